@@ -1,0 +1,178 @@
+//! The rows that time `warpmill` as a whole process.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use crate::Bench;
+use crate::peers::{Question, is_installed, warpmill};
+use crate::process::{Timing, best_of};
+use crate::workloads::{Workload, make};
+
+/// Prints the devices and the cost of opening the GPU, and says whether there is one.
+pub fn describe_machine(bench: &Bench) -> Result<bool> {
+    let devices = String::from_utf8(warpmill()?.arg("devices").output()?.stdout)?;
+    print!("{devices}");
+    let has_gpu =
+        devices.lines().any(|line| line.starts_with("gpu:0") && !line.contains("not usable"));
+    if has_gpu {
+        let mut open = Command::new(std::env::current_exe()?);
+        let timing = best_of(bench.runs, open.arg("--open-gpu"), Path::new("/dev/null"))?;
+        println!("A process that only opens the GPU takes {:.3} s.", timing.seconds);
+    }
+    Ok(has_gpu)
+}
+
+pub fn challenge_on(file: PathBuf) -> Question<'static> {
+    let aggregates = "min(c2) as lo, avg(c2) as mean, max(c2) as hi";
+    Question { file, keys: "c1", aggregates, headless: Some((";", 2)), ..Question::default() }
+}
+
+fn answer_path(bench: &Bench) -> PathBuf {
+    bench.folder.join("ours.csv")
+}
+
+fn same_bytes(left: &Path, right: &Path) -> Result<bool> {
+    Ok(Command::new("cmp").arg("-s").args([left, right]).status()?.success())
+}
+
+/// Times a question with `--device auto`, `cpu` and `gpu`, which must all write the same bytes.
+fn on_each_device(
+    bench: &Bench,
+    question: &Question<'_>,
+    runs: u32,
+) -> Result<Vec<(&'static str, Timing)>> {
+    let (answer, other) = (answer_path(bench), bench.folder.join("other.csv"));
+    let mut timings = Vec::new();
+    for device in ["auto", "cpu", "gpu"].into_iter().take(2 + usize::from(bench.has_gpu)) {
+        let output = if device == "auto" { &answer } else { &other };
+        timings.push((device, best_of(runs, &mut question.ours(device)?, output)?));
+        ensure!(same_bytes(&answer, output)?, "auto and {device} give different answers");
+    }
+    Ok(timings)
+}
+
+/// Prints a question's times, and gives them in seconds: auto, cpu, and gpu if there is one.
+fn report(bench: &Bench, title: &str, question: &Question<'_>, runs: u32) -> Result<Vec<f64>> {
+    let gigabytes = question.file.metadata()?.len() as f64 / 1e9;
+    println!("\n{title}, {gigabytes:.2} GB");
+    let timings = on_each_device(bench, question, runs)?;
+    for (device, Timing { seconds, median, megabytes, said }) in &timings {
+        let rate = gigabytes / seconds;
+        println!(
+            "  {device:14} {seconds:7.3} s (median {median:.3}) {rate:5.1} GB/s, host memory {megabytes:.0} MB"
+        );
+        if bench.verbose {
+            println!(
+                "      {}",
+                Vec::from_iter(said.lines().skip(1)).join("; ").replace("warpmill: ", "")
+            );
+        }
+    }
+    Ok(timings.iter().map(|(_, timing)| timing.seconds).collect())
+}
+
+fn print_peer(name: &str, seconds: f64, ours: &[f64]) {
+    println!(
+        "  {name:14} {seconds:7.3} s: {:.2} times auto, {:.2} times cpu",
+        seconds / ours[0],
+        seconds / ours[1]
+    );
+}
+
+fn beside_peers(bench: &Bench, question: &Question<'_>, ours: &[f64]) -> Result<()> {
+    for peer in ["polars", "duckdb"] {
+        if bench.peer_runs == 0 || !is_installed(bench, peer) {
+            println!("  {peer:14} not run, so the answer was not checked against it");
+            continue;
+        }
+        let runs = (0..bench.peer_runs).map(|_| question.theirs(bench, peer, &answer_path(bench)));
+        let runs = runs.collect::<Result<Vec<_>>>()?;
+        let best = runs.iter().map(|(_, seconds)| *seconds).fold(f64::INFINITY, f64::min);
+        print_peer(&format!("{peer} {}", runs[0].0), best, ours);
+    }
+    Ok(())
+}
+
+pub fn challenge(bench: &Bench, workload: Workload) -> Result<()> {
+    let question = challenge_on(make(bench, workload)?);
+    let title =
+        if workload == Workload::OneBrc { "1brc, 413 stations" } else { "1brc, 10,000 stations" };
+    let ours = report(bench, title, &question, bench.runs)?;
+    beside_peers(bench, &question, &ours)?;
+    if let Some(program) = &bench.record {
+        let (mut record, theirs) = (Command::new(program), bench.folder.join("theirs.txt"));
+        record.arg(&question.file).arg(std::thread::available_parallelism()?.to_string());
+        print_peer("record", best_of(bench.runs, &mut record, &theirs)?.seconds, &ours);
+        best_of(1, question.ours("auto")?.args(["--to", "1brc"]), &answer_path(bench))?;
+        let (ours, theirs) = (fs::read_to_string(answer_path(bench))?, fs::read_to_string(theirs)?);
+        if let Some(pair) =
+            ours.trim().split(", ").zip(theirs.trim().split(", ")).find(|(a, b)| a != b)
+        {
+            println!("  our answer and the record's first differ at {pair:?}");
+        }
+    }
+    Ok(())
+}
+
+pub fn h2o(bench: &Bench, keys: &str, aggregates: &str) -> Result<()> {
+    let question =
+        Question { file: make(bench, Workload::H2o)?, keys, aggregates, ..Question::default() };
+    let ours = report(bench, &format!("h2o: {aggregates} by {keys}"), &question, bench.runs)?;
+    beside_peers(bench, &question, &ours)
+}
+
+pub fn cliffs(bench: &Bench) -> Result<()> {
+    let time =
+        |title, workload| report(bench, title, &challenge_on(make(bench, workload)?), bench.runs);
+    let ordinary = time("1brc, the ordinary case", Workload::OneBrc)?;
+    for (title, workload) in
+        [("1brc, one key", Workload::OneKey), ("1brc, every cell quoted", Workload::Quoted)]
+    {
+        let ratios =
+            time(title, workload)?.into_iter().zip(&ordinary).map(|(a, b)| format!("{:.2}", a / b));
+        println!("  against the ordinary case: {}", Vec::from_iter(ratios).join(", "));
+    }
+    Ok(())
+}
+
+pub fn many_groups(bench: &Bench) -> Result<()> {
+    let (keys, aggregates) = ("id1,id2,id3,id4,id5,id6", "sum(v3), count(*) as n");
+    let question =
+        Question { file: make(bench, Workload::H2o)?, keys, aggregates, ..Question::default() };
+    report(bench, "h2o: sum(v3), count(*) by all six ids", &question, 1)?;
+    let lines = BufReader::with_capacity(1 << 20, File::open(answer_path(bench))?).split(b'\n');
+    println!("  {} groups", lines.count() - 1);
+    Ok(())
+}
+
+pub fn auto(bench: &Bench) -> Result<()> {
+    let (whole, part) = (make(bench, Workload::OneBrc)?, bench.folder.join("part"));
+    println!("\n--device auto on the first bytes of 1brc, in ms");
+    let sizes = [1e3, 1e5, 1e7, 1e8, 1e9, 2e9, 4e9, 6e9, 8e9, 1e10].map(|size| size as u64);
+    let (mut from, mut to) = (BufReader::new(File::open(&whole)?), File::create(&part)?);
+    for size in
+        sizes.into_iter().filter(|&size| whole.metadata().is_ok_and(|file| size <= file.len()))
+    {
+        io::copy(&mut (&mut from).take(size - to.metadata()?.len()), &mut to)?;
+        let mut rest_of_line = Vec::new();
+        from.read_until(b'\n', &mut rest_of_line)?;
+        io::copy(&mut &rest_of_line[..], &mut to)?;
+
+        let timings = on_each_device(bench, &challenge_on(part.clone()), bench.runs)?;
+        let best =
+            timings[1..].iter().map(|(_, timing)| timing.seconds).fold(f64::INFINITY, f64::min);
+        let each =
+            timings.iter().map(|(device, timing)| format!("{device} {:6.1}", 1e3 * timing.seconds));
+        let behind = timings[0].1.seconds - best;
+        let (each, share) = (Vec::from_iter(each).join(", "), 100.0 * behind / best);
+        println!(
+            "  {size:>11} bytes: {each}; auto is behind by {:.1} ms, {share:.0}%",
+            1e3 * behind
+        );
+    }
+    Ok(fs::remove_file(part)?)
+}

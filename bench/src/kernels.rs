@@ -1,0 +1,136 @@
+//! The rows that time kernels on data that is already in device memory.
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use gpu::primitives::{Key, Scan, Sort};
+use gpu::{Buffer, Device};
+use groupby::{Query, Tuning};
+use rayon::prelude::*;
+use table::input::{Options, Origin};
+use table::output::{Format, Rows, Style, Writer};
+
+use crate::Bench;
+use crate::commands::challenge_on;
+use crate::workloads::{Workload, make};
+
+pub fn resident(bench: &Bench) -> Result<()> {
+    println!("\nScan, parse and aggregate, on text in device memory");
+    let device = Device::open(0)?;
+    for workload in [Workload::OneBrc, Workload::OneBrc10k, Workload::OneKey, Workload::Quoted] {
+        let question = challenge_on(make(bench, workload)?);
+        let query = Query {
+            keys: Some(question.keys.into()),
+            aggregates: question.aggregates.into(),
+            ..Query::default()
+        };
+        let options = Options { header: false, delimiter: Some(b';'), ..Options::default() };
+        let input = (Origin::Path(question.file.clone()), options);
+        let (answer, elapsed) = groupby::time_resident(&device, &query, input, &Tuning::default())?;
+
+        let style = Style {
+            format: Format::Delimited(b','),
+            round: None,
+            escape_formulas: false,
+            escape_controls: false,
+        };
+        let mut text = Vec::new();
+        Writer::new(&style, answer.names())?.write(&answer, &answer.pool, &mut text)?;
+        ensure!(text == question.ours("cpu")?.output()?.stdout, "the kernels and the CPU differ");
+        let rate = question.file.metadata()?.len() as f64 / 1e9 / elapsed.as_secs_f64();
+        println!("  {:14} {rate:6.0} GB/s", format!("{workload:?}"));
+    }
+    Ok(())
+}
+
+/// The seconds that the fastest run takes, each after `prepare`.
+fn fastest<T>(
+    (bench, device): (&Bench, &Device),
+    state: &mut T,
+    prepare: impl Fn(&mut T) -> gpu::Result<()>,
+    mut run: impl FnMut(&mut T) -> gpu::Result<()>,
+) -> Result<f64> {
+    let mut best = f64::INFINITY;
+    for _ in 0..=bench.runs {
+        prepare(state)?;
+        device.synchronize()?;
+        let start = Instant::now();
+        run(state)?;
+        device.synchronize()?;
+        best = best.min(start.elapsed().as_secs_f64());
+    }
+    Ok(best)
+}
+
+/// `cub` is what CUB's own sort of pairs does on an H100, in billions a second.
+fn sort<K: Key + Ord + Sync>(bench: &Bench, device: &Device, keys: &[K], cub: f64) -> Result<()> {
+    let (count, bits) = (keys.len(), 8 * size_of::<K>() as u32);
+    let unsorted = (
+        Buffer::from_slice(device, keys)?,
+        Buffer::from_slice(device, &Vec::from_iter(0..count as u32))?,
+    );
+    let (mut pairs, mut sort) =
+        ((Buffer::new(device, count)?, Buffer::new(device, count)?), Sort::new(device, count)?);
+    let seconds = fastest(
+        (bench, device),
+        &mut pairs,
+        |(keys, values)| {
+            keys.copy_from(&unsorted.0, count).and(values.copy_from(&unsorted.1, count))
+        },
+        |(keys, values)| sort.sort((keys, values), count, bits),
+    )?;
+    let (sorted, values) = (pairs.0.to_vec(0..count)?, pairs.1.to_vec(0..count)?);
+    let in_place = |at: usize| {
+        let follows = at == 0 || (sorted[at - 1], values[at - 1]) < (sorted[at], values[at]);
+        follows && keys.get(values[at] as usize) == Some(&sorted[at])
+    };
+    ensure!((0..count).into_par_iter().all(in_place), "the sort is wrong");
+    let rate = count as f64 / 1e9 / seconds;
+    println!(
+        "  sort of pairs, {bits}-bit keys {rate:6.1}: {:.2} times CUB's {cub} on an H100",
+        rate / cub
+    );
+    Ok(())
+}
+
+pub fn primitives(bench: &Bench) -> Result<()> {
+    let (device, count) = (Device::open(0)?, ((1 << 27) as f64 * bench.scale).ceil() as usize);
+    println!("\nDevice-wide primitives on {count} random items, in billions a second");
+    let mut random = fastrand::Rng::with_seed(bench.seed);
+    let long = Vec::from_iter((0..count).map(|_| random.u64(..)));
+    let words = &bytemuck::cast_slice::<_, u32>(&long)[..count];
+    sort(bench, &device, &long, 10.9)?;
+    sort(bench, &device, words, 31.0)?;
+
+    let (input, length) =
+        (Buffer::from_slice(&device, words)?, Buffer::from_slice(&device, &[count as u32])?);
+    let (mut scan, mut out) =
+        (Scan::new(&device, count)?, (Buffer::new(&device, count)?, Buffer::new(&device, 1)?));
+    let copy = |(values, _): &mut (Buffer<u32>, _)| values.copy_from(&input, count);
+    let copying = fastest((bench, &device), &mut out, |_| Ok(()), copy)?;
+    let print = |name: &str, seconds: f64| {
+        println!(
+            "  {name:27} {:6.1}: {:.2} times a plain copy",
+            count as f64 / 1e9 / seconds,
+            copying / seconds
+        );
+    };
+
+    let seconds = fastest((bench, &device), &mut out, copy, |(values, total)| {
+        scan.exclusive_sums(values, count, total)
+    })?;
+    let sums =
+        words.iter().scan(0u32, |sum, &word| Some(std::mem::replace(sum, sum.wrapping_add(word))));
+    ensure!(sums.eq(out.0.to_vec(0..count)?), "the scan is wrong");
+    print("scan", seconds);
+
+    // SAFETY: the count on the device is `count`.
+    let compact = |(indices, kept): &mut (_, _)| unsafe {
+        scan.compact((&input, &length), count, (1, 1), (indices, kept))
+    };
+    let seconds = fastest((bench, &device), &mut out, |_| Ok(()), compact)?;
+    let odd = (0..count as u32).filter(|&at| words[at as usize] % 2 == 1);
+    ensure!(odd.eq(out.0.to_vec(0..out.1.get(0)? as usize)?), "the compaction is wrong");
+    print("compaction, keeping half", seconds);
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! Makes Warpmill's workloads from a seed, checks its answers, and times it beside its peers.
+
+mod commands;
+mod kernels;
+mod peers;
+mod process;
+mod real;
+mod workloads;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+
+use workloads::Workload;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Row {
+    /// Real tables from WARPMILL_TEST_DATA, checked against DuckDB and not timed
+    Real,
+    #[value(name = "1brc")]
+    OneBrc,
+    #[value(name = "1brc-10k")]
+    OneBrc10k,
+    H2oId1,
+    H2oId3,
+    /// 1brc with one key, and with every cell quoted
+    Cliffs,
+    /// As many groups as rows
+    ManyGroups,
+    /// `--device auto` beside `cpu` and `gpu`, from 1 kB to 10 GB
+    Auto,
+    /// The group-by kernels, on text in device memory
+    Resident,
+    /// The device-wide scan, compaction and sort
+    Primitives,
+}
+
+/// Makes the workloads, checks Warpmill's answers, and times it beside each peer that is installed
+#[derive(Parser)]
+#[command(name = "cargo xtask bench")]
+struct Bench {
+    /// The rows to run [default: all]
+    rows: Vec<Row>,
+    /// Only make these workloads, and print their paths
+    #[arg(long, value_name = "WORKLOAD", num_args = 1.., conflicts_with = "rows")]
+    make: Vec<Workload>,
+    /// Where workloads are kept. All of them need about 70 GB, best in memory
+    #[arg(long, default_value = "target/workloads")]
+    folder: PathBuf,
+    /// The share of each workload's full size to make
+    #[arg(long, default_value_t = 1.0)]
+    scale: f64,
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// The file that the tar workload repeats
+    #[arg(long, value_name = "FILE")]
+    corpus: Option<PathBuf>,
+    /// Each time is the best of this many runs
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    /// The same, for Polars and DuckDB. With 0 they are not run
+    #[arg(long, default_value_t = 2)]
+    peer_runs: u32,
+    /// The Python that has the peers
+    #[arg(long, default_value = "python3")]
+    python: PathBuf,
+    /// A program for the challenge alone, which is run as PROGRAM FILE THREADS
+    #[arg(long, value_name = "PROGRAM")]
+    record: Option<PathBuf>,
+    /// Print what `warpmill -v` said on each best run
+    #[arg(short, long)]
+    verbose: bool,
+    /// Open the GPU and end, which is the floor of every command that uses it
+    #[arg(long, hide = true)]
+    open_gpu: bool,
+    #[arg(skip)]
+    has_gpu: bool,
+}
+
+fn main() -> Result<()> {
+    let mut bench = Bench::parse();
+    if bench.open_gpu {
+        std::mem::forget(gpu::Device::open(0)?);
+        return Ok(());
+    }
+    std::fs::create_dir_all(&bench.folder)?;
+    if !bench.make.is_empty() {
+        for &workload in &bench.make {
+            println!("{}", workloads::make(&bench, workload)?.display());
+        }
+        return Ok(());
+    }
+    bench.has_gpu = commands::describe_machine(&bench)?;
+    // This process opens the GPU only for the last rows, since that would shorten others' starts.
+    let wanted = |row: &&Row| bench.rows.is_empty() || bench.rows.contains(row);
+    for row in Row::value_variants().iter().filter(wanted) {
+        match row {
+            Row::Real => real::check(&bench)?,
+            Row::OneBrc => commands::challenge(&bench, Workload::OneBrc)?,
+            Row::OneBrc10k => commands::challenge(&bench, Workload::OneBrc10k)?,
+            Row::H2oId1 => commands::h2o(&bench, "id1", "sum(v1) as a")?,
+            Row::H2oId3 => commands::h2o(&bench, "id3", "sum(v1) as a, avg(v3) as b")?,
+            Row::Cliffs => commands::cliffs(&bench)?,
+            Row::ManyGroups => commands::many_groups(&bench)?,
+            Row::Auto => commands::auto(&bench)?,
+            Row::Resident if bench.has_gpu => kernels::resident(&bench)?,
+            Row::Primitives if bench.has_gpu => kernels::primitives(&bench)?,
+            Row::Resident | Row::Primitives => println!("\nA row of kernels is left out: no GPU."),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! One question, put to Warpmill and to its peers, and the check that their answers agree.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::Bench;
+
+const SCRIPT: &str = include_str!("../peers.py");
+/// The peers add doubles in no fixed order, so their last digits differ from exact results.
+const TOLERANCE: f64 = 1e-9;
+
+/// A group-by whose words are both Warpmill's and SQL.
+#[derive(Clone, Default)]
+pub struct Question<'a> {
+    pub file: PathBuf,
+    pub keys: &'a str,
+    pub aggregates: &'a str,
+    pub filter: Option<&'a str>,
+    /// The delimiter and the count of columns, for a file without a header.
+    pub headless: Option<(&'a str, usize)>,
+    pub null: Option<&'a str>,
+}
+
+/// The `warpmill` beside this program.
+pub fn warpmill() -> Result<Command> {
+    Ok(Command::new(std::env::current_exe()?.with_file_name("warpmill")))
+}
+
+pub fn is_installed(bench: &Bench, peer: &str) -> bool {
+    let mut import = Command::new(&bench.python);
+    import.args(["-c", &format!("import {peer}")]).stderr(Stdio::null());
+    import.status().is_ok_and(|status| status.success())
+}
+
+impl Question<'_> {
+    pub fn ours(&self, device: &str) -> Result<Command> {
+        let mut command = warpmill()?;
+        command
+            .args(["groupby", self.keys, self.aggregates, "-v", "--device", device])
+            .arg(&self.file);
+        command.args(self.filter.iter().flat_map(|filter| ["--where", filter]));
+        command.args(self.headless.iter().flat_map(|(delimiter, _)| ["-n", "-d", delimiter]));
+        command.args(self.null.iter().flat_map(|null| ["--null", null]));
+        Ok(command)
+    }
+
+    /// Runs a peer once and checks its answer against `ours`. Gives its version and its seconds.
+    pub fn theirs(&self, bench: &Bench, peer: &str, ours: &Path) -> Result<(String, f64)> {
+        let Self { keys, aggregates, .. } = self;
+        let filter = self.filter.map(|filter| format!("where {filter}")).unwrap_or_default();
+        let query = format!("select {keys}, {aggregates} from t {filter} group by {keys}");
+        let answer = bench.folder.join("theirs.csv");
+        let mut command = Command::new(&bench.python);
+        command.args(["-c", SCRIPT, peer]).arg(&self.file).arg(&query).arg(&answer);
+        command.args(self.null.iter().flat_map(|null| ["--nulls", "", null]));
+        if let Some((delimiter, columns)) = self.headless {
+            command
+                .args(["--delimiter", delimiter, "--names"])
+                .args((1..=columns).map(|n| format!("c{n}")));
+        }
+        let output = command.stderr(Stdio::inherit()).output()?;
+        ensure!(output.status.success(), "{peer} failed on {query}");
+        agree(ours, &answer, keys.split(',').count())
+            .with_context(|| format!("{peer} differs on {query}"))?;
+        let printed = String::from_utf8(output.stdout)?;
+        let (version, seconds) = printed.trim().split_once(' ').context("a version and a time")?;
+        Ok((version.into(), seconds.parse()?))
+    }
+}
+
+/// The values of each row, by its keys.
+fn rows(path: &Path, keys: usize) -> Result<BTreeMap<Vec<String>, Vec<Option<f64>>>> {
+    let row = |record: csv::Result<csv::StringRecord>| {
+        let record = record?;
+        let value = |cell: &str| cell.parse().ok().filter(|value: &f64| !value.is_nan());
+        Ok((
+            record.iter().take(keys).map(String::from).collect(),
+            record.iter().skip(keys).map(value).collect(),
+        ))
+    };
+    csv::Reader::from_path(path)?.records().map(row).collect()
+}
+
+fn agree(ours: &Path, theirs: &Path, keys: usize) -> Result<()> {
+    let (ours, theirs) = (rows(ours, keys)?, rows(theirs, keys)?);
+    ensure!(ours.len() == theirs.len(), "{} groups against {}", ours.len(), theirs.len());
+    for (our, their) in ours.iter().zip(&theirs) {
+        let near = |pair: (&Option<f64>, &Option<f64>)| match pair {
+            (Some(a), Some(b)) => (a - b).abs() <= TOLERANCE * a.abs().max(1e-3),
+            (a, b) => a == b,
+        };
+        ensure!(
+            our.0 == their.0 && our.1.iter().zip(their.1).all(near),
+            "{our:?} against {their:?}"
+        );
+    }
+    Ok(())
+}

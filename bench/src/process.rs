@@ -1,0 +1,44 @@
+//! Times whole processes.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+
+/// The fastest of some runs.
+pub struct Timing {
+    pub seconds: f64,
+    pub median: f64,
+    /// Its peak resident memory.
+    pub megabytes: f64,
+    /// What it wrote to standard error.
+    pub said: String,
+}
+
+fn once(command: &mut Command, output: &Path) -> Result<Timing> {
+    command.stdout(File::create(output)?).stderr(Stdio::piped());
+    let start = Instant::now();
+    let mut child = command.spawn().with_context(|| format!("cannot start {command:?}"))?;
+    let (mut said, mut status) = (String::new(), 0);
+    child.stderr.take().context("a pipe")?.read_to_string(&mut said)?;
+    // SAFETY: a usage is plain integers, and the child is ours and has not been waited for.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::wait4(child.id() as i32, &mut status, 0, &mut usage);
+        usage
+    };
+    let seconds = start.elapsed().as_secs_f64();
+    ensure!(status == 0, "{command:?} failed:\n{said}");
+    Ok(Timing { seconds, median: seconds, megabytes: usage.ru_maxrss as f64 / 1e3, said })
+}
+
+/// Runs a command `runs` times, from its start until it has ended, with its output in a file.
+pub fn best_of(runs: u32, command: &mut Command, output: &Path) -> Result<Timing> {
+    let mut timings = (0..runs).map(|_| once(command, output)).collect::<Result<Vec<_>>>()?;
+    timings.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    let median = timings[timings.len() / 2].seconds;
+    Ok(Timing { median, ..timings.swap_remove(0) })
+}

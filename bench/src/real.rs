@@ -1,0 +1,67 @@
+//! Group-bys on real tables, checked against DuckDB on each device.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::Bench;
+use crate::peers::{Question, is_installed};
+use crate::process::best_of;
+
+/// Each table, its keys, the two columns that are aggregated, and a filter.
+const QUESTIONS: [(&str, &str, [&str; 2], &str); 9] = [
+    (
+        "forest/california_housing.csv",
+        "ocean_proximity",
+        ["total_bedrooms", "median_income"],
+        "true",
+    ),
+    (
+        "forest/california_housing.csv",
+        "housing_median_age",
+        ["population / households", "latitude"],
+        "longitude < -118.5",
+    ),
+    ("forest/iris_train.data", "c5", ["c1", "c2 * c3"], "true"),
+    ("forest/iris_test.data", "c5", ["c4", "c3"], "c1 between 5 and 7"),
+    ("forest/letter.csv", "lettr,width", ["\"x.box\"", "onpix"], "lettr not in ('A', 'Z')"),
+    ("forest/penguins.csv", "species,island,sex", ["body_mass_g", "bill_length_mm"], "true"),
+    ("forest/spambase.csv", "type", ["capitalAve", "\"table\" + money"], "free > 0 or you >= 1.5"),
+    ("porto/trips.csv", "CALL_TYPE,DAY_TYPE", ["ORIGIN_STAND", "TIMESTAMP % 86400"], "true"),
+    ("porto/trips.csv", "TAXI_ID", ["TIMESTAMP - 1400000000", "ORIGIN_CALL"], "POLYLINE <> '[]'"),
+];
+
+pub fn check(bench: &Bench) -> Result<()> {
+    let data = std::env::var_os("WARPMILL_TEST_DATA").map(PathBuf::from);
+    let Some(data) = data.filter(|_| is_installed(bench, "duckdb")) else {
+        println!("\nThe real tables are left out: they need WARPMILL_TEST_DATA and DuckDB.");
+        return Ok(());
+    };
+    let devices = if bench.has_gpu { &["cpu", "gpu"][..] } else { &["cpu"] };
+    for (file, keys, [x, y], filter) in QUESTIONS {
+        let each = ["count", "sum", "min", "max", "avg", "var_samp", "stddev"]
+            .map(|name| format!("{name}({x})"));
+        let question = Question {
+            file: data.join(file),
+            keys,
+            aggregates: &format!(
+                "count(*), {}, corr({x}, {y}), max({y}) - min({y})",
+                each.join(", ")
+            ),
+            filter: Some(filter),
+            headless: file.ends_with(".data").then_some((",", 5)),
+            null: Some("NA"),
+        };
+        for device in devices {
+            let answer = bench.folder.join("ours.csv");
+            best_of(1, &mut question.ours(device)?, &answer)?;
+            question.theirs(bench, "duckdb", &answer)?;
+        }
+    }
+    println!(
+        "\n{} group-bys on real tables agree with DuckDB on: {}",
+        QUESTIONS.len(),
+        devices.join(", ")
+    );
+    Ok(())
+}

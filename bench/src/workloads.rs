@@ -1,0 +1,262 @@
+//! The workloads. Each piece of one has its own generator, so its bytes depend on the seed alone.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use fastrand::Rng;
+use rayon::prelude::*;
+
+use crate::Bench;
+
+const PIECE_ROWS: usize = 1 << 17;
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+pub enum Workload {
+    /// A billion rows of station;temperature, with 413 stations
+    #[value(name = "1brc")]
+    OneBrc,
+    /// The same with 10,000 stations, whose names have up to 100 bytes
+    #[value(name = "1brc-10k")]
+    OneBrc10k,
+    /// The same with one station
+    OneKey,
+    /// The same as 1brc with every cell quoted
+    Quoted,
+    /// db-benchmark's group-by table of 100 million rows
+    H2o,
+    /// The first 580 MB of --corpus, repeated to 4 GB
+    Tar,
+    /// 2^28 normal float32 values, as .npy
+    Floats,
+    /// A million rows of 28 features and a class, in the manner of make_classification
+    Forest,
+}
+
+/// The path of a workload, which is made unless it is there.
+pub fn make(bench: &Bench, workload: Workload) -> Result<PathBuf> {
+    let name = workload.to_possible_value().expect("no workload is hidden");
+    let path = bench.folder.join(format!("{}-{}-{}", name.get_name(), bench.scale, bench.seed));
+    if path.exists() {
+        return Ok(path);
+    }
+    let unfinished = bench.folder.join("unfinished");
+    let maker = Maker { file: File::create(&unfinished)?, seed: bench.seed, scale: bench.scale };
+    match workload {
+        Workload::OneBrc => maker.readings(&usual_stations(bench.seed)?, ""),
+        Workload::Quoted => maker.readings(&usual_stations(bench.seed)?, "\""),
+        Workload::OneKey => maker.readings(&[("Flagtown".into(), 18.0)], ""),
+        Workload::OneBrc10k => {
+            // The curve of the challenge's own generator: mostly short, and a few near 100.
+            let length =
+                |random: &mut Rng| (4.0 + 2500.0 * (random.f64() - 0.372).powi(7)) as usize;
+            maker.readings(&random_stations(bench.seed, 10_000, length), "")
+        }
+        Workload::H2o => maker.h2o(),
+        Workload::Tar => {
+            maker.repeated(bench.corpus.as_deref().context("the tar needs --corpus FILE")?)
+        }
+        Workload::Floats => maker.floats(),
+        Workload::Forest => maker.forest(),
+    }?;
+    fs::rename(unfinished, &path)?;
+    Ok(path)
+}
+
+/// A value from the standard normal distribution, by Marsaglia's polar method.
+fn normal(random: &mut Rng) -> f64 {
+    loop {
+        let (x, y) = (2.0 * random.f64() - 1.0, 2.0 * random.f64() - 1.0);
+        let square = x * x + y * y;
+        if square > 0.0 && square < 1.0 {
+            return x * (-2.0 * square.ln() / square).sqrt();
+        }
+    }
+}
+
+/// Names with their mean temperatures: the challenge's own if the test data is at hand.
+fn usual_stations(seed: u64) -> Result<Vec<(String, f64)>> {
+    let Some(data) = std::env::var_os("WARPMILL_TEST_DATA") else {
+        println!("WARPMILL_TEST_DATA is not set, so the 413 stations have random names.");
+        let length = |random: &mut Rng| (7.9 * (0.36 * normal(random)).exp()) as usize;
+        return Ok(random_stations(seed, 413, length));
+    };
+    let station = |line: &str| {
+        let (name, mean) = line.split_once(';').context("a station and its mean")?;
+        Ok((name.into(), mean.parse()?))
+    };
+    fs::read_to_string(Path::new(&data).join("1brc/stations.csv"))?.lines().map(station).collect()
+}
+
+fn random_stations(
+    seed: u64,
+    count: usize,
+    length: impl Fn(&mut Rng) -> usize,
+) -> Vec<(String, f64)> {
+    let (random, mut names) = (&mut Rng::with_seed(seed), BTreeSet::new());
+    while names.len() < count {
+        names.insert(String::from_iter(
+            (0..length(random).clamp(1, 100)).map(|_| random.alphabetic()),
+        ));
+    }
+    names.into_iter().map(|name| (name, 30.0 * random.f64())).collect()
+}
+
+/// Appends `value` with zeros before it, in at least `width` digits.
+fn push_digits(out: &mut Vec<u8>, value: u32, width: usize) {
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(value);
+    out.resize(out.len() + width.saturating_sub(digits.len()), b'0');
+    out.extend_from_slice(digits.as_bytes());
+}
+
+struct Maker {
+    file: File,
+    seed: u64,
+    scale: f64,
+}
+
+impl Maker {
+    fn scaled(&self, full: usize) -> usize {
+        (full as f64 * self.scale).ceil() as usize
+    }
+
+    fn rows(
+        &self,
+        header: &[u8],
+        count: usize,
+        row: impl Fn(&mut Rng, &mut Vec<u8>) + Sync,
+    ) -> Result<()> {
+        self.file.write_all_at(header, 0)?;
+        let (mut end, mut texts) = (header.len() as u64, vec![Vec::new(); 64]);
+        for first in (0..count).step_by(texts.len() * PIECE_ROWS) {
+            texts.par_iter_mut().enumerate().for_each(|(piece, text)| {
+                let start = first + piece * PIECE_ROWS;
+                let mut random =
+                    Rng::with_seed(Rng::with_seed(self.seed).u64(..) ^ start as u64).fork();
+                text.clear();
+                (start..count.min(start + PIECE_ROWS)).for_each(|_| row(&mut random, text));
+            });
+            let place = |text: &Vec<u8>| {
+                end += text.len() as u64;
+                end - text.len() as u64
+            };
+            let starts = Vec::from_iter(texts.iter().map(place));
+            texts
+                .par_iter()
+                .zip(starts)
+                .try_for_each(|(text, at)| self.file.write_all_at(text, at))?;
+        }
+        Ok(())
+    }
+
+    /// Readings are normal around the station's mean with deviation 10, and have one place.
+    fn readings(&self, stations: &[(String, f64)], quote: &str) -> Result<()> {
+        let opening =
+            |(name, mean): &(String, f64)| (format!("{quote}{name}{quote};{quote}"), *mean);
+        let stations = Vec::from_iter(stations.iter().map(opening));
+        self.rows(b"", self.scaled(1_000_000_000), |random, out| {
+            let (opening, mean) = &stations[random.usize(..stations.len())];
+            let tenths = ((10.0 * (mean + 10.0 * normal(random)) + 10_000.5) as i32 - 10_000)
+                .clamp(-999, 999);
+            out.extend_from_slice(opening.as_bytes());
+            out.extend((tenths < 0).then_some(b'-'));
+            push_digits(out, tenths.unsigned_abs() / 10, 1);
+            out.extend([b'.', b'0' + (tenths.unsigned_abs() % 10) as u8]);
+            out.extend(quote.bytes().chain([b'\n']));
+        })
+    }
+
+    fn h2o(&self) -> Result<()> {
+        let rows = self.scaled(100_000_000);
+        let many = (rows as u32 / 100).max(1);
+        let columns =
+            [(100, 3), (100, 3), (many, 10), (100, 0), (100, 0), (many, 0), (5, 0), (15, 0)];
+        self.rows(b"id1,id2,id3,id4,id5,id6,v1,v2,v3\n", rows, |random, out| {
+            for (values, width) in columns {
+                out.extend_from_slice(if width > 0 { b"id" } else { b"" });
+                push_digits(out, random.u32(1..=values), width);
+                out.push(b',');
+            }
+            push_digits(out, random.u32(..100), 1);
+            out.push(b'.');
+            push_digits(out, random.u32(..1_000_000), 6);
+            out.push(b'\n');
+        })
+    }
+
+    fn repeated(&self, corpus: &Path) -> Result<()> {
+        let mut start = Vec::new();
+        File::open(corpus)?.take(580_000_000).read_to_end(&mut start)?;
+        ensure!(!start.is_empty(), "the corpus is empty");
+        let size = self.scaled(4_000_000_000);
+        for at in (0..size).step_by(start.len()) {
+            (&self.file).write_all(&start[..start.len().min(size - at)])?;
+        }
+        Ok(())
+    }
+
+    fn floats(&self) -> Result<()> {
+        let count = self.scaled(1 << 28);
+        let shape = format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({count},), }}");
+        let header = [b"\x93NUMPY\x01\x00\x76\x00", format!("{shape:117}\n").as_bytes()].concat();
+        self.rows(&header, count, |random, out| out.extend((normal(random) as f32).to_le_bytes()))
+    }
+
+    /// Two classes of two normal clusters each, at corners of a cube in 20 informative features.
+    /// Two more features are mixes of those, six are noise, and a tenth of the classes are random.
+    fn forest(&self) -> Result<()> {
+        const INFORMATIVE: usize = 20;
+        let random = &mut Rng::with_seed(self.seed);
+        let mut uniform = || [0; INFORMATIVE].map(|_| 2.0 * random.f64() - 1.0);
+        let clusters =
+            [0; 4].map(|_| (uniform().map(f64::signum), [0; INFORMATIVE].map(|_| uniform())));
+        let mixes = [uniform(), uniform()];
+        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+        let header = (1..=28).map(|number| format!("x{number},")).collect::<String>() + "class\n";
+        self.rows(header.as_bytes(), self.scaled(1_000_000), |random, out| {
+            let cluster = random.usize(..clusters.len());
+            let ((centre, spread), point) =
+                (&clusters[cluster], [0; INFORMATIVE].map(|_| normal(random)));
+            let mut features =
+                Vec::from_iter(centre.iter().zip(spread).map(|(c, row)| c + dot(row, &point)));
+            features.extend(mixes.map(|mix| dot(&mix, &features)));
+            features.extend([0; 6].map(|_| normal(random)));
+            features.iter().for_each(|&value| out.extend(format!("{},", value as f32).bytes()));
+            let class = if random.f64() < 0.1 { random.usize(..2) } else { cluster % 2 };
+            out.extend([b'0' + class as u8, b'\n']);
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    #[test]
+    fn workloads_have_their_rows_and_depend_only_on_the_seed() {
+        let made = |workload, seed: &str| {
+            let folder = tempfile::tempdir().unwrap();
+            let mut bench = Bench::parse_from(["bench", "--scale=0.0002", "--seed", seed]);
+            bench.folder = folder.path().into();
+            bench.corpus = Some(folder.path().join("corpus"));
+            fs::write(folder.path().join("corpus"), seed.repeat(9) + "\n").unwrap();
+            fs::read(make(&bench, workload).unwrap()).unwrap()
+        };
+        use Workload::*;
+        for (workload, lines) in
+            [(OneBrc10k, 200_000), (Quoted, 200_000), (H2o, 20_001), (Tar, 80_000), (Forest, 201)]
+        {
+            let text = made(workload, "1");
+            assert_eq!(text.iter().filter(|&&byte| byte == b'\n').count(), lines, "{workload:?}");
+            assert!(text == made(workload, "1") && text != made(workload, "2"), "{workload:?}");
+        }
+        assert_eq!(made(Floats, "1").len(), 128 + 4 * 53_688);
+    }
+}

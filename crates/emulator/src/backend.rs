@@ -1,0 +1,176 @@
+//! Host memory posing as device memory. Every operation is done when its call returns.
+
+use std::alloc::{self, Layout};
+use std::collections::BTreeMap;
+use std::ffi::CStr;
+use std::ptr;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use gpu::{Backend, Error, Info, Launch, Module, Result, Stream};
+use parking_lot::Mutex;
+
+use crate::block::{Kernel, run_grid};
+
+/// Bytes on each side of an allocation that no kernel may change.
+const GUARD: usize = 256;
+/// What fresh memory holds, so that nothing can count on zeros.
+const POISON: u8 = 0xCD;
+
+unsafe extern "C" {
+    /// The first of a list that ends with a null pointer.
+    static emulated_kernels: *const Kernel;
+}
+
+/// An emulated GPU.
+pub struct Emulator {
+    info: Info,
+    seed: u64,
+    launches: AtomicU64,
+    lost_at: u64,
+    /// Sizes by address. Holding the lock is also what keeps launches from overlapping.
+    allocations: Mutex<BTreeMap<u64, usize>>,
+}
+
+impl Emulator {
+    /// A small GPU whose threads run in an order that `seed` picks.
+    pub fn new(seed: u64) -> Self {
+        let info = Info {
+            name: "emulator".into(),
+            memory: 1 << 30,
+            multiprocessors: 1,
+            capability: (7, 5),
+        };
+        Self { info, seed, launches: 0.into(), lost_at: u64::MAX, allocations: Mutex::default() }
+    }
+
+    /// Makes every launch after the first `launches` fail.
+    pub fn lost_after(self, launches: u64) -> Self {
+        Self { lost_at: launches, ..self }
+    }
+
+    /// The host pointer for a range, which must lie in one allocation.
+    fn checked(&self, address: u64, bytes: usize) -> *mut u8 {
+        let allocations = self.allocations.lock();
+        let (start, size) = allocations.range(..=address).next_back().expect("a device address");
+        assert!(address + bytes as u64 <= start + *size as u64, "a range outside its allocation");
+        address as *mut u8
+    }
+}
+
+fn layout(bytes: usize) -> Layout {
+    Layout::from_size_align(bytes + 2 * GUARD, GUARD).expect("a size that memory could have")
+}
+
+fn check_guards(address: u64, bytes: usize) {
+    for guard in [address as usize - GUARD, address as usize + bytes] {
+        // SAFETY: `allocate` put initialised guards on both sides.
+        let guard = unsafe { std::slice::from_raw_parts(guard as *const u8, GUARD) };
+        assert!(guard == [POISON; GUARD], "a kernel wrote outside a buffer of {bytes} bytes");
+    }
+}
+
+impl Backend for Emulator {
+    fn info(&self) -> &Info {
+        &self.info
+    }
+
+    fn free_memory(&self) -> Result<usize> {
+        Ok(self.info.memory.saturating_sub(self.allocations.lock().values().sum()))
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<u64> {
+        if bytes > self.free_memory()? {
+            return Err(Error::OutOfMemory(bytes));
+        }
+        // SAFETY: the layout is not empty, and the fill covers exactly it.
+        let start = unsafe {
+            let start = alloc::alloc(layout(bytes));
+            assert!(!start.is_null());
+            start.write_bytes(POISON, layout(bytes).size());
+            start
+        };
+        let address = start as u64 + GUARD as u64;
+        self.allocations.lock().insert(address, bytes);
+        Ok(address)
+    }
+
+    unsafe fn free(&self, address: u64) {
+        let bytes = self.allocations.lock().remove(&address).expect("a live allocation");
+        // SAFETY: `allocate` made it with this layout.
+        unsafe { alloc::dealloc((address as usize - GUARD) as *mut u8, layout(bytes)) }
+    }
+
+    unsafe fn pin(&self, _: *mut u8, _: usize) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn unpin(&self, _: *mut u8) {}
+
+    unsafe fn upload(&self, _: Stream, to: u64, from: &[u8]) -> Result<()> {
+        // SAFETY: the target was checked.
+        unsafe { ptr::copy(from.as_ptr(), self.checked(to, from.len()), from.len()) };
+        Ok(())
+    }
+
+    unsafe fn download(&self, to: &mut [u8], from: u64) -> Result<()> {
+        // SAFETY: the source was checked.
+        unsafe { ptr::copy(self.checked(from, to.len()), to.as_mut_ptr(), to.len()) };
+        Ok(())
+    }
+
+    unsafe fn copy(&self, to: u64, from: u64, bytes: usize) -> Result<()> {
+        // SAFETY: both ranges were checked.
+        unsafe { ptr::copy(self.checked(from, bytes), self.checked(to, bytes), bytes) };
+        Ok(())
+    }
+
+    unsafe fn zero(&self, at: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the range was checked.
+        unsafe { self.checked(at, bytes).write_bytes(0, bytes) };
+        Ok(())
+    }
+
+    fn kernel(&self, module: &Module, name: &str) -> Result<usize> {
+        let entry = format!(".entry {name}(");
+        assert!(module.ptx.contains(&entry), "the PTX of {} has no {name}", module.name);
+        let list = &raw const emulated_kernels;
+        // SAFETY: the list is read no further than its null, and its entries are static.
+        let mut kernels = (0..).map_while(|index| unsafe { list.add(index).read().as_ref() });
+        // SAFETY: a name is a C++ string literal.
+        let named = |kernel: &&Kernel| unsafe { CStr::from_ptr(kernel.name) }.to_str() == Ok(name);
+        Ok(ptr::from_ref(kernels.find(named).expect("a compiled kernel")) as usize)
+    }
+
+    unsafe fn launch(&self, launch: Launch<'_>) -> Result<()> {
+        let number = self.launches.fetch_add(1, Relaxed);
+        if number >= self.lost_at {
+            return Err(Error::Failed("the emulator was told to fail".into()));
+        }
+        // SAFETY: the handle came from `kernel`.
+        let kernel = unsafe { &*(launch.kernel as *const Kernel) };
+        assert_eq!(launch.threads, kernel.threads);
+        assert_eq!(launch.arguments.len(), kernel.argument_bytes as usize);
+        let allocations = self.allocations.lock();
+        run_grid(kernel, launch.blocks, launch.arguments.as_ptr().cast(), self.seed << 32 | number);
+        allocations.iter().for_each(|(&address, &bytes)| check_guards(address, bytes));
+        Ok(())
+    }
+
+    fn create_event(&self) -> Result<usize> {
+        Ok(0)
+    }
+
+    unsafe fn destroy_event(&self, _: usize) {}
+
+    unsafe fn record(&self, _: usize, _: Stream) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn wait(&self, _: usize) -> Result<()> {
+        Ok(())
+    }
+
+    fn synchronize(&self, _: Stream) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,142 @@
+//! A device as one job sees it: a backend and a budget of memory.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use bytemuck::NoUninit;
+
+use crate::driver::Driver;
+use crate::{Backend, Error, Info, Launch, Module, Result, Stream};
+
+struct Budget {
+    limit: usize,
+    used: AtomicUsize,
+    peak: AtomicUsize,
+}
+
+/// An open GPU. Clones share its streams and its budget.
+#[derive(Clone)]
+pub struct Device {
+    pub(crate) backend: Arc<dyn Backend>,
+    budget: Arc<Budget>,
+}
+
+impl Device {
+    /// Opens the GPU with this number. The first call in a process takes about 0.2 s.
+    pub fn open(ordinal: usize) -> Result<Self> {
+        Ok(Self::new(Arc::new(Driver::open(ordinal)?)))
+    }
+
+    /// Wraps a backend, with no limit on memory.
+    pub fn new(backend: Arc<dyn Backend>) -> Self {
+        Self::limited(backend, usize::MAX)
+    }
+
+    /// The same GPU with a fresh budget: its buffers may hold `limit` bytes at once.
+    pub fn with_budget(&self, limit: usize) -> Self {
+        Self::limited(self.backend.clone(), limit)
+    }
+
+    fn limited(backend: Arc<dyn Backend>, limit: usize) -> Self {
+        Self { backend, budget: Arc::new(Budget { limit, used: 0.into(), peak: 0.into() }) }
+    }
+
+    /// Describes the GPU.
+    pub fn info(&self) -> &Info {
+        self.backend.info()
+    }
+
+    /// How many more bytes both the budget and the GPU allow.
+    pub fn room(&self) -> Result<usize> {
+        let unspent = self.budget.limit - self.budget.used.load(Relaxed);
+        Ok(self.backend.free_memory()?.min(unspent))
+    }
+
+    /// The most bytes that this budget's buffers have held at once.
+    pub fn peak(&self) -> usize {
+        self.budget.peak.load(Relaxed)
+    }
+
+    /// Blocks until the queued kernels are done.
+    pub fn synchronize(&self) -> Result<()> {
+        self.backend.synchronize(Stream::Compute)
+    }
+
+    pub(crate) fn allocate(&self, bytes: usize) -> Result<u64> {
+        let Budget { limit, used, peak } = &*self.budget;
+        let spend = |used: usize| used.checked_add(bytes).filter(|total| total <= limit);
+        let before =
+            used.fetch_update(Relaxed, Relaxed, spend).or(Err(Error::OutOfMemory(bytes)))?;
+        let address = self.backend.allocate(bytes.max(1)).inspect_err(|_| self.refund(bytes))?;
+        peak.fetch_max(before + bytes, Relaxed);
+        Ok(address)
+    }
+
+    pub(crate) fn refund(&self, bytes: usize) {
+        self.budget.used.fetch_sub(bytes, Relaxed);
+    }
+}
+
+/// A kernel whose one argument is an `A`.
+pub struct Kernel<A> {
+    device: Device,
+    handle: usize,
+    threads: u32,
+    arguments: PhantomData<fn(&A)>,
+}
+
+impl<A: NoUninit> Kernel<A> {
+    /// Finds the kernel `name`, whose blocks have `threads` threads.
+    pub fn load(device: &Device, module: &Module, name: &str, threads: u32) -> Result<Self> {
+        let handle = device.backend.kernel(module, name)?;
+        Ok(Self { device: device.clone(), handle, threads, arguments: PhantomData })
+    }
+
+    /// Queues the kernel on `blocks` blocks, which may be none.
+    ///
+    /// # Safety
+    /// Every pointer in `arguments` leads to as much memory as the kernel's layout file says.
+    pub unsafe fn launch(&self, blocks: usize, arguments: &A) -> Result<()> {
+        if blocks == 0 {
+            return Ok(());
+        }
+        let blocks = u32::try_from(blocks).expect("a grid has fewer than 2^32 blocks");
+        let arguments = bytemuck::bytes_of(arguments);
+        let launch = Launch { kernel: self.handle, blocks, threads: self.threads, arguments };
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.device.backend.launch(launch) }
+    }
+}
+
+/// A place in a stream that the host can wait for.
+pub struct Event {
+    device: Device,
+    handle: usize,
+}
+
+impl Event {
+    /// An event that counts as passed.
+    pub fn new(device: &Device) -> Result<Self> {
+        Ok(Self { device: device.clone(), handle: device.backend.create_event()? })
+    }
+
+    /// Moves the event to the present end of `stream`.
+    pub fn record(&self, stream: Stream) -> Result<()> {
+        // SAFETY: the handle lives until `drop`.
+        unsafe { self.device.backend.record(self.handle, stream) }
+    }
+
+    /// Blocks until the stream has passed the event.
+    pub fn wait(&self) -> Result<()> {
+        // SAFETY: the handle lives until `drop`.
+        unsafe { self.device.backend.wait(self.handle) }
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: this is the handle's last use.
+        unsafe { self.device.backend.destroy_event(self.handle) }
+    }
+}

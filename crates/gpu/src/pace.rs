@@ -1,0 +1,96 @@
+//! The rule behind `--device auto`: wake the GPU when the CPU's measured pace says it will pay.
+
+use std::collections::VecDeque;
+
+/// Seconds from the decision until a cold GPU takes its first chunk. The CPU works meanwhile.
+const COLD_START: f64 = 0.23;
+/// Seconds that a process spends closing the GPU when it ends.
+const COLD_EXIT: f64 = 0.10;
+/// Seconds to set a job up on a GPU that is already open.
+const WARM_START: f64 = 0.03;
+/// Bytes a second that the bus carries.
+const BUS_RATE: f64 = 50e9;
+/// Seconds of history that a rate is taken over, which hides the threads' first page faults.
+const WINDOW: f64 = 0.006;
+/// Seconds that input of unknown length must keep the CPU busy before the GPU is woken.
+const PATIENCE: f64 = 0.5;
+
+/// How far a job has come.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Reading {
+    /// Seconds since it began.
+    pub elapsed: f64,
+    /// Bytes done.
+    pub bytes: u64,
+    /// Seconds that its threads together spent on work that a GPU would take over.
+    pub computing: f64,
+}
+
+/// Watches a job on the CPU.
+#[derive(Debug)]
+pub struct Pace {
+    total: Option<u64>,
+    threads: usize,
+    warm: bool,
+    history: VecDeque<Reading>,
+}
+
+impl Pace {
+    /// A job of `total` bytes, if known, on `threads` threads. `warm` says that the GPU is open.
+    pub fn new(total: Option<u64>, threads: usize, warm: bool) -> Self {
+        Self { total, threads, warm, history: VecDeque::new() }
+    }
+
+    /// Takes a reading, and says whether to wake the GPU now.
+    pub fn wants_gpu(&mut self, now: Reading) -> bool {
+        let window = if self.total.is_some() { WINDOW } else { PATIENCE };
+        while self.history.get(1).is_some_and(|next| now.elapsed - next.elapsed >= window) {
+            self.history.pop_front();
+        }
+        if now.bytes > self.history.back().map_or(0, |last| last.bytes) {
+            self.history.push_back(now);
+        }
+        let Some(then) = self.history.front() else { return false };
+        let (seconds, bytes) = (now.elapsed - then.elapsed, (now.bytes - then.bytes) as f64);
+        if seconds < window || bytes == 0.0 {
+            return false;
+        }
+        // The rest of the threads' time goes on reading, which they would do for the GPU too.
+        let computing = ((now.computing - then.computing) / seconds / self.threads as f64).min(1.0);
+        let Some(total) = self.total else { return computing > 0.6 };
+        let (rate, left) = (bytes / seconds, total.saturating_sub(now.bytes) as f64);
+        let fed_rate = (rate / (1.0 - computing).max(1e-3)).min(BUS_RATE);
+        let (start, exit) = if self.warm { (WARM_START, 0.0) } else { (COLD_START, COLD_EXIT) };
+        start + (left - rate * start).max(0.0) / fed_rate + exit < left / rate
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether a steady job of 16 threads wakes the GPU.
+    fn wakes(total: Option<f64>, rate: f64, computing: f64, warm: bool) -> bool {
+        let mut pace = Pace::new(total.map(|total| total as u64), 16, warm);
+        (1..1000).map(|tick| tick as f64 * 0.002).any(|elapsed| {
+            let (bytes, computing) = ((rate * elapsed) as u64, 16.0 * computing * elapsed);
+            pace.wants_gpu(Reading { elapsed, bytes, computing })
+        })
+    }
+
+    #[test]
+    fn only_long_jobs_wake_a_cold_gpu() {
+        assert!(wakes(Some(13e9), 14e9, 0.8, false));
+        assert!(wakes(Some(1e9), 1e9, 0.95, false));
+        assert!(!wakes(Some(3e9), 14e9, 0.8, false));
+        assert!(wakes(Some(3e9), 14e9, 0.8, true));
+        assert!(!wakes(Some(1e6), 1e9, 0.9, true));
+    }
+
+    #[test]
+    fn slow_input_leaves_the_gpu_asleep() {
+        assert!(!wakes(Some(5e9), 0.5e9, 0.005, false));
+        assert!(!wakes(None, 1.4e9, 0.1, false));
+        assert!(wakes(None, 0.5e9, 0.9, false));
+    }
+}

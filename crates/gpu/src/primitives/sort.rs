@@ -1,0 +1,95 @@
+//! Stable radix sort of unsigned keys, each with a 32-bit value.
+
+use bytemuck::Pod;
+
+use crate::layout::{
+    DIGIT_BITS, DIGITS, MOST_SORTED, SORT_ITEMS_32, SORT_ITEMS_64, SORT_THREADS, SortArguments,
+};
+use crate::{Buffer, Device, Kernel, Module, Result};
+
+static MODULE: Module = crate::module!("sort");
+
+/// An integer type that can be sorted.
+pub trait Key: Pod {
+    /// How many keys a block sorts at a time.
+    const TILE: usize;
+}
+
+impl Key for u32 {
+    const TILE: usize = (SORT_THREADS * SORT_ITEMS_32) as usize;
+}
+
+impl Key for u64 {
+    const TILE: usize = (SORT_THREADS * SORT_ITEMS_64) as usize;
+}
+
+/// A sort and its working memory, which is as large as its input.
+pub struct Sort<K> {
+    count_digits: Kernel<SortArguments>,
+    pass: Kernel<SortArguments>,
+    keys: Buffer<K>,
+    values: Buffer<u32>,
+    histograms: Buffer<u32>,
+    links: Buffer<u32>,
+    resident_blocks: usize,
+}
+
+impl<K: Key> Sort<K> {
+    const BITS: u32 = size_of::<K>() as u32 * 8;
+
+    /// Sets up for at most `capacity` pairs, which is less than 2^30.
+    pub fn new(device: &Device, capacity: usize) -> Result<Self> {
+        assert!(capacity <= MOST_SORTED as usize);
+        let kernel =
+            |name| Kernel::load(device, &MODULE, &format!("{name}_{}", Self::BITS), SORT_THREADS);
+        Ok(Self {
+            count_digits: kernel("count_digits")?,
+            pass: kernel("sort_pass")?,
+            keys: Buffer::new(device, capacity)?,
+            values: Buffer::new(device, capacity)?,
+            histograms: Buffer::new(device, size_of::<K>() * DIGITS as usize)?,
+            links: Buffer::new(device, Self::link_words(capacity))?,
+            resident_blocks: device.info().multiprocessors as usize * 8,
+        })
+    }
+
+    fn link_words(count: usize) -> usize {
+        2 + count.div_ceil(K::TILE) * DIGITS as usize
+    }
+
+    /// Sorts the first `count` pairs by key. No key may have a bit set above its lowest `bits`.
+    pub fn sort(
+        &mut self,
+        (keys, values): (&mut Buffer<K>, &mut Buffer<u32>),
+        count: usize,
+        bits: u32,
+    ) -> Result<()> {
+        assert!(count <= keys.len().min(values.len()).min(self.keys.len()) && bits <= Self::BITS);
+        let (tiles, passes) = (count.div_ceil(K::TILE), bits.div_ceil(DIGIT_BITS));
+        self.histograms.zero(0..self.histograms.len())?;
+        let mut arguments = SortArguments {
+            keys: bytemuck::cast(keys.pointer()),
+            values: values.pointer(),
+            sorted_keys: bytemuck::cast(self.keys.pointer()),
+            sorted_values: self.values.pointer(),
+            histograms: self.histograms.pointer(),
+            links: self.links.pointer(),
+            count: count as u32,
+            pass: passes,
+        };
+        // SAFETY: all four arrays hold `count` items, and there is a histogram per key byte.
+        unsafe { self.count_digits.launch(tiles.min(self.resident_blocks), &arguments)? };
+        for pass in 0..passes {
+            self.links.zero(0..Self::link_words(count))?;
+            // SAFETY: as above, and the links were just zeroed.
+            unsafe { self.pass.launch(tiles, &SortArguments { pass, ..arguments })? };
+            std::mem::swap(&mut arguments.keys, &mut arguments.sorted_keys);
+            std::mem::swap(&mut arguments.values, &mut arguments.sorted_values);
+        }
+        if passes % 2 == 1 {
+            keys.copy_from(&self.keys, count)?;
+            values.copy_from(&self.values, count)?;
+        }
+        Ok(())
+    }
+}

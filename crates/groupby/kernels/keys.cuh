@@ -1,0 +1,142 @@
+// Finds a row's group, or makes it. `src/key.rs` must agree.
+#pragma once
+#include "groupby/kernels/layout.h"
+#include "table/kernels/rows.cuh"
+
+// In place of an entry's number: the row is not one that the GPU can take.
+constexpr u32 NO_GROUP = 0xFFFFFFFF;
+// In an index slot, in place of the number: the entry is being written.
+constexpr u32 CLAIMED = 0xFFFFFFFF;
+
+DEVICE u64 fold(u64 left, u64 right) { return __umul64hi(left, right) ^ left * right; }
+DEVICE bool is_long(u64 second_word) { return (second_word & ~OFFSET_MASK) == LONG_KEY; }
+
+DEVICE u64 hash_of(const Store& store, u64 first_word, u64 second_word) {
+    return fold(first_word ^ store.seeds[0], second_word ^ store.seeds[1]);
+}
+
+OUTLINED bool is_utf8(Text text) {
+    ROLLED
+    for (u32 at = 0; at < text.length;) {
+        u32 first = text.bytes[at++];
+        if (first < 0x80) continue;
+        u32 more = first >= 0xF0 ? 3 : first >= 0xE0 ? 2 : 1, code = first & 0x3F >> more;
+        if (first < 0xC2 || first > 0xF4 || at + more > text.length) return false;
+        u32 least = more == 3 ? 0x10000 : more == 2 ? 0x800 : 0x80;
+        for (; more; more--, at++) {
+            if (text.bytes[at] >> 6 != 2) return false;
+            code = code << 6 | (text.bytes[at] & 0x3F);
+        }
+        if (code < least || code > 0x10FFFF || code - 0xD800 < 0x800) return false;
+    }
+    return true;
+}
+
+struct Key {
+    const AggregateArguments& job;
+    const Record& record;
+    u64 first = 0, second = 0, hash = 0;
+    u32 words = 0;
+
+    template <class Visit>
+    DEVICE void each_word(Visit visit) const {
+        u32 number = 0;
+        ROLLED
+        for (u32 key = 0; key < job.key_count; key++) {
+            Text text = record.cell(job.key_slots[key]);
+            ROLLED
+            for (u32 at = 0; at <= text.length; at += 8) {
+                u64 word = text.word(at);
+                u32 bits = 8 * (text.length - at);
+                if (bits < 64) word = (word & ((1ull << bits) - 1)) | CELL_CLOSE << bits;
+                visit(number++, word);
+            }
+        }
+    }
+
+    DEVICE Key(const AggregateArguments& job, const Record& record) : job(job), record(record) {
+        each_word([&](u32 number, u64 word) {
+            if (number == 0) first = word;
+            if (number == 1) second = word;
+            if (number == 2) hash = hash_of(job.store, first, second);
+            if (number >= 2) hash = fold(hash ^ word, job.store.seeds[2]);
+            words++;
+        });
+        if (words <= 2) hash = hash_of(job.store, first, second);
+    }
+
+    DEVICE bool is_key_of(const u64* entry) const {
+        u64 other_first = load_fresh(entry), other_second = load_fresh(entry + 1);
+        if (words <= 2) return other_first == first && other_second == second;
+        if (other_first != hash || !is_long(other_second)) return false;
+        const u64* other = job.store.arena + (other_second & OFFSET_MASK);
+        if (load_fresh(other) != words) return false;
+        u64 differences = 0;
+        each_word(
+            [&](u32 number, u64 word) { differences |= word ^ load_fresh(other + 1 + number); });
+        return differences == 0;
+    }
+
+    // Checks a new key, and moves a long one to the arena. Fails if that has no room.
+    DEVICE bool prepare(bool& full) {
+        ROLLED
+        for (u32 key = 0; key < job.key_count; key++) {
+            if (!is_utf8(record.cell(job.key_slots[key]))) return false;
+        }
+        if (words <= 2) return true;
+        const Store& store = job.store;
+        u64 offset = atomicAdd(&store.counts->arena, u64(1 + words));
+        if (offset + 1 + words > store.arena_words) {
+            full = true;
+            return false;
+        }
+        store.arena[offset] = words;
+        each_word([&](u32 number, u64 word) { store.arena[offset + 1 + number] = word; });
+        first = hash, second = LONG_KEY | offset;
+        return true;
+    }
+
+    DEVICE u32 add_entry(bool& full) const {
+        const Store& store = job.store;
+        u32 group = atomicAdd(&store.counts->groups, 1u);
+        full |= group >= store.group_limit;
+        u64* entry = store.entries + u64(group) * store.stride;
+        entry[0] = first, entry[1] = second;
+        ROLLED
+        for (u32 word = ROWS_WORD; word < store.stride; word++) entry[word] = 0;
+        ROLLED
+        for (u32 at = 0; at < store.measures; at++)
+            store.heads[u64(group) * store.measures + at] = 0;
+        return group;
+    }
+
+    // The number of the key's entry. `full` is set if the store has passed a limit.
+    DEVICE u32 find_group(bool& full) {
+        const Store& store = job.store;
+        u64 tag = hash >> 32 << 32;
+        bool prepared = false;
+        ROLLED
+        for (u32 at = u32(hash);;) {
+            u64* slot = store.index + (at & store.index_mask);
+            u64 held = load_fresh(slot);
+            if (held == 0) {
+                if (!prepared && !prepare(full)) return NO_GROUP;
+                prepared = true;
+                if (atomicCAS(slot, 0ull, tag | CLAIMED) != 0) continue;
+                u32 group = add_entry(full);
+                __threadfence();
+                store_fresh(slot, tag | (group + 1));
+                return group;
+            }
+            if (held >> 32 == hash >> 32) {
+                if (u32(held) == CLAIMED) {
+                    pause();
+                    continue;
+                }
+                if (is_key_of(store.entries + u64(u32(held) - 1) * store.stride))
+                    return u32(held) - 1;
+            }
+            at++;
+        }
+    }
+};

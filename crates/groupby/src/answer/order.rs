@@ -1,0 +1,199 @@
+//! Chooses and orders the groups: `--having`, `--sort`, the keys, `--limit`.
+//!
+//! The groups are sorted on one criterion, and each run of ties on the next. A criterion gives
+//! every group a 128-bit rank that settles nearly all comparisons without a look at the group.
+
+use std::cmp::Ordering;
+
+use rayon::prelude::*;
+use table::{Cell, Error, Exact, Result, quoted};
+
+use super::values::{Group, Totals};
+use crate::plan::{Formula, Outline};
+
+/// In a rank: groups whose ranks differ in nothing but this bit may still differ.
+const UNSURE: u64 = 1;
+const MISSING: [u64; 2] = [u64::MAX, !UNSURE];
+/// Shorter runs are not worth other threads.
+const PARALLEL_FROM: usize = 4096;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Ranked {
+    rank: [u64; 2],
+    pub group: Group,
+}
+
+#[derive(Clone, Copy)]
+enum By<'a> {
+    KeyBytes(usize),
+    KeyValue(usize),
+    Formula(&'a Formula),
+}
+
+struct Criterion<'a> {
+    totals: &'a Totals,
+    by: By<'a>,
+    descending: bool,
+}
+
+fn key_number(text: &[u8]) -> Option<table::Number> {
+    match Cell::parse(text) {
+        Cell::Number(number) => Some(number),
+        _ => None,
+    }
+}
+
+/// A word that orders as the double does.
+fn rank_of_double(double: f64) -> u64 {
+    let bits = (double + 0.0).to_bits();
+    if double < 0.0 { !bits } else { bits | 1 << 63 }
+}
+
+/// Whether a whole number is the only one with its nearest double.
+fn is_small(double: f64) -> bool {
+    double.abs() < (1u64 << 53) as f64
+}
+
+impl Criterion<'_> {
+    fn rank(&self, group: Group) -> [u64; 2] {
+        let (high, low, unsure) = match self.by {
+            By::KeyBytes(key) | By::KeyValue(key) if self.totals.key(group, key).is_empty() => {
+                return MISSING;
+            }
+            By::KeyBytes(key) => {
+                let (text, mut bytes) = (self.totals.key(group, key), [0; 16]);
+                bytes[..text.len().min(15)].copy_from_slice(&text[..text.len().min(15)]);
+                bytes[15] = 2 * text.len().min(16) as u8;
+                let rank = u128::from_be_bytes(bytes);
+                ((rank >> 64) as u64, rank as u64, text.len() > 15)
+            }
+            By::KeyValue(key) => {
+                let text = self.totals.key(group, key);
+                let double = key_number(text).map_or(0.0, |number| number.to_f64());
+                let plain =
+                    matches!(text, b"0" | [b'1'..=b'9', ..]) && text.iter().all(u8::is_ascii_digit);
+                (rank_of_double(double), 0, !(plain && is_small(double)))
+            }
+            By::Formula(formula) => {
+                let Some(value) = self.totals.number(group, formula) else { return MISSING };
+                let double = value.to_f64();
+                let unsure = match value {
+                    _ if double.is_nan() => return [u64::MAX, 0],
+                    Exact::Integer(_) => !is_small(double),
+                    other => matches!(other, Exact::Decimal(..)),
+                };
+                (rank_of_double(double), 0, unsure)
+            }
+        };
+        let flip = if self.descending { u64::MAX } else { 0 };
+        [high ^ flip, (low ^ flip) & !UNSURE | u64::from(unsure)]
+    }
+
+    #[inline(always)]
+    fn compare(&self, left: &Ranked, right: &Ranked) -> Ordering {
+        let sure =
+            |item: &Ranked| u128::from(item.rank[0]) << 64 | u128::from(item.rank[1] & !UNSURE);
+        match sure(left).cmp(&sure(right)) {
+            Ordering::Equal if (left.rank[1] | right.rank[1]) & UNSURE != 0 => {
+                self.compare_whole(left.group, right.group)
+            }
+            order => order,
+        }
+    }
+
+    #[cold]
+    fn compare_whole(&self, left: Group, right: Group) -> Ordering {
+        let totals = self.totals;
+        let order = match self.by {
+            By::KeyBytes(key) => totals.key(left, key).cmp(totals.key(right, key)),
+            By::KeyValue(key) => match [left, right].map(|group| totals.key(group, key)) {
+                [left, right] if left == right => Ordering::Equal,
+                [left, right] => {
+                    let value = |text| Exact::from(key_number(text).expect("all keys are numbers"));
+                    value(left).break_tie(&value(right)).then(left.cmp(right))
+                }
+            },
+            By::Formula(formula) => {
+                let both = totals.number(left, formula).zip(totals.number(right, formula));
+                both.map_or(Ordering::Equal, |(left, right)| left.break_tie(&right))
+            }
+        };
+        if self.descending { order.reverse() } else { order }
+    }
+}
+
+/// Sorts at least the first `limit` items.
+fn sort(mut items: &mut [Ranked], criteria: &[Criterion<'_>], limit: usize) {
+    let Some((criterion, later)) = criteria.split_first().filter(|_| items.len() > 1) else {
+        return;
+    };
+    let compare = |left: &Ranked, right: &Ranked| criterion.compare(left, right);
+    let tied = |left: &Ranked, right: &Ranked| compare(left, right).is_eq();
+    if items.len() < PARALLEL_FROM {
+        items.iter_mut().for_each(|item| item.rank = criterion.rank(item.group));
+        items.sort_unstable_by(compare);
+        return items.chunk_by_mut(tied).for_each(|run| sort(run, later, limit));
+    }
+    items.par_iter_mut().for_each(|item| item.rank = criterion.rank(item.group));
+    if limit < items.len() / 8 {
+        let (_, &mut last, rest) = items.select_nth_unstable_by(limit, compare);
+        let mut ties = 0;
+        for at in 0..rest.len() {
+            if tied(&rest[at], &last) {
+                rest.swap(at, ties);
+                ties += 1;
+            }
+        }
+        items = &mut items[..limit + 1 + ties];
+    }
+    items.par_sort_unstable_by(compare);
+    if !later.is_empty() {
+        items.par_chunk_by_mut(tied).for_each(|run| sort(run, later, limit));
+    }
+}
+
+/// The groups of the answer, in order.
+pub fn arrange(totals: &Totals, outline: &Outline) -> Result<Vec<Ranked>> {
+    let groups = || {
+        totals.shards.par_iter().enumerate().flat_map_iter(|(shard, groups)| {
+            (1..=groups.count() as u32).map(move |number| Group(shard as u32, number))
+        })
+    };
+    for (key, name) in &outline.numeric_keys {
+        let texts = groups().map(|group| totals.key(group, *key));
+        if let Some(text) = texts.filter(|text| Cell::parse(text) == Cell::Text).min() {
+            let (name, text) = (quoted(name.as_bytes()), quoted(text));
+            return Err(Error::Usage(format!(
+                "the key {name} is used as a number, but holds {text}"
+            )));
+        }
+    }
+    let by_key = |key: usize| {
+        let numbers = || groups().all(|group| key_number(totals.key(group, key)).is_some());
+        if !outline.keys_by_bytes && numbers() { By::KeyValue(key) } else { By::KeyBytes(key) }
+    };
+    let by_keys = Vec::from_iter((0..totals.plan.keys.len()).map(by_key));
+    let chosen = outline.sort.iter().map(|(formula, descending)| match formula {
+        Formula::Key(key) => (by_keys[*key], *descending),
+        _ => (By::Formula(formula), *descending),
+    });
+    let criteria = chosen.chain(by_keys.iter().map(|&by| (by, false)));
+    let criteria =
+        Vec::from_iter(criteria.map(|(by, descending)| Criterion { totals, by, descending }));
+
+    let mut starts = vec![0];
+    totals.shards.iter().for_each(|shard| starts.push(starts[starts.len() - 1] + shard.count()));
+    let ranked = |index: usize| {
+        let shard = starts.partition_point(|&start| start <= index) - 1;
+        Ranked { rank: [0; 2], group: Group(shard as u32, (index - starts[shard] + 1) as u32) }
+    };
+    let all = (0..starts[totals.shards.len()]).into_par_iter().map(ranked);
+    let mut items: Vec<Ranked> = match &outline.having {
+        Some(test) => all.filter(|item| totals.holds(item.group, test) == Some(true)).collect(),
+        None => all.collect(),
+    };
+    let limit = outline.limit.unwrap_or(usize::MAX);
+    sort(&mut items, &criteria, limit);
+    items.truncate(limit);
+    Ok(items)
+}

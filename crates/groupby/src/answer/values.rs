@@ -1,0 +1,188 @@
+//! The value of a formula for one group, from exact totals.
+
+use dashu_int::ops::UnsignedAbs;
+use dashu_int::{IBig, UBig};
+use table::layout::*;
+use table::output::Value;
+use table::{Cell, Exact, Number, passes};
+
+use crate::groups::Groups;
+use crate::layout::{GREATEST, LEAST, PRODUCT, ROWS_WORD, SQUARE, SUM};
+use crate::plan::{Formula, Function, Plan};
+use crate::{key, totals};
+
+/// A group's shard, and its number there.
+#[derive(Debug, Clone, Copy)]
+pub struct Group(pub u32, pub u32);
+
+/// All groups of a job.
+pub struct Totals {
+    pub plan: Plan,
+    pub shards: Vec<Groups>,
+    /// For each argument, whether it is a column of non-integers.
+    pub fractional: Vec<bool>,
+}
+
+fn truth(holds: bool) -> Exact {
+    Exact::Integer(u8::from(holds).into())
+}
+
+/// The same value, as one that prints as its nearest double.
+fn as_real(value: Exact) -> Exact {
+    match value {
+        Exact::Double(_) => value,
+        _ => value.to_ratio().map_or(value, |(top, bottom)| Exact::Ratio(top, bottom)),
+    }
+}
+
+/// A decimal that is known to be whole.
+fn as_integer(value: Exact) -> Exact {
+    match value {
+        Exact::Decimal(digits, 0) => Exact::Integer(digits),
+        Exact::Decimal(digits, places) => {
+            Exact::Integer(digits / IBig::from(10).pow(places as usize))
+        }
+        other => other,
+    }
+}
+
+/// The root of a value's size, with its sign.
+fn signed_root(square: Exact) -> Exact {
+    square.to_ratio().map_or(square, |(top, bottom)| Exact::Root(top, bottom))
+}
+
+impl Totals {
+    pub fn entry(&self, Group(shard, number): Group) -> &[u64] {
+        self.shards[shard as usize].entry(number)
+    }
+
+    /// The text of one of a group's keys. A missing one is empty.
+    #[inline]
+    pub fn key(&self, Group(shard, number): Group, index: usize) -> &[u8] {
+        key::cells(self.shards[shard as usize].key(number)).nth(index).expect("a cell for each key")
+    }
+
+    pub fn value<'a>(&'a self, group: Group, formula: &'a Formula) -> Value<'a> {
+        match formula {
+            Formula::Key(index) => match self.key(group, *index) {
+                [] => Value::Missing,
+                text => Value::Text(str::from_utf8(text).expect("new keys are checked")),
+            },
+            Formula::Text(text) => Value::Text(text),
+            _ => self.number(group, formula).map_or(Value::Missing, Value::Number),
+        }
+    }
+
+    /// A formula as a number. Keys are known to be numbers or missing wherever this reaches them.
+    pub fn number(&self, group: Group, formula: &Formula) -> Option<Exact> {
+        let present = |number: Number| number.is_present().then(|| number.into());
+        match formula {
+            Formula::Key(index) => match Cell::parse(self.key(group, *index)) {
+                Cell::Number(number) => present(number),
+                _ => None,
+            },
+            Formula::Text(_) => None,
+            Formula::Number(number) => present(*number),
+            Formula::Rows => Some(Exact::Integer(self.entry(group)[ROWS_WORD as usize].into())),
+            Formula::Aggregate(function, measure) => self.aggregate(group, *function, *measure),
+            Formula::Correlation(x, y) => self.correlation(group, *x, *y),
+            Formula::Unary(IS_MISSING, inner) => {
+                Some(truth(self.value(group, inner) == Value::Missing))
+            }
+            Formula::Unary(NOT, inner) => Some(truth(self.number(group, inner)?.is_zero())),
+            Formula::Unary(_, inner) => match self.number(group, inner)? {
+                Exact::Root(top, bottom) => Some(Exact::Root(-top, bottom)),
+                value => Exact::Integer(IBig::ZERO).calculate(SUBTRACT, &value),
+            },
+            Formula::Binary(TEST, test, left, right) => {
+                Some(truth(passes(*test, self.compare(group, left, right)?)))
+            }
+            Formula::Binary(operation @ (AND | OR), _, left, right) => {
+                let deciding = *operation == OR;
+                match [left, right].map(|side| self.holds(group, side)) {
+                    sides if sides.contains(&Some(deciding)) => Some(truth(deciding)),
+                    [left, right] => left.and(right).map(truth),
+                }
+            }
+            Formula::Binary(operation, _, left, right) => {
+                self.number(group, left)?.calculate(*operation, &self.number(group, right)?)
+            }
+        }
+    }
+
+    /// Whether a formula is true, unless it is missing.
+    pub fn holds(&self, group: Group, formula: &Formula) -> Option<bool> {
+        self.number(group, formula).map(|value| !value.is_zero())
+    }
+
+    /// Texts compare by their bytes, and so do two keys unless both are numbers.
+    fn compare(&self, group: Group, left: &Formula, right: &Formula) -> Option<std::cmp::Ordering> {
+        if let (Some(left), Some(right)) = (self.number(group, left), self.number(group, right)) {
+            return left.compare(&right);
+        }
+        let text = |side| match side {
+            &Formula::Key(index) => Some(self.key(group, index)).filter(|text| !text.is_empty()),
+            Formula::Text(text) => Some(text.as_bytes()),
+            _ => None,
+        };
+        Some(text(left)?.cmp(text(right)?))
+    }
+
+    /// How many rows have the measure's values.
+    fn count(&self, group: Group, measure: usize) -> u64 {
+        let entry = self.entry(group);
+        entry[ROWS_WORD as usize] - entry[self.plan.measures[measure].missing as usize]
+    }
+
+    fn total(&self, group: Group, index: usize, part: u32) -> Exact {
+        let measure = &self.plan.measures[index];
+        let [x, y] = [measure.x, measure.y].map(|at| self.plan.arguments[at as usize].places);
+        let home = &self.entry(group)[measure.words[part as usize] as usize..];
+        let terms = self.shards[group.0 as usize].terms(group.1, index);
+        totals::total(part, home, [x, x + x, x + y][part as usize], terms)
+    }
+
+    /// `n * sum(x * y) - sum(x) * sum(y)`: the covariance times `n * (n - 1)`.
+    fn spread(&self, group: Group, x: usize, y: usize) -> Option<Exact> {
+        let count = Exact::Integer(self.count(group, x).into());
+        let products = self.total(group, x, if x == y { SQUARE } else { PRODUCT });
+        let sums = self.total(group, x, SUM).calculate(MULTIPLY, &self.total(group, y, SUM))?;
+        if matches!(products, Exact::Double(_)) {
+            return Some(Exact::Double(f64::NAN));
+        }
+        count.calculate(MULTIPLY, &products)?.calculate(SUBTRACT, &sums)
+    }
+
+    fn aggregate(&self, group: Group, function: Function, index: usize) -> Option<Exact> {
+        let (measure, count) = (&self.plan.measures[index], self.count(group, index));
+        let fractional = self.fractional[measure.x as usize];
+        let sum = || self.total(group, index, SUM);
+        match function {
+            Function::Count => Some(as_integer(sum())),
+            _ if count == 0 => None,
+            Function::Sum => Some(if fractional { sum() } else { as_integer(sum()) }),
+            Function::Mean => sum().calculate(DIVIDE, &Exact::Integer(count.into())),
+            Function::Min | Function::Max => {
+                let part = if function == Function::Min { LEAST } else { GREATEST };
+                let home = self.entry(group)[measure.words[part as usize] as usize];
+                let places = self.plan.arguments[measure.x as usize].places;
+                let terms = self.shards[group.0 as usize].terms(group.1, index);
+                let extreme = totals::extreme(part, home, places, terms)?.into();
+                Some(if fractional { as_real(extreme) } else { as_integer(extreme) })
+            }
+            Function::Variance | Function::Deviation => {
+                let pairs = Exact::Integer((UBig::from(count) * (count - 1)).into());
+                let variance = self.spread(group, index, index)?.calculate(DIVIDE, &pairs)?;
+                Some(if function == Function::Variance { variance } else { signed_root(variance) })
+            }
+        }
+    }
+
+    fn correlation(&self, group: Group, x: usize, y: usize) -> Option<Exact> {
+        let both = self.spread(group, x, y).filter(|_| self.count(group, x) > 1)?;
+        let Some((top, bottom)) = both.to_ratio() else { return Some(both) };
+        let signed_square = Exact::Ratio(&top * (&top).unsigned_abs(), bottom.sqr());
+        let spreads = self.spread(group, x, x)?.calculate(MULTIPLY, &self.spread(group, y, y)?)?;
+        signed_square.calculate(DIVIDE, &spreads).map(signed_root)
+    }
+}

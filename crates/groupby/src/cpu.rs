@@ -1,0 +1,339 @@
+//! One thread's aggregation. Each step is a short loop over a whole block: the filter, each
+//! argument, the keys, each measure. The groups are its own, and go to the shards when they outgrow
+//! the cache.
+
+use table::cpu::{Block, CellBuffer, Cells, Evaluator, Splitter, UNPARSED, parse_short_decimals};
+use table::input::{Cause, Fault, Shape};
+use table::layout::{KIND_BAD, PUSH_NUMBER, Span};
+use table::{Number, Text};
+
+use crate::groups::Groups;
+use crate::job::Tuning;
+use crate::key;
+use crate::layout::{GREATEST, LEAST, Measure, ROWS_WORD, SUM};
+use crate::plan::Plan;
+use crate::shards::Shards;
+use crate::totals::{at_home, extreme_word, term_of};
+
+/// In place of a value's digits: it is not at home.
+const AWAY: i64 = UNPARSED;
+
+/// What a scan learns besides the groups.
+#[derive(Debug, Clone, Default)]
+pub struct Tally {
+    /// For each slot that was guessed to hold numbers, what else it held.
+    pub seen: Vec<u32>,
+    /// For each argument, whether it was ever anything but an integer.
+    pub fractional: Vec<u32>,
+    pub blank_rows: u64,
+    pub bad_rows: u64,
+}
+
+impl Tally {
+    pub fn new(plan: &Plan) -> Self {
+        let (seen, fractional) =
+            (vec![0; plan.programs.columns.len()], vec![0; plan.arguments.len()]);
+        Self { seen, fractional, ..Self::default() }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        let flags = self.seen.iter_mut().chain(&mut self.fractional);
+        flags
+            .zip(other.seen.iter().chain(&other.fractional))
+            .for_each(|(own, other)| *own |= other);
+        self.blank_rows += other.blank_rows;
+        self.bad_rows += other.bad_rows;
+    }
+}
+
+/// An argument's value on each row of a block.
+#[derive(Default)]
+struct Values {
+    digits: Vec<i64>,
+    all_at_home: bool,
+    /// Good only where the digits are [`AWAY`].
+    away: Vec<Number>,
+}
+
+impl Values {
+    #[inline(always)]
+    fn number(&self, row: usize, places: u32) -> Number {
+        match self.digits[row] {
+            AWAY => self.away[row],
+            bits => Number { bits, kind: places },
+        }
+    }
+}
+
+pub struct Aggregator<'a> {
+    shards: &'a Shards<'a>,
+    flush_bytes: usize,
+    splitter: Splitter,
+    steps: Steps<'a>,
+}
+
+/// All that the steps over a block work with.
+struct Steps<'a> {
+    plan: &'a Plan,
+    groups: Groups,
+    tally: Tally,
+    evaluator: Evaluator,
+    cells: Vec<CellBuffer>,
+    values: Vec<Values>,
+    /// For each row, the first word of its entry.
+    starts: Vec<u32>,
+    missed: Vec<u32>,
+    bad: Vec<(usize, u32)>,
+    key: Vec<u64>,
+}
+
+impl<'a> Aggregator<'a> {
+    pub fn new(plan: &'a Plan, shards: &'a Shards<'a>, tuning: &Tuning) -> Self {
+        let steps = Steps {
+            plan,
+            groups: Groups::new(plan, true),
+            tally: Tally::new(plan),
+            evaluator: Evaluator::new(&plan.programs),
+            cells: (0..plan.keys.len().max(1)).map(|_| CellBuffer::default()).collect(),
+            values: plan.arguments.iter().map(|_| Values::default()).collect(),
+            starts: Vec::new(),
+            missed: Vec::new(),
+            bad: Vec::new(),
+            key: Vec::new(),
+        };
+        let splitter = Splitter::new(tuning.vectors, tuning.block_bytes, tuning.shortcuts);
+        Self { shards, flush_bytes: tuning.thread_table_bytes, splitter, steps }
+    }
+
+    /// Aggregates whole records, and stops at the first bad one unless those are skipped.
+    pub fn add(&mut self, text: Text<'_>, shape: &Shape) -> Result<(), Fault> {
+        let plan = self.steps.plan;
+        let mut start = 0;
+        while start < text.bytes().len() {
+            let mut block = self.splitter.split((text, start), shape, plan.programs.nulls());
+            block.vectors.run(
+                #[inline(always)]
+                || self.steps.add_block(&mut block),
+            );
+            start = block.end;
+            self.steps.tally.blank_rows += block.blank_rows;
+            let mut faults = block.faults();
+            self.steps.tally.bad_rows += faults.len() as u64;
+            if let Some(fault) = faults.next().filter(|_| !plan.skip_bad) {
+                return Err(fault);
+            }
+            drop(faults);
+            if self.steps.groups.bytes() > self.flush_bytes {
+                self.flush();
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves the groups to the shards.
+    pub fn flush(&mut self) {
+        if self.steps.groups.count() > 0 {
+            self.shards.absorb(self.steps.groups.entries());
+            self.steps.groups.clear();
+        }
+    }
+
+    pub fn finish(mut self) -> Tally {
+        self.flush();
+        Tally { seen: self.steps.evaluator.seen, ..self.steps.tally }
+    }
+}
+
+impl Steps<'_> {
+    #[inline(always)]
+    fn add_block(&mut self, block: &mut Block<'_>) {
+        if self.plan.filter.length > 0 {
+            self.filter(self.plan.filter, block);
+        }
+        self.bad.clear();
+        for index in 0..self.values.len() {
+            self.evaluate(index, block);
+        }
+        self.bad.iter().for_each(|&(row, slot)| block.report(row, slot, Cause::NotNumber));
+        self.find_groups(block);
+        self.bad.iter().for_each(|&(row, _)| self.starts[row] = 0);
+
+        let mut rows_counted = false;
+        for (index, measure) in (0..).zip(&self.plan.measures) {
+            let (x, words) = (&self.values[measure.x as usize], self.groups.words_mut());
+            if let (true, [_, 0, 0, _, _]) =
+                (x.all_at_home && measure.x == measure.y, measure.words)
+            {
+                add_simple(words, &self.starts, &x.digits, measure, !rows_counted);
+                rows_counted = true;
+            } else {
+                self.add_general(index, measure);
+            }
+        }
+        if !rows_counted {
+            let words = self.groups.words_mut();
+            self.starts.iter().for_each(|&start| words[(start + ROWS_WORD) as usize] += 1);
+        }
+    }
+
+    fn filter(&mut self, program: Span, block: &mut Block<'_>) {
+        let verdicts = self.evaluator.run(&self.plan.programs, program, block);
+        for (row, verdict) in
+            verdicts.iter().enumerate().filter(|(_, value)| value.kind == KIND_BAD)
+        {
+            block.report(row, verdict.bits as u32, Cause::NotNumber);
+        }
+        block.retain(verdicts.iter().map(|verdict| verdict.is_true()));
+    }
+
+    #[inline(always)]
+    fn evaluate(&mut self, index: usize, block: &Block<'_>) {
+        let (argument, programs) = (self.plan.arguments[index], &self.plan.programs);
+        let Values { digits, all_at_home, away } = &mut self.values[index];
+        let mut fractional = false;
+        *all_at_home = true;
+        let mut settle = |row: usize, number: Number| {
+            fractional |= number.is_present() && number.kind > 0;
+            at_home(number, argument.places).unwrap_or_else(|| {
+                *all_at_home = false;
+                away.resize(away.len().max(block.len()), Number::MISSING);
+                away[row] = number;
+                if number.kind == KIND_BAD {
+                    self.bad.push((row, number.bits as u32));
+                }
+                AWAY
+            })
+        };
+        let mut settled = block.len();
+        match programs.program(argument.program) {
+            [only] if only.operation == PUSH_NUMBER => {
+                let cells = block.cells(only.slot, &mut self.cells[0]);
+                settled = 0;
+                if !parse_short_decimals(cells, argument.places, digits) {
+                    for (row, digits) in
+                        digits.iter_mut().enumerate().filter(|(_, d)| **d == UNPARSED)
+                    {
+                        *digits = settle(row, Evaluator::number(cells.get(row), only.slot));
+                        settled += 1;
+                    }
+                }
+            }
+            _ => {
+                let numbers = self.evaluator.run(programs, argument.program, block);
+                digits.clear();
+                digits.extend(numbers.iter().enumerate().map(|(row, &number)| settle(row, number)));
+            }
+        }
+        fractional |= settled < block.len() && argument.places > 0;
+        self.tally.fractional[index] |= u32::from(fractional);
+    }
+
+    #[inline(always)]
+    fn find_groups(&mut self, block: &mut Block<'_>) {
+        let Self { plan, groups, starts, missed, key, .. } = self;
+        let mut columns = Vec::with_capacity(plan.keys.len());
+        for (&slot, buffer) in plan.keys.iter().zip(&mut self.cells) {
+            columns.push(block.cells(slot, buffer));
+        }
+        starts.resize(block.len(), 0);
+        match columns[..] {
+            [] => groups.probe(std::iter::repeat([0, 0]), starts, missed),
+            [only] => {
+                let keys = only.windows().zip(only.lengths());
+                groups.probe(
+                    keys.map(|(window, &length)| key::of_one(window, length)),
+                    starts,
+                    missed,
+                );
+            }
+            [left, right] => {
+                let lengths = left.lengths().iter().zip(right.lengths());
+                let cells = left.windows().zip(right.windows()).zip(lengths);
+                groups.probe(
+                    cells.map(|((a, b), (&m, &n))| key::of_two([a, b], [m, n])),
+                    starts,
+                    missed,
+                );
+            }
+            _ => {
+                missed.clear();
+                missed.extend(0..block.len() as u32);
+            }
+        }
+        for row in missed.iter().map(|&row| row as usize) {
+            build_key(&columns, row, key);
+            let hash = plan.hasher.words(key);
+            let group = groups.find(hash, key).unwrap_or_else(|| {
+                let is_ascii = |cells: &Cells<'_>| cells.get(row).is_ascii();
+                match columns
+                    .iter()
+                    .position(|c| !is_ascii(c) && str::from_utf8(c.get(row)).is_err())
+                {
+                    None => groups.insert(hash, key),
+                    Some(column) => {
+                        block.report(row, plan.keys[column], Cause::NotUtf8);
+                        0
+                    }
+                }
+            });
+            starts[row] = group * plan.stride as u32;
+        }
+    }
+
+    fn add_general(&mut self, index: u32, measure: &Measure) {
+        let [x, y] = [measure.x, measure.y].map(|argument| &self.values[argument as usize]);
+        let places = |argument: u32| self.plan.arguments[argument as usize].places;
+        for (row, &start) in self.starts.iter().enumerate() {
+            let entry = &mut self.groups.words_mut()[start as usize..];
+            if x.digits[row] != AWAY && y.digits[row] != AWAY {
+                measure.add_at_home(entry, x.digits[row], y.digits[row]);
+                continue;
+            }
+            let (x, y) = (x.number(row, places(measure.x)), y.number(row, places(measure.y)));
+            if x.is_present() && y.is_present() {
+                let group = start / self.plan.stride as u32;
+                measure
+                    .parts()
+                    .for_each(|(part, _)| self.groups.add_term(group, index, term_of(part, x, y)));
+            } else {
+                entry[measure.missing as usize] += 1;
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn build_key(columns: &[Cells<'_>], row: usize, key: &mut Vec<u64>) {
+    key.clear();
+    for cells in columns {
+        let length = cells.lengths()[row];
+        key.extend((0..length as usize / 8).map(|word| cells.word(row, 8 * word)));
+        key.push(key::last_word(cells.word(row, length as usize / 8 * 8), length % 8));
+    }
+    key.resize(key.len().max(2), 0);
+}
+
+/// Adds values that are all at home to a measure with no products, and counts the rows if asked.
+#[inline(always)]
+fn add_simple(words: &mut [u64], starts: &[u32], digits: &[i64], measure: &Measure, count: bool) {
+    let [sum, least, greatest] =
+        [SUM, LEAST, GREATEST].map(|part| measure.words[part as usize] as usize);
+    let words = words.as_mut_ptr();
+    // The conditions are the same for every row, so the compiler makes a loop for each case.
+    for (&start, &value) in starts.iter().zip(digits) {
+        // SAFETY: a start is that of an entry, and the plan keeps a measure's words within one.
+        unsafe {
+            let entry = words.add(start as usize);
+            *entry.add(ROWS_WORD as usize) += u64::from(count);
+            if sum != 0 {
+                let total = entry.add(sum).cast::<i128>();
+                total.write_unaligned(total.read_unaligned().wrapping_add(value.into()));
+            }
+            for (part, word) in [(LEAST, least), (GREATEST, greatest)] {
+                if word != 0 && *entry.add(word) < extreme_word(part, value) {
+                    *entry.add(word) = extreme_word(part, value);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! The host side of `kernels/groupby.cu`: it launches the kernels on a batch, makes room when they
+//! stop, and fetches the rows that they leave to the CPU. `store` holds the groups' memory.
+
+mod resident;
+mod store;
+
+use std::ops::Range;
+
+use gpu::{Buffer, Device, Feed, Kernel, Module, Result};
+use rayon::ThreadPool;
+use table::gpu::Reader;
+use table::input::Shape;
+use table::layout::Span;
+
+pub use resident::time_resident;
+
+use crate::cpu::Tally;
+use crate::job::Tuning;
+use crate::layout::*;
+use crate::plan::Plan;
+use crate::shards::Shards;
+use store::DeviceGroups;
+
+static MODULE: Module = gpu::module!("groupby");
+
+/// Less than this cannot hold a batch and a block's worth of groups.
+const LEAST_MEMORY: usize = 2 << 20;
+
+/// The size of a batch on a device with `room` bytes free. Batches and their scan take at most
+/// half, and the groups get the rest.
+pub fn batch_bytes(room: usize, tuning: &Tuning) -> Result<usize> {
+    if room < LEAST_MEMORY {
+        return Err(gpu::Error::OutOfMemory(LEAST_MEMORY - room));
+    }
+    Ok(tuning.batch_bytes.min(room / 2 / (Feed::BATCHES + Reader::BYTES_PER_BYTE)))
+}
+
+/// A job's kernels and memory on the GPU.
+pub struct Engine {
+    reader: Reader,
+    groups: DeviceGroups,
+    aggregate: Kernel<AggregateArguments>,
+    key_slots: Buffer<u32>,
+    values: Buffer<Argument>,
+    measures: Buffer<Measure>,
+    fractional: Buffer<u32>,
+    cursors: Buffer<u32>,
+    deferred: Buffer<Span>,
+    blocks: usize,
+    /// How often the groups were moved to the host to make room.
+    pub spills: u64,
+}
+
+impl Engine {
+    pub fn new(device: &Device, plan: &Plan, batch_bytes: usize, tuning: &Tuning) -> Result<Self> {
+        let reader = Reader::new(device, &plan.programs, batch_bytes)?;
+        let room = device.room()?;
+        // Every thread needs room for one more row, so little memory means few threads.
+        let affordable = room / 4 / (DeviceGroups::bytes_per_row(plan) * BLOCK_THREADS as usize);
+        let blocks =
+            affordable.clamp(1, (device.info().multiprocessors * RESIDENT_BLOCKS) as usize);
+        let threads = blocks * BLOCK_THREADS as usize;
+        Ok(Self {
+            reader,
+            groups: DeviceGroups::new(device, plan, threads, room, tuning.gpu_groups)?,
+            aggregate: Kernel::load(device, &MODULE, "aggregate_rows", BLOCK_THREADS)?,
+            key_slots: Buffer::from_slice(device, &plan.keys)?,
+            values: Buffer::from_slice(device, &plan.arguments)?,
+            measures: Buffer::from_slice(device, &plan.measures)?,
+            fractional: Buffer::zeroed(device, plan.arguments.len())?,
+            cursors: Buffer::new(device, threads / 32)?,
+            deferred: Buffer::new(device, 2 * threads)?,
+            blocks,
+            spills: 0,
+        })
+    }
+
+    /// Aggregates the first `length` bytes of `text`, and gives the records that it left out, in
+    /// order and without their line ends.
+    pub fn add(
+        &mut self,
+        (text, length): (&Buffer<u8>, usize),
+        shape: &Shape,
+        plan: &Plan,
+        (shards, pool): (&Shards<'_>, &ThreadPool),
+    ) -> Result<Vec<Range<usize>>> {
+        let table = self.reader.scan(text, length, shape)?;
+        let cache_slots = CACHE_WORDS / (1 + 2 * (plan.stride as u32 - ROWS_WORD));
+        let mut deferred = Vec::new();
+        for launch in 0.. {
+            let arguments = AggregateArguments {
+                table,
+                store: self.groups.store(cache_slots),
+                key_slots: self.key_slots.pointer(),
+                values: self.values.pointer(),
+                measures: self.measures.pointer(),
+                fractional: self.fractional.pointer(),
+                cursors: self.cursors.pointer(),
+                deferred: self.deferred.pointer(),
+                filter: plan.filter,
+                key_count: plan.keys.len() as u32,
+                value_count: plan.arguments.len() as u32,
+                resume: u32::from(launch > 0),
+                cache_slots,
+            };
+            // SAFETY: the table is this batch's, the store is below its limits, and the rest was
+            // sized in `new` for this plan and this many blocks.
+            unsafe { self.aggregate.launch(self.blocks, &arguments)? };
+            let counts = self.groups.fetch_counts()?;
+            let spans = self.deferred.to_vec(0..counts.deferred as usize)?.into_iter();
+            deferred
+                .extend(spans.map(|span| span.start as usize..(span.start + span.length) as usize));
+            if counts.stopped == 0 {
+                break;
+            }
+            match self.groups.grow() {
+                Err(gpu::Error::OutOfMemory(_)) => {
+                    self.groups.drain(shards, pool)?;
+                    self.spills += 1;
+                }
+                grown => grown?,
+            }
+        }
+        deferred.sort_unstable_by_key(|record| record.start);
+        Ok(deferred)
+    }
+
+    /// Moves the groups to the host.
+    pub fn finish(&mut self, shards: &Shards<'_>, pool: &ThreadPool) -> Result<Tally> {
+        let blank_rows = self.groups.fetch_counts()?.blank_rows;
+        self.groups.drain(shards, pool)?;
+        let fractional = self.fractional.to_vec(0..self.fractional.len())?;
+        Ok(Tally { seen: self.reader.seen()?, fractional, blank_rows, bad_rows: 0 })
+    }
+}

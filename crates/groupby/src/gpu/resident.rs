@@ -1,0 +1,54 @@
+//! Times the kernels alone, on text that is already in device memory.
+
+use std::time::{Duration, Instant};
+
+use gpu::{Buffer, Device, Feed};
+use table::input::{Options, Origin, Source};
+use table::{Error, Result};
+
+use super::Engine;
+use crate::Answer;
+use crate::job::{Report, Tuning, thread_pool};
+use crate::key::Hasher;
+use crate::plan::{Query, plan};
+use crate::shards::Shards;
+
+/// Loads one input onto the device, and then aggregates it batch by batch as a job would. Gives
+/// the answer, and the time from the first launch until the last has ended.
+pub fn time_resident(
+    device: &Device,
+    query: &Query,
+    (origin, options): (Origin, Options),
+    tuning: &Tuning,
+) -> Result<(Answer, Duration)> {
+    let mut source = Source::open(vec![origin], options, tuning.vectors)?;
+    let (plan, outline) = plan(query, &mut source, Hasher::new(false))?;
+    let (mut slot, mut spare) = (vec![0; tuning.batch_bytes], Vec::new());
+    let mut batches = Vec::new();
+    while let Some(taken) = source.take(&mut slot, &mut spare) {
+        if let Some(failure) = taken.failure {
+            return Err(failure.into_error());
+        }
+        if let Some(chunk) = taken.chunk {
+            let bytes = chunk.text.bytes();
+            let mut buffer = Buffer::new(device, bytes.len() + Feed::PADDING)?;
+            buffer.write(0, bytes)?;
+            batches.push((buffer, bytes.len(), chunk.place.part));
+        }
+    }
+
+    let (shards, pool) = (Shards::new(&plan), thread_pool(1)?);
+    let longest = batches.iter().map(|(_, length, _)| *length).max().unwrap_or(0);
+    let mut engine = Engine::new(device, &plan, longest, tuning)?;
+    device.synchronize()?;
+    let start = Instant::now();
+    for (text, length, part) in &batches {
+        if !engine.add((text, *length), &part.shape, &plan, (&shards, &pool))?.is_empty() {
+            return Err(Error::data(&part.name, None, "some rows need the CPU".into()));
+        }
+    }
+    let elapsed = start.elapsed();
+    let tally = engine.finish(&shards, &pool)?;
+    let groups = shards.into_groups();
+    Ok((Answer::new((plan, outline), groups, &tally.fractional, pool, Report::default())?, elapsed))
+}

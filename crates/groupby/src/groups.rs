@@ -1,0 +1,241 @@
+//! A hash table of groups on the host: dense entries, and an index of their numbers.
+//!
+//! Entry 0 is scrap. Empty index slots lead to it, so a lookup can compare keys without a branch,
+//! and rows that must not count can be added to it.
+
+use crate::key::{self, Hasher, Inline, SCRAP};
+use crate::layout::{LONG_KEY, Term};
+use crate::plan::Plan;
+
+/// A sparse index spends this many slots on each group, so that few keys collide, up to this size.
+const SPARSE: (usize, usize) = (32, 1 << 17);
+
+/// Consecutive entries of a table, on either device, with all that they refer to.
+#[derive(Clone, Copy)]
+pub struct Entries<'a> {
+    pub words: &'a [u64],
+    /// The number of the first.
+    pub first: u32,
+    pub arena: &'a [u64],
+    /// In any order. Those of other entries are passed over.
+    pub terms: &'a [Term],
+}
+
+#[derive(Debug)]
+pub struct Groups {
+    stride: usize,
+    measures: usize,
+    hasher: Hasher,
+    sparse: bool,
+    entries: Vec<u64>,
+    count: usize,
+    /// Its length is a power of two, and each slot holds the number of an entry.
+    index: Vec<u32>,
+    arena: Vec<u64>,
+    /// For each entry and measure, one more than the index of its first term. It grows on demand.
+    heads: Vec<u32>,
+    terms: Vec<Term>,
+}
+
+/// Asks for the cache line of `item`.
+#[inline(always)]
+pub fn prefetch<T>(item: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has this instruction, and it has no effect on memory.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch(std::ptr::from_ref(item).cast(), _MM_HINT_T0);
+    }
+    let _ = item;
+}
+
+impl Groups {
+    /// An empty table. A `sparse` one trades memory for lookups that hit at once.
+    pub fn new(plan: &Plan, sparse: bool) -> Self {
+        let mut entries = vec![0; plan.stride];
+        entries[..2].copy_from_slice(&SCRAP);
+        Self {
+            stride: plan.stride,
+            measures: plan.measures.len(),
+            hasher: plan.hasher,
+            sparse,
+            entries,
+            count: 0,
+            index: vec![0; 8],
+            arena: Vec::new(),
+            heads: Vec::new(),
+            terms: Vec::new(),
+        }
+    }
+
+    /// How many groups it has. They are numbered from 1.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// How many bytes its groups take.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.entries[..]) + size_of_val(&self.arena[..]) + size_of_val(&self.terms[..])
+    }
+
+    pub fn clear(&mut self) {
+        self.count = 0;
+        self.entries.truncate(self.stride);
+        self.index.fill(0);
+        self.arena.clear();
+        self.heads.clear();
+        self.terms.clear();
+    }
+
+    pub fn entries(&self) -> Entries<'_> {
+        Entries {
+            words: &self.entries[self.stride..],
+            first: 1,
+            arena: &self.arena,
+            terms: &self.terms,
+        }
+    }
+
+    /// All words, scrap included.
+    #[inline(always)]
+    pub fn words_mut(&mut self) -> &mut [u64] {
+        &mut self.entries
+    }
+
+    #[inline(always)]
+    pub fn entry(&self, group: u32) -> &[u64] {
+        &self.entries[group as usize * self.stride..][..self.stride]
+    }
+
+    #[inline(always)]
+    pub fn entry_mut(&mut self, group: u32) -> &mut [u64] {
+        &mut self.entries[group as usize * self.stride..][..self.stride]
+    }
+
+    #[inline]
+    pub fn key(&self, group: u32) -> &[u64] {
+        key::words(self.entry(group), &self.arena)
+    }
+
+    /// The index slot that a search for this hash starts at.
+    #[inline(always)]
+    pub fn first_slot(&self, hash: u64) -> &u32 {
+        &self.index[hash as usize & (self.index.len() - 1)]
+    }
+
+    /// Tries each key's first slot. It writes the first word of an entry for each row to `starts`,
+    /// and lists the rows for which that is not the right entry.
+    #[inline(always)]
+    pub fn probe(
+        &self,
+        keys: impl Iterator<Item = Inline>,
+        starts: &mut [u32],
+        missed: &mut Vec<u32>,
+    ) {
+        let Self { stride, hasher, entries, index, .. } = self;
+        let (stride, hasher, mask) = (*stride, *hasher, index.len() - 1);
+        let (entries, index) = (entries.as_ptr(), index.as_ptr());
+        missed.clear();
+        missed.reserve(starts.len());
+        let (list, mut misses) = (missed.as_mut_ptr(), 0);
+        for ((row, start), key) in (0..).zip(starts).zip(keys) {
+            // SAFETY: the mask keeps to the index, whose slots hold numbers of entries, and there
+            // are no more misses than rows before this one.
+            unsafe {
+                let word = *index.add(hasher.short(key) as usize & mask) as usize * stride;
+                let held = entries.add(word).cast::<Inline>().read();
+                *start = word as u32;
+                list.add(misses).write(row);
+                misses += usize::from((held[0] ^ key[0]) | (held[1] ^ key[1]) != 0);
+            }
+        }
+        // SAFETY: that many were written.
+        unsafe { missed.set_len(misses) };
+    }
+
+    /// The group with this key of at least two words, if there is one.
+    #[inline(always)]
+    pub fn find(&self, hash: u64, words: &[u64]) -> Option<u32> {
+        let mut at = hash as usize;
+        loop {
+            let group = self.index[at & (self.index.len() - 1)];
+            let entry = self.entry(group);
+            let equal = match words {
+                _ if group == 0 => return None,
+                [first, second] => entry[0] == *first && entry[1] == *second,
+                _ => entry[0] == hash && self.key(group).iter().eq(words),
+            };
+            if equal {
+                return Some(group);
+            }
+            at = at.wrapping_add(1);
+        }
+    }
+
+    /// Adds a group for a key that it lacks.
+    #[inline]
+    pub fn insert(&mut self, hash: u64, words: &[u64]) -> u32 {
+        let start = self.entries.len();
+        self.entries.resize(start + self.stride, 0);
+        if words.len() == 2 {
+            self.entries[start..start + 2].copy_from_slice(words);
+        } else {
+            self.entries[start] = hash;
+            self.entries[start + 1] = LONG_KEY | self.arena.len() as u64;
+            self.arena.push(words.len() as u64);
+            self.arena.extend_from_slice(words);
+        }
+        self.count += 1;
+        let sparse = if self.sparse { (self.count * SPARSE.0).min(SPARSE.1) } else { 0 };
+        if self.index.len() < sparse.max(2 * self.count) {
+            self.grow_index();
+        } else {
+            self.link(hash, self.count as u32);
+        }
+        self.count as u32
+    }
+
+    #[cold]
+    fn grow_index(&mut self) {
+        self.index =
+            vec![0; self.index.len() * if self.index.len() < SPARSE.1 / 2 { 4 } else { 2 }];
+        for group in 1..=u32::try_from(self.count).expect("fewer than 2^32 groups in a shard") {
+            self.link(self.hasher.entry(self.entry(group)), group);
+        }
+    }
+
+    #[inline(always)]
+    fn link(&mut self, hash: u64, group: u32) {
+        let mask = self.index.len() - 1;
+        let mut at = hash as usize & mask;
+        while self.index[at] != 0 {
+            at = (at + 1) & mask;
+        }
+        self.index[at] = group;
+    }
+
+    /// Merges limbs into the group's term with this tag.
+    #[inline]
+    pub fn add_term(&mut self, group: u32, measure: u32, (tag, limbs): (u32, [u64; 4])) {
+        let head = group as usize * self.measures + measure as usize;
+        if head >= self.heads.len() {
+            self.heads.resize((self.count + 1) * self.measures, 0);
+        }
+        let mut link = self.heads[head];
+        while let Some(term) = self.terms.get_mut((link as usize).wrapping_sub(1)) {
+            if term.tag == tag {
+                return term.merge(&limbs);
+            }
+            link = term.next;
+        }
+        self.terms.push(Term { limbs, entry: group, measure, tag, next: self.heads[head] });
+        self.heads[head] =
+            u32::try_from(self.terms.len()).expect("fewer than 2^32 terms in a shard");
+    }
+
+    pub fn terms(&self, group: u32, measure: usize) -> impl Iterator<Item = &Term> {
+        let follow = |link: u32| self.terms.get((link as usize).wrapping_sub(1));
+        let head = self.heads.get(group as usize * self.measures + measure);
+        std::iter::successors(head.and_then(|&link| follow(link)), move |term| follow(term.next))
+    }
+}

@@ -1,0 +1,327 @@
+//! One pass over the input. Every thread runs the same loop: take a chunk, and aggregate it or,
+//! once the GPU is ready, send it there. Feeding the GPU is several times faster than aggregating,
+//! so from then on all threads feed.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread::{self, Scope};
+use std::time::{Duration, Instant};
+
+use gpu::{Batch, Device, Feed, Pace, Reading, Ring};
+use parking_lot::Mutex;
+use rayon::ThreadPool;
+use table::Text;
+use table::input::{Chunk, Failure, Fault, Place, Source, Taken};
+
+use crate::cpu::{Aggregator, Tally};
+use crate::gpu::{Engine, batch_bytes};
+use crate::job::{Job, Opener, Report, Target};
+use crate::plan::Plan;
+use crate::shards::Shards;
+
+/// How often progress is reported and the pace is read.
+const TICK: Duration = Duration::from_millis(1);
+/// More deferred records than this in a chunk are fetched by fetching the chunk.
+const FETCHED_SINGLY: usize = 16;
+
+/// A job's share of a GPU.
+pub struct Station {
+    engine: Mutex<Engine>,
+    feed: Feed<Place>,
+    ring: Ring,
+    device: Device,
+}
+
+/// Why a scan ended early.
+pub enum Stop {
+    Input(Failure),
+    /// The GPU could not be started.
+    NoGpu(gpu::Error),
+    /// The GPU failed after it had taken some of the input.
+    GpuLost(gpu::Error),
+}
+
+struct Monitor {
+    next_tick: Instant,
+    /// Present until the GPU has been woken.
+    pace: Option<Pace>,
+}
+
+pub struct Scan<'a> {
+    job: &'a Job<'a>,
+    target: Target<'a>,
+    plan: &'a Plan,
+    source: &'a Source,
+    shards: &'a Shards<'a>,
+    pool: &'a ThreadPool,
+    began: Instant,
+    station: OnceLock<Station>,
+    monitor: Mutex<Monitor>,
+    cpu_bytes: AtomicU64,
+    gpu_bytes: AtomicU64,
+    computing_nanoseconds: AtomicU64,
+    tally: Mutex<Tally>,
+    report: Mutex<Report>,
+    failure: Mutex<Option<Failure>>,
+    lost: OnceLock<gpu::Error>,
+}
+
+impl<'a> Scan<'a> {
+    pub fn new(
+        (job, target): (&'a Job<'a>, Target<'a>),
+        plan: &'a Plan,
+        source: &'a Source,
+        (shards, pool): (&'a Shards<'a>, &'a ThreadPool),
+    ) -> Self {
+        let pace = match target {
+            Target::Auto { warm, .. } => {
+                Some(Pace::new(source.size(), pool.current_num_threads(), warm))
+            }
+            _ => None,
+        };
+        Self {
+            job,
+            target,
+            plan,
+            source,
+            shards,
+            pool,
+            began: Instant::now(),
+            station: OnceLock::new(),
+            monitor: Monitor { next_tick: Instant::now(), pace }.into(),
+            cpu_bytes: 0.into(),
+            gpu_bytes: 0.into(),
+            computing_nanoseconds: 0.into(),
+            tally: Tally::new(plan).into(),
+            report: Mutex::default(),
+            failure: None.into(),
+            lost: OnceLock::new(),
+        }
+    }
+
+    /// Aggregates all input into the shards. The station is handed back so that freeing it need
+    /// not delay the answer.
+    pub fn run(self) -> Result<(Tally, Report, Option<Station>), Stop> {
+        if let Target::Gpu(open) = self.target {
+            self.start_gpu(open).map_err(Stop::NoGpu)?;
+        }
+        thread::scope(|scope| {
+            for _ in 1..self.pool.current_num_threads() {
+                scope.spawn(|| self.work(scope));
+            }
+            self.work(scope);
+        });
+        if let Some(station) = self.station.get().filter(|_| self.lost.get().is_none()) {
+            self.finish_gpu(station).unwrap_or_else(|error| self.lose(error));
+        }
+        if let Some(error) = self.lost.into_inner() {
+            return Err(Stop::GpuLost(error));
+        }
+        if let Some(failure) = self.failure.into_inner() {
+            return Err(Stop::Input(failure));
+        }
+        let (cpu_bytes, gpu_bytes) = (self.cpu_bytes.into_inner(), self.gpu_bytes.into_inner());
+        let report = Report { cpu_bytes, gpu_bytes, ..self.report.into_inner() };
+        Ok((self.tally.into_inner(), report, self.station.into_inner()))
+    }
+
+    fn phase(&self, name: &'static str, since: Instant) {
+        self.report.lock().phases.push((name, since.elapsed()));
+    }
+
+    fn start_gpu(&self, open: Opener<'_>) -> gpu::Result<()> {
+        let (tuning, began) = (&self.job.tuning, Instant::now());
+        let (lanes, slot) =
+            (self.pool.current_num_threads(), tuning.gpu_chunk_bytes + Source::SLOT_EXTRA);
+        let (device, ring) = thread::scope(|scope| {
+            let ring = scope.spawn(|| Ring::new(lanes, slot));
+            (open(), ring.join().expect("mapping memory does not panic"))
+        });
+        let device = device?.with_budget(self.job.gpu_memory.unwrap_or(usize::MAX));
+        self.phase("open the GPU", began);
+        let began = Instant::now();
+        let batch = batch_bytes(device.room()?, tuning)?;
+        let feed = Feed::new(&device, batch)?;
+        let engine = Engine::new(&device, self.plan, batch, tuning)?.into();
+        let station = Station { engine, feed, ring: ring?.pin(&device)?, device };
+        self.phase("set the GPU up", began);
+        self.station.get_or_init(|| station);
+        Ok(())
+    }
+
+    fn finish_gpu(&self, station: &Station) -> gpu::Result<()> {
+        let (began, mut cpu) = (Instant::now(), self.aggregator());
+        station.feed.flush(|batch| self.run_batch(station, batch, &mut cpu))?;
+        let mut engine = station.engine.lock();
+        if self.failure.lock().is_none() {
+            self.tally.lock().merge(&engine.finish(self.shards, self.pool)?);
+            self.tally.lock().merge(&cpu.finish());
+        }
+        self.phase("fetch the groups", began);
+        let mut report = self.report.lock();
+        report.gpu = Some(station.device.info().name.clone());
+        (report.gpu_memory, report.spills) = (station.device.peak(), engine.spills);
+        Ok(())
+    }
+
+    fn aggregator(&self) -> Aggregator<'a> {
+        Aggregator::new(self.plan, self.shards, &self.job.tuning)
+    }
+
+    fn fail(&self, failure: Failure) {
+        self.source.stop();
+        failure.keep_if_first(&mut self.failure.lock());
+    }
+
+    fn lose(&self, error: gpu::Error) {
+        self.source.stop();
+        self.lost.get_or_init(|| error);
+    }
+
+    fn work<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
+        let (mut cpu, mut spare) = (self.aggregator(), Vec::new());
+        let mut slot = vec![0; self.job.tuning.cpu_chunk_bytes + Source::SLOT_EXTRA];
+        while self.station.get().is_none() {
+            let Some(taken) = self.source.take(&mut slot, &mut spare) else { break };
+            let began = Instant::now();
+            self.cpu_bytes.fetch_add(taken.bytes as u64, Relaxed);
+            if let Some(chunk) = self.unpack(taken) {
+                self.add_on_cpu(&chunk, &mut cpu);
+            }
+            self.computing_nanoseconds.fetch_add(began.elapsed().as_nanos() as u64, Relaxed);
+            if let Some(open) = self.tick() {
+                scope.spawn(move || {
+                    let fault = self.start_gpu(open).err();
+                    self.report.lock().gpu_fault = fault;
+                });
+            }
+        }
+        if let Some(station) = self.station.get() {
+            cpu.flush();
+            self.feed(station, &mut cpu, &mut spare).unwrap_or_else(|error| self.lose(error));
+        }
+        let tally = cpu.finish();
+        self.tally.lock().merge(&tally);
+    }
+
+    fn unpack<'b>(&self, taken: Taken<'b>) -> Option<Chunk<'b>> {
+        taken.failure.into_iter().for_each(|failure| self.fail(failure));
+        taken.chunk
+    }
+
+    fn add_on_cpu(&self, Chunk { text, place }: &Chunk<'_>, cpu: &mut Aggregator<'_>) {
+        if let Err(fault) = cpu.add(*text, &place.part.shape) {
+            self.fail(Failure::in_chunk(place, text.bytes(), fault));
+        }
+    }
+
+    /// Reports progress if it is time, and gives the way to open the GPU if it should be woken.
+    fn tick(&self) -> Option<Opener<'a>> {
+        let now = Instant::now();
+        let mut monitor = self.monitor.try_lock().filter(|monitor| now >= monitor.next_tick)?;
+        monitor.next_tick = now + TICK;
+        let bytes = self.cpu_bytes.load(Relaxed) + self.gpu_bytes.load(Relaxed);
+        if let Some(progress) = self.job.progress {
+            progress(bytes, self.source.size());
+        }
+        let elapsed = (now - self.began).as_secs_f64();
+        let computing = self.computing_nanoseconds.load(Relaxed) as f64 / 1e9;
+        let wake = self.job.tuning.wake_at_once;
+        monitor
+            .pace
+            .take_if(|pace| wake || pace.wants_gpu(Reading { elapsed, bytes, computing }))?;
+        self.target.opener()
+    }
+
+    fn feed(
+        &self,
+        station: &Station,
+        cpu: &mut Aggregator<'_>,
+        spare: &mut Vec<u8>,
+    ) -> gpu::Result<()> {
+        let capacity = station.feed.capacity();
+        let slot_bytes = self.job.tuning.gpu_chunk_bytes.min(capacity / 2) + Source::SLOT_EXTRA;
+        let mut send = |slot: &mut [u8]| {
+            let Some(taken) = self.source.take(&mut slot[..slot_bytes], spare) else {
+                return Ok(false);
+            };
+            let fits =
+                taken.chunk.as_ref().is_none_or(|chunk| chunk.text.bytes().len() <= capacity);
+            if fits { &self.gpu_bytes } else { &self.cpu_bytes }
+                .fetch_add(taken.bytes as u64, Relaxed);
+            match self.unpack(taken) {
+                Some(Chunk { text, place }) if fits => {
+                    let alike = |a: &Place, b: &Place| a.part.shape == b.part.shape;
+                    let run = |batch: &Batch<Place>| self.run_batch(station, batch, cpu);
+                    // SAFETY: the text is in a lane's slot, or in `spare`, which is not pinned.
+                    unsafe { station.feed.push(text.bytes(), place, alike, run)? };
+                }
+                Some(chunk) => self.add_on_cpu(&chunk, cpu),
+                None => {}
+            }
+            self.tick();
+            Ok(true)
+        };
+        let mut lane = station.ring.lane()?;
+        while lane.with_slot(&mut send)?? {}
+        Ok(())
+    }
+
+    fn run_batch(
+        &self,
+        station: &Station,
+        batch: &Batch<Place>,
+        cpu: &mut Aggregator<'_>,
+    ) -> gpu::Result<()> {
+        let (text, shape) = ((&batch.bytes, batch.used()), &batch.chunks[0].1.part.shape);
+        let mut engine = station.engine.lock();
+        if self.lost.get().is_some() {
+            return Ok(());
+        }
+        let deferred = engine.add(text, shape, self.plan, (self.shards, self.pool));
+        // A failed launch leaves the store in any state, so no other may follow it.
+        let deferred = deferred.inspect_err(|error| self.lose(error.clone()))?;
+        drop(engine);
+        self.report.lock().deferred_rows += deferred.len() as u64;
+        for (chunk, place) in &batch.chunks {
+            let [from, to] =
+                [chunk.start, chunk.end].map(|at| deferred.partition_point(|r| r.start < at));
+            if from < to {
+                self.add_deferred(batch, (chunk, place), &deferred[from..to], cpu)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fetches records of one chunk that the GPU left out, and aggregates them on the CPU.
+    fn add_deferred(
+        &self,
+        batch: &Batch<Place>,
+        (chunk, place): (&Range<usize>, &Place),
+        records: &[Range<usize>],
+        cpu: &mut Aggregator<'_>,
+    ) -> gpu::Result<()> {
+        let whole = || batch.bytes.to_vec(chunk.clone());
+        let fetched = (records.len() > FETCHED_SINGLY).then(whole).transpose()?;
+        let (mut text, mut starts) = (Vec::new(), Vec::new());
+        for record in records {
+            starts.push(text.len());
+            match &fetched {
+                Some(bytes) => text.extend(&bytes[record.start - chunk.start..][..record.len()]),
+                None => text.extend(batch.bytes.to_vec(record.clone())?),
+            }
+            text.push(b'\n');
+        }
+        if let Err(fault) = cpu.add(Text::pad(&mut text), &place.part.shape) {
+            let index = starts.partition_point(|&start| start <= fault.offset) - 1;
+            let offset = records[index].start - chunk.start + fault.offset - starts[index];
+            self.fail(Failure::in_chunk(
+                place,
+                &fetched.map_or_else(whole, Ok)?,
+                Fault { offset, ..fault },
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,99 @@
+//! All groups of a job, split by hash so that many threads can merge into them at once.
+
+use parking_lot::Mutex;
+
+use crate::groups::{Entries, Groups, prefetch};
+use crate::key;
+use crate::layout::{ROWS_WORD, UNUSED_TERM};
+use crate::plan::Plan;
+
+const SHARDS: usize = 256;
+
+pub struct Shards<'a> {
+    plan: &'a Plan,
+    shards: Vec<Mutex<Groups>>,
+}
+
+/// Indices of items in the order of their shards, and where each shard's run starts.
+struct Sorted {
+    items: Vec<u32>,
+    starts: [usize; SHARDS + 1],
+}
+
+impl Sorted {
+    fn new(hashes: impl Iterator<Item = (u32, u64)> + Clone) -> Self {
+        let shard = |hash: u64| (hash >> (64 - SHARDS.ilog2())) as usize;
+        let mut starts = [0; SHARDS + 1];
+        hashes.clone().for_each(|(_, hash)| starts[shard(hash) + 1] += 1);
+        (0..SHARDS).for_each(|shard| starts[shard + 1] += starts[shard]);
+        let (mut items, mut next) = (vec![0; starts[SHARDS]], starts);
+        for (item, hash) in hashes {
+            items[next[shard(hash)]] = item;
+            next[shard(hash)] += 1;
+        }
+        Self { items, starts }
+    }
+
+    fn of(&self, shard: usize) -> impl Iterator<Item = usize> {
+        self.items[self.starts[shard]..self.starts[shard + 1]].iter().map(|&item| item as usize)
+    }
+}
+
+impl<'a> Shards<'a> {
+    pub fn new(plan: &'a Plan) -> Self {
+        Self { plan, shards: (0..SHARDS).map(|_| Groups::new(plan, false).into()).collect() }
+    }
+
+    /// Merges entries in. Those with no rows are left out.
+    pub fn absorb(&self, Entries { words, first, arena, terms }: Entries<'_>) {
+        let Plan { stride, hasher, measures, .. } = self.plan;
+        let entry = |index: usize| &words[index * stride..][..*stride];
+        let hashes = Vec::from_iter(words.chunks_exact(*stride).map(|entry| hasher.entry(entry)));
+        let hash_of =
+            |index: usize| hashes.get(index).filter(|_| entry(index)[ROWS_WORD as usize] > 0);
+        let entries_by_shard = Sorted::new(
+            (0..hashes.len()).filter_map(|index| Some((index as u32, *hash_of(index)?))),
+        );
+        let used = (0..).zip(terms).filter(|(_, term)| term.measure != UNUSED_TERM);
+        let terms_by_shard = Sorted::new(used.filter_map(|(index, term)| {
+            Some((index, *hash_of(term.entry.checked_sub(first)? as usize)?))
+        }));
+
+        let mut merged_into = vec![0; hashes.len()];
+        let mut merge = |shard: usize, groups: &mut Groups| {
+            let indices = || entries_by_shard.of(shard);
+            indices().for_each(|index| prefetch(groups.first_slot(hashes[index])));
+            for index in indices() {
+                let held = groups.entry(*groups.first_slot(hashes[index]));
+                [&held[0], &held[stride - 1], &entry(index)[0]].into_iter().for_each(prefetch);
+            }
+            for index in indices() {
+                let (hash, other) = (hashes[index], entry(index));
+                let key = key::words(other, arena);
+                let group = groups.find(hash, key).unwrap_or_else(|| groups.insert(hash, key));
+                let entry = groups.entry_mut(group);
+                entry[ROWS_WORD as usize] += other[ROWS_WORD as usize];
+                measures.iter().for_each(|measure| measure.merge(entry, other));
+                merged_into[index] = group;
+            }
+            for term in terms_by_shard.of(shard).map(|index| &terms[index]) {
+                let group = merged_into[(term.entry - first) as usize];
+                groups.add_term(group, term.measure, (term.tag, term.limbs));
+            }
+        };
+        // Threads start at different shards, and come back to those that were busy.
+        let mut left = Vec::from_iter(
+            (0..SHARDS).filter(|&shard| entries_by_shard.of(shard).next().is_some()),
+        );
+        let turn = fastrand::usize(..=left.len());
+        left.rotate_left(turn);
+        left.retain(|&shard| {
+            self.shards[shard].try_lock().map(|mut groups| merge(shard, &mut groups)).is_none()
+        });
+        left.into_iter().for_each(|shard| merge(shard, &mut self.shards[shard].lock()));
+    }
+
+    pub fn into_groups(self) -> Vec<Groups> {
+        self.shards.into_iter().map(Mutex::into_inner).collect()
+    }
+}

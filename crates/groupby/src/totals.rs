@@ -1,0 +1,216 @@
+//! A group's totals: how a row adds to them, how two merge, and what they come to.
+//! `kernels/totals.cuh` must agree.
+//!
+//! Values at home are scaled integers in the entry. Any other value is an integer times a power of
+//! ten and a power of two, and goes to the term for those powers. Nothing is ever rounded.
+
+use dashu_int::{IBig, UBig};
+use table::layout::KIND_DOUBLE;
+use table::{Exact, Number};
+
+use crate::layout::*;
+
+const SIGN: u64 = 1 << 63;
+const PART_MASK: u32 = (1 << PLACES_SHIFT) - 1;
+
+/// How many words a part takes in an entry.
+pub fn width(part: u32) -> u32 {
+    match part {
+        SUM => SUM_WORDS,
+        SQUARE | PRODUCT => PRODUCT_WORDS,
+        _ => 1,
+    }
+}
+
+impl Measure {
+    /// The parts that it keeps, each with its first word.
+    #[inline]
+    pub fn parts(&self) -> impl Iterator<Item = (u32, usize)> {
+        (0..PARTS)
+            .zip(self.words)
+            .filter(|&(_, word)| word != 0)
+            .map(|(part, word)| (part, word as usize))
+    }
+
+    /// Adds a row whose values are at home.
+    #[inline(always)]
+    pub fn add_at_home(&self, entry: &mut [u64], x: i64, y: i64) {
+        let word = |part: u32| Some(self.words[part as usize] as usize).filter(|&word| word != 0);
+        if let Some(word) = word(SUM) {
+            add(&mut entry[word..word + 2], &widen(x.into()));
+        }
+        for (part, other) in [(SQUARE, x), (PRODUCT, y)] {
+            if let Some(word) = word(part) {
+                add(&mut entry[word..word + 3], &widen(i128::from(x) * i128::from(other)));
+            }
+        }
+        for part in [LEAST, GREATEST] {
+            if let Some(word) = word(part) {
+                entry[word] = entry[word].max(extreme_word(part, x));
+            }
+        }
+    }
+
+    /// Adds another entry's totals to `entry`.
+    #[inline]
+    pub fn merge(&self, entry: &mut [u64], other: &[u64]) {
+        entry[self.missing as usize] += other[self.missing as usize];
+        for (part, word) in self.parts() {
+            merge_part(part, &mut entry[word..][..width(part) as usize], &other[word..]);
+        }
+    }
+}
+
+/// Its digits as an argument with `places` places holds them, if it is at home.
+#[inline(always)]
+pub fn at_home(number: Number, places: u32) -> Option<i64> {
+    number.scaled(places).filter(|&digits| digits != i64::MIN && digits != i64::MAX)
+}
+
+/// An extreme is kept as a word that is greater the more extreme the value is. No value at home
+/// gives zero.
+#[inline(always)]
+pub fn extreme_word(part: u32, value: i64) -> u64 {
+    (if part == LEAST { !value } else { value }) as u64 ^ SIGN
+}
+
+fn extreme_value(part: u32, word: u64) -> i64 {
+    (if part == LEAST { !word } else { word } ^ SIGN) as i64
+}
+
+/// Makes a double's bits order as it does, or undoes that.
+fn reorder(bits: i64, kind: u32) -> i64 {
+    if kind == KIND_DOUBLE && bits < 0 { bits ^ i64::MAX } else { bits }
+}
+
+#[inline(always)]
+fn widen(value: i128) -> [u64; 4] {
+    [value as u64, (value >> 64) as u64, (value >> 127) as u64, (value >> 127) as u64]
+}
+
+#[inline(always)]
+fn add(to: &mut [u64], value: &[u64]) {
+    let mut carry = 0;
+    for (limb, &addend) in to.iter_mut().zip(value) {
+        let sum = u128::from(*limb) + u128::from(addend) + carry;
+        (*limb, carry) = (sum as u64, sum >> 64);
+    }
+}
+
+#[inline(always)]
+fn merge_part(part: u32, to: &mut [u64], other: &[u64]) {
+    if part >= LEAST { to[0] = to[0].max(other[0]) } else { add(to, other) }
+}
+
+impl Term {
+    fn part(&self) -> u32 {
+        self.tag & PART_MASK
+    }
+
+    fn places(&self) -> u32 {
+        (self.tag % FROM_DOUBLES) >> PLACES_SHIFT
+    }
+
+    /// Takes in limbs of the same tag.
+    #[inline]
+    pub fn merge(&mut self, limbs: &[u64; 4]) {
+        merge_part(self.part(), &mut self.limbs, limbs);
+    }
+}
+
+/// The tag and the limbs that one part of a row adds, when it is not at home.
+#[inline]
+pub fn term_of(part: u32, x: Number, y: Number) -> (u32, [u64; 4]) {
+    if part >= LEAST {
+        return (
+            part | x.kind << PLACES_SHIFT,
+            [extreme_word(part, reorder(x.bits, x.kind)), 0, 0, 0],
+        );
+    }
+    let (mut digits, mut places, mut exponent, mut tag) = (1i128, 0, EXPONENT_BIAS, part);
+    for factor in [x, [Number::integer(1), x, y][part as usize]] {
+        if factor.kind != KIND_DOUBLE {
+            (digits, places) = (digits * i128::from(factor.bits), places + factor.kind);
+        } else if factor.to_f64().is_finite() {
+            let (significand, power) = Exact::split_double(factor.to_f64());
+            (digits, exponent) = (digits * i128::from(significand), exponent + power);
+            tag |= FROM_DOUBLES;
+        } else {
+            let range =
+                if part == SUM && x.bits < 0 { NEGATIVE_INFINITY } else { POSITIVE_INFINITY };
+            return (part | range << RANGE_SHIFT, [0; 4]);
+        }
+    }
+    let (range, shift) = ((exponent / RANGE_BITS) as u32, exponent % RANGE_BITS);
+    let (low, high) = (widen(digits << shift), widen(digits >> 1 >> (127 - shift)));
+    (tag | places << PLACES_SHIFT | range << RANGE_SHIFT, [low[0], low[1], high[0], high[1]])
+}
+
+fn signed(limbs: &[u64]) -> IBig {
+    let low = i128::from(limbs[1] as i64) << 64 | i128::from(limbs[0]);
+    if limbs[2..].iter().all(|&limb| limb == (low >> 127) as u64) {
+        return low.into();
+    }
+    IBig::from_le_bytes(bytemuck::cast_slice(limbs))
+}
+
+/// What a part that adds comes to, from its words in the entry, which have `places` places, and
+/// the measure's terms. It is a decimal unless doubles went into it.
+pub fn total<'a>(
+    part: u32,
+    home: &[u64],
+    mut places: u32,
+    terms: impl Iterator<Item = &'a Term>,
+) -> Exact {
+    let ten = |power: u32| UBig::from(10u8).pow(power as usize);
+    let (mut digits, mut exponent, mut from_doubles) =
+        (signed(&home[..width(part) as usize]), 0, false);
+    let mut infinite = None;
+    for term in terms.filter(|term| term.part() == part) {
+        let range = term.tag >> RANGE_SHIFT;
+        if range >= POSITIVE_INFINITY {
+            let sign = if range == POSITIVE_INFINITY { 1.0 } else { -1.0 };
+            *infinite.get_or_insert(0.0) += sign * f64::INFINITY;
+            continue;
+        }
+        let (term_places, term_exponent) =
+            (term.places(), range as i32 * RANGE_BITS - EXPONENT_BIAS);
+        let (most, least) = (places.max(term_places), exponent.min(term_exponent));
+        let align = |digits: IBig, places: u32, exponent: i32| {
+            (digits * ten(most - places)) << (exponent - least) as usize
+        };
+        digits = align(digits, places, exponent)
+            + align(signed(&term.limbs), term_places, term_exponent);
+        (places, exponent) = (most, least);
+        from_doubles |= term.tag & FROM_DOUBLES != 0;
+    }
+    match infinite {
+        Some(infinite) => Exact::Double(infinite),
+        None if from_doubles => {
+            Exact::Ratio(digits, ten(places) << exponent.unsigned_abs() as usize)
+        }
+        None => Exact::Decimal(digits, places),
+    }
+}
+
+/// The least or greatest value, from its word in the entry and the measure's terms. Of equal
+/// values, a decimal wins over a double.
+pub fn extreme<'a>(
+    part: u32,
+    home: u64,
+    places: u32,
+    terms: impl Iterator<Item = &'a Term>,
+) -> Option<Number> {
+    let number = |word, kind| Number { bits: reorder(extreme_value(part, word), kind), kind };
+    let terms = terms.filter(|term| term.part() == part);
+    let away = terms.map(|term| number(term.limbs[0], term.places()));
+    (home != 0).then(|| number(home, places)).into_iter().chain(away).min_by(|&left, &right| {
+        let exactly =
+            |number: Number| Exact::from(number).to_ratio().map(|(a, b)| Exact::Ratio(a, b));
+        let by_value = left.compare(right).then_with(|| {
+            let both = exactly(left).zip(exactly(right));
+            both.and_then(|(left, right)| left.compare(&right)).unwrap_or(std::cmp::Ordering::Equal)
+        });
+        (if part == LEAST { by_value } else { by_value.reverse() }).then(left.kind.cmp(&right.kind))
+    })
+}

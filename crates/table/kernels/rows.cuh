@@ -1,0 +1,123 @@
+// Rows and cells of a scanned batch, a row to a thread. `src/dialect.rs` must agree.
+#pragma once
+#include "fsm/kernels/layout.h"
+#include "table/kernels/layout.h"
+
+// Bytes in device memory that can be read up to 16 past their end.
+struct Text {
+    const u8* bytes;
+    u32 length;
+
+    // The 8 bytes from `offset`, whatever their alignment.
+    DEVICE u64 word(u32 offset) const {
+        u64 address = u64(bytes) + offset;
+        auto words = reinterpret_cast<const u32*>(bytes + offset - address % 4);
+        u32 shift = u32(address) * 8, middle = words[1];
+        return u64(__funnelshift_r(middle, words[2], shift)) << 32 |
+               __funnelshift_r(words[0], middle, shift);
+    }
+};
+
+// LESS, EQUAL or GREATER, by bytes.
+DEVICE u32 compare(Text left, Text right) {
+    ROLLED
+    for (u32 at = 0; at < lesser(left.length, right.length); at++) {
+        if (left.bytes[at] != right.bytes[at])
+            return left.bytes[at] < right.bytes[at] ? LESS : GREATER;
+    }
+    return left.length < right.length ? LESS : left.length == right.length ? EQUAL : GREATER;
+}
+
+DEVICE Text job_text(const Table& table, u32 index) {
+    return {table.strings + table.texts[index].start, table.texts[index].length};
+}
+
+// Copies a quoted cell's text to `out`, and gives its length.
+OUTLINED u32 undo_quotes(Text raw, u32 quote, u8* out) {
+    u32 length = 0;
+    bool within = true;
+    ROLLED
+    for (u32 at = 1; at < raw.length; at++) {
+        if (within && raw.bytes[at] == quote) {
+            within = at + 1 < raw.length && raw.bytes[at + 1] == quote;
+            if (!within) continue;
+            at++;
+        }
+        out[length++] = raw.bytes[at];
+    }
+    return length;
+}
+
+// Whether `text` holds `byte`.
+DEVICE bool holds(Text text, u32 byte) {
+    constexpr u64 ONES = 0x0101010101010101;
+    ROLLED
+    for (u32 at = 0; at < text.length; at += 8) {
+        u64 others = text.word(at) ^ byte * ONES;
+        if (text.length - at < 8) others |= ~0ull << 8 * (text.length - at);
+        if ((others - ONES) & ~others & 0x80 * ONES) return true;
+    }
+    return false;
+}
+
+struct Record {
+    const Table& table;
+    u32 first_mark;
+    u32 cells;
+    u32 start;
+
+    DEVICE Record(const Table& table, u32 index) : table(table) {
+        first_mark = index ? table.record_ends[index - 1] + 1 : 0;
+        cells = table.record_ends[index] + 1 - first_mark;
+        start = index ? (table.marks[first_mark - 1] >> LABEL_BITS) + 1 : 0;
+        // The line feed of a CR LF.
+        if (table.text[start] == '\n' && start < end_of(0)) start++;
+    }
+
+    DEVICE u32 end_of(u32 column) const { return table.marks[first_mark + column] >> LABEL_BITS; }
+
+    // The record as it is written, without its line end.
+    DEVICE Span span() const { return {start, end_of(cells - 1) - start}; }
+
+    // A cell without the dialect's spaces.
+    DEVICE Text raw(u32 column) const {
+        u32 from = column ? end_of(column - 1) + 1 : start, end = end_of(column);
+        if (table.trim_leading) {
+            while (from < end && table.text[from] == ' ') from++;
+            while (table.trim_trailing && from < end && table.text[end - 1] == ' ') end--;
+        }
+        return {table.text + from, end - from};
+    }
+
+    DEVICE bool is_comment() const { return table.text[start] == table.comment; }
+
+    DEVICE bool all_cells_empty() const {
+        u32 first = table.text[start];
+        if (start < end_of(0) && first != table.quote && first != ' ') return false;
+        ROLLED
+        for (u32 column = 0; column < cells; column++) {
+            Text text = raw(column);
+            if (text.length && (text.length != 2 || text.bytes[0] != table.quote)) return false;
+        }
+        return true;
+    }
+
+    // The text of the cell in `slot`. A missing one is empty.
+    DEVICE Text cell(u32 slot) const {
+        Text text = raw(table.positions[slot]);
+        if (text.length && text.bytes[0] == table.quote) {
+            Text inner = {text.bytes + 1, text.length - 2};
+            if (holds(inner, table.quote)) {
+                u8* out = table.scratch + (text.bytes - table.text);
+                inner = {out, undo_quotes(text, table.quote, out)};
+            }
+            text = inner;
+        }
+        ROLLED
+        for (u32 null = 0; null < table.null_texts; null++) {
+            Text other = job_text(table, null);
+            if (other.length == text.length && compare(text, other) == EQUAL) text.length = 0;
+        }
+        return text;
+    }
+};

@@ -1,0 +1,297 @@
+//! A block's rows, and the cells of one of its columns.
+
+use fsm::Vectors;
+
+use super::marks::Marks;
+use crate::input::{Cause, Fault, Shape};
+use crate::{Spaces, Text};
+
+/// Makes blocks of a chunk, and keeps their memory.
+#[derive(Debug)]
+pub struct Splitter {
+    vectors: Vectors,
+    size: usize,
+    shortcuts: bool,
+    marks: Marks,
+    rows: Vec<u32>,
+    faults: Vec<(u32, Fault)>,
+}
+
+/// Consecutive rows of a chunk. Blank and ragged records are not among them.
+pub struct Block<'a> {
+    /// Where the next block starts.
+    pub end: usize,
+    /// How many records were left out that had delimiters but no text.
+    pub blank_rows: u64,
+    /// The vector instructions to use on it.
+    pub vectors: Vectors,
+    text: Text<'a>,
+    shape: &'a Shape,
+    nulls: &'a [Vec<u8>],
+    marks: &'a Marks,
+    /// For each row, the index of the mark before its first cell. A whole row of marks follows.
+    rows: &'a mut Vec<u32>,
+    /// Faults as they were found, each with its record's entry as in `rows`.
+    faults: &'a mut Vec<(u32, Fault)>,
+}
+
+/// The memory of one column's [`Cells`].
+#[derive(Debug, Default)]
+pub struct CellBuffer {
+    starts: Vec<u32>,
+    lengths: Vec<u32>,
+    copied: Vec<u8>,
+}
+
+/// The texts of one column, for each row. A missing one is empty.
+#[derive(Debug, Clone, Copy)]
+pub struct Cells<'a> {
+    /// Every cell lies within it.
+    text: Text<'a>,
+    starts: &'a [u32],
+    lengths: &'a [u32],
+}
+
+impl<'a> Cells<'a> {
+    /// The text of one row's cell.
+    #[inline(always)]
+    pub fn get(self, row: usize) -> &'a [u8] {
+        &self.text.bytes()[self.starts[row] as usize..][..self.lengths[row] as usize]
+    }
+
+    /// Each row's text.
+    #[inline(always)]
+    pub fn iter(self) -> impl Iterator<Item = &'a [u8]> {
+        (0..self.starts.len()).map(move |row| self.get(row))
+    }
+
+    /// Each cell's length.
+    #[inline(always)]
+    pub fn lengths(self) -> &'a [u32] {
+        self.lengths
+    }
+
+    /// The `N` bytes at each cell's start, whatever its length.
+    #[inline(always)]
+    pub fn windows<const N: usize>(self) -> impl Iterator<Item = [u8; N]> {
+        // SAFETY: every cell lies within the text.
+        self.starts.iter().map(move |&start| unsafe { self.text.window_unchecked(start as usize) })
+    }
+
+    /// The 8 bytes from `offset` into a cell, which is at most its length.
+    #[inline(always)]
+    pub fn word(self, row: usize, offset: usize) -> u64 {
+        u64::from_le_bytes(*self.text.window(self.starts[row] as usize + offset))
+    }
+}
+
+impl Splitter {
+    /// Makes blocks of about `size` bytes. Without `shortcuts` the machine reads every byte.
+    pub fn new(vectors: Vectors, size: usize, shortcuts: bool) -> Self {
+        let (marks, rows, faults) = Default::default();
+        Self { vectors, size, shortcuts, marks, rows, faults }
+    }
+
+    /// The block at `start` of `text`, which is whole records of a part with this shape.
+    pub fn split<'a>(
+        &'a mut self,
+        (text, start): (Text<'a>, usize),
+        shape: &'a Shape,
+        nulls: &'a [Vec<u8>],
+    ) -> Block<'a> {
+        let Self { vectors, size, shortcuts, marks, rows, faults } = self;
+        let end = marks.find((&shape.grammar, text), (start, *size), *vectors, *shortcuts);
+        faults.clear();
+        let vectors = *vectors;
+        let mut block =
+            Block { end, blank_rows: 0, vectors, text, shape, nulls, marks, rows, faults };
+        if !vectors.run(
+            #[inline(always)]
+            || block.take_regular_rows(),
+        ) {
+            block.take_checked_rows();
+        }
+        block
+    }
+}
+
+impl<'a> Block<'a> {
+    /// Takes every record as a row, if all have the right count of cells and none can be blank.
+    #[inline(always)]
+    fn take_regular_rows(&mut self) -> bool {
+        let (Marks { offsets, records, .. }, columns) = (self.marks, self.shape.columns);
+        let dialect = self.shape.grammar.dialect;
+        if offsets.len() != 1 + records * columns {
+            return false;
+        }
+        // A blank row or a comment starts with one of these, unless it is in quotes.
+        let mut suspect = [0u8; 256];
+        let space = (dialect.spaces != Spaces::Kept).then_some(b' ');
+        for byte in [Some(dialect.delimiter), dialect.comment, space].into_iter().flatten() {
+            suspect[usize::from(byte)] = 1;
+        }
+        let plain = !self.marks.quotes && !self.marks.returns;
+        let (mut ragged, mut suspects) = (false, 0);
+        for &before in offsets[columns..].iter().step_by(columns) {
+            // SAFETY: a mark is an offset in the text.
+            let [end, next] = unsafe { self.text.window_unchecked(before as usize) };
+            ragged |= end == dialect.delimiter;
+            suspects |= suspect[usize::from(next)];
+        }
+        if ragged {
+            return false;
+        }
+        self.rows.clear();
+        self.rows.extend((0..*records as u32).map(|row| row * columns as u32));
+        let first = self.text.bytes()[offsets[0].wrapping_add(1) as usize];
+        if !plain || suspects | suspect[usize::from(first)] != 0 {
+            let may_be_blank = |&row: &u32| {
+                let start = self.start(row, 0);
+                let [first, second] = *self.text.window(start);
+                suspect[usize::from(first)] != 0 || Some(first) == dialect.quote && first == second
+            };
+            return !self.rows.iter().any(|row| may_be_blank(row) && self.is_blank(*row, columns));
+        }
+        true
+    }
+
+    fn take_checked_rows(&mut self) {
+        let (offsets, columns) = (&self.marks.offsets, self.shape.columns);
+        self.rows.clear();
+        let mut row = 0;
+        for (index, &offset) in (0..).zip(offsets).skip(1) {
+            if self.text.bytes()[offset as usize] == self.shape.grammar.dialect.delimiter {
+                continue;
+            }
+            let cells = (index - row) as usize;
+            if self.is_blank(row, cells) {
+                self.blank_rows += u64::from(cells > 1);
+            } else if cells == columns {
+                self.rows.push(row);
+            } else {
+                let (offset, column) = (self.start(row, 0), cells.min(columns));
+                self.faults.push((row, Fault { offset, column, cause: Cause::Ragged(cells) }));
+            }
+            row = index;
+        }
+    }
+
+    #[inline(always)]
+    fn start(&self, row: u32, column: usize) -> usize {
+        let index = row as usize + column;
+        let start = self.marks.offsets[index].wrapping_add(1);
+        let after_return = start < self.marks.offsets[index + 1] && column == 0;
+        start as usize + usize::from(after_return && self.text.bytes()[start as usize] == b'\n')
+    }
+
+    #[inline(always)]
+    fn raw(&self, row: u32, column: usize) -> &'a [u8] {
+        let end = self.marks.offsets[row as usize + column + 1];
+        &self.text.bytes()[self.start(row, column)..end as usize]
+    }
+
+    fn is_blank(&self, row: u32, cells: usize) -> bool {
+        let cells = (0..cells).map(|column| self.raw(row, column));
+        self.shape.grammar.is_blank(cells, self.shape.columns)
+    }
+
+    /// How many rows it has.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// Whether it has none.
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// Keeps the rows that `keep` gives true for.
+    pub fn retain(&mut self, keep: impl Iterator<Item = bool>) {
+        let mut kept = 0;
+        for (row, keep) in keep.enumerate() {
+            self.rows[kept] = self.rows[row];
+            kept += usize::from(keep);
+        }
+        self.rows.truncate(kept);
+    }
+
+    /// Notes a fault in a row's cell. `cause` is given the cell's text.
+    pub fn report(&mut self, row: usize, slot: u32, cause: fn(Vec<u8>) -> Cause) {
+        let (row, column) = (self.rows[row], self.shape.positions[slot as usize] as usize);
+        let text = self.shape.grammar.dialect.undo(self.raw(row, column)).into_owned();
+        let fault = Fault { offset: self.start(row, column), column, cause: cause(text) };
+        self.faults.push((row, fault));
+    }
+
+    /// The first fault that was found in each bad record, in the order of the records.
+    pub fn faults(&mut self) -> impl ExactSizeIterator<Item = Fault> {
+        self.faults.sort_by_key(|(row, _)| *row);
+        self.faults.dedup_by_key(|(row, _)| *row);
+        self.faults.drain(..).map(|(_, fault)| fault)
+    }
+
+    /// The cells of the column in `slot`.
+    #[inline(always)]
+    pub fn cells<'b>(&self, slot: u32, buffer: &'b mut CellBuffer) -> Cells<'b>
+    where
+        'a: 'b,
+    {
+        let column = self.shape.positions[slot as usize] as usize;
+        assert!(column < self.shape.columns);
+        let (dialect, text) = (self.shape.grammar.dialect, self.text);
+        let CellBuffer { starts, lengths, copied } = buffer;
+        starts.resize(self.len(), 0);
+        lengths.resize(self.len(), 0);
+        let marks = self.marks.offsets.as_ptr();
+        for ((start, length), &row) in starts.iter_mut().zip(&mut *lengths).zip(&*self.rows) {
+            // SAFETY: a whole row of marks follows each entry of `rows`.
+            let [before, end] =
+                unsafe { marks.add(row as usize + column).cast::<[u32; 2]>().read() };
+            *start = before.wrapping_add(1);
+            *length = end - *start;
+        }
+        let mut strip = |byte: u8, back: u32| {
+            for (start, length) in starts.iter_mut().zip(&mut *lengths) {
+                // SAFETY: every cell lies within the text.
+                let [first] = unsafe { text.window_unchecked(*start as usize) };
+                let found = u32::from(first == byte && *length > back);
+                (*start, *length) = (*start + found, *length - found * (1 + back));
+            }
+        };
+        if column == 0 && self.marks.returns {
+            strip(b'\n', 0);
+        }
+        let mut cells_in = text;
+        if dialect.spaces != Spaces::Kept || self.marks.inner_quotes {
+            cells_in = self.undo_all(starts, lengths, copied);
+        } else if let Some(quote) = dialect.quote.filter(|_| self.marks.quotes) {
+            strip(quote, 1);
+        }
+        for null in self.nulls {
+            for (&start, length) in starts.iter().zip(&mut *lengths) {
+                if cells_in.bytes()[start as usize..][..*length as usize] == null[..] {
+                    *length = 0;
+                }
+            }
+        }
+        Cells { text: cells_in, starts, lengths }
+    }
+
+    /// Undoes the dialect cell by cell, and gives the text that the cells then lie in.
+    fn undo_all<'b>(
+        &self,
+        starts: &mut [u32],
+        lengths: &mut [u32],
+        copied: &'b mut Vec<u8>,
+    ) -> Text<'b> {
+        copied.clear();
+        for (start, length) in starts.iter_mut().zip(lengths) {
+            let raw = &self.text.bytes()[*start as usize..][..*length as usize];
+            let cell = self.shape.grammar.dialect.undo(raw);
+            (*start, *length) = (copied.len() as u32, cell.len() as u32);
+            copied.extend_from_slice(&cell);
+        }
+        Text::pad(copied)
+    }
+}

@@ -1,0 +1,223 @@
+//! The grammar of delimited text, written once as [`Dialect::step`]. Both devices run tables that
+//! are derived from it.
+//!
+//! The machine emits at the byte that ends each cell. Blank lines and comments are records of one
+//! cell, which readers drop. A record that follows CR LF starts at the LF, which readers skip.
+
+use std::borrow::Cow;
+
+use fsm::{Machine, StateMap, Step, Vectors};
+use memchr::{memchr, memrchr, memrchr2};
+
+use crate::layout::{CELL_END, RECORD_END};
+
+pub(crate) const RECORD_START: u8 = 0;
+pub(crate) const AFTER_CR: u8 = 1;
+pub(crate) const CELL_START: u8 = 2;
+pub(crate) const UNQUOTED: u8 = 3;
+pub(crate) const QUOTED: u8 = 4;
+/// Just after a quote within quotes, which closes them unless another follows.
+pub(crate) const AFTER_QUOTE: u8 = 5;
+const COMMENT: u8 = 6;
+
+/// Which spaces around a cell belong to the dialect.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Spaces {
+    /// None.
+    Kept,
+    /// Those before it.
+    Leading,
+    /// Those on both sides.
+    Both,
+}
+
+/// How a file marks its cells. The three bytes differ, and none is a line end.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Dialect {
+    /// The byte between cells.
+    pub delimiter: u8,
+    /// The byte that quotes a cell when it comes first, and is doubled within.
+    pub quote: Option<u8>,
+    /// The byte that makes a line a comment when it comes first.
+    pub comment: Option<u8>,
+    /// Which spaces are not part of cells.
+    pub spaces: Spaces,
+}
+
+impl Dialect {
+    fn step(&self, state: u8, byte: u8) -> Step {
+        let is_quote = Some(byte) == self.quote;
+        let (next, label) = match (state, byte) {
+            (QUOTED, _) if is_quote => (AFTER_QUOTE, 0),
+            (QUOTED, _) => (QUOTED, 0),
+            (AFTER_CR, b'\n') => (RECORD_START, 0),
+            (_, b'\n') => (RECORD_START, RECORD_END),
+            (_, b'\r') => (AFTER_CR, RECORD_END),
+            (COMMENT, _) => (COMMENT, 0),
+            (_, _) if byte == self.delimiter => (CELL_START, CELL_END),
+            (UNQUOTED, _) => (UNQUOTED, 0),
+            (_, _) if is_quote => (QUOTED, 0),
+            (AFTER_QUOTE, _) => (UNQUOTED, 0),
+            (RECORD_START | AFTER_CR, _) if Some(byte) == self.comment => (COMMENT, 0),
+            (_, b' ') if self.spaces != Spaces::Kept => (CELL_START, 0),
+            (_, _) => (UNQUOTED, 0),
+        };
+        Step { next, label: label as u8 }
+    }
+
+    /// `raw` without the dialect's spaces.
+    #[inline]
+    pub(crate) fn trim<'a>(&self, mut raw: &'a [u8]) -> &'a [u8] {
+        while let (true, [b' ', rest @ ..]) = (self.spaces != Spaces::Kept, raw) {
+            raw = rest;
+        }
+        while let (true, [rest @ .., b' ']) = (self.spaces == Spaces::Both, raw) {
+            raw = rest;
+        }
+        raw
+    }
+
+    /// The text of the cell that is written `raw`. What follows its closing quote is kept.
+    #[inline]
+    pub fn undo<'a>(&self, raw: &'a [u8]) -> Cow<'a, [u8]> {
+        let raw = self.trim(raw);
+        let Some(quote) = self.quote.filter(|quote| raw.first() == Some(quote)) else {
+            return raw.into();
+        };
+        let (mut rest, mut text) = (&raw[1..], Vec::new());
+        while let Some(at) = memchr(quote, rest) {
+            if at + 2 == raw.len() {
+                return rest[..at].into();
+            }
+            let doubled = rest.get(at + 1) == Some(&quote);
+            text.extend_from_slice(&rest[..at + usize::from(doubled)]);
+            rest = &rest[at + 1 + usize::from(doubled)..];
+            if !doubled {
+                break;
+            }
+        }
+        text.extend_from_slice(rest);
+        text.into()
+    }
+}
+
+/// A dialect and its machine.
+#[derive(Debug, Clone)]
+pub struct Grammar {
+    /// The dialect.
+    pub dialect: Dialect,
+    /// Its machine, which starts a record in state 0.
+    pub machine: Machine,
+}
+
+/// The place where a search for the next record stopped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sought {
+    /// A record starts at this offset.
+    Start(usize),
+    /// The text ran out in this state.
+    Pending(u8),
+}
+
+impl Grammar {
+    /// Derives the machine.
+    pub fn new(dialect: Dialect) -> Self {
+        let states = if dialect.comment.is_some() { COMMENT + 1 } else { COMMENT };
+        Self { dialect, machine: Machine::new(states, |state, byte| dialect.step(state, byte)) }
+    }
+
+    /// What `text` does to every state. It works back from the end and stops once the start state
+    /// no longer matters, which in quoted text takes a few cells.
+    pub(crate) fn map(&self, mut text: &[u8], vectors: Vectors) -> StateMap {
+        let (mut map, mut window) = (StateMap::IDENTITY, 128);
+        while !text.is_empty() && self.machine.settled(map).is_none() {
+            let last_quote = self.dialect.quote.and_then(|quote| memrchr(quote, text));
+            let (rest, plain) = text.split_at(last_quote.map_or(0, |at| at + 1));
+            // Without quotes, a line end takes every state but QUOTED to the same one.
+            let last_line = &plain[memrchr2(b'\n', b'\r', plain).unwrap_or(0)..];
+            let (rest, quoted) = rest.split_at(rest.len().saturating_sub(window));
+            let maps = [quoted, last_line].map(|piece| self.machine.map(piece, vectors));
+            (text, map, window) = (rest, maps[0].then(maps[1]).then(map), window * 2);
+        }
+        map
+    }
+
+    /// Finds the first record that starts at or after `at`, where the machine is in `state`.
+    /// A CR LF is never split.
+    pub(crate) fn seek(&self, text: &[u8], mut at: usize, mut state: u8) -> Sought {
+        loop {
+            if let (QUOTED, Some(quote)) = (state, self.dialect.quote) {
+                at += memchr(quote, &text[at..]).unwrap_or(text.len() - at);
+            }
+            match (state, text.get(at)) {
+                (RECORD_START, _) => return Sought::Start(at),
+                (_, None) => return Sought::Pending(state),
+                (AFTER_CR, Some(&byte)) if byte != b'\n' => return Sought::Start(at),
+                (_, Some(&byte)) => state = self.machine.step(state, byte).next,
+            }
+            at += 1;
+        }
+    }
+
+    /// Finds the end of the record that starts at `start`.
+    pub(crate) fn seek_past(&self, text: &[u8], start: usize) -> Sought {
+        match text.get(start) {
+            Some(&byte) => self.seek(text, start + 1, self.machine.step(RECORD_START, byte).next),
+            None => Sought::Pending(RECORD_START),
+        }
+    }
+
+    /// The cells of one record as they are written. The record may lack its line end.
+    pub(crate) fn raw_cells<'a>(&self, record: &'a [u8]) -> Vec<&'a [u8]> {
+        let (mut cells, mut start) = (Vec::new(), 0);
+        let state = self.machine.run(RECORD_START, record, |end, _| {
+            cells.push(&record[start..end]);
+            start = end + 1;
+        });
+        if state > AFTER_CR {
+            cells.push(&record[start..]);
+        }
+        cells
+    }
+
+    /// Whether a record with these raw cells is no row of a table with `columns` columns.
+    pub(crate) fn is_blank<'a>(
+        &self,
+        mut cells: impl ExactSizeIterator<Item = &'a [u8]>,
+        columns: usize,
+    ) -> bool {
+        if cells.len() > 1 {
+            return cells.all(|raw| self.dialect.undo(raw).is_empty());
+        }
+        let raw = cells.next().unwrap_or_default();
+        let is_comment = raw.first().is_some_and(|&byte| Some(byte) == self.dialect.comment);
+        is_comment || columns != 1 && self.dialect.undo(raw.trim_ascii()).is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shortened_map_is_the_whole_map() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let grammar = Grammar::new(Dialect {
+                delimiter: b',',
+                quote: random.choice([Some(b'"'), Some(b'"'), None]).unwrap(),
+                comment: random.choice([Some(b'#'), None]).unwrap(),
+                spaces: random.choice([Spaces::Kept, Spaces::Both]).unwrap(),
+            });
+            let pieces = ["a", ",", "\n", "\r", " ", "#", ",\"\",", "\""];
+            let pieces = &pieces[..random.usize(1..=pieces.len())];
+            let text: String =
+                (0..random.usize(..600)).flat_map(|_| random.choice(pieces)).copied().collect();
+            let map = grammar.map(text.as_bytes(), Vectors::best());
+            for state in 0..grammar.machine.states() {
+                let expected = grammar.machine.run(state, text.as_bytes(), |_, _| ());
+                assert_eq!(map.apply(state), expected, "{text:?} from {state}");
+            }
+        }
+    }
+}

@@ -1,0 +1,264 @@
+//! A result, kept exact until it is printed, so that it is rounded once.
+
+use std::cmp::Ordering;
+
+use dashu_int::ops::{BitTest, DivRem, SquareRootRem, UnsignedAbs};
+use dashu_int::{IBig, Sign, UBig};
+
+use crate::Number;
+use crate::layout::{ADD, DIVIDE, KIND_DOUBLE, MULTIPLY, REMAINDER, SUBTRACT};
+use crate::number::calculate;
+
+/// Where rounding sends a value that lies half way.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ties {
+    /// Away from zero.
+    Away,
+    /// Towards positive infinity.
+    Upward,
+}
+
+/// A number of any size. Denominators are never zero.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Exact {
+    /// A whole number of a column that holds no other kind.
+    Integer(IBig),
+    /// Digits and how many of them are places. It prints in full.
+    Decimal(IBig, u32),
+    /// A numerator and a denominator. It prints as the nearest double.
+    Ratio(IBig, UBig),
+    /// The square root of a ratio's size, with the ratio's sign. It prints as the nearest double.
+    Root(IBig, UBig),
+    /// A double, which may be infinite or NaN.
+    Double(f64),
+}
+
+fn power_of_ten(places: u32) -> UBig {
+    10u128.checked_pow(places).map_or_else(|| UBig::from(10u8).pow(places as usize), UBig::from)
+}
+
+/// The double nearest to `digits * 2^exponent`, or to a little more if `inexact`. `digits` has
+/// from 55 to 63 bits.
+fn nearest_double(digits: u64, inexact: bool, exponent: isize) -> f64 {
+    let length = 64 - digits.leading_zeros() as isize;
+    let dropped = (length - 53).max(-1074 - exponent);
+    if dropped > length {
+        return 0.0;
+    }
+    let (kept, rest, half) = (digits >> dropped, digits & ((1 << dropped) - 1), 1 << (dropped - 1));
+    let up = rest > half || rest == half && (inexact || kept % 2 == 1);
+    // The leading bit of a normal significand adds one to the exponent, as does a carry out of it.
+    let biased = (exponent + dropped + 1074).min(2047) as u64;
+    f64::from_bits(((biased << 52) + kept + u64::from(up)).min(f64::INFINITY.to_bits()))
+}
+
+/// The whole part of `numerator * 2^shift / denominator`, and whether anything is left.
+fn shifted_quotient(numerator: UBig, denominator: &UBig, shift: isize) -> (UBig, bool) {
+    let (quotient, remainder) = match usize::try_from(shift) {
+        Ok(shift) => (numerator << shift).div_rem(denominator),
+        Err(_) => numerator.div_rem(denominator << shift.unsigned_abs()),
+    };
+    (quotient, !remainder.is_zero())
+}
+
+fn ratio_to_f64(numerator: &IBig, denominator: &UBig, root: bool) -> f64 {
+    let size = numerator.unsigned_abs();
+    let magnitude = size.bit_len() as isize - denominator.bit_len() as isize;
+    let word = |whole: UBig| u64::try_from(whole).expect("the shift leaves under 64 bits");
+    let unsigned = if size.is_zero() {
+        0.0
+    } else if root {
+        let shift = 58 - magnitude / 2;
+        let (square, inexact) = shifted_quotient(size, denominator, 2 * shift);
+        let (root, rest) = square.sqrt_rem();
+        nearest_double(word(root), inexact || !rest.is_zero(), -shift)
+    } else if size.bit_len().max(denominator.bit_len()) <= 53 {
+        word(size) as f64 / word(denominator.clone()) as f64
+    } else {
+        let (quotient, inexact) = shifted_quotient(size, denominator, 58 - magnitude);
+        nearest_double(word(quotient), inexact, magnitude - 58)
+    };
+    if numerator.sign() == Sign::Negative { -unsigned } else { unsigned }
+}
+
+impl From<Number> for Exact {
+    /// The value of a number that is present.
+    fn from(number: Number) -> Self {
+        match number.kind {
+            0 => Self::Integer(number.bits.into()),
+            KIND_DOUBLE => Self::Double(number.to_f64()),
+            places => Self::Decimal(number.bits.into(), places),
+        }
+    }
+}
+
+impl Exact {
+    /// The nearest double.
+    pub fn to_f64(&self) -> f64 {
+        match self {
+            Self::Integer(whole) => ratio_to_f64(whole, &UBig::ONE, false),
+            Self::Decimal(digits, places) => ratio_to_f64(digits, &power_of_ten(*places), false),
+            Self::Ratio(numerator, denominator) => ratio_to_f64(numerator, denominator, false),
+            Self::Root(numerator, denominator) => ratio_to_f64(numerator, denominator, true),
+            Self::Double(double) => *double,
+        }
+    }
+
+    /// Its numerator and denominator, unless it is a root or not finite.
+    pub fn to_ratio(&self) -> Option<(IBig, UBig)> {
+        match self {
+            Self::Integer(whole) => Some((whole.clone(), UBig::ONE)),
+            Self::Decimal(digits, places) => Some((digits.clone(), power_of_ten(*places))),
+            Self::Ratio(numerator, denominator) => Some((numerator.clone(), denominator.clone())),
+            Self::Double(double) if double.is_finite() => {
+                let (significand, exponent) = Self::split_double(*double);
+                let (up, down) = (exponent.max(0) as usize, (-exponent).max(0) as usize);
+                Some((IBig::from(significand) << up, UBig::ONE << down))
+            }
+            Self::Root(..) | Self::Double(_) => None,
+        }
+    }
+
+    /// A finite double as an integer of at most 53 bits and the power of two that scales it.
+    #[inline]
+    pub fn split_double(double: f64) -> (i64, i32) {
+        let (biased, fraction) = (double.to_bits() >> 52 & 0x7FF, double.to_bits() % (1 << 52));
+        let size = (fraction | u64::from(biased > 0) << 52) as i64;
+        let exponent = if size == 0 { 0 } else { biased.max(1) as i32 - 1075 };
+        (if double < 0.0 { -size } else { size }, exponent)
+    }
+
+    /// Whether it is zero.
+    pub fn is_zero(&self) -> bool {
+        match self {
+            Self::Integer(top) | Self::Decimal(top, _) => top.is_zero(),
+            Self::Ratio(top, _) | Self::Root(top, _) => top.is_zero(),
+            Self::Double(double) => *double == 0.0,
+        }
+    }
+
+    fn as_decimal(&self) -> Option<(&IBig, u32)> {
+        match self {
+            Self::Integer(whole) => Some((whole, 0)),
+            Self::Decimal(digits, places) => Some((digits, *places)),
+            _ => None,
+        }
+    }
+
+    fn is_rational(&self) -> bool {
+        !matches!(self, Self::Root(..) | Self::Double(_))
+    }
+
+    /// Orders two numbers: exactly, or as doubles if either is a root or a double.
+    pub fn compare(&self, other: &Self) -> Option<Ordering> {
+        if !(self.is_rational() && other.is_rational()) {
+            return self.to_f64().partial_cmp(&other.to_f64());
+        }
+        let ((a, b), (c, d)) = (self.to_ratio()?, other.to_ratio()?);
+        Some((a * d).cmp(&(c * b)))
+    }
+
+    /// A total order on numbers with the same nearest double: those that print as that double
+    /// are equal, and come before those that print in full.
+    pub fn break_tie(&self, other: &Self) -> Ordering {
+        match (self.as_decimal().is_some(), other.as_decimal().is_some()) {
+            (true, true) => self.compare(other).unwrap_or(Ordering::Equal),
+            (left, right) => left.cmp(&right),
+        }
+    }
+
+    /// Applies an arithmetic instruction: exactly, or on doubles if either side is a root or a
+    /// double. Division by zero has no result.
+    pub fn calculate(&self, operation: u32, other: &Self) -> Option<Self> {
+        if matches!(operation, DIVIDE | REMAINDER) && other.is_zero() {
+            return None;
+        }
+        if !(self.is_rational() && other.is_rational()) {
+            return Some(Self::Double(calculate(operation, self.to_f64(), other.to_f64()) + 0.0));
+        }
+        let combine = |left: IBig, right: IBig| match operation {
+            ADD => left + right,
+            SUBTRACT => left - right,
+            _ => left % right,
+        };
+        if let (Some((a, p)), Some((b, q)), false) =
+            (self.as_decimal(), other.as_decimal(), operation == DIVIDE)
+        {
+            let places = if operation == MULTIPLY { p + q } else { p.max(q) };
+            let digits = match operation {
+                MULTIPLY => a * b,
+                _ => combine(a * power_of_ten(places - p), b * power_of_ten(places - q)),
+            };
+            let whole = matches!((self, other), (Self::Integer(_), Self::Integer(_)));
+            return Some(if whole { Self::Integer(digits) } else { Self::Decimal(digits, places) });
+        }
+        let ((a, b), (c, d)) = (self.to_ratio()?, other.to_ratio()?);
+        Some(match operation {
+            MULTIPLY => Self::Ratio(a * c, b * d),
+            DIVIDE => Self::Ratio(a * d * c.sign(), b * c.unsigned_abs()),
+            _ => Self::Ratio(combine(a * &d, c * &b), b * d),
+        })
+    }
+
+    /// Its digits when rounded to `places` places, if it is finite.
+    fn rounded(&self, places: u32, ties: Ties) -> Option<IBig> {
+        // `halves` is the size in half units of the last place, rounded down.
+        let (sign, halves, exact) = match self {
+            Self::Root(numerator, denominator) => {
+                let scaled = numerator.unsigned_abs() * power_of_ten(2 * places);
+                let (square, inexact) = shifted_quotient(scaled, denominator, 2);
+                let (halves, rest) = square.sqrt_rem();
+                (numerator.sign(), halves, !inexact && rest.is_zero())
+            }
+            _ => {
+                let (numerator, denominator) = self.to_ratio()?;
+                let (sign, size) = numerator.into_parts();
+                let (halves, inexact) =
+                    shifted_quotient(size * power_of_ten(places), &denominator, 1);
+                (sign, halves, !inexact)
+            }
+        };
+        let towards_zero = exact && ties == Ties::Upward && sign == Sign::Negative;
+        Some(IBig::from_parts(sign, (halves + u8::from(!towards_zero)) >> 1))
+    }
+
+    /// Appends its text. With `rounding`, all but integers get exactly that many places.
+    pub fn write(&self, rounding: Option<(u32, Ties)>, out: &mut Vec<u8>) {
+        match (self, rounding) {
+            (Self::Integer(whole), _) => write_decimal(whole, 0, out),
+            (_, Some((places, ties))) => match self.rounded(places, ties) {
+                Some(digits) => write_decimal(&digits, places, out),
+                None => self.write(None, out),
+            },
+            (Self::Decimal(digits, 0), None) => write_decimal(&(digits * 10), 1, out),
+            (Self::Decimal(digits, places), None) => {
+                write_decimal(digits, *places, out);
+                while matches!(out[..], [.., b'0'..=b'9', b'0']) {
+                    out.pop();
+                }
+            }
+            (_, None) => out.extend(ryu::Buffer::new().format(self.to_f64()).as_bytes()),
+        }
+    }
+}
+
+fn write_decimal(digits: &IBig, places: u32, out: &mut Vec<u8>) {
+    if digits.sign() == Sign::Negative {
+        out.push(b'-');
+    }
+    let (size, mut short, long) = (digits.unsigned_abs(), itoa::Buffer::new(), &mut String::new());
+    let text = match u64::try_from(&size) {
+        Ok(size) => short.format(size),
+        Err(_) => {
+            *long = size.to_string();
+            long
+        }
+    };
+    let (whole, fraction) = text.as_bytes().split_at(text.len().saturating_sub(places as usize));
+    out.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
+    if places > 0 {
+        out.push(b'.');
+        out.resize(out.len() + places as usize - fraction.len(), b'0');
+        out.extend_from_slice(fraction);
+    }
+}

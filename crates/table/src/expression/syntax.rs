@@ -1,0 +1,215 @@
+//! From text to [`Expr`], by way of sqlparser. `in` and `between` become comparisons here.
+
+use sqlparser::ast::{self, BinaryOperator, FunctionArg, FunctionArgExpr, UnaryOperator};
+use sqlparser::dialect::GenericDialect;
+use sqlparser::keywords::Keyword;
+use sqlparser::parser::{Parser, ParserError};
+use sqlparser::tokenizer::{Token, Tokenizer};
+
+use super::Expr;
+use crate::layout::*;
+use crate::{Cell, Error, Names, Number, Result, quoted};
+
+const MOST_TOKENS: usize = 10_000;
+/// How deep operations may lie, as in a sum of this many columns.
+const MOST_DEPTH: usize = 256;
+/// How deep parentheses may lie.
+const MOST_NESTING: usize = 40;
+/// Words that are SQL's even if a column has their name.
+const OPERATOR_WORDS: [Keyword; 10] = {
+    use Keyword::*;
+    [AND, OR, NOT, IN, IS, NULL, BETWEEN, AS, TRUE, FALSE]
+};
+
+/// Parses one expression over columns with these names.
+pub fn parse(text: &str, names: &Names) -> Result<Expr> {
+    match parse_aliased(text, names)? {
+        (expr, None) => Ok(expr),
+        (_, Some(_)) => Err(unreadable(text, "`as` has no use here".into())),
+    }
+}
+
+fn unreadable(text: &str, cause: String) -> Error {
+    Error::Usage(format!("cannot read the expression {}: {cause}", quoted(text.trim().as_bytes())))
+}
+
+/// Parses an expression, and the name that `as` gives it.
+pub(super) fn parse_aliased(text: &str, names: &Names) -> Result<(Expr, Option<String>)> {
+    if names.find(text).is_some() {
+        return Ok((Expr::Column(text.trim().into()), None));
+    }
+    let parse = || {
+        let mut parser = Parser::new(&GenericDialect)
+            .with_recursion_limit(MOST_NESTING)
+            .with_tokens(tokenize(text, names)?);
+        let tree = parser.parse_expr().map_err(describe)?;
+        let alias = parser.parse_keyword(Keyword::AS).then(|| parser.parse_identifier());
+        let alias = alias.transpose().map_err(describe)?.map(|name| name.value);
+        match parser.next_token().token {
+            Token::EOF => Ok((convert(&tree, names, 0)?, alias)),
+            token => {
+                Err(format!("{token} is out of place; a name with spaces needs double quotes"))
+            }
+        }
+    };
+    parse().map_err(|cause| unreadable(text, cause))
+}
+
+fn describe(error: ParserError) -> String {
+    match error {
+        ParserError::TokenizerError(cause) | ParserError::ParserError(cause) => cause
+            .replace("EOF", "the end")
+            .replace("Expected:", "expected")
+            .replace("found:", "found"),
+        ParserError::RecursionLimitExceeded => format!("it nests more than {MOST_NESTING} deep"),
+    }
+}
+
+/// Splits text into tokens, and quotes the column names that SQL would take for its own words.
+fn tokenize(text: &str, names: &Names) -> Result<Vec<Token>, String> {
+    let tokens = Tokenizer::new(&GenericDialect, text).tokenize();
+    let mut tokens = tokens.map_err(|error| error.message.to_lowercase())?;
+    let is_comment = |token: &Token| matches!(token, Token::Whitespace(space) if !space.to_string().trim().is_empty());
+    if tokens.iter().any(is_comment) {
+        return Err("`--` and `/*` start comments in SQL; put a space between the signs".into());
+    }
+    tokens.retain(|token| !matches!(token, Token::Whitespace(_)));
+    if tokens.len() > MOST_TOKENS {
+        return Err(format!("it has more than {MOST_TOKENS} words and signs"));
+    }
+    for at in 0..tokens.len() {
+        let is_called = tokens.get(at + 1) == Some(&Token::LParen);
+        if let Token::Word(word) = &mut tokens[at]
+            && !is_called
+            && !OPERATOR_WORDS.contains(&word.keyword)
+            && names.find(&word.value).is_some()
+        {
+            word.keyword = Keyword::NoKeyword;
+        }
+    }
+    Ok(tokens)
+}
+
+fn convert(tree: &ast::Expr, names: &Names, depth: usize) -> Result<Expr, String> {
+    use ast::Expr as Sql;
+    if depth > MOST_DEPTH {
+        return Err(format!("it chains more than {MOST_DEPTH} operations"));
+    }
+    let inner = |tree| convert(tree, names, depth + 1);
+    let negated_if = |negated, expr: Expr| if negated { expr.unary(NOT) } else { expr };
+    let unsupported = || format!("`{tree}` is not supported");
+    Ok(match tree {
+        Sql::Identifier(name) => Expr::Column(name.value.clone()),
+        Sql::CompoundIdentifier(parts) => {
+            Expr::Column(Vec::from_iter(parts.iter().map(|part| part.value.as_str())).join("."))
+        }
+        Sql::Value(literal) => literal_of(&literal.value).ok_or_else(unsupported)?,
+        Sql::Nested(tree) | Sql::UnaryOp { op: UnaryOperator::Plus, expr: tree } => inner(tree)?,
+        Sql::UnaryOp { op: UnaryOperator::Minus, expr } => match inner(expr)? {
+            Expr::Number(number) => Expr::Number(number.unary(NEGATE)),
+            other => other.unary(NEGATE),
+        },
+        Sql::UnaryOp { op: UnaryOperator::Not, expr } => inner(expr)?.unary(NOT),
+        Sql::IsNull(tree) => inner(tree)?.unary(IS_MISSING),
+        Sql::IsNotNull(tree) => inner(tree)?.unary(IS_MISSING).unary(NOT),
+        Sql::BinaryOp { left, op, right } => {
+            let (operation, test) = operation_of(op).ok_or(format!("`{op}` is not supported"))?;
+            inner(left)?.binary(operation, test, inner(right)?)
+        }
+        Sql::Between { expr, negated, low, high } => {
+            let value = repeatable(inner(expr)?)?;
+            let above = value.clone().binary(TEST, GREATER | EQUAL, inner(low)?);
+            negated_if(
+                *negated,
+                above.binary(AND, 0, value.binary(TEST, LESS | EQUAL, inner(high)?)),
+            )
+        }
+        Sql::In { expr, target: ast::InTarget::List(list), negated, global: false } => {
+            let value = repeatable(inner(expr)?)?;
+            let equal = |item| Ok(value.clone().binary(TEST, EQUAL, inner(item)?));
+            negated_if(*negated, any_of(list.iter().map(equal).collect::<Result<_, String>>()?))
+        }
+        Sql::Function(_) if names.find(&tree.to_string()).is_some() => {
+            Expr::Column(tree.to_string())
+        }
+        Sql::Function(function) => {
+            let ast::FunctionArguments::List(list) = &function.args else {
+                return Err(unsupported());
+            };
+            let (mut arguments, mut plain) = (Vec::new(), Vec::new());
+            for argument in &list.args {
+                match argument {
+                    FunctionArg::Unnamed(FunctionArgExpr::Expr(tree)) => {
+                        arguments.push(inner(tree)?)
+                    }
+                    FunctionArg::Unnamed(FunctionArgExpr::Wildcard) if list.args.len() == 1 => {}
+                    _ => return Err(unsupported()),
+                }
+                plain.push(argument.to_string());
+            }
+            // Anything more, such as `distinct`, `filter` or `over`, would change the meaning.
+            if function.to_string() != format!("{}({})", function.name, plain.join(", ")) {
+                return Err(unsupported());
+            }
+            Expr::Call(function.name.to_string().to_lowercase(), arguments)
+        }
+        _ => return Err(unsupported()),
+    })
+}
+
+/// Passes a value that is about to be copied, unless copies of copies would grow without bound.
+fn repeatable(value: Expr) -> Result<Expr, String> {
+    fn size(expr: &Expr) -> usize {
+        1 + match expr {
+            Expr::Unary(_, inner) => size(inner),
+            Expr::Binary(_, _, left, right) => size(left) + size(right),
+            Expr::Call(_, arguments) => arguments.iter().map(size).sum(),
+            _ => 0,
+        }
+    }
+    match size(&value) {
+        ..=100 => Ok(value),
+        _ => Err("the value before `in` or `between` has more than 100 parts".into()),
+    }
+}
+
+/// A balanced tree of `or`, so that a long list is not a deep one.
+fn any_of(mut tests: Vec<Expr>) -> Expr {
+    if tests.len() <= 1 {
+        return tests.pop().unwrap_or(Expr::Number(Number::truth(false)));
+    }
+    let second_half = tests.split_off(tests.len() / 2);
+    any_of(tests).binary(OR, 0, any_of(second_half))
+}
+
+fn literal_of(value: &ast::Value) -> Option<Expr> {
+    Some(match value {
+        ast::Value::Number(digits, false) => match Cell::parse(digits.as_bytes()) {
+            Cell::Number(number) => Expr::Number(number),
+            _ => return None,
+        },
+        ast::Value::SingleQuotedString(text) => Expr::Text(text.clone()),
+        ast::Value::Boolean(holds) => Expr::Number(Number::truth(*holds)),
+        ast::Value::Null => Expr::Number(Number::MISSING),
+        _ => return None,
+    })
+}
+
+fn operation_of(operator: &BinaryOperator) -> Option<(u32, u32)> {
+    Some(match operator {
+        BinaryOperator::Plus => (ADD, 0),
+        BinaryOperator::Minus => (SUBTRACT, 0),
+        BinaryOperator::Multiply => (MULTIPLY, 0),
+        BinaryOperator::Divide => (DIVIDE, 0),
+        BinaryOperator::Modulo => (REMAINDER, 0),
+        BinaryOperator::And => (AND, 0),
+        BinaryOperator::Or => (OR, 0),
+        BinaryOperator::Lt => (TEST, LESS),
+        BinaryOperator::LtEq => (TEST, LESS | EQUAL),
+        BinaryOperator::Eq => (TEST, EQUAL),
+        BinaryOperator::NotEq => (TEST, LESS | GREATER),
+        BinaryOperator::GtEq => (TEST, GREATER | EQUAL),
+        BinaryOperator::Gt => (TEST, GREATER),
+        _ => return None,
+    })
+}

@@ -1,0 +1,121 @@
+//! Scans a batch on the GPU, and gives an engine's kernel the [`Table`] through which the headers
+//! in `kernels/` read its rows.
+
+use dashu_int::UBig;
+use dashu_int::ops::BitTest;
+use fsm::Scanner;
+use fsm::layout::LABEL_MASK;
+use gpu::primitives::Scan;
+use gpu::{Buffer, Device, Feed, Result};
+
+use crate::expression::Programs;
+use crate::input::Shape;
+use crate::layout::*;
+use crate::{Dialect, Grammar, Number, Spaces};
+
+/// The scan's memory, and a job's programs on the device.
+pub struct Reader {
+    device: Device,
+    scanner: Scanner,
+    compaction: Scan,
+    scratch: Buffer<u8>,
+    record_ends: Buffer<u32>,
+    records: Buffer<u32>,
+    /// The dialect and the positions that the device holds.
+    loaded: (Dialect, Vec<u32>),
+    positions: Buffer<u32>,
+    instructions: Buffer<Instruction>,
+    texts: Buffer<Span>,
+    null_texts: u32,
+    strings: Buffer<u8>,
+    powers: Buffer<u64>,
+    seen: Buffer<u32>,
+}
+
+/// The powers of ten that fit a word, then the top 128 bits of each power of five as Eisel and
+/// Lemire's algorithm wants them: rounded up where the power is small and negative, else down.
+fn powers() -> Vec<u64> {
+    let of_five = |exponent: i32| {
+        let mut power = UBig::from(5u8).pow(exponent.unsigned_abs() as usize);
+        if exponent < 0 {
+            let bits =
+                if exponent >= -27 { power.bit_len() + 127 } else { 2 * power.bit_len() + 128 };
+            power = (UBig::ONE << bits) / power + 1u8;
+        }
+        let length = power.bit_len();
+        let top = u128::try_from((power << 128) >> length).expect("128 bits are left");
+        [(top >> 64) as u64, top as u64]
+    };
+    let of_ten = (0..=MOST_PLACES).map(|places| Number::power_of_ten(places) as u64);
+    of_ten.chain((LEAST_POWER..=GREATEST_POWER).flat_map(of_five)).collect()
+}
+
+impl Reader {
+    /// How many bytes of device memory it takes for each byte of a batch, rounded up.
+    pub const BYTES_PER_BYTE: usize = 10;
+
+    /// Sets up for batches of at most `capacity` bytes.
+    pub fn new(device: &Device, programs: &Programs, capacity: usize) -> Result<Self> {
+        let (mut strings, mut texts) = (Vec::new(), Vec::new());
+        for text in &programs.texts {
+            texts.push(Span { start: strings.len() as u32, length: text.len() as u32 });
+            strings.extend_from_slice(text);
+        }
+        let dialect = Dialect { delimiter: b',', quote: None, comment: None, spaces: Spaces::Kept };
+        Ok(Self {
+            device: device.clone(),
+            scanner: Scanner::new(device, &Grammar::new(dialect).machine, capacity)?,
+            compaction: Scan::new(device, capacity)?,
+            scratch: Buffer::new(device, capacity + Feed::PADDING)?,
+            record_ends: Buffer::new(device, capacity)?,
+            records: Buffer::new(device, 1)?,
+            loaded: (dialect, Vec::new()),
+            positions: Buffer::new(device, programs.columns.len())?,
+            instructions: Buffer::from_slice(device, &programs.instructions)?,
+            texts: Buffer::from_slice(device, &texts)?,
+            null_texts: programs.null_texts as u32,
+            strings: Buffer::from_slice(device, &strings)?,
+            powers: Buffer::from_slice(device, &powers())?,
+            seen: Buffer::zeroed(device, programs.columns.len())?,
+        })
+    }
+
+    /// Queues the scan of the first `length` bytes of `text`, which are whole records of parts
+    /// with this shape. The result is good until the next scan.
+    pub fn scan(&mut self, text: &Buffer<u8>, length: usize, shape: &Shape) -> Result<Table> {
+        let dialect = shape.grammar.dialect;
+        if (dialect, &shape.positions) != (self.loaded.0, &self.loaded.1) {
+            self.scanner.set_machine(&self.device, &shape.grammar.machine)?;
+            self.positions.write(0, &shape.positions)?;
+            self.loaded = (dialect, shape.positions.clone());
+        }
+        self.scanner.scan(text, length, 0)?;
+        let (marks, ends) = (self.scanner.marks(), (&mut self.record_ends, &mut self.records));
+        // SAFETY: there is at most one mark for each byte.
+        unsafe { self.compaction.compact(marks, length, (LABEL_MASK, RECORD_END), ends)? };
+        Ok(Table {
+            text: text.pointer(),
+            scratch: self.scratch.pointer(),
+            marks: marks.0.pointer(),
+            record_ends: self.record_ends.pointer(),
+            records: self.records.pointer(),
+            positions: self.positions.pointer(),
+            instructions: self.instructions.pointer(),
+            texts: self.texts.pointer(),
+            strings: self.strings.pointer(),
+            powers: self.powers.pointer(),
+            seen: self.seen.pointer(),
+            columns: shape.columns as u32,
+            null_texts: self.null_texts,
+            quote: dialect.quote.map_or(NO_BYTE, u32::from),
+            comment: dialect.comment.map_or(NO_BYTE, u32::from),
+            trim_leading: (dialect.spaces != Spaces::Kept).into(),
+            trim_trailing: (dialect.spaces == Spaces::Both).into(),
+        })
+    }
+
+    /// For each slot that was guessed to hold numbers, what else it has held.
+    pub fn seen(&self) -> Result<Vec<u32>> {
+        self.seen.to_vec(0..self.seen.len())
+    }
+}

@@ -1,0 +1,158 @@
+//! Chunks of a file, which many threads read at once.
+//!
+//! A thread cannot tell where its first record starts until it knows the machine's state at its
+//! first byte. So each posts the map of its share, and the maps are applied in order.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use fsm::{StateMap, Vectors};
+use parking_lot::{Condvar, Mutex};
+
+use super::cut::{Growing, OVERLAP, cut};
+use super::{Part, Place, Taken};
+use crate::dialect::{RECORD_START, Sought};
+
+/// How long a thread stays awake for its state. Earlier shares are being read, and waking a thread
+/// takes about as long as reading one.
+const AWAKE: Duration = Duration::from_micros(500);
+
+#[derive(Default)]
+struct Links {
+    /// The state at the start of the first share that has not been posted.
+    state: u8,
+    posted: BTreeMap<u64, StateMap>,
+    starts: BTreeMap<u64, u8>,
+}
+
+/// Turns the maps of shares, posted in any order, into their start states.
+#[derive(Default)]
+struct Relay {
+    links: Mutex<Links>,
+    /// How many shares have had their start states worked out. It changes under the lock.
+    resolved: AtomicU64,
+    advanced: Condvar,
+}
+
+impl Relay {
+    fn start_state(&self, number: u64, map: StateMap) -> u8 {
+        let mut links = self.links.lock();
+        links.posted.insert(number, map);
+        while let Some(map) = links.posted.remove(&self.resolved.load(Relaxed)) {
+            let start = links.state;
+            links.state = map.apply(start);
+            links.starts.insert(self.resolved.fetch_add(1, Relaxed), start);
+        }
+        self.advanced.notify_all();
+        if self.resolved.load(Relaxed) <= number {
+            drop(links);
+            let since = Instant::now();
+            while self.resolved.load(Relaxed) <= number && since.elapsed() < AWAKE {
+                std::thread::yield_now();
+            }
+            links = self.links.lock();
+            self.advanced.wait_while(&mut links, |_| self.resolved.load(Relaxed) <= number);
+        }
+        links.starts.remove(&number).expect("a resolved share has a start state")
+    }
+}
+
+/// The part of a file that no thread has claimed.
+pub(super) struct Cursor {
+    part: Arc<Part>,
+    landmark: (u64, u64),
+    left: Range<u64>,
+    number: u64,
+    relay: Arc<Relay>,
+}
+
+/// One thread's share of a file. It must be read, because later shares wait for its map.
+pub(super) struct Share {
+    pub place: Place,
+    length: usize,
+    end_of_file: u64,
+    number: u64,
+    relay: Arc<Relay>,
+}
+
+impl Cursor {
+    /// The rows in `rows`, the first of which is on `line`.
+    pub fn new(part: Arc<Part>, rows: Range<u64>, line: u64) -> Self {
+        const { assert!(RECORD_START == 0) };
+        Self { part, landmark: (rows.start, line), left: rows, number: 0, relay: Arc::default() }
+    }
+
+    pub fn claim(&mut self, size: usize) -> Option<Share> {
+        let length = self.left.end.saturating_sub(self.left.start).min(size as u64);
+        let (part, offset, landmark) = (self.part.clone(), self.left.start, self.landmark);
+        let share = Share {
+            place: Place { part, offset, landmark },
+            length: length as usize,
+            end_of_file: self.left.end,
+            number: self.number,
+            relay: self.relay.clone(),
+        };
+        self.left.start += length;
+        self.number += 1;
+        (length > 0).then_some(share)
+    }
+}
+
+impl Share {
+    pub fn read<'a>(
+        &self,
+        mut bytes: Growing<'a>,
+        limit: usize,
+        vectors: Vectors,
+    ) -> io::Result<Taken<'a>> {
+        let part = &self.place.part;
+        let (grammar, file) = (&part.shape.grammar, part.file.as_ref().expect("a file's part"));
+        let mut offset = self.place.offset;
+        let mut read = |buffer: &mut [u8]| {
+            let count = (self.end_of_file - offset).min(buffer.len() as u64) as usize;
+            file.read_exact_at(&mut buffer[..count], offset).map_err(|error| {
+                match error.kind() {
+                    io::ErrorKind::UnexpectedEof => {
+                        io::Error::other("the file shrank as it was read")
+                    }
+                    _ => error,
+                }
+            })?;
+            offset += count as u64;
+            Ok(count)
+        };
+        // After a failed read the later states are wrong, but this error comes before theirs.
+        let outcome = bytes.extend(self.length + OVERLAP, &mut read);
+        let map = grammar.map(bytes.bytes().get(..self.length).unwrap_or_default(), vectors);
+        let state = self.relay.start_state(self.number, map);
+        outcome?;
+
+        let start = match grammar.seek(&bytes.bytes()[..self.length], 0, state) {
+            Sought::Start(start) if start < self.length => start,
+            _ => return Ok(Taken { chunk: None, failure: None, bytes: self.length }),
+        };
+        let cut = cut(grammar, &mut bytes, (start, self.length, map.apply(state)), limit, read)?;
+        let place = Place { offset: self.place.offset + start as u64, ..self.place.clone() };
+        Ok(Taken::new(bytes, start, cut, place, self.length))
+    }
+}
+
+/// Where a file's last line ends, if the line ends after it are not counted.
+pub(super) fn end_of_last_line(file: &std::fs::File, rows: Range<u64>) -> io::Result<u64> {
+    let (mut end, mut buffer) = (rows.end, [0; OVERLAP]);
+    while end > rows.start {
+        let piece = &mut buffer[..(end - rows.start).min(OVERLAP as u64) as usize];
+        end -= piece.len() as u64;
+        file.read_exact_at(piece, end)?;
+        match crate::text::trim_line_ends(piece).len() {
+            0 => continue,
+            kept => return Ok(end + kept as u64),
+        }
+    }
+    Ok(end)
+}

@@ -1,0 +1,105 @@
+//! Chunks of a pipe, or of anything else that must be read in order. One thread reads at a time.
+
+use std::collections::VecDeque;
+use std::io::{self, Read};
+
+use fsm::Vectors;
+
+use super::cut::{Growing, OVERLAP, cut};
+use super::{Place, Taken};
+use crate::dialect::RECORD_START;
+use crate::text::{count_lines, trim_line_ends};
+
+/// Fills `buffer` unless the input ends, and says how much it read.
+pub(super) fn fill(reader: &mut dyn Read, buffer: &mut [u8]) -> io::Result<usize> {
+    let mut filled = 0;
+    while filled < buffer.len() {
+        match reader.read(&mut buffer[filled..]) {
+            Ok(0) => break,
+            Ok(count) => filled += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(filled)
+}
+
+/// The unread rest of a stream.
+pub(super) struct Cursor {
+    pub place: Place,
+    /// Bytes that were read ahead. They start with a record.
+    ahead: VecDeque<u8>,
+    /// Gone once it has ended, because a terminal would give more after that.
+    reader: Option<Box<dyn Read + Send>>,
+}
+
+impl Cursor {
+    pub fn new(place: Place, ahead: Vec<u8>, reader: Option<Box<dyn Read + Send>>) -> Self {
+        Self { place, ahead: ahead.into(), reader }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.ahead.is_empty() && self.reader.is_none()
+    }
+
+    fn fill(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut filled = fill(&mut self.ahead, buffer)?;
+        if let Some(reader) = &mut self.reader {
+            filled += fill(reader, &mut buffer[filled..])?;
+        }
+        if filled < buffer.len() {
+            self.reader = None;
+        }
+        Ok(filled)
+    }
+
+    pub fn read<'a>(
+        &mut self,
+        mut bytes: Growing<'a>,
+        size: usize,
+        limit: usize,
+        vectors: Vectors,
+    ) -> io::Result<Taken<'a>> {
+        let place = self.place.clone();
+        let grammar = &place.part.shape.grammar;
+        bytes.extend(size + OVERLAP, |buffer| self.fill(buffer))?;
+        let share = size.min(bytes.bytes().len());
+        let state = grammar.map(&bytes.bytes()[..share], vectors).apply(RECORD_START);
+        let mut cut = cut(grammar, &mut bytes, (0, share, state), limit, |into| self.fill(into))?;
+        let (text, rest) = bytes.bytes().split_at(cut.end);
+        self.ahead.extend(rest);
+        self.ahead.rotate_right(rest.len());
+        if cut.fault.is_some() {
+            (self.ahead, self.reader) = Default::default();
+        } else if place.part.shape.columns == 1 && self.drop_final_line_ends(limit)? {
+            cut.end = trim_line_ends(text).len();
+        }
+        self.place.offset += cut.end as u64;
+        self.place.landmark = (self.place.offset, place.landmark.1 + count_lines(text));
+        let consumed = text.len();
+        Ok(Taken::new(bytes, 0, cut, place, consumed))
+    }
+
+    /// Ends the stream if only line ends are left. In a table of one column those would be
+    /// missing values, which a blank line is only when a value follows.
+    fn drop_final_line_ends(&mut self, limit: usize) -> io::Result<bool> {
+        let mut checked = 0;
+        while self.ahead.range(checked..).all(|byte| matches!(byte, b'\n' | b'\r')) {
+            checked = self.ahead.len();
+            let Some(reader) = &mut self.reader else {
+                self.ahead.clear();
+                return Ok(true);
+            };
+            if checked > limit.max(1 << 20) {
+                break;
+            }
+            let mut buffer = [0; OVERLAP];
+            let count = fill(reader, &mut buffer)?;
+            self.ahead.extend(&buffer[..count]);
+            if count < OVERLAP {
+                self.reader = None;
+            }
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,109 @@
+//! `warpmill groupby`, and all of `warpmill agg` but its first argument.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+use clap::Args;
+use warpmill::GroupBy;
+
+use crate::destination::Destination;
+use crate::flags::{InputFlags, OutputFlags, ResourceFlags};
+use crate::progress::Progress;
+use crate::say;
+
+const EXAMPLES: &str = "\
+Examples:
+  warpmill groupby town 'count(*) as n, sum(total)' sales.csv
+  warpmill groupby origin,carrier 'mean(delay) as late' --where 'distance > 500' \\
+      --having 'count(*) > 100' --sort 'late desc' --limit 10 flights.csv
+  warpmill groupby -n -d ';' c1 'min(c2), mean(c2), max(c2)' --to 1brc measurements.txt";
+
+/// One row for each group, in the order of the keys
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// The columns to group by, with commas between them
+    keys: String,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+pub struct Common {
+    /// count, sum, min, max, mean, var, std and corr, and arithmetic on them, with commas between
+    pub aggregates: String,
+    /// The files, which are one table with columns matched by name. None, or -, is standard input
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    input: InputFlags,
+    #[command(flatten)]
+    rows: RowFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+    #[command(flatten)]
+    resources: ResourceFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Rows and columns")]
+struct RowFlags {
+    /// Count only the rows for which this is true, as in "distance > 500 and dest <> 'ORD'"
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
+    filter: Option<String>,
+    /// Keep only the groups for which this is true
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    having: Option<String>,
+    /// Order the groups, as in 'n desc, town'
+    #[arg(long, value_name = "ORDER", allow_hyphen_values = true)]
+    sort: Option<String>,
+    /// Keep only the first N groups
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Write these columns of the result, or expressions on them
+    #[arg(short, long, value_name = "COLUMNS")]
+    select: Option<String>,
+    /// Leave these columns out of the result
+    #[arg(short = 'x', long, value_name = "COLUMNS")]
+    exclude: Option<String>,
+}
+
+impl RowFlags {
+    fn apply(self, query: GroupBy) -> GroupBy {
+        let query = self.filter.into_iter().fold(query, GroupBy::filter);
+        let query = self.having.into_iter().fold(query, GroupBy::having);
+        let query = self.sort.into_iter().fold(query, GroupBy::sort);
+        let query = self.limit.into_iter().fold(query, GroupBy::limit);
+        let query = self.select.into_iter().fold(query, GroupBy::select);
+        self.exclude.into_iter().fold(query, GroupBy::exclude)
+    }
+}
+
+pub fn run(Arguments { keys, common }: Arguments) -> Result<()> {
+    run_query(GroupBy::new(keys, &common.aggregates), common)
+}
+
+pub fn run_query(query: GroupBy, common: Common) -> Result<()> {
+    let Common { files, input, rows, output, resources, .. } = common;
+    let (style, input) = (output.style()?, input.open(&files)?);
+    let mut destination = Destination::open(output.path())?;
+    let progress = Progress::new(resources.quiet);
+    let table = rows.apply(query).for_output(&style).run(input, &progress.watch(resources.get()));
+    drop(progress);
+    let table = table?;
+
+    let began = Instant::now();
+    table.write(destination.file(), &style)?;
+    destination.finish()?;
+    if !resources.quiet {
+        table.notices().iter().for_each(say);
+    }
+    if resources.verbose {
+        table.account().iter().for_each(say);
+        say(format_args!("write: {:.3} s", began.elapsed().as_secs_f64()));
+    }
+    // The process is about to end, which frees it at once.
+    std::mem::forget(table);
+    Ok(())
+}

@@ -1,0 +1,196 @@
+//! The flags that table commands share.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::{Args, ValueEnum};
+use warpmill::{ColumnType, Device, Format, Input, Output, Resources};
+
+use crate::Usage;
+
+fn one_byte(text: &str) -> Result<u8, String> {
+    match text.as_bytes() {
+        [byte] => Ok(*byte),
+        b"\\t" | b"tab" => Ok(b'\t'),
+        [b'\\', b'x', _, _] => {
+            u8::from_str_radix(&text[2..], 16).map_err(|error| error.to_string())
+        }
+        _ => Err("it must be one byte, such as ';', '\\t' or '\\x1f'".into()),
+    }
+}
+
+fn size(text: &str) -> Result<usize, String> {
+    let bytes = parse_size::parse_size(text).ok().and_then(|bytes| bytes.try_into().ok());
+    bytes.ok_or("a size is bytes, or has a unit as in 500MB or 2GiB".into())
+}
+
+fn typed_column(text: &str) -> Result<(String, ColumnType), String> {
+    match text.rsplit_once(':').map(|(name, kind)| (name.into(), kind.trim())) {
+        Some((name, "text")) => Ok((name, ColumnType::Text)),
+        Some((name, "float64")) => Ok((name, ColumnType::Float64)),
+        _ => Err("it must be NAME:text or NAME:float64".into()),
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+pub struct InputFlags {
+    /// The byte between cells [default: a guess among comma, semicolon, tab and bar]
+    #[arg(short, long, value_name = "BYTE", value_parser = one_byte)]
+    delimiter: Option<u8>,
+    /// The first row is data, and the columns are c1, c2 and so on
+    #[arg(short, long)]
+    no_header: bool,
+    /// The byte that quotes cells
+    #[arg(long, value_name = "BYTE", value_parser = one_byte, default_value = "\"")]
+    quote: u8,
+    /// Quotes are ordinary text
+    #[arg(long, conflicts_with = "quote")]
+    no_quote: bool,
+    /// Leave out the lines that start with this byte
+    #[arg(long, value_name = "BYTE", value_parser = one_byte)]
+    comment: Option<u8>,
+    /// Pass over N lines at the start of each file
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    skip: u64,
+    /// A text that means a missing value. It may be repeated
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    null: Vec<String>,
+    /// Give columns the type text or float64, as in zip:text,price:float64
+    #[arg(long, value_name = "NAME:TYPE", value_parser = typed_column, value_delimiter = ',')]
+    types: Vec<(String, ColumnType)>,
+    /// Columns without a type of their own are text
+    #[arg(long)]
+    all_text: bool,
+    /// Drop the spaces around cells
+    #[arg(long)]
+    trim: bool,
+    /// Leave out ragged rows and rows with bad cells, and say how many
+    #[arg(long)]
+    skip_bad: bool,
+    /// The length of the longest record
+    #[arg(long, value_name = "SIZE", value_parser = size, default_value = "64MiB")]
+    max_record: usize,
+}
+
+impl InputFlags {
+    pub fn open(self, files: &[PathBuf]) -> Result<Input> {
+        let is_stdin = |path: &&PathBuf| path.as_os_str() == "-";
+        if files.iter().filter(is_stdin).count() > 1 {
+            bail!(Usage("standard input can be read only once".into()));
+        }
+        let add =
+            |input: Input, path| if is_stdin(&path) { input.stdin() } else { input.path(path) };
+        let input = if files.is_empty() {
+            Input::new().stdin()
+        } else {
+            files.iter().fold(Input::new(), add)
+        };
+        let input = self.delimiter.into_iter().fold(input, Input::delimiter);
+        let input = self.comment.into_iter().fold(input, Input::comment);
+        let input = self.null.into_iter().fold(input, Input::null);
+        let input =
+            self.types.into_iter().fold(input, |input, (name, kind)| input.column_type(name, kind));
+        Ok(input
+            .header(!self.no_header)
+            .quote((!self.no_quote).then_some(self.quote))
+            .skip(self.skip)
+            .all_text(self.all_text)
+            .trim(self.trim)
+            .skip_bad(self.skip_bad)
+            .max_record(self.max_record))
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum To {
+    Csv,
+    Tsv,
+    Jsonl,
+    Table,
+    #[value(name = "1brc")]
+    OneBrc,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct OutputFlags {
+    /// Write this file, which is replaced only once the result is whole. Its extension picks the format
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The format [default: table on a terminal, and csv elsewhere]
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    to: Option<To>,
+    /// Write this line for each row, with each {name} replaced
+    #[arg(long, value_name = "TEXT", conflicts_with = "to", allow_hyphen_values = true)]
+    template: Option<String>,
+    /// Write computed non-integers with N places
+    #[arg(long, value_name = "N")]
+    round: Option<u8>,
+    /// Put an apostrophe before text that a spreadsheet would run as a formula
+    #[arg(long)]
+    escape_formulas: bool,
+}
+
+impl OutputFlags {
+    /// The file to write, unless that is standard output.
+    pub fn path(&self) -> Option<&Path> {
+        self.output.as_deref().filter(|path| path.as_os_str() != "-")
+    }
+
+    pub fn style(&self) -> Result<Output> {
+        let to_terminal = self.path().is_none() && io::stdout().is_terminal();
+        let extension = self.path().and_then(Path::extension).unwrap_or_default();
+        let extension = extension.to_string_lossy().to_lowercase();
+        let format = match (self.to, &self.template, extension.as_str()) {
+            (_, _, "gz" | "bz2" | "zst" | "xz" | "zip") => {
+                bail!(Usage(format!("cannot write .{extension}; pipe the output to a compressor")))
+            }
+            (_, Some(template), _) => Format::Template(template.clone()),
+            (Some(To::Csv), ..) => Format::Csv,
+            (Some(To::Tsv), ..) | (None, _, "tsv" | "tab") => Format::Tsv,
+            (Some(To::Jsonl), ..) | (None, _, "jsonl" | "ndjson") => Format::JsonLines,
+            (Some(To::Table), ..) => Format::Table,
+            (Some(To::OneBrc), ..) => Format::OneBrc,
+            (None, _, "parquet" | "arrow" | "feather" | "json" | "xlsx" | "xls") => {
+                bail!(Usage(format!(
+                    "cannot write .{extension}; use .csv, .tsv or .jsonl, or give --to"
+                )))
+            }
+            _ if to_terminal => Format::Table,
+            _ => Format::Csv,
+        };
+        let output =
+            Output::new(format).escape_formulas(self.escape_formulas).escape_controls(to_terminal);
+        Ok(self.round.into_iter().fold(output, Output::round))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Resources")]
+pub struct ResourceFlags {
+    /// auto, cpu, gpu or gpu:N
+    #[arg(long, env = "WARPMILL_DEVICE", default_value = "auto", hide_env_values = true)]
+    device: Device,
+    /// How many threads work [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+    /// The most GPU memory to allocate, as in 500MB or 2GiB [default: what is free]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    gpu_memory: Option<usize>,
+    /// Show no progress and no notices
+    #[arg(short, long)]
+    pub quiet: bool,
+    /// Tell the dialect, each device's share of the work, and each phase's time
+    #[arg(short, long, conflicts_with = "quiet")]
+    pub verbose: bool,
+}
+
+impl ResourceFlags {
+    pub fn get(&self) -> Resources {
+        let resources =
+            self.threads.into_iter().fold(Resources::new().device(self.device), Resources::threads);
+        self.gpu_memory.into_iter().fold(resources, Resources::gpu_memory)
+    }
+}

@@ -1,0 +1,68 @@
+//! The `warpmill` command. It uses only the library's public items.
+
+mod commands;
+mod destination;
+mod flags;
+mod progress;
+
+use std::io::{self, Write};
+
+use clap::Parser;
+use warpmill::ErrorKind;
+
+/// Fast, exact group-by on raw delimited text, on NVIDIA GPUs and on CPUs
+#[derive(Parser)]
+#[command(name = "warpmill", version, max_term_width = 100)]
+enum Command {
+    Groupby(commands::groupby::Arguments),
+    Agg(commands::agg::Arguments),
+    /// List what can be used here, and why not if not
+    Devices,
+    Completions(commands::completions::Arguments),
+}
+
+/// A fault in the command line that only shows once it has been parsed.
+#[derive(Debug)]
+struct Usage(String);
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+/// Writes a line to standard error, which may be closed.
+fn say(message: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "warpmill: {message}");
+}
+
+fn main() {
+    // The driver starts faster with fewer queues, and two streams are all that a job uses.
+    if std::env::var_os("CUDA_DEVICE_MAX_CONNECTIONS").is_none() {
+        // SAFETY: there is no other thread yet.
+        unsafe { std::env::set_var("CUDA_DEVICE_MAX_CONNECTIONS", "1") };
+    }
+    let outcome = match Command::parse() {
+        Command::Groupby(arguments) => commands::groupby::run(arguments),
+        Command::Agg(arguments) => commands::agg::run(arguments),
+        Command::Devices => commands::devices::run(),
+        Command::Completions(arguments) => commands::completions::run(arguments),
+    };
+    let status = outcome.map_or_else(|error| report(&error), |()| 0);
+    // SAFETY: all output has been flushed. The system frees memory and the GPU faster than the
+    // driver's exit handlers do.
+    unsafe { libc::_exit(status) }
+}
+
+/// Tells of an error, and gives the exit status.
+fn report(error: &anyhow::Error) -> i32 {
+    let of_io = || error.downcast_ref::<io::Error>().map(|error| ErrorKind::Io(error.kind()));
+    let kind = error.downcast_ref::<warpmill::Error>().map(warpmill::Error::kind).or_else(of_io);
+    if kind == Some(ErrorKind::Io(io::ErrorKind::BrokenPipe)) {
+        return 0;
+    }
+    say(format_args!("{error:#}"));
+    if kind == Some(ErrorKind::Usage) || error.is::<Usage>() { 2 } else { 1 }
+}

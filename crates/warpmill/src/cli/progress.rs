@@ -1,0 +1,54 @@
+//! A progress bar on standard error, if that is a terminal and the work turns out to be long.
+
+use std::io::{self, IsTerminal};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use warpmill::Resources;
+
+const DELAY: Duration = Duration::from_millis(700);
+
+/// The bar goes when this is dropped.
+pub struct Progress {
+    shown: bool,
+    bar: Arc<OnceLock<ProgressBar>>,
+}
+
+fn new_bar(done: u64, total: Option<u64>) -> ProgressBar {
+    let (bar, template) = match total {
+        Some(total) => {
+            (ProgressBar::new(total), "{wide_bar} {bytes}/{total_bytes} {bytes_per_sec} {eta}")
+        }
+        None => (ProgressBar::no_length(), "{spinner} {bytes} {bytes_per_sec}"),
+    };
+    let bar = bar.with_style(ProgressStyle::with_template(template).expect("a valid template"));
+    let bar = bar.with_position(done);
+    bar.reset_eta();
+    bar
+}
+
+impl Progress {
+    pub fn new(quiet: bool) -> Self {
+        Self { shown: !quiet && io::stderr().is_terminal(), bar: Arc::default() }
+    }
+
+    /// Has a job with these resources move the bar.
+    pub fn watch(&self, resources: Resources) -> Resources {
+        if !self.shown {
+            return resources;
+        }
+        let (bar, began) = (self.bar.clone(), Instant::now());
+        resources.progress(move |done, total| {
+            if began.elapsed() > DELAY {
+                bar.get_or_init(|| new_bar(done, total)).set_position(done);
+            }
+        })
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.get().inspect(|bar| bar.finish_and_clear());
+    }
+}

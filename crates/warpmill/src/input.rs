@@ -1,0 +1,125 @@
+//! What to read, and how.
+
+use std::io::Read;
+use std::path::Path;
+
+use table::input::{Options, Origin};
+
+/// Files and streams that are read as one table, with their columns matched by name.
+#[derive(Default)]
+#[must_use]
+pub struct Input {
+    pub(crate) origins: Vec<Origin>,
+    pub(crate) options: Options,
+}
+
+/// A type that a column can be given.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ColumnType {
+    /// Text: `NA` is a value, and comparisons with other columns are by bytes.
+    Text,
+    /// Numbers, which are non-integers even if none has a decimal point.
+    Float64,
+}
+
+impl Input {
+    /// No input yet. Each file will have a header, and its delimiter will be guessed.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a file, or a named pipe.
+    pub fn path(mut self, path: impl AsRef<Path>) -> Self {
+        self.origins.push(Origin::Path(path.as_ref().into()));
+        self
+    }
+
+    /// Adds standard input.
+    pub fn stdin(mut self) -> Self {
+        self.origins.push(Origin::Stdin);
+        self
+    }
+
+    /// Adds a stream, which messages call `name`.
+    pub fn reader(mut self, name: impl Into<String>, reader: impl Read + Send + 'static) -> Self {
+        self.origins.push(Origin::Reader(name.into(), Box::new(reader)));
+        self
+    }
+
+    /// Sets the byte between cells, in place of a guess among comma, semicolon, tab and bar.
+    pub fn delimiter(mut self, delimiter: u8) -> Self {
+        self.options.delimiter = Some(delimiter);
+        self
+    }
+
+    /// Says whether the first row holds the names. If not, they are `c1`, `c2` and so on.
+    pub fn header(mut self, header: bool) -> Self {
+        self.options.header = header;
+        self
+    }
+
+    /// Sets the byte that quotes cells, which is `"` by default. With `None`, quotes are text.
+    pub fn quote(mut self, quote: Option<u8>) -> Self {
+        self.options.quote = quote;
+        self
+    }
+
+    /// Leaves out the lines that start with this byte.
+    pub fn comment(mut self, comment: u8) -> Self {
+        self.options.comment = Some(comment);
+        self
+    }
+
+    /// Passes over this many lines at the start of each file.
+    pub fn skip(mut self, lines: u64) -> Self {
+        self.options.skip = lines;
+        self
+    }
+
+    /// Adds a text that means a missing value.
+    pub fn null(mut self, text: impl Into<String>) -> Self {
+        self.options.nulls.push(text.into());
+        self
+    }
+
+    /// Gives a column a type, in place of a guess.
+    pub fn column_type(mut self, column: impl Into<String>, kind: ColumnType) -> Self {
+        let kind = match kind {
+            ColumnType::Text => table::input::ColumnType::Text,
+            ColumnType::Float64 => table::input::ColumnType::Float,
+        };
+        self.options.types.push((column.into(), kind));
+        self
+    }
+
+    /// Says whether every column without a type of its own is text.
+    pub fn all_text(mut self, all_text: bool) -> Self {
+        self.options.all_text = all_text;
+        self
+    }
+
+    /// Says whether the spaces around cells are dropped.
+    pub fn trim(mut self, trim: bool) -> Self {
+        self.options.trim = trim;
+        self
+    }
+
+    /// Says whether ragged rows and rows with bad cells are left out and counted, not errors.
+    pub fn skip_bad(mut self, skip_bad: bool) -> Self {
+        self.options.skip_bad = skip_bad;
+        self
+    }
+
+    /// Sets the length in bytes of the longest record: 64 MiB by default, and at most 1 GiB.
+    pub fn max_record(mut self, bytes: usize) -> Self {
+        self.options.max_record = bytes;
+        self
+    }
+}
+
+impl std::fmt::Debug for Input {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Input").field("options", &self.options).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,61 @@
+//! How a table is written.
+
+use table::output::{self, Style};
+
+/// The form of a written table.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// A header and rows, with commas and line feeds.
+    Csv,
+    /// As [`Format::Csv`], with tabs.
+    Tsv,
+    /// A JSON object to a line.
+    JsonLines,
+    /// Columns that line up, for people.
+    Table,
+    /// The One Billion Row Challenge's `{key=a/b/c, …}`, with one place and ties rounded upward.
+    OneBrc,
+    /// This line for each row, with each `{name}` replaced by that column's cell.
+    Template(String),
+}
+
+/// A format and its options.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Output(pub(crate) Style);
+
+impl Output {
+    /// Writes numbers in full, and text as it is.
+    pub fn new(format: Format) -> Self {
+        let format = match format {
+            Format::Csv => output::Format::Delimited(b','),
+            Format::Tsv => output::Format::Delimited(b'\t'),
+            Format::JsonLines => output::Format::JsonLines,
+            Format::Table => output::Format::Aligned,
+            Format::OneBrc => output::Format::Challenge,
+            Format::Template(text) => output::Format::Template(text),
+        };
+        Self(Style { format, round: None, escape_formulas: false, escape_controls: false })
+    }
+
+    /// Writes computed non-integers with this many places. The exact value is rounded, and ties
+    /// go away from zero.
+    pub fn round(mut self, places: u8) -> Self {
+        self.0.round = Some(places.into());
+        self
+    }
+
+    /// Says whether text that a spreadsheet would run as a formula gets an apostrophe first.
+    pub fn escape_formulas(mut self, escape: bool) -> Self {
+        self.0.escape_formulas = escape;
+        self
+    }
+
+    /// Says whether control characters in text are written as escapes, as a terminal needs.
+    /// [`Format::Table`] always does so.
+    pub fn escape_controls(mut self, escape: bool) -> Self {
+        self.0.escape_controls = escape;
+        self
+    }
+}

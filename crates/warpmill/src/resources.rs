@@ -1,0 +1,159 @@
+//! What a job may use, and what this machine has.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::num::NonZero;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::Error;
+
+/// More threads than this are never started.
+const MOST_THREADS: usize = 1024;
+
+/// GPUs stay open for the life of the process, because opening one takes about 0.2 s.
+static OPEN_GPUS: Mutex<BTreeMap<usize, gpu::Device>> = Mutex::new(BTreeMap::new());
+
+pub(crate) fn open_gpu(ordinal: usize) -> gpu::Result<gpu::Device> {
+    let mut open = OPEN_GPUS.lock();
+    if let Some(device) = open.get(&ordinal) {
+        return Ok(device.clone());
+    }
+    let device = gpu::Device::open(ordinal)?;
+    open.insert(ordinal, device.clone());
+    Ok(device)
+}
+
+pub(crate) fn is_open(ordinal: usize) -> bool {
+    OPEN_GPUS.try_lock().is_some_and(|open| open.contains_key(&ordinal))
+}
+
+/// Where a job runs. It parses from `auto`, `cpu`, `gpu` and `gpu:N`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub enum Device {
+    /// The CPU starts at once, and the first GPU takes over if the job is long enough to gain.
+    #[default]
+    Auto,
+    /// The CPU alone.
+    Cpu,
+    /// The GPU with this number, from 0. The job fails if it cannot be used.
+    Gpu(usize),
+}
+
+impl FromStr for Device {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let unknown = || Error(table::Error::Usage("a device is auto, cpu, gpu or gpu:N".into()));
+        match text.to_ascii_lowercase().as_str() {
+            "auto" | "" => Ok(Self::Auto),
+            "cpu" => Ok(Self::Cpu),
+            "gpu" => Ok(Self::Gpu(0)),
+            other => other
+                .strip_prefix("gpu:")
+                .and_then(|n| n.parse().ok())
+                .map(Self::Gpu)
+                .ok_or_else(unknown),
+        }
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Auto => out.pad("auto"),
+            Self::Cpu => out.pad("cpu"),
+            Self::Gpu(ordinal) => out.pad(&format!("gpu:{ordinal}")),
+        }
+    }
+}
+
+type Progress = dyn Fn(u64, Option<u64>) + Send + Sync;
+
+/// What a job may use. None of it changes the result.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Resources {
+    pub(crate) device: Device,
+    threads: usize,
+    pub(crate) gpu_memory: Option<usize>,
+    pub(crate) progress: Option<Arc<Progress>>,
+}
+
+impl Resources {
+    /// [`Device::Auto`], all cores, and whatever GPU memory is free.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets where the job runs.
+    pub fn device(self, device: Device) -> Self {
+        Self { device, ..self }
+    }
+
+    /// Sets how many threads work. With 0 there is one for each core.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Sets the most bytes of GPU memory that the job may allocate. It needs at least 2 MiB.
+    pub fn gpu_memory(self, bytes: usize) -> Self {
+        Self { gpu_memory: Some(bytes), ..self }
+    }
+
+    /// Has `report` told, often and on any thread, how many bytes of input are done, and of how
+    /// many if that is known.
+    pub fn progress(self, report: impl Fn(u64, Option<u64>) + Send + Sync + 'static) -> Self {
+        Self { progress: Some(Arc::new(report)), ..self }
+    }
+
+    pub(crate) fn thread_count(&self) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
+        NonZero::new(self.threads).map_or_else(cores, NonZero::get).min(MOST_THREADS)
+    }
+}
+
+impl fmt::Debug for Resources {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { device, threads, gpu_memory, .. } = self;
+        write!(
+            out,
+            "Resources {{ device: {device:?}, threads: {threads}, gpu_memory: {gpu_memory:?}, .. }}"
+        )
+    }
+}
+
+/// A device of this machine.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// How to ask for it.
+    pub device: Device,
+    /// Whether it can be used.
+    pub usable: bool,
+    /// What it is, or why it cannot be used, in words that may change.
+    pub description: String,
+}
+
+/// Lists the CPU and each GPU. Where there is no GPU, one unusable entry says why.
+pub fn devices() -> Vec<DeviceInfo> {
+    let (threads, vectors) = (Resources::new().thread_count(), table::Vectors::best().name());
+    let cpu = format!("{threads} thread{}, {vectors}", if threads == 1 { "" } else { "s" });
+    let describe = |(ordinal, found): (usize, gpu::Result<gpu::Info>)| {
+        let description = match &found {
+            Ok(gpu::Info { name, memory, multiprocessors, capability: (major, minor) }) => format!(
+                "{name}, {:.1} GiB, {multiprocessors} multiprocessors, compute capability {major}.{minor}",
+                *memory as f64 / f64::from(1 << 30),
+            ),
+            Err(gpu::Error::Unavailable(cause)) => cause.clone(),
+            Err(other) => other.to_string(),
+        };
+        DeviceInfo { device: Device::Gpu(ordinal), usable: found.is_ok(), description }
+    };
+    let gpus = gpu::survey().unwrap_or_else(|error| vec![Err(error)]);
+    let cpu = DeviceInfo { device: Device::Cpu, usable: true, description: cpu };
+    [cpu].into_iter().chain(gpus.into_iter().enumerate().map(describe)).collect()
+}

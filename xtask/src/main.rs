@@ -1,0 +1,85 @@
+//! Warpmill's development tasks, run as `cargo xtask TASK`.
+
+mod bundle;
+mod kernels;
+mod shell;
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+use clap::Parser;
+
+use shell::{cargo, root, run};
+
+#[derive(Parser)]
+#[command(name = "cargo xtask")]
+enum Task {
+    /// Run every test, on the CPU, the emulator, and the GPU if there is one
+    Test {
+        /// Passed on to `cargo test`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Compile the kernels to PTX, and their layouts to Rust
+    Kernels {
+        /// Change nothing, and fail if a committed file is out of date
+        #[arg(long)]
+        check: bool,
+    },
+    /// Check formatting, lints and types
+    Lint,
+    /// Pack the tests, the binary and the benchmarks for a GPU machine without Rust
+    Bundle,
+    /// Make the workloads, and time Warpmill beside its peers
+    #[command(disable_help_flag = true)]
+    Bench {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Test { arguments } => run(cargo("test --workspace --locked").args(arguments)),
+        Task::Kernels { check } => kernels::generate(check),
+        Task::Lint => lint(),
+        Task::Bundle => bundle::make(),
+        Task::Bench { arguments } => {
+            run(&mut cargo("build --release --locked -p warpmill -p warpmill-bench"))?;
+            let program = shell::target().join("release/warpmill-bench");
+            run(std::process::Command::new(program).args(arguments))
+        }
+    }
+}
+
+fn lint() -> Result<()> {
+    run(&mut cargo("fmt --all --check"))?;
+    run(&mut cargo("clippy --workspace --all-targets --locked -- --deny warnings"))?;
+    run(&mut cargo("clippy -p warpmill --no-default-features --locked -- --deny warnings"))?;
+    run(cargo("doc --workspace --no-deps --locked").env("RUSTDOCFLAGS", "--deny warnings"))?;
+
+    let tools = shell::python_packages(
+        "linters",
+        &["clang-format==23.1.5", "mypy==2.5.0", "ruff==0.17.8"],
+    )?;
+    let tool = |line: &str| {
+        let mut words = line.split(' ');
+        let mut command = std::process::Command::new(tools.join("bin").join(words.next()?));
+        command.args(words).env("PYTHONPATH", &tools).current_dir(root());
+        Some(command)
+    };
+    let mut sources = shell::files_in(&root().join("crates/emulator/include"))?;
+    for folder in kernels::folders()? {
+        sources.extend(shell::files_in(&folder)?);
+    }
+    sources.retain(|path| path.extension().is_some_and(|extension| extension != "ptx"));
+    run(tool("clang-format --dry-run --Werror").expect("a command").args(sources))?;
+    for line in [
+        "ruff format --check bench",
+        "ruff check bench",
+        "mypy --strict --ignore-missing-imports bench",
+    ] {
+        run(&mut tool(line).expect("a command"))?;
+    }
+    Ok(())
+}
