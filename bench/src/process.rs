@@ -20,6 +20,13 @@ pub struct Timing {
 
 fn once(command: &mut Command, output: &Path) -> Result<Timing> {
     command.stdout(File::create(output)?).stderr(Stdio::piped());
+    // A child's peak memory starts at its parent's, so ours is brought down first.
+    // SAFETY: it only hands free memory back to the system.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::malloc_trim(0)
+    };
+    let _ = std::fs::write("/proc/self/clear_refs", "5");
     let start = Instant::now();
     let mut child = command.spawn().with_context(|| format!("cannot start {command:?}"))?;
     let (mut said, mut status) = (String::new(), 0);

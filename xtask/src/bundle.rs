@@ -23,9 +23,11 @@ pub fn make() -> Result<()> {
         run(Command::new("strip").arg("-o").arg(staged.join("tests").join(name)).arg(program))?;
     }
     fs::copy(root().join("xtask/run-tests"), staged.join("run-tests"))?;
-    copy_folder(&root().join("examples"), &staged.join("examples"))?;
+    for name in ["README.md", "docs", "examples"] {
+        copy(&root().join(name), &staged.join(name))?;
+    }
     match env::var_os("WARPMILL_TEST_DATA") {
-        Some(data) => copy_folder(Path::new(&data), &staged.join("data"))?,
+        Some(data) => copy(Path::new(&data), &staged.join("data"))?,
         None => eprintln!("WARPMILL_TEST_DATA is not set, so the tests that read it will skip."),
     }
 
@@ -58,6 +60,6 @@ fn test_programs() -> Result<Vec<(String, PathBuf)>> {
     Ok(programs)
 }
 
-fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+fn copy(from: &Path, to: &Path) -> Result<()> {
     run(Command::new("cp").args(["-RL", "--no-preserve=mode"]).args([from, to]))
 }

@@ -38,6 +38,14 @@ DEVICE T greater(T a, T b) {
     return a < b ? b : a;
 }
 
+// Outlined code reads a part of the kernel's argument from this copy, which the kernel makes. If it
+// had the argument's own address, every read of it anywhere would be a load, not a constant.
+template <class T>
+DEVICE T& shared_copy() {
+    __shared__ T copy;
+    return copy;
+}
+
 // Reads what another block may have written during this launch, past this multiprocessor's cache.
 template <class T>
 DEVICE T load_fresh(const T* from) {

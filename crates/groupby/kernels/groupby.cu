@@ -80,7 +80,7 @@ DEVICE void add_row(const Cache& cache, const Record& record, const Values& valu
             ROLLED
             for (u32 part = 0; part < PARTS; part++) {
                 if (measure.words[part])
-                    full |= add_term(job.store, cache.terms, group, at, part, x, y);
+                    full |= add_term(cache.terms, group, at, part, x, y);
             }
         }
     }
@@ -92,6 +92,10 @@ KERNEL(aggregate_rows, AggregateArguments, BLOCK_THREADS, RESIDENT_BLOCKS) {
     __shared__ u32 cached_groups[CACHE_WORDS];
     __shared__ u32 cached_terms[CACHED_TERMS * CACHED_TERM_WORDS];
     Cache cache = {arguments, cached_groups, cached_terms};
+    if (threadIdx.x == 0) {
+        shared_copy<Table>() = arguments.table;
+        shared_copy<Store>() = arguments.store;
+    }
     cache.clear();
 
     Counts* counts = arguments.store.counts;

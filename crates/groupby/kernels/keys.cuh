@@ -32,53 +32,64 @@ OUTLINED bool is_utf8(Text text) {
     return true;
 }
 
+// A cell's word that starts at byte `at`, which is at most its length.
+DEVICE u64 key_word(Text text, u32 at) {
+    u64 word = text.word(at);
+    u32 bits = 8 * (text.length - at);
+    return bits < 64 ? (word & ((1ull << bits) - 1)) | CELL_CLOSE << bits : word;
+}
+
 struct Key {
     const AggregateArguments& job;
     const Record& record;
     u64 first = 0, second = 0, hash = 0;
     u32 words = 0;
 
+    // Visits the words after the first two.
     template <class Visit>
-    DEVICE void each_word(Visit visit) const {
+    DEVICE void each_later_word(Visit visit) const {
         u32 number = 0;
         ROLLED
         for (u32 key = 0; key < job.key_count; key++) {
             Text text = record.cell(job.key_slots[key]);
             ROLLED
-            for (u32 at = 0; at <= text.length; at += 8) {
-                u64 word = text.word(at);
-                u32 bits = 8 * (text.length - at);
-                if (bits < 64) word = (word & ((1ull << bits) - 1)) | CELL_CLOSE << bits;
-                visit(number++, word);
+            for (u32 at = number < 2 ? 16 - 8 * number : 0; at <= text.length; at += 8) {
+                visit(number + at / 8, key_word(text, at));
             }
+            number += text.length / 8 + 1;
         }
     }
 
     DEVICE Key(const AggregateArguments& job, const Record& record) : job(job), record(record) {
-        each_word([&](u32 number, u64 word) {
-            if (number == 0) first = word;
-            if (number == 1) second = word;
-            if (number == 2) hash = hash_of(job.store, first, second);
-            if (number >= 2) hash = fold(hash ^ word, job.store.seeds[2]);
-            words++;
-        });
-        if (words <= 2) hash = hash_of(job.store, first, second);
+        ROLLED
+        for (u32 key = 0; key < job.key_count; key++) {
+            Text text = record.cell(job.key_slots[key]);
+            if (key == 0) first = key_word(text, 0);
+            u32 at = 8 - 8 * words;
+            if (words < 2 && at <= text.length) second = key_word(text, at);
+            words += text.length / 8 + 1;
+        }
+        hash = hash_of(job.store, first, second);
+        if (words <= 2) return;
+        each_later_word([&](u32, u64 word) { hash = fold(hash ^ word, job.store.seeds[2]); });
     }
 
-    DEVICE bool is_key_of(const u64* entry) const {
-        u64 other_first = load_fresh(entry), other_second = load_fresh(entry + 1);
+    DEVICE bool is_key_of(u32 group) const {
+        const Store& store = job.store;
+        auto load = [&](const u64* word) { return group < u32(store.settled) ? *word : load_fresh(word); };
+        const u64* entry = store.entries + u64(group) * store.stride;
+        u64 other_first = load(entry), other_second = load(entry + 1);
         if (words <= 2) return other_first == first && other_second == second;
         if (other_first != hash || !is_long(other_second)) return false;
-        const u64* other = job.store.arena + (other_second & OFFSET_MASK);
-        if (load_fresh(other) != words) return false;
-        u64 differences = 0;
-        each_word(
-            [&](u32 number, u64 word) { differences |= word ^ load_fresh(other + 1 + number); });
+        const u64* other = store.arena + (other_second & OFFSET_MASK) + 1;
+        if (load(other - 1) != words) return false;
+        u64 differences = (load(other) ^ first) | (load(other + 1) ^ second);
+        each_later_word([&](u32 number, u64 word) { differences |= word ^ load(other + number); });
         return differences == 0;
     }
 
-    // Checks a new key, and moves a long one to the arena. Fails if that has no room.
-    DEVICE bool prepare(bool& full) {
+    // Checks a new key, and gives a long one a place in the arena. Fails if that has no room.
+    DEVICE bool prepare(u64& place, bool& full) const {
         ROLLED
         for (u32 key = 0; key < job.key_count; key++) {
             if (!is_utf8(record.cell(job.key_slots[key]))) return false;
@@ -90,18 +101,19 @@ struct Key {
             full = true;
             return false;
         }
-        store.arena[offset] = words;
-        each_word([&](u32 number, u64 word) { store.arena[offset + 1 + number] = word; });
-        first = hash, second = LONG_KEY | offset;
+        u64* stored = store.arena + offset + 1;
+        stored[-1] = words, stored[0] = first, stored[1] = second;
+        each_later_word([&](u32 number, u64 word) { stored[number] = word; });
+        place = LONG_KEY | offset;
         return true;
     }
 
-    DEVICE u32 add_entry(bool& full) const {
+    DEVICE u32 add_entry(u64 place, bool& full) const {
         const Store& store = job.store;
         u32 group = atomicAdd(&store.counts->groups, 1u);
         full |= group >= store.group_limit;
         u64* entry = store.entries + u64(group) * store.stride;
-        entry[0] = first, entry[1] = second;
+        entry[0] = place ? hash : first, entry[1] = place ? place : second;
         ROLLED
         for (u32 word = ROWS_WORD; word < store.stride; word++) entry[word] = 0;
         ROLLED
@@ -111,19 +123,20 @@ struct Key {
     }
 
     // The number of the key's entry. `full` is set if the store has passed a limit.
-    DEVICE u32 find_group(bool& full) {
+    DEVICE u32 find_group(bool& full) const {
         const Store& store = job.store;
-        u64 tag = hash >> 32 << 32;
+        u64 tag = hash >> 32 << 32, place = 0;
         bool prepared = false;
         ROLLED
         for (u32 at = u32(hash);;) {
             u64* slot = store.index + (at & store.index_mask);
-            u64 held = load_fresh(slot);
+            u64 held = *slot;
+            if (u32(held) - 1 >= u32(store.settled)) held = load_fresh(slot);
             if (held == 0) {
-                if (!prepared && !prepare(full)) return NO_GROUP;
+                if (!prepared && !prepare(place, full)) return NO_GROUP;
                 prepared = true;
                 if (atomicCAS(slot, 0ull, tag | CLAIMED) != 0) continue;
-                u32 group = add_entry(full);
+                u32 group = add_entry(place, full);
                 __threadfence();
                 store_fresh(slot, tag | (group + 1));
                 return group;
@@ -133,8 +146,7 @@ struct Key {
                     pause();
                     continue;
                 }
-                if (is_key_of(store.entries + u64(u32(held) - 1) * store.stride))
-                    return u32(held) - 1;
+                if (is_key_of(u32(held) - 1)) return u32(held) - 1;
             }
             at++;
         }

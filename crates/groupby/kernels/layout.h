@@ -67,7 +67,7 @@ struct Term {
 constexpr u32 BLOCK_THREADS = 512;
 constexpr u32 RESIDENT_BLOCKS = 2;
 // Each block caches totals in this many 32-bit words of shared memory.
-constexpr u32 CACHE_WORDS = 9984;
+constexpr u32 CACHE_WORDS = 9920;
 
 struct Counts {
     u64 arena;
@@ -99,6 +99,8 @@ struct Store {
     u32 term_limit;
     // How many copies of a group a block's cache may hold: a power of two up to a warp.
     u32 copies;
+    // How many groups there were before this launch. Their keys can be read through any cache.
+    u64 settled;
 };
 
 struct AggregateArguments {

@@ -99,8 +99,8 @@ struct Factor {
 };
 
 // Adds one part of a row that is not at home, and says whether the store has passed a limit.
-OUTLINED bool add_term(const Store& store, u32* cached_terms, u32 group, u32 measure, u32 part,
-                       Number x, Number y) {
+OUTLINED bool add_term(u32* cached_terms, u32 group, u32 measure, u32 part, Number x, Number y) {
+    const Store& store = shared_copy<Store>();
     u32 tag = part;
     Wide value = {};
     if (part >= LEAST) {

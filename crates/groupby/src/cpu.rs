@@ -2,21 +2,24 @@
 //! argument, the keys, each measure. The groups are its own, and go to the shards when they outgrow
 //! the cache.
 
-use table::cpu::{Block, CellBuffer, Cells, Evaluator, Splitter, UNPARSED, parse_short_decimals};
+use table::cpu::{Block, CellBuffer, Evaluator, Splitter, UNPARSED, parse_short_decimals};
 use table::input::{Cause, Fault, Shape};
 use table::layout::{KIND_BAD, PUSH_NUMBER, Span};
 use table::{Number, Text};
 
 use crate::groups::Groups;
 use crate::job::Tuning;
-use crate::key;
-use crate::layout::{GREATEST, LEAST, Measure, ROWS_WORD, SUM};
+use crate::layout::{GREATEST, LEAST, Measure, ROWS_WORD, SUM, SUM_WORDS};
+use crate::lookup::Lookup;
 use crate::plan::Plan;
 use crate::shards::Shards;
 use crate::totals::{at_home, extreme_word, term_of};
 
 /// In place of a value's digits: it is not at home.
 const AWAY: i64 = UNPARSED;
+/// When a full table has merged few rows, searching it is waste. It is then only a list for this
+/// many fills.
+const UNSEARCHED_FILLS: u32 = 30;
 
 /// What a scan learns besides the groups.
 #[derive(Debug, Clone, Default)]
@@ -78,13 +81,17 @@ struct Steps<'a> {
     groups: Groups,
     tally: Tally,
     evaluator: Evaluator,
-    cells: Vec<CellBuffer>,
+    cells: CellBuffer,
     values: Vec<Values>,
     /// For each row, the first word of its entry.
     starts: Vec<u32>,
-    missed: Vec<u32>,
     bad: Vec<(usize, u32)>,
-    key: Vec<u64>,
+    spare: Vec<u64>,
+    lookup: Lookup,
+    /// How many rows went into the groups.
+    rows: usize,
+    /// How many more times the table is filled without a search.
+    unsearched: u32,
 }
 
 impl<'a> Aggregator<'a> {
@@ -94,12 +101,14 @@ impl<'a> Aggregator<'a> {
             groups: Groups::new(plan, true),
             tally: Tally::new(plan),
             evaluator: Evaluator::new(&plan.programs),
-            cells: (0..plan.keys.len().max(1)).map(|_| CellBuffer::default()).collect(),
+            cells: CellBuffer::default(),
             values: plan.arguments.iter().map(|_| Values::default()).collect(),
             starts: Vec::new(),
-            missed: Vec::new(),
             bad: Vec::new(),
-            key: Vec::new(),
+            spare: Vec::new(),
+            lookup: Lookup::default(),
+            rows: 0,
+            unsearched: 0,
         };
         let splitter = Splitter::new(tuning.vectors, tuning.block_bytes, tuning.shortcuts);
         Self { shards, flush_bytes: tuning.thread_table_bytes, splitter, steps }
@@ -132,10 +141,17 @@ impl<'a> Aggregator<'a> {
 
     /// Moves the groups to the shards.
     pub fn flush(&mut self) {
-        if self.steps.groups.count() > 0 {
-            self.shards.absorb(self.steps.groups.entries());
-            self.steps.groups.clear();
+        let Steps { groups, rows, unsearched, .. } = &mut self.steps;
+        if groups.count() == 0 {
+            return;
         }
+        *unsearched = match *unsearched {
+            0 if 2 * *rows < 3 * groups.count() => UNSEARCHED_FILLS,
+            left => left.saturating_sub(1),
+        };
+        self.shards.absorb(groups.entries());
+        groups.clear();
+        *rows = 0;
     }
 
     pub fn finish(mut self) -> Tally {
@@ -155,7 +171,9 @@ impl Steps<'_> {
             self.evaluate(index, block);
         }
         self.bad.iter().for_each(|&(row, slot)| block.report(row, slot, Cause::NotNumber));
-        self.find_groups(block);
+        let table = (&mut self.groups, self.unsearched == 0);
+        self.lookup.find_groups((self.plan, block), table, &mut self.starts);
+        self.rows += block.len();
         self.bad.iter().for_each(|&(row, _)| self.starts[row] = 0);
 
         let mut rows_counted = false;
@@ -207,9 +225,9 @@ impl Steps<'_> {
         let mut settled = block.len();
         match programs.program(argument.program) {
             [only] if only.operation == PUSH_NUMBER => {
-                let cells = block.cells(only.slot, &mut self.cells[0]);
+                let cells = block.cells(only.slot, &mut self.cells);
                 settled = 0;
-                if !parse_short_decimals(cells, argument.places, digits) {
+                if !parse_short_decimals(cells, argument.places, (digits, &mut self.spare)) {
                     for (row, digits) in
                         digits.iter_mut().enumerate().filter(|(_, d)| **d == UNPARSED)
                     {
@@ -226,58 +244,6 @@ impl Steps<'_> {
         }
         fractional |= settled < block.len() && argument.places > 0;
         self.tally.fractional[index] |= u32::from(fractional);
-    }
-
-    #[inline(always)]
-    fn find_groups(&mut self, block: &mut Block<'_>) {
-        let Self { plan, groups, starts, missed, key, .. } = self;
-        let mut columns = Vec::with_capacity(plan.keys.len());
-        for (&slot, buffer) in plan.keys.iter().zip(&mut self.cells) {
-            columns.push(block.cells(slot, buffer));
-        }
-        starts.resize(block.len(), 0);
-        match columns[..] {
-            [] => groups.probe(std::iter::repeat([0, 0]), starts, missed),
-            [only] => {
-                let keys = only.windows().zip(only.lengths());
-                groups.probe(
-                    keys.map(|(window, &length)| key::of_one(window, length)),
-                    starts,
-                    missed,
-                );
-            }
-            [left, right] => {
-                let lengths = left.lengths().iter().zip(right.lengths());
-                let cells = left.windows().zip(right.windows()).zip(lengths);
-                groups.probe(
-                    cells.map(|((a, b), (&m, &n))| key::of_two([a, b], [m, n])),
-                    starts,
-                    missed,
-                );
-            }
-            _ => {
-                missed.clear();
-                missed.extend(0..block.len() as u32);
-            }
-        }
-        for row in missed.iter().map(|&row| row as usize) {
-            build_key(&columns, row, key);
-            let hash = plan.hasher.words(key);
-            let group = groups.find(hash, key).unwrap_or_else(|| {
-                let is_ascii = |cells: &Cells<'_>| cells.get(row).is_ascii();
-                match columns
-                    .iter()
-                    .position(|c| !is_ascii(c) && str::from_utf8(c.get(row)).is_err())
-                {
-                    None => groups.insert(hash, key),
-                    Some(column) => {
-                        block.report(row, plan.keys[column], Cause::NotUtf8);
-                        0
-                    }
-                }
-            });
-            starts[row] = group * plan.stride as u32;
-        }
     }
 
     fn add_general(&mut self, index: u32, measure: &Measure) {
@@ -302,37 +268,42 @@ impl Steps<'_> {
     }
 }
 
-#[inline(always)]
-fn build_key(columns: &[Cells<'_>], row: usize, key: &mut Vec<u64>) {
-    key.clear();
-    for cells in columns {
-        let length = cells.lengths()[row];
-        key.extend((0..length as usize / 8).map(|word| cells.word(row, 8 * word)));
-        key.push(key::last_word(cells.word(row, length as usize / 8 * 8), length % 8));
-    }
-    key.resize(key.len().max(2), 0);
-}
-
 /// Adds values that are all at home to a measure with no products, and counts the rows if asked.
 #[inline(always)]
 fn add_simple(words: &mut [u64], starts: &[u32], digits: &[i64], measure: &Measure, count: bool) {
-    let [sum, least, greatest] =
-        [SUM, LEAST, GREATEST].map(|part| measure.words[part as usize] as usize);
-    let words = words.as_mut_ptr();
-    // The conditions are the same for every row, so the compiler makes a loop for each case.
+    // The usual sets of parts each get a loop in which nothing is left to decide.
+    let rows = (words, starts, digits, count);
+    match [SUM, LEAST, GREATEST].map(|part| measure.words[part as usize] != 0) {
+        [true, false, false] => add_rows(rows, measure, [true, false, false]),
+        [true, true, true] => add_rows(rows, measure, [true; 3]),
+        kept => add_rows(rows, measure, kept),
+    }
+}
+
+/// `kept` says whether there is a sum, a least and a greatest. They follow the count of missing values.
+#[inline(always)]
+fn add_rows(
+    (words, starts, digits, count): (&mut [u64], &[u32], &[i64], bool),
+    measure: &Measure,
+    kept: [bool; 3],
+) {
+    let first = measure.missing as usize + 1;
     for (&start, &value) in starts.iter().zip(digits) {
         // SAFETY: a start is that of an entry, and the plan keeps a measure's words within one.
         unsafe {
-            let entry = words.add(start as usize);
+            let entry = words.as_mut_ptr().add(start as usize);
             *entry.add(ROWS_WORD as usize) += u64::from(count);
-            if sum != 0 {
-                let total = entry.add(sum).cast::<i128>();
+            let mut word = entry.add(first);
+            if kept[0] {
+                let total = word.cast::<i128>();
                 total.write_unaligned(total.read_unaligned().wrapping_add(value.into()));
+                word = word.add(SUM_WORDS as usize);
             }
-            for (part, word) in [(LEAST, least), (GREATEST, greatest)] {
-                if word != 0 && *entry.add(word) < extreme_word(part, value) {
-                    *entry.add(word) = extreme_word(part, value);
+            for (part, kept) in [(LEAST, kept[1]), (GREATEST, kept[2])] {
+                if kept && *word < extreme_word(part, value) {
+                    *word = extreme_word(part, value);
                 }
+                word = word.add(kept.into());
             }
         }
     }

@@ -3,12 +3,16 @@
 //! Entry 0 is scrap. Empty index slots lead to it, so a lookup can compare keys without a branch,
 //! and rows that must not count can be added to it.
 
+use std::num::NonZero;
+
 use crate::key::{self, Hasher, Inline, SCRAP};
 use crate::layout::{LONG_KEY, Term};
 use crate::plan::Plan;
 
 /// A sparse index spends this many slots on each group, so that few keys collide, up to this size.
 const SPARSE: (usize, usize) = (32, 1 << 17);
+/// How many entries are made at a time.
+const ZEROED_AHEAD: usize = 32;
 
 /// Consecutive entries of a table, on either device, with all that they refer to.
 #[derive(Clone, Copy)]
@@ -29,8 +33,11 @@ pub struct Groups {
     sparse: bool,
     entries: Vec<u64>,
     count: usize,
-    /// Its length is a power of two, and each slot holds the number of an entry.
+    /// Its length is a power of two. A slot holds an entry's number in the bits that count slots,
+    /// and part of its hash in the rest.
     index: Vec<u32>,
+    /// Whether any slot is in use.
+    indexed: bool,
     arena: Vec<u64>,
     /// For each entry and measure, one more than the index of its first term. It grows on demand.
     heads: Vec<u32>,
@@ -49,6 +56,12 @@ pub fn prefetch<T>(item: &T) {
     let _ = item;
 }
 
+/// The bits of a hash that choose neither a shard nor a slot in a small index.
+#[inline(always)]
+fn tag(hash: u64) -> u32 {
+    (hash >> 24) as u32
+}
+
 impl Groups {
     /// An empty table. A `sparse` one trades memory for lookups that hit at once.
     pub fn new(plan: &Plan, sparse: bool) -> Self {
@@ -62,6 +75,7 @@ impl Groups {
             entries,
             count: 0,
             index: vec![0; 8],
+            indexed: false,
             arena: Vec::new(),
             heads: Vec::new(),
             terms: Vec::new(),
@@ -81,7 +95,9 @@ impl Groups {
     pub fn clear(&mut self) {
         self.count = 0;
         self.entries.truncate(self.stride);
-        self.index.fill(0);
+        if std::mem::take(&mut self.indexed) {
+            self.index.fill(0);
+        }
         self.arena.clear();
         self.heads.clear();
         self.terms.clear();
@@ -89,7 +105,7 @@ impl Groups {
 
     pub fn entries(&self) -> Entries<'_> {
         Entries {
-            words: &self.entries[self.stride..],
+            words: &self.entries[self.stride..][..self.count * self.stride],
             first: 1,
             arena: &self.arena,
             terms: &self.terms,
@@ -117,75 +133,97 @@ impl Groups {
         key::words(self.entry(group), &self.arena)
     }
 
-    /// The index slot that a search for this hash starts at.
-    #[inline(always)]
-    pub fn first_slot(&self, hash: u64) -> &u32 {
-        &self.index[hash as usize & (self.index.len() - 1)]
+    fn mask(&self) -> usize {
+        self.index.len() - 1
     }
 
-    /// Tries each key's first slot. It writes the first word of an entry for each row to `starts`,
-    /// and lists the rows for which that is not the right entry.
+    /// Asks for the cache line where a search for this hash starts.
     #[inline(always)]
-    pub fn probe(
-        &self,
-        keys: impl Iterator<Item = Inline>,
-        starts: &mut [u32],
-        missed: &mut Vec<u32>,
-    ) {
-        let Self { stride, hasher, entries, index, .. } = self;
-        let (stride, hasher, mask) = (*stride, *hasher, index.len() - 1);
-        let (entries, index) = (entries.as_ptr(), index.as_ptr());
-        missed.clear();
-        missed.reserve(starts.len());
-        let (list, mut misses) = (missed.as_mut_ptr(), 0);
-        for ((row, start), key) in (0..).zip(starts).zip(keys) {
-            // SAFETY: the mask keeps to the index, whose slots hold numbers of entries, and there
-            // are no more misses than rows before this one.
-            unsafe {
-                let word = *index.add(hasher.short(key) as usize & mask) as usize * stride;
-                let held = entries.add(word).cast::<Inline>().read();
-                *start = word as u32;
-                list.add(misses).write(row);
-                misses += usize::from((held[0] ^ key[0]) | (held[1] ^ key[1]) != 0);
-            }
+    pub fn prefetch_slot(&self, hash: u64) {
+        prefetch(&self.index[hash as usize & self.mask()]);
+    }
+
+    /// Asks for the cache lines of an entry.
+    #[inline(always)]
+    pub fn prefetch_entry(&self, group: u32) {
+        let entry = self.entry(group);
+        [0, self.stride / 2, self.stride - 1].into_iter().for_each(|word| prefetch(&entry[word]));
+    }
+
+    /// Asks for the cache lines of a long key.
+    #[inline(always)]
+    pub fn prefetch_key(&self, group: u32) {
+        if let Some(offset) = key::offset(self.entry(group)) {
+            [0, 7].into_iter().filter_map(|word| self.arena.get(offset + word)).for_each(prefetch);
         }
-        // SAFETY: that many were written.
-        unsafe { missed.set_len(misses) };
     }
 
-    /// The group with this key of at least two words, if there is one.
+    /// The first group that may have a key with this hash and that `accept` takes.
     #[inline(always)]
-    pub fn find(&self, hash: u64, words: &[u64]) -> Option<u32> {
-        let mut at = hash as usize;
+    pub fn search(&self, hash: u64, accept: impl Fn(u32) -> bool) -> Option<u32> {
+        let (mask, mut at) = (self.mask(), hash as usize);
         loop {
-            let group = self.index[at & (self.index.len() - 1)];
-            let entry = self.entry(group);
-            let equal = match words {
-                _ if group == 0 => return None,
-                [first, second] => entry[0] == *first && entry[1] == *second,
-                _ => entry[0] == hash && self.key(group).iter().eq(words),
-            };
-            if equal {
-                return Some(group);
+            let slot = NonZero::new(self.index[at & mask])?.get();
+            if (slot ^ tag(hash)) & !mask as u32 == 0 && accept(slot & mask as u32) {
+                return Some(slot & mask as u32);
             }
             at = at.wrapping_add(1);
         }
     }
 
+    /// Tries each key's first slot. For each row it writes the first word of the entry there, or 0
+    /// if that is not the key's.
+    #[inline(always)]
+    pub fn probe(&self, keys: impl Iterator<Item = Inline>, starts: &mut [u32]) {
+        let (stride, hasher, mask) = (self.stride, self.hasher, self.mask());
+        let (entries, index) = (self.entries.as_ptr(), self.index.as_ptr());
+        for (start, key) in starts.iter_mut().zip(keys) {
+            // SAFETY: the mask keeps to the index, and leaves of a slot the number of an entry.
+            let (word, held) = unsafe {
+                let word = (*index.add(hasher.short(key) as usize & mask) as usize & mask) * stride;
+                (word, entries.add(word).cast::<Inline>().read())
+            };
+            let equal = (held[0] ^ key[0]) | (held[1] ^ key[1]) == 0;
+            *start = std::hint::select_unpredictable(equal, word as u32, 0);
+        }
+    }
+
+    /// The group with this key of at least two words, if there is one.
+    #[inline(always)]
+    pub fn find(&self, hash: u64, words: &[u64]) -> Option<u32> {
+        self.search(
+            hash,
+            #[inline(always)]
+            |group| match (words, self.entry(group)) {
+                ([first, second], entry) => entry[0] == *first && entry[1] == *second,
+                (_, entry) => entry[0] == hash && self.key(group) == words,
+            },
+        )
+    }
+
+    /// Adds a group that no search will find. Its key may be that of others.
+    #[inline(always)]
+    pub fn append(&mut self, hash: u64, words: &[u64]) -> u32 {
+        self.count += 1;
+        let start = self.count * self.stride;
+        if start == self.entries.len() {
+            self.entries.resize(start + self.stride * self.count.min(ZEROED_AHEAD), 0);
+        }
+        let inline = <Inline>::try_from(words).unwrap_or_else(|_| {
+            let place = LONG_KEY | self.arena.len() as u64;
+            self.arena.push(words.len() as u64);
+            self.arena.extend_from_slice(words);
+            [hash, place]
+        });
+        self.entries[start..start + 2].copy_from_slice(&inline);
+        self.count as u32
+    }
+
     /// Adds a group for a key that it lacks.
     #[inline]
     pub fn insert(&mut self, hash: u64, words: &[u64]) -> u32 {
-        let start = self.entries.len();
-        self.entries.resize(start + self.stride, 0);
-        if words.len() == 2 {
-            self.entries[start..start + 2].copy_from_slice(words);
-        } else {
-            self.entries[start] = hash;
-            self.entries[start + 1] = LONG_KEY | self.arena.len() as u64;
-            self.arena.push(words.len() as u64);
-            self.arena.extend_from_slice(words);
-        }
-        self.count += 1;
+        self.append(hash, words);
+        self.indexed = true;
         let sparse = if self.sparse { (self.count * SPARSE.0).min(SPARSE.1) } else { 0 };
         if self.index.len() < sparse.max(2 * self.count) {
             self.grow_index();
@@ -206,12 +244,12 @@ impl Groups {
 
     #[inline(always)]
     fn link(&mut self, hash: u64, group: u32) {
-        let mask = self.index.len() - 1;
+        let mask = self.mask();
         let mut at = hash as usize & mask;
         while self.index[at] != 0 {
             at = (at + 1) & mask;
         }
-        self.index[at] = group;
+        self.index[at] = tag(hash) & !mask as u32 | group;
     }
 
     /// Merges limbs into the group's term with this tag.

@@ -48,29 +48,26 @@ pub fn last_word(bytes: u64, length: u32) -> u64 {
     bytes & ((1 << (8 * length)) - 1) | CELL_CLOSE << (8 * length)
 }
 
-/// The words of an entry's key.
-#[inline]
-pub fn words<'a>(entry: &'a [u64], arena: &'a [u64]) -> &'a [u64] {
-    if !is_long(entry) {
-        return &entry[..2];
-    }
-    let offset = (entry[1] & OFFSET_MASK) as usize;
-    &arena[offset + 1..][..arena[offset] as usize]
+/// Where an entry's key is in the arena, if it is long.
+#[inline(always)]
+pub fn offset(entry: &[u64]) -> Option<usize> {
+    (entry[1] & !OFFSET_MASK == LONG_KEY).then_some((entry[1] & OFFSET_MASK) as usize)
 }
 
+/// The words of an entry's key.
 #[inline(always)]
-pub fn is_long(entry: &[u64]) -> bool {
-    entry[1] & !OFFSET_MASK == LONG_KEY
+pub fn words<'a>(entry: &'a [u64], arena: &'a [u64]) -> &'a [u64] {
+    offset(entry).map_or(&entry[..2], |at| &arena[at + 1..][..arena[at] as usize])
 }
 
 /// The cells of a key.
 #[inline]
-pub fn cells(words: &[u64]) -> impl Iterator<Item = &[u8]> {
-    let mut rest: &[u8] = bytemuck::cast_slice(words);
+pub fn cells(mut words: &[u64]) -> impl Iterator<Item = &[u8]> {
+    let last_byte = |word: u64| (word | 1).ilog2() as usize / 8;
     std::iter::from_fn(move || {
-        let length = rest.iter().position(|&byte| u64::from(byte) == CELL_CLOSE)?;
-        let cell = &rest[..length];
-        rest = &rest[(length / 8 + 1) * 8..];
+        let last = words.iter().position(|&word| word >> (8 * last_byte(word)) == CELL_CLOSE)?;
+        let cell = &bytemuck::cast_slice(words)[..8 * last + last_byte(words[last])];
+        words = &words[last + 1..];
         Some(cell)
     })
 }
@@ -109,6 +106,6 @@ impl Hasher {
 
     #[inline(always)]
     pub fn entry(&self, entry: &[u64]) -> u64 {
-        if is_long(entry) { entry[0] } else { self.short([entry[0], entry[1]]) }
+        if offset(entry).is_some() { entry[0] } else { self.short([entry[0], entry[1]]) }
     }
 }

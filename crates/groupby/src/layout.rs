@@ -76,7 +76,7 @@ pub struct Term {
 pub const BLOCK_THREADS: u32 = 512;
 pub const RESIDENT_BLOCKS: u32 = 2;
 /// Each block caches totals in this many 32-bit words of shared memory.
-pub const CACHE_WORDS: u32 = 9984;
+pub const CACHE_WORDS: u32 = 9920;
 
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -112,6 +112,8 @@ pub struct Store {
     pub term_limit: u32,
     /// How many copies of a group a block's cache may hold: a power of two up to a warp.
     pub copies: u32,
+    /// How many groups there were before this launch. Their keys can be read through any cache.
+    pub settled: u64,
 }
 
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]

@@ -13,6 +13,7 @@ mod groups;
 mod job;
 mod key;
 mod layout;
+mod lookup;
 mod plan;
 mod scan;
 mod shards;

@@ -6,8 +6,11 @@ use crate::groups::{Entries, Groups, prefetch};
 use crate::key;
 use crate::layout::{ROWS_WORD, UNUSED_TERM};
 use crate::plan::Plan;
+use crate::totals::merge_entry;
 
 const SHARDS: usize = 256;
+/// How many entries ahead of its use memory is asked for.
+const AHEAD: usize = 8;
 
 pub struct Shards<'a> {
     plan: &'a Plan,
@@ -34,8 +37,8 @@ impl Sorted {
         Self { items, starts }
     }
 
-    fn of(&self, shard: usize) -> impl Iterator<Item = usize> {
-        self.items[self.starts[shard]..self.starts[shard + 1]].iter().map(|&item| item as usize)
+    fn of(&self, shard: usize) -> &[u32] {
+        &self.items[self.starts[shard]..self.starts[shard + 1]]
     }
 }
 
@@ -46,7 +49,7 @@ impl<'a> Shards<'a> {
 
     /// Merges entries in. Those with no rows are left out.
     pub fn absorb(&self, Entries { words, first, arena, terms }: Entries<'_>) {
-        let Plan { stride, hasher, measures, .. } = self.plan;
+        let Plan { stride, hasher, merges, .. } = self.plan;
         let entry = |index: usize| &words[index * stride..][..*stride];
         let hashes = Vec::from_iter(words.chunks_exact(*stride).map(|entry| hasher.entry(entry)));
         let hash_of =
@@ -61,30 +64,34 @@ impl<'a> Shards<'a> {
 
         let mut merged_into = vec![0; hashes.len()];
         let mut merge = |shard: usize, groups: &mut Groups| {
-            let indices = || entries_by_shard.of(shard);
-            indices().for_each(|index| prefetch(groups.first_slot(hashes[index])));
-            for index in indices() {
-                let held = groups.entry(*groups.first_slot(hashes[index]));
-                [&held[0], &held[stride - 1], &entry(index)[0]].into_iter().for_each(prefetch);
+            let indices = entries_by_shard.of(shard);
+            // Each entry's slot is fetched, then the entry that it leads to, and then it is merged.
+            for step in 0..indices.len() + 2 * AHEAD {
+                let behind = |steps| indices.get(step.wrapping_sub(steps)).map(|&at| at as usize);
+                if let Some(index) = behind(0) {
+                    groups.prefetch_slot(hashes[index]);
+                    [0, stride - 1].into_iter().for_each(|word| prefetch(&entry(index)[word]));
+                }
+                if let Some(index) = behind(AHEAD) {
+                    groups.prefetch_entry(groups.search(hashes[index], |_| true).unwrap_or(0));
+                    key::offset(entry(index)).inspect(|&offset| prefetch(&arena[offset]));
+                }
+                if let Some(index) = behind(2 * AHEAD) {
+                    let (hash, other) = (hashes[index], entry(index));
+                    let key = key::words(other, arena);
+                    let group = groups.find(hash, key).unwrap_or_else(|| groups.insert(hash, key));
+                    merge_entry(merges, groups.entry_mut(group), other);
+                    merged_into[index] = group;
+                }
             }
-            for index in indices() {
-                let (hash, other) = (hashes[index], entry(index));
-                let key = key::words(other, arena);
-                let group = groups.find(hash, key).unwrap_or_else(|| groups.insert(hash, key));
-                let entry = groups.entry_mut(group);
-                entry[ROWS_WORD as usize] += other[ROWS_WORD as usize];
-                measures.iter().for_each(|measure| measure.merge(entry, other));
-                merged_into[index] = group;
-            }
-            for term in terms_by_shard.of(shard).map(|index| &terms[index]) {
+            for term in terms_by_shard.of(shard).iter().map(|&index| &terms[index as usize]) {
                 let group = merged_into[(term.entry - first) as usize];
                 groups.add_term(group, term.measure, (term.tag, term.limbs));
             }
         };
         // Threads start at different shards, and come back to those that were busy.
-        let mut left = Vec::from_iter(
-            (0..SHARDS).filter(|&shard| entries_by_shard.of(shard).next().is_some()),
-        );
+        let mut left =
+            Vec::from_iter((0..SHARDS).filter(|&shard| !entries_by_shard.of(shard).is_empty()));
         let turn = fastrand::usize(..=left.len());
         left.rotate_left(turn);
         left.retain(|&shard| {

@@ -50,14 +50,37 @@ impl Measure {
             }
         }
     }
+}
 
-    /// Adds another entry's totals to `entry`.
-    #[inline]
-    pub fn merge(&self, entry: &mut [u64], other: &[u64]) {
-        entry[self.missing as usize] += other[self.missing as usize];
-        for (part, word) in self.parts() {
-            merge_part(part, &mut entry[word..][..width(part) as usize], &other[word..]);
-        }
+/// How a word of an entry takes in the same word of another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Merge {
+    Add,
+    AddWithCarry,
+    Greater,
+}
+
+/// The way of each word from [`ROWS_WORD`] on.
+pub fn merges(measures: &[Measure], stride: usize) -> Vec<Merge> {
+    let mut merges = vec![Merge::Add; stride];
+    for (part, word) in measures.iter().flat_map(Measure::parts) {
+        merges[word] = if part >= LEAST { Merge::Greater } else { Merge::Add };
+        merges[word + 1..word + width(part) as usize].fill(Merge::AddWithCarry);
+    }
+    merges.split_off(ROWS_WORD as usize)
+}
+
+/// Adds another entry's totals to `entry`.
+#[inline(always)]
+pub fn merge_entry(merges: &[Merge], entry: &mut [u64], other: &[u64]) {
+    let words = entry[ROWS_WORD as usize..].iter_mut().zip(&other[ROWS_WORD as usize..]);
+    let mut carry = false;
+    for ((word, &other), &merge) in words.zip(merges) {
+        let sum = u128::from(*word)
+            + u128::from(other)
+            + u128::from(carry & (merge == Merge::AddWithCarry));
+        *word = if merge == Merge::Greater { other.max(*word) } else { sum as u64 };
+        carry = sum >> 64 != 0;
     }
 }
 
@@ -97,11 +120,6 @@ fn add(to: &mut [u64], value: &[u64]) {
     }
 }
 
-#[inline(always)]
-fn merge_part(part: u32, to: &mut [u64], other: &[u64]) {
-    if part >= LEAST { to[0] = to[0].max(other[0]) } else { add(to, other) }
-}
-
 impl Term {
     fn part(&self) -> u32 {
         self.tag & PART_MASK
@@ -114,7 +132,10 @@ impl Term {
     /// Takes in limbs of the same tag.
     #[inline]
     pub fn merge(&mut self, limbs: &[u64; 4]) {
-        merge_part(self.part(), &mut self.limbs, limbs);
+        match self.part() {
+            LEAST.. => self.limbs[0] = self.limbs[0].max(limbs[0]),
+            _ => add(&mut self.limbs, limbs),
+        }
     }
 }
 

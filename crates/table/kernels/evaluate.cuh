@@ -31,8 +31,9 @@ DEVICE Number pushed(const Record& record, const Instruction& instruction) {
 }
 
 // The top of the stack stays in registers.
-OUTLINED Number interpret(Record record, Span program) {
-    const Table& table = record.table;
+OUTLINED Number interpret(Row row, Span program) {
+    const Table& table = shared_copy<Table>();
+    Record record(table, row);
     i64 stacked_bits[STACK_VALUES];
     u8 stacked_kinds[STACK_VALUES];
     u32 height = 0;

@@ -84,24 +84,44 @@ OUTLINED Number parse_any(const u64* powers, Text text) {
     return {bits ? i64(bits | sign_bit) : 0, KIND_DOUBLE};
 }
 
-// Most cells are a minus sign, digits and a point, in at most 18 bytes.
+// Four digits, the first in the lowest byte.
+DEVICE u32 four_digits(u32 digits) {
+    u32 pairs = (digits * 10 + (digits >> 8)) & 0x00FF00FF;
+    return (pairs * (100 << 16 | 1)) >> 16;
+}
+
+// Appends from 1 to 8 bytes to a whole number, if they are digits and at most one point. With fewer
+// than 8, the number is zero.
+DEVICE bool append_digits(Number& number, u64 word, u32 length) {
+    constexpr u64 ONES = 0x0101010101010101;
+    u64 digits = (word ^ '0' * ONES) << (64 - 8 * length);
+    u64 others = ((digits + 0x76 * ONES) | digits) & 0x80 * ONES;
+    if (others) {
+        u64 point = others >> 7;
+        if (others & (others - 1) || (digits & point * 0xFF) != point * ('.' ^ '0')) return false;
+        if (length == 1) return false;
+        number.kind = __clzll(others) / 8;
+        digits = (digits & (point - 1)) << 8 | (digits & ~(2 * others - 1));
+    }
+    u32 value = four_digits(u32(digits)) * 10000 + four_digits(u32(digits >> 32));
+    number.bits = number.bits * (others ? 10000000 : 100000000) + value;
+    return true;
+}
+
+// Most cells are a minus sign and one word of digits with a point, or a few more digits before it.
 DEVICE Number parse(const u64* powers, Text text) {
     if (text.length == 0) return missing();
-    if (text.length > MOST_PLACES) return parse_any(powers, text);
     bool negative = text.bytes[0] == '-';
-    i64 digits = 0;
-    u32 points = 0, after_point = text.length;
-    bool plain = true;
+    u32 at = negative;
+    Number number = {0, 0};
+    bool plain = text.length > at && text.length <= MOST_PLACES;
     ROLLED
-    for (u32 at = negative; at < text.length; at++) {
-        u32 byte = text.bytes[at];
-        if (byte == '.') {
-            points++, after_point = at + 1;
-        } else {
-            plain &= byte - '0' <= 9;
-            digits = digits * 10 + (byte & 15);
-        }
+    for (; plain && at + 8 < text.length; at++) {
+        u32 digit = text.bytes[at] - '0';
+        plain = digit <= 9, number.bits = number.bits * 10 + digit;
     }
-    if (!plain || points > 1 || text.length == negative + points) return parse_any(powers, text);
-    return {negative ? -digits : digits, text.length - after_point};
+    if (!plain || !append_digits(number, text.word(at), text.length - at)) {
+        return parse_any(powers, text);
+    }
+    return {negative ? -number.bits : number.bits, number.kind};
 }

@@ -60,11 +60,17 @@ DEVICE bool holds(Text text, u32 byte) {
     return false;
 }
 
-struct Record {
-    const Table& table;
+// Where a record is, which is all of it that outlined code is passed.
+struct Row {
     u32 first_mark;
     u32 cells;
     u32 start;
+};
+
+struct Record : Row {
+    const Table& table;
+
+    DEVICE Record(const Table& table, Row row) : Row(row), table(table) {}
 
     DEVICE Record(const Table& table, u32 index) : table(table) {
         first_mark = index ? table.record_ends[index - 1] + 1 : 0;

@@ -10,7 +10,7 @@ use rayon::ThreadPool;
 use table::output::{Rows, Value};
 use table::{Names, Result};
 
-use crate::groups::{Groups, prefetch};
+use crate::groups::Groups;
 use crate::job::Report;
 use crate::plan::{Outline, Plan};
 use order::Ranked;
@@ -62,7 +62,7 @@ impl Rows for Answer {
     }
 
     fn prefetch(&self, row: usize) {
-        self.totals.entry(self.rows[row].group).iter().step_by(7).take(4).for_each(prefetch);
+        order::prefetch_after(&self.totals, &self.rows, row);
     }
 }
 

@@ -36,6 +36,17 @@ struct Criterion<'a> {
     descending: bool,
 }
 
+/// Asks for the memory of the groups that come a little after `at`.
+#[inline]
+pub fn prefetch_after(totals: &Totals, items: &[Ranked], at: usize) {
+    if let Some(&Ranked { group: Group(shard, number), .. }) = items.get(at + 12) {
+        totals.shards[shard as usize].prefetch_entry(number);
+    }
+    if let Some(&Ranked { group: Group(shard, number), .. }) = items.get(at + 6) {
+        totals.shards[shard as usize].prefetch_key(number);
+    }
+}
+
 fn key_number(text: &[u8]) -> Option<table::Number> {
     match Cell::parse(text) {
         Cell::Number(number) => Some(number),
@@ -55,6 +66,13 @@ fn is_small(double: f64) -> bool {
 }
 
 impl Criterion<'_> {
+    fn rank_all(&self, items: &mut [Ranked]) {
+        for at in 0..items.len() {
+            prefetch_after(self.totals, items, at);
+            items[at].rank = self.rank(items[at].group);
+        }
+    }
+
     fn rank(&self, group: Group) -> [u64; 2] {
         let (high, low, unsure) = match self.by {
             By::KeyBytes(key) | By::KeyValue(key) if self.totals.key(group, key).is_empty() => {
@@ -130,11 +148,11 @@ fn sort(mut items: &mut [Ranked], criteria: &[Criterion<'_>], limit: usize) {
     let compare = |left: &Ranked, right: &Ranked| criterion.compare(left, right);
     let tied = |left: &Ranked, right: &Ranked| compare(left, right).is_eq();
     if items.len() < PARALLEL_FROM {
-        items.iter_mut().for_each(|item| item.rank = criterion.rank(item.group));
+        criterion.rank_all(items);
         items.sort_unstable_by(compare);
         return items.chunk_by_mut(tied).for_each(|run| sort(run, later, limit));
     }
-    items.par_iter_mut().for_each(|item| item.rank = criterion.rank(item.group));
+    items.par_chunks_mut(PARALLEL_FROM).for_each(|items| criterion.rank_all(items));
     if limit < items.len() / 8 {
         let (_, &mut last, rest) = items.select_nth_unstable_by(limit, compare);
         let mut ties = 0;

@@ -107,6 +107,7 @@ impl DeviceGroups {
             group_limit: self.group_limit() as u32,
             term_limit: self.term_limit() as u32,
             copies: 1 << copies.ilog2(),
+            settled: self.counts.groups.into(),
         }
     }
 

@@ -14,7 +14,7 @@ pub use formula::{Formula, Function};
 
 use crate::key::Hasher;
 use crate::layout::{Argument, Measure, ROWS_WORD};
-use crate::totals::{at_home, width};
+use crate::totals::{Merge, at_home, merges, width};
 use formula::Binder;
 
 /// A group-by, in the words of the command line.
@@ -52,6 +52,7 @@ pub struct Plan {
     pub measures: Vec<Measure>,
     /// How many words an entry has.
     pub stride: usize,
+    pub merges: Vec<Merge>,
     pub hasher: Hasher,
     pub skip_bad: bool,
 }
@@ -112,12 +113,14 @@ pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan,
         |program| Argument { program, places: home_places(source, &all_programs, program) };
     let arguments = programs.into_iter().map(argument).collect();
     source.start(&all_programs.columns)?;
+    let stride = place_words(&mut measures);
     let plan = Plan {
         programs: all_programs,
         filter,
         keys,
         arguments,
-        stride: place_words(&mut measures),
+        stride,
+        merges: merges(&measures, stride),
         measures,
         hasher,
         skip_bad: source.options().skip_bad,

@@ -78,10 +78,20 @@ impl<'a> Cells<'a> {
         self.starts.iter().map(move |&start| unsafe { self.text.window_unchecked(start as usize) })
     }
 
-    /// The 8 bytes from `offset` into a cell, which is at most its length.
+    /// Each cell's last 8 bytes, or the 8 at its start if it is shorter.
     #[inline(always)]
-    pub fn word(self, row: usize, offset: usize) -> u64 {
-        u64::from_le_bytes(*self.text.window(self.starts[row] as usize + offset))
+    pub fn last_windows(self) -> impl Iterator<Item = [u8; 8]> {
+        let starts = self.starts.iter().zip(self.lengths);
+        // SAFETY: every cell lies within the text.
+        starts.map(move |(start, length)| unsafe {
+            self.text.window_unchecked((start + length.saturating_sub(8)) as usize)
+        })
+    }
+
+    /// The `N` bytes from `offset` into a cell, which is at most its length.
+    #[inline(always)]
+    pub fn window<const N: usize>(self, row: usize, offset: usize) -> &'a [u8; N] {
+        self.text.window(self.starts[row] as usize + offset)
     }
 }
 
@@ -131,14 +141,18 @@ impl<'a> Block<'a> {
             suspect[usize::from(byte)] = 1;
         }
         let plain = !self.marks.quotes && !self.marks.returns;
-        let (mut ragged, mut suspects) = (false, 0);
-        for &before in offsets[columns..].iter().step_by(columns) {
-            // SAFETY: a mark is an offset in the text.
-            let [end, next] = unsafe { self.text.window_unchecked(before as usize) };
-            ragged |= end == dialect.delimiter;
+        let mut ends_cell = [0u8; 256];
+        ends_cell[usize::from(dialect.delimiter)] = 1;
+        let (mut ragged, mut suspects) = (0, 0);
+        for record in 1..=*records {
+            // SAFETY: the count of marks was checked, and each is an offset in the text.
+            let [end, next] = unsafe {
+                self.text.window_unchecked(*offsets.get_unchecked(record * columns) as usize)
+            };
+            ragged |= ends_cell[usize::from(end)];
             suspects |= suspect[usize::from(next)];
         }
-        if ragged {
+        if ragged != 0 {
             return false;
         }
         self.rows.clear();
@@ -243,13 +257,14 @@ impl<'a> Block<'a> {
         let CellBuffer { starts, lengths, copied } = buffer;
         starts.resize(self.len(), 0);
         lengths.resize(self.len(), 0);
-        let marks = self.marks.offsets.as_ptr();
-        for ((start, length), &row) in starts.iter_mut().zip(&mut *lengths).zip(&*self.rows) {
-            // SAFETY: a whole row of marks follows each entry of `rows`.
-            let [before, end] =
-                unsafe { marks.add(row as usize + column).cast::<[u32; 2]>().read() };
-            *start = before.wrapping_add(1);
-            *length = end - *start;
+        // In a narrow table a row is short, so it pays to let vectors pick a column's marks out.
+        let whole = self.marks.offsets.len() == 1 + self.len() * self.shape.columns;
+        match self.shape.columns {
+            1 if whole => self.locate(column, (starts, lengths), |row| row),
+            2 if whole => self.locate(column, (starts, lengths), |row| 2 * row),
+            3 if whole => self.locate(column, (starts, lengths), |row| 3 * row),
+            4 if whole => self.locate(column, (starts, lengths), |row| 4 * row),
+            _ => self.locate(column, (starts, lengths), |row| self.rows[row] as usize),
         }
         let mut strip = |byte: u8, back: u32| {
             for (start, length) in starts.iter_mut().zip(&mut *lengths) {
@@ -276,6 +291,26 @@ impl<'a> Block<'a> {
             }
         }
         Cells { text: cells_in, starts, lengths }
+    }
+
+    /// Finds a column's cells as they are written. `first_mark` gives a row's entry of `rows`.
+    #[inline(always)]
+    fn locate(
+        &self,
+        column: usize,
+        (starts, lengths): (&mut [u32], &mut [u32]),
+        first_mark: impl Fn(usize) -> usize,
+    ) {
+        let (marks, starts) = (self.marks.offsets.as_ptr(), &mut starts[..self.len()]);
+        for (row, (start, length)) in starts.iter_mut().zip(lengths).enumerate() {
+            // SAFETY: a whole row of marks follows each entry of `rows`.
+            let (before, end) = unsafe {
+                let marks = marks.add(first_mark(row) + column);
+                (*marks, *marks.add(1))
+            };
+            *start = before.wrapping_add(1);
+            *length = end - *start;
+        }
     }
 
     /// Undoes the dialect cell by cell, and gives the text that the cells then lie in.

@@ -1,6 +1,6 @@
 //! Parses a column of short decimals that all have the same number of places.
 //!
-//! Each fits one word, and the work on it has no branch, so the compiler does several at once.
+//! Each fits two words, and the work on it has no branch, so the compiler does several at once.
 
 use super::Cells;
 
@@ -9,42 +9,85 @@ pub const UNPARSED: i64 = i64::MIN;
 
 const ONES: u64 = 0x0101_0101_0101_0101;
 
-/// Gives each cell's digits, if it has at most 8 bytes, exactly `places` places and at most a
-/// minus sign besides. Says whether all cells did.
+/// Where the point is in a word whose top byte is the last digit.
+#[derive(Clone, Copy, Default)]
+struct Point {
+    byte: u64,
+    bytes_before: u64,
+}
+
+/// 1 if the word starts with a minus sign, and else 0.
 #[inline(always)]
-pub fn parse_short_decimals(cells: Cells<'_>, places: u32, values: &mut Vec<i64>) -> bool {
-    values.clear();
-    if places > 7 {
-        values.resize(cells.lengths().len(), UNPARSED);
-        return values.is_empty();
-    }
-    values.extend(cells.windows().map(i64::from_le_bytes));
+fn sign_of(word: u64) -> u64 {
+    u64::from(word & 0xFF == u64::from(b'-'))
+}
 
-    // With the last digit in the top byte, the point's byte is fixed.
-    let point_shift = 8 * (7 - places);
-    let (point_mask, whole_mask) = match places {
-        0 => (0, 0),
-        _ => (0xFF << point_shift, (1 << point_shift) - 1),
+/// The value of a word's first 1 to 8 bytes, and bits that are set unless they are digits and the
+/// point.
+#[inline(always)]
+fn read_word(word: u64, length: u64, point: Point) -> (u64, u64) {
+    let aligned = (word ^ (u64::from(b'0') * ONES)) << (length.wrapping_mul(56) % 64);
+    let digits = aligned & !(point.byte | point.bytes_before) | (aligned & point.bytes_before) << 8;
+    let wrong = (digits.wrapping_add(0x76 * ONES) | digits) & (0x80 * ONES)
+        | (aligned ^ (u64::from(b'.' ^ b'0') * ONES)) & point.byte;
+
+    let pairs = digits.wrapping_mul(10).wrapping_add(digits >> 8);
+    let fours = (pairs & 0xFF_0000_00FF) * 100 + (pairs >> 16 & 0xFF_0000_00FF);
+    ((fours & 0xFFFF) * 10_000 + (fours >> 32), wrong)
+}
+
+/// Gives each cell's digits, if it has at most 16 bytes, exactly `places` places and at most a
+/// minus sign besides. Says whether all cells did. `spare` is working memory.
+#[inline(always)]
+pub fn parse_short_decimals(
+    cells: Cells<'_>,
+    places: u32,
+    (values, spare): (&mut Vec<i64>, &mut Vec<u64>),
+) -> bool {
+    let lengths = cells.lengths();
+    values.resize(lengths.len(), 0);
+    let point = match places {
+        0 => Point::default(),
+        1..8 => {
+            Point { byte: 0xFF << (56 - 8 * places), bytes_before: (1 << (56 - 8 * places)) - 1 }
+        }
+        _ => {
+            values.fill(UNPARSED);
+            return values.is_empty();
+        }
     };
-    let point = (u64::from(b'.' ^ b'0') * ONES) & point_mask;
+    for (value, window) in values.iter_mut().zip(cells.windows()) {
+        *value = i64::from_le_bytes(window);
+    }
     let mut unparsed = 0;
-    for (value, &length) in values.iter_mut().zip(cells.lengths()) {
-        let (word, length) = (*value as u64, u64::from(length));
-        let negative = word & 0xFF == u64::from(b'-');
-        let sign = if negative { u64::MAX } else { 0 };
-        let unsigned = (word ^ (u64::from(b'0') * ONES)) & !(sign & 0xFF);
-        let aligned = unsigned << (64u64.wrapping_sub(8 * length) % 64);
-        let digits = aligned & !(point_mask | whole_mask) | (aligned & whole_mask) << 8;
-        let wrong = (digits.wrapping_add(0x76 * ONES) | digits) & (0x80 * ONES)
-            | (aligned & point_mask ^ point);
-        let good = (wrong == 0) & (length as i64 <= 8) & (length.wrapping_add(sign) as i64 > 0);
-
-        let pairs = digits.wrapping_mul(10).wrapping_add(digits >> 8) & 0x00FF_00FF_00FF_00FF;
-        let (even, odd) = (pairs & 0x0000_00FF_0000_00FF, pairs >> 16 & 0x0000_00FF_0000_00FF);
-        let fours = (even << 6) + (even << 5) + (even << 2) + odd;
-        let size = (fours & 0xFFFF_FFFF) * 10_000 + (fours >> 32);
-        *value = if good { (size ^ sign).wrapping_sub(sign) as i64 } else { UNPARSED };
+    let mut finish = |size: u64, sign: u64, good: bool| {
         unparsed |= u64::from(!good);
+        if good { (size ^ sign.wrapping_neg()).wrapping_add(sign) as i64 } else { UNPARSED }
+    };
+    if lengths.iter().fold(0, |longest, &length| length.max(longest)) <= 8 {
+        for (value, &length) in values.iter_mut().zip(lengths) {
+            let (word, sign) = (*value as u64, sign_of(*value as u64));
+            let body = u64::from(length).wrapping_sub(sign);
+            let (size, wrong) = read_word(word >> (8 * sign), body, point);
+            *value = finish(size, sign, (wrong == 0) & (body as i64 > 0));
+        }
+        return unparsed == 0;
+    }
+
+    spare.resize(lengths.len(), 0);
+    for (last, window) in spare.iter_mut().zip(cells.last_windows()) {
+        *last = u64::from_le_bytes(window);
+    }
+    let scale: u32 = if places == 0 { 100_000_000 } else { 10_000_000 };
+    for ((value, &last), &length) in values.iter_mut().zip(&*spare).zip(lengths) {
+        let (first, sign) = (*value as u64, sign_of(*value as u64));
+        let body = i64::from(length) - sign as i64;
+        let (long, in_last) = (u64::from(body > 8).wrapping_neg(), sign & u64::from(length <= 8));
+        let (low, low_wrong) = read_word(last >> (8 * in_last), body.min(8) as u64, point);
+        let (high, high_wrong) = read_word(first >> (8 * sign), body as u64, Point::default());
+        let size = (high & long & 0xFFFF_FFFF) * u64::from(scale) + low;
+        let fits = (length <= 16) & (body > 0);
+        *value = finish(size, sign, (low_wrong | high_wrong & long == 0) & fits);
     }
     unparsed == 0
 }

@@ -21,6 +21,8 @@ use crate::dialect::{RECORD_START, Sought};
 /// How long a thread stays awake for its state. Earlier shares are being read, and waking a thread
 /// takes about as long as reading one.
 const AWAKE: Duration = Duration::from_micros(500);
+/// A share is read in pieces of this size, so that each is still in the cache for its map.
+const PIECE: usize = 256 << 10;
 
 #[derive(Default)]
 struct Links {
@@ -127,8 +129,13 @@ impl Share {
             Ok(count)
         };
         // After a failed read the later states are wrong, but this error comes before theirs.
-        let outcome = bytes.extend(self.length + OVERLAP, &mut read);
-        let map = grammar.map(bytes.bytes().get(..self.length).unwrap_or_default(), vectors);
+        let mut map = StateMap::IDENTITY;
+        let outcome = (0..self.length).step_by(PIECE).try_for_each(|start| {
+            let end = self.length.min(start + PIECE);
+            bytes.extend(end - start + if end == self.length { OVERLAP } else { 0 }, &mut read)?;
+            map = map.then(grammar.map(&bytes.bytes()[start..end], vectors));
+            io::Result::Ok(())
+        });
         let state = self.relay.start_state(self.number, map);
         outcome?;
 

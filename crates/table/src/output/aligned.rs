@@ -2,13 +2,14 @@
 
 use std::io::{self, Write};
 
-use comfy_table::{Cell, CellAlignment, Table, presets};
+use comfy_table::{Cell, CellAlignment, ContentLineStyle, Table, presets};
 
 use super::cell::CellWriter;
 use super::{Rows, Value};
 
 /// A longer result is several tables, so that memory stays bounded and output starts at once.
 const PAGE_ROWS: usize = 10_000;
+const BARS: ContentLineStyle = ContentLineStyle::new('│', '│', '│');
 
 pub(super) fn write(rows: &dyn Rows, cells: &CellWriter, out: &mut dyn Write) -> io::Result<()> {
     let text = |value: &Value<'_>| {
@@ -19,7 +20,7 @@ pub(super) fn write(rows: &dyn Rows, cells: &CellWriter, out: &mut dyn Write) ->
     for start in (0..rows.count().max(1)).step_by(PAGE_ROWS) {
         let names = rows.names().all();
         let mut table = Table::new();
-        table.load_style(presets::UTF8_FULL_CONDENSED.with_solid_inner_borders());
+        table.load_style(presets::UTF8_FULL_CONDENSED.header_lines(BARS).content_lines(BARS));
         table.set_header(names.iter().map(|name| text(&Value::Text(name))));
         for row in start..rows.count().min(start + PAGE_ROWS) {
             let values = Vec::from_iter((0..names.len()).map(|column| rows.value(row, column)));

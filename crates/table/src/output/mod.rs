@@ -36,7 +36,7 @@ pub trait Rows: Sync {
     fn count(&self) -> usize;
     /// One cell.
     fn value(&self, row: usize, column: usize) -> Value<'_>;
-    /// Says that a row will be asked for soon.
+    /// Says that the rows from this one on will be asked for in order.
     fn prefetch(&self, _row: usize) {}
 }
 
@@ -129,8 +129,8 @@ impl Writer {
         };
         let format = |piece: Range<usize>, text: &mut Vec<u8>| {
             text.clear();
-            for row in piece.clone() {
-                rows.prefetch((row + 8).min(piece.end - 1));
+            for row in piece {
+                rows.prefetch(row);
                 text.extend_from_slice(if row == 0 { b"" } else { between });
                 template.write(text, |column, out| self.cells.write(&rows.value(row, column), out));
             }

@@ -1,0 +1,138 @@
+//! Finds the group of each row of a block in one thread's table.
+//!
+//! Most rows have a short key that is in its first slot, which takes no branch to see. The rest
+//! have their keys built and their slots fetched together, and are then looked up one by one.
+
+use table::cpu::{Block, CellBuffer, Cells};
+use table::input::Cause;
+
+use crate::groups::Groups;
+use crate::key;
+use crate::plan::Plan;
+
+/// How many words of a cell are copied at once, whatever its length.
+const WINDOW_WORDS: usize = 8;
+
+/// A row that takes the long way, and where its key ends among those that were built.
+struct Miss {
+    row: u32,
+    end: u32,
+    hash: u64,
+}
+
+/// The memory of the search.
+#[derive(Default)]
+pub struct Lookup {
+    cells: Vec<CellBuffer>,
+    misses: Vec<Miss>,
+    words: Vec<u64>,
+}
+
+impl Lookup {
+    /// Writes to `starts` the first word of each row's entry, or 0 if its key is bad. Unless the
+    /// table is `searched`, every row gets a new entry.
+    #[inline(always)]
+    pub fn find_groups(
+        &mut self,
+        (plan, block): (&Plan, &mut Block<'_>),
+        (groups, searched): (&mut Groups, bool),
+        starts: &mut Vec<u32>,
+    ) {
+        let Self { cells, misses, words } = self;
+        cells.resize_with(plan.keys.len(), CellBuffer::default);
+        let mut columns = Vec::with_capacity(plan.keys.len());
+        for (&slot, buffer) in plan.keys.iter().zip(cells) {
+            columns.push(block.cells(slot, buffer));
+        }
+        starts.resize(block.len(), 0);
+        match columns[..] {
+            [] => groups.probe(std::iter::repeat([0, 0]), starts),
+            [only] if searched => {
+                let keys = only.windows().zip(only.lengths());
+                groups.probe(keys.map(|(window, &length)| key::of_one(window, length)), starts);
+            }
+            [left, right] if searched => {
+                let lengths = left.lengths().iter().zip(right.lengths());
+                let cells = left.windows().zip(right.windows()).zip(lengths);
+                groups.probe(cells.map(|((a, b), (&m, &n))| key::of_two([a, b], [m, n])), starts);
+            }
+            _ => starts.fill(0),
+        }
+
+        misses.clear();
+        words.clear();
+        for (first, starts) in (0..).step_by(32).zip(starts.chunks(32)) {
+            let mut missed = zeros(starts);
+            while missed != 0 {
+                let (row, start) = (first + missed.trailing_zeros(), words.len());
+                build_key(&columns, row as usize, words);
+                let hash = plan.hasher.words(&words[start..]);
+                if searched {
+                    groups.prefetch_slot(hash);
+                }
+                misses.push(Miss { row, end: words.len() as u32, hash });
+                missed &= missed - 1;
+            }
+        }
+
+        let mut start = 0;
+        for &Miss { row, end, hash } in misses.iter() {
+            let (row, key) = (row as usize, &words[start..end as usize]);
+            let group = match if searched { groups.find(hash, key) } else { None } {
+                Some(group) => group,
+                None => match first_not_utf8(&columns, row, key) {
+                    None if searched => groups.insert(hash, key),
+                    None => groups.append(hash, key),
+                    Some(column) => {
+                        block.report(row, plan.keys[column], Cause::NotUtf8);
+                        0
+                    }
+                },
+            };
+            (starts[row], start) = (group * plan.stride as u32, end as usize);
+        }
+    }
+}
+
+/// A bit for each of at most 32 values that is zero.
+#[inline(always)]
+fn zeros(values: &[u32]) -> u32 {
+    let mut all = [1; 32];
+    match values.first_chunk() {
+        Some(whole) => all = *whole,
+        None => all[..values.len()].copy_from_slice(values),
+    }
+    let mut bits = 0;
+    for (at, value) in all.into_iter().enumerate() {
+        bits |= u32::from(value == 0) << at;
+    }
+    bits
+}
+
+#[inline(always)]
+fn build_key(columns: &[Cells<'_>], row: usize, words: &mut Vec<u64>) {
+    let start = words.len();
+    for cells in columns {
+        let length = cells.lengths()[row];
+        let last = words.len() + length as usize / 8;
+        for offset in (0..=length as usize).step_by(8 * WINDOW_WORDS) {
+            let window = *cells.window::<{ 8 * WINDOW_WORDS }>(row, offset);
+            words.extend_from_slice(&bytemuck::cast::<_, [u64; WINDOW_WORDS]>(window));
+        }
+        words.truncate(last + 1);
+        words[last] = key::last_word(words[last], length % 8);
+    }
+    while words.len() < start + 2 {
+        words.push(0);
+    }
+}
+
+#[inline(always)]
+fn first_not_utf8(columns: &[Cells<'_>], row: usize, key: &[u64]) -> Option<usize> {
+    let high_bytes = key.iter().map(|word| (word & 0x8080_8080_8080_8080).count_ones());
+    // In ASCII, only the bytes that close the cells have their high bits set.
+    if high_bytes.sum::<u32>() as usize == columns.len() {
+        return None;
+    }
+    columns.iter().position(|cells| str::from_utf8(cells.get(row)).is_err())
+}
