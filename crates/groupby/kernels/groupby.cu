@@ -79,8 +79,7 @@ DEVICE void add_row(const Cache& cache, const Record& record, const Values& valu
         } else {
             ROLLED
             for (u32 part = 0; part < PARTS; part++) {
-                if (measure.words[part])
-                    full |= add_term(cache.terms, group, at, part, x, y);
+                if (measure.words[part]) full |= add_term(cache.terms, group, at, part, x, y);
             }
         }
     }

@@ -76,7 +76,9 @@ struct Key {
 
     DEVICE bool is_key_of(u32 group) const {
         const Store& store = job.store;
-        auto load = [&](const u64* word) { return group < u32(store.settled) ? *word : load_fresh(word); };
+        auto load = [&](const u64* word) {
+            return group < u32(store.settled) ? *word : load_fresh(word);
+        };
         const u64* entry = store.entries + u64(group) * store.stride;
         u64 other_first = load(entry), other_second = load(entry + 1);
         if (words <= 2) return other_first == first && other_second == second;
