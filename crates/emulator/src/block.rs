@@ -42,7 +42,7 @@ type Fiber = Coroutine<*const u64, Wait, (), DefaultStack>;
 thread_local! {
     static PLACE: Cell<Place> = const { Cell::new(Place { thread: 0, block: 0, threads: 0, blocks: 0 }) };
     static YIELDER: Cell<*const Yielder<*const u64, Wait>> = const { Cell::new(null()) };
-    static RANDOM: RefCell<fastrand::Rng> = RefCell::new(fastrand::Rng::with_seed(0));
+    static RANDOM: RefCell<fastrand::Rng> = const { RefCell::new(fastrand::Rng::with_seed(0)) };
     static STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) };
 }
 

@@ -86,6 +86,8 @@ impl Engine {
     ) -> Result<Vec<Range<usize>>> {
         let table = self.reader.scan(text, length, shape)?;
         let cache_slots = CACHE_WORDS / (1 + 2 * (plan.stride as u32 - ROWS_WORD));
+        // A block costs as much to start and end as several rows to a thread.
+        let blocks = self.blocks.min(length.div_ceil(16 * BLOCK_THREADS as usize));
         let mut deferred = Vec::new();
         for launch in 0.. {
             let arguments = AggregateArguments {
@@ -104,8 +106,8 @@ impl Engine {
                 cache_slots,
             };
             // SAFETY: the table is this batch's, the store is below its limits, and the rest was
-            // sized in `new` for this plan and this many blocks.
-            unsafe { self.aggregate.launch(self.blocks, &arguments)? };
+            // sized in `new` for this plan and at least this many blocks.
+            unsafe { self.aggregate.launch(blocks, &arguments)? };
             let counts = self.groups.fetch_counts()?;
             let spans = self.deferred.to_vec(0..counts.deferred as usize)?.into_iter();
             deferred

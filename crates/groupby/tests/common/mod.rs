@@ -43,7 +43,7 @@ impl Setup {
             collide: bytes < 20_000,
             ..self.tuning
         };
-        Self { threads: 3, piped: variant % 2 == 0, ..self }
+        Self { threads: 3, piped: variant.is_multiple_of(2), ..self }
     }
 
     fn describe(&self) -> String {

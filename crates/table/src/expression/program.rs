@@ -102,7 +102,7 @@ impl<'a> Compiler<'a> {
                 PUSH_NUMBER => self.given_type(instruction.slot) == Some(ColumnType::Float),
                 PUSH_CONSTANT => (1..=KIND_DOUBLE).contains(&instruction.operand),
                 ..NEGATE => false,
-                operation @ ..ADD => pop() && operation == NEGATE,
+                operation @ NEGATE..ADD => pop() && operation == NEGATE,
                 operation => (pop() | pop() | (operation == DIVIDE)) && operation < TEST,
             };
             stack.push(fractional);

@@ -10,7 +10,7 @@ use std::io::{self, Write};
 use clap::Parser;
 use warpmill::ErrorKind;
 
-/// It uses huge pages, which take a third off the time of a job with many groups.
+/// It uses huge pages, which spare a job with many groups most of its page faults.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
