@@ -1,7 +1,7 @@
-"""Runs one SQL query over a delimited file with a peer.
+"""Runs one job over a delimited or Parquet file with a peer.
 
-It writes the answer as CSV, and prints the peer's version and the seconds from the start of
-reading until the answer was in memory.
+It writes the answer, and prints the peer's version and the seconds from the start of reading
+until a query's answer was in memory, or until a conversion's file was written.
 """
 
 import argparse
@@ -13,16 +13,28 @@ def run_polars(job: argparse.Namespace) -> tuple[str, float]:
     import polars
 
     start = time.perf_counter()
-    table = polars.scan_csv(
-        job.file,
-        separator=job.delimiter,
-        has_header=not job.names,
-        new_columns=job.names,
-    )
-    answer = polars.SQLContext(t=table).execute(job.query).collect()
-    seconds = time.perf_counter() - start
-    answer.write_csv(job.answer)
-    return polars.__version__, seconds
+    if job.file.endswith(".parquet"):
+        table = polars.scan_parquet(job.file)
+    else:
+        table = polars.scan_csv(
+            job.file, separator=job.delimiter, has_header=not job.names, new_columns=job.names
+        )
+    if job.query == "parquet":
+        table.sink_parquet(job.answer, compression="snappy")
+    elif job.query == "taxi":
+        points = polars.col("POLYLINE").str.strip_chars("[]").str.split("],[")
+        table = table.filter(polars.col("POLYLINE") != "[]").select("TRIP_ID", points)
+        table = table.explode("POLYLINE")
+        table = table.with_columns(polars.col("POLYLINE").str.split_exact(",", 1))
+        line = polars.format("{}[{}, {}]", "TRIP_ID", "field_1", "field_0")
+        table = table.unnest("POLYLINE").select(line)
+        table.sink_csv(job.answer, include_header=False, quote_style="never")
+    else:
+        answer = polars.SQLContext(t=table).execute(job.query).collect()
+        seconds = time.perf_counter() - start
+        answer.write_csv(job.answer)
+        return polars.__version__, seconds
+    return polars.__version__, time.perf_counter() - start
 
 
 def run_duckdb(job: argparse.Namespace) -> tuple[str, float]:
@@ -32,23 +44,56 @@ def run_duckdb(job: argparse.Namespace) -> tuple[str, float]:
     database.execute("set enable_progress_bar = false")
     options: dict[str, Any] = {"names": job.names} if job.names else {}
     start = time.perf_counter()
-    table = database.read_csv(
-        job.file, sep=job.delimiter, header=not job.names, na_values=job.nulls, **options
-    )
+    if job.file.endswith(".parquet"):
+        table = database.read_parquet(job.file)
+    else:
+        table = database.read_csv(
+            job.file, sep=job.delimiter, header=not job.names, na_values=job.nulls, **options
+        )
     table.create_view("t")
-    database.execute(f"create table answer as {job.query}")
-    seconds = time.perf_counter() - start
-    database.table("answer").write_csv(job.answer)
-    return duckdb.__version__, seconds
+    if job.query == "parquet":
+        table.write_parquet(job.answer, compression="snappy")
+    elif job.query == "taxi":
+        points = "select TRIP_ID, unnest(POLYLINE::varchar[][]) as p from t"
+        lines = f"select concat(TRIP_ID, '[', p[2], ', ', p[1], ']') from ({points})"
+        database.execute(f"copy ({lines}) to ? (format csv, header false, quote '')", [job.answer])
+    else:
+        database.execute(f"create table answer as {job.query}")
+        seconds = time.perf_counter() - start
+        database.table("answer").write_csv(job.answer)
+        return duckdb.__version__, seconds
+    return duckdb.__version__, time.perf_counter() - start
+
+
+def check_parquet(job: argparse.Namespace) -> tuple[str, float]:
+    """Fails unless PyArrow and DuckDB find in our files what DuckDB finds in the CSV."""
+    import duckdb
+    import pyarrow.feather
+    import pyarrow.parquet
+
+    def rows(table: Any) -> list[tuple[Any, ...]]:
+        return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
+
+    expected = duckdb.read_csv(job.file, na_values=job.nulls, sample_size=-1).fetchall()
+    readings = {
+        "DuckDB": duckdb.read_parquet(job.answer).fetchall(),
+        "PyArrow": rows(pyarrow.parquet.read_table(job.answer)),
+        "PyArrow's reader of Arrow": rows(pyarrow.feather.read_table(job.query)),
+    }
+    for reader, found in readings.items():
+        for ours, theirs in zip(found, expected, strict=True):
+            if ours != theirs:
+                raise SystemExit(f"{reader} finds {ours}, and not {theirs}")
+    return pyarrow.__version__, 0.0
 
 
 def main() -> None:
-    peers = {"polars": run_polars, "duckdb": run_duckdb}
+    peers = {"polars": run_polars, "duckdb": run_duckdb, "pyarrow": check_parquet}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", choices=peers)
     parser.add_argument("file")
-    parser.add_argument("query", help="SQL over the table t")
-    parser.add_argument("answer", help="the CSV file to write")
+    parser.add_argument("query", help="SQL over the table t, parquet, taxi, or our Arrow file")
+    parser.add_argument("answer", help="the file to write, or our Parquet file")
     parser.add_argument("--delimiter", default=",")
     parser.add_argument("--names", nargs="+", help="the columns of a file without a header")
     parser.add_argument("--nulls", nargs="+", default=[""], help="DuckDB's missing values")

@@ -1,4 +1,4 @@
-//! The rows that time `warpmill` as a whole process.
+//! The rows that time group-bys as whole processes, and what all such rows share.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
@@ -31,25 +31,24 @@ pub fn challenge_on(file: PathBuf) -> Question<'static> {
     Question { file, keys: "c1", aggregates, headless: Some((";", 2)), ..Question::default() }
 }
 
-fn answer_path(bench: &Bench) -> PathBuf {
+pub fn answer_path(bench: &Bench) -> PathBuf {
     bench.folder.join("ours.csv")
 }
 
-fn same_bytes(left: &Path, right: &Path) -> Result<bool> {
+pub fn same_bytes(left: &Path, right: &Path) -> Result<bool> {
     Ok(Command::new("cmp").arg("-s").args([left, right]).status()?.success())
 }
 
-/// Times a question with `--device auto`, `cpu` and `gpu`, which must all write the same bytes.
-fn on_each_device(
-    bench: &Bench,
-    question: &Question<'_>,
-    runs: u32,
-) -> Result<Vec<(&'static str, Timing)>> {
+/// Gives our command for a device.
+pub type Ours<'a> = &'a dyn Fn(&str) -> Result<Command>;
+
+/// Times a command with `--device auto`, `cpu` and `gpu`, which must all write the same bytes.
+fn on_each_device(bench: &Bench, ours: Ours<'_>, runs: u32) -> Result<Vec<(&'static str, Timing)>> {
     let (answer, other) = (answer_path(bench), bench.folder.join("other.csv"));
     let mut timings = Vec::new();
     for device in ["auto", "cpu", "gpu"].into_iter().take(2 + usize::from(bench.has_gpu)) {
         let output = if device == "auto" { &answer } else { &other };
-        timings.push((device, best_of(runs, &mut question.ours(device)?, output)?));
+        timings.push((device, best_of(runs, &mut ours(device)?, output)?));
         ensure!(same_bytes(&answer, output)?, "auto and {device} give different answers");
     }
     Ok(timings)
@@ -57,9 +56,18 @@ fn on_each_device(
 
 /// Prints a question's times, and gives them in seconds: auto, cpu, and gpu if there is one.
 fn report(bench: &Bench, title: &str, question: &Question<'_>, runs: u32) -> Result<Vec<f64>> {
-    let gigabytes = question.file.metadata()?.len() as f64 / 1e9;
+    report_command(bench, title, (&question.file, &|device| question.ours(device)), runs)
+}
+
+pub fn report_command(
+    bench: &Bench,
+    title: &str,
+    (file, ours): (&Path, Ours<'_>),
+    runs: u32,
+) -> Result<Vec<f64>> {
+    let gigabytes = file.metadata()?.len() as f64 / 1e9;
     println!("\n{title}, {gigabytes:.2} GB");
-    let timings = on_each_device(bench, question, runs)?;
+    let timings = on_each_device(bench, ours, runs)?;
     for (device, Timing { seconds, median, megabytes, said }) in &timings {
         let rate = gigabytes / seconds;
         println!(
@@ -75,7 +83,7 @@ fn report(bench: &Bench, title: &str, question: &Question<'_>, runs: u32) -> Res
     Ok(timings.iter().map(|(_, timing)| timing.seconds).collect())
 }
 
-fn print_peer(name: &str, seconds: f64, ours: &[f64]) {
+pub fn print_peer(name: &str, seconds: f64, ours: &[f64]) {
     println!(
         "  {name:14} {seconds:7.3} s: {:.2} times auto, {:.2} times cpu",
         seconds / ours[0],
@@ -83,18 +91,26 @@ fn print_peer(name: &str, seconds: f64, ours: &[f64]) {
     );
 }
 
-fn beside_peers(bench: &Bench, question: &Question<'_>, ours: &[f64]) -> Result<()> {
-    for peer in ["polars", "duckdb"] {
+/// Runs each peer that is installed. `run` checks its answer, and gives its version and seconds.
+pub fn beside_each_peer(
+    bench: &Bench,
+    ours: &[f64],
+    run: impl Fn(&str) -> Result<(String, f64)>,
+) -> Result<()> {
+    for peer in &bench.peers {
         if bench.peer_runs == 0 || !is_installed(bench, peer) {
             println!("  {peer:14} not run, so the answer was not checked against it");
             continue;
         }
-        let runs = (0..bench.peer_runs).map(|_| question.theirs(bench, peer, &answer_path(bench)));
-        let runs = runs.collect::<Result<Vec<_>>>()?;
+        let runs = (0..bench.peer_runs).map(|_| run(peer)).collect::<Result<Vec<_>>>()?;
         let best = runs.iter().map(|(_, seconds)| *seconds).fold(f64::INFINITY, f64::min);
         print_peer(&format!("{peer} {}", runs[0].0), best, ours);
     }
     Ok(())
+}
+
+fn beside_peers(bench: &Bench, question: &Question<'_>, ours: &[f64]) -> Result<()> {
+    beside_each_peer(bench, ours, |peer| question.theirs(bench, peer, &answer_path(bench)))
 }
 
 pub fn challenge(bench: &Bench, workload: Workload) -> Result<()> {
@@ -162,7 +178,8 @@ pub fn auto(bench: &Bench) -> Result<()> {
         from.read_until(b'\n', &mut rest_of_line)?;
         io::copy(&mut &rest_of_line[..], &mut to)?;
 
-        let timings = on_each_device(bench, &challenge_on(part.clone()), bench.runs)?;
+        let timings =
+            on_each_device(bench, &|device| challenge_on(part.clone()).ours(device), bench.runs)?;
         let best =
             timings[1..].iter().map(|(_, timing)| timing.seconds).fold(f64::INFINITY, f64::min);
         let each =

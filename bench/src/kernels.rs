@@ -4,14 +4,17 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use gpu::primitives::{Key, Scan, Sort};
-use gpu::{Buffer, Device};
-use groupby::{Query, Tuning};
+use gpu::{Buffer, Device, Feed};
+use groupby::Query;
 use rayon::prelude::*;
 use table::input::{Options, Origin};
-use table::output::{Format, Rows, Style, Writer};
+use table::job::Tuning;
+use table::output::{Destination, Format, Style, write_rows};
 
 use crate::Bench;
 use crate::commands::challenge_on;
+use crate::conversions::{TAXI_LINE, our_taxi};
+use crate::peers::warpmill;
 use crate::workloads::{Workload, make};
 
 pub fn resident(bench: &Bench) -> Result<()> {
@@ -28,18 +31,69 @@ pub fn resident(bench: &Bench) -> Result<()> {
         let input = (Origin::Path(question.file.clone()), options);
         let (answer, elapsed) = groupby::time_resident(&device, &query, input, &Tuning::default())?;
 
-        let style = Style {
-            format: Format::Delimited(b','),
-            round: None,
-            escape_formulas: false,
-            escape_controls: false,
-        };
         let mut text = Vec::new();
-        Writer::new(&style, answer.names())?.write(&answer, &answer.pool, &mut text)?;
+        write_rows(
+            &answer,
+            &answer.pool,
+            Destination::Bytes(&mut text, &Style::new(Format::Delimited(b','))),
+        )?;
         ensure!(text == question.ours("cpu")?.output()?.stdout, "the kernels and the CPU differ");
         let rate = question.file.metadata()?.len() as f64 / 1e9 / elapsed.as_secs_f64();
         println!("  {:14} {rate:6.0} GB/s", format!("{workload:?}"));
     }
+    Ok(())
+}
+
+pub fn resident_rows(bench: &Bench) -> Result<()> {
+    println!("\nFrom text in device memory to a result there");
+    let (device, taxi) = (Device::open(0)?, make(bench, Workload::Taxi)?);
+    let mut plain = warpmill()?;
+    plain.args(["convert", "--device", "cpu"]).arg(&taxi);
+    let list = convert::List {
+        column: "POLYLINE".into(),
+        into: Some("lon,lat".into()),
+        ..Default::default()
+    };
+    for (title, list, format, mut on_cpu) in [
+        ("taxi explode", Some(list), Format::Template(TAXI_LINE.into()), our_taxi(&taxi, "cpu")?),
+        ("taxi to CSV", None, Format::Delimited(b','), plain),
+    ] {
+        let (query, mut text) = (convert::Query { list, ..Default::default() }, Vec::new());
+        let (input, to) = (
+            (Origin::Path(taxi.clone()), Options::default()),
+            Destination::Bytes(&mut text, &Style::new(format)),
+        );
+        let elapsed = convert::time_resident(&device, &query, input, &Tuning::default(), to)?;
+        ensure!(text == on_cpu.output()?.stdout, "the kernels and the CPU differ");
+        println!(
+            "  {title:14} {:6.0} GB/s",
+            taxi.metadata()?.len() as f64 / 1e9 / elapsed.as_secs_f64()
+        );
+    }
+    own_machine(bench, &device)
+}
+
+/// Lists the emissions of the access log's machine, which has 16 states.
+fn own_machine(bench: &Bench, device: &Device) -> Result<()> {
+    let checked =
+        scan::Description::from_toml("log", include_str!("../../examples/access-log.toml"))?
+            .check()?;
+    let (machine, text, tuning) =
+        (checked.machine(), std::fs::read(make(bench, Workload::Log)?)?, Tuning::default());
+    let (mut scanner, mut state, mut seconds) =
+        (fsm::Scanner::new(device, machine, tuning.batch_bytes)?, 0, 0.0);
+    for batch in text.chunks(tuning.batch_bytes) {
+        let mut on_device = Buffer::new(device, batch.len() + Feed::PADDING)?;
+        on_device.write(0, batch)?;
+        let (began, mut expected) = (Instant::now(), Vec::new());
+        scanner.scan(&on_device, batch.len(), state)?;
+        let count = scanner.marks().1.get(0)? as usize;
+        seconds += began.elapsed().as_secs_f64();
+        machine.mark(state, batch, tuning.vectors, &mut expected);
+        ensure!(scanner.marks().0.to_vec(0..count)? == expected, "the kernels and the CPU differ");
+        state = machine.map_from_end(batch, tuning.vectors).apply(state);
+    }
+    println!("  {:14} {:6.0} GB/s", "access log", text.len() as f64 / 1e9 / seconds);
     Ok(())
 }
 

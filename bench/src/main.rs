@@ -1,6 +1,7 @@
 //! Makes Warpmill's workloads from a seed, checks its answers, and times it beside its peers.
 
 mod commands;
+mod conversions;
 mod kernels;
 mod peers;
 mod process;
@@ -16,7 +17,7 @@ use workloads::Workload;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Row {
-    /// Real tables from WARPMILL_TEST_DATA, checked against DuckDB and not timed
+    /// Real tables from WARPMILL_TEST_DATA, checked against DuckDB and PyArrow and not timed
     Real,
     #[value(name = "1brc")]
     OneBrc,
@@ -30,8 +31,14 @@ enum Row {
     ManyGroups,
     /// `--device auto` beside `cpu` and `gpu`, from 1 kB to 10 GB
     Auto,
+    /// h2o to Parquet
+    Parquet,
+    /// A line for each point of 2 GB of trips
+    Taxi,
     /// The group-by kernels, on text in device memory
     Resident,
+    /// The kernels of convert, explode and scan, on text in device memory
+    ResidentRows,
     /// The device-wide scan, compaction and sort
     Primitives,
 }
@@ -62,6 +69,9 @@ struct Bench {
     /// The same, for Polars and DuckDB. With 0 they are not run
     #[arg(long, default_value_t = 2)]
     peer_runs: u32,
+    /// The peers to run, where they are installed
+    #[arg(long, value_delimiter = ',', default_value = "polars,duckdb")]
+    peers: Vec<String>,
     /// The Python that has the peers
     #[arg(long, default_value = "python3")]
     python: PathBuf,
@@ -105,8 +115,13 @@ fn main() -> Result<()> {
             Row::ManyGroups => commands::many_groups(&bench)?,
             Row::Auto => commands::auto(&bench)?,
             Row::Resident if bench.has_gpu => kernels::resident(&bench)?,
+            Row::Parquet => conversions::parquet(&bench)?,
+            Row::Taxi => conversions::taxi(&bench)?,
+            Row::ResidentRows if bench.has_gpu => kernels::resident_rows(&bench)?,
             Row::Primitives if bench.has_gpu => kernels::primitives(&bench)?,
-            Row::Resident | Row::Primitives => println!("\nA row of kernels is left out: no GPU."),
+            Row::Resident | Row::ResidentRows | Row::Primitives => {
+                println!("\nA row of kernels is left out: no GPU.")
+            }
         }
     }
     Ok(())

@@ -35,6 +35,26 @@ pub fn is_installed(bench: &Bench, peer: &str) -> bool {
     import.status().is_ok_and(|status| status.success())
 }
 
+/// The script that has a peer do a job on a file and write its answer.
+pub fn script(bench: &Bench, peer: &str, (file, job): (&Path, &str), answer: &Path) -> Command {
+    let mut command = Command::new(&bench.python);
+    command.args(["-c", SCRIPT, peer]).arg(file).arg(job).arg(answer).stderr(Stdio::inherit());
+    command
+}
+
+/// Runs that script, and gives the peer's version and its seconds.
+pub fn run_script(command: &mut Command) -> Result<(String, f64)> {
+    let output = command.output()?;
+    ensure!(
+        output.status.success(),
+        "the peer failed on {:?}",
+        Vec::from_iter(command.get_args().skip(2))
+    );
+    let printed = String::from_utf8(output.stdout)?;
+    let (version, seconds) = printed.trim().split_once(' ').context("a version and a time")?;
+    Ok((version.into(), seconds.parse()?))
+}
+
 impl Question<'_> {
     pub fn ours(&self, device: &str) -> Result<Command> {
         let mut command = warpmill()?;
@@ -53,21 +73,17 @@ impl Question<'_> {
         let filter = self.filter.map(|filter| format!("where {filter}")).unwrap_or_default();
         let query = format!("select {keys}, {aggregates} from t {filter} group by {keys}");
         let answer = bench.folder.join("theirs.csv");
-        let mut command = Command::new(&bench.python);
-        command.args(["-c", SCRIPT, peer]).arg(&self.file).arg(&query).arg(&answer);
+        let mut command = script(bench, peer, (&self.file, &query), &answer);
         command.args(self.null.iter().flat_map(|null| ["--nulls", "", null]));
         if let Some((delimiter, columns)) = self.headless {
             command
                 .args(["--delimiter", delimiter, "--names"])
                 .args((1..=columns).map(|n| format!("c{n}")));
         }
-        let output = command.stderr(Stdio::inherit()).output()?;
-        ensure!(output.status.success(), "{peer} failed on {query}");
+        let timing = run_script(&mut command)?;
         agree(ours, &answer, keys.split(',').count())
             .with_context(|| format!("{peer} differs on {query}"))?;
-        let printed = String::from_utf8(output.stdout)?;
-        let (version, seconds) = printed.trim().split_once(' ').context("a version and a time")?;
-        Ok((version.into(), seconds.parse()?))
+        Ok(timing)
     }
 }
 

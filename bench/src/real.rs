@@ -1,11 +1,11 @@
-//! Group-bys on real tables, checked against DuckDB on each device.
+//! Group-bys and conversions of real tables, checked against DuckDB and PyArrow on each device.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use crate::Bench;
-use crate::peers::{Question, is_installed};
+use crate::peers::{Question, is_installed, run_script, script, warpmill};
 use crate::process::best_of;
 
 /// Each table, its keys, the two columns that are aggregated, and a filter.
@@ -63,5 +63,49 @@ pub fn check(bench: &Bench) -> Result<()> {
         QUESTIONS.len(),
         devices.join(", ")
     );
+    check_conversions(bench, &data, devices)
+}
+
+fn check_conversions(bench: &Bench, data: &Path, devices: &[&str]) -> Result<()> {
+    const TABLES: [&str; 4] = [
+        "forest/california_housing.csv",
+        "forest/penguins.csv",
+        "forest/spambase.csv",
+        "porto/trips.csv",
+    ];
+    if !is_installed(bench, "pyarrow") {
+        println!("Their conversions are left out: they need PyArrow.");
+        return Ok(());
+    }
+    // The real tables have no times.
+    let times = bench.folder.join("times.csv");
+    std::fs::write(
+        &times,
+        "day,at,code\n2024-02-29,1969-12-31 23:59:59.25,007\n,,x\n0001-01-01,2024-01-01 00:00:00,\n",
+    )?;
+    let [parquet, arrow] = ["ours.parquet", "ours.arrow"].map(|name| bench.folder.join(name));
+    for file in TABLES.map(|name| data.join(name)).into_iter().chain([times]) {
+        for (device, codec) in
+            devices.iter().flat_map(|device| [(device, "snappy"), (device, "zstd")])
+        {
+            for (flags, path) in
+                [(&["parquet", "--compression", codec][..], &parquet), (&["arrow"], &arrow)]
+            {
+                best_of(
+                    1,
+                    warpmill()?
+                        .args(["convert", "--null", "NA", "--device", device, "--to"])
+                        .args(flags)
+                        .arg(&file),
+                    path,
+                )?;
+            }
+            run_script(
+                script(bench, "pyarrow", (&file, &arrow.to_string_lossy()), &parquet)
+                    .args(["--nulls", "", "NA"]),
+            )?;
+        }
+    }
+    println!("PyArrow and DuckDB find the same values in our Parquet and Arrow files.");
     Ok(())
 }

@@ -29,6 +29,10 @@ pub enum Workload {
     Quoted,
     /// db-benchmark's group-by table of 100 million rows
     H2o,
+    /// 2 GB of taxi trips, each with a list of points, with every cell quoted
+    Taxi,
+    /// 1 GB of a web server's access log
+    Log,
     /// The first 580 MB of --corpus, repeated to 4 GB
     Tar,
     /// 2^28 normal float32 values, as .npy
@@ -57,6 +61,8 @@ pub fn make(bench: &Bench, workload: Workload) -> Result<PathBuf> {
             maker.readings(&random_stations(bench.seed, 10_000, length), "")
         }
         Workload::H2o => maker.h2o(),
+        Workload::Taxi => maker.taxi(),
+        Workload::Log => maker.log(),
         Workload::Tar => {
             maker.repeated(bench.corpus.as_deref().context("the tar needs --corpus FILE")?)
         }
@@ -186,6 +192,42 @@ impl Maker {
             out.push(b'.');
             push_digits(out, random.u32(..1_000_000), 6);
             out.push(b'\n');
+        })
+    }
+
+    /// As in the Porto data set, a trip has about 48 points of six places, and a few have none.
+    fn taxi(&self) -> Result<()> {
+        let names = [
+            "TRIP_ID",
+            "CALL_TYPE",
+            "TAXI_ID",
+            "TIMESTAMP",
+            "DAY_TYPE",
+            "MISSING_DATA",
+            "POLYLINE",
+        ];
+        self.rows(format!("\"{}\"\n", names.join("\",\"")).as_bytes(), self.scaled(1_800_000), |random, out| {
+            let (time, taxi, call) = (random.u32(1_372_636_800..1_404_172_800), random.u32(1..1000), random.char('A'..='C'));
+            out.extend(format!(r#""{time}620000{taxi:03}","{call}","20000{taxi:03}","{time}","A","False","["#).bytes());
+            let mut point = [random.u32(550_000..690_000), random.u32(100_000..190_000)];
+            for at in 0..random.u32(..97) {
+                for (opening, place) in [if at == 0 { "[-8." } else { ",[-8." }, ",41."].into_iter().zip(&mut point) {
+                    *place = *place + random.u32(..1800) - 900;
+                    out.extend_from_slice(opening.as_bytes());
+                    push_digits(out, *place, 6);
+                }
+                out.push(b']');
+            }
+            out.extend_from_slice(b"]\"\n");
+        })
+    }
+
+    fn log(&self) -> Result<()> {
+        self.rows(b"", self.scaled(7_000_000), |random, out| {
+            let (host, minute, page, bytes) = (random.u8(..), random.u8(10..60), random.u32(..1_000_000), random.u16(..));
+            let request = format!(r#""GET /pages/{page}.html HTTP/1.1" 200 {bytes} "https://example.com/""#);
+            let line = format!(r#"192.0.2.{host} - - [02/Mar/2026:09:{minute}:00 +0100] {request} "Mozilla/5.0 (X11; Linux x86_64)""#);
+            out.extend(line.bytes().chain([b'\n']));
         })
     }
 

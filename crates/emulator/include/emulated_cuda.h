@@ -117,6 +117,18 @@ inline u32 __byte_perm(u32 low, u32 high, u32 selectors) {
     return picked;
 }
 
+inline u32 permute_or_sign(u32 low, u32 high, u32 selectors) {
+    u32 picked = __byte_perm(low, high, selectors);
+    for (u32 at = 0; at < 4; at++) {
+        u32 mask = 0xFFu << 8 * at;
+        if (selectors >> 4 * at & 8)
+            picked = picked >> 8 * at & 0x80 ? picked | mask : picked & ~mask;
+    }
+    return picked;
+}
+
+inline double floor(double value) { return __builtin_floor(value); }
+
 inline double __longlong_as_double(i64 bits) {
     double value;
     memcpy(&value, &bits, sizeof value);

@@ -29,6 +29,8 @@ struct MachineArguments {
     // Room for a mark per byte.
     u32* marks;
     u32* count;
+    // A zero for each label.
+    u32* label_counts;
     u32 length;
     u32 start_state;
 };

@@ -48,6 +48,10 @@ struct Run {
     DEVICE u32 byte(u32 at) const { return __byte_perm(words[at / 4], 0, 0x4440 + at % 4); }
 };
 
+DEVICE u32 nibbles(u32 low, u32 high) {
+    return __byte_perm(low | low >> 4, high | high >> 4, 0x6420);
+}
+
 // Going backwards, the map so far is a table of 8 bytes, and a byte's own map selects from it.
 DEVICE u32 map_of(const Run& run, const u32* maps_of_bytes) {
     u32 low = 0x03020100, high = 0x07060504;
@@ -58,19 +62,25 @@ DEVICE u32 map_of(const Run& run, const u32* maps_of_bytes) {
         high = __byte_perm(low, high, selectors >> 16);
         low = next_low;
     }
-    return __byte_perm(low | low >> 4, high | high >> 4, 0x6420);
+    return nibbles(low, high);
 }
 
+// The same with 16 bytes. No state has a sign, so the half of the table that is not meant gives 0.
 DEVICE u64 map_of(const Run& run, const u64* maps_of_bytes) {
-    u64 map = Composition<u64>::identity();
+    u32 table[4] = {0x03020100, 0x07060504, 0x0B0A0908, 0x0F0E0D0C};
     UNROLL
-    for (u32 word = 0; word < RUN_WORDS; word++) {
-        ROLLED
-        for (u32 bits = 0; bits < 32; bits += 8) {
-            map = Composition<u64>::then(map, maps_of_bytes[run.words[word] >> bits & 255]);
+    for (u32 left = RUN_BYTES; left > 0; left--) {
+        u64 map = maps_of_bytes[run.byte(left - 1)], flipped = map ^ 0x8888888888888888;
+        u32 next[4];
+        UNROLL
+        for (u32 word = 0; word < 4; word++) {
+            next[word] = permute_or_sign(table[0], table[1], u32(map >> 16 * word)) |
+                         permute_or_sign(table[2], table[3], u32(flipped >> 16 * word));
         }
+        UNROLL
+        for (u32 word = 0; word < 4; word++) table[word] = next[word];
     }
-    return map;
+    return u64(nibbles(table[2], table[3])) << 32 | nibbles(table[0], table[1]);
 }
 
 template <class Map>
@@ -162,5 +172,22 @@ KERNEL(emit_marks, MachineArguments, TILE_THREADS, 5) {
             arguments.marks[earlier + window + at] = staged[at];
         }
         __syncthreads();
+    }
+}
+
+// Each lane has its own counts, so that a warp's atomics do not queue.
+KERNEL(count_labels, MachineArguments, TILE_THREADS, 4) {
+    constexpr u32 COUNTS = (LABEL_MASK + 1) * WARP;
+    __shared__ u32 counts[COUNTS];
+    for (u32 at = threadIdx.x; at < COUNTS; at += TILE_THREADS) counts[at] = 0;
+    __syncthreads();
+    u32 marks = *arguments.count, threads = gridDim.x * TILE_THREADS;
+    for (u32 at = blockIdx.x * TILE_THREADS + threadIdx.x; at < marks; at += threads) {
+        atomicAdd(counts + (arguments.marks[at] & LABEL_MASK) * WARP + lane(), 1u);
+    }
+    __syncthreads();
+    for (u32 at = threadIdx.x; at < COUNTS; at += TILE_THREADS) {
+        u32 total = warp_scan<Sum>(counts[at]);
+        if (lane() == WARP - 1 && total) atomicAdd(arguments.label_counts + at / WARP, total);
     }
 }

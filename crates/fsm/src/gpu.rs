@@ -13,6 +13,7 @@ pub struct Scanner {
     map_runs: Kernel<MachineArguments>,
     start_tiles: Kernel<MachineArguments>,
     emit_marks: Kernel<MachineArguments>,
+    count_labels: Kernel<MachineArguments>,
     maps_of_bytes: Buffer<u64>,
     steps: Buffer<u8>,
     run_maps: Buffer<u64>,
@@ -20,6 +21,9 @@ pub struct Scanner {
     chain: Chain,
     marks: Buffer<u32>,
     count: Buffer<u32>,
+    label_counts: Buffer<u32>,
+    /// The arguments of the last scan.
+    last: MachineArguments,
 }
 
 impl Scanner {
@@ -35,13 +39,16 @@ impl Scanner {
             map_runs: kernel("map_runs_8")?,
             start_tiles: kernel("start_tiles")?,
             emit_marks: kernel("emit_marks")?,
+            count_labels: kernel("count_labels")?,
             maps_of_bytes: Buffer::new(device, 256)?,
             steps: Buffer::new(device, 16 * 256)?,
             run_maps: Buffer::new(device, tiles * TILE_THREADS as usize)?,
             tile_maps: Buffer::new(device, tiles)?,
             chain: Chain::new(device, tiles)?,
             marks: Buffer::new(device, capacity)?,
-            count: Buffer::new(device, 1)?,
+            count: Buffer::zeroed(device, 1)?,
+            label_counts: Buffer::new(device, 1 << LABEL_BITS)?,
+            last: bytemuck::Zeroable::zeroed(),
         };
         scanner.set_machine(device, machine)?;
         Ok(scanner)
@@ -54,8 +61,7 @@ impl Scanner {
         let pack =
             |next: &[u8; 16]| next.iter().rfold(0, |map, &state| map << 4 | u64::from(state));
         self.maps_of_bytes.write(0, &Vec::from_iter(machine.next.iter().map(pack)))?;
-        let steps = (0..16).flat_map(|state| (0..=255).map(move |byte| machine.step(state, byte)));
-        self.steps.write(0, &Vec::from_iter(steps.map(|step| step.next << LABEL_BITS | step.label)))
+        self.steps.write(0, &machine.packed_steps())
     }
 
     /// Queues a scan of the first `length` bytes of `text`, which has [`Feed::PADDING`] more.
@@ -73,15 +79,26 @@ impl Scanner {
             chain: self.chain.reset(tiles)?,
             marks: self.marks.pointer(),
             count: self.count.pointer(),
+            label_counts: self.label_counts.pointer(),
             length: length as u32,
             start_state: start_state.into(),
         };
+        self.last = arguments;
         // SAFETY: the text was checked above, and `new` sized the rest for the capacity.
         unsafe {
             self.map_runs.launch(tiles, &arguments)?;
             self.start_tiles.launch(1, &arguments)?;
             self.emit_marks.launch(tiles, &arguments)
         }
+    }
+
+    /// How many of the last scan's emissions have each label.
+    pub fn count_labels(&mut self) -> Result<Vec<u32>> {
+        let blocks = self.last.length.div_ceil(4 * TILE_BYTES) as usize;
+        self.label_counts.zero(0..1 << LABEL_BITS)?;
+        // SAFETY: it reads only the marks and their count, and with no scan there are no blocks.
+        unsafe { self.count_labels.launch(blocks, &self.last)? };
+        self.label_counts.to_vec(0..1 << LABEL_BITS)
     }
 
     /// The last scan's emissions in order, each as its offset above a 4-bit label, and their count.

@@ -33,6 +33,8 @@ pub struct MachineArguments {
     /// Room for a mark per byte.
     pub marks: gpu::Pointer<u32>,
     pub count: gpu::Pointer<u32>,
+    /// A zero for each label.
+    pub label_counts: gpu::Pointer<u32>,
     pub length: u32,
     pub start_state: u32,
 }

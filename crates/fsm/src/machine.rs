@@ -50,6 +50,13 @@ impl Machine {
         Step { next: self.next[byte][state], label: self.labels[byte][state] }
     }
 
+    /// For each of 16 states and each byte, the next state shifted left over the label.
+    pub fn packed_steps(&self) -> Vec<u8> {
+        let steps =
+            (0..STATES as u8).flat_map(|state| (0..=255).map(move |byte| self.step(state, byte)));
+        steps.map(|step| step.next << LABEL_BITS | step.label).collect()
+    }
+
     /// Runs over `text`, passes each emission's offset and label to `emit`, and gives the end state.
     #[inline]
     pub fn run(&self, mut state: u8, text: &[u8], mut emit: impl FnMut(usize, u8)) -> u8 {

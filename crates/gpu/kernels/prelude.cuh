@@ -23,6 +23,12 @@ using i64 = long long;
 #define ROLLED _Pragma("unroll 1")
 // Stands in the body of every loop that waits for another thread.
 DEVICE void pause() { __nanosleep(20); }
+// As __byte_perm, but a selector from 8 on gives the sign of its byte in all eight bits.
+DEVICE u32 permute_or_sign(u32 low, u32 high, u32 selectors) {
+    u32 picked;
+    asm("prmt.b32 %0, %1, %2, %3;" : "=r"(picked) : "r"(low), "r"(high), "r"(selectors));
+    return picked;
+}
 #endif
 
 constexpr u32 WARP = 32;

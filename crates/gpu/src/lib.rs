@@ -12,6 +12,7 @@ mod driver;
 mod feed;
 mod layout;
 mod pace;
+mod pinned;
 pub mod primitives;
 mod ring;
 
@@ -21,6 +22,7 @@ pub use device::{Device, Event, Kernel};
 pub use driver::survey;
 pub use feed::{Batch, Feed};
 pub use pace::{Pace, Reading};
+pub use pinned::Pinned;
 pub use ring::{Lane, Ring};
 
 /// Why a GPU could not do what was asked.

@@ -4,7 +4,6 @@
 // which works out its hard number or words its error, so errors are the same on every device.
 #include "groupby/kernels/keys.cuh"
 #include "groupby/kernels/totals.cuh"
-#include "table/kernels/evaluate.cuh"
 
 namespace {
 
@@ -26,9 +25,9 @@ struct Values {
 // `noted` has a bit for each of the first values that this thread has reported as fractional.
 DEVICE Verdict check_row(const AggregateArguments& job, const Record& record, Values& values,
                          u32& noted) {
-    if (record.is_comment()) return SKIP;
-    if ((record.cells > 1 || job.table.columns > 1) && record.all_cells_empty()) {
-        if (record.cells > 1) atomicAdd(&job.store.counts->blank_rows, 1ull);
+    bool counted = false;
+    if (record.is_blank(counted)) {
+        if (counted) atomicAdd(&job.store.counts->blank_rows, 1ull);
         return SKIP;
     }
     if (record.cells != job.table.columns) return DEFER;
@@ -85,9 +84,17 @@ DEVICE void add_row(const Cache& cache, const Record& record, const Values& valu
     }
 }
 
-}  // namespace
+DEVICE bool has_good_keys(const AggregateArguments& job, const Record& record, Spare& spare) {
+    ROLLED
+    for (u32 key = 0; key < job.key_count; key++) {
+        if (text_of(record, job.key_programs[key], TYPE_TEXT, spare).kind > KIND_MISSING)
+            return false;
+    }
+    return true;
+}
 
-KERNEL(aggregate_rows, AggregateArguments, BLOCK_THREADS, RESIDENT_BLOCKS) {
+template <bool COMPUTED_KEYS>
+DEVICE void aggregate(const AggregateArguments& arguments) {
     __shared__ u32 cached_groups[CACHE_WORDS];
     __shared__ u32 cached_terms[CACHED_TERMS * CACHED_TERM_WORDS];
     Cache cache = {arguments, cached_groups, cached_terms};
@@ -109,9 +116,13 @@ KERNEL(aggregate_rows, AggregateArguments, BLOCK_THREADS, RESIDENT_BLOCKS) {
         Values values;
         Verdict verdict =
             first + lane() < records ? check_row(arguments, record, values, noted) : SKIP;
+        Spare spare;
+        if (COMPUTED_KEYS && verdict == TAKE && !has_good_keys(arguments, record, spare))
+            verdict = DEFER;
         // The lanes part in each step's loops, and are brought together for the next.
         __syncwarp();
-        u32 group = verdict == TAKE ? Key(arguments, record).find_group(full) : NO_GROUP;
+        u32 group = verdict == TAKE ? Key<COMPUTED_KEYS>(arguments, record, &spare).find_group(full)
+                                    : NO_GROUP;
         __syncwarp();
         if (group != NO_GROUP) {
             add_row(cache, record, values, group, full);
@@ -124,6 +135,15 @@ KERNEL(aggregate_rows, AggregateArguments, BLOCK_THREADS, RESIDENT_BLOCKS) {
     if (full) store_fresh(&counts->stopped, 1u);
     if (lane() == 0) arguments.cursors[own_warp] = first;
     cache.write_back();
+}
+
+}  // namespace
+
+KERNEL(aggregate_rows, AggregateArguments, BLOCK_THREADS, RESIDENT_BLOCKS) {
+    aggregate<false>(arguments);
+}
+KERNEL(aggregate_by_expressions, AggregateArguments, BLOCK_THREADS, RESIDENT_BLOCKS) {
+    aggregate<true>(arguments);
 }
 
 // Fills an empty index with the store's entries.

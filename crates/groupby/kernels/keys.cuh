@@ -1,7 +1,7 @@
 // Finds a row's group, or makes it. `src/key.rs` must agree.
 #pragma once
 #include "groupby/kernels/layout.h"
-#include "table/kernels/rows.cuh"
+#include "table/kernels/evaluate.cuh"
 
 // In place of an entry's number: the row is not one that the GPU can take.
 constexpr u32 NO_GROUP = 0xFFFFFFFF;
@@ -15,23 +15,6 @@ DEVICE u64 hash_of(const Store& store, u64 first_word, u64 second_word) {
     return fold(first_word ^ store.seeds[0], second_word ^ store.seeds[1]);
 }
 
-OUTLINED bool is_utf8(Text text) {
-    ROLLED
-    for (u32 at = 0; at < text.length;) {
-        u32 first = text.bytes[at++];
-        if (first < 0x80) continue;
-        u32 more = first >= 0xF0 ? 3 : first >= 0xE0 ? 2 : 1, code = first & 0x3F >> more;
-        if (first < 0xC2 || first > 0xF4 || at + more > text.length) return false;
-        u32 least = more == 3 ? 0x10000 : more == 2 ? 0x800 : 0x80;
-        for (; more; more--, at++) {
-            if (text.bytes[at] >> 6 != 2) return false;
-            code = code << 6 | (text.bytes[at] & 0x3F);
-        }
-        if (code < least || code > 0x10FFFF || code - 0xD800 < 0x800) return false;
-    }
-    return true;
-}
-
 // A cell's word that starts at byte `at`, which is at most its length.
 DEVICE u64 key_word(Text text, u32 at) {
     u64 word = text.word(at);
@@ -39,11 +22,20 @@ DEVICE u64 key_word(Text text, u32 at) {
     return bits < 64 ? (word & ((1ull << bits) - 1)) | CELL_CLOSE << bits : word;
 }
 
+// Unless some keys are COMPUTED, all are cells, and there is no spare.
+template <bool COMPUTED>
 struct Key {
     const AggregateArguments& job;
     const Record& record;
+    Spare* spare;
     u64 first = 0, second = 0, hash = 0;
     u32 words = 0;
+
+    DEVICE Text text_of_key(u32 key) const {
+        if (!COMPUTED || job.key_slots[key] != NO_SLOT) return record.cell(job.key_slots[key]);
+        Value value = computed_text(record, job.key_programs[key], TYPE_TEXT, *spare);
+        return value.length ? value.text() : Text{spare->bytes(), 0};
+    }
 
     // Visits the words after the first two.
     template <class Visit>
@@ -51,7 +43,7 @@ struct Key {
         u32 number = 0;
         ROLLED
         for (u32 key = 0; key < job.key_count; key++) {
-            Text text = record.cell(job.key_slots[key]);
+            Text text = text_of_key(key);
             ROLLED
             for (u32 at = number < 2 ? 16 - 8 * number : 0; at <= text.length; at += 8) {
                 visit(number + at / 8, key_word(text, at));
@@ -60,10 +52,11 @@ struct Key {
         }
     }
 
-    DEVICE Key(const AggregateArguments& job, const Record& record) : job(job), record(record) {
+    DEVICE Key(const AggregateArguments& job, const Record& record, Spare* spare)
+        : job(job), record(record), spare(spare) {
         ROLLED
         for (u32 key = 0; key < job.key_count; key++) {
-            Text text = record.cell(job.key_slots[key]);
+            Text text = text_of_key(key);
             if (key == 0) first = key_word(text, 0);
             u32 at = 8 - 8 * words;
             if (words < 2 && at <= text.length) second = key_word(text, at);
@@ -94,7 +87,7 @@ struct Key {
     DEVICE bool prepare(u64& place, bool& full) const {
         ROLLED
         for (u32 key = 0; key < job.key_count; key++) {
-            if (!is_utf8(record.cell(job.key_slots[key]))) return false;
+            if (!is_utf8(text_of_key(key))) return false;
         }
         if (words <= 2) return true;
         const Store& store = job.store;

@@ -106,7 +106,9 @@ struct Store {
 struct AggregateArguments {
     Table table;
     Store store;
+    // For each key, its slot, or NO_SLOT if it is computed, and its program.
     const u32* key_slots;
+    const Span* key_programs;
     const Argument* values;
     const Measure* measures;
     // For each argument, whether it has been anything but an integer.

@@ -2,13 +2,13 @@
 //! argument, the keys, each measure. The groups are its own, and go to the shards when they outgrow
 //! the cache.
 
-use table::cpu::{Block, CellBuffer, Evaluator, Splitter, UNPARSED, parse_short_decimals};
+use table::cpu::{Block, CellBuffer, Evaluator, LeftOut, UNPARSED, Walker, parse_short_decimals};
 use table::input::{Cause, Fault, Shape};
-use table::layout::{KIND_BAD, PUSH_NUMBER, Span};
+use table::job::Tuning;
+use table::layout::{KIND_BAD, PUSH_NUMBER};
 use table::{Number, Text};
 
 use crate::groups::Groups;
-use crate::job::Tuning;
 use crate::layout::{GREATEST, LEAST, Measure, ROWS_WORD, SUM, SUM_WORDS};
 use crate::lookup::Lookup;
 use crate::plan::Plan;
@@ -28,8 +28,7 @@ pub struct Tally {
     pub seen: Vec<u32>,
     /// For each argument, whether it was ever anything but an integer.
     pub fractional: Vec<u32>,
-    pub blank_rows: u64,
-    pub bad_rows: u64,
+    pub left_out: LeftOut,
 }
 
 impl Tally {
@@ -44,8 +43,7 @@ impl Tally {
         flags
             .zip(other.seen.iter().chain(&other.fractional))
             .for_each(|(own, other)| *own |= other);
-        self.blank_rows += other.blank_rows;
-        self.bad_rows += other.bad_rows;
+        self.left_out += other.left_out;
     }
 }
 
@@ -71,7 +69,7 @@ impl Values {
 pub struct Aggregator<'a> {
     shards: &'a Shards<'a>,
     flush_bytes: usize,
-    splitter: Splitter,
+    walker: Walker,
     steps: Steps<'a>,
 }
 
@@ -85,7 +83,7 @@ struct Steps<'a> {
     values: Vec<Values>,
     /// For each row, the first word of its entry.
     starts: Vec<u32>,
-    bad: Vec<(usize, u32)>,
+    bad: Vec<(usize, Number)>,
     spare: Vec<u64>,
     lookup: Lookup,
     /// How many rows went into the groups.
@@ -110,38 +108,44 @@ impl<'a> Aggregator<'a> {
             rows: 0,
             unsearched: 0,
         };
-        let splitter = Splitter::new(tuning.vectors, tuning.block_bytes, tuning.shortcuts);
-        Self { shards, flush_bytes: tuning.thread_table_bytes, splitter, steps }
+        let walker = Walker::new(tuning.vectors, tuning.block_bytes, tuning.shortcuts);
+        Self { shards, flush_bytes: tuning.thread_table_bytes, walker, steps }
     }
 
     /// Aggregates whole records, and stops at the first bad one unless those are skipped.
     pub fn add(&mut self, text: Text<'_>, shape: &Shape) -> Result<(), Fault> {
-        let plan = self.steps.plan;
-        let mut start = 0;
-        while start < text.bytes().len() {
-            let mut block = self.splitter.split((text, start), shape, plan.programs.nulls());
+        let Self { shards, flush_bytes, walker, steps } = self;
+        let plan = steps.plan;
+        walker.walk((text, shape), &plan.programs, plan.skip_bad, &mut |block| {
             block.vectors.run(
                 #[inline(always)]
-                || self.steps.add_block(&mut block),
+                || steps.add_block(block),
             );
-            start = block.end;
-            self.steps.tally.blank_rows += block.blank_rows;
-            let mut faults = block.faults();
-            self.steps.tally.bad_rows += faults.len() as u64;
-            if let Some(fault) = faults.next().filter(|_| !plan.skip_bad) {
-                return Err(fault);
+            if steps.groups.bytes() > *flush_bytes {
+                steps.flush(shards);
             }
-            drop(faults);
-            if self.steps.groups.bytes() > self.flush_bytes {
-                self.flush();
-            }
-        }
-        Ok(())
+            true
+        })
     }
 
     /// Moves the groups to the shards.
     pub fn flush(&mut self) {
-        let Steps { groups, rows, unsearched, .. } = &mut self.steps;
+        self.steps.flush(self.shards);
+    }
+
+    pub fn finish(mut self) -> Tally {
+        self.flush();
+        Tally {
+            seen: self.steps.evaluator.seen,
+            left_out: self.walker.left_out,
+            ..self.steps.tally
+        }
+    }
+}
+
+impl Steps<'_> {
+    fn flush(&mut self, shards: &Shards<'_>) {
+        let Self { groups, rows, unsearched, .. } = self;
         if groups.count() == 0 {
             return;
         }
@@ -149,32 +153,38 @@ impl<'a> Aggregator<'a> {
             0 if 2 * *rows < 3 * groups.count() => UNSEARCHED_FILLS,
             left => left.saturating_sub(1),
         };
-        self.shards.absorb(groups.entries());
+        shards.absorb(groups.entries());
         groups.clear();
         *rows = 0;
     }
 
-    pub fn finish(mut self) -> Tally {
-        self.flush();
-        Tally { seen: self.steps.evaluator.seen, ..self.steps.tally }
-    }
-}
-
-impl Steps<'_> {
     #[inline(always)]
     fn add_block(&mut self, block: &mut Block<'_>) {
-        if self.plan.filter.length > 0 {
-            self.filter(self.plan.filter, block);
+        self.evaluator.filter(&self.plan.programs, self.plan.filter, block);
+        if !self.plan.text_extremes.is_empty() {
+            self.drop_bad_texts(block);
         }
         self.bad.clear();
         for index in 0..self.values.len() {
             self.evaluate(index, block);
         }
-        self.bad.iter().for_each(|&(row, slot)| block.report(row, slot, Cause::NotNumber));
-        let table = (&mut self.groups, self.unsearched == 0);
-        self.lookup.find_groups((self.plan, block), table, &mut self.starts);
+        self.bad.iter().for_each(|&(row, value)| block.report_if_bad(row, value));
+        let (table, reported) = ((&mut self.groups, self.unsearched == 0), self.bad.len());
+        self.lookup.find_groups(
+            (self.plan, block),
+            table,
+            (&mut self.evaluator, &mut self.bad),
+            &mut self.starts,
+        );
+        self.bad[reported..].iter().for_each(|&(row, value)| block.report_if_bad(row, value));
         self.rows += block.len();
         self.bad.iter().for_each(|&(row, _)| self.starts[row] = 0);
+        for (extreme, &(program, part)) in self.plan.text_extremes.iter().enumerate() {
+            self.evaluator.run(&self.plan.programs, program, block);
+            for (text, start) in self.evaluator.texts().zip(&self.starts) {
+                self.groups.reach_text(start / self.plan.stride as u32, (extreme, part), text);
+            }
+        }
 
         let mut rows_counted = false;
         for (index, measure) in (0..).zip(&self.plan.measures) {
@@ -194,14 +204,18 @@ impl Steps<'_> {
         }
     }
 
-    fn filter(&mut self, program: Span, block: &mut Block<'_>) {
-        let verdicts = self.evaluator.run(&self.plan.programs, program, block);
-        for (row, verdict) in
-            verdicts.iter().enumerate().filter(|(_, value)| value.kind == KIND_BAD)
-        {
-            block.report(row, verdict.bits as u32, Cause::NotNumber);
+    /// Takes out the rows that an extreme of text would refuse.
+    fn drop_bad_texts(&mut self, block: &mut Block<'_>) {
+        let programs = &self.plan.programs;
+        for &(program, _) in &self.plan.text_extremes {
+            block.report_bad(self.evaluator.run(programs, program, block));
+            for (row, _) in
+                self.evaluator.texts().enumerate().filter(|(_, text)| str::from_utf8(text).is_err())
+            {
+                block.report(row, programs.first_slot(program), Cause::NotUtf8);
+            }
         }
-        block.retain(verdicts.iter().map(|verdict| verdict.is_true()));
+        block.drop_bad_rows(true);
     }
 
     #[inline(always)]
@@ -217,7 +231,7 @@ impl Steps<'_> {
                 away.resize(away.len().max(block.len()), Number::MISSING);
                 away[row] = number;
                 if number.kind == KIND_BAD {
-                    self.bad.push((row, number.bits as u32));
+                    self.bad.push((row, number));
                 }
                 AWAY
             })
@@ -231,7 +245,10 @@ impl Steps<'_> {
                     for (row, digits) in
                         digits.iter_mut().enumerate().filter(|(_, d)| **d == UNPARSED)
                     {
-                        *digits = settle(row, Evaluator::number(cells.get(row), only.slot));
+                        *digits = settle(
+                            row,
+                            Evaluator::number(cells.get(row), cells.notation(), only.slot),
+                        );
                         settled += 1;
                     }
                 }

@@ -6,7 +6,7 @@
 use std::num::NonZero;
 
 use crate::key::{self, Hasher, Inline, SCRAP};
-use crate::layout::{LONG_KEY, Term};
+use crate::layout::{LEAST, LONG_KEY, Term};
 use crate::plan::Plan;
 
 /// A sparse index spends this many slots on each group, so that few keys collide, up to this size.
@@ -23,6 +23,8 @@ pub struct Entries<'a> {
     pub arena: &'a [u64],
     /// In any order. Those of other entries are passed over.
     pub terms: &'a [Term],
+    /// The extremes of text, if there are any: so many for each entry in turn.
+    pub texts: &'a [Vec<u8>],
 }
 
 #[derive(Debug)]
@@ -42,6 +44,10 @@ pub struct Groups {
     /// For each entry and measure, one more than the index of its first term. It grows on demand.
     heads: Vec<u32>,
     terms: Vec<Term>,
+    /// For each entry, scrap too, and each extreme of text, that text. It grows on demand.
+    texts: Vec<Vec<u8>>,
+    text_extremes: usize,
+    text_bytes: usize,
 }
 
 /// Asks for the cache line of `item`.
@@ -79,6 +85,9 @@ impl Groups {
             arena: Vec::new(),
             heads: Vec::new(),
             terms: Vec::new(),
+            texts: Vec::new(),
+            text_extremes: plan.text_extremes.len(),
+            text_bytes: 0,
         }
     }
 
@@ -89,7 +98,10 @@ impl Groups {
 
     /// How many bytes its groups take.
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.entries[..]) + size_of_val(&self.arena[..]) + size_of_val(&self.terms[..])
+        size_of_val(&self.entries[..])
+            + size_of_val(&self.arena[..])
+            + size_of_val(&self.terms[..])
+            + self.text_bytes
     }
 
     pub fn clear(&mut self) {
@@ -101,6 +113,8 @@ impl Groups {
         self.arena.clear();
         self.heads.clear();
         self.terms.clear();
+        self.texts.clear();
+        self.text_bytes = 0;
     }
 
     pub fn entries(&self) -> Entries<'_> {
@@ -109,6 +123,7 @@ impl Groups {
             first: 1,
             arena: &self.arena,
             terms: &self.terms,
+            texts: self.texts.get(self.text_extremes..).unwrap_or_default(),
         }
     }
 
@@ -269,6 +284,22 @@ impl Groups {
         self.terms.push(Term { limbs, entry: group, measure, tag, next: self.heads[head] });
         self.heads[head] =
             u32::try_from(self.terms.len()).expect("fewer than 2^32 terms in a shard");
+    }
+
+    /// Takes a text into one of a group's extremes, which is of this part. Empty text is missing.
+    #[inline]
+    pub fn reach_text(&mut self, group: u32, (extreme, part): (usize, u32), text: &[u8]) {
+        self.texts
+            .resize_with(self.texts.len().max((self.count + 1) * self.text_extremes), Vec::new);
+        let held = &mut self.texts[group as usize * self.text_extremes + extreme];
+        if !text.is_empty() && (held.is_empty() || (text < &held[..]) == (part == LEAST)) {
+            self.text_bytes += text.len().saturating_sub(held.capacity());
+            text.clone_into(held);
+        }
+    }
+
+    pub fn text(&self, group: u32, extreme: usize) -> &[u8] {
+        self.texts.get(group as usize * self.text_extremes + extreme).map_or(&[], Vec::as_slice)
     }
 
     pub fn terms(&self, group: u32, measure: usize) -> impl Iterator<Item = &Term> {

@@ -121,7 +121,9 @@ pub struct Store {
 pub struct AggregateArguments {
     pub table: Table,
     pub store: Store,
+    /// For each key, its slot, or NO_SLOT if it is computed, and its program.
     pub key_slots: gpu::Pointer<u32>,
+    pub key_programs: gpu::Pointer<Span>,
     pub values: gpu::Pointer<Argument>,
     pub measures: gpu::Pointer<Measure>,
     /// For each argument, whether it has been anything but an integer.

@@ -21,5 +21,5 @@ mod totals;
 
 pub use crate::gpu::time_resident;
 pub use answer::Answer;
-pub use job::{Job, Opener, Report, Target, Tuning, run};
+pub use job::run;
 pub use plan::Query;

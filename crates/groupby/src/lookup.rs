@@ -3,8 +3,10 @@
 //! Most rows have a short key that is in its first slot, which takes no branch to see. The rest
 //! have their keys built and their slots fetched together, and are then looked up one by one.
 
-use table::cpu::{Block, CellBuffer, Cells};
+use table::Number;
+use table::cpu::{Block, CellBuffer, Cells, Evaluator};
 use table::input::Cause;
+use table::layout::KIND_BAD;
 
 use crate::groups::Groups;
 use crate::key;
@@ -30,19 +32,28 @@ pub struct Lookup {
 
 impl Lookup {
     /// Writes to `starts` the first word of each row's entry, or 0 if its key is bad. Unless the
-    /// table is `searched`, every row gets a new entry.
+    /// table is `searched`, every row gets a new entry. Cells that a key's program refuses go to `bad`.
     #[inline(always)]
     pub fn find_groups(
         &mut self,
         (plan, block): (&Plan, &mut Block<'_>),
         (groups, searched): (&mut Groups, bool),
+        (evaluator, bad): (&mut Evaluator, &mut Vec<(usize, Number)>),
         starts: &mut Vec<u32>,
     ) {
         let Self { cells, misses, words } = self;
         cells.resize_with(plan.keys.len(), CellBuffer::default);
         let mut columns = Vec::with_capacity(plan.keys.len());
-        for (&slot, buffer) in plan.keys.iter().zip(cells) {
-            columns.push(block.cells(slot, buffer));
+        for (&key, buffer) in plan.keys.iter().zip(cells) {
+            columns.push(match plan.programs.plain_slot(key) {
+                Some(slot) => block.cells(slot, buffer),
+                None => {
+                    let values =
+                        evaluator.run(&plan.programs, key, block).iter().copied().enumerate();
+                    bad.extend(values.filter(|(_, value)| value.kind == KIND_BAD));
+                    buffer.hold(evaluator.texts())
+                }
+            });
         }
         starts.resize(block.len(), 0);
         match columns[..] {
@@ -84,7 +95,11 @@ impl Lookup {
                     None if searched => groups.insert(hash, key),
                     None => groups.append(hash, key),
                     Some(column) => {
-                        block.report(row, plan.keys[column], Cause::NotUtf8);
+                        block.report(
+                            row,
+                            plan.programs.first_slot(plan.keys[column]),
+                            Cause::NotUtf8,
+                        );
                         0
                     }
                 },

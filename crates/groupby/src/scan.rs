@@ -4,24 +4,21 @@
 
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
-use gpu::{Batch, Device, Feed, Pace, Reading, Ring};
+use gpu::{Batch, Device, Feed, Ring};
 use parking_lot::Mutex;
 use rayon::ThreadPool;
 use table::Text;
 use table::input::{Chunk, Failure, Fault, Place, Source, Taken};
+use table::job::{Job, Monitor, Opener, Report};
 
 use crate::cpu::{Aggregator, Tally};
 use crate::gpu::{Engine, batch_bytes};
-use crate::job::{Job, Opener, Report, Target};
 use crate::plan::Plan;
 use crate::shards::Shards;
 
-/// How often progress is reported and the pace is read.
-const TICK: Duration = Duration::from_millis(1);
 /// More deferred records than this in a chunk are fetched by fetching the chunk.
 const FETCHED_SINGLY: usize = 16;
 
@@ -42,68 +39,36 @@ pub enum Stop {
     GpuLost(gpu::Error),
 }
 
-struct Monitor {
-    next_tick: Instant,
-    /// Present until the GPU has been woken.
-    pace: Option<Pace>,
-}
-
 pub struct Scan<'a> {
     job: &'a Job<'a>,
-    target: Target<'a>,
     plan: &'a Plan,
     source: &'a Source,
     shards: &'a Shards<'a>,
     pool: &'a ThreadPool,
-    began: Instant,
     station: OnceLock<Station>,
-    monitor: Mutex<Monitor>,
-    cpu_bytes: AtomicU64,
-    gpu_bytes: AtomicU64,
-    computing_nanoseconds: AtomicU64,
+    monitor: Monitor<'a>,
     tally: Mutex<Tally>,
-    report: Mutex<Report>,
     failure: Mutex<Option<Failure>>,
     lost: OnceLock<gpu::Error>,
 }
 
 impl<'a> Scan<'a> {
     pub fn new(
-        (job, target): (&'a Job<'a>, Target<'a>),
+        job: &'a Job<'a>,
         plan: &'a Plan,
         source: &'a Source,
         (shards, pool): (&'a Shards<'a>, &'a ThreadPool),
     ) -> Self {
-        let pace = match target {
-            Target::Auto { warm, .. } => {
-                Some(Pace::new(source.size(), pool.current_num_threads(), warm))
-            }
-            _ => None,
-        };
-        Self {
-            job,
-            target,
-            plan,
-            source,
-            shards,
-            pool,
-            began: Instant::now(),
-            station: OnceLock::new(),
-            monitor: Monitor { next_tick: Instant::now(), pace }.into(),
-            cpu_bytes: 0.into(),
-            gpu_bytes: 0.into(),
-            computing_nanoseconds: 0.into(),
-            tally: Tally::new(plan).into(),
-            report: Mutex::default(),
-            failure: None.into(),
-            lost: OnceLock::new(),
-        }
+        let (monitor, tally) =
+            (Monitor::new(job, source.size(), plan.programs.cpu_only), Tally::new(plan).into());
+        let (station, failure, lost) = Default::default();
+        Self { job, plan, source, shards, pool, station, monitor, tally, failure, lost }
     }
 
     /// Aggregates all input into the shards. The station is handed back so that freeing it need
     /// not delay the answer.
     pub fn run(self) -> Result<(Tally, Report, Option<Station>), Stop> {
-        if let Target::Gpu(open) = self.target {
+        if let Some(open) = self.monitor.gpu_at_start().map_err(Stop::NoGpu)? {
             self.start_gpu(open).map_err(Stop::NoGpu)?;
         }
         thread::scope(|scope| {
@@ -113,7 +78,9 @@ impl<'a> Scan<'a> {
             self.work(scope);
         });
         if let Some(station) = self.station.get().filter(|_| self.lost.get().is_none()) {
-            self.finish_gpu(station).unwrap_or_else(|error| self.lose(error));
+            self.monitor
+                .phase("fetch the groups", || self.finish_gpu(station))
+                .unwrap_or_else(|error| self.lose(error));
         }
         if let Some(error) = self.lost.into_inner() {
             return Err(Stop::GpuLost(error));
@@ -121,45 +88,31 @@ impl<'a> Scan<'a> {
         if let Some(failure) = self.failure.into_inner() {
             return Err(Stop::Input(failure));
         }
-        let (cpu_bytes, gpu_bytes) = (self.cpu_bytes.into_inner(), self.gpu_bytes.into_inner());
-        let report = Report { cpu_bytes, gpu_bytes, ..self.report.into_inner() };
-        Ok((self.tally.into_inner(), report, self.station.into_inner()))
-    }
-
-    fn phase(&self, name: &'static str, since: Instant) {
-        self.report.lock().phases.push((name, since.elapsed()));
+        Ok((self.tally.into_inner(), self.monitor.finish(), self.station.into_inner()))
     }
 
     fn start_gpu(&self, open: Opener<'_>) -> gpu::Result<()> {
-        let (tuning, began) = (&self.job.tuning, Instant::now());
-        let (lanes, slot) =
-            (self.pool.current_num_threads(), tuning.gpu_chunk_bytes + Source::SLOT_EXTRA);
-        let (device, ring) = thread::scope(|scope| {
-            let ring = scope.spawn(|| Ring::new(lanes, slot));
-            (open(), ring.join().expect("mapping memory does not panic"))
-        });
-        let device = device?.with_budget(self.job.gpu_memory.unwrap_or(usize::MAX));
-        self.phase("open the GPU", began);
-        let began = Instant::now();
-        let batch = batch_bytes(device.room()?, tuning)?;
-        let feed = Feed::new(&device, batch)?;
-        let engine = Engine::new(&device, self.plan, batch, tuning)?.into();
-        let station = Station { engine, feed, ring: ring?.pin(&device)?, device };
-        self.phase("set the GPU up", began);
-        self.station.get_or_init(|| station);
-        Ok(())
+        let (tuning, threads) = (&self.job.tuning, self.pool.current_num_threads());
+        let (device, ring) =
+            self.monitor.phase("open the GPU", || self.job.open_gpu(open, threads))?;
+        self.monitor.phase("set the GPU up", || {
+            let batch = batch_bytes(device.room()?, tuning);
+            let feed = Feed::new(&device, batch)?;
+            let engine = Engine::new(&device, self.plan, batch, tuning)?.into();
+            self.station.get_or_init(|| Station { engine, feed, ring, device });
+            Ok(())
+        })
     }
 
     fn finish_gpu(&self, station: &Station) -> gpu::Result<()> {
-        let (began, mut cpu) = (Instant::now(), self.aggregator());
+        let mut cpu = self.aggregator();
         station.feed.flush(|batch| self.run_batch(station, batch, &mut cpu))?;
         let mut engine = station.engine.lock();
         if self.failure.lock().is_none() {
             self.tally.lock().merge(&engine.finish(self.shards, self.pool)?);
             self.tally.lock().merge(&cpu.finish());
         }
-        self.phase("fetch the groups", began);
-        let mut report = self.report.lock();
+        let mut report = self.monitor.report();
         report.gpu = Some(station.device.info().name.clone());
         (report.gpu_memory, report.spills) = (station.device.peak(), engine.spills);
         Ok(())
@@ -184,16 +137,15 @@ impl<'a> Scan<'a> {
         let mut slot = vec![0; self.job.tuning.cpu_chunk_bytes + Source::SLOT_EXTRA];
         while self.station.get().is_none() {
             let Some(taken) = self.source.take(&mut slot, &mut spare) else { break };
-            let began = Instant::now();
-            self.cpu_bytes.fetch_add(taken.bytes as u64, Relaxed);
+            let (began, bytes) = (Instant::now(), taken.bytes);
             if let Some(chunk) = self.unpack(taken) {
                 self.add_on_cpu(&chunk, &mut cpu);
             }
-            self.computing_nanoseconds.fetch_add(began.elapsed().as_nanos() as u64, Relaxed);
-            if let Some(open) = self.tick() {
+            self.monitor.count_on_cpu(bytes, began.elapsed());
+            if let Some(open) = self.monitor.tick() {
                 scope.spawn(move || {
                     let fault = self.start_gpu(open).err();
-                    self.report.lock().gpu_fault = fault;
+                    self.monitor.report().gpu_fault = fault;
                 });
             }
         }
@@ -216,24 +168,6 @@ impl<'a> Scan<'a> {
         }
     }
 
-    /// Reports progress if it is time, and gives the way to open the GPU if it should be woken.
-    fn tick(&self) -> Option<Opener<'a>> {
-        let now = Instant::now();
-        let mut monitor = self.monitor.try_lock().filter(|monitor| now >= monitor.next_tick)?;
-        monitor.next_tick = now + TICK;
-        let bytes = self.cpu_bytes.load(Relaxed) + self.gpu_bytes.load(Relaxed);
-        if let Some(progress) = self.job.progress {
-            progress(bytes, self.source.size());
-        }
-        let elapsed = (now - self.began).as_secs_f64();
-        let computing = self.computing_nanoseconds.load(Relaxed) as f64 / 1e9;
-        let wake = self.job.tuning.wake_at_once;
-        monitor
-            .pace
-            .take_if(|pace| wake || pace.wants_gpu(Reading { elapsed, bytes, computing }))?;
-        self.target.opener()
-    }
-
     fn feed(
         &self,
         station: &Station,
@@ -248,8 +182,10 @@ impl<'a> Scan<'a> {
             };
             let fits =
                 taken.chunk.as_ref().is_none_or(|chunk| chunk.text.bytes().len() <= capacity);
-            if fits { &self.gpu_bytes } else { &self.cpu_bytes }
-                .fetch_add(taken.bytes as u64, Relaxed);
+            match fits {
+                true => self.monitor.count_on_gpu(taken.bytes),
+                false => self.monitor.count_on_cpu(taken.bytes, Duration::ZERO),
+            }
             match self.unpack(taken) {
                 Some(Chunk { text, place }) if fits => {
                     let alike = |a: &Place, b: &Place| a.part.shape == b.part.shape;
@@ -260,7 +196,7 @@ impl<'a> Scan<'a> {
                 Some(chunk) => self.add_on_cpu(&chunk, cpu),
                 None => {}
             }
-            self.tick();
+            self.monitor.tick();
             Ok(true)
         };
         let mut lane = station.ring.lane()?;
@@ -283,7 +219,7 @@ impl<'a> Scan<'a> {
         // A failed launch leaves the store in any state, so no other may follow it.
         let deferred = deferred.inspect_err(|error| self.lose(error.clone()))?;
         drop(engine);
-        self.report.lock().deferred_rows += deferred.len() as u64;
+        self.monitor.report().deferred_rows += deferred.len() as u64;
         for (chunk, place) in &batch.chunks {
             let [from, to] =
                 [chunk.start, chunk.end].map(|at| deferred.partition_point(|r| r.start < at));

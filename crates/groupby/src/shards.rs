@@ -48,8 +48,8 @@ impl<'a> Shards<'a> {
     }
 
     /// Merges entries in. Those with no rows are left out.
-    pub fn absorb(&self, Entries { words, first, arena, terms }: Entries<'_>) {
-        let Plan { stride, hasher, merges, .. } = self.plan;
+    pub fn absorb(&self, Entries { words, first, arena, terms, texts }: Entries<'_>) {
+        let Plan { stride, hasher, merges, text_extremes, .. } = self.plan;
         let entry = |index: usize| &words[index * stride..][..*stride];
         let hashes = Vec::from_iter(words.chunks_exact(*stride).map(|entry| hasher.entry(entry)));
         let hash_of =
@@ -82,6 +82,11 @@ impl<'a> Shards<'a> {
                     let group = groups.find(hash, key).unwrap_or_else(|| groups.insert(hash, key));
                     merge_entry(merges, groups.entry_mut(group), other);
                     merged_into[index] = group;
+                    let texts = texts.get(index * text_extremes.len()..).unwrap_or_default();
+                    for (extreme, ((_, part), text)) in text_extremes.iter().zip(texts).enumerate()
+                    {
+                        groups.reach_text(group, (extreme, *part), text);
+                    }
                 }
             }
             for term in terms_by_shard.of(shard).iter().map(|&index| &terms[index as usize]) {

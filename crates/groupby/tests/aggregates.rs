@@ -3,7 +3,7 @@
 mod common;
 
 use common::ask;
-use table::input::ColumnType;
+use table::Kind;
 
 fn column(cells: &str) -> String {
     format!("x\n{}\n", cells.replace(' ', "\n"))
@@ -68,16 +68,16 @@ fn missing_values_are_skipped() {
 #[test]
 fn na_is_missing_only_in_a_column_of_numbers() {
     ask(column("DE NA"), "", "count(x) as n").gives("n\n2\n");
-    let late = column(&format!("{}NA soon", "1 ".repeat(600)));
+    let late = column(&format!("{}NA soon", "1 ".repeat(2100)));
     let case = ask(&late, "", "count(x) as n").with(|case| case.pipes = false);
-    case.gives("n\n602\n");
+    case.gives("n\n2102\n");
     let piped = common::Setup { piped: true, ..common::Setup::on(None) };
     let error = ask(&late, "", "count(x)").run(&piped).unwrap_err();
     assert!(error.ends_with("give --types \"x:text\""), "{error}");
     ask(&late, "", "count(x) as n")
-        .with(|case| case.options.types = vec![("x".into(), ColumnType::Text)])
-        .gives("n\n602\n");
-    ask(late.replace("NA", "2"), "", "count(x) as n").gives("n\n602\n");
+        .with(|case| case.options.types = vec![("x".into(), Kind::Text)])
+        .gives("n\n2102\n");
+    ask(late.replace("NA", "2"), "", "count(x) as n").gives("n\n2102\n");
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn two_columns_compare_as_numbers_unless_either_is_text() {
         .gives("less,same\n1,1\n");
     ask("a,b\n9,10\n07,7\nx,x\n", "", "sum(a < b) as less, sum(a = b) as same")
         .gives("less,same\n1,1\n");
-    ask(format!("a,b\n{}x,y\n", "9,10\n".repeat(600)), "", "sum(a < b) as less")
+    ask(format!("a,b\n{}x,y\n", "9,10\n".repeat(2100)), "", "sum(a < b) as less")
         .with(|case| case.pipes = false)
         .gives("less\n1\n");
 }
@@ -208,7 +208,7 @@ fn a_query_can_have_hundreds_of_aggregates() {
 fn a_faulty_query_says_why() {
     let faulty = |keys: &str, aggregates: &str| ask("k,x\na,1\n", keys, aggregates);
     faulty("k", "x").fails("\"x\" is not a key, so it needs an aggregate");
-    faulty("k", "total(x)").fails("there is no aggregate total()");
+    faulty("k", "total(x)").fails("there is no function or aggregate total()");
     faulty("k", "sum(max(x))").fails("max() cannot be used on single rows");
     faulty("k", "count(distinct x)").fails("cannot read the expression");
     faulty("k", "sum(x) filter (where x > 1)").fails("cannot read the expression");

@@ -53,7 +53,9 @@ fn flags_describe_other_dialects() {
     sum("#\"\nk,x\n#a,\"1\na#,2\n")
         .with(|case| case.options.comment = Some(b'#'))
         .gives("k,s\na#,2\n");
-    sum("Sales\r\n\"\r\nk,x\r\na,1\r\n").with(|case| case.options.skip = 2).gives("k,s\na,1\n");
+    sum("Sales\r\n\"\r\nk,x\r\na,1\r\n")
+        .with(|case| case.options.skip = Some(2))
+        .gives("k,s\na,1\n");
     sum("k,x\n a ,1\n \"a\" ,2\n\" a\",4\n")
         .with(|case| case.options.trim = true)
         .gives("k,s\n a,4\na,3\n");
@@ -168,10 +170,4 @@ fn a_key_can_be_enormous() {
     let key = "long\"\"\n".repeat(30_000);
     ask(format!("k,x\n\"{key}\",1\nb,2\n\"{key}\",4\n"), "k", "sum(x) as s")
         .gives(&format!("k,s\nb,2\n\"{key}\",5\n"));
-}
-
-#[test]
-fn other_kinds_of_file_are_named() {
-    ask(b"PK\x03\x04rest", "", COUNT).fails("1.csv: this is a zip archive or a workbook");
-    ask(b"\xFF\xFEa\0,\0", "", COUNT).fails("1.csv: this is UTF-16 text");
 }

@@ -8,7 +8,7 @@ use common::{Case, Setup, ask};
 use emulator::Emulator;
 use gpu::Device;
 use table::input::{Options, Origin};
-use warpmill_groupby::{Job, Target, Tuning};
+use table::job::{Job, Target, Tuning};
 
 /// Two rows for each of `groups` groups, and the answer.
 fn many_groups(groups: usize) -> (Case, String) {
@@ -82,17 +82,12 @@ fn auto_does_without_a_gpu_and_small_jobs_never_ask_for_one() {
     let run = |open, wake_at_once| {
         let (target, tuning) =
             (Target::Auto { open, warm: false }, Tuning { wake_at_once, ..Tuning::default() });
-        let job = Job {
-            query: &query,
-            style: None,
-            target,
-            threads: 2,
-            gpu_memory: None,
-            progress: None,
-            tuning,
-        };
+        let job = Job { target, threads: 2, gpu_memory: None, progress: None, tuning };
         let input = Origin::Reader("text".into(), Box::new(&b"x\n1\n"[..]));
-        warpmill_groupby::run(&job, vec![input], Options::default()).unwrap().report.clone()
+        warpmill_groupby::run(&job, &query, None, vec![input], Options::default())
+            .unwrap()
+            .report
+            .clone()
     };
     let absent = gpu::Error::Unavailable("none".into());
     let open = || Err(absent.clone());

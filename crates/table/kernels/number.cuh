@@ -113,3 +113,52 @@ DEVICE Number binary(const u64* powers, u32 operation, u32 test, Number left, Nu
     if (operation == DIVIDE) return from_double(a / b);
     return from_double(operation == ADD ? a + b : operation == SUBTRACT ? a - b : a * b);
 }
+
+// Whether the number is an integer that fits, which it then becomes.
+DEVICE bool make_whole(const u64* powers, Number& number) {
+    if (number.kind == KIND_DOUBLE) {
+        double value = __longlong_as_double(number.bits);
+        if (value != floor(value) || value < -0x1p63 || value >= 0x1p63) return false;
+        number = {i64(value), 0};
+    } else if (number.kind) {
+        i64 scale = powers[number.kind];
+        if (number.bits % scale) return false;
+        number = {number.bits / scale, 0};
+    }
+    return true;
+}
+
+DEVICE Number floor_of(const u64* powers, Number number) {
+    if (number.kind < KIND_DOUBLE) {
+        i64 scale = powers[number.kind];
+        return {number.bits / scale - (number.bits % scale < 0), 0};
+    }
+    Number below = from_double(floor(__longlong_as_double(number.bits)));
+    return make_whole(powers, below) ? below : number;
+}
+
+// Rounds the exact value, with ties away from zero. Results near the limits are left to the CPU.
+OUTLINED Number rounded(const u64* powers, Number number, i32 places) {
+    u32 up = greater(places, 0), down = greater(-places, 0);
+    // The size in halves of the last place, rounded down.
+    u64 halves;
+    if (number.kind == KIND_DOUBLE) {
+        u32 biased = u32(number.bits >> 52) & 0x7FF;
+        if (biased > 1085) return number;
+        u64 size = (number.bits & ((1ull << 52) - 1)) | u64(biased > 0) << 52;
+        u64 high = __umul64hi(size, powers[up]), low = size * powers[up];
+        i32 shift = 1074 - i32(greater(biased, 1u));
+        if (shift <= 0 || (shift < 64 && high >> shift)) return {0, KIND_HARD};
+        halves = shift >= 128  ? 0
+                 : shift >= 64 ? high >> (shift - 64)
+                               : high << (64 - shift) | low >> shift;
+    } else {
+        if (places >= i32(number.kind)) return number;
+        u64 size = number.bits < 0 ? 0 - u64(number.bits) : number.bits;
+        if (size >> 63) return {0, KIND_HARD};
+        halves = 2 * size / powers[number.kind - up];
+    }
+    if (halves >> 63) return {0, KIND_HARD};
+    i64 digits = (halves / powers[down] + 1) / 2 * powers[down];
+    return {number.bits < 0 ? -digits : digits, up};
+}

@@ -1,7 +1,6 @@
 // Reads a cell as a number. `Cell::parse` in `src/number.rs` must agree.
 #pragma once
-#include "table/kernels/number.cuh"
-#include "table/kernels/rows.cuh"
+#include "table/kernels/notation.cuh"
 
 // A word of up to 8 bytes as an integer, the first byte highest.
 template <u32 SIZE>
@@ -32,9 +31,7 @@ DEVICE Number parse_word(Text text, bool has_sign, u64 sign_bit) {
 
 // The whole grammar: spaces, signs, exponents, any count of digits, and words.
 OUTLINED Number parse_any(const u64* powers, Text text) {
-    auto is_space = [](u8 byte) { return byte == ' ' || byte == '\t'; };
-    while (text.length && is_space(text.bytes[text.length - 1])) text.length--;
-    while (text.length && is_space(text.bytes[0])) text.bytes++, text.length--;
+    text = trim(text);
     bool negative = text.length && text.bytes[0] == '-';
     bool has_sign = negative || (text.length && text.bytes[0] == '+');
     if (has_sign) text.bytes++, text.length--;
@@ -84,6 +81,20 @@ OUTLINED Number parse_any(const u64* powers, Text text) {
     return {bits ? i64(bits | sign_bit) : 0, KIND_DOUBLE};
 }
 
+// A number with any marks of its column's.
+OUTLINED Number parse_marked(const u64* powers, const Notation& notation, Text text) {
+    if (notation.point == '.') {
+        Number number = parse_any(powers, text);
+        if (number.kind != KIND_BAD) return number;
+    }
+    Spare spare;
+    text = trim(text);
+    if (text.length > Spare::BYTES) return {0, KIND_HARD};
+    u32 length;
+    if (!write_plainly(notation, text, spare.bytes(), length)) return {0, KIND_BAD};
+    return parse_any(powers, {spare.bytes(), length});
+}
+
 // Four digits, the first in the lowest byte.
 DEVICE u32 four_digits(u32 digits) {
     u32 pairs = (digits * 10 + (digits >> 8)) & 0x00FF00FF;
@@ -92,13 +103,13 @@ DEVICE u32 four_digits(u32 digits) {
 
 // Appends from 1 to 8 bytes to a whole number, if they are digits and at most one point. With fewer
 // than 8, the number is zero.
-DEVICE bool append_digits(Number& number, u64 word, u32 length) {
+DEVICE bool append_digits(Number& number, u64 word, u32 length, u32 mark) {
     constexpr u64 ONES = 0x0101010101010101;
     u64 digits = (word ^ '0' * ONES) << (64 - 8 * length);
     u64 others = ((digits + 0x76 * ONES) | digits) & 0x80 * ONES;
     if (others) {
         u64 point = others >> 7;
-        if (others & (others - 1) || (digits & point * 0xFF) != point * ('.' ^ '0')) return false;
+        if (others & (others - 1) || (digits & point * 0xFF) != point * (mark ^ '0')) return false;
         if (length == 1) return false;
         number.kind = __clzll(others) / 8;
         digits = (digits & (point - 1)) << 8 | (digits & ~(2 * others - 1));
@@ -109,7 +120,7 @@ DEVICE bool append_digits(Number& number, u64 word, u32 length) {
 }
 
 // Most cells are a minus sign and one word of digits with a point, or a few more digits before it.
-DEVICE Number parse(const u64* powers, Text text) {
+DEVICE Number parse(const u64* powers, const Notation& notation, Text text) {
     if (text.length == 0) return missing();
     bool negative = text.bytes[0] == '-';
     u32 at = negative;
@@ -120,8 +131,8 @@ DEVICE Number parse(const u64* powers, Text text) {
         u32 digit = text.bytes[at] - '0';
         plain = digit <= 9, number.bits = number.bits * 10 + digit;
     }
-    if (!plain || !append_digits(number, text.word(at), text.length - at)) {
-        return parse_any(powers, text);
+    if (!plain || !append_digits(number, text.word(at), text.length - at, notation.point)) {
+        return parse_marked(powers, notation, text);
     }
     return {negative ? -number.bits : number.bits, number.kind};
 }

@@ -28,6 +28,22 @@ DEVICE u32 compare(Text left, Text right) {
     return left.length < right.length ? LESS : left.length == right.length ? EQUAL : GREATER;
 }
 
+// `text` without the spaces and tabs around it.
+DEVICE Text trim(Text text) {
+    auto is_space = [](u8 byte) { return byte == ' ' || byte == '\t'; };
+    while (text.length && is_space(text.bytes[text.length - 1])) text.length--;
+    while (text.length && is_space(text.bytes[0])) text.bytes++, text.length--;
+    return text;
+}
+
+// A thread's own room for a short text that it makes.
+struct Spare {
+    static constexpr u32 BYTES = 64;
+    u32 words[(BYTES + 16) / 4];
+
+    DEVICE u8* bytes() { return reinterpret_cast<u8*>(words); }
+};
+
 DEVICE Text job_text(const Table& table, u32 index) {
     return {table.strings + table.texts[index].start, table.texts[index].length};
 }
@@ -48,6 +64,27 @@ OUTLINED u32 undo_quotes(Text raw, u32 quote, u8* out) {
     return length;
 }
 
+// The same for a cell that holds an escape.
+OUTLINED u32 undo_escapes(Text raw, u32 quote, u32 escape, u32 delimiter, u8* out) {
+    u32 length = 0;
+    bool within = raw.bytes[0] == quote;
+    ROLLED
+    for (u32 at = within; at < raw.length; at++) {
+        u32 byte = raw.bytes[at], next = at + 1 < raw.length ? raw.bytes[at + 1] : NO_BYTE + 1;
+        bool closes = within && byte == quote;
+        bool special =
+            next == escape || next == quote || next == delimiter || next == '\n' || next == '\r';
+        if ((byte == escape && special) || (closes && next == quote)) {
+            out[length++] = raw.bytes[++at];
+        } else if (closes) {
+            within = false;
+        } else {
+            out[length++] = u8(byte);
+        }
+    }
+    return length;
+}
+
 // Whether `text` holds `byte`.
 DEVICE bool holds(Text text, u32 byte) {
     constexpr u64 ONES = 0x0101010101010101;
@@ -60,8 +97,14 @@ DEVICE bool holds(Text text, u32 byte) {
     return false;
 }
 
+// The cells that a list's item adds to its record, from ITEM_COLUMN on. Its number is a length.
+struct ItemCells {
+    Text cells[2 + MOST_PARTS];
+};
+
 // Where a record is, which is all of it that outlined code is passed.
 struct Row {
+    const ItemCells* item = nullptr;
     u32 first_mark;
     u32 cells;
     u32 start;
@@ -108,17 +151,31 @@ struct Record : Row {
         return true;
     }
 
+    // Whether it is no row: a comment, a blank line, or empty cells, which `counted` then says.
+    DEVICE bool is_blank(bool& counted) const {
+        if (is_comment()) return true;
+        bool kept = cells == table.columns && (cells == 1 || table.keep_blank);
+        if (kept || !all_cells_empty()) return false;
+        counted = cells > 1;
+        return true;
+    }
+
+    DEVICE Text undone(u32 column) const {
+        Text text = raw(column);
+        u8* out = table.scratch + (text.bytes - table.text);
+        if (table.escape != NO_BYTE && holds(text, table.escape)) {
+            return {out, undo_escapes(text, table.quote, table.escape, table.delimiter, out)};
+        }
+        if (text.length == 0 || text.bytes[0] != table.quote) return text;
+        Text inner = {text.bytes + 1, text.length - 2};
+        return holds(inner, table.quote) ? Text{out, undo_quotes(text, table.quote, out)} : inner;
+    }
+
     // The text of the cell in `slot`. A missing one is empty.
     DEVICE Text cell(u32 slot) const {
-        Text text = raw(table.positions[slot]);
-        if (text.length && text.bytes[0] == table.quote) {
-            Text inner = {text.bytes + 1, text.length - 2};
-            if (holds(inner, table.quote)) {
-                u8* out = table.scratch + (text.bytes - table.text);
-                inner = {out, undo_quotes(text, table.quote, out)};
-            }
-            text = inner;
-        }
+        u32 column = table.slots[slot].column;
+        Text text =
+            item && column >= ITEM_COLUMN ? item->cells[column - ITEM_COLUMN] : undone(column);
         ROLLED
         for (u32 null = 0; null < table.null_texts; null++) {
             Text other = job_text(table, null);

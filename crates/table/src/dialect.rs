@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 
 use fsm::{Machine, StateMap, Step, Vectors};
-use memchr::{memchr, memrchr, memrchr2};
+use memchr::{memchr, memchr2, memrchr, memrchr2};
 
 use crate::layout::{CELL_END, RECORD_END};
 
@@ -19,6 +19,14 @@ pub(crate) const QUOTED: u8 = 4;
 /// Just after a quote within quotes, which closes them unless another follows.
 pub(crate) const AFTER_QUOTE: u8 = 5;
 const COMMENT: u8 = 6;
+/// Just after an escape, outside quotes and within them.
+const ESCAPED: u8 = 7;
+const ESCAPED_IN_QUOTES: u8 = 8;
+
+/// Whether input that ends in this state leaves its last cell unfinished.
+pub(crate) fn is_open(state: u8) -> bool {
+    matches!(state, QUOTED | ESCAPED | ESCAPED_IN_QUOTES)
+}
 
 /// Which spaces around a cell belong to the dialect.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,7 +39,7 @@ pub enum Spaces {
     Both,
 }
 
-/// How a file marks its cells. The three bytes differ, and none is a line end.
+/// How a file marks its cells. The four bytes differ, and none is a line end.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Dialect {
     /// The byte between cells.
@@ -42,18 +50,35 @@ pub struct Dialect {
     pub comment: Option<u8>,
     /// Which spaces are not part of cells.
     pub spaces: Spaces,
+    /// The byte that makes text of the delimiter, quote, escape or line end after it.
+    pub escape: Option<u8>,
+    /// Whether a row whose cells are all empty is kept.
+    pub keep_blank: bool,
 }
 
 impl Dialect {
+    /// RFC 4180's.
+    pub const CSV: Self = Self {
+        delimiter: b',',
+        quote: Some(b'"'),
+        comment: None,
+        spaces: Spaces::Kept,
+        escape: None,
+        keep_blank: false,
+    };
+
     fn step(&self, state: u8, byte: u8) -> Step {
         let is_quote = Some(byte) == self.quote;
         let (next, label) = match (state, byte) {
             (QUOTED, _) if is_quote => (AFTER_QUOTE, 0),
-            (QUOTED, _) => (QUOTED, 0),
+            (QUOTED, _) if Some(byte) == self.escape => (ESCAPED_IN_QUOTES, 0),
+            (QUOTED | ESCAPED_IN_QUOTES, _) => (QUOTED, 0),
+            (ESCAPED, _) => (UNQUOTED, 0),
             (AFTER_CR, b'\n') => (RECORD_START, 0),
             (_, b'\n') => (RECORD_START, RECORD_END),
             (_, b'\r') => (AFTER_CR, RECORD_END),
             (COMMENT, _) => (COMMENT, 0),
+            (_, _) if Some(byte) == self.escape => (ESCAPED, 0),
             (_, _) if byte == self.delimiter => (CELL_START, CELL_END),
             (UNQUOTED, _) => (UNQUOTED, 0),
             (_, _) if is_quote => (QUOTED, 0),
@@ -81,6 +106,9 @@ impl Dialect {
     #[inline]
     pub fn undo<'a>(&self, raw: &'a [u8]) -> Cow<'a, [u8]> {
         let raw = self.trim(raw);
+        if self.escape.is_some_and(|escape| raw.contains(&escape)) {
+            return self.undo_escapes(raw).into();
+        }
         let Some(quote) = self.quote.filter(|quote| raw.first() == Some(quote)) else {
             return raw.into();
         };
@@ -98,6 +126,26 @@ impl Dialect {
         }
         text.extend_from_slice(rest);
         text.into()
+    }
+
+    /// An escape before any other byte is text, so `\N` and `C:\data` stay as they are.
+    fn undo_escapes(&self, mut raw: &[u8]) -> Vec<u8> {
+        let special = [self.escape, self.quote, Some(self.delimiter), Some(b'\n'), Some(b'\r')];
+        let (mut text, mut within) = (Vec::new(), raw.first().copied() == self.quote);
+        raw = &raw[usize::from(within)..];
+        while let [byte, rest @ ..] = raw {
+            let (next, closes) = (rest.first().copied(), within && Some(*byte) == self.quote);
+            let escapes = Some(*byte) == self.escape && next.is_some() && special.contains(&next);
+            raw = rest;
+            if escapes || closes && next == self.quote {
+                text.extend(raw.split_off_first());
+            } else if closes {
+                within = false;
+            } else {
+                text.push(*byte);
+            }
+        }
+        text
     }
 }
 
@@ -122,7 +170,11 @@ pub(crate) enum Sought {
 impl Grammar {
     /// Derives the machine.
     pub fn new(dialect: Dialect) -> Self {
-        let states = if dialect.comment.is_some() { COMMENT + 1 } else { COMMENT };
+        let states = match dialect {
+            Dialect { escape: Some(_), .. } => ESCAPED_IN_QUOTES + 1,
+            Dialect { comment: Some(_), .. } => COMMENT + 1,
+            _ => COMMENT,
+        };
         Self { dialect, machine: Machine::new(states, |state, byte| dialect.step(state, byte)) }
     }
 
@@ -132,7 +184,12 @@ impl Grammar {
         let (mut map, mut window) = (StateMap::IDENTITY, 128);
         while !text.is_empty() && self.machine.settled(map).is_none() {
             let last_quote = self.dialect.quote.and_then(|quote| memrchr(quote, text));
-            let (rest, plain) = text.split_at(last_quote.map_or(0, |at| at + 1));
+            let last_escape = self.dialect.escape.and_then(|escape| memrchr(escape, text));
+            // The byte after an escape counts too, and the first may follow one.
+            let after_escapes =
+                last_escape.map_or(usize::from(self.dialect.escape.is_some()), |at| at + 2);
+            let plain_from = last_quote.map_or(0, |at| at + 1).max(after_escapes);
+            let (rest, plain) = text.split_at(plain_from.min(text.len()));
             // Without quotes, a line end takes every state but QUOTED to the same one.
             let last_line = &plain[memrchr2(b'\n', b'\r', plain).unwrap_or(0)..];
             let (rest, quoted) = rest.split_at(rest.len().saturating_sub(window));
@@ -147,7 +204,8 @@ impl Grammar {
     pub(crate) fn seek(&self, text: &[u8], mut at: usize, mut state: u8) -> Sought {
         loop {
             if let (QUOTED, Some(quote)) = (state, self.dialect.quote) {
-                at += memchr(quote, &text[at..]).unwrap_or(text.len() - at);
+                at += memchr2(quote, self.dialect.escape.unwrap_or(quote), &text[at..])
+                    .unwrap_or(text.len() - at);
             }
             match (state, text.get(at)) {
                 (RECORD_START, _) => return Sought::Start(at),
@@ -167,17 +225,25 @@ impl Grammar {
         }
     }
 
-    /// The cells of one record as they are written. The record may lack its line end.
-    pub(crate) fn raw_cells<'a>(&self, record: &'a [u8]) -> Vec<&'a [u8]> {
+    /// The first `most` cells of one record, or one more, as they are written. The record may lack its line end.
+    pub(crate) fn raw_cells<'a>(&self, record: &'a [u8], most: usize) -> Vec<&'a [u8]> {
         let (mut cells, mut start) = (Vec::new(), 0);
         let state = self.machine.run(RECORD_START, record, |end, _| {
-            cells.push(&record[start..end]);
+            cells.extend((cells.len() < most).then_some(&record[start..end]));
             start = end + 1;
         });
         if state > AFTER_CR {
             cells.push(&record[start..]);
         }
         cells
+    }
+
+    /// Whether the machine is between records after `text`, which starts with one.
+    pub(crate) fn ends_record(&self, text: &[u8]) -> bool {
+        let escaped = |escape| matches!(text, [.., before, _] if *before == escape);
+        text.ends_with(b"\n")
+            && (!self.dialect.escape.is_some_and(escaped)
+                || self.map(text, Vectors::best()).apply(RECORD_START) == RECORD_START)
     }
 
     /// Whether a record with these raw cells is no row of a table with `columns` columns.
@@ -187,7 +253,8 @@ impl Grammar {
         columns: usize,
     ) -> bool {
         if cells.len() > 1 {
-            return cells.all(|raw| self.dialect.undo(raw).is_empty());
+            let kept = self.dialect.keep_blank && cells.len() == columns;
+            return !kept && cells.all(|raw| self.dialect.undo(raw).is_empty());
         }
         let raw = cells.next().unwrap_or_default();
         let is_comment = raw.first().is_some_and(|&byte| Some(byte) == self.dialect.comment);
@@ -208,8 +275,10 @@ mod tests {
                 quote: random.choice([Some(b'"'), Some(b'"'), None]).unwrap(),
                 comment: random.choice([Some(b'#'), None]).unwrap(),
                 spaces: random.choice([Spaces::Kept, Spaces::Both]).unwrap(),
+                escape: random.choice([Some(b'\\'), None]).unwrap(),
+                keep_blank: false,
             });
-            let pieces = ["a", ",", "\n", "\r", " ", "#", ",\"\",", "\""];
+            let pieces = ["a", ",", "\n", "\r", " ", "#", "\\", ",\"\",", "\""];
             let pieces = &pieces[..random.usize(1..=pieces.len())];
             let text: String =
                 (0..random.usize(..600)).flat_map(|_| random.choice(pieces)).copied().collect();

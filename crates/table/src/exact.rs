@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use dashu_int::ops::{BitTest, DivRem, SquareRootRem, UnsignedAbs};
+use dashu_int::ops::{BitTest, DivEuclid, DivRem, SquareRootRem, UnsignedAbs};
 use dashu_int::{IBig, Sign, UBig};
 
 use crate::Number;
@@ -220,6 +220,28 @@ impl Exact {
         };
         let towards_zero = exact && ties == Ties::Upward && sign == Sign::Negative;
         Some(IBig::from_parts(sign, (halves + u8::from(!towards_zero)) >> 1))
+    }
+
+    /// Its value rounded to `places` places, which may be negative, with ties away from zero.
+    pub fn round(&self, places: i32) -> Self {
+        let (up, down) = (places.max(0) as u32, power_of_ten((-places).max(0) as u32));
+        let scaled = match self {
+            Self::Integer(_) if places >= 0 => return self.clone(),
+            _ if places >= 0 => Some(self.clone()),
+            _ => self.calculate(DIVIDE, &Self::Integer(down.clone().into())),
+        };
+        match scaled.and_then(|scaled| scaled.rounded(up, Ties::Away)) {
+            Some(digits) if up == 0 => Self::Integer(digits * down),
+            Some(digits) => Self::Decimal(digits, up),
+            None => self.clone(),
+        }
+    }
+
+    /// The greatest integer that is not above it, if it is finite.
+    pub fn floor(&self) -> Self {
+        let ratio = self.to_ratio().or_else(|| Self::Double(self.to_f64()).to_ratio());
+        ratio
+            .map_or(self.clone(), |(top, bottom)| Self::Integer(top.div_euclid(IBig::from(bottom))))
     }
 
     /// Appends its text. With `rounding`, all but integers get exactly that many places.

@@ -1,6 +1,8 @@
 //! Scans a batch on the GPU, and gives an engine's kernel the [`Table`] through which the headers
 //! in `kernels/` read its rows.
 
+use std::sync::Arc;
+
 use dashu_int::UBig;
 use dashu_int::ops::BitTest;
 use fsm::Scanner;
@@ -9,7 +11,7 @@ use gpu::primitives::Scan;
 use gpu::{Buffer, Device, Feed, Result};
 
 use crate::expression::Programs;
-use crate::input::Shape;
+use crate::input::{Part, Shape, Source};
 use crate::layout::*;
 use crate::{Dialect, Grammar, Number, Spaces};
 
@@ -21,9 +23,11 @@ pub struct Reader {
     scratch: Buffer<u8>,
     record_ends: Buffer<u32>,
     records: Buffer<u32>,
-    /// The dialect and the positions that the device holds.
-    loaded: (Dialect, Vec<u32>),
-    positions: Buffer<u32>,
+    /// The shape that the device holds.
+    loaded: Option<Shape>,
+    slots: Buffer<Slot>,
+    list_steps: Buffer<u8>,
+    parts: u32,
     instructions: Buffer<Instruction>,
     texts: Buffer<Span>,
     null_texts: u32,
@@ -61,16 +65,17 @@ impl Reader {
             texts.push(Span { start: strings.len() as u32, length: text.len() as u32 });
             strings.extend_from_slice(text);
         }
-        let dialect = Dialect { delimiter: b',', quote: None, comment: None, spaces: Spaces::Kept };
         Ok(Self {
             device: device.clone(),
-            scanner: Scanner::new(device, &Grammar::new(dialect).machine, capacity)?,
+            scanner: Scanner::new(device, &Grammar::new(Dialect::CSV).machine, capacity)?,
             compaction: Scan::new(device, capacity)?,
             scratch: Buffer::new(device, capacity + Feed::PADDING)?,
             record_ends: Buffer::new(device, capacity)?,
             records: Buffer::new(device, 1)?,
-            loaded: (dialect, Vec::new()),
-            positions: Buffer::new(device, programs.columns.len())?,
+            loaded: None,
+            list_steps: Buffer::from_slice(device, &crate::list::MACHINE.packed_steps())?,
+            parts: programs.explosion.as_ref().map_or(0, |explosion| explosion.parts as u32),
+            slots: Buffer::new(device, programs.columns.len())?,
             instructions: Buffer::from_slice(device, &programs.instructions)?,
             texts: Buffer::from_slice(device, &texts)?,
             null_texts: programs.null_texts as u32,
@@ -84,10 +89,10 @@ impl Reader {
     /// with this shape. The result is good until the next scan.
     pub fn scan(&mut self, text: &Buffer<u8>, length: usize, shape: &Shape) -> Result<Table> {
         let dialect = shape.grammar.dialect;
-        if (dialect, &shape.positions) != (self.loaded.0, &self.loaded.1) {
+        if self.loaded.as_ref() != Some(shape) {
             self.scanner.set_machine(&self.device, &shape.grammar.machine)?;
-            self.positions.write(0, &shape.positions)?;
-            self.loaded = (dialect, shape.positions.clone());
+            self.slots.write(0, &shape.slots)?;
+            self.loaded = Some(shape.clone());
         }
         self.scanner.scan(text, length, 0)?;
         let (marks, ends) = (self.scanner.marks(), (&mut self.record_ends, &mut self.records));
@@ -99,7 +104,8 @@ impl Reader {
             marks: marks.0.pointer(),
             record_ends: self.record_ends.pointer(),
             records: self.records.pointer(),
-            positions: self.positions.pointer(),
+            slots: self.slots.pointer(),
+            list_steps: self.list_steps.pointer(),
             instructions: self.instructions.pointer(),
             texts: self.texts.pointer(),
             strings: self.strings.pointer(),
@@ -109,13 +115,45 @@ impl Reader {
             null_texts: self.null_texts,
             quote: dialect.quote.map_or(NO_BYTE, u32::from),
             comment: dialect.comment.map_or(NO_BYTE, u32::from),
+            escape: dialect.escape.map_or(NO_BYTE, u32::from),
+            delimiter: dialect.delimiter.into(),
+            keep_blank: dialect.keep_blank.into(),
+            parts: self.parts,
             trim_leading: (dialect.spaces != Spaces::Kept).into(),
             trim_trailing: (dialect.spaces == Spaces::Both).into(),
         })
+    }
+
+    /// The count of the last scan's records.
+    pub fn records(&self) -> &Buffer<u32> {
+        &self.records
     }
 
     /// For each slot that was guessed to hold numbers, what else it has held.
     pub fn seen(&self) -> Result<Vec<u32>> {
         self.seen.to_vec(0..self.seen.len())
     }
+}
+
+/// Loads all of a started source onto the device, so that kernels can be timed alone. Each batch
+/// comes with its length and its part.
+pub fn load(
+    device: &Device,
+    source: &Source,
+    batch_bytes: usize,
+) -> crate::Result<Vec<(Buffer<u8>, usize, Arc<Part>)>> {
+    let (mut slot, mut spare) = (vec![0; batch_bytes], Vec::new());
+    let mut batches = Vec::new();
+    while let Some(taken) = source.take(&mut slot, &mut spare) {
+        if let Some(failure) = taken.failure {
+            return Err(failure.into_error());
+        }
+        if let Some(chunk) = taken.chunk {
+            let bytes = chunk.text.bytes();
+            let mut buffer = Buffer::new(device, bytes.len() + Feed::PADDING)?;
+            buffer.write(0, bytes)?;
+            batches.push((buffer, bytes.len(), chunk.place.part));
+        }
+    }
+    Ok(batches)
 }

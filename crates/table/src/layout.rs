@@ -12,7 +12,8 @@ pub const RECORD_END: u32 = 2;
 pub const MOST_PLACES: u32 = 18;
 pub const KIND_DOUBLE: u32 = 19;
 pub const KIND_MISSING: u32 = 20;
-/// Text where a number was needed. It spreads as a missing value does, and holds the cell's slot.
+/// A cell that is not what was needed. It spreads as a missing value does, and holds the needed
+/// type above the cell's slot.
 pub const KIND_BAD: u32 = 21;
 /// A value that only the CPU can work out.
 pub const KIND_HARD: u32 = 22;
@@ -21,27 +22,110 @@ pub const KIND_HARD: u32 = 22;
 pub const SAW_TEXT: u32 = 1;
 pub const SAW_WORD: u32 = 2;
 
+/// The types of values. A bool is 0 or 1, and the last three count microseconds from 1970.
+pub const TYPE_TEXT: u32 = 0;
+pub const TYPE_BOOL: u32 = 1;
+pub const TYPE_INTEGER: u32 = 2;
+/// Integers or not, as the input turns out.
+pub const TYPE_NUMBER: u32 = 3;
+pub const TYPE_FLOAT: u32 = 4;
+pub const TYPE_DATE: u32 = 5;
+pub const TYPE_TIMESTAMP: u32 = 6;
+pub const TYPE_UTC: u32 = 7;
+
 /// Instructions that push a value. A slot is an index into the columns that a job uses.
+/// With a type as its operand, it refuses what that type would not keep whole.
 pub const PUSH_NUMBER: u32 = 0;
-/// As above, but text counts as zero and is noted.
+/// Text counts as zero and is noted.
 pub const PUSH_GUESSED: u32 = 1;
 pub const PUSH_CONSTANT: u32 = 2;
-pub const PUSH_IS_EMPTY: u32 = 3;
+pub const PUSH_TEXT: u32 = 3;
 pub const PUSH_TEXT_TEST: u32 = 4;
-pub const PUSH_CELLS_TEST: u32 = 5;
-/// Instructions that replace the top value.
-pub const NEGATE: u32 = 6;
-pub const NOT: u32 = 7;
-pub const IS_MISSING: u32 = 8;
+pub const PUSH_LITERAL: u32 = 5;
+/// The number of a list's item.
+pub const PUSH_INDEX: u32 = 6;
+/// Instructions that replace the top value. Those that can refuse it blame their slot.
+pub const NEGATE: u32 = 7;
+pub const NOT: u32 = 8;
+pub const IS_MISSING: u32 = 9;
+pub const ABS: u32 = 10;
+pub const FLOOR: u32 = 11;
+/// Its bits are the count of places.
+pub const ROUND: u32 = 12;
+pub const TO_INTEGER: u32 = 13;
+pub const TO_DOUBLE: u32 = 14;
+pub const TO_TIME: u32 = 15;
+/// The operand of these two is a unit.
+pub const TIME_PART: u32 = 16;
+pub const TIME_FLOOR: u32 = 17;
+/// These and the next four take text.
+pub const READ_NUMBER: u32 = 18;
+pub const READ_BOOL: u32 = 19;
+/// Its operand is the pattern's text, and its test the forms that it takes.
+pub const READ_TIME: u32 = 20;
+pub const TRIM: u32 = 21;
+pub const LENGTH: u32 = 22;
+/// The GPU runs these two only as a program's last instruction.
+pub const UNDO_NOTATION: u32 = 23;
+/// Its operand is the value's type. With a test, equal numbers give equal texts.
+pub const WRITE_TEXT: u32 = 24;
+pub const LOWER: u32 = 25;
+pub const UPPER: u32 = 26;
 /// Instructions that replace the top two values.
-pub const ADD: u32 = 9;
-pub const SUBTRACT: u32 = 10;
-pub const MULTIPLY: u32 = 11;
-pub const DIVIDE: u32 = 12;
-pub const REMAINDER: u32 = 13;
-pub const TEST: u32 = 14;
-pub const AND: u32 = 15;
-pub const OR: u32 = 16;
+pub const ADD: u32 = 27;
+pub const SUBTRACT: u32 = 28;
+pub const MULTIPLY: u32 = 29;
+pub const DIVIDE: u32 = 30;
+pub const REMAINDER: u32 = 31;
+pub const TEST: u32 = 32;
+pub const AND: u32 = 33;
+pub const OR: u32 = 34;
+pub const COALESCE: u32 = 35;
+pub const TEXT_TEST: u32 = 36;
+pub const LIKE: u32 = 37;
+pub const CONCATENATE: u32 = 38;
+/// Instructions that replace the top three. This one gives the third if the second is true, and
+/// else the first.
+pub const CHOOSE: u32 = 39;
+pub const SUBSTRING: u32 = 40;
+pub const REPLACE: u32 = 41;
+
+/// Units of time.
+pub const YEAR: u32 = 0;
+pub const QUARTER: u32 = 1;
+pub const MONTH: u32 = 2;
+pub const WEEK: u32 = 3;
+pub const DAY: u32 = 4;
+pub const HOUR: u32 = 5;
+pub const MINUTE: u32 = 6;
+pub const SECOND: u32 = 7;
+pub const SECOND_MICROS: i64 = 1000000;
+pub const DAY_MICROS: i64 = 86400 * SECOND_MICROS;
+/// Times lie in the years 1 to 9999.
+pub const FIRST_TIME: i64 = -719162 * DAY_MICROS;
+pub const LAST_TIME: i64 = 2932897 * DAY_MICROS - 1;
+
+/// The forms of a written time: a day alone, with a clock, with an offset too, and finer than
+/// microseconds.
+pub const FORM_DAY: u32 = 1;
+pub const FORM_LOCAL: u32 = 2;
+pub const FORM_ZONED: u32 = 4;
+pub const FORM_FINE: u32 = 8;
+
+/// The labels that the grammar of lists emits.
+pub const LIST_OPEN: u32 = 1;
+pub const LIST_CLOSE: u32 = 2;
+pub const LIST_COMMA: u32 = 3;
+pub const MOST_LIST_DEPTH: u32 = 10000;
+/// In place of a slot's column: a list's item, its number, and from the last on the item's own
+/// items.
+pub const ITEM_COLUMN: u32 = 1 << 30;
+pub const INDEX_COLUMN: u32 = ITEM_COLUMN + 1;
+pub const PART_COLUMN: u32 = ITEM_COLUMN + 2;
+/// The most items of its own that a list's item may have on the GPU.
+pub const MOST_PARTS: u32 = 14;
+/// In an instruction that has no cell to blame.
+pub const NO_SLOT: u32 = 0xFFFFFFFF;
 
 /// A test is the set of outcomes that pass it.
 pub const LESS: u32 = 1;
@@ -54,7 +138,7 @@ pub const STACK_VALUES: u32 = 32;
 /// The range of the table of powers of five.
 pub const LEAST_POWER: i32 = -342;
 pub const GREATEST_POWER: i32 = 308;
-/// Stands for a quote or comment byte that the dialect does not have.
+/// Stands for a quote, comment or escape byte that the dialect does not have.
 pub const NO_BYTE: u32 = 256;
 
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -64,12 +148,32 @@ pub struct Span {
     pub length: u32,
 }
 
+/// How a column writes its numbers. A mark is its UTF-8 bytes, the first lowest, or 0 for none.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Notation {
+    pub point: u32,
+    pub thousands: u32,
+    pub currency: u32,
+    /// Whether one thousands mark with no point is refused, since it might be a decimal mark.
+    pub doubtful: u32,
+    /// Whether cells that pass through get a decimal point.
+    pub rewritten: u32,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Slot {
+    pub column: u32,
+    pub notation: Notation,
+}
+
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Instruction {
     pub operation: u32,
     pub slot: u32,
-    /// A second slot, a constant's kind, or the index of a text.
+    /// A constant's kind, the index of a text, or as the operation says.
     pub operand: u32,
     pub test: u32,
     /// A constant's digits or bits.
@@ -88,14 +192,15 @@ pub struct Table {
     pub marks: gpu::Pointer<u32>,
     pub record_ends: gpu::Pointer<u32>,
     pub records: gpu::Pointer<u32>,
-    /// For each slot, its column.
-    pub positions: gpu::Pointer<u32>,
+    pub slots: gpu::Pointer<Slot>,
     pub instructions: gpu::Pointer<Instruction>,
     /// The texts that mean missing, then the programs' texts, as spans of `strings`.
     pub texts: gpu::Pointer<Span>,
     pub strings: gpu::Pointer<u8>,
     /// Powers of ten that fit 64 bits, then two words for each power of five.
     pub powers: gpu::Pointer<u64>,
+    /// The grammar of lists: for each state and byte, the next state over the label.
+    pub list_steps: gpu::Pointer<u8>,
     /// For each slot, what was seen in it.
     pub seen: gpu::Pointer<u32>,
     pub columns: u32,
@@ -104,4 +209,9 @@ pub struct Table {
     pub comment: u32,
     pub trim_leading: u32,
     pub trim_trailing: u32,
+    pub escape: u32,
+    pub delimiter: u32,
+    pub keep_blank: u32,
+    /// How many items of its own a list's item must have, or 0 if it is not split.
+    pub parts: u32,
 }

@@ -1,10 +1,11 @@
-//! Delimited text in, and results out. Internal: use the `warpmill` crate.
+//! Tables in, and results out. Internal: use the `warpmill` crate.
 //!
 //! An [`input::Source`] cuts files and pipes into chunks of whole records, for any thread to take.
-//! The [`Grammar`] of their [`Dialect`] is a state machine that both devices run. Expressions
-//! compile to [`expression::Programs`] over [`Number`]s, which [`cpu`] evaluates a block of rows at
-//! a time and the headers in `kernels/` a row to a thread, as set up by [`gpu`]. Results are
-//! [`Exact`] values, and [`output`] writes them.
+//! The [`Grammar`] of their [`Dialect`] is a state machine that both devices run, as is that of a
+//! `list`. Expressions compile to [`expression::Programs`] over [`Number`]s, [`time`]s and texts,
+//! which [`cpu`] evaluates a block of rows at a time and the headers in `kernels/` a row to a
+//! thread, as set up by [`gpu`]. A [`job`] shares the chunks among the devices, and [`output`]
+//! writes what comes of them.
 
 pub mod cpu;
 mod dialect;
@@ -13,16 +14,22 @@ mod exact;
 pub mod expression;
 pub mod gpu;
 pub mod input;
+pub mod job;
+mod kind;
 pub mod layout;
+mod list;
 mod names;
+mod notation;
 mod number;
 pub mod output;
 mod text;
+pub mod time;
 
 pub use dialect::{Dialect, Grammar, Spaces};
 pub use error::{DataError, Error, Result, quoted};
 pub use exact::{Exact, Ties};
 pub use fsm::Vectors;
+pub use kind::Kind;
 pub use names::Names;
 pub use number::{Cell, Number, passes};
 pub use text::Text;

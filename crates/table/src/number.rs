@@ -5,6 +5,7 @@
 use std::cmp::Ordering;
 
 use crate::layout::*;
+use crate::{Exact, Kind};
 
 const POWERS_OF_TEN: [i64; MOST_PLACES as usize + 1] = {
     let (mut powers, mut at) = ([1; MOST_PLACES as usize + 1], 1);
@@ -18,7 +19,7 @@ const POWERS_OF_TEN: [i64; MOST_PLACES as usize + 1] = {
 /// A decimal, a double that is not NaN, a missing value, or the mark of a bad cell.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Number {
-    /// A decimal's digits, a double's bits, or a bad cell's slot.
+    /// A decimal's digits, a double's bits, or a bad cell's slot and the type that it should have.
     pub bits: i64,
     /// A decimal's places, or one of the layout's other kinds.
     pub kind: u32,
@@ -38,13 +39,11 @@ pub enum Cell {
 impl Cell {
     /// Reads a cell. Spaces and tabs around it are ignored.
     #[inline]
-    pub fn parse(mut text: &[u8]) -> Self {
+    pub fn parse(text: &[u8]) -> Self {
         if text.is_empty() {
             return Self::Number(Number::MISSING);
         }
-        while let [b' ' | b'\t', rest @ ..] | [rest @ .., b' ' | b'\t'] = text {
-            text = rest;
-        }
+        let text = crate::notation::trim(text);
         Number::parse_decimal(text).map_or_else(|| Self::parse_other(text), Self::Number)
     }
 
@@ -77,7 +76,14 @@ impl Number {
         }
     }
 
-    pub(crate) fn truth(holds: bool) -> Self {
+    /// The mark of a cell that is not of this type. With no cell to blame, it is missing.
+    pub(crate) fn bad(slot: u32, needed: Kind) -> Self {
+        let bits = (needed as i64) << 32 | i64::from(slot);
+        if slot == NO_SLOT { Self::MISSING } else { Self { bits, kind: KIND_BAD } }
+    }
+
+    /// 1 or 0.
+    pub fn truth(holds: bool) -> Self {
         Self::integer(holds.into())
     }
 
@@ -137,7 +143,7 @@ impl Number {
         } else if self.bits.unsigned_abs() <= 1 << 53 || self.kind == 0 {
             self.bits as f64 / Self::power_of_ten(self.kind) as f64
         } else {
-            crate::Exact::Decimal(self.bits.into(), self.kind).to_f64()
+            Exact::Decimal(self.bits.into(), self.kind).to_f64()
         }
     }
 
@@ -158,7 +164,61 @@ impl Number {
             IS_MISSING if self.kind <= KIND_MISSING => Self::truth(self.kind == KIND_MISSING),
             _ if !self.is_present() => self,
             NOT => Self::truth(self.bits == 0),
+            ABS if self.bits >= 0 => self,
+            FLOOR if self.kind < KIND_DOUBLE => {
+                Self::integer(self.bits.div_euclid(Self::power_of_ten(self.kind)))
+            }
+            FLOOR => Self::double(self.to_f64().floor()).whole().unwrap_or(self),
+            TO_DOUBLE => Self::double(self.to_f64()),
             _ => Self::integer(0).binary(SUBTRACT, 0, self),
+        }
+    }
+
+    /// The same value as an integer, if it is one that fits.
+    #[inline]
+    pub fn whole(self) -> Option<Self> {
+        match self.kind {
+            0 => Some(self),
+            KIND_DOUBLE => {
+                let whole =
+                    Some(self.to_f64() as i128).filter(|&whole| whole as f64 == self.to_f64());
+                whole?.try_into().ok().map(Self::integer)
+            }
+            places => {
+                let scale = Self::power_of_ten(places);
+                (self.bits % scale == 0).then(|| Self::integer(self.bits / scale))
+            }
+        }
+    }
+
+    /// Rounds the exact value to from -18 to 18 places, with ties away from zero. A value whose
+    /// digits would not fit stays as it is.
+    pub(crate) fn round(self, places: i32) -> Self {
+        let (up, down) = (places.max(0) as u32, (-places).max(0) as u32);
+        let ten = |power: u32| i128::from(Self::power_of_ten(power));
+        // The size in halves of the last place, rounded down.
+        let halves = if self.kind == KIND_DOUBLE {
+            let (significand, exponent) = Exact::split_double(self.to_f64());
+            if exponent > 10 {
+                return self;
+            }
+            let scaled = i128::from(significand.abs()) * ten(up);
+            (scaled << (exponent + 1).max(0) >> (-1 - exponent).clamp(0, 127)) / ten(down)
+        } else if places >= self.kind as i32 {
+            return self;
+        } else {
+            2 * i128::from(self.bits).abs() / ten(self.kind - up) / ten(down)
+        };
+        let size = i64::try_from((halves + 1) / 2 * ten(down));
+        size.map_or(self, |size| Self { bits: size * self.bits.signum(), kind: up })
+    }
+
+    /// Appends the text of a number that is present. If it is `fractional` it has a point.
+    pub fn write(self, fractional: bool, out: &mut Vec<u8>) {
+        match self.kind {
+            KIND_DOUBLE => out.extend(ryu::Buffer::new().format(self.to_f64()).as_bytes()),
+            0 if !fractional => out.extend(itoa::Buffer::new().format(self.bits).as_bytes()),
+            places => Exact::Decimal(self.bits.into(), places).write(None, out),
         }
     }
 

@@ -27,6 +27,11 @@ impl<'a> Text<'a> {
         &self.padded[..self.padded.len() - Self::PADDING]
     }
 
+    #[inline(always)]
+    pub(crate) fn padded(self) -> &'a [u8] {
+        self.padded
+    }
+
     /// The `N` bytes from `start`, which is in the text or at its end.
     #[inline(always)]
     pub fn window<const N: usize>(self, start: usize) -> &'a [u8; N] {
@@ -43,6 +48,19 @@ impl<'a> Text<'a> {
         debug_assert!(start <= self.bytes().len());
         // SAFETY: the padding holds `N` bytes past any such start.
         unsafe { self.padded.as_ptr().add(start).cast::<[u8; N]>().read() }
+    }
+}
+
+/// Appends a stretch of `bytes`. A short one is copied as one vector, with no call.
+#[inline(always)]
+pub(crate) fn append(out: &mut Vec<u8>, bytes: &[u8], start: usize, length: usize) {
+    match bytes[start..].first_chunk::<32>() {
+        Some(window) if length <= window.len() => {
+            let end = out.len() + length;
+            out.extend_from_slice(window);
+            out.truncate(end);
+        }
+        _ => out.extend_from_slice(&bytes[start..][..length]),
     }
 }
 

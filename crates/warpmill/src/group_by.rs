@@ -1,10 +1,9 @@
 //! The group-by engine's front door.
 
-use groupby::{Job, Query, Target, Tuning};
+use groupby::Query;
 use table::output::{Format, Style};
 
-use crate::resources::{is_open, open_gpu};
-use crate::{Device, Error, Input, Output, Resources, Result, Table};
+use crate::{Error, Input, Output, Resources, Result, Table};
 
 /// A group-by, in the words of the command line.
 ///
@@ -71,28 +70,16 @@ impl GroupBy {
     /// Says how the result will be written. A faulty template is then refused before any work,
     /// and for [`crate::Format::OneBrc`] keys are ordered by their bytes even if all are numbers.
     pub fn for_output(mut self, output: &Output) -> Self {
-        self.query.keys_by_bytes = output.0.format == Format::Challenge;
-        self.style = Some(output.0.clone());
+        self.query.keys_by_bytes = output.style().format == Format::Challenge;
+        self.style = Some(output.style());
         self
     }
 
     /// Reads the input and aggregates it.
     pub fn run(&self, input: Input, resources: &Resources) -> Result<Table> {
-        let ordinal = if let Device::Gpu(ordinal) = resources.device { ordinal } else { 0 };
-        let open = &|| open_gpu(ordinal);
-        let job = Job {
-            query: &self.query,
-            style: self.style.as_ref(),
-            target: match resources.device {
-                Device::Auto => Target::Auto { open, warm: is_open(ordinal) },
-                Device::Cpu => Target::Cpu,
-                Device::Gpu(_) => Target::Gpu(open),
-            },
-            threads: resources.thread_count(),
-            gpu_memory: resources.gpu_memory,
-            progress: resources.progress.as_deref().map(|progress| progress as _),
-            tuning: Tuning::default(),
-        };
-        groupby::run(&job, input.origins, input.options).map(Table).map_err(Error)
+        let Self { query, style } = self;
+        let answer = resources
+            .with_job(|job| groupby::run(job, query, style.as_ref(), input.origins, input.options));
+        answer.map(Table).map_err(Error)
     }
 }

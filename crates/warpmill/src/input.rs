@@ -3,9 +3,12 @@
 use std::io::Read;
 use std::path::Path;
 
+use table::Kind;
 use table::input::{Options, Origin};
 
 /// Files and streams that are read as one table, with their columns matched by name.
+///
+/// Each is delimited text, Parquet or Arrow, and may be in gzip, zstd or a zip of one file.
 #[derive(Default)]
 #[must_use]
 pub struct Input {
@@ -21,6 +24,14 @@ pub enum ColumnType {
     Text,
     /// Numbers, which are non-integers even if none has a decimal point.
     Float64,
+    /// Whole numbers that fit 64 bits.
+    Int64,
+    /// `true` and `false` in any case, or 1 and 0.
+    Bool,
+    /// Days.
+    Date,
+    /// Times to the microsecond, with or without clocks and offsets.
+    Timestamp,
 }
 
 impl Input {
@@ -65,15 +76,52 @@ impl Input {
         self
     }
 
+    /// Sets the byte that makes text of a delimiter, quote, escape or line end after it.
+    pub fn escape(mut self, escape: u8) -> Self {
+        self.options.escape = Some(escape);
+        self
+    }
+
+    /// Sets the decimal mark, a point or a comma, in place of a guess.
+    pub fn decimal(mut self, mark: u8) -> Self {
+        self.options.decimal = Some(mark);
+        self
+    }
+
+    /// Sets the mark between thousands, in place of a guess.
+    pub fn thousands(mut self, mark: char) -> Self {
+        self.options.thousands = Some(mark);
+        self
+    }
+
+    /// Names the encoding of files that have no byte order mark, as the WHATWG Encoding Standard
+    /// does: `windows-1252`, `utf-16le`, `shift_jis`.
+    pub fn encoding(mut self, label: impl Into<String>) -> Self {
+        self.options.encoding = Some(label.into());
+        self
+    }
+
+    /// Gives the spelling of dates in strptime codes, as in `%d/%m/%Y`, in place of a guess.
+    pub fn date_format(mut self, format: impl Into<String>) -> Self {
+        self.options.date_format = Some(format.into());
+        self
+    }
+
+    /// Says whether rows that have delimiters but no text are kept.
+    pub fn keep_blank_rows(mut self, keep: bool) -> Self {
+        self.options.keep_blank = keep;
+        self
+    }
+
     /// Leaves out the lines that start with this byte.
     pub fn comment(mut self, comment: u8) -> Self {
         self.options.comment = Some(comment);
         self
     }
 
-    /// Passes over this many lines at the start of each file.
+    /// Passes over this many lines at the start of each file, in place of a guess at a title.
     pub fn skip(mut self, lines: u64) -> Self {
-        self.options.skip = lines;
+        self.options.skip = Some(lines);
         self
     }
 
@@ -86,8 +134,12 @@ impl Input {
     /// Gives a column a type, in place of a guess.
     pub fn column_type(mut self, column: impl Into<String>, kind: ColumnType) -> Self {
         let kind = match kind {
-            ColumnType::Text => table::input::ColumnType::Text,
-            ColumnType::Float64 => table::input::ColumnType::Float,
+            ColumnType::Text => Kind::Text,
+            ColumnType::Float64 => Kind::Float,
+            ColumnType::Int64 => Kind::Integer,
+            ColumnType::Bool => Kind::Bool,
+            ColumnType::Date => Kind::Date,
+            ColumnType::Timestamp => Kind::Timestamp,
         };
         self.options.types.push((column.into(), kind));
         self

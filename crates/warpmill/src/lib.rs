@@ -1,8 +1,9 @@
-//! Fast, exact group-by on raw delimited text, on NVIDIA GPUs and on CPUs.
+//! Fast, exact work on raw data files, on NVIDIA GPUs and on CPUs.
 //!
-//! An [`Input`] says what to read and how, a [`GroupBy`] what to ask of it, and [`Resources`] what
-//! the job may use. The result is a [`Table`], which gives its [`Value`]s or writes them as an
-//! [`Output`] says. It is the same on every device and with any number of threads.
+//! An [`Input`] says what to read and how, and [`Resources`] what a job may use. A `GroupBy` gives a
+//! `Table` in memory. A `Convert` selects, filters and explodes rows, and a `Scan` runs your own
+//! `Machine`; both stream their rows. Any result is written as an [`Output`] says, or comes as Arrow
+//! [`Batches`]. It is the same on every device and with any number of threads.
 //!
 //! ```
 //! use warpmill::{Format, GroupBy, Input, Output, Resources, Value};
@@ -20,26 +21,40 @@
 //! # Ok::<(), warpmill::Error>(())
 //! ```
 //!
-//! Each engine is a feature, so far `groupby`. The default feature `cli` adds the command line;
-//! a program that needs only the library turns it off.
+//! Each engine is a feature: `convert`, `groupby` and `scan`. The default feature `cli` adds them
+//! all and the command line; a program that needs only the library turns it off.
 
 #![warn(missing_docs)]
-#![cfg_attr(not(feature = "groupby"), allow(dead_code))]
+#![cfg_attr(not(feature = "cli"), allow(dead_code))]
 
+mod batches;
+#[cfg(feature = "convert")]
+mod conversion;
 mod error;
 #[cfg(feature = "groupby")]
 mod group_by;
 mod input;
+#[cfg(feature = "scan")]
+mod machine;
 mod output;
 mod resources;
 #[cfg(feature = "groupby")]
 mod result;
+mod summary;
+mod value;
 
+pub use batches::{ArrowArrayStream, Batch, Batches};
+#[cfg(feature = "convert")]
+pub use conversion::{Convert, Explode};
 pub use error::{Error, ErrorKind, Result};
 #[cfg(feature = "groupby")]
 pub use group_by::GroupBy;
 pub use input::{ColumnType, Input};
-pub use output::{Format, Output};
+#[cfg(feature = "scan")]
+pub use machine::{Machine, MachineBuilder, Rule, Scan};
+pub use output::{Compression, Format, Output};
 pub use resources::{Device, DeviceInfo, Resources, devices};
 #[cfg(feature = "groupby")]
-pub use result::{Table, Value};
+pub use result::Table;
+pub use summary::Summary;
+pub use value::Value;

@@ -18,12 +18,29 @@ pub enum Format {
     OneBrc,
     /// This line for each row, with each `{name}` replaced by that column's cell.
     Template(String),
+    /// A Parquet file.
+    Parquet,
+    /// An Arrow IPC file, which is also called Feather.
+    Arrow,
+}
+
+/// How Parquet is compressed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub enum Compression {
+    /// With Snappy, which is fast.
+    #[default]
+    Snappy,
+    /// With Zstandard, which is smaller.
+    Zstd,
+    /// Not at all.
+    None,
 }
 
 /// A format and its options.
 #[derive(Debug, Clone)]
 #[must_use]
-pub struct Output(pub(crate) Style);
+pub struct Output(Style);
 
 impl Output {
     /// Writes numbers in full, and text as it is.
@@ -35,8 +52,26 @@ impl Output {
             Format::Table => output::Format::Aligned,
             Format::OneBrc => output::Format::Challenge,
             Format::Template(text) => output::Format::Template(text),
+            Format::Parquet => output::Format::Parquet(output::Compression::Snappy),
+            Format::Arrow => output::Format::Arrow,
         };
-        Self(Style { format, round: None, escape_formulas: false, escape_controls: false })
+        Self(Style::new(format))
+    }
+
+    pub(crate) fn style(&self) -> Style {
+        self.0.clone()
+    }
+
+    /// Sets the compression of [`Format::Parquet`]. Other formats have none.
+    pub fn compression(mut self, compression: Compression) -> Self {
+        if let output::Format::Parquet(chosen) = &mut self.0.format {
+            *chosen = match compression {
+                Compression::Snappy => output::Compression::Snappy,
+                Compression::Zstd => output::Compression::Zstd,
+                Compression::None => output::Compression::None,
+            };
+        }
+        self
     }
 
     /// Writes computed non-integers with this many places. The exact value is rounded, and ties

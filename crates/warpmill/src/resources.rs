@@ -7,6 +7,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use table::job::{Job, Target, Tuning};
 
 use crate::Error;
 
@@ -16,7 +17,7 @@ const MOST_THREADS: usize = 1024;
 /// GPUs stay open for the life of the process, because opening one takes about 0.2 s.
 static OPEN_GPUS: Mutex<BTreeMap<usize, gpu::Device>> = Mutex::new(BTreeMap::new());
 
-pub(crate) fn open_gpu(ordinal: usize) -> gpu::Result<gpu::Device> {
+fn open_gpu(ordinal: usize) -> gpu::Result<gpu::Device> {
     let mut open = OPEN_GPUS.lock();
     if let Some(device) = open.get(&ordinal) {
         return Ok(device.clone());
@@ -26,7 +27,7 @@ pub(crate) fn open_gpu(ordinal: usize) -> gpu::Result<gpu::Device> {
     Ok(device)
 }
 
-pub(crate) fn is_open(ordinal: usize) -> bool {
+fn is_open(ordinal: usize) -> bool {
     OPEN_GPUS.try_lock().is_some_and(|open| open.contains_key(&ordinal))
 }
 
@@ -77,10 +78,10 @@ type Progress = dyn Fn(u64, Option<u64>) + Send + Sync;
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Resources {
-    pub(crate) device: Device,
+    device: Device,
     threads: usize,
-    pub(crate) gpu_memory: Option<usize>,
-    pub(crate) progress: Option<Arc<Progress>>,
+    gpu_memory: Option<usize>,
+    progress: Option<Arc<Progress>>,
 }
 
 impl Resources {
@@ -110,7 +111,23 @@ impl Resources {
         Self { progress: Some(Arc::new(report)), ..self }
     }
 
-    pub(crate) fn thread_count(&self) -> usize {
+    pub(crate) fn with_job<R>(&self, run: impl FnOnce(&Job<'_>) -> R) -> R {
+        let ordinal = if let Device::Gpu(ordinal) = self.device { ordinal } else { 0 };
+        let open = &|| open_gpu(ordinal);
+        run(&Job {
+            target: match self.device {
+                Device::Auto => Target::Auto { open, warm: is_open(ordinal) },
+                Device::Cpu => Target::Cpu,
+                Device::Gpu(_) => Target::Gpu(open),
+            },
+            threads: self.thread_count(),
+            gpu_memory: self.gpu_memory,
+            progress: self.progress.as_deref().map(|progress| progress as _),
+            tuning: Tuning::default(),
+        })
+    }
+
+    fn thread_count(&self) -> usize {
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
         NonZero::new(self.threads).map_or_else(cores, NonZero::get).min(MOST_THREADS)
     }

@@ -131,3 +131,47 @@ fn the_challenges_samples_match_byte_for_byte() {
         );
     }
 }
+
+#[test]
+fn reading_flags_override_each_guess() {
+    let json = |flags: &[&str], input: &[u8]| {
+        output(&[&["convert", "--to", "jsonl"], flags].concat(), input)
+    };
+    assert_eq!(json(&["--decimal", ","], b"a;b\n1,234;x\n"), "{\"a\":1.234,\"b\":\"x\"}\n");
+    assert_eq!(
+        json(&["--thousands", ".", "--encoding", "cp1252"], b"\x80\n1.234\n"),
+        "{\"€\":1234}\n"
+    );
+    assert_eq!(
+        json(&["--date-format", "%m/%d/%Y"], b"d\n03/04/2024\n"),
+        "{\"d\":\"2024-03-04\"}\n"
+    );
+    assert_eq!(
+        json(&["--types", "a,b:int64,c:text"], b"\"a,b\",c\n01,2\n"),
+        "{\"a,b\":1,\"c\":\"2\"}\n"
+    );
+    assert_eq!(
+        json(&["--escape", "\\", "--keep-blank-rows", "-s", "a"], b"a,b\nx\\,y,1\n,\n"),
+        "{\"a\":\"x,y\"}\n{\"a\":null}\n"
+    );
+    refuses(&["convert", "--types", "a:money"], SALES, 2, "NAME:TYPE");
+    refuses(&["convert", "--decimal", "x"], SALES, 2, "a point or a comma");
+    refuses(&["convert", "--compression", "zstd"], SALES, 2, "for Parquet");
+}
+
+#[test]
+fn what_was_converted_can_be_queried() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, device) in ["s.parquet", "s.arrow"]
+        .into_iter()
+        .flat_map(|name| devices().into_iter().map(move |d| (name, d)))
+    {
+        let path = folder.path().join(name);
+        let path = path.to_str().unwrap();
+        assert_eq!(output(&["convert", "-o", path, "--device", device], SALES), "");
+        assert_eq!(sales(&[path, "--device", device]), sales(&[]));
+        assert_eq!(output(&["agg", "count(*)"], fs::read(path).unwrap()), "count(*)\n4\n");
+        assert_eq!(sales(&["-o", path]), "");
+        assert_eq!(output(&["convert", path], ""), sales(&[]));
+    }
+}

@@ -1,17 +1,18 @@
 //! A finished group-by. It holds the groups and their order, and `values` works out a cell only
 //! when it is asked for, so that printing is parallel and needs no second copy.
 
+mod functions;
 mod order;
 mod values;
 
 use std::thread::JoinHandle;
 
 use rayon::ThreadPool;
+use table::job::Report;
 use table::output::{Rows, Value};
-use table::{Names, Result};
+use table::{Kind, Names, Result};
 
 use crate::groups::Groups;
-use crate::job::Report;
 use crate::plan::{Outline, Plan};
 use order::Ranked;
 use values::Totals;
@@ -55,6 +56,10 @@ impl Rows for Answer {
 
     fn count(&self) -> usize {
         self.rows.len()
+    }
+
+    fn kind(&self, column: usize) -> Kind {
+        self.outline.columns[column].kind()
     }
 
     fn value(&self, row: usize, column: usize) -> Value<'_> {

@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 
 use rayon::prelude::*;
-use table::{Cell, Error, Exact, Result, quoted};
+use table::{Cell, Error, Exact, Kind, Result, quoted};
 
 use super::values::{Group, Totals};
 use crate::plan::{Formula, Outline};
@@ -28,6 +28,7 @@ enum By<'a> {
     KeyBytes(usize),
     KeyValue(usize),
     Formula(&'a Formula),
+    Text(&'a Formula),
 }
 
 struct Criterion<'a> {
@@ -60,6 +61,16 @@ fn rank_of_double(double: f64) -> u64 {
     if double < 0.0 { !bits } else { bits | 1 << 63 }
 }
 
+/// Two words that order as the text's start does, and whether there is more of it.
+#[inline]
+fn rank_of_text(text: &[u8]) -> (u64, u64, bool) {
+    let mut bytes = [0; 16];
+    bytes[..text.len().min(15)].copy_from_slice(&text[..text.len().min(15)]);
+    bytes[15] = 2 * text.len().min(16) as u8;
+    let rank = u128::from_be_bytes(bytes);
+    ((rank >> 64) as u64, rank as u64, text.len() > 15)
+}
+
 /// Whether a whole number is the only one with its nearest double.
 fn is_small(double: f64) -> bool {
     double.abs() < (1u64 << 53) as f64
@@ -78,13 +89,11 @@ impl Criterion<'_> {
             By::KeyBytes(key) | By::KeyValue(key) if self.totals.key(group, key).is_empty() => {
                 return MISSING;
             }
-            By::KeyBytes(key) => {
-                let (text, mut bytes) = (self.totals.key(group, key), [0; 16]);
-                bytes[..text.len().min(15)].copy_from_slice(&text[..text.len().min(15)]);
-                bytes[15] = 2 * text.len().min(16) as u8;
-                let rank = u128::from_be_bytes(bytes);
-                ((rank >> 64) as u64, rank as u64, text.len() > 15)
-            }
+            By::KeyBytes(key) => rank_of_text(self.totals.key(group, key)),
+            By::Text(formula) => match self.totals.text(group, formula) {
+                Some(text) => rank_of_text(text.as_bytes()),
+                None => return MISSING,
+            },
             By::KeyValue(key) => {
                 let text = self.totals.key(group, key);
                 let double = key_number(text).map_or(0.0, |number| number.to_f64());
@@ -131,6 +140,7 @@ impl Criterion<'_> {
                     value(left).break_tie(&value(right)).then(left.cmp(right))
                 }
             },
+            By::Text(formula) => totals.text(left, formula).cmp(&totals.text(right, formula)),
             By::Formula(formula) => {
                 let both = totals.number(left, formula).zip(totals.number(right, formula));
                 both.map_or(Ordering::Equal, |(left, right)| left.break_tie(&right))
@@ -188,11 +198,16 @@ pub fn arrange(totals: &Totals, outline: &Outline) -> Result<Vec<Ranked>> {
     }
     let by_key = |key: usize| {
         let numbers = || groups().all(|group| key_number(totals.key(group, key)).is_some());
-        if !outline.keys_by_bytes && numbers() { By::KeyValue(key) } else { By::KeyBytes(key) }
+        match &outline.keys[key] {
+            formula if formula.kind().is_time() => By::Formula(formula),
+            _ if !outline.keys_by_bytes && numbers() => By::KeyValue(key),
+            _ => By::KeyBytes(key),
+        }
     };
     let by_keys = Vec::from_iter((0..totals.plan.keys.len()).map(by_key));
     let chosen = outline.sort.iter().map(|(formula, descending)| match formula {
-        Formula::Key(key) => (by_keys[*key], *descending),
+        Formula::Key(key, _) => (by_keys[*key], *descending),
+        _ if formula.kind() == Kind::Text => (By::Text(formula), *descending),
         _ => (By::Formula(formula), *descending),
     });
     let criteria = chosen.chain(by_keys.iter().map(|&by| (by, false)));

@@ -4,7 +4,7 @@ use dashu_int::ops::UnsignedAbs;
 use dashu_int::{IBig, UBig};
 use table::layout::*;
 use table::output::Value;
-use table::{Cell, Exact, Number, passes};
+use table::{Cell, Exact, Kind, Number, passes, time};
 
 use crate::groups::Groups;
 use crate::layout::{GREATEST, LEAST, PRODUCT, ROWS_WORD, SQUARE, SUM};
@@ -23,7 +23,7 @@ pub struct Totals {
     pub fractional: Vec<bool>,
 }
 
-fn truth(holds: bool) -> Exact {
+pub fn truth(holds: bool) -> Exact {
     Exact::Integer(u8::from(holds).into())
 }
 
@@ -63,29 +63,44 @@ impl Totals {
     }
 
     pub fn value<'a>(&'a self, group: Group, formula: &'a Formula) -> Value<'a> {
-        match formula {
-            Formula::Key(index) => match self.key(group, *index) {
-                [] => Value::Missing,
-                text => Value::Text(str::from_utf8(text).expect("new keys are checked")),
-            },
-            Formula::Text(text) => Value::Text(text),
-            _ => self.number(group, formula).map_or(Value::Missing, Value::Number),
-        }
+        let value = match formula.kind() {
+            Kind::Text => {
+                self.text(group, formula).filter(|text| !text.is_empty()).map(Value::Text)
+            }
+            Kind::Bool => self.holds(group, formula).map(Value::Bool),
+            kind if kind.is_time() => self.time(group, formula).map(|time| Value::Time(time, kind)),
+            _ => self.number(group, formula).map(Value::Number),
+        };
+        value.unwrap_or(Value::Missing)
     }
 
-    /// A formula as a number. Keys are known to be numbers or missing wherever this reaches them.
+    /// A formula as a number, which for a time is microseconds. Keys of text are known to be
+    /// numbers or missing wherever this reaches them.
     pub fn number(&self, group: Group, formula: &Formula) -> Option<Exact> {
         let present = |number: Number| number.is_present().then(|| number.into());
         match formula {
-            Formula::Key(index) => match Cell::parse(self.key(group, *index)) {
-                Cell::Number(number) => present(number),
-                _ => None,
+            Formula::Key(index, kind) => match (self.key(group, *index), kind) {
+                ([], _) => None,
+                (text, Kind::Bool) => Some(truth(text == b"true")),
+                (text, _) if kind.is_time() => {
+                    time::read(text, time::ISO).map(|(time, _)| Exact::Integer(time.into()))
+                }
+                (text, _) => match Cell::parse(text) {
+                    Cell::Number(number) => present(number),
+                    _ => None,
+                },
             },
-            Formula::Text(_) => None,
+            Formula::Text(_) | Formula::TextExtreme(_) => None,
             Formula::Number(number) => present(*number),
             Formula::Rows => Some(Exact::Integer(self.entry(group)[ROWS_WORD as usize].into())),
-            Formula::Aggregate(function, measure) => self.aggregate(group, *function, *measure),
+            Formula::Aggregate(function, measure, _) => self.aggregate(group, *function, *measure),
             Formula::Correlation(x, y) => self.correlation(group, *x, *y),
+            Formula::Function(operation, setting, parts, _) => {
+                self.call(group, (*operation, *setting), parts)
+            }
+            Formula::As(Kind::Float, inner) => self.number(group, inner).map(as_real),
+            Formula::As(Kind::Bool, inner) => self.holds(group, inner).map(truth),
+            Formula::As(_, inner) => self.number(group, inner),
             Formula::Unary(IS_MISSING, inner) => {
                 Some(truth(self.value(group, inner) == Value::Missing))
             }
@@ -116,16 +131,18 @@ impl Totals {
     }
 
     /// Texts compare by their bytes, and so do two keys unless both are numbers.
-    fn compare(&self, group: Group, left: &Formula, right: &Formula) -> Option<std::cmp::Ordering> {
+    fn compare<'a>(
+        &'a self,
+        group: Group,
+        left: &'a Formula,
+        right: &'a Formula,
+    ) -> Option<std::cmp::Ordering> {
         if let (Some(left), Some(right)) = (self.number(group, left), self.number(group, right)) {
             return left.compare(&right);
         }
-        let text = |side| match side {
-            &Formula::Key(index) => Some(self.key(group, index)).filter(|text| !text.is_empty()),
-            Formula::Text(text) => Some(text.as_bytes()),
-            _ => None,
-        };
-        Some(text(left)?.cmp(text(right)?))
+        let text =
+            |side: &'a Formula| (side.kind() == Kind::Text).then(|| self.text(group, side))?;
+        Some(text(left)?.cmp(&text(right)?))
     }
 
     /// How many rows have the measure's values.

@@ -8,14 +8,15 @@ use std::ops::Range;
 
 use gpu::{Buffer, Device, Feed, Kernel, Module, Result};
 use rayon::ThreadPool;
+use table::cpu::LeftOut;
 use table::gpu::Reader;
 use table::input::Shape;
-use table::layout::Span;
+use table::job::Tuning;
+use table::layout::{NO_SLOT, Span};
 
 pub use resident::time_resident;
 
 use crate::cpu::Tally;
-use crate::job::Tuning;
 use crate::layout::*;
 use crate::plan::Plan;
 use crate::shards::Shards;
@@ -23,16 +24,10 @@ use store::DeviceGroups;
 
 static MODULE: Module = gpu::module!("groupby");
 
-/// Less than this cannot hold a batch and a block's worth of groups.
-const LEAST_MEMORY: usize = 2 << 20;
-
 /// The size of a batch on a device with `room` bytes free. Batches and their scan take at most
 /// half, and the groups get the rest.
-pub fn batch_bytes(room: usize, tuning: &Tuning) -> Result<usize> {
-    if room < LEAST_MEMORY {
-        return Err(gpu::Error::OutOfMemory(LEAST_MEMORY - room));
-    }
-    Ok(tuning.batch_bytes.min(room / 2 / (Feed::BATCHES + Reader::BYTES_PER_BYTE)))
+pub fn batch_bytes(room: usize, tuning: &Tuning) -> usize {
+    tuning.batch_bytes.min(room / 2 / (Feed::BATCHES + Reader::BYTES_PER_BYTE))
 }
 
 /// A job's kernels and memory on the GPU.
@@ -41,6 +36,7 @@ pub struct Engine {
     groups: DeviceGroups,
     aggregate: Kernel<AggregateArguments>,
     key_slots: Buffer<u32>,
+    key_programs: Buffer<Span>,
     values: Buffer<Argument>,
     measures: Buffer<Measure>,
     fractional: Buffer<u32>,
@@ -60,11 +56,20 @@ impl Engine {
         let blocks =
             affordable.clamp(1, (device.info().multiprocessors * RESIDENT_BLOCKS) as usize);
         let threads = blocks * BLOCK_THREADS as usize;
+        let key_slots = Vec::from_iter(
+            plan.keys.iter().map(|&key| plan.programs.plain_slot(key).unwrap_or(NO_SLOT)),
+        );
+        let kernel = if key_slots.contains(&NO_SLOT) {
+            "aggregate_by_expressions"
+        } else {
+            "aggregate_rows"
+        };
         Ok(Self {
             reader,
             groups: DeviceGroups::new(device, plan, threads, room, tuning.gpu_groups)?,
-            aggregate: Kernel::load(device, &MODULE, "aggregate_rows", BLOCK_THREADS)?,
-            key_slots: Buffer::from_slice(device, &plan.keys)?,
+            aggregate: Kernel::load(device, &MODULE, kernel, BLOCK_THREADS)?,
+            key_slots: Buffer::from_slice(device, &key_slots)?,
+            key_programs: Buffer::from_slice(device, &plan.keys)?,
             values: Buffer::from_slice(device, &plan.arguments)?,
             measures: Buffer::from_slice(device, &plan.measures)?,
             fractional: Buffer::zeroed(device, plan.arguments.len())?,
@@ -94,6 +99,7 @@ impl Engine {
                 table,
                 store: self.groups.store(cache_slots),
                 key_slots: self.key_slots.pointer(),
+                key_programs: self.key_programs.pointer(),
                 values: self.values.pointer(),
                 measures: self.measures.pointer(),
                 fractional: self.fractional.pointer(),
@@ -129,9 +135,9 @@ impl Engine {
 
     /// Moves the groups to the host.
     pub fn finish(&mut self, shards: &Shards<'_>, pool: &ThreadPool) -> Result<Tally> {
-        let blank_rows = self.groups.fetch_counts()?.blank_rows;
+        let left_out = LeftOut { blank: self.groups.fetch_counts()?.blank_rows, bad: 0 };
         self.groups.drain(shards, pool)?;
         let fractional = self.fractional.to_vec(0..self.fractional.len())?;
-        Ok(Tally { seen: self.reader.seen()?, fractional, blank_rows, bad_rows: 0 })
+        Ok(Tally { seen: self.reader.seen()?, fractional, left_out })
     }
 }

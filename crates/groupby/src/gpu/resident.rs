@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use gpu::{Buffer, Device, Feed};
+use gpu::Device;
 use table::input::{Options, Origin, Source};
+use table::job::{Report, Tuning, thread_pool};
 use table::{Error, Result};
 
 use super::Engine;
 use crate::Answer;
-use crate::job::{Report, Tuning, thread_pool};
 use crate::key::Hasher;
 use crate::plan::{Query, plan};
 use crate::shards::Shards;
@@ -21,22 +21,9 @@ pub fn time_resident(
     (origin, options): (Origin, Options),
     tuning: &Tuning,
 ) -> Result<(Answer, Duration)> {
-    let mut source = Source::open(vec![origin], options, tuning.vectors)?;
+    let mut source = Source::open(vec![origin], options, tuning.vectors, 1)?;
     let (plan, outline) = plan(query, &mut source, Hasher::new(false))?;
-    let (mut slot, mut spare) = (vec![0; tuning.batch_bytes], Vec::new());
-    let mut batches = Vec::new();
-    while let Some(taken) = source.take(&mut slot, &mut spare) {
-        if let Some(failure) = taken.failure {
-            return Err(failure.into_error());
-        }
-        if let Some(chunk) = taken.chunk {
-            let bytes = chunk.text.bytes();
-            let mut buffer = Buffer::new(device, bytes.len() + Feed::PADDING)?;
-            buffer.write(0, bytes)?;
-            batches.push((buffer, bytes.len(), chunk.place.part));
-        }
-    }
-
+    let batches = table::gpu::load(device, &source, tuning.batch_bytes)?;
     let (shards, pool) = (Shards::new(&plan), thread_pool(1)?);
     let longest = batches.iter().map(|(_, length, _)| *length).max().unwrap_or(0);
     let mut engine = Engine::new(device, &plan, longest, tuning)?;

@@ -167,7 +167,13 @@ impl DeviceGroups {
             self.entries.read(first as usize * stride, words)?;
             let [from, to] =
                 [first, end].map(|entry| terms.partition_point(|term| term.entry < entry));
-            shards.absorb(Entries { words, first, arena: &arena, terms: &terms[from..to] });
+            shards.absorb(Entries {
+                words,
+                first,
+                arena: &arena,
+                terms: &terms[from..to],
+                texts: &[],
+            });
             Ok(())
         };
         pool.install(|| {

@@ -1,26 +1,25 @@
 //! From the words of a query to what the devices keep for each group, and how results follow.
 
+mod binder;
 mod formula;
 
 use table::cpu::Evaluator;
-use table::expression::{
-    Compiler, Expr, Programs, parse, parse_items, parse_sort_items, split_list,
-};
+use table::expression::{Compiler, Expr, Programs, exclude, parse, parse_items, parse_sort_items};
 use table::input::Source;
 use table::layout::{MOST_PLACES, Span};
-use table::{Error, Names, Result, quoted};
+use table::{Kind, Names, Result};
 
 pub use formula::{Formula, Function};
 
 use crate::key::Hasher;
 use crate::layout::{Argument, Measure, ROWS_WORD};
 use crate::totals::{Merge, at_home, merges, width};
-use formula::Binder;
+use binder::Binder;
 
 /// A group-by, in the words of the command line.
 #[derive(Debug, Clone, Default)]
 pub struct Query {
-    /// The key columns. Without them there is one group.
+    /// The keys. Without them there is one group.
     pub keys: Option<String>,
     /// The aggregates.
     pub aggregates: String,
@@ -46,8 +45,10 @@ pub struct Plan {
     pub programs: Programs,
     /// Empty if all rows count.
     pub filter: Span,
-    /// The slots of the key columns.
-    pub keys: Vec<u32>,
+    /// The programs that give the keys' texts.
+    pub keys: Vec<Span>,
+    /// For each least or greatest text, its program and that part.
+    pub text_extremes: Vec<(Span, u32)>,
     pub arguments: Vec<Argument>,
     pub measures: Vec<Measure>,
     /// How many words an entry has.
@@ -62,6 +63,7 @@ pub struct Plan {
 pub struct Outline {
     pub names: Names,
     pub columns: Vec<Formula>,
+    pub keys: Vec<Formula>,
     pub having: Option<Formula>,
     /// Each with whether it descends.
     pub sort: Vec<(Formula, bool)>,
@@ -75,23 +77,27 @@ pub struct Outline {
 
 /// Plans a query, and readies the source to hand out its chunks.
 pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan, Outline)> {
-    let mut binder = Binder::new(Compiler::new(source)?, source.names());
+    let mut binder = Binder::new(Compiler::new(source, true), source.names());
     let keys = query.keys.as_deref().map(|text| parse_items(text, source.names()));
     for item in keys.transpose()?.unwrap_or_default() {
-        let Expr::Column(column) = &item.expr else {
-            let name = quoted(item.name.as_bytes());
-            return Err(Error::Usage(format!("a key must be a column, and {name} is not")));
-        };
-        let own_name = &source.names().all()[source.find(column)?];
-        binder.add_key(if item.renamed { &item.name } else { own_name }, own_name)?;
+        match &item.expr {
+            Expr::Column(column) => {
+                let own_name = &source.names().all()[source.find(column)?];
+                binder.add_key(
+                    if item.renamed { &item.name } else { own_name },
+                    Expr::Column(own_name.clone()),
+                )?;
+            }
+            _ => binder.add_key(&item.name, item.expr)?,
+        }
     }
     for item in parse_items(&query.aggregates, source.names())? {
         let formula = binder.bind(&item.expr)?;
         binder.outputs.push((item.name, formula));
     }
     let filter = match &query.filter {
-        Some(text) => binder.compiler.compile(&parse(text, source.names())?)?,
-        None => Span { start: 0, length: 0 },
+        Some(text) => binder.compiler.number(&parse(text, source.names())?)?.program,
+        None => Span::default(),
     };
 
     let known = binder.known_names();
@@ -106,18 +112,24 @@ pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan,
     let (names, columns): (Vec<_>, _) =
         choose_columns(query, &mut binder, &known)?.into_iter().unzip();
 
-    let Binder { compiler, keys, programs, mut measures, numeric_keys, .. } = binder;
-    let fractional = programs.iter().map(|&program| compiler.is_fractional(program)).collect();
-    let all_programs = compiler.finish();
+    let key_formulas =
+        binder.outputs[..binder.keys.len()].iter().map(|(_, key)| key.clone()).collect();
+    let Binder { compiler, keys, programs, mut measures, text_extremes, numeric_keys, .. } = binder;
+    let fractional = programs.iter().map(|typed| typed.kind == Kind::Float).collect();
+    let mut all_programs = compiler.finish()?;
+    if !text_extremes.is_empty() {
+        all_programs.cpu_only = Some("min() or max() of text");
+    }
     let argument =
         |program| Argument { program, places: home_places(source, &all_programs, program) };
-    let arguments = programs.into_iter().map(argument).collect();
+    let arguments = programs.into_iter().map(|typed| argument(typed.program)).collect();
     source.start(&all_programs.columns)?;
     let stride = place_words(&mut measures);
     let plan = Plan {
         programs: all_programs,
         filter,
         keys,
+        text_extremes,
         arguments,
         stride,
         merges: merges(&measures, stride),
@@ -129,7 +141,17 @@ pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan,
     let names = Names::distinct(&names);
     Ok((
         plan,
-        Outline { names, columns, having, sort, limit, keys_by_bytes, numeric_keys, fractional },
+        Outline {
+            names,
+            columns,
+            keys: key_formulas,
+            having,
+            sort,
+            limit,
+            keys_by_bytes,
+            numeric_keys,
+            fractional,
+        },
     ))
 }
 
@@ -141,25 +163,15 @@ fn choose_columns(
 ) -> Result<Vec<(String, Formula)>> {
     let mut columns = binder.outputs.clone();
     if let Some(text) = &query.select {
-        let bind = |item: table::expression::Item| Ok((item.name, binder.bind(&item.expr)?));
-        columns = parse_items(text, known)?.into_iter().map(bind).collect::<Result<_>>()?;
+        columns.clear();
+        for item in parse_items(text, known)? {
+            match item.expr {
+                Expr::Everything => columns.extend_from_slice(&binder.outputs),
+                expr => columns.push((item.name, binder.bind(&expr)?)),
+            }
+        }
     }
-    if let Some(text) = &query.exclude {
-        let names = Names::new(columns.iter().map(|(name, _)| name.clone()).collect());
-        let find = |typed: &str| {
-            let unknown =
-                || Error::Usage(format!("in --exclude, {}", names.explain_unknown(typed)));
-            names.find(typed).or_else(|| names.find(typed.trim_matches('"'))).ok_or_else(unknown)
-        };
-        let excluded =
-            split_list(text, &names)?.into_iter().map(find).collect::<Result<Vec<_>>>()?;
-        let mut index = 0..;
-        columns.retain(|_| index.next().is_some_and(|index| !excluded.contains(&index)));
-    }
-    match columns.is_empty() {
-        true => Err(Error::Usage("--exclude leaves no column".into())),
-        false => Ok(columns),
-    }
+    exclude(columns, query.exclude.as_deref())
 }
 
 /// Gives each measure's parts their words, and returns the size of an entry.

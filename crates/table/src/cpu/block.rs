@@ -1,14 +1,17 @@
-//! A block's rows, and the cells of one of its columns.
+//! A block's rows, where their cells are, and the faults among them.
 
 use fsm::Vectors;
 
+use super::items::Items;
 use super::marks::Marks;
+use super::{CellBuffer, Cells};
 use crate::input::{Cause, Fault, Shape};
-use crate::{Spaces, Text};
+use crate::layout::{ITEM_COLUMN, KIND_BAD, Notation};
+use crate::{Kind, Number, Spaces, Text};
 
 /// Makes blocks of a chunk, and keeps their memory.
 #[derive(Debug)]
-pub struct Splitter {
+pub(super) struct Splitter {
     vectors: Vectors,
     size: usize,
     shortcuts: bool,
@@ -31,68 +34,10 @@ pub struct Block<'a> {
     marks: &'a Marks,
     /// For each row, the index of the mark before its first cell. A whole row of marks follows.
     rows: &'a mut Vec<u32>,
-    /// Faults as they were found, each with its record's entry as in `rows`.
+    /// Faults as they were found, each with its row's rank.
     faults: &'a mut Vec<(u32, Fault)>,
-}
-
-/// The memory of one column's [`Cells`].
-#[derive(Debug, Default)]
-pub struct CellBuffer {
-    starts: Vec<u32>,
-    lengths: Vec<u32>,
-    copied: Vec<u8>,
-}
-
-/// The texts of one column, for each row. A missing one is empty.
-#[derive(Debug, Clone, Copy)]
-pub struct Cells<'a> {
-    /// Every cell lies within it.
-    text: Text<'a>,
-    starts: &'a [u32],
-    lengths: &'a [u32],
-}
-
-impl<'a> Cells<'a> {
-    /// The text of one row's cell.
-    #[inline(always)]
-    pub fn get(self, row: usize) -> &'a [u8] {
-        &self.text.bytes()[self.starts[row] as usize..][..self.lengths[row] as usize]
-    }
-
-    /// Each row's text.
-    #[inline(always)]
-    pub fn iter(self) -> impl Iterator<Item = &'a [u8]> {
-        (0..self.starts.len()).map(move |row| self.get(row))
-    }
-
-    /// Each cell's length.
-    #[inline(always)]
-    pub fn lengths(self) -> &'a [u32] {
-        self.lengths
-    }
-
-    /// The `N` bytes at each cell's start, whatever its length.
-    #[inline(always)]
-    pub fn windows<const N: usize>(self) -> impl Iterator<Item = [u8; N]> {
-        // SAFETY: every cell lies within the text.
-        self.starts.iter().map(move |&start| unsafe { self.text.window_unchecked(start as usize) })
-    }
-
-    /// Each cell's last 8 bytes, or the 8 at its start if it is shorter.
-    #[inline(always)]
-    pub fn last_windows(self) -> impl Iterator<Item = [u8; 8]> {
-        let starts = self.starts.iter().zip(self.lengths);
-        // SAFETY: every cell lies within the text.
-        starts.map(move |(start, length)| unsafe {
-            self.text.window_unchecked((start + length.saturating_sub(8)) as usize)
-        })
-    }
-
-    /// The `N` bytes from `offset` into a cell, which is at most its length.
-    #[inline(always)]
-    pub fn window<const N: usize>(self, row: usize, offset: usize) -> &'a [u8; N] {
-        self.text.window(self.starts[row] as usize + offset)
-    }
+    /// If the rows are a list's items: those, and for each row the number of its own.
+    items: Option<(Items<'a>, &'a mut Vec<u32>)>,
 }
 
 impl Splitter {
@@ -113,8 +58,18 @@ impl Splitter {
         let end = marks.find((&shape.grammar, text), (start, *size), *vectors, *shortcuts);
         faults.clear();
         let vectors = *vectors;
-        let mut block =
-            Block { end, blank_rows: 0, vectors, text, shape, nulls, marks, rows, faults };
+        let mut block = Block {
+            end,
+            blank_rows: 0,
+            vectors,
+            text,
+            shape,
+            nulls,
+            marks,
+            rows,
+            faults,
+            items: None,
+        };
         if !vectors.run(
             #[inline(always)]
             || block.take_regular_rows(),
@@ -220,26 +175,121 @@ impl<'a> Block<'a> {
         self.rows.is_empty()
     }
 
-    /// Keeps the rows that `keep` gives true for.
-    pub fn retain(&mut self, keep: impl Iterator<Item = bool>) {
-        let mut kept = 0;
-        for (row, keep) in keep.enumerate() {
-            self.rows[kept] = self.rows[row];
-            kept += usize::from(keep);
+    /// A block of items, in which `rows` has each one's record as [`Block::rank`] gives it.
+    pub(super) fn with_items<'b>(
+        &'b self,
+        items: Items<'b>,
+        (rows, numbers): (&'b mut Vec<u32>, &'b mut Vec<u32>),
+        faults: &'b mut Vec<(u32, Fault)>,
+    ) -> Block<'b> {
+        numbers.clear();
+        numbers.extend(0..rows.len() as u32);
+        let Self { end, vectors, text, shape, nulls, marks, .. } = *self;
+        Block {
+            end,
+            blank_rows: 0,
+            vectors,
+            text,
+            shape,
+            nulls,
+            marks,
+            rows,
+            faults,
+            items: Some((items, numbers)),
         }
-        self.rows.truncate(kept);
+    }
+
+    /// What orders a row among the block's rows and faults.
+    pub(super) fn rank(&self, row: usize) -> u32 {
+        self.items.as_ref().map_or(self.rows[row], |(_, numbers)| numbers[row])
+    }
+
+    /// How many bytes a row's record has besides the cell in `slot`.
+    pub(super) fn bytes_besides(&self, row: usize, slot: u32) -> usize {
+        let (row, column) = (self.rows[row], self.shape.slots[slot as usize].column as usize);
+        self.marks.offsets[row as usize + self.shape.columns] as usize
+            - self.start(row, 0)
+            - self.raw(row, column).len()
+    }
+
+    /// Each row's number in its list, if it is an item.
+    pub(super) fn item_numbers(&self) -> impl Iterator<Item = Number> {
+        self.items
+            .iter()
+            .flat_map(|(items, numbers)| numbers.iter().map(|&item| items.number(item)))
+    }
+
+    /// How the column in `slot` writes numbers.
+    pub fn notation(&self, slot: u32) -> &'a Notation {
+        &self.shape.slots[slot as usize].notation
+    }
+
+    /// Keeps the rows that `keep` gives true for.
+    pub fn retain(&mut self, keep: impl Iterator<Item = bool> + Clone) {
+        let lists = [Some(&mut *self.rows), self.items.as_mut().map(|(_, numbers)| &mut **numbers)];
+        for list in lists.into_iter().flatten() {
+            let mut kept = 0;
+            for (row, keep) in keep.clone().enumerate() {
+                list[kept] = list[row];
+                kept += usize::from(keep);
+            }
+            list.truncate(kept);
+        }
     }
 
     /// Notes a fault in a row's cell. `cause` is given the cell's text.
-    pub fn report(&mut self, row: usize, slot: u32, cause: fn(Vec<u8>) -> Cause) {
-        let (row, column) = (self.rows[row], self.shape.positions[slot as usize] as usize);
-        let text = self.shape.grammar.dialect.undo(self.raw(row, column)).into_owned();
-        let fault = Fault { offset: self.start(row, column), column, cause: cause(text) };
-        self.faults.push((row, fault));
+    pub fn report(&mut self, row: usize, slot: u32, cause: impl FnOnce(Vec<u8>) -> Cause) {
+        let (record, column) = (self.rows[row], self.shape.slots[slot as usize].column);
+        let (column, text) = match &self.items {
+            Some((items, numbers)) if column >= ITEM_COLUMN => (
+                self.shape.slots[items.slot as usize].column,
+                items.cell(numbers[row], column).to_vec(),
+            ),
+            _ => (
+                column,
+                self.shape.grammar.dialect.undo(self.raw(record, column as usize)).into_owned(),
+            ),
+        };
+        let fault = Fault {
+            offset: self.start(record, column as usize),
+            column: column as usize,
+            cause: cause(text),
+        };
+        self.faults.push((self.rank(row), fault));
     }
 
-    /// The first fault that was found in each bad record, in the order of the records.
-    pub fn faults(&mut self) -> impl ExactSizeIterator<Item = Fault> {
+    /// Notes the cell that a row's value blames, if it is the mark of a bad one.
+    #[inline]
+    pub fn report_if_bad(&mut self, row: usize, value: Number) {
+        if value.kind == KIND_BAD {
+            self.report(row, value.bits as u32, |text| {
+                Cause::Unfit(text, Kind::from_code((value.bits >> 32) as u32))
+            });
+        }
+    }
+
+    /// The same for each row's value.
+    pub fn report_bad(&mut self, values: &[Number]) {
+        if values.iter().fold(false, |any, value| any | (value.kind == KIND_BAD)) {
+            values.iter().enumerate().for_each(|(row, &value)| self.report_if_bad(row, value));
+        }
+    }
+
+    /// Takes out the rows with faults, and unless they are `skipped` all after the first. Says
+    /// whether any went.
+    pub fn drop_bad_rows(&mut self, skipped: bool) -> bool {
+        let mut ranks = Vec::from_iter(self.faults.iter().map(|(rank, _)| *rank));
+        ranks.sort_unstable();
+        let Some(&first) = ranks.first() else { return false };
+        let good =
+            |rank: u32| if skipped { ranks.binary_search(&rank).is_err() } else { rank < first };
+        let keep = Vec::from_iter((0..self.len()).map(|row| good(self.rank(row))));
+        self.retain(keep.iter().copied());
+        self.len() < keep.len()
+    }
+
+    /// The first fault that was found in each bad row, in the order of the rows.
+    pub(super) fn faults(&mut self) -> impl ExactSizeIterator<Item = Fault> {
         self.faults.sort_by_key(|(row, _)| *row);
         self.faults.dedup_by_key(|(row, _)| *row);
         self.faults.drain(..).map(|(_, fault)| fault)
@@ -251,14 +301,41 @@ impl<'a> Block<'a> {
     where
         'a: 'b,
     {
-        let column = self.shape.positions[slot as usize] as usize;
-        assert!(column < self.shape.columns);
-        let (dialect, text) = (self.shape.grammar.dialect, self.text);
         let CellBuffer { starts, lengths, copied } = buffer;
         starts.resize(self.len(), 0);
         lengths.resize(self.len(), 0);
+        let text = match (self.shape.slots[slot as usize].column, &self.items) {
+            (column @ ITEM_COLUMN.., Some((items, numbers))) => {
+                items.locate(numbers, column, (starts, lengths))
+            }
+            (column, _) => self.find_cells(column as usize, (starts, lengths), copied),
+        };
+        for null in self.nulls {
+            for (&start, length) in starts.iter().zip(&mut *lengths) {
+                if text.bytes()[start as usize..][..*length as usize] == null[..] {
+                    *length = 0;
+                }
+            }
+        }
+        Cells { text, starts, lengths, notation: self.notation(slot) }
+    }
+
+    /// Finds the texts of a column of the records, and gives the text that they lie in.
+    #[inline(always)]
+    fn find_cells<'b>(
+        &self,
+        column: usize,
+        (starts, lengths): (&mut [u32], &mut [u32]),
+        copied: &'b mut Vec<u8>,
+    ) -> Text<'b>
+    where
+        'a: 'b,
+    {
+        assert!(column < self.shape.columns);
+        let (dialect, text) = (self.shape.grammar.dialect, self.text);
         // In a narrow table a row is short, so it pays to let vectors pick a column's marks out.
-        let whole = self.marks.offsets.len() == 1 + self.len() * self.shape.columns;
+        let whole =
+            self.items.is_none() && self.marks.offsets.len() == 1 + self.len() * self.shape.columns;
         match self.shape.columns {
             1 if whole => self.locate(column, (starts, lengths), |row| row),
             2 if whole => self.locate(column, (starts, lengths), |row| 2 * row),
@@ -277,20 +354,13 @@ impl<'a> Block<'a> {
         if column == 0 && self.marks.returns {
             strip(b'\n', 0);
         }
-        let mut cells_in = text;
         if dialect.spaces != Spaces::Kept || self.marks.inner_quotes {
-            cells_in = self.undo_all(starts, lengths, copied);
-        } else if let Some(quote) = dialect.quote.filter(|_| self.marks.quotes) {
+            return self.undo_all(starts, lengths, copied);
+        }
+        if let Some(quote) = dialect.quote.filter(|_| self.marks.quotes) {
             strip(quote, 1);
         }
-        for null in self.nulls {
-            for (&start, length) in starts.iter().zip(&mut *lengths) {
-                if cells_in.bytes()[start as usize..][..*length as usize] == null[..] {
-                    *length = 0;
-                }
-            }
-        }
-        Cells { text: cells_in, starts, lengths }
+        text
     }
 
     /// Finds a column's cells as they are written. `first_mark` gives a row's entry of `rows`.
@@ -321,11 +391,16 @@ impl<'a> Block<'a> {
         copied: &'b mut Vec<u8>,
     ) -> Text<'b> {
         copied.clear();
+        // The items of one list share their record's cells.
+        let (mut last, mut undone) = (None, (0, 0));
         for (start, length) in starts.iter_mut().zip(lengths) {
-            let raw = &self.text.bytes()[*start as usize..][..*length as usize];
-            let cell = self.shape.grammar.dialect.undo(raw);
-            (*start, *length) = (copied.len() as u32, cell.len() as u32);
-            copied.extend_from_slice(&cell);
+            if last.replace(*start) != Some(*start) {
+                let raw = &self.text.bytes()[*start as usize..][..*length as usize];
+                let cell = self.shape.grammar.dialect.undo(raw);
+                undone = (copied.len() as u32, cell.len() as u32);
+                copied.extend_from_slice(&cell);
+            }
+            (*start, *length) = undone;
         }
         Text::pad(copied)
     }

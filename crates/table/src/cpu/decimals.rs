@@ -13,6 +13,8 @@ const ONES: u64 = 0x0101_0101_0101_0101;
 #[derive(Clone, Copy, Default)]
 struct Point {
     byte: u64,
+    /// The mark in every byte, as it is once the digits are numbers.
+    marks: u64,
     bytes_before: u64,
 }
 
@@ -29,7 +31,7 @@ fn read_word(word: u64, length: u64, point: Point) -> (u64, u64) {
     let aligned = (word ^ (u64::from(b'0') * ONES)) << (length.wrapping_mul(56) % 64);
     let digits = aligned & !(point.byte | point.bytes_before) | (aligned & point.bytes_before) << 8;
     let wrong = (digits.wrapping_add(0x76 * ONES) | digits) & (0x80 * ONES)
-        | (aligned ^ (u64::from(b'.' ^ b'0') * ONES)) & point.byte;
+        | (aligned ^ point.marks) & point.byte;
 
     let pairs = digits.wrapping_mul(10).wrapping_add(digits >> 8);
     let fours = (pairs & 0xFF_0000_00FF) * 100 + (pairs >> 16 & 0xFF_0000_00FF);
@@ -48,9 +50,11 @@ pub fn parse_short_decimals(
     values.resize(lengths.len(), 0);
     let point = match places {
         0 => Point::default(),
-        1..8 => {
-            Point { byte: 0xFF << (56 - 8 * places), bytes_before: (1 << (56 - 8 * places)) - 1 }
-        }
+        1..8 => Point {
+            marks: u64::from(cells.notation().point ^ u32::from(b'0')) * ONES,
+            byte: 0xFF << (56 - 8 * places),
+            bytes_before: (1 << (56 - 8 * places)) - 1,
+        },
         _ => {
             values.fill(UNPARSED);
             return values.is_empty();

@@ -1,11 +1,50 @@
 //! Runs a program over all rows of a block, an instruction at a time. `kernels/evaluate.cuh` must
-//! agree.
+//! agree. A text's value is its number among the texts that the run has made.
 
-use super::{Block, CellBuffer, Splitter};
-use crate::expression::Programs;
-use crate::input::Source;
+use std::ops::Range;
+
+use super::{Block, CellBuffer, UNPARSED, Walker, parse_short_decimals};
+use crate::expression::{Programs, arity, texts};
+use crate::input::{Source, read_bool};
 use crate::layout::*;
-use crate::{Cell, Number, Text, Vectors, passes};
+use crate::{Cell, Kind, Number, Text, Vectors, passes, time};
+
+#[derive(Debug, Default)]
+struct Texts {
+    bytes: Vec<u8>,
+    ranges: Vec<Range<usize>>,
+}
+
+impl Texts {
+    #[inline]
+    fn get(&self, value: Number) -> &[u8] {
+        if value.is_present() { &self.bytes[self.ranges[value.bits as usize].clone()] } else { &[] }
+    }
+
+    /// The text at `range`, which is missing if it is empty.
+    #[inline]
+    fn view(&mut self, range: Range<usize>) -> Number {
+        if range.is_empty() {
+            return Number::MISSING;
+        }
+        self.ranges.push(range);
+        Number::integer(self.ranges.len() as i64 - 1)
+    }
+
+    #[inline]
+    fn add(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Number {
+        let start = self.bytes.len();
+        write(&mut self.bytes);
+        self.view(start..self.bytes.len())
+    }
+
+    /// The text that `write` makes of others.
+    fn derive(&mut self, spare: &mut Vec<u8>, write: impl FnOnce(&Self, &mut Vec<u8>)) -> Number {
+        spare.clear();
+        write(self, spare);
+        self.add(|bytes| bytes.extend_from_slice(spare))
+    }
+}
 
 /// The stack of columns that programs work on, and what they have seen.
 #[derive(Debug, Default)]
@@ -13,7 +52,10 @@ pub struct Evaluator {
     /// For each slot that was guessed to hold numbers, what else it held.
     pub seen: Vec<u32>,
     stack: Vec<Vec<Number>>,
-    cells: [CellBuffer; 2],
+    texts: Texts,
+    cells: CellBuffer,
+    digits: (Vec<i64>, Vec<u64>),
+    spare: Vec<u8>,
 }
 
 fn test_texts(test: u32, left: &[u8], right: &[u8]) -> Number {
@@ -24,6 +66,21 @@ fn test_texts(test: u32, left: &[u8], right: &[u8]) -> Number {
     })
 }
 
+/// The value of text that is not of the type that is needed: missing if it is `NA` or its kin.
+fn unread(text: &[u8], slot: u32, needed: Kind) -> Number {
+    if Cell::parse(text) == Cell::Word { Number::MISSING } else { Number::bad(slot, needed) }
+}
+
+/// Appends a present value of a type other than text. If it is `canonical`, equal numbers give
+/// equal texts.
+pub fn write_value(value: Number, kind: Kind, canonical: bool, out: &mut Vec<u8>) {
+    match kind {
+        Kind::Bool => out.extend_from_slice(if value.is_true() { b"true" } else { b"false" }),
+        _ if kind.is_time() => time::write(value.bits, kind, out),
+        _ => value.whole().filter(|_| canonical).unwrap_or(value).write(kind == Kind::Float, out),
+    }
+}
+
 impl Evaluator {
     /// An evaluator for these programs.
     pub fn new(programs: &Programs) -> Self {
@@ -32,51 +89,68 @@ impl Evaluator {
 
     /// The value of a cell in `slot` that must be a number.
     #[inline(always)]
-    pub fn number(text: &[u8], slot: u32) -> Number {
-        match Cell::parse(text) {
+    pub fn number(text: &[u8], notation: &Notation, slot: u32) -> Number {
+        match notation.parse(text) {
             Cell::Number(number) => number,
             Cell::Word => Number::MISSING,
-            Cell::Text => Number { bits: slot.into(), kind: KIND_BAD },
+            Cell::Text => Number::bad(slot, Kind::Number),
         }
     }
 
     /// The program's value on the source's first rows, before it has started.
     pub fn on_sample(source: &Source, programs: &Programs, program: Span) -> Vec<Number> {
-        let Some((mut bytes, shape)) = source.sample_rows(&programs.columns) else {
-            return Vec::new();
-        };
-        let mut splitter = Splitter::new(Vectors::best(), bytes.len(), true);
-        let block = splitter.split((Text::pad(&mut bytes), 0), &shape, programs.nulls());
-        Self::new(programs).run(programs, program, &block).to_vec()
+        let (mut values, mut evaluator) = (Vec::new(), Self::new(programs));
+        if let Some((mut bytes, shape)) = source.sample_rows(&programs.columns) {
+            let mut walker = Walker::new(Vectors::best(), 32 << 10, true);
+            let _ = walker.walk((Text::pad(&mut bytes), &shape), programs, true, &mut |block| {
+                values.extend_from_slice(evaluator.run(programs, program, block));
+                values.len() < 500
+            });
+        }
+        values
+    }
+
+    /// The last run's value on each row.
+    pub fn values(&self) -> &[Number] {
+        &self.stack[0]
+    }
+
+    /// The last run's text on each row. A missing one is empty.
+    pub fn texts(&self) -> impl Iterator<Item = &[u8]> {
+        self.values().iter().map(|&value| self.texts.get(value))
+    }
+
+    /// Keeps the rows on which a program is true, and reports the cells that it refuses.
+    pub fn filter(&mut self, programs: &Programs, program: Span, block: &mut Block<'_>) {
+        if program.length > 0 {
+            let verdicts = self.run(programs, program, block);
+            block.report_bad(verdicts);
+            block.retain(verdicts.iter().map(|verdict| verdict.is_true()));
+        }
     }
 
     /// The program's value on each row.
     pub fn run(&mut self, programs: &Programs, program: Span, block: &Block<'_>) -> &[Number] {
+        self.texts.bytes.clear();
+        self.texts.ranges.clear();
         let mut height = 0;
         for instruction in programs.program(program) {
-            let Instruction { operation, test, .. } = *instruction;
-            if operation < NEGATE {
-                self.push(programs, instruction, block, height);
-                height += 1;
-            } else if operation < ADD {
-                self.stack[height - 1].iter_mut().for_each(|value| *value = value.unary(operation));
-            } else {
-                height -= 1;
-                let (below, top) = self.stack.split_at_mut(height);
-                let pairs = below[height - 1].iter_mut().zip(&top[0]);
-                // A loop for each operation, so that none is chosen row by row.
-                macro_rules! apply {
-                    ($($known:ident)*) => { match operation {
-                        $($known => pairs.for_each(|(a, b)| *a = a.binary($known, test, *b)),)*
-                        _ => unreachable!("the compiler emits no other operation"),
-                    } };
-                }
-                apply!(ADD SUBTRACT MULTIPLY DIVIDE REMAINDER TEST AND OR);
+            height -= arity(instruction.operation);
+            self.stack.resize_with(self.stack.len().max(height + 3), Vec::new);
+            match arity(instruction.operation) {
+                0 => block.vectors.run(
+                    #[inline(always)]
+                    || self.push(programs, instruction, block, height),
+                ),
+                1 => self.unary(programs, instruction, block, height),
+                _ => self.combine(instruction, height),
             }
+            height += 1;
         }
-        &self.stack[0]
+        self.values()
     }
 
+    #[inline(always)]
     fn push(
         &mut self,
         programs: &Programs,
@@ -85,19 +159,42 @@ impl Evaluator {
         at: usize,
     ) {
         let Instruction { operation, slot, operand, test, bits } = *instruction;
-        if self.stack.len() == at {
-            self.stack.push(Vec::new());
-        }
-        let (values, [buffer, other_buffer]) = (&mut self.stack[at], &mut self.cells);
+        let (values, texts) = (&mut self.stack[at], &mut self.texts);
         values.clear();
-        if operation == PUSH_CONSTANT {
-            return values.resize(block.len(), Number { bits, kind: operand });
-        }
-        let cells = block.cells(slot, buffer).iter();
         match operation {
-            PUSH_NUMBER => values.extend(cells.map(|text| Self::number(text, slot))),
-            PUSH_GUESSED => values.extend(cells.map(|text| {
-                let (value, seen) = match Cell::parse(text) {
+            PUSH_CONSTANT => return values.resize(block.len(), Number { bits, kind: operand }),
+            PUSH_INDEX => return values.extend(block.item_numbers()),
+            PUSH_LITERAL => {
+                // Only here is empty text not missing.
+                let (start, literal) = (texts.bytes.len(), &programs.texts[operand as usize]);
+                texts.bytes.extend_from_slice(literal);
+                texts.ranges.push(start..texts.bytes.len());
+                return values.resize(block.len(), Number::integer(texts.ranges.len() as i64 - 1));
+            }
+            _ => {}
+        }
+        let cells = block.cells(slot, &mut self.cells);
+        let notation = cells.notation();
+        match operation {
+            PUSH_NUMBER => {
+                let first = cells.iter().next().map(|text| Self::number(text, notation, slot).kind);
+                let (places, (digits, spare)) = (first.unwrap_or(0), &mut self.digits);
+                parse_short_decimals(cells, places, (digits, spare));
+                values.extend(digits.iter().enumerate().map(|(row, &bits)| match bits {
+                    UNPARSED => Self::number(cells.get(row), notation, slot),
+                    _ => Number { bits, kind: places },
+                }));
+                let kind = Kind::from_code(operand);
+                for (value, text) in
+                    values.iter_mut().zip(cells.iter()).take_while(|_| operand != 0)
+                {
+                    if value.is_present() && !notation.keeps(kind, text, *value) {
+                        *value = Number::bad(slot, Kind::Float);
+                    }
+                }
+            }
+            PUSH_GUESSED => values.extend(cells.iter().map(|text| {
+                let (value, seen) = match notation.parse(text) {
                     Cell::Number(number) => (number, 0),
                     Cell::Word => (Number::MISSING, SAW_WORD),
                     Cell::Text => (Number::integer(0), SAW_TEXT),
@@ -105,18 +202,102 @@ impl Evaluator {
                 self.seen[slot as usize] |= seen;
                 value
             })),
-            PUSH_IS_EMPTY => values.extend(cells.map(|text| Number::truth(text.is_empty()))),
-            PUSH_TEXT_TEST => values.extend(cells.map(|text| match text {
+            PUSH_TEXT => values
+                .extend(cells.iter().map(|text| texts.add(|bytes| bytes.extend_from_slice(text)))),
+            _ => values.extend(cells.iter().map(|text| match text {
                 [] => Number::MISSING,
                 _ => test_texts(test, text, &programs.texts[operand as usize]),
             })),
-            _ => {
-                let pairs = cells.zip(block.cells(operand, other_buffer).iter());
-                values.extend(pairs.map(|pair| match pair {
-                    ([], _) | (_, []) => Number::MISSING,
-                    (left, right) => test_texts(test, left, right),
-                }));
-            }
+        }
+    }
+
+    fn unary(
+        &mut self,
+        programs: &Programs,
+        instruction: &Instruction,
+        block: &Block<'_>,
+        at: usize,
+    ) {
+        let Instruction { operation, slot, operand, test, bits } = *instruction;
+        let (texts, spare) = (&mut self.texts, &mut self.spare);
+        let values =
+            self.stack[at].iter_mut().filter(|value| value.is_present() || operation == IS_MISSING);
+        // A loop for each operation, so that none is chosen row by row.
+        macro_rules! apply {
+            (|$value:ident| $($known:pat => $result:expr,)*) => { match operation {
+                $($known => values.for_each(|place| { let $value = *place; *place = $result }),)*
+            } };
+        }
+        apply!(|value|
+            ROUND => value.round(bits as i32),
+            TO_INTEGER => value.whole().unwrap_or(Number::bad(slot, Kind::Integer)),
+            TO_DOUBLE => Number::double(value.to_f64()),
+            TO_TIME => {
+                let time = value.round(0).whole().filter(|time| (FIRST_TIME..=LAST_TIME).contains(&time.bits));
+                time.unwrap_or(Number::bad(slot, Kind::Timestamp))
+            },
+            TIME_PART => Number::integer(time::part(value.bits, operand)),
+            TIME_FLOOR => Number::integer(time::floor(value.bits, operand)),
+            READ_NUMBER => Self::number(texts.get(value), &Notation::PLAIN, slot),
+            READ_BOOL => match texts.get(value) {
+                [digit @ (b'0' | b'1')] => Number::truth(*digit == b'1'),
+                text => read_bool(text).map_or_else(|| unread(text, slot, Kind::Bool), Number::truth),
+            },
+            READ_TIME => match time::read(texts.get(value), &programs.texts[operand as usize]) {
+                Some((time, form)) if form & !test == 0 => Number::integer(time),
+                _ => unread(texts.get(value), slot, if test == FORM_DAY { Kind::Date } else { Kind::Timestamp }),
+            },
+            LENGTH => Number::integer(texts::length(texts.get(value))),
+            UNDO_NOTATION => texts.derive(spare, |texts, out| block.notation(slot).undo(texts.get(value), out)),
+            WRITE_TEXT => texts.add(|out| write_value(value, Kind::from_code(operand), test != 0, out)),
+            TRIM | LOWER | UPPER => texts.derive(spare, |texts, out| texts::build(operation, &[texts.get(value)], out)),
+            _ => value.unary(operation),
+        );
+    }
+
+    fn combine(&mut self, instruction: &Instruction, at: usize) {
+        let (Instruction { operation, test, .. }, texts, spare) =
+            (*instruction, &mut self.texts, &mut self.spare);
+        let [first, second, third, ..] = &mut self.stack[at..] else {
+            unreachable!("`run` makes room")
+        };
+        let pairs = first.iter_mut().zip(&*second);
+        macro_rules! arithmetic {
+            ($($known:ident)*) => { match operation {
+                $($known => return pairs.for_each(|(a, b)| *a = a.binary($known, test, *b)),)*
+                _ => {}
+            } };
+        }
+        arithmetic!(ADD SUBTRACT MULTIPLY DIVIDE REMAINDER TEST AND OR);
+        for (row, (place, &b)) in pairs.enumerate() {
+            let (a, c) = (*place, if operation >= CHOOSE { third[row] } else { b });
+            *place = match operation {
+                COALESCE if a.kind == KIND_MISSING => b,
+                CHOOSE if b.kind == KIND_BAD => b,
+                CHOOSE if b.is_true() => c,
+                COALESCE | CHOOSE => a,
+                _ if a.kind.max(b.kind).max(c.kind) > KIND_DOUBLE => {
+                    [c, b, a].into_iter().max_by_key(|value| value.kind).unwrap_or(a)
+                }
+                TEXT_TEST => test_texts(test, texts.get(a), texts.get(b)),
+                LIKE => Number::truth(texts::like(texts.get(a), texts.get(b))),
+                SUBSTRING => {
+                    let [start, count] =
+                        [b, c].map(|number| number.to_f64().clamp(-1e15, 1e15) as i64);
+                    let (within, from) = (
+                        texts::substring(texts.get(a), start, count),
+                        texts.ranges[a.bits as usize].start,
+                    );
+                    texts.view(from + within.start..from + within.end)
+                }
+                _ => texts.derive(spare, |texts, out| {
+                    texts::build(
+                        operation,
+                        &[a, b, c].map(|value| texts.get(value))[..arity(operation)],
+                        out,
+                    )
+                }),
+            };
         }
     }
 }

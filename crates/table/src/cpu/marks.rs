@@ -21,7 +21,7 @@ pub(super) struct Marks {
     /// Whether a quote or a carriage return may be in the block.
     pub quotes: bool,
     pub returns: bool,
-    /// Whether a quoted cell may have a quote anywhere but at its two ends.
+    /// Whether a cell may have an escape, or a quote anywhere but at its two ends.
     pub inner_quotes: bool,
 }
 
@@ -178,7 +178,9 @@ impl Marks {
         shortcuts: bool,
     ) -> usize {
         let (dialect, length) = (grammar.dialect, text.bytes().len());
-        let unusual = !shortcuts || dialect.comment.is_some() || dialect.spaces != Spaces::Kept;
+        let unusual = !shortcuts
+            || dialect.comment.or(dialect.escape).is_some()
+            || dialect.spaces != Spaces::Kept;
         let (quote, quote_mask) = dialect.quote.map_or((0, 0), |quote| (quote, u64::MAX));
         let mut offsets = std::mem::take(&mut self.offsets);
         offsets.clear();
@@ -214,11 +216,21 @@ impl Marks {
                 let separators = (delimiters | feeds | returns) & !within;
                 let after_closing = (quotes & !within) << 1 | was(AFTER_QUOTE);
                 let may_open = separators << 1 | u64::from(state <= CELL_START) | after_closing;
+                let (mut comments, mut escapes) = (0, 0);
                 // SAFETY: as above.
-                let comments = dialect.comment.map_or(0, |byte| unsafe { L::equal(bytes, byte) });
+                unsafe {
+                    if let Some(byte) = dialect.comment {
+                        comments = L::equal(bytes, byte);
+                    }
+                    if let Some(byte) = dialect.escape {
+                        escapes = L::equal(bytes, byte);
+                    }
+                }
+                inner_quotes |= escapes;
                 let skips_last = dialect.spaces != Spaces::Kept && bytes[WIDTH - 1] == b' ';
 
-                let ordinary = (quotes & within & !may_open) | comments == 0 && !skips_last;
+                let ordinary =
+                    (quotes & within & !may_open) | comments | escapes == 0 && !skips_last;
                 if ordinary && shortcuts && state <= AFTER_QUOTE {
                     ends = separators & !(feeds & (returns << 1 | was(AFTER_CR)));
                     record_ends = ends & !delimiters;

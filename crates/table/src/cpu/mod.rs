@@ -1,13 +1,19 @@
 //! Reading rows on the CPU, a cache-sized block at a time and one column after another.
 //!
-//! `marks` finds where cells end, `block` makes rows and [`Cells`] of that, `evaluate` runs
-//! programs over the rows, and `decimals` is the fast path for a column of short numbers.
+//! The [`Walker`] drives it. `marks` finds where cells end, `block` makes rows and [`Cells`] of
+//! that, `items` makes rows of a list's items, `evaluate` runs programs over the rows, and
+//! `decimals` is the fast path for a column of short numbers.
 
 mod block;
+mod cells;
 mod decimals;
 mod evaluate;
+mod items;
 mod marks;
+mod walker;
 
-pub use block::{Block, CellBuffer, Cells, Splitter};
+pub use block::Block;
+pub use cells::{CellBuffer, Cells};
 pub use decimals::{UNPARSED, parse_short_decimals};
-pub use evaluate::Evaluator;
+pub use evaluate::{Evaluator, write_value};
+pub use walker::{LeftOut, Walker};

@@ -26,7 +26,7 @@ pub struct SortItem {
 
 /// Splits at the commas outside parentheses and quotes. A stretch that is a column's name is an
 /// item, whatever it holds.
-pub fn split_list<'a>(text: &'a str, names: &Names) -> Result<Vec<&'a str>> {
+fn split_list<'a>(text: &'a str, names: &Names) -> Result<Vec<&'a str>> {
     /// How many commas a name may hold and still be found without quotes.
     const COMMAS_IN_NAME: usize = 4;
     let (mut items, mut rest) = (Vec::new(), text);
@@ -85,4 +85,21 @@ pub fn parse_sort_items(text: &str, names: &Names) -> Result<Vec<SortItem>> {
         Ok(SortItem { expr: parse(typed, names)?, descending })
     };
     split_list(text, names)?.into_iter().map(item).collect()
+}
+
+/// Takes the columns that `--exclude` lists out of named ones.
+pub fn exclude<T>(mut columns: Vec<(String, T)>, text: Option<&str>) -> Result<Vec<(String, T)>> {
+    let Some(text) = text else { return Ok(columns) };
+    let names = Names::new(columns.iter().map(|(name, _)| name.clone()).collect());
+    let find = |typed: &str| {
+        let unknown = || Error::Usage(format!("in --exclude, {}", names.explain_unknown(typed)));
+        names.find(typed).or_else(|| names.find(typed.trim_matches('"'))).ok_or_else(unknown)
+    };
+    let excluded = split_list(text, &names)?.into_iter().map(find).collect::<Result<Vec<_>>>()?;
+    let mut index = 0..;
+    columns.retain(|_| index.next().is_some_and(|index| !excluded.contains(&index)));
+    match columns.is_empty() {
+        true => Err(Error::Usage("--exclude leaves no column".into())),
+        false => Ok(columns),
+    }
 }

@@ -1,34 +1,54 @@
-//! SQL expressions: `syntax` turns what a user types into an [`Expr`], `list` splits lists of
-//! them, and `program` compiles those over rows into instructions that both devices run.
+//! SQL expressions: `syntax` and `functions` turn what a user types into an [`Expr`], and `list`
+//! splits lists of them. The [`Compiler`] works out their types (`typing`) and turns those over
+//! rows into the [`Programs`] that both devices run. [`texts`] has the functions on text.
 
+mod compiler;
+mod functions;
 mod list;
 mod program;
 mod syntax;
+pub mod texts;
+mod typing;
 
-pub use list::{Item, SortItem, parse_items, parse_sort_items, split_list};
-pub use program::{Compiler, Programs};
+pub use compiler::{Compiler, Typed};
+pub use list::{Item, SortItem, exclude, parse_items, parse_sort_items};
+pub(crate) use program::arity;
+pub use program::{Explosion, Programs};
 pub use syntax::parse;
+pub use typing::{arithmetic_kind, operand_kinds, result_kind};
 
-use crate::Number;
+use crate::{Kind, Number};
 
-/// An expression. Operations and tests are those of [`crate::layout`].
+/// An expression. Operations, tests and units are those of [`crate::layout`].
 #[derive(Debug, Clone, PartialEq)]
 pub enum Expr {
     /// A name as it was typed.
     Column(String),
-    /// A number, a truth value or `null`.
+    /// `*`, which in a selection is all columns.
+    Everything,
+    /// A number or `null`.
     Number(Number),
+    /// `true` or `false`.
+    Truth(bool),
     /// A text in single quotes.
     Text(String),
-    /// An operation on one value.
+    /// A sign, `not` or `is null`.
     Unary(u32, Box<Expr>),
-    /// An operation on two values, with its test if it is a comparison.
+    /// Arithmetic, `and`, `or`, or a comparison with its test.
     Binary(u32, u32, Box<Expr>, Box<Expr>),
-    /// A function's name in lower case, and its arguments. `*` is no argument.
+    /// Any other operation, its unit or count of places, and its operands. Those of a choice are
+    /// the last resort and then pairs of a condition and a value, of which later ones win.
+    Function(u32, i32, Vec<Expr>),
+    /// A value as another type.
+    Cast(Kind, Box<Expr>),
+    /// An aggregate's name in lower case, and its arguments. `*` is no argument.
     Call(String, Vec<Expr>),
 }
 
 impl Expr {
+    /// `null`.
+    pub const NULL: Self = Self::Number(Number::MISSING);
+
     /// Applies an operation of one operand.
     pub fn unary(self, operation: u32) -> Self {
         Self::Unary(operation, self.into())
@@ -36,5 +56,37 @@ impl Expr {
 
     fn binary(self, operation: u32, test: u32, other: Self) -> Self {
         Self::Binary(operation, test, self.into(), other.into())
+    }
+
+    fn function(self, operation: u32, setting: i32) -> Self {
+        Self::Function(operation, setting, vec![self])
+    }
+
+    /// Visits it and all its parts.
+    pub fn each_part<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
+        visit(self);
+        match self {
+            Self::Unary(_, inner) | Self::Cast(_, inner) => inner.each_part(visit),
+            Self::Binary(_, _, left, right) => {
+                [left, right].into_iter().for_each(|side| side.each_part(visit))
+            }
+            Self::Function(_, _, parts) | Self::Call(_, parts) => {
+                parts.iter().for_each(|part| part.each_part(visit))
+            }
+            _ => {}
+        }
+    }
+
+    /// Passes a value that is about to be copied, unless copies of copies would grow without bound.
+    fn repeatable(self) -> Result<Self, String> {
+        let mut size = 0;
+        self.each_part(&mut |_| size += 1);
+        match size {
+            ..=100 => Ok(self),
+            _ => Err(
+                "the value that `in`, `between`, `case` or `nullif` tests has more than 100 parts"
+                    .into(),
+            ),
+        }
     }
 }

@@ -7,8 +7,9 @@ use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, Tokenizer};
 
 use super::Expr;
+use super::functions::{call, kind_named};
 use crate::layout::*;
-use crate::{Cell, Error, Names, Number, Result, quoted};
+use crate::{Cell, Error, Names, Result, quoted};
 
 const MOST_TOKENS: usize = 10_000;
 /// How deep operations may lie, as in a sum of this many columns.
@@ -16,9 +17,9 @@ const MOST_DEPTH: usize = 256;
 /// How deep parentheses may lie.
 const MOST_NESTING: usize = 40;
 /// Words that are SQL's even if a column has their name.
-const OPERATOR_WORDS: [Keyword; 10] = {
+const OPERATOR_WORDS: [Keyword; 15] = {
     use Keyword::*;
-    [AND, OR, NOT, IN, IS, NULL, BETWEEN, AS, TRUE, FALSE]
+    [AND, OR, NOT, IN, IS, NULL, BETWEEN, AS, TRUE, FALSE, LIKE, ILIKE, WHEN, THEN, ELSE]
 };
 
 /// Parses one expression over columns with these names.
@@ -37,6 +38,9 @@ fn unreadable(text: &str, cause: String) -> Error {
 pub(super) fn parse_aliased(text: &str, names: &Names) -> Result<(Expr, Option<String>)> {
     if names.find(text).is_some() {
         return Ok((Expr::Column(text.trim().into()), None));
+    }
+    if text.trim() == "*" {
+        return Ok((Expr::Everything, None));
     }
     let parse = || {
         let mut parser = Parser::new(&GenericDialect)
@@ -77,8 +81,31 @@ fn tokenize(text: &str, names: &Names) -> Result<Vec<Token>, String> {
     if tokens.len() > MOST_TOKENS {
         return Err(format!("it has more than {MOST_TOKENS} words and signs"));
     }
+    let is_keyword =
+        |token: &Token, keyword| matches!(token, Token::Word(word) if word.keyword == keyword);
+    let has_case = tokens.iter().any(|token| is_keyword(token, Keyword::WHEN));
     for at in 0..tokens.len() {
-        let is_called = tokens.get(at + 1) == Some(&Token::LParen);
+        // A column may be called `date` or `end`, so the words around tell which is meant.
+        let (before, after) = (tokens.get(at.wrapping_sub(1)), tokens.get(at + 1));
+        let follows_value = |token: &Token| match token {
+            Token::Word(word) => {
+                !OPERATOR_WORDS.contains(&word.keyword) && word.keyword != Keyword::CASE
+                    || [Keyword::NULL, Keyword::TRUE, Keyword::FALSE].contains(&word.keyword)
+            }
+            other => {
+                matches!(other, Token::Number(..) | Token::SingleQuotedString(_) | Token::RParen)
+            }
+        };
+        let is_called = matches!(after, Some(Token::LParen | Token::SingleQuotedString(_)))
+            || before.is_some_and(|token| {
+                *token == Token::DoubleColon
+                    || is_keyword(token, Keyword::AS)
+                    || follows_value(token)
+            })
+            || after.is_some_and(|token| is_keyword(token, Keyword::FROM))
+                && at > 1
+                && is_keyword(&tokens[at - 2], Keyword::EXTRACT)
+            || has_case && is_keyword(&tokens[at], Keyword::CASE);
         if let Token::Word(word) = &mut tokens[at]
             && !is_called
             && !OPERATOR_WORDS.contains(&word.keyword)
@@ -92,6 +119,8 @@ fn tokenize(text: &str, names: &Names) -> Result<Vec<Token>, String> {
 
 fn convert(tree: &ast::Expr, names: &Names, depth: usize) -> Result<Expr, String> {
     use ast::Expr as Sql;
+    const WHOLE: ast::CeilFloorKind =
+        ast::CeilFloorKind::DateTimeField(ast::DateTimeField::NoDateTime);
     if depth > MOST_DEPTH {
         return Err(format!("it chains more than {MOST_DEPTH} operations"));
     }
@@ -112,12 +141,54 @@ fn convert(tree: &ast::Expr, names: &Names, depth: usize) -> Result<Expr, String
         Sql::UnaryOp { op: UnaryOperator::Not, expr } => inner(expr)?.unary(NOT),
         Sql::IsNull(tree) => inner(tree)?.unary(IS_MISSING),
         Sql::IsNotNull(tree) => inner(tree)?.unary(IS_MISSING).unary(NOT),
+        Sql::BinaryOp { left, op: BinaryOperator::StringConcat, right } => {
+            Expr::Function(CONCATENATE, 0, vec![inner(left)?, inner(right)?])
+        }
+        Sql::Like { negated, any: false, expr, pattern, escape_char: None } => {
+            negated_if(*negated, Expr::Function(LIKE, 0, vec![inner(expr)?, inner(pattern)?]))
+        }
+        Sql::ILike { negated, any: false, expr, pattern, escape_char: None } => {
+            let sides = [inner(expr)?, inner(pattern)?].map(|side| side.function(LOWER, 0));
+            negated_if(*negated, Expr::Function(LIKE, 0, sides.into()))
+        }
+        Sql::Case { operand, conditions, else_result, .. } => {
+            let tested = operand.as_deref().map(|tree| inner(tree)?.repeatable()).transpose()?;
+            let mut parts = vec![else_result.as_deref().map_or(Ok(Expr::NULL), inner)?];
+            for ast::CaseWhen { condition, result } in conditions.iter().rev() {
+                let equal =
+                    |condition, tested: &Expr| tested.clone().binary(TEST, EQUAL, condition);
+                parts.extend([tested.iter().fold(inner(condition)?, equal), inner(result)?]);
+            }
+            Expr::Function(CHOOSE, 0, parts)
+        }
+        Sql::Cast {
+            kind: ast::CastKind::Cast | ast::CastKind::DoubleColon,
+            expr,
+            data_type,
+            format: None,
+        } => Expr::Cast(kind_named(&data_type.to_string())?, inner(expr)?.into()),
+        Sql::TypedString(ast::TypedString { data_type, value, .. }) => Expr::Cast(
+            kind_named(&data_type.to_string())?,
+            literal_of(&value.value).ok_or_else(unsupported)?.into(),
+        ),
+        Sql::Floor { expr, field: WHOLE } => call("floor", vec![inner(expr)?])?,
+        Sql::Ceil { expr, field: WHOLE } => call("ceil", vec![inner(expr)?])?,
+        Sql::Extract { field, expr, .. } => {
+            call(&field.to_string().to_lowercase(), vec![inner(expr)?])?
+        }
+        Sql::Trim { expr, trim_where: None, trim_what: None, trim_characters: None } => {
+            call("trim", vec![inner(expr)?])?
+        }
+        Sql::Substring { expr, substring_from: Some(from), substring_for, .. } => {
+            let parts = [expr, from].into_iter().chain(substring_for);
+            call("substr", parts.map(|tree| inner(tree)).collect::<Result<_, _>>()?)?
+        }
         Sql::BinaryOp { left, op, right } => {
             let (operation, test) = operation_of(op).ok_or(format!("`{op}` is not supported"))?;
             inner(left)?.binary(operation, test, inner(right)?)
         }
         Sql::Between { expr, negated, low, high } => {
-            let value = repeatable(inner(expr)?)?;
+            let value = inner(expr)?.repeatable()?;
             let above = value.clone().binary(TEST, GREATER | EQUAL, inner(low)?);
             negated_if(
                 *negated,
@@ -125,7 +196,7 @@ fn convert(tree: &ast::Expr, names: &Names, depth: usize) -> Result<Expr, String
             )
         }
         Sql::In { expr, target: ast::InTarget::List(list), negated, global: false } => {
-            let value = repeatable(inner(expr)?)?;
+            let value = inner(expr)?.repeatable()?;
             let equal = |item| Ok(value.clone().binary(TEST, EQUAL, inner(item)?));
             negated_if(*negated, any_of(list.iter().map(equal).collect::<Result<_, String>>()?))
         }
@@ -151,32 +222,16 @@ fn convert(tree: &ast::Expr, names: &Names, depth: usize) -> Result<Expr, String
             if function.to_string() != format!("{}({})", function.name, plain.join(", ")) {
                 return Err(unsupported());
             }
-            Expr::Call(function.name.to_string().to_lowercase(), arguments)
+            call(&function.name.to_string().to_lowercase(), arguments)?
         }
         _ => return Err(unsupported()),
     })
 }
 
-/// Passes a value that is about to be copied, unless copies of copies would grow without bound.
-fn repeatable(value: Expr) -> Result<Expr, String> {
-    fn size(expr: &Expr) -> usize {
-        1 + match expr {
-            Expr::Unary(_, inner) => size(inner),
-            Expr::Binary(_, _, left, right) => size(left) + size(right),
-            Expr::Call(_, arguments) => arguments.iter().map(size).sum(),
-            _ => 0,
-        }
-    }
-    match size(&value) {
-        ..=100 => Ok(value),
-        _ => Err("the value before `in` or `between` has more than 100 parts".into()),
-    }
-}
-
 /// A balanced tree of `or`, so that a long list is not a deep one.
 fn any_of(mut tests: Vec<Expr>) -> Expr {
     if tests.len() <= 1 {
-        return tests.pop().unwrap_or(Expr::Number(Number::truth(false)));
+        return tests.pop().unwrap_or(Expr::Truth(false));
     }
     let second_half = tests.split_off(tests.len() / 2);
     any_of(tests).binary(OR, 0, any_of(second_half))
@@ -189,8 +244,8 @@ fn literal_of(value: &ast::Value) -> Option<Expr> {
             _ => return None,
         },
         ast::Value::SingleQuotedString(text) => Expr::Text(text.clone()),
-        ast::Value::Boolean(holds) => Expr::Number(Number::truth(*holds)),
-        ast::Value::Null => Expr::Number(Number::MISSING),
+        ast::Value::Boolean(holds) => Expr::Truth(*holds),
+        ast::Value::Null => Expr::NULL,
         _ => return None,
     })
 }

@@ -4,7 +4,7 @@
 use std::io;
 
 use super::{Cause, Fault};
-use crate::dialect::{QUOTED, RECORD_START, Sought};
+use crate::dialect::{RECORD_START, Sought, is_open};
 use crate::{Grammar, Text};
 
 /// Bytes that are read along with a chunk's share, in the hope that its last record ends in them.
@@ -53,9 +53,9 @@ impl<'a> Growing<'a> {
     }
 
     /// The records from `start` to `end`, closed with a line feed if they have none.
-    pub fn into_text(self, start: usize, mut end: usize) -> Text<'a> {
+    pub fn into_text(self, grammar: &Grammar, start: usize, mut end: usize) -> Text<'a> {
         let buffer = if self.spilled { &mut self.spare[..] } else { self.slot };
-        if end > start && buffer[end - 1] != b'\n' {
+        if end > start && !grammar.ends_record(&buffer[start..end]) {
             buffer[end] = b'\n';
             end += 1;
         }
@@ -86,7 +86,7 @@ pub(super) fn cut(
             Sought::Pending(pending) => (at, state) = (bytes.len, pending),
         }
         if bytes.ended || at - share > limit {
-            break (bytes.ended && state != QUOTED).then_some(at);
+            break (bytes.ended && !is_open(state)).then_some(at);
         }
         bytes.extend((at - share).min(limit / 4).max(OVERLAP), &mut read)?;
     };
@@ -122,7 +122,7 @@ pub(super) fn unfinished(
     let state = grammar.machine.run(RECORD_START, &record[..record.len().min(limit)], |end, _| {
         (offset, column) = (end + 1, column + 1);
     });
-    Some(match (record.len() > limit, state == QUOTED) {
+    Some(match (record.len() > limit, is_open(state)) {
         (true, false) => Fault { offset: 0, column: 0, cause: Cause::TooLong(limit, false) },
         (true, true) => Fault { offset, column, cause: Cause::TooLong(limit, true) },
         (false, _) => Fault { offset, column, cause: Cause::OpenQuote },

@@ -4,16 +4,21 @@
 use std::os::unix::fs::FileExt;
 
 use super::Place;
+use crate::layout::MOST_LIST_DEPTH;
 use crate::text::count_lines;
-use crate::{DataError, Error, quoted};
+use crate::{Cell, DataError, Error, Kind, quoted};
 
 /// What is wrong with a record.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Cause {
     /// It has this many cells, which is not the table's count.
     Ragged(usize),
-    /// A cell holds this where a number is needed.
-    NotNumber(Vec<u8>),
+    /// A cell holds this where a value of this type is needed.
+    Unfit(Vec<u8>, Kind),
+    /// A cell holds this where a list is needed.
+    NotList(Vec<u8>),
+    /// A list's item is this, which lacks this count of items of its own.
+    Parts(Vec<u8>, usize),
     /// A cell holds this, which is not UTF-8.
     NotUtf8(Vec<u8>),
     /// The input ends within quotes.
@@ -22,8 +27,35 @@ pub enum Cause {
     TooLong(usize, bool),
 }
 
+fn describe_unfit(text: &[u8], kind: Kind, name: &str) -> String {
+    let types = |kind: &str| format!("--types {}", quoted(format!("{name}:{kind}").as_bytes()));
+    let (shown, as_text) = (quoted(text), types("text"));
+    let marks = text.iter().all(|byte| b"0123456789+-,.' ".contains(byte));
+    let hint = match (kind, Cell::parse(text)) {
+        (Kind::Integer, Cell::Number(_)) => format!("give {}, or {as_text}", types("float64")),
+        (Kind::Float, Cell::Number(_)) => {
+            return format!("{shown} would lose digits as a number; give {as_text}");
+        }
+        _ if kind.is_time() => format!(
+            "--date-format says how it is written, {} takes times with and without clocks and \
+             offsets, and {as_text} keeps the column as text",
+            types("timestamp")
+        ),
+        (_, Cell::Text) if marks && text.iter().any(|byte| b",.".contains(byte)) => {
+            format!(
+                "--decimal and --thousands say what its marks mean, and {as_text} keeps the column as text"
+            )
+        }
+        _ => format!(
+            "--null TEXT makes it a missing value, --skip-bad leaves out such rows, and {as_text} \
+             keeps the column as text"
+        ),
+    };
+    format!("{shown} is not {}; {hint}", kind.noun())
+}
+
 impl Cause {
-    pub(super) fn describe(&self, columns: usize, has_header: bool) -> String {
+    pub(super) fn describe(&self, columns: usize, has_header: bool, name: &str) -> String {
         match self {
             Self::Ragged(found) => format!(
                 "the row has {found} cell{}, but the {} has {columns}; --skip-bad leaves out such \
@@ -31,18 +63,21 @@ impl Cause {
                 if *found == 1 { "" } else { "s" },
                 if has_header { "header" } else { "first row" },
             ),
-            Self::NotNumber(text) => {
-                let marks = text.iter().all(|byte| b"0123456789+-,.' ".contains(byte));
-                let hint = if marks && text.contains(&b',') {
-                    "numbers need a decimal point and no thousands separators"
-                } else {
-                    "--null TEXT makes it a missing value, and --skip-bad leaves out such rows"
-                };
-                format!("{} is not a number; {hint}", quoted(text))
-            }
-            Self::NotUtf8(text) => {
-                format!("{} is not UTF-8; convert the file, for example with iconv", quoted(text))
-            }
+            Self::Unfit(text, kind) => describe_unfit(text, *kind, name),
+            Self::NotList(text) => format!(
+                "{} is not a list in matching brackets, nested at most {MOST_LIST_DEPTH} deep; \
+                 --sep splits plain text",
+                quoted(text)
+            ),
+            Self::Parts(text, count) => format!(
+                "the item {} does not have the {count} that --into names; --skip-bad leaves out \
+                 such items",
+                quoted(text)
+            ),
+            Self::NotUtf8(text) => format!(
+                "{} is not UTF-8; name the file's encoding, as in --encoding windows-1252",
+                quoted(text)
+            ),
             Self::OpenQuote => {
                 "a quote opens here and never closes; --no-quote reads quotes as text".into()
             }
@@ -83,11 +118,12 @@ impl Failure {
         let Fault { offset, column, cause } = fault;
         let part = &place.part;
         let name = part.header.as_ref().and_then(|names| names.all().get(column).cloned());
+        let typed = name.clone().unwrap_or(format!("c{}", column + 1));
         let error = Error::Data(DataError {
             file: part.name.clone(),
             line: Some(place.landmark.1 + count_lines(&text[..offset])),
             column: (!matches!(cause, Cause::TooLong(_, false))).then_some((column + 1, name)),
-            cause: cause.describe(part.shape.columns, part.header.is_some()),
+            cause: cause.describe(part.shape.columns, part.header.is_some(), &typed),
         });
         let order = (part.index, place.offset + offset as u64);
         Self { order, error: error.into(), uncounted: Some(place.clone()) }

@@ -1,68 +1,19 @@
 //! Chunks of a file, which many threads read at once.
-//!
-//! A thread cannot tell where its first record starts until it knows the machine's state at its
-//! first byte. So each posts the map of its share, and the maps are applied in order.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 
 use fsm::{StateMap, Vectors};
-use parking_lot::{Condvar, Mutex};
 
 use super::cut::{Growing, OVERLAP, cut};
+use super::relay::Relay;
 use super::{Part, Place, Taken};
 use crate::dialect::{RECORD_START, Sought};
 
-/// How long a thread stays awake for its state. Earlier shares are being read, and waking a thread
-/// takes about as long as reading one.
-const AWAKE: Duration = Duration::from_micros(500);
 /// A share is read in pieces of this size, so that each is still in the cache for its map.
 const PIECE: usize = 256 << 10;
-
-#[derive(Default)]
-struct Links {
-    /// The state at the start of the first share that has not been posted.
-    state: u8,
-    posted: BTreeMap<u64, StateMap>,
-    starts: BTreeMap<u64, u8>,
-}
-
-/// Turns the maps of shares, posted in any order, into their start states.
-#[derive(Default)]
-struct Relay {
-    links: Mutex<Links>,
-    /// How many shares have had their start states worked out. It changes under the lock.
-    resolved: AtomicU64,
-    advanced: Condvar,
-}
-
-impl Relay {
-    fn start_state(&self, number: u64, map: StateMap) -> u8 {
-        let mut links = self.links.lock();
-        links.posted.insert(number, map);
-        while let Some(map) = links.posted.remove(&self.resolved.load(Relaxed)) {
-            let start = links.state;
-            links.state = map.apply(start);
-            links.starts.insert(self.resolved.fetch_add(1, Relaxed), start);
-        }
-        self.advanced.notify_all();
-        if self.resolved.load(Relaxed) <= number {
-            drop(links);
-            let since = Instant::now();
-            while self.resolved.load(Relaxed) <= number && since.elapsed() < AWAKE {
-                std::thread::yield_now();
-            }
-            links = self.links.lock();
-            self.advanced.wait_while(&mut links, |_| self.resolved.load(Relaxed) <= number);
-        }
-        links.starts.remove(&number).expect("a resolved share has a start state")
-    }
-}
 
 /// The part of a file that no thread has claimed.
 pub(super) struct Cursor {
@@ -141,7 +92,7 @@ impl Share {
 
         let start = match grammar.seek(&bytes.bytes()[..self.length], 0, state) {
             Sought::Start(start) if start < self.length => start,
-            _ => return Ok(Taken { chunk: None, failure: None, bytes: self.length }),
+            _ => return Ok(Taken { chunk: None, failure: None, bytes: self.length, number: 0 }),
         };
         let cut = cut(grammar, &mut bytes, (start, self.length, map.apply(state)), limit, read)?;
         let place = Place { offset: self.place.offset + start as u64, ..self.place.clone() };

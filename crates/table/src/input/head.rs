@@ -1,132 +1,17 @@
-//! Opens an input and reads what comes before its rows: a byte order mark, skipped lines, a
-//! `sep=` line and the header.
+//! Reads what comes before an input's rows: skipped lines, a `sep=` line, a title and the header.
 
-use std::fs::File;
-use std::io::{self, Read, Seek};
-use std::os::fd::AsFd;
 use std::sync::Arc;
 
-use super::cut::unfinished;
-use super::{Cause, Fault, Options, Origin, Part, Place, Shape, file, sniff, stream};
-use crate::text::count_lines;
-use crate::{Cell, DataError, Error, Grammar, Names, Result, quoted};
+use super::ahead::Ahead;
+use super::columnar::Columnar;
+use super::open::{Opened, Stream};
+use super::{
+    Cause, Fault, MOST_COLUMNS, Options, Origin, Part, Place, Shape, file, numerals, sniff, stream,
+};
+use crate::layout::{Notation, Slot};
+use crate::{Cell, Dialect, Error, Grammar, Kind, Names, Result, quoted};
 
-/// How many bytes guesses are made from, unless the first record is longer.
-const SAMPLE_BYTES: usize = 64 << 10;
-const SAMPLE_ROWS: usize = 500;
-const MOST_COLUMNS: usize = 1 << 20;
-
-/// An input, and the bytes that have been read from it but not used.
-struct Ahead {
-    name: String,
-    /// The file and its length, if it can be read at any offset.
-    file: Option<(File, u64)>,
-    reader: Box<dyn Read + Send>,
-    ended: bool,
-    bytes: Vec<u8>,
-    offset: u64,
-    line: u64,
-}
-
-impl Ahead {
-    fn open(origin: Origin) -> Result<Self> {
-        let (name, opened) = match origin {
-            Origin::Path(path) => (path.display().to_string(), File::open(path)),
-            Origin::Stdin => {
-                ("standard input".into(), io::stdin().as_fd().try_clone_to_owned().map(File::from))
-            }
-            Origin::Reader(name, reader) => return Ok(Self::new(name, reader)),
-        };
-        let with_file = |mut file: File| {
-            let metadata = file.metadata()?;
-            let mut ahead = Self::new(name.clone(), Box::new(file.try_clone()?));
-            // The files in /proc have contents but no length.
-            if metadata.is_file() && metadata.len() > 0 {
-                ahead.offset = file.stream_position()?;
-                ahead.file = Some((file, metadata.len()));
-            }
-            Ok(ahead)
-        };
-        opened.and_then(with_file).map_err(Error::io(&name))
-    }
-
-    fn new(name: String, reader: Box<dyn Read + Send>) -> Self {
-        Self { name, file: None, reader, ended: false, bytes: Vec::new(), offset: 0, line: 1 }
-    }
-
-    /// Reads until `count` bytes are ahead, or the input ends.
-    fn fill(&mut self, count: usize) -> Result<()> {
-        if !self.ended && self.bytes.len() < count {
-            let mut more = (&mut self.reader).take((count - self.bytes.len()) as u64);
-            more.read_to_end(&mut self.bytes).map_err(Error::io(&self.name))?;
-            self.ended = self.bytes.len() < count;
-        }
-        Ok(())
-    }
-
-    fn consume(&mut self, count: usize) -> Result<()> {
-        self.line += count_lines(&self.bytes[..count]);
-        self.offset += count as u64;
-        self.bytes.drain(..count);
-        self.fill(SAMPLE_BYTES)
-    }
-
-    fn skip_lines(&mut self, mut lines: u64) -> Result<()> {
-        while lines > 0 && !self.bytes.is_empty() {
-            // A CR that comes last may be half of a line end, so it waits for the next round.
-            let usable = self.bytes.len() - usize::from(!self.ended && self.bytes.ends_with(b"\r"));
-            let ends = memchr::memchr2_iter(b'\n', b'\r', &self.bytes[..usable]);
-            let mut ends = ends.filter(|&at| !self.bytes[at..].starts_with(b"\r\n"));
-            let (wanted, before) = (usize::try_from(lines - 1).unwrap_or(usize::MAX), self.line);
-            let count = ends.nth(wanted).map_or(usable, |at| at + 1);
-            self.consume(count)?;
-            lines -= self.line - before;
-        }
-        Ok(())
-    }
-
-    fn error(&self, Fault { offset, column, cause }: Fault) -> Error {
-        Error::Data(DataError {
-            file: self.name.clone(),
-            line: Some(self.line + count_lines(&self.bytes[..offset])),
-            column: (!matches!(cause, Cause::TooLong(_, false))).then_some((column + 1, None)),
-            cause: cause.describe(0, false),
-        })
-    }
-
-    /// Drops blank records and comments, and gives the grammar and the length of the first record
-    /// after them, if there is one.
-    fn first_record(
-        &mut self,
-        delimiter: Option<u8>,
-        options: &Options,
-    ) -> Result<Option<(Grammar, usize)>> {
-        while !self.bytes.is_empty() {
-            let grammar = sniff::grammar(delimiter, options, &self.bytes, self.ended)
-                .map_err(|cause| Error::data(&self.name, Some(self.line), cause))?;
-            let (mut blank, mut first) = (0, None);
-            for (record, cells) in sniff::records(&grammar, &self.bytes, self.ended) {
-                if record.len() > options.max_record || !grammar.is_blank(cells.into_iter(), 0) {
-                    first = Some(record.len());
-                    break;
-                }
-                blank = record.end;
-            }
-            if blank > 0 {
-                self.consume(blank)?;
-            } else if first.is_some() || self.ended || self.bytes.len() > options.max_record {
-                let record = &self.bytes[..first.unwrap_or(self.bytes.len())];
-                return match unfinished(&grammar, record, first.is_some(), options.max_record) {
-                    Some(fault) => Err(self.error(fault)),
-                    None => Ok(Some((grammar, record.len()))),
-                };
-            } else {
-                self.fill((4 * self.bytes.len()).min(options.max_record + 2))?;
-            }
-        }
-        Ok(None)
-    }
-}
+const SAMPLE_ROWS: usize = 2000;
 
 /// An input whose dialect and names are known.
 pub(super) struct Head {
@@ -134,6 +19,14 @@ pub(super) struct Head {
     index: usize,
     pub grammar: Grammar,
     pub names: Names,
+    /// For each column, how it writes numbers, and its type if the file states one.
+    pub notations: Vec<Notation>,
+    pub kinds: Vec<Option<Kind>>,
+    /// The first records, ending with a line feed unless there are none.
+    pub sample: Vec<u8>,
+    /// What was passed over on a guess.
+    pub notice: Option<String>,
+    columnar: Option<Columnar>,
     has_header: bool,
     header_line: u64,
 }
@@ -144,18 +37,67 @@ pub(super) enum Cursor {
     Stream(stream::Cursor),
 }
 
+/// What one of a job's slots stands for.
+#[derive(Clone)]
+pub(super) enum Wanted {
+    /// A column's name, and its currency sign in the first part, which the others must keep to.
+    Column(String, u32),
+    /// What a list gives, which is the same in every part.
+    Exploded(Slot),
+}
+
 impl Head {
     /// Reads the head of the `index`th input. One without any record has none.
     pub fn read(origin: Origin, index: usize, options: &Options) -> Result<Option<Self>> {
-        let mut ahead = Ahead::open(origin)?;
-        ahead.fill(SAMPLE_BYTES)?;
-        if let Some(cause) = sniff::foreign_format(&ahead.bytes) {
+        let name = origin.name();
+        let head = match origin.open(options.text_encoding()?)? {
+            Opened::Text(stream) => Self::of_text(Ahead::new(name, stream)?, options)?,
+            Opened::Columns(columnar) => Self::of_columns(name, columnar)?,
+        };
+        Ok(head.map(|head| Self { index, ..head }))
+    }
+
+    fn new(ahead: Ahead, grammar: Grammar, names: Names) -> Self {
+        let last = sniff::records(&grammar, &ahead.bytes, ahead.ended).take(SAMPLE_ROWS).last();
+        let mut sample = ahead.bytes[..last.map_or(0, |(record, _)| record.end)].to_vec();
+        if !sample.is_empty() && !grammar.ends_record(&sample) {
+            sample.push(b'\n');
+        }
+        let (notations, kinds) =
+            (vec![Notation::PLAIN; names.all().len()], vec![None; names.all().len()]);
+        Self {
+            ahead,
+            index: 0,
+            grammar,
+            names,
+            notations,
+            kinds,
+            sample,
+            notice: None,
+            columnar: None,
+            has_header: true,
+            header_line: 1,
+        }
+    }
+
+    fn of_columns(name: String, columnar: Columnar) -> Result<Option<Self>> {
+        let (names, kinds) = (Names::distinct(&columnar.names()), columnar.kinds());
+        let reader = Box::new(columnar.clone().into_text((0..kinds.len()).collect(), 1));
+        let ahead = Ahead { line: 2, ..Ahead::new(name, Stream { reader, file: None })? };
+        let head =
+            Self::new(ahead, Grammar::new(Dialect { keep_blank: true, ..Dialect::CSV }), names);
+        Ok((!kinds.is_empty()).then_some(Self { kinds, columnar: Some(columnar), ..head }))
+    }
+
+    fn of_text(mut ahead: Ahead, options: &Options) -> Result<Option<Self>> {
+        if let [1..=127, 0, 1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, 0, 1..=127, ..] =
+            ahead.bytes[..]
+            && options.delimiter != Some(0)
+        {
+            let cause = "this looks like UTF-16 with no byte order mark; give --encoding utf-16le or utf-16be";
             return Err(Error::data(&ahead.name, None, cause.into()));
         }
-        if ahead.bytes.starts_with("\u{FEFF}".as_bytes()) {
-            ahead.consume(3)?;
-        }
-        ahead.skip_lines(options.skip)?;
+        ahead.skip_lines(options.skip.unwrap_or(0))?;
         let mut delimiter = options.delimiter;
         if let [b's', b'e', b'p', b'=', named, b'\n' | b'\r', ..] = ahead.bytes[..]
             && (Options { delimiter: Some(named), ..options.clone() }).check().is_ok()
@@ -163,14 +105,28 @@ impl Head {
             delimiter = delimiter.or(Some(named));
             ahead.skip_lines(1)?;
         }
+        let mut notice = None;
+        if options.header
+            && options.skip.is_none()
+            && let Some(length) = sniff::title(delimiter, options, &ahead.bytes, ahead.ended)
+        {
+            let (title, line) = (quoted(ahead.bytes[..length].trim_ascii()), ahead.line);
+            ahead.consume(length)?;
+            let (name, count) = (&ahead.name, ahead.line - line);
+            notice = Some(format!(
+                "{name}: skipped {count} line{} above the header, {title}; --skip N says how many to skip",
+                if count == 1 { "" } else { "s" }
+            ));
+        }
         let Some((grammar, length)) = ahead.first_record(delimiter, options)? else {
             return Ok(None);
         };
 
-        let (cells, header_line) = (grammar.raw_cells(&ahead.bytes[..length]), ahead.line);
+        let (cells, header_line) =
+            (grammar.raw_cells(&ahead.bytes[..length], MOST_COLUMNS + 1), ahead.line);
         if cells.len() > MOST_COLUMNS {
             let cause =
-                format!("the table has {} columns; the limit is {MOST_COLUMNS}", cells.len());
+                format!("the table has more than {MOST_COLUMNS} columns, which is the limit");
             return Err(Error::data(&ahead.name, Some(header_line), cause));
         }
         let names = if options.header {
@@ -185,18 +141,37 @@ impl Head {
         } else {
             Names::numbered(cells.len())
         };
-        Ok(Some(Self { ahead, index, grammar, names, has_header: options.header, header_line }))
+        let head = Self::new(ahead, grammar, names);
+        let notations = head.guess_notations(options);
+        Ok(Some(Self { notations, notice, has_header: options.header, header_line, ..head }))
+    }
+
+    fn guess_notations(&self, options: &Options) -> Vec<Notation> {
+        let mut columns = vec![Vec::new(); self.names.all().len()];
+        for (_, cells) in sniff::records(&self.grammar, &self.sample, true) {
+            if cells.len() == columns.len() {
+                let texts = cells.iter().map(|raw| self.grammar.dialect.undo(raw));
+                columns.iter_mut().zip(texts).for_each(|(column, text)| column.push(text));
+            }
+        }
+        let is_value = |cell: &&[u8]| !options.nulls.iter().any(|null| null.as_bytes() == *cell);
+        let columns =
+            columns.iter().map(|cells| cells.iter().map(|cell| &**cell).filter(is_value).collect());
+        numerals::notations(&Vec::from_iter(columns), options)
     }
 
     pub fn name(&self) -> &str {
         &self.ahead.name
     }
 
-    /// The first records, ending with a line feed unless there are none.
-    pub fn sample(&self) -> Vec<u8> {
-        let Ahead { bytes, ended, .. } = &self.ahead;
-        let last = sniff::records(&self.grammar, bytes, *ended).take(SAMPLE_ROWS).last();
-        last.map_or(Vec::new(), |(record, _)| [&bytes[..record.end], b"\n"].concat())
+    /// Whether its rows are read straight from a file.
+    pub fn is_plain_file(&self) -> bool {
+        self.ahead.file.is_some()
+    }
+
+    /// Whether the sample holds all of its rows.
+    pub fn is_all_sampled(&self) -> bool {
+        self.ahead.ended && self.sample.len() >= self.ahead.bytes.len()
     }
 
     /// The error for a column that is not there.
@@ -223,15 +198,32 @@ impl Head {
         Error::data(self.name(), Some(self.header_line), cause)
     }
 
-    /// Finds the `wanted` columns, and starts on the rows.
-    pub fn into_cursor(self, wanted: &[String]) -> Result<Cursor> {
-        let find = |name: &String| match self.names.find(name) {
-            Some(column) => Ok(column as u32),
-            None => Err(self.unknown_column(name)),
+    /// Where the `wanted` columns are.
+    pub fn shape(&self, wanted: &[Wanted]) -> Result<Shape> {
+        let find = |wanted: &Wanted| match wanted {
+            Wanted::Exploded(slot) => Ok(*slot),
+            Wanted::Column(name, currency) => {
+                let column = self.names.find(name).ok_or_else(|| self.unknown_column(name))?;
+                Ok(Slot {
+                    column: column as u32,
+                    notation: Notation { currency: *currency, ..self.notations[column] },
+                })
+            }
         };
-        let positions = wanted.iter().map(find).collect::<Result<_>>()?;
-        let Ahead { name, file, reader, ended, bytes, offset, line } = self.ahead;
-        let shape = Shape { grammar: self.grammar, columns: self.names.all().len(), positions };
+        let slots = wanted.iter().map(find).collect::<Result<_>>()?;
+        Ok(Shape { grammar: self.grammar.clone(), columns: self.names.all().len(), slots })
+    }
+
+    /// Starts on the rows.
+    pub fn into_cursor(self, wanted: &[Wanted], threads: usize) -> Result<Cursor> {
+        let shape = self.shape(wanted)?;
+        let Ahead { name, file, mut reader, mut ended, mut bytes, offset, line } = self.ahead;
+        if let Some(columnar) = self.columnar {
+            let columns = shape.slots.iter().map(|slot| slot.column as usize);
+            let columns = columns.filter(|&column| column < shape.columns).collect();
+            (reader, ended, bytes) =
+                (Box::new(columnar.into_text(columns, threads)), false, Vec::new());
+        }
         let (file, length) = file.unzip();
         let header = self.has_header.then_some(self.names);
         let part = Arc::new(Part { name, shape, index: self.index, header, file });

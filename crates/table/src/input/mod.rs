@@ -1,16 +1,28 @@
 //! From files and pipes to chunks of whole records.
 //!
-//! `head` reads the start of an input and settles its dialect and names, which makes it a [`Part`].
-//! `file` and `stream` cut the rest into [`Chunk`]s, with `cut` to finish a chunk's last record.
-//! The [`Source`] is the queue over all parts, and a [`Failure`] is a fault with its place.
+//! `open` takes off compression and encodings, with `columnar` for Parquet and Arrow. `head` reads
+//! the start of an input and settles its dialect (`sniff`), names and notations (`numerals`), which
+//! makes it a [`Part`]. `file` and `stream` cut the rest into [`Chunk`]s, with `cut` to finish a
+//! chunk's last record. The [`Source`] is the queue over all parts, `types` says what its columns
+//! hold, and a [`Failure`] is a fault with its place. [`Raw`] is the queue for text that is no table.
 
+mod ahead;
+mod columnar;
 mod cut;
 mod failure;
 mod file;
+mod fits;
 mod head;
+mod numerals;
+mod open;
+mod options;
+mod pump;
+mod raw;
+mod relay;
 mod sniff;
 mod source;
 mod stream;
+mod types;
 
 use std::fs::File;
 use std::io::Read;
@@ -18,9 +30,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use failure::{Cause, Failure, Fault};
+pub(crate) use fits::read_bool;
+pub use options::Options;
+pub use raw::{Raw, RawChunk};
 pub use source::{Source, Taken};
+pub use types::Timing;
 
-use crate::{Error, Grammar, Names, Result, Text};
+use crate::layout::Slot;
+use crate::{Grammar, Names, Text};
+
+const MOST_COLUMNS: usize = 1 << 20;
 
 /// Where an input's bytes come from.
 pub enum Origin {
@@ -33,6 +52,30 @@ pub enum Origin {
 }
 
 impl Origin {
+    /// What messages call it.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Path(path) => path.display().to_string(),
+            Self::Stdin => "standard input".into(),
+            Self::Reader(name, _) => name.clone(),
+        }
+    }
+
+    /// The size of all inputs, if all are files. A path that leads nowhere is an error.
+    fn total_size(origins: &[Self]) -> crate::Result<Option<u64>> {
+        origins.iter().try_fold(Some(0), |size, origin| {
+            let metadata = match origin {
+                Self::Path(path) => {
+                    Some(path.metadata().map_err(crate::Error::io(&origin.name()))?)
+                }
+                Self::Stdin => std::fs::metadata("/dev/stdin").ok(),
+                Self::Reader(..) => None,
+            };
+            let length = metadata.filter(|metadata| metadata.is_file()).map(|file| file.len());
+            Ok(size.zip(length).map(|(size, length)| size + length))
+        })
+    }
+
     /// A second way to the same bytes, if they can be read twice.
     pub fn again(&self) -> Option<Self> {
         match self {
@@ -42,92 +85,21 @@ impl Origin {
     }
 }
 
-/// The type that a user gives a column.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ColumnType {
-    /// Text, in which `NA` is a value.
-    Text,
-    /// Numbers, which print as non-integers.
-    Float,
-}
-
-/// How to read the input.
-#[derive(Debug, Clone)]
-pub struct Options {
-    /// The byte between cells. Without it, each file's is guessed.
-    pub delimiter: Option<u8>,
-    /// Whether the first record holds the names.
-    pub header: bool,
-    /// The byte that quotes cells.
-    pub quote: Option<u8>,
-    /// The byte that starts a comment line.
-    pub comment: Option<u8>,
-    /// How many lines to pass over at the start of each file.
-    pub skip: u64,
-    /// Texts that mean a missing value.
-    pub nulls: Vec<String>,
-    /// Whether spaces around cells are dropped.
-    pub trim: bool,
-    /// Whether bad rows are left out and counted, where they would be errors.
-    pub skip_bad: bool,
-    /// The length of the longest record, with its line end.
-    pub max_record: usize,
-    /// Types by column name.
-    pub types: Vec<(String, ColumnType)>,
-    /// Whether columns without a type are text.
-    pub all_text: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            delimiter: None,
-            header: true,
-            quote: Some(b'"'),
-            comment: None,
-            skip: 0,
-            nulls: Vec::new(),
-            trim: false,
-            skip_bad: false,
-            max_record: 64 << 20,
-            types: Vec::new(),
-            all_text: false,
-        }
-    }
-}
-
-impl Options {
-    fn check(&self) -> Result<()> {
-        let bytes = [self.delimiter, self.quote, self.comment, Some(b'\n'), Some(b'\r')];
-        let repeated = |at: usize| bytes[at].is_some() && bytes[at + 1..].contains(&bytes[at]);
-        let fault = if (0..3).any(repeated) {
-            "the delimiter, the quote and the comment byte must differ, and none may be a line end"
-        } else if [self.quote, self.comment].contains(&Some(b' ')) {
-            "a space cannot be the quote or the comment byte"
-        } else if !(1..=1 << 30).contains(&self.max_record) {
-            "--max-record must be from 1 byte to 1 GiB"
-        } else {
-            return Ok(());
-        };
-        Err(Error::Usage(fault.into()))
-    }
-}
-
 /// All that a device must know to find a job's cells in a part.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Shape {
     /// The part's grammar.
     pub grammar: Grammar,
     /// How many cells a row has.
     pub columns: usize,
-    /// For each of the job's slots, its column.
-    pub positions: Vec<u32>,
+    /// The columns that the job uses.
+    pub slots: Vec<Slot>,
 }
 
 impl PartialEq for Shape {
     fn eq(&self, other: &Self) -> bool {
-        (self.grammar.dialect, self.columns, &self.positions)
-            == (other.grammar.dialect, other.columns, &other.positions)
+        let [own, others] = [self, other].map(|shape| bytemuck::cast_slice::<_, u32>(&shape.slots));
+        (self.grammar.dialect, self.columns, own) == (other.grammar.dialect, other.columns, others)
     }
 }
 

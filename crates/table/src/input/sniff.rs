@@ -1,35 +1,14 @@
-//! Guesses about a file from its first bytes: what kind of file it is, and its dialect.
+//! Guesses about a file from its first records: its dialect, and whether a title is above its header.
 
-use super::Options;
-use crate::dialect::{QUOTED, Sought};
-use crate::{Dialect, Grammar, Spaces};
+use super::{MOST_COLUMNS, Options};
+use crate::dialect::{Sought, is_open};
+use crate::{Cell, Dialect, Grammar, Spaces};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// How many records a guess looks at.
 const RECORDS: usize = 100;
-
-/// Says what a file is, if it is plainly not UTF-8 delimited text.
-pub(super) fn foreign_format(start: &[u8]) -> Option<&'static str> {
-    Some(match start {
-        [0x1F, 0x8B, ..] => "this is a gzip file; pipe it through `gzip -dc`",
-        [0x28, 0xB5, 0x2F, 0xFD, ..] => "this is a zstd file; pipe it through `zstd -dc`",
-        [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, 0x59, 0x26, ..]
-        | [b'B', b'Z', b'h', b'1'..=b'9', 0x17, 0x72, 0x45, 0x38, ..] => {
-            "this is a bzip2 file; pipe it through `bzip2 -dc`"
-        }
-        [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => "this is an xz file; pipe it through `xz -dc`",
-        [b'P', b'K', 3, 4, ..] => "this is a zip archive or a workbook; extract or save it as CSV",
-        [0xD0, 0xCF, 0x11, 0xE0, ..] => "this is an Excel 97 workbook; save it as CSV",
-        [b'P', b'A', b'R', b'1', 0x15, ..] => "this is a Parquet file, not delimited text",
-        [b'A', b'R', b'R', b'O', b'W', b'1', 0, 0, ..] => {
-            "this is an Arrow file, not delimited text"
-        }
-        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [1..=127, 0, 1..=127, 0, 1..=127, 0, ..] => {
-            "this is UTF-16 text; pipe it through `iconv -f utf-16 -t utf-8`"
-        }
-        _ => return None,
-    })
-}
+/// How many rows a title may have.
+const TITLE_ROWS: usize = 30;
 
 /// The whole records of `text`, each with its offset and raw cells. If the input has `ended`, the
 /// last needs no line end.
@@ -42,11 +21,11 @@ pub(super) fn records<'a>(
     std::iter::from_fn(move || {
         let end = match grammar.seek_past(text, start) {
             Sought::Start(end) => end,
-            Sought::Pending(state) if ended && state != QUOTED && start < text.len() => text.len(),
+            Sought::Pending(state) if ended && !is_open(state) && start < text.len() => text.len(),
             Sought::Pending(_) => return None,
         };
         let record = std::mem::replace(&mut start, end)..end;
-        Some((record.clone(), grammar.raw_cells(&text[record])))
+        Some((record.clone(), grammar.raw_cells(&text[record], MOST_COLUMNS)))
     })
 }
 
@@ -58,8 +37,10 @@ fn sample<'a>(grammar: &Grammar, text: &'a [u8], ended: bool) -> Vec<Vec<&'a [u8
 /// The grammar that reads `text` with this delimiter. Spaces after delimiters belong to the
 /// dialect if the first row and most others have one after each.
 fn grammar_for(delimiter: u8, options: &Options, text: &[u8], ended: bool) -> Grammar {
-    let Options { quote, comment, .. } = *options;
-    let with = |spaces| Grammar::new(Dialect { delimiter, quote, comment, spaces });
+    let Options { quote, comment, keep_blank, .. } = *options;
+    let escape = options.escape.filter(|_| options.escape != quote);
+    let with =
+        |spaces| Grammar::new(Dialect { delimiter, quote, comment, spaces, escape, keep_blank });
     if delimiter == b' ' || options.trim {
         return with(if delimiter == b' ' { Spaces::Kept } else { Spaces::Both });
     }
@@ -89,7 +70,7 @@ pub(super) fn grammar(
     if let Some(delimiter) = delimiter {
         return Ok(grammar_for(delimiter, options, text, ended));
     }
-    let free = |&byte: &u8| ![options.quote, options.comment].contains(&Some(byte));
+    let free = |byte: &u8| options.may_delimit(*byte);
     let mut candidates = Vec::new();
     for delimiter in DELIMITERS.into_iter().filter(free).filter(|byte| text.contains(byte)) {
         let grammar = grammar_for(delimiter, options, text, ended);
@@ -114,8 +95,97 @@ pub(super) fn grammar(
         )),
         (Some((_, grammar)), _) => Ok(grammar),
         (None, _) => {
-            let delimiter = DELIMITERS.into_iter().find(free).expect("at most two are taken");
+            let delimiter = DELIMITERS.into_iter().find(free).expect("at most three are taken");
             Ok(grammar_for(delimiter, options, text, ended))
         }
     }
+}
+
+/// A row that is not blank, as the search for a title sees it.
+struct Row {
+    start: usize,
+    cells: Vec<Vec<u8>>,
+    after_blank: bool,
+}
+
+impl Row {
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+}
+
+/// Whether a cell is a number or a date in any spelling, which a name seldom is.
+fn is_figure(cell: &[u8]) -> bool {
+    let marked = cell.iter().any(u8::is_ascii_digit) && !cell.iter().any(u8::is_ascii_alphabetic);
+    marked || matches!(Cell::parse(cell), Cell::Number(number) if number.is_present())
+}
+
+/// Where the header starts if a title is above it, and how many cells it has.
+fn header_under_title(grammar: &Grammar, text: &[u8], ended: bool) -> Option<(usize, usize)> {
+    let (mut rows, mut after_blank) = (Vec::new(), false);
+    for (record, raw) in records(grammar, text, ended).take(TITLE_ROWS + RECORDS) {
+        let cells = raw.iter().map(|raw| grammar.dialect.undo(raw).trim_ascii().to_vec()).collect();
+        let blank = grammar.is_blank(raw.into_iter(), 0);
+        rows.extend((!blank).then_some(Row { start: record.start, cells, after_blank }));
+        after_blank = blank;
+    }
+    let count = |width: usize| rows.iter().filter(|row| row.cells.len() == width).count();
+    let widths = rows.iter().map(|row| row.cells.len()).filter(|&width| width > 1);
+    let width = widths.max_by_key(|&width| (count(width).min(TITLE_ROWS), width))?;
+    let is_title = |row: &Row| {
+        row.cells.len() != width
+            || row.filled() == 1 && !row.cells[0].is_empty()
+            || row.filled() <= 2 && 2 * row.filled() <= width
+    };
+    let at =
+        rows.iter().position(|row| !is_title(row)).filter(|at| (1..=TITLE_ROWS).contains(at))?;
+    let (title, header, body) = (&rows[..at], &rows[at], &rows[at + 1..]);
+    let regular = Vec::from_iter(body.iter().filter(|row| row.cells.len() == width));
+    if regular.is_empty() || 2 * regular.len() <= body.len() {
+        return None;
+    }
+
+    let named = !header.cells.iter().any(|cell| is_figure(cell));
+    let above_figures = (0..width).any(|column| {
+        let figures = regular.iter().filter(|row| is_figure(&row.cells[column])).count();
+        let name = &header.cells[column];
+        2 * figures > regular.len()
+            && !name.is_empty()
+            && !is_figure(name)
+            && Cell::parse(name) == Cell::Text
+    });
+    let narrow = title.iter().all(|row| row.cells.len() == 1);
+    let sparse = title.iter().all(|row| row.filled() == 1 || row.cells.len() < width);
+    let convincing = named && above_figures
+        || header.after_blank && (named || sparse)
+        || narrow && named && regular.len() > 1;
+    convincing.then_some((header.start, width))
+}
+
+/// How many bytes of title precede the header, if any do. The first row may already be a fine
+/// header with another delimiter, and then there is no title.
+pub(super) fn title(
+    delimiter: Option<u8>,
+    options: &Options,
+    text: &[u8],
+    ended: bool,
+) -> Option<usize> {
+    let (mut found, mut widest_without) = (None, 0);
+    let candidates = delimiter.map_or(DELIMITERS.into(), |given| vec![given]);
+    for delimiter in
+        candidates.into_iter().filter(|&byte| options.may_delimit(byte) && text.contains(&byte))
+    {
+        let grammar = grammar_for(delimiter, options, text, ended);
+        match header_under_title(&grammar, text, ended) {
+            Some((start, width)) => found = found.max(Some((std::cmp::Reverse(start), width))),
+            None => {
+                let rows = sample(&grammar, text, ended);
+                let width = rows.first().map_or(0, Vec::len);
+                if 2 * rows.iter().filter(|cells| cells.len() == width).count() > rows.len() {
+                    widest_without = widest_without.max(width);
+                }
+            }
+        }
+    }
+    found.filter(|_| widest_without <= 1).map(|(start, _)| start.0)
 }

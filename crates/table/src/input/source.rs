@@ -6,9 +6,12 @@ use fsm::Vectors;
 use parking_lot::Mutex;
 
 use super::cut::{Cut, Growing, SLOT_EXTRA};
-use super::head::{Cursor, Head};
-use super::{Chunk, Failure, Fault, Options, Origin, Place, Shape};
-use crate::{Dialect, Error, Names, Result};
+use super::head::{Cursor, Head, Wanted};
+use super::types::Knowledge;
+use super::{Chunk, Failure, Fault, Options, Origin, Place, Shape, numerals};
+use crate::expression::Programs;
+use crate::layout::{Notation, Slot};
+use crate::{Dialect, Error, Kind, Names, Result, quoted};
 
 /// What one turn at the queue brought.
 #[derive(Debug)]
@@ -19,6 +22,8 @@ pub struct Taken<'a> {
     pub failure: Option<Failure>,
     /// How many bytes of input this stands for.
     pub bytes: usize,
+    /// How many turns came before it.
+    pub number: u64,
 }
 
 impl<'a> Taken<'a> {
@@ -33,13 +38,15 @@ impl<'a> Taken<'a> {
             let fault = Fault { offset: fault.offset - start, ..fault };
             Failure::in_chunk(&place, &bytes.bytes()[start..], fault)
         });
-        let chunk =
-            (cut.end > start).then(|| Chunk { text: bytes.into_text(start, cut.end), place });
-        Self { chunk, failure, bytes: share }
+        let chunk = (cut.end > start).then(|| Chunk {
+            text: bytes.into_text(&place.part.shape.grammar, start, cut.end),
+            place,
+        });
+        Self { chunk, failure, bytes: share, number: 0 }
     }
 
     fn failed(failure: Failure) -> Self {
-        Self { chunk: None, failure: Some(failure), bytes: 0 }
+        Self { chunk: None, failure: Some(failure), bytes: 0, number: 0 }
     }
 
     fn unreadable(place: &Place, error: std::io::Error) -> Self {
@@ -54,20 +61,32 @@ impl<'a> Taken<'a> {
 struct Queue {
     origins: std::iter::Enumerate<std::vec::IntoIter<Origin>>,
     cursor: Option<Cursor>,
+    turns: u64,
 }
 
 /// Inputs that are read as one table. The first that is not empty gives the names.
 pub struct Source {
-    options: Options,
-    vectors: Vectors,
+    pub(super) options: Options,
+    pub(super) vectors: Vectors,
+    pub(super) threads: usize,
+    pub(super) date_pattern: Option<Vec<u8>>,
+    pub(super) stated_kinds: Vec<Option<Kind>>,
+    pub(super) all_sampled: bool,
+    pub(super) knowledge: Mutex<Knowledge>,
+    pub(super) first_name: String,
+    /// A second way to each input, if all have one.
+    again: Option<Mutex<Vec<Origin>>>,
     size: Option<u64>,
-    /// The first input's name, for a table that has no head.
-    first_name: String,
     first: Mutex<Option<Head>>,
     names: Names,
-    sample: Vec<u8>,
+    /// What each column stands for.
+    columns: Vec<Wanted>,
+    programs: Programs,
     dialect: Option<Dialect>,
-    wanted: Vec<String>,
+    wanted: Vec<Wanted>,
+    /// Whether a later part's own columns would be lost.
+    exhaustive: bool,
+    notices: Mutex<Vec<String>>,
     queue: Mutex<Queue>,
     stopped: AtomicBool,
 }
@@ -77,23 +96,16 @@ impl Source {
     pub const SLOT_EXTRA: usize = SLOT_EXTRA;
 
     /// Reads as far as the first row. A path that leads nowhere is an error at once.
-    pub fn open(origins: Vec<Origin>, options: Options, vectors: Vectors) -> Result<Self> {
+    pub fn open(
+        origins: Vec<Origin>,
+        options: Options,
+        vectors: Vectors,
+        threads: usize,
+    ) -> Result<Self> {
         options.check()?;
-        let (mut size, mut labels) = (Some(0), Vec::new());
-        for origin in &origins {
-            let (label, metadata) = match origin {
-                Origin::Path(path) => {
-                    let label = path.display().to_string();
-                    let metadata = path.metadata().map_err(Error::io(&label))?;
-                    (label, Some(metadata))
-                }
-                Origin::Stdin => ("standard input".into(), std::fs::metadata("/dev/stdin").ok()),
-                Origin::Reader(name, _) => (name.clone(), None),
-            };
-            let length = metadata.filter(|metadata| metadata.is_file()).map(|file| file.len());
-            size = size.zip(length).map(|(size, length)| size + length);
-            labels.push(label);
-        }
+        let size = Origin::total_size(&origins)?;
+        let again = origins.iter().map(Origin::again).collect::<Option<Vec<_>>>();
+        let first_name = origins.first().map_or("the input".into(), Origin::name);
         let mut origins = origins.into_iter().enumerate();
         let read = |(index, origin)| Head::read(origin, index, &options).transpose();
         let first = origins.find_map(read).transpose()?;
@@ -102,19 +114,49 @@ impl Source {
             // An empty table without a header has whichever numbered columns are asked for.
             None => Names::numbered(if options.header { 0 } else { 10_000 }),
         };
+        let currency =
+            |column: usize| first.as_ref().map_or(0, |head| head.notations[column].currency);
         Ok(Self {
+            date_pattern: options.date_pattern()?,
+            programs: Programs::new(&options.nulls),
             options,
             vectors,
-            size,
-            first_name: labels.into_iter().next().unwrap_or("the input".into()),
+            threads,
+            stated_kinds: first.as_ref().map_or(Vec::new(), |head| head.kinds.clone()),
+            all_sampled: origins.len() == 0 && first.as_ref().is_none_or(Head::is_all_sampled),
+            knowledge: Mutex::default(),
+            again: again.map(Mutex::new),
+            size: size.filter(|_| first.as_ref().is_none_or(Head::is_plain_file)),
+            first_name,
+            columns: (0..)
+                .zip(names.all())
+                .map(|(at, name)| Wanted::Column(name.clone(), currency(at)))
+                .collect(),
             names,
-            sample: first.as_ref().map(Head::sample).unwrap_or_default(),
             dialect: first.as_ref().map(|head| head.grammar.dialect),
+            notices: Vec::from_iter(first.iter().flat_map(|head| head.notice.clone())).into(),
             first: first.into(),
             wanted: Vec::new(),
-            queue: Mutex::new(Queue { origins, cursor: None }),
+            exhaustive: false,
+            queue: Mutex::new(Queue { origins, cursor: None, turns: 0 }),
             stopped: false.into(),
         })
+    }
+
+    pub(super) fn can_reopen(&self) -> bool {
+        self.again.is_some()
+    }
+
+    /// A second source of the same inputs, started on these columns.
+    pub(super) fn reopen(&self, columns: &[usize]) -> Result<Self> {
+        let origins = self
+            .again
+            .iter()
+            .flat_map(|origins| Vec::from_iter(origins.lock().iter().flat_map(Origin::again)));
+        let mut source =
+            Self::open(origins.collect(), self.options.clone(), self.vectors, self.threads)?;
+        source.columns.clone_from(&self.columns);
+        source.start(columns).map(|()| source)
     }
 
     /// How the input is read.
@@ -122,7 +164,7 @@ impl Source {
         &self.options
     }
 
-    /// The size of all inputs, if all are files.
+    /// The size of all inputs, if they are files of plain text.
     pub fn size(&self) -> Option<u64> {
         self.size
     }
@@ -132,18 +174,63 @@ impl Source {
         &self.names
     }
 
-    /// The first part's dialect.
+    /// The first part's dialect, unless there is no record at all.
     pub fn dialect(&self) -> Option<Dialect> {
         self.dialect
+    }
+
+    /// What a job's programs start from.
+    pub(crate) fn programs(&self) -> &Programs {
+        &self.programs
+    }
+
+    /// Makes each item of a list a row. `programs` have the explosion, and each new column comes
+    /// after the others, with its name and its number in the layout. It hides one of its name.
+    pub(crate) fn explode(&mut self, programs: Programs, added: Vec<(String, u32)>) {
+        let hide = |name: &String| match added.iter().any(|(new, _)| new == name) {
+            true => format!("{name} (list)"),
+            false => name.clone(),
+        };
+        let (mut names, notation) =
+            (Vec::from_iter(self.names.all().iter().map(hide)), numerals::given(&self.options));
+        let notation = if programs.explosion.as_ref().is_some_and(|list| list.separator.is_some()) {
+            notation
+        } else {
+            Notation::PLAIN
+        };
+        for (name, column) in added {
+            names.push(name);
+            self.columns.push(Wanted::Exploded(Slot { column, notation }));
+        }
+        (self.names, self.programs) = (Names::new(names), programs);
+    }
+
+    /// What a column stands for in the first part, before the source has started.
+    pub(crate) fn slot(&self, column: usize) -> Slot {
+        match &self.columns[column] {
+            Wanted::Exploded(slot) => *slot,
+            Wanted::Column(..) => {
+                let notation = self.first.lock().as_ref().map(|head| head.notations[column]);
+                Slot { column: column as u32, notation: notation.unwrap_or(Notation::PLAIN) }
+            }
+        }
+    }
+
+    /// Whether a cell of a column that passes through may have a decimal comma to undo.
+    pub(crate) fn may_rewrite(&self, column: usize) -> bool {
+        self.slot(column).notation.rewritten != 0 || self.queue.lock().origins.len() > 0
     }
 
     /// The first records, if there are any and the source has not started, and their shape with
     /// these columns in the slots.
     pub(crate) fn sample_rows(&self, columns: &[usize]) -> Option<(Vec<u8>, Shape)> {
-        let grammar =
-            self.first.lock().as_ref().filter(|_| !self.sample.is_empty())?.grammar.clone();
-        let positions = columns.iter().map(|&column| column as u32).collect();
-        Some((self.sample.clone(), Shape { grammar, columns: self.names.all().len(), positions }))
+        let first = self.first.lock();
+        let head = first.as_ref().filter(|head| !head.sample.is_empty())?;
+        Some((head.sample.clone(), head.shape(&self.wanted_of(columns)).ok()?))
+    }
+
+    fn wanted_of(&self, columns: &[usize]) -> Vec<Wanted> {
+        columns.iter().map(|&column| self.columns[column].clone()).collect()
     }
 
     /// The column that `name` means, or the error that says there is none.
@@ -157,12 +244,44 @@ impl Source {
         })
     }
 
+    /// Keeps something that the user should know, once.
+    pub(crate) fn notice(&self, notice: String) {
+        let mut notices = self.notices.lock();
+        if !notices.contains(&notice) {
+            notices.push(notice);
+        }
+    }
+
+    /// What the user should know about how the input was read.
+    pub fn notices(&self) -> Vec<String> {
+        self.notices.lock().clone()
+    }
+
+    /// Makes it an error for a later part to have a column that the first lacks.
+    pub fn want_every_column(&mut self) {
+        self.exhaustive = true;
+    }
+
     /// Fixes the columns that the job's slots stand for, so that chunks can be taken.
     pub fn start(&mut self, columns: &[usize]) -> Result<()> {
-        self.wanted = columns.iter().map(|&column| self.names.all()[column].clone()).collect();
-        let cursor = self.first.get_mut().take().map(|head| head.into_cursor(&self.wanted));
+        self.wanted = self.wanted_of(columns);
+        let cursor =
+            self.first.get_mut().take().map(|head| head.into_cursor(&self.wanted, self.threads));
         self.queue.get_mut().cursor = cursor.transpose()?;
         Ok(())
+    }
+
+    fn start_later(&self, head: Head) -> Result<Cursor> {
+        head.notice.iter().for_each(|notice| self.notice(notice.clone()));
+        let is_new = |name: &&String| self.exhaustive && self.names.find(name).is_none();
+        if let Some(name) = head.names.all().iter().find(is_new) {
+            let cause = format!(
+                "it has the column {}, which the first file lacks; choose the columns with -s",
+                quoted(name.as_bytes())
+            );
+            return Err(Error::data(head.name(), None, cause));
+        }
+        head.into_cursor(&self.wanted, self.threads)
     }
 
     /// Hands out no more chunks.
@@ -176,32 +295,39 @@ impl Source {
         let size = (slot.len() - SLOT_EXTRA).min(limit);
         let bytes = Growing::new(slot, spare);
         let mut queue = self.queue.lock();
-        while !self.stopped.load(Relaxed) {
+        let number = queue.turns;
+        let taken = loop {
+            if self.stopped.load(Relaxed) {
+                return None;
+            }
             match &mut queue.cursor {
                 Some(Cursor::File(cursor)) => {
                     if let Some(share) = cursor.claim(size) {
+                        queue.turns += 1;
                         drop(queue);
                         let taken = share.read(bytes, limit, self.vectors);
-                        return Some(taken.unwrap_or_else(|e| Taken::unreadable(&share.place, e)));
+                        return Some(Taken {
+                            number,
+                            ..taken.unwrap_or_else(|e| Taken::unreadable(&share.place, e))
+                        });
                     }
                 }
                 Some(Cursor::Stream(cursor)) if !cursor.is_finished() => {
-                    let taken = cursor.read(bytes, size, limit, self.vectors);
-                    let failed = |error| {
+                    break cursor.read(bytes, size, limit, self.vectors).unwrap_or_else(|error| {
                         self.stop();
                         Taken::unreadable(&cursor.place, error)
-                    };
-                    return Some(taken.unwrap_or_else(failed));
+                    });
                 }
                 _ => {}
             }
             let (index, origin) = queue.origins.next()?;
-            let start = |head: Head| head.into_cursor(&self.wanted);
+            let start = |head: Head| self.start_later(head);
             match Head::read(origin, index, &self.options).and_then(|h| h.map(start).transpose()) {
                 Ok(cursor) => queue.cursor = cursor,
-                Err(error) => return Some(Taken::failed(Failure::at(index, 0, error))),
+                Err(error) => break Taken::failed(Failure::at(index, 0, error)),
             }
-        }
-        None
+        };
+        queue.turns += 1;
+        Some(Taken { number, ..taken })
     }
 }

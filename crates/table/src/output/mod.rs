@@ -1,29 +1,40 @@
-//! Writes results as text. Pieces of rows are formatted on all threads, and written in order.
+//! Writes results. A [`Writer`] is a [`Style`] checked against a result's names: any thread can
+//! have it prepare a [`Piece`] of rows, and a [`Sink`] writes what was prepared, in order. A result
+//! that is all in memory is [`Rows`], which `whole` sends the same way.
 
 mod aligned;
+mod arrow;
 mod cell;
+mod columnar;
+mod piece;
+mod sink;
 mod template;
+mod whole;
+mod writer;
 
-use std::io::{self, Write};
-use std::ops::Range;
+use std::borrow::Cow;
 
-use rayon::prelude::*;
+pub use cell::Quoting;
+pub(crate) use cell::write_csv_cell;
+pub use piece::{Column, Piece};
+pub use sink::{Destination, Sink};
+pub use template::Template;
+pub use whole::write_rows;
+pub use writer::{Prepared, Writer};
 
-use template::Template;
-
-use crate::{Error, Exact, Names, Result, Ties};
-use cell::CellWriter;
-
-/// How many cells a thread formats at a time.
-const PIECE_CELLS: usize = 16 << 10;
+use crate::{Exact, Kind, Names};
 
 /// One cell of a result.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Value<'a> {
     /// No value.
     Missing,
-    /// Text from the input.
-    Text(&'a str),
+    /// Text that is not empty.
+    Text(Cow<'a, str>),
+    /// True or false.
+    Bool(bool),
+    /// Microseconds from 1970, and their type.
+    Time(i64, Kind),
     /// A computed number.
     Number(Exact),
 }
@@ -34,6 +45,8 @@ pub trait Rows: Sync {
     fn names(&self) -> &Names;
     /// How many rows there are.
     fn count(&self) -> usize;
+    /// A column's type.
+    fn kind(&self, column: usize) -> Kind;
     /// One cell.
     fn value(&self, row: usize, column: usize) -> Value<'_>;
     /// Says that the rows from this one on will be asked for in order.
@@ -53,6 +66,28 @@ pub enum Format {
     Challenge,
     /// This text for each row, with `{name}` replaced.
     Template(String),
+    /// A Parquet file.
+    Parquet(Compression),
+    /// An Arrow IPC file.
+    Arrow,
+}
+
+impl Format {
+    /// Whether it is not text.
+    pub fn is_columnar(&self) -> bool {
+        matches!(self, Self::Parquet(_) | Self::Arrow)
+    }
+}
+
+/// How Parquet's pages are compressed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Compression {
+    /// Not at all.
+    None,
+    /// With Snappy.
+    Snappy,
+    /// With Zstandard.
+    Zstd,
 }
 
 /// How to write.
@@ -68,92 +103,9 @@ pub struct Style {
     pub escape_controls: bool,
 }
 
-/// A style, checked against a result's names.
-pub struct Writer {
-    cells: CellWriter,
-    layout: Layout,
-}
-
-enum Layout {
-    Aligned,
-    /// Fixed texts around the cells: before all rows, between rows, within each, and after all.
-    Lines {
-        opening: Vec<u8>,
-        between: &'static [u8],
-        row: Template,
-        closing: &'static [u8],
-    },
-}
-
-impl Writer {
-    /// Fails if a template names a column that is not there.
-    pub fn new(style: &Style, names: &Names) -> Result<Self> {
-        let (columns, mut cells) = (names.all().len(), CellWriter::new(style, names.all().len()));
-        let (mut opening, mut between, mut closing) = (Vec::new(), &b""[..], &b""[..]);
-        let row = match &style.format {
-            Format::Aligned => return Ok(Self { cells, layout: Layout::Aligned }),
-            Format::Template(text) => Template::parse(text, names).map_err(Error::Usage)?,
-            &Format::Delimited(delimiter) => {
-                let before = |column| if column == 0 { vec![] } else { vec![delimiter] };
-                let row = Template::of_all(columns, before, "\n");
-                let name = |column: usize| Value::Text(&names.all()[column]);
-                row.write(&mut opening, |column, out| cells.write(&name(column), out));
-                row
-            }
-            Format::JsonLines => {
-                let before = |column: usize| {
-                    let mut text = vec![if column == 0 { b'{' } else { b',' }];
-                    cells.write(&Value::Text(&names.all()[column]), &mut text);
-                    [text, vec![b':']].concat()
-                };
-                Template::of_all(columns, before, "}\n")
-            }
-            Format::Challenge => {
-                cells.rounding = Some((style.round.unwrap_or(1), Ties::Upward));
-                (opening, between, closing) = (b"{".into(), b", ", b"}\n");
-                Template::of_all(columns, |column| ["", "=", "/"][column.min(2)].into(), "")
-            }
-        };
-        Ok(Self { cells, layout: Layout::Lines { opening, between, row, closing } })
-    }
-
-    /// Writes all rows, with the threads of `pool` to format them.
-    pub fn write(
-        &self,
-        rows: &dyn Rows,
-        pool: &rayon::ThreadPool,
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
-        let Layout::Lines { opening, between, row: template, closing } = &self.layout else {
-            return aligned::write(rows, &self.cells, out);
-        };
-        let format = |piece: Range<usize>, text: &mut Vec<u8>| {
-            text.clear();
-            for row in piece {
-                rows.prefetch(row);
-                text.extend_from_slice(if row == 0 { b"" } else { between });
-                template.write(text, |column, out| self.cells.write(&rows.value(row, column), out));
-            }
-        };
-        let piece = (PIECE_CELLS / rows.names().all().len().max(1)).max(1);
-        let wave = 4 * pool.current_num_threads();
-        let (mut ready, mut next) = (vec![opening.clone()], Vec::new());
-        for start in (0..rows.count()).step_by(wave * piece) {
-            next.resize_with(wave.min((rows.count() - start).div_ceil(piece)), Vec::new);
-            // The next wave is formatted while this thread writes the last.
-            pool.in_place_scope(|scope| {
-                scope.spawn(|_| {
-                    next.par_iter_mut().enumerate().for_each(|(index, text)| {
-                        let start = start + index * piece;
-                        format(start..(start + piece).min(rows.count()), text);
-                    });
-                });
-                ready.iter().try_for_each(|text| out.write_all(text))
-            })?;
-            std::mem::swap(&mut ready, &mut next);
-        }
-        ready.iter().try_for_each(|text| out.write_all(text))?;
-        out.write_all(closing)?;
-        out.flush()
+impl Style {
+    /// This form, with numbers in full and text as it is.
+    pub const fn new(format: Format) -> Self {
+        Self { format, round: None, escape_formulas: false, escape_controls: false }
     }
 }

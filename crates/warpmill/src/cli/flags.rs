@@ -1,11 +1,13 @@
 //! The flags that table commands share.
 
+use std::fs::File;
 use std::io::{self, IsTerminal};
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
-use warpmill::{ColumnType, Device, Format, Input, Output, Resources};
+use warpmill::{ColumnType, Compression, Device, Format, Input, Output, Resources};
 
 use crate::Usage;
 
@@ -20,17 +22,47 @@ fn one_byte(text: &str) -> Result<u8, String> {
     }
 }
 
-fn size(text: &str) -> Result<usize, String> {
+pub fn size(text: &str) -> Result<usize, String> {
     let bytes = parse_size::parse_size(text).ok().and_then(|bytes| bytes.try_into().ok());
     bytes.ok_or("a size is bytes, or has a unit as in 500MB or 2GiB".into())
 }
 
-fn typed_column(text: &str) -> Result<(String, ColumnType), String> {
-    match text.rsplit_once(':').map(|(name, kind)| (name.into(), kind.trim())) {
-        Some((name, "text")) => Ok((name, ColumnType::Text)),
-        Some((name, "float64")) => Ok((name, ColumnType::Float64)),
-        _ => Err("it must be NAME:text or NAME:float64".into()),
+/// Columns with their types. A name may hold commas, since each type ends an item.
+fn typed_columns(text: &str) -> Result<Types, String> {
+    let (mut types, mut start) = (Vec::new(), 0);
+    for end in text.match_indices(',').map(|(at, _)| at).chain([text.len()]) {
+        let Some((name, kind)) = text[start..end].rsplit_once(':') else { continue };
+        let kind = match kind.trim().to_lowercase().as_str() {
+            "text" | "string" => ColumnType::Text,
+            "float64" | "float" | "double" => ColumnType::Float64,
+            "int64" | "int" | "integer" => ColumnType::Int64,
+            "bool" | "boolean" => ColumnType::Bool,
+            "date" => ColumnType::Date,
+            "timestamp" => ColumnType::Timestamp,
+            _ => break,
+        };
+        types.push((name.into(), kind));
+        start = end + 1;
     }
+    match start > text.len() {
+        true => Ok(Types(types)),
+        false => {
+            Err("each is NAME:TYPE, with int64, float64, bool, date, timestamp or text".into())
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Types(Vec<(String, ColumnType)>);
+
+/// The files as one input. None, or -, is standard input.
+pub fn input_of(files: &[PathBuf]) -> Result<Input> {
+    let is_stdin = |path: &&PathBuf| path.as_os_str() == "-";
+    if files.iter().filter(is_stdin).count() > 1 {
+        bail!(Usage("standard input can be read only once".into()));
+    }
+    let add = |input: Input, path| if is_stdin(&path) { input.stdin() } else { input.path(path) };
+    Ok(if files.is_empty() { Input::new().stdin() } else { files.iter().fold(Input::new(), add) })
 }
 
 #[derive(Args)]
@@ -51,15 +83,33 @@ pub struct InputFlags {
     /// Leave out the lines that start with this byte
     #[arg(long, value_name = "BYTE", value_parser = one_byte)]
     comment: Option<u8>,
-    /// Pass over N lines at the start of each file
-    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
-    skip: u64,
+    /// The byte that makes text of a delimiter, quote, escape or line end after it
+    #[arg(long, value_name = "BYTE", value_parser = one_byte)]
+    escape: Option<u8>,
+    /// Pass over N lines at the start of each file [default: a title, if there is one]
+    #[arg(long, value_name = "N")]
+    skip: Option<u64>,
+    /// The decimal mark, a point or a comma [default: a guess]
+    #[arg(long, value_name = "BYTE", value_parser = one_byte)]
+    decimal: Option<u8>,
+    /// The mark between thousands [default: a guess]
+    #[arg(long, value_name = "CHARACTER")]
+    thousands: Option<char>,
+    /// The encoding of files with no byte order mark, as in windows-1252 [default: utf-8]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+    /// The spelling of dates in strptime codes, as in %d/%m/%Y [default: a guess]
+    #[arg(long, value_name = "FORMAT")]
+    date_format: Option<String>,
+    /// Keep the rows that have delimiters but no text
+    #[arg(long)]
+    keep_blank_rows: bool,
     /// A text that means a missing value. It may be repeated
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     null: Vec<String>,
-    /// Give columns the type text or float64, as in zip:text,price:float64
-    #[arg(long, value_name = "NAME:TYPE", value_parser = typed_column, value_delimiter = ',')]
-    types: Vec<(String, ColumnType)>,
+    /// Give columns the type int64, float64, bool, date, timestamp or text, as in zip:text,price:float64
+    #[arg(long, value_name = "NAME:TYPE,…", value_parser = typed_columns)]
+    types: Vec<Types>,
     /// Columns without a type of their own are text
     #[arg(long)]
     all_text: bool,
@@ -76,26 +126,24 @@ pub struct InputFlags {
 
 impl InputFlags {
     pub fn open(self, files: &[PathBuf]) -> Result<Input> {
-        let is_stdin = |path: &&PathBuf| path.as_os_str() == "-";
-        if files.iter().filter(is_stdin).count() > 1 {
-            bail!(Usage("standard input can be read only once".into()));
-        }
-        let add =
-            |input: Input, path| if is_stdin(&path) { input.stdin() } else { input.path(path) };
-        let input = if files.is_empty() {
-            Input::new().stdin()
-        } else {
-            files.iter().fold(Input::new(), add)
-        };
-        let input = self.delimiter.into_iter().fold(input, Input::delimiter);
+        let input = self.delimiter.into_iter().fold(input_of(files)?, Input::delimiter);
+        let input = self.escape.into_iter().fold(input, Input::escape);
+        let input = self.skip.into_iter().fold(input, Input::skip);
+        let input = self.decimal.into_iter().fold(input, Input::decimal);
+        let input = self.thousands.into_iter().fold(input, Input::thousands);
+        let input = self.encoding.into_iter().fold(input, Input::encoding);
+        let input = self.date_format.into_iter().fold(input, Input::date_format);
         let input = self.comment.into_iter().fold(input, Input::comment);
         let input = self.null.into_iter().fold(input, Input::null);
-        let input =
-            self.types.into_iter().fold(input, |input, (name, kind)| input.column_type(name, kind));
+        let input = self
+            .types
+            .into_iter()
+            .flat_map(|types| types.0)
+            .fold(input, |input, (name, kind)| input.column_type(name, kind));
         Ok(input
             .header(!self.no_header)
             .quote((!self.no_quote).then_some(self.quote))
-            .skip(self.skip)
+            .keep_blank_rows(self.keep_blank_rows)
             .all_text(self.all_text)
             .trim(self.trim)
             .skip_bad(self.skip_bad)
@@ -109,8 +157,17 @@ enum To {
     Tsv,
     Jsonl,
     Table,
+    Parquet,
+    Arrow,
     #[value(name = "1brc")]
     OneBrc,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Codec {
+    Snappy,
+    Zstd,
+    None,
 }
 
 #[derive(Args)]
@@ -125,6 +182,9 @@ pub struct OutputFlags {
     /// Write this line for each row, with each {name} replaced
     #[arg(long, value_name = "TEXT", conflicts_with = "to", allow_hyphen_values = true)]
     template: Option<String>,
+    /// How Parquet is compressed [default: snappy]
+    #[arg(long, value_name = "CODEC", ignore_case = true)]
+    compression: Option<Codec>,
     /// Write computed non-integers with N places
     #[arg(long, value_name = "N")]
     round: Option<u8>,
@@ -139,8 +199,21 @@ impl OutputFlags {
         self.output.as_deref().filter(|path| path.as_os_str() != "-")
     }
 
+    /// Whether the result goes to a terminal.
+    pub fn is_terminal(&self) -> bool {
+        let is_device =
+            |path: &Path| path.metadata().is_ok_and(|file| file.file_type().is_char_device());
+        let opens_terminal = |path: &Path| {
+            File::options().append(true).open(path).is_ok_and(|file| file.is_terminal())
+        };
+        self.path().map_or_else(
+            || io::stdout().is_terminal(),
+            |path| is_device(path) && opens_terminal(path),
+        )
+    }
+
     pub fn style(&self) -> Result<Output> {
-        let to_terminal = self.path().is_none() && io::stdout().is_terminal();
+        let to_terminal = self.is_terminal();
         let extension = self.path().and_then(Path::extension).unwrap_or_default();
         let extension = extension.to_string_lossy().to_lowercase();
         let format = match (self.to, &self.template, extension.as_str()) {
@@ -153,16 +226,31 @@ impl OutputFlags {
             (Some(To::Jsonl), ..) | (None, _, "jsonl" | "ndjson") => Format::JsonLines,
             (Some(To::Table), ..) => Format::Table,
             (Some(To::OneBrc), ..) => Format::OneBrc,
-            (None, _, "parquet" | "arrow" | "feather" | "json" | "xlsx" | "xls") => {
+            (Some(To::Parquet), ..) | (None, _, "parquet" | "pq") => Format::Parquet,
+            (Some(To::Arrow), ..) | (None, _, "arrow" | "feather" | "ipc") => Format::Arrow,
+            (None, _, "json" | "xlsx" | "xls") => {
                 bail!(Usage(format!(
-                    "cannot write .{extension}; use .csv, .tsv or .jsonl, or give --to"
+                    "cannot write .{extension}; use .csv, .tsv, .jsonl, .parquet or .arrow, or give --to"
                 )))
             }
             _ if to_terminal => Format::Table,
             _ => Format::Csv,
         };
-        let output =
-            Output::new(format).escape_formulas(self.escape_formulas).escape_controls(to_terminal);
+        if to_terminal && matches!(format, Format::Parquet | Format::Arrow) {
+            bail!(Usage("Parquet and Arrow are not text for a terminal; give -o FILE".into()));
+        }
+        let compression = match self.compression {
+            Some(_) if format != Format::Parquet => {
+                bail!(Usage("--compression is for Parquet".into()))
+            }
+            Some(Codec::Zstd) => Compression::Zstd,
+            Some(Codec::None) => Compression::None,
+            _ => Compression::Snappy,
+        };
+        let output = Output::new(format)
+            .compression(compression)
+            .escape_formulas(self.escape_formulas)
+            .escape_controls(to_terminal);
         Ok(self.round.into_iter().fold(output, Output::round))
     }
 }

@@ -3,6 +3,7 @@
 mod commands;
 mod destination;
 mod flags;
+mod job;
 mod progress;
 
 use std::io::{self, Write};
@@ -14,12 +15,15 @@ use warpmill::ErrorKind;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Fast, exact group-by on raw delimited text, on NVIDIA GPUs and on CPUs
+/// Fast, exact work on raw data files, on NVIDIA GPUs and on CPUs
 #[derive(Parser)]
 #[command(name = "warpmill", version, max_term_width = 100)]
 enum Command {
     Groupby(commands::groupby::Arguments),
     Agg(commands::agg::Arguments),
+    Convert(commands::convert::Arguments),
+    Explode(commands::explode::Arguments),
+    Scan(commands::scan::Arguments),
     /// List what can be used here, and why not if not
     Devices,
     Completions(commands::completions::Arguments),
@@ -51,6 +55,9 @@ fn main() {
     let outcome = match Command::parse() {
         Command::Groupby(arguments) => commands::groupby::run(arguments),
         Command::Agg(arguments) => commands::agg::run(arguments),
+        Command::Convert(arguments) => commands::convert::run(arguments),
+        Command::Explode(arguments) => commands::explode::run(arguments),
+        Command::Scan(arguments) => commands::scan::run(arguments),
         Command::Devices => commands::devices::run(),
         Command::Completions(arguments) => commands::completions::run(arguments),
     };

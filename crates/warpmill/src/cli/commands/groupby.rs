@@ -1,29 +1,27 @@
 //! `warpmill groupby`, and all of `warpmill agg` but its first argument.
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
-use std::time::Instant;
 
 use anyhow::Result;
 use clap::Args;
 use warpmill::GroupBy;
 
-use crate::destination::Destination;
 use crate::flags::{InputFlags, OutputFlags, ResourceFlags};
-use crate::progress::Progress;
-use crate::say;
 
 const EXAMPLES: &str = "\
 Examples:
   warpmill groupby town 'count(*) as n, sum(total)' sales.csv
   warpmill groupby origin,carrier 'mean(delay) as late' --where 'distance > 500' \\
       --having 'count(*) > 100' --sort 'late desc' --limit 10 flights.csv
+  warpmill groupby \"date_trunc('day', pickup) as day\" 'count(*) as trips' trips.parquet
   warpmill groupby -n -d ';' c1 'min(c2), mean(c2), max(c2)' --to 1brc measurements.txt";
 
 /// One row for each group, in the order of the keys
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// The columns to group by, with commas between them
+    /// The columns or expressions to group by, with commas between them
     keys: String,
     #[command(flatten)]
     common: Common,
@@ -86,24 +84,12 @@ pub fn run(Arguments { keys, common }: Arguments) -> Result<()> {
 
 pub fn run_query(query: GroupBy, common: Common) -> Result<()> {
     let Common { files, input, rows, output, resources, .. } = common;
-    let (style, input) = (output.style()?, input.open(&files)?);
-    let mut destination = Destination::open(output.path())?;
-    let progress = Progress::new(resources.quiet);
-    let table = rows.apply(query).for_output(&style).run(input, &progress.watch(resources.get()));
-    drop(progress);
-    let table = table?;
-
-    let began = Instant::now();
-    table.write(destination.file(), &style)?;
-    destination.finish()?;
-    if !resources.quiet {
-        table.notices().iter().for_each(say);
-    }
-    if resources.verbose {
-        table.account().iter().for_each(say);
-        say(format_args!("write: {:.3} s", began.elapsed().as_secs_f64()));
-    }
-    // The process is about to end, which frees it at once.
-    std::mem::forget(table);
-    Ok(())
+    let input = input.open(&files)?;
+    crate::job::run((&output, &resources), false, |out, style, resources, progress| {
+        let table = rows.apply(query).for_output(style).run(input, resources);
+        drop(progress);
+        // The process is about to end, which frees it at once.
+        let table = ManuallyDrop::new(table?);
+        table.write(out, style).map(|()| table.summary())
+    })
 }

@@ -2,5 +2,8 @@
 
 pub mod agg;
 pub mod completions;
+pub mod convert;
 pub mod devices;
+pub mod explode;
 pub mod groupby;
+pub mod scan;

@@ -1,0 +1,64 @@
+//! The rows that time conversions as whole processes.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use crate::Bench;
+use crate::commands::{answer_path, beside_each_peer, report_command, same_bytes};
+use crate::peers::{Question, run_script, script, warpmill};
+use crate::process::best_of;
+use crate::workloads::{Workload, make};
+
+pub const TAXI_LINE: &str = "{TRIP_ID}[{lat}, {lon}]";
+
+fn ours(words: &[&str], file: &Path, device: &str) -> Result<Command> {
+    let mut command = warpmill()?;
+    command.args(words).arg(file).args(["-v", "--device", device]);
+    Ok(command)
+}
+
+pub fn our_taxi(file: &Path, device: &str) -> Result<Command> {
+    ours(&["explode", "POLYLINE", "--into", "lon,lat", "--template", TAXI_LINE], file, device)
+}
+
+/// Each peer must find in our file what we find in the CSV, by a query that reads every column.
+pub fn parquet(bench: &Bench) -> Result<()> {
+    let file = make(bench, Workload::H2o)?;
+    let convert = |device: &str| ours(&["convert", "--to", "parquet"], &file, device);
+    let seconds = report_command(bench, "h2o: to Parquet", (&file, &convert), bench.runs)?;
+    let [written, theirs] = ["ours.parquet", "theirs.parquet"].map(|name| bench.folder.join(name));
+    fs::rename(answer_path(bench), &written)?;
+    let aggregates = "sum(id4 * v1) as a, sum(id5 * v2) as b, sum(id6) as c, sum(v3) as d, sum(cast(id3 < 'id0000005000' as int)) as e";
+    let question =
+        Question { file: file.clone(), keys: "id1,id2", aggregates, ..Question::default() };
+    best_of(1, &mut question.ours("cpu")?, &answer_path(bench))?;
+    beside_each_peer(bench, &seconds, |peer| {
+        Question { file: written.clone(), ..question.clone() }.theirs(
+            bench,
+            peer,
+            &answer_path(bench),
+        )?;
+        let timing = run_script(&mut script(bench, peer, (&file, "parquet"), &theirs))?;
+        let megabytes = |path: &Path| path.metadata().map(|file| file.len() / 1_000_000);
+        println!("  ours has {} MB, and {peer}'s {} MB", megabytes(&written)?, megabytes(&theirs)?);
+        Ok(fs::remove_file(&theirs).map(|()| timing)?)
+    })
+}
+
+pub fn taxi(bench: &Bench) -> Result<()> {
+    let (file, theirs) = (make(bench, Workload::Taxi)?, bench.folder.join("theirs.txt"));
+    let seconds = report_command(
+        bench,
+        "taxi: a line for each point",
+        (&file, &|device| our_taxi(&file, device)),
+        bench.runs,
+    )?;
+    beside_each_peer(bench, &seconds, |peer| {
+        let timing = run_script(&mut script(bench, peer, (&file, "taxi"), &theirs))?;
+        ensure!(same_bytes(&answer_path(bench), &theirs)?, "{peer} writes other lines");
+        Ok(fs::remove_file(&theirs).map(|()| timing)?)
+    })
+}

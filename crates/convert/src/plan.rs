@@ -1,0 +1,198 @@
+//! From the words of a query to a program for each output column.
+
+use table::expression::{Compiler, Explosion, Expr, Programs, Typed, exclude, parse, parse_items};
+use table::input::Source;
+use table::layout::*;
+use table::output::{Piece, Prepared, Style, Writer};
+use table::{Error, Kind, Names, Result, quoted};
+
+/// A list column whose items become rows.
+#[derive(Debug, Clone, Default)]
+pub struct List {
+    /// The column, or an expression that gives text.
+    pub column: String,
+    /// What is between the items of plain text. Without it, lists are in brackets.
+    pub separator: Option<String>,
+    /// The columns over which each item's own items are spread, with commas between.
+    pub into: Option<String>,
+    /// The column that numbers the items.
+    pub index: Option<String>,
+    /// Whether an empty list gives one row.
+    pub keep_empty: bool,
+}
+
+/// A conversion, in the words of the command line.
+#[derive(Debug, Clone, Default)]
+pub struct Query {
+    /// The list to explode first, if any.
+    pub list: Option<List>,
+    /// Which rows are kept.
+    pub filter: Option<String>,
+    /// How many are kept.
+    pub limit: Option<usize>,
+    /// The output columns, if not all.
+    pub select: Option<String>,
+    /// Output columns to leave out.
+    pub exclude: Option<String>,
+}
+
+/// What the devices do with each row.
+pub struct Plan {
+    pub programs: Programs,
+    /// Empty if all rows are kept.
+    pub filter: Span,
+    pub outputs: Vec<Typed>,
+    pub writer: Writer,
+    pub skip_bad: bool,
+    /// Whether rows reach the sink as columns, so that it can count them.
+    pub counted: bool,
+}
+
+impl Plan {
+    pub fn prepare(&self, piece: Piece) -> Prepared {
+        if self.counted { Prepared::Piece(piece) } else { self.writer.prepare(piece) }
+    }
+
+    pub fn text_columns(&self) -> usize {
+        self.outputs.iter().filter(|output| output.kind == Kind::Text).count()
+    }
+
+    pub fn kinds(&self) -> Vec<Kind> {
+        self.outputs.iter().map(|output| output.kind).collect()
+    }
+}
+
+/// Has the source explode a list, and gives the columns that are written unless others are chosen.
+fn explode(list: &List, source: &mut Source) -> Result<Vec<usize>> {
+    let Ok([item]) = <[_; 1]>::try_from(parse_items(&list.column, source.names())?) else {
+        return Err(Error::Usage("one list is exploded at a time".into()));
+    };
+    let replaced =
+        if let Expr::Column(name) = &item.expr { Some(source.find(name)?) } else { None };
+    let name = replaced
+        .filter(|_| !item.renamed)
+        .map_or(item.name, |column| source.names().all()[column].clone());
+    let parts =
+        list.into.iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_owned());
+    let parts = Vec::from_iter(parts.zip(PART_COLUMN..));
+    let explosion = Explosion {
+        parts: parts.len(),
+        separator: list.separator.clone().map(String::into_bytes),
+        keep_empty: list.keep_empty,
+        ..Explosion::default()
+    };
+    let mut added = Vec::from_iter(list.index.clone().map(|name| (name, INDEX_COLUMN)));
+    added.extend(if parts.is_empty() { vec![(name, ITEM_COLUMN)] } else { parts });
+
+    let names = source.names().all();
+    for (at, (name, _)) in added.iter().enumerate() {
+        let in_table = names
+            .iter()
+            .position(|other| other == name)
+            .is_some_and(|column| Some(column) != replaced);
+        if name.is_empty() || in_table || added[..at].iter().any(|(other, _)| other == name) {
+            return Err(Error::Usage(format!(
+                "the new column {} needs a name of its own",
+                quoted(name.as_bytes())
+            )));
+        }
+    }
+    if list.separator.as_deref() == Some("") {
+        return Err(Error::Usage("--sep cannot be empty".into()));
+    }
+    let mut columns = Vec::from_iter(0..names.len());
+    columns.splice(
+        replaced.map_or(names.len()..names.len(), |at| at..at + 1),
+        names.len()..names.len() + added.len(),
+    );
+    Compiler::explode(source, &item.expr, explosion, added).map(|()| columns)
+}
+
+/// The output columns after `--select` and `--exclude`.
+fn choose_columns(query: &Query, source: &mut Source) -> Result<Vec<(String, Expr)>> {
+    let all = match &query.list {
+        Some(list) => explode(list, source)?,
+        None if source.dialect().is_none() => Vec::new(),
+        None => (0..source.names().all().len()).collect(),
+    };
+    let column = |at: usize| {
+        (source.names().all()[at].clone(), Expr::Column(source.names().all()[at].clone()))
+    };
+    let mut columns = Vec::new();
+    for item in
+        query.select.as_deref().map_or(Ok(Vec::new()), |text| parse_items(text, source.names()))?
+    {
+        match &item.expr {
+            Expr::Everything => columns.extend(all.iter().copied().map(column)),
+            Expr::Column(name) if !item.renamed => columns.push(column(source.find(name)?)),
+            _ => columns.push((item.name, item.expr)),
+        }
+    }
+    if query.select.is_none() {
+        columns.extend(all.into_iter().map(column));
+        source.want_every_column();
+    }
+    exclude(columns, query.exclude.as_deref())
+}
+
+/// Plans a query, and readies the source to hand out its chunks.
+pub fn plan(query: &Query, style: &Style, source: &mut Source) -> Result<Plan> {
+    let (names, exprs): (Vec<_>, Vec<_>) = choose_columns(query, source)?.into_iter().unzip();
+    let mut writer = Writer::new(style, &Names::distinct(&names))?;
+    let mut compiler = Compiler::new(source, false);
+    let filter = match &query.filter {
+        Some(text) => compiler.number(&parse(text, source.names())?)?.program,
+        None => Span::default(),
+    };
+
+    let (mut chosen, mut typed_columns) = (Vec::new(), Vec::new());
+    for expr in writer.narrow().into_iter().map(|at| &exprs[at]) {
+        let is_computed = !matches!(expr, Expr::Column(_));
+        let places = style.round.filter(|_| {
+            is_computed
+                && compiler.kind(expr).is_ok_and(|kind| kind.is_numeric() && kind != Kind::Bool)
+        });
+        let rounded = places.map(|places| {
+            Expr::Function(ROUND, places.min(MOST_PLACES) as i32, vec![expr.clone()])
+        });
+        let stored = writer.is_typed() || rounded.is_some();
+        expr.each_part(&mut |part| match part {
+            Expr::Column(name) if stored => typed_columns.extend(source.names().find(name)),
+            _ => {}
+        });
+        chosen.push((rounded.unwrap_or_else(|| expr.clone()), stored, places.is_some()));
+    }
+    typed_columns.sort_unstable();
+    typed_columns.dedup();
+    source.survey(&typed_columns)?;
+    let compile = |(expr, stored, _): &(Expr, bool, bool)| {
+        if *stored { compiler.stored(expr) } else { compiler.printed(expr) }
+    };
+    let outputs = chosen.iter().map(compile).collect::<Result<Vec<_>>>()?;
+
+    let mut programs = compiler.finish()?;
+    if let Some(explosion) = &programs.explosion {
+        let long = explosion.separator.as_ref().is_some_and(|separator| separator.len() > 1);
+        let causes = [
+            (long, "a separator of several bytes"),
+            (explosion.parts > MOST_PARTS as usize, "so long an --into"),
+        ];
+        programs.cpu_only = programs
+            .cpu_only
+            .or(causes.into_iter().find(|(holds, _)| *holds).map(|(_, cause)| cause));
+    }
+    source.start(&programs.columns)?;
+    writer.empty_strings = source.options().all_text && source.options().nulls.is_empty();
+    writer.set_kinds(
+        &Vec::from_iter(outputs.iter().map(|output| output.kind)),
+        chosen.iter().map(|(.., rounded)| *rounded).collect(),
+    );
+    Ok(Plan {
+        programs,
+        filter,
+        outputs,
+        writer,
+        skip_bad: source.options().skip_bad,
+        counted: query.limit.is_some(),
+    })
+}

@@ -1,0 +1,58 @@
+//! Conversions as cases of the shared harness.
+#![allow(dead_code, unused_imports)]
+
+#[path = "../../../table/tests/harness/mod.rs"]
+mod harness;
+
+pub use harness::{Setup, setups};
+use table::input::{Options, Origin};
+use table::job::{Job, Report};
+use table::output::{Destination, Format};
+use warpmill_convert::{List, Query};
+
+pub type Case = harness::Case<Query>;
+
+impl harness::Engine for Query {
+    fn run(
+        &self,
+        job: &Job<'_>,
+        origins: Vec<Origin>,
+        options: Options,
+        to: Destination<'_>,
+    ) -> table::Result<Report> {
+        warpmill_convert::run(job, self, origins, options, to)
+    }
+}
+
+pub fn convert(text: impl AsRef<[u8]>) -> Case {
+    Case::new(text, Query::default())
+}
+
+pub fn explode(text: impl AsRef<[u8]>, column: &str) -> Case {
+    Case::new(
+        text,
+        Query { list: Some(List { column: column.into(), ..List::default() }), ..Query::default() },
+    )
+}
+
+impl Case {
+    pub fn filter(self, condition: &str) -> Self {
+        self.with(|case| case.query.filter = Some(condition.into()))
+    }
+
+    pub fn select(self, columns: &str) -> Self {
+        self.with(|case| case.query.select = Some(columns.into()))
+    }
+
+    pub fn json(self) -> Self {
+        self.to(Format::JsonLines)
+    }
+
+    pub fn list(self, change: impl FnOnce(&mut List)) -> Self {
+        self.with(|case| change(case.query.list.as_mut().unwrap()))
+    }
+
+    pub fn spread(self, names: &str) -> Self {
+        self.list(|list| list.into = Some(names.into()))
+    }
+}

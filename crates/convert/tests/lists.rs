@@ -1,0 +1,134 @@
+//! Exploding lists.
+
+mod common;
+
+use common::{Setup, explode};
+
+fn quoted(cell: &str) -> String {
+    format!("\"{}\"", cell.replace('"', "\"\""))
+}
+
+fn items_of(cell: &str) -> common::Case {
+    explode(format!("k,list\na,{}\n", quoted(cell)), "list").template("<{list}>")
+}
+
+fn shown(items: &[&str]) -> String {
+    items.iter().map(|item| format!("<{item}>\n")).collect()
+}
+
+#[test]
+fn a_list_splits_at_its_top_level() {
+    for (cell, items) in [
+        ("[1, 2 ,3]", &["1", "2", "3"][..]),
+        (" [[1, [2, 3]], {\"a\": \"]\"}, (4, 5)] ", &["[1, [2, 3]]", "{\"a\": \"]\"}", "(4, 5)"]),
+        ("[\"a,b\", 'c]', it's, null, \"null\",, x]", &["a,b", "c]", "it's", "", "null", "", "x"]),
+        ("{a,b}", &["a", "b"]),
+        ("[ ]", &[]),
+        ("NA", &[]),
+    ] {
+        items_of(cell).runs_on_the_gpu().gives(&shown(items));
+    }
+    items_of(r#"["a\"b\\", c\,d, '\u00e9\ud83d\ude00\n', 'it''s', C:\data]"#)
+        .gives(&shown(&["a\"b\\", "c,d", "é😀\n", "it's", "C:\\data"]));
+    let deep = format!("{}x{}", "[".repeat(9999), "]".repeat(9999));
+    items_of(&format!("[{deep}]")).runs_on_the_gpu().gives(&shown(&[&deep]));
+    for cell in ["1,2", "[1,2", "[1],[2]", "[[1]", "['a]", "[1}", &format!("[[{deep}]]")] {
+        items_of(cell).fails("1.csv: line 2, column 2 (\"list\"): ");
+    }
+}
+
+#[test]
+fn plain_text_splits_at_a_separator() {
+    let split =
+        |cell, separator: &str| items_of(cell).list(|list| list.separator = Some(separator.into()));
+    split("a | [b||'c'", "|").runs_on_the_gpu().gives(&shown(&["a", "[b", "", "'c'"]));
+    split("a::b:c", "::").gives(&shown(&["a", "b:c"]));
+    split("1,2;3,4", ";").spread("x,y").template("{y}{x}").runs_on_the_gpu().gives("21\n43\n");
+}
+
+#[test]
+fn new_columns_take_the_lists_place() {
+    let trips =
+        || explode("id,path,n\nT1,\"[[1.5,2],[3,4]]\",7\nT2,[],8\nT3,\"[[5,6]]\",9\n", "PATH");
+    trips()
+        .runs_on_the_gpu()
+        .gives("id,path,n\nT1,\"[1.5,2]\",7\nT1,\"[3,4]\",7\nT3,\"[5,6]\",9\n");
+    let points = || {
+        trips().spread("x,y").list(|list| (list.index, list.keep_empty) = (Some("at".into()), true))
+    };
+    points()
+        .runs_on_the_gpu()
+        .gives("id,at,x,y,n\nT1,1,1.5,2,7\nT1,2,3,4,7\nT2,,,,8\nT3,1,5,6,9\n");
+    points()
+        .filter("at = 1 and y + n > 9")
+        .select("id, x, at, path")
+        .json()
+        .runs_on_the_gpu()
+        .gives("{\"id\":\"T3\",\"x\":5.0,\"at\":1,\"path\":\"[[5,6]]\"}\n");
+    trips().spread("x,n").fails("the new column \"n\" needs a name of its own");
+    explode("t\na b\n", "'[' || replace(t, ' ', ',') || ']' as word")
+        .gives("t,word\na b,a\na b,b\n");
+}
+
+#[test]
+fn the_first_bad_item_or_row_is_the_one_reported() {
+    let case = explode("k,p\na,\"[[1,2],[3],[x,4]]\"\nb\nc,oops\nd,\"[[5,6]]\"\n", "p")
+        .spread("x,y")
+        .select("x + y as s");
+    case.fails("1.csv: line 2, column 2 (\"p\"): the item \"[3]\" does not have the 2");
+    case.with(|case| case.options.skip_bad = true).gives("s\n3\n11\n! left out 4 bad rows\n");
+}
+
+#[test]
+fn a_list_can_be_enormous_and_so_can_its_output() {
+    let (wide, count) = ("w".repeat(3000), 4000);
+    let case = explode(format!("k,p\n{wide},\"[{}]\"\n", ["1"; 4000].join(",")), "p");
+    case.gives(&format!("k,p\n{}", format!("{wide},1\n").repeat(count)));
+    let long = Vec::from_iter((0..300_000).map(|item| item.to_string()));
+    let case = explode(format!("p\n\"[{}]\"\n", long.join(", ")), "p").json();
+    let lines = case.run(&Setup::on(emulator::devices().pop())).unwrap().0;
+    assert!(lines.lines().eq(long.iter().map(|item| format!("{{\"p\":{item}}}"))));
+}
+
+/// A random item, and its text once exploded.
+fn random_item(random: &mut fastrand::Rng, depth: usize) -> (String, String) {
+    let word = |random: &mut fastrand::Rng, letters: &str| {
+        String::from_iter(
+            (0..random.usize(1..20)).flat_map(|_| random.choice(Vec::from_iter(letters.chars()))),
+        )
+    };
+    match random.usize(..if depth < 3 { 4 } else { 2 }) {
+        0 => {
+            let text = word(random, "0123456789.-é");
+            (text.clone(), text)
+        }
+        1 => {
+            let text = word(random, "a,[]{ '");
+            (format!("\"{text}\""), text)
+        }
+        _ => {
+            let inner =
+                Vec::from_iter((0..random.usize(..4)).map(|_| random_item(random, depth + 1).0));
+            let text = format!("[{}]", inner.join(if random.bool() { "," } else { " ,  " }));
+            (text.clone(), text)
+        }
+    }
+}
+
+#[test]
+fn random_lists_give_the_items_that_they_were_made_of() {
+    let random = &mut fastrand::Rng::with_seed(1);
+    let (mut text, mut whole, mut spread) =
+        (String::from("k,list\n"), String::new(), String::new());
+    for row in 0..150 {
+        let pairs =
+            Vec::from_iter((0..random.usize(..6)).map(|_| [0, 1].map(|_| random_item(random, 0))));
+        let items =
+            Vec::from_iter(pairs.iter().map(|[left, right]| format!("[{}, {}]", left.0, right.0)));
+        text += &format!("{row},{}\n", quoted(&format!("[{}]", items.join(","))));
+        whole.extend(items.iter().map(|item| format!("{row}:{item}\n")));
+        spread.extend(pairs.iter().map(|[left, right]| format!("{}|{}\n", right.1, left.1)));
+    }
+    explode(&text, "list").template("{k}:{list}").runs_on_the_gpu().gives(&whole);
+    explode(&text, "list").spread("a,b").template("{b}|{a}").runs_on_the_gpu().gives(&spread);
+}

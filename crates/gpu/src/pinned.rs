@@ -1,0 +1,56 @@
+//! Host memory that the GPU can copy to and from at the speed of the bus.
+
+use memmap2::{MmapMut, MmapRaw};
+
+use crate::{Buffer, Device, Error, Result};
+
+pub(crate) const PAGE: usize = 4096;
+const HUGE_PAGE: usize = 2 << 20;
+
+/// One mapping: pinning it whole is several times faster than asking the driver for pinned memory.
+pub struct Pinned {
+    pub(crate) memory: MmapRaw,
+    pub(crate) device: Option<Device>,
+}
+
+impl Pinned {
+    /// Maps the memory and touches every page. This needs no GPU, so it can overlap its start.
+    pub fn new(bytes: usize) -> Result<Self> {
+        let mut memory = MmapMut::map_anon(bytes.next_multiple_of(HUGE_PAGE))
+            .map_err(|error| Error::Failed(format!("no host memory for staging: {error}")))?;
+        #[cfg(target_os = "linux")]
+        let _ = memory.advise(memmap2::Advice::HugePage);
+        memory.iter_mut().step_by(PAGE).for_each(|byte| *byte = 1);
+        Ok(Self { memory: memory.into(), device: None })
+    }
+
+    /// Page-locks the memory for `device`.
+    pub fn pin(mut self, device: &Device) -> Result<Self> {
+        assert!(self.device.is_none());
+        // SAFETY: `drop` unpins the memory before it is unmapped.
+        unsafe { device.backend.pin(self.memory.as_mut_ptr(), self.memory.len())? };
+        self.device = Some(device.clone());
+        Ok(self)
+    }
+
+    /// Waits for the queued kernels, then fetches the first `count` items of `buffer`, which fit.
+    pub fn fetch<T: bytemuck::Pod>(&mut self, buffer: &Buffer<T>, count: usize) -> Result<&[T]> {
+        // SAFETY: the mapping is writable, and the borrow shows that nothing else uses it.
+        let bytes =
+            unsafe { std::slice::from_raw_parts_mut(self.memory.as_mut_ptr(), self.memory.len()) };
+        let items = bytemuck::cast_slice_mut(&mut bytes[..count * size_of::<T>()]);
+        if count > 0 {
+            buffer.read(0, items)?;
+        }
+        Ok(items)
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        if let Some(device) = &self.device {
+            // SAFETY: `pin` registered this address.
+            unsafe { device.backend.unpin(self.memory.as_mut_ptr()) }
+        }
+    }
+}

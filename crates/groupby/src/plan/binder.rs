@@ -1,0 +1,319 @@
+//! Turns expressions over groups into formulas, and gathers the measures that they need.
+
+use std::sync::Arc;
+
+use table::expression::{Compiler, Expr, Typed, arithmetic_kind, operand_kinds, result_kind};
+use table::layout::*;
+use table::{Error, Kind, Names, Number, Result, quoted, time};
+
+use super::{Formula, Function};
+use crate::layout::{GREATEST, LEAST, Measure, PRODUCT, SQUARE, SUM};
+
+pub(super) struct Binder<'a> {
+    pub compiler: Compiler<'a>,
+    input_names: &'a Names,
+    /// The keys and aggregates so far, which later expressions may name.
+    pub outputs: Vec<(String, Formula)>,
+    pub keys: Vec<Span>,
+    key_exprs: Vec<Expr>,
+    /// The arguments' programs.
+    pub programs: Vec<Typed>,
+    pub text_extremes: Vec<(Span, u32)>,
+    /// A part that is needed has a word that is not 0.
+    pub measures: Vec<Measure>,
+    pub numeric_keys: Vec<(usize, String)>,
+}
+
+fn index_in<T>(list: &mut Vec<T>, item: T, same: impl Fn(&T, &T) -> bool) -> usize {
+    list.iter().position(|other| same(other, &item)).unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    })
+}
+
+impl<'a> Binder<'a> {
+    pub fn new(compiler: Compiler<'a>, input_names: &'a Names) -> Self {
+        let (outputs, keys, key_exprs, text_extremes, programs, measures, numeric_keys) =
+            Default::default();
+        Self {
+            compiler,
+            input_names,
+            outputs,
+            keys,
+            key_exprs,
+            text_extremes,
+            programs,
+            measures,
+            numeric_keys,
+        }
+    }
+
+    pub fn add_key(&mut self, name: &str, expr: Expr) -> Result<()> {
+        let Typed { program, kind } = self.compiler.key(&expr)?;
+        self.outputs.push((name.into(), Formula::Key(self.keys.len(), kind)));
+        self.keys.push(program);
+        self.key_exprs.push(expr);
+        Ok(())
+    }
+
+    fn output_names(&self) -> Names {
+        Names::new(self.outputs.iter().map(|(name, _)| name.clone()).collect())
+    }
+
+    /// The names of the outputs, and of the input's other columns.
+    pub fn known_names(&self) -> Names {
+        let outputs = self.output_names();
+        let others = self.input_names.all().iter().filter(|name| outputs.find(name).is_none());
+        Names::new(outputs.all().iter().chain(others).cloned().collect())
+    }
+
+    pub fn bind(&mut self, expr: &Expr) -> Result<Formula> {
+        if let Some(key) =
+            self.key_exprs.iter().position(|key| key == expr && !matches!(key, Expr::Column(_)))
+        {
+            return Ok(self.outputs[key].1.clone());
+        }
+        Ok(match expr {
+            Expr::Number(number) => Formula::Number(*number),
+            Expr::Truth(holds) => {
+                Formula::As(Kind::Bool, Formula::Number(Number::truth(*holds)).into())
+            }
+            Expr::Everything => {
+                return Err(Error::Usage("* stands for all columns only in --select".into()));
+            }
+            Expr::Text(text) => Formula::Text(text.clone()),
+            Expr::Column(name) => self.named(name)?,
+            Expr::Call(name, arguments) => self.aggregate(name, arguments)?,
+            Expr::Unary(IS_MISSING, inner) => Formula::Unary(IS_MISSING, self.bind(inner)?.into()),
+            Expr::Unary(operation, inner) => {
+                Formula::Unary(*operation, self.bind_number(inner)?.into())
+            }
+            Expr::Binary(operation, test, left, right) => {
+                let sides = [self.bind(left)?, self.bind(right)?];
+                self.binary(*operation, *test, sides)?
+            }
+            Expr::Function(operation, setting, parts) => {
+                let parts = parts.iter().map(|part| self.bind(part)).collect::<Result<_>>()?;
+                self.function(*operation, *setting, parts)?
+            }
+            Expr::Cast(kind, inner) => {
+                let inner = self.bind(inner)?;
+                match (kind, self.coerce(inner, *kind)?) {
+                    (Kind::Integer, inner) => self.function(ROUND, 0, vec![inner])?,
+                    (Kind::Date, inner) => self.function(TIME_FLOOR, DAY as i32, vec![inner])?,
+                    (_, inner) => Formula::As(*kind, inner.into()),
+                }
+            }
+        })
+    }
+
+    pub fn bind_number(&mut self, expr: &Expr) -> Result<Formula> {
+        let formula = self.bind(expr)?;
+        self.coerce(formula, Kind::Number)
+    }
+
+    fn binary(&mut self, operation: u32, test: u32, sides: [Formula; 2]) -> Result<Formula> {
+        let constant = |bits, kind| Arc::new(Formula::Number(Number { bits, kind }));
+        let mut kinds = sides.each_ref().map(|side| match side {
+            Formula::Text(text)
+                if time::read(text.as_bytes(), time::ISO).is_some() && operation != TEST =>
+            {
+                Kind::Date
+            }
+            _ if operation == TEST => side.kind(),
+            _ => side.kind().max(Kind::Integer),
+        });
+        let result = match operation {
+            TEST | AND | OR => {
+                let nulls = sides.iter().any(Formula::is_null);
+                kinds = [if operation != TEST {
+                    Kind::Number
+                } else if nulls {
+                    Kind::Text
+                } else {
+                    kinds[0].max(kinds[1])
+                }; 2];
+                Kind::Bool
+            }
+            _ => arithmetic_kind(operation, kinds[0], kinds[1])?,
+        };
+        let [left, right] = [0, 1].map(|at| {
+            let side = self.coerce(sides[at].clone(), kinds[at])?;
+            let days = |side| {
+                Formula::Binary(
+                    MULTIPLY,
+                    0,
+                    Formula::Function(FLOOR, 0, [side].into(), Kind::Integer).into(),
+                    constant(DAY_MICROS, 0),
+                )
+            };
+            Result::<_>::Ok(Arc::new(if result == Kind::Date && kinds[at].is_numeric() {
+                days(side)
+            } else {
+                side
+            }))
+        });
+        let formula = Formula::Binary(operation, test, left?, right?);
+        Ok(match result {
+            Kind::Date => Formula::As(result, formula.into()),
+            Kind::Integer if kinds[0].is_time() => self.function(
+                ROUND,
+                0,
+                vec![Formula::Binary(DIVIDE, 0, formula.into(), constant(DAY_MICROS, 0))],
+            )?,
+            Kind::Float if kinds[0].is_time() => {
+                Formula::Binary(MULTIPLY, 0, formula.into(), constant(1, 6))
+            }
+            _ => formula,
+        })
+    }
+
+    fn function(&mut self, operation: u32, setting: i32, parts: Vec<Formula>) -> Result<Formula> {
+        let step = if operation == CHOOSE { 2 } else { 1 };
+        let (kind, wanted) = match operation {
+            COALESCE | CHOOSE => {
+                let values = || parts.iter().step_by(step).filter(|part| !part.is_null());
+                let has_time = values().any(|part| part.kind().is_time());
+                // A key of text follows the others, and a text beside a time is one.
+                let leads = |part: &&Formula| {
+                    !matches!(
+                        (part, has_time),
+                        (Formula::Key(_, Kind::Text), _) | (Formula::Text(_), true)
+                    )
+                };
+                let kind = values()
+                    .filter(leads)
+                    .map(Formula::kind)
+                    .reduce(|all, kind| all.join(kind).unwrap_or(Kind::Text));
+                let kind = kind.unwrap_or(Kind::Text);
+                (
+                    kind,
+                    Vec::from_iter(
+                        (0..parts.len()).map(|at| if at % step == 0 { kind } else { Kind::Number }),
+                    ),
+                )
+            }
+            READ_TIME => {
+                return Err(Error::Usage(
+                    "to_timestamp() with a format goes in a key or within an aggregate".into(),
+                ));
+            }
+            _ => (
+                result_kind(operation, setting, parts[0].kind().max(Kind::Integer)),
+                operand_kinds(operation).into(),
+            ),
+        };
+        let parts = parts.into_iter().zip(wanted).map(|(part, kind)| self.coerce(part, kind));
+        Ok(Formula::Function(operation, setting, parts.collect::<Result<_>>()?, kind))
+    }
+
+    /// As in SQL, a whole number is an output column's, from 1.
+    pub fn bind_sort_key(&mut self, expr: &Expr) -> Result<Formula> {
+        let numbered = match expr {
+            Expr::Number(Number { bits: number @ 1.., kind: 0 }) => {
+                self.outputs.get(*number as usize - 1)
+            }
+            Expr::Number(_) | Expr::Text(_) => None,
+            _ => return self.bind(expr),
+        };
+        let count = self.outputs.len();
+        let cause =
+            || format!("--sort takes names, expressions, or column numbers from 1 to {count}");
+        Ok(numbered.ok_or_else(|| Error::Usage(cause()))?.1.clone())
+    }
+
+    /// A formula as text, a number or a time, whichever `wanted` is.
+    fn coerce(&mut self, formula: Formula, wanted: Kind) -> Result<Formula> {
+        let shown = match &formula {
+            _ if formula.kind().join(wanted).is_some() || formula.is_null() => return Ok(formula),
+            _ if wanted == Kind::Text => return Ok(Formula::As(wanted, formula.into())),
+            &Formula::Key(key, Kind::Text) if wanted.is_numeric() => {
+                self.numeric_keys.push((key, self.outputs[key].0.clone()));
+                return Ok(Formula::As(Kind::Number, formula.into()));
+            }
+            Formula::Key(key, _) => format!("the key {}", quoted(self.outputs[*key].0.as_bytes())),
+            Formula::Text(text) => match time::read(text.as_bytes(), time::ISO)
+                .filter(|_| wanted.is_time())
+            {
+                Some((time, _)) => {
+                    return Ok(Formula::As(wanted, Formula::Number(Number::integer(time)).into()));
+                }
+                None => format!("the text {}", quoted(text.as_bytes())),
+            },
+            other => other.kind().noun().into(),
+        };
+        Err(Error::Usage(format!(
+            "in the result, {shown} is used as {}; a cast() in a key or within an aggregate makes one",
+            wanted.noun()
+        )))
+    }
+
+    fn named(&self, name: &str) -> Result<Formula> {
+        let outputs = self.output_names();
+        let column = self
+            .input_names
+            .find(name)
+            .map(|column| Expr::Column(self.input_names.all()[column].clone()));
+        let key = || self.key_exprs.iter().position(|key| Some(key) == column.as_ref());
+        let found = outputs.find(name).or_else(key).map(|index| self.outputs[index].1.clone());
+        found.ok_or_else(|| {
+            Error::Usage(match column {
+                Some(_) => format!(
+                    "{} is not a key, so it needs an aggregate such as mean({name})",
+                    quoted(name.as_bytes())
+                ),
+                None => format!("in the result, {}", outputs.explain_unknown(name)),
+            })
+        })
+    }
+
+    fn aggregate(&mut self, name: &str, arguments: &[Expr]) -> Result<Formula> {
+        let (function, parts): (_, &[u32]) = match name {
+            "count" => (Function::Count, &[SUM]),
+            "sum" => (Function::Sum, &[SUM]),
+            "min" => (Function::Min, &[LEAST]),
+            "max" => (Function::Max, &[GREATEST]),
+            "mean" | "avg" => (Function::Mean, &[SUM]),
+            "var" | "variance" | "var_samp" | "corr" => (Function::Variance, &[SUM, SQUARE]),
+            "std" | "stddev" | "stddev_samp" => (Function::Deviation, &[SUM, SQUARE]),
+            _ => {
+                return Err(Error::Usage(format!(
+                    "there is no function or aggregate {name}(); the aggregates are count, sum, min, max, mean, var, std \
+                     and corr"
+                )));
+            }
+        };
+        let typed = match (name, arguments) {
+            ("count", []) => return Ok(Formula::Rows),
+            ("count", [x]) => self.compiler.number(&x.clone().unary(IS_MISSING).unary(NOT))?,
+            ("corr", [x, y]) => {
+                let (x, y) = (self.compiler.number(x)?, self.compiler.number(y)?);
+                return Ok(Formula::Correlation(
+                    self.measure(x, y, &[SUM, SQUARE, PRODUCT]),
+                    self.measure(y, x, parts),
+                ));
+            }
+            ("corr", _) => return Err(Error::Usage("corr() takes two values".into())),
+            ("min" | "max", [x]) => self.compiler.value(x)?,
+            (_, [x]) => self.compiler.number(x)?,
+            _ => return Err(Error::Usage(format!("{name}() takes one value"))),
+        };
+        if typed.kind == Kind::Text {
+            self.text_extremes.push((typed.program, parts[0]));
+            return Ok(Formula::TextExtreme(self.text_extremes.len() - 1));
+        }
+        Ok(Formula::Aggregate(function, self.measure(typed, typed, parts), typed.kind))
+    }
+
+    fn measure(&mut self, x: Typed, y: Typed, parts: &[u32]) -> usize {
+        let same = |a: &Typed, b: &Typed| (a.program.start, a.kind) == (b.program.start, b.kind);
+        let [x, y] = [x, y].map(|typed| index_in(&mut self.programs, typed, same) as u32);
+        let measure = Measure { x, y, missing: 0, words: [0; 5] };
+        let index = index_in(&mut self.measures, measure, |a, b| (a.x, a.y) == (b.x, b.y));
+        // With one argument the product is the square.
+        for &part in parts.iter().filter(|&&part| part != PRODUCT || measure.x != measure.y) {
+            self.measures[index].words[part as usize] = 1;
+        }
+        index
+    }
+}

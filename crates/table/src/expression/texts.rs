@@ -1,0 +1,70 @@
+//! The functions on text. They count characters, not bytes. `kernels/texts.cuh` must agree.
+
+use std::ops::Range;
+
+use crate::layout::*;
+
+fn is_continuation(byte: u8) -> bool {
+    byte >> 6 == 2
+}
+
+/// The offset of the character after the one at `at`.
+fn next_character(text: &[u8], at: usize) -> usize {
+    at + 1 + text[at + 1..].iter().take_while(|&&byte| is_continuation(byte)).count()
+}
+
+/// How many characters it has.
+pub fn length(text: &[u8]) -> i64 {
+    text.iter().filter(|&&byte| !is_continuation(byte)).count() as i64
+}
+
+/// The bytes of `count` characters from `start`, which counts from 1, or from the end if negative.
+pub fn substring(text: &[u8], start: i64, count: i64) -> Range<usize> {
+    let first = if start < 0 { length(text) + start } else { start - 1 };
+    let offset = |characters: i64| {
+        let mut offsets = std::iter::successors(Some(0), |&at| {
+            (at < text.len()).then(|| next_character(text, at))
+        });
+        offsets.nth(characters.max(0) as usize).unwrap_or(text.len())
+    };
+    offset(first)..offset(first.saturating_add(count.max(0)))
+}
+
+/// Whether it matches a pattern in which `%` is any text and `_` any character.
+pub fn like(text: &[u8], pattern: &[u8]) -> bool {
+    // Only the last `%` ever needs to take more.
+    let (mut at, mut next, mut retry) = (0, 0, None);
+    while at < text.len() {
+        (at, next) = match (pattern.get(next), retry) {
+            (Some(b'%'), _) => *retry.insert((at, next + 1)),
+            (Some(b'_'), _) => (next_character(text, at), next + 1),
+            (Some(&byte), _) if byte == text[at] => (at + 1, next + 1),
+            (_, Some((from, after))) => *retry.insert((next_character(text, from), after)),
+            (_, None) => return false,
+        };
+    }
+    pattern[next..].iter().all(|&byte| byte == b'%')
+}
+
+/// Appends the result of an operation that builds new text. What is not UTF-8 stays as it is, to
+/// be refused where it is used.
+pub fn build(operation: u32, operands: &[&[u8]], out: &mut Vec<u8>) {
+    match (operation, operands) {
+        (LOWER | UPPER, [text]) => match str::from_utf8(text) {
+            Ok(text) if operation == LOWER => out.extend(text.to_lowercase().bytes()),
+            Ok(text) => out.extend(text.to_uppercase().bytes()),
+            Err(_) => out.extend_from_slice(text),
+        },
+        (TRIM, [text]) => out.extend_from_slice(crate::notation::trim(text)),
+        (REPLACE, [text, old, new]) => {
+            let mut done = 0;
+            for at in memchr::memmem::find_iter(text, old).take_while(|_| !old.is_empty()) {
+                out.extend_from_slice(&text[done..at]);
+                out.extend_from_slice(new);
+                done = at + old.len();
+            }
+            out.extend_from_slice(&text[done..]);
+        }
+        _ => operands.iter().for_each(|text| out.extend_from_slice(text)),
+    }
+}

@@ -1,0 +1,113 @@
+//! The start of an input, which is read before its dialect is known.
+
+use std::fs::File;
+use std::io::Read;
+
+use super::cut::unfinished;
+use super::open::Stream;
+use super::{Cause, Fault, Options, sniff};
+use crate::text::count_lines;
+use crate::{DataError, Error, Grammar, Result};
+
+/// How many bytes guesses are made from, unless the first record is longer.
+const SAMPLE_BYTES: usize = 256 << 10;
+
+/// An input, and the bytes that have been read from it but not used.
+pub(super) struct Ahead {
+    pub name: String,
+    /// The file and its length, if it can be read at any offset.
+    pub file: Option<(File, u64)>,
+    pub reader: Box<dyn Read + Send>,
+    pub ended: bool,
+    pub bytes: Vec<u8>,
+    pub offset: u64,
+    pub line: u64,
+}
+
+impl Ahead {
+    /// Reads a sample's worth, and passes over a byte order mark.
+    pub fn new(name: String, Stream { reader, file }: Stream) -> Result<Self> {
+        let offset = file.as_ref().map_or(0, |(_, range)| range.start);
+        let file = file.map(|(file, range)| (file, range.end));
+        let mut ahead =
+            Self { name, file, reader, ended: false, bytes: Vec::new(), offset, line: 1 };
+        ahead.fill(SAMPLE_BYTES)?;
+        if ahead.bytes.starts_with("\u{FEFF}".as_bytes()) {
+            ahead.consume(3)?;
+        }
+        Ok(ahead)
+    }
+
+    /// Reads until `count` bytes are ahead, or the input ends.
+    fn fill(&mut self, count: usize) -> Result<()> {
+        if !self.ended && self.bytes.len() < count {
+            let mut more = (&mut self.reader).take((count - self.bytes.len()) as u64);
+            more.read_to_end(&mut self.bytes).map_err(Error::io(&self.name))?;
+            self.ended = self.bytes.len() < count;
+        }
+        Ok(())
+    }
+
+    pub fn consume(&mut self, count: usize) -> Result<()> {
+        self.line += count_lines(&self.bytes[..count]);
+        self.offset += count as u64;
+        self.bytes.drain(..count);
+        self.fill(SAMPLE_BYTES)
+    }
+
+    pub fn skip_lines(&mut self, mut lines: u64) -> Result<()> {
+        while lines > 0 && !self.bytes.is_empty() {
+            // A CR that comes last may be half of a line end, so it waits for the next round.
+            let usable = self.bytes.len() - usize::from(!self.ended && self.bytes.ends_with(b"\r"));
+            let ends = memchr::memchr2_iter(b'\n', b'\r', &self.bytes[..usable]);
+            let mut ends = ends.filter(|&at| !self.bytes[at..].starts_with(b"\r\n"));
+            let (wanted, before) = (usize::try_from(lines - 1).unwrap_or(usize::MAX), self.line);
+            let count = ends.nth(wanted).map_or(usable, |at| at + 1);
+            self.consume(count)?;
+            lines -= self.line - before;
+        }
+        Ok(())
+    }
+
+    pub fn error(&self, Fault { offset, column, cause }: Fault) -> Error {
+        Error::Data(DataError {
+            file: self.name.clone(),
+            line: Some(self.line + count_lines(&self.bytes[..offset])),
+            column: (!matches!(cause, Cause::TooLong(_, false))).then_some((column + 1, None)),
+            cause: cause.describe(0, false, ""),
+        })
+    }
+
+    /// Drops blank records and comments, and gives the grammar and the length of the first record
+    /// after them, if there is one.
+    pub fn first_record(
+        &mut self,
+        delimiter: Option<u8>,
+        options: &Options,
+    ) -> Result<Option<(Grammar, usize)>> {
+        while !self.bytes.is_empty() {
+            let grammar = sniff::grammar(delimiter, options, &self.bytes, self.ended)
+                .map_err(|cause| Error::data(&self.name, Some(self.line), cause))?;
+            let (mut blank, mut first) = (0, None);
+            for (record, cells) in sniff::records(&grammar, &self.bytes, self.ended) {
+                if record.len() > options.max_record || !grammar.is_blank(cells.into_iter(), 0) {
+                    first = Some(record.len());
+                    break;
+                }
+                blank = record.end;
+            }
+            if blank > 0 {
+                self.consume(blank)?;
+            } else if first.is_some() || self.ended || self.bytes.len() > options.max_record {
+                let record = &self.bytes[..first.unwrap_or(self.bytes.len())];
+                return match unfinished(&grammar, record, first.is_some(), options.max_record) {
+                    Some(fault) => Err(self.error(fault)),
+                    None => Ok(Some((grammar, record.len()))),
+                };
+            } else {
+                self.fill((4 * self.bytes.len()).min(options.max_record + 2))?;
+            }
+        }
+        Ok(None)
+    }
+}

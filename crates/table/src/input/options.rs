@@ -1,0 +1,127 @@
+//! What a user can say about the input.
+
+use encoding_rs::Encoding;
+
+use crate::{Error, Kind, Result, quoted, time};
+
+/// How to read the input.
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// The byte between cells. Without it, each file's is guessed.
+    pub delimiter: Option<u8>,
+    /// Whether the first record holds the names.
+    pub header: bool,
+    /// The byte that quotes cells.
+    pub quote: Option<u8>,
+    /// The byte that starts a comment line.
+    pub comment: Option<u8>,
+    /// The byte that makes text of a special byte after it.
+    pub escape: Option<u8>,
+    /// How many lines to pass over at the start of each file. Without it, a title is looked for.
+    pub skip: Option<u64>,
+    /// The decimal mark. Without it, each column's is guessed.
+    pub decimal: Option<u8>,
+    /// The mark between thousands. Without it, each column's is guessed.
+    pub thousands: Option<char>,
+    /// The encoding of files that have no byte order mark, if not UTF-8.
+    pub encoding: Option<String>,
+    /// The strptime pattern of dates. Without it, each column's is guessed.
+    pub date_format: Option<String>,
+    /// Whether rows whose cells are all empty are kept.
+    pub keep_blank: bool,
+    /// Texts that mean a missing value.
+    pub nulls: Vec<String>,
+    /// Whether spaces around cells are dropped.
+    pub trim: bool,
+    /// Whether bad rows are left out and counted, where they would be errors.
+    pub skip_bad: bool,
+    /// The length of the longest record, with its line end.
+    pub max_record: usize,
+    /// Types by column name.
+    pub types: Vec<(String, Kind)>,
+    /// Whether columns without a type are text.
+    pub all_text: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            delimiter: None,
+            header: true,
+            quote: Some(b'"'),
+            comment: None,
+            escape: None,
+            skip: None,
+            decimal: None,
+            thousands: None,
+            encoding: None,
+            date_format: None,
+            keep_blank: false,
+            nulls: Vec::new(),
+            trim: false,
+            skip_bad: false,
+            max_record: 64 << 20,
+            types: Vec::new(),
+            all_text: false,
+        }
+    }
+}
+
+impl Options {
+    pub(super) fn may_delimit(&self, byte: u8) -> bool {
+        ![self.quote, self.comment, self.escape].contains(&Some(byte))
+    }
+
+    /// The decimal mark, if it is given or follows from the mark between thousands.
+    pub(super) fn point(&self) -> Option<u8> {
+        self.decimal.or(match self.thousands {
+            Some('.') => Some(b','),
+            Some(',') => Some(b'.'),
+            _ => None,
+        })
+    }
+
+    pub(super) fn text_encoding(&self) -> Result<Option<&'static Encoding>> {
+        let find = |label: &String| {
+            let cause = || {
+                format!(
+                    "there is no encoding {}; try windows-1252, utf-16le or shift_jis",
+                    quoted(label.as_bytes())
+                )
+            };
+            Encoding::for_label_no_replacement(label.as_bytes())
+                .ok_or_else(|| Error::Usage(cause()))
+        };
+        self.encoding.as_ref().map(find).transpose()
+    }
+
+    pub(super) fn date_pattern(&self) -> Result<Option<Vec<u8>>> {
+        self.date_format.as_deref().map(time::compile_pattern).transpose().map_err(Error::Usage)
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        self.text_encoding().and(self.date_pattern())?;
+        // An escape that is the quote means doubled quotes, which are always read.
+        let escape = self.escape.filter(|_| self.escape != self.quote);
+        let bytes = [self.delimiter, self.quote, self.comment, escape, Some(b'\n'), Some(b'\r')];
+        let repeated = |at: usize| bytes[at].is_some() && bytes[at + 1..].contains(&bytes[at]);
+        let fault = if (0..4).any(repeated) {
+            "the delimiter, the quote, the escape and the comment byte must differ, and none may be a line end"
+        } else if !self.may_delimit(b' ') {
+            "a space cannot be the quote, the escape or the comment byte"
+        } else if self.decimal.is_some_and(|mark| !b".,".contains(&mark)) {
+            "the decimal mark must be a point or a comma"
+        } else if self.thousands.is_some_and(|mark| {
+            mark.is_alphanumeric()
+                || "+-\0".contains(mark)
+                || self.decimal.map(char::from) == Some(mark)
+        }) {
+            "the thousands mark cannot be the decimal mark, a sign, a digit or a letter"
+        } else if !(1..=1 << 30).contains(&self.max_record) {
+            "--max-record must be from 1 byte to 1 GiB"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Usage(fault.into()))
+    }
+}

@@ -1,0 +1,260 @@
+//! What a source's columns hold. The first rows give a leaning, which is enough for a job that
+//! refuses any cell that goes against it. A type that must hold for all rows takes a survey, which
+//! is a pass of its own on the CPU; a pipe cannot have one, so its first rows stand for the rest.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::fits::{Fits, patterns};
+use super::{Shape, Source};
+use crate::cpu::{CellBuffer, Walker};
+use crate::expression::Programs;
+use crate::layout::*;
+use crate::{Error, Kind, Result, Text, quoted, time};
+
+/// What is known of the columns so far.
+#[derive(Default)]
+pub(super) struct Knowledge {
+    sampled: HashMap<usize, Fits>,
+    /// With whether the look was thorough.
+    surveyed: HashMap<usize, (Fits, bool)>,
+    survey_time: Duration,
+}
+
+/// How a column's times are read.
+#[derive(Debug, Clone)]
+pub struct Timing {
+    /// Their type.
+    pub kind: Kind,
+    /// Their compiled pattern.
+    pub pattern: Vec<u8>,
+    /// The forms that the type takes.
+    pub forms: u32,
+}
+
+/// One thread's look at some columns.
+struct Look<'a> {
+    programs: &'a Programs,
+    slots: &'a [u32],
+    patterns: Vec<&'a [u8]>,
+    thorough: bool,
+    fits: Vec<Fits>,
+    walker: Walker,
+}
+
+impl Look<'_> {
+    /// Bad rows are passed over. The job itself will meet them.
+    fn add(&mut self, text: Text<'_>, shape: &Shape) {
+        let (mut buffer, mut spare) = (CellBuffer::default(), Default::default());
+        let _ = self.walker.walk((text, shape), self.programs, true, &mut |block| {
+            for (fits, &slot) in self.fits.iter_mut().zip(self.slots) {
+                if self.thorough || !fits.is_text() {
+                    block.vectors.run(
+                        #[inline(always)]
+                        || {
+                            fits.add(
+                                block.cells(slot, &mut buffer),
+                                &self.patterns,
+                                self.thorough,
+                                &mut spare,
+                            )
+                        },
+                    );
+                }
+            }
+            true
+        });
+    }
+}
+
+impl Source {
+    /// The type that the user or the file gives a column.
+    pub fn given_kind(&self, column: usize) -> Option<Kind> {
+        let given =
+            self.options.types.iter().rfind(|(name, _)| self.names().find(name) == Some(column));
+        let stated = self.stated_kinds.get(column).copied().flatten();
+        given.map(|(_, kind)| *kind).or(self.options.all_text.then_some(Kind::Text)).or(stated)
+    }
+
+    fn look<'a>(
+        &'a self,
+        programs: &'a Programs,
+        slots: &'a [u32],
+        fits: Vec<Fits>,
+        thorough: bool,
+    ) -> Look<'a> {
+        let walker = Walker::new(self.vectors, 32 << 10, true);
+        Look {
+            programs,
+            slots,
+            patterns: patterns(self.date_pattern.as_deref()),
+            thorough,
+            fits,
+            walker,
+        }
+    }
+
+    /// Programs that have a slot for each column, and those slots.
+    fn slots_for(&self, columns: &[usize]) -> (Programs, Vec<u32>) {
+        let mut programs = self.programs().clone();
+        let slots = columns.iter().map(|&column| programs.slot(column)).collect();
+        (programs, slots)
+    }
+
+    /// Looks at the first rows of these columns, all in one go.
+    pub fn sample(&self, columns: &[usize]) {
+        let known = &mut self.knowledge.lock().sampled;
+        let columns =
+            Vec::from_iter(columns.iter().copied().filter(|column| !known.contains_key(column)));
+        if columns.is_empty() {
+            return;
+        }
+        let (programs, slots) = self.slots_for(&columns);
+        let mut look = self.look(&programs, &slots, vec![Fits::ANY; slots.len()], true);
+        if let Some((mut bytes, shape)) = self.sample_rows(&programs.columns) {
+            look.add(Text::pad(&mut bytes), &shape);
+        }
+        known.extend(columns.into_iter().zip(look.fits));
+    }
+
+    fn sampled(&self, column: usize) -> Fits {
+        self.sample(&[column]);
+        self.knowledge.lock().sampled[&column]
+    }
+
+    /// Whether [`Source::whole_kind`] has seen every row.
+    pub fn knows_whole_kinds(&self) -> bool {
+        self.all_sampled || self.can_reopen()
+    }
+
+    /// Reads all rows of those of these columns whose types are in doubt.
+    pub fn survey(&self, columns: &[usize]) -> Result<()> {
+        let open = Vec::from_iter(
+            columns.iter().copied().filter(|&column| self.given_kind(column).is_none()),
+        );
+        self.sample(&open);
+        self.survey_with(
+            open.into_iter().filter(|&column| !self.sampled(column).is_text()).collect(),
+            false,
+        )
+    }
+
+    fn survey_with(&self, mut columns: Vec<usize>, thorough: bool) -> Result<()> {
+        let is_done = |column: &usize| {
+            self.knowledge.lock().surveyed.get(column).is_some_and(|(_, was)| *was || !thorough)
+        };
+        columns.retain(|column| !is_done(column));
+        if columns.is_empty() || self.all_sampled || !self.can_reopen() {
+            return Ok(());
+        }
+        let (began, (programs, slots)) = (Instant::now(), self.slots_for(&columns));
+        let (source, start) = (
+            self.reopen(&programs.columns)?,
+            Vec::from_iter(columns.iter().map(|&column| self.sampled(column))),
+        );
+        let all = Mutex::new(start.clone());
+        let work = || {
+            let mut look = self.look(&programs, &slots, start.clone(), thorough);
+            let (mut slot, mut spare) = (vec![0; (256 << 10) + Self::SLOT_EXTRA], Vec::new());
+            while let Some(taken) = source.take(&mut slot, &mut spare) {
+                taken.chunk.inspect(|chunk| look.add(chunk.text, &chunk.place.part.shape));
+            }
+            all.lock().iter_mut().zip(&look.fits).for_each(|(all, own)| all.merge(own));
+        };
+        std::thread::scope(|scope| (0..self.threads).for_each(|_| drop(scope.spawn(work))));
+        let mut knowledge = self.knowledge.lock();
+        knowledge.surveyed.extend(
+            columns.into_iter().zip(all.into_inner().into_iter().map(|fits| (fits, thorough))),
+        );
+        knowledge.survey_time += began.elapsed();
+        Ok(())
+    }
+
+    /// How long surveys have taken.
+    pub fn survey_time(&self) -> Duration {
+        self.knowledge.lock().survey_time
+    }
+
+    fn best_known(&self, column: usize) -> Fits {
+        let surveyed = self.knowledge.lock().surveyed.get(&column).map(|(fits, _)| *fits);
+        surveyed.unwrap_or_else(|| self.sampled(column))
+    }
+
+    /// Whether some of the first cells are not numbers.
+    pub fn starts_with_text(&self, column: usize) -> bool {
+        let fits = self.sampled(column);
+        fits.numbers < fits.values
+    }
+
+    /// Whether any cell at all is neither missing nor of the type of the others.
+    pub fn holds_text(&self, column: usize) -> Result<bool> {
+        Ok(self.whole_kind(column)? == Kind::Text && self.best_known(column).values > 0)
+    }
+
+    /// What most of the first values are: numbers, bools, times or text.
+    pub fn leaning(&self, column: usize) -> Kind {
+        self.given_kind(column).unwrap_or_else(|| match self.sampled(column) {
+            fits if 2 * fits.times > fits.values => fits.time_kind(),
+            fits if 2 * fits.numbers >= fits.values => Kind::Number,
+            fits if fits.kind() == Kind::Bool => Kind::Bool,
+            _ => Kind::Text,
+        })
+    }
+
+    /// The narrowest type that holds every cell of a column.
+    pub fn whole_kind(&self, column: usize) -> Result<Kind> {
+        match self.given_kind(column) {
+            Some(Kind::Timestamp) => return Ok(self.timing(column)?.kind),
+            Some(kind) => return Ok(kind),
+            None => self.survey(&[column])?,
+        }
+        let fits = self.best_known(column);
+        if fits.has_only_times() && fits.is_ambiguous() {
+            self.notice(format!("{}; it is kept as text", self.ambiguity(column, &fits)));
+        }
+        Ok(fits.kind())
+    }
+
+    fn ambiguity(&self, column: usize, fits: &Fits) -> String {
+        let patterns = patterns(None)
+            .into_iter()
+            .enumerate()
+            .filter(|(index, _)| fits.patterns >> index & 1 == 1);
+        format!(
+            "the dates in the column {} could be {}, and --date-format says which",
+            quoted(self.names().all()[column].as_bytes()),
+            Vec::from_iter(patterns.map(|(_, pattern)| quoted(pattern))).join(" or ")
+        )
+    }
+
+    /// How to read a column as times. It fails if they could be read in two ways.
+    pub fn timing(&self, column: usize) -> Result<Timing> {
+        let known = self.best_known(column);
+        if known.is_ambiguous()
+            || known.forms == 0 && self.stated_kinds.get(column).is_none_or(Option::is_none)
+        {
+            self.survey_with(vec![column], true)?;
+        }
+        let fits = self.best_known(column);
+        if fits.is_ambiguous() {
+            return Err(Error::data(&self.first_name, None, self.ambiguity(column, &fits)));
+        }
+        let guessed = patterns(None).get(fits.patterns.trailing_zeros() as usize).copied();
+        let pattern = self.date_pattern.as_deref().or(guessed).unwrap_or(time::ISO).to_vec();
+        if fits.patterns & 1 == 0 && pattern.windows(2).any(|code| code == b"%y") {
+            let name = quoted(self.names().all()[column].as_bytes());
+            self.notice(format!("the column {name} has years of two digits: 69 to 99 are read as 19xx, and the rest as 20xx"));
+        }
+        let any = FORM_DAY | FORM_LOCAL | FORM_ZONED | FORM_FINE;
+        let (kind, forms) = match (self.given_kind(column), fits.time_kind()) {
+            (Some(Kind::Utc), _) | (Some(Kind::Timestamp), Kind::Utc) => (Kind::Utc, any),
+            (Some(Kind::Timestamp), _) => (Kind::Timestamp, any),
+            (Some(Kind::Date), _) | (_, Kind::Date) => (Kind::Date, FORM_DAY),
+            (_, Kind::Utc) => (Kind::Utc, FORM_ZONED),
+            _ => (Kind::Timestamp, FORM_DAY | FORM_LOCAL),
+        };
+        Ok(Timing { kind, pattern, forms })
+    }
+}

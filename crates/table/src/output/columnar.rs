@@ -1,0 +1,205 @@
+//! Writes Parquet and Arrow files. Batches of any size are cut into groups whose ends depend on
+//! the rows alone, and each group is put together and encoded on a thread of its own.
+
+use std::collections::VecDeque;
+use std::io::{self, BufWriter, Write};
+use std::thread::JoinHandle;
+
+use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_ipc::writer::FileWriter;
+use arrow_schema::{ArrowError, DataType, SchemaRef};
+use arrow_select::concat::concat_batches;
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::{
+    ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves,
+};
+use parquet::basic::ZstdLevel;
+use parquet::errors::ParquetError;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::writer::SerializedFileWriter;
+
+use super::{Compression, Format};
+
+/// A group ends at this many rows, or with the row that takes it to this many bytes.
+const GROUP: (usize, usize) = (1 << 18, 32 << 20);
+/// A column with more distinct values than fit this gains little from a dictionary.
+const DICTIONARY_BYTES: usize = 128 << 10;
+
+type Out<'a> = BufWriter<&'a mut (dyn Write + Send)>;
+
+enum File<'a> {
+    Parquet(SerializedFileWriter<Out<'a>>, ArrowRowGroupWriterFactory),
+    Arrow(FileWriter<Out<'a>>),
+}
+
+enum Group {
+    Encoded(Vec<ArrowColumnChunk>),
+    Whole(RecordBatch),
+}
+
+pub(super) struct ColumnarWriter<'a> {
+    file: File<'a>,
+    schema: SchemaRef,
+    threads: usize,
+    open: Vec<RecordBatch>,
+    /// The rows and bytes of the open group.
+    size: (usize, usize),
+    groups: usize,
+    encoding: VecDeque<JoinHandle<io::Result<Group>>>,
+}
+
+/// The system's own error, if that is the cause, so that a closed pipe is still known as one.
+fn of_parquet(error: ParquetError) -> io::Error {
+    match error {
+        ParquetError::External(cause) => {
+            cause.downcast().map_or_else(io::Error::other, |error| *error)
+        }
+        other => io::Error::other(other),
+    }
+}
+
+fn of_arrow(error: ArrowError) -> io::Error {
+    match error {
+        ArrowError::IoError(_, error) => error,
+        other => io::Error::other(other),
+    }
+}
+
+fn properties(compression: Compression) -> WriterProperties {
+    let compression = match compression {
+        Compression::None => parquet::basic::Compression::UNCOMPRESSED,
+        Compression::Snappy => parquet::basic::Compression::SNAPPY,
+        Compression::Zstd => parquet::basic::Compression::ZSTD(ZstdLevel::default()),
+    };
+    WriterProperties::builder()
+        .set_compression(compression)
+        .set_created_by(concat!("warpmill version ", env!("CARGO_PKG_VERSION")).into())
+        .set_dictionary_page_size_limit(DICTIONARY_BYTES)
+        .set_data_page_row_count_limit(1 << 16)
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .build()
+}
+
+fn encode(writers: Vec<ArrowColumnWriter>, batches: &[RecordBatch]) -> Result<Group, ParquetError> {
+    let encode_column = |(column, mut writer): (usize, ArrowColumnWriter)| {
+        let arrays = Vec::from_iter(batches.iter().map(|batch| &**batch.column(column)));
+        let whole = arrow_select::concat::concat(&arrays)?;
+        for leaf in compute_leaves(batches[0].schema_ref().field(column), &whole)? {
+            writer.write(&leaf)?;
+        }
+        writer.close()
+    };
+    writers.into_iter().enumerate().map(encode_column).collect::<Result<_, _>>().map(Group::Encoded)
+}
+
+/// How many bytes the first rows of a batch take.
+fn bytes_of(batch: &RecordBatch, rows: usize) -> usize {
+    let texts = batch.columns().iter().filter(|array| *array.data_type() == DataType::Utf8);
+    let offsets = texts.map(|array| array.as_string::<i32>().value_offsets());
+    8 * rows * batch.num_columns()
+        + offsets.map(|offsets| (offsets[rows] - offsets[0]) as usize).sum::<usize>()
+}
+
+impl<'a> ColumnarWriter<'a> {
+    pub fn new(
+        format: &Format,
+        schema: SchemaRef,
+        threads: usize,
+        out: &'a mut (dyn Write + Send),
+    ) -> io::Result<Self> {
+        let out = BufWriter::with_capacity(1 << 20, out);
+        let file = match format {
+            &Format::Parquet(compression) => {
+                let writer =
+                    ArrowWriter::try_new(out, schema.clone(), Some(properties(compression)));
+                let (file, factory) =
+                    writer.and_then(ArrowWriter::into_serialized_writer).map_err(of_parquet)?;
+                File::Parquet(file, factory)
+            }
+            _ => File::Arrow(FileWriter::try_new(out, &schema).map_err(of_arrow)?),
+        };
+        Ok(Self {
+            file,
+            schema,
+            threads,
+            open: Vec::new(),
+            size: (0, 0),
+            groups: 0,
+            encoding: VecDeque::new(),
+        })
+    }
+
+    pub fn push(&mut self, mut batch: RecordBatch) -> io::Result<()> {
+        while batch.num_rows() > 0 {
+            let (mut too_few, mut rows) = (0, batch.num_rows().min(GROUP.0 - self.size.0));
+            while too_few + 1 < rows {
+                let middle = too_few.midpoint(rows);
+                if self.size.1 + bytes_of(&batch, middle) < GROUP.1 {
+                    too_few = middle
+                } else {
+                    rows = middle
+                }
+            }
+            self.size = (self.size.0 + rows, self.size.1 + bytes_of(&batch, rows));
+            self.open.push(batch.slice(0, rows));
+            batch = batch.slice(rows, batch.num_rows() - rows);
+            if self.size.0 == GROUP.0 || self.size.1 >= GROUP.1 {
+                self.close_group()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn close_group(&mut self) -> io::Result<()> {
+        let (batches, schema) = (std::mem::take(&mut self.open), self.schema.clone());
+        self.encoding.push_back(match &self.file {
+            File::Parquet(_, factory) => {
+                let writers = factory.create_column_writers(self.groups).map_err(of_parquet)?;
+                std::thread::spawn(move || encode(writers, &batches).map_err(of_parquet))
+            }
+            File::Arrow(_) => std::thread::spawn(move || {
+                concat_batches(&schema, &batches).map(Group::Whole).map_err(of_arrow)
+            }),
+        });
+        (self.size, self.groups) = ((0, 0), self.groups + 1);
+        while self.encoding.len() > self.threads
+            || self.encoding.front().is_some_and(JoinHandle::is_finished)
+        {
+            self.write_first()?;
+        }
+        Ok(())
+    }
+
+    fn write_first(&mut self) -> io::Result<()> {
+        let first = self.encoding.pop_front().expect("a group is being encoded");
+        match (
+            first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
+            &mut self.file,
+        ) {
+            (Group::Encoded(chunks), File::Parquet(file, _)) => {
+                let mut group = file.next_row_group().map_err(of_parquet)?;
+                chunks
+                    .into_iter()
+                    .try_for_each(|chunk| chunk.append_to_row_group(&mut group))
+                    .map_err(of_parquet)?;
+                group.close().map(drop).map_err(of_parquet)
+            }
+            (Group::Whole(batch), File::Arrow(file)) => file.write(&batch).map_err(of_arrow),
+            _ => unreachable!("a group is made for its file"),
+        }
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        if self.size.0 > 0 {
+            self.close_group()?;
+        }
+        while !self.encoding.is_empty() {
+            self.write_first()?;
+        }
+        match self.file {
+            File::Parquet(file, _) => file.into_inner().map_err(of_parquet)?.flush(),
+            File::Arrow(file) => file.into_inner().map_err(of_arrow)?.flush(),
+        }
+    }
+}

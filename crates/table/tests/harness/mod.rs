@@ -1,0 +1,209 @@
+//! One question, asked on every device and by every strategy. Each engine's tests include this
+//! file, and say how their query is run.
+#![allow(dead_code)]
+
+use std::io::{Cursor, Write};
+
+use gpu::Device;
+use table::Vectors;
+use table::input::{Options, Origin};
+use table::job::{Job, Report, Target, Tuning};
+use table::output::{Destination, Format, Style};
+
+pub trait Engine: Clone + std::fmt::Debug {
+    fn run(
+        &self,
+        job: &Job<'_>,
+        origins: Vec<Origin>,
+        options: Options,
+        to: Destination<'_>,
+    ) -> table::Result<Report>;
+}
+
+#[derive(Clone)]
+pub struct Setup {
+    pub device: Option<Device>,
+    pub auto: bool,
+    pub threads: usize,
+    pub piped: bool,
+    pub gpu_memory: Option<usize>,
+    pub tuning: Tuning,
+}
+
+impl Setup {
+    pub fn on(device: Option<Device>) -> Self {
+        let tuning = Tuning {
+            batch_bytes: 1 << 20,
+            gpu_chunk_bytes: 64 << 10,
+            gpu_groups: 2000,
+            ..Tuning::default()
+        };
+        Self { device, auto: false, threads: 2, piped: false, gpu_memory: None, tuning }
+    }
+
+    /// Chunks, blocks, batches and tables so small that `bytes` of input has many of each.
+    pub fn tiny(mut self, bytes: usize, variant: usize) -> Self {
+        let chunk = bytes / 40 + variant;
+        self.tuning = Tuning {
+            cpu_chunk_bytes: chunk,
+            block_bytes: 1 + 70 * (variant % 3),
+            thread_table_bytes: 300,
+            gpu_chunk_bytes: chunk,
+            batch_bytes: 200 + bytes / 3,
+            gpu_groups: 1,
+            collide: bytes < 20_000,
+            ..self.tuning
+        };
+        Self { threads: 3, piped: variant.is_multiple_of(2), ..self }
+    }
+
+    fn describe(&self) -> String {
+        let device = self.device.as_ref().map_or("cpu", |device| &device.info().name);
+        format!("{device}, auto {}, piped {}, {:?}", self.auto, self.piped, self.tuning)
+    }
+}
+
+pub fn setups(bytes: usize) -> Vec<Setup> {
+    let cpu = Setup::on(None);
+    let mut setups = vec![cpu.clone(), Setup { piped: true, ..cpu.clone() }];
+    for (variant, vectors) in (1..).zip(Vectors::available()) {
+        let mut setup = cpu.clone();
+        setup.tuning.vectors = vectors;
+        setups.extend([setup.clone().tiny(bytes, variant), setup.tiny(bytes, variant + 5)]);
+    }
+    setups.push(Setup { tuning: Tuning { shortcuts: false, ..Tuning::default() }, ..cpu });
+    for device in emulator::devices() {
+        let gpu = Setup::on(Some(device));
+        let mut auto = Setup { auto: true, ..gpu.clone().tiny(bytes, 3) };
+        auto.tuning.wake_at_once = true;
+        setups.extend([gpu.clone().tiny(bytes, 2), gpu, auto]);
+    }
+    setups
+}
+
+#[derive(Clone)]
+pub struct Case<Q> {
+    pub files: Vec<Vec<u8>>,
+    pub query: Q,
+    pub options: Options,
+    pub style: Style,
+    /// Whether it is also read as a pipe.
+    pub pipes: bool,
+}
+
+impl<Q: Engine> Case<Q> {
+    pub fn new(text: impl AsRef<[u8]>, query: Q) -> Self {
+        let (files, style) = (vec![text.as_ref().into()], Style::new(Format::Delimited(b',')));
+        Self { files, query, options: Options::default(), style, pipes: true }
+    }
+
+    pub fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
+        change(&mut self);
+        self
+    }
+
+    pub fn to(self, format: Format) -> Self {
+        self.with(|case| case.style.format = format)
+    }
+
+    pub fn template(self, text: &str) -> Self {
+        self.to(Format::Template(text.into()))
+    }
+
+    /// The output, or the error. Files are named `1.csv`, `2.csv` and so on.
+    pub fn bytes(&self, setup: &Setup) -> Result<(Vec<u8>, Report), String> {
+        let folder = tempfile::tempdir().unwrap();
+        let origin = |(number, bytes): (usize, &Vec<u8>)| {
+            let name = format!("{number}.csv");
+            if setup.piped && self.pipes {
+                return Origin::Reader(name, Box::new(Cursor::new(bytes.clone())));
+            }
+            std::fs::write(folder.path().join(&name), bytes).unwrap();
+            Origin::Path(folder.path().join(name))
+        };
+        let open = &|| Ok(setup.device.clone().unwrap());
+        let job = Job {
+            target: match (&setup.device, setup.auto) {
+                (None, _) => Target::Cpu,
+                (_, false) => Target::Gpu(open),
+                (_, true) => Target::Auto { open, warm: true },
+            },
+            threads: setup.threads,
+            gpu_memory: setup.gpu_memory,
+            progress: None,
+            tuning: setup.tuning.clone(),
+        };
+        let (origins, mut out) = ((1..).zip(&self.files).map(origin).collect(), Vec::new());
+        let report = self.query.run(
+            &job,
+            origins,
+            self.options.clone(),
+            Destination::Bytes(&mut out, &self.style),
+        );
+        let short = |text: &str| text.replace(&format!("{}/", folder.path().display()), "");
+        let mut report = report.map_err(|error| short(&error.to_string()))?;
+        report.notices.iter_mut().for_each(|notice| *notice = short(notice));
+        Ok((
+            String::from_utf8(out)
+                .map_or_else(|error| error.into_bytes(), |text| short(&text).into()),
+            report,
+        ))
+    }
+
+    /// The output and then the notices, or the error.
+    pub fn run(&self, setup: &Setup) -> Result<(String, Report), String> {
+        let (mut out, report) = self.bytes(setup)?;
+        report.notices.iter().for_each(|notice| writeln!(out, "! {notice}").unwrap());
+        Ok((String::from_utf8(out).unwrap(), report))
+    }
+
+    /// The file that every setup writes. They must all agree.
+    #[track_caller]
+    pub fn file(&self) -> Vec<u8> {
+        let mut files = setups(self.files.iter().map(Vec::len).sum())
+            .into_iter()
+            .map(|setup| self.bytes(&setup).unwrap().0);
+        let first = files.next().unwrap();
+        assert!(files.all(|other| other == first), "{:?}", self.query);
+        first
+    }
+
+    /// Checks that the GPU does all the work itself.
+    #[track_caller]
+    pub fn runs_on_the_gpu(self) -> Self {
+        for device in emulator::devices() {
+            let (_, report) = self.bytes(&Setup::on(Some(device))).unwrap();
+            assert!(
+                report.gpu_bytes > 0 && report.cpu_bytes + report.deferred_rows == 0,
+                "{report:?}"
+            );
+        }
+        self
+    }
+
+    /// What every setup gives. They must all agree.
+    #[track_caller]
+    pub fn everywhere(&self) -> Result<String, String> {
+        let mut first = None;
+        for setup in setups(self.files.iter().map(Vec::len).sum()) {
+            let outcome = self.run(&setup).map(|(text, _)| text);
+            let first = first.get_or_insert(outcome.clone());
+            let [a, b] =
+                [&*first, &outcome].map(|outcome| outcome.as_ref().unwrap_or_else(|error| error));
+            let differing = a.lines().zip(b.lines()).find(|(a, b)| a != b);
+            assert!(*first == outcome, "{differing:?} on {}\n{:?}", setup.describe(), self.query);
+        }
+        first.unwrap()
+    }
+
+    #[track_caller]
+    pub fn gives(&self, expected: &str) {
+        assert_eq!(self.everywhere().as_deref(), Ok(expected));
+    }
+
+    #[track_caller]
+    pub fn fails(&self, start: &str) {
+        let error = self.everywhere().unwrap_err();
+        assert!(error.starts_with(start), "{error}");
+    }
+}

@@ -1,0 +1,135 @@
+//! A result as Arrow's batches. The arrow crates' types stay private, so their version is no part
+//! of this library's interface.
+
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread::JoinHandle;
+use std::{fmt, io};
+
+use arrow_array::cast::AsArray;
+use arrow_array::ffi_stream::FFI_ArrowArrayStream;
+use arrow_array::types::{
+    Date32Type, Decimal128Type, Float64Type, Int64Type, TimestampMicrosecondType,
+};
+use arrow_array::{RecordBatch, RecordBatchIterator};
+use arrow_schema::{ArrowError, DataType, SchemaRef};
+use table::job::Report;
+use table::output::Destination;
+
+use crate::{Error, Result, Summary, Value};
+
+/// The rows of a result in order, a [`Batch`] at a time. The job runs on other threads and keeps a
+/// bounded way ahead. Dropping this ends it.
+///
+/// The rows are the same on every device, but where batches end is not. An error is the last item.
+pub struct Batches {
+    schema: SchemaRef,
+    columns: Vec<String>,
+    receiver: Receiver<RecordBatch>,
+    job: Option<JoinHandle<table::Result<Report>>>,
+    summary: Option<Summary>,
+}
+
+/// Consecutive rows, as Arrow arrays.
+#[derive(Debug, Clone)]
+pub struct Batch(RecordBatch);
+
+/// The `struct ArrowArrayStream` of [Arrow's C stream interface][interface], with its layout.
+///
+/// A consumer takes it over through a pointer to it. If none does, dropping it releases it.
+///
+/// [interface]: https://arrow.apache.org/docs/format/CStreamInterface.html
+#[derive(Debug)]
+#[repr(transparent)]
+pub struct ArrowArrayStream(FFI_ArrowArrayStream);
+
+fn outcome(job: JoinHandle<table::Result<Report>>) -> Result<Summary> {
+    job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(Summary).map_err(Error)
+}
+
+impl Batches {
+    /// Starts a job, and waits until it knows its columns.
+    pub(crate) fn start(
+        run: impl FnOnce(Destination<'_>) -> table::Result<Report> + Send + 'static,
+    ) -> Result<Self> {
+        let (sender, receiver) = sync_channel::<RecordBatch>(2);
+        let mut send = move |batch| sender.send(batch).or(Err(io::ErrorKind::BrokenPipe.into()));
+        let job = std::thread::spawn(move || run(Destination::Batches(&mut send)));
+        let Ok(schema) = receiver.recv().map(|empty| empty.schema()) else {
+            return Err(outcome(job).expect_err("a job that succeeds sends its columns"));
+        };
+        let columns = schema.fields().iter().map(|field| field.name().clone()).collect();
+        Ok(Self { schema, columns, receiver, job: Some(job), summary: None })
+    }
+
+    /// The names of the columns.
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    /// How the job went, once the last batch has been taken.
+    pub fn summary(&self) -> Option<&Summary> {
+        self.summary.as_ref()
+    }
+
+    /// The remaining batches, for any Arrow library to take without a copy.
+    pub fn into_c_stream(self) -> ArrowArrayStream {
+        let schema = self.schema.clone();
+        let batches = self.map(|batch| {
+            batch.map(|batch| batch.0).map_err(|error| ArrowError::ExternalError(error.into()))
+        });
+        ArrowArrayStream(FFI_ArrowArrayStream::new(Box::new(RecordBatchIterator::new(
+            batches, schema,
+        ))))
+    }
+}
+
+impl Iterator for Batches {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Result<Batch>> {
+        if let Ok(batch) = self.receiver.recv() {
+            return Some(Ok(Batch(batch)));
+        }
+        outcome(self.job.take()?).map(|summary| self.summary = Some(summary)).err().map(Err)
+    }
+}
+
+impl fmt::Debug for Batches {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Batches").field("columns", &self.columns).finish_non_exhaustive()
+    }
+}
+
+impl Batch {
+    /// How many rows it has.
+    pub fn len(&self) -> usize {
+        self.0.num_rows()
+    }
+
+    /// Whether it has no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// One cell. Rows and columns count from 0.
+    ///
+    /// # Panics
+    /// If there is no such row or column.
+    pub fn value(&self, row: usize, column: usize) -> Value<'_> {
+        let array = self.0.column(column);
+        match array.data_type() {
+            _ if array.is_null(row) => Value::Missing,
+            DataType::Utf8 => Value::Text(array.as_string::<i32>().value(row).into()),
+            DataType::Boolean => Value::Bool(array.as_boolean().value(row)),
+            DataType::Int64 => Value::Integer(array.as_primitive::<Int64Type>().value(row).into()),
+            DataType::Decimal128(..) => {
+                Value::Integer(array.as_primitive::<Decimal128Type>().value(row))
+            }
+            DataType::Date32 => Value::Date(array.as_primitive::<Date32Type>().value(row)),
+            DataType::Timestamp(..) => {
+                Value::Timestamp(array.as_primitive::<TimestampMicrosecondType>().value(row))
+            }
+            _ => Value::Float(array.as_primitive::<Float64Type>().value(row)),
+        }
+    }
+}

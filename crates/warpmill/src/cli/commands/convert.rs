@@ -1,0 +1,73 @@
+//! `warpmill convert`, and all of `warpmill explode` but its list.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use warpmill::Convert;
+
+use crate::flags::{InputFlags, OutputFlags, ResourceFlags};
+
+const EXAMPLES: &str = "\
+Examples:
+  warpmill convert flights.csv.gz -o flights.parquet
+  warpmill convert flights.parquet --where \"dest = 'ORD' and year(day) = 2024\" --to jsonl
+  warpmill convert -s 'town, quantity * price as total' --limit 10 sales.csv";
+
+/// Select, filter and change format, in input order
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+pub struct Common {
+    /// The files, which are one table with columns matched by name. None, or -, is standard input
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    input: InputFlags,
+    #[command(flatten)]
+    rows: RowFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+    #[command(flatten)]
+    resources: ResourceFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Rows and columns")]
+struct RowFlags {
+    /// Keep only the rows for which this is true, as in "distance > 500 and dest <> 'ORD'"
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
+    filter: Option<String>,
+    /// Keep only the first N rows
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Write these columns or expressions. * is all columns
+    #[arg(short, long, value_name = "COLUMNS", allow_hyphen_values = true)]
+    select: Option<String>,
+    /// Leave these columns out
+    #[arg(short = 'x', long, value_name = "COLUMNS")]
+    exclude: Option<String>,
+}
+
+pub fn run(Arguments { common }: Arguments) -> Result<()> {
+    run_query(Convert::new(), common)
+}
+
+pub fn run_query(
+    query: Convert,
+    Common { files, input, rows, output, resources }: Common,
+) -> Result<()> {
+    let query = rows.filter.into_iter().fold(query, Convert::filter);
+    let query = rows.limit.into_iter().fold(query, Convert::limit);
+    let query = rows.select.into_iter().fold(query, Convert::select);
+    let (query, input) =
+        (rows.exclude.into_iter().fold(query, Convert::exclude), input.open(&files)?);
+    crate::job::run((&output, &resources), true, |out, style, resources, _progress| {
+        query.write(input, out, style, resources)
+    })
+}

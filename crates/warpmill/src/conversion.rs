@@ -1,0 +1,121 @@
+//! The conversion engine's front door.
+
+use std::io::Write;
+
+use convert::{List, Query};
+use table::output::Destination;
+
+use crate::{Batches, Error, Input, Output, Resources, Result, Summary};
+
+/// Selects, filters and explodes rows, in input order and bounded memory.
+///
+/// Its steps run in the order explode, filter, limit, select, exclude. Each setter replaces what
+/// it was given before.
+///
+/// ```
+/// use warpmill::{Convert, Explode, Input, Resources, Value};
+///
+/// let trips = "id,path\nT1,\"[[1.5, 2], [3, 4]]\"\n";
+/// let points = Convert::new().explode(Explode::new("path").into_columns("x,y")).filter("y > 2");
+/// let mut batches = points.batches(Input::new().reader("trips", trips.as_bytes()), &Resources::new())?;
+/// assert_eq!(batches.columns(), ["id", "x", "y"]);
+/// assert_eq!(batches.next().unwrap()?.value(0, 1), Value::Float(3.0));
+/// # Ok::<(), warpmill::Error>(())
+/// ```
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct Convert(Query);
+
+/// How each row becomes one for each item of a list.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Explode(List);
+
+impl Explode {
+    /// Splits the lists in a column, or in an expression, at the commas of their top level.
+    pub fn new(column: impl Into<String>) -> Self {
+        Self(List { column: column.into(), ..List::default() })
+    }
+
+    /// Splits plain text at `separator`, in place of lists in brackets.
+    pub fn separator(self, separator: impl Into<String>) -> Self {
+        Self(List { separator: Some(separator.into()), ..self.0 })
+    }
+
+    /// Spreads each item's own items over new columns, whose names have commas between them.
+    pub fn into_columns(self, names: impl Into<String>) -> Self {
+        Self(List { into: Some(names.into()), ..self.0 })
+    }
+
+    /// Adds a column that numbers each list's items from 1.
+    pub fn index(self, name: impl Into<String>) -> Self {
+        Self(List { index: Some(name.into()), ..self.0 })
+    }
+
+    /// Says whether an empty list gives one row, and not none.
+    pub fn keep_empty(self, keep_empty: bool) -> Self {
+        Self(List { keep_empty, ..self.0 })
+    }
+}
+
+impl Convert {
+    /// All rows and all columns.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// First makes a row of each item of a list.
+    pub fn explode(self, explode: Explode) -> Self {
+        Self(Query { list: Some(explode.0), ..self.0 })
+    }
+
+    /// Keeps only the rows for which `condition` is true, as SQL's `where` does.
+    pub fn filter(self, condition: impl Into<String>) -> Self {
+        Self(Query { filter: Some(condition.into()), ..self.0 })
+    }
+
+    /// Keeps only the first rows.
+    pub fn limit(self, rows: usize) -> Self {
+        Self(Query { limit: Some(rows), ..self.0 })
+    }
+
+    /// Lists the result's columns, as names, expressions or `*`.
+    pub fn select(self, columns: impl Into<String>) -> Self {
+        Self(Query { select: Some(columns.into()), ..self.0 })
+    }
+
+    /// Lists columns to leave out of the result.
+    pub fn exclude(self, columns: impl Into<String>) -> Self {
+        Self(Query { exclude: Some(columns.into()), ..self.0 })
+    }
+
+    /// Reads the input and writes the result, in large pieces, so `out` needs no buffer. After an
+    /// error, `out` may hold the start of the result.
+    pub fn write(
+        &self,
+        input: Input,
+        mut out: impl Write + Send,
+        output: &Output,
+        resources: &Resources,
+    ) -> Result<Summary> {
+        self.run(input, resources, Destination::Bytes(&mut out, &output.style()))
+            .map(Summary)
+            .map_err(Error)
+    }
+
+    /// Reads the input as Arrow batches, whose types hold for all of it.
+    pub fn batches(&self, input: Input, resources: &Resources) -> Result<Batches> {
+        let (query, resources) = (self.clone(), resources.clone());
+        Batches::start(move |destination| query.run(input, &resources, destination))
+    }
+
+    fn run(
+        &self,
+        input: Input,
+        resources: &Resources,
+        destination: Destination<'_>,
+    ) -> table::Result<table::job::Report> {
+        resources
+            .with_job(|job| convert::run(job, &self.0, input.origins, input.options, destination))
+    }
+}
