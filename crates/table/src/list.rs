@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use fsm::{Machine, Step};
 
 use crate::layout::*;
+use crate::text::append;
 
 /// Where a quote opens a string.
 const START: u8 = 0;
@@ -16,10 +17,10 @@ const SINGLE_QUOTED: u8 = 3;
 /// A backslash leads from each of the last three states to the one this much higher.
 const ESCAPE: u8 = 3;
 
-fn step(state: u8, byte: u8) -> Step {
+const fn step(state: u8, byte: u8) -> Step {
     let (next, label) = match (state, byte) {
         (4.., _) => (state - ESCAPE, 0),
-        (_, b'\\') => (state.max(PLAIN) + ESCAPE, 0),
+        (_, b'\\') => (if state == START { PLAIN } else { state } + ESCAPE, 0),
         (DOUBLE_QUOTED, b'"') | (SINGLE_QUOTED, b'\'') => (START, 0),
         (DOUBLE_QUOTED | SINGLE_QUOTED, _) => (state, 0),
         (_, b'[' | b'{' | b'(') => (START, LIST_OPEN),
@@ -49,63 +50,94 @@ pub(crate) fn inside(text: &[u8]) -> Option<&[u8]> {
     }
 }
 
-/// A bit for each of 32 bytes that `test` takes.
+/// For 16 bytes, a bit for each bracket or comma, and one for each quote or backslash.
+#[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn bits_of(bytes: &[u8; 32], test: impl Fn(u8) -> bool) -> u32 {
-    let mut bits = 0;
-    for (at, &byte) in bytes.iter().enumerate() {
-        bits |= u32::from(test(byte)) << at;
+fn find_signs(bytes: [u8; 16]) -> (u32, u32) {
+    use std::arch::x86_64::*;
+    // SAFETY: every x86-64 CPU has these instructions.
+    unsafe {
+        let (bytes, all) = (bytemuck::cast(bytes), |byte: u8| _mm_set1_epi8(byte as i8));
+        let equal =
+            |ignored: u8, byte: u8| _mm_cmpeq_epi8(_mm_or_si128(bytes, all(ignored)), all(byte));
+        let bits = |a, b, c| _mm_movemask_epi8(_mm_or_si128(_mm_or_si128(a, b), c)) as u32;
+        let braces = _mm_or_si128(equal(32, b'{'), equal(32, b'}'));
+        (
+            bits(braces, equal(1, b')'), equal(0, b',')),
+            bits(equal(0, b'"'), equal(0, b'\''), equal(0, b'\\')),
+        )
     }
-    bits
 }
 
-/// Lists the stretches between the commas at the top level, and says whether brackets and quotes
-/// are balanced. Blank text has none.
+#[cfg(not(target_arch = "x86_64"))]
+fn find_signs(bytes: [u8; 16]) -> (u32, u32) {
+    let bits = |test: fn(Step) -> bool| {
+        bytes.iter().rfold(0, |bits, &byte| bits << 1 | u32::from(test(step(START, byte))))
+    };
+    (bits(|step| step.label != 0), bits(|step| step.next > PLAIN))
+}
+
+/// Lists the stretches between the commas at the top level. Blank text has none. If brackets and
+/// quotes are balanced, it says whether the text is plain: free of quotes and backslashes.
 #[inline(always)]
-pub(crate) fn split(text: &[u8], items: &mut Vec<Range<u32>>) -> bool {
+pub(crate) fn split(text: &[u8], items: &mut Vec<Range<u32>>) -> Option<bool> {
+    const LABELS: [u8; 256] = {
+        let (mut labels, mut byte) = ([0; 256], 0);
+        while byte < 256 {
+            labels[byte] = step(START, byte as u8).label;
+            byte += 1;
+        }
+        labels
+    };
     items.clear();
-    let (mut depth, mut start, mut balanced, mut state) = (0u32, 0, true, START);
-    let mut mark = |at: usize, label: u8| match u32::from(label) {
-        LIST_OPEN => (depth, balanced) = (depth + 1, balanced && depth + 1 < MOST_LIST_DEPTH),
-        LIST_CLOSE => (depth, balanced) = (depth.saturating_sub(1), balanced && depth > 0),
-        _ if depth == 0 => items.push(std::mem::replace(&mut start, at as u32 + 1)..at as u32),
-        _ => {}
+    // A depth below zero wraps, and so is too deep as well.
+    let (mut depth, mut deepest, mut start, mut state) = (0u32, 0, 0, None);
+    let mut mark = |at: usize, label: u8| {
+        let label = u32::from(label);
+        if (label == LIST_COMMA) & (depth == 0) {
+            items.push(std::mem::replace(&mut start, at as u32 + 1)..at as u32);
+        }
+        depth = (depth.wrapping_add(u32::from(label == LIST_OPEN)))
+            .wrapping_sub(u32::from(label == LIST_CLOSE));
+        deepest = deepest.max(depth);
     };
     // Until a quote or a backslash comes, the state does not matter to the marks.
-    let (mut done, mut after_mark) = (0, 0);
-    for piece in text.chunks(32) {
-        let mut bytes = [0; 32];
-        match piece.first_chunk() {
-            Some(whole) => bytes = *whole,
-            None => bytes[..piece.len()].copy_from_slice(piece),
-        }
-        if bits_of(&bytes, |byte| (byte == b'"') | (byte == b'\'') | (byte == b'\\')) != 0 {
-            state =
-                MACHINE.run(START, &text[after_mark..], |at, label| mark(after_mark + at, label));
+    let mut after_mark = 0;
+    for done in (0..text.len()).step_by(16) {
+        let (bytes, seen) = match (text[done..].first_chunk(), text.last_chunk()) {
+            (Some(whole), _) => (*whole, 0),
+            (None, Some(last)) => (*last, done + 16 - text.len()),
+            (None, None) => (std::array::from_fn(|at| text.get(at).copied().unwrap_or(0)), 0),
+        };
+        let (marks, quotes) = find_signs(bytes);
+        if quotes != 0 {
+            state = Some(
+                MACHINE.run(START, &text[after_mark..], |at, label| mark(after_mark + at, label)),
+            );
             break;
         }
-        let mut marks = bits_of(&bytes, |byte| {
-            (byte | 32 == b'{') | (byte | 32 == b'}') | (byte | 1 == b')') | (byte == b',')
-        });
+        let mut marks = marks >> seen;
         while marks != 0 {
-            let at = marks.trailing_zeros() as usize;
-            mark(done + at, step(START, bytes[at]).label);
-            (after_mark, marks) = (done + at + 1, marks & (marks - 1));
+            let at = done + marks.trailing_zeros() as usize;
+            mark(at, LABELS[usize::from(text[at])]);
+            (after_mark, marks) = (at + 1, marks & (marks - 1));
         }
-        done += 32;
     }
     if start > 0 || !text.trim_ascii().is_empty() {
         items.push(start..text.len() as u32);
     }
-    balanced && depth == 0 && state <= PLAIN
+    (depth == 0 && deepest < MOST_LIST_DEPTH && state <= Some(PLAIN)).then_some(state.is_none())
 }
 
-/// Appends an item's text. A string loses its quotes and escapes, `null` is missing, and a nested
+/// Appends the text of the item at `range`, which may be known to be `plain`. A string loses its quotes and escapes, `null` is missing, and a nested
 /// list stays as it is.
 #[inline(always)]
-pub(crate) fn write_item(item: &[u8], out: &mut Vec<u8>) {
+pub(crate) fn write_item(text: &[u8], range: &Range<u32>, plain: bool, out: &mut Vec<u8>) {
+    let from_start = text[range.start as usize..range.end as usize].trim_ascii_start();
+    let item = from_start.trim_ascii_end();
     match item {
         b"null" | b"NULL" => {}
+        _ if plain => append(out, text, range.end as usize - from_start.len(), item.len()),
         [quote @ (b'"' | b'\''), inner @ .., last] if last == quote => unescape(inner, *quote, out),
         _ if inside(item).is_none() && item.contains(&b'\\') => unescape(item, b'\\', out),
         _ => out.extend_from_slice(item),

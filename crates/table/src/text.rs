@@ -51,10 +51,13 @@ impl<'a> Text<'a> {
     }
 }
 
+/// How many bytes are copied at once, whatever the length of a short text.
+pub(crate) const WINDOW: usize = 32;
+
 /// Appends a stretch of `bytes`. A short one is copied as one vector, with no call.
 #[inline(always)]
 pub(crate) fn append(out: &mut Vec<u8>, bytes: &[u8], start: usize, length: usize) {
-    match bytes[start..].first_chunk::<32>() {
+    match bytes[start..].first_chunk::<WINDOW>() {
         Some(window) if length <= window.len() => {
             let end = out.len() + length;
             out.extend_from_slice(window);

@@ -75,16 +75,13 @@ struct Window {
     bytes: usize,
 }
 
-fn stretch<'a>(text: &'a [u8], range: &Range<u32>) -> &'a [u8] {
-    text[range.start as usize..range.end as usize].trim_ascii()
-}
-
 impl Window {
     #[inline(always)]
-    fn add(&mut self, explosion: &Explosion, item: &[u8]) {
+    fn add(&mut self, explosion: &Explosion, (text, plain): (&[u8], bool), range: &Range<u32>) {
+        let item = text[range.start as usize..range.end as usize].trim_ascii();
         match (explosion.parts, &explosion.separator) {
             (0, Some(_)) => self.text.extend_from_slice(item),
-            (0, None) => list::write_item(item, &mut self.text),
+            (0, None) => list::write_item(text, range, plain, &mut self.text),
             _ => {}
         }
         self.ends.push(self.text.len() as u32);
@@ -92,14 +89,18 @@ impl Window {
             return;
         }
         let inner = list::inside(item).unwrap_or(item);
-        let even = list::split(inner, &mut self.parts) && self.parts.len() == explosion.parts;
-        if !even && !matches!(item, b"" | b"null" | b"NULL") {
-            self.uneven.push((self.rows.len(), item.into()));
-        }
-        for part in 0..explosion.parts {
-            if even {
-                list::write_item(stretch(inner, &self.parts[part]), &mut self.text);
+        let Some(plain) =
+            list::split(inner, &mut self.parts).filter(|_| self.parts.len() == explosion.parts)
+        else {
+            if !matches!(item, b"" | b"null" | b"NULL") {
+                self.uneven.push((self.rows.len(), item.into()));
             }
+            return self.ends.extend(std::iter::repeat_n(self.text.len() as u32, explosion.parts));
+        };
+        // With the rest of the list after them, short parts are copied as whole vectors.
+        let onward = &text[inner.as_ptr().addr() - text.as_ptr().addr()..];
+        for part in &self.parts {
+            list::write_item(onward, part, plain, &mut self.text);
             self.ends.push(self.text.len() as u32);
         }
     }
@@ -147,26 +148,27 @@ pub(super) struct Exploder {
     window: Window,
 }
 
-/// Lists the items of a cell, and gives the text that they lie in unless it is no list.
+/// Lists the items of a cell, and gives the text that they lie in and whether that is known to be
+/// plain, unless it is no list.
 #[inline(always)]
 fn split<'a>(
     cell: &'a [u8],
     separator: Option<&[u8]>,
     items: &mut Vec<Range<u32>>,
-) -> Option<&'a [u8]> {
+) -> Option<(&'a [u8], bool)> {
     let text = cell.trim_ascii();
     items.clear();
     match (separator, list::inside(text)) {
-        _ if text.is_empty() => Some(text),
+        _ if text.is_empty() => Some((text, true)),
         (Some(separator), _) => {
             let mut start = 0;
             for end in memchr::memmem::find_iter(cell, separator).chain([cell.len()]) {
                 items.push(std::mem::replace(&mut start, end + separator.len()) as u32..end as u32);
             }
-            Some(cell)
+            Some((cell, false))
         }
-        (None, Some(inner)) => list::split(inner, items).then_some(inner),
-        (None, None) => (Cell::parse(text) == Cell::Word).then_some(text),
+        (None, Some(inner)) => list::split(inner, items).map(|plain| (inner, plain)),
+        (None, None) => (Cell::parse(text) == Cell::Word).then_some((text, true)),
     }
 }
 
@@ -198,7 +200,7 @@ impl Exploder {
             let row_bytes = others + if explosion.repeated { cell.len() } else { 0 };
             let empty = (items.is_empty() && explosion.keep_empty).then_some((0, &(0..0)));
             for (number, range) in (1..).zip(items.iter()).chain(empty) {
-                window.add(explosion, stretch(text, range));
+                window.add(explosion, text, range);
                 window.rows.push(rank);
                 window.numbers.push(number);
                 window.bytes += row_bytes;

@@ -1,9 +1,9 @@
 //! Writes Parquet and Arrow files. Batches of any size are cut into groups whose ends depend on
-//! the rows alone, and each group is put together and encoded on a thread of its own.
+//! the rows alone, and each group is put together and encoded on one thread of a pool.
 
 use std::collections::VecDeque;
 use std::io::{self, BufWriter, Write};
-use std::thread::JoinHandle;
+use std::sync::mpsc::{Receiver, sync_channel};
 
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
@@ -41,12 +41,12 @@ enum Group {
 pub(super) struct ColumnarWriter<'a> {
     file: File<'a>,
     schema: SchemaRef,
-    threads: usize,
+    pool: rayon::ThreadPool,
     open: Vec<RecordBatch>,
     /// The rows and bytes of the open group.
     size: (usize, usize),
     groups: usize,
-    encoding: VecDeque<JoinHandle<io::Result<Group>>>,
+    encoding: VecDeque<Receiver<io::Result<Group>>>,
 }
 
 /// The system's own error, if that is the cause, so that a closed pipe is still known as one.
@@ -122,7 +122,7 @@ impl<'a> ColumnarWriter<'a> {
         Ok(Self {
             file,
             schema,
-            threads,
+            pool: crate::job::thread_pool(threads).map_err(io::Error::other)?,
             open: Vec::new(),
             size: (0, 0),
             groups: 0,
@@ -153,50 +153,52 @@ impl<'a> ColumnarWriter<'a> {
 
     fn close_group(&mut self) -> io::Result<()> {
         let (batches, schema) = (std::mem::take(&mut self.open), self.schema.clone());
-        self.encoding.push_back(match &self.file {
+        let writers = match &self.file {
             File::Parquet(_, factory) => {
-                let writers = factory.create_column_writers(self.groups).map_err(of_parquet)?;
-                std::thread::spawn(move || encode(writers, &batches).map_err(of_parquet))
+                Some(factory.create_column_writers(self.groups).map_err(of_parquet)?)
             }
-            File::Arrow(_) => std::thread::spawn(move || {
-                concat_batches(&schema, &batches).map(Group::Whole).map_err(of_arrow)
-            }),
+            File::Arrow(_) => None,
+        };
+        let (sender, receiver) = sync_channel(1);
+        self.pool.spawn_fifo(move || {
+            let _ = sender.send(match writers {
+                Some(writers) => encode(writers, &batches).map_err(of_parquet),
+                None => concat_batches(&schema, &batches).map(Group::Whole).map_err(of_arrow),
+            });
         });
+        self.encoding.push_back(receiver);
         (self.size, self.groups) = ((0, 0), self.groups + 1);
-        while self.encoding.len() > self.threads
-            || self.encoding.front().is_some_and(JoinHandle::is_finished)
-        {
-            self.write_first()?;
-        }
-        Ok(())
+        self.write_groups(self.pool.current_num_threads() + 1)
     }
 
-    fn write_first(&mut self) -> io::Result<()> {
-        let first = self.encoding.pop_front().expect("a group is being encoded");
-        match (
-            first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
-            &mut self.file,
-        ) {
-            (Group::Encoded(chunks), File::Parquet(file, _)) => {
-                let mut group = file.next_row_group().map_err(of_parquet)?;
-                chunks
-                    .into_iter()
-                    .try_for_each(|chunk| chunk.append_to_row_group(&mut group))
-                    .map_err(of_parquet)?;
-                group.close().map(drop).map_err(of_parquet)
+    /// Writes the groups that are ready, and waits for others until at most `ahead` are left.
+    fn write_groups(&mut self, ahead: usize) -> io::Result<()> {
+        while let Some(first) = self.encoding.front() {
+            let group =
+                if self.encoding.len() > ahead { first.recv().ok() } else { first.try_recv().ok() };
+            let Some(group) = group else { break };
+            self.encoding.pop_front();
+            match (group?, &mut self.file) {
+                (Group::Encoded(chunks), File::Parquet(file, _)) => {
+                    let mut group = file.next_row_group().map_err(of_parquet)?;
+                    chunks
+                        .into_iter()
+                        .try_for_each(|chunk| chunk.append_to_row_group(&mut group))
+                        .map_err(of_parquet)?;
+                    group.close().map_err(of_parquet)?;
+                }
+                (Group::Whole(batch), File::Arrow(file)) => file.write(&batch).map_err(of_arrow)?,
+                _ => unreachable!("a group is made for its file"),
             }
-            (Group::Whole(batch), File::Arrow(file)) => file.write(&batch).map_err(of_arrow),
-            _ => unreachable!("a group is made for its file"),
         }
+        Ok(())
     }
 
     pub fn finish(mut self) -> io::Result<()> {
         if self.size.0 > 0 {
             self.close_group()?;
         }
-        while !self.encoding.is_empty() {
-            self.write_first()?;
-        }
+        self.write_groups(0)?;
         match self.file {
             File::Parquet(file, _) => file.into_inner().map_err(of_parquet)?.flush(),
             File::Arrow(file) => file.into_inner().map_err(of_arrow)?.flush(),

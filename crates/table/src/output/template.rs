@@ -1,8 +1,9 @@
 //! A row's text as fixed pieces with cells between them. Every format but the aligned table is one.
 
+use super::Piece;
 use crate::Names;
 use crate::layout::Span;
-use crate::text::append;
+use crate::text::{WINDOW, append};
 
 /// Fixed texts, and between each two a column's cell.
 #[derive(Debug, Clone)]
@@ -23,7 +24,7 @@ impl Template {
             fixed.push(Span { start: text.len() as u32, length: piece.len() as u32 });
             text.extend(piece);
         }
-        text.extend([0; 32]);
+        text.extend([0; WINDOW]);
         Self { text, fixed, columns }
     }
 
@@ -58,6 +59,41 @@ impl Template {
             }
         }
         Ok(Self::new(cells, (fixed + "\n").into()))
+    }
+
+    /// Appends the lines of a piece whose columns are all text that is written as it is.
+    #[inline(always)]
+    pub(super) fn write_texts(&self, piece: &Piece, out: &mut Vec<u8>) {
+        let columns =
+            Vec::from_iter(self.columns.iter().map(|&at| {
+                (&piece.columns[at].offsets[..=piece.rows], &piece.columns[at].bytes[..])
+            }));
+        let cell_bytes: usize = columns.iter().map(|(_, bytes)| bytes.len()).sum();
+        out.reserve(cell_bytes + piece.rows * (self.text.len() - WINDOW) + WINDOW);
+        let (room, mut written) = (out.spare_capacity_mut(), 0);
+        let mut copy = |bytes: &[u8], start: u32, length: u32| {
+            let (from, to, length) =
+                (&bytes[start as usize..], &mut room[written..], length as usize);
+            let count = if length <= WINDOW && from.len() >= WINDOW { WINDOW } else { length };
+            assert!(count <= from.len().min(to.len()));
+            // SAFETY: both ranges were checked. A count that is a constant makes it one vector.
+            unsafe {
+                match count {
+                    WINDOW => from.as_ptr().copy_to_nonoverlapping(to.as_mut_ptr().cast(), WINDOW),
+                    _ => from.as_ptr().copy_to_nonoverlapping(to.as_mut_ptr().cast(), count),
+                }
+            }
+            written += length;
+        };
+        for row in 0..piece.rows {
+            for (fixed, (offsets, bytes)) in self.fixed.iter().zip(&columns) {
+                copy(&self.text, fixed.start, fixed.length);
+                copy(bytes, offsets[row], offsets[row + 1] - offsets[row]);
+            }
+            copy(&self.text, self.fixed[columns.len()].start, self.fixed[columns.len()].length);
+        }
+        // SAFETY: that many bytes were written, end to end.
+        unsafe { out.set_len(out.len() + written) };
     }
 
     #[inline(always)]

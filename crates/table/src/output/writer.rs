@@ -147,6 +147,11 @@ impl Writer {
                 .map(|column| column.kind == Kind::Text && cells.is_plain(&column.bytes)),
         );
         let quoted = cells.quoting == Quoting::Json;
+        if !plain.contains(&false)
+            && matches!(cells.quoting, Quoting::None | Quoting::Csv { alone: false, .. })
+        {
+            return template.write_texts(piece, out);
+        }
         for row in 0..piece.rows {
             template.write(
                 out,

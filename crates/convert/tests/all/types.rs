@@ -1,8 +1,6 @@
 //! Types that hold for a whole file, and the formats that keep them.
 
-mod common;
-
-use common::{Case, Setup, convert};
+use crate::common::{Case, Setup, convert};
 use table::Kind;
 use table::output::{Compression, Format};
 

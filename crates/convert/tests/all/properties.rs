@@ -1,10 +1,8 @@
 //! Random input against independent readers, and the devices against each other.
 
-mod common;
-
 use std::sync::Arc;
 
-use common::{Setup, convert};
+use crate::common::{Setup, convert};
 use emulator::Emulator;
 use fastrand::Rng;
 use gpu::Device;
@@ -74,7 +72,7 @@ fn doubles_are_those_of_str_parse() {
 
 /// Checks that the devices agree on each cell. A chunk to a row keeps one that the GPU leaves to the
 /// CPU from taking the others along.
-fn devices_agree(cells: &[String], select: &str, change: impl Fn(&mut common::Case)) {
+fn devices_agree(cells: &[String], select: &str, change: impl Fn(&mut crate::common::Case)) {
     let case = convert(format!("k;x\nk;{}\n", cells.join("\nk;")))
         .select(select)
         .with(|case| case.options.skip_bad = true)

@@ -1,8 +1,6 @@
 //! Public test files, on every device.
 
-mod common;
-
-use common::ask;
+use crate::common::ask;
 use table::output::Format;
 
 #[test]

@@ -1,11 +1,9 @@
 //! Every `console` block of the README and the manual shows what its commands really write.
 
-mod common;
-
 use std::fs;
 use std::process::Command;
 
-use common::*;
+use crate::common::*;
 
 #[test]
 fn the_examples_write_what_the_pages_show() {

@@ -1,10 +1,8 @@
 //! The command line: its flags, formats, statuses and messages.
 
-mod common;
-
 use std::fs;
 
-use common::*;
+use crate::common::*;
 
 fn sales(flags: &[&str]) -> String {
     output(&[&["groupby", "town", "count(*) as n, sum(total)"], flags].concat(), SALES)

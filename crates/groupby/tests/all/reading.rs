@@ -1,8 +1,6 @@
 //! Delimited text as people write it, and the errors for what cannot be read.
 
-mod common;
-
-use common::{Setup, ask};
+use crate::common::{Setup, ask};
 
 const COUNT: &str = "count(*) as n";
 

@@ -1,8 +1,6 @@
 //! What aggregates, expressions and orders mean.
 
-mod common;
-
-use common::ask;
+use crate::common::ask;
 use table::Kind;
 
 fn column(cells: &str) -> String {
@@ -71,7 +69,7 @@ fn na_is_missing_only_in_a_column_of_numbers() {
     let late = column(&format!("{}NA soon", "1 ".repeat(2100)));
     let case = ask(&late, "", "count(x) as n").with(|case| case.pipes = false);
     case.gives("n\n2102\n");
-    let piped = common::Setup { piped: true, ..common::Setup::on(None) };
+    let piped = crate::common::Setup { piped: true, ..crate::common::Setup::on(None) };
     let error = ask(&late, "", "count(x)").run(&piped).unwrap_err();
     assert!(error.ends_with("give --types \"x:text\""), "{error}");
     ask(&late, "", "count(x) as n")

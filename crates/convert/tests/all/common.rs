@@ -1,10 +1,9 @@
 //! Conversions as cases of the shared harness.
-#![allow(dead_code, unused_imports)]
 
 #[path = "../../../table/tests/harness/mod.rs"]
 mod harness;
 
-pub use harness::{Setup, setups};
+pub use harness::Setup;
 use table::input::{Options, Origin};
 use table::job::{Job, Report};
 use table::output::{Destination, Format};

@@ -1,10 +1,8 @@
 //! Jobs that outgrow the GPU's memory, and GPUs that are absent or fail.
 
-mod common;
-
 use std::sync::Arc;
 
-use common::{Case, Setup, ask};
+use crate::common::{Case, Setup, ask};
 use emulator::Emulator;
 use gpu::Device;
 use table::input::{Options, Origin};

@@ -1,10 +1,8 @@
 //! Public files, against their published answers and an independent reader.
 
-mod common;
-
 use std::fs;
 
-use common::{convert, explode};
+use crate::common::{convert, explode};
 use serde_json::Value;
 
 #[test]

@@ -1,14 +1,12 @@
 //! Exploding lists.
 
-mod common;
-
-use common::{Setup, explode};
+use crate::common::{Setup, explode};
 
 fn quoted(cell: &str) -> String {
     format!("\"{}\"", cell.replace('"', "\"\""))
 }
 
-fn items_of(cell: &str) -> common::Case {
+fn items_of(cell: &str) -> crate::common::Case {
     explode(format!("k,list\na,{}\n", quoted(cell)), "list").template("<{list}>")
 }
 

@@ -1,7 +1,5 @@
 //! `-o` and standard output when things go wrong.
 
-mod common;
-
 use std::fs::{self, Permissions};
 use std::io::{Read, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -9,7 +7,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use common::*;
+use crate::common::*;
 
 fn listing(folder: &Path) -> Vec<String> {
     let entries = folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name());

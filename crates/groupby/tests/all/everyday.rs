@@ -1,8 +1,6 @@
 //! Expressions as keys, functions of the result, and extremes of dates and text.
 
-mod common;
-
-use common::{Setup, ask};
+use crate::common::{Setup, ask};
 use table::output::Format;
 
 const TRIPS: &str = "\

@@ -1,5 +1,4 @@
 //! Runs the `warpmill` command, from a checkout or from a bundle.
-#![allow(dead_code)]
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

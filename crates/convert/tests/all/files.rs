@@ -1,10 +1,8 @@
 //! Files as people save them, and the errors for what cannot be read.
 
-mod common;
-
 use std::io::{Cursor, Write};
 
-use common::convert;
+use crate::common::convert;
 
 const CLEAN: &str = "town,total\nKöln,1234.50\nBonn,7.25\n";
 
@@ -133,7 +131,7 @@ fn bad_rows_stop_the_job_or_are_counted() {
         .with(|case| case.options.keep_blank = true)
         .runs_on_the_gpu()
         .gives("a,b\n1,2\n,\n");
-    let error = convert("x,".repeat(1 << 21)).run(&common::Setup::on(None)).unwrap_err();
+    let error = convert("x,".repeat(1 << 21)).run(&crate::common::Setup::on(None)).unwrap_err();
     assert!(error.contains("more than 1048576 columns"), "{error}");
 }
 

@@ -1,10 +1,8 @@
 //! Random tables against a plain reference: the csv crate, `str::parse`, and big fractions.
 
-mod common;
-
 use std::collections::BTreeMap;
 
-use common::{Setup, ask};
+use crate::common::{Setup, ask};
 use fastrand::Rng;
 use num_bigint::BigInt;
 use num_rational::BigRational as Fraction;

@@ -1,0 +1,9 @@
+//! The tests of the conversion, as one program so that they link once.
+
+mod common;
+mod expressions;
+mod files;
+mod lists;
+mod properties;
+mod samples;
+mod types;
