@@ -56,7 +56,8 @@ def run_duckdb(job: argparse.Namespace) -> tuple[str, float]:
     elif job.query == "taxi":
         points = "select TRIP_ID, unnest(POLYLINE::varchar[][]) as p from t"
         lines = f"select concat(TRIP_ID, '[', p[2], ', ', p[1], ']') from ({points})"
-        database.execute(f"copy ({lines}) to ? (format csv, header false, quote '')", [job.answer])
+        form = "format csv, header false, quote '', use_tmp_file false"
+        database.execute(f"copy ({lines}) to ? ({form})", [job.answer])
     else:
         database.execute(f"create table answer as {job.query}")
         seconds = time.perf_counter() - start

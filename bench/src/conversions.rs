@@ -48,17 +48,24 @@ pub fn parquet(bench: &Bench) -> Result<()> {
     })
 }
 
+/// Writing the lines to a file takes longer than making them, so it is also timed without that.
 pub fn taxi(bench: &Bench) -> Result<()> {
     let (file, theirs) = (make(bench, Workload::Taxi)?, bench.folder.join("theirs.txt"));
-    let seconds = report_command(
-        bench,
-        "taxi: a line for each point",
-        (&file, &|device| our_taxi(&file, device)),
-        bench.runs,
-    )?;
+    let explode = |device: &str| our_taxi(&file, device);
+    let seconds = report_command(bench, "taxi: to a file", (&file, &explode), bench.runs)?;
     beside_each_peer(bench, &seconds, |peer| {
         let timing = run_script(&mut script(bench, peer, (&file, "taxi"), &theirs))?;
         ensure!(same_bytes(&answer_path(bench), &theirs)?, "{peer} writes other lines");
         Ok(fs::remove_file(&theirs).map(|()| timing)?)
+    })?;
+    let discard = |device: &str| {
+        explode(device).map(|mut command| {
+            command.args(["-o", "/dev/null"]);
+            command
+        })
+    };
+    let seconds = report_command(bench, "taxi: output discarded", (&file, &discard), bench.runs)?;
+    beside_each_peer(bench, &seconds, |peer| {
+        run_script(&mut script(bench, peer, (&file, "taxi"), Path::new("/dev/null")))
     })
 }

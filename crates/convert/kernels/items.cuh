@@ -27,108 +27,182 @@ DEVICE bool take_brackets(Text& text) {
     return true;
 }
 
-// Splits a list, 32 bytes at a time, and gives the count of its items. All lanes call it with the
-// same list, and one of them visits each item with its number from 0.
+// What each byte is to a list, in one byte of a word each.
+constexpr u32 OPENS = 1, CLOSES = 1 << 8, SEPARATES = 1 << 16, QUOTES = 1 << 24;
+
+// All threads call it, and get the table of those words.
+DEVICE const u32* share_signs(const RowArguments& job) {
+    __shared__ u32 signs[256];
+    static_assert(ROW_THREADS == 256, "a thread looks at one byte");
+    u32 step = job.table.list_steps[LIST_START * 256 + threadIdx.x], label = step & LABEL_MASK;
+    u32 sign = label == LIST_OPEN                ? OPENS
+               : label == LIST_CLOSE             ? CLOSES
+               : label == LIST_COMMA             ? SEPARATES
+               : step >> LABEL_BITS > LIST_PLAIN ? QUOTES
+                                                 : 0;
+    signs[threadIdx.x] = job.separator == NO_BYTE       ? sign
+                         : threadIdx.x == job.separator ? SEPARATES
+                                                        : 0;
+    __syncthreads();
+    return signs;
+}
+
+// The signs of 8 bytes, as a bit for each in each of the four bytes.
+DEVICE u32 signs_of(const u32* signs, u32 low, u32 high) {
+    u32 bits = 0;
+    UNROLL
+    for (u32 at = 0; at < 8; at++)
+        bits += signs[__byte_perm(at < 4 ? low : high, 0, 0x4440 + at % 4)] << at;
+    return bits;
+}
+
+// Visits each item with its number from 0, by running the grammar on one thread, and gives their
+// count. It is 0 if brackets or quotes are not balanced.
 template <class Visit>
-DEVICE u32 split_list(const RowArguments& job, Text list, bool& balanced, Visit visit) {
-    const u8* steps = job.table.list_steps;
+DEVICE u32 split_serially(const u8* steps, Text list, Visit visit) {
     u32 count = 0, start = 0, depth = 0, state = LIST_START;
     ROLLED
-    for (u32 first = 0; first < list.length; first += WARP) {
-        u32 at = first + lane(), byte = at < list.length ? list.bytes[at] : ' ', label;
-        if (job.separator != NO_BYTE) {
-            label = byte == job.separator && at < list.length ? LIST_COMMA : 0;
-        } else if (u32 step = steps[LIST_START * 256 + byte];
-                   !__any_sync(ALL_LANES, greater(state, step >> LABEL_BITS) > LIST_PLAIN)) {
-            // With no quote and no escape, only the last byte that is not a space sets the state.
-            u32 solid = __ballot_sync(ALL_LANES, !is_blank(byte) || byte == '\f');
-            if (solid) state = __shfl_sync(ALL_LANES, step, 31 - __clz(solid)) >> LABEL_BITS;
-            label = step & LABEL_MASK;
-        } else {
-            label = 0;
-            ROLLED
-            for (u32 other = first; other < lesser(first + WARP, list.length); other++) {
-                step = steps[state * 256 + list.bytes[other]], state = step >> LABEL_BITS;
-                if (other == at) label = step & LABEL_MASK;
-            }
-        }
-        u32 opens = __ballot_sync(ALL_LANES, label == LIST_OPEN),
-            closes = __ballot_sync(ALL_LANES, label == LIST_CLOSE);
-        u32 own_depth = depth + __popc(opens & lanes_below()) - __popc(closes & lanes_below());
-        balanced &= own_depth + (label == LIST_OPEN) - (label == LIST_CLOSE) < MOST_LIST_DEPTH;
-        depth += __popc(opens) - __popc(closes);
-        u32 ends = __ballot_sync(ALL_LANES, label == LIST_COMMA && own_depth == 0),
-            earlier = ends & lanes_below();
-        if (ends >> lane() & 1) {
-            u32 from = earlier ? first + 32 - __clz(earlier) : start;
-            visit(count + __popc(earlier), Text{list.bytes + from, at - from});
-        }
-        if (ends) start = first + 32 - __clz(ends);
-        count += __popc(ends);
+    for (u32 at = 0; at < list.length; at++) {
+        u32 step = steps[state * 256 + list.bytes[at]], label = step & LABEL_MASK;
+        state = step >> LABEL_BITS, depth += (label == LIST_OPEN) - (label == LIST_CLOSE);
+        if (depth >= MOST_LIST_DEPTH) return 0;
+        if (label == LIST_COMMA && depth == 0)
+            visit(count++, Text{list.bytes + start, at - start}), start = at + 1;
     }
-    balanced &= depth == 0 && state <= LIST_PLAIN;
-    if (list.length == 0) return 0;
-    if (lane() == 0) visit(count, Text{list.bytes + start, list.length - start});
-    return count + 1;
+    visit(count, Text{list.bytes + start, list.length - start});
+    return depth == 0 && state <= LIST_PLAIN ? count + 1 : 0;
+}
+
+struct Greatest {
+    using Value = u32;
+    static DEVICE u32 then(u32 first, u32 second) { return greater(first, second); }
+};
+
+// The same by a whole warp, for a list that is not empty. Each lane takes 16 bytes at a time, for
+// as long as no quote or backslash makes the state matter.
+template <bool VISITED, class Visit>
+DEVICE u32 split_list(const RowArguments& job, const u32* signs, Text list, Visit visit) {
+    u32 skew = u64(list.bytes) % 16, end = skew + list.length;
+    const u8* bytes = list.bytes - skew;
+    u32 count = 0, start = skew, depth = 0, deepest = 0;
+    ROLLED
+    for (u32 first = 0; first < end; first += 16 * WARP) {
+        u32 at = first + 16 * lane(), brackets = 0, others = 0;
+        if (at < end) {
+            uint4 quad = *reinterpret_cast<const uint4*>(bytes + at);
+            u32 low = signs_of(signs, quad.x, quad.y), high = signs_of(signs, quad.z, quad.w);
+            u32 real = ((1u << lesser(end - at, 16u)) - 1) & ~0u << (at ? 0 : skew);
+            brackets = __byte_perm(low, high, 0x5140) & real * 0x10001;
+            others = __byte_perm(low, high, 0x7362) & real * 0x10001;
+        }
+        if (__any_sync(ALL_LANES, others >> 16)) {
+            return __shfl_sync(
+                ALL_LANES, lane() == 0 ? split_serially(job.table.list_steps, list, visit) : 0, 0);
+        }
+        u32 opens = brackets & 0xFFFF, closes = brackets >> 16,
+            rise = __popc(opens) - __popc(closes);
+        u32 risen = warp_scan<Sum>(rise), own_depth = depth + risen - rise, ends = 0;
+        depth += __shfl_sync(ALL_LANES, risen, WARP - 1);
+        // A depth below zero wraps, and so is too deep as well.
+        ROLLED
+        for (u32 left = opens | closes | others; left; left &= left - 1) {
+            u32 bit = left & (0 - left);
+            own_depth += ((opens & bit) != 0) - ((closes & bit) != 0),
+                deepest = greater(deepest, own_depth);
+            if (own_depth == 0) ends |= others & bit;
+        }
+        if (!VISITED) {
+            count += __popc(ends);
+            continue;
+        }
+        u32 through = warp_scan<Sum>(__popc(ends)), number = count + through - __popc(ends);
+        u32 after = warp_scan<Greatest>(ends ? at + 32 - __clz(ends) : start);
+        u32 from = __shfl_up_sync(ALL_LANES, after, 1);
+        ROLLED
+        for (from = lane() ? from : start; ends; ends &= ends - 1) {
+            u32 comma = at + __ffs(ends) - 1;
+            visit(number++, Text{bytes + from, comma - from}), from = comma + 1;
+        }
+        count += __shfl_sync(ALL_LANES, through, WARP - 1),
+            start = __shfl_sync(ALL_LANES, after, WARP - 1);
+    }
+    if (!VISITED) count = __shfl_sync(ALL_LANES, warp_scan<Sum>(count), WARP - 1);
+    if (VISITED && lane() == 0) visit(count, Text{bytes + start, end - start});
+    return depth || __any_sync(ALL_LANES, deepest >= MOST_LIST_DEPTH) ? 0 : count + 1;
 }
 
 DEVICE bool is_null(Text item) {
     return item.length == 4 && (u32(item.word(0)) == 0x6C6C756E || u32(item.word(0)) == 0x4C4C554E);
 }
 
-// Makes an item its text, unless it has an escape or a doubled quote. It has no backslash if it is
-// `plain`.
-DEVICE bool unquote(Text& item, bool plain) {
-    if (is_null(item)) item.length = 0;
-    if (item.length == 0) return true;
-    if (!plain && holds(item, '\\')) return false;
+// Makes an item its text, unless it has an escape or a doubled quote.
+OUTLINED Text unquoted(Text item) {
+    constexpr Text REFUSED = {nullptr, 0};
+    item = without_blanks(item);
+    if (item.length == 0 || is_null(item)) return {item.bytes, 0};
+    if (holds(item, '\\')) return REFUSED;
     u32 quote = item.bytes[0];
     if (item.length < 2 || (quote != '"' && quote != '\'') || item.bytes[item.length - 1] != quote)
-        return true;
+        return item;
     item = {item.bytes + 1, item.length - 2};
-    return !holds(item, quote);
+    return holds(item, quote) ? REFUSED : item;
+}
+
+// Finds an item's own items, whatever they are, and says whether the GPU can take them.
+OUTLINED bool find_any_parts(Text item, Text* cells) {
+    const Table& table = shared_copy<Table>();
+    item = without_blanks(item);
+    if (item.length == 0 || is_null(item)) {
+        for (u32 part = 0; part < table.parts; part++) cells[part] = {item.bytes, 0};
+        return true;
+    }
+    if (item.bytes[0] == '{' && holds(item, ':')) return false;
+    take_brackets(item);
+    bool good = without_blanks(item).length;
+    u32 count = split_serially(table.list_steps, item, [&](u32 part, Text text) {
+        if (part < table.parts) good &= (cells[part] = unquoted(text)).bytes != nullptr;
+    });
+    return good && count == table.parts;
+}
+
+// The same for the usual item: figures in square brackets, with at most a space before each.
+DEVICE bool find_figures(Text item, u32 parts, Text* cells) {
+    constexpr u32 ONES = 0x01010101;
+    u32 skew = u64(item.bytes) % 4, end = skew + item.length;
+    if (item.length < 2 || end > 64) return false;
+    const u8* bytes = item.bytes - skew;
+    // A bit for each byte that is not from '-' to '9'.
+    u64 signs = 0;
+    ROLLED
+    for (u32 at = 0; at < end; at += 8) {
+        u32 bits = 0;
+        UNROLL
+        for (u32 half = 0; half < 2; half++) {
+            u32 word = reinterpret_cast<const u32*>(bytes + at)[half], low = word & 0x7F * ONES;
+            u32 others =
+                (word | ~(low + (0x80 - '-') * ONES) | (low + (0x7F - '9') * ONES)) & 0x80 * ONES;
+            bits |= others * 0x00204081 >> 28 << 4 * half;
+        }
+        signs |= u64(bits) << at;
+    }
+    u32 at = skew + (bytes[skew] == ' ');
+    if (bytes[at] != '[' || bytes[end - 1] != ']') return false;
+    ROLLED
+    for (u32 part = 0; part < parts; part++) {
+        u32 start = at + 1 + (bytes[at + 1] == ' ');
+        at = start + __ffsll(signs >> start) - 1;
+        if (at == start || (part + 1 < parts ? bytes[at] != ',' : at != end - 1)) return false;
+        cells[part] = {bytes + start, at - start};
+    }
+    return true;
 }
 
 // Finds the cells that an item adds, and says whether the GPU can take it.
-DEVICE bool find_cells(const RowArguments& job, Text item, ItemCells& found) {
-    u32 parts = job.table.parts, count = 0;
-    item = without_blanks(item);
-    if (parts == 0) {
-        found.cells[0] = item;
-        return job.separator != NO_BYTE || unquote(found.cells[0], false);
-    }
-    Text* cells = found.cells + (PART_COLUMN - ITEM_COLUMN);
-    if (item.length == 0 || is_null(item)) {
-        for (u32 part = 0; part < parts; part++) cells[part] = {item.bytes, 0};
-        return true;
-    }
-    take_brackets(item);
-    u32 state = LIST_START, depth = 0, start = 0;
-    ROLLED
-    for (u32 at = 0;; at++) {
-        // The bytes of numbers are passed over eight at a time.
-        for (u32 passed = 8; passed == 8 && state <= LIST_PLAIN;) {
-            constexpr u64 ONES = 0x0101010101010101;
-            u64 word = item.word(at), low = word & 0x7F * ONES;
-            u64 others =
-                (word | ~(low + (0x80 - '-') * ONES) | (low + (0x7F - '9') * ONES)) & 0x80 * ONES;
-            passed =
-                lesser(others ? u32(63 - __clzll(others & (0 - others))) / 8 : 8, item.length - at);
-            at += passed;
-            if (passed) state = LIST_PLAIN;
-        }
-        bool last = at == item.length;
-        u32 byte = last ? ',' : item.bytes[at], step = job.table.list_steps[state * 256 + byte];
-        u32 label = step & LABEL_MASK;
-        state = step >> LABEL_BITS, depth += (label == LIST_OPEN) - (label == LIST_CLOSE);
-        if (byte == '\\' || depth >= MOST_LIST_DEPTH) return false;
-        if (label == LIST_COMMA && depth == 0) {
-            Text part = without_blanks({item.bytes + start, at - start});
-            // Blank text has no items at all.
-            if (count == parts || (last && count == 0 && part.length == 0) || !unquote(part, true))
-                return false;
-            cells[count++] = part, start = at + 1;
-        }
-        if (last) return count == parts && start > at;
-    }
+DEVICE bool find_cells(const RowArguments& job, Text item, ItemCells& found, bool& has_figures) {
+    Text* parts = found.cells + (PART_COLUMN - ITEM_COLUMN);
+    if (job.table.parts)
+        return (has_figures = find_figures(item, job.table.parts, parts)) ||
+               find_any_parts(item, parts);
+    found.cells[0] = job.separator == NO_BYTE ? unquoted(item) : without_blanks(item);
+    return found.cells[0].bytes;
 }

@@ -15,6 +15,17 @@ struct Output {
     u32 place;
 };
 
+// One cell of a line, and the fixed text before it. A line has one more, for the text at its end.
+struct LineCell {
+    // A span of the fixed texts, and its bytes if there are at most four.
+    Span before;
+    u32 before_bytes;
+    u32 output;
+    // The slot that it passes on, or NO_SLOT, and whether that is one of an item's own items.
+    u32 slot;
+    u32 is_part;
+};
+
 // What is between a list's brackets, or one of its items.
 struct Stretch {
     const u8* bytes;
@@ -48,10 +59,8 @@ struct RowArguments {
     i64* bits;
     u8* kinds;
     u32* offsets;
-    // The line's fixed texts, as spans of `fixed_text`, and the columns between them.
-    const Span* fixed;
+    const LineCell* line;
     const u8* fixed_text;
-    const u32* line_columns;
     // Room for `most_bytes` of text, and a zeroed chain with a link per tile.
     u8* out;
     u64* chain;

@@ -8,7 +8,7 @@
 namespace {
 
 // A tile's lines pass through shared memory if they fit, so that they are written coalesced.
-constexpr u32 STAGED_BYTES = 24 << 10;
+constexpr u32 STAGED_BYTES = 20 << 10;
 // No line is longer, so that a tile's total cannot wrap.
 constexpr u32 MOST_LINE_BYTES = 1 << 22;
 // A line's first cells are kept between its measuring and its writing.
@@ -23,6 +23,57 @@ DEVICE void each_list(const RowArguments& job, Visit visit) {
     if (record < *job.table.records) visit(record, job.lists[record]);
 }
 
+// Writes a line through a word that it fills first. Only at its two ends are bytes written singly,
+// since there a word is shared with other threads.
+struct Pen {
+    u8* first;
+    u32* next;
+    u32 word = 0, filled;
+
+    DEVICE Pen(u8* out)
+        : first(out), next(reinterpret_cast<u32*>(out - u64(out) % 4)), filled(u64(out) % 4) {}
+
+    DEVICE void write_bytes(u32 count) const {
+        auto bytes = reinterpret_cast<u8*>(next);
+        UNROLL
+        for (u32 at = 0; at < 4; at++) {
+            if (at < count && bytes + at >= first) bytes[at] = u8(word >> 8 * at);
+        }
+    }
+
+    // Adds from 1 to 4 bytes. The others of `bytes` are zero.
+    DEVICE void add(u32 bytes, u32 count) {
+        word |= bytes << 8 * filled;
+        if (filled + count >= 4) {
+            reinterpret_cast<u8*>(next) < first ? write_bytes(4) : void(*next = word);
+            next++, word = bytes >> 1 >> (31 - 8 * filled);
+        }
+        filled = (filled + count) % 4;
+    }
+
+    DEVICE void add(Text text) {
+        u32 shift = u64(text.bytes) % 4 * 8;
+        auto words = reinterpret_cast<const u32*>(text.bytes - shift / 8);
+        if (text.length == 0) return;
+        u32 low = *words, left = text.length;
+        ROLLED
+        for (; left > 4; left -= 4) {
+            u32 high = *++words;
+            add(__funnelshift_r(low, high, shift), 4), low = high;
+        }
+        add(__funnelshift_r(low, words[1], shift) & ~0u >> (32 - 8 * left), left);
+    }
+};
+
+OUTLINED Pen add_quoted(Pen pen, Text text) {
+    pen.add('"', 1);
+    ROLLED
+    for (u32 at = 0; at < text.length; at++)
+        text.bytes[at] == '"' ? pen.add('"' * 0x101, 2) : pen.add(text.bytes[at], 1);
+    pen.add('"', 1);
+    return pen;
+}
+
 struct Line {
     const RowArguments& job;
     const Unit& unit;
@@ -31,9 +82,10 @@ struct Line {
     // A bit for each of the first cells that is kept, and so needs no quotes.
     u32 plain = 0;
 
-    DEVICE Value cell(u32 at) const {
-        const Output& output = job.outputs[job.line_columns[at]];
-        return text_of(unit, output.program, output.value_type, spare);
+    DEVICE Value cell(const LineCell& cell) const {
+        if (cell.slot != NO_SLOT) return unit.cell(cell.slot);
+        return computed_text(unit, job.outputs[cell.output].program,
+                             job.outputs[cell.output].value_type, spare);
     }
 
     DEVICE bool needs_quotes(Text text, Contents contents) const {
@@ -41,43 +93,48 @@ struct Line {
     }
 
     DEVICE u32 measure() {
-        Span last = job.fixed[job.line_cells];
+        Span last = job.line[job.line_cells].before;
         u32 length = last.start + last.length;
         ROLLED
         for (u32 at = 0; at < job.line_cells && length < MOST_LINE_BYTES; at++) {
-            Value value = cell(at);
+            const LineCell& own = job.line[at];
+            Value value = cell(own);
             Text text = value.text();
-            Contents contents(text, job.delimiter);
-            if (value.kind > KIND_MISSING || !contents.is_valid) return leave_to_cpu(job);
             length += text.length;
-            if (needs_quotes(text, contents)) {
-                length += 2;
-                for (u32 byte = 0; byte < text.length; byte++) length += text.bytes[byte] == '"';
-            } else if (at < KEPT_CELLS && text.bytes != spare.bytes()) {
-                kept[at] = text, plain |= 1 << at;
+            // The figures that an item was found to hold need no second look.
+            if (!unit.has_figures || !own.is_part) {
+                Contents contents(text, job.delimiter);
+                if (value.kind > KIND_MISSING || !contents.is_valid) return leave_to_cpu(job);
+                if (needs_quotes(text, contents)) {
+                    length += 2;
+                    for (u32 byte = 0; byte < text.length; byte++)
+                        length += text.bytes[byte] == '"';
+                    continue;
+                }
             }
+            if (at < KEPT_CELLS && own.slot != NO_SLOT) kept[at] = text, plain |= 1 << at;
         }
         return length < MOST_LINE_BYTES ? length : leave_to_cpu(job);
     }
 
     DEVICE void write(u8* out) const {
+        Pen pen(out);
         ROLLED
         for (u32 at = 0;; at++) {
-            out = copy_text({job.fixed_text + job.fixed[at].start, job.fixed[at].length}, out);
-            if (at == job.line_cells) return;
+            const LineCell& own = job.line[at];
+            if (own.before.length > 4) {
+                pen.add({job.fixed_text + own.before.start, own.before.length});
+            } else if (own.before.length) {
+                pen.add(own.before_bytes, own.before.length);
+            }
+            if (at == job.line_cells) return pen.write_bytes(pen.filled);
             bool is_kept = at < KEPT_CELLS && plain >> at & 1;
-            Text text = is_kept ? kept[at] : cell(at).text();
+            Text text = is_kept ? kept[at] : cell(own).text();
             if (is_kept || !needs_quotes(text, Contents(text, job.delimiter))) {
-                out = copy_text(text, out);
-                continue;
+                pen.add(text);
+            } else {
+                pen = add_quoted(pen, text);
             }
-            *out++ = '"';
-            ROLLED
-            for (u32 byte = 0; byte < text.length; byte++) {
-                if (text.bytes[byte] == '"') *out++ = '"';
-                *out++ = text.bytes[byte];
-            }
-            *out++ = '"';
         }
     }
 };
@@ -120,36 +177,36 @@ KERNEL(find_lists, RowArguments, ROW_THREADS, ROW_BLOCKS) {
 }
 
 KERNEL(count_items, RowArguments, ROW_THREADS, 8) {
+    const u32* signs = share_signs(arguments);
     each_list(arguments, [&](u32 record, Stretch list) {
-        bool balanced = true;
-        u32 count = 0;
-        if (list.length != ABSENT) {
-            count = split_list(arguments, {list.bytes, list.length}, balanced, [](u32, Text) {});
-            count = greater(count, arguments.keep_empty);
+        u32 count = list.length == 0 && arguments.keep_empty;
+        if (list.length != ABSENT && list.length) {
+            count =
+                split_list<false>(arguments, signs, {list.bytes, list.length}, [](u32, Text) {});
+            if (count == 0) leave_to_cpu(arguments);
         }
-        if (!balanced) leave_to_cpu(arguments);
         if (lane() == 0) arguments.item_counts[record] = count;
     });
 }
 
 KERNEL(list_items, RowArguments, ROW_THREADS, 8) {
-    if (*arguments.units > arguments.most_units) return;
+    if (arguments.status->left_to_cpu || *arguments.units > arguments.most_units) return;
+    const u32* signs = share_signs(arguments);
     each_list(arguments, [&](u32 record, Stretch list) {
-        if (list.length == ABSENT) return;
         Stretch* items = arguments.items + arguments.item_counts[record];
-        bool balanced = true;
-        u32 count = split_list(
-            arguments, {list.bytes, list.length}, balanced,
-            [&](u32 number, Text item) { items[number] = {item.bytes, item.length, record}; });
-        if (count == 0 && arguments.keep_empty && lane() == 0)
-            *items = {list.bytes, ABSENT, record};
+        auto add = [&](u32 number, Text item) {
+            items[number] = {item.bytes, item.length, record};
+        };
+        if (list.length == 0 && arguments.keep_empty && lane() == 0) add(0, {list.bytes, ABSENT});
+        if (list.length != ABSENT && list.length)
+            split_list<true>(arguments, signs, {list.bytes, list.length}, add);
     });
 }
 
 KERNEL(write_lines, RowArguments, ROW_THREADS, ROW_BLOCKS) {
     __shared__ uint4 staged[STAGED_BYTES / 16];
     share_table(arguments);
-    u32 units = unit_count(arguments);
+    u32 units = block_broadcast(unit_count(arguments));
     for (u32 tile; (tile = next_tile(arguments.chain)) * ROW_THREADS < units;) {
         u32 index = tile * ROW_THREADS + threadIdx.x;
         ItemCells cells;
@@ -187,7 +244,7 @@ KERNEL(judge_units, RowArguments, ROW_THREADS, ROW_BLOCKS) {
 KERNEL(fill_columns, RowArguments, ROW_THREADS, ROW_BLOCKS) {
     share_table(arguments);
     u32 row = own_index(), bytes = 0;
-    if (row < arguments.rows) {
+    if (row < arguments.rows && !load_fresh(&arguments.status->left_to_cpu)) {
         ItemCells cells;
         Spare spare;
         Unit unit(arguments, arguments.row_units[row], cells);

@@ -23,14 +23,14 @@ DEVICE bool is_row(const RowArguments& job, const Record& record) {
 }
 
 struct Unit : Record {
-    bool is_good = true;
+    bool is_good = true, has_figures = false;
 
     DEVICE Unit(const RowArguments& job, u32 index, ItemCells& cells)
         : Record(job.table, job.list.length ? job.items[index].record : index) {
         if (job.list.length == 0) return;
         Stretch own = job.items[index];
         bool empty = own.length == ABSENT;
-        is_good = find_cells(job, {own.bytes, empty ? 0 : own.length}, cells);
+        is_good = find_cells(job, {own.bytes, empty ? 0 : own.length}, cells, has_figures);
         cells.cells[INDEX_COLUMN - ITEM_COLUMN].length =
             empty ? 0 : index + 1 - job.item_counts[own.record];
         item = &cells;
@@ -45,9 +45,11 @@ struct Unit : Record {
     }
 };
 
-// Items past the room for them were never listed.
+// Items past the room for them were never listed, and neither was any after a fault.
 DEVICE u32 unit_count(const RowArguments& job) {
-    return *job.units <= job.most_units ? *job.units : leave_to_cpu(job);
+    return *job.units <= job.most_units && !load_fresh(&job.status->left_to_cpu)
+               ? *job.units
+               : leave_to_cpu(job);
 }
 
 // What a text holds besides plain ASCII: whether it is UTF-8, and whether CSV must quote it.

@@ -20,6 +20,19 @@ pub struct Output {
     pub place: u32,
 }
 
+/// One cell of a line, and the fixed text before it. A line has one more, for the text at its end.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct LineCell {
+    /// A span of the fixed texts, and its bytes if there are at most four.
+    pub before: Span,
+    pub before_bytes: u32,
+    pub output: u32,
+    /// The slot that it passes on, or NO_SLOT, and whether that is one of an item's own items.
+    pub slot: u32,
+    pub is_part: u32,
+}
+
 /// What is between a list's brackets, or one of its items.
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -59,10 +72,8 @@ pub struct RowArguments {
     pub bits: gpu::Pointer<i64>,
     pub kinds: gpu::Pointer<u8>,
     pub offsets: gpu::Pointer<u32>,
-    /// The line's fixed texts, as spans of `fixed_text`, and the columns between them.
-    pub fixed: gpu::Pointer<Span>,
+    pub line: gpu::Pointer<LineCell>,
     pub fixed_text: gpu::Pointer<u8>,
-    pub line_columns: gpu::Pointer<u32>,
     /// Room for `most_bytes` of text, and a zeroed chain with a link per tile.
     pub out: gpu::Pointer<u8>,
     pub chain: gpu::Pointer<u64>,

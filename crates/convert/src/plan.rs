@@ -43,6 +43,8 @@ pub struct Plan {
     pub filter: Span,
     pub outputs: Vec<Typed>,
     pub writer: Writer,
+    /// The columns from this one on are an item's own items.
+    pub first_part: usize,
     pub skip_bad: bool,
     /// Whether rows reach the sink as columns, so that it can count them.
     pub counted: bool,
@@ -181,6 +183,8 @@ pub fn plan(query: &Query, style: &Style, source: &mut Source) -> Result<Plan> {
             .cpu_only
             .or(causes.into_iter().find(|(holds, _)| *holds).map(|(_, cause)| cause));
     }
+    let first_part = source.names().all().len()
+        - programs.explosion.as_ref().map_or(0, |explosion| explosion.parts);
     source.start(&programs.columns)?;
     writer.empty_strings = source.options().all_text && source.options().nulls.is_empty();
     writer.set_kinds(
@@ -192,6 +196,7 @@ pub fn plan(query: &Query, style: &Style, source: &mut Source) -> Result<Plan> {
         filter,
         outputs,
         writer,
+        first_part,
         skip_bad: source.options().skip_bad,
         counted: query.limit.is_some(),
     })

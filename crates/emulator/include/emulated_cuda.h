@@ -99,6 +99,7 @@ T atomicCAS(T* at, T expected, T value) {
 
 inline i32 __popc(u32 word) { return __builtin_popcount(word); }
 inline i32 __ffs(u32 word) { return __builtin_ffs(word); }
+inline i32 __ffsll(u64 word) { return __builtin_ffsll(word); }
 inline i32 __clz(u32 word) { return word ? __builtin_clz(word) : 32; }
 inline i32 __clzll(u64 word) { return word ? __builtin_clzll(word) : 64; }
 inline u64 __umul64hi(u64 a, u64 b) { return u64(static_cast<unsigned __int128>(a) * b >> 64); }

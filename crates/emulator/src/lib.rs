@@ -14,9 +14,16 @@ use std::sync::{Arc, LazyLock};
 pub use backend::Emulator;
 use gpu::Device;
 
+/// Whether `WARPMILL_TEST_GPU` is `only`, as it is under a sanitizer. That takes milliseconds for
+/// each launch, so tests then leave out the runs that only repeat a kernel's work in smaller chunks.
+pub fn is_sanitized() -> bool {
+    env::var_os("WARPMILL_TEST_GPU").is_some_and(|wanted| wanted == "only")
+}
+
 /// The real GPU, if there is one. With `WARPMILL_TEST_GPU` set, its absence fails the test.
 pub fn real_gpu() -> Option<Device> {
-    static GPU: LazyLock<gpu::Result<Device>> = LazyLock::new(|| Device::open(0));
+    static GPU: LazyLock<gpu::Result<Device>> =
+        LazyLock::new(|| if is_sanitized() { Device::open_serial(0) } else { Device::open(0) });
     match &*GPU {
         Ok(device) => Some(device.with_budget(usize::MAX)),
         Err(error) if env::var_os("WARPMILL_TEST_GPU").is_some() => panic!("{error}"),
@@ -24,11 +31,10 @@ pub fn real_gpu() -> Option<Device> {
     }
 }
 
-/// The devices that a test body runs on: the emulator, unless `WARPMILL_TEST_GPU` is `only`, and
+/// The devices that a test body runs on: the emulator, unless a sanitizer is at work, and
 /// the real GPU if there is one.
 pub fn devices() -> Vec<Device> {
-    let emulate = env::var_os("WARPMILL_TEST_GPU").is_none_or(|wanted| wanted != "only");
-    let emulator = emulate.then(|| Device::new(Arc::new(Emulator::new(1))));
+    let emulator = (!is_sanitized()).then(|| Device::new(Arc::new(Emulator::new(1))));
     emulator.into_iter().chain(real_gpu()).collect()
 }
 

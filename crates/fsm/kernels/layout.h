@@ -24,8 +24,11 @@ struct MachineArguments {
     u64* run_maps;
     // For each tile its map, which is then replaced by its start state.
     u64* tile_maps;
-    // A zeroed chain with a link per tile.
+    // Zeroed chains with a link per tile.
     u64* chain;
+    u64* guess_chain;
+    // Whether a guess has ever been wrong. From then on none is made.
+    u32* missed;
     // Room for a mark per byte.
     u32* marks;
     u32* count;
@@ -33,4 +36,6 @@ struct MachineArguments {
     u32* label_counts;
     u32 length;
     u32 start_state;
+    u32 likely_state;
+    u32 padding;
 };

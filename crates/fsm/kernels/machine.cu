@@ -2,6 +2,10 @@
 //
 // `map_runs` finds what each run does to every state, `start_tiles` composes the tiles' maps into
 // true start states, and `emit_marks` runs each run once more from its own.
+//
+// In much text one byte settles the state, as in CSV without quotes. So `guess_marks` comes first.
+// It starts each run where the byte before leads from a likely state, and checks that the run
+// before does end there. Unless one does not, the marks are right and the other kernels do nothing.
 #include "chain.cuh"
 #include "layout.h"
 
@@ -86,6 +90,7 @@ DEVICE u64 map_of(const Run& run, const u64* maps_of_bytes) {
 template <class Map>
 DEVICE void map_runs(const MachineArguments& arguments) {
     __shared__ Map maps_of_bytes[256];
+    if (!*arguments.missed) return;
     static_assert(TILE_THREADS == 256, "a thread copies one byte's map");
     maps_of_bytes[threadIdx.x] = Map(arguments.maps_of_bytes[threadIdx.x]);
     u32 index = blockIdx.x * TILE_THREADS + threadIdx.x;
@@ -102,43 +107,32 @@ DEVICE u32 emitted(u32 labels) {
     return (labels | labels >> 1) & 0x11111111;
 }
 
-}  // namespace
-
-KERNEL(map_runs_8, MachineArguments, TILE_THREADS, 6) { map_runs<u32>(arguments); }
-KERNEL(map_runs_16, MachineArguments, TILE_THREADS, 4) { map_runs<u64>(arguments); }
-
-KERNEL(start_tiles, MachineArguments, TILE_THREADS, 1) {
-    u32 tiles = greater((arguments.length + TILE_BYTES - 1) / TILE_BYTES, 1u);
-    u32 share = (tiles + TILE_THREADS - 1) / TILE_THREADS;
-    u32 first = threadIdx.x * share, end = lesser(first + share, tiles);
-    u64 map = Composition<u64>::identity();
-    for (u32 tile = first; tile < end; tile++) {
-        map = Composition<u64>::then(map, arguments.tile_maps[tile]);
-    }
-    map = block_scan<Composition<u64>, TILE_THREADS>(map).before;
-    u32 state = apply(map, arguments.start_state);
-    for (u32 tile = first; tile < end; tile++) {
-        map = arguments.tile_maps[tile];
-        arguments.tile_maps[tile] = state;
-        state = apply(map, state);
-    }
-}
-
-KERNEL(emit_marks, MachineArguments, TILE_THREADS, 5) {
+template <bool GUESSED>
+DEVICE void emit(const MachineArguments& arguments, u64* chain) {
     __shared__ uint4 step_quads[MOST_STATES * 256 / 16];
     __shared__ u32 staged[STAGED_MARKS];
     step_quads[threadIdx.x] = reinterpret_cast<const uint4*>(arguments.steps)[threadIdx.x];
     auto steps = reinterpret_cast<const u8*>(step_quads);
-    u32 tile = next_tile(arguments.chain);
+    u32 tile = next_tile(chain);
     u32 index = tile * TILE_THREADS + threadIdx.x, start = index * RUN_BYTES;
     Run run(arguments, start);
 
-    u32 step = apply(arguments.run_maps[index], u32(arguments.tile_maps[tile])) << LABEL_BITS;
+    const u8* guesses = steps + arguments.likely_state * 256;
+    u32 step = arguments.start_state << LABEL_BITS;
+    if (!GUESSED) {
+        step = apply(arguments.run_maps[index], u32(arguments.tile_maps[tile])) << LABEL_BITS;
+    } else if (start > 0 && start < arguments.length) {
+        step = guesses[arguments.text[start - 1]];
+    }
     u32 labels[RUN_BYTES / 8] = {};
     UNROLL
     for (u32 at = 0; at < RUN_BYTES; at++) {
         step = steps[(step >> LABEL_BITS) * 256 + run.byte(at)];
         labels[at / 8] = __funnelshift_r(labels[at / 8], step, LABEL_BITS);
+    }
+    if (GUESSED && start + RUN_BYTES < arguments.length &&
+        (step ^ guesses[run.byte(RUN_BYTES - 1)]) > LABEL_MASK) {
+        store_fresh(arguments.missed, 1u);
     }
     u32 count = 0;
     UNROLL
@@ -148,7 +142,7 @@ KERNEL(emit_marks, MachineArguments, TILE_THREADS, 5) {
         count += __popc(emitted(labels[word]));
     }
     auto counts = block_scan<Sum, TILE_THREADS>(count);
-    u32 earlier = total_before(arguments.chain, tile, counts.total);
+    u32 earlier = total_before(chain, tile, counts.total);
     if (tile == gridDim.x - 1 && threadIdx.x == 0) *arguments.count = earlier + counts.total;
 
     // Marks pass through shared memory, a window at a time, so that they are written coalesced.
@@ -173,6 +167,38 @@ KERNEL(emit_marks, MachineArguments, TILE_THREADS, 5) {
         }
         __syncthreads();
     }
+}
+
+}  // namespace
+
+KERNEL(map_runs_8, MachineArguments, TILE_THREADS, 6) { map_runs<u32>(arguments); }
+KERNEL(map_runs_16, MachineArguments, TILE_THREADS, 4) { map_runs<u64>(arguments); }
+
+KERNEL(start_tiles, MachineArguments, TILE_THREADS, 1) {
+    if (!*arguments.missed) return;
+    u32 tiles = greater((arguments.length + TILE_BYTES - 1) / TILE_BYTES, 1u);
+    u32 share = (tiles + TILE_THREADS - 1) / TILE_THREADS;
+    u32 first = threadIdx.x * share, end = lesser(first + share, tiles);
+    u64 map = Composition<u64>::identity();
+    for (u32 tile = first; tile < end; tile++) {
+        map = Composition<u64>::then(map, arguments.tile_maps[tile]);
+    }
+    map = block_scan<Composition<u64>, TILE_THREADS>(map).before;
+    u32 state = apply(map, arguments.start_state);
+    for (u32 tile = first; tile < end; tile++) {
+        map = arguments.tile_maps[tile];
+        arguments.tile_maps[tile] = state;
+        state = apply(map, state);
+    }
+}
+
+KERNEL(guess_marks, MachineArguments, TILE_THREADS, 5) {
+    if (block_broadcast(threadIdx.x == 0 ? load_fresh(arguments.missed) : 0)) return;
+    emit<true>(arguments, arguments.guess_chain);
+}
+
+KERNEL(emit_marks, MachineArguments, TILE_THREADS, 5) {
+    if (*arguments.missed) emit<false>(arguments, arguments.chain);
 }
 
 // Each lane has its own counts, so that a warp's atomics do not queue.

@@ -28,8 +28,11 @@ pub struct MachineArguments {
     pub run_maps: gpu::Pointer<u64>,
     /// For each tile its map, which is then replaced by its start state.
     pub tile_maps: gpu::Pointer<u64>,
-    /// A zeroed chain with a link per tile.
+    /// Zeroed chains with a link per tile.
     pub chain: gpu::Pointer<u64>,
+    pub guess_chain: gpu::Pointer<u64>,
+    /// Whether a guess has ever been wrong. From then on none is made.
+    pub missed: gpu::Pointer<u32>,
     /// Room for a mark per byte.
     pub marks: gpu::Pointer<u32>,
     pub count: gpu::Pointer<u32>,
@@ -37,4 +40,6 @@ pub struct MachineArguments {
     pub label_counts: gpu::Pointer<u32>,
     pub length: u32,
     pub start_state: u32,
+    pub likely_state: u32,
+    pub padding: u32,
 }

@@ -28,6 +28,14 @@ impl Device {
         Ok(Self::new(Arc::new(Driver::open(ordinal)?)))
     }
 
+    /// The same, but threads take turns to call the driver. A sanitizer loses track of launches
+    /// otherwise.
+    pub fn open_serial(ordinal: usize) -> Result<Self> {
+        let mut driver = Driver::open(ordinal)?;
+        driver.serial = true;
+        Ok(Self::new(Arc::new(driver)))
+    }
+
     /// Wraps a backend, with no limit on memory.
     pub fn new(backend: Arc<dyn Backend>) -> Self {
         Self::limited(backend, usize::MAX)

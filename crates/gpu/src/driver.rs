@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString, c_void};
 use std::ptr::null_mut;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 
 use crate::{Backend, Error, Info, Launch, Module, Result, Stream};
 
@@ -92,10 +92,14 @@ pub(crate) struct Driver {
     context: usize,
     streams: [usize; 2],
     modules: Mutex<HashMap<&'static str, usize>>,
+    /// Whether one thread at a time may call the driver.
+    pub serial: bool,
 }
 
 /// Keeps the context current on this thread, and then restores the one that was.
-struct Current;
+struct Current {
+    _turn: Option<ReentrantMutexGuard<'static, ()>>,
+}
 
 impl Drop for Current {
     fn drop(&mut self) {
@@ -119,7 +123,14 @@ impl Driver {
         let mut context = null_mut();
         cuda!(cuDevicePrimaryCtxRetain(&mut context, device))?;
         let context = context as usize;
-        let mut driver = Self { info, device, context, streams: [0; 2], modules: Mutex::default() };
+        let mut driver = Self {
+            info,
+            device,
+            context,
+            streams: [0; 2],
+            modules: Mutex::default(),
+            serial: false,
+        };
         let _current = driver.enter()?;
         for stream in &mut driver.streams {
             let mut handle = null_mut();
@@ -130,7 +141,9 @@ impl Driver {
     }
 
     fn enter(&self) -> Result<Current> {
-        cuda!(cuCtxPushCurrent_v2(self.context as sys::CUcontext)).map(|()| Current)
+        static TURNS: ReentrantMutex<()> = ReentrantMutex::new(());
+        let _turn = self.serial.then(|| TURNS.lock());
+        cuda!(cuCtxPushCurrent_v2(self.context as sys::CUcontext)).map(|()| Current { _turn })
     }
 
     fn stream(&self, stream: Stream) -> sys::CUstream {

@@ -39,6 +39,7 @@ DEVICE Value pushed(const Record& record, const Instruction& instruction) {
     Text text = record.cell(instruction.slot);
     if (operation == PUSH_TEXT || text.length == 0)
         return text.length ? Value(text) : Value(missing());
+    if (operation == PUSH_TEXT_TEST && instruction.bits && !is_utf8(text)) return bad();
     if (operation == PUSH_TEXT_TEST)
         return truth(compare(text, job_text(table, instruction.operand)) & instruction.test);
     const Notation& notation = table.slots[instruction.slot].notation;

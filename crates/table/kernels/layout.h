@@ -38,6 +38,7 @@ constexpr u32 PUSH_NUMBER = 0;
 constexpr u32 PUSH_GUESSED = 1;
 constexpr u32 PUSH_CONSTANT = 2;
 constexpr u32 PUSH_TEXT = 3;
+// With bits, it refuses a cell that is not UTF-8, which might be the text in another encoding.
 constexpr u32 PUSH_TEXT_TEST = 4;
 constexpr u32 PUSH_LITERAL = 5;
 // The number of a list's item.

@@ -85,6 +85,7 @@ OUTLINED bool keeps(u32 point, u32 type, Text text, Number number) {
         u32 byte = text.bytes[at];
         if (!started && byte == '0' && at + 1 < text.length && is_digit(text.bytes[at + 1]))
             return false;
+        if (!started && byte == '+' && text.length >= 8 && number.kind == 0) return false;
         started |= is_digit(byte) || byte == point;
         only_digits &= byte != point && (byte | 32) - 'a' >= 26;
     }

@@ -109,6 +109,11 @@ DEVICE Number binary(const u64* powers, u32 operation, u32 test, Number left, Nu
     Number result;
     if (exactly(powers, operation, left, right, result)) return result;
     if (operation == REMAINDER) return {0, KIND_HARD};
+    u32 places = greater(left.kind, right.kind);
+    if (i64 top, bottom; operation == DIVIDE && places <= MOST_PLACES &&
+                         scale(powers, left, places, top) && scale(powers, right, places, bottom)) {
+        left = {top, 0}, right = {bottom, 0};
+    }
     double a = to_double(powers, left), b = to_double(powers, right);
     if (operation == DIVIDE) return from_double(a / b);
     return from_double(operation == ADD ? a + b : operation == SUBTRACT ? a - b : a * b);
@@ -152,6 +157,9 @@ OUTLINED Number rounded(const u64* powers, Number number, i32 places) {
         halves = shift >= 128  ? 0
                  : shift >= 64 ? high >> (shift - 64)
                                : high << (64 - shift) | low >> shift;
+        // The double nearest to a tie stands for that tie.
+        double next = double(halves + 1) / double(2 * powers[up]);
+        halves += halves < 1ull << 45 && next == __longlong_as_double(number.bits & ~(1ull << 63));
     } else {
         if (places >= i32(number.kind)) return number;
         u64 size = number.bits < 0 ? 0 - u64(number.bits) : number.bits;

@@ -85,9 +85,35 @@ OUTLINED u32 undo_escapes(Text raw, u32 quote, u32 escape, u32 delimiter, u8* ou
     return length;
 }
 
+constexpr u32 LONG_STEP = 96;
+
+// One thread waits for each load, so many are made at once.
+OUTLINED bool long_text_holds(Text text, u32 byte) {
+    const u8 *at = text.bytes, *end = at + text.length;
+    u32 found = 0, wanted = byte * 0x01010101;
+    auto look = [&](u32 word) { found |= ((word ^ wanted) - 0x01010101) & ~(word ^ wanted); };
+    UNROLL
+    for (u32 word = 0; word < 4; word++) {
+        u64 bytes = text.word(word < 2 ? 8 * word : text.length + 8 * word - 32);
+        look(u32(bytes)), look(u32(bytes >> 32));
+    }
+    auto quads = reinterpret_cast<const uint4*>(at + 16 - u64(at) % 16);
+    u32 last = u32(end - reinterpret_cast<const u8*>(quads)) / 16 - 1;
+    ROLLED
+    for (u32 first = 0; first <= last && !(found & 0x80808080); first += LONG_STEP / 16) {
+        UNROLL
+        for (u32 quad = 0; quad < LONG_STEP / 16; quad++) {
+            uint4 words = quads[lesser(first + quad, last)];
+            look(words.x), look(words.y), look(words.z), look(words.w);
+        }
+    }
+    return found & 0x80808080;
+}
+
 // Whether `text` holds `byte`.
 DEVICE bool holds(Text text, u32 byte) {
     constexpr u64 ONES = 0x0101010101010101;
+    if (text.length >= 2 * LONG_STEP) return long_text_holds(text, byte);
     ROLLED
     for (u32 at = 0; at < text.length; at += 8) {
         u64 others = text.word(at) ^ byte * ONES;

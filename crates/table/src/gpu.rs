@@ -65,6 +65,7 @@ impl Reader {
             texts.push(Span { start: strings.len() as u32, length: text.len() as u32 });
             strings.extend_from_slice(text);
         }
+        strings.extend([0; Feed::PADDING]);
         Ok(Self {
             device: device.clone(),
             scanner: Scanner::new(device, &Grammar::new(Dialect::CSV).machine, capacity)?,

@@ -47,6 +47,12 @@ impl Kind {
         alike.then_some(self.max(other))
     }
 
+    /// Its name in `--types`.
+    pub fn name(self) -> &'static str {
+        ["text", "bool", "int64", "float64", "float64", "date", "timestamp", "timestamp"]
+            [self as usize]
+    }
+
     /// What a message calls one value of it.
     pub fn noun(self) -> &'static str {
         match self {

@@ -40,6 +40,7 @@ pub const PUSH_NUMBER: u32 = 0;
 pub const PUSH_GUESSED: u32 = 1;
 pub const PUSH_CONSTANT: u32 = 2;
 pub const PUSH_TEXT: u32 = 3;
+/// With bits, it refuses a cell that is not UTF-8, which might be the text in another encoding.
 pub const PUSH_TEXT_TEST: u32 = 4;
 pub const PUSH_LITERAL: u32 = 5;
 /// The number of a list's item.

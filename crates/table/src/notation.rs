@@ -134,7 +134,8 @@ impl Notation {
         }
     }
 
-    /// Whether a column of this type keeps all that a cell says. A leading zero, an integer past
+    /// Whether a column of this type keeps all that a cell says. A leading zero, a telephone number's plus,
+    /// an integer past
     /// 64 bits and one that no double equals would be lost.
     pub(crate) fn keeps(&self, kind: Kind, text: &[u8], number: Number) -> bool {
         let is_point = |byte: u8| u32::from(byte) == self.point;
@@ -143,6 +144,7 @@ impl Notation {
             return false;
         }
         match (number.kind, kind) {
+            (0, _) if matches!(trim(text), [b'+', _, _, _, _, _, _, _, ..]) => false,
             (KIND_DOUBLE, _) => {
                 text.iter().any(|&byte| is_point(byte) || byte.is_ascii_alphabetic())
             }

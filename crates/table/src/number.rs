@@ -203,7 +203,11 @@ impl Number {
                 return self;
             }
             let scaled = i128::from(significand.abs()) * ten(up);
-            (scaled << (exponent + 1).max(0) >> (-1 - exponent).clamp(0, 127)) / ten(down)
+            let halves = scaled << (exponent + 1).max(0) >> (-1 - exponent).clamp(0, 127);
+            // The double nearest to a tie stands for that tie, as 2.01 / 2 does for 1.005.
+            let is_tie = halves < 1 << 45
+                && (halves + 1) as f64 / (2 * ten(up)) as f64 == self.to_f64().abs();
+            (halves + i128::from(is_tie)) / ten(down)
         } else if places >= self.kind as i32 {
             return self;
         } else {
@@ -240,7 +244,15 @@ impl Number {
             TEST => Self::truth(passes(test, self.compare(other))),
             DIVIDE | REMAINDER if other.bits == 0 => Self::MISSING,
             _ => self.exactly(operation, other).unwrap_or_else(|| {
-                Self::double(calculate(operation, self.to_f64(), other.to_f64()))
+                // With equal places the digits divide, which rounds once: 0.3 / 0.1 is 3.
+                let places = Some(self.kind.max(other.kind))
+                    .filter(|&places| operation == DIVIDE && places <= MOST_PLACES);
+                let digits =
+                    places.and_then(|places| self.scaled(places).zip(other.scaled(places)));
+                let (left, right) = digits.map_or((self, other), |(left, right)| {
+                    (Self::integer(left), Self::integer(right))
+                });
+                Self::double(calculate(operation, left.to_f64(), right.to_f64()))
             }),
         }
     }

@@ -10,8 +10,8 @@ use table::Kind;
 use table::cpu::LeftOut;
 use table::gpu::Reader;
 use table::input::Shape;
-use table::layout::{NO_BYTE, Span};
-use table::output::{Piece, Quoting};
+use table::layout::{NO_BYTE, NO_SLOT};
+use table::output::{Piece, Quoting, Template};
 
 pub use resident::time_resident;
 
@@ -39,9 +39,8 @@ struct Lists {
 
 /// What lines are made of.
 struct Lines {
-    fixed: Buffer<Span>,
+    cells: Buffer<LineCell>,
     fixed_text: Buffer<u8>,
-    columns: Buffer<u32>,
     chain: Chain,
 }
 
@@ -97,6 +96,29 @@ fn upload<T: bytemuck::Pod>(
     Buffer::from_slice(device, &Vec::from_iter(items.into_iter().chain([T::zeroed()])))
 }
 
+fn line_cells(plan: &Plan, template: &Template) -> Vec<LineCell> {
+    let cell = |(at, &before): (usize, &table::layout::Span)| {
+        let mut bytes = [0; 4];
+        bytes
+            .iter_mut()
+            .zip(&template.text[before.start as usize..][..before.length as usize])
+            .for_each(|(to, from)| *to = *from);
+        let output = template.columns.get(at).copied();
+        let slot = output.and_then(|output| plan.programs.plain_slot(plan.outputs[output].program));
+        let is_part = slot
+            .is_some_and(|slot| plan.programs.columns[slot as usize] >= plan.first_part)
+            && plan.programs.nulls().is_empty();
+        LineCell {
+            before,
+            before_bytes: u32::from_le_bytes(bytes),
+            output: output.unwrap_or(0) as u32,
+            slot: slot.unwrap_or(NO_SLOT),
+            is_part: is_part.into(),
+        }
+    };
+    template.fixed.iter().enumerate().map(cell).collect()
+}
+
 impl<'a> Engine<'a> {
     /// How many bytes of device memory it takes for each byte of a chunk, rounded up.
     pub const BYTES_PER_BYTE: usize = Reader::BYTES_PER_BYTE + GROWTH + 36 / 2 + 21 / 2 + 2;
@@ -119,9 +141,9 @@ impl<'a> Engine<'a> {
             !plan.kinds().iter().any(|kind| matches!(kind, Kind::Number | Kind::Float));
         let form = match plan.writer.plain_lines().filter(|_| no_doubles && !plan.counted) {
             Some((template, _)) => Form::Lines(Box::new(Lines {
-                fixed: upload(device, template.fixed.iter().copied())?,
+                cells: Buffer::from_slice(device, &line_cells(plan, template))?,
                 fixed_text: upload(device, template.text.iter().copied())?,
-                columns: upload(device, template.columns.iter().map(|&column| column as u32))?,
+
                 chain: Chain::new(device, most_units / THREADS + 1)?,
             })),
             None => Form::Columns(Box::new(Columns {
@@ -230,10 +252,9 @@ impl<'a> Engine<'a> {
 
         match &mut self.form {
             Form::Lines(lines) => {
-                (job.fixed, job.fixed_text, job.line_columns) =
-                    (lines.fixed.pointer(), lines.fixed_text.pointer(), lines.columns.pointer());
+                (job.line, job.fixed_text) = (lines.cells.pointer(), lines.fixed_text.pointer());
                 (job.line_cells, job.chain) = (
-                    lines.columns.len() as u32 - 1,
+                    lines.cells.len() as u32 - 1,
                     lines.chain.reset(self.most_units / THREADS + 1)?,
                 );
                 (job.delimiter, job.alone) = match plan.writer.plain_lines() {

@@ -26,6 +26,9 @@ fn functions_run_on_the_gpu() {
         ("round(x * 100, -2)", "-300|700"),
         ("cast(x as int)", "-3|7"),
         ("x::double", "-2.5|7.0"),
+        ("round((x + 4.51) / 2, 2)", "1.01|5.76"),
+        ("floor(0.3 / 0.1)", "3|3"),
+        ("x > '10'", "false|false"),
         ("x > 0", "false|true"),
         ("nullif(x, 7)", "-2.5|"),
         ("coalesce(nullif(x, 7), 0)", "-2.5|0"),
@@ -78,6 +81,8 @@ fn a_misused_value_is_refused() {
     select("trim(t) + 1").fails("text is used as a number");
     select("date * 2").fails("times can only be subtracted");
     select("date > 'soon'").fails("the text \"soon\" is not a time");
+    select("date > 2024-01-01").fails("a column of times is compared with a number");
+    select("x = 12345678901234567890").fails("cannot read the expression");
     select("sum(x)").fails("sum() cannot be used on single rows");
     select("round(x, t)").fails("cannot read the expression");
     select("date_trunc('moon', date)").fails("cannot read the expression");

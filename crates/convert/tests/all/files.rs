@@ -32,7 +32,6 @@ fn dialects_are_undone() {
         "\u{FEFF}\"town\",\"total\"\r\nKöln,1234.50\r\nBonn,\"7.25\"",
         "town,total\rKöln,1234.50\rBonn,7.25\r",
         "town;total\nKöln;1.234,50\nBonn;7,25\n",
-        "town,total\nKöln,\"1234,50\"\nBonn,\"7,25\"\n",
         "sep=;\ntown;total\nKöln;1234.50\nBonn;7.25\n",
         "town, total\nKöln, 1234.50\nBonn, 7.25\n",
         " town \t total\nKöln\t1\u{A0}234,50\n\nBonn\t7,25\n",
@@ -100,6 +99,7 @@ fn a_title_is_skipped_with_a_notice() {
     for (title, lines) in [
         ("Sales\n\n", "2 lines"),
         ("Sales,\n,\n", "2 lines"),
+        ("# Sales, by town\n", "1 line"),
         ("# Sales; all towns\n", "1 line"),
         ("Sales\nFrom,2024,to,2025\n\n", "3 lines"),
     ] {
@@ -157,4 +157,32 @@ fn several_files_are_one_table() {
     files(&["k\na\n", "k,x\nb,1\n"])
         .fails("2.csv: it has the column \"x\", which the first file lacks");
     files(&["k\na\n", "k,x\nb,1\n"]).select("k").gives("k\na\nb\n");
+}
+
+#[test]
+fn a_guess_needs_evidence() {
+    for text in ["ip,load\n192.168.100.200,1.250\n172.217.169.110,2.125\n", "tags\na|b\nc|d\ne|f\n"]
+    {
+        convert(text).gives(text);
+    }
+    convert("name\nSmith, John\nDoe, Jane\nLee, Al\n")
+        .fails("1.csv: line 2, column 2: the row has 2 cells, but the table has one column");
+    convert("id,name,note\nx,Al\ny,2\nz,3\n").fails("1.csv: line 2");
+    convert("a\n1,5\n2,5\n").with(|case| case.options.decimal = Some(b',')).gives("a\n1.5\n2.5\n");
+    convert("a,b\n\"1,50\",x\n").gives("a,b\n1.50,x\n! 1.csv: numbers are read with decimal commas, as in the column \"a\"; --decimal says otherwise\n");
+    convert("{\"a\":1,\"b\":2}\n").fails("1.csv: this looks like JSON");
+    convert([&[0; 257][..], b"ustar"].concat()).fails("1.csv: this is a tar archive");
+    convert(b"a,b\nK\xF6ln,2\n")
+        .select("b")
+        .filter("a = 'K\u{F6}ln'")
+        .fails("1.csv: line 2, column 1 (\"a\"): \"K\u{FFFD}ln\" is not UTF-8");
+}
+
+#[test]
+fn files_agree_on_their_decimal_mark() {
+    let files = |texts: [&str; 2]| {
+        convert("").with(|case| case.files = texts.map(|text| format!("k;v\n{text}").into()).into())
+    };
+    files(["a;1,5\n", "b;1.234\n"]).gives("k,v\na,1.5\nb,1234\n");
+    files(["b;1.234\n", "a;1,5\n"]).fails("2.csv: the column \"v\" has decimal commas");
 }

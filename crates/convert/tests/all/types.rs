@@ -1,6 +1,8 @@
 //! Types that hold for a whole file, and the formats that keep them.
 
-use crate::common::{Case, Setup, convert};
+use std::sync::Arc;
+
+use crate::common::{Case, Setup, convert, explode};
 use table::Kind;
 use table::output::{Compression, Format};
 
@@ -26,6 +28,7 @@ fn a_column_has_the_narrowest_type_that_loses_nothing() {
         ("01069|80331", "'01069'|'80331'"),
         ("1|9223372036854775808", "'1'|'9223372036854775808'"),
         ("0.5|9007199254740993", "'0.5'|'9007199254740993'"),
+        ("+4912345|+3312345", "'+4912345'|'+3312345'"),
         ("DE|NA", "'DE'|'NA'"),
         ("555 123 456|555 987 654|555 000 111", "'555 123 456'|'555 987 654'|'555 000 111'"),
         ("1.2.10|1.10.12", "'1.2.10'|'1.10.12'"),
@@ -161,6 +164,49 @@ fn row_groups_depend_on_the_rows_alone() {
     );
     let case = convert(&text).to(Format::Parquet(Compression::Snappy));
     let (file, _) = case.bytes(&Setup::on(None)).unwrap();
-    assert!(file == case.bytes(&Setup::on(emulator::real_gpu()).tiny(text.len(), 2)).unwrap().0);
+    assert!(
+        file == case
+            .bytes(
+                &Setup::on(emulator::real_gpu().filter(|_| !emulator::is_sanitized()))
+                    .tiny(text.len(), 2)
+            )
+            .unwrap()
+            .0
+    );
     assert!(convert(file).run(&Setup::on(None)).unwrap().0 == text);
+}
+
+#[test]
+fn a_later_parquet_file_can_widen_a_column() {
+    let parquet = |text: &str| convert(text).to(Format::Parquet(Compression::None)).file();
+    let both = |later| {
+        convert(parquet("x\n7\n")).json().with(|case| {
+            (case.files, case.pipes) = (vec![case.files[0].clone(), parquet(later)], false)
+        })
+    };
+    both("x\n2.5\n").gives(&values("7.0|2.5"));
+    both("x\n007\n").gives(&values("'7'|'007'"));
+}
+
+#[test]
+fn foreign_types_become_text_with_a_notice() {
+    use arrow_array::builder::{ListBuilder, StringBuilder};
+    use arrow_array::{ArrayRef, Date64Array, Decimal128Array, RecordBatch};
+    let mut lists = ListBuilder::new(StringBuilder::new());
+    lists.append_value([Some("e\u{301}, \"x\""), None]);
+    let decimals =
+        Decimal128Array::from(vec![10i128.pow(19)]).with_precision_and_scale(38, 20).unwrap();
+    let columns: [(_, ArrayRef); 3] = [
+        ("l", Arc::new(lists.finish())),
+        ("m", Arc::new(decimals)),
+        ("d", Arc::new(Date64Array::from(vec![86_400_000]))),
+    ];
+    let batch = RecordBatch::try_from_iter(columns).unwrap();
+    let mut writer = arrow_ipc::writer::StreamWriter::try_new(Vec::new(), &batch.schema()).unwrap();
+    writer.write(&batch).unwrap();
+    let stream = writer.into_inner().unwrap();
+    explode(&stream, "l")
+        .template("{l}|{m}|{d}")
+        .gives("e\u{301}, \"x\"|0.1|1970-01-02\n|0.1|1970-01-02\n");
+    convert(&stream).select("m, d").json().gives("{\"m\":0.1,\"d\":\"1970-01-02\"}\n! the column \"m\" has the type Decimal128(38, 20), and becomes float64\n");
 }

@@ -19,6 +19,11 @@ impl Chain {
     pub fn reset(&mut self, tiles: usize) -> Result<Pointer<u64>> {
         self.0.zero(0..1 + tiles).map(|()| self.0.pointer())
     }
+
+    /// A second chain after a first of `tiles` tiles, if it was readied for twice that and one more.
+    pub fn second(&self, tiles: usize) -> Pointer<u64> {
+        self.0.pointer_at(1 + tiles)
+    }
 }
 
 /// Prefix sums and compaction of 32-bit words.

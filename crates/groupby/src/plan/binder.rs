@@ -16,6 +16,7 @@ pub(super) struct Binder<'a> {
     pub outputs: Vec<(String, Formula)>,
     pub keys: Vec<Span>,
     key_exprs: Vec<Expr>,
+    pub key_formulas: Vec<Formula>,
     /// The arguments' programs.
     pub programs: Vec<Typed>,
     pub text_extremes: Vec<(Span, u32)>,
@@ -33,14 +34,23 @@ fn index_in<T>(list: &mut Vec<T>, item: T, same: impl Fn(&T, &T) -> bool) -> usi
 
 impl<'a> Binder<'a> {
     pub fn new(compiler: Compiler<'a>, input_names: &'a Names) -> Self {
-        let (outputs, keys, key_exprs, text_extremes, programs, measures, numeric_keys) =
-            Default::default();
+        let (
+            outputs,
+            keys,
+            key_exprs,
+            key_formulas,
+            text_extremes,
+            programs,
+            measures,
+            numeric_keys,
+        ) = Default::default();
         Self {
             compiler,
             input_names,
             outputs,
             keys,
             key_exprs,
+            key_formulas,
             text_extremes,
             programs,
             measures,
@@ -49,11 +59,28 @@ impl<'a> Binder<'a> {
     }
 
     pub fn add_key(&mut self, name: &str, expr: Expr) -> Result<()> {
+        let key = self.key(expr)?;
+        self.outputs.push((name.into(), key));
+        Ok(())
+    }
+
+    fn key(&mut self, expr: Expr) -> Result<Formula> {
         let Typed { program, kind } = self.compiler.key(&expr)?;
-        self.outputs.push((name.into(), Formula::Key(self.keys.len(), kind)));
+        self.key_formulas.push(Formula::Key(self.keys.len(), kind));
         self.keys.push(program);
         self.key_exprs.push(expr);
-        Ok(())
+        Ok(Formula::Key(self.keys.len() - 1, kind))
+    }
+
+    /// If a formula is a key of text that spells times, one more key that holds those. It follows
+    /// from the first, so it makes no new groups.
+    fn key_as_time(&mut self, formula: &Formula) -> Result<Option<Formula>> {
+        let &Formula::Key(key, Kind::Text) = formula else { return Ok(None) };
+        let column = self.key_exprs[key].clone();
+        if !self.compiler.leans_to_times(&column)? {
+            return Ok(None);
+        }
+        self.key(Expr::Function(COALESCE, 0, vec![column])).map(Some)
     }
 
     fn output_names(&self) -> Names {
@@ -71,7 +98,7 @@ impl<'a> Binder<'a> {
         if let Some(key) =
             self.key_exprs.iter().position(|key| key == expr && !matches!(key, Expr::Column(_)))
         {
-            return Ok(self.outputs[key].1.clone());
+            return Ok(self.key_formulas[key].clone());
         }
         Ok(match expr {
             Expr::Number(number) => Formula::Number(*number),
@@ -112,8 +139,17 @@ impl<'a> Binder<'a> {
         self.coerce(formula, Kind::Number)
     }
 
-    fn binary(&mut self, operation: u32, test: u32, sides: [Formula; 2]) -> Result<Formula> {
+    fn binary(&mut self, operation: u32, test: u32, mut sides: [Formula; 2]) -> Result<Formula> {
         let constant = |bits, kind| Arc::new(Formula::Number(Number { bits, kind }));
+        let is_time = |side: &Formula| {
+            matches!(side, Formula::Text(text) if time::read(text.as_bytes(), time::ISO).is_some())
+                || side.kind().is_time()
+        };
+        for at in 0..2 {
+            if is_time(&sides[1 - at]) || operation != TEST {
+                sides[at] = self.key_as_time(&sides[at])?.unwrap_or_else(|| sides[at].clone());
+            }
+        }
         let mut kinds = sides.each_ref().map(|side| match side {
             Formula::Text(text)
                 if time::read(text.as_bytes(), time::ISO).is_some() && operation != TEST =>
@@ -224,6 +260,11 @@ impl<'a> Binder<'a> {
 
     /// A formula as text, a number or a time, whichever `wanted` is.
     fn coerce(&mut self, formula: Formula, wanted: Kind) -> Result<Formula> {
+        if wanted.is_time()
+            && let Some(key) = self.key_as_time(&formula)?
+        {
+            return Ok(key);
+        }
         let shown = match &formula {
             _ if formula.kind().join(wanted).is_some() || formula.is_null() => return Ok(formula),
             _ if wanted == Kind::Text => return Ok(Formula::As(wanted, formula.into())),
@@ -231,7 +272,9 @@ impl<'a> Binder<'a> {
                 self.numeric_keys.push((key, self.outputs[key].0.clone()));
                 return Ok(Formula::As(Kind::Number, formula.into()));
             }
-            Formula::Key(key, _) => format!("the key {}", quoted(self.outputs[*key].0.as_bytes())),
+            Formula::Key(key, Kind::Text) => {
+                format!("the key {}", quoted(self.outputs[*key].0.as_bytes()))
+            }
             Formula::Text(text) => match time::read(text.as_bytes(), time::ISO)
                 .filter(|_| wanted.is_time())
             {
@@ -294,7 +337,7 @@ impl<'a> Binder<'a> {
                 ));
             }
             ("corr", _) => return Err(Error::Usage("corr() takes two values".into())),
-            ("min" | "max", [x]) => self.compiler.value(x)?,
+            ("min" | "max", [x]) => self.compiler.ordered(x)?,
             (_, [x]) => self.compiler.number(x)?,
             _ => return Err(Error::Usage(format!("{name}() takes one value"))),
         };

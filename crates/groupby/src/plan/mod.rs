@@ -112,9 +112,16 @@ pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan,
     let (names, columns): (Vec<_>, _) =
         choose_columns(query, &mut binder, &known)?.into_iter().unzip();
 
-    let key_formulas =
-        binder.outputs[..binder.keys.len()].iter().map(|(_, key)| key.clone()).collect();
-    let Binder { compiler, keys, programs, mut measures, text_extremes, numeric_keys, .. } = binder;
+    let Binder {
+        compiler,
+        keys,
+        key_formulas,
+        programs,
+        mut measures,
+        text_extremes,
+        numeric_keys,
+        ..
+    } = binder;
     let fractional = programs.iter().map(|typed| typed.kind == Kind::Float).collect();
     let mut all_programs = compiler.finish()?;
     if !text_extremes.is_empty() {

@@ -142,3 +142,22 @@ fn numbers_are_read_as_people_write_them() {
         "n,s\n2,1241.75\n! 1.csv: skipped 2 lines above the header, \"Sales by town\"; --skip N says how many to skip\n! left out 1 empty row\n",
     );
 }
+
+#[test]
+fn codes_stay_text_and_typed_keys_keep_their_types() {
+    let codes = "z,v\n01069,1\n10690,2\n";
+    ask(codes, "nullif(z, 'x') as k", "min(z) as m, sum(case when v > 0 then z end) as s")
+        .gives("k,m,s\n01069,01069,1069\n10690,10690,10690\n");
+    ask("z\n07\n7\n10\n", "z", "max(z) as m")
+        .with(|case| case.options.types = vec![("z".into(), table::Kind::Integer)])
+        .to(Format::JsonLines)
+        .gives("{\"z\":7,\"m\":7}\n{\"z\":10,\"m\":10}\n");
+    let having = |text, key, test: &str| {
+        ask(text, key, "count(*) as n").with(|case| case.query.having = Some(test.into()))
+    };
+    having("k;v\n10,5;1\n9,5;2\n", "k", "k > 10").gives("k,n\n10.5,1\n");
+    having(TRIPS, "day", "day > '2024-04-30' and year(day) = 2024").gives("day,n\n01/05/2024,1\n");
+    ask(format!("k,w\n{}a,soon\n", "a,\n".repeat(2100)), "", "min(w) as m")
+        .with(|case| case.pipes = false)
+        .gives("m\nsoon\n");
+}

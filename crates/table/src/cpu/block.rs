@@ -263,7 +263,10 @@ impl<'a> Block<'a> {
     pub fn report_if_bad(&mut self, row: usize, value: Number) {
         if value.kind == KIND_BAD {
             self.report(row, value.bits as u32, |text| {
-                Cause::Unfit(text, Kind::from_code((value.bits >> 32) as u32))
+                match Kind::from_code((value.bits >> 32) as u32) {
+                    Kind::Text => Cause::NotUtf8(text),
+                    kind => Cause::Unfit(text, kind),
+                }
             });
         }
     }

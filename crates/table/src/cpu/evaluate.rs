@@ -206,6 +206,7 @@ impl Evaluator {
                 .extend(cells.iter().map(|text| texts.add(|bytes| bytes.extend_from_slice(text)))),
             _ => values.extend(cells.iter().map(|text| match text {
                 [] => Number::MISSING,
+                _ if bits != 0 && str::from_utf8(text).is_err() => Number::bad(slot, Kind::Text),
                 _ => test_texts(test, text, &programs.texts[operand as usize]),
             })),
         }

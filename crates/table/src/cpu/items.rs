@@ -88,9 +88,11 @@ impl Window {
         if explosion.parts == 0 {
             return;
         }
-        let inner = list::inside(item).unwrap_or(item);
-        let Some(plain) =
-            list::split(inner, &mut self.parts).filter(|_| self.parts.len() == explosion.parts)
+        // An object's members have names and no order.
+        let (inner, is_object) =
+            (list::inside(item).unwrap_or(item), item.starts_with(b"{") && item.contains(&b':'));
+        let Some(plain) = list::split(inner, &mut self.parts)
+            .filter(|_| self.parts.len() == explosion.parts && !is_object)
         else {
             if !matches!(item, b"" | b"null" | b"NULL") {
                 self.uneven.push((self.rows.len(), item.into()));

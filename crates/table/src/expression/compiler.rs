@@ -8,7 +8,7 @@ use super::typing::literal_time;
 use super::{Explosion, Expr, Programs, arithmetic_kind, arity, operand_kinds};
 use crate::input::Source;
 use crate::layout::*;
-use crate::{Error, Kind, Number, Result, quoted, time};
+use crate::{Cell, Error, Kind, Number, Result, quoted, time};
 
 const ANY_FORM: u32 = FORM_DAY | FORM_LOCAL | FORM_ZONED | FORM_FINE;
 
@@ -97,16 +97,45 @@ impl<'a> Compiler<'a> {
         Ok(Typed { program: self.share(program), kind: self.numeric_kind(expr)? })
     }
 
-    /// An expression as its own type.
-    pub fn value(&mut self, expr: &Expr) -> Result<Typed> {
-        let kind = self.kind(expr)?;
-        let program = self.program(|compiler| compiler.emit(expr, kind))?;
+    /// An expression of which the least or the greatest value is wanted.
+    pub fn ordered(&mut self, expr: &Expr) -> Result<Typed> {
+        let (column, source) = (self.cell_of(expr)?, self.source);
+        let kind = match column {
+            // Codes of one length order alike as text, which keeps them whole.
+            Some(column) if source.starts_with_codes(column) == Some(false) => Kind::Number,
+            Some(column) if source.starts_empty(column) && source.holds_text(column)? => Kind::Text,
+            Some(column) if source.starts_empty(column) && source.whole_kind(column)?.is_time() => {
+                source.whole_kind(column)?
+            }
+            _ => self.kind(expr)?,
+        };
+        let program = self.program(|compiler| {
+            compiler.emit(expr, kind)?;
+            column
+                .filter(|_| kind.is_time())
+                .map_or(Ok(()), |column| compiler.refuse_losses(column, kind))
+        })?;
         Ok(Typed { program: self.share(program), kind })
     }
 
-    /// An expression as text, in which equal values are equal. A column is its text as it is.
+    /// An expression as text, in which equal values are equal. A column with no type of its own is its text.
     pub fn key(&mut self, expr: &Expr) -> Result<Typed> {
-        let kind = if matches!(expr, Expr::Column(_)) { Kind::Text } else { self.kind(expr)? };
+        if let Some(column) = self.cell_of(expr)? {
+            return match self.source.given_kind(column) {
+                None | Some(Kind::Text) if self.source.slot(column).notation.rewritten != 0 => {
+                    self.printed(expr)
+                }
+                None | Some(Kind::Text) => Ok(Typed {
+                    program: self.program(|compiler| compiler.emit(expr, Kind::Text))?,
+                    kind: Kind::Text,
+                }),
+                Some(kind) if kind.is_time() => {
+                    self.key(&Expr::Cast(kind.min(Kind::Timestamp), expr.clone().into()))
+                }
+                Some(kind) => self.typed_key(expr, kind),
+            };
+        }
+        let kind = self.kind(expr)?;
         let program = self.program(|compiler| compiler.emit(expr, Kind::Text))?;
         let instructions = &mut self.programs.instructions[program.start as usize..];
         if let [.., before, last @ Instruction { operation: WRITE_TEXT, .. }] = instructions {
@@ -116,6 +145,25 @@ impl<'a> Compiler<'a> {
             }
         }
         Ok(Typed { program, kind })
+    }
+
+    /// A column of numbers or bools as a key. A cell that is not of its type is refused.
+    fn typed_key(&mut self, column: &Expr, kind: Kind) -> Result<Typed> {
+        let program = self.program(|compiler| {
+            let start = compiler.programs.instructions.len();
+            compiler.emit(column, kind)?;
+            if kind == Kind::Integer {
+                compiler.push_blaming(TO_INTEGER, start, 0, 0);
+            }
+            compiler.push(WRITE_TEXT, 0, kind as u32, 1);
+            Ok(())
+        })?;
+        Ok(Typed { program, kind })
+    }
+
+    /// Whether most of a column's first cells are times.
+    pub fn leans_to_times(&self, column: &Expr) -> Result<bool> {
+        Ok(self.cell_of(column)?.is_some_and(|column| self.source.leaning(column).is_time()))
     }
 
     /// An expression for output as text. A column keeps its text, and any other has its own type.
@@ -129,7 +177,7 @@ impl<'a> Compiler<'a> {
         };
         let column = self.source.find(name)?;
         if self.source.slot(column).column == INDEX_COLUMN {
-            return self.value(expr);
+            return self.number(expr);
         }
         let program = self.program(|compiler| {
             let slot = compiler.programs.slot(column);
@@ -153,7 +201,9 @@ impl<'a> Compiler<'a> {
             let start = compiler.programs.instructions.len();
             compiler.emit(expr, kind)?;
             if let Expr::Column(name) = expr {
-                compiler.refuse_losses(compiler.source.find(name)?, kind)?;
+                let column = compiler.source.find(name)?;
+                compiler.source.note_new_type(column, kind);
+                compiler.refuse_losses(column, kind)?;
             }
             match kind {
                 Kind::Integer => compiler.push_blaming(TO_INTEGER, start, 0, 0),
@@ -249,7 +299,13 @@ impl<'a> Compiler<'a> {
         let own = match expr {
             Expr::Column(name) => return self.emit_column(self.source.find(name)?, wanted),
             Expr::Text(text) => return self.emit_literal(text, wanted, time::ISO),
-            _ => self.emit_own(expr)?.unwrap_or(wanted),
+            // Columns that are alternatives are whatever their use needs, as they are on their own.
+            Expr::Function(COALESCE | CHOOSE, ..)
+                if wanted != Kind::Text && self.kind_of(expr)? == Some(Kind::Text) =>
+            {
+                return self.emit_own(expr, Some(wanted)).map(drop);
+            }
+            _ => self.emit_own(expr, self.kind_of(expr)?)?.unwrap_or(wanted),
         };
         match own.join(wanted) {
             Some(_) => {}
@@ -333,9 +389,9 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    /// Emits an expression that is no column and no text, and gives its type.
-    fn emit_own(&mut self, expr: &Expr) -> Result<Option<Kind>> {
-        let (kind, start) = (self.kind_of(expr)?, self.programs.instructions.len());
+    /// Emits an expression that is no column and no text as this type, and gives that.
+    fn emit_own(&mut self, expr: &Expr, kind: Option<Kind>) -> Result<Option<Kind>> {
+        let start = self.programs.instructions.len();
         let own = kind.unwrap_or(Kind::Number);
         match expr {
             Expr::Number(number) => self.push_constant(*number),
@@ -523,6 +579,13 @@ impl<'a> Compiler<'a> {
                 self.push(TEST, 0, 0, test);
                 return Ok(());
             }
+            (Some(column), None, ..)
+                if is_time(column) && self.kind_of(right)?.is_some_and(Kind::is_numeric) =>
+            {
+                return misused(
+                    "a column of times is compared with a number; a date takes quotes, as in '2024-01-31'",
+                );
+            }
             (Some(_), None, ..) => self.kind_of(right)?.unwrap_or(Kind::Text),
             // Text beside a time is read as one, and beside a number is refused.
             (None, None, ..) => {
@@ -537,8 +600,24 @@ impl<'a> Compiler<'a> {
     }
 
     fn emit_text_test(&mut self, test: u32, column: usize, text: &str) -> Result<()> {
+        let (ordered, given) =
+            (test != EQUAL && test != LESS | GREATER, self.source.given_kind(column));
+        let guessed = || {
+            ordered
+                && !self.source.starts_with_text(column)
+                && !self.source.starts_empty(column)
+                && self.source.starts_with_codes(column).is_none()
+        };
+        if let Cell::Number(number) = Cell::parse(text.as_bytes())
+            && number.is_present()
+            && given.map_or_else(guessed, Kind::is_numeric)
+        {
+            self.emit_column(column, Kind::Number)?;
+            self.push_constant(number);
+            self.push(TEST, 0, 0, test);
+            return Ok(());
+        }
         if self.source.leaning(column).is_time() {
-            let ordered = test != EQUAL && test != LESS | GREATER;
             let timing = self.source.timing(column);
             let pattern = timing.as_ref().map_or(time::ISO, |timing| &timing.pattern);
             // A part of an ISO date, such as '2024-03', orders rightly as text.
@@ -552,7 +631,13 @@ impl<'a> Compiler<'a> {
             }
         }
         let (slot, index) = (self.programs.slot(column), self.programs.text(text));
-        self.push(PUSH_TEXT_TEST, slot, index, test);
+        self.programs.instructions.push(Instruction {
+            operation: PUSH_TEXT_TEST,
+            slot,
+            operand: index,
+            test,
+            bits: (!text.is_ascii()).into(),
+        });
         Ok(())
     }
 }

@@ -132,6 +132,14 @@ fn convert(tree: &ast::Expr, names: &Names, depth: usize) -> Result<Expr, String
         Sql::CompoundIdentifier(parts) => {
             Expr::Column(Vec::from_iter(parts.iter().map(|part| part.value.as_str())).join("."))
         }
+        Sql::Value(ast::ValueWithSpan { value: ast::Value::Number(digits, _), .. })
+            if digits.bytes().all(|byte| byte.is_ascii_digit())
+                && !digits.parse().is_ok_and(|size: u64| size <= 1 << 63) =>
+        {
+            return Err(format!(
+                "{digits} does not fit 64 bits; quote it to compare text, or add e0 for the nearest double"
+            ));
+        }
         Sql::Value(literal) => literal_of(&literal.value).ok_or_else(unsupported)?,
         Sql::Nested(tree) | Sql::UnaryOp { op: UnaryOperator::Plus, expr: tree } => inner(tree)?,
         Sql::UnaryOp { op: UnaryOperator::Minus, expr } => match inner(expr)? {

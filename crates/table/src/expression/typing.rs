@@ -84,6 +84,7 @@ impl Compiler<'_> {
         match self.source.slot(column).column {
             INDEX_COLUMN => Ok(Kind::Integer),
             _ if self.whole_kinds => self.source.whole_kind(column),
+            _ if self.source.starts_with_codes(column).is_some() => Ok(Kind::Text),
             _ => match self.source.leaning(column) {
                 Kind::Timestamp => Ok(self.source.timing(column)?.kind),
                 kind => Ok(kind),

@@ -7,24 +7,21 @@ use std::io::{self, BufReader, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader, make_array};
-use arrow_cast::display::{ArrayFormatter, FormatOptions};
+use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::{FileReaderBuilder, StreamReader};
 use arrow_schema::{DataType, SchemaRef, TimeUnit};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 use parquet::file::reader::{ChunkReader, Length};
 
+use super::cell_text::{CellText, Fallible, in_utc};
 use super::pump::Pump;
-use crate::Kind;
 use crate::output::write_csv_cell;
+use crate::{Kind, quoted};
 
 const BATCH_ROWS: usize = 4096;
 /// More threads than this make text faster than one thread can hand it on.
 const MOST_THREADS: usize = 12;
-
-type Fallible<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 /// A place in a file that threads share.
 #[derive(Clone)]
@@ -137,6 +134,23 @@ impl Columnar {
         self.schema.fields().iter().map(|field| kind_of(field.data_type())).collect()
     }
 
+    /// For each column whose type is none of ours, what that type is.
+    pub fn foreign_types(&self) -> Vec<Option<String>> {
+        fn is_ours(data_type: &DataType) -> bool {
+            match data_type {
+                DataType::Dictionary(_, values) => is_ours(values),
+                DataType::Timestamp(..)
+                | DataType::Date32
+                | DataType::Date64
+                | DataType::Boolean
+                | DataType::Null => true,
+                other => other.is_integer() || other.is_floating() || other.is_string(),
+            }
+        }
+        let types = self.schema.fields().iter().map(|field| field.data_type());
+        types.map(|data_type| (!is_ours(data_type)).then(|| data_type.to_string())).collect()
+    }
+
     fn pieces(&self) -> usize {
         self.parquet.as_ref().map_or(1, |parquet| parquet.metadata().num_row_groups())
     }
@@ -184,13 +198,6 @@ fn arrow_batches(
     })
 }
 
-/// The same instants, shown in UTC whatever zone they name.
-fn in_utc(array: &ArrayRef) -> Fallible<ArrayRef> {
-    let DataType::Timestamp(unit, Some(_)) = array.data_type() else { return Ok(array.clone()) };
-    let data_type = DataType::Timestamp(*unit, Some("+00:00".into()));
-    Ok(make_array(array.to_data().into_builder().data_type(data_type).build()?))
-}
-
 fn write_rows(
     batch: &RecordBatch,
     wanted: &[usize],
@@ -198,31 +205,18 @@ fn write_rows(
     out: &mut dyn Write,
 ) -> Fallible<()> {
     let arrays = batch.columns().iter().map(in_utc).collect::<Fallible<Vec<_>>>()?;
-    let options =
-        FormatOptions::new().with_display_error(false).with_null("null").with_quoted_strings(true);
-    let mut writers = Vec::new();
-    for array in &arrays {
-        let bare = options.clone().with_quoted_strings(array.data_type().is_nested());
-        writers.push((
-            array.logical_nulls(),
-            array.as_string_opt::<i32>(),
-            ArrayFormatter::try_new(array, &bare)?,
-        ));
-    }
+    let writers = arrays.iter().map(|array| CellText::new(array)).collect::<Fallible<Vec<_>>>()?;
     let (mut line, mut cell) = (Vec::new(), String::new());
     for row in 0..batch.num_rows() {
         line.clear();
         let mut previous = 0;
-        for (&column, (nulls, texts, formatter)) in wanted.iter().zip(&writers) {
+        for (at, (&column, writer)) in wanted.iter().zip(&writers).enumerate() {
             line.resize(line.len() + column - std::mem::replace(&mut previous, column), b',');
-            if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
-                continue;
-            }
             cell.clear();
-            match texts {
-                Some(texts) => cell.push_str(texts.value(row)),
-                None => formatter.value(row).write(&mut cell)?,
-            }
+            let name = || quoted(batch.schema_ref().field(at).name().as_bytes());
+            writer
+                .write(row, &mut cell)
+                .map_err(|error| format!("in the column {}: {error}", name()))?;
             write_csv_cell(cell.as_bytes(), b',', &mut line);
         }
         line.resize(line.len() + columns.saturating_sub(1 + previous), b',');

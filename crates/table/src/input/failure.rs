@@ -57,6 +57,10 @@ fn describe_unfit(text: &[u8], kind: Kind, name: &str) -> String {
 impl Cause {
     pub(super) fn describe(&self, columns: usize, has_header: bool, name: &str) -> String {
         match self {
+            Self::Ragged(found) if columns == 1 => format!(
+                "the row has {found} cells, but the table has one column; -d '\\t' reads each line as one cell, \
+                 and --skip N passes over lines above the table"
+            ),
             Self::Ragged(found) => format!(
                 "the row has {found} cell{}, but the {} has {columns}; --skip-bad leaves out such \
                  rows, and --skip N passes over lines above the table",
@@ -69,6 +73,9 @@ impl Cause {
                  --sep splits plain text",
                 quoted(text)
             ),
+            Self::Parts(text, _) if text.starts_with(b"{") && text.contains(&b':') => {
+                format!("the item {} is an object, and --into spreads only lists", quoted(text))
+            }
             Self::Parts(text, count) => format!(
                 "the item {} does not have the {count} that --into names; --skip-bad leaves out \
                  such items",

@@ -62,11 +62,20 @@ pub(super) struct Fits {
     pub values: usize,
     pub numbers: usize,
     pub times: usize,
+    /// The least and the greatest length of those.
+    pub lengths: (usize, usize),
 }
 
 impl Fits {
-    pub const ANY: Self =
-        Self { kinds: u32::MAX, patterns: u32::MAX, forms: 0, values: 0, numbers: 0, times: 0 };
+    pub const ANY: Self = Self {
+        kinds: u32::MAX,
+        patterns: u32::MAX,
+        forms: 0,
+        values: 0,
+        numbers: 0,
+        times: 0,
+        lengths: (usize::MAX, 0),
+    };
 
     pub fn merge(&mut self, other: &Self) {
         (self.kinds, self.patterns) = (self.kinds & other.kinds, self.patterns & other.patterns);
@@ -132,6 +141,7 @@ impl Fits {
         }
         self.kinds &= kinds;
         self.values += 1;
+        self.lengths = (self.lengths.0.min(text.len()), self.lengths.1.max(text.len()));
     }
 
     fn add_time(&mut self, text: &[u8], patterns: &[&[u8]]) -> bool {

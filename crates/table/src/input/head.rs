@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::ahead::Ahead;
 use super::columnar::Columnar;
+use super::numerals::Guess;
 use super::open::{Opened, Stream};
 use super::{
     Cause, Fault, MOST_COLUMNS, Options, Origin, Part, Place, Shape, file, numerals, sniff, stream,
 };
-use crate::layout::{Notation, Slot};
+use crate::layout::Slot;
 use crate::{Cell, Dialect, Error, Grammar, Kind, Names, Result, quoted};
 
 const SAMPLE_ROWS: usize = 2000;
@@ -20,12 +21,14 @@ pub(super) struct Head {
     pub grammar: Grammar,
     pub names: Names,
     /// For each column, how it writes numbers, and its type if the file states one.
-    pub notations: Vec<Notation>,
+    pub notations: Vec<Guess>,
     pub kinds: Vec<Option<Kind>>,
+    /// For each column, its type in the file if that is none of ours.
+    pub foreign_types: Vec<Option<String>>,
     /// The first records, ending with a line feed unless there are none.
     pub sample: Vec<u8>,
-    /// What was passed over on a guess.
-    pub notice: Option<String>,
+    /// The guesses that the user should know of.
+    pub notices: Vec<String>,
     columnar: Option<Columnar>,
     has_header: bool,
     header_line: u64,
@@ -40,8 +43,8 @@ pub(super) enum Cursor {
 /// What one of a job's slots stands for.
 #[derive(Clone)]
 pub(super) enum Wanted {
-    /// A column's name, and its currency sign in the first part, which the others must keep to.
-    Column(String, u32),
+    /// A column's name, and its notation in the first part.
+    Column(String, Guess),
     /// What a list gives, which is the same in every part.
     Exploded(Slot),
 }
@@ -64,7 +67,7 @@ impl Head {
             sample.push(b'\n');
         }
         let (notations, kinds) =
-            (vec![Notation::PLAIN; names.all().len()], vec![None; names.all().len()]);
+            (vec![Guess::PLAIN; names.all().len()], vec![None; names.all().len()]);
         Self {
             ahead,
             index: 0,
@@ -73,7 +76,8 @@ impl Head {
             notations,
             kinds,
             sample,
-            notice: None,
+            notices: Vec::new(),
+            foreign_types: Vec::new(),
             columnar: None,
             has_header: true,
             header_line: 1,
@@ -86,15 +90,18 @@ impl Head {
         let ahead = Ahead { line: 2, ..Ahead::new(name, Stream { reader, file: None })? };
         let head =
             Self::new(ahead, Grammar::new(Dialect { keep_blank: true, ..Dialect::CSV }), names);
-        Ok((!kinds.is_empty()).then_some(Self { kinds, columnar: Some(columnar), ..head }))
+        Ok((!kinds.is_empty()).then_some(Self {
+            kinds,
+            foreign_types: columnar.foreign_types(),
+            columnar: Some(columnar),
+            ..head
+        }))
     }
 
     fn of_text(mut ahead: Ahead, options: &Options) -> Result<Option<Self>> {
-        if let [1..=127, 0, 1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, 0, 1..=127, ..] =
-            ahead.bytes[..]
-            && options.delimiter != Some(0)
+        if let Some(cause) =
+            sniff::other_format(&ahead.bytes).filter(|_| options.delimiter.is_none())
         {
-            let cause = "this looks like UTF-16 with no byte order mark; give --encoding utf-16le or utf-16be";
             return Err(Error::data(&ahead.name, None, cause.into()));
         }
         ahead.skip_lines(options.skip.unwrap_or(0))?;
@@ -105,7 +112,7 @@ impl Head {
             delimiter = delimiter.or(Some(named));
             ahead.skip_lines(1)?;
         }
-        let mut notice = None;
+        let mut notices = Vec::new();
         if options.header
             && options.skip.is_none()
             && let Some(length) = sniff::title(delimiter, options, &ahead.bytes, ahead.ended)
@@ -113,7 +120,7 @@ impl Head {
             let (title, line) = (quoted(ahead.bytes[..length].trim_ascii()), ahead.line);
             ahead.consume(length)?;
             let (name, count) = (&ahead.name, ahead.line - line);
-            notice = Some(format!(
+            notices.push(format!(
                 "{name}: skipped {count} line{} above the header, {title}; --skip N says how many to skip",
                 if count == 1 { "" } else { "s" }
             ));
@@ -143,10 +150,19 @@ impl Head {
         };
         let head = Self::new(ahead, grammar, names);
         let notations = head.guess_notations(options);
-        Ok(Some(Self { notations, notice, has_header: options.header, header_line, ..head }))
+        // Between commas, "1,2" is as likely to be a list.
+        let with_comma =
+            notations.iter().position(|guess| guess.marked && guess.notation.rewritten != 0);
+        if let Some(column) = with_comma
+            .filter(|_| head.grammar.dialect.delimiter == b',' && options.point().is_none())
+        {
+            let (file, name) = (head.name(), quoted(head.names.all()[column].as_bytes()));
+            notices.push(format!("{file}: numbers are read with decimal commas, as in the column {name}; --decimal says otherwise"));
+        }
+        Ok(Some(Self { notations, notices, has_header: options.header, header_line, ..head }))
     }
 
-    fn guess_notations(&self, options: &Options) -> Vec<Notation> {
+    fn guess_notations(&self, options: &Options) -> Vec<Guess> {
         let mut columns = vec![Vec::new(); self.names.all().len()];
         for (_, cells) in sniff::records(&self.grammar, &self.sample, true) {
             if cells.len() == columns.len() {
@@ -202,11 +218,18 @@ impl Head {
     pub fn shape(&self, wanted: &[Wanted]) -> Result<Shape> {
         let find = |wanted: &Wanted| match wanted {
             Wanted::Exploded(slot) => Ok(*slot),
-            Wanted::Column(name, currency) => {
+            Wanted::Column(name, first) => {
                 let column = self.names.find(name).ok_or_else(|| self.unknown_column(name))?;
+                let differs = || {
+                    let cause = format!(
+                        "the column {} has decimal commas, but the first file's was read with points; give --decimal",
+                        quoted(name.as_bytes())
+                    );
+                    Error::data(self.name(), None, cause)
+                };
                 Ok(Slot {
                     column: column as u32,
-                    notation: Notation { currency: *currency, ..self.notations[column] },
+                    notation: self.notations[column].after(*first).ok_or_else(differs)?,
                 })
             }
         };

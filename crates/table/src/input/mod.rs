@@ -7,6 +7,7 @@
 //! hold, and a [`Failure`] is a fault with its place. [`Raw`] is the queue for text that is no table.
 
 mod ahead;
+mod cell_text;
 mod columnar;
 mod cut;
 mod failure;

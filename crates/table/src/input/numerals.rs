@@ -20,6 +20,7 @@ struct Evidence {
     /// The notations that read the most cells. There is none for a column of text.
     best: Vec<Notation>,
     has_comma: bool,
+    has_point: bool,
 }
 
 impl Evidence {
@@ -37,9 +38,9 @@ impl Evidence {
             .iter()
             .flat_map(|cell| cell.iter())
             .for_each(|&byte| seen[usize::from(byte)] = true);
-        let has_comma = seen[usize::from(b',')];
+        let [has_comma, has_point] = [b',', b'.'].map(|mark| seen[usize::from(mark)]);
         if values > 0 && 2 * numerals.len() <= values {
-            return Self { best: Vec::new(), has_comma };
+            return Self { best: Vec::new(), has_comma, has_point };
         }
         let signs = numerals.iter().filter(|cell| seen[usize::from(b'$')] || !cell.is_ascii());
         let currency =
@@ -80,22 +81,29 @@ impl Evidence {
         // Telephone numbers look like thousands, but all have one length.
         let is_code = |notation: &Notation| {
             let alike =
-                numerals.len() > 2 && numerals.iter().all(|cell| cell.len() == numerals[0].len());
+                numerals.len() > 1 && numerals.iter().all(|cell| cell.len() == numerals[0].len());
             options.thousands.is_none()
                 && notation.thousands == u32::from(b' ')
                 && alike
                 && !has_comma
-                && !seen[usize::from(b'.')]
+                && !has_point
         };
         let numeric = values == 0 || 2 * (numerals.len() - least) > values;
         scored.retain(|(unread, notation, tidy)| {
             *unread == least && numeric && *tidy && !is_code(notation)
         });
-        Self { best: scored.into_iter().map(|(_, notation, _)| notation).collect(), has_comma }
+        Self {
+            best: scored.into_iter().map(|(_, notation, _)| notation).collect(),
+            has_comma,
+            has_point,
+        }
     }
 
     fn demands(&self, point: u32) -> bool {
-        !self.best.is_empty() && self.best.iter().all(|notation| notation.point == point)
+        // Points alone, as in 192.168.100.200, say nothing of commas.
+        (point == POINT || self.has_comma)
+            && !self.best.is_empty()
+            && self.best.iter().all(|notation| notation.point == point)
     }
 }
 
@@ -106,13 +114,39 @@ pub(super) fn given(options: &Options) -> Notation {
     Notation { point, thousands, doubtful: options.point().is_none().into(), ..Notation::PLAIN }
 }
 
+/// A column's notation, and how far that is known.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Guess {
+    pub notation: Notation,
+    /// Whether anything in the file shows its decimal mark.
+    pub shown: bool,
+    /// Whether the column has a point or a comma.
+    pub marked: bool,
+}
+
+impl Guess {
+    pub const PLAIN: Self = Self { notation: Notation::PLAIN, shown: true, marked: false };
+
+    /// The notation of a column in a later file, given the first's. There is none if the first's
+    /// numbers were read in a way that this shows to be wrong.
+    pub fn after(self, first: Self) -> Option<Notation> {
+        let notation = Notation { currency: first.notation.currency, ..self.notation };
+        match (self.shown, first.shown) {
+            (false, true) if self.marked || first.notation.rewritten != 0 => Some(first.notation),
+            (true, false) if first.marked && notation.point != first.notation.point => None,
+            _ => Some(notation),
+        }
+    }
+}
+
 /// Each column's notation, from its cells.
-pub(super) fn notations(columns: &[Vec<&[u8]>], options: &Options) -> Vec<Notation> {
+pub(super) fn notations(columns: &[Vec<&[u8]>], options: &Options) -> Vec<Guess> {
     let evidence = Vec::from_iter(columns.iter().map(|cells| Evidence::new(cells, options)));
     let [points, commas] =
         [POINT, COMMA].map(|point| evidence.iter().any(|column| column.demands(point)));
     let settle = |column: &Evidence| {
         let (point, doubtful) = match (points, commas) {
+            _ if options.point().is_some() => (given(options).point, false),
             _ if column.demands(POINT) => (POINT, false),
             _ if column.demands(COMMA) => (COMMA, false),
             (true, true) if !column.has_comma => (COMMA, true),
@@ -129,5 +163,13 @@ pub(super) fn notations(columns: &[Vec<&[u8]>], options: &Options) -> Vec<Notati
         let doubtful = doubtful && found.thousands == POINT + COMMA - point;
         Notation { doubtful: doubtful.into(), rewritten: (point == COMMA).into(), ..found }
     };
-    evidence.iter().map(settle).collect()
+    let guess = |column: &Evidence| {
+        let shown = points || commas || options.point().is_some();
+        Guess {
+            notation: settle(column),
+            shown,
+            marked: !column.best.is_empty() && (column.has_comma || column.has_point),
+        }
+    };
+    evidence.iter().map(guess).collect()
 }

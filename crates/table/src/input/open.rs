@@ -90,6 +90,9 @@ impl Stream {
                 [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => {
                     return refuse("this is an xz file; pipe it through `xz -dc`");
                 }
+                [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => {
+                    return refuse("this is UTF-32; save it as UTF-8");
+                }
                 [0xD0, 0xCF, 0x11, 0xE0, ..] => {
                     return refuse("this is an Excel 97 workbook; save it as CSV");
                 }

@@ -10,6 +10,26 @@ const RECORDS: usize = 100;
 /// How many rows a title may have.
 const TITLE_ROWS: usize = 30;
 
+/// Says what text is, if it is plainly no table.
+pub(super) fn other_format(text: &[u8]) -> Option<&'static str> {
+    let first_line = text.split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii();
+    Some(match (text, first_line) {
+        _ if text.get(257..).is_some_and(|rest| rest.starts_with(b"ustar"))
+            && text[..257].contains(&0) =>
+        {
+            "this is a tar archive; pipe one file of it through `tar -xOf`"
+        }
+        (
+            [1..=127, 0, 1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, 0, 1..=127, ..],
+            _,
+        ) => "this looks like UTF-16 with no byte order mark; give --encoding utf-16le or utf-16be",
+        (_, [b'{', b'"', .., b'}'] | [b'[', b'{', b'"', ..] | [b'{' | b'[']) => {
+            "this looks like JSON, which is not read; -d reads it as delimited text all the same"
+        }
+        _ => return None,
+    })
+}
+
 /// The whole records of `text`, each with its offset and raw cells. If the input has `ended`, the
 /// last needs no line end.
 pub(super) fn records<'a>(
@@ -95,7 +115,13 @@ pub(super) fn grammar(
         )),
         (Some((_, grammar)), _) => Ok(grammar),
         (None, _) => {
-            let delimiter = DELIMITERS.into_iter().find(free).expect("at most three are taken");
+            // With decimal commas, a table of one column has commas that delimit nothing.
+            let unused = |byte: &u8| free(byte) && Some(*byte) != options.decimal;
+            let delimiter = DELIMITERS
+                .into_iter()
+                .find(unused)
+                .or(DELIMITERS.into_iter().find(free))
+                .expect("at most three are taken");
             Ok(grammar_for(delimiter, options, text, ended))
         }
     }
@@ -134,11 +160,18 @@ fn header_under_title(grammar: &Grammar, text: &[u8], ended: bool) -> Option<(us
     let width = widths.max_by_key(|&width| (count(width).min(TITLE_ROWS), width))?;
     let is_title = |row: &Row| {
         row.cells.len() != width
+            || row.cells[0].starts_with(b"# ")
             || row.filled() == 1 && !row.cells[0].is_empty()
             || row.filled() <= 2 && 2 * row.filled() <= width
     };
-    let at =
-        rows.iter().position(|row| !is_title(row)).filter(|at| (1..=TITLE_ROWS).contains(at))?;
+    // A row with gaps, and then an empty row, is a title too.
+    let has_gaps = |at: usize| {
+        rows[at].filled() < width
+            && rows.get(at + 1).is_some_and(|next| next.after_blank && next.filled() == width)
+    };
+    let at = (0..rows.len())
+        .position(|at| !is_title(&rows[at]) && !has_gaps(at))
+        .filter(|at| (1..=TITLE_ROWS).contains(at))?;
     let (title, header, body) = (&rows[..at], &rows[at], &rows[at + 1..]);
     let regular = Vec::from_iter(body.iter().filter(|row| row.cells.len() == width));
     if regular.is_empty() || 2 * regular.len() <= body.len() {
@@ -156,9 +189,14 @@ fn header_under_title(grammar: &Grammar, text: &[u8], ended: bool) -> Option<(us
     });
     let narrow = title.iter().all(|row| row.cells.len() == 1);
     let sparse = title.iter().all(|row| row.filled() == 1 || row.cells.len() < width);
-    let convincing = named && above_figures
+    // A wider row just above is more likely the header of ragged rows.
+    let wider = title.last().is_some_and(|row| row.filled() > width);
+    let commented = title.iter().all(|row| row.cells[0].starts_with(b"#"));
+    let convincing = named && above_figures && !wider
         || header.after_blank && (named || sparse)
-        || narrow && named && regular.len() > 1;
+        || named
+            && (commented
+                || narrow && width > 2 && regular.len() > 1 && title[0].cells[0].contains(&b' '));
     convincing.then_some((header.start, width))
 }
 

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::cut::{Cut, Growing, SLOT_EXTRA};
 use super::head::{Cursor, Head, Wanted};
+use super::numerals::Guess;
 use super::types::Knowledge;
 use super::{Chunk, Failure, Fault, Options, Origin, Place, Shape, numerals};
 use crate::expression::Programs;
@@ -114,15 +115,18 @@ impl Source {
             // An empty table without a header has whichever numbered columns are asked for.
             None => Names::numbered(if options.header { 0 } else { 10_000 }),
         };
-        let currency =
-            |column: usize| first.as_ref().map_or(0, |head| head.notations[column].currency);
+        let guess =
+            |column: usize| first.as_ref().map_or(Guess::PLAIN, |head| head.notations[column]);
+        // A later file may have other types, and only text holds them all.
+        let holds =
+            |kind: &Option<Kind>| kind.filter(|&kind| kind == Kind::Text || origins.len() == 0);
         Ok(Self {
             date_pattern: options.date_pattern()?,
             programs: Programs::new(&options.nulls),
             options,
             vectors,
             threads,
-            stated_kinds: first.as_ref().map_or(Vec::new(), |head| head.kinds.clone()),
+            stated_kinds: first.iter().flat_map(|head| &head.kinds).map(holds).collect(),
             all_sampled: origins.len() == 0 && first.as_ref().is_none_or(Head::is_all_sampled),
             knowledge: Mutex::default(),
             again: again.map(Mutex::new),
@@ -130,11 +134,11 @@ impl Source {
             first_name,
             columns: (0..)
                 .zip(names.all())
-                .map(|(at, name)| Wanted::Column(name.clone(), currency(at)))
+                .map(|(at, name)| Wanted::Column(name.clone(), guess(at)))
                 .collect(),
             names,
             dialect: first.as_ref().map(|head| head.grammar.dialect),
-            notices: Vec::from_iter(first.iter().flat_map(|head| head.notice.clone())).into(),
+            notices: Vec::from_iter(first.iter().flat_map(|head| head.notices.clone())).into(),
             first: first.into(),
             wanted: Vec::new(),
             exhaustive: false,
@@ -205,14 +209,24 @@ impl Source {
         (self.names, self.programs) = (Names::new(names), programs);
     }
 
-    /// What a column stands for in the first part, before the source has started.
+    /// What a column stands for in the first part.
     pub(crate) fn slot(&self, column: usize) -> Slot {
         match &self.columns[column] {
             Wanted::Exploded(slot) => *slot,
-            Wanted::Column(..) => {
-                let notation = self.first.lock().as_ref().map(|head| head.notations[column]);
-                Slot { column: column as u32, notation: notation.unwrap_or(Notation::PLAIN) }
-            }
+            Wanted::Column(_, guess) => Slot { column: column as u32, notation: guess.notation },
+        }
+    }
+
+    /// Tells the user if a column that is kept as this type has another in its file.
+    pub(crate) fn note_new_type(&self, column: usize, kind: Kind) {
+        let stated =
+            self.first.lock().as_ref().and_then(|head| head.foreign_types.get(column)?.clone());
+        if let Some(stated) = stated {
+            let name = quoted(self.names.all()[column].as_bytes());
+            self.notice(format!(
+                "the column {name} has the type {stated}, and becomes {}",
+                kind.name()
+            ));
         }
     }
 
@@ -272,7 +286,7 @@ impl Source {
     }
 
     fn start_later(&self, head: Head) -> Result<Cursor> {
-        head.notice.iter().for_each(|notice| self.notice(notice.clone()));
+        head.notices.iter().for_each(|notice| self.notice(notice.clone()));
         let is_new = |name: &&String| self.exhaustive && self.names.find(name).is_none();
         if let Some(name) = head.names.all().iter().find(is_new) {
             let cause = format!(

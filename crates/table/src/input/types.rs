@@ -193,6 +193,20 @@ impl Source {
         Ok(self.whole_kind(column)? == Kind::Text && self.best_known(column).values > 0)
     }
 
+    /// Whether the first cells are numbers that only text keeps whole, such as 01069, and if so
+    /// whether they all have one length.
+    pub fn starts_with_codes(&self, column: usize) -> Option<bool> {
+        let fits = Some(self.sampled(column))
+            .filter(|fits| fits.values > 0 && fits.numbers == fits.values && fits.is_text());
+        fits.filter(|_| self.given_kind(column).is_none())
+            .map(|fits| fits.lengths.0 == fits.lengths.1)
+    }
+
+    /// Whether the first cells are all missing.
+    pub fn starts_empty(&self, column: usize) -> bool {
+        self.sampled(column).values == 0
+    }
+
     /// What most of the first values are: numbers, bools, times or text.
     pub fn leaning(&self, column: usize) -> Kind {
         self.given_kind(column).unwrap_or_else(|| match self.sampled(column) {

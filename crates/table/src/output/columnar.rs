@@ -9,12 +9,12 @@ use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use arrow_ipc::writer::FileWriter;
 use arrow_schema::{ArrowError, DataType, SchemaRef};
-use arrow_select::concat::concat_batches;
+use arrow_select::concat::{concat, concat_batches};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{
     ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves,
 };
-use parquet::basic::ZstdLevel;
+use parquet::basic::{Encoding, ZstdLevel};
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
@@ -25,6 +25,10 @@ use super::{Compression, Format};
 const GROUP: (usize, usize) = (1 << 18, 32 << 20);
 /// A column with more distinct values than fit this gains little from a dictionary.
 const DICTIONARY_BYTES: usize = 128 << 10;
+
+const WRITTEN_ROWS: usize = 4096;
+/// Each column's encoder takes about 90 kB, so the groups in flight have at most this many in all.
+pub(super) const MOST_PARQUET_COLUMNS: usize = 10_000;
 
 type Out<'a> = BufWriter<&'a mut (dyn Write + Send)>;
 
@@ -66,13 +70,21 @@ fn of_arrow(error: ArrowError) -> io::Error {
     }
 }
 
-fn properties(compression: Compression) -> WriterProperties {
+fn properties(schema: &SchemaRef, compression: Compression) -> WriterProperties {
     let compression = match compression {
         Compression::None => parquet::basic::Compression::UNCOMPRESSED,
         Compression::Snappy => parquet::basic::Compression::SNAPPY,
         Compression::Zstd => parquet::basic::Compression::ZSTD(ZstdLevel::default()),
     };
-    WriterProperties::builder()
+    // Integers that outgrow their dictionary are smaller as differences, and faster to compress.
+    let integers = schema
+        .fields()
+        .iter()
+        .filter(|field| matches!(field.data_type(), DataType::Int64 | DataType::Timestamp(..)));
+    integers
+        .fold(WriterProperties::builder(), |builder, field| {
+            builder.set_column_encoding(field.name().as_str().into(), Encoding::DELTA_BINARY_PACKED)
+        })
         .set_compression(compression)
         .set_created_by(concat!("warpmill version ", env!("CARGO_PKG_VERSION")).into())
         .set_dictionary_page_size_limit(DICTIONARY_BYTES)
@@ -83,10 +95,22 @@ fn properties(compression: Compression) -> WriterProperties {
 
 fn encode(writers: Vec<ArrowColumnWriter>, batches: &[RecordBatch]) -> Result<Group, ParquetError> {
     let encode_column = |(column, mut writer): (usize, ArrowColumnWriter)| {
-        let arrays = Vec::from_iter(batches.iter().map(|batch| &**batch.column(column)));
-        let whole = arrow_select::concat::concat(&arrays)?;
-        for leaf in compute_leaves(batches[0].schema_ref().field(column), &whole)? {
-            writer.write(&leaf)?;
+        // Pages end where writes do, so those have one size. It also keeps them in the cache.
+        let (mut slices, mut rows) = (Vec::new(), 0);
+        for (index, batch) in batches.iter().enumerate() {
+            let mut rest = batch.column(column).clone();
+            while !rest.is_empty() {
+                let taken = rest.len().min(WRITTEN_ROWS - rows);
+                slices.push(rest.slice(0, taken));
+                (rest, rows) = (rest.slice(taken, rest.len() - taken), rows + taken);
+                if rows == WRITTEN_ROWS || rest.is_empty() && index + 1 == batches.len() {
+                    let whole = concat(&Vec::from_iter(slices.iter().map(|slice| &**slice)))?;
+                    compute_leaves(batch.schema_ref().field(column), &whole)?
+                        .iter()
+                        .try_for_each(|leaf| writer.write(leaf))?;
+                    (slices, rows) = (Vec::new(), 0);
+                }
+            }
         }
         writer.close()
     };
@@ -111,8 +135,11 @@ impl<'a> ColumnarWriter<'a> {
         let out = BufWriter::with_capacity(1 << 20, out);
         let file = match format {
             &Format::Parquet(compression) => {
-                let writer =
-                    ArrowWriter::try_new(out, schema.clone(), Some(properties(compression)));
+                let writer = ArrowWriter::try_new(
+                    out,
+                    schema.clone(),
+                    Some(properties(&schema, compression)),
+                );
                 let (file, factory) =
                     writer.and_then(ArrowWriter::into_serialized_writer).map_err(of_parquet)?;
                 File::Parquet(file, factory)
@@ -168,7 +195,8 @@ impl<'a> ColumnarWriter<'a> {
         });
         self.encoding.push_back(receiver);
         (self.size, self.groups) = ((0, 0), self.groups + 1);
-        self.write_groups(self.pool.current_num_threads() + 1)
+        let affordable = MOST_PARQUET_COLUMNS / self.schema.fields().len().max(1);
+        self.write_groups((self.pool.current_num_threads() + 1).min(affordable.saturating_sub(1)))
     }
 
     /// Writes the groups that are ready, and waits for others until at most `ahead` are left.

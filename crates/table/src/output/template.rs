@@ -1,5 +1,7 @@
 //! A row's text as fixed pieces with cells between them. Every format but the aligned table is one.
 
+use std::mem::MaybeUninit;
+
 use super::Piece;
 use crate::Names;
 use crate::layout::Span;
@@ -74,14 +76,12 @@ impl Template {
         let mut copy = |bytes: &[u8], start: u32, length: u32| {
             let (from, to, length) =
                 (&bytes[start as usize..], &mut room[written..], length as usize);
-            let count = if length <= WINDOW && from.len() >= WINDOW { WINDOW } else { length };
-            assert!(count <= from.len().min(to.len()));
-            // SAFETY: both ranges were checked. A count that is a constant makes it one vector.
-            unsafe {
-                match count {
-                    WINDOW => from.as_ptr().copy_to_nonoverlapping(to.as_mut_ptr().cast(), WINDOW),
-                    _ => from.as_ptr().copy_to_nonoverlapping(to.as_mut_ptr().cast(), count),
-                }
+            match (from.first_chunk::<WINDOW>(), to.first_chunk_mut::<WINDOW>()) {
+                (Some(from), Some(to)) if length <= WINDOW => *to = from.map(MaybeUninit::new),
+                _ => to
+                    .iter_mut()
+                    .zip(&from[..length])
+                    .for_each(|(to, &from)| *to = MaybeUninit::new(from)),
             }
             written += length;
         };

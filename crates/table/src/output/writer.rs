@@ -4,6 +4,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
 use super::cell::CellWriter;
+use super::columnar::MOST_PARQUET_COLUMNS;
 use super::{Format, Piece, Quoting, Style, Template, Value, arrow};
 use crate::cpu::write_value;
 use crate::text::append;
@@ -48,6 +49,11 @@ impl Writer {
         let (mut opening, mut between, mut closing) = (Vec::new(), 0, &b""[..]);
         let name = |column: usize| Value::Text((&names.all()[column]).into());
         let row = match &style.format {
+            Format::Parquet(_) if columns > MOST_PARQUET_COLUMNS => {
+                return Err(Error::Usage(format!(
+                    "the result has {columns} columns, and the limit for Parquet is {MOST_PARQUET_COLUMNS}; Arrow has none"
+                )));
+            }
             Format::Aligned | Format::Parquet(_) | Format::Arrow => None,
             Format::Template(text) => Some(Template::parse(text, names).map_err(Error::Usage)?),
             &Format::Delimited(delimiter) => {

@@ -65,6 +65,9 @@ impl Setup {
 
 pub fn setups(bytes: usize) -> Vec<Setup> {
     let cpu = Setup::on(None);
+    if emulator::is_sanitized() {
+        return vec![cpu, Setup::on(emulator::real_gpu())];
+    }
     let mut setups = vec![cpu.clone(), Setup { piped: true, ..cpu.clone() }];
     for (variant, vectors) in (1..).zip(Vectors::available()) {
         let mut setup = cpu.clone();
@@ -171,7 +174,7 @@ impl<Q: Engine> Case<Q> {
     /// Checks that the GPU does all the work itself.
     #[track_caller]
     pub fn runs_on_the_gpu(self) -> Self {
-        for device in emulator::devices() {
+        for device in emulator::devices().into_iter().filter(|_| !emulator::is_sanitized()) {
             let (_, report) = self.bytes(&Setup::on(Some(device))).unwrap();
             assert!(
                 report.gpu_bytes > 0 && report.cpu_bytes + report.deferred_rows == 0,
