@@ -139,15 +139,17 @@ struct Line {
     }
 };
 
-// Copies bytes `first..end` of what is staged, which is aligned as `out` is. All threads call it.
-DEVICE void write_staged(const uint4* staged, u32 first, u32 end, u8* out) {
-    u32 first_quad = (first + 15) / 16, end_quad = greater(end / 16, first_quad);
-    for (u32 quad = first_quad + threadIdx.x; quad < end_quad; quad += ROW_THREADS) {
-        reinterpret_cast<uint4*>(out)[quad] = staged[quad];
+// Copies what is staged to `out`, 16 aligned bytes at a time but for its ends. All threads call it.
+DEVICE void write_staged(const u32* staged, u32 length, u8* out) {
+    u32 head = lesser(u32(0 - u64(out)) % 16, length), quads = (length - head) / 16,
+        shift = head % 4 * 8;
+    for (u32 quad = threadIdx.x; quad < quads; quad += ROW_THREADS) {
+        const u32* words = staged + head / 4 + 4 * quad;
+        auto word = [&](u32 at) { return __funnelshift_r(words[at], words[at + 1], shift); };
+        reinterpret_cast<uint4*>(out + head)[quad] = {word(0), word(1), word(2), word(3)};
     }
-    u32 at = threadIdx.x < 16 ? threadIdx.x : 16 * (end_quad - 1) + threadIdx.x;
-    bool at_edge = threadIdx.x < 16 ? at < 16 * first_quad : threadIdx.x < 32;
-    if (at_edge && at >= first && at < end) out[at] = reinterpret_cast<const u8*>(staged)[at];
+    u32 at = threadIdx.x < head ? threadIdx.x : 16 * quads + threadIdx.x;
+    if (at < length) out[at] = reinterpret_cast<const u8*>(staged)[at];
 }
 
 }  // namespace
@@ -204,7 +206,7 @@ KERNEL(list_items, RowArguments, ROW_THREADS, 8) {
 }
 
 KERNEL(write_lines, RowArguments, ROW_THREADS, ROW_BLOCKS) {
-    __shared__ uint4 staged[STAGED_BYTES / 16];
+    __shared__ u32 staged[STAGED_BYTES / 4 + 1];
     share_table(arguments);
     u32 units = block_broadcast(unit_count(arguments));
     for (u32 tile; (tile = next_tile(arguments.chain)) * ROW_THREADS < units;) {
@@ -217,18 +219,19 @@ KERNEL(write_lines, RowArguments, ROW_THREADS, ROW_BLOCKS) {
         Line line = {arguments, unit, spare, kept};
         u32 length = wanted && unit.is_kept(arguments) ? line.measure() : 0;
         auto [before, total] = block_scan<Sum, ROW_THREADS>(length);
-        u32 earlier = total_before(arguments.chain, tile, total), skew = earlier % 16;
+        // Staging needs no place in the output, so it hides the wait for earlier tiles.
+        post_total(arguments.chain, tile, total);
+        bool fits = total <= STAGED_BYTES;
+        if (fits && length) line.write(reinterpret_cast<u8*>(staged) + before);
+        u32 earlier = total_before(arguments.chain, tile, total);
         if (index == units - 1) arguments.status->bytes = earlier + total;
         if (u64(earlier) + total > arguments.most_bytes) {
             leave_to_cpu(arguments);
-            continue;
+        } else if (fits) {
+            write_staged(staged, total, arguments.out + earlier);
+        } else if (length) {
+            line.write(arguments.out + earlier + before);
         }
-        bool fits = skew + total <= STAGED_BYTES;
-        if (length)
-            line.write(before +
-                       (fits ? reinterpret_cast<u8*>(staged) + skew : arguments.out + earlier));
-        __syncthreads();
-        if (fits) write_staged(staged, skew, skew + total, arguments.out + (earlier - skew));
     }
 }
 

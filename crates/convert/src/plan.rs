@@ -144,7 +144,7 @@ pub fn plan(query: &Query, style: &Style, source: &mut Source) -> Result<Plan> {
     let mut compiler = Compiler::new(source, false);
     let filter = match &query.filter {
         Some(text) => compiler.number(&parse(text, source.names())?)?.program,
-        None => Span::default(),
+        None => Span::EMPTY,
     };
 
     let (mut chosen, mut typed_columns) = (Vec::new(), Vec::new());

@@ -13,12 +13,17 @@ DEVICE u32 next_tile(u64* chain) {
     return block_broadcast(threadIdx.x == 0 ? u32(atomicAdd(chain, 1ull)) : 0);
 }
 
+// Lets later tiles go on before this one asks for `total_before`. All threads call it.
+DEVICE void post_total(u64* chain, u32 tile, u32 total) {
+    if (threadIdx.x == 0) store_fresh(chain + 1 + tile, LINK_OWN | total);
+}
+
 // The sum of the totals of all earlier tiles. All threads call it and get the same sum.
 DEVICE u32 total_before(u64* chain, u32 tile, u32 total) {
     u64* links = chain + 1;
     u32 before = 0;
     if (warp() == 0) {
-        if (lane() == 0) store_fresh(links + tile, LINK_OWN | total);
+        post_total(chain, tile, total);
         for (i32 nearest = i32(tile) - 1;; nearest -= WARP) {
             i32 other = nearest - i32(lane());
             u64 link = LINK_THROUGH;

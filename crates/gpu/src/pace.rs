@@ -8,10 +8,12 @@ const COLD_START: f64 = 0.23;
 const COLD_EXIT: f64 = 0.10;
 /// Seconds to set a job up on a GPU that is already open.
 const WARM_START: f64 = 0.03;
-/// Bytes a second that the bus carries.
-const BUS_RATE: f64 = 50e9;
-/// Seconds of history that a rate is taken over, which hides the threads' first page faults.
+/// Bytes a second that threads can read and send to the GPU.
+const BUS_RATE: f64 = 40e9;
+/// The least seconds of history that a rate is taken over. Later it is the second half of the job.
 const WINDOW: f64 = 0.006;
+/// For this many seconds threads start and fault pages in, so their rate may yet treble.
+const WARMING: f64 = 0.025;
 /// Seconds that input of unknown length must keep the CPU busy before the GPU is woken.
 const PATIENCE: f64 = 0.5;
 
@@ -43,7 +45,7 @@ impl Pace {
 
     /// Takes a reading, and says whether to wake the GPU now.
     pub fn wants_gpu(&mut self, now: Reading) -> bool {
-        let window = if self.total.is_some() { WINDOW } else { PATIENCE };
+        let window = if self.total.is_some() { WINDOW.max(now.elapsed / 2.0) } else { PATIENCE };
         while self.history.get(1).is_some_and(|next| now.elapsed - next.elapsed >= window) {
             self.history.pop_front();
         }
@@ -58,7 +60,10 @@ impl Pace {
         // The rest of the threads' time goes on reading, which they would do for the GPU too.
         let computing = ((now.computing - then.computing) / seconds / self.threads as f64).min(1.0);
         let Some(total) = self.total else { return computing > 0.6 };
-        let (rate, left) = (bytes / seconds, total.saturating_sub(now.bytes) as f64);
+        let (rate, left) = (
+            bytes / seconds * if now.elapsed < WARMING { 3.0 } else { 1.0 },
+            total.saturating_sub(now.bytes) as f64,
+        );
         let fed_rate = (rate / (1.0 - computing).max(1e-3)).min(BUS_RATE);
         let (start, exit) = if self.warm { (WARM_START, 0.0) } else { (COLD_START, COLD_EXIT) };
         start + (left - rate * start).max(0.0) / fed_rate + exit < left / rate

@@ -136,13 +136,11 @@ impl Reader {
     }
 }
 
-/// Loads all of a started source onto the device, so that kernels can be timed alone. Each batch
-/// comes with its length and its part.
-pub fn load(
-    device: &Device,
-    source: &Source,
-    batch_bytes: usize,
-) -> crate::Result<Vec<(Buffer<u8>, usize, Arc<Part>)>> {
+/// A batch in device memory, its length and its part.
+pub type Loaded = (Buffer<u8>, usize, Arc<Part>);
+
+/// Loads all of a started source onto the device, so that kernels can be timed alone.
+pub fn load(device: &Device, source: &Source, batch_bytes: usize) -> crate::Result<Vec<Loaded>> {
     let (mut slot, mut spare) = (vec![0; batch_bytes], Vec::new());
     let mut batches = Vec::new();
     while let Some(taken) = source.take(&mut slot, &mut spare) {

@@ -29,6 +29,10 @@ pub fn time_resident(
         batches.iter().map(|(_, length, _)| *length).max().unwrap_or(0),
     )?;
     let (mut sink, mut elapsed) = (Sink::new(&plan.writer, destination, None, 1)?, Duration::ZERO);
+    // The first launch of a kernel also loads it.
+    if let Some((text, length, part)) = batches.first() {
+        engine.build((text, *length), &part.shape)?;
+    }
     for (text, length, part) in &batches {
         let began = Instant::now();
         let built = engine.build((text, *length), &part.shape)?;

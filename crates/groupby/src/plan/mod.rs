@@ -97,7 +97,7 @@ pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan,
     }
     let filter = match &query.filter {
         Some(text) => binder.compiler.number(&parse(text, source.names())?)?.program,
-        None => Span::default(),
+        None => Span::EMPTY,
     };
 
     let known = binder.known_names();

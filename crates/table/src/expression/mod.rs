@@ -1,8 +1,11 @@
 //! SQL expressions: `syntax` and `functions` turn what a user types into an [`Expr`], and `list`
 //! splits lists of them. The [`Compiler`] works out their types (`typing`) and turns those over
-//! rows into the [`Programs`] that both devices run. [`texts`] has the functions on text.
+//! rows into the [`Programs`] that both devices run (`emit`, `comparisons`).
+//! [`texts`] has the functions on text.
 
+mod comparisons;
 mod compiler;
+mod emit;
 mod functions;
 mod list;
 mod program;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::layout::*;
 
 /// How each row becomes one for each item of a list.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct Explosion {
     /// The program that gives the list's text.
     pub list: Span,
@@ -41,10 +41,22 @@ pub struct Programs {
     pub cpu_only: Option<&'static str>,
 }
 
-impl Default for Span {
+impl Default for Explosion {
     fn default() -> Self {
-        Self { start: 0, length: 0 }
+        Self {
+            list: Span::EMPTY,
+            slot: NO_SLOT,
+            separator: None,
+            parts: 0,
+            keep_empty: false,
+            repeated: false,
+        }
     }
+}
+
+impl Span {
+    /// No program.
+    pub const EMPTY: Self = Self { start: 0, length: 0 };
 }
 
 impl Programs {

@@ -33,8 +33,8 @@ pub(super) const MOST_PARQUET_COLUMNS: usize = 10_000;
 type Out<'a> = BufWriter<&'a mut (dyn Write + Send)>;
 
 enum File<'a> {
-    Parquet(SerializedFileWriter<Out<'a>>, ArrowRowGroupWriterFactory),
-    Arrow(FileWriter<Out<'a>>),
+    Parquet(Box<SerializedFileWriter<Out<'a>>>, ArrowRowGroupWriterFactory),
+    Arrow(Box<FileWriter<Out<'a>>>),
 }
 
 enum Group {
@@ -142,9 +142,9 @@ impl<'a> ColumnarWriter<'a> {
                 );
                 let (file, factory) =
                     writer.and_then(ArrowWriter::into_serialized_writer).map_err(of_parquet)?;
-                File::Parquet(file, factory)
+                File::Parquet(file.into(), factory)
             }
-            _ => File::Arrow(FileWriter::try_new(out, &schema).map_err(of_arrow)?),
+            _ => File::Arrow(FileWriter::try_new(out, &schema).map_err(of_arrow)?.into()),
         };
         Ok(Self {
             file,

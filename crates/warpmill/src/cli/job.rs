@@ -10,8 +10,8 @@ use crate::flags::{OutputFlags, ResourceFlags};
 use crate::progress::Progress;
 use crate::say;
 
-/// Opens the output, has `work` fill it, and tells how that went. `work` may drop the progress bar
-/// before it writes.
+/// Opens the output, has `work` fill it, and tells how that went. Unless it `streams` its rows,
+/// `work` drops the progress bar before it writes.
 pub fn run(
     (output, resources): (&OutputFlags, &ResourceFlags),
     streams: bool,

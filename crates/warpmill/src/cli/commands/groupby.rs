@@ -2,6 +2,7 @@
 
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::Args;
@@ -84,12 +85,19 @@ pub fn run(Arguments { keys, common }: Arguments) -> Result<()> {
 
 pub fn run_query(query: GroupBy, common: Common) -> Result<()> {
     let Common { files, input, rows, output, resources, .. } = common;
-    let input = input.open(&files)?;
+    let (input, mut writing) = (input.open(&files)?, Duration::ZERO);
     crate::job::run((&output, &resources), false, |out, style, resources, progress| {
         let table = rows.apply(query).for_output(style).run(input, resources);
         drop(progress);
         // The process is about to end, which frees it at once.
         let table = ManuallyDrop::new(table?);
-        table.write(out, style).map(|()| table.summary())
-    })
+        let began = Instant::now();
+        table.write(out, style)?;
+        writing = began.elapsed();
+        Ok(table.summary())
+    })?;
+    if resources.verbose {
+        crate::say(format_args!("write: {:.3} s", writing.as_secs_f64()));
+    }
+    Ok(())
 }
