@@ -1,0 +1,156 @@
+//! Values as unsigned keys that sort the same way, with -0 before 0 and every NaN last.
+//! The twin of `kernels/tiles.cuh`.
+
+use std::ops::{BitAnd, BitXor};
+
+use bytemuck::Pod;
+
+use crate::layout::Coding;
+
+/// Which end of the values counting starts from. NaN is the largest value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    /// The smallest value is the first.
+    Smallest,
+    /// The largest value is the first.
+    Largest,
+}
+
+mod sealed {
+    pub trait Sealed: bytemuck::Pod + Send + Sync {
+        const SIGNED: bool;
+        /// The bits of infinity, or zero for an integer.
+        const INFINITY_BITS: u64;
+        fn with_bits(bits: u64) -> Self;
+        fn double(self) -> f64;
+    }
+}
+
+/// A type of number that can be selected from: integers of 8 to 64 bits, `f32` and `f64`.
+pub trait Element: sealed::Sealed {}
+
+macro_rules! elements {
+    ($($element:ty: $bits:ty, $signed:expr, $infinity:expr;)*) => {$(
+        impl sealed::Sealed for $element {
+            const SIGNED: bool = $signed;
+            const INFINITY_BITS: u64 = $infinity;
+            fn with_bits(bits: u64) -> Self {
+                bytemuck::cast(bits as $bits)
+            }
+            fn double(self) -> f64 {
+                self as f64
+            }
+        }
+        impl Element for $element {}
+    )*};
+}
+
+elements! {
+    u8: u8, false, 0;
+    u16: u16, false, 0;
+    u32: u32, false, 0;
+    u64: u64, false, 0;
+    i8: u8, true, 0;
+    i16: u16, true, 0;
+    i32: u32, true, 0;
+    i64: u64, true, 0;
+    f32: u32, true, f32::INFINITY.to_bits() as u64;
+    f64: u64, true, f64::INFINITY.to_bits();
+}
+
+/// The bits of a value, of whatever type.
+pub trait Bits: Pod + Send + Sync {
+    type Key: Key + From<Self>;
+}
+
+/// A key as it is held.
+pub trait Key:
+    Bits<Key = Self> + Ord + Into<u64> + BitAnd<Output = Self> + BitXor<Output = Self>
+{
+    fn narrow(key: u64) -> Self;
+    fn minus(self, other: Self) -> Self;
+    /// The top bit in every place.
+    fn spread_sign(self) -> Self;
+}
+
+macro_rules! keys {
+    ($($key:ty: $signed:ty, $($bits:ty),*;)*) => {$(
+        $(impl Bits for $bits {
+            type Key = $key;
+        })*
+        impl Key for $key {
+            #[inline(always)]
+            fn narrow(key: u64) -> Self {
+                key as Self
+            }
+            #[inline(always)]
+            fn minus(self, other: Self) -> Self {
+                self.wrapping_sub(other)
+            }
+            #[inline(always)]
+            fn spread_sign(self) -> Self {
+                (self as $signed >> (Self::BITS - 1)) as Self
+            }
+        }
+    )*};
+}
+
+keys! {
+    u32: i32, u8, u16, u32;
+    u64: i64, u64;
+}
+
+impl Coding {
+    pub(crate) fn of<T: Element>(order: Order) -> Self {
+        let plain = Self::plain(size_of::<T>());
+        let (ones, sign) = (plain.last(), plain.last() / 2 + 1);
+        let reverse = if order == Order::Largest { ones } else { 0 };
+        Self {
+            flip: reverse ^ if T::SIGNED { sign } else { 0 },
+            magnitude: if T::INFINITY_BITS == 0 { 0 } else { sign - 1 },
+            infinity: T::INFINITY_BITS,
+            nan: ones ^ reverse,
+            ..plain
+        }
+    }
+
+    /// The coding of values that are keys already.
+    pub(crate) fn plain(width: usize) -> Self {
+        Self { flip: 0, magnitude: 0, infinity: 0, nan: 0, width: width as u64 }
+    }
+
+    /// The greatest key.
+    pub(crate) fn last(&self) -> u64 {
+        u64::MAX >> (64 - 8 * self.width)
+    }
+
+    pub(crate) fn key_bytes(&self) -> usize {
+        self.width.max(4) as usize
+    }
+
+    pub(crate) fn is_nan_key(&self, key: u64) -> bool {
+        self.magnitude != 0 && key == self.nan
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_nan<B: Bits>(&self, bits: B) -> bool {
+        B::Key::from(bits) & Key::narrow(self.magnitude) > Key::narrow(self.infinity)
+    }
+
+    #[inline(always)]
+    pub(crate) fn key<B: Bits>(&self, bits: B) -> B::Key {
+        let wide = B::Key::from(bits);
+        let key = wide ^ Key::narrow(self.flip) ^ wide.spread_sign() & Key::narrow(self.magnitude);
+        if self.is_nan(bits) { Key::narrow(self.nan) } else { key }
+    }
+
+    /// The value of a key. That of NaN is the usual quiet one.
+    pub(crate) fn value<T: Element>(&self, key: u64) -> T {
+        let bits = key ^ self.flip;
+        T::with_bits(match bits > self.magnitude {
+            _ if self.is_nan_key(key) => self.infinity | self.infinity >> 1,
+            true => bits ^ self.magnitude,
+            false => bits,
+        })
+    }
+}

@@ -1,0 +1,143 @@
+//! The passes over one long array, shared among threads a piece at a time.
+
+use std::ops::{Range, RangeInclusive};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use gpu::Result;
+use rayon::prelude::*;
+
+use super::sift::{Sieve, Tally, gather};
+use crate::coding::Bits;
+use crate::layout::Coding;
+use crate::passes::{Gathered, Passes, Sifted, Tuning, sample_index};
+use crate::windows::Windows;
+
+pub struct Threads<'a, B: Bits> {
+    values: &'a [B],
+    coding: Coding,
+    tuning: Tuning,
+    /// Each level of kept keys, as the threads left them.
+    levels: Vec<Vec<Vec<B::Key>>>,
+}
+
+impl<'a, B: Bits> Threads<'a, B> {
+    pub fn new(values: &'a [B], coding: Coding, tuning: Tuning) -> Self {
+        Self { values, coding, tuning, levels: Vec::new() }
+    }
+
+    fn sift_pieces<V: Bits<Key = B::Key>>(
+        &self,
+        pieces: &[&[V]],
+        sieve: &Sieve,
+        room: u64,
+    ) -> Vec<Tally<B::Key>> {
+        let (next, kept) = (AtomicUsize::new(0), AtomicU64::new(0));
+        let threads = rayon::current_num_threads().min(pieces.len()).max(1);
+        let work = |_| {
+            let mut tally = Tally::new(sieve);
+            while let Some(piece) = pieces.get(next.fetch_add(1, Relaxed)) {
+                let (keep, before) = (room > 0 && kept.load(Relaxed) <= room, tally.kept.len());
+                self.tuning.vectors.run(
+                    #[inline(always)]
+                    || sieve.sift(piece, keep, &mut tally),
+                );
+                kept.fetch_add((tally.kept.len() - before) as u64, Relaxed);
+            }
+            tally
+        };
+        (0..threads).into_par_iter().map(work).collect()
+    }
+}
+
+impl<B: Bits> Passes for Threads<'_, B> {
+    fn sketch(&mut self, size: usize, places: &[u64]) -> Result<Vec<u64>> {
+        Ok(sketch(self.values, &self.coding, size, places))
+    }
+
+    fn room(&self) -> u64 {
+        (self.values.len() as u64 / 16).max(self.tuning.few_keys)
+    }
+
+    fn sift(&mut self, windows: &Windows, keep: bool) -> Result<Sifted> {
+        let (room, piece) = (if keep { self.room() } else { 0 }, self.tuning.piece);
+        let tallies = match self.levels.last() {
+            None => {
+                let pieces = Vec::from_iter(self.values.chunks(piece));
+                self.sift_pieces(&pieces, &Sieve::new(windows, self.coding), room)
+            }
+            Some(level) => {
+                let pieces = Vec::from_iter(level.iter().flat_map(|keys| keys.chunks(piece)));
+                let coding = Coding::plain(size_of::<B::Key>());
+                self.sift_pieces(&pieces, &Sieve::new(windows, coding), room)
+            }
+        };
+        let mut sifted = Sifted { bins: vec![0; windows.bin_count], nans: 0, kept: None };
+        let mut level = Vec::new();
+        for mut tally in tallies {
+            if windows.sparse {
+                windows.fill_gaps(&mut tally.bins, &tally.below, tally.count);
+            }
+            sifted.bins.iter_mut().zip(tally.bins).for_each(|(total, count)| *total += count);
+            sifted.nans += tally.nans;
+            level.push(tally.kept);
+        }
+        let kept = level.iter().map(|keys| keys.len() as u64).sum();
+        if keep && kept <= room {
+            sifted.kept = Some(kept);
+            self.levels.push(level);
+        }
+        Ok(sifted)
+    }
+
+    fn fetch(&mut self) -> Result<Vec<u64>> {
+        Ok(self.levels.last().into_iter().flatten().flatten().map(|&key| key.into()).collect())
+    }
+
+    fn release(&mut self) {
+        self.levels.pop();
+    }
+
+    fn pair_room(&self) -> u64 {
+        u64::MAX
+    }
+
+    fn gather(
+        &mut self,
+        indices: Range<u64>,
+        keys: &RangeInclusive<u64>,
+        room: u64,
+    ) -> Result<Gathered> {
+        let (values, piece) =
+            (&self.values[indices.start as usize..indices.end as usize], self.tuning.piece);
+        // Pieces are taken in order and always finished, so the least index is among those found.
+        let (next, found) = (AtomicUsize::new(0), AtomicU64::new(0));
+        let work = |_| {
+            let mut pairs = Vec::new();
+            while found.load(Relaxed) <= room {
+                let number = next.fetch_add(1, Relaxed);
+                let Some(values) = values.chunks(piece).nth(number) else { break };
+                let (first, before) = (indices.start + (number * piece) as u64, pairs.len());
+                self.tuning.vectors.run(
+                    #[inline(always)]
+                    || gather(values, &self.coding, keys, first, &mut pairs),
+                );
+                found.fetch_add((pairs.len() - before) as u64, Relaxed);
+            }
+            pairs
+        };
+        let threads = rayon::current_num_threads().min(values.len().div_ceil(piece));
+        let pairs = Vec::from_par_iter((0..threads).into_par_iter().map(work)).concat();
+        Ok(match pairs.iter().map(|pair| pair[1]).min() {
+            Some(first) if pairs.len() as u64 > room => Gathered::TooMany(first),
+            _ => Gathered::All(pairs),
+        })
+    }
+}
+
+/// The keys at `places` in a sorted sample of `values`.
+pub fn sketch<B: Bits>(values: &[B], coding: &Coding, size: usize, places: &[u64]) -> Vec<u64> {
+    let key = |number| coding.key(values[sample_index(number, size, values.len() as u64) as usize]);
+    let mut sample: Vec<_> = (0..size).into_par_iter().with_min_len(1 << 12).map(key).collect();
+    sample.par_sort_unstable();
+    places.iter().map(|&place| sample[place as usize].into()).collect()
+}

@@ -1,0 +1,82 @@
+//! Selection on a GPU. All that a pass or a batch of segments needs lies in one arena, which is
+//! a small share of the values' size and lasts from call to call.
+
+mod passes;
+mod sampler;
+mod segments;
+mod source;
+
+use gpu::{Buffer, Device, Result};
+
+use self::passes::{Kernels, Launches};
+use self::sampler::Samplers;
+use self::source::Source;
+use crate::layout::{MOST_BINS, TOTAL_BINS, WINDOW_SLOTS, Window};
+use crate::selector::Work;
+
+/// The arena's share of the values' bytes. The sample and the counts come on top.
+const ARENA_SHARE: f64 = 0.035;
+
+pub struct Workspace {
+    device: Device,
+    memory: Option<Memory>,
+}
+
+struct Memory {
+    device: Device,
+    kernels: Kernels,
+    samplers: Samplers,
+    windows: Buffer<Window>,
+    totals: Buffer<u64>,
+    arena: Buffer<u64>,
+}
+
+impl Workspace {
+    pub fn new(device: &Device) -> Self {
+        Self { device: device.clone(), memory: None }
+    }
+
+    /// Fills every segment's slots and its number of NaNs.
+    pub fn answer(&mut self, work: &Work, slots: &mut [u64], nans: &mut [u64]) -> Result<()> {
+        let memory = match &mut self.memory {
+            Some(memory) => memory,
+            None => self.memory.insert(Memory::new(&self.device)?),
+        };
+        let bytes = work.parts.values * work.coding.width as usize;
+        memory.reserve(
+            ((bytes as f64 * ARENA_SHARE) as usize / 8).max(2 * work.tuning.few_keys as usize),
+        )?;
+        let mut source = Source::new(&self.device, work)?;
+        for number in segments::answer_short(memory, &mut source, work, slots, nans)? {
+            let range = work.parts.range(number);
+            let mut passes = Launches::new(memory, &mut source, range.clone(), work.coding);
+            let slots = &mut slots[number * work.width..][..work.width];
+            nans[number] = work.drive(&mut passes, range.len(), slots)?;
+        }
+        Ok(())
+    }
+}
+
+impl Memory {
+    fn new(device: &Device) -> Result<Self> {
+        Ok(Self {
+            device: device.clone(),
+            kernels: Kernels::load(device)?,
+            samplers: Samplers::new(device)?,
+            windows: Buffer::new(device, WINDOW_SLOTS as usize)?,
+            totals: Buffer::new(device, (TOTAL_BINS + MOST_BINS) as usize)?,
+            arena: Buffer::new(device, 2)?,
+        })
+    }
+
+    /// Grows the arena to `words`, or as far toward that as a quarter of the free memory allows.
+    fn reserve(&mut self, words: usize) -> Result<()> {
+        if self.arena.len() < words {
+            let words = words.min(self.device.room()? / 4 / 8);
+            if self.arena.len() < words {
+                self.arena = Buffer::new(&self.device, words)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,127 @@
+//! NumPy's 13 definitions of a quantile: which two ranks each takes, and how it weighs them.
+//!
+//! The arithmetic on doubles is NumPy's, so that a method that jumps does so at the same P.
+
+/// A definition of a quantile, under its name in NumPy. The first nine are those of Hyndman and
+/// Fan, in their order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub enum Method {
+    /// The least value with at least P of the values at or below it.
+    InvertedCdf,
+    /// The same, but the mean of two neighbours where exactly P of the values lie below.
+    AveragedInvertedCdf,
+    /// The value whose rank from 1 is nearest to nP, or the even rank on a tie.
+    ClosestObservation,
+    /// Interpolates at rank nP, counted from 1.
+    InterpolatedInvertedCdf,
+    /// Interpolates at rank nP + 1/2.
+    Hazen,
+    /// Interpolates at rank (n + 1)P.
+    Weibull,
+    /// Interpolates at rank (n - 1)P + 1.
+    #[default]
+    Linear,
+    /// Interpolates at rank (n + 1/3)P + 1/3.
+    MedianUnbiased,
+    /// Interpolates at rank (n + 1/4)P + 3/8.
+    NormalUnbiased,
+    /// The lower of the two values that `Linear` takes.
+    Lower,
+    /// The higher of the two.
+    Higher,
+    /// The mean of the two.
+    Midpoint,
+    /// The nearer of the two, or the one with an even rank from 0 on a tie.
+    Nearest,
+}
+
+/// A place among sorted values.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Position {
+    /// A rank from 0.
+    pub lower: u64,
+    /// How far the place is toward the next rank, from 0 up to 1. At the last rank it is 0.
+    pub weight: f64,
+}
+
+impl Position {
+    /// The higher of the two ranks that are needed.
+    pub fn upper(self) -> u64 {
+        self.lower + u64::from(self.weight > 0.0)
+    }
+}
+
+impl Method {
+    /// Every method with its name.
+    pub const NAMES: [(Self, &str); 13] = [
+        (Self::InvertedCdf, "inverted_cdf"),
+        (Self::AveragedInvertedCdf, "averaged_inverted_cdf"),
+        (Self::ClosestObservation, "closest_observation"),
+        (Self::InterpolatedInvertedCdf, "interpolated_inverted_cdf"),
+        (Self::Hazen, "hazen"),
+        (Self::Weibull, "weibull"),
+        (Self::Linear, "linear"),
+        (Self::MedianUnbiased, "median_unbiased"),
+        (Self::NormalUnbiased, "normal_unbiased"),
+        (Self::Lower, "lower"),
+        (Self::Higher, "higher"),
+        (Self::Midpoint, "midpoint"),
+        (Self::Nearest, "nearest"),
+    ];
+
+    /// Hyndman and Fan's alpha and beta in 24ths, if the method interpolates. Its place from 0 is
+    /// then nP + alpha + P(1 - alpha - beta) - 1.
+    pub fn constants(self) -> Option<(u8, u8)> {
+        match self {
+            Self::InterpolatedInvertedCdf => Some((0, 24)),
+            Self::Hazen => Some((12, 12)),
+            Self::Weibull => Some((0, 0)),
+            Self::Linear => Some((24, 24)),
+            Self::MedianUnbiased => Some((8, 8)),
+            Self::NormalUnbiased => Some((9, 9)),
+            _ => None,
+        }
+    }
+
+    /// Where the quantile `p` lies among `count` values, of which there is at least one.
+    pub fn position(self, count: u64, p: f64) -> Position {
+        let (n, last) = (count as f64, (count - 1) as f64);
+        let (linear, inverted) = (last * p, n * p - 1.0);
+        let place = match self {
+            Self::Linear => linear,
+            Self::Lower => linear.floor(),
+            Self::Higher => linear.ceil(),
+            Self::Midpoint => (linear.floor() + linear.ceil()) / 2.0,
+            Self::Nearest => linear.round_ties_even(),
+            Self::InvertedCdf => inverted.ceil(),
+            Self::AveragedInvertedCdf if inverted.fract() == 0.0 => inverted + 0.5,
+            Self::AveragedInvertedCdf => inverted.ceil(),
+            Self::ClosestObservation => match inverted - 0.5 {
+                odd if odd % 2.0 == 1.0 => odd,
+                other => other.floor() + 1.0,
+            },
+            _ => {
+                let (alpha, beta) = self.constants().expect("the others interpolate");
+                let (alpha, beta) = (f64::from(alpha) / 24.0, f64::from(beta) / 24.0);
+                n * p + (alpha + p * (1.0 - alpha - beta)) - 1.0
+            }
+        };
+        let place = place.clamp(0.0, last);
+        Position { lower: place as u64, weight: place.fract() }
+    }
+}
+
+/// The number that lies `weight` of the way from `lower` to `upper`. It never decreases as the
+/// weight grows, and never leaves the two. Between opposite infinities it is the nearer.
+pub fn interpolate(lower: f64, upper: f64, weight: f64) -> f64 {
+    let between = match (lower.is_finite(), upper.is_finite()) {
+        _ if weight == 0.0 || lower == upper => return lower,
+        (false, false) if weight > 0.5 => upper,
+        (false, _) => lower,
+        (true, false) => upper,
+        _ if (upper - lower).is_finite() => (upper - lower).mul_add(weight, lower),
+        _ => (upper / 2.0 - lower / 2.0).mul_add(weight, lower / 2.0) * 2.0,
+    };
+    between.min(upper)
+}

@@ -1,0 +1,178 @@
+//! The questions that can be asked, and the choice of a device for them.
+
+use gpu::Device;
+use rayon::prelude::*;
+
+use crate::gpu::Workspace;
+use crate::layout::Coding;
+use crate::passes::{Passes, Tuning};
+use crate::values::{Choose, Parts, Place, Question};
+use crate::{Element, Error, Method, Order, Result, Values, cpu, interpolate, ranks, top};
+
+/// What a NaN does to a quantile.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Nans {
+    /// It makes every quantile of its segment NaN.
+    Spread,
+    /// It is left out.
+    Skip,
+}
+
+/// Answers on the threads of the current rayon pool, or on a GPU. Answers come segment by segment.
+pub struct Selector {
+    gpu: Option<Workspace>,
+    /// Sizes that never show in an answer.
+    pub tuning: Tuning,
+}
+
+/// One question, with room for the answers of all segments.
+pub(crate) struct Work<'a> {
+    pub parts: Parts<'a>,
+    pub coding: Coding,
+    pub question: Question<'a>,
+    pub tuning: Tuning,
+    /// How many slots each segment has.
+    pub width: usize,
+}
+
+impl Work<'_> {
+    /// Answers for one long segment, and gives its number of NaNs.
+    pub fn drive(
+        &self,
+        passes: &mut dyn Passes,
+        count: usize,
+        slots: &mut [u64],
+    ) -> gpu::Result<u64> {
+        let array = (&self.coding, count as u64);
+        match self.question {
+            Question::Ranks(choose) => {
+                let choose = |nans, slots: &mut [u64]| choose(count as u64, nans, slots);
+                ranks::find(passes, array, &self.tuning, &choose, slots)
+            }
+            Question::Top => {
+                top::find(passes, array, &self.tuning, bytemuck::cast_slice_mut(slots)).map(|()| 0)
+            }
+        }
+    }
+}
+
+impl Selector {
+    /// A selector for values on the host.
+    pub fn on_cpu() -> Self {
+        Self { gpu: None, tuning: Tuning::default() }
+    }
+
+    /// A selector that does all its work on `device`, and keeps its memory there between calls.
+    /// Values on the host pass through within the device's budget.
+    pub fn on_gpu(device: &Device) -> Self {
+        Self { gpu: Some(Workspace::new(device)), tuning: Tuning::default() }
+    }
+
+    /// Each segment's slots, and its number of NaNs.
+    fn ask(
+        &mut self,
+        (parts, coding): (Parts, Coding),
+        question: Question,
+        width: usize,
+    ) -> Result<(Vec<u64>, Vec<u64>)> {
+        let (mut slots, mut nans) = (vec![0; parts.count() * width], vec![0; parts.count()]);
+        let work = Work { parts, coding, question, tuning: self.tuning, width };
+        match (&mut self.gpu, parts.place) {
+            _ if width == 0 => {}
+            (Some(workspace), _) => workspace.answer(&work, &mut slots, &mut nans)?,
+            (None, Place::Host(bytes)) => cpu::answer(&work, bytes, &mut slots, &mut nans),
+            (None, Place::Gpu(_)) => {
+                Err(gpu::Error::Unavailable("the values are on a GPU, but none is open".into()))?
+            }
+        }
+        Ok((slots, nans))
+    }
+
+    /// The values of `width` ranks in each segment. `choose` names the ranks, from 0, given a
+    /// segment's length and its number of NaNs. An empty segment's values mean nothing.
+    pub fn ranked<T: Element>(
+        &mut self,
+        values: Values<T>,
+        order: Order,
+        width: usize,
+        choose: Choose,
+    ) -> Result<Vec<T>> {
+        let coding = Coding::of::<T>(order);
+        let (keys, _) = self.ask((values.parts(), coding), Question::Ranks(choose), width)?;
+        Ok(keys.par_iter().with_min_len(1 << 16).map(|&key| coding.value(key)).collect())
+    }
+
+    /// The k-th value for each of `ks`, which count from 1.
+    pub fn kth<T: Element>(
+        &mut self,
+        values: Values<T>,
+        ks: &[u64],
+        order: Order,
+    ) -> Result<Vec<T>> {
+        check_ranks(&values.parts(), ks)?;
+        let choose = |_, _, slots: &mut [u64]| {
+            slots.iter_mut().zip(ks).for_each(|(slot, k)| *slot = k - 1);
+        };
+        self.ranked(values, order, ks.len(), &choose)
+    }
+
+    /// The first `k` values and their indices in the segment, the earlier first among equals.
+    pub fn top<T: Element>(
+        &mut self,
+        values: Values<T>,
+        k: usize,
+        order: Order,
+    ) -> Result<(Vec<T>, Vec<usize>)> {
+        check_ranks(&values.parts(), &[k as u64])?;
+        let coding = Coding::of::<T>(order);
+        let (slots, _) = self.ask((values.parts(), coding), Question::Top, k.saturating_mul(2))?;
+        Ok(slots.chunks(2).map(|pair| (coding.value::<T>(pair[0]), pair[1] as usize)).unzip())
+    }
+
+    /// The quantile for each of `fractions`. With no values it is NaN.
+    pub fn quantiles<T: Element>(
+        &mut self,
+        values: Values<T>,
+        fractions: &[f64],
+        method: Method,
+        nans: Nans,
+    ) -> Result<Vec<f64>> {
+        if let Some(&p) = fractions.iter().find(|&p| !(0.0..=1.0).contains(p)) {
+            return Err(Error::Fraction(p));
+        }
+        let counted = |length: u64, found: u64| match nans {
+            Nans::Skip => length - found,
+            Nans::Spread => length,
+        };
+        let choose = |length, found, slots: &mut [u64]| {
+            for (ranks, &p) in slots.chunks_mut(2).zip(fractions) {
+                let position = method.position(counted(length, found).max(1), p);
+                ranks.copy_from_slice(&[position.lower, position.upper()]);
+            }
+        };
+        let (parts, coding) = (values.parts(), Coding::of::<T>(Order::Smallest));
+        let (keys, found) =
+            self.ask((parts, coding), Question::Ranks(&choose), 2 * fractions.len())?;
+        let quantile = |(at, keys): (usize, &[u64])| {
+            let (segment, p) = (at / fractions.len(), fractions[at % fractions.len()]);
+            let count = counted(parts.range(segment).len() as u64, found[segment]);
+            if count == 0 || nans == Nans::Spread && found[segment] > 0 {
+                return f64::NAN;
+            }
+            let [lower, upper] = [0, 1].map(|side| coding.value::<T>(keys[side]).double());
+            interpolate(lower, upper, method.position(count, p).weight)
+        };
+        Ok(keys.par_chunks(2).with_min_len(1 << 12).enumerate().map(quantile).collect())
+    }
+}
+
+fn check_ranks(parts: &Parts, ks: &[u64]) -> Result<()> {
+    let Some(count) = (0..parts.count()).map(|number| parts.range(number).len() as u64).min()
+    else {
+        return Ok(());
+    };
+    match ks.iter().find(|&k| !(1..=count).contains(k)) {
+        Some(&k) => Err(Error::Rank { k, count }),
+        None => Ok(()),
+    }
+}
