@@ -33,7 +33,7 @@ pub fn resident(bench: &Bench) -> Result<()> {
 
         let mut text = Vec::new();
         write_rows(
-            &answer,
+            &*answer.rows,
             &answer.pool,
             Destination::Bytes(&mut text, &Style::new(Format::Delimited(b','))),
         )?;

@@ -80,3 +80,20 @@ struct RowArguments {
     u32 alone;
     u32 padding;
 };
+
+struct BestArguments {
+    Table table;
+    // Two zeros, which count the records that are listed and the blank rows. If the first passes
+    // the room, neither is whole.
+    u32* counts;
+    Span* listed;
+    // Empty if all rows count.
+    Span filter;
+    Span value;
+    // A value's word is that of its nearest double, with these bits inverted.
+    i64 flip;
+    // The least word that is wanted.
+    i64 bound;
+    u32 room;
+    u32 padding;
+};

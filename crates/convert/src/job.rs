@@ -51,10 +51,7 @@ impl<'a> Stage for Conversion<'a> {
             return false;
         };
         let Some(Chunk { text, place }) = chunk else {
-            // Its bytes belong to an earlier chunk's last record.
-            if turn.on_gpu((0, bytes), |_| Ok(Some(()))).is_none() {
-                turn.count_on_cpu(bytes, Duration::ZERO);
-            }
+            turn.count_empty(bytes);
             return turn.send(number, Parcel { failure, ..Parcel::default() }, true);
         };
         let shape = &place.part.shape;
@@ -97,10 +94,30 @@ pub fn run(
     let phases =
         [("plan", began.elapsed() - source.survey_time()), ("survey types", source.survey_time())];
 
-    let (mut sink, mut left_out) =
-        (Sink::new(&plan.writer, destination, query.limit, job.threads)?, LeftOut::default());
-    let conversion = Conversion { plan: &plan, source: &source, tuning: &job.tuning };
-    let mut report =
+    let mut sink = Sink::new(&plan.writer, destination, query.limit, job.threads)?;
+    let (mut report, left_out) = match &plan.ranking {
+        Some(ranking) => crate::top::run(job, (&plan, ranking), &source, &mut sink)?,
+        None => stream(job, &plan, &source, &mut sink)?,
+    };
+    let scanned = Instant::now();
+    sink.finish()?;
+    report.dialect = source.dialect();
+    report.notices.splice(..0, source.notices().into_iter().chain(left_out.notices()));
+    report.phases.splice(..0, phases);
+    report.phases.push(("finish writing", scanned.elapsed()));
+    Ok(report)
+}
+
+/// Gives all rows to the sink, as they come.
+fn stream(
+    job: &Job<'_>,
+    plan: &Plan,
+    source: &Source,
+    sink: &mut Sink<'_>,
+) -> Result<(Report, LeftOut)> {
+    let (conversion, mut left_out) =
+        (Conversion { plan, source, tuning: &job.tuning }, LeftOut::default());
+    let report =
         run_in_order(job, &conversion, (source.size(), plan.programs.cpu_only), |parcel| {
             parcel.rows.map(|rows| sink.push(rows)).transpose()?;
             let failure = parcel.failure.filter(|_| sink.wants_more());
@@ -111,11 +128,5 @@ pub fn run(
             };
             failure.map_or(Ok(sink.wants_more()), |failure| Err(failure.into_error()))
         })?;
-    let scanned = Instant::now();
-    sink.finish()?;
-    report.dialect = source.dialect();
-    report.notices.splice(..0, source.notices().into_iter().chain(left_out.notices()));
-    report.phases.splice(..0, phases);
-    report.phases.push(("finish writing", scanned.elapsed()));
-    Ok(report)
+    Ok((report, left_out))
 }

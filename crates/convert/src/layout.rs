@@ -93,3 +93,22 @@ pub struct RowArguments {
     pub alone: u32,
     pub padding: u32,
 }
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct BestArguments {
+    pub table: Table,
+    /// Two zeros, which count the records that are listed and the blank rows. If the first passes
+    /// the room, neither is whole.
+    pub counts: gpu::Pointer<u32>,
+    pub listed: gpu::Pointer<Span>,
+    /// Empty if all rows count.
+    pub filter: Span,
+    pub value: Span,
+    /// A value's word is that of its nearest double, with these bits inverted.
+    pub flip: i64,
+    /// The least word that is wanted.
+    pub bound: i64,
+    pub room: u32,
+    pub padding: u32,
+}

@@ -1,6 +1,6 @@
 //! From the words of a query to a program for each output column.
 
-use table::expression::{Compiler, Explosion, Expr, Programs, Typed, exclude, parse, parse_items};
+use table::expression::{self, Compiler, Explosion, Expr, Programs, Typed, parse, parse_items};
 use table::input::Source;
 use table::layout::*;
 use table::output::{Piece, Prepared, Style, Writer};
@@ -21,6 +21,29 @@ pub struct List {
     pub keep_empty: bool,
 }
 
+/// The rows with the best values, which are then the only ones.
+#[derive(Debug, Clone, Default)]
+pub struct Top {
+    /// The column or expression.
+    pub column: String,
+    /// How many rows, of each group if there are groups.
+    pub rows: usize,
+    /// Whether the smallest value is the best.
+    pub smallest: bool,
+    /// The keys of the groups.
+    pub by: Option<String>,
+}
+
+/// How rows are ranked.
+pub struct Ranking {
+    pub value: Span,
+    /// The programs that give the keys' texts.
+    pub keys: Vec<Span>,
+    pub rows: usize,
+    /// All ones if the smallest value is the best, and else zero.
+    pub flip: i64,
+}
+
 /// A conversion, in the words of the command line.
 #[derive(Debug, Clone, Default)]
 pub struct Query {
@@ -28,6 +51,8 @@ pub struct Query {
     pub list: Option<List>,
     /// Which rows are kept.
     pub filter: Option<String>,
+    /// Which of those are the best, if only they are kept.
+    pub top: Option<Top>,
     /// How many are kept.
     pub limit: Option<usize>,
     /// The output columns, if not all.
@@ -41,6 +66,7 @@ pub struct Plan {
     pub programs: Programs,
     /// Empty if all rows are kept.
     pub filter: Span,
+    pub ranking: Option<Ranking>,
     pub outputs: Vec<Typed>,
     pub writer: Writer,
     /// The columns from this one on are an item's own items.
@@ -117,28 +143,29 @@ fn choose_columns(query: &Query, source: &mut Source) -> Result<Vec<(String, Exp
         None if source.dialect().is_none() => Vec::new(),
         None => (0..source.names().all().len()).collect(),
     };
-    let column = |at: usize| {
-        (source.names().all()[at].clone(), Expr::Column(source.names().all()[at].clone()))
-    };
-    let mut columns = Vec::new();
-    for item in
-        query.select.as_deref().map_or(Ok(Vec::new()), |text| parse_items(text, source.names()))?
-    {
-        match &item.expr {
-            Expr::Everything => columns.extend(all.iter().copied().map(column)),
-            Expr::Column(name) if !item.renamed => columns.push(column(source.find(name)?)),
-            _ => columns.push((item.name, item.expr)),
-        }
+    expression::choose_columns(source, all, query.select.as_deref(), query.exclude.as_deref())
+}
+
+fn rank(top: &Top, compiler: &mut Compiler<'_>, names: &Names) -> Result<Ranking> {
+    if top.rows == 0 {
+        return Err(Error::Usage("K is 0, but it must be a whole number from 1".into()));
     }
-    if query.select.is_none() {
-        columns.extend(all.into_iter().map(column));
-        source.want_every_column();
-    }
-    exclude(columns, query.exclude.as_deref())
+    let value = compiler.ranked(&parse(&top.column, names)?)?.program;
+    let items = top.by.as_deref().map_or(Ok(Vec::new()), |text| parse_items(text, names))?;
+    let keys = items.iter().map(|item| Ok(compiler.key(&item.expr)?.program));
+    Ok(Ranking {
+        value,
+        keys: keys.collect::<Result<_>>()?,
+        rows: top.rows,
+        flip: -i64::from(top.smallest),
+    })
 }
 
 /// Plans a query, and readies the source to hand out its chunks.
 pub fn plan(query: &Query, style: &Style, source: &mut Source) -> Result<Plan> {
+    if query.list.is_some() && query.top.is_some() {
+        return Err(Error::Usage("the items of a list cannot be ranked in the same job".into()));
+    }
     let (names, exprs): (Vec<_>, Vec<_>) = choose_columns(query, source)?.into_iter().unzip();
     let mut writer = Writer::new(style, &Names::distinct(&names))?;
     let mut compiler = Compiler::new(source, false);
@@ -146,6 +173,9 @@ pub fn plan(query: &Query, style: &Style, source: &mut Source) -> Result<Plan> {
         Some(text) => compiler.number(&parse(text, source.names())?)?.program,
         None => Span::EMPTY,
     };
+
+    let ranking = query.top.as_ref().map(|top| rank(top, &mut compiler, source.names()));
+    let ranking = ranking.transpose()?;
 
     let (mut chosen, mut typed_columns) = (Vec::new(), Vec::new());
     for expr in writer.narrow().into_iter().map(|at| &exprs[at]) {
@@ -173,15 +203,20 @@ pub fn plan(query: &Query, style: &Style, source: &mut Source) -> Result<Plan> {
     let outputs = chosen.iter().map(compile).collect::<Result<Vec<_>>>()?;
 
     let mut programs = compiler.finish()?;
+    let first_cause =
+        |causes: [(bool, _); 2]| causes.into_iter().find(|cause| cause.0).map(|cause| cause.1);
     if let Some(explosion) = &programs.explosion {
         let long = explosion.separator.as_ref().is_some_and(|separator| separator.len() > 1);
         let causes = [
             (long, "a separator of several bytes"),
             (explosion.parts > MOST_PARTS as usize, "so long an --into"),
         ];
-        programs.cpu_only = programs
-            .cpu_only
-            .or(causes.into_iter().find(|(holds, _)| *holds).map(|(_, cause)| cause));
+        programs.cpu_only = programs.cpu_only.or(first_cause(causes));
+    }
+    if let Some(Ranking { keys, .. }) = &ranking {
+        let causes =
+            [(!keys.is_empty(), "top --by"), (source.options().skip_bad, "top --skip-bad")];
+        programs.cpu_only = programs.cpu_only.or(first_cause(causes));
     }
     let first_part = source.names().all().len()
         - programs.explosion.as_ref().map_or(0, |explosion| explosion.parts);
@@ -194,6 +229,7 @@ pub fn plan(query: &Query, style: &Style, source: &mut Source) -> Result<Plan> {
     Ok(Plan {
         programs,
         filter,
+        ranking,
         outputs,
         writer,
         first_part,

@@ -125,3 +125,33 @@ struct AggregateArguments {
     u32 resume;
     u32 cache_slots;
 };
+
+// A held value has a tag and a word. The tag is one more than its group's number, or 0 if there is
+// no value. With this bit the word is a double's, and without it an integer.
+constexpr u32 HELD_DOUBLE = 0x80000000;
+constexpr u32 PLACE_THREADS = 256;
+
+struct HoldArguments {
+    AggregateArguments aggregate;
+    // Which of the aggregate's values are held.
+    const u32* held;
+    // For each of those, `stride` apart, a zero tag and a word for every record of the batch.
+    u32* tags;
+    i64* words;
+    u32 held_count;
+    u32 stride;
+};
+
+struct PlaceArguments {
+    // `count` held values.
+    const u32* tags;
+    const i64* words;
+    // For each group that a tag names, its segment.
+    const u32* segments;
+    // For each segment, its next free place in `placed`.
+    u64* cursors;
+    i64* placed;
+    u32 count;
+    // Whether the values are placed as doubles, and not as integers.
+    u32 fractional;
+};

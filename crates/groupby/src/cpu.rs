@@ -9,6 +9,7 @@ use table::layout::{KIND_BAD, PUSH_NUMBER};
 use table::{Number, Text};
 
 use crate::groups::Groups;
+use crate::held::{Log, Sealed};
 use crate::layout::{GREATEST, LEAST, Measure, ROWS_WORD, SUM, SUM_WORDS};
 use crate::lookup::Lookup;
 use crate::plan::Plan;
@@ -81,6 +82,8 @@ struct Steps<'a> {
     evaluator: Evaluator,
     cells: CellBuffer,
     values: Vec<Values>,
+    /// For each held measure, the values of the rows in `groups`.
+    logs: Vec<Log>,
     /// For each row, the first word of its entry.
     starts: Vec<u32>,
     bad: Vec<(usize, Number)>,
@@ -101,6 +104,7 @@ impl<'a> Aggregator<'a> {
             evaluator: Evaluator::new(&plan.programs),
             cells: CellBuffer::default(),
             values: plan.arguments.iter().map(|_| Values::default()).collect(),
+            logs: plan.held.iter().map(|_| Log::default()).collect(),
             starts: Vec::new(),
             bad: Vec::new(),
             spare: Vec::new(),
@@ -145,7 +149,7 @@ impl<'a> Aggregator<'a> {
 
 impl Steps<'_> {
     fn flush(&mut self, shards: &Shards<'_>) {
-        let Self { groups, rows, unsearched, .. } = self;
+        let Self { groups, logs, rows, unsearched, .. } = self;
         if groups.count() == 0 {
             return;
         }
@@ -153,7 +157,11 @@ impl Steps<'_> {
             0 if 2 * *rows < 3 * groups.count() => UNSEARCHED_FILLS,
             left => left.saturating_sub(1),
         };
-        shards.absorb(groups.entries());
+        let merged = shards.absorb(groups.entries());
+        if !logs.is_empty() {
+            let logs = logs.iter_mut().map(std::mem::take).collect();
+            shards.held.lock().push(Sealed { groups: merged.collect(), logs });
+        }
         groups.clear();
         *rows = 0;
     }
@@ -183,6 +191,17 @@ impl Steps<'_> {
             self.evaluator.run(&self.plan.programs, program, block);
             for (text, start) in self.evaluator.texts().zip(&self.starts) {
                 self.groups.reach_text(start / self.plan.stride as u32, (extreme, part), text);
+            }
+        }
+
+        for (held, log) in self.plan.held.iter().zip(&mut self.logs) {
+            let argument = self.plan.measures[held.measure].x as usize;
+            let (values, places) = (&self.values[argument], self.plan.arguments[argument].places);
+            let rows = (&self.starts[..], self.plan.stride);
+            if values.all_at_home {
+                log.add_digits(rows, &values.digits, places);
+            } else {
+                log.add(rows, |row| values.number(row, places));
             }
         }
 

@@ -8,11 +8,11 @@ use table::job::{Job, Target, thread_pool};
 use table::output::{Style, Writer};
 use table::{Error, Kind, Result, quoted};
 
-use crate::Answer;
 use crate::key::Hasher;
 use crate::plan::{Query, plan};
-use crate::scan::{Scan, Stop};
+use crate::scan::{Scan, Station, Stop};
 use crate::shards::Shards;
+use crate::{Answer, distinct, held};
 
 /// How a pass ended, if not with an error of the input's.
 enum Pass {
@@ -70,33 +70,49 @@ fn pass(
 ) -> Result<Pass> {
     let began = Instant::now();
     let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
-    let (plan, outline) = plan(query, &mut source, Hasher::new(job.tuning.collide))?;
+    let (mut plan, outline) = plan(query, &mut source, Hasher::new(job.tuning.collide))?;
+    if !plan.held.is_empty() {
+        plan.programs.cpu_only = plan.programs.cpu_only.or(job.holds_selection_back());
+    }
     style.map(|style| Writer::new(style, &outline.names)).transpose()?;
     let pool = thread_pool(job.threads_for(source.size()))?;
     let planning = began.elapsed() - source.survey_time();
 
     let shards = Shards::new(&plan);
-    let (tally, mut report, station) = match Scan::new(job, &plan, &source, (&shards, &pool)).run()
-    {
-        Ok(scanned) => scanned,
-        Err(Stop::Input(failure)) => return Err(failure.into_error()),
-        Err(Stop::NoGpu(error)) => return Err(error.into()),
-        Err(Stop::GpuLost(error)) => return Ok(Pass::GpuLost(error)),
-    };
+    let (tally, mut report, mut station) =
+        match Scan::new(job, &plan, &source, (&shards, &pool)).run() {
+            Ok(scanned) => scanned,
+            Err(Stop::Input(failure)) => return Err(failure.into_error()),
+            Err(Stop::NoGpu(error)) => return Err(error.into()),
+            Err(Stop::GpuLost(error)) => return Ok(Pass::GpuLost(error)),
+        };
     let misjudged = plan.programs.wrong_guesses(&tally.seen);
     if !misjudged.is_empty() {
         return Ok(Pass::Misjudged(
             misjudged.iter().map(|&at| source.names().all()[at].clone()).collect(),
         ));
     }
-    report.dialect = source.dialect();
-    report.notices.extend(source.notices().into_iter().chain(tally.left_out.notices()));
     report.phases.splice(..0, [("plan", planning), ("survey types", source.survey_time())]);
 
-    let (scanned, groups) = (Instant::now(), shards.into_groups());
+    let (scanned, sealed) = (Instant::now(), std::mem::take(&mut *shards.held.lock()));
+    let groups = shards.into_groups();
+    let (mut totals, segments) =
+        pool.install(|| distinct::roll_up((plan, &outline), groups, &tally.fractional, &source));
+    if !totals.plan.distinct.is_empty() {
+        report.phases.push(("count distinct values", scanned.elapsed()));
+    }
+    let on_gpu = station.as_mut().and_then(Station::take_held);
+    match pool.install(|| held::pick(&totals, &segments, (sealed, on_gpu), &mut report)) {
+        Ok(picked) => totals.picked = picked,
+        Err(error) => return Ok(Pass::GpuLost(error)),
+    }
+    report.dialect = source.dialect();
+    report.notices.extend(source.notices().into_iter().chain(tally.left_out.notices()));
+
+    let picked = Instant::now();
     let releasing = station.map(|station| std::thread::spawn(move || drop(station)));
-    let mut answer = Answer::new((plan, outline), groups, &tally.fractional, pool, report)?;
+    let mut answer = Answer::of_groups(totals, outline, pool, report)?;
     answer.releasing = releasing;
-    answer.report.phases.push(("sort", scanned.elapsed()));
+    answer.report.phases.push(("sort", picked.elapsed()));
     Ok(Pass::Done(answer.into()))
 }

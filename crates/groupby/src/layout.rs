@@ -140,3 +140,37 @@ pub struct AggregateArguments {
     pub resume: u32,
     pub cache_slots: u32,
 }
+
+/// A held value has a tag and a word. The tag is one more than its group's number, or 0 if there is
+/// no value. With this bit the word is a double's, and without it an integer.
+pub const HELD_DOUBLE: u32 = 0x80000000;
+pub const PLACE_THREADS: u32 = 256;
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct HoldArguments {
+    pub aggregate: AggregateArguments,
+    /// Which of the aggregate's values are held.
+    pub held: gpu::Pointer<u32>,
+    /// For each of those, `stride` apart, a zero tag and a word for every record of the batch.
+    pub tags: gpu::Pointer<u32>,
+    pub words: gpu::Pointer<i64>,
+    pub held_count: u32,
+    pub stride: u32,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct PlaceArguments {
+    /// `count` held values.
+    pub tags: gpu::Pointer<u32>,
+    pub words: gpu::Pointer<i64>,
+    /// For each group that a tag names, its segment.
+    pub segments: gpu::Pointer<u32>,
+    /// For each segment, its next free place in `placed`.
+    pub cursors: gpu::Pointer<u64>,
+    pub placed: gpu::Pointer<i64>,
+    pub count: u32,
+    /// Whether the values are placed as doubles, and not as integers.
+    pub fractional: u32,
+}

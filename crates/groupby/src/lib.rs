@@ -5,18 +5,26 @@
 //! same entries, whose `totals` are integers and so merge in any order, into the shared `shards`.
 //! `scan` drives that, [`run`] drives it again if it must, and the [`Answer`] works out each result
 //! from exact totals when it is asked for.
+//!
+//! Medians and quantiles also need their `held` values, and [`ranks`] asks for those of a whole
+//! column. A `distinct` count is one more key until the scan is over. [`stats`] counts the texts of
+//! every column in the same tables.
 
 mod answer;
 mod cpu;
+mod distinct;
 mod gpu;
 mod groups;
+mod held;
 mod job;
 mod key;
 mod layout;
 mod lookup;
 mod plan;
+pub mod ranks;
 mod scan;
 mod shards;
+pub mod stats;
 mod totals;
 
 pub use crate::gpu::time_resident;

@@ -124,18 +124,24 @@ fn zeros(values: &[u32]) -> u32 {
     bits
 }
 
+/// Adds the words of one cell to a key.
+#[inline(always)]
+pub fn push_cell(cells: &Cells<'_>, row: usize, words: &mut Vec<u64>) {
+    let length = cells.lengths()[row];
+    let last = words.len() + length as usize / 8;
+    for offset in (0..=length as usize).step_by(8 * WINDOW_WORDS) {
+        let window = *cells.window::<{ 8 * WINDOW_WORDS }>(row, offset);
+        words.extend_from_slice(&bytemuck::cast::<_, [u64; WINDOW_WORDS]>(window));
+    }
+    words.truncate(last + 1);
+    words[last] = key::last_word(words[last], length % 8);
+}
+
 #[inline(always)]
 fn build_key(columns: &[Cells<'_>], row: usize, words: &mut Vec<u64>) {
     let start = words.len();
     for cells in columns {
-        let length = cells.lengths()[row];
-        let last = words.len() + length as usize / 8;
-        for offset in (0..=length as usize).step_by(8 * WINDOW_WORDS) {
-            let window = *cells.window::<{ 8 * WINDOW_WORDS }>(row, offset);
-            words.extend_from_slice(&bytemuck::cast::<_, [u64; WINDOW_WORDS]>(window));
-        }
-        words.truncate(last + 1);
-        words[last] = key::last_word(words[last], length % 8);
+        push_cell(cells, row, words);
     }
     while words.len() < start + 2 {
         words.push(0);

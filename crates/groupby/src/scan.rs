@@ -15,7 +15,7 @@ use table::input::{Chunk, Failure, Fault, Place, Source, Taken};
 use table::job::{Job, Monitor, Opener, Report};
 
 use crate::cpu::{Aggregator, Tally};
-use crate::gpu::{Engine, batch_bytes};
+use crate::gpu::{DeviceLogs, Engine, batch_bytes};
 use crate::plan::Plan;
 use crate::shards::Shards;
 
@@ -28,6 +28,13 @@ pub struct Station {
     feed: Feed<Place>,
     ring: Ring,
     device: Device,
+}
+
+impl Station {
+    /// The values that are held on the GPU, once the scan is over.
+    pub fn take_held(&mut self) -> Option<DeviceLogs> {
+        self.engine.get_mut().logs.take()
+    }
 }
 
 /// Why a scan ended early.
@@ -96,7 +103,7 @@ impl<'a> Scan<'a> {
         let (device, ring) =
             self.monitor.phase("open the GPU", || self.job.open_gpu(open, threads))?;
         self.monitor.phase("set the GPU up", || {
-            let batch = batch_bytes(device.room()?, tuning);
+            let batch = batch_bytes(device.room()?, self.plan, tuning);
             let feed = Feed::new(&device, batch)?;
             let engine = Engine::new(&device, self.plan, batch, tuning)?.into();
             self.station.get_or_init(|| Station { engine, feed, ring, device });

@@ -3,6 +3,7 @@
 use parking_lot::Mutex;
 
 use crate::groups::{Entries, Groups, prefetch};
+use crate::held::Sealed;
 use crate::key;
 use crate::layout::{ROWS_WORD, UNUSED_TERM};
 use crate::plan::Plan;
@@ -15,6 +16,42 @@ const AHEAD: usize = 8;
 pub struct Shards<'a> {
     plan: &'a Plan,
     shards: Vec<Mutex<Groups>>,
+    /// The held values of the entries that have been merged.
+    pub held: Mutex<Vec<Sealed>>,
+}
+
+/// A group's shard, and its number there.
+#[derive(Debug, Clone, Copy)]
+pub struct Group(pub u32, pub u32);
+
+/// Numbers all groups of some shards from 0.
+pub struct Numbering(Vec<usize>);
+
+impl Numbering {
+    pub fn new(shards: &[Groups]) -> Self {
+        let mut starts = vec![0];
+        shards.iter().for_each(|shard| starts.push(starts[starts.len() - 1] + shard.count()));
+        Self(starts)
+    }
+
+    pub fn count(&self) -> usize {
+        self.0[self.0.len() - 1]
+    }
+
+    #[inline]
+    pub fn index(&self, Group(shard, number): Group) -> usize {
+        self.0[shard as usize] + number as usize - 1
+    }
+
+    #[inline]
+    pub fn group(&self, index: usize) -> Group {
+        let shard = self.0.partition_point(|&start| start <= index) - 1;
+        Group(shard as u32, (index - self.0[shard] + 1) as u32)
+    }
+}
+
+fn shard(hash: u64) -> usize {
+    (hash >> (64 - SHARDS.ilog2())) as usize
 }
 
 /// Indices of items in the order of their shards, and where each shard's run starts.
@@ -25,7 +62,6 @@ struct Sorted {
 
 impl Sorted {
     fn new(hashes: impl Iterator<Item = (u32, u64)> + Clone) -> Self {
-        let shard = |hash: u64| (hash >> (64 - SHARDS.ilog2())) as usize;
         let mut starts = [0; SHARDS + 1];
         hashes.clone().for_each(|(_, hash)| starts[shard(hash) + 1] += 1);
         (0..SHARDS).for_each(|shard| starts[shard + 1] += starts[shard]);
@@ -44,11 +80,16 @@ impl Sorted {
 
 impl<'a> Shards<'a> {
     pub fn new(plan: &'a Plan) -> Self {
-        Self { plan, shards: (0..SHARDS).map(|_| Groups::new(plan, false).into()).collect() }
+        let shards = (0..SHARDS).map(|_| Groups::new(plan, false).into()).collect();
+        Self { plan, shards, held: Mutex::default() }
     }
 
-    /// Merges entries in. Those with no rows are left out.
-    pub fn absorb(&self, Entries { words, first, arena, terms, texts }: Entries<'_>) {
+    /// Merges entries in, and tells which group each became. Those with no rows are left out, and
+    /// have the number 0.
+    pub fn absorb(
+        &self,
+        Entries { words, first, arena, terms, texts }: Entries<'_>,
+    ) -> impl Iterator<Item = Group> + use<> {
         let Plan { stride, hasher, merges, text_extremes, .. } = self.plan;
         let entry = |index: usize| &words[index * stride..][..*stride];
         let hashes = Vec::from_iter(words.chunks_exact(*stride).map(|entry| hasher.entry(entry)));
@@ -103,6 +144,7 @@ impl<'a> Shards<'a> {
             self.shards[shard].try_lock().map(|mut groups| merge(shard, &mut groups)).is_none()
         });
         left.into_iter().for_each(|shard| merge(shard, &mut self.shards[shard].lock()));
+        hashes.into_iter().zip(merged_into).map(|(hash, number)| Group(shard(hash) as u32, number))
     }
 
     pub fn into_groups(self) -> Vec<Groups> {

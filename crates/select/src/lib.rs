@@ -20,7 +20,7 @@ mod values;
 mod windows;
 
 pub use coding::{Element, Order};
-pub use method::{Method, Position, interpolate};
+pub use method::{METHODS, Method, Position, constants, interpolate, position};
 pub use passes::{Tuning, sample_index, sample_size};
 pub use selector::{Nans, Selector};
 pub use values::{Segments, Values};

@@ -2,8 +2,13 @@
 //!
 //! The arithmetic on doubles is NumPy's, so that a method that jumps does so at the same P.
 
-/// A definition of a quantile, under its name in NumPy. The first nine are those of Hyndman and
-/// Fan, in their order.
+use std::fmt;
+use std::str::FromStr;
+
+/// A definition of a quantile. It parses from its name in NumPy, and prints as that.
+///
+/// The first nine are those of Hyndman and Fan, in their order. Here n is the count of values, and
+/// ranks count from 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Method {
@@ -11,9 +16,9 @@ pub enum Method {
     InvertedCdf,
     /// The same, but the mean of two neighbours where exactly P of the values lie below.
     AveragedInvertedCdf,
-    /// The value whose rank from 1 is nearest to nP, or the even rank on a tie.
+    /// The value whose rank is nearest to nP, or the even rank on a tie.
     ClosestObservation,
-    /// Interpolates at rank nP, counted from 1.
+    /// Interpolates at rank nP.
     InterpolatedInvertedCdf,
     /// Interpolates at rank nP + 1/2.
     Hazen,
@@ -32,7 +37,7 @@ pub enum Method {
     Higher,
     /// The mean of the two.
     Midpoint,
-    /// The nearer of the two, or the one with an even rank from 0 on a tie.
+    /// The nearer of the two, or the odd rank on a tie.
     Nearest,
 }
 
@@ -52,63 +57,78 @@ impl Position {
     }
 }
 
-impl Method {
-    /// Every method with its name.
-    pub const NAMES: [(Self, &str); 13] = [
-        (Self::InvertedCdf, "inverted_cdf"),
-        (Self::AveragedInvertedCdf, "averaged_inverted_cdf"),
-        (Self::ClosestObservation, "closest_observation"),
-        (Self::InterpolatedInvertedCdf, "interpolated_inverted_cdf"),
-        (Self::Hazen, "hazen"),
-        (Self::Weibull, "weibull"),
-        (Self::Linear, "linear"),
-        (Self::MedianUnbiased, "median_unbiased"),
-        (Self::NormalUnbiased, "normal_unbiased"),
-        (Self::Lower, "lower"),
-        (Self::Higher, "higher"),
-        (Self::Midpoint, "midpoint"),
-        (Self::Nearest, "nearest"),
-    ];
+/// Every method with its name.
+pub const METHODS: [(Method, &str); 13] = [
+    (Method::InvertedCdf, "inverted_cdf"),
+    (Method::AveragedInvertedCdf, "averaged_inverted_cdf"),
+    (Method::ClosestObservation, "closest_observation"),
+    (Method::InterpolatedInvertedCdf, "interpolated_inverted_cdf"),
+    (Method::Hazen, "hazen"),
+    (Method::Weibull, "weibull"),
+    (Method::Linear, "linear"),
+    (Method::MedianUnbiased, "median_unbiased"),
+    (Method::NormalUnbiased, "normal_unbiased"),
+    (Method::Lower, "lower"),
+    (Method::Higher, "higher"),
+    (Method::Midpoint, "midpoint"),
+    (Method::Nearest, "nearest"),
+];
 
-    /// Hyndman and Fan's alpha and beta in 24ths, if the method interpolates. Its place from 0 is
-    /// then nP + alpha + P(1 - alpha - beta) - 1.
-    pub fn constants(self) -> Option<(u8, u8)> {
-        match self {
-            Self::InterpolatedInvertedCdf => Some((0, 24)),
-            Self::Hazen => Some((12, 12)),
-            Self::Weibull => Some((0, 0)),
-            Self::Linear => Some((24, 24)),
-            Self::MedianUnbiased => Some((8, 8)),
-            Self::NormalUnbiased => Some((9, 9)),
-            _ => None,
-        }
+/// Hyndman and Fan's alpha and beta in 24ths, if the method interpolates. Its place from 0 is
+/// then nP + alpha + P(1 - alpha - beta) - 1.
+pub fn constants(method: Method) -> Option<(u8, u8)> {
+    match method {
+        Method::InterpolatedInvertedCdf => Some((0, 24)),
+        Method::Hazen => Some((12, 12)),
+        Method::Weibull => Some((0, 0)),
+        Method::Linear => Some((24, 24)),
+        Method::MedianUnbiased => Some((8, 8)),
+        Method::NormalUnbiased => Some((9, 9)),
+        _ => None,
     }
+}
 
-    /// Where the quantile `p` lies among `count` values, of which there is at least one.
-    pub fn position(self, count: u64, p: f64) -> Position {
-        let (n, last) = (count as f64, (count - 1) as f64);
-        let (linear, inverted) = (last * p, n * p - 1.0);
-        let place = match self {
-            Self::Linear => linear,
-            Self::Lower => linear.floor(),
-            Self::Higher => linear.ceil(),
-            Self::Midpoint => (linear.floor() + linear.ceil()) / 2.0,
-            Self::Nearest => linear.round_ties_even(),
-            Self::InvertedCdf => inverted.ceil(),
-            Self::AveragedInvertedCdf if inverted.fract() == 0.0 => inverted + 0.5,
-            Self::AveragedInvertedCdf => inverted.ceil(),
-            Self::ClosestObservation => match inverted - 0.5 {
-                odd if odd % 2.0 == 1.0 => odd,
-                other => other.floor() + 1.0,
-            },
-            _ => {
-                let (alpha, beta) = self.constants().expect("the others interpolate");
-                let (alpha, beta) = (f64::from(alpha) / 24.0, f64::from(beta) / 24.0);
-                n * p + (alpha + p * (1.0 - alpha - beta)) - 1.0
-            }
-        };
-        let place = place.clamp(0.0, last);
-        Position { lower: place as u64, weight: place.fract() }
+/// Where the quantile `p` lies among `count` values, of which there is at least one.
+pub fn position(method: Method, count: u64, p: f64) -> Position {
+    let (n, last) = (count as f64, (count - 1) as f64);
+    let (linear, inverted) = (last * p, n * p - 1.0);
+    let place = match method {
+        Method::Linear => linear,
+        Method::Lower => linear.floor(),
+        Method::Higher => linear.ceil(),
+        Method::Midpoint => (linear.floor() + linear.ceil()) / 2.0,
+        Method::Nearest => linear.round_ties_even(),
+        Method::InvertedCdf => inverted.ceil(),
+        Method::AveragedInvertedCdf if inverted.fract() == 0.0 => inverted + 0.5,
+        Method::AveragedInvertedCdf => inverted.ceil(),
+        Method::ClosestObservation => match inverted - 0.5 {
+            odd if odd % 2.0 == 1.0 => odd,
+            other => other.floor() + 1.0,
+        },
+        _ => {
+            let (alpha, beta) = constants(method).expect("the others interpolate");
+            let (alpha, beta) = (f64::from(alpha) / 24.0, f64::from(beta) / 24.0);
+            n * p + (alpha + p * (1.0 - alpha - beta)) - 1.0
+        }
+    };
+    let place = place.clamp(0.0, last);
+    Position { lower: place as u64, weight: place.fract() }
+}
+
+impl FromStr for Method {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let found =
+            METHODS.iter().find(|(_, name)| name.eq_ignore_ascii_case(&text.replace('-', "_")));
+        let names = || METHODS.map(|(_, name)| name).join(", ");
+        found.map(|(method, _)| *method).ok_or_else(|| format!("the methods are {}", names()))
+    }
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(METHODS[*self as usize].1)
     }
 }
 

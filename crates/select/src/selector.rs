@@ -7,7 +7,9 @@ use crate::gpu::Workspace;
 use crate::layout::Coding;
 use crate::passes::{Passes, Tuning};
 use crate::values::{Choose, Parts, Place, Question};
-use crate::{Element, Error, Method, Order, Result, Values, cpu, interpolate, ranks, top};
+use crate::{
+    Element, Error, Method, Order, Result, Values, cpu, interpolate, position, ranks, top,
+};
 
 /// What a NaN does to a quantile.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -88,18 +90,18 @@ impl Selector {
         Ok((slots, nans))
     }
 
-    /// The values of `width` ranks in each segment. `choose` names the ranks, from 0, given a
-    /// segment's length and its number of NaNs. An empty segment's values mean nothing.
+    /// The values of `width` ranks in each segment, and its number of NaNs. `choose` names the
+    /// ranks, from 0, given its length and that number. An empty segment's values mean nothing.
     pub fn ranked<T: Element>(
         &mut self,
         values: Values<T>,
         order: Order,
         width: usize,
         choose: Choose,
-    ) -> Result<Vec<T>> {
+    ) -> Result<(Vec<T>, Vec<u64>)> {
         let coding = Coding::of::<T>(order);
-        let (keys, _) = self.ask((values.parts(), coding), Question::Ranks(choose), width)?;
-        Ok(keys.par_iter().with_min_len(1 << 16).map(|&key| coding.value(key)).collect())
+        let (keys, nans) = self.ask((values.parts(), coding), Question::Ranks(choose), width)?;
+        Ok((keys.par_iter().with_min_len(1 << 16).map(|&key| coding.value(key)).collect(), nans))
     }
 
     /// The k-th value for each of `ks`, which count from 1.
@@ -113,7 +115,7 @@ impl Selector {
         let choose = |_, _, slots: &mut [u64]| {
             slots.iter_mut().zip(ks).for_each(|(slot, k)| *slot = k - 1);
         };
-        self.ranked(values, order, ks.len(), &choose)
+        Ok(self.ranked(values, order, ks.len(), &choose)?.0)
     }
 
     /// The first `k` values and their indices in the segment, the earlier first among equals.
@@ -146,7 +148,7 @@ impl Selector {
         };
         let choose = |length, found, slots: &mut [u64]| {
             for (ranks, &p) in slots.chunks_mut(2).zip(fractions) {
-                let position = method.position(counted(length, found).max(1), p);
+                let position = position(method, counted(length, found).max(1), p);
                 ranks.copy_from_slice(&[position.lower, position.upper()]);
             }
         };
@@ -160,7 +162,7 @@ impl Selector {
                 return f64::NAN;
             }
             let [lower, upper] = [0, 1].map(|side| coding.value::<T>(keys[side]).double());
-            interpolate(lower, upper, method.position(count, p).weight)
+            interpolate(lower, upper, position(method, count, p).weight)
         };
         Ok(keys.par_chunks(2).with_min_len(1 << 12).enumerate().map(quantile).collect())
     }

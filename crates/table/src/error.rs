@@ -27,6 +27,15 @@ pub enum Error {
 /// A result whose error is a job's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+impl From<select::Error> for Error {
+    fn from(error: select::Error) -> Self {
+        match error {
+            select::Error::Gpu(error) => Self::Gpu(error),
+            other => Self::Usage(other.to_string()),
+        }
+    }
+}
+
 impl Error {
     pub(crate) fn io(file: &str) -> impl Fn(std::io::Error) -> Self {
         move |error| Self::Io { file: file.into(), error }

@@ -6,7 +6,9 @@ use dashu_int::ops::{BitTest, DivEuclid, DivRem, SquareRootRem, UnsignedAbs};
 use dashu_int::{IBig, Sign, UBig};
 
 use crate::Number;
-use crate::layout::{ADD, DIVIDE, KIND_DOUBLE, MULTIPLY, REMAINDER, SUBTRACT};
+use crate::layout::{
+    ADD, DIVIDE, FIRST_TIME, KIND_DOUBLE, LAST_TIME, MULTIPLY, REMAINDER, SUBTRACT,
+};
 use crate::number::calculate;
 
 /// Where rounding sends a value that lies half way.
@@ -102,6 +104,25 @@ impl Exact {
             Self::Root(numerator, denominator) => ratio_to_f64(numerator, denominator, true),
             Self::Double(double) => *double,
         }
+    }
+
+    /// The shortest decimal that reads as a finite double.
+    pub fn shortest(double: f64) -> Self {
+        let mut buffer = ryu::Buffer::new();
+        let text = buffer.format_finite(double);
+        let (body, exponent) = text.split_once('e').unwrap_or((text, "0"));
+        let places = body.split_once('.').map_or(0, |(_, fraction)| fraction.len() as i32);
+        let places = places - exponent.parse::<i32>().expect("an exponent is an integer");
+        let digits = body.bytes().filter(u8::is_ascii_digit);
+        let size = digits.fold(0, |size, digit| 10 * size + i64::from(digit - b'0'));
+        let digits = IBig::from(if double < 0.0 { -size } else { size });
+        Self::Decimal(digits * power_of_ten((-places).max(0) as u32), places.max(0) as u32)
+    }
+
+    /// The nearest microsecond, if that is a time that can be written.
+    pub fn to_time(&self) -> Option<i64> {
+        let Self::Integer(micros) = self.round(0) else { return None };
+        i64::try_from(micros).ok().filter(|time| (FIRST_TIME..=LAST_TIME).contains(time))
     }
 
     /// Its numerator and denominator, unless it is a root or not finite.
@@ -261,6 +282,14 @@ impl Exact {
             }
             (_, None) => out.extend(ryu::Buffer::new().format(self.to_f64()).as_bytes()),
         }
+    }
+}
+
+impl std::fmt::Display for Exact {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut text = Vec::new();
+        self.write(None, &mut text);
+        out.write_str(&String::from_utf8_lossy(&text))
     }
 }
 

@@ -5,7 +5,7 @@
 //! `list`. Expressions compile to [`expression::Programs`] over [`Number`]s, [`time`]s and texts,
 //! which [`cpu`] evaluates a block of rows at a time and the headers in `kernels/` a row to a
 //! thread, as set up by [`gpu`]. A [`job`] shares the chunks among the devices, and [`output`]
-//! writes what comes of them.
+//! writes what comes of them. Results are [`Exact`], and so are those that follow from a [`rank`].
 
 pub mod cpu;
 mod dialect;
@@ -22,6 +22,7 @@ mod names;
 mod notation;
 mod number;
 pub mod output;
+pub mod rank;
 mod text;
 pub mod time;
 

@@ -9,7 +9,7 @@ use crate::{Batches, Error, Input, Output, Resources, Result, Summary};
 
 /// Selects, filters and explodes rows, in input order and bounded memory.
 ///
-/// Its steps run in the order explode, filter, limit, select, exclude. Each setter replaces what
+/// Its steps run in the order explode, filter, top, limit, select, exclude. Each setter replaces what
 /// it was given before.
 ///
 /// ```
@@ -58,6 +58,40 @@ impl Explode {
     }
 }
 
+/// Which rows are the best. Their values are numbers or times, and a row without one never is.
+///
+/// The best come first, and the earlier row first among equals. If there are too few, all come.
+///
+/// ```
+/// use warpmill::{Convert, Format, Input, Output, Resources, Top};
+///
+/// let input = Input::new().reader("scores", "name,score\nAda,5\nBo,4\nCy,5\n".as_bytes());
+/// let (best, mut csv) = (Convert::new().top(Top::largest("score", 2)), Vec::new());
+/// best.write(input, &mut csv, &Output::new(Format::Csv), &Resources::new())?;
+/// assert_eq!(csv, b"name,score\nAda,5\nCy,5\n");
+/// # Ok::<(), warpmill::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Top(convert::Top);
+
+impl Top {
+    /// So many rows, at least one, with the largest values of a column or expression.
+    pub fn largest(column: impl Into<String>, rows: usize) -> Self {
+        Self(convert::Top { column: column.into(), rows, smallest: false, by: None })
+    }
+
+    /// So many rows with the smallest values.
+    pub fn smallest(column: impl Into<String>, rows: usize) -> Self {
+        Self(convert::Top { smallest: true, ..Self::largest(column, rows).0 })
+    }
+
+    /// Takes so many rows of each group. The groups come in the order of their keys.
+    pub fn by(self, keys: impl Into<String>) -> Self {
+        Self(convert::Top { by: Some(keys.into()), ..self.0 })
+    }
+}
+
 impl Convert {
     /// All rows and all columns.
     pub fn new() -> Self {
@@ -72,6 +106,11 @@ impl Convert {
     /// Keeps only the rows for which `condition` is true, as SQL's `where` does.
     pub fn filter(self, condition: impl Into<String>) -> Self {
         Self(Query { filter: Some(condition.into()), ..self.0 })
+    }
+
+    /// Keeps only the best rows, best first. It cannot be combined with [`Convert::explode`].
+    pub fn top(self, top: Top) -> Self {
+        Self(Query { top: Some(top.0), ..self.0 })
     }
 
     /// Keeps only the first rows.

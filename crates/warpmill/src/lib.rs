@@ -1,9 +1,10 @@
 //! Fast, exact work on raw data files, on NVIDIA GPUs and on CPUs.
 //!
-//! An [`Input`] says what to read and how, and [`Resources`] what a job may use. A `GroupBy` gives a
-//! `Table` in memory. A `Convert` selects, filters and explodes rows, and a `Scan` runs your own
-//! `Machine`; both stream their rows. Any result is written as an [`Output`] says, or comes as Arrow
-//! [`Batches`]. It is the same on every device and with any number of threads.
+//! An [`Input`] says what to read and how, and [`Resources`] what a job may use. A `GroupBy`, `Ranks`
+//! or `Stats` gives a `Table` in memory. A `Convert` selects, filters, explodes and ranks rows, and a
+//! `Scan` runs your own `Machine`; both stream their rows. Any result is written as an [`Output`]
+//! says, or comes as Arrow [`Batches`]. It is the same on every device and with any number of
+//! threads. The module `select` works on arrays of numbers.
 //!
 //! ```
 //! use warpmill::{Format, GroupBy, Input, Output, Resources, Value};
@@ -21,7 +22,7 @@
 //! # Ok::<(), warpmill::Error>(())
 //! ```
 //!
-//! Each engine is a feature: `convert`, `groupby` and `scan`. The default feature `cli` adds them
+//! Each engine is a feature: `convert`, `groupby`, `scan` and `select`. The default feature `cli` adds them
 //! all and the command line; a program that needs only the library turns it off.
 
 #![warn(missing_docs)]
@@ -40,12 +41,16 @@ mod output;
 mod resources;
 #[cfg(feature = "groupby")]
 mod result;
+#[cfg(feature = "select")]
+pub mod select;
+#[cfg(feature = "groupby")]
+mod selection;
 mod summary;
 mod value;
 
 pub use batches::{ArrowArrayStream, Batch, Batches};
 #[cfg(feature = "convert")]
-pub use conversion::{Convert, Explode};
+pub use conversion::{Convert, Explode, Top};
 pub use error::{Error, ErrorKind, Result};
 #[cfg(feature = "groupby")]
 pub use group_by::GroupBy;
@@ -56,5 +61,8 @@ pub use output::{Compression, Format, Output};
 pub use resources::{Device, DeviceInfo, Resources, devices};
 #[cfg(feature = "groupby")]
 pub use result::Table;
+#[cfg(feature = "groupby")]
+pub use selection::{Ranks, Stats};
 pub use summary::Summary;
+pub use table::rank::Method;
 pub use value::Value;

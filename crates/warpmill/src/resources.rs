@@ -127,7 +127,16 @@ impl Resources {
         })
     }
 
-    fn thread_count(&self) -> usize {
+    pub(crate) fn chosen_device(&self) -> Device {
+        self.device
+    }
+
+    /// A GPU, within the budget.
+    pub(crate) fn open_gpu(&self, ordinal: usize) -> gpu::Result<gpu::Device> {
+        Ok(open_gpu(ordinal)?.with_budget(self.gpu_memory.unwrap_or(usize::MAX)))
+    }
+
+    pub(crate) fn thread_count(&self) -> usize {
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
         NonZero::new(self.threads).map_or_else(cores, NonZero::get).min(MOST_THREADS)
     }

@@ -4,23 +4,23 @@ use std::fmt;
 use std::io::Write;
 
 use table::layout::DAY_MICROS;
-use table::output::{self, Destination, Rows, write_rows};
+use table::output::{self, Destination, write_rows};
 use table::{Exact, Kind};
 
 use crate::{Batches, Error, Output, Result, Summary, Value};
 
-/// The rows that a group-by gave.
+/// The rows that a group-by, a selection or a profile gave.
 pub struct Table(pub(crate) groupby::Answer);
 
 impl Table {
     /// The names of its columns.
     pub fn columns(&self) -> &[String] {
-        self.0.names().all()
+        self.0.rows.names().all()
     }
 
     /// How many rows it has.
     pub fn len(&self) -> usize {
-        self.0.count()
+        self.0.rows.count()
     }
 
     /// Whether it has no rows.
@@ -33,7 +33,7 @@ impl Table {
     /// # Panics
     /// If there is no such row or column.
     pub fn value(&self, row: usize, column: usize) -> Value<'_> {
-        match self.0.value(row, column) {
+        match self.0.rows.value(row, column) {
             output::Value::Missing => Value::Missing,
             output::Value::Text(text) => Value::Text(text),
             output::Value::Bool(holds) => Value::Bool(holds),
@@ -52,14 +52,14 @@ impl Table {
 
     /// Writes it, in large pieces, so `out` needs no buffer.
     pub fn write(&self, mut out: impl Write + Send, output: &Output) -> Result<()> {
-        write_rows(&self.0, &self.0.pool, Destination::Bytes(&mut out, &output.style()))
+        write_rows(&*self.0.rows, &self.0.pool, Destination::Bytes(&mut out, &output.style()))
             .map_err(Error)
     }
 
     /// Its rows as Arrow batches.
     pub fn into_batches(self) -> Result<Batches> {
         Batches::start(move |destination| {
-            write_rows(&self.0, &self.0.pool, destination).map(|()| self.0.report.clone())
+            write_rows(&*self.0.rows, &self.0.pool, destination).map(|()| self.0.report.clone())
         })
     }
 

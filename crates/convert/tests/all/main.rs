@@ -6,4 +6,5 @@ mod files;
 mod lists;
 mod properties;
 mod samples;
+mod top;
 mod types;

@@ -7,8 +7,9 @@ use table::layout::*;
 use table::output::Value;
 use table::{Exact, Kind, time};
 
-use super::values::{Group, Totals, truth};
+use super::values::{Totals, truth};
 use crate::plan::Formula;
+use crate::shards::Group;
 
 fn integer(value: i64) -> Exact {
     Exact::Integer(value.into())
@@ -19,14 +20,9 @@ fn checked(text: &[u8]) -> Option<Cow<'_, str>> {
         .then(|| str::from_utf8(text).expect("texts are checked as they are read").into())
 }
 
-fn as_time(number: Exact) -> Option<i64> {
-    let Exact::Integer(micros) = number.round(0) else { return None };
-    i64::try_from(micros).ok().filter(|time| (FIRST_TIME..=LAST_TIME).contains(time))
-}
-
 impl Totals {
     pub fn time(&self, group: Group, formula: &Formula) -> Option<i64> {
-        as_time(self.number(group, formula)?)
+        self.number(group, formula)?.to_time()
     }
 
     /// The alternative that `coalesce` or a choice takes.

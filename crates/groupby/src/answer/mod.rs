@@ -1,5 +1,5 @@
-//! A finished group-by. It holds the groups and their order, and `values` works out a cell only
-//! when it is asked for, so that printing is parallel and needs no second copy.
+//! A finished job. That of a group-by holds the groups and their order, and `values` works out a
+//! cell only when it is asked for, so that printing is parallel and needs no second copy.
 
 mod functions;
 mod order;
@@ -12,44 +12,46 @@ use table::job::Report;
 use table::output::{Rows, Value};
 use table::{Kind, Names, Result};
 
-use crate::groups::Groups;
-use crate::plan::{Outline, Plan};
-use order::Ranked;
-use values::Totals;
+pub use values::{Totals, deviation_of};
 
-/// The rows of a group-by, and an account of the work.
+use crate::plan::Outline;
+use order::Ranked;
+
+/// The rows of a result, and an account of the work.
 pub struct Answer {
+    /// The rows.
+    pub rows: Box<dyn Rows + Send>,
     /// How the work went.
     pub report: Report,
     /// The job's threads, for writing the rows.
     pub pool: ThreadPool,
-    totals: Totals,
-    outline: Outline,
-    rows: Vec<Ranked>,
     /// The thread that is giving the GPU's memory back.
     pub(crate) releasing: Option<JoinHandle<()>>,
 }
 
+struct Grouped {
+    totals: Totals,
+    outline: Outline,
+    rows: Vec<Ranked>,
+}
+
 impl Answer {
-    pub(crate) fn new(
-        (plan, outline): (Plan, Outline),
-        mut shards: Vec<Groups>,
-        fractional: &[u32],
+    pub(crate) fn new(rows: impl Rows + Send + 'static, pool: ThreadPool, report: Report) -> Self {
+        Self { rows: Box::new(rows), report, pool, releasing: None }
+    }
+
+    pub(crate) fn of_groups(
+        totals: Totals,
+        outline: Outline,
         pool: ThreadPool,
         report: Report,
     ) -> Result<Self> {
-        if plan.keys.is_empty() && shards.iter().all(|shard| shard.count() == 0) {
-            shards[0].insert(0, &[0, 0]);
-        }
-        let fractional = fractional.iter().zip(&outline.fractional);
-        let fractional = fractional.map(|(&seen, &always)| seen != 0 || always).collect();
-        let totals = Totals { plan, shards, fractional };
         let rows = pool.install(|| order::arrange(&totals, &outline))?;
-        Ok(Self { report, pool, totals, outline, rows, releasing: None })
+        Ok(Self::new(Grouped { totals, outline, rows }, pool, report))
     }
 }
 
-impl Rows for Answer {
+impl Rows for Grouped {
     fn names(&self) -> &Names {
         &self.outline.names
     }

@@ -8,8 +8,9 @@ use std::cmp::Ordering;
 use rayon::prelude::*;
 use table::{Cell, Error, Exact, Kind, Result, quoted};
 
-use super::values::{Group, Totals};
+use super::values::Totals;
 use crate::plan::{Formula, Outline};
+use crate::shards::Group;
 
 /// In a rank: groups whose ranks differ in nothing but this bit may still differ.
 const UNSURE: u64 = 1;
@@ -214,13 +215,8 @@ pub fn arrange(totals: &Totals, outline: &Outline) -> Result<Vec<Ranked>> {
     let criteria =
         Vec::from_iter(criteria.map(|(by, descending)| Criterion { totals, by, descending }));
 
-    let mut starts = vec![0];
-    totals.shards.iter().for_each(|shard| starts.push(starts[starts.len() - 1] + shard.count()));
-    let ranked = |index: usize| {
-        let shard = starts.partition_point(|&start| start <= index) - 1;
-        Ranked { rank: [0; 2], group: Group(shard as u32, (index - starts[shard] + 1) as u32) }
-    };
-    let all = (0..starts[totals.shards.len()]).into_par_iter().map(ranked);
+    let ranked = |index: usize| Ranked { rank: [0; 2], group: totals.numbering.group(index) };
+    let all = (0..totals.numbering.count()).into_par_iter().map(ranked);
     let mut items: Vec<Ranked> = match &outline.having {
         Some(test) => all.filter(|item| totals.holds(item.group, test) == Some(true)).collect(),
         None => all.collect(),

@@ -4,16 +4,14 @@ use dashu_int::ops::UnsignedAbs;
 use dashu_int::{IBig, UBig};
 use table::layout::*;
 use table::output::Value;
+use table::rank::number_of;
 use table::{Cell, Exact, Kind, Number, passes, time};
 
 use crate::groups::Groups;
 use crate::layout::{GREATEST, LEAST, PRODUCT, ROWS_WORD, SQUARE, SUM};
-use crate::plan::{Formula, Function, Plan};
+use crate::plan::{Formula, Function, Held, Outline, Plan};
+use crate::shards::{Group, Numbering};
 use crate::{key, totals};
-
-/// A group's shard, and its number there.
-#[derive(Debug, Clone, Copy)]
-pub struct Group(pub u32, pub u32);
 
 /// All groups of a job.
 pub struct Totals {
@@ -21,6 +19,11 @@ pub struct Totals {
     pub shards: Vec<Groups>,
     /// For each argument, whether it is a column of non-integers.
     pub fractional: Vec<bool>,
+    pub numbering: Numbering,
+    /// For each distinct count, that of each group.
+    pub distinct: Vec<Vec<u64>>,
+    /// For each held measure, group and rank, the words of the two values that the rank needs.
+    pub picked: Vec<Vec<i64>>,
 }
 
 pub fn truth(holds: bool) -> Exact {
@@ -51,7 +54,38 @@ fn signed_root(square: Exact) -> Exact {
     square.to_ratio().map_or(square, |(top, bottom)| Exact::Root(top, bottom))
 }
 
+/// `n * sum(x * y) - sum(x) * sum(y)`: the covariance times `n * (n - 1)`.
+fn spread_of(count: u64, [x, y]: [&Exact; 2], products: Exact) -> Option<Exact> {
+    if matches!(products, Exact::Double(_)) {
+        return Some(Exact::Double(f64::NAN));
+    }
+    Exact::Integer(count.into())
+        .calculate(MULTIPLY, &products)?
+        .calculate(SUBTRACT, &x.calculate(MULTIPLY, y)?)
+}
+
+fn variance_of(count: u64, sum: Exact, squares: Exact) -> Option<Exact> {
+    let pairs = Exact::Integer((UBig::from(count) * (count - 1)).into());
+    spread_of(count, [&sum, &sum], squares)?.calculate(DIVIDE, &pairs)
+}
+
+/// The standard deviation of a sample of at least one value.
+pub fn deviation_of(count: u64, sum: Exact, squares: Exact) -> Option<Exact> {
+    variance_of(count, sum, squares).map(signed_root)
+}
+
 impl Totals {
+    /// `seen` says which arguments were ever anything but integers. Ranks are still to be picked.
+    pub fn new((plan, outline): (Plan, &Outline), mut shards: Vec<Groups>, seen: &[u32]) -> Self {
+        if plan.keys.is_empty() && shards.iter().all(|shard| shard.count() == 0) {
+            shards[0].insert(0, &[0, 0]);
+        }
+        let fractional = seen.iter().zip(&outline.fractional);
+        let fractional = fractional.map(|(&seen, &always)| seen != 0 || always).collect();
+        let numbering = Numbering::new(&shards);
+        Self { plan, shards, fractional, numbering, distinct: Vec::new(), picked: Vec::new() }
+    }
+
     pub fn entry(&self, Group(shard, number): Group) -> &[u64] {
         self.shards[shard as usize].entry(number)
     }
@@ -94,6 +128,10 @@ impl Totals {
             Formula::Number(number) => present(*number),
             Formula::Rows => Some(Exact::Integer(self.entry(group)[ROWS_WORD as usize].into())),
             Formula::Aggregate(function, measure, _) => self.aggregate(group, *function, *measure),
+            Formula::Rank(held, rank, _) => self.rank(group, *held, *rank),
+            Formula::Distinct(index) => {
+                Some(Exact::Integer(self.distinct[*index][self.numbering.index(group)].into()))
+            }
             Formula::Correlation(x, y) => self.correlation(group, *x, *y),
             Formula::Function(operation, setting, parts, _) => {
                 self.call(group, (*operation, *setting), parts)
@@ -146,7 +184,7 @@ impl Totals {
     }
 
     /// How many rows have the measure's values.
-    fn count(&self, group: Group, measure: usize) -> u64 {
+    pub fn count(&self, group: Group, measure: usize) -> u64 {
         let entry = self.entry(group);
         entry[ROWS_WORD as usize] - entry[self.plan.measures[measure].missing as usize]
     }
@@ -159,15 +197,13 @@ impl Totals {
         totals::total(part, home, [x, x + x, x + y][part as usize], terms)
     }
 
-    /// `n * sum(x * y) - sum(x) * sum(y)`: the covariance times `n * (n - 1)`.
     fn spread(&self, group: Group, x: usize, y: usize) -> Option<Exact> {
-        let count = Exact::Integer(self.count(group, x).into());
         let products = self.total(group, x, if x == y { SQUARE } else { PRODUCT });
-        let sums = self.total(group, x, SUM).calculate(MULTIPLY, &self.total(group, y, SUM))?;
-        if matches!(products, Exact::Double(_)) {
-            return Some(Exact::Double(f64::NAN));
-        }
-        count.calculate(MULTIPLY, &products)?.calculate(SUBTRACT, &sums)
+        spread_of(
+            self.count(group, x),
+            [&self.total(group, x, SUM), &self.total(group, y, SUM)],
+            products,
+        )
     }
 
     fn aggregate(&self, group: Group, function: Function, index: usize) -> Option<Exact> {
@@ -176,6 +212,7 @@ impl Totals {
         let sum = || self.total(group, index, SUM);
         match function {
             Function::Count => Some(as_integer(sum())),
+            Function::Present => Some(Exact::Integer(count.into())),
             _ if count == 0 => None,
             Function::Sum => Some(if fractional { sum() } else { as_integer(sum()) }),
             Function::Mean => sum().calculate(DIVIDE, &Exact::Integer(count.into())),
@@ -187,12 +224,22 @@ impl Totals {
                 let extreme = totals::extreme(part, home, places, terms)?.into();
                 Some(if fractional { as_real(extreme) } else { as_integer(extreme) })
             }
-            Function::Variance | Function::Deviation => {
-                let pairs = Exact::Integer((UBig::from(count) * (count - 1)).into());
-                let variance = self.spread(group, index, index)?.calculate(DIVIDE, &pairs)?;
-                Some(if function == Function::Variance { variance } else { signed_root(variance) })
-            }
+            Function::Variance => variance_of(count, sum(), self.total(group, index, SQUARE)),
+            Function::Deviation => deviation_of(count, sum(), self.total(group, index, SQUARE)),
         }
+    }
+
+    /// Whether a measure's values are ranked as doubles.
+    pub fn is_fractional(&self, measure: usize) -> bool {
+        self.fractional[self.plan.measures[measure].x as usize]
+    }
+
+    fn rank(&self, group: Group, held: usize, rank: usize) -> Option<Exact> {
+        let Held { measure, ranks } = &self.plan.held[held];
+        let at = 2 * (self.numbering.index(group) * ranks.len() + rank);
+        let value =
+            |side: usize| number_of(self.picked[held][at + side], self.is_fractional(*measure));
+        ranks[rank].between(self.count(group, *measure), [0, 1].map(value))
     }
 
     fn correlation(&self, group: Group, x: usize, y: usize) -> Option<Exact> {

@@ -1,6 +1,8 @@
 //! The host side of `kernels/groupby.cu`: it launches the kernels on a batch, makes room when they
-//! stop, and fetches the rows that they leave to the CPU. `store` holds the groups' memory.
+//! stop, and fetches the rows that they leave to the CPU. `store` holds the groups' memory,
+//! and `logs` that of held values.
 
+mod logs;
 mod resident;
 mod store;
 
@@ -14,6 +16,7 @@ use table::input::Shape;
 use table::job::Tuning;
 use table::layout::{NO_SLOT, Span};
 
+pub use logs::DeviceLogs;
 pub use resident::time_resident;
 
 use crate::cpu::Tally;
@@ -24,10 +27,11 @@ use store::DeviceGroups;
 
 static MODULE: Module = gpu::module!("groupby");
 
-/// The size of a batch on a device with `room` bytes free. Batches and their scan take at most
-/// half, and the groups get the rest.
-pub fn batch_bytes(room: usize, tuning: &Tuning) -> usize {
-    tuning.batch_bytes.min(room / 2 / (Feed::BATCHES + Reader::BYTES_PER_BYTE))
+/// The size of a batch on a device with `room` bytes free. Batches, their scan and the values
+/// that one of them may have held take at most half, and the groups get the rest.
+pub fn batch_bytes(room: usize, plan: &Plan, tuning: &Tuning) -> usize {
+    let held = plan.held.len() * DeviceLogs::BYTES_PER_VALUE;
+    tuning.batch_bytes.min(room / 2 / (Feed::BATCHES + Reader::BYTES_PER_BYTE + held))
 }
 
 /// A job's kernels and memory on the GPU.
@@ -43,6 +47,7 @@ pub struct Engine {
     cursors: Buffer<u32>,
     deferred: Buffer<Span>,
     blocks: usize,
+    pub logs: Option<DeviceLogs>,
     /// How often the groups were moved to the host to make room.
     pub spills: u64,
 }
@@ -50,20 +55,19 @@ pub struct Engine {
 impl Engine {
     pub fn new(device: &Device, plan: &Plan, batch_bytes: usize, tuning: &Tuning) -> Result<Self> {
         let reader = Reader::new(device, &plan.programs, batch_bytes)?;
-        let room = device.room()?;
+        let key_slots = Vec::from_iter(
+            plan.keys.iter().map(|&key| plan.programs.plain_slot(key).unwrap_or(NO_SLOT)),
+        );
+        let computed_keys = key_slots.contains(&NO_SLOT);
+        let logs = (!plan.held.is_empty())
+            .then(|| DeviceLogs::new(device, plan, batch_bytes, computed_keys));
+        let (logs, room) = (logs.transpose()?, device.room()?);
         // Every thread needs room for one more row, so little memory means few threads.
         let affordable = room / 4 / (DeviceGroups::bytes_per_row(plan) * BLOCK_THREADS as usize);
         let blocks =
             affordable.clamp(1, (device.info().multiprocessors * RESIDENT_BLOCKS) as usize);
         let threads = blocks * BLOCK_THREADS as usize;
-        let key_slots = Vec::from_iter(
-            plan.keys.iter().map(|&key| plan.programs.plain_slot(key).unwrap_or(NO_SLOT)),
-        );
-        let kernel = if key_slots.contains(&NO_SLOT) {
-            "aggregate_by_expressions"
-        } else {
-            "aggregate_rows"
-        };
+        let kernel = if computed_keys { "aggregate_by_expressions" } else { "aggregate_rows" };
         Ok(Self {
             reader,
             groups: DeviceGroups::new(device, plan, threads, room, tuning.gpu_groups)?,
@@ -76,6 +80,7 @@ impl Engine {
             cursors: Buffer::new(device, threads / 32)?,
             deferred: Buffer::new(device, 2 * threads)?,
             blocks,
+            logs,
             spills: 0,
         })
     }
@@ -93,6 +98,11 @@ impl Engine {
         let cache_slots = CACHE_WORDS / (1 + 2 * (plan.stride as u32 - ROWS_WORD));
         // A block costs as much to start and end as several rows to a thread.
         let blocks = self.blocks.min(length.div_ceil(16 * BLOCK_THREADS as usize));
+        if let Some(logs) = &mut self.logs
+            && !logs.start_batch(self.reader.records().get(0)? as usize)?
+        {
+            self.spill(shards, pool)?;
+        }
         let mut deferred = Vec::new();
         for launch in 0.. {
             let arguments = AggregateArguments {
@@ -113,7 +123,12 @@ impl Engine {
             };
             // SAFETY: the table is this batch's, the store is below its limits, and the rest was
             // sized in `new` for this plan and at least this many blocks.
-            unsafe { self.aggregate.launch(blocks, &arguments)? };
+            unsafe {
+                match &self.logs {
+                    Some(logs) => logs.launch(blocks, arguments)?,
+                    None => self.aggregate.launch(blocks, &arguments)?,
+                }
+            };
             let counts = self.groups.fetch_counts()?;
             let spans = self.deferred.to_vec(0..counts.deferred as usize)?.into_iter();
             deferred
@@ -122,10 +137,7 @@ impl Engine {
                 break;
             }
             match self.groups.grow() {
-                Err(gpu::Error::OutOfMemory(_)) => {
-                    self.groups.drain(shards, pool)?;
-                    self.spills += 1;
-                }
+                Err(gpu::Error::OutOfMemory(_)) => self.spill(shards, pool)?,
                 grown => grown?,
             }
         }
@@ -133,10 +145,25 @@ impl Engine {
         Ok(deferred)
     }
 
-    /// Moves the groups to the host.
+    /// Moves the groups and their held values to the host.
+    fn spill(&mut self, shards: &Shards<'_>, pool: &ThreadPool) -> Result<()> {
+        let groups = self.groups.drain(shards, pool, self.logs.is_some())?;
+        if let Some(logs) = &mut self.logs {
+            logs.groups = groups;
+            let sealed = logs.spill()?;
+            shards.held.lock().push(sealed);
+        }
+        self.spills += 1;
+        Ok(())
+    }
+
+    /// Moves the groups to the host. Held values stay.
     pub fn finish(&mut self, shards: &Shards<'_>, pool: &ThreadPool) -> Result<Tally> {
         let left_out = LeftOut { blank: self.groups.fetch_counts()?.blank_rows, bad: 0 };
-        self.groups.drain(shards, pool)?;
+        let groups = self.groups.drain(shards, pool, self.logs.is_some())?;
+        if let Some(logs) = &mut self.logs {
+            logs.groups = groups;
+        }
         let fractional = self.fractional.to_vec(0..self.fractional.len())?;
         Ok(Tally { seen: self.reader.seen()?, fractional, left_out })
     }

@@ -8,7 +8,7 @@ use table::job::{Report, Tuning, thread_pool};
 use table::{Error, Result};
 
 use super::Engine;
-use crate::Answer;
+use crate::answer::{Answer, Totals};
 use crate::key::Hasher;
 use crate::plan::{Query, plan};
 use crate::shards::Shards;
@@ -23,6 +23,7 @@ pub fn time_resident(
 ) -> Result<(Answer, Duration)> {
     let mut source = Source::open(vec![origin], options, tuning.vectors, 1)?;
     let (plan, outline) = plan(query, &mut source, Hasher::new(false))?;
+    assert!(plan.held.is_empty() && plan.distinct.is_empty(), "only totals are timed");
     let batches = table::gpu::load(device, &source, tuning.batch_bytes)?;
     let (shards, pool) = (Shards::new(&plan), thread_pool(1)?);
     let longest = batches.iter().map(|(_, length, _)| *length).max().unwrap_or(0);
@@ -37,5 +38,6 @@ pub fn time_resident(
     let elapsed = start.elapsed();
     let tally = engine.finish(&shards, &pool)?;
     let groups = shards.into_groups();
-    Ok((Answer::new((plan, outline), groups, &tally.fractional, pool, Report::default())?, elapsed))
+    let totals = Totals::new((plan, &outline), groups, &tally.fractional);
+    Ok((Answer::of_groups(totals, outline, pool, Report::default())?, elapsed))
 }

@@ -9,7 +9,7 @@ use super::MODULE;
 use crate::groups::Entries;
 use crate::layout::{BLOCK_THREADS, Counts, Store, Term, UNUSED_TERM};
 use crate::plan::Plan;
-use crate::shards::Shards;
+use crate::shards::{Group, Shards};
 
 /// Entries and terms are numbered in 32 bits, and the index has up to four slots for each entry.
 const MOST_ITEMS: usize = 1 << 30;
@@ -154,8 +154,14 @@ impl DeviceGroups {
         Ok(())
     }
 
-    /// Merges all groups into the shards, and empties the store.
-    pub fn drain(&mut self, shards: &Shards<'_>, pool: &ThreadPool) -> Result<()> {
+    /// Merges all groups into the shards, and empties the store. If asked, it tells which group
+    /// each entry became.
+    pub fn drain(
+        &mut self,
+        shards: &Shards<'_>,
+        pool: &ThreadPool,
+        tell: bool,
+    ) -> Result<Vec<Group>> {
         let Counts { groups, terms, arena, .. } = self.counts;
         let arena = self.arena.to_vec(0..self.arena.len().min(arena as usize))?;
         let mut terms = self.terms.to_vec(0..terms as usize)?;
@@ -167,21 +173,24 @@ impl DeviceGroups {
             self.entries.read(first as usize * stride, words)?;
             let [from, to] =
                 [first, end].map(|entry| terms.partition_point(|term| term.entry < entry));
-            shards.absorb(Entries {
+            let merged = shards.absorb(Entries {
                 words,
                 first,
                 arena: &arena,
                 terms: &terms[from..to],
                 texts: &[],
             });
-            Ok(())
+            Ok(Vec::from_iter(merged.take_while(|_| tell)))
         };
-        pool.install(|| {
+        let merged: Vec<_> = pool.install(|| {
             terms.par_sort_unstable_by_key(|term| term.entry);
             let firsts = (0..groups).into_par_iter().step_by(piece);
-            firsts.try_for_each_init(Vec::new, |words, first| merge_piece(words, first, &terms))
+            firsts
+                .map_init(Vec::new, |words, first| merge_piece(words, first, &terms))
+                .collect::<Result<_>>()
         })?;
         self.index.zero(0..self.index.len())?;
-        self.set_counts(Counts { blank_rows: self.counts.blank_rows, ..Counts::zeroed() })
+        self.set_counts(Counts { blank_rows: self.counts.blank_rows, ..Counts::zeroed() })?;
+        Ok(merged.concat())
     }
 }

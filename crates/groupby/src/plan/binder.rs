@@ -1,4 +1,4 @@
-//! Turns expressions over groups into formulas, and gathers the measures that they need.
+//! Turns expressions over groups into formulas. `aggregates` gathers what they need kept.
 
 use std::sync::Arc;
 
@@ -6,8 +6,8 @@ use table::expression::{Compiler, Expr, Typed, arithmetic_kind, operand_kinds, r
 use table::layout::*;
 use table::{Error, Kind, Names, Number, Result, quoted, time};
 
-use super::{Formula, Function};
-use crate::layout::{GREATEST, LEAST, Measure, PRODUCT, SQUARE, SUM};
+use super::{Distinct, Formula, Held};
+use crate::layout::Measure;
 
 pub(super) struct Binder<'a> {
     pub compiler: Compiler<'a>,
@@ -23,13 +23,9 @@ pub(super) struct Binder<'a> {
     /// A part that is needed has a word that is not 0.
     pub measures: Vec<Measure>,
     pub numeric_keys: Vec<(usize, String)>,
-}
-
-fn index_in<T>(list: &mut Vec<T>, item: T, same: impl Fn(&T, &T) -> bool) -> usize {
-    list.iter().position(|other| same(other, &item)).unwrap_or_else(|| {
-        list.push(item);
-        list.len() - 1
-    })
+    pub held: Vec<Held>,
+    /// Each with the program of its key, and its expression.
+    pub distinct: Vec<(Span, Expr, Distinct)>,
 }
 
 impl<'a> Binder<'a> {
@@ -43,6 +39,8 @@ impl<'a> Binder<'a> {
             programs,
             measures,
             numeric_keys,
+            held,
+            distinct,
         ) = Default::default();
         Self {
             compiler,
@@ -55,6 +53,8 @@ impl<'a> Binder<'a> {
             programs,
             measures,
             numeric_keys,
+            held,
+            distinct,
         }
     }
 
@@ -308,55 +308,5 @@ impl<'a> Binder<'a> {
                 None => format!("in the result, {}", outputs.explain_unknown(name)),
             })
         })
-    }
-
-    fn aggregate(&mut self, name: &str, arguments: &[Expr]) -> Result<Formula> {
-        let (function, parts): (_, &[u32]) = match name {
-            "count" => (Function::Count, &[SUM]),
-            "sum" => (Function::Sum, &[SUM]),
-            "min" => (Function::Min, &[LEAST]),
-            "max" => (Function::Max, &[GREATEST]),
-            "mean" | "avg" => (Function::Mean, &[SUM]),
-            "var" | "variance" | "var_samp" | "corr" => (Function::Variance, &[SUM, SQUARE]),
-            "std" | "stddev" | "stddev_samp" => (Function::Deviation, &[SUM, SQUARE]),
-            _ => {
-                return Err(Error::Usage(format!(
-                    "there is no function or aggregate {name}(); the aggregates are count, sum, min, max, mean, var, std \
-                     and corr"
-                )));
-            }
-        };
-        let typed = match (name, arguments) {
-            ("count", []) => return Ok(Formula::Rows),
-            ("count", [x]) => self.compiler.number(&x.clone().unary(IS_MISSING).unary(NOT))?,
-            ("corr", [x, y]) => {
-                let (x, y) = (self.compiler.number(x)?, self.compiler.number(y)?);
-                return Ok(Formula::Correlation(
-                    self.measure(x, y, &[SUM, SQUARE, PRODUCT]),
-                    self.measure(y, x, parts),
-                ));
-            }
-            ("corr", _) => return Err(Error::Usage("corr() takes two values".into())),
-            ("min" | "max", [x]) => self.compiler.ordered(x)?,
-            (_, [x]) => self.compiler.number(x)?,
-            _ => return Err(Error::Usage(format!("{name}() takes one value"))),
-        };
-        if typed.kind == Kind::Text {
-            self.text_extremes.push((typed.program, parts[0]));
-            return Ok(Formula::TextExtreme(self.text_extremes.len() - 1));
-        }
-        Ok(Formula::Aggregate(function, self.measure(typed, typed, parts), typed.kind))
-    }
-
-    fn measure(&mut self, x: Typed, y: Typed, parts: &[u32]) -> usize {
-        let same = |a: &Typed, b: &Typed| (a.program.start, a.kind) == (b.program.start, b.kind);
-        let [x, y] = [x, y].map(|typed| index_in(&mut self.programs, typed, same) as u32);
-        let measure = Measure { x, y, missing: 0, words: [0; 5] };
-        let index = index_in(&mut self.measures, measure, |a, b| (a.x, a.y) == (b.x, b.y));
-        // With one argument the product is the square.
-        for &part in parts.iter().filter(|&&part| part != PRODUCT || measure.x != measure.y) {
-            self.measures[index].words[part as usize] = 1;
-        }
-        index
     }
 }

@@ -10,6 +10,8 @@ use table::{Kind, Number};
 pub enum Function {
     /// The sum of a measure whose argument is 1 where a value is present.
     Count,
+    /// How many rows have the measure's values.
+    Present,
     Sum,
     Min,
     Max,
@@ -30,6 +32,10 @@ pub enum Formula {
     Correlation(usize, usize),
     /// One of the plan's extremes of text.
     TextExtreme(usize),
+    /// Of one of the plan's held arguments: one of its ranks, and the type of that.
+    Rank(usize, usize, Kind),
+    /// One of the plan's distinct counts.
+    Distinct(usize),
     Number(Number),
     Text(String),
     Unary(u32, Arc<Formula>),
@@ -44,8 +50,13 @@ impl Formula {
     /// The type of its values.
     pub fn kind(&self) -> Kind {
         match self {
-            Self::Key(_, kind) | Self::Function(.., kind) | Self::As(kind, _) => *kind,
-            Self::Rows | Self::Aggregate(Function::Count, ..) => Kind::Integer,
+            Self::Key(_, kind)
+            | Self::Rank(.., kind)
+            | Self::Function(.., kind)
+            | Self::As(kind, _) => *kind,
+            Self::Rows
+            | Self::Distinct(_)
+            | Self::Aggregate(Function::Count | Function::Present, ..) => Kind::Integer,
             Self::Aggregate(Function::Sum, _, kind) => Kind::Integer.max(*kind),
             Self::Aggregate(Function::Min | Function::Max, _, kind) => *kind,
             Self::Aggregate(..) | Self::Correlation(..) => Kind::Float,

@@ -1,5 +1,6 @@
 //! From the words of a query to what the devices keep for each group, and how results follow.
 
+mod aggregates;
 mod binder;
 mod formula;
 
@@ -7,7 +8,8 @@ use table::cpu::Evaluator;
 use table::expression::{Compiler, Expr, Programs, exclude, parse, parse_items, parse_sort_items};
 use table::input::Source;
 use table::layout::{MOST_PLACES, Span};
-use table::{Kind, Names, Result};
+use table::rank::Rank;
+use table::{Error, Kind, Names, Result};
 
 pub use formula::{Formula, Function};
 
@@ -37,6 +39,22 @@ pub struct Query {
     pub exclude: Option<String>,
     /// Whether keys are ordered by their bytes even if they are all numbers.
     pub keys_by_bytes: bool,
+    /// If there are any, `aggregates` is one expression. The output is then its count, and these.
+    pub ranks: Vec<Rank>,
+}
+
+/// A measure whose values are all held until the scan is over, and what is wanted of them.
+#[derive(Debug)]
+pub struct Held {
+    pub measure: usize,
+    pub ranks: Vec<Rank>,
+}
+
+/// What has its distinct values counted: its key's type, and its column if it is one.
+#[derive(Debug, Clone, Copy)]
+pub struct Distinct {
+    pub kind: Kind,
+    pub column: Option<usize>,
 }
 
 /// What a scan keeps for each group.
@@ -45,8 +63,10 @@ pub struct Plan {
     pub programs: Programs,
     /// Empty if all rows count.
     pub filter: Span,
-    /// The programs that give the keys' texts.
+    /// The programs that give the keys' texts. During the scan, those of `distinct` follow.
     pub keys: Vec<Span>,
+    pub distinct: Vec<Distinct>,
+    pub held: Vec<Held>,
     /// For each least or greatest text, its program and that part.
     pub text_extremes: Vec<(Span, u32)>,
     pub arguments: Vec<Argument>,
@@ -56,6 +76,29 @@ pub struct Plan {
     pub merges: Vec<Merge>,
     pub hasher: Hasher,
     pub skip_bad: bool,
+}
+
+impl Plan {
+    /// A plan whose entries have only a key and a count of rows.
+    pub fn counting(programs: Programs, filter: Span, hasher: Hasher, skip_bad: bool) -> Self {
+        let stride = place_words(&mut []);
+        let (keys, distinct, held, text_extremes, arguments, measures) = Default::default();
+        let merges = merges(&[], stride);
+        Self {
+            programs,
+            filter,
+            keys,
+            distinct,
+            held,
+            text_extremes,
+            arguments,
+            measures,
+            stride,
+            merges,
+            hasher,
+            skip_bad,
+        }
+    }
 }
 
 /// How the answer follows from the groups.
@@ -91,9 +134,17 @@ pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan,
             _ => binder.add_key(&item.name, item.expr)?,
         }
     }
-    for item in parse_items(&query.aggregates, source.names())? {
-        let formula = binder.bind(&item.expr)?;
-        binder.outputs.push((item.name, formula));
+    let items = parse_items(&query.aggregates, source.names())?;
+    if query.ranks.is_empty() {
+        for item in items {
+            let formula = binder.bind(&item.expr)?;
+            binder.outputs.push((item.name, formula));
+        }
+    } else {
+        let [item] = &items[..] else {
+            return Err(Error::Usage("COLUMN is one column or expression".into()));
+        };
+        binder.add_ranks(&item.expr, &query.ranks)?;
     }
     let filter = match &query.filter {
         Some(text) => binder.compiler.number(&parse(text, source.names())?)?.program,
@@ -114,7 +165,9 @@ pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan,
 
     let Binder {
         compiler,
-        keys,
+        mut keys,
+        distinct,
+        held,
         key_formulas,
         programs,
         mut measures,
@@ -122,6 +175,7 @@ pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan,
         numeric_keys,
         ..
     } = binder;
+    keys.extend(distinct.iter().map(|(program, ..)| program));
     let fractional = programs.iter().map(|typed| typed.kind == Kind::Float).collect();
     let mut all_programs = compiler.finish()?;
     if !text_extremes.is_empty() {
@@ -136,6 +190,8 @@ pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan,
         programs: all_programs,
         filter,
         keys,
+        distinct: distinct.into_iter().map(|(.., distinct)| distinct).collect(),
+        held,
         text_extremes,
         arguments,
         stride,

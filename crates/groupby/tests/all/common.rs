@@ -7,7 +7,8 @@ pub use harness::Setup;
 use table::input::{Options, Origin};
 use table::job::{Job, Report};
 use table::output::{Destination, write_rows};
-use warpmill_groupby::Query;
+use table::rank::Rank;
+use warpmill_groupby::{Answer, Query, ranks, stats};
 
 pub type Case = harness::Case<Query>;
 
@@ -19,9 +20,48 @@ impl harness::Engine for Query {
         options: Options,
         to: Destination<'_>,
     ) -> table::Result<Report> {
-        let answer = warpmill_groupby::run(job, self, Some(to.style()), origins, options)?;
-        write_rows(&answer, &answer.pool, to).map(|()| answer.report.clone())
+        written(warpmill_groupby::run(job, self, Some(to.style()), origins, options)?, to)
     }
+}
+
+impl harness::Engine for ranks::Query {
+    fn run(
+        &self,
+        job: &Job<'_>,
+        origins: Vec<Origin>,
+        options: Options,
+        to: Destination<'_>,
+    ) -> table::Result<Report> {
+        written(ranks::run(job, self, Some(to.style()), origins, options)?, to)
+    }
+}
+
+impl harness::Engine for stats::Query {
+    fn run(
+        &self,
+        job: &Job<'_>,
+        origins: Vec<Origin>,
+        options: Options,
+        to: Destination<'_>,
+    ) -> table::Result<Report> {
+        written(stats::run(job, self, Some(to.style()), origins, options)?, to)
+    }
+}
+
+fn written(answer: Answer, to: Destination<'_>) -> table::Result<Report> {
+    write_rows(&*answer.rows, &answer.pool, to).map(|()| answer.report.clone())
+}
+
+/// These ranks of a column of `file`.
+pub fn select(file: impl AsRef<[u8]>, column: &str, ranks: &[Rank]) -> harness::Case<ranks::Query> {
+    let query =
+        ranks::Query { column: column.into(), ranks: ranks.into(), ..ranks::Query::default() };
+    harness::Case::new(file, query)
+}
+
+/// The profile of `file`.
+pub fn profile(file: impl AsRef<[u8]>) -> harness::Case<stats::Query> {
+    harness::Case::new(file, stats::Query::default())
 }
 
 /// A group-by of `text`. With no keys it is one row for the whole.

@@ -1,9 +1,13 @@
 //! The tests of the group-by, as one program so that they link once.
 
 mod aggregates;
+mod arrays;
 mod common;
+mod distinct;
 mod everyday;
 mod properties;
+mod ranks;
 mod reading;
 mod resources;
 mod samples;
+mod stats;

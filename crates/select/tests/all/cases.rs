@@ -1,5 +1,5 @@
 use fastrand::Rng;
-use warpmill_select::{Error, Method, Nans, Order, Segments, Selector, Values};
+use warpmill_select::{Error, METHODS, Method, Nans, Order, Segments, Selector, Values};
 
 use crate::common::*;
 
@@ -51,7 +51,7 @@ fn percentiles_never_decrease_nor_leave_the_data() {
         let values = Vec::from_iter((0..=round % 5).map(|_| random.choice(hard).unwrap()));
         let least = values.iter().copied().fold(f64::INFINITY, f64::min);
         let greatest = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        for (method, name) in Method::NAMES {
+        for (method, name) in METHODS {
             let on_host = Values::on_host(&values);
             let found =
                 Selector::on_cpu().quantiles(on_host, &fractions, method, Nans::Skip).unwrap();
@@ -69,7 +69,7 @@ fn percentiles_never_decrease_nor_leave_the_data() {
 
 #[test]
 fn each_method_has_its_own_definition() {
-    // The quantiles 0.25, 0.3 and 0.5 of 10, 20, ... 60, in the order of `Method::NAMES`.
+    // The quantiles 0.25, 0.3 and 0.5 of 10, 20, ... 60, in the order of `METHODS`.
     let expected = [
         [20.0, 20.0, 30.0],
         [20.0, 20.0, 35.0],
@@ -86,7 +86,7 @@ fn each_method_has_its_own_definition() {
         [20.0, 30.0, 30.0],
     ];
     everywhere(&[60, 10, 50, 20, 40, 30], WHOLE, tiny(), |selector, values, _| {
-        for ((method, name), expected) in Method::NAMES.into_iter().zip(expected) {
+        for ((method, name), expected) in METHODS.into_iter().zip(expected) {
             let found =
                 selector.quantiles(values, &[0.25, 0.3, 0.5], method, Nans::Spread).unwrap();
             let near = found

@@ -204,6 +204,13 @@ impl<'a> Block<'a> {
         self.items.as_ref().map_or(self.rows[row], |(_, numbers)| numbers[row])
     }
 
+    /// Where a row's record is in the text, without its line end.
+    #[inline]
+    pub fn record(&self, row: usize) -> std::ops::Range<usize> {
+        let row = self.rows[row];
+        self.start(row, 0)..self.marks.offsets[row as usize + self.shape.columns] as usize
+    }
+
     /// How many bytes a row's record has besides the cell in `slot`.
     pub(super) fn bytes_besides(&self, row: usize, slot: u32) -> usize {
         let (row, column) = (self.rows[row], self.shape.slots[slot as usize].column as usize);

@@ -54,6 +54,13 @@ impl<'a> Cells<'a> {
         &self.text.bytes()[self.starts[row] as usize..][..self.lengths[row] as usize]
     }
 
+    /// The rows whose texts are not UTF-8.
+    #[inline(always)]
+    pub fn rows_not_utf8(self) -> impl Iterator<Item = usize> {
+        let is_bad = |text: &[u8]| !text.is_ascii() && simdutf8::basic::from_utf8(text).is_err();
+        (0..self.starts.len()).filter(move |&row| is_bad(self.get(row)))
+    }
+
     /// Each row's text.
     #[inline(always)]
     pub fn iter(self) -> impl Iterator<Item = &'a [u8]> {

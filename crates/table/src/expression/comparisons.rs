@@ -32,7 +32,7 @@ impl Compiler<'_> {
     }
 
     /// The column that an expression is, unless that is an item's number.
-    pub(super) fn cell_of(&self, expr: &Expr) -> Result<Option<usize>> {
+    pub fn cell_of(&self, expr: &Expr) -> Result<Option<usize>> {
         let Expr::Column(name) = expr else { return Ok(None) };
         Ok(Some(self.source.find(name)?)
             .filter(|&column| self.source.slot(column).column != INDEX_COLUMN))

@@ -111,6 +111,14 @@ impl<'a> Compiler<'a> {
         Ok(Typed { program: self.share(program), kind })
     }
 
+    /// An expression whose values are put in order, and so must be numbers or times.
+    pub fn ranked(&mut self, expr: &Expr) -> Result<Typed> {
+        let column = self.cell_of(expr)?.filter(|&column| self.source.starts_empty(column));
+        let kind =
+            column.map_or_else(|| self.kind(expr), |column| self.source.whole_kind(column))?;
+        if kind.is_time() { self.ordered(expr) } else { self.number(expr) }
+    }
+
     /// An expression as text, in which equal values are equal. A column with no type of its own is its text.
     pub fn key(&mut self, expr: &Expr) -> Result<Typed> {
         if let Some(column) = self.cell_of(expr)? {

@@ -2,6 +2,7 @@
 
 use super::Expr;
 use super::syntax::{parse, parse_aliased};
+use crate::input::Source;
 use crate::{Error, Names, Result, quoted};
 
 /// An output column.
@@ -102,4 +103,29 @@ pub fn exclude<T>(mut columns: Vec<(String, T)>, text: Option<&str>) -> Result<V
         true => Err(Error::Usage("--exclude leaves no column".into())),
         false => Ok(columns),
     }
+}
+
+/// The columns that `--select` and `--exclude` choose, each with its name. `all` are those of `*`.
+pub fn choose_columns(
+    source: &mut Source,
+    all: Vec<usize>,
+    select: Option<&str>,
+    excluded: Option<&str>,
+) -> Result<Vec<(String, Expr)>> {
+    let column = |at: usize| {
+        (source.names().all()[at].clone(), Expr::Column(source.names().all()[at].clone()))
+    };
+    let mut columns = Vec::new();
+    for item in select.map_or(Ok(Vec::new()), |text| parse_items(text, source.names()))? {
+        match &item.expr {
+            Expr::Everything => columns.extend(all.iter().copied().map(column)),
+            Expr::Column(name) if !item.renamed => columns.push(column(source.find(name)?)),
+            _ => columns.push((item.name, item.expr)),
+        }
+    }
+    if select.is_none() {
+        columns.extend(all.into_iter().map(column));
+        source.want_every_column();
+    }
+    exclude(columns, excluded)
 }

@@ -14,7 +14,7 @@ pub mod texts;
 mod typing;
 
 pub use compiler::{Compiler, Typed};
-pub use list::{Item, SortItem, exclude, parse_items, parse_sort_items};
+pub use list::{Item, SortItem, choose_columns, exclude, parse_items, parse_sort_items};
 pub(crate) use program::arity;
 pub use program::{Explosion, Programs};
 pub use syntax::parse;
@@ -51,6 +51,9 @@ pub enum Expr {
 impl Expr {
     /// `null`.
     pub const NULL: Self = Self::Number(Number::MISSING);
+
+    /// The name of the call that `count(distinct x)` is.
+    pub const COUNT_DISTINCT: &str = "count_distinct";
 
     /// Applies an operation of one operand.
     pub fn unary(self, operation: u32) -> Self {

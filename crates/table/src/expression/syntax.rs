@@ -89,7 +89,8 @@ fn tokenize(text: &str, names: &Names) -> Result<Vec<Token>, String> {
         let (before, after) = (tokens.get(at.wrapping_sub(1)), tokens.get(at + 1));
         let follows_value = |token: &Token| match token {
             Token::Word(word) => {
-                !OPERATOR_WORDS.contains(&word.keyword) && word.keyword != Keyword::CASE
+                !OPERATOR_WORDS.contains(&word.keyword)
+                    && ![Keyword::CASE, Keyword::DISTINCT].contains(&word.keyword)
                     || [Keyword::NULL, Keyword::TRUE, Keyword::FALSE].contains(&word.keyword)
             }
             other => {
@@ -106,6 +107,8 @@ fn tokenize(text: &str, names: &Names) -> Result<Vec<Token>, String> {
                 && at > 1
                 && is_keyword(&tokens[at - 2], Keyword::EXTRACT)
             || has_case && is_keyword(&tokens[at], Keyword::CASE);
+        let is_called = is_called
+            || is_keyword(&tokens[at], Keyword::DISTINCT) && matches!(after, Some(Token::Word(_)));
         if let Token::Word(word) = &mut tokens[at]
             && !is_called
             && !OPERATOR_WORDS.contains(&word.keyword)
@@ -226,11 +229,21 @@ fn convert(tree: &ast::Expr, names: &Names, depth: usize) -> Result<Expr, String
                 }
                 plain.push(argument.to_string());
             }
-            // Anything more, such as `distinct`, `filter` or `over`, would change the meaning.
-            if function.to_string() != format!("{}({})", function.name, plain.join(", ")) {
-                return Err(unsupported());
+            let (name, plain) = (function.name.to_string(), plain.join(", "));
+            // Anything more, such as `filter` or `over`, would change the meaning.
+            match function.to_string().strip_prefix(&name) {
+                Some(rest) if rest == format!("({plain})") => {
+                    call(&name.to_lowercase(), arguments)?
+                }
+                Some(rest)
+                    if name.eq_ignore_ascii_case("count")
+                        && arguments.len() == 1
+                        && rest == format!("(DISTINCT {plain})") =>
+                {
+                    Expr::Call(Expr::COUNT_DISTINCT.into(), arguments)
+                }
+                _ => return Err(unsupported()),
             }
-            call(&function.name.to_string().to_lowercase(), arguments)?
         }
         _ => return Err(unsupported()),
     })

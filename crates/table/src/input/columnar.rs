@@ -1,4 +1,4 @@
-//! Parquet and Arrow files. Their rows are written as CSV on several threads, with only the wanted
+//! Parquet, Arrow and NumPy files. Their rows are written as CSV on several threads, with only the wanted
 //! columns filled, so every engine reads them by its one path and gives the same answers.
 
 use std::error::Error;
@@ -7,7 +7,7 @@ use std::io::{self, BufReader, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_ipc::reader::{FileReaderBuilder, StreamReader};
 use arrow_schema::{DataType, SchemaRef, TimeUnit};
 use parquet::arrow::ProjectionMask;
@@ -15,6 +15,7 @@ use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader
 use parquet::file::reader::{ChunkReader, Length};
 
 use super::cell_text::{CellText, Fallible, in_utc};
+use super::npy::Npy;
 use super::pump::Pump;
 use crate::output::write_csv_cell;
 use crate::{Kind, quoted};
@@ -34,6 +35,14 @@ pub(super) struct Shared {
 impl Shared {
     pub fn new(file: File) -> io::Result<Self> {
         Ok(Self { length: file.metadata()?.len(), file: file.into(), offset: 0 })
+    }
+
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
+    pub fn read_exact_at(&self, buffer: &mut [u8], offset: usize) -> io::Result<()> {
+        self.file.read_exact_at(buffer, offset as u64)
     }
 }
 
@@ -81,19 +90,25 @@ pub(super) enum Container {
     Parquet,
     ArrowFile,
     ArrowStream,
+    Npy,
 }
 
-/// An open file of columns. A piece of it is a row group, or else the whole.
+/// An open file of columns. A piece of it is a row group, some rows of an array, or the whole.
 #[derive(Clone)]
 pub(super) struct Columnar {
     file: Shared,
     container: Container,
     parquet: Option<ArrowReaderMetadata>,
+    npy: Option<Npy>,
     schema: SchemaRef,
 }
 
 fn damaged(container: Container) -> impl Fn(Box<dyn Error + Send + Sync>) -> io::Error {
-    let format = if container == Container::Parquet { "Parquet" } else { "Arrow" };
+    let format = match container {
+        Container::Parquet => "Parquet",
+        Container::ArrowFile | Container::ArrowStream => "Arrow",
+        Container::Npy => "a NumPy array",
+    };
     move |error| io::Error::other(format!("cannot read it as {format}: {error}"))
 }
 
@@ -102,11 +117,13 @@ impl Columnar {
         let open = || {
             let load = || ArrowReaderMetadata::load(&file, Default::default());
             let parquet = (container == Container::Parquet).then(load).transpose()?;
-            let schema = match &parquet {
-                Some(metadata) => metadata.schema().clone(),
-                None => arrow_batches(&file, container, None)?.schema(),
+            let npy = (container == Container::Npy).then(|| Npy::open(&file)).transpose()?;
+            let schema = match (&parquet, &npy) {
+                (Some(metadata), _) => metadata.schema().clone(),
+                (_, Some(npy)) => npy.schema(),
+                _ => arrow_batches(&file, container, None)?.schema(),
             };
-            Ok(Self { file, container, parquet, schema })
+            Ok(Self { file, container, parquet, npy, schema })
         };
         open().map_err(damaged(container))
     }
@@ -151,11 +168,20 @@ impl Columnar {
         types.map(|data_type| (!is_ours(data_type)).then(|| data_type.to_string())).collect()
     }
 
+    /// A whole column, if this is a NumPy array.
+    pub fn array(&self, column: usize) -> Option<io::Result<ArrayRef>> {
+        self.npy.as_ref().map(|npy| npy.column(column).map_err(damaged(self.container)))
+    }
+
     fn pieces(&self) -> usize {
-        self.parquet.as_ref().map_or(1, |parquet| parquet.metadata().num_row_groups())
+        let others = self.npy.as_ref().map_or(1, Npy::pieces);
+        self.parquet.as_ref().map_or(others, |parquet| parquet.metadata().num_row_groups())
     }
 
     fn batches(&self, piece: usize, wanted: &[usize]) -> Fallible<Box<dyn RecordBatchReader>> {
+        if let Some(batch) = self.npy.as_ref().map(|npy| npy.batch(piece, wanted)).transpose()? {
+            return Ok(Box::new(RecordBatchIterator::new([Ok(batch.clone())], batch.schema())));
+        }
         let Some(metadata) = self.parquet.clone() else {
             return arrow_batches(&self.file, self.container, Some(wanted.into()));
         };

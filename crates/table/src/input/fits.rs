@@ -118,7 +118,13 @@ impl Fits {
         }
     }
 
-    fn add_cell(&mut self, text: &[u8], notation: &Notation, patterns: &[&[u8]], thorough: bool) {
+    pub fn add_cell(
+        &mut self,
+        text: &[u8],
+        notation: &Notation,
+        patterns: &[&[u8]],
+        thorough: bool,
+    ) {
         if text.is_empty() || self.kinds == 0 && !thorough {
             return;
         }

@@ -29,7 +29,7 @@ pub(super) struct Head {
     pub sample: Vec<u8>,
     /// The guesses that the user should know of.
     pub notices: Vec<String>,
-    columnar: Option<Columnar>,
+    pub columnar: Option<Columnar>,
     has_header: bool,
     header_line: u64,
 }

@@ -1,6 +1,6 @@
 //! From files and pipes to chunks of whole records.
 //!
-//! `open` takes off compression and encodings, with `columnar` for Parquet and Arrow. `head` reads
+//! `open` takes off compression and encodings, with `columnar` for Parquet, Arrow and `npy`. `head` reads
 //! the start of an input and settles its dialect (`sniff`), names and notations (`numerals`), which
 //! makes it a [`Part`]. `file` and `stream` cut the rest into [`Chunk`]s, with `cut` to finish a
 //! chunk's last record. The [`Source`] is the queue over all parts, `types` says what its columns
@@ -8,12 +8,14 @@
 
 mod ahead;
 mod cell_text;
+mod census;
 mod columnar;
 mod cut;
 mod failure;
 mod file;
 mod fits;
 mod head;
+mod npy;
 mod numerals;
 mod open;
 mod options;
@@ -30,6 +32,7 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use census::{Census, Reading};
 pub use failure::{Cause, Failure, Fault};
 pub(crate) use fits::read_bool;
 pub use options::Options;
@@ -38,6 +41,7 @@ pub use source::{Source, Taken};
 pub use types::Timing;
 
 use crate::layout::Slot;
+use crate::text::count_lines;
 use crate::{Grammar, Names, Text};
 
 const MOST_COLUMNS: usize = 1 << 20;
@@ -128,6 +132,36 @@ pub struct Place {
     offset: u64,
     /// An earlier or equal offset whose line is known, and that line. In a stream they are equal.
     landmark: (u64, u64),
+}
+
+/// A place without its part, which is cheap to keep. Spots order as the input does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Spot {
+    /// Its part's place among the inputs.
+    pub part: usize,
+    offset: u64,
+    /// Its line, if the part is a stream.
+    line: u64,
+}
+
+impl Place {
+    /// The spot where it is.
+    pub fn spot(&self) -> Spot {
+        Spot { part: self.part.index, offset: self.offset, line: self.landmark.1 }
+    }
+
+    /// The spot that comes after `text`, which starts at another spot of this part.
+    #[inline]
+    pub fn spot_after(&self, spot: Spot, text: &[u8]) -> Spot {
+        let lines = if self.part.file.is_some() { 0 } else { count_lines(text) };
+        Spot { offset: spot.offset + text.len() as u64, line: spot.line + lines, ..spot }
+    }
+
+    /// The place of a spot of this part.
+    pub fn at(&self, Spot { offset, line, .. }: Spot) -> Self {
+        let landmark = if self.part.file.is_some() { self.landmark } else { (offset, line) };
+        Self { part: self.part.clone(), offset, landmark }
+    }
 }
 
 /// Whole records of one part. The text ends with a line feed.

@@ -82,6 +82,7 @@ impl Stream {
                 [b'A', b'R', b'R', b'O', b'W', b'1', 0, 0, ..] => {
                     return columns(self, Container::ArrowFile);
                 }
+                [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => return columns(self, Container::Npy),
                 [0xFF, 0xFF, 0xFF, 0xFF, ..] => return columns(self, Container::ArrowStream),
                 [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, 0x59, 0x26, ..]
                 | [b'B', b'Z', b'h', b'1'..=b'9', 0x17, 0x72, 0x45, 0x38, ..] => {

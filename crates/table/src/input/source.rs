@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use arrow_array::ArrayRef;
 use fsm::Vectors;
 use parking_lot::Mutex;
 
@@ -258,8 +259,19 @@ impl Source {
         })
     }
 
+    /// A column's values as they are stored, if the only input is a NumPy array and no option
+    /// changes them. They are read on the threads of the current pool.
+    pub fn array(&self, column: usize) -> Result<Option<ArrayRef>> {
+        let Options { nulls, types, all_text, .. } = &self.options;
+        let plain = nulls.is_empty() && types.is_empty() && !all_text;
+        let columnar = self.first.lock().as_ref().and_then(|head| head.columnar.clone());
+        let columnar = columnar.filter(|_| plain && self.queue.lock().origins.len() == 0);
+        let array = columnar.and_then(|columnar| columnar.array(column));
+        array.transpose().map_err(Error::io(&self.first_name))
+    }
+
     /// Keeps something that the user should know, once.
-    pub(crate) fn notice(&self, notice: String) {
+    pub fn notice(&self, notice: String) {
         let mut notices = self.notices.lock();
         if !notices.contains(&notice) {
             notices.push(notice);

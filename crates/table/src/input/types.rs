@@ -225,10 +225,14 @@ impl Source {
             None => self.survey(&[column])?,
         }
         let fits = self.best_known(column);
-        if fits.has_only_times() && fits.is_ambiguous() {
-            self.notice(format!("{}; it is kept as text", self.ambiguity(column, &fits)));
-        }
+        self.doubt(column, &fits).into_iter().for_each(|notice| self.notice(notice));
         Ok(fits.kind())
+    }
+
+    /// What the user is told of a column of dates that could be read in two ways.
+    pub(super) fn doubt(&self, column: usize, fits: &Fits) -> Option<String> {
+        (fits.has_only_times() && fits.is_ambiguous())
+            .then(|| format!("{}; it is kept as text", self.ambiguity(column, fits)))
     }
 
     fn ambiguity(&self, column: usize, fits: &Fits) -> String {

@@ -8,7 +8,8 @@ mod report;
 
 use fsm::Vectors;
 use gpu::Device;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+pub use rayon::ThreadPool;
+use rayon::ThreadPoolBuilder;
 
 pub use monitor::Monitor;
 pub use pipeline::{Stage, Turn, run_in_order};
@@ -107,6 +108,13 @@ impl Job<'_> {
     pub fn threads_for(&self, size: Option<u64>) -> usize {
         let chunks = size.map_or(u64::MAX, |size| size / self.tuning.cpu_chunk_bytes as u64);
         chunks.clamp(1, self.threads as u64) as usize
+    }
+
+    /// What keeps a job that selects by rank from the GPU, if anything. Those kernels have passed
+    /// only in the emulator, so they run only where the GPU is asked for by name.
+    pub fn holds_selection_back(&self) -> Option<&'static str> {
+        (matches!(self.target, Target::Auto { .. }) && !self.tuning.wake_at_once)
+            .then_some("without --device gpu, selection")
     }
 
     /// Opens the GPU within the job's budget, and meanwhile maps a slot for each thread.

@@ -85,6 +85,18 @@ impl<S: Stage> Turn<'_, S> {
         self.monitor.count_on_cpu(bytes, computing);
     }
 
+    /// Counts bytes in which no record starts, for the device that would have had them.
+    pub fn count_empty(&self, bytes: usize) {
+        if self.on_gpu((0, bytes), |_| Ok(Some(()))).is_none() {
+            self.count_on_cpu(bytes, Duration::ZERO);
+        }
+    }
+
+    /// Counts rows of the GPU's chunks that it left to the CPU.
+    pub fn count_deferred(&self, rows: usize) {
+        self.monitor.report().deferred_rows += rows as u64;
+    }
+
     /// Sends a parcel of chunk `number`, and says whether more are wanted. Every chunk has a last.
     pub fn send(&self, number: u64, parcel: S::Parcel, last: bool) -> bool {
         self.ordered.send(number, parcel, last)

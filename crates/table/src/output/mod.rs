@@ -6,6 +6,7 @@ mod aligned;
 mod arrow;
 mod cell;
 mod columnar;
+mod listing;
 mod piece;
 mod sink;
 mod template;
@@ -16,6 +17,7 @@ use std::borrow::Cow;
 
 pub use cell::Quoting;
 pub(crate) use cell::write_csv_cell;
+pub use listing::Listing;
 pub use piece::{Column, Piece};
 pub use sink::{Destination, Sink};
 pub use template::Template;
@@ -49,6 +51,10 @@ pub trait Rows: Sync {
     fn kind(&self, column: usize) -> Kind;
     /// One cell.
     fn value(&self, row: usize, column: usize) -> Value<'_>;
+    /// Whether a column's numbers were computed, so that a style's rounding is for them.
+    fn is_computed(&self, _column: usize) -> bool {
+        true
+    }
     /// Says that the rows from this one on will be asked for in order.
     fn prefetch(&self, _row: usize) {}
 }

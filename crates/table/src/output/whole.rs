@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow_array::RecordBatch;
 use rayon::prelude::*;
 
-use super::{Destination, Format, Prepared, Rows, Sink, Writer, arrow};
+use super::{Destination, Format, Prepared, Rows, Sink, Value, Writer, arrow};
 use crate::Result;
 
 /// How many cells a thread prepares at a time.
@@ -25,15 +25,31 @@ pub fn write_rows(
             arrow::schema(rows.names(), types.iter().map(|(_, data_type)| data_type.clone()));
     }
     let mut sink = Sink::new(&writer, destination, None, pool.current_num_threads())?;
+    let computed =
+        Vec::from_iter((0..rows.names().all().len()).map(|column| rows.is_computed(column)));
+    let in_full = |row, column: usize| match (!computed[column]).then(|| rows.value(row, column)) {
+        Some(Value::Number(number)) => Some(number.to_string()),
+        _ => None,
+    };
     if style.format == Format::Aligned {
-        (0..rows.count()).try_for_each(|row| sink.push_row(|column| rows.value(row, column)))?;
+        (0..rows.count()).try_for_each(|row| {
+            sink.push_row(|column| {
+                in_full(row, column)
+                    .map_or_else(|| rows.value(row, column), |text| Value::Text(text.into()))
+            })
+        })?;
         return sink.finish();
     }
 
     let prepare = |piece: Range<usize>| {
         let Some(lines) = &writer.lines else {
             let array = |(column, types)| {
-                arrow::array_from(rows, (piece.clone(), column), types, style.round)
+                arrow::array_from(
+                    rows,
+                    (piece.clone(), column),
+                    types,
+                    style.round.filter(|_| computed[column]),
+                )
             };
             let batch = RecordBatch::try_new(
                 writer.schema.clone(),
@@ -45,9 +61,10 @@ pub fn write_rows(
             Vec::with_capacity(12 * PIECE_CELLS.min(piece.len() * lines.row.fixed.len()));
         for row in piece {
             rows.prefetch(row);
-            lines
-                .row
-                .write(&mut text, |column, out| writer.cells.write(&rows.value(row, column), out));
+            lines.row.write(&mut text, |column, out| match in_full(row, column) {
+                Some(text) => out.extend(text.bytes()),
+                None => writer.cells.write(&rows.value(row, column), out),
+            });
         }
         Prepared::Text(text)
     };

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
@@ -25,6 +26,19 @@ fn one_byte(text: &str) -> Result<u8, String> {
 pub fn size(text: &str) -> Result<usize, String> {
     let bytes = parse_size::parse_size(text).ok().and_then(|bytes| bytes.try_into().ok());
     bytes.ok_or("a size is bytes, or has a unit as in 500MB or 2GiB".into())
+}
+
+/// Reads a number, given what it is called and what it must be.
+pub fn item<T: FromStr>(text: &str, name: &str, wanted: &str) -> Result<T> {
+    Ok(text
+        .trim()
+        .parse()
+        .map_err(|_| Usage(format!("{name} is {text:?}, but it must be {wanted}")))?)
+}
+
+/// Reads such numbers with commas between them.
+pub fn list<T: FromStr>(text: &str, name: &str, wanted: &str) -> Result<Vec<T>> {
+    text.split(',').map(|text| item(text, name, wanted)).collect()
 }
 
 /// Columns with their types. A name may hold commas, since each type ends an item.

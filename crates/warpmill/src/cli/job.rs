@@ -1,9 +1,11 @@
 //! What every command that writes a table does around its work.
 
 use std::fs::File;
+use std::mem::ManuallyDrop;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use warpmill::{Output, Resources, Summary};
+use warpmill::{Output, Resources, Summary, Table};
 
 use crate::destination::Destination;
 use crate::flags::{OutputFlags, ResourceFlags};
@@ -27,6 +29,28 @@ pub fn run(
     }
     if resources.verbose {
         summary.account().iter().for_each(say);
+    }
+    Ok(())
+}
+
+/// The same for work whose result is all in memory before it is written.
+pub fn run_table(
+    flags @ (_, resources): (&OutputFlags, &ResourceFlags),
+    work: impl FnOnce(&Output, &Resources) -> warpmill::Result<Table>,
+) -> Result<()> {
+    let mut writing = Duration::ZERO;
+    run(flags, false, |out, style, resources, progress| {
+        let table = work(style, resources);
+        drop(progress);
+        // The process is about to end, which frees it at once.
+        let table = ManuallyDrop::new(table?);
+        let began = Instant::now();
+        table.write(out, style)?;
+        writing = began.elapsed();
+        Ok(table.summary())
+    })?;
+    if resources.verbose {
+        say(format_args!("write: {:.3} s", writing.as_secs_f64()));
     }
     Ok(())
 }

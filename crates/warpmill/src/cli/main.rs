@@ -24,6 +24,10 @@ enum Command {
     Convert(commands::convert::Arguments),
     Explode(commands::explode::Arguments),
     Scan(commands::scan::Arguments),
+    Stats(commands::stats::Arguments),
+    Quantile(commands::quantile::Arguments),
+    Kth(commands::kth::Arguments),
+    Top(commands::top::Arguments),
     /// List what can be used here, and why not if not
     Devices,
     Completions(commands::completions::Arguments),
@@ -58,6 +62,10 @@ fn main() {
         Command::Convert(arguments) => commands::convert::run(arguments),
         Command::Explode(arguments) => commands::explode::run(arguments),
         Command::Scan(arguments) => commands::scan::run(arguments),
+        Command::Stats(arguments) => commands::stats::run(arguments),
+        Command::Quantile(arguments) => commands::quantile::run(arguments),
+        Command::Kth(arguments) => commands::kth::run(arguments),
+        Command::Top(arguments) => commands::top::run(arguments),
         Command::Devices => commands::devices::run(),
         Command::Completions(arguments) => commands::completions::run(arguments),
     };

@@ -1,4 +1,4 @@
-//! `warpmill convert`, and all of `warpmill explode` but its list.
+//! `warpmill convert`, and what `warpmill explode` and `warpmill top` share with it.
 
 use std::path::PathBuf;
 

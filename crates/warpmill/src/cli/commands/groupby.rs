@@ -1,8 +1,6 @@
 //! `warpmill groupby`, and all of `warpmill agg` but its first argument.
 
-use std::mem::ManuallyDrop;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::Args;
@@ -13,7 +11,7 @@ use crate::flags::{InputFlags, OutputFlags, ResourceFlags};
 const EXAMPLES: &str = "\
 Examples:
   warpmill groupby town 'count(*) as n, sum(total)' sales.csv
-  warpmill groupby origin,carrier 'mean(delay) as late' --where 'distance > 500' \\
+  warpmill groupby origin,carrier 'median(delay) as late' --where 'distance > 500' \\
       --having 'count(*) > 100' --sort 'late desc' --limit 10 flights.csv
   warpmill groupby \"date_trunc('day', pickup) as day\" 'count(*) as trips' trips.parquet
   warpmill groupby -n -d ';' c1 'min(c2), mean(c2), max(c2)' --to 1brc measurements.txt";
@@ -30,7 +28,8 @@ pub struct Arguments {
 
 #[derive(Args)]
 pub struct Common {
-    /// count, sum, min, max, mean, var, std and corr, and arithmetic on them, with commas between
+    /// count, count(distinct x), sum, min, max, mean, var, std, median, quantile(x, p) and corr,
+    /// and arithmetic on them, with commas between
     pub aggregates: String,
     /// The files, which are one table with columns matched by name. None, or -, is standard input
     #[arg(value_name = "FILE")]
@@ -85,19 +84,8 @@ pub fn run(Arguments { keys, common }: Arguments) -> Result<()> {
 
 pub fn run_query(query: GroupBy, common: Common) -> Result<()> {
     let Common { files, input, rows, output, resources, .. } = common;
-    let (input, mut writing) = (input.open(&files)?, Duration::ZERO);
-    crate::job::run((&output, &resources), false, |out, style, resources, progress| {
-        let table = rows.apply(query).for_output(style).run(input, resources);
-        drop(progress);
-        // The process is about to end, which frees it at once.
-        let table = ManuallyDrop::new(table?);
-        let began = Instant::now();
-        table.write(out, style)?;
-        writing = began.elapsed();
-        Ok(table.summary())
-    })?;
-    if resources.verbose {
-        crate::say(format_args!("write: {:.3} s", writing.as_secs_f64()));
-    }
-    Ok(())
+    let (query, input) = (rows.apply(query), input.open(&files)?);
+    crate::job::run_table((&output, &resources), |style, resources| {
+        query.for_output(style).run(input, resources)
+    })
 }

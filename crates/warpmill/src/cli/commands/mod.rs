@@ -6,4 +6,8 @@ pub mod convert;
 pub mod devices;
 pub mod explode;
 pub mod groupby;
+pub mod kth;
+pub mod quantile;
 pub mod scan;
+pub mod stats;
+pub mod top;

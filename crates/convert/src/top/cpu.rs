@@ -1,0 +1,159 @@
+//! One thread's ranking. It remembers what a row must beat in each of the first groups that it
+//! meets, and goes to the shared records only with a row that does.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use table::cpu::{Block, CellBuffer, Evaluator, LeftOut, Walker};
+use table::input::{Cause, Chunk, Fault, Spot};
+use table::job::Tuning;
+use table::layout::Span;
+use table::{Kind, Number, Text};
+
+use super::best::{Best, CELL_CLOSE, Rank, score};
+use super::{Listed, join, locate};
+use crate::plan::{Plan, Ranking};
+
+/// How many groups a thread remembers.
+const REMEMBERED: usize = 1 << 14;
+
+pub struct Ranker<'a> {
+    walker: Walker,
+    rows: Rows<'a>,
+}
+
+struct Rows<'a> {
+    plan: &'a Plan,
+    ranking: &'a Ranking,
+    evaluator: Evaluator,
+    keys: Vec<CellBuffer>,
+    spare: CellBuffer,
+    values: Vec<Number>,
+    /// A group's last rank when it was last seen. It can only have risen since.
+    lasts: HashMap<Box<[u8]>, Rank>,
+}
+
+impl<'a> Ranker<'a> {
+    pub fn new(plan: &'a Plan, ranking: &'a Ranking, tuning: &Tuning) -> Self {
+        let keys = ranking.keys.iter().map(|_| CellBuffer::default()).collect();
+        let (evaluator, (spare, values, lasts)) =
+            (Evaluator::new(&plan.programs), Default::default());
+        let rows = Rows { plan, ranking, evaluator, keys, spare, values, lasts };
+        Self { walker: Walker::new(tuning.vectors, tuning.block_bytes, tuning.shortcuts), rows }
+    }
+
+    /// Offers a chunk's records, or only those that are listed, as far as the first bad one.
+    pub fn add(
+        &mut self,
+        Chunk { text, place }: &Chunk<'_>,
+        listed: Option<&Listed>,
+        best: &Best,
+    ) -> (LeftOut, Option<Fault>) {
+        let mut copied = Vec::new();
+        let starts = listed.map(|listed| {
+            join(listed.iter().map(|record| &text.bytes()[record.clone()]), &mut copied)
+        });
+        let walked = if listed.is_some() { Text::pad(&mut copied) } else { *text };
+        let in_chunk = |offset| match listed.zip(starts.as_ref()) {
+            Some((listed, starts)) => {
+                let (index, within) = locate(starts, offset);
+                listed[index].start + within
+            }
+            None => offset,
+        };
+        let mut reached = (0, place.spot());
+        let mut spot_of = |offset| {
+            let offset = in_chunk(offset);
+            reached = (offset, place.spot_after(reached.1, &text.bytes()[reached.0..offset]));
+            reached.1
+        };
+        let (plan, rows) = (self.rows.plan, &mut self.rows);
+        let outcome = self.walker.walk(
+            (walked, &place.part.shape),
+            &plan.programs,
+            plan.skip_bad,
+            &mut |block| {
+                rows.evaluator.filter(&plan.programs, plan.filter, block);
+                while !rows.add(block, (walked.bytes(), place.spot()), &mut spot_of, best) {}
+                true
+            },
+        );
+        let fault = outcome.err().map(|fault| Fault { offset: in_chunk(fault.offset), ..fault });
+        (std::mem::take(&mut self.walker.left_out), fault)
+    }
+}
+
+impl Rows<'_> {
+    /// Offers a block's rows, which lie in `text` and no earlier than `start`. If some are bad,
+    /// it only takes those out, and gives false.
+    fn add(
+        &mut self,
+        block: &mut Block<'_>,
+        (text, start): (&[u8], Spot),
+        spot_of: &mut impl FnMut(usize) -> Spot,
+        best: &Best,
+    ) -> bool {
+        let Self { plan, ranking, evaluator, keys, spare, values, lasts } = self;
+        values.clear();
+        values.extend_from_slice(evaluator.run(&plan.programs, ranking.value, block));
+        block.report_bad(values);
+        let mut texts = |program: Span, buffer, block: &mut Block<'_>| {
+            block.report_bad(evaluator.run(&plan.programs, program, block));
+            let cells = CellBuffer::hold(buffer, evaluator.texts());
+            for row in cells.rows_not_utf8() {
+                block.report(row, plan.programs.first_slot(program), Cause::NotUtf8);
+            }
+            cells
+        };
+        let keys = Vec::from_iter(
+            ranking.keys.iter().zip(keys).map(|(&key, buffer)| texts(key, buffer, block)),
+        );
+        // A row that would be left out as it is written must not take another's place.
+        for output in plan.outputs.iter().filter(|_| plan.skip_bad) {
+            block.report_bad(evaluator.run(&plan.programs, output.program, block));
+            if output.kind == Kind::Text {
+                for row in spare.hold(evaluator.texts()).rows_not_utf8() {
+                    block.report(row, plan.programs.first_slot(output.program), Cause::NotUtf8);
+                }
+            }
+        }
+        if block.drop_bad_rows(plan.skip_bad) {
+            return false;
+        }
+
+        let mut key = Vec::new();
+        let build = |row, key: &mut Vec<u8>| {
+            key.clear();
+            for cells in &keys {
+                key.extend_from_slice(cells.get(row));
+                key.push(CELL_CLOSE);
+            }
+        };
+        let (mut last, mut hopeful) = (lasts.get(&key[..]).copied(), Vec::new());
+        for (row, &value) in values.iter().enumerate().filter(|(_, value)| value.is_present()) {
+            if !keys.is_empty() {
+                build(row, &mut key);
+                last = lasts.get(&key[..]).copied();
+            }
+            let score = score(value, ranking.flip);
+            if last < Some(Rank(score, Reverse(start))) {
+                hopeful.push((row, Rank(score, Reverse(spot_of(block.record(row).start)))));
+            }
+        }
+        // Where values rise, each row would otherwise displace the one before it.
+        if keys.is_empty() && hopeful.len() > ranking.rows {
+            hopeful.select_nth_unstable_by_key(ranking.rows, |&(_, rank)| Reverse(rank));
+            hopeful.truncate(ranking.rows);
+        }
+        for (row, rank) in hopeful {
+            build(row, &mut key);
+            let Some(last) = best.offer(&key, rank, &text[block.record(row)]) else { continue };
+            if let Some(known) = lasts.get_mut(&key[..]) {
+                *known = last;
+            } else if lasts.len() < REMEMBERED {
+                lasts.insert(key[..].into(), last);
+            }
+        }
+        true
+    }
+}

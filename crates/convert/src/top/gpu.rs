@@ -1,0 +1,76 @@
+//! The host side of `kernels/top.cu`.
+
+use std::ops::Range;
+
+use gpu::{Buffer, Device, Feed, Kernel, Module, Result};
+use table::gpu::Reader;
+use table::input::Chunk;
+use table::layout::Span;
+
+use crate::layout::{BestArguments, ROW_BLOCKS, ROW_THREADS};
+use crate::plan::{Plan, Ranking};
+
+static MODULE: Module = gpu::module!("top");
+
+/// The kernel and the memory for one chunk at a time.
+pub struct Sieve {
+    kernel: Kernel<BestArguments>,
+    reader: Reader,
+    text: Buffer<u8>,
+    counts: Buffer<u32>,
+    listed: Buffer<Span>,
+    arguments: BestArguments,
+    blocks: usize,
+}
+
+impl Sieve {
+    /// How many bytes of device memory it takes for each byte of a chunk, rounded up.
+    pub const BYTES_PER_BYTE: usize = Reader::BYTES_PER_BYTE + 3;
+
+    /// Sets up for chunks of at most `capacity` bytes.
+    pub fn new(device: &Device, plan: &Plan, ranking: &Ranking, capacity: usize) -> Result<Self> {
+        let (counts, listed) = (Buffer::new(device, 2)?, Buffer::new(device, capacity / 64 + 1)?);
+        let arguments = BestArguments {
+            counts: counts.pointer(),
+            listed: listed.pointer(),
+            filter: plan.filter,
+            value: ranking.value,
+            flip: ranking.flip,
+            room: listed.len() as u32,
+            ..bytemuck::Zeroable::zeroed()
+        };
+        Ok(Self {
+            kernel: Kernel::load(device, &MODULE, "list_best", ROW_THREADS)?,
+            reader: Reader::new(device, &plan.programs, capacity)?,
+            text: Buffer::new(device, capacity + Feed::PADDING)?,
+            counts,
+            listed,
+            arguments,
+            blocks: (device.info().multiprocessors * ROW_BLOCKS) as usize,
+        })
+    }
+
+    /// The records that reach `bound` or are hard or bad, in order, and the count of blank rows.
+    /// If there are too many it gives nothing.
+    pub fn sift(
+        &mut self,
+        chunk: &Chunk<'_>,
+        bound: i64,
+    ) -> Result<Option<(Vec<Range<usize>>, u64)>> {
+        let bytes = chunk.text.bytes();
+        self.text.write(0, bytes)?;
+        self.counts.zero(0..2)?;
+        let table = self.reader.scan(&self.text, bytes.len(), &chunk.place.part.shape)?;
+        let blocks = self.blocks.min(bytes.len().div_ceil(16 * ROW_THREADS as usize));
+        // SAFETY: the table is this chunk's, the counts were just zeroed, and the room is the list's.
+        unsafe { self.kernel.launch(blocks, &BestArguments { table, bound, ..self.arguments })? };
+        let counts = self.counts.to_vec(0..2)?;
+        if counts[0] > self.arguments.room {
+            return Ok(None);
+        }
+        let mut spans = self.listed.to_vec(0..counts[0] as usize)?;
+        spans.sort_unstable_by_key(|span| span.start);
+        let range = |span: Span| span.start as usize..(span.start + span.length) as usize;
+        Ok(Some((spans.into_iter().map(range).collect(), counts[1].into())))
+    }
+}

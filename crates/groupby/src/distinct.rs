@@ -1,0 +1,123 @@
+//! Distinct counts. The scan groups by their values too, on whichever device, and these fine groups
+//! are then rolled up into the ones that were asked for.
+//!
+//! Only then is it known what a column holds. If that is numbers, bools or times, texts of one
+//! value count once, and `NA` and its kin do not count.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use rayon::prelude::*;
+use table::Kind;
+use table::input::{Census, Source};
+use table::rank::word_of;
+
+use crate::answer::Totals;
+use crate::groups::{Entries, Groups};
+use crate::key;
+use crate::plan::{Outline, Plan};
+use crate::shards::{Group, Numbering, Shards};
+
+/// Which group of the answer each group of the scan belongs to.
+pub struct Segments {
+    numbering: Numbering,
+    /// For each fine shard and group. It is empty if nothing was rolled up.
+    rolled_into: Vec<Vec<Group>>,
+}
+
+impl Segments {
+    /// The index of that group.
+    #[inline]
+    pub fn of(&self, fine @ Group(shard, number): Group) -> usize {
+        let rolled = self.rolled_into.get(shard as usize).map(|groups| groups[number as usize - 1]);
+        self.numbering.index(rolled.unwrap_or(fine))
+    }
+}
+
+/// The groups of the answer, with their distinct counts.
+pub fn roll_up(
+    (mut plan, outline): (Plan, &Outline),
+    fine: Vec<Groups>,
+    fractional: &[u32],
+    source: &Source,
+) -> (Totals, Segments) {
+    if plan.distinct.is_empty() {
+        let totals = Totals::new((plan, outline), fine, fractional);
+        let numbering = Numbering::new(&totals.shards);
+        return (totals, Segments { numbering, rolled_into: Vec::new() });
+    }
+    let keys = plan.keys.len() - plan.distinct.len();
+    plan.keys.truncate(keys);
+    let coarse = Shards::new(&plan);
+    let rolled_into =
+        fine.par_iter().map(|groups| absorb_by_first_keys(&plan, groups, &coarse)).collect();
+    let coarse = coarse.into_groups();
+    let mut totals = Totals::new((plan, outline), coarse, fractional);
+    let segments = Segments { numbering: Numbering::new(&totals.shards), rolled_into };
+    totals.distinct = (0..totals.plan.distinct.len())
+        .map(|at| count(&totals.plan, at, (&fine, &segments), source))
+        .collect();
+    (totals, segments)
+}
+
+fn absorb_by_first_keys(plan: &Plan, fine: &Groups, coarse: &Shards<'_>) -> Vec<Group> {
+    let (entries, mut shortened, mut words) =
+        (fine.entries(), Groups::new(plan, false), Vec::new());
+    for number in 1..=fine.count() as u32 {
+        let length =
+            key::cells(fine.key(number)).take(plan.keys.len()).map(|cell| cell.len() / 8 + 1).sum();
+        words.clear();
+        words.extend_from_slice(&fine.key(number)[..length]);
+        words.resize(length.max(2), 0);
+        shortened.append(plan.hasher.words(&words), &words);
+        shortened.entry_mut(number)[2..].copy_from_slice(&fine.entry(number)[2..]);
+    }
+    let Entries { words, arena, .. } = shortened.entries();
+    coarse.absorb(Entries { words, arena, ..entries }).collect()
+}
+
+/// The `index`th distinct count of each group.
+fn count(
+    plan: &Plan,
+    index: usize,
+    (fine, segments): (&[Groups], &Segments),
+    source: &Source,
+) -> Vec<u64> {
+    let texts = || {
+        fine.par_iter().zip(0..fine.len() as u32).flat_map_iter(|(groups, shard)| {
+            (1..=groups.count() as u32).map(move |number| {
+                let text = key::cells(groups.key(number)).nth(plan.keys.len() + index);
+                (segments.of(Group(shard, number)), text.expect("a cell for each key"))
+            })
+        })
+    };
+    let census = || Census::new(source, plan.distinct[index].column, plan.distinct[index].kind);
+    let reading = texts()
+        .fold(census, |census, (_, text)| census.with(text))
+        .reduce(census, Census::merge)
+        .finish();
+
+    let counts = Vec::from_iter((0..segments.numbering.count()).map(|_| AtomicU64::new(0)));
+    let present = texts().filter(|(_, text)| !reading.is_missing(text));
+    if reading.kind == Kind::Text {
+        count_once(present.collect(), plan.distinct.len() == 1, &counts);
+    } else {
+        let word = |text| word_of(reading.value(text), reading.kind == Kind::Float);
+        count_once(present.map(|(segment, text)| (segment, word(text))).collect(), false, &counts);
+    }
+    counts.into_iter().map(AtomicU64::into_inner).collect()
+}
+
+/// Adds to each segment's count that of its different values. They may be known to all differ.
+fn count_once<T: Ord + Send + Sync>(
+    mut values: Vec<(usize, T)>,
+    differ: bool,
+    counts: &[AtomicU64],
+) {
+    if !differ {
+        values.par_sort_unstable();
+        values.dedup();
+    }
+    values.par_chunk_by(|a, b| a.0 == b.0).for_each(|run| {
+        counts[run[0].0].fetch_add(run.len() as u64, Relaxed);
+    });
+}

@@ -1,0 +1,192 @@
+//! Counts how often each column has each text. All columns share the group-by's tables, in which
+//! a key is the words of a cell and then its column's number.
+
+use std::time::Instant;
+
+use gpu::Device;
+use rayon::prelude::*;
+use table::Result;
+use table::cpu::{Block, CellBuffer, Evaluator, LeftOut, Walker};
+use table::input::{Cause, Chunk, Failure, Source, Taken};
+use table::job::{Job, Report, Stage, Tuning, Turn, run_in_order};
+use table::layout::Span;
+
+use crate::groups::Groups;
+use crate::key;
+use crate::layout::ROWS_WORD;
+use crate::lookup::push_cell;
+use crate::plan::Plan;
+use crate::shards::Shards;
+
+struct Counting<'a> {
+    plan: &'a Plan,
+    columns: &'a [Span],
+    source: &'a Source,
+    shards: &'a Shards<'a>,
+    tuning: &'a Tuning,
+}
+
+struct Counter {
+    groups: Groups,
+    evaluator: Evaluator,
+    buffers: Vec<CellBuffer>,
+    words: Vec<u64>,
+}
+
+/// Counts the texts that each of these programs gives.
+pub fn run(
+    job: &Job<'_>,
+    (plan, columns): (&Plan, &[Span]),
+    source: &Source,
+    shards: &Shards<'_>,
+) -> Result<(Report, LeftOut)> {
+    let (stage, mut all) =
+        (Counting { plan, columns, source, shards, tuning: &job.tuning }, LeftOut::default());
+    let report =
+        run_in_order(job, &stage, (source.size(), Some("stats")), |(left_out, failure)| {
+            all += left_out;
+            failure.map_or(Ok(true), |failure: Failure| Err(failure.into_error()))
+        })?;
+    Ok((report, all))
+}
+
+impl Stage for Counting<'_> {
+    type Worker = (Counter, Walker, Vec<u8>);
+    type Engine = ();
+    type Parcel = (LeftOut, Option<Failure>);
+    const BYTES_PER_BYTE: usize = 1;
+
+    fn worker(&self) -> Self::Worker {
+        let counter = Counter {
+            groups: Groups::new(self.plan, true),
+            evaluator: Evaluator::new(&self.plan.programs),
+            buffers: self.columns.iter().map(|_| CellBuffer::default()).collect(),
+            words: Vec::new(),
+        };
+        let Tuning { vectors, block_bytes, shortcuts, .. } = *self.tuning;
+        (counter, Walker::new(vectors, block_bytes, shortcuts), Vec::new())
+    }
+
+    fn engine(&self, _: &Device, _: usize) -> gpu::Result<()> {
+        Ok(())
+    }
+
+    fn take_turn(
+        &self,
+        (counter, walker, spare): &mut Self::Worker,
+        slot: &mut [u8],
+        turn: &Turn<'_, Self>,
+    ) -> bool {
+        let Some(Taken { chunk, mut failure, bytes, number }) = self.source.take(slot, spare)
+        else {
+            counter.flush(self.shards);
+            return false;
+        };
+        let began = Instant::now();
+        if let Some(Chunk { text, place }) = chunk {
+            let Plan { programs, skip_bad, .. } = self.plan;
+            let walked =
+                walker.walk((text, &place.part.shape), programs, *skip_bad, &mut |block| {
+                    counter.evaluator.filter(programs, self.plan.filter, block);
+                    while !block.vectors.run(
+                        #[inline(always)]
+                        || counter.add(self, block),
+                    ) {}
+                    if counter.groups.bytes() > self.tuning.thread_table_bytes {
+                        counter.flush(self.shards);
+                    }
+                    true
+                });
+            failure = walked
+                .err()
+                .map(|fault| Failure::in_chunk(&place, text.bytes(), fault))
+                .or(failure);
+        }
+        turn.count_on_cpu(bytes, began.elapsed());
+        turn.send(number, (std::mem::take(&mut walker.left_out), failure), true)
+    }
+}
+
+impl Counter {
+    fn flush(&mut self, shards: &Shards<'_>) {
+        let _ = shards.absorb(self.groups.entries());
+        self.groups.clear();
+    }
+
+    /// Counts a block's cells. If some rows are bad, it only takes those out, and gives false.
+    #[inline(always)]
+    fn add(
+        &mut self,
+        Counting { plan, columns, .. }: &Counting<'_>,
+        block: &mut Block<'_>,
+    ) -> bool {
+        let mut all = Vec::with_capacity(columns.len());
+        for (&program, buffer) in columns.iter().zip(&mut self.buffers) {
+            let cells = match plan.programs.plain_slot(program) {
+                Some(slot) => block.cells(slot, buffer),
+                None => {
+                    block.report_bad(self.evaluator.run(&plan.programs, program, block));
+                    buffer.hold(self.evaluator.texts())
+                }
+            };
+            for row in cells.rows_not_utf8() {
+                block.report(row, plan.programs.first_slot(program), Cause::NotUtf8);
+            }
+            all.push(cells);
+        }
+        if block.drop_bad_rows(plan.skip_bad) {
+            return false;
+        }
+        for (column, cells) in (0..).zip(&all) {
+            for (row, (window, &length)) in cells.windows::<8>().zip(cells.lengths()).enumerate() {
+                let short = [key::last_word(u64::from_le_bytes(window), length % 8), column];
+                let key = if length < 8 {
+                    &short[..]
+                } else {
+                    self.words.clear();
+                    push_cell(cells, row, &mut self.words);
+                    self.words.push(column);
+                    &self.words
+                };
+                let hash = plan.hasher.words(key);
+                let group =
+                    self.groups.find(hash, key).unwrap_or_else(|| self.groups.insert(hash, key));
+                self.groups.entry_mut(group)[ROWS_WORD as usize] += 1;
+            }
+        }
+        true
+    }
+}
+
+/// All counted texts, by column.
+pub struct Counts {
+    /// Each shard, with its groups' columns and numbers in order.
+    shards: Vec<(Groups, Vec<(u32, u32)>)>,
+}
+
+impl Counts {
+    pub fn new(shards: Vec<Groups>) -> Self {
+        let index = |groups: Groups| {
+            let column = |number| groups.key(number).last().map_or(0, |&column| column as u32);
+            let mut order =
+                Vec::from_iter((1..=groups.count() as u32).map(|number| (column(number), number)));
+            order.sort_unstable();
+            (groups, order)
+        };
+        Self { shards: shards.into_par_iter().map(index).collect() }
+    }
+
+    /// A column's distinct texts, each with its count.
+    pub fn of(&self, column: usize) -> impl ParallelIterator<Item = (&[u8], u64)> + Clone {
+        self.shards.par_iter().with_min_len(4).flat_map_iter(move |(groups, order)| {
+            let first = order.partition_point(|&(other, _)| (other as usize) < column);
+            order[first..].iter().take_while(move |&&(other, _)| other as usize == column).map(
+                |&(_, number)| {
+                    let text =
+                        key::cells(groups.key(number)).next().expect("a key starts with its cell");
+                    (text, groups.entry(number)[ROWS_WORD as usize])
+                },
+            )
+        })
+    }
+}

@@ -1,0 +1,100 @@
+//! Profiles as the rows of a result.
+
+use table::output::{Format, Listing, Style, Value};
+use table::{Exact, Kind, Ties, time};
+
+use super::profile::Profile;
+
+/// How many of the commonest texts are named.
+const COMMON: usize = 3;
+/// On a screen: how many characters a text may have, and how many digits a mean has at least.
+const SHOWN_CHARACTERS: usize = 16;
+const SHOWN_DIGITS: i32 = 4;
+
+pub fn listing(profiles: &[(String, Profile)], style: &Style) -> Listing {
+    let screen = style.format == Format::Aligned;
+    let text =
+        |text: String| if text.is_empty() { Value::Missing } else { Value::Text(text.into()) };
+    let shown = |text: &str| match text.char_indices().nth(SHOWN_CHARACTERS - 1) {
+        Some((end, _)) if screen && text[end..].chars().count() > 1 => format!("{}…", &text[..end]),
+        _ => text.into(),
+    };
+    let count = |count: u64| Value::Number(Exact::Integer(count.into()));
+    let figure = |figure: &Option<Exact>| match figure {
+        Some(figure) if screen && style.round.is_none() => Value::Number(shortened(figure)),
+        other => other.clone().map_or(Value::Missing, Value::Number),
+    };
+    let common = |profile: &Profile| {
+        let named = profile.common.iter().take(COMMON);
+        text(
+            Vec::from_iter(named.map(|(text, count)| format!("{} ({count})", shown(text))))
+                .join(", "),
+        )
+    };
+    let cells = |cell: &dyn Fn(&Profile) -> Value<'static>| {
+        Vec::from_iter(profiles.iter().map(|(_, profile)| cell(profile)))
+    };
+    let spread = |name, at: usize| {
+        let cells = cells(&|profile| match &profile.spread[at] {
+            Value::Text(whole) => text(shown(whole)),
+            other => other.clone(),
+        });
+        // A column has one type, so where numbers stand beside other values all become text.
+        match cells.iter().all(|cell| matches!(cell, Value::Number(_) | Value::Missing)) {
+            true => (name, Kind::Number, cells),
+            false => {
+                (name, Kind::Text, cells.iter().map(|cell| text(written(cell, style))).collect())
+            }
+        }
+    };
+    let columns = [
+        ("column", Kind::Text, profiles.iter().map(|(name, _)| text(name.clone())).collect()),
+        ("type", Kind::Text, cells(&|profile| text(profile.kind.name().into()))),
+        ("rows", Kind::Integer, cells(&|profile| count(profile.rows))),
+        ("missing", Kind::Integer, cells(&|profile| count(profile.missing))),
+        ("distinct", Kind::Integer, cells(&|profile| count(profile.distinct))),
+        spread("min", 0),
+        spread("q1", 1),
+        spread("median", 2),
+        spread("q3", 3),
+        spread("max", 4),
+        ("mean", Kind::Float, cells(&|profile| figure(&profile.mean))),
+        ("std", Kind::Float, cells(&|profile| figure(&profile.deviation))),
+        ("common", Kind::Text, cells(&common)),
+    ];
+    let histogram =
+        screen.then(|| ("histogram", Kind::Text, cells(&|profile| text(drawn(&profile.bars)))));
+    Listing::new(columns.into_iter().chain(histogram))
+}
+
+fn written(value: &Value<'_>, style: &Style) -> String {
+    let mut out = Vec::new();
+    match value {
+        Value::Missing => {}
+        Value::Text(text) => return text.to_string(),
+        Value::Bool(holds) => return holds.to_string(),
+        Value::Time(time, kind) => time::write(*time, *kind, &mut out),
+        Value::Number(number) => {
+            number.write(style.round.map(|places| (places, Ties::Away)), &mut out)
+        }
+    }
+    String::from_utf8(out).expect("figures are ASCII")
+}
+
+/// A figure with its leading digits, and all before the point.
+fn shortened(figure: &Exact) -> Exact {
+    let size = figure.to_f64().abs();
+    if !size.is_normal() {
+        return figure.clone();
+    }
+    Exact::Double(figure.round((SHOWN_DIGITS - 1 - size.log10().floor() as i32).max(1)).to_f64())
+}
+
+/// A bar for each count. Only a count of zero is blank.
+fn drawn(bars: &[u64]) -> String {
+    let highest = bars.iter().copied().max().unwrap_or(0).max(1);
+    let bar = |&count: &u64| {
+        [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][(8 * count).div_ceil(highest) as usize]
+    };
+    bars.iter().map(bar).collect()
+}

@@ -1,0 +1,98 @@
+//! A profile of every column. One pass counts each column's distinct texts (`count`), and all else
+//! follows from those exactly (`profile`). `layout` makes the rows of the result.
+
+mod count;
+mod layout;
+mod profile;
+
+use std::time::Instant;
+
+use rayon::prelude::*;
+use table::expression::{Compiler, Expr, Typed, choose_columns, parse};
+use table::input::{Census, Options, Origin, Source};
+use table::job::{Job, thread_pool};
+use table::layout::Span;
+use table::output::{Format, Rows, Style, Writer};
+use table::{Cell, Error, Result};
+
+use crate::Answer;
+use crate::key::Hasher;
+use crate::plan::Plan;
+use crate::shards::Shards;
+use profile::Profile;
+
+/// What to profile, in the words of the command line.
+#[derive(Debug, Clone, Default)]
+pub struct Query {
+    /// Which rows count.
+    pub filter: Option<String>,
+    /// The columns or expressions, if not all columns.
+    pub select: Option<String>,
+    /// Columns to leave out.
+    pub exclude: Option<String>,
+    /// How many of them are kept.
+    pub limit: Option<usize>,
+}
+
+/// Profiles inputs that are read as one table. If `style` is a table for people, the result is
+/// made to fit a screen, and has a histogram.
+pub fn run(
+    job: &Job<'_>,
+    query: &Query,
+    style: Option<&Style>,
+    origins: Vec<Origin>,
+    options: Options,
+) -> Result<Answer> {
+    let plain = Style::new(Format::Arrow);
+    let style = style.unwrap_or(&plain);
+    Writer::new(style, layout::listing(&[], style).names())?;
+    let began = Instant::now();
+    let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
+    let all = (0..source.names().all().len()).filter(|_| source.dialect().is_some()).collect();
+    let mut columns =
+        choose_columns(&mut source, all, query.select.as_deref(), query.exclude.as_deref())?;
+    columns.truncate(query.limit.unwrap_or(usize::MAX));
+
+    let mut compiler = Compiler::new(&source, false);
+    let filter = match &query.filter {
+        Some(text) => compiler.number(&parse(text, source.names())?)?.program,
+        None => Span::EMPTY,
+    };
+    let compile = |(_, expr): &(String, Expr)| Ok((compiler.key(expr)?, compiler.cell_of(expr)?));
+    let keys: Vec<(Typed, _)> = columns.iter().map(compile).collect::<Result<_, Error>>()?;
+    let programs = compiler.finish()?;
+    source.start(&programs.columns)?;
+    let plan = Plan::counting(
+        programs,
+        filter,
+        Hasher::new(job.tuning.collide),
+        source.options().skip_bad,
+    );
+    let planning = began.elapsed();
+
+    let (shards, programs) =
+        (Shards::new(&plan), Vec::from_iter(keys.iter().map(|(key, _)| key.program)));
+    let (mut report, left_out) = count::run(job, (&plan, &programs), &source, &shards)?;
+    let (scanned, pool) = (Instant::now(), thread_pool(report.threads)?);
+    let profiles: Vec<_> = pool.install(|| {
+        let counts = count::Counts::new(shards.into_groups());
+        let profile = |(at, ((name, _), (key, column))): (usize, (_, (Typed, _)))| {
+            (name, Profile::new(counts.of(at), Census::new(&source, column, key.kind)))
+        };
+        columns.into_par_iter().zip(keys).enumerate().map(profile).collect()
+    });
+    profiles
+        .iter()
+        .filter_map(|(_, profile)| profile.notice.clone())
+        .for_each(|notice| source.notice(notice));
+    let is_number = |name: &&String| matches!(Cell::parse(name.as_bytes()), Cell::Number(_));
+    let names = source.names().all();
+    if 2 * names.iter().filter(is_number).count() > names.len() {
+        source.notice("most names in the header are numbers; if that row is data, give -n".into());
+    }
+    report.dialect = source.dialect();
+    report.notices.extend(source.notices().into_iter().chain(left_out.notices()));
+    report.phases.insert(0, ("plan", planning));
+    report.phases.push(("profile", scanned.elapsed()));
+    Ok(Answer::new(layout::listing(&profiles, style), pool, report))
+}

@@ -1,0 +1,66 @@
+//! Distinct counts.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use crate::common::ask;
+
+fn count(cells: &str) -> crate::common::Case {
+    let rows = String::from_iter(cells.split(' ').map(|cell| format!("a;{cell}\n")));
+    ask(format!("k;x\n{rows}"), "", "count(distinct x) as n")
+}
+
+#[test]
+fn a_column_counts_as_what_it_holds() {
+    count("1 1.0 1.00 2 NA  1e0").runs_on_the_gpu().gives("n\n2\n");
+    count("07 7 NA").gives("n\n2\n");
+    count("NA DE de DE ").gives("n\n3\n");
+    count("1 1.0 one NA").gives("n\n4\n");
+    count("true TRUE false N/A").gives("n\n2\n");
+    count("2024-01-01 2024-01-01T00:00:00 2024-01-02 NA").gives("n\n2\n");
+    count("1,5 1,50 1.000,0 1000").gives("n\n2\n");
+    count("9007199254740992 9007199254740993").gives("n\n2\n");
+    count("NA NA").gives("n\n0\n");
+    count("1 1.0 NA").with(|case| case.options.all_text = true).gives("n\n3\n");
+    ask("x\n", "", "count(distinct x)").gives("count(distinct x)\n0\n");
+}
+
+#[test]
+fn it_takes_expressions_and_stands_beside_other_aggregates() {
+    let text = "k,day,who,x\nb,2024-01-05,Ann,1\nb,2024-02-05,ann,1e1\na,2024-01-09,Bo,2\nb,2024-02-06,,3\n";
+    let aggregates = "COUNT(DISTINCT month(day)) as months, count(distinct who) / count(*) as share, \
+                      count(distinct lower(who)) as names, median(x) as m, sum(x) as s, max(who) as last";
+    ask(text, "k", aggregates)
+        .with(|case| case.style.round = Some(1))
+        .gives("k,months,share,names,m,s,last\na,1,1.0,1,2.0,2.0,Bo\nb,2,0.7,1,3.0,14.0,ann\n");
+    ask(text, "day", "year(day) as y, count(distinct k) as n")
+        .with(|case| case.query.limit = Some(1))
+        .gives("day,y,n\n2024-01-05,2024,1\n");
+    ask("distinct,end\n1,2\n1,3\n", "", "count(distinct) as a, count(distinct end) as b")
+        .gives("a,b\n2,2\n");
+    ask(text, "", "sum(distinct x)").fails("cannot read the expression");
+    ask(b"x\n\xE4\n", "", "count(distinct x)")
+        .fails("1.csv: line 2, column 1 (\"x\"): \"\u{FFFD}\" is not UTF-8");
+}
+
+#[test]
+fn each_group_counts_the_members_of_its_sets() {
+    let (mut random, mut text) = (fastrand::Rng::with_seed(1), String::from("k,x,y\n"));
+    let mut groups = BTreeMap::<_, (BTreeSet<_>, BTreeSet<_>, Vec<_>)>::new();
+    for _ in 0..1500 {
+        let key = "key".repeat(random.usize(1..12));
+        let (x, y) = (random.u8(..200), "y".repeat(random.usize(1..40)));
+        writeln!(text, "{key},{x}{},{y}", if random.bool() { ".0" } else { "" }).unwrap();
+        let (xs, ys, all) = groups.entry(key).or_default();
+        all.push(x);
+        xs.insert(x);
+        ys.insert(y);
+    }
+    let mut expected = String::from("k,a,b,least\n");
+    for (key, (xs, ys, all)) in groups {
+        writeln!(expected, "{key},{},{},{}.0", xs.len(), ys.len(), all.iter().min().unwrap())
+            .unwrap();
+    }
+    ask(text, "k", "count(distinct x) as a, count(distinct y) as b, quantile(x, 0) as least")
+        .gives(&expected);
+}

@@ -1,0 +1,104 @@
+//! Profiles of columns.
+
+use std::fmt::Write;
+
+use table::output::Format;
+
+use crate::common::{Setup, ask, profile};
+
+const HEADER: &str = "column,type,rows,missing,distinct,min,q1,median,q3,max,mean,std,common\n";
+
+#[test]
+fn each_type_has_its_figures() {
+    let text = "n,x,zip,day,ok,town,none\n1,0.1,01069,2024-01-31,true,NA,\n2,0.10,80331,2024-01-01,FALSE,Bonn,\n\
+                NA,0.4,NA,,true,Bonn,\n6,,01069,2024-03-01,true,,\n";
+    profile(text).gives(&format!(
+        "{HEADER}n,int64,4,1,3,1,1.5,2.0,4.0,6,3.0,2.6457513110645907,\n\
+         x,float64,4,1,2,0.1,0.1,0.1,0.25,0.4,0.2,0.17320508075688773,\n\
+         zip,text,4,1,2,01069,,,,80331,,,\"01069 (2), 80331 (1)\"\n\
+         day,date,4,1,3,2024-01-01,2024-01-01,2024-01-31,2024-01-31,2024-03-01,,,\n\
+         ok,bool,4,0,2,false,false,true,true,true,0.75,0.5,\n\
+         town,text,4,1,2,Bonn,,,,NA,,,\"Bonn (2), NA (1)\"\n\
+         none,text,4,4,0,,,,,,,,\n"
+    ));
+    profile("").gives(HEADER);
+    profile("a\n").gives(&format!("{HEADER}a,text,0,0,0,,,,,,,,\n"));
+}
+
+#[test]
+fn figures_are_numbers_unless_other_values_stand_beside_them() {
+    let least = |select: &str| {
+        let case = profile("x,t\n1.25,a\n")
+            .to(Format::JsonLines)
+            .with(|case| (case.query.select, case.style.round) = (Some(select.into()), Some(1)));
+        let line = case.everywhere().unwrap();
+        line.split("\"min\":").nth(1).unwrap().split(',').next().unwrap().to_owned()
+    };
+    assert_eq!((least("x"), least("x, t")), ("1.3".into(), "\"1.3\"".into()));
+    assert!(profile("x,t\n1.25,a\n").to(Format::Arrow).file().starts_with(b"ARROW1"));
+}
+
+#[test]
+fn it_reads_files_as_people_save_them() {
+    let brief = |text: &str| profile(text).template("{column} {type} {max}");
+    brief("Sales\n\nday;total\n25/04/2024;1.234,50 €\n03/05/2024;7,25 €\n").gives(
+        "day date 2024-05-03\ntotal float64 1234.5\n! 1.csv: skipped 2 lines above the header, \"Sales\"; --skip N says how many to skip\n",
+    );
+    assert!(
+        brief("day\n03/04/2024\n")
+            .everywhere()
+            .unwrap()
+            .contains("text 03/04/2024\n! the dates in")
+    );
+    assert!(brief("5.1,3.5,setosa\n1,2,a\n").everywhere().unwrap().ends_with("give -n\n"));
+    brief(&format!("x\n{}soon\n", "1\n".repeat(3000))).gives("x text soon\n");
+    brief("x,y\n1,2\n3,4\n")
+        .with(|case| {
+            (case.query.select, case.query.filter) =
+                (Some("*, x * y / 2 as area".into()), Some("x < 3".into()))
+        })
+        .with(|case| case.query.exclude = Some("y".into()))
+        .gives("x int64 1\narea float64 1.0\n");
+}
+
+#[test]
+fn a_bad_row_counts_in_no_column() {
+    let case = profile(b"a,b\n1,x\n2,\xE4\n3\n4,y\n").template("{rows} {max}");
+    case.fails("1.csv: line 3, column 2");
+    case.with(|case| case.options.skip_bad = true).gives("2 4\n2 y\n! left out 2 bad rows\n");
+}
+
+#[test]
+fn a_screen_gets_histograms_and_short_texts() {
+    let text = "n,x,t\n1,-inf,a text that is far too long\n1,0,\u{1b}\n2,1e308,b\n4,-1e308,b\n";
+    let table = profile(text).to(Format::Aligned).everywhere().unwrap();
+    let last = |line: &str| line.rsplit('│').nth(1).map(|cell| cell.trim().to_owned());
+    assert_eq!(
+        Vec::from_iter(table.lines().filter_map(last)),
+        ["histogram", "█▄ ▄", "█     ▄    ▄", "█▄▄"]
+    );
+    assert!(
+        table.contains("a text that is … (1)")
+            && table.contains(" 1.414 ")
+            && !table.contains('\u{1b}'),
+        "{table}"
+    );
+}
+
+#[test]
+fn its_figures_are_those_of_the_aggregates() {
+    let (mut random, mut text) = (fastrand::Rng::with_seed(1), String::from("a,b,c\n"));
+    for _ in 0..3000 {
+        let wide = (random.f64() - 0.5) * 10f64.powi(random.i32(-30..30));
+        writeln!(text, "{},{:.3},{wide:e}", random.i8(..), random.f64()).unwrap();
+    }
+    let rows = ["a", "b", "c"].map(|x| {
+        let aggregates = format!(
+            "count(distinct {x}), min({x}), quantile({x}, 0.25), median({x}), quantile({x}, 0.75), max({x}), mean({x}), std({x})"
+        );
+        ask(&text, "", &aggregates).run(&Setup::on(None)).unwrap().0.lines().last().unwrap().to_owned() + "\n"
+    });
+    profile(&text)
+        .template("{distinct},{min},{q1},{median},{q3},{max},{mean},{std}")
+        .gives(&rows.concat());
+}

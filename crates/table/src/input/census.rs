@@ -1,0 +1,103 @@
+//! What a column holds, judged from all of its distinct texts once a job has gathered them. The
+//! texts are those of its key, in which a decimal comma is already a point.
+
+use super::fits::{Fits, patterns};
+use super::{Source, read_bool};
+use crate::layout::Notation;
+use crate::{Cell, Kind, Number, time};
+
+/// The texts that have been seen. Those of two threads merge.
+#[derive(Clone)]
+pub struct Census<'a> {
+    source: &'a Source,
+    column: Option<usize>,
+    given: Option<Kind>,
+    notation: Notation,
+    patterns: Vec<&'a [u8]>,
+    fits: Fits,
+    /// Whether every text is a number or missing, though some may be codes such as 01069.
+    numerals: bool,
+}
+
+/// How a column's texts are read, once all are known.
+pub struct Reading<'a> {
+    /// The narrowest type that holds them all.
+    pub kind: Kind,
+    /// Why dates are text, if they are.
+    pub notice: Option<String>,
+    notation: Notation,
+    pattern: &'a [u8],
+    numerals: bool,
+}
+
+impl<'a> Census<'a> {
+    /// For a key of this type. `column` is given if the key is one.
+    pub fn new(source: &'a Source, column: Option<usize>, kind: Kind) -> Self {
+        let given = match column {
+            Some(column) if kind == Kind::Text => source.given_kind(column),
+            _ => Some(kind).filter(|&kind| kind != Kind::Number),
+        };
+        let notation = match column.filter(|_| given.is_none()).map(|at| source.slot(at).notation) {
+            Some(own) if own.rewritten == 0 => own,
+            own => Notation { currency: own.map_or(0, |own| own.currency), ..Notation::PLAIN },
+        };
+        let patterns = patterns(source.date_pattern.as_deref());
+        Self {
+            source,
+            column,
+            given,
+            notation,
+            patterns,
+            fits: Fits::ANY,
+            numerals: given.is_none(),
+        }
+    }
+
+    /// Takes in one text.
+    pub fn with(mut self, text: &[u8]) -> Self {
+        if self.given.is_none() {
+            self.fits.add_cell(text, &self.notation, &self.patterns, false);
+            self.numerals = self.numerals && self.notation.parse(text) != Cell::Text;
+        }
+        self
+    }
+
+    /// Takes in another thread's texts.
+    pub fn merge(mut self, other: Self) -> Self {
+        self.fits.merge(&other.fits);
+        Self { numerals: self.numerals && other.numerals, ..self }
+    }
+
+    /// The verdict.
+    pub fn finish(self) -> Reading<'a> {
+        let Self { source, column, given, notation, fits, numerals, .. } = self;
+        let notice = column.and_then(|column| source.doubt(column, &fits));
+        let pattern = self.patterns.get(fits.patterns.trailing_zeros() as usize);
+        let kind = given.unwrap_or(fits.kind());
+        Reading { kind, notice, notation, pattern: pattern.unwrap_or(&time::ISO), numerals }
+    }
+}
+
+impl Reading<'_> {
+    /// Whether a text is no value. Among numbers, times and bools, `NA` and its kin are none.
+    pub fn is_missing(&self, text: &[u8]) -> bool {
+        text.is_empty()
+            || (self.kind != Kind::Text || self.numerals) && self.notation.parse(text) == Cell::Word
+    }
+
+    /// The value of a text, unless the type is text.
+    pub fn value(&self, text: &[u8]) -> Number {
+        let value = match self.kind {
+            Kind::Text => None,
+            Kind::Bool => read_bool(text).map(Number::truth),
+            kind if kind.is_time() => {
+                time::read(text, self.pattern).map(|(time, _)| Number::integer(time))
+            }
+            _ => match self.notation.parse(text) {
+                Cell::Number(number) => Some(number),
+                _ => None,
+            },
+        };
+        value.unwrap_or(Number::MISSING)
+    }
+}

@@ -1,0 +1,159 @@
+//! NumPy's `.npy` files of numbers or bools. An array of two dimensions is rows and columns, and
+//! one of fewer is one column.
+
+use std::io::Read;
+use std::ops::Range;
+
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions, make_array};
+use arrow_buffer::Buffer;
+use arrow_data::ArrayData;
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use rayon::prelude::*;
+
+use super::MOST_COLUMNS;
+use super::cell_text::Fallible;
+use super::columnar::Shared;
+
+/// NumPy itself reads no longer header unless it is told to.
+const MOST_HEADER_BYTES: u64 = 10_000;
+/// How many values are read at a time.
+const PIECE_VALUES: usize = 1 << 16;
+
+#[derive(Clone)]
+pub(super) struct Npy {
+    file: Shared,
+    /// The offset of the first value.
+    start: usize,
+    data_type: DataType,
+    width: usize,
+    swapped: bool,
+    by_column: bool,
+    rows: usize,
+    columns: usize,
+}
+
+impl Npy {
+    pub fn open(file: &Shared) -> Fallible<Self> {
+        let mut head = Vec::new();
+        file.clone().take(MOST_HEADER_BYTES).read_to_end(&mut head)?;
+        let text = head.get(10..).unwrap_or_default().split(|&byte| byte == b'\n').next();
+        if text.unwrap_or_default().iter().filter(|byte| b"{[(".contains(byte)).count() > 3 {
+            Err("it holds records with fields; save each field as an array of its own")?;
+        }
+        let mut rest = &head[..];
+        let header = NpyHeader::from_reader(&mut rest)?;
+        let unknown = || format!("its type is {}, not a number or a bool", header.dtype().descr());
+        let DType::Plain(plain) = header.dtype() else { Err(unknown())? };
+        let data_type = match (plain.type_char(), plain.size_field()) {
+            (TypeChar::Bool, 1) => DataType::Boolean,
+            (TypeChar::Int, 1) => DataType::Int8,
+            (TypeChar::Int, 2) => DataType::Int16,
+            (TypeChar::Int, 4) => DataType::Int32,
+            (TypeChar::Int, 8) => DataType::Int64,
+            (TypeChar::Uint, 1) => DataType::UInt8,
+            (TypeChar::Uint, 2) => DataType::UInt16,
+            (TypeChar::Uint, 4) => DataType::UInt32,
+            (TypeChar::Uint, 8) => DataType::UInt64,
+            (TypeChar::Float, 2) => DataType::Float16,
+            (TypeChar::Float, 4) => DataType::Float32,
+            (TypeChar::Float, 8) => DataType::Float64,
+            _ => Err(unknown())?,
+        };
+        let (rows, columns) = match *header.shape() {
+            [] => (1, 1),
+            [rows] => (rows as usize, 1),
+            [rows, columns] if columns <= MOST_COLUMNS as u64 => (rows as usize, columns as usize),
+            [_, _] => Err(format!("it has more than {MOST_COLUMNS} columns, which is the limit"))?,
+            ref shape => Err(format!("it has {} dimensions, and a table has 2", shape.len()))?,
+        };
+        let (start, width) = (head.len() - rest.len(), plain.size_field() as usize);
+        let (needed, held) =
+            (rows as u128 * (columns * width) as u128, file.length() - start as u64);
+        if needed != u128::from(held) {
+            Err(format!("its shape takes {needed} bytes, but {held} follow the header"))?;
+        }
+        let swapped =
+            ![Endianness::of_machine(), Endianness::Irrelevant].contains(&plain.endianness());
+        let by_column = header.order() == Order::Fortran || columns == 1;
+        Ok(Self { file: file.clone(), start, data_type, width, swapped, by_column, rows, columns })
+    }
+
+    fn schema_of(&self, columns: impl Iterator<Item = usize>) -> SchemaRef {
+        let field = |column| Field::new(format!("c{}", column + 1), self.data_type.clone(), false);
+        Schema::new(Vec::from_iter(columns.map(field))).into()
+    }
+
+    pub fn schema(&self) -> SchemaRef {
+        self.schema_of(0..self.columns)
+    }
+
+    fn piece_rows(&self) -> usize {
+        PIECE_VALUES.div_ceil(self.columns.max(1))
+    }
+
+    pub fn pieces(&self) -> usize {
+        self.rows.div_ceil(self.piece_rows())
+    }
+
+    /// Fills the bytes of some rows for each of the `wanted` columns.
+    fn read(&self, rows: Range<usize>, wanted: &mut [(usize, &mut [u8])]) -> std::io::Result<()> {
+        let (width, row_bytes) = (self.width, self.columns * self.width);
+        let mut whole = vec![0; if self.by_column { 0 } else { rows.len() * row_bytes }];
+        self.file.read_exact_at(&mut whole, self.start + rows.start * row_bytes)?;
+        for (column, out) in wanted {
+            if self.by_column {
+                self.file
+                    .read_exact_at(out, self.start + (*column * self.rows + rows.start) * width)?;
+            }
+            for (value, row) in out.chunks_mut(width).zip(whole.chunks(row_bytes)) {
+                value.copy_from_slice(&row[*column * width..][..width]);
+            }
+            if self.swapped {
+                out.chunks_mut(width).for_each(<[u8]>::reverse);
+            }
+        }
+        Ok(())
+    }
+
+    /// Room for the values of so many rows, aligned for any type.
+    fn room(&self, rows: usize) -> Vec<u64> {
+        vec![0; (rows * self.width).div_ceil(8)]
+    }
+
+    fn bytes<'a>(&self, room: &'a mut [u64], rows: usize) -> &'a mut [u8] {
+        &mut bytemuck::cast_slice_mut(room)[..rows * self.width]
+    }
+
+    fn array(&self, mut room: Vec<u64>, rows: usize) -> Fallible<ArrayRef> {
+        if self.data_type == DataType::Boolean {
+            let truths = self.bytes(&mut room, rows).iter().map(|&byte| Some(byte != 0));
+            return Ok(std::sync::Arc::new(BooleanArray::from_iter(truths)));
+        }
+        let data = ArrayData::builder(self.data_type.clone()).len(rows);
+        Ok(make_array(data.add_buffer(Buffer::from_vec(room)).build()?))
+    }
+
+    pub fn batch(&self, piece: usize, wanted: &[usize]) -> Fallible<RecordBatch> {
+        let rows = piece * self.piece_rows()..self.rows.min((piece + 1) * self.piece_rows());
+        let mut rooms = vec![self.room(rows.len()); wanted.len()];
+        let outs = rooms.iter_mut().map(|room| self.bytes(room, rows.len()));
+        self.read(rows.clone(), &mut Vec::from_iter(wanted.iter().copied().zip(outs)))?;
+        let arrays = rooms.into_iter().map(|room| self.array(room, rows.len()));
+        Ok(RecordBatch::try_new_with_options(
+            self.schema_of(wanted.iter().copied()),
+            arrays.collect::<Fallible<_>>()?,
+            &RecordBatchOptions::new().with_row_count(Some(rows.len())),
+        )?)
+    }
+
+    /// A whole column, read on the threads of the current pool.
+    pub fn column(&self, column: usize) -> Fallible<ArrayRef> {
+        let (mut room, step) = (self.room(self.rows), self.piece_rows());
+        let pieces = self.bytes(&mut room, self.rows).par_chunks_mut(step * self.width);
+        pieces.enumerate().try_for_each(|(piece, out)| {
+            self.read(piece * step..piece * step + out.len() / self.width, &mut [(column, out)])
+        })?;
+        self.array(room, self.rows)
+    }
+}

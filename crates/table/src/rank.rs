@@ -1,0 +1,170 @@
+//! Order statistics of a column: which ranks one needs, and its exact value from those.
+//!
+//! A column's values are ranked as words that order as they do: integers and times as they are, and
+//! any others as their nearest doubles. A double stands for its shortest decimal, so the median of
+//! 0.1 and 0.2 is 0.15.
+
+use dashu_int::{IBig, UBig};
+pub use select::Method;
+
+use crate::layout::{ADD, KIND_DOUBLE, MULTIPLY, SUBTRACT};
+use crate::output::Value;
+use crate::{Exact, Kind, Number, Result};
+
+/// A P is taken to this many places, so that its place among 2^40 values fits 128 bits.
+const PLACES: u32 = 24;
+
+/// One order statistic.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Rank {
+    /// The k-th smallest value, from 1.
+    Smallest(u64),
+    /// The k-th largest value, from 1.
+    Largest(u64),
+    /// A quantile.
+    Quantile(Fraction, Method),
+}
+
+/// A P from 0 to 1.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Fraction {
+    double: f64,
+    digits: u128,
+    scale: u128,
+}
+
+/// A rank from 0, and the share of the way from its value to the next one.
+struct Place {
+    lower: u64,
+    share: (u128, u128),
+}
+
+impl Fraction {
+    /// The shortest decimal that reads as `double`.
+    pub fn new(double: f64) -> Result<Self> {
+        if !(0.0..=1.0).contains(&double) {
+            return Err(select::Error::Fraction(double).into());
+        }
+        let (digits, places) = match Exact::shortest(double) {
+            Exact::Decimal(digits, places) if places <= PLACES => (digits, places),
+            long => (long.round(PLACES as i32).to_ratio().unwrap_or_default().0, PLACES),
+        };
+        let digits = digits.try_into().expect("it is from 0 to 1");
+        Ok(Self { double: double + 0.0, digits, scale: 10u128.pow(places) })
+    }
+
+    /// Its value.
+    pub fn exact(self) -> Exact {
+        Exact::Decimal(self.digits.into(), self.scale.ilog10())
+    }
+}
+
+/// The word of a number that is present, in a column that has non-integers or has none.
+#[inline]
+pub fn word_of(number: Number, fractional: bool) -> i64 {
+    if fractional { reorder(number.to_f64().to_bits() as i64) } else { number.bits }
+}
+
+/// Makes a double's bits order as it does, or undoes that.
+#[inline(always)]
+pub fn reorder(bits: i64) -> i64 {
+    bits ^ ((bits >> 63) & i64::MAX)
+}
+
+/// The number that a word stands for.
+pub fn number_of(word: i64, fractional: bool) -> Exact {
+    Number {
+        bits: if fractional { reorder(word) } else { word },
+        kind: if fractional { KIND_DOUBLE } else { 0 },
+    }
+    .into()
+}
+
+impl Rank {
+    /// The quantile `p` by the usual method.
+    pub fn linear(p: f64) -> Result<Self> {
+        Ok(Self::Quantile(Fraction::new(p)?, Method::Linear))
+    }
+
+    /// Whether its value is always one of the column's.
+    fn picks(self) -> bool {
+        let Self::Quantile(_, method) = self else { return true };
+        select::constants(method).is_none()
+            && ![Method::Midpoint, Method::AveragedInvertedCdf].contains(&method)
+    }
+
+    /// Its type in a column of this one.
+    pub fn kind(self, column: Kind) -> Kind {
+        match column {
+            _ if self.picks() => column,
+            _ if column.is_time() => column.max(Kind::Timestamp),
+            _ => Kind::Float,
+        }
+    }
+
+    fn place(self, count: u64) -> Option<Place> {
+        let (last, at) = (count.checked_sub(1)?, |lower| Place { lower, share: (0, 1) });
+        let (Fraction { double, digits, scale }, method) = match self {
+            Self::Smallest(k) => return k.checked_sub(1).filter(|&rank| rank <= last).map(at),
+            Self::Largest(k) => return count.checked_sub(k).filter(|&rank| rank <= last).map(at),
+            Self::Quantile(fraction, method) => (fraction, method),
+        };
+        let Some((alpha, beta)) = select::constants(method) else {
+            let position = select::position(method, count, double);
+            return Some(Place {
+                lower: position.lower,
+                share: ((2.0 * position.weight) as u128, 2),
+            });
+        };
+        let (alpha, beta, unit) = (u128::from(alpha), u128::from(beta), 24 * scale);
+        let place = (24 * u128::from(count) + 24 - alpha - beta) * digits + alpha * scale;
+        let place = place.saturating_sub(unit).min(u128::from(last) * unit);
+        Some(Place { lower: (place / unit) as u64, share: (place % unit, unit) })
+    }
+
+    /// The two ranks from 0 that it needs of `count` values, unless it has no value there.
+    pub fn ranks(self, count: u64) -> Option<[u64; 2]> {
+        self.place(count).map(|Place { lower, share }| [lower, lower + u64::from(share.0 > 0)])
+    }
+
+    /// Its value, from the values of those ranks, which are integers or doubles.
+    pub fn between(self, count: u64, [lower, upper]: [Exact; 2]) -> Option<Exact> {
+        let (top, bottom) = self.place(count)?.share;
+        let decimal = |value: &Exact| match *value {
+            Exact::Double(double) => double.is_finite().then(|| Exact::shortest(double)),
+            _ => Some(value.clone()),
+        };
+        let whole = matches!(lower, Exact::Integer(_));
+        if self.picks() || !whole && (top == 0 || lower == upper) {
+            return Some(lower);
+        }
+        let Some((from, to)) = decimal(&lower).zip(decimal(&upper)) else {
+            // Between opposite infinities only the side of a half counts.
+            let weight = if 2 * top > bottom { 0.75 } else { 0.25 };
+            return Some(Exact::Double(select::interpolate(
+                lower.to_f64(),
+                upper.to_f64(),
+                weight,
+            )));
+        };
+        // Without thirds the share is a decimal, and so a value between integers prints in full.
+        let places = bottom.ilog10() + 3;
+        let digits = UBig::from(top) * UBig::from(10u8).pow(places as usize);
+        let share = match whole && (&digits % bottom) == 0 {
+            true => Exact::Decimal((digits / bottom).into(), places),
+            false => Exact::Ratio(IBig::from(top), bottom.into()),
+        };
+        from.calculate(ADD, &to.calculate(SUBTRACT, &from)?.calculate(MULTIPLY, &share)?)
+    }
+}
+
+/// A number as a cell of this type.
+pub fn value_of(number: Option<Exact>, kind: Kind) -> Value<'static> {
+    match number {
+        Some(time) if kind.is_time() => {
+            time.to_time().map_or(Value::Missing, |time| Value::Time(time, kind))
+        }
+        Some(truth) if kind == Kind::Bool => Value::Bool(!truth.is_zero()),
+        number => number.map_or(Value::Missing, Value::Number),
+    }
+}

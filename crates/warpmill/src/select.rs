@@ -1,0 +1,158 @@
+//! Exact selection from arrays of numbers, on the host or on a GPU.
+//!
+//! A [`Selector`] finds k-th values, top-k and quantiles in [`Values`], which it never changes.
+//! Those may be divided into rows or segments, and the answers of each then follow one another.
+//! Every NaN is one value that sorts last, and -0 comes before 0.
+//!
+//! ```
+//! use warpmill::select::{Nans, Order, Selector, Values};
+//! use warpmill::{Method, Resources};
+//!
+//! let mut selector = Selector::new(&Resources::new())?;
+//! let values = Values::new(&[5, 4, 5, 1]);
+//! assert_eq!(selector.kth(values, &[1, 2], Order::Smallest)?, [1, 4]);
+//! assert_eq!(selector.top(values, 2, Order::Largest)?, (vec![5, 5], vec![0, 2]));
+//! let medians = selector.quantiles(values.rows(2)?, &[0.5], Method::Linear, Nans::Skip)?;
+//! assert_eq!(medians, [4.5, 3.0]);
+//! # Ok::<(), warpmill::Error>(())
+//! ```
+
+use std::fmt;
+
+use select::Segments;
+pub use select::{Element, Nans, Order};
+use table::job::{ThreadPool, thread_pool};
+
+use crate::{Device, Error, Method, Resources, Result};
+
+fn failed(error: impl Into<table::Error>) -> Error {
+    Error(error.into())
+}
+
+/// An array of numbers, and the segments that each get an answer. At first there is one.
+#[derive(Clone, Copy)]
+pub struct Values<'a, T> {
+    values: select::Values<'a, T>,
+    /// The number of the GPU that they are on.
+    gpu: Option<usize>,
+}
+
+impl<'a, T: Element> Values<'a, T> {
+    /// Values in host memory.
+    pub fn new(values: &'a [T]) -> Self {
+        Self { values: select::Values::on_host(values), gpu: None }
+    }
+
+    /// Values in the memory of the GPU with this number, which is then the one that selects.
+    ///
+    /// # Safety
+    /// `address` is aligned as a `T` is, and leads to `count` of them in that GPU's primary
+    /// context. The work that writes them is done, and they stay as they are for `'a`.
+    pub unsafe fn on_gpu(gpu: usize, address: u64, count: usize) -> Self {
+        // SAFETY: the caller vouches for the values, and `Selector` takes them to that GPU.
+        Self { values: unsafe { select::Values::on_gpu(address, count) }, gpu: Some(gpu) }
+    }
+
+    /// The same values as so many rows of one length.
+    pub fn rows(self, rows: usize) -> Result<Self> {
+        Ok(Self { values: self.values.divided(Segments::Rows(rows)).map_err(failed)?, ..self })
+    }
+
+    /// The same values as segments, of which the ith runs from `bounds[i]` up to `bounds[i + 1]`.
+    pub fn segments(self, bounds: &'a [usize]) -> Result<Self> {
+        Ok(Self { values: self.values.divided(Segments::Bounds(bounds)).map_err(failed)?, ..self })
+    }
+}
+
+impl<T> fmt::Debug for Values<'_, T> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Values").field("gpu", &self.gpu).finish_non_exhaustive()
+    }
+}
+
+/// Selects from arrays. It keeps its threads and its GPU memory from call to call.
+///
+/// Values on a GPU stay there. Those on the host go to a GPU only with [`Device::Gpu`], since the
+/// CPU selects from them faster than the bus could carry them.
+pub struct Selector {
+    resources: Resources,
+    pool: ThreadPool,
+    /// The selector that was last used on a GPU, and that GPU's number.
+    on_gpu: Option<(usize, select::Selector)>,
+}
+
+impl Selector {
+    /// Starts the threads. A GPU is opened when it is first needed.
+    pub fn new(resources: &Resources) -> Result<Self> {
+        let pool = thread_pool(resources.thread_count()).map_err(Error)?;
+        Ok(Self { resources: resources.clone(), pool, on_gpu: None })
+    }
+
+    fn ask<R: Send>(
+        &mut self,
+        values_on: Option<usize>,
+        ask: impl FnOnce(&mut select::Selector) -> select::Result<R> + Send,
+    ) -> Result<R> {
+        let ordinal = match (self.resources.chosen_device(), values_on) {
+            (Device::Gpu(chosen), None) => chosen,
+            (_, None) => {
+                return self.pool.install(|| ask(&mut select::Selector::on_cpu())).map_err(failed);
+            }
+            (chosen, Some(ordinal)) if [Device::Auto, Device::Gpu(ordinal)].contains(&chosen) => {
+                ordinal
+            }
+            (chosen, Some(ordinal)) => {
+                let cause = format!("the values are on gpu:{ordinal}, but the device is {chosen}");
+                return Err(Error(table::Error::Usage(cause)));
+            }
+        };
+        let (_, selector) = match self.on_gpu.take().filter(|(last, _)| *last == ordinal) {
+            Some(kept) => self.on_gpu.insert(kept),
+            None => {
+                let device = self.resources.open_gpu(ordinal).map_err(failed)?;
+                self.on_gpu.insert((ordinal, select::Selector::on_gpu(&device)))
+            }
+        };
+        self.pool.install(|| ask(selector)).map_err(failed)
+    }
+
+    /// The k-th value for each of `ks`, which count from 1. Every segment must have that many.
+    pub fn kth<T: Element>(
+        &mut self,
+        values: Values<T>,
+        ks: &[u64],
+        order: Order,
+    ) -> Result<Vec<T>> {
+        self.ask(values.gpu, |selector| selector.kth(values.values, ks, order))
+    }
+
+    /// The first `k` values in this order, and their indices within the segment. Among equals the
+    /// earlier index comes first. Every segment must have that many, and `k` is at least 1.
+    pub fn top<T: Element>(
+        &mut self,
+        values: Values<T>,
+        k: usize,
+        order: Order,
+    ) -> Result<(Vec<T>, Vec<usize>)> {
+        self.ask(values.gpu, |selector| selector.top(values.values, k, order))
+    }
+
+    /// The quantile for each of `fractions`, which are from 0 to 1. With no values it is NaN.
+    ///
+    /// Values are taken as doubles, and the result never leaves the two that it lies between.
+    pub fn quantiles<T: Element>(
+        &mut self,
+        values: Values<T>,
+        fractions: &[f64],
+        method: Method,
+        nans: Nans,
+    ) -> Result<Vec<f64>> {
+        self.ask(values.gpu, |selector| selector.quantiles(values.values, fractions, method, nans))
+    }
+}
+
+impl fmt::Debug for Selector {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Selector").field("resources", &self.resources).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,160 @@
+//! The front doors of the jobs that rank a table's values, and of its profile.
+
+use groupby::{ranks, stats};
+use table::output::Style;
+use table::rank::{Fraction, Rank};
+
+use crate::{Error, Input, Method, Output, Resources, Result, Table};
+
+/// The k-th values or the quantiles of a column of numbers or times, a row for each.
+///
+/// Missing values are skipped. Each setter replaces what it was given before.
+///
+/// ```
+/// use warpmill::{Input, Method, Ranks, Resources, Value};
+///
+/// let input = Input::new().reader("delays", "delay\n0.1\nNA\n0.2\n".as_bytes());
+/// let table = Ranks::quantiles("delay", &[0.5], Method::Linear).run(input, &Resources::new())?;
+/// assert_eq!(table.columns(), ["quantile", "value"]);
+/// assert_eq!(table.value(0, 1), Value::Float(0.15));
+/// # Ok::<(), warpmill::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Ranks {
+    query: ranks::Query,
+    /// The quantiles, which are checked when the job runs.
+    fractions: (Vec<f64>, Method),
+    style: Option<Style>,
+}
+
+impl Ranks {
+    fn new(column: String, ranks: impl Iterator<Item = Rank>) -> Self {
+        let query = ranks::Query { column, ranks: ranks.collect(), ..ranks::Query::default() };
+        Self { query, fractions: Default::default(), style: None }
+    }
+
+    /// The k-th smallest value of a column or expression for each of `ks`, which count from 1. The
+    /// columns are `k` and `value`. A k past the count of values is an error.
+    pub fn smallest(column: impl Into<String>, ks: &[u64]) -> Self {
+        Self::new(column.into(), ks.iter().copied().map(Rank::Smallest))
+    }
+
+    /// The same, counting from the largest.
+    pub fn largest(column: impl Into<String>, ks: &[u64]) -> Self {
+        Self::new(column.into(), ks.iter().copied().map(Rank::Largest))
+    }
+
+    /// The quantile for each of `fractions`, which are from 0 to 1. The columns are `quantile` and
+    /// `value`. With no values, each is missing.
+    pub fn quantiles(column: impl Into<String>, fractions: &[f64], method: Method) -> Self {
+        Self { fractions: (fractions.into(), method), ..Self::new(column.into(), [].into_iter()) }
+    }
+
+    /// Counts only the rows for which `condition` is true, as SQL's `where` does.
+    pub fn filter(mut self, condition: impl Into<String>) -> Self {
+        self.query.filter = Some(condition.into());
+        self
+    }
+
+    /// Keeps only the first rows of the result.
+    pub fn limit(mut self, rows: usize) -> Self {
+        self.query.limit = Some(rows);
+        self
+    }
+
+    /// Lists the result's columns by name.
+    pub fn select(mut self, columns: impl Into<String>) -> Self {
+        self.query.select = Some(columns.into());
+        self
+    }
+
+    /// Lists columns to leave out of the result.
+    pub fn exclude(mut self, columns: impl Into<String>) -> Self {
+        self.query.exclude = Some(columns.into());
+        self
+    }
+
+    /// Says how the result will be written, so that a faulty template is refused before any work.
+    pub fn for_output(self, output: &Output) -> Self {
+        Self { style: Some(output.style()), ..self }
+    }
+
+    /// Reads the input and selects from it.
+    pub fn run(&self, input: Input, resources: &Resources) -> Result<Table> {
+        let (mut query, (fractions, method)) = (self.query.clone(), &self.fractions);
+        for &p in fractions {
+            query.ranks.push(Rank::Quantile(Fraction::new(p).map_err(Error)?, *method));
+        }
+        let style = self.style.as_ref();
+        let answer =
+            resources.with_job(|job| ranks::run(job, &query, style, input.origins, input.options));
+        answer.map(Table).map_err(Error)
+    }
+}
+
+/// A profile of every column, a row for each. All its figures are exact.
+///
+/// The result's columns are `column`, `type`, `rows`, `missing`, `distinct`, `min`, `q1`, `median`,
+/// `q3`, `max`, `mean`, `std` and `common`. Each setter replaces what it was given before.
+///
+/// ```
+/// use warpmill::{Input, Resources, Stats, Value};
+///
+/// let input = Input::new().reader("people", "age\n39\nNA\n50\n".as_bytes());
+/// let table = Stats::new().run(input, &Resources::new())?;
+/// assert_eq!(table.value(0, 1), Value::Text("int64".into()));
+/// assert_eq!(table.value(0, 3), Value::Integer(1));
+/// # Ok::<(), warpmill::Error>(())
+/// ```
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct Stats {
+    query: stats::Query,
+    style: Option<Style>,
+}
+
+impl Stats {
+    /// All rows and all columns.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Counts only the rows for which `condition` is true, as SQL's `where` does.
+    pub fn filter(mut self, condition: impl Into<String>) -> Self {
+        self.query.filter = Some(condition.into());
+        self
+    }
+
+    /// Lists the columns or expressions to profile.
+    pub fn select(mut self, columns: impl Into<String>) -> Self {
+        self.query.select = Some(columns.into());
+        self
+    }
+
+    /// Lists columns not to profile.
+    pub fn exclude(mut self, columns: impl Into<String>) -> Self {
+        self.query.exclude = Some(columns.into());
+        self
+    }
+
+    /// Keeps only the first rows of the result, and so profiles only so many columns.
+    pub fn limit(mut self, columns: usize) -> Self {
+        self.query.limit = Some(columns);
+        self
+    }
+
+    /// Says how the result will be written. For [`crate::Format::Table`] it then has a `histogram`,
+    /// and long texts and figures are shortened.
+    pub fn for_output(self, output: &Output) -> Self {
+        Self { style: Some(output.style()), ..self }
+    }
+
+    /// Reads the input and profiles it.
+    pub fn run(&self, input: Input, resources: &Resources) -> Result<Table> {
+        let (query, style) = (&self.query, self.style.as_ref());
+        let answer =
+            resources.with_job(|job| stats::run(job, query, style, input.origins, input.options));
+        answer.map(Table).map_err(Error)
+    }
+}
