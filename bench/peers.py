@@ -30,8 +30,14 @@ def run_polars(job: argparse.Namespace) -> tuple[str, float]:
         table = table.unnest("POLYLINE").select(line)
         table.sink_csv(job.answer, include_header=False, quote_style="never")
     else:
-        answer = polars.SQLContext(t=table).execute(job.query).collect()
+        if job.query == "top":
+            table = table.group_by("id6").agg(polars.col("v3").top_k(2)).explode("v3")
+        else:
+            table = polars.SQLContext(t=table).execute(job.query)
+        answer = table.collect()
         seconds = time.perf_counter() - start
+        if job.query == "top":
+            answer = answer.sort("v3", descending=True)
         answer.write_csv(job.answer)
         return polars.__version__, seconds
     return polars.__version__, time.perf_counter() - start
@@ -59,7 +65,8 @@ def run_duckdb(job: argparse.Namespace) -> tuple[str, float]:
         form = "format csv, header false, quote '', use_tmp_file false"
         database.execute(f"copy ({lines}) to ? ({form})", [job.answer])
     else:
-        database.execute(f"create table answer as {job.query}")
+        top = "select id6, unnest(max(v3, 2)) as v3 from t group by id6"
+        database.execute(f"create table answer as {top if job.query == 'top' else job.query}")
         seconds = time.perf_counter() - start
         database.table("answer").write_csv(job.answer)
         return duckdb.__version__, seconds
@@ -93,7 +100,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", choices=peers)
     parser.add_argument("file")
-    parser.add_argument("query", help="SQL over the table t, parquet, taxi, or our Arrow file")
+    parser.add_argument("query", help="SQL over the table t, parquet, taxi, top, or an Arrow file")
     parser.add_argument("answer", help="the file to write, or our Parquet file")
     parser.add_argument("--delimiter", default=",")
     parser.add_argument("--names", nargs="+", help="the columns of a file without a header")

@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use crate::Bench;
-use crate::peers::{Question, is_installed, warpmill};
+use crate::peers::{Question, agree, is_installed, run_script, script, warpmill};
 use crate::process::{Timing, best_of};
 use crate::workloads::{Workload, make};
 
@@ -137,8 +137,37 @@ pub fn challenge(bench: &Bench, workload: Workload) -> Result<()> {
 pub fn h2o(bench: &Bench, keys: &str, aggregates: &str) -> Result<()> {
     let question =
         Question { file: make(bench, Workload::H2o)?, keys, aggregates, ..Question::default() };
-    let ours = report(bench, &format!("h2o: {aggregates} by {keys}"), &question, bench.runs)?;
+    let title = format!("h2o: {aggregates}{}{keys}", if keys.is_empty() { "" } else { " by " });
+    let ours = report(bench, &title, &question, bench.runs)?;
     beside_peers(bench, &question, &ours)
+}
+
+pub fn h2o_quantiles(bench: &Bench) -> Result<()> {
+    let each = [10, 50, 99].map(|p| format!("quantile_cont(v3, 0.{p}) as p{p}"));
+    h2o(bench, "", &each.join(", "))
+}
+
+pub fn h2o_others(bench: &Bench) -> Result<()> {
+    h2o(bench, "id1,id2", "sum(v1) as a")?;
+    h2o(bench, "id4", "avg(v1) as a, avg(v2) as b, avg(v3) as c")?;
+    h2o(bench, "id6", "sum(v1) as a, sum(v2) as b, sum(v3) as c")?;
+    h2o(bench, "id3", "max(v1) - min(v2) as a")?;
+    h2o(bench, "id2,id4", "corr(v1, v2) * corr(v1, v2) as a")?;
+
+    let file = make(bench, Workload::H2o)?;
+    let top = |device: &str| {
+        let mut command = warpmill()?;
+        command
+            .args(["top", "v3", "2", "--by", "id6", "-s", "id6,v3", "-v", "--device", device])
+            .arg(&file);
+        Ok(command)
+    };
+    let ours = report_command(bench, "h2o: the largest two v3 by id6", (&file, &top), bench.runs)?;
+    beside_each_peer(bench, &ours, |peer| {
+        let theirs = bench.folder.join("theirs.csv");
+        let timing = run_script(&mut script(bench, peer, (&file, "top"), &theirs))?;
+        agree(&answer_path(bench), &theirs, 1).map(|()| timing)
+    })
 }
 
 pub fn cliffs(bench: &Bench) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Makes Warpmill's workloads from a seed, checks its answers, and times it beside its peers.
 
+mod arrays;
 mod commands;
 mod conversions;
 mod kernels;
@@ -17,7 +18,8 @@ use workloads::Workload;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Row {
-    /// Real tables from WARPMILL_TEST_DATA, checked against DuckDB and PyArrow and not timed
+    /// Real tables from WARPMILL_TEST_DATA, checked against DuckDB and PyArrow, and quantiles
+    /// checked against NumPy. They are not timed
     Real,
     #[value(name = "1brc")]
     OneBrc,
@@ -25,6 +27,12 @@ enum Row {
     OneBrc10k,
     H2oId1,
     H2oId3,
+    /// The median and the deviation of v3 by id4 and id5
+    H2oMedian,
+    /// Three quantiles of v3
+    H2oQuantiles,
+    /// The rest of db-benchmark's ten questions, but for the last, which is many-groups
+    H2oOthers,
     /// 1brc with one key, and with every cell quoted
     Cliffs,
     /// As many groups as rows
@@ -41,6 +49,10 @@ enum Row {
     ResidentRows,
     /// The device-wide scan, compaction and sort
     Primitives,
+    /// Selection from 2^28 normal numbers
+    Floats,
+    /// The same from sorted, constant and two-valued floats, and floats that defeat the sample
+    FloatCliffs,
 }
 
 /// Makes the workloads, checks Warpmill's answers, and times it beside each peer that is installed
@@ -106,11 +118,16 @@ fn main() -> Result<()> {
     let wanted = |row: &&Row| bench.rows.is_empty() || bench.rows.contains(row);
     for row in Row::value_variants().iter().filter(wanted) {
         match row {
-            Row::Real => real::check(&bench)?,
+            Row::Real => real::check(&bench).and_then(|()| arrays::check(&bench))?,
             Row::OneBrc => commands::challenge(&bench, Workload::OneBrc)?,
             Row::OneBrc10k => commands::challenge(&bench, Workload::OneBrc10k)?,
             Row::H2oId1 => commands::h2o(&bench, "id1", "sum(v1) as a")?,
             Row::H2oId3 => commands::h2o(&bench, "id3", "sum(v1) as a, avg(v3) as b")?,
+            Row::H2oMedian => commands::h2o(&bench, "id4,id5", "median(v3) as a, stddev(v3) as b")?,
+            Row::H2oQuantiles => commands::h2o_quantiles(&bench)?,
+            Row::H2oOthers => commands::h2o_others(&bench)?,
+            Row::Floats => arrays::floats(&bench, false)?,
+            Row::FloatCliffs => arrays::floats(&bench, true)?,
             Row::Cliffs => commands::cliffs(&bench)?,
             Row::ManyGroups => commands::many_groups(&bench)?,
             Row::Auto => commands::auto(&bench)?,

@@ -16,6 +16,7 @@ const TOLERANCE: f64 = 1e-9;
 #[derive(Clone, Default)]
 pub struct Question<'a> {
     pub file: PathBuf,
+    /// Empty if there is one group.
     pub keys: &'a str,
     pub aggregates: &'a str,
     pub filter: Option<&'a str>,
@@ -58,9 +59,11 @@ pub fn run_script(command: &mut Command) -> Result<(String, f64)> {
 impl Question<'_> {
     pub fn ours(&self, device: &str) -> Result<Command> {
         let mut command = warpmill()?;
-        command
-            .args(["groupby", self.keys, self.aggregates, "-v", "--device", device])
-            .arg(&self.file);
+        match self.keys {
+            "" => command.arg("agg"),
+            keys => command.args(["groupby", keys]),
+        };
+        command.args([self.aggregates, "-v", "--device", device]).arg(&self.file);
         command.args(self.filter.iter().flat_map(|filter| ["--where", filter]));
         command.args(self.headless.iter().flat_map(|(delimiter, _)| ["-n", "-d", delimiter]));
         command.args(self.null.iter().flat_map(|null| ["--null", null]));
@@ -71,7 +74,10 @@ impl Question<'_> {
     pub fn theirs(&self, bench: &Bench, peer: &str, ours: &Path) -> Result<(String, f64)> {
         let Self { keys, aggregates, .. } = self;
         let filter = self.filter.map(|filter| format!("where {filter}")).unwrap_or_default();
-        let query = format!("select {keys}, {aggregates} from t {filter} group by {keys}");
+        let query = match *keys {
+            "" => format!("select {aggregates} from t {filter}"),
+            _ => format!("select {keys}, {aggregates} from t {filter} group by {keys}"),
+        };
         let answer = bench.folder.join("theirs.csv");
         let mut command = script(bench, peer, (&self.file, &query), &answer);
         command.args(self.null.iter().flat_map(|null| ["--nulls", "", null]));
@@ -81,26 +87,25 @@ impl Question<'_> {
                 .args((1..=columns).map(|n| format!("c{n}")));
         }
         let timing = run_script(&mut command)?;
-        agree(ours, &answer, keys.split(',').count())
+        agree(ours, &answer, keys.split_terminator(',').count())
             .with_context(|| format!("{peer} differs on {query}"))?;
         Ok(timing)
     }
 }
 
-/// The values of each row, by its keys.
+/// The values of the rows that have each key, in order.
 fn rows(path: &Path, keys: usize) -> Result<BTreeMap<Vec<String>, Vec<Option<f64>>>> {
-    let row = |record: csv::Result<csv::StringRecord>| {
+    let mut rows = BTreeMap::<_, Vec<_>>::new();
+    for record in csv::Reader::from_path(path)?.records() {
         let record = record?;
         let value = |cell: &str| cell.parse().ok().filter(|value: &f64| !value.is_nan());
-        Ok((
-            record.iter().take(keys).map(String::from).collect(),
-            record.iter().skip(keys).map(value).collect(),
-        ))
-    };
-    csv::Reader::from_path(path)?.records().map(row).collect()
+        let key = record.iter().take(keys).map(String::from).collect();
+        rows.entry(key).or_default().extend(record.iter().skip(keys).map(value));
+    }
+    Ok(rows)
 }
 
-fn agree(ours: &Path, theirs: &Path, keys: usize) -> Result<()> {
+pub fn agree(ours: &Path, theirs: &Path, keys: usize) -> Result<()> {
     let (ours, theirs) = (rows(ours, keys)?, rows(theirs, keys)?);
     ensure!(ours.len() == theirs.len(), "{} groups against {}", ours.len(), theirs.len());
     for (our, their) in ours.iter().zip(&theirs) {
@@ -109,7 +114,7 @@ fn agree(ours: &Path, theirs: &Path, keys: usize) -> Result<()> {
             (a, b) => a == b,
         };
         ensure!(
-            our.0 == their.0 && our.1.iter().zip(their.1).all(near),
+            (our.0, our.1.len()) == (their.0, their.1.len()) && our.1.iter().zip(their.1).all(near),
             "{our:?} against {their:?}"
         );
     }

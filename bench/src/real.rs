@@ -39,13 +39,13 @@ pub fn check(bench: &Bench) -> Result<()> {
     };
     let devices = if bench.has_gpu { &["cpu", "gpu"][..] } else { &["cpu"] };
     for (file, keys, [x, y], filter) in QUESTIONS {
-        let each = ["count", "sum", "min", "max", "avg", "var_samp", "stddev"]
+        let each = ["count", "sum", "min", "max", "avg", "var_samp", "stddev", "median"]
             .map(|name| format!("{name}({x})"));
         let question = Question {
             file: data.join(file),
             keys,
             aggregates: &format!(
-                "count(*), {}, corr({x}, {y}), max({y}) - min({y})",
+                "count(*), {}, corr({x}, {y}), max({y}) - min({y}), quantile_cont({y}, 0.9), count(distinct {y})",
                 each.join(", ")
             ),
             filter: Some(filter),

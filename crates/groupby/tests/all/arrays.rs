@@ -66,6 +66,6 @@ fn what_is_no_table_of_numbers_is_named() {
     refused(npy("'<c16'", "False", "1,", &[0; 16]), "its type is '<c16', not a number or a bool");
     refused(npy("'|O'", "False", "1,", &[0; 8]), "its type is '|O'");
     refused(npy("[('a', '<i4')]", "False", "1,", &[0; 4]), "it holds records with fields");
-    refused(npy("'<f8'", "False", "18446744073709551615, 9", &[]), "");
+    refused(npy("'<f8'", "False", "18446744073709551615, 9", &[]), "its shape is too large");
     refused(b"\x93NUMPY\x02\x00\xFF\xFF\xFF\xFF".into(), "");
 }

@@ -38,8 +38,13 @@ impl Npy {
         let mut head = Vec::new();
         file.clone().take(MOST_HEADER_BYTES).read_to_end(&mut head)?;
         let text = head.get(10..).unwrap_or_default().split(|&byte| byte == b'\n').next();
-        if text.unwrap_or_default().iter().filter(|byte| b"{[(".contains(byte)).count() > 3 {
+        let count =
+            |set: &[u8]| text.unwrap_or_default().iter().filter(|byte| set.contains(byte)).count();
+        // These also keep the parser from deep nesting, and its product of the shape from wrapping.
+        if count(b"{[(") > 3 {
             Err("it holds records with fields; save each field as an array of its own")?;
+        } else if count(b"0123456789") > 20 {
+            Err("its shape is too large")?;
         }
         let mut rest = &head[..];
         let header = NpyHeader::from_reader(&mut rest)?;

@@ -5,3 +5,4 @@ mod common;
 mod destination;
 mod library;
 mod manual;
+mod selection;

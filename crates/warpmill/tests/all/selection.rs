@@ -1,0 +1,68 @@
+//! `kth`, `quantile`, `top` and `stats` as commands, and selection from arrays in the library.
+
+use warpmill::select::{Nans, Order, Selector, Values};
+use warpmill::{Device, ErrorKind, Method, Resources};
+
+use crate::common::*;
+
+#[test]
+fn each_command_takes_its_flags() {
+    for device in devices() {
+        let run = |line: &str| {
+            output(&Vec::from_iter(line.split(' ').chain(["--device", device])), SALES)
+        };
+        assert_eq!(
+            run("quantile total .5,1 --method lower"),
+            "quantile,value\n0.5,0.2\n1.0,7.25\n"
+        );
+        assert_eq!(run("quantile total 0.5 --where total<1 -s value"), "value\n0.15\n");
+        assert_eq!(run("kth total 2,1 --largest --limit 1"), "k,value\n2,4.0\n");
+        assert_eq!(run("top total 1 --smallest --by town -x town"), "total\n0.1\n7.25\n4\n");
+        assert_eq!(
+            run("stats --limit 1 --template {column}:{missing}:{common}"),
+            "town:1:Bonn (2), Köln (1)\n"
+        );
+    }
+}
+
+#[test]
+fn a_rank_out_of_range_gives_the_range() {
+    refuses(&["kth", "total", "5"], SALES, 1, "K is 5, but it must be from 1 to 4");
+    refuses(&["kth", "total", "0"], SALES, 2, "K is 0, but it must be from 1 to 4");
+    refuses(&["kth", "total", "-1"], "", 2, "a whole number from 1");
+    refuses(&["top", "total", "0"], SALES, 2, "a whole number from 1");
+    refuses(&["top", "total", "sales.csv"], "", 2, "K is \"sales.csv\"");
+    refuses(&["quantile", "total", "0.5,95"], "", 2, "P is 95, but it must be from 0 to 1");
+    refuses(&["quantile", "total", "95%"], "", 2, "a number from 0 to 1");
+    refuses(&["quantile", "total", "0.5", "--method", "best"], "", 2, "averaged_inverted_cdf");
+    refuses(
+        &["quantile", "town", "0.5"],
+        SALES,
+        1,
+        "line 2, column 1 (\"town\"): \"Bonn\" is not a number",
+    );
+}
+
+#[test]
+fn arrays_are_selected_from_on_every_device() {
+    let values = Vec::from_iter((0..600_000u32).map(|at| at.wrapping_mul(7919) % 1000));
+    for device in devices() {
+        let resources =
+            Resources::new().device(device.parse().unwrap()).threads(2).gpu_memory(2 << 20);
+        let (mut selector, values) = (Selector::new(&resources).unwrap(), Values::new(&values));
+        assert_eq!(selector.kth(values, &[600, 601], Order::Largest).unwrap(), [999, 998]);
+        let parts = values.segments(&[0, 1, 1, 1001]).unwrap();
+        let medians = selector.quantiles(parts, &[0.5], Method::Midpoint, Nans::Skip).unwrap();
+        assert_eq!(format!("{medians:?}"), "[0.0, NaN, 499.5]");
+        assert_eq!(selector.top(parts, 1, Order::Smallest).unwrap_err().kind(), ErrorKind::Usage);
+    }
+}
+
+#[test]
+fn values_on_a_gpu_are_not_read_by_the_cpu() {
+    let mut selector = Selector::new(&Resources::new().device(Device::Cpu)).unwrap();
+    // SAFETY: there are no values.
+    let values = unsafe { Values::<f32>::on_gpu(0, 256, 0) };
+    let error = selector.kth(values, &[1], Order::Smallest).unwrap_err();
+    assert_eq!(error.to_string(), "the values are on gpu:0, but the device is cpu");
+}
