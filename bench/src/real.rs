@@ -45,7 +45,7 @@ pub fn check(bench: &Bench) -> Result<()> {
             file: data.join(file),
             keys,
             aggregates: &format!(
-                "count(*), {}, corr({x}, {y}), max({y}) - min({y}), quantile_cont({y}, 0.9), count(distinct {y})",
+                "count(*), {}, corr({x}, {y}), max({y}) - min({y}), quantile_cont({y}, 0.9), count(distinct round({y}, 6))",
                 each.join(", ")
             ),
             filter: Some(filter),

@@ -4,16 +4,18 @@
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 use std::hash::BuildHasher;
+use std::ops::Range;
 
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 use parking_lot::Mutex;
 use rayon::prelude::*;
+use smallvec::SmallVec;
 use table::input::Spot;
 use table::rank::{reorder, word_of};
 use table::{Cell, Exact, Number};
 
-const SHARDS: usize = 256;
+const SHARDS: usize = 64;
 /// What closes each cell of a key. UTF-8 never has it.
 pub const CELL_CLOSE: u8 = 0xFF;
 
@@ -45,13 +47,53 @@ pub struct Candidate {
     pub record: Vec<u8>,
 }
 
-/// The worst is on top.
-type Heap = BinaryHeap<Reverse<Candidate>>;
+/// The cells of a group's keys, each closed. A short one lies in its table.
+pub type Key = SmallVec<[u8; 24]>;
+
+/// A row that may be among the best, and where its key and its record lie in their texts.
+pub struct Hopeful {
+    pub hash: u64,
+    pub key: Range<usize>,
+    pub rank: Rank,
+    pub record: Range<usize>,
+    /// Whether its thread wants to know the group's last rank.
+    pub asks: bool,
+}
+
+struct Group {
+    key: Key,
+    /// Once the group is full, the word of its last score. Most rows need no more than this.
+    least: i64,
+    /// The worst is on top.
+    heap: BinaryHeap<Reverse<Candidate>>,
+}
 
 pub struct Best {
     rows: usize,
     hasher: RandomState,
-    shards: Vec<Mutex<HashMap<Box<[u8]>, Heap>>>,
+    shards: Vec<Mutex<HashTable<Group>>>,
+}
+
+/// Its bits are ones that a table does not use.
+fn shard_of(hash: u64) -> usize {
+    (hash >> 40) as usize % SHARDS
+}
+
+impl Group {
+    /// The rank that the next record must beat, if there are `rows` already.
+    fn last(&self, rows: usize) -> Option<Rank> {
+        self.heap.peek().filter(|_| self.heap.len() == rows).map(|last| last.0.rank)
+    }
+
+    fn offer(&mut self, rank: Rank, record: &[u8], rows: usize) {
+        if self.heap.len() < rows {
+            self.heap.push(Reverse(Candidate { rank, record: record.into() }));
+        } else if let Some(mut last) = self.heap.peek_mut().filter(|last| last.0.rank < rank) {
+            last.0.rank = rank;
+            record.clone_into(&mut last.0.record);
+        }
+        self.least = self.last(rows).map_or(i64::MIN, |Rank((word, _), _)| word);
+    }
 }
 
 impl Best {
@@ -64,35 +106,52 @@ impl Best {
         }
     }
 
-    fn shard(&self, key: &[u8]) -> &Mutex<HashMap<Box<[u8]>, Heap>> {
-        &self.shards[self.hasher.hash_one(key) as usize % SHARDS]
+    #[inline]
+    pub fn hash(&self, key: &[u8]) -> u64 {
+        self.hasher.hash_one(key)
     }
 
-    fn last(&self, heap: &Heap) -> Option<Rank> {
-        heap.peek().filter(|_| heap.len() == self.rows).map(|last| last.0.rank)
-    }
-
-    /// Offers a record, and gives the rank that the group's next must beat, if it is full.
-    pub fn offer(&self, key: &[u8], rank: Rank, record: &[u8]) -> Option<Rank> {
-        let mut groups = self.shard(key).lock();
-        let heap = match groups.get_mut(key) {
-            Some(heap) => heap,
-            None => {
-                groups.entry(key.into()).or_insert_with(|| Heap::with_capacity(self.rows.min(4)))
+    /// Offers rows. Those that ask are told the rank that their group's next row must beat.
+    pub fn offer(
+        &self,
+        rows: &[Hopeful],
+        (keys, text): (&[u8], &[u8]),
+        mut tell: impl FnMut(&Hopeful, Rank),
+    ) {
+        // With one lock for a shard's rows, the waits for their groups' memory overlap.
+        let mut by_shard = vec![Vec::new(); SHARDS];
+        rows.iter().for_each(|row| by_shard[shard_of(row.hash)].push(row));
+        let shards = self.shards.iter().zip(&by_shard).cycle();
+        let turn = rows.first().map_or(0, |row| shard_of(row.hash));
+        for (shard, rows) in shards.skip(turn).take(SHARDS).filter(|(_, rows)| !rows.is_empty()) {
+            let mut groups = shard.lock();
+            for row in rows {
+                let key = &keys[row.key.clone()];
+                let entry = groups.entry(
+                    row.hash,
+                    |group| *group.key == *key,
+                    |group| self.hash(&group.key),
+                );
+                let new = || Group {
+                    key: key.into(),
+                    least: i64::MIN,
+                    heap: BinaryHeap::with_capacity(self.rows.min(4)),
+                };
+                let group = entry.or_insert_with(new).into_mut();
+                if row.rank.0.0 >= group.least {
+                    group.offer(row.rank, &text[row.record.clone()], self.rows);
+                }
+                if let Some(last) = row.asks.then(|| group.last(self.rows)).flatten() {
+                    tell(row, last);
+                }
             }
-        };
-        if heap.len() < self.rows {
-            heap.push(Reverse(Candidate { rank, record: record.into() }));
-        } else if let Some(mut last) = heap.peek_mut().filter(|last| last.0.rank < rank) {
-            last.0.rank = rank;
-            record.clone_into(&mut last.0.record);
         }
-        self.last(heap)
     }
 
     /// Where there are no groups, the least word that a row from `spot` on can win with.
     pub fn bound_from(&self, spot: Spot) -> i64 {
-        let last = self.shard(&[]).lock().get(&[][..]).and_then(|heap| self.last(heap));
+        let groups = self.shards[shard_of(self.hash(&[]))].lock();
+        let last = groups.iter().next().and_then(|group| group.last(self.rows));
         last.map_or(i64::MIN, |Rank((word, _), Reverse(last))| {
             let is_only_value = f64::from_bits(reorder(word) as u64).abs() < (1u64 << 53) as f64;
             word + i64::from(is_only_value && last < spot)
@@ -103,17 +162,18 @@ impl Best {
     pub fn into_winners(self, keys: usize) -> Vec<Candidate> {
         let mut groups: Vec<_> =
             self.shards.into_par_iter().flat_map_iter(Mutex::into_inner).collect();
-        let all_numbers =
-            |at| groups.par_iter().all(|(key, _)| cells(key).nth(at).and_then(number).is_some());
+        let all_numbers = |at| {
+            groups.par_iter().all(|group| cells(&group.key).nth(at).and_then(number).is_some())
+        };
         let by_value = Vec::from_iter((0..keys).map(all_numbers));
-        groups.par_sort_unstable_by(|(left, _), (right, _)| {
-            let cells = cells(left).zip(cells(right)).zip(&by_value);
+        groups.par_sort_unstable_by(|left, right| {
+            let cells = cells(&left.key).zip(cells(&right.key)).zip(&by_value);
             let mut orders =
                 cells.map(|((left, right), &by_value)| compare([left, right], by_value));
             orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
         });
-        let best_first = |(_, heap): (_, Heap)| {
-            let mut candidates = heap.into_vec();
+        let best_first = |group: Group| {
+            let mut candidates = group.heap.into_vec();
             candidates.par_sort_unstable();
             candidates.into_iter().map(|candidate| candidate.0)
         };

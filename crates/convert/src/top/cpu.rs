@@ -3,19 +3,19 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
+use hashbrown::HashTable;
 use table::cpu::{Block, CellBuffer, Evaluator, LeftOut, Walker};
 use table::input::{Cause, Chunk, Fault, Spot};
 use table::job::Tuning;
 use table::layout::Span;
 use table::{Kind, Number, Text};
 
-use super::best::{Best, CELL_CLOSE, Rank, score};
+use super::best::{Best, CELL_CLOSE, Hopeful, Key, Rank, score};
 use super::{Listed, join, locate};
 use crate::plan::{Plan, Ranking};
 
-/// How many groups a thread remembers.
-const REMEMBERED: usize = 1 << 14;
+/// About how many groups a thread remembers.
+const REMEMBERED: usize = 1 << 12;
 
 pub struct Ranker<'a> {
     walker: Walker,
@@ -30,15 +30,18 @@ struct Rows<'a> {
     spare: CellBuffer,
     values: Vec<Number>,
     /// A group's last rank when it was last seen. It can only have risen since.
-    lasts: HashMap<Box<[u8]>, Rank>,
+    lasts: HashTable<(Key, Rank)>,
+    /// The rows of this chunk that beat it, and their keys.
+    hopeful: Vec<Hopeful>,
+    built: Vec<u8>,
 }
 
 impl<'a> Ranker<'a> {
     pub fn new(plan: &'a Plan, ranking: &'a Ranking, tuning: &Tuning) -> Self {
         let keys = ranking.keys.iter().map(|_| CellBuffer::default()).collect();
-        let (evaluator, (spare, values, lasts)) =
+        let (evaluator, (spare, values, lasts, hopeful, built)) =
             (Evaluator::new(&plan.programs), Default::default());
-        let rows = Rows { plan, ranking, evaluator, keys, spare, values, lasts };
+        let rows = Rows { plan, ranking, evaluator, keys, spare, values, lasts, hopeful, built };
         Self { walker: Walker::new(tuning.vectors, tuning.block_bytes, tuning.shortcuts), rows }
     }
 
@@ -74,26 +77,27 @@ impl<'a> Ranker<'a> {
             plan.skip_bad,
             &mut |block| {
                 rows.evaluator.filter(&plan.programs, plan.filter, block);
-                while !rows.add(block, (walked.bytes(), place.spot()), &mut spot_of, best) {}
+                while !rows.add(block, place.spot(), &mut spot_of, best) {}
                 true
             },
         );
+        rows.offer(walked.bytes(), best);
         let fault = outcome.err().map(|fault| Fault { offset: in_chunk(fault.offset), ..fault });
         (std::mem::take(&mut self.walker.left_out), fault)
     }
 }
 
 impl Rows<'_> {
-    /// Offers a block's rows, which lie in `text` and no earlier than `start`. If some are bad,
+    /// Notes the hopeful rows of a block, which lies no earlier than `start`. If some are bad,
     /// it only takes those out, and gives false.
     fn add(
         &mut self,
         block: &mut Block<'_>,
-        (text, start): (&[u8], Spot),
+        start: Spot,
         spot_of: &mut impl FnMut(usize) -> Spot,
         best: &Best,
     ) -> bool {
-        let Self { plan, ranking, evaluator, keys, spare, values, lasts } = self;
+        let Self { plan, ranking, evaluator, keys, spare, values, lasts, hopeful, built } = self;
         values.clear();
         values.extend_from_slice(evaluator.run(&plan.programs, ranking.value, block));
         block.report_bad(values);
@@ -121,39 +125,49 @@ impl Rows<'_> {
             return false;
         }
 
-        let mut key = Vec::new();
-        let build = |row, key: &mut Vec<u8>| {
-            key.clear();
-            for cells in &keys {
-                key.extend_from_slice(cells.get(row));
-                key.push(CELL_CLOSE);
-            }
+        let last_of = |hash, key: &[u8]| {
+            lasts.find(hash, |(known, _)| **known == *key).map(|(_, last)| *last)
         };
-        let (mut last, mut hopeful) = (lasts.get(&key[..]).copied(), Vec::new());
+        let mut hash = best.hash(&[]);
+        let mut last = last_of(hash, &[]);
         for (row, &value) in values.iter().enumerate().filter(|(_, value)| value.is_present()) {
+            let first = built.len();
             if !keys.is_empty() {
-                build(row, &mut key);
-                last = lasts.get(&key[..]).copied();
+                for cells in &keys {
+                    built.extend_from_slice(cells.get(row));
+                    built.push(CELL_CLOSE);
+                }
+                hash = best.hash(&built[first..]);
+                last = last_of(hash, &built[first..]);
             }
             let score = score(value, ranking.flip);
             if last < Some(Rank(score, Reverse(start))) {
-                hopeful.push((row, Rank(score, Reverse(spot_of(block.record(row).start)))));
-            }
-        }
-        // Where values rise, each row would otherwise displace the one before it.
-        if keys.is_empty() && hopeful.len() > ranking.rows {
-            hopeful.select_nth_unstable_by_key(ranking.rows, |&(_, rank)| Reverse(rank));
-            hopeful.truncate(ranking.rows);
-        }
-        for (row, rank) in hopeful {
-            build(row, &mut key);
-            let Some(last) = best.offer(&key, rank, &text[block.record(row)]) else { continue };
-            if let Some(known) = lasts.get_mut(&key[..]) {
-                *known = last;
-            } else if lasts.len() < REMEMBERED {
-                lasts.insert(key[..].into(), last);
+                let (record, asks) =
+                    (block.record(row), last.is_some() || lasts.len() < REMEMBERED);
+                let rank = Rank(score, Reverse(spot_of(record.start)));
+                hopeful.push(Hopeful { hash, key: first..built.len(), rank, record, asks });
+            } else {
+                built.truncate(first);
             }
         }
         true
+    }
+
+    /// Offers the hopeful rows, whose records lie in `text`.
+    fn offer(&mut self, text: &[u8], best: &Best) {
+        let Self { ranking, lasts, hopeful, built, .. } = self;
+        // Where values rise, each row would otherwise displace the one before it.
+        if ranking.keys.is_empty() && hopeful.len() > ranking.rows {
+            hopeful.select_nth_unstable_by_key(ranking.rows, |row| Reverse(row.rank));
+            hopeful.truncate(ranking.rows);
+        }
+        best.offer(hopeful, (built, text), |row, last| {
+            let key = &built[row.key.clone()];
+            let entry =
+                lasts.entry(row.hash, |(known, _)| **known == *key, |(known, _)| best.hash(known));
+            entry.insert((key.into(), last));
+        });
+        hopeful.clear();
+        built.clear();
     }
 }
