@@ -5,6 +5,8 @@
 
 use std::num::NonZero;
 
+use table::cpu::prefetch;
+
 use crate::key::{self, Hasher, Inline, SCRAP};
 use crate::layout::{LEAST, LONG_KEY, Term};
 use crate::plan::Plan;
@@ -48,18 +50,6 @@ pub struct Groups {
     texts: Vec<Vec<u8>>,
     text_extremes: usize,
     text_bytes: usize,
-}
-
-/// Asks for the cache line of `item`.
-#[inline(always)]
-pub fn prefetch<T>(item: &T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 CPU has this instruction, and it has no effect on memory.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch(std::ptr::from_ref(item).cast(), _MM_HINT_T0);
-    }
-    let _ = item;
 }
 
 /// The bits of a hash that choose neither a shard nor a slot in a small index.

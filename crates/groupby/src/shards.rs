@@ -1,8 +1,9 @@
 //! All groups of a job, split by hash so that many threads can merge into them at once.
 
 use parking_lot::Mutex;
+use table::cpu::prefetch;
 
-use crate::groups::{Entries, Groups, prefetch};
+use crate::groups::{Entries, Groups};
 use crate::held::Sealed;
 use crate::key;
 use crate::layout::{ROWS_WORD, UNUSED_TERM};

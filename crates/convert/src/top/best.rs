@@ -11,6 +11,7 @@ use hashbrown::HashTable;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use smallvec::SmallVec;
+use table::cpu::prefetch;
 use table::input::Spot;
 use table::rank::{reorder, word_of};
 use table::{Cell, Exact, Number};
@@ -48,7 +49,7 @@ pub struct Candidate {
 }
 
 /// The cells of a group's keys, each closed. A short one lies in its table.
-pub type Key = SmallVec<[u8; 24]>;
+pub type Key = SmallVec<[u8; 16]>;
 
 /// A row that may be among the best, and where its key and its record lie in their texts.
 pub struct Hopeful {
@@ -60,6 +61,8 @@ pub struct Hopeful {
     pub asks: bool,
 }
 
+/// It fills one cache line.
+#[repr(align(64))]
 struct Group {
     key: Key,
     /// Once the group is full, the word of its last score. Most rows need no more than this.
@@ -125,6 +128,11 @@ impl Best {
         let turn = rows.first().map_or(0, |row| shard_of(row.hash));
         for (shard, rows) in shards.skip(turn).take(SHARDS).filter(|(_, rows)| !rows.is_empty()) {
             let mut groups = shard.lock();
+            let likely =
+                || rows.iter().filter_map(|row| Some((row, groups.find(row.hash, |_| true)?)));
+            likely().for_each(|(_, group)| prefetch(group));
+            let beaten = likely().filter(|(row, group)| row.rank.0.0 >= group.least);
+            beaten.filter_map(|(_, group)| group.heap.peek()).for_each(prefetch);
             for row in rows {
                 let key = &keys[row.key.clone()];
                 let entry = groups.entry(

@@ -17,3 +17,15 @@ pub use cells::{CellBuffer, Cells};
 pub use decimals::{UNPARSED, parse_short_decimals};
 pub use evaluate::{Evaluator, write_value};
 pub use walker::{LeftOut, Walker};
+
+/// Asks for the cache line of `item`.
+#[inline(always)]
+pub fn prefetch<T>(item: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has this instruction, and it has no effect on memory.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch(std::ptr::from_ref(item).cast(), _MM_HINT_T0);
+    }
+    let _ = item;
+}
