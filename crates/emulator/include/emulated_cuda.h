@@ -141,3 +141,15 @@ inline i64 __double_as_longlong(double value) {
     memcpy(&bits, &value, sizeof bits);
     return bits;
 }
+
+inline float __uint_as_float(u32 bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+inline u32 __float_as_uint(float value) {
+    u32 bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}

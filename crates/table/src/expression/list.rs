@@ -14,6 +14,24 @@ pub struct Item {
     pub renamed: bool,
     /// Its value.
     pub expr: Expr,
+    typed: String,
+}
+
+impl Item {
+    /// The column with this name.
+    pub fn column(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            renamed: false,
+            expr: Expr::Column(name.into()),
+            typed: name.into(),
+        }
+    }
+
+    /// Its text as typed, with any `as`.
+    pub fn expression(&self) -> &str {
+        &self.typed
+    }
 }
 
 /// One key of a sort order.
@@ -69,7 +87,12 @@ fn top_level_comma(text: &str) -> usize {
 pub fn parse_items(text: &str, names: &Names) -> Result<Vec<Item>> {
     let item = |typed: &str| {
         let (expr, alias) = parse_aliased(typed, names)?;
-        Ok(Item { renamed: alias.is_some(), name: alias.unwrap_or(typed.into()), expr })
+        Ok(Item {
+            renamed: alias.is_some(),
+            name: alias.unwrap_or(typed.into()),
+            expr,
+            typed: typed.into(),
+        })
     };
     split_list(text, names)?.into_iter().map(item).collect()
 }

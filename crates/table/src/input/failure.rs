@@ -21,6 +21,8 @@ pub enum Cause {
     Parts(Vec<u8>, usize),
     /// A cell holds this, which is not UTF-8.
     NotUtf8(Vec<u8>),
+    /// A job cannot use a cell, for this reason.
+    Refused(String),
     /// The input ends within quotes.
     OpenQuote,
     /// It is longer than this limit, within quotes or not.
@@ -85,6 +87,7 @@ impl Cause {
                 "{} is not UTF-8; name the file's encoding, as in --encoding windows-1252",
                 quoted(text)
             ),
+            Self::Refused(reason) => reason.clone(),
             Self::OpenQuote => {
                 "a quote opens here and never closes; --no-quote reads quotes as text".into()
             }

@@ -193,8 +193,7 @@ pub fn run_in_order<S: Stage>(
     })?;
     let mut report = turn.monitor.finish();
     if let Some(station) = turn.station.get() {
-        (report.gpu, report.gpu_memory) =
-            (Some(station.device.info().name.clone()), station.device.peak());
+        report.note_gpu(&station.device);
     }
     match (turn.lost.into_inner(), job.target) {
         (Some(error), Target::Gpu(_)) => return Err(error.into()),

@@ -34,6 +34,11 @@ pub struct Report {
 }
 
 impl Report {
+    /// Notes the GPU that was used, and the most memory that it held.
+    pub fn note_gpu(&mut self, device: &gpu::Device) {
+        (self.gpu, self.gpu_memory) = (Some(device.info().name.clone()), device.peak());
+    }
+
     /// Lines that tell the dialect, each device's share of the work and each phase's time.
     pub fn account(&self) -> Vec<String> {
         let mut lines = Vec::from_iter(self.dialect.map(|dialect| {

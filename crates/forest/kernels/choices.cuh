@@ -1,0 +1,70 @@
+// A node's random choices and the worth of a split. `src/choices.rs` must agree to the last bit.
+#pragma once
+#include "forest/kernels/layout.h"
+
+namespace forest {
+
+DEVICE u64 draw(u64 key, u64 number) {
+    u64 mixed = key + (number + 1) * GOLDEN;
+    mixed = (mixed ^ mixed >> 30) * 0xBF58476D1CE4E5B9ull;
+    mixed = (mixed ^ mixed >> 27) * 0x94D049BB133111EBull;
+    return mixed ^ mixed >> 31;
+}
+
+DEVICE u32 key_of(u32 bits) { return bits ^ (bits >> 31 ? 0xFFFFFFFF : 0x80000000); }
+
+DEVICE double value_of(u32 key) {
+    return __uint_as_float(key ^ (key >> 31 ? 0x80000000 : 0xFFFFFFFF));
+}
+
+DEVICE u32 feature_at(u64 key, u32 place, u32 features) {
+    u32 bits = 32 - __clz(features - 1), mask = (1 << bits) - 1;
+    do {
+        UNROLL
+        for (u32 round = 0; round < 3; round++) {
+            place = (place + u32(key >> 16 * round)) * 0x9E3779B1 & mask;
+            place ^= place >> (bits / 2 + 1 - round % 2 * (bits > 1));
+        }
+    } while (place >= features);
+    place += u32(__umul64hi(key, features));
+    return place >= features ? place - features : place;
+}
+
+// A row goes left if its key plus `shift` is at most `bound`. Wrapping takes a missing one left.
+struct Cut {
+    u32 shift, bound;
+
+    DEVICE bool goes_left(u32 key) const { return key + shift <= bound; }
+};
+
+DEVICE Cut cut_between(u64 random, u32 least, u32 greatest, bool has_missing) {
+    if (least == greatest) return {0, key_of(0x7F7FFFFF)};
+    double low = value_of(least), share = double(random >> 11) / 9007199254740992.0;
+    u32 cut = key_of(__float_as_uint(float(low + share * (value_of(greatest) - low)) + 0.0f));
+    u32 shift = has_missing ? u32(random) & 1 : 0;
+    return {shift, (cut < greatest ? cut : least) + shift};
+}
+
+DEVICE double logarithm(double value) {
+    i64 bits = __double_as_longlong(value), exponent = (bits - 0x3FE6A09E667F3BCDll) >> 52;
+    double near_one = __longlong_as_double(bits - (exponent << 52));
+    double ratio = (near_one - 1) / (near_one + 1), series = 0;
+    UNROLL
+    for (i32 odd = 19; odd > 0; odd -= 2) series = series * (ratio * ratio) + 1.0 / odd;
+    return double(exponent) + series * ratio * 2.8853900817779268;
+}
+
+DEVICE double term(u32 criterion, u64 amount) {
+    double value = double(amount);
+    return value * (criterion == ENTROPY && amount != 0 ? logarithm(value) : value);
+}
+
+DEVICE double purity(u32 criterion, double terms, u64 weight) {
+    return criterion == ENTROPY ? terms - term(ENTROPY, weight) : terms / double(weight);
+}
+
+DEVICE double scale_of(u64 weight, double range) {
+    return lesser(double(1ull << lesser(__clzll(weight) - 1, 40)) / range, 1e300);
+}
+
+}  // namespace forest

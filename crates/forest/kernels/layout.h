@@ -1,0 +1,129 @@
+// How trees are stored, on the GPU and on the host alike, and the kernels' arguments.
+#pragma once
+#include "prelude.cuh"
+
+// A feature's value is a key that orders as its float does. This one is a missing value's.
+constexpr u32 MISSING_KEY = 0xFFFFFFFF;
+// In a split's feature: missing values go left.
+constexpr u32 MISSING_LEFT = 0x80000000;
+// In a leaf of classes: the rest is the index of its first share, and not its one class.
+constexpr u32 MIXED = 0x80000000;
+
+// A tree's splits are in preorder, and its leaves from left to right.
+struct Split {
+    // A row goes left if its key is at most this one.
+    u32 cut;
+    u32 feature;
+    // How many splits the left subtree has.
+    u32 left;
+};
+
+// One class's share of a leaf that has several.
+struct Share {
+    u32 label;
+    // Whether it is the leaf's last.
+    u32 last;
+    // The bits of a double.
+    u64 share;
+};
+
+constexpr u32 GINI = 0;
+constexpr u32 ENTROPY = 1;
+constexpr u32 SQUARED_ERROR = 2;
+
+// A split's importance is a whole number of this part of the greatest possible.
+constexpr u64 IMPORTANCE_UNIT = 1ull << 56;
+constexpr u64 GOLDEN = 0x9E3779B97F4A7C15ull;
+
+// What decides a node's fate. Its doubles are held as their bits.
+struct Rules {
+    u64 least_weight_share;
+    u64 least_decrease;
+    // The greatest target less the least.
+    u64 target_range;
+    u32 criterion;
+    u32 features;
+    u32 candidates;
+    u32 most_depth;
+    // The fewest rows of a node that is split, and of a leaf.
+    u32 least_split;
+    u32 least_leaf;
+};
+
+// What one tree grows from.
+struct Seedling {
+    u64 key;
+    u64 weight;
+    // How many rows it has.
+    u32 count;
+    // Which of the batch's lists of rows and weights are its own.
+    u32 bag;
+};
+
+// A node is a range of its tree's rows. It has a slot for itself, and one for each split that
+// there could be below it, in preorder. So a slot's number is the same on every device.
+struct Node {
+    u32 tree;
+    u32 start;
+    u32 count;
+    u32 slot;
+    u32 depth;
+};
+
+constexpr u32 LARGE_THREADS = 512;
+constexpr u32 SMALL_THREADS = 128;
+// A warp grows all that is below a node of up to this many rows.
+constexpr u32 SMALL_NODE = 256;
+
+struct GrowArguments {
+    Rules rules;
+    // Feature by feature, `stride` keys. The rows are in the order of their classes.
+    const u32* keys;
+    // For each row, its target as a double's bits, or else the first row of the next class.
+    const u64* targets;
+    const Seedling* seedlings;
+    // For each bag, `stride` apart: its rows in order, and the weight of every row.
+    const u32* bag_rows;
+    const u32* bag_weights;
+    // For each tree, `stride` apart: its rows, room for as many, zeroed slots, and for each row a
+    // zero, which becomes 1 if a leaf starts there.
+    u32* rows;
+    u32* spare;
+    Split* splits;
+    u32* leaves;
+    // For each tree and feature, a total.
+    u64* importances;
+    // For each tree, how many splits it has once it is packed.
+    u32* sizes;
+    // `node_count` nodes, and room for twice as many large and small children.
+    const Node* nodes;
+    Node* large;
+    Node* small;
+    // How many of each there are.
+    u32* counts;
+    u64 stride;
+    u32 node_count;
+    // Whether there are weights at all.
+    u32 weighted;
+};
+
+constexpr u32 APPLY_THREADS = 256;
+
+struct ApplyArguments {
+    // Row by row, `features` floats.
+    const u32* values;
+    const Split* splits;
+    // For each leaf its class, or the bits of its value.
+    const u32* classes;
+    const u64* means;
+    const Share* shares;
+    // For each row, `width` doubles. For a regression they are the first tree's value, and the sum
+    // of the others' differences from it. With no width, a word for the row's leaf.
+    u64* totals;
+    u32 rows;
+    u32 features;
+    u32 split_count;
+    u32 width;
+    u32 is_regression;
+    u32 is_first;
+};

@@ -1,0 +1,157 @@
+//! Training rows as trees want them: keys feature by feature, and rows in the order of their
+//! classes. Splitting keeps that order, so each class of a node is one run of its rows.
+
+use rayon::prelude::*;
+use table::{Error, Result};
+
+use crate::choices::key_of;
+
+/// Slots and leaves are numbered in 31 bits.
+const MOST_ROWS: usize = (1 << 31) - 1;
+pub(crate) const MOST_FEATURES: usize = 1 << 20;
+/// The square of a larger target, summed, could overflow.
+pub(crate) const GREATEST_TARGET: f64 = 1e100;
+
+/// Rows of features, one after another. NaN is a missing value.
+#[derive(Clone, Copy)]
+pub struct Matrix<'a> {
+    pub values: &'a [f32],
+    /// How many a row has, which is at least one.
+    pub features: usize,
+}
+
+/// What is to be predicted for each row.
+#[derive(Clone, Copy)]
+pub enum Targets<'a> {
+    /// The number of its class, and the classes' labels.
+    Classes(&'a [u32], &'a [String]),
+    Values(&'a [f64]),
+}
+
+pub struct Data {
+    pub(crate) rows: usize,
+    pub(crate) features: usize,
+    pub(crate) keys: Vec<u32>,
+    /// For each row, its target as a double's bits, or else the first row of the next class.
+    pub(crate) targets: Vec<u64>,
+    /// The labels, of which a regression has none, and the row after each one's last.
+    pub(crate) classes: Vec<String>,
+    pub(crate) class_ends: Vec<u32>,
+    pub(crate) weights: Option<Vec<f64>>,
+    pub(crate) target_range: f64,
+}
+
+impl<'a> Matrix<'a> {
+    pub fn rows(&self) -> usize {
+        self.values.len() / self.features
+    }
+
+    pub fn row(&self, row: usize) -> &'a [f32] {
+        &self.values[row * self.features..][..self.features]
+    }
+}
+
+impl Data {
+    /// All rows, or only those that are `chosen`. There is a target and perhaps a weight for each
+    /// row of the matrix.
+    pub fn new(
+        matrix: Matrix<'_>,
+        targets: Targets<'_>,
+        weights: Option<&[f64]>,
+        chosen: Option<&[usize]>,
+    ) -> Result<Self> {
+        let mut order = chosen.map_or_else(|| Vec::from_iter(0..matrix.rows()), Vec::from);
+        let (rows, features) = (order.len(), matrix.features);
+        let refuse = |cause: String| Err(Error::data("the input", None, cause));
+        if !(1..=MOST_ROWS).contains(&rows) || features > MOST_FEATURES {
+            return refuse(format!(
+                "there are {rows} rows of {features} features, and a forest takes from 1 to {MOST_ROWS} rows of at most {MOST_FEATURES}"
+            ));
+        }
+        let first_bad = |what: &str, is_bad: &(dyn Fn(usize) -> bool + Sync)| {
+            let row = order.par_iter().find_first(|&&row| is_bad(row));
+            row.map(|row| format!("the row with index {row} has {what}"))
+        };
+        let fault = first_bad("an infinite feature", &|row| {
+            matrix.row(row).iter().any(|value| value.is_infinite())
+        })
+        .or_else(|| {
+            first_bad("no target that can be learnt", &|row| match targets {
+                Targets::Classes(classes, labels) => classes[row] as usize >= labels.len(),
+                Targets::Values(values) => !(0.0..=GREATEST_TARGET).contains(&values[row].abs()),
+            })
+        })
+        .or_else(|| {
+            first_bad("a weight that is not a number from 0 on", &|row| {
+                weights.is_some_and(|weights| !(0.0..f64::INFINITY).contains(&weights[row]))
+            })
+        });
+        if let Some(fault) = fault {
+            return refuse(fault);
+        }
+
+        let (targets, classes, class_ends, target_range) = match targets {
+            Targets::Classes(classes, labels) => {
+                order.par_sort_by_key(|&row| classes[row]);
+                let end = |class| order.partition_point(|&row| classes[row] <= class) as u32;
+                let ends = Vec::from_iter((0..labels.len() as u32).map(end));
+                (
+                    order.iter().map(|&row| ends[classes[row] as usize].into()).collect(),
+                    labels.into(),
+                    ends,
+                    1.0,
+                )
+            }
+            Targets::Values(values) => {
+                let values = || order.iter().map(|&row| values[row] + 0.0);
+                let range = values().fold(f64::MIN, f64::max) - values().fold(f64::MAX, f64::min);
+                (values().map(f64::to_bits).collect(), Vec::new(), Vec::new(), range)
+            }
+        };
+        let weights = weights.map(|weights| order.iter().map(|&row| weights[row]).collect());
+        Ok(Self {
+            rows,
+            features,
+            keys: transpose(matrix, &order),
+            targets,
+            classes,
+            class_ends,
+            weights,
+            target_range,
+        })
+    }
+
+    pub(crate) fn column(&self, feature: usize) -> &[u32] {
+        &self.keys[feature * self.rows..][..self.rows]
+    }
+
+    pub(crate) fn class_of(&self, row: u32) -> u32 {
+        self.class_ends.partition_point(|&end| end <= row) as u32
+    }
+
+    pub(crate) fn target(&self, row: u32) -> f64 {
+        f64::from_bits(self.targets[row as usize])
+    }
+}
+
+/// The keys of these rows, feature by feature.
+fn transpose(matrix: Matrix<'_>, order: &[usize]) -> Vec<u32> {
+    const TILE_ROWS: usize = 256;
+    let (mut keys, piece) = (vec![0; order.len() * matrix.features], order.len().div_ceil(64));
+    let mut pieces = Vec::from_iter(order.chunks(piece).map(|rows| (rows, Vec::new())));
+    for column in keys.chunks_mut(order.len()) {
+        pieces
+            .iter_mut()
+            .zip(column.chunks_mut(piece))
+            .for_each(|((_, columns), part)| columns.push(part));
+    }
+    pieces.into_par_iter().for_each(|(rows, mut columns)| {
+        for (tile, rows) in rows.chunks(TILE_ROWS).enumerate() {
+            for (feature, column) in columns.iter_mut().enumerate() {
+                let keys = column[tile * TILE_ROWS..].iter_mut().zip(rows);
+                keys.for_each(|(key, &row)| *key = key_of(matrix.row(row)[feature]));
+            }
+        }
+    });
+    keys
+}

@@ -1,0 +1,219 @@
+//! Trees together: growing them on either device, and what they say of rows.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use ::gpu::Device;
+use rayon::prelude::*;
+use table::{Error, Result, Vectors};
+
+use crate::bag::{Bag, tree_key};
+use crate::gpu::grow::Nursery;
+use crate::{Data, Matrix, Parameters, Tree, cpu, gpu};
+
+/// What does the work, with the threads of the current rayon pool. No result depends on it.
+#[derive(Clone, Copy)]
+pub struct Workers<'a> {
+    pub gpu: Option<&'a Device>,
+    pub vectors: Vectors,
+    /// Told how many trees have been grown.
+    pub progress: &'a (dyn Fn(u64) + Sync),
+}
+
+impl<'a> Workers<'a> {
+    pub fn new(gpu: Option<&'a Device>) -> Self {
+        Self { gpu, vectors: Vectors::best(), progress: &|_| () }
+    }
+}
+
+/// At least one tree, in the order of their numbers.
+#[derive(Clone)]
+pub struct Forest {
+    pub(crate) features: usize,
+    /// A regression has none.
+    pub(crate) classes: usize,
+    pub(crate) parameters: Parameters,
+    pub(crate) trees: Vec<Tree>,
+}
+
+impl Forest {
+    /// Grows the trees with these numbers. It fails for want of memory on a GPU if one does not fit.
+    pub fn grow(
+        data: &Data,
+        parameters: &Parameters,
+        numbers: Range<u64>,
+        workers: Workers<'_>,
+    ) -> Result<Self> {
+        let (rules, numbers) = (parameters.rules(data)?, Vec::from_iter(numbers));
+        if numbers.is_empty() {
+            return Err(Error::Usage("a forest has at least one tree".into()));
+        }
+        let done = AtomicU64::new(0);
+        let finish = |number, shape, bag: &Bag| {
+            let tree = Tree::new(number, shape, data, bag);
+            (workers.progress)(done.fetch_add(1, Relaxed) + 1);
+            tree
+        };
+        let key = |number: u64| tree_key(parameters.seed, number);
+        let shared = Vec::from_iter(
+            (!parameters.bootstrap).then(|| Bag::new(data, parameters, 0)).transpose()?,
+        );
+        let own = |&number: &u64| parameters.bootstrap.then(|| Bag::new(data, parameters, number));
+
+        let mut trees = Vec::new();
+        if let Some(device) = workers.gpu {
+            let mut nursery =
+                Nursery::new(device, data, rules, numbers.len(), parameters.bootstrap)?;
+            for batch in numbers.chunks(nursery.batch()) {
+                let own: Vec<_> = batch.par_iter().filter_map(own).collect::<Result<_>>()?;
+                let bags = if parameters.bootstrap { &own } else { &shared };
+                nursery.grow(&Vec::from_iter(batch.iter().copied().map(key)), bags)?;
+                let fetch = |(at, &number)| {
+                    let bag: &Bag = &bags[at % bags.len()];
+                    Ok(finish(number, nursery.fetch(at, bag.rows.len())?, bag))
+                };
+                trees.extend(batch.par_iter().enumerate().map(fetch).collect::<Result<Vec<_>>>()?);
+            }
+        } else {
+            let grow = |number: &u64| {
+                let own = own(number).transpose()?;
+                let bag = own.as_ref().unwrap_or_else(|| &shared[0]);
+                Ok(finish(
+                    *number,
+                    cpu::grow::grow(data, bag, &rules, key(*number), workers.vectors),
+                    bag,
+                ))
+            };
+            trees = numbers.par_iter().with_max_len(1).map(grow).collect::<Result<_>>()?;
+        }
+        Ok(Self {
+            features: data.features,
+            classes: data.classes.len(),
+            parameters: parameters.clone(),
+            trees,
+        })
+    }
+
+    /// The forest that has the trees of both. They have the same parameters, and no tree in common.
+    pub fn join(mut self, other: Self) -> Result<Self> {
+        if (self.features, self.classes, &self.parameters)
+            != (other.features, other.classes, &other.parameters)
+        {
+            return Err(Error::Usage("the two forests differ in their seed or parameters".into()));
+        }
+        self.trees.extend(other.trees);
+        self.trees.sort_by_key(|tree| tree.number);
+        match self.trees.windows(2).find(|pair| pair[0].number == pair[1].number) {
+            Some(pair) => Err(Error::Usage(format!("both forests have tree {}", pair[0].number))),
+            None => Ok(self),
+        }
+    }
+
+    pub fn trees(&self) -> &[Tree] {
+        &self.trees
+    }
+
+    /// How many totals a row has.
+    fn width(&self) -> usize {
+        if self.classes == 0 { 2 } else { self.classes }
+    }
+
+    /// Appends the mean of what so many trees said of a row.
+    fn push_mean(&self, totals: &[f64], trees: usize, means: &mut Vec<f64>) {
+        match self.classes {
+            0 => means.push(totals[0] + totals[1] / trees as f64),
+            _ => means.extend(totals.iter().map(|total| total / trees as f64)),
+        }
+    }
+
+    /// For each row, its value in a regression, or else the probability of each class.
+    pub fn predict(&self, matrix: Matrix<'_>, workers: Workers<'_>) -> Result<Vec<f64>> {
+        assert_eq!(matrix.features, self.features);
+        let (trees, width, mut means) = (&self.trees, self.width(), Vec::new());
+        let totals = match workers.gpu {
+            Some(device) => gpu::apply::apply(device, trees, matrix, width)?
+                .into_iter()
+                .map(f64::from_bits)
+                .collect(),
+            None => cpu::apply::apply(trees, matrix, width, |at, leaf, totals| {
+                trees[at].add(leaf, at == 0, totals)
+            }),
+        };
+        totals.chunks(width).for_each(|totals| self.push_mean(totals, trees.len(), &mut means));
+        Ok(means)
+    }
+
+    /// For each row, its leaf in each tree. Leaves count from 0, from left to right.
+    pub fn leaves(&self, matrix: Matrix<'_>, workers: Workers<'_>) -> Result<Vec<u32>> {
+        assert_eq!(matrix.features, self.features);
+        Ok(match workers.gpu {
+            Some(device) => gpu::apply::apply(device, &self.trees, matrix, 0)?
+                .into_iter()
+                .map(|leaf| leaf as u32)
+                .collect(),
+            None => cpu::apply::apply(&self.trees, matrix, self.trees.len(), |at, leaf, leaves| {
+                leaves[at] = leaf
+            }),
+        })
+    }
+
+    /// The first of the likeliest classes.
+    pub fn likeliest(probabilities: &[f64]) -> usize {
+        (0..probabilities.len())
+            .fold(0, |best, at| if probabilities[at] > probabilities[best] { at } else { best })
+    }
+
+    /// Each feature's share of the fall in impurity, as a mean over the trees that have a split.
+    pub fn importances(&self) -> Vec<f64> {
+        let mut shares = vec![0.0; self.features];
+        for Tree { importances, .. } in &self.trees {
+            let whole: f64 = importances.iter().map(|&(_, total)| total as f64).sum();
+            importances
+                .iter()
+                .for_each(|&(feature, total)| shares[feature as usize] += total as f64 / whole);
+        }
+        let whole: f64 = shares.iter().sum();
+        shares.into_iter().map(|share| if share > 0.0 { share / whole } else { 0.0 }).collect()
+    }
+
+    /// For each row of the training data that some tree's bag lacks: its target, and what those
+    /// trees predict. A class is its number.
+    pub fn out_of_bag(&self, data: &Data) -> Result<Vec<(f64, f64)>> {
+        const BLOCK: usize = 1 << 12;
+        let width = self.width();
+        let (mut totals, mut votes) = (vec![0.0; data.rows * width], vec![0; data.rows]);
+        for trees in self.trees.chunks(rayon::current_num_threads()) {
+            let bag = |tree: &Tree| Bag::new(data, &self.parameters, tree.number);
+            let bags: Vec<_> = trees.par_iter().map(bag).collect::<Result<_>>()?;
+            let blocks = totals.par_chunks_mut(BLOCK * width).zip(votes.par_chunks_mut(BLOCK));
+            blocks.enumerate().for_each(|(block, (totals, votes))| {
+                for (tree, bag) in trees.iter().zip(&bags) {
+                    let out = Vec::from_iter(
+                        (0..votes.len())
+                            .filter(|row| bag.weight_of((block * BLOCK + row) as u32) == 0),
+                    );
+                    let key = |at: usize, feature| data.column(feature)[block * BLOCK + out[at]];
+                    cpu::apply::walk(tree, out.len(), key, |at, leaf| {
+                        tree.add(
+                            leaf,
+                            votes[out[at]] == 0,
+                            &mut totals[out[at] * width..][..width],
+                        );
+                        votes[out[at]] += 1;
+                    });
+                }
+            });
+        }
+        let mut means = Vec::new();
+        let rows = (0..).zip(totals.chunks(width).zip(votes)).filter(|(_, (_, votes))| *votes > 0);
+        let outcome = |(row, (totals, votes))| {
+            means.clear();
+            self.push_mean(totals, votes, &mut means);
+            match self.classes {
+                0 => (data.target(row), means[0]),
+                _ => (data.class_of(row).into(), Self::likeliest(&means) as f64),
+            }
+        };
+        Ok(rows.map(outcome).collect())
+    }
+}

@@ -1,0 +1,145 @@
+// @generated from kernels/layout.h by `cargo xtask kernels`. Do not edit.
+
+//! How trees are stored, on the GPU and on the host alike, and the kernels' arguments.
+#![allow(dead_code, missing_docs)]
+#![cfg_attr(rustfmt, rustfmt::skip)]
+
+/// A feature's value is a key that orders as its float does. This one is a missing value's.
+pub const MISSING_KEY: u32 = 0xFFFFFFFF;
+/// In a split's feature: missing values go left.
+pub const MISSING_LEFT: u32 = 0x80000000;
+/// In a leaf of classes: the rest is the index of its first share, and not its one class.
+pub const MIXED: u32 = 0x80000000;
+
+/// A tree's splits are in preorder, and its leaves from left to right.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Split {
+    /// A row goes left if its key is at most this one.
+    pub cut: u32,
+    pub feature: u32,
+    /// How many splits the left subtree has.
+    pub left: u32,
+}
+
+/// One class's share of a leaf that has several.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Share {
+    pub label: u32,
+    /// Whether it is the leaf's last.
+    pub last: u32,
+    /// The bits of a double.
+    pub share: u64,
+}
+
+pub const GINI: u32 = 0;
+pub const ENTROPY: u32 = 1;
+pub const SQUARED_ERROR: u32 = 2;
+
+/// A split's importance is a whole number of this part of the greatest possible.
+pub const IMPORTANCE_UNIT: u64 = 1 << 56;
+pub const GOLDEN: u64 = 0x9E3779B97F4A7C15;
+
+/// What decides a node's fate. Its doubles are held as their bits.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Rules {
+    pub least_weight_share: u64,
+    pub least_decrease: u64,
+    /// The greatest target less the least.
+    pub target_range: u64,
+    pub criterion: u32,
+    pub features: u32,
+    pub candidates: u32,
+    pub most_depth: u32,
+    /// The fewest rows of a node that is split, and of a leaf.
+    pub least_split: u32,
+    pub least_leaf: u32,
+}
+
+/// What one tree grows from.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Seedling {
+    pub key: u64,
+    pub weight: u64,
+    /// How many rows it has.
+    pub count: u32,
+    /// Which of the batch's lists of rows and weights are its own.
+    pub bag: u32,
+}
+
+/// A node is a range of its tree's rows. It has a slot for itself, and one for each split that
+/// there could be below it, in preorder. So a slot's number is the same on every device.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Node {
+    pub tree: u32,
+    pub start: u32,
+    pub count: u32,
+    pub slot: u32,
+    pub depth: u32,
+}
+
+pub const LARGE_THREADS: u32 = 512;
+pub const SMALL_THREADS: u32 = 128;
+/// A warp grows all that is below a node of up to this many rows.
+pub const SMALL_NODE: u32 = 256;
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct GrowArguments {
+    pub rules: Rules,
+    /// Feature by feature, `stride` keys. The rows are in the order of their classes.
+    pub keys: gpu::Pointer<u32>,
+    /// For each row, its target as a double's bits, or else the first row of the next class.
+    pub targets: gpu::Pointer<u64>,
+    pub seedlings: gpu::Pointer<Seedling>,
+    /// For each bag, `stride` apart: its rows in order, and the weight of every row.
+    pub bag_rows: gpu::Pointer<u32>,
+    pub bag_weights: gpu::Pointer<u32>,
+    /// For each tree, `stride` apart: its rows, room for as many, zeroed slots, and for each row a
+    /// zero, which becomes 1 if a leaf starts there.
+    pub rows: gpu::Pointer<u32>,
+    pub spare: gpu::Pointer<u32>,
+    pub splits: gpu::Pointer<Split>,
+    pub leaves: gpu::Pointer<u32>,
+    /// For each tree and feature, a total.
+    pub importances: gpu::Pointer<u64>,
+    /// For each tree, how many splits it has once it is packed.
+    pub sizes: gpu::Pointer<u32>,
+    /// `node_count` nodes, and room for twice as many large and small children.
+    pub nodes: gpu::Pointer<Node>,
+    pub large: gpu::Pointer<Node>,
+    pub small: gpu::Pointer<Node>,
+    /// How many of each there are.
+    pub counts: gpu::Pointer<u32>,
+    pub stride: u64,
+    pub node_count: u32,
+    /// Whether there are weights at all.
+    pub weighted: u32,
+}
+
+pub const APPLY_THREADS: u32 = 256;
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct ApplyArguments {
+    /// Row by row, `features` floats.
+    pub values: gpu::Pointer<u32>,
+    pub splits: gpu::Pointer<Split>,
+    /// For each leaf its class, or the bits of its value.
+    pub classes: gpu::Pointer<u32>,
+    pub means: gpu::Pointer<u64>,
+    pub shares: gpu::Pointer<Share>,
+    /// For each row, `width` doubles. For a regression they are the first tree's value, and the sum
+    /// of the others' differences from it. With no width, a word for the row's leaf.
+    pub totals: gpu::Pointer<u64>,
+    pub rows: u32,
+    pub features: u32,
+    pub split_count: u32,
+    pub width: u32,
+    pub is_regression: u32,
+    pub is_first: u32,
+}

@@ -1,0 +1,189 @@
+//! How a forest is grown. The meanings and defaults are scikit-learn's.
+
+use table::{Error, Result};
+
+use crate::Data;
+use crate::layout::{ENTROPY, GINI, Rules, SQUARED_ERROR};
+
+/// What makes a split good.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Criterion {
+    /// Gini impurity, the default for classes.
+    Gini,
+    /// Shannon entropy.
+    Entropy,
+    /// Squared error, which is the only one for a regression.
+    SquaredError,
+}
+
+/// A number of rows.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub enum Size {
+    /// So many.
+    Count(usize),
+    /// This share of the training rows, above 0 and at most 1.
+    Share(f64),
+}
+
+/// How many features that are not constant a node tries.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub enum MaxFeatures {
+    /// The square root of their number, the default for classes.
+    Sqrt,
+    /// The binary logarithm of their number.
+    Log2,
+    /// So many.
+    Count(usize),
+    /// This share of them. The default for a regression is 1.
+    Share(f64),
+}
+
+/// What each row's weight is multiplied by.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum ClassWeight {
+    /// The inverse of its class's count.
+    Balanced,
+    /// The same, with the counts of each tree's own sample.
+    BalancedSubsample,
+    /// The number beside its class's label, or 1 if that is not listed.
+    Given(Vec<(String, f64)>),
+}
+
+/// All that decides a tree besides its number and the data.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Parameters {
+    pub seed: u64,
+    pub criterion: Option<Criterion>,
+    pub max_depth: Option<usize>,
+    pub min_split: Size,
+    pub min_leaf: Size,
+    pub min_leaf_weight: f64,
+    pub max_features: Option<MaxFeatures>,
+    pub min_decrease: f64,
+    pub bootstrap: bool,
+    pub max_samples: Option<Size>,
+    pub class_weight: Option<ClassWeight>,
+}
+
+impl Default for Parameters {
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            criterion: None,
+            max_depth: None,
+            min_split: Size::Count(2),
+            min_leaf: Size::Count(1),
+            min_leaf_weight: 0.0,
+            max_features: None,
+            min_decrease: 0.0,
+            bootstrap: false,
+            max_samples: None,
+            class_weight: None,
+        }
+    }
+}
+
+impl Size {
+    fn is_from(self, least: usize) -> bool {
+        match self {
+            Self::Count(count) => count >= least,
+            Self::Share(share) => share > 0.0 && share <= 1.0,
+        }
+    }
+
+    /// The count, of so many rows.
+    pub(crate) fn of(self, rows: usize, round: fn(f64) -> f64) -> usize {
+        match self {
+            Self::Count(count) => count,
+            Self::Share(share) => (round(share * rows as f64) as usize).max(1),
+        }
+    }
+}
+
+fn require(checks: &[(bool, &str)]) -> Result<()> {
+    checks.iter().find(|check| !check.0).map_or(Ok(()), |check| Err(Error::Usage(check.1.into())))
+}
+
+impl Parameters {
+    /// Refuses what is wrong whatever the data.
+    pub fn check(&self) -> Result<()> {
+        let features = match self.max_features {
+            Some(MaxFeatures::Count(count)) => Size::Count(count),
+            Some(MaxFeatures::Share(share)) => Size::Share(share),
+            _ => Size::Count(1),
+        };
+        let weights = match &self.class_weight {
+            Some(ClassWeight::Given(weights)) => &weights[..],
+            _ => &[],
+        };
+        require(&[
+            (self.max_depth != Some(0), "--max-depth is a count from 1"),
+            (self.min_split.is_from(2), "--min-split is a count from 2, or a share up to 1.0"),
+            (self.min_leaf.is_from(1), "--min-leaf is a count from 1, or a share up to 1.0"),
+            ((0.0..=0.5).contains(&self.min_leaf_weight), "--min-leaf-weight is from 0 to 0.5"),
+            (
+                features.is_from(1),
+                "--max-features is sqrt, log2, a count from 1, or a share up to 1.0",
+            ),
+            (self.min_decrease >= 0.0, "--min-decrease is 0 or more"),
+            (
+                self.max_samples.is_none_or(|size| size.is_from(1)),
+                "--max-samples is a count from 1, or a share up to 1.0",
+            ),
+            (self.max_samples.is_none() || self.bootstrap, "--max-samples needs --bootstrap"),
+            (
+                weights.iter().all(|(_, weight)| (0.0..f64::INFINITY).contains(weight)),
+                "a class's weight is 0 or more",
+            ),
+        ])
+    }
+
+    pub(crate) fn rules(&self, data: &Data) -> Result<Rules> {
+        self.check()?;
+        let (rows, features, regression) = (data.rows, data.features, data.classes.is_empty());
+        let criterion = match self.criterion {
+            Some(Criterion::Entropy) => ENTROPY,
+            Some(Criterion::SquaredError) => SQUARED_ERROR,
+            None if regression => SQUARED_ERROR,
+            _ => GINI,
+        };
+        require(&[
+            (
+                regression == (criterion == SQUARED_ERROR),
+                "the criterion is gini or entropy for classes, and squared_error for a regression",
+            ),
+            (
+                !regression || self.class_weight.is_none(),
+                "--class-weight is for classes, and this is a regression",
+            ),
+            (
+                self.max_samples.is_none_or(|size| size.of(rows, f64::floor) <= rows),
+                "--max-samples is more than the number of rows",
+            ),
+        ])?;
+        let default = if regression { MaxFeatures::Share(1.0) } else { MaxFeatures::Sqrt };
+        let candidates = match self.max_features.unwrap_or(default) {
+            MaxFeatures::Sqrt => features.isqrt(),
+            MaxFeatures::Log2 => features.ilog2().max(1) as usize,
+            MaxFeatures::Count(count) => count,
+            MaxFeatures::Share(share) => Size::Share(share).of(features, f64::floor),
+        };
+        let word = |count: usize| count.try_into().unwrap_or(u32::MAX);
+        let least_leaf = self.min_leaf.of(rows, f64::ceil);
+        Ok(Rules {
+            least_weight_share: self.min_leaf_weight.to_bits(),
+            least_decrease: self.min_decrease.to_bits(),
+            target_range: data.target_range.to_bits(),
+            criterion,
+            features: word(features),
+            candidates: word(candidates.min(features)),
+            most_depth: word(self.max_depth.unwrap_or(usize::MAX)),
+            least_split: word(self.min_split.of(rows, f64::ceil).max(least_leaf.saturating_mul(2))),
+            least_leaf: word(least_leaf),
+        })
+    }
+}

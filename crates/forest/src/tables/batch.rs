@@ -1,0 +1,186 @@
+//! A model applied to a table, a batch of rows at a time. Its columns are found by name, and read as
+//! they were in training.
+
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+use table::expression::{Compiler, Expr, Item, Programs, Typed, parse, parse_items};
+use table::input::Source;
+use table::job::{Job, Report, thread_pool};
+use table::layout::Span;
+use table::output::Piece;
+use table::{Kind, Result, quoted};
+
+use super::gpu_of;
+use super::read::{Reader, Role, Wanted, spelled};
+use crate::{Feature, Matrix, Model, Nature, Workers};
+
+/// How many features and results a batch has, about.
+const BATCH_VALUES: usize = 1 << 23;
+
+/// The columns that a job reads: the model's features, and then any others.
+pub struct Columns<'a> {
+    pub compiler: Compiler<'a>,
+    source: &'a Source,
+    pub wanted: Vec<Wanted>,
+}
+
+/// What `Columns` has compiled.
+pub struct Compiled(Programs, Span, Vec<Wanted>);
+
+impl<'a> Columns<'a> {
+    pub fn new(source: &'a Source) -> Self {
+        Self { compiler: Compiler::new(source, false), source, wanted: Vec::new() }
+    }
+
+    /// The model's features.
+    pub fn of(model: &Model, source: &'a Source) -> Result<Self> {
+        let mut columns = Self::new(source);
+        model.features.iter().try_for_each(|feature| columns.add(feature, Role::Feature))?;
+        Ok(columns)
+    }
+
+    /// Adds a column that is read as its nature says.
+    pub fn add(&mut self, feature: &Feature, role: Role) -> Result<()> {
+        let (expr, spelling) = match &feature.expression {
+            Some(text) => {
+                let Item { expr, renamed, .. } =
+                    parse_items(text, self.source.names())?.swap_remove(0);
+                let bare = text
+                    .to_ascii_lowercase()
+                    .rfind(" as ")
+                    .filter(|_| renamed)
+                    .map_or(&text[..], |at| text[..at].trim_end());
+                (expr, format!("({bare})"))
+            }
+            None => (Expr::Column(feature.name.clone()), spelled(&feature.name)),
+        };
+        let (compiler, kind) = (&mut self.compiler, feature.kind());
+        let program = match kind {
+            Kind::Text if feature.expression.is_none() => compiler.printed(&expr)?,
+            Kind::Text => compiler.key(&expr)?,
+            _ if kind.is_time() => compiler.ordered(&Expr::Cast(Kind::Timestamp, expr.into()))?,
+            _ => compiler.number(&expr)?,
+        };
+        let typed = Typed { program: program.program, kind };
+        self.wanted.push(Wanted { role, typed, name: feature.name.clone(), spelling });
+        Ok(())
+    }
+
+    pub fn finish(mut self, filter: Option<&str>) -> Result<Compiled> {
+        let filter = match filter {
+            Some(text) => self.compiler.number(&parse(text, self.source.names())?)?.program,
+            None => Span::EMPTY,
+        };
+        Ok(Compiled(self.compiler.finish()?, filter, self.wanted))
+    }
+}
+
+impl Compiled {
+    /// Starts the source on these columns.
+    pub fn reader<'a>(&'a self, source: &'a mut Source) -> Result<Reader<'a>> {
+        source.start(&self.0.columns)?;
+        Ok(Reader { source, programs: &self.0, filter: self.1, columns: &self.2 })
+    }
+}
+
+/// Writes a piece's features row by row, and counts for each the texts that are no category of it.
+fn fill(features: &[Feature], piece: &Piece, values: &mut [f32]) -> Vec<u64> {
+    let mut unseen = vec![0; features.len()];
+    for (at, (feature, column)) in features.iter().zip(&piece.columns).enumerate() {
+        for (row, value) in values.iter_mut().skip(at).step_by(features.len()).enumerate() {
+            *value = match &feature.nature {
+                Nature::Typed(_) => f32::from_bits(column.bits[row] as u32),
+                Nature::Categories(texts) => {
+                    let found =
+                        texts.binary_search_by(|text| text.as_bytes().cmp(column.text(row)));
+                    unseen[at] += u64::from(found.is_err() && !column.text(row).is_empty());
+                    found.map_or(f32::NAN, |place| place as f32)
+                }
+            };
+        }
+    }
+    unseen
+}
+
+/// Gives `take` each batch's pieces and their features, as far as `limit` rows. It makes `results`
+/// numbers of each row.
+pub fn each_batch(
+    job: &Job<'_>,
+    model: &Model,
+    (reader, limit, results): (&Reader<'_>, Option<usize>, usize),
+    mut take: impl FnMut(Vec<Piece>, &Applier<'_>) -> Result<()>,
+) -> Result<Report> {
+    let (device, pool, features) = (gpu_of(job)?, thread_pool(job.threads)?, model.features.len());
+    let (mut unseen, mut applying) = (vec![0; features], Duration::ZERO);
+    let mut flush = |pieces: Vec<Piece>| {
+        let (began, rows) = (Instant::now(), pieces.iter().map(|piece| piece.rows).sum::<usize>());
+        let mut values = vec![0.0; rows * features];
+        let mut rest = &mut values[..];
+        let parts = Vec::from_iter(
+            pieces.iter().filter_map(|piece| rest.split_off_mut(..piece.rows * features)),
+        );
+        let counts: Vec<_> = pool.install(|| {
+            pieces
+                .par_iter()
+                .zip(parts)
+                .map(|(piece, part)| fill(&model.features, piece, part))
+                .collect()
+        });
+        counts
+            .iter()
+            .flat_map(|counts| counts.iter().enumerate())
+            .for_each(|(at, count)| unseen[at] += count);
+        let workers = Workers { vectors: job.tuning.vectors, ..Workers::new(device.as_ref()) };
+        let taken = take(
+            pieces,
+            &Applier { model, matrix: Matrix { values: &values, features }, workers, pool: &pool },
+        );
+        applying += began.elapsed();
+        taken
+    };
+    let (mut pieces, mut rows, mut left) = (Vec::new(), 0, limit.unwrap_or(usize::MAX));
+    let mut report = reader.run(job, |mut piece| {
+        piece.truncate(left);
+        (left, rows) = (left - piece.rows, rows + piece.rows);
+        pieces.extend(Some(piece).filter(|piece| piece.rows > 0));
+        let kept: usize = pieces.iter().map(Piece::bytes).sum();
+        if rows * (features + results) + kept / 32 >= BATCH_VALUES {
+            flush(std::mem::take(&mut pieces))?;
+            rows = 0;
+        }
+        Ok(left > 0)
+    })?;
+    flush(pieces)?;
+    for (feature, count) in model.features.iter().zip(unseen).filter(|(_, count)| *count > 0) {
+        let (name, cells) =
+            (quoted(feature.name.as_bytes()), if count == 1 { "cell" } else { "cells" });
+        report.notices.push(format!(
+            "took {count} {cells} of {name} as missing, for a text that training did not have"
+        ));
+    }
+    report.phases.push((
+        if device.is_some() { "apply the trees on the GPU" } else { "apply the trees on the CPU" },
+        applying,
+    ));
+    device.inspect(|device| report.note_gpu(device));
+    Ok(report)
+}
+
+/// A model and the features of one batch.
+pub struct Applier<'a> {
+    model: &'a Model,
+    matrix: Matrix<'a>,
+    workers: Workers<'a>,
+    pub pool: &'a rayon::ThreadPool,
+}
+
+impl Applier<'_> {
+    pub fn predict(&self) -> Result<Vec<f64>> {
+        self.pool.install(|| self.model.forest.predict(self.matrix, self.workers))
+    }
+
+    pub fn leaves(&self) -> Result<Vec<u32>> {
+        self.pool.install(|| self.model.forest.leaves(self.matrix, self.workers))
+    }
+}

@@ -1,0 +1,207 @@
+//! Reads the columns of a forest's job on the CPU, and refuses the cells that it cannot use.
+
+use std::time::Instant;
+
+use gpu::Device;
+use table::cpu::{Block, Evaluator, LeftOut, Walker, write_value};
+use table::expression::{Programs, Typed};
+use table::input::{Cause, Chunk, Failure, Source, Taken};
+use table::job::{Job, Report, Stage, Target, Tuning, Turn, run_in_order};
+use table::layout::{NO_SLOT, SECOND_MICROS, Span};
+use table::output::{Column, Piece};
+use table::{Kind, Number, Result, quoted};
+
+use crate::data::GREATEST_TARGET;
+
+/// What a column is read for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// Unless it is text, its bits in a piece are those of a float.
+    Feature,
+    Target,
+    Weight,
+    /// It passes through.
+    Kept,
+}
+
+pub struct Wanted {
+    pub role: Role,
+    pub typed: Typed,
+    /// Its name, and how an expression says it.
+    pub name: String,
+    pub spelling: String,
+}
+
+pub struct Reader<'a> {
+    pub source: &'a Source,
+    pub programs: &'a Programs,
+    /// Empty if all rows count.
+    pub filter: Span,
+    pub columns: &'a [Wanted],
+}
+
+struct Reading<'a>(&'a Reader<'a>, &'a Tuning);
+
+/// A column's name as it stands in an expression.
+pub fn spelled(name: &str) -> String {
+    let is_word = name.starts_with(char::is_alphabetic)
+        && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+    if is_word { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+}
+
+/// One row's value of a column that is no text.
+pub fn number(column: &Column, row: usize) -> Number {
+    Number { bits: column.bits[row], kind: column.kinds[row].into() }
+}
+
+/// The label of a class of this type. Equal values have equal labels.
+pub fn label(value: Number, kind: Kind) -> String {
+    let mut text = Vec::new();
+    write_value(
+        if kind == Kind::Float { Number::double(value.to_f64()) } else { value },
+        kind,
+        true,
+        &mut text,
+    );
+    String::from_utf8(text).expect("figures are ASCII")
+}
+
+impl Wanted {
+    /// Why a row cannot have this value, if it cannot.
+    #[inline]
+    fn refusal(&self, value: Number) -> Option<String> {
+        let (x, is_text) = (&self.spelling, self.typed.kind == Kind::Text);
+        let size = if value.is_present() && !is_text { value.to_f64() } else { 0.0 };
+        let (fault, condition) = match self.role {
+            Role::Feature if (size as f32).is_infinite() => {
+                ("is infinite as a float32", format!("{x} is null or abs({x}) < 3e38"))
+            }
+            Role::Target | Role::Weight if !value.is_present() => {
+                ("is missing", format!("{x} is not null"))
+            }
+            Role::Target if size.abs() > GREATEST_TARGET => {
+                ("is past 1e100", format!("abs({x}) <= 1e100"))
+            }
+            Role::Weight if !(0.0..f64::INFINITY).contains(&size) => {
+                ("is negative or infinite", format!("{x} between 0 and 1e308"))
+            }
+            _ => return None,
+        };
+        let (name, condition) = (quoted(self.name.as_bytes()), condition.replace('\'', "'\\''"));
+        let (role, more) = match self.role {
+            Role::Feature => ("feature", format!(", and in training -x {name} the feature")),
+            Role::Target => ("target", String::new()),
+            _ => ("weight", String::new()),
+        };
+        Some(format!("the {role} {name} {fault}; --where '{condition}' leaves out such rows{more}"))
+    }
+}
+
+impl Reader<'_> {
+    /// Gives all rows to `consume` in order, until it gives false.
+    pub fn run(
+        &self,
+        job: &Job<'_>,
+        mut consume: impl FnMut(Piece) -> Result<bool>,
+    ) -> Result<Report> {
+        let (job, mut all) = (Job { target: Target::Cpu, ..job.clone() }, LeftOut::default());
+        let mut report = run_in_order(
+            &job,
+            &Reading(self, &job.tuning),
+            (self.source.size(), None),
+            |(piece, left_out, failure)| {
+                all += left_out;
+                let wants_more = consume(piece)?;
+                failure
+                    .filter(|_| wants_more)
+                    .map_or(Ok(wants_more), |failure: Failure| Err(failure.into_error()))
+            },
+        )?;
+        all.bad *= u64::from(self.source.options().skip_bad);
+        report.dialect = self.source.dialect();
+        report.notices.extend(self.source.notices().into_iter().chain(all.notices()));
+        Ok(report)
+    }
+
+    fn add(&self, block: &mut Block<'_>, evaluator: &mut Evaluator, piece: &mut Piece) {
+        for (wanted, column) in self.columns.iter().zip(&mut piece.columns) {
+            let Typed { program, kind } = wanted.typed;
+            let slot = Some(self.programs.first_slot(program))
+                .filter(|&slot| slot != NO_SLOT)
+                .unwrap_or(0);
+            let values = evaluator.run(self.programs, program, block);
+            block.report_bad(values);
+            for (row, &value) in values.iter().enumerate() {
+                if let Some(refusal) = wanted.refusal(value) {
+                    block.report(row, slot, |_| Cause::Refused(refusal));
+                }
+            }
+            if kind == Kind::Text {
+                evaluator.texts().for_each(|text| column.push_text(text));
+                for row in column.rows_not_utf8(piece.rows) {
+                    block.report(row - piece.rows, slot, Cause::NotUtf8);
+                }
+                continue;
+            }
+            column.push_values(values);
+            if wanted.role == Role::Feature {
+                let unit = if kind.is_time() { SECOND_MICROS as f64 } else { 1.0 };
+                let float = |value: &Number| {
+                    if value.is_present() { (value.to_f64() / unit) as f32 } else { f32::NAN }
+                };
+                column.bits[piece.rows..]
+                    .iter_mut()
+                    .zip(values)
+                    .for_each(|(bits, value)| *bits = float(value).to_bits().into());
+            }
+        }
+    }
+}
+
+impl Stage for Reading<'_> {
+    type Worker = (Walker, Evaluator, Vec<u8>);
+    type Engine = ();
+    type Parcel = (Piece, LeftOut, Option<Failure>);
+    const BYTES_PER_BYTE: usize = 1;
+
+    fn worker(&self) -> Self::Worker {
+        let Tuning { vectors, block_bytes, shortcuts, .. } = *self.1;
+        (Walker::new(vectors, block_bytes, shortcuts), Evaluator::new(self.0.programs), Vec::new())
+    }
+
+    fn engine(&self, _: &Device, _: usize) -> gpu::Result<()> {
+        Ok(())
+    }
+
+    fn take_turn(
+        &self,
+        (walker, evaluator, spare): &mut Self::Worker,
+        slot: &mut [u8],
+        turn: &Turn<'_, Self>,
+    ) -> bool {
+        let Reader { source, programs, filter, columns } = *self.0;
+        let Some(Taken { chunk, mut failure, bytes, number }) = source.take(slot, spare) else {
+            return false;
+        };
+        let (began, skip_bad) = (Instant::now(), source.options().skip_bad);
+        let mut piece = Piece::new(&Vec::from_iter(columns.iter().map(|wanted| wanted.typed.kind)));
+        if let Some(Chunk { text, place }) = chunk {
+            let walked = walker.walk((text, &place.part.shape), programs, skip_bad, &mut |block| {
+                evaluator.filter(programs, filter, block);
+                self.0.add(block, evaluator, &mut piece);
+                while block.drop_bad_rows(skip_bad) {
+                    piece.truncate(piece.rows);
+                    self.0.add(block, evaluator, &mut piece);
+                }
+                piece.rows += block.len();
+                true
+            });
+            failure = walked
+                .err()
+                .map(|fault| Failure::in_chunk(&place, text.bytes(), fault))
+                .or(failure);
+        }
+        turn.count_on_cpu(bytes, began.elapsed());
+        turn.send(number, (piece, std::mem::take(&mut walker.left_out), failure), true)
+    }
+}

@@ -1,0 +1,386 @@
+//! From a table to a model. Each column has the type that holds all its cells, and texts are
+//! numbered in the order of their bytes.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use table::expression::{Compiler, Expr, Item, exclude, parse_items};
+use table::input::{Options, Origin, Source};
+use table::job::{Job, Report, thread_pool};
+use table::output::{Column, Piece};
+use table::{Error, Kind, Number, Result, quoted};
+
+use super::batch::Columns;
+use super::read::{Role, label, number};
+use super::{Scores, gpu_of};
+use crate::choices::draw;
+use crate::{Data, Feature, Forest, Matrix, Model, Nature, Parameters, Targets, Workers};
+
+/// A target of integers with no more values than this is taken for classes.
+const MOST_INTEGER_CLASSES: usize = 20;
+/// A float32 tells no more categories apart.
+const MOST_CATEGORIES: usize = 1 << 24;
+const MOST_TREES: u64 = 1 << 20;
+
+/// What is predicted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Task {
+    /// One of the target's values.
+    Classify,
+    /// A number.
+    Regress,
+}
+
+/// A job of training, in the words of the command line.
+#[derive(Debug, Clone, Default)]
+pub struct Training {
+    pub target: String,
+    pub task: Option<Task>,
+    pub filter: Option<String>,
+    /// How many rows are read.
+    pub limit: Option<usize>,
+    /// The features, if not all other columns.
+    pub select: Option<String>,
+    pub exclude: Option<String>,
+    /// The column or expression of the rows' weights.
+    pub weight: Option<String>,
+    /// The share of rows that is kept for scoring.
+    pub holdout: Option<f64>,
+    pub out_of_bag: bool,
+    /// The numbers of the trees.
+    pub trees: std::ops::Range<u64>,
+    pub parameters: Parameters,
+}
+
+pub struct Trained {
+    pub model: Model,
+    pub holdout: Option<Scores>,
+    pub out_of_bag: Option<Scores>,
+    pub report: Report,
+}
+
+/// Numbers texts as they come.
+#[derive(Default)]
+struct Dictionary(HashMap<Vec<u8>, u32>);
+
+impl Dictionary {
+    fn number(&mut self, text: &[u8]) -> u32 {
+        let next = self.0.len() as u32;
+        self.0.get(text).copied().unwrap_or_else(|| *self.0.entry(text.into()).or_insert(next))
+    }
+
+    /// The texts in order, and for each number its text's place among them.
+    fn sorted(self) -> (Vec<String>, Vec<u32>) {
+        let mut entries = Vec::from_iter(self.0);
+        entries.sort_unstable();
+        let mut places = vec![0; entries.len()];
+        (0..).zip(&entries).for_each(|(place, (_, number))| places[*number as usize] = place);
+        let text = |(text, _)| String::from_utf8(text).expect("texts are checked as they are read");
+        (entries.into_iter().map(text).collect(), places)
+    }
+}
+
+/// All rows so far. A text is its number in its column's dictionary, the target's being the last.
+struct Rows {
+    values: Vec<f32>,
+    targets: Vec<Number>,
+    weights: Vec<f64>,
+    dictionaries: Vec<Dictionary>,
+}
+
+impl Rows {
+    fn add(&mut self, Piece { rows, columns }: &Piece) {
+        let (features, start) = (self.dictionaries.len() - 1, self.values.len());
+        self.values.resize(start + rows * features, f32::NAN);
+        for (at, (column, dictionary)) in
+            columns.iter().zip(&mut self.dictionaries).take(features).enumerate()
+        {
+            for (row, value) in
+                self.values[start..].iter_mut().skip(at).step_by(features).enumerate()
+            {
+                match column.kind {
+                    Kind::Text if column.text(row).is_empty() => {}
+                    Kind::Text => *value = dictionary.number(column.text(row)) as f32,
+                    _ => *value = f32::from_bits(column.bits[row] as u32),
+                }
+            }
+        }
+        let (column, dictionary): (&Column, _) =
+            (&columns[features], &mut self.dictionaries[features]);
+        self.targets.extend((0..*rows).map(|row| match column.kind {
+            Kind::Text => Number::integer(dictionary.number(column.text(row)).into()),
+            _ => number(column, row),
+        }));
+        self.weights.extend(
+            columns
+                .get(features + 1)
+                .into_iter()
+                .flat_map(|column| (0..*rows).map(|row| number(column, row).to_f64())),
+        );
+    }
+}
+
+/// The features, the target and the weight if there is one, with their types.
+fn choose(query: &Training, source: &mut Source) -> Result<Vec<Feature>> {
+    let only = |text: &str| match <[Item; 1]>::try_from(parse_items(text, source.names())?) {
+        Ok([item]) => Ok(item),
+        Err(_) => Err(Error::Usage(format!(
+            "{} is not one column or expression",
+            quoted(text.as_bytes())
+        ))),
+    };
+    let others = [Some(&query.target), query.weight.as_ref()]
+        .into_iter()
+        .flatten()
+        .map(|text| only(text))
+        .collect::<Result<Vec<_>>>()?;
+    let columns_of = |items: &[Item]| {
+        let mut columns = Vec::new();
+        items.iter().for_each(|item| {
+            item.expr.each_part(&mut |part| {
+                columns.extend(if let Expr::Column(name) = part {
+                    Some(source.find(name))
+                } else {
+                    None
+                })
+            })
+        });
+        columns.into_iter().collect::<Result<Vec<_>>>()
+    };
+    let (used, mut items) = (columns_of(&others)?, Vec::new());
+    for item in parse_items(query.select.as_deref().unwrap_or("*"), source.names())? {
+        let rest = source.names().all().iter().enumerate().filter(|(at, _)| !used.contains(at));
+        match item.expr {
+            Expr::Everything => items.extend(rest.map(|(_, name)| Item::column(name))),
+            _ => items.push(item),
+        }
+    }
+    let named = items.into_iter().map(|item| (item.name.clone(), item)).collect();
+    let mut items =
+        Vec::from_iter(exclude(named, query.exclude.as_deref())?.into_iter().map(|(_, item)| item));
+    if items.is_empty() {
+        return Err(Error::Usage(
+            "the table has no column besides the target to learn from".into(),
+        ));
+    }
+    items.extend(others);
+    source.survey(&columns_of(&items)?)?;
+    let feature = |item: Item| {
+        let nature = match Compiler::new(source, false).stored(&item.expr)?.kind {
+            Kind::Text => Nature::Categories(Vec::new()),
+            kind => Nature::Typed(kind),
+        };
+        Ok(match &item.expr {
+            Expr::Column(name) if !item.renamed => Feature {
+                name: source.names().all()[source.find(name)?].clone(),
+                expression: None,
+                nature,
+            },
+            _ => Feature { expression: Some(item.expression().into()), name: item.name, nature },
+        })
+    };
+    items.into_iter().map(feature).collect()
+}
+
+/// The classes' labels and each row's class, unless the task is a regression.
+fn classes(
+    task: Option<Task>,
+    kind: Kind,
+    targets: &[Number],
+    dictionary: Dictionary,
+) -> Option<(Vec<String>, Vec<u32>)> {
+    if kind == Kind::Text {
+        let (labels, places) = dictionary.sorted();
+        return Some((labels, targets.iter().map(|target| places[target.bits as usize]).collect()));
+    }
+    if task == Some(Task::Regress) || task.is_none() && kind == Kind::Float {
+        return None;
+    }
+    let same_type =
+        |&value: &Number| if kind == Kind::Float { Number::double(value.to_f64()) } else { value };
+    let mut values = Vec::from_iter(targets.iter().map(same_type));
+    values.sort_unstable_by(|a, b| a.compare(*b));
+    values.dedup_by(|a, b| a.compare(*b).is_eq());
+    if task.is_none() && kind == Kind::Integer && values.len() > MOST_INTEGER_CLASSES {
+        return None;
+    }
+    let class =
+        |target: Number| values.partition_point(|value| value.compare(target).is_lt()) as u32;
+    Some((
+        values.iter().map(|&value| label(value, kind)).collect(),
+        targets.iter().map(same_type).map(class).collect(),
+    ))
+}
+
+/// The rows to train on and those to score on. Each class, or each stretch of a regression's
+/// targets, gives its share.
+fn hold_out(share: f64, seed: u64, targets: &[f64]) -> [Vec<usize>; 2] {
+    let key = draw(seed, 1);
+    let mut order =
+        Vec::from_iter((0..targets.len()).map(|row| (targets[row], draw(key, row as u64), row)));
+    order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    let start = (draw(seed, 2) >> 11) as f64 / (1u64 << 53) as f64;
+    let held_before = |place: usize| (start + share * place as f64) as usize;
+    let mut parts = [Vec::new(), Vec::new()];
+    order.iter().enumerate().for_each(|(place, row)| {
+        parts[(held_before(place + 1) - held_before(place)).min(1)].push(row.2)
+    });
+    parts.iter_mut().for_each(|rows| rows.sort_unstable());
+    parts
+}
+
+impl Training {
+    fn check(&self) -> Result<()> {
+        let cause = match self.holdout {
+            Some(share) if !(share > 0.0 && share < 1.0) => "--holdout is a share between 0 and 1",
+            _ if self.out_of_bag && !self.parameters.bootstrap => "--oob needs --bootstrap",
+            _ if !(1..=MOST_TREES).contains(&self.trees.end.saturating_sub(self.trees.start)) => {
+                "--trees is from 1 to 1048576"
+            }
+            _ => return self.parameters.check(),
+        };
+        Err(Error::Usage(cause.into()))
+    }
+}
+
+/// Trains a model. If one is given to `extend`, the result has its trees too. `progress` is told
+/// how many new ones are done.
+pub fn train(
+    job: &Job<'_>,
+    (query, extend): (&Training, Option<Model>),
+    (origins, options): (Vec<Origin>, Options),
+    progress: &(dyn Fn(u64) + Sync),
+) -> Result<Trained> {
+    query.check()?;
+    let (device, mut source) =
+        (gpu_of(job)?, Source::open(origins, options, job.tuning.vectors, job.threads)?);
+    let mut features = choose(query, &mut source)?;
+    let weight = query.weight.as_ref().and_then(|_| features.pop());
+    let target = features.pop().expect("there is a target");
+    let name = quoted(target.name.as_bytes());
+    if query.task == Some(Task::Regress) && !target.kind().is_numeric()
+        || query.task.is_none() && target.kind().is_time()
+    {
+        let cause = format!(
+            "the target {name} is {}, so it can only be classified, with --task classify",
+            target.kind().noun()
+        );
+        return Err(Error::Usage(cause));
+    }
+    let mut columns = Columns::new(&source);
+    features.iter().try_for_each(|feature| columns.add(feature, Role::Feature))?;
+    columns.add(&target, Role::Target)?;
+    weight
+        .map(|weight| {
+            columns.add(&Feature { nature: Nature::Typed(Kind::Float), ..weight }, Role::Weight)
+        })
+        .transpose()?;
+    let compiled = columns.finish(query.filter.as_deref())?;
+
+    let dictionaries = (0..=features.len()).map(|_| Dictionary::default()).collect();
+    let mut rows =
+        Rows { values: Vec::new(), targets: Vec::new(), weights: Vec::new(), dictionaries };
+    let limit = query.limit.unwrap_or(usize::MAX);
+    let mut report = compiled.reader(&mut source)?.run(job, |mut piece| {
+        piece.truncate(limit - rows.targets.len());
+        rows.add(&piece);
+        Ok(rows.targets.len() < limit)
+    })?;
+    report.phases.insert(0, ("survey types", source.survey_time()));
+    let Rows { mut values, targets, weights, mut dictionaries } = rows;
+    let classes = classes(
+        query.task,
+        target.kind(),
+        &targets,
+        dictionaries.pop().expect("the target has one"),
+    );
+    let count = features.len();
+    for (at, (feature, dictionary)) in features
+        .iter_mut()
+        .zip(dictionaries)
+        .enumerate()
+        .filter(|(_, (feature, _))| feature.kind() == Kind::Text)
+    {
+        let ((texts, places), name) = (dictionary.sorted(), quoted(feature.name.as_bytes()));
+        if texts.len() > MOST_CATEGORIES {
+            let cause = format!(
+                "the feature {name} has more than {MOST_CATEGORIES} different texts; -x {name} leaves it out"
+            );
+            return Err(Error::data("the input", None, cause));
+        } else if texts.len() > 50 && 2 * texts.len() > targets.len() {
+            report.notices.push(format!("the feature {name} is text that mostly differs from row to row; -x {name} leaves it out"));
+        }
+        let known = values.iter_mut().skip(at).step_by(count).filter(|value| !value.is_nan());
+        known.for_each(|value| *value = places[*value as usize] as f32);
+        feature.nature = Nature::Categories(texts);
+    }
+
+    let numbers: Vec<f64> = match &classes {
+        Some((_, classes)) => classes.iter().map(|&class| class.into()).collect(),
+        None => targets.iter().map(|target| target.to_f64()).collect(),
+    };
+    let parts = query.holdout.map(|share| hold_out(share, query.parameters.seed, &numbers));
+    let chosen = parts.as_ref().map(|[chosen, _]| &chosen[..]);
+    let trained_on = chosen.map_or(numbers.len(), <[_]>::len);
+    if trained_on == 0 {
+        return Err(Error::data("the input", None, "there are no rows to train on".into()));
+    }
+    report.notices.push(match &classes {
+        Some((labels, _)) => format!(
+            "classifying {name}; classes {}, features {count}, rows {trained_on}",
+            labels.len()
+        ),
+        None => format!("regressing {name}; features {count}, rows {trained_on}"),
+    });
+    thread_pool(job.threads)?.install(|| {
+        let (began, matrix) = (Instant::now(), Matrix { values: &values, features: count });
+        let targets = classes.as_ref().map_or(Targets::Values(&numbers), |(labels, classes)| {
+            Targets::Classes(classes, labels)
+        });
+        let data = Data::new(matrix, targets, query.weight.as_ref().map(|_| &weights[..]), chosen)?;
+        let mut workers = Workers { gpu: device.as_ref(), vectors: job.tuning.vectors, progress };
+        let forest = match Forest::grow(&data, &query.parameters, query.trees.clone(), workers) {
+            Err(Error::Gpu(gpu::Error::OutOfMemory(_))) => {
+                report.notices.push(
+                    "the data and one tree do not fit the GPU's memory, so the CPU grew the trees"
+                        .into(),
+                );
+                workers.gpu = None;
+                Forest::grow(&data, &query.parameters, query.trees.clone(), workers)?
+            }
+            grown => grown?,
+        };
+        report.phases.push((
+            if workers.gpu.is_some() {
+                "grow the trees on the GPU"
+            } else {
+                "grow the trees on the CPU"
+            },
+            began.elapsed(),
+        ));
+        workers.gpu.inspect(|device| report.note_gpu(device));
+        let model = Model { target, classes: data.classes.clone(), features, forest };
+        let model = extend.into_iter().try_fold(model, Model::join)?;
+
+        let (mut holdout, mut out_of_bag) = (None, None);
+        if let Some([_, held]) = &parts {
+            let values = Vec::from_iter(held.iter().flat_map(|&row| matrix.row(row)).copied());
+            let means = model.forest.predict(Matrix { values: &values, ..matrix }, workers)?;
+            holdout.insert(Scores::new(&model)).add_all(
+                model.classes.len(),
+                held.iter().map(|&row| numbers[row]),
+                &means,
+            );
+        }
+        if query.out_of_bag {
+            let scores = out_of_bag.insert(Scores::new(&model));
+            model
+                .forest
+                .out_of_bag(&data)?
+                .into_iter()
+                .for_each(|(target, predicted)| scores.add(target, predicted));
+        }
+        Ok(Trained { model, holdout, out_of_bag, report })
+    })
+}
