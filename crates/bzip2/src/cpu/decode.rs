@@ -1,0 +1,210 @@
+//! Decodes and checks a block. Nothing in its bits is trusted.
+
+use std::hint::select_unpredictable;
+
+use super::code::{Code, QUICK_BITS};
+use super::randomised;
+use super::recent::Rows;
+use super::unsort::{Unsorter, link};
+use crate::bits::Reader;
+use crate::fault::require;
+use crate::format::{Crc, GROUP, MAGIC_BITS, MOST_BLOCK_BYTES, MOST_CODE_BITS, MOST_TABLES};
+use crate::{Fault, runs};
+
+/// About how much of a block is unpacked at a time.
+const SLICE_BYTES: usize = 3 << 19;
+/// How many links are written at once, whether a run has so many or not.
+const BURST: usize = 8;
+/// How many short codes one look at the bits is good for.
+const PER_PEEK: usize = 5;
+const _: () = assert!(PER_PEEK * QUICK_BITS <= 57 && GROUP.is_multiple_of(PER_PEEK));
+
+/// A block that has passed its checksum.
+#[derive(Default)]
+pub struct Decoded {
+    /// How many bits it took in the stream.
+    pub bits: usize,
+    /// Its length with runs packed.
+    pub length: usize,
+    pub crc: u32,
+    /// Its next bytes.
+    pub slice: Vec<u8>,
+    /// The rest, with runs packed, is this from `unpacked` on.
+    packed: Vec<u8>,
+    unpacked: usize,
+}
+
+impl Decoded {
+    /// Replaces the slice by the next, and says whether there was one.
+    pub fn advance(&mut self) -> Result<bool, Fault> {
+        self.slice.clear();
+        self.unpacked += runs::unpack(&self.packed[self.unpacked..], &mut self.slice, SLICE_BYTES)?;
+        Ok(!self.slice.is_empty())
+    }
+}
+
+/// What comes before a block's symbols.
+struct Header {
+    crc: u32,
+    is_randomised: bool,
+    origin: usize,
+    used: Vec<u8>,
+    selectors: Vec<u8>,
+    codes: Vec<Code>,
+}
+
+impl Header {
+    fn read(bits: &mut Reader<'_>) -> Result<Self, Fault> {
+        bits.take(MAGIC_BITS);
+        let (crc, is_randomised) = (bits.take(32) as u32, bits.take(1) == 1);
+        let origin = bits.take(24) as usize;
+        let set = |mask: u64| (0..16u8).filter(move |bit| mask << bit & 0x8000 != 0);
+        let mut used = Vec::new();
+        for high in set(bits.take(16)) {
+            used.extend(set(bits.take(16)).map(|low| 16 * high + low));
+        }
+        require(!used.is_empty(), "a block uses no byte")?;
+
+        let (tables, groups) = (bits.take(3) as usize, bits.take(15));
+        require((2..=MOST_TABLES).contains(&tables), "a block has not 2 to 6 tables")?;
+        let mut rows = Rows::new(0..tables as u8);
+        let mut recent = rows.recent();
+        let selector = |_| {
+            let rank = (bits.peek().leading_ones() as usize).min(tables);
+            bits.position += rank + 1;
+            require(rank < tables, "a selector names no table").map(|()| recent.byte_at(rank))
+        };
+        let selectors = (0..groups).map(selector).collect::<Result<_, _>>()?;
+        let codes =
+            (0..tables).map(|_| read_code(bits, used.len() + 2)).collect::<Result<_, _>>()?;
+        Ok(Self { crc, is_randomised, origin, used, selectors, codes })
+    }
+}
+
+fn read_code(bits: &mut Reader<'_>, alphabet: usize) -> Result<Code, Fault> {
+    let (mut length, mut lengths) = (bits.take(5) as usize, Vec::with_capacity(alphabet));
+    while lengths.len() < alphabet {
+        require((1..=MOST_CODE_BITS).contains(&length), "a code has not 1 to 20 bits")?;
+        match bits.take(1) {
+            0 => lengths.push(length as u8),
+            _ => length = length + 1 - 2 * bits.take(1) as usize,
+        }
+    }
+    Ok(Code::new(&lengths))
+}
+
+/// Turns the symbols into a link for each row, counts each byte, and gives the number of rows.
+///
+/// A digit of a run is handled as rank 0 with a count, so that no branch tells it from a rank.
+fn read_links(
+    reader: &mut Reader<'_>,
+    header: &Header,
+    links: &mut [u32],
+    counts: &mut [u32; 256],
+) -> Result<usize, Fault> {
+    let (mut bits, end) = (*reader, header.used.len() + 1);
+    let mut rows = Rows::new(header.used.iter().copied());
+    let mut recent = rows.recent();
+    let (mut length, mut digit) = (0, 0);
+    let outcome = 'block: {
+        for &selector in &header.selectors {
+            let code = &header.codes[usize::from(selector)];
+            for _ in 0..GROUP / PER_PEEK {
+                let mut word = bits.peek();
+                for _ in 0..PER_PEEK {
+                    let mut entry = code.quick(word);
+                    if entry.length() > 0 {
+                        bits.position += entry.length();
+                        word <<= entry.length();
+                    } else {
+                        let Some(long) = code.long(bits.peek()) else {
+                            break 'block Err("some bits are no code");
+                        };
+                        entry = long;
+                        bits.position += entry.length();
+                        word = bits.peek();
+                    }
+                    let symbol = entry.symbol();
+                    if symbol == end {
+                        break 'block Ok(length);
+                    }
+                    let count = select_unpredictable(symbol < 2, (symbol + 1) << digit, 1);
+                    digit = select_unpredictable(symbol < 2, digit + 1, 0u32);
+                    if length + count > MOST_BLOCK_BYTES {
+                        break 'block Err("a block is too long for its level");
+                    }
+                    let byte = recent.byte_at(symbol.saturating_sub(1));
+                    let first = link(byte, counts[usize::from(byte)]);
+                    counts[usize::from(byte)] += count as u32;
+                    write_links(&mut links[length..], first, count);
+                    length += count;
+                }
+            }
+            if bits.overran() {
+                break;
+            }
+        }
+        Err("a block has too few selectors")
+    };
+    *reader = bits;
+    outcome.map_err(Fault::Damaged)
+}
+
+/// Writes the links of a run of equal bytes, and up to `BURST` more.
+#[inline(always)]
+fn write_links(links: &mut [u32], first: u32, count: usize) {
+    let (mut burst, mut done): ([u32; BURST], _) =
+        (std::array::from_fn(|at| first + link(0, at as u32)), 0);
+    loop {
+        links[done..done + BURST].copy_from_slice(&burst);
+        done += BURST;
+        if done >= count {
+            return;
+        }
+        burst = burst.map(|before| before + link(0, BURST as u32));
+    }
+}
+
+/// The working memory for decoding blocks.
+pub struct BlockDecoder {
+    links: Vec<u32>,
+    unsorter: Unsorter,
+    spare: Vec<u8>,
+}
+
+impl Default for BlockDecoder {
+    fn default() -> Self {
+        let links = vec![0; MOST_BLOCK_BYTES + BURST];
+        Self { links, unsorter: Unsorter::default(), spare: Vec::new() }
+    }
+}
+
+impl BlockDecoder {
+    /// Decodes the block whose magic number `bits` stands at. If the bits end first, it is cut.
+    pub fn decode(&mut self, mut bits: Reader<'_>) -> Result<Decoded, Fault> {
+        let (start, mut counts) = (bits.position, [0; 256]);
+        let read = Header::read(&mut bits).and_then(|header| {
+            Ok((read_links(&mut bits, &header, &mut self.links, &mut counts)?, header))
+        });
+        let (length, header) = if bits.overran() { Err(Fault::Cut) } else { read }?;
+        require(header.origin < length, "a block's origin lies outside it")?;
+        let mut packed = self.unsorter.unsort(&self.links[..length], &counts, header.origin);
+        if header.is_randomised {
+            randomised::undo(&mut packed);
+        }
+
+        let (mut slice, mut crc) = (Vec::with_capacity(length + length / 4), Crc::default());
+        let unpacked = runs::unpack(&packed, &mut slice, SLICE_BYTES)?;
+        let packed = packed[unpacked..].to_vec();
+        crc.add(&slice);
+        let mut rest = &packed[..];
+        while !rest.is_empty() {
+            self.spare.clear();
+            rest = &rest[runs::unpack(rest, &mut self.spare, 64 << 10)?..];
+            crc.add(&self.spare);
+        }
+        require(crc.value() == header.crc, "a block fails its checksum")?;
+        let bits = bits.position - start;
+        Ok(Decoded { bits, length, crc: header.crc, slice, packed, unpacked: 0 })
+    }
+}

@@ -1,0 +1,17 @@
+//! One block on one thread. Going in, it passes `sort`, `symbols`, `tables` and `encode`; coming
+//! out, `decode` with `code`, then `unsort`. Both ways keep a move-to-front list, `recent`.
+
+mod code;
+mod decode;
+mod encode;
+mod randomised;
+mod recent;
+mod sort;
+mod symbols;
+mod tables;
+mod unsort;
+
+pub(crate) use decode::{BlockDecoder, Decoded};
+pub(crate) use encode::BlockEncoder;
+pub use sort::{rotations, transform};
+pub use unsort::{MOST_TRANSFORMED, inverse};

@@ -1,0 +1,55 @@
+//! From the last column to symbols. A byte becomes one more than its move-to-front rank, but a run
+//! of rank 0 becomes its length in the digits 1 and 2 (symbols 0 and 1), lowest first.
+
+use super::recent::Rows;
+
+/// How many bytes of the column are searched for changes at a time.
+const TILE: usize = 2048;
+
+/// The digits of the lengths below 255. Those of `n` are the bits of `n + 1` but for the highest.
+static DIGITS: [[u16; 8]; 256] = {
+    let (mut digits, mut at) = ([[0; 8]; 256], 0);
+    while at < 256 * 8 {
+        digits[at / 8][at % 8] = ((at / 8) >> (at % 8) & 1) as u16;
+        at += 1;
+    }
+    digits
+};
+
+/// Writes the digits of a run's length at the start of `out`, and gives their count.
+#[inline(always)]
+fn write_run(length: usize, out: &mut [u16]) -> usize {
+    let (bits, count) = (length + 1, (length + 1).ilog2() as usize);
+    match DIGITS.get(bits) {
+        Some(digits) => out[..8].copy_from_slice(digits),
+        None => (0..count).for_each(|digit| out[digit] = (bits >> digit & 1) as u16),
+    }
+    count
+}
+
+/// Gives the symbols of a column whose bytes are `used`, in order. The last one ends the block.
+pub fn symbols<'a>(last: &[u8], used: &[u8], out: &'a mut Vec<u16>) -> &'a [u16] {
+    out.resize(out.len().max(last.len() + 9), 0);
+    let (mut rows, out) = (Rows::new(used.iter().copied()), &mut out[..]);
+    let mut recent = rows.recent();
+    let (mut count, mut run_start, mut previous) = (0, 0, used[0]);
+    let mut changes = [0; TILE];
+    // Listing the changes first spares both loops a branch that cannot be predicted.
+    for (number, tile) in last.chunks(TILE).enumerate() {
+        let mut found = 0;
+        for (at, &byte) in tile.iter().enumerate() {
+            changes[found % TILE] = at as u16;
+            found += usize::from(byte != previous);
+            previous = byte;
+        }
+        for &at in &changes[..found] {
+            let at = number * TILE + usize::from(at);
+            count += write_run(at - run_start, &mut out[count..]);
+            out[count] = recent.rank_of(last[at]) as u16 + 1;
+            (count, run_start) = (count + 1, at + 1);
+        }
+    }
+    count += write_run(last.len() - run_start, &mut out[count..]);
+    out[count] = used.len() as u16 + 1;
+    &out[..=count]
+}

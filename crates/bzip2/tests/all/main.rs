@@ -1,0 +1,9 @@
+//! The tests of the encoder and the decoder, as one program so that they link once.
+
+mod by_hand;
+mod common;
+mod damage;
+mod encoding;
+mod samples;
+mod streams;
+mod transform;
