@@ -24,12 +24,19 @@ pub struct Tables {
     pub selectors: Vec<u8>,
 }
 
-/// Huffman's lengths, where an absent symbol weighs half of one that occurs once. Symbols are taken
-/// by weight and then by number, and before a subtree of equal weight. While a code is too long,
-/// all weights are halved.
+/// A symbol's count in quarters, drawn a little towards those of its neighbours, since a table is
+/// written as the steps between their lengths. An absent symbol needs a code too.
+fn weight(counts: &[u32], symbol: usize) -> u32 {
+    let own = counts[symbol] as i32;
+    let pull = |other| counts.get(other).map_or(0, |&count: &u32| (count as i32 - own).clamp(-8, 8));
+    (4 * own + pull(symbol.wrapping_sub(1)) + pull(symbol + 1)).max(2) as u32
+}
+
+/// Huffman's lengths. Symbols are taken by weight and then by number, and before a subtree of equal
+/// weight. While a code is too long, all weights are halved.
 fn code_lengths(counts: &[u32]) -> Lengths {
     let leaves = counts.len();
-    let mut order = Vec::from_iter(counts.iter().map(|&count| (2 * count).max(1)).zip(0usize..));
+    let mut order = Vec::from_iter((0..leaves).map(|symbol| (weight(counts, symbol), symbol)));
     order.sort_unstable();
     let (mut weights, mut parents) = ([0; 2 * MOST_SYMBOLS], [0; 2 * MOST_SYMBOLS]);
     weights.iter_mut().zip(&order).for_each(|(weight, leaf)| *weight = leaf.0);
