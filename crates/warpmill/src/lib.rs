@@ -22,12 +22,15 @@
 //! ```
 //!
 //! Each engine is a feature: `convert`, `groupby` and `scan`. The default feature `cli` adds them
-//! all and the command line; a program that needs only the library turns it off.
+//! all and the command line; a program that needs only the library turns it off. The module
+//! `bzip2`, a feature too, compresses and decompresses any bytes.
 
 #![warn(missing_docs)]
 #![cfg_attr(not(feature = "cli"), allow(dead_code))]
 
 mod batches;
+#[cfg(feature = "bzip2")]
+pub mod bzip2;
 #[cfg(feature = "convert")]
 mod conversion;
 mod error;

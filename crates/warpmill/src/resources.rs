@@ -72,7 +72,7 @@ impl fmt::Display for Device {
     }
 }
 
-type Progress = dyn Fn(u64, Option<u64>) + Send + Sync;
+pub(crate) type Progress = dyn Fn(u64, Option<u64>) + Send + Sync;
 
 /// What a job may use. None of it changes the result.
 #[derive(Clone, Default)]
@@ -81,7 +81,7 @@ pub struct Resources {
     device: Device,
     threads: usize,
     gpu_memory: Option<usize>,
-    progress: Option<Arc<Progress>>,
+    pub(crate) progress: Option<Arc<Progress>>,
 }
 
 impl Resources {
@@ -125,6 +125,15 @@ impl Resources {
             progress: self.progress.as_deref().map(|progress| progress as _),
             tuning: Tuning::default(),
         })
+    }
+
+    #[cfg(feature = "bzip2")]
+    pub(crate) fn bzip2_job(&self) -> std::io::Result<bzip2::Job> {
+        if let Device::Gpu(_) = self.device {
+            let cause = "bzip2 does not run on a GPU; use the device auto or cpu";
+            return Err(std::io::Error::new(std::io::ErrorKind::Unsupported, cause));
+        }
+        Ok(bzip2::Job::new(self.thread_count()))
     }
 
     fn thread_count(&self) -> usize {

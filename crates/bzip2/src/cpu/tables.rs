@@ -28,7 +28,8 @@ pub struct Tables {
 /// written as the steps between their lengths. An absent symbol needs a code too.
 fn weight(counts: &[u32], symbol: usize) -> u32 {
     let own = counts[symbol] as i32;
-    let pull = |other| counts.get(other).map_or(0, |&count: &u32| (count as i32 - own).clamp(-8, 8));
+    let pull =
+        |other| counts.get(other).map_or(0, |&count: &u32| (count as i32 - own).clamp(-8, 8));
     (4 * own + pull(symbol.wrapping_sub(1)) + pull(symbol + 1)).max(2) as u32
 }
 

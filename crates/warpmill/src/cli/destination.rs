@@ -1,17 +1,16 @@
 //! Where results go. A file is written beside its place and renamed there once it is whole, so a
 //! failure or a signal leaves what was there before.
 
-use std::ffi::{CString, c_int};
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::fd::AsFd;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
+
+use crate::signals::{Ending, remove_on_signal};
 
 pub enum Destination {
     /// Standard output, a device or a pipe.
@@ -54,7 +53,7 @@ impl Destination {
             .prefix(".warpmill-")
             .permissions(permissions)
             .tempfile_in(folder)?;
-        remove_on_signal(file.path())?;
+        remove_on_signal(file.path(), Ending::BySignal)?;
         old.map(|permissions| file.as_file().set_permissions(permissions)).transpose()?;
         Ok(Self::Replacement(file, place))
     }
@@ -71,33 +70,4 @@ impl Destination {
         let renamed = file.as_file().sync_all().and_then(|()| Ok(file.persist(&place)?));
         renamed.map(drop).with_context(|| format!("cannot write {}", place.display()))
     }
-}
-
-/// Has the signals that end a program remove `path` first. Those that are ignored stay so.
-fn remove_on_signal(path: &Path) -> io::Result<()> {
-    static PATH: OnceLock<CString> = OnceLock::new();
-
-    extern "C" fn remove_and_end(signal: c_int) {
-        // SAFETY: these calls are safe in a handler, and the path lives for ever.
-        unsafe {
-            PATH.get().map(|path| libc::unlink(path.as_ptr()));
-            libc::signal(signal, libc::SIG_DFL);
-            libc::raise(signal);
-        }
-    }
-
-    PATH.set(CString::new(path.as_os_str().as_bytes())?).expect("a command writes one file");
-    for signal in
-        [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGXFSZ, libc::SIGABRT]
-    {
-        // SAFETY: the handler has the right signature.
-        unsafe {
-            if libc::signal(signal, remove_and_end as *const () as libc::sighandler_t)
-                == libc::SIG_IGN
-            {
-                libc::signal(signal, libc::SIG_IGN);
-            }
-        }
-    }
-    Ok(())
 }

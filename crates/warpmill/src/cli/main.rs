@@ -5,6 +5,7 @@ mod destination;
 mod flags;
 mod job;
 mod progress;
+mod signals;
 
 use std::io::{self, Write};
 
@@ -24,6 +25,7 @@ enum Command {
     Convert(commands::convert::Arguments),
     Explode(commands::explode::Arguments),
     Scan(commands::scan::Arguments),
+    Bzip2(commands::bzip2::Arguments),
     /// List what can be used here, and why not if not
     Devices,
     Completions(commands::completions::Arguments),
@@ -52,16 +54,20 @@ fn main() {
         // SAFETY: there is no other thread yet.
         unsafe { std::env::set_var("CUDA_DEVICE_MAX_CONNECTIONS", "1") };
     }
-    let outcome = match Command::parse() {
+    let outcome = match commands::bzip2::as_called().map_or_else(Command::parse, Command::Bzip2) {
         Command::Groupby(arguments) => commands::groupby::run(arguments),
         Command::Agg(arguments) => commands::agg::run(arguments),
         Command::Convert(arguments) => commands::convert::run(arguments),
         Command::Explode(arguments) => commands::explode::run(arguments),
         Command::Scan(arguments) => commands::scan::run(arguments),
+        Command::Bzip2(arguments) => exit(commands::bzip2::run(arguments)),
         Command::Devices => commands::devices::run(),
         Command::Completions(arguments) => commands::completions::run(arguments),
     };
-    let status = outcome.map_or_else(|error| report(&error), |()| 0);
+    exit(outcome.map_or_else(|error| report(&error), |()| 0))
+}
+
+fn exit(status: i32) -> ! {
     // SAFETY: all output has been flushed. The system frees memory and the GPU faster than the
     // driver's exit handlers do.
     unsafe { libc::_exit(status) }

@@ -35,13 +35,18 @@ impl Progress {
 
     /// Has a job with these resources move the bar.
     pub fn watch(&self, resources: Resources) -> Resources {
+        self.watch_up_to(resources, None)
+    }
+
+    /// The same for a job that may not know the `size` of its input.
+    pub fn watch_up_to(&self, resources: Resources, size: Option<u64>) -> Resources {
         if !self.shown {
             return resources;
         }
         let (bar, began) = (self.bar.clone(), Instant::now());
         resources.progress(move |done, total| {
             if began.elapsed() > DELAY {
-                bar.get_or_init(|| new_bar(done, total)).set_position(done);
+                bar.get_or_init(|| new_bar(done, total.or(size))).set_position(done);
             }
         })
     }

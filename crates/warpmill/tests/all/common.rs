@@ -60,3 +60,9 @@ pub fn refuses(arguments: &[&str], input: impl AsRef<[u8]>, status: i32, words: 
     let ran = run(command(arguments), input);
     assert!(ran.status == status && ran.out.is_empty() && ran.said.contains(words), "{ran:?}");
 }
+
+/// Says that a check was left out. The harness captures `eprintln!`, but not a write to the stream.
+pub fn skipped(cause: &str) {
+    let notice = format!("skipped: a check, because {cause}\n");
+    let _ = std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes());
+}

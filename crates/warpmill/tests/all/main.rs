@@ -1,5 +1,7 @@
 //! The tests of the command line and library, as one program so that they link once.
 
+mod bzip2;
+mod bzip2_lines;
 mod commands;
 mod common;
 mod destination;

@@ -1,6 +1,7 @@
 //! One file for each command.
 
 pub mod agg;
+pub mod bzip2;
 pub mod completions;
 pub mod convert;
 pub mod devices;

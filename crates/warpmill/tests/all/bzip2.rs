@@ -1,0 +1,183 @@
+//! What `warpmill bzip2` does beyond bzip2's own table of command lines, and its library.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::os::fd::{FromRawFd, OwnedFd};
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use warpmill::{Resources, bzip2};
+
+use crate::common::*;
+
+fn text(lines: usize) -> Vec<u8> {
+    (0..lines).flat_map(|line| format!("{line},{}\n", line * line % 977).into_bytes()).collect()
+}
+
+fn packed(data: &[u8]) -> Vec<u8> {
+    bzip2::compress(data, 1, &Resources::new()).unwrap()
+}
+
+fn bzip2_in(folder: &Path, arguments: &[&str]) -> Command {
+    let mut command = command(&["bzip2"]);
+    command.args(arguments).current_dir(folder).env_remove("BZIP2").env_remove("BZIP");
+    command
+}
+
+fn pipe(command: Command, input: &[u8]) -> Output {
+    assert_cmd::Command::from_std(command).write_stdin(input).output().unwrap()
+}
+
+fn names(folder: &Path) -> Vec<String> {
+    let name = |entry: std::io::Result<fs::DirEntry>| entry.unwrap().file_name().into_string();
+    let mut names = Vec::from_iter(folder.read_dir().unwrap().flat_map(name));
+    names.sort();
+    names
+}
+
+#[test]
+fn every_device_and_count_of_threads_writes_the_same_stream() {
+    let (data, here) = (text(30_000), Path::new("."));
+    for (device, threads) in devices().into_iter().zip(["--threads=1", "--threads=3"].repeat(2)) {
+        let stream = pipe(bzip2_in(here, &["-1", "--device", device, threads]), &data).stdout;
+        assert!(stream == packed(&data));
+        assert!(pipe(bzip2_in(here, &["-d", "--device", device, threads]), &stream).stdout == data);
+    }
+    if emulator::real_gpu().is_none() {
+        refuses(&["bzip2", "--device", "gpu"], "text", 1, "GPU");
+        refuses(&["bzip2", "-d", "--device=gpu"], packed(b"text"), 1, "GPU");
+    }
+    refuses(&["bzip2", "--threads"], "", 1, "needs a value");
+    refuses(&["bzip2", "--gpu-memory", "much"], "", 1, "a size is");
+}
+
+#[test]
+fn other_programs_read_what_we_write() {
+    let data = text(30_000);
+    let python =
+        "import bz2, sys; sys.stdout.buffer.write(bz2.decompress(sys.stdin.buffer.read()))";
+    for (name, arguments) in
+        [("bzip2", ["-d", "-c"]), ("lbzip2", ["-d", "-c"]), ("python3", ["-c", python])]
+    {
+        match assert_cmd::Command::new(name).args(arguments).write_stdin(packed(&data)).output() {
+            Ok(ran) => assert!(ran.status.success() && ran.stdout == data, "{name}"),
+            Err(_) => skipped(&format!("{name} is not installed")),
+        }
+    }
+}
+
+#[test]
+fn force_passes_on_all_plain_data_and_nothing_after_a_stream() {
+    let plain = String::from_utf8(text(2000)).unwrap();
+    assert_eq!(output(&["bzip2", "-dcf"], &plain), plain);
+    let trailed = [&packed(b"data")[..], b"\0"].concat();
+    let Ran { status, out, said } = run(command(&["bzip2", "-dcf"]), &trailed);
+    assert!((status, out.as_str()) == (0, "data") && said.contains("trailing garbage"));
+    assert_eq!(output(&["bzip2", "-dq"], &trailed), "data");
+}
+
+#[test]
+fn a_forced_output_is_replaced_only_by_a_whole_one() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("a"), "old").unwrap();
+    fs::write(folder.path().join("a.bz2"), &packed(b"new")[..30]).unwrap();
+    assert_eq!(run(bzip2_in(folder.path(), &["-df", "a.bz2"]), "").status, 2);
+    assert_eq!(names(folder.path()), ["a", "a.bz2"]);
+    assert_eq!(fs::read(folder.path().join("a")).unwrap(), b"old");
+}
+
+#[test]
+fn many_files_of_all_sizes_are_done_in_order() {
+    let folder = tempfile::tempdir().unwrap();
+    // One is too large to be done ahead in either direction.
+    let data = |number| if number == 70 { vec![7; 9 << 20] } else { text(number) };
+    let plain = Vec::from_iter((0..150).map(|number| format!("{number:03}")));
+    for (number, name) in plain.iter().enumerate() {
+        fs::write(folder.path().join(name), data(number)).unwrap();
+    }
+    let all = |flags| {
+        let mut command = bzip2_in(folder.path(), &["--threads=4", flags]);
+        let ran = command.args(names(folder.path())).output().unwrap();
+        assert!(ran.status.success());
+        ran
+    };
+    let said = String::from_utf8(all("-v").stderr).unwrap();
+    assert_eq!(Vec::from_iter(said.lines().map(|line| &line[2..5])), plain);
+    assert!(said.lines().nth(70).unwrap().contains("saved, 9437184 in, "));
+    assert!(all("-dc").stdout == Vec::from_iter((0..150).flat_map(data)));
+    all("-d");
+    assert_eq!(names(folder.path()), plain);
+    assert_eq!(fs::read(folder.path().join("149")).unwrap(), data(149));
+}
+
+#[test]
+fn an_interrupt_removes_the_partial_output_and_keeps_the_input() {
+    let folder = tempfile::tempdir().unwrap();
+    assert!(Command::new("mkfifo").arg(folder.path().join("in")).status().unwrap().success());
+    let mut child = bzip2_in(folder.path(), &["-f", "in"]).spawn().unwrap();
+    let mut feed = File::options().write(true).open(folder.path().join("in")).unwrap();
+    // This is more than a pipe holds, so the command is at work once it has been taken.
+    feed.write_all(&text(30_000)).unwrap();
+    assert_eq!(names(folder.path()).len(), 2);
+    // SAFETY: the process is our child, and has not been waited for.
+    unsafe { libc::kill(child.id() as i32, libc::SIGTERM) };
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+    assert_eq!(names(folder.path()), ["in"]);
+}
+
+#[test]
+fn compressed_data_does_not_pass_a_terminal() {
+    let (mut master, mut slave) = (0, 0);
+    // SAFETY: the call writes the two numbers, which then are descriptors of our own.
+    let (_master, terminal) = unsafe {
+        assert_eq!(libc::openpty(&mut master, &mut slave, null_mut(), null(), null()), 0);
+        (OwnedFd::from_raw_fd(master), OwnedFd::from_raw_fd(slave))
+    };
+    let terminal = || Stdio::from(terminal.try_clone().unwrap());
+    for ran in [
+        command(&["bzip2"]).stdin(Stdio::null()).stdout(terminal()).output(),
+        command(&["bzip2", "-d"]).stdin(terminal()).output(),
+    ] {
+        let Output { status, stderr, .. } = ran.unwrap();
+        assert!(
+            status.code() == Some(1) && String::from_utf8(stderr).unwrap().contains("terminal")
+        );
+    }
+}
+
+#[test]
+fn the_library_tells_errors_apart_by_kind() {
+    let (stream, resources) = (packed(b"ten bytes."), Resources::new());
+    let kind = |data, limit| bzip2::decompress(data, limit, &resources).unwrap_err().kind();
+    assert_eq!(bzip2::decompress(&stream, Some(10), &resources).unwrap(), b"ten bytes.");
+    assert_eq!(kind(&stream, Some(9)), ErrorKind::FileTooLarge);
+    assert_eq!(kind(&stream[..20], None), ErrorKind::UnexpectedEof);
+    assert_eq!(kind(b"plain", None), ErrorKind::InvalidData);
+    for error in [
+        bzip2::compress(b"", 0, &resources).unwrap_err(),
+        bzip2::inverse(b"ab", 2).unwrap_err(),
+        bzip2::transform(&vec![0; (16 << 20) + 1]).unwrap_err(),
+    ] {
+        assert_eq!(error.kind(), ErrorKind::InvalidInput);
+    }
+    assert_eq!(bzip2::inverse(b"", 0).unwrap(), b"");
+    let longest = vec![9; 16 << 20];
+    assert!(bzip2::inverse(&longest, longest.len() - 1).unwrap() == longest);
+}
+
+#[test]
+fn the_library_reports_the_input_that_it_has_taken() {
+    fn is_shareable(_: &(impl Send + Sync)) {}
+    let done = Arc::new(AtomicU64::new(0));
+    let told = done.clone();
+    let resources = Resources::new().progress(move |bytes, _| told.store(bytes, Relaxed));
+    let stream = bzip2::compress(&[0; 3 << 20], 9, &resources).unwrap();
+    assert_eq!(done.load(Relaxed), 3 << 20);
+    bzip2::decompress(&stream, None, &resources).unwrap();
+    assert_eq!(done.load(Relaxed), stream.len() as u64);
+    is_shareable(&bzip2::Decoder::new(&stream[..], &resources).unwrap());
+    is_shareable(&bzip2::Encoder::new(Vec::new(), 1, &resources).unwrap());
+}
