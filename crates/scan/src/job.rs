@@ -204,7 +204,7 @@ pub fn run(
     options: Options,
     destination: Destination<'_>,
 ) -> Result<Report> {
-    let (longest_span, raw) = (options.max_record, Raw::open(origins, options)?);
+    let (longest_span, raw) = (options.max_record, Raw::open(origins, options, job.threads)?);
     let inputs = Some(&raw.names[..]).filter(|names| names.len() > 1);
     let layout = Layout { checked: &query.machine, wanted: query.wanted, inputs, longest_span };
     let (names, kinds) = layout.columns();

@@ -8,7 +8,7 @@ use table::input::{Options, Origin};
 
 /// Files and streams that are read as one table, with their columns matched by name.
 ///
-/// Each is delimited text, Parquet or Arrow, and may be in gzip, zstd or a zip of one file.
+/// Each is delimited text, Parquet or Arrow, and may be in gzip, zstd, bzip2 or a zip of one file.
 #[derive(Default)]
 #[must_use]
 pub struct Input {

@@ -51,9 +51,14 @@ pub(super) enum Wanted {
 
 impl Head {
     /// Reads the head of the `index`th input. One without any record has none.
-    pub fn read(origin: Origin, index: usize, options: &Options) -> Result<Option<Self>> {
+    pub fn read(
+        origin: Origin,
+        index: usize,
+        options: &Options,
+        threads: usize,
+    ) -> Result<Option<Self>> {
         let name = origin.name();
-        let head = match origin.open(options.text_encoding()?)? {
+        let head = match origin.open(options.text_encoding()?, threads)? {
             Opened::Text(stream) => Self::of_text(Ahead::new(name, stream)?, options)?,
             Opened::Columns(columnar) => Self::of_columns(name, columnar)?,
         };

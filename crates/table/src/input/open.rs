@@ -60,7 +60,7 @@ impl Stream {
         Shared::new(copy)
     }
 
-    fn unwrap(mut self, encoding: Option<&'static Encoding>) -> io::Result<Opened> {
+    fn unwrap(mut self, encoding: Option<&'static Encoding>, threads: usize) -> io::Result<Opened> {
         let refuse = |cause: &str| Err(io::Error::new(io::ErrorKind::InvalidData, cause));
         for _ in 0..=MOST_LAYERS {
             let start;
@@ -85,7 +85,8 @@ impl Stream {
                 [0xFF, 0xFF, 0xFF, 0xFF, ..] => return columns(self, Container::ArrowStream),
                 [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, 0x59, 0x26, ..]
                 | [b'B', b'Z', b'h', b'1'..=b'9', 0x17, 0x72, 0x45, 0x38, ..] => {
-                    return refuse("this is a bzip2 file; pipe it through `bzip2 -dc`");
+                    let decoder = bzip2::Decoder::new(self.reader, &bzip2::Job::new(threads));
+                    Self::of(Named("bzip2", Bzip2(decoder)))
                 }
                 [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => {
                     return refuse("this is an xz file; pipe it through `xz -dc`");
@@ -123,6 +124,20 @@ impl<R: Read> Read for Named<R> {
     }
 }
 
+/// Where bzip2 itself would ignore other bytes after a stream, a table could lose rows.
+struct Bzip2<R>(bzip2::Decoder<R>);
+
+impl<R: Read> Read for Bzip2<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        if self.0.has_trailing_bytes() {
+            let cause = "other bytes follow its end; `warpmill bzip2 -dc` leaves them out";
+            return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+        }
+        Ok(count)
+    }
+}
+
 fn only_member(file: Shared) -> io::Result<Pump> {
     let refuse = |cause: String| io::Error::new(io::ErrorKind::InvalidData, cause);
     let damaged =
@@ -153,8 +168,12 @@ fn only_member(file: Shared) -> io::Result<Pump> {
 }
 
 impl Origin {
-    /// Opens it, and takes off any compression and encoding.
-    pub(super) fn open(self, encoding: Option<&'static Encoding>) -> Result<Opened> {
+    /// Opens it, and takes off any compression and encoding. Only bzip2 uses the `threads`.
+    pub(super) fn open(
+        self,
+        encoding: Option<&'static Encoding>,
+        threads: usize,
+    ) -> Result<Opened> {
         let name = self.name();
         let stream = match self {
             Self::Path(path) => File::open(path).and_then(Stream::of_file),
@@ -163,9 +182,11 @@ impl Origin {
             }
             Self::Reader(_, reader) => Ok(Stream { reader, file: None }),
         };
-        stream.and_then(|stream| stream.unwrap(encoding)).map_err(|error| match error.kind() {
-            io::ErrorKind::InvalidData => Error::data(&name, None, error.to_string()),
-            _ => Error::io(&name)(error),
+        stream.and_then(|stream| stream.unwrap(encoding, threads)).map_err(|error| {
+            match error.kind() {
+                io::ErrorKind::InvalidData => Error::data(&name, None, error.to_string()),
+                _ => Error::io(&name)(error),
+            }
         })
     }
 }

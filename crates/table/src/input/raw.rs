@@ -55,22 +55,23 @@ pub struct Raw {
     /// Their size, if all are files.
     pub size: Option<u64>,
     options: Options,
+    threads: usize,
     queue: Mutex<Queue>,
 }
 
 impl Raw {
     /// Of the options, the encoding and the lines to skip count.
-    pub fn open(origins: Vec<Origin>, options: Options) -> Result<Self> {
+    pub fn open(origins: Vec<Origin>, options: Options, threads: usize) -> Result<Self> {
         options.check()?;
         let (names, size) =
             (origins.iter().map(Origin::name).collect(), Origin::total_size(&origins)?);
         let queue =
             Queue { origins: origins.into_iter().enumerate().collect(), open: None, taken: 0 };
-        Ok(Self { names, size, options, queue: queue.into() })
+        Ok(Self { names, size, options, threads, queue: queue.into() })
     }
 
     fn start(&self, input: usize, origin: Origin) -> Result<Open> {
-        let Opened::Text(stream) = origin.open(self.options.text_encoding()?)? else {
+        let Opened::Text(stream) = origin.open(self.options.text_encoding()?, self.threads)? else {
             return Err(Error::data(
                 &self.names[input],
                 None,

@@ -108,7 +108,7 @@ impl Source {
         let again = origins.iter().map(Origin::again).collect::<Option<Vec<_>>>();
         let first_name = origins.first().map_or("the input".into(), Origin::name);
         let mut origins = origins.into_iter().enumerate();
-        let read = |(index, origin)| Head::read(origin, index, &options).transpose();
+        let read = |(index, origin)| Head::read(origin, index, &options, threads).transpose();
         let first = origins.find_map(read).transpose()?;
         let names = match &first {
             Some(head) => head.names.clone(),
@@ -336,7 +336,9 @@ impl Source {
             }
             let (index, origin) = queue.origins.next()?;
             let start = |head: Head| self.start_later(head);
-            match Head::read(origin, index, &self.options).and_then(|h| h.map(start).transpose()) {
+            match Head::read(origin, index, &self.options, self.threads)
+                .and_then(|h| h.map(start).transpose())
+            {
                 Ok(cursor) => queue.cursor = cursor,
                 Err(error) => break Taken::failed(Failure::at(index, 0, error)),
             }

@@ -212,9 +212,16 @@ impl OutputFlags {
         )
     }
 
+    /// Whether the file's name asks for bzip2 around the format.
+    pub fn is_bzip2(&self) -> bool {
+        self.path().and_then(Path::extension).is_some_and(|last| last.eq_ignore_ascii_case("bz2"))
+    }
+
     pub fn style(&self) -> Result<Output> {
         let to_terminal = self.is_terminal();
-        let extension = self.path().and_then(Path::extension).unwrap_or_default();
+        let inner = |path| if self.is_bzip2() { Path::file_stem(path) } else { path.file_name() };
+        let name = self.path().and_then(inner).map(Path::new);
+        let extension = name.and_then(Path::extension).unwrap_or_default();
         let extension = extension.to_string_lossy().to_lowercase();
         let format = match (self.to, &self.template, extension.as_str()) {
             (_, _, "gz" | "bz2" | "zst" | "xz" | "zip") => {

@@ -1,9 +1,10 @@
 //! What every command that writes a table does around its work.
 
-use std::fs::File;
+use std::io::Write;
 
-use anyhow::Result;
-use warpmill::{Output, Resources, Summary};
+use anyhow::{Context, Result};
+use warpmill::bzip2::Encoder;
+use warpmill::{Device, Output, Resources, Summary};
 
 use crate::destination::Destination;
 use crate::flags::{OutputFlags, ResourceFlags};
@@ -15,12 +16,27 @@ use crate::say;
 pub fn run(
     (output, resources): (&OutputFlags, &ResourceFlags),
     streams: bool,
-    work: impl FnOnce(&mut File, &Output, &Resources, Progress) -> warpmill::Result<Summary>,
+    work: impl FnOnce(
+        &mut (dyn Write + Send),
+        &Output,
+        &Resources,
+        Progress,
+    ) -> warpmill::Result<Summary>,
 ) -> Result<()> {
     let (style, mut destination) = (output.style()?, Destination::open(output.path())?);
     // A bar would tear rows that are on their way to the same terminal.
     let progress = Progress::new(resources.quiet || streams && output.is_terminal());
-    let summary = work(destination.file(), &style, &progress.watch(resources.get()), progress)?;
+    let watched = progress.watch(resources.get());
+    let summary = if output.is_bzip2() {
+        // The GPU and its memory are the job's own.
+        let mut encoder =
+            Encoder::new(destination.file(), 9, &resources.get().device(Device::Cpu))?;
+        let summary = work(&mut encoder, &style, &watched, progress)?;
+        encoder.finish().context("the output")?;
+        summary
+    } else {
+        work(destination.file(), &style, &watched, progress)?
+    };
     destination.finish()?;
     if !resources.quiet {
         summary.notices().iter().for_each(say);

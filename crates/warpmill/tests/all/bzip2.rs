@@ -181,3 +181,49 @@ fn the_library_reports_the_input_that_it_has_taken() {
     is_shareable(&bzip2::Decoder::new(&stream[..], &resources).unwrap());
     is_shareable(&bzip2::Encoder::new(Vec::new(), 1, &resources).unwrap());
 }
+
+#[test]
+fn every_table_command_reads_bzip2() {
+    let plain = [&b"n,square\n"[..], &text(40_000)].concat();
+    // Two files are joined within a line.
+    let joined = [packed(&plain[..200_003]), packed(&plain[200_003..])].concat();
+    let machine = root().join("examples/commas.toml");
+    let lines: [&[&str]; 5] = [
+        &["groupby", "square", "count(*), sum(n)"],
+        &["agg", "max(n)"],
+        &["convert", "--to", "jsonl"],
+        &["explode", "square", "--sep", "1"],
+        &["scan", machine.to_str().unwrap(), "--count"],
+    ];
+    for (line, device) in
+        lines.into_iter().flat_map(|line| devices().into_iter().map(move |device| (line, device)))
+    {
+        let arguments = [line, &["--device", device]].concat();
+        assert!(output(&arguments, &joined) == output(&arguments, &plain), "{arguments:?}");
+    }
+    let count = ["agg", "count(*)"];
+    refuses(
+        &count,
+        &joined[..joined.len() - 9],
+        1,
+        "cannot read it as bzip2: the compressed data is cut",
+    );
+    refuses(&count, [&joined[..], b"-", &joined].concat(), 1, "other bytes follow its end");
+}
+
+#[test]
+fn an_output_named_bz2_is_compressed_in_the_format_of_the_extension_before() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).into_os_string().into_string().unwrap();
+    for (name, format) in [("a.csv.bz2", "csv"), ("a.JSONL.BZ2", "jsonl"), ("a.bz2", "csv")] {
+        output(&["convert", "-o", &path(name)], SALES);
+        let plain = output(&["convert", "--to", format], SALES);
+        let expected = bzip2::compress(plain.as_bytes(), 9, &Resources::new()).unwrap();
+        assert_eq!(fs::read(path(name)).unwrap(), expected);
+    }
+    output(&["groupby", "town", "count(*) as n", "-o", &path("b.parquet.bz2")], SALES);
+    assert_eq!(output(&["agg", "sum(n) as n", &path("b.parquet.bz2")], ""), "n\n4\n");
+    refuses(&["convert", "-o", &path("c.xlsx.bz2")], SALES, 2, "cannot write .xlsx");
+    refuses(&["convert", "-o", &path("c.csv.bz2")], "a,b\n1\n", 1, "line 2");
+    assert_eq!(names(folder.path()).len(), 4);
+}
