@@ -5,6 +5,7 @@ until a query's answer was in memory, or until a conversion's file was written.
 """
 
 import argparse
+import subprocess
 import time
 from typing import Any
 
@@ -46,6 +47,11 @@ def run_duckdb(job: argparse.Namespace) -> tuple[str, float]:
     start = time.perf_counter()
     if job.file.endswith(".parquet"):
         table = database.read_parquet(job.file)
+    elif job.decompressor:
+        import pyarrow.csv
+
+        feeder = subprocess.Popen([job.decompressor, "-dc", job.file], stdout=subprocess.PIPE)
+        table = database.from_arrow(pyarrow.csv.open_csv(feeder.stdout))
     else:
         table = database.read_csv(
             job.file, sep=job.delimiter, header=not job.names, na_values=job.nulls, **options
@@ -98,6 +104,7 @@ def main() -> None:
     parser.add_argument("--delimiter", default=",")
     parser.add_argument("--names", nargs="+", help="the columns of a file without a header")
     parser.add_argument("--nulls", nargs="+", default=[""], help="DuckDB's missing values")
+    parser.add_argument("--decompressor", help="a program that pipes the file to DuckDB")
     job = parser.parse_args()
     print(*peers[job.peer](job))
 

@@ -1,5 +1,6 @@
 //! Makes Warpmill's workloads from a seed, checks its answers, and times it beside its peers.
 
+mod bzip2;
 mod commands;
 mod conversions;
 mod kernels;
@@ -35,6 +36,12 @@ enum Row {
     Parquet,
     /// A line for each point of 2 GB of trips
     Taxi,
+    /// The tar through bzip2, both ways
+    Tar,
+    /// Periodic and random data through bzip2
+    Bzip2Cliffs,
+    /// A group-by of h2o as .bz2
+    H2oBz2,
     /// The group-by kernels, on text in device memory
     Resident,
     /// The kernels of convert, explode and scan, on text in device memory
@@ -117,6 +124,10 @@ fn main() -> Result<()> {
             Row::Resident if bench.has_gpu => kernels::resident(&bench)?,
             Row::Parquet => conversions::parquet(&bench)?,
             Row::Taxi => conversions::taxi(&bench)?,
+            Row::Tar if bench.corpus.is_none() => println!("\nThe tar is left out: no --corpus."),
+            Row::Tar => bzip2::tar(&bench)?,
+            Row::Bzip2Cliffs => bzip2::cliffs(&bench)?,
+            Row::H2oBz2 => bzip2::h2o(&bench)?,
             Row::ResidentRows if bench.has_gpu => kernels::resident_rows(&bench)?,
             Row::Primitives if bench.has_gpu => kernels::primitives(&bench)?,
             Row::Resident | Row::ResidentRows | Row::Primitives => {

@@ -22,6 +22,8 @@ pub struct Question<'a> {
     /// The delimiter and the count of columns, for a file without a header.
     pub headless: Option<(&'a str, usize)>,
     pub null: Option<&'a str>,
+    /// A program whose `-dc` gives a peer the file through a pipe.
+    pub decompressor: Option<&'a str>,
 }
 
 /// The `warpmill` beside this program.
@@ -80,6 +82,7 @@ impl Question<'_> {
                 .args(["--delimiter", delimiter, "--names"])
                 .args((1..=columns).map(|n| format!("c{n}")));
         }
+        command.args(self.decompressor.iter().flat_map(|program| ["--decompressor", program]));
         let timing = run_script(&mut command)?;
         agree(ours, &answer, keys.split(',').count())
             .with_context(|| format!("{peer} differs on {query}"))?;

@@ -50,6 +50,7 @@ pub fn check(bench: &Bench) -> Result<()> {
             ),
             filter: Some(filter),
             headless: file.ends_with(".data").then_some((",", 5)),
+            decompressor: None,
             null: Some("NA"),
         };
         for device in devices {

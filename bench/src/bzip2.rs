@@ -1,0 +1,128 @@
+//! The rows of bzip2. Each stream is checked once, and then timed with its output discarded.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use crate::Bench;
+use crate::commands::{answer_path, print_peer, report_command, same_bytes};
+use crate::peers::{Question, is_installed, warpmill};
+use crate::process::best_of;
+use crate::workloads::{Workload, make};
+
+const PEERS: [&str; 2] = ["lbzip2", "pbz2"];
+const CLIFF_BYTES: f64 = 1e9;
+
+fn is_on_path(program: &str) -> bool {
+    Command::new(program).arg("--version").output().is_ok()
+}
+
+fn ours(device: &str, flags: &str, file: &Path) -> Result<Command> {
+    let mut command = warpmill()?;
+    command.args(["bzip2", "--device", device, flags]).arg(file);
+    Ok(command)
+}
+
+fn theirs(peer: &str, flags: &str, file: &Path) -> Command {
+    let mut command = Command::new(peer);
+    command.arg(flags).arg(file);
+    command
+}
+
+/// Times one direction, whose result must be `expected` and whose plain data has `bytes`.
+fn time(bench: &Bench, flags: &str, (input, expected): (&Path, &Path), bytes: u64) -> Result<()> {
+    let (other, nowhere) = (bench.folder.join("other"), Path::new("/dev/null"));
+    let mut seconds = Vec::new();
+    for device in ["auto", "cpu", "gpu"].into_iter().take(2 + usize::from(bench.has_gpu)) {
+        best_of(1, &mut ours(device, flags, input)?, &other)?;
+        ensure!(same_bytes(&other, expected)?, "{device} writes other bytes");
+        let timing = best_of(bench.runs, &mut ours(device, flags, input)?, nowhere)?;
+        println!(
+            "  {device:14} {:7.3} s (median {:.3}) {:5.0} MB/s, host memory {:.0} MB",
+            timing.seconds,
+            timing.median,
+            bytes as f64 / 1e6 / timing.seconds,
+            timing.megabytes
+        );
+        seconds.push(timing.seconds);
+    }
+    for peer in PEERS {
+        if bench.peer_runs == 0 || !is_on_path(peer) {
+            println!("  {peer:14} not run");
+            continue;
+        }
+        let timing = best_of(bench.peer_runs, &mut theirs(peer, flags, input), nowhere)?;
+        print_peer(peer, timing.seconds, &seconds);
+    }
+    Ok(fs::remove_file(other)?)
+}
+
+fn compressed(bench: &Bench, plain: &Path) -> Result<PathBuf> {
+    let packed = bench.folder.join("ours.bz2");
+    best_of(1, &mut ours("cpu", "-c", plain)?, &packed).map(|_| packed)
+}
+
+fn both_ways(bench: &Bench, title: &str, plain: &Path) -> Result<()> {
+    let (packed, bytes) = (compressed(bench, plain)?, plain.metadata()?.len());
+    let (gigabytes, size) = (bytes as f64 / 1e9, packed.metadata()?.len());
+    println!("\n{title}, {gigabytes:.2} GB: compress, to {size} bytes");
+    time(bench, "-c", (plain, &packed), bytes)?;
+    println!("{title}: decompress");
+    time(bench, "-dc", (&packed, plain), bytes)?;
+    if let Some(peer) = PEERS.into_iter().find(|peer| is_on_path(peer)) {
+        let back = bench.folder.join("other");
+        best_of(1, &mut theirs(peer, "-dc", &packed), &back)?;
+        ensure!(same_bytes(&back, plain)?, "{peer} reads other data");
+        fs::remove_file(back)?;
+    }
+    Ok(fs::remove_file(packed)?)
+}
+
+pub fn tar(bench: &Bench) -> Result<()> {
+    both_ways(bench, "tar", &make(bench, Workload::Tar)?)
+}
+
+pub fn cliffs(bench: &Bench) -> Result<()> {
+    let (path, mut random) = (bench.folder.join("part"), fastrand::Rng::with_seed(bench.seed));
+    let mut piece = vec![0; 1_001_000];
+    for (title, period) in
+        [("period 2", Some(2)), ("period 1,001", Some(1001)), ("random bytes", None)]
+    {
+        let mut file = File::create(&path)?;
+        for number in 0..(CLIFF_BYTES * bench.scale / piece.len() as f64).ceil() as usize {
+            if number == 0 || period.is_none() {
+                random.fill(&mut piece);
+            }
+            if let Some(period) = period {
+                piece = piece[..period].repeat(piece.len() / period);
+            }
+            file.write_all(&piece)?;
+        }
+        both_ways(bench, title, &path)?;
+    }
+    Ok(fs::remove_file(path)?)
+}
+
+pub fn h2o(bench: &Bench) -> Result<()> {
+    let question = Question {
+        file: compressed(bench, &make(bench, Workload::H2o)?)?,
+        keys: "id1",
+        aggregates: "sum(v1) as a",
+        decompressor: Some("lbzip2"),
+        ..Question::default()
+    };
+    let (title, ours) = ("h2o as .bz2: sum(v1) by id1", |device: &str| question.ours(device));
+    let seconds = report_command(bench, title, (&question.file, &ours), bench.runs)?;
+    if bench.peer_runs > 0 && is_on_path("lbzip2") && is_installed(bench, "duckdb") {
+        let run = |_| question.theirs(bench, "duckdb", &answer_path(bench));
+        let runs = (0..bench.peer_runs).map(run).collect::<Result<Vec<_>>>()?;
+        let best = runs.iter().map(|(_, seconds)| *seconds).fold(f64::INFINITY, f64::min);
+        print_peer("lbzip2, DuckDB", best, &seconds);
+    } else {
+        println!("  lbzip2 into DuckDB not run, so the answer was not checked against it");
+    }
+    Ok(fs::remove_file(&question.file)?)
+}
