@@ -1,23 +1,23 @@
-//! The constants of the format, and its checksums.
+//! The constants of the format, and its checksums. `kernels/layout.h` explains those that kernels
+//! share.
 
 use crc_fast::{CrcAlgorithm, Digest};
 
+use crate::layout;
+
 /// A stream starts with these bytes and its level as a digit.
 pub const SIGNATURE: &[u8; 3] = b"BZh";
-pub const BLOCK_MAGIC: u64 = 0x3141_5926_5359;
+pub const BLOCK_MAGIC: u64 = layout::BLOCK_MAGIC;
 pub const END_MAGIC: u64 = 0x1772_4538_5090;
 pub const MAGIC_BITS: u32 = 48;
 
 /// A block holds this many bytes for each level, once its runs are packed.
 pub const LEVEL_BYTES: usize = 100_000;
-pub const MOST_BLOCK_BYTES: usize = 9 * LEVEL_BYTES;
-
-/// Two digits for counts of rank 0, the ranks 1 to 255, and the end of the block.
-pub const MOST_SYMBOLS: usize = 258;
-pub const MOST_TABLES: usize = 6;
-/// A selector names the table for this many symbols.
-pub const GROUP: usize = 50;
-pub const MOST_CODE_BITS: usize = 20;
+pub const MOST_BLOCK_BYTES: usize = layout::MOST_BLOCK_BYTES as usize;
+pub const MOST_SYMBOLS: usize = layout::MOST_SYMBOLS as usize;
+pub const MOST_TABLES: usize = layout::MOST_TABLES as usize;
+pub const GROUP: usize = layout::GROUP as usize;
+pub const MOST_CODE_BITS: usize = layout::MOST_CODE_BITS as usize;
 
 /// The checksum of a block's bytes, before its runs are packed.
 pub struct Crc(Digest);

@@ -3,8 +3,8 @@
 //! An [`Encoder`] cuts its input into blocks (`runs`), has `workers` code them, and joins their
 //! bits into one stream. A [`Decoder`] has workers try every place that looks like the start of a
 //! block, and keeps the results that the stream really leads to. The code for one block is in
-//! `cpu`, and knows nothing of threads. Every choice of the encoder depends on the data and the
-//! level alone.
+//! `cpu` and that for a batch in `gpu`, and neither knows of threads. Every choice of the encoder
+//! depends on the data and the level alone, so both write the same bytes.
 
 mod bits;
 mod cpu;
@@ -12,6 +12,8 @@ mod decoder;
 mod encoder;
 mod fault;
 mod format;
+mod gpu;
+mod layout;
 mod runs;
 mod workers;
 
@@ -20,18 +22,25 @@ pub use decoder::Decoder;
 pub use encoder::Encoder;
 pub use fault::Fault;
 
-/// What an encoder or a decoder may use. No result depends on it.
-#[derive(Debug, Clone)]
+/// What an encoder or a decoder may use. Tests make the sizes tiny.
+#[derive(Clone)]
 pub struct Job {
-    /// How many threads code blocks. With one, that is the caller's own.
+    /// How many threads work. With one and no GPU, that is the caller's own.
     pub threads: usize,
-    /// How many bytes the decoder searches for blocks at a time. Tests make it tiny.
+    /// The GPU that codes the blocks, if the threads do not.
+    pub gpu: Option<::gpu::Device>,
+    /// The most blocks that the GPU has at a time.
+    pub batch_blocks: usize,
+    /// How many bytes the decoder searches for blocks at a time.
     pub span_bytes: usize,
+    /// How many bytes the encoder puts in a block for each level. This alone shows in the output.
+    pub level_bytes: usize,
 }
 
 impl Job {
     /// A job on this many threads.
     pub fn new(threads: usize) -> Self {
-        Self { threads, span_bytes: 2 << 20 }
+        let level_bytes = format::LEVEL_BYTES;
+        Self { threads, gpu: None, batch_blocks: usize::MAX, span_bytes: 2 << 20, level_bytes }
     }
 }

@@ -1,8 +1,11 @@
-//! The bzip2 format, on all cores.
+//! The bzip2 format, on all cores or on a GPU.
 //!
 //! [`compress`] and [`decompress`] work on bytes in memory, and an [`Encoder`] and a [`Decoder`]
 //! on streams of any length, in bounded memory. The output is one standard stream, which depends on
 //! the data and the level alone. [`transform`], [`rotations`] and [`inverse`] are the block sort.
+//!
+//! Only [`Device::Gpu`](crate::Device::Gpu) uses a GPU here. Those kernels are experimental: they
+//! are tested on an emulator, and have not been run on a real GPU.
 //!
 //! ```
 //! use std::io::{Read, Write};
@@ -129,7 +132,7 @@ impl<R: Read> Decoder<R> {
     /// It reads nothing until it is read from.
     pub fn new(reader: R, resources: &Resources) -> io::Result<Self> {
         let reader = Metered(reader, Meter::new(resources));
-        Ok(Self(::bzip2::Decoder::new(reader, &resources.bzip2_job()?)))
+        Ok(Self(::bzip2::Decoder::new(reader, &resources.bzip2_job()?)?))
     }
 
     /// Makes it an error to read on if there is more output than this.

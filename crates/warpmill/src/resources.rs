@@ -127,13 +127,16 @@ impl Resources {
         })
     }
 
+    /// `Auto` keeps to the CPU, since these kernels have not been measured on a real GPU.
     #[cfg(feature = "bzip2")]
     pub(crate) fn bzip2_job(&self) -> std::io::Result<bzip2::Job> {
-        if let Device::Gpu(_) = self.device {
-            let cause = "bzip2 does not run on a GPU; use the device auto or cpu";
-            return Err(std::io::Error::new(std::io::ErrorKind::Unsupported, cause));
-        }
-        Ok(bzip2::Job::new(self.thread_count()))
+        let job = bzip2::Job::new(self.thread_count());
+        let Device::Gpu(ordinal) = self.device else { return Ok(job) };
+        let device = open_gpu(ordinal).map_err(std::io::Error::other)?;
+        Ok(bzip2::Job {
+            gpu: Some(device.with_budget(self.gpu_memory.unwrap_or(usize::MAX))),
+            ..job
+        })
     }
 
     fn thread_count(&self) -> usize {

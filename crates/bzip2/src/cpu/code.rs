@@ -4,9 +4,9 @@
 //! where they occur, and codes for which there is no room can never occur.
 
 use crate::format::{MOST_CODE_BITS, MOST_SYMBOLS};
+use crate::layout::{self, CodeTable};
 
-/// Codes of up to this many bits take one look-up.
-pub const QUICK_BITS: usize = 10;
+pub const QUICK_BITS: usize = layout::QUICK_BITS as usize;
 
 /// The first code of each length, and of one more. A length of 0 is a symbol with no code.
 pub fn first_codes(lengths: &[u8]) -> [u32; MOST_CODE_BITS + 2] {
@@ -17,7 +17,7 @@ pub fn first_codes(lengths: &[u8]) -> [u32; MOST_CODE_BITS + 2] {
 }
 
 /// A symbol above five bits of length, or 0 for none.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Entry(u16);
 
 impl Entry {
@@ -36,22 +36,13 @@ impl Entry {
     }
 }
 
-/// One table, made ready for decoding.
-pub struct Code {
-    quick: [Entry; 1 << QUICK_BITS],
-    first: [u32; MOST_CODE_BITS + 2],
-    /// The symbols in the order of their codes, and where those of each length start.
-    sorted: [u16; MOST_SYMBOLS],
-    starts: [u32; MOST_CODE_BITS + 2],
-}
-
-impl Code {
+impl CodeTable {
     pub fn new(lengths: &[u8]) -> Self {
         let (first, mut starts) = (first_codes(lengths), [0; MOST_CODE_BITS + 2]);
         for bits in 1..=MOST_CODE_BITS {
             starts[bits + 1] = starts[bits] + first[bits + 1] / 2 - first[bits];
         }
-        let (mut quick, mut sorted) = ([Entry::default(); 1 << QUICK_BITS], [0; MOST_SYMBOLS]);
+        let (mut quick, mut sorted) = ([0; 1 << QUICK_BITS], [0; MOST_SYMBOLS]);
         let mut next = first;
         for (symbol, length) in lengths.iter().map(|&length| usize::from(length)).enumerate() {
             let code = next[length];
@@ -60,7 +51,7 @@ impl Code {
             if let Some(spare) = QUICK_BITS.checked_sub(length)
                 && let Some(places) = quick.chunks_mut(1 << spare).nth(code as usize)
             {
-                places.fill(Entry::new(symbol, length));
+                places.fill(Entry::new(symbol, length).0);
             }
         }
         Self { quick, first, sorted, starts }
@@ -69,7 +60,7 @@ impl Code {
     /// The code at the top of `bits`, unless it is long.
     #[inline(always)]
     pub fn quick(&self, bits: u64) -> Entry {
-        self.quick[(bits >> (64 - QUICK_BITS)) as usize]
+        Entry(self.quick[(bits >> (64 - QUICK_BITS)) as usize])
     }
 
     /// The long code at the top of `bits`.

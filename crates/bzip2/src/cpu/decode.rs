@@ -1,14 +1,16 @@
-//! Decodes and checks a block. Nothing in its bits is trusted.
+//! Decodes and checks a block. Nothing in its bits is trusted. Its twin is
+//! `kernels/bzip2_decode.cu`.
 
 use std::hint::select_unpredictable;
 
-use super::code::{Code, QUICK_BITS};
+use super::code::QUICK_BITS;
 use super::randomised;
 use super::recent::Rows;
 use super::unsort::{Unsorter, link};
 use crate::bits::Reader;
 use crate::fault::require;
 use crate::format::{Crc, GROUP, MAGIC_BITS, MOST_BLOCK_BYTES, MOST_CODE_BITS, MOST_TABLES};
+use crate::layout::CodeTable;
 use crate::{Fault, runs};
 
 /// About how much of a block is unpacked at a time.
@@ -18,6 +20,13 @@ const BURST: usize = 8;
 /// How many short codes one look at the bits is good for.
 const PER_PEEK: usize = 5;
 const _: () = assert!(PER_PEEK * QUICK_BITS <= 57 && GROUP.is_multiple_of(PER_PEEK));
+
+/// A block whose runs are still packed, with the bits that it took and the checksum that it states.
+pub struct Packed {
+    pub bytes: Vec<u8>,
+    pub bits: usize,
+    pub crc: u32,
+}
 
 /// A block that has passed its checksum.
 #[derive(Default)]
@@ -44,17 +53,17 @@ impl Decoded {
 }
 
 /// What comes before a block's symbols.
-struct Header {
-    crc: u32,
-    is_randomised: bool,
-    origin: usize,
-    used: Vec<u8>,
-    selectors: Vec<u8>,
-    codes: Vec<Code>,
+pub struct Header {
+    pub crc: u32,
+    pub is_randomised: bool,
+    pub origin: usize,
+    pub used: Vec<u8>,
+    pub selectors: Vec<u8>,
+    pub codes: Vec<CodeTable>,
 }
 
 impl Header {
-    fn read(bits: &mut Reader<'_>) -> Result<Self, Fault> {
+    pub fn read(bits: &mut Reader<'_>) -> Result<Self, Fault> {
         bits.take(MAGIC_BITS);
         let (crc, is_randomised) = (bits.take(32) as u32, bits.take(1) == 1);
         let origin = bits.take(24) as usize;
@@ -81,7 +90,7 @@ impl Header {
     }
 }
 
-fn read_code(bits: &mut Reader<'_>, alphabet: usize) -> Result<Code, Fault> {
+fn read_code(bits: &mut Reader<'_>, alphabet: usize) -> Result<CodeTable, Fault> {
     let (mut length, mut lengths) = (bits.take(5) as usize, Vec::with_capacity(alphabet));
     while lengths.len() < alphabet {
         require((1..=MOST_CODE_BITS).contains(&length), "a code has not 1 to 20 bits")?;
@@ -90,7 +99,7 @@ fn read_code(bits: &mut Reader<'_>, alphabet: usize) -> Result<Code, Fault> {
             _ => length = length + 1 - 2 * bits.take(1) as usize,
         }
     }
-    Ok(Code::new(&lengths))
+    Ok(CodeTable::new(&lengths))
 }
 
 /// Turns the symbols into a link for each row, counts each byte, and gives the number of rows.
@@ -166,45 +175,50 @@ fn write_links(links: &mut [u32], first: u32, count: usize) {
 }
 
 /// The working memory for decoding blocks.
+#[derive(Default)]
 pub struct BlockDecoder {
     links: Vec<u32>,
     unsorter: Unsorter,
     spare: Vec<u8>,
 }
 
-impl Default for BlockDecoder {
-    fn default() -> Self {
-        let links = vec![0; MOST_BLOCK_BYTES + BURST];
-        Self { links, unsorter: Unsorter::default(), spare: Vec::new() }
-    }
-}
-
 impl BlockDecoder {
     /// Decodes the block whose magic number `bits` stands at. If the bits end first, it is cut.
-    pub fn decode(&mut self, mut bits: Reader<'_>) -> Result<Decoded, Fault> {
+    pub fn read(&mut self, mut bits: Reader<'_>) -> Result<Packed, Fault> {
+        if self.links.is_empty() {
+            self.links = vec![0; MOST_BLOCK_BYTES + BURST];
+        }
         let (start, mut counts) = (bits.position, [0; 256]);
         let read = Header::read(&mut bits).and_then(|header| {
             Ok((read_links(&mut bits, &header, &mut self.links, &mut counts)?, header))
         });
         let (length, header) = if bits.overran() { Err(Fault::Cut) } else { read }?;
         require(header.origin < length, "a block's origin lies outside it")?;
-        let mut packed = self.unsorter.unsort(&self.links[..length], &counts, header.origin);
+        let mut bytes = self.unsorter.unsort(&self.links[..length], &counts, header.origin);
         if header.is_randomised {
-            randomised::undo(&mut packed);
+            randomised::undo(&mut bytes);
         }
+        Ok(Packed { bytes, bits: bits.position - start, crc: header.crc })
+    }
 
-        let (mut slice, mut crc) = (Vec::with_capacity(length + length / 4), Crc::default());
-        let unpacked = runs::unpack(&packed, &mut slice, SLICE_BYTES)?;
-        let packed = packed[unpacked..].to_vec();
-        crc.add(&slice);
-        let mut rest = &packed[..];
+    /// The same, and checks it.
+    pub fn decode(&mut self, bits: Reader<'_>) -> Result<Decoded, Fault> {
+        self.read(bits).and_then(|packed| self.check(packed))
+    }
+
+    /// Unpacks all of a block for its checksum, and keeps the first slice.
+    pub fn check(&mut self, Packed { bytes, bits, crc }: Packed) -> Result<Decoded, Fault> {
+        let length = bytes.len();
+        let (mut slice, mut found) = (Vec::with_capacity(length + length / 4), Crc::default());
+        let unpacked = runs::unpack(&bytes, &mut slice, SLICE_BYTES)?;
+        found.add(&slice);
+        let mut rest = &bytes[unpacked..];
         while !rest.is_empty() {
             self.spare.clear();
             rest = &rest[runs::unpack(rest, &mut self.spare, 64 << 10)?..];
-            crc.add(&self.spare);
+            found.add(&self.spare);
         }
-        require(crc.value() == header.crc, "a block fails its checksum")?;
-        let bits = bits.position - start;
-        Ok(Decoded { bits, length, crc: header.crc, slice, packed, unpacked: 0 })
+        require(found.value() == crc, "a block fails its checksum")?;
+        Ok(Decoded { bits, length, crc, slice, packed: bytes[unpacked..].to_vec(), unpacked: 0 })
     }
 }

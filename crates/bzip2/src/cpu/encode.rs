@@ -1,7 +1,7 @@
-//! Codes a block, and lays out its bits.
+//! Codes a block, and lays out its bits. Its twin is `kernels/bzip2_bits.cu`.
 
 use super::code::first_codes;
-use super::recent::Rows;
+use super::recent::Ranks;
 use super::sort::Sorter;
 use super::symbols::symbols;
 use super::tables::{self, Tables};
@@ -53,10 +53,9 @@ fn put_used(is_used: &[bool; 256], out: &mut Bits) {
 fn put_selectors(tables: &Tables, out: &mut Bits) {
     out.put(tables.lengths.len() as u64, 3);
     out.put(tables.selectors.len() as u64, 15);
-    let mut rows = Rows::new(0..tables.lengths.len() as u8);
-    let mut recent = rows.recent();
+    let mut ranks = Ranks::new(0..tables.lengths.len() as u8);
     for &selector in &tables.selectors {
-        let rank = recent.rank_of(selector) as u32;
+        let rank = u32::from(ranks.rank_of(selector));
         out.put((2 << rank) - 2, rank + 1);
     }
 }

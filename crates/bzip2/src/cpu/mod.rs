@@ -11,7 +11,8 @@ mod symbols;
 mod tables;
 mod unsort;
 
-pub(crate) use decode::{BlockDecoder, Decoded};
+pub(crate) use decode::{BlockDecoder, Decoded, Header, Packed};
 pub(crate) use encode::BlockEncoder;
+pub(crate) use randomised::GAPS;
 pub use sort::{rotations, transform};
 pub use unsort::{MOST_TRANSFORMED, inverse};

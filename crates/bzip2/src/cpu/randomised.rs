@@ -1,8 +1,10 @@
 //! Early encoders flipped a bit here and there in blocks that were slow to sort. The places are
 //! constants of the format.
 
+use crate::layout::GAP_COUNT;
+
 /// The distance from each flipped byte to the next. The list repeats.
-static GAPS: [u16; 512] = [
+pub static GAPS: [u16; GAP_COUNT as usize] = [
     619, 720, 127, 481, 931, 816, 813, 233, 566, 247, 985, 724, 205, 454, 863, 491, 741, 242, 949,
     214, 733, 859, 335, 708, 621, 574, 73, 654, 730, 472, 419, 436, 278, 496, 867, 210, 399, 680,
     480, 51, 878, 465, 811, 169, 869, 675, 611, 697, 867, 561, 862, 687, 507, 283, 482, 129, 807,

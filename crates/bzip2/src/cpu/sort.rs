@@ -2,6 +2,7 @@
 //!
 //! A block is some copies of a root that repeats nothing shorter. Started at its least rotation, the
 //! root's rotations sort as its suffixes do, and those take linear time whatever the data.
+//! `kernels/bzip2_sort.cu` comes to the same order in another way.
 
 use libsais::SuffixArrayConstruction;
 

@@ -1,7 +1,8 @@
 //! From the last column to symbols. A byte becomes one more than its move-to-front rank, but a run
-//! of rank 0 becomes its length in the digits 1 and 2 (symbols 0 and 1), lowest first.
+//! of rank 0 becomes its length in the digits 1 and 2 (symbols 0 and 1), lowest first. Its twin is
+//! `kernels/bzip2_symbols.cu`.
 
-use super::recent::Rows;
+use super::recent::Ranks;
 
 /// How many bytes of the column are searched for changes at a time.
 const TILE: usize = 2048;
@@ -30,8 +31,21 @@ fn write_run(length: usize, out: &mut [u16]) -> usize {
 /// Gives the symbols of a column whose bytes are `used`, in order. The last one ends the block.
 pub fn symbols<'a>(last: &[u8], used: &[u8], out: &'a mut Vec<u16>) -> &'a [u16] {
     out.resize(out.len().max(last.len() + 9), 0);
-    let (mut rows, out) = (Rows::new(used.iter().copied()), &mut out[..]);
-    let mut recent = rows.recent();
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn with_avx2<'a>(last: &[u8], used: &[u8], out: &'a mut [u16]) -> &'a [u16] {
+            write_symbols(last, used, out)
+        }
+        // SAFETY: the CPU has these instructions.
+        return unsafe { with_avx2(last, used, out) };
+    }
+    write_symbols(last, used, out)
+}
+
+#[inline(always)]
+fn write_symbols<'a>(last: &[u8], used: &[u8], out: &'a mut [u16]) -> &'a [u16] {
+    let mut ranks = Ranks::new(used.iter().copied());
     let (mut count, mut run_start, mut previous) = (0, 0, used[0]);
     let mut changes = [0; TILE];
     // Listing the changes first spares both loops a branch that cannot be predicted.
@@ -45,7 +59,7 @@ pub fn symbols<'a>(last: &[u8], used: &[u8], out: &'a mut Vec<u16>) -> &'a [u16]
         for &at in &changes[..found] {
             let at = number * TILE + usize::from(at);
             count += write_run(at - run_start, &mut out[count..]);
-            out[count] = recent.rank_of(last[at]) as u16 + 1;
+            out[count] = u16::from(ranks.rank_of(last[at])) + 1;
             (count, run_start) = (count + 1, at + 1);
         }
     }

@@ -4,17 +4,16 @@
 //! has most of its symbols. Then, in each round, every table gets the code lengths that suit its
 //! groups, and all groups move at once to the table that codes them shortest. A table costs a bit
 //! more for each neighbouring group that had another, since a selector that repeats is cheap. Among
-//! equals the first table wins.
+//! equals the first table wins. Its twin is `kernels/bzip2_tables.cu`.
 
 use crate::format::{GROUP, MOST_SYMBOLS, MOST_TABLES};
+use crate::layout::{
+    self, FIFTH_TABLE_AT, FOURTH_TABLE_AT, LONGEST_CODE, SIXTH_TABLE_AT, TABLE_ROUNDS,
+    THIRD_TABLE_AT,
+};
 
-const ROUNDS: usize = 4;
-/// The format allows 20, but some decoders know only what bzip2 itself writes.
-const LONGEST_CODE: u8 = 17;
-/// A block has two tables, and one more for each of these counts that its symbols reach.
-const MORE_TABLES_AT: [usize; 4] = [200, 600, 1200, 2400];
-/// A group's cost under one table fits this many bits, so one word adds up all six.
-const COST_BITS: usize = 10;
+const MORE_TABLES_AT: [u32; 4] = [THIRD_TABLE_AT, FOURTH_TABLE_AT, FIFTH_TABLE_AT, SIXTH_TABLE_AT];
+const COST_BITS: usize = layout::COST_BITS as usize;
 
 type Counts = [u32; MOST_SYMBOLS];
 pub type Lengths = [u8; MOST_SYMBOLS];
@@ -54,10 +53,10 @@ fn code_lengths(counts: &[u32]) -> Lengths {
                 *child += 1;
             }
         }
-        let mut depths = [0; 2 * MOST_SYMBOLS];
+        let mut depths = [0u8; 2 * MOST_SYMBOLS];
         (0..2 * leaves - 2).rev().for_each(|node| depths[node] = depths[parents[node]] + 1);
         // The first leaf is among the deepest.
-        if depths[0] <= LONGEST_CODE {
+        if u32::from(depths[0]) <= LONGEST_CODE {
             let mut lengths = [0; MOST_SYMBOLS];
             order.iter().zip(depths).for_each(|(&(_, symbol), depth)| lengths[symbol] = depth);
             return lengths;
@@ -96,7 +95,8 @@ fn range_costs(symbols: &[u16], tables: usize) -> Costs {
 
 /// The tables for symbols below `alphabet`.
 pub fn choose(symbols: &[u16], alphabet: usize) -> Tables {
-    let tables = 2 + MORE_TABLES_AT.iter().filter(|&&count| symbols.len() >= count).count();
+    let tables =
+        2 + MORE_TABLES_AT.iter().filter(|&&count| symbols.len() >= count as usize).count();
     let costs = range_costs(symbols, tables);
     let first = |group| cheapest(group, &costs, tables, |_| 0);
     let mut selectors = Vec::from_iter(symbols.chunks(GROUP).map(first));
@@ -108,7 +108,7 @@ pub fn choose(symbols: &[u16], alphabet: usize) -> Tables {
     let fit = |counts: &[Counts]| {
         Vec::from_iter(counts[..tables].iter().map(|counts| code_lengths(&counts[..alphabet])))
     };
-    for _ in 0..ROUNDS {
+    for _ in 0..TABLE_ROUNDS {
         let mut costs = [0u64; 512];
         for (table, lengths) in fit(&counts).iter().enumerate() {
             for (cost, &length) in costs.iter_mut().zip(lengths) {

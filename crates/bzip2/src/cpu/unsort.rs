@@ -3,7 +3,7 @@
 //! Each row links to the row of the rotation that starts a byte earlier, so following the links
 //! from the block's own row spells it backwards. One walk would wait for memory at every step.
 //! Instead, several lanes at once spell the stretches between evenly spaced rows, and the one true
-//! walk copies those.
+//! walk copies those. Its twin is `kernels/bzip2_unsort.cu`.
 
 /// A link has a byte and 24 bits for how many equal bytes lie above it in the last column.
 pub const MOST_TRANSFORMED: usize = 1 << 24;

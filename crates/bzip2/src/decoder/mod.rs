@@ -4,6 +4,7 @@
 //! block is decoded on the spot, so errors do not depend on the threads. No byte of a block is
 //! given out before its checksum has passed.
 
+mod batches;
 mod input;
 mod scout;
 
@@ -16,7 +17,9 @@ use crate::fault::require;
 use crate::format::{BLOCK_MAGIC, END_MAGIC, LEVEL_BYTES, MAGIC_BITS, SIGNATURE, stream_crc};
 use crate::workers::{Ticket, Workers};
 use crate::{Fault, Job};
+use batches::Batches;
 use input::Input;
+pub(crate) use scout::Candidate;
 use scout::Scout;
 
 /// The codes of a block take less than 3 MB. Only its tables can be padded to any length.
@@ -34,6 +37,7 @@ pub struct Decoder<R> {
     scout: Scout,
     span_bytes: usize,
     workers: Workers<BlockDecoder>,
+    batches: Option<Batches>,
     /// The candidates that workers have, each with its first bit.
     under_way: VecDeque<(u64, Ticket<Result<Decoded, Fault>>)>,
     /// The bit that the walk has reached.
@@ -43,6 +47,7 @@ pub struct Decoder<R> {
     /// How much of the block's present slice has been read.
     used: usize,
     given: u64,
+    gpu_blocks: u64,
     limit: u64,
     /// Once the walk is over: whether other bytes follow the last stream, or why it failed.
     outcome: Option<Result<bool, (io::ErrorKind, String)>>,
@@ -50,8 +55,10 @@ pub struct Decoder<R> {
 
 impl<R: Read> Decoder<R> {
     /// It reads nothing until it is read from, and then reads ahead.
-    pub fn new(reader: R, job: &Job) -> Self {
-        Self {
+    pub fn new(reader: R, job: &Job) -> io::Result<Self> {
+        let batches = job.gpu.as_ref().map(|device| Batches::new(device, job));
+        Ok(Self {
+            batches: batches.transpose().map_err(io::Error::other)?,
             input: Input::new(reader),
             scout: Scout::new(job.span_bytes),
             span_bytes: job.span_bytes,
@@ -62,9 +69,10 @@ impl<R: Read> Decoder<R> {
             block: Decoded::default(),
             used: 0,
             given: 0,
+            gpu_blocks: 0,
             limit: u64::MAX,
             outcome: None,
-        }
+        })
     }
 
     /// Makes it an error to read past this many bytes of output.
@@ -75,6 +83,11 @@ impl<R: Read> Decoder<R> {
     /// Whether it has come to bytes after a stream that start no other, and ended there.
     pub fn has_trailing_bytes(&self) -> bool {
         self.outcome == Some(Ok(true))
+    }
+
+    /// How many of the blocks so far came from the GPU.
+    pub fn gpu_blocks(&self) -> u64 {
+        self.gpu_blocks
     }
 
     /// Moves to the next slice of output, or over a header or the end of a stream.
@@ -126,16 +139,25 @@ impl<R: Read> Decoder<R> {
     fn look_ahead(&mut self) -> io::Result<()> {
         let (at, window) = (self.at, self.workers.window());
         self.under_way.retain(|&(start, _)| start >= at);
+        if let Some(batches) = &mut self.batches {
+            while self.under_way.len() <= window
+                && let Some((start, block)) =
+                    batches.next((&mut self.scout, &mut self.input), &mut self.workers, at)?
+            {
+                let ticket = self.workers.start(move |decoder| decoder.check(block?))?;
+                self.under_way.push_back((start, ticket));
+            }
+            return Ok(());
+        }
         while self.under_way.len() < window
-            && let Some((start, span)) = self.scout.next(&mut self.input, at, window)
+            && let Some(candidate) = self.scout.next(&mut self.input, at, window)
         {
             // An only block is not worth a thread.
             if self.under_way.is_empty() && self.scout.is_done() {
                 break;
             }
-            let ticket = self.workers.start(move |decoder| {
-                decoder.decode(Reader::new(&span.bytes, (start - span.start) as usize))
-            })?;
+            let start = candidate.start;
+            let ticket = self.workers.start(move |decoder| decoder.decode(candidate.bits()))?;
             self.under_way.push_back((start, ticket));
         }
         Ok(())
@@ -143,11 +165,24 @@ impl<R: Read> Decoder<R> {
 
     fn decode_block(&mut self) -> io::Result<Decoded> {
         self.look_ahead()?;
-        if self.under_way.front().is_some_and(|&(start, _)| start == self.at)
-            && let Some(Ok(block)) = self.under_way.pop_front().map(|(_, ticket)| ticket.wait())
-        {
-            return Ok(block);
+        let is_tried = self.under_way.front().is_some_and(|&(start, _)| start == self.at);
+        let tried = is_tried.then(|| self.under_way.pop_front()).flatten();
+        match tried.map(|(_, ticket)| ticket.wait()) {
+            Some(Ok(block)) => {
+                self.gpu_blocks += u64::from(self.batches.is_some());
+                Ok(block)
+            }
+            // The CPU words the error. If it finds none, the fault is not the data's.
+            Some(Err(Fault::Damaged(_))) if self.batches.is_some() => {
+                self.decode_here()?;
+                Err(io::Error::other(gpu::Error::Failed("it decoded a block wrongly".into())))
+            }
+            _ => self.decode_here(),
         }
+    }
+
+    /// Decodes the block at the walk's place on this thread, with as much input as it takes.
+    fn decode_here(&mut self) -> io::Result<Decoded> {
         let mut count = self.span_bytes / 2;
         loop {
             let bytes = self.input.get(self.at / 8, count);

@@ -14,8 +14,20 @@ use crate::format::{BLOCK_MAGIC, MAGIC_BITS};
 /// A copy of some input, which the tasks for the blocks that start in it share.
 pub struct Span {
     /// The bit of the input at which it starts.
-    pub start: u64,
+    start: u64,
     pub bytes: Vec<u8>,
+}
+
+pub struct Candidate {
+    /// The bit of the input at which its magic number starts.
+    pub start: u64,
+    pub span: Arc<Span>,
+}
+
+impl Candidate {
+    pub fn bits(&self) -> Reader<'_> {
+        Reader::new(&self.span.bytes, (self.start - self.span.start) as usize)
+    }
 }
 
 pub struct Scout {
@@ -23,7 +35,7 @@ pub struct Scout {
     /// The first byte that has not been searched.
     next: u64,
     ended: bool,
-    found: VecDeque<(u64, Arc<Span>)>,
+    found: VecDeque<Candidate>,
 }
 
 /// The bits of `bytes` at which the magic number starts, in order.
@@ -58,13 +70,13 @@ impl Scout {
         input: &mut Input<impl Read>,
         from: u64,
         blocks: usize,
-    ) -> Option<(u64, Arc<Span>)> {
+    ) -> Option<Candidate> {
         // The last block of a span ends in this much more, unless it was coded very badly.
         let overlap = self.span_bytes / 2;
         self.next = self.next.max(from / 8);
         loop {
             if let Some(candidate) =
-                std::iter::from_fn(|| self.found.pop_front()).find(|&(start, _)| start >= from)
+                std::iter::from_fn(|| self.found.pop_front()).find(|found| found.start >= from)
             {
                 return Some(candidate);
             }
@@ -77,7 +89,9 @@ impl Scout {
                 let span = Arc::new(Span { start: 8 * self.next, bytes });
                 let places = search(&span.bytes[..span.bytes.len().min(self.span_bytes + 6)]);
                 let own = places.into_iter().filter(|at| at / 8 < self.span_bytes);
-                self.found.extend(own.map(|at| (span.start + at as u64, span.clone())));
+                self.found.extend(
+                    own.map(|at| Candidate { start: span.start + at as u64, span: span.clone() }),
+                );
             }
             self.next += self.span_bytes as u64;
         }

@@ -5,8 +5,23 @@ use std::io::{self, Read, Write};
 use fastrand::Rng;
 use warpmill_bzip2::{Decoder, Encoder, Job};
 
-pub fn jobs() -> [Job; 3] {
+fn cpu_jobs() -> [Job; 3] {
     [Job::new(1), Job::new(2), Job { span_bytes: 2000, ..Job::new(5) }]
+}
+
+fn gpu_jobs() -> Vec<Job> {
+    let job = |device| Job { gpu: Some(device), batch_blocks: 3, ..Job::new(2) };
+    emulator::devices().into_iter().map(job).collect()
+}
+
+pub fn jobs() -> Vec<Job> {
+    cpu_jobs().into_iter().chain(gpu_jobs()).collect()
+}
+
+/// The same without the emulator, which takes seconds for a megabyte.
+pub fn fast_jobs() -> Vec<Job> {
+    let gpu = emulator::real_gpu().map(|device| Job { gpu: Some(device), ..Job::new(4) });
+    cpu_jobs().into_iter().chain(gpu).collect()
 }
 
 pub fn compress_with(job: &Job, data: &[u8], level: u32) -> Vec<u8> {
@@ -18,8 +33,16 @@ pub fn compress_with(job: &Job, data: &[u8], level: u32) -> Vec<u8> {
 /// The stream that all jobs write, which both we and the oracle must read back.
 #[track_caller]
 pub fn compress(data: &[u8], level: u32) -> Vec<u8> {
-    let stream = compress_with(&Job::new(1), data, level);
-    assert!(compress_with(&Job::new(3), data, level) == stream, "threads change the bytes");
+    compress_in_blocks(data, level, 100_000)
+}
+
+/// The same with other sizes of block. The emulator is slow, so most tests make them small.
+#[track_caller]
+pub fn compress_in_blocks(data: &[u8], level: u32, level_bytes: usize) -> Vec<u8> {
+    let with = |job| compress_with(&Job { level_bytes, ..job }, data, level);
+    let stream = with(Job::new(1));
+    assert!(with(Job::new(3)) == stream, "threads change the bytes");
+    assert!(gpu_jobs().into_iter().all(|job| with(job) == stream), "a GPU changes the bytes");
     // This decoder stops after one stream.
     let mut back = Vec::new();
     oracle::read::BzDecoder::new(&stream[..]).read_to_end(&mut back).unwrap();
@@ -28,15 +51,25 @@ pub fn compress(data: &[u8], level: u32) -> Vec<u8> {
     stream
 }
 
-/// What all jobs give before the end or an error, and whether bytes trail or what the error is.
+/// What is given before the end or an error, and whether bytes trail or what the error is.
+pub type Outcome = (Vec<u8>, Result<bool, (io::ErrorKind, String)>);
+
+/// The outcome that all jobs have.
 #[track_caller]
-pub fn outcome(stream: &[u8]) -> (Vec<u8>, Result<bool, (io::ErrorKind, String)>) {
-    let [first, others @ ..] = jobs().map(|job| {
-        let (mut decoder, mut data) = (Decoder::new(stream, &job), Vec::new());
+pub fn outcome(stream: &[u8]) -> Outcome {
+    outcome_of(jobs(), stream)
+}
+
+#[track_caller]
+pub fn outcome_of(jobs: Vec<Job>, stream: &[u8]) -> Outcome {
+    let mut outcomes = jobs.into_iter().map(|job| {
+        let (mut decoder, mut data) = (Decoder::new(stream, &job).unwrap(), Vec::new());
         let ending = decoder.read_to_end(&mut data).map(|_| decoder.has_trailing_bytes());
+        assert!(decoder.gpu_blocks() > 0 || job.gpu.is_none() || data.is_empty());
         (data, ending.map_err(|error| (error.kind(), error.to_string())))
     });
-    for other in others {
+    let first = outcomes.next().unwrap();
+    for other in outcomes {
         assert!(other == first, "jobs differ: {:?} and {:?}", first.1, other.1);
     }
     first

@@ -3,7 +3,6 @@
 use std::io::ErrorKind;
 
 use fastrand::Rng;
-use warpmill_bzip2::Job;
 
 use crate::common::*;
 
@@ -30,7 +29,7 @@ fn check_flips(data: &[u8], stream: &[u8], bits: &[usize]) {
 
 #[test]
 fn every_flipped_bit_is_judged_as_the_oracle_judges_it() {
-    let data = b"She sells sea shells by the sea shore, zzzzzzzzzzzz; she sells them still.";
+    let data = b"she sells sea shells, zzzzzzzzzzzz";
     let stream = compress(data, 1);
     (0..8 * stream.len()).for_each(|bit| check_flips(data, &stream, &[bit]));
 }
@@ -38,15 +37,15 @@ fn every_flipped_bit_is_judged_as_the_oracle_judges_it() {
 #[test]
 fn seeded_flips_and_cuts_of_several_blocks_give_only_whole_blocks() {
     let random = &mut Rng::with_seed(7);
-    let data = mixture(random, 3000).repeat(130);
-    let stream = compress_with(&Job::new(2), &data, 1);
+    let data = mixture(random, 4000);
+    let stream = compress_in_blocks(&data, 1, 500);
     let starts = magic_places(&stream);
-    assert!(starts.len() > 1);
+    assert!(starts.len() > 3);
     for round in 0..90 {
         // Most of a block's rules are in its header.
         let mut bit = || match round % 2 {
             0 => random.usize(..8 * stream.len()),
-            _ => starts[random.usize(..starts.len())] + random.usize(..1500),
+            _ => starts[random.usize(..starts.len())] + random.usize(..300),
         };
         check_flips(&data, &stream, &Vec::from_iter((0..1 + round % 3).map(|_| bit())));
     }

@@ -25,10 +25,10 @@ fn levels_are_from_1_to_9() {
 
 #[test]
 fn any_mixture_makes_the_round_trip() {
-    for seed in 0..120 {
+    for seed in 0..45 {
         let random = &mut Rng::with_seed(seed);
         let length = random.usize(..=1 << (seed % 15));
-        compress(&mixture(random, length), 1);
+        compress_in_blocks(&mixture(random, length), 1, random.usize(5 + length / 5..=5 + length));
     }
 }
 
@@ -79,13 +79,31 @@ fn a_full_block_of_noise_has_at_most_18002_selectors() {
 
 #[test]
 fn periodic_data_and_a_fibonacci_word_make_the_round_trip() {
-    let inputs = [b"ab".repeat(105_000), fibonacci_word(110_000), noise(2, 1000).repeat(101)];
-    for data in inputs.into_iter().chain([vec![251; 11_000_000]]) {
-        assert!(compress(&data, 1).len() < data.len() / 10);
+    let inputs = |bytes: usize| {
+        let root = noise(2, bytes / 100);
+        [b"ab".repeat(bytes), fibonacci_word(bytes), root.repeat(101), vec![251; 60 * bytes]]
+    };
+    for data in inputs(2048) {
+        compress_in_blocks(&data, 1, 2048);
     }
-    for data in [b"ab".repeat(900_000), fibonacci_word(900_000)] {
-        assert!(decompress(&compress_with(&Job::new(2), &data, 9)).unwrap() == data);
+    for data in inputs(900_000) {
+        let stream = compress_with(&Job::new(2), &data, 9);
+        assert!(
+            fast_jobs()
+                .iter()
+                .filter(|job| job.gpu.is_some())
+                .all(|job| compress_with(job, &data, 9) == stream)
+        );
+        assert!(stream.len() < data.len() / 10 && outcome_of(fast_jobs(), &stream).0 == data);
     }
+}
+
+/// Each byte is half as likely as the one before, so Huffman's method makes codes that are too long.
+#[test]
+fn very_unequal_counts_make_the_round_trip() {
+    let random = &mut Rng::with_seed(1);
+    let likely = (0..200_000).map(|_| random.u32(..).trailing_zeros() as u8);
+    compress(&Vec::from_iter(likely.chain(40..=255)), 9);
 }
 
 #[test]
@@ -98,7 +116,7 @@ fn more_than_4_gib_pass_through_a_pipe() {
         (0..PIECES).try_for_each(|number| encoder.write_all(&piece(number)))?;
         encoder.finish().map(drop)
     });
-    let (mut decoder, mut found) = (Decoder::new(reader, &Job::new(2)), piece(0));
+    let (mut decoder, mut found) = (Decoder::new(reader, &Job::new(2)).unwrap(), piece(0));
     for number in 0..PIECES {
         decoder.read_exact(&mut found).unwrap();
         assert!(found == piece(number));

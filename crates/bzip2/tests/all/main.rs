@@ -3,6 +3,7 @@
 mod by_hand;
 mod common;
 mod damage;
+mod devices;
 mod encoding;
 mod samples;
 mod streams;

@@ -14,7 +14,10 @@ fn every_sample_decodes_to_its_hash() {
     assert!(list.lines().count() > 20);
     for line in list.lines().skip(1) {
         let name = line.split('\t').next().unwrap();
-        let data = decompress(&fs::read(folder.join(name)).unwrap()).unwrap();
+        let stream = fs::read(folder.join(name)).unwrap();
+        let (data, ending) =
+            outcome_of(if stream.len() < 100_000 { jobs() } else { fast_jobs() }, &stream);
+        assert_eq!(ending, Ok(["lbzip2/gap.bz2", "lbzip2/trash.bz2"].contains(&name)), "{name}");
         assert_eq!(format!("{name}\t{}\t{:x}", data.len(), Sha256::digest(&data)), line);
     }
 }
@@ -32,6 +35,8 @@ fn real_text_comes_out_at_most_a_fifth_of_a_percent_larger_than_from_bzip2() {
             let theirs = their_compress(&text, level).len();
             assert!(ours.len() * 1000 <= theirs * 1002, "{} against {theirs}", ours.len());
             assert!(their_decompress(&ours).unwrap() == text);
+            assert!(fast_jobs().iter().all(|job| compress_with(job, &text, level) == ours));
         }
+        compress(&text[..30_000], 9);
     }
 }

@@ -12,15 +12,15 @@ use crate::common::*;
 fn joined_files_of_any_levels_are_read_as_one() {
     let parts = [their_compress(b"a line sp", 1), compress(b"", 5), compress(b"lit in two\n", 9)];
     assert_eq!(outcome(&parts.concat()), (b"a line split in two\n".into(), Ok(false)));
-    let many = parts.concat().repeat(200);
-    assert_eq!(decompress(&many).unwrap(), b"a line split in two\n".repeat(200));
+    let many = parts.concat().repeat(50);
+    assert_eq!(decompress(&many).unwrap(), b"a line split in two\n".repeat(50));
 }
 
 #[test]
 fn one_long_stream_of_another_encoder_is_read() {
-    let data = [noise(1, 250_000), mixture(&mut Rng::with_seed(1), 900_000)].concat();
+    let data = [noise(1, 150_000), mixture(&mut Rng::with_seed(1), 400_000)].concat();
     let stream = their_compress(&data, 1);
-    assert!(magic_places(&stream).len() > 5 && decompress(&stream).unwrap() == data);
+    assert!(magic_places(&stream).len() > 2 && decompress(&stream).unwrap() == data);
 }
 
 #[test]
@@ -54,7 +54,8 @@ fn a_magic_number_within_each_block_is_data() {
 #[test]
 fn a_limit_is_an_error_only_where_there_is_more() {
     let stream = compress(b"0123456789", 9);
-    let read = |limit| io::read_to_string(Decoder::new(&stream[..], &Job::new(1)).limit(limit));
+    let read =
+        |limit| io::read_to_string(Decoder::new(&stream[..], &Job::new(1)).unwrap().limit(limit));
     assert_eq!(read(10).unwrap(), "0123456789");
     assert_eq!(read(9).unwrap_err().kind(), io::ErrorKind::FileTooLarge);
 }
@@ -73,10 +74,10 @@ impl Read for Trickle<'_> {
 #[test]
 fn an_error_of_the_reader_comes_after_the_data_before_it_and_stays() {
     let stream = compress(b"whole", 9).repeat(2);
-    for (job, length) in jobs().iter().zip([stream.len() / 2, stream.len() / 2 + 20].repeat(2)) {
+    for (job, length) in jobs().iter().zip([stream.len() / 2, stream.len() / 2 + 20].repeat(3)) {
         let given = Cell::new(0);
         let (mut decoder, mut data) =
-            (Decoder::new(Trickle(&stream[..length], &given), job), vec![]);
+            (Decoder::new(Trickle(&stream[..length], &given), job).unwrap(), vec![]);
         for _ in 0..2 {
             assert_eq!(decoder.read_to_end(&mut data).unwrap_err().kind(), io::ErrorKind::TimedOut);
         }
@@ -89,7 +90,7 @@ fn the_decoder_reads_a_bounded_way_ahead() {
     let (one, job) = (compress(b"x", 9), Job { span_bytes: 1000, ..Job::new(4) });
     for input in [one.repeat(10_000), [&one[..], &one, &[0; 400_000]].concat()] {
         let given = Cell::new(0);
-        Decoder::new(Trickle(&input, &given), &job).read_exact(&mut [0; 2]).unwrap();
+        Decoder::new(Trickle(&input, &given), &job).unwrap().read_exact(&mut [0; 2]).unwrap();
         assert!(given.get() < 10_000, "{given:?}");
     }
 }

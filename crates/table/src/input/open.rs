@@ -85,7 +85,7 @@ impl Stream {
                 [0xFF, 0xFF, 0xFF, 0xFF, ..] => return columns(self, Container::ArrowStream),
                 [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, 0x59, 0x26, ..]
                 | [b'B', b'Z', b'h', b'1'..=b'9', 0x17, 0x72, 0x45, 0x38, ..] => {
-                    let decoder = bzip2::Decoder::new(self.reader, &bzip2::Job::new(threads));
+                    let decoder = bzip2::Decoder::new(self.reader, &bzip2::Job::new(threads))?;
                     Self::of(Named("bzip2", Bzip2(decoder)))
                 }
                 [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => {

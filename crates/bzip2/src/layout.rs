@@ -1,0 +1,213 @@
+// @generated from kernels/layout.h by `cargo xtask kernels`. Do not edit.
+
+//! The format's limits, the encoder's choices, and the tile shapes and arguments of the kernels.
+#![allow(dead_code, missing_docs)]
+#![cfg_attr(rustfmt, rustfmt::skip)]
+
+pub const BLOCK_MAGIC: u64 = 0x314159265359;
+pub const MOST_BLOCK_BYTES: u32 = 900000;
+/// Two digits for counts of rank 0, the ranks 1 to 255, and the end of the block.
+pub const MOST_SYMBOLS: u32 = 258;
+pub const MOST_TABLES: u32 = 6;
+/// A selector names the table for this many symbols.
+pub const GROUP: u32 = 50;
+pub const MOST_CODE_BITS: u32 = 20;
+
+/// How often groups may change their table.
+pub const TABLE_ROUNDS: u32 = 4;
+/// The longest code that we write, since some decoders know only what bzip2 itself writes.
+pub const LONGEST_CODE: u32 = 17;
+/// A group's cost under one table fits this many bits, so one word adds up all six.
+pub const COST_BITS: u32 = 10;
+/// A block has two tables, and one more for each of these counts that its symbols reach.
+pub const THIRD_TABLE_AT: u32 = 200;
+pub const FOURTH_TABLE_AT: u32 = 600;
+pub const FIFTH_TABLE_AT: u32 = 1200;
+pub const SIXTH_TABLE_AT: u32 = 2400;
+
+/// Most kernels have a thread for each item, or for each value of a byte.
+pub const THREADS: u32 = 256;
+/// One thread moves to front for a piece of this many bytes or symbols.
+pub const PIECE: u32 = 2048;
+pub const PIECE_THREADS: u32 = 64;
+/// A piece's symbols, with the digits of a run that began before it and the end of the block.
+pub const PIECE_ROOM: u32 = PIECE + 24;
+/// These threads choose one block's tables and write its bits.
+pub const CODING_THREADS: u32 = 512;
+
+/// The first key of a rotation has this many bytes of it, after a byte for the block's number.
+pub const FIRST_DEPTH: u32 = 7;
+pub const RANK_BITS: u32 = 20;
+/// A warp looks for ties among this many sorted rotations.
+pub const WARP_SHARE: u32 = 512;
+
+/// A block on its way to the stream.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct PlainBlock {
+    pub length: u32,
+    /// The sum of the lengths of the blocks before it.
+    pub start: u32,
+    pub crc: u32,
+    /// Kernels fill in the rest.
+    pub symbols: u32,
+    pub tables: u32,
+    pub bits: u32,
+    /// Which bytes occur, from the highest bit of the first word on.
+    pub used: [u32; 8],
+    /// MOST_SYMBOLS code lengths for each table.
+    pub lengths: [u8; 1548],
+}
+
+/// An array "by position" has `stride` items for each block, of which the first are in use.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct PlainBatch {
+    pub blocks: gpu::Pointer<PlainBlock>,
+    pub count: u32,
+    /// A multiple of PIECE, and more than any block's length.
+    pub stride: u32,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct RotationArguments {
+    pub batch: PlainBatch,
+    /// By position: the bytes, each rotation's first row among its equals so far, and the last
+    /// column.
+    pub text: gpu::Pointer<u8>,
+    pub ranks: gpu::Pointer<u32>,
+    pub last: gpu::Pointer<u8>,
+    /// For each of `count` rotations that are still to be placed: its key and its position, which
+    /// are sorted together, and in order the rows that they will fill, also as positions.
+    pub keys: gpu::Pointer<u64>,
+    pub positions: gpu::Pointer<u32>,
+    pub rows: gpu::Pointer<u32>,
+    /// The same for those that stay tied, with the first place of each one's group.
+    pub tied_positions: gpu::Pointer<u32>,
+    pub tied_rows: gpu::Pointer<u32>,
+    pub groups: gpu::Pointer<u32>,
+    /// For each WARP_SHARE: how many stay tied in it, and then before it.
+    pub tallies: gpu::Pointer<u32>,
+    pub count: u32,
+    /// How many bytes of each rotation have been sorted by.
+    pub depth: u32,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct SymbolArguments {
+    pub batch: PlainBatch,
+    /// By position.
+    pub last: gpu::Pointer<u8>,
+    pub symbols: gpu::Pointer<u16>,
+    /// For each piece: 256 times of last use, the list of 256 bytes that it starts with, where the
+    /// run of rank 0 began that it starts in, and PIECE_ROOM symbols.
+    pub stamps: gpu::Pointer<u32>,
+    pub lists: gpu::Pointer<u8>,
+    pub run_starts: gpu::Pointer<u32>,
+    pub staged: gpu::Pointer<u16>,
+    /// For each piece and one more: how many symbols it has, and then how many are before it.
+    pub counts: gpu::Pointer<u32>,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct CodingArguments {
+    pub batch: PlainBatch,
+    /// By position.
+    pub ranks: gpu::Pointer<u32>,
+    pub symbols: gpu::Pointer<u16>,
+    /// By position too: a block's selectors, and in its second half those of every other round.
+    pub selectors: gpu::Pointer<u8>,
+    /// `out_words` zeros for each block.
+    pub out: gpu::Pointer<u32>,
+    pub out_words: u64,
+}
+
+/// Codes of up to this many bits take one look-up.
+pub const QUICK_BITS: u32 = 10;
+
+/// One table, made ready for decoding.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct CodeTable {
+    /// For each QUICK_BITS: the symbol above five bits of its length, or 0 if the code is longer.
+    pub quick: [u16; 1024],
+    /// For each length up to MOST_CODE_BITS and one more: its first code, and its start in `sorted`.
+    pub first: [u32; 22],
+    pub starts: [u32; 22],
+    /// The symbols in the order of their codes.
+    pub sorted: [u16; 258],
+}
+
+pub const VERDICT_READ: u32 = 0;
+pub const VERDICT_CUT: u32 = 1;
+pub const VERDICT_DAMAGED: u32 = 2;
+/// A group of symbols, and what is read ahead of it, take less than this.
+pub const INPUT_SLACK_WORDS: u32 = 64;
+/// One row in so many starts a stretch of the walk.
+pub const SPACING: u32 = 256;
+pub const GAP_COUNT: u32 = 512;
+
+/// A block on its way from the stream. The host has read and checked its header.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct CodedBlock {
+    /// The bit of the input at which its symbols start, and then that after them.
+    pub bit: u32,
+    /// The bit at which the input that it may use ends.
+    pub end_bit: u32,
+    pub first_selector: u32,
+    pub selectors: u32,
+    pub first_table: u32,
+    pub tables: u32,
+    pub end_symbol: u32,
+    pub origin: u32,
+    pub is_randomised: u32,
+    /// Reading the symbols gives these. The counts are 0 unless it was read whole.
+    pub verdict: u32,
+    pub symbols: u32,
+    pub length: u32,
+    /// The host then adds up the lengths of the blocks before it.
+    pub start: u32,
+    /// How many bytes the walk from its origin spells before it comes round.
+    pub period: u32,
+    /// The bytes that occur, in order.
+    pub used: [u8; 256],
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct DecodingArguments {
+    pub blocks: gpu::Pointer<CodedBlock>,
+    /// It goes on for INPUT_SLACK_WORDS after the last end.
+    pub input: gpu::Pointer<u32>,
+    pub selectors: gpu::Pointer<u8>,
+    pub tables: gpu::Pointer<CodeTable>,
+    /// `pieces` pieces for each block. A piece has PIECE symbols, the count of the bytes before it
+    /// above five bits for the place of its first digit, and a list of 256 bytes.
+    pub symbols: gpu::Pointer<u16>,
+    pub marks: gpu::Pointer<u32>,
+    pub lists: gpu::Pointer<u8>,
+    /// The last columns, each at its block's start.
+    pub last: gpu::Pointer<u8>,
+    pub count: u32,
+    pub pieces: u32,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct UnsortArguments {
+    pub blocks: gpu::Pointer<CodedBlock>,
+    /// These have an item for each byte, from each block's start. The last columns become the text.
+    pub bytes: gpu::Pointer<u8>,
+    pub keys: gpu::Pointer<u32>,
+    pub links: gpu::Pointer<u32>,
+    /// `stretch_room` for each block, which is at least its length over SPACING.
+    pub stretches: gpu::Pointer<u32>,
+    /// GAP_COUNT distances between the bytes that a randomised block has flipped.
+    pub gaps: gpu::Pointer<u16>,
+    pub count: u32,
+    pub stretch_room: u32,
+}

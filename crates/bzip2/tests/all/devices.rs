@@ -1,0 +1,86 @@
+//! What only a GPU has: batches, a budget of memory, and ways to fail.
+
+use std::io::{self, Read, Write};
+use std::sync::Arc;
+
+use emulator::Emulator;
+use fastrand::Rng;
+use gpu::Device;
+use warpmill_bzip2::{Decoder, Encoder, Job};
+
+use crate::common::*;
+
+fn on(device: Device) -> Job {
+    Job { gpu: Some(device), ..Job::new(1) }
+}
+
+fn try_compress(job: &Job, data: &[u8]) -> io::Result<Vec<u8>> {
+    let mut encoder = Encoder::new(Vec::new(), 1, job)?;
+    encoder.write_all(data)?;
+    encoder.finish()
+}
+
+/// The data, and how many blocks the GPU decoded.
+fn try_decompress(job: &Job, stream: &[u8]) -> io::Result<(Vec<u8>, u64)> {
+    let (mut decoder, mut data) = (Decoder::new(stream, job)?, Vec::new());
+    decoder.read_to_end(&mut data).map(|_| (data, decoder.gpu_blocks()))
+}
+
+#[test]
+fn a_batch_ends_before_its_blocks_run_out_of_numbers() {
+    let data = noise(1, 270 * 6);
+    let stream = compress_with(&Job { level_bytes: 6, ..Job::new(1) }, &data, 1);
+    let blocks = magic_places(&stream).len() as u64;
+    assert!(blocks > 256);
+    for device in emulator::devices() {
+        let job = Job { level_bytes: 6, ..on(device) };
+        assert!(try_compress(&job, &data).unwrap() == stream);
+        assert!(try_decompress(&job, &stream).unwrap() == (data.clone(), blocks));
+    }
+}
+
+#[test]
+fn the_cpu_takes_only_the_blocks_that_run_past_their_span() {
+    let data = [noise(1, 300).repeat(40), noise(2, 4000), noise(3, 300).repeat(40)].concat();
+    let stream = compress_with(&Job { level_bytes: 4000, ..Job::new(1) }, &data, 1);
+    assert_eq!(magic_places(&stream).len(), 7);
+    for device in emulator::devices() {
+        let job = Job { span_bytes: 2400, ..on(device) };
+        assert!(try_decompress(&job, &stream).unwrap() == (data.clone(), 6));
+    }
+}
+
+#[test]
+fn batches_keep_within_the_budget() {
+    let data = noise(1, 20_000);
+    let full = compress_with(&Job::new(1), &vec![0; 900_000 / 5 * 255], 9);
+    for device in emulator::devices() {
+        let job = |budget| Job { level_bytes: 4095, ..on(device.with_budget(budget)) };
+        let stream = try_compress(&job(800_000), &data).unwrap();
+        assert!(their_decompress(&stream).unwrap() == data);
+        assert_eq!(try_decompress(&job(24 << 20), &full).unwrap().0.len(), 45_900_000);
+        for error in [
+            try_compress(&job(200_000), &data).unwrap_err(),
+            try_decompress(&job(10 << 20), &stream).unwrap_err(),
+        ] {
+            assert!(error.to_string().contains("out of GPU memory"), "{error}");
+        }
+    }
+}
+
+#[test]
+fn a_gpu_that_is_lost_at_any_launch_gives_an_error() {
+    let data = mixture(&mut Rng::with_seed(3), 40);
+    let stream = compress(&data, 1);
+    let lost_after = |launches| on(Device::new(Arc::new(Emulator::new(1).lost_after(launches))));
+    let is_loss =
+        |error: io::Error| assert!(error.to_string().contains("the GPU failed"), "{error}");
+    let written = (0..).find_map(|launches| {
+        Some((launches, try_compress(&lost_after(launches), &data).map_err(is_loss).ok()?))
+    });
+    assert!(written.is_some_and(|(launches, written)| launches > 10 && written == stream));
+    let read = (0..).find_map(|launches| {
+        Some((launches, try_decompress(&lost_after(launches), &stream).map_err(is_loss).ok()?))
+    });
+    assert!(read.is_some_and(|(launches, read)| launches > 5 && read == (data, 1)));
+}
