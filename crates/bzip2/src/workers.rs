@@ -7,8 +7,8 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-/// A thread and its blocks in flight take up to 14 MB, so this keeps a job under 2 GB.
-const MOST_THREADS: usize = 128;
+/// A thread and its blocks in flight take up to 16 MB, so this keeps a job under 2 GB.
+const MOST_THREADS: usize = 96;
 
 pub struct Workers<Scratch> {
     threads: usize,

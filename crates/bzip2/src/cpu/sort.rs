@@ -1,6 +1,6 @@
-//! The block sort. Rotations are in the order of their bytes, and equal ones in that of their starts.
+//! The block sort. Rotations go by their bytes, and equal ones by their starts.
 //!
-//! A block is some copies of a root that repeats nothing shorter. Started at its least rotation, the
+//! A block is some copies of a root that repeats nothing shorter. From its least rotation on, the
 //! root's rotations sort as its suffixes do, and those take linear time whatever the data.
 //! `kernels/bzip2_sort.cu` comes to the same order in another way.
 

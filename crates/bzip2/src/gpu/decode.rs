@@ -226,7 +226,7 @@ impl BatchDecoder {
             count: count as u32,
             pieces: pieces_each as u32,
         };
-        // SAFETY: the arrays were just sized as the layout says, and this kernel has no use for `last`.
+        // SAFETY: the arrays were just sized as the layout says, and it does not use `last`.
         unsafe { self.read_symbols.launch(count, &arguments)? };
 
         let (mut blocks, mut total) = (described.to_vec(0..count)?, 0);

@@ -19,7 +19,7 @@ static BITS: Module = gpu::module!("bzip2_bits");
 
 /// More positions than this make a batch no faster, and only cost memory on both sides.
 const MOST_POSITIONS: usize = 64 << 20;
-/// The device memory for one: 45 bytes to sort it, and the rest for its symbol and bits.
+/// The device memory for one: 46 bytes to sort it, and the rest for its symbol and bits.
 const POSITION_BYTES: usize = 56;
 
 /// Room for the longest block and its end.

@@ -98,7 +98,7 @@ fn periodic_data_and_a_fibonacci_word_make_the_round_trip() {
     }
 }
 
-/// Each byte is half as likely as the one before, so Huffman's method makes codes that are too long.
+/// Each byte is half as likely as the one before, so Huffman's codes come out too long.
 #[test]
 fn very_unequal_counts_make_the_round_trip() {
     let random = &mut Rng::with_seed(1);

@@ -17,8 +17,8 @@ Compress or decompress files, with bzip2's own flags
 
 Usage: warpmill bzip2 [FLAGS] [FILE]...
 
-Each FILE is replaced by FILE.bz2, or the reverse. With none, standard input goes to standard output.
-Linked as bunzip2 it decompresses, and as bzcat it does so to standard output.
+Each FILE is replaced by FILE.bz2, or the reverse. With none, standard input goes to standard
+output. Linked as bunzip2 it decompresses, and as bzcat it does so to standard output.
 
   -z, --compress         Compress, which is the default
   -d, --decompress       Decompress
