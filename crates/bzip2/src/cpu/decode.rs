@@ -108,13 +108,13 @@ fn read_code(bits: &mut Reader<'_>, alphabet: usize) -> Result<CodeTable, Fault>
 fn read_links(
     reader: &mut Reader<'_>,
     header: &Header,
-    links: &mut [u32],
+    room: &mut Vec<u32>,
     counts: &mut [u32; 256],
 ) -> Result<usize, Fault> {
     let (mut bits, end) = (*reader, header.used.len() + 1);
     let mut rows = Rows::new(header.used.iter().copied());
     let mut recent = rows.recent();
-    let (mut length, mut digit) = (0, 0);
+    let (mut links, mut length, mut digit) = (&mut room[..], 0, 0);
     let outcome = 'block: {
         for &selector in &header.selectors {
             let code = &header.codes[usize::from(selector)];
@@ -139,8 +139,11 @@ fn read_links(
                     }
                     let count = select_unpredictable(symbol < 2, (symbol + 1) << digit, 1);
                     digit = select_unpredictable(symbol < 2, digit + 1, 0u32);
-                    if length + count > MOST_BLOCK_BYTES {
-                        break 'block Err("a block is too long for its level");
+                    if length + count + BURST > links.len() {
+                        if length + count > MOST_BLOCK_BYTES {
+                            break 'block Err("a block is too long for its level");
+                        }
+                        links = grow(room, length + count);
                     }
                     let byte = recent.byte_at(symbol.saturating_sub(1));
                     let first = link(byte, counts[usize::from(byte)]);
@@ -157,6 +160,13 @@ fn read_links(
     };
     *reader = bits;
     outcome.map_err(Fault::Damaged)
+}
+
+/// Makes room for `rows` links or more. Clearing room for a full block would slow small files.
+#[cold]
+fn grow(room: &mut Vec<u32>, rows: usize) -> &mut [u32] {
+    room.resize(MOST_BLOCK_BYTES.min(4 * rows.max(4096)) + BURST, 0);
+    room
 }
 
 /// Writes the links of a run of equal bytes, and up to `BURST` more.
@@ -185,9 +195,6 @@ pub struct BlockDecoder {
 impl BlockDecoder {
     /// Decodes the block whose magic number `bits` stands at. If the bits end first, it is cut.
     pub fn read(&mut self, mut bits: Reader<'_>) -> Result<Packed, Fault> {
-        if self.links.is_empty() {
-            self.links = vec![0; MOST_BLOCK_BYTES + BURST];
-        }
         let (start, mut counts) = (bits.position, [0; 256]);
         let read = Header::read(&mut bits).and_then(|header| {
             Ok((read_links(&mut bits, &header, &mut self.links, &mut counts)?, header))
