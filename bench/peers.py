@@ -49,7 +49,9 @@ def run_duckdb(job: argparse.Namespace) -> tuple[str, float]:
         table = database.read_parquet(job.file)
     elif job.decompressor:
         import pyarrow.csv
+        import pyarrow.dataset
 
+        start = time.perf_counter()
         feeder = subprocess.Popen([job.decompressor, "-dc", job.file], stdout=subprocess.PIPE)
         table = database.from_arrow(pyarrow.csv.open_csv(feeder.stdout))
     else:
