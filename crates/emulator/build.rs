@@ -20,6 +20,8 @@ fn main() {
     build.include(here.join("include")).include(here.join("../gpu/kernels"));
     build.include(here.join(".."));
     println!("cargo::rerun-if-changed=include");
+    // A new crate, which may have kernels, changes the lock file.
+    println!("cargo::rerun-if-changed=../../Cargo.lock");
 
     let mut registry = String::from("#include \"prelude.cuh\"\n");
     let mut entries = String::new();

@@ -72,7 +72,7 @@ impl fmt::Display for Device {
     }
 }
 
-type Progress = dyn Fn(u64, Option<u64>) + Send + Sync;
+pub(crate) type Progress = dyn Fn(u64, Option<u64>) + Send + Sync;
 
 /// What a job may use. None of it changes the result.
 #[derive(Clone, Default)]
@@ -81,7 +81,7 @@ pub struct Resources {
     device: Device,
     threads: usize,
     gpu_memory: Option<usize>,
-    progress: Option<Arc<Progress>>,
+    pub(crate) progress: Option<Arc<Progress>>,
 }
 
 impl Resources {
@@ -125,6 +125,14 @@ impl Resources {
             progress: self.progress.as_deref().map(|progress| progress as _),
             tuning: Tuning::default(),
         })
+    }
+
+    /// `Auto` keeps to the CPU, since these kernels have passed only in the emulator.
+    #[cfg(feature = "bzip2")]
+    pub(crate) fn bzip2_job(&self) -> std::io::Result<bzip2::Job> {
+        let job = bzip2::Job::new(self.thread_count());
+        let Device::Gpu(ordinal) = self.device else { return Ok(job) };
+        Ok(bzip2::Job { gpu: Some(self.open_gpu(ordinal).map_err(std::io::Error::other)?), ..job })
     }
 
     pub(crate) fn chosen_device(&self) -> Device {

@@ -5,6 +5,7 @@ mod destination;
 mod flags;
 mod job;
 mod progress;
+mod signals;
 
 use std::io::{self, Write};
 
@@ -28,6 +29,7 @@ enum Command {
     Quantile(commands::quantile::Arguments),
     Kth(commands::kth::Arguments),
     Top(commands::top::Arguments),
+    Bzip2(commands::bzip2::Arguments),
     /// List what can be used here, and why not if not
     Devices,
     Completions(commands::completions::Arguments),
@@ -56,7 +58,7 @@ fn main() {
         // SAFETY: there is no other thread yet.
         unsafe { std::env::set_var("CUDA_DEVICE_MAX_CONNECTIONS", "1") };
     }
-    let outcome = match Command::parse() {
+    let outcome = match commands::bzip2::as_called().map_or_else(Command::parse, Command::Bzip2) {
         Command::Groupby(arguments) => commands::groupby::run(arguments),
         Command::Agg(arguments) => commands::agg::run(arguments),
         Command::Convert(arguments) => commands::convert::run(arguments),
@@ -66,10 +68,14 @@ fn main() {
         Command::Quantile(arguments) => commands::quantile::run(arguments),
         Command::Kth(arguments) => commands::kth::run(arguments),
         Command::Top(arguments) => commands::top::run(arguments),
+        Command::Bzip2(arguments) => exit(commands::bzip2::run(arguments)),
         Command::Devices => commands::devices::run(),
         Command::Completions(arguments) => commands::completions::run(arguments),
     };
-    let status = outcome.map_or_else(|error| report(&error), |()| 0);
+    exit(outcome.map_or_else(|error| report(&error), |()| 0))
+}
+
+fn exit(status: i32) -> ! {
     // SAFETY: all output has been flushed. The system frees memory and the GPU faster than the
     // driver's exit handlers do.
     unsafe { libc::_exit(status) }
