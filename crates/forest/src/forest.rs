@@ -113,6 +113,15 @@ impl Forest {
         &self.trees
     }
 
+    pub fn parameters(&self) -> &Parameters {
+        &self.parameters
+    }
+
+    /// The number after that of its last tree.
+    pub fn next_number(&self) -> u64 {
+        self.trees.last().map_or(0, |tree| tree.number.saturating_add(1))
+    }
+
     /// How many totals a row has.
     fn width(&self) -> usize {
         if self.classes == 0 { 2 } else { self.classes }

@@ -4,7 +4,7 @@
 //! or `Stats` gives a `Table` in memory. A `Convert` selects, filters, explodes and ranks rows, and a
 //! `Scan` runs your own `Machine`; both stream their rows. Any result is written as an [`Output`]
 //! says, or comes as Arrow [`Batches`]. It is the same on every device and with any number of
-//! threads. The module `select` works on arrays of numbers, and `bzip2` on any bytes.
+//! threads. The module `forest` trains Extra Trees on tables, `select` works on arrays of numbers, and `bzip2` on any bytes.
 //!
 //! ```
 //! use warpmill::{Format, GroupBy, Input, Output, Resources, Value};
@@ -22,7 +22,7 @@
 //! # Ok::<(), warpmill::Error>(())
 //! ```
 //!
-//! Each engine is a feature: `bzip2`, `convert`, `groupby`, `scan` and `select`. The default feature
+//! Each engine is a feature: `bzip2`, `convert`, `forest`, `groupby`, `scan` and `select`. The default feature
 //! `cli` adds them all and the command line; a program that needs only the library turns it off.
 
 #![warn(missing_docs)]
@@ -34,6 +34,8 @@ pub mod bzip2;
 #[cfg(feature = "convert")]
 mod conversion;
 mod error;
+#[cfg(feature = "forest")]
+pub mod forest;
 #[cfg(feature = "groupby")]
 mod group_by;
 mod input;

@@ -231,9 +231,15 @@ fn hold_out(share: f64, seed: u64, targets: &[f64]) -> [Vec<usize>; 2] {
 }
 
 impl Training {
-    fn check(&self) -> Result<()> {
+    fn check(&self, extend: Option<&Model>) -> Result<()> {
         let cause = match self.holdout {
             Some(share) if !(share > 0.0 && share < 1.0) => "--holdout is a share between 0 and 1",
+            _ if extend.is_some_and(|model| *model.forest.parameters() != self.parameters) => {
+                "with --warm-start the seed and the parameters are the model's"
+            }
+            _ if extend.is_some() && self.trees.is_empty() => {
+                "with --warm-start, --trees is the new total, and must be more than the model has"
+            }
             _ if self.out_of_bag && !self.parameters.bootstrap => "--oob needs --bootstrap",
             _ if !(1..=MOST_TREES).contains(&self.trees.end.saturating_sub(self.trees.start)) => {
                 "--trees is from 1 to 1048576"
@@ -248,11 +254,11 @@ impl Training {
 /// how many new ones are done.
 pub fn train(
     job: &Job<'_>,
-    (query, extend): (&Training, Option<Model>),
+    (query, extend): (&Training, Option<&Model>),
     (origins, options): (Vec<Origin>, Options),
     progress: &(dyn Fn(u64) + Sync),
 ) -> Result<Trained> {
-    query.check()?;
+    query.check(extend)?;
     let (device, mut source) =
         (gpu_of(job)?, Source::open(origins, options, job.tuning.vectors, job.threads)?);
     let mut features = choose(query, &mut source)?;
@@ -361,7 +367,7 @@ pub fn train(
         ));
         workers.gpu.inspect(|device| report.note_gpu(device));
         let model = Model { target, classes: data.classes.clone(), features, forest };
-        let model = extend.into_iter().try_fold(model, Model::join)?;
+        let model = extend.cloned().into_iter().try_fold(model, Model::join)?;
 
         let (mut holdout, mut out_of_bag) = (None, None);
         if let Some([_, held]) = &parts {

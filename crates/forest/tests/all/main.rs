@@ -1,1 +1,7 @@
+//! Every forest grows on the CPU, the emulator and a real GPU, and all must write the same file.
 
+mod cases;
+mod common;
+mod file;
+mod properties;
+mod tables;

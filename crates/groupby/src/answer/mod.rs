@@ -36,7 +36,8 @@ struct Grouped {
 }
 
 impl Answer {
-    pub(crate) fn new(rows: impl Rows + Send + 'static, pool: ThreadPool, report: Report) -> Self {
+    /// Rows that were worked out already.
+    pub fn new(rows: impl Rows + Send + 'static, pool: ThreadPool, report: Report) -> Self {
         Self { rows: Box::new(rows), report, pool, releasing: None }
     }
 

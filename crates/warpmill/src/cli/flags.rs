@@ -79,7 +79,7 @@ pub fn input_of(files: &[PathBuf]) -> Result<Input> {
     Ok(if files.is_empty() { Input::new().stdin() } else { files.iter().fold(Input::new(), add) })
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Input")]
 pub struct InputFlags {
     /// The byte between cells [default: a guess among comma, semicolon, tab and bar]
@@ -211,6 +211,17 @@ impl OutputFlags {
     /// The file to write, unless that is standard output.
     pub fn path(&self) -> Option<&Path> {
         self.output.as_deref().filter(|path| path.as_os_str() != "-")
+    }
+
+    /// Takes the file for another use. The result then goes to standard output.
+    pub fn take_path(&mut self) -> Option<PathBuf> {
+        self.output.take().filter(|path| path.as_os_str() != "-")
+    }
+
+    /// Whether the result is an aligned table, which other tables may follow.
+    pub fn is_for_people(&self) -> bool {
+        self.template.is_none()
+            && self.to.map_or_else(|| self.is_terminal(), |to| matches!(to, To::Table))
     }
 
     /// Whether the result goes to a terminal.

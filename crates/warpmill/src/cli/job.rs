@@ -40,13 +40,18 @@ pub fn run(
         work(destination.file(), &style, &watched, progress)?
     };
     destination.finish()?;
+    tell(&summary, resources);
+    Ok(())
+}
+
+/// Tells how a job went, as far as the flags ask.
+pub fn tell(summary: &Summary, resources: &ResourceFlags) {
     if !resources.quiet {
         summary.notices().iter().for_each(say);
     }
     if resources.verbose {
         summary.account().iter().for_each(say);
     }
-    Ok(())
 }
 
 /// The same for work whose result is all in memory before it is written.

@@ -29,6 +29,7 @@ enum Command {
     Quantile(commands::quantile::Arguments),
     Kth(commands::kth::Arguments),
     Top(commands::top::Arguments),
+    Forest(commands::forest::Arguments),
     Bzip2(commands::bzip2::Arguments),
     /// List what can be used here, and why not if not
     Devices,
@@ -68,6 +69,7 @@ fn main() {
         Command::Quantile(arguments) => commands::quantile::run(arguments),
         Command::Kth(arguments) => commands::kth::run(arguments),
         Command::Top(arguments) => commands::top::run(arguments),
+        Command::Forest(arguments) => commands::forest::run(arguments),
         Command::Bzip2(arguments) => exit(commands::bzip2::run(arguments)),
         Command::Devices => commands::devices::run(),
         Command::Completions(arguments) => commands::completions::run(arguments),

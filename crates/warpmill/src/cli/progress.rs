@@ -1,7 +1,7 @@
 //! A progress bar on standard error, if that is a terminal and the work turns out to be long.
 
 use std::io::{self, IsTerminal};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -49,6 +49,29 @@ impl Progress {
                 bar.get_or_init(|| new_bar(done, total.or(size))).set_position(done);
             }
         })
+    }
+
+    /// What moves the bar once the input is read, given how many `things` are done and of how many.
+    pub fn count(&self, things: &str) -> impl Fn(u64, u64) + Send + Sync + 'static {
+        let (shown, bar, began, started) =
+            (self.shown, self.bar.clone(), Instant::now(), Once::new());
+        let template = format!("{{wide_bar}} {{pos}}/{{len}} {things} {{eta}}");
+        move |done, total| {
+            if shown && began.elapsed() > DELAY {
+                let bar = bar.get_or_init(|| new_bar(done, Some(total)));
+                started.call_once(|| {
+                    bar.set_style(
+                        ProgressStyle::with_template(&template).expect("a valid template"),
+                    );
+                    bar.update(|state| {
+                        state.set_len(total);
+                        state.set_pos(done);
+                    });
+                    bar.reset_eta();
+                });
+                bar.set_position(done);
+            }
+        }
     }
 }
 

@@ -6,6 +6,7 @@ pub mod completions;
 pub mod convert;
 pub mod devices;
 pub mod explode;
+pub mod forest;
 pub mod groupby;
 pub mod kth;
 pub mod quantile;

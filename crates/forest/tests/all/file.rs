@@ -1,0 +1,96 @@
+use warpmill_forest::{Forest, Matrix, Model, Parameters, Workers};
+
+use crate::common::*;
+
+fn read(mut bytes: &[u8]) -> Result<Model, String> {
+    Model::read("m", &mut bytes).map_err(|error| error.to_string())
+}
+
+fn small(classes: usize) -> (Sample, Vec<u8>) {
+    let (sample, parameters) = (
+        Sample::random(1, 40, 5, classes),
+        Parameters { max_depth: Some(3), ..Parameters::default() },
+    );
+    let forest =
+        Forest::grow(&sample.data().unwrap(), &parameters, 0..2, Workers::new(None)).unwrap();
+    let file = bytes(&sample.model(forest));
+    (sample, file)
+}
+
+#[test]
+fn models_of_version_1_open_whole() {
+    let rows = Matrix { values: &[0.0, 1.0, 3.1, 2.0, f32::NAN, 12.45], features: 3 };
+    for (file, classes, expected) in [
+        (
+            &include_bytes!("../version-1-classes.forest")[..],
+            &["Aachen", "Bonn", "Köln"][..],
+            "EXPECTED_CLASSES",
+        ),
+        (include_bytes!("../version-1-regression.forest"), &[], "EXPECTED_VALUES"),
+    ] {
+        let model = read(file).unwrap();
+        assert_eq!(model.classes, classes);
+        assert_eq!(
+            format!("{:.4?}", model.forest.predict(rows, Workers::new(None)).unwrap()),
+            expected
+        );
+        assert!(bytes(&model) == file);
+    }
+}
+
+#[test]
+fn every_cut_and_every_flipped_bit_is_refused() {
+    let (_, file) = small(3);
+    assert!(bytes(&read(&file).unwrap()) == file);
+    for length in 8..file.len() {
+        assert_eq!(read(&file[..length]).err().unwrap(), "m: the model is cut short, or damaged");
+    }
+    for bit in 0..8 * file.len() {
+        let mut damaged = file.clone();
+        damaged[bit / 8] ^= 1 << (bit % 8);
+        assert!(read(&damaged).is_err(), "bit {bit}");
+    }
+    assert!(read(b"a,b\n1,2\n").err().unwrap().contains("is not a model"));
+    assert!(read(&[&file[..], b"x"].concat()).err().unwrap().contains("bytes follow"));
+    assert!(
+        read(&[&file[..8], &[2, 0, 0, 0]].concat())
+            .err()
+            .unwrap()
+            .contains("needs a newer Warpmill")
+    );
+}
+
+#[test]
+fn no_file_with_good_checksums_makes_a_walk_go_astray() {
+    let (random, devices, mut opened) = (&mut fastrand::Rng::with_seed(1), emulator::devices(), 0);
+    for (sample, file) in [small(0), small(3)] {
+        let length_at = |at: usize| u64::from_le_bytes(*file[at..].first_chunk().unwrap()) as usize;
+        let starts = Vec::from_iter(std::iter::successors(Some(12), |&at| {
+            Some(at + 12 + length_at(at)).filter(|&at| at < file.len())
+        }));
+        for round in 0..3000 {
+            let (start, mut changed) = (random.choice(&starts).unwrap() + 8, file.clone());
+            let body = start..start + length_at(start - 8);
+            changed[random.usize(body.clone())] =
+                if random.bool() { random.u8(..8) } else { random.u8(..) };
+            let checksum = crc32fast::hash(&changed[body.clone()]);
+            changed[body.end..][..4].copy_from_slice(&checksum.to_le_bytes());
+            let Some(model) =
+                read(&changed).ok().filter(|model| model.features.len() == sample.features)
+            else {
+                continue;
+            };
+            let expected = sample.predict(&model.forest);
+            assert!(expected.iter().all(|value| value.is_finite()));
+            let _ = (model.to_onnx(), model.properties(), model.importances(true));
+            for device in devices.iter().filter(|_| round % 50 == 0) {
+                assert_eq!(
+                    model.forest.predict(sample.matrix(), Workers::new(Some(device))).unwrap(),
+                    expected
+                );
+            }
+            opened += 1;
+        }
+    }
+    assert!((1000..5000).contains(&opened), "{opened}");
+}

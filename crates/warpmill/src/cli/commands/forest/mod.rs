@@ -1,0 +1,183 @@
+//! `warpmill forest`: all but `train`, which has its own file.
+
+mod parameters;
+mod train;
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::{Args, Subcommand};
+use warpmill::forest::{Model, Predict, Scores};
+use warpmill::{Format, Output, Resources};
+
+use crate::Usage;
+use crate::destination::Destination;
+use crate::flags::{InputFlags, OutputFlags, ResourceFlags};
+
+const EXAMPLES: &str = "\
+Examples:
+  warpmill forest train species penguins.csv --holdout 0.2 -o penguins.forest
+  warpmill forest predict penguins.forest new.csv --keep id --proba
+  warpmill forest score penguins.forest labelled.csv
+  warpmill forest inspect penguins.forest
+  warpmill forest export penguins.forest -o penguins.onnx";
+
+/// Train Extra Trees on a table, and use the model
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    Train(Box<train::Arguments>),
+    /// Write a prediction for each row
+    Predict {
+        #[command(flatten)]
+        applied: Applied,
+        /// Write these columns or expressions before the prediction. * is all columns
+        #[arg(long, value_name = "COLUMNS", help_heading = ROWS)]
+        keep: Option<String>,
+        /// Write each class's probability too
+        #[arg(long, help_heading = ROWS)]
+        proba: bool,
+        /// Write the row's leaf in each tree too
+        #[arg(long, help_heading = ROWS)]
+        leaves: bool,
+        /// Keep only the first N rows
+        #[arg(long, value_name = "N", help_heading = ROWS)]
+        limit: Option<usize>,
+    },
+    /// Compare the predictions with a table's targets
+    Score(Applied),
+    /// List a model's features by their importance
+    Inspect {
+        /// The model file
+        model: PathBuf,
+        /// List its task, size and parameters instead
+        #[arg(long)]
+        properties: bool,
+        #[command(flatten)]
+        output: OutputFlags,
+        #[command(flatten)]
+        resources: ResourceFlags,
+    },
+    /// Write a model as ONNX
+    Export {
+        /// The model file
+        model: PathBuf,
+        /// The file to write [default: standard output]
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Join models that were trained with different --first-tree
+    Join {
+        /// The model files
+        #[arg(value_name = "MODEL", required = true, num_args = 2..)]
+        models: Vec<PathBuf>,
+        /// The model file to write
+        #[arg(short, long, value_name = "MODEL")]
+        output: PathBuf,
+    },
+}
+
+const ROWS: &str = "Rows and columns";
+
+#[derive(Args)]
+struct Applied {
+    /// The model file
+    model: PathBuf,
+    /// The files, which are one table with columns matched by name. None, or -, is standard input
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Use only the rows for which this is true
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true, help_heading = ROWS)]
+    filter: Option<String>,
+    #[command(flatten)]
+    input: InputFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+    #[command(flatten)]
+    resources: ResourceFlags,
+}
+
+/// Opens a file for bytes that are no text. None, or -, is standard output.
+fn open_binary(path: Option<&Path>) -> Result<Destination> {
+    let path = path.filter(|path| path.as_os_str() != "-");
+    if path.is_none() && io::stdout().is_terminal() {
+        bail!(Usage("a model is not text for a terminal; give -o FILE".into()));
+    }
+    Destination::open(path)
+}
+
+/// Writes the metrics, and for people the confusion matrix too.
+fn write_scores(
+    scores: &Scores,
+    out: &mut (dyn Write + Send),
+    style: &Output,
+    for_people: bool,
+) -> warpmill::Result<()> {
+    scores.table()?.write(&mut *out, style)?;
+    scores
+        .confusion()?
+        .filter(|_| for_people)
+        .map_or(Ok(()), |table| table.write(out, &Output::new(Format::Table)))
+}
+
+pub fn run(Arguments { action }: Arguments) -> Result<()> {
+    match action {
+        Action::Train(arguments) => train::run(*arguments),
+        Action::Predict { applied, keep, proba, leaves, limit } => {
+            let Applied { model, files, filter, input, output, resources } = applied;
+            let query = Predict::new(&Model::load(model, &resources.get())?)
+                .probabilities(proba)
+                .leaves(leaves);
+            let query = filter.into_iter().fold(query, Predict::filter);
+            let query = keep.into_iter().fold(query, Predict::keep);
+            let (query, input) =
+                (limit.into_iter().fold(query, Predict::limit), input.open(&files)?);
+            crate::job::run((&output, &resources), true, |out, style, resources, _progress| {
+                query.write(input, out, style, resources)
+            })
+        }
+        Action::Score(Applied { model, files, filter, input, output, resources }) => {
+            let (model, input) = (Model::load(model, &resources.get())?, input.open(&files)?);
+            crate::job::run((&output, &resources), false, |out, style, resources, progress| {
+                let scores = model.score(input, filter.as_deref(), resources)?;
+                drop(progress);
+                write_scores(&scores, out, style, output.is_for_people()).map(|()| scores.summary())
+            })
+        }
+        Action::Inspect { model, properties, output, resources } => {
+            let (model, for_people) =
+                (Model::load(model, &resources.get())?, output.is_for_people());
+            crate::job::run((&output, &resources), false, |out, style, _, _| {
+                let table = model.property_table()?;
+                if properties || for_people {
+                    table.write(&mut *out, style)?;
+                }
+                if !properties {
+                    model.feature_table(for_people)?.write(out, style)?;
+                }
+                Ok(table.summary())
+            })
+        }
+        Action::Export { model, output } => {
+            let mut destination = open_binary(output.as_deref())?;
+            destination.file().write_all(&Model::load(model, &Resources::new())?.to_onnx()?)?;
+            destination.finish()
+        }
+        Action::Join { models, output } => {
+            let (mut destination, resources) = (open_binary(Some(&output))?, Resources::new());
+            let load = |path| Model::load(path, &resources);
+            let joined = models[1..]
+                .iter()
+                .try_fold(load(&models[0])?, |joined, path| joined.join(load(path)?))?;
+            joined.write(destination.file(), &resources)?;
+            destination.finish()
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! A model applied to a table.
+
+use std::io::Write;
+
+use forest::tables::{Prediction, predict};
+use table::output::Destination;
+
+use super::Model;
+use crate::{Batches, Error, Input, Output, Resources, Result, Summary};
+
+/// The column `prediction` for each row, in input order and bounded memory.
+///
+/// Features are found by name. A text that training did not have counts as missing. Each setter
+/// replaces what it was given before.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Predict(Model, Prediction);
+
+impl Predict {
+    /// All rows, and no other columns.
+    pub fn new(model: &Model) -> Self {
+        Self(model.clone(), Prediction::default())
+    }
+
+    /// Keeps only the rows for which `condition` is true, as SQL's `where` does.
+    pub fn filter(self, condition: impl Into<String>) -> Self {
+        Self(self.0, Prediction { filter: Some(condition.into()), ..self.1 })
+    }
+
+    /// Keeps only the first rows.
+    pub fn limit(self, rows: usize) -> Self {
+        Self(self.0, Prediction { limit: Some(rows), ..self.1 })
+    }
+
+    /// Lists columns or expressions of the input that come before the prediction. `*` is all.
+    pub fn keep(self, columns: impl Into<String>) -> Self {
+        Self(self.0, Prediction { keep: Some(columns.into()), ..self.1 })
+    }
+
+    /// Says whether `proba_CLASS` follows for each class.
+    pub fn probabilities(self, probabilities: bool) -> Self {
+        Self(self.0, Prediction { probabilities, ..self.1 })
+    }
+
+    /// Says whether `leaf_N` follows for each tree. Trees count from 0, and so do a tree's leaves,
+    /// from left to right.
+    pub fn leaves(self, leaves: bool) -> Self {
+        Self(self.0, Prediction { leaves, ..self.1 })
+    }
+
+    /// Reads the input and writes the result. After an error, `out` may hold the start of it.
+    pub fn write(
+        &self,
+        input: Input,
+        mut out: impl Write + Send,
+        output: &Output,
+        resources: &Resources,
+    ) -> Result<Summary> {
+        self.run(input, resources, Destination::Bytes(&mut out, &output.style()))
+            .map(Summary)
+            .map_err(Error)
+    }
+
+    /// Reads the input, and gives the result as Arrow batches.
+    pub fn batches(&self, input: Input, resources: &Resources) -> Result<Batches> {
+        let (query, resources) = (self.clone(), resources.clone());
+        Batches::start(move |destination| query.run(input, &resources, destination))
+    }
+
+    fn run(
+        &self,
+        input: Input,
+        resources: &Resources,
+        destination: Destination<'_>,
+    ) -> table::Result<table::job::Report> {
+        resources.with_job(|job| {
+            predict(job, (&self.0.0, &self.1), (input.origins, input.options), destination)
+        })
+    }
+}
