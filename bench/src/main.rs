@@ -4,6 +4,7 @@ mod arrays;
 mod bzip2;
 mod commands;
 mod conversions;
+mod forests;
 mod kernels;
 mod peers;
 mod process;
@@ -60,6 +61,16 @@ enum Row {
     Floats,
     /// The same from sorted, constant and two-valued floats, and floats that defeat the sample
     FloatCliffs,
+    /// Scores on real tables beside scikit-learn's, and ONNX files run by onnxruntime
+    ForestScores,
+    /// Fit a million rows of 28 features, and predict 200,000
+    Forest,
+    /// The same as a regression
+    ForestRegression,
+    /// 60,000 rows of 784 features
+    ForestWide,
+    /// Ten million rows
+    ForestLarge,
 }
 
 /// Makes the workloads, checks Warpmill's answers, and times it beside each peer that is installed
@@ -91,6 +102,12 @@ struct Bench {
     /// The peers to run, where they are installed
     #[arg(long, value_delimiter = ',', default_value = "polars,duckdb")]
     peers: Vec<String>,
+    /// How many trees a forest has
+    #[arg(long, default_value_t = 100)]
+    trees: u64,
+    /// How many of them scikit-learn grows. Its times are scaled to all [default: all]
+    #[arg(long, value_name = "N")]
+    peer_trees: Option<u64>,
     /// The Python that has the peers
     #[arg(long, default_value = "python3")]
     python: PathBuf,
@@ -133,6 +150,11 @@ fn main() -> Result<()> {
             Row::H2oMedian => commands::h2o(&bench, "id4,id5", "median(v3) as a, stddev(v3) as b")?,
             Row::H2oQuantiles => commands::h2o_quantiles(&bench)?,
             Row::H2oOthers => commands::h2o_others(&bench)?,
+            Row::ForestScores => forests::check(&bench)?,
+            Row::Forest => forests::time(&bench, "classify", 1e6, 28)?,
+            Row::ForestRegression => forests::time(&bench, "regress", 1e6, 28)?,
+            Row::ForestWide => forests::time(&bench, "classify", 6e4, 784)?,
+            Row::ForestLarge => forests::time(&bench, "classify", 1e7, 28)?,
             Row::Floats => arrays::floats(&bench, false)?,
             Row::FloatCliffs => arrays::floats(&bench, true)?,
             Row::Cliffs => commands::cliffs(&bench)?,

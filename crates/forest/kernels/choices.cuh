@@ -1,5 +1,6 @@
 // A node's random choices and the worth of a split. `src/choices.rs` must agree to the last bit.
 #pragma once
+#include "collectives.cuh"
 #include "forest/kernels/layout.h"
 
 namespace forest {
@@ -17,17 +18,21 @@ DEVICE double value_of(u32 key) {
     return __uint_as_float(key ^ (key >> 31 ? 0x80000000 : 0xFFFFFFFF));
 }
 
+// The feature that a Fisher-Yates shuffle puts at `place`. Instead of making the swaps, the whole
+// warp follows that place back through them, 32 at a time.
 DEVICE u32 feature_at(u64 key, u32 place, u32 features) {
-    u32 bits = 32 - __clz(features - 1), mask = (1 << bits) - 1;
-    do {
-        UNROLL
-        for (u32 round = 0; round < 3; round++) {
-            place = (place + u32(key >> 16 * round)) * 0x9E3779B1 & mask;
-            place ^= place >> (bits / 2 + 1 - round % 2 * (bits > 1));
+    u32 feature = place;
+    for (i32 first = place / WARP * WARP; first >= 0; first -= WARP) {
+        u32 own = first + lane();
+        u32 from = own <= place ? own + u32(__umul64hi(draw(~key, own), features - own)) : features;
+        if (place < first + WARP) feature = __shfl_sync(ALL_LANES, from, place % WARP);
+        for (u32 before = place;;) {
+            u32 moved = __ballot_sync(ALL_LANES, own < before && from == feature);
+            if (moved == 0) break;
+            feature = before = first + 31 - __clz(moved);
         }
-    } while (place >= features);
-    place += u32(__umul64hi(key, features));
-    return place >= features ? place - features : place;
+    }
+    return feature;
 }
 
 // A row goes left if its key plus `shift` is at most `bound`. Wrapping takes a missing one left.

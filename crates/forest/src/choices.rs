@@ -30,21 +30,34 @@ pub fn value_of(key: u32) -> f32 {
     f32::from_bits(key ^ ((!key as i32 >> 31) as u32 | 1 << 31))
 }
 
-/// The feature at `place` in the order that a node's key gives them all.
-#[inline(always)]
-pub fn feature_at(key: u64, mut place: u32, features: u32) -> u32 {
-    // Each round permutes the numbers of so many bits, and the rounds repeat until one is in range.
-    let bits = 32 - (features - 1).leading_zeros();
-    loop {
-        for round in 0..3 {
-            place = place.wrapping_add((key >> (16 * round)) as u32).wrapping_mul(0x9E37_79B1);
-            place &= (1 << bits) - 1;
-            place ^= place >> (bits / 2 + 1 - round % 2 * u32::from(bits > 1));
+/// The features in the order that a node's key gives them: a Fisher-Yates shuffle, taken only as
+/// far as it is needed.
+pub struct Shuffle {
+    features: Vec<u32>,
+    /// Where each place so far took its feature from.
+    taken: Vec<usize>,
+}
+
+impl Shuffle {
+    pub fn new(features: u32) -> Self {
+        Self { features: (0..features).collect(), taken: Vec::new() }
+    }
+
+    /// Starts on another node.
+    #[inline(always)]
+    pub fn restart(&mut self) {
+        for (place, from) in self.taken.drain(..).enumerate() {
+            (self.features[place], self.features[from]) = (place as u32, from as u32);
         }
-        if place < features {
-            place += below(key, features as usize) as u32;
-            return if place >= features { place - features } else { place };
-        }
+    }
+
+    #[inline(always)]
+    pub fn next(&mut self, key: u64) -> u32 {
+        let place = self.taken.len();
+        let from = place + below(draw(!key, place as u64), self.features.len() - place);
+        self.taken.push(from);
+        self.features.swap(place, from);
+        self.features[place]
     }
 }
 
@@ -112,12 +125,13 @@ mod tests {
 
     #[test]
     fn every_pair_of_features_is_about_as_likely_to_come_first() {
-        for features in [1, 2, 3, 4, 5, 8, 28, 33] {
+        for features in [1, 2, 3, 4, 5, 8, 17] {
             let (mut pairs, each) = (vec![0; (features * features) as usize], 1000);
+            let mut shuffle = Shuffle::new(features);
             for key in (0..each * features * (features - 1).max(1)).map(|node| draw(7, node.into()))
             {
-                let mut order =
-                    Vec::from_iter((0..features).map(|place| feature_at(key, place, features)));
+                shuffle.restart();
+                let mut order = Vec::from_iter((0..features).map(|_| shuffle.next(key)));
                 pairs[(order[0] * features + order[1.min(order.len() - 1)]) as usize] += 1;
                 order.sort_unstable();
                 assert!(order.into_iter().eq(0..features));

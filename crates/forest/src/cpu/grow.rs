@@ -9,7 +9,7 @@ use table::Vectors;
 
 use crate::Data;
 use crate::bag::Bag;
-use crate::choices::{Cut, draw, feature_at, purity, scale_of, term};
+use crate::choices::{Cut, Shuffle, draw, purity, scale_of, term};
 use crate::layout::{IMPORTANCE_UNIT, MISSING_KEY, MISSING_LEFT, Rules, SQUARED_ERROR, Split};
 use crate::tree::Shape;
 
@@ -48,6 +48,7 @@ struct Grower<'a> {
     key: u64,
     tree_weight: f64,
     shape: Shape,
+    shuffle: Shuffle,
     /// Of the node's rows: the keys of a candidate and of the best one.
     keys: [Vec<u32>; 2],
     /// Their weights, if they have any, and their weights times their targets in a regression.
@@ -70,6 +71,7 @@ pub fn grow(data: &Data, bag: &Bag, rules: &Rules, key: u64, vectors: Vectors) -
         key,
         tree_weight,
         shape,
+        shuffle: Shuffle::new(rules.features),
         keys,
         weights,
         amounts,
@@ -272,8 +274,9 @@ impl Grower<'_> {
         let (rules, key, stride) = (self.rules, draw(self.key, slot.into()), view.targets.len());
         assert!((rows[rows.len() - 1] as usize) < stride);
         let (mut best, mut tried) = (None::<Candidate>, 0);
+        self.shuffle.restart();
         for place in 0..rules.features {
-            let feature = feature_at(key, place, rules.features);
+            let feature = self.shuffle.next(key);
             let (column, keys) = (
                 &view.keys[feature as usize * stride..][..stride],
                 &mut self.keys[0][..rows.len()],

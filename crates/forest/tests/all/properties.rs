@@ -137,6 +137,16 @@ fn leaves_keep_to_the_limits_and_hold_their_rows_means() {
 }
 
 #[test]
+fn a_node_that_tries_many_features_takes_the_same_ones_on_every_device() {
+    let sample = Sample::random(7, 12, 100, 0);
+    let forest = sample.grow(
+        &Parameters { max_features: Some(MaxFeatures::Count(70)), ..Parameters::default() },
+        2,
+    );
+    assert_eq!(sample.fitted(&forest), sample.targets);
+}
+
+#[test]
 fn cuts_are_uniform() {
     let sample = Sample::new(&[-1.0, 3.0], &[0.0, 1.0], 0);
     let forest =
