@@ -184,6 +184,10 @@ pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan,
     let argument =
         |program| Argument { program, places: home_places(source, &all_programs, program) };
     let arguments = programs.into_iter().map(|typed| argument(typed.program)).collect();
+    if query.filter.is_some() {
+        let counted = distinct.iter().filter_map(|(.., distinct)| distinct.column);
+        source.survey_for_census(&Vec::from_iter(counted))?;
+    }
     source.start(&all_programs.columns)?;
     let stride = place_words(&mut measures);
     let plan = Plan {

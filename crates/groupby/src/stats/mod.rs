@@ -61,6 +61,9 @@ pub fn run(
     let compile = |(_, expr): &(String, Expr)| Ok((compiler.key(expr)?, compiler.cell_of(expr)?));
     let keys: Vec<(Typed, _)> = columns.iter().map(compile).collect::<Result<_, Error>>()?;
     let programs = compiler.finish()?;
+    if query.filter.is_some() {
+        source.survey_for_census(&Vec::from_iter(keys.iter().filter_map(|(_, column)| *column)))?;
+    }
     source.start(&programs.columns)?;
     let plan = Plan::counting(
         programs,
@@ -68,7 +71,7 @@ pub fn run(
         Hasher::new(job.tuning.collide),
         source.options().skip_bad,
     );
-    let planning = began.elapsed();
+    let planning = began.elapsed() - source.survey_time();
 
     let (shards, programs) =
         (Shards::new(&plan), Vec::from_iter(keys.iter().map(|(key, _)| key.program)));
@@ -92,7 +95,7 @@ pub fn run(
     }
     report.dialect = source.dialect();
     report.notices.extend(source.notices().into_iter().chain(left_out.notices()));
-    report.phases.insert(0, ("plan", planning));
+    report.phases.splice(..0, [("plan", planning), ("survey types", source.survey_time())]);
     report.phases.push(("profile", scanned.elapsed()));
     Ok(Answer::new(layout::listing(&profiles, style), pool, report))
 }

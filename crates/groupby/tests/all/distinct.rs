@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use crate::common::ask;
+use crate::common::{Setup, ask};
 
 fn count(cells: &str) -> crate::common::Case {
     let rows = String::from_iter(cells.split(' ').map(|cell| format!("a;{cell}\n")));
@@ -63,4 +63,24 @@ fn each_group_counts_the_members_of_its_sets() {
     }
     ask(text, "k", "count(distinct x) as a, count(distinct y) as b, quantile(x, 0) as least")
         .gives(&expected);
+}
+
+#[test]
+fn rows_that_a_filter_hides_still_decide_the_type() {
+    let counts = |text: &str| ask(text, "", "count(distinct x) as d").filter("n = 1");
+    counts("x,n\nNA,1\nDE,2\n").gives("d\n1\n");
+    counts("x,n\n1.1,1\n1.10,1\nbeta,2\n").gives("d\n2\n");
+    counts("x,n\n1.1,1\n1.10,1\n7,2\n").gives("d\n1\n");
+    counts("x,n\nNA,1\n01069,2\n").gives("d\n0\n");
+    // Past the first rows, only a file can be surveyed.
+    for (early, late, in_file, in_pipe) in
+        [("5", "beta", 3, 1), ("05", "beta", 3, 2), ("05", "6", 2, 2)]
+    {
+        let hidden = format!("{early},2\n").repeat(3000);
+        let case = counts(&format!("x,n\nNA,1\n1.1,1\n1.10,1\n{hidden}{late},2\n"));
+        for (piped, count) in [(false, in_file), (true, in_pipe)] {
+            let found = case.run(&Setup { piped, ..Setup::on(None) }).unwrap().0;
+            assert_eq!(found, format!("d\n{count}\n"), "{early} {late} {piped}");
+        }
+    }
 }

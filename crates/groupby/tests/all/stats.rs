@@ -102,3 +102,14 @@ fn its_figures_are_those_of_the_aggregates() {
         .template("{distinct},{min},{q1},{median},{q3},{max},{mean},{std}")
         .gives(&rows.concat());
 }
+
+#[test]
+fn rows_that_a_filter_hides_still_decide_the_types() {
+    let only = |condition: &str| {
+        profile("n,day,code\n1,03/04/2024,NA\n2.5,25/04/2024,DE\n")
+            .template("{type} {missing} {max}")
+            .with(|case| case.query.filter = Some(condition.into()))
+    };
+    only("n = 1").gives("float64 0 1.0\ndate 0 2024-04-03\ntext 0 NA\n");
+    only("n = 0").gives("float64 0 \ndate 0 \ntext 0 \n");
+}

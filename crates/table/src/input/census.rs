@@ -1,5 +1,6 @@
 //! What a column holds, judged from all of its distinct texts once a job has gathered them. The
-//! texts are those of its key, in which a decimal comma is already a point.
+//! texts are those of its key, in which a decimal comma is already a point. Where a filter hides
+//! rows, [`Source::survey_for_census`] speaks for them.
 
 use super::fits::{Fits, patterns};
 use super::{Source, read_bool};
@@ -42,15 +43,9 @@ impl<'a> Census<'a> {
             own => Notation { currency: own.map_or(0, |own| own.currency), ..Notation::PLAIN },
         };
         let patterns = patterns(source.date_pattern.as_deref());
-        Self {
-            source,
-            column,
-            given,
-            notation,
-            patterns,
-            fits: Fits::ANY,
-            numerals: given.is_none(),
-        }
+        let fits = column.and_then(|column| source.unfiltered(column)).unwrap_or(Fits::ANY);
+        let numerals = given.is_none() && !fits.has_text;
+        Self { source, column, given, notation, patterns, fits, numerals }
     }
 
     /// Takes in one text.

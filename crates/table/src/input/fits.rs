@@ -64,6 +64,8 @@ pub(super) struct Fits {
     pub times: usize,
     /// The least and the greatest length of those.
     pub lengths: (usize, usize),
+    /// Whether some cell was seen to be neither a number nor missing. A code such as 01069 is a number.
+    pub has_text: bool,
 }
 
 impl Fits {
@@ -75,11 +77,13 @@ impl Fits {
         numbers: 0,
         times: 0,
         lengths: (usize::MAX, 0),
+        has_text: false,
     };
 
     pub fn merge(&mut self, other: &Self) {
         (self.kinds, self.patterns) = (self.kinds & other.kinds, self.patterns & other.patterns);
         (self.forms, self.values) = (self.forms | other.forms, self.values.max(other.values));
+        self.has_text |= other.has_text;
     }
 
     /// Whether no later cell can change its type.
@@ -142,7 +146,10 @@ impl Fits {
                         | if number.kind == 0 { keeps(Kind::Integer) } else { 0 };
                     self.numbers += 1;
                 }
-                Cell::Text => kinds |= read_bool(text).map_or(0, |_| bit(Kind::Bool)),
+                Cell::Text => {
+                    kinds |= read_bool(text).map_or(0, |_| bit(Kind::Bool));
+                    self.has_text = true;
+                }
             }
         }
         self.kinds &= kinds;

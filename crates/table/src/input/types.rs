@@ -20,6 +20,8 @@ pub(super) struct Knowledge {
     sampled: HashMap<usize, Fits>,
     /// With whether the look was thorough.
     surveyed: HashMap<usize, (Fits, bool)>,
+    /// What a census starts from, if a filter hides rows from it.
+    unfiltered: HashMap<usize, Fits>,
     survey_time: Duration,
 }
 
@@ -139,6 +141,27 @@ impl Source {
             open.into_iter().filter(|&column| !self.sampled(column).is_text()).collect(),
             false,
         )
+    }
+
+    /// Readies the [`super::Census`] of these columns for a job that will show it only some rows.
+    /// It must come before [`Source::start`].
+    pub fn survey_for_census(&self, columns: &[usize]) -> Result<()> {
+        self.survey(columns)?;
+        let open = || columns.iter().copied().filter(|&column| self.given_kind(column).is_none());
+        // A survey leaves a column at its first code, but later text decides whether `NA` is missing.
+        let has_only_codes = |&column: &usize| {
+            let fits = self.best_known(column);
+            fits.is_text() && !fits.has_text
+        };
+        self.survey_with(open().filter(has_only_codes).collect(), true)?;
+        let known = open().map(|column| (column, self.best_known(column))).collect();
+        self.knowledge.lock().unfiltered = known;
+        Ok(())
+    }
+
+    /// What [`Source::survey_for_census`] found, if it looked at this column.
+    pub(super) fn unfiltered(&self, column: usize) -> Option<Fits> {
+        self.knowledge.lock().unfiltered.get(&column).copied()
     }
 
     fn survey_with(&self, mut columns: Vec<usize>, thorough: bool) -> Result<()> {
