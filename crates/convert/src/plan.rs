@@ -150,9 +150,14 @@ fn rank(top: &Top, compiler: &mut Compiler<'_>, names: &Names) -> Result<Ranking
     if top.rows == 0 {
         return Err(Error::Usage("K is 0, but it must be a whole number from 1".into()));
     }
-    let value = compiler.ranked(&parse(&top.column, names)?)?.program;
+    let column = parse(&top.column, names)?;
+    compiler.refuse_constant("COLUMN", &top.column, &column)?;
+    let value = compiler.ranked(&column)?.program;
     let items = top.by.as_deref().map_or(Ok(Vec::new()), |text| parse_items(text, names))?;
-    let keys = items.iter().map(|item| Ok(compiler.key(&item.expr)?.program));
+    let keys = items.iter().map(|item| {
+        compiler.refuse_constant("a key", item.expression(), &item.expr)?;
+        Ok(compiler.key(&item.expr)?.program)
+    });
     Ok(Ranking {
         value,
         keys: keys.collect::<Result<_>>()?,

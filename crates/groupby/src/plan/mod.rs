@@ -123,6 +123,9 @@ pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan,
     let mut binder = Binder::new(Compiler::new(source, true), source.names());
     let keys = query.keys.as_deref().map(|text| parse_items(text, source.names()));
     for item in keys.transpose()?.unwrap_or_default() {
+        if !item.renamed {
+            binder.compiler.refuse_constant("a key", item.expression(), &item.expr)?;
+        }
         match &item.expr {
             Expr::Column(column) => {
                 let own_name = &source.names().all()[source.find(column)?];
@@ -144,6 +147,7 @@ pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan,
         let [item] = &items[..] else {
             return Err(Error::Usage("COLUMN is one column or expression".into()));
         };
+        binder.compiler.refuse_constant("COLUMN", item.expression(), &item.expr)?;
         binder.add_ranks(&item.expr, &query.ranks)?;
     }
     let filter = match &query.filter {
