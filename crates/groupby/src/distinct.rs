@@ -7,9 +7,8 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
-use table::Kind;
 use table::input::{Census, Source};
-use table::rank::word_of;
+use table::{Identity, Kind};
 
 use crate::answer::Totals;
 use crate::groups::{Entries, Groups};
@@ -101,8 +100,8 @@ fn count(
     if reading.kind == Kind::Text {
         count_once(present.collect(), plan.distinct.len() == 1, &counts);
     } else {
-        let word = |text| word_of(reading.value(text), reading.kind == Kind::Float);
-        count_once(present.map(|(segment, text)| (segment, word(text))).collect(), false, &counts);
+        let value = |text| Identity::new(reading.value(text), reading.kind == Kind::Float);
+        count_once(present.map(|(segment, text)| (segment, value(text))).collect(), false, &counts);
     }
     counts.into_iter().map(AtomicU64::into_inner).collect()
 }

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use table::input::{Census, Reading};
 use table::layout::{DAY_MICROS, DIVIDE};
 use table::output::Value;
-use table::rank::{Fraction, Method, Rank, number_of, value_of, word_of};
-use table::{Exact, Kind, Number};
+use table::rank::{Fraction, Method, Rank, number_of, value_of};
+use table::{Exact, Identity, Kind, Number};
 
 use crate::answer::deviation_of;
 use crate::layout::{SQUARE, SUM, Term};
@@ -97,7 +97,7 @@ impl Profile {
         let add = |(mut words, mut moments): (Vec<_>, Moments), (text, count)| {
             let value = reading.value(text);
             if value.is_present() {
-                words.push((word_of(value, fractional), count));
+                words.push((Identity::new(value, fractional), count));
                 moments.add(value, count);
             }
             (words, moments)
@@ -118,17 +118,17 @@ impl Profile {
         let method =
             if kind == Kind::Date || kind == Kind::Bool { Method::Lower } else { Method::Linear };
         let quartile = |p| Rank::Quantile(Fraction::new(p).expect("it is from 0 to 1"), method);
-        let ranks =
-            [Rank::Smallest(1), quartile(0.25), quartile(0.5), quartile(0.75), Rank::Largest(1)];
-        self.spread = ranks.map(|rank| {
-            let value = |rank: u64| {
-                number_of(ranked[ranked.partition_point(|value| value.1 <= rank)].0, fractional)
-            };
+        let at = |rank: u64| ranked[ranked.partition_point(|value| value.1 <= rank)].0;
+        let [q1, median, q3] = [0.25, 0.5, 0.75].map(quartile).map(|rank| {
+            let value = |rank| number_of(at(rank).word, fractional);
             value_of(
                 rank.ranks(present).and_then(|pair| rank.between(present, pair.map(value))),
                 rank.kind(kind),
             )
         });
+        let [least, greatest] = [ranked.first(), ranked.last()]
+            .map(|end| value_of(end.map(|(value, _)| value.exact(fractional)), kind));
+        self.spread = [least, q1, median, q3, greatest];
         if kind.is_numeric() && present > 0 {
             let terms = || moments.iter().flat_map(|moments| &moments.0);
             let [sum, squares] = [SUM, SQUARE].map(|part| total(part, &[0; 3], 0, terms()));
@@ -162,10 +162,12 @@ impl Moments {
 }
 
 /// Counts in equal steps. Whole numbers and days get whole steps, and infinities the end bars.
-fn histogram(ranked: &[(i64, u64)], kind: Kind) -> Vec<u64> {
+fn histogram(ranked: &[(Identity, u64)], kind: Kind) -> Vec<u64> {
     let unit = if kind == Kind::Date { DAY_MICROS as f64 } else { 1.0 };
     // Halves, so that no difference overflows.
-    let half = |&(word, _): &(i64, u64)| number_of(word, kind == Kind::Float).to_f64() / unit / 2.0;
+    let half = |(value, _): &(Identity, u64)| {
+        number_of(value.word, kind == Kind::Float).to_f64() / unit / 2.0
+    };
     let mut finite = ranked.iter().map(half).filter(|half| half.is_finite());
     let Some(least) = finite.next() else { return Vec::new() };
     let range = finite.next_back().unwrap_or(least) - least;

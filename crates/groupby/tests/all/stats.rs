@@ -113,3 +113,10 @@ fn rows_that_a_filter_hides_still_decide_the_types() {
     only("n = 1").gives("float64 0 1.0\ndate 0 2024-04-03\ntext 0 NA\n");
     only("n = 0").gives("float64 0 \ndate 0 \ntext 0 \n");
 }
+
+#[test]
+fn decimals_that_share_a_double_are_told_apart() {
+    profile("x\n1234567890123456.79\n1234567890123456.78\n1234567890123456.79\n")
+        .template("{distinct} {min} {max}")
+        .gives("2 1234567890123456.78 1234567890123456.79\n");
+}
