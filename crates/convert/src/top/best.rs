@@ -40,6 +40,13 @@ impl Rank {
     pub fn spot(&self) -> Spot {
         self.1.0
     }
+
+    /// Whether its value lies where uint64 goes past int64, and so was taken as a double.
+    pub fn is_past_int64(&self, flip: i64) -> bool {
+        let (word, excess) = self.0;
+        let double = f64::from_bits(reorder(word ^ flip) as u64);
+        excess == 0 && (i64::MAX as f64..=u64::MAX as f64).contains(&double)
+    }
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -130,6 +130,9 @@ pub fn run(
         let rows = if count == 1 { "row has" } else { "rows have" };
         report.notices.push(format!("K is {k}, but only {count} {rows} a value"));
     }
+    if winners.iter().any(|winner| winner.rank.is_past_int64(ranking.flip)) {
+        report.notices.push("values past int64 are ranked as their nearest doubles".into());
+    }
     let pieces = winners.chunk_by(|a, b| a.rank.spot().part == b.rank.spot().part);
     let pieces = Vec::from_iter(pieces.flat_map(|run| run.chunks(PIECE_ROWS)));
     for wave in pieces.chunks(4 * pool.current_num_threads()) {

@@ -106,3 +106,12 @@ fn the_gpu_drops_nearly_all_rows() {
         );
     }
 }
+
+#[test]
+fn integers_past_int64_are_ranked_as_doubles_with_a_notice() {
+    let text = "x\n18446744073709551614\n18446744073709551615\n7\n";
+    let notice = "! values past int64 are ranked as their nearest doubles\n";
+    top(text, "x", 1).gives(&format!("x\n18446744073709551614\n{notice}"));
+    top(text, "x", 2).smallest().gives(&format!("x\n7\n18446744073709551614\n{notice}"));
+    top(text, "x", 1).smallest().gives("x\n7\n");
+}
