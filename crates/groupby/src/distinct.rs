@@ -100,6 +100,7 @@ fn count(
     if reading.kind == Kind::Text {
         count_once(present.collect(), plan.distinct.len() == 1, &counts);
     } else {
+        reading.notice.iter().for_each(|notice| source.notice(notice.clone()));
         let value = |text| Identity::new(reading.value(text), reading.kind == Kind::Float);
         count_once(present.map(|(segment, text)| (segment, value(text))).collect(), false, &counts);
     }

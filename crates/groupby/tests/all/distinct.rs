@@ -20,6 +20,7 @@ fn a_column_counts_as_what_it_holds() {
     count("2024-01-01 2024-01-01T00:00:00 2024-01-02 NA").gives("n\n2\n");
     count("1,5 1,50 1.000,0 1000").gives("n\n2\n");
     count("9007199254740992 9007199254740993").gives("n\n2\n");
+    count("$1 $1.00").gives("n\n1\n! ignored the sign $ in the column \"x\"\n");
     count("NA NA").gives("n\n0\n");
     count("1 1.0 NA").with(|case| case.options.all_text = true).gives("n\n3\n");
     ask("x\n", "", "count(distinct x)").gives("count(distinct x)\n0\n");

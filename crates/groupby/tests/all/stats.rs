@@ -42,13 +42,17 @@ fn figures_are_numbers_unless_other_values_stand_beside_them() {
 fn it_reads_files_as_people_save_them() {
     let brief = |text: &str| profile(text).template("{column} {type} {max}");
     brief("Sales\n\nday;total\n25/04/2024;1.234,50 €\n03/05/2024;7,25 €\n").gives(
-        "day date 2024-05-03\ntotal float64 1234.5\n! 1.csv: skipped 2 lines above the header, \"Sales\"; --skip N says how many to skip\n",
+        "day date 2024-05-03\ntotal float64 1234.5\n! 1.csv: skipped 2 lines above the header, \"Sales\"; --skip N says how many to skip\n\
+         ! ignored the sign € in the column \"total\"\n",
     );
     assert!(
         brief("day\n03/04/2024\n")
             .everywhere()
             .unwrap()
             .contains("text 03/04/2024\n! the dates in")
+    );
+    brief("day\n25/04/69\n").gives(
+        "day date 1969-04-25\n! the column \"day\" has years of two digits: 69 to 99 are read as 19xx, and the rest as 20xx\n",
     );
     assert!(brief("5.1,3.5,setosa\n1,2,a\n").everywhere().unwrap().ends_with("give -n\n"));
     brief(&format!("x\n{}soon\n", "1\n".repeat(3000))).gives("x text soon\n");

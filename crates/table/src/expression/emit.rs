@@ -75,8 +75,7 @@ impl Compiler<'_> {
     }
 
     pub(super) fn emit_column(&mut self, column: usize, wanted: Kind) -> Result<()> {
-        let (slot, Slot { column: place, notation }) =
-            (self.programs.slot(column), self.source.slot(column));
+        let (slot, place) = (self.programs.slot(column), self.source.slot(column).column);
         if place == INDEX_COLUMN && !wanted.is_time() {
             self.push(PUSH_INDEX, 0, 0, 0);
             if wanted == Kind::Text {
@@ -101,13 +100,8 @@ impl Compiler<'_> {
             self.push(PUSH_TEXT, slot, 0, 0);
             self.push(READ_BOOL, slot, 0, 0);
         } else {
-            if notation.currency != 0 {
-                let (sign, name) =
-                    (Notation::show(notation.currency), &self.source.names().all()[column]);
-                self.source.notice(format!(
-                    "ignored the sign {sign} in the column {}",
-                    quoted(name.as_bytes())
-                ));
+            if let Some(notice) = self.source.ignored_sign(column) {
+                self.source.notice(notice);
             }
             self.push(PUSH_NUMBER, slot, 0, 0);
         }

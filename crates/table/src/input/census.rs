@@ -24,7 +24,7 @@ pub struct Census<'a> {
 pub struct Reading<'a> {
     /// The narrowest type that holds them all.
     pub kind: Kind,
-    /// Why dates are text, if they are.
+    /// Why dates are text, or what was assumed in reading the values.
     pub notice: Option<String>,
     notation: Notation,
     pattern: &'a [u8],
@@ -66,10 +66,14 @@ impl<'a> Census<'a> {
     /// The verdict.
     pub fn finish(self) -> Reading<'a> {
         let Self { source, column, given, notation, fits, numerals, .. } = self;
-        let notice = column.and_then(|column| source.doubt(column, &fits));
         let pattern = self.patterns.get(fits.patterns.trailing_zeros() as usize);
-        let kind = given.unwrap_or(fits.kind());
-        Reading { kind, notice, notation, pattern: pattern.unwrap_or(&time::ISO), numerals }
+        let (kind, pattern) = (given.unwrap_or(fits.kind()), *pattern.unwrap_or(&time::ISO));
+        let notice = column.filter(|_| given.is_none()).and_then(|column| match kind {
+            Kind::Integer | Kind::Float => source.ignored_sign(column),
+            _ if kind.is_time() => source.short_years(column, &fits, pattern),
+            _ => source.doubt(column, &fits),
+        });
+        Reading { kind, notice, notation, pattern, numerals }
     }
 }
 

@@ -258,6 +258,21 @@ impl Source {
             .then(|| format!("{}; it is kept as text", self.ambiguity(column, fits)))
     }
 
+    /// What the user is told of times that `pattern` reads, if their years have two digits.
+    pub(super) fn short_years(&self, column: usize, fits: &Fits, pattern: &[u8]) -> Option<String> {
+        (fits.patterns & 1 == 0 && pattern.windows(2).any(|code| code == b"%y")).then(|| {
+            let name = quoted(self.names().all()[column].as_bytes());
+            format!("the column {name} has years of two digits: 69 to 99 are read as 19xx, and the rest as 20xx")
+        })
+    }
+
+    /// What the user is told of a column that is read as numbers, if it has a currency sign.
+    pub(crate) fn ignored_sign(&self, column: usize) -> Option<String> {
+        let sign = Some(self.slot(column).notation.currency).filter(|&sign| sign != 0)?;
+        let name = quoted(self.names().all()[column].as_bytes());
+        Some(format!("ignored the sign {} in the column {name}", Notation::show(sign)))
+    }
+
     fn ambiguity(&self, column: usize, fits: &Fits) -> String {
         let patterns = patterns(None)
             .into_iter()
@@ -284,10 +299,9 @@ impl Source {
         }
         let guessed = patterns(None).get(fits.patterns.trailing_zeros() as usize).copied();
         let pattern = self.date_pattern.as_deref().or(guessed).unwrap_or(time::ISO).to_vec();
-        if fits.patterns & 1 == 0 && pattern.windows(2).any(|code| code == b"%y") {
-            let name = quoted(self.names().all()[column].as_bytes());
-            self.notice(format!("the column {name} has years of two digits: 69 to 99 are read as 19xx, and the rest as 20xx"));
-        }
+        self.short_years(column, &fits, &pattern)
+            .into_iter()
+            .for_each(|notice| self.notice(notice));
         let any = FORM_DAY | FORM_LOCAL | FORM_ZONED | FORM_FINE;
         let (kind, forms) = match (self.given_kind(column), fits.time_kind()) {
             (Some(Kind::Utc), _) | (Some(Kind::Timestamp), Kind::Utc) => (Kind::Utc, any),
