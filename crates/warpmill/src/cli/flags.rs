@@ -249,7 +249,7 @@ impl OutputFlags {
             (Some(To::OneBrc), ..) => Format::OneBrc,
             (Some(To::Parquet), ..) | (None, _, "parquet" | "pq") => Format::Parquet,
             (Some(To::Arrow), ..) | (None, _, "arrow" | "feather" | "ipc") => Format::Arrow,
-            (None, _, "json" | "xlsx" | "xls") => {
+            (None, _, "json" | "xlsx" | "xls" | "npy" | "npz") => {
                 bail!(Usage(format!(
                     "cannot write .{extension}; use .csv, .tsv, .jsonl, .parquet or .arrow, or give --to"
                 )))

@@ -31,8 +31,11 @@ fn the_extension_picks_the_format() {
         assert_eq!(output(&ask, SALES), "");
         assert_eq!(fs::read_to_string(path).unwrap(), expected);
     }
-    let path = folder.path().join("a.xlsx");
-    refuses(&["agg", "count(*)", "-o", path.to_str().unwrap()], SALES, 2, "cannot write .xlsx");
+    for extension in ["xlsx", "npy", "npz"] {
+        let path = folder.path().join("a").with_extension(extension);
+        let cause = format!("cannot write .{extension}");
+        refuses(&["agg", "count(*)", "-o", path.to_str().unwrap()], SALES, 2, &cause);
+    }
     assert_eq!(listing(folder.path()), ["a.TSV", "a.csv", "a.jsonl"]);
 }
 
