@@ -40,7 +40,8 @@ pub fn listing(profiles: &[(String, Profile)], style: &Style) -> Listing {
             other => other.clone(),
         });
         // A column has one type, so where numbers stand beside other values all become text.
-        match cells.iter().all(|cell| matches!(cell, Value::Number(_) | Value::Missing)) {
+        let numbers = cells.iter().all(|cell| matches!(cell, Value::Number(_) | Value::Missing));
+        match numbers && !(style.format.is_columnar() && would_round(&cells)) {
             true => (name, Kind::Number, cells),
             false => {
                 (name, Kind::Text, cells.iter().map(|cell| text(written(cell, style))).collect())
@@ -65,6 +66,17 @@ pub fn listing(profiles: &[(String, Profile)], style: &Style) -> Listing {
     let histogram =
         screen.then(|| ("histogram", Kind::Text, cells(&|profile| text(drawn(&profile.bars)))));
     Listing::new(columns.into_iter().chain(histogram))
+}
+
+/// Whether these numbers need float64, and it would change an integer among them.
+fn would_round(cells: &[Value<'_>]) -> bool {
+    let is_lost = |cell: &Value<'_>| match cell {
+        Value::Number(number @ Exact::Integer(whole)) => *whole != (number.to_f64() as i128).into(),
+        _ => false,
+    };
+    let is_whole =
+        |cell: &Value<'_>| matches!(cell, Value::Number(Exact::Integer(_)) | Value::Missing);
+    cells.iter().any(is_lost) && !cells.iter().all(is_whole)
 }
 
 fn written(value: &Value<'_>, style: &Style) -> String {

@@ -124,3 +124,16 @@ fn decimals_that_share_a_double_are_told_apart() {
         .template("{distinct} {min} {max}")
         .gives("2 1234567890123456.78 1234567890123456.79\n");
 }
+
+#[test]
+fn a_typed_file_keeps_every_digit_of_an_integer() {
+    let greatest = |text: &str| {
+        let file = profile(text).to(Format::Arrow).file();
+        ask(file, "max", "count(*) as n").to(Format::JsonLines).run(&Setup::on(None)).unwrap().0
+    };
+    let rows =
+        |cells: [&str; 2]| cells.map(|cell| format!("{{\"max\":{cell},\"n\":1}}\n")).concat();
+    assert_eq!(greatest("a,b\n0.5,9007199254740993\n"), rows(["\"0.5\"", "\"9007199254740993\""]));
+    assert_eq!(greatest("a,b\n5,9007199254740993\n"), rows(["5", "9007199254740993"]));
+    assert_eq!(greatest("a,b\n0.5,7\n"), rows(["0.5", "7.0"]));
+}
