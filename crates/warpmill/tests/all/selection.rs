@@ -80,3 +80,12 @@ fn a_constant_is_not_taken_for_a_column() {
     assert_eq!(output(&["top", "2024", "1", "--by", "2024"], text), text);
     assert_eq!(output(&["groupby", "1 as k", "count(*) as n"], text), "k,n\n1,2\n");
 }
+
+#[test]
+fn either_end_can_be_named_but_not_both() {
+    assert_eq!(output(&["kth", "x", "1", "--smallest"], "x\n2\n1\n"), "k,value\n1,1\n");
+    assert_eq!(output(&["top", "x", "1", "--largest"], "x\n1\n2\n"), "x\n2\n");
+    for command in ["kth", "top"] {
+        refuses(&[command, "x", "1", "--largest", "--smallest"], "", 2, "cannot be used with");
+    }
+}

@@ -24,11 +24,14 @@ pub struct Arguments {
     /// Count from the largest value
     #[arg(long)]
     largest: bool,
+    /// Count from the smallest value, which is the default
+    #[arg(long, conflicts_with = "largest")]
+    smallest: bool,
     #[command(flatten)]
     common: Common,
 }
 
-pub fn run(Arguments { column, ks, largest, common }: Arguments) -> Result<()> {
+pub fn run(Arguments { column, ks, largest, common, .. }: Arguments) -> Result<()> {
     let ks = list(&ks, "K", "a whole number from 1 to the number of values")?;
     run_query(
         if largest { Ranks::largest(column, &ks) } else { Ranks::smallest(column, &ks) },

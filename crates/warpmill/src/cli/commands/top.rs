@@ -25,6 +25,9 @@ pub struct Arguments {
     /// Take the smallest values
     #[arg(long)]
     smallest: bool,
+    /// Take the largest values, which is the default
+    #[arg(long, conflicts_with = "smallest")]
+    largest: bool,
     /// Take K rows of each group of these columns or expressions
     #[arg(long, value_name = "KEYS")]
     by: Option<String>,
@@ -32,7 +35,7 @@ pub struct Arguments {
     common: Common,
 }
 
-pub fn run(Arguments { column, k, smallest, by, common }: Arguments) -> Result<()> {
+pub fn run(Arguments { column, k, smallest, by, common, .. }: Arguments) -> Result<()> {
     let rows = item(&k, "K", "a whole number from 1")?;
     let top = if smallest { Top::smallest(column, rows) } else { Top::largest(column, rows) };
     run_query(Convert::new().top(by.into_iter().fold(top, Top::by)), common)
