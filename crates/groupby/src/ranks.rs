@@ -50,6 +50,9 @@ pub fn run(
     if query.ranks.is_empty() {
         return Err(Error::Usage("no K or P is given".into()));
     }
+    if query.ranks.iter().any(|rank| matches!(rank, Rank::Smallest(0) | Rank::Largest(0))) {
+        return Err(Error::Usage("K is 0, but it must be from 1 to the number of values".into()));
+    }
     let outline = query.listing(Kind::Number, Vec::new())?;
     style.map(|style| Writer::new(style, outline.names())).transpose()?;
     let name =
@@ -60,10 +63,10 @@ pub fn run(
     };
     for rank in &query.ranks {
         if let &(Rank::Smallest(k) | Rank::Largest(k)) = rank
-            && !(1..=found.count).contains(&k)
+            && k > found.count
         {
             let cause = select::Error::Rank { k, count: found.count }.to_string();
-            return Err(if k == 0 { Error::Usage(cause) } else { Error::data(&name, None, cause) });
+            return Err(Error::data(&name, None, cause));
         }
     }
     answer.rows = Box::new(query.listing(found.kind, found.values)?);

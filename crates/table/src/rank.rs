@@ -53,9 +53,12 @@ impl Fraction {
         Ok(Self { double: double + 0.0, digits, scale: 10u128.pow(places) })
     }
 
-    /// Its value.
+    /// Its value as it was given.
     pub fn exact(self) -> Exact {
-        Exact::Decimal(self.digits.into(), self.scale.ilog10())
+        match Exact::shortest(self.double) {
+            short @ Exact::Decimal(_, ..=PLACES) => short,
+            _ => Exact::Double(self.double),
+        }
     }
 }
 

@@ -126,9 +126,12 @@ pub fn run(
     let (pool, parts) = (thread_pool(report.threads)?, contest.parts.into_inner());
     let winners = pool.install(|| contest.best.into_winners(ranking.keys.len()));
     if ranking.keys.is_empty() && winners.len() < ranking.rows {
-        let (k, count) = (ranking.rows, winners.len());
-        let rows = if count == 1 { "row has" } else { "rows have" };
-        report.notices.push(format!("K is {k}, but only {count} {rows} a value"));
+        let found = match winners.len() {
+            0 => "no row has".into(),
+            1 => "only 1 row has".into(),
+            count => format!("only {count} rows have"),
+        };
+        report.notices.push(format!("K is {}, but {found} a value", ranking.rows));
     }
     if winners.iter().any(|winner| winner.rank.is_past_int64(ranking.flip)) {
         report.notices.push("values past int64 are ranked as their nearest doubles".into());

@@ -35,7 +35,7 @@ fn whole_rows_come_best_first_and_the_earlier_among_equals() {
         .select("i")
         .gives("i\n2\n3\n! left out 1 empty row\n! K is 9, but only 2 rows have a value\n");
     top("x\n1\n3\n2\n", "x", 3).with(|case| case.query.limit = Some(2)).gives("x\n3\n2\n");
-    top("x\n", "x", 1).gives("x\n! K is 1, but only 0 rows have a value\n");
+    top("x\n", "x", 1).gives("x\n! K is 1, but no row has a value\n");
 }
 
 #[test]

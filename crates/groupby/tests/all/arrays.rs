@@ -18,7 +18,10 @@ fn a_float_stands_for_its_shortest_decimal_and_nan_is_missing() {
     select(&file, "c1", &[Rank::Largest(1)]).gives("k,value\n1,7.0\n");
     select(&file, "c1", &[Rank::Largest(5)]).fails("1.csv: K is 5, but it must be from 1 to 4");
     select(&file, "c1 * 2", &[Rank::Largest(1)]).gives("k,value\n1,14.0\n");
-    select(&file, "x", &[Rank::Largest(1)]).fails("1.csv: line 1: there is no column \"x\"");
+    assert_eq!(
+        select(&file, "x", &[Rank::Largest(1)]).everywhere().unwrap_err(),
+        "1.csv: there is no column \"x\"; the columns are \"c1\""
+    );
 }
 
 #[test]
@@ -67,5 +70,12 @@ fn what_is_no_table_of_numbers_is_named() {
     refused(npy("'|O'", "False", "1,", &[0; 8]), "its type is '|O'");
     refused(npy("[('a', '<i4')]", "False", "1,", &[0; 4]), "it holds records with fields");
     refused(npy("'<f8'", "False", "18446744073709551615, 9", &[]), "its shape is too large");
-    refused(b"\x93NUMPY\x02\x00\xFF\xFF\xFF\xFF".into(), "");
+    refused(b"\x93NUMPY\x02\x00\xFF\xFF\xFF\xFF".into(), "its header is cut short");
+    for length in [9, 40, 127] {
+        refused(npy("'<f8'", "False", "0,", &[])[..length].into(), "its header is cut short");
+    }
+    refused(
+        [&b"\x93NUMPY\x01\x00\xFF\xFF"[..], &[b' '; 70_000]].concat(),
+        "its header is longer than 10000 bytes",
+    );
 }

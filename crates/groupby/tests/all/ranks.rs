@@ -157,7 +157,8 @@ fn kth_counts_from_either_end() {
 #[test]
 fn a_rank_out_of_range_gives_the_range() {
     let text = "x,y\n5,a\n,b\n4,c\n";
-    select(text, "x", &[Rank::Smallest(0)]).fails("K is 0, but it must be from 1 to 2");
+    select(text, "x", &[Rank::Smallest(0)])
+        .fails("K is 0, but it must be from 1 to the number of values");
     select(text, "x", &[Rank::Largest(3)]).fails("1.csv: K is 3, but it must be from 1 to 2");
     select("x\n", "x", &[Rank::Largest(1)]).fails("1.csv: K is 1, but there are no values");
     select(text, "y", &[Rank::Largest(1)])
@@ -195,4 +196,21 @@ fn every_method_agrees_with_its_form_on_doubles() {
             "{name}"
         );
     }
+}
+
+#[test]
+fn a_tiny_quantile_is_named_as_it_was_given() {
+    select("x\n1\n2\n", "x", &quantiles(&[1e-30, 1e-7], Method::Lower))
+        .gives("quantile,value\n1e-30,1\n0.0000001,1\n");
+}
+
+#[test]
+fn what_cannot_be_ranked_is_told_why() {
+    let fine = select("t\n2024-01-01T00:00:00.123456789\n", "t", &[Rank::Smallest(1)]);
+    fine.fails("1.csv: line 2, column 1 (\"t\"): \"2024-01-01T00:00:00.123456789\" is finer than a microsecond");
+    fine.with(|case| case.options.types = vec![("t".into(), table::Kind::Timestamp)])
+        .gives("k,value\n1,2024-01-01T00:00:00.123456\n");
+    select("x\n1\n", "sum(x)", &[Rank::Smallest(1)]).fails(
+        "sum() cannot be used on single rows: it is not one of their functions, and an aggregate",
+    );
 }

@@ -4,9 +4,10 @@
 use std::os::unix::fs::FileExt;
 
 use super::Place;
-use crate::layout::MOST_LIST_DEPTH;
+use super::fits::patterns;
+use crate::layout::{FORM_FINE, MOST_LIST_DEPTH};
 use crate::text::count_lines;
-use crate::{Cell, DataError, Error, Kind, quoted};
+use crate::{Cell, DataError, Error, Kind, quoted, time};
 
 /// What is wrong with a record.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,6 +30,11 @@ pub enum Cause {
     TooLong(usize, bool),
 }
 
+fn is_finer_than_micros(text: &[u8]) -> bool {
+    let mut readings = patterns(None).into_iter().filter_map(|pattern| time::read(text, pattern));
+    readings.any(|(_, form)| form & FORM_FINE != 0)
+}
+
 fn describe_unfit(text: &[u8], kind: Kind, name: &str) -> String {
     let types = |kind: &str| format!("--types {}", quoted(format!("{name}:{kind}").as_bytes()));
     let (shown, as_text) = (quoted(text), types("text"));
@@ -37,6 +43,13 @@ fn describe_unfit(text: &[u8], kind: Kind, name: &str) -> String {
         (Kind::Integer, Cell::Number(_)) => format!("give {}, or {as_text}", types("float64")),
         (Kind::Float, Cell::Number(_)) => {
             return format!("{shown} would lose digits as a number; give {as_text}");
+        }
+        _ if kind.is_time() && kind != Kind::Date && is_finer_than_micros(text) => {
+            return format!(
+                "{shown} is finer than a microsecond; {} drops the further digits, and {as_text} \
+                 keeps the column as text",
+                types("timestamp")
+            );
         }
         _ if kind.is_time() => format!(
             "--date-format says how it is written, {} takes times with and without clocks and \

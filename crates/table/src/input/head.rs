@@ -198,6 +198,9 @@ impl Head {
     /// The error for a column that is not there.
     pub fn unknown_column(&self, name: &str) -> Error {
         let mut cause = self.names.explain_unknown(name);
+        if self.columnar.is_some() {
+            return Error::data(self.name(), None, cause);
+        }
         let is_number = |name: &String| matches!(Cell::parse(name.as_bytes()), Cell::Number(_));
         let numbered = name.strip_prefix('c').is_some_and(|rest| rest.parse::<u32>().is_ok());
         if self.has_header && (numbered || self.names.all().iter().any(is_number)) {

@@ -1,7 +1,7 @@
 //! NumPy's `.npy` files of numbers or bools. An array of two dimensions is rows and columns, and
 //! one of fewer is one column.
 
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::ops::Range;
 
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions, make_array};
@@ -47,7 +47,13 @@ impl Npy {
             Err("its shape is too large")?;
         }
         let mut rest = &head[..];
-        let header = NpyHeader::from_reader(&mut rest)?;
+        let header = NpyHeader::from_reader(&mut rest).map_err(|error| match error.kind() {
+            ErrorKind::UnexpectedEof if file.length() > MOST_HEADER_BYTES => {
+                format!("its header is longer than {MOST_HEADER_BYTES} bytes")
+            }
+            ErrorKind::UnexpectedEof => "its header is cut short".into(),
+            _ => error.to_string(),
+        })?;
         let unknown = || format!("its type is {}, not a number or a bool", header.dtype().descr());
         let DType::Plain(plain) = header.dtype() else { Err(unknown())? };
         let data_type = match (plain.type_char(), plain.size_field()) {

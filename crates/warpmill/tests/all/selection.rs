@@ -28,7 +28,7 @@ fn each_command_takes_its_flags() {
 #[test]
 fn a_rank_out_of_range_gives_the_range() {
     refuses(&["kth", "total", "5"], SALES, 1, "K is 5, but it must be from 1 to 4");
-    refuses(&["kth", "total", "0"], SALES, 2, "K is 0, but it must be from 1 to 4");
+    refuses(&["kth", "total", "0"], "", 2, "K is 0, but it must be from 1 to the number of values");
     refuses(&["kth", "total", "-1"], "", 2, "a whole number from 1");
     refuses(&["top", "total", "0"], SALES, 2, "a whole number from 1");
     refuses(&["top", "total", "sales.csv"], "", 2, "K is \"sales.csv\"");
