@@ -4,7 +4,6 @@
 use std::time::Instant;
 
 use gpu::Device;
-use rayon::prelude::*;
 use table::Result;
 use table::cpu::{Block, CellBuffer, Evaluator, LeftOut, Walker};
 use table::input::{Cause, Chunk, Failure, Source, Taken};
@@ -155,38 +154,5 @@ impl Counter {
             }
         }
         true
-    }
-}
-
-/// All counted texts, by column.
-pub struct Counts {
-    /// Each shard, with its groups' columns and numbers in order.
-    shards: Vec<(Groups, Vec<(u32, u32)>)>,
-}
-
-impl Counts {
-    pub fn new(shards: Vec<Groups>) -> Self {
-        let index = |groups: Groups| {
-            let column = |number| groups.key(number).last().map_or(0, |&column| column as u32);
-            let mut order =
-                Vec::from_iter((1..=groups.count() as u32).map(|number| (column(number), number)));
-            order.sort_unstable();
-            (groups, order)
-        };
-        Self { shards: shards.into_par_iter().map(index).collect() }
-    }
-
-    /// A column's distinct texts, each with its count.
-    pub fn of(&self, column: usize) -> impl ParallelIterator<Item = (&[u8], u64)> + Clone {
-        self.shards.par_iter().with_min_len(4).flat_map_iter(move |(groups, order)| {
-            let first = order.partition_point(|&(other, _)| (other as usize) < column);
-            order[first..].iter().take_while(move |&&(other, _)| other as usize == column).map(
-                |&(_, number)| {
-                    let text =
-                        key::cells(groups.key(number)).next().expect("a key starts with its cell");
-                    (text, groups.entry(number)[ROWS_WORD as usize])
-                },
-            )
-        })
     }
 }

@@ -1,9 +1,10 @@
 //! A profile of every column. One pass counts each column's distinct texts (`count`), and all else
-//! follows from those exactly (`profile`). `layout` makes the rows of the result.
+//! follows exactly (`profile`) from those of a column (`texts`). `layout` makes the rows of the result.
 
 mod count;
 mod layout;
 mod profile;
+mod texts;
 
 use std::time::Instant;
 
@@ -78,7 +79,7 @@ pub fn run(
     let (mut report, left_out) = count::run(job, (&plan, &programs), &source, &shards)?;
     let (scanned, pool) = (Instant::now(), thread_pool(report.threads)?);
     let profiles: Vec<_> = pool.install(|| {
-        let counts = count::Counts::new(shards.into_groups());
+        let counts = texts::Counts::new(shards.into_groups(), columns.len());
         let profile = |(at, ((name, _), (key, column))): (usize, (_, (Typed, _)))| {
             (name, Profile::new(counts.of(at), Census::new(&source, column, key.kind)))
         };

@@ -9,6 +9,7 @@ use table::output::Value;
 use table::rank::{Fraction, Method, Rank, number_of, value_of};
 use table::{Exact, Identity, Kind, Number};
 
+use super::texts::{PIECE_TEXTS, Texts};
 use crate::answer::deviation_of;
 use crate::layout::{SQUARE, SUM, Term};
 use crate::totals::{term_of, total};
@@ -38,18 +39,17 @@ fn text_of(bytes: &[u8]) -> String {
 }
 
 impl Profile {
-    pub fn new<'a>(
-        texts: impl ParallelIterator<Item = (&'a [u8], u64)> + Clone,
-        census: Census<'_>,
-    ) -> Self {
-        let reading = texts
-            .clone()
-            .fold(|| census.clone(), |census, (text, _)| census.with(text))
-            .reduce(|| census.clone(), Census::merge)
-            .finish();
+    pub fn new(texts: Texts<'_>, census: Census<'_>) -> Self {
+        let survey = |piece: Texts<'_>| {
+            let add = |(census, rows), (text, count)| (Census::with(census, text), rows + count);
+            piece.iter().fold((census.clone(), 0), add)
+        };
+        let all = texts.pieces().map(survey).reduce_with(|a, b| (a.0.merge(b.0), a.1 + b.1));
+        let (census, rows) = all.unwrap_or((census, 0));
+        let reading = census.finish();
         let mut profile = Self {
             kind: reading.kind,
-            rows: texts.clone().map(|(_, count)| count).sum(),
+            rows,
             missing: 0,
             distinct: 0,
             spread: [const { Value::Missing }; 5],
@@ -61,7 +61,8 @@ impl Profile {
         };
         let present = match reading.kind {
             Kind::Text => {
-                profile.add_texts(texts.filter(|(text, _)| !reading.is_missing(text)).collect())
+                let all = texts.pieces().flat_map_iter(Texts::iter);
+                profile.add_texts(all.filter(|(text, _)| !reading.is_missing(text)).collect())
             }
             _ => profile.add_values(texts, &reading),
         };
@@ -73,8 +74,8 @@ impl Profile {
         let value = |text: Option<&(&[u8], _)>| {
             text.map_or(Value::Missing, |text| Value::Text(text_of(text.0).into()))
         };
-        (self.spread[0], self.spread[4]) =
-            (value(texts.par_iter().min()), value(texts.par_iter().max()));
+        let all = || texts.par_iter().with_min_len(PIECE_TEXTS);
+        (self.spread[0], self.spread[4]) = (value(all().min()), value(all().max()));
         self.distinct = texts.len() as u64;
         let present = texts.iter().map(|(_, count)| count).sum();
         if texts.len() > BARS {
@@ -88,23 +89,24 @@ impl Profile {
     }
 
     /// Gives the count of values.
-    fn add_values<'a>(
-        &mut self,
-        texts: impl ParallelIterator<Item = (&'a [u8], u64)>,
-        reading: &Reading<'_>,
-    ) -> u64 {
+    fn add_values(&mut self, texts: Texts<'_>, reading: &Reading<'_>) -> u64 {
         let (kind, fractional) = (self.kind, self.kind == Kind::Float);
-        let add = |(mut words, mut moments): (Vec<_>, Moments), (text, count)| {
-            let value = reading.value(text);
-            if value.is_present() {
-                words.push((Identity::new(value, fractional), count));
-                moments.add(value, count);
+        let read = |(piece, places): (Texts<'_>, &mut [(Identity, u64)])| {
+            let mut moments = Moments::default();
+            for ((text, count), place) in piece.iter().zip(places) {
+                let value = reading.value(text);
+                if value.is_present() {
+                    *place = (Identity::new(value, fractional), count);
+                    moments.add(value, count);
+                }
             }
-            (words, moments)
+            moments
         };
-        let (words, moments): (Vec<_>, Vec<_>) = texts.fold(Default::default, add).unzip();
-        // Each different value, and how many values are no greater.
-        let mut ranked = Vec::from_par_iter(words.into_par_iter().flatten());
+        // Each different value with its count, and then with how many values are no greater.
+        let mut ranked = vec![Default::default(); texts.count()];
+        let moments: Vec<_> =
+            texts.pieces().zip(ranked.par_chunks_mut(PIECE_TEXTS)).map(read).collect();
+        ranked.retain(|(_, count)| *count > 0);
         ranked.par_sort_unstable();
         let present = ranked.iter_mut().fold(0, |before, (_, count)| {
             *count += before;

@@ -137,3 +137,14 @@ fn a_typed_file_keeps_every_digit_of_an_integer() {
     assert_eq!(greatest("a,b\n5,9007199254740993\n"), rows(["5", "9007199254740993"]));
     assert_eq!(greatest("a,b\n0.5,7\n"), rows(["0.5", "7.0"]));
 }
+
+#[test]
+fn a_column_of_many_texts_is_profiled_in_pieces() {
+    let rows = String::from_iter((1..=10_001).map(|at| format!("{at},t{at}\n")));
+    let case = profile(format!("n,t\n{rows}NA,\n"))
+        .template("{rows} {missing} {distinct} {min} {median} {max} {mean}");
+    assert_eq!(
+        case.run(&Setup::on(None)).unwrap().0,
+        "10002 1 10001 1 5001.0 10001 5001.0\n10002 1 10001 t1  t9999 \n"
+    );
+}
