@@ -181,14 +181,24 @@ impl Best {
             groups.par_iter().all(|group| cells(&group.key).nth(at).and_then(number).is_some())
         };
         let by_value = Vec::from_iter((0..keys).map(all_numbers));
-        groups.par_sort_unstable_by(|left, right| {
-            let cells = cells(&left.key).zip(cells(&right.key)).zip(&by_value);
-            let mut orders =
-                cells.map(|((left, right), &by_value)| compare([left, right], by_value));
-            orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+        let words_of = |group: &Group| {
+            let words = cells(&group.key)
+                .zip(&by_value)
+                .map(|(cell, &by_value)| rough_order(cell, by_value));
+            SmallVec::<[u64; 2]>::from_iter(words)
+        };
+        let mut groups: Vec<_> =
+            groups.par_iter_mut().map(|group| (words_of(group), group)).collect();
+        groups.par_sort_unstable_by(|(left_words, left), (right_words, right)| {
+            let order = |at: usize| {
+                let cell = |key| cells(key).nth(at).expect("a cell for each key");
+                let closely = || compare([cell(&left.key), cell(&right.key)], by_value[at]);
+                left_words[at].cmp(&right_words[at]).then_with(closely)
+            };
+            (0..keys).map(order).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
         });
-        let best_first = |group: Group| {
-            let mut candidates = group.heap.into_vec();
+        let best_first = |(_, group): (_, &mut Group)| {
+            let mut candidates = std::mem::take(&mut group.heap).into_vec();
             candidates.par_sort_unstable();
             candidates.into_iter().map(|candidate| candidate.0)
         };
@@ -202,6 +212,15 @@ fn cells(key: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 fn number(text: &[u8]) -> Option<Number> {
     if let Cell::Number(number) = Cell::parse(text) { Some(number) } else { None }
+}
+
+/// A word for a cell of a key. Where two differ, they order as [`compare`] does.
+fn rough_order(cell: &[u8], by_value: bool) -> u64 {
+    match by_value.then(|| number(cell)).flatten() {
+        _ if cell.is_empty() => u64::MAX,
+        Some(value) => (word_of(value, true) ^ i64::MIN) as u64,
+        None => u64::from_be_bytes(std::array::from_fn(|at| cell.get(at).copied().unwrap_or(0))),
+    }
 }
 
 /// Orders two cells of a key. A missing one is last.

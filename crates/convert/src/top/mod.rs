@@ -124,7 +124,10 @@ pub fn run(
         })?;
 
     let (pool, parts) = (thread_pool(report.threads)?, contest.parts.into_inner());
+    let scanned = Instant::now();
     let winners = pool.install(|| contest.best.into_winners(ranking.keys.len()));
+    report.phases.push(("sort", scanned.elapsed()));
+    let sorted = Instant::now();
     if ranking.keys.is_empty() && winners.len() < ranking.rows {
         let found = match winners.len() {
             0 => "no row has".into(),
@@ -152,6 +155,7 @@ pub fn run(
             }
         }
     }
+    report.phases.push(("write", sorted.elapsed()));
     Ok((report, all))
 }
 

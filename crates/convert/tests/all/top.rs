@@ -115,3 +115,24 @@ fn integers_past_int64_are_ranked_as_doubles_with_a_notice() {
     top(text, "x", 2).smallest().gives(&format!("x\n7\n18446744073709551614\n{notice}"));
     top(text, "x", 1).smallest().gives("x\n7\n");
 }
+
+#[test]
+fn keys_that_start_alike_or_share_a_double_keep_their_order() {
+    for keys in [
+        ["-inf", "-2", "07", "7", "9007199254740992", "9007199254740993"],
+        ["10", "9", "long name", "long name 1", "long name 2", "é"],
+    ] {
+        let rows = keys.map(|key| format!("{key},1\n"));
+        let reversed = String::from_iter(rows.iter().rev().cloned());
+        top(format!("k,x\n,1\n{reversed}"), "x", 1)
+            .by("x, k")
+            .gives(&format!("k,x\n{},1\n", rows.concat()));
+    }
+}
+
+#[test]
+fn the_report_times_the_winners() {
+    let (_, report) = top("x\n1\n", "x", 1).run(&Setup::on(None)).unwrap();
+    let phases = Vec::from_iter(report.phases.iter().map(|(name, _)| *name));
+    assert!(phases.contains(&"sort") && phases.contains(&"write"), "{phases:?}");
+}
