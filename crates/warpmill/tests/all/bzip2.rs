@@ -188,12 +188,16 @@ fn every_table_command_reads_bzip2() {
     // Two files are joined within a line.
     let joined = [packed(&plain[..200_003]), packed(&plain[200_003..])].concat();
     let machine = root().join("examples/commas.toml");
-    let lines: [&[&str]; 5] = [
+    let lines: [&[&str]; 9] = [
         &["groupby", "square", "count(*), sum(n)"],
         &["agg", "max(n)"],
         &["convert", "--to", "jsonl"],
         &["explode", "square", "--sep", "1"],
         &["scan", machine.to_str().unwrap(), "--count"],
+        &["kth", "n", "1,30000"],
+        &["quantile", "n", "0.5"],
+        &["top", "n", "3"],
+        &["stats"],
     ];
     for (line, device) in
         lines.into_iter().flat_map(|line| devices().into_iter().map(move |device| (line, device)))
