@@ -116,6 +116,7 @@ fn rows_that_a_filter_hides_still_decide_the_types() {
     };
     only("n = 1").gives("float64 0 1.0\ndate 0 2024-04-03\ntext 0 NA\n");
     only("n = 0").gives("float64 0 \ndate 0 \ntext 0 \n");
+    only("n = 0").with(|case| case.query.select = Some("n + 1".into())).gives("float64 0 \n");
 }
 
 #[test]

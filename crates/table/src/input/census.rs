@@ -67,7 +67,10 @@ impl<'a> Census<'a> {
     pub fn finish(self) -> Reading<'a> {
         let Self { source, column, given, notation, fits, numerals, .. } = self;
         let pattern = self.patterns.get(fits.patterns.trailing_zeros() as usize);
-        let (kind, pattern) = (given.unwrap_or(fits.kind()), *pattern.unwrap_or(&time::ISO));
+        // An expression with no given type is of numbers, even if it has no value.
+        let of_no_values = (column.is_none() && fits.values == 0).then_some(Kind::Float);
+        let kind = given.or(of_no_values).unwrap_or(fits.kind());
+        let pattern = *pattern.unwrap_or(&time::ISO);
         let notice = column.filter(|_| given.is_none()).and_then(|column| match kind {
             Kind::Integer | Kind::Float => source.ignored_sign(column),
             _ if kind.is_time() => source.short_years(column, &fits, pattern),
