@@ -39,13 +39,13 @@ impl Identity {
         Self { word, excess: (own - digits) as i64 }
     }
 
-    /// Its value.
+    /// Its value. A non-integer prints as its nearest double unless it is rounded.
     pub fn exact(self, fractional: bool) -> Exact {
         let nearest = number_of(self.word, fractional);
         if self.excess == 0 {
             return nearest;
         }
         let (digits, places) = digits_of(nearest.to_f64());
-        Exact::Decimal((digits + i128::from(self.excess)).into(), places)
+        Exact::Ratio((digits + i128::from(self.excess)).into(), 10u128.pow(places).into())
     }
 }

@@ -121,8 +121,10 @@ fn rows_that_a_filter_hides_still_decide_the_types() {
 
 #[test]
 fn decimals_that_share_a_double_are_told_apart() {
-    profile("x\n1234567890123456.79\n1234567890123456.78\n1234567890123456.79\n")
-        .template("{distinct} {min} {max}")
+    let case = profile("x\n1234567890123456.79\n1234567890123456.78\n1234567890123456.79\n")
+        .template("{distinct} {min} {max}");
+    case.gives("2 1234567890123456.8 1234567890123456.8\n");
+    case.with(|case| case.style.round = Some(2))
         .gives("2 1234567890123456.78 1234567890123456.79\n");
 }
 
