@@ -124,11 +124,20 @@ pub fn run(
         })?;
 
     let (pool, parts) = (thread_pool(report.threads)?, contest.parts.into_inner());
+    let scanned = Instant::now();
     let winners = pool.install(|| contest.best.into_winners(ranking.keys.len()));
+    report.phases.push(("sort", scanned.elapsed()));
+    let sorted = Instant::now();
     if ranking.keys.is_empty() && winners.len() < ranking.rows {
-        let (k, count) = (ranking.rows, winners.len());
-        let rows = if count == 1 { "row has" } else { "rows have" };
-        report.notices.push(format!("K is {k}, but only {count} {rows} a value"));
+        let found = match winners.len() {
+            0 => "no row has".into(),
+            1 => "only 1 row has".into(),
+            count => format!("only {count} rows have"),
+        };
+        report.notices.push(format!("K is {}, but {found} a value", ranking.rows));
+    }
+    if winners.iter().any(|winner| winner.rank.is_past_int64(ranking.flip)) {
+        report.notices.push("values past int64 are ranked as their nearest doubles".into());
     }
     let pieces = winners.chunk_by(|a, b| a.rank.spot().part == b.rank.spot().part);
     let pieces = Vec::from_iter(pieces.flat_map(|run| run.chunks(PIECE_ROWS)));
@@ -146,6 +155,7 @@ pub fn run(
             }
         }
     }
+    report.phases.push(("write", sorted.elapsed()));
     Ok((report, all))
 }
 

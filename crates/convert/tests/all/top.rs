@@ -35,7 +35,7 @@ fn whole_rows_come_best_first_and_the_earlier_among_equals() {
         .select("i")
         .gives("i\n2\n3\n! left out 1 empty row\n! K is 9, but only 2 rows have a value\n");
     top("x\n1\n3\n2\n", "x", 3).with(|case| case.query.limit = Some(2)).gives("x\n3\n2\n");
-    top("x\n", "x", 1).gives("x\n! K is 1, but only 0 rows have a value\n");
+    top("x\n", "x", 1).gives("x\n! K is 1, but no row has a value\n");
 }
 
 #[test]
@@ -105,4 +105,34 @@ fn the_gpu_drops_nearly_all_rows() {
             "{report:?}"
         );
     }
+}
+
+#[test]
+fn integers_past_int64_are_ranked_as_doubles_with_a_notice() {
+    let text = "x\n18446744073709551614\n18446744073709551615\n7\n";
+    let notice = "! values past int64 are ranked as their nearest doubles\n";
+    top(text, "x", 1).gives(&format!("x\n18446744073709551614\n{notice}"));
+    top(text, "x", 2).smallest().gives(&format!("x\n7\n18446744073709551614\n{notice}"));
+    top(text, "x", 1).smallest().gives("x\n7\n");
+}
+
+#[test]
+fn keys_that_start_alike_or_share_a_double_keep_their_order() {
+    for keys in [
+        ["-inf", "-2", "07", "7", "9007199254740992", "9007199254740993"],
+        ["10", "9", "long name", "long name 1", "long name 2", "é"],
+    ] {
+        let rows = keys.map(|key| format!("{key},1\n"));
+        let reversed = String::from_iter(rows.iter().rev().cloned());
+        top(format!("k,x\n,1\n{reversed}"), "x", 1)
+            .by("x, k")
+            .gives(&format!("k,x\n{},1\n", rows.concat()));
+    }
+}
+
+#[test]
+fn the_report_times_the_winners() {
+    let (_, report) = top("x\n1\n", "x", 1).run(&Setup::on(None)).unwrap();
+    let phases = Vec::from_iter(report.phases.iter().map(|(name, _)| *name));
+    assert!(phases.contains(&"sort") && phases.contains(&"write"), "{phases:?}");
 }

@@ -1,9 +1,10 @@
 //! A profile of every column. One pass counts each column's distinct texts (`count`), and all else
-//! follows from those exactly (`profile`). `layout` makes the rows of the result.
+//! follows exactly (`profile`) from those of a column (`texts`). `layout` makes the rows of the result.
 
 mod count;
 mod layout;
 mod profile;
+mod texts;
 
 use std::time::Instant;
 
@@ -61,6 +62,9 @@ pub fn run(
     let compile = |(_, expr): &(String, Expr)| Ok((compiler.key(expr)?, compiler.cell_of(expr)?));
     let keys: Vec<(Typed, _)> = columns.iter().map(compile).collect::<Result<_, Error>>()?;
     let programs = compiler.finish()?;
+    if query.filter.is_some() {
+        source.survey_for_census(&Vec::from_iter(keys.iter().filter_map(|(_, column)| *column)))?;
+    }
     source.start(&programs.columns)?;
     let plan = Plan::counting(
         programs,
@@ -68,14 +72,14 @@ pub fn run(
         Hasher::new(job.tuning.collide),
         source.options().skip_bad,
     );
-    let planning = began.elapsed();
+    let planning = began.elapsed() - source.survey_time();
 
     let (shards, programs) =
         (Shards::new(&plan), Vec::from_iter(keys.iter().map(|(key, _)| key.program)));
     let (mut report, left_out) = count::run(job, (&plan, &programs), &source, &shards)?;
     let (scanned, pool) = (Instant::now(), thread_pool(report.threads)?);
     let profiles: Vec<_> = pool.install(|| {
-        let counts = count::Counts::new(shards.into_groups());
+        let counts = texts::Counts::new(shards.into_groups(), columns.len());
         let profile = |(at, ((name, _), (key, column))): (usize, (_, (Typed, _)))| {
             (name, Profile::new(counts.of(at), Census::new(&source, column, key.kind)))
         };
@@ -92,7 +96,7 @@ pub fn run(
     }
     report.dialect = source.dialect();
     report.notices.extend(source.notices().into_iter().chain(left_out.notices()));
-    report.phases.insert(0, ("plan", planning));
+    report.phases.splice(..0, [("plan", planning), ("survey types", source.survey_time())]);
     report.phases.push(("profile", scanned.elapsed()));
     Ok(Answer::new(layout::listing(&profiles, style), pool, report))
 }

@@ -6,9 +6,10 @@ use rayon::prelude::*;
 use table::input::{Census, Reading};
 use table::layout::{DAY_MICROS, DIVIDE};
 use table::output::Value;
-use table::rank::{Fraction, Method, Rank, number_of, value_of, word_of};
-use table::{Exact, Kind, Number};
+use table::rank::{Fraction, Method, Rank, number_of, value_of};
+use table::{Exact, Identity, Kind, Number};
 
+use super::texts::{PIECE_TEXTS, Texts};
 use crate::answer::deviation_of;
 use crate::layout::{SQUARE, SUM, Term};
 use crate::totals::{term_of, total};
@@ -38,18 +39,17 @@ fn text_of(bytes: &[u8]) -> String {
 }
 
 impl Profile {
-    pub fn new<'a>(
-        texts: impl ParallelIterator<Item = (&'a [u8], u64)> + Clone,
-        census: Census<'_>,
-    ) -> Self {
-        let reading = texts
-            .clone()
-            .fold(|| census.clone(), |census, (text, _)| census.with(text))
-            .reduce(|| census.clone(), Census::merge)
-            .finish();
+    pub fn new(texts: Texts<'_>, census: Census<'_>) -> Self {
+        let survey = |piece: Texts<'_>| {
+            let add = |(census, rows), (text, count)| (Census::with(census, text), rows + count);
+            piece.iter().fold((census.clone(), 0), add)
+        };
+        let all = texts.pieces().map(survey).reduce_with(|a, b| (a.0.merge(b.0), a.1 + b.1));
+        let (census, rows) = all.unwrap_or((census, 0));
+        let reading = census.finish();
         let mut profile = Self {
             kind: reading.kind,
-            rows: texts.clone().map(|(_, count)| count).sum(),
+            rows,
             missing: 0,
             distinct: 0,
             spread: [const { Value::Missing }; 5],
@@ -61,7 +61,8 @@ impl Profile {
         };
         let present = match reading.kind {
             Kind::Text => {
-                profile.add_texts(texts.filter(|(text, _)| !reading.is_missing(text)).collect())
+                let all = texts.pieces().flat_map_iter(Texts::iter);
+                profile.add_texts(all.filter(|(text, _)| !reading.is_missing(text)).collect())
             }
             _ => profile.add_values(texts, &reading),
         };
@@ -73,8 +74,8 @@ impl Profile {
         let value = |text: Option<&(&[u8], _)>| {
             text.map_or(Value::Missing, |text| Value::Text(text_of(text.0).into()))
         };
-        (self.spread[0], self.spread[4]) =
-            (value(texts.par_iter().min()), value(texts.par_iter().max()));
+        let all = || texts.par_iter().with_min_len(PIECE_TEXTS);
+        (self.spread[0], self.spread[4]) = (value(all().min()), value(all().max()));
         self.distinct = texts.len() as u64;
         let present = texts.iter().map(|(_, count)| count).sum();
         if texts.len() > BARS {
@@ -88,23 +89,24 @@ impl Profile {
     }
 
     /// Gives the count of values.
-    fn add_values<'a>(
-        &mut self,
-        texts: impl ParallelIterator<Item = (&'a [u8], u64)>,
-        reading: &Reading<'_>,
-    ) -> u64 {
+    fn add_values(&mut self, texts: Texts<'_>, reading: &Reading<'_>) -> u64 {
         let (kind, fractional) = (self.kind, self.kind == Kind::Float);
-        let add = |(mut words, mut moments): (Vec<_>, Moments), (text, count)| {
-            let value = reading.value(text);
-            if value.is_present() {
-                words.push((word_of(value, fractional), count));
-                moments.add(value, count);
+        let read = |(piece, places): (Texts<'_>, &mut [(Identity, u64)])| {
+            let mut moments = Moments::default();
+            for ((text, count), place) in piece.iter().zip(places) {
+                let value = reading.value(text);
+                if value.is_present() {
+                    *place = (Identity::new(value, fractional), count);
+                    moments.add(value, count);
+                }
             }
-            (words, moments)
+            moments
         };
-        let (words, moments): (Vec<_>, Vec<_>) = texts.fold(Default::default, add).unzip();
-        // Each different value, and how many values are no greater.
-        let mut ranked = Vec::from_par_iter(words.into_par_iter().flatten());
+        // Each different value with its count, and then with how many values are no greater.
+        let mut ranked = vec![Default::default(); texts.count()];
+        let moments: Vec<_> =
+            texts.pieces().zip(ranked.par_chunks_mut(PIECE_TEXTS)).map(read).collect();
+        ranked.retain(|(_, count)| *count > 0);
         ranked.par_sort_unstable();
         let present = ranked.iter_mut().fold(0, |before, (_, count)| {
             *count += before;
@@ -118,17 +120,17 @@ impl Profile {
         let method =
             if kind == Kind::Date || kind == Kind::Bool { Method::Lower } else { Method::Linear };
         let quartile = |p| Rank::Quantile(Fraction::new(p).expect("it is from 0 to 1"), method);
-        let ranks =
-            [Rank::Smallest(1), quartile(0.25), quartile(0.5), quartile(0.75), Rank::Largest(1)];
-        self.spread = ranks.map(|rank| {
-            let value = |rank: u64| {
-                number_of(ranked[ranked.partition_point(|value| value.1 <= rank)].0, fractional)
-            };
+        let at = |rank: u64| ranked[ranked.partition_point(|value| value.1 <= rank)].0;
+        let [q1, median, q3] = [0.25, 0.5, 0.75].map(quartile).map(|rank| {
+            let value = |rank| number_of(at(rank).word, fractional);
             value_of(
                 rank.ranks(present).and_then(|pair| rank.between(present, pair.map(value))),
                 rank.kind(kind),
             )
         });
+        let [least, greatest] = [ranked.first(), ranked.last()]
+            .map(|end| value_of(end.map(|(value, _)| value.exact(fractional)), kind));
+        self.spread = [least, q1, median, q3, greatest];
         if kind.is_numeric() && present > 0 {
             let terms = || moments.iter().flat_map(|moments| &moments.0);
             let [sum, squares] = [SUM, SQUARE].map(|part| total(part, &[0; 3], 0, terms()));
@@ -162,10 +164,12 @@ impl Moments {
 }
 
 /// Counts in equal steps. Whole numbers and days get whole steps, and infinities the end bars.
-fn histogram(ranked: &[(i64, u64)], kind: Kind) -> Vec<u64> {
+fn histogram(ranked: &[(Identity, u64)], kind: Kind) -> Vec<u64> {
     let unit = if kind == Kind::Date { DAY_MICROS as f64 } else { 1.0 };
     // Halves, so that no difference overflows.
-    let half = |&(word, _): &(i64, u64)| number_of(word, kind == Kind::Float).to_f64() / unit / 2.0;
+    let half = |(value, _): &(Identity, u64)| {
+        number_of(value.word, kind == Kind::Float).to_f64() / unit / 2.0
+    };
     let mut finite = ranked.iter().map(half).filter(|half| half.is_finite());
     let Some(least) = finite.next() else { return Vec::new() };
     let range = finite.next_back().unwrap_or(least) - least;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use crate::common::ask;
+use crate::common::{Setup, ask};
 
 fn count(cells: &str) -> crate::common::Case {
     let rows = String::from_iter(cells.split(' ').map(|cell| format!("a;{cell}\n")));
@@ -20,6 +20,7 @@ fn a_column_counts_as_what_it_holds() {
     count("2024-01-01 2024-01-01T00:00:00 2024-01-02 NA").gives("n\n2\n");
     count("1,5 1,50 1.000,0 1000").gives("n\n2\n");
     count("9007199254740992 9007199254740993").gives("n\n2\n");
+    count("$1 $1.00").gives("n\n1\n! ignored the sign $ in the column \"x\"\n");
     count("NA NA").gives("n\n0\n");
     count("1 1.0 NA").with(|case| case.options.all_text = true).gives("n\n3\n");
     ask("x\n", "", "count(distinct x)").gives("count(distinct x)\n0\n");
@@ -63,4 +64,34 @@ fn each_group_counts_the_members_of_its_sets() {
     }
     ask(text, "k", "count(distinct x) as a, count(distinct y) as b, quantile(x, 0) as least")
         .gives(&expected);
+}
+
+#[test]
+fn rows_that_a_filter_hides_still_decide_the_type() {
+    let counts = |text: &str| ask(text, "", "count(distinct x) as d").filter("n = 1");
+    counts("x,n\nNA,1\nDE,2\n").gives("d\n1\n");
+    counts("x,n\n1.1,1\n1.10,1\nbeta,2\n").gives("d\n2\n");
+    counts("x,n\n1.1,1\n1.10,1\n7,2\n").gives("d\n1\n");
+    counts("x,n\nNA,1\n01069,2\n").gives("d\n0\n");
+    // Past the first rows, only a file can be surveyed.
+    for (early, late, in_file, in_pipe) in
+        [("5", "beta", 3, 1), ("05", "beta", 3, 2), ("05", "6", 2, 2)]
+    {
+        let hidden = format!("{early},2\n").repeat(3000);
+        let case = counts(&format!("x,n\nNA,1\n1.1,1\n1.10,1\n{hidden}{late},2\n"));
+        for (piped, count) in [(false, in_file), (true, in_pipe)] {
+            let found = case.run(&Setup { piped, ..Setup::on(None) }).unwrap().0;
+            assert_eq!(found, format!("d\n{count}\n"), "{early} {late} {piped}");
+        }
+    }
+}
+
+#[test]
+fn decimals_that_share_a_double_are_told_apart() {
+    count("1234567890123456.78 1234567890123456.79 1234567890123456.8").gives("n\n3\n");
+    count("-0.10000000000000001 -0.1 -.100000000000000010").gives("n\n2\n");
+    count("1 1.00000000000000000 1e0").gives("n\n1\n");
+    count("0.30000000000000004 3.0000000000000004e-1").gives("n\n1\n");
+    count("36028797018963968 36028797018963968.0 3.6028797018963968e16").gives("n\n1\n");
+    count(".001000000000000001 999999999.999999999 1000000000.00000001 1e9").gives("n\n4\n");
 }

@@ -42,13 +42,17 @@ fn figures_are_numbers_unless_other_values_stand_beside_them() {
 fn it_reads_files_as_people_save_them() {
     let brief = |text: &str| profile(text).template("{column} {type} {max}");
     brief("Sales\n\nday;total\n25/04/2024;1.234,50 €\n03/05/2024;7,25 €\n").gives(
-        "day date 2024-05-03\ntotal float64 1234.5\n! 1.csv: skipped 2 lines above the header, \"Sales\"; --skip N says how many to skip\n",
+        "day date 2024-05-03\ntotal float64 1234.5\n! 1.csv: skipped 2 lines above the header, \"Sales\"; --skip N says how many to skip\n\
+         ! ignored the sign € in the column \"total\"\n",
     );
     assert!(
         brief("day\n03/04/2024\n")
             .everywhere()
             .unwrap()
             .contains("text 03/04/2024\n! the dates in")
+    );
+    brief("day\n25/04/69\n").gives(
+        "day date 1969-04-25\n! the column \"day\" has years of two digits: 69 to 99 are read as 19xx, and the rest as 20xx\n",
     );
     assert!(brief("5.1,3.5,setosa\n1,2,a\n").everywhere().unwrap().ends_with("give -n\n"));
     brief(&format!("x\n{}soon\n", "1\n".repeat(3000))).gives("x text soon\n");
@@ -101,4 +105,49 @@ fn its_figures_are_those_of_the_aggregates() {
     profile(&text)
         .template("{distinct},{min},{q1},{median},{q3},{max},{mean},{std}")
         .gives(&rows.concat());
+}
+
+#[test]
+fn rows_that_a_filter_hides_still_decide_the_types() {
+    let only = |condition: &str| {
+        profile("n,day,code\n1,03/04/2024,NA\n2.5,25/04/2024,DE\n")
+            .template("{type} {missing} {max}")
+            .with(|case| case.query.filter = Some(condition.into()))
+    };
+    only("n = 1").gives("float64 0 1.0\ndate 0 2024-04-03\ntext 0 NA\n");
+    only("n = 0").gives("float64 0 \ndate 0 \ntext 0 \n");
+    only("n = 0").with(|case| case.query.select = Some("n + 1".into())).gives("float64 0 \n");
+}
+
+#[test]
+fn decimals_that_share_a_double_are_told_apart() {
+    let case = profile("x\n1234567890123456.79\n1234567890123456.78\n1234567890123456.79\n")
+        .template("{distinct} {min} {max}");
+    case.gives("2 1234567890123456.8 1234567890123456.8\n");
+    case.with(|case| case.style.round = Some(2))
+        .gives("2 1234567890123456.78 1234567890123456.79\n");
+}
+
+#[test]
+fn a_typed_file_keeps_every_digit_of_an_integer() {
+    let greatest = |text: &str| {
+        let file = profile(text).to(Format::Arrow).file();
+        ask(file, "max", "count(*) as n").to(Format::JsonLines).run(&Setup::on(None)).unwrap().0
+    };
+    let rows =
+        |cells: [&str; 2]| cells.map(|cell| format!("{{\"max\":{cell},\"n\":1}}\n")).concat();
+    assert_eq!(greatest("a,b\n0.5,9007199254740993\n"), rows(["\"0.5\"", "\"9007199254740993\""]));
+    assert_eq!(greatest("a,b\n5,9007199254740993\n"), rows(["5", "9007199254740993"]));
+    assert_eq!(greatest("a,b\n0.5,7\n"), rows(["0.5", "7.0"]));
+}
+
+#[test]
+fn a_column_of_many_texts_is_profiled_in_pieces() {
+    let rows = String::from_iter((1..=10_001).map(|at| format!("{at},t{at}\n")));
+    let case = profile(format!("n,t\n{rows}NA,\n"))
+        .template("{rows} {missing} {distinct} {min} {median} {max} {mean}");
+    assert_eq!(
+        case.run(&Setup::on(None)).unwrap().0,
+        "10002 1 10001 1 5001.0 10001 5001.0\n10002 1 10001 t1  t9999 \n"
+    );
 }

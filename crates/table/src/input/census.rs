@@ -1,5 +1,6 @@
 //! What a column holds, judged from all of its distinct texts once a job has gathered them. The
-//! texts are those of its key, in which a decimal comma is already a point.
+//! texts are those of its key, in which a decimal comma is already a point. Where a filter hides
+//! rows, [`Source::survey_for_census`] speaks for them.
 
 use super::fits::{Fits, patterns};
 use super::{Source, read_bool};
@@ -23,7 +24,7 @@ pub struct Census<'a> {
 pub struct Reading<'a> {
     /// The narrowest type that holds them all.
     pub kind: Kind,
-    /// Why dates are text, if they are.
+    /// Why dates are text, or what was assumed in reading the values.
     pub notice: Option<String>,
     notation: Notation,
     pattern: &'a [u8],
@@ -42,15 +43,9 @@ impl<'a> Census<'a> {
             own => Notation { currency: own.map_or(0, |own| own.currency), ..Notation::PLAIN },
         };
         let patterns = patterns(source.date_pattern.as_deref());
-        Self {
-            source,
-            column,
-            given,
-            notation,
-            patterns,
-            fits: Fits::ANY,
-            numerals: given.is_none(),
-        }
+        let fits = column.and_then(|column| source.unfiltered(column)).unwrap_or(Fits::ANY);
+        let numerals = given.is_none() && !fits.has_text;
+        Self { source, column, given, notation, patterns, fits, numerals }
     }
 
     /// Takes in one text.
@@ -71,10 +66,17 @@ impl<'a> Census<'a> {
     /// The verdict.
     pub fn finish(self) -> Reading<'a> {
         let Self { source, column, given, notation, fits, numerals, .. } = self;
-        let notice = column.and_then(|column| source.doubt(column, &fits));
         let pattern = self.patterns.get(fits.patterns.trailing_zeros() as usize);
-        let kind = given.unwrap_or(fits.kind());
-        Reading { kind, notice, notation, pattern: pattern.unwrap_or(&time::ISO), numerals }
+        // An expression with no given type is of numbers, even if it has no value.
+        let of_no_values = (column.is_none() && fits.values == 0).then_some(Kind::Float);
+        let kind = given.or(of_no_values).unwrap_or(fits.kind());
+        let pattern = *pattern.unwrap_or(&time::ISO);
+        let notice = column.filter(|_| given.is_none()).and_then(|column| match kind {
+            Kind::Integer | Kind::Float => source.ignored_sign(column),
+            _ if kind.is_time() => source.short_years(column, &fits, pattern),
+            _ => source.doubt(column, &fits),
+        });
+        Reading { kind, notice, notation, pattern, numerals }
     }
 }
 

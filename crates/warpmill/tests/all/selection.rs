@@ -28,7 +28,7 @@ fn each_command_takes_its_flags() {
 #[test]
 fn a_rank_out_of_range_gives_the_range() {
     refuses(&["kth", "total", "5"], SALES, 1, "K is 5, but it must be from 1 to 4");
-    refuses(&["kth", "total", "0"], SALES, 2, "K is 0, but it must be from 1 to 4");
+    refuses(&["kth", "total", "0"], "", 2, "K is 0, but it must be from 1 to the number of values");
     refuses(&["kth", "total", "-1"], "", 2, "a whole number from 1");
     refuses(&["top", "total", "0"], SALES, 2, "a whole number from 1");
     refuses(&["top", "total", "sales.csv"], "", 2, "K is \"sales.csv\"");
@@ -65,4 +65,27 @@ fn values_on_a_gpu_are_not_read_by_the_cpu() {
     let values = unsafe { Values::<f32>::on_gpu(0, 256, 0) };
     let error = selector.kth(values, &[1], Order::Smallest).unwrap_err();
     assert_eq!(error.to_string(), "the values are on gpu:0, but the device is cpu");
+}
+
+#[test]
+fn a_constant_is_not_taken_for_a_column() {
+    let text = "x,2024\n1,5\n2,6\n";
+    refuses(&["quantile", "2", "0.5", "-n"], "1,5\n", 2, "column 2 is named \"c2\"");
+    refuses(&["top", "1", "1"], text, 2, "COLUMN is the constant 1, but it must use a column");
+    refuses(&["top", "x", "1", "--by", "2"], text, 2, "a key is the constant 2");
+    refuses(&["groupby", "1", "count(*)"], text, 2, "column 1 is named \"x\"");
+    refuses(&["kth", "2025", "1"], text, 2, "the columns are \"x\", \"2024\"");
+    refuses(&["kth", "'x'", "1"], text, 2, "a name goes in double quotes");
+    assert_eq!(output(&["kth", "2024", "1"], text), "k,value\n1,5\n");
+    assert_eq!(output(&["top", "2024", "1", "--by", "2024"], text), text);
+    assert_eq!(output(&["groupby", "1 as k", "count(*) as n"], text), "k,n\n1,2\n");
+}
+
+#[test]
+fn either_end_can_be_named_but_not_both() {
+    assert_eq!(output(&["kth", "x", "1", "--smallest"], "x\n2\n1\n"), "k,value\n1,1\n");
+    assert_eq!(output(&["top", "x", "1", "--largest"], "x\n1\n2\n"), "x\n2\n");
+    for command in ["kth", "top"] {
+        refuses(&[command, "x", "1", "--largest", "--smallest"], "", 2, "cannot be used with");
+    }
 }
