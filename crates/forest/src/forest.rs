@@ -75,12 +75,13 @@ impl Forest {
                 trees.extend(batch.par_iter().enumerate().map(fetch).collect::<Result<Vec<_>>>()?);
             }
         } else {
+            let by_row = cpu::grow::by_row(data, &rules);
             let grow = |number: &u64| {
                 let own = own(number).transpose()?;
                 let bag = own.as_ref().unwrap_or_else(|| &shared[0]);
                 Ok(finish(
                     *number,
-                    cpu::grow::grow(data, bag, &rules, key(*number), workers.vectors),
+                    cpu::grow::grow((data, &by_row), bag, &rules, key(*number), workers.vectors),
                     bag,
                 ))
             };

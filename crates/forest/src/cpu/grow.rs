@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
 use table::Vectors;
+use table::cpu::prefetch;
 
 use crate::Data;
 use crate::bag::Bag;
@@ -14,13 +16,18 @@ use crate::layout::{IMPORTANCE_UNIT, MISSING_KEY, MISSING_LEFT, Rules, SQUARED_E
 use crate::tree::Shape;
 
 /// How many keys a copy may have.
-const COPIED_KEYS: usize = 1 << 17;
+const COPIED_KEYS: usize = 1 << 19;
 /// A copy takes every feature, so it does not pay if a node tries fewer than one in so many.
-const COPIED_FEATURES: u32 = 16;
+const COPIED_FEATURES: u32 = 64;
+
+/// How many rows are copied at a time.
+const TILE_ROWS: usize = 16;
 
 /// Rows of the data or of a copy, as the data has them.
 struct View<'a> {
     keys: &'a [u32],
+    /// The same keys row by row, if copies are to be made.
+    by_row: &'a [u32],
     targets: &'a [u64],
     weights: &'a [u32],
 }
@@ -60,7 +67,31 @@ struct Grower<'a> {
     scale: f64,
 }
 
-pub fn grow(data: &Data, bag: &Bag, rules: &Rules, key: u64, vectors: Vectors) -> Shape {
+/// The keys row by row, if copies of nodes pay. A row then takes a few cache lines, and not one for
+/// each feature.
+pub fn by_row(data: &Data, rules: &Rules) -> Vec<u32> {
+    if rules.features > rules.candidates * COPIED_FEATURES || data.keys.len() <= COPIED_KEYS {
+        return Vec::new();
+    }
+    let mut keys = vec![0; data.keys.len()];
+    keys.par_chunks_mut(TILE_ROWS * data.features).enumerate().for_each(|(tile, keys)| {
+        for feature in 0..data.features {
+            let places = keys.iter_mut().skip(feature).step_by(data.features);
+            places
+                .zip(&data.column(feature)[tile * TILE_ROWS..])
+                .for_each(|(place, key)| *place = *key);
+        }
+    });
+    keys
+}
+
+pub fn grow(
+    (data, by_row): (&Data, &[u32]),
+    bag: &Bag,
+    rules: &Rules,
+    key: u64,
+    vectors: Vectors,
+) -> Shape {
     let (mut rows, (splits, leaves, weights, amounts, runs)) =
         (bag.rows.clone(), Default::default());
     let shape = Shape { splits, rows: Vec::new(), leaves, importances: vec![0; data.features] };
@@ -79,10 +110,14 @@ pub fn grow(data: &Data, bag: &Bag, rules: &Rules, key: u64, vectors: Vectors) -
         weight: 0,
         scale: 1.0,
     };
-    let view = View { keys: &data.keys, targets: &data.targets, weights: &bag.weights };
-    let pays = rules.features <= rules.candidates * COPIED_FEATURES;
+    let view = View { keys: &data.keys, by_row, targets: &data.targets, weights: &bag.weights };
     let root = Node { rows: 0..rows.len(), slot: 0, depth: 0, after: None };
-    grower.grow(&view, (&mut rows, 0), root, if pays { COPIED_KEYS / data.features } else { 0 });
+    grower.grow(
+        &view,
+        (&mut rows, 0),
+        root,
+        if by_row.is_empty() { 0 } else { COPIED_KEYS / data.features },
+    );
     Shape { rows, ..grower.shape }
 }
 
@@ -161,9 +196,17 @@ impl Grower<'_> {
         node: Node,
         keys: &mut Vec<u32>,
     ) {
-        keys.clear();
-        for column in view.keys.chunks(view.targets.len()) {
-            keys.extend(rows.iter().map(|&row| column[row as usize]));
+        let (features, by_row) = (self.rules.features as usize, view.by_row);
+        let of = |row: u32| &by_row[row as usize * features..][..features];
+        keys.resize(rows.len() * features, 0);
+        for (tile, own) in rows.chunks(TILE_ROWS).enumerate() {
+            for &row in rows.iter().skip((tile + 2) * TILE_ROWS).take(TILE_ROWS) {
+                of(row).iter().step_by(16).chain(of(row).last()).for_each(prefetch);
+            }
+            for (feature, column) in keys.chunks_mut(rows.len()).enumerate() {
+                let places = column[tile * TILE_ROWS..].iter_mut().zip(own);
+                places.for_each(|(key, &row)| *key = by_row[row as usize * features + feature]);
+            }
         }
         let mut targets = Vec::with_capacity(rows.len());
         match self.rules.criterion {
@@ -173,7 +216,7 @@ impl Grower<'_> {
         let weights = Vec::from_iter(self.weights.iter().map(|&weight| weight as u32));
         let mut order = Vec::from_iter(0..rows.len() as u32);
         self.grow(
-            &View { keys, targets: &targets, weights: &weights },
+            &View { keys, by_row: &[], targets: &targets, weights: &weights },
             (&mut order, offset),
             node,
             0,

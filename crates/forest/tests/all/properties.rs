@@ -147,6 +147,25 @@ fn a_node_that_tries_many_features_takes_the_same_ones_on_every_device() {
 }
 
 #[test]
+fn subtrees_that_grow_from_copies_are_the_same() {
+    // With so many keys the CPU copies the nodes that are small enough, and the GPU never does.
+    for classes in [0, 3] {
+        let mut sample = Sample::random(8, 9000, 60, classes);
+        sample.weights = Some(
+            (0..9000)
+                .map(|row| f64::from(u8::from(row % 15 == 0) * (1 + (row % 4) as u8)))
+                .collect(),
+        );
+        let parameters = Parameters {
+            max_depth: Some(5),
+            max_features: Some(MaxFeatures::Sqrt),
+            ..Parameters::default()
+        };
+        assert!(sample.grow(&parameters, 1).trees()[0].leaves() > 16);
+    }
+}
+
+#[test]
 fn cuts_are_uniform() {
     let sample = Sample::new(&[-1.0, 3.0], &[0.0, 1.0], 0);
     let forest =
