@@ -285,6 +285,13 @@ impl Steps<'_> {
     fn add_general(&mut self, index: u32, measure: &Measure) {
         let [x, y] = [measure.x, measure.y].map(|argument| &self.values[argument as usize]);
         let places = |argument: u32| self.plan.arguments[argument as usize].places;
+        if x.all_at_home && y.all_at_home {
+            return measure.add_all_at_home(
+                self.groups.words_mut(),
+                &self.starts,
+                (&x.digits, &y.digits),
+            );
+        }
         for (row, &start) in self.starts.iter().enumerate() {
             let entry = &mut self.groups.words_mut()[start as usize..];
             if x.digits[row] != AWAY && y.digits[row] != AWAY {

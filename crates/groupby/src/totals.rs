@@ -32,6 +32,25 @@ impl Measure {
             .map(|(part, word)| (part, word as usize))
     }
 
+    /// Adds rows whose values are all at home, given where each one's entry starts. Each part has
+    /// a loop of its own, in which nothing is left to decide.
+    #[inline(always)]
+    pub fn add_all_at_home(&self, words: &mut [u64], starts: &[u32], (x, y): (&[i64], &[i64])) {
+        for (part, word) in self.parts() {
+            let places = starts.iter().map(|&start| start as usize + word);
+            let rows = places.zip(x.iter().zip(if part == PRODUCT { y } else { x }));
+            match part {
+                SUM => rows.for_each(|(at, (&x, _))| add(&mut words[at..at + 2], &widen(x.into()))),
+                SQUARE | PRODUCT => rows.for_each(|(at, (&x, &y))| {
+                    add(&mut words[at..at + 3], &widen(i128::from(x) * i128::from(y)))
+                }),
+                _ => {
+                    rows.for_each(|(at, (&x, _))| words[at] = words[at].max(extreme_word(part, x)))
+                }
+            }
+        }
+    }
+
     /// Adds a row whose values are at home.
     #[inline(always)]
     pub fn add_at_home(&self, entry: &mut [u64], x: i64, y: i64) {
