@@ -121,6 +121,16 @@ impl Data {
         })
     }
 
+    /// A checksum of its rows.
+    pub(crate) fn checksum(&self) -> String {
+        let keys = crc32fast::hash(bytemuck::cast_slice(&self.keys));
+        format!(
+            "{}:{keys:08x}{:08x}",
+            self.rows,
+            crc32fast::hash(bytemuck::cast_slice(&self.targets))
+        )
+    }
+
     pub(crate) fn column(&self, feature: usize) -> &[u32] {
         &self.keys[feature * self.rows..][..self.rows]
     }

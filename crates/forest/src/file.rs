@@ -40,6 +40,7 @@ struct Head {
     bootstrap: bool,
     max_samples: Option<Amount>,
     class_weight: Option<(u8, Vec<(String, f64)>)>,
+    notes: Vec<(String, String)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -110,12 +111,13 @@ impl Amount {
 }
 
 impl Head {
-    fn of(Model { target, classes, features, forest }: &Model) -> Self {
+    fn of(Model { target, classes, features, forest, notes }: &Model) -> Self {
         let parameters = &forest.parameters;
         Self {
             trees: forest.trees.len() as u64,
             target: Column::of(target),
             classes: classes.clone(),
+            notes: notes.clone(),
             features: features.iter().map(Column::of).collect(),
             seed: parameters.seed,
             criterion: CRITERIA
@@ -186,7 +188,7 @@ impl Head {
             parameters,
             trees: Vec::new(),
         };
-        is_sound.then_some(Model { target, classes, features, forest })
+        is_sound.then_some(Model { target, classes, features, forest, notes: self.notes })
     }
 }
 

@@ -90,7 +90,7 @@ impl Forest {
         Ok(Self {
             features: data.features,
             classes: data.classes.len(),
-            parameters: parameters.clone(),
+            parameters: parameters.resolved(data.classes.is_empty()),
             trees,
         })
     }

@@ -15,6 +15,8 @@ pub struct Model {
     pub classes: Vec<String>,
     pub features: Vec<Feature>,
     pub forest: Forest,
+    /// Keys and values that say more of its table. A key may repeat.
+    pub notes: Vec<(String, String)>,
 }
 
 /// A column that a model reads.
@@ -48,14 +50,37 @@ fn text(text: impl Into<String>) -> Value<'static> {
 }
 
 impl Model {
-    /// The model that has the trees of both.
-    pub fn join(self, other: Self) -> Result<Self> {
-        if (&self.target, &self.classes, &self.features)
-            != (&other.target, &other.classes, &other.features)
-        {
-            let cause = "the two models differ in their target, classes, features or categories";
-            return Err(Error::Usage(cause.into()));
-        }
+    /// The values that it has for a key.
+    pub(crate) fn noted<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a str> {
+        self.notes.iter().filter(move |note| note.0 == key).map(|note| &*note.1)
+    }
+
+    /// Fails unless its trees can stand beside those of a model with these columns.
+    pub(crate) fn check_columns(
+        &self,
+        target: &Feature,
+        classes: &[String],
+        features: &[Feature],
+    ) -> Result<()> {
+        let places = 0..self.features.len().max(features.len());
+        let differing =
+            places.map(|at| [self.features.get(at), features.get(at)]).find(|[a, b]| a != b);
+        let what = match differing.and_then(|[a, b]| a.or(b)) {
+            _ if self.target != *target => "the name or type of their target".into(),
+            _ if self.classes != classes => "their classes".into(),
+            Some(feature) => format!(
+                "the place, type or categories of the feature {}",
+                table::quoted(feature.name.as_bytes())
+            ),
+            None => return Ok(()),
+        };
+        Err(Error::Usage(format!("the two models differ in {what}")))
+    }
+
+    /// The model that has the trees of both, and the notes that they share.
+    pub fn join(mut self, other: Self) -> Result<Self> {
+        self.check_columns(&other.target, &other.classes, &other.features)?;
+        self.notes.retain(|note| other.notes.contains(note));
         Ok(Self { forest: self.forest.join(other.forest)?, ..self })
     }
 

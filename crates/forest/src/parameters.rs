@@ -109,6 +109,25 @@ fn require(checks: &[(bool, &str)]) -> Result<()> {
 }
 
 impl Parameters {
+    /// The same with the task's defaults filled in, so that equal forests have equal parameters.
+    pub(crate) fn resolved(&self, regression: bool) -> Self {
+        let mut resolved = self.clone();
+        resolved.criterion.get_or_insert(if regression {
+            Criterion::SquaredError
+        } else {
+            Criterion::Gini
+        });
+        resolved.max_features.get_or_insert(if regression {
+            MaxFeatures::Share(1.0)
+        } else {
+            MaxFeatures::Sqrt
+        });
+        if let Some(ClassWeight::Given(given)) = &mut resolved.class_weight {
+            given.sort_by(|a, b| a.0.cmp(&b.0));
+        }
+        resolved
+    }
+
     /// Refuses what is wrong whatever the data.
     pub fn check(&self) -> Result<()> {
         let features = match self.max_features {
@@ -145,10 +164,10 @@ impl Parameters {
     pub(crate) fn rules(&self, data: &Data) -> Result<Rules> {
         self.check()?;
         let (rows, features, regression) = (data.rows, data.features, data.classes.is_empty());
-        let criterion = match self.criterion {
+        let Self { criterion, max_features, .. } = self.resolved(regression);
+        let criterion = match criterion {
             Some(Criterion::Entropy) => ENTROPY,
             Some(Criterion::SquaredError) => SQUARED_ERROR,
-            None if regression => SQUARED_ERROR,
             _ => GINI,
         };
         require(&[
@@ -165,8 +184,7 @@ impl Parameters {
                 "--max-samples is more than the number of rows",
             ),
         ])?;
-        let default = if regression { MaxFeatures::Share(1.0) } else { MaxFeatures::Sqrt };
-        let candidates = match self.max_features.unwrap_or(default) {
+        let candidates = match max_features.expect("it was resolved") {
             MaxFeatures::Sqrt => features.isqrt(),
             MaxFeatures::Log2 => features.ilog2().max(1) as usize,
             MaxFeatures::Count(count) => count,

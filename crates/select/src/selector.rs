@@ -13,6 +13,7 @@ use crate::{
 
 /// What a NaN does to a quantile.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Nans {
     /// It makes every quantile of its segment NaN.
     Spread,

@@ -120,10 +120,11 @@ impl Selector {
     pub fn kth<T: Element>(
         &mut self,
         values: Values<T>,
-        ks: &[u64],
+        ks: &[usize],
         order: Order,
     ) -> Result<Vec<T>> {
-        self.ask(values.gpu, |selector| selector.kth(values.values, ks, order))
+        let ks = Vec::from_iter(ks.iter().map(|&k| k as u64));
+        self.ask(values.gpu, |selector| selector.kth(values.values, &ks, order))
     }
 
     /// The first `k` values in this order, and their indices within the segment. Among equals the

@@ -324,10 +324,10 @@ impl Grower<'_> {
                 &view.keys[feature as usize * stride..][..stride],
                 &mut self.keys[0][..rows.len()],
             );
-            // SAFETY: a node's rows are in order, and the last was checked.
-            keys.iter_mut()
-                .zip(rows)
-                .for_each(|(key, &row)| *key = unsafe { *column.get_unchecked(row as usize) });
+            for (key, &row) in keys.iter_mut().zip(rows) {
+                // SAFETY: a node's rows are in order, and the last was checked.
+                *key = unsafe { *column.get_unchecked(row as usize) };
+            }
             let (least, top, greatest) = range_of(keys);
             if least == top {
                 continue;

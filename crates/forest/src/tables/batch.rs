@@ -112,6 +112,11 @@ pub fn each_batch(
     mut take: impl FnMut(Vec<Piece>, &Applier<'_>) -> Result<()>,
 ) -> Result<Report> {
     let (device, pool, features) = (gpu_of(job)?, thread_pool(job.threads)?, model.features.len());
+    super::habits::compare(model, reader.source, &reader.programs.columns);
+    // A row may be two bytes, and even one piece's results must not be much more than a batch.
+    let mut job = job.clone();
+    job.tuning.cpu_chunk_bytes =
+        job.tuning.cpu_chunk_bytes.min((2 * BATCH_VALUES / results.max(1)).max(64));
     let (mut unseen, mut applying) = (vec![0; features], Duration::ZERO);
     let mut flush = |pieces: Vec<Piece>| {
         let (began, rows) = (Instant::now(), pieces.iter().map(|piece| piece.rows).sum::<usize>());
@@ -140,7 +145,7 @@ pub fn each_batch(
         taken
     };
     let (mut pieces, mut rows, mut left) = (Vec::new(), 0, limit.unwrap_or(usize::MAX));
-    let mut report = reader.run(job, |mut piece| {
+    let mut report = reader.run(&job, |mut piece| {
         piece.truncate(left);
         (left, rows) = (left - piece.rows, rows + piece.rows);
         pieces.extend(Some(piece).filter(|piece| piece.rows > 0));

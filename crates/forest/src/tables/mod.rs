@@ -1,7 +1,8 @@
 //! Forests on raw files. `read` gives the columns that a job uses a piece at a time, [`train`] holds
-//! them all, and [`predict`] and [`score`] work on one `batch` of rows after another.
+//! them all, and [`predict`] and [`score`] work on one `batch` of rows after another. They read as `habits` says.
 
 mod batch;
+mod habits;
 mod predict;
 mod read;
 mod score;

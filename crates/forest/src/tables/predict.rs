@@ -56,7 +56,12 @@ pub fn predict(
             "--proba is for classes, and this model is a regression".into(),
         ));
     }
-    let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
+    let mut source = Source::open(
+        origins,
+        super::habits::options(model, options),
+        job.tuning.vectors,
+        job.threads,
+    )?;
     let all = Vec::from_iter(0..source.names().all().len());
     let kept = query
         .keep
@@ -71,11 +76,9 @@ pub fn predict(
             .filter(|_| query.probabilities)
             .map(|class| (format!("proba_{class}"), Kind::Float, true)),
     );
-    results.extend(
-        (0..trees)
-            .filter(|_| query.leaves)
-            .map(|tree| (format!("leaf_{tree}"), Kind::Integer, false)),
-    );
+    results.extend((0..trees).filter(|_| query.leaves).map(|tree: usize| {
+        (format!("leaf_{}", model.forest.trees[tree].number), Kind::Integer, false)
+    }));
     let names = Vec::from_iter(
         kept.iter().map(|(name, _)| name).chain(results.iter().map(|result| &result.0)).cloned(),
     );

@@ -46,7 +46,18 @@ struct Reading<'a>(&'a Reader<'a>, &'a Tuning);
 pub fn spelled(name: &str) -> String {
     let is_word = name.starts_with(char::is_alphabetic)
         && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
-    if is_word { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+    let reserved =
+        "and as between case distinct else false ilike in is like not null or then true when";
+    if is_word && !reserved.split(' ').any(|word| word.eq_ignore_ascii_case(name)) {
+        name.into()
+    } else {
+        format!("\"{}\"", name.replace('"', "\"\""))
+    }
+}
+
+/// A text as one word of a shell's command.
+pub fn for_shell(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "'\\''").replace(char::is_control, "?"))
 }
 
 /// One row's value of a column that is no text.
@@ -87,13 +98,15 @@ impl Wanted {
             }
             _ => return None,
         };
-        let (name, condition) = (quoted(self.name.as_bytes()), condition.replace('\'', "'\\''"));
+        let (name, condition) = (quoted(self.name.as_bytes()), for_shell(&condition));
         let (role, more) = match self.role {
-            Role::Feature => ("feature", format!(", and in training -x {name} the feature")),
+            Role::Feature => {
+                ("feature", format!(", and in training -x {} the feature", for_shell(&self.name)))
+            }
             Role::Target => ("target", String::new()),
             _ => ("weight", String::new()),
         };
-        Some(format!("the {role} {name} {fault}; --where '{condition}' leaves out such rows{more}"))
+        Some(format!("the {role} {name} {fault}; --where {condition} leaves out such rows{more}"))
     }
 }
 

@@ -136,7 +136,12 @@ pub fn score(
     filter: Option<&str>,
     (origins, options): (Vec<Origin>, Options),
 ) -> Result<(Scores, Report)> {
-    let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
+    let mut source = Source::open(
+        origins,
+        super::habits::options(model, options),
+        job.tuning.vectors,
+        job.threads,
+    )?;
     let mut columns = Columns::of(model, &source)?;
     columns.add(&model.target, Role::Target)?;
     let compiled = columns.finish(filter)?;

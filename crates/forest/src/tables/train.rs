@@ -8,10 +8,10 @@ use table::expression::{Compiler, Expr, Item, exclude, parse_items};
 use table::input::{Options, Origin, Source};
 use table::job::{Job, Report, thread_pool};
 use table::output::{Column, Piece};
-use table::{Error, Kind, Number, Result, quoted};
+use table::{Cell, Error, Kind, Number, Result, quoted};
 
 use super::batch::Columns;
-use super::read::{Role, label, number};
+use super::read::{Role, for_shell, label, number};
 use super::{Scores, gpu_of};
 use crate::choices::draw;
 use crate::{Data, Feature, Forest, Matrix, Model, Nature, Parameters, Targets, Workers};
@@ -20,6 +20,8 @@ use crate::{Data, Feature, Forest, Matrix, Model, Nature, Parameters, Targets, W
 const MOST_INTEGER_CLASSES: usize = 20;
 /// A float32 tells no more categories apart.
 const MOST_CATEGORIES: usize = 1 << 24;
+/// The note that has the checksum of the rows that were trained on.
+const ROWS: &str = "rows";
 const MOST_TREES: u64 = 1 << 20;
 
 /// What is predicted.
@@ -121,8 +123,9 @@ impl Rows {
     }
 }
 
-/// The features, the target and the weight if there is one, with their types.
-fn choose(query: &Training, source: &mut Source) -> Result<Vec<Feature>> {
+/// The features, the target and the weight if there is one, with their types, and the columns that
+/// they use.
+fn choose(query: &Training, source: &mut Source) -> Result<(Vec<Feature>, Vec<usize>)> {
     let only = |text: &str| match <[Item; 1]>::try_from(parse_items(text, source.names())?) {
         Ok([item]) => Ok(item),
         Err(_) => Err(Error::Usage(format!(
@@ -165,7 +168,8 @@ fn choose(query: &Training, source: &mut Source) -> Result<Vec<Feature>> {
         ));
     }
     items.extend(others);
-    source.survey(&columns_of(&items)?)?;
+    let used = columns_of(&items)?;
+    source.survey(&used)?;
     let feature = |item: Item| {
         let nature = match Compiler::new(source, false).stored(&item.expr)?.kind {
             Kind::Text => Nature::Categories(Vec::new()),
@@ -180,7 +184,7 @@ fn choose(query: &Training, source: &mut Source) -> Result<Vec<Feature>> {
             _ => Feature { expression: Some(item.expression().into()), name: item.name, nature },
         })
     };
-    items.into_iter().map(feature).collect()
+    Ok((items.into_iter().map(feature).collect::<Result<_>>()?, used))
 }
 
 /// The classes' labels and each row's class, unless the task is a regression.
@@ -213,6 +217,20 @@ fn classes(
     ))
 }
 
+/// What to say of a column whose different texts are mostly numbers, but not all.
+fn stray_text(role: &str, name: &str, texts: &[String]) -> Option<String> {
+    let strays =
+        Vec::from_iter(texts.iter().filter(|text| Cell::parse(text.as_bytes()) == Cell::Text));
+    let stray = strays
+        .first()
+        .filter(|_| texts.len() - strays.len() > strays.len().max(MOST_INTEGER_CLASSES))?;
+    let (name, shown) = (quoted(name.as_bytes()), quoted(stray.as_bytes()));
+    Some(format!(
+        "the {role} {name} is mostly numbers, but {shown} makes it text; --null {} makes that a missing value",
+        for_shell(stray)
+    ))
+}
+
 /// The rows to train on and those to score on. Each class, or each stretch of a regression's
 /// targets, gives its share.
 fn hold_out(share: f64, seed: u64, targets: &[f64]) -> [Vec<usize>; 2] {
@@ -234,7 +252,10 @@ impl Training {
     fn check(&self, extend: Option<&Model>) -> Result<()> {
         let cause = match self.holdout {
             Some(share) if !(share > 0.0 && share < 1.0) => "--holdout is a share between 0 and 1",
-            _ if extend.is_some_and(|model| *model.forest.parameters() != self.parameters) => {
+            _ if extend.is_some_and(|model| {
+                model.forest.parameters != self.parameters.resolved(model.classes.is_empty())
+            }) =>
+            {
                 "with --warm-start the seed and the parameters are the model's"
             }
             _ if extend.is_some() && self.trees.is_empty() => {
@@ -261,9 +282,13 @@ pub fn train(
     query.check(extend)?;
     let (device, mut source) =
         (gpu_of(job)?, Source::open(origins, options, job.tuning.vectors, job.threads)?);
-    let mut features = choose(query, &mut source)?;
+    let (mut features, used) = choose(query, &mut source)?;
+    let mut notes = super::habits::notes(&source, &used)?;
     let weight = query.weight.as_ref().and_then(|_| features.pop());
-    let target = features.pop().expect("there is a target");
+    let mut target = features.pop().expect("there is a target");
+    if query.task == Some(Task::Regress) && target.kind() == Kind::Text {
+        target.nature = Nature::Typed(Kind::Float);
+    }
     let name = quoted(target.name.as_bytes());
     if query.task == Some(Task::Regress) && !target.kind().is_numeric()
         || query.task.is_none() && target.kind().is_time()
@@ -302,6 +327,25 @@ pub fn train(
         dictionaries.pop().expect("the target has one"),
     );
     let count = features.len();
+    if let Some((labels, _)) = classes.as_ref().filter(|_| target.kind() == Kind::Text) {
+        if let Some(doubt) =
+            stray_text("target", &target.name, labels).filter(|_| query.task.is_none())
+        {
+            return Err(Error::data(
+                "the input",
+                None,
+                format!("{doubt}, and --task classify takes it as it is"),
+            ));
+        }
+        let word = labels.iter().find(|label| Cell::parse(label.as_bytes()) == Cell::Word);
+        report.notices.extend(word.map(|word| {
+            format!(
+                "{} is a class of the target; --null {} makes it a missing value",
+                quoted(word.as_bytes()),
+                for_shell(word)
+            )
+        }));
+    }
     for (at, (feature, dictionary)) in features
         .iter_mut()
         .zip(dictionaries)
@@ -311,11 +355,14 @@ pub fn train(
         let ((texts, places), name) = (dictionary.sorted(), quoted(feature.name.as_bytes()));
         if texts.len() > MOST_CATEGORIES {
             let cause = format!(
-                "the feature {name} has more than {MOST_CATEGORIES} different texts; -x {name} leaves it out"
+                "the feature {name} has more than {MOST_CATEGORIES} different texts; -x {} leaves it out",
+                for_shell(&feature.name)
             );
             return Err(Error::data("the input", None, cause));
+        } else if let Some(doubt) = stray_text("feature", &feature.name, &texts) {
+            report.notices.push(doubt);
         } else if texts.len() > 50 && 2 * texts.len() > targets.len() {
-            report.notices.push(format!("the feature {name} is text that mostly differs from row to row; -x {name} leaves it out"));
+            report.notices.push(format!("the feature {name} is text that mostly differs from row to row; -x {} leaves it out", for_shell(&feature.name)));
         }
         let known = values.iter_mut().skip(at).step_by(count).filter(|value| !value.is_nan());
         known.for_each(|value| *value = places[*value as usize] as f32);
@@ -329,7 +376,11 @@ pub fn train(
     let parts = query.holdout.map(|share| hold_out(share, query.parameters.seed, &numbers));
     let chosen = parts.as_ref().map(|[chosen, _]| &chosen[..]);
     let trained_on = chosen.map_or(numbers.len(), <[_]>::len);
-    if trained_on == 0 {
+    if trained_on > 0 && trained_on == numbers.len() && parts.is_some() {
+        return Err(Error::Usage(format!(
+            "--holdout is too small to take any of the {trained_on} rows"
+        )));
+    } else if trained_on == 0 {
         return Err(Error::data("the input", None, "there are no rows to train on".into()));
     }
     report.notices.push(match &classes {
@@ -345,6 +396,14 @@ pub fn train(
             Targets::Classes(classes, labels)
         });
         let data = Data::new(matrix, targets, query.weight.as_ref().map(|_| &weights[..]), chosen)?;
+        notes.push((ROWS.into(), data.checksum()));
+        if let Some(model) = extend {
+            model.check_columns(&target, &data.classes, &features)?;
+            if (parts.is_some() || query.out_of_bag) && !model.noted(ROWS).eq([data.checksum()]) {
+                let cause = "the model was trained on other rows, so --holdout and --oob could score rows that it has seen; use --test";
+                return Err(Error::Usage(cause.into()));
+            }
+        }
         let mut workers = Workers { gpu: device.as_ref(), vectors: job.tuning.vectors, progress };
         let forest = match Forest::grow(&data, &query.parameters, query.trees.clone(), workers) {
             Err(Error::Gpu(gpu::Error::OutOfMemory(_))) => {
@@ -366,7 +425,7 @@ pub fn train(
             began.elapsed(),
         ));
         workers.gpu.inspect(|device| report.note_gpu(device));
-        let model = Model { target, classes: data.classes.clone(), features, forest };
+        let model = Model { target, classes: data.classes.clone(), features, forest, notes };
         let model = extend.cloned().into_iter().try_fold(model, Model::join)?;
 
         let (mut holdout, mut out_of_bag) = (None, None);

@@ -73,6 +73,7 @@ impl Sample {
             classes: self.labels(),
             features,
             forest,
+            notes: Vec::new(),
         }
     }
 

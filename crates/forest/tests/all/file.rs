@@ -24,9 +24,9 @@ fn models_of_version_1_open_whole() {
         (
             &include_bytes!("../version-1-classes.forest")[..],
             &["Aachen", "Bonn", "Köln"][..],
-            "[0.0667, 0.1333, 0.8000, 0.5333, 0.2667, 0.2000]",
+            "[0.1619, 0.3238, 0.5143, 0.0000, 0.6667, 0.3333]",
         ),
-        (include_bytes!("../version-1-regression.forest"), &[], "[4.7696, 7.7196]"),
+        (include_bytes!("../version-1-regression.forest"), &[], "[5.4967, 6.6917]"),
     ] {
         let model = read(file).unwrap();
         assert_eq!(model.classes, classes);

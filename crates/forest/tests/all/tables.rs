@@ -25,7 +25,7 @@ impl harness::Engine for Query {
         options: Options,
         to: Destination<'_>,
     ) -> table::Result<Report> {
-        let trained = train(job, (&self.training, None), (origins, options.clone()), &|_| ())?;
+        let trained = train(job, (&self.training, None), (origins, options), &|_| ())?;
         let write = |scores: &Scores, to| {
             write_rows(&Scores::listing(&[("", scores)]), &thread_pool(1)?, to)
         };
@@ -33,7 +33,10 @@ impl harness::Engine for Query {
             trained.holdout.iter().zip([to]).try_for_each(|(scores, to)| write(scores, to))?;
             return Ok(trained.report);
         };
-        let input = (vec![Origin::Reader("new.csv".into(), Box::new(other.as_bytes()))], options);
+        let input = (
+            vec![Origin::Reader("new.csv".into(), Box::new(other.as_bytes()))],
+            Options::default(),
+        );
         match &self.prediction {
             Some(prediction) => predict(job, (&trained.model, prediction), input, to),
             None => score(job, &trained.model, None, input)
@@ -107,7 +110,8 @@ fn the_target_decides_the_task_and_keeps_its_type() {
     typed("x,y\n1,01\n2,02\n", None).gives("{\"prediction\":\"02\"}\n");
     typed("x,y\n1,2024-01-01\n2,2024-01-02\n", Some(Task::Classify))
         .gives("{\"prediction\":\"2024-01-02\"}\n");
-    typed("x,y\n1,a\n", Some(Task::Regress)).fails("the target \"y\" is text");
+    typed("x,y\n1,a\n", Some(Task::Regress))
+        .fails("1.csv: line 2, column 2 (\"y\"): \"a\" is not a number");
 }
 
 #[test]
@@ -123,6 +127,41 @@ fn features_may_be_expressions_times_and_numbers_as_people_write_them() {
     model("month(day) as m")
         .predict(rows, |query| (query.leaves, query.limit) = (true, Some(1)))
         .gives("prediction,leaf_0,leaf_1,leaf_2\ntrue,0,0,0\n");
+}
+
+#[test]
+fn new_rows_are_read_as_those_of_training_were() {
+    let plain = |case: Case, rows| case.predict(rows, |_| ());
+    plain(
+        learn("x,y\n-999,none\n1,low\n1,low\n", "y")
+            .with(|case| case.options.nulls = vec!["-999".into()]),
+        "x\n-999\n",
+    )
+    .gives("prediction\nnone\n");
+    plain(learn("day,y\n03/04/2024,april\n25/03/2024,march\n", "y"), "day\n03/04/2024\n")
+        .gives("prediction\napril\n");
+    let german = plain(learn("x;y\n1.500;big\n2,25;small\n", "y"), "x;y\n1.500;big\n");
+    assert!(german.everywhere().unwrap().contains("but those of training had ','"));
+}
+
+#[test]
+fn a_stray_text_among_numbers_is_named() {
+    let text =
+        format!("x,y\n{}?,?\n", String::from_iter((0..30).map(|row| format!("{row},{row}\n"))));
+    learn(&text, "y").fails(
+        "the input: the target \"y\" is mostly numbers, but \"?\" makes it text; --null '?'",
+    );
+    let regression = learn(&text, "y").training(|query| query.task = Some(Task::Regress));
+    regression.fails("1.csv: line 32, column 2");
+    assert!(
+        learn(&text, "y = '1'")
+            .everywhere()
+            .unwrap()
+            .starts_with("! the feature \"x\" is mostly numbers")
+    );
+    assert!(
+        learn("x,y\n1,a\n2,NA\n", "y").everywhere().unwrap().starts_with("! \"NA\" is a class")
+    );
 }
 
 #[test]

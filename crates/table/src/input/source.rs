@@ -218,6 +218,12 @@ impl Source {
         }
     }
 
+    /// The decimal mark that a column is read with, unless its file gives it a type.
+    pub fn decimal_mark(&self, column: usize) -> Option<char> {
+        let is_typed = self.stated_kinds.get(column).is_some_and(Option::is_some);
+        char::from_u32(self.slot(column).notation.point).filter(|_| !is_typed)
+    }
+
     /// Tells the user if a column that is kept as this type has another in its file.
     pub(crate) fn note_new_type(&self, column: usize, kind: Kind) {
         let stated =

@@ -1,7 +1,7 @@
 //! Extra Trees on tables: classification and regression, exact and repeatable.
 //!
 //! A [`Training`] gives a [`Model`], which remembers its columns' names, types and categories.
-//! [`Predict`] applies it to a table, and [`Model::score`] gives its [`Scores`]. A seed gives the
+//! [`Predict`] applies it to a table, or gives its [`Scores`]. A seed gives the
 //! same model on every device and with any number of threads.
 //!
 //! ```

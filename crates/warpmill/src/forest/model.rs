@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use table::job::{Report, thread_pool};
 
-use super::{Scores, table_of};
-use crate::{Error, Input, Resources, Result, Table};
+use super::table_of;
+use crate::{Error, Output, Resources, Result, Table};
 
 /// A forest, with the names, types and categories of its columns. Clones share their trees.
 #[derive(Clone)]
@@ -67,29 +67,18 @@ impl Model {
             .collect()
     }
 
-    /// The columns `feature`, `type` and `importance`, the most important first. With `bars`, the
-    /// column `bar` draws them.
-    pub fn feature_table(&self, bars: bool) -> Result<Table> {
-        table_of(self.0.importances(bars), Report::default())
+    /// The columns `feature`, `type` and `importance`, the most important first. If they will be
+    /// written as a [`crate::Format::Table`], the column `bar` draws them.
+    pub fn feature_table(&self, output: &Output) -> Result<Table> {
+        table_of(
+            self.0.importances(output.style().format == table::output::Format::Aligned),
+            Report::default(),
+        )
     }
 
     /// Its task, size and parameters, as the columns `property` and `value`.
     pub fn property_table(&self) -> Result<Table> {
         table_of(self.0.properties(), Report::default())
-    }
-
-    /// Compares its predictions with the targets of a table, on the rows for which `filter` is true.
-    pub fn score(
-        &self,
-        input: Input,
-        filter: Option<&str>,
-        resources: &Resources,
-    ) -> Result<Scores> {
-        let input = (input.origins, input.options);
-        let (scores, report) = resources
-            .with_job(|job| forest::tables::score(job, &self.0, filter, input))
-            .map_err(Error)?;
-        Ok(Scores { main: Some(scores), out_of_bag: None, report })
     }
 }
 

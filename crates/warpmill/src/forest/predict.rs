@@ -2,10 +2,10 @@
 
 use std::io::Write;
 
-use forest::tables::{Prediction, predict};
+use forest::tables::{Prediction, predict, score};
 use table::output::Destination;
 
-use super::Model;
+use super::{Model, Scores};
 use crate::{Batches, Error, Input, Output, Resources, Result, Summary};
 
 /// The column `prediction` for each row, in input order and bounded memory.
@@ -42,7 +42,7 @@ impl Predict {
         Self(self.0, Prediction { probabilities, ..self.1 })
     }
 
-    /// Says whether `leaf_N` follows for each tree. Trees count from 0, and so do a tree's leaves,
+    /// Says whether `leaf_N` follows for each tree. N is its number, and its leaves count from 0,
     /// from left to right.
     pub fn leaves(self, leaves: bool) -> Self {
         Self(self.0, Prediction { leaves, ..self.1 })
@@ -59,6 +59,14 @@ impl Predict {
         self.run(input, resources, Destination::Bytes(&mut out, &output.style()))
             .map(Summary)
             .map_err(Error)
+    }
+
+    /// Compares the predictions with the input's targets, on all rows that pass the filter.
+    pub fn score(&self, input: Input, resources: &Resources) -> Result<Scores> {
+        let (filter, input) = (self.1.filter.as_deref(), (input.origins, input.options));
+        let (scores, report) =
+            resources.with_job(|job| score(job, &self.0.0, filter, input)).map_err(Error)?;
+        Ok(Scores { main: Some(scores), out_of_bag: None, report })
     }
 
     /// Reads the input, and gives the result as Arrow batches.

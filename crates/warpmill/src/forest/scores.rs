@@ -32,14 +32,6 @@ impl Scores {
         })
     }
 
-    /// These, and where they have no metrics of their own, the other's.
-    #[must_use]
-    pub fn or(self, other: &Self) -> Self {
-        let (main, out_of_bag) =
-            (self.main.or(other.main.clone()), self.out_of_bag.or(other.out_of_bag.clone()));
-        Self { main, out_of_bag, report: self.report }
-    }
-
     /// The columns `metric` and `value`, with the count of `rows` after each set of metrics.
     pub fn table(&self) -> Result<Table> {
         table_of(forest::tables::Scores::listing(&self.sets()), self.report.clone())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use forest::tables::{self, train};
 
-use super::{ClassWeight, Criterion, MaxFeatures, Model, Scores, Size, Task};
+use super::{ClassWeight, Criterion, MaxFeatures, Model, Predict, Scores, Size, Task};
 use crate::{Error, Input, Resources, Result, Summary};
 
 /// How a forest is trained. The parameters have the meanings and defaults of scikit-learn's Extra
@@ -25,6 +25,7 @@ pub struct Training {
 pub struct Trained {
     model: Model,
     scores: Scores,
+    filter: Option<String>,
 }
 
 macro_rules! setters {
@@ -45,9 +46,11 @@ impl Training {
     }
 
     /// Adds to a model's trees until there are [`Training::trees`] (`warm_start`). The seed and the
-    /// parameters become the model's, and may not then be changed.
+    /// parameters must be the model's, and become so if none has been set.
     pub fn warm_start(mut self, model: Model) -> Self {
-        self.query.parameters = model.0.forest.parameters().clone();
+        if self.query.parameters == forest::Parameters::default() {
+            self.query.parameters = model.0.forest.parameters().clone();
+        }
         self.query.task =
             Some(if model.classes().is_empty() { Task::Regress } else { Task::Classify });
         Self { start: Some(model), ..self }
@@ -120,6 +123,7 @@ impl Training {
             .map_err(Error)?;
         Ok(Trained {
             model: Model(model.into()),
+            filter: query.filter,
             scores: Scores { main: holdout, out_of_bag, report },
         })
     }
@@ -139,6 +143,13 @@ impl Trained {
     /// Its scores on the rows that were held out or out of the bag, where those were asked for.
     pub fn scores(&self) -> &Scores {
         &self.scores
+    }
+
+    /// Its scores on another table, whose rows are filtered as those of training were, and then any
+    /// on the rows that were out of the bag.
+    pub fn test(&self, input: Input, resources: &Resources) -> Result<Scores> {
+        let query = self.filter.iter().fold(Predict::new(&self.model), Predict::filter);
+        Ok(Scores { out_of_bag: self.scores.out_of_bag.clone(), ..query.score(input, resources)? })
     }
 
     /// How the job went. Its notices say what the task was.

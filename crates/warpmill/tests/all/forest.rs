@@ -58,15 +58,13 @@ fn a_model_is_the_same_however_it_was_grown() {
     }
     assert!(model("train y t.csv --seed 3 --bootstrap --trees 2 -o first") != whole);
     assert!(model("train y t.csv --warm-start first --trees 6 -o m") == whole);
-    model("train y t.csv --seed 3 --bootstrap --trees 4 --first-tree 2 -o rest");
+    model("train y t.csv --seed 3 --bootstrap --criterion gini --trees 4 --first-tree 2 -o rest");
     assert!(model("join rest first -o m") == whole);
     for (line, words) in [
+        ("train y t.csv --warm-start first --holdout 0.2 -o m", "trained on other rows"),
         ("join first whole -o m", "both forests have tree 0"),
         ("train y t.csv --warm-start first --seed 4 -o m", "the parameters are the model's"),
-        (
-            "train y t.csv --warm-start first -x noise -o m",
-            "differ in their target, classes, features",
-        ),
+        ("train y t.csv --warm-start first -x noise -o m", "of the feature \"noise\""),
         ("train y t.csv --warm-start whole --trees 6 -o m", "--trees is the new total"),
     ] {
         let ran = forest(folder.path(), line);
@@ -105,7 +103,7 @@ fn a_failure_harms_no_file() {
     for (line, status, words) in [
         ("train z t.csv -o m", 1, "there is no column \"z\""),
         ("train y t.csv --test none.csv -o m", 1, "none.csv"),
-        ("train y t.csv -o t.csv", 2, "would replace the table"),
+        ("train y t.csv -o t.csv", 2, "would replace the input"),
         ("train y t.csv", 2, "--output <MODEL>"),
         ("train y t.csv --trees 0 -o m", 2, "--trees is from 1"),
         ("train y t.csv --min-split 1 -o m", 2, "--min-split is a count from 2"),
@@ -113,6 +111,10 @@ fn a_failure_harms_no_file() {
         ("train y t.csv --oob -o m", 2, "needs --bootstrap"),
         ("train y t.csv --class-weight mid:2 -o m", 2, "there is no class \"mid\""),
         ("train x t.csv --criterion gini -o m", 2, "squared_error for a regression"),
+        ("predict m t.csv -o m", 2, "would replace the input"),
+        ("score m t.csv -o t.csv", 2, "would replace the input"),
+        ("export m -o m", 2, "would replace the input"),
+        ("train y t.csv --holdout 0.00001 -o m", 2, "too small"),
         ("predict m t.csv", 1, "m: this is not a model"),
     ] {
         let ran = forest(folder.path(), line);

@@ -3,8 +3,11 @@
 mod parameters;
 mod train;
 
+use std::fs::Metadata;
 use std::io::{self, IsTerminal, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
@@ -113,6 +116,25 @@ fn open_binary(path: Option<&Path>) -> Result<Destination> {
     Destination::open(path)
 }
 
+/// The paths of a command's tables, with that of standard input where it is one.
+fn tables(files: &[PathBuf]) -> impl Iterator<Item = &PathBuf> {
+    static STDIN: LazyLock<PathBuf> = LazyLock::new(|| "/dev/stdin".into());
+    let reads_stdin = files.is_empty() || files.iter().any(|file| file.as_os_str() == "-");
+    files.iter().chain(reads_stdin.then(|| &*STDIN))
+}
+
+/// Refuses an output that would replace one of these files.
+fn spare<'a>(output: Option<&Path>, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    let identity = |path: &Path| {
+        path.metadata().ok().filter(Metadata::is_file).map(|file| (file.dev(), file.ino()))
+    };
+    let Some((output, own)) = output.zip(output.and_then(identity)) else { return Ok(()) };
+    if inputs.into_iter().any(|input| identity(input) == Some(own)) {
+        bail!(Usage(format!("the output would replace the input {}", output.display())));
+    }
+    Ok(())
+}
+
 /// Writes the metrics, and for people the confusion matrix too.
 fn write_scores(
     scores: &Scores,
@@ -128,6 +150,14 @@ fn write_scores(
 }
 
 pub fn run(Arguments { action }: Arguments) -> Result<()> {
+    match &action {
+        Action::Predict { applied, .. } | Action::Score(applied) => {
+            spare(applied.output.path(), tables(&applied.files).chain([&applied.model]))?
+        }
+        Action::Inspect { model, output, .. } => spare(output.path(), [model])?,
+        Action::Export { model, output } => spare(output.as_deref(), [model])?,
+        Action::Train(_) | Action::Join { .. } => {}
+    }
     match action {
         Action::Train(arguments) => train::run(*arguments),
         Action::Predict { applied, keep, proba, leaves, limit } => {
@@ -146,7 +176,10 @@ pub fn run(Arguments { action }: Arguments) -> Result<()> {
         Action::Score(Applied { model, files, filter, input, output, resources }) => {
             let (model, input) = (Model::load(model, &resources.get())?, input.open(&files)?);
             crate::job::run((&output, &resources), false, |out, style, resources, progress| {
-                let scores = model.score(input, filter.as_deref(), resources)?;
+                let scores = filter
+                    .into_iter()
+                    .fold(Predict::new(&model), Predict::filter)
+                    .score(input, resources)?;
                 drop(progress);
                 write_scores(&scores, out, style, output.is_for_people()).map(|()| scores.summary())
             })
@@ -160,7 +193,7 @@ pub fn run(Arguments { action }: Arguments) -> Result<()> {
                     table.write(&mut *out, style)?;
                 }
                 if !properties {
-                    model.feature_table(for_people)?.write(out, style)?;
+                    model.feature_table(style)?.write(out, style)?;
                 }
                 Ok(table.summary())
             })

@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use warpmill::forest::{Model, Task, Training};
 
 use super::parameters::ParameterFlags;
-use super::{ROWS, write_scores};
+use super::{ROWS, spare, tables, write_scores};
 use crate::Usage;
 use crate::destination::Destination;
 use crate::flags::{InputFlags, OutputFlags, ResourceFlags};
@@ -82,11 +82,9 @@ pub fn run(mut flags: Arguments) -> Result<()> {
     let Some(path) = flags.output.take_path() else {
         bail!(Usage("the model needs a file, since the scores go to standard output".into()));
     };
-    let is_model = |file: &PathBuf| {
-        file.canonicalize().is_ok_and(|file| path.canonicalize().is_ok_and(|path| path == file))
-    };
-    if flags.files.iter().chain(&flags.test).any(is_model) {
-        bail!(Usage(format!("the model would replace the table {}", path.display())));
+    spare(Some(&path), flags.test.iter().chain(tables(&flags.files)))?;
+    if path.extension().is_some_and(|extension| extension == "onnx") {
+        bail!(Usage("this writes a model file, of which `forest export` makes ONNX".into()));
     }
     for test in flags.test.iter().filter(|test| test.as_os_str() != "-") {
         test.metadata().with_context(|| test.display().to_string())?;
@@ -101,7 +99,7 @@ pub fn run(mut flags: Arguments) -> Result<()> {
         flags.task.map(|aim| if let Aim::Classify = aim { Task::Classify } else { Task::Regress });
     let training = task.into_iter().fold(flags.parameters.apply(training), Training::task);
     let training = flags.holdout.into_iter().fold(training, Training::holdout);
-    let training = flags.filter.iter().fold(training, Training::filter);
+    let training = flags.filter.into_iter().fold(training, Training::filter);
     let training = flags.limit.into_iter().fold(training, Training::limit);
     let training = flags.select.into_iter().fold(training, Training::select);
     let training = flags.exclude.into_iter().fold(training, Training::exclude);
@@ -117,10 +115,7 @@ pub fn run(mut flags: Arguments) -> Result<()> {
     let mut scores = trained.scores().clone();
     if let Some(test) = &flags.test {
         let input = flags.input.open(std::slice::from_ref(test))?;
-        scores = trained
-            .model()
-            .score(input, flags.filter.as_deref(), &flags.resources.get())?
-            .or(&scores);
+        scores = trained.test(input, &flags.resources.get())?;
         tell(&scores.summary(), &flags.resources);
     }
     if flags.test.is_some() || flags.holdout.is_some() || flags.oob {

@@ -1,0 +1,49 @@
+//! How the table of training was written, so that a few new rows, which say little of that
+//! themselves, are read alike. It is kept in the model's notes.
+
+use table::Result;
+use table::input::{Options, Source};
+
+use crate::Model;
+
+const NULL: &str = "null";
+const DATE_FORMAT: &str = "date-format";
+const DECIMAL: &str = "decimal";
+
+/// The notes on a source of which these columns are used.
+pub fn notes(source: &Source, columns: &[usize]) -> Result<Vec<(String, String)>> {
+    let mut formats = Vec::from_iter(source.options().date_format.clone());
+    for &column in columns.iter().filter(|_| source.options().date_format.is_none()) {
+        if source.whole_kind(column)?.is_time() {
+            let pattern =
+                Some(source.timing(column)?.pattern).filter(|own| own != table::time::ISO);
+            formats.extend(pattern.and_then(|pattern| String::from_utf8(pattern).ok()));
+        }
+    }
+    formats.dedup();
+    let format = formats.pop().filter(|_| formats.is_empty()).map(|format| (DATE_FORMAT, format));
+    let decimal = columns.iter().filter_map(|&column| source.decimal_mark(column)).min();
+    let nulls = source.options().nulls.iter().map(|null| (NULL, null.clone()));
+    let all = nulls.chain(format).chain(decimal.map(|mark| (DECIMAL, mark.into())));
+    Ok(all.map(|(key, value)| (key.into(), value)).collect())
+}
+
+/// The options with the model's missing values, and its spelling of dates unless one is given.
+pub fn options(model: &Model, mut options: Options) -> Options {
+    options.nulls.extend(model.noted(NULL).map(String::from));
+    options.date_format = options.date_format.or(model.noted(DATE_FORMAT).next().map(String::from));
+    options
+}
+
+/// Gives the source a notice if its decimal mark is a guess, and not that of training.
+pub fn compare(model: &Model, source: &Source, columns: &[usize]) {
+    let found = columns.iter().filter_map(|&column| source.decimal_mark(column)).min();
+    if let Some((trained, found)) = model.noted(DECIMAL).next().zip(found)
+        && !trained.starts_with(found)
+        && source.options().decimal.is_none()
+    {
+        source.notice(format!(
+            "numbers are read with the decimal mark '{found}', but those of training had '{trained}'; --decimal says which is right"
+        ));
+    }
+}
