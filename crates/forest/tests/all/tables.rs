@@ -122,7 +122,7 @@ fn features_may_be_expressions_times_and_numbers_as_people_write_them() {
             (query.select, query.weight) = (Some(select.into()), Some("w".into()))
         })
     };
-    let rows = "price,day\n1.5,2024-04-25\n1.5,2024-05-26\n";
+    let rows = "price;day\n1,5;2024-04-25\n1,5;2024-05-26\n";
     model("*").predict(rows, |_| ()).gives("prediction\ntrue\nfalse\n");
     model("month(day) as m")
         .predict(rows, |query| (query.leaves, query.limit) = (true, Some(1)))

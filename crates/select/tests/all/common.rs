@@ -82,7 +82,9 @@ pub fn shaped<T: Plain>(shape: &str, count: usize, random: &mut Rng) -> Vec<T> {
             "many-valued" => T::near(f64::from(random.u8(..150)) / 37.0),
             "denormal" => T::of_bits(random.u64(..100) | if random.bool() { sign } else { 0 }),
             "shared high bits" => T::of_bits(0x3F12_3456_3F12_0000 | random.u64(..1 << 10)),
-            "any bits" => T::of_bits(random.u64(..) | if at % 9 == 0 { !0 << 20 >> 1 } else { 0 }),
+            "any bits" => {
+                T::of_bits(random.u64(..) | if at.is_multiple_of(9) { !0 << 20 >> 1 } else { 0 })
+            }
             _ => T::near(normal),
         }
     };
