@@ -31,10 +31,17 @@ pub fn make() -> Result<()> {
         None => eprintln!("WARPMILL_TEST_DATA is not set, so the tests that read it will skip."),
     }
 
-    let archive = root().join("bundle/warpmill.tar.gz");
+    let archive = root().join("bundle/warpmill.tar.xz");
     fs::create_dir_all(root().join("bundle"))?;
     let folder = target().join("bundle");
-    run(Command::new("tar").arg("-czf").arg(&archive).arg("-C").arg(folder).arg("warpmill"))?;
+    // The programs share most of their code, which only a large window finds.
+    let mut tar = Command::new("tar");
+    run(tar
+        .args(["-I", "xz --lzma2=preset=2,dict=128MiB", "-cf"])
+        .arg(&archive)
+        .arg("-C")
+        .arg(folder)
+        .arg("warpmill"))?;
     println!("{} ({:.1} MB)", archive.display(), fs::metadata(&archive)?.len() as f64 / 1e6);
     Ok(())
 }
