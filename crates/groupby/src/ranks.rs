@@ -8,7 +8,7 @@ use arrow_array::types::*;
 use arrow_array::{Array, ArrowPrimitiveType};
 use select::{Element, Order, Selector, Values};
 use table::input::{Options, Origin, Source};
-use table::job::{Job, Report, Target, thread_pool};
+use table::job::{Job, Report, thread_pool};
 use table::output::{Listing, Rows, Style, Value, Writer};
 use table::rank::{Rank, value_of};
 use table::{Error, Exact, Kind, Result};
@@ -127,10 +127,7 @@ fn from_array(
     };
     let (read, bytes) = (began.elapsed(), array.get_buffer_memory_size() as u64);
     // Sending values to a GPU takes longer than selecting from them where they are.
-    let device = match job.target {
-        Target::Gpu(open) => Some(open()?.with_budget(job.gpu_memory.unwrap_or(usize::MAX))),
-        _ => None,
-    };
+    let device = job.named_gpu()?;
     let selector = &mut device.as_ref().map_or_else(Selector::on_cpu, Selector::on_gpu);
     // A float stands for its shortest decimal, as it does in any other command.
     let single = |value: f32| {
@@ -160,8 +157,8 @@ fn from_array(
     let mut report = Report { threads: job.threads, phases, ..Report::default() };
     match device {
         Some(device) => {
-            (report.gpu, report.gpu_bytes) = (Some(device.info().name.clone()), bytes);
-            report.gpu_memory = device.peak();
+            report.note_gpu(&device);
+            report.gpu_bytes = bytes;
         }
         None => report.cpu_bytes = bytes,
     }

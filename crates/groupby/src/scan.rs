@@ -120,8 +120,8 @@ impl<'a> Scan<'a> {
             self.tally.lock().merge(&cpu.finish());
         }
         let mut report = self.monitor.report();
-        report.gpu = Some(station.device.info().name.clone());
-        (report.gpu_memory, report.spills) = (station.device.peak(), engine.spills);
+        report.note_gpu(&station.device);
+        report.spills = engine.spills;
         Ok(())
     }
 

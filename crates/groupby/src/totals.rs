@@ -122,7 +122,7 @@ fn extreme_value(part: u32, word: u64) -> i64 {
 
 /// Makes a double's bits order as it does, or undoes that.
 fn reorder(bits: i64, kind: u32) -> i64 {
-    if kind == KIND_DOUBLE && bits < 0 { bits ^ i64::MAX } else { bits }
+    if kind == KIND_DOUBLE { table::rank::reorder(bits) } else { bits }
 }
 
 #[inline(always)]

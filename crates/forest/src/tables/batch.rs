@@ -11,7 +11,6 @@ use table::layout::Span;
 use table::output::Piece;
 use table::{Kind, Result, quoted};
 
-use super::gpu_of;
 use super::read::{Reader, Role, Wanted, spelled};
 use crate::{Feature, Matrix, Model, Nature, Workers};
 
@@ -111,7 +110,8 @@ pub fn each_batch(
     (reader, limit, results): (&Reader<'_>, Option<usize>, usize),
     mut take: impl FnMut(Vec<Piece>, &Applier<'_>) -> Result<()>,
 ) -> Result<Report> {
-    let (device, pool, features) = (gpu_of(job)?, thread_pool(job.threads)?, model.features.len());
+    let (device, pool, features) =
+        (job.named_gpu()?, thread_pool(job.threads)?, model.features.len());
     super::habits::compare(model, reader.source, &reader.programs.columns);
     // A row may be two bytes, and even one piece's results must not be much more than a batch.
     let mut job = job.clone();

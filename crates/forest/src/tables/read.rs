@@ -8,7 +8,7 @@ use table::expression::{Programs, Typed};
 use table::input::{Cause, Chunk, Failure, Source, Taken};
 use table::job::{Job, Report, Stage, Target, Tuning, Turn, run_in_order};
 use table::layout::{NO_SLOT, SECOND_MICROS, Span};
-use table::output::{Column, Piece};
+use table::output::Piece;
 use table::{Kind, Number, Result, quoted};
 
 use crate::data::GREATEST_TARGET;
@@ -58,11 +58,6 @@ pub fn spelled(name: &str) -> String {
 /// A text as one word of a shell's command.
 pub fn for_shell(text: &str) -> String {
     format!("'{}'", text.replace('\'', "'\\''").replace(char::is_control, "?"))
-}
-
-/// One row's value of a column that is no text.
-pub fn number(column: &Column, row: usize) -> Number {
-    Number { bits: column.bits[row], kind: column.kinds[row].into() }
 }
 
 /// The label of a class of this type. Equal values have equal labels.

@@ -8,7 +8,7 @@ use table::output::{Listing, Value};
 use table::{Exact, Kind, Result};
 
 use super::batch::{Columns, each_batch};
-use super::read::{Role, label, number};
+use super::read::{Role, label};
 use crate::{Forest, Model};
 
 /// Classes past so many make a confusion matrix that nobody could read.
@@ -160,11 +160,11 @@ pub fn score(
             }) {
                 let label = match kind {
                     _ if classes == 0 => {
-                        targets.push(number(column, row).to_f64());
+                        targets.push(column.number(row).to_f64());
                         continue;
                     }
                     Kind::Text => String::from_utf8_lossy(column.text(row)).into_owned(),
-                    _ => label(number(column, row), kind),
+                    _ => label(column.number(row), kind),
                 };
                 let class = *known.entry(label).or_insert_with_key(|label| {
                     scores.labels.push(label.clone());

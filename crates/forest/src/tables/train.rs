@@ -10,9 +10,9 @@ use table::job::{Job, Report, thread_pool};
 use table::output::{Column, Piece};
 use table::{Cell, Error, Kind, Number, Result, quoted};
 
+use super::Scores;
 use super::batch::Columns;
-use super::read::{Role, for_shell, label, number};
-use super::{Scores, gpu_of};
+use super::read::{Role, for_shell, label};
 use crate::choices::draw;
 use crate::{Data, Feature, Forest, Matrix, Model, Nature, Parameters, Targets, Workers};
 
@@ -112,13 +112,13 @@ impl Rows {
             (&columns[features], &mut self.dictionaries[features]);
         self.targets.extend((0..*rows).map(|row| match column.kind {
             Kind::Text => Number::integer(dictionary.number(column.text(row)).into()),
-            _ => number(column, row),
+            _ => column.number(row),
         }));
         self.weights.extend(
             columns
                 .get(features + 1)
                 .into_iter()
-                .flat_map(|column| (0..*rows).map(|row| number(column, row).to_f64())),
+                .flat_map(|column| (0..*rows).map(|row| column.number(row).to_f64())),
         );
     }
 }
@@ -281,7 +281,7 @@ pub fn train(
 ) -> Result<Trained> {
     query.check(extend)?;
     let (device, mut source) =
-        (gpu_of(job)?, Source::open(origins, options, job.tuning.vectors, job.threads)?);
+        (job.named_gpu()?, Source::open(origins, options, job.tuning.vectors, job.threads)?);
     let (mut features, used) = choose(query, &mut source)?;
     let mut notes = super::habits::notes(&source, &used)?;
     let weight = query.weight.as_ref().and_then(|_| features.pop());

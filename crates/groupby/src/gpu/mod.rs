@@ -145,11 +145,19 @@ impl Engine {
         Ok(deferred)
     }
 
-    /// Moves the groups and their held values to the host.
-    fn spill(&mut self, shards: &Shards<'_>, pool: &ThreadPool) -> Result<()> {
+    /// Merges the groups into the shards, and tells the logs which group each entry became.
+    fn drain(&mut self, shards: &Shards<'_>, pool: &ThreadPool) -> Result<()> {
         let groups = self.groups.drain(shards, pool, self.logs.is_some())?;
         if let Some(logs) = &mut self.logs {
             logs.groups = groups;
+        }
+        Ok(())
+    }
+
+    /// Moves the groups and their held values to the host.
+    fn spill(&mut self, shards: &Shards<'_>, pool: &ThreadPool) -> Result<()> {
+        self.drain(shards, pool)?;
+        if let Some(logs) = &mut self.logs {
             let sealed = logs.spill()?;
             shards.held.lock().push(sealed);
         }
@@ -160,10 +168,7 @@ impl Engine {
     /// Moves the groups to the host. Held values stay.
     pub fn finish(&mut self, shards: &Shards<'_>, pool: &ThreadPool) -> Result<Tally> {
         let left_out = LeftOut { blank: self.groups.fetch_counts()?.blank_rows, bad: 0 };
-        let groups = self.groups.drain(shards, pool, self.logs.is_some())?;
-        if let Some(logs) = &mut self.logs {
-            logs.groups = groups;
-        }
+        self.drain(shards, pool)?;
         let fractional = self.fractional.to_vec(0..self.fractional.len())?;
         Ok(Tally { seen: self.reader.seen()?, fractional, left_out })
     }

@@ -117,14 +117,24 @@ impl Job<'_> {
             .then_some("without --device gpu, selection")
     }
 
+    /// The GPU within the job's budget, if it was asked for by name.
+    pub fn named_gpu(&self) -> gpu::Result<Option<Device>> {
+        let Target::Gpu(open) = self.target else { return Ok(None) };
+        self.open_within_budget(open).map(Some)
+    }
+
+    fn open_within_budget(&self, open: Opener<'_>) -> gpu::Result<Device> {
+        Ok(open()?.with_budget(self.gpu_memory.unwrap_or(usize::MAX)))
+    }
+
     /// Opens the GPU within the job's budget, and meanwhile maps a slot for each thread.
     pub fn open_gpu(&self, open: Opener<'_>, threads: usize) -> gpu::Result<(Device, gpu::Ring)> {
         let slot = self.tuning.gpu_chunk_bytes + crate::input::Source::SLOT_EXTRA;
         let (device, ring) = std::thread::scope(|scope| {
             let ring = scope.spawn(|| gpu::Ring::new(threads, slot));
-            (open(), ring.join().expect("mapping memory does not panic"))
+            (self.open_within_budget(open), ring.join().expect("mapping memory does not panic"))
         });
-        let device = device?.with_budget(self.gpu_memory.unwrap_or(usize::MAX));
+        let device = device?;
         match LEAST_MEMORY.saturating_sub(device.room()?) {
             0 => Ok((device.clone(), ring?.pin(&device)?)),
             lacking => Err(gpu::Error::OutOfMemory(lacking)),

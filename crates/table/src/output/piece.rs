@@ -72,8 +72,9 @@ impl Column {
             .filter(|&row| str::from_utf8(self.text(row)).is_err())
     }
 
+    /// One row's value, unless it is a column of text.
     #[inline(always)]
-    pub(super) fn number(&self, row: usize) -> Number {
+    pub fn number(&self, row: usize) -> Number {
         Number { bits: self.bits[row], kind: self.kinds[row].into() }
     }
 
