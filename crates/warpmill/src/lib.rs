@@ -28,9 +28,15 @@
 #![warn(missing_docs)]
 #![cfg_attr(not(feature = "cli"), allow(dead_code))]
 
+// The command line uses the library as any other program does.
+#[cfg(feature = "cli")]
+extern crate self as warpmill;
+
 mod batches;
 #[cfg(feature = "bzip2")]
 pub mod bzip2;
+#[cfg(feature = "cli")]
+mod cli;
 #[cfg(feature = "convert")]
 mod conversion;
 mod error;
@@ -39,6 +45,9 @@ pub mod forest;
 #[cfg(feature = "groupby")]
 mod group_by;
 mod input;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod internal;
 #[cfg(feature = "scan")]
 mod machine;
 mod output;

@@ -5,6 +5,7 @@ use std::fmt;
 use std::num::NonZero;
 use std::str::FromStr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use table::job::{Job, Target, Tuning};
@@ -17,7 +18,19 @@ const MOST_THREADS: usize = 1024;
 /// GPUs stay open for the life of the process, because opening one takes about 0.2 s.
 static OPEN_GPUS: Mutex<BTreeMap<usize, gpu::Device>> = Mutex::new(BTreeMap::new());
 
+/// The process that first asked for a GPU, or 0. The driver does not work in its forks.
+static OWNER: AtomicU32 = AtomicU32::new(0);
+
+fn is_fork() -> bool {
+    ![0, std::process::id()].contains(&OWNER.load(Relaxed))
+}
+
 fn open_gpu(ordinal: usize) -> gpu::Result<gpu::Device> {
+    if is_fork() {
+        let cause = "this process is a fork of one that has used the driver";
+        return Err(gpu::Error::Unavailable(cause.into()));
+    }
+    OWNER.store(std::process::id(), Relaxed);
     let mut open = OPEN_GPUS.lock();
     if let Some(device) = open.get(&ordinal) {
         return Ok(device.clone());
@@ -28,7 +41,7 @@ fn open_gpu(ordinal: usize) -> gpu::Result<gpu::Device> {
 }
 
 fn is_open(ordinal: usize) -> bool {
-    OPEN_GPUS.try_lock().is_some_and(|open| open.contains_key(&ordinal))
+    !is_fork() && OPEN_GPUS.try_lock().is_some_and(|open| open.contains_key(&ordinal))
 }
 
 /// Where a job runs. It parses from `auto`, `cpu`, `gpu` and `gpu:N`.

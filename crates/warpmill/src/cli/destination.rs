@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
-use crate::signals::{Ending, remove_on_signal};
+use crate::cli::signals::{Ending, remove_on_signal};
 
 pub enum Destination {
     /// Standard output, a device or a pipe.

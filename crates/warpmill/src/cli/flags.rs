@@ -10,7 +10,7 @@ use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use warpmill::{ColumnType, Compression, Device, Format, Input, Output, Resources};
 
-use crate::Usage;
+use crate::cli::Usage;
 
 fn one_byte(text: &str) -> Result<u8, String> {
     match text.as_bytes() {
@@ -23,6 +23,7 @@ fn one_byte(text: &str) -> Result<u8, String> {
     }
 }
 
+/// Reads a count of bytes, which may have a unit.
 pub fn size(text: &str) -> Result<usize, String> {
     let bytes = parse_size::parse_size(text).ok().and_then(|bytes| bytes.try_into().ok());
     bytes.ok_or("a size is bytes, or has a unit as in 500MB or 2GiB".into())

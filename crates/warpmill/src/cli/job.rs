@@ -8,10 +8,10 @@ use anyhow::{Context, Result};
 use warpmill::bzip2::Encoder;
 use warpmill::{Device, Output, Resources, Summary, Table};
 
-use crate::destination::Destination;
-use crate::flags::{OutputFlags, ResourceFlags};
-use crate::progress::Progress;
-use crate::say;
+use crate::cli::destination::Destination;
+use crate::cli::flags::{OutputFlags, ResourceFlags};
+use crate::cli::progress::Progress;
+use crate::cli::say;
 
 /// Opens the output, has `work` fill it, and tells how that went. Unless it `streams` its rows,
 /// `work` drops the progress bar before it writes.

@@ -14,7 +14,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { shell }: Arguments) -> Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut crate::Command::command(), "warpmill", &mut script);
+    clap_complete::generate(shell, &mut crate::cli::Command::command(), "warpmill", &mut script);
     io::stdout().write_all(&script)?;
     Ok(io::stdout().flush()?)
 }

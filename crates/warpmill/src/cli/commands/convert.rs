@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use warpmill::Convert;
 
-use crate::flags::{InputFlags, OutputFlags, ResourceFlags};
+use crate::cli::flags::{InputFlags, OutputFlags, ResourceFlags};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -67,7 +67,7 @@ pub fn run_query(
     let query = rows.select.into_iter().fold(query, Convert::select);
     let (query, input) =
         (rows.exclude.into_iter().fold(query, Convert::exclude), input.open(&files)?);
-    crate::job::run((&output, &resources), true, |out, style, resources, _progress| {
+    crate::cli::job::run((&output, &resources), true, |out, style, resources, _progress| {
         query.write(input, out, style, resources)
     })
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use warpmill::GroupBy;
 
-use crate::flags::{InputFlags, OutputFlags, ResourceFlags};
+use crate::cli::flags::{InputFlags, OutputFlags, ResourceFlags};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -85,7 +85,7 @@ pub fn run(Arguments { keys, common }: Arguments) -> Result<()> {
 pub fn run_query(query: GroupBy, common: Common) -> Result<()> {
     let Common { files, input, rows, output, resources, .. } = common;
     let (query, input) = (rows.apply(query), input.open(&files)?);
-    crate::job::run_table((&output, &resources), |style, resources| {
+    crate::cli::job::run_table((&output, &resources), |style, resources| {
         query.for_output(style).run(input, resources)
     })
 }

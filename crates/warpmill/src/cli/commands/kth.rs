@@ -5,7 +5,7 @@ use clap::Args;
 use warpmill::Ranks;
 
 use super::quantile::{Common, run_query};
-use crate::flags::list;
+use crate::cli::flags::list;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use warpmill::{Method, Ranks};
 
-use crate::flags::{InputFlags, OutputFlags, ResourceFlags, list};
+use crate::cli::flags::{InputFlags, OutputFlags, ResourceFlags, list};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -79,7 +79,7 @@ pub fn run_query(
     let query = rows.select.into_iter().fold(query, Ranks::select);
     let (query, input) =
         (rows.exclude.into_iter().fold(query, Ranks::exclude), input.open(&files)?);
-    crate::job::run_table((&output, &resources), |style, resources| {
+    crate::cli::job::run_table((&output, &resources), |style, resources| {
         query.for_output(style).run(input, resources)
     })
 }

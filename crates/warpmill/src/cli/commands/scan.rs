@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use warpmill::{Input, Machine, Scan};
 
-use crate::flags::{OutputFlags, ResourceFlags, input_of, size};
+use crate::cli::flags::{OutputFlags, ResourceFlags, input_of, size};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -76,7 +76,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         .into_iter()
         .fold(input, Input::encoding)
         .max_record(arguments.max_record);
-    crate::job::run(
+    crate::cli::job::run(
         (&arguments.output, &arguments.resources),
         !arguments.count,
         |out, style, resources, _progress| scan.write(input, out, style, resources),

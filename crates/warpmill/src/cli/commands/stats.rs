@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use warpmill::Stats;
 
-use crate::flags::{InputFlags, OutputFlags, ResourceFlags};
+use crate::cli::flags::{InputFlags, OutputFlags, ResourceFlags};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -53,7 +53,7 @@ pub fn run(Arguments { files, input, rows, output, resources }: Arguments) -> Re
     let query = rows.select.into_iter().fold(query, Stats::select);
     let (query, input) =
         (rows.exclude.into_iter().fold(query, Stats::exclude), input.open(&files)?);
-    crate::job::run_table((&output, &resources), |style, resources| {
+    crate::cli::job::run_table((&output, &resources), |style, resources| {
         query.for_output(style).run(input, resources)
     })
 }

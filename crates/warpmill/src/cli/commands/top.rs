@@ -5,7 +5,7 @@ use clap::Args;
 use warpmill::{Convert, Top};
 
 use super::convert::{Common, run_query};
-use crate::flags::item;
+use crate::cli::flags::item;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -17,8 +17,8 @@ use std::path::Path;
 
 use clap::Args;
 
-use crate::progress::Progress;
-use crate::say;
+use crate::cli::progress::Progress;
+use crate::cli::say;
 use ahead::Early;
 use coding::Done;
 use places::{Partial, Removals};
@@ -37,8 +37,8 @@ pub struct Arguments {
 
 /// The arguments, if this is `warpmill bzip2` or the program has one of bzip2's names. They are
 /// taken before clap sees them, since bzip2's rules are not clap's.
-pub fn as_called() -> Option<Arguments> {
-    let mut words = std::env::args_os();
+pub fn as_called(words: &[OsString]) -> Option<Arguments> {
+    let mut words = words.iter().cloned();
     let name = Path::new(&words.next()?).file_name()?.to_string_lossy().to_lowercase();
     let is_linked = ["bzip2", "unzip", "zcat", "z2cat"].iter().any(|part| name.contains(part));
     (is_linked || words.next()? == "bzip2").then(|| Arguments { name, words: words.collect() })

@@ -16,8 +16,8 @@ use tempfile::NamedTempFile;
 
 use super::Failure;
 use super::settings::{Mode, Settings};
-use crate::say;
-use crate::signals::{Ending, remove_on_signal};
+use crate::cli::say;
+use crate::cli::signals::{Ending, remove_on_signal};
 
 /// The endings of compressed files, each with what takes its place.
 const SUFFIXES: [(&str, &str); 4] =

@@ -14,9 +14,9 @@ use clap::{Args, Subcommand};
 use warpmill::forest::{Model, Predict, Scores};
 use warpmill::{Format, Output, Resources};
 
-use crate::Usage;
-use crate::destination::Destination;
-use crate::flags::{InputFlags, OutputFlags, ResourceFlags};
+use crate::cli::Usage;
+use crate::cli::destination::Destination;
+use crate::cli::flags::{InputFlags, OutputFlags, ResourceFlags};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -169,13 +169,13 @@ pub fn run(Arguments { action }: Arguments) -> Result<()> {
             let query = keep.into_iter().fold(query, Predict::keep);
             let (query, input) =
                 (limit.into_iter().fold(query, Predict::limit), input.open(&files)?);
-            crate::job::run((&output, &resources), true, |out, style, resources, _progress| {
+            crate::cli::job::run((&output, &resources), true, |out, style, resources, _progress| {
                 query.write(input, out, style, resources)
             })
         }
         Action::Score(Applied { model, files, filter, input, output, resources }) => {
             let (model, input) = (Model::load(model, &resources.get())?, input.open(&files)?);
-            crate::job::run((&output, &resources), false, |out, style, resources, progress| {
+            crate::cli::job::run((&output, &resources), false, |out, style, resources, progress| {
                 let scores = filter
                     .into_iter()
                     .fold(Predict::new(&model), Predict::filter)
@@ -187,7 +187,7 @@ pub fn run(Arguments { action }: Arguments) -> Result<()> {
         Action::Inspect { model, properties, output, resources } => {
             let (model, for_people) =
                 (Model::load(model, &resources.get())?, output.is_for_people());
-            crate::job::run((&output, &resources), false, |out, style, _, _| {
+            crate::cli::job::run((&output, &resources), false, |out, style, _, _| {
                 let table = model.property_table()?;
                 if properties || for_people {
                     table.write(&mut *out, style)?;

@@ -9,11 +9,11 @@ use warpmill::forest::{Model, Task, Training};
 
 use super::parameters::ParameterFlags;
 use super::{ROWS, spare, tables, write_scores};
-use crate::Usage;
-use crate::destination::Destination;
-use crate::flags::{InputFlags, OutputFlags, ResourceFlags};
-use crate::job::tell;
-use crate::progress::Progress;
+use crate::cli::Usage;
+use crate::cli::destination::Destination;
+use crate::cli::flags::{InputFlags, OutputFlags, ResourceFlags};
+use crate::cli::job::tell;
+use crate::cli::progress::Progress;
 
 const EXAMPLES: &str = "\
 Examples:

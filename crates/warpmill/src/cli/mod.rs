@@ -2,19 +2,16 @@
 
 mod commands;
 mod destination;
-mod flags;
+pub(crate) mod flags;
 mod job;
 mod progress;
 mod signals;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 
 use clap::Parser;
 use warpmill::ErrorKind;
-
-/// It uses huge pages, which spare a job with many groups most of its page faults.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Fast, exact work on raw data files, on NVIDIA GPUs and on CPUs
 #[derive(Parser)]
@@ -53,13 +50,18 @@ fn say(message: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "warpmill: {message}");
 }
 
-fn main() {
+/// Runs a command line, whose first word is the program's name, and ends the process.
+///
+/// # Safety
+/// No other thread reads or writes the environment.
+pub unsafe fn main(words: Vec<OsString>) -> ! {
     // The driver starts faster with fewer queues, and two streams are all that a job uses.
     if std::env::var_os("CUDA_DEVICE_MAX_CONNECTIONS").is_none() {
-        // SAFETY: there is no other thread yet.
+        // SAFETY: the caller vouches for the other threads.
         unsafe { std::env::set_var("CUDA_DEVICE_MAX_CONNECTIONS", "1") };
     }
-    let outcome = match commands::bzip2::as_called().map_or_else(Command::parse, Command::Bzip2) {
+    let as_bzip2 = commands::bzip2::as_called(&words).map(Command::Bzip2);
+    let outcome = match as_bzip2.unwrap_or_else(|| Command::parse_from(words)) {
         Command::Groupby(arguments) => commands::groupby::run(arguments),
         Command::Agg(arguments) => commands::agg::run(arguments),
         Command::Convert(arguments) => commands::convert::run(arguments),
