@@ -59,6 +59,16 @@ pub struct Query {
     pub select: Option<String>,
     /// Output columns to leave out.
     pub exclude: Option<String>,
+    /// Whether columns of numbers may go without a survey. If the job then finds a fault in the
+    /// data, only a run without this tells whether there is one.
+    pub hasty: bool,
+}
+
+impl Query {
+    /// Whether each row of the input is one of the result.
+    pub fn keeps_every_row(&self) -> bool {
+        self.list.is_none() && self.filter.is_none() && self.top.is_none() && self.limit.is_none()
+    }
 }
 
 /// What the devices do with each row.
@@ -201,6 +211,13 @@ pub fn plan(query: &Query, style: &Style, source: &mut Source) -> Result<Plan> {
     }
     typed_columns.sort_unstable();
     typed_columns.dedup();
+    if query.hasty && query.keeps_every_row() && !source.options().skip_bad {
+        let plain = |(expr, stored, _): &(Expr, bool, bool)| match expr {
+            Expr::Column(name) if *stored => source.names().find(name),
+            _ => None,
+        };
+        source.presume_numbers(&Vec::from_iter(chosen.iter().filter_map(plain)));
+    }
     source.survey(&typed_columns)?;
     let compile = |(expr, stored, _): &(Expr, bool, bool)| {
         if *stored { compiler.stored(expr) } else { compiler.printed(expr) }

@@ -131,4 +131,8 @@ pub trait Backend: Send + Sync {
     unsafe fn wait(&self, event: usize) -> Result<()>;
     /// Blocks until a stream is empty.
     fn synchronize(&self, stream: Stream) -> Result<()>;
+    /// A stream's `CUstream`, if it has one.
+    fn stream_handle(&self, _stream: Stream) -> Option<usize> {
+        None
+    }
 }

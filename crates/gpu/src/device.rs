@@ -71,6 +71,11 @@ impl Device {
         self.backend.synchronize(Stream::Compute)
     }
 
+    /// The `CUstream` that kernels are queued on, which another library can make wait for its work.
+    pub fn compute_stream(&self) -> Option<usize> {
+        self.backend.stream_handle(Stream::Compute)
+    }
+
     pub(crate) fn allocate(&self, bytes: usize) -> Result<u64> {
         let Budget { limit, used, peak } = &*self.budget;
         let spend = |used: usize| used.checked_add(bytes).filter(|total| total <= limit);

@@ -275,6 +275,10 @@ impl Backend for Driver {
         cuda!(cuEventSynchronize(event as sys::CUevent))
     }
 
+    fn stream_handle(&self, stream: Stream) -> Option<usize> {
+        Some(self.streams[stream as usize])
+    }
+
     fn synchronize(&self, stream: Stream) -> Result<()> {
         let _current = self.enter()?;
         cuda!(cuStreamSynchronize(self.stream(stream)))

@@ -8,7 +8,7 @@
 //!
 //! Medians and quantiles also need their `held` values, and [`ranks`] asks for those of a whole
 //! column. A `distinct` count is one more key until the scan is over. [`stats`] counts the texts of
-//! every column in the same tables.
+//! every column in the same tables. [`shared`] has the steps of a job on many machines.
 
 mod answer;
 mod cpu;
@@ -24,6 +24,7 @@ mod plan;
 pub mod ranks;
 mod scan;
 mod shards;
+pub mod shared;
 pub mod stats;
 mod totals;
 

@@ -74,6 +74,19 @@ pub fn run(
 }
 
 impl Query {
+    /// The group-by that finds its values.
+    pub fn as_group_by(&self) -> crate::Query {
+        let Self { column: aggregates, ranks, filter, .. } = self.clone();
+        crate::Query { aggregates, ranks, filter, ..crate::Query::default() }
+    }
+
+    /// Its own answer, from that group-by's.
+    pub fn reword(&self, mut answer: Answer) -> Result<Answer> {
+        let Found { kind, values, .. } = found_in(self, &answer);
+        answer.rows = Box::new(self.listing(kind, values)?);
+        Ok(answer)
+    }
+
     fn listing(&self, kind: Kind, values: Vec<Value<'static>>) -> Result<Listing> {
         let asked = self.ranks.iter().take(values.len()).map(|rank| match *rank {
             Rank::Smallest(k) | Rank::Largest(k) => Value::Number(Exact::Integer(k.into())),
@@ -96,9 +109,11 @@ fn from_table(
     origins: Vec<Origin>,
     options: Options,
 ) -> Result<(Found, Answer)> {
-    let Query { column: aggregates, ranks, filter, .. } = query.clone();
-    let whole = crate::Query { aggregates, ranks, filter, ..crate::Query::default() };
-    let answer = crate::run(job, &whole, None, origins, options)?;
+    let answer = crate::run(job, &query.as_group_by(), None, origins, options)?;
+    Ok((found_in(query, &answer), answer))
+}
+
+fn found_in(query: &Query, answer: &Answer) -> Found {
     let value = |column| match answer.rows.value(0, column) {
         Value::Number(number) => Value::Number(number),
         Value::Time(time, kind) => Value::Time(time, kind),
@@ -106,7 +121,7 @@ fn from_table(
     };
     let count = if let Value::Number(count) = value(0) { count.to_f64() as u64 } else { 0 };
     let values = (1..=query.ranks.len()).map(value).collect();
-    Ok((Found { count, kind: answer.rows.kind(1), values }, answer))
+    Found { count, kind: answer.rows.kind(1), values }
 }
 
 /// The answer, if the query is about all of one column of a file that is a NumPy array.

@@ -13,7 +13,7 @@ use select::{Order, Selector, Values};
 use table::job::Report;
 use table::rank::Rank;
 
-pub use log::{Log, Page, Sealed};
+pub use log::{Log, Page, Sealed, ranked};
 
 use crate::answer::Totals;
 use crate::distinct::Segments;
@@ -94,8 +94,7 @@ impl Column<'_> {
             }
             for Page { tags, words } in pages {
                 for (&tag, &word) in tags.iter().zip(&words) {
-                    places[next[entry(tag)]]
-                        .store(log::ranked(tag, word, self.fractional), Relaxed);
+                    places[next[entry(tag)]].store(ranked(tag, word, self.fractional), Relaxed);
                     next[entry(tag)] += 1;
                 }
             }

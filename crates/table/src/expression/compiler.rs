@@ -239,7 +239,8 @@ impl<'a> Compiler<'a> {
 
     /// Makes the reading of a column that was just emitted refuse what its type would not keep.
     fn refuse_losses(&mut self, column: usize, kind: Kind) -> Result<()> {
-        let guessed = self.source.given_kind(column).is_none() && !self.source.knows_whole_kinds();
+        let guessed =
+            self.source.given_kind(column).is_none() && !self.source.knows_whole_kind(column);
         let last = self.programs.instructions.last_mut().expect("a column was emitted");
         match last.operation {
             PUSH_NUMBER if guessed => last.operand = kind as u32,

@@ -20,6 +20,7 @@ pub(super) struct Cursor {
     part: Arc<Part>,
     landmark: (u64, u64),
     left: Range<u64>,
+    end_of_file: u64,
     number: u64,
     relay: Arc<Relay>,
 }
@@ -37,7 +38,14 @@ impl Cursor {
     /// The rows in `rows`, the first of which is on `line`.
     pub fn new(part: Arc<Part>, rows: Range<u64>, line: u64) -> Self {
         const { assert!(RECORD_START == 0) };
-        Self { part, landmark: (rows.start, line), left: rows, number: 0, relay: Arc::default() }
+        let (landmark, end_of_file) = ((rows.start, line), rows.end);
+        Self { part, landmark, left: rows, end_of_file, number: 0, relay: Arc::default() }
+    }
+
+    /// Keeps to the records that start in these bytes, at whose first the grammar has this state.
+    pub fn narrowed(self, (bytes, state): &(Range<u64>, u8)) -> Self {
+        let left = bytes.start..bytes.end.min(self.end_of_file);
+        Self { left, relay: Relay::starting_in(*state).into(), ..self }
     }
 
     pub fn claim(&mut self, size: usize) -> Option<Share> {
@@ -46,7 +54,7 @@ impl Cursor {
         let share = Share {
             place: Place { part, offset, landmark },
             length: length as usize,
-            end_of_file: self.left.end,
+            end_of_file: self.end_of_file,
             number: self.number,
             relay: self.relay.clone(),
         };

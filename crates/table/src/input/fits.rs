@@ -49,7 +49,7 @@ const fn bit(kind: Kind) -> u32 {
 
 const NUMBERS: u32 = bit(Kind::Integer) | bit(Kind::Float);
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub(super) struct Fits {
     /// A bit for each type that every value fits. The date's stands for all times.
     kinds: u32,

@@ -1,5 +1,7 @@
 //! Reads what comes before an input's rows: skipped lines, a `sep=` line, a title and the header.
 
+use std::fs::File;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::ahead::Ahead;
@@ -7,7 +9,8 @@ use super::columnar::Columnar;
 use super::numerals::Guess;
 use super::open::{Opened, Stream};
 use super::{
-    Cause, Fault, MOST_COLUMNS, Options, Origin, Part, Place, Shape, file, numerals, sniff, stream,
+    Cause, Fault, MOST_COLUMNS, Options, Origin, Part, Place, Scope, Shape, file, numerals, sniff,
+    stream,
 };
 use crate::layout::Slot;
 use crate::{Cell, Dialect, Error, Grammar, Kind, Names, Result, quoted};
@@ -190,6 +193,13 @@ impl Head {
         self.ahead.file.is_some()
     }
 
+    /// That file, and the bytes of its rows.
+    pub fn plain_rows(&self) -> Option<(&File, Range<u64>)> {
+        let Ahead { file, ended, bytes, offset, .. } = &self.ahead;
+        let (file, length) = file.as_ref()?;
+        Some((file, *offset..if *ended { offset + bytes.len() as u64 } else { *length }))
+    }
+
     /// Whether the sample holds all of its rows.
     pub fn is_all_sampled(&self) -> bool {
         self.ahead.ended && self.sample.len() >= self.ahead.bytes.len()
@@ -245,9 +255,17 @@ impl Head {
         Ok(Shape { grammar: self.grammar.clone(), columns: self.names.all().len(), slots })
     }
 
-    /// Starts on the rows.
-    pub fn into_cursor(self, wanted: &[Wanted], threads: usize) -> Result<Cursor> {
-        let shape = self.shape(wanted)?;
+    /// Starts on the rows, unless none are in the scope.
+    pub fn into_cursor(
+        self,
+        wanted: &[Wanted],
+        threads: usize,
+        scope: &Scope,
+    ) -> Result<Option<Cursor>> {
+        let (shape, rows) = (self.shape(wanted)?, self.plain_rows().map(|(_, rows)| rows));
+        if !scope.has_input(self.index) {
+            return Ok(None);
+        }
         let Ahead { name, file, mut reader, mut ended, mut bytes, offset, line } = self.ahead;
         if let Some(columnar) = self.columnar {
             let columns = shape.slots.iter().map(|slot| slot.column as usize);
@@ -255,21 +273,21 @@ impl Head {
             (reader, ended, bytes) =
                 (Box::new(columnar.into_text(columns, threads)), false, Vec::new());
         }
-        let (file, length) = file.unzip();
+        let file = file.map(|(file, _)| file);
         let header = self.has_header.then_some(self.names);
         let part = Arc::new(Part { name, shape, index: self.index, header, file });
-        let (Some(file), Some(length)) = (&part.file, length) else {
+        let (Some(file), Some(Range { mut end, .. })) = (&part.file, rows) else {
             let place = Place { part, offset, landmark: (offset, line) };
-            return Ok(Cursor::Stream(stream::Cursor::new(
+            return Ok(Some(Cursor::Stream(stream::Cursor::new(
                 place,
                 bytes,
                 (!ended).then_some(reader),
-            )));
+            ))));
         };
-        let mut end = if ended { offset + bytes.len() as u64 } else { length };
         if part.shape.columns == 1 {
             end = file::end_of_last_line(file, offset..end).map_err(Error::io(&part.name))?;
         }
-        Ok(Cursor::File(file::Cursor::new(part, offset..end, line)))
+        let cursor = file::Cursor::new(part, offset..end, line);
+        Ok(Some(Cursor::File(scope.bytes().into_iter().fold(cursor, file::Cursor::narrowed))))
     }
 }

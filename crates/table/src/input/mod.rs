@@ -5,6 +5,7 @@
 //! makes it a [`Part`]. `file` and `stream` cut the rest into [`Chunk`]s, with `cut` to finish a
 //! chunk's last record. The [`Source`] is the queue over all parts, `types` says what its columns
 //! hold, and a [`Failure`] is a fault with its place. [`Raw`] is the queue for text that is no table.
+//! With `sharing`, a source reads only one machine's portion.
 
 mod ahead;
 mod cell_text;
@@ -15,6 +16,7 @@ mod failure;
 mod file;
 mod fits;
 mod head;
+mod interrupt;
 mod npy;
 mod numerals;
 mod open;
@@ -22,6 +24,7 @@ mod options;
 mod pump;
 mod raw;
 mod relay;
+mod sharing;
 mod sniff;
 mod source;
 mod stream;
@@ -35,8 +38,10 @@ use std::sync::Arc;
 pub use census::{Census, Reading};
 pub use failure::{Cause, Failure, Fault};
 pub(crate) use fits::read_bool;
+pub use interrupt::Interrupt;
 pub use options::Options;
 pub use raw::{Raw, RawChunk};
+pub use sharing::{Portion, Scope, Sharing, Surveys};
 pub use source::{Source, Taken};
 pub use types::Timing;
 
@@ -54,6 +59,8 @@ pub enum Origin {
     Stdin,
     /// Any reader, and its name for messages.
     Reader(String, Box<dyn Read + Send>),
+    /// All of a regular file that is open already, and its name for messages.
+    Open(String, Arc<File>),
 }
 
 impl Origin {
@@ -62,7 +69,7 @@ impl Origin {
         match self {
             Self::Path(path) => path.display().to_string(),
             Self::Stdin => "standard input".into(),
-            Self::Reader(name, _) => name.clone(),
+            Self::Reader(name, _) | Self::Open(name, _) => name.clone(),
         }
     }
 
@@ -75,6 +82,7 @@ impl Origin {
                 }
                 Self::Stdin => std::fs::metadata("/dev/stdin").ok(),
                 Self::Reader(..) => None,
+                Self::Open(name, file) => Some(file.metadata().map_err(crate::Error::io(name))?),
             };
             let length = metadata.filter(|metadata| metadata.is_file()).map(|file| file.len());
             Ok(size.zip(length).map(|(size, length)| size + length))
@@ -85,6 +93,7 @@ impl Origin {
     pub fn again(&self) -> Option<Self> {
         match self {
             Self::Path(path) if path.is_file() => Some(Self::Path(path.clone())),
+            Self::Open(name, file) => Some(Self::Open(name.clone(), file.clone())),
             _ => None,
         }
     }

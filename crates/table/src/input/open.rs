@@ -50,6 +50,12 @@ impl Stream {
         Ok(Self { reader, file: start.transpose()?.map(|start| (file, start..metadata.len())) })
     }
 
+    /// All of a file whose position others may move.
+    fn of_shared(file: &File) -> io::Result<Self> {
+        let reader = Shared::new(file.try_clone()?)?;
+        Ok(Self { file: Some((file.try_clone()?, 0..reader.length())), reader: Box::new(reader) })
+    }
+
     /// The bytes as a file, for formats that are read from their end. A pipe is copied to one.
     fn into_file(mut self) -> io::Result<Shared> {
         if let Some((file, _)) = self.file.filter(|(_, range)| range.start == 0) {
@@ -182,6 +188,7 @@ impl Origin {
                 io::stdin().as_fd().try_clone_to_owned().map(File::from).and_then(Stream::of_file)
             }
             Self::Reader(_, reader) => Ok(Stream { reader, file: None }),
+            Self::Open(_, file) => Stream::of_shared(&file),
         };
         stream.and_then(|stream| stream.unwrap(encoding, threads)).map_err(|error| {
             match error.kind() {

@@ -2,6 +2,7 @@
 
 use encoding_rs::Encoding;
 
+use super::{Interrupt, Sharing};
 use crate::{Error, Kind, Result, quoted, time};
 
 /// How to read the input.
@@ -41,6 +42,10 @@ pub struct Options {
     pub types: Vec<(String, Kind)>,
     /// Whether columns without a type are text.
     pub all_text: bool,
+    /// What ends the reading early.
+    pub interrupt: Interrupt,
+    /// Which records are this machine's.
+    pub sharing: Sharing,
 }
 
 impl Default for Options {
@@ -63,6 +68,8 @@ impl Default for Options {
             max_record: 64 << 20,
             types: Vec::new(),
             all_text: false,
+            interrupt: Interrupt::default(),
+            sharing: Sharing::default(),
         }
     }
 }

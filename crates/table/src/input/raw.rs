@@ -103,7 +103,7 @@ impl Raw {
         };
         let number = queue.taken;
         queue.taken += 1;
-        let mut open = match opened {
+        let mut open = match self.options.interrupt.check().and(opened) {
             Ok(open) => open,
             Err(error) => return Some((number, Err(error))),
         };

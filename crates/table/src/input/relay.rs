@@ -30,7 +30,11 @@ pub(super) struct Relay {
 }
 
 impl Relay {
-    /// The first share starts in state 0.
+    /// A relay whose first share starts in this state. By default that is 0.
+    pub fn starting_in(state: u8) -> Self {
+        Self { links: Links { state, ..Links::default() }.into(), ..Self::default() }
+    }
+
     pub fn start_state(&self, number: u64, map: StateMap) -> u8 {
         let mut links = self.links.lock();
         links.posted.insert(number, map);

@@ -124,6 +124,10 @@ impl Source {
         Ok(Self {
             date_pattern: options.date_pattern()?,
             programs: Programs::new(&options.nulls),
+            size: options
+                .sharing
+                .rows
+                .size(size.filter(|_| first.as_ref().is_none_or(Head::is_plain_file))),
             options,
             vectors,
             threads,
@@ -131,7 +135,6 @@ impl Source {
             all_sampled: origins.len() == 0 && first.as_ref().is_none_or(Head::is_all_sampled),
             knowledge: Mutex::default(),
             again: again.map(Mutex::new),
-            size: size.filter(|_| first.as_ref().is_none_or(Head::is_plain_file)),
             first_name,
             columns: (0..)
                 .zip(names.all())
@@ -158,8 +161,9 @@ impl Source {
             .again
             .iter()
             .flat_map(|origins| Vec::from_iter(origins.lock().iter().flat_map(Origin::again)));
-        let mut source =
-            Self::open(origins.collect(), self.options.clone(), self.vectors, self.threads)?;
+        let mut options = self.options.clone();
+        options.sharing.rows = options.sharing.surveyed.clone();
+        let mut source = Self::open(origins.collect(), options, self.vectors, self.threads)?;
         source.columns.clone_from(&self.columns);
         source.start(columns).map(|()| source)
     }
@@ -297,13 +301,14 @@ impl Source {
     /// Fixes the columns that the job's slots stand for, so that chunks can be taken.
     pub fn start(&mut self, columns: &[usize]) -> Result<()> {
         self.wanted = self.wanted_of(columns);
-        let cursor =
-            self.first.get_mut().take().map(|head| head.into_cursor(&self.wanted, self.threads));
-        self.queue.get_mut().cursor = cursor.transpose()?;
+        if let Some(head) = self.first.get_mut().take() {
+            self.queue.get_mut().cursor =
+                head.into_cursor(&self.wanted, self.threads, &self.options.sharing.rows)?;
+        }
         Ok(())
     }
 
-    fn start_later(&self, head: Head) -> Result<Cursor> {
+    fn start_later(&self, head: Head) -> Result<Option<Cursor>> {
         head.notices.iter().for_each(|notice| self.notice(notice.clone()));
         let is_new = |name: &&String| self.exhaustive && self.names.find(name).is_none();
         if let Some(name) = head.names.all().iter().find(is_new) {
@@ -313,7 +318,7 @@ impl Source {
             );
             return Err(Error::data(head.name(), None, cause));
         }
-        head.into_cursor(&self.wanted, self.threads)
+        head.into_cursor(&self.wanted, self.threads, &self.options.sharing.rows)
     }
 
     /// Hands out no more chunks.
@@ -331,6 +336,10 @@ impl Source {
         let taken = loop {
             if self.stopped.load(Relaxed) {
                 return None;
+            }
+            if let Err(error) = self.options.interrupt.check() {
+                self.stop();
+                break Taken::failed(Failure::at(0, 0, error));
             }
             match &mut queue.cursor {
                 Some(Cursor::File(cursor)) => {
@@ -352,10 +361,10 @@ impl Source {
                 }
                 _ => {}
             }
-            let (index, origin) = queue.origins.next()?;
-            let start = |head: Head| self.start_later(head);
+            let (index, origin) =
+                queue.origins.find(|(index, _)| self.options.sharing.rows.has_input(*index))?;
             match Head::read(origin, index, &self.options, self.threads)
-                .and_then(|h| h.map(start).transpose())
+                .and_then(|head| head.map_or(Ok(None), |head| self.start_later(head)))
             {
                 Ok(cursor) => queue.cursor = cursor,
                 Err(error) => break Taken::failed(Failure::at(index, 0, error)),

@@ -2,7 +2,7 @@
 //! refuses any cell that goes against it. A type that must hold for all rows takes a survey, which
 //! is a pass of its own on the CPU; a pipe cannot have one, so its first rows stand for the rest.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -22,6 +22,8 @@ pub(super) struct Knowledge {
     surveyed: HashMap<usize, (Fits, bool)>,
     /// What a census starts from, if a filter hides rows from it.
     unfiltered: HashMap<usize, Fits>,
+    /// The columns that have the type of their first rows, with no survey.
+    presumed: HashSet<usize>,
     survey_time: Duration,
 }
 
@@ -126,9 +128,19 @@ impl Source {
         self.knowledge.lock().sampled[&column]
     }
 
-    /// Whether [`Source::whole_kind`] has seen every row.
-    pub fn knows_whole_kinds(&self) -> bool {
-        self.all_sampled || self.can_reopen()
+    /// Whether [`Source::whole_kind`] has seen every row of a column.
+    pub fn knows_whole_kind(&self, column: usize) -> bool {
+        self.all_sampled || self.can_reopen() && !self.knowledge.lock().presumed.contains(&column)
+    }
+
+    /// Spares those of these columns that start with numbers their survey, as if they were a pipe's.
+    /// A job that stores every cell of them then either fails, or has the types that a survey gives.
+    pub fn presume_numbers(&self, columns: &[usize]) {
+        self.sample(columns);
+        let has_numbers =
+            |column: &&usize| matches!(self.sampled(**column).kind(), Kind::Integer | Kind::Float);
+        let presumed = columns.iter().filter(has_numbers).copied().collect();
+        self.knowledge.lock().presumed = presumed;
     }
 
     /// Reads all rows of those of these columns whose types are in doubt.
@@ -169,6 +181,14 @@ impl Source {
             self.knowledge.lock().surveyed.get(column).is_some_and(|(_, was)| *was || !thorough)
         };
         columns.retain(|column| !is_done(column));
+        columns.retain(|column| thorough || !self.knowledge.lock().presumed.contains(column));
+        let shared = self.options.sharing.surveys.as_ref();
+        columns.retain(|&column| {
+            let found = shared.and_then(|shared| shared.0.lock().get(&(column, thorough)).copied());
+            found
+                .map(|fits| self.knowledge.lock().surveyed.insert(column, (fits, thorough)))
+                .is_none()
+        });
         if columns.is_empty() || self.all_sampled || !self.can_reopen() {
             return Ok(());
         }
@@ -187,6 +207,10 @@ impl Source {
             all.lock().iter_mut().zip(&look.fits).for_each(|(all, own)| all.merge(own));
         };
         std::thread::scope(|scope| (0..self.threads).for_each(|_| drop(scope.spawn(work))));
+        if let Some(shared) = shared {
+            let keys = columns.iter().map(|&column| (column, thorough));
+            shared.0.lock().extend(keys.zip(all.lock().iter().copied()));
+        }
         let mut knowledge = self.knowledge.lock();
         knowledge.surveyed.extend(
             columns.into_iter().zip(all.into_inner().into_iter().map(|fits| (fits, thorough))),
