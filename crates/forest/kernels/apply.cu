@@ -17,7 +17,7 @@ KERNEL(apply_tree, ApplyArguments, APPLY_THREADS, 4) {
     }
     double* totals = reinterpret_cast<double*>(arguments.totals) + u64(row) * arguments.width;
     if (arguments.width == 0) {
-        arguments.totals[row] = leaf;
+        arguments.leaves[row * arguments.trees] = leaf;
     } else if (arguments.is_regression) {
         double mean = __longlong_as_double(arguments.means[leaf]);
         if (arguments.is_first) totals[0] = mean;

@@ -1,7 +1,6 @@
 // A node's random choices and the worth of a split. `src/choices.rs` must agree to the last bit.
 #pragma once
-#include "collectives.cuh"
-#include "forest/kernels/layout.h"
+#include "teams.cuh"
 
 namespace forest {
 
@@ -18,21 +17,21 @@ DEVICE double value_of(u32 key) {
     return __uint_as_float(key ^ (key >> 31 ? 0x80000000 : 0xFFFFFFFF));
 }
 
-// The feature that a Fisher-Yates shuffle puts at `place`. Instead of making the swaps, the whole
-// warp follows that place back through them, 32 at a time.
-DEVICE u32 feature_at(u64 key, u32 place, u32 features) {
-    u32 feature = place;
-    for (i32 first = place / WARP * WARP; first >= 0; first -= WARP) {
-        u32 own = first + lane();
-        u32 from = own <= place ? own + u32(__umul64hi(draw(~key, own), features - own)) : features;
-        if (place < first + WARP) feature = __shfl_sync(ALL_LANES, from, place % WARP);
-        for (u32 before = place;;) {
-            u32 moved = __ballot_sync(ALL_LANES, own < before && from == feature);
-            if (moved == 0) break;
-            feature = before = first + 31 - __clz(moved);
+// The feature that a Fisher-Yates shuffle puts at place `first` plus this lane's column. Instead
+// of making the swaps, the lane follows its place back through them.
+DEVICE u32 feature_at(const Columns& team, u64 key, u32 first, u32 features) {
+    auto swapped_with = [=](u32 place) {
+        return place < features ? place + u32(__umul64hi(draw(~key, place), features - place)) : 0;
+    };
+    u32 place = first + team.column, own = swapped_with(place), feature = own;
+    for (;; own = swapped_with(first + team.column)) {
+        for (u32 column = team.width; column-- > 0;) {
+            u32 other = team.of_column(own, column);
+            if (first + column < place && other == feature) feature = first + column;
         }
+        if (first == 0) return lesser(feature, features - 1);
+        first -= team.width;
     }
-    return feature;
 }
 
 // A row goes left if its key plus `shift` is at most `bound`. Wrapping takes a missing one left.

@@ -1,6 +1,6 @@
-// Grows a batch of trees. Large nodes are split level by level, a block to each, and a warp grows
-// all that is below a small one. Until a tree is packed, a split's `left` is its right child's
-// slot.
+// Grows a batch of trees. Large and medium nodes are split level by level, by a block or a warp
+// each, and a line grows all that is below a small one. Until a tree is packed, a split's `left` is
+// its right child's slot.
 #include "node.cuh"
 
 using namespace forest;
@@ -8,8 +8,57 @@ using namespace forest;
 namespace {
 
 DEVICE void queue(const GrowArguments& job, Node node) {
-    bool small = node.count <= SMALL_NODE;
-    (small ? job.small : job.large)[atomicAdd(job.counts + small, 1u)] = node;
+    if (is_finished(job, node)) return make_leaf(job, node);
+    u32 size = node.count <= SMALL_NODE ? SMALL : node.count <= job.medium_node ? MEDIUM : LARGE;
+    job.children[size][atomicAdd(job.counts + size, 1u)] = node;
+}
+
+template <bool PLAIN, class Team>
+DEVICE void split(const GrowArguments& job, const Team& team, Node node) {
+    Node left, right;
+    if (Splitter<Team, PLAIN>(job, team, node).split(left, right) && team.member() < 2)
+        queue(job, team.member() == 0 ? left : right);
+}
+
+// A block for each large node, and then some whose warps take one medium node after another. The
+// largest nodes were queued last, and must start first.
+template <bool PLAIN>
+DEVICE void split_level(const GrowArguments& job) {
+    if (u32 large = job.node_counts[LARGE]; blockIdx.x < large)
+        return split<PLAIN>(job, Block(job.width), job.nodes[LARGE][large - 1 - blockIdx.x]);
+    for (Warp team(job.width);;) {
+        u32 taken = team.of_column(lane() == 0 ? atomicAdd(job.counts + MEDIUM_TAKEN, 1u) : 0, 0);
+        if (taken >= job.node_counts[MEDIUM]) return;
+        split<PLAIN>(job, team, job.nodes[MEDIUM][taken]);
+    }
+}
+
+template <bool PLAIN>
+DEVICE void grow_small(const GrowArguments& job) {
+    // The larger child waits, so each that waits has halved the node.
+    Node waiting[5];
+    static_assert(SMALL_NODE <= 1 << 5);
+    Line team(job.width);
+    bool may_take = !team.is_left_over();
+    for (u32 count = 0;;) {
+        bool takes = may_take && count == 0;
+        u32 taken = takes && team.column == 0 ? atomicAdd(job.counts + SMALL_TAKEN, 1u) : 0;
+        taken = team.of_column(taken, 0);
+        if (takes) may_take = taken < job.node_counts[SMALL];
+        if (takes && may_take) waiting[count++] = job.nodes[SMALL][taken];
+        if (!__any_sync(ALL_LANES, count > 0)) return;
+        Node node = count > 0 ? waiting[--count] : Node{}, left, right;
+        if (!Splitter<Line, PLAIN>(job, team, node).split(left, right)) continue;
+        auto push = [&](Node child) {
+            if (!is_finished(job, child)) {
+                waiting[count++] = child;
+            } else if (team.column == 0) {
+                make_leaf(job, child);
+            }
+        };
+        push(left.count > right.count ? left : right);
+        push(left.count > right.count ? right : left);
+    }
 }
 
 }  // namespace
@@ -20,27 +69,17 @@ KERNEL(plant_trees, GrowArguments, LARGE_THREADS, 1) {
     const u32* from = arguments.bag_rows + tree.bag * arguments.stride;
     u32* rows = arguments.rows + blockIdx.x * arguments.stride;
     for (u32 at = threadIdx.x; at < tree.count; at += LARGE_THREADS) rows[at] = from[at];
+    __syncthreads();
     if (threadIdx.x == 0) queue(arguments, {blockIdx.x, 0, tree.count, 0, 0});
 }
 
-KERNEL(split_large, GrowArguments, LARGE_THREADS, 2) {
-    Node left, right;
-    bool split = Splitter<Block>(arguments, arguments.nodes[blockIdx.x]).split(left, right);
-    if (split && threadIdx.x == 0) queue(arguments, left), queue(arguments, right);
+KERNEL(split_level_plain, GrowArguments, LARGE_THREADS, 2) { split_level<true>(arguments); }
+KERNEL(split_level_any, GrowArguments, LARGE_THREADS, 2) { split_level<false>(arguments); }
+KERNEL(grow_small_plain, GrowArguments, SMALL_THREADS, SMALL_RESIDENT) {
+    grow_small<true>(arguments);
 }
-
-KERNEL(grow_small, GrowArguments, SMALL_THREADS, 8) {
-    u32 own = (blockIdx.x * SMALL_THREADS + threadIdx.x) / WARP;
-    if (own >= arguments.node_count) return;
-    // The larger child waits, so each that waits has halved the node.
-    Node waiting[10] = {arguments.nodes[own]};
-    static_assert(SMALL_NODE <= 1 << 8);
-    for (u32 count = 1; count > 0;) {
-        Node left, right;
-        if (!Splitter<Warp>(arguments, waiting[--count]).split(left, right)) continue;
-        waiting[count++] = left.count > right.count ? left : right;
-        waiting[count++] = left.count > right.count ? right : left;
-    }
+KERNEL(grow_small_any, GrowArguments, SMALL_THREADS, SMALL_RESIDENT) {
+    grow_small<false>(arguments);
 }
 
 // Closes the gaps between a tree's splits, and lists where its leaves start. A block to a tree.

@@ -72,12 +72,22 @@ struct Node {
 
 constexpr u32 LARGE_THREADS = 512;
 constexpr u32 SMALL_THREADS = 128;
-// A warp grows all that is below a node of up to this many rows.
-constexpr u32 SMALL_NODE = 256;
+constexpr u32 SMALL_RESIDENT = 8;
+// A few lanes grow all that is below a node of up to this many rows.
+constexpr u32 SMALL_NODE = 32;
+
+// The queues of nodes, which are also the places of their counts. Each of the last two has a
+// second count, of the nodes that have been taken from it.
+constexpr u32 LARGE = 0;
+constexpr u32 MEDIUM = 1;
+constexpr u32 SMALL = 2;
+constexpr u32 SMALL_TAKEN = 3;
+constexpr u32 MEDIUM_TAKEN = 4;
+constexpr u32 COUNTS = 5;
 
 struct GrowArguments {
     Rules rules;
-    // Feature by feature, `stride` keys. The rows are in the order of their classes.
+    // Row by row, `pitch` keys apart. The rows are in the order of their classes.
     const u32* keys;
     // For each row, its target as a double's bits, or else the first row of the next class.
     const u64* targets;
@@ -91,18 +101,24 @@ struct GrowArguments {
     u32* spare;
     Split* splits;
     u32* leaves;
+    // If `gathers` is set, room for `width` keys of each of those rows.
+    u32* gathered;
     // For each tree and feature, a total.
     u64* importances;
     // For each tree, how many splits it has once it is packed.
     u32* sizes;
-    // `node_count` nodes, and room for twice as many large and small children.
-    const Node* nodes;
-    Node* large;
-    Node* small;
-    // How many of each there are.
+    // The nodes to split, and room for their children.
+    const Node* nodes[3];
+    Node* children[3];
     u32* counts;
     u64 stride;
-    u32 node_count;
+    u32 node_counts[3];
+    u32 pitch;
+    // How many candidates are tried at once, up to the lanes of a warp.
+    u32 width;
+    // A warp splits a node of up to this many rows, and a block a larger one.
+    u32 medium_node;
+    u32 gathers;
     // Whether there are weights at all.
     u32 weighted;
 };
@@ -118,8 +134,11 @@ struct ApplyArguments {
     const u64* means;
     const Share* shares;
     // For each row, `width` doubles. For a regression they are the first tree's value, and the sum
-    // of the others' differences from it. With no width, a word for the row's leaf.
+    // of the others' differences from it.
     u64* totals;
+    // With no width, each row's leaf, `trees` apart.
+    u32* leaves;
+    u64 trees;
     u32 rows;
     u32 features;
     u32 split_count;

@@ -135,6 +135,17 @@ impl Data {
         &self.keys[feature * self.rows..][..self.rows]
     }
 
+    /// Fills `keys` with rows from `first` on, `pitch` keys apart.
+    pub(crate) fn copy_rows(&self, first: usize, pitch: usize, keys: &mut [u32]) {
+        const TILE_ROWS: usize = 64;
+        for (tile, keys) in keys.chunks_mut(TILE_ROWS * pitch).enumerate() {
+            for feature in 0..self.features {
+                let column = &self.column(feature)[first + tile * TILE_ROWS..];
+                keys.chunks_exact_mut(pitch).zip(column).for_each(|(row, key)| row[feature] = *key);
+            }
+        }
+    }
+
     pub(crate) fn class_of(&self, row: u32) -> u32 {
         self.class_ends.partition_point(|&end| end <= row) as u32
     }

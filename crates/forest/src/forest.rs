@@ -8,8 +8,9 @@ use rayon::prelude::*;
 use table::{Error, Result, Vectors};
 
 use crate::bag::{Bag, tree_key};
+use crate::gpu::apply::Grove;
 use crate::gpu::grow::Nursery;
-use crate::{Data, Matrix, Parameters, Tree, cpu, gpu};
+use crate::{Data, Matrix, Parameters, Tree, cpu};
 
 /// What does the work, with the threads of the current rayon pool. No result depends on it.
 #[derive(Clone, Copy)]
@@ -124,7 +125,7 @@ impl Forest {
     }
 
     /// How many totals a row has.
-    fn width(&self) -> usize {
+    pub(crate) fn width(&self) -> usize {
         if self.classes == 0 { 2 } else { self.classes }
     }
 
@@ -139,28 +140,29 @@ impl Forest {
     /// For each row, its value in a regression, or else the probability of each class.
     pub fn predict(&self, matrix: Matrix<'_>, workers: Workers<'_>) -> Result<Vec<f64>> {
         assert_eq!(matrix.features, self.features);
-        let (trees, width, mut means) = (&self.trees, self.width(), Vec::new());
-        let totals = match workers.gpu {
-            Some(device) => gpu::apply::apply(device, trees, matrix, width)?
-                .into_iter()
-                .map(f64::from_bits)
-                .collect(),
+        let (trees, width) = (&self.trees, self.width());
+        Ok(self.means(&match workers.gpu {
+            Some(device) => Grove::new(device, trees)?.totals(matrix, width)?,
             None => cpu::apply::apply(trees, matrix, width, |at, leaf, totals| {
                 trees[at].add(leaf, at == 0, totals)
             }),
-        };
-        totals.chunks(width).for_each(|totals| self.push_mean(totals, trees.len(), &mut means));
-        Ok(means)
+        }))
+    }
+
+    /// The means of what all trees said of some rows.
+    pub(crate) fn means(&self, totals: &[f64]) -> Vec<f64> {
+        let mut means = Vec::with_capacity(totals.len());
+        for totals in totals.chunks(self.width()) {
+            self.push_mean(totals, self.trees.len(), &mut means);
+        }
+        means
     }
 
     /// For each row, its leaf in each tree. Leaves count from 0, from left to right.
     pub fn leaves(&self, matrix: Matrix<'_>, workers: Workers<'_>) -> Result<Vec<u32>> {
         assert_eq!(matrix.features, self.features);
         Ok(match workers.gpu {
-            Some(device) => gpu::apply::apply(device, &self.trees, matrix, 0)?
-                .into_iter()
-                .map(|leaf| leaf as u32)
-                .collect(),
+            Some(device) => Grove::new(device, &self.trees)?.leaves(matrix)?,
             None => cpu::apply::apply(&self.trees, matrix, self.trees.len(), |at, leaf, leaves| {
                 leaves[at] = leaf
             }),

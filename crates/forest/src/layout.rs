@@ -84,14 +84,24 @@ pub struct Node {
 
 pub const LARGE_THREADS: u32 = 512;
 pub const SMALL_THREADS: u32 = 128;
-/// A warp grows all that is below a node of up to this many rows.
-pub const SMALL_NODE: u32 = 256;
+pub const SMALL_RESIDENT: u32 = 8;
+/// A few lanes grow all that is below a node of up to this many rows.
+pub const SMALL_NODE: u32 = 32;
+
+/// The queues of nodes, which are also the places of their counts. Each of the last two has a
+/// second count, of the nodes that have been taken from it.
+pub const LARGE: u32 = 0;
+pub const MEDIUM: u32 = 1;
+pub const SMALL: u32 = 2;
+pub const SMALL_TAKEN: u32 = 3;
+pub const MEDIUM_TAKEN: u32 = 4;
+pub const COUNTS: u32 = 5;
 
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct GrowArguments {
     pub rules: Rules,
-    /// Feature by feature, `stride` keys. The rows are in the order of their classes.
+    /// Row by row, `pitch` keys apart. The rows are in the order of their classes.
     pub keys: gpu::Pointer<u32>,
     /// For each row, its target as a double's bits, or else the first row of the next class.
     pub targets: gpu::Pointer<u64>,
@@ -105,18 +115,24 @@ pub struct GrowArguments {
     pub spare: gpu::Pointer<u32>,
     pub splits: gpu::Pointer<Split>,
     pub leaves: gpu::Pointer<u32>,
+    /// If `gathers` is set, room for `width` keys of each of those rows.
+    pub gathered: gpu::Pointer<u32>,
     /// For each tree and feature, a total.
     pub importances: gpu::Pointer<u64>,
     /// For each tree, how many splits it has once it is packed.
     pub sizes: gpu::Pointer<u32>,
-    /// `node_count` nodes, and room for twice as many large and small children.
-    pub nodes: gpu::Pointer<Node>,
-    pub large: gpu::Pointer<Node>,
-    pub small: gpu::Pointer<Node>,
-    /// How many of each there are.
+    /// The nodes to split, and room for their children.
+    pub nodes: [gpu::Pointer<Node>; 3],
+    pub children: [gpu::Pointer<Node>; 3],
     pub counts: gpu::Pointer<u32>,
     pub stride: u64,
-    pub node_count: u32,
+    pub node_counts: [u32; 3],
+    pub pitch: u32,
+    /// How many candidates are tried at once, up to the lanes of a warp.
+    pub width: u32,
+    /// A warp splits a node of up to this many rows, and a block a larger one.
+    pub medium_node: u32,
+    pub gathers: u32,
     /// Whether there are weights at all.
     pub weighted: u32,
 }
@@ -134,8 +150,11 @@ pub struct ApplyArguments {
     pub means: gpu::Pointer<u64>,
     pub shares: gpu::Pointer<Share>,
     /// For each row, `width` doubles. For a regression they are the first tree's value, and the sum
-    /// of the others' differences from it. With no width, a word for the row's leaf.
+    /// of the others' differences from it.
     pub totals: gpu::Pointer<u64>,
+    /// With no width, each row's leaf, `trees` apart.
+    pub leaves: gpu::Pointer<u32>,
+    pub trees: u64,
     pub rows: u32,
     pub features: u32,
     pub split_count: u32,

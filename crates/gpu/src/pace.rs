@@ -43,6 +43,11 @@ impl Pace {
         Self { total, threads, warm, history: VecDeque::new() }
     }
 
+    /// The seconds that a process spends opening and closing the GPU, unless it is open.
+    pub fn cost_of_waking(warm: bool) -> f64 {
+        if warm { 0.0 } else { COLD_START + COLD_EXIT }
+    }
+
     /// Takes a reading, and says whether to wake the GPU now.
     pub fn wants_gpu(&mut self, now: Reading) -> bool {
         let window = if self.total.is_some() { WINDOW.max(now.elapsed / 2.0) } else { PATIENCE };

@@ -33,12 +33,14 @@ impl Pinned {
         Ok(self)
     }
 
+    pub(crate) fn bytes(&mut self) -> &mut [u8] {
+        // SAFETY: the mapping is writable, and the borrow shows that nothing else uses it.
+        unsafe { std::slice::from_raw_parts_mut(self.memory.as_mut_ptr(), self.memory.len()) }
+    }
+
     /// Waits for the queued kernels, then fetches the first `count` items of `buffer`, which fit.
     pub fn fetch<T: bytemuck::Pod>(&mut self, buffer: &Buffer<T>, count: usize) -> Result<&[T]> {
-        // SAFETY: the mapping is writable, and the borrow shows that nothing else uses it.
-        let bytes =
-            unsafe { std::slice::from_raw_parts_mut(self.memory.as_mut_ptr(), self.memory.len()) };
-        let items = bytemuck::cast_slice_mut(&mut bytes[..count * size_of::<T>()]);
+        let items = bytemuck::cast_slice_mut(&mut self.bytes()[..count * size_of::<T>()]);
         if count > 0 {
             buffer.read(0, items)?;
         }

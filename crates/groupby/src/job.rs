@@ -70,10 +70,7 @@ fn pass(
 ) -> Result<Pass> {
     let began = Instant::now();
     let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
-    let (mut plan, outline) = plan(query, &mut source, Hasher::new(job.tuning.collide))?;
-    if !plan.held.is_empty() {
-        plan.programs.cpu_only = plan.programs.cpu_only.or(job.holds_selection_back());
-    }
+    let (plan, outline) = plan(query, &mut source, Hasher::new(job.tuning.collide))?;
     style.map(|style| Writer::new(style, &outline.names)).transpose()?;
     let pool = thread_pool(job.threads_for(source.size()))?;
     let planning = began.elapsed() - source.survey_time();

@@ -116,7 +116,7 @@ pub fn run(
     let (best, parts, tuning) = (Best::new(ranking.rows), Mutex::default(), &job.tuning);
     let (contest, mut all) =
         (Contest { plan, ranking, source, tuning, best, parts }, LeftOut::default());
-    let cpu_only = plan.programs.cpu_only.or(job.holds_selection_back());
+    let cpu_only = plan.programs.cpu_only;
     let mut report =
         run_in_order(job, &contest, (source.size(), cpu_only), |(left_out, failure)| {
             all += left_out;

@@ -73,15 +73,10 @@ pub fn by_row(data: &Data, rules: &Rules) -> Vec<u32> {
     if rules.features > rules.candidates * COPIED_FEATURES || data.keys.len() <= COPIED_KEYS {
         return Vec::new();
     }
+    const PIECE_ROWS: usize = 256;
     let mut keys = vec![0; data.keys.len()];
-    keys.par_chunks_mut(TILE_ROWS * data.features).enumerate().for_each(|(tile, keys)| {
-        for feature in 0..data.features {
-            let places = keys.iter_mut().skip(feature).step_by(data.features);
-            places
-                .zip(&data.column(feature)[tile * TILE_ROWS..])
-                .for_each(|(place, key)| *place = *key);
-        }
-    });
+    let pieces = keys.par_chunks_mut(PIECE_ROWS * data.features).enumerate();
+    pieces.for_each(|(piece, keys)| data.copy_rows(piece * PIECE_ROWS, data.features, keys));
     keys
 }
 

@@ -1,76 +1,139 @@
 //! The host side of `kernels/apply.cu`.
 
-use bytemuck::Pod;
-use gpu::{Buffer, Device, Kernel, Module, Result};
+use std::ops::Range;
+
+use bytemuck::{Pod, cast, cast_slice};
+use gpu::{Buffer, Device, Kernel, Module, Result, Shuttle};
+use rayon::prelude::*;
 
 use crate::layout::{APPLY_THREADS, ApplyArguments};
 use crate::{Matrix, Tree};
 
 static MODULE: Module = gpu::module!("apply");
 
-fn fill<T: Pod>(buffer: &mut Buffer<T>, items: &[T]) -> Result<()> {
-    if items.is_empty() { Ok(()) } else { buffer.write(0, items) }
+/// How many items a thread carries at a time.
+const PIECE: usize = 1 << 18;
+/// More rows than this gain nothing.
+const BATCH_ROWS: usize = 1 << 22;
+
+/// A forest's trees on the GPU: all of them if they fit, and else one batch after another.
+pub struct Grove<'a> {
+    device: Device,
+    kernel: Kernel<ApplyArguments>,
+    shuttle: Shuttle,
+    trees: &'a [Tree],
+    /// Where each tree's parts start while its batch is in the arena.
+    starts: Vec<[usize; 4]>,
+    batches: Vec<Range<usize>>,
+    arena: Buffer<u8>,
+    loaded: Option<usize>,
 }
 
-/// Gives each row `width` totals as the bits of doubles, or with no width its leaf in each tree.
-pub fn apply(
-    device: &Device,
-    trees: &[Tree],
-    matrix: Matrix<'_>,
-    width: usize,
-) -> Result<Vec<u64>> {
-    let kernel = Kernel::load(device, &MODULE, "apply_tree", APPLY_THREADS)?;
-    let most = |count: fn(&Tree) -> usize| trees.iter().map(count).max().unwrap_or(0);
-    let mut splits = Buffer::new(device, most(|tree| tree.splits.len()))?;
-    let mut classes = Buffer::new(device, most(|tree| tree.classes.len()))?;
-    let mut means = Buffer::new(device, most(|tree| tree.means.len()))?;
-    let mut shares = Buffer::new(device, most(|tree| tree.shares.len()))?;
-    let (features, words) = (matrix.features, width.max(1));
-    let batch =
-        (device.room()? / 10 * 9 / (4 * features + 8 * words)).min(matrix.rows()).clamp(1, 1 << 30);
-    let (mut values, mut totals) =
-        (Buffer::new(device, batch * features)?, Buffer::new(device, batch * words)?);
+fn parts(tree: &Tree) -> [&[u8]; 4] {
+    let Tree { splits, classes, means, shares, .. } = tree;
+    [cast_slice(splits), cast_slice(classes), cast_slice(means), cast_slice(shares)]
+}
 
-    let each = if width == 0 { trees.len() } else { width };
-    let mut results = vec![0; matrix.rows() * each];
-    for (part, results) in
-        matrix.values.chunks(batch * features).zip(results.chunks_mut(batch * each))
-    {
-        let rows = part.len() / features;
-        values.write(0, bytemuck::cast_slice(part))?;
-        totals.zero(0..rows * words)?;
+/// The bytes that a tree takes on the GPU.
+pub fn size(tree: &Tree) -> usize {
+    parts(tree).iter().map(|part| part.len().next_multiple_of(8)).sum()
+}
+
+impl<'a> Grove<'a> {
+    pub fn new(device: &Device, trees: &'a [Tree]) -> Result<Self> {
+        let (room, mut firsts, mut starts) = (device.room()? / 2, vec![0], Vec::new());
+        let (mut used, mut most) = (0, 0);
         for (place, tree) in trees.iter().enumerate() {
-            fill(&mut splits, &tree.splits)?;
-            fill(&mut classes, &tree.classes)?;
-            fill(&mut means, bytemuck::cast_slice(&tree.means))?;
-            fill(&mut shares, &tree.shares)?;
-            let arguments = ApplyArguments {
-                values: values.pointer(),
-                splits: splits.pointer(),
-                classes: classes.pointer(),
-                means: means.pointer(),
-                shares: shares.pointer(),
-                totals: totals.pointer(),
-                rows: rows as u32,
-                features: features as u32,
-                split_count: tree.splits.len() as u32,
-                width: width as u32,
-                is_regression: tree.classes.is_empty().into(),
-                is_first: (place == 0).into(),
-            };
-            // SAFETY: all was just written. A tree is whole, and has this forest's features and
-            // classes, whether it was grown or read from a file.
-            unsafe { kernel.launch(rows.div_ceil(APPLY_THREADS as usize), &arguments)? };
-            if width == 0 {
-                results
-                    .chunks_mut(each)
-                    .zip(totals.to_vec(0..rows)?)
-                    .for_each(|(row, leaf)| row[place] = leaf);
+            if used > 0 && used + size(tree) > room {
+                firsts.push(place);
+                used = 0;
             }
+            starts.push(parts(tree).map(|part| {
+                let end = used + part.len().next_multiple_of(8);
+                std::mem::replace(&mut used, end)
+            }));
+            most = most.max(used);
         }
-        if width > 0 {
-            totals.read(0, results)?;
-        }
+        firsts.push(trees.len());
+        Ok(Self {
+            device: device.clone(),
+            kernel: Kernel::load(device, &MODULE, "apply_tree", APPLY_THREADS)?,
+            shuttle: Shuttle::new(device),
+            trees,
+            starts,
+            batches: firsts.windows(2).map(|pair| pair[0]..pair[1]).collect(),
+            arena: Buffer::new(device, most)?,
+            loaded: None,
+        })
     }
-    Ok(results)
+
+    fn load(&mut self, batch: usize) -> Result<()> {
+        if self.loaded.take() != Some(batch) {
+            self.batches[batch].clone().into_par_iter().try_for_each(|place| {
+                let mut parts = parts(&self.trees[place]).into_iter().zip(self.starts[place]);
+                parts.try_for_each(|(part, start)| self.shuttle.write(&self.arena, start, part))
+            })?;
+        }
+        self.loaded = Some(batch);
+        Ok(())
+    }
+
+    /// Gives each row `width` totals.
+    pub fn totals(&mut self, matrix: Matrix<'_>, width: usize) -> Result<Vec<f64>> {
+        self.apply(matrix, width, width)
+    }
+
+    /// Gives each row its leaf in each tree.
+    pub fn leaves(&mut self, matrix: Matrix<'_>) -> Result<Vec<u32>> {
+        self.apply(matrix, 0, self.trees.len())
+    }
+
+    fn apply<T>(&mut self, matrix: Matrix<'_>, width: usize, each: usize) -> Result<Vec<T>>
+    where
+        T: Pod + Send + Sync,
+    {
+        let features = matrix.features;
+        let fitting = self.device.room()? / 10 * 9 / (4 * features + size_of::<T>() * each);
+        let most = fitting.min(matrix.rows()).clamp(1, BATCH_ROWS);
+        let values = Buffer::<u32>::new(&self.device, most * features)?;
+        let mut found = Buffer::<T>::new(&self.device, most * each)?;
+        let mut results = Vec::with_capacity(matrix.rows() * each);
+        for part in matrix.values.chunks(most * features) {
+            let rows = part.len() / features;
+            part.par_chunks(PIECE).enumerate().try_for_each(|(number, piece)| {
+                self.shuttle.write(&values, number * PIECE, cast_slice(piece))
+            })?;
+            found.zero(0..rows * each)?;
+            for batch in 0..self.batches.len() {
+                self.load(batch)?;
+                for place in self.batches[batch].clone() {
+                    let [splits, classes, means, shares] =
+                        self.starts[place].map(|start| self.arena.pointer_at(start));
+                    let arguments = ApplyArguments {
+                        values: values.pointer(),
+                        splits: cast(splits),
+                        classes: cast(classes),
+                        means: cast(means),
+                        shares: cast(shares),
+                        totals: cast(found.pointer()),
+                        leaves: cast(found.pointer_at(if width == 0 { place } else { 0 })),
+                        trees: self.trees.len() as u64,
+                        rows: rows as u32,
+                        features: features as u32,
+                        split_count: self.trees[place].splits.len() as u32,
+                        width: width as u32,
+                        is_regression: self.trees[place].classes.is_empty().into(),
+                        is_first: (place == 0).into(),
+                    };
+                    // SAFETY: all was just written. A tree is whole, and has this forest's features
+                    // and classes, whether it was grown or read from a file.
+                    unsafe {
+                        self.kernel.launch(rows.div_ceil(APPLY_THREADS as usize), &arguments)?
+                    };
+                }
+            }
+            results.append(&mut self.shuttle.fetch(&found, 0..rows * each)?);
+        }
+        Ok(results)
+    }
 }

@@ -1,6 +1,7 @@
 //! The host side of `kernels/grow.cu`.
 
-use gpu::{Buffer, Device, Error, Kernel, Module, Result};
+use gpu::{Buffer, Device, Error, Kernel, Module, Result, Shuttle};
+use rayon::prelude::*;
 
 use crate::Data;
 use crate::bag::Bag;
@@ -9,31 +10,42 @@ use crate::tree::Shape;
 
 static MODULE: Module = gpu::module!("grow");
 
-/// More rows than this, of all of a batch's trees together, gain nothing.
+/// More rows than this, of all of a batch's trees together, gain nothing if each multiprocessor
+/// has a tree.
 const BATCH_ROWS: usize = 1 << 27;
+/// Queues are counted in 32 bits.
+const MOST_BATCH_ROWS: usize = 1 << 34;
+/// A warp splits a node if a round of its candidates has no more keys than this, or if its classes
+/// are too short for a block to share.
+const MEDIUM_KEYS: usize = 8192;
+const MEDIUM_CLASS_ROWS: usize = 64;
+/// How many keys a thread sends at a time.
+const PIECE_KEYS: usize = 1 << 18;
 
 /// The data on the GPU, and the memory for a batch of trees.
 pub struct Nursery {
     plant: Kernel<GrowArguments>,
-    split_large: Kernel<GrowArguments>,
-    grow_small: Kernel<GrowArguments>,
+    split_level: [Kernel<GrowArguments>; 2],
+    grow_small: [Kernel<GrowArguments>; 2],
     pack: Kernel<GrowArguments>,
-    rules: Rules,
-    stride: usize,
-    keys: Buffer<u32>,
-    targets: Buffer<u64>,
+    multiprocessors: usize,
+    shuttle: Shuttle,
+    /// All that is the same for every launch.
+    job: GrowArguments,
     seedlings: Buffer<Seedling>,
     bag_rows: Buffer<u32>,
     bag_weights: Buffer<u32>,
     rows: Buffer<u32>,
-    spare: Buffer<u32>,
     splits: Buffer<Split>,
     leaves: Buffer<u32>,
     importances: Buffer<u64>,
     sizes: Buffer<u32>,
-    /// This level's large nodes, the next one's, and the small ones.
-    nodes: [Buffer<Node>; 3],
+    small: Buffer<Node>,
     counts: Buffer<u32>,
+    /// What only the kernels use.
+    _words: [Buffer<u32>; 3],
+    _targets: Buffer<u64>,
+    _queues: [Buffer<Node>; 4],
 }
 
 impl Nursery {
@@ -45,41 +57,103 @@ impl Nursery {
         trees: usize,
         own_bags: bool,
     ) -> Result<Self> {
-        let (keys, targets) =
-            (Buffer::from_slice(device, &data.keys)?, Buffer::from_slice(device, &data.targets)?);
-        // A level's large nodes are apart, and each has two children.
-        let (stride, nodes) = (data.rows, 2 * (data.rows / SMALL_NODE as usize) + 1);
-        let (bag_bytes, node_bytes) = (8 * stride, 3 * nodes * size_of::<Node>());
-        let each = stride * (12 + size_of::<Split>()) + node_bytes + 8 * data.features + 32;
-        let (each, once) = if own_bags { (each + bag_bytes, 8) } else { (each, bag_bytes + 8) };
+        // A row takes as few of the memory's sectors of eight words as it can.
+        let (stride, features) = (data.rows, data.features);
+        let pitch = features.next_power_of_two().min(features.next_multiple_of(8));
+        let width = rules.candidates.div_ceil(rules.candidates.div_ceil(32)) as usize;
+        // Gathered keys are written once and read twice, instead of a second read of whole rows.
+        let gathered = if 3 * width < pitch + 16 && width < pitch { width } else { 0 };
+        let medium_node = (MEDIUM_KEYS / width).max(MEDIUM_CLASS_ROWS * data.classes.len());
+        // A level's nodes are apart, and each has two children.
+        let medium = stride / SMALL_NODE as usize + 1;
+        let (large, small) = (stride / medium_node + 1, 2 * medium);
+
+        let (keys, targets) = (Buffer::new(device, stride * pitch)?, Buffer::new(device, stride)?);
+        let each = stride * (12 + 4 * gathered + size_of::<Split>())
+            + (2 * (large + medium) + small) * size_of::<Node>()
+            + 8 * features
+            + 32;
+        let (each, once) = if own_bags { (each + 8 * stride, 64) } else { (each, 8 * stride + 64) };
         let fitting = (device.room()? / 10 * 9).saturating_sub(once) / each;
         if fitting == 0 {
             return Err(Error::OutOfMemory(each + once));
         }
-        let trees = trees.div_ceil(trees.div_ceil(fitting.min(BATCH_ROWS.div_ceil(stride))));
+        let multiprocessors = device.info().multiprocessors as usize;
+        let enough = BATCH_ROWS.div_ceil(stride).max(multiprocessors).min(MOST_BATCH_ROWS / stride);
+        let trees = trees.div_ceil(trees.div_ceil(fitting.min(enough)));
+
+        let (shuttle, piece) = (Shuttle::new(device), PIECE_KEYS.div_ceil(pitch));
+        let pieces = data.targets.par_chunks(piece).enumerate();
+        pieces.try_for_each_init(Vec::new, |copy, (number, part)| {
+            copy.resize(part.len() * pitch, 0);
+            data.copy_rows(number * piece, pitch, copy);
+            shuttle.write(&keys, number * piece * pitch, copy)?;
+            shuttle.write(&targets, number * piece, part)
+        })?;
+
+        let words = |each: usize| Buffer::<u32>::new(device, each * stride);
         let bags = if own_bags { trees } else { 1 };
-        let kernel = |name, threads| Kernel::load(device, &MODULE, name, threads);
-        let queue = || Buffer::new(device, trees * nodes);
+        let (bag_rows, bag_weights) = (words(bags)?, words(bags)?);
+        let (rows, spare, leaves) = (words(trees)?, words(trees)?, words(trees)?);
+        let (copies, splits) = (words(trees * gathered)?, Buffer::new(device, trees * stride)?);
+        let (seedlings, sizes) = (Buffer::new(device, trees)?, Buffer::new(device, trees)?);
+        let importances = Buffer::new(device, trees * features)?;
+        let queue = |each: usize| Buffer::new(device, trees * each);
+        let queues = [queue(large)?, queue(medium)?, queue(large)?, queue(medium)?];
+        let (small, counts) = (queue(small)?, Buffer::new(device, COUNTS as usize)?);
+        let job = GrowArguments {
+            rules,
+            keys: keys.pointer(),
+            targets: targets.pointer(),
+            seedlings: seedlings.pointer(),
+            bag_rows: bag_rows.pointer(),
+            bag_weights: bag_weights.pointer(),
+            rows: rows.pointer(),
+            spare: spare.pointer(),
+            splits: splits.pointer(),
+            leaves: leaves.pointer(),
+            gathered: copies.pointer(),
+            importances: importances.pointer(),
+            sizes: sizes.pointer(),
+            nodes: [&queues[0], &queues[1], &small].map(Buffer::pointer),
+            children: [&queues[2], &queues[3], &small].map(Buffer::pointer),
+            counts: counts.pointer(),
+            stride: stride as u64,
+            node_counts: [0; 3],
+            pitch: pitch as u32,
+            width: width as u32,
+            medium_node: medium_node.min(stride) as u32,
+            gathers: (gathered > 0).into(),
+            weighted: 0,
+        };
+        let kernel = |name: &str, threads| Kernel::load(device, &MODULE, name, threads);
+        let both = |name, threads| {
+            Ok([
+                kernel(&format!("{name}_any"), threads)?,
+                kernel(&format!("{name}_plain"), threads)?,
+            ])
+        };
         Ok(Self {
             plant: kernel("plant_trees", LARGE_THREADS)?,
-            split_large: kernel("split_large", LARGE_THREADS)?,
-            grow_small: kernel("grow_small", SMALL_THREADS)?,
+            split_level: both("split_level", LARGE_THREADS)?,
+            grow_small: both("grow_small", SMALL_THREADS)?,
             pack: kernel("pack_trees", LARGE_THREADS)?,
-            rules,
-            stride,
-            keys,
-            targets,
-            seedlings: Buffer::new(device, trees)?,
-            bag_rows: Buffer::new(device, bags * stride)?,
-            bag_weights: Buffer::new(device, bags * stride)?,
-            rows: Buffer::new(device, trees * stride)?,
-            spare: Buffer::new(device, trees * stride)?,
-            splits: Buffer::new(device, trees * stride)?,
-            leaves: Buffer::new(device, trees * stride)?,
-            importances: Buffer::new(device, trees * data.features)?,
-            sizes: Buffer::new(device, trees)?,
-            nodes: [queue()?, queue()?, queue()?],
-            counts: Buffer::new(device, 2)?,
+            multiprocessors,
+            shuttle,
+            job,
+            seedlings,
+            bag_rows,
+            bag_weights,
+            rows,
+            splits,
+            leaves,
+            importances,
+            sizes,
+            small,
+            counts,
+            _words: [keys, spare, copies],
+            _targets: targets,
+            _queues: queues,
         })
     }
 
@@ -90,75 +164,60 @@ impl Nursery {
 
     /// Grows a tree for each key. There is one bag, or one for each.
     pub fn grow(&mut self, keys: &[u64], bags: &[Bag]) -> Result<()> {
-        let (trees, stride, weighted) = (keys.len(), self.stride, !bags[0].weights.is_empty());
-        for (at, bag) in bags.iter().enumerate() {
-            self.bag_rows.write(at * stride, &bag.rows)?;
-            if weighted {
-                assert_eq!(bag.weights.len(), stride);
-                self.bag_weights.write(at * stride, &bag.weights)?;
-            }
-        }
+        let (trees, stride) = (keys.len(), self.job.stride as usize);
+        let weighted = !bags[0].weights.is_empty();
+        bags.par_iter().enumerate().try_for_each(|(at, bag)| {
+            assert_eq!(bag.weights.len(), if weighted { stride } else { 0 });
+            self.shuttle.write(&self.bag_rows, at * stride, &bag.rows)?;
+            self.shuttle.write(&self.bag_weights, at * stride, &bag.weights)
+        })?;
         let seedling = |(at, &key): (usize, &u64)| {
-            let Bag { rows, weight, .. } = &bags[at % bags.len()];
-            Seedling {
-                key,
-                weight: *weight,
-                count: rows.len() as u32,
-                bag: (at % bags.len()) as u32,
-            }
+            let (bag, Bag { rows, weight, .. }) = (at % bags.len(), &bags[at % bags.len()]);
+            Seedling { key, weight: *weight, count: rows.len() as u32, bag: bag as u32 }
         };
         self.seedlings.write(0, &Vec::from_iter(keys.iter().enumerate().map(seedling)))?;
         self.splits.zero(0..trees * stride)?;
         self.leaves.zero(0..trees * stride)?;
         self.importances.zero(0..self.importances.len())?;
-        self.counts.zero(0..2)?;
-        let mut job = GrowArguments {
-            rules: self.rules,
-            keys: self.keys.pointer(),
-            targets: self.targets.pointer(),
-            seedlings: self.seedlings.pointer(),
-            bag_rows: self.bag_rows.pointer(),
-            bag_weights: self.bag_weights.pointer(),
-            rows: self.rows.pointer(),
-            spare: self.spare.pointer(),
-            splits: self.splits.pointer(),
-            leaves: self.leaves.pointer(),
-            importances: self.importances.pointer(),
-            sizes: self.sizes.pointer(),
-            nodes: self.nodes[0].pointer(),
-            large: self.nodes[1].pointer(),
-            small: self.nodes[2].pointer(),
-            counts: self.counts.pointer(),
-            stride: stride as u64,
-            node_count: 0,
-            weighted: weighted.into(),
+        self.counts.zero(0..COUNTS as usize)?;
+
+        let mut job = GrowArguments { weighted: weighted.into(), ..self.job };
+        let plain = usize::from(!weighted && job.rules.criterion != SQUARED_ERROR);
+        let blocks = |teams: usize, threads: u32, resident: u32| {
+            teams.div_ceil(threads as usize / 32).min(resident as usize * self.multiprocessors)
         };
-        // SAFETY: `new` sized all for this many trees. Each launch takes the nodes that the one
-        // before has queued, and the small ones are done before their queue is used again.
+        // SAFETY: `new` sized all for this many trees. Each launch takes the nodes that those before
+        // have queued, and the small ones are grown before their queue could overflow.
         unsafe {
             self.plant.launch(trees, &job)?;
             loop {
-                let counts = self.counts.to_vec(0..2)?;
-                let small = GrowArguments { nodes: job.small, node_count: counts[1], ..job };
-                self.grow_small.launch(counts[1].div_ceil(SMALL_THREADS / 32) as usize, &small)?;
-                if counts[0] == 0 {
+                self.counts.read(0, &mut job.node_counts)?;
+                std::mem::swap(&mut job.nodes, &mut job.children);
+                let [large, medium, small] = job.node_counts.map(|count| count as usize);
+                if large + medium == 0 || small + 2 * (large + medium) > self.small.len() {
+                    let warps = small.div_ceil(32 / job.width as usize);
+                    self.grow_small[plain]
+                        .launch(blocks(warps, SMALL_THREADS, SMALL_RESIDENT), &job)?;
+                    self.counts.zero(SMALL as usize..SMALL_TAKEN as usize + 1)?;
+                }
+                if large + medium == 0 {
                     return self.pack.launch(trees, &job);
                 }
-                self.counts.zero(0..2)?;
-                std::mem::swap(&mut job.nodes, &mut job.large);
-                self.split_large.launch(counts[0] as usize, &job)?;
+                self.counts.zero(LARGE as usize..MEDIUM as usize + 1)?;
+                self.counts.zero(MEDIUM_TAKEN as usize..COUNTS as usize)?;
+                self.split_level[plain].launch(large + blocks(medium, LARGE_THREADS, 2), &job)?;
             }
         }
     }
 
     /// Fetches one tree of the batch, whose bag has so many rows.
     pub fn fetch(&self, tree: usize, rows: usize) -> Result<Shape> {
-        let (first, size, features) =
-            (tree * self.stride, self.sizes.get(tree)? as usize, self.rules.features as usize);
+        let (first, size) = (tree * self.job.stride as usize, self.sizes.get(tree)? as usize);
+        let features = self.job.rules.features as usize;
         Ok(Shape {
-            splits: self.splits.to_vec(first..first + size)?,
-            rows: self.rows.to_vec(first..first + rows)?,
-            leaves: self.leaves.to_vec(first..first + size + 1)?,
+            splits: self.shuttle.fetch(&self.splits, first..first + size)?,
+            rows: self.shuttle.fetch(&self.rows, first..first + rows)?,
+            leaves: self.shuttle.fetch(&self.leaves, first..first + size + 1)?,
             importances: self.importances.to_vec(tree * features..(tree + 1) * features)?,
         })
     }

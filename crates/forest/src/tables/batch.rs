@@ -12,7 +12,7 @@ use table::output::Piece;
 use table::{Kind, Result, quoted};
 
 use super::read::{Reader, Role, Wanted, spelled};
-use crate::{Feature, Matrix, Model, Nature, Workers};
+use crate::{Crew, Feature, Matrix, Model, Nature, Predictor};
 
 /// How many features and results a batch has, about.
 const BATCH_VALUES: usize = 1 << 23;
@@ -108,10 +108,11 @@ pub fn each_batch(
     job: &Job<'_>,
     model: &Model,
     (reader, limit, results): (&Reader<'_>, Option<usize>, usize),
-    mut take: impl FnMut(Vec<Piece>, &Applier<'_>) -> Result<()>,
+    mut take: impl FnMut(Vec<Piece>, &mut Applier) -> Result<()>,
 ) -> Result<Report> {
-    let (device, pool, features) =
-        (job.named_gpu()?, thread_pool(job.threads)?, model.features.len());
+    let (mut crew, pool, features) =
+        (Crew::new(job)?, thread_pool(job.threads)?, model.features.len());
+    let mut predictor = crew.predictor(&model.forest);
     super::habits::compare(model, reader.source, &reader.programs.columns);
     // A row may be two bytes, and even one piece's results must not be much more than a batch.
     let mut job = job.clone();
@@ -136,11 +137,8 @@ pub fn each_batch(
             .iter()
             .flat_map(|counts| counts.iter().enumerate())
             .for_each(|(at, count)| unseen[at] += count);
-        let workers = Workers { vectors: job.tuning.vectors, ..Workers::new(device.as_ref()) };
-        let taken = take(
-            pieces,
-            &Applier { model, matrix: Matrix { values: &values, features }, workers, pool: &pool },
-        );
+        let matrix = Matrix { values: &values, features };
+        let taken = take(pieces, &mut Applier { predictor: &mut predictor, matrix, pool: &pool });
         applying += began.elapsed();
         taken
     };
@@ -165,27 +163,26 @@ pub fn each_batch(
         ));
     }
     report.phases.push((
-        if device.is_some() { "apply the trees on the GPU" } else { "apply the trees on the CPU" },
+        if crew.is_on_gpu() { "apply the trees on the GPU" } else { "apply the trees on the CPU" },
         applying,
     ));
-    device.inspect(|device| report.note_gpu(device));
+    crew.report(&mut report);
     Ok(report)
 }
 
 /// A model and the features of one batch.
-pub struct Applier<'a> {
-    model: &'a Model,
-    matrix: Matrix<'a>,
-    workers: Workers<'a>,
-    pub pool: &'a rayon::ThreadPool,
+pub struct Applier<'a, 'b, 'c> {
+    predictor: &'c mut Predictor<'a, 'b>,
+    matrix: Matrix<'c>,
+    pub pool: &'c rayon::ThreadPool,
 }
 
-impl Applier<'_> {
-    pub fn predict(&self) -> Result<Vec<f64>> {
-        self.pool.install(|| self.model.forest.predict(self.matrix, self.workers))
+impl Applier<'_, '_, '_> {
+    pub fn predict(&mut self) -> Result<Vec<f64>> {
+        self.pool.install(|| self.predictor.predict(self.matrix))
     }
 
-    pub fn leaves(&self) -> Result<Vec<u32>> {
-        self.pool.install(|| self.model.forest.leaves(self.matrix, self.workers))
+    pub fn leaves(&mut self) -> Result<Vec<u32>> {
+        self.pool.install(|| self.predictor.leaves(self.matrix))
     }
 }

@@ -1,7 +1,5 @@
 //! Forests on raw files. `read` gives the columns that a job uses a piece at a time, [`train`] holds
 //! them all, and [`predict`] and [`score`] work on one `batch` of rows after another. They read as `habits` says.
-//!
-//! The kernels have passed only in the emulator, so a GPU is used only if it is asked for by name.
 
 mod batch;
 mod habits;

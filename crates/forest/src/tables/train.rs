@@ -14,7 +14,7 @@ use super::Scores;
 use super::batch::Columns;
 use super::read::{Role, for_shell, label};
 use crate::choices::draw;
-use crate::{Data, Feature, Forest, Matrix, Model, Nature, Parameters, Targets, Workers};
+use crate::{Crew, Data, Feature, Matrix, Model, Nature, Parameters, Targets};
 
 /// A target of integers with no more values than this is taken for classes.
 const MOST_INTEGER_CLASSES: usize = 20;
@@ -280,8 +280,8 @@ pub fn train(
     progress: &(dyn Fn(u64) + Sync),
 ) -> Result<Trained> {
     query.check(extend)?;
-    let (device, mut source) =
-        (job.named_gpu()?, Source::open(origins, options, job.tuning.vectors, job.threads)?);
+    let (mut crew, mut source) =
+        (Crew::new(job)?, Source::open(origins, options, job.tuning.vectors, job.threads)?);
     let (mut features, used) = choose(query, &mut source)?;
     let mut notes = super::habits::notes(&source, &used)?;
     let weight = query.weight.as_ref().and_then(|_| features.pop());
@@ -404,34 +404,22 @@ pub fn train(
                 return Err(Error::Usage(cause.into()));
             }
         }
-        let mut workers = Workers { gpu: device.as_ref(), vectors: job.tuning.vectors, progress };
-        let forest = match Forest::grow(&data, &query.parameters, query.trees.clone(), workers) {
-            Err(Error::Gpu(gpu::Error::OutOfMemory(_))) => {
-                report.notices.push(
-                    "the data and one tree do not fit the GPU's memory, so the CPU grew the trees"
-                        .into(),
-                );
-                workers.gpu = None;
-                Forest::grow(&data, &query.parameters, query.trees.clone(), workers)?
-            }
-            grown => grown?,
-        };
+        let forest = crew.grow((&data, &query.parameters), query.trees.clone(), progress)?;
         report.phases.push((
-            if workers.gpu.is_some() {
+            if crew.is_on_gpu() {
                 "grow the trees on the GPU"
             } else {
                 "grow the trees on the CPU"
             },
             began.elapsed(),
         ));
-        workers.gpu.inspect(|device| report.note_gpu(device));
         let model = Model { target, classes: data.classes.clone(), features, forest, notes };
         let model = extend.cloned().into_iter().try_fold(model, Model::join)?;
 
         let (mut holdout, mut out_of_bag) = (None, None);
         if let Some([_, held]) = &parts {
             let values = Vec::from_iter(held.iter().flat_map(|&row| matrix.row(row)).copied());
-            let means = model.forest.predict(Matrix { values: &values, ..matrix }, workers)?;
+            let means = crew.predictor(&model.forest).predict(Matrix { values: &values, ..matrix })?;
             holdout.insert(Scores::new(&model)).add_all(
                 model.classes.len(),
                 held.iter().map(|&row| numbers[row]),
@@ -446,6 +434,7 @@ pub fn train(
                 .into_iter()
                 .for_each(|(target, predicted)| scores.add(target, predicted));
         }
+        crew.report(&mut report);
         Ok(Trained { model, holdout, out_of_bag, report })
     })
 }

@@ -147,6 +147,23 @@ fn a_node_that_tries_many_features_takes_the_same_ones_on_every_device() {
 }
 
 #[test]
+fn nodes_of_every_size_split_the_same_on_every_device() {
+    // A block, a warp and a line each get nodes, with and without gathering their keys.
+    for (round, (classes, criterion)) in TASKS.into_iter().cycle().take(6).enumerate() {
+        let (features, candidates) = [(14, 9), (13, 13), (40, 7)][round / 2];
+        let mut sample = Sample::random(round as u64, 1400, features, classes);
+        sample.weights = (round % 2 == 1).then(|| (1..=1400).map(f64::from).collect());
+        let parameters = Parameters {
+            criterion: Some(criterion),
+            max_features: Some(MaxFeatures::Count(candidates)),
+            min_split: Size::Count(20),
+            ..Parameters::default()
+        };
+        assert!(sample.grow(&parameters, 1).trees()[0].leaves() > 20);
+    }
+}
+
+#[test]
 fn subtrees_that_grow_from_copies_are_the_same() {
     // With so many keys the CPU copies the nodes that are small enough, and the GPU never does.
     for classes in [0, 3] {
@@ -241,7 +258,7 @@ fn a_tree_depends_only_on_the_seed_its_number_and_the_data() {
     assert!(file(one_thread.install(|| grow(0..3, cpu))) == whole);
     for device in emulator::devices() {
         // This has room for one tree at a time, and the next for only some of the rows.
-        let (small, smaller) = (device.with_budget(1_800_000), device.with_budget(400_000));
+        let (small, smaller) = (device.with_budget(2_900_000), device.with_budget(400_000));
         let forest = Forest::grow(&data, &parameters, 0..3, Workers::new(Some(&small))).unwrap();
         assert!(
             forest.predict(sample.matrix(), Workers::new(Some(&smaller))).unwrap()

@@ -211,3 +211,15 @@ fn data_too_large_for_the_gpu_trains_on_the_cpu() {
         assert!(case.run(&setup).unwrap().0.ends_with("so the CPU grew the trees\n"));
     }
 }
+
+#[test]
+fn under_auto_the_cpu_grows_the_trees_of_a_lost_gpu() {
+    let case = learn(format!("x,y\n{}", "1,a\n2,b\n".repeat(50)), "y");
+    let lost = gpu::Device::new(std::sync::Arc::new(emulator::Emulator::new(1).lost_after(1)));
+    let mut setup = harness::Setup::on(Some(lost));
+    assert!(case.run(&setup).is_err());
+    setup.auto = true;
+    assert!(!case.run(&setup).unwrap().0.contains("GPU"), "so little work wakes no GPU");
+    setup.tuning.wake_at_once = true;
+    assert!(case.run(&setup).unwrap().0.ends_with("; the CPU grew the trees\n"));
+}

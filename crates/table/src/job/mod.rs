@@ -110,11 +110,11 @@ impl Job<'_> {
         chunks.clamp(1, self.threads as u64) as usize
     }
 
-    /// What keeps a job that selects by rank from the GPU, if anything. Those kernels have passed
-    /// only in the emulator, so they run only where the GPU is asked for by name.
-    pub fn holds_selection_back(&self) -> Option<&'static str> {
-        (matches!(self.target, Target::Auto { .. }) && !self.tuning.wake_at_once)
-            .then_some("without --device gpu, selection")
+    /// Under [`Target::Auto`], the GPU within the job's budget, if saving so many seconds pays for it.
+    pub fn gpu_to_save(&self, seconds: f64) -> Option<gpu::Result<Device>> {
+        let Target::Auto { open, warm } = self.target else { return None };
+        let pays = self.tuning.wake_at_once || seconds > gpu::Pace::cost_of_waking(warm);
+        pays.then(|| self.open_within_budget(open))
     }
 
     /// The GPU within the job's budget, if it was asked for by name.
