@@ -5,6 +5,43 @@
 
 namespace {
 
+using Key = decltype(Floor::key);
+constexpr u32 FLOOR_KEY_WORDS = sizeof(Key) / 8;
+
+DEVICE u64 hash_of(const Key& key) {
+    u64 hash = 0;
+    for (u64 word : key) hash = (hash ^ word) * 0x9E3779B97F4A7C15ull, hash ^= hash >> 32;
+    return hash;
+}
+
+DEVICE bool has_key(const Floor& floor, const Key& key) {
+    u64 differences = 0;
+    for (u32 at = 0; at < FLOOR_KEY_WORDS; at++) differences |= floor.key[at] ^ key[at];
+    return differences == 0;
+}
+
+// Whether a value with this word is known to be too low for its record's group.
+DEVICE bool is_under_floor(const BestArguments& job, const Record& record, u64 word) {
+    Key key = {};
+    u8* out = reinterpret_cast<u8*>(key);
+    ROLLED
+    for (u32 number = 0, length = 0; number < job.key_count; number++) {
+        Text text = record.cell(job.key_slots[number]);
+        if (text.length >= sizeof key - length) return false;
+        for (u32 at = 0; at < text.length; at++) out[length++] = text.bytes[at];
+        out[length++] = CELL_CLOSE;
+    }
+    u64 hash = hash_of(key);
+    ROLLED
+    for (u32 probe = 0; probe < FLOOR_PROBES; probe++) {
+        const Floor& floor = job.floors.slots[(hash + probe) & job.floors.mask];
+        if (floor.tag == 0) break;
+        if (has_key(floor, key))
+            return word < floor.word || (word == floor.word && floor.since < job.spot);
+    }
+    return false;
+}
+
 DEVICE bool is_wanted(const BestArguments& job, const Record& record) {
     bool counted = false;
     if (record.is_blank(counted)) {
@@ -19,7 +56,8 @@ DEVICE bool is_wanted(const BestArguments& job, const Record& record) {
     Number value = evaluate(record, job.value);
     if (!value.is_present()) return value.kind > KIND_MISSING;
     i64 bits = __double_as_longlong(to_double(job.table.powers, value));
-    return ((bits < 0 ? bits ^ 0x7FFFFFFFFFFFFFFF : bits) ^ job.flip) >= job.bound;
+    i64 word = (bits < 0 ? bits ^ 0x7FFFFFFFFFFFFFFF : bits) ^ job.flip;
+    return job.key_count ? !is_under_floor(job, record, word ^ 1ull << 63) : word >= job.bound;
 }
 
 }  // namespace
@@ -35,5 +73,25 @@ KERNEL(list_best, BestArguments, ROW_THREADS, ROW_BLOCKS) {
         u32 place = atomicAdd(arguments.counts, 1u);
         if (place >= arguments.room) return;
         arguments.listed[place] = record.span();
+    }
+}
+
+// A floor that finds no slot is dropped. So is one whose slot another thread may still be filling.
+KERNEL(raise_floors, RaiseArguments, ROW_THREADS, 1) {
+    u32 own = blockIdx.x * ROW_THREADS + threadIdx.x;
+    if (own >= arguments.count) return;
+    Floor raised = arguments.raised[own];
+    u64 hash = hash_of(raised.key), tag = hash >> 32 << 32 | arguments.round;
+    for (u32 probe = 0; probe < FLOOR_PROBES; probe++) {
+        Floor& floor = arguments.floors.slots[(hash + probe) & arguments.floors.mask];
+        u64 held = atomicCAS(&floor.tag, 0ull, tag);
+        if (held == tag) return;
+        if (held == 0) {
+            for (u32 at = 0; at < FLOOR_KEY_WORDS; at++) floor.key[at] = raised.key[at];
+        } else if (held >> 32 != tag >> 32 || !has_key(floor, raised.key)) {
+            continue;
+        }
+        atomicMax(&floor.word, raised.word), atomicMax(&floor.since, raised.since);
+        return;
     }
 }

@@ -94,6 +94,43 @@ pub struct RowArguments {
     pub padding: u32,
 }
 
+/// A key is in one of so many slots from that of its hash on, or in none.
+pub const FLOOR_PROBES: u32 = 8;
+/// What closes each cell of a key. UTF-8 never has it.
+pub const CELL_CLOSE: u8 = 0xFF;
+
+/// What a row of one group must reach. It only rises, so an old one is never wrong.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Floor {
+    /// Zero in a free slot, and else half of the key's hash over the round in which it came.
+    pub tag: u64,
+    /// The word of the group's last value, with its sign inverted.
+    pub word: u64,
+    /// In a chunk whose spot is past this one, a row that only equals that value is too late.
+    pub since: u64,
+    /// The key's cells, each closed, and then zeros.
+    pub key: [u64; 5],
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Floors {
+    pub slots: gpu::Pointer<Floor>,
+    /// Their count, which is a power of two, less one.
+    pub mask: u64,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct RaiseArguments {
+    pub floors: Floors,
+    pub raised: gpu::Pointer<Floor>,
+    pub count: u32,
+    /// It is not zero, and differs from launch to launch.
+    pub round: u32,
+}
+
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct BestArguments {
@@ -109,6 +146,10 @@ pub struct BestArguments {
     pub flip: i64,
     /// The least word that is wanted.
     pub bound: i64,
+    /// If there are keys: their slots, their groups' floors, and the chunk's spot.
+    pub key_slots: gpu::Pointer<u32>,
+    pub floors: Floors,
+    pub spot: u64,
     pub room: u32,
-    pub padding: u32,
+    pub key_count: u32,
 }

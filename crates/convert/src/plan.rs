@@ -236,8 +236,11 @@ pub fn plan(query: &Query, style: &Style, source: &mut Source) -> Result<Plan> {
         programs.cpu_only = programs.cpu_only.or(first_cause(causes));
     }
     if let Some(Ranking { keys, .. }) = &ranking {
-        let causes =
-            [(!keys.is_empty(), "top --by"), (source.options().skip_bad, "top --skip-bad")];
+        let is_computed = keys.iter().any(|&key| programs.plain_slot(key).is_none());
+        let causes = [
+            (is_computed, "top --by anything but plain columns"),
+            (source.options().skip_bad, "top --skip-bad"),
+        ];
         programs.cpu_only = programs.cpu_only.or(first_cause(causes));
     }
     let first_part = source.names().all().len()

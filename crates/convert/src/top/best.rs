@@ -16,9 +16,9 @@ use table::input::Spot;
 use table::rank::{reorder, word_of};
 use table::{Cell, Exact, Number};
 
+use crate::layout::CELL_CLOSE;
+
 const SHARDS: usize = 64;
-/// What closes each cell of a key. UTF-8 never has it.
-pub const CELL_CLOSE: u8 = 0xFF;
 
 /// A value, such that a better one is greater: the word of its nearest double, and then by how
 /// much an integer exceeds that.
@@ -34,6 +34,11 @@ pub fn score(value: Number, flip: i64) -> Score {
     let large = value.kind == 0 && value.bits.unsigned_abs() > 1 << 53;
     let excess = if large { (i128::from(value.bits) - value.to_f64() as i128) as i64 } else { 0 };
     (word_of(value, true) ^ flip, if flip == 0 { excess } else { -excess })
+}
+
+/// Whether all values whose score has this word are equal.
+pub fn is_only_value(word: i64) -> bool {
+    f64::from_bits(reorder(word) as u64).abs() < (1u64 << 53) as f64
 }
 
 impl Rank {
@@ -168,8 +173,7 @@ impl Best {
         let groups = self.shards[shard_of(self.hash(&[]))].lock();
         let last = groups.iter().next().and_then(|group| group.last(self.rows));
         last.map_or(i64::MIN, |Rank((word, _), Reverse(last))| {
-            let is_only_value = f64::from_bits(reorder(word) as u64).abs() < (1u64 << 53) as f64;
-            word + i64::from(is_only_value && last < spot)
+            word + i64::from(is_only_value(word) && last < spot)
         })
     }
 

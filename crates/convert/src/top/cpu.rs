@@ -4,18 +4,22 @@
 use std::cmp::Reverse;
 
 use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
 use table::cpu::{Block, CellBuffer, Evaluator, LeftOut, Walker};
 use table::input::{Cause, Chunk, Fault, Spot};
 use table::job::Tuning;
 use table::layout::Span;
 use table::{Kind, Number, Text};
 
-use super::best::{Best, CELL_CLOSE, Hopeful, Key, Rank, score};
+use super::best::{Best, Hopeful, Key, Rank, score};
 use super::{Listed, join, locate};
+use crate::layout::{CELL_CLOSE, Floor};
 use crate::plan::{Plan, Ranking};
 
 /// About how many groups a thread remembers.
 const REMEMBERED: usize = 1 << 12;
+/// The most floors that it holds for the GPU, which may have been lost.
+const UNSENT_FLOORS: usize = 1 << 16;
 
 pub struct Ranker<'a> {
     walker: Walker,
@@ -34,6 +38,8 @@ struct Rows<'a> {
     /// The rows of this chunk that beat it, and their keys.
     hopeful: Vec<Hopeful>,
     built: Vec<u8>,
+    /// The floors that it has learnt and the GPU has not, once there is a GPU to tell.
+    floors: Option<Vec<Floor>>,
 }
 
 impl<'a> Ranker<'a> {
@@ -41,8 +47,26 @@ impl<'a> Ranker<'a> {
         let keys = ranking.keys.iter().map(|_| CellBuffer::default()).collect();
         let (evaluator, (spare, values, lasts, hopeful, built)) =
             (Evaluator::new(&plan.programs), Default::default());
-        let rows = Rows { plan, ranking, evaluator, keys, spare, values, lasts, hopeful, built };
+        let rows = Rows {
+            plan,
+            ranking,
+            evaluator,
+            keys,
+            spare,
+            values,
+            lasts,
+            hopeful,
+            built,
+            floors: None,
+        };
         Self { walker: Walker::new(tuning.vectors, tuning.block_bytes, tuning.shortcuts), rows }
+    }
+
+    /// The floors that it has learnt since the last call, or at first all that it remembers.
+    pub fn take_floors(&mut self) -> Vec<Floor> {
+        let Rows { lasts, floors, .. } = &mut self.rows;
+        let remembered = || lasts.iter().filter_map(|(key, last)| Floor::new(key, *last)).collect();
+        floors.replace(Vec::new()).unwrap_or_else(remembered)
     }
 
     /// Offers a chunk's records, or only those that are listed, as far as the first bad one.
@@ -97,7 +121,8 @@ impl Rows<'_> {
         spot_of: &mut impl FnMut(usize) -> Spot,
         best: &Best,
     ) -> bool {
-        let Self { plan, ranking, evaluator, keys, spare, values, lasts, hopeful, built } = self;
+        let Self { plan, ranking, evaluator, keys, spare, values, lasts, hopeful, built, floors } =
+            self;
         values.clear();
         values.extend_from_slice(evaluator.run(&plan.programs, ranking.value, block));
         block.report_bad(values);
@@ -142,8 +167,10 @@ impl Rows<'_> {
             }
             let score = score(value, ranking.flip);
             if last < Some(Rank(score, Reverse(start))) {
-                let (record, asks) =
-                    (block.record(row), last.is_some() || lasts.len() < REMEMBERED);
+                let (record, asks) = (
+                    block.record(row),
+                    last.is_some() || lasts.len() < REMEMBERED || floors.is_some(),
+                );
                 let rank = Rank(score, Reverse(spot_of(record.start)));
                 hopeful.push(Hopeful { hash, key: first..built.len(), rank, record, asks });
             } else {
@@ -155,7 +182,7 @@ impl Rows<'_> {
 
     /// Offers the hopeful rows, whose records lie in `text`.
     fn offer(&mut self, text: &[u8], best: &Best) {
-        let Self { ranking, lasts, hopeful, built, .. } = self;
+        let Self { ranking, lasts, hopeful, built, floors, .. } = self;
         // Where values rise, each row would otherwise displace the one before it.
         if ranking.keys.is_empty() && hopeful.len() > ranking.rows {
             hopeful.select_nth_unstable_by_key(ranking.rows, |row| Reverse(row.rank));
@@ -163,9 +190,16 @@ impl Rows<'_> {
         }
         best.offer(hopeful, (built, text), |row, last| {
             let key = &built[row.key.clone()];
-            let entry =
-                lasts.entry(row.hash, |(known, _)| **known == *key, |(known, _)| best.hash(known));
-            entry.insert((key.into(), last));
+            if let Some(floors) = floors.as_mut().filter(|floors| floors.len() < UNSENT_FLOORS) {
+                floors.extend(Floor::new(key, last));
+            }
+            let has_room = lasts.len() < REMEMBERED;
+            match lasts.entry(row.hash, |(known, _)| **known == *key, |(known, _)| best.hash(known))
+            {
+                Entry::Occupied(mut known) => known.get_mut().1 = last,
+                Entry::Vacant(place) if has_room => drop(place.insert((key.into(), last))),
+                Entry::Vacant(_) => {}
+            }
         });
         hopeful.clear();
         built.clear();

@@ -7,10 +7,10 @@ use table::gpu::Reader;
 use table::input::Chunk;
 use table::layout::Span;
 
-use crate::layout::{BestArguments, ROW_BLOCKS, ROW_THREADS};
+use crate::layout::{BestArguments, Floors, ROW_BLOCKS, ROW_THREADS};
 use crate::plan::{Plan, Ranking};
 
-static MODULE: Module = gpu::module!("top");
+pub static MODULE: Module = gpu::module!("top");
 
 /// The kernel and the memory for one chunk at a time.
 pub struct Sieve {
@@ -19,6 +19,7 @@ pub struct Sieve {
     text: Buffer<u8>,
     counts: Buffer<u32>,
     listed: Buffer<Span>,
+    _key_slots: Buffer<u32>,
     arguments: BestArguments,
     blocks: usize,
 }
@@ -28,7 +29,15 @@ impl Sieve {
     pub const BYTES_PER_BYTE: usize = Reader::BYTES_PER_BYTE + 3;
 
     /// Sets up for chunks of at most `capacity` bytes.
-    pub fn new(device: &Device, plan: &Plan, ranking: &Ranking, capacity: usize) -> Result<Self> {
+    pub fn new(
+        device: &Device,
+        (plan, ranking): (&Plan, &Ranking),
+        floors: Floors,
+        capacity: usize,
+    ) -> Result<Self> {
+        let slot = |&key: &Span| plan.programs.plain_slot(key).expect("other keys are for the CPU");
+        let key_slots =
+            Buffer::from_slice(device, &Vec::from_iter(ranking.keys.iter().map(slot).chain([0])))?;
         let (counts, listed) = (Buffer::new(device, 2)?, Buffer::new(device, capacity / 64 + 1)?);
         let arguments = BestArguments {
             counts: counts.pointer(),
@@ -36,6 +45,9 @@ impl Sieve {
             filter: plan.filter,
             value: ranking.value,
             flip: ranking.flip,
+            key_slots: key_slots.pointer(),
+            key_count: ranking.keys.len() as u32,
+            floors,
             room: listed.len() as u32,
             ..bytemuck::Zeroable::zeroed()
         };
@@ -45,12 +57,13 @@ impl Sieve {
             text: Buffer::new(device, capacity + Feed::PADDING)?,
             counts,
             listed,
+            _key_slots: key_slots,
             arguments,
             blocks: (device.info().multiprocessors * ROW_BLOCKS) as usize,
         })
     }
 
-    /// The records that reach `bound` or are hard or bad, in order, and the count of blank rows.
+    /// The records that reach `bound`, or their groups' floors, or are hard or bad, in order, and the count of blank rows.
     /// If there are too many it gives nothing.
     pub fn sift(
         &mut self,
@@ -62,8 +75,12 @@ impl Sieve {
         self.counts.zero(0..2)?;
         let table = self.reader.scan(&self.text, bytes.len(), &chunk.place.part.shape)?;
         let blocks = self.blocks.min(bytes.len().div_ceil(16 * ROW_THREADS as usize));
+        let spot = chunk.place.spot().rough_order();
         // SAFETY: the table is this chunk's, the counts were just zeroed, and the room is the list's.
-        unsafe { self.kernel.launch(blocks, &BestArguments { table, bound, ..self.arguments })? };
+        // The floors last as long as the job.
+        unsafe {
+            self.kernel.launch(blocks, &BestArguments { table, bound, spot, ..self.arguments })?
+        };
         let counts = self.counts.to_vec(0..2)?;
         if counts[0] > self.arguments.room {
             return Ok(None);

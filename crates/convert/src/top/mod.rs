@@ -2,10 +2,11 @@
 //!
 //! The best records so far are kept as they are written (`best`), and only the winners are ever
 //! converted. A row is dropped at once unless it beats the last of those. The `gpu` drops such rows
-//! from a chunk, and the `cpu` ranks the rest.
+//! from a chunk, as far as it knows the groups' `floors`, and the `cpu` ranks the rest.
 
 mod best;
 mod cpu;
+mod floors;
 mod gpu;
 
 use std::collections::BTreeMap;
@@ -23,6 +24,7 @@ use table::{Result, Text};
 
 use self::best::{Best, Candidate};
 use self::cpu::Ranker;
+use self::floors::FloorTable;
 use self::gpu::Sieve;
 use crate::cpu::Converter;
 use crate::plan::{Plan, Ranking};
@@ -36,6 +38,8 @@ struct Contest<'a> {
     source: &'a Source,
     tuning: &'a Tuning,
     best: Best,
+    /// It is made with the first engine, if there are groups.
+    floors: Mutex<Option<FloorTable>>,
     /// A place in each part.
     parts: Mutex<BTreeMap<usize, Place>>,
 }
@@ -51,7 +55,12 @@ impl<'a> Stage for Contest<'a> {
     }
 
     fn engine(&self, device: &Device, capacity: usize) -> ::gpu::Result<Sieve> {
-        Sieve::new(device, self.plan, self.ranking, capacity)
+        let table = &mut *self.floors.lock();
+        if table.is_none() && !self.ranking.keys.is_empty() {
+            *table = Some(FloorTable::new(device, self.source.size())?);
+        }
+        let floors = table.as_ref().map_or_else(bytemuck::Zeroable::zeroed, FloorTable::floors);
+        Sieve::new(device, (self.plan, self.ranking), floors, capacity)
     }
 
     fn take_turn(
@@ -69,7 +78,12 @@ impl<'a> Stage for Contest<'a> {
         };
         let (began, Chunk { text, place }) = (Instant::now(), &chunk);
         self.parts.lock().entry(place.spot().part).or_insert_with(|| place.clone());
-        let sift = |sieve: &mut Sieve| sieve.sift(&chunk, self.best.bound_from(place.spot()));
+        let sift = |sieve: &mut Sieve| {
+            if let Some(table) = &mut *self.floors.lock() {
+                table.raise(&ranker.take_floors())?;
+            }
+            sieve.sift(&chunk, self.best.bound_from(place.spot()))
+        };
         let (left_out, fault) = match turn.on_gpu((text.bytes().len(), bytes), sift) {
             Some((listed, blank)) => {
                 turn.count_deferred(listed.len());
@@ -113,9 +127,10 @@ pub fn run(
     source: &Source,
     sink: &mut Sink<'_>,
 ) -> Result<(Report, LeftOut)> {
-    let (best, parts, tuning) = (Best::new(ranking.rows), Mutex::default(), &job.tuning);
+    let (best, (floors, parts), tuning) =
+        (Best::new(ranking.rows), Default::default(), &job.tuning);
     let (contest, mut all) =
-        (Contest { plan, ranking, source, tuning, best, parts }, LeftOut::default());
+        (Contest { plan, ranking, source, tuning, best, floors, parts }, LeftOut::default());
     let cpu_only = plan.programs.cpu_only;
     let mut report =
         run_in_order(job, &contest, (source.size(), cpu_only), |(left_out, failure)| {

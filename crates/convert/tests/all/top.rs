@@ -108,6 +108,24 @@ fn the_gpu_drops_nearly_all_rows() {
 }
 
 #[test]
+fn the_gpu_drops_most_rows_of_groups_too() {
+    let long = "a key that is too long for the GPU to keep its floor";
+    let key = |at: usize| if at % 100 == 0 { long.into() } else { format!("\"k,{}\"", at % 7) };
+    let text = String::from_iter((0..60_000).map(|at| format!("{},{},{at}\n", key(at), at % 5)));
+    let case = top(text, "c2", 2).by("c1,c2").with(|case| case.options.header = false);
+    let expected = case.run(&Setup::on(None)).unwrap().0;
+    assert!(expected.starts_with(&format!("c1,c2,c3\n{long},0,0\n{long},0,100\n\"k,0\",0,35\n")));
+    for device in emulator::devices() {
+        let (found, report) = case.run(&Setup::on(Some(device))).unwrap();
+        assert_eq!(found, expected);
+        assert!(
+            report.gpu_bytes > 2 * report.cpu_bytes && report.deferred_rows < 700,
+            "{report:?}"
+        );
+    }
+}
+
+#[test]
 fn integers_past_int64_are_ranked_as_doubles_with_a_notice() {
     let text = "x\n18446744073709551614\n18446744073709551615\n7\n";
     let notice = "! values past int64 are ranked as their nearest doubles\n";

@@ -153,6 +153,15 @@ pub struct Spot {
     line: u64,
 }
 
+impl Spot {
+    /// A word that is less than another spot's only if this one is earlier.
+    pub fn rough_order(&self) -> u64 {
+        const OFFSET_BITS: u32 = 44;
+        let first = (self.part as u64).saturating_mul(1 << OFFSET_BITS);
+        first.saturating_add(self.offset.min((1 << OFFSET_BITS) - 1))
+    }
+}
+
 impl Place {
     /// The spot where it is.
     pub fn spot(&self) -> Spot {
