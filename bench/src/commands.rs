@@ -7,10 +7,10 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use crate::Bench;
 use crate::peers::{Question, agree, is_installed, run_script, script, warpmill};
 use crate::process::{Timing, best_of};
 use crate::workloads::{Workload, make};
+use crate::{Bench, floor};
 
 /// Prints the devices and the cost of opening the GPU, and says whether there is one.
 pub fn describe_machine(bench: &Bench) -> Result<bool> {
@@ -19,9 +19,7 @@ pub fn describe_machine(bench: &Bench) -> Result<bool> {
     let has_gpu =
         devices.lines().any(|line| line.starts_with("gpu:0") && !line.contains("not usable"));
     if has_gpu {
-        let mut open = Command::new(std::env::current_exe()?);
-        let timing = best_of(bench.runs, open.arg("--open-gpu"), Path::new("/dev/null"))?;
-        println!("A process that only opens the GPU takes {:.3} s.", timing.seconds);
+        println!("A process that only opens the GPU takes {:.3} s.", floor::time(bench, None)?);
     }
     Ok(has_gpu)
 }
@@ -35,6 +33,11 @@ pub fn answer_path(bench: &Bench) -> PathBuf {
     bench.folder.join("ours.csv")
 }
 
+/// Where a device's answer goes.
+pub fn output_path(bench: &Bench, device: &str) -> PathBuf {
+    if device == "auto" { answer_path(bench) } else { bench.folder.join("other.csv") }
+}
+
 pub fn same_bytes(left: &Path, right: &Path) -> Result<bool> {
     Ok(Command::new("cmp").arg("-s").args([left, right]).status()?.success())
 }
@@ -44,10 +47,10 @@ pub type Ours<'a> = &'a dyn Fn(&str) -> Result<Command>;
 
 /// Times a command with `--device auto`, `cpu` and `gpu`, which must all write the same bytes.
 fn on_each_device(bench: &Bench, ours: Ours<'_>, runs: u32) -> Result<Vec<(&'static str, Timing)>> {
-    let (answer, other) = (answer_path(bench), bench.folder.join("other.csv"));
+    let answer = answer_path(bench);
     let mut timings = Vec::new();
     for device in ["auto", "cpu", "gpu"].into_iter().take(2 + usize::from(bench.has_gpu)) {
-        let output = if device == "auto" { &answer } else { &other };
+        let output = &output_path(bench, device);
         timings.push((device, best_of(runs, &mut ours(device)?, output)?));
         ensure!(same_bytes(&answer, output)?, "auto and {device} give different answers");
     }
@@ -113,11 +116,20 @@ fn beside_peers(bench: &Bench, question: &Question<'_>, ours: &[f64]) -> Result<
     beside_each_peer(bench, ours, |peer| question.theirs(bench, peer, &answer_path(bench)))
 }
 
+fn beside_floor(bench: &Bench, question: &Question<'_>, ours: &[f64]) -> Result<()> {
+    if bench.has_gpu {
+        let floor = floor::time(bench, Some(&question.file))?;
+        println!("  only sending it {floor:6.3} s: auto takes {:.2} times that", ours[0] / floor);
+    }
+    Ok(())
+}
+
 pub fn challenge(bench: &Bench, workload: Workload) -> Result<()> {
     let question = challenge_on(make(bench, workload)?);
     let title =
         if workload == Workload::OneBrc { "1brc, 413 stations" } else { "1brc, 10,000 stations" };
     let ours = report(bench, title, &question, bench.runs)?;
+    beside_floor(bench, &question, &ours)?;
     beside_peers(bench, &question, &ours)?;
     if let Some(program) = &bench.record {
         let (mut record, theirs) = (Command::new(program), bench.folder.join("theirs.txt"));
@@ -139,6 +151,9 @@ pub fn h2o(bench: &Bench, keys: &str, aggregates: &str) -> Result<()> {
         Question { file: make(bench, Workload::H2o)?, keys, aggregates, ..Question::default() };
     let title = format!("h2o: {aggregates}{}{keys}", if keys.is_empty() { "" } else { " by " });
     let ours = report(bench, &title, &question, bench.runs)?;
+    if keys == "id1" {
+        beside_floor(bench, &question, &ours)?;
+    }
     beside_peers(bench, &question, &ours)
 }
 

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use crate::Bench;
-use crate::commands::{answer_path, beside_each_peer, report_command, same_bytes};
+use crate::commands::{answer_path, beside_each_peer, output_path, report_command, same_bytes};
 use crate::peers::{Question, run_script, script, warpmill};
 use crate::process::best_of;
 use crate::workloads::{Workload, make};
@@ -27,7 +27,10 @@ pub fn our_taxi(file: &Path, device: &str) -> Result<Command> {
 /// Each peer must find in our file what we find in the CSV, by a query that reads every column.
 pub fn parquet(bench: &Bench) -> Result<()> {
     let file = make(bench, Workload::H2o)?;
-    let convert = |device: &str| ours(&["convert", "--to", "parquet"], &file, device);
+    let convert = |device: &str| {
+        let output = output_path(bench, device);
+        ours(&["convert", "--to", "parquet", "-o", &output.to_string_lossy()], &file, device)
+    };
     let seconds = report_command(bench, "h2o: to Parquet", (&file, &convert), bench.runs)?;
     let [written, theirs] = ["ours.parquet", "theirs.parquet"].map(|name| bench.folder.join(name));
     fs::rename(answer_path(bench), &written)?;

@@ -107,35 +107,40 @@ pub fn time(bench: &Bench, task: &str, rows: f64, features: usize) -> Result<()>
         "\nForest: {task}, {} trees on {rows} rows of {features}, then {more} predictions",
         bench.trees
     );
-    let (device, mut ours, mut answers) =
-        (bench.has_gpu.then(|| Device::open(0)).transpose()?, Vec::new(), Vec::new());
-    for (name, gpu) in
-        [("cpu", None)].into_iter().chain(device.iter().map(|device| ("gpu", Some(device))))
-    {
-        let mut best = [f64::INFINITY; 2];
-        for _ in 0..bench.runs {
-            let start = Instant::now();
-            let data = Data::new(train, known, None, None)?;
-            let forest =
-                Forest::grow(&data, &Parameters::default(), 0..bench.trees, Workers::new(gpu))?;
-            let fitted = Instant::now();
-            answers.push(forest.predict(test, Workers::new(gpu))?);
-            best = [
-                best[0].min((fitted - start).as_secs_f64()),
-                best[1].min(fitted.elapsed().as_secs_f64()),
-            ];
+    // The seconds to fit and to predict, scaled to all trees, and the predictions.
+    let run = |gpu: Option<&Device>, trees: u64| {
+        let start = Instant::now();
+        let data = Data::new(train, known, None, None)?;
+        let forest = Forest::grow(&data, &Parameters::default(), 0..trees, Workers::new(gpu))?;
+        let fitted = Instant::now();
+        let answer = forest.predict(test, Workers::new(gpu))?;
+        let scale = bench.trees as f64 / trees as f64;
+        anyhow::Ok((
+            [fitted - start, fitted.elapsed()].map(|time| scale * time.as_secs_f64()),
+            answer,
+        ))
+    };
+    let (device, mut ours) = (bench.has_gpu.then(|| Device::open(0)).transpose()?, Vec::new());
+    let trees = bench.peer_trees.unwrap_or(bench.trees);
+    let on_cpu = (trees > 0).then_some(("cpu", None, trees, bench.peer_runs));
+    let on_gpu = device.as_ref().map(|device| ("gpu", Some(device), bench.trees, bench.runs));
+    for (name, gpu, trees, runs) in on_cpu.into_iter().chain(on_gpu) {
+        let (mut best, answer) = run(gpu, trees)?;
+        for _ in 1..runs {
+            let (times, again) = run(gpu, trees)?;
+            ensure!(again == answer, "two runs differ");
+            best = [0, 1].map(|at| best[at].min(times[at]));
         }
-        ensure!(answers.iter().all(|answer| *answer == answers[0]), "runs or devices differ");
+        if gpu.is_none() && device.is_some() {
+            ensure!(run(device.as_ref(), trees)?.1 == answer, "the devices differ");
+        }
+        let ([fit, predict], score) = (best, score(&targets[rows..], &answer));
         println!(
-            "  {name:20} fit {:7.3} s, predict {:6.3} s, score {:.4}",
-            best[0],
-            best[1],
-            score(&targets[rows..], &answers[0])
+            "  {name:20} fit {fit:7.3} s, predict {predict:6.3} s, score {score:.4}, from {trees} trees"
         );
         ours.push((name, best));
     }
-    if bench.peer_runs > 0 {
-        let trees = bench.peer_trees.unwrap_or(bench.trees);
+    if bench.peer_runs > 0 && trees > 0 {
         let printed = script(bench, &[&"fit", &stem.display(), &task, &rows, &trees])?;
         let (version, figures) = printed.trim().split_once(' ').context("a version and figures")?;
         let figures = figures.split(' ').map(str::parse).collect::<Result<Vec<f64>, _>>()?;

@@ -4,6 +4,7 @@ mod arrays;
 mod bzip2;
 mod commands;
 mod conversions;
+mod floor;
 mod forests;
 mod kernels;
 mod peers;
@@ -105,7 +106,7 @@ struct Bench {
     /// How many trees a forest has
     #[arg(long, default_value_t = 100)]
     trees: u64,
-    /// How many of them scikit-learn grows. Its times are scaled to all [default: all]
+    /// How many of them scikit-learn and the CPU grow. Their times are scaled to all [default: all]
     #[arg(long, value_name = "N")]
     peer_trees: Option<u64>,
     /// The Python that has the peers
@@ -117,18 +118,17 @@ struct Bench {
     /// Print what `warpmill -v` said on each best run
     #[arg(short, long)]
     verbose: bool,
-    /// Open the GPU and end, which is the floor of every command that uses it
+    /// Open the GPU, send it any file, and end
     #[arg(long, hide = true)]
-    open_gpu: bool,
+    floor: Option<Option<PathBuf>>,
     #[arg(skip)]
     has_gpu: bool,
 }
 
 fn main() -> Result<()> {
     let mut bench = Bench::parse();
-    if bench.open_gpu {
-        std::mem::forget(gpu::Device::open(0)?);
-        return Ok(());
+    if let Some(file) = &bench.floor {
+        return floor::run(file.as_deref());
     }
     std::fs::create_dir_all(&bench.folder)?;
     if !bench.make.is_empty() {

@@ -108,6 +108,23 @@ pub fn run(
     Ok(report)
 }
 
+/// Runs a query whose output can be taken back. `attempt` first gets a hasty form of it, and only
+/// after a fault in the data the query itself, with the same inputs.
+pub fn hastily<R>(
+    query: &Query,
+    origins: Vec<Origin>,
+    mut attempt: impl FnMut(&Query, Vec<Origin>) -> Result<R>,
+) -> Result<R> {
+    let again: Option<Vec<_>> = origins.iter().map(Origin::again).collect();
+    let Some(again) = again.filter(|_| query.keeps_every_row()) else {
+        return attempt(query, origins);
+    };
+    match attempt(&Query { hasty: true, ..query.clone() }, origins) {
+        Err(table::Error::Data(_)) => attempt(query, again),
+        outcome => outcome,
+    }
+}
+
 /// Gives all rows to the sink, as they come.
 fn stream(
     job: &Job<'_>,

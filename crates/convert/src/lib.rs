@@ -13,5 +13,5 @@ mod plan;
 mod top;
 
 pub use crate::gpu::time_resident;
-pub use job::run;
+pub use job::{hastily, run};
 pub use plan::{List, Query, Top};

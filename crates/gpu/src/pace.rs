@@ -3,13 +3,15 @@
 use std::collections::VecDeque;
 
 /// Seconds from the decision until a cold GPU takes its first chunk. The CPU works meanwhile.
-const COLD_START: f64 = 0.23;
+const COLD_START: f64 = 0.26;
 /// Seconds that a process spends closing the GPU when it ends.
 const COLD_EXIT: f64 = 0.10;
 /// Seconds to set a job up on a GPU that is already open.
 const WARM_START: f64 = 0.03;
 /// Bytes a second that threads can read and send to the GPU.
-const BUS_RATE: f64 = 40e9;
+const BUS_RATE: f64 = 32e9;
+/// What selecting from held values adds to a job's time on the CPU.
+const SELECTING: f64 = 0.45;
 /// The least seconds of history that a rate is taken over. Later it is the second half of the job.
 const WINDOW: f64 = 0.006;
 /// For this many seconds threads start and fault pages in, so their rate may yet treble.
@@ -34,13 +36,19 @@ pub struct Pace {
     total: Option<u64>,
     threads: usize,
     warm: bool,
+    holds: bool,
     history: VecDeque<Reading>,
 }
 
 impl Pace {
     /// A job of `total` bytes, if known, on `threads` threads. `warm` says that the GPU is open.
     pub fn new(total: Option<u64>, threads: usize, warm: bool) -> Self {
-        Self { total, threads, warm, history: VecDeque::new() }
+        Self { total, threads, warm, holds: false, history: VecDeque::new() }
+    }
+
+    /// Says that the job holds values to select from. The CPU then rests while the GPU starts.
+    pub fn hold_values(&mut self) {
+        self.holds = true;
     }
 
     /// The seconds that a process spends opening and closing the GPU, unless it is open.
@@ -71,7 +79,8 @@ impl Pace {
         );
         let fed_rate = (rate / (1.0 - computing).max(1e-3)).min(BUS_RATE);
         let (start, exit) = if self.warm { (WARM_START, 0.0) } else { (COLD_START, COLD_EXIT) };
-        start + (left - rate * start).max(0.0) / fed_rate + exit < left / rate
+        let (meanwhile, later) = if self.holds { (0.0, SELECTING) } else { (rate * start, 0.0) };
+        start + (left - meanwhile).max(0.0) / fed_rate + exit < (1.0 + later) * left / rate
     }
 }
 

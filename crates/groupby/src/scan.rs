@@ -8,7 +8,7 @@ use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
 use gpu::{Batch, Device, Feed, Ring};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use rayon::ThreadPool;
 use table::Text;
 use table::input::{Chunk, Failure, Fault, Place, Source, Taken};
@@ -53,6 +53,9 @@ pub struct Scan<'a> {
     shards: &'a Shards<'a>,
     pool: &'a ThreadPool,
     station: OnceLock<Station>,
+    /// It is locked while the GPU starts, if values are held. Those of the CPU would have to follow
+    /// the others to the GPU, which costs as much as the CPU gains meanwhile.
+    resting: RwLock<()>,
     monitor: Monitor<'a>,
     tally: Mutex<Tally>,
     failure: Mutex<Option<Failure>>,
@@ -66,10 +69,13 @@ impl<'a> Scan<'a> {
         source: &'a Source,
         (shards, pool): (&'a Shards<'a>, &'a ThreadPool),
     ) -> Self {
-        let (monitor, tally) =
+        let (mut monitor, tally) =
             (Monitor::new(job, source.size(), plan.programs.cpu_only), Tally::new(plan).into());
-        let (station, failure, lost) = Default::default();
-        Self { job, plan, source, shards, pool, station, monitor, tally, failure, lost }
+        if !plan.held.is_empty() {
+            monitor.hold_values();
+        }
+        let (station, resting, failure, lost) = Default::default();
+        Self { job, plan, source, shards, pool, station, resting, monitor, tally, failure, lost }
     }
 
     /// Aggregates all input into the shards. The station is handed back so that freeing it need
@@ -151,10 +157,12 @@ impl<'a> Scan<'a> {
             self.monitor.count_on_cpu(bytes, began.elapsed());
             if let Some(open) = self.monitor.tick() {
                 scope.spawn(move || {
+                    let _resting = (!self.plan.held.is_empty()).then(|| self.resting.write());
                     let fault = self.start_gpu(open).err();
                     self.monitor.report().gpu_fault = fault;
                 });
             }
+            drop(self.resting.read());
         }
         if let Some(station) = self.station.get() {
             cpu.flush();

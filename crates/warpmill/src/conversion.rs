@@ -142,6 +142,28 @@ impl Convert {
             .map_err(Error)
     }
 
+    /// As [`Convert::write`], to a new file. It can be begun again, which spares most surveys.
+    #[cfg(feature = "cli")]
+    pub(crate) fn fill(
+        &self,
+        Input { origins, options }: Input,
+        mut file: &std::fs::File,
+        output: &Output,
+        resources: &Resources,
+    ) -> Result<Summary> {
+        let attempt = |query: &Query, origins| {
+            let emptied = file.set_len(0).and_then(|()| std::io::Seek::rewind(&mut file));
+            emptied.map_err(|error| table::Error::Io { file: "the output".into(), error })?;
+            let input = Input { origins, options: options.clone() };
+            Self(query.clone()).run(
+                input,
+                resources,
+                Destination::Bytes(&mut file, &output.style()),
+            )
+        };
+        convert::hastily(&self.0, origins, attempt).map(Summary).map_err(Error)
+    }
+
     /// Reads the input as Arrow batches, whose types hold for all of it.
     pub fn batches(&self, input: Input, resources: &Resources) -> Result<Batches> {
         let (query, resources) = (self.clone(), resources.clone());

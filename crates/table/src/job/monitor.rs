@@ -47,6 +47,11 @@ impl<'a> Monitor<'a> {
         }
     }
 
+    /// See [`Pace::hold_values`].
+    pub fn hold_values(&mut self) {
+        self.next.get_mut().1.iter_mut().for_each(Pace::hold_values);
+    }
+
     /// The way to the GPU, if the job must start with it. One that cannot use it still needs it.
     pub fn gpu_at_start(&self) -> gpu::Result<Option<Opener<'a>>> {
         match (self.job.target, self.report().cpu_only) {

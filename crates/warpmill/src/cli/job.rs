@@ -1,5 +1,6 @@
 //! What every command that writes a table does around its work.
 
+use std::fs::File;
 use std::io::Write;
 use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
@@ -25,6 +26,25 @@ pub fn run(
         Progress,
     ) -> warpmill::Result<Summary>,
 ) -> Result<()> {
+    run_into((output, resources), streams, |out, style, resources, progress| match out {
+        Out::New(mut file) => work(&mut file, style, resources, progress),
+        Out::Stream(out) => work(out, style, resources, progress),
+    })
+}
+
+/// What work writes to.
+pub enum Out<'a> {
+    /// A file that nobody sees until the work is done.
+    New(&'a File),
+    Stream(&'a mut (dyn Write + Send)),
+}
+
+/// The same for work that tells those apart.
+pub fn run_into(
+    (output, resources): (&OutputFlags, &ResourceFlags),
+    streams: bool,
+    work: impl FnOnce(Out<'_>, &Output, &Resources, Progress) -> warpmill::Result<Summary>,
+) -> Result<()> {
     let (style, mut destination) = (output.style()?, Destination::open(output.path())?);
     // A bar would tear rows that are on their way to the same terminal.
     let progress = Progress::new(resources.quiet || streams && output.is_terminal());
@@ -33,11 +53,13 @@ pub fn run(
         // The GPU and its memory are the job's own.
         let mut encoder =
             Encoder::new(destination.file(), 9, &resources.get().device(Device::Cpu))?;
-        let summary = work(&mut encoder, &style, &watched, progress)?;
+        let summary = work(Out::Stream(&mut encoder), &style, &watched, progress)?;
         encoder.finish().context("the output")?;
         summary
+    } else if let Destination::Replacement(file, _) = &destination {
+        work(Out::New(file.as_file()), &style, &watched, progress)?
     } else {
-        work(destination.file(), &style, &watched, progress)?
+        work(Out::Stream(destination.file()), &style, &watched, progress)?
     };
     destination.finish()?;
     tell(&summary, resources);

@@ -7,6 +7,7 @@ use clap::Args;
 use warpmill::Convert;
 
 use crate::cli::flags::{InputFlags, OutputFlags, ResourceFlags};
+use crate::cli::job::{Out, run_into};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -67,7 +68,8 @@ pub fn run_query(
     let query = rows.select.into_iter().fold(query, Convert::select);
     let (query, input) =
         (rows.exclude.into_iter().fold(query, Convert::exclude), input.open(&files)?);
-    crate::cli::job::run((&output, &resources), true, |out, style, resources, _progress| {
-        query.write(input, out, style, resources)
+    run_into((&output, &resources), true, |out, style, resources, _progress| match out {
+        Out::New(file) => query.fill(input, file, style, resources),
+        Out::Stream(out) => query.write(input, out, style, resources),
     })
 }
