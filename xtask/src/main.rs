@@ -2,6 +2,7 @@
 
 mod bundle;
 mod kernels;
+mod python;
 mod shell;
 
 use std::ffi::OsString;
@@ -16,9 +17,21 @@ use shell::{cargo, root, run};
 enum Task {
     /// Run every test, on the CPU, the emulator, and the GPU if there is one
     Test {
-        /// Passed on to `cargo test`
+        /// Passed on to `cargo test`. With any, Python's tests are left out
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
+    },
+    /// Build the Python package, and run only its tests
+    Pytest {
+        /// Passed on to pytest
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Build the Python wheel, and try it outside the checkout
+    Wheel {
+        /// Also try `pip install git+file://…` on the last commit
+        #[arg(long)]
+        from_git: bool,
     },
     /// Compile the kernels to PTX, and their layouts to Rust
     Kernels {
@@ -40,7 +53,12 @@ enum Task {
 
 fn main() -> Result<()> {
     match Task::parse() {
-        Task::Test { arguments } => run(cargo("test --workspace --locked").args(arguments)),
+        Task::Test { arguments } => {
+            run(cargo("test --workspace --locked").args(&arguments))?;
+            if arguments.is_empty() { python::test(&[]) } else { Ok(()) }
+        }
+        Task::Pytest { arguments } => python::test(&arguments),
+        Task::Wheel { from_git } => python::wheel(from_git),
         Task::Kernels { check } => kernels::generate(check),
         Task::Lint => lint(),
         Task::Bundle => bundle::make(),
@@ -75,11 +93,13 @@ fn lint() -> Result<()> {
     sources.retain(|path| path.extension().is_some_and(|extension| extension != "ptx"));
     run(tool("clang-format --dry-run --Werror").expect("a command").args(sources))?;
     for line in [
-        "ruff format --check bench",
-        "ruff check bench",
+        "ruff format --check bench crates/python",
+        "ruff check bench crates/python",
         "mypy --strict --ignore-missing-imports bench",
     ] {
         run(&mut tool(line).expect("a command"))?;
     }
-    Ok(())
+    let mut mypy =
+        tool("mypy --strict --ignore-missing-imports crates/python/python").expect("a command");
+    run(mypy.arg("--python-executable").arg(python::interpreter()?))
 }

@@ -1,0 +1,57 @@
+"""Fast, exact work on raw data files and on arrays, on NVIDIA GPUs and on CPUs.
+
+Tables come from `read_csv`, `groupby`, `agg`, `explode`, `stats` and `scan`. Arrays have
+`quantile`, `nanquantile`, `median`, `kth` and `topk`. `bz2` stands in for the standard module, and
+`ExtraTreesClassifier` and `ExtraTreesRegressor` for scikit-learn's. `warpmill.dask` is for many
+machines. Whatever has an underscore before its name is internal.
+"""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from ._errors import DataError, GpuError, Notice
+from ._jobs import agg, explode, groupby, read_csv, scan, stats
+from ._native import VERSION as _VERSION
+from ._table import Batches, Table
+
+__version__: str = _VERSION
+
+# The estimators are left out, since `import *` must work without scikit-learn.
+__all__ = [
+    "Batches",
+    "DataError",
+    "GpuError",
+    "Notice",
+    "Table",
+    "agg",
+    "bz2",
+    "explode",
+    "groupby",
+    "kth",
+    "median",
+    "nanquantile",
+    "quantile",
+    "read_csv",
+    "scan",
+    "stats",
+    "topk",
+]
+
+if _TYPE_CHECKING:
+    from . import bz2
+    from ._selection import kth, median, nanquantile, quantile, topk
+else:
+    # What needs NumPy or scikit-learn is loaded on first use, so the command starts without them.
+    def __getattr__(name: str) -> object:
+        if name == "bz2":
+            return _import_module(".bz2", __name__)
+        if name in ("ExtraTreesClassifier", "ExtraTreesRegressor"):
+            found = getattr(_import_module("._estimators", __name__), name)
+        elif name in __all__:
+            found = getattr(_import_module("._selection", __name__), name)
+        else:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals().setdefault(name, found)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

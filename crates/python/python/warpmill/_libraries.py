@@ -1,0 +1,140 @@
+"""The array libraries. Each arranges its own arrays, on their own device, and takes answers back."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+
+from . import _native
+
+_CUDA_DEVICES = (2, 13)
+"""DLPack's `kDLCUDA` and `kDLCUDAManaged`."""
+
+_WIDER = {"bool": "uint8", "float16": "float32", "bfloat16": "float32"}
+"""For each type that the engine lacks, one that holds its values."""
+
+
+def _type_name(x: Any) -> str:
+    return str(x.dtype).rpartition(".")[2]
+
+
+def _export(x: Any, gpu: int) -> _native.Array:
+    """A compact CUDA tensor. Its library makes our stream wait for the work that it has queued."""
+    stream = _native.gpu_stream(gpu)
+    try:
+        capsule = x.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:  # The protocol's way with a producer from before version 1.
+        capsule = x.__dlpack__(stream=stream)
+    return _native.Array.from_dlpack(capsule)
+
+
+class Host:
+    """An array in host memory, which is anything that NumPy can make one of."""
+
+    gpu: int | None = None
+
+    def __init__(self, x: Any) -> None:
+        if hasattr(x, "mask") and isinstance(x, numpy.ma.MaskedArray):
+            raise TypeError("a masked array must first be filled or compressed")
+        self.x = numpy.asarray(x)
+        if self.x.dtype.kind not in "biuf" or self.x.dtype.itemsize > 8:
+            raise TypeError(f"the values must be integers or floats, not {self.x.dtype}")
+
+    def compact(self, axes: Sequence[int] | None) -> _native.Array:
+        """Its values with the axes in this order, or in any. It is copied only if it must be."""
+        x = self.x.ravel("K") if axes is None else self.x.transpose(axes)
+        dtype = numpy.dtype(_WIDER.get(x.dtype.name, x.dtype.name))
+        return _native.Array.from_numpy(numpy.require(x, dtype, ["C", "A"]))
+
+    def give(self, answer: NDArray[Any], own_type: bool = False) -> Any:
+        """An answer as an array of this library on this device, and perhaps of this type."""
+        return (answer.astype(self.x.dtype.name, copy=False) if own_type else answer)[()]
+
+    def to_host(self) -> NDArray[Any]:
+        return self.x
+
+
+class Standard(Host):
+    """A CUDA array of a library that follows the array API standard, as JAX does."""
+
+    gpu: int
+
+    def __init__(self, x: Any, gpu: int) -> None:
+        self.x, self.gpu = x, gpu
+
+    def compact(self, axes: Sequence[int] | None) -> _native.Array:
+        x: Any = self.x
+        space = x.__array_namespace__()
+        if axes is not None and list(axes) != sorted(axes):
+            x = space.reshape(space.permute_dims(x, tuple(axes)), (-1,))
+        if wider := _WIDER.get(_type_name(x)):
+            x = space.astype(x, getattr(space, wider))
+        return _export(x, self.gpu)
+
+    def give(self, answer: NDArray[Any], own_type: bool = False) -> Any:
+        x: Any = self.x
+        dtype = x.dtype if own_type else None
+        return x.__array_namespace__().asarray(answer, dtype=dtype, device=x.device)
+
+    def to_host(self) -> NDArray[Any]:
+        return numpy.asarray(self.x)
+
+
+class Torch(Standard):
+    x: Any
+
+    def compact(self, axes: Sequence[int] | None) -> _native.Array:
+        torch, x = sys.modules["torch"], self.x.detach().resolve_neg()
+        if axes is None:
+            axes = sorted(range(x.ndim), key=x.stride, reverse=True)
+        with torch.cuda.device(self.gpu):
+            if wider := _WIDER.get(_type_name(x)):
+                x = x.to(getattr(torch, wider))
+            return _export(x.permute(tuple(axes)).contiguous(), self.gpu)
+
+    def give(self, answer: NDArray[Any], own_type: bool = False) -> Any:
+        dtype = self.x.dtype if own_type else None
+        return sys.modules["torch"].from_numpy(answer).to(self.x.device, dtype)
+
+    def to_host(self) -> NDArray[Any]:
+        x = self.x.detach()
+        return numpy.asarray((x.float() if _type_name(x) == "bfloat16" else x).cpu())
+
+
+class CuPy(Standard):
+    x: Any
+
+    def compact(self, axes: Sequence[int] | None) -> _native.Array:
+        x = self.x
+        if axes is None:
+            axes = sorted(range(x.ndim), key=x.strides.__getitem__, reverse=True)
+        with x.device:
+            x = x.transpose(tuple(axes))
+            return _export(x.astype(_WIDER.get(x.dtype.name, x.dtype), "C", copy=False), self.gpu)
+
+    def give(self, answer: NDArray[Any], own_type: bool = False) -> Any:
+        with self.x.device:
+            return sys.modules["cupy"].asarray(answer, self.x.dtype if own_type else None)
+
+    def to_host(self) -> NDArray[Any]:
+        return numpy.asarray(self.x.get())
+
+
+def on_gpu(x: Any) -> Standard | None:
+    """The way to work on `x`, if it is a CUDA tensor."""
+    if not hasattr(x, "__dlpack_device__") or not hasattr(x, "ndim"):
+        return None
+    kind, gpu = x.__dlpack_device__()
+    if kind not in _CUDA_DEVICES:
+        return None
+    for module, name, library in (("torch", "Tensor", Torch), ("cupy", "ndarray", CuPy)):
+        if isinstance(x, getattr(sys.modules.get(module), name, ())):
+            return library(x, gpu)
+    if not hasattr(x, "__array_namespace__"):
+        raise TypeError(
+            f"a {type(x).__name__} on a GPU must first become a tensor of PyTorch, CuPy or JAX, "
+            "as their from_dlpack makes it"
+        )
+    return Standard(x, gpu)

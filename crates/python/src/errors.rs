@@ -1,0 +1,53 @@
+//! The engines' errors as Python's exceptions, with the command line's messages.
+
+use std::io;
+
+use pyo3::exceptions::{PyEOFError, PyOSError, PyValueError};
+use pyo3::prelude::*;
+use table::Error;
+
+pyo3::import_exception!(warpmill, DataError);
+pyo3::import_exception!(warpmill, GpuError);
+
+/// With the system's number, Python picks the subclass, such as `FileNotFoundError`.
+fn os_error(error: &io::Error, message: String) -> PyErr {
+    match error.raw_os_error() {
+        Some(number) => PyOSError::new_err((number, message)),
+        None => PyOSError::new_err(message),
+    }
+}
+
+pub fn of_job(error: impl Into<Error>) -> PyErr {
+    let error = error.into();
+    let message = error.to_string();
+    match error {
+        Error::Usage(_) => PyValueError::new_err(message),
+        Error::Data(table::DataError { file, line, column, .. }) => {
+            DataError::new_err((message, file, line, column.map(|(number, _)| number)))
+        }
+        Error::Io { error, .. } => os_error(&error, message),
+        Error::Gpu(_) => GpuError::new_err(message),
+    }
+}
+
+pub fn of_library(error: warpmill::Error) -> PyErr {
+    of_job(warpmill::internal::cause(error))
+}
+
+/// The exception that the standard `bz2` has for the same fault.
+pub fn of_bzip2(error: io::Error) -> PyErr {
+    match (error.get_ref(), error.kind()) {
+        (Some(inner), _) if inner.is::<PyErr>() => error.into(),
+        (Some(inner), _) if inner.is::<gpu::Error>() => GpuError::new_err(error.to_string()),
+        (_, io::ErrorKind::UnexpectedEof) => PyEOFError::new_err(error.to_string()),
+        (_, io::ErrorKind::InvalidInput) => PyValueError::new_err(error.to_string()),
+        _ => os_error(&error, error.to_string()),
+    }
+}
+
+pub fn of_arrow(error: arrow_schema::ArrowError) -> PyErr {
+    match error {
+        arrow_schema::ArrowError::IoError(message, error) => os_error(&error, message),
+        other => PyValueError::new_err(other.to_string()),
+    }
+}

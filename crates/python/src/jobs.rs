@@ -1,0 +1,130 @@
+//! The jobs whose result is a table in memory.
+
+use groupby::Answer;
+use pyo3::prelude::*;
+use table::Error;
+use table::input::{Options, Origin};
+use table::job::{Job, Report, Tuning};
+use table::output::write_rows;
+use warpmill::internal::with_job;
+
+use crate::request::{Choice, Conversion, Grouping, Input, Resources};
+use crate::table::Table;
+use crate::{errors, waiting};
+
+/// A job's notices, and the lines of its account.
+pub type Told = (Vec<String>, Vec<String>);
+
+pub fn told(report: Report) -> Told {
+    let account = report.account();
+    (report.notices, account)
+}
+
+/// Runs a job on an input, until it ends or Ctrl-C.
+pub fn run<R: Send + 'static>(
+    py: Python<'_>,
+    (input, resources): (Input, Resources),
+    work: impl FnOnce(&Job<'_>, Vec<Origin>, Options) -> table::Result<R> + Send + 'static,
+) -> PyResult<R> {
+    let (input, resources) = (input.open()?, resources.get()?);
+    let outcome = waiting::run(py, move |interrupt| {
+        let (origins, options) = input.until(interrupt);
+        with_job(&resources, |job| work(job, origins, options))
+    });
+    outcome?.map_err(errors::of_job)
+}
+
+pub fn table_of(answer: Answer) -> table::Result<(Table, Told)> {
+    let (table, ()) = Table::collect(|out| write_rows(&*answer.rows, &answer.pool, out))?;
+    Ok((table, told(answer.report.clone())))
+}
+
+/// Each chunk becomes a batch, and whoever takes them pays for each.
+pub fn with_large_chunks<'a>(job: &Job<'a>) -> Job<'a> {
+    Job { tuning: Tuning { cpu_chunk_bytes: 1 << 20, ..job.tuning.clone() }, ..job.clone() }
+}
+
+#[pyfunction]
+pub fn convert(
+    py: Python<'_>,
+    query: Conversion,
+    input: Input,
+    resources: Resources,
+) -> PyResult<(Table, Told)> {
+    let query = ::convert::Query::from(query);
+    run(py, (input, resources), move |job, origins, options| {
+        let job = with_large_chunks(job);
+        let attempt = |origins, hasty| {
+            let query = ::convert::Query { hasty, ..query.clone() };
+            Table::collect(|out| ::convert::run(&job, &query, origins, options.clone(), out))
+        };
+        // No row has left yet, so it is cheaper to try the first rows' types than to survey all.
+        let again = origins.iter().map(Origin::again).collect::<Option<Vec<_>>>();
+        let again = again.filter(|_| query.keeps_every_row());
+        let outcome = match (attempt(origins, again.is_some()), again) {
+            (Err(Error::Data(_)), Some(again)) => attempt(again, false),
+            (outcome, _) => outcome,
+        };
+        outcome.map(|(table, report)| (table, told(report)))
+    })
+}
+
+#[pyfunction]
+pub fn group_by(
+    py: Python<'_>,
+    query: Grouping,
+    input: Input,
+    resources: Resources,
+) -> PyResult<(Table, Told)> {
+    run(py, (input, resources), move |job, origins, options| {
+        table_of(groupby::run(job, &query.into(), None, origins, options)?)
+    })
+}
+
+#[pyfunction]
+pub fn stats(
+    py: Python<'_>,
+    choice: Choice,
+    input: Input,
+    resources: Resources,
+) -> PyResult<(Table, Told)> {
+    let Choice { filter, limit, select, exclude } = choice;
+    let query = groupby::stats::Query { filter, limit, select, exclude };
+    run(py, (input, resources), move |job, origins, options| {
+        table_of(groupby::stats::run(job, &query, None, origins, options)?)
+    })
+}
+
+/// A run of a machine, from the name and the text of its file.
+#[derive(FromPyObject)]
+pub struct Scanning {
+    name: String,
+    text: String,
+    per_line: bool,
+    spans: bool,
+    counts: bool,
+    limit: Option<usize>,
+}
+
+#[pyfunction]
+pub fn scan(
+    py: Python<'_>,
+    query: Scanning,
+    input: Input,
+    resources: Resources,
+) -> PyResult<(Table, Told)> {
+    use ::scan::{Description, Query, Wanted};
+    run(py, (input, resources), move |job, origins, options| {
+        let machine = Description::from_toml(&query.name, &query.text)?.check()?;
+        let machine = if query.per_line { machine.per_line() } else { machine };
+        let wanted = match query {
+            Scanning { spans: true, .. } => Wanted::Spans,
+            Scanning { counts: true, .. } => Wanted::Counts,
+            _ => Wanted::Emissions,
+        };
+        let query = Query { machine, wanted, limit: query.limit };
+        let (table, report) =
+            Table::collect(|out| ::scan::run(job, &query, origins, options, out))?;
+        Ok((table, told(report)))
+    })
+}

@@ -1,0 +1,133 @@
+//! Selection from the rows of an array. Answers come row by row, as flat NumPy arrays.
+
+use numpy::PyArray1;
+use parking_lot::Mutex;
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use warpmill::select::{Nans, Order, Selector, Values};
+
+use crate::array::{Array, Extent, Number};
+use crate::request::Resources;
+use crate::waiting::Process;
+use crate::{errors, waiting};
+
+/// Selecting from fewer values than this on the host is over before anyone could press Ctrl-C.
+const LONG: usize = 1 << 24;
+
+/// The selector that was used last, whose threads and GPU memory are ready. It is locked only along
+/// with the interpreter, so a fork never finds it locked.
+static IDLE: Mutex<Option<(Process, Resources, Selector)>> = Mutex::new(None);
+
+fn selector_for(resources: &Resources) -> PyResult<Selector> {
+    let idle = IDLE.lock().take();
+    match idle {
+        Some(inherited) if inherited.0 != Process::current() => std::mem::forget(inherited),
+        Some((_, made_for, selector)) if made_for == *resources => return Ok(selector),
+        _ => {}
+    }
+    Selector::new(&resources.get()?).map_err(errors::of_library)
+}
+
+/// An array, and how many rows of one length it has.
+#[derive(FromPyObject)]
+pub struct Rows(Py<Array>, usize);
+
+impl Rows {
+    fn ask<T: Number, R: Send + 'static>(
+        self,
+        py: Python<'_>,
+        resources: Resources,
+        ask: impl FnOnce(&mut Selector, Values<T>) -> warpmill::Result<R> + Send + 'static,
+    ) -> PyResult<R> {
+        let (Self(array, rows), mut selector) = (self, selector_for(&resources)?);
+        let Extent { gpu, address, count, .. } = array.get().extent();
+        let work = move || {
+            let values = match gpu {
+                // SAFETY: `array` keeps them alive and aligned. Their producer has made the stream
+                // of the kernels wait for the work that writes them.
+                Some(gpu) => unsafe { Values::on_gpu(gpu, address, count) },
+                None => Values::new(array.get().as_slice()),
+            };
+            (values.rows(rows).and_then(|values| ask(&mut selector, values)), selector, array)
+        };
+        let (answer, selector, _) = if gpu.is_some() || count < LONG {
+            py.detach(work)
+        } else {
+            waiting::run(py, |_| work())?
+        };
+        let _replaced = IDLE.lock().replace((Process::current(), resources, selector));
+        answer.map_err(errors::of_library)
+    }
+}
+
+/// Evaluates `$body` with `T` as the type of the rows' numbers.
+macro_rules! with_type {
+    ($rows:expr, $body:expr) => {
+        with_type!($rows, $body, f32 f64 i8 i16 i32 i64 u8 u16 u32 u64)
+    };
+    ($rows:expr, $body:expr, $($number:ty)*) => {
+        match $rows.0.get().extent().code {
+            $(<$number>::CODE => {
+                type T = $number;
+                $body
+            })*
+            _ => Err(PyTypeError::new_err("the values must be integers, float32 or float64")),
+        }
+    };
+}
+
+fn order(largest: bool) -> Order {
+    if largest { Order::Largest } else { Order::Smallest }
+}
+
+#[pyfunction]
+pub fn kth(
+    py: Python<'_>,
+    rows: Rows,
+    ks: Vec<usize>,
+    largest: bool,
+    resources: Resources,
+) -> PyResult<Bound<'_, PyAny>> {
+    with_type!(rows, {
+        let found = rows.ask::<T, _>(py, resources, move |selector, values| {
+            selector.kth(values, &ks, order(largest))
+        })?;
+        Ok(PyArray1::from_vec(py, found).into_any())
+    })
+}
+
+#[pyfunction]
+pub fn top(
+    py: Python<'_>,
+    rows: Rows,
+    k: usize,
+    largest: bool,
+    resources: Resources,
+) -> PyResult<(Bound<'_, PyAny>, Bound<'_, PyArray1<i64>>)> {
+    with_type!(rows, {
+        let (found, indices) = rows.ask::<T, _>(py, resources, move |selector, values| {
+            selector.top(values, k, order(largest))
+        })?;
+        let indices = indices.into_iter().map(|index| index as i64).collect();
+        Ok((PyArray1::from_vec(py, found).into_any(), PyArray1::from_vec(py, indices)))
+    })
+}
+
+#[pyfunction]
+pub fn quantiles<'py>(
+    py: Python<'py>,
+    rows: Rows,
+    fractions: Vec<f64>,
+    method: &str,
+    skip_nans: bool,
+    resources: Resources,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let method = method.parse().map_err(PyValueError::new_err)?;
+    let nans = if skip_nans { Nans::Skip } else { Nans::Spread };
+    let found = with_type!(
+        rows,
+        rows.ask::<T, _>(py, resources, move |selector, values| selector
+            .quantiles(values, &fractions, method, nans))
+    );
+    Ok(PyArray1::from_vec(py, found?))
+}

@@ -1,0 +1,225 @@
+//! The steps of a job that machines share. What passes between them is plain bytes.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use groupby::shared::{Gathered, Outcome, State, Values};
+use numpy::PyArray1;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use table::Error;
+use table::input::{Options, Scope, Sharing, Surveys};
+use table::output::{Compression, Destination, Format, Style};
+
+use crate::errors;
+use crate::jobs::{Told, run, table_of, told};
+use crate::request::{Conversion, Grouping, Input, Quantiles, Resources};
+use crate::table::Table;
+
+/// An input's place, and unless it is read whole, a range of its bytes and the state at the first.
+#[derive(FromPyObject)]
+pub struct Portion(usize, Option<(u64, u64, u8)>);
+
+fn scope(portion: Option<Portion>) -> Scope {
+    portion.map_or(Scope::Nothing, |Portion(input, bytes)| {
+        let bytes = bytes.map(|(start, end, state)| (start..end, state));
+        Scope::Only(table::input::Portion { input, bytes })
+    })
+}
+
+/// The options for one portion's rows, or for none, with the surveys of all.
+fn within(options: Options, portion: Option<Portion>, surveys: &[u8]) -> table::Result<Options> {
+    let surveys = Some(Arc::new(Surveys::merged(&[surveys])?));
+    Ok(Options {
+        sharing: Sharing { rows: scope(portion), surveyed: Scope::All, surveys },
+        ..options
+    })
+}
+
+#[derive(FromPyObject)]
+pub enum Aggregation {
+    Groups(Grouping),
+    Quantiles(Quantiles),
+}
+
+impl Aggregation {
+    /// The group-by, and the query that its answer is for if that is another.
+    fn queries(self) -> PyResult<(groupby::Query, Option<groupby::ranks::Query>)> {
+        match self {
+            Self::Groups(grouping) => Ok((grouping.into(), None)),
+            Self::Quantiles(quantiles) => {
+                quantiles.query().map(|ranks| (ranks.as_group_by(), Some(ranks)))
+            }
+        }
+    }
+}
+
+#[derive(FromPyObject)]
+pub enum Query {
+    Aggregation(Aggregation),
+    Conversion(Conversion),
+}
+
+/// The start and the end of the rows of the one input, if it can be divided at any byte.
+#[pyfunction]
+pub fn divisible_rows(
+    py: Python<'_>,
+    input: Input,
+    resources: Resources,
+) -> PyResult<Option<(u64, u64)>> {
+    run(py, (input, resources), |_, mut origins, options| {
+        Ok(origins.remove(0).divisible_rows(&options)?.map(|rows| (rows.start, rows.end)))
+    })
+}
+
+/// For each state of the one input's grammar at `start`, its state at `end`.
+#[pyfunction]
+pub fn end_states(
+    py: Python<'_>,
+    start: u64,
+    end: u64,
+    input: Input,
+    resources: Resources,
+) -> PyResult<Vec<u8>> {
+    run(py, (input, resources), move |_, mut origins, options| {
+        origins.remove(0).end_states(&options, start..end)
+    })
+}
+
+/// What the surveys that a query's plan asks for find in one portion.
+#[pyfunction]
+pub fn survey(
+    py: Python<'_>,
+    query: Query,
+    portion: Portion,
+    input: Input,
+    resources: Resources,
+) -> PyResult<Vec<u8>> {
+    let (grouping, conversion) = match query {
+        Query::Aggregation(query) => (Some(query.queries()?.0), None),
+        Query::Conversion(query) => (None, Some(convert::Query::from(query))),
+    };
+    run(py, (input, resources), move |job, origins, options| {
+        let surveys = Arc::<Surveys>::default();
+        let sharing = Sharing {
+            rows: Scope::Nothing,
+            surveyed: scope(Some(portion)),
+            surveys: Some(surveys.clone()),
+        };
+        let options = Options { sharing, ..options };
+        // A plan from a part of the rows may fail where that from all does not, which comes later.
+        if let Some(query) = grouping {
+            let _ = Gathered::new(job, &query, (origins, options), []);
+        } else if let Some(query) = conversion {
+            let _ =
+                convert::run(job, &query, origins, options, Destination::Batches(&mut |_| Ok(())));
+        }
+        Ok(surveys.to_bytes())
+    })
+}
+
+#[pyfunction]
+pub fn merge_surveys(surveys: Vec<PyBackedBytes>) -> PyResult<Vec<u8>> {
+    Ok(Surveys::merged(&surveys).map_err(errors::of_job)?.to_bytes())
+}
+
+/// The state of a portion's rows and of other states together. For quantiles the values come apart.
+#[pyfunction]
+pub fn gather(
+    py: Python<'_>,
+    query: Aggregation,
+    rows: (Option<Portion>, Vec<PyBackedBytes>),
+    surveys: PyBackedBytes,
+    input: Input,
+    resources: Resources,
+) -> PyResult<(Vec<u8>, Option<Vec<u8>>)> {
+    let ((query, ranks), (portion, states)) = (query.queries()?, rows);
+    run(py, (input, resources), move |job, origins, options| {
+        let input = (origins, within(options, portion, &surveys)?);
+        let states = states.iter().map(|bytes| State::from_bytes(bytes));
+        let mut state = Gathered::new(job, &query, input, states)?.into_state();
+        let values = ranks.map(|_| state.take_values().to_bytes());
+        Ok((state.to_bytes(), values))
+    })
+}
+
+/// Words that order as the values which came apart from a state do.
+#[pyfunction]
+pub fn ranked_words<'py>(
+    py: Python<'py>,
+    values: &[u8],
+    fractional: bool,
+) -> PyResult<Bound<'py, PyArray1<i64>>> {
+    let words =
+        py.detach(|| Values::from_bytes(values).map(|values| values.into_ranked(fractional)));
+    Ok(PyArray1::from_vec(py, words.map_err(errors::of_job)?))
+}
+
+/// Exactly one of these is there.
+#[derive(IntoPyObject, Default)]
+pub struct Ending {
+    answer: Option<(Table, Told)>,
+    misjudged: Option<Vec<String>>,
+    ranks: Option<(Vec<u64>, bool)>,
+}
+
+/// What comes of the state of all rows, given the words of the ranks that an earlier call named.
+#[pyfunction]
+pub fn finish(
+    py: Python<'_>,
+    query: Aggregation,
+    rows: (PyBackedBytes, Vec<i64>),
+    surveys: PyBackedBytes,
+    input: Input,
+    resources: Resources,
+) -> PyResult<Ending> {
+    let ((query, ranks), (state, picked)) = (query.queries()?, rows);
+    run(py, (input, resources), move |job, origins, options| {
+        let input = (origins, within(options, None, &surveys)?);
+        let gathered = Gathered::new(job, &query, input, [State::from_bytes(&state)])?;
+        let none = Ending::default();
+        Ok(match gathered.finish(ranks.as_ref().map(|_| picked))? {
+            Outcome::Done(answer) => {
+                let answer =
+                    ranks.iter().try_fold(*answer, |answer, ranks| ranks.reword(answer))?;
+                Ending { answer: Some(table_of(answer)?), ..none }
+            }
+            Outcome::Misjudged(names) => Ending { misjudged: Some(names), ..none },
+            Outcome::Ranks { ranks, fractional } => {
+                Ending { ranks: Some((ranks, fractional)), ..none }
+            }
+        })
+    })
+}
+
+/// Writes a portion's rows, or none, as a Parquet file that appears only once it is whole.
+#[pyfunction]
+pub fn write_parquet(
+    py: Python<'_>,
+    query: Conversion,
+    part: (Option<Portion>, PathBuf, String),
+    surveys: PyBackedBytes,
+    input: Input,
+    resources: Resources,
+) -> PyResult<Told> {
+    let (portion, path, compression) = part;
+    run(py, (input, resources), move |job, origins, options| {
+        let style = Style::new(Format::Parquet(match &*compression {
+            "snappy" => Compression::Snappy,
+            "zstd" => Compression::Zstd,
+            "none" => Compression::None,
+            _ => return Err(Error::Usage("the compression is snappy, zstd or none".into())),
+        }));
+        let failed = |error: io::Error| Error::Io { file: path.display().to_string(), error };
+        let create = |path: &std::path::Path| std::fs::File::create_new(path);
+        let folder = path.parent().expect("it is in the data set's folder");
+        let mut file =
+            tempfile::Builder::new().prefix(".part-").make_in(folder, create).map_err(failed)?;
+        let (options, out) =
+            (within(options, portion, &surveys)?, Destination::Bytes(&mut file, &style));
+        let report = convert::run(job, &query.into(), origins, options, out)?;
+        file.persist(&path).map_err(|error| failed(error.error))?;
+        Ok(told(report))
+    })
+}

@@ -1,0 +1,67 @@
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import pytest
+import warpmill as wm
+
+
+@cache
+def has_gpu():
+    """With WARPMILL_TEST_GPU set, a missing GPU fails the tests that need one."""
+    try:
+        wm.agg(b"a\n1\n", "sum(a)", device="gpu")
+    except wm.GpuError:
+        if os.environ.get("WARPMILL_TEST_GPU"):
+            raise
+        return False
+    return True
+
+
+@pytest.fixture
+def gpu():
+    if not has_gpu():
+        pytest.skip("there is no GPU")
+
+
+@pytest.fixture
+def no_gpu():
+    if has_gpu():
+        pytest.skip("there is a GPU")
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def device(request):
+    if request.param == "gpu":
+        request.getfixturevalue("gpu")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def root():
+    return Path(__file__).parents[3]
+
+
+@pytest.fixture(scope="session")
+def sales(root):
+    return root / "examples/sales.csv"
+
+
+@pytest.fixture(scope="session")
+def python():
+    """Runs another interpreter, and gives what it wrote."""
+
+    def run(*words, status=0, **options):
+        words = [sys.executable, *map(str, words)]
+        done = subprocess.run(words, capture_output=True, timeout=120, check=False, **options)
+        assert done.returncode == status, done.stderr.decode()
+        return done.stdout if status == 0 else done.stderr
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def command(python):
+    return lambda *words, **options: python("-m", "warpmill", *words, **options)

@@ -1,0 +1,260 @@
+import bz2
+import csv
+import datetime
+import gzip
+import io
+import logging
+import pickle
+import random
+import re
+from collections import defaultdict
+from fractions import Fraction
+
+import pandas
+import polars
+import pyarrow
+import pyarrow.parquet
+import pytest
+import warpmill as wm
+
+TYPED = (
+    b"text,whole,real,flag,day,time,zoned\n"
+    b"a,1,0.5,true,2026-01-02,2026-01-02 03:04:05.5,2026-01-02T03:00:00+01:00\n"
+    b",,,,1969-12-31,,\n"
+)
+
+
+def random_rows(seed, count):
+    rng = random.Random(seed)
+    words = ["plain", "a, b", 'say "hi"', "two\nlines", "Köln"]
+    return [
+        (rng.choice(words), rng.randrange(-99, 99), rng.randrange(9999) / 100) for _ in range(count)
+    ]
+
+
+def as_csv(rows):
+    text = io.StringIO()
+    csv.writer(text).writerows([("k", "n", "x"), *rows])
+    return text.getvalue().encode()
+
+
+def rows_of(table):
+    return list(zip(*table.to_pydict().values(), strict=True))
+
+
+def test_rows_come_back_as_they_were_written(device):
+    rows = random_rows(1, 200_000)
+    assert rows_of(wm.read_csv(as_csv(rows), device=device)) == rows
+    chosen = wm.read_csv(as_csv(rows), columns=["k", "n * 2"], where="n > 0", device=device)
+    assert chosen.columns == ["k", "n * 2"]
+    assert rows_of(chosen) == [(k, 2 * n) for k, n, _ in rows if n > 0]
+
+
+def test_groups_have_exact_sums(device):
+    rows, sums = random_rows(2, 20_000), defaultdict(Fraction)
+    for k, _, x in rows:
+        sums[k] += Fraction(str(x))
+    table = wm.groupby(as_csv(rows), ["k"], ["sum(x)"], device=device)
+    assert rows_of(table) == [(k, float(total)) for k, total in sorted(sums.items())]
+
+
+@pytest.mark.parametrize(
+    "last, kind", [("7", "int64"), ("2.5", "double"), ("soon", "string"), ("01069", "string")]
+)
+@pytest.mark.parametrize("options", [{}, {"where": "b = 1"}, {"limit": 3}, {"skip_bad": True}])
+def test_a_late_cell_decides_the_type(last, kind, options, device):
+    text = ("a,b\n" + "1,1\n" * 100_000 + f"{last},2\n").encode()
+    table = pyarrow.table(wm.read_csv(text, device=device, **options))
+    assert table.schema.field("a").type == kind
+    assert len(table) == options.get("limit", 100_001 - ("where" in options))
+
+
+def test_each_type_becomes_pythons_own():
+    assert rows_of(wm.read_csv(TYPED)) == [
+        (
+            *("a", 1, 0.5, True, datetime.date(2026, 1, 2)),
+            datetime.datetime(2026, 1, 2, 3, 4, 5, 500_000),
+            datetime.datetime(2026, 1, 2, 2, tzinfo=datetime.timezone.utc),
+        ),
+        (None, None, None, None, datetime.date(1969, 12, 31), None, None),
+    ]
+    assert rows_of(wm.agg(b"a\n" + b"9223372036854775807\n" * 2, "sum(a)")) == [(2**64 - 2,)]
+
+
+def test_other_libraries_share_the_tables_memory():
+    table = wm.read_csv(TYPED)
+    first, second = pyarrow.table(table), pyarrow.table(table)
+    first.validate(full=True)
+    assert first.to_pydict() == table.to_pydict() == table.to_polars().to_dict(as_series=False)
+    assert pyarrow.schema(table) == first.schema
+    assert (
+        first["real"].chunk(0).buffers()[1].address == second["real"].chunk(0).buffers()[1].address
+    )
+    assert table.to_pandas().equals(first.to_pandas())
+    del table
+    assert second["text"].to_pylist() == ["a", None]
+
+
+def test_a_table_pickles():
+    table = wm.read_csv(TYPED)
+    assert pyarrow.table(pickle.loads(pickle.dumps(table))) == pyarrow.table(table)
+    assert b"warpmill._" not in pickle.dumps(table)
+
+
+def test_empty_inputs_give_empty_tables():
+    assert repr(wm.read_csv(b"")) == "0 rows, 0 columns"
+    assert pyarrow.table(wm.read_csv(b"")).shape == (0, 0)
+    assert wm.read_csv(b"a,b\n").to_pydict() == {"a": [], "b": []}
+
+
+def test_a_table_shows_its_start():
+    table = wm.read_csv(b"name,n\n" + b"<b>\x1b,10\n" * 1500)
+    lines = repr(table).splitlines()
+    assert lines[:3] == ["name         n", "text     int64", "<b>\\x1b     10"]
+    assert lines[12:] == ["…            …", "1,500 rows, 2 columns"]
+    assert table._repr_html_().count("<td>&lt;b&gt;\\x1b</td>") == 10
+
+
+def test_every_kind_of_source_gives_the_same_table(tmp_path):
+    text, columns = "k,n\nKöln,1\nBonn,2\n", {"k": ["Köln", "Bonn"], "n": [1, 2]}
+    (plain := tmp_path / "t[1].csv").write_text(text, encoding="utf-8")
+    (packed := tmp_path / "t.gz").write_bytes(gzip.compress(text.encode()))
+    pyarrow.parquet.write_table(pyarrow.table(columns), parquet := tmp_path / "t.parquet")
+    with open(plain, "rb") as binary, gzip.open(packed, "rt", encoding="utf-8") as decoded:
+        for source in [
+            *(plain, str(plain), packed, parquet, str(tmp_path / "*.csv"), binary, decoded),
+            *(text.encode(), bytearray(text.encode()), bz2.compress(text.encode())),
+            *(io.StringIO(text), io.BytesIO(parquet.read_bytes())),
+            *(pyarrow.table(columns), polars.DataFrame(columns), pandas.DataFrame(columns)),
+            *(wm.read_csv(plain), wm.read_csv(plain, batches=True)),
+        ]:
+            assert wm.read_csv(source).to_pydict() == columns, source
+    together = wm.agg([plain, b"n,k\n4,Ulm\n", pyarrow.table(columns)], "sum(n)")
+    assert rows_of(together) == [(10,)]
+
+
+def test_a_glob_is_read_in_the_order_of_its_names(tmp_path):
+    for number in (3, 1, 2):
+        (tmp_path / f"{number}.csv").write_text(f"n\n{number}\n")
+    assert wm.read_csv(tmp_path / "*.csv").to_pydict() == {"n": [1, 2, 3]}
+
+
+def test_batches_are_the_tables_rows(device):
+    rows = random_rows(3, 200_000)
+    batches = wm.read_csv(as_csv(rows), batches=True, device=device)
+    assert batches.columns == ["k", "n", "x"]
+    tables = list(batches)
+    assert len(tables) > 1 and [row for table in tables for row in rows_of(table)] == rows
+    with wm.read_csv(as_csv(rows), batches=True) as batches:
+        taken = len(next(batches))
+        assert pyarrow.table(batches)["n"].to_pylist() == [n for _, n, _ in rows[taken:]]
+    with pytest.raises(ValueError, match="have all been taken"):
+        pyarrow.table(batches)
+
+
+def test_a_fault_is_the_last_of_the_batches():
+    text = b"a,b\n" + b"1,2\n" * 400_000 + b"3\n"
+    with pytest.raises(wm.DataError, match="line 400002"):
+        list(wm.read_csv(text, batches=True))
+    with pytest.raises(pyarrow.ArrowException, match="line 400002"):
+        pyarrow.table(wm.read_csv(text, batches=True))
+    with pytest.raises(wm.DataError, match="nope"):
+        wm.read_csv(text, columns="nope", batches=True)
+
+
+@pytest.mark.parametrize(
+    "text, options, expected",
+    [
+        (b"1|2\n", {"delimiter": "|", "no_header": True}, {"c1": [1], "c2": [2]}),
+        (b"a\tb\n-\t?\n", {"delimiter": "\t", "null": ["-", "?"]}, {"a": [None], "b": [None]}),
+        (b"a,b\n1,2\n", {"types": {"a": "text", "b": "float64"}}, {"a": ["1"], "b": [2.0]}),
+        (b"x\n#y\na\n 1 \n", {"skip": 1, "comment": "#", "trim": True}, {"a": [1]}),
+        (b'a\n"K\xf6ln\n', {"encoding": "windows-1252", "no_quote": True}, {"a": ['"Köln']}),
+        (b"a;b\n1.234,5;1\n", {"decimal": ",", "thousands": "."}, {"a": [1234.5], "b": [1]}),
+        (b"a\n03/04/2024\n", {"date_format": "%d/%m/%Y"}, {"a": [datetime.date(2024, 4, 3)]}),
+        (b"a\n1\n", {"all_text": True, "trim": False, "max_record": "1kB"}, {"a": ["1"]}),
+    ],
+)
+def test_input_flags_are_keyword_arguments(text, options, expected):
+    assert wm.read_csv(text, **options).to_pydict() == expected
+
+
+def test_every_input_flag_of_the_command_is_one(command):
+    section = command("convert", "-h").decode().split("Input:")[1].split("\n\n")[0]
+    flags = re.findall(r"^ +(?:-\w, )?--([\w-]+)", section, re.MULTILINE)
+    assert len(flags) > 15
+    assert len(wm.read_csv(b"a\n1\n", **{flag.replace("-", "_"): None for flag in flags})) == 1
+
+
+def test_results_are_the_commands(command, root, sales, device):
+    trips, machine = root / "examples/trips.csv", root / "examples/commas.toml"
+    column = wm.read_csv(trips).columns[-1]
+    steps = {"where": "price > 1", "having": "n > 1", "sort": "n desc", "limit": 2}
+    flags = [f"--{name}={value}" for name, value in steps.items()]
+    for table, words in [
+        (
+            wm.groupby(sales, "town", "count(*) as n", **steps, device=device),
+            ["groupby", "town", "count(*) as n", *flags, sales],
+        ),
+        (wm.agg(sales, "median(price)", device=device), ["agg", "median(price)", sales]),
+        (wm.stats(sales, exclude=["date"], device=device), ["stats", "-x", "date", sales]),
+        (
+            wm.explode(trips, column, into=["x", "y"], index="i", device=device),
+            ["explode", column, "--into=x,y", "--index=i", trips],
+        ),
+        (wm.explode(sales, "item", sep=",", device=device), ["explode", "item", "--sep=,", sales]),
+        (wm.scan(sales, machine, spans=True, device=device), ["scan", machine, "--spans", sales]),
+        (wm.scan(sales, machine, count=True, device=device), ["scan", machine, "--count", sales]),
+    ]:
+        written = pyarrow.ipc.open_file(command(*words, "--to=arrow")).read_all()
+        assert len(table) > 0 and pyarrow.table(table) == written, words
+
+
+def test_a_bad_file_has_the_commands_message(command, tmp_path, device):
+    (path := tmp_path / "t.csv").write_text("a,b\n1,2\n3,soon\n")
+    with pytest.raises(wm.DataError) as caught:
+        wm.agg(path, "sum(b)", device=device)
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (error.file, error.line, error.column) == (str(path), 3, 2)
+    assert command("agg", "sum(b)", path, status=1).decode() == f"warpmill: {error}\n"
+
+
+@pytest.mark.parametrize(
+    "source, options, error, words",
+    [
+        ("no/such/*.csv", {}, FileNotFoundError, "no/such"),
+        (".", {}, IsADirectoryError, "directory"),
+        ([], {}, ValueError, "no input"),
+        (7, {}, TypeError, "not int"),
+        ({"a": [1]}, {}, TypeError, "not dict"),
+        (io.StringIO("a\n"), {"encoding": "latin1"}, ValueError, "has been decoded"),
+        (b"a\n1\n", {"sep": ";"}, TypeError, "'sep'.*delimiter"),
+        (b"a\n1\n", {"delimiter": "ab"}, ValueError, "one byte"),
+        (b"a\n1\n", {"types": {"a": "complex"}}, ValueError, "NAME:TYPE"),
+        (b"a\n1\n", {"where": "a >"}, ValueError, "a >"),
+        (b"a\n1\n", {"limit": -1}, ValueError, "limit is -1"),
+        (b"a\n1\n", {"threads": 1.5}, TypeError, "threads"),
+        (b"a\n1\n", {"device": "tpu"}, ValueError, "auto, cpu, gpu"),
+        (b"a\n1\n", {"device": "gpu:99"}, wm.GpuError, "no usable GPU"),
+        (b"a\n1\n", {"gpu_memory": "much"}, ValueError, "gpu_memory"),
+    ],
+)
+def test_a_bad_call_says_what_is_wrong(source, options, error, words):
+    with pytest.raises(error, match=words):
+        wm.read_csv(source, **options)
+
+
+@pytest.mark.parametrize("batches", [False, True])
+def test_notices_are_warnings_at_the_callers_line(batches):
+    with pytest.warns(wm.Notice, match="left out 1 bad row") as caught:
+        assert (
+            len(pyarrow.table(wm.read_csv(b"a,b\n1,2\n3\n", skip_bad=True, batches=batches))) == 1
+        )
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_the_log_tells_which_device_did_the_work(caplog, monkeypatch, device):
+    monkeypatch.setenv("WARPMILL_DEVICE", device)
+    with caplog.at_level(logging.DEBUG, "warpmill"):
+        wm.agg(b"a\n1\n", "sum(a)")
+    assert any(re.match(rf"{device}: \d+ bytes \(100", line) for line in caplog.messages)

@@ -1,0 +1,104 @@
+//! The Python package: its environment, its tests and its wheel.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::shell::{cargo, files_in, root, run, target};
+
+/// What the tests and the type check import. The package itself needs only NumPy.
+const PACKAGES: [&str; 8] = [
+    "distributed==2026.11.0",
+    "maturin==1.17.0",
+    "numpy==2.4.6",
+    "pandas==3.1.2",
+    "polars==2.2.0",
+    "pyarrow==27.0.0",
+    "pytest==9.2.0",
+    "scikit-learn==1.9.1",
+];
+const MOST_WHEEL_BYTES: u64 = 20_000_000;
+
+/// Makes an empty virtual environment, and gives its folder of programs.
+fn new_environment(folder: &Path) -> Result<PathBuf> {
+    run(Command::new("python3").args(["-m", "venv", "--clear"]).arg(folder))?;
+    Ok(folder.join("bin"))
+}
+
+fn pip_install(programs: &Path) -> Command {
+    let mut pip = Command::new(programs.join("python"));
+    pip.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]);
+    pip
+}
+
+/// The interpreter of the environment that has [`PACKAGES`], which is made on first use.
+pub fn interpreter() -> Result<PathBuf> {
+    let folder = target().join("tools/python");
+    let (stamp, wanted) = (folder.join("installed"), PACKAGES.join("\n"));
+    if fs::read_to_string(&stamp).ok().as_ref() != Some(&wanted) {
+        run(pip_install(&new_environment(&folder)?).arg("--no-compile").args(PACKAGES))?;
+        fs::write(stamp, wanted)?;
+    }
+    Ok(folder.join("bin/python"))
+}
+
+/// Lays the package out under `target/`, and runs pytest on it.
+pub fn test(arguments: &[OsString]) -> Result<()> {
+    // With the tests' features, every other crate is already built. maturin would choose others.
+    run(&mut cargo("build --workspace --lib --tests --locked"))?;
+    let site = target().join("python");
+    if site.exists() {
+        fs::remove_dir_all(&site)?;
+    }
+    run(Command::new("cp").arg("-R").arg(root().join("crates/python/python")).arg(&site))?;
+    fs::copy(target().join("debug/lib_native.so"), site.join("warpmill/_native.abi3.so"))?;
+    let mut pytest = Command::new(interpreter()?);
+    run(pytest.args(["-m", "pytest"]).args(arguments).env("PYTHONPATH", site).current_dir(root()))
+}
+
+/// Builds the wheel, and tries it. With `from_git` it also tries an install from the last commit.
+pub fn wheel(from_git: bool) -> Result<()> {
+    let wheels = target().join("wheels");
+    if wheels.exists() {
+        fs::remove_dir_all(&wheels)?;
+    }
+    let mut maturin = Command::new(interpreter()?.with_file_name("maturin"));
+    run(maturin.args(["build", "--release", "--out"]).arg(&wheels).current_dir(root()))?;
+    let wheel = files_in(&wheels)?.pop().context("maturin made no wheel")?;
+    let bytes = fs::metadata(&wheel)?.len();
+    ensure!(bytes < MOST_WHEEL_BYTES, "the wheel has {bytes} bytes");
+    try_out(wheel.as_os_str().into())?;
+    if from_git {
+        try_out(format!("git+file://{}", root().display()).into())?;
+    }
+    println!("{} ({:.1} MB)", wheel.display(), bytes as f64 / 1e6);
+    Ok(())
+}
+
+/// Installs the package with only what it needs, and groups a file with its function and its command.
+fn try_out(requirement: OsString) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let programs = new_environment(&folder.path().join("environment"))?;
+    run(pip_install(&programs)
+        .arg(&requirement)
+        .env("CARGO_TARGET_DIR", target())
+        .current_dir(&folder))?;
+    fs::write(folder.path().join("t.csv"), "k,v\na,0.1\na,0.2\n")?;
+    let script =
+        "import warpmill; print(warpmill.groupby('t.csv', 'k', 'sum(v) as v').to_pydict())";
+    for (program, arguments, expected) in [
+        ("python", &["-c", script][..], "{'k': ['a'], 'v': [0.3]}\n"),
+        ("warpmill", &["groupby", "k", "sum(v) as v", "t.csv"], "k,v\na,0.3\n"),
+    ] {
+        let output =
+            Command::new(programs.join(program)).args(arguments).current_dir(&folder).output()?;
+        ensure!(
+            output.stdout == expected.as_bytes(),
+            "from {requirement:?}, {program} gave {output:?}"
+        );
+    }
+    Ok(())
+}
