@@ -9,7 +9,9 @@ use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use gpu::{Buffer, Device};
 use rayon::prelude::*;
-use select::{Element, METHODS, Method, Nans, Order, Selector, Values, interpolate, position};
+use select::{
+    Element, METHODS, Method, Nans, Order, Segments, Selector, Values, interpolate, position,
+};
 
 use crate::Bench;
 use crate::peers::{is_installed, run_script};
@@ -259,4 +261,40 @@ pub fn floats(bench: &Bench, cliffs: bool) -> Result<()> {
     row::<f32>(bench, Shape::Normal, device.as_ref())?;
     row::<f64>(bench, Shape::Normal, device.as_ref())?;
     row::<u32>(bench, Shape::Normal, device.as_ref())
+}
+
+/// Times the medians of rows. The devices must agree, and the last row with a sort.
+pub fn rows(bench: &Bench) -> Result<()> {
+    let count = ((bench.scale * f64::from(1 << 28)) as usize).max(1 << 24).next_power_of_two();
+    let values = make::<f32>(bench, Shape::Normal, count);
+    let device = bench.has_gpu.then(|| Device::open(0)).transpose()?;
+    let buffer = device.as_ref().map(|device| Buffer::from_slice(device, &values)).transpose()?;
+    let mut sides = vec![("cpu", Selector::on_cpu(), Values::on_host(&values))];
+    sides.extend(device.iter().zip(&buffer).map(|(device, buffer)| {
+        // SAFETY: the buffer has been filled, and outlives the calls.
+        let resident = unsafe { Values::on_gpu(bytemuck::cast(buffer.pointer()), count) };
+        ("gpu", Selector::on_gpu(device), resident)
+    }));
+    println!("\nThe lower median of each row of {count} floats, in ms");
+    for length in [1 << 24, 1 << 20, 1 << 14, 1 << 6] {
+        let mut last = values[count - length..].to_vec();
+        last.par_sort_unstable_by(f32::total_cmp);
+        let (mut line, mut first) = (format!("  {:8} rows:", count / length), None);
+        for (name, selector, values) in &mut sides {
+            let (rows, mut best) = (values.divided(Segments::Rows(count / length))?, f64::INFINITY);
+            for _ in 0..bench.runs {
+                let start = Instant::now();
+                let found = selector.kth(rows, &[length as u64 / 2], Order::Smallest)?;
+                best = best.min(start.elapsed().as_secs_f64());
+                ensure!(
+                    found.last() == Some(&last[length / 2 - 1]),
+                    "a median differs from the sort"
+                );
+                ensure!(*first.get_or_insert_with(|| found.clone()) == found, "the devices differ");
+            }
+            write!(line, " {name} {:8.2}", 1e3 * best)?;
+        }
+        println!("{line}");
+    }
+    Ok(())
 }

@@ -62,6 +62,8 @@ enum Row {
     Floats,
     /// The same from sorted, constant and two-valued floats, and floats that defeat the sample
     FloatCliffs,
+    /// The median of each row, with the same floats in a few long rows or millions of short ones
+    FloatRows,
     /// Scores on real tables beside scikit-learn's, and ONNX files run by onnxruntime
     ForestScores,
     /// Fit a million rows of 28 features, and predict 200,000
@@ -157,6 +159,7 @@ fn main() -> Result<()> {
             Row::ForestLarge => forests::time(&bench, "classify", 1e7, 28)?,
             Row::Floats => arrays::floats(&bench, false)?,
             Row::FloatCliffs => arrays::floats(&bench, true)?,
+            Row::FloatRows => arrays::rows(&bench)?,
             Row::Cliffs => commands::cliffs(&bench)?,
             Row::ManyGroups => commands::many_groups(&bench)?,
             Row::Auto => commands::auto(&bench)?,

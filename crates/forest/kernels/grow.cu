@@ -73,7 +73,7 @@ KERNEL(plant_trees, GrowArguments, LARGE_THREADS, 1) {
     if (threadIdx.x == 0) queue(arguments, {blockIdx.x, 0, tree.count, 0, 0});
 }
 
-KERNEL(split_level_plain, GrowArguments, LARGE_THREADS, 2) { split_level<true>(arguments); }
+KERNEL(split_level_plain, GrowArguments, LARGE_THREADS, 1) { split_level<true>(arguments); }
 KERNEL(split_level_any, GrowArguments, LARGE_THREADS, 2) { split_level<false>(arguments); }
 KERNEL(grow_small_plain, GrowArguments, SMALL_THREADS, SMALL_RESIDENT) {
     grow_small<true>(arguments);

@@ -72,7 +72,7 @@ struct Node {
 
 constexpr u32 LARGE_THREADS = 512;
 constexpr u32 SMALL_THREADS = 128;
-constexpr u32 SMALL_RESIDENT = 8;
+constexpr u32 SMALL_RESIDENT = 5;
 // A few lanes grow all that is below a node of up to this many rows.
 constexpr u32 SMALL_NODE = 32;
 

@@ -39,7 +39,7 @@ struct Candidate {
 template <class Team, bool PLAIN>
 struct Splitter {
     // How many rows a thread asks for before it waits for the first.
-    static constexpr u32 AHEAD = PLAIN && !Team::IS_LINE ? 8 : 4;
+    static constexpr u32 AHEAD = PLAIN && !Team::IS_LINE ? 16 : 4;
 
     const GrowArguments& job;
     const Rules& rules;

@@ -84,7 +84,7 @@ pub struct Node {
 
 pub const LARGE_THREADS: u32 = 512;
 pub const SMALL_THREADS: u32 = 128;
-pub const SMALL_RESIDENT: u32 = 8;
+pub const SMALL_RESIDENT: u32 = 5;
 /// A few lanes grow all that is below a node of up to this many rows.
 pub const SMALL_NODE: u32 = 32;
 

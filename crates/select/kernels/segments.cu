@@ -12,6 +12,24 @@ DEVICE bool is_nan_key(const Coding& coding, u64 key) {
     return coding.magnitude != 0 && key == coding.nan;
 }
 
+// Visits this thread's share of a block's segment. It asks for several before it waits for one.
+template <class Visit>
+DEVICE void each_key(const Array& array, u64 start, u32 length, Visit visit) {
+    constexpr u32 AHEAD = 8;
+    for (u32 first = threadIdx.x; first < length; first += AHEAD * SEGMENT_THREADS) {
+        u64 bits[AHEAD];
+        UNROLL
+        for (u32 step = 0; step < AHEAD; step++)
+            bits[step] =
+                load_bits(array, start + lesser(first + step * SEGMENT_THREADS, length - 1));
+        UNROLL
+        for (u32 step = 0; step < AHEAD; step++) {
+            if (first + step * SEGMENT_THREADS < length)
+                visit(key_of_any<u64>(array.coding, bits[step]));
+        }
+    }
+}
+
 struct Ranked {
     u64 key;
     // How many keys are less, and how many are not greater.
@@ -27,10 +45,9 @@ DEVICE Ranked radix_select(const Array& array, u64 start, u32 length, u32 rank) 
     for (i32 shift = i32(array.coding.width - 1) * 8; shift >= 0; shift -= 8) {
         counts[threadIdx.x] = 0;
         __syncthreads();
-        for (u32 at = threadIdx.x; at < length; at += SEGMENT_THREADS) {
-            u64 digit = (load_key<u64>(array, start + at) ^ found.key) >> shift;
-            if (digit < 256) atomicAdd(&counts[digit], 1u);
-        }
+        each_key(array, start, length, [&](u64 key) {
+            if (u64 digit = (key ^ found.key) >> shift; digit < 256) atomicAdd(&counts[digit], 1u);
+        });
         __syncthreads();
         u32 own = counts[threadIdx.x];
         u32 below = found.below + block_scan<Sum, SEGMENT_THREADS>(own).before;
@@ -107,8 +124,8 @@ KERNEL(select_medium, SegmentArguments, SEGMENT_THREADS, 4) {
         if (threadIdx.x == 0) slots[slot] = found.key;
     }
     u32 nans = 0;
-    for (u32 at = threadIdx.x; at < length && array.coding.magnitude != 0; at += SEGMENT_THREADS)
-        nans += is_nan_key(array.coding, load_key<u64>(array, start + at));
+    if (array.coding.magnitude != 0)
+        each_key(array, start, length, [&](u64 key) { nans += is_nan_key(array.coding, key); });
     nans = block_scan<Sum, SEGMENT_THREADS>(nans).total;
     if (threadIdx.x == 0) row[1] = nans;
 }

@@ -24,11 +24,16 @@ DEVICE Key key_of(const Coding& coding, Key bits) {
     return is_nan(coding, bits) ? Key(coding.nan) : key;
 }
 
+// The key of a value that may be narrower than a `Key`.
+template <class Key>
+DEVICE Key key_of_any(const Coding& coding, u64 bits) {
+    if (sizeof(Key) == 8 && coding.width == 8) return Key(key_of(coding, bits));
+    return key_of(coding, u32(bits));
+}
+
 template <class Key>
 DEVICE Key load_key(const Array& array, u64 index) {
-    if (sizeof(Key) == 8 && array.coding.width == 8)
-        return Key(key_of(array.coding, load_bits(array, index)));
-    return key_of(array.coding, u32(load_bits(array, index)));
+    return key_of_any<Key>(array.coding, load_bits(array, index));
 }
 
 DEVICE void load_vector(const Array& array, u64 index, u64* bits) {

@@ -170,8 +170,7 @@ impl Selector {
 }
 
 fn check_ranks(parts: &Parts, ks: &[u64]) -> Result<()> {
-    let Some(count) = (0..parts.count()).map(|number| parts.range(number).len() as u64).min()
-    else {
+    let Some(count) = parts.shortest() else {
         return Ok(());
     };
     match ks.iter().find(|&k| !(1..=count).contains(k)) {

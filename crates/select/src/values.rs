@@ -86,6 +86,12 @@ impl Parts<'_> {
         }
     }
 
+    /// The length of the shortest segment, if there is one.
+    pub fn shortest(&self) -> Option<u64> {
+        let alike = if let Segments::Rows(_) = self.segments { 1 } else { usize::MAX };
+        (0..self.count().min(alike)).map(|number| self.range(number).len() as u64).min()
+    }
+
     pub fn range(&self, number: usize) -> Range<usize> {
         match self.segments {
             Segments::Rows(rows) => {

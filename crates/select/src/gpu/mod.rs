@@ -6,7 +6,7 @@ mod sampler;
 mod segments;
 mod source;
 
-use gpu::{Buffer, Device, Result};
+use gpu::{Buffer, Device, Result, Shuttle};
 
 use self::passes::{Kernels, Launches};
 use self::sampler::Samplers;
@@ -26,6 +26,7 @@ struct Memory {
     device: Device,
     kernels: Kernels,
     samplers: Samplers,
+    shuttle: Shuttle,
     windows: Buffer<Window>,
     totals: Buffer<u64>,
     arena: Buffer<u64>,
@@ -63,6 +64,7 @@ impl Memory {
             device: device.clone(),
             kernels: Kernels::load(device)?,
             samplers: Samplers::new(device)?,
+            shuttle: Shuttle::new(device),
             windows: Buffer::new(device, WINDOW_SLOTS as usize)?,
             totals: Buffer::new(device, (TOTAL_BINS + MOST_BINS) as usize)?,
             arena: Buffer::new(device, 2)?,
