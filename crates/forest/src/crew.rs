@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use ::gpu::Device;
+use table::input::Interrupt;
 use table::job::{Job, Report, Target};
 use table::{Error, Result};
 
@@ -21,6 +22,8 @@ const BYTE_SECONDS: f64 = 6e-11;
 
 /// The devices of one job. It works with the threads of the current rayon pool.
 pub struct Crew<'a> {
+    /// What ends the growing early.
+    pub interrupt: Option<&'a Interrupt>,
     job: &'a Job<'a>,
     gpu: Option<Device>,
     /// What a GPU would have saved so far, in seconds, while it may yet be woken.
@@ -35,7 +38,7 @@ impl<'a> Crew<'a> {
     pub fn new(job: &'a Job<'a>) -> Result<Self> {
         let (gpu, saving) =
             (job.named_gpu()?, matches!(job.target, Target::Auto { .. }).then_some(0.0));
-        Ok(Self { job, gpu, saving, used: None, fault: None, notices: Vec::new() })
+        Ok(Self { interrupt: None, job, gpu, saving, used: None, fault: None, notices: Vec::new() })
     }
 
     /// Whether the last work was done on a GPU.
@@ -96,7 +99,7 @@ impl<'a> Crew<'a> {
         let bytes = data.rows as f64 * (4.0 * data.features as f64 + 8.0 * trees);
         self.consider(keys * (KEY_SECONDS.0 / threads - KEY_SECONDS.1), cost(trees, bytes));
 
-        let workers = Workers { progress, ..self.workers() };
+        let workers = Workers { progress, interrupt: self.interrupt, ..self.workers() };
         let grow = |gpu: Option<&Device>| {
             Forest::grow(data, parameters, numbers.clone(), Workers { gpu, ..workers })
         };

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ::gpu::Device;
 use rayon::prelude::*;
+use table::input::Interrupt;
 use table::{Error, Result, Vectors};
 
 use crate::bag::{Bag, tree_key};
@@ -19,11 +20,17 @@ pub struct Workers<'a> {
     pub vectors: Vectors,
     /// Told how many trees have been grown.
     pub progress: &'a (dyn Fn(u64) + Sync),
+    /// What ends the growing early, between trees.
+    pub interrupt: Option<&'a Interrupt>,
 }
 
 impl<'a> Workers<'a> {
     pub fn new(gpu: Option<&'a Device>) -> Self {
-        Self { gpu, vectors: Vectors::best(), progress: &|_| () }
+        Self { gpu, vectors: Vectors::best(), progress: &|_| (), interrupt: None }
+    }
+
+    fn go_on(&self) -> Result<()> {
+        self.interrupt.map_or(Ok(()), Interrupt::check)
     }
 }
 
@@ -66,6 +73,7 @@ impl Forest {
             let mut nursery =
                 Nursery::new(device, data, rules, numbers.len(), parameters.bootstrap)?;
             for batch in numbers.chunks(nursery.batch()) {
+                workers.go_on()?;
                 let own: Vec<_> = batch.par_iter().filter_map(own).collect::<Result<_>>()?;
                 let bags = if parameters.bootstrap { &own } else { &shared };
                 nursery.grow(&Vec::from_iter(batch.iter().copied().map(key)), bags)?;
@@ -78,6 +86,7 @@ impl Forest {
         } else {
             let by_row = cpu::grow::by_row(data, &rules);
             let grow = |number: &u64| {
+                workers.go_on()?;
                 let own = own(number).transpose()?;
                 let bag = own.as_ref().unwrap_or_else(|| &shared[0]);
                 Ok(finish(

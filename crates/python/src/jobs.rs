@@ -2,7 +2,6 @@
 
 use groupby::Answer;
 use pyo3::prelude::*;
-use table::Error;
 use table::input::{Options, Origin};
 use table::job::{Job, Report, Tuning};
 use table::output::write_rows;
@@ -54,17 +53,9 @@ pub fn convert(
     let query = ::convert::Query::from(query);
     run(py, (input, resources), move |job, origins, options| {
         let job = with_large_chunks(job);
-        let attempt = |origins, hasty| {
-            let query = ::convert::Query { hasty, ..query.clone() };
-            Table::collect(|out| ::convert::run(&job, &query, origins, options.clone(), out))
-        };
-        // No row has left yet, so it is cheaper to try the first rows' types than to survey all.
-        let again = origins.iter().map(Origin::again).collect::<Option<Vec<_>>>();
-        let again = again.filter(|_| query.keeps_every_row());
-        let outcome = match (attempt(origins, again.is_some()), again) {
-            (Err(Error::Data(_)), Some(again)) => attempt(again, false),
-            (outcome, _) => outcome,
-        };
+        let outcome = ::convert::hastily(&query, origins, |query, origins| {
+            Table::collect(|out| ::convert::run(&job, query, origins, options.clone(), out))
+        });
         outcome.map(|(table, report)| (table, told(report)))
     })
 }

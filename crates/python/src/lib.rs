@@ -10,6 +10,7 @@ mod batches;
 mod bz2;
 mod dlpack;
 mod errors;
+mod forest;
 mod jobs;
 mod request;
 mod select;
@@ -38,6 +39,7 @@ mod _native {
         batches::{Batches, export_batches},
         bz2::{Decoder, Encoder, pushed::PushedDecoder},
         dlpack::gpu_stream,
+        forest::Model,
         jobs::{convert, group_by, scan, stats},
         run_command,
         select::{kth, quantiles, top},

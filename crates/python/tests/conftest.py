@@ -65,3 +65,22 @@ def python():
 @pytest.fixture(scope="session")
 def command(python):
     return lambda *words, **options: python("-m", "warpmill", *words, **options)
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    """Two worker processes. Everything listens on loopback only, and there is no dashboard."""
+    distributed = pytest.importorskip("distributed")
+    cluster = distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        local_directory=tmp_path_factory.mktemp("dask"),
+    )
+    # The cluster would give up on a worker that is down again so long after it was first lost.
+    patient = pytest.importorskip("dask").config.set(
+        {"distributed.deploy.lost-worker-timeout": "1h"}
+    )
+    with patient, cluster, distributed.Client(cluster) as client:
+        yield client

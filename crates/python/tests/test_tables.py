@@ -11,7 +11,6 @@ from collections import defaultdict
 from fractions import Fraction
 
 import pandas
-import polars
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -85,7 +84,7 @@ def test_other_libraries_share_the_tables_memory():
     table = wm.read_csv(TYPED)
     first, second = pyarrow.table(table), pyarrow.table(table)
     first.validate(full=True)
-    assert first.to_pydict() == table.to_pydict() == table.to_polars().to_dict(as_series=False)
+    assert first.to_pydict() == table.to_pydict()
     assert pyarrow.schema(table) == first.schema
     assert (
         first["real"].chunk(0).buffers()[1].address == second["real"].chunk(0).buffers()[1].address
@@ -93,6 +92,13 @@ def test_other_libraries_share_the_tables_memory():
     assert table.to_pandas().equals(first.to_pandas())
     del table
     assert second["text"].to_pylist() == ["a", None]
+
+
+def test_polars_takes_and_gives_tables():
+    pytest.importorskip("polars")
+    table = wm.read_csv(TYPED)
+    assert table.to_polars().to_dict(as_series=False) == table.to_pydict()
+    assert wm.read_csv(table.to_polars()).to_pydict() == table.to_pydict()
 
 
 def test_a_table_pickles():
@@ -125,7 +131,7 @@ def test_every_kind_of_source_gives_the_same_table(tmp_path):
             *(plain, str(plain), packed, parquet, str(tmp_path / "*.csv"), binary, decoded),
             *(text.encode(), bytearray(text.encode()), bz2.compress(text.encode())),
             *(io.StringIO(text), io.BytesIO(parquet.read_bytes())),
-            *(pyarrow.table(columns), polars.DataFrame(columns), pandas.DataFrame(columns)),
+            *(pyarrow.table(columns), pandas.DataFrame(columns)),
             *(wm.read_csv(plain), wm.read_csv(plain, batches=True)),
         ]:
             assert wm.read_csv(source).to_pydict() == columns, source

@@ -39,6 +39,8 @@ __all__ = [
 
 if _TYPE_CHECKING:
     from . import bz2
+    from ._estimators import ExtraTreesClassifier as ExtraTreesClassifier
+    from ._estimators import ExtraTreesRegressor as ExtraTreesRegressor
     from ._selection import kth, median, nanquantile, quantile, topk
 else:
     # What needs NumPy or scikit-learn is loaded on first use, so the command starts without them.

@@ -1,0 +1,62 @@
+"""Writes a Parquet data set, a file for each portion."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from distributed import wait
+
+from .. import _native, _sources
+from .._errors import tell
+from .._request import Conversion
+from ._portions import Divided, Portion, Setting, absolute
+from ._tasks import each, first_fault, here, submit
+
+_DRAFTS = ".part-*"
+"""The files that are being written, as the extension names them. A lost worker leaves its own."""
+
+
+def _prepare(folder: str) -> None:
+    os.makedirs(folder, exist_ok=True)
+    if os.listdir(folder):
+        raise FileExistsError(f"{folder}: the folder of a data set must be new or empty")
+
+
+def _write_part(setting: Setting, query: Conversion, part: tuple[Portion, str, str]) -> list[str]:
+    return _native.write_parquet(
+        query, part, setting.surveys, setting.files, here(setting.resources)
+    )[0]
+
+
+def _remove(folder: str, paths: list[str]) -> None:
+    for path in [*paths, *map(str, Path(folder).glob(_DRAFTS))]:
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(path)
+
+
+def write(divided: Divided, query: Conversion, given: _sources.Path, compression: str) -> list[str]:
+    client, folder, count = divided.client, absolute(given), len(divided.portions)
+    submit(client, _prepare, (folder,)).result()
+    digits = max(len(str(count - 1)), 5)
+    paths = [os.path.join(folder, f"part-{number:0{digits}}.parquet") for number in range(count)]
+    parts = [(*part, compression) for part in zip(divided.portions, paths, strict=True)]
+    tasks = each(client, _write_part, (divided.planned(query), query), parts)
+    try:
+        first_fault(tasks)
+        notices = [task.result() for task in tasks]
+    except Exception:
+        # Some of the files would pass for the whole table.
+        wait(tasks)  # type: ignore[no-untyped-call]
+        submit(client, _remove, (folder, paths)).result()
+        raise
+    del tasks
+    submit(client, _remove, (folder, [])).result()
+
+    # A count of rows is one file's own, and any other notice is the same for all that have it.
+    told = (
+        f"{path}: {notice}" if notice.startswith("left out") else notice
+        for path, own in zip(paths, notices, strict=True)
+        for notice in own
+    )
+    tell((list(dict.fromkeys(told)), []))
+    return paths

@@ -1,0 +1,114 @@
+"""Divides files into portions that workers can read apart.
+
+What a range of bytes does to a file's grammar is a map from state to state. The workers find the
+maps, and following them from the start gives each range its true state, even within quotes.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from distributed import Client, get_client
+
+from .. import _native
+from .._request import Conversion, Grouping, Input, Quantiles, Resources, flags, resources, whole
+from .._sources import Path, expand, several
+from ._tasks import each, submit
+
+Paths = Path | Sequence[Path]
+Portion = tuple[int, tuple[int, int, int] | None]
+"""A file's place, and unless it is read whole, a start, an end and the state at that start."""
+
+
+class Setting(NamedTuple):
+    """What every task of a job is given."""
+
+    files: Input
+    resources: Resources
+    surveys: bytes
+
+    @property
+    def on_cpu(self) -> Resources:
+        """For the steps that read few rows or none."""
+        return self.resources._replace(device="cpu")
+
+
+def absolute(path: Path) -> str:
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"a cluster works on paths, not on {type(path).__name__}")
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def _list_files(patterns: list[str]) -> list[str]:
+    paths = [path for pattern in patterns for path in expand(pattern)]
+    for path in paths:
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise ValueError(f"{path}: a cluster reads only regular files")
+    return paths
+
+
+def _alone(setting: Setting, file: int) -> Input:
+    return setting.files._replace(places=[setting.files.places[file]])
+
+
+def _find_rows(setting: Setting, file: int) -> tuple[int, int] | None:
+    return _native.divisible_rows(_alone(setting, file), setting.on_cpu)
+
+
+def _map_states(setting: Setting, block: tuple[int, int, int]) -> bytes:
+    file, start, end = block
+    return _native.end_states(start, end, _alone(setting, file), setting.on_cpu)
+
+
+def _survey(setting: Setting, query: Grouping | Quantiles | Conversion, portion: Portion) -> bytes:
+    return _native.survey(query, portion, setting.files, setting.on_cpu)
+
+
+class Divided:
+    """Files, their portions in order, and the cluster that reads them."""
+
+    def __init__(
+        self,
+        paths: Paths,
+        client: Client | None,
+        size: int,
+        device: str,
+        options: Mapping[str, Any],
+    ) -> None:
+        words, size = flags(options), whole("block_size", size, 1)
+        patterns = list(map(absolute, several(paths)))
+        self.client = client = client or get_client()
+        files = Input(submit(client, _list_files, (patterns,)).result(), words)
+        self.setting = setting = Setting(
+            files, resources(device, options)._replace(device=device), b""
+        )
+
+        found = [
+            task.result() for task in each(client, _find_rows, (setting,), range(len(files.places)))
+        ]
+        blocks = [
+            (file, start, min(start + size, rows[1]))
+            for file, rows in enumerate(found)
+            if rows and rows[1] - rows[0] > size
+            for start in range(rows[0], rows[1], size)
+        ]
+        maps = [task.result() for task in each(client, _map_states, (setting,), blocks)]
+        states: dict[int, int] = {}
+        self.portions: list[Portion] = []
+        for (file, start, end), end_states in zip(blocks, maps, strict=True):
+            state = states.get(file, 0)
+            self.portions.append((file, (start, end, state)))
+            states[file] = end_states[state]
+        for file, rows in enumerate(found):
+            if file not in states:
+                self.portions.append((file, rows and (*rows, 0)))
+        self.portions.sort(key=lambda portion: portion[0])
+
+    def planned(
+        self, query: Grouping | Quantiles | Conversion, more: Sequence[str] = ()
+    ) -> Setting:
+        """The setting with `more` flags, and with the types that the query's plan needs to know."""
+        files = self.setting.files
+        setting = self.setting._replace(files=files._replace(flags=[*files.flags, *more]))
+        tasks = each(self.client, _survey, (setting, query), self.portions)
+        return setting._replace(surveys=_native.merge_surveys([task.result() for task in tasks]))

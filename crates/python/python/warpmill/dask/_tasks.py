@@ -1,0 +1,86 @@
+"""What all jobs on a cluster do with their tasks.
+
+Every task can be run again to the same effect, so Dask makes up for a lost worker by itself.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from distributed import Client, Future, wait
+
+from .._request import Resources, resources
+
+_FAN_IN = 4
+
+
+def submit(
+    client: Client, step: Callable[..., Any], fixed: tuple[Any, ...], *given: Any
+) -> "Future[Any]":
+    """Starts a step. Dask looks for futures in what is `given`, but leaves the `fixed` alone."""
+    return client.submit(partial(step, *fixed), *given, pure=False)
+
+
+def each(
+    client: Client, step: Callable[..., Any], fixed: tuple[Any, ...], items: Iterable[Any]
+) -> list["Future[Any]"]:
+    """Starts a step for each item, which is its last argument."""
+    return [submit(client, step, (*fixed, item)) for item in items]
+
+
+def in_tree(
+    client: Client, merge: Callable[..., Any], fixed: tuple[Any, ...], parts: list["Future[Any]"]
+) -> "Future[Any]":
+    """Merges a few neighbours at a time, until one is left."""
+    while len(parts) > 1:
+        starts = range(0, len(parts), _FAN_IN)
+        parts = [submit(client, merge, fixed, parts[at : at + _FAN_IN]) for at in starts]
+    return parts[0]
+
+
+def first_fault(futures: list["Future[Any]"]) -> None:
+    """Waits for tasks in order, and raises the fault of the first that has one."""
+    for future in futures:
+        wait(future)  # type: ignore[no-untyped-call]
+        if future.status == "error":
+            future.result()
+
+
+async def _call(
+    step: Callable[[list[Any]], Any], shares: dict[str, list[Any]], dask_worker: Any
+) -> Any:
+    keys = [key for key in shares[dask_worker.address] if key in dask_worker.data]
+    return keys, await asyncio.to_thread(step, [dask_worker.data[key] for key in keys])
+
+
+def where_they_lie(
+    client: Client, step: Callable[[list[Any]], Any], held: list["Future[Any]"]
+) -> list[Any]:
+    """Has each worker take a step on the results that it holds, so that each is in just one.
+
+    Tasks would not do, since Dask moves a task and its data to whichever worker is idle.
+    """
+    outcomes = []
+    while held:
+        first_fault(held)
+        shares: dict[str, list[Any]] = {}
+        for key, holders in client.who_has(held).items():  # type: ignore[no-untyped-call]
+            for worker in holders[:1]:
+                shares.setdefault(worker, []).append(key)
+        for reply in client.run(
+            _call, step, shares, workers=list(shares), on_error="return"
+        ).values():
+            if isinstance(reply, OSError):
+                continue  # The worker is lost, and Dask makes its results again.
+            if isinstance(reply, BaseException):
+                raise reply
+            done = set(reply[0])
+            held = [future for future in held if future.key not in done]
+            outcomes.append(reply[1])
+    return outcomes
+
+
+def here(asked: Resources) -> Resources:
+    """The resources on this worker, whose own WARPMILL_DEVICE says what "auto" is."""
+    return asked._replace(device=resources(asked.device, {}).device)

@@ -1,0 +1,45 @@
+"""Grows a forest on many workers. A tree depends only on its number, the seed and the rows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from distributed import Client
+
+from .. import _forest, _native
+from .._errors import Told
+from .._request import Resources
+from ._tasks import here, submit
+
+if TYPE_CHECKING:
+    from .._estimators import Grower
+
+
+def _grow_trees(
+    parameters: dict[str, Any], trees: range, resources: Resources, examples: _forest.Examples
+) -> tuple[bytes, Told]:
+    model, told = _forest.grow(examples, parameters, trees, here(resources))
+    return model.write(resources), told
+
+
+def grower(client: Client, device: str) -> Grower:
+    def grow(
+        examples: _forest.Examples, parameters: dict[str, Any], trees: range, resources: Resources
+    ) -> tuple[_native.Model, Told]:
+        # Each worker has a copy, since Dask cannot make the rows again if their only holder is lost.
+        [rows] = client.scatter([examples], broadcast=True, hash=False)  # type: ignore[no-untyped-call]
+        count = max(min(sum(client.nthreads().values()), len(trees)), 1)  # type: ignore[no-untyped-call]
+        shares = (
+            trees[len(trees) * at // count : len(trees) * (at + 1) // count] for at in range(count)
+        )
+        asked = resources._replace(device=device)
+        tasks = [submit(client, _grow_trees, (parameters, share, asked), rows) for share in shares]
+        files, told = zip(*(task.result() for task in tasks), strict=True)
+        notices = dict.fromkeys(notice for own, _ in told for notice in own)
+        account = [line for _, own in told for line in own]
+        return _native.Model.read("a worker's trees", list(files), resources), (
+            list(notices),
+            account,
+        )
+
+    return grow

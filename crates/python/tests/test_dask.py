@@ -1,0 +1,236 @@
+"""A cluster of worker processes on loopback gives what one machine gives."""
+
+import csv
+import gzip
+import os
+import random
+import signal
+import warnings
+from pathlib import Path
+
+import numpy
+import pyarrow
+import pyarrow.parquet
+import pytest
+import warpmill as wm
+
+distributed = pytest.importorskip("distributed")
+wd = pytest.importorskip("warpmill.dask")
+
+AGGREGATES = "count(*), sum(x), std(x), min(n), max(note), median(x), count(distinct n), corr(n, x)"
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    """Quoted cells hold lines that look like rows, and the last row changes a column's type."""
+    rng, folder = random.Random(1), tmp_path_factory.mktemp("files")
+    keys = ["a", "", "a key that is too long for an entry", 'say "b",\n1,2,3,4\r\n']
+    for name, count in (("1.csv", 9000), ("2.csv", 300), ("3.csv", 0)):
+        with open(folder / name, "w", encoding="utf-8", newline="") as file:
+            rows = csv.DictWriter(file, rng.sample(["k", "n", "x", "note", "late"], 5))
+            rows.writeheader()
+            for number in range(count):
+                x = rng.choice([rng.randrange(999) / 100, rng.gauss(0, 1e20), "NA"])
+                note, late = "a,1,2,3,4\n" * rng.randrange(4), 0.5 if number == 8999 else number
+                rows.writerow(
+                    {
+                        "k": rng.choice(keys),
+                        "n": rng.randrange(-50, 50),
+                        "x": x,
+                        "note": note,
+                        "late": late,
+                    }
+                )
+    (folder / "4.csv").write_bytes(gzip.compress((folder / "2.csv").read_bytes()))
+    return folder / "*.csv"
+
+
+def same(found, expected):
+    assert len(expected) > 0 and pyarrow.table(found).equals(pyarrow.table(expected))
+
+
+@pytest.mark.parametrize("block_size", [50_001, 1 << 30])
+def test_groups_are_one_machines(client, files, block_size, device):
+    steps = {"where": "n <> 0", "having": "count(*) > 1", "sort": "k desc"}
+    found = wd.groupby(
+        files, ["k"], AGGREGATES, **steps, client=client, block_size=block_size, device=device
+    )
+    same(found, wm.groupby(files, ["k"], AGGREGATES, **steps))
+
+
+@pytest.mark.parametrize(
+    "text, options",
+    [
+        ('a,b\r\n"1\r\n2,""",3\r\n4,5\r6,"\n"', {}),
+        ("a\n1\n\n\n2\n\n\n", {}),
+        ('a,b\n#"\n\\",\\\n1\n2,3\n', {"escape": "\\", "comment": "#"}),
+        ("a,b\n", {}),
+    ],
+)
+def test_a_portion_may_start_at_any_byte(client, tmp_path, text, options):
+    (path := tmp_path / "t.csv").write_bytes(text.encode())
+    query = path, "count(*), max(a), count(distinct a)"
+    options = {**options, "all_text": True}
+    same(wd.agg(*query, block_size=1, **options), wm.agg(*query, **options))
+
+
+def test_a_column_that_turns_out_to_be_text_is_read_again(client, tmp_path):
+    (path := tmp_path / "t.csv").write_text("a,b\n" + "10,9\nNA,1\n" * 2000 + "x,1\n")
+    query = path, "count(a), sum(a < b)"
+    same(wd.agg(*query, block_size=9000), wm.agg(*query))
+
+
+def test_faults_and_notices_are_one_machines(client, tmp_path):
+    (path := tmp_path / "t.csv").write_text("Title\n\na,b\n" + ("1,2\n" * 3000 + "3\n") * 3)
+    told = []
+    for agg, options in ((wm.agg, {}), (wd.agg, {"block_size": 5000})):
+        with pytest.raises(wm.DataError) as fault:
+            agg(path, "sum(b)", **options)
+        with warnings.catch_warnings(record=True) as notices:
+            warnings.simplefilter("always", wm.Notice)
+            agg(path, "sum(b)", skip_bad=True, **options)
+        told.append([str(fault.value), fault.value.line, *(str(one.message) for one in notices)])
+    assert told[0] == told[1] and told[0][1] == 3004 and told[0][-1] == "left out 3 bad rows"
+
+
+@pytest.mark.parametrize(
+    "call, error, words",
+    [
+        (lambda files: wd.agg("no/such.csv", "count(*)"), FileNotFoundError, "no/such.csv"),
+        (lambda files: wd.agg(b"a\n", "count(*)"), TypeError, "paths"),
+        (lambda files: wd.agg(files.parent, "count(*)"), ValueError, "regular files"),
+        (lambda files: wd.agg(files, "sum(nope)"), wm.DataError, "nope"),
+        (lambda files: wd.agg(files, "count(*)", block_size=0), ValueError, "block_size"),
+        (lambda files: wd.quantile(files, "x", 2), ValueError, "from 0 to 1"),
+        (lambda files: wd.to_parquet(files, files.parent), FileExistsError, "new or empty"),
+        (lambda files: wd.fit(object(), [[1]], [1]), TypeError, "ExtraTreesClassifier"),
+    ],
+)
+def test_a_bad_call_says_what_is_wrong(client, files, call, error, words):
+    with pytest.raises(error, match=words):
+        call(files)
+
+
+@pytest.mark.parametrize(
+    "column, method, where",
+    [
+        ("x", "linear", "n > 0"),
+        ("n", "nearest", "1 = 1"),
+        ("late", "hazen", "1 = 1"),
+        ("x", "linear", "n > 99"),
+    ],
+)
+def test_quantiles_are_the_commands(client, files, command, column, method, where, device):
+    q = [0, 0.013, 0.5, 0.99, 1]
+    found = wd.quantile(
+        files, column, q, method=method, where=where, block_size=200_000, device=device
+    )
+    flags = [
+        f"--method={method}",
+        f"--where={where}",
+        "--to=arrow",
+        *sorted(files.parent.glob("*")),
+    ]
+    written = command("quantile", column, ",".join(map(str, q)), *flags)
+    same(found, pyarrow.ipc.open_file(written).read_all())
+
+
+def test_the_values_of_quantiles_stay_on_their_workers(client, tmp_path):
+    (path := tmp_path / "t.csv").write_text("x\n" + "0.123\n0.456\n" * 500_000)
+
+    def received(dask_worker):
+        return sum(one["total"] for one in dask_worker.transfer_incoming_log)
+
+    before = sum(client.run(received).values())
+    assert wd.quantile(path, "x", 0.5, block_size=1_500_000).to_pydict()["value"] == [0.2895]
+    assert sum(client.run(received).values()) - before < 100_000
+
+
+def test_a_data_set_has_one_machines_rows_and_types(client, files, tmp_path, device):
+    paths = wd.to_parquet(files, tmp_path / "set", where="n > 0", block_size=100_000, device=device)
+    assert len(paths) > 5 and sorted(map(str, (tmp_path / "set").iterdir())) == paths
+    found = pyarrow.concat_tables(map(pyarrow.parquet.read_table, paths))
+    same(found, wm.read_csv(files, where="n > 0"))
+    assert found.schema.field("late").type == "double"
+
+
+def test_one_portion_is_the_commands_file(client, command, sales, tmp_path):
+    [path] = wd.to_parquet(sales, tmp_path, compression="zstd")
+    assert Path(path).read_bytes() == command(
+        "convert", sales, "--to=parquet", "--compression=zstd"
+    )
+
+
+def test_a_data_set_that_fails_leaves_no_files(client, tmp_path):
+    (path := tmp_path / "t.csv").write_text("a,b\n" + "1,2\n" * 3000 + "3\n")
+    with pytest.raises(wm.DataError, match="line 3002"):
+        wd.to_parquet(path, tmp_path / "set", block_size=5000)
+    assert not os.listdir(tmp_path / "set")
+
+
+def forests(name, **parameters):
+    rng = numpy.random.default_rng(1)
+    x = rng.normal(size=(2000, 5))
+    examples = x, (x[:, 0] > x[:, 1]) * 1, rng.random(2000)
+    return [getattr(wm, name)(7, random_state=5, **parameters) for _ in range(2)], examples
+
+
+def file_of(forest, folder):
+    forest.save(folder / "saved")
+    return (folder / "saved").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["ExtraTreesClassifier", "ExtraTreesRegressor"])
+def test_a_forest_is_one_machines(client, name, tmp_path, device):
+    (alone, shared), examples = forests(name, bootstrap=True, oob_score=True)
+    assert wd.fit(shared, *examples, client=client, device=device) is shared
+    assert file_of(shared, tmp_path) == file_of(alone.fit(*examples), tmp_path)
+    assert shared.oob_score_ == alone.oob_score_
+
+
+@pytest.fixture
+def doom(client, tmp_path):
+    """Has the first worker that starts its nth task of some step kill itself, and checks that one did."""
+    grave = tmp_path / "grave"
+
+    class Doom(distributed.WorkerPlugin):
+        name = "doom"
+
+        def __init__(self, step, nth):
+            self.step, self.left = step, nth
+
+        def transition(self, key, start, finish, **_):
+            self.left -= finish == "executing" and self.step in str(key)
+            if self.left == 0 and not grave.exists():
+                grave.write_text(str(os.getpid()))
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    client.wait_for_workers(2, timeout=60)
+    yield lambda step, nth: client.register_plugin(Doom(step, nth))
+    client.wait_for_workers(2, timeout=60)
+    client.unregister_worker_plugin("doom")
+    assert int(grave.read_text()) not in client.run(os.getpid).values()
+
+
+def test_a_lost_worker_does_not_change_the_groups(files, doom):
+    doom("_read", 3)
+    same(wd.groupby(files, "k", AGGREGATES, block_size=50_000), wm.groupby(files, "k", AGGREGATES))
+
+
+def test_a_lost_worker_does_not_change_the_quantiles(files, doom):
+    # The values have all been read by then, and the lost worker's are needed again.
+    doom("_finish", 1)
+    found = wd.quantile(files, "x", 0.3, block_size=200_000).to_pydict()["value"]
+    assert found == wm.agg(files, "quantile(x, 0.3) as value").to_pydict()["value"]
+
+
+def test_a_lost_worker_does_not_change_the_data_set(files, doom, tmp_path):
+    doom("write_part", 2)
+    paths = wd.to_parquet(files, tmp_path / "set", block_size=100_000)
+    same(pyarrow.concat_tables(map(pyarrow.parquet.read_table, paths)), wm.read_csv(files))
+
+
+def test_a_lost_worker_does_not_change_the_forest(doom, tmp_path):
+    doom("grow_trees", 1)
+    (alone, shared), examples = forests("ExtraTreesClassifier")
+    assert file_of(wd.fit(shared, *examples), tmp_path) == file_of(alone.fit(*examples), tmp_path)

@@ -1,0 +1,183 @@
+import logging
+import pickle
+import signal
+import threading
+import time
+
+import numpy
+import pandas
+import pytest
+import sklearn.ensemble
+import warpmill as wm
+from numpy.testing import assert_array_equal
+from sklearn.datasets import make_classification, make_regression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+X, CLASSES = make_classification(600, 6, n_informative=4, n_classes=3, random_state=0)
+X = X.astype(numpy.float32)
+VALUES = X[:, 0] * 3 + X[:, 1] ** 2
+TASKS = [("ExtraTreesClassifier", CLASSES), ("ExtraTreesRegressor", VALUES)]
+
+
+def file_of(forest, folder):
+    forest.save(folder / "saved")
+    return (folder / "saved").read_bytes()
+
+
+def excepted(estimator):
+    reason = "a node's random cuts follow from its place among the rows, which repeated rows move"
+    return {"check_sample_weight_equivalence_on_dense_data": reason}
+
+
+@parametrize_with_checks(
+    [wm.ExtraTreesClassifier(5), wm.ExtraTreesRegressor(5)], expected_failed_checks=excepted
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("name, y", TASKS, ids=["classes", "values"])
+class TestBothTasks:
+    def test_parameters_and_scores_are_level_with_scikit_learns(self, name, y):
+        theirs = getattr(sklearn.ensemble, name)(random_state=0, bootstrap=True, oob_score=True)
+        ours = getattr(wm, name)(**theirs.get_params())
+        assert type(ours)().get_params() == {**type(theirs)().get_params(), "device": "auto"}
+        scores = [forest.fit(X[:400], y[:400]).score(X[400:], y[400:]) for forest in (ours, theirs)]
+        assert scores[0] == pytest.approx(scores[1], abs=0.05)
+        assert ours.oob_score_ == pytest.approx(theirs.oob_score_, abs=0.05)
+        assert ours.feature_importances_ == pytest.approx(theirs.feature_importances_, abs=0.05)
+
+    def test_a_seed_gives_one_model(self, name, y, device, tmp_path, caplog):
+        whole = getattr(wm, name)(9, random_state=7, n_jobs=1, device="cpu").fit(X, y)
+        forest = getattr(wm, name)(4, random_state=7, warm_start=True, n_jobs=-2, device=device)
+        with caplog.at_level(logging.DEBUG, "warpmill"):
+            forest.fit(numpy.asfortranarray(X), y).set_params(n_estimators=9).fit(X, y)
+        assert caplog.messages == [f"grew the trees on the {device.upper()}"] * 2
+        assert file_of(forest, tmp_path) == file_of(whole, tmp_path)
+        assert_array_equal(forest.predict(-X), whole.predict(-X))
+        assert_array_equal(forest.apply(-X), whole.apply(-X))
+        assert forest.score(X, y) == 1
+
+    def test_a_pickle_holds_the_model_file(self, name, y, tmp_path):
+        forest = getattr(wm, name)(5).fit(X, y)
+        stored = pickle.dumps(forest)
+        assert file_of(forest, tmp_path) in stored and b"warpmill._" not in stored
+        assert_array_equal(pickle.loads(stored).predict(-X), forest.predict(-X))
+
+    def test_the_command_grows_and_reads_the_same_trees(self, name, y, command, tmp_path):
+        table, model = tmp_path / "t.csv", tmp_path / "m"
+        frame = pandas.DataFrame(X.astype(float), columns=list("abcdef"))
+        frame.assign(y=y.astype(float) if y is VALUES else y).to_csv(table, index=False)
+        command("forest", "train", "y", table, "--trees=5", "--seed=3", "--min-leaf=9", "-o", model)
+        loaded = getattr(wm, name).load(model)
+        forest = getattr(wm, name)(5, random_state=3, min_samples_leaf=9).fit(frame, y)
+        assert loaded.get_params() == forest.get_params()
+        assert_array_equal(loaded.predict(frame), forest.predict(frame))
+        forest.save(model)
+        written = wm.read_csv(command("forest", "predict", model, table)).to_pydict()
+        assert written["prediction"] == forest.predict(frame).tolist()
+
+
+def test_it_works_in_a_pipeline_and_a_search():
+    x, y = make_regression(200, 3, random_state=0)
+    pipeline = make_pipeline(StandardScaler(), wm.ExtraTreesRegressor(10, random_state=0))
+    search = GridSearchCV(pipeline, {"extratreesregressor__max_depth": [1, None]}, cv=2).fit(x, y)
+    assert search.best_params_ == {"extratreesregressor__max_depth": None}
+
+
+@pytest.mark.parametrize(
+    "labels", [["b", "Ä", "a"], [10, 9, -1], [2.0, 1.0, 30.0], [True, False, True]]
+)
+def test_labels_and_their_weights_come_back_from_a_file(labels, tmp_path):
+    y = numpy.array(labels)[CLASSES]
+    forest = wm.ExtraTreesClassifier(
+        3, class_weight={labels[0]: 1000.0}, max_depth=1, random_state=0
+    )
+    forest.fit(X, y).save(tmp_path / "m")
+    loaded = wm.ExtraTreesClassifier.load(tmp_path / "m")
+    assert (
+        loaded.classes_.tolist() == sorted(set(labels))
+        and loaded.get_params() == forest.get_params()
+    )
+    assert set(loaded.predict(X)) == {labels[0]}
+    assert not hasattr(loaded, "feature_names_in_")
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_model_of_the_commands_takes_texts_and_dates(library, command, sales, tmp_path):
+    pytest.importorskip(library)
+    read = getattr(wm.Table, f"to_{library}")
+    command("forest", "train", "item", sales, "-s", "date,town", "-o", tmp_path / "m")
+    rows = b"date,town\n2026-03-02,Bonn\n2026-03-05,Ulm\n,Aachen\n2026-03-04,\n"
+    written = command("forest", "predict", tmp_path / "m", "--proba", input=rows)
+    forest = wm.ExtraTreesClassifier.load(tmp_path / "m")
+    with pytest.warns(wm.Notice, match="'town' has 1 unseen"):
+        found = forest.predict_proba(read(wm.read_csv(rows)))
+    expected = wm.read_csv(written, exclude="prediction").to_pandas()
+    assert_array_equal(found, expected)
+
+
+def test_a_bad_file_is_refused(tmp_path):
+    whole = file_of(wm.ExtraTreesRegressor(2).fit(X, VALUES), tmp_path)
+    with pytest.raises(ValueError, match="ExtraTreesRegressor.load"):
+        wm.ExtraTreesClassifier.load(tmp_path / "saved")
+    (tmp_path / "saved").write_bytes(whole[:-1])
+    with pytest.raises(wm.DataError, match="saved: the model is cut short"):
+        wm.ExtraTreesRegressor.load(tmp_path / "saved")
+
+
+@pytest.mark.parametrize(
+    "name, value",
+    [
+        *[("max_leaf_nodes", 5), ("ccp_alpha", 0.1), ("monotonic_cst", [1] * 6), ("verbose", 1)],
+        *[("criterion", "poisson"), ("n_estimators", 0), ("max_depth", 0), ("max_depth", 2.5)],
+        *[("min_samples_split", 1), ("min_samples_leaf", -1), ("max_features", "auto")],
+        *[("max_features", 1.5), ("min_weight_fraction_leaf", 0.6), ("max_samples", 5)],
+        *[("oob_score", True), ("bootstrap", "no"), ("n_jobs", 0), ("random_state", -1)],
+        *[("class_weight", {"0": 2}), ("class_weight", "even"), ("device", "tpu")],
+    ],
+)
+def test_a_parameter_is_refused_by_name_and_the_model_stays(name, value):
+    forest = wm.ExtraTreesClassifier(3).fit(X, CLASSES)
+    defaults = forest.get_params()
+    with pytest.raises((TypeError, ValueError), match=name):
+        forest.set_params(**{name: value}).fit(X[:, :2], CLASSES)
+    assert forest.set_params(**defaults).score(X, CLASSES) == 1
+
+
+def test_missing_values_are_learnt_and_infinite_ones_refused():
+    x = numpy.array([[0], [0], [0], [numpy.nan], [numpy.nan]])
+    forest = wm.ExtraTreesClassifier(3).fit(x, [0, 0, 0, 1, 1])
+    assert forest.predict(x[2:4]).tolist() == [0, 1]
+    with pytest.raises(ValueError, match="index 1 has an infinite feature"):
+        forest.fit([[0], [numpy.inf]], [0, 1])
+
+
+def test_ctrl_c_ends_the_growing():
+    def busy():
+        start = time.process_time()
+        time.sleep(0.1)
+        return time.process_time() - start > 0.01
+
+    def press():
+        while time.process_time() < began + 0.3:
+            time.sleep(0.01)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    # These trees would take hours.
+    forest = wm.ExtraTreesClassifier(1 << 20, max_depth=3, max_features=None, device="cpu")
+    x, y, began = numpy.tile(X, (300, 1)), numpy.tile(CLASSES, 300), time.process_time()
+    threading.Thread(target=press).start()
+    with pytest.raises(KeyboardInterrupt):
+        forest.fit(x, y)
+    assert not all(busy() for _ in range(300)) and not hasattr(forest, "classes_")
+
+
+def test_without_scikit_learn_the_error_names_the_extra(python):
+    script = (
+        "import sys; sys.modules['sklearn'] = None; from warpmill import *; import warpmill as wm"
+    )
+    assert b"warpmill[sklearn]" in python("-c", f"{script}; wm.ExtraTreesRegressor", status=1)

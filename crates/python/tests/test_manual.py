@@ -1,0 +1,23 @@
+"""The examples of docs/python.md show what they really give."""
+
+import doctest
+from pathlib import Path
+
+import pytest
+import warpmill as wm
+
+PAGE = Path(__file__).parents[3] / "docs/python.md"
+SECTIONS = dict(part.split("\n", 1) for part in PAGE.read_text("utf-8").split("\n## ")[1:])
+
+
+@pytest.mark.parametrize("title", SECTIONS)
+def test_the_examples_give_what_the_page_shows(title, root, monkeypatch, request):
+    if title == "CUDA tensors":
+        request.getfixturevalue("gpu")
+        pytest.importorskip("torch")
+    if title == "Many machines":
+        pytest.importorskip("distributed")
+    monkeypatch.chdir(root)
+    examples = doctest.DocTestParser().get_doctest(SECTIONS[title], {"wm": wm}, title, PAGE.name, 0)
+    results = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
+    assert results.attempted > 0 and results.failed == 0
