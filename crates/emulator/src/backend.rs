@@ -3,6 +3,7 @@
 use std::alloc::{self, Layout};
 use std::collections::BTreeMap;
 use std::ffi::CStr;
+use std::ops::Range;
 use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -27,6 +28,8 @@ pub struct Emulator {
     seed: u64,
     launches: AtomicU64,
     lost_at: u64,
+    requests: AtomicU64,
+    refused: Range<u64>,
     /// Sizes by address. Holding the lock is also what keeps launches from overlapping.
     allocations: Mutex<BTreeMap<u64, usize>>,
 }
@@ -40,12 +43,31 @@ impl Emulator {
             multiprocessors: 1,
             capability: (7, 5),
         };
-        Self { info, seed, launches: 0.into(), lost_at: u64::MAX, allocations: Mutex::default() }
+        Self {
+            info,
+            seed,
+            launches: 0.into(),
+            lost_at: u64::MAX,
+            requests: 0.into(),
+            refused: 0..0,
+            allocations: Mutex::default(),
+        }
     }
 
     /// Makes every launch after the first `launches` fail.
     pub fn lost_after(self, launches: u64) -> Self {
         Self { lost_at: launches, ..self }
+    }
+
+    /// Refuses the allocations with these numbers, as if another process had taken the memory.
+    pub fn refusing(self, allocations: Range<u64>) -> Self {
+        Self { refused: allocations, ..self }
+    }
+
+    /// Whether it has failed as it was told to.
+    pub(crate) fn has_failed(&self) -> bool {
+        self.launches.load(Relaxed) > self.lost_at
+            || !self.refused.is_empty() && self.requests.load(Relaxed) > self.refused.start
     }
 
     /// The host pointer for a range, which must lie in one allocation.
@@ -79,7 +101,9 @@ impl Backend for Emulator {
     }
 
     fn allocate(&self, bytes: usize) -> Result<u64> {
-        if bytes > self.free_memory()? {
+        if self.refused.contains(&self.requests.fetch_add(1, Relaxed))
+            || bytes > self.free_memory()?
+        {
             return Err(Error::OutOfMemory(bytes));
         }
         // SAFETY: the layout is not empty, and the fill covers exactly it.

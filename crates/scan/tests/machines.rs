@@ -156,3 +156,61 @@ fn random_machines_agree_with_a_plain_run() {
             .gives(&expected);
     }
 }
+
+#[test]
+fn every_fault_of_the_gpu_is_survived() {
+    scan(COMMAS, Wanted::Spans, "a,(b,c);7".repeat(300)).survives_faults();
+}
+
+#[test]
+fn fuzz_machines() {
+    const BYTES: [(&str, &[u8]); 6] = [
+        ("a", b"a"),
+        ("b-d", b"bcd"),
+        (r"\n", b"\n"),
+        (r"\xC3", b"\xC3"),
+        (r"\-,", b"-,"),
+        (r"\\", b"\\"),
+    ];
+    emulator::fuzz(60, |random, round| {
+        let (states, per_line) = (random.usize(1..=16), random.bool());
+        let mut toml = format!("start = 's0'\nper_line = {per_line}\n");
+        let mut steps = Vec::from_iter((0..states).map(|state| [(state, None); 256]));
+        for (state, steps) in steps.iter_mut().enumerate() {
+            toml += &format!("[states.s{state}]\n");
+            let every = Vec::from_iter(0..=255);
+            let rules = BYTES.map(|(name, bytes)| (format!("on.'{name}'"), bytes));
+            for (key, bytes) in [("default".into(), &every[..])].into_iter().chain(rules) {
+                let (to, label) =
+                    (random.usize(..states), Some(random.u8(..30)).filter(|&label| label < 15));
+                if random.bool() {
+                    let emit = label.map_or(String::new(), |label| format!(", emit = 'l{label}'"));
+                    toml += &format!("{key} = {{ to = 's{to}'{emit} }}\n");
+                    bytes.iter().for_each(|&byte| steps[usize::from(byte)] = (to, label));
+                }
+            }
+        }
+        let text = Vec::from_iter(
+            (0..random.usize(..3000)).map(|_| b"abcdz\n\xC3-,\\"[random.usize(..10)]),
+        );
+        let (mut state, mut expected) = (0, String::from("offset,label\n"));
+        for (at, &byte) in text.iter().enumerate() {
+            let (to, label) = steps[state][usize::from(byte)];
+            expected.extend(label.map(|label| format!("{at},l{label}\n")));
+            state = if per_line && byte == b'\n' { 0 } else { to };
+        }
+        if toml.contains("emit") {
+            scan(&toml, Wanted::Emissions, &text).gives_somewhere(round, &expected);
+        }
+
+        for _ in 0..20 {
+            let at = random.usize(..toml.len());
+            let piece =
+                random.choice(["", "'", "\\", "\\x", "-", "[", ".", "=", "\n", "{", "s", "1"]);
+            toml.replace_range(at..(at + random.usize(..3)).min(toml.len()), piece.unwrap());
+            let refusal =
+                Description::from_toml("m.toml", &toml).and_then(|machine| machine.check()).err();
+            assert!(refusal.is_none_or(|error| error.to_string().starts_with("m.toml: line ")));
+        }
+    });
+}

@@ -8,7 +8,7 @@ use table::job::Job;
 use crate::Resources;
 use crate::cli::flags::InputFlags;
 pub use crate::cli::flags::size;
-pub use crate::cli::main;
+pub use crate::cli::{main, out_of_memory};
 
 #[derive(Parser)]
 #[command(no_binary_name = true, disable_help_flag = true)]

@@ -2,7 +2,9 @@
 
 mod common;
 mod expressions;
+mod faults;
 mod files;
+mod fuzz;
 mod lists;
 mod properties;
 mod samples;

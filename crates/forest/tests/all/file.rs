@@ -61,36 +61,33 @@ fn every_cut_and_every_flipped_bit_is_refused() {
 }
 
 #[test]
-fn no_file_with_good_checksums_makes_a_walk_go_astray() {
-    let (random, devices, mut opened) = (&mut fastrand::Rng::with_seed(1), emulator::devices(), 0);
-    for (sample, file) in [small(0), small(3)] {
+fn fuzz_files_with_good_checksums() {
+    let (models, devices, mut opened) = ([small(0), small(3)], emulator::devices(), 0);
+    emulator::fuzz(6000, |random, round| {
+        let (sample, file) = &models[random.usize(..2)];
         let length_at = |at: usize| u64::from_le_bytes(*file[at..].first_chunk().unwrap()) as usize;
         let starts = Vec::from_iter(std::iter::successors(Some(12), |&at| {
             Some(at + 12 + length_at(at)).filter(|&at| at < file.len())
         }));
-        for round in 0..3000 {
-            let (start, mut changed) = (random.choice(&starts).unwrap() + 8, file.clone());
+        let mut changed = file.clone();
+        for _ in 0..random.choice([1, 1, 2, 5]).unwrap() {
+            let start = random.choice(&starts).unwrap() + 8;
             let body = start..start + length_at(start - 8);
-            changed[random.usize(body.clone())] =
-                if random.bool() { random.u8(..8) } else { random.u8(..) };
+            let bytes = [random.u8(..8), random.u8(..), 0x7F, 0xFF];
+            changed[random.usize(body.clone())] = random.choice(bytes).unwrap();
             let checksum = crc32fast::hash(&changed[body.clone()]);
             changed[body.end..][..4].copy_from_slice(&checksum.to_le_bytes());
-            let Some(model) =
-                read(&changed).ok().filter(|model| model.features.len() == sample.features)
-            else {
-                continue;
-            };
-            let expected = sample.predict(&model.forest);
-            assert!(expected.iter().all(|value| value.is_finite()));
-            let _ = (model.to_onnx(), model.properties(), model.importances(true));
-            for device in devices.iter().filter(|_| round % 50 == 0) {
-                assert_eq!(
-                    model.forest.predict(sample.matrix(), Workers::new(Some(device))).unwrap(),
-                    expected
-                );
-            }
-            opened += 1;
         }
-    }
-    assert!((1000..5000).contains(&opened), "{opened}");
+        let model = read(&changed).ok().filter(|model| model.features.len() == sample.features);
+        let Some(model) = model else { return };
+        let expected = sample.predict(&model.forest);
+        assert!(expected.iter().all(|value| value.is_finite()));
+        let _ = (model.to_onnx(), model.properties(), model.importances(true));
+        for device in devices.iter().filter(|_| round % 50 == 0) {
+            let found = model.forest.predict(sample.matrix(), Workers::new(Some(device)));
+            assert_eq!(found.unwrap(), expected);
+        }
+        opened += 1;
+    });
+    assert!(opened > 500, "{opened}");
 }

@@ -223,3 +223,10 @@ fn under_auto_the_cpu_grows_the_trees_of_a_lost_gpu() {
     setup.tuning.wake_at_once = true;
     assert!(case.run(&setup).unwrap().0.ends_with("; the CPU grew the trees\n"));
 }
+
+#[test]
+fn every_fault_of_the_gpu_is_survived() {
+    let case = learn(format!("x,y\n{}", "1,a\n2,b\n3,a\n".repeat(15)), "y");
+    let case = case.training(|training| training.trees = 0..1);
+    case.predict("x\n1\n2\n", |query| query.leaves = true).survives_faults();
+}

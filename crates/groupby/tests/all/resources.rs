@@ -96,3 +96,11 @@ fn auto_does_without_a_gpu_and_small_jobs_never_ask_for_one() {
         (Some(absent.clone()), 2, 0)
     );
 }
+
+#[test]
+fn every_fault_of_the_gpu_is_survived() {
+    let (case, _) = many_groups(150);
+    case.survives_faults();
+    case.with(|case| case.query.aggregates = "median(x), count(distinct x)".into())
+        .survives_faults();
+}

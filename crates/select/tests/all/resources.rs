@@ -47,3 +47,21 @@ fn no_room_at_all_is_an_error() {
         assert!(matches!(found, Err(Error::Gpu(gpu::Error::OutOfMemory(_)))));
     }
 }
+
+#[test]
+fn every_fault_of_the_gpu_is_an_error_after_which_it_serves_again() {
+    let values = Vec::from_iter((0..3000u32).map(|at| at * 7919 % 3000));
+    let ask = |selector: &mut Selector| {
+        let values = Values::on_host(&values).divided(Segments::Bounds(&[0, 9, 400, 3000]))?;
+        selector.tuning = tiny();
+        Ok((selector.kth(values, &[5], Order::Smallest)?, selector.top(values, 3, Order::Largest)?))
+    };
+    let expected: Result<_, Error> = ask(&mut Selector::on_cpu());
+    emulator::each_fault(|device| {
+        let selector = &mut Selector::on_gpu(&device);
+        let first = ask(selector);
+        for found in [first.clone(), first.or_else(|_| ask(selector))] {
+            assert!(found == expected || matches!(found, Err(Error::Gpu(_))), "{found:?}");
+        }
+    });
+}

@@ -147,6 +147,9 @@ const LEAST_MEMORY: usize = 2 << 20;
 
 /// A pool of this many threads.
 pub fn thread_pool(threads: usize) -> Result<ThreadPool> {
-    let failed = |error| Error::Io { file: "threads".into(), error: std::io::Error::other(error) };
+    let failed = |error| Error::Io {
+        file: format!("cannot start {threads} threads"),
+        error: std::io::Error::other(error),
+    };
     ThreadPoolBuilder::new().num_threads(threads).build().map_err(failed)
 }

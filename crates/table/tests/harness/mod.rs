@@ -2,7 +2,11 @@
 //! file, and say how their query is run.
 #![allow(dead_code)]
 
+use std::cell::Cell;
 use std::io::{Cursor, Write};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{Sender, channel};
 
 use gpu::Device;
 use table::Vectors;
@@ -26,6 +30,8 @@ pub struct Setup {
     pub auto: bool,
     pub threads: usize,
     pub piped: bool,
+    /// Whether the CPU waits after its second chunk until the thread that wakes the GPU has ended.
+    pub pause: bool,
     pub gpu_memory: Option<usize>,
     pub tuning: Tuning,
 }
@@ -38,7 +44,15 @@ impl Setup {
             gpu_groups: 2000,
             ..Tuning::default()
         };
-        Self { device, auto: false, threads: 2, piped: false, gpu_memory: None, tuning }
+        Self {
+            device,
+            auto: false,
+            threads: 2,
+            piped: false,
+            pause: false,
+            gpu_memory: None,
+            tuning,
+        }
     }
 
     /// Chunks, blocks, batches and tables so small that `bytes` of input has many of each.
@@ -124,7 +138,17 @@ impl<Q: Engine> Case<Q> {
             std::fs::write(folder.path().join(&name), bytes).unwrap();
             Origin::Path(folder.path().join(name))
         };
-        let open = &|| Ok(setup.device.clone().unwrap());
+        thread_local!(static WAKER: Cell<Option<Sender<()>>> = const { Cell::new(None) });
+        let (waker, woken) = channel();
+        let (waker, woken, ticks) = (Mutex::new(Some(waker)), Mutex::new(woken), AtomicU64::new(0));
+        let open = &|| {
+            WAKER.set(waker.lock().unwrap().take());
+            Ok(setup.device.clone().unwrap())
+        };
+        let pause = |_, _| match ticks.fetch_add(1, Relaxed) {
+            0 => std::thread::sleep(std::time::Duration::from_millis(2)),
+            _ => assert!(woken.lock().unwrap().recv().is_err()),
+        };
         let job = Job {
             target: match (&setup.device, setup.auto) {
                 (None, _) => Target::Cpu,
@@ -133,7 +157,7 @@ impl<Q: Engine> Case<Q> {
             },
             threads: setup.threads,
             gpu_memory: setup.gpu_memory,
-            progress: None,
+            progress: setup.pause.then_some(&pause),
             tuning: setup.tuning.clone(),
         };
         let (origins, mut out) = ((1..).zip(&self.files).map(origin).collect(), Vec::new());
@@ -184,6 +208,31 @@ impl<Q: Engine> Case<Q> {
         self
     }
 
+    /// Checks that every fault of a GPU gives the right output or its own error, and under `auto`
+    /// the right output.
+    #[track_caller]
+    pub fn survives_faults(&self) {
+        let (expected, _) = self.bytes(&Setup::on(None)).unwrap();
+        let (_, report) = self.bytes(&Setup::on(emulator::devices().pop())).unwrap();
+        for auto in [false, true] {
+            emulator::each_fault(|device| {
+                let mut setup = Setup { auto, threads: 1, ..Setup::on(Some(device)) };
+                (setup.tuning.wake_at_once, setup.tuning.cpu_chunk_bytes) = (true, 50);
+                (setup.tuning.gpu_groups, setup.tuning.batch_bytes) = (1, 20_000);
+                match self.bytes(&Setup { pause: auto && report.gpu_bytes > 0, ..setup }) {
+                    Ok((found, _)) => assert!(found == expected, "{:?}", self.query),
+                    Err(error) => {
+                        let causes = ["out of GPU memory", "the GPU failed"];
+                        assert!(
+                            !auto && causes.iter().any(|cause| error.starts_with(cause)),
+                            "{error}"
+                        );
+                    }
+                }
+            });
+        }
+    }
+
     /// What every setup gives. They must all agree.
     #[track_caller]
     pub fn everywhere(&self) -> Result<String, String> {
@@ -202,6 +251,22 @@ impl<Q: Engine> Case<Q> {
     #[track_caller]
     pub fn gives(&self, expected: &str) {
         assert_eq!(self.everywhere().as_deref(), Ok(expected));
+    }
+
+    /// What the plain CPU gives, and one of the other setups too. They take turns by `round`.
+    #[track_caller]
+    pub fn somewhere(&self, round: u64) -> Result<String, String> {
+        let setups = setups(self.files.iter().map(Vec::len).sum());
+        let other = &setups[round as usize % setups.len()];
+        let [plain, found] = [&setups[0], other].map(|setup| self.run(setup).map(|(text, _)| text));
+        let files = Vec::from_iter(self.files.iter().map(|file| file.escape_ascii().to_string()));
+        assert_eq!(plain, found, "on {}\n{:?}\n{files:?}", other.describe(), self.query);
+        plain
+    }
+
+    #[track_caller]
+    pub fn gives_somewhere(&self, round: u64, expected: &str) {
+        assert_eq!(self.somewhere(round).as_deref(), Ok(expected), "{:?}", self.query);
     }
 
     #[track_caller]

@@ -50,6 +50,11 @@ fn say(message: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "warpmill: {message}");
 }
 
+/// Ends the program because the system has refused it memory.
+pub fn out_of_memory() -> ! {
+    signals::abandon("warpmill: out of memory\n")
+}
+
 /// Runs a command line, whose first word is the program's name, and ends the process.
 ///
 /// # Safety
@@ -60,6 +65,14 @@ pub unsafe fn main(words: Vec<OsString>) -> ! {
         // SAFETY: the caller vouches for the other threads.
         unsafe { std::env::set_var("CUDA_DEVICE_MAX_CONNECTIONS", "1") };
     }
+    // The standard library panics where the system refuses a thread.
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| match panic.payload().downcast_ref::<String>() {
+        Some(cause) if cause.starts_with("failed to spawn thread") => {
+            signals::abandon("warpmill: cannot start a thread; --threads N asks for fewer\n")
+        }
+        _ => usual(panic),
+    }));
     let as_bzip2 = commands::bzip2::as_called(&words).map(Command::Bzip2);
     let outcome = match as_bzip2.unwrap_or_else(|| Command::parse_from(words)) {
         Command::Groupby(arguments) => commands::groupby::run(arguments),

@@ -1,4 +1,4 @@
-//! Removes the output that is being written when a signal ends the program.
+//! Removes the output that is being written when a signal, or a lack of memory, ends the program.
 
 use std::ffi::{CString, c_char, c_int};
 use std::io;
@@ -26,6 +26,22 @@ extern "C" fn remove_and_end(signal: c_int) {
         }
         libc::signal(signal, libc::SIG_DFL);
         libc::raise(signal);
+    }
+}
+
+/// Ends the program with status 1 and this line. It allocates nothing.
+pub fn abandon(line: &str) -> ! {
+    static IS_ENDING: AtomicBool = AtomicBool::new(false);
+    // SAFETY: the path is never freed, and the line is as long as is said.
+    unsafe {
+        while IS_ENDING.swap(true, SeqCst) {
+            libc::pause();
+        }
+        if let Some(path) = PATH.load(SeqCst).as_ref() {
+            libc::unlink(path);
+        }
+        libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len());
+        libc::_exit(1)
     }
 }
 

@@ -5,6 +5,7 @@ mod bzip2_lines;
 mod commands;
 mod common;
 mod destination;
+mod faults;
 mod forest;
 mod library;
 mod manual;

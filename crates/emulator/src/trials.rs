@@ -1,0 +1,46 @@
+//! Runs a test body many times: with every fault that a GPU can have, or on random input.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use gpu::{Backend, Device};
+
+use crate::{Emulator, is_sanitized};
+
+/// Gives `body` a GPU that fails at each launch in turn, and then one that refuses each allocation,
+/// once or from then on. None of its memory may be left in use.
+pub fn each_fault(mut body: impl FnMut(Device)) {
+    let faults: [fn(u64) -> Emulator; 3] = [
+        |number| Emulator::new(1).lost_after(number),
+        |number| Emulator::new(1).refusing(number..number + 1),
+        |number| Emulator::new(1).refusing(number..u64::MAX),
+    ];
+    for fault in faults.into_iter().filter(|_| !is_sanitized()) {
+        let strikes = |&number: &u64| {
+            let emulator = Arc::new(fault(number));
+            body(Device::new(emulator.clone()));
+            assert_eq!(emulator.free_memory(), Ok(emulator.info().memory), "fault {number}");
+            emulator.has_failed()
+        };
+        assert!((0..).take_while(strikes).count() > 0, "the GPU was not used");
+    }
+}
+
+/// Gives `body` so many seeded generators, and the number of each. If `WARPMILL_FUZZ_SECONDS` is
+/// set, it goes on with more for that long.
+pub fn fuzz(rounds: u64, mut body: impl FnMut(&mut Rng, u64)) {
+    struct Round(u64);
+    impl Drop for Round {
+        fn drop(&mut self) {
+            if std::thread::panicking() {
+                eprintln!("It failed in round {}.", self.0);
+            }
+        }
+    }
+    let seconds = std::env::var("WARPMILL_FUZZ_SECONDS").map_or(Ok(0), |text| text.parse());
+    let end = Instant::now() + Duration::from_secs(seconds.expect("a whole number of seconds"));
+    let numbers = (0..).take_while(|&number| number < rounds || Instant::now() < end);
+    let count = numbers.map(Round).map(|round| body(&mut Rng::with_seed(round.0), round.0)).count();
+    println!("{count} rounds passed.");
+}
