@@ -22,6 +22,7 @@ struct Rows<'a> {
     plan: &'a Plan,
     evaluator: Evaluator,
     cells: CellBuffer,
+    digits: (Vec<i64>, Vec<u64>),
     piece: Piece,
     /// Their lines, if pieces are written as they come.
     lines: Option<Vec<u8>>,
@@ -35,6 +36,7 @@ impl<'a> Converter<'a> {
             plan,
             evaluator: Evaluator::new(&plan.programs),
             cells: CellBuffer::default(),
+            digits: Default::default(),
             piece,
             lines,
         };
@@ -84,6 +86,11 @@ impl Rows<'_> {
     fn evaluate(&mut self, block: &mut Block<'_>) {
         let programs = &self.plan.programs;
         for (output, column) in self.plan.outputs.iter().zip(&mut self.piece.columns) {
+            if let Some(slot) = programs.stored_slot(output.program)
+                && column.push_decimals(block.cells(slot, &mut self.cells), &mut self.digits)
+            {
+                continue;
+            }
             match programs.plain_slot(output.program) {
                 Some(slot) => column.push_cells(block.cells(slot, &mut self.cells)),
                 None => {

@@ -91,6 +91,17 @@ impl Programs {
         }
     }
 
+    /// The slot that a program stores as integers or as doubles, if that is all it does.
+    #[inline]
+    pub fn stored_slot(&self, span: Span) -> Option<u32> {
+        match self.program(span) {
+            [read, store] if read.operation == PUSH_NUMBER => {
+                [TO_INTEGER, TO_DOUBLE].contains(&store.operation).then_some(read.slot)
+            }
+            _ => None,
+        }
+    }
+
     /// The first slot that a program reads, which is blamed for what it gives.
     pub fn first_slot(&self, span: Span) -> u32 {
         let reads = |instruction: &&Instruction| {

@@ -33,20 +33,18 @@ pub(super) fn schema(names: &Names, types: impl Iterator<Item = DataType>) -> Sc
     Schema::new(Vec::from_iter(fields)).into()
 }
 
+/// Most columns have no nulls, which vectors find out much faster than the bits could be packed.
+fn nulls(present: impl Iterator<Item = bool> + Clone) -> Option<NullBuffer> {
+    present.clone().fold(false, |any, present| any | !present).then(|| present.collect())
+}
+
 pub(super) fn array_of(Column { kind, offsets, bytes, mut bits, kinds }: Column) -> ArrayRef {
-    let nulls = |present: BooleanBuffer| {
-        Some(NullBuffer::new(present)).filter(|nulls| nulls.null_count() > 0)
-    };
     if kind == Kind::Text {
-        let nulls = nulls(BooleanBuffer::collect_bool(offsets.len() - 1, |row| {
-            offsets[row] != offsets[row + 1]
-        }));
+        let nulls = nulls(offsets.iter().zip(&offsets[1..]).map(|(start, end)| start != end));
         let offsets = OffsetBuffer::new(Buffer::from_vec(offsets).into());
         return Arc::new(StringArray::new(offsets, bytes.into(), nulls));
     }
-    let nulls = nulls(BooleanBuffer::collect_bool(kinds.len(), |row| {
-        u32::from(kinds[row]) != KIND_MISSING
-    }));
+    let nulls = nulls(kinds.iter().map(|&kind| u32::from(kind) != KIND_MISSING));
     // What lies under a null reaches the file, so it must not depend on the device.
     for (bits, &kind) in bits.iter_mut().zip(&kinds).take_while(|_| nulls.is_some()) {
         *bits = if u32::from(kind) == KIND_MISSING { 0 } else { *bits };

@@ -4,10 +4,13 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
 use super::{Value, arrow};
-use crate::cpu::Cells;
-use crate::layout::KIND_MISSING;
+use crate::cpu::{Cells, parse_short_decimals};
+use crate::layout::{KIND_DOUBLE, KIND_MISSING};
 use crate::text::append;
-use crate::{Exact, Kind, Number};
+use crate::{Cell, Exact, Kind, Number};
+
+/// The longest text that is copied as one vector.
+const SHORT: usize = 16;
 
 /// One column of a [`Piece`]. A text column has offsets and bytes, and any other the rest.
 #[derive(Debug, Clone)]
@@ -41,10 +44,59 @@ impl Column {
     #[inline(always)]
     pub fn push_cells(&mut self, cells: Cells<'_>) {
         let (text, bytes) = (cells.padded_text(), &mut self.bytes);
+        let lengths = cells.lengths().iter().map(|&length| length as usize);
+        if lengths.clone().fold(0, usize::max) <= SHORT {
+            // Each text is copied as one vector, whose excess the next overwrites.
+            let mut end = bytes.len();
+            bytes.resize(end + lengths.clone().sum::<usize>() + SHORT, 0);
+            let room = &mut bytes[..];
+            let copy = move |(window, length): ([u8; SHORT], usize)| {
+                room[end..end + SHORT].copy_from_slice(&window);
+                end += length;
+                end as u32
+            };
+            self.offsets.extend(cells.windows().zip(lengths).map(copy));
+            return bytes.truncate(bytes.len() - SHORT);
+        }
         self.offsets.extend(cells.spans().map(|(start, length)| {
             append(bytes, text, start as usize, length as usize);
             bytes.len() as u32
         }));
+    }
+
+    /// Adds each row's integer or double, if all cells are short decimals with the same places that
+    /// this type keeps whole. Says whether they were. `digits` and `spare` are working memory.
+    #[inline(always)]
+    pub fn push_decimals(
+        &mut self,
+        cells: Cells<'_>,
+        (digits, spare): &mut (Vec<i64>, Vec<u64>),
+    ) -> bool {
+        let places = match cells.iter().next().map(|text| cells.notation().parse(text)) {
+            Some(Cell::Number(first)) if self.kind == Kind::Float => first.kind,
+            Some(Cell::Number(first)) if self.kind == Kind::Integer && first.kind == 0 => 0,
+            _ => return false,
+        };
+        let is_code = |window: [u8; 4]| {
+            let word = u32::from_le_bytes(window);
+            let [first, second, ..] = (word >> (8 * u32::from(word as u8 == b'-'))).to_le_bytes();
+            (first == b'0') & second.is_ascii_digit()
+        };
+        if !parse_short_decimals(cells, places, (digits, spare))
+            || cells.windows().fold(false, |any, window| any | is_code(window))
+            || digits.iter().fold(0, |any, digits| any | digits.unsigned_abs()) >= 1 << 53
+        {
+            return false;
+        }
+        if self.kind == Kind::Float {
+            let scale = Number::power_of_ten(places) as f64;
+            self.bits.extend(digits.iter().map(|&digits| (digits as f64 / scale).to_bits() as i64));
+            self.kinds.resize(self.bits.len(), KIND_DOUBLE as u8);
+        } else {
+            self.bits.extend_from_slice(digits);
+            self.kinds.resize(self.bits.len(), 0);
+        }
+        true
     }
 
     /// Adds each row's value.
