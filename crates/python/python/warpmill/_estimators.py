@@ -161,7 +161,7 @@ class _ExtraTrees(BaseEstimator):  # type: ignore[misc]
             raise ValueError("oob_score needs bootstrap")
         examples, classes = self._examples(X, y, sample_weight, start)
         labels = dict(zip(classes.tolist(), examples.classes, strict=True))
-        parameters = _forest.parameters(self.get_params(), self._seed(start), labels)
+        parameters = _forest.parameters(vars(self), self._seed(start), labels)
 
         if wanted > have:
             model, told = grow(
@@ -249,7 +249,7 @@ class _ExtraTrees(BaseEstimator):  # type: ignore[misc]
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update({**type(self)().get_params(), **state})
+        self.__dict__.update(state)
         if "_model" in state:
             self._model = _native.Model.read("the pickle", [state["_model"]], _ALL_CORES)
 

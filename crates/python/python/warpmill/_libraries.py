@@ -96,7 +96,7 @@ class Torch(Standard):
 
     def give(self, answer: NDArray[Any], own_type: bool = False) -> Any:
         dtype = self.x.dtype if own_type else None
-        return sys.modules["torch"].from_numpy(answer).to(self.x.device, dtype)
+        return sys.modules["torch"].from_numpy(answer).to(device=self.x.device, dtype=dtype)
 
     def to_host(self) -> NDArray[Any]:
         x = self.x.detach()
