@@ -25,6 +25,9 @@ use table::job::{ThreadPool, thread_pool};
 
 use crate::{Device, Error, Method, Resources, Result};
 
+/// One segment on a GPU with at most so many answers gives the host's threads nothing to share.
+const FEW_ANSWERS: usize = 1024;
+
 fn failed(error: impl Into<table::Error>) -> Error {
     Error(error.into())
 }
@@ -35,12 +38,13 @@ pub struct Values<'a, T> {
     values: select::Values<'a, T>,
     /// The number of the GPU that they are on.
     gpu: Option<usize>,
+    is_divided: bool,
 }
 
 impl<'a, T: Element> Values<'a, T> {
     /// Values in host memory.
     pub fn new(values: &'a [T]) -> Self {
-        Self { values: select::Values::on_host(values), gpu: None }
+        Self { values: select::Values::on_host(values), gpu: None, is_divided: false }
     }
 
     /// Values in the memory of the GPU with this number, which is then the one that selects.
@@ -50,17 +54,20 @@ impl<'a, T: Element> Values<'a, T> {
     /// context. The work that writes them is done, and they stay as they are for `'a`.
     pub unsafe fn on_gpu(gpu: usize, address: u64, count: usize) -> Self {
         // SAFETY: the caller vouches for the values, and `Selector` takes them to that GPU.
-        Self { values: unsafe { select::Values::on_gpu(address, count) }, gpu: Some(gpu) }
+        let values = unsafe { select::Values::on_gpu(address, count) };
+        Self { values, gpu: Some(gpu), is_divided: false }
     }
 
     /// The same values as so many rows of one length.
     pub fn rows(self, rows: usize) -> Result<Self> {
-        Ok(Self { values: self.values.divided(Segments::Rows(rows)).map_err(failed)?, ..self })
+        let values = self.values.divided(Segments::Rows(rows)).map_err(failed)?;
+        Ok(Self { values, is_divided: rows != 1, ..self })
     }
 
     /// The same values as segments, of which the ith runs from `bounds[i]` up to `bounds[i + 1]`.
     pub fn segments(self, bounds: &'a [usize]) -> Result<Self> {
-        Ok(Self { values: self.values.divided(Segments::Bounds(bounds)).map_err(failed)?, ..self })
+        let values = self.values.divided(Segments::Bounds(bounds)).map_err(failed)?;
+        Ok(Self { values, is_divided: true, ..self })
     }
 }
 
@@ -88,12 +95,12 @@ impl Selector {
         Ok(Self { resources: resources.clone(), pool, on_gpu: None })
     }
 
-    fn ask<R: Send>(
+    fn ask<T, R: Send>(
         &mut self,
-        values_on: Option<usize>,
+        (values, answers): (Values<T>, usize),
         ask: impl FnOnce(&mut select::Selector) -> select::Result<R> + Send,
     ) -> Result<R> {
-        let ordinal = match (self.resources.chosen_device(), values_on) {
+        let ordinal = match (self.resources.chosen_device(), values.gpu) {
             (Device::Gpu(chosen), None) => chosen,
             (_, None) => {
                 return self.pool.install(|| ask(&mut select::Selector::on_cpu())).map_err(failed);
@@ -113,7 +120,9 @@ impl Selector {
                 self.on_gpu.insert((ordinal, select::Selector::on_gpu(&device)))
             }
         };
-        self.pool.install(|| ask(selector)).map_err(failed)
+        // Waking a thread of the pool, and then this one, would take a good part of the time.
+        let is_alone = values.gpu.is_some() && !values.is_divided && answers <= FEW_ANSWERS;
+        if is_alone { ask(selector) } else { self.pool.install(|| ask(selector)) }.map_err(failed)
     }
 
     /// The k-th value for each of `ks`, which count from 1. Every segment must have that many.
@@ -124,7 +133,7 @@ impl Selector {
         order: Order,
     ) -> Result<Vec<T>> {
         let ks = Vec::from_iter(ks.iter().map(|&k| k as u64));
-        self.ask(values.gpu, |selector| selector.kth(values.values, &ks, order))
+        self.ask((values, ks.len()), |selector| selector.kth(values.values, &ks, order))
     }
 
     /// The first `k` values in this order, and their indices within the segment. Among equals the
@@ -135,7 +144,7 @@ impl Selector {
         k: usize,
         order: Order,
     ) -> Result<(Vec<T>, Vec<usize>)> {
-        self.ask(values.gpu, |selector| selector.top(values.values, k, order))
+        self.ask((values, k), |selector| selector.top(values.values, k, order))
     }
 
     /// The quantile for each of `fractions`, which are from 0 to 1. With no values it is NaN.
@@ -148,7 +157,9 @@ impl Selector {
         method: Method,
         nans: Nans,
     ) -> Result<Vec<f64>> {
-        self.ask(values.gpu, |selector| selector.quantiles(values.values, fractions, method, nans))
+        self.ask((values, fractions.len()), |selector| {
+            selector.quantiles(values.values, fractions, method, nans)
+        })
     }
 }
 

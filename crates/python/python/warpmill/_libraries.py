@@ -86,17 +86,20 @@ class Torch(Standard):
     x: Any
 
     def compact(self, axes: Sequence[int] | None) -> _native.Array:
-        torch, x = sys.modules["torch"], self.x.detach().resolve_neg()
-        if axes is None:
-            axes = sorted(range(x.ndim), key=x.stride, reverse=True)
+        torch, x = sys.modules["torch"], self.x
+        if x.requires_grad or x.is_neg():
+            x = x.detach().resolve_neg()
+        if x.ndim > 1:
+            x = x.permute(axes or sorted(range(x.ndim), key=x.stride, reverse=True))
+        if wider := _WIDER.get(_type_name(x)):
+            x = x.to(getattr(torch, wider))
         with torch.cuda.device(self.gpu):
-            if wider := _WIDER.get(_type_name(x)):
-                x = x.to(getattr(torch, wider))
-            return _export(x.permute(tuple(axes)).contiguous(), self.gpu)
+            return _export(x.contiguous(), self.gpu)
 
     def give(self, answer: NDArray[Any], own_type: bool = False) -> Any:
-        dtype = self.x.dtype if own_type else None
-        return sys.modules["torch"].from_numpy(answer).to(device=self.x.device, dtype=dtype)
+        # The driver has taken its copy of unpinned memory by the time that this returns.
+        tensor = sys.modules["torch"].from_numpy(answer).to(self.x.device, non_blocking=True)
+        return tensor.to(self.x.dtype) if own_type else tensor
 
     def to_host(self) -> NDArray[Any]:
         x = self.x.detach()

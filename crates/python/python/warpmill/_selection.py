@@ -31,12 +31,14 @@ class _Rows:
         self.resources = resources(device, limits)
         self.shape = tuple(self.array.x.shape)
         every = range(len(self.shape))
-        named = every if axis is None else axis if isinstance(axis, Sequence) else [axis]
-        self.reduced = [self._axis(operator.index(one)) for one in named]
-        if len(set(self.reduced)) < len(self.reduced):
-            raise ValueError("an axis is repeated")
-        self.kept = [one for one in every if one not in self.reduced]
-        self.kept_shape = [self.shape[one] for one in self.kept]
+        self.reduced, self.kept, self.kept_shape = list(every), [], []
+        if axis is not None:
+            named = axis if isinstance(axis, Sequence) else [axis]
+            self.reduced = [self._axis(operator.index(one)) for one in named]
+            if len(set(self.reduced)) < len(self.reduced):
+                raise ValueError("an axis is repeated")
+            self.kept = [one for one in every if one not in self.reduced]
+            self.kept_shape = [self.shape[one] for one in self.kept]
 
     def _axis(self, axis: int) -> int:
         if not -len(self.shape) <= axis < len(self.shape):
@@ -58,9 +60,10 @@ class _Rows:
 
     def arrange(self, found: NDArray[Any], asked: NDArray[Any], keepdims: bool) -> NDArray[Any]:
         """The answers with the axes of what was asked first, as NumPy has them."""
-        kept = [size if one in self.kept else 1 for one, size in enumerate(self.shape)]
-        by_row = found.reshape(math.prod(self.kept_shape), asked.size)
-        return by_row.T.reshape((*asked.shape, *(kept if keepdims else self.kept_shape)))
+        shape = self.kept_shape
+        if keepdims:
+            shape = [size if one in self.kept else 1 for one, size in enumerate(self.shape)]
+        return found.reshape(math.prod(shape), asked.size).T.reshape((*asked.shape, *shape))
 
     def quantiles(self, q: Any, method: str, keepdims: bool, skip_nans: bool) -> Any:
         asked = (on_gpu(q) or Host(q)).to_host().astype(numpy.float64)
