@@ -64,13 +64,12 @@ impl Array {
     pub fn as_slice<T: Number>(&self) -> &[T] {
         let Extent { gpu, address, count, code } = self.extent;
         assert!(gpu.is_none() && code == T::CODE, "the Python side converts arrays");
+        if count == 0 {
+            return &[];
+        }
         // SAFETY: the owner has so many aligned numbers there. As with NumPy's own functions, a
         // program must not change an array while a call reads it.
-        if count == 0 {
-            &[]
-        } else {
-            unsafe { std::slice::from_raw_parts(address as *const T, count) }
-        }
+        unsafe { std::slice::from_raw_parts(address as *const T, count) }
     }
 }
 

@@ -14,7 +14,7 @@ use table::job::Report;
 use table::output::Destination;
 use warpmill::internal::with_job;
 
-use crate::jobs::{Told, told, with_large_chunks};
+use crate::jobs::{Told, for_batches, told};
 use crate::request::{Conversion, Input, Resources};
 use crate::table::{Table, export};
 use crate::waiting::Process;
@@ -40,7 +40,8 @@ impl Batches {
         let job = waiting::spawn(move || {
             with_job(&resources, |job| {
                 let out = Destination::Batches(&mut send);
-                convert::run(&with_large_chunks(job), &query.into(), origins, options, out)
+                let query = query.into();
+                convert::run(&for_batches(job, &query), &query, origins, options, out)
             })
         })?;
         Ok(Self {

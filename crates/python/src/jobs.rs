@@ -3,7 +3,7 @@
 use groupby::Answer;
 use pyo3::prelude::*;
 use table::input::{Options, Origin};
-use table::job::{Job, Report, Tuning};
+use table::job::{Job, Report, Target, Tuning};
 use table::output::write_rows;
 use warpmill::internal::with_job;
 
@@ -38,9 +38,20 @@ pub fn table_of(answer: Answer) -> table::Result<(Table, Told)> {
     Ok((table, told(answer.report.clone())))
 }
 
-/// Each chunk becomes a batch, and whoever takes them pays for each.
-pub fn with_large_chunks<'a>(job: &Job<'a>) -> Job<'a> {
-    Job { tuning: Tuning { cpu_chunk_bytes: 1 << 20, ..job.tuning.clone() }, ..job.clone() }
+/// The job for a conversion to batches.
+pub fn for_batches<'a>(job: &Job<'a>, query: &::convert::Query) -> Job<'a> {
+    /// So many threads read whole rows as fast as a GPU's columns could come back.
+    const MANY_THREADS: usize = 12;
+    let cpu_suffices = query.keeps_every_row() && job.threads >= MANY_THREADS;
+    Job {
+        target: match job.target {
+            Target::Auto { .. } if cpu_suffices => Target::Cpu,
+            other => other,
+        },
+        // Each chunk becomes a batch, and whoever takes them pays for each.
+        tuning: Tuning { cpu_chunk_bytes: 1 << 20, ..job.tuning.clone() },
+        ..job.clone()
+    }
 }
 
 #[pyfunction]
@@ -52,7 +63,7 @@ pub fn convert(
 ) -> PyResult<(Table, Told)> {
     let query = ::convert::Query::from(query);
     run(py, (input, resources), move |job, origins, options| {
-        let job = with_large_chunks(job);
+        let job = for_batches(job, &query);
         let outcome = ::convert::hastily(&query, origins, |query, origins| {
             Table::collect(|out| ::convert::run(&job, query, origins, options.clone(), out))
         });
