@@ -1,8 +1,10 @@
 //! Warpmill's development tasks, run as `cargo xtask TASK`.
 
 mod bundle;
+mod dist;
 mod kernels;
 mod python;
+mod reference;
 mod shell;
 
 use std::ffi::OsString;
@@ -39,6 +41,24 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Write docs/commands.md from the program's help
+    Reference {
+        /// Change nothing, and fail if it is out of date
+        #[arg(long)]
+        check: bool,
+    },
+    /// Try each parser on random input
+    Fuzz {
+        /// For how long each runs
+        #[arg(default_value_t = 600)]
+        seconds: u64,
+    },
+    /// Make the release archive, and try it outside the checkout
+    Dist {
+        /// Also try `cargo install` from the last commit and from the packaged crates
+        #[arg(long)]
+        installs: bool,
+    },
     /// Check formatting, lints and types
     Lint,
     /// Pack the tests, the binary and the benchmarks for a GPU machine without Rust
@@ -60,6 +80,10 @@ fn main() -> Result<()> {
         Task::Pytest { arguments } => python::test(&arguments),
         Task::Wheel { from_git } => python::wheel(from_git),
         Task::Kernels { check } => kernels::generate(check),
+        Task::Reference { check } => reference::write(check),
+        Task::Fuzz { seconds } => run(cargo("test --workspace --locked fuzz_")
+            .env("WARPMILL_FUZZ_SECONDS", seconds.to_string())),
+        Task::Dist { installs } => dist::make(installs),
         Task::Lint => lint(),
         Task::Bundle => bundle::make(),
         Task::Bench { arguments } => {

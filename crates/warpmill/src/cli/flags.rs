@@ -185,6 +185,22 @@ enum Codec {
     None,
 }
 
+// What every command on a table takes. `Rows` are its own flags for rows and columns.
+#[derive(Args)]
+pub struct TableFlags<Rows: Args> {
+    /// The files, which are one table with columns matched by name. None, or -, is standard input
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub input: InputFlags,
+    #[command(flatten)]
+    pub rows: Rows,
+    #[command(flatten)]
+    pub output: OutputFlags,
+    #[command(flatten)]
+    pub resources: ResourceFlags,
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 pub struct OutputFlags {

@@ -1,12 +1,10 @@
 //! `warpmill convert`, and what `warpmill explode` and `warpmill top` share with it.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use clap::Args;
 use warpmill::Convert;
 
-use crate::cli::flags::{InputFlags, OutputFlags, ResourceFlags};
+use crate::cli::flags::TableFlags;
 use crate::cli::job::{Out, run_into};
 
 const EXAMPLES: &str = "\
@@ -23,24 +21,11 @@ pub struct Arguments {
     common: Common,
 }
 
-#[derive(Args)]
-pub struct Common {
-    /// The files, which are one table with columns matched by name. None, or -, is standard input
-    #[arg(value_name = "FILE")]
-    files: Vec<PathBuf>,
-    #[command(flatten)]
-    input: InputFlags,
-    #[command(flatten)]
-    rows: RowFlags,
-    #[command(flatten)]
-    output: OutputFlags,
-    #[command(flatten)]
-    resources: ResourceFlags,
-}
+pub type Common = TableFlags<RowFlags>;
 
 #[derive(Args)]
 #[command(next_help_heading = "Rows and columns")]
-struct RowFlags {
+pub struct RowFlags {
     /// Keep only the rows for which this is true, as in "distance > 500 and dest <> 'ORD'"
     #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
     filter: Option<String>,

@@ -1,12 +1,10 @@
 //! `warpmill groupby`, and all of `warpmill agg` but its first argument.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use clap::Args;
 use warpmill::GroupBy;
 
-use crate::cli::flags::{InputFlags, OutputFlags, ResourceFlags};
+use crate::cli::flags::TableFlags;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,17 +29,8 @@ pub struct Common {
     /// count, count(distinct x), sum, min, max, mean, var, std, median, quantile(x, p) and corr,
     /// and arithmetic on them, with commas between
     pub aggregates: String,
-    /// The files, which are one table with columns matched by name. None, or -, is standard input
-    #[arg(value_name = "FILE")]
-    files: Vec<PathBuf>,
     #[command(flatten)]
-    input: InputFlags,
-    #[command(flatten)]
-    rows: RowFlags,
-    #[command(flatten)]
-    output: OutputFlags,
-    #[command(flatten)]
-    resources: ResourceFlags,
+    table: TableFlags<RowFlags>,
 }
 
 #[derive(Args)]
@@ -83,7 +72,7 @@ pub fn run(Arguments { keys, common }: Arguments) -> Result<()> {
 }
 
 pub fn run_query(query: GroupBy, common: Common) -> Result<()> {
-    let Common { files, input, rows, output, resources, .. } = common;
+    let TableFlags { files, input, rows, output, resources } = common.table;
     let (query, input) = (rows.apply(query), input.open(&files)?);
     crate::cli::job::run_table((&output, &resources), |style, resources| {
         query.for_output(style).run(input, resources)

@@ -1,12 +1,10 @@
 //! `warpmill quantile`, and all of `warpmill kth` but its ranks.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use clap::Args;
 use warpmill::{Method, Ranks};
 
-use crate::cli::flags::{InputFlags, OutputFlags, ResourceFlags, list};
+use crate::cli::flags::{TableFlags, list};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -33,24 +31,11 @@ pub struct Arguments {
     common: Common,
 }
 
-#[derive(Args)]
-pub struct Common {
-    /// The files, which are one table with columns matched by name. None, or -, is standard input
-    #[arg(value_name = "FILE")]
-    files: Vec<PathBuf>,
-    #[command(flatten)]
-    input: InputFlags,
-    #[command(flatten)]
-    rows: RowFlags,
-    #[command(flatten)]
-    output: OutputFlags,
-    #[command(flatten)]
-    resources: ResourceFlags,
-}
+pub type Common = TableFlags<RowFlags>;
 
 #[derive(Args)]
 #[command(next_help_heading = "Rows and columns")]
-struct RowFlags {
+pub struct RowFlags {
     /// Count only the rows for which this is true, as in "distance > 500 and dest <> 'ORD'"
     #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
     filter: Option<String>,

@@ -1,12 +1,10 @@
 //! `warpmill stats`.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use clap::Args;
 use warpmill::Stats;
 
-use crate::cli::flags::{InputFlags, OutputFlags, ResourceFlags};
+use crate::cli::flags::TableFlags;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -17,17 +15,8 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// The files, which are one table with columns matched by name. None, or -, is standard input
-    #[arg(value_name = "FILE")]
-    files: Vec<PathBuf>,
     #[command(flatten)]
-    input: InputFlags,
-    #[command(flatten)]
-    rows: RowFlags,
-    #[command(flatten)]
-    output: OutputFlags,
-    #[command(flatten)]
-    resources: ResourceFlags,
+    table: TableFlags<RowFlags>,
 }
 
 #[derive(Args)]
@@ -47,7 +36,8 @@ struct RowFlags {
     exclude: Option<String>,
 }
 
-pub fn run(Arguments { files, input, rows, output, resources }: Arguments) -> Result<()> {
+pub fn run(Arguments { table }: Arguments) -> Result<()> {
+    let TableFlags { files, input, rows, output, resources } = table;
     let query = rows.filter.into_iter().fold(Stats::new(), Stats::filter);
     let query = rows.limit.into_iter().fold(query, Stats::limit);
     let query = rows.select.into_iter().fold(query, Stats::select);

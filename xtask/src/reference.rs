@@ -1,0 +1,85 @@
+//! The command reference and the manual page, both made of what `--help` prints.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use crate::shell::{cargo, root, run, target};
+
+/// The headings of the flags that most commands have.
+const SHARED: [&str; 3] = ["Input", "Output", "Resources"];
+
+/// Titles with their texts.
+type Sections = Vec<(String, String)>;
+
+/// Adds the help of a command and of those below it.
+fn gather(program: &Path, words: &str, sections: &mut Sections) -> Result<()> {
+    let mut command = Command::new(program);
+    let output = command.args(words.split(' ').skip(1)).arg("--help").env_clear().output()?;
+    ensure!(output.status.success(), "{words} has no help");
+    let help = String::from_utf8(output.stdout)?;
+    sections.push((words.into(), help.trim().into()));
+    let listed = help.lines().skip_while(|&line| line != "Commands:").skip(1);
+    let names = listed.map_while(|line| line.strip_prefix("  ")?.split(' ').next());
+    names
+        .filter(|&name| !name.is_empty() && name != "help")
+        .try_for_each(|name| gather(program, &format!("{words} {name}"), sections))
+}
+
+/// A section for each command, and then one for each group of flags that they share.
+fn sections(program: &Path) -> Result<Sections> {
+    let mut sections = Vec::new();
+    gather(program, "warpmill", &mut sections)?;
+    for heading in SHARED {
+        let start = format!("{heading}:\n");
+        let mut parts = sections.iter().flat_map(|(_, help)| help.split("\n\n"));
+        let Some(flags) = parts.find(|part| part.starts_with(&start)).map(String::from) else {
+            continue;
+        };
+        for (_, help) in &mut sections {
+            *help = help.replace(&flags, &format!("{heading}: see below"));
+        }
+        sections.push((format!("{heading} flags"), flags[start.len()..].into()));
+    }
+    sections.iter_mut().for_each(|(_, help)| *help = help.replace("see below\n\n", "see below\n"));
+    Ok(sections)
+}
+
+/// Writes `docs/commands.md`, or with `check` fails if it is out of date.
+pub fn write(check: bool) -> Result<()> {
+    // With the tests' features it is already built.
+    run(&mut cargo("build --workspace --bins --tests --locked"))?;
+    let mut page = String::from(
+        "# Commands\n\nThis is what `--help` prints. `cargo xtask reference` writes this page.\n",
+    );
+    for (title, text) in sections(&target().join("debug/warpmill"))? {
+        write!(page, "\n## {title}\n\n```text\n{text}\n```\n")?;
+    }
+    let path = root().join("docs/commands.md");
+    if check {
+        ensure!(
+            fs::read_to_string(path)? == page,
+            "docs/commands.md is out of date: run `cargo xtask reference`"
+        );
+        return Ok(());
+    }
+    Ok(fs::write(path, page)?)
+}
+
+/// The same as a manual page.
+pub fn manual_page(program: &Path) -> Result<String> {
+    let mut page =
+        String::from(".TH WARPMILL 1\n.SH NAME\nwarpmill \\- fast, exact work on raw data files\n");
+    for (title, text) in sections(program)? {
+        writeln!(page, ".SH {}\n.nf", title.to_uppercase())?;
+        for line in text.lines() {
+            let line = line.replace('\\', "\\e").replace('-', "\\-").replace('\'', "\\(aq");
+            writeln!(page, "\\&{line}")?;
+        }
+        page += ".fi\n";
+    }
+    Ok(page)
+}
