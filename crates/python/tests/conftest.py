@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from functools import cache
@@ -6,6 +7,9 @@ from pathlib import Path
 
 import pytest
 import warpmill as wm
+
+# A shell starts a job in the background with Ctrl-C ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @cache
