@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::ops::Range;
 use std::ptr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use gpu::{Backend, Error, Info, Launch, Module, Result, Stream};
@@ -94,6 +95,10 @@ fn check_guards(address: u64, bytes: usize) {
 impl Backend for Emulator {
     fn info(&self) -> &Info {
         &self.info
+    }
+
+    fn fork(self: Arc<Self>) -> Result<Arc<dyn Backend>> {
+        Ok(self)
     }
 
     fn free_memory(&self) -> Result<usize> {

@@ -6,6 +6,19 @@ DEVICE u32 lane() { return threadIdx.x % WARP; }
 DEVICE u32 warp() { return threadIdx.x / WARP; }
 DEVICE u32 lanes_below() { return (1u << lane()) - 1; }
 
+// The lanes whose value has the same lowest BITS bits as this lane's.
+template <u32 BITS>
+DEVICE u32 lanes_with(u32 value) {
+    u32 same = ALL_LANES;
+    UNROLL
+    for (u32 bit = 0; bit < BITS; bit++) {
+        bool set = value & 1u << bit;
+        u32 votes = __ballot_sync(ALL_LANES, set);
+        same &= set ? votes : ~votes;
+    }
+    return same;
+}
+
 // A monoid says how values combine: it has an identity, and `then` is associative.
 struct Sum {
     using Value = u32;

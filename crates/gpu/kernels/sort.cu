@@ -46,18 +46,6 @@ DEVICE void count_digits(const SortArguments& arguments) {
     }
 }
 
-// The lanes whose digit equals this lane's.
-DEVICE u32 lanes_with(u32 digit) {
-    u32 same = ALL_LANES;
-    UNROLL
-    for (u32 bit = 0; bit < DIGIT_BITS; bit++) {
-        bool set = digit & 1u << bit;
-        u32 votes = __ballot_sync(ALL_LANES, set);
-        same &= set ? votes : ~votes;
-    }
-    return same;
-}
-
 // Where this tile's run of the thread's digit starts in the output. Tile 0 passes that in `start`.
 DEVICE u32 run_start(u32* links, u32 tile, u32 own, u32 start) {
     for (u32 other = tile; other-- > 0;) {
@@ -122,7 +110,7 @@ DEVICE void sort_pass(const SortArguments& arguments) {
     u32 places[ITEMS];
     UNROLL
     for (u32 item = 0; item < ITEMS; item++) {
-        u32 digit = digit_of(keys[item], pass), same = lanes_with(digit);
+        u32 digit = digit_of(keys[item], pass), same = lanes_with<DIGIT_BITS>(digit);
         u32 leader = 31 - __clz(same), place = 0;
         if (lane() == leader) place = atomicAdd(&next_place[warp()][digit], u32(__popc(same)));
         places[item] = __shfl_sync(ALL_LANES, place, leader) + __popc(same & lanes_below());

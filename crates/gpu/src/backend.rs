@@ -1,6 +1,8 @@
 //! The few operations that a device must offer. Handles and addresses are plain integers, so the
 //! driver and the emulator stand behind the same interface.
 
+use std::sync::Arc;
+
 use crate::Result;
 
 /// What a device is.
@@ -65,6 +67,8 @@ pub struct Launch<'a> {
 pub trait Backend: Send + Sync {
     /// Describes the device.
     fn info(&self) -> &Info;
+    /// The same device with a stream of its own, which serves as both.
+    fn fork(self: Arc<Self>) -> Result<Arc<dyn Backend>>;
     /// How many bytes of device memory nobody uses.
     fn free_memory(&self) -> Result<usize>;
     /// Allocates at least one byte, aligned to 256, with arbitrary contents.

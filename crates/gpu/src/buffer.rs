@@ -51,6 +51,11 @@ impl<T: Pod> Buffer<T> {
         self.len == 0
     }
 
+    /// The device whose stream its copies use.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
     /// The address of the first item.
     pub fn pointer(&self) -> Pointer<T> {
         self.pointer_at(0)
@@ -105,7 +110,13 @@ impl<T: Pod> Buffer<T> {
 
     /// Queues a copy of the first `count` items of `other`.
     pub fn copy_from(&mut self, other: &Self, count: usize) -> Result<()> {
-        let (to, from) = (self.address_of(0, count), other.address_of(0, count));
+        self.copy_range(0, other, 0..count)
+    }
+
+    /// Queues a copy of a `range` of `other`, to item `start` on.
+    pub fn copy_range(&mut self, start: usize, other: &Self, range: Range<usize>) -> Result<()> {
+        let count = range.len();
+        let (to, from) = (self.address_of(start, count), other.address_of(range.start, count));
         // SAFETY: both ranges were checked, and the borrows show that the buffers differ.
         unsafe { self.device.backend.copy(to, from, count * size_of::<T>()) }
     }

@@ -46,6 +46,11 @@ impl Device {
         Self::limited(self.backend.clone(), limit)
     }
 
+    /// The same GPU and budget with a stream of its own, whose work overlaps that of the others.
+    pub fn fork(&self) -> Result<Self> {
+        Ok(Self { backend: self.backend.clone().fork()?, budget: self.budget.clone() })
+    }
+
     fn limited(backend: Arc<dyn Backend>, limit: usize) -> Self {
         Self { backend, budget: Arc::new(Budget { limit, used: 0.into(), peak: 0.into() }) }
     }

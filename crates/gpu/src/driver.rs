@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_void};
 use std::ptr::null_mut;
+use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
@@ -92,6 +93,8 @@ pub(crate) struct Driver {
     context: usize,
     streams: [usize; 2],
     modules: Mutex<HashMap<&'static str, usize>>,
+    /// The driver whose modules it uses, if it is a fork.
+    parent: Option<Arc<Driver>>,
     /// Whether one thread at a time may call the driver.
     pub serial: bool,
 }
@@ -120,6 +123,10 @@ impl Driver {
             )));
         }
         let (device, info) = describe(ordinal)?;
+        Self::with_streams(device, info, None)
+    }
+
+    fn with_streams(device: sys::CUdevice, info: Info, parent: Option<Arc<Self>>) -> Result<Self> {
         let mut context = null_mut();
         cuda!(cuDevicePrimaryCtxRetain(&mut context, device))?;
         let context = context as usize;
@@ -129,10 +136,12 @@ impl Driver {
             context,
             streams: [0; 2],
             modules: Mutex::default(),
-            serial: false,
+            serial: parent.as_ref().is_some_and(|parent| parent.serial),
+            parent,
         };
         let _current = driver.enter()?;
-        for stream in &mut driver.streams {
+        // Streams share a few queues in the hardware, so a fork has one for both purposes.
+        for stream in &mut driver.streams[..if driver.parent.is_some() { 1 } else { 2 }] {
             let mut handle = null_mut();
             cuda!(cuStreamCreate(&mut handle, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
             *stream = handle as usize;
@@ -147,7 +156,7 @@ impl Driver {
     }
 
     fn stream(&self, stream: Stream) -> sys::CUstream {
-        self.streams[stream as usize] as sys::CUstream
+        self.streams[if self.parent.is_some() { 0 } else { stream as usize }] as sys::CUstream
     }
 }
 
@@ -168,6 +177,10 @@ impl Drop for Driver {
 impl Backend for Driver {
     fn info(&self) -> &Info {
         &self.info
+    }
+
+    fn fork(self: Arc<Self>) -> Result<Arc<dyn Backend>> {
+        Ok(Arc::new(Self::with_streams(self.device, self.info.clone(), Some(self))?))
     }
 
     fn free_memory(&self) -> Result<usize> {
@@ -229,6 +242,9 @@ impl Backend for Driver {
     }
 
     fn kernel(&self, module: &Module, name: &str) -> Result<usize> {
+        if let Some(parent) = &self.parent {
+            return parent.kernel(module, name);
+        }
         let _current = self.enter()?;
         let mut modules = self.modules.lock();
         if !modules.contains_key(module.name) {
@@ -276,7 +292,7 @@ impl Backend for Driver {
     }
 
     fn stream_handle(&self, stream: Stream) -> Option<usize> {
-        Some(self.streams[stream as usize])
+        Some(self.stream(stream) as usize)
     }
 
     fn synchronize(&self, stream: Stream) -> Result<()> {

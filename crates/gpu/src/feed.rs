@@ -100,6 +100,25 @@ impl<T> Feed<T> {
         full.map_or(Ok(()), |full| self.finish(full, sealed, run)).and(sent)
     }
 
+    /// Has `fill` put one chunk at the start of a free batch, by work on the compute stream, and give
+    /// its length and tag. If it does, this thread passes the batch to `run`. Says whether it did.
+    pub fn fill(
+        &self,
+        fill: impl FnOnce(&mut Buffer<u8>) -> Result<Option<(usize, T)>>,
+        run: impl FnOnce(&Batch<T>) -> Result<()>,
+    ) -> Result<bool> {
+        let mut batches = self.batches.lock();
+        self.freed.wait_while(&mut batches, |batches| batches.free.is_empty());
+        let mut batch = batches.free.pop().expect("one is free");
+        drop(batches);
+        let filled = fill(&mut batch.bytes).map(|chunk| {
+            batch.chunks.extend(chunk.map(|(length, tag)| (0..length, tag)));
+        });
+        let has_chunk = !batch.chunks.is_empty();
+        self.finish(batch, filled, |batch| if has_chunk { run(batch) } else { Ok(()) })?;
+        Ok(has_chunk)
+    }
+
     /// Passes the open batch, if there is one, to `run`.
     pub fn flush(&self, run: impl FnOnce(&Batch<T>) -> Result<()>) -> Result<()> {
         let Some(open) = self.batches.lock().open.take() else { return Ok(()) };

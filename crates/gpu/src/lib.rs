@@ -2,9 +2,9 @@
 //!
 //! A [`Device`] owns [`Buffer`]s and launches [`Kernel`]s through a [`Backend`], which is the CUDA
 //! driver or, in tests, the emulator. A [`Feed`] carries chunks from many host threads into large
-//! device batches by way of a pinned [`Ring`], and a [`Shuttle`] carries whole arrays. A [`Pace`]
-//! decides when a job is worth waking the GPU for, and [`primitives`] has the device-wide scan,
-//! compaction and radix sort.
+//! device batches by way of a pinned [`Ring`], a [`Shuttle`] carries whole arrays, and [`Staging`]
+//! queues one thread's copies. A [`Pace`] decides when a job is worth waking the GPU for, and
+//! [`primitives`] has the device-wide scan, compaction and radix sort.
 
 mod backend;
 mod buffer;
@@ -17,6 +17,7 @@ mod pinned;
 pub mod primitives;
 mod ring;
 mod shuttle;
+mod staging;
 
 pub use backend::{Backend, Info, Launch, Module, Stream};
 pub use buffer::{Buffer, Pointer};
@@ -27,6 +28,7 @@ pub use pace::{Pace, Reading};
 pub use pinned::Pinned;
 pub use ring::{Lane, Ring};
 pub use shuttle::Shuttle;
+pub use staging::Staging;
 
 /// Why a GPU could not do what was asked.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -1,0 +1,79 @@
+//! One thread's copies between ordinary memory and a device, by way of pinned memory.
+
+use std::ops::Range;
+
+use crate::{Buffer, Device, Pinned, Result, Stream};
+
+/// Pinned memory for copies on a device's compute stream.
+pub struct Staging {
+    pinned: Pinned,
+    device: Device,
+    /// Copies from this many of its first bytes may be under way.
+    queued: usize,
+}
+
+impl Staging {
+    /// Pins at least `bytes`.
+    pub fn new(device: &Device, bytes: usize) -> Result<Self> {
+        Ok(Self { pinned: Pinned::new(bytes)?.pin(device)?, device: device.clone(), queued: 0 })
+    }
+
+    /// The memory, which starts with what was last fetched.
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: the mapping is readable, and is written only under a unique borrow.
+        unsafe { std::slice::from_raw_parts(self.pinned.memory.as_ptr(), self.pinned.memory.len()) }
+    }
+
+    /// Queues a copy of `bytes` to byte `start` of `buffer`. It waits only when it is full.
+    pub fn send(
+        &mut self,
+        buffer: &mut Buffer<u8>,
+        mut start: usize,
+        mut bytes: &[u8],
+    ) -> Result<()> {
+        while !bytes.is_empty() {
+            if self.queued == self.pinned.memory.len() {
+                self.settle()?;
+            }
+            let count = bytes.len().min(self.pinned.memory.len() - self.queued);
+            let to = buffer.address_of(start, count);
+            // SAFETY: both ranges were checked. No queued copy reads this part of the mapping, and
+            // it is not written again before `settle`.
+            unsafe {
+                let part = self.pinned.memory.as_mut_ptr().add(self.queued);
+                let part = std::slice::from_raw_parts_mut(part, count);
+                part.copy_from_slice(&bytes[..count]);
+                self.queued += count;
+                self.device.backend.upload(Stream::Compute, to, part)?;
+            }
+            (start, bytes) = (start + count, &bytes[count..]);
+        }
+        Ok(())
+    }
+
+    /// Waits for the work of the buffer's own stream, then fetches as much of a `range` as fits.
+    pub fn fetch(&mut self, buffer: &Buffer<u8>, range: Range<usize>) -> Result<&[u8]> {
+        self.settle()?;
+        let count = range.len().min(self.pinned.memory.len());
+        let from = buffer.address_of(range.start, count);
+        // SAFETY: both ranges were checked, and no copy from the mapping is under way.
+        unsafe {
+            let part = std::slice::from_raw_parts_mut(self.pinned.memory.as_mut_ptr(), count);
+            buffer.device().backend.download(part, from).map(|()| &*part)
+        }
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        if self.queued > 0 {
+            self.device.synchronize()?;
+            self.queued = 0;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        let _ = self.settle();
+    }
+}
