@@ -1,44 +1,103 @@
 // The block sort of a batch, by prefix doubling. It gives the order of `cpu/sort.rs`.
 //
-// All rotations are sorted by their first bytes. Those that are still tied are then sorted by their
-// group and by the rank of the rotation `depth` bytes on, which doubles the depth. Rotations that
-// are tied at the block's length are equal, end in the same byte, and share the first row as rank.
+// All rotations are sorted by their first bytes. Each group that is still tied is then sorted by
+// the ranks of the rotations `depth` bytes on, which doubles the depth. Large groups go through the
+// device's radix sort together, and small ones are sorted in shared memory. Rotations that can
+// never be parted are equal, end in the same byte, and share the first row as rank.
 #include "collectives.cuh"
 #include "layout.h"
 
 namespace {
 
-struct Ties {
-    bool is_head;
-    bool stays_tied;
-};
+// A small group's members keep their index in it below a rank.
+DEVICE u32 index_of(u32 word) { return word % SMALL_GROUP; }
+DEVICE u32 rank_of(u32 word) { return word / SMALL_GROUP; }
 
-DEVICE Ties ties_at(const RotationArguments& arguments, u32 index) {
-    if (index >= arguments.count) return {false, false};
-    u64 key = arguments.keys[index];
-    bool is_head = index == 0 || arguments.keys[index - 1] != key;
-    bool is_tail = index + 1 == arguments.count || arguments.keys[index + 1] != key;
-    u32 length = arguments.batch.blocks[arguments.rows[index] / arguments.batch.stride].length;
-    return {is_head, !(is_head && is_tail) && arguments.depth < length};
-}
+// What a round does to one rotation.
+struct Rotation {
+    const RotationArguments& arguments;
+    u32 position, base;
+    PlainBlock& block;
+
+    DEVICE Rotation(const RotationArguments& all, u32 own)
+        : arguments(all),
+          position(own),
+          base(own / all.batch.stride * all.batch.stride),
+          block(all.batch.blocks[own / all.batch.stride]) {}
+
+    DEVICE u32 later_rank() const {
+        u32 later = position + arguments.depth;
+        return arguments.ranks[later - base >= block.length ? later - block.length : later];
+    }
+
+    // If a round parts nothing in a block, no later one will.
+    DEVICE bool may_part() const {
+        return arguments.depth < block.length && 2 * block.parted_at >= arguments.depth;
+    }
+
+    DEVICE void move_to(u32 rank) const {
+        arguments.ranks[position] = rank;
+        if (block.parted_at != arguments.depth) block.parted_at = arguments.depth;
+    }
+
+    DEVICE void settle(u32 row) const {
+        u32 before = (position == base ? position + block.length : position) - 1;
+        arguments.last[base + row] = arguments.text[before];
+    }
+};
 
 // The first index whose key is that of `index`.
 DEVICE u32 head_of(const u64* keys, u32 index) {
     u64 key = keys[index];
-    if (index == 0 || keys[index - 1] != key) return index;
-    u32 low = 0;
-    while (low < index) {
-        u32 middle = (low + index) / 2;
-        if (keys[middle] < key) {
-            low = middle + 1;
-        } else {
-            index = middle;
-        }
+    u32 step = 1;
+    for (; step <= index && keys[index - step] == key; step *= 2) index -= step;
+    while (step /= 2) {
+        if (step <= index && keys[index - step] == key) index -= step;
     }
-    return low;
+    return index;
 }
 
+enum class Fate { None, Settled, Small, Large };
+
 DEVICE u32 own_share() { return blockIdx.x * (THREADS / WARP) + warp(); }
+
+// Has all lanes of a warp `visit` each index of its share of the sorted keys, with the first index
+// that has the same key.
+template <class Visit>
+DEVICE void visit_share(const RotationArguments& arguments, Visit visit) {
+    const u64* keys = arguments.keys;
+    u32 first = own_share() * WARP_SHARE, count = arguments.count;
+    u32 earlier_head = head_of(keys, first);
+    for (u32 base = first; base < lesser(first + WARP_SHARE, count); base += WARP) {
+        u32 index = lesser(base + lane(), count - 1);
+        u64 key = keys[index];
+        bool is_head = index == 0 || keys[index - 1] != key;
+        bool is_tail = index + 1 == count || keys[index + 1] != key;
+        Rotation rotation(arguments, arguments.positions[index]);
+        u32 heads = __ballot_sync(ALL_LANES, is_head), own = heads & (2 * lanes_below() + 1);
+        u32 head = own ? base + 31 - __clz(own) : earlier_head;
+        if (heads) earlier_head = base + 31 - __clz(heads);
+        Fate fate = Fate::Small;
+        if (base + lane() >= count) {
+            fate = Fate::None;
+        } else if ((is_head && is_tail) || !rotation.may_part()) {
+            fate = Fate::Settled;
+        } else if (head + SMALL_GROUP < count && keys[head + SMALL_GROUP] == key) {
+            fate = Fate::Large;
+        }
+        visit(rotation, index, head, fate);
+    }
+}
+
+// The latest start of a group in the high half of a word, and a count in the low half.
+struct HeadAndCount {
+    using Value = u32;
+    static DEVICE u32 identity() { return 0; }
+
+    static DEVICE u32 then(u32 first, u32 second) {
+        return greater(first >> 16, second >> 16) << 16 | u16(first + second);
+    }
+};
 
 }  // namespace
 
@@ -56,58 +115,133 @@ KERNEL(bzip2_first_keys, RotationArguments, THREADS, 4) {
     }
     u32 index = arguments.batch.blocks[number].start + offset;
     arguments.keys[index] = key;
-    arguments.positions[index] = arguments.rows[index] = position;
+    arguments.positions[index] = position;
+    if (offset == 0) arguments.shifts[number] = -index;
+}
+
+// A thread for each member of a large group.
+KERNEL(bzip2_large_keys, RotationArguments, THREADS, 4) {
+    u32 index = blockIdx.x * THREADS + threadIdx.x;
+    if (index >= arguments.count) return;
+    u32 rank = Rotation(arguments, arguments.positions[index]).later_rank();
+    arguments.keys[index] = u64(arguments.groups[index]) << RANK_BITS | rank;
+}
+
+// A thread for each member of a small group.
+KERNEL(bzip2_small_keys, RotationArguments, THREADS, 4) {
+    u32 index = blockIdx.x * THREADS + threadIdx.x;
+    if (index >= arguments.small_count) return;
+    u64 member = arguments.members[index];
+    u32 rank = Rotation(arguments, u32(member)).later_rank();
+    arguments.small_keys[index] = rank * SMALL_GROUP + index_of(member >> 32);
 }
 
 // A warp for each share.
 KERNEL(bzip2_tally_ties, RotationArguments, THREADS, 4) {
-    u32 first = own_share() * WARP_SHARE, tied = 0;
-    if (first >= arguments.count) return;
-    for (u32 index = first + lane(); index < first + WARP_SHARE; index += WARP) {
-        tied += ties_at(arguments, index).stays_tied;
-    }
-    tied = warp_scan<Sum>(tied);
-    if (lane() == WARP - 1) arguments.tallies[own_share()] = tied;
+    if (own_share() * WARP_SHARE >= arguments.count) return;
+    u32 both = 0;
+    visit_share(arguments, [&](const Rotation&, u32, u32, Fate fate) {
+        both += (fate == Fate::Large) << 16 | (fate == Fate::Small);
+    });
+    both = warp_scan<Sum>(both);
+    if (lane() != WARP - 1) return;
+    arguments.large_tallies[own_share()] = both >> 16;
+    arguments.small_tallies[own_share()] = u16(both);
 }
 
 // A warp for each share. It ranks every rotation, and either settles it or lists it as tied.
 KERNEL(bzip2_rank_rotations, RotationArguments, THREADS, 4) {
-    u32 first = own_share() * WARP_SHARE, stride = arguments.batch.stride;
-    if (first >= arguments.count) return;
-    u32 end = lesser(first + WARP_SHARE, arguments.count);
-    u32 earlier_head = head_of(arguments.keys, first), listed = arguments.tallies[own_share()];
-    for (u32 base = first; base < end; base += WARP) {
-        u32 index = base + lane();
-        auto [is_head, stays_tied] = ties_at(arguments, index);
-        u32 heads = __ballot_sync(ALL_LANES, is_head), tied = __ballot_sync(ALL_LANES, stays_tied);
-        u32 own_heads = heads & (2 * lanes_below() + 1);
-        u32 after_head = index - (own_heads ? base + 31 - __clz(own_heads) : earlier_head);
-        if (index < end) {
-            // A group's rows are consecutive, and so are its places in the list.
-            u32 position = arguments.positions[index], row = arguments.rows[index];
-            arguments.ranks[position] = row % stride - after_head;
-            if (stays_tied) {
-                u32 place = listed + __popc(tied & lanes_below());
-                arguments.tied_positions[place] = position;
-                arguments.tied_rows[place] = row;
-                arguments.groups[place] = place - after_head;
-            } else {
-                u32 wrap = position % stride ? 0 : arguments.batch.blocks[row / stride].length;
-                arguments.last[row] = arguments.text[position + wrap - 1];
-            }
+    if (own_share() * WARP_SHARE >= arguments.count) return;
+    u32 large = arguments.large_tallies[own_share()], small = arguments.small_tallies[own_share()];
+    bool is_first = arguments.depth == FIRST_DEPTH;
+    auto group_at = [&](u32 index) { return u32(arguments.keys[index] >> arguments.group_shift); };
+    visit_share(arguments, [&](const Rotation& rotation, u32 index, u32 head, Fate fate) {
+        u32 larges = __ballot_sync(ALL_LANES, fate == Fate::Large);
+        u32 smalls = __ballot_sync(ALL_LANES, fate == Fate::Small);
+        u32 group = group_at(index), rank = head + arguments.shifts[group], within = index - head;
+        // The first part of a group keeps its rank.
+        if (fate != Fate::None && (is_first || (head > 0 && group_at(head - 1) == group))) {
+            rotation.move_to(rank);
         }
-        if (heads) earlier_head = base + 31 - __clz(heads);
-        listed += __popc(tied);
-    }
+        if (fate == Fate::Settled) {
+            rotation.settle(rank + within);
+        } else if (fate == Fate::Small) {
+            arguments.next_members[small + __popc(smalls & lanes_below())] =
+                u64(rank * SMALL_GROUP + within) << 32 | rotation.position;
+        } else if (fate == Fate::Large) {
+            u32 place = large + __popc(larges & lanes_below());
+            arguments.next_positions[place] = rotation.position;
+            arguments.groups[place] = (place - within) / SMALL_GROUP;
+            if (within == 0) arguments.next_shifts[place / SMALL_GROUP] = rank - place;
+        }
+        large += __popc(larges);
+        small += __popc(smalls);
+    });
 }
 
-// A thread for each tied rotation, whose list is now in `positions`.
-KERNEL(bzip2_next_keys, RotationArguments, THREADS, 4) {
-    u32 index = blockIdx.x * THREADS + threadIdx.x, stride = arguments.batch.stride;
-    if (index >= arguments.count) return;
-    u32 position = arguments.positions[index];
-    u32 length = arguments.batch.blocks[position / stride].length;
-    u32 wrap = position % stride + arguments.depth >= length ? length : 0;
-    u32 rank = arguments.ranks[position + arguments.depth - wrap];
-    arguments.keys[index] = u64(arguments.groups[index]) << RANK_BITS | rank;
+// A block of threads for the small groups that start in each SMALL_TILE of the list. A member's
+// place is the count of lesser keys in its group.
+KERNEL(bzip2_part_groups, RotationArguments, THREADS, 6) {
+    constexpr u32 SLOTS = SMALL_TILE + SMALL_GROUP, ITEMS = SLOTS / THREADS;
+    static_assert(SLOTS % THREADS == 0);
+    __shared__ u32 keys[SLOTS + 1], sorted[SLOTS + 1], positions[SLOTS];
+    __shared__ u16 ends[SMALL_TILE];
+    u32 first = blockIdx.x * SMALL_TILE, count = lesser(SLOTS, arguments.small_count - first);
+    const u64* members = arguments.members + first;
+    auto is_own = [&](u32 slot) {
+        return slot < count && slot - index_of(keys[slot]) < SMALL_TILE;
+    };
+
+    for (u32 slot = threadIdx.x; slot <= SLOTS; slot += THREADS) {
+        keys[slot] = slot < count ? arguments.small_keys[first + slot] : 0;
+    }
+    __syncthreads();
+    for (u32 slot = threadIdx.x; slot < count; slot += THREADS) {
+        if (is_own(slot) && index_of(keys[slot + 1]) == 0) ends[slot - index_of(keys[slot])] = slot;
+    }
+    __syncthreads();
+    for (u32 slot = threadIdx.x; slot < count; slot += THREADS) {
+        if (!is_own(slot)) continue;
+        u32 key = keys[slot], start = slot - index_of(key), place = start, end = ends[start];
+        u32 position = u32(members[slot]);
+        for (u32 other = start; other <= end; other++) place += keys[other] < key;
+        sorted[place] = rank_of(key);
+        positions[place] = position;
+    }
+    __syncthreads();
+
+    // Each thread now has consecutive slots. A slot keeps its old index and rank.
+    auto starts_part = [&](u32 slot) {
+        return index_of(keys[slot]) == 0 || sorted[slot - 1] != sorted[slot];
+    };
+    u32 steps[ITEMS], all = 0;
+    UNROLL
+    for (u32 item = 0; item < ITEMS; item++) {
+        u32 slot = threadIdx.x * ITEMS + item;
+        steps[item] = 0;
+        if (!is_own(slot)) continue;
+        bool is_head = starts_part(slot), is_alone = is_head && starts_part(slot + 1);
+        bool stays = !is_alone && Rotation(arguments, positions[slot]).may_part();
+        steps[item] = (is_head ? slot << 16 : 0) | stays;
+        all = HeadAndCount::then(all, steps[item]);
+    }
+    auto [through, total] = block_scan<HeadAndCount, THREADS>(all);
+    u32 listed = threadIdx.x == 0 ? atomicAdd(arguments.next_count, u32(u16(total))) : 0;
+    listed = block_broadcast(listed);
+    UNROLL
+    for (u32 item = 0; item < ITEMS; item++) {
+        u32 slot = threadIdx.x * ITEMS + item;
+        if (!is_own(slot)) continue;
+        through = HeadAndCount::then(through, steps[item]);
+        u32 old = members[slot] >> 32, row = rank_of(old) + index_of(old);
+        u32 within = slot - (through >> 16), rank = row - within;
+        Rotation rotation(arguments, positions[slot]);
+        if (rank != rank_of(old)) rotation.move_to(rank);
+        if (steps[item] % 2 == 0) {
+            rotation.settle(row);
+        } else {
+            arguments.next_members[listed + u16(through) - 1] =
+                u64(rank * SMALL_GROUP + within) << 32 | rotation.position;
+        }
+    }
 }

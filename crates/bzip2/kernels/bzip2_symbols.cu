@@ -3,6 +3,7 @@
 // The move-to-front list at any place is the bytes in the order of their last use. So a scan of
 // those times gives each piece its list, and all pieces are then coded at once.
 #include "collectives.cuh"
+#include "items.cuh"
 #include "layout.h"
 #include "recent.cuh"
 
@@ -85,9 +86,12 @@ KERNEL(bzip2_rank_pieces, SymbolArguments, PIECE_THREADS, 4) {
     Recent recent;
     recent.load(arguments.lists + number * 256);
     u32 length = block.length, run_start = arguments.run_starts[number], count = 0;
+    Source<u8> source(last + offset);
+    ROLLED
     for (u32 at = offset, previous = recent.front(); at < lesser(offset + PIECE, length); at++) {
-        if (last[at] == previous) continue;
-        previous = last[at];
+        u32 byte = source.next();
+        if (byte == previous) continue;
+        previous = byte;
         count += write_run(at - run_start, out + count);
         out[count++] = recent.rank_of(previous) + 1;
         run_start = at + 1;

@@ -10,6 +10,9 @@ constexpr u32 MOST_TABLES = 6;
 // A selector names the table for this many symbols.
 constexpr u32 GROUP = 50;
 constexpr u32 MOST_CODE_BITS = 20;
+// This many equal bytes are followed by a count, and we let those stand for so many at most.
+constexpr u32 SPELLED = 4;
+constexpr u32 LONGEST_PIECE = 255;
 
 // How often groups may change their table.
 constexpr u32 TABLE_ROUNDS = 4;
@@ -32,20 +35,32 @@ constexpr u32 PIECE_THREADS = 64;
 constexpr u32 PIECE_ROOM = PIECE + 24;
 // These threads choose one block's tables and write its bits.
 constexpr u32 CODING_THREADS = 512;
+// These threads pack or unpack one block's runs.
+constexpr u32 RUN_THREADS = 512;
+// Every array goes on for this many bytes after its last item.
+constexpr u32 READ_SLACK = 16;
 
 // The first key of a rotation has this many bytes of it, after a byte for the block's number.
 constexpr u32 FIRST_DEPTH = 7;
 constexpr u32 RANK_BITS = 20;
 // A warp looks for ties among this many sorted rotations.
-constexpr u32 WARP_SHARE = 512;
+constexpr u32 WARP_SHARE = 256;
+// A group of up to this many tied rotations is small.
+constexpr u32 SMALL_GROUP = 256;
+constexpr u32 SMALL_TILE = 1024;
 
 // A block on its way to the stream.
 struct PlainBlock {
+    // Where its bytes are before their runs are packed. The start is a multiple of 8.
+    u32 raw_start;
+    u32 raw_length;
+    // Its length after that, and the sum of those of the blocks before it.
     u32 length;
-    // The sum of the lengths of the blocks before it.
     u32 start;
-    u32 crc;
+    // The greatest depth at which the sort has parted any of its rotations, or FIRST_DEPTH.
+    u32 parted_at;
     // Kernels fill in the rest.
+    u32 crc;
     u32 symbols;
     u32 tables;
     u32 bits;
@@ -63,6 +78,14 @@ struct PlainBatch {
     u32 stride;
 };
 
+struct PackArguments {
+    PlainBatch batch;
+    const u8* raw;
+    // By position.
+    u8* text;
+};
+
+// A round reads the lists of the groups that are tied, and writes the next round's.
 struct RotationArguments {
     PlainBatch batch;
     // By position: the bytes, each rotation's first row among its equals so far, and the last
@@ -70,20 +93,31 @@ struct RotationArguments {
     const u8* text;
     u32* ranks;
     u8* last;
-    // For each of `count` rotations that are still to be placed: its key and its position, which
-    // are sorted together, and in order the rows that they will fill, also as positions.
+    // For each of `count` members of large groups: its key and its position, which are sorted
+    // together, and its group. That is the place at which the group starts, over SMALL_GROUP.
     u64* keys;
     u32* positions;
-    u32* rows;
-    // The same for those that stay tied, with the first place of each one's group.
-    u32* tied_positions;
-    u32* tied_rows;
+    u32* next_positions;
     u32* groups;
-    // For each WARP_SHARE: how many stay tied in it, and then before it.
-    u32* tallies;
+    // For each large group: what leads from a place in the list to a row. At first a block is one.
+    u32* shifts;
+    u32* next_shifts;
+    // For each WARP_SHARE: how many of it go to groups of each size, and then how many before it.
+    u32* large_tallies;
+    u32* small_tallies;
+    // For each of `small_count` members of small groups: its rank and its index in the group above
+    // its position, and its key.
+    const u64* members;
+    u64* next_members;
+    u32* small_keys;
+    // How many `next_members` there are so far.
+    u32* next_count;
     u32 count;
-    // How many bytes of each rotation have been sorted by.
+    u32 small_count;
+    // How many bytes of each rotation its rank stands for: for keys the old rank, else the new.
     u32 depth;
+    // How far a key is shifted to give its group.
+    u32 group_shift;
 };
 
 struct SymbolArguments {
@@ -130,10 +164,13 @@ struct CodeTable {
 constexpr u32 VERDICT_READ = 0;
 constexpr u32 VERDICT_CUT = 1;
 constexpr u32 VERDICT_DAMAGED = 2;
-// A group of symbols, and what is read ahead of it, take less than this.
-constexpr u32 INPUT_SLACK_WORDS = 64;
+// What is read ahead of a block's last bit takes less than this.
+constexpr u32 INPUT_SLACK_WORDS = 1024;
+// A warp links this many rows.
+constexpr u32 LINK_TILE = 4096;
 // One row in so many starts a stretch of the walk.
-constexpr u32 SPACING = 256;
+constexpr u32 SPACING = 32;
+constexpr u32 STRETCH_THREADS = 64;
 constexpr u32 GAP_COUNT = 512;
 
 // A block on its way from the stream. The host has read and checked its header.
@@ -149,14 +186,16 @@ struct CodedBlock {
     u32 end_symbol;
     u32 origin;
     u32 is_randomised;
-    // Reading the symbols gives these. The counts are 0 unless it was read whole.
+    u32 crc;
+    // Kernels fill these in. A count is 0 unless the block had broken no rule by then.
     u32 verdict;
     u32 symbols;
     u32 length;
-    // The host then adds up the lengths of the blocks before it.
-    u32 start;
+    u32 unpacked;
     // How many bytes the walk from its origin spells before it comes round.
-    u32 period;
+    u64 period;
+    // The host then adds up what the blocks before it unpack to.
+    u64 start;
     // The bytes that occur, in order.
     u8 used[256];
 };
@@ -167,27 +206,43 @@ struct DecodingArguments {
     const u32* input;
     const u8* selectors;
     const CodeTable* tables;
-    // `pieces` pieces for each block. A piece has PIECE symbols, the count of the bytes before it
-    // above five bits for the place of its first digit, and a list of 256 bytes.
+    // `pieces` pieces for each block, with room for all its groups. A piece has PIECE symbols, a
+    // mark, and a list of 256 bytes.
     u16* symbols;
     u32* marks;
     u8* lists;
-    // The last columns, each at its block's start.
+    // The last columns, `stride` apart.
     u8* last;
     u32 count;
     u32 pieces;
+    u64 stride;
 };
 
 struct UnsortArguments {
     CodedBlock* blocks;
-    // These have an item for each byte, from each block's start. The last columns become the text.
+    // These have `stride` items for each block. The last columns become the text.
     u8* bytes;
-    u32* keys;
     u32* links;
-    // `stretch_room` for each block, which is at least its length over SPACING.
-    u32* stretches;
+    // 256 for each LINK_TILE of those.
+    u32* counts;
+    // For each SPACING of them: a stretch's length above the number of the next, and its place.
+    u64* stretches;
+    u32* places;
     // GAP_COUNT distances between the bytes that a randomised block has flipped.
     const u16* gaps;
-    u32 count;
-    u32 stretch_room;
+    // A multiple of LINK_TILE.
+    u64 stride;
+};
+
+struct UnpackArguments {
+    CodedBlock* blocks;
+    // `stride` bytes for each block.
+    const u8* text;
+    // RUN_THREADS for each block: where a share's output starts, above three bits of its state.
+    u32* shares;
+    // A range of the batch's output, with room for one share's on either side.
+    u8* window;
+    u64 window_start;
+    u64 window_end;
+    u64 stride;
 };

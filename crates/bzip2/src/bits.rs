@@ -65,7 +65,15 @@ impl Bits {
 
     /// Appends the first `count` bits of `bytes`.
     pub fn append(&mut self, bytes: &[u8], count: usize) {
-        let mut reader = Reader::new(bytes, 0);
+        let (words, loose) = (&bytes.as_chunks().0[..count / 64], self.loose);
+        let start = self.bytes.len();
+        self.bytes.resize(start + 8 * words.len(), 0);
+        for (out, &word) in self.bytes[start..].as_chunks_mut().0.iter_mut().zip(words) {
+            let word = u64::from_be_bytes(word);
+            *out = (self.word << 1 << (63 - loose) | word >> loose).to_be_bytes();
+            self.word = word;
+        }
+        let mut reader = Reader::new(bytes, 64 * words.len());
         while reader.position < count {
             let step = (count - reader.position).min(56) as u32;
             self.put(reader.take(step), step);

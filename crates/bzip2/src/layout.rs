@@ -12,6 +12,9 @@ pub const MOST_TABLES: u32 = 6;
 /// A selector names the table for this many symbols.
 pub const GROUP: u32 = 50;
 pub const MOST_CODE_BITS: u32 = 20;
+/// This many equal bytes are followed by a count, and we let those stand for so many at most.
+pub const SPELLED: u32 = 4;
+pub const LONGEST_PIECE: u32 = 255;
 
 /// How often groups may change their table.
 pub const TABLE_ROUNDS: u32 = 4;
@@ -34,22 +37,34 @@ pub const PIECE_THREADS: u32 = 64;
 pub const PIECE_ROOM: u32 = PIECE + 24;
 /// These threads choose one block's tables and write its bits.
 pub const CODING_THREADS: u32 = 512;
+/// These threads pack or unpack one block's runs.
+pub const RUN_THREADS: u32 = 512;
+/// Every array goes on for this many bytes after its last item.
+pub const READ_SLACK: u32 = 16;
 
 /// The first key of a rotation has this many bytes of it, after a byte for the block's number.
 pub const FIRST_DEPTH: u32 = 7;
 pub const RANK_BITS: u32 = 20;
 /// A warp looks for ties among this many sorted rotations.
-pub const WARP_SHARE: u32 = 512;
+pub const WARP_SHARE: u32 = 256;
+/// A group of up to this many tied rotations is small.
+pub const SMALL_GROUP: u32 = 256;
+pub const SMALL_TILE: u32 = 1024;
 
 /// A block on its way to the stream.
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct PlainBlock {
+    /// Where its bytes are before their runs are packed. The start is a multiple of 8.
+    pub raw_start: u32,
+    pub raw_length: u32,
+    /// Its length after that, and the sum of those of the blocks before it.
     pub length: u32,
-    /// The sum of the lengths of the blocks before it.
     pub start: u32,
-    pub crc: u32,
+    /// The greatest depth at which the sort has parted any of its rotations, or FIRST_DEPTH.
+    pub parted_at: u32,
     /// Kernels fill in the rest.
+    pub crc: u32,
     pub symbols: u32,
     pub tables: u32,
     pub bits: u32,
@@ -71,6 +86,16 @@ pub struct PlainBatch {
 
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
+pub struct PackArguments {
+    pub batch: PlainBatch,
+    pub raw: gpu::Pointer<u8>,
+    /// By position.
+    pub text: gpu::Pointer<u8>,
+}
+
+/// A round reads the lists of the groups that are tied, and writes the next round's.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub struct RotationArguments {
     pub batch: PlainBatch,
     /// By position: the bytes, each rotation's first row among its equals so far, and the last
@@ -78,20 +103,31 @@ pub struct RotationArguments {
     pub text: gpu::Pointer<u8>,
     pub ranks: gpu::Pointer<u32>,
     pub last: gpu::Pointer<u8>,
-    /// For each of `count` rotations that are still to be placed: its key and its position, which
-    /// are sorted together, and in order the rows that they will fill, also as positions.
+    /// For each of `count` members of large groups: its key and its position, which are sorted
+    /// together, and its group. That is the place at which the group starts, over SMALL_GROUP.
     pub keys: gpu::Pointer<u64>,
     pub positions: gpu::Pointer<u32>,
-    pub rows: gpu::Pointer<u32>,
-    /// The same for those that stay tied, with the first place of each one's group.
-    pub tied_positions: gpu::Pointer<u32>,
-    pub tied_rows: gpu::Pointer<u32>,
+    pub next_positions: gpu::Pointer<u32>,
     pub groups: gpu::Pointer<u32>,
-    /// For each WARP_SHARE: how many stay tied in it, and then before it.
-    pub tallies: gpu::Pointer<u32>,
+    /// For each large group: what leads from a place in the list to a row. At first a block is one.
+    pub shifts: gpu::Pointer<u32>,
+    pub next_shifts: gpu::Pointer<u32>,
+    /// For each WARP_SHARE: how many of it go to groups of each size, and then how many before it.
+    pub large_tallies: gpu::Pointer<u32>,
+    pub small_tallies: gpu::Pointer<u32>,
+    /// For each of `small_count` members of small groups: its rank and its index in the group above
+    /// its position, and its key.
+    pub members: gpu::Pointer<u64>,
+    pub next_members: gpu::Pointer<u64>,
+    pub small_keys: gpu::Pointer<u32>,
+    /// How many `next_members` there are so far.
+    pub next_count: gpu::Pointer<u32>,
     pub count: u32,
-    /// How many bytes of each rotation have been sorted by.
+    pub small_count: u32,
+    /// How many bytes of each rotation its rank stands for: for keys the old rank, else the new.
     pub depth: u32,
+    /// How far a key is shifted to give its group.
+    pub group_shift: u32,
 }
 
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -144,10 +180,13 @@ pub struct CodeTable {
 pub const VERDICT_READ: u32 = 0;
 pub const VERDICT_CUT: u32 = 1;
 pub const VERDICT_DAMAGED: u32 = 2;
-/// A group of symbols, and what is read ahead of it, take less than this.
-pub const INPUT_SLACK_WORDS: u32 = 64;
+/// What is read ahead of a block's last bit takes less than this.
+pub const INPUT_SLACK_WORDS: u32 = 1024;
+/// A warp links this many rows.
+pub const LINK_TILE: u32 = 4096;
 /// One row in so many starts a stretch of the walk.
-pub const SPACING: u32 = 256;
+pub const SPACING: u32 = 32;
+pub const STRETCH_THREADS: u32 = 64;
 pub const GAP_COUNT: u32 = 512;
 
 /// A block on its way from the stream. The host has read and checked its header.
@@ -165,14 +204,16 @@ pub struct CodedBlock {
     pub end_symbol: u32,
     pub origin: u32,
     pub is_randomised: u32,
-    /// Reading the symbols gives these. The counts are 0 unless it was read whole.
+    pub crc: u32,
+    /// Kernels fill these in. A count is 0 unless the block had broken no rule by then.
     pub verdict: u32,
     pub symbols: u32,
     pub length: u32,
-    /// The host then adds up the lengths of the blocks before it.
-    pub start: u32,
+    pub unpacked: u32,
     /// How many bytes the walk from its origin spells before it comes round.
-    pub period: u32,
+    pub period: u64,
+    /// The host then adds up what the blocks before it unpack to.
+    pub start: u64,
     /// The bytes that occur, in order.
     pub used: [u8; 256],
 }
@@ -185,29 +226,47 @@ pub struct DecodingArguments {
     pub input: gpu::Pointer<u32>,
     pub selectors: gpu::Pointer<u8>,
     pub tables: gpu::Pointer<CodeTable>,
-    /// `pieces` pieces for each block. A piece has PIECE symbols, the count of the bytes before it
-    /// above five bits for the place of its first digit, and a list of 256 bytes.
+    /// `pieces` pieces for each block, with room for all its groups. A piece has PIECE symbols, a
+    /// mark, and a list of 256 bytes.
     pub symbols: gpu::Pointer<u16>,
     pub marks: gpu::Pointer<u32>,
     pub lists: gpu::Pointer<u8>,
-    /// The last columns, each at its block's start.
+    /// The last columns, `stride` apart.
     pub last: gpu::Pointer<u8>,
     pub count: u32,
     pub pieces: u32,
+    pub stride: u64,
 }
 
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct UnsortArguments {
     pub blocks: gpu::Pointer<CodedBlock>,
-    /// These have an item for each byte, from each block's start. The last columns become the text.
+    /// These have `stride` items for each block. The last columns become the text.
     pub bytes: gpu::Pointer<u8>,
-    pub keys: gpu::Pointer<u32>,
     pub links: gpu::Pointer<u32>,
-    /// `stretch_room` for each block, which is at least its length over SPACING.
-    pub stretches: gpu::Pointer<u32>,
+    /// 256 for each LINK_TILE of those.
+    pub counts: gpu::Pointer<u32>,
+    /// For each SPACING of them: a stretch's length above the number of the next, and its place.
+    pub stretches: gpu::Pointer<u64>,
+    pub places: gpu::Pointer<u32>,
     /// GAP_COUNT distances between the bytes that a randomised block has flipped.
     pub gaps: gpu::Pointer<u16>,
-    pub count: u32,
-    pub stretch_room: u32,
+    /// A multiple of LINK_TILE.
+    pub stride: u64,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct UnpackArguments {
+    pub blocks: gpu::Pointer<CodedBlock>,
+    /// `stride` bytes for each block.
+    pub text: gpu::Pointer<u8>,
+    /// RUN_THREADS for each block: where a share's output starts, above three bits of its state.
+    pub shares: gpu::Pointer<u32>,
+    /// A range of the batch's output, with room for one share's on either side.
+    pub window: gpu::Pointer<u8>,
+    pub window_start: u64,
+    pub window_end: u64,
+    pub stride: u64,
 }

@@ -1,26 +1,38 @@
 //! The bzip2 format, in both directions. Internal: use the `warpmill` crate.
 //!
-//! An [`Encoder`] cuts its input into blocks (`runs`), has `workers` code them, and joins their
-//! bits into one stream. A [`Decoder`] has workers try every place that looks like the start of a
-//! block, and keeps the results that the stream really leads to. The code for one block is in
-//! `cpu` and that for a batch in `gpu`, and neither knows of threads. Every choice of the encoder
-//! depends on the data and the level alone, so both write the same bytes.
+//! An [`Encoder`] cuts its input into blocks, has a `crew` of threads and GPU lanes code them, and
+//! joins their bits into one stream. A [`Decoder`] has a crew try every place that looks like the
+//! start of a block, and keeps the results that the stream really leads to. The code for one block
+//! is in `cpu` and that for a batch in `gpu`, and neither knows of threads. Every choice of the
+//! encoder depends on the data and the level alone, so both write the same bytes.
 
 mod bits;
 mod cpu;
+mod crew;
 mod decoder;
 mod encoder;
 mod fault;
 mod format;
 mod gpu;
 mod layout;
+mod readers;
 mod runs;
-mod workers;
+
+use std::sync::Arc;
 
 pub use cpu::{MOST_TRANSFORMED, inverse, rotations, transform};
 pub use decoder::Decoder;
 pub use encoder::Encoder;
 pub use fault::Fault;
+
+/// A GPU that joins the threads if a job turns out long enough. If it fails, they do its share.
+#[derive(Clone)]
+pub struct SpareGpu {
+    /// Opens it.
+    pub open: Arc<dyn Fn() -> ::gpu::Result<::gpu::Device> + Send + Sync>,
+    /// Whether that takes no time.
+    pub is_open: bool,
+}
 
 /// What an encoder or a decoder may use. Tests make the sizes tiny.
 #[derive(Clone)]
@@ -29,7 +41,9 @@ pub struct Job {
     pub threads: usize,
     /// The GPU that codes the blocks, if the threads do not.
     pub gpu: Option<::gpu::Device>,
-    /// The most blocks that the GPU has at a time.
+    /// The GPU that may help the threads otherwise.
+    pub spare_gpu: Option<SpareGpu>,
+    /// The most blocks in a batch on the GPU.
     pub batch_blocks: usize,
     /// How many bytes the decoder searches for blocks at a time.
     pub span_bytes: usize,
@@ -41,6 +55,13 @@ impl Job {
     /// A job on this many threads.
     pub fn new(threads: usize) -> Self {
         let level_bytes = format::LEVEL_BYTES;
-        Self { threads, gpu: None, batch_blocks: usize::MAX, span_bytes: 2 << 20, level_bytes }
+        Self {
+            threads,
+            gpu: None,
+            spare_gpu: None,
+            batch_blocks: usize::MAX,
+            span_bytes: 2 << 20,
+            level_bytes,
+        }
     }
 }

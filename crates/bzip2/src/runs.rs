@@ -1,14 +1,13 @@
 //! The first stage: four equal bytes are followed by a count of how many more there are.
 //!
-//! The encoder cuts each run, from its start, into pieces of at most 255 bytes. A block takes as
-//! many whole pieces as fit, so where it ends does not depend on how the input arrives.
+//! The encoder cuts each run, from its start, into pieces of at most 255 bytes. Its twin is
+//! `kernels/bzip2_runs.cu`.
 
-use crate::Fault;
 use crate::fault::require;
-use crate::format::Crc;
+use crate::{Fault, layout};
 
-const SPELLED: usize = 4;
-const LONGEST_PIECE: usize = 255;
+pub const SPELLED: usize = layout::SPELLED as usize;
+pub const LONGEST_PIECE: usize = layout::LONGEST_PIECE as usize;
 
 fn word(bytes: &[u8], at: usize) -> u64 {
     u64::from_le_bytes(bytes[at..at + 8].try_into().expect("eight bytes"))
@@ -34,93 +33,46 @@ fn find_run(bytes: &[u8]) -> Option<usize> {
 
 /// How many bytes at the start equal `byte`.
 #[inline]
-fn count_leading(bytes: &[u8], byte: u8) -> usize {
+pub fn count_leading(bytes: &[u8], byte: u8) -> usize {
     let at = 8 * bytes.as_chunks().0.iter().take_while(|&&eight| eight == [byte; 8]).count();
     at + bytes[at..].iter().take_while(|&&other| other == byte).count()
 }
 
-/// A block with its runs packed.
-pub struct Block {
-    pub bytes: Vec<u8>,
-    pub crc: u32,
+/// How many bytes a piece of this length is packed to.
+#[inline]
+pub fn packed_size(length: usize) -> usize {
+    if length < SPELLED { length } else { SPELLED + 1 }
 }
 
-/// Cuts a stream of bytes into blocks.
-pub struct Packer {
-    capacity: usize,
-    bytes: Vec<u8>,
-    crc: Crc,
-    /// The byte and the length of the last piece, which may yet grow and is in no block.
-    open: (u8, usize),
+/// The most bytes that this many packed ones can stand for, wherever they start.
+pub fn most_unpacked(packed: usize) -> usize {
+    (packed / (SPELLED + 1) + 1) * (SPELLED + 255)
 }
 
-impl Packer {
-    pub fn new(capacity: usize) -> Self {
-        Self { capacity, bytes: Vec::new(), crc: Crc::default(), open: (0, 0) }
-    }
+#[inline]
+fn put_piece(byte: u8, length: usize, out: &mut Vec<u8>) {
+    let end = out.len() + packed_size(length);
+    out.extend_from_slice(&[byte, byte, byte, byte, length.wrapping_sub(SPELLED) as u8]);
+    out.truncate(end);
+}
 
-    /// Takes bytes from the front of `input` until it is empty or a block is full.
-    pub fn push(&mut self, input: &mut &[u8]) -> Option<Block> {
-        let (whole, (byte, carried)) = (*input, self.open);
-        let is_full = self.pack(input);
-        let settled = carried + (whole.len() - input.len()) - self.open.1;
-        if settled > 0 {
-            self.crc.add(&[byte; LONGEST_PIECE][..carried]);
-            self.crc.add(&whole[..settled - carried]);
-        }
-        is_full.then(|| self.take(self.capacity))
-    }
-
-    /// The blocks that are left at the end of the input, of which there may be two.
-    pub fn drain(&mut self) -> Option<Block> {
-        let (byte, length) = self.open;
-        if self.close_piece() {
-            self.crc.add(&[byte; LONGEST_PIECE][..length]);
-        }
-        (!self.bytes.is_empty()).then(|| self.take(0))
-    }
-
-    fn take(&mut self, next_capacity: usize) -> Block {
-        let bytes = std::mem::replace(&mut self.bytes, Vec::with_capacity(next_capacity));
-        Block { bytes, crc: std::mem::take(&mut self.crc).value() }
-    }
-
-    /// Says whether it stopped because the block is full.
-    fn pack(&mut self, input: &mut &[u8]) -> bool {
+/// Packs the bytes of all parts.
+pub fn pack<'a>(parts: impl Iterator<Item = &'a [u8]>, out: &mut Vec<u8>) {
+    // The last piece, which may yet grow.
+    let (mut byte, mut length) = (0, 0);
+    for mut rest in parts {
         loop {
-            let (byte, length) = self.open;
-            let more = count_leading(&input[..input.len().min(LONGEST_PIECE - length)], byte);
-            (self.open.1, *input) = (length + more, &input[more..]);
-            if input.is_empty() {
-                return false;
-            }
-            if !self.close_piece() {
-                return true;
-            }
-            let view = &input[..input.len().min(self.capacity - self.bytes.len() + 1)];
-            let last_piece = || {
-                let last = view[view.len() - 1];
-                view.iter().rposition(|&byte| byte != last).map_or(0, |before| before + 1)
-            };
-            let plain = find_run(view).unwrap_or_else(last_piece);
-            self.bytes.extend_from_slice(&view[..plain]);
-            (self.open, *input) = ((view[plain], 1), &input[plain + 1..]);
+            let more = count_leading(&rest[..rest.len().min(LONGEST_PIECE - length)], byte);
+            (length, rest) = (length + more, &rest[more..]);
+            let Some(&last) = rest.last() else { break };
+            put_piece(byte, length, out);
+            let last_piece = || rest.iter().rposition(|&byte| byte != last).map_or(0, |at| at + 1);
+            let plain = find_run(rest).unwrap_or_else(last_piece);
+            out.extend_from_slice(&rest[..plain]);
+            (byte, length, rest) = (rest[plain], 1, &rest[plain + 1..]);
         }
     }
-
-    /// Moves the open piece into the block, if it fits.
-    #[inline]
-    fn close_piece(&mut self) -> bool {
-        let (byte, length) = self.open;
-        let count = length.wrapping_sub(SPELLED) as u8;
-        let end = self.bytes.len() + if length < SPELLED { length } else { SPELLED + 1 };
-        if end <= self.capacity {
-            self.bytes.extend_from_slice(&[byte, byte, byte, byte, count]);
-            self.bytes.truncate(end);
-            self.open.1 = 0;
-        }
-        end <= self.capacity
-    }
+    put_piece(byte, length, out);
 }
 
 /// Unpacks from the front of `packed` until `out` has about `most` bytes, and gives how many it

@@ -1,11 +1,11 @@
-//! The bzip2 format, on all cores or on a GPU.
+//! The bzip2 format, on all cores and on a GPU.
 //!
 //! [`compress`] and [`decompress`] work on bytes in memory, and an [`Encoder`] and a [`Decoder`]
 //! on streams of any length, in bounded memory. The output is one standard stream, which depends on
 //! the data and the level alone. [`transform`], [`rotations`] and [`inverse`] are the block sort.
 //!
-//! Only [`Device::Gpu`](crate::Device::Gpu) uses a GPU here. Those kernels are experimental: they
-//! are tested on an emulator, and have not been run on a real GPU.
+//! Under [`Device::Auto`](crate::Device::Auto) the threads start at once, and a GPU joins them if
+//! the job is long. If that is absent or fails, the threads do its share.
 //!
 //! ```
 //! use std::io::{Read, Write};
@@ -38,7 +38,8 @@
 //! After an error, an encoder or a decoder only gives more errors.
 
 use std::fmt;
-use std::io::{self, BufRead, Read, Write};
+use std::fs::File;
+use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
 use std::sync::Arc;
 
 use crate::Resources;
@@ -47,15 +48,35 @@ use crate::resources::Progress;
 /// Compresses `data` at a `level` from 1 to 9, which is the size of a block in 100,000 bytes.
 pub fn compress(data: &[u8], level: u32, resources: &Resources) -> io::Result<Vec<u8>> {
     let mut encoder = Encoder::new(Vec::new(), level, resources)?;
+    encoder.0.expect(data.len() as u64);
     encoder.write_all(data)?;
     encoder.finish()
 }
 
-/// Decompresses all the streams of `data`, and ignores other bytes after them. A few bytes can hold
-/// gigabytes, so data from strangers needs a `limit` on the size of the result.
+/// Decompresses all the streams of `data`. A few bytes can hold gigabytes, so data from strangers
+/// needs a `limit` on the size of the result.
+///
+/// As with bzip2 itself, bytes that follow a stream and do not start another end the data, and are
+/// no error. All that comes after them is left out, other streams too. A [`Decoder`] tells of that:
+///
+/// ```
+/// use warpmill::{Resources, bzip2};
+///
+/// let resources = Resources::new();
+/// let stream = bzip2::compress(b"data", 9, &resources)?;
+/// let joined = [&stream[..], b"junk", &stream].concat();
+/// assert_eq!(bzip2::decompress(&joined, None, &resources)?, b"data");
+///
+/// let mut decoder = bzip2::Decoder::new(&joined[..], &resources)?;
+/// std::io::copy(&mut decoder, &mut std::io::sink())?;
+/// assert!(decoder.has_trailing_bytes());
+/// # Ok::<(), std::io::Error>(())
+/// ```
 pub fn decompress(data: &[u8], limit: Option<u64>, resources: &Resources) -> io::Result<Vec<u8>> {
     let mut out = Vec::new();
-    Decoder::new(data, resources)?.limit(limit.unwrap_or(u64::MAX)).read_to_end(&mut out)?;
+    let mut decoder = Decoder::new(data, resources)?;
+    decoder.0.expect(data.len() as u64);
+    decoder.limit(limit.unwrap_or(u64::MAX)).read_to_end(&mut out)?;
     Ok(out)
 }
 
@@ -87,6 +108,18 @@ impl<W: Write> Encoder<W> {
     pub fn new(writer: W, level: u32, resources: &Resources) -> io::Result<Self> {
         let encoder = ::bzip2::Encoder::new(writer, level, &resources.bzip2_job()?)?;
         Ok(Self(encoder, Meter::new(resources)))
+    }
+
+    /// Compresses the rest of a file, and says how many bytes that was. This is the fastest way in:
+    /// several threads read a long file, and its size lets the job wake the GPU at once.
+    pub fn read_file(&mut self, file: &File) -> io::Result<u64> {
+        let before = self.1.done;
+        self.0.read_file(file, |count| self.1.add(count)).map(|()| self.1.done - before)
+    }
+
+    /// Why a GPU that had begun to work has stopped, in words that may change.
+    pub fn gpu_fault(&self) -> Option<String> {
+        self.0.gpu_fault().map(|fault| fault.to_string())
     }
 
     /// Ends the stream, flushes the writer, and gives it back.
@@ -128,6 +161,24 @@ impl<R: Read> Read for Metered<R> {
 /// has passed its checksum. It reads megabytes ahead, so the reader needs no buffer.
 pub struct Decoder<R>(::bzip2::Decoder<Metered<R>>);
 
+impl Decoder<File> {
+    /// Decodes the rest of a file. This is the fastest way in: several threads read a long file, and
+    /// its size lets the job wake the GPU at once.
+    pub fn from_file(mut file: File, resources: &Resources) -> io::Result<Self> {
+        let (mut decoder, mut meter) =
+            (Self::new(file.try_clone()?, resources)?, Meter::new(resources));
+        if let Ok(start) = file.stream_position() {
+            let mut moved = file.try_clone()?;
+            decoder.0.know_file((&file, start), move |done| {
+                // Whoever shares the file finds it as a reader would have left it.
+                let _ = moved.seek(SeekFrom::Start(start + done));
+                meter.add((done - meter.done) as usize);
+            });
+        }
+        Ok(decoder)
+    }
+}
+
 impl<R: Read> Decoder<R> {
     /// It reads nothing until it is read from.
     pub fn new(reader: R, resources: &Resources) -> io::Result<Self> {
@@ -139,6 +190,11 @@ impl<R: Read> Decoder<R> {
     #[must_use]
     pub fn limit(self, bytes: u64) -> Self {
         Self(self.0.limit(bytes))
+    }
+
+    /// Why a GPU that had begun to work has stopped, in words that may change.
+    pub fn gpu_fault(&self) -> Option<String> {
+        self.0.gpu_fault().map(|fault| fault.to_string())
     }
 
     /// Whether it has ended at bytes that follow a stream and do not start another.

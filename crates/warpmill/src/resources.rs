@@ -140,12 +140,21 @@ impl Resources {
         })
     }
 
-    /// `Auto` keeps to the CPU, since these kernels have passed only in the emulator.
     #[cfg(feature = "bzip2")]
     pub(crate) fn bzip2_job(&self) -> std::io::Result<bzip2::Job> {
-        let job = bzip2::Job::new(self.thread_count());
-        let Device::Gpu(ordinal) = self.device else { return Ok(job) };
-        Ok(bzip2::Job { gpu: Some(self.open_gpu(ordinal).map_err(std::io::Error::other)?), ..job })
+        let mut job = bzip2::Job::new(self.thread_count());
+        match self.device {
+            Device::Cpu => {}
+            Device::Gpu(ordinal) => {
+                job.gpu = Some(self.open_gpu(ordinal).map_err(std::io::Error::other)?);
+            }
+            Device::Auto => {
+                let resources = self.clone();
+                let open = Arc::new(move || resources.open_gpu(0));
+                job.spare_gpu = Some(bzip2::SpareGpu { open, is_open: is_open(0) });
+            }
+        }
+        Ok(job)
     }
 
     pub(crate) fn chosen_device(&self) -> Device {

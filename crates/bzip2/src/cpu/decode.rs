@@ -21,13 +21,6 @@ const BURST: usize = 8;
 const PER_PEEK: usize = 5;
 const _: () = assert!(PER_PEEK * QUICK_BITS <= 57 && GROUP.is_multiple_of(PER_PEEK));
 
-/// A block whose runs are still packed, with the bits that it took and the checksum that it states.
-pub struct Packed {
-    pub bytes: Vec<u8>,
-    pub bits: usize,
-    pub crc: u32,
-}
-
 /// A block that has passed its checksum.
 #[derive(Default)]
 pub struct Decoded {
@@ -194,7 +187,7 @@ pub struct BlockDecoder {
 
 impl BlockDecoder {
     /// Decodes the block whose magic number `bits` stands at. If the bits end first, it is cut.
-    pub fn read(&mut self, mut bits: Reader<'_>) -> Result<Packed, Fault> {
+    pub fn decode(&mut self, mut bits: Reader<'_>) -> Result<Decoded, Fault> {
         let (start, mut counts) = (bits.position, [0; 256]);
         let read = Header::read(&mut bits).and_then(|header| {
             Ok((read_links(&mut bits, &header, &mut self.links, &mut counts)?, header))
@@ -205,19 +198,14 @@ impl BlockDecoder {
         if header.is_randomised {
             randomised::undo(&mut bytes);
         }
-        Ok(Packed { bytes, bits: bits.position - start, crc: header.crc })
-    }
-
-    /// The same, and checks it.
-    pub fn decode(&mut self, bits: Reader<'_>) -> Result<Decoded, Fault> {
-        self.read(bits).and_then(|packed| self.check(packed))
+        self.check(&bytes, bits.position - start, header.crc)
     }
 
     /// Unpacks all of a block for its checksum, and keeps the first slice.
-    pub fn check(&mut self, Packed { bytes, bits, crc }: Packed) -> Result<Decoded, Fault> {
+    fn check(&mut self, bytes: &[u8], bits: usize, crc: u32) -> Result<Decoded, Fault> {
         let length = bytes.len();
         let (mut slice, mut found) = (Vec::with_capacity(length + length / 4), Crc::default());
-        let unpacked = runs::unpack(&bytes, &mut slice, SLICE_BYTES)?;
+        let unpacked = runs::unpack(bytes, &mut slice, SLICE_BYTES)?;
         found.add(&slice);
         let mut rest = &bytes[unpacked..];
         while !rest.is_empty() {

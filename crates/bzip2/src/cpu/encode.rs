@@ -6,13 +6,14 @@ use super::sort::Sorter;
 use super::symbols::symbols;
 use super::tables::{self, Tables};
 use crate::bits::Bits;
-use crate::encoder::Coded;
-use crate::format::{BLOCK_MAGIC, GROUP, MAGIC_BITS};
-use crate::runs::Block;
+use crate::encoder::{Block, Coded};
+use crate::format::{BLOCK_MAGIC, Crc, GROUP, MAGIC_BITS};
+use crate::runs;
 
 /// The working memory for coding blocks.
 #[derive(Default)]
 pub struct BlockEncoder {
+    packed: Vec<u8>,
     sorter: Sorter,
     last: Vec<u8>,
     symbols: Vec<u16>,
@@ -20,9 +21,12 @@ pub struct BlockEncoder {
 
 impl BlockEncoder {
     pub fn encode(&mut self, block: &Block) -> Coded {
-        let origin = self.sorter.transform(&block.bytes, &mut self.last);
+        let mut crc = Crc::default();
+        self.packed.clear();
+        runs::pack(block.parts().inspect(|part| crc.add(part)), &mut self.packed);
+        let origin = self.sorter.transform(&self.packed, &mut self.last);
         let mut is_used = [false; 256];
-        block.bytes.iter().for_each(|&byte| is_used[usize::from(byte)] = true);
+        self.packed.iter().for_each(|&byte| is_used[usize::from(byte)] = true);
         let used = Vec::from_iter((0..=255).filter(|&byte| is_used[usize::from(byte)]));
         let (symbols, alphabet) = (symbols(&self.last, &used, &mut self.symbols), used.len() + 2);
         let tables = tables::choose(symbols, alphabet);
@@ -30,14 +34,14 @@ impl BlockEncoder {
         let mut out = Bits::default();
         out.bytes.reserve(symbols.len() + symbols.len() / 32);
         out.put(BLOCK_MAGIC, MAGIC_BITS);
-        out.put(block.crc.into(), 32);
+        out.put(crc.value().into(), 32);
         // The bit before the origin says that the block is not randomised.
         out.put(origin as u64, 25);
         put_used(&is_used, &mut out);
         put_selectors(&tables, &mut out);
         tables.lengths.iter().for_each(|lengths| put_lengths(&lengths[..alphabet], &mut out));
         put_symbols(symbols, &tables, &mut out);
-        Coded { bits: out.pad(), bytes: out.bytes }
+        Coded { bits: out.pad(), bytes: out.bytes, crc: crc.value() }
     }
 }
 

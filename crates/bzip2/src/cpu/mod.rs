@@ -11,7 +11,7 @@ mod symbols;
 mod tables;
 mod unsort;
 
-pub(crate) use decode::{BlockDecoder, Decoded, Header, Packed};
+pub(crate) use decode::{BlockDecoder, Decoded, Header};
 pub(crate) use encode::BlockEncoder;
 pub(crate) use randomised::GAPS;
 pub use sort::{rotations, transform};

@@ -1,35 +1,107 @@
 //! The part of the compressed input that is still needed. Offsets count from the input's start.
 
+use std::collections::VecDeque;
+use std::fs::File;
 use std::io::{self, Read};
+use std::sync::Arc;
 
+use super::span::Span;
 use crate::Fault;
 use crate::bits::Reader;
+use crate::readers::{Readers, Rest};
+
+/// A file that threads read, in place of the reader.
+struct Ahead {
+    readers: Readers<(Span, Option<io::Error>)>,
+    /// It is told how far the input has been taken.
+    report: Box<dyn FnMut(u64) + Send + Sync>,
+}
 
 pub struct Input<R> {
     reader: R,
-    bytes: Vec<u8>,
-    /// The offset of the first of them.
-    base: u64,
+    ahead: Option<Ahead>,
+    pub span_bytes: usize,
+    /// Consecutive spans. The last one that was read is always kept.
+    spans: VecDeque<Arc<Span>>,
+    /// The bytes that were last asked for, which may lie in several spans.
+    joined: Vec<u8>,
     ended: bool,
     /// An error that was met while reading ahead waits here, until the bytes after it are needed.
     error: Option<io::Error>,
 }
 
 impl<R: Read> Input<R> {
-    pub fn new(reader: R) -> Self {
-        Self { reader, bytes: Vec::new(), base: 0, ended: false, error: None }
+    pub fn new(reader: R, span_bytes: usize) -> Self {
+        let (ahead, spans, joined, ended, error) = Default::default();
+        Self { reader, ahead, span_bytes, spans, joined, ended, error }
+    }
+
+    /// Has threads read a long file from an offset on. Nothing may have been read yet.
+    pub fn read_ahead(
+        &mut self,
+        file: (&File, u64),
+        threads: usize,
+        report: Box<dyn FnMut(u64) + Send + Sync>,
+    ) {
+        assert!(self.spans.is_empty());
+        let own = self.span_bytes;
+        let read = move |rest: &Rest, start| {
+            let mut bytes = vec![0; Span::whole(own)];
+            let (count, error) = rest.read(start, &mut bytes);
+            bytes.truncate(count);
+            (Span::new(start, bytes, own), error)
+        };
+        let readers = Readers::start(file, (threads, own), read);
+        self.ahead = readers.map(|readers| Ahead { readers, report });
+    }
+
+    /// The span that `offset` starts in, unless the input ends before that span.
+    pub fn span(&mut self, offset: u64) -> Option<Arc<Span>> {
+        let size = self.span_bytes as u64;
+        while self.spans.back().is_none_or(|last| last.start + size <= offset) {
+            let span = self.next_span()?;
+            self.ended = span.bytes.len() < Span::whole(self.span_bytes);
+            self.spans.push_back(span.into());
+        }
+        Some(self.spans[((offset - self.spans[0].start) / size) as usize].clone())
+    }
+
+    fn next_span(&mut self) -> Option<Span> {
+        let (last, own) = (self.spans.back(), self.span_bytes);
+        let shared = last.and_then(|last| last.bytes.get(own..)).unwrap_or_default();
+        let start = last.map_or(0, |last| last.start + own as u64);
+        if self.ended {
+            return (!shared.is_empty()).then(|| Span::new(start, shared.to_vec(), own));
+        }
+        if let Some(Ahead { readers, report }) = &mut self.ahead {
+            let (span, error) = readers.next();
+            if span.bytes.len() < shared.len() {
+                let changed = || io::Error::other("the file shrank while it was read");
+                (self.ended, self.error) = (true, Some(error.unwrap_or_else(changed)));
+                return self.next_span();
+            }
+            self.error = error;
+            report(span.end());
+            return Some(span);
+        }
+        let mut bytes = Vec::with_capacity(Span::whole(own));
+        bytes.extend_from_slice(shared);
+        let lacking = (Span::whole(own) - bytes.len()) as u64;
+        self.error = (&mut self.reader).take(lacking).read_to_end(&mut bytes).err();
+        Some(Span::new(start, bytes, own))
     }
 
     /// The `count` bytes at `offset`, or as many as can be had.
-    pub fn get(&mut self, offset: u64, count: usize) -> &[u8] {
-        let start = (offset - self.base) as usize;
-        let lacking = (start + count).saturating_sub(self.bytes.len());
-        if lacking > 0 && !self.ended {
-            let read = (&mut self.reader).take(lacking as u64).read_to_end(&mut self.bytes);
-            self.ended = !read.as_ref().is_ok_and(|&read| read == lacking);
-            self.error = read.err();
+    pub fn get(&mut self, mut offset: u64, count: usize) -> &[u8] {
+        self.joined.clear();
+        while self.joined.len() < count
+            && let Some(span) = self.span(offset).filter(|span| offset < span.end())
+        {
+            let rest = &span.bytes[(offset - span.start) as usize..];
+            self.joined.extend_from_slice(&rest[..rest.len().min(count - self.joined.len())]);
+            offset = span.end();
         }
-        &self.bytes[start.min(self.bytes.len())..(start + count).min(self.bytes.len())]
+        &self.joined
     }
 
     /// The `count` bits from bit `at` on.
@@ -53,10 +125,8 @@ impl<R: Read> Input<R> {
 
     /// Says that no byte before `offset` will be asked for.
     pub fn release(&mut self, offset: u64) {
-        let count = (offset - self.base) as usize;
-        if count > self.bytes.len() / 2 {
-            self.bytes.drain(..count);
-            self.base = offset;
+        while self.spans.get(1).is_some_and(|next| next.start <= offset) {
+            self.spans.pop_front();
         }
     }
 }

@@ -1,251 +1,184 @@
-//! Decodes a batch of candidate blocks.
+//! Decodes and checks a batch of candidate blocks.
 
 use std::sync::Arc;
+use std::sync::mpsc::Receiver;
 
 use bytemuck::Zeroable;
-use gpu::{Buffer, Device, Kernel, Module};
+use gpu::{Device, Kernel, Module, Staging};
+use parking_lot::Mutex;
 
-use super::{Room, SortRoom, bits_for, blocks_that_fit};
+use super::header::Headers;
+use super::text::{Lease, Resident, Text};
+use super::unsort::Unsort;
+use super::{Room, STAGING_BYTES, Supply};
 use crate::Fault;
-use crate::cpu::{GAPS, Header, Packed};
+use crate::crew::Batch;
 use crate::decoder::Candidate;
-use crate::format::{GROUP, MOST_BLOCK_BYTES};
+use crate::format::{GROUP, MOST_BLOCK_BYTES, MOST_TABLES};
 use crate::layout::{
-    CodeTable, CodedBlock, DecodingArguments, INPUT_SLACK_WORDS, PIECE, PIECE_THREADS, SPACING,
-    THREADS, UnsortArguments, VERDICT_CUT, VERDICT_READ,
+    CodeTable, CodedBlock, DecodingArguments, INPUT_SLACK_WORDS, LINK_TILE, PIECE, PIECE_THREADS,
+    THREADS, VERDICT_CUT, VERDICT_READ,
 };
 
 type Result<T, E = gpu::Error> = std::result::Result<T, E>;
 
-static DECODE: Module = gpu::module!("bzip2_decode");
-static UNSORT: Module = gpu::module!("bzip2_unsort");
+static MODULE: Module = gpu::module!("bzip2_decode");
 
-/// The device memory for a block, whose rows take 20 bytes each, and for its share of the input.
-const BLOCK_BYTES: usize = 20 * MOST_BLOCK_BYTES + INPUT_SHARE;
-const INPUT_SHARE: usize = 3 << 19;
-/// The host holds a few times a batch's input.
-const MOST_INPUT_BYTES: usize = 96 << 20;
+const MOST_ROWS: usize = MOST_BLOCK_BYTES.next_multiple_of(LINK_TILE as usize);
+const MOST_SELECTORS: usize = 1 << 15;
+const MOST_PIECES: usize = (MOST_SELECTORS * GROUP).div_ceil(PIECE as usize);
+/// The device memory for a block: its rows, and less than a byte each for all else.
+const BLOCK_BYTES: usize = (Text::ROW_BYTES + Unsort::ROW_BYTES) * MOST_ROWS + MOST_ROWS / 3;
+/// A block's share of a batch's input. Most take less, and those of random bytes over twice this.
+const INPUT_SHARE: usize = 384 << 10;
 
-/// What the host sends for the candidates whose headers are sound.
-#[derive(Default)]
-struct Upload {
-    input: Vec<u8>,
-    selectors: Vec<u8>,
-    tables: Vec<CodeTable>,
-    blocks: Vec<CodedBlock>,
-}
-
-impl Upload {
-    /// Adds a block whose symbols start at `bit` of the input so far.
-    fn add(&mut self, header: &Header, bit: usize) {
-        let mut block = CodedBlock {
-            bit: bit as u32,
-            end_bit: 8 * self.input.len() as u32,
-            first_selector: self.selectors.len() as u32,
-            selectors: header.selectors.len() as u32,
-            first_table: self.tables.len() as u32,
-            tables: header.codes.len() as u32,
-            end_symbol: header.used.len() as u32 + 1,
-            origin: header.origin as u32,
-            is_randomised: header.is_randomised.into(),
-            verdict: VERDICT_READ,
-            ..CodedBlock::zeroed()
-        };
-        block.used[..header.used.len()].copy_from_slice(&header.used);
-        self.blocks.push(block);
-        self.selectors.extend(&header.selectors);
-        self.tables.extend(&header.codes);
-    }
-}
-
-/// Drives `kernels/bzip2_unsort.cu`.
-struct Unsort {
-    key_columns: Kernel<UnsortArguments>,
-    measure_stretches: Kernel<UnsortArguments>,
-    place_stretches: Kernel<UnsortArguments>,
-    spell_stretches: Kernel<UnsortArguments>,
-    complete_blocks: Kernel<UnsortArguments>,
-    sort: SortRoom<u32>,
-    gaps: Buffer<u16>,
-    keys: Room<u32>,
-    links: Room<u32>,
-    stretches: Room<u32>,
-}
-
-impl Unsort {
-    fn new(device: &Device) -> Result<Self> {
-        let kernel = |name| Kernel::load(device, &UNSORT, name, THREADS);
-        Ok(Self {
-            key_columns: kernel("bzip2_key_columns")?,
-            measure_stretches: kernel("bzip2_measure_stretches")?,
-            place_stretches: kernel("bzip2_place_stretches")?,
-            spell_stretches: kernel("bzip2_spell_stretches")?,
-            complete_blocks: kernel("bzip2_complete_blocks")?,
-            sort: SortRoom(device.clone(), None),
-            gaps: Buffer::from_slice(device, &GAPS)?,
-            keys: Room::new(device),
-            links: Room::new(device),
-            stretches: Room::new(device),
-        })
-    }
-
-    /// Turns the last columns in `bytes` into the blocks.
-    ///
-    /// # Safety
-    /// `described` holds `blocks`, which lie in `bytes` without gaps and have their origins within.
-    unsafe fn run(
-        &mut self,
-        (blocks, described): (&[CodedBlock], &Buffer<CodedBlock>),
-        bytes: &Buffer<u8>,
-    ) -> Result<()> {
-        let lengths = || blocks.iter().map(|block| block.length);
-        let (total, room) =
-            (lengths().sum::<u32>(), lengths().max().unwrap_or(0).div_ceil(SPACING));
-        let (total, stretches) = (total as usize, blocks.len() * room as usize);
-        let (keys, links) = (self.keys.of(total)?, self.links.of(total)?);
-        let arguments = UnsortArguments {
-            blocks: described.pointer(),
-            bytes: bytes.pointer(),
-            keys: keys.pointer(),
-            links: links.pointer(),
-            stretches: self.stretches.of(stretches)?.pointer(),
-            gaps: self.gaps.pointer(),
-            count: blocks.len() as u32,
-            stretch_room: room,
-        };
-        // SAFETY: the arrays were just sized as the layout says.
-        unsafe {
-            self.key_columns.launch(stretches, &arguments)?;
-            self.sort.of(total)?.sort((keys, links), total, 8 + bits_for(blocks.len()))?;
-            self.measure_stretches.launch(stretches.div_ceil(THREADS as usize), &arguments)?;
-            self.place_stretches.launch(blocks.len(), &arguments)?;
-            self.spell_stretches.launch(stretches.div_ceil(THREADS as usize), &arguments)?;
-            self.complete_blocks.launch(blocks.len(), &arguments)
-        }
-    }
+/// The most input of a batch: from its first candidate to its last, and on to the end of that span.
+fn input_bytes(weight: usize, span_bytes: usize) -> usize {
+    weight + 2 * span_bytes + 4 * INPUT_SLACK_WORDS as usize
 }
 
 pub struct BatchDecoder {
-    /// How many candidates a batch may have, and the size of their spans at which it must end.
-    pub most_blocks: usize,
-    pub most_input: usize,
     read_symbols: Kernel<DecodingArguments>,
     permute_pieces: Kernel<DecodingArguments>,
     compose_lists: Kernel<DecodingArguments>,
     spell_pieces: Kernel<DecodingArguments>,
     unsort: Unsort,
-    blocks: Room<CodedBlock>,
+    headers: Headers,
+    staging: Staging,
     input: Room<u8>,
     selectors: Room<u8>,
     tables: Room<CodeTable>,
-    symbols: Room<u16>,
     marks: Room<u32>,
     lists: Room<u8>,
-    bytes: Room<u8>,
+    text: Arc<Mutex<Text>>,
+    /// It is closed once no result needs the text.
+    lent: Option<Receiver<()>>,
 }
 
 impl BatchDecoder {
-    /// Sets up for up to `wanted` candidates at a time, in spans of at most `span_bytes`.
-    pub fn new(device: &Device, wanted: usize, span_bytes: usize) -> Result<Self> {
-        let most_blocks = blocks_that_fit(device, wanted, BLOCK_BYTES, span_bytes)?;
-        let kernel = |name, threads| Kernel::load(device, &DECODE, name, threads);
+    /// Reading a block's codes takes milliseconds and one warp, so about a thousand are in flight.
+    pub const LANES: (usize, usize) = (4, 256);
+
+    pub fn batch(tasks: usize, span_bytes: usize) -> Batch {
+        let weight = tasks * INPUT_SHARE;
+        Batch {
+            tasks,
+            weight,
+            memory: tasks * BLOCK_BYTES + input_bytes(weight, span_bytes),
+            is_certain: false,
+        }
+    }
+
+    pub fn new(
+        device: &Device,
+        Batch { tasks, weight, is_certain, .. }: Batch,
+        span_bytes: usize,
+    ) -> Result<Self> {
+        let supply = Supply { device, at_once: is_certain };
+        let kernel = |name, threads| Kernel::load(device, &MODULE, name, threads);
         Ok(Self {
-            most_blocks,
-            most_input: MOST_INPUT_BYTES.min(most_blocks * INPUT_SHARE),
             read_symbols: kernel("bzip2_read_symbols", 32)?,
             permute_pieces: kernel("bzip2_permute_pieces", PIECE_THREADS)?,
             compose_lists: kernel("bzip2_compose_lists", THREADS)?,
             spell_pieces: kernel("bzip2_spell_pieces", PIECE_THREADS)?,
-            unsort: Unsort::new(device)?,
-            blocks: Room::new(device),
-            input: Room::new(device),
-            selectors: Room::new(device),
-            tables: Room::new(device),
-            symbols: Room::new(device),
-            marks: Room::new(device),
-            lists: Room::new(device),
-            bytes: Room::new(device),
+            unsort: Unsort::new(supply, tasks * MOST_ROWS)?,
+            headers: Headers::default(),
+            staging: Staging::new(device, weight.min(STAGING_BYTES))?,
+            input: supply.room(input_bytes(weight, span_bytes))?,
+            selectors: supply.room(tasks * MOST_SELECTORS)?,
+            tables: supply.room(tasks * MOST_TABLES)?,
+            marks: supply.room(tasks * MOST_PIECES)?,
+            lists: supply.room(tasks * MOST_PIECES * 256)?,
+            text: Arc::new(Text::new(supply, tasks, tasks * MOST_ROWS)?.into()),
+            lent: None,
         })
     }
 
-    /// Gives each candidate's block, or whether it is damaged or only runs past its span.
-    pub fn decode(&mut self, candidates: &[Candidate]) -> Result<Vec<Result<Packed, Fault>>> {
-        let (mut upload, mut sent) = (Upload::default(), None);
-        let read_header = |candidate: &Candidate| {
-            let span = &candidate.span;
-            let mut bits = candidate.bits();
-            let start = bits.position;
-            let header = Header::read(&mut bits);
-            let header = if bits.overran() { Err(Fault::Cut) } else { header }?;
-            if sent.replace(Arc::as_ptr(span)) != Some(Arc::as_ptr(span)) {
-                upload.input.extend_from_slice(&span.bytes);
-            }
-            let base = 8 * (upload.input.len() - span.bytes.len());
-            upload.add(&header, base + bits.position);
-            Ok((upload.blocks.len() - 1, base + start, header.crc))
-        };
-        let headers = Vec::from_iter(candidates.iter().map(read_header));
-        let blocks = self.run(upload)?;
-        let fetch = |header: Result<(usize, usize, u32), Fault>| {
-            let (block, start, crc) = match header {
-                Ok((number, start, crc)) => (&blocks[number], start, crc),
-                Err(fault) => return Ok(Err(fault)),
-            };
-            let range = block.start as usize..(block.start + block.length) as usize;
-            Ok(match block.verdict {
-                VERDICT_READ => {
-                    let bytes = self.bytes.of(range.end)?.to_vec(range)?;
-                    Ok(Packed { bytes, bits: block.bit as usize - start, crc })
-                }
-                VERDICT_CUT => Err(Fault::Cut),
-                _ => Err(Fault::Damaged("its symbols break a rule")),
-            })
-        };
-        headers.into_iter().map(fetch).collect()
+    /// Waits until all blocks of the last batch have been dropped.
+    pub fn rest(&mut self) {
+        let _ = self.lent.take().map(|lent| lent.recv());
     }
 
-    /// Leaves the blocks' bytes on the device, and says where they are.
-    fn run(&mut self, mut upload: Upload) -> Result<Vec<CodedBlock>> {
-        let Some(groups) = upload.blocks.iter().map(|block| block.selectors as usize).max() else {
+    /// Gives each candidate's block, or whether it is damaged or only runs past its span. They are
+    /// in order, and there is at least one.
+    pub fn decode(&mut self, candidates: &[Candidate]) -> Result<Vec<Result<Resident, Fault>>> {
+        self.rest();
+        let base = 8 * self.send(candidates)?;
+        self.headers.clear();
+        let numbers = Vec::from_iter(candidates.iter().map(|one| self.headers.add(one, base)));
+        let blocks = self.run()?;
+        let (lease, lent) = Lease::new(&self.text);
+        self.lent = Some(lent);
+        let result = |(candidate, number): (&Candidate, Result<usize, Fault>)| {
+            let block: &CodedBlock = &blocks[number?];
+            match block.verdict {
+                VERDICT_READ => {
+                    let bits = base + u64::from(block.bit) - candidate.start;
+                    Ok(Resident::new(block, bits as usize, &lease))
+                }
+                VERDICT_CUT => Err(Fault::Cut),
+                _ => Err(Fault::Damaged("it breaks a rule")),
+            }
+        };
+        Ok(candidates.iter().zip(numbers).map(result).collect())
+    }
+
+    /// Sends the input from the first candidate on, and gives the offset at which that is.
+    fn send(&mut self, candidates: &[Candidate]) -> Result<u64> {
+        let (base, end) = (candidates[0].start / 8, candidates[candidates.len() - 1].span.end());
+        let input = self.input.of((end - base) as usize + 4 * INPUT_SLACK_WORDS as usize)?;
+        let mut sent = base;
+        for Candidate { span, .. } in candidates {
+            let start = sent.max(span.start);
+            let bytes = &span.bytes[(start - span.start) as usize..];
+            self.staging.send(input, (start - base) as usize, bytes)?;
+            sent = span.end();
+        }
+        Ok(base)
+    }
+
+    /// Leaves the blocks in the text, and describes them.
+    fn run(&mut self) -> Result<Vec<CodedBlock>> {
+        let Headers { selectors, tables, blocks } = &self.headers;
+        let Some(groups) = blocks.iter().map(|block| block.selectors as usize).max() else {
             return Ok(Vec::new());
         };
-        // Each symbol but the end stands for a byte or more.
-        let pieces_each = MOST_BLOCK_BYTES.min(groups * GROUP).div_ceil(PIECE as usize);
-        let (count, pieces) = (upload.blocks.len(), upload.blocks.len() * pieces_each);
-        upload.input.resize(upload.input.len() + 4 * INPUT_SLACK_WORDS as usize, 0);
-        let described = self.blocks.holding(&upload.blocks)?;
+        let (count, each) = (blocks.len(), (groups * GROUP).div_ceil(PIECE as usize));
+        let (pieces, text) = (count * each, &mut *self.text.lock());
+        let described = text.blocks.holding(blocks)?;
         let mut arguments = DecodingArguments {
             blocks: described.pointer(),
-            input: bytemuck::cast(self.input.holding(&upload.input)?.pointer()),
-            selectors: self.selectors.holding(&upload.selectors)?.pointer(),
-            tables: self.tables.holding(&upload.tables)?.pointer(),
-            symbols: self.symbols.of(PIECE as usize * pieces)?.pointer(),
+            input: bytemuck::cast(self.input.of(0)?.pointer()),
+            selectors: self.selectors.holding(selectors)?.pointer(),
+            tables: self.tables.holding(tables)?.pointer(),
+            symbols: bytemuck::cast(text.scratch.of(2 * PIECE as usize * pieces)?.pointer()),
             marks: self.marks.of(pieces)?.pointer(),
             lists: self.lists.of(256 * pieces)?.pointer(),
-            last: Zeroable::zeroed(),
             count: count as u32,
-            pieces: pieces_each as u32,
+            pieces: each as u32,
+            ..Zeroable::zeroed()
         };
-        // SAFETY: the arrays were just sized as the layout says, and it does not use `last`.
-        unsafe { self.read_symbols.launch(count, &arguments)? };
+        // SAFETY: the arrays were just sized as the layout says, and these do not use `last`.
+        unsafe {
+            self.read_symbols.launch(count, &arguments)?;
+            self.permute_pieces.launch(pieces.div_ceil(PIECE_THREADS as usize), &arguments)?;
+            self.compose_lists.launch(count, &arguments)?;
+        }
 
-        let (mut blocks, mut total) = (described.to_vec(0..count)?, 0);
-        for block in &mut blocks {
-            block.start = total;
-            total += block.length;
+        let blocks = described.to_vec(0..count)?;
+        let Some(longest @ 1..) = blocks.iter().map(|block| block.length).max() else {
+            return Ok(blocks);
+        };
+        let stride = longest.next_multiple_of(LINK_TILE) as usize;
+        (arguments.last, arguments.stride) =
+            (text.bytes.of(count * stride)?.pointer(), stride as u64);
+        // SAFETY: as above, and each block's length and origin have been checked. If the scratch
+        // grows, freeing it waits for the kernel that reads the symbols.
+        unsafe {
+            self.spell_pieces.launch(pieces.div_ceil(PIECE_THREADS as usize), &arguments)?;
+            let links = bytemuck::cast(text.scratch.of(4 * count * stride)?.pointer());
+            self.unsort.run((arguments.blocks, count), stride, (arguments.last, links))?;
+            text.check(count, stride)
         }
-        if total > 0 {
-            described.write(0, &blocks)?;
-            let bytes = self.bytes.of(total as usize)?;
-            arguments.last = bytes.pointer();
-            // SAFETY: as above, and the first kernel checked each block's length and origin.
-            unsafe {
-                self.permute_pieces.launch(pieces.div_ceil(PIECE_THREADS as usize), &arguments)?;
-                self.compose_lists.launch(count, &arguments)?;
-                self.spell_pieces.launch(pieces.div_ceil(PIECE_THREADS as usize), &arguments)?;
-                self.unsort.run((&blocks, described), bytes)?;
-            }
-        }
-        Ok(blocks)
     }
 }

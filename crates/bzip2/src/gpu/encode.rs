@@ -1,115 +1,67 @@
 //! Codes a batch of blocks.
 
+use std::sync::Arc;
+
 use bytemuck::Zeroable;
-use gpu::primitives::Scan;
-use gpu::{Buffer, Device, Kernel, Module, Pointer, Result};
+use gpu::{Device, Kernel, Module, Result, Staging};
+use parking_lot::Mutex;
 
 use super::sort::RotationSort;
-use super::{Room, blocks_that_fit};
-use crate::encoder::Coded;
+use super::symbols::Symbols;
+use super::{Room, STAGING_BYTES, Supply};
+use crate::crew::Batch;
+use crate::encoder::{Block, Coded};
 use crate::layout::{
-    CODING_THREADS, CodingArguments, LONGEST_CODE, MOST_SYMBOLS, MOST_TABLES, PIECE, PIECE_ROOM,
-    PIECE_THREADS, PlainBatch, PlainBlock, SymbolArguments, THREADS,
+    CODING_THREADS, CodingArguments, FIRST_DEPTH, LONGEST_CODE, MOST_SYMBOLS, MOST_TABLES, PIECE,
+    PackArguments, PlainBatch, PlainBlock, RUN_THREADS,
 };
-use crate::runs::Block;
+use crate::runs::most_unpacked;
 
-static SYMBOLS: Module = gpu::module!("bzip2_symbols");
+pub(super) static RUNS: Module = gpu::module!("bzip2_runs");
 static TABLES: Module = gpu::module!("bzip2_tables");
 static BITS: Module = gpu::module!("bzip2_bits");
 
+const LANES: usize = 4;
 /// More positions than this make a batch no faster, and only cost memory on both sides.
-const MOST_POSITIONS: usize = 64 << 20;
-/// The device memory for one: 46 bytes to sort it, and the rest for its symbol and bits.
-const POSITION_BYTES: usize = 56;
+const MOST_POSITIONS: usize = 48 << 20;
+/// A block's number is a byte of its keys.
+const MOST_BLOCKS: usize = 256;
+/// The device memory for a position: its text, rank, last byte and symbol, and the two stages'.
+const POSITION_BYTES: usize = 8 + RotationSort::POSITION_BYTES + Symbols::POSITION_BYTES;
+/// That for all that is small.
+const OTHER_BYTES: usize = 64 << 10;
 
 /// Room for the longest block and its end.
 fn stride_for(length: usize) -> usize {
     (length + 1).next_multiple_of(PIECE as usize)
 }
 
-/// The most words that a block can take: each symbol with the longest code and less than a bit of
-/// its selector, each length of each table as far as can be from the last, and a header.
-fn out_words(stride: usize) -> usize {
+/// The most that a block can take, in whole words: each symbol with the longest code and less than
+/// a bit of its selector, each length of each table as far as can be from the last, and a header.
+fn out_bytes(stride: usize) -> usize {
     let tables = MOST_TABLES * MOST_SYMBOLS * 2 * LONGEST_CODE;
-    (stride * (LONGEST_CODE as usize + 1) + tables as usize + 1024) / 32
+    (stride * (LONGEST_CODE as usize + 1) + tables as usize + 1024) / 32 * 4
 }
 
-/// Drives `kernels/bzip2_symbols.cu`.
-struct Symbols {
-    stamp_pieces: Kernel<SymbolArguments>,
-    carry_stamps: Kernel<SymbolArguments>,
-    list_pieces: Kernel<SymbolArguments>,
-    rank_pieces: Kernel<SymbolArguments>,
-    join_pieces: Kernel<SymbolArguments>,
-    scan: Scan,
-    total: Buffer<u32>,
-    stamps: Room<u32>,
-    lists: Room<u8>,
-    run_starts: Room<u32>,
-    staged: Room<u16>,
-    counts: Room<u32>,
+/// The most input of a batch, with each block at a multiple of 8.
+fn raw_bytes(tasks: usize, weight: usize, block_bytes: usize) -> usize {
+    weight.max(most_unpacked(block_bytes)) + 8 * tasks
 }
 
-impl Symbols {
-    fn new(device: &Device, positions: usize) -> Result<Self> {
-        let kernel = |name, threads| Kernel::load(device, &SYMBOLS, name, threads);
-        Ok(Self {
-            stamp_pieces: kernel("bzip2_stamp_pieces", THREADS)?,
-            carry_stamps: kernel("bzip2_carry_stamps", THREADS)?,
-            list_pieces: kernel("bzip2_list_pieces", THREADS)?,
-            rank_pieces: kernel("bzip2_rank_pieces", PIECE_THREADS)?,
-            join_pieces: kernel("bzip2_join_pieces", PIECE_THREADS)?,
-            scan: Scan::new(device, positions / PIECE as usize + 1)?,
-            total: Buffer::new(device, 1)?,
-            stamps: Room::new(device),
-            lists: Room::new(device),
-            run_starts: Room::new(device),
-            staged: Room::new(device),
-            counts: Room::new(device),
-        })
-    }
-
-    /// # Safety
-    /// The batch describes its blocks truly, and both arrays have an item for each position.
-    unsafe fn run(
-        &mut self,
-        batch: PlainBatch,
-        last: Pointer<u8>,
-        symbols: Pointer<u16>,
-    ) -> Result<()> {
-        let pieces = (batch.count * batch.stride / PIECE) as usize;
-        let counts = self.counts.of(pieces + 1)?;
-        counts.zero(pieces..pieces + 1)?;
-        let arguments = SymbolArguments {
-            batch,
-            last,
-            symbols,
-            stamps: self.stamps.of(256 * pieces)?.pointer(),
-            lists: self.lists.of(256 * pieces)?.pointer(),
-            run_starts: self.run_starts.of(pieces)?.pointer(),
-            staged: self.staged.of(PIECE_ROOM as usize * pieces)?.pointer(),
-            counts: counts.pointer(),
-        };
-        // SAFETY: the arrays were just sized as the layout says.
-        unsafe {
-            self.stamp_pieces.launch(pieces, &arguments)?;
-            self.carry_stamps.launch(batch.count as usize, &arguments)?;
-            self.list_pieces.launch(pieces, &arguments)?;
-            self.rank_pieces.launch(pieces.div_ceil(PIECE_THREADS as usize), &arguments)?;
-            self.scan.exclusive_sums(counts, pieces + 1, &mut self.total)?;
-            self.join_pieces.launch(pieces, &arguments)
-        }
-    }
-}
+/// The sort fills a GPU, so lanes take turns at it. Otherwise they fall into step, and then all copy
+/// their input while it has nothing to do.
+pub type SortTurns = Arc<Mutex<()>>;
 
 pub struct BatchEncoder {
-    /// How many blocks a batch may have.
-    pub most_blocks: usize,
+    turns: SortTurns,
+    pack_runs: Kernel<PackArguments>,
     rotations: RotationSort,
     ranking: Symbols,
     choose_tables: Kernel<CodingArguments>,
     write_blocks: Kernel<CodingArguments>,
+    staging: Staging,
     blocks: Room<PlainBlock>,
+    raw: Room<u8>,
     text: Room<u8>,
     ranks: Room<u32>,
     last: Room<u8>,
@@ -118,45 +70,81 @@ pub struct BatchEncoder {
 }
 
 impl BatchEncoder {
-    /// Sets up for up to `wanted` blocks at a time, of at most `block_bytes`.
-    pub fn new(device: &Device, wanted: usize, block_bytes: usize) -> Result<Self> {
+    pub fn lanes(block_bytes: usize) -> (usize, usize) {
+        (LANES, MOST_BLOCKS.min(MOST_POSITIONS / stride_for(block_bytes)))
+    }
+
+    pub fn batch(tasks: usize, block_bytes: usize) -> Batch {
+        let (stride, weight) = (stride_for(block_bytes), tasks * block_bytes * 3 / 2);
+        let each = POSITION_BYTES * stride + out_bytes(stride) + size_of::<PlainBlock>();
+        let memory = tasks * each + raw_bytes(tasks, weight, block_bytes) + OTHER_BYTES;
+        Batch { tasks, weight, memory, is_certain: false }
+    }
+
+    pub fn new(
+        device: &Device,
+        Batch { tasks, weight, is_certain, .. }: Batch,
+        block_bytes: usize,
+        turns: SortTurns,
+    ) -> Result<Self> {
+        let supply = Supply { device, at_once: is_certain };
         let stride = stride_for(block_bytes);
-        let bytes = POSITION_BYTES * stride + 4 * out_words(0) + size_of::<PlainBlock>();
-        let most_blocks =
-            blocks_that_fit(device, wanted.min(MOST_POSITIONS / stride), bytes, 1 << 16)?;
+        let (positions, out) = (tasks * stride, out_bytes(stride));
         Ok(Self {
-            most_blocks,
-            rotations: RotationSort::new(device, most_blocks * stride)?,
-            ranking: Symbols::new(device, most_blocks * stride)?,
+            turns,
+            pack_runs: Kernel::load(device, &RUNS, "bzip2_pack_runs", RUN_THREADS)?,
+            rotations: RotationSort::new(supply, positions)?,
+            ranking: Symbols::new(supply, positions)?,
             choose_tables: Kernel::load(device, &TABLES, "bzip2_choose_tables", CODING_THREADS)?,
             write_blocks: Kernel::load(device, &BITS, "bzip2_write_blocks", CODING_THREADS)?,
-            blocks: Room::new(device),
-            text: Room::new(device),
-            ranks: Room::new(device),
-            last: Room::new(device),
-            symbols: Room::new(device),
-            out: Room::new(device),
+            staging: Staging::new(device, weight.min(STAGING_BYTES).max(out))?,
+            blocks: supply.room(tasks)?,
+            raw: supply.room(raw_bytes(tasks, weight, block_bytes))?,
+            text: supply.room(positions)?,
+            ranks: supply.room(positions)?,
+            last: supply.room(positions)?,
+            symbols: supply.room(positions)?,
+            out: supply.room(tasks * out)?,
         })
     }
 
-    /// Codes some blocks, none of which is empty.
-    pub fn encode(&mut self, blocks: &[Block]) -> Result<Vec<Coded>> {
-        assert!((1..=self.most_blocks).contains(&blocks.len()));
-        let stride = stride_for(blocks.iter().map(|block| block.bytes.len()).max().unwrap_or(0));
-        let (positions, out_bytes) = (blocks.len() * stride, 4 * out_words(stride));
-        let (text, mut described, mut total) = (self.text.of(positions)?, Vec::new(), 0);
-        for (number, Block { bytes, crc }) in blocks.iter().enumerate() {
-            text.write(number * stride, bytes)?;
-            let (length, start) = (bytes.len() as u32, total as u32);
-            described.push(PlainBlock { length, start, crc: *crc, ..PlainBlock::zeroed() });
-            total += bytes.len();
+    /// Sends the blocks' bytes, and describes them.
+    fn send(&mut self, blocks: &[Block]) -> Result<Vec<PlainBlock>> {
+        let raw = self.raw.of(blocks.iter().map(|block| block.lengths.raw + 8).sum())?;
+        let (mut described, mut sent, mut start) = (Vec::new(), 0usize, 0);
+        for block in blocks {
+            sent = sent.next_multiple_of(8);
+            described.push(PlainBlock {
+                raw_start: sent as u32,
+                raw_length: block.lengths.raw as u32,
+                length: block.lengths.packed as u32,
+                start,
+                parted_at: FIRST_DEPTH,
+                ..PlainBlock::zeroed()
+            });
+            for part in block.parts() {
+                self.staging.send(raw, sent, part)?;
+                sent += part.len();
+            }
+            start += block.lengths.packed as u32;
         }
+        Ok(described)
+    }
+
+    /// Codes a batch that is no larger than the one that it was set up for.
+    pub fn encode(&mut self, blocks: &[Block]) -> Result<Vec<Coded>> {
+        assert!((1..=MOST_BLOCKS).contains(&blocks.len()));
+        let lengths = || blocks.iter().map(|block| block.lengths.packed);
+        let stride = stride_for(lengths().max().unwrap_or(0));
+        let (positions, out_bytes) = (blocks.len() * stride, out_bytes(stride));
+        let described = self.send(blocks)?;
         let described = self.blocks.holding(&described)?;
         let batch = PlainBatch {
             blocks: described.pointer(),
             count: blocks.len() as u32,
             stride: stride as u32,
         };
+        let (raw, text) = (self.raw.of(0)?.pointer(), self.text.of(positions)?.pointer());
         let (ranks, last) =
             (self.ranks.of(positions)?.pointer(), self.last.of(positions)?.pointer());
         let out = self.out.of(blocks.len() * out_bytes)?;
@@ -166,20 +154,25 @@ impl BatchEncoder {
             ranks,
             symbols: self.symbols.of(positions)?.pointer(),
             // The text is no longer needed by then.
-            selectors: text.pointer(),
+            selectors: text,
             out: bytemuck::cast(out.pointer()),
             out_words: out_bytes as u64 / 4,
         };
-        // SAFETY: the arrays were just sized as the layout says.
+        // SAFETY: the arrays were just sized as the layout says, and the gauge has counted what
+        // each block packs to.
         unsafe {
-            self.rotations.run((batch, total), text.pointer(), (ranks, last))?;
+            self.pack_runs.launch(blocks.len(), &PackArguments { batch, raw, text })?;
+            let turn = self.turns.lock();
+            self.rotations.run((batch, lengths().sum()), text, (ranks, last))?;
+            drop(turn);
             self.ranking.run(batch, last, arguments.symbols)?;
             self.choose_tables.launch(blocks.len(), &arguments)?;
             self.write_blocks.launch(blocks.len(), &arguments)?;
         }
         let fetch = |(number, block): (usize, PlainBlock)| {
             let (start, bits) = (number * out_bytes, block.bits as usize);
-            Ok(Coded { bytes: out.to_vec(start..start + bits.div_ceil(8))?, bits })
+            let bytes = self.staging.fetch(out, start..start + bits.div_ceil(8))?.to_vec();
+            Ok(Coded { bytes, bits, crc: block.crc })
         };
         described.to_vec(0..blocks.len())?.into_iter().enumerate().map(fetch).collect()
     }

@@ -1,50 +1,58 @@
-//! Batches of blocks on the GPU. Going in, `encode` drives everything from the block sort (`sort`)
-//! to the bits. Coming out, the host reads each header, and `decode` drives everything up to the
-//! block's bytes. Runs and checksums stay with the host's threads.
+//! Batches of blocks on the GPU. Going in, `encode` drives everything from the runs to the bits,
+//! with `sort` and `symbols`. Coming out, the host reads each `header`, `decode` drives everything
+//! up to the checksums, with `unsort`, and the `text` then stays on the device until it is needed.
 
 mod decode;
 mod encode;
+mod header;
 mod sort;
+mod symbols;
+mod text;
+mod unsort;
 
 use bytemuck::Pod;
-use gpu::primitives::{Key, Sort};
-use gpu::{Buffer, Device, Error, Result};
+use gpu::{Buffer, Device, Result};
 
+use crate::layout::READ_SLACK;
 pub use decode::BatchDecoder;
-pub use encode::BatchEncoder;
+pub use encode::{BatchEncoder, SortTurns};
+pub use text::{Fetcher, Resident};
 
-/// A block's number is a byte of its keys.
-const MOST_BLOCKS: usize = 256;
+/// A lane's pinned memory. It waits for its copies once in this many bytes.
+const STAGING_BYTES: usize = 8 << 20;
 
-/// How many blocks a batch may have, if each needs `bytes` and the rest `fixed`.
-fn blocks_that_fit(device: &Device, wanted: usize, bytes: usize, fixed: usize) -> Result<usize> {
-    let room = device.room()?;
-    match room.saturating_sub(fixed) / bytes {
-        0 => Err(Error::OutOfMemory(fixed + bytes - room)),
-        blocks => Ok(blocks.min(wanted).clamp(1, MOST_BLOCKS)),
+/// Where a lane's memory comes from, and whether it takes all at once.
+#[derive(Clone, Copy)]
+struct Supply<'a> {
+    device: &'a Device,
+    at_once: bool,
+}
+
+impl Supply<'_> {
+    fn room<T: Pod>(self, most: usize) -> Result<Room<T>> {
+        let mut room = Room { device: self.device.clone(), most, buffer: None };
+        if self.at_once {
+            room.of(most)?;
+        }
+        Ok(room)
     }
 }
 
-/// How many bits the numbers below `count` need.
-fn bits_for(count: usize) -> u32 {
-    count.next_power_of_two().ilog2()
-}
-
-/// Device memory that is kept from batch to batch, and grows when one needs more.
+/// Device memory that is kept from batch to batch. It may grow in a few steps up to what the largest
+/// batch needs, so that small jobs stay small.
 struct Room<T> {
     device: Device,
+    most: usize,
     buffer: Option<Buffer<T>>,
 }
 
 impl<T: Pod> Room<T> {
-    fn new(device: &Device) -> Self {
-        Self { device: device.clone(), buffer: None }
-    }
-
-    /// At least `count` items. If it had fewer, their contents are lost.
+    /// At least `count` items and the slack. If it had fewer, their contents are lost.
     fn of(&mut self, count: usize) -> Result<&mut Buffer<T>> {
-        let kept = self.buffer.take().filter(|buffer| buffer.len() >= count);
-        Ok(self.buffer.insert(kept.map_or_else(|| Buffer::new(&self.device, count), Ok)?))
+        let slack = (READ_SLACK as usize).div_ceil(size_of::<T>());
+        let kept = self.buffer.take().filter(|buffer| buffer.len() >= count + slack);
+        let new = || Buffer::new(&self.device, grown(count, self.most) + slack);
+        Ok(self.buffer.insert(kept.map_or_else(new, Ok)?))
     }
 
     fn holding(&mut self, items: &[T]) -> Result<&mut Buffer<T>> {
@@ -56,13 +64,7 @@ impl<T: Pod> Room<T> {
     }
 }
 
-/// A sort that is kept in the same way.
-struct SortRoom<K>(Device, Option<(Sort<K>, usize)>);
-
-impl<K: Key> SortRoom<K> {
-    fn of(&mut self, count: usize) -> Result<&mut Sort<K>> {
-        let kept = self.1.take().filter(|&(_, capacity)| capacity >= count);
-        let new = || Sort::new(&self.0, count).map(|sort| (sort, count));
-        Ok(&mut self.1.insert(kept.map_or_else(new, Ok)?).0)
-    }
+/// How many items to make room for when `count` are needed.
+fn grown(count: usize, most: usize) -> usize {
+    most.min(4 * count).max(count)
 }

@@ -5,6 +5,16 @@ use std::io::{self, Read, Write};
 use fastrand::Rng;
 use warpmill_bzip2::{Decoder, Encoder, Job};
 
+/// A sanitizer takes milliseconds for each launch, so it sees only one in so many cases.
+pub fn step() -> usize {
+    if emulator::is_sanitized() { 11 } else { 1 }
+}
+
+/// The real GPU, unless a sanitizer would take minutes over megabytes.
+pub fn fast_gpu() -> Option<gpu::Device> {
+    emulator::real_gpu().filter(|_| !emulator::is_sanitized())
+}
+
 fn cpu_jobs() -> [Job; 3] {
     [Job::new(1), Job::new(2), Job { span_bytes: 2000, ..Job::new(5) }]
 }
@@ -20,7 +30,7 @@ pub fn jobs() -> Vec<Job> {
 
 /// The same without the emulator, which takes seconds for a megabyte.
 pub fn fast_jobs() -> Vec<Job> {
-    let gpu = emulator::real_gpu().map(|device| Job { gpu: Some(device), ..Job::new(4) });
+    let gpu = fast_gpu().map(|device| Job { gpu: Some(device), ..Job::new(4) });
     cpu_jobs().into_iter().chain(gpu).collect()
 }
 

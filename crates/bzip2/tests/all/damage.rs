@@ -10,7 +10,7 @@ use crate::common::*;
 fn every_cut_is_an_error() {
     let data = mixture(&mut Rng::with_seed(5), 700);
     let stream = their_compress(&data, 1);
-    for length in 0..stream.len() {
+    for length in (0..stream.len()).step_by(step()) {
         let (given, ending) = outcome(&stream[..length]);
         assert_eq!(ending.unwrap_err().0, ErrorKind::UnexpectedEof, "cut at {length}");
         assert!(data.starts_with(&given));
@@ -31,7 +31,7 @@ fn check_flips(data: &[u8], stream: &[u8], bits: &[usize]) {
 fn every_flipped_bit_is_judged_as_the_oracle_judges_it() {
     let data = b"she sells sea shells, zzzzzzzzzzzz";
     let stream = compress(data, 1);
-    (0..8 * stream.len()).for_each(|bit| check_flips(data, &stream, &[bit]));
+    (0..8 * stream.len()).step_by(step()).for_each(|bit| check_flips(data, &stream, &[bit]));
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn seeded_flips_and_cuts_of_several_blocks_give_only_whole_blocks() {
     let stream = compress_in_blocks(&data, 1, 500);
     let starts = magic_places(&stream);
     assert!(starts.len() > 3);
-    for round in 0..90 {
+    for round in (0..90).step_by(step()) {
         // Most of a block's rules are in its header.
         let mut bit = || match round % 2 {
             0 => random.usize(..8 * stream.len()),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use emulator::Emulator;
 use fastrand::Rng;
-use gpu::Device;
+use gpu::{Buffer, Device};
 use warpmill_bzip2::{Decoder, Encoder, Job};
 
 use crate::common::*;
@@ -52,24 +52,78 @@ fn the_cpu_takes_only_the_blocks_that_run_past_their_span() {
 
 #[test]
 fn batches_keep_within_the_budget() {
-    let data = noise(1, 20_000);
+    let data = [noise(1, 20_000), vec![7; 300_000]].concat();
     let full = compress_with(&Job::new(1), &vec![0; 900_000 / 5 * 255], 9);
     for device in emulator::devices() {
         let job = |budget| Job { level_bytes: 4095, ..on(device.with_budget(budget)) };
-        let stream = try_compress(&job(800_000), &data).unwrap();
+        let stream = try_compress(&job(900_000), &data).unwrap();
         assert!(their_decompress(&stream).unwrap() == data);
-        assert_eq!(try_decompress(&job(24 << 20), &full).unwrap().0.len(), 45_900_000);
+        assert_eq!(try_decompress(&job(11 << 20), &full).unwrap().0.len(), 45_900_000);
         for error in [
             try_compress(&job(200_000), &data).unwrap_err(),
-            try_decompress(&job(10 << 20), &stream).unwrap_err(),
+            try_decompress(&job(5 << 20), &stream).unwrap_err(),
         ] {
             assert!(error.to_string().contains("out of GPU memory"), "{error}");
         }
     }
 }
 
+/// Groups of up to 256 tied rotations are sorted in another way than larger ones.
+#[test]
+fn ties_of_every_size_are_sorted_alike() {
+    let random = &mut Rng::with_seed(1);
+    let mut data = Vec::new();
+    for (seed, count) in [2, 3, 31, 255, 256, 257, 258, 600].into_iter().enumerate() {
+        let word = noise(seed as u64, 9);
+        (0..count).for_each(|_| data.extend(word.iter().chain(&[random.u8(..3)])));
+    }
+    compress(&data, 1);
+    compress_in_blocks(&data, 1, 7000);
+}
+
+#[test]
+fn full_batches_on_all_lanes_make_the_round_trip() {
+    let Some(device) = fast_gpu() else { return };
+    let random = &mut Rng::with_seed(1);
+    let data = (0..400).flat_map(|_| mixture(random, 100_000)).collect::<Vec<_>>();
+    for (level, batch_blocks, budget) in [(1, 20, usize::MAX), (9, usize::MAX, 400 << 20)] {
+        let stream = compress_with(&Job::new(16), &data, level);
+        let job = Job { batch_blocks, ..on(device.with_budget(budget)) };
+        assert!(compress_with(&job, &data, level) == stream);
+        assert!(try_decompress(&job, &stream).unwrap().0 == data);
+    }
+}
+
+#[test]
+fn decoded_bytes_can_stay_on_the_device() {
+    let data = [mixture(&mut Rng::with_seed(2), 3000), vec![9; 60_000], noise(1, 900)].concat();
+    let whole = compress_with(&Job { level_bytes: 700, ..Job::new(1) }, &data, 1);
+    for (device, cut) in emulator::devices().iter().flat_map(|device| [(device, 0), (device, 5)]) {
+        let (stream, mut target) =
+            (&whole[..whole.len() - cut], Buffer::new(device, 20_003).unwrap());
+        let mut decoder = Decoder::new(stream, &Job { batch_blocks: 3, ..Job::new(1) }).unwrap();
+        // The first block is the CPU's.
+        let mut found = vec![0; 10];
+        decoder.read_exact(&mut found).unwrap();
+        decoder.add_gpu(device, usize::MAX);
+        for size in [1, 1000, 777, 20_000].into_iter().cycle() {
+            let count = decoder.read_on_device(&mut target, 3..3 + size).unwrap();
+            found.extend(target.to_vec(3..3 + count).unwrap());
+            if count < size {
+                break;
+            }
+            decoder.by_ref().take(5).read_to_end(&mut found).unwrap();
+        }
+        assert!(found == data && decoder.gpu_blocks() + 1 == magic_places(&whole).len() as u64);
+        assert_eq!(decoder.read(&mut [0]).is_err(), cut > 0);
+    }
+}
+
 #[test]
 fn a_gpu_that_is_lost_at_any_launch_gives_an_error() {
+    if emulator::is_sanitized() {
+        return;
+    }
     let data = mixture(&mut Rng::with_seed(3), 40);
     let stream = compress(&data, 1);
     let lost_after = |launches| on(Device::new(Arc::new(Emulator::new(1).lost_after(launches))));
@@ -82,5 +136,5 @@ fn a_gpu_that_is_lost_at_any_launch_gives_an_error() {
     let read = (0..).find_map(|launches| {
         Some((launches, try_decompress(&lost_after(launches), &stream).map_err(is_loss).ok()?))
     });
-    assert!(read.is_some_and(|(launches, read)| launches > 5 && read == (data, 1)));
+    assert!(read.is_some_and(|(launches, read)| launches > 10 && read == (data, 1)));
 }

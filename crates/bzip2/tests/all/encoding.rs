@@ -25,7 +25,7 @@ fn levels_are_from_1_to_9() {
 
 #[test]
 fn any_mixture_makes_the_round_trip() {
-    for seed in 0..45 {
+    for seed in (0..45).step_by(step()) {
         let random = &mut Rng::with_seed(seed);
         let length = random.usize(..=1 << (seed % 15));
         compress_in_blocks(&mixture(random, length), 1, random.usize(5 + length / 5..=5 + length));
@@ -49,6 +49,28 @@ fn a_block_takes_the_whole_pieces_that_fit() {
         let stream = compress_with(&Job::new(1), &data, 1);
         assert_eq!(magic_places(&stream).len(), blocks, "a run of {run} in room for {room}");
         assert!(their_decompress(&stream) == Some(data));
+    }
+}
+
+#[test]
+fn blocks_end_where_a_plain_count_of_pieces_says() {
+    let first_crc = |data: &[u8]| bits(&their_compress(data, 1), 32 + 48, 32);
+    for seed in 0..30 {
+        let random = &mut Rng::with_seed(seed);
+        let (data, level_bytes) = (mixture(random, 20_000), random.usize(300..3000));
+        let (mut starts, mut at, mut packed) = (vec![0], 0, 0);
+        for piece in data.chunk_by(u8::eq).flat_map(|run| run.chunks(255)) {
+            let size = if piece.len() < 4 { piece.len() } else { 5 };
+            if packed + size > level_bytes {
+                starts.push(at);
+                packed = 0;
+            }
+            (at, packed) = (at + piece.len(), packed + size);
+        }
+        starts.push(at);
+        let stream = compress_with(&Job { level_bytes, ..Job::new(1) }, &data, 1);
+        let crcs = magic_places(&stream).into_iter().map(|at| bits(&stream, at + 48, 32));
+        assert!(crcs.eq(starts.windows(2).map(|ends| first_crc(&data[ends[0]..ends[1]]))));
     }
 }
 

@@ -5,6 +5,8 @@ mod common;
 mod damage;
 mod devices;
 mod encoding;
+mod files;
 mod samples;
+mod sharing;
 mod streams;
 mod transform;

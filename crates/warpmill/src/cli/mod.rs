@@ -60,10 +60,15 @@ pub fn out_of_memory() -> ! {
 /// # Safety
 /// No other thread reads or writes the environment.
 pub unsafe fn main(words: Vec<OsString>) -> ! {
-    // The driver starts faster with fewer queues, and two streams are all that a job uses.
+    let as_bzip2 = commands::bzip2::as_called(&words).map(Command::Bzip2);
+    // The driver starts faster with fewer queues. Only the lanes of bzip2 gain from more than one.
+    let has_lanes =
+        as_bzip2.is_some() || words.iter().any(|word| word.as_encoded_bytes().ends_with(b".bz2"));
     if std::env::var_os("CUDA_DEVICE_MAX_CONNECTIONS").is_none() {
         // SAFETY: the caller vouches for the other threads.
-        unsafe { std::env::set_var("CUDA_DEVICE_MAX_CONNECTIONS", "1") };
+        unsafe {
+            std::env::set_var("CUDA_DEVICE_MAX_CONNECTIONS", if has_lanes { "4" } else { "1" })
+        };
     }
     // The standard library panics where the system refuses a thread.
     let usual = std::panic::take_hook();
@@ -73,7 +78,6 @@ pub unsafe fn main(words: Vec<OsString>) -> ! {
         }
         _ => usual(panic),
     }));
-    let as_bzip2 = commands::bzip2::as_called(&words).map(Command::Bzip2);
     let outcome = match as_bzip2.unwrap_or_else(|| Command::parse_from(words)) {
         Command::Groupby(arguments) => commands::groupby::run(arguments),
         Command::Agg(arguments) => commands::agg::run(arguments),

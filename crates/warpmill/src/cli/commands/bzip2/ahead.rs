@@ -32,8 +32,9 @@ fn code_early(path: &Path, settings: &Settings, threads: usize) -> Option<Early>
     path.metadata().ok().filter(is_small)?;
     let input = File::open(path).ok()?;
     let (metadata, mut output) = (input.metadata().ok()?, Vec::new());
-    let (mut bytes, resources) = ((&input).take(most + 1), settings.resources().threads(threads));
-    let done = code(&mut bytes, &mut output, settings, &resources, MOST_OUTPUT).ok()?;
+    let (mut bytes, resources) =
+        ((&input).take(most + 1), settings.resources().device(Device::Cpu).threads(threads));
+    let done = code((&mut bytes, None), &mut output, settings, &resources, MOST_OUTPUT).ok()?;
     (bytes.limit() > 0).then_some(Early { output, done, metadata, _input: input })
 }
 

@@ -1,6 +1,7 @@
 //! Turns one input into one output.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 
 use warpmill::Resources;
 use warpmill::bzip2::{Decoder, Encoder};
@@ -15,6 +16,7 @@ pub struct Done {
     read: u64,
     written: u64,
     pub has_trailing_bytes: bool,
+    pub gpu_fault: Option<String>,
 }
 
 impl Done {
@@ -48,9 +50,10 @@ impl<W: Write> Write for Counted<'_, W> {
     }
 }
 
-/// Decompressing fails past `limit` bytes of output.
+/// `file` is the input, if that is all the rest of one. Decompressing fails past `limit` bytes of
+/// output.
 pub fn code(
-    mut input: impl Read,
+    (mut input, file): (impl Read, Option<&File>),
     mut out: impl Write,
     settings: &Settings,
     resources: &Resources,
@@ -59,7 +62,11 @@ pub fn code(
     let mut done = Done::default();
     if settings.mode == Mode::Compress {
         let mut encoder = Encoder::new(Counted(out, &mut done.written), settings.level, resources)?;
-        done.read = io::copy(&mut BufReader::with_capacity(READ_BYTES, input), &mut encoder)?;
+        done.read = match file {
+            Some(file) => encoder.read_file(file)?,
+            None => io::copy(&mut BufReader::with_capacity(READ_BYTES, input), &mut encoder)?,
+        };
+        done.gpu_fault = encoder.gpu_fault();
         encoder.finish()?;
         return Ok(done);
     }
@@ -73,11 +80,22 @@ pub fn code(
         io::copy(&mut input, &mut out)?;
         return Ok(done);
     }
-    let mut decoder = Decoder::new(input, resources)?.limit(limit);
+    let rewinds = |mut file: &File| {
+        file.metadata().is_ok_and(|file| file.is_file())
+            && file.seek_relative(-(start.len() as i64)).is_ok()
+    };
+    match file.filter(|file| rewinds(file)) {
+        Some(file) => decode(Decoder::from_file(file.try_clone()?, resources)?.limit(limit), out),
+        None => decode(Decoder::new(input, resources)?.limit(limit), out),
+    }
+}
+
+fn decode(mut decoder: Decoder<impl Read>, mut out: impl Write) -> Result<Done, Failure> {
     // This is `io::copy` without the copy.
     while let bytes @ [_, ..] = decoder.fill_buf()? {
         let count = out.write_all(bytes).map(|()| bytes.len())?;
         decoder.consume(count);
     }
-    Ok(Done { has_trailing_bytes: decoder.has_trailing_bytes(), ..done })
+    let (has_trailing_bytes, gpu_fault) = (decoder.has_trailing_bytes(), decoder.gpu_fault());
+    Ok(Done { has_trailing_bytes, gpu_fault, ..Done::default() })
 }

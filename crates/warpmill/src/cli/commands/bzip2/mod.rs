@@ -155,7 +155,7 @@ impl Run<'_> {
         let size = input.metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
         let progress = Progress::new(self.settings.quiet || to_terminal);
         let resources = progress.watch_up_to(self.settings.resources(), size);
-        coding::code(input, out, self.settings, &resources, u64::MAX)
+        coding::code((input, Some(input)), out, self.settings, &resources, u64::MAX)
     }
 
     /// Tells how a file went, and says whether to go on to the next.
@@ -165,6 +165,9 @@ impl Run<'_> {
             Ok(done) => {
                 if verbose {
                     let _ = writeln!(io::stderr(), "  {name}: {}", done.account(mode));
+                }
+                if let Some(fault) = done.gpu_fault.filter(|_| !quiet) {
+                    say(format_args!("{name}: {fault}; the CPU did the rest"));
                 }
                 let warning = || format!("{name}: trailing garbage after EOF ignored");
                 (0, true, (done.has_trailing_bytes && !quiet).then(warning))

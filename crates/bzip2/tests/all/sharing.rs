@@ -1,0 +1,71 @@
+//! Threads and a spare GPU on one job.
+
+use std::io::{Read, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use emulator::Emulator;
+use fastrand::Rng;
+use gpu::Device;
+use warpmill_bzip2::{Decoder, Encoder, Job, SpareGpu};
+
+use crate::common::*;
+
+/// Makes the round trip with a GPU that joins part of the way through each direction. Gives how
+/// many blocks it decoded, and in which directions it was lost.
+fn share(threads: usize, device: impl Fn() -> Device) -> (u64, [bool; 2]) {
+    // The blocks of the run are too long to be unpacked together.
+    let data = [noise(1, 900), vec![5; 70_000], mixture(&mut Rng::with_seed(4), 3000)].concat();
+    let job = Job { level_bytes: 400, batch_blocks: 2, ..Job::new(threads) };
+    let mut encoder = Encoder::new(Vec::new(), 1, &job).unwrap();
+    encoder.write_all(&data[..500]).unwrap();
+    encoder.add_gpu(&device(), usize::MAX);
+    encoder.write_all(&data[500..]).and_then(|()| encoder.flush()).unwrap();
+    let (fault, stream) = (encoder.gpu_fault(), encoder.finish().unwrap());
+    assert!(stream == compress_with(&job, &data, 1));
+
+    let (mut decoder, mut found) = (Decoder::new(&stream[..], &job).unwrap(), vec![0; 100]);
+    decoder.read_exact(&mut found).unwrap();
+    decoder.add_gpu(&device(), usize::MAX);
+    decoder.read_to_end(&mut found).unwrap();
+    assert!(found == data);
+    (decoder.gpu_blocks(), [fault.is_some(), decoder.gpu_fault().is_some()])
+}
+
+#[test]
+fn a_gpu_that_joins_changes_no_byte() {
+    for device in emulator::devices() {
+        for threads in [1, 2, 9] {
+            let (blocks, lost) = share(threads, || device.clone());
+            assert!(lost == [false; 2] && (blocks > 5 || threads > 1));
+        }
+        assert_eq!(share(2, || device.with_budget(1000)), (0, [false; 2]));
+    }
+}
+
+#[test]
+fn the_threads_take_over_from_a_gpu_that_is_lost() {
+    for launches in (0..30).filter(|_| !emulator::is_sanitized()) {
+        let device = || Device::new(Arc::new(Emulator::new(1).lost_after(launches)));
+        let threads = if launches % 4 == 0 { 3 } else { 1 };
+        assert!(share(threads, device).1 == [true; 2] || threads > 1);
+    }
+}
+
+#[test]
+fn only_a_long_job_looks_for_its_gpu_and_does_without() {
+    let looks = Arc::new(AtomicUsize::new(0));
+    let counter = looks.clone();
+    let open = Arc::new(move || {
+        counter.fetch_add(1, Relaxed);
+        Err(gpu::Error::Unavailable("there is none".into()))
+    });
+    let job = Job { spare_gpu: Some(SpareGpu { open, is_open: false }), ..Job::new(1) };
+    for (length, expected, wanted) in [(1000, 1000, 0), (3_000_000, 1 << 50, 1)] {
+        let (data, mut encoder) = (noise(1, length), Encoder::new(Vec::new(), 1, &job).unwrap());
+        encoder.expect(expected);
+        encoder.write_all(&data).unwrap();
+        assert!(their_decompress(&encoder.finish().unwrap()) == Some(data));
+        assert_eq!(looks.load(Relaxed), wanted);
+    }
+}
