@@ -33,6 +33,10 @@ impl<'a> Stage for Conversion<'a> {
     type Parcel = Parcel;
     const BYTES_PER_BYTE: usize = Engine::BYTES_PER_BYTE + 1;
 
+    fn source(&self) -> Option<&Source> {
+        Some(self.source)
+    }
+
     fn worker(&self) -> Self::Worker {
         (Converter::new(self.plan, self.tuning), Vec::new())
     }

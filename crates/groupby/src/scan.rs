@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
-use gpu::{Batch, Device, Feed, Ring};
+use gpu::{Batch, Buffer, Device, Feed, Ring};
 use parking_lot::{Mutex, RwLock};
 use rayon::ThreadPool;
 use table::Text;
@@ -112,6 +112,7 @@ impl<'a> Scan<'a> {
             let batch = batch_bytes(device.room()?, self.plan, tuning);
             let feed = Feed::new(&device, batch)?;
             let engine = Engine::new(&device, self.plan, batch, tuning)?.into();
+            self.source.lend_gpu(&device)?;
             self.station.get_or_init(|| Station { engine, feed, ring, device });
             Ok(())
         })
@@ -127,6 +128,7 @@ impl<'a> Scan<'a> {
         }
         let mut report = self.monitor.report();
         report.note_gpu(&station.device);
+        self.source.note_decoding(&mut report);
         report.spills = engine.spills;
         Ok(())
     }
@@ -155,7 +157,7 @@ impl<'a> Scan<'a> {
                 self.add_on_cpu(&chunk, &mut cpu);
             }
             self.monitor.count_on_cpu(bytes, began.elapsed());
-            if let Some(open) = self.monitor.tick() {
+            if let Some(open) = self.monitor.tick().or_else(|| self.monitor.wake_for(self.source)) {
                 scope.spawn(move || {
                     let _resting = (!self.plan.held.is_empty()).then(|| self.resting.write());
                     let fault = self.start_gpu(open).err();
@@ -192,6 +194,9 @@ impl<'a> Scan<'a> {
         let capacity = station.feed.capacity();
         let slot_bytes = self.job.tuning.gpu_chunk_bytes.min(capacity / 2) + Source::SLOT_EXTRA;
         let mut send = |slot: &mut [u8]| {
+            if self.source.is_decoding() && self.feed_in_place(station, cpu)? {
+                return Ok(true);
+            }
             let Some(taken) = self.source.take(&mut slot[..slot_bytes], spare) else {
                 return Ok(false);
             };
@@ -217,6 +222,20 @@ impl<'a> Scan<'a> {
         let mut lane = station.ring.lane()?;
         while lane.with_slot(&mut send)?? {}
         Ok(())
+    }
+
+    /// Runs a batch that is decoded on the GPU, and says whether there was one.
+    fn feed_in_place(&self, station: &Station, cpu: &mut Aggregator<'_>) -> gpu::Result<bool> {
+        let fill = |target: &mut Buffer<u8>| {
+            let measure =
+                |text: &_, length, shape: &_| station.engine.lock().measure(text, length, shape);
+            self.source.take_on_device((target, station.feed.capacity()), measure)
+        };
+        station.feed.fill(fill, |batch| {
+            self.monitor.count_on_gpu(batch.used());
+            self.monitor.tick();
+            self.run_batch(station, batch, cpu)
+        })
     }
 
     fn run_batch(

@@ -204,3 +204,22 @@ struct Table {
     // How many items of its own a list's item must have, or 0 if it is not split.
     u32 parts;
 };
+
+constexpr u32 LINE_THREADS = 256;
+constexpr u32 LINE_BYTES = 64;
+
+// The whole records at the start of some text.
+struct Whole {
+    u32 bytes;
+    u32 lines;
+};
+
+struct LineArguments {
+    // As in a table, but the text goes on for a byte after what was scanned.
+    const u8* text;
+    const u32* marks;
+    const u32* record_ends;
+    const u32* records;
+    // Zeros.
+    Whole* whole;
+};

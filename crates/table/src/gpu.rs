@@ -8,12 +8,14 @@ use dashu_int::ops::BitTest;
 use fsm::Scanner;
 use fsm::layout::LABEL_MASK;
 use gpu::primitives::Scan;
-use gpu::{Buffer, Device, Feed, Result};
+use gpu::{Buffer, Device, Feed, Kernel, Module, Result};
 
 use crate::expression::Programs;
 use crate::input::{Part, Shape, Source};
 use crate::layout::*;
 use crate::{Dialect, Grammar, Number, Spaces};
+
+static LINES: Module = gpu::module!("lines");
 
 /// The scan's memory, and a job's programs on the device.
 pub struct Reader {
@@ -34,6 +36,8 @@ pub struct Reader {
     strings: Buffer<u8>,
     powers: Buffer<u64>,
     seen: Buffer<u32>,
+    /// What `measure` needs, once it has been called.
+    measuring: Option<(Kernel<LineArguments>, Buffer<Whole>)>,
 }
 
 /// The powers of ten that fit a word, then the top 128 bits of each power of five as Eisel and
@@ -83,6 +87,7 @@ impl Reader {
             strings: Buffer::from_slice(device, &strings)?,
             powers: Buffer::from_slice(device, &powers())?,
             seen: Buffer::zeroed(device, programs.columns.len())?,
+            measuring: None,
         })
     }
 
@@ -123,6 +128,25 @@ impl Reader {
             trim_leading: (dialect.spaces != Spaces::Kept).into(),
             trim_trailing: (dialect.spaces == Spaces::Both).into(),
         })
+    }
+
+    /// Finds the whole records in the first `length` bytes of `text`, which start with one. The last
+    /// byte ends none by itself, since it may be half of a line end.
+    pub fn measure(&mut self, text: &Buffer<u8>, length: usize, shape: &Shape) -> Result<Whole> {
+        let Table { text, marks, record_ends, records, .. } = self.scan(text, length - 1, shape)?;
+        let load = || {
+            let kernel = Kernel::load(&self.device, &LINES, "count_lines", LINE_THREADS)?;
+            Ok((kernel, Buffer::new(&self.device, 1)?))
+        };
+        let kept = self.measuring.take().map_or_else(load, Ok)?;
+        let (kernel, whole) = self.measuring.insert(kept);
+        whole.zero(0..1)?;
+        let arguments = LineArguments { text, marks, record_ends, records, whole: whole.pointer() };
+        // SAFETY: the marks are those of all but the last byte.
+        unsafe {
+            kernel.launch(length.div_ceil((LINE_THREADS * LINE_BYTES) as usize), &arguments)?
+        };
+        whole.get(0)
     }
 
     /// The count of the last scan's records.

@@ -216,3 +216,26 @@ pub struct Table {
     /// How many items of its own a list's item must have, or 0 if it is not split.
     pub parts: u32,
 }
+
+pub const LINE_THREADS: u32 = 256;
+pub const LINE_BYTES: u32 = 64;
+
+/// The whole records at the start of some text.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Whole {
+    pub bytes: u32,
+    pub lines: u32,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct LineArguments {
+    /// As in a table, but the text goes on for a byte after what was scanned.
+    pub text: gpu::Pointer<u8>,
+    pub marks: gpu::Pointer<u32>,
+    pub record_ends: gpu::Pointer<u32>,
+    pub records: gpu::Pointer<u32>,
+    /// Zeros.
+    pub whole: gpu::Pointer<Whole>,
+}

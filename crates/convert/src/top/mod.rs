@@ -50,6 +50,10 @@ impl<'a> Stage for Contest<'a> {
     type Parcel = (LeftOut, Option<Failure>);
     const BYTES_PER_BYTE: usize = Sieve::BYTES_PER_BYTE;
 
+    fn source(&self) -> Option<&Source> {
+        Some(self.source)
+    }
+
     fn worker(&self) -> Self::Worker {
         (Ranker::new(self.plan, self.ranking, self.tuning), Vec::new())
     }

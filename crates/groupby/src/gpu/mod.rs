@@ -14,7 +14,7 @@ use table::cpu::LeftOut;
 use table::gpu::Reader;
 use table::input::Shape;
 use table::job::Tuning;
-use table::layout::{NO_SLOT, Span};
+use table::layout::{NO_SLOT, Span, Whole};
 
 pub use logs::DeviceLogs;
 pub use resident::time_resident;
@@ -83,6 +83,11 @@ impl Engine {
             logs,
             spills: 0,
         })
+    }
+
+    /// See [`Reader::measure`].
+    pub fn measure(&mut self, text: &Buffer<u8>, length: usize, shape: &Shape) -> Result<Whole> {
+        self.reader.measure(text, length, shape)
     }
 
     /// Aggregates the first `length` bytes of `text`, and gives the records that it left out, in

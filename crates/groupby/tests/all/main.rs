@@ -3,6 +3,7 @@
 mod aggregates;
 mod arrays;
 mod common;
+mod compressed;
 mod distinct;
 mod everyday;
 mod properties;

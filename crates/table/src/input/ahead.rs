@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 
+use super::bzip2::Bzip2;
 use super::cut::unfinished;
 use super::open::Stream;
 use super::{Cause, Fault, Options, sniff};
@@ -18,6 +19,7 @@ pub(super) struct Ahead {
     /// The file and its length, if it can be read at any offset.
     pub file: Option<(File, u64)>,
     pub reader: Box<dyn Read + Send>,
+    pub bzip2: Option<Bzip2>,
     pub ended: bool,
     pub bytes: Vec<u8>,
     pub offset: u64,
@@ -26,11 +28,11 @@ pub(super) struct Ahead {
 
 impl Ahead {
     /// Reads a sample's worth, and passes over a byte order mark.
-    pub fn new(name: String, Stream { reader, file }: Stream) -> Result<Self> {
+    pub fn new(name: String, Stream { reader, file, bzip2 }: Stream) -> Result<Self> {
         let offset = file.as_ref().map_or(0, |(_, range)| range.start);
         let file = file.map(|(file, range)| (file, range.end));
         let mut ahead =
-            Self { name, file, reader, ended: false, bytes: Vec::new(), offset, line: 1 };
+            Self { name, file, reader, bzip2, ended: false, bytes: Vec::new(), offset, line: 1 };
         ahead.fill(SAMPLE_BYTES)?;
         if ahead.bytes.starts_with("\u{FEFF}".as_bytes()) {
             ahead.consume(3)?;

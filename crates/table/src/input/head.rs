@@ -94,8 +94,8 @@ impl Head {
 
     fn of_columns(name: String, columnar: Columnar) -> Result<Option<Self>> {
         let (names, kinds) = (Names::distinct(&columnar.names()), columnar.kinds());
-        let reader = Box::new(columnar.clone().into_text((0..kinds.len()).collect(), 1));
-        let ahead = Ahead { line: 2, ..Ahead::new(name, Stream { reader, file: None })? };
+        let reader = columnar.clone().into_text((0..kinds.len()).collect(), 1);
+        let ahead = Ahead { line: 2, ..Ahead::new(name, Stream::of(reader))? };
         let head =
             Self::new(ahead, Grammar::new(Dialect { keep_blank: true, ..Dialect::CSV }), names);
         Ok((!kinds.is_empty()).then_some(Self {
@@ -266,7 +266,8 @@ impl Head {
         if !scope.has_input(self.index) {
             return Ok(None);
         }
-        let Ahead { name, file, mut reader, mut ended, mut bytes, offset, line } = self.ahead;
+        let Ahead { name, file, mut reader, bzip2, mut ended, mut bytes, offset, line } =
+            self.ahead;
         if let Some(columnar) = self.columnar {
             let columns = shape.slots.iter().map(|slot| slot.column as usize);
             let columns = columns.filter(|&column| column < shape.columns).collect();
@@ -282,6 +283,7 @@ impl Head {
                 place,
                 bytes,
                 (!ended).then_some(reader),
+                bzip2.filter(|_| !ended),
             ))));
         };
         if part.shape.columns == 1 {

@@ -5,9 +5,11 @@
 //! makes it a [`Part`]. `file` and `stream` cut the rest into [`Chunk`]s, with `cut` to finish a
 //! chunk's last record. The [`Source`] is the queue over all parts, `types` says what its columns
 //! hold, and a [`Failure`] is a fault with its place. [`Raw`] is the queue for text that is no table.
-//! With `sharing`, a source reads only one machine's portion.
+//! With `sharing`, a source reads only one machine's portion. With `lending`, the job's GPU decodes
+//! `bzip2`.
 
 mod ahead;
+mod bzip2;
 mod cell_text;
 mod census;
 mod columnar;
@@ -17,6 +19,7 @@ mod file;
 mod fits;
 mod head;
 mod interrupt;
+mod lending;
 mod npy;
 mod numerals;
 mod open;

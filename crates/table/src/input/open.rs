@@ -9,6 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use zip::ZipArchive;
 
 use super::Origin;
+use super::bzip2::Bzip2;
 use super::columnar::{Columnar, Container, Shared};
 use super::pump::Pump;
 use crate::{Error, Result};
@@ -21,6 +22,8 @@ pub(super) struct Stream {
     pub reader: Box<dyn Read + Send>,
     /// The file and the range that the bytes take in it, if they can be read at any offset.
     pub file: Option<(File, std::ops::Range<u64>)>,
+    /// The decoder that the reader leads straight to, if any.
+    pub bzip2: Option<Bzip2>,
 }
 
 pub(super) enum Opened {
@@ -39,21 +42,25 @@ fn peek(mut reader: Box<dyn Read + Send>) -> io::Result<(Vec<u8>, Box<dyn Read +
 }
 
 impl Stream {
-    fn of(reader: impl Read + Send + 'static) -> Self {
-        Self { reader: Box::new(reader), file: None }
+    pub fn of(reader: impl Read + Send + 'static) -> Self {
+        Self { reader: Box::new(reader), file: None, bzip2: None }
     }
 
     fn of_file(mut file: File) -> io::Result<Self> {
         let (metadata, reader) = (file.metadata()?, Box::new(file.try_clone()?));
         // The files in /proc have contents but no length.
         let start = (metadata.is_file() && metadata.len() > 0).then(|| file.stream_position());
-        Ok(Self { reader, file: start.transpose()?.map(|start| (file, start..metadata.len())) })
+        Ok(Self {
+            reader,
+            file: start.transpose()?.map(|start| (file, start..metadata.len())),
+            bzip2: None,
+        })
     }
 
     /// All of a file whose position others may move.
     fn of_shared(file: &File) -> io::Result<Self> {
         let reader = Shared::new(file.try_clone()?)?;
-        Ok(Self { file: Some((file.try_clone()?, 0..reader.length())), reader: Box::new(reader) })
+        Ok(Self { file: Some((file.try_clone()?, 0..reader.length())), ..Self::of(reader) })
     }
 
     /// The bytes as a file, for formats that are read from their end. A pipe is copied to one.
@@ -92,8 +99,9 @@ impl Stream {
                 [0xFF, 0xFF, 0xFF, 0xFF, ..] => return columns(self, Container::ArrowStream),
                 [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, 0x59, 0x26, ..]
                 | [b'B', b'Z', b'h', b'1'..=b'9', 0x17, 0x72, 0x45, 0x38, ..] => {
-                    let decoder = bzip2::Decoder::new(self.reader, &bzip2::Job::new(threads))?;
-                    Self::of(Named("bzip2", Bzip2(decoder)))
+                    let file = self.file.as_ref().map(|(file, range)| (file, range.start));
+                    let decoder = Bzip2::new(self.reader, file, threads)?;
+                    Self { bzip2: Some(decoder.clone()), ..Self::of(Named("bzip2", decoder)) }
                 }
                 [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => {
                     return refuse("this is an xz file; pipe it through `xz -dc`");
@@ -128,20 +136,6 @@ impl<R: Read> Read for Named<R> {
             io::Error::new(error.kind(), format!("cannot read it as {}: {error}", self.0))
         };
         self.1.read(buffer).map_err(explain)
-    }
-}
-
-/// Where bzip2 itself would ignore other bytes after a stream, a table could lose rows.
-struct Bzip2<R>(bzip2::Decoder<R>);
-
-impl<R: Read> Read for Bzip2<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.0.read(buffer)?;
-        if self.0.has_trailing_bytes() {
-            let cause = "other bytes follow its end; `warpmill bzip2 -dc` leaves them out";
-            return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
-        }
-        Ok(count)
     }
 }
 
@@ -187,7 +181,7 @@ impl Origin {
             Self::Stdin => {
                 io::stdin().as_fd().try_clone_to_owned().map(File::from).and_then(Stream::of_file)
             }
-            Self::Reader(_, reader) => Ok(Stream { reader, file: None }),
+            Self::Reader(_, reader) => Ok(Stream { reader, file: None, bzip2: None }),
             Self::Open(_, file) => Stream::of_shared(&file),
         };
         stream.and_then(|stream| stream.unwrap(encoding, threads)).map_err(|error| {

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::cut::{Cut, Growing, SLOT_EXTRA};
 use super::head::{Cursor, Head, Wanted};
+use super::lending::Lending;
 use super::numerals::Guess;
 use super::types::Knowledge;
 use super::{Chunk, Failure, Fault, Options, Origin, Place, Shape, numerals};
@@ -60,9 +61,9 @@ impl<'a> Taken<'a> {
     }
 }
 
-struct Queue {
+pub(super) struct Queue {
     origins: std::iter::Enumerate<std::vec::IntoIter<Origin>>,
-    cursor: Option<Cursor>,
+    pub cursor: Option<Cursor>,
     turns: u64,
 }
 
@@ -89,8 +90,9 @@ pub struct Source {
     /// Whether a later part's own columns would be lost.
     exhaustive: bool,
     notices: Mutex<Vec<String>>,
-    queue: Mutex<Queue>,
-    stopped: AtomicBool,
+    pub(super) queue: Mutex<Queue>,
+    pub(super) lending: Lending,
+    pub(super) stopped: AtomicBool,
 }
 
 impl Source {
@@ -147,6 +149,7 @@ impl Source {
             wanted: Vec::new(),
             exhaustive: false,
             queue: Mutex::new(Queue { origins, cursor: None, turns: 0 }),
+            lending: Lending::default(),
             stopped: false.into(),
         })
     }
@@ -370,6 +373,7 @@ impl Source {
                 Err(error) => break Taken::failed(Failure::at(index, 0, error)),
             }
         };
+        self.lending.attend(&mut queue.cursor);
         queue.turns += 1;
         Some(Taken { number, ..taken })
     }

@@ -4,10 +4,13 @@ use std::collections::VecDeque;
 use std::io::{self, Read};
 
 use fsm::Vectors;
+use gpu::{Buffer, Device};
 
+use super::bzip2::Bzip2;
 use super::cut::{Growing, OVERLAP, cut};
-use super::{Place, Taken};
+use super::{Place, Shape, Taken};
 use crate::dialect::RECORD_START;
+use crate::layout::Whole;
 use crate::text::{count_lines, trim_line_ends};
 
 /// Fills `buffer` unless the input ends, and says how much it read.
@@ -31,11 +34,32 @@ pub(super) struct Cursor {
     ahead: VecDeque<u8>,
     /// Gone once it has ended, because a terminal would give more after that.
     reader: Option<Box<dyn Read + Send>>,
+    /// The decoder behind it, and how many of its blocks on the GPU have been told of.
+    bzip2: Option<Bzip2>,
+    gpu_blocks: u64,
 }
 
 impl Cursor {
-    pub fn new(place: Place, ahead: Vec<u8>, reader: Option<Box<dyn Read + Send>>) -> Self {
-        Self { place, ahead: ahead.into(), reader }
+    pub fn new(
+        place: Place,
+        ahead: Vec<u8>,
+        reader: Option<Box<dyn Read + Send>>,
+        bzip2: Option<Bzip2>,
+    ) -> Self {
+        Self { place, ahead: ahead.into(), reader, bzip2, gpu_blocks: 0 }
+    }
+
+    /// Gives its decoder, if it has one, the GPU and room on it. Says whether that is long, and how
+    /// many more blocks the GPU has decoded.
+    pub fn attend(&mut self, gpu: Option<&(Device, usize)>) -> Option<(bool, u64)> {
+        let decoder = self.bzip2.take()?;
+        let before = std::mem::replace(&mut self.gpu_blocks, decoder.gpu_blocks());
+        let news = (decoder.is_long(), self.gpu_blocks - before);
+        if self.reader.is_some() {
+            gpu.inspect(|(device, room)| decoder.add_gpu(device, *room));
+            self.bzip2 = Some(decoder);
+        }
+        Some(news)
     }
 
     pub fn is_finished(&self) -> bool {
@@ -78,6 +102,32 @@ impl Cursor {
         self.place.landmark = (self.place.offset, place.landmark.1 + count_lines(text));
         let consumed = text.len();
         Ok(Taken::new(bytes, 0, cut, place, consumed))
+    }
+
+    /// Decodes up to `size` bytes into `target`, and gives the length and place of the whole records
+    /// there. Only the unfinished one comes to the host. Long records, the last one and all errors
+    /// are left to `read`, and so is a table of one column, whose last blank lines are no rows.
+    pub fn read_on_device(
+        &mut self,
+        target: &mut Buffer<u8>,
+        size: usize,
+        measure: impl FnOnce(&Buffer<u8>, usize, &Shape) -> gpu::Result<Whole>,
+    ) -> gpu::Result<Option<(usize, Place)>> {
+        let (place, start) = (self.place.clone(), self.ahead.len());
+        let suits = self.reader.is_some() && start < size / 2 && place.part.shape.columns > 1;
+        let Some(decoder) = self.bzip2.as_ref().filter(|_| suits) else { return Ok(None) };
+        let length = start + decoder.read_on_device(target, start..size)?;
+        if length == start {
+            return Ok(None);
+        }
+        if start > 0 {
+            target.write(0, self.ahead.make_contiguous())?;
+        }
+        let Whole { bytes, lines } = measure(target, length, &place.part.shape)?;
+        self.ahead = target.to_vec(bytes as usize..length)?.into();
+        self.place.offset += u64::from(bytes);
+        self.place.landmark = (self.place.offset, place.landmark.1 + u64::from(lines));
+        Ok((bytes > 0).then_some((bytes as usize, place)))
     }
 
     /// Ends the stream if only line ends are left. In a table of one column those would be

@@ -7,6 +7,7 @@ use gpu::{Pace, Reading};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{Job, Opener, Report, Target};
+use crate::input::Source;
 
 /// How often progress is reported and the pace is read.
 const TICK: Duration = Duration::from_millis(1);
@@ -85,6 +86,12 @@ impl<'a> Monitor<'a> {
         let computing = self.computing_nanoseconds.load(Relaxed) as f64 / 1e9;
         let wake = self.job.tuning.wake_at_once;
         next.1.take_if(|pace| wake || pace.wants_gpu(Reading { elapsed, bytes, computing }))?;
+        self.job.target.opener()
+    }
+
+    /// Gives the way to open the GPU if the input's decoder wants it, and it has not been woken.
+    pub fn wake_for(&self, source: &Source) -> Option<Opener<'a>> {
+        source.wants_gpu().then(|| self.next.lock().1.take())??;
         self.job.target.opener()
     }
 

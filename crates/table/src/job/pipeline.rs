@@ -31,6 +31,10 @@ pub trait Stage: Sync + Sized {
     /// How much device memory an engine takes for each byte of a chunk.
     const BYTES_PER_BYTE: usize;
 
+    /// The table that it reads, if the GPU may help to decode that.
+    fn source(&self) -> Option<&Source> {
+        None
+    }
     /// Makes a thread's memory.
     fn worker(&self) -> Self::Worker;
     /// Makes an engine for chunks of at most `capacity` bytes.
@@ -124,6 +128,7 @@ impl<S: Stage> Turn<'_, S> {
         let engines = (0..count).map(|_| self.stage.engine(&device, capacity).map(Mutex::new));
         let engines =
             self.monitor.phase("set the GPU up", || engines.collect::<gpu::Result<_>>())?;
+        self.stage.source().map(|source| source.lend_gpu(&device)).transpose()?;
         self.station.get_or_init(|| Station {
             engines,
             capacity,
@@ -139,7 +144,8 @@ impl<S: Stage> Turn<'_, S> {
         let (_leaving, mut worker) = (OnDrop(|| self.ordered.leave()), self.stage.worker());
         let mut take_turn = |slot: &mut [u8]| {
             let go_on = self.stage.take_turn(&mut worker, slot, self);
-            if let Some(open) = self.monitor.tick().filter(|_| go_on) {
+            let for_source = || self.monitor.wake_for(self.stage.source()?);
+            if let Some(open) = self.monitor.tick().or_else(for_source).filter(|_| go_on) {
                 scope.spawn(move || {
                     let fault = self.start_gpu(open).err();
                     self.monitor.report().gpu_fault = fault;
@@ -194,6 +200,7 @@ pub fn run_in_order<S: Stage>(
     let mut report = turn.monitor.finish();
     if let Some(station) = turn.station.get() {
         report.note_gpu(&station.device);
+        stage.source().inspect(|source| source.note_decoding(&mut report));
     }
     match (turn.lost.into_inner(), job.target) {
         (Some(error), Target::Gpu(_)) => return Err(error.into()),
