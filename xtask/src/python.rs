@@ -84,7 +84,7 @@ fn try_out(requirement: OsString) -> Result<()> {
     let programs = new_environment(&folder.path().join("environment"))?;
     run(pip_install(&programs)
         .arg(&requirement)
-        .env("CARGO_TARGET_DIR", target())
+        .env_remove("CARGO_TARGET_DIR")
         .current_dir(&folder))?;
     fs::write(folder.path().join("t.csv"), "k,v\na,0.1\na,0.2\n")?;
     let script =
