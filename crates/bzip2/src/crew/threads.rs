@@ -151,7 +151,8 @@ impl<W: Work> Shared<W> {
         batch: Batch,
         count: usize,
     ) {
-        for device in std::iter::repeat_n(device, count).cloned() {
+        for _ in 0..count {
+            let device = device.clone();
             let run = move |shared: &Arc<Self>| {
                 if let Err(error) = shared.work_on_gpu(&device, batch) {
                     shared.lose_gpu(&mut shared.state.lock(), error);

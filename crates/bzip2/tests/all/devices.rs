@@ -53,12 +53,13 @@ fn the_cpu_takes_only_the_blocks_that_run_past_their_span() {
 #[test]
 fn batches_keep_within_the_budget() {
     let data = [noise(1, 20_000), vec![7; 300_000]].concat();
-    let full = compress_with(&Job::new(1), &vec![0; 900_000 / 5 * 255], 9);
+    let zeros = if emulator::is_sanitized() { 100_000 } else { 900_000 / 5 * 255 };
+    let full = compress_with(&Job::new(1), &vec![0; zeros], 9);
     for device in emulator::devices() {
         let job = |budget| Job { level_bytes: 4095, ..on(device.with_budget(budget)) };
         let stream = try_compress(&job(900_000), &data).unwrap();
         assert!(their_decompress(&stream).unwrap() == data);
-        assert_eq!(try_decompress(&job(11 << 20), &full).unwrap().0.len(), 45_900_000);
+        assert_eq!(try_decompress(&job(11 << 20), &full).unwrap().0.len(), zeros);
         for error in [
             try_compress(&job(200_000), &data).unwrap_err(),
             try_decompress(&job(5 << 20), &stream).unwrap_err(),

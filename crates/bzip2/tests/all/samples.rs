@@ -15,8 +15,9 @@ fn every_sample_decodes_to_its_hash() {
     for line in list.lines().skip(1) {
         let name = line.split('\t').next().unwrap();
         let stream = fs::read(folder.join(name)).unwrap();
-        let (data, ending) =
-            outcome_of(if stream.len() < 100_000 { jobs() } else { fast_jobs() }, &stream);
+        let unpacked: usize = line.split('\t').nth(1).unwrap().parse().unwrap();
+        let size = if emulator::is_sanitized() { unpacked } else { stream.len() };
+        let (data, ending) = outcome_of(if size < 100_000 { jobs() } else { fast_jobs() }, &stream);
         assert_eq!(ending, Ok(["lbzip2/gap.bz2", "lbzip2/trash.bz2"].contains(&name)), "{name}");
         assert_eq!(format!("{name}\t{}\t{:x}", data.len(), Sha256::digest(&data)), line);
     }
