@@ -18,6 +18,13 @@ pub struct Timing {
     pub said: String,
 }
 
+impl Timing {
+    /// Whether it is too long to be worth repeating.
+    pub fn is_long(&self) -> bool {
+        self.seconds > 3.5
+    }
+}
+
 fn once(command: &mut Command, output: &Path) -> Result<Timing> {
     command.stdout(File::create(output)?).stderr(Stdio::piped());
     // A child's peak memory starts at its parent's, so ours is brought down first.
@@ -42,9 +49,12 @@ fn once(command: &mut Command, output: &Path) -> Result<Timing> {
     Ok(Timing { seconds, median: seconds, megabytes: usage.ru_maxrss as f64 / 1e3, said })
 }
 
-/// Runs a command `runs` times, from its start until it has ended, with its output in a file.
+/// Runs a command `runs` times or until a run is long, with its output in a file.
 pub fn best_of(runs: u32, command: &mut Command, output: &Path) -> Result<Timing> {
-    let mut timings = (0..runs).map(|_| once(command, output)).collect::<Result<Vec<_>>>()?;
+    let mut timings: Vec<Timing> = Vec::new();
+    while timings.len() < runs as usize && !timings.last().is_some_and(Timing::is_long) {
+        timings.push(once(command, output)?);
+    }
     timings.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
     let median = timings[timings.len() / 2].seconds;
     Ok(Timing { median, ..timings.swap_remove(0) })

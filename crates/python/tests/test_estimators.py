@@ -132,7 +132,7 @@ def test_a_bad_file_is_refused(tmp_path):
 @pytest.mark.parametrize(
     "name, value",
     [
-        *[("max_leaf_nodes", 5), ("ccp_alpha", 0.1), ("monotonic_cst", [1] * 6), ("verbose", 1)],
+        *[("max_leaf_nodes", 5), ("ccp_alpha", 0.1), ("monotonic_cst", [1] * 6)],
         *[("criterion", "poisson"), ("n_estimators", 0), ("max_depth", 0), ("max_depth", 2.5)],
         *[("min_samples_split", 1), ("min_samples_leaf", -1), ("max_features", "auto")],
         *[("max_features", 1.5), ("min_weight_fraction_leaf", 0.6), ("max_samples", 5)],
@@ -181,3 +181,8 @@ def test_without_scikit_learn_the_error_names_the_extra(python):
         "import sys; sys.modules['sklearn'] = None; from warpmill import *; import warpmill as wm"
     )
     assert b"warpmill[sklearn]" in python("-c", f"{script}; wm.ExtraTreesRegressor", status=1)
+
+
+def test_verbose_tells_which_device_grew_the_trees(capsys):
+    wm.ExtraTreesClassifier(2, verbose=1, device="cpu").fit(X, CLASSES)
+    assert capsys.readouterr().err == "warpmill: grew the trees on the CPU\n"

@@ -6,6 +6,7 @@ import numbers
 import os
 import re
 import secrets
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -169,6 +170,8 @@ class _ExtraTrees(BaseEstimator):  # type: ignore[misc]
             )
             self._model = start.join(model) if start else model
             tell(told)
+            if self.verbose:
+                print(*(f"warpmill: {line}" for line in told[1]), sep="\n", file=sys.stderr)
         else:
             tell((["with warm_start, no tree is grown unless n_estimators is raised"], []))
         if labels:
@@ -258,8 +261,8 @@ class ExtraTreesClassifier(ClassifierMixin, _ExtraTrees):  # type: ignore[misc]
     """Extra Trees for classes, with the parameters of scikit-learn's class of this name.
 
     An integer `random_state` gives the same model on every `device` and with any `n_jobs`, which by
-    default is all cores. `max_leaf_nodes`, `ccp_alpha`, `monotonic_cst` and `verbose` can only have
-    their defaults.
+    default is all cores. `max_leaf_nodes`, `ccp_alpha` and `monotonic_cst` can only have their
+    defaults.
     """
 
     __module__ = "warpmill"

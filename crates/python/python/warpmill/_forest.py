@@ -15,7 +15,7 @@ from ._request import Resources, whole
 Column = tuple[str, str, list[str]]
 """A name, the name of its type, and its categories if that is text."""
 
-_LACKING = {"max_leaf_nodes": None, "ccp_alpha": 0.0, "monotonic_cst": None, "verbose": 0}
+_LACKING = {"max_leaf_nodes": None, "ccp_alpha": 0.0, "monotonic_cst": None}
 """scikit-learn's parameters that can only have their defaults."""
 
 _FLAGS = {

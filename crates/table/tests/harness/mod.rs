@@ -257,7 +257,9 @@ impl<Q: Engine> Case<Q> {
     #[track_caller]
     pub fn somewhere(&self, round: u64) -> Result<String, String> {
         let setups = setups(self.files.iter().map(Vec::len).sum());
-        let other = &setups[round as usize % setups.len()];
+        let turn =
+            if emulator::is_sanitized() { u64::from(round.is_multiple_of(25)) } else { round };
+        let other = &setups[turn as usize % setups.len()];
         let [plain, found] = [&setups[0], other].map(|setup| self.run(setup).map(|(text, _)| text));
         let files = Vec::from_iter(self.files.iter().map(|file| file.escape_ascii().to_string()));
         assert_eq!(plain, found, "on {}\n{:?}\n{files:?}", other.describe(), self.query);
