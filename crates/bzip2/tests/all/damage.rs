@@ -35,24 +35,25 @@ fn every_flipped_bit_is_judged_as_the_oracle_judges_it() {
 }
 
 #[test]
-fn seeded_flips_and_cuts_of_several_blocks_give_only_whole_blocks() {
-    let random = &mut Rng::with_seed(7);
-    let data = mixture(random, 4000);
-    let stream = compress_in_blocks(&data, 1, 500);
-    let starts = magic_places(&stream);
-    assert!(starts.len() > 3);
-    for round in (0..90).step_by(step()) {
-        // Most of a block's rules are in its header.
-        let mut bit = || match round % 2 {
-            0 => random.usize(..8 * stream.len()),
-            _ => starts[random.usize(..starts.len())] + random.usize(..300),
-        };
-        check_flips(&data, &stream, &Vec::from_iter((0..1 + round % 3).map(|_| bit())));
-    }
-    for _ in 0..10 {
+fn fuzz_flips_and_cuts_of_several_blocks() {
+    emulator::fuzz(if emulator::is_sanitized() { 1 } else { 6 }, |random, _| {
+        let data = mixture(random, 4000);
+        let stream = compress_in_blocks(&data, 1, random.usize(300..900));
+        let starts = magic_places(&stream);
+        for round in 0..10 {
+            // Most of a block's rules are in its header.
+            let mut bit = || match round % 2 {
+                0 => random.usize(..8 * stream.len()),
+                _ => {
+                    (starts[random.usize(..starts.len())] + random.usize(..300))
+                        % (8 * stream.len())
+                }
+            };
+            check_flips(&data, &stream, &Vec::from_iter((0..1 + round % 3).map(|_| bit())));
+        }
         let (given, ending) = outcome(&stream[..random.usize(..stream.len())]);
         assert!(data.starts_with(&given) && ending.unwrap_err().0 == ErrorKind::UnexpectedEof);
-    }
+    });
 }
 
 #[test]

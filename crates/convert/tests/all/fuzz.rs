@@ -30,13 +30,15 @@ fn fuzz_delimited_text() {
             (options.delimiter, options.skip) = (Some(b','), Some(0));
             (options.all_text, options.skip_bad) = (true, true);
         });
-        match case.somewhere(round) {
-            _ if records.last().unwrap() != &vec!["z"; 3] => {}
-            found => {
-                let found = found.unwrap();
-                let expected = String::from_utf8(writer.into_inner().unwrap()).unwrap();
-                assert_eq!(found.split_inclusive("z,z,z\n").next(), Some(&*expected), "{text:?}");
-            }
+        let found = case.somewhere(round);
+        // Otherwise the text ends within quotes.
+        if records.last().unwrap().iter().eq(["z"; 3]) {
+            let expected = String::from_utf8(writer.into_inner().unwrap()).unwrap();
+            assert_eq!(
+                found.unwrap().split_inclusive("z,z,z\n").next(),
+                Some(&*expected),
+                "{text:?}"
+            );
         }
 
         // With every guess at work, the devices agree on the rows or on the error.

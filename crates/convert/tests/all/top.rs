@@ -110,7 +110,8 @@ fn the_gpu_drops_nearly_all_rows() {
 #[test]
 fn the_gpu_drops_most_rows_of_groups_too() {
     let long = "a key that is too long for the GPU to keep its floor";
-    let key = |at: usize| if at % 100 == 0 { long.into() } else { format!("\"k,{}\"", at % 7) };
+    let key =
+        |at: usize| if at.is_multiple_of(100) { long.into() } else { format!("\"k,{}\"", at % 7) };
     let text = String::from_iter((0..60_000).map(|at| format!("{},{},{at}\n", key(at), at % 5)));
     let case = top(text, "c2", 2).by("c1,c2").with(|case| case.options.header = false);
     let expected = case.run(&Setup::on(None)).unwrap().0;
