@@ -93,7 +93,9 @@ fn install_packaged(folder: &Path) -> Result<()> {
 /// Finishes a `cargo install`, in a new place and without optimisation, and tries what it made.
 fn install(command: &mut Command) -> Result<()> {
     let place = tempfile::tempdir()?;
-    command.args(["--debug", "--root"]).arg(place.path()).arg("--target-dir").arg(target());
+    // In the checkout's own folder of builds, Cargo would take old results for those of the copy.
+    command.args(["--debug", "--root"]).arg(place.path()).env_remove("CARGO_TARGET_DIR");
+    command.env("CARGO_PROFILE_DEV_OPT_LEVEL", "0").env("CARGO_PROFILE_DEV_DEBUG", "false");
     run(command.current_dir(&place))?;
     try_out(place.path())
 }
