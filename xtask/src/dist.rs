@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 
 use crate::reference::manual_page;
 use crate::shell::{cargo, files_in, root, run, target};
+use crate::trial;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const MOST_PROGRAM_BYTES: u64 = 25_000_000;
@@ -52,7 +53,7 @@ pub fn make(installs: bool) -> Result<()> {
 
     let elsewhere = tempfile::tempdir()?;
     unpack(&archive, elsewhere.path())?;
-    try_out(&elsewhere.path().join(&name))?;
+    trial::program(&elsewhere.path().join(&name))?;
     if installs {
         install(
             cargo("install --locked warpmill --git").arg(format!("file://{}", root().display())),
@@ -97,15 +98,5 @@ fn install(command: &mut Command) -> Result<()> {
     command.args(["--debug", "--root"]).arg(place.path()).env_remove("CARGO_TARGET_DIR");
     command.env("CARGO_PROFILE_DEV_OPT_LEVEL", "0").env("CARGO_PROFILE_DEV_DEBUG", "false");
     run(command.current_dir(&place))?;
-    try_out(place.path())
-}
-
-/// Groups a file with the program that is installed under `place`.
-fn try_out(place: &Path) -> Result<()> {
-    fs::write(place.join("t.csv"), "k,v\na,0.1\na,0.2\n")?;
-    let mut command = Command::new(place.join("bin/warpmill"));
-    let output =
-        command.args(["groupby", "k", "sum(v) as v", "t.csv"]).current_dir(place).output()?;
-    ensure!(output.stdout == b"k,v\na,0.3\n", "{command:?} gave {output:?}");
-    Ok(())
+    trial::program(place.path())
 }

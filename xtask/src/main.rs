@@ -6,6 +6,7 @@ mod kernels;
 mod python;
 mod reference;
 mod shell;
+mod trial;
 
 use std::ffi::OsString;
 

@@ -8,6 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use crate::shell::{cargo, files_in, root, run, target};
+use crate::trial;
 
 /// What the tests and the type check import. The package itself needs only NumPy.
 const PACKAGES: [&str; 8] = [
@@ -81,24 +82,16 @@ pub fn wheel(from_git: bool) -> Result<()> {
 /// Installs the package with only what it needs, and groups a file with its function and its command.
 fn try_out(requirement: OsString) -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let programs = new_environment(&folder.path().join("environment"))?;
+    let environment = folder.path().join("environment");
+    let programs = new_environment(&environment)?;
     run(pip_install(&programs)
         .arg(&requirement)
         .env_remove("CARGO_TARGET_DIR")
         .current_dir(&folder))?;
-    fs::write(folder.path().join("t.csv"), "k,v\na,0.1\na,0.2\n")?;
     let script =
         "import warpmill; print(warpmill.groupby('t.csv', 'k', 'sum(v) as v').to_pydict())";
-    for (program, arguments, expected) in [
-        ("python", &["-c", script][..], "{'k': ['a'], 'v': [0.3]}\n"),
-        ("warpmill", &["groupby", "k", "sum(v) as v", "t.csv"], "k,v\na,0.3\n"),
-    ] {
-        let output =
-            Command::new(programs.join(program)).args(arguments).current_dir(&folder).output()?;
-        ensure!(
-            output.stdout == expected.as_bytes(),
-            "from {requirement:?}, {program} gave {output:?}"
-        );
-    }
-    Ok(())
+    let mut python = Command::new(programs.join("python"));
+    trial::prints(python.args(["-c", script]), folder.path(), "{'k': ['a'], 'v': [0.3]}\n")
+        .and_then(|()| trial::program(&environment))
+        .with_context(|| format!("from {requirement:?}"))
 }

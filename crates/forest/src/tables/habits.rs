@@ -2,7 +2,8 @@
 //! themselves, are read alike. It is kept in the model's notes.
 
 use table::Result;
-use table::input::{Options, Source};
+use table::input::{Options, Origin, Source};
+use table::job::Job;
 
 use crate::Model;
 
@@ -28,8 +29,17 @@ pub fn notes(source: &Source, columns: &[usize]) -> Result<Vec<(String, String)>
     Ok(all.map(|(key, value)| (key.into(), value)).collect())
 }
 
+/// Opens a table that the model is to be applied to.
+pub fn open(
+    job: &Job<'_>,
+    model: &Model,
+    (origins, given): (Vec<Origin>, Options),
+) -> Result<Source> {
+    Source::open(origins, options(model, given), job.tuning.vectors, job.threads)
+}
+
 /// The options with the model's missing values, and its spelling of dates unless one is given.
-pub fn options(model: &Model, mut options: Options) -> Options {
+fn options(model: &Model, mut options: Options) -> Options {
     options.nulls.extend(model.noted(NULL).map(String::from));
     options.date_format = options.date_format.or(model.noted(DATE_FORMAT).next().map(String::from));
     options

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use table::expression::choose_columns;
-use table::input::{Options, Origin, Source};
+use table::input::{Options, Origin};
 use table::job::{Job, Report};
 use table::output::{Column, Destination, Piece, Sink, Writer};
 use table::{Cell, Kind, Names, Number, Result, time};
@@ -56,12 +56,7 @@ pub fn predict(
             "--proba is for classes, and this model is a regression".into(),
         ));
     }
-    let mut source = Source::open(
-        origins,
-        super::habits::options(model, options),
-        job.tuning.vectors,
-        job.threads,
-    )?;
+    let mut source = super::habits::open(job, model, (origins, options))?;
     let all = Vec::from_iter(0..source.names().all().len());
     let kept = query
         .keep

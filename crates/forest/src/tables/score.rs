@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use table::input::{Options, Origin, Source};
+use table::input::{Options, Origin};
 use table::job::{Job, Report};
 use table::output::{Listing, Value};
 use table::{Exact, Kind, Result};
@@ -136,12 +136,7 @@ pub fn score(
     filter: Option<&str>,
     (origins, options): (Vec<Origin>, Options),
 ) -> Result<(Scores, Report)> {
-    let mut source = Source::open(
-        origins,
-        super::habits::options(model, options),
-        job.tuning.vectors,
-        job.threads,
-    )?;
+    let mut source = super::habits::open(job, model, (origins, options))?;
     let mut columns = Columns::of(model, &source)?;
     columns.add(&model.target, Role::Target)?;
     let compiled = columns.finish(filter)?;
