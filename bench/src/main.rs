@@ -10,6 +10,7 @@ mod kernels;
 mod peers;
 mod process;
 mod real;
+mod scaling;
 mod workloads;
 
 use std::path::PathBuf;
@@ -52,6 +53,8 @@ enum Row {
     Bzip2Cliffs,
     /// A group-by of h2o as .bz2
     H2oBz2,
+    /// Each streaming job at a tenth of its size and at ten times
+    Scaling,
     /// The group-by kernels, on text in device memory
     Resident,
     /// The kernels of convert, explode and scan, on text in device memory
@@ -169,6 +172,7 @@ fn main() -> Result<()> {
             Row::Tar if bench.corpus.is_none() => println!("\nThe tar is left out: no --corpus."),
             Row::Tar => bzip2::tar(&bench)?,
             Row::Bzip2Cliffs => bzip2::cliffs(&bench)?,
+            Row::Scaling => scaling::run(&bench)?,
             Row::H2oBz2 => bzip2::h2o(&bench)?,
             Row::ResidentRows if bench.has_gpu => kernels::resident_rows(&bench)?,
             Row::Primitives if bench.has_gpu => kernels::primitives(&bench)?,
