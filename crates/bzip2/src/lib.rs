@@ -21,7 +21,7 @@ mod runs;
 use std::sync::Arc;
 
 pub use cpu::{MOST_TRANSFORMED, inverse, rotations, transform};
-pub use decoder::Decoder;
+pub use decoder::{Decoder, Receipt};
 pub use encoder::Encoder;
 pub use fault::Fault;
 

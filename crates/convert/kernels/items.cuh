@@ -165,8 +165,10 @@ OUTLINED bool find_any_parts(Text item, Text* cells) {
     return good && count == table.parts;
 }
 
-// The same for the usual item: figures in square brackets, with at most a space before each.
-DEVICE bool find_figures(Text item, u32 parts, Text* cells) {
+// The same for the usual item: figures in square brackets, with at most a space before each. It
+// visits each with its number.
+template <class Visit>
+DEVICE bool find_figures(Text item, u32 parts, Visit visit) {
     constexpr u32 ONES = 0x01010101;
     u32 skew = u64(item.bytes) % 4, end = skew + item.length;
     if (item.length < 2 || end > 64) return false;
@@ -192,7 +194,7 @@ DEVICE bool find_figures(Text item, u32 parts, Text* cells) {
         u32 start = at + 1 + (bytes[at + 1] == ' ');
         at = start + __ffsll(signs >> start) - 1;
         if (at == start || (part + 1 < parts ? bytes[at] != ',' : at != end - 1)) return false;
-        cells[part] = {bytes + start, at - start};
+        visit(part, Text{bytes + start, at - start});
     }
     return true;
 }
@@ -200,8 +202,9 @@ DEVICE bool find_figures(Text item, u32 parts, Text* cells) {
 // Finds the cells that an item adds, and says whether the GPU can take it.
 DEVICE bool find_cells(const RowArguments& job, Text item, ItemCells& found, bool& has_figures) {
     Text* parts = found.cells + (PART_COLUMN - ITEM_COLUMN);
+    auto keep = [&](u32 part, Text text) { parts[part] = text; };
     if (job.table.parts)
-        return (has_figures = find_figures(item, job.table.parts, parts)) ||
+        return (has_figures = find_figures(item, job.table.parts, keep)) ||
                find_any_parts(item, parts);
     found.cells[0] = job.separator == NO_BYTE ? unquoted(item) : without_blanks(item);
     return found.cells[0].bytes;

@@ -4,6 +4,9 @@
 
 constexpr u32 ROW_THREADS = 256;
 constexpr u32 ROW_BLOCKS = 4;
+// How many blocks of quick lines fit a multiprocessor, and the most figures that an item of theirs has.
+constexpr u32 QUICK_BLOCKS = 6;
+constexpr u32 QUICK_PARTS = 8;
 // In place of a list's length: its record is no row. In place of an item's: its list is empty.
 constexpr u32 ABSENT = 0xFFFFFFFF;
 
@@ -24,6 +27,8 @@ struct LineCell {
     // The slot that it passes on, or NO_SLOT, and whether that is one of an item's own items.
     u32 slot;
     u32 is_part;
+    // Its number among those, or among the line's other cells.
+    u32 place;
 };
 
 // What is between a list's brackets, or one of its items.
@@ -39,6 +44,9 @@ struct Status {
     u32 blank_rows;
     // Whether the CPU must take the whole chunk, for a fault, a hard value or want of room.
     u32 left_to_cpu;
+    // Whether quick lines were tried, and some line is not one.
+    u32 is_not_quick;
+    u32 padding;
 };
 
 // A unit is what may become a row: a record, or with a list one of its items.
@@ -61,6 +69,8 @@ struct RowArguments {
     u32* offsets;
     const LineCell* line;
     const u8* fixed_text;
+    // For quick lines, the `record_cell_count` cells that each record gives them.
+    Stretch* record_cells;
     // Room for `most_bytes` of text, and a zeroed chain with a link per tile.
     u8* out;
     u64* chain;
@@ -78,7 +88,7 @@ struct RowArguments {
     u32 delimiter;
     // Whether an empty cell is quoted.
     u32 alone;
-    u32 padding;
+    u32 record_cell_count;
 };
 
 // A key is in one of so many slots from that of its hash on, or in none.

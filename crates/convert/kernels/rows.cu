@@ -2,15 +2,13 @@
 //
 // With a list, `find_lists`, `count_items` and `list_items` come first. Then `write_lines` does all
 // the rest, or `judge_units`, `fill_columns` and `gather_texts` do.
-#include "chain.cuh"
-#include "convert/kernels/units.cuh"
+//
+// Lists of points make many lines that differ only in their figures. For those, `find_record_cells`
+// and `write_quick_lines` are tried before `write_lines`, and look at a record's cells only once.
+#include "convert/kernels/pen.cuh"
 
 namespace {
 
-// A tile's lines pass through shared memory if they fit, so that they are written coalesced.
-constexpr u32 STAGED_BYTES = 20 << 10;
-// No line is longer, so that a tile's total cannot wrap.
-constexpr u32 MOST_LINE_BYTES = 1 << 22;
 // A line's first cells are kept between its measuring and its writing.
 constexpr u32 KEPT_CELLS = 16;
 
@@ -21,57 +19,6 @@ template <class Visit>
 DEVICE void each_list(const RowArguments& job, Visit visit) {
     u32 record = own_index() / WARP;
     if (record < *job.table.records) visit(record, job.lists[record]);
-}
-
-// Writes a line through a word that it fills first. Only at its two ends are bytes written singly,
-// since there a word is shared with other threads.
-struct Pen {
-    u8* first;
-    u32* next;
-    u32 word = 0, filled;
-
-    DEVICE Pen(u8* out)
-        : first(out), next(reinterpret_cast<u32*>(out - u64(out) % 4)), filled(u64(out) % 4) {}
-
-    DEVICE void write_bytes(u32 count) const {
-        auto bytes = reinterpret_cast<u8*>(next);
-        UNROLL
-        for (u32 at = 0; at < 4; at++) {
-            if (at < count && bytes + at >= first) bytes[at] = u8(word >> 8 * at);
-        }
-    }
-
-    // Adds from 1 to 4 bytes. The others of `bytes` are zero.
-    DEVICE void add(u32 bytes, u32 count) {
-        word |= bytes << 8 * filled;
-        if (filled + count >= 4) {
-            reinterpret_cast<u8*>(next) < first ? write_bytes(4) : void(*next = word);
-            next++, word = bytes >> 1 >> (31 - 8 * filled);
-        }
-        filled = (filled + count) % 4;
-    }
-
-    DEVICE void add(Text text) {
-        u32 shift = u64(text.bytes) % 4 * 8;
-        auto words = reinterpret_cast<const u32*>(text.bytes - shift / 8);
-        if (text.length == 0) return;
-        u32 low = *words, left = text.length;
-        ROLLED
-        for (; left > 4; left -= 4) {
-            u32 high = *++words;
-            add(__funnelshift_r(low, high, shift), 4), low = high;
-        }
-        add(__funnelshift_r(low, words[1], shift) & ~0u >> (32 - 8 * left), left);
-    }
-};
-
-OUTLINED Pen add_quoted(Pen pen, Text text) {
-    pen.add('"', 1);
-    ROLLED
-    for (u32 at = 0; at < text.length; at++)
-        text.bytes[at] == '"' ? pen.add('"' * 0x101, 2) : pen.add(text.bytes[at], 1);
-    pen.add('"', 1);
-    return pen;
 }
 
 struct Line {
@@ -122,11 +69,7 @@ struct Line {
         ROLLED
         for (u32 at = 0;; at++) {
             const LineCell& own = job.line[at];
-            if (own.before.length > 4) {
-                pen.add({job.fixed_text + own.before.start, own.before.length});
-            } else if (own.before.length) {
-                pen.add(own.before_bytes, own.before.length);
-            }
+            pen.add_fixed(job, own);
             if (at == job.line_cells) return pen.write_bytes(pen.filled);
             bool is_kept = at < KEPT_CELLS && plain >> at & 1;
             Text text = is_kept ? kept[at] : cell(own).text();
@@ -139,18 +82,43 @@ struct Line {
     }
 };
 
-// Copies what is staged to `out`, 16 aligned bytes at a time but for its ends. All threads call it.
-DEVICE void write_staged(const u32* staged, u32 length, u8* out) {
-    u32 head = lesser(u32(0 - u64(out)) % 16, length), quads = (length - head) / 16,
-        shift = head % 4 * 8;
-    for (u32 quad = threadIdx.x; quad < quads; quad += ROW_THREADS) {
-        const u32* words = staged + head / 4 + 4 * quad;
-        auto word = [&](u32 at) { return __funnelshift_r(words[at], words[at + 1], shift); };
-        reinterpret_cast<uint4*>(out + head)[quad] = {word(0), word(1), word(2), word(3)};
+// A line whose cells are the figures of its item, and cells of its record that need no quotes.
+struct QuickLine {
+    const RowArguments& job;
+    const Stretch* record_cells;
+    const u8* item;
+    // For each figure, a byte: where in the item it starts, and how long it is.
+    u64 starts = 0, lengths = 0;
+
+    DEVICE Text cell(const LineCell& cell) const {
+        if (!cell.is_part) return {record_cells[cell.place].bytes, record_cells[cell.place].length};
+        return {item + u8(starts >> 8 * cell.place), u8(lengths >> 8 * cell.place)};
     }
-    u32 at = threadIdx.x < head ? threadIdx.x : 16 * quads + threadIdx.x;
-    if (at < length) out[at] = reinterpret_cast<const u8*>(staged)[at];
-}
+
+    // It is 0 unless the item holds figures alone.
+    DEVICE u32 measure(u32 item_length) {
+        auto keep = [&](u32 part, Text text) {
+            starts |= u64(text.bytes - item) << 8 * part, lengths |= u64(text.length) << 8 * part;
+        };
+        if (!find_figures({item, item_length}, job.table.parts, keep)) return 0;
+        Span last = job.line[job.line_cells].before;
+        u32 length = last.start + last.length;
+        ROLLED
+        for (u32 at = 0; at < job.line_cells && length < MOST_LINE_BYTES; at++)
+            length += cell(job.line[at]).length;
+        return length < MOST_LINE_BYTES ? length : 0;
+    }
+
+    DEVICE void write(u8* out) const {
+        Pen pen(out);
+        ROLLED
+        for (u32 at = 0;; at++) {
+            pen.add_fixed(job, job.line[at]);
+            if (at == job.line_cells) return pen.write_bytes(pen.filled);
+            pen.add(cell(job.line[at]));
+        }
+    }
+};
 
 }  // namespace
 
@@ -206,7 +174,6 @@ KERNEL(list_items, RowArguments, ROW_THREADS, 8) {
 }
 
 KERNEL(write_lines, RowArguments, ROW_THREADS, ROW_BLOCKS) {
-    __shared__ u32 staged[STAGED_BYTES / 4 + 1];
     share_table(arguments);
     u32 units = block_broadcast(unit_count(arguments));
     for (u32 tile; (tile = next_tile(arguments.chain)) * ROW_THREADS < units;) {
@@ -218,20 +185,39 @@ KERNEL(write_lines, RowArguments, ROW_THREADS, ROW_BLOCKS) {
         Unit unit(arguments, lesser(index, units - 1), cells);
         Line line = {arguments, unit, spare, kept};
         u32 length = wanted && unit.is_kept(arguments) ? line.measure() : 0;
-        auto [before, total] = block_scan<Sum, ROW_THREADS>(length);
-        // Staging needs no place in the output, so it hides the wait for earlier tiles.
-        post_total(arguments.chain, tile, total);
-        bool fits = total <= STAGED_BYTES;
-        if (fits && length) line.write(reinterpret_cast<u8*>(staged) + before);
-        u32 earlier = total_before(arguments.chain, tile, total);
-        if (index == units - 1) arguments.status->bytes = earlier + total;
-        if (u64(earlier) + total > arguments.most_bytes) {
-            leave_to_cpu(arguments);
-        } else if (fits) {
-            write_staged(staged, total, arguments.out + earlier);
-        } else if (length) {
-            line.write(arguments.out + earlier + before);
-        }
+        write_tile(arguments, tile, line, length, index == units - 1);
+    }
+}
+
+KERNEL(find_record_cells, RowArguments, ROW_THREADS, ROW_BLOCKS) {
+    if (own_index() >= *arguments.table.records) return;
+    u32 list = arguments.lists[own_index()].length;
+    if (list == 0 || list == ABSENT) return;
+    Record record(arguments.table, own_index());
+    Stretch* cells = arguments.record_cells + own_index() * arguments.record_cell_count;
+    ROLLED
+    for (u32 at = 0; at < arguments.line_cells; at++) {
+        const LineCell& own = arguments.line[at];
+        if (own.is_part) continue;
+        Text text = record.cell(own.slot);
+        Contents contents(text, arguments.delimiter);
+        if (!contents.is_valid || contents.needs_quotes || (arguments.alone && text.length == 0))
+            store_fresh(&arguments.status->is_not_quick, 1u);
+        cells[own.place] = {text.bytes, text.length, own_index()};
+    }
+}
+
+KERNEL(write_quick_lines, RowArguments, ROW_THREADS, QUICK_BLOCKS) {
+    u32 units = block_broadcast(unit_count(arguments));
+    for (u32 tile; (tile = next_tile(arguments.chain)) * ROW_THREADS < units;) {
+        u32 index = tile * ROW_THREADS + threadIdx.x;
+        Stretch item = arguments.items[lesser(index, units - 1)];
+        QuickLine line = {
+            arguments, arguments.record_cells + item.record * arguments.record_cell_count,
+            item.bytes};
+        u32 length = index < units ? line.measure(item.length) : 0;
+        if (index < units && length == 0) store_fresh(&arguments.status->is_not_quick, 1u);
+        write_tile(arguments, tile, line, length, index == units - 1);
     }
 }
 

@@ -1,12 +1,12 @@
 //! A whole conversion: each chunk goes to a device, and what comes of them to the sink in order.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use gpu::Device;
+use gpu::{Buffer, Device};
 use table::Result;
 use table::cpu::LeftOut;
-use table::input::{Chunk, Failure, Options, Origin, Source, Taken};
-use table::job::{Job, Report, Stage, Tuning, Turn, run_in_order};
+use table::input::{Chunk, Options, Origin, Place, Source};
+use table::job::{GpuRowWork, Job, Outcome, Report, RowWork, Target, Tuning, run_on_any};
 use table::output::{Destination, Prepared, Sink};
 
 use crate::cpu::Converter;
@@ -15,71 +15,72 @@ use crate::plan::{Plan, Query, plan};
 
 struct Conversion<'a> {
     plan: &'a Plan,
-    source: &'a Source,
     tuning: &'a Tuning,
 }
 
-/// Rows, and what stopped them if anything did.
-#[derive(Default)]
-struct Parcel {
-    rows: Option<Prepared>,
-    left_out: LeftOut,
-    failure: Option<Failure>,
+impl<'a> RowWork for Conversion<'a> {
+    type Worker = Converter<'a>;
+    type Rows = Prepared;
+
+    fn worker(&self) -> Converter<'a> {
+        Converter::new(self.plan, self.tuning)
+    }
+
+    fn on_cpu(
+        &self,
+        converter: &mut Converter<'a>,
+        Chunk { text, place }: &Chunk<'_>,
+        send: impl FnMut(Prepared) -> bool,
+    ) -> Outcome<Prepared> {
+        converter.convert((*text, &place.part.shape), send)
+    }
 }
 
-impl<'a> Stage for Conversion<'a> {
-    type Worker = (Converter<'a>, Vec<u8>);
+impl<'a> GpuRowWork for Conversion<'a> {
     type Engine = Engine<'a>;
-    type Parcel = Parcel;
-    const BYTES_PER_BYTE: usize = Engine::BYTES_PER_BYTE + 1;
-
-    fn source(&self) -> Option<&Source> {
-        Some(self.source)
-    }
-
-    fn worker(&self) -> Self::Worker {
-        (Converter::new(self.plan, self.tuning), Vec::new())
-    }
+    type Found = (Built, LeftOut);
+    const BYTES_PER_BYTE: usize = Engine::BYTES_PER_BYTE;
 
     fn engine(&self, device: &Device, capacity: usize) -> gpu::Result<Engine<'a>> {
         Engine::new(device, self.plan, capacity)
     }
 
-    fn take_turn(
+    fn on_gpu(
         &self,
-        (converter, spare): &mut Self::Worker,
-        slot: &mut [u8],
-        turn: &Turn<'_, Self>,
-    ) -> bool {
-        let Some(Taken { chunk, failure, bytes, number }) = self.source.take(slot, spare) else {
-            return false;
+        _: &mut Converter<'a>,
+        engine: &mut Engine<'a>,
+        (text, place): ((&Buffer<u8>, usize), &Place),
+    ) -> gpu::Result<Option<Self::Found>> {
+        engine.convert(text, &place.part.shape)
+    }
+
+    fn finish(
+        &self,
+        _: &mut Converter<'a>,
+        (built, left_out): Self::Found,
+        _: &Chunk<'_>,
+    ) -> Outcome<Prepared> {
+        let rows = match built {
+            Built::Lines(lines) => Prepared::Text(lines),
+            Built::Columns(piece) => self.plan.prepare(piece),
         };
-        let Some(Chunk { text, place }) = chunk else {
-            turn.count_empty(bytes);
-            return turn.send(number, Parcel { failure, ..Parcel::default() }, true);
-        };
-        let shape = &place.part.shape;
-        if let Some((built, left_out)) =
-            turn.on_gpu((text.bytes().len(), bytes), |engine| engine.convert(text.bytes(), shape))
-        {
-            let rows = Some(match built {
-                Built::Lines(lines) => Prepared::Text(lines),
-                Built::Columns(piece) => self.plan.prepare(piece),
-            });
-            return turn.send(number, Parcel { rows, left_out, failure }, true);
-        }
-        let (began, mut waiting) = (Instant::now(), Duration::ZERO);
-        let (rows, left_out, fault) = converter.convert((text, shape), |rows| {
-            let (since, wanted) = (
-                Instant::now(),
-                turn.send(number, Parcel { rows: Some(rows), ..Parcel::default() }, false),
-            );
-            waiting += since.elapsed();
-            wanted
-        });
-        turn.count_on_cpu(bytes, began.elapsed().saturating_sub(waiting));
-        let failure = fault.map(|fault| Failure::in_chunk(&place, text.bytes(), fault)).or(failure);
-        turn.send(number, Parcel { rows: Some(rows), left_out, failure }, true)
+        (rows, left_out, None)
+    }
+}
+
+/// The job for a conversion to Arrow's batches.
+fn for_batches<'a>(job: &Job<'a>, query: &Query) -> Job<'a> {
+    /// So many threads read whole rows as fast as a GPU's columns could come back.
+    const MANY_THREADS: usize = 12;
+    let cpu_suffices = query.keeps_every_row() && job.threads >= MANY_THREADS;
+    Job {
+        target: match job.target {
+            Target::Auto { .. } if cpu_suffices => Target::Cpu,
+            other => other,
+        },
+        // Each chunk becomes a batch, and whoever takes them pays for each.
+        tuning: Tuning { cpu_chunk_bytes: 4 * job.tuning.cpu_chunk_bytes, ..job.tuning.clone() },
+        ..job.clone()
     }
 }
 
@@ -92,7 +93,8 @@ pub fn run(
     options: Options,
     destination: Destination<'_>,
 ) -> Result<Report> {
-    let began = Instant::now();
+    let (began, is_batches) = (Instant::now(), matches!(destination, Destination::Batches(_)));
+    let job = &if is_batches { for_batches(job, query) } else { job.clone() };
     let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
     let plan = plan(query, destination.style(), &mut source)?;
     let phases =
@@ -136,18 +138,14 @@ fn stream(
     source: &Source,
     sink: &mut Sink<'_>,
 ) -> Result<(Report, LeftOut)> {
-    let (conversion, mut left_out) =
-        (Conversion { plan, source, tuning: &job.tuning }, LeftOut::default());
-    let report =
-        run_in_order(job, &conversion, (source.size(), plan.programs.cpu_only), |parcel| {
-            parcel.rows.map(|rows| sink.push(rows)).transpose()?;
-            let failure = parcel.failure.filter(|_| sink.wants_more());
-            // Past the limit nothing counts, so neither does a fault.
-            left_out += LeftOut {
-                bad: if plan.skip_bad { parcel.left_out.bad } else { 0 },
-                ..parcel.left_out
-            };
-            failure.map_or(Ok(sink.wants_more()), |failure| Err(failure.into_error()))
-        })?;
+    let (conversion, mut left_out) = (Conversion { plan, tuning: &job.tuning }, LeftOut::default());
+    let report = run_on_any(job, (source, &conversion), plan.programs.cpu_only, |parcel| {
+        parcel.rows.map(|rows| sink.push(rows)).transpose()?;
+        let failure = parcel.failure.filter(|_| sink.wants_more());
+        // Past the limit nothing counts, so neither does a fault.
+        left_out +=
+            LeftOut { bad: if plan.skip_bad { parcel.left_out.bad } else { 0 }, ..parcel.left_out };
+        failure.map_or(Ok(sink.wants_more()), |failure| Err(failure.into_error()))
+    })?;
     Ok((report, left_out))
 }

@@ -7,6 +7,9 @@ use table::layout::*;
 
 pub const ROW_THREADS: u32 = 256;
 pub const ROW_BLOCKS: u32 = 4;
+/// How many blocks of quick lines fit a multiprocessor, and the most figures that an item of theirs has.
+pub const QUICK_BLOCKS: u32 = 6;
+pub const QUICK_PARTS: u32 = 8;
 /// In place of a list's length: its record is no row. In place of an item's: its list is empty.
 pub const ABSENT: u32 = 0xFFFFFFFF;
 
@@ -31,6 +34,8 @@ pub struct LineCell {
     /// The slot that it passes on, or NO_SLOT, and whether that is one of an item's own items.
     pub slot: u32,
     pub is_part: u32,
+    /// Its number among those, or among the line's other cells.
+    pub place: u32,
 }
 
 /// What is between a list's brackets, or one of its items.
@@ -50,6 +55,9 @@ pub struct Status {
     pub blank_rows: u32,
     /// Whether the CPU must take the whole chunk, for a fault, a hard value or want of room.
     pub left_to_cpu: u32,
+    /// Whether quick lines were tried, and some line is not one.
+    pub is_not_quick: u32,
+    pub padding: u32,
 }
 
 /// A unit is what may become a row: a record, or with a list one of its items.
@@ -74,6 +82,8 @@ pub struct RowArguments {
     pub offsets: gpu::Pointer<u32>,
     pub line: gpu::Pointer<LineCell>,
     pub fixed_text: gpu::Pointer<u8>,
+    /// For quick lines, the `record_cell_count` cells that each record gives them.
+    pub record_cells: gpu::Pointer<Stretch>,
     /// Room for `most_bytes` of text, and a zeroed chain with a link per tile.
     pub out: gpu::Pointer<u8>,
     pub chain: gpu::Pointer<u64>,
@@ -91,7 +101,7 @@ pub struct RowArguments {
     pub delimiter: u32,
     /// Whether an empty cell is quoted.
     pub alone: u32,
-    pub padding: u32,
+    pub record_cell_count: u32,
 }
 
 /// A key is in one of so many slots from that of its hash on, or in none.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use bytemuck::Pod;
+
 use crate::{Buffer, Device, Pinned, Result, Stream};
 
 /// Pinned memory for copies on a device's compute stream.
@@ -24,19 +26,15 @@ impl Staging {
         unsafe { std::slice::from_raw_parts(self.pinned.memory.as_ptr(), self.pinned.memory.len()) }
     }
 
-    /// Queues a copy of `bytes` to byte `start` of `buffer`. It waits only when it is full.
-    pub fn send(
-        &mut self,
-        buffer: &mut Buffer<u8>,
-        mut start: usize,
-        mut bytes: &[u8],
-    ) -> Result<()> {
+    /// Queues a copy of `items` to a buffer, from item `start` on. It waits only when it is full.
+    pub fn send<T: Pod>(&mut self, buffer: &Buffer<T>, start: usize, items: &[T]) -> Result<()> {
+        let mut to = buffer.address_of(start, items.len());
+        let mut bytes: &[u8] = bytemuck::cast_slice(items);
         while !bytes.is_empty() {
             if self.queued == self.pinned.memory.len() {
                 self.settle()?;
             }
             let count = bytes.len().min(self.pinned.memory.len() - self.queued);
-            let to = buffer.address_of(start, count);
             // SAFETY: both ranges were checked. No queued copy reads this part of the mapping, and
             // it is not written again before `settle`.
             unsafe {
@@ -46,24 +44,28 @@ impl Staging {
                 self.queued += count;
                 self.device.backend.upload(Stream::Compute, to, part)?;
             }
-            (start, bytes) = (start + count, &bytes[count..]);
+            (to, bytes) = (to + count as u64, &bytes[count..]);
         }
         Ok(())
     }
 
     /// Waits for the work of the buffer's own stream, then fetches as much of a `range` as fits.
-    pub fn fetch(&mut self, buffer: &Buffer<u8>, range: Range<usize>) -> Result<&[u8]> {
+    pub fn fetch<T: Pod>(&mut self, buffer: &Buffer<T>, range: Range<usize>) -> Result<&[T]> {
         self.settle()?;
-        let count = range.len().min(self.pinned.memory.len());
+        let count = range.len().min(self.pinned.memory.len() / size_of::<T>());
         let from = buffer.address_of(range.start, count);
         // SAFETY: both ranges were checked, and no copy from the mapping is under way.
         unsafe {
-            let part = std::slice::from_raw_parts_mut(self.pinned.memory.as_mut_ptr(), count);
-            buffer.device().backend.download(part, from).map(|()| &*part)
+            let part = std::slice::from_raw_parts_mut(
+                self.pinned.memory.as_mut_ptr(),
+                count * size_of::<T>(),
+            );
+            buffer.device().backend.download(part, from).map(|()| bytemuck::cast_slice(part))
         }
     }
 
-    fn settle(&mut self) -> Result<()> {
+    /// Waits for the queued copies.
+    pub(crate) fn settle(&mut self) -> Result<()> {
         if self.queued > 0 {
             self.device.synchronize()?;
             self.queued = 0;

@@ -10,8 +10,7 @@ use std::time::{Duration, Instant};
 use gpu::{Batch, Buffer, Device, Feed, Ring};
 use parking_lot::{Mutex, RwLock};
 use rayon::ThreadPool;
-use table::Text;
-use table::input::{Chunk, Failure, Fault, Place, Source, Taken};
+use table::input::{Chunk, Excerpt, Failure, Fault, Place, Source, Taken};
 use table::job::{Job, Monitor, Opener, Report};
 
 use crate::cpu::{Aggregator, Tally};
@@ -229,7 +228,9 @@ impl<'a> Scan<'a> {
         let fill = |target: &mut Buffer<u8>| {
             let measure =
                 |text: &_, length, shape: &_| station.engine.lock().measure(text, length, shape);
-            self.source.take_on_device((target, station.feed.capacity()), measure)
+            let taken =
+                self.source.take_on_device((target, station.feed.capacity()), measure, None);
+            Ok(taken?.map(|lodged| (lodged.length, lodged.place)))
         };
         station.feed.fill(fill, |batch| {
             self.monitor.count_on_gpu(batch.used());
@@ -274,18 +275,18 @@ impl<'a> Scan<'a> {
     ) -> gpu::Result<()> {
         let whole = || batch.bytes.to_vec(chunk.clone());
         let fetched = (records.len() > FETCHED_SINGLY).then(whole).transpose()?;
-        let (mut text, mut starts) = (Vec::new(), Vec::new());
-        for record in records {
-            starts.push(text.len());
-            match &fetched {
-                Some(bytes) => text.extend(&bytes[record.start - chunk.start..][..record.len()]),
-                None => text.extend(batch.bytes.to_vec(record.clone())?),
+        let excerpt = match &fetched {
+            Some(bytes) => Excerpt::new(
+                records.iter().map(|one| &bytes[one.start - chunk.start..][..one.len()]),
+            ),
+            None => {
+                let each = records.iter().map(|record| batch.bytes.to_vec(record.clone()));
+                Excerpt::new(each.collect::<gpu::Result<Vec<_>>>()?)
             }
-            text.push(b'\n');
-        }
-        if let Err(fault) = cpu.add(Text::pad(&mut text), &place.part.shape) {
-            let index = starts.partition_point(|&start| start <= fault.offset) - 1;
-            let offset = records[index].start - chunk.start + fault.offset - starts[index];
+        };
+        if let Err(fault) = cpu.add(excerpt.text(), &place.part.shape) {
+            let (index, within) = excerpt.locate(fault.offset);
+            let offset = records[index].start - chunk.start + within;
             self.fail(Failure::in_chunk(
                 place,
                 &fetched.map_or_else(whole, Ok)?,

@@ -14,7 +14,7 @@ use table::job::Report;
 use table::output::Destination;
 use warpmill::internal::with_job;
 
-use crate::jobs::{Told, for_batches, told};
+use crate::jobs::{Told, told};
 use crate::request::{Conversion, Input, Resources};
 use crate::table::{Table, export};
 use crate::waiting::Process;
@@ -40,8 +40,7 @@ impl Batches {
         let job = waiting::spawn(move || {
             with_job(&resources, |job| {
                 let out = Destination::Batches(&mut send);
-                let query = query.into();
-                convert::run(&for_batches(job, &query), &query, origins, options, out)
+                convert::run(job, &query.into(), origins, options, out)
             })
         })?;
         Ok(Self {

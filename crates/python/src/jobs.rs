@@ -3,7 +3,7 @@
 use groupby::Answer;
 use pyo3::prelude::*;
 use table::input::{Options, Origin};
-use table::job::{Job, Report, Target, Tuning};
+use table::job::{Job, Report};
 use table::output::write_rows;
 use warpmill::internal::with_job;
 
@@ -38,22 +38,6 @@ pub fn table_of(answer: Answer) -> table::Result<(Table, Told)> {
     Ok((table, told(answer.report.clone())))
 }
 
-/// The job for a conversion to batches.
-pub fn for_batches<'a>(job: &Job<'a>, query: &::convert::Query) -> Job<'a> {
-    /// So many threads read whole rows as fast as a GPU's columns could come back.
-    const MANY_THREADS: usize = 12;
-    let cpu_suffices = query.keeps_every_row() && job.threads >= MANY_THREADS;
-    Job {
-        target: match job.target {
-            Target::Auto { .. } if cpu_suffices => Target::Cpu,
-            other => other,
-        },
-        // Each chunk becomes a batch, and whoever takes them pays for each.
-        tuning: Tuning { cpu_chunk_bytes: 1 << 20, ..job.tuning.clone() },
-        ..job.clone()
-    }
-}
-
 #[pyfunction]
 pub fn convert(
     py: Python<'_>,
@@ -63,9 +47,8 @@ pub fn convert(
 ) -> PyResult<(Table, Told)> {
     let query = ::convert::Query::from(query);
     run(py, (input, resources), move |job, origins, options| {
-        let job = for_batches(job, &query);
         let outcome = ::convert::hastily(&query, origins, |query, origins| {
-            Table::collect(|out| ::convert::run(&job, query, origins, options.clone(), out))
+            Table::collect(|out| ::convert::run(job, query, origins, options.clone(), out))
         });
         outcome.map(|(table, report)| (table, told(report)))
     })

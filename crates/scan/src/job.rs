@@ -184,9 +184,10 @@ impl Stage for Scan<'_> {
                     marks.extend_from_slice(pinned.fetch(found, count.get(0)? as usize)?)
                 }
             }
+            turn.count_on_gpu(length, 0);
             Ok(Some(()))
         };
-        if length > 0 && turn.on_gpu((length, length), on_gpu).is_none() {
+        if length > 0 && turn.with_engine(length, on_gpu).is_none() {
             let began = Instant::now();
             self.vectors.run(|| machine.mark(state, text, self.vectors, marks));
             turn.count_on_cpu(length, began.elapsed());

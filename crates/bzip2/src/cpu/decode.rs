@@ -43,6 +43,15 @@ impl Decoded {
         self.unpacked += runs::unpack(&self.packed[self.unpacked..], &mut self.slice, SLICE_BYTES)?;
         Ok(!self.slice.is_empty())
     }
+
+    /// Moves to the slice with the byte at this offset from the present one, and gives its place there.
+    pub fn seek(&mut self, mut offset: usize) -> Result<usize, Fault> {
+        while offset >= self.slice.len() {
+            offset -= self.slice.len();
+            require(self.advance()?, "a block is shorter on the CPU")?;
+        }
+        Ok(offset)
+    }
 }
 
 /// What comes before a block's symbols.

@@ -4,6 +4,7 @@
 //! given out before its checksum has passed.
 
 mod input;
+mod receipt;
 mod scout;
 mod span;
 mod walk;
@@ -18,6 +19,7 @@ use gpu::{Buffer, Device};
 use crate::gpu::Fetcher;
 use crate::readers::length_from;
 use crate::{Fault, Job};
+pub use receipt::Receipt;
 pub(crate) use scout::Candidate;
 use walk::{Block, Step, Walk};
 
@@ -94,23 +96,35 @@ impl<R: Read> Decoder<R> {
 
     /// Fills a `room` of `target`, which is on the decoder's own GPU if it has one, and says how
     /// many bytes that took. What the GPU decoded does not leave it. It stops short only at the end
-    /// of the data or at an error of its own, which `read` then gives.
+    /// of the data or at an error of its own, which `read` then gives. All that it reads goes
+    /// on the `receipt`, also if the GPU then fails.
     pub fn read_on_device(
         &mut self,
         target: &mut Buffer<u8>,
         room: Range<usize>,
+        mut receipt: Option<&mut Receipt>,
     ) -> gpu::Result<usize> {
         let allowed = self.limit.saturating_sub(self.given).min(room.len() as u64) as usize;
         let mut rest = room.start..room.start + allowed;
         self.fetcher.forget_copy();
         while !rest.is_empty() && self.advance().unwrap_or(false) {
             let count = match &self.block {
-                Block::OnDevice(block) => self.fetcher.copy(block, target, rest.clone())?,
+                Block::OnDevice(block) => {
+                    let count = self.fetcher.copy(block, target, rest.clone())?;
+                    if let Some(receipt) = &mut receipt {
+                        receipt.add_coded(&block.candidate, block.used..block.used + count);
+                    }
+                    count
+                }
                 Block::OnHost(block) => {
                     let bytes = &block.slice[self.used..];
                     let bytes = &bytes[..bytes.len().min(rest.len())];
                     self.fetcher.forget_copy();
-                    target.write(rest.start, bytes).map(|()| bytes.len())?
+                    target.write(rest.start, bytes)?;
+                    if let Some(receipt) = &mut receipt {
+                        receipt.add_bytes(bytes);
+                    }
+                    bytes.len()
                 }
             };
             self.consume(count);
@@ -169,11 +183,8 @@ impl<R: Read> Decoder<R> {
         let Block::OnDevice(block) = &self.block else { return Ok(()) };
         let Err(error) = self.fetcher.fetch(block) else { return Ok(()) };
         self.walk.crew.lose_gpu(error)?;
-        let (mut used, mut again) = (block.used, self.walk.decode_here()?);
-        while used >= again.slice.len() && !again.slice.is_empty() {
-            used -= again.slice.len();
-            again.advance()?;
-        }
+        let mut again = self.walk.decode_here()?;
+        let used = again.seek(block.used)?;
         (self.block, self.used) = (Block::OnHost(again), used);
         self.gpu_blocks -= 1;
         Ok(())

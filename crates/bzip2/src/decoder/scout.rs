@@ -12,6 +12,7 @@ use crate::bits::Reader;
 /// The most input that is held for the candidates ahead, besides the spans' overlap.
 const MOST_REACH: usize = 320 << 20;
 
+#[derive(Clone)]
 pub struct Candidate {
     /// The bit of the input at which its magic number starts.
     pub start: u64,

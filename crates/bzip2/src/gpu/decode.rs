@@ -114,7 +114,7 @@ impl BatchDecoder {
             match block.verdict {
                 VERDICT_READ => {
                     let bits = base + u64::from(block.bit) - candidate.start;
-                    Ok(Resident::new(block, bits as usize, &lease))
+                    Ok(Resident::new(block, (candidate, bits as usize), &lease))
                 }
                 VERDICT_CUT => Err(Fault::Cut),
                 _ => Err(Fault::Damaged("it breaks a rule")),

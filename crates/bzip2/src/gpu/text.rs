@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 
 use super::encode::RUNS;
 use super::{Room, STAGING_BYTES, Supply, grown};
+use crate::decoder::Candidate;
 use crate::layout::{CodedBlock, RUN_THREADS, UnpackArguments};
 use crate::runs::most_unpacked;
 
@@ -109,7 +110,8 @@ impl Lease {
 
 /// A block on the device that has passed its checksum.
 pub struct Resident {
-    /// How many bits it took in the stream.
+    /// Where it starts in the stream, and how many bits it took.
+    pub candidate: Candidate,
     pub bits: usize,
     /// Its length with runs packed.
     pub length: usize,
@@ -122,10 +124,15 @@ pub struct Resident {
 }
 
 impl Resident {
-    pub(super) fn new(block: &CodedBlock, bits: usize, lease: &Arc<Lease>) -> Self {
+    pub(super) fn new(
+        block: &CodedBlock,
+        (candidate, bits): (&Candidate, usize),
+        lease: &Arc<Lease>,
+    ) -> Self {
         let (length, place) =
             (block.length as usize, block.start..block.start + u64::from(block.unpacked));
-        Self { bits, length, crc: block.crc, used: 0, place, lease: lease.clone() }
+        let (candidate, lease) = (candidate.clone(), lease.clone());
+        Self { candidate, bits, length, crc: block.crc, used: 0, place, lease }
     }
 
     fn next(&self) -> u64 {

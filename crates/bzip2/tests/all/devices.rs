@@ -1,12 +1,10 @@
 //! What only a GPU has: batches, a budget of memory, and ways to fail.
 
 use std::io::{self, Read, Write};
-use std::sync::Arc;
 
-use emulator::Emulator;
 use fastrand::Rng;
 use gpu::{Buffer, Device};
-use warpmill_bzip2::{Decoder, Encoder, Job};
+use warpmill_bzip2::{Decoder, Encoder, Job, Receipt};
 
 use crate::common::*;
 
@@ -108,8 +106,12 @@ fn decoded_bytes_can_stay_on_the_device() {
         decoder.read_exact(&mut found).unwrap();
         decoder.add_gpu(device, usize::MAX);
         for size in [1, 1000, 777, 20_000].into_iter().cycle() {
-            let count = decoder.read_on_device(&mut target, 3..3 + size).unwrap();
-            found.extend(target.to_vec(3..3 + count).unwrap());
+            let mut receipt = Receipt::default();
+            let count =
+                decoder.read_on_device(&mut target, 3..3 + size, Some(&mut receipt)).unwrap();
+            let bytes = target.to_vec(3..3 + count).unwrap();
+            assert!(receipt.redeem() == bytes);
+            found.extend(bytes);
             if count < size {
                 break;
             }
@@ -121,21 +123,33 @@ fn decoded_bytes_can_stay_on_the_device() {
 }
 
 #[test]
-fn a_gpu_that_is_lost_at_any_launch_gives_an_error() {
-    if emulator::is_sanitized() {
-        return;
+fn a_receipt_finds_its_place_in_a_block_of_long_runs() {
+    let data = Vec::from_iter((0..5u8).flat_map(|byte| vec![byte; 1 << 20]));
+    let stream = compress_with(&Job::new(1), &data, 9);
+    for device in emulator::devices().into_iter().filter(|_| !emulator::is_sanitized()) {
+        let mut target = Buffer::new(&device, 2_000_000).unwrap();
+        let mut decoder = Decoder::new(&stream[..], &on(device)).unwrap();
+        for expected in data.chunks(target.len()) {
+            let mut receipt = Receipt::default();
+            decoder.read_on_device(&mut target, 0..2_000_000, Some(&mut receipt)).unwrap();
+            assert!(receipt.redeem() == expected && decoder.gpu_blocks() == 1);
+        }
     }
+}
+
+#[test]
+fn every_fault_of_the_gpu_gives_the_right_bytes_or_its_own_error() {
     let data = mixture(&mut Rng::with_seed(3), 40);
     let stream = compress(&data, 1);
-    let lost_after = |launches| on(Device::new(Arc::new(Emulator::new(1).lost_after(launches))));
-    let is_loss =
-        |error: io::Error| assert!(error.to_string().contains("the GPU failed"), "{error}");
-    let written = (0..).find_map(|launches| {
-        Some((launches, try_compress(&lost_after(launches), &data).map_err(is_loss).ok()?))
+    let check = |outcome: io::Result<Vec<u8>>, expected: &[u8]| match outcome {
+        Ok(found) => assert!(found == expected),
+        Err(error) => {
+            let causes = ["the GPU failed", "out of GPU memory"];
+            assert!(causes.iter().any(|cause| error.to_string().contains(cause)), "{error}");
+        }
+    };
+    emulator::each_fault(|device| check(try_compress(&on(device), &data), &stream));
+    emulator::each_fault(|device| {
+        check(try_decompress(&on(device), &stream).map(|(found, _)| found), &data);
     });
-    assert!(written.is_some_and(|(launches, written)| launches > 10 && written == stream));
-    let read = (0..).find_map(|launches| {
-        Some((launches, try_decompress(&lost_after(launches), &stream).map_err(is_loss).ok()?))
-    });
-    assert!(read.is_some_and(|(launches, read)| launches > 10 && read == (data, 1)));
 }

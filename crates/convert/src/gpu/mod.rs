@@ -1,20 +1,22 @@
 //! The host side of `kernels/rows.cu`: it takes one chunk through the kernels, and fetches its
 //! lines or its columns.
 
+mod lines;
 mod resident;
 
 use bytemuck::Zeroable;
-use gpu::primitives::{Chain, Scan};
-use gpu::{Buffer, Device, Feed, Kernel, Module, Pinned, Result};
+use gpu::primitives::Scan;
+use gpu::{Buffer, Device, Kernel, Module, Pinned, Result};
 use table::Kind;
 use table::cpu::LeftOut;
 use table::gpu::Reader;
 use table::input::Shape;
-use table::layout::{NO_BYTE, NO_SLOT};
-use table::output::{Piece, Quoting, Template};
+use table::layout::NO_BYTE;
+use table::output::Piece;
 
 pub use resident::time_resident;
 
+use self::lines::Lines;
 use crate::layout::*;
 use crate::plan::Plan;
 
@@ -37,13 +39,6 @@ struct Lists {
     total: Buffer<u32>,
 }
 
-/// What lines are made of.
-struct Lines {
-    cells: Buffer<LineCell>,
-    fixed_text: Buffer<u8>,
-    chain: Chain,
-}
-
 /// The memory in which columns are built.
 struct Columns {
     verdicts: Buffer<u32>,
@@ -64,6 +59,8 @@ struct Kernels {
     count_items: Kernel<RowArguments>,
     list_items: Kernel<RowArguments>,
     write_lines: Kernel<RowArguments>,
+    find_record_cells: Kernel<RowArguments>,
+    write_quick_lines: Kernel<RowArguments>,
     judge_units: Kernel<RowArguments>,
     fill_columns: Kernel<RowArguments>,
     gather_texts: Kernel<RowArguments>,
@@ -80,12 +77,11 @@ pub struct Engine<'a> {
     outputs: Buffer<Output>,
     status: Buffer<Status>,
     out: Buffer<u8>,
-    /// The chunk, and the way back for its result.
-    text: Option<Buffer<u8>>,
+    /// The way back for a result.
     pinned: Pinned,
     /// The most items, rows or cells of either sort that a chunk may have.
     most_units: usize,
-    resident_blocks: usize,
+    multiprocessors: usize,
 }
 
 /// A buffer that is not empty, which the driver refuses to fill.
@@ -96,27 +92,10 @@ fn upload<T: bytemuck::Pod>(
     Buffer::from_slice(device, &Vec::from_iter(items.into_iter().chain([T::zeroed()])))
 }
 
-fn line_cells(plan: &Plan, template: &Template) -> Vec<LineCell> {
-    let cell = |(at, &before): (usize, &table::layout::Span)| {
-        let mut bytes = [0; 4];
-        bytes
-            .iter_mut()
-            .zip(&template.text[before.start as usize..][..before.length as usize])
-            .for_each(|(to, from)| *to = *from);
-        let output = template.columns.get(at).copied();
-        let slot = output.and_then(|output| plan.programs.plain_slot(plan.outputs[output].program));
-        let is_part = slot
-            .is_some_and(|slot| plan.programs.columns[slot as usize] >= plan.first_part)
-            && plan.programs.nulls().is_empty();
-        LineCell {
-            before,
-            before_bytes: u32::from_le_bytes(bytes),
-            output: output.unwrap_or(0) as u32,
-            slot: slot.unwrap_or(NO_SLOT),
-            is_part: is_part.into(),
-        }
-    };
-    template.fixed.iter().enumerate().map(cell).collect()
+impl AsMut<Reader> for Engine<'_> {
+    fn as_mut(&mut self) -> &mut Reader {
+        &mut self.reader
+    }
 }
 
 impl<'a> Engine<'a> {
@@ -140,12 +119,9 @@ impl<'a> Engine<'a> {
         let no_doubles =
             !plan.kinds().iter().any(|kind| matches!(kind, Kind::Number | Kind::Float));
         let form = match plan.writer.plain_lines().filter(|_| no_doubles && !plan.counted) {
-            Some((template, _)) => Form::Lines(Box::new(Lines {
-                cells: Buffer::from_slice(device, &line_cells(plan, template))?,
-                fixed_text: upload(device, template.text.iter().copied())?,
-
-                chain: Chain::new(device, most_units / THREADS + 1)?,
-            })),
+            Some(lines) => {
+                Form::Lines(Lines::new(device, plan, lines, most_units / THREADS + 1)?.into())
+            }
             None => Form::Columns(Box::new(Columns {
                 verdicts: Buffer::new(device, most_units)?,
                 row_units: Buffer::new(device, most_units)?,
@@ -172,6 +148,8 @@ impl<'a> Engine<'a> {
                 count_items: kernel("count_items")?,
                 list_items: kernel("list_items")?,
                 write_lines: kernel("write_lines")?,
+                find_record_cells: kernel("find_record_cells")?,
+                write_quick_lines: kernel("write_quick_lines")?,
                 judge_units: kernel("judge_units")?,
                 fill_columns: kernel("fill_columns")?,
                 gather_texts: kernel("gather_texts")?,
@@ -183,19 +161,19 @@ impl<'a> Engine<'a> {
             outputs: upload(device, outputs)?,
             status: Buffer::new(device, 1)?,
             out: Buffer::new(device, GROWTH * capacity)?,
-            text: Some(Buffer::new(device, capacity + Feed::PADDING)?),
             pinned: Pinned::new(GROWTH * capacity)?.pin(device)?,
             most_units,
-            resident_blocks: (device.info().multiprocessors * ROW_BLOCKS) as usize,
+            multiprocessors: device.info().multiprocessors as usize,
         })
     }
 
     /// Converts whole records, unless they are for the CPU.
-    pub fn convert(&mut self, chunk: &[u8], shape: &Shape) -> Result<Option<(Built, LeftOut)>> {
-        let Some(mut text) = self.text.take() else { return Ok(None) };
-        text.write(0, chunk)?;
-        let built = self.build((&text, chunk.len()), shape)?;
-        self.text = Some(text);
+    pub fn convert(
+        &mut self,
+        text: (&Buffer<u8>, usize),
+        shape: &Shape,
+    ) -> Result<Option<(Built, LeftOut)>> {
+        let built = self.build(text, shape)?;
         let fetch = |(status, rows): (Status, usize)| {
             Ok((
                 self.fetch(status.bytes as usize, rows)?,
@@ -225,10 +203,10 @@ impl<'a> Engine<'a> {
             output_count: plan.outputs.len() as u32,
             ..Zeroable::zeroed()
         };
-        let mut units = self.reader.records();
+        let (mut units, mut records) = (self.reader.records(), 0);
         if let Some((lists, explosion)) = self.lists.as_mut().zip(plan.programs.explosion.as_ref())
         {
-            let records = units.get(0)? as usize;
+            records = units.get(0)? as usize;
             if records > self.most_units {
                 return Ok(None);
             }
@@ -248,23 +226,33 @@ impl<'a> Engine<'a> {
             units = &lists.total;
         }
         job.units = units.pointer();
-        let blocks = self.resident_blocks.min(length.div_ceil(8 * THREADS));
+        let blocks =
+            |each: u32| (self.multiprocessors * each as usize).min(length.div_ceil(8 * THREADS));
 
         match &mut self.form {
             Form::Lines(lines) => {
-                (job.line, job.fixed_text) = (lines.cells.pointer(), lines.fixed_text.pointer());
-                (job.line_cells, job.chain) = (
-                    lines.cells.len() as u32 - 1,
-                    lines.chain.reset(self.most_units / THREADS + 1)?,
-                );
-                (job.delimiter, job.alone) = match plan.writer.plain_lines() {
-                    Some((_, Quoting::Csv { delimiter, alone })) => {
-                        (delimiter.into(), alone.into())
+                let has_room = |cells: &usize| records * (1 + cells) < self.most_units;
+                if let Some((cells, lists)) =
+                    lines.record_cells.filter(has_room).zip(self.lists.as_ref())
+                {
+                    lines.describe(&mut job)?;
+                    (job.record_cells, job.record_cell_count) =
+                        (lists.lists.pointer_at(records), cells as u32);
+                    // SAFETY: the records' cells fit after their lists, and the kernel keeps to the
+                    // room for units and for bytes.
+                    unsafe {
+                        kernels.find_record_cells.launch(records.div_ceil(THREADS), &job)?;
+                        kernels.write_quick_lines.launch(blocks(QUICK_BLOCKS), &job)?;
                     }
-                    _ => (NO_BYTE, 0),
-                };
+                    let status = self.status.get(0)?;
+                    if status.is_not_quick == 0 {
+                        return Ok((status.left_to_cpu == 0).then_some((status, 0)));
+                    }
+                    lines.record_cells = None;
+                }
+                lines.describe(&mut job)?;
                 // SAFETY: the kernel keeps to the room for units and for bytes.
-                unsafe { kernels.write_lines.launch(blocks, &job)? };
+                unsafe { kernels.write_lines.launch(blocks(ROW_BLOCKS), &job)? };
             }
             Form::Columns(columns) => {
                 let Columns { verdicts, row_units, count, bits, kinds, offsets } = &mut **columns;
@@ -277,7 +265,7 @@ impl<'a> Engine<'a> {
                 }
                 // SAFETY: there is room for a verdict on each unit.
                 unsafe {
-                    kernels.judge_units.launch(blocks, &job)?;
+                    kernels.judge_units.launch(blocks(ROW_BLOCKS), &job)?;
                     self.scan.compact((verdicts, units), most, (1, 1), (row_units, count))?;
                 }
                 job.rows = count.get(0)?;

@@ -6,13 +6,13 @@ use std::cmp::Reverse;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use table::cpu::{Block, CellBuffer, Evaluator, LeftOut, Walker};
-use table::input::{Cause, Chunk, Fault, Spot};
+use table::input::{Cause, Chunk, Excerpt, Fault, Spot};
 use table::job::Tuning;
 use table::layout::Span;
-use table::{Kind, Number, Text};
+use table::{Kind, Number};
 
+use super::Listed;
 use super::best::{Best, Hopeful, Key, Rank, score};
-use super::{Listed, join, locate};
 use crate::layout::{CELL_CLOSE, Floor};
 use crate::plan::{Plan, Ranking};
 
@@ -76,14 +76,12 @@ impl<'a> Ranker<'a> {
         listed: Option<&Listed>,
         best: &Best,
     ) -> (LeftOut, Option<Fault>) {
-        let mut copied = Vec::new();
-        let starts = listed.map(|listed| {
-            join(listed.iter().map(|record| &text.bytes()[record.clone()]), &mut copied)
-        });
-        let walked = if listed.is_some() { Text::pad(&mut copied) } else { *text };
-        let in_chunk = |offset| match listed.zip(starts.as_ref()) {
-            Some((listed, starts)) => {
-                let (index, within) = locate(starts, offset);
+        let excerpt = listed
+            .map(|listed| Excerpt::new(listed.iter().map(|record| &text.bytes()[record.clone()])));
+        let walked = excerpt.as_ref().map_or(*text, Excerpt::text);
+        let in_chunk = |offset| match listed.zip(excerpt.as_ref()) {
+            Some((listed, excerpt)) => {
+                let (index, within) = excerpt.locate(offset);
                 listed[index].start + within
             }
             None => offset,

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use gpu::{Buffer, Device, Feed, Kernel, Module, Result};
+use gpu::{Buffer, Device, Kernel, Module, Result};
 use table::gpu::Reader;
-use table::input::Chunk;
+use table::input::Place;
 use table::layout::Span;
 
 use crate::layout::{BestArguments, Floors, ROW_BLOCKS, ROW_THREADS};
@@ -16,7 +16,6 @@ pub static MODULE: Module = gpu::module!("top");
 pub struct Sieve {
     kernel: Kernel<BestArguments>,
     reader: Reader,
-    text: Buffer<u8>,
     counts: Buffer<u32>,
     listed: Buffer<Span>,
     _key_slots: Buffer<u32>,
@@ -24,9 +23,15 @@ pub struct Sieve {
     blocks: usize,
 }
 
+impl AsMut<Reader> for Sieve {
+    fn as_mut(&mut self) -> &mut Reader {
+        &mut self.reader
+    }
+}
+
 impl Sieve {
     /// How many bytes of device memory it takes for each byte of a chunk, rounded up.
-    pub const BYTES_PER_BYTE: usize = Reader::BYTES_PER_BYTE + 3;
+    pub const BYTES_PER_BYTE: usize = Reader::BYTES_PER_BYTE + 2;
 
     /// Sets up for chunks of at most `capacity` bytes.
     pub fn new(
@@ -54,7 +59,6 @@ impl Sieve {
         Ok(Self {
             kernel: Kernel::load(device, &MODULE, "list_best", ROW_THREADS)?,
             reader: Reader::new(device, &plan.programs, capacity)?,
-            text: Buffer::new(device, capacity + Feed::PADDING)?,
             counts,
             listed,
             _key_slots: key_slots,
@@ -67,15 +71,13 @@ impl Sieve {
     /// If there are too many it gives nothing.
     pub fn sift(
         &mut self,
-        chunk: &Chunk<'_>,
+        ((text, length), place): ((&Buffer<u8>, usize), &Place),
         bound: i64,
     ) -> Result<Option<(Vec<Range<usize>>, u64)>> {
-        let bytes = chunk.text.bytes();
-        self.text.write(0, bytes)?;
         self.counts.zero(0..2)?;
-        let table = self.reader.scan(&self.text, bytes.len(), &chunk.place.part.shape)?;
-        let blocks = self.blocks.min(bytes.len().div_ceil(16 * ROW_THREADS as usize));
-        let spot = chunk.place.spot().rough_order();
+        let table = self.reader.scan(text, length, &place.part.shape)?;
+        let blocks = self.blocks.min(length.div_ceil(16 * ROW_THREADS as usize));
+        let spot = place.spot().rough_order();
         // SAFETY: the table is this chunk's, the counts were just zeroed, and the room is the list's.
         // The floors last as long as the job.
         unsafe {

@@ -13,14 +13,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Instant;
 
-use ::gpu::Device;
+use ::gpu::{Buffer, Device};
 use parking_lot::Mutex;
 use rayon::prelude::*;
+use table::Result;
 use table::cpu::LeftOut;
-use table::input::{Chunk, Failure, Place, Source, Taken};
-use table::job::{Job, Report, Stage, Tuning, Turn, run_in_order, thread_pool};
+use table::input::{Chunk, Excerpt, Failure, Place, Source};
+use table::job::{GpuRowWork, Job, Outcome, Report, RowWork, Tuning, run_on_any, thread_pool};
 use table::output::{Prepared, Sink};
-use table::{Result, Text};
 
 use self::best::{Best, Candidate};
 use self::cpu::Ranker;
@@ -44,19 +44,43 @@ struct Contest<'a> {
     parts: Mutex<BTreeMap<usize, Place>>,
 }
 
-impl<'a> Stage for Contest<'a> {
-    type Worker = (Ranker<'a>, Vec<u8>);
+impl Contest<'_> {
+    /// Offers a chunk's records, or only those that are listed.
+    fn rank(
+        &self,
+        ranker: &mut Ranker<'_>,
+        chunk: &Chunk<'_>,
+        listed: Option<&Listed>,
+    ) -> Outcome<()> {
+        self.parts.lock().entry(chunk.place.spot().part).or_insert_with(|| chunk.place.clone());
+        let (left_out, fault) = ranker.add(chunk, listed, &self.best);
+        ((), left_out, fault)
+    }
+}
+
+impl<'a> RowWork for Contest<'a> {
+    type Worker = Ranker<'a>;
+    type Rows = ();
+
+    fn worker(&self) -> Ranker<'a> {
+        Ranker::new(self.plan, self.ranking, self.tuning)
+    }
+
+    fn on_cpu(
+        &self,
+        ranker: &mut Ranker<'a>,
+        chunk: &Chunk<'_>,
+        _: impl FnMut(()) -> bool,
+    ) -> Outcome<()> {
+        self.rank(ranker, chunk, None)
+    }
+}
+
+impl<'a> GpuRowWork for Contest<'a> {
     type Engine = Sieve;
-    type Parcel = (LeftOut, Option<Failure>);
+    /// The records that the CPU must rank, and the count of blank rows.
+    type Found = (Vec<Range<usize>>, u64);
     const BYTES_PER_BYTE: usize = Sieve::BYTES_PER_BYTE;
-
-    fn source(&self) -> Option<&Source> {
-        Some(self.source)
-    }
-
-    fn worker(&self) -> Self::Worker {
-        (Ranker::new(self.plan, self.ranking, self.tuning), Vec::new())
-    }
 
     fn engine(&self, device: &Device, capacity: usize) -> ::gpu::Result<Sieve> {
         let table = &mut *self.floors.lock();
@@ -67,58 +91,31 @@ impl<'a> Stage for Contest<'a> {
         Sieve::new(device, (self.plan, self.ranking), floors, capacity)
     }
 
-    fn take_turn(
+    fn on_gpu(
         &self,
-        (ranker, spare): &mut Self::Worker,
-        slot: &mut [u8],
-        turn: &Turn<'_, Self>,
-    ) -> bool {
-        let Some(Taken { chunk, failure, bytes, number }) = self.source.take(slot, spare) else {
-            return false;
-        };
-        let Some(chunk) = chunk else {
-            turn.count_empty(bytes);
-            return turn.send(number, (LeftOut::default(), failure), true);
-        };
-        let (began, Chunk { text, place }) = (Instant::now(), &chunk);
-        self.parts.lock().entry(place.spot().part).or_insert_with(|| place.clone());
-        let sift = |sieve: &mut Sieve| {
-            if let Some(table) = &mut *self.floors.lock() {
-                table.raise(&ranker.take_floors())?;
-            }
-            sieve.sift(&chunk, self.best.bound_from(place.spot()))
-        };
-        let (left_out, fault) = match turn.on_gpu((text.bytes().len(), bytes), sift) {
-            Some((listed, blank)) => {
-                turn.count_deferred(listed.len());
-                let (left_out, fault) = ranker.add(&chunk, Some(&listed), &self.best);
-                (LeftOut { blank, ..left_out }, fault)
-            }
-            None => {
-                let added = ranker.add(&chunk, None, &self.best);
-                turn.count_on_cpu(bytes, began.elapsed());
-                added
-            }
-        };
-        let failure = fault.map(|fault| Failure::in_chunk(place, text.bytes(), fault)).or(failure);
-        turn.send(number, (left_out, failure), true)
+        ranker: &mut Ranker<'a>,
+        sieve: &mut Sieve,
+        chunk: ((&Buffer<u8>, usize), &Place),
+    ) -> ::gpu::Result<Option<Self::Found>> {
+        if let Some(table) = &mut *self.floors.lock() {
+            table.raise(&ranker.take_floors())?;
+        }
+        sieve.sift(chunk, self.best.bound_from(chunk.1.spot()))
     }
-}
 
-/// Copies records one after another, and gives where each starts.
-fn join<'a>(records: impl Iterator<Item = &'a [u8]>, text: &mut Vec<u8>) -> Vec<usize> {
-    let add = |record: &[u8]| {
-        text.extend_from_slice(record);
-        text.push(b'\n');
-        text.len() - record.len() - 1
-    };
-    records.map(add).collect()
-}
+    fn deferred((listed, _): &Self::Found) -> usize {
+        listed.len()
+    }
 
-/// Which of the records that start at these offsets holds `offset`, and how far into it that is.
-fn locate(starts: &[usize], offset: usize) -> (usize, usize) {
-    let index = starts.partition_point(|&start| start <= offset) - 1;
-    (index, offset - starts[index])
+    fn finish(
+        &self,
+        ranker: &mut Ranker<'a>,
+        (listed, blank): Self::Found,
+        chunk: &Chunk<'_>,
+    ) -> Outcome<()> {
+        let ((), left_out, fault) = self.rank(ranker, chunk, Some(&listed));
+        ((), LeftOut { blank, ..left_out }, fault)
+    }
 }
 
 /// Records of a chunk, without their line ends.
@@ -135,12 +132,10 @@ pub fn run(
         (Best::new(ranking.rows), Default::default(), &job.tuning);
     let (contest, mut all) =
         (Contest { plan, ranking, source, tuning, best, floors, parts }, LeftOut::default());
-    let cpu_only = plan.programs.cpu_only;
-    let mut report =
-        run_in_order(job, &contest, (source.size(), cpu_only), |(left_out, failure)| {
-            all += left_out;
-            failure.map_or(Ok(true), |failure| Err(failure.into_error()))
-        })?;
+    let mut report = run_on_any(job, (source, &contest), plan.programs.cpu_only, |parcel| {
+        all += parcel.left_out;
+        parcel.failure.map_or(Ok(true), |failure| Err(failure.into_error()))
+    })?;
 
     let (pool, parts) = (thread_pool(report.threads)?, contest.parts.into_inner());
     let scanned = Instant::now();
@@ -184,16 +179,15 @@ fn convert(
     winners: &[Candidate],
     part: &Place,
 ) -> (Vec<Prepared>, Option<Failure>) {
-    let (mut text, mut all) = (Vec::new(), Vec::new());
-    let starts = join(winners.iter().map(|winner| &*winner.record), &mut text);
-    let (last, _, fault) = converter.convert((Text::pad(&mut text), &part.part.shape), |rows| {
+    let (excerpt, mut all) = (Excerpt::new(winners.iter().map(|one| &*one.record)), Vec::new());
+    let (last, _, fault) = converter.convert((excerpt.text(), &part.part.shape), |rows| {
         all.push(rows);
         true
     });
     all.push(last);
     let failure = fault.map(|mut fault| {
         let index;
-        (index, fault.offset) = locate(&starts, fault.offset);
+        (index, fault.offset) = excerpt.locate(fault.offset);
         Failure::in_chunk(&part.at(winners[index].rank.spot()), &winners[index].record, fault)
     });
     (all, failure)

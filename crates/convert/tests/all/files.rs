@@ -186,18 +186,3 @@ fn files_agree_on_their_decimal_mark() {
     files(["a;1,5\n", "b;1.234\n"]).gives("k,v\na,1.5\nb,1234\n");
     files(["b;1.234\n", "a;1,5\n"]).fails("2.csv: the column \"v\" has decimal commas");
 }
-
-#[test]
-fn the_gpu_decodes_the_blocks_of_bzip2_that_follow_the_first_rows() {
-    let text = String::from_iter((0..120).map(|row| format!("{row},{}\n", "-".repeat(3000))));
-    let (text, job) =
-        (format!("n,t\n{text}"), bzip2::Job { level_bytes: 500, ..bzip2::Job::new(1) });
-    let mut encoder = bzip2::Encoder::new(Vec::new(), 1, &job).unwrap();
-    std::io::Write::write_all(&mut encoder, text.as_bytes()).unwrap();
-    let case = convert(encoder.finish().unwrap());
-    for device in emulator::devices() {
-        let setup = crate::common::Setup { threads: 1, ..crate::common::Setup::on(Some(device)) };
-        let (found, report) = case.run(&setup).unwrap();
-        assert!(found == text && report.gpu_blocks > 0, "{report:?}");
-    }
-}

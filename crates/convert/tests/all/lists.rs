@@ -72,6 +72,35 @@ fn new_columns_take_the_lists_place() {
         .gives("t,word\na b,a\na b,b\n");
 }
 
+/// Lists of figures have kernels of their own, until a record or an item is of another sort.
+#[test]
+fn lists_of_figures_give_their_lines_whatever_follows() {
+    let random = &mut fastrand::Rng::with_seed(2);
+    for (parts, odd) in [(1, ""), (2, ""), (8, ""), (9, ""), (2, "x"), (2, "a,b")] {
+        let names = Vec::from_iter((0..parts).map(|part| format!("p{part}"))).join(",");
+        let (mut text, mut expected) = (String::from("k,list,n\n"), format!("k,{names},n\n"));
+        for row in 0..120 {
+            let key = match (row, odd) {
+                (90, "a,b") => quoted(odd),
+                _ => "é".repeat(random.usize(..if row / 20 == 2 { 150 } else { 9 })),
+            };
+            let figure = |random: &mut fastrand::Rng| match (row, odd) {
+                (90, "x") => odd.into(),
+                _ => (random.i32(..) >> random.u32(if parts > 2 { 22..32 } else { 0..32 }))
+                    .to_string(),
+            };
+            let mut items = Vec::new();
+            for _ in 0..random.usize(usize::from(row == 90)..20) {
+                let figures = Vec::from_iter((0..parts).map(|_| figure(random)));
+                expected += &format!("{key},{},{row}\n", figures.join(","));
+                items.push(format!("[{}]", figures.join([",", ", "][row % 2])));
+            }
+            text += &format!("{key},\"[{}]\",{row}\n", items.join([",", ", "][row % 2]));
+        }
+        explode(&text, "list").spread(&names).runs_on_the_gpu().gives(&expected);
+    }
+}
+
 #[test]
 fn the_first_bad_item_or_row_is_the_one_reported() {
     let case = explode("k,p\na,\"[[1,2],[3],[x,4]]\"\nb\nc,oops\nd,\"[[5,6]]\"\n", "p")

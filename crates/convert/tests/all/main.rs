@@ -1,11 +1,13 @@
 //! The tests of the conversion, as one program so that they link once.
 
 mod common;
+mod compressed;
 mod expressions;
 mod faults;
 mod files;
 mod fuzz;
 mod lists;
+mod parquet;
 mod properties;
 mod samples;
 mod top;

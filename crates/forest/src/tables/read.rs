@@ -1,12 +1,9 @@
 //! Reads the columns of a forest's job on the CPU, and refuses the cells that it cannot use.
 
-use std::time::Instant;
-
-use gpu::Device;
 use table::cpu::{Block, Evaluator, LeftOut, Walker, write_value};
 use table::expression::{Programs, Typed};
-use table::input::{Cause, Chunk, Failure, Source, Taken};
-use table::job::{Job, Report, Stage, Target, Tuning, Turn, run_in_order};
+use table::input::{Cause, Chunk, Source};
+use table::job::{Job, Outcome, Report, RowWork, Target, Tuning, run_on_cpu};
 use table::layout::{NO_SLOT, SECOND_MICROS, Span};
 use table::output::Piece;
 use table::{Kind, Number, Result, quoted};
@@ -113,18 +110,13 @@ impl Reader<'_> {
         mut consume: impl FnMut(Piece) -> Result<bool>,
     ) -> Result<Report> {
         let (job, mut all) = (Job { target: Target::Cpu, ..job.clone() }, LeftOut::default());
-        let mut report = run_in_order(
-            &job,
-            &Reading(self, &job.tuning),
-            (self.source.size(), None),
-            |(piece, left_out, failure)| {
-                all += left_out;
-                let wants_more = consume(piece)?;
-                failure
-                    .filter(|_| wants_more)
-                    .map_or(Ok(wants_more), |failure: Failure| Err(failure.into_error()))
-            },
-        )?;
+        let work = Reading(self, &job.tuning);
+        let mut report = run_on_cpu(&job, (self.source, &work), None, |parcel| {
+            all += parcel.left_out;
+            let wants_more = parcel.rows.map_or(Ok(true), &mut consume)?;
+            let failure = parcel.failure.filter(|_| wants_more);
+            failure.map_or(Ok(wants_more), |failure| Err(failure.into_error()))
+        })?;
         all.bad *= u64::from(self.source.options().skip_bad);
         report.dialect = self.source.dialect();
         report.notices.extend(self.source.notices().into_iter().chain(all.notices()));
@@ -166,50 +158,34 @@ impl Reader<'_> {
     }
 }
 
-impl Stage for Reading<'_> {
-    type Worker = (Walker, Evaluator, Vec<u8>);
-    type Engine = ();
-    type Parcel = (Piece, LeftOut, Option<Failure>);
-    const BYTES_PER_BYTE: usize = 1;
+impl RowWork for Reading<'_> {
+    type Worker = (Walker, Evaluator);
+    type Rows = Piece;
 
     fn worker(&self) -> Self::Worker {
         let Tuning { vectors, block_bytes, shortcuts, .. } = *self.1;
-        (Walker::new(vectors, block_bytes, shortcuts), Evaluator::new(self.0.programs), Vec::new())
+        (Walker::new(vectors, block_bytes, shortcuts), Evaluator::new(self.0.programs))
     }
 
-    fn engine(&self, _: &Device, _: usize) -> gpu::Result<()> {
-        Ok(())
-    }
-
-    fn take_turn(
+    fn on_cpu(
         &self,
-        (walker, evaluator, spare): &mut Self::Worker,
-        slot: &mut [u8],
-        turn: &Turn<'_, Self>,
-    ) -> bool {
+        (walker, evaluator): &mut Self::Worker,
+        Chunk { text, place }: &Chunk<'_>,
+        _: impl FnMut(Piece) -> bool,
+    ) -> Outcome<Piece> {
         let Reader { source, programs, filter, columns } = *self.0;
-        let Some(Taken { chunk, mut failure, bytes, number }) = source.take(slot, spare) else {
-            return false;
-        };
-        let (began, skip_bad) = (Instant::now(), source.options().skip_bad);
+        let skip_bad = source.options().skip_bad;
         let mut piece = Piece::new(&Vec::from_iter(columns.iter().map(|wanted| wanted.typed.kind)));
-        if let Some(Chunk { text, place }) = chunk {
-            let walked = walker.walk((text, &place.part.shape), programs, skip_bad, &mut |block| {
-                evaluator.filter(programs, filter, block);
+        let walked = walker.walk((*text, &place.part.shape), programs, skip_bad, &mut |block| {
+            evaluator.filter(programs, filter, block);
+            self.0.add(block, evaluator, &mut piece);
+            while block.drop_bad_rows(skip_bad) {
+                piece.truncate(piece.rows);
                 self.0.add(block, evaluator, &mut piece);
-                while block.drop_bad_rows(skip_bad) {
-                    piece.truncate(piece.rows);
-                    self.0.add(block, evaluator, &mut piece);
-                }
-                piece.rows += block.len();
-                true
-            });
-            failure = walked
-                .err()
-                .map(|fault| Failure::in_chunk(&place, text.bytes(), fault))
-                .or(failure);
-        }
-        turn.count_on_cpu(bytes, began.elapsed());
-        turn.send(number, (piece, std::mem::take(&mut walker.left_out), failure), true)
+            }
+            piece.rows += block.len();
+            true
+        });
+        (piece, std::mem::take(&mut walker.left_out), walked.err())
     }
 }

@@ -1,13 +1,10 @@
 //! Counts how often each column has each text. All columns share the group-by's tables, in which
 //! a key is the words of a cell and then its column's number.
 
-use std::time::Instant;
-
-use gpu::Device;
 use table::Result;
 use table::cpu::{Block, CellBuffer, Evaluator, LeftOut, Walker};
-use table::input::{Cause, Chunk, Failure, Source, Taken};
-use table::job::{Job, Report, Stage, Tuning, Turn, run_in_order};
+use table::input::{Cause, Chunk, Source};
+use table::job::{Job, Outcome, Report, RowWork, Tuning, run_on_cpu};
 use table::layout::Span;
 
 use crate::groups::Groups;
@@ -20,7 +17,6 @@ use crate::shards::Shards;
 struct Counting<'a> {
     plan: &'a Plan,
     columns: &'a [Span],
-    source: &'a Source,
     shards: &'a Shards<'a>,
     tuning: &'a Tuning,
 }
@@ -39,21 +35,18 @@ pub fn run(
     source: &Source,
     shards: &Shards<'_>,
 ) -> Result<(Report, LeftOut)> {
-    let (stage, mut all) =
-        (Counting { plan, columns, source, shards, tuning: &job.tuning }, LeftOut::default());
-    let report =
-        run_in_order(job, &stage, (source.size(), Some("stats")), |(left_out, failure)| {
-            all += left_out;
-            failure.map_or(Ok(true), |failure: Failure| Err(failure.into_error()))
-        })?;
+    let (work, mut all) =
+        (Counting { plan, columns, shards, tuning: &job.tuning }, LeftOut::default());
+    let report = run_on_cpu(job, (source, &work), Some("stats"), |parcel| {
+        all += parcel.left_out;
+        parcel.failure.map_or(Ok(true), |failure| Err(failure.into_error()))
+    })?;
     Ok((report, all))
 }
 
-impl Stage for Counting<'_> {
-    type Worker = (Counter, Walker, Vec<u8>);
-    type Engine = ();
-    type Parcel = (LeftOut, Option<Failure>);
-    const BYTES_PER_BYTE: usize = 1;
+impl RowWork for Counting<'_> {
+    type Worker = (Counter, Walker);
+    type Rows = ();
 
     fn worker(&self) -> Self::Worker {
         let counter = Counter {
@@ -63,46 +56,32 @@ impl Stage for Counting<'_> {
             words: Vec::new(),
         };
         let Tuning { vectors, block_bytes, shortcuts, .. } = *self.tuning;
-        (counter, Walker::new(vectors, block_bytes, shortcuts), Vec::new())
+        (counter, Walker::new(vectors, block_bytes, shortcuts))
     }
 
-    fn engine(&self, _: &Device, _: usize) -> gpu::Result<()> {
-        Ok(())
-    }
-
-    fn take_turn(
+    fn on_cpu(
         &self,
-        (counter, walker, spare): &mut Self::Worker,
-        slot: &mut [u8],
-        turn: &Turn<'_, Self>,
-    ) -> bool {
-        let Some(Taken { chunk, mut failure, bytes, number }) = self.source.take(slot, spare)
-        else {
-            counter.flush(self.shards);
-            return false;
-        };
-        let began = Instant::now();
-        if let Some(Chunk { text, place }) = chunk {
-            let Plan { programs, skip_bad, .. } = self.plan;
-            let walked =
-                walker.walk((text, &place.part.shape), programs, *skip_bad, &mut |block| {
-                    counter.evaluator.filter(programs, self.plan.filter, block);
-                    while !block.vectors.run(
-                        #[inline(always)]
-                        || counter.add(self, block),
-                    ) {}
-                    if counter.groups.bytes() > self.tuning.thread_table_bytes {
-                        counter.flush(self.shards);
-                    }
-                    true
-                });
-            failure = walked
-                .err()
-                .map(|fault| Failure::in_chunk(&place, text.bytes(), fault))
-                .or(failure);
-        }
-        turn.count_on_cpu(bytes, began.elapsed());
-        turn.send(number, (std::mem::take(&mut walker.left_out), failure), true)
+        (counter, walker): &mut Self::Worker,
+        Chunk { text, place }: &Chunk<'_>,
+        _: impl FnMut(()) -> bool,
+    ) -> Outcome<()> {
+        let Plan { programs, skip_bad, .. } = self.plan;
+        let walked = walker.walk((*text, &place.part.shape), programs, *skip_bad, &mut |block| {
+            counter.evaluator.filter(programs, self.plan.filter, block);
+            while !block.vectors.run(
+                #[inline(always)]
+                || counter.add(self, block),
+            ) {}
+            if counter.groups.bytes() > self.tuning.thread_table_bytes {
+                counter.flush(self.shards);
+            }
+            true
+        });
+        ((), std::mem::take(&mut walker.left_out), walked.err())
+    }
+
+    fn leave(&self, (counter, _): &mut Self::Worker) {
+        counter.flush(self.shards);
     }
 }
 

@@ -3,7 +3,7 @@
 #[path = "../../../table/tests/harness/mod.rs"]
 mod harness;
 
-pub use harness::Setup;
+pub use harness::{Setup, compressed};
 use table::input::{Options, Origin};
 use table::job::{Job, Report};
 use table::output::{Destination, write_rows};

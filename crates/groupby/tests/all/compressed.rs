@@ -1,18 +1,10 @@
 //! bzip2 input, which the GPU decodes and scans in place once the first rows have been read.
 
-use std::io::Write;
-
-use crate::common::{Setup, ask};
+use crate::common::{Setup, ask, compressed};
 
 /// Long cells take the reader past the rows that it samples, at little cost to the emulator.
 fn table(rest: &str) -> String {
     format!("k,x,note\n{}{rest}", format!("a,1,{}\n", "-".repeat(3000)).repeat(100))
-}
-
-fn compressed(text: &str) -> Vec<u8> {
-    let job = bzip2::Job { level_bytes: 2500, ..bzip2::Job::new(1) };
-    let mut encoder = bzip2::Encoder::new(Vec::new(), 1, &job).unwrap();
-    encoder.write_all(text.as_bytes()).and_then(|()| encoder.finish()).unwrap()
 }
 
 /// Checks that these bytes give what `plain` gives, or this error.

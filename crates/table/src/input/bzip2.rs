@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use bzip2::{Decoder, Job, SpareGpu};
+use bzip2::{Decoder, Job, Receipt, SpareGpu};
 use gpu::{Buffer, Device};
 use parking_lot::Mutex;
 
@@ -56,8 +56,9 @@ impl Bzip2 {
         &self,
         target: &mut Buffer<u8>,
         room: Range<usize>,
+        receipt: Option<&mut Receipt>,
     ) -> gpu::Result<usize> {
-        self.decoder.lock().read_on_device(target, room)
+        self.decoder.lock().read_on_device(target, room, receipt)
     }
 }
 

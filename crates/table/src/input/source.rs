@@ -64,7 +64,7 @@ impl<'a> Taken<'a> {
 pub(super) struct Queue {
     origins: std::iter::Enumerate<std::vec::IntoIter<Origin>>,
     pub cursor: Option<Cursor>,
-    turns: u64,
+    pub turns: u64,
 }
 
 /// Inputs that are read as one table. The first that is not empty gives the names.

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, Read};
 
+use bzip2::Receipt;
 use fsm::Vectors;
 use gpu::{Buffer, Device};
 
@@ -107,24 +108,37 @@ impl Cursor {
     /// Decodes up to `size` bytes into `target`, and gives the length and place of the whole records
     /// there. Only the unfinished one comes to the host. Long records, the last one and all errors
     /// are left to `read`, and so is a table of one column, whose last blank lines are no rows.
+    /// With a `receipt`, which then starts with those records, nothing is lost if the GPU fails.
     pub fn read_on_device(
         &mut self,
-        target: &mut Buffer<u8>,
-        size: usize,
+        (target, size): (&mut Buffer<u8>, usize),
         measure: impl FnOnce(&Buffer<u8>, usize, &Shape) -> gpu::Result<Whole>,
+        mut receipt: Option<&mut Receipt>,
     ) -> gpu::Result<Option<(usize, Place)>> {
-        let (place, start) = (self.place.clone(), self.ahead.len());
-        let suits = self.reader.is_some() && start < size / 2 && place.part.shape.columns > 1;
+        let (place, ahead) = (self.place.clone(), &*self.ahead.make_contiguous());
+        let suits = self.reader.is_some() && ahead.len() < size / 2 && place.part.shape.columns > 1;
         let Some(decoder) = self.bzip2.as_ref().filter(|_| suits) else { return Ok(None) };
-        let length = start + decoder.read_on_device(target, start..size)?;
-        if length == start {
-            return Ok(None);
+        if let Some(receipt) = &mut receipt {
+            receipt.add_bytes(ahead);
         }
-        if start > 0 {
-            target.write(0, self.ahead.make_contiguous())?;
+        let read = || {
+            let count =
+                decoder.read_on_device(target, ahead.len()..size, receipt.as_deref_mut())?;
+            if count == 0 {
+                return Ok(None);
+            }
+            if !ahead.is_empty() {
+                target.write(0, ahead)?;
+            }
+            let whole = measure(target, ahead.len() + count, &place.part.shape)?;
+            Ok(Some((whole, target.to_vec(whole.bytes as usize..ahead.len() + count)?)))
+        };
+        let read: gpu::Result<_> = read();
+        if let Some(receipt) = receipt.filter(|_| read.is_err()) {
+            self.ahead = receipt.redeem().into();
         }
-        let Whole { bytes, lines } = measure(target, length, &place.part.shape)?;
-        self.ahead = target.to_vec(bytes as usize..length)?.into();
+        let Some((Whole { bytes, lines }, rest)) = read? else { return Ok(None) };
+        self.ahead = rest.into();
         self.place.offset += u64::from(bytes);
         self.place.landmark = (self.place.offset, place.landmark.1 + u64::from(lines));
         Ok((bytes > 0).then_some((bytes as usize, place)))

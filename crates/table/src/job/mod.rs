@@ -1,10 +1,12 @@
 //! What every job on tables has: the resources that it may use, a [`Monitor`] of its progress, and
-//! a [`Report`]. `pipeline` runs a job whose output follows the order of its input.
+//! a [`Report`]. `pipeline` runs a job whose output follows the order of its input, and `rows` has
+//! its stages for tables.
 
 mod monitor;
 mod ordered;
 mod pipeline;
 mod report;
+mod rows;
 
 use fsm::Vectors;
 use gpu::Device;
@@ -14,6 +16,7 @@ use rayon::ThreadPoolBuilder;
 pub use monitor::Monitor;
 pub use pipeline::{Stage, Turn, run_in_order};
 pub use report::Report;
+pub use rows::{GpuRowWork, Outcome, Parcel, RowWork, run_on_any, run_on_cpu};
 
 use crate::{Error, Result};
 

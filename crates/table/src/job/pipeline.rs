@@ -1,8 +1,8 @@
 //! Runs a job whose output follows the order of its input.
 //!
 //! Each thread takes a chunk and works on it: itself, or through one of a few engines on the GPU
-//! once that is ready. It still has the chunk then, so it does whatever the GPU leaves or fails at,
-//! and nothing is lost with the GPU. The calling thread takes the results in order.
+//! once that is ready. It can still get at the chunk then, so it does whatever the GPU leaves or
+//! fails at, and nothing is lost with the GPU. The calling thread takes the results in order.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -64,11 +64,11 @@ pub struct Turn<'a, S: Stage> {
 }
 
 impl<S: Stage> Turn<'_, S> {
-    /// Has an engine work on a chunk of `length` bytes that stands for `bytes` of input. It gives
-    /// nothing if there is no engine, or if the chunk is left to the CPU.
-    pub fn on_gpu<R>(
+    /// Has an engine work on a chunk of `length` bytes. It gives nothing if there is no engine, if
+    /// the GPU fails, or if the chunk is left to the CPU.
+    pub fn with_engine<R>(
         &self,
-        (length, bytes): (usize, usize),
+        length: usize,
         work: impl FnOnce(&mut S::Engine) -> gpu::Result<Option<R>>,
     ) -> Option<R> {
         let station = self
@@ -79,9 +79,13 @@ impl<S: Stage> Turn<'_, S> {
         let mut engine = idle.unwrap_or_else(|| {
             station.engines[station.turns.fetch_add(1, Relaxed) % station.engines.len()].lock()
         });
-        let result = work(&mut engine).map_err(|error| self.lose(error)).ok()??;
+        work(&mut engine).map_err(|error| self.lose(error)).ok()?
+    }
+
+    /// Counts bytes that the GPU did, and the rows among them that it left to the CPU.
+    pub fn count_on_gpu(&self, bytes: usize, deferred: usize) {
         self.monitor.count_on_gpu(bytes);
-        Some(result)
+        self.monitor.report().deferred_rows += deferred as u64;
     }
 
     /// Counts bytes that the CPU did, in this much time besides reading and waiting.
@@ -91,14 +95,10 @@ impl<S: Stage> Turn<'_, S> {
 
     /// Counts bytes in which no record starts, for the device that would have had them.
     pub fn count_empty(&self, bytes: usize) {
-        if self.on_gpu((0, bytes), |_| Ok(Some(()))).is_none() {
-            self.count_on_cpu(bytes, Duration::ZERO);
+        match self.with_engine(0, |_| Ok(Some(()))) {
+            Some(()) => self.count_on_gpu(bytes, 0),
+            None => self.count_on_cpu(bytes, Duration::ZERO),
         }
-    }
-
-    /// Counts rows of the GPU's chunks that it left to the CPU.
-    pub fn count_deferred(&self, rows: usize) {
-        self.monitor.report().deferred_rows += rows as u64;
     }
 
     /// Sends a parcel of chunk `number`, and says whether more are wanted. Every chunk has a last.

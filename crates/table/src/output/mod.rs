@@ -7,6 +7,7 @@ mod arrow;
 mod cell;
 mod columnar;
 mod listing;
+mod parquet;
 mod piece;
 mod sink;
 mod template;

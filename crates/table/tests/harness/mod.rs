@@ -98,6 +98,13 @@ pub fn setups(bytes: usize) -> Vec<Setup> {
     setups
 }
 
+/// As bzip2, in many small blocks.
+pub fn compressed(text: &str) -> Vec<u8> {
+    let job = bzip2::Job { level_bytes: 2500, ..bzip2::Job::new(1) };
+    let mut encoder = bzip2::Encoder::new(Vec::new(), 1, &job).unwrap();
+    encoder.write_all(text.as_bytes()).and_then(|()| encoder.finish()).unwrap()
+}
+
 #[derive(Clone)]
 pub struct Case<Q> {
     pub files: Vec<Vec<u8>>,

@@ -1,0 +1,79 @@
+//! What we write as Parquet, as the `parquet` crate reads it.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int64Type};
+use arrow_select::concat::concat_batches;
+use fastrand::Rng;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::basic::Encoding;
+use parquet::file::metadata::ColumnChunkMetaData;
+use table::output::{Compression, Format};
+
+use crate::common::{Setup, convert};
+
+/// Runs and noise of any width, with gaps. The last rows may all be missing.
+fn column(random: &mut Rng, rows: usize) -> Vec<Option<i64>> {
+    let (shift, longest) = (random.u32(..64), random.choice([1, 1, 40, 700]).unwrap());
+    let (gaps, mut values) = (random.choice([0.0, 0.0, 0.1, 0.9]).unwrap(), vec![Some(1)]);
+    let filled = if random.u8(..4) == 0 { rows / 2 } else { rows };
+    while values.len() < filled {
+        let value = (random.f32() >= gaps).then(|| random.i64(..) >> shift);
+        values.resize(filled.min(values.len() + random.usize(1..=longest)), value);
+    }
+    values.resize(rows, None);
+    values
+}
+
+fn describes<T>(chunk: &ColumnChunkMetaData, sorted: &[T], bytes: impl Fn(&T) -> Vec<u8>) {
+    let statistics = chunk.statistics().unwrap();
+    assert_eq!(statistics.min_bytes_opt(), sorted.first().map(&bytes).as_deref());
+    assert_eq!(statistics.max_bytes_opt(), sorted.last().map(&bytes).as_deref());
+    assert_eq!(statistics.null_count_opt(), Some(chunk.num_values() as u64 - sorted.len() as u64));
+}
+
+#[test]
+fn random_columns_and_their_bounds_read_back() {
+    let mut encodings = Vec::new();
+    emulator::fuzz(60, |random, round| {
+        let most = if round % 3 == 0 { 150_000 } else { 600 };
+        let rows = random.usize(1..most);
+        let [integers, doubles, texts] = [(); 3].map(|()| column(random, rows));
+        let doubles = Vec::from_iter(doubles.iter().map(|one| one.map(|one| one as f64 / 8.0)));
+        let texts = Vec::from_iter(texts.iter().map(|one| one.map(|one| format!("é{one}"))));
+        let line = |row: usize| {
+            let integer = integers[row].map_or(String::new(), |one| one.to_string());
+            let double = doubles[row].map_or(String::new(), |one| format!("{one:e}"));
+            format!(
+                "{integer},{double},{},{}\n",
+                texts[row].as_deref().unwrap_or(""),
+                row.is_multiple_of(3)
+            )
+        };
+        let compression = [Compression::None, Compression::Snappy, Compression::Zstd];
+        let case = convert(format!("i,f,t,b\n{}", String::from_iter((0..rows).map(line))));
+        let case = case.to(Format::Parquet(random.choice(compression).unwrap()));
+        let file = bytes::Bytes::from(case.bytes(&Setup::on(None)).unwrap().0);
+
+        let reader = ParquetRecordBatchReaderBuilder::try_new(file).unwrap();
+        let (schema, group) = (reader.schema().clone(), reader.metadata().row_group(0).clone());
+        let batches = Vec::from_iter(reader.build().unwrap().map(Result::unwrap));
+        let read = concat_batches(&schema, &batches).unwrap();
+        assert!(read["i"].as_primitive::<Int64Type>().iter().eq(integers.iter().copied()));
+        assert!(read["f"].as_primitive::<Float64Type>().iter().eq(doubles.iter().copied()));
+        assert!(read["t"].as_string::<i32>().iter().eq(texts.iter().map(Option::as_deref)));
+        assert!(read["b"].as_boolean().iter().eq((0..rows).map(|row| Some(row % 3 == 0))));
+
+        let mut integers = Vec::from_iter(integers.into_iter().flatten());
+        let mut doubles = Vec::from_iter(doubles.into_iter().flatten());
+        let mut texts = Vec::from_iter(texts.into_iter().flatten());
+        integers.sort_unstable();
+        doubles.sort_by(f64::total_cmp);
+        texts.sort_unstable();
+        describes(group.column(0), &integers, |one| one.to_le_bytes().into());
+        describes(group.column(1), &doubles, |one| one.to_le_bytes().into());
+        describes(group.column(2), &texts, |one| one.clone().into());
+        encodings.extend(group.column(0).encodings());
+    });
+    assert!(encodings.contains(&Encoding::DELTA_BINARY_PACKED));
+    assert!(encodings.contains(&Encoding::RLE_DICTIONARY));
+}

@@ -1,0 +1,119 @@
+//! Writes a Parquet file. A result has only flat columns of a few types, for which `chunk` is
+//! several times faster than a general encoder. The `parquet` crate writes headers and the footer.
+
+mod chunk;
+mod packing;
+mod stored;
+
+use std::io::{self, Write};
+
+use arrow_array::RecordBatch;
+use arrow_schema::Schema;
+use parquet::arrow::{ARROW_SCHEMA_META_KEY, ArrowSchemaConverter, encode_arrow_schema};
+use parquet::basic::CompressionCodec;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{
+    FileMetaData, KeyValue, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
+};
+use parquet::schema::types::SchemaDescPtr;
+
+use super::Compression;
+use chunk::Chunk;
+
+const MAGIC: &[u8] = b"PAR1";
+
+/// The system's own error, if that is the cause, so that a closed pipe is still known as one.
+fn of_parquet(error: ParquetError) -> io::Error {
+    match error {
+        ParquetError::External(cause) => {
+            cause.downcast().map_or_else(io::Error::other, |error| *error)
+        }
+        other => io::Error::other(other),
+    }
+}
+
+/// An encoded row group.
+pub struct Group {
+    rows: usize,
+    chunks: Vec<Chunk>,
+}
+
+/// Encodes row groups, on any thread.
+#[derive(Clone)]
+pub struct Encoder {
+    schema: SchemaDescPtr,
+    compression: Compression,
+}
+
+impl Encoder {
+    /// Makes one group of batches, of which there is at least one.
+    pub fn encode(&self, batches: &[RecordBatch]) -> io::Result<Group> {
+        let encode = |column| {
+            let arrays = Vec::from_iter(batches.iter().map(|batch| batch.column(column)));
+            chunk::encode(&arrays, (self.schema.column(column), self.compression))
+        };
+        let chunks = (0..self.schema.num_columns()).map(encode).collect::<Result<_, _>>();
+        let rows = batches.iter().map(RecordBatch::num_rows).sum();
+        Ok(Group { rows, chunks: chunks.map_err(of_parquet)? })
+    }
+}
+
+/// A file that is being written.
+pub struct File<W> {
+    pub encoder: Encoder,
+    out: W,
+    offset: i64,
+    arrow_schema: KeyValue,
+    groups: Vec<RowGroupMetaData>,
+}
+
+impl<W: Write> File<W> {
+    pub fn new(mut out: W, schema: &Schema, compression: Compression) -> io::Result<Self> {
+        let converted = ArrowSchemaConverter::new().convert(schema).map_err(of_parquet)?;
+        out.write_all(MAGIC)?;
+        Ok(Self {
+            encoder: Encoder { schema: converted.into(), compression },
+            out,
+            offset: MAGIC.len() as i64,
+            arrow_schema: KeyValue::new(ARROW_SCHEMA_META_KEY.into(), encode_arrow_schema(schema)),
+            groups: Vec::new(),
+        })
+    }
+
+    pub fn write(&mut self, Group { rows, chunks }: Group) -> io::Result<()> {
+        let codec = match self.encoder.compression {
+            Compression::None => CompressionCodec::UNCOMPRESSED,
+            Compression::Snappy => CompressionCodec::SNAPPY,
+            Compression::Zstd => CompressionCodec::ZSTD,
+        };
+        let (start, mut columns) = (self.offset, Vec::with_capacity(chunks.len()));
+        for Chunk { bytes, dictionary_bytes, metadata } in chunks {
+            self.out.write_all(&bytes)?;
+            let metadata = metadata
+                .set_compression_codec(codec)
+                .set_dictionary_page_offset((dictionary_bytes > 0).then_some(self.offset))
+                .set_data_page_offset(self.offset + dictionary_bytes as i64)
+                .set_total_compressed_size(bytes.len() as i64);
+            columns.push(metadata.build().map_err(of_parquet)?);
+            self.offset += bytes.len() as i64;
+        }
+        let group = RowGroupMetaData::builder(self.encoder.schema.clone())
+            .set_num_rows(rows as i64)
+            .set_file_offset(start)
+            .set_total_byte_size(columns.iter().map(|column| column.uncompressed_size()).sum())
+            .set_column_metadata(columns);
+        self.groups.push(group.build().map_err(of_parquet)?);
+        Ok(())
+    }
+
+    /// Writes the footer.
+    pub fn finish(mut self) -> io::Result<W> {
+        let rows = self.groups.iter().map(RowGroupMetaData::num_rows).sum();
+        let creator = concat!("warpmill version ", env!("CARGO_PKG_VERSION")).to_owned();
+        let (pairs, schema) = (vec![self.arrow_schema], self.encoder.schema);
+        let file = FileMetaData::new(1, rows, Some(creator), Some(pairs), schema, None);
+        let metadata = ParquetMetaData::new(file, self.groups);
+        ParquetMetaDataWriter::new(&mut self.out, &metadata).finish().map_err(of_parquet)?;
+        Ok(self.out)
+    }
+}

@@ -1,0 +1,154 @@
+//! The types of value that are stored: their order, their plain form, and their statistics.
+
+use std::hash::Hash;
+
+use parquet::basic::Encoding;
+use parquet::data_type::ByteArray;
+use parquet::file::statistics::{Statistics, ValueStatistics};
+
+use super::packing::{pack, put_differences};
+
+/// Longer texts would swell the footer, so they are not stated as bounds.
+const MOST_BOUND_BYTES: usize = 256;
+
+/// A value that is not null.
+pub trait Stored: Copy + Hash + Ord {
+    /// Whether a dictionary may hold it.
+    const IS_LISTED: bool = true;
+
+    /// How many bytes it takes in the plain encoding.
+    fn size(self) -> usize {
+        size_of::<Self>()
+    }
+
+    /// Writes values in the plain encoding.
+    fn put_plain(values: &[Self], out: &mut Vec<u8>);
+
+    /// Writes some values that have no dictionary, and says how.
+    fn put(values: &[Self], out: &mut Vec<u8>) -> Encoding {
+        Self::put_plain(values, out);
+        Encoding::PLAIN
+    }
+
+    /// Describes a column with these values, of which `distinct` has each at least once.
+    fn describe(values: &[Self], distinct: &[Self], nulls: u64) -> Statistics;
+}
+
+fn bounds<T: Stored>(values: &[T]) -> Option<(T, T)> {
+    let widen = |(least, most): (T, T), &value: &T| (least.min(value), most.max(value));
+    values.first().map(|&first| values.iter().fold((first, first), widen))
+}
+
+fn between<T, U>(bounds: Option<(T, T)>, stated: fn(T) -> U, nulls: u64) -> ValueStatistics<U> {
+    let (least, most) = bounds.unzip();
+    ValueStatistics::new(least.map(stated), most.map(stated), None, Some(nulls), false)
+}
+
+fn put_each<T: Copy, const N: usize>(
+    values: &[T],
+    bytes: impl Fn(T) -> [u8; N],
+    out: &mut Vec<u8>,
+) {
+    out.extend(values.iter().flat_map(|&value| bytes(value)));
+}
+
+impl Stored for bool {
+    const IS_LISTED: bool = false;
+
+    fn put_plain(values: &[Self], out: &mut Vec<u8>) {
+        pack(values.iter().map(|&value| value.into()), (values.len(), 1), out);
+    }
+
+    fn describe(_: &[Self], distinct: &[Self], nulls: u64) -> Statistics {
+        between(bounds(distinct), Self::from, nulls).into()
+    }
+}
+
+impl Stored for i32 {
+    fn put_plain(values: &[Self], out: &mut Vec<u8>) {
+        put_each(values, Self::to_le_bytes, out);
+    }
+
+    fn describe(_: &[Self], distinct: &[Self], nulls: u64) -> Statistics {
+        between(bounds(distinct), Self::from, nulls).with_backwards_compatible_min_max(true).into()
+    }
+}
+
+impl Stored for i64 {
+    fn put_plain(values: &[Self], out: &mut Vec<u8>) {
+        put_each(values, Self::to_le_bytes, out);
+    }
+
+    /// Integers are smaller as differences, and faster to compress.
+    fn put(values: &[Self], out: &mut Vec<u8>) -> Encoding {
+        put_differences(values, out);
+        Encoding::DELTA_BINARY_PACKED
+    }
+
+    fn describe(_: &[Self], distinct: &[Self], nulls: u64) -> Statistics {
+        between(bounds(distinct), Self::from, nulls).with_backwards_compatible_min_max(true).into()
+    }
+}
+
+/// A decimal of 38 digits.
+impl Stored for i128 {
+    fn put_plain(values: &[Self], out: &mut Vec<u8>) {
+        put_each(values, Self::to_be_bytes, out);
+    }
+
+    fn describe(_: &[Self], distinct: &[Self], nulls: u64) -> Statistics {
+        let stated = |value: Self| ByteArray::from(value.to_be_bytes().to_vec()).into();
+        Statistics::FixedLenByteArray(between(bounds(distinct), stated, nulls))
+    }
+}
+
+/// A double as an integer that has IEEE 754's total order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Double(i64);
+
+impl Double {
+    fn flip(bits: i64) -> i64 {
+        bits ^ ((bits >> 63) & i64::MAX)
+    }
+
+    pub fn new(value: f64) -> Self {
+        Self(Self::flip(value.to_bits() as i64))
+    }
+
+    fn get(self) -> f64 {
+        f64::from_bits(Self::flip(self.0) as u64)
+    }
+}
+
+impl Stored for Double {
+    fn put_plain(values: &[Self], out: &mut Vec<u8>) {
+        put_each(values, |value| value.get().to_le_bytes(), out);
+    }
+
+    /// Readers disagree on what bounds mean beside NaN, so such a column has none.
+    fn describe(values: &[Self], distinct: &[Self], nulls: u64) -> Statistics {
+        let nans = values.iter().filter(|value| value.get().is_nan()).count() as u64;
+        let bounds = bounds(distinct).filter(|_| nans == 0);
+        let statistics = between(bounds, Self::get, nulls).with_nan_count(Some(nans));
+        statistics.with_backwards_compatible_min_max(true).into()
+    }
+}
+
+impl Stored for &[u8] {
+    fn size(self) -> usize {
+        4 + self.len()
+    }
+
+    fn put_plain(values: &[Self], out: &mut Vec<u8>) {
+        for text in values {
+            out.extend((text.len() as u32).to_le_bytes());
+            out.extend_from_slice(text);
+        }
+    }
+
+    fn describe(_: &[Self], distinct: &[Self], nulls: u64) -> Statistics {
+        let are_short =
+            |(least, most): &(Self, Self)| least.len().max(most.len()) <= MOST_BOUND_BYTES;
+        between(bounds(distinct).filter(are_short), ByteArray::from, nulls).into()
+    }
+}
