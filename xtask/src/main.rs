@@ -1,6 +1,7 @@
 //! Warpmill's development tasks, run as `cargo xtask TASK`.
 
 mod bundle;
+mod chart;
 mod dist;
 mod kernels;
 mod python;
@@ -48,6 +49,12 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Draw docs/speed.svg from the README's figures
+    Chart {
+        /// Change nothing, and fail if it is out of date
+        #[arg(long)]
+        check: bool,
+    },
     /// Try each parser on random input
     Fuzz {
         /// For how long each runs
@@ -82,6 +89,7 @@ fn main() -> Result<()> {
         Task::Wheel { from_git } => python::wheel(from_git),
         Task::Kernels { check } => kernels::generate(check),
         Task::Reference { check } => reference::write(check),
+        Task::Chart { check } => chart::write(check),
         Task::Fuzz { seconds } => run(cargo("test --workspace --locked fuzz_")
             .env("WARPMILL_FUZZ_SECONDS", seconds.to_string())),
         Task::Dist { installs } => dist::make(installs),

@@ -1,13 +1,12 @@
 //! The command reference and the manual page, both made of what `--help` prints.
 
 use std::fmt::Write;
-use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use crate::shell::{cargo, root, run, target};
+use crate::shell::{cargo, run, target, write_or_check};
 
 /// The headings of the flags that most commands have.
 const SHARED: [&str; 3] = ["Input", "Output", "Resources"];
@@ -58,15 +57,7 @@ pub fn write(check: bool) -> Result<()> {
     for (title, text) in sections(&target().join("debug/warpmill"))? {
         write!(page, "\n## {title}\n\n```text\n{text}\n```\n")?;
     }
-    let path = root().join("docs/commands.md");
-    if check {
-        ensure!(
-            fs::read_to_string(path)? == page,
-            "docs/commands.md is out of date: run `cargo xtask reference`"
-        );
-        return Ok(());
-    }
-    Ok(fs::write(path, page)?)
+    write_or_check("docs/commands.md", &page, check.then_some("reference"))
 }
 
 /// The same as a manual page.

@@ -46,3 +46,11 @@ pub fn python_packages(name: &str, packages: &[&str]) -> Result<PathBuf> {
     }
     Ok(folder)
 }
+
+/// Writes a generated file. Given the task that makes it, it only fails if the file is out of date.
+pub fn write_or_check(name: &str, text: &str, task: Option<&str>) -> Result<()> {
+    let path = root().join(name);
+    let Some(task) = task else { return Ok(fs::write(path, text)?) };
+    ensure!(fs::read_to_string(path)? == text, "{name} is out of date: run `cargo xtask {task}`");
+    Ok(())
+}
