@@ -16,6 +16,8 @@ def run_polars(job: argparse.Namespace) -> tuple[str, float]:
     start = time.perf_counter()
     if job.file.endswith(".parquet"):
         table = polars.scan_parquet(job.file)
+    elif job.decompressor:
+        table = polars.scan_csv(subprocess.check_output([job.decompressor, "-dc", job.file]))
     else:
         table = polars.scan_csv(
             job.file, separator=job.delimiter, has_header=not job.names, new_columns=job.names
@@ -53,13 +55,6 @@ def run_duckdb(job: argparse.Namespace) -> tuple[str, float]:
     start = time.perf_counter()
     if job.file.endswith(".parquet"):
         table = database.read_parquet(job.file)
-    elif job.decompressor:
-        import pyarrow.csv
-        import pyarrow.dataset
-
-        start = time.perf_counter()
-        feeder = subprocess.Popen([job.decompressor, "-dc", job.file], stdout=subprocess.PIPE)
-        table = database.from_arrow(pyarrow.csv.open_csv(feeder.stdout))
     else:
         table = database.read_csv(
             job.file, sep=job.delimiter, header=not job.names, na_values=job.nulls, **options
@@ -113,7 +108,7 @@ def main() -> None:
     parser.add_argument("--delimiter", default=",")
     parser.add_argument("--names", nargs="+", help="the columns of a file without a header")
     parser.add_argument("--nulls", nargs="+", default=[""], help="DuckDB's missing values")
-    parser.add_argument("--decompressor", help="a program that pipes the file to DuckDB")
+    parser.add_argument("--decompressor", help="a program that pipes the file to Polars")
     job = parser.parse_args()
     print(*peers[job.peer](job))
 

@@ -115,13 +115,13 @@ pub fn h2o(bench: &Bench) -> Result<()> {
     };
     let (title, ours) = ("h2o as .bz2: sum(v1) by id1", |device: &str| question.ours(device));
     let seconds = report_command(bench, title, (&question.file, &ours), bench.runs)?;
-    if bench.peer_runs > 0 && is_on_path("lbzip2") && is_installed(bench, "duckdb") {
-        let run = |_| question.theirs(bench, "duckdb", &answer_path(bench));
+    if bench.peer_runs > 0 && is_on_path("lbzip2") && is_installed(bench, "polars") {
+        let run = |_| question.theirs(bench, "polars", &answer_path(bench));
         let runs = (0..bench.peer_runs).map(run).collect::<Result<Vec<_>>>()?;
         let best = runs.iter().map(|(_, seconds)| *seconds).fold(f64::INFINITY, f64::min);
-        print_peer("lbzip2, DuckDB", best, &seconds);
+        print_peer("lbzip2, Polars", best, &seconds);
     } else {
-        println!("  lbzip2 into DuckDB not run, so the answer was not checked against it");
+        println!("  lbzip2 into Polars not run, so the answer was not checked against it");
     }
     Ok(fs::remove_file(&question.file)?)
 }
