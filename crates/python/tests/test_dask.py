@@ -77,7 +77,9 @@ def test_a_portion_may_start_at_any_byte(client, tmp_path, text, options):
 def test_a_column_that_turns_out_to_be_text_is_read_again(client, tmp_path):
     (path := tmp_path / "t.csv").write_text("a,b\n" + "10,9\nNA,1\n" * 2000 + "x,1\n")
     query = path, "count(a), sum(a < b)"
-    same(wd.agg(*query, block_size=9000), wm.agg(*query))
+    with pytest.warns(wm.Notice, match='"a" starts with numbers, but a later cell') as told:
+        same(wd.agg(*query, block_size=9000), wm.agg(*query))
+    assert [str(notice.message) for notice in told] == 2 * [str(told[0].message)]
 
 
 def test_faults_and_notices_are_one_machines(client, tmp_path):
@@ -234,3 +236,13 @@ def test_a_lost_worker_does_not_change_the_forest(doom, tmp_path):
     doom("grow_trees", 1)
     (alone, shared), examples = forests("ExtraTreesClassifier")
     assert file_of(wd.fit(shared, *examples), tmp_path) == file_of(alone.fit(*examples), tmp_path)
+
+
+def test_a_relative_path_means_what_it_does_on_one_machine(client, tmp_path, monkeypatch):
+    for name, value in (("w[1]/a.csv", 1), ("w1/a.csv", 100), ("w1/inner/b.csv", 0)):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(f"v\n{value}\n")
+    monkeypatch.chdir(tmp_path / "w[1]")
+    (tmp_path / "w[1]/link").symlink_to(tmp_path / "w1/inner")
+    for path, value in (("*.csv", 1), ("a.csv", 1), ("link/../a.csv", 100)):
+        assert wd.agg(path, "sum(v) as v", client=client).to_pydict() == {"v": [value]}

@@ -186,3 +186,38 @@ def test_without_scikit_learn_the_error_names_the_extra(python):
 def test_verbose_tells_which_device_grew_the_trees(capsys):
     wm.ExtraTreesClassifier(2, verbose=1, device="cpu").fit(X, CLASSES)
     assert capsys.readouterr().err == "warpmill: grew the trees on the CPU\n"
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [(["01", "02", "03"], "U"), (["2024-01-01", "2025-01-01", "2026-01-01"], "datetime64[D]")],
+)
+def test_texts_and_times_without_names_go_by_their_places(cells, kind, command, tmp_path):
+    table = "x,y\n" + "".join(f"{cell},{label}\n" for cell, label in zip(cells, "abc", strict=True))
+    command("forest", "train", "y", "-o", tmp_path / "m", input=table.encode())
+    forest, rows = wm.ExtraTreesClassifier.load(tmp_path / "m"), [[cell] for cell in cells]
+    for given in (rows, numpy.array(rows, kind)):
+        assert forest.predict(given).tolist() == ["a", "b", "c"]
+
+
+def test_a_masked_value_is_missing():
+    x, y = numpy.ma.masked_equal([[1.0], [-999.0], [2.0]], -999), [0.0, 5.0, 1.0]
+    forest = wm.ExtraTreesRegressor(3, random_state=0).fit(x, y)
+    assert forest.predict([[numpy.nan], [-999.0]]).tolist() == [5.0, 0.0]
+    with pytest.raises(ValueError, match="NaN"):
+        forest.fit(x, numpy.ma.masked_equal(y, 5))
+
+
+def test_a_table_is_rows_to_learn_from():
+    table = wm.read_csv(b"a\n1\n2\n")
+    assert wm.ExtraTreesClassifier(3).fit(table, [7, 8]).predict(table).tolist() == [7, 8]
+
+
+def test_saving_keeps_permissions_and_names_the_users_path(tmp_path):
+    forest = wm.ExtraTreesRegressor(1).fit([[1.0]], [1.0])
+    (tmp_path / "m").touch(0o600)
+    forest.save(tmp_path / "m")
+    assert (tmp_path / "m").stat().st_mode & 0o777 == 0o600
+    with pytest.raises(FileNotFoundError, match="nowhere/m'"):
+        forest.save(tmp_path / "nowhere/m")

@@ -61,6 +61,7 @@ def test_groups_have_exact_sums(device):
     "last, kind", [("7", "int64"), ("2.5", "double"), ("soon", "string"), ("01069", "string")]
 )
 @pytest.mark.parametrize("options", [{}, {"where": "b = 1"}, {"limit": 3}, {"skip_bad": True}])
+@pytest.mark.filterwarnings("ignore:the column .a. is mostly numbers, but .soon. makes it text")
 def test_a_late_cell_decides_the_type(last, kind, options, device):
     text = ("a,b\n" + "1,1\n" * 100_000 + f"{last},2\n").encode()
     table = pyarrow.table(wm.read_csv(text, device=device, **options))
@@ -264,3 +265,46 @@ def test_the_log_tells_which_device_did_the_work(caplog, monkeypatch, device):
     with caplog.at_level(logging.DEBUG, "warpmill"):
         wm.agg(b"a\n1\n", "sum(a)")
     assert any(re.match(rf"{device}: \d+ bytes \(100", line) for line in caplog.messages)
+
+
+def test_a_stream_of_closed_batches_does_not_end_as_if_whole():
+    with wm.read_csv(b"a\n1\n", batches=True) as batches:
+        reader = pyarrow.RecordBatchReader.from_stream(batches)
+    with pytest.raises(pyarrow.ArrowException, match="closed before their end"):
+        reader.read_all()
+
+
+@pytest.mark.parametrize("item", [pyarrow.string(), pyarrow.large_string()])
+def test_the_items_of_a_list_of_texts_stay_text(item):
+    texts = ["1.10", "1.1", "NA"]
+    table = pyarrow.table({"l": pyarrow.array([texts], pyarrow.list_(item)), "n": [[["01", "2"]]]})
+    found = wm.explode(table, "l", index="at", columns="at, l").to_pydict()
+    assert found == {"at": [1, 2, 3], "l": texts}
+    assert wm.explode(table, "n", into="a,b", columns="a,b").to_pydict() == {
+        "a": ["01"],
+        "b": ["2"],
+    }
+
+
+def test_an_extension_type_gets_a_notice():
+    months = pytest.importorskip("pandas").period_range("2020-01", periods=2, freq="M")
+    with pytest.warns(wm.Notice, match="has the type pandas.period"):
+        wm.read_csv(months.to_frame(index=False, name="p"))
+
+
+def test_a_series_is_a_table_of_one_column():
+    series = pytest.importorskip("pandas").Series([1, 2], name="v")
+    assert wm.agg(series, "sum(v) as v").to_pydict() == {"v": [3]}
+
+
+def test_pandas_keeps_long_integers_beside_a_gap():
+    frame = wm.read_csv(b"a,b,c\n9007199254740993,1,1\n,,2\n").to_pandas()
+    assert int(frame["a"][0]) == 9007199254740993 and frame["b"].dtype == "float64"
+
+
+def test_arguments_that_would_be_misread_are_refused():
+    for null in (b"-999", [b"-999"]):
+        with pytest.raises(TypeError, match="null takes text"):
+            wm.read_csv(b"a\n45\n", null=null)
+    with pytest.raises(TypeError, match="not a dict"):
+        wm.groupby(b"a\n1\n", "a", {"a": "count"})

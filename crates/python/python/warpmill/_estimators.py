@@ -6,6 +6,7 @@ import numbers
 import os
 import re
 import secrets
+import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +20,7 @@ from ._errors import Told, tell
 from ._forest import Examples
 from ._libraries import on_gpu
 from ._request import Resources, resources, whole
+from ._table import Table
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
@@ -41,6 +43,13 @@ _ALL_CORES = Resources("cpu", 0, None)
 
 
 def _on_host(x: Any) -> Any:
+    """An argument as scikit-learn reads it, which would pass over a mask."""
+    if isinstance(x, Table):
+        return x.to_pandas()
+    if numpy.ma.is_masked(x):
+        if x.dtype.kind not in "biuf":
+            raise ValueError("an array of text has masked values; leave out those rows")
+        return numpy.where(x.mask, numpy.nan, x.data)
     return x if (tensor := on_gpu(x)) is None else tensor.to_host()
 
 
@@ -216,8 +225,13 @@ class _ExtraTrees(BaseEstimator):  # type: ignore[misc]
             return
         draft = place.with_name(f".warpmill-{secrets.token_hex(8)}")
         try:
+            draft.touch()
+            if place.exists():
+                shutil.copymode(place, draft)
             draft.write_bytes(file)
             draft.replace(place)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         finally:
             draft.unlink(missing_ok=True)
 

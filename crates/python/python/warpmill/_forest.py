@@ -164,13 +164,28 @@ def parameters(given: Mapping[str, Any], seed: int, classes: Mapping[Any, str]) 
 
 
 def encoded(x: Any, features: list[Column]) -> Any:
-    """A DataFrame with numbers for the texts and times that a model of the command's has."""
+    """The rows with numbers for the texts and times that a model of the command's has.
+
+    Columns without names go by their places, and there a number is taken as it is.
+    """
     coded = [column for column in features if column[1] not in ("bool", "int64", "float64")]
-    if not coded or not hasattr(x, "columns"):
+    if not coded or isinstance(x, numpy.ndarray) and x.dtype.kind in "biuf":
         return x
     import pandas
 
-    frame = x.copy(deep=False) if isinstance(x, pandas.DataFrame) else x.to_pandas()
+    frame = pandas.DataFrame(x.to_pandas() if hasattr(x, "to_pandas") else x).copy(deep=False)
+    if not any(isinstance(name, str) for name in frame.columns):
+        if frame.shape[1] != len(features):
+            return x
+        frame = frame.infer_objects().set_axis([name for name, _, _ in features], axis=1)
+        given = frame.select_dtypes(exclude="number").columns
+        return _encode(frame, [column for column in coded if column[0] in given]).to_numpy()
+    return _encode(frame, coded)
+
+
+def _encode(frame: Any, coded: list[Column]) -> Any:
+    import pandas
+
     for name, kind, categories in (column for column in coded if column[0] in frame.columns):
         cells = frame[name]
         if kind == "text":

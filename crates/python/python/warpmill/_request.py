@@ -123,6 +123,8 @@ def choice(
 def grouping(
     keys: Items | None, aggregates: Items, having: str | None, sort: Items | None, chosen: Choice
 ) -> Grouping:
+    if isinstance(aggregates, Mapping) or isinstance(sort, Mapping):
+        raise TypeError("aggregates and sort are text, such as 'sum(x)' and 'x desc', not a dict")
     return Grouping(listed(keys), listed(aggregates) or "", having, listed(sort) or None, chosen)
 
 
@@ -155,8 +157,15 @@ def flags(options: Mapping[str, Any], known: type = Options) -> list[str]:
             words += [flag] * bool(value)
         elif name == "types" and isinstance(value, Mapping):
             words += [f"{flag}={column}:{kind}" for column, kind in value.items()]
-        elif name == "null" and isinstance(value, Iterable) and not isinstance(value, str):
-            words += [f"{flag}={text}" for text in value]
+        elif name == "null":
+            texts = (
+                [value]
+                if isinstance(value, str | bytes) or not isinstance(value, Iterable)
+                else list(value)
+            )
+            if any(isinstance(text, bytes) for text in texts):
+                raise TypeError("null takes text, not bytes")
+            words += [f"{flag}={text}" for text in texts]
         else:
             words.append(f"{flag}={value}")
     return words

@@ -29,10 +29,12 @@ _One = Path | bytes | bytearray | memoryview | Readable | ArrowStream
 Source = _One | Sequence[_One]
 
 
-def expand(path: Path) -> list[str]:
-    """The files that a path or a pattern stands for, in the order of their names."""
+def expand(path: Path, folder: str = "") -> list[str]:
+    """The files that a path or a pattern stands for in a folder, in the order of their names."""
     text = os.path.expanduser(os.fsdecode(path))
-    return [text] if os.path.lexists(text) else sorted(glob.glob(text, recursive=True)) or [text]
+    is_plain = os.path.lexists(os.path.join(folder, text))
+    found = [] if is_plain else sorted(glob.glob(text, root_dir=folder or None, recursive=True))
+    return [os.path.join(folder, name) for name in found or [text]]
 
 
 def several(source: Any) -> list[Any]:
@@ -52,6 +54,8 @@ def _copy(source: Any, file: IO[bytes], encoding: str | None) -> str:
         file.write(source)
         return "the bytes"
     if hasattr(source, "__arrow_c_stream__"):
+        if hasattr(source, "to_frame"):
+            source = source.to_frame()
         _native.copy_stream(source.__arrow_c_stream__(), file.fileno())
         return "the table"
     if not hasattr(source, "read"):

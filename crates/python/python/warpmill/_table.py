@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from . import _native
@@ -69,10 +70,21 @@ class Table:
         return self._rows.export_stream()
 
     def to_pandas(self) -> pandas.DataFrame:
-        """The rows as pandas has them. It needs PyArrow."""
-        import pyarrow
+        """The rows as pandas has them. It needs PyArrow.
 
-        return pyarrow.table(self).to_pandas()
+        Integers with gaps become floats, or `Int64` if a float would lose digits.
+        """
+        import pandas
+        import pyarrow.compute
+
+        table = pyarrow.table(self)
+        frame = table.to_pandas()
+        for name, cells in zip(table.column_names, table.columns, strict=True):
+            if cells.type == pyarrow.int64() and cells.null_count:
+                ends = pyarrow.compute.min_max(cells).as_py().values()
+                if any(abs(end or 0) > 2**53 for end in ends):
+                    frame[name] = pandas.Int64Dtype().__from_arrow__(cells)
+        return frame
 
     def to_polars(self) -> polars.DataFrame:
         """The rows as Polars has them."""
@@ -137,9 +149,10 @@ class Batches:
     """
 
     __module__ = "warpmill"
-    __slots__ = ("_empty", "_job")
+    __slots__ = ("_empty", "_job", "_whole")
     _empty: _native.Table
     _job: _native.Batches | None
+    _whole: bool
 
     def __init__(self) -> None:
         raise TypeError("Batches come from read_csv, with batches=True")
@@ -147,7 +160,7 @@ class Batches:
     @classmethod
     def _of(cls, job: _native.Batches) -> Batches:
         batches = object.__new__(cls)
-        batches._job = job
+        batches._job, batches._whole = job, False
         batches._empty = next(batches)._rows
         return batches
 
@@ -164,7 +177,8 @@ class Batches:
             if (rows := job.take()) is not None:
                 return Table._of(rows)
             self.close()
-            tell(job.finish())
+            told, self._whole = job.finish(), True
+            tell(told)
         raise StopIteration
 
     def __arrow_c_schema__(self) -> object:
@@ -173,7 +187,13 @@ class Batches:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         if self._job is None:
             raise ValueError("the batches have all been taken, or closed")
-        return _native.export_batches(self._empty, (table._rows for table in self))
+        return _native.export_batches(self._empty, self._to_the_end())
+
+    def _to_the_end(self) -> Iterator[_native.Table]:
+        """A stream may be read later, and its reader must not take a part for the whole."""
+        yield from (table._rows for table in self)
+        if not self._whole:
+            raise ValueError("the batches were closed before their end")
 
     def close(self) -> None:
         """Ends the reading."""

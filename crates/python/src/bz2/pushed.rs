@@ -19,6 +19,7 @@ const END_MAGIC: u64 = 0x1772_4538_5090;
 const MAGIC_BITS: usize = 48;
 const CRC_BITS: usize = 32;
 const HEADER_BYTES: usize = 4;
+const MOST_BLOCK_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
 struct Walk {
@@ -88,7 +89,12 @@ impl Walk {
             (self.at, self.ended) = ((self.at + MAGIC_BITS + CRC_BITS).next_multiple_of(8), true);
             return Ok(true);
         }
-        let Some(end) = self.next_magic() else { return Ok(false) };
+        let Some(end) = self.next_magic() else {
+            return match self.searched - self.at > 8 * MOST_BLOCK_BYTES {
+                true => Err(damaged("the compressed data is damaged: a block has no end")),
+                false => Ok(false),
+            };
+        };
         let bytes =
             (self.at..end).step_by(8).filter_map(|at| self.bits(at, 8)).map(|byte| byte as u8);
         let stream = Cursor::new(header.into_iter().chain(bytes).collect());

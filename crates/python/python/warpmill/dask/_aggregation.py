@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import _native
+from .._errors import tell
 from .._request import Grouping, Quantiles
 from .._table import Table
 from ._portions import Divided, Portion, Setting
@@ -60,6 +61,8 @@ def run(divided: Divided, query: Query) -> Table:
     """Does the job again for as long as it finds text in columns that it took for numbers."""
     attempt, as_text = _quantiles if isinstance(query, Quantiles) else _groups, list[str]()
     while not (ending := attempt(divided, (divided.planned(query, as_text), query)))["answer"]:
-        as_text += [f"--types={name}:text" for name in ending["misjudged"]]
+        for name in ending["misjudged"]:
+            tell(([f'the column "{name}" starts with numbers, but a later cell makes it text'], []))
+            as_text.append(f"--types={name}:text")
     rows, told = ending["answer"]
     return Table._of(_native.Table.from_bytes(rows), told)

@@ -9,7 +9,7 @@ from distributed import wait
 from .. import _native, _sources
 from .._errors import tell
 from .._request import Conversion
-from ._portions import Divided, Portion, Setting, absolute
+from ._portions import Divided, Portion, Setting, as_text
 from ._tasks import each, first_fault, here, submit
 
 _DRAFTS = ".part-*"
@@ -35,7 +35,8 @@ def _remove(folder: str, paths: list[str]) -> None:
 
 
 def write(divided: Divided, query: Conversion, given: _sources.Path, compression: str) -> list[str]:
-    client, folder, count = divided.client, absolute(given), len(divided.portions)
+    client, count = divided.client, len(divided.portions)
+    folder = os.path.join(os.getcwd(), as_text(given))
     submit(client, _prepare, (folder,)).result()
     digits = max(len(str(count - 1)), 5)
     paths = [os.path.join(folder, f"part-{number:0{digits}}.parquet") for number in range(count)]

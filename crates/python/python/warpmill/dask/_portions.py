@@ -33,14 +33,14 @@ class Setting(NamedTuple):
         return self.resources._replace(device="cpu")
 
 
-def absolute(path: Path) -> str:
+def as_text(path: Path) -> str:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"a cluster works on paths, not on {type(path).__name__}")
-    return os.path.abspath(os.path.expanduser(path))
+    return os.path.expanduser(path)
 
 
-def _list_files(patterns: list[str]) -> list[str]:
-    paths = [path for pattern in patterns for path in expand(pattern)]
+def _list_files(patterns: list[str], folder: str) -> list[str]:
+    paths = [path for pattern in patterns for path in expand(pattern, folder)]
     for path in paths:
         if os.path.exists(path) and not os.path.isfile(path):
             raise ValueError(f"{path}: a cluster reads only regular files")
@@ -76,9 +76,9 @@ class Divided:
         options: Mapping[str, Any],
     ) -> None:
         words, size = flags(options), whole("block_size", size, 1)
-        patterns = list(map(absolute, several(paths)))
+        patterns = list(map(as_text, several(paths)))
         self.client = client = client or get_client()
-        files = Input(submit(client, _list_files, (patterns,)).result(), words)
+        files = Input(submit(client, _list_files, (patterns, os.getcwd())).result(), words)
         self.setting = setting = Setting(
             files, resources(device, options)._replace(device=device), b""
         )
