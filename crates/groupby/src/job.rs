@@ -46,6 +46,12 @@ pub fn run(
             }
             (Pass::GpuLost(error), _) => return Err(error.into()),
             (Pass::Misjudged(names), Some(again)) => {
+                notices.extend(names.iter().map(|name| {
+                    format!(
+                        "the column {} starts with numbers, but a later cell makes it text",
+                        quoted(name.as_bytes())
+                    )
+                }));
                 options.types.extend(names.into_iter().map(|name| (name, Kind::Text)));
                 again
             }

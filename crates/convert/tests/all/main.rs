@@ -2,6 +2,7 @@
 
 mod common;
 mod compressed;
+mod doubts;
 mod expressions;
 mod faults;
 mod files;

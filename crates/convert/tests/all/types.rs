@@ -96,9 +96,9 @@ fn a_late_surprise_widens_a_file_and_stops_a_pipe() {
         ("true", "maybe", "'true'", "'maybe'", "--types \"x:text\""),
     ] {
         let case = column(&(format!("{usual}|").repeat(2100) + late));
-        case.clone()
-            .with(|case| case.pipes = false)
-            .gives(&values(&(format!("{first}|").repeat(2100) + last)));
+        let found = case.clone().with(|case| case.pipes = false).everywhere().unwrap();
+        let notice = found.strip_prefix(&values(&(format!("{first}|").repeat(2100) + last)));
+        assert_eq!(notice.map(str::is_empty), Some(late != "soon"), "{late}");
         for device in emulator::devices().into_iter().map(Some).chain([None]) {
             let error = case.run(&Setup { device, ..piped.clone() }).unwrap_err();
             assert!(

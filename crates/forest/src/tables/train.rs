@@ -138,6 +138,8 @@ fn choose(query: &Training, source: &mut Source) -> Result<(Vec<Feature>, Vec<us
         .flatten()
         .map(|text| only(text))
         .collect::<Result<Vec<_>>>()?;
+    let compiler = Compiler::new(source, false);
+    compiler.refuse_constant("TARGET", others[0].expression(), &others[0].expr)?;
     let columns_of = |items: &[Item]| {
         let mut columns = Vec::new();
         items.iter().for_each(|item| {
@@ -166,6 +168,17 @@ fn choose(query: &Training, source: &mut Source) -> Result<(Vec<Feature>, Vec<us
         return Err(Error::Usage(
             "the table has no column besides the target to learn from".into(),
         ));
+    }
+    for item in &items {
+        if !item.renamed {
+            compiler.note_constant("a feature", item.expression(), &item.expr);
+        }
+        if compiler
+            .cell_of(&item.expr)?
+            .is_some_and(|column| compiler.cell_of(&others[0].expr).ok() == Some(Some(column)))
+        {
+            source.notice("the target is among the features, so scores say nothing".into());
+        }
     }
     items.extend(others);
     let used = columns_of(&items)?;
@@ -217,8 +230,8 @@ fn classes(
     ))
 }
 
-/// What to say of a column whose different texts are mostly numbers, but not all.
-fn stray_text(role: &str, name: &str, texts: &[String]) -> Option<String> {
+/// What to say of a target whose different texts are mostly numbers, but not all.
+fn stray_text(name: &str, texts: &[String]) -> Option<String> {
     let strays =
         Vec::from_iter(texts.iter().filter(|text| Cell::parse(text.as_bytes()) == Cell::Text));
     let stray = strays
@@ -226,7 +239,7 @@ fn stray_text(role: &str, name: &str, texts: &[String]) -> Option<String> {
         .filter(|_| texts.len() - strays.len() > strays.len().max(MOST_INTEGER_CLASSES))?;
     let (name, shown) = (quoted(name.as_bytes()), quoted(stray.as_bytes()));
     Some(format!(
-        "the {role} {name} is mostly numbers, but {shown} makes it text; --null {} makes that a missing value",
+        "the target {name} is mostly numbers, but {shown} makes it text; --null {} makes that a missing value",
         for_shell(stray)
     ))
 }
@@ -328,9 +341,7 @@ pub fn train(
     );
     let count = features.len();
     if let Some((labels, _)) = classes.as_ref().filter(|_| target.kind() == Kind::Text) {
-        if let Some(doubt) =
-            stray_text("target", &target.name, labels).filter(|_| query.task.is_none())
-        {
+        if let Some(doubt) = stray_text(&target.name, labels).filter(|_| query.task.is_none()) {
             return Err(Error::data(
                 "the input",
                 None,
@@ -359,14 +370,26 @@ pub fn train(
                 for_shell(&feature.name)
             );
             return Err(Error::data("the input", None, cause));
-        } else if let Some(doubt) = stray_text("feature", &feature.name, &texts) {
-            report.notices.push(doubt);
         } else if texts.len() > 50 && 2 * texts.len() > targets.len() {
             report.notices.push(format!("the feature {name} is text that mostly differs from row to row; -x {} leaves it out", for_shell(&feature.name)));
         }
         let known = values.iter_mut().skip(at).step_by(count).filter(|value| !value.is_nan());
         known.for_each(|value| *value = places[*value as usize] as f32);
         feature.nature = Nature::Categories(texts);
+    }
+
+    for (at, feature) in features.iter().enumerate().filter(|_| targets.len() > 50) {
+        // Past 2^24 a float32 cannot count.
+        let column = values.iter().skip(at).step_by(count).take(1 << 20);
+        if feature.kind() == Kind::Integer
+            && (0..).zip(column).all(|(row, &value)| value == values[at] + row as f32)
+        {
+            let name = quoted(feature.name.as_bytes());
+            report.notices.push(format!(
+                "the feature {name} only numbers the rows; -x {} leaves it out",
+                for_shell(&feature.name)
+            ));
+        }
     }
 
     let numbers: Vec<f64> = match &classes {

@@ -157,7 +157,7 @@ fn a_stray_text_among_numbers_is_named() {
         learn(&text, "y = '1'")
             .everywhere()
             .unwrap()
-            .starts_with("! the feature \"x\" is mostly numbers")
+            .starts_with("! the column \"x\" is mostly numbers")
     );
     assert!(
         learn("x,y\n1,a\n2,NA\n", "y").everywhere().unwrap().starts_with("! \"NA\" is a class")
@@ -229,4 +229,19 @@ fn every_fault_of_the_gpu_is_survived() {
     let case = learn(format!("x,y\n{}", "1,a\n2,b\n3,a\n".repeat(15)), "y");
     let case = case.training(|training| training.trees = 0..1);
     case.predict("x\n1\n2\n", |query| query.leaves = true).survives_faults();
+}
+
+#[test]
+fn a_column_that_gives_the_answer_away_gets_a_notice() {
+    let text =
+        format!("id,y\n{}", String::from_iter((0..60).map(|row| format!("{row},{}\n", row / 30))));
+    let told = learn(&text, "y").everywhere().unwrap();
+    assert!(
+        told.contains("! the feature \"id\" only numbers the rows; -x 'id' leaves it out"),
+        "{told}"
+    );
+    let leaking = learn(&text, "y").training(|query| query.select = Some("y".into()));
+    assert!(leaking.everywhere().unwrap().contains("! the target is among the features"));
+    learn(&text, "2")
+        .fails("TARGET is the constant 2, and uses no column: column 2 is named \"y\"");
 }

@@ -45,9 +45,9 @@ impl Answer {
         totals: Totals,
         outline: Outline,
         pool: ThreadPool,
-        report: Report,
+        mut report: Report,
     ) -> Result<Self> {
-        let rows = pool.install(|| order::arrange(&totals, &outline))?;
+        let rows = pool.install(|| order::arrange(&totals, &outline, &mut report.notices))?;
         Ok(Self::new(Grouped { totals, outline, rows }, pool, report))
     }
 }

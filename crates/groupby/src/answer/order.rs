@@ -182,7 +182,11 @@ fn sort(mut items: &mut [Ranked], criteria: &[Criterion<'_>], limit: usize) {
 }
 
 /// The groups of the answer, in order.
-pub fn arrange(totals: &Totals, outline: &Outline) -> Result<Vec<Ranked>> {
+pub fn arrange(
+    totals: &Totals,
+    outline: &Outline,
+    notices: &mut Vec<String>,
+) -> Result<Vec<Ranked>> {
     let groups = || {
         totals.shards.par_iter().enumerate().flat_map_iter(|(shard, groups)| {
             (1..=groups.count() as u32).map(move |number| Group(shard as u32, number))
@@ -206,6 +210,20 @@ pub fn arrange(totals: &Totals, outline: &Outline) -> Result<Vec<Ranked>> {
         }
     };
     let by_keys = Vec::from_iter((0..totals.plan.keys.len()).map(by_key));
+    for (formula, _) in outline.sort.iter().filter(|_| !outline.keys_by_bytes) {
+        let &Formula::Key(key, _) = formula else { continue };
+        let texts = || groups().map(|group| totals.key(group, key));
+        if matches!(by_keys[key], By::KeyBytes(_))
+            && texts().all(|text| Cell::parse(text) != Cell::Text)
+            && texts().any(|text| key_number(text).is_some_and(|number| number.is_present()))
+            && let Some(word) = texts().filter(|text| key_number(text).is_none()).min()
+        {
+            notices.push(format!(
+                "a key of numbers is sorted as text, because it holds {}; --null TEXT makes that a missing value",
+                quoted(word)
+            ));
+        }
+    }
     let chosen = outline.sort.iter().map(|(formula, descending)| match formula {
         Formula::Key(key, _) => (by_keys[*key], *descending),
         _ if formula.kind() == Kind::Text => (By::Text(formula), *descending),

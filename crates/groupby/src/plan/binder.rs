@@ -100,6 +100,7 @@ impl<'a> Binder<'a> {
         {
             return Ok(self.key_formulas[key].clone());
         }
+        self.compiler.note_slip(expr);
         Ok(match expr {
             Expr::Number(number) => Formula::Number(*number),
             Expr::Truth(holds) => {

@@ -14,7 +14,7 @@ use table::input::{Census, Options, Origin, Source};
 use table::job::{Job, thread_pool};
 use table::layout::Span;
 use table::output::{Format, Rows, Style, Writer};
-use table::{Cell, Error, Result};
+use table::{Error, Result};
 
 use crate::Answer;
 use crate::key::Hasher;
@@ -89,11 +89,6 @@ pub fn run(
         .iter()
         .filter_map(|(_, profile)| profile.notice.clone())
         .for_each(|notice| source.notice(notice));
-    let is_number = |name: &&String| matches!(Cell::parse(name.as_bytes()), Cell::Number(_));
-    let names = source.names().all();
-    if 2 * names.iter().filter(is_number).count() > names.len() {
-        source.notice("most names in the header are numbers; if that row is data, give -n".into());
-    }
     report.dialect = source.dialect();
     report.notices.extend(source.notices().into_iter().chain(left_out.notices()));
     report.phases.splice(..0, [("plan", planning), ("survey types", source.survey_time())]);

@@ -7,6 +7,8 @@ fn column(cells: &str) -> String {
     format!("x\n{}\n", cells.replace(' ', "\n"))
 }
 
+const LATE: &str = "starts with numbers, but a later cell makes it text";
+
 #[test]
 fn decimal_sums_are_exact() {
     ask(column(&["0.1"; 10].join(" ")), "", "sum(x)").gives("sum(x)\n1.0\n");
@@ -68,7 +70,7 @@ fn na_is_missing_only_in_a_column_of_numbers() {
     ask(column("DE NA"), "", "count(x) as n").gives("n\n2\n");
     let late = column(&format!("{}NA soon", "1 ".repeat(2100)));
     let case = ask(&late, "", "count(x) as n").with(|case| case.pipes = false);
-    case.gives("n\n2102\n");
+    case.gives(&format!("n\n2102\n! the column \"x\" {LATE}\n"));
     let piped = crate::common::Setup { piped: true, ..crate::common::Setup::on(None) };
     let error = ask(&late, "", "count(x)").run(&piped).unwrap_err();
     assert!(error.ends_with("give --types \"x:text\""), "{error}");
@@ -82,11 +84,19 @@ fn na_is_missing_only_in_a_column_of_numbers() {
 fn two_columns_compare_as_numbers_unless_either_is_text() {
     ask("a,b\n9,10\n07,7\n", "", "sum(a < b) as less, sum(a = b) as same")
         .gives("less,same\n1,1\n");
-    ask("a,b\n9,10\n07,7\nx,x\n", "", "sum(a < b) as less, sum(a = b) as same")
-        .gives("less,same\n1,1\n");
+    let stray = |name, text| {
+        format!(
+            "! the column \"{name}\" is mostly numbers, but \"{text}\" makes it text; --null TEXT makes that a missing value\n"
+        )
+    };
+    ask("a,b\n9,10\n07,7\nx,x\n", "", "sum(a < b) as less, sum(a = b) as same").gives(&format!(
+        "less,same\n1,1\n{}{}",
+        stray("a", "x"),
+        stray("b", "x")
+    ));
     ask(format!("a,b\n{}x,y\n", "9,10\n".repeat(2100)), "", "sum(a < b) as less")
         .with(|case| case.pipes = false)
-        .gives("less\n1\n");
+        .gives(&format!("less\n1\n! the column \"a\" {LATE}\n! the column \"b\" {LATE}\n"));
 }
 
 #[test]
@@ -117,7 +127,8 @@ fn expressions_follow_sql() {
     count("t <> 'a'").gives("n\n2\n");
     count("t in ('it''s', 'b') and 'c' > t").gives("n\n1\n");
     count("x not between 0 and 1").gives("n\n2\n");
-    count("x not in (7, null)").gives("n\n0\n");
+    count("x not in (7, null)")
+        .gives("n\n0\n! a comparison with null is never true; use `is null` or `is not null`\n");
     count("t is null or 1e1 % 3 <> 1").gives("n\n1\n");
     ask(text, "", "mean(x > 0) as m, sum(x * y) as p, sum(y * 2) as d, max(x) - min(x) as r, 7/2 as h, 1/0 as z")
         .gives("m,p,d,r,h,z\n0.6666666666666666,-1.0,16,12.0,3.5,\n");

@@ -161,3 +161,25 @@ fn codes_stay_text_and_typed_keys_keep_their_types() {
         .with(|case| case.pipes = false)
         .gives("m\nsoon\n");
 }
+
+#[test]
+fn numbers_that_a_word_turns_into_text_get_a_notice() {
+    let sorted = ask("k\n9\n10\nNA\n", "k", "count(*) as n").template("{k}");
+    sorted.with(|case| case.query.sort = Some("k desc".into())).gives(
+        "NA\n9\n10\n! a key of numbers is sorted as text, because it holds \"NA\"; --null TEXT makes that a missing value\n",
+    );
+    let found = crate::common::profile("k\n9\n10\n11\n?\n-\n").everywhere().unwrap();
+    assert!(
+        found.contains("! the column \"k\" is mostly numbers, but \"-\" makes it text"),
+        "{found}"
+    );
+}
+
+#[test]
+fn a_slip_in_an_aggregate_or_on_groups_gets_a_notice() {
+    let counted = ask("k,v\na,\n", "k", "count('v') as n").everywhere().unwrap();
+    assert!(counted.starts_with("k,n\na,1\n! 'v' is a text, and not the column"), "{counted}");
+    let chained = ask("k\na\n", "k", "count(*) as n")
+        .with(|case| case.query.having = Some("2 < n < 5".into()));
+    assert!(chained.everywhere().unwrap().contains("! a comparison gives 0 or 1"));
+}

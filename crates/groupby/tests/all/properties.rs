@@ -225,7 +225,7 @@ fn random_arithmetic_is_the_same_on_every_device() {
             .collect();
         let sums = Vec::from_iter((0..6).map(|_| format!("sum({})", expression(random, 3))));
         let answer = ask(format!("row,x,y\n{rows}"), "row", &sums.join(",")).everywhere().unwrap();
-        assert_eq!(answer.lines().count(), 301);
+        assert_eq!(answer.lines().filter(|line| !line.starts_with('!')).count(), 301);
     }
 }
 

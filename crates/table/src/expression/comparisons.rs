@@ -7,8 +7,9 @@
 use super::compiler::misused;
 use super::typing::literal_time;
 use super::{Compiler, Expr};
+use crate::input::read_bool;
 use crate::layout::*;
-use crate::{Cell, Kind, Result, time};
+use crate::{Cell, Error, Kind, Number, Result, quoted, time};
 
 impl Compiler<'_> {
     /// Whether a column is compared, and found missing, as text.
@@ -58,13 +59,21 @@ impl Compiler<'_> {
 
     pub(super) fn emit_test(&mut self, test: u32, left: &Expr, right: &Expr) -> Result<()> {
         let is_time = |column: usize| self.source.leaning(column).is_time();
-        let kind = match (self.cell_of(left)?, self.cell_of(right)?, left, right) {
+        let or_text = |mut error| {
+            if let Error::Data(error) = &mut error {
+                error.cause += ". A text takes single quotes";
+            }
+            error
+        };
+        let kind = match (self.cell_of(left)?, self.cell_of(right).map_err(or_text)?, left, right) {
             (None, Some(_), ..) => return self.emit_test(test.reverse_bits() >> 29, right, left),
             (Some(column), None, _, Expr::Text(text)) => {
                 return self.emit_text_test(test, column, text);
             }
             (Some(left), Some(right), ..) if is_time(left) && is_time(right) => Kind::Timestamp,
             (Some(left), Some(right), ..) if self.is_text(left)? || self.is_text(right)? => {
+                self.source.note_stray(left);
+                self.source.note_stray(right);
                 Kind::Text
             }
             (Some(left), Some(right), ..) => {
@@ -102,26 +111,45 @@ impl Compiler<'_> {
                 && !self.source.starts_empty(column)
                 && self.source.starts_with_codes(column).is_none()
         };
-        if let Cell::Number(number) = Cell::parse(text.as_bytes())
-            && number.is_present()
-            && given.map_or_else(guessed, Kind::is_numeric)
-        {
-            self.emit_column(column, Kind::Number)?;
-            self.push_constant(number);
-            self.push(TEST, 0, 0, test);
-            return Ok(());
+        let number = match (given, read_bool(text.as_bytes()), Cell::parse(text.as_bytes())) {
+            (Some(Kind::Bool), Some(holds), _) => Cell::Number(Number::truth(holds)),
+            (.., Cell::Text) => self.source.slot(column).notation.parse(text.as_bytes()),
+            (.., plain) => plain,
+        };
+        let (name, shown) =
+            (quoted(self.source.names().all()[column].as_bytes()), quoted(text.as_bytes()));
+        let has_digit = text.bytes().any(|byte| byte.is_ascii_digit());
+        if given.map_or_else(guessed, Kind::is_numeric) {
+            if let Cell::Number(number) = number
+                && number.is_present()
+            {
+                self.emit_column(column, Kind::Number)?;
+                self.push_constant(number);
+                self.push(TEST, 0, 0, test);
+                return Ok(());
+            } else if has_digit {
+                self.source.notice(format!(
+                    "{shown} is not a number, so the column {name} is compared as text"
+                ));
+            }
         }
         if self.source.leaning(column).is_time() {
             let timing = self.source.timing(column);
             let pattern = timing.as_ref().map_or(time::ISO, |timing| &timing.pattern);
             // A part of an ISO date, such as '2024-03', orders rightly as text.
+            let year = text.split('-').next().unwrap_or_default();
+            let is_part = !has_digit
+                || year.bytes().all(|byte| byte.is_ascii_digit())
+                    && (year.len() == 4 || year == text && year.len() < 4);
             if literal_time(text, pattern).is_some()
-                || ordered && !(timing.is_ok() && pattern == time::ISO)
+                || ordered && !(is_part && timing.is_ok() && pattern == time::ISO)
             {
                 self.emit_column(column, Kind::Timestamp)?;
                 self.emit_literal(text, Kind::Timestamp, pattern)?;
                 self.push(TEST, 0, 0, test);
                 return Ok(());
+            } else if has_digit && !ordered {
+                self.source.notice(format!("{shown} is not a time, such as '2024-01-31', so the column {name} is compared as text"));
             }
         }
         let (slot, index) = (self.programs.slot(column), self.programs.text(text));

@@ -3,7 +3,7 @@
 use super::{Explosion, Expr, Programs, arity};
 use crate::input::Source;
 use crate::layout::*;
-use crate::{Error, Kind, Result, quoted};
+use crate::{Error, Kind, Result};
 
 /// A program, and the type of the value that it stands for.
 #[derive(Debug, Clone, Copy)]
@@ -65,6 +65,7 @@ impl<'a> Compiler<'a> {
         added: Vec<(String, u32)>,
     ) -> Result<()> {
         let mut compiler = Compiler::new(source, false);
+        let of_texts = compiler.cell_of(list)?.is_some_and(|column| source.lists_texts(column));
         let list = compiler.program(|compiler| compiler.emit(list, Kind::Text))?;
         let mut programs = compiler.programs;
         let slot = programs.first_slot(list);
@@ -75,7 +76,7 @@ impl<'a> Compiler<'a> {
             programs.cpu_only = Some("a cast to text");
         }
         programs.explosion = Some(Explosion { list, slot, ..explosion });
-        source.explode(programs, added);
+        source.explode(programs, added, of_texts.then_some(Kind::Text));
         Ok(())
     }
 
@@ -117,26 +118,6 @@ impl<'a> Compiler<'a> {
         let kind =
             column.map_or_else(|| self.kind(expr), |column| self.source.whole_kind(column))?;
         if kind.is_time() { self.ordered(expr) } else { self.number(expr) }
-    }
-
-    /// Refuses a constant that was `typed` as `role`, where a column must have been meant.
-    pub fn refuse_constant(&self, role: &str, typed: &str, expr: &Expr) -> Result<()> {
-        let mut varies = false;
-        expr.each_part(&mut |part| {
-            varies |= matches!(part, Expr::Column(_) | Expr::Everything | Expr::Call(..));
-        });
-        if varies {
-            return Ok(());
-        }
-        let (names, typed) = (self.source.names(), typed.trim());
-        let numbered =
-            typed.parse::<usize>().ok().and_then(|at| names.all().get(at.checked_sub(1)?));
-        let hint = match (expr, numbered) {
-            (_, Some(name)) => format!("column {typed} is named {}", quoted(name.as_bytes())),
-            (Expr::Text(_), _) => "a name goes in double quotes, or in none".into(),
-            _ => names.explain_unknown(typed),
-        };
-        misused(format!("{role} is the constant {typed}, but it must use a column: {hint}"))
     }
 
     /// An expression as text, in which equal values are equal. A column with no type of its own is its text.

@@ -132,6 +132,7 @@ impl Compiler<'_> {
     fn emit_own(&mut self, expr: &Expr, kind: Option<Kind>) -> Result<Option<Kind>> {
         let start = self.programs.instructions.len();
         let own = kind.unwrap_or(Kind::Number);
+        self.note_slip(expr);
         match expr {
             Expr::Number(number) => self.push_constant(*number),
             Expr::Truth(holds) => self.push_constant(Number::truth(*holds)),

@@ -1,7 +1,7 @@
 //! Lists with commas: keys, aggregates, selections and sort orders.
 
-use super::Expr;
 use super::syntax::{parse, parse_aliased};
+use super::{Compiler, Expr};
 use crate::input::Source;
 use crate::{Error, Names, Result, quoted};
 
@@ -143,7 +143,12 @@ pub fn choose_columns(
         match &item.expr {
             Expr::Everything => columns.extend(all.iter().copied().map(column)),
             Expr::Column(name) if !item.renamed => columns.push(column(source.find(name)?)),
-            _ => columns.push((item.name, item.expr)),
+            expr => {
+                if !item.renamed {
+                    Compiler::new(source, false).note_constant("a column", &item.typed, expr);
+                }
+                columns.push((item.name, item.expr));
+            }
         }
     }
     if select.is_none() {

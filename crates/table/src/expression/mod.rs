@@ -1,7 +1,7 @@
 //! SQL expressions: `syntax` and `functions` turn what a user types into an [`Expr`], and `list`
 //! splits lists of them. The [`Compiler`] works out their types (`typing`) and turns those over
 //! rows into the [`Programs`] that both devices run (`emit`, `comparisons`).
-//! [`texts`] has the functions on text.
+//! [`texts`] has the functions on text, and `slips` the notices of what was hardly meant.
 
 mod comparisons;
 mod compiler;
@@ -9,6 +9,7 @@ mod emit;
 mod functions;
 mod list;
 mod program;
+mod slips;
 mod syntax;
 pub mod texts;
 mod typing;

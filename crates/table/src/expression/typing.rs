@@ -73,8 +73,8 @@ impl Compiler<'_> {
             }
             Expr::Call(name, _) => {
                 return Err(Error::Usage(format!(
-                    "{name}() cannot be used on single rows: it is not one of their functions, and \
-                     an aggregate goes only in AGGREGATES, --having or --sort, and does not nest"
+                    "{name}() cannot be used on single rows: either there is no such function, or it is \
+                     an aggregate, which goes only in AGGREGATES, --having or --sort, and does not nest"
                 )));
             }
         }))

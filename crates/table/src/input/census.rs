@@ -3,7 +3,7 @@
 //! rows, [`Source::survey_for_census`] speaks for them.
 
 use super::fits::{Fits, patterns};
-use super::{Source, read_bool};
+use super::{Source, doubts, read_bool};
 use crate::layout::Notation;
 use crate::{Cell, Kind, Number, time};
 
@@ -18,13 +18,16 @@ pub struct Census<'a> {
     fits: Fits,
     /// Whether every text is a number or missing, though some may be codes such as 01069.
     numerals: bool,
+    /// How many more texts are numbers than are not, and the least that is not.
+    surplus: i64,
+    stray: Option<Vec<u8>>,
 }
 
 /// How a column's texts are read, once all are known.
 pub struct Reading<'a> {
     /// The narrowest type that holds them all.
     pub kind: Kind,
-    /// Why dates are text, or what was assumed in reading the values.
+    /// Why dates or numbers are text, or what was assumed in reading the values.
     pub notice: Option<String>,
     notation: Notation,
     pattern: &'a [u8],
@@ -45,14 +48,23 @@ impl<'a> Census<'a> {
         let patterns = patterns(source.date_pattern.as_deref());
         let fits = column.and_then(|column| source.unfiltered(column)).unwrap_or(Fits::ANY);
         let numerals = given.is_none() && !fits.has_text;
-        Self { source, column, given, notation, patterns, fits, numerals }
+        Self { source, column, given, notation, patterns, fits, numerals, surplus: 0, stray: None }
     }
 
     /// Takes in one text.
     pub fn with(mut self, text: &[u8]) -> Self {
         if self.given.is_none() {
             self.fits.add_cell(text, &self.notation, &self.patterns, false);
-            self.numerals = self.numerals && self.notation.parse(text) != Cell::Text;
+            match self.notation.parse(text) {
+                Cell::Number(number) => self.surplus += i64::from(number.is_present()),
+                Cell::Word => {}
+                Cell::Text => {
+                    (self.numerals, self.surplus) = (false, self.surplus - 1);
+                    if self.stray.as_deref().is_none_or(|least| text < least) {
+                        self.stray = Some(text.into());
+                    }
+                }
+            }
         }
         self
     }
@@ -60,7 +72,12 @@ impl<'a> Census<'a> {
     /// Takes in another thread's texts.
     pub fn merge(mut self, other: Self) -> Self {
         self.fits.merge(&other.fits);
-        Self { numerals: self.numerals && other.numerals, ..self }
+        Self {
+            numerals: self.numerals && other.numerals,
+            surplus: self.surplus + other.surplus,
+            stray: self.stray.into_iter().chain(other.stray).min(),
+            ..self
+        }
     }
 
     /// The verdict.
@@ -74,7 +91,10 @@ impl<'a> Census<'a> {
         let notice = column.filter(|_| given.is_none()).and_then(|column| match kind {
             Kind::Integer | Kind::Float => source.ignored_sign(column),
             _ if kind.is_time() => source.short_years(column, &fits, pattern),
-            _ => source.doubt(column, &fits),
+            _ => source.doubt(column, &fits).or_else(|| {
+                let stray = self.stray.filter(|_| self.surplus > 0)?;
+                Some(doubts::stray_text(&source.names().all()[column], &stray))
+            }),
         });
         Reading { kind, notice, notation, pattern, numerals }
     }

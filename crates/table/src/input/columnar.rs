@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_ipc::reader::{FileReaderBuilder, StreamReader};
-use arrow_schema::{DataType, SchemaRef, TimeUnit};
+use arrow_schema::{DataType, FieldRef, SchemaRef, TimeUnit};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 use parquet::file::reader::{ChunkReader, Length};
@@ -164,8 +164,28 @@ impl Columnar {
                 other => other.is_integer() || other.is_floating() || other.is_string(),
             }
         }
-        let types = self.schema.fields().iter().map(|field| field.data_type());
-        types.map(|data_type| (!is_ours(data_type)).then(|| data_type.to_string())).collect()
+        let foreign = |field: &FieldRef| {
+            let plain = (!is_ours(field.data_type())).then(|| field.data_type().to_string());
+            field.extension_type_name().map(String::from).or(plain)
+        };
+        self.schema.fields().iter().map(foreign).collect()
+    }
+
+    /// Whether a column's cells are lists of texts, at any depth.
+    pub fn lists_texts(&self, column: usize) -> bool {
+        fn inner<'a>(data_type: &&'a DataType) -> Option<&'a DataType> {
+            match data_type {
+                DataType::List(item)
+                | DataType::LargeList(item)
+                | DataType::FixedSizeList(item, _) => Some(item.data_type()),
+                DataType::Dictionary(_, values) if !values.is_string() => Some(values),
+                _ => None,
+            }
+        }
+        let items = std::iter::successors(inner(&self.schema.field(column).data_type()), inner);
+        items
+            .last()
+            .is_some_and(|item| item.is_string() || matches!(item, DataType::Dictionary(..)))
     }
 
     /// A whole column, if this is a NumPy array.

@@ -1,5 +1,6 @@
 //! Which types all cells of a column fit. What two stretches of rows show merges in any order.
 
+use super::doubts::Stray;
 use crate::cpu::{Cells, UNPARSED, parse_short_decimals};
 use crate::layout::*;
 use crate::{Cell, Kind, time};
@@ -66,6 +67,8 @@ pub(super) struct Fits {
     pub lengths: (usize, usize),
     /// Whether some cell was seen to be neither a number nor missing. A code such as 01069 is a number.
     pub has_text: bool,
+    /// The first such cell.
+    pub stray: Stray,
 }
 
 impl Fits {
@@ -78,12 +81,14 @@ impl Fits {
         times: 0,
         lengths: (usize::MAX, 0),
         has_text: false,
+        stray: Stray::NONE,
     };
 
     pub fn merge(&mut self, other: &Self) {
         (self.kinds, self.patterns) = (self.kinds & other.kinds, self.patterns & other.patterns);
         (self.forms, self.values) = (self.forms | other.forms, self.values.max(other.values));
         self.has_text |= other.has_text;
+        self.stray = self.stray.earlier(other.stray);
     }
 
     /// Whether no later cell can change its type.
@@ -149,6 +154,7 @@ impl Fits {
                 Cell::Text => {
                     kinds |= read_bool(text).map_or(0, |_| bit(Kind::Bool));
                     self.has_text = true;
+                    self.stray.offer(text);
                 }
             }
         }

@@ -9,8 +9,8 @@ use super::columnar::Columnar;
 use super::numerals::Guess;
 use super::open::{Opened, Stream};
 use super::{
-    Cause, Fault, MOST_COLUMNS, Options, Origin, Part, Place, Scope, Shape, file, numerals, sniff,
-    stream,
+    Cause, Fault, MOST_COLUMNS, Options, Origin, Part, Place, Scope, Shape, doubts, file, numerals,
+    sniff, stream,
 };
 use crate::layout::Slot;
 use crate::{Cell, Dialect, Error, Grammar, Kind, Names, Result, quoted};
@@ -151,6 +151,12 @@ impl Head {
                 Ok(str::from_utf8(&text).map_err(|_| ahead.error(fault()))?.trim().to_owned())
             };
             let written = cells.iter().enumerate().map(name).collect::<Result<Vec<_>>>()?;
+            if doubts::is_data(&written) {
+                let name = &ahead.name;
+                notices.push(format!(
+                    "{name}: the header has numbers for names; if that row is data, give -n"
+                ));
+            }
             ahead.consume(length)?;
             Names::distinct(&written)
         } else {
@@ -159,8 +165,14 @@ impl Head {
         let head = Self::new(ahead, grammar, names);
         let notations = head.guess_notations(options);
         // Between commas, "1,2" is as likely to be a list.
-        let with_comma =
-            notations.iter().position(|guess| guess.marked && guess.notation.rewritten != 0);
+        let is_text = |column| {
+            let given =
+                options.types.iter().rfind(|(name, _)| head.names.find(name) == Some(column));
+            given.map_or(options.all_text, |(_, kind)| *kind == Kind::Text)
+        };
+        let with_comma = notations.iter().enumerate().position(|(column, guess)| {
+            guess.marked && guess.notation.rewritten != 0 && !is_text(column)
+        });
         if let Some(column) = with_comma
             .filter(|_| head.grammar.dialect.delimiter == b',' && options.point().is_none())
         {

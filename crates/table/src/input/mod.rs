@@ -4,9 +4,9 @@
 //! the start of an input and settles its dialect (`sniff`), names and notations (`numerals`), which
 //! makes it a [`Part`]. `file` and `stream` cut the rest into [`Chunk`]s, with `cut` to finish a
 //! chunk's last record. The [`Source`] is the queue over all parts, `types` says what its columns
-//! hold, and a [`Failure`] is a fault with its place. [`Raw`] is the queue for text that is no table.
-//! With `sharing`, a source reads only one machine's portion. With `lending`, the job's GPU decodes
-//! `bzip2`.
+//! hold, `doubts` what may mislead, and a [`Failure`] is a fault with its place. [`Raw`] is the queue
+//! for text that is no table. With `sharing`, a source reads only one machine's portion. With
+//! `lending`, the job's GPU decodes `bzip2`.
 
 mod ahead;
 mod bzip2;
@@ -14,6 +14,7 @@ mod cell_text;
 mod census;
 mod columnar;
 mod cut;
+mod doubts;
 mod excerpt;
 mod failure;
 mod file;

@@ -13,7 +13,7 @@ use super::numerals::Guess;
 use super::types::Knowledge;
 use super::{Chunk, Failure, Fault, Options, Origin, Place, Shape, numerals};
 use crate::expression::Programs;
-use crate::layout::{Notation, Slot};
+use crate::layout::{INDEX_COLUMN, Notation, Slot};
 use crate::{Dialect, Error, Kind, Names, Result, quoted};
 
 /// What one turn at the queue brought.
@@ -198,7 +198,13 @@ impl Source {
 
     /// Makes each item of a list a row. `programs` have the explosion, and each new column comes
     /// after the others, with its name and its number in the layout. It hides one of its name.
-    pub(crate) fn explode(&mut self, programs: Programs, added: Vec<(String, u32)>) {
+    /// The items have the type `kind`, if the file states one.
+    pub(crate) fn explode(
+        &mut self,
+        programs: Programs,
+        added: Vec<(String, u32)>,
+        kind: Option<Kind>,
+    ) {
         let hide = |name: &String| match added.iter().any(|(new, _)| new == name) {
             true => format!("{name} (list)"),
             false => name.clone(),
@@ -212,9 +218,19 @@ impl Source {
         };
         for (name, column) in added {
             names.push(name);
+            self.stated_kinds.push(kind.filter(|_| column != INDEX_COLUMN));
             self.columns.push(Wanted::Exploded(Slot { column, notation }));
         }
         (self.names, self.programs) = (Names::new(names), programs);
+    }
+
+    /// Whether the first file states that a column's cells are lists of texts, at any depth.
+    pub(crate) fn lists_texts(&self, column: usize) -> bool {
+        let first = self.first.lock();
+        first
+            .as_ref()
+            .and_then(|head| head.columnar.as_ref())
+            .is_some_and(|file| file.lists_texts(column))
     }
 
     /// What a column stands for in the first part.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::fits::{Fits, patterns};
-use super::{Shape, Source};
+use super::{Shape, Source, doubts};
 use crate::cpu::{CellBuffer, Walker};
 use crate::expression::Programs;
 use crate::layout::*;
@@ -202,6 +202,7 @@ impl Source {
             let mut look = self.look(&programs, &slots, start.clone(), thorough);
             let (mut slot, mut spare) = (vec![0; (256 << 10) + Self::SLOT_EXTRA], Vec::new());
             while let Some(taken) = source.take(&mut slot, &mut spare) {
+                look.fits.iter_mut().for_each(|fits| fits.stray.reach(taken.number));
                 taken.chunk.inspect(|chunk| look.add(chunk.text, &chunk.place.part.shape));
             }
             all.lock().iter_mut().zip(&look.fits).for_each(|(all, own)| all.merge(own));
@@ -273,7 +274,19 @@ impl Source {
         }
         let fits = self.best_known(column);
         self.doubt(column, &fits).into_iter().for_each(|notice| self.notice(notice));
+        self.note_stray(column);
         Ok(fits.kind())
+    }
+
+    /// Gives a notice if a column that starts with mostly numbers is known to hold text.
+    pub(crate) fn note_stray(&self, column: usize) {
+        let first = self.sampled(column);
+        if let Some(text) = self.best_known(column).stray.text()
+            && 2 * first.numbers > first.values
+            && self.given_kind(column).is_none()
+        {
+            self.notice(doubts::stray_text(&self.names().all()[column], &text));
+        }
     }
 
     /// What the user is told of a column of dates that could be read in two ways.

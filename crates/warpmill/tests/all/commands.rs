@@ -173,3 +173,9 @@ fn what_was_converted_can_be_queried() {
         assert_eq!(output(&["convert", path], ""), sales(&[]));
     }
 }
+
+#[test]
+fn a_file_in_the_place_of_the_aggregates_is_named() {
+    let file = root().join("examples/sales.csv");
+    refuses(&["groupby", "town", file.to_str().unwrap()], "", 2, "stands where AGGREGATES belong");
+}

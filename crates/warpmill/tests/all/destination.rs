@@ -104,8 +104,8 @@ fn a_late_surprise_gives_a_file_the_same_types_as_a_stream() {
     let names = [&from, &to].map(|path| path.to_str().unwrap());
     for last in ["7,1.5", "1.5,2", "007,1", "x,1", "1,9007199254740993", "1,true", "NA,1e400"] {
         fs::write(&from, format!("a,b\n{}{last}\n", "12345,6789.5\n".repeat(200_000))).unwrap();
-        assert_eq!(output(&["convert", names[0], "-o", names[1]], ""), "");
-        let expected = output(&["convert", names[0], "--to", "jsonl"], "");
+        assert_eq!(output(&["convert", names[0], "-qo", names[1]], ""), "");
+        let expected = output(&["convert", names[0], "-q", "--to", "jsonl"], "");
         assert!(fs::read_to_string(&to).unwrap() == expected, "{last}");
     }
 }

@@ -71,7 +71,7 @@ fn values_on_a_gpu_are_not_read_by_the_cpu() {
 fn a_constant_is_not_taken_for_a_column() {
     let text = "x,2024\n1,5\n2,6\n";
     refuses(&["quantile", "2", "0.5", "-n"], "1,5\n", 2, "column 2 is named \"c2\"");
-    refuses(&["top", "1", "1"], text, 2, "COLUMN is the constant 1, but it must use a column");
+    refuses(&["top", "1", "1"], text, 2, "COLUMN is the constant 1, and uses no column");
     refuses(&["top", "x", "1", "--by", "2"], text, 2, "a key is the constant 2");
     refuses(&["groupby", "1", "count(*)"], text, 2, "column 1 is named \"x\"");
     refuses(&["kth", "2025", "1"], text, 2, "the columns are \"x\", \"2024\"");

@@ -1,9 +1,12 @@
 //! `warpmill groupby`, and all of `warpmill agg` but its first argument.
 
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Result, bail};
 use clap::Args;
 use warpmill::GroupBy;
 
+use crate::cli::Usage;
 use crate::cli::flags::TableFlags;
 
 const EXAMPLES: &str = "\
@@ -73,6 +76,13 @@ pub fn run(Arguments { keys, common }: Arguments) -> Result<()> {
 
 pub fn run_query(query: GroupBy, common: Common) -> Result<()> {
     let TableFlags { files, input, rows, output, resources } = common.table;
+    if files.is_empty()
+        && !common.aggregates.contains('(')
+        && Path::new(&common.aggregates).is_file()
+    {
+        let cause = "is a file, but it stands where AGGREGATES belong, such as 'count(*)'";
+        bail!(Usage(format!("{} {cause}", common.aggregates)));
+    }
     let (query, input) = (rows.apply(query), input.open(&files)?);
     crate::cli::job::run_table((&output, &resources), |style, resources| {
         query.for_output(style).run(input, resources)

@@ -1,0 +1,91 @@
+//! What may not be meant is never passed over in silence.
+
+use crate::common::convert;
+
+const TABLE: &str = "x,y,day,kind\n5,7,2026-03-02,a\n30,7,2026-04-01,b\n";
+
+/// The values of `x` in the rows that a condition keeps, and then the notices.
+#[track_caller]
+fn kept(table: &str, condition: &str) -> String {
+    convert(table).filter(condition).template("{x}").everywhere().unwrap()
+}
+
+#[test]
+fn a_slip_keeps_its_meaning_and_gets_a_notice() {
+    for (condition, start) in [
+        ("1 < x < 10", "5\n30\n! a comparison gives 0 or 1"),
+        ("0 < x < 1", "! a comparison gives 0 or 1"),
+        ("x = 5 || x = 30", "! a comparison gives 0 or 1"),
+        ("x = 5 or 6", "5\n30\n! a number after `and` or `or`"),
+        ("kind != null", "! a comparison with null is never true"),
+        ("'kind' = 'a'", "! 'kind' is a text, and not the column"),
+        ("day = '02/03/2026'", "! \"02/03/2026\" is not a time"),
+        ("x > '4 kg'", "5\n! \"4 kg\" is not a number"),
+    ] {
+        let found = kept(TABLE, condition);
+        assert!(found.starts_with(start), "{condition}: {found}");
+    }
+    for condition in
+        ["(x < 6) = 1", "(x < 6) = (y > 6)", "kind < 'kind' and x < 6", "day < '2026-04'"]
+    {
+        assert_eq!(kept(TABLE, condition), "5\n", "{condition}");
+    }
+    convert(TABLE).select("2").gives(
+        "2\n2\n2\n! a column is the constant 2, and uses no column: column 2 is named \"y\"\n",
+    );
+    convert(TABLE).select("2 as two").gives("two\n2\n2\n");
+}
+
+#[test]
+fn dates_are_not_ordered_by_a_text_that_is_none() {
+    for text in ["01/04/2026", "1 Apr 2026", "01-04-2026"] {
+        convert(TABLE)
+            .filter(&format!("day >= '{text}'"))
+            .fails(&format!("the text \"{text}\" is not a time"));
+    }
+}
+
+#[test]
+fn a_bare_word_gets_the_hint_of_quotes() {
+    let error = convert(TABLE).filter("kind = a").everywhere().unwrap_err();
+    assert!(error.ends_with("A text takes single quotes"), "{error}");
+}
+
+#[test]
+fn a_quoted_value_is_read_as_its_column_is() {
+    assert_eq!(kept("x;price\n1;3,50\n2;2,25\n3;12,00\n", "price > '2,5'"), "1\n3\n");
+    let bools = convert("x,done\n1,false\n2,TRUE\n").filter("done = 'False'").template("{x}");
+    bools.with(|case| case.options.types = vec![("done".into(), table::Kind::Bool)]).gives("1\n");
+}
+
+#[test]
+fn the_first_text_among_numbers_is_named() {
+    const NOTICE: &str = "! the column \"y\" is mostly numbers, but \"#DIV/0!\" makes it text; --null TEXT makes that a missing value\n";
+    for clean in [3, 3000] {
+        let table = format!("x,y\n{0}9,#DIV/0!\n{0}9,#N/V\n", "9,10\n".repeat(clean));
+        let file = convert(table).with(|case| case.pipes = clean < 2000);
+        file.clone().filter("x < y").template("{x}").gives(NOTICE);
+        let first = file.json().with(|case| case.query.limit = Some(1));
+        first.gives(&format!("{{\"x\":9,\"y\":\"10\"}}\n{NOTICE}"));
+    }
+}
+
+#[test]
+fn a_header_that_looks_like_data_gets_a_notice() {
+    for (header, is_data) in [
+        ("5.1,3.5,setosa", true),
+        ("17,42,3", true),
+        ("town,2023,2024", false),
+        ("0,1,2", false),
+        ("a,b,3", false),
+    ] {
+        let found = convert(format!("{header}\n1,2,3\n")).everywhere().unwrap();
+        assert_eq!(found.contains("if that row is data, give -n"), is_data, "{found}");
+    }
+}
+
+#[test]
+fn text_gets_no_notice_of_decimal_commas() {
+    let table = "id,parts\n1,\"1,2\"\n2,\"3,4\"\n";
+    convert(table).with(|case| case.options.all_text = true).gives(table);
+}
