@@ -4,7 +4,8 @@
 
 constexpr u32 ROW_THREADS = 256;
 constexpr u32 ROW_BLOCKS = 4;
-// How many blocks of quick lines fit a multiprocessor, and the most figures that an item of theirs has.
+// How many blocks of quick lines fit a multiprocessor, and the most figures that an item of theirs
+// has.
 constexpr u32 QUICK_BLOCKS = 6;
 constexpr u32 QUICK_PARTS = 8;
 // In place of a list's length: its record is no row. In place of an item's: its list is empty.
@@ -46,7 +47,8 @@ struct Status {
     u32 left_to_cpu;
     // Whether quick lines were tried, and some line is not one.
     u32 is_not_quick;
-    u32 padding;
+    // With a list, how many records there are. Past `most_records`, the result is only a part.
+    u32 records;
 };
 
 // A unit is what may become a row: a record, or with a list one of its items.
@@ -89,6 +91,9 @@ struct RowArguments {
     // Whether an empty cell is quoted.
     u32 alone;
     u32 record_cell_count;
+    // With a list, how many records the kernels were launched for.
+    u32 most_records;
+    u32 padding;
 };
 
 // A key is in one of so many slots from that of its hash on, or in none.

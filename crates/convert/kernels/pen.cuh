@@ -9,7 +9,9 @@ constexpr u32 STAGED_BYTES = 20 << 10;
 constexpr u32 MOST_LINE_BYTES = 1 << 22;
 
 // Writes a line through a word that it fills first. Only at its two ends are bytes written singly,
-// since there a word is shared with other threads.
+// since there a word is shared with other threads. If it is EAGER, it writes all of its first word,
+// so no line may `finish` before the next is written.
+template <bool EAGER>
 struct Pen {
     u8* first;
     u32* next;
@@ -26,11 +28,13 @@ struct Pen {
         }
     }
 
+    DEVICE void finish() const { write_bytes(filled); }
+
     // Adds from 1 to 4 bytes. The others of `bytes` are zero.
     DEVICE void add(u32 bytes, u32 count) {
         word |= bytes << 8 * filled;
         if (filled + count >= 4) {
-            reinterpret_cast<u8*>(next) < first ? write_bytes(4) : void(*next = word);
+            !EAGER&& reinterpret_cast<u8*>(next) < first ? write_bytes(4) : void(*next = word);
             next++, word = bytes >> 1 >> (31 - 8 * filled);
         }
         filled = (filled + count) % 4;
@@ -58,7 +62,8 @@ struct Pen {
     }
 };
 
-OUTLINED Pen add_quoted(Pen pen, Text text) {
+template <bool EAGER>
+OUTLINED Pen<EAGER> add_quoted(Pen<EAGER> pen, Text text) {
     pen.add('"', 1);
     ROLLED
     for (u32 at = 0; at < text.length; at++)
@@ -89,7 +94,12 @@ DEVICE void write_tile(const RowArguments& job, u32 tile, const Line& line, u32 
     // Staging needs no place in the output, so it hides the wait for earlier tiles.
     post_total(job.chain, tile, total);
     bool fits = total <= STAGED_BYTES;
-    if (fits && length) line.write(reinterpret_cast<u8*>(staged) + before);
+    if (fits) {
+        Pen<true> pen(reinterpret_cast<u8*>(staged) + before);
+        if (length) line.write(pen);
+        __syncthreads();
+        pen.finish();
+    }
     u32 earlier = total_before(job.chain, tile, total);
     if (last) job.status->bytes = earlier + total;
     if (u64(earlier) + total > job.most_bytes) {
@@ -97,6 +107,7 @@ DEVICE void write_tile(const RowArguments& job, u32 tile, const Line& line, u32 
     } else if (fits) {
         write_staged(staged, total, job.out + earlier);
     } else if (length) {
-        line.write(job.out + earlier + before);
+        Pen<false> pen(job.out + earlier + before);
+        line.write(pen), pen.finish();
     }
 }

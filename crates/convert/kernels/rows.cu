@@ -3,8 +3,8 @@
 // With a list, `find_lists`, `count_items` and `list_items` come first. Then `write_lines` does all
 // the rest, or `judge_units`, `fill_columns` and `gather_texts` do.
 //
-// Lists of points make many lines that differ only in their figures. For those, `find_record_cells`
-// and `write_quick_lines` are tried before `write_lines`, and look at a record's cells only once.
+// Lists of points make many lines that differ only in their figures. For those, `write_quick_lines`
+// is tried before `write_lines`, with each record's cells as `find_lists` found them.
 #include "convert/kernels/pen.cuh"
 
 namespace {
@@ -14,11 +14,9 @@ constexpr u32 KEPT_CELLS = 16;
 
 DEVICE u32 own_index() { return blockIdx.x * ROW_THREADS + threadIdx.x; }
 
-// Visits each record's list with one warp.
-template <class Visit>
-DEVICE void each_list(const RowArguments& job, Visit visit) {
-    u32 record = own_index() / WARP;
-    if (record < *job.table.records) visit(record, job.lists[record]);
+// How many records the kernels of lists take.
+DEVICE u32 listed_records(const RowArguments& job) {
+    return lesser(*job.table.records, job.most_records);
 }
 
 struct Line {
@@ -64,13 +62,13 @@ struct Line {
         return length < MOST_LINE_BYTES ? length : leave_to_cpu(job);
     }
 
-    DEVICE void write(u8* out) const {
-        Pen pen(out);
+    template <bool EAGER>
+    DEVICE void write(Pen<EAGER>& pen) const {
         ROLLED
         for (u32 at = 0;; at++) {
             const LineCell& own = job.line[at];
             pen.add_fixed(job, own);
-            if (at == job.line_cells) return pen.write_bytes(pen.filled);
+            if (at == job.line_cells) return;
             bool is_kept = at < KEPT_CELLS && plain >> at & 1;
             Text text = is_kept ? kept[at] : cell(own).text();
             if (is_kept || !needs_quotes(text, Contents(text, job.delimiter))) {
@@ -109,22 +107,38 @@ struct QuickLine {
         return length < MOST_LINE_BYTES ? length : 0;
     }
 
-    DEVICE void write(u8* out) const {
-        Pen pen(out);
+    template <bool EAGER>
+    DEVICE void write(Pen<EAGER>& pen) const {
         ROLLED
         for (u32 at = 0;; at++) {
             pen.add_fixed(job, job.line[at]);
-            if (at == job.line_cells) return pen.write_bytes(pen.filled);
+            if (at == job.line_cells) return;
             pen.add(cell(job.line[at]));
         }
     }
 };
 
+// Keeps the cells that a record gives its quick lines.
+DEVICE void keep_record_cells(const RowArguments& job, const Record& record) {
+    Stretch* cells = job.record_cells + own_index() * job.record_cell_count;
+    ROLLED
+    for (u32 at = 0; at < job.line_cells; at++) {
+        const LineCell& own = job.line[at];
+        if (own.is_part) continue;
+        Text text = record.cell(own.slot);
+        Contents contents(text, job.delimiter);
+        if (!contents.is_valid || contents.needs_quotes || (job.alone && text.length == 0))
+            store_fresh(&job.status->is_not_quick, 1u);
+        cells[own.place] = {text.bytes, text.length, own_index()};
+    }
+}
+
 }  // namespace
 
 KERNEL(find_lists, RowArguments, ROW_THREADS, ROW_BLOCKS) {
     share_table(arguments);
-    if (own_index() >= *arguments.table.records) return;
+    if (own_index() == 0) arguments.status->records = *arguments.table.records;
+    if (own_index() >= listed_records(arguments)) return;
     Record record(arguments.table, own_index());
     Text list = {arguments.table.text, ABSENT};
     if (is_row(arguments, record)) {
@@ -144,33 +158,37 @@ KERNEL(find_lists, RowArguments, ROW_THREADS, ROW_BLOCKS) {
         }
     }
     arguments.lists[own_index()] = {list.bytes, list.length, own_index()};
+    if (arguments.record_cell_count && list.length != 0 && list.length != ABSENT)
+        keep_record_cells(arguments, record);
 }
 
+// Here and in `list_items` a warp takes a record.
 KERNEL(count_items, RowArguments, ROW_THREADS, 8) {
     const u32* signs = share_signs(arguments);
-    each_list(arguments, [&](u32 record, Stretch list) {
-        u32 count = list.length == 0 && arguments.keep_empty;
+    u32 record = own_index() / WARP, count = 0;
+    if (record < listed_records(arguments)) {
+        Stretch list = arguments.lists[record];
+        count = list.length == 0 && arguments.keep_empty;
         if (list.length != ABSENT && list.length) {
             count =
                 split_list<false>(arguments, signs, {list.bytes, list.length}, [](u32, Text) {});
             if (count == 0) leave_to_cpu(arguments);
         }
-        if (lane() == 0) arguments.item_counts[record] = count;
-    });
+    }
+    if (lane() == 0 && record < arguments.most_records) arguments.item_counts[record] = count;
 }
 
 KERNEL(list_items, RowArguments, ROW_THREADS, 8) {
     if (arguments.status->left_to_cpu || *arguments.units > arguments.most_units) return;
     const u32* signs = share_signs(arguments);
-    each_list(arguments, [&](u32 record, Stretch list) {
-        Stretch* items = arguments.items + arguments.item_counts[record];
-        auto add = [&](u32 number, Text item) {
-            items[number] = {item.bytes, item.length, record};
-        };
-        if (list.length == 0 && arguments.keep_empty && lane() == 0) add(0, {list.bytes, ABSENT});
-        if (list.length != ABSENT && list.length)
-            split_list<true>(arguments, signs, {list.bytes, list.length}, add);
-    });
+    u32 record = own_index() / WARP;
+    if (record >= listed_records(arguments)) return;
+    Stretch list = arguments.lists[record];
+    Stretch* items = arguments.items + arguments.item_counts[record];
+    auto add = [&](u32 number, Text item) { items[number] = {item.bytes, item.length, record}; };
+    if (list.length == 0 && arguments.keep_empty && lane() == 0) add(0, {list.bytes, ABSENT});
+    if (list.length != ABSENT && list.length)
+        split_list<true>(arguments, signs, {list.bytes, list.length}, add);
 }
 
 KERNEL(write_lines, RowArguments, ROW_THREADS, ROW_BLOCKS) {
@@ -189,32 +207,14 @@ KERNEL(write_lines, RowArguments, ROW_THREADS, ROW_BLOCKS) {
     }
 }
 
-KERNEL(find_record_cells, RowArguments, ROW_THREADS, ROW_BLOCKS) {
-    if (own_index() >= *arguments.table.records) return;
-    u32 list = arguments.lists[own_index()].length;
-    if (list == 0 || list == ABSENT) return;
-    Record record(arguments.table, own_index());
-    Stretch* cells = arguments.record_cells + own_index() * arguments.record_cell_count;
-    ROLLED
-    for (u32 at = 0; at < arguments.line_cells; at++) {
-        const LineCell& own = arguments.line[at];
-        if (own.is_part) continue;
-        Text text = record.cell(own.slot);
-        Contents contents(text, arguments.delimiter);
-        if (!contents.is_valid || contents.needs_quotes || (arguments.alone && text.length == 0))
-            store_fresh(&arguments.status->is_not_quick, 1u);
-        cells[own.place] = {text.bytes, text.length, own_index()};
-    }
-}
-
 KERNEL(write_quick_lines, RowArguments, ROW_THREADS, QUICK_BLOCKS) {
     u32 units = block_broadcast(unit_count(arguments));
     for (u32 tile; (tile = next_tile(arguments.chain)) * ROW_THREADS < units;) {
         u32 index = tile * ROW_THREADS + threadIdx.x;
         Stretch item = arguments.items[lesser(index, units - 1)];
-        QuickLine line = {
-            arguments, arguments.record_cells + item.record * arguments.record_cell_count,
-            item.bytes};
+        QuickLine line = {arguments,
+                          arguments.record_cells + item.record * arguments.record_cell_count,
+                          item.bytes};
         u32 length = index < units ? line.measure(item.length) : 0;
         if (index < units && length == 0) store_fresh(&arguments.status->is_not_quick, 1u);
         write_tile(arguments, tile, line, length, index == units - 1);

@@ -7,7 +7,8 @@ use table::layout::*;
 
 pub const ROW_THREADS: u32 = 256;
 pub const ROW_BLOCKS: u32 = 4;
-/// How many blocks of quick lines fit a multiprocessor, and the most figures that an item of theirs has.
+/// How many blocks of quick lines fit a multiprocessor, and the most figures that an item of theirs
+/// has.
 pub const QUICK_BLOCKS: u32 = 6;
 pub const QUICK_PARTS: u32 = 8;
 /// In place of a list's length: its record is no row. In place of an item's: its list is empty.
@@ -57,7 +58,8 @@ pub struct Status {
     pub left_to_cpu: u32,
     /// Whether quick lines were tried, and some line is not one.
     pub is_not_quick: u32,
-    pub padding: u32,
+    /// With a list, how many records there are. Past `most_records`, the result is only a part.
+    pub records: u32,
 }
 
 /// A unit is what may become a row: a record, or with a list one of its items.
@@ -102,6 +104,9 @@ pub struct RowArguments {
     /// Whether an empty cell is quoted.
     pub alone: u32,
     pub record_cell_count: u32,
+    /// With a list, how many records the kernels were launched for.
+    pub most_records: u32,
+    pub padding: u32,
 }
 
 /// A key is in one of so many slots from that of its hash on, or in none.

@@ -11,7 +11,7 @@ use table::Kind;
 use table::cpu::LeftOut;
 use table::gpu::Reader;
 use table::input::Shape;
-use table::layout::NO_BYTE;
+use table::layout::{NO_BYTE, Table};
 use table::output::Piece;
 
 pub use resident::time_resident;
@@ -37,6 +37,8 @@ struct Lists {
     item_counts: Buffer<u32>,
     items: Buffer<Stretch>,
     total: Buffer<u32>,
+    /// The records in each byte of the last chunk. A guess from it spares a wait for their count.
+    density: Option<f64>,
 }
 
 /// The memory in which columns are built.
@@ -59,7 +61,6 @@ struct Kernels {
     count_items: Kernel<RowArguments>,
     list_items: Kernel<RowArguments>,
     write_lines: Kernel<RowArguments>,
-    find_record_cells: Kernel<RowArguments>,
     write_quick_lines: Kernel<RowArguments>,
     judge_units: Kernel<RowArguments>,
     fill_columns: Kernel<RowArguments>,
@@ -139,6 +140,7 @@ impl<'a> Engine<'a> {
                 items,
                 item_counts: Buffer::new(device, most_units)?,
                 total: Buffer::new(device, 1)?,
+                density: None,
             })
         };
         Ok(Self {
@@ -148,7 +150,6 @@ impl<'a> Engine<'a> {
                 count_items: kernel("count_items")?,
                 list_items: kernel("list_items")?,
                 write_lines: kernel("write_lines")?,
-                find_record_cells: kernel("find_record_cells")?,
                 write_quick_lines: kernel("write_quick_lines")?,
                 judge_units: kernel("judge_units")?,
                 fill_columns: kernel("fill_columns")?,
@@ -190,33 +191,68 @@ impl<'a> Engine<'a> {
         (text, length): (&Buffer<u8>, usize),
         shape: &Shape,
     ) -> Result<Option<(Status, usize)>> {
+        let table = self.reader.scan(text, length, shape)?;
+        let mut records = match self.lists.as_ref().map(|lists| lists.density) {
+            Some(Some(density)) => {
+                ((1.1 * density * length as f64) as usize + 1).min(self.most_units)
+            }
+            Some(None) => self.reader.records().get(0)? as usize,
+            None => 0,
+        };
+        while records <= self.most_units {
+            let Some(rows) = self.launch((table, length), records)? else { break };
+            let status = self.status.get(0)?;
+            if let Some(lists) = &mut self.lists {
+                lists.density = Some(f64::from(status.records) / length as f64);
+            }
+            match &mut self.form {
+                _ if status.records as usize > records => records = status.records as usize,
+                Form::Lines(lines) if status.is_not_quick != 0 => lines.record_cells = None,
+                _ => return Ok((status.left_to_cpu == 0).then_some((status, rows))),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Queues the kernels on a scanned chunk. Those of lists take at most so many `records`. Gives
+    /// the count of rows for columns, unless there is no room.
+    fn launch(&mut self, (table, length): (Table, usize), records: usize) -> Result<Option<usize>> {
         let (plan, kernels) = (self.plan, &self.kernels);
         self.status.zero(0..1)?;
         let mut job = RowArguments {
-            table: self.reader.scan(text, length, shape)?,
+            table,
             status: self.status.pointer(),
             outputs: self.outputs.pointer(),
             out: self.out.pointer(),
             filter: plan.filter,
             most_units: self.most_units as u32,
             most_bytes: self.out.len() as u32,
+            most_records: records as u32,
             output_count: plan.outputs.len() as u32,
             ..Zeroable::zeroed()
         };
-        let (mut units, mut records) = (self.reader.records(), 0);
+        let mut is_quick = false;
+        if let Form::Lines(lines) = &mut self.form {
+            lines.describe(&mut job)?;
+            let has_room = |cells: &usize| records * (1 + cells) < self.most_units;
+            if let Some((cells, lists)) =
+                lines.record_cells.filter(has_room).zip(self.lists.as_ref())
+            {
+                // The records' cells come after their lists.
+                (job.record_cells, job.record_cell_count, is_quick) =
+                    (lists.lists.pointer_at(records), cells as u32, true);
+            }
+        }
+        let mut units = self.reader.records();
         if let Some((lists, explosion)) = self.lists.as_mut().zip(plan.programs.explosion.as_ref())
         {
-            records = units.get(0)? as usize;
-            if records > self.most_units {
-                return Ok(None);
-            }
             (job.lists, job.item_counts, job.items) =
                 (lists.lists.pointer(), lists.item_counts.pointer(), lists.items.pointer());
             (job.list, job.keep_empty, job.units) =
                 (explosion.list, explosion.keep_empty.into(), lists.total.pointer());
             job.separator =
                 explosion.separator.as_ref().map_or(NO_BYTE, |separator| separator[0].into());
-            // SAFETY: there is room for each record's list, and the kernels keep to that for items.
+            // SAFETY: there is room for each record's list and cells, and the kernels keep to that for items.
             unsafe {
                 kernels.find_lists.launch(records.div_ceil(THREADS), &job)?;
                 kernels.count_items.launch(records.div_ceil(THREADS / 32), &job)?;
@@ -230,30 +266,13 @@ impl<'a> Engine<'a> {
             |each: u32| (self.multiprocessors * each as usize).min(length.div_ceil(8 * THREADS));
 
         match &mut self.form {
-            Form::Lines(lines) => {
-                let has_room = |cells: &usize| records * (1 + cells) < self.most_units;
-                if let Some((cells, lists)) =
-                    lines.record_cells.filter(has_room).zip(self.lists.as_ref())
-                {
-                    lines.describe(&mut job)?;
-                    (job.record_cells, job.record_cell_count) =
-                        (lists.lists.pointer_at(records), cells as u32);
-                    // SAFETY: the records' cells fit after their lists, and the kernel keeps to the
-                    // room for units and for bytes.
-                    unsafe {
-                        kernels.find_record_cells.launch(records.div_ceil(THREADS), &job)?;
-                        kernels.write_quick_lines.launch(blocks(QUICK_BLOCKS), &job)?;
-                    }
-                    let status = self.status.get(0)?;
-                    if status.is_not_quick == 0 {
-                        return Ok((status.left_to_cpu == 0).then_some((status, 0)));
-                    }
-                    lines.record_cells = None;
+            // SAFETY: both kernels keep to the room for units and for bytes.
+            Form::Lines(_) => unsafe {
+                match is_quick {
+                    true => kernels.write_quick_lines.launch(blocks(QUICK_BLOCKS), &job)?,
+                    false => kernels.write_lines.launch(blocks(ROW_BLOCKS), &job)?,
                 }
-                lines.describe(&mut job)?;
-                // SAFETY: the kernel keeps to the room for units and for bytes.
-                unsafe { kernels.write_lines.launch(blocks(ROW_BLOCKS), &job)? };
-            }
+            },
             Form::Columns(columns) => {
                 let Columns { verdicts, row_units, count, bits, kinds, offsets } = &mut **columns;
                 (job.verdicts, job.row_units) = (verdicts.pointer(), row_units.pointer());
@@ -283,8 +302,7 @@ impl<'a> Engine<'a> {
                 }
             }
         }
-        let status = self.status.get(0)?;
-        Ok((status.left_to_cpu == 0).then_some((status, job.rows as usize)))
+        Ok(Some(job.rows as usize))
     }
 
     /// Fetches what was last built.

@@ -163,3 +163,16 @@ fn random_lists_give_the_items_that_they_were_made_of() {
     explode(&text, "list").template("{k}:{list}").runs_on_the_gpu().gives(&whole);
     explode(&text, "list").spread("a,b").template("{b}|{a}").runs_on_the_gpu().gives(&spread);
 }
+
+/// A GPU guesses how many records a chunk has from the one before.
+#[test]
+fn records_may_grow_short_and_long_from_chunk_to_chunk() {
+    let (mut text, mut expected) = (String::from("id,path\n"), String::new());
+    for row in 0..900 {
+        let points = 0..if row / 150 % 2 == 0 { 30 } else { 1 };
+        let list = Vec::from_iter(points.clone().map(|x| format!("[{x},{row}]"))).join(",");
+        text += &format!("{row},\"[{list}]\"\n");
+        expected.extend(points.map(|x| format!("{row} {x} {row}\n")));
+    }
+    explode(text, "path").spread("x,y").template("{id} {x} {y}").runs_on_the_gpu().gives(&expected);
+}

@@ -158,11 +158,8 @@ def flags(options: Mapping[str, Any], known: type = Options) -> list[str]:
         elif name == "types" and isinstance(value, Mapping):
             words += [f"{flag}={column}:{kind}" for column, kind in value.items()]
         elif name == "null":
-            texts = (
-                [value]
-                if isinstance(value, str | bytes) or not isinstance(value, Iterable)
-                else list(value)
-            )
+            is_one = isinstance(value, str | bytes) or not isinstance(value, Iterable)
+            texts: list[Any] = [value] if is_one else list(value)
             if any(isinstance(text, bytes) for text in texts):
                 raise TypeError("null takes text, not bytes")
             words += [f"{flag}={text}" for text in texts]

@@ -1,6 +1,6 @@
 //! A job's expressions as instructions for a stack of values.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use crate::layout::*;
 
@@ -123,7 +123,8 @@ impl Programs {
     /// The columns that were wrongly taken for numbers, given what a run saw in each slot.
     pub fn wrong_guesses(&self, seen: &[u32]) -> Vec<usize> {
         let wrong = self.guesses.iter().filter(|&&(slot, bits)| seen[slot as usize] & bits == bits);
-        wrong.map(|&(slot, _)| self.columns[slot as usize]).collect()
+        let columns = BTreeSet::from_iter(wrong.map(|&(slot, _)| self.columns[slot as usize]));
+        columns.into_iter().collect()
     }
 }
 
