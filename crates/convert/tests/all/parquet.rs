@@ -39,7 +39,9 @@ fn random_columns_and_their_bounds_read_back() {
         let rows = random.usize(1..most);
         let [integers, doubles, texts] = [(); 3].map(|()| column(random, rows));
         let doubles = Vec::from_iter(doubles.iter().map(|one| one.map(|one| one as f64 / 8.0)));
-        let texts = Vec::from_iter(texts.iter().map(|one| one.map(|one| format!("é{one}"))));
+        let digits = random.usize(1..=16);
+        let text = |one: i64| format!("é{:.digits$}", one.to_string());
+        let texts = Vec::from_iter(texts.iter().map(|one| one.map(text)));
         let line = |row: usize| {
             let integer = integers[row].map_or(String::new(), |one| one.to_string());
             let double = doubles[row].map_or(String::new(), |one| format!("{one:e}"));

@@ -1,10 +1,12 @@
 //! Encodes one column of a row group: with a dictionary if all its values fit one, in pages.
 
+use std::hash::BuildHasher;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
-use arrow_array::{ArrayAccessor, ArrayRef};
+use arrow_array::{Array, ArrayRef, StringArray};
 use arrow_schema::DataType;
-use foldhash::{HashMap, HashMapExt};
+use foldhash::fast::RandomState;
 use parquet::basic::Encoding;
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::errors::Result;
@@ -13,7 +15,7 @@ use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 
 use super::packing::{put_runs, width_of};
-use super::stored::{Double, Stored};
+use super::stored::{Double, Short, Stored};
 use crate::output::Compression;
 
 /// A column with more distinct values than fit this gains little from a dictionary.
@@ -37,17 +39,22 @@ struct Dictionary<T> {
 impl<T: Stored> Dictionary<T> {
     /// Numbers the values in the order in which they first come, if they fit.
     fn of(values: &[T]) -> Option<Self> {
-        let (mut known, mut room) =
-            (HashMap::with_capacity(values.len().min(512)), DICTIONARY_BYTES);
+        // At most half of the slots are taken, each by an entry's number and one more.
+        let mut slots =
+            vec![0u16; (2 * values.len()).next_power_of_two().min(DICTIONARY_BYTES / 2)];
+        let (hasher, mask, mut room) = (RandomState::default(), slots.len() - 1, DICTIONARY_BYTES);
         let (mut entries, mut numbers) = (Vec::new(), vec![0; values.len()]);
         for (value, number) in values.iter().zip(&mut numbers) {
-            if let Some(&found) = known.get(value) {
-                *number = found;
-                continue;
+            let mut at = hasher.hash_one(value) as usize & mask;
+            while slots[at] != 0 && entries[usize::from(slots[at] - 1)] != *value {
+                at = (at + 1) & mask;
             }
-            (room, *number) = (room.checked_sub(value.size())?, entries.len() as u16);
-            known.insert(*value, *number);
-            entries.push(*value);
+            if slots[at] == 0 {
+                room = room.checked_sub(value.size())?;
+                entries.push(*value);
+                slots[at] = entries.len() as u16;
+            }
+            *number = slots[at] - 1;
         }
         Some(Self { entries, numbers })
     }
@@ -78,14 +85,14 @@ impl Pages {
 }
 
 /// The values that are not null, and each row's definition level: 1 if it has a value.
-fn gather<A: ArrayAccessor, T>(
+fn gather<A: Array, T>(
     arrays: impl Iterator<Item = A>,
     rows: usize,
-    stored: impl Fn(A::Item) -> T,
+    stored: impl Fn(&A, usize) -> T,
 ) -> (Vec<T>, Vec<u16>) {
     let (mut values, mut levels) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
     for array in arrays {
-        let value = |row| stored(array.value(row));
+        let value = |row| stored(&array, row);
         if let Some(nulls) = array.nulls() {
             values.extend(nulls.valid_indices().map(value));
             levels.extend(nulls.iter().map(u16::from));
@@ -164,18 +171,34 @@ pub fn encode(arrays: &[&ArrayRef], how: (ColumnDescPtr, Compression)) -> Result
         (arrays, rows): (&[&ArrayRef], usize),
         stored: impl Fn(P::Native) -> T,
     ) -> (Vec<T>, Vec<u16>) {
-        gather(arrays.iter().map(|array| array.as_primitive::<P>()), rows, stored)
+        gather(arrays.iter().map(|array| array.as_primitive::<P>()), rows, |array, row| {
+            stored(array.values()[row])
+        })
     }
     let rows = arrays.iter().map(|array| array.len()).sum();
     let all = (arrays, rows);
     match arrays[0].data_type() {
         DataType::Utf8 => {
             let texts = arrays.iter().map(|array| array.as_string::<i32>());
-            encode_values(gather(texts, rows, str::as_bytes), how)
+            let longest = |texts: &StringArray| {
+                let ends = texts.value_offsets();
+                ends.iter().zip(&ends[1..]).map(|(start, end)| end - start).fold(0, i32::max)
+            };
+            if texts.clone().any(|texts| longest(texts) > Short::MOST_BYTES) {
+                return encode_values(
+                    gather(texts, rows, |texts, row| texts.value(row).as_bytes()),
+                    how,
+                );
+            }
+            let short = |texts: &&StringArray, row: usize| {
+                let ends = &texts.value_offsets()[row..row + 2];
+                Short::new(&texts.value_data()[ends[0] as usize..], (ends[1] - ends[0]) as usize)
+            };
+            encode_values(gather(texts, rows, short), how)
         }
         DataType::Boolean => {
             let truths = arrays.iter().map(|array| array.as_boolean());
-            encode_values(gather(truths, rows, bool::from), how)
+            encode_values(gather(truths, rows, |truths, row| truths.value(row)), how)
         }
         DataType::Int64 => encode_values(numbers::<Int64Type, _>(all, i64::from), how),
         DataType::Float64 => encode_values(numbers::<Float64Type, _>(all, Double::new), how),

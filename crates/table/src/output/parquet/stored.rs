@@ -152,3 +152,49 @@ impl Stored for &[u8] {
         between(bounds(distinct).filter(are_short), ByteArray::from, nulls).into()
     }
 }
+
+/// A short text as one integer with the same order: its bytes from the top, and its length last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Short(u128);
+
+impl Short {
+    pub const MOST_BYTES: i32 = 15;
+
+    /// The first `length` of some bytes.
+    #[inline(always)]
+    pub fn new(bytes: &[u8], length: usize) -> Self {
+        let window = bytes
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)));
+        Self(u128::from_be_bytes(window) & !(u128::MAX >> (8 * length)) | length as u128)
+    }
+
+    fn length(self) -> usize {
+        (self.0 as u8).into()
+    }
+}
+
+impl Stored for Short {
+    fn size(self) -> usize {
+        4 + self.length()
+    }
+
+    /// Each text is copied as one vector, whose excess the next overwrites.
+    fn put_plain(values: &[Self], out: &mut Vec<u8>) {
+        let mut end = out.len();
+        out.resize(end + values.iter().map(|text| text.size()).sum::<usize>() + 16, 0);
+        for text in values {
+            let room = &mut out[end..end + 20];
+            room[..4].copy_from_slice(&(text.length() as u32).to_le_bytes());
+            room[4..].copy_from_slice(&text.0.to_be_bytes());
+            end += text.size();
+        }
+        out.truncate(end);
+    }
+
+    fn describe(_: &[Self], distinct: &[Self], nulls: u64) -> Statistics {
+        let stated = |text: Self| ByteArray::from(&text.0.to_be_bytes()[..text.length()]);
+        between(bounds(distinct), stated, nulls).into()
+    }
+}
