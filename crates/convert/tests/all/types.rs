@@ -96,9 +96,15 @@ fn a_late_surprise_widens_a_file_and_stops_a_pipe() {
         ("true", "maybe", "'true'", "'maybe'", "--types \"x:text\""),
     ] {
         let case = column(&(format!("{usual}|").repeat(2100) + late));
-        let found = case.clone().with(|case| case.pipes = false).everywhere().unwrap();
-        let notice = found.strip_prefix(&values(&(format!("{first}|").repeat(2100) + last)));
-        assert_eq!(notice.map(str::is_empty), Some(late != "soon"), "{late}");
+        let notice = match late {
+            "soon" => {
+                "! the column \"x\" is mostly numbers, but \"soon\" makes it text; --null TEXT makes that a missing value\n"
+            }
+            _ => "",
+        };
+        case.clone()
+            .with(|case| case.pipes = false)
+            .gives(&(values(&(format!("{first}|").repeat(2100) + last)) + notice));
         for device in emulator::devices().into_iter().map(Some).chain([None]) {
             let error = case.run(&Setup { device, ..piped.clone() }).unwrap_err();
             assert!(

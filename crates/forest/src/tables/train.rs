@@ -169,14 +169,12 @@ fn choose(query: &Training, source: &mut Source) -> Result<(Vec<Feature>, Vec<us
             "the table has no column besides the target to learn from".into(),
         ));
     }
+    let target = compiler.cell_of(&others[0].expr)?;
     for item in &items {
         if !item.renamed {
             compiler.note_constant("a feature", item.expression(), &item.expr);
         }
-        if compiler
-            .cell_of(&item.expr)?
-            .is_some_and(|column| compiler.cell_of(&others[0].expr).ok() == Some(Some(column)))
-        {
+        if target.is_some() && compiler.cell_of(&item.expr)? == target {
             source.notice("the target is among the features, so scores say nothing".into());
         }
     }
@@ -379,7 +377,7 @@ pub fn train(
     }
 
     for (at, feature) in features.iter().enumerate().filter(|_| targets.len() > 50) {
-        // Past 2^24 a float32 cannot count.
+        // The first rows tell, and a float32 could not count all of a long table.
         let column = values.iter().skip(at).step_by(count).take(1 << 20);
         if feature.kind() == Kind::Integer
             && (0..).zip(column).all(|(row, &value)| value == values[at] + row as f32)

@@ -138,14 +138,14 @@ pub fn choose_columns(
     let column = |at: usize| {
         (source.names().all()[at].clone(), Expr::Column(source.names().all()[at].clone()))
     };
-    let mut columns = Vec::new();
+    let (compiler, mut columns) = (Compiler::new(source, false), Vec::new());
     for item in select.map_or(Ok(Vec::new()), |text| parse_items(text, source.names()))? {
         match &item.expr {
             Expr::Everything => columns.extend(all.iter().copied().map(column)),
             Expr::Column(name) if !item.renamed => columns.push(column(source.find(name)?)),
             expr => {
                 if !item.renamed {
-                    Compiler::new(source, false).note_constant("a column", &item.typed, expr);
+                    compiler.note_constant("a column", &item.typed, expr);
                 }
                 columns.push((item.name, item.expr));
             }

@@ -47,7 +47,7 @@ impl<'a> Census<'a> {
         };
         let patterns = patterns(source.date_pattern.as_deref());
         let fits = column.and_then(|column| source.unfiltered(column)).unwrap_or(Fits::ANY);
-        let numerals = given.is_none() && !fits.has_text;
+        let numerals = given.is_none() && !fits.has_text();
         Self { source, column, given, notation, patterns, fits, numerals, surplus: 0, stray: None }
     }
 

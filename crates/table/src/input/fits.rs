@@ -65,9 +65,7 @@ pub(super) struct Fits {
     pub times: usize,
     /// The least and the greatest length of those.
     pub lengths: (usize, usize),
-    /// Whether some cell was seen to be neither a number nor missing. A code such as 01069 is a number.
-    pub has_text: bool,
-    /// The first such cell.
+    /// The first cell that was seen to be neither a number nor missing. A code such as 01069 is a number.
     pub stray: Stray,
 }
 
@@ -80,15 +78,18 @@ impl Fits {
         numbers: 0,
         times: 0,
         lengths: (usize::MAX, 0),
-        has_text: false,
         stray: Stray::NONE,
     };
 
     pub fn merge(&mut self, other: &Self) {
         (self.kinds, self.patterns) = (self.kinds & other.kinds, self.patterns & other.patterns);
         (self.forms, self.values) = (self.forms | other.forms, self.values.max(other.values));
-        self.has_text |= other.has_text;
         self.stray = self.stray.earlier(other.stray);
+    }
+
+    /// Whether it has a stray.
+    pub fn has_text(&self) -> bool {
+        self.stray.text().is_some()
     }
 
     /// Whether no later cell can change its type.
@@ -153,7 +154,6 @@ impl Fits {
                 }
                 Cell::Text => {
                     kinds |= read_bool(text).map_or(0, |_| bit(Kind::Bool));
-                    self.has_text = true;
                     self.stray.offer(text);
                 }
             }

@@ -165,11 +165,7 @@ impl Head {
         let head = Self::new(ahead, grammar, names);
         let notations = head.guess_notations(options);
         // Between commas, "1,2" is as likely to be a list.
-        let is_text = |column| {
-            let given =
-                options.types.iter().rfind(|(name, _)| head.names.find(name) == Some(column));
-            given.map_or(options.all_text, |(_, kind)| *kind == Kind::Text)
-        };
+        let is_text = |column| options.given_kind(&head.names, column) == Some(Kind::Text);
         let with_comma = notations.iter().enumerate().position(|(column, guess)| {
             guess.marked && guess.notation.rewritten != 0 && !is_text(column)
         });

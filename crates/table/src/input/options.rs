@@ -3,7 +3,7 @@
 use encoding_rs::Encoding;
 
 use super::{Interrupt, Sharing};
-use crate::{Error, Kind, Result, quoted, time};
+use crate::{Error, Kind, Names, Result, quoted, time};
 
 /// How to read the input.
 #[derive(Debug, Clone)]
@@ -75,6 +75,12 @@ impl Default for Options {
 }
 
 impl Options {
+    /// The type that the user gives one of these columns.
+    pub(super) fn given_kind(&self, names: &Names, column: usize) -> Option<Kind> {
+        let given = self.types.iter().rfind(|(name, _)| names.find(name) == Some(column));
+        given.map(|(_, kind)| *kind).or(self.all_text.then_some(Kind::Text))
+    }
+
     pub(super) fn may_delimit(&self, byte: u8) -> bool {
         ![self.quote, self.comment, self.escape].contains(&Some(byte))
     }

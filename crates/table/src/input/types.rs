@@ -76,10 +76,8 @@ impl Look<'_> {
 impl Source {
     /// The type that the user or the file gives a column.
     pub fn given_kind(&self, column: usize) -> Option<Kind> {
-        let given =
-            self.options.types.iter().rfind(|(name, _)| self.names().find(name) == Some(column));
         let stated = self.stated_kinds.get(column).copied().flatten();
-        given.map(|(_, kind)| *kind).or(self.options.all_text.then_some(Kind::Text)).or(stated)
+        self.options.given_kind(self.names(), column).or(stated)
     }
 
     fn look<'a>(
@@ -163,7 +161,7 @@ impl Source {
         // A survey leaves a column at its first code, but later text decides whether `NA` is missing.
         let has_only_codes = |&column: &usize| {
             let fits = self.best_known(column);
-            fits.is_text() && !fits.has_text
+            fits.is_text() && !fits.has_text()
         };
         self.survey_with(open().filter(has_only_codes).collect(), true)?;
         let known = open().map(|column| (column, self.best_known(column))).collect();

@@ -104,8 +104,22 @@ fn a_late_surprise_gives_a_file_the_same_types_as_a_stream() {
     let names = [&from, &to].map(|path| path.to_str().unwrap());
     for last in ["7,1.5", "1.5,2", "007,1", "x,1", "1,9007199254740993", "1,true", "NA,1e400"] {
         fs::write(&from, format!("a,b\n{}{last}\n", "12345,6789.5\n".repeat(200_000))).unwrap();
-        assert_eq!(output(&["convert", names[0], "-qo", names[1]], ""), "");
-        let expected = output(&["convert", names[0], "-q", "--to", "jsonl"], "");
+        let notice = |column, text| {
+            format!(
+                "warpmill: the column \"{column}\" is mostly numbers, but \"{text}\" makes it text; --null TEXT makes that a missing value\n"
+            )
+        };
+        let said = match last {
+            "x,1" => notice("a", "x"),
+            "1,true" => notice("b", "true"),
+            _ => String::new(),
+        };
+        let [written, expected] = [["-o", names[1]], ["--to", "jsonl"]].map(|[flag, value]| {
+            let ran = run(command(&["convert", names[0], flag, value]), "");
+            assert_eq!((ran.status, &ran.said), (0, &said), "{last}");
+            ran.out
+        });
+        assert_eq!(written, "");
         assert!(fs::read_to_string(&to).unwrap() == expected, "{last}");
     }
 }
