@@ -1,6 +1,7 @@
 import logging
 import pickle
 import signal
+import sys
 import threading
 import time
 
@@ -221,3 +222,12 @@ def test_saving_keeps_permissions_and_names_the_users_path(tmp_path):
     assert (tmp_path / "m").stat().st_mode & 0o777 == 0o600
     with pytest.raises(FileNotFoundError, match="nowhere/m'"):
         forest.save(tmp_path / "nowhere/m")
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_rows_of_numbers_need_no_pandas(command, tmp_path, monkeypatch):
+    command("forest", "train", "y", "-o", tmp_path / "m", input=b"x,y\np,a\nq,b\n")
+    forest = wm.ExtraTreesClassifier.load(tmp_path / "m")
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    for rows in ([[0], [1]], numpy.array([[0], [1]], object)):
+        assert forest.predict(rows).tolist() == ["a", "b"]

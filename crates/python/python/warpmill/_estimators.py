@@ -225,10 +225,10 @@ class _ExtraTrees(BaseEstimator):  # type: ignore[misc]
             return
         draft = place.with_name(f".warpmill-{secrets.token_hex(8)}")
         try:
-            draft.touch()
-            if place.exists():
-                shutil.copymode(place, draft)
-            draft.write_bytes(file)
+            with draft.open("wb") as out:
+                if place.exists():
+                    shutil.copymode(place, draft)
+                out.write(file)
             draft.replace(place)
         except OSError as error:
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None

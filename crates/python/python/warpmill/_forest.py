@@ -1,5 +1,6 @@
 """Between an estimator's arrays and parameters, and the engine's forest with its table's columns."""
 
+import datetime
 import numbers
 import re
 from collections.abc import Mapping
@@ -163,13 +164,19 @@ def parameters(given: Mapping[str, Any], seed: int, classes: Mapping[Any, str]) 
     }
 
 
+def _holds_texts_or_times(cells: NDArray[Any]) -> bool:
+    if cells.dtype != object:
+        return cells.dtype.kind not in "biuf"
+    return any(isinstance(cell, str | datetime.date | numpy.datetime64) for cell in cells.flat)
+
+
 def encoded(x: Any, features: list[Column]) -> Any:
     """The rows with numbers for the texts and times that a model of the command's has.
 
     Columns without names go by their places, and there a number is taken as it is.
     """
     coded = [column for column in features if column[1] not in ("bool", "int64", "float64")]
-    if not coded or isinstance(x, numpy.ndarray) and x.dtype.kind in "biuf":
+    if not coded or not (hasattr(x, "columns") or _holds_texts_or_times(numpy.asarray(x))):
         return x
     import pandas
 
