@@ -3,8 +3,8 @@
 //! A [`Query`] becomes a `plan` of keys, measures and formulas. Threads take chunks, and either
 //! aggregate them into small `groups` of their own (`cpu`) or send them to the `gpu`. Both keep the
 //! same entries, whose `totals` are integers and so merge in any order, into the shared `shards`.
-//! `scan` drives that, [`run`] drives it again if it must, and the [`Answer`] works out each result
-//! from exact totals when it is asked for.
+//! `scan` drives that within a `pass`, [`run`] makes another if it must, and the [`Answer`] works
+//! out each result from exact totals when it is asked for.
 //!
 //! Medians and quantiles also need their `held` values, and [`ranks`] asks for those of a whole
 //! column. A `distinct` count is one more key until the scan is over. [`stats`] counts the texts of
@@ -20,6 +20,7 @@ mod job;
 mod key;
 mod layout;
 mod lookup;
+mod pass;
 mod plan;
 pub mod ranks;
 mod scan;

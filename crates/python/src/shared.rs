@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use groupby::shared::{Gathered, Outcome, State, Values};
+use groupby::shared::{Gathered, Outcome, State, Values, late_text};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -160,7 +160,8 @@ pub fn ranked_words<'py>(
 #[derive(IntoPyObject, Default)]
 pub struct Ending {
     answer: Option<(Table, Told)>,
-    misjudged: Option<Vec<String>>,
+    /// Each column, with its notice.
+    misjudged: Option<Vec<(String, String)>>,
     ranks: Option<(Vec<u64>, bool)>,
 }
 
@@ -185,7 +186,10 @@ pub fn finish(
                     ranks.iter().try_fold(*answer, |answer, ranks| ranks.reword(answer))?;
                 Ending { answer: Some(table_of(answer)?), ..none }
             }
-            Outcome::Misjudged(names) => Ending { misjudged: Some(names), ..none },
+            Outcome::Misjudged(names) => {
+                let told = names.iter().map(|name| (name.clone(), late_text(name)));
+                Ending { misjudged: Some(told.collect()), ..none }
+            }
             Outcome::Ranks { ranks, fractional } => {
                 Ending { ranks: Some((ranks, fractional)), ..none }
             }

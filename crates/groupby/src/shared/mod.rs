@@ -3,48 +3,15 @@
 
 mod state;
 
-use rayon::ThreadPool;
-use table::input::{Options, Origin, Source};
-use table::job::{Job, Report, Target, thread_pool};
-use table::{Error, Result};
+use table::Result;
+use table::input::{Options, Origin};
+use table::job::Job;
 
+pub use crate::pass::{Gathered, Outcome, late_text};
 pub use state::{State, Values};
 
-use crate::cpu::Tally;
-use crate::groups::Groups;
-use crate::held::{self, Sealed};
-use crate::key::Hasher;
-use crate::plan::{Outline, Plan, Query, plan};
-use crate::scan::{Scan, Station, Stop};
-use crate::shards::Shards;
-use crate::{Answer, distinct};
-
-/// The groups of the rows that a machine has read, and of the states that it was given.
-pub struct Gathered {
-    source: Source,
-    plan: Plan,
-    outline: Outline,
-    groups: Vec<Groups>,
-    sealed: Vec<Sealed>,
-    tally: Tally,
-    pool: ThreadPool,
-    report: Report,
-}
-
-/// What comes of all the rows.
-pub enum Outcome {
-    /// The answer.
-    Done(Box<Answer>),
-    /// These columns were taken for numbers, and hold text. The job must be done again.
-    Misjudged(Vec<String>),
-    /// The values were taken out of the states, and those of these ranks from 0 are needed.
-    Ranks {
-        /// In the order in which their words are to be given.
-        ranks: Vec<u64>,
-        /// Whether the values are ranked as doubles.
-        fractional: bool,
-    },
-}
+use crate::pass::surviving_the_gpu;
+use crate::plan::Query;
 
 impl Gathered {
     /// Scans the rows that the options give to this machine, and merges the states in.
@@ -54,41 +21,13 @@ impl Gathered {
         (origins, options): (Vec<Origin>, Options),
         states: impl IntoIterator<Item = Result<State>>,
     ) -> Result<Self> {
-        let again: Option<Vec<_>> = origins.iter().map(Origin::again).collect();
-        let mut source = Source::open(origins, options.clone(), job.tuning.vectors, job.threads)?;
-        let (plan, outline) = plan(query, &mut source, Hasher::new(job.tuning.collide))?;
-        let (pool, shards) = (thread_pool(job.threads)?, Shards::new(&plan));
-        let scanned = Scan::new(job, &plan, &source, (&shards, &pool)).run().and_then(
-            |(tally, report, mut station)| {
-                let spilled =
-                    station.as_mut().and_then(Station::take_held).map(|mut logs| logs.spill());
-                shards.held.lock().extend(spilled.transpose().map_err(Stop::GpuLost)?);
-                Ok((tally, report))
-            },
-        );
-        let (mut tally, mut report) = match (scanned, again, job.target) {
-            (Ok(scanned), ..) => scanned,
-            (Err(Stop::Input(failure)), ..) => return Err(failure.into_error()),
-            (Err(Stop::GpuLost(error)), Some(again), Target::Auto { .. }) => {
-                let job = Job { target: Target::Cpu, ..job.clone() };
-                let mut gathered = Self::new(&job, query, (again, options), states)?;
-                gathered
-                    .report
-                    .notices
-                    .push(format!("{error}; its part was done again on the CPU"));
-                return Ok(gathered);
-            }
-            (Err(Stop::NoGpu(error) | Stop::GpuLost(error)), ..) => return Err(error.into()),
-        };
-        for state in states {
-            let state = state?;
-            pool.install(|| state.merge_into(&plan, &shards, &mut tally));
-            state.notices.into_iter().for_each(|notice| source.notice(notice));
-        }
-        report.dialect = source.dialect();
-        let sealed = std::mem::take(&mut *shards.held.lock());
-        let groups = shards.into_groups();
-        Ok(Self { source, plan, outline, groups, sealed, tally, pool, report })
+        let mut states = states.into_iter();
+        let (mut gathered, lost) = surviving_the_gpu(&mut job.clone(), origins, |job, origins| {
+            Self::scan(job, (query, None), (origins, options.clone()), Some(&mut states))
+        })?;
+        let notice = lost.map(|error| format!("{error}; its part was done again on the CPU"));
+        gathered.report.notices.extend(notice);
+        Ok(gathered)
     }
 
     /// What another machine can merge.
@@ -101,33 +40,6 @@ impl Gathered {
     /// Ends the job, once it has all rows. If the values were taken out of the states, `picked` is
     /// at first empty, and then has the words that [`Outcome::Ranks`] asked for.
     pub fn finish(self, picked: Option<Vec<i64>>) -> Result<Outcome> {
-        let Self { source, plan, outline, groups, sealed, tally, pool, mut report } = self;
-        let misjudged = plan.programs.wrong_guesses(&tally.seen);
-        if !misjudged.is_empty() {
-            let name = |&column: &usize| source.names().all()[column].clone();
-            return Ok(Outcome::Misjudged(misjudged.iter().map(name).collect()));
-        }
-        let (mut totals, segments) = pool
-            .install(|| distinct::roll_up((plan, &outline), groups, &tally.fractional, &source));
-        totals.picked = match (picked, &totals.plan.held[..]) {
-            (None, _) => {
-                pool.install(|| held::pick(&totals, &segments, (sealed, None), &mut report))?
-            }
-            (Some(words), [only]) if totals.numbering.count() == 1 => {
-                let mut ranks = vec![0; 2 * only.ranks.len()];
-                if words.len() != ranks.len() {
-                    let count = totals.count(totals.numbering.group(0), only.measure);
-                    held::choose(&only.ranks, count, &mut ranks);
-                    return Ok(Outcome::Ranks {
-                        ranks,
-                        fractional: totals.is_fractional(only.measure),
-                    });
-                }
-                vec![words]
-            }
-            _ => return Err(Error::Usage("only one column's values can be ranked apart".into())),
-        };
-        report.notices.extend(source.notices().into_iter().chain(tally.left_out.notices()));
-        Ok(Outcome::Done(Answer::of_groups(totals, outline, pool, report)?.into()))
+        Ok(self.conclude(picked)?)
     }
 }

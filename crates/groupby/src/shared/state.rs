@@ -37,7 +37,7 @@ pub struct State {
     seen: Vec<u32>,
     fractional: Vec<u32>,
     left_out: [u64; 2],
-    pub(super) notices: Vec<String>,
+    pub(crate) notices: Vec<String>,
     shards: Vec<Shard>,
     held: Vec<Values>,
 }
@@ -117,7 +117,7 @@ impl State {
     }
 
     /// Merges it into another scan of the same plan, whose hasher has other seeds.
-    pub(super) fn merge_into(&self, plan: &Plan, shards: &Shards<'_>, tally: &mut Tally) {
+    pub(crate) fn merge_into(&self, plan: &Plan, shards: &Shards<'_>, tally: &mut Tally) {
         let absorb = |Shard { words, arena, terms, texts }: &Shard| {
             let mut words = Cow::from(words);
             if !arena.is_empty() {

@@ -102,7 +102,7 @@ _Portion: TypeAlias = tuple[int, tuple[int, int, int] | None]
 
 class _Ending(TypedDict):
     answer: tuple[Table, Told] | None
-    misjudged: list[str] | None
+    misjudged: list[tuple[str, str]] | None
     ranks: tuple[list[int], bool] | None
 
 def divisible_rows(input: Input, resources: Resources) -> tuple[int, int] | None: ...

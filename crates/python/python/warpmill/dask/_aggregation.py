@@ -61,8 +61,8 @@ def run(divided: Divided, query: Query) -> Table:
     """Does the job again for as long as it finds text in columns that it took for numbers."""
     attempt, as_text = _quantiles if isinstance(query, Quantiles) else _groups, list[str]()
     while not (ending := attempt(divided, (divided.planned(query, as_text), query)))["answer"]:
-        for name in ending["misjudged"]:
-            tell(([f'the column "{name}" starts with numbers, but a later cell makes it text'], []))
+        for name, notice in ending["misjudged"]:
+            tell(([notice], []))
             as_text.append(f"--types={name}:text")
     rows, told = ending["answer"]
     return Table._of(_native.Table.from_bytes(rows), told)

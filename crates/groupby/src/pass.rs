@@ -1,0 +1,177 @@
+//! The steps of one pass: plan, scan and merge, and then from all groups to the answer.
+
+use std::time::Instant;
+
+use rayon::ThreadPool;
+use table::input::{Options, Origin, Source};
+use table::job::{Job, Report, Target, thread_pool};
+use table::output::{Style, Writer};
+use table::{Error, Result, quoted};
+
+use crate::cpu::Tally;
+use crate::groups::Groups;
+use crate::held::{self, Sealed};
+use crate::key::Hasher;
+use crate::plan::{Outline, Plan, Query, plan};
+use crate::scan::{Scan, Station, Stop};
+use crate::shards::Shards;
+use crate::shared::State;
+use crate::{Answer, distinct};
+
+/// Why a pass failed.
+pub enum Halt {
+    /// The GPU failed after it had taken some of the input.
+    GpuLost(gpu::Error),
+    Failed(Error),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<Halt> for Error {
+    fn from(halt: Halt) -> Self {
+        match halt {
+            Halt::GpuLost(error) => error.into(),
+            Halt::Failed(error) => error,
+        }
+    }
+}
+
+/// Does `work`. If that loses a GPU which the job can do without, and the inputs can be read again,
+/// the job moves to the CPU and does it again. The GPU's error then comes with the result.
+pub fn surviving_the_gpu<T>(
+    job: &mut Job<'_>,
+    origins: Vec<Origin>,
+    mut work: impl FnMut(&Job<'_>, Vec<Origin>) -> Result<T, Halt>,
+) -> Result<(T, Option<gpu::Error>)> {
+    let again: Option<Vec<_>> = origins.iter().map(Origin::again).collect();
+    match (work(job, origins), again, job.target) {
+        (Err(Halt::GpuLost(error)), Some(again), Target::Auto { .. }) => {
+            job.target = Target::Cpu;
+            Ok((work(job, again)?, Some(error)))
+        }
+        (outcome, ..) => Ok((outcome?, None)),
+    }
+}
+
+/// The groups of the rows that a machine has read, and of the states that it was given.
+pub struct Gathered {
+    pub(crate) source: Source,
+    pub(crate) plan: Plan,
+    outline: Outline,
+    pub(crate) groups: Vec<Groups>,
+    pub(crate) sealed: Vec<Sealed>,
+    pub(crate) tally: Tally,
+    pub(crate) pool: ThreadPool,
+    pub(crate) report: Report,
+    station: Option<Station>,
+}
+
+/// What comes of all the rows.
+pub enum Outcome {
+    /// The answer.
+    Done(Box<Answer>),
+    /// These columns were taken for numbers, and hold text. The job must be done again.
+    Misjudged(Vec<String>),
+    /// The values were taken out of the states, and those of these ranks from 0 are needed.
+    Ranks {
+        /// In the order in which their words are to be given.
+        ranks: Vec<u64>,
+        /// Whether the values are ranked as doubles.
+        fractional: bool,
+    },
+}
+
+/// What the user is told of a column in [`Outcome::Misjudged`].
+pub fn late_text(name: &str) -> String {
+    let name = quoted(name.as_bytes());
+    format!("the column {name} starts with numbers, but a later cell makes it text")
+}
+
+impl Gathered {
+    /// Scans the rows that the options give to this machine. If the job is shared, it has `states`
+    /// to merge in, and leaves no values on the GPU. A faulty `style` is refused before any work.
+    pub(crate) fn scan(
+        job: &Job<'_>,
+        (query, style): (&Query, Option<&Style>),
+        (origins, options): (Vec<Origin>, Options),
+        states: Option<&mut dyn Iterator<Item = Result<State>>>,
+    ) -> Result<Self, Halt> {
+        let began = Instant::now();
+        let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
+        let (plan, outline) = plan(query, &mut source, Hasher::new(job.tuning.collide))?;
+        style.map(|style| Writer::new(style, &outline.names)).transpose()?;
+        let pool = thread_pool(job.threads_for(source.size().filter(|_| states.is_none())))?;
+        let planning = began.elapsed() - source.survey_time();
+
+        let shards = Shards::new(&plan);
+        let (mut tally, mut report, mut station) =
+            match Scan::new(job, &plan, &source, (&shards, &pool)).run() {
+                Ok(scanned) => scanned,
+                Err(Stop::Input(failure)) => return Err(failure.into_error().into()),
+                Err(Stop::NoGpu(error)) => return Err(Halt::Failed(error.into())),
+                Err(Stop::GpuLost(error)) => return Err(Halt::GpuLost(error)),
+            };
+        report.phases.splice(..0, [("plan", planning), ("survey types", source.survey_time())]);
+        report.dialect = source.dialect();
+        if let Some(states) = states {
+            if let Some(mut logs) = station.take().as_mut().and_then(Station::take_held) {
+                shards.held.lock().push(logs.spill().map_err(Halt::GpuLost)?);
+            }
+            for state in states {
+                let state = state?;
+                pool.install(|| state.merge_into(&plan, &shards, &mut tally));
+                state.notices.into_iter().for_each(|notice| source.notice(notice));
+            }
+        }
+        let sealed = std::mem::take(&mut *shards.held.lock());
+        let groups = shards.into_groups();
+        Ok(Self { source, plan, outline, groups, sealed, tally, pool, report, station })
+    }
+
+    /// See [`Self::finish`].
+    pub(crate) fn conclude(self, picked: Option<Vec<i64>>) -> Result<Outcome, Halt> {
+        let Self { source, plan, outline, groups, sealed, tally, pool, mut report, mut station } =
+            self;
+        let misjudged = plan.programs.wrong_guesses(&tally.seen);
+        if !misjudged.is_empty() {
+            let name = |&column: &usize| source.names().all()[column].clone();
+            return Ok(Outcome::Misjudged(misjudged.iter().map(name).collect()));
+        }
+        let began = Instant::now();
+        let (mut totals, segments) = pool
+            .install(|| distinct::roll_up((plan, &outline), groups, &tally.fractional, &source));
+        if !totals.plan.distinct.is_empty() {
+            report.phases.push(("count distinct values", began.elapsed()));
+        }
+        totals.picked = match (picked, &totals.plan.held[..]) {
+            (None, _) => {
+                let held = (sealed, station.as_mut().and_then(Station::take_held));
+                pool.install(|| held::pick(&totals, &segments, held, &mut report))
+                    .map_err(Halt::GpuLost)?
+            }
+            (Some(words), [only]) if totals.numbering.count() == 1 => {
+                let mut ranks = vec![0; 2 * only.ranks.len()];
+                if words.len() != ranks.len() {
+                    let count = totals.count(totals.numbering.group(0), only.measure);
+                    held::choose(&only.ranks, count, &mut ranks);
+                    let fractional = totals.is_fractional(only.measure);
+                    return Ok(Outcome::Ranks { ranks, fractional });
+                }
+                vec![words]
+            }
+            _ => Err(Error::Usage("only one column's values can be ranked apart".into()))?,
+        };
+        report.notices.extend(source.notices().into_iter().chain(tally.left_out.notices()));
+
+        let began = Instant::now();
+        let releasing = station.map(|station| std::thread::spawn(move || drop(station)));
+        let mut answer = Answer::of_groups(totals, outline, pool, report)?;
+        answer.releasing = releasing;
+        answer.report.phases.push(("sort", began.elapsed()));
+        Ok(Outcome::Done(answer.into()))
+    }
+}
