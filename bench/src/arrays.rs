@@ -1,5 +1,6 @@
 //! The rows that select from arrays of numbers, as library calls in a warm process.
 
+use std::cmp::Ordering;
 use std::fmt::Write;
 use std::fs;
 use std::process::{Command, Stdio};
@@ -158,23 +159,29 @@ pub fn check(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-/// The seconds of the median, the top 100 and 101 percentiles, each of which must agree with a sort.
-fn time<T: Number>(
-    bench: &Bench,
-    selector: &mut Selector,
-    values: Values<T>,
-    (plain, sorted): (&[T], &[f64]),
-) -> Result<[f64; 3]> {
+/// The median, the top 100 and 101 percentiles.
+type Answers = [Vec<f64>; 3];
+
+fn answers_of(sorted: &[f64]) -> Answers {
     let quantile = |p: f64| {
         let at = position(Method::Linear, sorted.len() as u64, p);
         interpolate(sorted[at.lower as usize], sorted[at.upper() as usize], at.weight)
     };
-    let percentiles = percentiles();
-    let expected = [
+    [
         vec![quantile(0.5)],
         sorted.iter().rev().take(100).copied().collect(),
-        percentiles.iter().copied().map(quantile).collect(),
-    ];
+        percentiles().into_iter().map(quantile).collect(),
+    ]
+}
+
+/// The seconds of each answer, which must be the `expected` one, or becomes it if that is empty.
+fn time<T: Number>(
+    bench: &Bench,
+    selector: &mut Selector,
+    (values, plain): (Values<T>, &[T]),
+    expected: &mut Answers,
+) -> Result<[f64; 3]> {
+    let percentiles = percentiles();
     let mut best = [f64::INFINITY; 3];
     for job in (0..=bench.runs).flat_map(|_| 0..3) {
         let start = Instant::now();
@@ -189,32 +196,65 @@ fn time<T: Number>(
             _ => selector.quantiles(values, &percentiles, Method::Linear, Nans::Spread)?,
         };
         best[job] = best[job].min(start.elapsed().as_secs_f64());
-        ensure!(found == expected[job], "a selection differs from the sort");
+        if expected[job].is_empty() {
+            expected[job].clone_from(&found);
+        }
+        ensure!(found == expected[job], "a selection differs from the sort or the other device");
     }
     Ok(best)
 }
 
-fn row<T: Number>(bench: &Bench, shape: Shape, device: Option<&Device>) -> Result<()> {
-    let values = make::<T>(bench, shape, ((bench.scale * f64::from(1 << 28)) as usize).max(100));
-    let mut sorted: Vec<f64> = values.par_iter().map(|&value| value.into()).collect();
-    sorted.par_sort_unstable_by(f64::total_cmp);
+/// The seconds in which all threads read the values once.
+fn one_read<T: Number>(bench: &Bench, values: &[T]) -> f64 {
+    let once = |_| {
+        let start = Instant::now();
+        let pieces = bytemuck::cast_slice::<T, u32>(values).par_chunks(PIECE);
+        let fold = |piece: &[u32]| piece.iter().fold(0, |all, word| all ^ word);
+        std::hint::black_box(pieces.map(fold).max());
+        start.elapsed().as_secs_f64()
+    };
+    (0..=bench.runs).map(once).fold(f64::INFINITY, f64::min)
+}
+
+/// Times so many `times` the usual count. More than that is too much to sort, so there the devices
+/// must agree, and the median must halve the values.
+fn row<T: Number>(
+    bench: &Bench,
+    (shape, times): (Shape, f64),
+    device: Option<&Device>,
+) -> Result<()> {
+    let count = (times * bench.scale * f64::from(1 << 28)) as usize;
+    let (values, mut sorted) = (make::<T>(bench, shape, count.max(100)), Vec::new());
+    let (mut title, mut expected) = (format!("{} {shape:?}", T::NAME), Answers::default());
+    if times <= 1.0 {
+        sorted.par_extend(values.par_iter().map(|&value| value.into()));
+        sorted.par_sort_unstable_by(f64::total_cmp);
+        expected = answers_of(&sorted);
+    }
+    if times != 1.0 {
+        write!(title, " x {times}")?;
+    }
     let print = |device: &str, times: [f64; 3], more: String| {
         let [median, top, many] = times.map(|seconds| 1e3 * seconds);
-        println!(
-            "  {:24} {device} {median:9.3} {top:9.3} {many:9.3}{more}",
-            format!("{} {shape:?}", T::NAME)
-        );
+        println!("  {title:24} {device} {median:9.3} {top:9.3} {many:9.3}{more}");
     };
     let on_cpu =
-        time(bench, &mut Selector::on_cpu(), Values::on_host(&values), (&values, &sorted))?;
-    print("cpu", on_cpu, String::new());
+        time(bench, &mut Selector::on_cpu(), (Values::on_host(&values), &values), &mut expected)?;
+    let tally = |side| {
+        values.par_iter().filter(|&&one| expected[0][0].total_cmp(&one.into()) == side).count()
+    };
+    ensure!(
+        2 * tally(Ordering::Less).max(tally(Ordering::Greater)) <= values.len(),
+        "a median does not halve"
+    );
+    print("cpu", on_cpu, format!(", one read {:.3}", 1e3 * one_read(bench, &values)));
     let mut peers = vec![("numpy", "partition", vec![on_cpu[0]])];
     if let Some(device) = device {
         let (buffer, extra) =
             (Buffer::from_slice(device, &values)?, device.with_budget(usize::MAX));
         // SAFETY: the buffer has just been filled, and outlives the calls.
         let resident = unsafe { Values::on_gpu(bytemuck::cast(buffer.pointer()), values.len()) };
-        let times = time(bench, &mut Selector::on_gpu(&extra), resident, (&values, &sorted))?;
+        let times = time(bench, &mut Selector::on_gpu(&extra), (resident, &values), &mut expected)?;
         print(
             "gpu",
             times,
@@ -228,7 +268,8 @@ fn row<T: Number>(bench: &Bench, shape: Shape, device: Option<&Device>) -> Resul
             ("torch", "topk", vec![times[1]]),
         ]);
     }
-    let is_headline = shape == Shape::Normal && T::NAME == f32::NAME && bench.peer_runs > 0;
+    let is_headline =
+        (shape, times, T::NAME) == (Shape::Normal, 1.0, f32::NAME) && bench.peer_runs > 0;
     for (name, call, ours) in
         peers.into_iter().filter(|peer| is_headline && is_installed(bench, peer.0))
     {
@@ -250,17 +291,21 @@ fn row<T: Number>(bench: &Bench, shape: Shape, device: Option<&Device>) -> Resul
     Ok(())
 }
 
-/// Times normal data, or else the odd shapes.
+/// Times normal data of each type and size, or else the odd shapes.
 pub fn floats(bench: &Bench, cliffs: bool) -> Result<()> {
     println!("\nSelection in ms: the median, the top 100 with indices, and 101 percentiles");
     let device = bench.has_gpu.then(|| Device::open(0)).transpose()?;
     if cliffs {
         let shapes = [Shape::Sorted, Shape::Constant, Shape::TwoValued, Shape::AgainstTheSample];
-        return shapes.into_iter().try_for_each(|shape| row::<f32>(bench, shape, device.as_ref()));
+        return shapes
+            .into_iter()
+            .try_for_each(|shape| row::<f32>(bench, (shape, 1.0), device.as_ref()));
     }
-    row::<f32>(bench, Shape::Normal, device.as_ref())?;
-    row::<f64>(bench, Shape::Normal, device.as_ref())?;
-    row::<u32>(bench, Shape::Normal, device.as_ref())
+    row::<f32>(bench, (Shape::Normal, 1.0), device.as_ref())?;
+    row::<f64>(bench, (Shape::Normal, 1.0), device.as_ref())?;
+    row::<u32>(bench, (Shape::Normal, 1.0), device.as_ref())?;
+    row::<f32>(bench, (Shape::Normal, 0.1), device.as_ref())?;
+    row::<f32>(bench, (Shape::Normal, 10.0), device.as_ref())
 }
 
 /// Times the medians of rows. The devices must agree, and the last row with a sort.

@@ -61,7 +61,7 @@ enum Row {
     ResidentRows,
     /// The device-wide scan, compaction and sort
     Primitives,
-    /// Selection from 2^28 normal numbers
+    /// Selection from 2^28 normal numbers, and from a tenth and ten times as many floats
     Floats,
     /// The same from sorted, constant and two-valued floats, and floats that defeat the sample
     FloatCliffs,

@@ -1,7 +1,7 @@
 //! Host memory posing as device memory. Every operation is done when its call returns.
 
 use std::alloc::{self, Layout};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::CStr;
 use std::ops::Range;
 use std::ptr;
@@ -28,6 +28,7 @@ pub struct Emulator {
     info: Info,
     seed: u64,
     launches: AtomicU64,
+    launched: Mutex<BTreeSet<&'static CStr>>,
     lost_at: u64,
     requests: AtomicU64,
     refused: Range<u64>,
@@ -48,6 +49,7 @@ impl Emulator {
             info,
             seed,
             launches: 0.into(),
+            launched: Mutex::default(),
             lost_at: u64::MAX,
             requests: 0.into(),
             refused: 0..0,
@@ -63,6 +65,11 @@ impl Emulator {
     /// Refuses the allocations with these numbers, as if another process had taken the memory.
     pub fn refusing(self, allocations: Range<u64>) -> Self {
         Self { refused: allocations, ..self }
+    }
+
+    /// Whether a kernel whose name starts so has run.
+    pub fn has_run(&self, name: &str) -> bool {
+        self.launched.lock().iter().any(|other| other.to_bytes().starts_with(name.as_bytes()))
     }
 
     /// Whether it has failed as it was told to.
@@ -177,6 +184,8 @@ impl Backend for Emulator {
         }
         // SAFETY: the handle came from `kernel`.
         let kernel = unsafe { &*(launch.kernel as *const Kernel) };
+        // SAFETY: a name is a C++ string literal.
+        self.launched.lock().insert(unsafe { CStr::from_ptr(kernel.name) });
         assert_eq!(launch.threads, kernel.threads);
         assert_eq!(launch.arguments.len(), kernel.argument_bytes as usize);
         let allocations = self.allocations.lock();

@@ -68,6 +68,28 @@ struct SiftArguments {
     u32 bin_count;
 };
 
+constexpr u32 GRID_STRETCHES = 4096;
+// A stretch's form is a number to add to a bin above this many bits of its shift.
+constexpr u32 FORM_SHIFT_BITS = 6;
+
+struct GridArguments {
+    Array array;
+    // For each of `stretches` stretches of 2^shift keys from `low` on. A key is first brought
+    // within `low` to `high`.
+    const u32* forms;
+    // For each of `bin_count` bins, whether its keys are kept. Counting does not read them.
+    const u8* wanted;
+    // As for a sift.
+    u64* totals;
+    u8* kept;
+    u64 room;
+    u64 low;
+    u64 high;
+    u64 shift;
+    u32 stretches;
+    u32 bin_count;
+};
+
 struct GatherArguments {
     Array array;
     // TOTAL_BINS counts, which are added to.

@@ -1,4 +1,5 @@
 // The passes over one long array.
+#include "grid.cuh"
 #include "sift.cuh"
 
 using namespace selection;
@@ -7,6 +8,10 @@ KERNEL(sift_few_32, SiftArguments, SIFT_THREADS, 2) { sift<u32, true>(arguments)
 KERNEL(sift_few_64, SiftArguments, SIFT_THREADS, 2) { sift<u64, true>(arguments); }
 KERNEL(sift_many_32, SiftArguments, SIFT_THREADS, 2) { sift<u32, false>(arguments); }
 KERNEL(sift_many_64, SiftArguments, SIFT_THREADS, 2) { sift<u64, false>(arguments); }
+KERNEL(count_grid_32, GridArguments, SIFT_THREADS, 2) { count_grid<u32>(arguments); }
+KERNEL(count_grid_64, GridArguments, SIFT_THREADS, 2) { count_grid<u64>(arguments); }
+KERNEL(keep_grid_32, GridArguments, SIFT_THREADS, 2) { keep_grid<u32>(arguments); }
+KERNEL(keep_grid_64, GridArguments, SIFT_THREADS, 2) { keep_grid<u64>(arguments); }
 KERNEL(gather_keys_32, GatherArguments, SIFT_THREADS, 2) { gather<u32>(arguments); }
 KERNEL(gather_keys_64, GatherArguments, SIFT_THREADS, 2) { gather<u64>(arguments); }
 KERNEL(sample_keys_32, SampleArguments, SAMPLE_THREADS, 1) { sample<u32>(arguments); }

@@ -120,10 +120,7 @@ DEVICE void sift(const SiftArguments& arguments) {
         add_warp(arguments.totals + TOTAL_BELOW + window, below[window]);
         add_warp(bins + arguments.windows[window + 1].first_bin, equal[window]);
     }
-    __syncthreads();
-    for (u32 bin = threadIdx.x; bin < arguments.bin_count; bin += SIFT_THREADS) {
-        if (sieve.bins[bin] != 0) atomicAdd(bins + bin, u64(sieve.bins[bin]));
-    }
+    add_bins(bins, sieve.bins, arguments.bin_count);
 }
 
 // Lists the keys of one range with their indices. A warp that finds the list full stops, since

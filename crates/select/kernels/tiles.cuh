@@ -167,4 +167,12 @@ DEVICE void add_warp(u64* total, u32 count) {
     if (lane() == WARP - 1 && count != 0) atomicAdd(total, u64(count));
 }
 
+// Waits for the block, and adds its `count` bins to the totals.
+DEVICE void add_bins(u64* totals, const u32* bins, u32 count) {
+    __syncthreads();
+    for (u32 bin = threadIdx.x; bin < count; bin += SIFT_THREADS) {
+        if (bins[bin] != 0) atomicAdd(totals + bin, u64(bins[bin]));
+    }
+}
+
 }  // namespace selection

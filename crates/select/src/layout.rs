@@ -78,6 +78,30 @@ pub struct SiftArguments {
     pub bin_count: u32,
 }
 
+pub const GRID_STRETCHES: u32 = 4096;
+/// A stretch's form is a number to add to a bin above this many bits of its shift.
+pub const FORM_SHIFT_BITS: u32 = 6;
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct GridArguments {
+    pub array: Array,
+    /// For each of `stretches` stretches of 2^shift keys from `low` on. A key is first brought
+    /// within `low` to `high`.
+    pub forms: gpu::Pointer<u32>,
+    /// For each of `bin_count` bins, whether its keys are kept. Counting does not read them.
+    pub wanted: gpu::Pointer<u8>,
+    /// As for a sift.
+    pub totals: gpu::Pointer<u64>,
+    pub kept: gpu::Pointer<u8>,
+    pub room: u64,
+    pub low: u64,
+    pub high: u64,
+    pub shift: u64,
+    pub stretches: u32,
+    pub bin_count: u32,
+}
+
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct GatherArguments {

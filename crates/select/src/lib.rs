@@ -2,13 +2,15 @@
 //!
 //! A [`Selector`] answers for [`Values`] on the host or on a GPU, whole or in [`Segments`]. Values
 //! become unsigned keys that sort the same way. In a long array a sample brackets the wanted ranks,
-//! and one read counts and keeps the keys in those `windows`. `ranks` narrows them from there by
-//! radix select, which also bounds the work when the sample misleads. It and `top` drive either
-//! device through the same few `passes`. A [`Method`] says which ranks a quantile needs.
+//! and one read counts and keeps the keys in those `windows`. For many ranks, one read counts in a
+//! `grid` and another keeps. `ranks` narrows them from there by radix select, which also bounds the
+//! work when the sample misleads. It and `top` drive either device through the same few `passes`.
+//! A [`Method`] says which ranks a quantile needs.
 
 mod coding;
 mod cpu;
 mod gpu;
+mod grid;
 mod layout;
 mod method;
 mod passes;

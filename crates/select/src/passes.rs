@@ -4,6 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use gpu::Result;
 
+use crate::grid::Grid;
 use crate::layout::SAMPLE_MIXER;
 use crate::windows::Windows;
 
@@ -30,6 +31,14 @@ impl Default for Tuning {
 /// A key and the index of its value. Pairs sort in the order of top-k.
 pub type Pair = [u64; 2];
 
+/// A division of all keys into numbered ranges, in order.
+pub trait Bins {
+    /// The number of the bin of a key.
+    fn bin_of(&self, key: u64) -> usize;
+    /// The keys of the bin with this number. The greatest of all keys is `last`.
+    fn keys_of(&self, number: usize, last: u64) -> RangeInclusive<u64>;
+}
+
 /// What a sift found.
 pub struct Sifted {
     pub bins: Vec<u64>,
@@ -54,6 +63,10 @@ pub trait Passes {
     fn room(&self) -> u64;
     /// Counts the top level's keys. With `keep`, those in the windows become a new level.
     fn sift(&mut self, windows: &Windows, keep: bool) -> Result<Sifted>;
+    /// Counts the array's keys in the bins of a grid.
+    fn count_grid(&mut self, grid: &Grid) -> Result<Sifted>;
+    /// Makes the array's keys in the `wanted` bins the first level, and counts them, if they fit.
+    fn keep_grid(&mut self, grid: &Grid, wanted: &[bool]) -> Result<Option<u64>>;
     /// The keys of the top level.
     fn fetch(&mut self) -> Result<Vec<u64>>;
     /// Drops the top level.

@@ -7,8 +7,9 @@ use std::ops::{Range, RangeInclusive};
 
 use gpu::Result;
 
+use crate::grid::Grid;
 use crate::layout::Coding;
-use crate::passes::{Passes, Sifted, Tuning};
+use crate::passes::{Bins, Passes, Sifted, Tuning};
 use crate::sketch::Sketch;
 use crate::windows::{MOST_WINDOWS, Windows};
 
@@ -48,7 +49,12 @@ pub fn find(
         let bracket = sketch.bracket(slots, count, last);
         (sketch, bracket)
     };
-    let mut sifted = passes.sift(&windows, expected <= passes.room())?;
+    let fits = expected <= passes.room();
+    let grid = if fits || windows.sparse { None } else { sketch.grid() };
+    let mut sifted = match &grid {
+        Some(grid) => passes.count_grid(grid)?,
+        None => passes.sift(&windows, fits)?,
+    };
     choose(sifted.nans, slots);
     let mut ranks = slots.to_vec();
     ranks.sort_unstable();
@@ -56,9 +62,12 @@ pub fn find(
     let whole = Cell { keys: 0..=last, below: 0, count, ranks: 0..ranks.len() };
     let keys = vec![0; ranks.len()];
     let mut search = Search { passes, sketch, last, few_keys: tuning.few_keys, ranks, keys };
-    let cells = search.divide(&[whole], &windows, &sifted);
-    let missed = cells.iter().any(|cell| !windows.holds(*cell.keys.start()));
-    if missed && sifted.kept.take().is_some() {
+    let bins: &dyn Bins = if let Some(grid) = &grid { grid } else { &windows };
+    let cells = search.divide(&[whole], bins, &sifted);
+    let missed = || cells.iter().any(|cell| !windows.holds(*cell.keys.start()));
+    if let Some(grid) = &grid {
+        sifted.kept = search.keep(&cells, grid)?;
+    } else if sifted.kept.take_if(|_| missed()).is_some() {
         search.passes.release();
     }
     search.settle(cells, count, sifted.kept)?;
@@ -70,17 +79,17 @@ pub fn find(
 
 impl Search<'_> {
     /// Answers the ranks that a pass has found the very key of, and gives the cells of the others.
-    fn divide(&mut self, cells: &[Cell], windows: &Windows, sifted: &Sifted) -> Vec<Cell> {
+    fn divide(&mut self, cells: &[Cell], bins: &dyn Bins, sifted: &Sifted) -> Vec<Cell> {
         let mut divided = Vec::new();
         for cell in cells {
-            let (mut number, mut below) = (windows.bin_of(*cell.keys.start()), cell.below);
+            let (mut number, mut below) = (bins.bin_of(*cell.keys.start()), cell.below);
             let mut first = cell.ranks.start;
             while first < cell.ranks.end {
                 while below + sifted.bins[number] <= self.ranks[first] {
                     below += sifted.bins[number];
                     number += 1;
                 }
-                let (keys, count) = (windows.keys_of(number, self.last), sifted.bins[number]);
+                let (keys, count) = (bins.keys_of(number, self.last), sifted.bins[number]);
                 let end = self.ranks.partition_point(|&rank| rank < below + count);
                 if keys.start() == keys.end() {
                     self.keys[first..end].fill(*keys.start());
@@ -91,6 +100,16 @@ impl Search<'_> {
             }
         }
         divided
+    }
+
+    /// Keeps the keys of `cells`, which are bins of the grid, and counts them, if they fit.
+    fn keep(&mut self, cells: &[Cell], grid: &Grid) -> Result<Option<u64>> {
+        if !(1..=self.passes.room()).contains(&cells.iter().map(|cell| cell.count).sum()) {
+            return Ok(None);
+        }
+        let mut wanted = vec![false; grid.bin_count()];
+        cells.iter().for_each(|cell| wanted[grid.bin_of(*cell.keys.start())] = true);
+        self.passes.keep_grid(grid, &wanted)
     }
 
     /// Answers the ranks of `cells`. The last pass read `size` keys, and may have kept some.

@@ -8,6 +8,7 @@ use std::ops::RangeInclusive;
 
 use gpu::Result;
 
+use crate::grid::Grid;
 use crate::layout::Coding;
 use crate::passes::{Passes, sample_size};
 use crate::windows::{MOST_WINDOWS, Windows};
@@ -78,6 +79,11 @@ impl Sketch {
         let share: f64 = kept.map(|&interval| end(interval).0 - start(interval).0).sum();
         let windows = Windows::new(if is_cut { &cut } else { &ranges }, share);
         (windows, (share * count as f64) as u64)
+    }
+
+    /// Bins that each hold about as many keys, if there are such.
+    pub fn grid(&self) -> Option<Grid> {
+        Grid::new(&self.points)
     }
 
     /// Cuts a range on both sides of its heavy keys, into no more windows than a pass can have.

@@ -4,6 +4,7 @@
 use std::ops::RangeInclusive;
 
 use crate::layout::{FEW_WINDOWS, MOST_BINS, WINDOW_SLOTS, Window};
+use crate::passes::Bins;
 
 pub const MOST_WINDOWS: usize = WINDOW_SLOTS as usize - 1;
 
@@ -44,23 +45,6 @@ impl Windows {
         self.windows().iter().any(|window| key.wrapping_sub(window.low) <= window.span)
     }
 
-    /// The keys of the bin with this number. The greatest of all keys is `last`.
-    pub fn keys_of(&self, number: usize, last: u64) -> RangeInclusive<u64> {
-        let slot = self.slots.partition_point(|window| (window.gap_bin as usize) < number);
-        let Window { low, span, first_bin, gap_bin, shift } = self.slots[slot];
-        if number == gap_bin as usize {
-            let high = self.slots.get(slot + 1).map_or(last, |next| next.low - 1);
-            return if slot == 0 { 0..=high } else { low + span + 1..=high };
-        }
-        let offset = (number as u64 - u64::from(first_bin)) << shift;
-        low + offset..=low + span.min(offset | ((1 << shift) - 1))
-    }
-
-    /// The number of the bin of a key.
-    pub fn bin_of(&self, key: u64) -> usize {
-        self.slots[self.windows().partition_point(|window| window.low <= key)].bin(key).0
-    }
-
     /// Fills in the gaps' bins, given how many of `count` keys are below each window.
     pub fn fill_gaps(&self, bins: &mut [u64], below: &[u64], count: u64) {
         let mut counted = 0;
@@ -71,6 +55,23 @@ impl Windows {
             bins[slot.gap_bin as usize] = next - counted - inside;
             counted = next;
         }
+    }
+}
+
+impl Bins for Windows {
+    fn keys_of(&self, number: usize, last: u64) -> RangeInclusive<u64> {
+        let slot = self.slots.partition_point(|window| (window.gap_bin as usize) < number);
+        let Window { low, span, first_bin, gap_bin, shift } = self.slots[slot];
+        if number == gap_bin as usize {
+            let high = self.slots.get(slot + 1).map_or(last, |next| next.low - 1);
+            return if slot == 0 { 0..=high } else { low + span + 1..=high };
+        }
+        let offset = (number as u64 - u64::from(first_bin)) << shift;
+        low + offset..=low + span.min(offset | ((1 << shift) - 1))
+    }
+
+    fn bin_of(&self, key: u64) -> usize {
+        self.slots[self.windows().partition_point(|window| window.low <= key)].bin(key).0
     }
 }
 

@@ -1,5 +1,6 @@
 //! Selection on the CPU. A thread takes whole short segments, and all threads share a long one.
 
+mod grid;
 mod passes;
 mod sift;
 

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::sift::{Sieve, Tally, gather};
 use crate::coding::Bits;
+use crate::grid::Grid;
 use crate::layout::Coding;
 use crate::passes::{Gathered, Passes, Sifted, Tuning, sample_index};
 use crate::windows::Windows;
@@ -25,27 +26,72 @@ impl<'a, B: Bits> Threads<'a, B> {
         Self { values, coding, tuning, levels: Vec::new() }
     }
 
-    fn sift_pieces<V: Bits<Key = B::Key>>(
+    /// Has threads `sift` the pieces, and tells it to keep keys while there is `room`.
+    fn sift_pieces<V: Sync>(
         &self,
         pieces: &[&[V]],
-        sieve: &Sieve,
-        room: u64,
+        (bin_count, room): (usize, u64),
+        sift: impl Fn(&[V], bool, &mut Tally<B::Key>) + Sync,
     ) -> Vec<Tally<B::Key>> {
         let (next, kept) = (AtomicUsize::new(0), AtomicU64::new(0));
         let threads = rayon::current_num_threads().min(pieces.len()).max(1);
         let work = |_| {
-            let mut tally = Tally::new(sieve);
+            let mut tally = Tally::new(bin_count);
             while let Some(piece) = pieces.get(next.fetch_add(1, Relaxed)) {
                 let (keep, before) = (room > 0 && kept.load(Relaxed) <= room, tally.kept.len());
                 self.tuning.vectors.run(
                     #[inline(always)]
-                    || sieve.sift(piece, keep, &mut tally),
+                    || sift(piece, keep, &mut tally),
                 );
                 kept.fetch_add((tally.kept.len() - before) as u64, Relaxed);
             }
             tally
         };
         (0..threads).into_par_iter().map(work).collect()
+    }
+
+    fn sift_windows<V: Bits<Key = B::Key>>(
+        &self,
+        (pieces, coding): (&[&[V]], Coding),
+        windows: &Windows,
+        room: u64,
+    ) -> Vec<Tally<B::Key>> {
+        let sieve = Sieve::new(windows, coding);
+        self.sift_pieces(
+            pieces,
+            (windows.bin_count, room),
+            #[inline(always)]
+            |piece, keep, tally| sieve.sift(piece, keep, tally),
+        )
+    }
+
+    fn sift_grid(&mut self, grid: &Grid, wanted: Option<&[bool]>) -> Sifted {
+        let (pieces, coding) = (Vec::from_iter(self.values.chunks(self.tuning.piece)), self.coding);
+        let room = if wanted.is_some() { self.room() } else { 0 };
+        let tallies = self.sift_pieces(
+            &pieces,
+            (grid.bin_count(), room),
+            #[inline(always)]
+            |piece, _, tally| super::grid::sift((piece, &coding), grid, wanted, tally),
+        );
+        self.add_up(tallies, room)
+    }
+
+    /// The kept keys become a level, if there was `room` for them.
+    fn add_up(&mut self, tallies: Vec<Tally<B::Key>>, room: u64) -> Sifted {
+        let mut sifted = Sifted { bins: vec![0; tallies[0].bins.len()], nans: 0, kept: None };
+        let mut level = Vec::new();
+        for tally in tallies {
+            sifted.bins.iter_mut().zip(tally.bins).for_each(|(total, count)| *total += count);
+            sifted.nans += tally.nans;
+            level.push(tally.kept);
+        }
+        let kept = level.iter().map(|keys| keys.len() as u64).sum();
+        if room > 0 && kept <= room {
+            sifted.kept = Some(kept);
+            self.levels.push(level);
+        }
+        sifted
     }
 }
 
@@ -60,33 +106,29 @@ impl<B: Bits> Passes for Threads<'_, B> {
 
     fn sift(&mut self, windows: &Windows, keep: bool) -> Result<Sifted> {
         let (room, piece) = (if keep { self.room() } else { 0 }, self.tuning.piece);
-        let tallies = match self.levels.last() {
+        let mut tallies = match self.levels.last() {
             None => {
                 let pieces = Vec::from_iter(self.values.chunks(piece));
-                self.sift_pieces(&pieces, &Sieve::new(windows, self.coding), room)
+                self.sift_windows((&pieces, self.coding), windows, room)
             }
             Some(level) => {
                 let pieces = Vec::from_iter(level.iter().flat_map(|keys| keys.chunks(piece)));
                 let coding = Coding::plain(size_of::<B::Key>());
-                self.sift_pieces(&pieces, &Sieve::new(windows, coding), room)
+                self.sift_windows((&pieces, coding), windows, room)
             }
         };
-        let mut sifted = Sifted { bins: vec![0; windows.bin_count], nans: 0, kept: None };
-        let mut level = Vec::new();
-        for mut tally in tallies {
-            if windows.sparse {
-                windows.fill_gaps(&mut tally.bins, &tally.below, tally.count);
-            }
-            sifted.bins.iter_mut().zip(tally.bins).for_each(|(total, count)| *total += count);
-            sifted.nans += tally.nans;
-            level.push(tally.kept);
+        for tally in tallies.iter_mut().filter(|_| windows.sparse) {
+            windows.fill_gaps(&mut tally.bins, &tally.below, tally.count);
         }
-        let kept = level.iter().map(|keys| keys.len() as u64).sum();
-        if keep && kept <= room {
-            sifted.kept = Some(kept);
-            self.levels.push(level);
-        }
-        Ok(sifted)
+        Ok(self.add_up(tallies, room))
+    }
+
+    fn count_grid(&mut self, grid: &Grid) -> Result<Sifted> {
+        Ok(self.sift_grid(grid, None))
+    }
+
+    fn keep_grid(&mut self, grid: &Grid, wanted: &[bool]) -> Result<Option<u64>> {
+        Ok(self.sift_grid(grid, Some(wanted)).kept)
     }
 
     fn fetch(&mut self) -> Result<Vec<u64>> {

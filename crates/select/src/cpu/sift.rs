@@ -8,7 +8,7 @@ use crate::layout::{Coding, FEW_WINDOWS, WINDOW_SLOTS, Window};
 use crate::passes::Pair;
 use crate::windows::Windows;
 
-const BLOCK: usize = 256;
+pub const BLOCK: usize = 256;
 /// How many of a key's leading bits, among those that vary, start the search for its window.
 const GUIDE_BITS: u32 = 14;
 
@@ -22,9 +22,27 @@ pub struct Tally<K> {
 }
 
 impl<K> Tally<K> {
-    pub fn new(sieve: &Sieve) -> Self {
-        let bins = vec![0; sieve.windows.bin_count];
+    pub fn new(bin_count: usize) -> Self {
+        let bins = vec![0; bin_count];
         Self { bins, below: Default::default(), count: 0, nans: 0, kept: Vec::new() }
+    }
+
+    /// Counts a block of values, and gives their keys.
+    #[inline(always)]
+    pub fn read<'a, B: Bits<Key = K>>(
+        &mut self,
+        block: &[B],
+        coding: &Coding,
+        keys: &'a mut [K; BLOCK],
+    ) -> &'a mut [K] {
+        let mut nans = 0u32;
+        for (key, &bits) in keys.iter_mut().zip(block) {
+            *key = coding.key(bits);
+            nans += u32::from(coding.is_nan(bits));
+        }
+        self.count += block.len() as u64;
+        self.nans += u64::from(nans);
+        &mut keys[..block.len()]
     }
 }
 
@@ -61,18 +79,12 @@ impl<'a> Sieve<'a> {
     #[inline(always)]
     pub fn sift<B: Bits>(&self, values: &[B], keep: bool, tally: &mut Tally<B::Key>) {
         let (coding, mut keys) = (self.coding, [Key::narrow(0); BLOCK]);
-        tally.count += values.len() as u64;
         for block in values.chunks(BLOCK) {
-            let mut nans = 0u32;
-            for (key, &bits) in keys.iter_mut().zip(block) {
-                *key = coding.key(bits);
-                nans += u32::from(coding.is_nan(bits));
-            }
-            tally.nans += u64::from(nans);
+            let keys = tally.read(block, &coding, &mut keys);
             if self.windows.sparse {
-                self.compare(&keys[..block.len()], keep, tally);
+                self.compare(keys, keep, tally);
             } else {
-                self.search(&mut keys[..block.len()], keep, tally);
+                self.search(keys, keep, tally);
             }
         }
     }

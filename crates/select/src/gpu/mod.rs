@@ -11,7 +11,7 @@ use gpu::{Buffer, Device, Result, Shuttle};
 use self::passes::{Kernels, Launches};
 use self::sampler::Samplers;
 use self::source::Source;
-use crate::layout::{MOST_BINS, TOTAL_BINS, WINDOW_SLOTS, Window};
+use crate::layout::{GRID_STRETCHES, MOST_BINS, TOTAL_BINS, WINDOW_SLOTS, Window};
 use crate::selector::Work;
 
 /// The arena's share of the values' bytes. The sample and the counts come on top.
@@ -28,6 +28,8 @@ struct Memory {
     samplers: Samplers,
     shuttle: Shuttle,
     windows: Buffer<Window>,
+    forms: Buffer<u32>,
+    wanted: Buffer<u8>,
     totals: Buffer<u64>,
     arena: Buffer<u64>,
 }
@@ -66,6 +68,8 @@ impl Memory {
             samplers: Samplers::new(device)?,
             shuttle: Shuttle::new(device),
             windows: Buffer::new(device, WINDOW_SLOTS as usize)?,
+            forms: Buffer::new(device, GRID_STRETCHES as usize)?,
+            wanted: Buffer::new(device, MOST_BINS as usize)?,
             totals: Buffer::new(device, (TOTAL_BINS + MOST_BINS) as usize)?,
             arena: Buffer::new(device, 2)?,
         })

@@ -7,6 +7,7 @@ use gpu::{Device, Kernel, Module, Result};
 use super::Memory;
 use super::source::Source;
 use crate::cpu;
+use crate::grid::Grid;
 use crate::layout::*;
 use crate::passes::{Gathered, Passes, Sifted};
 use crate::values::Place;
@@ -18,6 +19,8 @@ pub static MODULE: Module = gpu::module!("select");
 pub struct Kernels {
     sift_few: [Kernel<SiftArguments>; 2],
     sift_many: [Kernel<SiftArguments>; 2],
+    count_grid: [Kernel<GridArguments>; 2],
+    keep_grid: [Kernel<GridArguments>; 2],
     gather: [Kernel<GatherArguments>; 2],
 }
 
@@ -31,6 +34,8 @@ impl Kernels {
         Ok(Self {
             sift_few: both(device, "sift_few")?,
             sift_many: both(device, "sift_many")?,
+            count_grid: both(device, "count_grid")?,
+            keep_grid: both(device, "keep_grid")?,
             gather: both(device, "gather_keys")?,
         })
     }
@@ -61,6 +66,52 @@ impl<'a, 'b> Launches<'a, 'b> {
 
     fn first_free_word(&self) -> usize {
         self.levels.last().map_or(0, |&level| self.words(level).end)
+    }
+
+    /// Counts the array's keys in the bins of a grid, or else keeps those of the `wanted` bins.
+    fn sift_grid(&mut self, grid: &Grid, wanted: Option<&[bool]>) -> Result<Sifted> {
+        assert!(self.levels.is_empty());
+        let (room, bins) = if wanted.is_some() { (self.room(), 0) } else { (0, grid.bin_count()) };
+        let memory = &mut *self.memory;
+        memory.totals.zero(0..TOTAL_BINS as usize + bins)?;
+        memory.forms.write(0, &grid.forms)?;
+        let kernels = match wanted {
+            Some(wanted) => {
+                memory.wanted.write(0, bytemuck::cast_slice(wanted))?;
+                &memory.kernels.keep_grid
+            }
+            None => &memory.kernels.count_grid,
+        };
+        self.source.for_each_stretch(self.range.clone(), |array, _| {
+            let arguments = GridArguments {
+                array,
+                forms: memory.forms.pointer(),
+                wanted: memory.wanted.pointer(),
+                totals: memory.totals.pointer(),
+                kept: bytemuck::cast(memory.arena.pointer()),
+                room,
+                low: grid.low,
+                high: grid.high,
+                shift: grid.shift.into(),
+                stretches: grid.forms.len() as u32,
+                bin_count: grid.bin_count() as u32,
+            };
+            let kernel = &kernels[usize::from(array.coding.width == 8)];
+            // SAFETY: the source vouches for the array. `Grid` keeps within the stretches and the
+            // bins, and the room is the arena's.
+            unsafe { kernel.launch(blocks(&memory.device, &array), &arguments) }
+        })?;
+        Ok(self.add_up(bins, room)?.0)
+    }
+
+    /// What a pass with so many bins found, and its other totals. The kept keys become a level, if
+    /// there was `room` for them.
+    fn add_up(&mut self, bin_count: usize, room: u64) -> Result<(Sifted, Vec<u64>)> {
+        let mut totals = self.memory.totals.to_vec(0..TOTAL_BINS as usize + bin_count)?;
+        let bins = totals.split_off(TOTAL_BINS as usize);
+        let kept = Some(totals[TOTAL_KEPT as usize]).filter(|&kept| room > 0 && kept <= room);
+        self.levels.extend(kept.map(|kept| (self.first_free_word(), kept as usize)));
+        Ok((Sifted { bins, nans: totals[TOTAL_NANS as usize], kept }, totals))
     }
 }
 
@@ -118,14 +169,19 @@ impl Passes for Launches<'_, '_> {
                 self.range.len()
             }
         };
-        let mut totals = memory.totals.to_vec(0..words)?;
-        let mut bins = totals.split_off(TOTAL_BINS as usize);
+        let (mut sifted, totals) = self.add_up(windows.bin_count, room)?;
         if windows.sparse {
-            windows.fill_gaps(&mut bins, &totals[TOTAL_BELOW as usize..], count as u64);
+            windows.fill_gaps(&mut sifted.bins, &totals[TOTAL_BELOW as usize..], count as u64);
         }
-        let kept = Some(totals[TOTAL_KEPT as usize]).filter(|&kept| room > 0 && kept <= room);
-        self.levels.extend(kept.map(|kept| (first, kept as usize)));
-        Ok(Sifted { bins, nans: totals[TOTAL_NANS as usize], kept })
+        Ok(sifted)
+    }
+
+    fn count_grid(&mut self, grid: &Grid) -> Result<Sifted> {
+        self.sift_grid(grid, None)
+    }
+
+    fn keep_grid(&mut self, grid: &Grid, wanted: &[bool]) -> Result<Option<u64>> {
+        Ok(self.sift_grid(grid, Some(wanted))?.kept)
     }
 
     fn fetch(&mut self) -> Result<Vec<u64>> {

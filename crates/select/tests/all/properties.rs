@@ -1,5 +1,9 @@
+use std::sync::Arc;
+
+use emulator::Emulator;
 use fastrand::Rng;
-use warpmill_select::{Method, Nans, Order, Segments, Tuning, interpolate};
+use gpu::Device;
+use warpmill_select::{Method, Nans, Order, Segments, Selector, Tuning, Values, interpolate};
 
 use crate::common::*;
 
@@ -64,6 +68,26 @@ fn a_long_array_at_the_usual_sizes() {
         let ks = [count as u64 / 2, count as u64 / 2 + 1];
         check((&values, &[0, count]), (&ks, 100, Order::Largest), Tuning::default(), shape);
     }
+}
+
+#[test]
+fn percentiles_are_found_among_nans_and_outliers() {
+    fn with<T: Plain>(odd: &[T], order: Order) {
+        let mut values = shaped::<T>("normal", 20_000, &mut Rng::with_seed(6));
+        values.iter_mut().step_by(250).zip(odd.iter().cycle()).for_each(|(to, from)| *to = *from);
+        let ks = Vec::from_iter((0..=100).map(|step| 1 + step * 19_999 / 100));
+        let tuning = Tuning { few_keys: 1000, ..tiny() };
+        check((&values, &[0, values.len()]), (&ks, 1, order), tuning, "percentiles");
+
+        let emulator = Arc::new(Emulator::new(1));
+        let mut selector = Selector::on_gpu(&Device::new(emulator.clone()));
+        selector.tuning = tuning;
+        selector.kth(Values::on_host(&values), &ks, order).unwrap();
+        assert!(emulator.has_run("count_grid") && emulator.has_run("keep_grid"));
+    }
+    with(&[f32::NAN, f32::INFINITY, -0.0, f32::MIN], Order::Smallest);
+    with(&[f64::NAN, 1e300], Order::Largest);
+    with(&[i16::MIN, i16::MAX], Order::Smallest);
 }
 
 #[test]
