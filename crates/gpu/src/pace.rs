@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 
 /// Seconds from the decision until a cold GPU takes its first chunk. The CPU works meanwhile.
-const COLD_START: f64 = 0.26;
+const COLD_START: f64 = 0.22;
 /// Seconds that a process spends closing the GPU when it ends.
-const COLD_EXIT: f64 = 0.10;
+const COLD_EXIT: f64 = 0.08;
 /// Seconds to set a job up on a GPU that is already open.
 const WARM_START: f64 = 0.03;
 /// Bytes a second that threads can read and send to the GPU.
-const BUS_RATE: f64 = 32e9;
+const BUS_RATE: f64 = 36e9;
 /// What selecting from held values adds to a job's time on the CPU.
 const SELECTING: f64 = 0.45;
 /// The least seconds of history that a rate is taken over. Later it is the second half of the job.
@@ -56,6 +56,11 @@ impl Pace {
         if warm { 0.0 } else { COLD_START + COLD_EXIT }
     }
 
+    /// How many of a job's threads rest while the GPU starts, which busy cores would slow.
+    pub fn resting(threads: usize) -> usize {
+        threads / 4
+    }
+
     /// Takes a reading, and says whether to wake the GPU now.
     pub fn wants_gpu(&mut self, now: Reading) -> bool {
         let window = if self.total.is_some() { WINDOW.max(now.elapsed / 2.0) } else { PATIENCE };
@@ -79,7 +84,9 @@ impl Pace {
         );
         let fed_rate = (rate / (1.0 - computing).max(1e-3)).min(BUS_RATE);
         let (start, exit) = if self.warm { (WARM_START, 0.0) } else { (COLD_START, COLD_EXIT) };
-        let (meanwhile, later) = if self.holds { (0.0, SELECTING) } else { (rate * start, 0.0) };
+        let working = 1.0 - Self::resting(self.threads) as f64 / self.threads as f64;
+        let (meanwhile, later) =
+            if self.holds { (0.0, SELECTING) } else { (working * rate * start, 0.0) };
         start + (left - meanwhile).max(0.0) / fed_rate + exit < (1.0 + later) * left / rate
     }
 }

@@ -8,7 +8,7 @@ use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
 use gpu::{Batch, Buffer, Device, Feed, Ring};
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 use rayon::ThreadPool;
 use table::input::{Chunk, Excerpt, Failure, Fault, Place, Source, Taken};
 use table::job::{Job, Monitor, Opener, Report};
@@ -52,9 +52,6 @@ pub struct Scan<'a> {
     shards: &'a Shards<'a>,
     pool: &'a ThreadPool,
     station: OnceLock<Station>,
-    /// It is locked while the GPU starts, if values are held. Those of the CPU would have to follow
-    /// the others to the GPU, which costs as much as the CPU gains meanwhile.
-    resting: RwLock<()>,
     monitor: Monitor<'a>,
     tally: Mutex<Tally>,
     failure: Mutex<Option<Failure>>,
@@ -73,8 +70,8 @@ impl<'a> Scan<'a> {
         if !plan.held.is_empty() {
             monitor.hold_values();
         }
-        let (station, resting, failure, lost) = Default::default();
-        Self { job, plan, source, shards, pool, station, resting, monitor, tally, failure, lost }
+        let (station, failure, lost) = Default::default();
+        Self { job, plan, source, shards, pool, station, monitor, tally, failure, lost }
     }
 
     /// Aggregates all input into the shards. The station is handed back so that freeing it need
@@ -157,13 +154,9 @@ impl<'a> Scan<'a> {
             }
             self.monitor.count_on_cpu(bytes, began.elapsed());
             if let Some(open) = self.monitor.tick().or_else(|| self.monitor.wake_for(self.source)) {
-                scope.spawn(move || {
-                    let _resting = (!self.plan.held.is_empty()).then(|| self.resting.write());
-                    let fault = self.start_gpu(open).err();
-                    self.monitor.report().gpu_fault = fault;
-                });
+                scope.spawn(move || self.monitor.wake(|| self.start_gpu(open)));
             }
-            drop(self.resting.read());
+            self.monitor.rest();
         }
         if let Some(station) = self.station.get() {
             cpu.flush();

@@ -1,10 +1,10 @@
 //! Counts a job's progress, reports it, and says when to wake the GPU.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use gpu::{Pace, Reading};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use super::{Job, Opener, Report, Target};
 use crate::input::Source;
@@ -19,6 +19,9 @@ pub struct Monitor<'a> {
     began: Instant,
     /// When the next tick is due, and the pace until the GPU has been woken.
     next: Mutex<(Instant, Option<Pace>)>,
+    /// It is locked while the GPU starts, and so many more threads are to wait for it.
+    starting: RwLock<()>,
+    to_rest: AtomicUsize,
     cpu_bytes: AtomicU64,
     gpu_bytes: AtomicU64,
     computing_nanoseconds: AtomicU64,
@@ -41,6 +44,8 @@ impl<'a> Monitor<'a> {
             size,
             began,
             next: (began, pace).into(),
+            starting: RwLock::default(),
+            to_rest: Pace::resting(threads).into(),
             cpu_bytes,
             gpu_bytes,
             computing_nanoseconds,
@@ -48,8 +53,10 @@ impl<'a> Monitor<'a> {
         }
     }
 
-    /// See [`Pace::hold_values`].
+    /// Has all threads rest while the GPU starts. The values that they held meanwhile would have to
+    /// follow the others there, which costs as much as they gain.
     pub fn hold_values(&mut self) {
+        *self.to_rest.get_mut() = usize::MAX;
         self.next.get_mut().1.iter_mut().for_each(Pace::hold_values);
     }
 
@@ -93,6 +100,22 @@ impl<'a> Monitor<'a> {
     pub fn wake_for(&self, source: &Source) -> Option<Opener<'a>> {
         source.wants_gpu().then(|| self.next.lock().1.take())??;
         self.job.target.opener()
+    }
+
+    /// Starts the GPU beside the working threads. If that fails, they go on without it.
+    pub fn wake(&self, start: impl FnOnce() -> gpu::Result<()>) {
+        let _starting = self.starting.write();
+        let fault = start().err();
+        self.report().gpu_fault = fault;
+    }
+
+    /// Between two chunks: waits until the GPU has started, if this thread is one of those to rest.
+    pub fn rest(&self) {
+        if self.starting.is_locked_exclusive()
+            && self.to_rest.fetch_update(Relaxed, Relaxed, |more| more.checked_sub(1)).is_ok()
+        {
+            drop(self.starting.read());
+        }
     }
 
     /// The report so far.

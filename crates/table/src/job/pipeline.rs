@@ -146,11 +146,9 @@ impl<S: Stage> Turn<'_, S> {
             let go_on = self.stage.take_turn(&mut worker, slot, self);
             let for_source = || self.monitor.wake_for(self.stage.source()?);
             if let Some(open) = self.monitor.tick().or_else(for_source).filter(|_| go_on) {
-                scope.spawn(move || {
-                    let fault = self.start_gpu(open).err();
-                    self.monitor.report().gpu_fault = fault;
-                });
+                scope.spawn(move || self.monitor.wake(|| self.start_gpu(open)));
             }
+            self.monitor.rest();
             go_on
         };
         let (mut slot, mut go_on) =
