@@ -65,12 +65,15 @@ struct Share {
         end = lesser(begin + size, length);
     }
 
+    // The byte before it, or a number that is none.
+    DEVICE u32 before() const { return begin > 0 ? bytes[begin - 1] : 256; }
+
     // Has `take` told each byte, and the one before it.
     template <class Take>
     DEVICE void for_each(Take take) const {
         if (begin == end) return;
         Source<u8> source(bytes + begin);
-        u32 previous = begin > 0 ? bytes[begin - 1] : 256;
+        u32 previous = before();
         ROLLED
         for (u32 at = begin; at < end; at++) {
             u32 byte = source.next();
@@ -108,7 +111,12 @@ DEVICE void pack(const Share& share, u32 length, bool is_last, See see, Put put)
 struct StateMap {
     using Value = u32;
     static DEVICE u32 identity() { return 0x43210; }
-    static DEVICE u32 of(u32 byte, u32 previous) { return byte == previous ? 0x04321 : 0x01111; }
+
+    // What a byte makes of all the states in a map, or of a lone state in the lowest digit.
+    static DEVICE u32 step(u32 map, u32 byte, u32 previous) {
+        u32 counts = map / SPELLED & 0x11111;
+        return ((byte == previous ? map : 0) + 0x11111) & ~(15 * counts);
+    }
 
     static DEVICE u32 then(u32 first, u32 second) {
         u32 both = 0;
@@ -120,13 +128,25 @@ struct StateMap {
     }
 };
 
-// Has `repeat` told each byte that a share stands for, and how often.
-template <class Repeat>
-DEVICE void unpack(const Share& share, u32 state, Repeat repeat) {
-    share.for_each([&](u32 byte, u32 previous) {
-        repeat(state == SPELLED ? previous : byte, state == SPELLED ? byte : 1);
-        state = StateMap::of(byte, previous) >> 4 * state & 7;
-    });
+// Has `take` told each byte that a share stands for, and how often it is still to come. That takes
+// one or more, and says how many. There is one loop, so that no lane waits for another's run.
+template <class Take>
+DEVICE void unpack(const Share& share, u32 state, Take take) {
+    if (share.begin == share.end) return;
+    Source<u8> source(share.bytes + share.begin);
+    u32 previous = share.before(), byte = 0, times = 0;
+    ROLLED
+    for (u32 left = share.end - share.begin; left + times > 0;) {
+        if (times == 0) {
+            u32 next = source.next();
+            byte = state == SPELLED ? previous : next;
+            times = state == SPELLED ? next : 1;
+            state = StateMap::step(state, next, previous) & 7;
+            previous = next;
+            left--;
+        }
+        if (times > 0) times -= take(byte, times);
+    }
 }
 
 }  // namespace
@@ -155,13 +175,14 @@ KERNEL(bzip2_check_blocks, UnpackArguments, RUN_THREADS, 2) {
     if (block.length == 0) return;
     Share share(arguments.text + blockIdx.x * arguments.stride, block.length);
     u32 map = StateMap::identity();
-    share.for_each(
-        [&](u32 byte, u32 previous) { map = StateMap::then(map, StateMap::of(byte, previous)); });
+    share.for_each([&](u32 byte, u32 previous) { map = StateMap::step(map, byte, previous); });
     auto maps = block_scan<StateMap, RUN_THREADS>(map);
     u32 state = maps.before & 7, count = 0;
     Crc crc;
-    unpack(share, state, [&](u32 byte, u32 times) {
-        for (count += times; times > 0; times--) crc.add(byte);
+    unpack(share, state, [&](u32 byte, u32) {
+        crc.add(byte);
+        count++;
+        return 1;
     });
     auto [place, total] = block_scan<Sum, RUN_THREADS>(count);
     arguments.shares[blockIdx.x * RUN_THREADS + threadIdx.x] = place << 3 | state;
@@ -184,6 +205,6 @@ KERNEL(bzip2_unpack_runs, UnpackArguments, RUN_THREADS, 2) {
     if (end <= arguments.window_start || begin >= arguments.window_end) return;
     Sink sink(arguments.window + i64(begin - arguments.window_start));
     Share share(arguments.text + blockIdx.x * arguments.stride, block.length);
-    unpack(share, own[0] & 7, [&](u32 byte, u32 times) { sink.repeat(byte, times); });
+    unpack(share, own[0] & 7, [&](u32 byte, u32 times) { return sink.repeat(byte, times); });
     sink.flush();
 }

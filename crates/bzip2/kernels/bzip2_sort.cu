@@ -40,10 +40,11 @@ struct Rotation {
         if (block.parted_at != arguments.depth) block.parted_at = arguments.depth;
     }
 
-    DEVICE void settle(u32 row) const {
-        u32 before = (position == base ? position + block.length : position) - 1;
-        arguments.last[base + row] = arguments.text[before];
+    DEVICE u32 last_byte() const {
+        return arguments.text[(position == base ? position + block.length : position) - 1];
     }
+
+    DEVICE void settle(u32 row, u32 byte) const { arguments.last[base + row] = byte; }
 };
 
 // The first index whose key is that of `index`.
@@ -164,7 +165,7 @@ KERNEL(bzip2_rank_rotations, RotationArguments, THREADS, 4) {
             rotation.move_to(rank);
         }
         if (fate == Fate::Settled) {
-            rotation.settle(rank + within);
+            rotation.settle(rank + within, rotation.last_byte());
         } else if (fate == Fate::Small) {
             arguments.next_members[small + __popc(smalls & lanes_below())] =
                 u64(rank * SMALL_GROUP + within) << 32 | rotation.position;
@@ -180,67 +181,85 @@ KERNEL(bzip2_rank_rotations, RotationArguments, THREADS, 4) {
 }
 
 // A block of threads for the small groups that start in each SMALL_TILE of the list. A member's
-// place is the count of lesser keys in its group.
+// place is the count of lesser keys in its group. Neighbouring threads have neighbouring slots, and
+// ask for all that they need from memory before they wait for any.
 KERNEL(bzip2_part_groups, RotationArguments, THREADS, 6) {
     constexpr u32 SLOTS = SMALL_TILE + SMALL_GROUP, ITEMS = SLOTS / THREADS;
+    // No position has this bit, and no sum of steps.
+    constexpr u32 STAYS = 1u << 31;
     static_assert(SLOTS % THREADS == 0);
     __shared__ u32 keys[SLOTS + 1], sorted[SLOTS + 1], positions[SLOTS];
     __shared__ u16 ends[SMALL_TILE];
     u32 first = blockIdx.x * SMALL_TILE, count = lesser(SLOTS, arguments.small_count - first);
-    const u64* members = arguments.members + first;
     auto is_own = [&](u32 slot) {
         return slot < count && slot - index_of(keys[slot]) < SMALL_TILE;
     };
 
-    for (u32 slot = threadIdx.x; slot <= SLOTS; slot += THREADS) {
-        keys[slot] = slot < count ? arguments.small_keys[first + slot] : 0;
+    u32 olds[ITEMS], own[ITEMS];
+    UNROLL
+    for (u32 item = 0, slot = threadIdx.x; item < ITEMS; item++, slot += THREADS) {
+        u32 index = first + lesser(slot, count - 1), key = arguments.small_keys[index];
+        u64 member = arguments.members[index];
+        keys[slot] = slot < count ? key : 0;
+        olds[item] = member >> 32;
+        own[item] = u32(member);
     }
+    if (threadIdx.x == 0) keys[SLOTS] = 0;
+    UNROLL
+    for (u32& position : own) position |= Rotation(arguments, position).may_part() ? STAYS : 0;
     __syncthreads();
     for (u32 slot = threadIdx.x; slot < count; slot += THREADS) {
         if (is_own(slot) && index_of(keys[slot + 1]) == 0) ends[slot - index_of(keys[slot])] = slot;
     }
     __syncthreads();
-    for (u32 slot = threadIdx.x; slot < count; slot += THREADS) {
+    UNROLL
+    for (u32 item = 0, slot = threadIdx.x; item < ITEMS; item++, slot += THREADS) {
         if (!is_own(slot)) continue;
         u32 key = keys[slot], start = slot - index_of(key), place = start, end = ends[start];
-        u32 position = u32(members[slot]);
         for (u32 other = start; other <= end; other++) place += keys[other] < key;
         sorted[place] = rank_of(key);
-        positions[place] = position;
+        positions[place] = own[item];
     }
     __syncthreads();
 
-    // Each thread now has consecutive slots. A slot keeps its old index and rank.
+    // For the scan, a thread has consecutive slots. A slot keeps its old index and rank.
     auto starts_part = [&](u32 slot) {
         return index_of(keys[slot]) == 0 || sorted[slot - 1] != sorted[slot];
     };
     u32 steps[ITEMS], all = 0;
     UNROLL
-    for (u32 item = 0; item < ITEMS; item++) {
-        u32 slot = threadIdx.x * ITEMS + item;
+    for (u32 item = 0, slot = threadIdx.x * ITEMS; item < ITEMS; item++, slot++) {
         steps[item] = 0;
         if (!is_own(slot)) continue;
         bool is_head = starts_part(slot), is_alone = is_head && starts_part(slot + 1);
-        bool stays = !is_alone && Rotation(arguments, positions[slot]).may_part();
-        steps[item] = (is_head ? slot << 16 : 0) | stays;
+        steps[item] = (is_head ? slot << 16 : 0) | (!is_alone && positions[slot] >= STAYS);
         all = HeadAndCount::then(all, steps[item]);
     }
     auto [through, total] = block_scan<HeadAndCount, THREADS>(all);
     u32 listed = threadIdx.x == 0 ? atomicAdd(arguments.next_count, u32(u16(total))) : 0;
-    listed = block_broadcast(listed);
     UNROLL
-    for (u32 item = 0; item < ITEMS; item++) {
-        u32 slot = threadIdx.x * ITEMS + item;
-        if (!is_own(slot)) continue;
+    for (u32 item = 0, slot = threadIdx.x * ITEMS; item < ITEMS; item++, slot++) {
         through = HeadAndCount::then(through, steps[item]);
-        u32 old = members[slot] >> 32, row = rank_of(old) + index_of(old);
-        u32 within = slot - (through >> 16), rank = row - within;
-        Rotation rotation(arguments, positions[slot]);
-        if (rank != rank_of(old)) rotation.move_to(rank);
-        if (steps[item] % 2 == 0) {
-            rotation.settle(row);
+        sorted[slot] = through | steps[item] % 2 * STAYS;
+    }
+    listed = block_broadcast(listed);
+
+    UNROLL
+    for (u32 item = 0, slot = threadIdx.x; item < ITEMS; item++, slot += THREADS) {
+        if (!is_own(slot) || sorted[slot] >= STAYS) continue;
+        own[item] = Rotation(arguments, positions[slot] % STAYS).last_byte();
+    }
+    UNROLL
+    for (u32 item = 0, slot = threadIdx.x; item < ITEMS; item++, slot += THREADS) {
+        if (!is_own(slot)) continue;
+        u32 sums = sorted[slot], row = rank_of(olds[item]) + index_of(olds[item]);
+        u32 within = slot - (sums % STAYS >> 16), rank = row - within;
+        Rotation rotation(arguments, positions[slot] % STAYS);
+        if (rank != rank_of(olds[item])) rotation.move_to(rank);
+        if (sums < STAYS) {
+            rotation.settle(row, own[item]);
         } else {
-            arguments.next_members[listed + u16(through) - 1] =
+            arguments.next_members[listed + u16(sums) - 1] =
                 u64(rank * SMALL_GROUP + within) << 32 | rotation.position;
         }
     }

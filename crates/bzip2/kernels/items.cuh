@@ -59,16 +59,14 @@ class Sink {
         if (u64(++end) % 8 == 0) flush();
     }
 
-    DEVICE void repeat(u32 byte, u32 count) {
-        u64 all = byte * 0x0101010101010101ull;
-        while (count > 0) {
-            u32 step = lesser(count, 8 - u32(u64(end) % 8));
-            word = word >> (8 * step - 1) >> 1 | all << (64 - 8 * step);
-            end += step;
-            held += step;
-            count -= step;
-            if (u64(end) % 8 == 0) flush();
-        }
+    // Writes a byte up to `count` times, as far as the end of a word, and says how often.
+    DEVICE u32 repeat(u32 byte, u32 count) {
+        u32 step = lesser(count, 8 - u32(u64(end) % 8));
+        word = word >> (8 * step - 1) >> 1 | byte * 0x0101010101010101ull << (64 - 8 * step);
+        end += step;
+        held += step;
+        if (u64(end) % 8 == 0) flush();
+        return step;
     }
 };
 

@@ -207,8 +207,9 @@ struct DecodingArguments {
     const u8* selectors;
     const CodeTable* tables;
     // `pieces` pieces for each block, with room for all its groups. A piece has PIECE symbols, a
-    // mark, and a list of 256 bytes.
+    // mark, and a list of 256 bytes. A symbol's first rank is that of its byte in the list.
     u16* symbols;
+    u8* first_ranks;
     u32* marks;
     u8* lists;
     // The last columns, `stride` apart.

@@ -227,8 +227,9 @@ pub struct DecodingArguments {
     pub selectors: gpu::Pointer<u8>,
     pub tables: gpu::Pointer<CodeTable>,
     /// `pieces` pieces for each block, with room for all its groups. A piece has PIECE symbols, a
-    /// mark, and a list of 256 bytes.
+    /// mark, and a list of 256 bytes. A symbol's first rank is that of its byte in the list.
     pub symbols: gpu::Pointer<u16>,
+    pub first_ranks: gpu::Pointer<u8>,
     pub marks: gpu::Pointer<u32>,
     pub lists: gpu::Pointer<u8>,
     /// The last columns, `stride` apart.

@@ -125,6 +125,17 @@ impl<A: NoUninit> Kernel<A> {
         // SAFETY: the caller vouches for the arguments.
         unsafe { self.device.backend.launch(launch) }
     }
+
+    /// Launches a long kernel that leaves the GPU mostly free, and waits for it. Forks share a few
+    /// queues in the hardware, where a launch that waits for this one would hold up all behind it.
+    ///
+    /// # Safety
+    /// As for [`Self::launch`].
+    pub unsafe fn run(&self, blocks: usize, arguments: &A) -> Result<()> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.launch(blocks, arguments)? };
+        self.device.synchronize()
+    }
 }
 
 /// A place in a stream that the host can wait for.

@@ -78,18 +78,33 @@ impl Header {
 
         let (tables, groups) = (bits.take(3) as usize, bits.take(15));
         require((2..=MOST_TABLES).contains(&tables), "a block has not 2 to 6 tables")?;
-        let mut rows = Rows::new(0..tables as u8);
-        let mut recent = rows.recent();
-        let selector = |_| {
-            let rank = (bits.peek().leading_ones() as usize).min(tables);
-            bits.position += rank + 1;
-            require(rank < tables, "a selector names no table").map(|()| recent.byte_at(rank))
-        };
-        let selectors = (0..groups).map(selector).collect::<Result<_, _>>()?;
+        let selectors = read_selectors(bits, tables as u32, groups as usize)?;
         let codes =
             (0..tables).map(|_| read_code(bits, used.len() + 2)).collect::<Result<_, _>>()?;
         Ok(Self { crc, is_randomised, origin, used, selectors, codes })
     }
+}
+
+/// A GPU's lane does this for hundreds of blocks in turn, so it is worth a list of its own: the
+/// tables are the hexadecimal digits of one word, with the most recent lowest.
+fn read_selectors(reader: &mut Reader<'_>, tables: u32, count: usize) -> Result<Vec<u8>, Fault> {
+    let (mut bits, mut recent, mut selectors) = (*reader, 0x543210u32, vec![0; count]);
+    for some in selectors.chunks_mut(57 / MOST_TABLES) {
+        let mut word = !bits.peek();
+        for selector in some {
+            let rank = word.leading_zeros();
+            if rank >= tables {
+                reader.position = bits.position + tables as usize + 1;
+                return Err(Fault::Damaged("a selector names no table"));
+            }
+            (word, bits.position) = (word << 1 << rank, bits.position + rank as usize + 1);
+            let (table, through) = (recent >> (4 * rank) & 15, (16 << (4 * rank)) - 1);
+            recent ^= (recent ^ (recent << 4 | table)) & through;
+            *selector = table as u8;
+        }
+    }
+    *reader = bits;
+    Ok(selectors)
 }
 
 fn read_code(bits: &mut Reader<'_>, alphabet: usize) -> Result<CodeTable, Fault> {

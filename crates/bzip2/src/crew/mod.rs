@@ -42,6 +42,8 @@ pub trait Work: Send + Sync + 'static {
     fn batch(&self, tasks: usize) -> Batch;
     /// How many bytes of input a task stands for.
     fn weight(task: &Self::Task) -> usize;
+    /// About the least seconds that a thread could take for each of those bytes.
+    fn least_effort(task: &Self::Task) -> f64;
     fn on_cpu(scratch: &mut Self::Scratch, task: &Self::Task) -> Self::Done;
     fn lane(&self, device: &Device, batch: Batch) -> gpu::Result<Self::Lane>;
     fn on_gpu(lane: &mut Self::Lane, tasks: &[Self::Task]) -> gpu::Result<Vec<Self::Done>>;
@@ -108,6 +110,8 @@ impl<W: Work> Crew<W> {
 
     pub fn push(&mut self, task: W::Task) {
         let mut state = self.state();
+        let spare = state.foresee(W::least_effort(&task));
+        self.shared.wake(&mut state, spare);
         state.push(task);
         self.shared.rouse(&mut state);
     }

@@ -19,11 +19,11 @@ const MOST_HELD: usize = 128;
 
 pub enum Gpu {
     None,
-    /// The pace is that of the weight that the threads have done, and it may know the whole.
+    /// The pace is that of the weight that the threads have done, and the whole may be known.
     Asleep {
         spare: SpareGpu,
         pace: Pace,
-        is_sized: bool,
+        whole: Option<u64>,
     },
     Waking,
     Working {
@@ -57,6 +57,7 @@ pub struct State<W: Work> {
     held: usize,
     began: Instant,
     progress: Reading,
+    least_effort: f64,
     /// Whether the caller waits, so that no more tasks will come to fill a batch.
     pub is_awaited: bool,
     pub is_closed: bool,
@@ -69,7 +70,7 @@ impl<W: Work> State<W> {
         let asleep = |spare: SpareGpu| Gpu::Asleep {
             pace: Pace::new(None, threads, spare.is_open),
             spare,
-            is_sized: false,
+            whole: None,
         };
         Self {
             gpu: job.spare_gpu.clone().map_or(Gpu::None, asleep),
@@ -85,6 +86,7 @@ impl<W: Work> State<W> {
             held: 0,
             began: Instant::now(),
             progress: Reading::default(),
+            least_effort: f64::INFINITY,
             is_awaited: false,
             is_closed: false,
             has_panicked: false,
@@ -92,24 +94,32 @@ impl<W: Work> State<W> {
     }
 
     pub fn expect(&mut self, weight: u64) {
-        if let Gpu::Asleep { spare, pace, is_sized } = &mut self.gpu {
-            (*pace, *is_sized) = (Pace::new(Some(weight), self.threads, spare.is_open), true);
+        if let Gpu::Asleep { spare, pace, whole } = &mut self.gpu {
+            (*pace, *whole) = (Pace::new(Some(weight), self.threads, spare.is_open), Some(weight));
         }
+    }
+
+    /// Takes the next task's least effort. Once each thread has a task, it gives the spare GPU if
+    /// that pays even where all are like the easiest. A measured pace comes only when some are done.
+    pub fn foresee(&mut self, effort: f64) -> Option<SpareGpu> {
+        let Gpu::Asleep { spare, whole: Some(whole), .. } = &self.gpu else { return None };
+        self.least_effort = self.least_effort.min(effort);
+        let seconds = *whole as f64 * self.least_effort / self.threads as f64;
+        let is_time = self.first + self.slots.len() as u64 + 1 == self.threads as u64;
+        (is_time && seconds > 1.5 * Pace::cost_of_waking(false)).then(|| spare.clone())
     }
 
     /// Counts a thread's work, and gives the spare GPU if it is now worth waking.
     pub fn count(&mut self, weight: usize, time: Duration) -> Option<SpareGpu> {
-        let Gpu::Asleep { spare, pace, is_sized } = &mut self.gpu else { return None };
+        let Gpu::Asleep { spare, pace, whole } = &mut self.gpu else { return None };
         self.progress.bytes += weight as u64;
         self.progress.computing += time.as_secs_f64();
         // Blocks end in bursts, so a rate by the clock would be far too low at first.
-        self.progress.elapsed = match is_sized {
-            true => self.progress.computing / self.threads as f64,
-            false => self.began.elapsed().as_secs_f64(),
+        self.progress.elapsed = match whole {
+            Some(_) => self.progress.computing / self.threads as f64,
+            None => self.began.elapsed().as_secs_f64(),
         };
-        let spare = pace.wants_gpu(self.progress).then(|| spare.clone())?;
-        self.gpu = Gpu::Waking;
-        Some(spare)
+        pace.wants_gpu(self.progress).then(|| spare.clone())
     }
 
     /// Fails if nobody is left to do the tasks.
@@ -124,8 +134,9 @@ impl<W: Work> State<W> {
     pub fn most_workers(&self) -> usize {
         match self.gpu {
             _ if self.is_gpu_only || self.threads == 1 => 0,
-            Gpu::Waking => self.threads.div_ceil(4),
-            Gpu::Working { .. } => (self.threads / 2).min(MOST_THREADS_BESIDE_GPU),
+            Gpu::Waking | Gpu::Working { .. } => {
+                self.threads.div_ceil(4).min(MOST_THREADS_BESIDE_GPU)
+            }
             _ => self.threads,
         }
     }

@@ -95,22 +95,23 @@ impl<W: Work> Shared<W> {
         let done = MutexGuard::unlocked(state, move || W::on_cpu(scratch, &task));
         state.finish(number, weight, done);
         self.for_caller.notify_one();
-        if let Some(spare) = state.count(weight, began.elapsed()).filter(|_| !state.is_closed)
-            && !self.spawn(move |shared| shared.wake(&spare))
-        {
-            state.gpu = Gpu::None;
-        }
+        let spare = state.count(weight, began.elapsed());
+        self.wake(state, spare);
         true
     }
 
-    /// If the GPU cannot be had, the threads simply go on.
-    fn wake(self: &Arc<Self>, spare: &SpareGpu) {
-        let _ = (spare.open)().and_then(|device| self.start_gpu(&device, usize::MAX, true));
-        let mut state = self.state.lock();
-        if let Gpu::Waking = state.gpu {
-            state.gpu = Gpu::None;
-            self.rouse(&mut state);
-        }
+    /// Has a thread start the spare GPU. If that cannot be had, the workers simply go on.
+    pub fn wake(self: &Arc<Self>, state: &mut State<W>, spare: Option<SpareGpu>) {
+        let Some(spare) = spare.filter(|_| !state.is_closed) else { return };
+        let start = move |shared: &Arc<Self>| {
+            let _ = (spare.open)().and_then(|device| shared.start_gpu(&device, usize::MAX, true));
+            let mut state = shared.state.lock();
+            if let Gpu::Waking = state.gpu {
+                state.gpu = Gpu::None;
+                shared.rouse(&mut state);
+            }
+        };
+        state.gpu = if self.spawn(start) { Gpu::Waking } else { Gpu::None };
     }
 
     /// Shares out the device's memory, or `room` if that is less, and starts the first lane, or all

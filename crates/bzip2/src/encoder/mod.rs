@@ -48,6 +48,11 @@ impl Work for Encoding {
         block.lengths.raw
     }
 
+    /// A short period is the fastest to sort, and runs are packed before that.
+    fn least_effort(block: &Block) -> f64 {
+        block.lengths.packed as f64 / block.lengths.raw as f64 / 250e6
+    }
+
     fn on_cpu(encoder: &mut cpu::BlockEncoder, block: &Block) -> Coded {
         encoder.encode(block)
     }

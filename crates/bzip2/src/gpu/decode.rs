@@ -7,7 +7,7 @@ use bytemuck::Zeroable;
 use gpu::{Device, Kernel, Module, Staging};
 use parking_lot::Mutex;
 
-use super::header::Headers;
+use super::header::{Headers, MOST_SELECTORS};
 use super::text::{Lease, Resident, Text};
 use super::unsort::Unsort;
 use super::{Room, STAGING_BYTES, Supply};
@@ -25,7 +25,6 @@ type Result<T, E = gpu::Error> = std::result::Result<T, E>;
 static MODULE: Module = gpu::module!("bzip2_decode");
 
 const MOST_ROWS: usize = MOST_BLOCK_BYTES.next_multiple_of(LINK_TILE as usize);
-const MOST_SELECTORS: usize = 1 << 15;
 const MOST_PIECES: usize = (MOST_SELECTORS * GROUP).div_ceil(PIECE as usize);
 /// The device memory for a block: its rows, and less than a byte each for all else.
 const BLOCK_BYTES: usize = (Text::ROW_BYTES + Unsort::ROW_BYTES) * MOST_ROWS + MOST_ROWS / 3;
@@ -57,7 +56,7 @@ pub struct BatchDecoder {
 
 impl BatchDecoder {
     /// Reading a block's codes takes milliseconds and one warp, so about a thousand are in flight.
-    pub const LANES: (usize, usize) = (4, 256);
+    pub const LANES: (usize, usize) = (6, 160);
 
     pub fn batch(tasks: usize, span_bytes: usize) -> Batch {
         let weight = tasks * INPUT_SHARE;
@@ -80,7 +79,7 @@ impl BatchDecoder {
             read_symbols: kernel("bzip2_read_symbols", 32)?,
             permute_pieces: kernel("bzip2_permute_pieces", PIECE_THREADS)?,
             compose_lists: kernel("bzip2_compose_lists", THREADS)?,
-            spell_pieces: kernel("bzip2_spell_pieces", PIECE_THREADS)?,
+            spell_pieces: kernel("bzip2_spell_pieces", 32)?,
             unsort: Unsort::new(supply, tasks * MOST_ROWS)?,
             headers: Headers::default(),
             staging: Staging::new(device, weight.min(STAGING_BYTES))?,
@@ -146,12 +145,14 @@ impl BatchDecoder {
         let (count, each) = (blocks.len(), (groups * GROUP).div_ceil(PIECE as usize));
         let (pieces, text) = (count * each, &mut *self.text.lock());
         let described = text.blocks.holding(blocks)?;
+        let scratch = text.scratch.of(3 * PIECE as usize * pieces)?;
         let mut arguments = DecodingArguments {
             blocks: described.pointer(),
             input: bytemuck::cast(self.input.of(0)?.pointer()),
             selectors: self.selectors.holding(selectors)?.pointer(),
             tables: self.tables.holding(tables)?.pointer(),
-            symbols: bytemuck::cast(text.scratch.of(2 * PIECE as usize * pieces)?.pointer()),
+            symbols: bytemuck::cast(scratch.pointer()),
+            first_ranks: scratch.pointer_at(2 * PIECE as usize * pieces),
             marks: self.marks.of(pieces)?.pointer(),
             lists: self.lists.of(256 * pieces)?.pointer(),
             count: count as u32,
@@ -160,7 +161,7 @@ impl BatchDecoder {
         };
         // SAFETY: the arrays were just sized as the layout says, and these do not use `last`.
         unsafe {
-            self.read_symbols.launch(count, &arguments)?;
+            self.read_symbols.run(count, &arguments)?;
             self.permute_pieces.launch(pieces.div_ceil(PIECE_THREADS as usize), &arguments)?;
             self.compose_lists.launch(count, &arguments)?;
         }
@@ -175,7 +176,7 @@ impl BatchDecoder {
         // SAFETY: as above, and each block's length and origin have been checked. If the scratch
         // grows, freeing it waits for the kernel that reads the symbols.
         unsafe {
-            self.spell_pieces.launch(pieces.div_ceil(PIECE_THREADS as usize), &arguments)?;
+            self.spell_pieces.launch(pieces, &arguments)?;
             let links = bytemuck::cast(text.scratch.of(4 * count * stride)?.pointer());
             self.unsort.run((arguments.blocks, count), stride, (arguments.last, links))?;
             text.check(count, stride)

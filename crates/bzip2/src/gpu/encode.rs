@@ -161,13 +161,13 @@ impl BatchEncoder {
         // SAFETY: the arrays were just sized as the layout says, and the gauge has counted what
         // each block packs to.
         unsafe {
-            self.pack_runs.launch(blocks.len(), &PackArguments { batch, raw, text })?;
+            self.pack_runs.run(blocks.len(), &PackArguments { batch, raw, text })?;
             let turn = self.turns.lock();
             self.rotations.run((batch, lengths().sum()), text, (ranks, last))?;
             drop(turn);
             self.ranking.run(batch, last, arguments.symbols)?;
-            self.choose_tables.launch(blocks.len(), &arguments)?;
-            self.write_blocks.launch(blocks.len(), &arguments)?;
+            self.choose_tables.run(blocks.len(), &arguments)?;
+            self.write_blocks.run(blocks.len(), &arguments)?;
         }
         let fetch = |(number, block): (usize, PlainBlock)| {
             let (start, bits) = (number * out_bytes, block.bits as usize);

@@ -5,7 +5,11 @@ use bytemuck::Zeroable;
 use crate::Fault;
 use crate::cpu::Header;
 use crate::decoder::Candidate;
+use crate::format::{GROUP, MOST_BLOCK_BYTES};
 use crate::layout::{CodeTable, CodedBlock, VERDICT_READ};
+
+/// A block may have more selectors, but it is too long if it uses them.
+pub const MOST_SELECTORS: usize = (MOST_BLOCK_BYTES + 1).div_ceil(GROUP);
 
 /// What the host sends for the candidates whose headers are sound.
 #[derive(Default)]
@@ -26,7 +30,8 @@ impl Headers {
     pub fn add(&mut self, candidate: &Candidate, base: u64) -> Result<usize, Fault> {
         let mut bits = candidate.bits();
         let (start, header) = (bits.position, Header::read(&mut bits));
-        let header = if bits.overran() { Err(Fault::Cut) } else { header }?;
+        let mut header = if bits.overran() { Err(Fault::Cut) } else { header }?;
+        header.selectors.truncate(MOST_SELECTORS);
         let mut block = CodedBlock {
             bit: (candidate.start - base) as u32 + (bits.position - start) as u32,
             end_bit: (8 * candidate.span.end() - base) as u32,

@@ -74,7 +74,7 @@ impl Symbols {
             self.stamp_pieces.launch(pieces, &arguments)?;
             self.carry_stamps.launch(batch.count as usize, &arguments)?;
             self.list_pieces.launch(pieces, &arguments)?;
-            self.rank_pieces.launch(pieces.div_ceil(PIECE_THREADS as usize), &arguments)?;
+            self.rank_pieces.run(pieces.div_ceil(PIECE_THREADS as usize), &arguments)?;
             self.scan.exclusive_sums(counts, pieces + 1, &mut self.total)?;
             self.join_pieces.launch(pieces, &arguments)
         }

@@ -2,7 +2,8 @@
 
 use crate::common::*;
 
-/// A stream of one block that uses only the byte `a`. Its symbols are two digits and the end.
+/// A stream of one block that uses the bytes from `a` on. Its symbols are two digits, a rank for
+/// each further byte, and the end.
 #[derive(Clone)]
 struct Stream {
     level: u8,
@@ -12,7 +13,7 @@ struct Stream {
     tables: u64,
     /// The move-to-front rank of each.
     selectors: Vec<usize>,
-    lengths: [u64; 3],
+    lengths: Vec<u64>,
     /// How often each table steps up and down again before its first length.
     padding: usize,
     codes: String,
@@ -27,20 +28,21 @@ fn crc(data: &[u8]) -> u64 {
 fn column(length: usize, data: &[u8]) -> Stream {
     let digits = (0..(length + 1).ilog2()).map(|bit| ["0", "10"][(length + 1) >> bit & 1]);
     let (codes, selectors) = (digits.chain(["11"]).collect(), vec![0]);
-    let (data, lengths) = (data.into(), [1, 2, 2]);
+    let (data, lengths) = (data.into(), vec![1, 2, 2]);
     Stream { level: 1, data, origin: 0, tables: 2, selectors, lengths, padding: 0, codes }
 }
 
 impl Stream {
     fn bytes(&self) -> Vec<u8> {
-        let Self { origin, tables, lengths, .. } = *self;
+        let Self { origin, tables, ref lengths, .. } = *self;
         let (crc, count) = (crc(&self.data), self.selectors.len());
         let mut text = format!("{BLOCK_MAGIC:048b}{crc:032b}{origin:025b}");
-        text += &format!("{:016b}{:016b}{tables:03b}{count:015b}", 0x8000 >> 6, 0x8000 >> 1);
+        let used = format!("0{:0<15}", "1".repeat(lengths.len() - 2));
+        text += &format!("{:016b}{used}{tables:03b}{count:015b}", 0x8000 >> 6);
         text.extend(self.selectors.iter().map(|&rank| "1".repeat(rank) + "0"));
         for _ in 0..tables {
             text += &format!("{:05b}{}0", lengths[0], "1011".repeat(self.padding));
-            for (before, length) in lengths.into_iter().zip(lengths.into_iter().skip(1)) {
+            for (&before, &length) in lengths.iter().zip(&lengths[1..]) {
                 let step = if length > before { "10" } else { "11" };
                 text += &(step.repeat(length.abs_diff(before) as usize) + "0");
             }
@@ -69,6 +71,23 @@ fn one() -> Stream {
 }
 
 #[test]
+fn a_full_block_may_have_a_symbol_for_each_byte() {
+    if emulator::is_sanitized() {
+        return;
+    }
+    let (mut data, mut equal) = (Vec::new(), 0);
+    for byte in warpmill_bzip2::inverse(&b"ba".repeat(450_000), 1) {
+        let last = data.last().copied().unwrap_or(0);
+        data.extend(if equal == 4 { vec![last; byte.into()] } else { vec![byte] });
+        equal = if equal == 4 { 0 } else { 1 + equal * u32::from(byte == last) };
+    }
+    let (selectors, lengths, codes) = (vec![0; 18_002], vec![3, 3, 1, 2], "0".repeat(900_000));
+    let full = Stream { level: 9, origin: 1, data, selectors, lengths, ..one() };
+    Stream { codes: codes.clone() + "10", ..full.clone() }.is_read();
+    Stream { codes: codes + &"0".repeat(50) + "10", ..full }.is_refused("too long");
+}
+
+#[test]
 fn selectors_may_be_in_surplus_but_not_lacking() {
     Stream { selectors: vec![1; 32_767], ..one() }.is_read();
     Stream { selectors: vec![], ..one() }.is_refused("too few selectors");
@@ -86,18 +105,18 @@ fn a_block_has_2_to_6_tables() {
 #[test]
 fn codes_have_1_to_20_bits() {
     let codes = format!("{:020b}{:020b}", 0, 2);
-    Stream { lengths: [20; 3], codes, ..one() }.is_read();
+    Stream { lengths: vec![20; 3], codes, ..one() }.is_read();
     for lengths in [[20, 21, 20], [0, 1, 1], [1, 0, 1]] {
-        Stream { lengths, ..one() }.is_refused("1 to 20");
+        Stream { lengths: lengths.into(), ..one() }.is_refused("1 to 20");
     }
 }
 
 #[test]
 fn a_code_need_not_be_complete() {
-    Stream { lengths: [2; 3], codes: "0010".into(), ..one() }.is_read();
-    Stream { lengths: [2; 3], codes: "1110".into(), ..one() }.is_refused("no code");
+    Stream { lengths: vec![2; 3], codes: "0010".into(), ..one() }.is_read();
+    Stream { lengths: vec![2; 3], codes: "1110".into(), ..one() }.is_refused("no code");
     // There is no room for the second digit.
-    Stream { lengths: [1, 12, 1], codes: "01".into(), ..one() }.is_read();
+    Stream { lengths: vec![1, 12, 1], codes: "01".into(), ..one() }.is_read();
 }
 
 #[test]

@@ -52,16 +52,39 @@ fn the_threads_take_over_from_a_gpu_that_is_lost() {
     }
 }
 
-#[test]
-fn only_a_long_job_looks_for_its_gpu_and_does_without() {
+/// A job whose spare GPU is missing, and how often it has looked for that.
+fn with_missing_gpu() -> (Job, Arc<AtomicUsize>) {
     let looks = Arc::new(AtomicUsize::new(0));
     let counter = looks.clone();
     let open = Arc::new(move || {
         counter.fetch_add(1, Relaxed);
         Err(gpu::Error::Unavailable("there is none".into()))
     });
-    let job = Job { spare_gpu: Some(SpareGpu { open, is_open: false }), ..Job::new(1) };
-    for (length, expected, wanted) in [(1000, 1000, 0), (3_000_000, 1 << 50, 1)] {
+    (Job { spare_gpu: Some(SpareGpu { open, is_open: false }), ..Job::new(1) }, looks)
+}
+
+#[test]
+fn a_job_that_is_long_at_any_pace_looks_for_its_gpu_at_its_first_block() {
+    for (data, wanted) in [(noise(1, 100), 1), (vec![0; 2000], 0)] {
+        let (job, looks) = with_missing_gpu();
+        let mut encoder = Encoder::new(Vec::new(), 1, &job).unwrap();
+        encoder.expect(1 << 30);
+        encoder.write_all(&data).unwrap();
+        let stream = encoder.finish().unwrap();
+        assert_eq!(looks.swap(0, Relaxed), wanted);
+
+        let (mut decoder, mut found) = (Decoder::new(&stream[..], &job).unwrap(), Vec::new());
+        decoder.expect(if wanted == 1 { 1 << 30 } else { 1 << 20 });
+        decoder.read_to_end(&mut found).unwrap();
+        drop(decoder);
+        assert_eq!((found, looks.load(Relaxed)), (data, wanted));
+    }
+}
+
+#[test]
+fn only_a_long_job_looks_for_its_gpu_and_does_without() {
+    let (job, looks) = with_missing_gpu();
+    for (length, expected, wanted) in [(1000, 1000, 0), (3_000_000, 1 << 26, 1)] {
         let (data, mut encoder) = (noise(1, length), Encoder::new(Vec::new(), 1, &job).unwrap());
         encoder.expect(expected);
         encoder.write_all(&data).unwrap();

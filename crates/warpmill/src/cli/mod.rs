@@ -67,7 +67,7 @@ pub unsafe fn main(words: Vec<OsString>) -> ! {
     if std::env::var_os("CUDA_DEVICE_MAX_CONNECTIONS").is_none() {
         // SAFETY: the caller vouches for the other threads.
         unsafe {
-            std::env::set_var("CUDA_DEVICE_MAX_CONNECTIONS", if has_lanes { "4" } else { "1" })
+            std::env::set_var("CUDA_DEVICE_MAX_CONNECTIONS", if has_lanes { "2" } else { "1" })
         };
     }
     // The standard library panics where the system refuses a thread.
