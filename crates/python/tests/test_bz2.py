@@ -173,6 +173,11 @@ def test_a_decompressor_takes_a_magic_number_within_a_block_as_data():
     check_decompressor(packed, data, 3, -1)
 
 
+def test_a_decompressor_refuses_a_block_without_an_end():
+    with pytest.raises(OSError, match="a block has no end"):
+        wm.bz2.BZ2Decompressor().decompress(PACKED[:14] + bytes(64 << 20))
+
+
 def test_public_files_decode_alike():
     if not (folder := os.environ.get("WARPMILL_TEST_DATA")):
         pytest.skip("WARPMILL_TEST_DATA is not set")
