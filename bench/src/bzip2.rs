@@ -87,9 +87,12 @@ pub fn tar(bench: &Bench) -> Result<()> {
 pub fn cliffs(bench: &Bench) -> Result<()> {
     let (path, mut random) = (bench.folder.join("part"), fastrand::Rng::with_seed(bench.seed));
     let mut piece = vec![0; 1_001_000];
-    for (title, period) in
-        [("period 2", Some(2)), ("period 1,001", Some(1001)), ("random bytes", None)]
-    {
+    for (title, period, flaws) in [
+        ("period 2", Some(2), 0),
+        ("period 1,001", Some(1001), 0),
+        ("period 1,001 with ten flaws in a megabyte", Some(1001), 10),
+        ("random bytes", None, 0),
+    ] {
         let mut file = File::create(&path)?;
         for number in 0..(CLIFF_BYTES * bench.scale / piece.len() as f64).ceil() as usize {
             if number == 0 || period.is_none() {
@@ -98,7 +101,9 @@ pub fn cliffs(bench: &Bench) -> Result<()> {
             if let Some(period) = period {
                 piece = piece[..period].repeat(piece.len() / period);
             }
-            file.write_all(&piece)?;
+            let mut flawed = piece.clone();
+            (0..flaws).for_each(|_| flawed[random.usize(..piece.len())] ^= 1);
+            file.write_all(&flawed)?;
         }
         both_ways(bench, title, &path)?;
     }

@@ -4,6 +4,7 @@
 mod code;
 mod decode;
 mod encode;
+mod period;
 mod randomised;
 mod recent;
 mod sort;
@@ -13,6 +14,7 @@ mod unsort;
 
 pub(crate) use decode::{BlockDecoder, Decoded, Header};
 pub(crate) use encode::BlockEncoder;
+pub(crate) use period::short_period;
 pub(crate) use randomised::GAPS;
 pub use sort::{rotations, transform};
 pub use unsort::{MOST_TRANSFORMED, inverse};

@@ -2,9 +2,15 @@
 //!
 //! A block is some copies of a root that repeats nothing shorter. From its least rotation on, the
 //! root's rotations sort as its suffixes do, and those take linear time whatever the data.
+//! Where the last of many copies is cut short, a few of them stand for all.
 //! `kernels/bzip2_sort.cu` comes to the same order in another way.
 
 use libsais::SuffixArrayConstruction;
+
+use super::period::{common_prefix, short_period};
+
+/// So many copies of a period, and the cut one, have every kind of rotation that more copies have.
+const SORTED_COPIES: usize = 4;
 
 #[derive(Default)]
 pub struct Sorter {
@@ -12,12 +18,6 @@ pub struct Sorter {
     twice: Vec<u8>,
     /// The sorted rotations of the root, as offsets from the least.
     suffixes: Vec<i32>,
-}
-
-fn common_prefix(left: &[u8], right: &[u8]) -> usize {
-    let words = left.as_chunks::<8>().0.iter().zip(right.as_chunks::<8>().0);
-    let at = 8 * words.take_while(|(a, b)| a == b).count();
-    at + left[at..].iter().zip(&right[at..]).take_while(|(a, b)| a == b).count()
 }
 
 /// The start of the first least rotation, and the length of the root.
@@ -68,6 +68,9 @@ impl Sorter {
         if block.is_empty() {
             return 0;
         }
+        if let Some(period) = short_period(block).filter(|&one| !block.len().is_multiple_of(one)) {
+            return self.transform_cut_copies(block, period, last);
+        }
         let start = self.sort_root(block);
         let period = self.suffixes.len();
         let before = &self.twice[(start + period - 1) % period..][..period];
@@ -81,6 +84,25 @@ impl Sorter {
         let near = 64 * near.expect("every suffix is there");
         let row = near + self.suffixes[near..].iter().take_while(|&&other| other != own).count();
         row * (block.len() / period)
+    }
+
+    /// Transforms copies of a least period, the last cut short, by sorting only a few of them.
+    ///
+    /// Rotations that start whole periods apart, far from the cut, read the same until the later
+    /// one meets it. So they are neighbours in the order, and all but the block itself end alike.
+    fn transform_cut_copies(&mut self, block: &[u8], period: usize, last: &mut Vec<u8>) -> usize {
+        let left_out = block.len() / period - SORTED_COPIES;
+        let few = &block[left_out * period..];
+        let (start, mut origin) = (self.sort_root(few), 0);
+        for &suffix in &self.suffixes {
+            let before = (start + suffix as usize + few.len() - 1) % few.len();
+            if before == few.len() - 1 {
+                origin = last.len();
+            }
+            let copies = if before < period { 1 + left_out } else { 1 };
+            last.resize(last.len() + copies, few[before]);
+        }
+        origin
     }
 }
 

@@ -44,6 +44,10 @@ pub trait Work: Send + Sync + 'static {
     fn weight(task: &Self::Task) -> usize;
     /// About the least seconds that a thread could take for each of those bytes.
     fn least_effort(task: &Self::Task) -> f64;
+    /// Whether a GPU would do it faster than the threads. Only such tasks are a reason to wake one.
+    fn suits_gpu(_: &Self::Task) -> bool {
+        true
+    }
     fn on_cpu(scratch: &mut Self::Scratch, task: &Self::Task) -> Self::Done;
     fn lane(&self, device: &Device, batch: Batch) -> gpu::Result<Self::Lane>;
     fn on_gpu(lane: &mut Self::Lane, tasks: &[Self::Task]) -> gpu::Result<Vec<Self::Done>>;
@@ -110,7 +114,7 @@ impl<W: Work> Crew<W> {
 
     pub fn push(&mut self, task: W::Task) {
         let mut state = self.state();
-        let spare = state.foresee(W::least_effort(&task));
+        let spare = state.foresee(&task);
         self.shared.wake(&mut state, spare);
         state.push(task);
         self.shared.rouse(&mut state);

@@ -99,17 +99,19 @@ impl<W: Work> State<W> {
         }
     }
 
-    /// Takes the next task's least effort. Once each thread has a task, it gives the spare GPU if
+    /// Looks at the next task. Once each thread has a task, it gives the spare GPU if
     /// that pays even where all are like the easiest. A measured pace comes only when some are done.
-    pub fn foresee(&mut self, effort: f64) -> Option<SpareGpu> {
+    pub fn foresee(&mut self, task: &W::Task) -> Option<SpareGpu> {
         let Gpu::Asleep { spare, whole: Some(whole), .. } = &self.gpu else { return None };
+        let effort = if W::suits_gpu(task) { W::least_effort(task) } else { 0.0 };
         self.least_effort = self.least_effort.min(effort);
         let seconds = *whole as f64 * self.least_effort / self.threads as f64;
         let is_time = self.first + self.slots.len() as u64 + 1 == self.threads as u64;
         (is_time && seconds > 1.5 * Pace::cost_of_waking(false)).then(|| spare.clone())
     }
 
-    /// Counts a thread's work, and gives the spare GPU if it is now worth waking.
+    /// Counts a thread's work and the time that a GPU could save on it. It gives the spare GPU if
+    /// that is now worth waking.
     pub fn count(&mut self, weight: usize, time: Duration) -> Option<SpareGpu> {
         let Gpu::Asleep { spare, pace, whole } = &mut self.gpu else { return None };
         self.progress.bytes += weight as u64;

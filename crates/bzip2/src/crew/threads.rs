@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread::{Builder, JoinHandle};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use gpu::{Device, Error};
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -92,10 +92,11 @@ impl<W: Work> Shared<W> {
         let Some((number, task)) = state.take_for_cpu() else { return false };
         self.rouse(state);
         let (began, weight) = (Instant::now(), W::weight(&task));
-        let done = MutexGuard::unlocked(state, move || W::on_cpu(scratch, &task));
+        let run = move || (W::suits_gpu(&task), W::on_cpu(scratch, &task));
+        let (suits_gpu, done) = MutexGuard::unlocked(state, run);
         state.finish(number, weight, done);
         self.for_caller.notify_one();
-        let spare = state.count(weight, began.elapsed());
+        let spare = state.count(weight, if suits_gpu { began.elapsed() } else { Duration::ZERO });
         self.wake(state, spare);
         true
     }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::gauge::{Gauge, Lengths, Summary};
+use crate::cpu::short_period;
 use crate::readers::{Readers, Rest};
 
 /// A chunk is still in the cache when it is gauged.
@@ -56,6 +57,12 @@ pub struct Block {
 impl Block {
     pub fn parts(&self) -> impl Iterator<Item = &[u8]> {
         self.parts.iter().map(|(chunk, range)| &chunk.0[range.clone()])
+    }
+
+    /// Whether all its long parts are many copies of something.
+    pub fn seems_periodic(&self) -> bool {
+        let long = self.lengths.raw.min(CHUNK_BYTES) / 2;
+        self.parts().filter(|part| part.len() >= long).all(|part| short_period(part).is_some())
     }
 }
 

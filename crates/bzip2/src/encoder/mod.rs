@@ -53,6 +53,11 @@ impl Work for Encoding {
         block.lengths.packed as f64 / block.lengths.raw as f64 / 250e6
     }
 
+    /// The threads sort only a few copies of a period, where a GPU takes its most rounds.
+    fn suits_gpu(block: &Block) -> bool {
+        !block.seems_periodic()
+    }
+
     fn on_cpu(encoder: &mut cpu::BlockEncoder, block: &Block) -> Coded {
         encoder.encode(block)
     }

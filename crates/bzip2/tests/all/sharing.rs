@@ -92,3 +92,13 @@ fn only_a_long_job_looks_for_its_gpu_and_does_without() {
         assert_eq!(looks.load(Relaxed), wanted);
     }
 }
+
+#[test]
+fn periodic_data_is_no_reason_to_look_for_a_gpu() {
+    let ((job, looks), data) = (with_missing_gpu(), noise(1, 777).repeat(4000));
+    let mut encoder = Encoder::new(Vec::new(), 1, &job).unwrap();
+    encoder.expect(1 << 40);
+    encoder.write_all(&data).unwrap();
+    assert!(their_decompress(&encoder.finish().unwrap()) == Some(data));
+    assert_eq!(looks.load(Relaxed), 0);
+}

@@ -40,6 +40,35 @@ fn periodic_and_nearly_periodic_blocks_sort_as_their_rotations_do() {
     check(&noise(1, 9_000).repeat(3));
 }
 
+#[test]
+fn many_copies_of_any_short_word_sort_as_their_rotations_do_wherever_they_are_cut() {
+    for (letters, longest) in [(2u32, 9), (3, 5)] {
+        for period in 1..=longest {
+            for word in 0..letters.pow(period) {
+                let word =
+                    Vec::from_iter((0..period).map(|at| (word / letters.pow(at) % letters) as u8));
+                let copies = word.repeat(10);
+                (1..=word.len()).for_each(|cut| check(&copies[..copies.len() - cut]));
+            }
+        }
+    }
+}
+
+#[test]
+fn many_copies_of_a_long_word_sort_as_their_rotations_do_with_or_without_a_flaw() {
+    for seed in 0..200 {
+        let random = &mut Rng::with_seed(seed);
+        let period = random.usize(10..150);
+        let word = if seed % 4 == 0 { fibonacci_word(period) } else { mixture(random, period) };
+        let mut block = word.repeat(random.usize(9..14));
+        block.truncate(block.len() - random.usize(..period));
+        check(&block);
+        let flaw = random.usize(..block.len());
+        block[flaw] ^= 1;
+        check(&block);
+    }
+}
+
 /// Other encoders may write a column that no sort gives, and bzip2 reads it by walking forward.
 #[test]
 fn the_inverse_of_any_column_is_what_a_forward_walk_spells() {
