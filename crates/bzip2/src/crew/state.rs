@@ -103,11 +103,12 @@ impl<W: Work> State<W> {
     /// that pays even where all are like the easiest. A measured pace comes only when some are done.
     pub fn foresee(&mut self, task: &W::Task) -> Option<SpareGpu> {
         let Gpu::Asleep { spare, whole: Some(whole), .. } = &self.gpu else { return None };
+        let tasks = self.first + self.slots.len() as u64 + 1;
+        let to_come = (self.threads as u64).checked_sub(tasks)?;
         let effort = if W::suits_gpu(task) { W::least_effort(task) } else { 0.0 };
         self.least_effort = self.least_effort.min(effort);
         let seconds = *whole as f64 * self.least_effort / self.threads as f64;
-        let is_time = self.first + self.slots.len() as u64 + 1 == self.threads as u64;
-        (is_time && seconds > 1.5 * Pace::cost_of_waking(false)).then(|| spare.clone())
+        (to_come == 0 && seconds > 1.5 * Pace::cost_of_waking(false)).then(|| spare.clone())
     }
 
     /// Counts a thread's work and the time that a GPU could save on it. It gives the spare GPU if
