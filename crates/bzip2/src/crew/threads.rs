@@ -92,11 +92,12 @@ impl<W: Work> Shared<W> {
         let Some((number, task)) = state.take_for_cpu() else { return false };
         self.rouse(state);
         let (began, weight) = (Instant::now(), W::weight(&task));
-        let run = move || (W::suits_gpu(&task), W::on_cpu(scratch, &task));
-        let (suits_gpu, done) = MutexGuard::unlocked(state, run);
+        let may_wake = matches!(state.gpu, Gpu::Asleep { .. });
+        let run = move || (may_wake && W::suits_gpu(&task), W::on_cpu(scratch, &task));
+        let (counts, done) = MutexGuard::unlocked(state, run);
         state.finish(number, weight, done);
         self.for_caller.notify_one();
-        let spare = state.count(weight, if suits_gpu { began.elapsed() } else { Duration::ZERO });
+        let spare = state.count(weight, if counts { began.elapsed() } else { Duration::ZERO });
         self.wake(state, spare);
         true
     }
