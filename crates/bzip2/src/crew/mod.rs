@@ -1,15 +1,17 @@
 //! One queue of blocks, from which threads take one at a time and a GPU takes batches.
 //!
 //! Tasks start in order and their results are given in order, whoever did them. `state` is what all
-//! share, and `threads` has the loops of a CPU worker and of a GPU lane. A lane has a stream of its
-//! own, so that one's copies and narrow kernels overlap another's wide ones. Threads start when
-//! they are first needed.
+//! share, `threads` has the loops of a CPU worker and of a GPU lane, and `alarm` says when to wake a
+//! spare GPU. A lane has a stream of its own, so that one's copies and narrow kernels overlap
+//! another's wide ones. Threads start when they are first needed.
 
+mod alarm;
 mod state;
 mod threads;
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use gpu::{Device, Error};
 use parking_lot::MutexGuard;
@@ -17,6 +19,9 @@ use parking_lot::MutexGuard;
 use crate::Job;
 use state::{Gpu, State};
 use threads::Shared;
+
+/// How often a caller that waits asks whether to wake the spare GPU.
+const TICK: Duration = Duration::from_millis(2);
 
 /// The most that a lane takes at a time, and the device memory that it then needs.
 #[derive(Clone, Copy)]
@@ -42,8 +47,6 @@ pub trait Work: Send + Sync + 'static {
     fn batch(&self, tasks: usize) -> Batch;
     /// How many bytes of input a task stands for.
     fn weight(task: &Self::Task) -> usize;
-    /// About the least seconds that a thread could take for each of those bytes.
-    fn least_effort(task: &Self::Task) -> f64;
     /// Whether a GPU would do it faster than the threads. Only such tasks are a reason to wake one.
     fn suits_gpu(_: &Self::Task) -> bool {
         true
@@ -74,7 +77,7 @@ impl<W: Work> Crew<W> {
 
     /// Says what all tasks will weigh, so that a long job can wake its spare GPU early.
     pub fn expect(&mut self, weight: u64) {
-        self.state().expect(weight);
+        self.state().tell_alarm(|alarm, _| alarm.whole = Some(weight));
     }
 
     /// Has a GPU share the work from now on, within `room` bytes of its memory, unless one does.
@@ -114,8 +117,7 @@ impl<W: Work> Crew<W> {
 
     pub fn push(&mut self, task: W::Task) {
         let mut state = self.state();
-        let spare = state.foresee(&task);
-        self.shared.wake(&mut state, spare);
+        self.shared.wake_if_due(&mut state);
         state.push(task);
         self.shared.rouse(&mut state);
     }
@@ -148,7 +150,13 @@ impl<W: Work> Crew<W> {
             }
             state.is_awaited |= state.is_first_queued();
             shared.rouse(&mut state);
-            if !(state.needs_caller() && shared.do_one(&mut state, &mut self.scratch)) {
+            if state.needs_caller() && shared.do_one(&mut state, &mut self.scratch) {
+                continue;
+            }
+            if state.is_asleep() {
+                shared.for_caller.wait_for(&mut state, TICK);
+                shared.wake_if_due(&mut state);
+            } else {
                 shared.for_caller.wait(&mut state);
             }
         };

@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use gpu::{Error, Pace, Reading};
+use gpu::Error;
 
+use super::alarm::Alarm;
 use super::{Batch, Work};
 use crate::{Job, SpareGpu};
 
@@ -19,17 +20,9 @@ const MOST_HELD: usize = 128;
 
 pub enum Gpu {
     None,
-    /// The pace is that of the weight that the threads have done, and the whole may be known.
-    Asleep {
-        spare: SpareGpu,
-        pace: Pace,
-        whole: Option<u64>,
-    },
+    Asleep { spare: SpareGpu, alarm: Alarm, since: Instant },
     Waking,
-    Working {
-        batch: Batch,
-        lanes: usize,
-    },
+    Working { batch: Batch, lanes: usize },
     Lost(Error),
 }
 
@@ -55,9 +48,6 @@ pub struct State<W: Work> {
     slots: VecDeque<Slot<W::Done>>,
     first: u64,
     held: usize,
-    began: Instant,
-    progress: Reading,
-    least_effort: f64,
     /// Whether the caller waits, so that no more tasks will come to fill a batch.
     pub is_awaited: bool,
     pub is_closed: bool,
@@ -68,9 +58,9 @@ impl<W: Work> State<W> {
     pub fn new(job: &Job) -> Self {
         let threads = job.threads.clamp(1, MOST_THREADS);
         let asleep = |spare: SpareGpu| Gpu::Asleep {
-            pace: Pace::new(None, threads, spare.is_open),
+            alarm: Alarm::new(threads, spare.is_open),
             spare,
-            whole: None,
+            since: Instant::now(),
         };
         Self {
             gpu: job.spare_gpu.clone().map_or(Gpu::None, asleep),
@@ -84,45 +74,27 @@ impl<W: Work> State<W> {
             slots: VecDeque::new(),
             first: 0,
             held: 0,
-            began: Instant::now(),
-            progress: Reading::default(),
-            least_effort: f64::INFINITY,
             is_awaited: false,
             is_closed: false,
             has_panicked: false,
         }
     }
 
-    pub fn expect(&mut self, weight: u64) {
-        if let Gpu::Asleep { spare, pace, whole } = &mut self.gpu {
-            (*pace, *whole) = (Pace::new(Some(weight), self.threads, spare.is_open), Some(weight));
+    /// Tells the alarm of a spare GPU, and what time it is, unless that has been woken.
+    pub fn tell_alarm(&mut self, tell: impl FnOnce(&mut Alarm, f64)) {
+        if let Gpu::Asleep { alarm, since, .. } = &mut self.gpu {
+            tell(alarm, since.elapsed().as_secs_f64());
         }
     }
 
-    /// Looks at the next task. Once each thread has a task, it gives the spare GPU if
-    /// that pays even where all are like the easiest. A measured pace comes only when some are done.
-    pub fn foresee(&mut self, task: &W::Task) -> Option<SpareGpu> {
-        let Gpu::Asleep { spare, whole: Some(whole), .. } = &self.gpu else { return None };
-        let tasks = self.first + self.slots.len() as u64 + 1;
-        let to_come = (self.threads as u64).checked_sub(tasks)?;
-        let effort = if W::suits_gpu(task) { W::least_effort(task) } else { 0.0 };
-        self.least_effort = self.least_effort.min(effort);
-        let seconds = *whole as f64 * self.least_effort / self.threads as f64;
-        (to_come == 0 && seconds > 1.5 * Pace::cost_of_waking(false)).then(|| spare.clone())
+    pub fn is_asleep(&self) -> bool {
+        matches!(self.gpu, Gpu::Asleep { .. })
     }
 
-    /// Counts a thread's work and the time that a GPU could save on it. It gives the spare GPU if
-    /// that is now worth waking.
-    pub fn count(&mut self, weight: usize, time: Duration) -> Option<SpareGpu> {
-        let Gpu::Asleep { spare, pace, whole } = &mut self.gpu else { return None };
-        self.progress.bytes += weight as u64;
-        self.progress.computing += time.as_secs_f64();
-        // Blocks end in bursts, so a rate by the clock would be far too low at first.
-        self.progress.elapsed = match whole {
-            Some(_) => self.progress.computing / self.threads as f64,
-            None => self.began.elapsed().as_secs_f64(),
-        };
-        pace.wants_gpu(self.progress).then(|| spare.clone())
+    /// The spare GPU, if that is now worth waking.
+    pub fn gpu_to_wake(&mut self) -> Option<SpareGpu> {
+        let Gpu::Asleep { spare, alarm, since } = &mut self.gpu else { return None };
+        (!self.is_closed && alarm.rings(since.elapsed().as_secs_f64())).then(|| spare.clone())
     }
 
     /// Fails if nobody is left to do the tasks.

@@ -3,14 +3,13 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread::{Builder, JoinHandle};
-use std::time::{Duration, Instant};
 
 use gpu::{Device, Error};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::state::{Gpu, State};
 use super::{Batch, Work};
-use crate::{Job, SpareGpu};
+use crate::Job;
 
 /// Where memory is short, fewer lanes are better than batches of fewer tasks than this.
 const LEAST_TASKS: usize = 8;
@@ -91,20 +90,20 @@ impl<W: Work> Shared<W> {
     ) -> bool {
         let Some((number, task)) = state.take_for_cpu() else { return false };
         self.rouse(state);
-        let (began, weight) = (Instant::now(), W::weight(&task));
-        let may_wake = matches!(state.gpu, Gpu::Asleep { .. });
-        let run = move || (may_wake && W::suits_gpu(&task), W::on_cpu(scratch, &task));
-        let (counts, done) = MutexGuard::unlocked(state, run);
+        let weight = W::weight(&task);
+        let suits_gpu = state.is_asleep() && MutexGuard::unlocked(state, || W::suits_gpu(&task));
+        state.tell_alarm(|alarm, now| alarm.begin(now, weight, suits_gpu));
+        let done = MutexGuard::unlocked(state, move || W::on_cpu(scratch, &task));
+        state.tell_alarm(|alarm, now| alarm.end(now, suits_gpu));
         state.finish(number, weight, done);
         self.for_caller.notify_one();
-        let spare = state.count(weight, if counts { began.elapsed() } else { Duration::ZERO });
-        self.wake(state, spare);
+        self.wake_if_due(state);
         true
     }
 
-    /// Has a thread start the spare GPU. If that cannot be had, the workers simply go on.
-    pub fn wake(self: &Arc<Self>, state: &mut State<W>, spare: Option<SpareGpu>) {
-        let Some(spare) = spare.filter(|_| !state.is_closed) else { return };
+    /// Has a thread start the spare GPU if it is time. If that cannot be had, the workers go on.
+    pub fn wake_if_due(self: &Arc<Self>, state: &mut State<W>) {
+        let Some(spare) = state.gpu_to_wake() else { return };
         let start = move |shared: &Arc<Self>| {
             let _ = (spare.open)().and_then(|device| shared.start_gpu(&device, usize::MAX, true));
             let mut state = shared.state.lock();

@@ -35,11 +35,6 @@ impl Work for Decoding {
         candidate.distance
     }
 
-    /// Random bytes are the fastest to decode, for their size in the stream.
-    fn least_effort(_: &Candidate) -> f64 {
-        1.0 / 40e6
-    }
-
     fn on_cpu(decoder: &mut BlockDecoder, candidate: &Candidate) -> Tried {
         Tried::OnCpu(decoder.decode(candidate.bits()))
     }

@@ -48,11 +48,6 @@ impl Work for Encoding {
         block.lengths.raw
     }
 
-    /// A short period is the fastest to sort, and runs are packed before that.
-    fn least_effort(block: &Block) -> f64 {
-        block.lengths.packed as f64 / block.lengths.raw as f64 / 250e6
-    }
-
     /// The threads sort only a few copies of a period, where a GPU takes its most rounds.
     fn suits_gpu(block: &Block) -> bool {
         !block.seems_periodic()

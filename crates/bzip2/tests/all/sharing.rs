@@ -64,32 +64,21 @@ fn with_missing_gpu() -> (Job, Arc<AtomicUsize>) {
 }
 
 #[test]
-fn a_job_that_is_long_at_any_pace_looks_for_its_gpu_at_its_first_block() {
-    for (data, wanted) in [(noise(1, 100), 1), (vec![0; 2000], 0)] {
-        let (job, looks) = with_missing_gpu();
-        let mut encoder = Encoder::new(Vec::new(), 1, &job).unwrap();
-        encoder.expect(1 << 30);
-        encoder.write_all(&data).unwrap();
-        let stream = encoder.finish().unwrap();
-        assert_eq!(looks.swap(0, Relaxed), wanted);
-
-        let (mut decoder, mut found) = (Decoder::new(&stream[..], &job).unwrap(), Vec::new());
-        decoder.expect(if wanted == 1 { 1 << 30 } else { 1 << 20 });
-        decoder.read_to_end(&mut found).unwrap();
-        drop(decoder);
-        assert_eq!((found, looks.load(Relaxed)), (data, wanted));
-    }
-}
-
-#[test]
 fn only_a_long_job_looks_for_its_gpu_and_does_without() {
     let (job, looks) = with_missing_gpu();
-    for (length, expected, wanted) in [(1000, 1000, 0), (3_000_000, 1 << 26, 1)] {
+    for (length, is_long) in [(1000, false), (3_000_000, true)] {
         let (data, mut encoder) = (noise(1, length), Encoder::new(Vec::new(), 1, &job).unwrap());
-        encoder.expect(expected);
+        encoder.expect(if is_long { 1 << 26 } else { length as u64 });
         encoder.write_all(&data).unwrap();
-        assert!(their_decompress(&encoder.finish().unwrap()) == Some(data));
-        assert_eq!(looks.load(Relaxed), wanted);
+        let stream = encoder.finish().unwrap();
+        assert!(their_decompress(&stream).as_ref() == Some(&data));
+        assert_eq!(looks.swap(0, Relaxed), usize::from(is_long));
+
+        let (mut decoder, mut found) = (Decoder::new(&stream[..], &job).unwrap(), Vec::new());
+        decoder.expect(if is_long { 1 << 30 } else { stream.len() as u64 });
+        decoder.read_to_end(&mut found).unwrap();
+        drop(decoder);
+        assert_eq!((found, looks.swap(0, Relaxed)), (data, usize::from(is_long)));
     }
 }
 
