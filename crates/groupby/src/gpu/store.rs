@@ -1,12 +1,13 @@
 //! The groups in device memory: how they grow, and how they come back to the host.
 
 use bytemuck::Zeroable;
-use gpu::{Buffer, Device, Error, Kernel, Result};
+use gpu::{Buffer, Device, Error, Kernel, Result, Shuttle};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use super::MODULE;
 use crate::groups::Entries;
+use crate::key;
 use crate::layout::{BLOCK_THREADS, Counts, Store, Term, UNUSED_TERM};
 use crate::plan::Plan;
 use crate::shards::{Group, Shards};
@@ -18,6 +19,7 @@ const PIECE_WORDS: usize = 1 << 17;
 
 pub struct DeviceGroups {
     device: Device,
+    shuttle: Shuttle,
     index_groups: Kernel<Store>,
     entries: Buffer<u64>,
     index: Buffer<u64>,
@@ -65,6 +67,7 @@ impl DeviceGroups {
         let (capacity, term_slack) = (groups + threads, threads * parts(plan));
         Ok(Self {
             device: device.clone(),
+            shuttle: Shuttle::new(device),
             index_groups: Kernel::load(device, &MODULE, "index_groups", BLOCK_THREADS)?,
             entries: Buffer::new(device, capacity * plan.stride)?,
             index: empty_index(device, capacity)?,
@@ -154,6 +157,18 @@ impl DeviceGroups {
         Ok(())
     }
 
+    /// Fetches the stretch of the arena that has the long keys of these entries, and has them
+    /// refer to that. A key gets its place just before its entry does, so little else lies there.
+    fn fetch_keys(&self, words: &mut [u64]) -> Result<Vec<u64>> {
+        let offsets = || words.chunks_exact(self.stride).filter_map(key::offset);
+        let Some((first, last)) = offsets().min().zip(offsets().max()) else { return Ok(vec![]) };
+        let entries = words.chunks_exact_mut(self.stride);
+        entries
+            .filter(|entry| key::offset(entry).is_some())
+            .for_each(|entry| entry[1] -= first as u64);
+        self.shuttle.fetch(&self.arena, first..last + 1 + self.arena.get(last)? as usize)
+    }
+
     /// Merges all groups into the shards, and empties the store. If asked, it tells which group
     /// each entry became.
     pub fn drain(
@@ -162,19 +177,20 @@ impl DeviceGroups {
         pool: &ThreadPool,
         tell: bool,
     ) -> Result<Vec<Group>> {
-        let Counts { groups, terms, arena, .. } = self.counts;
-        let arena = self.arena.to_vec(0..self.arena.len().min(arena as usize))?;
+        let Counts { groups, terms, .. } = self.counts;
         let mut terms = self.terms.to_vec(0..terms as usize)?;
         terms.retain(|term| term.measure != UNUSED_TERM);
         let (stride, piece) = (self.stride, PIECE_WORDS.div_ceil(self.stride));
-        let merge_piece = |words: &mut Vec<u64>, first: u32, terms: &[Term]| {
+        let merge_piece = |first: u32, terms: &[Term]| {
             let end = groups.min(first + piece as u32);
-            words.resize((end - first) as usize * stride, 0);
-            self.entries.read(first as usize * stride, words)?;
+            let mut words = self
+                .shuttle
+                .fetch(&self.entries, first as usize * stride..end as usize * stride)?;
+            let arena = self.fetch_keys(&mut words)?;
             let [from, to] =
                 [first, end].map(|entry| terms.partition_point(|term| term.entry < entry));
             let merged = shards.absorb(Entries {
-                words,
+                words: &words,
                 first,
                 arena: &arena,
                 terms: &terms[from..to],
@@ -185,9 +201,7 @@ impl DeviceGroups {
         let merged: Vec<_> = pool.install(|| {
             terms.par_sort_unstable_by_key(|term| term.entry);
             let firsts = (0..groups).into_par_iter().step_by(piece);
-            firsts
-                .map_init(Vec::new, |words, first| merge_piece(words, first, &terms))
-                .collect::<Result<_>>()
+            firsts.map(|first| merge_piece(first, &terms)).collect::<Result<_>>()
         })?;
         self.index.zero(0..self.index.len())?;
         self.set_counts(Counts { blank_rows: self.counts.blank_rows, ..Counts::zeroed() })?;
