@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 
 /// Seconds from the decision until a cold GPU takes its first chunk. The CPU works meanwhile.
 const COLD_START: f64 = 0.22;
+/// The same while all threads rest.
+const QUIET_START: f64 = 0.18;
 /// Seconds that a process spends closing the GPU when it ends.
 const COLD_EXIT: f64 = 0.08;
 /// Seconds to set a job up on a GPU that is already open.
@@ -16,6 +18,8 @@ const SELECTING: f64 = 0.45;
 const WINDOW: f64 = 0.006;
 /// For this many seconds threads start and fault pages in, so their rate may yet treble.
 const WARMING: f64 = 0.025;
+/// A writer that is busier than this by then may turn out to be the limit, so the choice waits.
+const IDLE_WRITER: f64 = 0.05;
 /// Seconds that input of unknown length must keep the CPU busy before the GPU is woken.
 const PATIENCE: f64 = 0.5;
 
@@ -28,6 +32,8 @@ pub struct Reading {
     pub bytes: u64,
     /// Seconds that its threads together spent on work that a GPU would take over.
     pub computing: f64,
+    /// Seconds spent on the output by the one thread that takes it all.
+    pub writing: f64,
 }
 
 /// Watches a job on the CPU.
@@ -75,15 +81,24 @@ impl Pace {
         if seconds < window || bytes == 0.0 {
             return false;
         }
-        // The rest of the threads' time goes on reading, which they would do for the GPU too.
-        let computing = ((now.computing - then.computing) / seconds / self.threads as f64).min(1.0);
-        let Some(total) = self.total else { return computing > 0.6 };
+        let computing = (now.computing - then.computing) / seconds / self.threads as f64;
+        let writing = (now.writing - then.writing) / seconds;
+        if now.elapsed < WARMING && writing > IDLE_WRITER {
+            return false;
+        }
+        // The rest of the threads' time goes on reading. A GPU spares neither that nor the writing.
+        let kept = (1.0 - computing).max(writing);
+        let Some(total) = self.total else { return kept < 0.4 };
         let (rate, left) = (
             bytes / seconds * if now.elapsed < WARMING { 3.0 } else { 1.0 },
             total.saturating_sub(now.bytes) as f64,
         );
-        let fed_rate = (rate / (1.0 - computing).max(1e-3)).min(BUS_RATE);
-        let (start, exit) = if self.warm { (WARM_START, 0.0) } else { (COLD_START, COLD_EXIT) };
+        let fed_rate = (rate / kept.max(1e-3)).min(BUS_RATE);
+        let (start, exit) = match (self.warm, self.holds) {
+            (true, _) => (WARM_START, 0.0),
+            (false, true) => (QUIET_START, COLD_EXIT),
+            (false, false) => (COLD_START, COLD_EXIT),
+        };
         let working = 1.0 - Self::resting(self.threads) as f64 / self.threads as f64;
         let (meanwhile, later) =
             if self.holds { (0.0, SELECTING) } else { (working * rate * start, 0.0) };
@@ -100,7 +115,7 @@ mod tests {
         let mut pace = Pace::new(total.map(|total| total as u64), 16, warm);
         (1..1000).map(|tick| tick as f64 * 0.002).any(|elapsed| {
             let (bytes, computing) = ((rate * elapsed) as u64, 16.0 * computing * elapsed);
-            pace.wants_gpu(Reading { elapsed, bytes, computing })
+            pace.wants_gpu(Reading { elapsed, bytes, computing, writing: 0.0 })
         })
     }
 
@@ -111,6 +126,22 @@ mod tests {
         assert!(!wakes(Some(3e9), 14e9, 0.8, false));
         assert!(wakes(Some(3e9), 14e9, 0.8, true));
         assert!(!wakes(Some(1e6), 1e9, 0.9, true));
+    }
+
+    #[test]
+    fn a_job_that_waits_for_its_writer_leaves_the_gpu_asleep() {
+        // The threads start at a quarter of their pace, which the writer keeps up with.
+        let wakes = |total: Option<u64>, writer_rate: f64| {
+            let mut pace = Pace::new(total, 16, false);
+            (1..700).map(|tick| tick as f64 * 0.002).any(|elapsed| {
+                let bytes = 1.4e9 * (elapsed - 0.75 * elapsed.min(0.012));
+                let (computing, writing) = (16.0 * 0.7 * elapsed, bytes / writer_rate);
+                pace.wants_gpu(Reading { elapsed, bytes: bytes as u64, computing, writing })
+            })
+        };
+        for total in [Some(2_000_000_000), None] {
+            assert!(!wakes(total, 1.45e9) && wakes(total, 10e9) && wakes(total, 300e9));
+        }
     }
 
     #[test]

@@ -25,6 +25,7 @@ pub struct Monitor<'a> {
     cpu_bytes: AtomicU64,
     gpu_bytes: AtomicU64,
     computing_nanoseconds: AtomicU64,
+    writing_nanoseconds: AtomicU64,
     report: Mutex<Report>,
 }
 
@@ -36,7 +37,7 @@ impl<'a> Monitor<'a> {
             (Target::Auto { warm, .. }, None) => Some(Pace::new(size, threads, warm)),
             _ => None,
         };
-        let (cpu_bytes, gpu_bytes, computing_nanoseconds) = Default::default();
+        let (cpu_bytes, gpu_bytes, computing_nanoseconds, writing_nanoseconds) = Default::default();
         let (began, report) =
             (Instant::now(), Report { threads, cpu_only, ..Report::default() }.into());
         Self {
@@ -49,6 +50,7 @@ impl<'a> Monitor<'a> {
             cpu_bytes,
             gpu_bytes,
             computing_nanoseconds,
+            writing_nanoseconds,
             report,
         }
     }
@@ -80,6 +82,13 @@ impl<'a> Monitor<'a> {
         self.gpu_bytes.fetch_add(bytes as u64, Relaxed);
     }
 
+    /// Runs `write` on the thread that takes all the output, and counts its time.
+    pub fn writing<R>(&self, write: impl FnOnce() -> R) -> R {
+        let (began, result) = (Instant::now(), write());
+        self.writing_nanoseconds.fetch_add(began.elapsed().as_nanos() as u64, Relaxed);
+        result
+    }
+
     /// Reports progress if it is time, and gives the way to open the GPU if it should be woken.
     pub fn tick(&self) -> Option<Opener<'a>> {
         let now = Instant::now();
@@ -90,9 +99,11 @@ impl<'a> Monitor<'a> {
             progress(bytes, self.size);
         }
         let elapsed = (now - self.began).as_secs_f64();
-        let computing = self.computing_nanoseconds.load(Relaxed) as f64 / 1e9;
-        let wake = self.job.tuning.wake_at_once;
-        next.1.take_if(|pace| wake || pace.wants_gpu(Reading { elapsed, bytes, computing }))?;
+        let [computing, writing] = [&self.computing_nanoseconds, &self.writing_nanoseconds]
+            .map(|nanoseconds| nanoseconds.load(Relaxed) as f64 / 1e9);
+        let (reading, wake) =
+            (Reading { elapsed, bytes, computing, writing }, self.job.tuning.wake_at_once);
+        next.1.take_if(|pace| wake || pace.wants_gpu(reading))?;
         self.job.target.opener()
     }
 
@@ -135,6 +146,8 @@ impl<'a> Monitor<'a> {
         let (cpu_bytes, gpu_bytes) = (self.cpu_bytes.into_inner(), self.gpu_bytes.into_inner());
         let mut report = Report { cpu_bytes, gpu_bytes, ..self.report.into_inner() };
         report.phases.insert(0, ("scan", self.began.elapsed()));
+        let writing = Duration::from_nanos(self.writing_nanoseconds.into_inner());
+        report.phases.push(("write during the scan", writing));
         report
     }
 }

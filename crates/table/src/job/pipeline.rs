@@ -192,7 +192,8 @@ pub fn run_in_order<S: Stage>(
     thread::scope(|scope| {
         let (_closing, turn) = (OnDrop(|| turn.ordered.close()), &turn);
         (0..threads).for_each(|_| drop(scope.spawn(move || turn.work(scope))));
-        while turn.ordered.receive().map_or(Ok(false), &mut consume)? {}
+        let mut write = |parcel| turn.monitor.writing(|| consume(parcel));
+        while turn.ordered.receive().map_or(Ok(false), &mut write)? {}
         Result::<()>::Ok(())
     })?;
     let mut report = turn.monitor.finish();
