@@ -21,6 +21,8 @@ const AWAY: i64 = UNPARSED;
 /// When a full table has merged few rows, searching it is waste. It is then only a list for this
 /// many fills.
 const UNSEARCHED_FILLS: u32 = 30;
+/// A table may outgrow its usual size this many times, if it then holds all of the job's groups.
+const MOST_GROWTH: usize = 8;
 
 /// What a scan learns besides the groups.
 #[derive(Debug, Clone, Default)]
@@ -69,7 +71,6 @@ impl Values {
 
 pub struct Aggregator<'a> {
     shards: &'a Shards<'a>,
-    flush_bytes: usize,
     walker: Walker,
     steps: Steps<'a>,
 }
@@ -93,6 +94,9 @@ struct Steps<'a> {
     rows: usize,
     /// How many more times the table is filled without a search.
     unsearched: u32,
+    /// The size at which the groups go to the shards, as a rule and now.
+    usual_bytes: usize,
+    flush_bytes: usize,
 }
 
 impl<'a> Aggregator<'a> {
@@ -111,21 +115,23 @@ impl<'a> Aggregator<'a> {
             lookup: Lookup::default(),
             rows: 0,
             unsearched: 0,
+            usual_bytes: tuning.thread_table_bytes,
+            flush_bytes: tuning.thread_table_bytes,
         };
         let walker = Walker::new(tuning.vectors, tuning.block_bytes, tuning.shortcuts);
-        Self { shards, flush_bytes: tuning.thread_table_bytes, walker, steps }
+        Self { shards, walker, steps }
     }
 
     /// Aggregates whole records, and stops at the first bad one unless those are skipped.
     pub fn add(&mut self, text: Text<'_>, shape: &Shape) -> Result<(), Fault> {
-        let Self { shards, flush_bytes, walker, steps } = self;
+        let Self { shards, walker, steps } = self;
         let plan = steps.plan;
         walker.walk((text, shape), &plan.programs, plan.skip_bad, &mut |block| {
             block.vectors.run(
                 #[inline(always)]
                 || steps.add_block(block),
             );
-            if steps.groups.bytes() > *flush_bytes {
+            if steps.groups.bytes() > steps.flush_bytes {
                 steps.flush(shards);
             }
             true
@@ -149,15 +155,21 @@ impl<'a> Aggregator<'a> {
 
 impl Steps<'_> {
     fn flush(&mut self, shards: &Shards<'_>) {
-        let Self { groups, logs, rows, unsearched, .. } = self;
+        let Self { groups, logs, rows, unsearched, usual_bytes, flush_bytes, .. } = self;
         if groups.count() == 0 {
             return;
         }
+        let merged = shards.absorb(groups.entries());
+        let all_bytes =
+            shards.settled_count().map(|count| count * (groups.bytes() / groups.count()));
+        let most = MOST_GROWTH * *usual_bytes;
+        let all_fit = all_bytes.is_some_and(|bytes| bytes <= most);
+        *flush_bytes = if all_fit { 2 * most } else { *usual_bytes };
         *unsearched = match *unsearched {
+            _ if all_fit => 0,
             0 if 2 * *rows < 3 * groups.count() => UNSEARCHED_FILLS,
             left => left.saturating_sub(1),
         };
-        let merged = shards.absorb(groups.entries());
         if !logs.is_empty() {
             let logs = logs.iter_mut().map(std::mem::take).collect();
             shards.held.lock().push(Sealed { groups: merged.collect(), logs });

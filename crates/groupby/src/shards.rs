@@ -1,5 +1,7 @@
 //! All groups of a job, split by hash so that many threads can merge into them at once.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use parking_lot::Mutex;
 use table::cpu::prefetch;
 
@@ -17,6 +19,9 @@ const AHEAD: usize = 8;
 pub struct Shards<'a> {
     plan: &'a Plan,
     shards: Vec<Mutex<Groups>>,
+    /// How many entries have been merged, and how many of them were new groups.
+    merged: AtomicUsize,
+    new: AtomicUsize,
     /// The held values of the entries that have been merged.
     pub held: Mutex<Vec<Sealed>>,
 }
@@ -82,7 +87,12 @@ impl Sorted {
 impl<'a> Shards<'a> {
     pub fn new(plan: &'a Plan) -> Self {
         let shards = (0..SHARDS).map(|_| Groups::new(plan, false).into()).collect();
-        Self { plan, shards, held: Mutex::default() }
+        Self { plan, shards, merged: 0.into(), new: 0.into(), held: Mutex::default() }
+    }
+
+    /// How many groups there are, once most of the entries that came were of known ones.
+    pub fn settled_count(&self) -> Option<usize> {
+        Some(self.new.load(Relaxed)).filter(|new| 2 * new < self.merged.load(Relaxed))
     }
 
     /// Merges entries in, and tells which group each became. Those with no rows are left out, and
@@ -104,9 +114,9 @@ impl<'a> Shards<'a> {
             Some((index, *hash_of(term.entry.checked_sub(first)? as usize)?))
         }));
 
-        let mut merged_into = vec![0; hashes.len()];
+        let (mut merged_into, mut new) = (vec![0; hashes.len()], 0);
         let mut merge = |shard: usize, groups: &mut Groups| {
-            let indices = entries_by_shard.of(shard);
+            let (indices, before) = (entries_by_shard.of(shard), groups.count());
             // Each entry's slot is fetched, then the entry that it leads to, and then it is merged.
             for step in 0..indices.len() + 2 * AHEAD {
                 let behind = |steps| indices.get(step.wrapping_sub(steps)).map(|&at| at as usize);
@@ -135,6 +145,7 @@ impl<'a> Shards<'a> {
                 let group = merged_into[(term.entry - first) as usize];
                 groups.add_term(group, term.measure, (term.tag, term.limbs));
             }
+            new += groups.count() - before;
         };
         // Threads start at different shards, and come back to those that were busy.
         let mut left =
@@ -145,6 +156,8 @@ impl<'a> Shards<'a> {
             self.shards[shard].try_lock().map(|mut groups| merge(shard, &mut groups)).is_none()
         });
         left.into_iter().for_each(|shard| merge(shard, &mut self.shards[shard].lock()));
+        self.new.fetch_add(new, Relaxed);
+        self.merged.fetch_add(entries_by_shard.items.len(), Relaxed);
         hashes.into_iter().zip(merged_into).map(|(hash, number)| Group(shard(hash) as u32, number))
     }
 
