@@ -137,6 +137,8 @@ pub fn challenge(bench: &Bench, workload: Workload) -> Result<()> {
         print_peer("record", best_of(bench.runs, &mut record, &theirs)?.seconds, &ours);
         best_of(1, question.ours("auto")?.args(["--to", "1brc"]), &answer_path(bench))?;
         let (ours, theirs) = (fs::read_to_string(answer_path(bench))?, fs::read_to_string(theirs)?);
+        // The record keeps the sign of a mean that rounds to zero.
+        let theirs = theirs.replace("/-0.0/", "/0.0/");
         if let Some(pair) =
             ours.trim().split(", ").zip(theirs.trim().split(", ")).find(|(a, b)| a != b)
         {
