@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::time::Instant;
 
-use gpu::Error;
+use gpu::{Error, Pace};
 
 use super::alarm::Alarm;
 use super::{Batch, Work};
@@ -109,9 +109,8 @@ impl<W: Work> State<W> {
     pub fn most_workers(&self) -> usize {
         match self.gpu {
             _ if self.is_gpu_only || self.threads == 1 => 0,
-            Gpu::Waking | Gpu::Working { .. } => {
-                self.threads.div_ceil(4).min(MOST_THREADS_BESIDE_GPU)
-            }
+            Gpu::Waking => self.threads - Pace::resting(self.threads),
+            Gpu::Working { .. } => self.threads.div_ceil(4).min(MOST_THREADS_BESIDE_GPU),
             _ => self.threads,
         }
     }
