@@ -13,6 +13,8 @@ use std::io::{self, Write};
 use clap::Parser;
 use warpmill::ErrorKind;
 
+pub use signals::out_of_memory;
+
 /// Fast, exact work on raw data files, on NVIDIA GPUs and on CPUs
 #[derive(Parser)]
 #[command(name = "warpmill", version, max_term_width = 100)]
@@ -47,12 +49,7 @@ impl std::error::Error for Usage {}
 
 /// Writes a line to standard error, which may be closed.
 fn say(message: impl std::fmt::Display) {
-    let _ = writeln!(io::stderr(), "warpmill: {message}");
-}
-
-/// Ends the program because the system has refused it memory.
-pub fn out_of_memory() -> ! {
-    signals::abandon("warpmill: out of memory\n")
+    let _ = io::stderr().write_all(format!("warpmill: {message}\n").as_bytes());
 }
 
 /// Runs a command line, whose first word is the program's name, and ends the process.
@@ -70,14 +67,7 @@ pub unsafe fn main(words: Vec<OsString>) -> ! {
             std::env::set_var("CUDA_DEVICE_MAX_CONNECTIONS", if has_lanes { "2" } else { "1" })
         };
     }
-    // The standard library panics where the system refuses a thread.
-    let usual = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| match panic.payload().downcast_ref::<String>() {
-        Some(cause) if cause.starts_with("failed to spawn thread") => {
-            signals::abandon("warpmill: cannot start a thread; --threads N asks for fewer\n")
-        }
-        _ => usual(panic),
-    }));
+    signals::abandon_on_refusals();
     let outcome = match as_bzip2.unwrap_or_else(|| Command::parse_from(words)) {
         Command::Groupby(arguments) => commands::groupby::run(arguments),
         Command::Agg(arguments) => commands::agg::run(arguments),
@@ -93,7 +83,8 @@ pub unsafe fn main(words: Vec<OsString>) -> ! {
         Command::Devices => commands::devices::run(),
         Command::Completions(arguments) => commands::completions::run(arguments),
     };
-    exit(outcome.map_or_else(|error| report(&error), |()| 0))
+    outcome.unwrap_or_else(|error| fail(&error));
+    exit(0)
 }
 
 fn exit(status: i32) -> ! {
@@ -102,13 +93,13 @@ fn exit(status: i32) -> ! {
     unsafe { libc::_exit(status) }
 }
 
-/// Tells of an error, and gives the exit status.
-fn report(error: &anyhow::Error) -> i32 {
+/// Tells of an error, and ends the program.
+fn fail(error: &anyhow::Error) -> ! {
     let of_io = || error.downcast_ref::<io::Error>().map(|error| ErrorKind::Io(error.kind()));
     let kind = error.downcast_ref::<warpmill::Error>().map(warpmill::Error::kind).or_else(of_io);
     if kind == Some(ErrorKind::Io(io::ErrorKind::BrokenPipe)) {
-        return 0;
+        exit(0);
     }
-    say(format_args!("{error:#}"));
-    if kind == Some(ErrorKind::Usage) || error.is::<Usage>() { 2 } else { 1 }
+    let status = if kind == Some(ErrorKind::Usage) || error.is::<Usage>() { 2 } else { 1 };
+    signals::abandon(&format!("warpmill: {error:#}\n"), status)
 }

@@ -6,6 +6,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::SeqCst};
 
+/// How the standard library's panics start when a thread cannot.
+const NO_THREAD: [&str; 3] = [
+    "failed to spawn thread",
+    "failed to allocate an alternative stack",
+    "failed to set up alternative stack",
+];
+
 static PATH: AtomicPtr<c_char> = AtomicPtr::new(std::ptr::null_mut());
 static WITH_STATUS: AtomicBool = AtomicBool::new(false);
 
@@ -29,8 +36,9 @@ extern "C" fn remove_and_end(signal: c_int) {
     }
 }
 
-/// Ends the program with status 1 and this line. It allocates nothing.
-pub fn abandon(line: &str) -> ! {
+/// Ends the program with this line and status, unless another thread is doing so. It allocates
+/// nothing.
+pub fn abandon(line: &str, status: c_int) -> ! {
     static IS_ENDING: AtomicBool = AtomicBool::new(false);
     // SAFETY: the path is never freed, and the line is as long as is said.
     unsafe {
@@ -41,8 +49,31 @@ pub fn abandon(line: &str) -> ! {
             libc::unlink(path);
         }
         libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len());
-        libc::_exit(1)
+        libc::_exit(status)
     }
+}
+
+/// Ends the program because the system has refused it memory.
+pub fn out_of_memory() -> ! {
+    abandon("warpmill: out of memory\n", 1)
+}
+
+/// Has the program end with one line where a library panics for want of a thread or of memory.
+pub fn abandon_on_refusals() {
+    // glibc aborts if a new thread cannot map a heap of its own, so all share the first.
+    // SAFETY: it only sets a limit.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1)
+    };
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| match panic.payload().downcast_ref::<String>() {
+        Some(cause) if NO_THREAD.iter().any(|start| cause.starts_with(start)) => {
+            abandon("warpmill: cannot start a thread; --threads N asks for fewer\n", 1)
+        }
+        Some(cause) if cause.ends_with(": OutOfMemory") => out_of_memory(),
+        _ => usual(panic),
+    }));
 }
 
 /// Has the signals that end a program remove `path` first, in place of any earlier one. Those that

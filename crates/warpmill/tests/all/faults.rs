@@ -47,6 +47,20 @@ fn a_full_disk_is_an_error() {
     }
 }
 
+/// Runs a job within so many kilobytes. It must write what is in `whole` to `out`, or say why not.
+fn is_refused(folder: &Path, job: &str, kilobytes: u64) -> bool {
+    // The program's own file takes up addresses too.
+    let kilobytes = kilobytes + program().metadata().unwrap().len() / 1000;
+    let ran = shell(folder, &format!("ulimit -v {kilobytes}; {job} && cmp out whole && rm out"));
+    if ran.status != 0 {
+        let is_clear =
+            ["out of memory", "cannot start"].iter().any(|cause| ran.said.contains(cause));
+        assert!(ran.status == 1 && is_clear && ran.said.lines().count() == 1, "{job}: {ran:?}");
+        assert!(job.ends_with("> out") || folder.read_dir().unwrap().count() == 4, "{job}");
+    }
+    ran.status != 0
+}
+
 #[test]
 fn a_cap_on_memory_gives_the_answer_or_one_line_and_no_file() {
     let (folder, mut refusals) = (prepared(100_000), 0);
@@ -54,26 +68,20 @@ fn a_cap_on_memory_gives_the_answer_or_one_line_and_no_file() {
         let to = if job.starts_with("bzip2") { ">" } else { "-o" };
         let job = format!("\"$0\" {job} --device cpu --threads 40 {to} out");
         assert_eq!(shell(folder.path(), &format!("{job} && mv out whole")).status, 0);
-        // The program's own file takes up addresses too.
-        let least = program().metadata().unwrap().len() / 1000;
-        for kilobytes in [40_000, 150_000, 400_000].map(|more| least + more) {
-            let ran = shell(
-                folder.path(),
-                &format!("ulimit -v {kilobytes}; {job} && cmp out whole && rm out"),
-            );
-            if ran.status != 0 {
-                let is_clear =
-                    ["out of memory", "cannot start"].iter().any(|cause| ran.said.contains(cause));
-                assert!(
-                    ran.status == 1 && is_clear && ran.said.lines().count() == 1,
-                    "{job}: {ran:?}"
-                );
-                assert!(to == ">" || folder.path().read_dir().unwrap().count() == 4, "{job}");
-                refusals += 1;
-            }
-        }
+        let caps = [40_000, 150_000, 400_000];
+        refusals += caps.into_iter().filter(|&cap| is_refused(folder.path(), &job, cap)).count();
     }
     assert!(refusals > 0);
+}
+
+#[test]
+fn a_cap_that_is_reached_as_a_thread_starts_gives_one_line() {
+    let folder = prepared(100_000);
+    let job = "\"$0\" convert in.csv --to parquet --device cpu --threads 40 -o out";
+    assert_eq!(shell(folder.path(), &format!("{job} && mv out whole")).status, 0);
+    // In these steps, the cap passes through each of the mappings that a thread makes.
+    let caps = (60_000..62_200).step_by(8);
+    assert!(caps.filter(|&cap| is_refused(folder.path(), job, cap)).count() > 0);
 }
 
 #[test]
