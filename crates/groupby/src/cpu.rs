@@ -1,6 +1,6 @@
 //! One thread's aggregation. Each step is a short loop over a whole block: the filter, each
 //! argument, the keys, each measure. The groups are its own, and go to the shards when they outgrow
-//! the cache.
+//! the cache, unless there are so few in all that the thread can keep them.
 
 use table::cpu::{Block, CellBuffer, Evaluator, LeftOut, UNPARSED, Walker, parse_short_decimals};
 use table::input::{Cause, Fault, Shape};
@@ -21,8 +21,8 @@ const AWAY: i64 = UNPARSED;
 /// When a full table has merged few rows, searching it is waste. It is then only a list for this
 /// many fills.
 const UNSEARCHED_FILLS: u32 = 30;
-/// A table may outgrow its usual size this many times, if it then holds all of the job's groups.
-const MOST_GROWTH: usize = 8;
+/// A table may outgrow its usual size this many times, if all of the job's groups fill half of that.
+const MOST_GROWTH: usize = 16;
 
 /// What a scan learns besides the groups.
 #[derive(Debug, Clone, Default)]
@@ -163,8 +163,8 @@ impl Steps<'_> {
         let all_bytes =
             shards.settled_count().map(|count| count * (groups.bytes() / groups.count()));
         let most = MOST_GROWTH * *usual_bytes;
-        let all_fit = all_bytes.is_some_and(|bytes| bytes <= most);
-        *flush_bytes = if all_fit { 2 * most } else { *usual_bytes };
+        let all_fit = all_bytes.is_some_and(|bytes| 2 * bytes <= most);
+        *flush_bytes = if all_fit { most } else { *usual_bytes };
         *unsearched = match *unsearched {
             _ if all_fit => 0,
             0 if 2 * *rows < 3 * groups.count() => UNSEARCHED_FILLS,

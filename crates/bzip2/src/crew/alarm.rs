@@ -9,6 +9,8 @@ use gpu::{Pace, Reading};
 const FIRST_BATCH: f64 = 0.08;
 /// A thread's first seconds, in which it faults its memory in and works at about a third of its pace.
 const WARMING: f64 = 0.015;
+/// The least seconds of work for each thread that say anything about the rest.
+const SAMPLE: f64 = 0.004;
 
 pub struct Alarm {
     /// What all tasks will weigh, if that is known.
@@ -55,7 +57,9 @@ impl Alarm {
         let each = computing / self.threads as f64;
         let at_full_pace = each - each.min(WARMING) * 2.0 / 3.0;
         let to_come = at_full_pace * whole.saturating_sub(bytes) as f64 / bytes as f64;
-        self.begun >= self.threads && to_come > Pace::cost_of_waking(self.is_open) + FIRST_BATCH
+        self.begun >= self.threads
+            && each >= SAMPLE
+            && to_come > Pace::cost_of_waking(self.is_open) + FIRST_BATCH
     }
 }
 
@@ -102,6 +106,15 @@ mod tests {
         let mut alarm = Alarm::new(16, false);
         alarm.whole = Some(1 << 20);
         alarm.begin(0.0, 40, true);
+        assert!(!alarm.rings(0.1));
+    }
+
+    #[test]
+    fn a_tiny_block_does_not_speak_for_the_job() {
+        let mut alarm = Alarm::new(1, false);
+        alarm.whole = Some(1 << 20);
+        alarm.begin(0.0, 40, true);
+        alarm.end(0.001, true);
         assert!(!alarm.rings(0.1));
     }
 }

@@ -158,7 +158,7 @@ impl DeviceGroups {
     }
 
     /// Fetches the stretch of the arena that has the long keys of these entries, and has them
-    /// refer to that. A key gets its place just before its entry does, so little else lies there.
+    /// refer to that. A key gets its place just before its entry does, so neighbours' keys are near.
     fn fetch_keys(&self, words: &mut [u64]) -> Result<Vec<u64>> {
         let offsets = || words.chunks_exact(self.stride).filter_map(key::offset);
         let Some((first, last)) = offsets().min().zip(offsets().max()) else { return Ok(vec![]) };

@@ -60,7 +60,7 @@ pub struct Tuning {
     pub cpu_chunk_bytes: usize,
     /// What a thread works on at a time. It should stay in the first-level cache.
     pub block_bytes: usize,
-    /// How large a thread's own groups grow before they are merged.
+    /// How large a thread's own groups usually grow before they are merged.
     pub thread_table_bytes: usize,
     /// What a thread reads at a time for the GPU.
     pub gpu_chunk_bytes: usize,

@@ -25,7 +25,8 @@ pub struct Monitor<'a> {
     cpu_bytes: AtomicU64,
     gpu_bytes: AtomicU64,
     computing_nanoseconds: AtomicU64,
-    writing_nanoseconds: AtomicU64,
+    /// The time of the writes that have ended, and when any other began.
+    writes: Mutex<(Duration, Option<Instant>)>,
     report: Mutex<Report>,
 }
 
@@ -37,7 +38,7 @@ impl<'a> Monitor<'a> {
             (Target::Auto { warm, .. }, None) => Some(Pace::new(size, threads, warm)),
             _ => None,
         };
-        let (cpu_bytes, gpu_bytes, computing_nanoseconds, writing_nanoseconds) = Default::default();
+        let (cpu_bytes, gpu_bytes, computing_nanoseconds, writes) = Default::default();
         let (began, report) =
             (Instant::now(), Report { threads, cpu_only, ..Report::default() }.into());
         Self {
@@ -50,7 +51,7 @@ impl<'a> Monitor<'a> {
             cpu_bytes,
             gpu_bytes,
             computing_nanoseconds,
-            writing_nanoseconds,
+            writes,
             report,
         }
     }
@@ -84,9 +85,15 @@ impl<'a> Monitor<'a> {
 
     /// Runs `write` on the thread that takes all the output, and counts its time.
     pub fn writing<R>(&self, write: impl FnOnce() -> R) -> R {
-        let (began, result) = (Instant::now(), write());
-        self.writing_nanoseconds.fetch_add(began.elapsed().as_nanos() as u64, Relaxed);
+        self.writes.lock().1 = Some(Instant::now());
+        let result = write();
+        *self.writes.lock() = (self.time_writing(), None);
         result
+    }
+
+    fn time_writing(&self) -> Duration {
+        let (ended, began) = *self.writes.lock();
+        ended + began.map_or(Duration::ZERO, |began| began.elapsed())
     }
 
     /// Reports progress if it is time, and gives the way to open the GPU if it should be woken.
@@ -99,8 +106,8 @@ impl<'a> Monitor<'a> {
             progress(bytes, self.size);
         }
         let elapsed = (now - self.began).as_secs_f64();
-        let [computing, writing] = [&self.computing_nanoseconds, &self.writing_nanoseconds]
-            .map(|nanoseconds| nanoseconds.load(Relaxed) as f64 / 1e9);
+        let computing = self.computing_nanoseconds.load(Relaxed) as f64 / 1e9;
+        let writing = self.time_writing().as_secs_f64();
         let (reading, wake) =
             (Reading { elapsed, bytes, computing, writing }, self.job.tuning.wake_at_once);
         next.1.take_if(|pace| wake || pace.wants_gpu(reading))?;
@@ -146,8 +153,7 @@ impl<'a> Monitor<'a> {
         let (cpu_bytes, gpu_bytes) = (self.cpu_bytes.into_inner(), self.gpu_bytes.into_inner());
         let mut report = Report { cpu_bytes, gpu_bytes, ..self.report.into_inner() };
         report.phases.insert(0, ("scan", self.began.elapsed()));
-        let writing = Duration::from_nanos(self.writing_nanoseconds.into_inner());
-        report.phases.push(("write during the scan", writing));
+        report.phases.push(("write during the scan", self.writes.into_inner().0));
         report
     }
 }
