@@ -9,6 +9,7 @@ mod forests;
 mod kernels;
 mod peers;
 mod process;
+mod readers;
 mod real;
 mod scaling;
 mod workloads;
@@ -117,6 +118,10 @@ struct Bench {
     /// The Python that has the peers
     #[arg(long, default_value = "python3")]
     python: PathBuf,
+    /// A folder with old releases of Polars and DataFusion, fastparquet and PyArrow, in which `real`
+    /// also opens our Parquet
+    #[arg(long, value_name = "FOLDER")]
+    old_readers: Option<PathBuf>,
     /// A program for the challenge alone, which is run as PROGRAM FILE THREADS
     #[arg(long, value_name = "PROGRAM")]
     record: Option<PathBuf>,

@@ -32,6 +32,9 @@ const QUESTIONS: [(&str, &str, [&str; 2], &str); 9] = [
 ];
 
 pub fn check(bench: &Bench) -> Result<()> {
+    if let Some(packages) = &bench.old_readers {
+        crate::readers::check(bench, packages)?;
+    }
     let data = std::env::var_os("WARPMILL_TEST_DATA").map(PathBuf::from);
     let Some(data) = data.filter(|_| is_installed(bench, "duckdb")) else {
         println!("\nThe real tables are left out: they need WARPMILL_TEST_DATA and DuckDB.");

@@ -5,7 +5,7 @@ use arrow_array::types::{Float64Type, Int64Type};
 use arrow_select::concat::concat_batches;
 use fastrand::Rng;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-use parquet::basic::Encoding;
+use parquet::basic::{ColumnOrder, Encoding};
 use parquet::file::metadata::ColumnChunkMetaData;
 use table::output::{Compression, Format};
 
@@ -72,10 +72,42 @@ fn random_columns_and_their_bounds_read_back() {
         doubles.sort_by(f64::total_cmp);
         texts.sort_unstable();
         describes(group.column(0), &integers, |one| one.to_le_bytes().into());
+        if doubles[0] == 0.0 {
+            doubles[0] = -0.0;
+        }
         describes(group.column(1), &doubles, |one| one.to_le_bytes().into());
         describes(group.column(2), &texts, |one| one.clone().into());
-        encodings.extend(group.column(0).encodings());
+        encodings.extend(group.columns().iter().flat_map(ColumnChunkMetaData::encodings));
     });
-    assert!(encodings.contains(&Encoding::DELTA_BINARY_PACKED));
-    assert!(encodings.contains(&Encoding::RLE_DICTIONARY));
+    // These are all that every common reader knows.
+    encodings.sort_unstable();
+    encodings.dedup();
+    assert_eq!(encodings, [Encoding::PLAIN, Encoding::RLE, Encoding::RLE_DICTIONARY]);
+}
+
+fn reader_of(text: &str) -> ParquetRecordBatchReaderBuilder<bytes::Bytes> {
+    let case = convert(text).to(Format::Parquet(Compression::Snappy));
+    let file = bytes::Bytes::from(case.bytes(&Setup::on(None)).unwrap().0);
+    ParquetRecordBatchReaderBuilder::try_new(file).unwrap()
+}
+
+#[test]
+fn every_column_has_the_classic_order() {
+    // From 15 items on, Thrift starts a list in another way.
+    for pairs in [1, 20] {
+        let names = Vec::from_iter((0..2 * pairs).map(|column| format!("n{column}")));
+        let reader =
+            reader_of(&format!("{}\n{}\n", names.join(","), vec!["a,0.5"; pairs].join(",")));
+        let orders = reader.metadata().file_metadata().column_orders().unwrap();
+        assert_eq!(orders.len(), 2 * pairs);
+        assert!(orders.iter().all(|order| matches!(order, ColumnOrder::TYPE_DEFINED_ORDER(_))));
+    }
+}
+
+#[test]
+fn a_bound_of_zero_takes_in_both_zeros() {
+    let reader = reader_of("above,below\n0e0,-0e0\n1e0,-1e0\n");
+    let group = reader.metadata().row_group(0);
+    describes(group.column(0), &[-0.0, 1.0], |one: &f64| one.to_le_bytes().into());
+    describes(group.column(1), &[-1.0, 0.0], |one: &f64| one.to_le_bytes().into());
 }

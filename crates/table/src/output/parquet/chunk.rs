@@ -1,4 +1,7 @@
 //! Encodes one column of a row group: with a dictionary if all its values fit one, in pages.
+//!
+//! Other values are plain. The format has tighter encodings, but not every reader knows them, and
+//! fastparquet misreads wide differences with no error.
 
 use std::hash::BuildHasher;
 
@@ -143,8 +146,10 @@ fn encode_values<T: Stored>(
                 put_runs(&numbers[range.clone()], width, &mut body);
                 Encoding::RLE_DICTIONARY
             }
-            None if range.is_empty() => Encoding::PLAIN,
-            None => T::put(&values[range.clone()], &mut body),
+            None => {
+                T::put_plain(&values[range.clone()], &mut body);
+                Encoding::PLAIN
+            }
         };
         pages.add(&body, |buf| Page::DataPage {
             buf,

@@ -113,7 +113,30 @@ impl<W: Write> File<W> {
         let (pairs, schema) = (vec![self.arrow_schema], self.encoder.schema);
         let file = FileMetaData::new(1, rows, Some(creator), Some(pairs), schema, None);
         let metadata = ParquetMetaData::new(file, self.groups);
-        ParquetMetaDataWriter::new(&mut self.out, &metadata).finish().map_err(of_parquet)?;
+        let mut footer = Vec::new();
+        ParquetMetaDataWriter::new(&mut footer, &metadata).finish().map_err(of_parquet)?;
+        use_classic_column_order(
+            &mut footer,
+            metadata.file_metadata().schema_descr().num_columns(),
+        );
+        self.out.write_all(&footer)?;
         Ok(self.out)
+    }
+}
+
+/// Rewrites a footer to say that each column has the order that its type defines.
+///
+/// The `parquet` crate gives floats IEEE 754's total order, and has no setting for that. Readers
+/// that are older than this order refuse the whole file.
+fn use_classic_column_order(footer: &mut [u8], columns: usize) {
+    // In Thrift's compact form an order is a union: its field's number and type, and two stops.
+    const TYPE_DEFINED: [u8; 3] = [0x1C, 0, 0];
+    const TOTAL: [u8; 3] = [0x2C, 0, 0];
+    // The list of orders is the last field. After it come a stop, the footer's length and the magic.
+    let end = footer.len() - 1 - size_of::<u32>() - MAGIC.len();
+    let start = end - columns * TYPE_DEFINED.len();
+    for order in footer[start..end].as_chunks_mut().0 {
+        assert!([TYPE_DEFINED, TOTAL].contains(order), "a footer ends with its column orders");
+        *order = TYPE_DEFINED;
     }
 }

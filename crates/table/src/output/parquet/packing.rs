@@ -1,10 +1,7 @@
-//! Parquet's two encodings that pack bits: runs, and differences.
+//! Packs bits, alone or between runs.
 
 /// The shortest repeat that is looked for. It is a whole number of the format's groups of eight.
 const RUN: usize = 32;
-/// How many differences share a base, and how many a width.
-const BLOCK: usize = 256;
-const MINIBLOCK: usize = 64;
 
 /// How many bits a value takes.
 pub fn width_of(value: u64) -> u32 {
@@ -17,10 +14,6 @@ fn put_varint(mut value: u64, out: &mut Vec<u8>) {
         value >>= 7;
     }
     out.push(value as u8);
-}
-
-fn put_zigzag(value: i64, out: &mut Vec<u8>) {
-    put_varint(((value << 1) ^ (value >> 63)) as u64, out);
 }
 
 /// Packs values of `width` bits, lowest first, into the room for `count` of them.
@@ -59,29 +52,5 @@ pub fn put_runs(mut values: &[u16], width: u32, out: &mut Vec<u8>) {
         put_varint(2 * count as u64, out);
         out.extend(&first.to_le_bytes()[..width.div_ceil(8) as usize]);
         values = &rest[count..];
-    }
-}
-
-/// DELTA_BINARY_PACKED, of at least one value. Differences wrap, as the format says.
-pub fn put_differences(values: &[i64], out: &mut Vec<u8>) {
-    for field in [BLOCK, BLOCK / MINIBLOCK, values.len()] {
-        put_varint(field as u64, out);
-    }
-    put_zigzag(values[0], out);
-    let mut steps = Vec::with_capacity(BLOCK);
-    for (earlier, later) in values.chunks(BLOCK).zip(values[1..].chunks(BLOCK)) {
-        steps.clear();
-        steps.extend(earlier.iter().zip(later).map(|(&from, &to)| to.wrapping_sub(from)));
-        let least = steps.iter().copied().fold(i64::MAX, i64::min);
-        let above = |step: &i64| step.wrapping_sub(least) as u64;
-        let mut widths = [0; BLOCK / MINIBLOCK];
-        for (width, part) in widths.iter_mut().zip(steps.chunks(MINIBLOCK)) {
-            *width = width_of(part.iter().map(above).fold(0, |any, one| any | one)) as u8;
-        }
-        put_zigzag(least, out);
-        out.extend(widths);
-        for (&width, part) in widths.iter().zip(steps.chunks(MINIBLOCK)) {
-            pack(part.iter().map(above), (MINIBLOCK, width.into()), out);
-        }
     }
 }

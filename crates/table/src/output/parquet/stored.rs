@@ -2,11 +2,10 @@
 
 use std::hash::Hash;
 
-use parquet::basic::Encoding;
 use parquet::data_type::ByteArray;
 use parquet::file::statistics::{Statistics, ValueStatistics};
 
-use super::packing::{pack, put_differences};
+use super::packing::pack;
 
 /// Longer texts would swell the footer, so they are not stated as bounds.
 const MOST_BOUND_BYTES: usize = 256;
@@ -23,12 +22,6 @@ pub trait Stored: Copy + Hash + Ord {
 
     /// Writes values in the plain encoding.
     fn put_plain(values: &[Self], out: &mut Vec<u8>);
-
-    /// Writes some values that have no dictionary, and says how.
-    fn put(values: &[Self], out: &mut Vec<u8>) -> Encoding {
-        Self::put_plain(values, out);
-        Encoding::PLAIN
-    }
 
     /// Describes a column with these values, of which `distinct` has each at least once.
     fn describe(values: &[Self], distinct: &[Self], nulls: u64) -> Statistics;
@@ -79,12 +72,6 @@ impl Stored for i64 {
         put_each(values, Self::to_le_bytes, out);
     }
 
-    /// Integers are smaller as differences, and faster to compress.
-    fn put(values: &[Self], out: &mut Vec<u8>) -> Encoding {
-        put_differences(values, out);
-        Encoding::DELTA_BINARY_PACKED
-    }
-
     fn describe(_: &[Self], distinct: &[Self], nulls: u64) -> Statistics {
         between(bounds(distinct), Self::from, nulls).with_backwards_compatible_min_max(true).into()
     }
@@ -125,11 +112,18 @@ impl Stored for Double {
         put_each(values, |value| value.get().to_le_bytes(), out);
     }
 
-    /// Readers disagree on what bounds mean beside NaN, so such a column has none.
+    /// The classic column order says nothing of NaN, and readers disagree on what bounds mean beside
+    /// it. So such a column has none.
     fn describe(values: &[Self], distinct: &[Self], nulls: u64) -> Statistics {
         let nans = values.iter().filter(|value| value.get().is_nan()).count() as u64;
-        let bounds = bounds(distinct).filter(|_| nans == 0);
-        let statistics = between(bounds, Self::get, nulls).with_nan_count(Some(nans));
+        let bounds = if nans == 0 { bounds(distinct) } else { None };
+        let bounds = bounds.map(|(least, most)| {
+            // In that order the two zeros are equal, so a bound of zero must take in both.
+            let least = if least.get() == 0.0 { -0.0 } else { least.get() };
+            let most = if most.get() == 0.0 { 0.0 } else { most.get() };
+            (least, most)
+        });
+        let statistics = between(bounds, f64::from, nulls).with_nan_count(Some(nans));
         statistics.with_backwards_compatible_min_max(true).into()
     }
 }
