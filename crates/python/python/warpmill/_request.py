@@ -51,7 +51,7 @@ class Resources(NamedTuple):
 
 
 class Input(NamedTuple):
-    places: list[str | tuple[str, int]]
+    places: list[str | tuple[str, int, int, int]]
     flags: list[str]
 
 

@@ -66,8 +66,8 @@ pub enum Origin {
     Stdin,
     /// Any reader, and its name for messages.
     Reader(String, Box<dyn Read + Send>),
-    /// All of a regular file that is open already, and its name for messages.
-    Open(String, Arc<File>),
+    /// A range of a regular file that is open already, and its name for messages.
+    Open(String, Arc<File>, std::ops::Range<u64>),
 }
 
 impl Origin {
@@ -76,7 +76,7 @@ impl Origin {
         match self {
             Self::Path(path) => path.display().to_string(),
             Self::Stdin => "standard input".into(),
-            Self::Reader(name, _) | Self::Open(name, _) => name.clone(),
+            Self::Reader(name, _) | Self::Open(name, ..) => name.clone(),
         }
     }
 
@@ -89,7 +89,9 @@ impl Origin {
                 }
                 Self::Stdin => std::fs::metadata("/dev/stdin").ok(),
                 Self::Reader(..) => None,
-                Self::Open(name, file) => Some(file.metadata().map_err(crate::Error::io(name))?),
+                Self::Open(_, _, range) => {
+                    return Ok(size.map(|size| size + range.end - range.start));
+                }
             };
             let length = metadata.filter(|metadata| metadata.is_file()).map(|file| file.len());
             Ok(size.zip(length).map(|(size, length)| size + length))
@@ -100,7 +102,9 @@ impl Origin {
     pub fn again(&self) -> Option<Self> {
         match self {
             Self::Path(path) if path.is_file() => Some(Self::Path(path.clone())),
-            Self::Open(name, file) => Some(Self::Open(name.clone(), file.clone())),
+            Self::Open(name, file, range) => {
+                Some(Self::Open(name.clone(), file.clone(), range.clone()))
+            }
             _ => None,
         }
     }

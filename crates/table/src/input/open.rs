@@ -57,9 +57,14 @@ impl Stream {
         })
     }
 
-    /// All of a file whose position others may move.
-    fn of_shared(file: &File) -> io::Result<Self> {
-        let reader = Shared::new(file.try_clone()?)?;
+    /// A range of a file whose position others may move.
+    fn of_shared(file: &File, range: std::ops::Range<u64>) -> io::Result<Self> {
+        let mut reader = Shared::new(file.try_clone()?)?;
+        // Those who read by offsets take the file's ends for the input's, so a part is a stream.
+        if range != (0..reader.length()) {
+            reader.seek(io::SeekFrom::Start(range.start))?;
+            return Ok(Self::of(reader.take(range.end - range.start)));
+        }
         Ok(Self { file: Some((file.try_clone()?, 0..reader.length())), ..Self::of(reader) })
     }
 
@@ -182,7 +187,7 @@ impl Origin {
                 io::stdin().as_fd().try_clone_to_owned().map(File::from).and_then(Stream::of_file)
             }
             Self::Reader(_, reader) => Ok(Stream { reader, file: None, bzip2: None }),
-            Self::Open(_, file) => Stream::of_shared(&file),
+            Self::Open(_, file, range) => Stream::of_shared(&file, range),
         };
         stream.and_then(|stream| stream.unwrap(encoding, threads)).map_err(|error| {
             match error.kind() {
