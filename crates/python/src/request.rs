@@ -1,5 +1,7 @@
 //! What a call asks for. Each type is read from the one of its name in `_request.py`.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::fs::File;
 use std::os::fd::{BorrowedFd, RawFd};
 use std::path::PathBuf;
@@ -15,8 +17,8 @@ use crate::errors;
 #[derive(FromPyObject)]
 enum Place {
     Path(PathBuf),
-    /// A name for messages, and a regular file.
-    Open(String, RawFd),
+    /// A name for messages, a regular file, and where the source starts and ends in it.
+    Open(String, RawFd, u64, u64),
 }
 
 #[derive(FromPyObject)]
@@ -31,15 +33,22 @@ pub struct Opened(pub Vec<Origin>, pub Options);
 
 impl Input {
     pub fn open(self) -> PyResult<Opened> {
-        let origin = |place| match place {
-            Place::Path(path) => Ok(Origin::Path(path)),
-            Place::Open(name, descriptor) => {
-                // SAFETY: the caller keeps the file open during the call.
-                let file = unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?;
-                PyResult::Ok(Origin::Open(name, Arc::new(File::from(file))))
+        // Many sources may lie in one file, and must not take a descriptor each.
+        let mut files = HashMap::new();
+        let mut origins = Vec::new();
+        for place in self.places {
+            match place {
+                Place::Path(path) => origins.push(Origin::Path(path)),
+                Place::Open(name, descriptor, start, end) => {
+                    if let Entry::Vacant(entry) = files.entry(descriptor) {
+                        // SAFETY: the caller keeps the file open during the call.
+                        let borrowed = unsafe { BorrowedFd::borrow_raw(descriptor) };
+                        entry.insert(Arc::new(File::from(borrowed.try_clone_to_owned()?)));
+                    }
+                    origins.push(Origin::Open(name, files[&descriptor].clone(), start..end));
+                }
             }
-        };
-        let origins = self.places.into_iter().map(origin).collect::<PyResult<_>>()?;
+        }
         Ok(Opened(origins, internal::options(&self.flags).map_err(PyValueError::new_err)?))
     }
 }

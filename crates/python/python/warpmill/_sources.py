@@ -4,16 +4,20 @@ What is not a file is copied to a temporary one. It can then be read by many thr
 once, so its types hold for all its rows, and no thread of a job ever needs the interpreter.
 """
 
+import errno
 import glob
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import IO, Any, Protocol
+from typing import Any, Protocol
 
 from . import _native
 from ._request import Input, Options, flags
 
 _PIECE = 1 << 20
+_MOST_FILES = 16
+"""A source with a file of its own is read fastest, but a process may open only so many. So the last
+of these files takes all further sources, end to end."""
 
 
 class Readable(Protocol):
@@ -37,54 +41,110 @@ def expand(path: Path, folder: str = "") -> list[str]:
     return [os.path.join(folder, name) for name in found or [text]]
 
 
-def several(source: Any) -> list[Any]:
-    """The inputs of one source, or of a collection of them."""
+def _each(source: Any) -> Iterator[Any]:
+    """The inputs of one source, or of a collection of them, which is asked for one at a time."""
     is_one = isinstance(source, str | bytes | bytearray | memoryview | os.PathLike) or any(
         hasattr(source, name) for name in ("read", "__arrow_c_stream__")
     )
-    inputs = list(source) if not is_one and isinstance(source, Sequence | Iterator) else [source]
-    if not inputs:
+    is_collection = not is_one and isinstance(source, Sequence | Iterator)
+    inputs: Iterable[Any] = source if is_collection else [source]
+    is_empty = True
+    for one in inputs:
+        is_empty = False
+        yield one
+    if is_empty:
         raise ValueError("no input is given")
-    return inputs
 
 
-def _copy(source: Any, file: IO[bytes], encoding: str | None) -> str:
-    """Writes a source's bytes to a file, and gives its name for messages."""
-    if isinstance(source, bytes | bytearray | memoryview):
-        file.write(source)
-        return "the bytes"
-    if hasattr(source, "__arrow_c_stream__"):
-        if hasattr(source, "to_frame"):
-            source = source.to_frame()
-        _native.copy_stream(source.__arrow_c_stream__(), file.fileno())
-        return "the table"
-    if not hasattr(source, "read"):
-        raise TypeError(
-            "an input is a path, bytes, a file object or an Arrow table, "
-            f"not {type(source).__name__}"
-        )
-    while (piece := source.read(_PIECE)) not in (b"", ""):
-        if isinstance(piece, str) and encoding is not None:
-            raise ValueError(
-                "a file that is open as text has been decoded, so it takes no encoding"
+def several(source: Any) -> list[Any]:
+    """The inputs of one source, or of a collection of them."""
+    return list(_each(source))
+
+
+class _Copies(ExitStack):
+    """The temporary files of one call. They have no names, and are closed at its end."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._descriptors: list[int] = []
+        self._folder = os.environ.get("TMPDIR", "")
+
+    def add(self, source: Any, encoding: str | None) -> tuple[str, int, int, int]:
+        """Copies a source, and gives its name for messages, its file, and its range there."""
+        if len(self._descriptors) < _MOST_FILES:
+            self._open_file()
+        descriptor = self._descriptors[-1]
+        start = os.fstat(descriptor).st_size
+        name = self._copy(source, encoding)
+        return name, descriptor, start, os.fstat(descriptor).st_size
+
+    @contextmanager
+    def _blaming_the_folder(self) -> Iterator[None]:
+        """The system's own words would not say which disk is full, nor that a copy was made."""
+        try:
+            yield
+        except OSError as error:
+            # Another folder would not help a process that has too many files open.
+            if error.errno in (None, errno.EMFILE, errno.ENFILE):
+                raise
+            folder = f" {self._folder!r}" if self._folder else ""
+            message = (
+                f"cannot copy the input to the temporary folder{folder}: "
+                f"{os.strerror(error.errno or 0)}; set TMPDIR to another folder, or give a path"
             )
-        file.write(piece.encode() if isinstance(piece, str) else piece)
-    name = getattr(source, "name", None)
-    return name if isinstance(name, str) and name else "the file"
+            raise OSError(error.errno, message) from None
+
+    def _open_file(self) -> None:
+        import tempfile  # It is slow to load, and most jobs are on paths.
+
+        with self._blaming_the_folder():
+            # tempfile looks at TMPDIR only once, so it would miss a change after a failure.
+            if not os.path.isdir(self._folder):
+                self._folder = tempfile.gettempdir()
+            file = tempfile.TemporaryFile(buffering=0, dir=self._folder)  # noqa: SIM115
+        self._descriptors.append(self.enter_context(file).fileno())
+
+    def _write(self, data: bytes | bytearray | memoryview) -> None:
+        # A buffered file writes all of the data, and closing it here shows any failure here.
+        with self._blaming_the_folder(), open(self._descriptors[-1], "wb", closefd=False) as file:
+            file.write(data)
+
+    def _copy(self, source: Any, encoding: str | None) -> str:
+        """Appends a source's bytes to the last file, and gives its name for messages."""
+        if isinstance(source, bytes | bytearray | memoryview):
+            self._write(source)
+            return "the bytes"
+        if hasattr(source, "__arrow_c_stream__"):
+            if hasattr(source, "to_frame"):
+                source = source.to_frame()
+            stream = source.__arrow_c_stream__()
+            with self._blaming_the_folder():
+                _native.copy_stream(stream, self._descriptors[-1])
+            return "the table"
+        if not hasattr(source, "read"):
+            raise TypeError(
+                "an input is a path, bytes, a file object or an Arrow table, "
+                f"not {type(source).__name__}"
+            )
+        while (piece := source.read(_PIECE)) not in (b"", ""):
+            if isinstance(piece, str) and encoding is not None:
+                raise ValueError(
+                    "a file that is open as text has been decoded, so it takes no encoding"
+                )
+            self._write(piece.encode() if isinstance(piece, str) else piece)
+        name = getattr(source, "name", None)
+        return name if isinstance(name, str) and name else "the file"
 
 
 @contextmanager
 def opened(source: Source, options: Mapping[str, Any], known: type = Options) -> Iterator[Input]:
     words = flags(options, known)
-    places: list[str | tuple[str, int]] = []
-    with ExitStack() as copies:
-        for one in several(source):
+    places: list[str | tuple[str, int, int, int]] = []
+    with _Copies() as copies:
+        # A generator may open its files one by one, so each is copied before the next is asked for.
+        for one in _each(source):
             if isinstance(one, str | os.PathLike):
                 places += expand(one)
-                continue
-            import tempfile  # It is slow to load, and most jobs are on paths.
-
-            file = copies.enter_context(tempfile.TemporaryFile())
-            places.append((_copy(one, file, options.get("encoding")), file.fileno()))
-            file.flush()
+            else:
+                places.append(copies.add(one, options.get("encoding")))
         yield Input(places, words)
