@@ -11,6 +11,7 @@ mod cpu;
 mod crew;
 mod decoder;
 mod encoder;
+mod extent;
 mod fault;
 mod format;
 mod gpu;
@@ -20,9 +21,10 @@ mod runs;
 
 use std::sync::Arc;
 
-pub use cpu::{MOST_TRANSFORMED, inverse, rotations, transform};
+pub use cpu::{MOST_TRANSFORMED, Skimmer, inverse, rotations, transform};
 pub use decoder::{Decoder, Receipt};
 pub use encoder::Encoder;
+pub use extent::Extent;
 pub use fault::Fault;
 
 /// A GPU that joins the threads if a job turns out long enough. If it fails, they do its share.

@@ -3,13 +3,15 @@
 //! The Python side checks and arranges arguments into a `request`. The work runs without the
 //! interpreter's lock, and `waiting` has it end on Ctrl-C. `jobs` give a `table` or `batches`, and
 //! `shared` has the steps of those that machines share. `select` and `forest` work on an `array`,
-//! which may have come through `dlpack`. `python/warpmill/_native.pyi` has the types of all this.
+//! which may have come through `dlpack`. `files` writes a file as the command does.
+//! `python/warpmill/_native.pyi` has the types of all this.
 
 mod array;
 mod batches;
 mod bz2;
 mod dlpack;
 mod errors;
+mod files;
 mod forest;
 mod jobs;
 mod request;
@@ -39,6 +41,7 @@ mod _native {
         batches::{Batches, export_batches},
         bz2::{Decoder, Encoder, pushed::PushedDecoder},
         dlpack::gpu_stream,
+        files::write_file,
         forest::Model,
         jobs::{convert, group_by, scan, stats},
         run_command,

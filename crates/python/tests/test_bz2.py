@@ -49,12 +49,11 @@ def test_data_longer_than_a_call_takes():
         b"BZ",
         b"text",
         PACKED[:-1],
-        PACKED + b"\0",
         PACKED + b"BZ",
         PACKED[:99] + PACKED[100:],
         "text",
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_faults_are_the_same_exceptions(packed):
     def read(module):
@@ -62,6 +61,17 @@ def test_faults_are_the_same_exceptions(packed):
 
     assert outcome(wm.bz2.decompress, packed) == outcome(bz2.decompress, packed)
     assert outcome(read, wm.bz2) == outcome(read, bz2)
+
+
+@pytest.mark.parametrize("rest", [b"\0", b"X" + PACKED[1:]], ids=["zero", "damaged header"])
+def test_other_bytes_after_a_stream_are_left_out_with_a_notice(rest):
+    assert bz2.decompress(PACKED + rest) == DATA
+    with pytest.warns(wm.Notice, match="other bytes follow"):
+        assert wm.bz2.decompress(PACKED + rest) == DATA
+    with wm.bz2.open(io.BytesIO(PACKED + rest)) as file:
+        with pytest.warns(wm.Notice, match="other bytes follow"):
+            assert b"".join(file) == DATA
+        assert file.read() == b""
 
 
 @pytest.mark.parametrize(
@@ -173,9 +183,34 @@ def test_a_decompressor_takes_a_magic_number_within_a_block_as_data():
     check_decompressor(packed, data, 3, -1)
 
 
+def fed_in_parts(module, packed, step):
+    """What a decompressor has given after each part, and whether it has ended."""
+    decompressor = module.BZ2Decompressor()
+    parts = [decompressor.decompress(packed[at : at + step]) for at in range(0, len(packed), step)]
+    return parts, decompressor.eof
+
+
+@pytest.mark.parametrize("step", [1, 1000])
+def test_a_decompressor_finds_damage_and_cuts_where_the_standard_one_does(step):
+    packed = bz2.compress(DATA[:200])
+    # The end mark and the checksum after it take the last ten bytes, but for some padding.
+    for at in range(len(packed) - 10, len(packed) - 1):
+        damaged = packed[:at] + bytes([packed[at] ^ 0x10]) + packed[at + 1 :]
+        assert outcome(fed_in_parts, wm.bz2, damaged, step) is OSError
+    for end in range(len(packed) + 1):
+        ours, theirs = (fed_in_parts(module, packed[:end], step) for module in (wm.bz2, bz2))
+        assert ours == theirs
+    assert outcome(fed_in_parts, wm.bz2, packed[:-10] + b"\xff\xff\xff", step) is OSError
+
+
 def test_a_decompressor_refuses_a_block_without_an_end():
+    # After its checksum: no origin, one byte in use, two tables, one selector and a first length.
+    start = f"{0:025b}{0x8000:016b}{0x8000:016b}{2:03b}{1:015b}0{5:05b}"
+    # Steps up and down from that length can go on for ever.
+    bits = (start + "1011" * 9)[:96]
+    steps = int(bits[-8:], 2).to_bytes(1, "big") * (64 << 20)
     with pytest.raises(OSError, match="a block has no end"):
-        wm.bz2.BZ2Decompressor().decompress(PACKED[:14] + bytes(64 << 20))
+        wm.bz2.BZ2Decompressor().decompress(PACKED[:14] + int(bits, 2).to_bytes(12, "big") + steps)
 
 
 def test_public_files_decode_alike():

@@ -1,11 +1,18 @@
-"""How calls get on with the rest of a process: imports, signals, threads and forks."""
+"""How calls get on with the rest of a process: imports, signals, threads, forks and files."""
 
+import bz2
+import errno
+import gzip
+import io
 import os
+import re
+import resource
 import signal
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import numpy
 import pytest
@@ -113,3 +120,120 @@ def test_a_fork_goes_on_with_the_cpu(device, sales):
         wm.read_csv(sales, device="gpu:99")
     in_fork(check)
     assert len(next(batches)) == 10
+
+
+@contextmanager
+def limited(kind, most):
+    before = resource.getrlimit(kind)
+    resource.setrlimit(kind, (most, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(kind, before)
+
+
+def source_of(number):
+    """A table of one row, in each kind of source by turns."""
+    pyarrow = pytest.importorskip("pyarrow")
+    parquet = pytest.importorskip("pyarrow.parquet")
+    text = f"k,x\nk{number},{number}".encode()
+    frame = pyarrow.table({"k": [f"k{number}"], "x": [number]})
+    parquet.write_table(frame, stored := io.BytesIO())
+    files = [io.BytesIO(text), io.StringIO(text.decode())]
+    packed = [gzip.compress(text), bz2.compress(text), stored.getvalue()]
+    kinds = [text, frame, *files, *packed]
+    return kinds[number % len(kinds)]
+
+
+def test_more_sources_than_a_process_may_open_files(device, root):
+    def sources():
+        return [source_of(number) for number in range(900)]
+
+    expected = {"k": [f"k{number}" for number in range(900)], "x": list(range(900))}
+    with limited(resource.RLIMIT_NOFILE, 256):
+        assert wm.read_csv(sources(), device=device).to_pydict() == expected
+        batches = wm.read_csv(sources(), batches=True, device=device)
+        assert [x for batch in batches for x in batch.to_pydict()["x"]] == expected["x"]
+        groups = wm.groupby(sources(), "k", "median(x) as x", sort="x", device=device)
+        assert groups.to_pydict() == expected
+        assert wm.stats(sources(), device=device).to_pydict()["rows"] == [900, 900]
+        machine = root / "examples/commas.toml"
+        one = wm.scan(b"a,b\n", machine, device=device)
+        assert len(wm.scan([b"a,b\n"] * 900, machine, device=device)) == 900 * len(one)
+
+
+def test_a_generator_may_open_its_files_one_by_one(sales):
+    def files():
+        for _ in range(900):
+            with open(sales, "rb") as file:
+                yield file
+
+    with limited(resource.RLIMIT_NOFILE, 256):
+        assert wm.agg(files(), "count(*) as n").to_pydict() == {"n": [9000]}
+
+
+def test_a_fault_in_a_late_source_has_its_own_line():
+    with pytest.raises(wm.DataError, match="the bytes: line 3, column 1"):
+        wm.agg([b"x\n1\n"] * 40 + [b"x\n1\nbad\n", b"", b"x\n1\n"], "sum(x)")
+
+
+@pytest.mark.parametrize("kind", ["bytes", "file", "frame"])
+def test_a_full_temporary_folder_is_named(kind, tmp_path, monkeypatch):
+    pyarrow = pytest.importorskip("pyarrow")
+    text = b"x\n" + b"1\n" * 9999
+    (path := tmp_path / "in.csv").write_bytes(text)
+    frame = pyarrow.table({"x": [1] * 9999})
+    # A limit on the size of files stands for a full disk.
+    with limited(resource.RLIMIT_FSIZE, 1000):
+        # The advice to set TMPDIR holds within a process that has already failed.
+        for folder in (tmp_path / "first", tmp_path / "second"):
+            folder.mkdir()
+            monkeypatch.setenv("TMPDIR", str(folder))
+            source = {"bytes": text, "file": io.BytesIO(text), "frame": frame}[kind]
+            words = f"temporary folder '{folder}': File too large; set TMPDIR"
+            with pytest.raises(OSError, match=re.escape(words)) as caught:
+                wm.agg(source, "sum(x)")
+            assert caught.value.errno == errno.EFBIG
+        assert wm.agg(path, "sum(x) as x").to_pydict() == {"x": [9999]}
+
+
+def test_a_sources_own_error_is_not_blamed_on_the_temporary_folder():
+    class Failing:
+        def read(self, size):
+            raise OSError(errno.EIO, "mine")
+
+    with pytest.raises(OSError, match="mine$"):
+        wm.read_csv(Failing())
+
+
+def test_errors_and_notices_escape_the_controls_in_a_name(tmp_path):
+    path = tmp_path / "a\x1b[2J\u202e.csv"
+    escaped = re.escape("a\\u{1b}[2J\\u{202e}.csv")
+    path.write_text("Title\n\na,b\nx,1\ny,2\n")
+    with pytest.warns(wm.Notice, match=escaped):
+        wm.agg(path, "sum(b)")
+    with pytest.raises(wm.DataError, match=escaped) as caught:
+        wm.agg(path, "sum(a)", skip=2)
+    assert caught.value.file == str(path)
+
+
+def test_saving_follows_links_and_leaves_nothing_if_it_is_killed(tmp_path, python):
+    pytest.importorskip("sklearn")
+    forest = wm.ExtraTreesRegressor(1).fit([[1.0]], [1.0])
+    (link := tmp_path / "link").symlink_to("m")
+    forest.save(link)
+    saved = (tmp_path / "m").read_bytes()
+    assert link.is_symlink()
+
+    # A write past the limit ends the process on the spot, as a kill would.
+    script = (
+        "import resource, signal, sys, warpmill;"
+        "forest = warpmill.ExtraTreesRegressor(9).fit([[1.0]], [2.0]);"
+        "signal.signal(signal.SIGXFSZ, signal.SIG_DFL);"
+        "resource.setrlimit(resource.RLIMIT_CORE, (0, 0));"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10));"
+        "forest.save(sys.argv[1])"
+    )
+    python("-B", "-c", script, link, status=-signal.SIGXFSZ)
+    assert sorted(os.listdir(tmp_path)) == ["link", "m"]
+    assert link.read_bytes() == saved

@@ -29,11 +29,11 @@
 //!
 //! | [`io::ErrorKind`] | Cause |
 //! |---|---|
-//! | `InvalidData` | The input is not bzip2, or is damaged. |
+//! | `InvalidData` | The input is not bzip2, or is damaged. For [`decompress`], other bytes follow it. |
 //! | `UnexpectedEof` | It is empty, or ends within a stream. |
 //! | `FileTooLarge` | It holds more than the limit. |
 //! | `InvalidInput` | A level, an origin or the length of a block is out of range. |
-//! | `Other` | The GPU that was asked for is absent, out of memory, or failed. |
+//! | `Other` | The GPU that was asked for is absent, out of memory, or failed. Or a file shrank as it was read. |
 //!
 //! After an error, an encoder or a decoder only gives more errors.
 
@@ -56,8 +56,8 @@ pub fn compress(data: &[u8], level: u32, resources: &Resources) -> io::Result<Ve
 /// Decompresses all the streams of `data`. A few bytes can hold gigabytes, so data from strangers
 /// needs a `limit` on the size of the result.
 ///
-/// As with bzip2 itself, bytes that follow a stream and do not start another end the data, and are
-/// no error. All that comes after them is left out, other streams too. A [`Decoder`] tells of that:
+/// It is an error if other bytes follow a stream, since they could be a later stream whose start is
+/// damaged. A [`Decoder`] ends at such bytes, as bzip2 itself does, and tells of them:
 ///
 /// ```
 /// use warpmill::{Resources, bzip2};
@@ -65,18 +65,22 @@ pub fn compress(data: &[u8], level: u32, resources: &Resources) -> io::Result<Ve
 /// let resources = Resources::new();
 /// let stream = bzip2::compress(b"data", 9, &resources)?;
 /// let joined = [&stream[..], b"junk", &stream].concat();
-/// assert_eq!(bzip2::decompress(&joined, None, &resources)?, b"data");
+/// assert!(bzip2::decompress(&joined, None, &resources).is_err());
 ///
 /// let mut decoder = bzip2::Decoder::new(&joined[..], &resources)?;
-/// std::io::copy(&mut decoder, &mut std::io::sink())?;
+/// assert_eq!(std::io::read_to_string(&mut decoder)?, "data");
 /// assert!(decoder.has_trailing_bytes());
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub fn decompress(data: &[u8], limit: Option<u64>, resources: &Resources) -> io::Result<Vec<u8>> {
     let mut out = Vec::new();
-    let mut decoder = Decoder::new(data, resources)?;
+    let mut decoder = Decoder::new(data, resources)?.limit(limit.unwrap_or(u64::MAX));
     decoder.0.expect(data.len() as u64);
-    decoder.limit(limit.unwrap_or(u64::MAX)).read_to_end(&mut out)?;
+    decoder.read_to_end(&mut out)?;
+    if decoder.has_trailing_bytes() {
+        let cause = "other bytes follow the compressed data; a bzip2::Decoder leaves them out";
+        return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+    }
     Ok(out)
 }
 
@@ -159,6 +163,9 @@ impl<R: Read> Read for Metered<R> {
 
 /// Decompresses all the streams of a reader as one. It gives no byte of a block before the block
 /// has passed its checksum. It reads megabytes ahead, so the reader needs no buffer.
+///
+/// It ends at bytes that follow a stream and do not start another. Where the input should hold
+/// nothing else, ask [`has_trailing_bytes`](Self::has_trailing_bytes) at the end.
 pub struct Decoder<R>(::bzip2::Decoder<Metered<R>>);
 
 impl Decoder<File> {

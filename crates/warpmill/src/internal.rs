@@ -9,6 +9,7 @@ use crate::Resources;
 use crate::cli::flags::InputFlags;
 pub use crate::cli::flags::size;
 pub use crate::cli::{main, out_of_memory};
+pub use crate::files::Destination;
 
 #[derive(Parser)]
 #[command(no_binary_name = true, disable_help_flag = true)]

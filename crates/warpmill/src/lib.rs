@@ -40,6 +40,8 @@ mod cli;
 #[cfg(feature = "convert")]
 mod conversion;
 mod error;
+#[cfg(feature = "cli")]
+mod files;
 #[cfg(feature = "forest")]
 pub mod forest;
 #[cfg(feature = "groupby")]

@@ -88,9 +88,18 @@ impl Output {
     }
 
     /// Says whether control characters in text are written as escapes, as a terminal needs.
-    /// [`Format::Table`] always does so.
+    /// Those that reorder text or hide in it, such as U+202E, count too. [`Format::Table`] always
+    /// does so.
     pub fn escape_controls(mut self, escape: bool) -> Self {
         self.0.escape_controls = escape;
+        self
+    }
+
+    /// Keeps the lines of a [`Format::Table`] within this many columns of a terminal. Long text is
+    /// cut and ends in `…`, and columns that still do not fit follow in further tables. Without a
+    /// width, nothing is cut.
+    pub fn table_width(mut self, width: usize) -> Self {
+        self.0.table_width = Some(width);
         self
     }
 }

@@ -66,6 +66,20 @@ pub struct Header {
 
 impl Header {
     pub fn read(bits: &mut Reader<'_>) -> Result<Self, Fault> {
+        let (mut header, tables) = Self::read_start(bits)?;
+        for _ in 0..tables {
+            header.codes.push(read_code(bits, header.alphabet())?);
+        }
+        Ok(header)
+    }
+
+    /// How many symbols each code has: two for runs, a rank for all bytes but one, and the end.
+    pub(super) fn alphabet(&self) -> usize {
+        self.used.len() + 2
+    }
+
+    /// Reads all but the codes, and says how many of those follow.
+    pub(super) fn read_start(bits: &mut Reader<'_>) -> Result<(Self, usize), Fault> {
         bits.take(MAGIC_BITS);
         let (crc, is_randomised) = (bits.take(32) as u32, bits.take(1) == 1);
         let origin = bits.take(24) as usize;
@@ -79,9 +93,8 @@ impl Header {
         let (tables, groups) = (bits.take(3) as usize, bits.take(15));
         require((2..=MOST_TABLES).contains(&tables), "a block has not 2 to 6 tables")?;
         let selectors = read_selectors(bits, tables as u32, groups as usize)?;
-        let codes =
-            (0..tables).map(|_| read_code(bits, used.len() + 2)).collect::<Result<_, _>>()?;
-        Ok(Self { crc, is_randomised, origin, used, selectors, codes })
+        let codes = Vec::with_capacity(tables);
+        Ok((Self { crc, is_randomised, origin, used, selectors, codes }, tables))
     }
 }
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::span::Span;
 use crate::Fault;
 use crate::bits::Reader;
+use crate::extent::{Extent, shrank};
 use crate::readers::{Readers, Rest};
 
 /// A file that threads read, in place of the reader.
@@ -20,6 +21,8 @@ struct Ahead {
 pub struct Input<R> {
     reader: R,
     ahead: Option<Ahead>,
+    /// What there was to read, if the input is a file.
+    extent: Option<Extent>,
     pub span_bytes: usize,
     /// Consecutive spans. The last one that was read is always kept.
     spans: VecDeque<Arc<Span>>,
@@ -32,8 +35,16 @@ pub struct Input<R> {
 
 impl<R: Read> Input<R> {
     pub fn new(reader: R, span_bytes: usize) -> Self {
-        let (ahead, spans, joined, ended, error) = Default::default();
-        Self { reader, ahead, span_bytes, spans, joined, ended, error }
+        Self {
+            reader,
+            ahead: None,
+            extent: None,
+            span_bytes,
+            spans: VecDeque::new(),
+            joined: Vec::new(),
+            ended: false,
+            error: None,
+        }
     }
 
     /// Has threads read a long file from an offset on. Nothing may have been read yet.
@@ -44,6 +55,10 @@ impl<R: Read> Input<R> {
         report: Box<dyn FnMut(u64) + Send + Sync>,
     ) {
         assert!(self.spans.is_empty());
+        match Extent::of(file.0, file.1) {
+            Ok(extent) => self.extent = extent,
+            Err(error) => return self.fail(error),
+        }
         let own = self.span_bytes;
         let read = move |rest: &Rest, start| {
             let mut bytes = vec![0; Span::whole(own)];
@@ -55,12 +70,25 @@ impl<R: Read> Input<R> {
         self.ahead = readers.map(|readers| Ahead { readers, report });
     }
 
+    /// Ends the input where it stands.
+    fn fail(&mut self, error: io::Error) {
+        self.ended = true;
+        self.error = Some(error);
+    }
+
     /// The span that `offset` starts in, unless the input ends before that span.
     pub fn span(&mut self, offset: u64) -> Option<Arc<Span>> {
         let size = self.span_bytes as u64;
         while self.spans.back().is_none_or(|last| last.start + size <= offset) {
             let span = self.next_span()?;
             self.ended = span.bytes.len() < Span::whole(self.span_bytes);
+            // A file that is cut between two streams would otherwise pass for a whole one.
+            if self.ended
+                && self.error.is_none()
+                && let Some(extent) = self.extent.take()
+            {
+                self.error = extent.check_end(span.end()).err();
+            }
             self.spans.push_back(span.into());
         }
         Some(self.spans[((offset - self.spans[0].start) / size) as usize].clone())
@@ -76,8 +104,7 @@ impl<R: Read> Input<R> {
         if let Some(Ahead { readers, report }) = &mut self.ahead {
             let (span, error) = readers.next();
             if span.bytes.len() < shared.len() {
-                let changed = || io::Error::other("the file shrank while it was read");
-                (self.ended, self.error) = (true, Some(error.unwrap_or_else(changed)));
+                self.fail(error.unwrap_or_else(shrank));
                 return self.next_span();
             }
             self.error = error;

@@ -13,8 +13,8 @@ use crate::bits::Bits;
 use crate::crew::{Batch, Crew, Work};
 use crate::format::{END_MAGIC, MAGIC_BITS, SIGNATURE, stream_crc};
 use crate::gpu::{BatchEncoder, SortTurns};
-use crate::readers::{Readers, length_from};
-use crate::{Job, cpu};
+use crate::readers::Readers;
+use crate::{Extent, Job, cpu};
 pub(crate) use cutter::Block;
 use cutter::Cutter;
 
@@ -107,25 +107,44 @@ impl<W: Write> Encoder<W> {
         self.crew.gpu_fault()
     }
 
-    /// Takes the rest of a file, and tells `report` of each count of bytes. Threads read a long one.
-    pub fn read_file(&mut self, mut file: &File, mut report: impl FnMut(usize)) -> io::Result<()> {
+    /// Takes the rest of a file, and tells `report` of each count of bytes. It fails if the file
+    /// shrinks meanwhile.
+    pub fn read_file(&mut self, file: &File, mut report: impl FnMut(usize)) -> io::Result<()> {
         self.attempt(|this| {
-            if let Ok(mut at) = file.stream_position() {
-                length_from(file, at).inspect(|&length| this.expect(length));
-                let mut readers = this.cutter.readers((file, at), this.crew.threads());
-                while let Some(chunk) = readers.as_mut().map(Readers::next).transpose()? {
-                    at += chunk.count as u64;
-                    report(chunk.count);
-                    if chunk.is_last() {
-                        file.seek(SeekFrom::Start(at))?;
-                        readers = None;
-                    }
-                    let blocks = this.cutter.add_prepared(chunk);
-                    this.code(blocks)?;
-                }
-            }
-            this.read_all(file, report)
+            let Some(extent) = Extent::of_rest(file)? else {
+                return this.read_all(file, report);
+            };
+            this.expect(extent.length);
+            let mut read = 0;
+            let mut tally = |count: usize| {
+                read += count as u64;
+                report(count);
+            };
+            this.read_with_threads(file, &mut tally)?;
+            this.read_all(file, &mut tally)?;
+            extent.check_end(read)
         })
+    }
+
+    /// Has threads read a file if it is long, and leaves its position after what they read.
+    fn read_with_threads(
+        &mut self,
+        mut file: &File,
+        mut report: impl FnMut(usize),
+    ) -> io::Result<()> {
+        let mut at = file.stream_position()?;
+        let mut readers = self.cutter.readers((file, at), self.crew.threads());
+        while let Some(chunk) = readers.as_mut().map(Readers::next).transpose()? {
+            at += chunk.count as u64;
+            report(chunk.count);
+            if chunk.is_last() {
+                file.seek(SeekFrom::Start(at))?;
+                readers = None;
+            }
+            let blocks = self.cutter.add_prepared(chunk);
+            self.code(blocks)?;
+        }
+        Ok(())
     }
 
     fn read_all(&mut self, mut reader: impl Read, mut report: impl FnMut(usize)) -> io::Result<()> {

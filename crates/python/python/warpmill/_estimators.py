@@ -5,8 +5,6 @@ from __future__ import annotations
 import numbers
 import os
 import re
-import secrets
-import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -219,21 +217,7 @@ class _ExtraTrees(BaseEstimator):  # type: ignore[misc]
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model file of `warpmill forest`. An old file is replaced only by a whole one."""
         check_is_fitted(self)
-        file, place = self._model.write(self._resources()), Path(path).expanduser().resolve()
-        if place.exists() and not place.is_file():
-            place.write_bytes(file)
-            return
-        draft = place.with_name(f".warpmill-{secrets.token_hex(8)}")
-        try:
-            with draft.open("wb") as out:
-                if place.exists():
-                    shutil.copymode(place, draft)
-                out.write(file)
-            draft.replace(place)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-        finally:
-            draft.unlink(missing_ok=True)
+        _native.write_file(os.path.expanduser(path), self._model.write(self._resources()))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, device: str = "auto") -> Self:

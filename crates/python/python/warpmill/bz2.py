@@ -18,6 +18,7 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy
 
 from . import _native, _request
+from ._errors import tell
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer, Unpack
@@ -120,6 +121,7 @@ class _Decompressed(io.RawIOBase):
     def __init__(self, file: IO[bytes], resources: _request.Resources) -> None:
         self._file, self._resources = file, resources
         self._start = file.tell() if self.seekable() else 0
+        self._has_warned = False
         self._restart()
 
     def _restart(self) -> None:
@@ -128,6 +130,10 @@ class _Decompressed(io.RawIOBase):
     def _take(self, most: int) -> bytes:
         part = self._decoder.read(most)
         self._place += len(part)
+        # The standard module ends here too, but they could be a stream whose start is damaged.
+        if not part and not self._has_warned and self._decoder.has_trailing_bytes():
+            self._has_warned = True
+            tell((["other bytes follow the compressed data, and are left out"], []))
         return part
 
     def readable(self) -> bool:
@@ -321,7 +327,7 @@ def compress(
 
 
 def decompress(data: Buffer, *, device: str = "auto", **limits: Unpack[_request.Limits]) -> bytes:
-    """Decompresses all the streams of some data, and ignores other bytes after them."""
+    """Decompresses all the streams of some data, and warns of other bytes after them."""
     decompressed = _Decompressed(io.BytesIO(data), _resources(device, limits))
     try:
         return decompressed.readall() if memoryview(data).nbytes else b""

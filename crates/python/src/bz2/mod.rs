@@ -114,6 +114,11 @@ impl Decoder {
         self.process.check()?;
         py.detach(|| take(&mut self.decoder.lock(), most)).map_err(errors::of_bzip2)
     }
+
+    /// Whether it has ended at bytes that follow a stream and do not start another.
+    fn has_trailing_bytes(&self, py: Python<'_>) -> bool {
+        py.detach(|| self.decoder.lock().has_trailing_bytes())
+    }
 }
 
 fn take<R: Read>(decoder: &mut bzip2::Decoder<R>, most: usize) -> io::Result<Vec<u8>> {

@@ -1,11 +1,11 @@
 //! Decodes one stream whose bytes are handed over as they come, and says where it ends.
 //!
-//! The library's decoder pulls its input. So each block is cut out at the next magic number, and
-//! given to a decoder of its own as a stream that is cut short after it. If that yields nothing,
-//! the magic number was only data, and the next is tried.
+//! The library's decoder pulls its input. So a skimmer finds the end of each block, and the block is
+//! given to a decoder of its own as a stream that is cut short after it.
 
 use std::io::{self, BufRead, Cursor};
 
+use bzip2::Skimmer;
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 use warpmill::bzip2::Decoder;
@@ -26,9 +26,10 @@ struct Walk {
     resources: warpmill::Resources,
     header: Option<[u8; HEADER_BYTES]>,
     input: Vec<u8>,
-    /// The bit of the input that the walk has reached, and the next that may start a magic number.
+    /// The bit of the input that the walk has reached.
     at: usize,
-    searched: usize,
+    /// How far the block that starts there has been read.
+    skimmer: Skimmer,
     crc: u32,
     /// The block that is being given out. It has at least one more byte.
     block: Option<Decoder<Cursor<Vec<u8>>>>,
@@ -55,16 +56,26 @@ impl Walk {
         Some(word >> (8 * bytes.len() - at % 8 - count) & ((1 << count) - 1))
     }
 
-    /// Where the next magic number starts, if one has come.
-    fn next_magic(&mut self) -> Option<usize> {
-        self.searched = self.searched.max(self.at + MAGIC_BITS + CRC_BITS);
-        loop {
-            let found = [BLOCK_MAGIC, END_MAGIC].contains(&self.bits(self.searched, MAGIC_BITS)?);
-            self.searched += 1;
-            if found {
-                return Some(self.searched - 1);
-            }
+    /// Fails as soon as a byte has come that neither magic number has in that place.
+    fn check_magic(&self) -> io::Result<()> {
+        let come = 8 * self.input.len() - self.at;
+        let count = (come - come % 8).min(MAGIC_BITS);
+        let start = self.bits(self.at, count).expect("so many have come");
+        if [BLOCK_MAGIC, END_MAGIC].iter().any(|magic| magic >> (MAGIC_BITS - count) == start) {
+            return Ok(());
         }
+        Err(damaged("the compressed data is damaged: a block lacks its magic number"))
+    }
+
+    /// The block from where the walk stands to the bit `end`, as a stream with this header.
+    fn stream_of_block(&self, header: [u8; HEADER_BYTES], end: usize) -> Vec<u8> {
+        let mut stream = header.to_vec();
+        for at in (self.at..end).step_by(8) {
+            let count = (end - at).min(8);
+            let bits = self.bits(at, count).expect("the block has come");
+            stream.push((bits << (8 - count)) as u8);
+        }
+        stream
     }
 
     /// Goes over a header, a block or the end, and says whether there was enough input to.
@@ -77,10 +88,8 @@ impl Walk {
             (self.header, self.at) = (self.input.first_chunk().copied(), 8 * HEADER_BYTES);
             return Ok(self.header.is_some());
         };
+        self.check_magic()?;
         let Some(magic) = self.bits(self.at, MAGIC_BITS) else { return Ok(false) };
-        if ![BLOCK_MAGIC, END_MAGIC].contains(&magic) {
-            return Err(damaged("the compressed data is damaged: a block lacks its magic number"));
-        }
         let Some(crc) = self.bits(self.at + MAGIC_BITS, CRC_BITS) else { return Ok(false) };
         if magic == END_MAGIC {
             if crc != u64::from(self.crc) {
@@ -89,19 +98,20 @@ impl Walk {
             (self.at, self.ended) = ((self.at + MAGIC_BITS + CRC_BITS).next_multiple_of(8), true);
             return Ok(true);
         }
-        let Some(end) = self.next_magic() else {
-            return match self.searched - self.at > 8 * MOST_BLOCK_BYTES {
-                true => Err(damaged("the compressed data is damaged: a block has no end")),
-                false => Ok(false),
-            };
+        let Some(end) = self.skimmer.find_end(&self.input, self.at)? else {
+            if self.input.len() - self.at / 8 > MOST_BLOCK_BYTES {
+                return Err(damaged("the compressed data is damaged: a block has no end"));
+            }
+            return Ok(false);
         };
-        let bytes =
-            (self.at..end).step_by(8).filter_map(|at| self.bits(at, 8)).map(|byte| byte as u8);
-        let stream = Cursor::new(header.into_iter().chain(bytes).collect());
-        self.block = unless_spent(Decoder::new(stream, &self.resources)?)?;
-        if self.block.is_some() {
-            (self.at, self.crc) = (end, self.crc.rotate_left(1) ^ crc as u32);
-        }
+        let stream = Cursor::new(self.stream_of_block(header, end));
+        let mut block = Decoder::new(stream, &self.resources)?;
+        // This decodes and checks all of it.
+        block.fill_buf()?;
+        self.block = Some(block);
+        self.crc = self.crc.rotate_left(1) ^ crc as u32;
+        self.at = end;
+        self.skimmer = Skimmer::default();
         Ok(true)
     }
 
@@ -109,7 +119,7 @@ impl Walk {
         let spent = self.at / 8;
         if self.header.is_some() && spent > self.input.len() / 2 {
             self.input.drain(..spent);
-            (self.at, self.searched) = (self.at % 8, self.searched.saturating_sub(8 * spent));
+            self.at %= 8;
         }
         self.input.extend_from_slice(bytes);
     }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::controls::{escape_controls, escape_controls_in_json};
 use super::{Format, Style, Value};
 use crate::{Kind, Ties, time};
 
@@ -129,14 +130,11 @@ impl CellWriter {
         if let Quoting::Json = self.quoting {
             text = serde_json::Value::from(text).to_string().into();
         }
-        if self.escape_controls && text.contains(char::is_control) {
-            let escape = |letter: char| match self.quoting {
-                _ if !letter.is_control() => letter.to_string(),
-                Quoting::Json => format!("\\u{:04x}", u32::from(letter)),
-                _ => letter.escape_default().to_string(),
-            };
-            text = text.chars().map(escape).collect();
-        }
+        let text = match self.quoting {
+            _ if !self.escape_controls => Cow::from(&*text),
+            Quoting::Json => escape_controls_in_json(&text),
+            _ => escape_controls(&text),
+        };
         match self.quoting {
             Quoting::Csv { delimiter, .. } => write_csv_cell(text.as_bytes(), delimiter, out),
             _ => out.extend_from_slice(text.as_bytes()),

@@ -6,6 +6,7 @@ mod aligned;
 mod arrow;
 mod cell;
 mod columnar;
+mod controls;
 mod listing;
 mod parquet;
 mod piece;
@@ -18,6 +19,7 @@ use std::borrow::Cow;
 
 pub use cell::Quoting;
 pub(crate) use cell::write_csv_cell;
+pub use controls::escape_controls;
 pub use listing::Listing;
 pub use piece::{Column, Piece};
 pub use sink::{Destination, Sink};
@@ -108,11 +110,19 @@ pub struct Style {
     pub escape_formulas: bool,
     /// Whether control characters in text are written as escapes.
     pub escape_controls: bool,
+    /// The most that a line of an aligned table may take.
+    pub table_width: Option<usize>,
 }
 
 impl Style {
     /// This form, with numbers in full and text as it is.
     pub const fn new(format: Format) -> Self {
-        Self { format, round: None, escape_formulas: false, escape_controls: false }
+        Self {
+            format,
+            round: None,
+            escape_formulas: false,
+            escape_controls: false,
+            table_width: None,
+        }
     }
 }

@@ -65,8 +65,9 @@ impl<'a> Sink<'a> {
                 ColumnarWriter::new(&writer.format, schema, threads, out)
                     .map(|file| Outlet::Columnar(file.into()))
             }
-            (Destination::Bytes(out, _), None) => {
-                Ok(Outlet::Aligned(out, Pager::new(&writer.names, &writer.cells).into()))
+            (Destination::Bytes(out, style), None) => {
+                let pager = Pager::new(&writer.names, &writer.cells, style.table_width);
+                Ok(Outlet::Aligned(out, pager.into()))
             }
         };
         Ok(Self { writer, outlet: outlet.map_err(failed)?, left: limit })

@@ -1,73 +1,59 @@
-//! Where results go. A file is written beside its place and renamed there once it is whole, so a
-//! failure or a signal leaves what was there before.
+//! Where results go: `-o`, or standard output. A failure or a signal leaves what was there before.
 
-use std::fs::{self, File, Permissions};
+use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
-use tempfile::NamedTempFile;
+use rustix::termios::tcgetwinsize;
+use warpmill::Output;
 
 use crate::cli::signals::{Ending, remove_on_signal};
+use crate::files;
 
-pub enum Destination {
-    /// Standard output, a device or a pipe.
-    Stream(File),
-    Replacement(NamedTempFile, PathBuf),
+pub struct Destination {
+    opened: files::Destination,
+    /// What messages call it.
+    name: String,
 }
 
 impl Destination {
     /// Opens `path`, or standard output. This comes before the work, so that a bad path wastes none.
     pub fn open(path: Option<&Path>) -> Result<Self> {
-        match path {
-            Some(path) => {
-                Self::create(path).with_context(|| format!("cannot write {}", path.display()))
-            }
-            None => Ok(Self::Stream(io::stdout().as_fd().try_clone_to_owned()?.into())),
-        }
-    }
-
-    fn create(path: &Path) -> io::Result<Self> {
-        // Opening it, which changes nothing, shows whether we may write it.
-        let old = match File::options().append(true).open(path) {
-            Ok(file)
-                if !file.metadata()?.is_file()
-                    || path.starts_with("/dev/fd")
-                    || path == "/dev/stdout" =>
-            {
-                return Ok(Self::Stream(file));
-            }
-            Ok(file) => Some(file.metadata()?.permissions()),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-            Err(error) => return Err(error),
+        let Some(path) = path else {
+            let opened =
+                files::Destination::Stream(io::stdout().as_fd().try_clone_to_owned()?.into());
+            return Ok(Self { opened, name: "standard output".into() });
         };
-        // A link stays, and the file that it leads to is replaced.
-        let place =
-            if old.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
-        let folder = place.parent().unwrap_or(&place);
-        fs::metadata(folder)?;
-        let permissions = old.clone().unwrap_or(Permissions::from_mode(0o666));
-        let file = tempfile::Builder::new()
-            .prefix(".warpmill-")
-            .permissions(permissions)
-            .tempfile_in(folder)?;
-        remove_on_signal(file.path(), Ending::BySignal)?;
-        old.map(|permissions| file.as_file().set_permissions(permissions)).transpose()?;
-        Ok(Self::Replacement(file, place))
+        let name = path.display().to_string();
+        let opened =
+            files::Destination::open(path).with_context(|| format!("cannot write {name}"))?;
+        if let files::Destination::File(draft) = &opened {
+            remove_on_signal(draft.temporary_name(), Ending::BySignal)?;
+        }
+        Ok(Self { opened, name })
     }
 
-    pub fn file(&mut self) -> &mut File {
-        match self {
-            Self::Stream(file) => file,
-            Self::Replacement(file, _) => file.as_file_mut(),
-        }
+    pub fn file(&self) -> &File {
+        self.opened.file()
+    }
+
+    /// Whether nobody sees what is written until it is finished.
+    pub fn is_new_file(&self) -> bool {
+        matches!(self.opened, files::Destination::File(_))
     }
 
     pub fn finish(self) -> Result<()> {
-        let Self::Replacement(file, place) = self else { return Ok(()) };
-        let renamed = file.as_file().sync_all().and_then(|()| Ok(file.persist(&place)?));
-        renamed.map(drop).with_context(|| format!("cannot write {}", place.display()))
+        self.opened.finish().with_context(|| format!("cannot write {}", self.name))
+    }
+}
+
+/// Has a style keep its tables within the width of `out`, if that is a terminal.
+pub fn fit_to_terminal(style: Output, out: impl AsFd) -> Output {
+    match tcgetwinsize(out) {
+        // A terminal that does not know its size says 0.
+        Ok(size) if size.ws_col > 0 => style.table_width(size.ws_col.into()),
+        _ => style,
     }
 }

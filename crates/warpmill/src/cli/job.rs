@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use warpmill::bzip2::Encoder;
 use warpmill::{Device, Output, Resources, Summary, Table};
 
-use crate::cli::destination::Destination;
+use crate::cli::destination::{Destination, fit_to_terminal};
 use crate::cli::flags::{OutputFlags, ResourceFlags};
 use crate::cli::progress::Progress;
 use crate::cli::say;
@@ -45,7 +45,9 @@ pub fn run_into(
     streams: bool,
     work: impl FnOnce(Out<'_>, &Output, &Resources, Progress) -> warpmill::Result<Summary>,
 ) -> Result<()> {
-    let (style, mut destination) = (output.style()?, Destination::open(output.path())?);
+    let style = output.style()?;
+    let destination = Destination::open(output.path())?;
+    let style = fit_to_terminal(style, destination.file());
     // A bar would tear rows that are on their way to the same terminal.
     let progress = Progress::new(resources.quiet || streams && output.is_terminal());
     let watched = progress.watch(resources.get());
@@ -56,10 +58,10 @@ pub fn run_into(
         let summary = work(Out::Stream(&mut encoder), &style, &watched, progress)?;
         encoder.finish().context("the output")?;
         summary
-    } else if let Destination::Replacement(file, _) = &destination {
-        work(Out::New(file.as_file()), &style, &watched, progress)?
+    } else if destination.is_new_file() {
+        work(Out::New(destination.file()), &style, &watched, progress)?
     } else {
-        work(Out::Stream(destination.file()), &style, &watched, progress)?
+        work(Out::Stream(&mut destination.file()), &style, &watched, progress)?
     };
     destination.finish()?;
     tell(&summary, resources);

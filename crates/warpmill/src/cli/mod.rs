@@ -1,4 +1,4 @@
-//! The `warpmill` command. It uses only the library's public items.
+//! The `warpmill` command. Its work is done by the library's public items.
 
 mod commands;
 mod destination;
@@ -11,6 +11,8 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 
 use clap::Parser;
+use clap::error::ContextValue;
+use table::output::escape_controls;
 use warpmill::ErrorKind;
 
 pub use signals::out_of_memory;
@@ -47,9 +49,46 @@ impl std::fmt::Display for Usage {
 
 impl std::error::Error for Usage {}
 
+/// A message as a line for standard error. It may hold a file's name or a cell, so its controls are
+/// escaped. That is so off a terminal too, since a log is later shown on one.
+fn line_of(message: impl std::fmt::Display) -> String {
+    format!("warpmill: {}\n", escape_controls(&message.to_string()))
+}
+
 /// Writes a line to standard error, which may be closed.
 fn say(message: impl std::fmt::Display) {
-    let _ = io::stderr().write_all(format!("warpmill: {message}\n").as_bytes());
+    let _ = io::stderr().write_all(line_of(message).as_bytes());
+}
+
+/// Reads a command line, or ends the program with its help or its fault.
+fn parse(words: &[OsString]) -> Command {
+    let mut error = match Command::try_parse_from(words) {
+        Ok(command) => return command,
+        Err(error) => error,
+    };
+    let is_plain = |word: &OsString| {
+        let word = word.to_string_lossy();
+        escape_controls(&word) == word
+    };
+    if !error.use_stderr() || words.iter().all(is_plain) {
+        error.exit();
+    }
+    // clap quotes the word at fault as it is, and a shell's `*` can make that a stranger's.
+    let context = Vec::from_iter(error.context().map(|(kind, value)| (kind, value.clone())));
+    for (kind, value) in context {
+        match value {
+            ContextValue::String(text) => {
+                error.insert(kind, ContextValue::String(escape_controls(&text).into()));
+            }
+            // These are tips with the word already set into them.
+            ContextValue::StyledStrs(_) => drop(error.remove(kind)),
+            _ => {}
+        }
+    }
+    for line in error.to_string().lines() {
+        let _ = writeln!(io::stderr(), "{}", escape_controls(line));
+    }
+    exit(error.exit_code())
 }
 
 /// Runs a command line, whose first word is the program's name, and ends the process.
@@ -68,7 +107,7 @@ pub unsafe fn main(words: Vec<OsString>) -> ! {
         };
     }
     signals::abandon_on_refusals();
-    let outcome = match as_bzip2.unwrap_or_else(|| Command::parse_from(words)) {
+    let outcome = match as_bzip2.unwrap_or_else(|| parse(&words)) {
         Command::Groupby(arguments) => commands::groupby::run(arguments),
         Command::Agg(arguments) => commands::agg::run(arguments),
         Command::Convert(arguments) => commands::convert::run(arguments),
@@ -101,5 +140,5 @@ fn fail(error: &anyhow::Error) -> ! {
         exit(0);
     }
     let status = if kind == Some(ErrorKind::Usage) || error.is::<Usage>() { 2 } else { 1 };
-    signals::abandon(&format!("warpmill: {error:#}\n"), status)
+    signals::abandon(&line_of(format_args!("{error:#}")), status)
 }

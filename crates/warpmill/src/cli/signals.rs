@@ -1,4 +1,5 @@
-//! Removes the output that is being written when a signal, or a lack of memory, ends the program.
+//! Ends the program on a signal or a lack of memory. An unfinished output that has a temporary name
+//! is removed first.
 
 use std::ffi::{CString, c_char, c_int};
 use std::io;
@@ -27,7 +28,9 @@ pub enum Ending {
 extern "C" fn remove_and_end(signal: c_int) {
     // SAFETY: these calls are safe in a handler. The path was set before it, and is never freed.
     unsafe {
-        libc::unlink(PATH.load(SeqCst));
+        if let Some(path) = PATH.load(SeqCst).as_ref() {
+            libc::unlink(path);
+        }
         if WITH_STATUS.load(SeqCst) {
             libc::_exit(1);
         }
@@ -76,12 +79,18 @@ pub fn abandon_on_refusals() {
     }));
 }
 
-/// Has the signals that end a program remove `path` first, in place of any earlier one. Those that
-/// are ignored stay so.
-pub fn remove_on_signal(path: &Path, ending: Ending) -> io::Result<()> {
+/// Has the signals that end a program remove `path` first, in place of any earlier one, and end it
+/// in this way. Those that are ignored stay so.
+pub fn remove_on_signal(path: Option<&Path>, ending: Ending) -> io::Result<()> {
+    static HAS_HANDLERS: AtomicBool = AtomicBool::new(false);
     WITH_STATUS.store(ending == Ending::WithStatus1, SeqCst);
+    let path = match path {
+        Some(path) => CString::new(path.as_os_str().as_bytes())?.into_raw(),
+        None => std::ptr::null_mut(),
+    };
     // A handler on another thread may be reading the earlier path, so that stays allocated.
-    if !PATH.swap(CString::new(path.as_os_str().as_bytes())?.into_raw(), SeqCst).is_null() {
+    PATH.store(path, SeqCst);
+    if HAS_HANDLERS.swap(true, SeqCst) {
         return Ok(());
     }
     for signal in

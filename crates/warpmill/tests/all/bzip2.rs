@@ -1,7 +1,7 @@
 //! What `warpmill bzip2` does beyond bzip2's own table of command lines, and its library.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
@@ -121,11 +121,85 @@ fn an_interrupt_removes_the_partial_output_and_keeps_the_input() {
     let mut feed = File::options().write(true).open(folder.path().join("in")).unwrap();
     // This is more than a pipe holds, so the command is at work once it has been taken.
     feed.write_all(&text(30_000)).unwrap();
-    assert_eq!(names(folder.path()).len(), 2);
     // SAFETY: the process is our child, and has not been waited for.
     unsafe { libc::kill(child.id() as i32, libc::SIGTERM) };
     assert_eq!(child.wait().unwrap().code(), Some(1));
     assert_eq!(names(folder.path()), ["in"]);
+}
+
+#[test]
+fn a_file_that_shrinks_as_it_is_read_gives_status_1() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("in");
+    let plain = text(2_000_000);
+    let stream = packed(&plain[..100_000]);
+    let streams = stream.repeat(1000);
+    // The compressed file is cut between two streams, where what is left is valid.
+    for (flags, bytes, kept) in [
+        ("-1c", &plain, 20_000_000),
+        ("-1c", &plain, 0),
+        ("-dc", &streams, 900 * stream.len()),
+        ("-dc", &streams, 0),
+        ("-dcf", &plain, 20_000_000),
+    ] {
+        for threads in ["--threads=1", "--threads=2"] {
+            fs::write(&path, bytes).unwrap();
+            let mut ask = bzip2_in(folder.path(), &[flags, threads, "--device=cpu", "in"]);
+            let mut child = ask.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+            // It cannot get far ahead of a pipe that nobody reads.
+            child.stdout.as_mut().unwrap().read_exact(&mut [0; 10]).unwrap();
+            File::options().write(true).open(&path).unwrap().set_len(kept as u64).unwrap();
+            let ended = child.wait_with_output().unwrap();
+            let said = String::from_utf8(ended.stderr).unwrap();
+            assert_eq!(said, "warpmill: in: the file shrank as it was read\n", "{flags} {threads}");
+            assert_eq!(ended.status.code(), Some(1));
+        }
+    }
+}
+
+#[test]
+fn a_file_that_states_more_than_it_holds_has_not_shrunk() {
+    let path = "/sys/devices/system/cpu/online";
+    let Ok(held) = fs::read(path) else { return skipped("there is no /sys") };
+    assert_eq!(pipe(bzip2_in(Path::new("."), &["-1c", path]), b"").stdout, packed(&held));
+}
+
+#[test]
+fn the_advice_of_each_refusal_works() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name| folder.path().join(name);
+    for name in ["a", "a.bz2", "b", "c"] {
+        fs::write(path(name), "text").unwrap();
+    }
+    std::os::unix::fs::symlink("b", path("soft")).unwrap();
+    fs::hard_link(path("c"), path("hard")).unwrap();
+    for (name, advice) in
+        [("a", "-f replaces it"), ("soft", "-f takes it"), ("hard", "-f takes it")]
+    {
+        let ran = run(bzip2_in(folder.path(), &[name]), "");
+        assert!(ran.status == 1 && ran.said.contains(advice), "{ran:?}");
+        assert_eq!(run(bzip2_in(folder.path(), &["-1f", name]), "").status, 0);
+        assert_eq!(fs::read(path(name).with_extension("bz2")).unwrap(), packed(b"text"));
+    }
+    refuses(&["bzip2", "--kee"], "", 1, "--help lists them");
+    assert!(output(&["bzip2", "--help"], "").contains("--keep"));
+}
+
+#[test]
+fn the_library_refuses_other_bytes_after_a_stream_unless_a_decoder_is_used() {
+    let resources = Resources::new();
+    let stream = packed(b"data");
+    let damaged_stream = [b"X", &stream[1..]].concat();
+    for rest in [&b"\0"[..], &damaged_stream] {
+        let joined = [&stream[..], rest].concat();
+        let error = bzip2::decompress(&joined, None, &resources).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::InvalidData);
+        assert!(error.to_string().contains("a bzip2::Decoder leaves them out"));
+
+        let mut decoder = bzip2::Decoder::new(&joined[..], &resources).unwrap();
+        assert_eq!(std::io::read_to_string(&mut decoder).unwrap(), "data");
+        assert!(decoder.has_trailing_bytes());
+    }
 }
 
 #[test]

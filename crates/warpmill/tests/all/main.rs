@@ -1,5 +1,6 @@
 //! The tests of the command line and library, as one program so that they link once.
 
+mod access;
 mod bzip2;
 mod bzip2_lines;
 mod commands;
@@ -10,3 +11,4 @@ mod forest;
 mod library;
 mod manual;
 mod selection;
+mod terminal;

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 
+use ::bzip2::Extent;
 use warpmill::Resources;
 use warpmill::bzip2::{Decoder, Encoder};
 
@@ -70,6 +71,10 @@ pub fn code(
         encoder.finish()?;
         return Ok(done);
     }
+    let extent = match file {
+        Some(file) => Extent::of_rest(file)?,
+        None => None,
+    };
     let mut start = Vec::new();
     input.by_ref().take(4).read_to_end(&mut start)?;
     let mut input = start.chain(input);
@@ -77,7 +82,10 @@ pub fn code(
         if !settings.force || settings.mode == Mode::Test {
             return Err(Failure::NotBzip2);
         }
-        io::copy(&mut input, &mut out)?;
+        let copied = io::copy(&mut input, &mut out)?;
+        if let Some(extent) = extent {
+            extent.check_end(copied)?;
+        }
         return Ok(done);
     }
     let rewinds = |mut file: &File| {

@@ -16,12 +16,13 @@ use std::os::fd::AsFd;
 use std::path::Path;
 
 use clap::Args;
+use table::output::escape_controls;
 
 use crate::cli::progress::Progress;
 use crate::cli::say;
 use ahead::Early;
 use coding::Done;
-use places::{Partial, Removals};
+use places::Removals;
 use settings::{Mode, Settings};
 
 /// Compress or decompress files, with bzip2's own flags
@@ -121,9 +122,11 @@ impl Run<'_> {
 
         // Reading it early may have changed its time of access.
         let metadata = early.as_ref().map_or(metadata, |early| early.metadata.clone());
-        let partial = Partial::beside(&place)?;
-        let done = self.code(&input, early, partial.file(), false)?;
-        let output = partial.finish(&place, &metadata, settings.force)?;
+        let draft = places::start_output(&place)?;
+        let done = self.code(&input, early, draft.file(), false)?;
+        places::copy_attributes(&input, &metadata, draft.file())?;
+        let output = if settings.force { draft.replace() } else { draft.publish() };
+        let output = output.map_err(|error| places::cannot("create", &place, error))?;
         if !settings.keep {
             self.removals.add(path, metadata, output);
         }
@@ -164,6 +167,7 @@ impl Run<'_> {
         let (status, goes_on, message) = match outcome {
             Ok(done) => {
                 if verbose {
+                    let name = escape_controls(name);
                     let _ = writeln!(io::stderr(), "  {name}: {}", done.account(mode));
                 }
                 if let Some(fault) = done.gpu_fault.filter(|_| !quiet) {

@@ -7,17 +7,17 @@ use std::ffi::OsStr;
 use std::fs::{self, File, FileTimes, Metadata};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, fchown};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
-use tempfile::NamedTempFile;
 
 use super::Failure;
 use super::settings::{Mode, Settings};
 use crate::cli::say;
 use crate::cli::signals::{Ending, remove_on_signal};
+use crate::files::{Access, Draft, folder_of};
 
 /// The endings of compressed files, each with what takes its place.
 const SUFFIXES: [(&str, &str); 4] =
@@ -38,10 +38,6 @@ fn suffix_of(path: &Path) -> Option<(&'static str, &'static str)> {
     SUFFIXES
         .into_iter()
         .find(|(suffix, _)| path.as_os_str().as_bytes().ends_with(suffix.as_bytes()))
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
 }
 
 fn identity(file: &Metadata) -> (u64, u64) {
@@ -105,33 +101,19 @@ pub fn check_replacement(path: &Path, place: &Path, settings: &Settings) -> Resu
     }
 }
 
-/// An output under a passing name, which only its owner can read. It goes when it is dropped.
-pub struct Partial(NamedTempFile);
+/// Starts an output, which only its owner can read. It goes when it is dropped.
+pub fn start_output(place: &Path) -> Result<Draft, Failure> {
+    let draft = Draft::create(place, Access::PRIVATE);
+    let draft = draft.map_err(|error| cannot("create", place, error))?;
+    remove_on_signal(draft.temporary_name(), Ending::WithStatus1)?;
+    Ok(draft)
+}
 
-impl Partial {
-    pub fn beside(place: &Path) -> Result<Self, Failure> {
-        let file = tempfile::Builder::new().prefix(".warpmill-").tempfile_in(folder_of(place));
-        let file = file.map_err(|error| cannot("create", place, error.kind().into()))?;
-        remove_on_signal(file.path(), Ending::WithStatus1)?;
-        Ok(Self(file))
-    }
-
-    pub fn file(&self) -> &File {
-        self.0.as_file()
-    }
-
-    /// Gives it the owner, permissions and times of its input, and its name.
-    pub fn finish(self, place: &Path, input: &Metadata, force: bool) -> Result<File, Failure> {
-        let file = self.file();
-        // Only root can give a file away, and some file systems have no owners or permissions.
-        let _ = fchown(file, Some(input.uid()), Some(input.gid()))
-            .or_else(|_| fchown(file, None, Some(input.gid())));
-        let _ = file.set_permissions(input.permissions());
-        let times = FileTimes::new().set_accessed(input.accessed()?);
-        file.set_times(times.set_modified(input.modified()?))?;
-        let named = if force { self.0.persist(place) } else { self.0.persist_noclobber(place) };
-        named.map_err(|failed| cannot("create", place, failed.error))
-    }
+/// Gives an output the access of its input, and the times that the input had `before` it was read.
+pub fn copy_attributes(input: &File, before: &Metadata, output: &File) -> io::Result<()> {
+    Access::of(input)?.give_to(output)?;
+    let times = FileTimes::new().set_accessed(before.accessed()?).set_modified(before.modified()?);
+    output.set_times(times)
 }
 
 /// An input as it was when it was read, and its whole output.

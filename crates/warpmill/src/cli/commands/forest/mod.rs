@@ -4,7 +4,7 @@ mod parameters;
 mod train;
 
 use std::fs::Metadata;
-use std::io::{self, IsTerminal, Write};
+use std::io::{IsTerminal, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
 use warpmill::forest::{Model, Predict, Scores};
-use warpmill::{Format, Output, Resources};
+use warpmill::{Output, Resources};
 
 use crate::cli::Usage;
 use crate::cli::destination::Destination;
@@ -110,10 +110,11 @@ struct Applied {
 /// Opens a file for bytes that are no text. None, or -, is standard output.
 fn open_binary(path: Option<&Path>) -> Result<Destination> {
     let path = path.filter(|path| path.as_os_str() != "-");
-    if path.is_none() && io::stdout().is_terminal() {
+    let destination = Destination::open(path)?;
+    if destination.file().is_terminal() {
         bail!(Usage("a model is not text for a terminal; give -o FILE".into()));
     }
-    Destination::open(path)
+    Ok(destination)
 }
 
 /// The paths of a command's tables, with that of standard input where it is one.
@@ -143,10 +144,10 @@ fn write_scores(
     for_people: bool,
 ) -> warpmill::Result<()> {
     scores.table()?.write(&mut *out, style)?;
-    scores
-        .confusion()?
-        .filter(|_| for_people)
-        .map_or(Ok(()), |table| table.write(out, &Output::new(Format::Table)))
+    if for_people && let Some(confusion) = scores.confusion()? {
+        confusion.write(out, style)?;
+    }
+    Ok(())
 }
 
 pub fn run(Arguments { action }: Arguments) -> Result<()> {
@@ -199,12 +200,13 @@ pub fn run(Arguments { action }: Arguments) -> Result<()> {
             })
         }
         Action::Export { model, output } => {
-            let mut destination = open_binary(output.as_deref())?;
+            let destination = open_binary(output.as_deref())?;
             destination.file().write_all(&Model::load(model, &Resources::new())?.to_onnx()?)?;
             destination.finish()
         }
         Action::Join { models, output } => {
-            let (mut destination, resources) = (open_binary(Some(&output))?, Resources::new());
+            let destination = open_binary(Some(&output))?;
+            let resources = Resources::new();
             let load = |path| Model::load(path, &resources);
             let joined = models[1..]
                 .iter()

@@ -8,9 +8,9 @@ use clap::{Args, ValueEnum};
 use warpmill::forest::{Model, Task, Training};
 
 use super::parameters::ParameterFlags;
-use super::{ROWS, spare, tables, write_scores};
+use super::{ROWS, open_binary, spare, tables, write_scores};
 use crate::cli::Usage;
-use crate::cli::destination::Destination;
+use crate::cli::destination::fit_to_terminal;
 use crate::cli::flags::{InputFlags, OutputFlags, ResourceFlags};
 use crate::cli::job::tell;
 use crate::cli::progress::Progress;
@@ -80,7 +80,9 @@ pub struct Arguments {
 
 pub fn run(mut flags: Arguments) -> Result<()> {
     let Some(path) = flags.output.take_path() else {
-        bail!(Usage("the model needs a file, since the scores go to standard output".into()));
+        bail!(Usage(
+            "the model needs a file, since the scores go to standard output; give -o FILE".into()
+        ));
     };
     spare(Some(&path), flags.test.iter().chain(tables(&flags.files)))?;
     if path.extension().is_some_and(|extension| extension == "onnx") {
@@ -89,7 +91,8 @@ pub fn run(mut flags: Arguments) -> Result<()> {
     for test in flags.test.iter().filter(|test| test.as_os_str() != "-") {
         test.metadata().with_context(|| test.display().to_string())?;
     }
-    let (style, mut destination) = (flags.output.style()?, Destination::open(Some(&path))?);
+    let style = fit_to_terminal(flags.output.style()?, io::stdout());
+    let destination = open_binary(Some(&path))?;
     let progress = Progress::new(flags.resources.quiet);
     let resources = progress.watch(flags.resources.get());
 
