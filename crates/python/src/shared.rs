@@ -216,14 +216,11 @@ pub fn write_parquet(
             _ => return Err(Error::Usage("the compression is snappy, zstd or none".into())),
         }));
         let failed = |error: io::Error| Error::Io { file: path.display().to_string(), error };
-        let create = |path: &std::path::Path| std::fs::File::create_new(path);
-        let folder = path.parent().expect("it is in the data set's folder");
-        let mut file =
-            tempfile::Builder::new().prefix(".part-").make_in(folder, create).map_err(failed)?;
-        let (options, out) =
-            (within(options, portion, &surveys)?, Destination::Bytes(&mut file, &style));
+        let part = warpmill::internal::Destination::open(&path).map_err(failed)?;
+        let options = within(options, portion, &surveys)?;
+        let out = Destination::Bytes(&mut part.file(), &style);
         let report = convert::run(job, &query.into(), origins, options, out)?;
-        file.persist(&path).map_err(|error| failed(error.error))?;
+        part.finish().map_err(failed)?;
         Ok(told(report))
     })
 }

@@ -12,8 +12,8 @@ from .._request import Conversion
 from ._portions import Divided, Portion, Setting, as_text
 from ._tasks import each, first_fault, here, submit
 
-_DRAFTS = ".part-*"
-"""The files that are being written, as the extension names them. A lost worker leaves its own."""
+_DRAFTS = ".warpmill-*"
+"""What a lost worker leaves on a file system where a file needs a name while it is written."""
 
 
 def _prepare(folder: str) -> None:
