@@ -5,6 +5,7 @@ use std::io;
 use pyo3::exceptions::{PyEOFError, PyOSError, PyValueError};
 use pyo3::prelude::*;
 use table::Error;
+use table::output::escape_controls;
 
 pyo3::import_exception!(warpmill, DataError);
 pyo3::import_exception!(warpmill, GpuError);
@@ -19,7 +20,8 @@ fn os_error(error: &io::Error, message: String) -> PyErr {
 
 pub fn of_job(error: impl Into<Error>) -> PyErr {
     let error = error.into();
-    let message = error.to_string();
+    // It may hold a file's name, and a traceback prints it as it is.
+    let message = escape_controls(&error.to_string()).into_owned();
     match error {
         Error::Usage(_) => PyValueError::new_err(message),
         Error::Data(table::DataError { file, line, column, .. }) => {

@@ -15,8 +15,11 @@ use crate::{errors, waiting};
 pub type Told = (Vec<String>, Vec<String>);
 
 pub fn told(report: Report) -> Told {
-    let account = report.account();
-    (report.notices, account)
+    // They may hold a file's name, and warnings and logs print it as it is.
+    let escaped = |lines: &[String]| {
+        lines.iter().map(|line| table::output::escape_controls(line).into_owned()).collect()
+    };
+    (escaped(&report.notices), escaped(&report.account()))
 }
 
 /// Runs a job on an input, until it ends or Ctrl-C.

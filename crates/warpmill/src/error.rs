@@ -59,7 +59,8 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(out)
+        // It may hold a file's name, and be shown on a terminal.
+        out.write_str(&table::output::escape_controls(&self.0.to_string()))
     }
 }
 
