@@ -2,14 +2,16 @@
 //!
 //! A column's values are ranked as words that order as they do: integers and times as they are, and
 //! any others as their nearest doubles. A double stands for its shortest decimal, so the median of
-//! 0.1 and 0.2 is 0.15.
+//! 0.1 and 0.2 is 0.15. A P is a decimal too, so 0.07 of 100 values are 7, and not a little more.
+
+use std::str::FromStr;
 
 use dashu_int::{IBig, UBig};
 pub use select::Method;
 
 use crate::layout::{ADD, KIND_DOUBLE, MULTIPLY, SUBTRACT};
 use crate::output::Value;
-use crate::{Exact, Kind, Number, Result};
+use crate::{Error, Exact, Kind, Number, Result};
 
 /// A P is taken to this many places, so that its place among 2^40 values fits 128 bits.
 const PLACES: u32 = 24;
@@ -28,9 +30,11 @@ pub enum Rank {
 /// A P from 0 to 1.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Fraction {
-    double: f64,
+    /// It is `digits / scale`, and the scale is a power of ten.
     digits: u128,
     scale: u128,
+    /// The double that it was rounded from, if that has too many places.
+    unrounded: Option<f64>,
 }
 
 /// A rank from 0, and the share of the way from its value to the next one.
@@ -45,19 +49,112 @@ impl Fraction {
         if !(0.0..=1.0).contains(&double) {
             return Err(select::Error::Fraction(double).into());
         }
-        let (digits, places) = match Exact::shortest(double) {
-            Exact::Decimal(digits, places) if places <= PLACES => (digits, places),
-            long => (long.round(PLACES as i32).to_ratio().unwrap_or_default().0, PLACES),
+        let (digits, places, unrounded) = match Exact::shortest(double) {
+            Exact::Decimal(digits, places) if places <= PLACES => (digits, places, None),
+            long => {
+                let (digits, _) = long.round(PLACES as i32).to_ratio().unwrap_or_default();
+                (digits, PLACES, Some(double))
+            }
         };
         let digits = digits.try_into().expect("it is from 0 to 1");
-        Ok(Self { double: double + 0.0, digits, scale: 10u128.pow(places) })
+        Ok(Self { digits, scale: 10u128.pow(places), unrounded })
+    }
+
+    /// A number of an expression, with all its digits.
+    pub fn of_number(number: Number) -> Result<Self> {
+        match Exact::from(number) {
+            Exact::Decimal(digits, places) => format!("{digits}e-{places}").parse(),
+            other => Self::new(other.to_f64()),
+        }
+    }
+
+    /// The decimal that the text of a number spells, unless it has too many places.
+    fn spelled_by(text: &str) -> Option<Self> {
+        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let fraction = fraction.trim_end_matches('0');
+        let places = (fraction.len() as i64).checked_sub(exponent.parse().ok()?)?;
+        if !(0..=i64::from(PLACES)).contains(&places) {
+            return None;
+        }
+        let digits = format!("{whole}{fraction}").parse().ok()?;
+        Some(Self { digits, scale: 10u128.pow(places as u32), unrounded: None })
     }
 
     /// Its value as it was given.
     pub fn exact(self) -> Exact {
-        match Exact::shortest(self.double) {
-            short @ Exact::Decimal(_, ..=PLACES) => short,
-            _ => Exact::Double(self.double),
+        match self.unrounded {
+            Some(double) => Exact::Double(double),
+            None => Exact::Decimal(self.digits.into(), self.scale.ilog10()),
+        }
+    }
+
+    /// The whole part of `count` times it, and the rest in parts of its scale.
+    fn times(self, count: u64) -> (u64, u128) {
+        // However small a P is, it is past the place of 0.
+        let digits = self.digits.max(u128::from(self.unrounded.is_some()));
+        let product = u128::from(count) * digits;
+        ((product / self.scale) as u64, product % self.scale)
+    }
+
+    fn times_rounded_up(self, count: u64) -> u64 {
+        let (whole, rest) = self.times(count);
+        whole + u64::from(rest > 0)
+    }
+
+    fn times_rounded_to_even(self, count: u64) -> u64 {
+        let (whole, rest) = self.times(count);
+        let is_tie = 2 * rest == self.scale;
+        whole + u64::from(2 * rest > self.scale || is_tie && whole % 2 == 1)
+    }
+}
+
+impl FromStr for Fraction {
+    type Err = Error;
+
+    /// The decimal that was typed, which may have more digits than a double keeps.
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim();
+        let refused =
+            || Error::Usage(format!("P is {text:?}, but it must be a number from 0 to 1"));
+        let nearest = Self::new(text.parse().map_err(|_| refused())?)?;
+        match Self::spelled_by(text) {
+            Some(typed) if typed.digits > typed.scale => Err(refused()),
+            Some(typed) => Ok(typed),
+            None => Ok(nearest),
+        }
+    }
+}
+
+impl Place {
+    fn at(lower: u64) -> Self {
+        Self { lower, share: (0, 1) }
+    }
+
+    fn halfway_after(lower: u64) -> Self {
+        Self { lower, share: (1, 2) }
+    }
+
+    /// Where a method that does not interpolate finds a quantile among `count` values, from 1 on.
+    /// These are the definitions of [`select::position`], without its rounding of doubles.
+    fn of_step(method: Method, p: Fraction, count: u64) -> Self {
+        let last = count - 1;
+        match method {
+            Method::Lower => Self::at(p.times(last).0),
+            Method::Higher => Self::at(p.times_rounded_up(last)),
+            Method::Nearest => Self::at(p.times_rounded_to_even(last)),
+            Method::Midpoint => match p.times(last) {
+                (lower, 0) => Self::at(lower),
+                (lower, _) => Self::halfway_after(lower),
+            },
+            // The others count their ranks from 1.
+            Method::ClosestObservation => Self::at(p.times_rounded_to_even(count).max(1) - 1),
+            Method::InvertedCdf => Self::at(p.times_rounded_up(count).max(1) - 1),
+            Method::AveragedInvertedCdf => match p.times(count) {
+                (below, 0) if (1..count).contains(&below) => Self::halfway_after(below - 1),
+                _ => Self::of_step(Method::InvertedCdf, p, count),
+            },
+            _ => unreachable!("{method} interpolates"),
         }
     }
 }
@@ -106,19 +203,17 @@ impl Rank {
     }
 
     fn place(self, count: u64) -> Option<Place> {
-        let (last, at) = (count.checked_sub(1)?, |lower| Place { lower, share: (0, 1) });
-        let (Fraction { double, digits, scale }, method) = match self {
-            Self::Smallest(k) => return k.checked_sub(1).filter(|&rank| rank <= last).map(at),
-            Self::Largest(k) => return count.checked_sub(k).filter(|&rank| rank <= last).map(at),
-            Self::Quantile(fraction, method) => (fraction, method),
+        let last = count.checked_sub(1)?;
+        let within = |rank: u64| (rank <= last).then(|| Place::at(rank));
+        let (p, method) = match self {
+            Self::Smallest(k) => return within(k.checked_sub(1)?),
+            Self::Largest(k) => return within(count.checked_sub(k)?),
+            Self::Quantile(p, method) => (p, method),
         };
         let Some((alpha, beta)) = select::constants(method) else {
-            let position = select::position(method, count, double);
-            return Some(Place {
-                lower: position.lower,
-                share: ((2.0 * position.weight) as u128, 2),
-            });
+            return Some(Place::of_step(method, p, count));
         };
+        let Fraction { digits, scale, .. } = p;
         let (alpha, beta, unit) = (u128::from(alpha), u128::from(beta), 24 * scale);
         let place = (24 * u128::from(count) + 24 - alpha - beta) * digits + alpha * scale;
         let place = place.saturating_sub(unit).min(u128::from(last) * unit);

@@ -2,7 +2,7 @@
 
 use groupby::{ranks, stats};
 use table::output::Style;
-use table::rank::{Fraction, Rank};
+use table::rank::Rank;
 
 use crate::{Error, Input, Method, Output, Resources, Result, Table};
 
@@ -23,8 +23,8 @@ use crate::{Error, Input, Method, Output, Resources, Result, Table};
 #[must_use]
 pub struct Ranks {
     query: ranks::Query,
-    /// The quantiles, which are checked when the job runs.
-    fractions: (Vec<f64>, Method),
+    /// The quantiles as decimals, which are checked when the job runs.
+    fractions: (Vec<String>, Method),
     style: Option<Style>,
 }
 
@@ -46,9 +46,21 @@ impl Ranks {
     }
 
     /// The quantile for each of `fractions`, which are from 0 to 1. The columns are `quantile` and
-    /// `value`. With no values, each is missing.
+    /// `value`. With no values, each is missing. A fraction stands for its shortest decimal, so 0.07
+    /// of 100 values are exactly 7.
     pub fn quantiles(column: impl Into<String>, fractions: &[f64], method: Method) -> Self {
-        Self { fractions: (fractions.into(), method), ..Self::new(column.into(), [].into_iter()) }
+        let decimals = Vec::from_iter(fractions.iter().map(f64::to_string));
+        Self::decimal_quantiles(column, &decimals, method)
+    }
+
+    /// The same for fractions as text, which are exact up to 24 places.
+    pub fn decimal_quantiles(
+        column: impl Into<String>,
+        fractions: &[impl AsRef<str>],
+        method: Method,
+    ) -> Self {
+        let fractions = fractions.iter().map(|p| p.as_ref().into()).collect();
+        Self { fractions: (fractions, method), ..Self::new(column.into(), [].into_iter()) }
     }
 
     /// Counts only the rows for which `condition` is true, as SQL's `where` does.
@@ -83,8 +95,8 @@ impl Ranks {
     /// Reads the input and selects from it.
     pub fn run(&self, input: Input, resources: &Resources) -> Result<Table> {
         let (mut query, (fractions, method)) = (self.query.clone(), &self.fractions);
-        for &p in fractions {
-            query.ranks.push(Rank::Quantile(Fraction::new(p).map_err(Error)?, *method));
+        for p in fractions {
+            query.ranks.push(Rank::Quantile(p.parse().map_err(Error)?, *method));
         }
         let style = self.style.as_ref();
         let answer =

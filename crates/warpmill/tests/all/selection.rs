@@ -89,3 +89,47 @@ fn either_end_can_be_named_but_not_both() {
         refuses(&[command, "x", "1", "--largest", "--smallest"], "", 2, "cannot be used with");
     }
 }
+
+#[test]
+fn p_is_the_decimal_that_was_typed() {
+    let table = format!("x\n{}", String::from_iter((101..=200).map(|x| format!("{x}\n"))));
+    for device in devices() {
+        let quantile = |p: &str, method: &str| {
+            output(&["quantile", "x", p, "--method", method, "--device", device], &table)
+        };
+        assert_eq!(quantile("0.07,7e-2", "inverted_cdf"), "quantile,value\n0.07,107\n0.07,107\n");
+        assert_eq!(quantile("0.07", "averaged_inverted_cdf"), "quantile,value\n0.07,107.5\n");
+        assert_eq!(quantile("0.575", "closest_observation"), "quantile,value\n0.575,158\n");
+        // The nearest double to this is that of 0.07.
+        let long = "0.07000000000000000001";
+        assert_eq!(quantile(long, "inverted_cdf"), format!("quantile,value\n{long},108\n"));
+        let within = "quantile(x, 0.07) as a, quantile(x, 0.07000000000000001) as b";
+        assert_eq!(
+            output(&["agg", within, "--device", device], &table),
+            "a,b\n107.93,107.93000000000000099\n"
+        );
+    }
+    refuses(&["quantile", "x", "1.00000000000000000001"], &table, 2, "from 0 to 1");
+}
+
+#[test]
+fn methods_that_jump_do_so_at_the_decimal() {
+    // Of 1 to 101, each whole percent falls on a value, and of 1 to 100 just after one.
+    let percents = Vec::from_iter((1..100).map(|percent| format!("0.{percent:02}"))).join(",");
+    for (method, count, excess) in [
+        ("lower", 101, 1.0),
+        ("higher", 101, 1.0),
+        ("nearest", 101, 1.0),
+        ("midpoint", 101, 1.0),
+        ("inverted_cdf", 100, 0.0),
+        ("closest_observation", 100, 0.0),
+        ("averaged_inverted_cdf", 100, 0.5),
+    ] {
+        let table = format!("x\n{}", String::from_iter((1..=count).map(|x| format!("{x}\n"))));
+        let line = ["quantile", "x", &percents, "--method", method, "--template", "{value}"];
+        let values = output(&line, table);
+        let found = Vec::from_iter(values.lines().map(|value| value.parse::<f64>().unwrap()));
+        let expected = Vec::from_iter((1..100).map(|percent| f64::from(percent) + excess));
+        assert_eq!(found, expected, "{method}");
+    }
+}

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use warpmill::{Method, Ranks};
 
-use crate::cli::flags::{TableFlags, list};
+use crate::cli::flags::TableFlags;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -51,8 +51,8 @@ pub struct RowFlags {
 }
 
 pub fn run(Arguments { column, fractions, method, common }: Arguments) -> Result<()> {
-    let fractions = list(&fractions, "P", "a number from 0 to 1")?;
-    run_query(Ranks::quantiles(column, &fractions, method), common)
+    let fractions = Vec::from_iter(fractions.split(','));
+    run_query(Ranks::decimal_quantiles(column, &fractions, method), common)
 }
 
 pub fn run_query(
