@@ -33,7 +33,7 @@ pub(super) struct Head {
     /// The guesses that the user should know of.
     pub notices: Vec<String>,
     pub columnar: Option<Columnar>,
-    has_header: bool,
+    pub has_header: bool,
     header_line: u64,
 }
 

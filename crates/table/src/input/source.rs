@@ -186,6 +186,11 @@ impl Source {
         &self.names
     }
 
+    /// Whether the first part is text whose names come from a row. It is asked before the start.
+    pub fn has_header_row(&self) -> bool {
+        self.first.lock().as_ref().is_some_and(|head| head.has_header && head.columnar.is_none())
+    }
+
     /// The first part's dialect, unless there is no record at all.
     pub fn dialect(&self) -> Option<Dialect> {
         self.dialect
