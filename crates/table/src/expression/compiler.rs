@@ -109,6 +109,9 @@ impl<'a> Compiler<'a> {
                 .filter(|_| kind.is_time())
                 .map_or(Ok(()), |column| compiler.refuse_losses(column, kind))
         })?;
+        if column.is_some() && kind.is_numeric() {
+            self.programs.may_be_text.push(self.programs.first_slot(program));
+        }
         Ok(Typed { program: self.share(program), kind })
     }
 
@@ -223,6 +226,9 @@ impl<'a> Compiler<'a> {
         let guessed =
             self.source.given_kind(column).is_none() && !self.source.knows_whole_kind(column);
         let last = self.programs.instructions.last_mut().expect("a column was emitted");
+        if last.operation == PUSH_NUMBER {
+            self.programs.may_be_text.push(last.slot);
+        }
         match last.operation {
             PUSH_NUMBER if guessed => last.operand = kind as u32,
             READ_TIME => last.test = self.source.timing(column)?.forms,
@@ -240,7 +246,7 @@ impl<'a> Compiler<'a> {
             height = height + 1 - arity(*operation);
             if height >= STACK_VALUES as usize {
                 return misused(format!(
-                    "an expression may nest at most {} deep",
+                    "an expression may have at most {} values that wait for an operator",
                     STACK_VALUES - 2
                 ));
             }

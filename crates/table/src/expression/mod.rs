@@ -13,6 +13,7 @@ mod slips;
 mod syntax;
 pub mod texts;
 mod typing;
+mod unfit;
 
 pub use compiler::{Compiler, Typed};
 pub use list::{Item, SortItem, choose_columns, exclude, parse_items, parse_sort_items};
