@@ -11,28 +11,52 @@ fn kept(table: &str, condition: &str) -> String {
 }
 
 #[test]
-fn a_slip_keeps_its_meaning_and_gets_a_notice() {
+fn a_test_that_cannot_be_meant_is_refused() {
+    for (condition, spelling) in [
+        ("1 < x < 10", "1 < x and x < 10"),
+        ("0 < x < 1", "0 < x and x < 1"),
+        ("x = 5 || x = 30", "x = 5 or x = 30"),
+        ("x = 5 or 6", "x in (5, 6)"),
+        ("kind != null", "kind is not null"),
+        ("'kind' = 'a'", "\"kind\" = 'a'"),
+    ] {
+        let error = convert(TABLE).filter(condition).everywhere().unwrap_err();
+        assert!(error.ends_with(&format!("write `{spelling}`")), "{error}");
+    }
+    // Each of these would double the text of its correction.
+    let nested = format!("{}x{}", "1 < (".repeat(40), ") < 5".repeat(40));
+    convert(TABLE).filter(&nested).fails("in \"1 < (1 < (");
+    convert(TABLE).select("2").fails("a column is the constant 2, and uses no column: column 2 is");
+}
+
+#[test]
+fn a_slip_that_may_be_meant_gets_a_notice() {
     for (condition, start) in [
-        ("1 < x < 10", "5\n30\n! a comparison gives 0 or 1"),
-        ("0 < x < 1", "! a comparison gives 0 or 1"),
-        ("x = 5 || x = 30", "! a comparison gives 0 or 1"),
-        ("x = 5 or 6", "5\n30\n! a number after `and` or `or`"),
-        ("kind != null", "! a comparison with null is never true"),
-        ("'kind' = 'a'", "! 'kind' is a text, and not the column"),
+        ("(1 < x) < 10", "5\n30\n! a comparison gives 0 or 1"),
+        ("x between null and 10", "! a comparison with null is never true"),
         ("day = '02/03/2026'", "! \"02/03/2026\" is not a time"),
         ("x > '4 kg'", "5\n! \"4 kg\" is not a number"),
     ] {
         let found = kept(TABLE, condition);
         assert!(found.starts_with(start), "{condition}: {found}");
     }
-    for condition in
-        ["(x < 6) = 1", "(x < 6) = (y > 6)", "kind < 'kind' and x < 6", "day < '2026-04'"]
-    {
+    for condition in [
+        "(x < 6) = 1",
+        "x < 6 = 1",
+        "x = 5 = true",
+        "(x < 6) > 0",
+        "(x < 6) = (y > 6)",
+        "x < 6 and y",
+        "x < 6 or false",
+        "kind || 'b' = 'ab'",
+        "'x' > kind and x < 6",
+        "kind < 'kind' and x < 6",
+        "day < '2026-04'",
+    ] {
         assert_eq!(kept(TABLE, condition), "5\n", "{condition}");
     }
-    convert(TABLE).select("2").gives(
-        "2\n2\n2\n! a column is the constant 2, and uses no column: column 2 is named \"y\"\n",
-    );
+    let constant = convert(TABLE).select("9").everywhere().unwrap();
+    assert!(constant.starts_with("9\n9\n9\n! a column is the constant 9"), "{constant}");
     convert(TABLE).select("2 as two").gives("two\n2\n2\n");
 }
 

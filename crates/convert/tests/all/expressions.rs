@@ -87,7 +87,7 @@ fn a_misused_value_is_refused() {
     select("round(x, t)").fails("cannot read the expression");
     select("date_trunc('moon', date)").fails("cannot read the expression");
     select(&format!("{}x{}", "x + (".repeat(35), ")".repeat(35)))
-        .fails("cannot read the expression");
+        .fails("an expression may have at most 30 values that wait");
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! The aggregates, and what the devices must keep for each.
 
-use table::expression::{Expr, Typed};
+use table::expression::{Expr, Typed, unknown_function};
 use table::layout::{IS_MISSING, NOT};
-use table::rank::Rank;
+use table::rank::{Fraction, Method, Rank};
 use table::{Error, Kind, Result};
 
 use super::binder::Binder;
@@ -22,7 +22,7 @@ impl Binder<'_> {
             (Expr::COUNT_DISTINCT, [x]) => return self.count_distinct(x),
             ("median", [_]) => Rank::linear(0.5)?,
             ("quantile" | "quantile_cont", [_, Expr::Number(p)]) if p.is_present() => {
-                Rank::linear(p.to_f64())?
+                Rank::Quantile(Fraction::of_number(*p)?, Method::Linear)
             }
             ("median" | Expr::COUNT_DISTINCT, _) => {
                 return Err(Error::Usage(format!("{name}() takes one value")));
@@ -76,12 +76,7 @@ impl Binder<'_> {
             "mean" | "avg" => (Function::Mean, &[SUM]),
             "var" | "variance" | "var_samp" | "corr" => (Function::Variance, &[SUM, SQUARE]),
             "std" | "stddev" | "stddev_samp" => (Function::Deviation, &[SUM, SQUARE]),
-            _ => {
-                return Err(Error::Usage(format!(
-                    "there is no function or aggregate {name}(); the aggregates are count, sum, min, max, mean, var, std, \
-                     median, quantile and corr"
-                )));
-            }
+            _ => return Err(unknown_function(name)),
         };
         let typed = match (name, arguments) {
             ("count", []) => return Ok(Formula::Rows),

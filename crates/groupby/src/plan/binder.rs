@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use table::expression::{Compiler, Expr, Typed, arithmetic_kind, operand_kinds, result_kind};
+use table::expression::{
+    Compiler, Expr, Typed, arithmetic_kind, is_aggregate, operand_kinds, result_kind, spelled,
+};
 use table::layout::*;
 use table::{Error, Kind, Names, Number, Result, quoted, time};
 
@@ -286,10 +288,14 @@ impl<'a> Binder<'a> {
             },
             other => other.kind().noun().into(),
         };
-        Err(Error::Usage(format!(
-            "in the result, {shown} is used as {}; a cast() in a key or within an aggregate makes one",
-            wanted.noun()
-        )))
+        let advice = match &formula {
+            Formula::Text(_) if wanted.is_time() => "a time is written as in '2024-01-31'",
+            Formula::Text(_) => "a number takes no quotes, and a name takes double ones",
+            _ if formula.kind().is_time() => "year() and its kin give numbers",
+            _ if formula.kind().is_numeric() => "to_timestamp() reads seconds from 1970",
+            _ => "a cast() in a key or within an aggregate makes one",
+        };
+        Err(Error::Usage(format!("in the result, {shown} is used as {}; {advice}", wanted.noun())))
     }
 
     fn named(&self, name: &str) -> Result<Formula> {
@@ -300,14 +306,39 @@ impl<'a> Binder<'a> {
             .map(|column| Expr::Column(self.input_names.all()[column].clone()));
         let key = || self.key_exprs.iter().position(|key| Some(key) == column.as_ref());
         let found = outputs.find(name).or_else(key).map(|index| self.outputs[index].1.clone());
-        found.ok_or_else(|| {
-            Error::Usage(match column {
-                Some(_) => format!(
-                    "{} is not a key, so it needs an aggregate such as mean({name})",
-                    quoted(name.as_bytes())
-                ),
-                None => format!("in the result, {}", outputs.explain_unknown(name)),
-            })
-        })
+        match (found, column) {
+            (Some(formula), _) => Ok(formula),
+            (None, Some(column)) => Err(Error::Usage(self.explain_ungrouped(name, &column)?)),
+            (None, None) if is_aggregate(name) => Err(Error::Usage(explain_uncalled(name))),
+            (None, None) => {
+                Err(Error::Usage(format!("in the result, {}", outputs.explain_unknown(name))))
+            }
+        }
     }
+
+    /// Why a column that is no key cannot stand alone, with an aggregate that takes its type.
+    fn explain_ungrouped(&self, name: &str, column: &Expr) -> Result<String> {
+        let example = if self.compiler.kind(column)?.is_numeric() { "mean" } else { "max" };
+        let mut cause = format!(
+            "{} is not a key, so it needs an aggregate such as {example}({})",
+            quoted(name.as_bytes()),
+            spelled(name)
+        );
+        if name.eq_ignore_ascii_case("count") {
+            cause += "; count(*) counts the rows";
+        }
+        Ok(cause)
+    }
+}
+
+/// What to say of an aggregate's name that has no parentheses after it.
+fn explain_uncalled(name: &str) -> String {
+    let name = name.to_lowercase();
+    let arguments = match name.as_str() {
+        "count" => "*",
+        "corr" => "COLUMN, COLUMN",
+        "quantile" | "quantile_cont" => "COLUMN, 0.9",
+        _ => "COLUMN",
+    };
+    format!("{name} is an aggregate, and needs parentheses: write {name}({arguments})")
 }

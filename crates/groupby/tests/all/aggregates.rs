@@ -127,8 +127,7 @@ fn expressions_follow_sql() {
     count("t <> 'a'").gives("n\n2\n");
     count("t in ('it''s', 'b') and 'c' > t").gives("n\n1\n");
     count("x not between 0 and 1").gives("n\n2\n");
-    count("x not in (7, null)")
-        .gives("n\n0\n! a comparison with null is never true; use `is null` or `is not null`\n");
+    count("x not in (7, y + null)").gives("n\n0\n");
     count("t is null or 1e1 % 3 <> 1").gives("n\n1\n");
     ask(text, "", "mean(x > 0) as m, sum(x * y) as p, sum(y * 2) as d, max(x) - min(x) as r, 7/2 as h, 1/0 as z")
         .gives("m,p,d,r,h,z\n0.6666666666666666,-1.0,16,12.0,3.5,\n");

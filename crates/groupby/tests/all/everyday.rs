@@ -176,10 +176,10 @@ fn numbers_that_a_word_turns_into_text_get_a_notice() {
 }
 
 #[test]
-fn a_slip_in_an_aggregate_or_on_groups_gets_a_notice() {
-    let counted = ask("k,v\na,\n", "k", "count('v') as n").everywhere().unwrap();
-    assert!(counted.starts_with("k,n\na,1\n! 'v' is a text, and not the column"), "{counted}");
+fn a_slip_in_an_aggregate_or_on_groups_is_refused() {
+    let counted = ask("k,v\na,\n", "k", "count('v') as n").everywhere().unwrap_err();
+    assert!(counted.ends_with("write `count(\"v\") as n`"), "{counted}");
     let chained = ask("k\na\n", "k", "count(*) as n")
         .with(|case| case.query.having = Some("2 < n < 5".into()));
-    assert!(chained.everywhere().unwrap().contains("! a comparison gives 0 or 1"));
+    assert!(chained.everywhere().unwrap_err().ends_with("write `2 < n and n < 5`"));
 }

@@ -207,8 +207,13 @@ fn cells_become_the_doubles_that_rust_makes_of_them() {
 fn random_arithmetic_is_the_same_on_every_device() {
     fn expression(random: &mut Rng, depth: u32) -> String {
         if depth == 0 {
-            return ["x", "y", "x", "y", "3", "0.25", "1e3", "-1", "null"][random.usize(..9)]
-                .into();
+            // Bare, a constant would be refused in `x = null` and `x = y or 3`.
+            let leaf = ["x", "y", "x", "y", "3", "0.25", "1e3", "-1", "null"][random.usize(..9)];
+            return if ["x", "y"].contains(&leaf) {
+                leaf.into()
+            } else {
+                format!("coalesce({leaf})")
+            };
         }
         let operators = ["+", "-", "*", "/", "%", "+", "*", "<", "=", ">=", "and", "or"];
         let [left, right] = [0; 2].map(|_| {

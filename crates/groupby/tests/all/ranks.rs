@@ -210,5 +210,6 @@ fn what_cannot_be_ranked_is_told_why() {
     fine.fails("1.csv: line 2, column 1 (\"t\"): \"2024-01-01T00:00:00.123456789\" is finer than a microsecond");
     fine.with(|case| case.options.types = vec![("t".into(), table::Kind::Timestamp)])
         .gives("k,value\n1,2024-01-01T00:00:00.123456\n");
-    select("x\n1\n", "sum(x)", &[Rank::Smallest(1)]).fails("sum() cannot be used on single rows: either there is no such function, or it is an aggregate");
+    select("x\n1\n", "sum(x)", &[Rank::Smallest(1)])
+        .fails("sum() cannot be used on single rows: it is an aggregate");
 }

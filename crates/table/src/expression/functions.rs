@@ -2,7 +2,80 @@
 
 use super::Expr;
 use crate::layout::*;
-use crate::{Kind, Number, time};
+use crate::{Error, Kind, Number, time};
+
+/// The functions of a row, as the manual names them.
+const FUNCTIONS: [&str; 23] = [
+    "abs",
+    "cast",
+    "ceil",
+    "coalesce",
+    "date_trunc",
+    "day",
+    "floor",
+    "hour",
+    "length",
+    "lower",
+    "minute",
+    "month",
+    "nullif",
+    "quarter",
+    "replace",
+    "round",
+    "second",
+    "substr",
+    "to_timestamp",
+    "trim",
+    "upper",
+    "weekday",
+    "year",
+];
+
+/// The aggregates, likewise. The group-by computes them.
+const AGGREGATES: [&str; 10] =
+    ["count", "sum", "min", "max", "mean", "var", "std", "median", "quantile", "corr"];
+const AGGREGATE_ALIASES: [&str; 7] =
+    ["avg", "variance", "var_samp", "stddev", "stddev_samp", "quantile_cont", Expr::COUNT_DISTINCT];
+
+/// What other languages and spreadsheets call some of ours.
+const FOREIGN_NAMES: [(&str, &str); 8] = [
+    ("average", "mean"),
+    ("len", "length"),
+    ("nvl", "coalesce"),
+    ("sd", "std"),
+    ("stdev", "std"),
+    ("strip", "trim"),
+    ("strptime", "to_timestamp"),
+    ("total", "sum"),
+];
+
+/// Whether this is the name of an aggregate, in any case.
+pub fn is_aggregate(name: &str) -> bool {
+    AGGREGATES.iter().chain(&AGGREGATE_ALIASES).any(|known| known.eq_ignore_ascii_case(name))
+}
+
+/// The error for a call of something that is neither a function nor an aggregate.
+pub fn unknown_function(name: &str) -> Error {
+    let advice = match nearest_name(name) {
+        Some(nearest) => format!("the nearest is {nearest}()"),
+        None => format!(
+            "the functions are {}, and the aggregates are {}",
+            FUNCTIONS.join(", "),
+            AGGREGATES.join(", ")
+        ),
+    };
+    Error::Usage(format!("there is no function or aggregate {name}(); {advice}"))
+}
+
+fn nearest_name(name: &str) -> Option<&'static str> {
+    if let Some((_, own)) = FOREIGN_NAMES.iter().find(|(foreign, _)| *foreign == name) {
+        return Some(own);
+    }
+    // One wrong letter in three makes another word, as `sin` is not `min`.
+    let distance = |known: &&str| strsim::osa_distance(name, known);
+    let nearest = FUNCTIONS.into_iter().chain(AGGREGATES).min_by_key(distance)?;
+    (distance(&nearest) <= name.len() / 4).then_some(nearest)
+}
 
 /// The type that SQL calls this.
 pub(super) fn kind_named(name: &str) -> Result<Kind, String> {

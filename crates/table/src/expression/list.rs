@@ -145,7 +145,7 @@ pub fn choose_columns(
             Expr::Column(name) if !item.renamed => columns.push(column(source.find(name)?)),
             expr => {
                 if !item.renamed {
-                    compiler.note_constant("a column", &item.typed, expr);
+                    compiler.check_unnamed_output(&item.typed, expr)?;
                 }
                 columns.push((item.name, item.expr));
             }

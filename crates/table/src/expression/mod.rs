@@ -1,13 +1,15 @@
 //! SQL expressions: `syntax` and `functions` turn what a user types into an [`Expr`], and `list`
 //! splits lists of them. The [`Compiler`] works out their types (`typing`) and turns those over
 //! rows into the [`Programs`] that both devices run (`emit`, `comparisons`).
-//! [`texts`] has the functions on text, and `slips` the notices of what was hardly meant.
+//! [`texts`] has the functions on text. What cannot have been meant is refused by `mistakes` and
+//! `slips`, and `unfit` explains text where a number is needed.
 
 mod comparisons;
 mod compiler;
 mod emit;
 mod functions;
 mod list;
+mod mistakes;
 mod program;
 mod slips;
 mod syntax;
@@ -16,10 +18,11 @@ mod typing;
 mod unfit;
 
 pub use compiler::{Compiler, Typed};
+pub use functions::{is_aggregate, unknown_function};
 pub use list::{Item, SortItem, choose_columns, exclude, parse_items, parse_sort_items};
 pub(crate) use program::arity;
 pub use program::{Explosion, Programs};
-pub use syntax::parse;
+pub use syntax::{parse, parse_stored, spelled};
 pub use typing::{arithmetic_kind, operand_kinds, result_kind};
 
 use crate::{Kind, Number};

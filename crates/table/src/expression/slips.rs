@@ -1,9 +1,10 @@
-//! What is valid SQL but seldom meant. It keeps its meaning, and the user is told.
+//! Constants where a column was meant, and tests that are the same for every row. Those that have
+//! a use get a notice, and the others an error. `mistakes` has those with a right spelling.
 
 use super::compiler::misused;
 use super::{Compiler, Expr};
 use crate::layout::*;
-use crate::{Names, Number, Result, quoted};
+use crate::{Names, Result, quoted};
 
 /// Why something that was `typed` as `role` cannot be meant, if it is a constant.
 fn constant(names: &Names, role: &str, typed: &str, expr: &Expr) -> Option<String> {
@@ -11,14 +12,22 @@ fn constant(names: &Names, role: &str, typed: &str, expr: &Expr) -> Option<Strin
     expr.each_part(&mut |part| {
         varies |= matches!(part, Expr::Column(_) | Expr::Everything | Expr::Call(..));
     });
-    let typed = Some(typed.trim()).filter(|_| !varies)?;
-    let numbered = typed.parse::<usize>().ok().and_then(|at| names.all().get(at.checked_sub(1)?));
-    let hint = match (expr, numbered) {
+    if varies {
+        return None;
+    }
+    let typed = typed.trim();
+    let hint = match (expr, numbered_column(names, typed)) {
         (_, Some(name)) => format!("column {typed} is named {}", quoted(name.as_bytes())),
         (Expr::Text(_), _) => "a name goes in double quotes, or in none".into(),
         _ => names.explain_unknown(typed),
     };
     Some(format!("{role} is the constant {typed}, and uses no column: {hint}"))
+}
+
+/// The name of the column that has this number, from 1.
+fn numbered_column<'a>(names: &'a Names, typed: &str) -> Option<&'a String> {
+    let number: usize = typed.trim().parse().ok()?;
+    names.all().get(number.checked_sub(1)?)
 }
 
 impl Compiler<'_> {
@@ -27,45 +36,35 @@ impl Compiler<'_> {
         constant(self.source.names(), role, typed, expr).map_or(Ok(()), misused)
     }
 
-    /// The same as a notice, where a constant has a use.
-    pub fn note_constant(&self, role: &str, typed: &str, expr: &Expr) {
-        constant(self.source.names(), role, typed, expr)
-            .into_iter()
-            .for_each(|slip| self.source.notice(slip));
+    /// Checks an output column that `as` gives no name. It may be a constant, with a notice, unless
+    /// that is the number or the name of a column.
+    pub(super) fn check_unnamed_output(&self, typed: &str, expr: &Expr) -> Result<()> {
+        let names = self.source.names();
+        let Some(cause) = constant(names, "a column", typed, expr) else { return Ok(()) };
+        let is_a_name = matches!(expr, Expr::Text(text) if names.find(text).is_some());
+        if is_a_name || numbered_column(names, typed).is_some() {
+            return misused(format!("{cause}; for the constant, write `{typed} as NAME`"));
+        }
+        self.source.notice(cause);
+        Ok(())
     }
 
-    /// Gives a notice if an expression's outermost operation looks like a slip.
+    /// Gives a notice if an expression's outermost operation is a test that no row can change.
     pub fn note_slip(&self, expr: &Expr) {
-        let is_test = |side: &Expr| matches!(side, Expr::Binary(TEST, ..));
-        let is_number = |side: &Expr| matches!(side, Expr::Number(number) if number.is_present());
-        let is_truth = |side: &Expr| match side {
-            Expr::Number(number) => [false, true].map(Number::truth).contains(number),
-            other => matches!(other, Expr::Truth(_)) || is_test(other),
+        let Expr::Binary(TEST, _, left, right) = expr else { return };
+        let notice = match (&**left, &**right) {
+            // As in `x between null and 5`.
+            (left, right) if *left == Expr::NULL || *right == Expr::NULL => {
+                "a comparison with null is never true; use `is null` or `is not null`"
+            }
+            // As in `(1 < x) < 5`.
+            (Expr::Binary(TEST, ..), Expr::Number(number))
+                if !(0.0..=1.0).contains(&number.to_f64()) =>
+            {
+                "a comparison gives 0 or 1, which is compared again; `and` or `or` joins tests"
+            }
+            _ => return,
         };
-        let in_wrong_quotes = |side: &Expr| match side {
-            Expr::Text(text) if self.source.names().find(text).is_some() => Some(format!(
-                "'{}' is a text, and not the column; a name goes in double quotes, or in none",
-                text.escape_debug()
-            )),
-            _ => None,
-        };
-        let notice = match expr {
-            Expr::Binary(TEST, test, left, right) => match (&**left, &**right) {
-                (left, right) if *left == Expr::NULL || *right == Expr::NULL => {
-                    Some("a comparison with null is never true; use `is null` or `is not null`".into())
-                }
-                (left, right) if is_test(left) && !(is_truth(right) && [EQUAL, LESS | GREATER].contains(test)) => Some(
-                    "a comparison gives 0 or 1, which is compared again; a range is `x between 1 and 5`, and `and` or `or` joins tests".into(),
-                ),
-                (left, Expr::Text(_)) => in_wrong_quotes(left),
-                _ => None,
-            },
-            Expr::Binary(AND | OR, _, left, right) if is_test(left) && is_number(right) => Some(
-                "a number after `and` or `or` is a test of its own; one of several values is `x in (1, 2)`".into(),
-            ),
-            Expr::Call(_, arguments) => arguments.first().and_then(in_wrong_quotes),
-            _ => None,
-        };
-        notice.into_iter().for_each(|notice| self.source.notice(notice));
+        self.source.notice(notice.into());
     }
 }

@@ -6,8 +6,8 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, Tokenizer};
 
-use super::Expr;
 use super::functions::{call, kind_named};
+use super::{Expr, mistakes};
 use crate::layout::*;
 use crate::{Cell, Error, Names, Result, quoted};
 
@@ -16,8 +16,10 @@ const MOST_TOKENS: usize = 10_000;
 const MOST_DEPTH: usize = 256;
 /// How deep parentheses may lie.
 const MOST_NESTING: usize = 40;
+/// The parser takes a level for each operation and each parenthesis, and a few of its own.
+const MOST_RECURSION: usize = MOST_DEPTH + MOST_NESTING + 4;
 /// Words that are SQL's even if a column has their name.
-const OPERATOR_WORDS: [Keyword; 15] = {
+pub(super) const OPERATOR_WORDS: [Keyword; 15] = {
     use Keyword::*;
     [AND, OR, NOT, IN, IS, NULL, BETWEEN, AS, TRUE, FALSE, LIKE, ILIKE, WHEN, THEN, ELSE]
 };
@@ -34,29 +36,84 @@ fn unreadable(text: &str, cause: String) -> Error {
     Error::Usage(format!("cannot read the expression {}: {cause}", quoted(text.trim().as_bytes())))
 }
 
+/// A column's name as it stands in an expression.
+pub fn spelled(name: &str) -> String {
+    let is_word = name.starts_with(char::is_alphabetic)
+        && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+    let reserved =
+        "and as between case distinct else false ilike in is like not null or then true when";
+    if is_word && !reserved.split(' ').any(|word| word.eq_ignore_ascii_case(name)) {
+        name.into()
+    } else {
+        format!("\"{}\"", name.replace('"', "\"\""))
+    }
+}
+
 /// Parses an expression, and the name that `as` gives it.
 pub(super) fn parse_aliased(text: &str, names: &Names) -> Result<(Expr, Option<String>)> {
+    let Parsed { expr, alias, tree } =
+        read(text, names).map_err(|cause| unreadable(text, cause))?;
+    if let Some((cause, mut spelling)) = tree.and_then(|tree| mistakes::find(tree, names)) {
+        if let Some(alias) = alias {
+            spelling += &format!(" as {}", spelled(&alias));
+        }
+        let text = quoted(text.trim().as_bytes());
+        return Err(Error::Usage(format!("in {text}, {cause}; write `{spelling}`")));
+    }
+    Ok((expr, alias))
+}
+
+/// The same for an expression that a file holds. It keeps its meaning in SQL, whatever was meant.
+pub fn parse_stored(text: &str, names: &Names) -> Result<(Expr, Option<String>)> {
+    let Parsed { expr, alias, .. } = read(text, names).map_err(|cause| unreadable(text, cause))?;
+    Ok((expr, alias))
+}
+
+struct Parsed {
+    expr: Expr,
+    alias: Option<String>,
+    /// The expression as it was typed, unless it is just a name or `*`.
+    tree: Option<ast::Expr>,
+}
+
+fn read(text: &str, names: &Names) -> Result<Parsed, String> {
     if names.find(text).is_some() {
-        return Ok((Expr::Column(text.trim().into()), None));
+        return Ok(Parsed { expr: Expr::Column(text.trim().into()), alias: None, tree: None });
     }
     if text.trim() == "*" {
-        return Ok((Expr::Everything, None));
+        return Ok(Parsed { expr: Expr::Everything, alias: None, tree: None });
     }
-    let parse = || {
-        let mut parser = Parser::new(&GenericDialect)
-            .with_recursion_limit(MOST_NESTING)
-            .with_tokens(tokenize(text, names)?);
-        let tree = parser.parse_expr().map_err(describe)?;
-        let alias = parser.parse_keyword(Keyword::AS).then(|| parser.parse_identifier());
-        let alias = alias.transpose().map_err(describe)?.map(|name| name.value);
-        match parser.next_token().token {
-            Token::EOF => Ok((convert(&tree, names, 0)?, alias)),
-            token => {
-                Err(format!("{token} is out of place; a name with spaces needs double quotes"))
-            }
+    let mut parser = Parser::new(&GenericDialect)
+        .with_recursion_limit(MOST_RECURSION)
+        .with_tokens(tokenize(text, names)?);
+    let tree = parser.parse_expr().map_err(describe)?;
+    let mut alias = None;
+    if parser.parse_keyword(Keyword::AS) {
+        alias = Some(parser.parse_identifier().map_err(describe)?.value);
+    }
+    match parser.next_token().token {
+        Token::EOF => Ok(Parsed { expr: convert(&tree, names, 0)?, alias, tree: Some(tree) }),
+        token => Err(format!("{token} is out of place; a name with spaces needs double quotes")),
+    }
+}
+
+fn too_deep() -> String {
+    format!("it chains more than {MOST_DEPTH} operations")
+}
+
+/// How deep the deepest parentheses lie.
+fn nesting(tokens: &[Token]) -> usize {
+    let mut depth = 0usize;
+    let mut deepest = 0;
+    for token in tokens {
+        match token {
+            Token::LParen => depth += 1,
+            Token::RParen => depth = depth.saturating_sub(1),
+            _ => {}
         }
-    };
-    parse().map_err(|cause| unreadable(text, cause))
+        deepest = deepest.max(depth);
+    }
+    deepest
 }
 
 fn describe(error: ParserError) -> String {
@@ -65,7 +122,7 @@ fn describe(error: ParserError) -> String {
             .replace("EOF", "the end")
             .replace("Expected:", "expected")
             .replace("found:", "found"),
-        ParserError::RecursionLimitExceeded => format!("it nests more than {MOST_NESTING} deep"),
+        ParserError::RecursionLimitExceeded => too_deep(),
     }
 }
 
@@ -75,11 +132,16 @@ fn tokenize(text: &str, names: &Names) -> Result<Vec<Token>, String> {
     let mut tokens = tokens.map_err(|error| error.message.to_lowercase())?;
     let is_comment = |token: &Token| matches!(token, Token::Whitespace(space) if !space.to_string().trim().is_empty());
     if tokens.iter().any(is_comment) {
-        return Err("`--` and `/*` start comments in SQL; put a space between the signs".into());
+        let cause = "`--` and `/*` start comments in SQL; leave out a comment, and write `- -` for \
+                     two minus signs";
+        return Err(cause.into());
     }
     tokens.retain(|token| !matches!(token, Token::Whitespace(_)));
     if tokens.len() > MOST_TOKENS {
         return Err(format!("it has more than {MOST_TOKENS} words and signs"));
+    }
+    if nesting(&tokens) > MOST_NESTING {
+        return Err(format!("its parentheses nest more than {MOST_NESTING} deep"));
     }
     let is_keyword =
         |token: &Token, keyword| matches!(token, Token::Word(word) if word.keyword == keyword);
@@ -125,7 +187,7 @@ fn convert(tree: &ast::Expr, names: &Names, depth: usize) -> Result<Expr, String
     const WHOLE: ast::CeilFloorKind =
         ast::CeilFloorKind::DateTimeField(ast::DateTimeField::NoDateTime);
     if depth > MOST_DEPTH {
-        return Err(format!("it chains more than {MOST_DEPTH} operations"));
+        return Err(too_deep());
     }
     let inner = |tree| convert(tree, names, depth + 1);
     let negated_if = |negated, expr: Expr| if negated { expr.unary(NOT) } else { expr };
@@ -144,7 +206,9 @@ fn convert(tree: &ast::Expr, names: &Names, depth: usize) -> Result<Expr, String
             ));
         }
         Sql::Value(literal) => literal_of(&literal.value).ok_or_else(unsupported)?,
-        Sql::Nested(tree) | Sql::UnaryOp { op: UnaryOperator::Plus, expr: tree } => inner(tree)?,
+        // Parentheses are no operation, and have their own limit.
+        Sql::Nested(tree) => convert(tree, names, depth)?,
+        Sql::UnaryOp { op: UnaryOperator::Plus, expr: tree } => inner(tree)?,
         Sql::UnaryOp { op: UnaryOperator::Minus, expr } => match inner(expr)? {
             Expr::Number(number) => Expr::Number(number.unary(NEGATE)),
             other => other.unary(NEGATE),
@@ -190,9 +254,15 @@ fn convert(tree: &ast::Expr, names: &Names, depth: usize) -> Result<Expr, String
         Sql::Trim { expr, trim_where: None, trim_what: None, trim_characters: None } => {
             call("trim", vec![inner(expr)?])?
         }
-        Sql::Substring { expr, substring_from: Some(from), substring_for, .. } => {
-            let parts = [expr, from].into_iter().chain(substring_for);
+        Sql::Substring { substring_from: None, substring_for: Some(_), .. } => {
+            return Err(unsupported());
+        }
+        Sql::Substring { expr, substring_from, substring_for, .. } => {
+            let parts = [expr].into_iter().chain(substring_from).chain(substring_for);
             call("substr", parts.map(|tree| inner(tree)).collect::<Result<_, _>>()?)?
+        }
+        Sql::BinaryOp { op, .. } if ["&&", "&", "|"].contains(&op.to_string().as_str()) => {
+            return Err(format!("`{op}` is not supported; `and` and `or` join tests"));
         }
         Sql::BinaryOp { left, op, right } => {
             let (operation, test) = operation_of(op).ok_or(format!("`{op}` is not supported"))?;

@@ -1,7 +1,7 @@
 //! The types of expressions. A column has none of its own where its use says what it must be:
 //! `x > 5` needs a number, `x = 'a'` text and `year(x)` a time. Elsewhere its cells decide.
 
-use super::{Compiler, Expr};
+use super::{Compiler, Expr, is_aggregate, unknown_function};
 use crate::layout::*;
 use crate::{Error, Kind, Result, time};
 
@@ -71,12 +71,13 @@ impl Compiler<'_> {
             Expr::Everything => {
                 return Err(Error::Usage("* stands for all columns only in --select".into()));
             }
-            Expr::Call(name, _) => {
+            Expr::Call(name, _) if is_aggregate(name) => {
                 return Err(Error::Usage(format!(
-                    "{name}() cannot be used on single rows: either there is no such function, or it is \
-                     an aggregate, which goes only in AGGREGATES, --having or --sort, and does not nest"
+                    "{name}() cannot be used on single rows: it is an aggregate, which goes only in \
+                     AGGREGATES, --having or --sort, and does not nest"
                 )));
             }
+            Expr::Call(name, _) => return Err(unknown_function(name)),
         }))
     }
 
