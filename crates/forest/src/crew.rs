@@ -8,6 +8,7 @@ use table::input::Interrupt;
 use table::job::{Job, Report, Target};
 use table::{Error, Result};
 
+use crate::bag::small_sample_notice;
 use crate::gpu::apply::{Grove, size};
 use crate::{Data, Forest, Matrix, Parameters, Workers};
 
@@ -93,6 +94,7 @@ impl<'a> Crew<'a> {
     ) -> Result<Forest> {
         let (rules, trees) =
             (parameters.rules(data)?, numbers.end.saturating_sub(numbers.start) as f64);
+        self.notices.extend(small_sample_notice(data, parameters)?);
         let levels = (data.rows as f64).log2().min(rules.most_depth.into());
         let keys = trees * data.rows as f64 * levels * f64::from(rules.candidates + 2);
         let threads = trees.clamp(1.0, self.job.threads as f64);

@@ -19,6 +19,8 @@ use crate::{
 
 const MAGIC: &[u8; 8] = b"\x89FOREST\n";
 const VERSION: u32 = 1;
+/// The note that has the checksum of the weights by which rows were drawn.
+const SAMPLING: &str = "sampling";
 /// The types of columns, by their numbers in the file.
 const KINDS: [Kind; 7] =
     [Kind::Text, Kind::Bool, Kind::Integer, Kind::Float, Kind::Date, Kind::Timestamp, Kind::Utc];
@@ -113,11 +115,13 @@ impl Amount {
 impl Head {
     fn of(Model { target, classes, features, forest, notes }: &Model) -> Self {
         let parameters = &forest.parameters;
+        let mut notes = notes.clone();
+        notes.extend(forest.sampling.clone().map(|checksum| (SAMPLING.into(), checksum)));
         Self {
             trees: forest.trees.len() as u64,
             target: Column::of(target),
             classes: classes.clone(),
-            notes: notes.clone(),
+            notes,
             features: features.iter().map(Column::of).collect(),
             seed: parameters.seed,
             criterion: CRITERIA
@@ -182,13 +186,16 @@ impl Head {
             && (target.kind().is_numeric() || !classes.is_empty())
             && classes.len() < MIXED as usize
             && HashSet::<_>::from_iter(&classes).len() == classes.len();
+        let mut notes = self.notes;
+        let sampling = notes.extract_if(.., |note| note.0 == SAMPLING).last().map(|note| note.1);
         let forest = Forest {
             features: features.len(),
             classes: classes.len(),
             parameters,
+            sampling,
             trees: Vec::new(),
         };
-        is_sound.then_some(Model { target, classes, features, forest, notes: self.notes })
+        is_sound.then_some(Model { target, classes, features, forest, notes })
     }
 }
 

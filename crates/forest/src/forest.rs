@@ -8,10 +8,13 @@ use rayon::prelude::*;
 use table::input::Interrupt;
 use table::{Error, Result, Vectors};
 
-use crate::bag::{Bag, tree_key};
+use crate::bag::{Bag, Sampler, tree_key};
 use crate::gpu::apply::Grove;
 use crate::gpu::grow::Nursery;
 use crate::{Data, Matrix, Parameters, Tree, cpu};
+
+/// Stands for the checksum of samples that were drawn by different weights.
+const MIXED_SAMPLES: &str = "mixed";
 
 /// What does the work, with the threads of the current rayon pool. No result depends on it.
 #[derive(Clone, Copy)]
@@ -41,7 +44,17 @@ pub struct Forest {
     /// A regression has none.
     pub(crate) classes: usize,
     pub(crate) parameters: Parameters,
+    /// The checksum of the sampler that drew the trees' rows, if it drew them by weight.
+    pub(crate) sampling: Option<String>,
     pub(crate) trees: Vec<Tree>,
+}
+
+/// What the trees say of the training rows that their samples lack.
+pub struct OutOfBag {
+    /// The target and the prediction of each row that some tree's sample lacks. A class is its number.
+    pub outcomes: Vec<(f64, f64)>,
+    /// What to tell the user, if other rows are in every sample.
+    pub notice: Option<String>,
 }
 
 impl Forest {
@@ -63,10 +76,15 @@ impl Forest {
             tree
         };
         let key = |number: u64| tree_key(parameters.seed, number);
-        let shared = Vec::from_iter(
-            (!parameters.bootstrap).then(|| Bag::new(data, parameters, 0)).transpose()?,
-        );
-        let own = |&number: &u64| parameters.bootstrap.then(|| Bag::new(data, parameters, number));
+        // Each tree draws its own bag, or else all share one.
+        let mut sampler = None;
+        let mut shared = Vec::new();
+        if parameters.bootstrap {
+            sampler = Some(Sampler::new(data, parameters)?);
+        } else {
+            shared.push(Bag::whole(data, parameters)?);
+        }
+        let own = |&number: &u64| sampler.as_ref().map(|sampler| sampler.bag(number));
 
         let mut trees = Vec::new();
         if let Some(device) = workers.gpu {
@@ -74,7 +92,7 @@ impl Forest {
                 Nursery::new(device, data, rules, numbers.len(), parameters.bootstrap)?;
             for batch in numbers.chunks(nursery.batch()) {
                 workers.go_on()?;
-                let own: Vec<_> = batch.par_iter().filter_map(own).collect::<Result<_>>()?;
+                let own: Vec<_> = batch.par_iter().filter_map(own).collect();
                 let bags = if parameters.bootstrap { &own } else { &shared };
                 nursery.grow(&Vec::from_iter(batch.iter().copied().map(key)), bags)?;
                 let fetch = |(at, &number)| {
@@ -87,7 +105,7 @@ impl Forest {
             let by_row = cpu::grow::by_row(data, &rules);
             let grow = |number: &u64| {
                 workers.go_on()?;
-                let own = own(number).transpose()?;
+                let own = own(number);
                 let bag = own.as_ref().unwrap_or_else(|| &shared[0]);
                 Ok(finish(
                     *number,
@@ -101,6 +119,7 @@ impl Forest {
             features: data.features,
             classes: data.classes.len(),
             parameters: parameters.resolved(data.classes.is_empty()),
+            sampling: sampler.as_ref().and_then(Sampler::checksum),
             trees,
         })
     }
@@ -111,6 +130,9 @@ impl Forest {
             != (other.features, other.classes, &other.parameters)
         {
             return Err(Error::Usage("the two forests differ in their seed or parameters".into()));
+        }
+        if self.sampling != other.sampling {
+            self.sampling = Some(MIXED_SAMPLES.into());
         }
         self.trees.extend(other.trees);
         self.trees.sort_by_key(|tree| tree.number);
@@ -197,15 +219,26 @@ impl Forest {
         shares.into_iter().map(|share| if share > 0.0 { share / whole } else { 0.0 }).collect()
     }
 
-    /// For each row of the training data that some tree's bag lacks: its target, and what those
-    /// trees predict. A class is its number.
-    pub fn out_of_bag(&self, data: &Data) -> Result<Vec<(f64, f64)>> {
+    /// The sampler that draws its trees' rows again. With other weights it would draw other rows, and
+    /// a tree would then be scored on rows that it has seen.
+    pub(crate) fn sampler<'a>(&'a self, data: &'a Data) -> Result<Sampler<'a>> {
+        let sampler = Sampler::new(data, &self.parameters)?;
+        if sampler.checksum() != self.sampling {
+            let cause = "the rows of the earlier trees were not drawn by these weights, so --oob \
+                         could score rows that they have seen; leave out --oob or --warm-start";
+            return Err(Error::Usage(cause.into()));
+        }
+        Ok(sampler)
+    }
+
+    /// Predicts each row of the training data with the trees whose bags lack it.
+    pub fn out_of_bag(&self, data: &Data) -> Result<OutOfBag> {
         const BLOCK: usize = 1 << 12;
+        let sampler = self.sampler(data)?;
         let width = self.width();
         let (mut totals, mut votes) = (vec![0.0; data.rows * width], vec![0; data.rows]);
         for trees in self.trees.chunks(rayon::current_num_threads()) {
-            let bag = |tree: &Tree| Bag::new(data, &self.parameters, tree.number);
-            let bags: Vec<_> = trees.par_iter().map(bag).collect::<Result<_>>()?;
+            let bags: Vec<_> = trees.par_iter().map(|tree| sampler.bag(tree.number)).collect();
             let blocks = totals.par_chunks_mut(BLOCK * width).zip(votes.par_chunks_mut(BLOCK));
             blocks.enumerate().for_each(|(block, (totals, votes))| {
                 for (tree, bag) in trees.iter().zip(&bags) {
@@ -235,6 +268,15 @@ impl Forest {
                 _ => (data.class_of(row).into(), Self::likeliest(&means) as f64),
             }
         };
-        Ok(rows.map(outcome).collect())
+        let outcomes = Vec::from_iter(rows.map(outcome));
+        let unscored = data.rows - outcomes.len();
+        let notice = (unscored > 0).then(|| {
+            format!(
+                "the out-of-bag scores leave out {unscored} of the {} rows, which every tree has \
+                 seen; more --trees or a smaller --max-samples leave out fewer",
+                data.rows
+            )
+        });
+        Ok(OutOfBag { outcomes, notice })
     }
 }

@@ -23,7 +23,7 @@ mod tree;
 
 pub use crew::{Crew, Predictor};
 pub use data::{Data, Matrix, Targets};
-pub use forest::{Forest, Workers};
+pub use forest::{Forest, OutOfBag, Workers};
 pub use model::{Feature, Model, Nature};
 pub use parameters::{ClassWeight, Criterion, MaxFeatures, Parameters, Size};
 pub use tree::Tree;

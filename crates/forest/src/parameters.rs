@@ -23,7 +23,7 @@ pub enum Criterion {
 pub enum Size {
     /// So many.
     Count(usize),
-    /// This share of the training rows, above 0 and at most 1.
+    /// This share of the training rows, above 0. Only that of a bootstrap sample may be above 1.
     Share(f64),
 }
 
@@ -45,9 +45,9 @@ pub enum MaxFeatures {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum ClassWeight {
-    /// The inverse of its class's count.
+    /// The inverse of its class's total weight, so that all classes weigh the same.
     Balanced,
-    /// The same, with the counts of each tree's own sample.
+    /// The inverse of its class's count in each tree's own sample. Without a bootstrap it is `Balanced`.
     BalancedSubsample,
     /// The number beside its class's label, or 1 if that is not listed.
     Given(Vec<(String, f64)>),
@@ -139,6 +139,12 @@ impl Parameters {
             Some(ClassWeight::Given(weights)) => &weights[..],
             _ => &[],
         };
+        // Rows are drawn with replacement, so a sample may be larger than the data.
+        let is_sample_size = match self.max_samples {
+            None => true,
+            Some(Size::Count(count)) => count >= 1,
+            Some(Size::Share(share)) => share > 0.0 && share.is_finite(),
+        };
         require(&[
             (self.max_depth != Some(0), "--max-depth is a count from 1"),
             (self.min_split.is_from(2), "--min-split is a count from 2, or a share up to 1.0"),
@@ -149,10 +155,7 @@ impl Parameters {
                 "--max-features is sqrt, log2, a count from 1, or a share up to 1.0",
             ),
             (self.min_decrease >= 0.0, "--min-decrease is 0 or more"),
-            (
-                self.max_samples.is_none_or(|size| size.is_from(1)),
-                "--max-samples is a count from 1, or a share up to 1.0",
-            ),
+            (is_sample_size, "--max-samples is a count from 1, or a share above 0.0"),
             (self.max_samples.is_none() || self.bootstrap, "--max-samples needs --bootstrap"),
             (
                 weights.iter().all(|(_, weight)| (0.0..f64::INFINITY).contains(weight)),
@@ -178,10 +181,6 @@ impl Parameters {
             (
                 !regression || self.class_weight.is_none(),
                 "--class-weight is for classes, and this is a regression",
-            ),
-            (
-                self.max_samples.is_none_or(|size| size.of(rows, f64::floor) <= rows),
-                "--max-samples is more than the number of rows",
             ),
         ])?;
         let candidates = match max_features.expect("it was resolved") {

@@ -185,8 +185,11 @@ def file_of(forest, folder):
 @pytest.mark.parametrize("name", ["ExtraTreesClassifier", "ExtraTreesRegressor"])
 def test_a_forest_is_one_machines(client, name, tmp_path, device):
     (alone, shared), examples = forests(name, bootstrap=True, oob_score=True)
-    assert wd.fit(shared, *examples, client=client, device=device) is shared
-    assert file_of(shared, tmp_path) == file_of(alone.fit(*examples), tmp_path)
+    with pytest.warns(wm.Notice, match="which every tree has seen"):
+        assert wd.fit(shared, *examples, client=client, device=device) is shared
+    with pytest.warns(wm.Notice, match="which every tree has seen"):
+        alone.fit(*examples)
+    assert file_of(shared, tmp_path) == file_of(alone, tmp_path)
     assert shared.oob_score_ == alone.oob_score_
 
 

@@ -82,6 +82,57 @@ class TestBothTasks:
         assert written["prediction"] == forest.predict(frame).tolist()
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("bootstrap", [False, True])
+@pytest.mark.parametrize("class_weight", [None, "balanced", "balanced_subsample", {1: 9.0}])
+def test_weights_mean_what_they_do_in_scikit_learn(class_weight, bootstrap, weighted):
+    if tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9):
+        pytest.skip("scikit-learn draws rows by weight from 1.9 on")
+    x, y = make_classification(4000, 8, weights=[0.95], class_sep=0.7, random_state=1)
+    weights = numpy.where(y[:2000] == 1, 6.0, 1.0) if weighted else None
+    given = {"class_weight": class_weight, "bootstrap": bootstrap, "min_samples_leaf": 5}
+    chances = []
+    for library in (wm, sklearn.ensemble):
+        forest = library.ExtraTreesClassifier(300, random_state=0, **given)
+        forest.fit(x[:2000], y[:2000], weights)
+        chances.append(forest.predict_proba(x[2000:][y[2000:] == 1])[:, 1].mean())
+    assert chances[0] == pytest.approx(chances[1], abs=0.03)
+
+
+def test_a_sample_may_be_larger_than_the_data():
+    forest = wm.ExtraTreesRegressor(3, bootstrap=True, random_state=0)
+    by_share = forest.set_params(max_samples=1.5).fit(X, VALUES).predict(X)
+    assert_array_equal(by_share, forest.set_params(max_samples=900).fit(X, VALUES).predict(X))
+    with pytest.warns(wm.Notice, match="max_samples is a share of the total weight"):
+        forest.set_params(max_samples=0.5).fit(X, VALUES, numpy.full(600, 1 / 600))
+
+
+def test_rows_without_an_out_of_bag_score_give_a_warning():
+    forest = wm.ExtraTreesClassifier(2, bootstrap=True, oob_score=True, random_state=0)
+    with pytest.warns(wm.Notice, match=r"leave out \d+ of the 600 rows.*more n_estimators"):
+        forest.fit(X, CLASSES)
+    assert 0.4 < forest.oob_score_ < 1
+
+
+def test_a_warm_start_is_scored_out_of_bag_only_with_the_same_weights():
+    weights = 1.0 + CLASSES
+    forest = wm.ExtraTreesClassifier(50, bootstrap=True, oob_score=True, random_state=0)
+    score = forest.fit(X, CLASSES, weights).oob_score_
+    forest.set_params(n_estimators=40).fit(X, CLASSES, weights)
+    forest = pickle.loads(pickle.dumps(forest)).set_params(n_estimators=50, warm_start=True)
+    with pytest.raises(ValueError, match="leave out oob_score or warm_start"):
+        forest.fit(X, CLASSES)
+    assert forest.fit(X, CLASSES, weights).oob_score_ == score
+
+
+def test_the_command_knows_how_many_columns_an_array_had(command, tmp_path):
+    wm.ExtraTreesClassifier(3).fit([[1, 10], [9, 90]], ["a", "b"]).save(tmp_path / "m")
+    for row in (b"9,90\n", b"9,90,a\n"):
+        assert command("forest", "predict", "-n", tmp_path / "m", input=row) == b"prediction\nb\n"
+    said = command("forest", "predict", "-n", tmp_path / "m", input=b"1,9,90,b\n", status=1)
+    assert b"training had 3" in said
+
+
 def test_it_works_in_a_pipeline_and_a_search():
     x, y = make_regression(200, 3, random_state=0)
     pipeline = make_pipeline(StandardScaler(), wm.ExtraTreesRegressor(10, random_state=0))

@@ -4,14 +4,15 @@
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
-use table::expression::{Compiler, Expr, Item, Programs, Typed, parse, parse_items};
+use table::expression::{Compiler, Expr, Programs, Typed, parse, parse_stored, spelled};
 use table::input::Source;
 use table::job::{Job, Report, thread_pool};
 use table::layout::Span;
 use table::output::Piece;
 use table::{Kind, Result, quoted};
 
-use super::read::{Reader, Role, Wanted, spelled};
+use super::places::find_features;
+use super::read::{Reader, Role, Wanted};
 use crate::{Crew, Feature, Matrix, Model, Nature, Predictor};
 
 /// How many features and results a batch has, about.
@@ -32,10 +33,15 @@ impl<'a> Columns<'a> {
         Self { compiler: Compiler::new(source, false), source, wanted: Vec::new() }
     }
 
-    /// The model's features.
-    pub fn of(model: &Model, source: &'a Source) -> Result<Self> {
+    /// The model's features, and its target too if the job `scores`.
+    pub fn of(model: &Model, source: &'a Source, scores: bool) -> Result<Self> {
         let mut columns = Self::new(source);
-        model.features.iter().try_for_each(|feature| columns.add(feature, Role::Feature))?;
+        for feature in find_features(model, source, scores)? {
+            columns.add(&feature, Role::Feature)?;
+        }
+        if scores {
+            columns.add(&model.target, Role::Target)?;
+        }
         Ok(columns)
     }
 
@@ -43,13 +49,11 @@ impl<'a> Columns<'a> {
     pub fn add(&mut self, feature: &Feature, role: Role) -> Result<()> {
         let (expr, spelling) = match &feature.expression {
             Some(text) => {
-                let Item { expr, renamed, .. } =
-                    parse_items(text, self.source.names())?.swap_remove(0);
-                let bare = text
-                    .to_ascii_lowercase()
-                    .rfind(" as ")
-                    .filter(|_| renamed)
-                    .map_or(&text[..], |at| text[..at].trim_end());
+                let (expr, alias) = parse_stored(text, self.source.names())?;
+                let bare = match text.to_ascii_lowercase().rfind(" as ") {
+                    Some(at) if alias.is_some() => text[..at].trim_end(),
+                    _ => text,
+                };
                 (expr, format!("({bare})"))
             }
             None => (Expr::Column(feature.name.clone()), spelled(&feature.name)),

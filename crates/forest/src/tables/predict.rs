@@ -79,7 +79,7 @@ pub fn predict(
     );
     let mut writer = Writer::new(style, &Names::distinct(&names))?;
 
-    let (mut columns, mut forms) = (Columns::of(model, &source)?, Vec::new());
+    let (mut columns, mut forms) = (Columns::of(model, &source, false)?, Vec::new());
     for (name, expr) in kept {
         let compiler = &mut columns.compiler;
         let typed =

@@ -39,19 +39,6 @@ pub struct Reader<'a> {
 
 struct Reading<'a>(&'a Reader<'a>, &'a Tuning);
 
-/// A column's name as it stands in an expression.
-pub fn spelled(name: &str) -> String {
-    let is_word = name.starts_with(char::is_alphabetic)
-        && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
-    let reserved =
-        "and as between case distinct else false ilike in is like not null or then true when";
-    if is_word && !reserved.split(' ').any(|word| word.eq_ignore_ascii_case(name)) {
-        name.into()
-    } else {
-        format!("\"{}\"", name.replace('"', "\"\""))
-    }
-}
-
 /// A text as one word of a shell's command.
 pub fn for_shell(text: &str) -> String {
     format!("'{}'", text.replace('\'', "'\\''").replace(char::is_control, "?"))

@@ -8,7 +8,7 @@ use table::output::{Listing, Value};
 use table::{Exact, Kind, Result};
 
 use super::batch::{Columns, each_batch};
-use super::read::{Role, label};
+use super::read::label;
 use crate::{Forest, Model};
 
 /// Classes past so many make a confusion matrix that nobody could read.
@@ -137,9 +137,7 @@ pub fn score(
     (origins, options): (Vec<Origin>, Options),
 ) -> Result<(Scores, Report)> {
     let mut source = super::habits::open(job, model, (origins, options))?;
-    let mut columns = Columns::of(model, &source)?;
-    columns.add(&model.target, Role::Target)?;
-    let compiled = columns.finish(filter)?;
+    let compiled = Columns::of(model, &source, true)?.finish(filter)?;
     let (mut scores, classes, kind) =
         (Scores::new(model), model.classes.len(), model.target.kind());
     let mut known = HashMap::<_, _>::from_iter(model.classes.iter().cloned().zip(0..));

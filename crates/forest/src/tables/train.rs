@@ -14,7 +14,7 @@ use super::Scores;
 use super::batch::Columns;
 use super::read::{Role, for_shell, label};
 use crate::choices::draw;
-use crate::{Crew, Data, Feature, Matrix, Model, Nature, Parameters, Targets};
+use crate::{Crew, Data, Feature, Matrix, Model, Nature, OutOfBag, Parameters, Targets};
 
 /// A target of integers with no more values than this is taken for classes.
 const MOST_INTEGER_CLASSES: usize = 20;
@@ -172,7 +172,7 @@ fn choose(query: &Training, source: &mut Source) -> Result<(Vec<Feature>, Vec<us
     let target = compiler.cell_of(&others[0].expr)?;
     for item in &items {
         if !item.renamed {
-            compiler.note_constant("a feature", item.expression(), &item.expr);
+            compiler.refuse_constant("a feature", item.expression(), &item.expr)?;
         }
         if target.is_some() && compiler.cell_of(&item.expr)? == target {
             source.notice("the target is among the features, so scores say nothing".into());
@@ -229,7 +229,7 @@ fn classes(
 }
 
 /// What to say of a target whose different texts are mostly numbers, but not all.
-fn stray_text(name: &str, texts: &[String]) -> Option<String> {
+fn stray_text(name: &str, spelling: &str, texts: &[String]) -> Option<String> {
     let strays =
         Vec::from_iter(texts.iter().filter(|text| Cell::parse(text.as_bytes()) == Cell::Text));
     let stray = strays
@@ -237,9 +237,16 @@ fn stray_text(name: &str, texts: &[String]) -> Option<String> {
         .filter(|_| texts.len() - strays.len() > strays.len().max(MOST_INTEGER_CLASSES))?;
     let (name, shown) = (quoted(name.as_bytes()), quoted(stray.as_bytes()));
     Some(format!(
-        "the target {name} is mostly numbers, but {shown} makes it text; --null {} makes that a missing value",
-        for_shell(stray)
+        "the target {name} is mostly numbers, but {shown} makes it text; {}",
+        leaving_out(stray, spelling)
     ))
+}
+
+/// The advice for a text that stands for a missing target. `--null` alone would be refused next,
+/// since every row needs a target.
+fn leaving_out(text: &str, target_spelling: &str) -> String {
+    let condition = format!("{target_spelling} is not null");
+    format!("--null {} --where {} leaves out such rows", for_shell(text), for_shell(&condition))
 }
 
 /// The rows to train on and those to score on. Each class, or each stretch of a regression's
@@ -272,6 +279,9 @@ impl Training {
             _ if extend.is_some() && self.trees.is_empty() => {
                 "with --warm-start, --trees is the new total, and must be more than the model has"
             }
+            _ if self.out_of_bag && !self.parameters.bootstrap && extend.is_some() => {
+                "--oob needs a model that was trained with --bootstrap; use --test"
+            }
             _ if self.out_of_bag && !self.parameters.bootstrap => "--oob needs --bootstrap",
             _ if !(1..=MOST_TREES).contains(&self.trees.end.saturating_sub(self.trees.start)) => {
                 "--trees is from 1 to 1048576"
@@ -295,6 +305,7 @@ pub fn train(
         (Crew::new(job)?, Source::open(origins, options, job.tuning.vectors, job.threads)?);
     let (mut features, used) = choose(query, &mut source)?;
     let mut notes = super::habits::notes(&source, &used)?;
+    notes.extend(super::places::note(&source));
     let weight = query.weight.as_ref().and_then(|_| features.pop());
     let mut target = features.pop().expect("there is a target");
     if query.task == Some(Task::Regress) && target.kind() == Kind::Text {
@@ -313,6 +324,7 @@ pub fn train(
     let mut columns = Columns::new(&source);
     features.iter().try_for_each(|feature| columns.add(feature, Role::Feature))?;
     columns.add(&target, Role::Target)?;
+    let target_spelling = columns.wanted[features.len()].spelling.clone();
     weight
         .map(|weight| {
             columns.add(&Feature { nature: Nature::Typed(Kind::Float), ..weight }, Role::Weight)
@@ -339,7 +351,9 @@ pub fn train(
     );
     let count = features.len();
     if let Some((labels, _)) = classes.as_ref().filter(|_| target.kind() == Kind::Text) {
-        if let Some(doubt) = stray_text(&target.name, labels).filter(|_| query.task.is_none()) {
+        if query.task.is_none()
+            && let Some(doubt) = stray_text(&target.name, &target_spelling, labels)
+        {
             return Err(Error::data(
                 "the input",
                 None,
@@ -349,9 +363,9 @@ pub fn train(
         let word = labels.iter().find(|label| Cell::parse(label.as_bytes()) == Cell::Word);
         report.notices.extend(word.map(|word| {
             format!(
-                "{} is a class of the target; --null {} makes it a missing value",
+                "{} is a class of the target; {}",
                 quoted(word.as_bytes()),
-                for_shell(word)
+                leaving_out(word, &target_spelling)
             )
         }));
     }
@@ -424,6 +438,10 @@ pub fn train(
                 let cause = "the model was trained on other rows, so --holdout and --oob could score rows that it has seen; use --test";
                 return Err(Error::Usage(cause.into()));
             }
+            // The scores would fail in the same way, but only after the trees have grown.
+            if query.out_of_bag {
+                model.forest.sampler(&data)?;
+            }
         }
         let forest = crew.grow((&data, &query.parameters), query.trees.clone(), progress)?;
         report.phases.push((
@@ -449,11 +467,11 @@ pub fn train(
         }
         if query.out_of_bag {
             let scores = out_of_bag.insert(Scores::new(&model));
-            model
-                .forest
-                .out_of_bag(&data)?
-                .into_iter()
-                .for_each(|(target, predicted)| scores.add(target, predicted));
+            let OutOfBag { outcomes, notice } = model.forest.out_of_bag(&data)?;
+            for (target, predicted) in outcomes {
+                scores.add(target, predicted);
+            }
+            report.notices.extend(notice);
         }
         crew.report(&mut report);
         Ok(Trained { model, holdout, out_of_bag, report })

@@ -186,7 +186,7 @@ class _ExtraTrees(BaseEstimator):  # type: ignore[misc]
         self.n_outputs_ = 1
         self.__dict__.pop("oob_score_", None)
         if scores:
-            pairs = self._model.out_of_bag(examples.native(), self._resources()).reshape(-1, 2)
+            pairs = _forest.out_of_bag(self._model, examples, self._resources())
             truth, predicted = (classes[pairs.astype(int)] if labels else pairs).T
             usual = accuracy_score if labels else r2_score
             score = self.oob_score if callable(self.oob_score) else usual

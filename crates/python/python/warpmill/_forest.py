@@ -1,9 +1,10 @@
 """Between an estimator's arrays and parameters, and the engine's forest with its table's columns."""
 
+import contextlib
 import datetime
 import numbers
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy
@@ -29,6 +30,9 @@ _FLAGS = {
     "--max-samples": "max_samples",
     "--bootstrap": "bootstrap",
     "--class-weight": "class_weight",
+    "--trees": "n_estimators",
+    "--oob": "oob_score",
+    "--warm-start": "warm_start",
 }
 
 
@@ -66,17 +70,40 @@ class Examples(NamedTuple):
         )
 
 
+def _with_parameters(message: str) -> str:
+    """A message of the engine's, with parameters in the place of its flags."""
+    return re.sub(r"--[a-z-]+", lambda flag: _FLAGS.get(flag[0], flag[0]), message)
+
+
+@contextlib.contextmanager
+def _naming_parameters() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        error.args = (_with_parameters(str(error)),)
+        raise
+
+
 def grow(
     examples: Examples, parameters: dict[str, Any], trees: range, resources: Resources
 ) -> tuple[_native.Model, Told]:
-    """Grows the trees with these numbers. A message names parameters where the engine has flags."""
-    try:
-        return _native.Model.grow(
+    """Grows the trees with these numbers."""
+    with _naming_parameters():
+        model, (notices, account) = _native.Model.grow(
             examples.native(), parameters, (trees.start, trees.stop), resources
         )
-    except ValueError as error:
-        error.args = (re.sub(r"--[a-z-]+", lambda flag: _FLAGS.get(flag[0], flag[0]), str(error)),)
-        raise
+    return model, ([_with_parameters(notice) for notice in notices], account)
+
+
+def out_of_bag(
+    model: _native.Model, examples: Examples, resources: Resources
+) -> NDArray[numpy.float64]:
+    """The target and the prediction of each example that some tree's sample lacks, in two columns."""
+    with _naming_parameters():
+        pairs, notice = model.out_of_bag(examples.native(), resources)
+    if notice is not None:
+        tell(([_with_parameters(notice)], []))
+    return pairs.reshape(-1, 2)
 
 
 def label(value: Any) -> str:

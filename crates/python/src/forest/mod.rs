@@ -4,7 +4,7 @@ mod parameters;
 
 use std::sync::Arc;
 
-use forest::{Crew, Data, Feature, Matrix, Nature, Targets};
+use forest::{Crew, Data, Feature, Matrix, Nature, OutOfBag, Targets};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -204,18 +204,20 @@ impl Model {
         self.apply(py, (values, resources), |predictor, matrix| predictor.leaves(matrix))
     }
 
-    /// The target and then the prediction of each example that some tree's sample lacks.
+    /// The target and then the prediction of each example that some tree's sample lacks, and a notice
+    /// if there are others.
     fn out_of_bag<'py>(
         &self,
         py: Python<'py>,
         examples: Examples,
         resources: Resources,
-    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    ) -> PyResult<(Bound<'py, PyArray1<f64>>, Option<String>)> {
         let model = self.0.clone();
-        let pairs = run(py, (resources, usize::MAX), move |_, _| {
+        let OutOfBag { outcomes, notice } = run(py, (resources, usize::MAX), move |_, _| {
             model.forest.out_of_bag(&examples.data()?)
         })?;
-        Ok(PyArray1::from_iter(py, pairs.into_iter().flat_map(<[f64; 2]>::from)))
+        let pairs = outcomes.into_iter().flat_map(<[f64; 2]>::from);
+        Ok((PyArray1::from_iter(py, pairs), notice))
     }
 
     fn importances<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {

@@ -94,9 +94,10 @@ impl Training {
         min_leaf_weight(share: f64) query.parameters.min_leaf_weight = share;
         /// Sets the least fall in impurity that is worth a split (`min_impurity_decrease`).
         min_decrease(fall: f64) query.parameters.min_decrease = fall;
-        /// Says whether each tree has its own sample of the rows, drawn with replacement (`bootstrap`).
+        /// Says whether each tree has its own sample of the rows, drawn with replacement and in
+        /// proportion to their weights (`bootstrap`).
         bootstrap(bootstrap: bool) query.parameters.bootstrap = bootstrap;
-        /// Sets the size of that sample (`max_samples`).
+        /// Sets the size of that sample (`max_samples`). A share is one of the total weight.
         max_samples(rows: Size) query.parameters.max_samples = Some(rows);
         /// Sets the classes' weights (`class_weight`).
         class_weight(weight: ClassWeight) query.parameters.class_weight = Some(weight);

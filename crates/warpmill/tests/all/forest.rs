@@ -123,3 +123,80 @@ fn a_failure_harms_no_file() {
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
     assert_eq!(fs::read(folder.path().join("m")).unwrap(), b"old");
 }
+
+#[test]
+fn a_weighted_model_is_the_same_however_it_was_grown() {
+    let folder = folder_with_table();
+    let model = |line: &str| {
+        gives(folder.path(), &format!("{line} -o m"));
+        fs::read(folder.path().join("m")).unwrap()
+    };
+    let train =
+        "train y t.csv --weight noise/3 --class-weight balanced --bootstrap --max-samples 1.5";
+    let whole = model(&format!("{train} --trees 6"));
+    for device in devices() {
+        assert!(model(&format!("{train} --trees 6 --threads 1 --device {device}")) == whole);
+    }
+    gives(folder.path(), &format!("{train} --trees 2 -o first"));
+    gives(folder.path(), &format!("{train} --trees 4 --first-tree 2 -o rest"));
+    assert!(model("join rest first") == whole);
+    assert!(model("train y t.csv --weight noise/3 --warm-start first --trees 6 --oob") == whole);
+}
+
+#[test]
+fn a_table_without_a_header_must_have_the_columns_of_training() {
+    let folder = tempfile::tempdir().unwrap();
+    // The first feature is 1 and the second 10 in the class a, and they are 9 and 90 in b.
+    let target_last = ("1,10,a\n9,90,b\n", "c3");
+    let target_first = ("a,1,10\nb,9,90\n", "c1");
+    let with_id = ("7,1,10,a\n8,9,90,b\n", "c4 -x c1");
+    let with_weight = ("1,10,a,1\n9,90,b,1\n", "c3 --weight c4");
+    let computed = ("a,1,10\nb,9,90\n", "c1 -s c2+c3");
+    for ((table, flags), action, row, works) in [
+        (target_last, "predict", "9,90,a", true),
+        (target_last, "predict", "9,90", true),
+        (target_last, "predict", "1,9,90,b", false),
+        (target_last, "predict", "9", false),
+        (target_last, "score", "9,90,b", true),
+        (target_last, "score", "9,90,b,1", false),
+        (target_last, "score", "9,90", false),
+        (target_first, "predict", "a,9,90", true),
+        (target_first, "predict", "9,90", true),
+        (target_first, "score", "9,90", false),
+        (with_id, "predict", "1,9,90,a", true),
+        (with_id, "predict", "9,90", true),
+        // This could lack the id or the target.
+        (with_id, "predict", "1,9,90", false),
+        (with_id, "score", "9,90,b", false),
+        (with_weight, "predict", "9,90,a", true),
+        (with_weight, "predict", "9,90", true),
+        (with_weight, "score", "9,90,b", true),
+        (computed, "predict", "a,9,90", true),
+        (computed, "predict", "9,90", false),
+    ] {
+        fs::write(folder.path().join("t.csv"), table).unwrap();
+        fs::write(folder.path().join("new.csv"), row).unwrap();
+        gives(folder.path(), &format!("train -n {flags} t.csv -o m"));
+        let ran = forest(folder.path(), &format!("{action} -n m new.csv"));
+        let is_right = match (works, action) {
+            (false, _) => ran.status == 1 && ran.said.contains("but training had"),
+            (true, "predict") => ran.out == "prediction\nb\n",
+            (true, _) => ran.out.contains("\naccuracy,1.0\n"),
+        };
+        assert!(is_right, "{flags}, {action} {row}: {ran:?}");
+    }
+}
+
+#[test]
+fn a_stored_expression_keeps_its_meaning_and_an_unknown_width_gets_a_notice() {
+    // It has no count of its three columns, and its feature is `0 < c1 < 1`, which is `c1 <= 0`.
+    let folder = tempfile::tempdir().unwrap();
+    let model = include_bytes!("../../../forest/tests/version-1-places.forest");
+    fs::write(folder.path().join("m"), model).unwrap();
+    for (rows, has_notice) in [("-5,0,a\n5,0,a\n", false), ("-5,0,a,0\n5,0,a,0\n", true)] {
+        fs::write(folder.path().join("new.csv"), rows).unwrap();
+        let ran = forest(folder.path(), "predict -n m new.csv");
+        assert_eq!(ran.out, "prediction\na\nb\n");
+        assert_eq!(ran.said.contains("the table has 4 columns"), has_notice, "{ran:?}");
+    }
+}
