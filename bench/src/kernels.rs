@@ -27,7 +27,7 @@ pub fn resident(bench: &Bench) -> Result<()> {
             aggregates: question.aggregates.into(),
             ..Query::default()
         };
-        let options = Options { header: false, delimiter: Some(b';'), ..Options::default() };
+        let options = Options { header: Some(false), delimiter: Some(b';'), ..Options::default() };
         let input = (Origin::Path(question.file.clone()), options);
         let (answer, elapsed) = groupby::time_resident(&device, &query, input, &Tuning::default())?;
 

@@ -43,12 +43,9 @@ DEVICE bool is_under_floor(const BestArguments& job, const Record& record, u64 w
 }
 
 DEVICE bool is_wanted(const BestArguments& job, const Record& record) {
-    bool counted = false;
-    if (record.is_blank(counted)) {
-        if (counted) atomicAdd(job.counts + 1, 1u);
-        return false;
-    }
-    if (record.cells != job.table.columns) return true;
+    RecordKind kind = record.kind();
+    if (kind == EMPTY_ROW) atomicAdd(job.counts + 1, 1u);
+    if (kind != ROW) return kind == IRREGULAR;
     if (job.filter.length) {
         Number passes = interpret(record, job.filter);
         if (!passes.is_true()) return passes.kind > KIND_MISSING;

@@ -16,10 +16,10 @@ DEVICE void share_table(const RowArguments& job) {
 
 // Whether a record is a row of the table. Each is asked about once.
 DEVICE bool is_row(const RowArguments& job, const Record& record) {
-    bool counted = false;
-    if (!record.is_blank(counted)) return record.cells == job.table.columns || leave_to_cpu(job);
-    if (counted) atomicAdd(&job.status->blank_rows, 1u);
-    return false;
+    RecordKind kind = record.kind();
+    if (kind == EMPTY_ROW) atomicAdd(&job.status->blank_rows, 1u);
+    if (kind == IRREGULAR) leave_to_cpu(job);
+    return kind == ROW;
 }
 
 struct Unit : Record {

@@ -7,7 +7,7 @@ use table::Result;
 use table::cpu::LeftOut;
 use table::input::{Chunk, Options, Origin, Place, Source};
 use table::job::{GpuRowWork, Job, Outcome, Report, RowWork, Target, Tuning, run_on_any};
-use table::output::{Destination, Prepared, Sink};
+use table::output::{Destination, Format, Prepared, Sink};
 
 use crate::cpu::Converter;
 use crate::gpu::{Built, Engine};
@@ -95,6 +95,10 @@ pub fn run(
 ) -> Result<Report> {
     let (began, is_batches) = (Instant::now(), matches!(destination, Destination::Batches(_)));
     let job = &if is_batches { for_batches(job, query) } else { job.clone() };
+    let mut options = query.options(options);
+    if let (Format::Template(template), None) = (&destination.style().format, &query.select) {
+        options.mentions.add_template(template);
+    }
     let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
     let plan = plan(query, destination.style(), &mut source)?;
     let phases =

@@ -1,7 +1,7 @@
 //! From the words of a query to a program for each output column.
 
 use table::expression::{self, Compiler, Explosion, Expr, Programs, Typed, parse, parse_items};
-use table::input::Source;
+use table::input::{Options, Source};
 use table::layout::*;
 use table::output::{Piece, Prepared, Style, Writer};
 use table::{Error, Kind, Names, Result, quoted};
@@ -65,6 +65,15 @@ pub struct Query {
 }
 
 impl Query {
+    /// The options of its input, with the names that it uses.
+    pub fn options(&self, options: Options) -> Options {
+        let list = self.list.as_ref().map(|list| list.column.as_str());
+        let ranked = self.top.as_ref().map(|top| top.column.as_str());
+        let keys = self.top.as_ref().and_then(|top| top.by.as_deref());
+        let chosen = self.select.as_deref().or(self.exclude.as_deref());
+        options.mentioning([list, ranked, keys, self.filter.as_deref(), chosen])
+    }
+
     /// Whether each row of the input is one of the result.
     pub fn keeps_every_row(&self) -> bool {
         self.list.is_none() && self.filter.is_none() && self.top.is_none() && self.limit.is_none()
@@ -138,11 +147,10 @@ fn explode(list: &List, source: &mut Source) -> Result<Vec<usize>> {
     if list.separator.as_deref() == Some("") {
         return Err(Error::Usage("--sep cannot be empty".into()));
     }
-    let mut columns = Vec::from_iter(0..names.len());
-    columns.splice(
-        replaced.map_or(names.len()..names.len(), |at| at..at + 1),
-        names.len()..names.len() + added.len(),
-    );
+    let mut columns = source.all_columns()?;
+    let end = columns.len();
+    columns
+        .splice(replaced.map_or(end..end, |at| at..at + 1), names.len()..names.len() + added.len());
     Compiler::explode(source, &item.expr, explosion, added).map(|()| columns)
 }
 
@@ -150,8 +158,7 @@ fn explode(list: &List, source: &mut Source) -> Result<Vec<usize>> {
 fn choose_columns(query: &Query, source: &mut Source) -> Result<Vec<(String, Expr)>> {
     let all = match &query.list {
         Some(list) => explode(list, source)?,
-        None if source.dialect().is_none() => Vec::new(),
-        None => (0..source.names().all().len()).collect(),
+        None => source.all_columns()?,
     };
     expression::choose_columns(source, all, query.select.as_deref(), query.exclude.as_deref())
 }
@@ -219,6 +226,11 @@ pub fn plan(query: &Query, style: &Style, source: &mut Source) -> Result<Plan> {
         source.presume_numbers(&Vec::from_iter(chosen.iter().filter_map(plain)));
     }
     source.survey(&typed_columns)?;
+    let printed = |(expr, stored, _): &(Expr, bool, bool)| match expr {
+        Expr::Column(name) if !stored => source.names().find(name),
+        _ => None,
+    };
+    source.survey_for_respelling(&Vec::from_iter(chosen.iter().filter_map(printed)))?;
     let compile = |(expr, stored, _): &(Expr, bool, bool)| {
         if *stored { compiler.stored(expr) } else { compiler.printed(expr) }
     };

@@ -26,12 +26,9 @@ struct Values {
 // `noted` has a bit for each of the first values that this thread has reported as fractional.
 DEVICE Verdict check_row(const AggregateArguments& job, const Record& record, Values& values,
                          u32& noted) {
-    bool counted = false;
-    if (record.is_blank(counted)) {
-        if (counted) atomicAdd(&job.store.counts->blank_rows, 1ull);
-        return SKIP;
-    }
-    if (record.cells != job.table.columns) return DEFER;
+    RecordKind kind = record.kind();
+    if (kind == EMPTY_ROW) atomicAdd(&job.store.counts->blank_rows, 1ull);
+    if (kind != ROW) return kind == IRREGULAR ? DEFER : SKIP;
     if (job.filter.length) {
         Number passes = interpret(record, job.filter);
         if (!passes.is_true()) return passes.kind > KIND_MISSING ? DEFER : SKIP;

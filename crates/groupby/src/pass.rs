@@ -101,7 +101,8 @@ impl Gathered {
         states: Option<&mut dyn Iterator<Item = Result<State>>>,
     ) -> Result<Self, Halt> {
         let began = Instant::now();
-        let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
+        let mut source =
+            Source::open(origins, query.options(options), job.tuning.vectors, job.threads)?;
         let (plan, outline) = plan(query, &mut source, Hasher::new(job.tuning.collide))?;
         style.map(|style| Writer::new(style, &outline.names)).transpose()?;
         let pool = thread_pool(job.threads_for(source.size().filter(|_| states.is_none())))?;

@@ -134,7 +134,8 @@ fn from_array(
     let ([origin], None) = (origins, &query.filter) else { return Ok(None) };
     let Some(origin) = origin.again() else { return Ok(None) };
     let (began, pool) = (Instant::now(), thread_pool(job.threads)?);
-    let source = Source::open(vec![origin], options.clone(), job.tuning.vectors, job.threads)?;
+    let options = query.as_group_by().options(options.clone());
+    let source = Source::open(vec![origin], options, job.tuning.vectors, job.threads)?;
     let column = source.names().find(&query.column);
     let Some(array) = pool.install(|| column.map_or(Ok(None), |column| source.array(column)))?
     else {

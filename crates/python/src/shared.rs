@@ -61,15 +61,34 @@ pub enum Query {
     Conversion(Conversion),
 }
 
+impl Query {
+    /// What its names change in the options. They settle whether a first row is a header, so every
+    /// step of a job must know them.
+    fn settle(self) -> PyResult<Box<dyn FnOnce(Options) -> Options + Send>> {
+        Ok(match self {
+            Self::Aggregation(query) => {
+                let (query, _) = query.queries()?;
+                Box::new(move |options| query.options(options))
+            }
+            Self::Conversion(query) => {
+                let query = convert::Query::from(query);
+                Box::new(move |options| query.options(options))
+            }
+        })
+    }
+}
+
 /// The start and the end of the rows of the one input, if it can be divided at any byte.
 #[pyfunction]
 pub fn divisible_rows(
     py: Python<'_>,
+    query: Query,
     input: Input,
     resources: Resources,
 ) -> PyResult<Option<(u64, u64)>> {
-    run(py, (input, resources), |_, mut origins, options| {
-        Ok(origins.remove(0).divisible_rows(&options)?.map(|rows| (rows.start, rows.end)))
+    let settle = query.settle()?;
+    run(py, (input, resources), move |_, mut origins, options| {
+        Ok(origins.remove(0).divisible_rows(&settle(options))?.map(|rows| (rows.start, rows.end)))
     })
 }
 
@@ -77,13 +96,15 @@ pub fn divisible_rows(
 #[pyfunction]
 pub fn end_states(
     py: Python<'_>,
+    query: Query,
     start: u64,
     end: u64,
     input: Input,
     resources: Resources,
 ) -> PyResult<Vec<u8>> {
+    let settle = query.settle()?;
     run(py, (input, resources), move |_, mut origins, options| {
-        origins.remove(0).end_states(&options, start..end)
+        origins.remove(0).end_states(&settle(options), start..end)
     })
 }
 

@@ -249,3 +249,13 @@ def test_a_relative_path_means_what_it_does_on_one_machine(client, tmp_path, mon
     (tmp_path / "w[1]/link").symlink_to(tmp_path / "w1/inner")
     for path, value in (("*.csv", 1), ("a.csv", 1), ("link/../a.csv", 100)):
         assert wd.agg(path, "sum(v) as v", client=client).to_pydict() == {"v": [value]}
+
+
+def test_portions_agree_on_the_header_and_the_footer(client, tmp_path):
+    """Only the query says that the first row is data, and only the last portion has the total."""
+    path, count = tmp_path / "shops.csv", 40_000
+    rows = "".join(f"shop {number % 7},{number}\n" for number in range(count))
+    path.write_text(f"Oslo,1900\n{rows}Total,{1900 + sum(range(count))}\n")
+    with pytest.warns(wm.Notice, match="left out 1 row of totals"):
+        found = wd.agg(path, "count(*) as n, sum(c2) as s", client=client, block_size=50_001)
+    assert found.to_pydict() == {"n": [count + 1], "s": [1900 + sum(range(count))]}

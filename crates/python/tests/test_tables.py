@@ -308,3 +308,13 @@ def test_arguments_that_would_be_misread_are_refused():
             wm.read_csv(b"a\n45\n", null=null)
     with pytest.raises(TypeError, match="not a dict"):
         wm.groupby(b"a\n1\n", "a", {"a": "count"})
+
+
+def test_the_layout_flags_are_keyword_arguments():
+    assert wm.read_csv(b"1,2\n3,4\n", header=True).to_pydict() == {"1": [3], "2": [4]}
+    assert wm.read_csv(b"a\nb\n", header=False).to_pydict() == {"c1": ["a", "b"]}
+    assert wm.read_csv(b"a,b\n1\n2,3\n", pad=True, footer=1).to_pydict() == {"a": [1], "b": [None]}
+    with pytest.warns(wm.Notice, match="taken for data"):
+        assert wm.read_csv(b"1,2\n3,4\n").to_pydict() == {"c1": [1, 3], "c2": [2, 4]}
+    with pytest.raises(TypeError, match="header must be"):
+        wm.read_csv(b"a\n1\n", header=0)

@@ -91,13 +91,26 @@ OUTLINED Value unary(const Instruction& instruction, Value value) {
         case TIME_FLOOR:
             return Number{time_floor(value.bits, instruction.operand), 0};
         case READ_NUMBER:
-            return text.length ? parse_marked(powers, {'.', ',', 0, 1, 0}, text) : missing();
+            return text.length ? parse_marked(powers, {'.', ',', 0, 0, 1, 0}, text) : missing();
         case READ_BOOL: {
-            if (text.length == 1 && (text.bytes[0] | 1) == '1') return truth(text.bytes[0] == '1');
             Text word = trim(text);
-            bool holds = word.length == 4 && starts_with(word, "true");
-            return holds || (word.length == 5 && starts_with(word, "false")) ? truth(holds)
-                                                                             : unread(powers, text);
+            if (word.length == 0 || word.length > 8) return unread(powers, text);
+            switch (packed_in_lower_case(word)) {
+                case packed("true"):
+                case packed("t"):
+                case packed("yes"):
+                case packed("y"):
+                case packed("1"):
+                    return truth(true);
+                case packed("false"):
+                case packed("f"):
+                case packed("no"):
+                case packed("n"):
+                case packed("0"):
+                    return truth(false);
+                default:
+                    return unread(powers, text);
+            }
         }
         case READ_TIME: {
             Number time = read_time(text, job_text(table, instruction.operand));
@@ -195,7 +208,7 @@ OUTLINED Value computed_text(Row row, Span program, u32 type, Spare& spare) {
         const Notation& notation = table.slots[last.slot].notation;
         if (!notation.rewritten) return value;
         Number number = parse(table.powers, notation, value.text());
-        if (number.kind == KIND_HARD) return number;
+        if (number.kind > KIND_MISSING) return number;
         return number.is_present() ? undo_notation(notation, value.text(), spare.bytes()) : value;
     }
     if (operation == WRITE_TEXT) {

@@ -5,13 +5,15 @@
 // The labels that the grammar emits.
 constexpr u32 CELL_END = 1;
 constexpr u32 RECORD_END = 2;
+// At text that follows a closing quote. It ends no cell.
+constexpr u32 STRAY_QUOTE = 4;
 
 // A number's kind is its count of decimal places, up to this, or one of the four below.
 constexpr u32 MOST_PLACES = 18;
 constexpr u32 KIND_DOUBLE = 19;
 constexpr u32 KIND_MISSING = 20;
-// A cell that is not what was needed. It spreads as a missing value does, and holds the needed
-// type above the cell's slot.
+// A cell that is not what was needed. It spreads as a missing value does. On the CPU it holds the
+// cell's slot and that need.
 constexpr u32 KIND_BAD = 21;
 // A value that only the CPU can work out.
 constexpr u32 KIND_HARD = 22;
@@ -59,35 +61,38 @@ constexpr u32 TIME_PART = 16;
 constexpr u32 TIME_FLOOR = 17;
 // These and the next four take text.
 constexpr u32 READ_NUMBER = 18;
+// In these two, bits say that the type was inferred from other cells.
 constexpr u32 READ_BOOL = 19;
 // Its operand is the pattern's text, and its test the forms that it takes.
 constexpr u32 READ_TIME = 20;
 constexpr u32 TRIM = 21;
 constexpr u32 LENGTH = 22;
-// The GPU runs these two only as a program's last instruction.
+// The GPU runs these two only as a program's last instruction. The first refuses text in a column
+// with decimal commas, since only a column of numbers may be respelled.
 constexpr u32 UNDO_NOTATION = 23;
 // Its operand is the value's type. With a test, equal numbers give equal texts.
 constexpr u32 WRITE_TEXT = 24;
 constexpr u32 LOWER = 25;
 constexpr u32 UPPER = 26;
+constexpr u32 FOLD_CASE = 27;
 // Instructions that replace the top two values.
-constexpr u32 ADD = 27;
-constexpr u32 SUBTRACT = 28;
-constexpr u32 MULTIPLY = 29;
-constexpr u32 DIVIDE = 30;
-constexpr u32 REMAINDER = 31;
-constexpr u32 TEST = 32;
-constexpr u32 AND = 33;
-constexpr u32 OR = 34;
-constexpr u32 COALESCE = 35;
-constexpr u32 TEXT_TEST = 36;
-constexpr u32 LIKE = 37;
-constexpr u32 CONCATENATE = 38;
+constexpr u32 ADD = 28;
+constexpr u32 SUBTRACT = 29;
+constexpr u32 MULTIPLY = 30;
+constexpr u32 DIVIDE = 31;
+constexpr u32 REMAINDER = 32;
+constexpr u32 TEST = 33;
+constexpr u32 AND = 34;
+constexpr u32 OR = 35;
+constexpr u32 COALESCE = 36;
+constexpr u32 TEXT_TEST = 37;
+constexpr u32 LIKE = 38;
+constexpr u32 CONCATENATE = 39;
 // Instructions that replace the top three. This one gives the third if the second is true, and
 // else the first.
-constexpr u32 CHOOSE = 39;
-constexpr u32 SUBSTRING = 40;
-constexpr u32 REPLACE = 41;
+constexpr u32 CHOOSE = 40;
+constexpr u32 SUBSTRING = 41;
+constexpr u32 REPLACE = 42;
 
 // Units of time.
 constexpr u32 YEAR = 0;
@@ -149,7 +154,10 @@ struct Span {
 struct Notation {
     u32 point;
     u32 thousands;
-    u32 currency;
+    // A currency sign, which is ignored, or `%`, which divides by a hundred.
+    u32 unit;
+    // Whether `(12.50)` and `12.50-` are negative numbers.
+    u32 accounting;
     // Whether one thousands mark with no point is refused, since it might be a decimal mark.
     u32 doubtful;
     // Whether cells that pass through get a decimal point.
@@ -192,7 +200,11 @@ struct Table {
     const u8* list_steps;
     // For each slot, what was seen in it.
     u32* seen;
-    u32 columns;
+    // As the host's `Widths`.
+    u32 usual_cells;
+    u32 least_cells;
+    u32 most_cells;
+    u32 filled_cells;
     u32 null_texts;
     u32 quote;
     u32 comment;
@@ -203,6 +215,7 @@ struct Table {
     u32 keep_blank;
     // How many items of its own a list's item must have, or 0 if it is not split.
     u32 parts;
+    u32 padding;
 };
 
 constexpr u32 LINE_THREADS = 256;

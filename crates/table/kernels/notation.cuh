@@ -1,10 +1,14 @@
-// Numbers with decimal commas, thousands marks and currency signs. `src/notation.rs` must agree.
+// Numbers with decimal commas, thousands marks, units and the signs of accounting.
+// `src/notation.rs` must agree.
 #pragma once
 #include "table/kernels/number.cuh"
 #include "table/kernels/rows.cuh"
 
 constexpr u32 MINUS_SIGN = 0x9288E2;
 constexpr u32 NO_BREAK_SPACE = 0xA0C2;
+constexpr u32 NARROW_SPACE = 0xAF80E2;
+// How much longer a cell may become when it is written plainly.
+constexpr u32 PLAIN_GROWTH = 2;
 
 DEVICE bool is_digit(u32 byte) { return byte - '0' <= 9; }
 
@@ -24,21 +28,32 @@ DEVICE u32 leading_digits(Text text) {
     return count;
 }
 
+// Takes a unit, and the space that sets it off, from one end of the text.
+OUTLINED bool take_unit(Text& text, u32 unit, bool at_end) {
+    if (!take_mark(text, unit, at_end)) return false;
+    if (!take_mark(text, NO_BREAK_SPACE, at_end)) take_mark(text, NARROW_SPACE, at_end);
+    text = trim(text);
+    return true;
+}
+
+// Takes whatever makes the text negative from its ends.
+OUTLINED bool take_minus(Text& text, bool accounting) {
+    if (take_mark(text, '-') || take_mark(text, MINUS_SIGN)) return true;
+    if (!accounting) return false;
+    if (text.length < 2 || text.bytes[0] != '(' || text.bytes[text.length - 1] != ')')
+        return take_mark(text, '-', true) || take_mark(text, MINUS_SIGN, true);
+    text = trim({text.bytes + 1, text.length - 2});
+    return true;
+}
+
 // Writes the cell with a point and no other marks, unless its marks are out of place.
 DEVICE bool write_plainly(const Notation& notation, Text text, u8* out, u32& length) {
     length = 0;
-    ROLLED
-    for (u32 round = 0; round < 2; round++) {
-        if (take_mark(text, '-') || take_mark(text, MINUS_SIGN)) out[length++] = '-';
-        if (round == 0 && take_mark(text, notation.currency)) {
-            take_mark(text, NO_BREAK_SPACE);
-            text = trim(text);
-        }
-    }
-    if (take_mark(text, notation.currency, true)) {
-        take_mark(text, NO_BREAK_SPACE, true);
-        text = trim(text);
-    }
+    // The sign may stand outside the unit, or within it.
+    bool negative = take_minus(text, notation.accounting);
+    bool has_unit = take_unit(text, notation.unit, false) || take_unit(text, notation.unit, true);
+    negative = negative || take_minus(text, notation.accounting);
+    if (negative) out[length++] = '-';
     if (take_mark(text, '+')) out[length++] = '+';
 
     u32 digits = leading_digits(text), marks = 0;
@@ -59,6 +74,9 @@ DEVICE bool write_plainly(const Notation& notation, Text text, u8* out, u32& len
         u32 byte = text.bytes[at];
         if (byte == '.' && notation.point != '.') return false;
         out[length++] = byte == notation.point ? '.' : u8(byte);
+    }
+    if (has_unit && notation.unit == '%') {
+        out[length++] = 'e', out[length++] = '-', out[length++] = '2';
     }
     return true;
 }

@@ -10,16 +10,22 @@ DEVICE constexpr u64 packed(const char (&word)[SIZE]) {
     return bytes;
 }
 
-// A missing value with nonzero bits comes from a word such as NA, not from an empty cell.
-DEVICE Number parse_word(Text text, bool has_sign, u64 sign_bit) {
-    if (text.length > 8) return {0, KIND_BAD};
+// The same for text of up to 8 bytes. One that holds a zero byte equals no word.
+OUTLINED u64 packed_in_lower_case(Text text) {
     u64 word = 0;
     ROLLED
     for (u32 at = 0; at < text.length; at++) {
         u32 byte = text.bytes[at];
-        if (byte == 0) return {0, KIND_BAD};
+        if (byte == 0) return ~0ull;
         word = word << 8 | (byte - 'A' < 26 ? byte + 32 : byte);
     }
+    return word;
+}
+
+// A missing value with nonzero bits comes from a word such as NA, not from an empty cell.
+DEVICE Number parse_word(Text text, bool has_sign, u64 sign_bit) {
+    if (text.length > 8) return {0, KIND_BAD};
+    u64 word = packed_in_lower_case(text);
     if (word == packed("inf") || word == packed("infinity")) {
         return {i64(INFINITE_BITS | sign_bit), KIND_DOUBLE};
     }
@@ -27,6 +33,16 @@ DEVICE Number parse_word(Text text, bool has_sign, u64 sign_bit) {
                          word == packed("#n/a") || word == packed("null") || word == packed("\\n");
     if (word == packed("nan") || (unsigned_word && !has_sign)) return {1, KIND_MISSING};
     return {0, KIND_BAD};
+}
+
+// Whether `digits * 10^exponent` is a decimal of from 1 to MOST_PLACES places that has at most that
+// many digits, which is then in `number`.
+DEVICE bool make_decimal(const u64* powers, u64 digits, i32 exponent, Number& number) {
+    if (digits == 0) exponent = -1;
+    for (; exponent < -1 && digits % 10 == 0; exponent++) digits /= 10;
+    for (; exponent > -1 && digits < powers[MOST_PLACES]; exponent--) digits *= 10;
+    number = {i64(digits), u32(-exponent)};
+    return digits < powers[MOST_PLACES] && exponent >= -i32(MOST_PLACES);
 }
 
 // The whole grammar: spaces, signs, exponents, any count of digits, and words.
@@ -76,6 +92,9 @@ OUTLINED Number parse_any(const u64* powers, Text text) {
         if (power > 9999) return {0, KIND_HARD};
         exponent += shrinks ? -power : power;
     }
+    Number decimal;
+    if (!dropped && make_decimal(powers, digits, exponent, decimal))
+        return {negative ? -decimal.bits : decimal.bits, decimal.kind};
     u64 bits = nearest_double(powers, digits, exponent);
     if (dropped && bits != nearest_double(powers, digits + 1, exponent)) return {0, KIND_HARD};
     return {bits ? i64(bits | sign_bit) : 0, KIND_DOUBLE};
@@ -89,7 +108,7 @@ OUTLINED Number parse_marked(const u64* powers, const Notation& notation, Text t
     }
     Spare spare;
     text = trim(text);
-    if (text.length > Spare::BYTES) return {0, KIND_HARD};
+    if (text.length + PLAIN_GROWTH > Spare::BYTES) return {0, KIND_HARD};
     u32 length;
     if (!write_plainly(notation, text, spare.bytes(), length)) return {0, KIND_BAD};
     return parse_any(powers, {spare.bytes(), length});

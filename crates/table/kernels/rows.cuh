@@ -136,6 +136,17 @@ struct Row {
     u32 start;
 };
 
+// What a record is to its table.
+enum RecordKind {
+    ROW,
+    // A comment or a blank line.
+    NO_ROW,
+    // Delimiters and no text. Such rows are left out and counted.
+    EMPTY_ROW,
+    // Only the CPU can judge it.
+    IRREGULAR,
+};
+
 struct Record : Row {
     const Table& table;
 
@@ -154,8 +165,9 @@ struct Record : Row {
     // The record as it is written, without its line end.
     DEVICE Span span() const { return {start, end_of(cells - 1) - start}; }
 
-    // A cell without the dialect's spaces.
+    // A cell without the dialect's spaces. One that a short row lacks is empty.
     DEVICE Text raw(u32 column) const {
+        if (column >= cells) return {table.text + start, 0};
         u32 from = column ? end_of(column - 1) + 1 : start, end = end_of(column);
         if (table.trim_leading) {
             while (from < end && table.text[from] == ' ') from++;
@@ -164,26 +176,36 @@ struct Record : Row {
         return {table.text + from, end - from};
     }
 
-    DEVICE bool is_comment() const { return table.text[start] == table.comment; }
-
-    DEVICE bool all_cells_empty() const {
-        u32 first = table.text[start];
-        if (start < end_of(0) && first != table.quote && first != ' ') return false;
+    // With one, the record has more marks than cells.
+    DEVICE bool has_stray_quote() const {
+        u32 labels = 0;
         ROLLED
-        for (u32 column = 0; column < cells; column++) {
+        for (u32 mark = 0; mark + 1 < cells; mark++) labels |= table.marks[first_mark + mark];
+        return labels & STRAY_QUOTE;
+    }
+
+    DEVICE bool is_empty_from(u32 first_column) const {
+        ROLLED
+        for (u32 column = first_column; column < cells; column++) {
             Text text = raw(column);
             if (text.length && (text.length != 2 || text.bytes[0] != table.quote)) return false;
         }
         return true;
     }
 
-    // Whether it is no row: a comment, a blank line, or empty cells, which `counted` then says.
-    DEVICE bool is_blank(bool& counted) const {
-        if (is_comment()) return true;
-        bool kept = cells == table.columns && (cells == 1 || table.keep_blank);
-        if (kept || !all_cells_empty()) return false;
-        counted = cells > 1;
-        return true;
+    DEVICE RecordKind kind() const {
+        u32 first = table.text[start];
+        if (first == table.comment) return NO_ROW;
+        if (has_stray_quote()) return IRREGULAR;
+        bool may_be_blank = start == end_of(0) || first == table.quote || first <= ' ';
+        bool is_kept = cells == table.usual_cells && (cells == 1 || table.keep_blank);
+        if (may_be_blank && !is_kept) {
+            if (is_empty_from(0)) return cells > 1 ? EMPTY_ROW : NO_ROW;
+            // It may be a line of white space.
+            if (cells == 1) return IRREGULAR;
+        }
+        bool fits = cells >= table.least_cells && cells <= table.most_cells;
+        return fits && is_empty_from(table.filled_cells) ? ROW : IRREGULAR;
     }
 
     DEVICE Text undone(u32 column) const {

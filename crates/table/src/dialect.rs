@@ -3,13 +3,16 @@
 //!
 //! The machine emits at the byte that ends each cell. Blank lines and comments are records of one
 //! cell, which readers drop. A record that follows CR LF starts at the LF, which readers skip.
+//!
+//! It also emits where text follows a closing quote. Such a *stray quote* is rare, and only the CPU
+//! judges it: the cell of `"Slim" Jones` is text as it stands, but `"5,"Desk` hid a delimiter.
 
 use std::borrow::Cow;
 
 use fsm::{Machine, StateMap, Step, Vectors};
 use memchr::{memchr, memchr2, memrchr, memrchr2};
 
-use crate::layout::{CELL_END, RECORD_END};
+use crate::layout::{CELL_END, RECORD_END, STRAY_QUOTE};
 
 pub(crate) const RECORD_START: u8 = 0;
 pub(crate) const AFTER_CR: u8 = 1;
@@ -18,10 +21,12 @@ pub(crate) const UNQUOTED: u8 = 3;
 pub(crate) const QUOTED: u8 = 4;
 /// Just after a quote within quotes, which closes them unless another follows.
 pub(crate) const AFTER_QUOTE: u8 = 5;
-const COMMENT: u8 = 6;
+/// In the spaces after a closing quote.
+const AFTER_QUOTE_AND_SPACE: u8 = 6;
+const COMMENT: u8 = 7;
 /// Just after an escape, outside quotes and within them.
-const ESCAPED: u8 = 7;
-const ESCAPED_IN_QUOTES: u8 = 8;
+const ESCAPED: u8 = 8;
+const ESCAPED_IN_QUOTES: u8 = 9;
 
 /// Whether input that ends in this state leaves its last cell unfinished.
 pub(crate) fn is_open(state: u8) -> bool {
@@ -48,7 +53,8 @@ pub struct Dialect {
     pub quote: Option<u8>,
     /// The byte that makes a line a comment when it comes first.
     pub comment: Option<u8>,
-    /// Which spaces are not part of cells.
+    /// Which spaces are not part of cells. If some are not and the delimiter is a space too, a run
+    /// of spaces is one delimiter.
     pub spaces: Spaces,
     /// The byte that makes text of the delimiter, quote, escape or line end after it.
     pub escape: Option<u8>,
@@ -67,24 +73,36 @@ impl Dialect {
         keep_blank: false,
     };
 
+    /// Whether a run of spaces is one delimiter, as in columns that are aligned for the eye.
+    #[inline]
+    pub(crate) fn joins_spaces(&self) -> bool {
+        self.delimiter == b' ' && self.spaces != Spaces::Kept
+    }
+
     fn step(&self, state: u8, byte: u8) -> Step {
         let is_quote = Some(byte) == self.quote;
+        let is_escape = Some(byte) == self.escape;
         let (next, label) = match (state, byte) {
             (QUOTED, _) if is_quote => (AFTER_QUOTE, 0),
-            (QUOTED, _) if Some(byte) == self.escape => (ESCAPED_IN_QUOTES, 0),
+            (QUOTED, _) if is_escape => (ESCAPED_IN_QUOTES, 0),
             (QUOTED | ESCAPED_IN_QUOTES, _) => (QUOTED, 0),
             (ESCAPED, _) => (UNQUOTED, 0),
             (AFTER_CR, b'\n') => (RECORD_START, 0),
             (_, b'\n') => (RECORD_START, RECORD_END),
             (_, b'\r') => (AFTER_CR, RECORD_END),
             (COMMENT, _) => (COMMENT, 0),
-            (_, _) if Some(byte) == self.escape => (ESCAPED, 0),
+            (RECORD_START | AFTER_CR | CELL_START, b' ') if self.spaces != Spaces::Kept => {
+                (CELL_START, 0)
+            }
             (_, _) if byte == self.delimiter => (CELL_START, CELL_END),
+            (AFTER_QUOTE, _) if is_quote => (QUOTED, 0),
+            (AFTER_QUOTE | AFTER_QUOTE_AND_SPACE, b' ') => (AFTER_QUOTE_AND_SPACE, 0),
+            (AFTER_QUOTE | AFTER_QUOTE_AND_SPACE, _) if is_escape => (ESCAPED, STRAY_QUOTE),
+            (AFTER_QUOTE | AFTER_QUOTE_AND_SPACE, _) => (UNQUOTED, STRAY_QUOTE),
+            (_, _) if is_escape => (ESCAPED, 0),
             (UNQUOTED, _) => (UNQUOTED, 0),
             (_, _) if is_quote => (QUOTED, 0),
-            (AFTER_QUOTE, _) => (UNQUOTED, 0),
             (RECORD_START | AFTER_CR, _) if Some(byte) == self.comment => (COMMENT, 0),
-            (_, b' ') if self.spaces != Spaces::Kept => (CELL_START, 0),
             (_, _) => (UNQUOTED, 0),
         };
         Step { next, label: label as u8 }
@@ -102,7 +120,7 @@ impl Dialect {
         raw
     }
 
-    /// The text of the cell that is written `raw`. What follows its closing quote is kept.
+    /// The text of the cell that is written `raw`. With a stray quote, that is all of it.
     #[inline]
     pub fn undo<'a>(&self, raw: &'a [u8]) -> Cow<'a, [u8]> {
         let raw = self.trim(raw);
@@ -120,8 +138,10 @@ impl Dialect {
             let doubled = rest.get(at + 1) == Some(&quote);
             text.extend_from_slice(&rest[..at + usize::from(doubled)]);
             rest = &rest[at + 1 + usize::from(doubled)..];
-            if !doubled {
+            if !doubled && is_spaces(rest) {
                 break;
+            } else if !doubled {
+                return raw.into();
             }
         }
         text.extend_from_slice(rest);
@@ -129,24 +149,42 @@ impl Dialect {
     }
 
     /// An escape before any other byte is text, so `\N` and `C:\data` stay as they are.
-    fn undo_escapes(&self, mut raw: &[u8]) -> Vec<u8> {
+    fn undo_escapes(&self, raw: &[u8]) -> Vec<u8> {
         let special = [self.escape, self.quote, Some(self.delimiter), Some(b'\n'), Some(b'\r')];
-        let (mut text, mut within) = (Vec::new(), raw.first().copied() == self.quote);
-        raw = &raw[usize::from(within)..];
-        while let [byte, rest @ ..] = raw {
-            let (next, closes) = (rest.first().copied(), within && Some(*byte) == self.quote);
-            let escapes = Some(*byte) == self.escape && next.is_some() && special.contains(&next);
-            raw = rest;
+        let mut text = Vec::new();
+        let mut within = raw.first().copied() == self.quote;
+        let mut rest = &raw[usize::from(within)..];
+        while let Some(&byte) = rest.split_off_first() {
+            let next = rest.first().copied();
+            let closes = within && Some(byte) == self.quote;
+            let escapes = Some(byte) == self.escape && next.is_some() && special.contains(&next);
             if escapes || closes && next == self.quote {
-                text.extend(raw.split_off_first());
-            } else if closes {
+                text.extend(rest.split_off_first());
+            } else if closes && is_spaces(rest) {
                 within = false;
+            } else if closes {
+                return raw.into();
             } else {
-                text.push(*byte);
+                text.push(byte);
             }
         }
         text
     }
+}
+
+fn is_spaces(text: &[u8]) -> bool {
+    text.iter().all(|&byte| byte == b' ')
+}
+
+/// Why a cell with a stray quote cannot be taken as it stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Misquoted {
+    /// The quote that closes it follows a backslash: `"the \"Old\" mill"`.
+    Escaped,
+    /// Its quotes hid a line end, and so may have swallowed rows.
+    HidLineEnd,
+    /// Its quotes hid a delimiter, and so may have shifted the cells of its row: `"5,"Desk`.
+    HidDelimiter,
 }
 
 /// A dialect and its machine.
@@ -225,10 +263,46 @@ impl Grammar {
         }
     }
 
+    /// Visits the offset of each byte that ends a cell in `text`, which starts with a record, and
+    /// gives the state after it.
+    pub(crate) fn each_cell_end(&self, text: &[u8], mut visit: impl FnMut(usize)) -> u8 {
+        self.machine.run(RECORD_START, text, |offset, label| {
+            if u32::from(label) != STRAY_QUOTE {
+                visit(offset);
+            }
+        })
+    }
+
+    /// The start of the cell that is written `raw`, up to the text after its stray quote, if it
+    /// has one.
+    pub(crate) fn before_stray_text<'a>(&self, raw: &'a [u8]) -> Option<&'a [u8]> {
+        let raw = self.dialect.trim(raw);
+        if raw.first().copied() != self.dialect.quote {
+            return None;
+        }
+        let mut quoted = None;
+        self.machine.run(CELL_START, raw, |offset, _| quoted = Some(&raw[..offset]));
+        quoted
+    }
+
+    /// What is wrong with the quotes of the cell that is written `raw`, if anything.
+    pub(crate) fn misquoted(&self, raw: &[u8]) -> Option<Misquoted> {
+        let quoted = self.before_stray_text(raw)?.trim_ascii_end();
+        if matches!(quoted, [.., b'\\', _]) && self.dialect.escape.is_none() {
+            Some(Misquoted::Escaped)
+        } else if memchr2(b'\n', b'\r', quoted).is_some() {
+            Some(Misquoted::HidLineEnd)
+        } else if quoted.contains(&self.dialect.delimiter) {
+            Some(Misquoted::HidDelimiter)
+        } else {
+            None
+        }
+    }
+
     /// The first `most` cells of one record, or one more, as they are written. The record may lack its line end.
     pub(crate) fn raw_cells<'a>(&self, record: &'a [u8], most: usize) -> Vec<&'a [u8]> {
         let (mut cells, mut start) = (Vec::new(), 0);
-        let state = self.machine.run(RECORD_START, record, |end, _| {
+        let state = self.each_cell_end(record, |end| {
             cells.extend((cells.len() < most).then_some(&record[start..end]));
             start = end + 1;
         });
@@ -271,7 +345,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..3000 {
             let grammar = Grammar::new(Dialect {
-                delimiter: b',',
+                delimiter: random.choice(*b",, ").unwrap(),
                 quote: random.choice([Some(b'"'), Some(b'"'), None]).unwrap(),
                 comment: random.choice([Some(b'#'), None]).unwrap(),
                 spaces: random.choice([Spaces::Kept, Spaces::Both]).unwrap(),

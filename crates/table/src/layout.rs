@@ -7,13 +7,15 @@
 /// The labels that the grammar emits.
 pub const CELL_END: u32 = 1;
 pub const RECORD_END: u32 = 2;
+/// At text that follows a closing quote. It ends no cell.
+pub const STRAY_QUOTE: u32 = 4;
 
 /// A number's kind is its count of decimal places, up to this, or one of the four below.
 pub const MOST_PLACES: u32 = 18;
 pub const KIND_DOUBLE: u32 = 19;
 pub const KIND_MISSING: u32 = 20;
-/// A cell that is not what was needed. It spreads as a missing value does, and holds the needed
-/// type above the cell's slot.
+/// A cell that is not what was needed. It spreads as a missing value does. On the CPU it holds the
+/// cell's slot and that need.
 pub const KIND_BAD: u32 = 21;
 /// A value that only the CPU can work out.
 pub const KIND_HARD: u32 = 22;
@@ -61,35 +63,38 @@ pub const TIME_PART: u32 = 16;
 pub const TIME_FLOOR: u32 = 17;
 /// These and the next four take text.
 pub const READ_NUMBER: u32 = 18;
+/// In these two, bits say that the type was inferred from other cells.
 pub const READ_BOOL: u32 = 19;
 /// Its operand is the pattern's text, and its test the forms that it takes.
 pub const READ_TIME: u32 = 20;
 pub const TRIM: u32 = 21;
 pub const LENGTH: u32 = 22;
-/// The GPU runs these two only as a program's last instruction.
+/// The GPU runs these two only as a program's last instruction. The first refuses text in a column
+/// with decimal commas, since only a column of numbers may be respelled.
 pub const UNDO_NOTATION: u32 = 23;
 /// Its operand is the value's type. With a test, equal numbers give equal texts.
 pub const WRITE_TEXT: u32 = 24;
 pub const LOWER: u32 = 25;
 pub const UPPER: u32 = 26;
+pub const FOLD_CASE: u32 = 27;
 /// Instructions that replace the top two values.
-pub const ADD: u32 = 27;
-pub const SUBTRACT: u32 = 28;
-pub const MULTIPLY: u32 = 29;
-pub const DIVIDE: u32 = 30;
-pub const REMAINDER: u32 = 31;
-pub const TEST: u32 = 32;
-pub const AND: u32 = 33;
-pub const OR: u32 = 34;
-pub const COALESCE: u32 = 35;
-pub const TEXT_TEST: u32 = 36;
-pub const LIKE: u32 = 37;
-pub const CONCATENATE: u32 = 38;
+pub const ADD: u32 = 28;
+pub const SUBTRACT: u32 = 29;
+pub const MULTIPLY: u32 = 30;
+pub const DIVIDE: u32 = 31;
+pub const REMAINDER: u32 = 32;
+pub const TEST: u32 = 33;
+pub const AND: u32 = 34;
+pub const OR: u32 = 35;
+pub const COALESCE: u32 = 36;
+pub const TEXT_TEST: u32 = 37;
+pub const LIKE: u32 = 38;
+pub const CONCATENATE: u32 = 39;
 /// Instructions that replace the top three. This one gives the third if the second is true, and
 /// else the first.
-pub const CHOOSE: u32 = 39;
-pub const SUBSTRING: u32 = 40;
-pub const REPLACE: u32 = 41;
+pub const CHOOSE: u32 = 40;
+pub const SUBSTRING: u32 = 41;
+pub const REPLACE: u32 = 42;
 
 /// Units of time.
 pub const YEAR: u32 = 0;
@@ -155,7 +160,10 @@ pub struct Span {
 pub struct Notation {
     pub point: u32,
     pub thousands: u32,
-    pub currency: u32,
+    /// A currency sign, which is ignored, or `%`, which divides by a hundred.
+    pub unit: u32,
+    /// Whether `(12.50)` and `12.50-` are negative numbers.
+    pub accounting: u32,
     /// Whether one thousands mark with no point is refused, since it might be a decimal mark.
     pub doubtful: u32,
     /// Whether cells that pass through get a decimal point.
@@ -204,7 +212,11 @@ pub struct Table {
     pub list_steps: gpu::Pointer<u8>,
     /// For each slot, what was seen in it.
     pub seen: gpu::Pointer<u32>,
-    pub columns: u32,
+    /// As the host's `Widths`.
+    pub usual_cells: u32,
+    pub least_cells: u32,
+    pub most_cells: u32,
+    pub filled_cells: u32,
     pub null_texts: u32,
     pub quote: u32,
     pub comment: u32,
@@ -215,6 +227,7 @@ pub struct Table {
     pub keep_blank: u32,
     /// How many items of its own a list's item must have, or 0 if it is not split.
     pub parts: u32,
+    pub padding: u32,
 }
 
 pub const LINE_THREADS: u32 = 256;

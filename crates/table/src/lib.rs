@@ -27,12 +27,12 @@ pub mod rank;
 mod text;
 pub mod time;
 
-pub use dialect::{Dialect, Grammar, Spaces};
+pub use dialect::{Dialect, Grammar, Misquoted, Spaces};
 pub use error::{DataError, Error, Result, quoted};
 pub use exact::{Exact, Ties};
 pub use fsm::Vectors;
 pub use identity::Identity;
 pub use kind::Kind;
 pub use names::Names;
-pub use number::{Cell, Number, passes};
+pub use number::{Cell, Need, Number, passes};
 pub use text::Text;

@@ -13,7 +13,8 @@ pub struct Names {
     loose: HashMap<String, Option<usize>>,
 }
 
-fn loosen(name: &str) -> String {
+/// A name without what may differ in one that still finds it.
+pub(crate) fn loosen(name: &str) -> String {
     name.trim().to_lowercase()
 }
 

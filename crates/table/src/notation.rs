@@ -1,11 +1,14 @@
-//! Numbers with decimal commas, thousands marks and currency signs. `kernels/notation.cuh` must
-//! agree.
+//! Numbers with decimal commas, thousands marks, units and the signs of accounting.
+//! `kernels/notation.cuh` must agree.
 
 use crate::layout::{KIND_DOUBLE, Notation};
 use crate::{Cell, Kind, Number};
 
 const MINUS: u32 = Notation::mark('\u{2212}');
 const NO_BREAK_SPACE: u32 = Notation::mark('\u{A0}');
+const NARROW_SPACE: u32 = Notation::mark('\u{202F}');
+/// How much longer a cell may become when it is written plainly.
+const PLAIN_GROWTH: usize = 2;
 
 /// The bytes of a mark.
 fn bytes_of(mark: &u32) -> &[u8] {
@@ -33,10 +36,31 @@ fn leading_digits(text: &[u8]) -> usize {
     text.iter().take_while(|byte| byte.is_ascii_digit()).count()
 }
 
+/// `text` without a unit and the space that sets it off, if it has one at either end.
+fn without_unit(text: &[u8], unit: u32) -> Option<&[u8]> {
+    let rest = match after(text, unit) {
+        Some(rest) => after(rest, NO_BREAK_SPACE).or(after(rest, NARROW_SPACE)).unwrap_or(rest),
+        None => {
+            let rest = before(text, unit)?;
+            before(rest, NO_BREAK_SPACE).or(before(rest, NARROW_SPACE)).unwrap_or(rest)
+        }
+    };
+    Some(trim(rest))
+}
+
 impl Notation {
     /// A decimal point, and commas between thousands where they can be nothing else.
-    pub const PLAIN: Self =
-        Self { point: b'.' as u32, thousands: b',' as u32, currency: 0, doubtful: 1, rewritten: 0 };
+    pub const PLAIN: Self = Self {
+        point: b'.' as u32,
+        thousands: b',' as u32,
+        unit: 0,
+        accounting: 0,
+        doubtful: 1,
+        rewritten: 0,
+    };
+
+    /// The unit that divides by a hundred.
+    pub const PERCENT: u32 = Self::mark('%');
 
     /// A character as a mark.
     pub const fn mark(letter: char) -> u32 {
@@ -62,16 +86,26 @@ impl Notation {
 
     fn parse_marked(&self, text: &[u8]) -> Cell {
         let (mut short, mut long) = ([0; 48], Vec::new());
-        let plain = if text.len() <= short.len() {
+        let plain = if text.len() + PLAIN_GROWTH <= short.len() {
             &mut short[..]
         } else {
-            long.resize(text.len(), 0);
+            long.resize(text.len() + PLAIN_GROWTH, 0);
             &mut long[..]
         };
         match self.write_plainly(trim(text), plain) {
             Some(0) => Cell::Word,
             Some(length) => Cell::parse(&plain[..length]),
             None => Cell::Text,
+        }
+    }
+
+    /// `text` without whatever makes it negative, if it is.
+    fn without_minus<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
+        let leading = after(text, b'-'.into()).or(after(text, MINUS));
+        match text {
+            _ if leading.is_some() || self.accounting == 0 => leading,
+            [b'(', inner @ .., b')'] => Some(trim(inner)),
+            _ => before(text, b'-'.into()).or(before(text, MINUS)),
         }
     }
 
@@ -82,17 +116,16 @@ impl Notation {
             out[length..][..bytes.len()].copy_from_slice(bytes);
             length += bytes.len();
         };
-        for round in 0..2 {
-            if let Some(rest) = after(text, b'-'.into()).or(after(text, MINUS)) {
-                push(b"-");
-                text = rest;
-            }
-            if let Some(rest) = after(text, self.currency).filter(|_| round == 0) {
-                text = trim(after(rest, NO_BREAK_SPACE).unwrap_or(rest));
-            }
-        }
-        if let Some(rest) = before(text, self.currency) {
-            text = trim(before(rest, NO_BREAK_SPACE).unwrap_or(rest));
+        // The sign may stand outside the unit, or within it.
+        let outer_minus = self.without_minus(text);
+        text = outer_minus.unwrap_or(text);
+        let bare = without_unit(text, self.unit);
+        text = bare.unwrap_or(text);
+        if outer_minus.is_some() {
+            push(b"-");
+        } else if let Some(rest) = self.without_minus(text) {
+            push(b"-");
+            text = rest;
         }
         if let [b'+', rest @ ..] = text {
             push(b"+");
@@ -118,15 +151,14 @@ impl Notation {
                 false => push(&[(byte != b'.').then_some(byte)?]),
             }
         }
+        if bare.is_some() && self.unit == Self::PERCENT {
+            push(b"e-2");
+        }
         Some(length)
     }
 
-    /// Appends a cell that passes through. A number with a decimal comma gets a point, and loses
-    /// its thousands marks.
+    /// Appends a number that has a decimal comma with a point, and without thousands marks.
     pub(crate) fn undo(&self, mut text: &[u8], out: &mut Vec<u8>) {
-        if self.rewritten == 0 || !matches!(self.parse(text), Cell::Number(_)) {
-            return out.extend_from_slice(text);
-        }
         while let [byte, rest @ ..] = text {
             out.push(if *byte == b',' { b'.' } else { *byte });
             let grouped = |next: &&[u8]| byte.is_ascii_digit() && leading_digits(next) > 0;
@@ -134,9 +166,8 @@ impl Notation {
         }
     }
 
-    /// Whether a column of this type keeps all that a cell says. A leading zero, a telephone number's plus,
-    /// an integer past
-    /// 64 bits and one that no double equals would be lost.
+    /// Whether a column of this type keeps all that a cell says. A leading zero, a telephone
+    /// number's plus, an integer past 64 bits and one that no double equals would be lost.
     pub(crate) fn keeps(&self, kind: Kind, text: &[u8], number: Number) -> bool {
         let is_point = |byte: u8| u32::from(byte) == self.point;
         let first = text.iter().position(|&byte| byte.is_ascii_digit() || is_point(byte));

@@ -1,6 +1,6 @@
 //! The value of a cell or of an expression on one row. `kernels/number.cuh` must agree.
 //!
-//! Plain decimals stay exact for as long as their digits fit 64 bits, and all else is a double.
+//! Decimals stay exact for as long as their digits fit 64 bits, and all else is a double.
 
 use std::cmp::Ordering;
 
@@ -23,6 +23,15 @@ pub struct Number {
     pub bits: i64,
     /// A decimal's places, or one of the layout's other kinds.
     pub kind: u32,
+}
+
+/// What a cell should have been.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Need {
+    /// Its type.
+    pub kind: Kind,
+    /// Whether that was inferred from the cells before it, so that the job could do with another.
+    pub is_inferred: bool,
 }
 
 /// What a cell holds, read as a number.
@@ -50,7 +59,9 @@ impl Cell {
     fn parse_other(text: &[u8]) -> Self {
         const WORDS: [&[u8]; 6] = [b"", b"na", b"n/a", b"#n/a", b"null", b"\\n"];
         match fast_float2::parse::<f64, _>(text) {
-            Ok(double) if !double.is_nan() => Self::Number(Number::double(double)),
+            Ok(double) if !double.is_nan() => {
+                Self::Number(Number::parse_scientific(text).unwrap_or(Number::double(double)))
+            }
             // The parser also takes C's `nan(payload)`, which Rust's does not.
             Ok(_) if text.len() <= "-nan".len() => Self::Word,
             _ if WORDS.iter().any(|word| text.eq_ignore_ascii_case(word)) => Self::Word,
@@ -76,10 +87,25 @@ impl Number {
         }
     }
 
-    /// The mark of a cell that is not of this type. With no cell to blame, it is missing.
-    pub(crate) fn bad(slot: u32, needed: Kind) -> Self {
-        let bits = (needed as i64) << 32 | i64::from(slot);
-        if slot == NO_SLOT { Self::MISSING } else { Self { bits, kind: KIND_BAD } }
+    /// The mark of a cell that is not what an expression needs. With no cell to blame, it is
+    /// missing.
+    pub(crate) fn bad(slot: u32, kind: Kind) -> Self {
+        Self::unfit(slot, Need { kind, is_inferred: false })
+    }
+
+    /// The same for any need.
+    pub(crate) fn unfit(slot: u32, need: Need) -> Self {
+        if slot == NO_SLOT {
+            return Self::MISSING;
+        }
+        let bits = i64::from(need.is_inferred) << 40 | (need.kind as i64) << 32 | i64::from(slot);
+        Self { bits, kind: KIND_BAD }
+    }
+
+    /// The slot and the need in the mark of a bad cell.
+    pub(crate) fn blame(self) -> (u32, Need) {
+        let kind = Kind::from_code(u32::from((self.bits >> 32) as u8));
+        (self.bits as u32, Need { kind, is_inferred: self.bits >> 40 != 0 })
     }
 
     /// 1 or 0.
@@ -117,6 +143,45 @@ impl Number {
         }
     }
 
+    /// The exact value of a well-formed number with an exponent or with many zeros, if it has at
+    /// most 18 digits as a decimal. It has a place even if it is whole, as `1e3` is no integer.
+    fn parse_scientific(text: &[u8]) -> Option<Self> {
+        let limit = Self::power_of_ten(MOST_PLACES);
+        let (body, power) = match text.iter().position(|byte| matches!(byte, b'e' | b'E')) {
+            Some(at) => (&text[..at], str::from_utf8(&text[at + 1..]).ok()?.parse::<i32>().ok()?),
+            None => (text, 0),
+        };
+        // The value so far is `digits * 10^exponent`. Zeros wait until another digit follows them.
+        let mut digits = 0i64;
+        let mut exponent = i64::from(power);
+        let mut zeros = 0;
+        let mut after_point = false;
+        for &byte in body {
+            match byte {
+                b'+' | b'-' => continue,
+                b'.' => {
+                    after_point = true;
+                    continue;
+                }
+                b'0' => zeros += u32::from(digits != 0),
+                b'1'..=b'9' => {
+                    let shifted = digits.checked_mul(10i64.checked_pow(zeros + 1)?)?;
+                    digits = shifted.checked_add((byte - b'0').into())?;
+                    zeros = 0;
+                }
+                _ => return None,
+            }
+            exponent -= i64::from(after_point);
+        }
+        exponent = if digits == 0 { -1 } else { exponent + i64::from(zeros) };
+        let places = (-exponent).max(1);
+        let digits =
+            digits.checked_mul(10i64.checked_pow((exponent + places).try_into().ok()?)?)?;
+        let bits = if text[0] == b'-' { -digits } else { digits };
+        (digits < limit && places <= MOST_PLACES.into())
+            .then_some(Self { bits, kind: places as u32 })
+    }
+
     /// Whether it is a decimal or a double.
     #[inline]
     pub fn is_present(self) -> bool {
@@ -143,7 +208,11 @@ impl Number {
         } else if self.bits.unsigned_abs() <= 1 << 53 || self.kind == 0 {
             self.bits as f64 / Self::power_of_ten(self.kind) as f64
         } else {
-            Exact::Decimal(self.bits.into(), self.kind).to_f64()
+            // The quotient has at least 57 bits, so its lowest can stand for any remainder.
+            let dividend = u128::from(self.bits.unsigned_abs()) << 64;
+            let divisor = Self::power_of_ten(self.kind) as u128;
+            let quotient = (dividend / divisor) | u128::from(!dividend.is_multiple_of(divisor));
+            (quotient as f64 / 2f64.powi(64)).copysign(self.bits as f64)
         }
     }
 

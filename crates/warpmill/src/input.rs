@@ -35,7 +35,7 @@ pub enum ColumnType {
 }
 
 impl Input {
-    /// No input yet. Each file will have a header, and its delimiter will be guessed.
+    /// No input yet. Each file's layout will be guessed.
     pub fn new() -> Self {
         Self::default()
     }
@@ -58,15 +58,29 @@ impl Input {
         self
     }
 
-    /// Sets the byte between cells, in place of a guess among comma, semicolon, tab and bar.
+    /// Sets the byte between cells, in place of a guess among comma, semicolon, tab, bar and space.
     pub fn delimiter(mut self, delimiter: u8) -> Self {
         self.options.delimiter = Some(delimiter);
         self
     }
 
-    /// Says whether the first row holds the names. If not, they are `c1`, `c2` and so on.
+    /// Says whether the first row holds the names, in place of a guess. If not, they are `c1`, `c2`
+    /// and so on.
     pub fn header(mut self, header: bool) -> Self {
-        self.options.header = header;
+        self.options.header = Some(header);
+        self
+    }
+
+    /// Leaves out this many rows at the end of each file, in place of a guess at totals and notes.
+    pub fn footer(mut self, rows: usize) -> Self {
+        self.options.footer = Some(rows);
+        self
+    }
+
+    /// Says whether the cells that a short row lacks, and the columns that a later file lacks, are
+    /// missing values and not errors.
+    pub fn pad(mut self, pad: bool) -> Self {
+        self.options.pad = pad;
         self
     }
 
@@ -119,7 +133,8 @@ impl Input {
         self
     }
 
-    /// Passes over this many lines at the start of each file, in place of a guess at a title.
+    /// Passes over this many lines at the start of each file, in place of a guess at a title and at
+    /// a row of units.
     pub fn skip(mut self, lines: u64) -> Self {
         self.options.skip = Some(lines);
         self

@@ -3,7 +3,7 @@
 #[path = "../../../table/tests/harness/mod.rs"]
 mod harness;
 
-pub use harness::{Setup, compressed};
+pub use harness::{Setup, compressed, plain_records};
 use table::input::{Options, Origin};
 use table::job::{Job, Report};
 use table::output::{Destination, Format};

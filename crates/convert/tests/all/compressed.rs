@@ -29,7 +29,8 @@ fn rows_and_errors_are_those_of_the_plain_text() {
             for (device, threads) in emulator::devices().into_iter().zip([3, 1].iter().cycle()) {
                 let mut setup = Setup { threads: *threads, ..Setup::on(Some(device)) };
                 setup.tuning.gpu_chunk_bytes = 10_001;
-                let outcome = case.run(&setup);
+                // Chunks this small are less than what is held back for a footer.
+                let outcome = case.clone().with(|case| case.options.footer = Some(0)).run(&setup);
                 if let Ok((_, report)) = &outcome {
                     assert!(report.resident_bytes > 10_000, "{report:?}");
                 }

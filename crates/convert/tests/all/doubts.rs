@@ -95,20 +95,6 @@ fn the_first_text_among_numbers_is_named() {
 }
 
 #[test]
-fn a_header_that_looks_like_data_gets_a_notice() {
-    for (header, is_data) in [
-        ("5.1,3.5,setosa", true),
-        ("17,42,3", true),
-        ("town,2023,2024", false),
-        ("0,1,2", false),
-        ("a,b,3", false),
-    ] {
-        let found = convert(format!("{header}\n1,2,3\n")).everywhere().unwrap();
-        assert_eq!(found.contains("if that row is data, give -n"), is_data, "{found}");
-    }
-}
-
-#[test]
 fn text_gets_no_notice_of_decimal_commas() {
     let table = "id,parts\n1,\"1,2\"\n2,\"3,4\"\n";
     convert(table).with(|case| case.options.all_text = true).gives(table);

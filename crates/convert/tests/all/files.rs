@@ -84,6 +84,40 @@ fn compression_and_encodings_come_off() {
 }
 
 #[test]
+fn padding_and_long_windows_are_read() {
+    convert([gzipped(CLEAN.as_bytes()), vec![0; 100_000]].concat()).gives(CLEAN);
+    let halves = [&CLEAN.as_bytes()[..13], &CLEAN.as_bytes()[13..]].map(gzipped);
+    convert(halves.join(&[0; 5][..])).gives(CLEAN);
+    convert([gzipped(CLEAN.as_bytes()), b"\0\0Ulm,1\n".into()].concat())
+        .fails("1.csv: cannot read it as gzip");
+
+    // As `zstd --long=31` writes a pipe, whose size it does not know.
+    let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    encoder.window_log(31).unwrap();
+    encoder.write_all(CLEAN.as_bytes()).unwrap();
+    let frame = encoder.finish().unwrap();
+    assert!(zstd::decode_all(&frame[..]).is_err());
+    convert(frame).gives(CLEAN);
+}
+
+#[test]
+fn a_byte_that_the_encoding_lacks_is_refused_where_it_is() {
+    let rows = "a,b\n".repeat(70_000);
+    let japanese = convert([b"k,name\n", rows.as_bytes(), b"b,\x83\x41\nc,x\xFFy\n"].concat())
+        .with(|case| case.options.encoding = Some("shift_jis".into()));
+    let case = japanese.filter("k > 'a'");
+    case.fails(
+        "1.csv: line 70003, column 2 (\"name\"): \"x\u{FFFD}y\" has a byte that Shift_JIS lacks",
+    );
+    case.with(|case| case.options.skip_bad = true).gives("k,name\nb,ア\n! left out 1 bad row\n");
+
+    let marked = utf16("\u{FEFF}k\na\n", u16::to_le_bytes);
+    for ending in [&[0x00, 0xD8, b'b', 0][..], b"b"] {
+        convert([&marked, ending].concat()).fails("1.csv: line 3, column 1");
+    }
+}
+
+#[test]
 fn other_kinds_of_file_are_named() {
     convert(zipped(&["[Content_Types].xml", "xl/workbook.xml"])).fails("1.csv: this is a workbook");
     convert(zipped(&["a.csv", "b.csv"])).fails("1.csv: this is a zip archive of 2 files");
@@ -154,8 +188,7 @@ fn several_files_are_one_table() {
         .json()
         .with(|case| case.pipes = false)
         .gives("{\"k\":\"a\",\"x\":1.0}\n{\"k\":\"b\",\"x\":2.5}\n");
-    files(&["k\na\n", "k,x\nb,1\n"])
-        .fails("2.csv: it has the column \"x\", which the first file lacks");
+    files(&["k\na\n", "k,x\nb,1\n"]).fails("2.csv: it has the column \"x\", which 1.csv lacks");
     files(&["k\na\n", "k,x\nb,1\n"]).select("k").gives("k\na\nb\n");
 }
 
@@ -184,5 +217,11 @@ fn files_agree_on_their_decimal_mark() {
         convert("").with(|case| case.files = texts.map(|text| format!("k;v\n{text}").into()).into())
     };
     files(["a;1,5\n", "b;1.234\n"]).gives("k,v\na,1.5\nb,1234\n");
-    files(["b;1.234\n", "a;1,5\n"]).fails("2.csv: the column \"v\" has decimal commas");
+    files(["b;1.234\n", "a;1,5\n"]).gives("k,v\nb,1.234\na,\"1,5\"\n");
+    files(["b;1.234\n", "a;1,5\n"])
+        .json()
+        .fails("1.csv: in the column \"v\", the point of \"1.234\"");
+    convert("")
+        .with(|case| case.files = vec![b"k\tv\nb\t1.234\n".into(), b"k\tv\na\t1,5\n".into()])
+        .fails("2.csv: the column \"v\" has decimal commas");
 }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::common::{convert, explode};
+use crate::common::{convert, explode, plain_records};
 
 fn soup(random: &mut Rng, pieces: &[&str], most: usize) -> String {
     (0..random.usize(..=most)).map(|_| pieces[random.usize(..pieces.len())]).collect()
@@ -11,14 +11,12 @@ fn soup(random: &mut Rng, pieces: &[&str], most: usize) -> String {
 #[test]
 fn fuzz_delimited_text() {
     emulator::fuzz(150, |random, round| {
-        // With the dialect given, the rows of three cells are those that the csv crate finds.
+        // With the dialect given, the rows of three cells are those that a plain reader finds.
         let pieces =
             ["a", "bc", "é", " ", ",", ",", ",", "\"", "\"\"", "\n", "\r\n", "\r", "0123456789"];
         let most = random.choice([10, 100, 3000]).unwrap();
-        let text = format!("h,i,j\n{}\"\n\"\nz,z,z\n", soup(random, &pieces, most));
-        let mut reader = csv::ReaderBuilder::new();
-        let reader = reader.has_headers(false).flexible(true).from_reader(text.as_bytes());
-        let records = Vec::from_iter(reader.into_records().map(Result::unwrap));
+        let text = format!("h,i,j\nk,l,m\nn,o,p\n{}\"\n\"\nz,z,z\n", soup(random, &pieces, most));
+        let records = plain_records(&text);
         let mut writer = csv::Writer::from_writer(Vec::new());
         for record in
             records.iter().filter(|row| row.len() == 3 && row.iter().any(|cell| !cell.is_empty()))
@@ -28,6 +26,7 @@ fn fuzz_delimited_text() {
         let case = convert(&text).with(|case| {
             let options = &mut case.options;
             (options.delimiter, options.skip) = (Some(b','), Some(0));
+            (options.header, options.footer) = (Some(true), Some(0));
             (options.all_text, options.skip_bad) = (true, true);
         });
         let found = case.somewhere(round);

@@ -22,7 +22,7 @@ fn cells_are_those_that_the_csv_crate_finds() {
                 true => format!(
                     "\"{}\"{}",
                     pick(random, &["a", "é", "\"\"", "\n", "\r\n", &between, "long enough"], 9),
-                    pick(random, &["", "", "", "x"], 1)
+                    pick(random, &["", "", "", " "], 1)
                 ),
                 false => pick(random, &["b", "9\"", " ", "ü"], 5),
             };
@@ -45,7 +45,7 @@ fn cells_are_those_that_the_csv_crate_finds() {
         }
         let case = convert(&text).with(|case| {
             (case.options.header, case.options.all_text, case.options.delimiter) =
-                (false, true, Some(delimiter))
+                (Some(false), true, Some(delimiter))
         });
         case.clone()
             .runs_on_the_gpu()

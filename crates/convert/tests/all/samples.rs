@@ -28,7 +28,14 @@ fn csv_spectrum_matches_its_json() {
 
 fn cells(text: &[u8], decode: fn(&[u8]) -> String) -> Vec<Vec<String>> {
     let mut reader = csv::Reader::from_reader(text);
-    reader.byte_records().map(|record| record.unwrap().iter().map(decode).collect()).collect()
+    // Delimiters at the end of the header add no columns.
+    let names = reader.byte_headers().unwrap();
+    let named = Vec::from_iter(names).iter().rposition(|name| !name.is_empty()).unwrap() + 1;
+    let row = |record: csv::ByteRecord| {
+        assert!(record.iter().skip(named).all(<[u8]>::is_empty));
+        record.iter().take(named).map(decode).collect()
+    };
+    reader.byte_records().map(Result::unwrap).map(row).collect()
 }
 
 #[test]

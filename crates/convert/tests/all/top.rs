@@ -96,7 +96,7 @@ fn the_best_rows_are_the_first_of_a_stable_sort() {
 #[test]
 fn the_gpu_drops_nearly_all_rows() {
     let text = String::from_iter((0..60_000).map(|at| format!("{},padding\n", at * 7919 % 1000)));
-    let case = top(text, "c1", 2).with(|case| case.options.header = false);
+    let case = top(text, "c1", 2).with(|case| case.options.header = Some(false));
     for device in emulator::devices() {
         let (found, report) = case.run(&Setup::on(Some(device))).unwrap();
         assert_eq!(found, "c1,c2\n999,padding\n999,padding\n");
@@ -113,7 +113,7 @@ fn the_gpu_drops_most_rows_of_groups_too() {
     let key =
         |at: usize| if at.is_multiple_of(100) { long.into() } else { format!("\"k,{}\"", at % 7) };
     let text = String::from_iter((0..60_000).map(|at| format!("{},{},{at}\n", key(at), at % 5)));
-    let case = top(text, "c2", 2).by("c1,c2").with(|case| case.options.header = false);
+    let case = top(text, "c2", 2).by("c1,c2").with(|case| case.options.header = Some(false));
     let expected = case.run(&Setup::on(None)).unwrap().0;
     assert!(expected.starts_with(&format!("c1,c2,c3\n{long},0,0\n{long},0,100\n\"k,0\",0,35\n")));
     for device in emulator::devices() {

@@ -38,8 +38,19 @@ pub fn open(
     Source::open(origins, options(model, given), job.tuning.vectors, job.threads)
 }
 
-/// The options with the model's missing values, and its spelling of dates unless one is given.
+/// The options with the model's names and missing values, and its spelling of dates unless one is
+/// given.
 fn options(model: &Model, mut options: Options) -> Options {
+    for feature in &model.features {
+        match &feature.expression {
+            Some(expression) => options.mentions.add_expressions(expression),
+            None => options.mentions.add_name(&feature.name),
+        }
+    }
+    // Points are what any file is read with, so only commas say how such tables are written.
+    if model.noted(DECIMAL).any(|mark| mark == ",") {
+        options.expected_decimal = Some(b',');
+    }
     options.nulls.extend(model.noted(NULL).map(String::from));
     options.date_format = options.date_format.or(model.noted(DATE_FORMAT).next().map(String::from));
     options

@@ -57,7 +57,7 @@ pub fn predict(
         ));
     }
     let mut source = super::habits::open(job, model, (origins, options))?;
-    let all = Vec::from_iter(0..source.names().all().len());
+    let all = source.all_columns()?;
     let kept = query
         .keep
         .as_deref()

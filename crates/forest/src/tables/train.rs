@@ -155,9 +155,11 @@ fn choose(query: &Training, source: &mut Source) -> Result<(Vec<Feature>, Vec<us
     };
     let (used, mut items) = (columns_of(&others)?, Vec::new());
     for item in parse_items(query.select.as_deref().unwrap_or("*"), source.names())? {
-        let rest = source.names().all().iter().enumerate().filter(|(at, _)| !used.contains(at));
         match item.expr {
-            Expr::Everything => items.extend(rest.map(|(_, name)| Item::column(name))),
+            Expr::Everything => {
+                let rest = source.all_columns()?.into_iter().filter(|at| !used.contains(at));
+                items.extend(rest.map(|at| Item::column(&source.names().all()[at])));
+            }
             _ => items.push(item),
         }
     }
@@ -301,8 +303,10 @@ pub fn train(
     progress: &(dyn Fn(u64) + Sync),
 ) -> Result<Trained> {
     query.check(extend)?;
-    let (mut crew, mut source) =
-        (Crew::new(job)?, Source::open(origins, options, job.tuning.vectors, job.threads)?);
+    let mut crew = Crew::new(job)?;
+    let lists = [&query.weight, &query.select, &query.exclude, &query.filter].map(Option::as_deref);
+    let options = options.mentioning(lists.into_iter().chain([Some(query.target.as_str())]));
+    let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
     let (mut features, used) = choose(query, &mut source)?;
     let mut notes = super::habits::notes(&source, &used)?;
     notes.extend(super::places::note(&source));

@@ -140,8 +140,11 @@ fn new_rows_are_read_as_those_of_training_were() {
     .gives("prediction\nnone\n");
     plain(learn("day,y\n03/04/2024,april\n25/03/2024,march\n", "y"), "day\n03/04/2024\n")
         .gives("prediction\napril\n");
-    let german = plain(learn("x;y\n1.500;big\n2,25;small\n", "y"), "x;y\n1.500;big\n");
-    assert!(german.everywhere().unwrap().contains("but those of training had ','"));
+    let german = |rows| plain(learn("x;y\n1.500;big\n2,25;small\n", "y"), rows);
+    german("x;y\n1.500;big\n").gives("prediction\nbig\n");
+    assert!(
+        german("x;y\n1.5;small\n").everywhere().unwrap().contains("but those of training had ','")
+    );
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //! cell only when it is asked for, so that printing is parallel and needs no second copy.
 
 mod functions;
+mod lookalikes;
 mod order;
 mod values;
 

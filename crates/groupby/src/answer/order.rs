@@ -8,6 +8,7 @@ use std::cmp::Ordering;
 use rayon::prelude::*;
 use table::{Cell, Error, Exact, Kind, Result, quoted};
 
+use super::lookalikes;
 use super::values::Totals;
 use crate::plan::{Formula, Outline};
 use crate::shards::Group;
@@ -199,6 +200,12 @@ pub fn arrange(
             return Err(Error::Usage(format!(
                 "the key {name} is used as a number, but holds {text}"
             )));
+        }
+    }
+    if totals.numbering.count() <= lookalikes::MOST_GROUPS {
+        let groups: Vec<_> = groups().collect();
+        for key in 0..totals.plan.keys.len() {
+            notices.extend(lookalikes::notice(groups.iter().map(|&group| totals.key(group, key))));
         }
     }
     let by_key = |key: usize| {

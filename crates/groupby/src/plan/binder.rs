@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use table::expression::{
     Compiler, Expr, Typed, arithmetic_kind, is_aggregate, operand_kinds, result_kind, spelled,
+    texts,
 };
 use table::layout::*;
 use table::{Error, Kind, Names, Number, Result, quoted, time};
@@ -127,7 +128,12 @@ impl<'a> Binder<'a> {
                 self.function(*operation, *setting, parts)?
             }
             Expr::Cast(kind, inner) => {
-                let inner = self.bind(inner)?;
+                let inner = match &**inner {
+                    Expr::Text(text) if kind.is_numeric() => {
+                        Formula::Number(texts::constant(text, *kind)?)
+                    }
+                    other => self.bind(other)?,
+                };
                 match (kind, self.coerce(inner, *kind)?) {
                     (Kind::Integer, inner) => self.function(ROUND, 0, vec![inner])?,
                     (Kind::Date, inner) => self.function(TIME_FLOOR, DAY as i32, vec![inner])?,

@@ -6,7 +6,7 @@ mod formula;
 
 use table::cpu::Evaluator;
 use table::expression::{Compiler, Expr, Programs, exclude, parse, parse_items, parse_sort_items};
-use table::input::Source;
+use table::input::{Options, Source};
 use table::layout::{MOST_PLACES, Span};
 use table::rank::Rank;
 use table::{Error, Kind, Names, Result};
@@ -41,6 +41,13 @@ pub struct Query {
     pub keys_by_bytes: bool,
     /// If there are any, `aggregates` is one expression. The output is then its count, and these.
     pub ranks: Vec<Rank>,
+}
+
+impl Query {
+    /// The options of its input, with the names that it uses.
+    pub fn options(&self, options: Options) -> Options {
+        options.mentioning([self.keys.as_deref(), Some(&self.aggregates), self.filter.as_deref()])
+    }
 }
 
 /// A measure whose values are all held until the scan is over, and what is wanted of them.

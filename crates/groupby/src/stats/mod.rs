@@ -48,12 +48,19 @@ pub fn run(
     let style = style.unwrap_or(&plain);
     Writer::new(style, layout::listing(&[], style).names())?;
     let began = Instant::now();
+    let chosen = query.select.as_deref().or(query.exclude.as_deref());
+    let options = options.mentioning([query.filter.as_deref(), chosen]);
     let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
-    let all = (0..source.names().all().len()).filter(|_| source.dialect().is_some()).collect();
+    let all = source.all_columns()?;
     let mut columns =
         choose_columns(&mut source, all, query.select.as_deref(), query.exclude.as_deref())?;
     columns.truncate(query.limit.unwrap_or(usize::MAX));
 
+    let column_of = |(_, expr): &(String, Expr)| match expr {
+        Expr::Column(name) => source.names().find(name),
+        _ => None,
+    };
+    source.survey_for_respelling(&Vec::from_iter(columns.iter().filter_map(column_of)))?;
     let mut compiler = Compiler::new(&source, false);
     let filter = match &query.filter {
         Some(text) => compiler.number(&parse(text, source.names())?)?.program,

@@ -10,7 +10,11 @@ fn table(rest: &str) -> String {
 /// Checks that these bytes give what `plain` gives, or this error.
 fn check(file: &[u8], plain: &str, error: Option<&str>) {
     let case = |bytes: &[u8]| {
-        ask(bytes, "k", "count(*), sum(x)").with(|case| case.options.max_record = 60_000)
+        let mut case = ask(bytes, "k", "count(*), sum(x)");
+        case.options.max_record = 60_000;
+        // Batches this small are less than what is held back for a footer.
+        case.options.footer = Some(0);
+        case
     };
     let expected = case(plain.as_bytes()).run(&Setup::on(None)).map(|(text, _)| text);
     for device in emulator::devices() {

@@ -88,14 +88,14 @@ fn a_late_day_settles_the_order_of_day_and_month() {
 #[test]
 fn the_result_has_functions_too() {
     let ask = |select: &str| {
-        ask(TRIPS, "town", "sum(delay) as s, min(day) as d")
+        ask(TRIPS.replace("bonn", "donn"), "town", "sum(delay) as s, min(day) as d")
             .with(|case| case.query.select = Some(select.into()))
     };
     ask("round(s / 3, 2) as r, floor(-s) as f, abs(-s) as a, coalesce(s, 0) as c, nullif(s, 5) as n")
         .gives("r,f,a,c,n\n5.5,-17,16.5,16.5,16.5\n6.67,-20,20.0,20.0,20.0\n,,,0,\n1.67,-5,5.0,5.0,\n");
     ask("upper(town) || '!' as t, year(d) as y, d + 7 as later, case when d < '2024-04-10' then 'early' end as e")
         .with(|case| case.query.having = Some("town like '_onn'".into()))
-        .gives("t,y,later,e\nBONN!,2024,2024-05-02,\nBONN!,2024,2024-04-10,early\n");
+        .gives("t,y,later,e\nBONN!,2024,2024-05-02,\nDONN!,2024,2024-04-10,early\n");
     ask("year(town)").fails("in the result, the key \"town\" is used as a timestamp");
 }
 
@@ -119,7 +119,6 @@ fn numbers_are_read_as_people_write_them() {
         ("1'234.5|\u{2212}2", "1232.5"),
         ("1,23,456|1,000", "124456"),
         ("1.234|2.5", "3.734"),
-        ("1.234|2.500", "3.734"),
         ("1,5e2|0,123", "150.123"),
     ] {
         sum(cells).runs_on_the_gpu().gives(&format!("s\n{total}\n"));
@@ -129,15 +128,14 @@ fn numbers_are_read_as_people_write_them() {
         .gives("s\n1198.5\n! ignored the sign $ in the column \"x\"\n");
     sum("1.200,50 €|3\u{A0}€").gives("s\n1203.5\n! ignored the sign € in the column \"x\"\n");
     sum("$1|$2|£3").fails("1.csv: line 4, column 2 (\"x\"): \"£3\" is not a number");
-    sum("1,234|5").fails(
-        "1.csv: line 2, column 2 (\"x\"): \"1,234\" is not a number; --decimal and --thousands",
-    );
+    sum("1,234|5")
+        .fails("1.csv: line 2, column 2 (\"x\"): \"1,234\" could be 1.234 or 1234; --decimal ,");
     sum("1,234|5").with(|case| case.options.decimal = Some(b',')).gives("s\n6.234\n");
     sum("1,234|5").with(|case| case.options.thousands = Some(',')).gives("s\n1239\n");
     ask("a;b\n7,25;1.234\n", "", "sum(b) as s").gives("s\n1234\n");
     ask("a;b;c\n7,25;1.234;1.5\n", "", "sum(a + c) as s").gives("s\n8.75\n");
     ask("a;b;c\n7,25;1.234;1.5\n", "", "sum(b)")
-        .fails("1.csv: line 2, column 2 (\"b\"): \"1.234\" is not a number");
+        .fails("1.csv: line 2, column 2 (\"b\"): \"1.234\" could be");
     ask("Sales by town\n\ntown;total\nKöln;1.234,50\n;\nBonn;7,25\n", "", "count(*) as n, sum(total) as s").gives(
         "n,s\n2,1241.75\n! 1.csv: skipped 2 lines above the header, \"Sales by town\"; --skip N says how many to skip\n! left out 1 empty row\n",
     );

@@ -2,6 +2,7 @@
 
 mod aggregates;
 mod arrays;
+mod cells;
 mod common;
 mod compressed;
 mod distinct;

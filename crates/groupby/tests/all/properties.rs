@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::common::{Setup, ask};
+use crate::common::{Setup, ask, plain_records};
 use fastrand::Rng;
 use num_bigint::BigInt;
 use num_rational::BigRational as Fraction;
@@ -16,12 +16,20 @@ fn records(text: &[u8]) -> Vec<Vec<String>> {
 /// A cell's exact value, as the manual defines it.
 fn value(cell: &str) -> Option<Fraction> {
     let double = cell.parse::<f64>().ok()?;
-    let digits = cell.bytes().filter(u8::is_ascii_digit).count();
-    if cell.contains('e') || digits > 18 && cell.parse::<i64>().is_err() {
-        return Fraction::from_float(double);
+    let (body, power) = cell.split_once('e').unwrap_or((cell, "0"));
+    let places = body.split_once('.').map_or(0, |(_, places)| places.len() as i32);
+    let ten = Fraction::from(BigInt::from(10));
+    let digits = Fraction::from(body.replace('.', "").parse::<BigInt>().unwrap());
+    let exact = digits * ten.pow(power.parse::<i32>().unwrap() - places);
+    let is_plain = !cell.contains('e') && cell.bytes().filter(u8::is_ascii_digit).count() <= 18;
+    let fits = |places: i32| {
+        let digits = &exact * ten.pow(places);
+        digits.is_integer() && digits.abs() < ten.pow(18)
+    };
+    if is_plain || cell.parse::<i64>().is_ok() || (1..=18).any(fits) {
+        return Some(exact);
     }
-    let places = cell.split_once('.').map_or(0, |(_, places)| places.len());
-    Some(Fraction::new(cell.replace('.', "").parse().unwrap(), BigInt::from(10).pow(places as u32)))
+    Fraction::from_float(double)
 }
 
 fn digits(random: &mut Rng, count: std::ops::Range<usize>) -> String {
@@ -122,7 +130,8 @@ fn random_tables_agree_with_the_reference() {
             "count(*), count(x), sum(x), min(x), max(x), mean(x), var(x), std(x), corr(x, y)";
         let case = ask(&text, &["k0", "k1", "k2"][..key_count].join(","), aggregates)
             .filter("id % 5 <> 0");
-        let answer = records(case.everywhere().unwrap().as_bytes());
+        let answer = case.everywhere().unwrap();
+        let answer = records(answer.split("! the keys").next().unwrap().as_bytes());
         assert_eq!(answer.len(), groups.len(), "seed {seed}");
         for (row, (key, rows)) in answer.iter().zip(groups) {
             assert!(row[..key_count].iter().eq(key.iter().map(|(_, text)| text)), "seed {seed}");
@@ -133,7 +142,7 @@ fn random_tables_agree_with_the_reference() {
 }
 
 #[test]
-fn any_bytes_are_split_as_the_csv_crate_splits_them() {
+fn any_bytes_are_split_as_a_plain_reader_splits_them() {
     for seed in 0..40 {
         let random = &mut Rng::with_seed(seed);
         let pieces =
@@ -143,16 +152,16 @@ fn any_bytes_are_split_as_the_csv_crate_splits_them() {
         // The last two lines close a quote that is open, and are ragged if none is.
         let text = format!("p,q\n{body}\nx\"\n");
         let mut counts = BTreeMap::<_, u32>::new();
-        for row in csv::ReaderBuilder::new().flexible(true).from_reader(text.as_bytes()).records() {
-            let row = Vec::from_iter(row.unwrap().iter().map(String::from));
+        for row in plain_records(&text).into_iter().skip(1) {
             if row.len() == 2 && !row.concat().is_empty() {
                 *counts.entry(row).or_default() += 1;
             }
         }
         let case = ask(&text, "p,q", "count(*)")
-            .with(|case| (case.options.skip_bad, case.options.delimiter) = (true, Some(b',')));
+            .with(|case| (case.options.skip_bad, case.options.delimiter) = (true, Some(b',')))
+            .with(|case| (case.options.skip, case.options.footer) = (Some(0), Some(0)));
         let answer = case.everywhere().unwrap();
-        let rows = records(answer.split("! left out").next().unwrap().as_bytes());
+        let rows = records(answer.split("! ").next().unwrap().as_bytes());
         let found = BTreeMap::from_iter(
             rows.iter().map(|row| (row[..2].to_vec(), row[2].parse::<u32>().unwrap())),
         );

@@ -183,7 +183,7 @@ fn every_method_agrees_with_its_form_on_doubles() {
     for (method, name) in select::METHODS {
         let case = select(&text, "c1", &quantiles(&fractions, method))
             .template("{value}")
-            .with(|case| case.options.header = false);
+            .with(|case| case.options.header = Some(false));
         let found = case.run(&Setup::on(None)).unwrap().0;
         let found = Vec::from_iter(found.lines().map(|line| line.parse::<f64>().unwrap()));
         let array = select::Values::on_host(&values);

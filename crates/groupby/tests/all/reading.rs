@@ -56,7 +56,7 @@ fn flags_describe_other_dialects() {
         .gives("k,s\na,1\n");
     sum("k,x\n a ,1\n \"a\" ,2\n\" a\",4\n")
         .with(|case| case.options.trim = true)
-        .gives("k,s\n a,4\na,3\n");
+        .gives("k,s\n a,4\na,3\n! the keys \" a\" and \"a\" are two groups, but differ only in the spaces around them; trim() drops those\n");
     sum("k\0x\na\x001\n").with(|case| case.options.delimiter = Some(0)).gives("k,s\na,1\n");
 }
 
@@ -70,7 +70,7 @@ fn names_come_from_the_header() {
 fn a_guess_never_drops_a_row_or_hides_a_doubt() {
     ask("word\nplain\nx;y\n", "word", COUNT).gives("word,n\nplain,1\nx;y,1\n");
     ask("a;1,5\nb;2,5\n", "c1", COUNT)
-        .with(|case| case.options.header = false)
+        .with(|case| case.options.header = Some(false))
         .fails("1.csv: line 1: the delimiter could be ',' or ';'");
 }
 
@@ -92,7 +92,7 @@ fn in_one_column_a_blank_line_between_values_is_missing() {
 fn an_empty_input_has_no_rows() {
     ask("", "", COUNT).gives("n\n0\n");
     ask("k,x", "k", COUNT).gives("k,n\n");
-    ask("", "c1", COUNT).with(|case| case.options.header = false).gives("c1,n\n");
+    ask("", "c1", COUNT).with(|case| case.options.header = Some(false)).gives("c1,n\n");
     ask("\n", "k", COUNT).fails("1.csv: it is empty, so there is no column \"k\"");
 }
 

@@ -13,7 +13,7 @@ fn the_challenges_samples_match_byte_for_byte() {
     for path in samples {
         ask(std::fs::read(&path).unwrap(), "c1", "min(c2), mean(c2), max(c2)")
             .with(|case| {
-                (case.options.header, case.options.delimiter) = (false, Some(b';'));
+                (case.options.header, case.options.delimiter) = (Some(false), Some(b';'));
                 (case.style.format, case.query.keys_by_bytes) = (Format::Challenge, true);
             })
             .gives(&std::fs::read_to_string(path.with_extension("out")).unwrap());

@@ -54,7 +54,7 @@ fn it_reads_files_as_people_save_them() {
     brief("day\n25/04/69\n").gives(
         "day date 1969-04-25\n! the column \"day\" has years of two digits: 69 to 99 are read as 19xx, and the rest as 20xx\n",
     );
-    assert!(brief("5.1,3.5,setosa\n1,2,a\n").everywhere().unwrap().ends_with("give -n\n"));
+    assert!(brief("5.1,3.5,setosa\n1,2,a\n").everywhere().unwrap().contains("is taken for data"));
     brief(&format!("x\n{}soon\n", "1\n".repeat(3000))).gives("x text soon\n");
     brief("x,y\n1,2\n3,4\n")
         .with(|case| {

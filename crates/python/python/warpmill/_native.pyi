@@ -107,8 +107,16 @@ class _Ending(TypedDict):
     misjudged: list[tuple[str, str]] | None
     ranks: tuple[list[int], bool] | None
 
-def divisible_rows(input: Input, resources: Resources) -> tuple[int, int] | None: ...
-def end_states(start: int, end: int, input: Input, resources: Resources) -> bytes: ...
+def divisible_rows(
+    query: Grouping | Quantiles | Conversion, input: Input, resources: Resources
+) -> tuple[int, int] | None: ...
+def end_states(
+    query: Grouping | Quantiles | Conversion,
+    start: int,
+    end: int,
+    input: Input,
+    resources: Resources,
+) -> bytes: ...
 def survey(
     query: Grouping | Quantiles | Conversion, portion: _Portion, input: Input, resources: Resources
 ) -> bytes: ...

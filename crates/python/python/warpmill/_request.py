@@ -28,7 +28,10 @@ class Options(TextOptions, total=False):
     """Those, and the input flags of a table."""
 
     delimiter: str | None
+    header: bool | None
     no_header: bool
+    footer: int | None
+    pad: bool
     quote: str | None
     no_quote: bool
     escape: str | None
@@ -153,7 +156,12 @@ def flags(options: Mapping[str, Any], known: type = Options) -> list[str]:
         flag = "--" + name.replace("_", "-")
         if value is None or name in Limits.__optional_keys__:
             continue
-        if Options.__annotations__[name] is bool:
+        if name == "header":
+            # pandas has header=0 for a first row of names, which must not pass for False.
+            if not isinstance(value, bool):
+                raise TypeError(f"header must be True, False or None, not {value!r}")
+            words.append("--header" if value else "--no-header")
+        elif Options.__annotations__[name] is bool:
             words += [flag] * bool(value)
         elif name == "types" and isinstance(value, Mapping):
             words += [f"{flag}={column}:{kind}" for column, kind in value.items()]

@@ -1,11 +1,13 @@
 //! A block's rows, where their cells are, and the faults among them.
 
+use std::ops::Range;
+
 use fsm::Vectors;
 
 use super::items::Items;
 use super::marks::Marks;
 use super::{CellBuffer, Cells};
-use crate::input::{Cause, Fault, Shape};
+use crate::input::{Cause, Fault, Shape, Widths};
 use crate::layout::{ITEM_COLUMN, KIND_BAD, Notation};
 use crate::{Kind, Number, Spaces, Text};
 
@@ -17,6 +19,7 @@ pub(super) struct Splitter {
     shortcuts: bool,
     marks: Marks,
     rows: Vec<u32>,
+    widths: Vec<u32>,
     faults: Vec<(u32, Fault)>,
 }
 
@@ -32,8 +35,10 @@ pub struct Block<'a> {
     shape: &'a Shape,
     nulls: &'a [Vec<u8>],
     marks: &'a Marks,
-    /// For each row, the index of the mark before its first cell. A whole row of marks follows.
+    /// For each row, the index of the mark before its first cell. A mark follows for each cell.
     rows: &'a mut Vec<u32>,
+    /// At each of those indices, the row's count of cells. It is empty if all have the usual count.
+    widths: &'a [u32],
     /// Faults as they were found, each with its row's rank.
     faults: &'a mut Vec<(u32, Fault)>,
     /// If the rows are a list's items: those, and for each row the number of its own.
@@ -43,8 +48,15 @@ pub struct Block<'a> {
 impl Splitter {
     /// Makes blocks of about `size` bytes. Without `shortcuts` the machine reads every byte.
     pub fn new(vectors: Vectors, size: usize, shortcuts: bool) -> Self {
-        let (marks, rows, faults) = Default::default();
-        Self { vectors, size, shortcuts, marks, rows, faults }
+        Self {
+            vectors,
+            size,
+            shortcuts,
+            marks: Marks::default(),
+            rows: Vec::new(),
+            widths: Vec::new(),
+            faults: Vec::new(),
+        }
     }
 
     /// The block at `start` of `text`, which is whole records of a part with this shape.
@@ -54,7 +66,7 @@ impl Splitter {
         shape: &'a Shape,
         nulls: &'a [Vec<u8>],
     ) -> Block<'a> {
-        let Self { vectors, size, shortcuts, marks, rows, faults } = self;
+        let Self { vectors, size, shortcuts, marks, rows, widths, faults } = self;
         let end = marks.find((&shape.grammar, text), (start, *size), *vectors, *shortcuts);
         faults.clear();
         let vectors = *vectors;
@@ -67,6 +79,7 @@ impl Splitter {
             nulls,
             marks,
             rows,
+            widths: &[],
             faults,
             items: None,
         };
@@ -74,7 +87,8 @@ impl Splitter {
             #[inline(always)]
             || block.take_regular_rows(),
         ) {
-            block.take_checked_rows();
+            block.take_checked_rows(widths);
+            block.widths = widths;
         }
         block
     }
@@ -84,9 +98,10 @@ impl<'a> Block<'a> {
     /// Takes every record as a row, if all have the right count of cells and none can be blank.
     #[inline(always)]
     fn take_regular_rows(&mut self) -> bool {
-        let (Marks { offsets, records, .. }, columns) = (self.marks, self.shape.columns);
+        let Marks { offsets, records, .. } = self.marks;
+        let Widths { usual: columns, filled, .. } = self.shape.widths;
         let dialect = self.shape.grammar.dialect;
-        if offsets.len() != 1 + records * columns {
+        if offsets.len() != 1 + records * columns || self.marks.stray_quotes {
             return false;
         }
         // A blank row or a comment starts with one of these, unless it is in quotes.
@@ -112,6 +127,14 @@ impl<'a> Block<'a> {
         }
         self.rows.clear();
         self.rows.extend((0..*records as u32).map(|row| row * columns as u32));
+        // Cells that hold nothing have their marks side by side.
+        let ends_empty = |&row: &u32| {
+            let marks = &offsets[row as usize..];
+            (marks[columns] - marks[filled]) as usize == columns - filled
+        };
+        if filled < columns && !self.rows.iter().all(ends_empty) {
+            return false;
+        }
         let first = self.text.bytes()[offsets[0].wrapping_add(1) as usize];
         if !plain || suspects | suspect[usize::from(first)] != 0 {
             let may_be_blank = |&row: &u32| {
@@ -124,9 +147,12 @@ impl<'a> Block<'a> {
         true
     }
 
-    fn take_checked_rows(&mut self) {
-        let (offsets, columns) = (&self.marks.offsets, self.shape.columns);
+    /// Judges the records one by one, and notes the `widths` of rows that lack the usual one.
+    fn take_checked_rows(&mut self, widths: &mut Vec<u32>) {
+        let offsets = &self.marks.offsets;
+        let usual = self.shape.widths.usual;
         self.rows.clear();
+        widths.clear();
         let mut row = 0;
         for (index, &offset) in (0..).zip(offsets).skip(1) {
             if self.text.bytes()[offset as usize] == self.shape.grammar.dialect.delimiter {
@@ -135,13 +161,64 @@ impl<'a> Block<'a> {
             let cells = (index - row) as usize;
             if self.is_blank(row, cells) {
                 self.blank_rows += u64::from(cells > 1);
-            } else if cells == columns {
-                self.rows.push(row);
+            } else if let Some(fault) = self.fault_of_record(row, cells) {
+                self.faults.push((row, fault));
             } else {
-                let (offset, column) = (self.start(row, 0), cells.min(columns));
-                self.faults.push((row, Fault { offset, column, cause: Cause::Ragged(cells) }));
+                self.rows.push(row);
+                if cells != usual {
+                    widths.resize(offsets.len(), usual as u32);
+                    widths[row as usize] = cells as u32;
+                }
             }
             row = index;
+        }
+    }
+
+    /// Why a record that is not blank is no row, if it is none.
+    fn fault_of_record(&self, row: u32, cells: usize) -> Option<Fault> {
+        let Shape { grammar, widths, .. } = self.shape;
+        // Misplaced quotes come first, because they are what makes such a record ragged.
+        if self.marks.stray_quotes {
+            for column in 0..cells {
+                if let Some(misquoted) = grammar.misquoted(self.written(row, column)) {
+                    let offset = self.start(row, column);
+                    return Some(Fault { offset, column, cause: Cause::Misquoted(misquoted) });
+                }
+            }
+        }
+        let offset = self.start(row, 0);
+        if !(widths.least..=widths.most).contains(&cells) {
+            return Some(Fault {
+                offset,
+                column: cells.min(widths.filled),
+                cause: Cause::Ragged(cells),
+            });
+        }
+        let has_text =
+            |&column: &usize| !grammar.dialect.undo(self.written(row, column)).is_empty();
+        let column = (widths.filled..cells).find(has_text)?;
+        Some(Fault { offset, column, cause: Cause::Ragged(cells) })
+    }
+
+    /// How many cells a row has.
+    #[inline(always)]
+    fn width(&self, row: u32) -> usize {
+        self.widths.get(row as usize).map_or(self.shape.widths.usual, |&width| width as usize)
+    }
+
+    /// The offset of the byte that ends a row.
+    #[inline(always)]
+    fn end(&self, row: u32) -> usize {
+        self.marks.offsets[row as usize + self.width(row)] as usize
+    }
+
+    /// Where a row's cell lies as it is written. One that the row lacks is empty, at the row's end.
+    #[inline(always)]
+    fn span(&self, row: u32, column: usize) -> Range<usize> {
+        if column < self.width(row) {
+            self.start(row, column)..self.marks.offsets[row as usize + column + 1] as usize
+        } else {
+            self.end(row)..self.end(row)
         }
     }
 
@@ -154,14 +231,14 @@ impl<'a> Block<'a> {
     }
 
     #[inline(always)]
-    fn raw(&self, row: u32, column: usize) -> &'a [u8] {
+    fn written(&self, row: u32, column: usize) -> &'a [u8] {
         let end = self.marks.offsets[row as usize + column + 1];
         &self.text.bytes()[self.start(row, column)..end as usize]
     }
 
     fn is_blank(&self, row: u32, cells: usize) -> bool {
-        let cells = (0..cells).map(|column| self.raw(row, column));
-        self.shape.grammar.is_blank(cells, self.shape.columns)
+        let cells = (0..cells).map(|column| self.written(row, column));
+        self.shape.grammar.is_blank(cells, self.shape.widths.usual)
     }
 
     /// How many rows it has.
@@ -184,7 +261,7 @@ impl<'a> Block<'a> {
     ) -> Block<'b> {
         numbers.clear();
         numbers.extend(0..rows.len() as u32);
-        let Self { end, vectors, text, shape, nulls, marks, .. } = *self;
+        let Self { end, vectors, text, shape, nulls, marks, widths, .. } = *self;
         Block {
             end,
             blank_rows: 0,
@@ -194,6 +271,7 @@ impl<'a> Block<'a> {
             nulls,
             marks,
             rows,
+            widths,
             faults,
             items: Some((items, numbers)),
         }
@@ -206,17 +284,15 @@ impl<'a> Block<'a> {
 
     /// Where a row's record is in the text, without its line end.
     #[inline]
-    pub fn record(&self, row: usize) -> std::ops::Range<usize> {
+    pub fn record(&self, row: usize) -> Range<usize> {
         let row = self.rows[row];
-        self.start(row, 0)..self.marks.offsets[row as usize + self.shape.columns] as usize
+        self.start(row, 0)..self.end(row)
     }
 
     /// How many bytes a row's record has besides the cell in `slot`.
     pub(super) fn bytes_besides(&self, row: usize, slot: u32) -> usize {
-        let (row, column) = (self.rows[row], self.shape.slots[slot as usize].column as usize);
-        self.marks.offsets[row as usize + self.shape.columns] as usize
-            - self.start(row, 0)
-            - self.raw(row, column).len()
+        let column = self.shape.slots[slot as usize].column as usize;
+        self.record(row).len() - self.span(self.rows[row], column).len()
     }
 
     /// Each row's number in its list, if it is an item.
@@ -252,13 +328,13 @@ impl<'a> Block<'a> {
                 self.shape.slots[items.slot as usize].column,
                 items.cell(numbers[row], column).to_vec(),
             ),
-            _ => (
-                column,
-                self.shape.grammar.dialect.undo(self.raw(record, column as usize)).into_owned(),
-            ),
+            _ => {
+                let raw = &self.text.bytes()[self.span(record, column as usize)];
+                (column, self.shape.grammar.dialect.undo(raw).into_owned())
+            }
         };
         let fault = Fault {
-            offset: self.start(record, column as usize),
+            offset: self.span(record, column as usize).start,
             column: column as usize,
             cause: cause(text),
         };
@@ -269,11 +345,10 @@ impl<'a> Block<'a> {
     #[inline]
     pub fn report_if_bad(&mut self, row: usize, value: Number) {
         if value.kind == KIND_BAD {
-            self.report(row, value.bits as u32, |text| {
-                match Kind::from_code((value.bits >> 32) as u32) {
-                    Kind::Text => Cause::NotUtf8(text),
-                    kind => Cause::Unfit(text, kind),
-                }
+            let (slot, need) = value.blame();
+            self.report(row, slot, |text| match need.kind {
+                Kind::Text => Cause::NotUtf8(text),
+                _ => Cause::Unfit(text, need),
             });
         }
     }
@@ -341,12 +416,19 @@ impl<'a> Block<'a> {
     where
         'a: 'b,
     {
-        assert!(column < self.shape.columns);
-        let (dialect, text) = (self.shape.grammar.dialect, self.text);
+        let dialect = self.shape.grammar.dialect;
+        let text = self.text;
+        let usual = self.shape.widths.usual;
         // In a narrow table a row is short, so it pays to let vectors pick a column's marks out.
-        let whole =
-            self.items.is_none() && self.marks.offsets.len() == 1 + self.len() * self.shape.columns;
-        match self.shape.columns {
+        let whole = self.items.is_none() && self.marks.offsets.len() == 1 + self.len() * usual;
+        match usual {
+            _ if column >= usual || !self.widths.is_empty() => {
+                for (row, &first_mark) in self.rows.iter().enumerate() {
+                    let span = self.span(first_mark, column);
+                    starts[row] = span.start as u32;
+                    lengths[row] = span.len() as u32;
+                }
+            }
             1 if whole => self.locate(column, (starts, lengths), |row| row),
             2 if whole => self.locate(column, (starts, lengths), |row| 2 * row),
             3 if whole => self.locate(column, (starts, lengths), |row| 3 * row),
@@ -373,7 +455,8 @@ impl<'a> Block<'a> {
         text
     }
 
-    /// Finds a column's cells as they are written. `first_mark` gives a row's entry of `rows`.
+    /// Finds a column's cells as they are written, if all rows have the usual width and that holds
+    /// the column. `first_mark` gives a row's entry of `rows`.
     #[inline(always)]
     fn locate(
         &self,

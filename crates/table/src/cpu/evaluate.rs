@@ -3,11 +3,12 @@
 
 use std::ops::Range;
 
+use super::block::Splitter;
 use super::{Block, CellBuffer, UNPARSED, Walker, parse_short_decimals};
 use crate::expression::{Programs, arity, texts};
-use crate::input::{Source, read_bool};
+use crate::input::{Shape, Source, Widths};
 use crate::layout::*;
-use crate::{Cell, Kind, Number, Text, Vectors, passes, time};
+use crate::{Cell, Dialect, Grammar, Kind, Need, Number, Text, Vectors, passes, time};
 
 #[derive(Debug, Default)]
 struct Texts {
@@ -67,8 +68,8 @@ fn test_texts(test: u32, left: &[u8], right: &[u8]) -> Number {
 }
 
 /// The value of text that is not of the type that is needed: missing if it is `NA` or its kin.
-fn unread(text: &[u8], slot: u32, needed: Kind) -> Number {
-    if Cell::parse(text) == Cell::Word { Number::MISSING } else { Number::bad(slot, needed) }
+fn unread(text: &[u8], slot: u32, need: Need) -> Number {
+    if Cell::parse(text) == Cell::Word { Number::MISSING } else { Number::unfit(slot, need) }
 }
 
 /// Appends a present value of a type other than text. If it is `canonical`, equal numbers give
@@ -108,6 +109,39 @@ impl Evaluator {
             });
         }
         values
+    }
+
+    /// What the last instruction of a program without columns refuses, and the type that it needs,
+    /// if it refuses its operand.
+    pub(crate) fn refusal_of_constant(
+        programs: &Programs,
+        program: Span,
+    ) -> Option<(Vec<u8>, Kind)> {
+        // It runs on a table of one row, whose one cell takes the blame.
+        let shape = Shape {
+            grammar: Grammar::new(Dialect::CSV),
+            widths: Widths::exactly(1),
+            slots: Vec::new(),
+        };
+        let mut row = b"x\n".to_vec();
+        let mut splitter = Splitter::new(Vectors::best(), 1, true);
+        let block = splitter.split((Text::pad(&mut row), 0), &shape, &[]);
+        let operand = Span { length: program.length - 1, ..program };
+        let last = Instruction { slot: 0, ..*programs.program(program).last()? };
+
+        let mut evaluator = Self::default();
+        let value = evaluator.run(programs, operand, &block)[0];
+        evaluator.unary(programs, &last, &block, 0);
+        let result = evaluator.values()[0];
+        if result.kind != KIND_BAD {
+            return None;
+        }
+        let mut shown = Vec::new();
+        match last.operation {
+            TO_INTEGER | TO_TIME => value.write(false, &mut shown),
+            _ => shown.extend(evaluator.texts.get(value)),
+        }
+        Some((shown, result.blame().1.kind))
     }
 
     /// The last run's value on each row.
@@ -184,12 +218,16 @@ impl Evaluator {
                     UNPARSED => Self::number(cells.get(row), notation, slot),
                     _ => Number { bits, kind: places },
                 }));
-                let kind = Kind::from_code(operand);
-                for (value, text) in
-                    values.iter_mut().zip(cells.iter()).take_while(|_| operand != 0)
-                {
-                    if value.is_present() && !notation.keeps(kind, text, *value) {
-                        *value = Number::bad(slot, Kind::Float);
+                if operand != 0 {
+                    let kind = Kind::from_code(operand);
+                    for (value, text) in values.iter_mut().zip(cells.iter()) {
+                        let is_lost = value.is_present() && !notation.keeps(kind, text, *value);
+                        let is_fraction = value.is_present() && value.whole().is_none();
+                        let kind = if is_lost { Kind::Float } else { kind };
+                        if is_lost || value.kind == KIND_BAD || kind == Kind::Integer && is_fraction
+                        {
+                            *value = Number::unfit(slot, Need { kind, is_inferred: true });
+                        }
                     }
                 }
             }
@@ -240,18 +278,28 @@ impl Evaluator {
             TIME_PART => Number::integer(time::part(value.bits, operand)),
             TIME_FLOOR => Number::integer(time::floor(value.bits, operand)),
             READ_NUMBER => Self::number(texts.get(value), &Notation::PLAIN, slot),
-            READ_BOOL => match texts.get(value) {
-                [digit @ (b'0' | b'1')] => Number::truth(*digit == b'1'),
-                text => read_bool(text).map_or_else(|| unread(text, slot, Kind::Bool), Number::truth),
+            READ_BOOL => match texts::to_bool(texts.get(value)) {
+                Some(holds) => Number::truth(holds),
+                None => unread(texts.get(value), slot, Need { kind: Kind::Bool, is_inferred: bits != 0 }),
             },
             READ_TIME => match time::read(texts.get(value), &programs.texts[operand as usize]) {
                 Some((time, form)) if form & !test == 0 => Number::integer(time),
-                _ => unread(texts.get(value), slot, if test == FORM_DAY { Kind::Date } else { Kind::Timestamp }),
+                _ => {
+                    let kind = if test == FORM_DAY { Kind::Date } else { Kind::Timestamp };
+                    unread(texts.get(value), slot, Need { kind, is_inferred: bits != 0 })
+                }
             },
             LENGTH => Number::integer(texts::length(texts.get(value))),
-            UNDO_NOTATION => texts.derive(spare, |texts, out| block.notation(slot).undo(texts.get(value), out)),
+            UNDO_NOTATION => match block.notation(slot) {
+                notation if notation.rewritten == 0 => value,
+                notation => match notation.parse(texts.get(value)) {
+                    Cell::Number(_) => texts.derive(spare, |texts, out| notation.undo(texts.get(value), out)),
+                    Cell::Word => value,
+                    Cell::Text => Number::unfit(slot, Need { kind: Kind::Number, is_inferred: true }),
+                },
+            },
             WRITE_TEXT => texts.add(|out| write_value(value, Kind::from_code(operand), test != 0, out)),
-            TRIM | LOWER | UPPER => texts.derive(spare, |texts, out| texts::build(operation, &[texts.get(value)], out)),
+            TRIM | LOWER | UPPER | FOLD_CASE => texts.derive(spare, |texts, out| texts::build(operation, &[texts.get(value)], out)),
             _ => value.unary(operation),
         );
     }

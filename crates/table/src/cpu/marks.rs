@@ -6,7 +6,7 @@
 use fsm::Vectors;
 
 use crate::dialect::{AFTER_CR, AFTER_QUOTE, CELL_START, QUOTED, RECORD_START, UNQUOTED};
-use crate::layout::RECORD_END;
+use crate::layout::{RECORD_END, STRAY_QUOTE};
 use crate::{Grammar, Spaces, Text};
 
 const WIDTH: usize = 64;
@@ -23,6 +23,8 @@ pub(super) struct Marks {
     pub returns: bool,
     /// Whether a cell may have an escape, or a quote anywhere but at its two ends.
     pub inner_quotes: bool,
+    /// Whether anything may follow a cell's closing quote.
+    pub stray_quotes: bool,
 }
 
 /// The operations on 64 bytes. They need the instructions that their type is named for.
@@ -186,7 +188,9 @@ impl Marks {
         offsets.clear();
         offsets.push((start as u32).wrapping_sub(1));
         let (mut records, mut seen_quotes, mut seen_returns, mut inner_quotes) = (0, 0, 0, 0);
+        let mut stray_quotes = 0;
         let (mut state, mut at) = (RECORD_START, start);
+        let shortcuts = shortcuts && !dialect.joins_spaces();
         // After 64 bytes with no quote or CR, their cell ends, from which the state follows.
         let mut after_plain = None;
 
@@ -235,6 +239,7 @@ impl Marks {
                     ends = separators & !(feeds & (returns << 1 | was(AFTER_CR)));
                     record_ends = ends & !delimiters;
                     inner_quotes |= after_closing & !separators & real;
+                    stray_quotes |= after_closing & !separators & !quotes & real;
                     state = match [
                         within >> 63,
                         quotes >> 63,
@@ -256,7 +261,9 @@ impl Marks {
                     (ends, record_ends, inner_quotes) = (0, 0, inner_quotes | seen_quotes);
                     let bytes = &bytes[..WIDTH.min(length - at)];
                     state = grammar.machine.run(state, bytes, |offset, label| {
-                        ends |= 1 << offset;
+                        let is_stray = u64::from(u32::from(label) == STRAY_QUOTE);
+                        stray_quotes |= is_stray;
+                        ends |= (is_stray ^ 1) << offset;
                         record_ends |= u64::from(u32::from(label) == RECORD_END) << offset;
                     });
                 }
@@ -283,6 +290,7 @@ impl Marks {
             quotes: seen_quotes != 0,
             returns: seen_returns != 0,
             inner_quotes: inner_quotes != 0,
+            stray_quotes: stray_quotes != 0,
         };
         last + 1 + usize::from(text.bytes()[last..].starts_with(b"\r\n"))
     }

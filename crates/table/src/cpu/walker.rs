@@ -86,6 +86,6 @@ impl Walker {
             go_on &= settle(&mut block);
             start = block.end;
         }
-        first.map_or(Ok(()), |fault| Err(programs.explain(fault, shape)))
+        first.map_or(Ok(()), Err)
     }
 }

@@ -109,9 +109,6 @@ impl<'a> Compiler<'a> {
                 .filter(|_| kind.is_time())
                 .map_or(Ok(()), |column| compiler.refuse_losses(column, kind))
         })?;
-        if column.is_some() && kind.is_numeric() {
-            self.programs.may_be_text.push(self.programs.first_slot(program));
-        }
         Ok(Typed { program: self.share(program), kind })
     }
 
@@ -126,10 +123,9 @@ impl<'a> Compiler<'a> {
     /// An expression as text, in which equal values are equal. A column with no type of its own is its text.
     pub fn key(&mut self, expr: &Expr) -> Result<Typed> {
         if let Some(column) = self.cell_of(expr)? {
+            self.source.note_serial_dates(column);
             return match self.source.given_kind(column) {
-                None | Some(Kind::Text) if self.source.slot(column).notation.rewritten != 0 => {
-                    self.printed(expr)
-                }
+                None if self.source.respells_key(column)? => self.printed(expr),
                 None | Some(Kind::Text) => Ok(Typed {
                     program: self.program(|compiler| compiler.emit(expr, Kind::Text))?,
                     kind: Kind::Text,
@@ -158,7 +154,7 @@ impl<'a> Compiler<'a> {
             let start = compiler.programs.instructions.len();
             compiler.emit(column, kind)?;
             if kind == Kind::Integer {
-                compiler.push_blaming(TO_INTEGER, start, 0, 0);
+                compiler.push_blaming(TO_INTEGER, start, 0, 0)?;
             }
             compiler.push(WRITE_TEXT, 0, kind as u32, 1);
             Ok(())
@@ -187,9 +183,7 @@ impl<'a> Compiler<'a> {
         let program = self.program(|compiler| {
             let slot = compiler.programs.slot(column);
             compiler.push(PUSH_TEXT, slot, 0, 0);
-            let source = compiler.source;
-            if source.may_rewrite(column) && source.given_kind(column).is_none_or(Kind::is_numeric)
-            {
+            if compiler.source.respells(column)? {
                 compiler.push(UNDO_NOTATION, slot, 0, 0);
             }
             Ok(())
@@ -211,7 +205,7 @@ impl<'a> Compiler<'a> {
                 compiler.refuse_losses(column, kind)?;
             }
             match kind {
-                Kind::Integer => compiler.push_blaming(TO_INTEGER, start, 0, 0),
+                Kind::Integer => compiler.push_blaming(TO_INTEGER, start, 0, 0)?,
                 Kind::Float => compiler.push(TO_DOUBLE, 0, 0, 0),
                 _ => {}
             }
@@ -226,12 +220,13 @@ impl<'a> Compiler<'a> {
         let guessed =
             self.source.given_kind(column).is_none() && !self.source.knows_whole_kind(column);
         let last = self.programs.instructions.last_mut().expect("a column was emitted");
-        if last.operation == PUSH_NUMBER {
-            self.programs.may_be_text.push(last.slot);
-        }
         match last.operation {
             PUSH_NUMBER if guessed => last.operand = kind as u32,
-            READ_TIME => last.test = self.source.timing(column)?.forms,
+            READ_BOOL => last.bits = guessed.into(),
+            READ_TIME => {
+                last.test = self.source.timing(column)?.forms;
+                last.bits = self.source.given_kind(column).is_none().into();
+            }
             _ => {}
         }
         Ok(())
@@ -253,6 +248,7 @@ impl<'a> Compiler<'a> {
             self.programs.cpu_only = self.programs.cpu_only.or(match *operation {
                 LOWER => Some("lower()"),
                 UPPER => Some("upper()"),
+                FOLD_CASE => Some("ilike"),
                 REPLACE => Some("replace()"),
                 CONCATENATE => Some("||"),
                 WRITE_TEXT if at + 1 < instructions.len() => Some("a cast to text"),

@@ -1,8 +1,10 @@
 //! The instructions for each form of expression.
 
 use super::compiler::misused;
+use super::texts::refuse_constant;
 use super::typing::literal_time;
-use super::{Compiler, Expr, arithmetic_kind, operand_kinds};
+use super::{Compiler, Expr, arithmetic_kind, arity, operand_kinds};
+use crate::cpu::Evaluator;
 use crate::layout::*;
 use crate::{Error, Kind, Number, Result, quoted, time};
 
@@ -27,15 +29,30 @@ impl Compiler<'_> {
         self.push(operation, 0, 0, 0);
     }
 
-    /// Pushes an instruction that can refuse the value that those from `start` on give.
-    pub(super) fn push_blaming(&mut self, operation: u32, start: usize, operand: u32, test: u32) {
+    /// Pushes an instruction that can refuse the value that those from `start` on give. If that is a
+    /// constant, no cell is to blame, and it is refused at once.
+    pub(super) fn push_blaming(
+        &mut self,
+        operation: u32,
+        start: usize,
+        operand: u32,
+        test: u32,
+    ) -> Result<()> {
         let length = (self.programs.instructions.len() - start) as u32;
-        self.push(
-            operation,
-            self.programs.first_slot(Span { start: start as u32, length }),
-            operand,
-            test,
-        );
+        let value = Span { start: start as u32, length };
+        let slot = self.programs.first_slot(value);
+        self.push(operation, slot, operand, test);
+        let is_constant = |instruction: &Instruction| {
+            arity(instruction.operation) > 0
+                || [PUSH_CONSTANT, PUSH_LITERAL].contains(&instruction.operation)
+        };
+        if !self.programs.program(value).iter().all(is_constant) {
+            return Ok(());
+        }
+        match Evaluator::refusal_of_constant(&self.programs, Span { length: length + 1, ..value }) {
+            Some((text, kind)) => Err(refuse_constant(&text, kind)),
+            None => Ok(()),
+        }
     }
 
     /// Emits an expression as text, a number or a time, whichever `wanted` is.
@@ -57,7 +74,7 @@ impl Compiler<'_> {
             None if wanted == Kind::Text => self.push(WRITE_TEXT, 0, own as u32, 0),
             None if own == Kind::Text && wanted.is_time() => {
                 let pattern = self.programs.text(time::ISO);
-                self.push_blaming(READ_TIME, start, pattern, ANY_FORM);
+                self.push_blaming(READ_TIME, start, pattern, ANY_FORM)?;
             }
             None if own == Kind::Text => {
                 return misused("text is used as a number; cast(… as float64) makes one of it");
@@ -100,7 +117,7 @@ impl Compiler<'_> {
             self.push(PUSH_TEXT, slot, 0, 0);
             self.push(READ_BOOL, slot, 0, 0);
         } else {
-            if let Some(notice) = self.source.ignored_sign(column) {
+            if let Some(notice) = self.source.notice_of_notation(column) {
                 self.source.notice(notice);
             }
             self.push(PUSH_NUMBER, slot, 0, 0);
@@ -167,7 +184,7 @@ impl Compiler<'_> {
             Expr::Function(TO_TIME, _, parts) if self.kind(&parts[0])?.is_numeric() => {
                 self.emit(&parts[0], Kind::Number)?;
                 self.push_with(MULTIPLY, Number::integer(SECOND_MICROS));
-                self.push_blaming(TO_TIME, start, 0, 0);
+                self.push_blaming(TO_TIME, start, 0, 0)?;
             }
             Expr::Function(TO_TIME, _, parts) => self.emit(&parts[0], own)?,
             Expr::Function(READ_TIME, _, parts) => {
@@ -177,7 +194,7 @@ impl Compiler<'_> {
                 let pattern =
                     self.programs.text(time::compile_pattern(format).map_err(Error::Usage)?);
                 self.emit(&parts[0], Kind::Text)?;
-                self.push_blaming(READ_TIME, start, pattern, ANY_FORM);
+                self.push_blaming(READ_TIME, start, pattern, ANY_FORM)?;
             }
             Expr::Function(operation, setting, parts) => {
                 parts
@@ -206,15 +223,16 @@ impl Compiler<'_> {
 
     fn emit_cast(&mut self, kind: Kind, inner: &Expr) -> Result<()> {
         let start = self.programs.instructions.len();
-        if kind.is_numeric() && !matches!(inner, Expr::Column(_)) && self.kind(inner)? == Kind::Text
-        {
+        // A column is read in its own notation, unless it holds words such as `yes`.
+        let is_read_as_text = kind == Kind::Bool || !matches!(inner, Expr::Column(_));
+        if kind.is_numeric() && is_read_as_text && self.kind(inner)? == Kind::Text {
             self.emit(inner, Kind::Text)?;
             self.push_blaming(
                 if kind == Kind::Bool { READ_BOOL } else { READ_NUMBER },
                 start,
                 0,
                 0,
-            );
+            )?;
         } else {
             self.emit(inner, if kind.is_time() { Kind::Timestamp } else { kind })?;
         }
@@ -222,7 +240,7 @@ impl Compiler<'_> {
             Kind::Bool => (0..2).for_each(|_| self.push(NOT, 0, 0, 0)),
             Kind::Integer => {
                 self.push(ROUND, 0, 0, 0);
-                self.push_blaming(TO_INTEGER, start, 0, 0);
+                self.push_blaming(TO_INTEGER, start, 0, 0)?;
             }
             Kind::Date => self.push(TIME_FLOOR, 0, DAY, 0),
             _ => {}
@@ -246,7 +264,7 @@ impl Compiler<'_> {
         }
         self.push(operation, 0, 0, 0);
         match result {
-            Kind::Date => self.push_blaming(TO_TIME, start, 0, 0),
+            Kind::Date => self.push_blaming(TO_TIME, start, 0, 0)?,
             Kind::Integer if kinds[0].is_time() => {
                 self.push_with(DIVIDE, Number::integer(DAY_MICROS));
                 self.push(ROUND, 0, 0, 0);

@@ -139,9 +139,13 @@ pub fn choose_columns(
         (source.names().all()[at].clone(), Expr::Column(source.names().all()[at].clone()))
     };
     let (compiler, mut columns) = (Compiler::new(source, false), Vec::new());
+    let mut has_all = select.is_none();
     for item in select.map_or(Ok(Vec::new()), |text| parse_items(text, source.names()))? {
         match &item.expr {
-            Expr::Everything => columns.extend(all.iter().copied().map(column)),
+            Expr::Everything => {
+                columns.extend(all.iter().copied().map(column));
+                has_all = true;
+            }
             Expr::Column(name) if !item.renamed => columns.push(column(source.find(name)?)),
             expr => {
                 if !item.renamed {
@@ -153,6 +157,8 @@ pub fn choose_columns(
     }
     if select.is_none() {
         columns.extend(all.into_iter().map(column));
+    }
+    if has_all {
         source.want_every_column();
     }
     exclude(columns, excluded)

@@ -2,7 +2,7 @@
 //! splits lists of them. The [`Compiler`] works out their types (`typing`) and turns those over
 //! rows into the [`Programs`] that both devices run (`emit`, `comparisons`).
 //! [`texts`] has the functions on text. What cannot have been meant is refused by `mistakes` and
-//! `slips`, and `unfit` explains text where a number is needed.
+//! `slips`.
 
 mod comparisons;
 mod compiler;
@@ -15,7 +15,6 @@ mod slips;
 mod syntax;
 pub mod texts;
 mod typing;
-mod unfit;
 
 pub use compiler::{Compiler, Typed};
 pub use functions::{is_aggregate, unknown_function};

@@ -34,8 +34,6 @@ pub struct Programs {
     pub columns: Vec<usize>,
     /// For each guess, the slot and what a run must see in it for the guess to have mattered.
     pub(super) guesses: Vec<(u32, u32)>,
-    /// The slots that are read as numbers, but whose use would take text as well.
-    pub(super) may_be_text: Vec<u32>,
     slots: HashMap<usize, u32>,
     /// The list whose items are the rows, if there is one.
     pub explosion: Option<Explosion>,

@@ -223,7 +223,7 @@ fn convert(tree: &ast::Expr, names: &Names, depth: usize) -> Result<Expr, String
             negated_if(*negated, Expr::Function(LIKE, 0, vec![inner(expr)?, inner(pattern)?]))
         }
         Sql::ILike { negated, any: false, expr, pattern, escape_char: None } => {
-            let sides = [inner(expr)?, inner(pattern)?].map(|side| side.function(LOWER, 0));
+            let sides = [inner(expr)?, inner(pattern)?].map(|side| side.function(FOLD_CASE, 0));
             negated_if(*negated, Expr::Function(LIKE, 0, sides.into()))
         }
         Sql::Case { operand, conditions, else_result, .. } => {

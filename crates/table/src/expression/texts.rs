@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::layout::*;
+use crate::{Cell, Error, Kind, Number, Result, quoted};
 
 fn is_continuation(byte: u8) -> bool {
     byte >> 6 == 2
@@ -46,11 +47,52 @@ pub fn like(text: &[u8], pattern: &[u8]) -> bool {
     pattern[next..].iter().all(|&byte| byte == b'%')
 }
 
+/// The value of text where a bool is asked for. That takes more words than make a column of bools.
+pub fn to_bool(text: &[u8]) -> Option<bool> {
+    let word = crate::notation::trim(text);
+    let is_any =
+        |words: [&str; 5]| words.iter().any(|own| word.eq_ignore_ascii_case(own.as_bytes()));
+    if is_any(["true", "t", "yes", "y", "1"]) {
+        Some(true)
+    } else if is_any(["false", "f", "no", "n", "0"]) {
+        Some(false)
+    } else {
+        None
+    }
+}
+
+/// The value of a typed text that is cast to a number or a bool.
+pub fn constant(text: &str, kind: Kind) -> Result<Number> {
+    match (Cell::parse(text.as_bytes()), to_bool(text.as_bytes())) {
+        (_, Some(holds)) if kind == Kind::Bool => Ok(Number::truth(holds)),
+        (Cell::Number(number), _) if kind != Kind::Bool => Ok(number),
+        (Cell::Word, _) => Ok(Number::MISSING),
+        _ => Err(refuse_constant(text.as_bytes(), kind)),
+    }
+}
+
+/// The error for a constant that is not of a type.
+pub(super) fn refuse_constant(text: &[u8], kind: Kind) -> Error {
+    Error::Usage(format!("the constant {} is not {}", quoted(text), kind.noun()))
+}
+
+/// The letter that stands for all cases of this one, wherever in a word it is. So `Σ`, `σ` and the
+/// final `ς` are one, and a text keeps its count of characters.
+fn fold_case(letter: char) -> char {
+    let mut upper = letter.to_uppercase();
+    let upper = if upper.len() == 1 { upper.next() } else { None };
+    upper.unwrap_or(letter).to_lowercase().next().unwrap_or(letter)
+}
+
 /// Appends the result of an operation that builds new text. What is not UTF-8 stays as it is, to
 /// be refused where it is used.
 pub fn build(operation: u32, operands: &[&[u8]], out: &mut Vec<u8>) {
     match (operation, operands) {
-        (LOWER | UPPER, [text]) => match str::from_utf8(text) {
+        (FOLD_CASE, [text]) if text.is_ascii() => out.extend(text.to_ascii_lowercase()),
+        (LOWER | UPPER | FOLD_CASE, [text]) => match str::from_utf8(text) {
+            Ok(text) if operation == FOLD_CASE => {
+                out.extend(String::from_iter(text.chars().map(fold_case)).bytes())
+            }
             Ok(text) if operation == LOWER => out.extend(text.to_lowercase().bytes()),
             Ok(text) => out.extend(text.to_uppercase().bytes()),
             Err(_) => out.extend_from_slice(text),

@@ -2,13 +2,16 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::sync::Arc;
 
 use super::bzip2::Bzip2;
+use super::cause::{Charset, Wording};
 use super::cut::unfinished;
 use super::open::Stream;
-use super::{Cause, Fault, Options, sniff};
+use super::sniff::{Sample, dialect};
+use super::{Fault, Options};
 use crate::text::count_lines;
-use crate::{DataError, Error, Grammar, Result};
+use crate::{Error, Result};
 
 /// How many bytes guesses are made from, unless the first record is longer.
 const SAMPLE_BYTES: usize = 256 << 10;
@@ -17,7 +20,8 @@ const SAMPLE_BYTES: usize = 256 << 10;
 pub(super) struct Ahead {
     pub name: String,
     /// The file and its length, if it can be read at any offset.
-    pub file: Option<(File, u64)>,
+    pub file: Option<(Arc<File>, u64)>,
+    pub charset: Charset,
     pub reader: Box<dyn Read + Send>,
     pub bzip2: Option<Bzip2>,
     pub ended: bool,
@@ -28,11 +32,19 @@ pub(super) struct Ahead {
 
 impl Ahead {
     /// Reads a sample's worth, and passes over a byte order mark.
-    pub fn new(name: String, Stream { reader, file, bzip2 }: Stream) -> Result<Self> {
-        let offset = file.as_ref().map_or(0, |(_, range)| range.start);
-        let file = file.map(|(file, range)| (file, range.end));
-        let mut ahead =
-            Self { name, file, reader, bzip2, ended: false, bytes: Vec::new(), offset, line: 1 };
+    pub fn new(name: String, stream: Stream) -> Result<Self> {
+        let Stream { reader, file, bzip2, charset } = stream;
+        let mut ahead = Self {
+            name,
+            offset: file.as_ref().map_or(0, |(_, range)| range.start),
+            file: file.map(|(file, range)| (file.into(), range.end)),
+            charset,
+            reader,
+            bzip2,
+            ended: false,
+            bytes: Vec::new(),
+            line: 1,
+        };
         ahead.fill(SAMPLE_BYTES)?;
         if ahead.bytes.starts_with("\u{FEFF}".as_bytes()) {
             ahead.consume(3)?;
@@ -40,8 +52,13 @@ impl Ahead {
         Ok(ahead)
     }
 
+    /// The bytes that are ahead, for a guess.
+    pub fn sample(&self) -> Sample<'_> {
+        Sample::new(&self.bytes, self.ended)
+    }
+
     /// Reads until `count` bytes are ahead, or the input ends.
-    fn fill(&mut self, count: usize) -> Result<()> {
+    pub fn fill(&mut self, count: usize) -> Result<()> {
         if !self.ended && self.bytes.len() < count {
             let mut more = (&mut self.reader).take((count - self.bytes.len()) as u64);
             more.read_to_end(&mut self.bytes).map_err(Error::io(&self.name))?;
@@ -71,13 +88,11 @@ impl Ahead {
         Ok(())
     }
 
-    pub fn error(&self, Fault { offset, column, cause }: Fault) -> Error {
-        Error::Data(DataError {
-            file: self.name.clone(),
-            line: Some(self.line + count_lines(&self.bytes[..offset])),
-            column: (!matches!(cause, Cause::TooLong(_, false))).then_some((column + 1, None)),
-            cause: cause.describe(0, false, ""),
-        })
+    /// The error for a fault in the bytes that are ahead, whose first record is not yet a row.
+    pub fn error(&self, fault: Fault) -> Error {
+        let wording = Wording { header: None, columns: 0, dialect: None, charset: self.charset };
+        let line = self.line + count_lines(&self.bytes[..fault.offset]);
+        wording.error(&self.name, line, fault.column, &fault.cause)
     }
 
     /// Drops blank records and comments, and gives the grammar and the length of the first record
@@ -86,25 +101,27 @@ impl Ahead {
         &mut self,
         delimiter: Option<u8>,
         options: &Options,
-    ) -> Result<Option<(Grammar, usize)>> {
+    ) -> Result<Option<(dialect::Guess, usize)>> {
         while !self.bytes.is_empty() {
-            let grammar = sniff::grammar(delimiter, options, &self.bytes, self.ended)
+            let guess = dialect::guess(self.sample(), delimiter, options)
                 .map_err(|cause| Error::data(&self.name, Some(self.line), cause))?;
-            let (mut blank, mut first) = (0, None);
-            for (record, cells) in sniff::records(&grammar, &self.bytes, self.ended) {
-                if record.len() > options.max_record || !grammar.is_blank(cells.into_iter(), 0) {
-                    first = Some(record.len());
+            let grammar = &guess.grammar;
+            let mut blank = 0;
+            let mut first = None;
+            for record in self.sample().records(grammar) {
+                if record.range.len() > options.max_record || !record.is_blank(grammar) {
+                    first = Some(record.range.len());
                     break;
                 }
-                blank = record.end;
+                blank = record.range.end;
             }
             if blank > 0 {
                 self.consume(blank)?;
             } else if first.is_some() || self.ended || self.bytes.len() > options.max_record {
                 let record = &self.bytes[..first.unwrap_or(self.bytes.len())];
-                return match unfinished(&grammar, record, first.is_some(), options.max_record) {
+                return match unfinished(grammar, record, first.is_some(), options.max_record) {
                     Some(fault) => Err(self.error(fault)),
-                    None => Ok(Some((grammar, record.len()))),
+                    None => Ok(Some((guess, record.len()))),
                 };
             } else {
                 self.fill((4 * self.bytes.len()).min(options.max_record + 2))?;

@@ -1,5 +1,5 @@
 //! What a column holds, judged from all of its distinct texts once a job has gathered them. The
-//! texts are those of its key, in which a decimal comma is already a point. Where a filter hides
+//! texts are those of its key, in which a decimal comma may already be a point. Where a filter hides
 //! rows, [`Source::survey_for_census`] speaks for them.
 
 use super::fits::{Fits, patterns};
@@ -41,9 +41,9 @@ impl<'a> Census<'a> {
             Some(column) if kind == Kind::Text => source.given_kind(column),
             _ => Some(kind).filter(|&kind| kind != Kind::Number),
         };
-        let notation = match column.filter(|_| given.is_none()).map(|at| source.slot(at).notation) {
-            Some(own) if own.rewritten == 0 => own,
-            own => Notation { currency: own.map_or(0, |own| own.currency), ..Notation::PLAIN },
+        let notation = match column {
+            Some(column) if given.is_none() => source.key_notation(column),
+            _ => Notation::PLAIN,
         };
         let patterns = patterns(source.date_pattern.as_deref());
         let fits = column.and_then(|column| source.unfiltered(column)).unwrap_or(Fits::ANY);
@@ -89,12 +89,14 @@ impl<'a> Census<'a> {
         let kind = given.or(of_no_values).unwrap_or(fits.kind());
         let pattern = *pattern.unwrap_or(&time::ISO);
         let notice = column.filter(|_| given.is_none()).and_then(|column| match kind {
-            Kind::Integer | Kind::Float => source.ignored_sign(column),
+            Kind::Integer | Kind::Float => source.notice_of_notation(column),
             _ if kind.is_time() => source.short_years(column, &fits, pattern),
-            _ => source.doubt(column, &fits).or_else(|| {
-                let stray = self.stray.filter(|_| self.surplus > 0)?;
-                Some(doubts::stray_text(&source.names().all()[column], &stray))
-            }),
+            _ => source.ambiguous_points(column).or_else(|| source.doubt(column, &fits)).or_else(
+                || {
+                    let stray = self.stray.filter(|_| self.surplus > 0)?;
+                    Some(doubts::stray_text(&source.names().all()[column], &stray))
+                },
+            ),
         });
         Reading { kind, notice, notation, pattern, numerals }
     }

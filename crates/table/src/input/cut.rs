@@ -4,7 +4,7 @@
 use std::io;
 
 use super::{Cause, Fault};
-use crate::dialect::{RECORD_START, Sought, is_open};
+use crate::dialect::{Sought, is_open};
 use crate::{Grammar, Text};
 
 /// Bytes that are read along with a chunk's share, in the hope that its last record ends in them.
@@ -119,7 +119,7 @@ pub(super) fn unfinished(
         return None;
     }
     let (mut offset, mut column) = (0, 0);
-    let state = grammar.machine.run(RECORD_START, &record[..record.len().min(limit)], |end, _| {
+    let state = grammar.each_cell_end(&record[..record.len().min(limit)], |end| {
         (offset, column) = (end + 1, column + 1);
     });
     Some(match (record.len() > limit, is_open(state)) {

@@ -1,6 +1,6 @@
 //! What the user is told where a file may not mean what it is read as.
 
-use crate::{Cell, quoted};
+use crate::quoted;
 
 /// The start of the first text in a column that is no number, and the chunk that has it.
 #[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
@@ -47,14 +47,24 @@ pub(super) fn stray_text(name: &str, text: &[u8]) -> String {
     )
 }
 
-/// Whether a header looks like a row of data. Years and counts are common as names.
-pub(super) fn is_data(header: &[String]) -> bool {
-    let is_number = |name: &&String| matches!(Cell::parse(name.as_bytes()), Cell::Number(number) if number.is_present());
-    let numbers = Vec::from_iter(header.iter().filter(is_number));
-    let whole: Option<Vec<u32>> = numbers.iter().map(|name| name.parse().ok()).collect();
-    let are_names = whole.is_some_and(|whole| {
-        whole.iter().all(|number| (1800..2200).contains(number))
-            || whole[0] <= 1 && whole.iter().copied().eq((whole[0]..).take(whole.len()))
-    });
-    2 * numbers.len() >= header.len() && !are_names
+/// What is wrong with a column whose numbers are all like `1.234`.
+pub(super) fn ambiguous_points(name: &str, example: &[u8]) -> String {
+    format!(
+        "in the column {}, the point of {} could be decimal or set off thousands; give --decimal . for the first, or --decimal , for the second",
+        quoted(name.as_bytes()),
+        quoted(example),
+    )
+}
+
+pub(super) fn is_named_for_dates(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let mut words = name.split(|sign: char| !sign.is_alphabetic());
+    words.any(|word| ["date", "datum", "fecha", "dato"].contains(&word))
+}
+
+pub(super) fn serial_dates(name: &str) -> String {
+    let name = quoted(name.as_bytes());
+    format!(
+        "the column {name} holds numbers; if they are a spreadsheet's dates, date '1899-12-30' + {name} reads them"
+    )
 }

@@ -1,5 +1,6 @@
 //! Chunks of a file, which many threads read at once.
 
+use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
@@ -9,16 +10,18 @@ use fsm::{StateMap, Vectors};
 
 use super::cut::{Growing, OVERLAP, cut};
 use super::relay::Relay;
-use super::{Part, Place, Taken};
+use super::{Place, Taken};
 use crate::dialect::{RECORD_START, Sought};
+use crate::text::count_lines;
 
 /// A share is read in pieces of this size, so that each is still in the cache for its map.
 const PIECE: usize = 256 << 10;
 
 /// The part of a file that no thread has claimed.
 pub(super) struct Cursor {
-    part: Arc<Part>,
-    landmark: (u64, u64),
+    file: Arc<File>,
+    /// That of the first row.
+    start: Place,
     left: Range<u64>,
     end_of_file: u64,
     number: u64,
@@ -27,6 +30,7 @@ pub(super) struct Cursor {
 
 /// One thread's share of a file. It must be read, because later shares wait for its map.
 pub(super) struct Share {
+    file: Arc<File>,
     pub place: Place,
     length: usize,
     end_of_file: u64,
@@ -35,11 +39,11 @@ pub(super) struct Share {
 }
 
 impl Cursor {
-    /// The rows in `rows`, the first of which is on `line`.
-    pub fn new(part: Arc<Part>, rows: Range<u64>, line: u64) -> Self {
+    /// The rows from `start` to the offset `end`.
+    pub fn new(file: Arc<File>, start: Place, end: u64) -> Self {
         const { assert!(RECORD_START == 0) };
-        let (landmark, end_of_file) = ((rows.start, line), rows.end);
-        Self { part, landmark, left: rows, end_of_file, number: 0, relay: Arc::default() }
+        let left = start.offset..end;
+        Self { file, start, left, end_of_file: end, number: 0, relay: Arc::default() }
     }
 
     /// Keeps to the records that start in these bytes, at whose first the grammar has this state.
@@ -50,9 +54,9 @@ impl Cursor {
 
     pub fn claim(&mut self, size: usize) -> Option<Share> {
         let length = self.left.end.saturating_sub(self.left.start).min(size as u64);
-        let (part, offset, landmark) = (self.part.clone(), self.left.start, self.landmark);
         let share = Share {
-            place: Place { part, offset, landmark },
+            file: self.file.clone(),
+            place: Place { offset: self.left.start, ..self.start.clone() },
             length: length as usize,
             end_of_file: self.end_of_file,
             number: self.number,
@@ -71,19 +75,11 @@ impl Share {
         limit: usize,
         vectors: Vectors,
     ) -> io::Result<Taken<'a>> {
-        let part = &self.place.part;
-        let (grammar, file) = (&part.shape.grammar, part.file.as_ref().expect("a file's part"));
+        let grammar = &self.place.part.shape.grammar;
         let mut offset = self.place.offset;
         let mut read = |buffer: &mut [u8]| {
             let count = (self.end_of_file - offset).min(buffer.len() as u64) as usize;
-            file.read_exact_at(&mut buffer[..count], offset).map_err(|error| {
-                match error.kind() {
-                    io::ErrorKind::UnexpectedEof => {
-                        io::Error::other("the file shrank as it was read")
-                    }
-                    _ => error,
-                }
-            })?;
+            read_at(&self.file, &mut buffer[..count], offset)?;
             offset += count as u64;
             Ok(count)
         };
@@ -108,13 +104,39 @@ impl Share {
     }
 }
 
+fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    file.read_exact_at(buffer, offset).map_err(|error| match error.kind() {
+        io::ErrorKind::UnexpectedEof => io::Error::other("the file shrank as it was read"),
+        _ => error,
+    })
+}
+
+/// These bytes of a file.
+pub(super) fn read(file: &File, range: Range<u64>) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; (range.end - range.start) as usize];
+    read_at(file, &mut bytes, range.start)?;
+    Ok(bytes)
+}
+
+/// How many lines end in these bytes of a file.
+pub(super) fn count_lines_in(file: &File, range: Range<u64>) -> io::Result<u64> {
+    let mut lines = 0;
+    let mut after_cr = false;
+    for start in range.clone().step_by(PIECE) {
+        let piece = read(file, start..range.end.min(start + PIECE as u64))?;
+        lines += count_lines(&piece) - u64::from(after_cr && piece[0] == b'\n');
+        after_cr = piece.ends_with(b"\r");
+    }
+    Ok(lines)
+}
+
 /// Where a file's last line ends, if the line ends after it are not counted.
-pub(super) fn end_of_last_line(file: &std::fs::File, rows: Range<u64>) -> io::Result<u64> {
+pub(super) fn end_of_last_line(file: &File, rows: Range<u64>) -> io::Result<u64> {
     let (mut end, mut buffer) = (rows.end, [0; OVERLAP]);
     while end > rows.start {
         let piece = &mut buffer[..(end - rows.start).min(OVERLAP as u64) as usize];
         end -= piece.len() as u64;
-        file.read_exact_at(piece, end)?;
+        read_at(file, piece, end)?;
         match crate::text::trim_line_ends(piece).len() {
             0 => continue,
             kept => return Ok(end + kept as u64),

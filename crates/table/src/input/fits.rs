@@ -63,7 +63,9 @@ pub(super) struct Fits {
     pub values: usize,
     pub numbers: usize,
     pub times: usize,
-    /// The least and the greatest length of those.
+    /// Whether any cell was not empty. `NA` counts.
+    pub has_cells: bool,
+    /// The least and the greatest length of the values.
     pub lengths: (usize, usize),
     /// The first cell that was seen to be neither a number nor missing. A code such as 01069 is a number.
     pub stray: Stray,
@@ -77,6 +79,7 @@ impl Fits {
         values: 0,
         numbers: 0,
         times: 0,
+        has_cells: false,
         lengths: (usize::MAX, 0),
         stray: Stray::NONE,
     };
@@ -84,6 +87,7 @@ impl Fits {
     pub fn merge(&mut self, other: &Self) {
         (self.kinds, self.patterns) = (self.kinds & other.kinds, self.patterns & other.patterns);
         (self.forms, self.values) = (self.forms | other.forms, self.values.max(other.values));
+        self.has_cells |= other.has_cells;
         self.stray = self.stray.earlier(other.stray);
     }
 
@@ -138,6 +142,7 @@ impl Fits {
         if text.is_empty() || self.kinds == 0 && !thorough {
             return;
         }
+        self.has_cells = true;
         let mut kinds = 0;
         if (thorough || self.kinds & bit(Kind::Date) != 0) && self.add_time(text, patterns) {
             (kinds, self.times) = (bit(Kind::Date), self.times + 1);

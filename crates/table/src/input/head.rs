@@ -1,18 +1,21 @@
-//! Reads what comes before an input's rows: skipped lines, a `sep=` line, a title and the header.
+//! An input that has been read as far as its first row, and how it becomes a [`Part`] with a cursor.
 
 use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::ahead::Ahead;
+use super::cause::Wording;
 use super::columnar::Columnar;
 use super::numerals::Guess;
 use super::open::{Opened, Stream};
+use super::sniff::Sample;
+use super::tail::{Footer, Tail};
 use super::{
-    Cause, Fault, MOST_COLUMNS, Options, Origin, Part, Place, Scope, Shape, doubts, file, numerals,
-    sniff, stream,
+    Options, Origin, Part, Place, Reopen, Scope, Shape, Widths, file, numerals, preamble, stream,
 };
 use crate::layout::Slot;
+use crate::text::count_lines;
 use crate::{Cell, Dialect, Error, Grammar, Kind, Names, Result, quoted};
 
 const SAMPLE_ROWS: usize = 2000;
@@ -21,8 +24,14 @@ const SAMPLE_ROWS: usize = 2000;
 pub(super) struct Head {
     ahead: Ahead,
     index: usize,
+    /// A second way to it, if there is one.
+    again: Option<Origin>,
     pub grammar: Grammar,
+    widths: Widths,
     pub names: Names,
+    /// How many columns are left without the last ones that have neither a name nor a value in the
+    /// sample. Those may be no more than the delimiter that ends each row.
+    pub used_columns: usize,
     /// For each column, how it writes numbers, and its type if the file states one.
     pub notations: Vec<Guess>,
     pub kinds: Vec<Option<Kind>>,
@@ -33,8 +42,10 @@ pub(super) struct Head {
     /// The guesses that the user should know of.
     pub notices: Vec<String>,
     pub columnar: Option<Columnar>,
+    /// What will find its footer, unless that is cut off already or it can have none.
+    tail: Option<Box<Tail>>,
     pub has_header: bool,
-    header_line: u64,
+    first_line: u64,
 }
 
 /// The rows of a part that have yet to be read.
@@ -52,6 +63,15 @@ pub(super) enum Wanted {
     Exploded(Slot),
 }
 
+/// What a job reads of each part.
+pub(super) struct Request<'a> {
+    pub wanted: &'a [Wanted],
+    /// Whether it stands for all columns, so that a value in any other would be lost.
+    pub is_exhaustive: bool,
+    pub options: &'a Options,
+    pub threads: usize,
+}
+
 impl Head {
     /// Reads the head of the `index`th input. One without any record has none.
     pub fn read(
@@ -61,135 +81,132 @@ impl Head {
         threads: usize,
     ) -> Result<Option<Self>> {
         let name = origin.name();
+        let again = origin.again();
         let head = match origin.open(options.text_encoding()?, threads)? {
-            Opened::Text(stream) => Self::of_text(Ahead::new(name, stream)?, options)?,
+            Opened::Text(stream) => Self::of_text(Ahead::new(name, stream)?, again, options)?,
             Opened::Columns(columnar) => Self::of_columns(name, columnar)?,
         };
         Ok(head.map(|head| Self { index, ..head }))
     }
 
     fn new(ahead: Ahead, grammar: Grammar, names: Names) -> Self {
-        let last = sniff::records(&grammar, &ahead.bytes, ahead.ended).take(SAMPLE_ROWS).last();
-        let mut sample = ahead.bytes[..last.map_or(0, |(record, _)| record.end)].to_vec();
-        if !sample.is_empty() && !grammar.ends_record(&sample) {
-            sample.push(b'\n');
-        }
-        let (notations, kinds) =
-            (vec![Guess::PLAIN; names.all().len()], vec![None; names.all().len()]);
+        let columns = names.all().len();
         Self {
+            sample: first_records(&ahead, &grammar),
             ahead,
             index: 0,
+            again: None,
             grammar,
+            widths: Widths::exactly(columns),
             names,
-            notations,
-            kinds,
-            sample,
-            notices: Vec::new(),
+            used_columns: columns,
+            notations: vec![Guess::PLAIN; columns],
+            kinds: vec![None; columns],
             foreign_types: Vec::new(),
+            notices: Vec::new(),
             columnar: None,
+            tail: None,
             has_header: true,
-            header_line: 1,
+            first_line: 1,
         }
     }
 
     fn of_columns(name: String, columnar: Columnar) -> Result<Option<Self>> {
-        let (names, kinds) = (Names::distinct(&columnar.names()), columnar.kinds());
+        let names = Names::distinct(&columnar.names());
+        let kinds = columnar.kinds();
         let reader = columnar.clone().into_text((0..kinds.len()).collect(), 1);
         let ahead = Ahead { line: 2, ..Ahead::new(name, Stream::of(reader))? };
-        let head =
-            Self::new(ahead, Grammar::new(Dialect { keep_blank: true, ..Dialect::CSV }), names);
+        let grammar = Grammar::new(Dialect { keep_blank: true, ..Dialect::CSV });
         Ok((!kinds.is_empty()).then_some(Self {
             kinds,
             foreign_types: columnar.foreign_types(),
             columnar: Some(columnar),
-            ..head
+            ..Self::new(ahead, grammar, names)
         }))
     }
 
-    fn of_text(mut ahead: Ahead, options: &Options) -> Result<Option<Self>> {
-        if let Some(cause) =
-            sniff::other_format(&ahead.bytes).filter(|_| options.delimiter.is_none())
-        {
-            return Err(Error::data(&ahead.name, None, cause.into()));
-        }
-        ahead.skip_lines(options.skip.unwrap_or(0))?;
-        let mut delimiter = options.delimiter;
-        if let [b's', b'e', b'p', b'=', named, b'\n' | b'\r', ..] = ahead.bytes[..]
-            && (Options { delimiter: Some(named), ..options.clone() }).check().is_ok()
-        {
-            delimiter = delimiter.or(Some(named));
-            ahead.skip_lines(1)?;
-        }
-        let mut notices = Vec::new();
-        if options.header
-            && options.skip.is_none()
-            && let Some(length) = sniff::title(delimiter, options, &ahead.bytes, ahead.ended)
-        {
-            let (title, line) = (quoted(ahead.bytes[..length].trim_ascii()), ahead.line);
-            ahead.consume(length)?;
-            let (name, count) = (&ahead.name, ahead.line - line);
-            notices.push(format!(
-                "{name}: skipped {count} line{} above the header, {title}; --skip N says how many to skip",
-                if count == 1 { "" } else { "s" }
-            ));
-        }
-        let Some((grammar, length)) = ahead.first_record(delimiter, options)? else {
-            return Ok(None);
+    fn of_text(mut ahead: Ahead, again: Option<Origin>, options: &Options) -> Result<Option<Self>> {
+        let Some(preamble) = preamble::read(&mut ahead, options)? else { return Ok(None) };
+        // Standard input has no path, but it may be a file.
+        let open_file =
+            ahead.file.clone().map(|(file, end)| Origin::Open(ahead.name.clone(), file, 0..end));
+        let mut head = Self {
+            again: again.or(open_file),
+            widths: preamble.columns.widths,
+            used_columns: preamble.columns.used,
+            notices: preamble.notices,
+            has_header: preamble.has_header,
+            first_line: preamble.first_line,
+            ..Self::new(ahead, preamble.grammar, preamble.names)
         };
+        head.notations = head.guess_notations(options);
+        head.find_footer(options)?;
+        head.notices.extend(head.notice_of_decimal_commas(options));
+        Ok(Some(head))
+    }
 
-        let (cells, header_line) =
-            (grammar.raw_cells(&ahead.bytes[..length], MOST_COLUMNS + 1), ahead.line);
-        if cells.len() > MOST_COLUMNS {
-            let cause =
-                format!("the table has more than {MOST_COLUMNS} columns, which is the limit");
-            return Err(Error::data(&ahead.name, Some(header_line), cause));
-        }
-        let names = if options.header {
-            let name = |(column, raw): (usize, &&[u8])| {
-                let text = grammar.dialect.undo(raw);
-                let fault = || Fault { offset: 0, column, cause: Cause::NotUtf8(text.to_vec()) };
-                Ok(str::from_utf8(&text).map_err(|_| ahead.error(fault()))?.trim().to_owned())
-            };
-            let written = cells.iter().enumerate().map(name).collect::<Result<Vec<_>>>()?;
-            if doubts::is_data(&written) {
-                let name = &ahead.name;
-                notices.push(format!(
-                    "{name}: the header has numbers for names; if that row is data, give -n"
-                ));
-            }
-            ahead.consume(length)?;
-            Names::distinct(&written)
-        } else {
-            Names::numbered(cells.len())
+    /// Cuts the footer off a short input, so that it is not in the sample. That of a long one has
+    /// to wait until its end is read.
+    fn find_footer(&mut self, options: &Options) -> Result<()> {
+        let slot = |(column, guess): (u32, &Guess)| Slot { column, notation: guess.notation };
+        let slots = (0..).zip(&self.notations).map(slot).collect();
+        let tail = Tail {
+            name: self.ahead.name.clone(),
+            shape: Shape { grammar: self.grammar.clone(), widths: self.widths, slots },
+            columns: self.used_columns,
+            options: options.clone(),
+            sample: self.sample.clone(),
+            again: self.again.as_ref().and_then(Origin::again).zip(Some(self.ahead.offset)),
         };
-        let head = Self::new(ahead, grammar, names);
-        let notations = head.guess_notations(options);
-        // Between commas, "1,2" is as likely to be a list.
-        let is_text = |column| options.given_kind(&head.names, column) == Some(Kind::Text);
-        let with_comma = notations.iter().enumerate().position(|(column, guess)| {
-            guess.marked && guess.notation.rewritten != 0 && !is_text(column)
-        });
-        if let Some(column) = with_comma
-            .filter(|_| head.grammar.dialect.delimiter == b',' && options.point().is_none())
-        {
-            let (file, name) = (head.name(), quoted(head.names.all()[column].as_bytes()));
-            notices.push(format!("{file}: numbers are read with decimal commas, as in the column {name}; --decimal says otherwise"));
+        self.ahead.fill(self.ahead.bytes.len() + tail.window())?;
+        if !self.ahead.ended {
+            self.tail = Some(tail.into());
+            return Ok(());
         }
-        Ok(Some(Self { notations, notices, has_header: options.header, header_line, ..head }))
+        let footer = tail.footer(&self.ahead.bytes, true)?;
+        self.ahead.bytes.truncate(self.ahead.bytes.len() - footer.length);
+        if let Some(cause) = footer.refusal {
+            let line = self.ahead.line + count_lines(&self.ahead.bytes);
+            return Err(Error::data(self.name(), Some(line), cause));
+        }
+        self.notices.extend(footer.notice);
+        if self.sample.len() > self.ahead.bytes.len() {
+            self.sample = first_records(&self.ahead, &self.grammar);
+            self.notations = self.guess_notations(options);
+        }
+        Ok(())
     }
 
     fn guess_notations(&self, options: &Options) -> Vec<Guess> {
         let mut columns = vec![Vec::new(); self.names.all().len()];
-        for (_, cells) in sniff::records(&self.grammar, &self.sample, true) {
-            if cells.len() == columns.len() {
-                let texts = cells.iter().map(|raw| self.grammar.dialect.undo(raw));
-                columns.iter_mut().zip(texts).for_each(|(column, text)| column.push(text));
+        for record in Sample::new(&self.sample, true).records(&self.grammar) {
+            if (self.widths.least..=self.widths.most).contains(&record.raw.len()) {
+                for (column, raw) in columns.iter_mut().zip(record.raw) {
+                    column.push(self.grammar.dialect.undo(raw));
+                }
             }
         }
         let is_value = |cell: &&[u8]| !options.nulls.iter().any(|null| null.as_bytes() == *cell);
         let columns =
             columns.iter().map(|cells| cells.iter().map(|cell| &**cell).filter(is_value).collect());
-        numerals::notations(&Vec::from_iter(columns), options)
+        numerals::notations(&Vec::from_iter(columns), self.grammar.dialect.delimiter, options)
+    }
+
+    /// Between commas, `"1,2"` is as likely to be a list as a number.
+    fn notice_of_decimal_commas(&self, options: &Options) -> Option<String> {
+        if self.grammar.dialect.delimiter != b',' || options.point().is_some() {
+            return None;
+        }
+        let has_commas = |(column, guess): (usize, &Guess)| {
+            let is_text = options.given_kind(&self.names, column) == Some(Kind::Text);
+            guess.marked && guess.notation.rewritten != 0 && !is_text
+        };
+        let column = self.notations.iter().enumerate().position(has_commas)?;
+        Some(format!(
+            "{}: numbers are read with decimal commas, as in the column {}; --decimal says otherwise",
+            self.name(),
+            quoted(self.names.all()[column].as_bytes())
+        ))
     }
 
     pub fn name(&self) -> &str {
@@ -201,8 +218,8 @@ impl Head {
         self.ahead.file.is_some()
     }
 
-    /// That file, and the bytes of its rows.
-    pub fn plain_rows(&self) -> Option<(&File, Range<u64>)> {
+    /// That file, and the bytes of its rows. A long one's footer is among them.
+    pub fn plain_rows(&self) -> Option<(&Arc<File>, Range<u64>)> {
         let Ahead { file, ended, bytes, offset, .. } = &self.ahead;
         let (file, length) = file.as_ref()?;
         Some((file, *offset..if *ended { offset + bytes.len() as u64 } else { *length }))
@@ -216,88 +233,152 @@ impl Head {
     /// The error for a column that is not there.
     pub fn unknown_column(&self, name: &str) -> Error {
         let mut cause = self.names.explain_unknown(name);
-        if self.columnar.is_some() {
-            return Error::data(self.name(), None, cause);
+        let advice = match self.index {
+            0 if self.columnar.is_some() => None,
+            0 => self.advice_on_names(name),
+            _ => Some("Another file has it, and --pad makes it missing in this one".into()),
+        };
+        if let Some(advice) = advice {
+            cause = format!("{cause}. {advice}");
         }
+        Error::data(self.name(), self.columnar.is_none().then_some(self.first_line), cause)
+    }
+
+    /// How the first row might have to be read for it to give this name.
+    fn advice_on_names(&self, name: &str) -> Option<String> {
+        let is_numbered = name.strip_prefix('c').is_some_and(|rest| rest.parse::<u32>().is_ok());
         let is_number = |name: &String| matches!(Cell::parse(name.as_bytes()), Cell::Number(_));
-        let numbered = name.strip_prefix('c').is_some_and(|rest| rest.parse::<u32>().is_ok());
-        if self.has_header && (numbered || self.names.all().iter().any(is_number)) {
-            cause += ". If the first row is data, -n names the columns c1, c2 and so on";
-        } else if self
-            .names
-            .all()
-            .iter()
-            .zip(1..)
-            .skip(1)
-            .all(|(name, at)| *name == format!("c{at}"))
-        {
-            let delimiter = quoted(&[self.grammar.dialect.delimiter]);
-            cause += &format!(
-                ". If the delimiter is not {delimiter}, give it with -d; --skip N passes over \
-                 lines above the table"
-            );
+        let mut later_names = self.names.all().iter().zip(1..).skip(1);
+        if self.has_header && (is_numbered || self.names.all().iter().any(is_number)) {
+            Some("If the first row is data, -n names the columns c1, c2 and so on".into())
+        } else if self.has_header && later_names.all(|(name, at)| *name == format!("c{at}")) {
+            Some(format!(
+                "If the delimiter is not {}, give it with -d; --skip N passes over lines above the table",
+                quoted(&[self.grammar.dialect.delimiter])
+            ))
+        } else {
+            None
         }
-        Error::data(self.name(), Some(self.header_line), cause)
     }
 
     /// Where the `wanted` columns are.
-    pub fn shape(&self, wanted: &[Wanted]) -> Result<Shape> {
-        let find = |wanted: &Wanted| match wanted {
-            Wanted::Exploded(slot) => Ok(*slot),
-            Wanted::Column(name, first) => {
-                let column = self.names.find(name).ok_or_else(|| self.unknown_column(name))?;
-                let differs = || {
-                    let cause = format!(
-                        "the column {} has decimal commas, but the first file's was read with points; give --decimal",
-                        quoted(name.as_bytes())
-                    );
-                    Error::data(self.name(), None, cause)
-                };
-                Ok(Slot {
-                    column: column as u32,
-                    notation: self.notations[column].after(*first).ok_or_else(differs)?,
-                })
-            }
-        };
-        let slots = wanted.iter().map(find).collect::<Result<_>>()?;
-        Ok(Shape { grammar: self.grammar.clone(), columns: self.names.all().len(), slots })
+    pub fn shape(&self, wanted: &[Wanted], options: &Options) -> Result<Shape> {
+        let slots =
+            wanted.iter().map(|wanted| self.slot(wanted, options)).collect::<Result<_>>()?;
+        Ok(Shape { grammar: self.grammar.clone(), widths: self.widths, slots })
     }
 
-    /// Starts on the rows, unless none are in the scope.
+    fn slot(&self, wanted: &Wanted, options: &Options) -> Result<Slot> {
+        let (name, first) = match wanted {
+            Wanted::Exploded(slot) => return Ok(*slot),
+            Wanted::Column(name, first) => (name, first),
+        };
+        let column = match self.names.find(name) {
+            Some(column) => column,
+            // No row is long enough to have this cell.
+            None if options.pad => {
+                return Ok(Slot { column: self.widths.most as u32, notation: first.notation });
+            }
+            None => return Err(self.unknown_column(name)),
+        };
+        let Some(notation) = self.notations[column].after(*first) else {
+            let cause = format!(
+                "the column {} has decimal commas, but the first file's was read with points; --decimal , reads both with commas",
+                quoted(name.as_bytes())
+            );
+            return Err(Error::data(self.name(), None, cause));
+        };
+        Ok(Slot { column: column as u32, notation })
+    }
+
+    /// Starts on the rows, unless none are in the scope. It may add to the `notices`.
     pub fn into_cursor(
         self,
-        wanted: &[Wanted],
-        threads: usize,
-        scope: &Scope,
+        request: &Request<'_>,
+        notices: &mut Vec<String>,
     ) -> Result<Option<Cursor>> {
-        let (shape, rows) = (self.shape(wanted)?, self.plain_rows().map(|(_, rows)| rows));
+        let scope = &request.options.sharing.rows;
+        let mut shape = self.shape(request.wanted, request.options)?;
         if !scope.has_input(self.index) {
             return Ok(None);
         }
-        let Ahead { name, file, mut reader, bzip2, mut ended, mut bytes, offset, line } =
-            self.ahead;
-        if let Some(columnar) = self.columnar {
-            let columns = shape.slots.iter().map(|slot| slot.column as usize);
-            let columns = columns.filter(|&column| column < shape.columns).collect();
-            (reader, ended, bytes) =
-                (Box::new(columnar.into_text(columns, threads)), false, Vec::new());
+        let columns = self.names.all().len();
+        let read_columns = Vec::from_iter(
+            shape.slots.iter().map(|slot| slot.column as usize).filter(|&column| column < columns),
+        );
+        if request.is_exhaustive {
+            // A value in a column that was taken for empty must not vanish.
+            shape.widths.filled =
+                read_columns.iter().map(|last| last + 1).fold(self.used_columns, usize::max);
         }
-        let file = file.map(|(file, _)| file);
-        let header = self.has_header.then_some(self.names);
-        let part = Arc::new(Part { name, shape, index: self.index, header, file });
-        let (Some(file), Some(Range { mut end, .. })) = (&part.file, rows) else {
-            let place = Place { part, offset, landmark: (offset, line) };
-            return Ok(Some(Cursor::Stream(stream::Cursor::new(
-                place,
-                bytes,
-                (!ended).then_some(reader),
-                bzip2.filter(|_| !ended),
-            ))));
+        let plain_rows = self.plain_rows().map(|(file, rows)| (file.clone(), rows));
+        let reopen = match self.again {
+            _ if plain_rows.is_none() => None,
+            Some(Origin::Path(path)) => Some(Reopen::Path(path)),
+            Some(Origin::Open(_, file, _)) => Some(Reopen::Open(file)),
+            _ => None,
         };
-        if part.shape.columns == 1 {
-            end = file::end_of_last_line(file, offset..end).map_err(Error::io(&part.name))?;
+        let wording = Wording {
+            header: self.has_header.then_some(self.names),
+            columns,
+            dialect: Some(self.grammar.dialect),
+            charset: self.ahead.charset,
+        };
+        let mut ahead = self.ahead;
+        let part =
+            Part { name: ahead.name.clone(), shape, index: self.index, wording, file: reopen };
+        let landmark = (ahead.offset, ahead.line);
+        let place = Place { part: part.into(), offset: ahead.offset, landmark };
+
+        if let Some((file, rows)) = plain_rows {
+            return start_in_file(file, place, rows.end, self.tail, scope, notices).map(Some);
         }
-        let cursor = file::Cursor::new(part, offset..end, line);
-        Ok(Some(Cursor::File(scope.bytes().into_iter().fold(cursor, file::Cursor::narrowed))))
+        if let Some(columnar) = self.columnar {
+            ahead.reader = Box::new(columnar.into_text(read_columns, request.threads));
+            ahead.ended = false;
+            ahead.bytes.clear();
+        }
+        Ok(Some(Cursor::Stream(stream::Cursor::new(place, ahead, self.tail))))
     }
+}
+
+/// The first records that are ahead, ending with a line feed unless there are none.
+fn first_records(ahead: &Ahead, grammar: &Grammar) -> Vec<u8> {
+    let last = ahead.sample().records(grammar).take(SAMPLE_ROWS).last();
+    let mut sample = ahead.bytes[..last.map_or(0, |record| record.range.end)].to_vec();
+    if !sample.is_empty() && !grammar.ends_record(&sample) {
+        sample.push(b'\n');
+    }
+    sample
+}
+
+/// A cursor over the rows of a file from `place` to `end`, without their footer.
+fn start_in_file(
+    file: Arc<File>,
+    place: Place,
+    mut end: u64,
+    tail: Option<Box<Tail>>,
+    scope: &Scope,
+    notices: &mut Vec<String>,
+) -> Result<Cursor> {
+    let failed = Error::io(&place.part.name);
+    if let Some(tail) = tail {
+        let window = end.saturating_sub(tail.window() as u64).max(place.offset)..end;
+        // Of the machines that share a file, only those that reach its end need to judge it.
+        if scope.bytes().is_none_or(|(bytes, _)| bytes.end > window.start) {
+            let Footer { length, notice, refusal } =
+                tail.footer(&file::read(&file, window).map_err(&failed)?, false)?;
+            end -= length as u64;
+            notices.extend(notice);
+            if let Some(cause) = refusal {
+                let line = Place { offset: end, ..place.clone() }.line().ok();
+                return Err(Error::data(&place.part.name, line, cause));
+            }
+        }
+    }
+    if place.part.shape.widths.usual == 1 {
+        end = file::end_of_last_line(&file, place.offset..end).map_err(&failed)?;
+    }
+    let cursor = file::Cursor::new(file, place.clone(), end);
+    Ok(Cursor::File(scope.bytes().into_iter().fold(cursor, file::Cursor::narrowed)))
 }

@@ -1,19 +1,22 @@
 //! From files and pipes to chunks of whole records.
 //!
-//! `open` takes off compression and encodings, with `columnar` for Parquet, Arrow and `npy`. `head` reads
-//! the start of an input and settles its dialect (`sniff`), names and notations (`numerals`), which
-//! makes it a [`Part`]. `file` and `stream` cut the rest into [`Chunk`]s, with `cut` to finish a
-//! chunk's last record. The [`Source`] is the queue over all parts, `types` says what its columns
+//! `open` takes off compression and encodings, with `columnar` for Parquet, Arrow and `npy`. `head`
+//! reads the start of an input, which makes it a [`Part`]: `sniff` guesses its layout, `preamble`
+//! passes over what comes before the rows, and `numerals` guesses how numbers are written. `file` and
+//! `stream` cut the rest into [`Chunk`]s, with `cut` to finish a chunk's last record and `tail` to
+//! leave out a footer. The [`Source`] is the queue over all parts, `types` says what its columns
 //! hold, `doubts` what may mislead, and a [`Failure`] is a fault with its place. [`Raw`] is the queue
 //! for text that is no table. With `sharing`, a source reads only one machine's portion. With
 //! `lending`, the job's GPU decodes `bzip2`.
 
 mod ahead;
 mod bzip2;
+mod cause;
 mod cell_text;
 mod census;
 mod columnar;
 mod cut;
+mod decoders;
 mod doubts;
 mod excerpt;
 mod failure;
@@ -22,10 +25,12 @@ mod fits;
 mod head;
 mod interrupt;
 mod lending;
+mod mentions;
 mod npy;
 mod numerals;
 mod open;
 mod options;
+mod preamble;
 mod pump;
 mod raw;
 mod relay;
@@ -33,19 +38,23 @@ mod sharing;
 mod sniff;
 mod source;
 mod stream;
+mod tail;
+mod totals;
 mod types;
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use cause::{Cause, types_flag};
 pub use census::{Census, Reading};
 pub use excerpt::Excerpt;
-pub use failure::{Cause, Failure, Fault};
+pub use failure::{Failure, Fault};
 pub(crate) use fits::read_bool;
 pub use interrupt::Interrupt;
 pub use lending::Lodged;
+pub use mentions::Mentions;
 pub use options::Options;
 pub use raw::{Raw, RawChunk};
 pub use sharing::{Portion, Scope, Sharing, Surveys};
@@ -54,7 +63,7 @@ pub use types::Timing;
 
 use crate::layout::Slot;
 use crate::text::count_lines;
-use crate::{Grammar, Names, Text};
+use crate::{Grammar, Text};
 
 const MOST_COLUMNS: usize = 1 << 20;
 
@@ -110,13 +119,33 @@ impl Origin {
     }
 }
 
+/// How many cells a part's rows have.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Widths {
+    /// The count of most rows, for which the CPU has a fast path.
+    pub usual: usize,
+    /// The least count. The cells that a row lacks are missing.
+    pub least: usize,
+    /// The greatest count.
+    pub most: usize,
+    /// How many may hold text. Any after those stand for the delimiter that ends a row.
+    pub filled: usize,
+}
+
+impl Widths {
+    /// So many cells in every row.
+    pub fn exactly(cells: usize) -> Self {
+        Self { usual: cells, least: cells, most: cells, filled: cells }
+    }
+}
+
 /// All that a device must know to find a job's cells in a part.
 #[derive(Debug, Clone)]
 pub struct Shape {
     /// The part's grammar.
     pub grammar: Grammar,
-    /// How many cells a row has.
-    pub columns: usize,
+    /// How many cells its rows have.
+    pub widths: Widths,
     /// The columns that the job uses.
     pub slots: Vec<Slot>,
 }
@@ -124,7 +153,9 @@ pub struct Shape {
 impl PartialEq for Shape {
     fn eq(&self, other: &Self) -> bool {
         let [own, others] = [self, other].map(|shape| bytemuck::cast_slice::<_, u32>(&shape.slots));
-        (self.grammar.dialect, self.columns, own) == (other.grammar.dialect, other.columns, others)
+        self.grammar.dialect == other.grammar.dialect
+            && self.widths == other.widths
+            && own == others
     }
 }
 
@@ -137,10 +168,18 @@ pub struct Part {
     pub shape: Shape,
     /// Its place among the inputs.
     index: usize,
-    /// The names in its header, if it has one.
-    header: Option<Names>,
-    /// The file, if it can be read at any offset.
-    file: Option<File>,
+    /// What its errors are worded from.
+    wording: cause::Wording,
+    /// The way back to its file, if that can be read at any offset. Its lines are then counted only
+    /// for an error.
+    file: Option<Reopen>,
+}
+
+/// The way back to a file. A job may keep thousands of parts, so a path is not held open.
+#[derive(Debug)]
+enum Reopen {
+    Path(PathBuf),
+    Open(Arc<File>),
 }
 
 /// Where a chunk starts.
@@ -174,6 +213,16 @@ impl Spot {
 }
 
 impl Place {
+    /// The line that it is on.
+    fn line(&self) -> io::Result<u64> {
+        let file = match &self.part.file {
+            None => return Ok(self.landmark.1),
+            Some(Reopen::Path(path)) => Arc::new(File::open(path)?),
+            Some(Reopen::Open(file)) => file.clone(),
+        };
+        Ok(self.landmark.1 + file::count_lines_in(&file, self.landmark.0..self.offset)?)
+    }
+
     /// The spot where it is.
     pub fn spot(&self) -> Spot {
         Spot { part: self.part.index, offset: self.offset, line: self.landmark.1 }

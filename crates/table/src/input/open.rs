@@ -1,21 +1,40 @@
 //! From an origin to UTF-8 text or to columns. A file's first bytes say what it is wrapped in.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read, Seek};
+use std::io::{self, Cursor, Read, Seek, Write};
 use std::os::fd::AsFd;
+use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use zip::ZipArchive;
 
 use super::Origin;
 use super::bzip2::Bzip2;
+use super::cause::Charset;
 use super::columnar::{Columnar, Container, Shared};
+use super::decoders::{Gzip, Transcoder};
 use super::pump::Pump;
+use super::stream::fill;
 use crate::{Error, Result};
 
 /// How many compressions may lie within each other.
 const MOST_LAYERS: usize = 3;
+/// The window of `zstd --long=31`, which is the format's largest. Memory is taken only as it fills.
+const MOST_ZSTD_WINDOW_BITS: u32 = 31;
+/// How many bytes say what a file is.
+const SIGNATURE_BYTES: usize = 16;
+
+/// The formats that are never empty, each with its extensions and its first bytes.
+const BINARY_FORMATS: [(&str, &[&str], &[u8]); 8] = [
+    ("gzip", &["gz"], b"\x1F\x8B"),
+    ("zstd", &["zst", "zstd"], b"\x28\xB5\x2F\xFD"),
+    ("bzip2", &["bz2"], b"BZh"),
+    ("xz", &["xz"], b"\xFD7zXZ\0"),
+    ("zip", &["zip"], b"PK\x03\x04"),
+    ("Parquet", &["parquet", "pq"], b"PAR1"),
+    ("Arrow", &["arrow", "feather", "ipc"], b"ARROW1\0\0"),
+    ("NumPy", &["npy"], b"\x93NUMPY"),
+];
 
 /// Bytes that are read in order.
 pub(super) struct Stream {
@@ -24,6 +43,8 @@ pub(super) struct Stream {
     pub file: Option<(File, std::ops::Range<u64>)>,
     /// The decoder that the reader leads straight to, if any.
     pub bzip2: Option<Bzip2>,
+    /// What its text was decoded from.
+    pub charset: Charset,
 }
 
 pub(super) enum Opened {
@@ -33,28 +54,47 @@ pub(super) enum Opened {
 
 /// Gives the first bytes, and a reader of all.
 fn peek(mut reader: Box<dyn Read + Send>) -> io::Result<(Vec<u8>, Box<dyn Read + Send>)> {
-    const BYTES: usize = 16;
     let mut start = Vec::new();
-    (&mut reader).take(BYTES as u64).read_to_end(&mut start)?;
+    (&mut reader).take(SIGNATURE_BYTES as u64).read_to_end(&mut start)?;
     // A terminal would give more after its end.
-    let rest = reader.take(if start.len() < BYTES { 0 } else { u64::MAX });
+    let rest = reader.take(if start.len() < SIGNATURE_BYTES { 0 } else { u64::MAX });
     Ok((start.clone(), Box::new(Cursor::new(start).chain(rest))))
+}
+
+/// What is wrong with a file that has no known format, if its name or its first bytes show that it
+/// is what a failed job left of one. Read as text, it would be a table of no rows.
+fn remnant(name: &Path, start: &[u8]) -> Option<String> {
+    let extension = name.extension().unwrap_or_default().to_ascii_lowercase();
+    for (format, extensions, magic) in BINARY_FORMATS {
+        let is_named = extensions.iter().any(|&own| own == extension);
+        let is_cut = start.len() < SIGNATURE_BYTES
+            && !start.contains(&b'\n')
+            && (start.starts_with(magic) || is_named && magic.starts_with(start));
+        if is_named && start.is_empty() {
+            return Some(format!("it is empty, which a {format} file never is"));
+        } else if is_cut {
+            return Some(format!("this is the start of a {format} file, and the rest is missing"));
+        } else if is_named && start.iter().all(|&byte| byte == 0) {
+            return Some(format!("it starts with zeros, which a {format} file never does"));
+        }
+    }
+    None
 }
 
 impl Stream {
     pub fn of(reader: impl Read + Send + 'static) -> Self {
-        Self { reader: Box::new(reader), file: None, bzip2: None }
+        Self { reader: Box::new(reader), file: None, bzip2: None, charset: Charset::Assumed }
     }
 
     fn of_file(mut file: File) -> io::Result<Self> {
-        let (metadata, reader) = (file.metadata()?, Box::new(file.try_clone()?));
+        let metadata = file.metadata()?;
+        let mut stream = Self::of(file.try_clone()?);
         // The files in /proc have contents but no length.
-        let start = (metadata.is_file() && metadata.len() > 0).then(|| file.stream_position());
-        Ok(Self {
-            reader,
-            file: start.transpose()?.map(|start| (file, start..metadata.len())),
-            bzip2: None,
-        })
+        if metadata.is_file() && metadata.len() > 0 {
+            let start = file.stream_position()?;
+            stream.file = Some((file, start..metadata.len()));
+        }
+        Ok(stream)
     }
 
     /// A range of a file whose position others may move.
@@ -73,13 +113,46 @@ impl Stream {
         if let Some((file, _)) = self.file.filter(|(_, range)| range.start == 0) {
             return Shared::new(file);
         }
-        let mut copy = tempfile::tempfile()?;
-        io::copy(&mut self.reader, &mut copy)?;
-        Shared::new(copy)
+        // A fault of the copy is no fault of the input, so it says where the copy is.
+        let no_room = |error: io::Error| {
+            let folder = std::env::temp_dir();
+            let cause = format!(
+                "it must be copied to the temporary folder {}, which failed: {error}; TMPDIR names another folder",
+                folder.display()
+            );
+            io::Error::new(error.kind(), cause)
+        };
+        let mut copy = tempfile::tempfile().map_err(no_room)?;
+        let mut buffer = vec![0; 256 << 10];
+        loop {
+            let count = fill(&mut self.reader, &mut buffer)?;
+            copy.write_all(&buffer[..count]).map_err(no_room)?;
+            if count < buffer.len() {
+                return Shared::new(copy);
+            }
+        }
     }
 
-    fn unwrap(mut self, encoding: Option<&'static Encoding>, threads: usize) -> io::Result<Opened> {
+    /// Its text as UTF-8. A byte order mark overrides the encoding that is `given`.
+    fn decoded(self, start: &[u8], given: Option<&'static Encoding>) -> Self {
+        let (encoding, charset) = match (Encoding::for_bom(start), given) {
+            (Some((marked, _)), _) => (marked, Charset::Marked(marked)),
+            (None, Some(given)) => (given, Charset::Given(given)),
+            (None, None) => (UTF_8, Charset::Assumed),
+        };
+        let stream =
+            if encoding == UTF_8 { self } else { Self::of(Transcoder::new(self.reader, encoding)) };
+        Self { charset, ..stream }
+    }
+
+    fn unwrap(
+        mut self,
+        name: &str,
+        encoding: Option<&'static Encoding>,
+        threads: usize,
+    ) -> io::Result<Opened> {
         let refuse = |cause: &str| Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+        let mut name = Path::new(name).to_owned();
         for _ in 0..=MOST_LAYERS {
             let start;
             (start, self.reader) = peek(self.reader)?;
@@ -87,11 +160,11 @@ impl Stream {
                 Columnar::open(stream.into_file()?, container).map(Opened::Columns)
             };
             self = match start[..] {
-                [0x1F, 0x8B, ..] => {
-                    Self::of(Named("gzip", flate2::read::MultiGzDecoder::new(self.reader)))
-                }
+                [0x1F, 0x8B, ..] => Self::of(Named("gzip", Gzip::new(self.reader))),
                 [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
-                    Self::of(Named("zstd", zstd::Decoder::new(self.reader)?))
+                    let mut decoder = zstd::Decoder::new(self.reader)?;
+                    decoder.window_log_max(MOST_ZSTD_WINDOW_BITS)?;
+                    Self::of(Named("zstd", decoder))
                 }
                 [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => {
                     Self::of(Named("zip", only_member(self.into_file()?)?))
@@ -118,15 +191,14 @@ impl Stream {
                     return refuse("this is an Excel 97 workbook; save it as CSV");
                 }
                 _ => {
-                    let named = Encoding::for_bom(&start).map(|(named, _)| named).or(encoding);
-                    return Ok(Opened::Text(match named.filter(|&named| named != UTF_8) {
-                        None => self,
-                        named => Self::of(
-                            DecodeReaderBytesBuilder::new().encoding(named).build(self.reader),
-                        ),
-                    }));
+                    return match remnant(&name, &start) {
+                        Some(cause) => refuse(&cause),
+                        None => Ok(Opened::Text(self.decoded(&start, encoding))),
+                    };
                 }
             };
+            // What is within `x.parquet.gz` is `x.parquet`.
+            name.set_extension("");
         }
         refuse("this is compressed more than three times over")
     }
@@ -186,10 +258,10 @@ impl Origin {
             Self::Stdin => {
                 io::stdin().as_fd().try_clone_to_owned().map(File::from).and_then(Stream::of_file)
             }
-            Self::Reader(_, reader) => Ok(Stream { reader, file: None, bzip2: None }),
+            Self::Reader(_, reader) => Ok(Stream::of(reader)),
             Self::Open(_, file, range) => Stream::of_shared(&file, range),
         };
-        stream.and_then(|stream| stream.unwrap(encoding, threads)).map_err(|error| {
+        stream.and_then(|stream| stream.unwrap(&name, encoding, threads)).map_err(|error| {
             match error.kind() {
                 io::ErrorKind::InvalidData => Error::data(&name, None, error.to_string()),
                 _ => Error::io(&name)(error),

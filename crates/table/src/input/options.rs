@@ -2,7 +2,7 @@
 
 use encoding_rs::Encoding;
 
-use super::{Interrupt, Sharing};
+use super::{Interrupt, Mentions, Sharing};
 use crate::{Error, Kind, Names, Result, quoted, time};
 
 /// How to read the input.
@@ -10,8 +10,16 @@ use crate::{Error, Kind, Names, Result, quoted, time};
 pub struct Options {
     /// The byte between cells. Without it, each file's is guessed.
     pub delimiter: Option<u8>,
-    /// Whether the first record holds the names.
-    pub header: bool,
+    /// Whether the first record holds the names. Without it, each file's is guessed.
+    pub header: Option<bool>,
+    /// How many rows to leave out at the end of each file. Without it, notes and totals are looked
+    /// for.
+    pub footer: Option<usize>,
+    /// Whether the cells that a short row lacks are missing, and so the columns that a later file
+    /// lacks.
+    pub pad: bool,
+    /// The names that the job uses.
+    pub mentions: Mentions,
     /// The byte that quotes cells.
     pub quote: Option<u8>,
     /// The byte that starts a comment line.
@@ -22,6 +30,8 @@ pub struct Options {
     pub skip: Option<u64>,
     /// The decimal mark. Without it, each column's is guessed.
     pub decimal: Option<u8>,
+    /// The decimal mark of a file that shows none, if there is reason to expect one.
+    pub expected_decimal: Option<u8>,
     /// The mark between thousands. Without it, each column's is guessed.
     pub thousands: Option<char>,
     /// The encoding of files that have no byte order mark, if not UTF-8.
@@ -52,12 +62,16 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             delimiter: None,
-            header: true,
+            header: None,
+            footer: None,
+            pad: false,
+            mentions: Mentions::default(),
             quote: Some(b'"'),
             comment: None,
             escape: None,
             skip: None,
             decimal: None,
+            expected_decimal: None,
             thousands: None,
             encoding: None,
             date_format: None,
@@ -75,6 +89,18 @@ impl Default for Options {
 }
 
 impl Options {
+    /// The same options for a job that has these lists of expressions over rows.
+    #[must_use]
+    pub fn mentioning<'a>(mut self, lists: impl IntoIterator<Item = Option<&'a str>>) -> Self {
+        for list in lists.into_iter().flatten() {
+            self.mentions.add_expressions(list);
+        }
+        for (name, _) in &self.types {
+            self.mentions.add_name(name);
+        }
+        self
+    }
+
     /// The type that the user gives one of these columns.
     pub(super) fn given_kind(&self, names: &Names, column: usize) -> Option<Kind> {
         let given = self.types.iter().rfind(|(name, _)| names.find(name) == Some(column));

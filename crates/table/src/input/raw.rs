@@ -82,7 +82,7 @@ impl Raw {
         ahead.skip_lines(self.options.skip.unwrap_or(0))?;
         let rest = match ahead.file {
             _ if ahead.ended => Rest::Stream(Box::new(Cursor::new(ahead.bytes))),
-            Some((file, end)) => Rest::File(file.into(), end),
+            Some((file, end)) => Rest::File(file, end),
             None => Rest::Stream(Box::new(Cursor::new(ahead.bytes).chain(ahead.reader))),
         };
         Ok(Open { input, rest, offset: ahead.offset, shares: 0, relay: Arc::default() })

@@ -7,7 +7,7 @@ use fsm::Vectors;
 use parking_lot::Mutex;
 
 use super::cut::{Cut, Growing, SLOT_EXTRA};
-use super::head::{Cursor, Head, Wanted};
+use super::head::{Cursor, Head, Request, Wanted};
 use super::lending::Lending;
 use super::numerals::Guess;
 use super::types::Knowledge;
@@ -82,6 +82,8 @@ pub struct Source {
     size: Option<u64>,
     first: Mutex<Option<Head>>,
     names: Names,
+    /// How many of the first part's columns are surely more than the delimiter that ends its rows.
+    used_columns: usize,
     /// What each column stands for.
     columns: Vec<Wanted>,
     programs: Programs,
@@ -109,14 +111,17 @@ impl Source {
         options.check()?;
         let size = Origin::total_size(&origins)?;
         let again = origins.iter().map(Origin::again).collect::<Option<Vec<_>>>();
-        let first_name = origins.first().map_or("the input".into(), Origin::name);
+        let mut first_name = origins.first().map_or("the input".into(), Origin::name);
         let mut origins = origins.into_iter().enumerate();
         let read = |(index, origin)| Head::read(origin, index, &options, threads).transpose();
         let first = origins.find_map(read).transpose()?;
+        if let Some(head) = &first {
+            first_name = head.name().into();
+        }
         let names = match &first {
             Some(head) => head.names.clone(),
             // An empty table without a header has whichever numbered columns are asked for.
-            None => Names::numbered(if options.header { 0 } else { 10_000 }),
+            None => Names::numbered(if options.header == Some(false) { 10_000 } else { 0 }),
         };
         let guess =
             |column: usize| first.as_ref().map_or(Guess::PLAIN, |head| head.notations[column]);
@@ -143,6 +148,7 @@ impl Source {
                 .map(|(at, name)| Wanted::Column(name.clone(), guess(at)))
                 .collect(),
             names,
+            used_columns: first.as_ref().map_or(0, |head| head.used_columns),
             dialect: first.as_ref().map(|head| head.grammar.dialect),
             notices: Vec::from_iter(first.iter().flat_map(|head| head.notices.clone())).into(),
             first: first.into(),
@@ -189,6 +195,22 @@ impl Source {
     /// Whether the first part is text whose names come from a row. It is asked before the start.
     pub fn has_header_row(&self) -> bool {
         self.first.lock().as_ref().is_some_and(|head| head.has_header && head.columnar.is_none())
+    }
+
+    /// The columns that `*` stands for. The last ones are not among them if they have no name and
+    /// no value, as when a delimiter ends every row, unless the job names them.
+    pub fn all_columns(&self) -> Result<Vec<usize>> {
+        if self.dialect.is_none() {
+            return Ok(Vec::new());
+        }
+        let names = self.names.all();
+        let unnamed = Vec::from_iter(self.used_columns..names.len());
+        self.survey(&unnamed)?;
+        let is_kept = |&column: &usize| {
+            self.options.mentions.has(&names[column]) || self.holds_anything(column)
+        };
+        let count = unnamed.into_iter().rfind(is_kept).map_or(self.used_columns, |last| last + 1);
+        Ok((0..count).collect())
     }
 
     /// The first part's dialect, unless there is no record at all.
@@ -265,9 +287,17 @@ impl Source {
         }
     }
 
-    /// Whether a cell of a column that passes through may have a decimal comma to undo.
-    pub(crate) fn may_rewrite(&self, column: usize) -> bool {
-        self.slot(column).notation.rewritten != 0 || self.queue.lock().origins.len() > 0
+    /// How a column writes numbers in the first part, unless it comes from a list.
+    pub(super) fn guess(&self, column: usize) -> Option<Guess> {
+        match &self.columns[column] {
+            Wanted::Exploded(_) => None,
+            Wanted::Column(_, guess) => Some(*guess),
+        }
+    }
+
+    /// Whether other inputs come after the first part.
+    pub(super) fn has_later_parts(&self) -> bool {
+        self.queue.lock().origins.len() > 0
     }
 
     /// The first records, if there are any and the source has not started, and their shape with
@@ -275,7 +305,7 @@ impl Source {
     pub(crate) fn sample_rows(&self, columns: &[usize]) -> Option<(Vec<u8>, Shape)> {
         let first = self.first.lock();
         let head = first.as_ref().filter(|head| !head.sample.is_empty())?;
-        Some((head.sample.clone(), head.shape(&self.wanted_of(columns)).ok()?))
+        Some((head.sample.clone(), head.shape(&self.wanted_of(columns), &self.options).ok()?))
     }
 
     fn wanted_of(&self, columns: &[usize]) -> Vec<Wanted> {
@@ -326,23 +356,35 @@ impl Source {
     pub fn start(&mut self, columns: &[usize]) -> Result<()> {
         self.wanted = self.wanted_of(columns);
         if let Some(head) = self.first.get_mut().take() {
-            self.queue.get_mut().cursor =
-                head.into_cursor(&self.wanted, self.threads, &self.options.sharing.rows)?;
+            self.queue.get_mut().cursor = self.start_part(head)?;
         }
         Ok(())
     }
 
+    fn start_part(&self, head: Head) -> Result<Option<Cursor>> {
+        let request = Request {
+            wanted: &self.wanted,
+            is_exhaustive: self.exhaustive,
+            options: &self.options,
+            threads: self.threads,
+        };
+        let mut notices = head.notices.clone();
+        let cursor = head.into_cursor(&request, &mut notices);
+        notices.into_iter().for_each(|notice| self.notice(notice));
+        cursor
+    }
+
     fn start_later(&self, head: Head) -> Result<Option<Cursor>> {
-        head.notices.iter().for_each(|notice| self.notice(notice.clone()));
         let is_new = |name: &&String| self.exhaustive && self.names.find(name).is_none();
-        if let Some(name) = head.names.all().iter().find(is_new) {
+        if let Some(name) = head.names.all()[..head.used_columns].iter().find(is_new) {
             let cause = format!(
-                "it has the column {}, which the first file lacks; choose the columns with -s",
-                quoted(name.as_bytes())
+                "it has the column {}, which {} lacks; -s chooses the columns to read, by name",
+                quoted(name.as_bytes()),
+                self.first_name,
             );
             return Err(Error::data(head.name(), None, cause));
         }
-        head.into_cursor(&self.wanted, self.threads, &self.options.sharing.rows)
+        self.start_part(head)
     }
 
     /// Hands out no more chunks.
@@ -378,10 +420,16 @@ impl Source {
                     }
                 }
                 Some(Cursor::Stream(cursor)) if !cursor.is_finished() => {
-                    break cursor.read(bytes, size, limit, self.vectors).unwrap_or_else(|error| {
-                        self.stop();
-                        Taken::unreadable(&cursor.place, error)
-                    });
+                    if let Some(failure) = cursor.take_refusal() {
+                        break Taken::failed(failure);
+                    }
+                    let taken =
+                        cursor.read(bytes, size, limit, self.vectors).unwrap_or_else(|error| {
+                            self.stop();
+                            Taken::unreadable(&cursor.place, error)
+                        });
+                    cursor.notice.take().into_iter().for_each(|notice| self.notice(notice));
+                    break taken;
                 }
                 _ => {}
             }

@@ -7,9 +7,12 @@ use bzip2::Receipt;
 use fsm::Vectors;
 use gpu::{Buffer, Device};
 
+use super::ahead::Ahead;
 use super::bzip2::Bzip2;
 use super::cut::{Growing, OVERLAP, cut};
-use super::{Place, Shape, Taken};
+use super::tail::Tail;
+use super::{Failure, Place, Shape, Taken};
+use crate::Error;
 use crate::dialect::RECORD_START;
 use crate::layout::Whole;
 use crate::text::{count_lines, trim_line_ends};
@@ -33,6 +36,12 @@ pub(super) struct Cursor {
     pub place: Place,
     /// Bytes that were read ahead. They start with a record.
     ahead: VecDeque<u8>,
+    /// What will find the footer, and how many bytes stay ahead until then, as they may hold it.
+    tail: Option<Box<Tail>>,
+    held_back: usize,
+    /// What the user is told of the footer, and the error that takes its place after the last row.
+    pub notice: Option<String>,
+    refusal: Option<Error>,
     /// Gone once it has ended, because a terminal would give more after that.
     reader: Option<Box<dyn Read + Send>>,
     /// The decoder behind it, and how many of its blocks on the GPU have been told of.
@@ -41,13 +50,19 @@ pub(super) struct Cursor {
 }
 
 impl Cursor {
-    pub fn new(
-        place: Place,
-        ahead: Vec<u8>,
-        reader: Option<Box<dyn Read + Send>>,
-        bzip2: Option<Bzip2>,
-    ) -> Self {
-        Self { place, ahead: ahead.into(), reader, bzip2, gpu_blocks: 0 }
+    pub fn new(place: Place, ahead: Ahead, tail: Option<Box<Tail>>) -> Self {
+        let Ahead { bytes, reader, bzip2, ended, .. } = ahead;
+        Self {
+            place,
+            ahead: bytes.into(),
+            held_back: tail.as_ref().map_or(0, |tail| tail.window()),
+            tail,
+            notice: None,
+            refusal: None,
+            reader: if ended { None } else { Some(reader) },
+            bzip2: if ended { None } else { bzip2 },
+            gpu_blocks: 0,
+        }
     }
 
     /// Gives its decoder, if it has one, the GPU and room on it. Says whether that is long, and how
@@ -64,18 +79,64 @@ impl Cursor {
     }
 
     pub fn is_finished(&self) -> bool {
-        self.ahead.is_empty() && self.reader.is_none()
+        self.ahead.is_empty() && self.reader.is_none() && self.refusal.is_none()
     }
 
+    /// Fills `buffer` unless the rows end, and says how much it read.
     fn fill(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut filled = fill(&mut self.ahead, buffer)?;
+        let Some(reader) = &mut self.reader else { return Ok(filled) };
+        filled += fill(reader, &mut buffer[filled..])?;
+        if filled == buffer.len() && self.read_ahead(self.held_back)? {
+            return Ok(filled);
+        }
+        // The footer may reach into the buffer.
+        self.unread(&buffer[..filled]);
+        self.end();
+        fill(&mut self.ahead, buffer)
+    }
+
+    /// Reads until `count` bytes are ahead, and says whether the input had that many.
+    fn read_ahead(&mut self, count: usize) -> io::Result<bool> {
         if let Some(reader) = &mut self.reader {
-            filled += fill(reader, &mut buffer[filled..])?;
+            let mut more = Vec::new();
+            reader.take(count.saturating_sub(self.ahead.len()) as u64).read_to_end(&mut more)?;
+            self.ahead.extend(more);
         }
-        if filled < buffer.len() {
-            self.reader = None;
+        Ok(self.ahead.len() >= count)
+    }
+
+    /// Puts bytes back before those that are ahead.
+    fn unread(&mut self, bytes: &[u8]) {
+        self.ahead.extend(bytes);
+        self.ahead.rotate_right(bytes.len());
+    }
+
+    /// Notes that all of the input is ahead, and cuts off its footer.
+    fn end(&mut self) {
+        self.reader = None;
+        let Some(tail) = self.tail.take() else { return };
+        let bytes = self.ahead.make_contiguous();
+        match tail.footer(&bytes[bytes.len().saturating_sub(self.held_back)..], false) {
+            Ok(footer) => {
+                self.ahead.truncate(self.ahead.len() - footer.length);
+                self.notice = footer.notice;
+                self.refusal = footer.refusal.map(|cause| Error::data(&tail.name, None, cause));
+            }
+            Err(error) => {
+                self.ahead.truncate(self.ahead.len().saturating_sub(self.held_back));
+                self.refusal = Some(error);
+            }
         }
-        Ok(filled)
+    }
+
+    /// The error that comes after the last row, once that has been read.
+    pub fn take_refusal(&mut self) -> Option<Failure> {
+        let mut error = self.refusal.take_if(|_| self.ahead.is_empty())?;
+        if let Error::Data(error) = &mut error {
+            error.line = Some(self.place.landmark.1);
+        }
+        Some(Failure::at(self.place.part.index, self.place.offset, error))
     }
 
     pub fn read<'a>(
@@ -92,11 +153,11 @@ impl Cursor {
         let state = grammar.map(&bytes.bytes()[..share], vectors).apply(RECORD_START);
         let mut cut = cut(grammar, &mut bytes, (0, share, state), limit, |into| self.fill(into))?;
         let (text, rest) = bytes.bytes().split_at(cut.end);
-        self.ahead.extend(rest);
-        self.ahead.rotate_right(rest.len());
+        self.unread(rest);
         if cut.fault.is_some() {
-            (self.ahead, self.reader) = Default::default();
-        } else if place.part.shape.columns == 1 && self.drop_final_line_ends(limit)? {
+            self.ahead.clear();
+            self.reader = None;
+        } else if place.part.shape.widths.usual == 1 && self.drop_final_line_ends(limit)? {
             cut.end = trim_line_ends(text).len();
         }
         self.place.offset += cut.end as u64;
@@ -106,7 +167,7 @@ impl Cursor {
     }
 
     /// Decodes up to `size` bytes into `target`, and gives the length and place of the whole records
-    /// there. Only the unfinished one comes to the host. Long records, the last one and all errors
+    /// there. Only the unfinished one, and what is held back, comes to the host. Long records, the last ones and all errors
     /// are left to `read`, and so is a table of one column, whose last blank lines are no rows.
     /// With a `receipt`, which then starts with those records, nothing is lost if the GPU fails.
     pub fn read_on_device(
@@ -116,7 +177,8 @@ impl Cursor {
         mut receipt: Option<&mut Receipt>,
     ) -> gpu::Result<Option<(usize, Place)>> {
         let (place, ahead) = (self.place.clone(), &*self.ahead.make_contiguous());
-        let suits = self.reader.is_some() && ahead.len() < size / 2 && place.part.shape.columns > 1;
+        let has_room = ahead.len().max(self.held_back) < size / 2;
+        let suits = self.reader.is_some() && has_room && place.part.shape.widths.usual > 1;
         let Some(decoder) = self.bzip2.as_ref().filter(|_| suits) else { return Ok(None) };
         if let Some(receipt) = &mut receipt {
             receipt.add_bytes(ahead);
@@ -130,7 +192,10 @@ impl Cursor {
             if !ahead.is_empty() {
                 target.write(0, ahead)?;
             }
-            let whole = measure(target, ahead.len() + count, &place.part.shape)?;
+            let whole = match (ahead.len() + count).saturating_sub(self.held_back) {
+                0 => Whole { bytes: 0, lines: 0 },
+                usable => measure(target, usable, &place.part.shape)?,
+            };
             Ok(Some((whole, target.to_vec(whole.bytes as usize..ahead.len() + count)?)))
         };
         let read: gpu::Result<_> = read();
@@ -150,18 +215,16 @@ impl Cursor {
         let mut checked = 0;
         while self.ahead.range(checked..).all(|byte| matches!(byte, b'\n' | b'\r')) {
             checked = self.ahead.len();
-            let Some(reader) = &mut self.reader else {
+            if self.reader.is_none() {
                 self.ahead.clear();
                 return Ok(true);
-            };
+            }
             if checked > limit.max(1 << 20) {
                 break;
             }
-            let mut buffer = [0; OVERLAP];
-            let count = fill(reader, &mut buffer)?;
-            self.ahead.extend(&buffer[..count]);
-            if count < OVERLAP {
-                self.reader = None;
+            if !self.read_ahead(checked + OVERLAP)? {
+                self.end();
+                checked = 0;
             }
         }
         Ok(false)

@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::cause::types_flag;
 use super::fits::{Fits, patterns};
 use super::{Shape, Source, doubts};
 use crate::cpu::{CellBuffer, Walker};
 use crate::expression::Programs;
 use crate::layout::*;
-use crate::{Error, Kind, Result, Text, quoted, time};
+use crate::{Cell, Error, Kind, Result, Text, quoted, time};
 
 /// What is known of the columns so far.
 #[derive(Default)]
@@ -24,6 +25,8 @@ pub(super) struct Knowledge {
     unfiltered: HashMap<usize, Fits>,
     /// The columns that have the type of their first rows, with no survey.
     presumed: HashSet<usize>,
+    /// The columns whose keys have a point in place of a decimal comma.
+    respelled_keys: HashSet<usize>,
     survey_time: Duration,
 }
 
@@ -153,20 +156,93 @@ impl Source {
         )
     }
 
+    /// Reads as much of these columns as shows whether any cell is neither a number nor missing.
+    fn survey_for_text(&self, columns: &[usize]) -> Result<()> {
+        self.survey(columns)?;
+        // A survey leaves a column at its first code, such as 007, and text may come after that.
+        let has_only_codes = |&column: &usize| {
+            let fits = self.best_known(column);
+            self.given_kind(column).is_none() && fits.is_text() && !fits.has_text()
+        };
+        self.survey_with(columns.iter().copied().filter(has_only_codes).collect(), true)
+    }
+
     /// Readies the [`super::Census`] of these columns for a job that will show it only some rows.
     /// It must come before [`Source::start`].
     pub fn survey_for_census(&self, columns: &[usize]) -> Result<()> {
-        self.survey(columns)?;
-        let open = || columns.iter().copied().filter(|&column| self.given_kind(column).is_none());
-        // A survey leaves a column at its first code, but later text decides whether `NA` is missing.
-        let has_only_codes = |&column: &usize| {
-            let fits = self.best_known(column);
-            fits.is_text() && !fits.has_text()
-        };
-        self.survey_with(open().filter(has_only_codes).collect(), true)?;
-        let known = open().map(|column| (column, self.best_known(column))).collect();
+        self.survey_for_text(columns)?;
+        let open = columns.iter().copied().filter(|&column| self.given_kind(column).is_none());
+        let known = open.map(|column| (column, self.best_known(column))).collect();
         self.knowledge.lock().unfiltered = known;
         Ok(())
+    }
+
+    /// Whether the first part writes a column's numbers with decimal commas, and so may those of its
+    /// cells that do not show it.
+    fn has_decimal_commas(&self, column: usize) -> bool {
+        self.slot(column).notation.rewritten != 0
+    }
+
+    /// Whether a column's first cells show its decimal commas or its thousands marks.
+    fn shows_marks(&self, column: usize) -> bool {
+        self.has_decimal_commas(column) && self.guess(column).is_none_or(|guess| guess.marked)
+    }
+
+    /// Surveys those of these columns for which [`Source::respells`] must, all in one go.
+    pub fn survey_for_respelling(&self, columns: &[usize]) -> Result<()> {
+        let open = columns.iter().copied().filter(|&column| self.has_decimal_commas(column));
+        self.survey_for_text(&Vec::from_iter(open))
+    }
+
+    /// Whether a column's decimal commas become points where its cells pass through. That needs
+    /// all of them to be numbers: among codes such as `A-7`, `1.200` is not `1200`.
+    pub(crate) fn respells(&self, column: usize) -> Result<bool> {
+        if let Some(kind) = self.given_kind(column) {
+            return Ok(
+                kind.is_numeric() && (self.has_decimal_commas(column) || self.has_later_parts())
+            );
+        }
+        if !self.has_decimal_commas(column) {
+            return Ok(self.has_later_parts() && !self.sampled(column).has_text());
+        }
+        self.survey_for_text(&[column])?;
+        // A pipe's first rows stand for the rest, and whole numbers need no respelling.
+        let is_worth_it = self.all_sampled || self.can_reopen() || self.shows_marks(column);
+        Ok(is_worth_it && !self.best_known(column).has_text())
+    }
+
+    /// The same for a key. One that starts with whole numbers keeps its text, which spares a survey.
+    pub(crate) fn respells_key(&self, column: usize) -> Result<bool> {
+        let respells = self.shows_marks(column) && self.respells(column)?;
+        if respells {
+            self.knowledge.lock().respelled_keys.insert(column);
+        }
+        Ok(respells)
+    }
+
+    /// How the texts of a column's key write numbers.
+    pub(super) fn key_notation(&self, column: usize) -> Notation {
+        let own = self.slot(column).notation;
+        if !self.knowledge.lock().respelled_keys.contains(&column) {
+            return own;
+        }
+        Notation { unit: own.unit, accounting: own.accounting, ..Notation::PLAIN }
+    }
+
+    /// Whether a column is known to have a cell that is not empty.
+    pub(super) fn holds_anything(&self, column: usize) -> bool {
+        self.best_known(column).has_cells
+    }
+
+    /// What is wrong with a column, if its numbers are all like `1.234` and nothing says what that
+    /// means.
+    pub(super) fn ambiguous_points(&self, column: usize) -> Option<String> {
+        if !self.guess(column)?.is_ambiguous || self.given_kind(column).is_some() {
+            return None;
+        }
+        let example = self.sampled(column).stray.text()?;
+        let is_number = matches!(Cell::parse(&example), Cell::Number(_));
+        is_number.then(|| doubts::ambiguous_points(&self.names().all()[column], &example))
     }
 
     /// What [`Source::survey_for_census`] found, if it looked at this column.
@@ -258,6 +334,7 @@ impl Source {
         self.given_kind(column).unwrap_or_else(|| match self.sampled(column) {
             fits if 2 * fits.times > fits.values => fits.time_kind(),
             fits if 2 * fits.numbers >= fits.values => Kind::Number,
+            _ if self.ambiguous_points(column).is_some() => Kind::Number,
             fits if fits.kind() == Kind::Bool => Kind::Bool,
             _ => Kind::Text,
         })
@@ -270,10 +347,28 @@ impl Source {
             Some(kind) => return Ok(kind),
             None => self.survey(&[column])?,
         }
+        if let Some(cause) = self.ambiguous_points(column) {
+            let as_text = types_flag(&self.names().all()[column], "text");
+            let cause = format!("{cause}; {as_text} keeps the column as text");
+            return Err(Error::data(&self.first_name, None, cause));
+        }
         let fits = self.best_known(column);
         self.doubt(column, &fits).into_iter().for_each(|notice| self.notice(notice));
         self.note_stray(column);
+        self.note_serial_dates(column);
         Ok(fits.kind())
+    }
+
+    /// Gives a notice if a column is named for dates, and starts with what a spreadsheet counts
+    /// them in. Nothing else in the file could show that they are dates.
+    pub(crate) fn note_serial_dates(&self, column: usize) {
+        let name = &self.names().all()[column];
+        if doubts::is_named_for_dates(name) && self.given_kind(column).is_none() {
+            let first = self.sampled(column);
+            if first.kind() == Kind::Integer && first.lengths == (5, 5) {
+                self.notice(doubts::serial_dates(name));
+            }
+        }
     }
 
     /// Gives a notice if a column that starts with mostly numbers is known to hold text.
@@ -301,11 +396,19 @@ impl Source {
         })
     }
 
-    /// What the user is told of a column that is read as numbers, if it has a currency sign.
-    pub(crate) fn ignored_sign(&self, column: usize) -> Option<String> {
-        let sign = Some(self.slot(column).notation.currency).filter(|&sign| sign != 0)?;
+    /// What the user is told of a column that is read as numbers, if its notation needs a word.
+    pub(crate) fn notice_of_notation(&self, column: usize) -> Option<String> {
         let name = quoted(self.names().all()[column].as_bytes());
-        Some(format!("ignored the sign {} in the column {name}", Notation::show(sign)))
+        match self.slot(column).notation.unit {
+            0 if self.guess(column)?.has_odd_negatives => {
+                Some(format!("in the column {name}, numbers such as (3) and 3- are negative"))
+            }
+            0 => None,
+            Notation::PERCENT => {
+                Some(format!("in the column {name}, percentages are fractions: 12% is 0.12"))
+            }
+            sign => Some(format!("ignored the sign {} in the column {name}", Notation::show(sign))),
+        }
     }
 
     fn ambiguity(&self, column: usize, fits: &Fits) -> String {

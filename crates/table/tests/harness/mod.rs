@@ -98,6 +98,51 @@ pub fn setups(bytes: usize) -> Vec<Setup> {
     setups
 }
 
+/// The records of comma-separated text, read a character at a time as the manual describes it.
+/// One with a stray quote that hid a delimiter or a line end is left out.
+pub fn plain_records(text: &str) -> Vec<Vec<String>> {
+    let mut records = Vec::new();
+    let mut record = Vec::new();
+    let mut is_good = true;
+    let mut rest = text;
+    while !rest.is_empty() {
+        let mut quoted = None;
+        let mut after_quotes = 0;
+        if rest.starts_with('"') {
+            let mut at = 1;
+            loop {
+                let Some(distance) = rest[at..].find('"') else { return records };
+                at += distance + 1;
+                if !rest[at..].starts_with('"') {
+                    break;
+                }
+                at += 1;
+            }
+            quoted = Some(rest[1..at - 1].replace("\"\"", "\""));
+            after_quotes = at;
+        }
+        let end =
+            rest[after_quotes..].find([',', '\n', '\r']).map_or(rest.len(), |at| after_quotes + at);
+        let following = &rest[after_quotes..end];
+        record.push(match quoted {
+            Some(inner) if following.trim_matches(' ').is_empty() => inner + following,
+            Some(inner) => {
+                is_good &= !inner.contains([',', '\n', '\r']);
+                rest[..end].to_owned()
+            }
+            None => following.to_owned(),
+        });
+        if !rest[end..].starts_with(',') {
+            let record = std::mem::take(&mut record);
+            if std::mem::replace(&mut is_good, true) {
+                records.push(record);
+            }
+        }
+        rest = rest.get(end + 1..).unwrap_or_default();
+    }
+    records
+}
+
 /// As bzip2, in many small blocks.
 pub fn compressed(text: &str) -> Vec<u8> {
     let job = bzip2::Job { level_bytes: 2500, ..bzip2::Job::new(1) };

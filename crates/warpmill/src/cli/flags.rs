@@ -83,12 +83,21 @@ pub fn input_of(files: &[PathBuf]) -> Result<Input> {
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Input")]
 pub struct InputFlags {
-    /// The byte between cells [default: a guess among comma, semicolon, tab and bar]
+    /// The byte between cells [default: a guess among comma, semicolon, tab, bar and space]
     #[arg(short, long, value_name = "BYTE", value_parser = one_byte)]
     delimiter: Option<u8>,
+    /// The first row is names [default: a guess]
+    #[arg(long)]
+    header: bool,
     /// The first row is data, and the columns are c1, c2 and so on
-    #[arg(short, long)]
+    #[arg(short, long, conflicts_with = "header")]
     no_header: bool,
+    /// Leave out the last N rows of each file [default: totals and notes, if there are any]
+    #[arg(long, value_name = "N")]
+    footer: Option<usize>,
+    /// Give short rows missing cells, and later files the columns that they lack
+    #[arg(long)]
+    pad: bool,
     /// The byte that quotes cells
     #[arg(long, value_name = "BYTE", value_parser = one_byte, default_value = "\"")]
     quote: u8,
@@ -155,8 +164,10 @@ impl InputFlags {
             .into_iter()
             .flat_map(|types| types.0)
             .fold(input, |input, (name, kind)| input.column_type(name, kind));
+        let input = self.footer.into_iter().fold(input, Input::footer);
+        let input = if self.header || self.no_header { input.header(self.header) } else { input };
         Ok(input
-            .header(!self.no_header)
+            .pad(self.pad)
             .quote((!self.no_quote).then_some(self.quote))
             .keep_blank_rows(self.keep_blank_rows)
             .all_text(self.all_text)

@@ -1,7 +1,5 @@
 //! The advice in the messages of expressions, group-by and forests works when it is followed.
 
-use std::fs;
-
 use crate::common::*;
 
 const TABLE: &str = "\
@@ -12,51 +10,7 @@ b,5,4.5,2025-03-01,0,9
 b,,5.5,2025-03-02,0,10
 ";
 
-/// A folder to run commands in, with `t.csv` in it.
-struct Folder(tempfile::TempDir);
-
 impl Folder {
-    fn with(table: &str) -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
-        folder.write("t.csv", table);
-        folder
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        fs::write(self.0.path().join(name), text).unwrap();
-    }
-
-    /// Runs a line as a shell would, with `t.csv` as its input.
-    fn run(&self, line: &str) -> Ran {
-        let mut shell = std::process::Command::new("sh");
-        shell.args(["-c", &format!("cat t.csv | \"$0\" {line}")]).arg(program());
-        shell.current_dir(self.0.path()).env_remove("WARPMILL_DEVICE");
-        run(shell, "")
-    }
-
-    /// Checks that a line fails with this advice, and gives the whole message.
-    #[track_caller]
-    fn refuses(&self, line: &str, advice: &str) -> String {
-        let ran = self.run(line);
-        assert!(ran.status != 0 && ran.said.contains(advice), "{line}: {ran:?}");
-        ran.said
-    }
-
-    /// Checks that a line succeeds with this notice.
-    #[track_caller]
-    fn notes(&self, line: &str, notice: &str) {
-        let ran = self.run(line);
-        assert!(ran.status == 0 && ran.said.contains(notice), "{line}: {ran:?}");
-    }
-
-    /// Checks the rows under the header, with a space between them, and that nothing is said.
-    #[track_caller]
-    fn gives(&self, line: &str, rows: &str) {
-        let ran = self.run(line);
-        let found = Vec::from_iter(ran.out.lines().skip(1)).join(" ");
-        assert_eq!((ran.status, ran.said.as_str(), found.as_str()), (0, "", rows), "{line}");
-    }
-
     /// Checks that training writes `m`, and tells of nothing but this task.
     #[track_caller]
     fn trains(&self, arguments: &str, task: &str) {
@@ -322,7 +276,7 @@ fn text_is_advised_only_where_text_would_do() {
     ] {
         for types in ["", "--types s:text", "--all-text"] {
             let line = format!("{line} {types}");
-            let said = folder.refuses(&line, "text cannot be summed, ranked or used as one");
+            let said = folder.refuses(&line, "is not a number, but the column is used as one");
             assert!(said.contains("--null TEXT") && !said.contains("--types"), "{said}");
             folder.gives(&format!("{line} --null soon"), rows);
             folder.refuses(&line, "--skip-bad leaves out such rows");
@@ -330,7 +284,6 @@ fn text_is_advised_only_where_text_would_do() {
             assert!(skipping.out.ends_with(&format!("\n{rows}\n")), "{skipping:?}");
         }
     }
-    folder.refuses("agg 'max(s)'", "--types \"s:text\"");
     folder.gives("agg 'max(s)' --types \"s:text\"", "soon");
 
     let folder = Folder::with("k;s\na;1,234\nb;5\n");

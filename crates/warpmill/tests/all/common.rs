@@ -61,6 +61,57 @@ pub fn refuses(arguments: &[&str], input: impl AsRef<[u8]>, status: i32, words: 
     assert!(ran.status == status && ran.out.is_empty() && ran.said.contains(words), "{ran:?}");
 }
 
+/// A folder to run commands in, with `t.csv` in it.
+pub struct Folder(pub tempfile::TempDir);
+
+impl Folder {
+    pub fn with(table: impl AsRef<[u8]>) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        folder.write("t.csv", table);
+        folder
+    }
+
+    pub fn write(&self, name: &str, text: impl AsRef<[u8]>) {
+        std::fs::write(self.0.path().join(name), text).unwrap();
+    }
+
+    /// Runs a shell's script, in which `warpmill` is the command.
+    pub fn shell(&self, script: &str) -> Ran {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("warpmill() {{ \"$0\" \"$@\"; }}; {script}")]).arg(program());
+        shell.current_dir(self.0.path()).env_remove("WARPMILL_DEVICE");
+        run(shell, "")
+    }
+
+    /// Runs the command with a line of arguments, and with `t.csv` piped to it.
+    pub fn run(&self, line: &str) -> Ran {
+        self.shell(&format!("cat t.csv | warpmill {line}"))
+    }
+
+    /// Checks that a line fails with this advice, and gives the whole message.
+    #[track_caller]
+    pub fn refuses(&self, line: &str, advice: &str) -> String {
+        let ran = self.run(line);
+        assert!(ran.status != 0 && ran.said.contains(advice), "{line}: {ran:?}");
+        ran.said
+    }
+
+    /// Checks that a line succeeds with this notice.
+    #[track_caller]
+    pub fn notes(&self, line: &str, notice: &str) {
+        let ran = self.run(line);
+        assert!(ran.status == 0 && ran.said.contains(notice), "{line}: {ran:?}");
+    }
+
+    /// Checks the rows under the header, with a space between them, and that nothing is said.
+    #[track_caller]
+    pub fn gives(&self, line: &str, rows: &str) {
+        let ran = self.run(line);
+        let found = Vec::from_iter(ran.out.lines().skip(1)).join(" ");
+        assert_eq!((ran.status, ran.said.as_str(), found.as_str()), (0, "", rows), "{line}");
+    }
+}
+
 /// Says that a check was left out. The harness captures `eprintln!`, but not a write to the stream.
 pub fn skipped(cause: &str) {
     let notice = format!("skipped: a check, because {cause}\n");

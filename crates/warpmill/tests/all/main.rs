@@ -1,6 +1,7 @@
 //! The tests of the command line and library, as one program so that they link once.
 
 mod access;
+mod advice_input;
 mod advice_queries;
 mod bzip2;
 mod bzip2_lines;

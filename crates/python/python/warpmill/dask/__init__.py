@@ -53,7 +53,7 @@ def groupby(
 ) -> Table:
     """Gives the table of `warpmill.groupby`."""
     query = grouping(keys, aggregates, having, sort, choice(where, limit, columns, exclude))
-    return _aggregation.run(Divided(paths, client, block_size, device, options), query)
+    return _aggregation.run(Divided(paths, query, client, block_size, device, options), query)
 
 
 def agg(
@@ -68,7 +68,7 @@ def agg(
 ) -> Table:
     """Gives the table of `warpmill.agg`."""
     query = grouping(None, aggregates, None, None, choice(where, None, None, None))
-    return _aggregation.run(Divided(paths, client, block_size, device, options), query)
+    return _aggregation.run(Divided(paths, query, client, block_size, device, options), query)
 
 
 def quantile(
@@ -88,7 +88,7 @@ def quantile(
     The values stay on the workers that read them, and only histograms travel.
     """
     query = Quantiles(column, numpy.asarray(q, float).ravel().tolist(), method, where)
-    return _aggregation.run(Divided(paths, client, block_size, device, options), query)
+    return _aggregation.run(Divided(paths, query, client, block_size, device, options), query)
 
 
 def to_parquet(
@@ -110,7 +110,7 @@ def to_parquet(
     "snappy", "zstd" or "none".
     """
     query = Conversion(choice(where, None, columns, exclude), None)
-    files = Divided(paths, client, block_size, device, options)
+    files = Divided(paths, query, client, block_size, device, options)
     return _dataset.write(files, query, folder, compression)
 
 

@@ -60,7 +60,7 @@ def _quantiles(divided: Divided, job: tuple[Setting, Query]) -> Any:
 def run(divided: Divided, query: Query) -> Table:
     """Does the job again for as long as it finds text in columns that it took for numbers."""
     attempt, as_text = _quantiles if isinstance(query, Quantiles) else _groups, list[str]()
-    while not (ending := attempt(divided, (divided.planned(query, as_text), query)))["answer"]:
+    while not (ending := attempt(divided, (divided.planned(as_text), query)))["answer"]:
         for name, notice in ending["misjudged"]:
             tell(([notice], []))
             as_text.append(f"--types={name}:text")

@@ -41,7 +41,7 @@ def write(divided: Divided, query: Conversion, given: _sources.Path, compression
     digits = max(len(str(count - 1)), 5)
     paths = [os.path.join(folder, f"part-{number:0{digits}}.parquet") for number in range(count)]
     parts = [(*part, compression) for part in zip(divided.portions, paths, strict=True)]
-    tasks = each(client, _write_part, (divided.planned(query), query), parts)
+    tasks = each(client, _write_part, (divided.planned(), query), parts)
     try:
         first_fault(tasks)
         notices = [task.result() for task in tasks]

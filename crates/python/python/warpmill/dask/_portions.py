@@ -16,6 +16,7 @@ from .._sources import Path, expand, several
 from ._tasks import each, submit
 
 Paths = Path | Sequence[Path]
+Query = Grouping | Quantiles | Conversion
 Portion = tuple[int, tuple[int, int, int] | None]
 """A file's place, and unless it is read whole, a start, an end and the state at that start."""
 
@@ -51,25 +52,26 @@ def _alone(setting: Setting, file: int) -> Input:
     return setting.files._replace(places=[setting.files.places[file]])
 
 
-def _find_rows(setting: Setting, file: int) -> tuple[int, int] | None:
-    return _native.divisible_rows(_alone(setting, file), setting.on_cpu)
+def _find_rows(setting: Setting, query: Query, file: int) -> tuple[int, int] | None:
+    return _native.divisible_rows(query, _alone(setting, file), setting.on_cpu)
 
 
-def _map_states(setting: Setting, block: tuple[int, int, int]) -> bytes:
+def _map_states(setting: Setting, query: Query, block: tuple[int, int, int]) -> bytes:
     file, start, end = block
-    return _native.end_states(start, end, _alone(setting, file), setting.on_cpu)
+    return _native.end_states(query, start, end, _alone(setting, file), setting.on_cpu)
 
 
-def _survey(setting: Setting, query: Grouping | Quantiles | Conversion, portion: Portion) -> bytes:
+def _survey(setting: Setting, query: Query, portion: Portion) -> bytes:
     return _native.survey(query, portion, setting.files, setting.on_cpu)
 
 
 class Divided:
-    """Files, their portions in order, and the cluster that reads them."""
+    """Files, their portions in order for a query, and the cluster that reads them."""
 
     def __init__(
         self,
         paths: Paths,
+        query: Query,
         client: Client | None,
         size: int,
         device: str,
@@ -77,6 +79,7 @@ class Divided:
     ) -> None:
         words, size = flags(options), whole("block_size", size, 1)
         patterns = list(map(as_text, several(paths)))
+        self.query = query
         self.client = client = client or get_client()
         files = Input(submit(client, _list_files, (patterns, os.getcwd())).result(), words)
         self.setting = setting = Setting(
@@ -84,7 +87,8 @@ class Divided:
         )
 
         found = [
-            task.result() for task in each(client, _find_rows, (setting,), range(len(files.places)))
+            task.result()
+            for task in each(client, _find_rows, (setting, query), range(len(files.places)))
         ]
         blocks = [
             (file, start, min(start + size, rows[1]))
@@ -92,7 +96,7 @@ class Divided:
             if rows and rows[1] - rows[0] > size
             for start in range(rows[0], rows[1], size)
         ]
-        maps = [task.result() for task in each(client, _map_states, (setting,), blocks)]
+        maps = [task.result() for task in each(client, _map_states, (setting, query), blocks)]
         states: dict[int, int] = {}
         self.portions: list[Portion] = []
         for (file, start, end), end_states in zip(blocks, maps, strict=True):
@@ -104,11 +108,9 @@ class Divided:
                 self.portions.append((file, rows and (*rows, 0)))
         self.portions.sort(key=lambda portion: portion[0])
 
-    def planned(
-        self, query: Grouping | Quantiles | Conversion, more: Sequence[str] = ()
-    ) -> Setting:
+    def planned(self, more: Sequence[str] = ()) -> Setting:
         """The setting with `more` flags, and with the types that the query's plan needs to know."""
         files = self.setting.files
         setting = self.setting._replace(files=files._replace(flags=[*files.flags, *more]))
-        tasks = each(self.client, _survey, (setting, query), self.portions)
+        tasks = each(self.client, _survey, (setting, self.query), self.portions)
         return setting._replace(surveys=_native.merge_surveys([task.result() for task in tasks]))
