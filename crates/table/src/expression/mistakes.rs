@@ -253,13 +253,17 @@ fn chained_comparison(tree: &mut Sql, _: &Names) -> Option<Cause> {
 }
 
 /// `x = 1 or 2` is `x in (1, 2)`, and `x > 1 or 2` is `x > 1 or x > 2`.
-fn bare_value(tree: &mut Sql, names: &Names) -> Option<Cause> {
+fn bare_value(tree: &mut Sql, _: &Names) -> Option<Cause> {
+    join_bare_values(tree)
+}
+
+fn join_bare_values(tree: &mut Sql) -> Option<Cause> {
     let Sql::BinaryOp { left, op: Operator::And | Operator::Or, right } = tree else { return None };
     if !is_value(first_term(right)) {
         return None;
     }
     // In `x = 1 or 2 or 3`, the 2 must join its test before the 3 can.
-    let earlier = bare_value(left, names);
+    let earlier = join_bare_values(left);
     let value = first_term(right).clone();
     let test = last_test(left);
     if let Some(longer) = with_another_value(test, &value) {

@@ -229,7 +229,7 @@ fn the_example_of_each_function_works() {
         ("to_timestamp(x, 1)", "to_timestamp(x, '%d/%m/%Y')", "09/03/2024", "2024-03-09T00:00:00"),
         ("year(x, 1)", "year(x)", "2024-03-09", "2024"),
     ] {
-        let folder = Folder::with(&format!("k,x\na,{cell}\n"));
+        let folder = Folder::with(format!("k,x\na,{cell}\n"));
         folder.refuses(&format!("convert -s {}", word(typed)), example);
         folder.gives(&format!("convert -s {}", word(example)), value);
     }
@@ -293,7 +293,7 @@ fn text_is_advised_only_where_text_would_do() {
 
 #[test]
 fn late_text_and_words_among_numbers_have_a_flag() {
-    let folder = Folder::with(&format!("k,x\n{}a,NA\na,soon\n", "a,1\n".repeat(2100)));
+    let folder = Folder::with(format!("k,x\n{}a,NA\na,soon\n", "a,1\n".repeat(2100)));
     folder.refuses("agg 'count(x)'", "give --types \"x:text\"");
     folder.gives("agg 'count(x)' --types \"x:text\"", "2102");
 
@@ -338,7 +338,7 @@ const TWO_CLASSES: &str = "classifying \"y\"; classes 2, features 1, rows 60";
 
 #[test]
 fn the_flags_of_training_work_as_their_messages_say() {
-    let folder = Folder::with(&two_classes());
+    let folder = Folder::with(two_classes());
     for [flags, advice, advised] in [
         ["--oob", "--oob needs --bootstrap", "--oob --bootstrap"],
         ["--max-samples 9", "needs --bootstrap", "--max-samples 9 --bootstrap"],
@@ -377,7 +377,7 @@ fn the_flags_of_training_work_as_their_messages_say() {
 
 #[test]
 fn a_warm_start_works_as_its_messages_say() {
-    let folder = Folder::with(&two_classes());
+    let folder = Folder::with(two_classes());
     folder.notes("forest train y -s x --trees 2 -o plain", TWO_CLASSES);
     folder.notes("forest train y -s x --trees 2 --bootstrap -o drawn", TWO_CLASSES);
     for [flags, advice, advised] in [
@@ -402,7 +402,7 @@ fn rows_that_cannot_be_learnt_are_left_out_as_advised() {
         ["3,1,-1,1", "is negative", "--where 'w between 0 and 1e308'"],
         ["1e39,1,1,1", "is infinite as a float32", "--where 'x is null or abs(x) < 3e38'"],
     ] {
-        let folder = Folder::with(&format!("x,z,w,my y\n1,1,1,0.5\n2,1,1,1.5\n{row}\n"));
+        let folder = Folder::with(format!("x,z,w,my y\n1,1,1,0.5\n2,1,1,1.5\n{row}\n"));
         let said = folder.refuses("forest train 'my y' --weight w -o m", flags);
         assert!(said.contains(fault), "{said}");
         let task = "regressing \"my y\"; features 2, rows 2";
@@ -410,7 +410,7 @@ fn rows_that_cannot_be_learnt_are_left_out_as_advised() {
     }
 
     let numbers = String::from_iter((0..30).map(|row| format!("{row},{row}\n")));
-    let folder = Folder::with(&format!("x,y\n{numbers}7,?\n"));
+    let folder = Folder::with(format!("x,y\n{numbers}7,?\n"));
     let flags = "--null '?' --where 'y is not null'";
     folder.refuses("forest train y -o m", flags);
     folder.trains(&format!("y {flags}"), "regressing \"y\"; features 1, rows 30");
@@ -430,8 +430,7 @@ fn rows_that_cannot_be_learnt_are_left_out_as_advised() {
 #[test]
 fn features_that_teach_nothing_are_left_out_as_advised() {
     let row = |row: usize| format!("{row},n{row},{},{}\n", row % 2, ["a", "b"][row % 2]);
-    let folder =
-        Folder::with(&format!("id,full name,x,y\n{}", String::from_iter((0..60).map(row))));
+    let folder = Folder::with(format!("id,full name,x,y\n{}", String::from_iter((0..60).map(row))));
     folder.notes("forest train y -o m", "-x 'id' leaves it out");
     folder.notes("forest train y -o m", "-x 'full name' leaves it out");
     folder.trains("y -x 'id,full name'", TWO_CLASSES);
