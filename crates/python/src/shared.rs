@@ -78,33 +78,35 @@ impl Query {
     }
 }
 
-/// The start and the end of the rows of the one input, if it can be divided at any byte.
+/// The start and the end of the rows of an input, if it can be divided at any byte.
 #[pyfunction]
 pub fn divisible_rows(
     py: Python<'_>,
     query: Query,
+    file: usize,
     input: Input,
     resources: Resources,
 ) -> PyResult<Option<(u64, u64)>> {
     let settle = query.settle()?;
-    run(py, (input, resources), move |_, mut origins, options| {
-        Ok(origins.remove(0).divisible_rows(&settle(options))?.map(|rows| (rows.start, rows.end)))
+    run(py, (input, resources), move |_, origins, options| {
+        Ok(table::input::Portion::divisible_rows(origins, file, &settle(options))?
+            .map(|rows| (rows.start, rows.end)))
     })
 }
 
-/// For each state of the one input's grammar at `start`, its state at `end`.
+/// For each state of an input's grammar at the start of a block, its state at the end.
 #[pyfunction]
 pub fn end_states(
     py: Python<'_>,
     query: Query,
-    start: u64,
-    end: u64,
+    block: (usize, u64, u64),
     input: Input,
     resources: Resources,
 ) -> PyResult<Vec<u8>> {
     let settle = query.settle()?;
-    run(py, (input, resources), move |_, mut origins, options| {
-        origins.remove(0).end_states(&settle(options), start..end)
+    let (file, start, end) = block;
+    run(py, (input, resources), move |_, origins, options| {
+        table::input::Portion::end_states(origins, file, &settle(options), start..end)
     })
 }
 

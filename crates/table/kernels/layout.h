@@ -150,6 +150,9 @@ struct Span {
     u32 length;
 };
 
+// In a notation: a point is refused too where it might set off thousands, as in 1.234.
+constexpr u32 DOUBTFUL_POINT = 2;
+
 // How a column writes its numbers. A mark is its UTF-8 bytes, the first lowest, or 0 for none.
 struct Notation {
     u32 point;
@@ -158,7 +161,8 @@ struct Notation {
     u32 unit;
     // Whether `(12.50)` and `12.50-` are negative numbers.
     u32 accounting;
-    // Whether one thousands mark with no point is refused, since it might be a decimal mark.
+    // Unless it is 0, one thousands mark with no point is refused, since it might be a decimal
+    // mark.
     u32 doubtful;
     // Whether cells that pass through get a decimal point.
     u32 rewritten;

@@ -54,7 +54,13 @@ DEVICE bool write_plainly(const Notation& notation, Text text, u8* out, u32& len
     bool has_unit = take_unit(text, notation.unit, false) || take_unit(text, notation.unit, true);
     negative = negative || take_minus(text, notation.accounting);
     if (negative) out[length++] = '-';
-    if (take_mark(text, '+')) out[length++] = '+';
+    if (take_mark(text, '+')) {
+        out[length++] = '+';
+    } else if (notation.accounting && has_unit && negative && text.length == 0) {
+        out[length++] = '0';
+    } else if (notation.accounting && !negative && text.length > 1) {
+        take_mark(text, '+', true);
+    }
 
     u32 digits = leading_digits(text), marks = 0;
     ROLLED

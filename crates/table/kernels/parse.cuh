@@ -100,18 +100,23 @@ OUTLINED Number parse_any(const u64* powers, Text text) {
     return {bits ? i64(bits | sign_bit) : 0, KIND_DOUBLE};
 }
 
+// Whether a number's point might set off thousands. The CPU then decides.
+DEVICE bool is_doubtful(const Notation& notation, Number number) {
+    return number.kind == 3 && notation.doubtful == DOUBTFUL_POINT;
+}
+
 // A number with any marks of its column's.
 OUTLINED Number parse_marked(const u64* powers, const Notation& notation, Text text) {
-    if (notation.point == '.') {
-        Number number = parse_any(powers, text);
-        if (number.kind != KIND_BAD) return number;
+    Number number = notation.point == '.' ? parse_any(powers, text) : Number{0, KIND_BAD};
+    if (number.kind == KIND_BAD) {
+        Spare spare;
+        text = trim(text);
+        if (text.length + PLAIN_GROWTH > Spare::BYTES) return {0, KIND_HARD};
+        u32 length;
+        if (!write_plainly(notation, text, spare.bytes(), length)) return {0, KIND_BAD};
+        number = parse_any(powers, {spare.bytes(), length});
     }
-    Spare spare;
-    text = trim(text);
-    if (text.length + PLAIN_GROWTH > Spare::BYTES) return {0, KIND_HARD};
-    u32 length;
-    if (!write_plainly(notation, text, spare.bytes(), length)) return {0, KIND_BAD};
-    return parse_any(powers, {spare.bytes(), length});
+    return is_doubtful(notation, number) ? Number{0, KIND_HARD} : number;
 }
 
 // Four digits, the first in the lowest byte.
@@ -150,7 +155,8 @@ DEVICE Number parse(const u64* powers, const Notation& notation, Text text) {
         u32 digit = text.bytes[at] - '0';
         plain = digit <= 9, number.bits = number.bits * 10 + digit;
     }
-    if (!plain || !append_digits(number, text.word(at), text.length - at, notation.point)) {
+    if (!plain || !append_digits(number, text.word(at), text.length - at, notation.point) ||
+        is_doubtful(notation, number)) {
         return parse_marked(powers, notation, text);
     }
     return {negative ? -number.bits : number.bits, number.kind};

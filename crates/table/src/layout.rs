@@ -154,6 +154,9 @@ pub struct Span {
     pub length: u32,
 }
 
+/// In a notation: a point is refused too where it might set off thousands, as in 1.234.
+pub const DOUBTFUL_POINT: u32 = 2;
+
 /// How a column writes its numbers. A mark is its UTF-8 bytes, the first lowest, or 0 for none.
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -164,7 +167,8 @@ pub struct Notation {
     pub unit: u32,
     /// Whether `(12.50)` and `12.50-` are negative numbers.
     pub accounting: u32,
-    /// Whether one thousands mark with no point is refused, since it might be a decimal mark.
+    /// Unless it is 0, one thousands mark with no point is refused, since it might be a decimal
+    /// mark.
     pub doubtful: u32,
     /// Whether cells that pass through get a decimal point.
     pub rewritten: u32,

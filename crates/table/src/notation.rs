@@ -1,7 +1,7 @@
 //! Numbers with decimal commas, thousands marks, units and the signs of accounting.
 //! `kernels/notation.cuh` must agree.
 
-use crate::layout::{KIND_DOUBLE, Notation};
+use crate::layout::{DOUBTFUL_POINT, KIND_DOUBLE, Notation};
 use crate::{Cell, Kind, Number};
 
 const MINUS: u32 = Notation::mark('\u{2212}');
@@ -78,10 +78,20 @@ impl Notation {
     #[inline]
     pub fn parse(&self, text: &[u8]) -> Cell {
         match if self.point == u32::from(b'.') { Cell::parse(text) } else { Cell::Text } {
+            Cell::Number(number) if self.doubts(number, text) => Cell::Text,
             Cell::Text if !text.is_empty() => self.parse_marked(text),
             Cell::Text => Cell::Number(Number::MISSING),
             cell => cell,
         }
+    }
+
+    /// Whether a number that was read from `text` could as well be a thousand times as large.
+    #[inline]
+    fn doubts(&self, number: Number, text: &[u8]) -> bool {
+        self.doubtful == DOUBTFUL_POINT
+            && number.kind == 3
+            && (1_000..1_000_000).contains(&number.bits.abs())
+            && !text.iter().any(u8::is_ascii_alphabetic)
     }
 
     fn parse_marked(&self, text: &[u8]) -> Cell {
@@ -94,7 +104,10 @@ impl Notation {
         };
         match self.write_plainly(trim(text), plain) {
             Some(0) => Cell::Word,
-            Some(length) => Cell::parse(&plain[..length]),
+            Some(length) => match Cell::parse(&plain[..length]) {
+                Cell::Number(number) if self.doubts(number, &plain[..length]) => Cell::Text,
+                cell => cell,
+            },
             None => Cell::Text,
         }
     }
@@ -121,15 +134,20 @@ impl Notation {
         text = outer_minus.unwrap_or(text);
         let bare = without_unit(text, self.unit);
         text = bare.unwrap_or(text);
-        if outer_minus.is_some() {
+        let inner_minus = if outer_minus.is_none() { self.without_minus(text) } else { None };
+        text = inner_minus.unwrap_or(text);
+        let is_negative = outer_minus.or(inner_minus).is_some();
+        if is_negative {
             push(b"-");
-        } else if let Some(rest) = self.without_minus(text) {
-            push(b"-");
-            text = rest;
         }
         if let [b'+', rest @ ..] = text {
             push(b"+");
             text = rest;
+        } else if self.accounting != 0 && bare.is_some() && is_negative && text.is_empty() {
+            // A spreadsheet's accounting format writes zero as `$ -`.
+            push(b"0");
+        } else if self.accounting != 0 && !is_negative {
+            text = text.strip_suffix(b"+").filter(|rest| !rest.is_empty()).unwrap_or(text);
         }
 
         let (mut digits, mut marks) = (leading_digits(text), 0);

@@ -86,6 +86,36 @@ fn rows_that_only_resemble_a_total_are_data() {
     is_kept("brand,land / Shell,NL / Total,FR");
     is_kept("k,x / a,1 / b,1 / c,1 / ,3");
     is_kept("k,x / a,5 / All,5");
+    is_kept("id,word,n / 1,go,5 / 2,sum,7");
+    is_kept("firm,n / Shell,38 / Total,21 / BP,20");
+}
+
+#[test]
+fn a_total_is_found_above_whatever_follows_it() {
+    table(&format!("{SHOPS} / Total,30 / Prepared by Ann, / , / Confidential,"))
+        .reads(SHOPS, &["3 rows"]);
+    table(&format!("{SHOPS} / Total,30 / c,5")).is_refused(&["other rows follow it", "--footer 2"]);
+    table("shop,n,mean / a,10,2.5 / b,20,3.5 / All,30,3.17").is_refused(&["only some"]);
+    let (rows, _) = long_table();
+    let file = format!("{rows}Source: till\n{}", ",\r\n".repeat(40_000));
+    for bytes in [compressed(&file), file.into()] {
+        convert(bytes).select("paid").filter("paid > 3499").reads("paid / 3500", &["notes"]);
+    }
+}
+
+#[test]
+fn later_files_follow_the_first() {
+    let files = |texts: [&str; 2]| {
+        convert("").with(|case| case.files = texts.map(|text| lines(text).into()).into())
+    };
+    files(["Oslo,12 / Bodo,9", "Alta,2000 / Ulm,9"])
+        .reads("c1,c2 / Oslo,12 / Bodo,9 / Alta,2000 / Ulm,9", &["for data"]);
+    files(["a,2023,2024 / b,1.5,2.5", "a,2023,2024 / c,2000,1950"])
+        .reads("a,2023,2024 / b,1.5,2.5 / c,2000,1950", &[]);
+    files(["town,n / Ulm,9", "Oslo,12 / Bodo,9"])
+        .select("n")
+        .padded()
+        .is_refused(&["first row is data"]);
 }
 
 /// A table that is longer than the sample, with line ends in its cells.
@@ -152,6 +182,9 @@ fn notes_under_a_table_are_left_out() {
     }
     table("```csv / a,b / 1,2 / ```").reads("a,b / 1,2", &["skipped 1 line", "of notes"]);
     is_kept("film,n / Alien,1 / Star Wars: A New Hope,");
+    is_kept("film,n / Alien,1 / Copyright Criminals,");
+    is_kept("id,text / 1,a / not known,");
+    table("n / 5 / 6 / (2 rows)").reads("n / 5 / 6", &["of notes"]);
     is_kept("line / Note: a / Note: b");
     // A file that was cut short has no notes.
     for last in ["New York", "3"] {
@@ -171,6 +204,7 @@ fn a_first_row_that_fits_its_columns_is_data() {
         "Oslo,NA,1.5 / Bergen,3,2.5",
         "Oslo,North / Bodo,North / Alta,North",
         "5.1,3.5,setosa",
+        "a,NA / b,2",
     ] {
         let width = text.split(" / ").next().unwrap().split(',').count();
         let names = ["c1", "c2", "c3"][..width].join(",");
@@ -190,7 +224,17 @@ fn years_dates_and_counters_above_other_values_are_names() {
     is_kept("0,1 / a,b");
     is_kept("land,2024-01-31,2024-02-29 / Peru,1,2");
     is_kept("town,18-24,25-34 / Bonn,7,9");
-    is_kept("id,1,2 / 7,3,4");
+    for likely in [
+        "0,1,2 / 5,7,1",
+        "name,1,2,3 / Ann,4,5,3",
+        "1,Ann,DNF / 2,Bo,4",
+        "name,type / name,a / name,b",
+    ] {
+        table(likely).reads(likely, &["is taken for names"]);
+    }
+    for open in ["Rent,1900 / Food,420 / Bus,60", "land,2023,2024 / a,1900,2100"] {
+        table(open).is_refused(&["could be names or data"]);
+    }
     is_kept("name,town / Ann,Ulm");
     table(",0,1 / 0,5,3 / 1,2,2").reads("c1,0,1 / 0,5,3 / 1,2,2", &[]);
     let spectrum = "sample,400,450,500 / A,0.12,0.31,0.27";
@@ -223,6 +267,8 @@ fn a_title_is_told_from_a_header() {
     for trips in ["name,town,cost / Ann,none, / Bo,Ulm,4", "name,town,team / Ann,Ulm,red"] {
         table(&format!("Trips,, / May,, / {trips}")).reads(trips, &["skipped 2 lines"]);
     }
+    table("Station,Oslo /  / day,rain / 1,0.5").reads("day,rain / 1,0.5", &["skipped 2 lines"]);
+    table("# sensor 1 / x y / 1 2 / 3 4").reads("x,y / 1,2 / 3,4", &["skipped 1 line"]);
     let quarters = "a,b,c,d,e,f / 1,2,3,4,5,6";
     table(&format!("Sales,,Costs,,Tax, / {quarters}")).reads(quarters, &["skipped 1 line"]);
 }
@@ -239,6 +285,8 @@ fn a_row_of_units_is_left_out() {
     is_kept("name,size / Ann,m / Bo,4 / Cy,5");
     is_kept("name,a,b / Ann,absent,ill / Bo,4,5");
     is_kept("day,rain / ,<1 / 2,4");
+    is_kept("grade,n / K, / 1,20 / 2,30");
+    is_kept("name,a,b / ,absent,absent / Bo,3,4");
 }
 
 #[test]
@@ -279,6 +327,8 @@ fn rows_that_r_has_named_keep_their_names() {
     for text in ["\"x\",\"y\" / \"1\",5,6 / \"2\",7,8", "\"x\" \"y\" / \"1\" 5 6 / \"2\" 7 8"] {
         table(text).runs_on_the_gpu().reads("c1,x,y / 1,5,6 / 2,7,8", &["a name of its own"]);
     }
+    table("\"x\",\"y\" / \"1\",5, / \"2\",7,")
+        .reads("c1,x,y / 1,5, / 2,7,", &["a name of its own"]);
     for text in ["x,y / 1,5,6 / 2,7,8", "x,y / \"a\",5,6 / \"a\",7,8"] {
         table(text).is_refused(&["line 2", "has 3 cells"]);
     }
@@ -291,6 +341,10 @@ fn spaces_delimit_numbers() {
     }
     table("town n / \"New York\"  2 / Ulm 4").reads("town,n / New York,2 / Ulm,4", &["at spaces"]);
     is_kept("full name / Ann Lee / Bo Chan");
+    is_kept("Total amount / 1 234 / 5 678");
+    is_kept("phone number / 0171 123456 / 0172 654321");
+    is_kept("product name / iPhone 15 / Pixel 8");
+    table("town n / Ulm 4").select("n").reads("n / 4", &[]);
     is_kept("version one / oid two / size 12");
     is_kept("the first day / 31 Jan 2024 / 29 Feb 2024");
     table("street no / Main 12").select("street no").reads("street no / Main 12", &[]);

@@ -41,6 +41,10 @@ fn between_semicolons_a_point_before_three_digits_is_ambiguous() {
     let with = |mark| ask(TEXT, "", "sum(b) as s").with(|case| case.options.decimal = Some(mark));
     with(b'.').gives("s\n3.734\n");
     with(b',').gives("s\n3734\n");
+    let late =
+        |cell: &str| ask(format!("a;b\n{}y;{cell}\n", "x;1\n".repeat(2500)), "", "sum(b) as s");
+    late("1.234").fails("1.csv: line 2502, column 2 (\"b\"): \"1.234\" could be");
+    late("0.125").gives("s\n2500.125\n");
     ask(TEXT, "b", "count(*) as n").gives("b,n\n1.234,1\n2.500,1\n");
     ask(TEXT.replace(';', ","), "", "sum(b) as s").gives("s\n3.734\n");
     ask(format!("{TEXT}z;0.125\n"), "", "sum(b) as s").gives("s\n3.859\n");
@@ -66,7 +70,9 @@ fn accounts_have_their_own_minus() {
     for cells in ["(12.50)", "12.50-", "\u{2212}12.5", "( 12,50 )", "(1,012.50)|1000", "12,50-"] {
         sum(cells).runs_on_the_gpu().gives("s\n-12.5\n");
     }
-    for cells in ["$5.00|($2.50)", "$5.00|$(2.50)", "$5.00|$2.50-", "$5.00|-$2.50"] {
+    for cells in
+        ["$5.00|($2.50)", "$5.00|$(2.50)", "$5.00|$2.50-", "$5.00|-$2.50", "$2.50+|$ -  |$0"]
+    {
         sum(cells).runs_on_the_gpu().gives("s\n2.5\n! ignored the sign $ in the column \"x\"\n");
     }
     sum("10|(3)|2-")

@@ -108,12 +108,11 @@ class _Ending(TypedDict):
     ranks: tuple[list[int], bool] | None
 
 def divisible_rows(
-    query: Grouping | Quantiles | Conversion, input: Input, resources: Resources
+    query: Grouping | Quantiles | Conversion, file: int, input: Input, resources: Resources
 ) -> tuple[int, int] | None: ...
 def end_states(
     query: Grouping | Quantiles | Conversion,
-    start: int,
-    end: int,
+    block: tuple[int, int, int],
     input: Input,
     resources: Resources,
 ) -> bytes: ...

@@ -3,6 +3,7 @@
 //! Each fits two words, and the work on it has no branch, so the compiler does several at once.
 
 use super::Cells;
+use crate::layout::DOUBTFUL_POINT;
 
 /// Stands for a cell that the fast path does not read.
 pub const UNPARSED: i64 = i64::MIN;
@@ -50,7 +51,7 @@ pub fn parse_short_decimals(
     values.resize(lengths.len(), 0);
     let point = match places {
         0 => Point::default(),
-        1..8 => Point {
+        1..8 if places != 3 || cells.notation().doubtful != DOUBTFUL_POINT => Point {
             marks: u64::from(cells.notation().point ^ u32::from(b'0')) * ONES,
             byte: 0xFF << (56 - 8 * places),
             bytes_before: (1 << (56 - 8 * places)) - 1,

@@ -3,7 +3,7 @@
 use super::{Explosion, Expr, Programs, arity};
 use crate::input::Source;
 use crate::layout::*;
-use crate::{Error, Kind, Result};
+use crate::{Error, Kind, Result, quoted};
 
 /// A program, and the type of the value that it stands for.
 #[derive(Debug, Clone, Copy)]
@@ -114,6 +114,14 @@ impl<'a> Compiler<'a> {
 
     /// An expression whose values are put in order, and so must be numbers or times.
     pub fn ranked(&mut self, expr: &Expr) -> Result<Typed> {
+        if let Some(column) = self.cell_of(expr)?
+            && self.source.starts_with_only_words(column)
+        {
+            return misused(format!(
+                "the column {} is text, and only numbers and times can be ranked; min() and max() of `warpmill agg` take text",
+                quoted(self.source.names().all()[column].as_bytes())
+            ));
+        }
         let column = self.cell_of(expr)?.filter(|&column| self.source.starts_empty(column));
         let kind =
             column.map_or_else(|| self.kind(expr), |column| self.source.whole_kind(column))?;

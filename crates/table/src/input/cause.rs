@@ -177,6 +177,11 @@ impl Wording {
     }
 }
 
+/// Whether it is a whole number in parentheses.
+fn is_in_parentheses(text: &[u8]) -> bool {
+    matches!(text, [b'(', digits @ .., b')'] if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit))
+}
+
 fn is_finer_than_micros(text: &[u8]) -> bool {
     let mut readings = patterns(None).into_iter().filter_map(|pattern| time::read(text, pattern));
     readings.any(|(_, form)| form & FORM_FINE != 0)
@@ -195,6 +200,9 @@ fn unfit(text: &[u8], need: Need, name: &str) -> String {
         Kind::Float if is_number => cause = format!("{shown} would lose digits as a number"),
         Kind::Integer if is_number => {
             advice.push(format!("{} takes any number", types_flag(name, "float64")));
+        }
+        Kind::Number if is_in_parentheses(text) => {
+            advice.push(format!("{} reads it as a negative one", types_flag(name, "float64")));
         }
         Kind::Timestamp if is_finer_than_micros(text) => {
             cause = format!("{shown} is finer than a microsecond");

@@ -91,12 +91,12 @@ impl<'a> Census<'a> {
         let notice = column.filter(|_| given.is_none()).and_then(|column| match kind {
             Kind::Integer | Kind::Float => source.notice_of_notation(column),
             _ if kind.is_time() => source.short_years(column, &fits, pattern),
-            _ => source.ambiguous_points(column).or_else(|| source.doubt(column, &fits)).or_else(
-                || {
-                    let stray = self.stray.filter(|_| self.surplus > 0)?;
-                    Some(doubts::stray_text(&source.names().all()[column], &stray))
-                },
-            ),
+            _ => source.doubt(column, &fits).or_else(|| {
+                let stray = self.stray?;
+                let name = &source.names().all()[column];
+                let mostly_numbers = (self.surplus > 0).then(|| doubts::stray_text(name, &stray));
+                source.ambiguous_point(column, &stray).or(mostly_numbers)
+            }),
         });
         Reading { kind, notice, notation, pattern, numerals }
     }

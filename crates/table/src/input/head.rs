@@ -10,7 +10,7 @@ use super::columnar::Columnar;
 use super::numerals::Guess;
 use super::open::{Opened, Stream};
 use super::sniff::Sample;
-use super::tail::{Footer, Tail};
+use super::tail::{Footer, MOST_BLANK_RUN, Tail};
 use super::{
     Options, Origin, Part, Place, Reopen, Scope, Shape, Widths, file, numerals, preamble, stream,
 };
@@ -89,6 +89,17 @@ impl Head {
         Ok(head.map(|head| Self { index, ..head }))
     }
 
+    /// The options for the inputs after this one, whose first rows are likely to be what its own is.
+    pub fn options_for_later(&self, options: &Options) -> Options {
+        let mut options = options.clone();
+        for (name, number) in self.names.all().iter().zip(1..) {
+            if !self.has_header || *name != format!("c{number}") {
+                options.mentions.add_name(name);
+            }
+        }
+        options
+    }
+
     fn new(ahead: Ahead, grammar: Grammar, names: Names) -> Self {
         let columns = names.all().len();
         Self {
@@ -158,7 +169,18 @@ impl Head {
             sample: self.sample.clone(),
             again: self.again.as_ref().and_then(Origin::again).zip(Some(self.ahead.offset)),
         };
-        self.ahead.fill(self.ahead.bytes.len() + tail.window())?;
+        if options.footer == Some(0) {
+            return Ok(());
+        }
+        // If it goes on past these bytes, no footer is in the sample.
+        let sampled = self.ahead.bytes.len();
+        loop {
+            let wanted = sampled + tail.window() + tail.blank_run(self.ahead.bytes.iter());
+            if self.ahead.ended || self.ahead.bytes.len() >= wanted {
+                break;
+            }
+            self.ahead.fill(wanted.max(self.ahead.bytes.len() * 9 / 8))?;
+        }
         if !self.ahead.ended {
             self.tail = Some(tail.into());
             return Ok(());
@@ -189,7 +211,15 @@ impl Head {
         let is_value = |cell: &&[u8]| !options.nulls.iter().any(|null| null.as_bytes() == *cell);
         let columns =
             columns.iter().map(|cells| cells.iter().map(|cell| &**cell).filter(is_value).collect());
-        numerals::notations(&Vec::from_iter(columns), self.grammar.dialect.delimiter, options)
+        let mut guesses =
+            numerals::notations(&Vec::from_iter(columns), self.grammar.dialect.delimiter, options);
+        // In a column that is said to hold numbers, `(1)` is no label.
+        for (name, kind) in &options.types {
+            if let Some(column) = self.names.find(name) {
+                guesses[column].notation.accounting |= u32::from(kind.is_numeric());
+            }
+        }
+        guesses
     }
 
     /// Between commas, `"1,2"` is as likely to be a list as a number.
@@ -236,6 +266,9 @@ impl Head {
         let advice = match self.index {
             0 if self.columnar.is_some() => None,
             0 => self.advice_on_names(name),
+            _ if !self.has_header => {
+                Some("Its first row is data, unlike that of the first file".into())
+            }
             _ => Some("Another file has it, and --pad makes it missing in this one".into()),
         };
         if let Some(advice) = advice {
@@ -276,7 +309,7 @@ impl Head {
         let column = match self.names.find(name) {
             Some(column) => column,
             // No row is long enough to have this cell.
-            None if options.pad => {
+            None if options.pad && (self.has_header || name.starts_with('c')) => {
                 return Ok(Slot { column: self.widths.most as u32, notation: first.notation });
             }
             None => return Err(self.unknown_column(name)),
@@ -363,7 +396,14 @@ fn start_in_file(
 ) -> Result<Cursor> {
     let failed = Error::io(&place.part.name);
     if let Some(tail) = tail {
-        let window = end.saturating_sub(tail.window() as u64).max(place.offset)..end;
+        let last = |count: usize| end.saturating_sub(count as u64).max(place.offset)..end;
+        let mut blank_run =
+            tail.blank_run(file::read(&file, last(tail.window())).map_err(&failed)?.iter());
+        if blank_run == tail.window() {
+            blank_run =
+                tail.blank_run(file::read(&file, last(MOST_BLANK_RUN)).map_err(&failed)?.iter());
+        }
+        let window = last(tail.window() + blank_run);
         // Of the machines that share a file, only those that reach its end need to judge it.
         if scope.bytes().is_none_or(|(bytes, _)| bytes.end > window.start) {
             let Footer { length, notice, refusal } =

@@ -5,7 +5,7 @@
 //! show nothing and the delimiter is a semicolon, which mostly goes with decimal commas.
 
 use super::Options;
-use crate::layout::Notation;
+use crate::layout::{DOUBTFUL_POINT, Notation};
 use crate::{Cell, Number};
 
 const THOUSANDS: [char; 7] = [',', '.', ' ', '\u{A0}', '\u{202F}', '\'', '’'];
@@ -173,7 +173,7 @@ pub(super) struct Guess {
     pub shown: bool,
     /// Whether the column has a point or a comma.
     pub marked: bool,
-    /// Whether its numbers are all like `1.234`, and nothing says what that means.
+    /// Whether nothing says what a number such as `1.234` means in it.
     pub is_ambiguous: bool,
     /// Whether `(3)` or `3-` is read as a negative number on little evidence.
     pub has_odd_negatives: bool,
@@ -222,9 +222,6 @@ pub(super) fn notations(columns: &[Vec<&[u8]>], delimiter: u8, options: &Options
             _ if column.demands(POINT) => (POINT, false),
             _ if column.demands(COMMA) => (COMMA, false),
             (true, true) if !column.has_comma => (COMMA, true),
-            (false, false) if delimiter == b';' && column.has_point && !column.has_comma => {
-                (COMMA, true)
-            }
             (false, true) => (COMMA, false),
             _ => (POINT, points == commas),
         };
@@ -236,7 +233,10 @@ pub(super) fn notations(columns: &[Vec<&[u8]>], delimiter: u8, options: &Options
             return given(&file);
         };
         let doubtful = doubtful && found.thousands == POINT + COMMA - point;
-        Notation { doubtful: doubtful.into(), rewritten: (point == COMMA).into(), ..found }
+        let is_unshown = !points && !commas && options.point().is_none();
+        let doubtful =
+            if is_unshown && delimiter == b';' { DOUBTFUL_POINT } else { doubtful.into() };
+        Notation { doubtful, rewritten: (point == COMMA).into(), ..found }
     };
     let guess = |column: &Evidence| {
         let notation = settle(column);
@@ -245,7 +245,8 @@ pub(super) fn notations(columns: &[Vec<&[u8]>], delimiter: u8, options: &Options
             notation,
             shown: points || commas || options.point().is_some(),
             marked,
-            is_ambiguous: marked && notation.doubtful != 0 && notation.point == COMMA,
+            is_ambiguous: notation.doubtful == DOUBTFUL_POINT
+                || marked && notation.doubtful != 0 && notation.point == COMMA,
             has_odd_negatives: column.has_odd_negatives && notation.accounting != 0,
         }
     };

@@ -100,18 +100,42 @@ impl Surveys {
     }
 }
 
-impl Origin {
-    /// The bytes that hold its rows, if it is a file of plain text. Their first starts a record.
-    pub fn divisible_rows(self, options: &Options) -> Result<Option<Range<u64>>> {
-        options.check()?;
-        Ok(Head::read(self, 0, options, 1)?.and_then(|head| Some(head.plain_rows()?.1)))
+/// The head of one of the inputs, as a source of them all would read it.
+fn head_of(origins: Vec<Origin>, index: usize, options: &Options) -> Result<Option<Head>> {
+    options.check()?;
+    let mut later_options = None;
+    for (at, origin) in origins.into_iter().enumerate() {
+        if at == index {
+            return Head::read(origin, at, later_options.as_ref().unwrap_or(options), 1);
+        } else if later_options.is_none() {
+            later_options =
+                Head::read(origin, at, options, 1)?.map(|head| head.options_for_later(options));
+        }
+    }
+    Ok(None)
+}
+
+impl Portion {
+    /// The bytes that hold an input's rows, if it is a file of plain text. Their first starts a
+    /// record.
+    pub fn divisible_rows(
+        origins: Vec<Origin>,
+        input: usize,
+        options: &Options,
+    ) -> Result<Option<Range<u64>>> {
+        Ok(head_of(origins, input, options)?.and_then(|head| Some(head.plain_rows()?.1)))
     }
 
     /// The state of its grammar after some of those bytes, for each state before them.
-    pub fn end_states(self, options: &Options, bytes: Range<u64>) -> Result<Vec<u8>> {
-        let name = self.name();
+    pub fn end_states(
+        origins: Vec<Origin>,
+        input: usize,
+        options: &Options,
+        bytes: Range<u64>,
+    ) -> Result<Vec<u8>> {
+        let name = origins[input].name();
         let changed = || Error::data(&name, None, "the file changed as it was read".into());
-        let head = Head::read(self, 0, options, 1)?.ok_or_else(changed)?;
+        let head = head_of(origins, input, options)?.ok_or_else(changed)?;
         let (file, _) = head.plain_rows().ok_or_else(changed)?;
         let (machine, mut map, mut buffer) =
             (&head.grammar.machine, StateMap::IDENTITY, vec![0; PIECE]);

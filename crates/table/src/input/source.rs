@@ -70,6 +70,8 @@ pub(super) struct Queue {
 /// Inputs that are read as one table. The first that is not empty gives the names.
 pub struct Source {
     pub(super) options: Options,
+    /// The same for the inputs after the first part.
+    later_options: Options,
     pub(super) vectors: Vectors,
     pub(super) threads: usize,
     pub(super) date_pattern: Option<Vec<u8>>,
@@ -129,6 +131,9 @@ impl Source {
         let holds =
             |kind: &Option<Kind>| kind.filter(|&kind| kind == Kind::Text || origins.len() == 0);
         Ok(Self {
+            later_options: first
+                .as_ref()
+                .map_or(options.clone(), |head| head.options_for_later(&options)),
             date_pattern: options.date_pattern()?,
             programs: Programs::new(&options.nulls),
             size: options
@@ -435,7 +440,7 @@ impl Source {
             }
             let (index, origin) =
                 queue.origins.find(|(index, _)| self.options.sharing.rows.has_input(*index))?;
-            match Head::read(origin, index, &self.options, self.threads)
+            match Head::read(origin, index, &self.later_options, self.threads)
                 .and_then(|head| head.map_or(Ok(None), |head| self.start_later(head)))
             {
                 Ok(cursor) => queue.cursor = cursor,

@@ -17,6 +17,9 @@ use crate::dialect::RECORD_START;
 use crate::layout::Whole;
 use crate::text::{count_lines, trim_line_ends};
 
+/// How much more is held back than a footer needs, so that a line end or two change nothing.
+const SPARE_BYTES: usize = 256;
+
 /// Fills `buffer` unless the input ends, and says how much it read.
 pub(super) fn fill(reader: &mut dyn Read, buffer: &mut [u8]) -> io::Result<usize> {
     let mut filled = 0;
@@ -87,13 +90,28 @@ impl Cursor {
         let mut filled = fill(&mut self.ahead, buffer)?;
         let Some(reader) = &mut self.reader else { return Ok(filled) };
         filled += fill(reader, &mut buffer[filled..])?;
-        if filled == buffer.len() && self.read_ahead(self.held_back)? {
+        if filled == buffer.len() && self.hold_back()? {
             return Ok(filled);
         }
         // The footer may reach into the buffer.
         self.unread(&buffer[..filled]);
         self.end();
         fill(&mut self.ahead, buffer)
+    }
+
+    /// How many of the bytes that are ahead may belong to the footer, or follow it.
+    fn footer_reach(&self) -> usize {
+        self.held_back + self.tail.as_ref().map_or(0, |tail| tail.blank_run(self.ahead.iter()))
+    }
+
+    /// Reads until all that may belong to the footer is ahead, and says whether the input goes on.
+    fn hold_back(&mut self) -> io::Result<bool> {
+        while self.ahead.len() < self.footer_reach() {
+            if !self.read_ahead(self.footer_reach().max(self.ahead.len() * 9 / 8) + SPARE_BYTES)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Reads until `count` bytes are ahead, and says whether the input had that many.
@@ -115,16 +133,17 @@ impl Cursor {
     /// Notes that all of the input is ahead, and cuts off its footer.
     fn end(&mut self) {
         self.reader = None;
+        let reach = self.footer_reach();
         let Some(tail) = self.tail.take() else { return };
         let bytes = self.ahead.make_contiguous();
-        match tail.footer(&bytes[bytes.len().saturating_sub(self.held_back)..], false) {
+        match tail.footer(&bytes[bytes.len().saturating_sub(reach)..], false) {
             Ok(footer) => {
                 self.ahead.truncate(self.ahead.len() - footer.length);
                 self.notice = footer.notice;
                 self.refusal = footer.refusal.map(|cause| Error::data(&tail.name, None, cause));
             }
             Err(error) => {
-                self.ahead.truncate(self.ahead.len().saturating_sub(self.held_back));
+                self.ahead.truncate(self.ahead.len().saturating_sub(reach));
                 self.refusal = Some(error);
             }
         }
@@ -192,11 +211,18 @@ impl Cursor {
             if !ahead.is_empty() {
                 target.write(0, ahead)?;
             }
-            let whole = match (ahead.len() + count).saturating_sub(self.held_back) {
-                0 => Whole { bytes: 0, lines: 0 },
-                usable => measure(target, usable, &place.part.shape)?,
-            };
-            Ok(Some((whole, target.to_vec(whole.bytes as usize..ahead.len() + count)?)))
+            let length = ahead.len() + count;
+            let mut whole = Whole { bytes: 0, lines: 0 };
+            if length > self.held_back + SPARE_BYTES {
+                let usable = length - self.held_back - SPARE_BYTES;
+                whole = measure(target, usable, &place.part.shape)?;
+            }
+            let rest = target.to_vec(whole.bytes as usize..length)?;
+            // Among empty rows the footer may be anywhere, so all of them go to the host.
+            if self.tail.as_ref().is_some_and(|tail| tail.blank_run(rest.iter()) > SPARE_BYTES) {
+                return Ok(Some((Whole { bytes: 0, lines: 0 }, target.to_vec(0..length)?)));
+            }
+            Ok(Some((whole, rest)))
         };
         let read: gpu::Result<_> = read();
         if let Some(receipt) = receipt.filter(|_| read.is_err()) {

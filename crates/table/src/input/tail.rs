@@ -18,6 +18,9 @@ const FIRST_ROWS: usize = 100;
 /// The most bytes that a footer may take.
 const MOST_WINDOW: usize = 1 << 30;
 
+/// The most bytes of empty rows that may follow a footer.
+pub(super) const MOST_BLANK_RUN: usize = 16 << 20;
+
 /// What it takes to judge the end of an input.
 pub(super) struct Tail {
     pub name: String,
@@ -47,6 +50,8 @@ enum Verdict {
     Data,
     Sums,
     OtherNumbers,
+    /// It has sums, but so much else that it may be no total.
+    Doubtful,
     Unchecked,
 }
 
@@ -57,10 +62,17 @@ impl Tail {
         let longest = records.take(FIRST_ROWS).map(|record| record.range.len()).max();
         let row_bytes = 2 * longest.unwrap_or(0) + 256;
         match self.options.footer {
-            Some(0) => 0,
             Some(rows) => rows.saturating_mul(row_bytes).saturating_add(64 << 10).min(MOST_WINDOW),
             None => 2 * row_bytes + (8 << 10),
         }
+    }
+
+    /// How many of these last bytes hold nothing. The window lies before them, since spreadsheets
+    /// leave thousands of empty rows under a table.
+    pub fn blank_run<'a>(&self, bytes: impl DoubleEndedIterator<Item = &'a u8>) -> usize {
+        let delimiter = self.shape.grammar.dialect.delimiter;
+        let is_blank = |byte: &&u8| [delimiter, b'\n', b'\r'].contains(byte);
+        bytes.rev().take(MOST_BLANK_RUN).take_while(is_blank).count()
     }
 
     /// The footer in the last bytes of an input's rows. They start with a record only if they are
@@ -68,7 +80,7 @@ impl Tail {
     pub fn footer(&self, bytes: &[u8], all: bool) -> Result<Footer> {
         let start = if all { Some(0) } else { self.first_sure_start(bytes) };
         let text = &bytes[start.unwrap_or(bytes.len())..];
-        if self.options.footer == Some(0) || self.ends_within_quotes(text, RECORD_START) {
+        if self.ends_within_quotes(text, RECORD_START) {
             return Ok(Footer::default());
         }
         match self.options.footer {
@@ -134,8 +146,12 @@ impl Tail {
             first_rows.retain(|row| row.range.start < last.range.start);
         }
         let classifier = Classifier::new(&self.options);
-        let table =
-            Table { first_rows: &first_rows, columns: self.columns, classifier: &classifier };
+        let table = Table {
+            first_rows: &first_rows,
+            columns: self.columns,
+            is_padded: self.options.pad,
+            classifier: &classifier,
+        };
 
         let mut kept = table.rows_above_notes(&last);
         let mut what = "notes";
@@ -149,11 +165,13 @@ impl Tail {
                     None
                 }
                 Verdict::OtherNumbers => Some("its numbers are not the sums above it"),
+                Verdict::Doubtful if total.is_followed => Some("other rows follow it"),
+                Verdict::Doubtful => Some("only some of its numbers are the sums above it"),
                 Verdict::Unchecked => Some("a pipe cannot be read again to check its sums"),
             };
             if let Some(cause) = cause {
                 let refusal = format!(
-                    "the row {} looks like a total, but {cause}; --footer {} leaves it out, and --footer {} reads it as data",
+                    "the row {} looks like a total, but {cause}; --footer {} leaves it out, with as many rows of any other file, and --footer {} reads it as data",
                     quoted(text[row.range.clone()].trim_ascii()),
                     last.len() - total.row,
                     last.len() - kept,
@@ -192,7 +210,7 @@ impl Tail {
                 return Ok(Verdict::Data);
             }
             let Some(reader) = self.read_again()? else {
-                return Ok(if total.label.is_some() { Verdict::Unchecked } else { Verdict::Data });
+                return Ok(Verdict::Unchecked);
             };
             tally.add_all(reader, text.len() - row.range.start, &self.name, &self.options)?;
         }
@@ -204,11 +222,16 @@ impl Tail {
         } else {
             3
         };
-        Ok(match tally.adds_up() {
-            _ if tally.labelled_rows > 0 || tally.rows < least_rows => Verdict::Data,
-            true => Verdict::Sums,
-            false if total.is_plain => Verdict::OtherNumbers,
-            false => Verdict::Data,
+        Ok(if tally.labelled_rows > 0 || tally.rows < least_rows {
+            Verdict::Data
+        } else if tally.adds_up() && !total.is_followed {
+            Verdict::Sums
+        } else if total.is_plain {
+            Verdict::OtherNumbers
+        } else if tally.adds_up() || total.label.is_some() && tally.has_a_sum() {
+            Verdict::Doubtful
+        } else {
+            Verdict::Data
         })
     }
 

@@ -138,19 +138,29 @@ impl Tally {
         0.5 * 0.1f64.powi(stated.kind as i32) + 1e-12 * sum.size
     }
 
-    /// Whether the row's numbers are these sums.
-    pub fn adds_up(&self) -> bool {
+    /// For each of the row's numbers, whether it is its column's sum.
+    fn matches(&self) -> impl Iterator<Item = bool> {
         let is_near = |(&stated, sum): (&Number, &Sum)| {
             (stated.to_f64() - sum.value).abs() <= Self::tolerance(stated, sum)
         };
-        self.stated.iter().zip(&self.sums).all(is_near)
+        self.stated.iter().zip(&self.sums).map(is_near)
     }
 
-    /// Whether a column has no negative value, and has already passed the row's number.
+    /// Whether all of them are.
+    pub fn adds_up(&self) -> bool {
+        self.matches().all(|is_sum| is_sum)
+    }
+
+    /// Whether one is, and has too many digits to be so by chance.
+    pub fn has_a_sum(&self) -> bool {
+        self.matches().zip(&self.stated).any(|(is_sum, stated)| is_sum && stated.bits.abs() >= 10)
+    }
+
+    /// Whether every column has no negative value, and has already passed the row's number.
     pub fn is_exceeded(&self) -> bool {
         let is_past = |(&stated, sum): (&Number, &Sum)| {
             !sum.has_negative && sum.value - stated.to_f64() > Self::tolerance(stated, sum)
         };
-        self.stated.iter().zip(&self.sums).any(is_past)
+        self.stated.iter().zip(&self.sums).all(is_past)
     }
 }

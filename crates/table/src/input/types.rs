@@ -236,13 +236,16 @@ impl Source {
 
     /// What is wrong with a column, if its numbers are all like `1.234` and nothing says what that
     /// means.
-    pub(super) fn ambiguous_points(&self, column: usize) -> Option<String> {
-        if !self.guess(column)?.is_ambiguous || self.given_kind(column).is_some() {
-            return None;
-        }
-        let example = self.sampled(column).stray.text()?;
-        let is_number = matches!(Cell::parse(&example), Cell::Number(_));
-        is_number.then(|| doubts::ambiguous_points(&self.names().all()[column], &example))
+    fn ambiguous_points(&self, column: usize) -> Option<String> {
+        self.ambiguous_point(column, &self.best_known(column).stray.text()?)
+    }
+
+    /// The same, given a cell of the column that its notation refuses.
+    pub(super) fn ambiguous_point(&self, column: usize, refused: &[u8]) -> Option<String> {
+        let is_ambiguous = self.guess(column)?.is_ambiguous
+            && self.given_kind(column).is_none()
+            && matches!(Cell::parse(refused), Cell::Number(_));
+        is_ambiguous.then(|| doubts::ambiguous_points(&self.names().all()[column], refused))
     }
 
     /// What [`Source::survey_for_census`] found, if it looked at this column.
@@ -308,6 +311,14 @@ impl Source {
     pub fn starts_with_text(&self, column: usize) -> bool {
         let fits = self.sampled(column);
         fits.numbers < fits.values
+    }
+
+    /// Whether a column is said to be text, and none of its first cells is a number or a time.
+    pub fn starts_with_only_words(&self, column: usize) -> bool {
+        let fits = self.sampled(column);
+        self.given_kind(column) == Some(Kind::Text)
+            && fits.values > 0
+            && fits.numbers + fits.times == 0
     }
 
     /// Whether any cell at all is neither missing nor of the type of the others.

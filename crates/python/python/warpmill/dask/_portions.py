@@ -48,17 +48,12 @@ def _list_files(patterns: list[str], folder: str) -> list[str]:
     return paths
 
 
-def _alone(setting: Setting, file: int) -> Input:
-    return setting.files._replace(places=[setting.files.places[file]])
-
-
 def _find_rows(setting: Setting, query: Query, file: int) -> tuple[int, int] | None:
-    return _native.divisible_rows(query, _alone(setting, file), setting.on_cpu)
+    return _native.divisible_rows(query, file, setting.files, setting.on_cpu)
 
 
 def _map_states(setting: Setting, query: Query, block: tuple[int, int, int]) -> bytes:
-    file, start, end = block
-    return _native.end_states(query, start, end, _alone(setting, file), setting.on_cpu)
+    return _native.end_states(query, block, setting.files, setting.on_cpu)
 
 
 def _survey(setting: Setting, query: Query, portion: Portion) -> bytes:

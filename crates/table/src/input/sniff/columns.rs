@@ -26,8 +26,12 @@ pub fn has_row_names(rows: &[Row<'_>], grammar: &Grammar) -> bool {
             && is_quoted(row.raw[0])
             && names.insert(row.cells[0].clone())
     };
-    // Without any text in the last cell, it is only a delimiter that ends the rows.
-    body.iter().any(|row| row.used_width() > header.width()) && body.iter().all(has_own_name)
+    // With no text in the last cell, a delimiter may end the rows. But R counts its rows from "1",
+    // and quotes no other number.
+    let counts_rows = body.iter().zip(1..).all(|(row, number)| row.cell(0) == number.to_string())
+        && body.iter().any(|row| row.raw[1..].iter().any(|raw| !raw.is_empty() && !is_quoted(raw)));
+    let has_last_cells = body.iter().any(|row| row.used_width() > header.width());
+    (has_last_cells || counts_rows) && body.iter().all(has_own_name)
 }
 
 /// The columns of a table whose first row has `count` cells, of which the first `named` have names.

@@ -96,9 +96,9 @@ fn splits_most_rows_alike(
     }
 }
 
-/// `x y / 1 2 / 3 4`: spaces split all rows alike, and leave a column of numbers or only quoted
-/// names. They do not in `full name / Ann Lee`, nor in `month / Jan 2024`.
-fn spaces_between_numbers(sample: Sample<'_>, options: &Options) -> Option<Guess> {
+/// `x y / 1 2 / 3 4`: spaces split all rows alike, and there is a sign that they are meant to. There
+/// is none in `full name / Ann Lee`, nor in `product name / Pixel 8`.
+pub fn spaces_between_numbers(sample: Sample<'_>, options: &Options) -> Option<Guess> {
     let grammar = with_delimiter(sample, b' ', options);
     let rows = sample.first_rows(&grammar);
     let (first, body) = rows.split_first()?;
@@ -113,21 +113,31 @@ fn spaces_between_numbers(sample: Sample<'_>, options: &Options) -> Option<Guess
 
     let classifier = Classifier::new(options);
     let line = |row: &Row<'_>| String::from_utf8_lossy(sample.text[row.range.clone()].trim_ascii());
-    let is_one_value = |row| matches!(classifier.cell(&line(row)), Class::Time | Class::Percentage);
+    // `1 234` is one number, but hardly under `x y`.
+    let has_letters_for_names = first.cells.iter().all(|name| name.chars().count() <= 2);
+    let is_one_value = |row| match classifier.cell(&line(row)) {
+        Class::Time | Class::Percentage => true,
+        Class::Number => !has_letters_for_names,
+        _ => false,
+    };
     if options.mentions.has(&line(first)) || body.iter().all(is_one_value) {
         return None;
     }
     let is_numbers = |&column: &usize| {
-        let mut classes = body.iter().map(|row| classifier.cell(row.cell(column)));
-        classes.clone().any(|class| class == Class::Number)
-            && classes.all(|class| matches!(class, Class::Number | Class::Missing))
+        let mut texts = body.iter().map(|row| row.cell(column));
+        let is_code = |text: &str| matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]);
+        classifier.column(body, column) == Class::Number
+            && texts.all(|text| classifier.cell(text) != Class::Word && !is_code(text))
     };
-    let notice = match (0..width).filter(is_numbers).count() {
-        count if count == width || has_quoted_names => None,
-        0 => return None,
-        _ => Some("cells are split at spaces; -d '\\t' reads each line as one cell"),
-    };
-    Some(Guess { grammar, notice })
+    let numbers = (0..width).filter(is_numbers).count();
+    let is_named = first.cells.iter().any(|name| options.mentions.has(name))
+        || options.mentions.numbered(width).any(|name| name != "c1");
+    if numbers == width || has_quoted_names || is_named {
+        return Some(Guess { grammar, notice: None });
+    }
+    let notice = "cells are split at spaces; -d '\\t' reads each line as one cell";
+    let is_laid_out = width > 2 || grammar.dialect.joins_spaces();
+    (numbers > 0 && is_laid_out).then_some(Guess { grammar, notice: Some(notice) })
 }
 
 /// `name / Ann`: any delimiter will do that is not in the cells.

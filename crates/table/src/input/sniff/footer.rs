@@ -7,18 +7,22 @@ use super::sample::Row;
 /// How many rows of notes there may be.
 const MOST_NOTES: usize = 30;
 
+/// How many other rows may come after a total.
+const MOST_AFTER_TOTAL: usize = 8;
+
 const TOTAL_LABELS: &str = "total, totals, grand total, overall total, sum, sum total, summe, gesamt, \
-    gesamtsumme, gesamtergebnis, insgesamt, total général, totaux, somme, totale, totali, totale \
+    gesamtsumme, gesamtbetrag, gesamtergebnis, total result, insgesamt, total général, totaux, somme, totale, totali, totale \
     complessivo, totale generale, somma, total general, totales, suma, suma total, total geral, \
     totais, soma, totaal, eindtotaal, totalt, summa, totalsumma, i alt, yhteensä, razem, ogółem, \
     łącznie, celkem, součet, spolu, összesen, ukupno, skupaj, kokku, kopā, iš viso, toplam, genel \
     toplam, σύνολο, итого, всего, общий итог, сумма, разом, усього, всього, общо";
 
 /// Labels that totals have, and ordinary rows too.
-const LOOSE_LABELS: &str = "all, overall, subtotal, ensemble, alle, zusammen, tous, todos, tutti";
+const LOOSE_LABELS: &str = "all, overall, subtotal, sub-total, result, ergebnis, résultat, ensemble, \
+    alle, zusammen, tous, todos, tutti";
 
 /// Labels of the rows that come after a total.
-const STATISTICS: &str = "average, avg, mean, median, min, minimum, max, maximum, count, \
+const STATISTICS: &str = "average, avg, mean, median, min, minimum, max, maximum, count, rows, \
     durchschnitt, mittelwert, anzahl, moyenne, media, média, promedio, gemiddelde";
 
 fn is_listed(list: &str, word: &str) -> bool {
@@ -36,6 +40,8 @@ pub struct Table<'a> {
     pub first_rows: &'a [Row<'a>],
     /// How many columns it has.
     pub columns: usize,
+    /// Whether short rows are expected.
+    pub is_padded: bool,
     pub classifier: &'a Classifier<'a>,
 }
 
@@ -47,6 +53,8 @@ pub struct Total {
     pub label: Option<usize>,
     /// Whether the label can hardly mean anything else. If it can, only the sums tell.
     pub is_plain: bool,
+    /// Whether rows that could be data come after it.
+    pub is_followed: bool,
     /// The columns in which it would have sums.
     pub sums: Vec<usize>,
 }
@@ -72,7 +80,7 @@ impl Table<'_> {
     }
 
     fn is_short(&self, row: &Row<'_>) -> bool {
-        row.width() < self.columns
+        row.width() < self.columns && !self.is_padded
     }
 
     fn first_column(&self) -> Class {
@@ -101,7 +109,9 @@ impl Table<'_> {
     /// `Figures are rounded`, under a first column of numbers or dates.
     fn is_prose_under_figures(&self, row: &Row<'_>) -> bool {
         let mut words = row.cell(0).split(' ').filter(|word| word.chars().all(char::is_alphabetic));
-        self.columns > 1 && words.nth(1).is_some() && self.first_column().is_figure()
+        self.columns > 1
+            && words.nth(if self.is_short(row) { 1 } else { 2 }).is_some()
+            && self.first_column().is_figure()
     }
 
     /// The last of these rows comes after a blank line, which others do not, and is short or a
@@ -114,11 +124,15 @@ impl Table<'_> {
 
     /// The total at the end of these rows, if they may have one.
     pub fn total(&self, last: &[Row<'_>]) -> Option<Total> {
-        let is_statistic = |row: &&Row<'_>| is_listed(STATISTICS, &label(row.cell(0)));
-        let statistics = last.iter().rev().take_while(is_statistic).count();
-        let at = last.len().checked_sub(statistics + 1)?;
+        let mut near_the_end = (0..last.len()).rev().take(1 + MOST_AFTER_TOTAL);
+        let labelled = near_the_end.find_map(|at| Some((at, plain_label(&last[at])?)));
+        let at = labelled.map_or(last.len().checked_sub(1)?, |(at, _)| at);
         let row = &last[at];
-        let plain = row.cells.iter().position(|text| is_listed(TOTAL_LABELS, &label(text)));
+        let plain = labelled.map(|(_, column)| column);
+        let goes_with_a_total = |row: &Row<'_>| {
+            is_listed(STATISTICS, &label(row.cell(0))) || row.is_one_label() && self.is_words(row)
+        };
+        let is_followed = !last[at + 1..].iter().all(goes_with_a_total);
         let label = plain.or_else(|| loose_label(row));
         if label.is_none() && !self.lacks_a_label(row) {
             return None;
@@ -137,19 +151,32 @@ impl Table<'_> {
         if sums.last().copied() > label {
             sums.retain(|&column| Some(column) > label);
         }
-        (!sums.is_empty()).then_some(Total { row: at, label, is_plain: plain.is_some(), sums })
+        (!sums.is_empty()).then_some(Total {
+            row: at,
+            label,
+            is_plain: plain.is_some() && !is_followed,
+            is_followed,
+            sums,
+        })
     }
 
-    /// `,,30,46.55`: it has only numbers, where the rows above have text too. Few digits could be
+    /// `,,30,46.55`: it has only numbers, where the rows above have text too. One digit could be
     /// the sums by chance.
     fn lacks_a_label(&self, row: &Row<'_>) -> bool {
         let digits =
             row.cells.iter().flat_map(|text| text.bytes()).filter(u8::is_ascii_digit).count();
-        digits > 2
+        digits > 1
             && row.cell(0).is_empty()
             && self.first_rows.iter().all(|other| !other.cell(0).is_empty())
             && row.cells.iter().all(|text| self.classifier.cell(text) != Class::Word)
     }
+}
+
+/// The column of a label such as `Total`. Further along a row, `total` is more likely a value.
+fn plain_label(row: &Row<'_>) -> Option<usize> {
+    let column = row.cells.iter().position(|text| is_listed(TOTAL_LABELS, &label(text)))?;
+    let is_first = row.cells[..column].iter().all(String::is_empty);
+    (is_first || !row.cell(column).starts_with(char::is_lowercase)).then_some(column)
 }
 
 /// The column of a label such as `All` or `Total sales`, which a film may have too.

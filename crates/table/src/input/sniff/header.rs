@@ -29,7 +29,7 @@ struct Table<'a> {
     mentions: &'a Mentions,
 }
 
-const RULES: [fn(&Table<'_>) -> Option<FirstRow>; 8] = [
+const RULES: [fn(&Table<'_>) -> Option<FirstRow>; 9] = [
     word_above_figures,
     command_numbers_the_columns,
     command_uses_a_name,
@@ -37,6 +37,7 @@ const RULES: [fn(&Table<'_>) -> Option<FirstRow>; 8] = [
     counter,
     rising_numbers,
     figures,
+    gap_above_figures,
     repeated_words,
 ];
 
@@ -116,15 +117,15 @@ impl Series {
     }
 }
 
-/// `town,total / Bonn,7`. If most names are numbers, it may be data with one odd cell.
+/// `town,total / Bonn,7`. If it has figures that fit too, it may be data with one odd cell:
+/// `1,Ann,DNF / 2,Bo,4`.
 fn word_above_figures(table: &Table<'_>) -> Option<FirstRow> {
     if !table.classifier.has_word_above_figures(table.first, table.body) {
         return None;
     }
-    let has_odd_numbers = 2 * table.figure_columns().count() > table.first.width()
-        && table.series().is_none()
-        && figures(table) != Some(FirstRow::Names);
-    Some(if has_odd_numbers { FirstRow::LikelyNames } else { FirstRow::Names })
+    let has_fitting_figures = figures(table) == Some(FirstRow::LikelyData)
+        && years(table).or_else(|| counter(table)).is_none();
+    Some(if has_fitting_figures { FirstRow::LikelyNames } else { FirstRow::Names })
 }
 
 /// `sum(c2)`, where a header would give no column that name.
@@ -145,14 +146,24 @@ fn command_uses_a_name(table: &Table<'_>) -> Option<FirstRow> {
 fn years(table: &Table<'_>) -> Option<FirstRow> {
     let is_year = |number: &f64| number.fract() == 0.0 && YEARS.contains(number);
     let series = table.series()?;
-    if !series.names.iter().all(is_year) || most(&series.values, is_year) {
+    if !series.names.iter().all(is_year) {
         return None;
     }
+    let step = series.step().map(f64::abs);
+    if most(&series.values, is_year) {
+        return (step == Some(1.0)).then_some(FirstRow::Ambiguous);
+    }
     let is_plain = series.names.len() > 2
-        || series.step().is_some_and(|step| step.abs() <= 10.0)
-        || series.is_far_from_values(3.0)
+        || step.is_some_and(|step| step <= 10.0)
+        || series.is_far_from_values(30.0)
         || table.has_empty_corner();
-    Some(if is_plain { FirstRow::Names } else { FirstRow::Ambiguous })
+    Some(match is_plain {
+        true => FirstRow::Names,
+        false if series.is_above_fractions() && series.is_far_from_values(3.0) => {
+            FirstRow::LikelyNames
+        }
+        false => FirstRow::Ambiguous,
+    })
 }
 
 /// `0,1,2 / 0.5,0.7,0.1`, as pandas names columns, but not `1,2 / 3,4 / 5,6`.
@@ -172,7 +183,9 @@ fn counter(table: &Table<'_>) -> Option<FirstRow> {
         // `0 / 0.5 / 0.7` is a column that pandas wrote, or one that starts at zero.
         (start == 0.0 && series.is_above_fractions()).then_some(FirstRow::Ambiguous)
     } else if !is_other_range {
-        None
+        // `0,1,2 / 5,7,1` and `name,1,2,3 / Ann,4,5,3` would be odd rows of data.
+        let is_marked = start == 0.0 || count < table.first.width();
+        (count > 2 && is_marked && !counts_on).then_some(FirstRow::LikelyNames)
     } else if count == 2 && start == 1.0 {
         (!series.values.is_empty()).then_some(FirstRow::Ambiguous)
     } else {
@@ -221,13 +234,25 @@ fn figures(table: &Table<'_>) -> Option<FirstRow> {
     }
 }
 
+/// `a,NA / b,2` is data. `Ann,,x / Bo,4,y` may be, or it is a header that lacks a name.
+fn gap_above_figures(table: &Table<'_>) -> Option<FirstRow> {
+    let is_gap = |&column: &usize| {
+        table.classifier.cell(table.first.cell(column)) == Class::Missing
+            && table.classifier.column(table.body, column).is_figure()
+    };
+    let gap = table.first.cell((1..table.first.width()).find(is_gap)?);
+    Some(if gap.is_empty() { FirstRow::LikelyNames } else { FirstRow::LikelyData })
+}
+
 /// `Oslo,North / Bodo,North / Alta,North`: a name is seldom one of its column's values.
 fn repeated_words(table: &Table<'_>) -> Option<FirstRow> {
     let words = (0..table.first.width())
         .filter(|&at| table.classifier.cell(table.first.cell(at)) == Class::Word);
-    match words.map(|column| repeats(table.first, table.body, column)).max()? {
+    let (count, column) = words.map(|at| (repeats(table.first, table.body, at), at)).max()?;
+    match count {
         0 => None,
-        1 => Some(FirstRow::LikelyNames),
-        _ => Some(FirstRow::LikelyData),
+        // A first column may well list names, as in `name,type / name,text`.
+        2.. if column > 0 => Some(FirstRow::LikelyData),
+        _ => Some(FirstRow::LikelyNames),
     }
 }

@@ -6,10 +6,13 @@ const LABELS: &str = "source, sources, data source, note, notes, nb, n.b., footn
     notas, fonte, fonti, remarque, champ, bron, opmerking, källa, kilde, lähde, źródło, uwaga, zdroj, \
     poznámka, forrás, sursa, kaynak, πηγή, источник, примечание, джерело";
 
-const PHRASES: [&str; 14] = [
+const PHRASES: [&str; 17] = [
     "```",
     "©",
-    "copyright ",
+    "copyright 1",
+    "copyright 2",
+    "copyright (c)",
+    "copyright ©",
     "exported on",
     "exported by",
     "exported:",
@@ -23,11 +26,18 @@ const PHRASES: [&str; 14] = [
     "end of file",
 ];
 
+/// `(2 rows)`, as psql ends a table.
+fn is_row_count(line: &str) -> bool {
+    let inner = line.trim().strip_prefix('(').and_then(|rest| rest.split_once(" row"));
+    inner.is_some_and(|(count, _)| count.parse::<u64>().is_ok())
+}
+
 /// Whether a line starts as notes do and data hardly does: `Source: survey`.
 pub fn has_note_word(line: &str) -> bool {
     let start = String::from_iter(line.trim_start_matches(['#', '*', ' ']).chars().take(40));
     let start = start.to_lowercase();
     let is_label = |(label, _): (&str, &str)| LABELS.split(", ").any(|own| own == label.trim_end());
-    start.split_once(':').is_some_and(is_label)
+    is_row_count(line)
+        || start.split_once(':').is_some_and(is_label)
         || PHRASES.iter().any(|phrase| start.starts_with(phrase))
 }

@@ -6,9 +6,9 @@
 use std::cmp::Reverse;
 
 use super::class::Classifier;
-use super::dialect::{DELIMITERS, with_delimiter};
-use super::header;
+use super::dialect::{DELIMITERS, spaces_between_numbers, with_delimiter};
 use super::sample::{Row, Sample, most};
+use super::{header, units};
 use crate::input::Options;
 
 /// How many rows a title may have.
@@ -20,6 +20,7 @@ struct Split<'a> {
     header: &'a Row<'a>,
     body: &'a [Row<'a>],
     classifier: &'a Classifier<'a>,
+    options: &'a Options,
 }
 
 const RULES: [fn(&Split<'_>) -> bool; 5] =
@@ -34,14 +35,46 @@ pub fn length(sample: Sample<'_>, delimiter: Option<u8>, options: &Options) -> O
             continue;
         }
         let rows = sample.first_rows(&with_delimiter(sample, delimiter, options));
-        match header_under_title(&rows, &classifier) {
+        match header_under_title(&rows, &classifier, options)
+            .or_else(|| header_after_details(&rows, &classifier))
+        {
             // The shortest title wins, and then the widest table.
             Some(header) => best = best.max(Some((Reverse(header.range.start), header.width()))),
             None if starts_with_a_table(&rows) => return None,
             None => {}
         }
     }
-    best.map(|(Reverse(start), _)| start)
+    let found = best.map(|(Reverse(start), _)| start);
+    found.or_else(|| delimiter.is_none().then(|| comments_above_spaces(sample, options))?)
+}
+
+/// `# sensor 1 / x y / 1 2`, as gnuplot and NumPy write tables.
+fn comments_above_spaces(sample: Sample<'_>, options: &Options) -> Option<usize> {
+    let lines = sample.text.split_inclusive(|&byte| byte == b'\n').take(MOST_ROWS);
+    let length: usize = lines.take_while(|line| line.starts_with(b"#")).map(<[u8]>::len).sum();
+    (length > 0 && spaces_between_numbers(sample.starting_at(length), options).is_some())
+        .then_some(length)
+}
+
+/// `Station,Oslo /  / day,rain / 1,0.5`: details that are as wide as the table, then a blank line,
+/// and then a header that shows itself.
+fn header_after_details<'a>(
+    rows: &'a [Row<'a>],
+    classifier: &Classifier<'_>,
+) -> Option<&'a Row<'a>> {
+    let at = rows.iter().take(MOST_ROWS + 1).skip(1).position(|row| row.after_blank)? + 1;
+    let [header, body @ ..] = &rows[at..] else { return None };
+    let figures = (0..header.width()).filter(|&column| classifier.column(body, column).is_figure());
+    let is_header = header.width() > 1
+        && header.filled() == header.width()
+        && classifier.is_all_words(header)
+        && 2 * figures.count() > header.width()
+        && most(body, |row| row.width() == header.width() && !row.after_blank);
+    // Otherwise the file has two tables, or a header and then its units.
+    let starts_a_table = classifier.has_word_above_figures(&rows[0], &rows[1..at])
+        || units::starts_with_units(&rows[at..], classifier)
+        || header.cells == rows[0].cells;
+    (is_header && !starts_a_table).then_some(header)
 }
 
 /// Whether the first row is split, and most others alike. Then no delimiter finds a title.
@@ -50,12 +83,17 @@ fn starts_with_a_table(rows: &[Row<'_>]) -> bool {
     width > 1 && most(rows, |row| row.width() == width)
 }
 
-fn header_under_title<'a>(rows: &'a [Row<'a>], classifier: &Classifier<'_>) -> Option<&'a Row<'a>> {
+fn header_under_title<'a>(
+    rows: &'a [Row<'a>],
+    classifier: &Classifier<'_>,
+    options: &Options,
+) -> Option<&'a Row<'a>> {
     let count = |width: usize| rows.iter().filter(|row| row.width() == width).count();
     let widths = rows.iter().map(Row::width).filter(|&width| width > 1);
     let width = widths.max_by_key(|&width| (count(width).min(MOST_ROWS), width))?;
     let at = (0..rows.len()).position(|at| !could_be_title(&rows[at..], width, classifier))?;
-    let split = Split { title: &rows[..at], header: &rows[at], body: &rows[at + 1..], classifier };
+    let split =
+        Split { title: &rows[..at], header: &rows[at], body: &rows[at + 1..], classifier, options };
     let is_table = most(split.body, |row| row.width() == width);
     let is_title =
         (1..=MOST_ROWS).contains(&at) && is_table && RULES.iter().any(|rule| rule(&split));
@@ -128,10 +166,12 @@ fn sentence(split: &Split<'_>) -> bool {
         && split.title[0].cell(0).contains(' ')
 }
 
-/// `Staff,, / May,, / name,town,team / Ann,Ulm,red`, as a spreadsheet saves a title.
+/// `Staff,, / May,, / name,town,team / Ann,Ulm,red`, as a spreadsheet saves a title. It could be a
+/// header that lacks names, so `--header` decides for that.
 fn padded_labels(split: &Split<'_>) -> bool {
     let width = split.header.width();
     split.header_is_words()
+        && split.options.header.is_none()
         && width > 2
         && split.header.filled() == width
         && split.title.iter().all(|row| row.width() == width && row.is_one_label())

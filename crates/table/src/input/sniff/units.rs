@@ -7,7 +7,7 @@ use super::sample::Row;
 const UNITS: &str = "m km cm mm nm um µm μm in ft yd mi nmi g kg mg µg t lb lbs oz l ml dl hl gal \
     s ms us ns sec min h hr hrs d day days yr year years mph kph kmh kn kt rpm hz khz mhz ghz pa hpa \
     kpa mpa bar mbar psi mmhg n kn nm j kj mj kcal w kw mw gw wh kwh mwh gwh v mv kv a ma ohm ω c f k \
-    deg degc degf rad db mol mmol ppm ppb pct percent ha kb mb gb tb bytes pcs pc pieces unit units \
+    deg degc degf rad db mol mmol ppm ppb rh pct percent ha kb mb gb tb bytes pcs pc pieces unit units \
     count usd eur gbp chf jpy sek nok dkk pln utc date time yyyy yy dd hh ss";
 
 struct Table<'a> {
@@ -43,7 +43,9 @@ fn known_units(table: &Table<'_>) -> bool {
         }
         _ => is_in_brackets(text) || is_unit(text),
     };
-    table.row.cells.iter().enumerate().all(fits)
+    // In `grade,n / K, / 1,20` the one word is a label.
+    let is_label = table.row.is_one_label() && table.row.width() > 1;
+    !is_label && table.row.cells.iter().enumerate().all(fits)
 }
 
 /// `shop,sold,left / ,crates,sacks / A,3,4`: it lacks the label that all other rows have, and has a
@@ -59,6 +61,7 @@ fn unlabelled_words(table: &Table<'_>) -> bool {
         && numeric.len() > 1
         && numeric.len() == row.filled()
         && numeric.iter().all(has_own_word)
+        && numeric.iter().any(|&column| row.cell(column) != row.cell(numeric[0]))
 }
 
 fn is_in_brackets(text: &str) -> bool {
