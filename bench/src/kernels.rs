@@ -3,13 +3,13 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use exec::Tuning;
+use formats::input::{Options, Origin};
+use formats::output::{Destination, Format, Style, write_rows};
 use gpu::primitives::{Key, Scan, Sort};
 use gpu::{Buffer, Device, Feed};
 use groupby::Query;
 use rayon::prelude::*;
-use table::input::{Options, Origin};
-use table::job::Tuning;
-use table::output::{Destination, Format, Style, write_rows};
 
 use crate::Bench;
 use crate::commands::challenge_on;

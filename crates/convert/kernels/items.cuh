@@ -2,7 +2,7 @@
 #pragma once
 #include "collectives.cuh"
 #include "convert/kernels/layout.h"
-#include "table/kernels/evaluate.cuh"
+#include "expr/kernels/evaluate.cuh"
 
 // The first two states of the grammar of lists. All others are within quotes or after an escape.
 constexpr u32 LIST_START = 0;

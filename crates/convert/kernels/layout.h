@@ -1,6 +1,6 @@
 // The arguments of the kernels that select, explode and write rows.
 #pragma once
-#include "table/kernels/layout.h"
+#include "expr/kernels/layout.h"
 
 constexpr u32 ROW_THREADS = 256;
 constexpr u32 ROW_BLOCKS = 4;

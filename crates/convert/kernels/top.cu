@@ -1,7 +1,7 @@
 // Lists the records that could be among the best, and those that only the CPU can judge. Once the
 // bound has risen they are few, and the CPU ranks them. `src/top/mod.rs` must agree.
 #include "convert/kernels/layout.h"
-#include "table/kernels/evaluate.cuh"
+#include "expr/kernels/evaluate.cuh"
 
 namespace {
 

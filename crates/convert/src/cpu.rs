@@ -1,11 +1,10 @@
 //! One thread's conversion. A block's rows are filtered, worked out column by column, and written
 //! as lines while they are still in the cache.
 
-use table::cpu::{Block, CellBuffer, Evaluator, LeftOut, Walker};
-use table::input::{Cause, Fault, Shape};
-use table::job::Tuning;
-use table::output::{Piece, Prepared};
-use table::{Kind, Text};
+use column::{Block, Cause, CellBuffer, Fault, Kind, Shape, Text};
+use exec::Tuning;
+use expr::{Evaluator, LeftOut, Walker};
+use formats::output::{Piece, Prepared};
 
 use crate::plan::Plan;
 

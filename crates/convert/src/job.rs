@@ -2,12 +2,13 @@
 
 use std::time::Instant;
 
+use column::Result;
+use exec::{Job, Report, Target, Tuning};
+use expr::LeftOut;
+use formats::input::{Chunk, Options, Origin, Place, Source};
+use formats::output::{Destination, Format, Prepared, Sink};
+use formats::stages::{GpuRowWork, Outcome, RowWork, run_on_any};
 use gpu::{Buffer, Device};
-use table::Result;
-use table::cpu::LeftOut;
-use table::input::{Chunk, Options, Origin, Place, Source};
-use table::job::{GpuRowWork, Job, Outcome, Report, RowWork, Target, Tuning, run_on_any};
-use table::output::{Destination, Format, Prepared, Sink};
 
 use crate::cpu::Converter;
 use crate::gpu::{Built, Engine};
@@ -130,7 +131,7 @@ pub fn hastily<R>(
         return attempt(query, origins);
     };
     match attempt(&Query { hasty: true, ..query.clone() }, origins) {
-        Err(table::Error::Data(_)) => attempt(query, again),
+        Err(column::Error::Data(_)) => attempt(query, again),
         outcome => outcome,
     }
 }

@@ -3,7 +3,7 @@
 //! The arguments of the kernels that select, explode and write rows.
 #![allow(dead_code, missing_docs)]
 #![cfg_attr(rustfmt, rustfmt::skip)]
-use table::layout::*;
+pub use expr::layout::*;
 
 pub const ROW_THREADS: u32 = 256;
 pub const ROW_BLOCKS: u32 = 4;

@@ -1,10 +1,10 @@
 //! From the words of a query to a program for each output column.
 
-use table::expression::{self, Compiler, Explosion, Expr, Programs, Typed, parse, parse_items};
-use table::input::{Options, Source};
-use table::layout::*;
-use table::output::{Piece, Prepared, Style, Writer};
-use table::{Error, Kind, Names, Result, quoted};
+use column::{Error, Kind, Names, Result, quoted};
+use expr::layout::*;
+use expr::{Catalog, Compiler, Explosion, Expr, Programs, Typed, parse, parse_items};
+use formats::input::{Options, Source};
+use formats::output::{Piece, Prepared, Style, Writer};
 
 /// A list column whose items become rows.
 #[derive(Debug, Clone, Default)]
@@ -151,7 +151,7 @@ fn explode(list: &List, source: &mut Source) -> Result<Vec<usize>> {
     let end = columns.len();
     columns
         .splice(replaced.map_or(end..end, |at| at..at + 1), names.len()..names.len() + added.len());
-    Compiler::explode(source, &item.expr, explosion, added).map(|()| columns)
+    source.explode(&item.expr, explosion, added).map(|()| columns)
 }
 
 /// The output columns after `--select` and `--exclude`.
@@ -160,7 +160,7 @@ fn choose_columns(query: &Query, source: &mut Source) -> Result<Vec<(String, Exp
         Some(list) => explode(list, source)?,
         None => source.all_columns()?,
     };
-    expression::choose_columns(source, all, query.select.as_deref(), query.exclude.as_deref())
+    expr::choose_columns(source, all, query.select.as_deref(), query.exclude.as_deref())
 }
 
 fn rank(top: &Top, compiler: &mut Compiler<'_>, names: &Names) -> Result<Ranking> {

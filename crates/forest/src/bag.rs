@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use table::{Error, Result, quoted};
+use column::{Error, Result, quoted};
 
 use crate::choices::{below, draw};
 use crate::{ClassWeight, Data, Parameters, Size};

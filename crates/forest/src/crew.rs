@@ -4,9 +4,8 @@
 use std::ops::Range;
 
 use ::gpu::Device;
-use table::input::Interrupt;
-use table::job::{Job, Report, Target};
-use table::{Error, Result};
+use column::{Error, Result};
+use exec::{Interrupt, Job, Report, Target};
 
 use crate::bag::small_sample_notice;
 use crate::gpu::apply::{Grove, size};

@@ -1,8 +1,8 @@
 //! Training rows as trees want them: keys feature by feature, and rows in the order of their
 //! classes. Splitting keeps that order, so each class of a node is one run of its rows.
 
+use column::{Error, Result};
 use rayon::prelude::*;
-use table::{Error, Result};
 
 use crate::choices::key_of;
 

@@ -6,9 +6,9 @@
 use std::collections::HashSet;
 use std::io::{self, Read, Write};
 
+use column::{Error, Kind, Result};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use table::{Error, Kind, Result};
 
 use crate::choices::{key_of, value_of};
 use crate::data::{GREATEST_TARGET, MOST_FEATURES};

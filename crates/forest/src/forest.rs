@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ::gpu::Device;
+use column::{Error, Result, Vectors};
+use exec::Interrupt;
 use rayon::prelude::*;
-use table::input::Interrupt;
-use table::{Error, Result, Vectors};
 
 use crate::bag::{Bag, Sampler, tree_key};
 use crate::gpu::apply::Grove;

@@ -1,7 +1,7 @@
 //! A forest with what it must remember of its table, and the description of that.
 
-use table::output::{Listing, Value};
-use table::{Error, Exact, Kind, Result};
+use column::{Error, Exact, Kind, Result, Value};
+use formats::output::Listing;
 
 use crate::{ClassWeight, Criterion, Forest, MaxFeatures, Size};
 
@@ -70,7 +70,7 @@ impl Model {
             _ if self.classes != classes => "their classes".into(),
             Some(feature) => format!(
                 "the place, type or categories of the feature {}",
-                table::quoted(feature.name.as_bytes())
+                column::quoted(feature.name.as_bytes())
             ),
             None => return Ok(()),
         };

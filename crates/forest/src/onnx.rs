@@ -3,8 +3,8 @@
 //! Classes too are a `TreeEnsembleRegressor`, with a target for each, because runtimes give the
 //! classifier special rules for two classes.
 
+use column::{Error, Result};
 use prost::Message;
-use table::{Error, Result};
 
 use crate::choices::value_of;
 use crate::layout::MISSING_LEFT;

@@ -1,6 +1,6 @@
 //! How a forest is grown. The meanings and defaults are scikit-learn's.
 
-use table::{Error, Result};
+use column::{Error, Result};
 
 use crate::Data;
 use crate::layout::{ENTROPY, GINI, Rules, SQUARED_ERROR};

@@ -1,7 +1,7 @@
 // Finds a row's group, or makes it. `src/key.rs` must agree.
 #pragma once
 #include "groupby/kernels/layout.h"
-#include "table/kernels/evaluate.cuh"
+#include "expr/kernels/evaluate.cuh"
 
 // In place of an entry's number: the row is not one that the GPU can take.
 constexpr u32 NO_GROUP = 0xFFFFFFFF;

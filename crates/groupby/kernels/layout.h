@@ -1,6 +1,6 @@
 // How groups are stored, on the GPU and on the host alike, and the kernels' arguments.
 #pragma once
-#include "table/kernels/layout.h"
+#include "expr/kernels/layout.h"
 
 // An entry is words: two of key, the count of rows, then each measure's totals. Totals start at
 // zero, and merge by wide addition or by taking the greater.

@@ -6,7 +6,7 @@
 #pragma once
 #include "collectives.cuh"
 #include "groupby/kernels/layout.h"
-#include "table/kernels/number.cuh"
+#include "expr/kernels/number.cuh"
 
 constexpr u64 SIGN = 1ull << 63;
 constexpr u32 CACHED_TERMS = 256;

@@ -2,11 +2,12 @@
 //! argument, the keys, each measure. The groups are its own, and go to the shards when they outgrow
 //! the cache, unless there are so few in all that the thread can keep them.
 
-use table::cpu::{Block, CellBuffer, Evaluator, LeftOut, UNPARSED, Walker, parse_short_decimals};
-use table::input::{Cause, Fault, Shape};
-use table::job::Tuning;
-use table::layout::{KIND_BAD, PUSH_NUMBER};
-use table::{Number, Text};
+use column::{
+    Block, Cause, CellBuffer, Fault, Number, Shape, Text, UNPARSED, parse_short_decimals,
+};
+use exec::Tuning;
+use expr::layout::{KIND_BAD, PUSH_NUMBER};
+use expr::{Evaluator, LeftOut, Walker};
 
 use crate::groups::Groups;
 use crate::held::{Log, Sealed};

@@ -6,9 +6,10 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use column::{Identity, Kind};
+use expr::Catalog;
+use formats::input::{Census, Source};
 use rayon::prelude::*;
-use table::input::{Census, Source};
-use table::{Identity, Kind};
 
 use crate::answer::Totals;
 use crate::groups::{Entries, Groups};

@@ -5,7 +5,7 @@
 
 use std::num::NonZero;
 
-use table::cpu::prefetch;
+use column::prefetch;
 
 use crate::key::{self, Hasher, Inline, SCRAP};
 use crate::layout::{LEAST, LONG_KEY, Term};

@@ -1,10 +1,10 @@
 //! The passes that a job takes. One is enough unless the GPU is lost or a column's type was guessed
 //! wrongly.
 
-use table::input::{Options, Origin};
-use table::job::Job;
-use table::output::Style;
-use table::{Error, Kind, Result, quoted};
+use column::{Error, Kind, Result, quoted};
+use exec::Job;
+use formats::input::{Options, Origin};
+use formats::output::Style;
 
 use crate::Answer;
 use crate::pass::{Gathered, Outcome, late_text, surviving_the_gpu};

@@ -3,7 +3,7 @@
 //! How groups are stored, on the GPU and on the host alike, and the kernels' arguments.
 #![allow(dead_code, missing_docs)]
 #![cfg_attr(rustfmt, rustfmt::skip)]
-use table::layout::*;
+pub use expr::layout::*;
 
 /// An entry is words: two of key, the count of rows, then each measure's totals. Totals start at
 /// zero, and merge by wide addition or by taking the greater.

@@ -3,10 +3,9 @@
 //! Most rows have a short key that is in its first slot, which takes no branch to see. The rest
 //! have their keys built and their slots fetched together, and are then looked up one by one.
 
-use table::Number;
-use table::cpu::{Block, CellBuffer, Cells, Evaluator};
-use table::input::Cause;
-use table::layout::KIND_BAD;
+use column::{Block, Cause, CellBuffer, Cells, Number};
+use expr::Evaluator;
+use expr::layout::KIND_BAD;
 
 use crate::groups::Groups;
 use crate::key;

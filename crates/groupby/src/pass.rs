@@ -2,11 +2,12 @@
 
 use std::time::Instant;
 
+use column::{Error, Result, quoted};
+use exec::{Job, Report, Target, thread_pool};
+use expr::Catalog;
+use formats::input::{Options, Origin, Source};
+use formats::output::{Style, Writer};
 use rayon::ThreadPool;
-use table::input::{Options, Origin, Source};
-use table::job::{Job, Report, Target, thread_pool};
-use table::output::{Style, Writer};
-use table::{Error, Result, quoted};
 
 use crate::cpu::Tally;
 use crate::groups::Groups;

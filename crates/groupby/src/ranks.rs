@@ -6,12 +6,13 @@ use std::time::Instant;
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrowPrimitiveType};
+use column::rank::{Rank, value_of};
+use column::{Error, Exact, Kind, Result, Value};
+use exec::{Job, Report, thread_pool};
+use expr::Catalog;
+use formats::input::{Options, Origin, Source};
+use formats::output::{Listing, Rows, Style, Writer};
 use select::{Element, Order, Selector, Values};
-use table::input::{Options, Origin, Source};
-use table::job::{Job, Report, thread_pool};
-use table::output::{Listing, Rows, Style, Value, Writer};
-use table::rank::{Rank, value_of};
-use table::{Error, Exact, Kind, Result};
 
 use crate::{Answer, held};
 

@@ -7,11 +7,12 @@ use std::sync::OnceLock;
 use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
+use column::Fault;
+use exec::{Decoder, Job, Monitor, Opener, Report};
+use formats::input::{Chunk, Excerpt, Failure, Place, Source, Taken};
 use gpu::{Batch, Buffer, Device, Feed, Ring};
 use parking_lot::Mutex;
 use rayon::ThreadPool;
-use table::input::{Chunk, Excerpt, Failure, Fault, Place, Source, Taken};
-use table::job::{Job, Monitor, Opener, Report};
 
 use crate::cpu::{Aggregator, Tally};
 use crate::gpu::{DeviceLogs, Engine, batch_bytes};
@@ -145,7 +146,7 @@ impl<'a> Scan<'a> {
 
     fn work<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
         let (mut cpu, mut spare) = (self.aggregator(), Vec::new());
-        let mut slot = vec![0; self.job.tuning.cpu_chunk_bytes + Source::SLOT_EXTRA];
+        let mut slot = vec![0; self.job.tuning.cpu_chunk_bytes + exec::SLOT_EXTRA];
         while self.station.get().is_none() {
             let Some(taken) = self.source.take(&mut slot, &mut spare) else { break };
             let (began, bytes) = (Instant::now(), taken.bytes);
@@ -184,7 +185,7 @@ impl<'a> Scan<'a> {
         spare: &mut Vec<u8>,
     ) -> gpu::Result<()> {
         let capacity = station.feed.capacity();
-        let slot_bytes = self.job.tuning.gpu_chunk_bytes.min(capacity / 2) + Source::SLOT_EXTRA;
+        let slot_bytes = self.job.tuning.gpu_chunk_bytes.min(capacity / 2) + exec::SLOT_EXTRA;
         let mut send = |slot: &mut [u8]| {
             if self.source.is_decoding() && self.feed_in_place(station, cpu)? {
                 return Ok(true);

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use column::prefetch;
 use parking_lot::Mutex;
-use table::cpu::prefetch;
 
 use crate::groups::{Entries, Groups};
 use crate::held::Sealed;

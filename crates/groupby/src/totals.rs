@@ -4,9 +4,9 @@
 //! Values at home are scaled integers in the entry. Any other value is an integer times a power of
 //! ten and a power of two, and goes to the term for those powers. Nothing is ever rounded.
 
+use column::{Exact, Number};
 use dashu_int::{IBig, UBig};
-use table::layout::KIND_DOUBLE;
-use table::{Exact, Number};
+use expr::layout::KIND_DOUBLE;
 
 use crate::layout::*;
 
@@ -122,7 +122,7 @@ fn extreme_value(part: u32, word: u64) -> i64 {
 
 /// Makes a double's bits order as it does, or undoes that.
 fn reorder(bits: i64, kind: u32) -> i64 {
-    if kind == KIND_DOUBLE { table::rank::reorder(bits) } else { bits }
+    if kind == KIND_DOUBLE { column::rank::reorder(bits) } else { bits }
 }
 
 #[inline(always)]

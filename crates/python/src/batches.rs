@@ -6,12 +6,11 @@ use std::thread::JoinHandle;
 
 use arrow_array::RecordBatch;
 use arrow_schema::ArrowError;
+use exec::{Interrupt, Report};
+use formats::output::Destination;
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyIterator};
-use table::input::Interrupt;
-use table::job::Report;
-use table::output::Destination;
 use warpmill::internal::with_job;
 
 use crate::jobs::{Told, told};
@@ -24,7 +23,7 @@ use crate::{errors, waiting};
 #[pyclass(frozen, module = "warpmill._native")]
 pub struct Batches {
     receiver: Mutex<Receiver<RecordBatch>>,
-    job: Mutex<Option<JoinHandle<table::Result<Report>>>>,
+    job: Mutex<Option<JoinHandle<column::Result<Report>>>>,
     interrupt: Interrupt,
     process: Process,
 }

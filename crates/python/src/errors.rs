@@ -2,10 +2,10 @@
 
 use std::io;
 
+use column::Error;
+use formats::output::escape_controls;
 use pyo3::exceptions::{PyEOFError, PyOSError, PyValueError};
 use pyo3::prelude::*;
-use table::Error;
-use table::output::escape_controls;
 
 pyo3::import_exception!(warpmill, DataError);
 pyo3::import_exception!(warpmill, GpuError);
@@ -24,7 +24,7 @@ pub fn of_job(error: impl Into<Error>) -> PyErr {
     let message = escape_controls(&error.to_string()).into_owned();
     match error {
         Error::Usage(_) => PyValueError::new_err(message),
-        Error::Data(table::DataError { file, line, column, .. }) => {
+        Error::Data(column::DataError { file, line, column, .. }) => {
             DataError::new_err((message, file, line, column.map(|(number, _)| number)))
         }
         Error::Io { error, .. } => os_error(&error, message),

@@ -1,10 +1,10 @@
 //! The jobs whose result is a table in memory.
 
+use exec::{Job, Report};
+use formats::input::{Options, Origin};
+use formats::output::write_rows;
 use groupby::Answer;
 use pyo3::prelude::*;
-use table::input::{Options, Origin};
-use table::job::{Job, Report};
-use table::output::write_rows;
 use warpmill::internal::with_job;
 
 use crate::request::{Choice, Conversion, Grouping, Input, Resources};
@@ -17,7 +17,7 @@ pub type Told = (Vec<String>, Vec<String>);
 pub fn told(report: Report) -> Told {
     // They may hold a file's name, and warnings and logs print it as it is.
     let escaped = |lines: &[String]| {
-        lines.iter().map(|line| table::output::escape_controls(line).into_owned()).collect()
+        lines.iter().map(|line| formats::output::escape_controls(line).into_owned()).collect()
     };
     (escaped(&report.notices), escaped(&report.account()))
 }
@@ -26,7 +26,7 @@ pub fn told(report: Report) -> Told {
 pub fn run<R: Send + 'static>(
     py: Python<'_>,
     (input, resources): (Input, Resources),
-    work: impl FnOnce(&Job<'_>, Vec<Origin>, Options) -> table::Result<R> + Send + 'static,
+    work: impl FnOnce(&Job<'_>, Vec<Origin>, Options) -> column::Result<R> + Send + 'static,
 ) -> PyResult<R> {
     let (input, resources) = (input.open()?, resources.get()?);
     let outcome = waiting::run(py, move |interrupt| {
@@ -36,7 +36,7 @@ pub fn run<R: Send + 'static>(
     outcome?.map_err(errors::of_job)
 }
 
-pub fn table_of(answer: Answer) -> table::Result<(Table, Told)> {
+pub fn table_of(answer: Answer) -> column::Result<(Table, Told)> {
     let (table, ()) = Table::collect(|out| write_rows(&*answer.rows, &answer.pool, out))?;
     Ok((table, told(answer.report.clone())))
 }

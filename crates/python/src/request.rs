@@ -7,9 +7,10 @@ use std::os::fd::{BorrowedFd, RawFd};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use exec::Interrupt;
+use formats::input::{Options, Origin};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use table::input::{Interrupt, Options, Origin};
 use warpmill::{Device, internal};
 
 use crate::errors;
@@ -137,7 +138,8 @@ pub struct Quantiles {
 
 impl Quantiles {
     pub fn query(self) -> PyResult<groupby::ranks::Query> {
-        use table::rank::{Fraction, Rank};
+        use column::rank::Fraction;
+        use column::rank::Rank;
         let Self { column, fractions, method, filter } = self;
         let method = method.parse().map_err(PyValueError::new_err)?;
         let rank = |p| Fraction::new(p).map(|p| Rank::Quantile(p, method)).map_err(errors::of_job);

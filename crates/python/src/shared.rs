@@ -4,13 +4,13 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use column::Error;
+use formats::input::{Options, Scope, Sharing, Surveys};
+use formats::output::{Compression, Destination, Format, Style};
 use groupby::shared::{Gathered, Outcome, State, Values, late_text};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use table::Error;
-use table::input::{Options, Scope, Sharing, Surveys};
-use table::output::{Compression, Destination, Format, Style};
 
 use crate::errors;
 use crate::jobs::{Told, run, table_of, told};
@@ -24,12 +24,12 @@ pub struct Portion(usize, Option<(u64, u64, u8)>);
 fn scope(portion: Option<Portion>) -> Scope {
     portion.map_or(Scope::Nothing, |Portion(input, bytes)| {
         let bytes = bytes.map(|(start, end, state)| (start..end, state));
-        Scope::Only(table::input::Portion { input, bytes })
+        Scope::Only(formats::input::Portion { input, bytes })
     })
 }
 
 /// The options for one portion's rows, or for none, with the surveys of all.
-fn within(options: Options, portion: Option<Portion>, surveys: &[u8]) -> table::Result<Options> {
+fn within(options: Options, portion: Option<Portion>, surveys: &[u8]) -> column::Result<Options> {
     let surveys = Some(Arc::new(Surveys::merged(&[surveys])?));
     Ok(Options {
         sharing: Sharing { rows: scope(portion), surveyed: Scope::All, surveys },
@@ -89,7 +89,7 @@ pub fn divisible_rows(
 ) -> PyResult<Option<(u64, u64)>> {
     let settle = query.settle()?;
     run(py, (input, resources), move |_, origins, options| {
-        Ok(table::input::Portion::divisible_rows(origins, file, &settle(options))?
+        Ok(formats::input::Portion::divisible_rows(origins, file, &settle(options))?
             .map(|rows| (rows.start, rows.end)))
     })
 }
@@ -106,7 +106,7 @@ pub fn end_states(
     let settle = query.settle()?;
     let (file, start, end) = block;
     run(py, (input, resources), move |_, origins, options| {
-        table::input::Portion::end_states(origins, file, &settle(options), start..end)
+        formats::input::Portion::end_states(origins, file, &settle(options), start..end)
     })
 }
 

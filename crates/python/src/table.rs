@@ -14,10 +14,10 @@ use arrow_array::{Array, RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::{ArrowError, DataType, SchemaRef};
+use formats::output::Destination;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule};
-use table::output::Destination;
 
 use crate::errors;
 
@@ -32,8 +32,8 @@ pub struct Table {
 impl Table {
     /// All that a job sends to its destination, and what it returns.
     pub fn collect<R>(
-        job: impl FnOnce(Destination<'_>) -> table::Result<R>,
-    ) -> table::Result<(Self, R)> {
+        job: impl FnOnce(Destination<'_>) -> column::Result<R>,
+    ) -> column::Result<(Self, R)> {
         let mut batches = Vec::new();
         let outcome = job(Destination::Batches(&mut |batch| {
             batches.push(batch);

@@ -5,10 +5,10 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::thread::{Builder, JoinHandle};
 use std::time::Duration;
 
+use exec::Interrupt;
 use parking_lot::Mutex;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use table::input::Interrupt;
 
 const MOMENT: Duration = Duration::from_millis(50);
 /// As much as a program's first thread has, where the command line plans its jobs.

@@ -1,8 +1,8 @@
 //! A machine as its user describes it, and the checks that make tables of that.
 
+use column::{Error, Result, quoted};
 use fsm::layout::{LABEL_MASK, MOST_STATES};
 use fsm::{Machine, Step};
-use table::{Error, Result, quoted};
 
 /// What a state does with some bytes.
 #[derive(Debug, Clone, Default)]

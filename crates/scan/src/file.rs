@@ -1,6 +1,6 @@
 //! Reads a machine's description from TOML.
 
-use table::{Error, Result, quoted};
+use column::{Error, Result, quoted};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 

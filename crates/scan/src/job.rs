@@ -3,13 +3,13 @@
 
 use std::time::Instant;
 
+use column::{Error, Kind, Result, Vectors};
+use exec::{Job, Report, Stage, Turn, run_in_order};
+use formats::input::{Options, Origin, Raw, RawChunk};
+use formats::output::{Destination, Piece, Prepared, Sink, Writer};
 use fsm::Scanner;
 use fsm::layout::{LABEL_BITS, LABEL_MASK};
 use gpu::{Buffer, Device, Feed, Pinned};
-use table::input::{Options, Origin, Raw, RawChunk, Source};
-use table::job::{Job, Report, Stage, Turn, run_in_order};
-use table::output::{Destination, Piece, Prepared, Sink, Writer};
-use table::{Error, Kind, Result, Vectors};
 
 use crate::Checked;
 use crate::rows::{BadSpan, Layout, Wanted};
@@ -153,7 +153,7 @@ impl Stage for Scan<'_> {
     }
 
     fn take_turn(&self, marks: &mut Vec<u32>, slot: &mut [u8], turn: &Turn<'_, Self>) -> bool {
-        let (machine, size) = (&self.layout.checked.machine, slot.len() - Source::SLOT_EXTRA);
+        let (machine, size) = (&self.layout.checked.machine, slot.len() - exec::SLOT_EXTRA);
         let (number, RawChunk { input, offset, length, state }) =
             match self.raw.take(&mut slot[..size], machine, self.vectors) {
                 Some((number, Ok(chunk))) => (number, chunk),

@@ -1,7 +1,7 @@
 //! The rows that a machine's marks stand for.
 
-use table::output::Piece;
-use table::{Kind, Names, Number};
+use column::{Kind, Names, Number};
+use formats::output::Piece;
 
 use crate::Checked;
 

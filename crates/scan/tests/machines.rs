@@ -1,12 +1,13 @@
 //! Users' machines: their files, their rows, and random ones against a plain run.
 
-#[path = "../../table/tests/harness/mod.rs"]
+#[path = "../../formats/tests/harness/mod.rs"]
 mod harness;
 
+use exec::{Job, Report};
+use formats::input::{Options, Origin};
+use formats::output::Destination;
 use harness::Case;
-use table::input::{Options, Origin};
-use table::job::{Job, Report};
-use table::output::Destination;
+
 use warpmill_scan::{Description, Query, Rule, Wanted};
 
 impl harness::Engine for Query {
@@ -16,7 +17,7 @@ impl harness::Engine for Query {
         origins: Vec<Origin>,
         options: Options,
         to: Destination<'_>,
-    ) -> table::Result<Report> {
+    ) -> column::Result<Report> {
         warpmill_scan::run(job, self, origins, options, to)
     }
 }

@@ -12,8 +12,8 @@ use arrow_array::types::{
 };
 use arrow_array::{RecordBatch, RecordBatchIterator};
 use arrow_schema::{ArrowError, DataType, SchemaRef};
-use table::job::Report;
-use table::output::Destination;
+use exec::Report;
+use formats::output::Destination;
 
 use crate::{Error, Result, Summary, Value};
 
@@ -25,7 +25,7 @@ pub struct Batches {
     schema: SchemaRef,
     columns: Vec<String>,
     receiver: Receiver<RecordBatch>,
-    job: Option<JoinHandle<table::Result<Report>>>,
+    job: Option<JoinHandle<column::Result<Report>>>,
     summary: Option<Summary>,
 }
 
@@ -42,14 +42,14 @@ pub struct Batch(RecordBatch);
 #[repr(transparent)]
 pub struct ArrowArrayStream(FFI_ArrowArrayStream);
 
-fn outcome(job: JoinHandle<table::Result<Report>>) -> Result<Summary> {
+fn outcome(job: JoinHandle<column::Result<Report>>) -> Result<Summary> {
     job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(Summary).map_err(Error)
 }
 
 impl Batches {
     /// Starts a job, and waits until it knows its columns.
     pub(crate) fn start(
-        run: impl FnOnce(Destination<'_>) -> table::Result<Report> + Send + 'static,
+        run: impl FnOnce(Destination<'_>) -> column::Result<Report> + Send + 'static,
     ) -> Result<Self> {
         let (sender, receiver) = sync_channel::<RecordBatch>(2);
         let mut send = move |batch| sender.send(batch).or(Err(io::ErrorKind::BrokenPipe.into()));

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use convert::{List, Query};
-use table::output::Destination;
+use formats::output::Destination;
 
 use crate::{Batches, Error, Input, Output, Resources, Result, Summary};
 
@@ -153,7 +153,7 @@ impl Convert {
     ) -> Result<Summary> {
         let attempt = |query: &Query, origins| {
             let emptied = file.set_len(0).and_then(|()| std::io::Seek::rewind(&mut file));
-            emptied.map_err(|error| table::Error::Io { file: "the output".into(), error })?;
+            emptied.map_err(|error| column::Error::Io { file: "the output".into(), error })?;
             let input = Input { origins, options: options.clone() };
             Self(query.clone()).run(
                 input,
@@ -175,7 +175,7 @@ impl Convert {
         input: Input,
         resources: &Resources,
         destination: Destination<'_>,
-    ) -> table::Result<table::job::Report> {
+    ) -> column::Result<exec::Report> {
         resources
             .with_job(|job| convert::run(job, &self.0, input.origins, input.options, destination))
     }

@@ -4,7 +4,7 @@ use std::{fmt, io};
 
 /// Why a job failed. Its text is the command line's message.
 #[derive(Debug)]
-pub struct Error(pub(crate) table::Error);
+pub struct Error(pub(crate) column::Error);
 
 /// The result of a call that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -27,32 +27,31 @@ impl Error {
     /// Where the blame lies.
     pub fn kind(&self) -> ErrorKind {
         match &self.0 {
-            table::Error::Usage(_) => ErrorKind::Usage,
-            table::Error::Data(_) => ErrorKind::Data,
-            table::Error::Io { error, .. } => ErrorKind::Io(error.kind()),
-            table::Error::Gpu(_) => ErrorKind::Gpu,
+            column::Error::Usage(_) => ErrorKind::Usage,
+            column::Error::Data(_) => ErrorKind::Data,
+            column::Error::Io { error, .. } => ErrorKind::Io(error.kind()),
+            column::Error::Gpu(_) => ErrorKind::Gpu,
         }
     }
 
     /// The name of the file at fault.
     pub fn file(&self) -> Option<&str> {
         match &self.0 {
-            table::Error::Data(table::DataError { file, .. }) | table::Error::Io { file, .. } => {
-                Some(file)
-            }
+            column::Error::Data(column::DataError { file, .. })
+            | column::Error::Io { file, .. } => Some(file),
             _ => None,
         }
     }
 
     /// The line at fault, from 1.
     pub fn line(&self) -> Option<u64> {
-        let table::Error::Data(error) = &self.0 else { return None };
+        let column::Error::Data(error) = &self.0 else { return None };
         error.line
     }
 
     /// The number of the column at fault, from 1.
     pub fn column(&self) -> Option<usize> {
-        let table::Error::Data(error) = &self.0 else { return None };
+        let column::Error::Data(error) = &self.0 else { return None };
         error.column.as_ref().map(|(number, _)| *number)
     }
 }
@@ -60,7 +59,7 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         // It may hold a file's name, and be shown on a terminal.
-        out.write_str(&table::output::escape_controls(&self.0.to_string()))
+        out.write_str(&formats::output::escape_controls(&self.0.to_string()))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The group-by engine's front door.
 
+use formats::output::{Format, Style};
 use groupby::Query;
-use table::output::{Format, Style};
 
 use crate::{Error, Input, Output, Resources, Result, Table};
 

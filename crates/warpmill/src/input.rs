@@ -3,8 +3,8 @@
 use std::io::Read;
 use std::path::Path;
 
-use table::Kind;
-use table::input::{Options, Origin};
+use column::Kind;
+use formats::input::{Options, Origin};
 
 /// Files and streams that are read as one table, with their columns matched by name.
 ///

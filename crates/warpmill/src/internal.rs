@@ -2,8 +2,8 @@
 //! stable interface, and any release may change it.
 
 use clap::Parser;
-use table::input::Options;
-use table::job::Job;
+use exec::Job;
+use formats::input::Options;
 
 use crate::Resources;
 use crate::cli::flags::InputFlags;
@@ -44,6 +44,6 @@ pub fn open_gpu(ordinal: usize) -> gpu::Result<gpu::Device> {
 }
 
 /// The engine's own error.
-pub fn cause(error: crate::Error) -> table::Error {
+pub fn cause(error: crate::Error) -> column::Error {
     error.0
 }

@@ -64,6 +64,7 @@ mod summary;
 mod value;
 
 pub use batches::{ArrowArrayStream, Batch, Batches};
+pub use column::rank::Method;
 #[cfg(feature = "convert")]
 pub use conversion::{Convert, Explode, Top};
 pub use error::{Error, ErrorKind, Result};
@@ -79,5 +80,4 @@ pub use result::Table;
 #[cfg(feature = "groupby")]
 pub use selection::{Ranks, Stats};
 pub use summary::Summary;
-pub use table::rank::Method;
 pub use value::Value;

@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
+use formats::output::Destination;
 use scan::{Checked, Description, Query, Wanted};
-use table::output::Destination;
 
 use crate::{Batches, Error, Input, Output, Resources, Result, Summary};
 
@@ -166,7 +166,7 @@ impl Scan {
         input: Input,
         resources: &Resources,
         destination: Destination<'_>,
-    ) -> table::Result<table::job::Report> {
+    ) -> column::Result<exec::Report> {
         resources.with_job(|job| scan::run(job, &self.0, input.origins, input.options, destination))
     }
 }

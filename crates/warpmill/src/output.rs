@@ -1,6 +1,7 @@
 //! How a table is written.
 
-use table::output::{self, Style};
+use formats::output;
+use formats::output::Style;
 
 /// The form of a written table.
 #[derive(Debug, Clone, PartialEq, Eq)]

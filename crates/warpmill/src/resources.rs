@@ -7,8 +7,8 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use exec::{Job, Target, Tuning};
 use parking_lot::Mutex;
-use table::job::{Job, Target, Tuning};
 
 use crate::Error;
 
@@ -61,7 +61,7 @@ impl FromStr for Device {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let unknown = || Error(table::Error::Usage("a device is auto, cpu, gpu or gpu:N".into()));
+        let unknown = || Error(column::Error::Usage("a device is auto, cpu, gpu or gpu:N".into()));
         match text.to_ascii_lowercase().as_str() {
             "auto" | "" => Ok(Self::Auto),
             "cpu" => Ok(Self::Cpu),
@@ -196,7 +196,7 @@ pub struct DeviceInfo {
 
 /// Lists the CPU and each GPU. Where there is no GPU, one unusable entry says why.
 pub fn devices() -> Vec<DeviceInfo> {
-    let (threads, vectors) = (Resources::new().thread_count(), table::Vectors::best().name());
+    let (threads, vectors) = (Resources::new().thread_count(), column::Vectors::best().name());
     let cpu = format!("{threads} thread{}, {vectors}", if threads == 1 { "" } else { "s" });
     let describe = |(ordinal, found): (usize, gpu::Result<gpu::Info>)| {
         let description = match &found {

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::io::Write;
 
-use table::layout::DAY_MICROS;
-use table::output::{self, Destination, write_rows};
-use table::{Exact, Kind};
+use column::{Exact, Kind};
+use expr::layout::DAY_MICROS;
+use formats::output::{Destination, write_rows};
 
 use crate::{Batches, Error, Output, Result, Summary, Value};
 
@@ -34,14 +34,14 @@ impl Table {
     /// If there is no such row or column.
     pub fn value(&self, row: usize, column: usize) -> Value<'_> {
         match self.0.rows.value(row, column) {
-            output::Value::Missing => Value::Missing,
-            output::Value::Text(text) => Value::Text(text),
-            output::Value::Bool(holds) => Value::Bool(holds),
-            output::Value::Time(time, Kind::Date) => {
+            column::Value::Missing => Value::Missing,
+            column::Value::Text(text) => Value::Text(text),
+            column::Value::Bool(holds) => Value::Bool(holds),
+            column::Value::Time(time, Kind::Date) => {
                 Value::Date(time.div_euclid(DAY_MICROS) as i32)
             }
-            output::Value::Time(time, _) => Value::Timestamp(time),
-            output::Value::Number(number) => match &number {
+            column::Value::Time(time, _) => Value::Timestamp(time),
+            column::Value::Number(number) => match &number {
                 Exact::Integer(whole) => {
                     whole.try_into().map_or(Value::Float(number.to_f64()), Value::Integer)
                 }

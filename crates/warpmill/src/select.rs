@@ -19,16 +19,16 @@
 
 use std::fmt;
 
+use exec::{ThreadPool, thread_pool};
 use select::Segments;
 pub use select::{Element, Nans, Order};
-use table::job::{ThreadPool, thread_pool};
 
 use crate::{Device, Error, Method, Resources, Result};
 
 /// One segment on a GPU with at most so many answers gives the host's threads nothing to share.
 const FEW_ANSWERS: usize = 1024;
 
-fn failed(error: impl Into<table::Error>) -> Error {
+fn failed(error: impl Into<column::Error>) -> Error {
     Error(error.into())
 }
 
@@ -110,7 +110,7 @@ impl Selector {
             }
             (chosen, Some(ordinal)) => {
                 let cause = format!("the values are on gpu:{ordinal}, but the device is {chosen}");
-                return Err(Error(table::Error::Usage(cause)));
+                return Err(Error(column::Error::Usage(cause)));
             }
         };
         let (_, selector) = match self.on_gpu.take().filter(|(last, _)| *last == ordinal) {

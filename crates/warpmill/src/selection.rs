@@ -1,8 +1,8 @@
 //! The front doors of the jobs that rank a table's values, and of its profile.
 
+use column::rank::Rank;
+use formats::output::Style;
 use groupby::{ranks, stats};
-use table::output::Style;
-use table::rank::Rank;
 
 use crate::{Error, Input, Method, Output, Resources, Result, Table};
 

@@ -2,7 +2,7 @@
 
 /// How a job went.
 #[derive(Debug, Clone)]
-pub struct Summary(pub(crate) table::job::Report);
+pub struct Summary(pub(crate) exec::Report);
 
 impl Summary {
     /// What the job's user should know, such as a title or how many rows were left out.

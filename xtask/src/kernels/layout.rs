@@ -24,7 +24,7 @@ pub fn to_rust(header: &str, in_gpu_crate: bool) -> Result<String> {
             )?;
         } else if let Some(path) = code.strip_prefix("#include \"") {
             if let Some(name) = path.strip_suffix("/kernels/layout.h\"") {
-                writeln!(rust, "use {name}::layout::*;")?;
+                writeln!(rust, "pub use {name}::layout::*;")?;
             }
         } else if let Some(constant) = code.strip_prefix("constexpr ") {
             let (declaration, value) = constant.split_once(" = ").context(line.to_owned())?;

@@ -1,9 +1,9 @@
 //! Lays a template out for the kernels that write lines.
 
+use expr::layout::{NO_BYTE, NO_SLOT, Span};
+use formats::output::{Quoting, Template};
 use gpu::primitives::Chain;
 use gpu::{Buffer, Device, Result};
-use table::layout::{NO_BYTE, NO_SLOT, Span};
-use table::output::{Quoting, Template};
 
 use super::upload;
 use crate::layout::{LineCell, QUICK_PARTS, RowArguments};

@@ -7,16 +7,16 @@ mod resident;
 use bytemuck::Zeroable;
 use gpu::primitives::Scan;
 use gpu::{Buffer, Device, Kernel, Module, Pinned, Result};
-use table::Kind;
-use table::cpu::LeftOut;
-use table::gpu::Reader;
-use table::input::Shape;
-use table::layout::{NO_BYTE, Table};
-use table::output::Piece;
 
 pub use resident::time_resident;
 
 use self::lines::Lines;
+use column::{Kind, Shape};
+use expr::LeftOut;
+use expr::gpu::Reader;
+use expr::layout::{NO_BYTE, Table};
+use formats::output::Piece;
+
 use crate::layout::*;
 use crate::plan::Plan;
 

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use column::{Error, Result};
+use exec::Tuning;
+use formats::input::{Options, Origin, Source};
+use formats::output::{Destination, Prepared, Sink};
 use gpu::Device;
-use table::input::{Options, Origin, Source};
-use table::job::Tuning;
-use table::output::{Destination, Prepared, Sink};
-use table::{Error, Result};
 
 use super::{Built, Engine};
 use crate::plan::{Query, plan};
@@ -22,7 +22,7 @@ pub fn time_resident(
 ) -> Result<Duration> {
     let mut source = Source::open(vec![origin], options, tuning.vectors, 1)?;
     let plan = plan(query, destination.style(), &mut source)?;
-    let batches = table::gpu::load(device, &source, tuning.batch_bytes)?;
+    let batches = formats::resident::load(device, &source, tuning.batch_bytes)?;
     let mut engine = Engine::new(
         device,
         &plan,

@@ -6,15 +6,14 @@ use std::collections::BinaryHeap;
 use std::hash::BuildHasher;
 use std::ops::Range;
 
+use column::rank::{reorder, word_of};
+use column::{Cell, Exact, Number, prefetch};
 use foldhash::fast::RandomState;
+use formats::input::Spot;
 use hashbrown::HashTable;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use smallvec::SmallVec;
-use table::cpu::prefetch;
-use table::input::Spot;
-use table::rank::{reorder, word_of};
-use table::{Cell, Exact, Number};
 
 use crate::layout::CELL_CLOSE;
 

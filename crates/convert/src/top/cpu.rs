@@ -3,13 +3,13 @@
 
 use std::cmp::Reverse;
 
+use column::{Block, Cause, CellBuffer, Fault, Kind, Number};
+use exec::Tuning;
+use expr::layout::Span;
+use expr::{Evaluator, LeftOut, Walker};
+use formats::input::{Chunk, Excerpt, Spot};
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
-use table::cpu::{Block, CellBuffer, Evaluator, LeftOut, Walker};
-use table::input::{Cause, Chunk, Excerpt, Fault, Spot};
-use table::job::Tuning;
-use table::layout::Span;
-use table::{Kind, Number};
 
 use super::Listed;
 use super::best::{Best, Hopeful, Key, Rank, score};

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
+use expr::gpu::Reader;
+use expr::layout::Span;
+use formats::input::Place;
 use gpu::{Buffer, Device, Kernel, Module, Result};
-use table::gpu::Reader;
-use table::input::Place;
-use table::layout::Span;
 
 use crate::layout::{BestArguments, Floors, ROW_BLOCKS, ROW_THREADS};
 use crate::plan::{Plan, Ranking};

@@ -16,16 +16,18 @@ use std::time::Instant;
 use ::gpu::{Buffer, Device};
 use parking_lot::Mutex;
 use rayon::prelude::*;
-use table::Result;
-use table::cpu::LeftOut;
-use table::input::{Chunk, Excerpt, Failure, Place, Source};
-use table::job::{GpuRowWork, Job, Outcome, Report, RowWork, Tuning, run_on_any, thread_pool};
-use table::output::{Prepared, Sink};
 
 use self::best::{Best, Candidate};
 use self::cpu::Ranker;
 use self::floors::FloorTable;
 use self::gpu::Sieve;
+use column::Result;
+use exec::{Job, Report, Tuning, thread_pool};
+use expr::LeftOut;
+use formats::input::{Chunk, Excerpt, Failure, Place, Source};
+use formats::output::{Prepared, Sink};
+use formats::stages::{GpuRowWork, Outcome, RowWork, run_on_any};
+
 use crate::cpu::Converter;
 use crate::plan::{Plan, Ranking};
 

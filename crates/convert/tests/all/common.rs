@@ -1,12 +1,13 @@
 //! Conversions as cases of the shared harness.
 
-#[path = "../../../table/tests/harness/mod.rs"]
+#[path = "../../../formats/tests/harness/mod.rs"]
 mod harness;
 
+use exec::{Job, Report};
+use formats::input::{Options, Origin};
+use formats::output::{Destination, Format};
 pub use harness::{Setup, compressed, plain_records};
-use table::input::{Options, Origin};
-use table::job::{Job, Report};
-use table::output::{Destination, Format};
+
 use warpmill_convert::{List, Query};
 
 pub type Case = harness::Case<Query>;
@@ -18,7 +19,7 @@ impl harness::Engine for Query {
         origins: Vec<Origin>,
         options: Options,
         to: Destination<'_>,
-    ) -> table::Result<Report> {
+    ) -> column::Result<Report> {
         warpmill_convert::run(job, self, origins, options, to)
     }
 }

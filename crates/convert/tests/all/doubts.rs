@@ -79,7 +79,7 @@ fn a_bare_word_gets_the_hint_of_quotes() {
 fn a_quoted_value_is_read_as_its_column_is() {
     assert_eq!(kept("x;price\n1;3,50\n2;2,25\n3;12,00\n", "price > '2,5'"), "1\n3\n");
     let bools = convert("x,done\n1,false\n2,TRUE\n").filter("done = 'False'").template("{x}");
-    bools.with(|case| case.options.types = vec![("done".into(), table::Kind::Bool)]).gives("1\n");
+    bools.with(|case| case.options.types = vec![("done".into(), column::Kind::Bool)]).gives("1\n");
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! What expressions on rows mean, and how rows are written.
 
+use formats::output::Format;
+
 use crate::common::convert;
-use table::output::Format;
 
 const TABLE: &str = "x,t,date,end\n-2.50, Köln ,25/04/2024,2024-04-27 06:30:00\n7,a_b,NA,\n";
 

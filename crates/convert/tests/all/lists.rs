@@ -65,7 +65,7 @@ fn new_columns_take_the_lists_place() {
         .gives("{\"id\":\"T3\",\"x\":5.0,\"at\":1,\"path\":\"[[5,6]]\"}\n");
     items_of(r#"[{"a":1,"b":2}]"#)
         .spread("a,b")
-        .to(table::output::Format::Delimited(b','))
+        .to(formats::output::Format::Delimited(b','))
         .fails("1.csv: line 2, column 2 (\"list\"): the item");
     trips().spread("x,n").fails("the new column \"n\" needs a name of its own");
     explode("t\na b\n", "'[' || replace(t, ' ', ',') || ']' as word")

@@ -4,10 +4,10 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};
 use arrow_select::concat::concat_batches;
 use fastrand::Rng;
+use formats::output::{Compression, Format};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::{ColumnOrder, Encoding};
 use parquet::file::metadata::ColumnChunkMetaData;
-use table::output::{Compression, Format};
 
 use crate::common::{Setup, convert};
 

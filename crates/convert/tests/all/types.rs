@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use column::Kind;
+use formats::output::{Compression, Format};
+
 use crate::common::{Case, Setup, convert, explode};
-use table::Kind;
-use table::output::{Compression, Format};
 
 /// A column of these cells, as JSON values.
 fn column(cells: &str) -> Case {

@@ -30,7 +30,7 @@ pub fn walk(
             let part = subtree.part(split, split.sends_left(key(row, split.column())));
             walkers[at].1 = part;
             if part.size > 0 {
-                table::cpu::prefetch(&tree.splits[part.first as usize]);
+                column::prefetch(&tree.splits[part.first as usize]);
                 continue;
             }
             reach(row, part.leaf);

@@ -5,9 +5,8 @@
 
 use std::ops::Range;
 
+use column::{Vectors, prefetch};
 use rayon::prelude::*;
-use table::Vectors;
-use table::cpu::prefetch;
 
 use crate::Data;
 use crate::bag::Bag;

@@ -3,13 +3,13 @@
 
 use std::time::{Duration, Instant};
 
+use column::{Kind, Result, quoted};
+use exec::{Job, Report, thread_pool};
+use expr::layout::Span;
+use expr::{Catalog, Compiler, Expr, Programs, Typed, parse, parse_stored, spelled};
+use formats::input::Source;
+use formats::output::Piece;
 use rayon::prelude::*;
-use table::expression::{Compiler, Expr, Programs, Typed, parse, parse_stored, spelled};
-use table::input::Source;
-use table::job::{Job, Report, thread_pool};
-use table::layout::Span;
-use table::output::Piece;
-use table::{Kind, Result, quoted};
 
 use super::places::find_features;
 use super::read::{Reader, Role, Wanted};

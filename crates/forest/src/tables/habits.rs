@@ -1,9 +1,10 @@
 //! How the table of training was written, so that a few new rows, which say little of that
 //! themselves, are read alike. It is kept in the model's notes.
 
-use table::Result;
-use table::input::{Options, Origin, Source};
-use table::job::Job;
+use column::Result;
+use exec::Job;
+use expr::Catalog;
+use formats::input::{Options, Origin, Source};
 
 use crate::Model;
 
@@ -17,7 +18,7 @@ pub fn notes(source: &Source, columns: &[usize]) -> Result<Vec<(String, String)>
     for &column in columns.iter().filter(|_| source.options().date_format.is_none()) {
         if source.whole_kind(column)?.is_time() {
             let pattern =
-                Some(source.timing(column)?.pattern).filter(|own| own != table::time::ISO);
+                Some(source.timing(column)?.pattern).filter(|own| own != column::time::ISO);
             formats.extend(pattern.and_then(|pattern| String::from_utf8(pattern).ok()));
         }
     }

@@ -1,9 +1,9 @@
 //! Columns without names. They are found by their places, so one column more or fewer than training
 //! had would make a model read the wrong ones.
 
-use table::expression::{Expr, parse_stored};
-use table::input::Source;
-use table::{Error, Names, Result};
+use column::{Error, Names, Result};
+use expr::{Catalog, Expr, parse_stored};
+use formats::input::Source;
 
 use crate::{Feature, Model};
 

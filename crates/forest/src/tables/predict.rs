@@ -1,11 +1,11 @@
 //! A prediction for each row of a table, in order and in bounded memory.
 
+use column::{Cell, Kind, Names, Number, Result, time};
+use exec::{Job, Report};
+use expr::choose_columns;
+use formats::input::{Options, Origin};
+use formats::output::{Column, Destination, Piece, Sink, Writer};
 use rayon::prelude::*;
-use table::expression::choose_columns;
-use table::input::{Options, Origin};
-use table::job::{Job, Report};
-use table::output::{Column, Destination, Piece, Sink, Writer};
-use table::{Cell, Kind, Names, Number, Result, time};
 
 use super::batch::{Columns, each_batch};
 use super::read::{Role, Wanted};
@@ -52,7 +52,7 @@ pub fn predict(
     let (classes, trees, style) =
         (model.classes.len(), model.forest.trees().len(), destination.style());
     if query.probabilities && classes == 0 {
-        return Err(table::Error::Usage(
+        return Err(column::Error::Usage(
             "--proba is for classes, and this model is a regression".into(),
         ));
     }
@@ -96,7 +96,7 @@ pub fn predict(
 
     let labels = Vec::from_iter(model.classes.iter().map(|label| value_of(label, kind)));
     let round = |value: f64| match style.round.filter(|_| style.format.is_columnar()) {
-        Some(places) => Number::double(table::Exact::Double(value).round(places as i32).to_f64()),
+        Some(places) => Number::double(column::Exact::Double(value).round(places as i32).to_f64()),
         None => Number::double(value),
     };
     let prepare = |mut piece: Piece, means: &[f64], leaves: &[u32]| {

@@ -1,12 +1,12 @@
 //! Reads the columns of a forest's job on the CPU, and refuses the cells that it cannot use.
 
-use table::cpu::{Block, Evaluator, LeftOut, Walker, write_value};
-use table::expression::{Programs, Typed};
-use table::input::{Cause, Chunk, Source};
-use table::job::{Job, Outcome, Report, RowWork, Target, Tuning, run_on_cpu};
-use table::layout::{NO_SLOT, SECOND_MICROS, Span};
-use table::output::Piece;
-use table::{Kind, Number, Result, quoted};
+use column::{Block, Cause, Kind, Number, Result, quoted, write_value};
+use exec::{Job, Report, Target, Tuning};
+use expr::layout::{NO_SLOT, SECOND_MICROS, Span};
+use expr::{Evaluator, LeftOut, Programs, Typed, Walker};
+use formats::input::{Chunk, Source};
+use formats::output::Piece;
+use formats::stages::{Outcome, RowWork, run_on_cpu};
 
 use crate::data::GREATEST_TARGET;
 

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use table::input::{Options, Origin};
-use table::job::{Job, Report};
-use table::output::{Listing, Value};
-use table::{Exact, Kind, Result};
+use column::{Exact, Kind, Result, Value};
+use exec::{Job, Report};
+use formats::input::{Options, Origin};
+use formats::output::Listing;
 
 use super::batch::{Columns, each_batch};
 use super::read::label;
@@ -171,8 +171,10 @@ pub fn score(
         },
     )?;
     if let Some(first) = scores.labels.get(classes) {
-        let (first, rows) =
-            (table::quoted(first.as_bytes()), if strangers == 1 { "row has" } else { "rows have" });
+        let (first, rows) = (
+            column::quoted(first.as_bytes()),
+            if strangers == 1 { "row has" } else { "rows have" },
+        );
         report.notices.push(format!(
             "{strangers} {rows} a class that training did not have, such as {first}"
         ));

@@ -4,11 +4,11 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use table::expression::{Compiler, Expr, Item, exclude, parse_items};
-use table::input::{Options, Origin, Source};
-use table::job::{Job, Report, thread_pool};
-use table::output::{Column, Piece};
-use table::{Cell, Error, Kind, Number, Result, quoted};
+use column::{Cell, Error, Kind, Number, Result, quoted};
+use exec::{Job, Report, thread_pool};
+use expr::{Catalog, Compiler, Expr, Item, exclude, parse_items};
+use formats::input::{Options, Origin, Source};
+use formats::output::{Column, Piece};
 
 use super::Scores;
 use super::batch::Columns;

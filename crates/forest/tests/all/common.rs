@@ -1,4 +1,5 @@
-use table::{Kind, Vectors};
+use column::{Kind, Vectors};
+
 use warpmill_forest::{Data, Feature, Forest, Matrix, Model, Nature, Parameters, Targets, Workers};
 
 /// Rows to learn from. With no classes it is a regression, and otherwise a target is a class.
@@ -53,7 +54,7 @@ impl Sample {
         (0..self.classes).map(|class| class.to_string()).collect()
     }
 
-    pub fn data(&self) -> table::Result<Data> {
+    pub fn data(&self) -> column::Result<Data> {
         let (classes, labels) =
             (Vec::from_iter(self.targets.iter().map(|&class| class as u32)), self.labels());
         let targets = if self.classes == 0 {

@@ -1,11 +1,12 @@
 //! Training, predicting and scoring on raw files.
 
-#[path = "../../../table/tests/harness/mod.rs"]
+#[path = "../../../formats/tests/harness/mod.rs"]
 mod harness;
 
-use table::input::{Options, Origin};
-use table::job::{Job, Report, thread_pool};
-use table::output::{Destination, Format, write_rows};
+use exec::{Job, Report, thread_pool};
+use formats::input::{Options, Origin};
+use formats::output::{Destination, Format, write_rows};
+
 use warpmill_forest::tables::{Prediction, Scores, Task, Training, predict, score, train};
 
 /// Trains on the files, and then applies the model to `other`, or else gives its own scores.
@@ -24,7 +25,7 @@ impl harness::Engine for Query {
         origins: Vec<Origin>,
         options: Options,
         to: Destination<'_>,
-    ) -> table::Result<Report> {
+    ) -> column::Result<Report> {
         let trained = train(job, (&self.training, None), (origins, options), &|_| ())?;
         let write = |scores: &Scores, to| {
             write_rows(&Scores::listing(&[("", scores)]), &thread_pool(1)?, to)

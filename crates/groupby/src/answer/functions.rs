@@ -2,10 +2,9 @@
 
 use std::borrow::Cow;
 
-use table::expression::texts;
-use table::layout::*;
-use table::output::Value;
-use table::{Exact, Kind, time};
+use column::{Exact, Kind, Value, time};
+use expr::layout::*;
+use expr::texts;
 
 use super::values::{Totals, truth};
 use crate::plan::Formula;

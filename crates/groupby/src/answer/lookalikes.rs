@@ -3,7 +3,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use table::quoted;
+use column::quoted;
+
 use unicode_normalization::UnicodeNormalization;
 
 /// Past this many groups, keys are identifiers that nobody typed.

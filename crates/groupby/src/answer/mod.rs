@@ -8,10 +8,10 @@ mod values;
 
 use std::thread::JoinHandle;
 
+use column::{Kind, Names, Result, Value};
+use exec::Report;
+use formats::output::Rows;
 use rayon::ThreadPool;
-use table::job::Report;
-use table::output::{Rows, Value};
-use table::{Kind, Names, Result};
 
 pub use values::{Totals, deviation_of};
 

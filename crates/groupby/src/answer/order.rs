@@ -5,8 +5,8 @@
 
 use std::cmp::Ordering;
 
+use column::{Cell, Error, Exact, Kind, Result, quoted};
 use rayon::prelude::*;
-use table::{Cell, Error, Exact, Kind, Result, quoted};
 
 use super::lookalikes;
 use super::values::Totals;
@@ -50,7 +50,7 @@ pub fn prefetch_after(totals: &Totals, items: &[Ranked], at: usize) {
     }
 }
 
-fn key_number(text: &[u8]) -> Option<table::Number> {
+fn key_number(text: &[u8]) -> Option<column::Number> {
     match Cell::parse(text) {
         Cell::Number(number) => Some(number),
         _ => None,

@@ -1,11 +1,10 @@
 //! The value of a formula for one group, from exact totals.
 
+use column::rank::number_of;
+use column::{Cell, Exact, Kind, Number, Value, passes, time};
 use dashu_int::ops::UnsignedAbs;
 use dashu_int::{IBig, UBig};
-use table::layout::*;
-use table::output::Value;
-use table::rank::number_of;
-use table::{Cell, Exact, Kind, Number, passes, time};
+use expr::layout::*;
 
 use crate::groups::Groups;
 use crate::layout::{GREATEST, LEAST, PRODUCT, ROWS_WORD, SQUARE, SUM};

@@ -8,13 +8,13 @@ mod store;
 
 use std::ops::Range;
 
+use column::Shape;
+use exec::Tuning;
+use expr::LeftOut;
+use expr::gpu::Reader;
+use expr::layout::{NO_SLOT, Span, Whole};
 use gpu::{Buffer, Device, Feed, Kernel, Module, Result};
 use rayon::ThreadPool;
-use table::cpu::LeftOut;
-use table::gpu::Reader;
-use table::input::Shape;
-use table::job::Tuning;
-use table::layout::{NO_SLOT, Span, Whole};
 
 pub use logs::DeviceLogs;
 pub use resident::time_resident;

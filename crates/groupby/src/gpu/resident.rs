@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use column::{Error, Result};
+use exec::{Report, Tuning, thread_pool};
+use formats::input::{Options, Origin, Source};
 use gpu::Device;
-use table::input::{Options, Origin, Source};
-use table::job::{Report, Tuning, thread_pool};
-use table::{Error, Result};
 
 use super::Engine;
 use crate::answer::{Answer, Totals};
@@ -24,7 +24,7 @@ pub fn time_resident(
     let mut source = Source::open(vec![origin], options, tuning.vectors, 1)?;
     let (plan, outline) = plan(query, &mut source, Hasher::new(false))?;
     assert!(plan.held.is_empty() && plan.distinct.is_empty(), "only totals are timed");
-    let batches = table::gpu::load(device, &source, tuning.batch_bytes)?;
+    let batches = formats::resident::load(device, &source, tuning.batch_bytes)?;
     let (shards, pool) = (Shards::new(&plan), thread_pool(1)?);
     let longest = batches.iter().map(|(_, length, _)| *length).max().unwrap_or(0);
     let mut engine = Engine::new(device, &plan, longest, tuning)?;

@@ -1,8 +1,8 @@
 //! Held values in the order of their rows, as `kernels/layout.h` describes them.
 
-use table::Number;
-use table::layout::KIND_DOUBLE;
-use table::rank::reorder;
+use column::Number;
+use column::rank::reorder;
+use expr::layout::KIND_DOUBLE;
 
 use crate::layout::HELD_DOUBLE;
 use crate::shards::Group;

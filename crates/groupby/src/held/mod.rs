@@ -8,10 +8,10 @@ mod log;
 use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
+use column::rank::Rank;
+use exec::Report;
 use rayon::prelude::*;
 use select::{Order, Selector, Values};
-use table::job::Report;
-use table::rank::Rank;
 
 pub use log::{Log, Page, Sealed, ranked};
 

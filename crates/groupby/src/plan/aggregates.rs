@@ -1,9 +1,9 @@
 //! The aggregates, and what the devices must keep for each.
 
-use table::expression::{Expr, Typed, unknown_function};
-use table::layout::{IS_MISSING, NOT};
-use table::rank::{Fraction, Method, Rank};
-use table::{Error, Kind, Result};
+use column::rank::{Fraction, Method, Rank};
+use column::{Error, Kind, Result};
+use expr::layout::{IS_MISSING, NOT};
+use expr::{Expr, Typed, unknown_function};
 
 use super::binder::Binder;
 use super::{Distinct, Formula, Function, Held};

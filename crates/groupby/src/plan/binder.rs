@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use table::expression::{
+use column::{Error, Kind, Names, Number, Result, quoted, time};
+use expr::layout::*;
+use expr::{
     Compiler, Expr, Typed, arithmetic_kind, is_aggregate, operand_kinds, result_kind, spelled,
     texts,
 };
-use table::layout::*;
-use table::{Error, Kind, Names, Number, Result, quoted, time};
 
 use super::{Distinct, Formula, Held};
 use crate::layout::Measure;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use table::layout::{AND, NEGATE, OR, TEST};
-use table::{Kind, Number};
+use column::{Kind, Number};
+use expr::layout::{AND, NEGATE, OR, TEST};
 
 /// An aggregate of one measure.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,7 +20,7 @@ pub enum Function {
     Deviation,
 }
 
-/// A value that each group has. Operations and tests are those of [`table::layout`].
+/// A value that each group has. Operations and tests are those of [`expr::layout`].
 #[derive(Debug, Clone)]
 pub enum Formula {
     /// A key, and the type that its text stands for.

@@ -4,14 +4,15 @@ mod aggregates;
 mod binder;
 mod formula;
 
-use table::cpu::Evaluator;
-use table::expression::{Compiler, Expr, Programs, exclude, parse, parse_items, parse_sort_items};
-use table::input::{Options, Source};
-use table::layout::{MOST_PLACES, Span};
-use table::rank::Rank;
-use table::{Error, Kind, Names, Result};
-
 pub use formula::{Formula, Function};
+
+use column::rank::Rank;
+use column::{Error, Kind, Names, Result};
+use expr::layout::{MOST_PLACES, Span};
+use expr::{
+    Catalog, Compiler, Evaluator, Expr, Programs, exclude, parse, parse_items, parse_sort_items,
+};
+use formats::input::{Options, Source};
 
 use crate::key::Hasher;
 use crate::layout::{Argument, Measure, ROWS_WORD};

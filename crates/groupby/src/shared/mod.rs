@@ -3,12 +3,12 @@
 
 mod state;
 
-use table::Result;
-use table::input::{Options, Origin};
-use table::job::Job;
-
 pub use crate::pass::{Gathered, Outcome, late_text};
 pub use state::{State, Values};
+
+use column::Result;
+use exec::Job;
+use formats::input::{Options, Origin};
 
 use crate::pass::surviving_the_gpu;
 use crate::plan::Query;

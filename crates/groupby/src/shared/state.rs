@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
+use column::{Error, Result};
+use expr::LeftOut;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use table::cpu::LeftOut;
-use table::{Error, Result};
 
 use crate::cpu::Tally;
 use crate::groups::{Entries, Groups};

@@ -1,11 +1,12 @@
 //! Counts how often each column has each text. All columns share the group-by's tables, in which
 //! a key is the words of a cell and then its column's number.
 
-use table::Result;
-use table::cpu::{Block, CellBuffer, Evaluator, LeftOut, Walker};
-use table::input::{Cause, Chunk, Source};
-use table::job::{Job, Outcome, Report, RowWork, Tuning, run_on_cpu};
-use table::layout::Span;
+use column::{Block, Cause, CellBuffer, Result};
+use exec::{Job, Report, Tuning};
+use expr::layout::Span;
+use expr::{Evaluator, LeftOut, Walker};
+use formats::input::{Chunk, Source};
+use formats::stages::{Outcome, RowWork, run_on_cpu};
 
 use crate::groups::Groups;
 use crate::key;

@@ -1,7 +1,7 @@
 //! Profiles as the rows of a result.
 
-use table::output::{Format, Listing, Style, Value};
-use table::{Exact, Kind, Ties, time};
+use column::{Exact, Kind, Ties, Value, time};
+use formats::output::{Format, Listing, Style};
 
 use super::profile::Profile;
 

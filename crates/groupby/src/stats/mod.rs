@@ -8,13 +8,13 @@ mod texts;
 
 use std::time::Instant;
 
+use column::{Error, Result};
+use exec::{Job, thread_pool};
+use expr::layout::Span;
+use expr::{Catalog, Compiler, Expr, Typed, choose_columns, parse};
+use formats::input::{Census, Options, Origin, Source};
+use formats::output::{Format, Rows, Style, Writer};
 use rayon::prelude::*;
-use table::expression::{Compiler, Expr, Typed, choose_columns, parse};
-use table::input::{Census, Options, Origin, Source};
-use table::job::{Job, thread_pool};
-use table::layout::Span;
-use table::output::{Format, Rows, Style, Writer};
-use table::{Error, Result};
 
 use crate::Answer;
 use crate::key::Hasher;

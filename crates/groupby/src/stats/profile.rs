@@ -2,12 +2,11 @@
 
 use std::cmp::Reverse;
 
+use column::rank::{Fraction, Method, Rank, number_of, value_of};
+use column::{Exact, Identity, Kind, Number, Value};
+use expr::layout::{DAY_MICROS, DIVIDE};
+use formats::input::{Census, Reading};
 use rayon::prelude::*;
-use table::input::{Census, Reading};
-use table::layout::{DAY_MICROS, DIVIDE};
-use table::output::Value;
-use table::rank::{Fraction, Method, Rank, number_of, value_of};
-use table::{Exact, Identity, Kind, Number};
 
 use super::texts::{PIECE_TEXTS, Texts};
 use crate::answer::deviation_of;

@@ -1,7 +1,8 @@
 //! What aggregates, expressions and orders mean.
 
+use column::Kind;
+
 use crate::common::ask;
-use table::Kind;
 
 fn column(cells: &str) -> String {
     format!("x\n{}\n", cells.replace(' ', "\n"))

@@ -1,6 +1,6 @@
 //! NumPy's files. As files they are selected from directly, and as pipes they are read as tables.
 
-use table::rank::Rank;
+use column::rank::Rank;
 
 use crate::common::{ask, select};
 

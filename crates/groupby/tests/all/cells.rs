@@ -1,7 +1,8 @@
 //! A cell means what it says, however it is spelled.
 
+use formats::output::Format;
+
 use crate::common::{Case, Setup, ask, profile};
-use table::output::Format;
 
 /// The sum of cells that have bars between them.
 fn sum(cells: &str) -> Case {

@@ -1,13 +1,14 @@
 //! Group-bys as cases of the shared harness.
 
-#[path = "../../../table/tests/harness/mod.rs"]
+#[path = "../../../formats/tests/harness/mod.rs"]
 mod harness;
 
+use column::rank::Rank;
+use exec::{Job, Report};
+use formats::input::{Options, Origin};
+use formats::output::{Destination, write_rows};
 pub use harness::{Setup, compressed, plain_records};
-use table::input::{Options, Origin};
-use table::job::{Job, Report};
-use table::output::{Destination, write_rows};
-use table::rank::Rank;
+
 use warpmill_groupby::{Answer, Query, ranks, stats};
 
 pub type Case = harness::Case<Query>;
@@ -19,7 +20,7 @@ impl harness::Engine for Query {
         origins: Vec<Origin>,
         options: Options,
         to: Destination<'_>,
-    ) -> table::Result<Report> {
+    ) -> column::Result<Report> {
         written(warpmill_groupby::run(job, self, Some(to.style()), origins, options)?, to)
     }
 }
@@ -31,7 +32,7 @@ impl harness::Engine for ranks::Query {
         origins: Vec<Origin>,
         options: Options,
         to: Destination<'_>,
-    ) -> table::Result<Report> {
+    ) -> column::Result<Report> {
         written(ranks::run(job, self, Some(to.style()), origins, options)?, to)
     }
 }
@@ -43,12 +44,12 @@ impl harness::Engine for stats::Query {
         origins: Vec<Origin>,
         options: Options,
         to: Destination<'_>,
-    ) -> table::Result<Report> {
+    ) -> column::Result<Report> {
         written(stats::run(job, self, Some(to.style()), origins, options)?, to)
     }
 }
 
-fn written(answer: Answer, to: Destination<'_>) -> table::Result<Report> {
+fn written(answer: Answer, to: Destination<'_>) -> column::Result<Report> {
     write_rows(&*answer.rows, &answer.pool, to).map(|()| answer.report.clone())
 }
 

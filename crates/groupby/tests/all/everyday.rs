@@ -1,7 +1,8 @@
 //! Expressions as keys, functions of the result, and extremes of dates and text.
 
+use formats::output::Format;
+
 use crate::common::{Setup, ask};
-use table::output::Format;
 
 const TRIPS: &str = "\
 at,day,town,delay,paid
@@ -147,7 +148,7 @@ fn codes_stay_text_and_typed_keys_keep_their_types() {
     ask(codes, "nullif(z, 'x') as k", "min(z) as m, sum(case when v > 0 then z end) as s")
         .gives("k,m,s\n01069,01069,1069\n10690,10690,10690\n");
     ask("z\n07\n7\n10\n", "z", "max(z) as m")
-        .with(|case| case.options.types = vec![("z".into(), table::Kind::Integer)])
+        .with(|case| case.options.types = vec![("z".into(), column::Kind::Integer)])
         .to(Format::JsonLines)
         .gives("{\"z\":7,\"m\":7}\n{\"z\":10,\"m\":10}\n");
     let having = |text, key, test: &str| {

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::sync::Arc;
 
+use column::rank::{Fraction, Method, Rank};
 use emulator::Emulator;
+use formats::output::Format;
 use gpu::Device;
-use table::output::Format;
-use table::rank::{Fraction, Method, Rank};
 
 use crate::common::{Setup, ask, select};
 
@@ -208,7 +208,7 @@ fn a_tiny_quantile_is_named_as_it_was_given() {
 fn what_cannot_be_ranked_is_told_why() {
     let fine = select("t\n2024-01-01T00:00:00.123456789\n", "t", &[Rank::Smallest(1)]);
     fine.fails("1.csv: line 2, column 1 (\"t\"): \"2024-01-01T00:00:00.123456789\" is finer than a microsecond");
-    fine.with(|case| case.options.types = vec![("t".into(), table::Kind::Timestamp)])
+    fine.with(|case| case.options.types = vec![("t".into(), column::Kind::Timestamp)])
         .gives("k,value\n1,2024-01-01T00:00:00.123456\n");
     select("x\n1\n", "sum(x)", &[Rank::Smallest(1)])
         .fails("sum() cannot be used on single rows: it is an aggregate");

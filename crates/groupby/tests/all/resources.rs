@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::common::{Case, Setup, ask};
 use emulator::Emulator;
+use exec::{Job, Target, Tuning};
+use formats::input::{Options, Origin};
 use gpu::Device;
-use table::input::{Options, Origin};
-use table::job::{Job, Target, Tuning};
+
+use crate::common::{Case, Setup, ask};
 
 /// Two rows for each of `groups` groups, and the answer.
 fn many_groups(groups: usize) -> (Case, String) {

@@ -1,7 +1,8 @@
 //! Public test files, on every device.
 
+use formats::output::Format;
+
 use crate::common::ask;
-use table::output::Format;
 
 #[test]
 fn the_challenges_samples_match_byte_for_byte() {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use table::output::Format;
+use formats::output::Format;
 
 use crate::common::{Setup, ask, profile};
 

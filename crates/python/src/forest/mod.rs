@@ -4,13 +4,12 @@ mod parameters;
 
 use std::sync::Arc;
 
+use column::Kind;
+use exec::{Interrupt, Job, Report, thread_pool};
 use forest::{Crew, Data, Feature, Matrix, Nature, OutOfBag, Targets};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use table::Kind;
-use table::input::Interrupt;
-use table::job::{Job, Report, thread_pool};
 use warpmill::internal::with_job;
 
 use crate::array::Array;
@@ -66,7 +65,7 @@ pub struct Examples {
 }
 
 impl Examples {
-    fn data(&self) -> table::Result<Data> {
+    fn data(&self) -> column::Result<Data> {
         let matrix = Matrix { values: self.values.get().as_slice(), features: self.features.len() };
         let targets = match self.classes.is_empty() {
             true => Targets::Values(self.targets.get().as_slice()),
@@ -85,7 +84,7 @@ impl Examples {
 fn run<R: Send + 'static>(
     py: Python<'_>,
     (resources, most_threads): (Resources, usize),
-    work: impl FnOnce(&Job<'_>, &Interrupt) -> table::Result<R> + Send + 'static,
+    work: impl FnOnce(&Job<'_>, &Interrupt) -> column::Result<R> + Send + 'static,
 ) -> PyResult<R> {
     let resources = resources.get()?;
     let outcome = waiting::run(py, move |interrupt| {
@@ -112,7 +111,7 @@ impl Model {
         &self,
         py: Python<'_>,
         (values, resources): (Py<Array>, Resources),
-        apply: fn(&mut forest::Predictor<'_, '_>, Matrix<'_>) -> table::Result<Vec<T>>,
+        apply: fn(&mut forest::Predictor<'_, '_>, Matrix<'_>) -> column::Result<Vec<T>>,
     ) -> PyResult<(Py<PyArray1<T>>, Told)> {
         let (model, features) = (self.0.clone(), self.0.features.len());
         let walks = values.get().extent().count / features * model.forest.trees().len();

@@ -12,7 +12,8 @@ use std::io::{self, Write};
 
 use clap::Parser;
 use clap::error::ContextValue;
-use table::output::escape_controls;
+use formats::output::escape_controls;
+
 use warpmill::ErrorKind;
 
 pub use signals::out_of_memory;

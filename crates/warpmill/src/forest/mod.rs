@@ -30,8 +30,8 @@ pub use predict::Predict;
 pub use scores::Scores;
 pub use training::{Trained, Training};
 
-use table::job::{Report, thread_pool};
-use table::output::Listing;
+use exec::{Report, thread_pool};
+use formats::output::Listing;
 
 use crate::{Error, Result, Table};
 

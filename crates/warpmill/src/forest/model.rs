@@ -6,7 +6,7 @@ use std::io::{BufReader, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use table::job::{Report, thread_pool};
+use exec::{Report, thread_pool};
 
 use super::table_of;
 use crate::{Error, Output, Resources, Result, Table};
@@ -16,7 +16,7 @@ use crate::{Error, Output, Resources, Result, Table};
 pub struct Model(pub(super) Arc<forest::Model>);
 
 fn failed(file: &str) -> impl Fn(std::io::Error) -> Error {
-    move |error| Error(table::Error::Io { file: file.into(), error })
+    move |error| Error(column::Error::Io { file: file.into(), error })
 }
 
 impl Model {
@@ -71,7 +71,7 @@ impl Model {
     /// written as a [`crate::Format::Table`], the column `bar` draws them.
     pub fn feature_table(&self, output: &Output) -> Result<Table> {
         table_of(
-            self.0.importances(output.style().format == table::output::Format::Aligned),
+            self.0.importances(output.style().format == formats::output::Format::Aligned),
             Report::default(),
         )
     }

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use forest::tables::{Prediction, predict, score};
-use table::output::Destination;
+use formats::output::Destination;
 
 use super::{Model, Scores};
 use crate::{Batches, Error, Input, Output, Resources, Result, Summary};
@@ -80,7 +80,7 @@ impl Predict {
         input: Input,
         resources: &Resources,
         destination: Destination<'_>,
-    ) -> table::Result<table::job::Report> {
+    ) -> column::Result<exec::Report> {
         resources.with_job(|job| {
             predict(job, (&self.0.0, &self.1), (input.origins, input.options), destination)
         })

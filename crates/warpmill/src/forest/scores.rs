@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use table::job::Report;
+use exec::Report;
 
 use super::table_of;
 use crate::{Result, Summary, Table};

@@ -16,12 +16,12 @@ use std::os::fd::AsFd;
 use std::path::Path;
 
 use clap::Args;
-use table::output::escape_controls;
 
 use crate::cli::progress::Progress;
 use crate::cli::say;
 use ahead::Early;
 use coding::Done;
+use formats::output::escape_controls;
 use places::Removals;
 use settings::{Mode, Settings};
 

@@ -1,0 +1,156 @@
+// What the host and the kernels agree on about cells, values and the operations on them.
+#pragma once
+#include "prelude.cuh"
+
+// The labels that the grammar emits.
+constexpr u32 CELL_END = 1;
+constexpr u32 RECORD_END = 2;
+// At text that follows a closing quote. It ends no cell.
+constexpr u32 STRAY_QUOTE = 4;
+
+// A number's kind is its count of decimal places, up to this, or one of the four below.
+constexpr u32 MOST_PLACES = 18;
+constexpr u32 KIND_DOUBLE = 19;
+constexpr u32 KIND_MISSING = 20;
+// A cell that is not what was needed. It spreads as a missing value does. On the CPU it holds the
+// cell's slot and that need.
+constexpr u32 KIND_BAD = 21;
+// A value that only the CPU can work out.
+constexpr u32 KIND_HARD = 22;
+
+// What a run has seen in a column that was taken for numbers: text, and words such as NA.
+constexpr u32 SAW_TEXT = 1;
+constexpr u32 SAW_WORD = 2;
+
+// The types of values. A bool is 0 or 1, and the last three count microseconds from 1970.
+constexpr u32 TYPE_TEXT = 0;
+constexpr u32 TYPE_BOOL = 1;
+constexpr u32 TYPE_INTEGER = 2;
+// Integers or not, as the input turns out.
+constexpr u32 TYPE_NUMBER = 3;
+constexpr u32 TYPE_FLOAT = 4;
+constexpr u32 TYPE_DATE = 5;
+constexpr u32 TYPE_TIMESTAMP = 6;
+constexpr u32 TYPE_UTC = 7;
+
+// Instructions that push a value. A slot is an index into the columns that a job uses.
+// With a type as its operand, it refuses what that type would not keep whole.
+constexpr u32 PUSH_NUMBER = 0;
+// Text counts as zero and is noted.
+constexpr u32 PUSH_GUESSED = 1;
+constexpr u32 PUSH_CONSTANT = 2;
+constexpr u32 PUSH_TEXT = 3;
+// With bits, it refuses a cell that is not UTF-8, which might be the text in another encoding.
+constexpr u32 PUSH_TEXT_TEST = 4;
+constexpr u32 PUSH_LITERAL = 5;
+// The number of a list's item.
+constexpr u32 PUSH_INDEX = 6;
+// Instructions that replace the top value. Those that can refuse it blame their slot.
+constexpr u32 NEGATE = 7;
+constexpr u32 NOT = 8;
+constexpr u32 IS_MISSING = 9;
+constexpr u32 ABS = 10;
+constexpr u32 FLOOR = 11;
+// Its bits are the count of places.
+constexpr u32 ROUND = 12;
+constexpr u32 TO_INTEGER = 13;
+constexpr u32 TO_DOUBLE = 14;
+constexpr u32 TO_TIME = 15;
+// The operand of these two is a unit.
+constexpr u32 TIME_PART = 16;
+constexpr u32 TIME_FLOOR = 17;
+// These and the next four take text.
+constexpr u32 READ_NUMBER = 18;
+// In these two, bits say that the type was inferred from other cells.
+constexpr u32 READ_BOOL = 19;
+// Its operand is the pattern's text, and its test the forms that it takes.
+constexpr u32 READ_TIME = 20;
+constexpr u32 TRIM = 21;
+constexpr u32 LENGTH = 22;
+// The GPU runs these two only as a program's last instruction. The first refuses text in a column
+// with decimal commas, since only a column of numbers may be respelled.
+constexpr u32 UNDO_NOTATION = 23;
+// Its operand is the value's type. With a test, equal numbers give equal texts.
+constexpr u32 WRITE_TEXT = 24;
+constexpr u32 LOWER = 25;
+constexpr u32 UPPER = 26;
+constexpr u32 FOLD_CASE = 27;
+// Instructions that replace the top two values.
+constexpr u32 ADD = 28;
+constexpr u32 SUBTRACT = 29;
+constexpr u32 MULTIPLY = 30;
+constexpr u32 DIVIDE = 31;
+constexpr u32 REMAINDER = 32;
+constexpr u32 TEST = 33;
+constexpr u32 AND = 34;
+constexpr u32 OR = 35;
+constexpr u32 COALESCE = 36;
+constexpr u32 TEXT_TEST = 37;
+constexpr u32 LIKE = 38;
+constexpr u32 CONCATENATE = 39;
+// Instructions that replace the top three. This one gives the third if the second is true, and
+// else the first.
+constexpr u32 CHOOSE = 40;
+constexpr u32 SUBSTRING = 41;
+constexpr u32 REPLACE = 42;
+
+// Units of time.
+constexpr u32 YEAR = 0;
+constexpr u32 QUARTER = 1;
+constexpr u32 MONTH = 2;
+constexpr u32 WEEK = 3;
+constexpr u32 DAY = 4;
+constexpr u32 HOUR = 5;
+constexpr u32 MINUTE = 6;
+constexpr u32 SECOND = 7;
+constexpr i64 SECOND_MICROS = 1000000;
+constexpr i64 DAY_MICROS = 86400 * SECOND_MICROS;
+// Times lie in the years 1 to 9999.
+constexpr i64 FIRST_TIME = -719162 * DAY_MICROS;
+constexpr i64 LAST_TIME = 2932897 * DAY_MICROS - 1;
+
+// The forms of a written time: a day alone, with a clock, with an offset too, and finer than
+// microseconds.
+constexpr u32 FORM_DAY = 1;
+constexpr u32 FORM_LOCAL = 2;
+constexpr u32 FORM_ZONED = 4;
+constexpr u32 FORM_FINE = 8;
+
+constexpr u32 MOST_LIST_DEPTH = 10000;
+// In place of a slot's column: a list's item, its number, and from the last on the item's own
+// items.
+constexpr u32 ITEM_COLUMN = 1 << 30;
+constexpr u32 INDEX_COLUMN = ITEM_COLUMN + 1;
+constexpr u32 PART_COLUMN = ITEM_COLUMN + 2;
+// The most items of its own that a list's item may have on the GPU.
+constexpr u32 MOST_PARTS = 14;
+// In an instruction that has no cell to blame.
+constexpr u32 NO_SLOT = 0xFFFFFFFF;
+
+// A test is the set of outcomes that pass it.
+constexpr u32 LESS = 1;
+constexpr u32 EQUAL = 2;
+constexpr u32 GREATER = 4;
+
+// In a notation: a point is refused too where it might set off thousands, as in 1.234.
+constexpr u32 DOUBTFUL_POINT = 2;
+
+// How a column writes its numbers. A mark is its UTF-8 bytes, the first lowest, or 0 for none.
+struct Notation {
+    u32 point;
+    u32 thousands;
+    // A currency sign, which is ignored, or `%`, which divides by a hundred.
+    u32 unit;
+    // Whether `(12.50)` and `12.50-` are negative numbers.
+    u32 accounting;
+    // Unless it is 0, one thousands mark with no point is refused, since it might be a decimal
+    // mark.
+    u32 doubtful;
+    // Whether cells that pass through get a decimal point.
+    u32 rewritten;
+};
+
+struct Slot {
+    u32 column;
+    Notation notation;
+};

@@ -1,0 +1,110 @@
+//! The cells of one column of a block.
+
+use crate::Text;
+use crate::layout::Notation;
+
+/// The memory of one column's [`Cells`].
+#[derive(Debug, Default)]
+pub struct CellBuffer {
+    pub(crate) starts: Vec<u32>,
+    pub(crate) lengths: Vec<u32>,
+    pub(crate) copied: Vec<u8>,
+}
+
+impl CellBuffer {
+    /// Holds copies of texts as cells.
+    pub fn hold<'a, 'b>(&'a mut self, texts: impl Iterator<Item = &'b [u8]>) -> Cells<'a> {
+        let Self { starts, lengths, copied } = self;
+        starts.clear();
+        lengths.clear();
+        copied.clear();
+        for text in texts {
+            starts.push(copied.len() as u32);
+            lengths.push(text.len() as u32);
+            copied.extend_from_slice(text);
+        }
+        assert!(
+            u32::try_from(copied.len()).is_ok(),
+            "an expression gives 4 GiB of text for one record"
+        );
+        Cells { text: Text::pad(copied), starts, lengths, notation: &Notation::PLAIN }
+    }
+}
+
+/// The texts of one column, for each row. A missing one is empty.
+#[derive(Debug, Clone, Copy)]
+pub struct Cells<'a> {
+    /// Every cell lies within it.
+    pub(crate) text: Text<'a>,
+    pub(crate) starts: &'a [u32],
+    pub(crate) lengths: &'a [u32],
+    pub(crate) notation: &'a Notation,
+}
+
+impl<'a> Cells<'a> {
+    /// How they write numbers.
+    #[inline(always)]
+    pub fn notation(self) -> &'a Notation {
+        self.notation
+    }
+
+    /// The text of one row's cell.
+    #[inline(always)]
+    pub fn get(self, row: usize) -> &'a [u8] {
+        &self.text.bytes()[self.starts[row] as usize..][..self.lengths[row] as usize]
+    }
+
+    /// The rows whose texts are not UTF-8.
+    #[inline(always)]
+    pub fn rows_not_utf8(self) -> impl Iterator<Item = usize> {
+        let is_bad = |text: &[u8]| !text.is_ascii() && simdutf8::basic::from_utf8(text).is_err();
+        (0..self.starts.len()).filter(move |&row| is_bad(self.get(row)))
+    }
+
+    /// Each row's text.
+    #[inline(always)]
+    pub fn iter(self) -> impl Iterator<Item = &'a [u8]> {
+        (0..self.starts.len()).map(move |row| self.get(row))
+    }
+
+    /// The text that they lie in, and its padding.
+    #[inline(always)]
+    pub fn padded_text(self) -> &'a [u8] {
+        self.text.padded()
+    }
+
+    /// Each cell's start and length in that text.
+    #[inline(always)]
+    pub fn spans(self) -> impl Iterator<Item = (u32, u32)> {
+        self.starts.iter().copied().zip(self.lengths.iter().copied())
+    }
+
+    /// Each cell's length.
+    #[inline(always)]
+    pub fn lengths(self) -> &'a [u32] {
+        self.lengths
+    }
+
+    /// The `N` bytes at each cell's start, whatever its length.
+    #[inline(always)]
+    pub fn windows<const N: usize>(self) -> impl Iterator<Item = [u8; N]> {
+        // SAFETY: every cell lies within the text.
+        self.starts.iter().map(move |&start| unsafe { self.text.window_unchecked(start as usize) })
+    }
+
+    /// Each cell's last 8 bytes, or the 8 at its start if it is shorter.
+    #[inline(always)]
+    pub fn last_windows(self) -> impl Iterator<Item = [u8; 8]> {
+        let starts = self.starts.iter().zip(self.lengths);
+        // SAFETY: every cell lies within the text.
+        starts.map(move |(start, length)| unsafe {
+            self.text.window_unchecked((start + length.saturating_sub(8)) as usize)
+        })
+    }
+
+    /// The `N` bytes from `offset` into a cell, which is at most its length.
+    #[inline(always)]
+    pub fn window<const N: usize>(self, row: usize, offset: usize) -> &'a [u8; N] {
+        self.text.window(self.starts[row] as usize + offset)
+    }
+}

@@ -1,0 +1,162 @@
+// @generated from kernels/layout.h by `cargo xtask kernels`. Do not edit.
+
+//! What the host and the kernels agree on about cells, values and the operations on them.
+#![allow(dead_code, missing_docs)]
+#![cfg_attr(rustfmt, rustfmt::skip)]
+
+/// The labels that the grammar emits.
+pub const CELL_END: u32 = 1;
+pub const RECORD_END: u32 = 2;
+/// At text that follows a closing quote. It ends no cell.
+pub const STRAY_QUOTE: u32 = 4;
+
+/// A number's kind is its count of decimal places, up to this, or one of the four below.
+pub const MOST_PLACES: u32 = 18;
+pub const KIND_DOUBLE: u32 = 19;
+pub const KIND_MISSING: u32 = 20;
+/// A cell that is not what was needed. It spreads as a missing value does. On the CPU it holds the
+/// cell's slot and that need.
+pub const KIND_BAD: u32 = 21;
+/// A value that only the CPU can work out.
+pub const KIND_HARD: u32 = 22;
+
+/// What a run has seen in a column that was taken for numbers: text, and words such as NA.
+pub const SAW_TEXT: u32 = 1;
+pub const SAW_WORD: u32 = 2;
+
+/// The types of values. A bool is 0 or 1, and the last three count microseconds from 1970.
+pub const TYPE_TEXT: u32 = 0;
+pub const TYPE_BOOL: u32 = 1;
+pub const TYPE_INTEGER: u32 = 2;
+/// Integers or not, as the input turns out.
+pub const TYPE_NUMBER: u32 = 3;
+pub const TYPE_FLOAT: u32 = 4;
+pub const TYPE_DATE: u32 = 5;
+pub const TYPE_TIMESTAMP: u32 = 6;
+pub const TYPE_UTC: u32 = 7;
+
+/// Instructions that push a value. A slot is an index into the columns that a job uses.
+/// With a type as its operand, it refuses what that type would not keep whole.
+pub const PUSH_NUMBER: u32 = 0;
+/// Text counts as zero and is noted.
+pub const PUSH_GUESSED: u32 = 1;
+pub const PUSH_CONSTANT: u32 = 2;
+pub const PUSH_TEXT: u32 = 3;
+/// With bits, it refuses a cell that is not UTF-8, which might be the text in another encoding.
+pub const PUSH_TEXT_TEST: u32 = 4;
+pub const PUSH_LITERAL: u32 = 5;
+/// The number of a list's item.
+pub const PUSH_INDEX: u32 = 6;
+/// Instructions that replace the top value. Those that can refuse it blame their slot.
+pub const NEGATE: u32 = 7;
+pub const NOT: u32 = 8;
+pub const IS_MISSING: u32 = 9;
+pub const ABS: u32 = 10;
+pub const FLOOR: u32 = 11;
+/// Its bits are the count of places.
+pub const ROUND: u32 = 12;
+pub const TO_INTEGER: u32 = 13;
+pub const TO_DOUBLE: u32 = 14;
+pub const TO_TIME: u32 = 15;
+/// The operand of these two is a unit.
+pub const TIME_PART: u32 = 16;
+pub const TIME_FLOOR: u32 = 17;
+/// These and the next four take text.
+pub const READ_NUMBER: u32 = 18;
+/// In these two, bits say that the type was inferred from other cells.
+pub const READ_BOOL: u32 = 19;
+/// Its operand is the pattern's text, and its test the forms that it takes.
+pub const READ_TIME: u32 = 20;
+pub const TRIM: u32 = 21;
+pub const LENGTH: u32 = 22;
+/// The GPU runs these two only as a program's last instruction. The first refuses text in a column
+/// with decimal commas, since only a column of numbers may be respelled.
+pub const UNDO_NOTATION: u32 = 23;
+/// Its operand is the value's type. With a test, equal numbers give equal texts.
+pub const WRITE_TEXT: u32 = 24;
+pub const LOWER: u32 = 25;
+pub const UPPER: u32 = 26;
+pub const FOLD_CASE: u32 = 27;
+/// Instructions that replace the top two values.
+pub const ADD: u32 = 28;
+pub const SUBTRACT: u32 = 29;
+pub const MULTIPLY: u32 = 30;
+pub const DIVIDE: u32 = 31;
+pub const REMAINDER: u32 = 32;
+pub const TEST: u32 = 33;
+pub const AND: u32 = 34;
+pub const OR: u32 = 35;
+pub const COALESCE: u32 = 36;
+pub const TEXT_TEST: u32 = 37;
+pub const LIKE: u32 = 38;
+pub const CONCATENATE: u32 = 39;
+/// Instructions that replace the top three. This one gives the third if the second is true, and
+/// else the first.
+pub const CHOOSE: u32 = 40;
+pub const SUBSTRING: u32 = 41;
+pub const REPLACE: u32 = 42;
+
+/// Units of time.
+pub const YEAR: u32 = 0;
+pub const QUARTER: u32 = 1;
+pub const MONTH: u32 = 2;
+pub const WEEK: u32 = 3;
+pub const DAY: u32 = 4;
+pub const HOUR: u32 = 5;
+pub const MINUTE: u32 = 6;
+pub const SECOND: u32 = 7;
+pub const SECOND_MICROS: i64 = 1000000;
+pub const DAY_MICROS: i64 = 86400 * SECOND_MICROS;
+/// Times lie in the years 1 to 9999.
+pub const FIRST_TIME: i64 = -719162 * DAY_MICROS;
+pub const LAST_TIME: i64 = 2932897 * DAY_MICROS - 1;
+
+/// The forms of a written time: a day alone, with a clock, with an offset too, and finer than
+/// microseconds.
+pub const FORM_DAY: u32 = 1;
+pub const FORM_LOCAL: u32 = 2;
+pub const FORM_ZONED: u32 = 4;
+pub const FORM_FINE: u32 = 8;
+
+pub const MOST_LIST_DEPTH: u32 = 10000;
+/// In place of a slot's column: a list's item, its number, and from the last on the item's own
+/// items.
+pub const ITEM_COLUMN: u32 = 1 << 30;
+pub const INDEX_COLUMN: u32 = ITEM_COLUMN + 1;
+pub const PART_COLUMN: u32 = ITEM_COLUMN + 2;
+/// The most items of its own that a list's item may have on the GPU.
+pub const MOST_PARTS: u32 = 14;
+/// In an instruction that has no cell to blame.
+pub const NO_SLOT: u32 = 0xFFFFFFFF;
+
+/// A test is the set of outcomes that pass it.
+pub const LESS: u32 = 1;
+pub const EQUAL: u32 = 2;
+pub const GREATER: u32 = 4;
+
+/// In a notation: a point is refused too where it might set off thousands, as in 1.234.
+pub const DOUBTFUL_POINT: u32 = 2;
+
+/// How a column writes its numbers. A mark is its UTF-8 bytes, the first lowest, or 0 for none.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Notation {
+    pub point: u32,
+    pub thousands: u32,
+    /// A currency sign, which is ignored, or `%`, which divides by a hundred.
+    pub unit: u32,
+    /// Whether `(12.50)` and `12.50-` are negative numbers.
+    pub accounting: u32,
+    /// Unless it is 0, one thousands mark with no point is refused, since it might be a decimal
+    /// mark.
+    pub doubtful: u32,
+    /// Whether cells that pass through get a decimal point.
+    pub rewritten: u32,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Slot {
+    pub column: u32,
+    pub notation: Notation,
+}

@@ -1,0 +1,228 @@
+// Runs a program on one row. `src/evaluate.rs` must agree.
+//
+// A value of a kind above KIND_MISSING means that the CPU must take the row.
+#pragma once
+#include "expr/kernels/parse.cuh"
+#include "expr/kernels/texts.cuh"
+
+// A number, or a text whose address is in the number's bits. Beware that `?:` between one of these
+// and a Number drops the length.
+struct Value : Number {
+    u32 length = 0;
+
+    DEVICE Value(Number number) : Number(number) {}
+    DEVICE Value(Text text)
+        : Number{i64(text.bytes), text.length ? 0 : KIND_MISSING}, length(text.length) {}
+
+    DEVICE Text text() const { return {reinterpret_cast<const u8*>(bits), length}; }
+};
+
+DEVICE Number bad() { return {0, KIND_BAD}; }
+
+DEVICE void note(u32* flags, u32 bits) {
+    if (~load_fresh(flags) & bits) atomicOr(flags, bits);
+}
+
+DEVICE Value pushed(const Record& record, const Instruction& instruction) {
+    const Table& table = record.table;
+    u32 operation = instruction.operation;
+    if (operation == PUSH_CONSTANT) return Number{instruction.bits, instruction.operand};
+    if (operation == PUSH_INDEX) {
+        u32 number = record.item->cells[INDEX_COLUMN - ITEM_COLUMN].length;
+        return number ? Number{number, 0} : missing();
+    }
+    if (operation == PUSH_LITERAL) {
+        Value literal = job_text(table, instruction.operand);
+        literal.kind = 0;
+        return literal;
+    }
+    Text text = record.cell(instruction.slot);
+    if (operation == PUSH_TEXT || text.length == 0)
+        return text.length ? Value(text) : Value(missing());
+    if (operation == PUSH_TEXT_TEST && instruction.bits && !is_utf8(text)) return bad();
+    if (operation == PUSH_TEXT_TEST)
+        return truth(compare(text, job_text(table, instruction.operand)) & instruction.test);
+    const Notation& notation = table.slots[instruction.slot].notation;
+    Number number = parse(table.powers, notation, text);
+    if (operation == PUSH_NUMBER) {
+        bool checked = instruction.operand && number.is_present();
+        return checked && !keeps(notation.point, instruction.operand, text, number) ? bad()
+                                                                                    : number;
+    }
+    if (number.kind == KIND_BAD) {
+        note(table.seen + instruction.slot, SAW_TEXT);
+        return truth(false);
+    }
+    if (number.kind == KIND_MISSING && number.bits) note(table.seen + instruction.slot, SAW_WORD);
+    return number;
+}
+
+// The value of text that is not of the type that is needed: missing if it is `NA` or its kin.
+DEVICE Number unread(const u64* powers, Text text) {
+    return text.length && parse_any(powers, text).kind == KIND_MISSING ? missing() : bad();
+}
+
+// An operation on a value that is present.
+OUTLINED Value unary(const Instruction& instruction, Value value) {
+    const Table& table = shared_copy<Table>();
+    const u64* powers = table.powers;
+    Text text = value.text();
+    switch (instruction.operation) {
+        case ABS:
+            if (value.bits >= 0) return value;
+            [[fallthrough]];
+        case NEGATE:
+            return binary(powers, SUBTRACT, 0, {0, 0}, value);
+        case FLOOR:
+            return floor_of(powers, value);
+        case ROUND:
+            return rounded(powers, value, i32(instruction.bits));
+        case TO_INTEGER:
+            return make_whole(powers, value) ? value : bad();
+        case TO_DOUBLE:
+            return from_double(to_double(powers, value));
+        case TO_TIME: {
+            Number time = rounded(powers, value, 0);
+            return time.kind == 0 && time.bits >= FIRST_TIME && time.bits <= LAST_TIME ? time
+                                                                                       : bad();
+        }
+        case TIME_PART:
+            return Number{time_part(value.bits, instruction.operand), 0};
+        case TIME_FLOOR:
+            return Number{time_floor(value.bits, instruction.operand), 0};
+        case READ_NUMBER:
+            return text.length ? parse_marked(powers, {'.', ',', 0, 0, 1, 0}, text) : missing();
+        case READ_BOOL: {
+            Text word = trim(text);
+            if (word.length == 0 || word.length > 8) return unread(powers, text);
+            switch (packed_in_lower_case(word)) {
+                case packed("true"):
+                case packed("t"):
+                case packed("yes"):
+                case packed("y"):
+                case packed("1"):
+                    return truth(true);
+                case packed("false"):
+                case packed("f"):
+                case packed("no"):
+                case packed("n"):
+                case packed("0"):
+                    return truth(false);
+                default:
+                    return unread(powers, text);
+            }
+        }
+        case READ_TIME: {
+            Number time = read_time(text, job_text(table, instruction.operand));
+            return time.kind && !(time.kind & ~instruction.test) ? Number{time.bits, 0}
+                                                                 : unread(powers, text);
+        }
+        case TRIM:
+            return trim(text);
+        case LENGTH:
+            return Number{characters(text), 0};
+        default:
+            return Number{0, KIND_HARD};
+    }
+}
+
+// An operation on two or three values, other than arithmetic. With two, the last is given twice.
+OUTLINED Value combine(u32 operation, u32 test, Value a, Value b, Value c) {
+    if (operation == COALESCE) return a.kind == KIND_MISSING ? b : a;
+    if (operation == CHOOSE) return b.kind > KIND_MISSING ? b : b.is_true() ? c : a;
+    u32 worst = greater(greater(a.kind, b.kind), c.kind);
+    if (worst > KIND_DOUBLE) return Number{0, worst};
+    if (operation == TEXT_TEST) return truth(compare(a.text(), b.text()) & test);
+    if (operation == LIKE) return truth(like(a.text(), b.text()));
+    if (operation != SUBSTRING) return Number{0, KIND_HARD};
+    auto whole = [](Number number) {
+        return i64(greater(-1e15, lesser(to_double(shared_copy<Table>().powers, number), 1e15)));
+    };
+    return substring(a.text(), whole(b), whole(c));
+}
+
+// The values under the top one, which stays in registers.
+struct Stack {
+    i64 bits[STACK_VALUES];
+    u32 lengths[STACK_VALUES];
+    u8 kinds[STACK_VALUES];
+    u32 height;
+
+    DEVICE Stack() : height(0) {}
+
+    DEVICE void push(Value value) {
+        bits[height] = value.bits, lengths[height] = value.length, kinds[height++] = u8(value.kind);
+    }
+
+    DEVICE Value pop() {
+        height--;
+        Value value = Number{bits[height], kinds[height]};
+        value.length = lengths[height];
+        return value;
+    }
+};
+
+OUTLINED Value interpret(Row row, Span program) {
+    const Table& table = shared_copy<Table>();
+    Record record(table, row);
+    Stack stack;
+    Value top = missing();
+    ROLLED
+    for (u32 at = program.start; at < program.start + program.length; at++) {
+        const Instruction& instruction = table.instructions[at];
+        u32 operation = instruction.operation;
+        if (operation < NEGATE) {
+            stack.push(top);
+            top = pushed(record, instruction);
+        } else if (operation == IS_MISSING) {
+            if (top.kind <= KIND_MISSING) top = truth(top.kind == KIND_MISSING);
+        } else if (operation < ADD) {
+            if (top.is_present())
+                top = operation == NOT ? Value(truth(top.bits == 0)) : unary(instruction, top);
+        } else if (operation <= OR) {
+            top = binary(table.powers, operation, instruction.test, stack.pop(), top);
+        } else {
+            Value second = operation >= CHOOSE ? stack.pop() : top;
+            top = combine(operation, instruction.test, stack.pop(), second, top);
+        }
+    }
+    return top;
+}
+
+// A program whose value is a number.
+DEVICE Number evaluate(const Record& record, Span program) {
+    const Table& table = record.table;
+    const Instruction& first = table.instructions[program.start];
+    if (program.length > 1 || first.operation != PUSH_NUMBER) return interpret(record, program);
+    return parse(table.powers, table.slots[first.slot].notation, record.cell(first.slot));
+}
+
+OUTLINED Value computed_text(Row row, Span program, u32 type, Spare& spare) {
+    const Table& table = shared_copy<Table>();
+    const Instruction& last = table.instructions[program.start + program.length - 1];
+    u32 operation = last.operation;
+    program.length -= operation == UNDO_NOTATION || operation == WRITE_TEXT;
+    Value value = interpret(row, program);
+    if (!value.is_present()) return Number{0, value.kind};
+    if (operation == UNDO_NOTATION) {
+        const Notation& notation = table.slots[last.slot].notation;
+        if (!notation.rewritten) return value;
+        Number number = parse(table.powers, notation, value.text());
+        if (number.kind > KIND_MISSING) return number;
+        return number.is_present() ? undo_notation(notation, value.text(), spare.bytes()) : value;
+    }
+    if (operation == WRITE_TEXT) {
+        type = last.operand;
+        if (last.test) make_whole(table.powers, value);
+    }
+    if (type == TYPE_TEXT) return value;
+    if (value.kind == KIND_DOUBLE) return Number{0, KIND_HARD};
+    return Text{spare.bytes(), write_value(table.powers, value, type, spare.bytes())};
+}
+
+// The text of a program whose value has this type. One that is not present has no length.
+DEVICE Value text_of(const Record& record, Span program, u32 type, Spare& spare) {
+    const Instruction& first = record.table.instructions[program.start];
+    if (program.length == 1 && first.operation == PUSH_TEXT) return record.cell(first.slot);
+    return computed_text(record, program, type, spare);
+}

@@ -1,0 +1,90 @@
+// What the host and the kernels agree on about programs and scanned text.
+#pragma once
+#include "column/kernels/layout.h"
+
+// The labels that the grammar of lists emits.
+constexpr u32 LIST_OPEN = 1;
+constexpr u32 LIST_CLOSE = 2;
+constexpr u32 LIST_COMMA = 3;
+
+// How many values a program may hold at once.
+constexpr u32 STACK_VALUES = 32;
+
+// The range of the table of powers of five.
+constexpr i32 LEAST_POWER = -342;
+constexpr i32 GREATEST_POWER = 308;
+// Stands for a quote, comment or escape byte that the dialect does not have.
+constexpr u32 NO_BYTE = 256;
+
+struct Span {
+    u32 start;
+    u32 length;
+};
+
+struct Instruction {
+    u32 operation;
+    u32 slot;
+    // A constant's kind, the index of a text, or as the operation says.
+    u32 operand;
+    u32 test;
+    // A constant's digits or bits.
+    i64 bits;
+};
+
+// A batch of text after the scan, and the job's programs.
+struct Table {
+    // Whole records, and 64 bytes of padding.
+    const u8* text;
+    // As large as the text. A cell whose quotes must be undone is written at its own offset.
+    u8* scratch;
+    // The machine's marks, and for each record the index of its last.
+    const u32* marks;
+    const u32* record_ends;
+    const u32* records;
+    const Slot* slots;
+    const Instruction* instructions;
+    // The texts that mean missing, then the programs' texts, as spans of `strings`.
+    const Span* texts;
+    const u8* strings;
+    // Powers of ten that fit 64 bits, then two words for each power of five.
+    const u64* powers;
+    // The grammar of lists: for each state and byte, the next state over the label.
+    const u8* list_steps;
+    // For each slot, what was seen in it.
+    u32* seen;
+    // As the host's `Widths`.
+    u32 usual_cells;
+    u32 least_cells;
+    u32 most_cells;
+    u32 filled_cells;
+    u32 null_texts;
+    u32 quote;
+    u32 comment;
+    u32 trim_leading;
+    u32 trim_trailing;
+    u32 escape;
+    u32 delimiter;
+    u32 keep_blank;
+    // How many items of its own a list's item must have, or 0 if it is not split.
+    u32 parts;
+    u32 padding;
+};
+
+constexpr u32 LINE_THREADS = 256;
+constexpr u32 LINE_BYTES = 64;
+
+// The whole records at the start of some text.
+struct Whole {
+    u32 bytes;
+    u32 lines;
+};
+
+struct LineArguments {
+    // As in a table, but the text goes on for a byte after what was scanned.
+    const u8* text;
+    const u32* marks;
+    const u32* record_ends;
+    const u32* records;
+    // Zeros.
+    Whole* whole;
+};

@@ -1,0 +1,165 @@
+//! The instructions for comparisons and `is null`.
+//!
+//! For `x is null` and `x < y` the whole column decides between numbers and text. A job that can
+//! run twice guesses numbers unless the first rows hold text, and notes what it sees, so a wrong
+//! guess never reaches the answer. Any other job surveys the column first.
+
+use column::{Cell, Error, Kind, Number, Result, quoted, read_bool, time};
+
+use super::compiler::misused;
+use super::typing::literal_time;
+use super::{Compiler, Expr};
+use crate::layout::*;
+
+impl Compiler<'_> {
+    /// Whether a column is compared, and found missing, as text.
+    fn is_text(&self, column: usize) -> Result<bool> {
+        match self.source.given_kind(column) {
+            Some(kind) => Ok(!kind.is_numeric()),
+            None if self.source.starts_with_text(column) => Ok(true),
+            None => Ok(!self.may_guess && self.source.holds_text(column)?),
+        }
+    }
+
+    /// Reads a column that is taken for numbers. Seeing all of `fatal` proves that wrong.
+    fn emit_guessed(&mut self, column: usize, fatal: u32) -> Result<()> {
+        if !self.may_guess || self.source.given_kind(column).is_some() {
+            return self.emit_column(column, Kind::Number);
+        }
+        let slot = self.programs.slot(column);
+        self.programs.guesses.push((slot, fatal));
+        self.push(PUSH_GUESSED, slot, 0, 0);
+        Ok(())
+    }
+
+    /// The column that an expression is, unless that is an item's number.
+    pub fn cell_of(&self, expr: &Expr) -> Result<Option<usize>> {
+        let Expr::Column(name) = expr else { return Ok(None) };
+        Ok(Some(self.source.find(name)?)
+            .filter(|&column| self.source.slot(column).column != INDEX_COLUMN))
+    }
+
+    pub(super) fn emit_is_missing(&mut self, inner: &Expr) -> Result<()> {
+        match self.cell_of(inner)? {
+            None => self.emit(inner, self.kind(inner)?)?,
+            // Words such as `NA` are missing here, and nothing else need be read.
+            Some(column)
+                if self.source.leaning(column).is_time()
+                    || self.source.leaning(column) == Kind::Bool =>
+            {
+                let slot = self.programs.slot(column);
+                self.push(PUSH_GUESSED, slot, 0, 0);
+            }
+            Some(column) if self.is_text(column)? => self.emit(inner, Kind::Text)?,
+            Some(column) => self.emit_guessed(column, SAW_TEXT | SAW_WORD)?,
+        }
+        self.push(IS_MISSING, 0, 0, 0);
+        Ok(())
+    }
+
+    pub(super) fn emit_test(&mut self, test: u32, left: &Expr, right: &Expr) -> Result<()> {
+        let is_time = |column: usize| self.source.leaning(column).is_time();
+        let or_text = |mut error| {
+            if let Error::Data(error) = &mut error {
+                error.cause += ". A text takes single quotes";
+            }
+            error
+        };
+        let kind = match (self.cell_of(left)?, self.cell_of(right).map_err(or_text)?, left, right) {
+            (None, Some(_), ..) => return self.emit_test(test.reverse_bits() >> 29, right, left),
+            (Some(column), None, _, Expr::Text(text)) => {
+                return self.emit_text_test(test, column, text);
+            }
+            (Some(left), Some(right), ..) if is_time(left) && is_time(right) => Kind::Timestamp,
+            (Some(left), Some(right), ..) if self.is_text(left)? || self.is_text(right)? => {
+                self.source.note_stray(left);
+                self.source.note_stray(right);
+                Kind::Text
+            }
+            (Some(left), Some(right), ..) => {
+                self.emit_guessed(left, SAW_TEXT)?;
+                self.emit_guessed(right, SAW_TEXT)?;
+                self.push(TEST, 0, 0, test);
+                return Ok(());
+            }
+            (Some(column), None, ..)
+                if is_time(column) && self.kind_of(right)?.is_some_and(Kind::is_numeric) =>
+            {
+                return misused(
+                    "a column of times is compared with a number; a date takes quotes, as in '2024-01-31'",
+                );
+            }
+            (Some(_), None, ..) => self.kind_of(right)?.unwrap_or(Kind::Text),
+            // Text beside a time is read as one, and beside a number is refused.
+            (None, None, ..) => {
+                self.kind_of(left)?.max(self.kind_of(right)?).unwrap_or(Kind::Number)
+            }
+        };
+        let kind = if kind.is_time() { Kind::Timestamp } else { kind };
+        self.emit(left, kind)?;
+        self.emit(right, kind)?;
+        self.push(if kind == Kind::Text { TEXT_TEST } else { TEST }, 0, 0, test);
+        Ok(())
+    }
+
+    fn emit_text_test(&mut self, test: u32, column: usize, text: &str) -> Result<()> {
+        let (ordered, given) =
+            (test != EQUAL && test != LESS | GREATER, self.source.given_kind(column));
+        let guessed = || {
+            ordered
+                && !self.source.starts_with_text(column)
+                && !self.source.starts_empty(column)
+                && self.source.starts_with_codes(column).is_none()
+        };
+        let number = match (given, read_bool(text.as_bytes()), Cell::parse(text.as_bytes())) {
+            (Some(Kind::Bool), Some(holds), _) => Cell::Number(Number::truth(holds)),
+            (.., Cell::Text) => self.source.slot(column).notation.parse(text.as_bytes()),
+            (.., plain) => plain,
+        };
+        let (name, shown) =
+            (quoted(self.source.names().all()[column].as_bytes()), quoted(text.as_bytes()));
+        let has_digit = text.bytes().any(|byte| byte.is_ascii_digit());
+        if given.map_or_else(guessed, Kind::is_numeric) {
+            if let Cell::Number(number) = number
+                && number.is_present()
+            {
+                self.emit_column(column, Kind::Number)?;
+                self.push_constant(number);
+                self.push(TEST, 0, 0, test);
+                return Ok(());
+            } else if has_digit {
+                self.source.notice(format!(
+                    "{shown} is not a number, so the column {name} is compared as text"
+                ));
+            }
+        }
+        if self.source.leaning(column).is_time() {
+            let timing = self.source.timing(column);
+            let pattern = timing.as_ref().map_or(time::ISO, |timing| &timing.pattern);
+            // A part of an ISO date, such as '2024-03', orders rightly as text.
+            let year = text.split('-').next().unwrap_or_default();
+            let is_part = !has_digit
+                || year.bytes().all(|byte| byte.is_ascii_digit())
+                    && (year.len() == 4 || year == text && year.len() < 4);
+            if literal_time(text, pattern).is_some()
+                || ordered && !(is_part && timing.is_ok() && pattern == time::ISO)
+            {
+                self.emit_column(column, Kind::Timestamp)?;
+                self.emit_literal(text, Kind::Timestamp, pattern)?;
+                self.push(TEST, 0, 0, test);
+                return Ok(());
+            } else if has_digit && !ordered {
+                self.source.notice(format!("{shown} is not a time, such as '2024-01-31', so the column {name} is compared as text"));
+            }
+        }
+        let (slot, index) = (self.programs.slot(column), self.programs.text(text));
+        self.programs.instructions.push(Instruction {
+            operation: PUSH_TEXT_TEST,
+            slot,
+            operand: index,
+            test,
+            bits: (!text.is_ascii()).into(),
+        });
+        Ok(())
+    }
+}

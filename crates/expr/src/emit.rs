@@ -1,0 +1,278 @@
+//! The instructions for each form of expression.
+
+use column::{Error, Kind, Number, Result, quoted, time};
+
+use super::compiler::misused;
+use super::texts::refuse_constant;
+use super::typing::literal_time;
+use super::{Compiler, Expr, arithmetic_kind, arity, operand_kinds};
+use crate::Evaluator;
+use crate::layout::*;
+
+const ANY_FORM: u32 = FORM_DAY | FORM_LOCAL | FORM_ZONED | FORM_FINE;
+
+impl Compiler<'_> {
+    pub(super) fn push(&mut self, operation: u32, slot: u32, operand: u32, test: u32) {
+        self.programs.instructions.push(Instruction { operation, slot, operand, test, bits: 0 });
+    }
+
+    fn push_bits(&mut self, operation: u32, operand: u32, bits: i64) {
+        self.programs.instructions.push(Instruction { operation, slot: 0, operand, test: 0, bits });
+    }
+
+    pub(super) fn push_constant(&mut self, Number { bits, kind }: Number) {
+        self.push_bits(PUSH_CONSTANT, kind, bits);
+    }
+
+    /// Applies arithmetic with a constant to the top value.
+    fn push_with(&mut self, operation: u32, constant: Number) {
+        self.push_constant(constant);
+        self.push(operation, 0, 0, 0);
+    }
+
+    /// Pushes an instruction that can refuse the value that those from `start` on give. If that is a
+    /// constant, no cell is to blame, and it is refused at once.
+    pub(super) fn push_blaming(
+        &mut self,
+        operation: u32,
+        start: usize,
+        operand: u32,
+        test: u32,
+    ) -> Result<()> {
+        let length = (self.programs.instructions.len() - start) as u32;
+        let value = Span { start: start as u32, length };
+        let slot = self.programs.first_slot(value);
+        self.push(operation, slot, operand, test);
+        let is_constant = |instruction: &Instruction| {
+            arity(instruction.operation) > 0
+                || [PUSH_CONSTANT, PUSH_LITERAL].contains(&instruction.operation)
+        };
+        if !self.programs.program(value).iter().all(is_constant) {
+            return Ok(());
+        }
+        match Evaluator::refusal_of_constant(&self.programs, Span { length: length + 1, ..value }) {
+            Some((text, kind)) => Err(refuse_constant(&text, kind)),
+            None => Ok(()),
+        }
+    }
+
+    /// Emits an expression as text, a number or a time, whichever `wanted` is.
+    pub(super) fn emit(&mut self, expr: &Expr, wanted: Kind) -> Result<()> {
+        let start = self.programs.instructions.len();
+        let own = match expr {
+            Expr::Column(name) => return self.emit_column(self.source.find(name)?, wanted),
+            Expr::Text(text) => return self.emit_literal(text, wanted, time::ISO),
+            // Columns that are alternatives are whatever their use needs, as they are on their own.
+            Expr::Function(COALESCE | CHOOSE, ..)
+                if wanted != Kind::Text && self.kind_of(expr)? == Some(Kind::Text) =>
+            {
+                return self.emit_own(expr, Some(wanted)).map(drop);
+            }
+            _ => self.emit_own(expr, self.kind_of(expr)?)?.unwrap_or(wanted),
+        };
+        match own.join(wanted) {
+            Some(_) => {}
+            None if wanted == Kind::Text => self.push(WRITE_TEXT, 0, own as u32, 0),
+            None if own == Kind::Text && wanted.is_time() => {
+                let pattern = self.programs.text(time::ISO);
+                self.push_blaming(READ_TIME, start, pattern, ANY_FORM)?;
+            }
+            None if own == Kind::Text => {
+                return misused("text is used as a number; cast(… as float64) makes one of it");
+            }
+            None if own.is_time() => {
+                return misused("a time is used as a number; year() and its kin give numbers");
+            }
+            None => {
+                return misused(
+                    "a number is used as a time; to_timestamp() reads seconds from 1970",
+                );
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn emit_column(&mut self, column: usize, wanted: Kind) -> Result<()> {
+        let (slot, place) = (self.programs.slot(column), self.source.slot(column).column);
+        if place == INDEX_COLUMN && !wanted.is_time() {
+            self.push(PUSH_INDEX, 0, 0, 0);
+            if wanted == Kind::Text {
+                self.push(WRITE_TEXT, 0, TYPE_INTEGER, 0);
+            }
+        } else if place == INDEX_COLUMN {
+            return misused("an item's number is used as a time");
+        } else if wanted.is_time() {
+            let pattern = self.programs.text(self.source.timing(column)?.pattern);
+            self.push(PUSH_TEXT, slot, 0, 0);
+            self.push(
+                READ_TIME,
+                slot,
+                pattern,
+                if wanted == Kind::Date { FORM_DAY } else { ANY_FORM },
+            );
+        } else if wanted == Kind::Text {
+            self.push(PUSH_TEXT, slot, 0, 0);
+        } else if self.source.leaning(column) == Kind::Bool
+            || self.whole_kinds && self.column_kind(column)? == Kind::Bool
+        {
+            self.push(PUSH_TEXT, slot, 0, 0);
+            self.push(READ_BOOL, slot, 0, 0);
+        } else {
+            if let Some(notice) = self.source.notice_of_notation(column) {
+                self.source.notice(notice);
+            }
+            self.push(PUSH_NUMBER, slot, 0, 0);
+        }
+        Ok(())
+    }
+
+    pub(super) fn emit_literal(&mut self, text: &str, wanted: Kind, pattern: &[u8]) -> Result<()> {
+        let shown = quoted(text.as_bytes());
+        match (wanted, literal_time(text, pattern)) {
+            (Kind::Text, _) => {
+                let index = self.programs.text(text);
+                self.push(PUSH_LITERAL, 0, index, 0);
+            }
+            (_, Some((time, _))) if wanted.is_time() => self.push_constant(Number::integer(time)),
+            _ if wanted.is_time() => {
+                return misused(format!("the text {shown} is not a time, such as '2024-01-31'"));
+            }
+            _ => {
+                return misused(format!(
+                    "the text {shown} is used as a number; a column's name takes double quotes"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Emits an expression that is no column and no text as this type, and gives that.
+    fn emit_own(&mut self, expr: &Expr, kind: Option<Kind>) -> Result<Option<Kind>> {
+        let start = self.programs.instructions.len();
+        let own = kind.unwrap_or(Kind::Number);
+        self.note_slip(expr);
+        match expr {
+            Expr::Number(number) => self.push_constant(*number),
+            Expr::Truth(holds) => self.push_constant(Number::truth(*holds)),
+            Expr::Unary(IS_MISSING, inner) => self.emit_is_missing(inner)?,
+            Expr::Unary(operation, inner) => {
+                self.emit(inner, Kind::Number)?;
+                self.push(*operation, 0, 0, 0);
+            }
+            Expr::Binary(TEST, test, left, right) => self.emit_test(*test, left, right)?,
+            Expr::Binary(operation, _, left, right) => {
+                self.emit_arithmetic(*operation, [left, right])?
+            }
+            Expr::Function(COALESCE, _, parts) => {
+                for (at, part) in parts.iter().enumerate() {
+                    // Among numbers `NA` is missing, even if the result is text.
+                    if own == Kind::Text
+                        && matches!(part, Expr::Column(_))
+                        && self.kind(part)? != Kind::Text
+                    {
+                        let unless_missing =
+                            vec![part.clone(), part.clone().unary(IS_MISSING), Expr::NULL];
+                        self.emit_choice(&unless_missing, own)?;
+                    } else {
+                        self.emit(part, own)?;
+                    }
+                    if at > 0 {
+                        self.push(COALESCE, 0, 0, 0);
+                    }
+                }
+            }
+            Expr::Function(CHOOSE, _, parts) => self.emit_choice(parts, own)?,
+            Expr::Function(TO_TIME, _, parts) if self.kind(&parts[0])?.is_numeric() => {
+                self.emit(&parts[0], Kind::Number)?;
+                self.push_with(MULTIPLY, Number::integer(SECOND_MICROS));
+                self.push_blaming(TO_TIME, start, 0, 0)?;
+            }
+            Expr::Function(TO_TIME, _, parts) => self.emit(&parts[0], own)?,
+            Expr::Function(READ_TIME, _, parts) => {
+                let Expr::Text(format) = &parts[1] else {
+                    unreachable!("the parser checks the format")
+                };
+                let pattern =
+                    self.programs.text(time::compile_pattern(format).map_err(Error::Usage)?);
+                self.emit(&parts[0], Kind::Text)?;
+                self.push_blaming(READ_TIME, start, pattern, ANY_FORM)?;
+            }
+            Expr::Function(operation, setting, parts) => {
+                parts
+                    .iter()
+                    .zip(operand_kinds(*operation))
+                    .try_for_each(|(part, kind)| self.emit(part, *kind))?;
+                self.push_bits(*operation, *setting as u32, (*setting).into());
+            }
+            Expr::Cast(kind, inner) => self.emit_cast(*kind, inner)?,
+            Expr::Column(_) | Expr::Text(_) | Expr::Call(..) | Expr::Everything => {
+                unreachable!("they are emitted or refused before")
+            }
+        }
+        Ok(kind)
+    }
+
+    fn emit_choice(&mut self, parts: &[Expr], kind: Kind) -> Result<()> {
+        self.emit(&parts[0], kind)?;
+        for pair in parts[1..].chunks(2) {
+            self.emit(&pair[0], Kind::Number)?;
+            self.emit(&pair[1], kind)?;
+            self.push(CHOOSE, 0, 0, 0);
+        }
+        Ok(())
+    }
+
+    fn emit_cast(&mut self, kind: Kind, inner: &Expr) -> Result<()> {
+        let start = self.programs.instructions.len();
+        // A column is read in its own notation, unless it holds words such as `yes`.
+        let is_read_as_text = kind == Kind::Bool || !matches!(inner, Expr::Column(_));
+        if kind.is_numeric() && is_read_as_text && self.kind(inner)? == Kind::Text {
+            self.emit(inner, Kind::Text)?;
+            self.push_blaming(
+                if kind == Kind::Bool { READ_BOOL } else { READ_NUMBER },
+                start,
+                0,
+                0,
+            )?;
+        } else {
+            self.emit(inner, if kind.is_time() { Kind::Timestamp } else { kind })?;
+        }
+        match kind {
+            Kind::Bool => (0..2).for_each(|_| self.push(NOT, 0, 0, 0)),
+            Kind::Integer => {
+                self.push(ROUND, 0, 0, 0);
+                self.push_blaming(TO_INTEGER, start, 0, 0)?;
+            }
+            Kind::Date => self.push(TIME_FLOOR, 0, DAY, 0),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn emit_arithmetic(&mut self, operation: u32, sides: [&Expr; 2]) -> Result<()> {
+        let start = self.programs.instructions.len();
+        let kinds = match operation {
+            AND | OR => [Kind::Number; 2],
+            _ => [self.operand_kind(sides[0])?, self.operand_kind(sides[1])?],
+        };
+        let result = arithmetic_kind(operation, kinds[0], kinds[1])?;
+        for (side, kind) in sides.into_iter().zip(kinds) {
+            self.emit(side, kind)?;
+            if result == Kind::Date && kind.is_numeric() {
+                self.push(FLOOR, 0, 0, 0);
+                self.push_with(MULTIPLY, Number::integer(DAY_MICROS));
+            }
+        }
+        self.push(operation, 0, 0, 0);
+        match result {
+            Kind::Date => self.push_blaming(TO_TIME, start, 0, 0)?,
+            Kind::Integer if kinds[0].is_time() => {
+                self.push_with(DIVIDE, Number::integer(DAY_MICROS));
+                self.push(ROUND, 0, 0, 0);
+            }
+            _ if kinds[0].is_time() => self.push_with(MULTIPLY, Number { bits: 1, kind: 6 }),
+            _ => {}
+        }
+        Ok(())
+    }
+}

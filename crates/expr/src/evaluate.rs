@@ -1,0 +1,344 @@
+//! Runs a program over all rows of a block, an instruction at a time. `kernels/evaluate.cuh` must
+//! agree. A text's value is its number among the texts that the run has made.
+
+use std::ops::Range;
+
+use column::{
+    Block, Cell, CellBuffer, Dialect, Grammar, Kind, Need, Number, Shape, Splitter, Text, UNPARSED,
+    Vectors, Widths, parse_short_decimals, passes, time, write_value,
+};
+
+use super::Walker;
+use crate::layout::*;
+use crate::{Catalog, Programs, arity, texts};
+
+#[derive(Debug, Default)]
+struct Texts {
+    bytes: Vec<u8>,
+    ranges: Vec<Range<usize>>,
+}
+
+impl Texts {
+    #[inline]
+    fn get(&self, value: Number) -> &[u8] {
+        if value.is_present() { &self.bytes[self.ranges[value.bits as usize].clone()] } else { &[] }
+    }
+
+    /// The text at `range`, which is missing if it is empty.
+    #[inline]
+    fn view(&mut self, range: Range<usize>) -> Number {
+        if range.is_empty() {
+            return Number::MISSING;
+        }
+        self.ranges.push(range);
+        Number::integer(self.ranges.len() as i64 - 1)
+    }
+
+    #[inline]
+    fn add(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Number {
+        let start = self.bytes.len();
+        write(&mut self.bytes);
+        self.view(start..self.bytes.len())
+    }
+
+    /// The text that `write` makes of others.
+    fn derive(&mut self, spare: &mut Vec<u8>, write: impl FnOnce(&Self, &mut Vec<u8>)) -> Number {
+        spare.clear();
+        write(self, spare);
+        self.add(|bytes| bytes.extend_from_slice(spare))
+    }
+}
+
+/// The stack of columns that programs work on, and what they have seen.
+#[derive(Debug, Default)]
+pub struct Evaluator {
+    /// For each slot that was guessed to hold numbers, what else it held.
+    pub seen: Vec<u32>,
+    stack: Vec<Vec<Number>>,
+    texts: Texts,
+    cells: CellBuffer,
+    digits: (Vec<i64>, Vec<u64>),
+    spare: Vec<u8>,
+}
+
+fn test_texts(test: u32, left: &[u8], right: &[u8]) -> Number {
+    Number::truth(match test {
+        EQUAL => left == right,
+        _ if test == LESS | GREATER => left != right,
+        _ => passes(test, left.cmp(right)),
+    })
+}
+
+/// The value of text that is not of the type that is needed: missing if it is `NA` or its kin.
+fn unread(text: &[u8], slot: u32, need: Need) -> Number {
+    if Cell::parse(text) == Cell::Word { Number::MISSING } else { Number::unfit(slot, need) }
+}
+
+impl Evaluator {
+    /// An evaluator for these programs.
+    pub fn new(programs: &Programs) -> Self {
+        Self { seen: vec![0; programs.columns.len()], ..Self::default() }
+    }
+
+    /// The value of a cell in `slot` that must be a number.
+    #[inline(always)]
+    pub fn number(text: &[u8], notation: &Notation, slot: u32) -> Number {
+        match notation.parse(text) {
+            Cell::Number(number) => number,
+            Cell::Word => Number::MISSING,
+            Cell::Text => Number::bad(slot, Kind::Number),
+        }
+    }
+
+    /// The program's value on the source's first rows, before it has started.
+    pub fn on_sample(source: &dyn Catalog, programs: &Programs, program: Span) -> Vec<Number> {
+        let (mut values, mut evaluator) = (Vec::new(), Self::new(programs));
+        if let Some((mut bytes, shape)) = source.sample_rows(&programs.columns) {
+            let mut walker = Walker::new(Vectors::best(), 32 << 10, true);
+            let _ = walker.walk((Text::pad(&mut bytes), &shape), programs, true, &mut |block| {
+                values.extend_from_slice(evaluator.run(programs, program, block));
+                values.len() < 500
+            });
+        }
+        values
+    }
+
+    /// What the last instruction of a program without columns refuses, and the type that it needs,
+    /// if it refuses its operand.
+    pub(crate) fn refusal_of_constant(
+        programs: &Programs,
+        program: Span,
+    ) -> Option<(Vec<u8>, Kind)> {
+        // It runs on a table of one row, whose one cell takes the blame.
+        let shape = Shape {
+            grammar: Grammar::new(Dialect::CSV),
+            widths: Widths::exactly(1),
+            slots: Vec::new(),
+        };
+        let mut row = b"x\n".to_vec();
+        let mut splitter = Splitter::new(Vectors::best(), 1, true);
+        let block = splitter.split((Text::pad(&mut row), 0), &shape, &[]);
+        let operand = Span { length: program.length - 1, ..program };
+        let last = Instruction { slot: 0, ..*programs.program(program).last()? };
+
+        let mut evaluator = Self::default();
+        let value = evaluator.run(programs, operand, &block)[0];
+        evaluator.unary(programs, &last, &block, 0);
+        let result = evaluator.values()[0];
+        if result.kind != KIND_BAD {
+            return None;
+        }
+        let mut shown = Vec::new();
+        match last.operation {
+            TO_INTEGER | TO_TIME => value.write(false, &mut shown),
+            _ => shown.extend(evaluator.texts.get(value)),
+        }
+        Some((shown, result.blame().1.kind))
+    }
+
+    /// The last run's value on each row.
+    pub fn values(&self) -> &[Number] {
+        &self.stack[0]
+    }
+
+    /// The last run's text on each row. A missing one is empty.
+    pub fn texts(&self) -> impl Iterator<Item = &[u8]> {
+        self.values().iter().map(|&value| self.texts.get(value))
+    }
+
+    /// Keeps the rows on which a program is true, and reports the cells that it refuses.
+    pub fn filter(&mut self, programs: &Programs, program: Span, block: &mut Block<'_>) {
+        if program.length > 0 {
+            let verdicts = self.run(programs, program, block);
+            block.report_bad(verdicts);
+            block.retain(verdicts.iter().map(|verdict| verdict.is_true()));
+        }
+    }
+
+    /// The program's value on each row.
+    pub fn run(&mut self, programs: &Programs, program: Span, block: &Block<'_>) -> &[Number] {
+        self.texts.bytes.clear();
+        self.texts.ranges.clear();
+        let mut height = 0;
+        for instruction in programs.program(program) {
+            height -= arity(instruction.operation);
+            self.stack.resize_with(self.stack.len().max(height + 3), Vec::new);
+            match arity(instruction.operation) {
+                0 => block.vectors.run(
+                    #[inline(always)]
+                    || self.push(programs, instruction, block, height),
+                ),
+                1 => self.unary(programs, instruction, block, height),
+                _ => self.combine(instruction, height),
+            }
+            height += 1;
+        }
+        self.values()
+    }
+
+    #[inline(always)]
+    fn push(
+        &mut self,
+        programs: &Programs,
+        instruction: &Instruction,
+        block: &Block<'_>,
+        at: usize,
+    ) {
+        let Instruction { operation, slot, operand, test, bits } = *instruction;
+        let (values, texts) = (&mut self.stack[at], &mut self.texts);
+        values.clear();
+        match operation {
+            PUSH_CONSTANT => return values.resize(block.len(), Number { bits, kind: operand }),
+            PUSH_INDEX => return values.extend(block.item_numbers()),
+            PUSH_LITERAL => {
+                // Only here is empty text not missing.
+                let (start, literal) = (texts.bytes.len(), &programs.texts[operand as usize]);
+                texts.bytes.extend_from_slice(literal);
+                texts.ranges.push(start..texts.bytes.len());
+                return values.resize(block.len(), Number::integer(texts.ranges.len() as i64 - 1));
+            }
+            _ => {}
+        }
+        let cells = block.cells(slot, &mut self.cells);
+        let notation = cells.notation();
+        match operation {
+            PUSH_NUMBER => {
+                let first = cells.iter().next().map(|text| Self::number(text, notation, slot).kind);
+                let (places, (digits, spare)) = (first.unwrap_or(0), &mut self.digits);
+                parse_short_decimals(cells, places, (digits, spare));
+                values.extend(digits.iter().enumerate().map(|(row, &bits)| match bits {
+                    UNPARSED => Self::number(cells.get(row), notation, slot),
+                    _ => Number { bits, kind: places },
+                }));
+                if operand != 0 {
+                    let kind = Kind::from_code(operand);
+                    for (value, text) in values.iter_mut().zip(cells.iter()) {
+                        let is_lost = value.is_present() && !notation.keeps(kind, text, *value);
+                        let is_fraction = value.is_present() && value.whole().is_none();
+                        let kind = if is_lost { Kind::Float } else { kind };
+                        if is_lost || value.kind == KIND_BAD || kind == Kind::Integer && is_fraction
+                        {
+                            *value = Number::unfit(slot, Need { kind, is_inferred: true });
+                        }
+                    }
+                }
+            }
+            PUSH_GUESSED => values.extend(cells.iter().map(|text| {
+                let (value, seen) = match notation.parse(text) {
+                    Cell::Number(number) => (number, 0),
+                    Cell::Word => (Number::MISSING, SAW_WORD),
+                    Cell::Text => (Number::integer(0), SAW_TEXT),
+                };
+                self.seen[slot as usize] |= seen;
+                value
+            })),
+            PUSH_TEXT => values
+                .extend(cells.iter().map(|text| texts.add(|bytes| bytes.extend_from_slice(text)))),
+            _ => values.extend(cells.iter().map(|text| match text {
+                [] => Number::MISSING,
+                _ if bits != 0 && str::from_utf8(text).is_err() => Number::bad(slot, Kind::Text),
+                _ => test_texts(test, text, &programs.texts[operand as usize]),
+            })),
+        }
+    }
+
+    fn unary(
+        &mut self,
+        programs: &Programs,
+        instruction: &Instruction,
+        block: &Block<'_>,
+        at: usize,
+    ) {
+        let Instruction { operation, slot, operand, test, bits } = *instruction;
+        let (texts, spare) = (&mut self.texts, &mut self.spare);
+        let values =
+            self.stack[at].iter_mut().filter(|value| value.is_present() || operation == IS_MISSING);
+        // A loop for each operation, so that none is chosen row by row.
+        macro_rules! apply {
+            (|$value:ident| $($known:pat => $result:expr,)*) => { match operation {
+                $($known => values.for_each(|place| { let $value = *place; *place = $result }),)*
+            } };
+        }
+        apply!(|value|
+            ROUND => value.round(bits as i32),
+            TO_INTEGER => value.whole().unwrap_or(Number::bad(slot, Kind::Integer)),
+            TO_DOUBLE => Number::double(value.to_f64()),
+            TO_TIME => {
+                let time = value.round(0).whole().filter(|time| (FIRST_TIME..=LAST_TIME).contains(&time.bits));
+                time.unwrap_or(Number::bad(slot, Kind::Timestamp))
+            },
+            TIME_PART => Number::integer(time::part(value.bits, operand)),
+            TIME_FLOOR => Number::integer(time::floor(value.bits, operand)),
+            READ_NUMBER => Self::number(texts.get(value), &Notation::PLAIN, slot),
+            READ_BOOL => match texts::to_bool(texts.get(value)) {
+                Some(holds) => Number::truth(holds),
+                None => unread(texts.get(value), slot, Need { kind: Kind::Bool, is_inferred: bits != 0 }),
+            },
+            READ_TIME => match time::read(texts.get(value), &programs.texts[operand as usize]) {
+                Some((time, form)) if form & !test == 0 => Number::integer(time),
+                _ => {
+                    let kind = if test == FORM_DAY { Kind::Date } else { Kind::Timestamp };
+                    unread(texts.get(value), slot, Need { kind, is_inferred: bits != 0 })
+                }
+            },
+            LENGTH => Number::integer(texts::length(texts.get(value))),
+            UNDO_NOTATION => match block.notation(slot) {
+                notation if notation.rewritten == 0 => value,
+                notation => match notation.parse(texts.get(value)) {
+                    Cell::Number(_) => texts.derive(spare, |texts, out| notation.undo(texts.get(value), out)),
+                    Cell::Word => value,
+                    Cell::Text => Number::unfit(slot, Need { kind: Kind::Number, is_inferred: true }),
+                },
+            },
+            WRITE_TEXT => texts.add(|out| write_value(value, Kind::from_code(operand), test != 0, out)),
+            TRIM | LOWER | UPPER | FOLD_CASE => texts.derive(spare, |texts, out| texts::build(operation, &[texts.get(value)], out)),
+            _ => value.unary(operation),
+        );
+    }
+
+    fn combine(&mut self, instruction: &Instruction, at: usize) {
+        let (Instruction { operation, test, .. }, texts, spare) =
+            (*instruction, &mut self.texts, &mut self.spare);
+        let [first, second, third, ..] = &mut self.stack[at..] else {
+            unreachable!("`run` makes room")
+        };
+        let pairs = first.iter_mut().zip(&*second);
+        macro_rules! arithmetic {
+            ($($known:ident)*) => { match operation {
+                $($known => return pairs.for_each(|(a, b)| *a = a.binary($known, test, *b)),)*
+                _ => {}
+            } };
+        }
+        arithmetic!(ADD SUBTRACT MULTIPLY DIVIDE REMAINDER TEST AND OR);
+        for (row, (place, &b)) in pairs.enumerate() {
+            let (a, c) = (*place, if operation >= CHOOSE { third[row] } else { b });
+            *place = match operation {
+                COALESCE if a.kind == KIND_MISSING => b,
+                CHOOSE if b.kind == KIND_BAD => b,
+                CHOOSE if b.is_true() => c,
+                COALESCE | CHOOSE => a,
+                _ if a.kind.max(b.kind).max(c.kind) > KIND_DOUBLE => {
+                    [c, b, a].into_iter().max_by_key(|value| value.kind).unwrap_or(a)
+                }
+                TEXT_TEST => test_texts(test, texts.get(a), texts.get(b)),
+                LIKE => Number::truth(texts::like(texts.get(a), texts.get(b))),
+                SUBSTRING => {
+                    let [start, count] =
+                        [b, c].map(|number| number.to_f64().clamp(-1e15, 1e15) as i64);
+                    let (within, from) = (
+                        texts::substring(texts.get(a), start, count),
+                        texts.ranges[a.bits as usize].start,
+                    );
+                    texts.view(from + within.start..from + within.end)
+                }
+                _ => texts.derive(spare, |texts, out| {
+                    texts::build(
+                        operation,
+                        &[a, b, c].map(|value| texts.get(value))[..arity(operation)],
+                        out,
+                    )
+                }),
+            };
+        }
+    }
+}

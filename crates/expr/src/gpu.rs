@@ -1,0 +1,162 @@
+//! Scans a batch on the GPU, and gives an engine's kernel the [`Table`] through which the headers
+//! in `kernels/` read its rows.
+
+use column::{Dialect, Grammar, Number, Shape, Spaces};
+use dashu_int::UBig;
+use dashu_int::ops::BitTest;
+use fsm::Scanner;
+use fsm::layout::LABEL_MASK;
+use gpu::primitives::Scan;
+use gpu::{Buffer, Device, Feed, Kernel, Module, Result};
+
+use crate::Programs;
+use crate::layout::*;
+
+static LINES: Module = gpu::module!("lines");
+
+/// The scan's memory, and a job's programs on the device.
+pub struct Reader {
+    device: Device,
+    scanner: Scanner,
+    compaction: Scan,
+    scratch: Buffer<u8>,
+    record_ends: Buffer<u32>,
+    records: Buffer<u32>,
+    /// The shape that the device holds.
+    loaded: Option<Shape>,
+    slots: Buffer<Slot>,
+    list_steps: Buffer<u8>,
+    parts: u32,
+    instructions: Buffer<Instruction>,
+    texts: Buffer<Span>,
+    null_texts: u32,
+    strings: Buffer<u8>,
+    powers: Buffer<u64>,
+    seen: Buffer<u32>,
+    /// What `measure` needs, once it has been called.
+    measuring: Option<(Kernel<LineArguments>, Buffer<Whole>)>,
+}
+
+/// The powers of ten that fit a word, then the top 128 bits of each power of five as Eisel and
+/// Lemire's algorithm wants them: rounded up where the power is small and negative, else down.
+fn powers() -> Vec<u64> {
+    let of_five = |exponent: i32| {
+        let mut power = UBig::from(5u8).pow(exponent.unsigned_abs() as usize);
+        if exponent < 0 {
+            let bits =
+                if exponent >= -27 { power.bit_len() + 127 } else { 2 * power.bit_len() + 128 };
+            power = (UBig::ONE << bits) / power + 1u8;
+        }
+        let length = power.bit_len();
+        let top = u128::try_from((power << 128) >> length).expect("128 bits are left");
+        [(top >> 64) as u64, top as u64]
+    };
+    let of_ten = (0..=MOST_PLACES).map(|places| Number::power_of_ten(places) as u64);
+    of_ten.chain((LEAST_POWER..=GREATEST_POWER).flat_map(of_five)).collect()
+}
+
+impl Reader {
+    /// How many bytes of device memory it takes for each byte of a batch, rounded up.
+    pub const BYTES_PER_BYTE: usize = 10;
+
+    /// Sets up for batches of at most `capacity` bytes.
+    pub fn new(device: &Device, programs: &Programs, capacity: usize) -> Result<Self> {
+        let (mut strings, mut texts) = (Vec::new(), Vec::new());
+        for text in &programs.texts {
+            texts.push(Span { start: strings.len() as u32, length: text.len() as u32 });
+            strings.extend_from_slice(text);
+        }
+        strings.extend([0; Feed::PADDING]);
+        Ok(Self {
+            device: device.clone(),
+            scanner: Scanner::new(device, &Grammar::new(Dialect::CSV).machine, capacity)?,
+            compaction: Scan::new(device, capacity)?,
+            scratch: Buffer::new(device, capacity + Feed::PADDING)?,
+            record_ends: Buffer::new(device, capacity)?,
+            records: Buffer::new(device, 1)?,
+            loaded: None,
+            list_steps: Buffer::from_slice(device, &crate::list::MACHINE.packed_steps())?,
+            parts: programs.explosion.as_ref().map_or(0, |explosion| explosion.parts as u32),
+            slots: Buffer::new(device, programs.columns.len())?,
+            instructions: Buffer::from_slice(device, &programs.instructions)?,
+            texts: Buffer::from_slice(device, &texts)?,
+            null_texts: programs.null_texts as u32,
+            strings: Buffer::from_slice(device, &strings)?,
+            powers: Buffer::from_slice(device, &powers())?,
+            seen: Buffer::zeroed(device, programs.columns.len())?,
+            measuring: None,
+        })
+    }
+
+    /// Queues the scan of the first `length` bytes of `text`, which are whole records of parts
+    /// with this shape. The result is good until the next scan.
+    pub fn scan(&mut self, text: &Buffer<u8>, length: usize, shape: &Shape) -> Result<Table> {
+        let dialect = shape.grammar.dialect;
+        if self.loaded.as_ref() != Some(shape) {
+            self.scanner.set_machine(&self.device, &shape.grammar.machine)?;
+            self.slots.write(0, &shape.slots)?;
+            self.loaded = Some(shape.clone());
+        }
+        self.scanner.scan(text, length, 0)?;
+        let (marks, ends) = (self.scanner.marks(), (&mut self.record_ends, &mut self.records));
+        // SAFETY: there is at most one mark for each byte.
+        unsafe { self.compaction.compact(marks, length, (LABEL_MASK, RECORD_END), ends)? };
+        Ok(Table {
+            text: text.pointer(),
+            scratch: self.scratch.pointer(),
+            marks: marks.0.pointer(),
+            record_ends: self.record_ends.pointer(),
+            records: self.records.pointer(),
+            slots: self.slots.pointer(),
+            list_steps: self.list_steps.pointer(),
+            instructions: self.instructions.pointer(),
+            texts: self.texts.pointer(),
+            strings: self.strings.pointer(),
+            powers: self.powers.pointer(),
+            seen: self.seen.pointer(),
+            usual_cells: shape.widths.usual as u32,
+            least_cells: shape.widths.least as u32,
+            most_cells: shape.widths.most as u32,
+            filled_cells: shape.widths.filled as u32,
+            null_texts: self.null_texts,
+            quote: dialect.quote.map_or(NO_BYTE, u32::from),
+            comment: dialect.comment.map_or(NO_BYTE, u32::from),
+            escape: dialect.escape.map_or(NO_BYTE, u32::from),
+            delimiter: dialect.delimiter.into(),
+            keep_blank: dialect.keep_blank.into(),
+            parts: self.parts,
+            padding: 0,
+            trim_leading: (dialect.spaces != Spaces::Kept).into(),
+            trim_trailing: (dialect.spaces == Spaces::Both).into(),
+        })
+    }
+
+    /// Finds the whole records in the first `length` bytes of `text`, which start with one. The last
+    /// byte ends none by itself, since it may be half of a line end.
+    pub fn measure(&mut self, text: &Buffer<u8>, length: usize, shape: &Shape) -> Result<Whole> {
+        let Table { text, marks, record_ends, records, .. } = self.scan(text, length - 1, shape)?;
+        let load = || {
+            let kernel = Kernel::load(&self.device, &LINES, "count_lines", LINE_THREADS)?;
+            Ok((kernel, Buffer::new(&self.device, 1)?))
+        };
+        let kept = self.measuring.take().map_or_else(load, Ok)?;
+        let (kernel, whole) = self.measuring.insert(kept);
+        whole.zero(0..1)?;
+        let arguments = LineArguments { text, marks, record_ends, records, whole: whole.pointer() };
+        // SAFETY: the marks are those of all but the last byte.
+        unsafe {
+            kernel.launch(length.div_ceil((LINE_THREADS * LINE_BYTES) as usize), &arguments)?
+        };
+        whole.get(0)
+    }
+
+    /// The count of the last scan's records.
+    pub fn records(&self) -> &Buffer<u32> {
+        &self.records
+    }
+
+    /// For each slot that was guessed to hold numbers, what else it has held.
+    pub fn seen(&self) -> Result<Vec<u32>> {
+        self.seen.to_vec(0..self.seen.len())
+    }
+}

@@ -1,0 +1,103 @@
+// @generated from kernels/layout.h by `cargo xtask kernels`. Do not edit.
+
+//! What the host and the kernels agree on about programs and scanned text.
+#![allow(dead_code, missing_docs)]
+#![cfg_attr(rustfmt, rustfmt::skip)]
+pub use column::layout::*;
+
+/// The labels that the grammar of lists emits.
+pub const LIST_OPEN: u32 = 1;
+pub const LIST_CLOSE: u32 = 2;
+pub const LIST_COMMA: u32 = 3;
+
+/// How many values a program may hold at once.
+pub const STACK_VALUES: u32 = 32;
+
+/// The range of the table of powers of five.
+pub const LEAST_POWER: i32 = -342;
+pub const GREATEST_POWER: i32 = 308;
+/// Stands for a quote, comment or escape byte that the dialect does not have.
+pub const NO_BYTE: u32 = 256;
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Span {
+    pub start: u32,
+    pub length: u32,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Instruction {
+    pub operation: u32,
+    pub slot: u32,
+    /// A constant's kind, the index of a text, or as the operation says.
+    pub operand: u32,
+    pub test: u32,
+    /// A constant's digits or bits.
+    pub bits: i64,
+}
+
+/// A batch of text after the scan, and the job's programs.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Table {
+    /// Whole records, and 64 bytes of padding.
+    pub text: gpu::Pointer<u8>,
+    /// As large as the text. A cell whose quotes must be undone is written at its own offset.
+    pub scratch: gpu::Pointer<u8>,
+    /// The machine's marks, and for each record the index of its last.
+    pub marks: gpu::Pointer<u32>,
+    pub record_ends: gpu::Pointer<u32>,
+    pub records: gpu::Pointer<u32>,
+    pub slots: gpu::Pointer<Slot>,
+    pub instructions: gpu::Pointer<Instruction>,
+    /// The texts that mean missing, then the programs' texts, as spans of `strings`.
+    pub texts: gpu::Pointer<Span>,
+    pub strings: gpu::Pointer<u8>,
+    /// Powers of ten that fit 64 bits, then two words for each power of five.
+    pub powers: gpu::Pointer<u64>,
+    /// The grammar of lists: for each state and byte, the next state over the label.
+    pub list_steps: gpu::Pointer<u8>,
+    /// For each slot, what was seen in it.
+    pub seen: gpu::Pointer<u32>,
+    /// As the host's `Widths`.
+    pub usual_cells: u32,
+    pub least_cells: u32,
+    pub most_cells: u32,
+    pub filled_cells: u32,
+    pub null_texts: u32,
+    pub quote: u32,
+    pub comment: u32,
+    pub trim_leading: u32,
+    pub trim_trailing: u32,
+    pub escape: u32,
+    pub delimiter: u32,
+    pub keep_blank: u32,
+    /// How many items of its own a list's item must have, or 0 if it is not split.
+    pub parts: u32,
+    pub padding: u32,
+}
+
+pub const LINE_THREADS: u32 = 256;
+pub const LINE_BYTES: u32 = 64;
+
+/// The whole records at the start of some text.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Whole {
+    pub bytes: u32,
+    pub lines: u32,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct LineArguments {
+    /// As in a table, but the text goes on for a byte after what was scanned.
+    pub text: gpu::Pointer<u8>,
+    pub marks: gpu::Pointer<u32>,
+    pub record_ends: gpu::Pointer<u32>,
+    pub records: gpu::Pointer<u32>,
+    /// Zeros.
+    pub whole: gpu::Pointer<Whole>,
+}

@@ -1,0 +1,113 @@
+//! The functions on text. They count characters, not bytes. `kernels/texts.cuh` must agree.
+
+use std::ops::Range;
+
+use column::{Cell, Error, Kind, Number, Result, quoted};
+
+use crate::layout::*;
+
+fn is_continuation(byte: u8) -> bool {
+    byte >> 6 == 2
+}
+
+/// The offset of the character after the one at `at`.
+fn next_character(text: &[u8], at: usize) -> usize {
+    at + 1 + text[at + 1..].iter().take_while(|&&byte| is_continuation(byte)).count()
+}
+
+/// How many characters it has.
+pub fn length(text: &[u8]) -> i64 {
+    text.iter().filter(|&&byte| !is_continuation(byte)).count() as i64
+}
+
+/// The bytes of `count` characters from `start`, which counts from 1, or from the end if negative.
+pub fn substring(text: &[u8], start: i64, count: i64) -> Range<usize> {
+    let first = if start < 0 { length(text) + start } else { start - 1 };
+    let offset = |characters: i64| {
+        let mut offsets = std::iter::successors(Some(0), |&at| {
+            (at < text.len()).then(|| next_character(text, at))
+        });
+        offsets.nth(characters.max(0) as usize).unwrap_or(text.len())
+    };
+    offset(first)..offset(first.saturating_add(count.max(0)))
+}
+
+/// Whether it matches a pattern in which `%` is any text and `_` any character.
+pub fn like(text: &[u8], pattern: &[u8]) -> bool {
+    // Only the last `%` ever needs to take more.
+    let (mut at, mut next, mut retry) = (0, 0, None);
+    while at < text.len() {
+        (at, next) = match (pattern.get(next), retry) {
+            (Some(b'%'), _) => *retry.insert((at, next + 1)),
+            (Some(b'_'), _) => (next_character(text, at), next + 1),
+            (Some(&byte), _) if byte == text[at] => (at + 1, next + 1),
+            (_, Some((from, after))) => *retry.insert((next_character(text, from), after)),
+            (_, None) => return false,
+        };
+    }
+    pattern[next..].iter().all(|&byte| byte == b'%')
+}
+
+/// The value of text where a bool is asked for. That takes more words than make a column of bools.
+pub fn to_bool(text: &[u8]) -> Option<bool> {
+    let word = column::notation::trim(text);
+    let is_any =
+        |words: [&str; 5]| words.iter().any(|own| word.eq_ignore_ascii_case(own.as_bytes()));
+    if is_any(["true", "t", "yes", "y", "1"]) {
+        Some(true)
+    } else if is_any(["false", "f", "no", "n", "0"]) {
+        Some(false)
+    } else {
+        None
+    }
+}
+
+/// The value of a typed text that is cast to a number or a bool.
+pub fn constant(text: &str, kind: Kind) -> Result<Number> {
+    match (Cell::parse(text.as_bytes()), to_bool(text.as_bytes())) {
+        (_, Some(holds)) if kind == Kind::Bool => Ok(Number::truth(holds)),
+        (Cell::Number(number), _) if kind != Kind::Bool => Ok(number),
+        (Cell::Word, _) => Ok(Number::MISSING),
+        _ => Err(refuse_constant(text.as_bytes(), kind)),
+    }
+}
+
+/// The error for a constant that is not of a type.
+pub(super) fn refuse_constant(text: &[u8], kind: Kind) -> Error {
+    Error::Usage(format!("the constant {} is not {}", quoted(text), kind.noun()))
+}
+
+/// The letter that stands for all cases of this one, wherever in a word it is. So `Σ`, `σ` and the
+/// final `ς` are one, and a text keeps its count of characters.
+fn fold_case(letter: char) -> char {
+    let mut upper = letter.to_uppercase();
+    let upper = if upper.len() == 1 { upper.next() } else { None };
+    upper.unwrap_or(letter).to_lowercase().next().unwrap_or(letter)
+}
+
+/// Appends the result of an operation that builds new text. What is not UTF-8 stays as it is, to
+/// be refused where it is used.
+pub fn build(operation: u32, operands: &[&[u8]], out: &mut Vec<u8>) {
+    match (operation, operands) {
+        (FOLD_CASE, [text]) if text.is_ascii() => out.extend(text.to_ascii_lowercase()),
+        (LOWER | UPPER | FOLD_CASE, [text]) => match str::from_utf8(text) {
+            Ok(text) if operation == FOLD_CASE => {
+                out.extend(String::from_iter(text.chars().map(fold_case)).bytes())
+            }
+            Ok(text) if operation == LOWER => out.extend(text.to_lowercase().bytes()),
+            Ok(text) => out.extend(text.to_uppercase().bytes()),
+            Err(_) => out.extend_from_slice(text),
+        },
+        (TRIM, [text]) => out.extend_from_slice(column::notation::trim(text)),
+        (REPLACE, [text, old, new]) => {
+            let mut done = 0;
+            for at in memchr::memmem::find_iter(text, old).take_while(|_| !old.is_empty()) {
+                out.extend_from_slice(&text[done..at]);
+                out.extend_from_slice(new);
+                done = at + old.len();
+            }
+            out.extend_from_slice(&text[done..]);
+        }
+        _ => operands.iter().for_each(|text| out.extend_from_slice(text)),
+    }
+}

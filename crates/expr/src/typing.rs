@@ -1,0 +1,151 @@
+//! The types of expressions. A column has none of its own where its use says what it must be:
+//! `x > 5` needs a number, `x = 'a'` text and `year(x)` a time. Elsewhere its cells decide.
+
+use column::{Error, Kind, Result, time};
+
+use super::{Compiler, Expr, is_aggregate, unknown_function};
+use crate::layout::*;
+
+/// The types that a function takes, other than a choice.
+pub fn operand_kinds(operation: u32) -> &'static [Kind] {
+    match operation {
+        ABS | FLOOR | ROUND | TO_TIME => &[Kind::Number],
+        TIME_PART | TIME_FLOOR => &[Kind::Timestamp],
+        SUBSTRING => &[Kind::Text, Kind::Number, Kind::Number],
+        _ => &[Kind::Text; 3],
+    }
+}
+
+/// The type that a function gives, other than a choice, from that of its first operand.
+pub fn result_kind(operation: u32, setting: i32, first: Kind) -> Kind {
+    match operation {
+        ROUND if setting <= 0 => Kind::Integer,
+        ABS | ROUND => first,
+        FLOOR | TIME_PART | LENGTH => Kind::Integer,
+        TIME_FLOOR if setting as u32 <= DAY => Kind::Date,
+        TIME_FLOOR | TO_TIME | READ_TIME => first.max(Kind::Timestamp),
+        LIKE => Kind::Bool,
+        _ => Kind::Text,
+    }
+}
+
+/// The type of arithmetic. A date and days give a date, two dates days, and two timestamps seconds.
+pub fn arithmetic_kind(operation: u32, left: Kind, right: Kind) -> Result<Kind> {
+    Ok(match (operation, left, right) {
+        (SUBTRACT, Kind::Date, Kind::Date) => Kind::Integer,
+        (SUBTRACT, _, _) if left.is_time() && right.is_time() => Kind::Float,
+        (ADD | SUBTRACT, Kind::Date, days) | (ADD, days, Kind::Date) if days.is_numeric() => {
+            Kind::Date
+        }
+        _ if left.is_time() || right.is_time() => {
+            return Err(Error::Usage(
+                "times can only be subtracted, and dates moved by days".into(),
+            ));
+        }
+        (DIVIDE, ..) => Kind::Float,
+        _ => left.max(right).max(Kind::Integer),
+    })
+}
+
+impl Compiler<'_> {
+    /// An expression's own type. `null` has none.
+    pub(super) fn kind_of(&self, expr: &Expr) -> Result<Option<Kind>> {
+        Ok(Some(match expr {
+            Expr::Column(name) => self.column_kind(self.source.find(name)?)?,
+            Expr::Number(number) if !number.is_present() => return Ok(None),
+            Expr::Number(number) if number.kind == 0 => Kind::Integer,
+            Expr::Number(_) => Kind::Float,
+            Expr::Text(_) => Kind::Text,
+            Expr::Unary(NEGATE, inner) => self.numeric_kind(inner)?,
+            Expr::Truth(_) | Expr::Unary(..) | Expr::Binary(TEST | AND | OR, ..) => Kind::Bool,
+            Expr::Binary(operation, _, left, right) => {
+                arithmetic_kind(*operation, self.operand_kind(left)?, self.operand_kind(right)?)?
+            }
+            Expr::Function(COALESCE, _, parts) => return self.common_kind(parts.iter()),
+            Expr::Function(CHOOSE, _, parts) => return self.common_kind(parts.iter().step_by(2)),
+            Expr::Function(operation @ (ABS | ROUND | TIME_FLOOR | TO_TIME), setting, parts) => {
+                result_kind(*operation, *setting, self.operand_kind(&parts[0])?)
+            }
+            Expr::Function(operation, setting, _) => result_kind(*operation, *setting, Kind::Text),
+            Expr::Cast(Kind::Timestamp, inner) => self.operand_kind(inner)?.max(Kind::Timestamp),
+            Expr::Cast(kind, _) => *kind,
+            Expr::Everything => {
+                return Err(Error::Usage("* stands for all columns only in --select".into()));
+            }
+            Expr::Call(name, _) if is_aggregate(name) => {
+                return Err(Error::Usage(format!(
+                    "{name}() cannot be used on single rows: it is an aggregate, which goes only in \
+                     AGGREGATES, --having or --sort, and does not nest"
+                )));
+            }
+            Expr::Call(name, _) => return Err(unknown_function(name)),
+        }))
+    }
+
+    pub(super) fn column_kind(&self, column: usize) -> Result<Kind> {
+        match self.source.slot(column).column {
+            INDEX_COLUMN => Ok(Kind::Integer),
+            _ if self.whole_kinds => self.source.whole_kind(column),
+            _ if self.source.starts_with_codes(column).is_some() => Ok(Kind::Text),
+            _ => match self.source.leaning(column) {
+                Kind::Timestamp => Ok(self.source.timing(column)?.kind),
+                kind => Ok(kind),
+            },
+        }
+    }
+
+    /// Its type where a number is needed.
+    pub(super) fn numeric_kind(&self, expr: &Expr) -> Result<Kind> {
+        let kind = self.kind_of(expr)?.unwrap_or(Kind::Integer);
+        Ok(if kind.is_numeric() { kind.max(Kind::Integer) } else { Kind::Number })
+    }
+
+    /// Its type where a number or a time is needed.
+    pub(super) fn operand_kind(&self, expr: &Expr) -> Result<Kind> {
+        let kind = match expr {
+            Expr::Column(name) => {
+                Some(self.source.leaning(self.source.find(name)?)).filter(|kind| kind.is_time())
+            }
+            Expr::Text(text) => literal_time(text, time::ISO).map(|(_, kind)| kind),
+            _ => None,
+        };
+        let kind = kind
+            .map_or_else(|| self.kind_of(expr), |kind| Ok(Some(kind)))?
+            .unwrap_or(Kind::Integer);
+        Ok(if kind == Kind::Text { Kind::Number } else { kind.max(Kind::Integer) })
+    }
+
+    /// The type that alternatives share. Columns follow the others, and texts may be times.
+    pub(super) fn common_kind<'a>(
+        &self,
+        parts: impl Iterator<Item = &'a Expr>,
+    ) -> Result<Option<Kind>> {
+        let (mut columns, mut others, mut texts) = (Vec::new(), Vec::new(), Vec::new());
+        for part in parts {
+            match part {
+                Expr::Column(_) => columns.extend(self.kind_of(part)?),
+                Expr::Text(text) => {
+                    texts.push(literal_time(text, time::ISO).map_or(Kind::Text, |(_, kind)| kind))
+                }
+                _ => others.extend(self.kind_of(part)?),
+            }
+        }
+        let has_time = columns.iter().chain(&others).any(|kind| kind.is_time());
+        others.extend(texts.into_iter().map(|kind| if has_time { kind } else { Kind::Text }));
+        let join = |kinds: Vec<Kind>| {
+            kinds.into_iter().reduce(|all, kind| all.join(kind).unwrap_or(Kind::Text))
+        };
+        let Some(kind) = join(others) else { return Ok(join(columns)) };
+        let follow = |all: Kind, column: Kind| {
+            all.join(column).unwrap_or(if all.is_numeric() { all.max(Kind::Number) } else { all })
+        };
+        Ok(Some(columns.into_iter().fold(kind, follow)))
+    }
+}
+
+/// The time that a text in an expression names, and its type.
+pub(super) fn literal_time(text: &str, pattern: &[u8]) -> Option<(i64, Kind)> {
+    let (time, form) = time::read_by_pattern(text.as_bytes(), time::ISO)
+        .or(time::read(text.as_bytes(), pattern))?;
+    Some((time, if form == FORM_DAY { Kind::Date } else { Kind::Timestamp }))
+}

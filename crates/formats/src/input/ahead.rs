@@ -1,0 +1,133 @@
+//! The start of an input, which is read before its dialect is known.
+
+use std::fs::File;
+use std::io::Read;
+use std::sync::Arc;
+
+use column::text::count_lines;
+use column::{Error, Fault, Result};
+
+use super::Options;
+use super::bzip2::Bzip2;
+use super::cause::{Charset, Wording};
+use super::cut::unfinished;
+use super::open::Stream;
+use super::sniff::{Sample, dialect};
+
+/// How many bytes guesses are made from, unless the first record is longer.
+const SAMPLE_BYTES: usize = 256 << 10;
+
+/// An input, and the bytes that have been read from it but not used.
+pub(super) struct Ahead {
+    pub name: String,
+    /// The file and its length, if it can be read at any offset.
+    pub file: Option<(Arc<File>, u64)>,
+    pub charset: Charset,
+    pub reader: Box<dyn Read + Send>,
+    pub bzip2: Option<Bzip2>,
+    pub ended: bool,
+    pub bytes: Vec<u8>,
+    pub offset: u64,
+    pub line: u64,
+}
+
+impl Ahead {
+    /// Reads a sample's worth, and passes over a byte order mark.
+    pub fn new(name: String, stream: Stream) -> Result<Self> {
+        let Stream { reader, file, bzip2, charset } = stream;
+        let mut ahead = Self {
+            name,
+            offset: file.as_ref().map_or(0, |(_, range)| range.start),
+            file: file.map(|(file, range)| (file.into(), range.end)),
+            charset,
+            reader,
+            bzip2,
+            ended: false,
+            bytes: Vec::new(),
+            line: 1,
+        };
+        ahead.fill(SAMPLE_BYTES)?;
+        if ahead.bytes.starts_with("\u{FEFF}".as_bytes()) {
+            ahead.consume(3)?;
+        }
+        Ok(ahead)
+    }
+
+    /// The bytes that are ahead, for a guess.
+    pub fn sample(&self) -> Sample<'_> {
+        Sample::new(&self.bytes, self.ended)
+    }
+
+    /// Reads until `count` bytes are ahead, or the input ends.
+    pub fn fill(&mut self, count: usize) -> Result<()> {
+        if !self.ended && self.bytes.len() < count {
+            let mut more = (&mut self.reader).take((count - self.bytes.len()) as u64);
+            more.read_to_end(&mut self.bytes).map_err(Error::io(&self.name))?;
+            self.ended = self.bytes.len() < count;
+        }
+        Ok(())
+    }
+
+    pub fn consume(&mut self, count: usize) -> Result<()> {
+        self.line += count_lines(&self.bytes[..count]);
+        self.offset += count as u64;
+        self.bytes.drain(..count);
+        self.fill(SAMPLE_BYTES)
+    }
+
+    pub fn skip_lines(&mut self, mut lines: u64) -> Result<()> {
+        while lines > 0 && !self.bytes.is_empty() {
+            // A CR that comes last may be half of a line end, so it waits for the next round.
+            let usable = self.bytes.len() - usize::from(!self.ended && self.bytes.ends_with(b"\r"));
+            let ends = memchr::memchr2_iter(b'\n', b'\r', &self.bytes[..usable]);
+            let mut ends = ends.filter(|&at| !self.bytes[at..].starts_with(b"\r\n"));
+            let (wanted, before) = (usize::try_from(lines - 1).unwrap_or(usize::MAX), self.line);
+            let count = ends.nth(wanted).map_or(usable, |at| at + 1);
+            self.consume(count)?;
+            lines -= self.line - before;
+        }
+        Ok(())
+    }
+
+    /// The error for a fault in the bytes that are ahead, whose first record is not yet a row.
+    pub fn error(&self, fault: Fault) -> Error {
+        let wording = Wording { header: None, columns: 0, dialect: None, charset: self.charset };
+        let line = self.line + count_lines(&self.bytes[..fault.offset]);
+        wording.error(&self.name, line, fault.column, &fault.cause)
+    }
+
+    /// Drops blank records and comments, and gives the grammar and the length of the first record
+    /// after them, if there is one.
+    pub fn first_record(
+        &mut self,
+        delimiter: Option<u8>,
+        options: &Options,
+    ) -> Result<Option<(dialect::Guess, usize)>> {
+        while !self.bytes.is_empty() {
+            let guess = dialect::guess(self.sample(), delimiter, options)
+                .map_err(|cause| Error::data(&self.name, Some(self.line), cause))?;
+            let grammar = &guess.grammar;
+            let mut blank = 0;
+            let mut first = None;
+            for record in self.sample().records(grammar) {
+                if record.range.len() > options.max_record || !record.is_blank(grammar) {
+                    first = Some(record.range.len());
+                    break;
+                }
+                blank = record.range.end;
+            }
+            if blank > 0 {
+                self.consume(blank)?;
+            } else if first.is_some() || self.ended || self.bytes.len() > options.max_record {
+                let record = &self.bytes[..first.unwrap_or(self.bytes.len())];
+                return match unfinished(grammar, record, first.is_some(), options.max_record) {
+                    Some(fault) => Err(self.error(fault)),
+                    None => Ok(Some((guess, record.len()))),
+                };
+            } else {
+                self.fill((4 * self.bytes.len()).min(options.max_record + 2))?;
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,232 @@
+//! What a source tells the compiler of its columns.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use column::{Error, Kind, Names, Result, Shape, quoted, time};
+use expr::layout::*;
+use expr::{Catalog, Programs, Timing};
+
+use super::cause::types_flag;
+use super::fits::patterns;
+use super::head::Wanted;
+use super::{Source, doubts};
+
+impl Catalog for Source {
+    fn names(&self) -> &Names {
+        &self.names
+    }
+
+    fn find(&self, name: &str) -> Result<usize> {
+        self.names.find(name).ok_or_else(|| match &*self.first.lock() {
+            Some(head) => head.unknown_column(name),
+            None => {
+                let cause = format!("it is empty, so {}", Names::default().explain_unknown(name));
+                Error::data(&self.first_name, None, cause)
+            }
+        })
+    }
+
+    fn given_kind(&self, column: usize) -> Option<Kind> {
+        let stated = self.stated_kinds.get(column).copied().flatten();
+        self.options.given_kind(self.names(), column).or(stated)
+    }
+
+    fn slot(&self, column: usize) -> Slot {
+        match &self.columns[column] {
+            Wanted::Exploded(slot) => *slot,
+            Wanted::Column(_, guess) => Slot { column: column as u32, notation: guess.notation },
+        }
+    }
+
+    fn programs(&self) -> &Programs {
+        &self.programs
+    }
+
+    fn leaning(&self, column: usize) -> Kind {
+        self.given_kind(column).unwrap_or_else(|| match self.sampled(column) {
+            fits if 2 * fits.times > fits.values => fits.time_kind(),
+            fits if 2 * fits.numbers >= fits.values => Kind::Number,
+            _ if self.ambiguous_points(column).is_some() => Kind::Number,
+            fits if fits.kind() == Kind::Bool => Kind::Bool,
+            _ => Kind::Text,
+        })
+    }
+
+    fn whole_kind(&self, column: usize) -> Result<Kind> {
+        match self.given_kind(column) {
+            Some(Kind::Timestamp) => return Ok(self.timing(column)?.kind),
+            Some(kind) => return Ok(kind),
+            None => self.survey(&[column])?,
+        }
+        if let Some(cause) = self.ambiguous_points(column) {
+            let as_text = types_flag(&self.names().all()[column], "text");
+            let cause = format!("{cause}; {as_text} keeps the column as text");
+            return Err(Error::data(&self.first_name, None, cause));
+        }
+        let fits = self.best_known(column);
+        self.doubt(column, &fits).into_iter().for_each(|notice| self.notice(notice));
+        self.note_stray(column);
+        self.note_serial_dates(column);
+        Ok(fits.kind())
+    }
+
+    fn knows_whole_kind(&self, column: usize) -> bool {
+        self.all_sampled || self.can_reopen() && !self.knowledge.lock().presumed.contains(&column)
+    }
+
+    fn timing(&self, column: usize) -> Result<Timing> {
+        let known = self.best_known(column);
+        if known.is_ambiguous()
+            || known.forms == 0 && self.stated_kinds.get(column).is_none_or(Option::is_none)
+        {
+            self.survey_with(vec![column], true)?;
+        }
+        let fits = self.best_known(column);
+        if fits.is_ambiguous() {
+            return Err(Error::data(&self.first_name, None, self.ambiguity(column, &fits)));
+        }
+        let guessed = patterns(None).get(fits.patterns.trailing_zeros() as usize).copied();
+        let pattern = self.date_pattern.as_deref().or(guessed).unwrap_or(time::ISO).to_vec();
+        self.short_years(column, &fits, &pattern)
+            .into_iter()
+            .for_each(|notice| self.notice(notice));
+        let any = FORM_DAY | FORM_LOCAL | FORM_ZONED | FORM_FINE;
+        let (kind, forms) = match (self.given_kind(column), fits.time_kind()) {
+            (Some(Kind::Utc), _) | (Some(Kind::Timestamp), Kind::Utc) => (Kind::Utc, any),
+            (Some(Kind::Timestamp), _) => (Kind::Timestamp, any),
+            (Some(Kind::Date), _) | (_, Kind::Date) => (Kind::Date, FORM_DAY),
+            (_, Kind::Utc) => (Kind::Utc, FORM_ZONED),
+            _ => (Kind::Timestamp, FORM_DAY | FORM_LOCAL),
+        };
+        Ok(Timing { kind, pattern, forms })
+    }
+
+    fn holds_text(&self, column: usize) -> Result<bool> {
+        Ok(self.whole_kind(column)? == Kind::Text && self.best_known(column).values > 0)
+    }
+
+    fn starts_with_text(&self, column: usize) -> bool {
+        let fits = self.sampled(column);
+        fits.numbers < fits.values
+    }
+
+    fn starts_with_only_words(&self, column: usize) -> bool {
+        let fits = self.sampled(column);
+        self.given_kind(column) == Some(Kind::Text)
+            && fits.values > 0
+            && fits.numbers + fits.times == 0
+    }
+
+    fn starts_with_codes(&self, column: usize) -> Option<bool> {
+        let fits = Some(self.sampled(column))
+            .filter(|fits| fits.values > 0 && fits.numbers == fits.values && fits.is_text());
+        fits.filter(|_| self.given_kind(column).is_none())
+            .map(|fits| fits.lengths.0 == fits.lengths.1)
+    }
+
+    fn starts_empty(&self, column: usize) -> bool {
+        self.sampled(column).values == 0
+    }
+
+    fn lists_texts(&self, column: usize) -> bool {
+        let first = self.first.lock();
+        first
+            .as_ref()
+            .and_then(|head| head.columnar.as_ref())
+            .is_some_and(|file| file.lists_texts(column))
+    }
+
+    fn respells(&self, column: usize) -> Result<bool> {
+        if let Some(kind) = self.given_kind(column) {
+            return Ok(
+                kind.is_numeric() && (self.has_decimal_commas(column) || self.has_later_parts())
+            );
+        }
+        if !self.has_decimal_commas(column) {
+            return Ok(self.has_later_parts() && !self.sampled(column).has_text());
+        }
+        self.survey_for_text(&[column])?;
+        // A pipe's first rows stand for the rest, and whole numbers need no respelling.
+        let is_worth_it = self.all_sampled || self.can_reopen() || self.shows_marks(column);
+        Ok(is_worth_it && !self.best_known(column).has_text())
+    }
+
+    fn respells_key(&self, column: usize) -> Result<bool> {
+        let respells = self.shows_marks(column) && self.respells(column)?;
+        if respells {
+            self.knowledge.lock().respelled_keys.insert(column);
+        }
+        Ok(respells)
+    }
+
+    fn sample_rows(&self, columns: &[usize]) -> Option<(Vec<u8>, Shape)> {
+        let first = self.first.lock();
+        let head = first.as_ref().filter(|head| !head.sample.is_empty())?;
+        Some((head.sample.clone(), head.shape(&self.wanted_of(columns), &self.options).ok()?))
+    }
+
+    fn want_every_column(&self) {
+        self.exhaustive.store(true, Relaxed);
+    }
+
+    fn notice(&self, notice: String) {
+        let mut notices = self.notices.lock();
+        if !notices.contains(&notice) {
+            notices.push(notice);
+        }
+    }
+
+    fn note_stray(&self, column: usize) {
+        let first = self.sampled(column);
+        if let Some(text) = self.best_known(column).stray.text()
+            && 2 * first.numbers > first.values
+            && self.given_kind(column).is_none()
+        {
+            self.notice(doubts::stray_text(&self.names().all()[column], &text));
+        }
+    }
+
+    fn note_new_type(&self, column: usize, kind: Kind) {
+        let stated =
+            self.first.lock().as_ref().and_then(|head| head.foreign_types.get(column)?.clone());
+        if let Some(stated) = stated {
+            let name = quoted(self.names.all()[column].as_bytes());
+            self.notice(format!(
+                "the column {name} has the type {stated}, and becomes {}",
+                kind.name()
+            ));
+        }
+    }
+
+    fn note_serial_dates(&self, column: usize) {
+        let name = &self.names().all()[column];
+        if doubts::is_named_for_dates(name) && self.given_kind(column).is_none() {
+            let first = self.sampled(column);
+            if first.kind() == Kind::Integer && first.lengths == (5, 5) {
+                self.notice(doubts::serial_dates(name));
+            }
+        }
+    }
+
+    fn notice_of_notation(&self, column: usize) -> Option<String> {
+        let name = quoted(self.names().all()[column].as_bytes());
+        match self.slot(column).notation.unit {
+            0 if self.guess(column)?.has_odd_negatives => {
+                Some(format!("in the column {name}, numbers such as (3) and 3- are negative"))
+            }
+            0 => None,
+            Notation::PERCENT => {
+                Some(format!("in the column {name}, percentages are fractions: 12% is 0.12"))
+            }
+            sign => Some(format!("ignored the sign {} in the column {name}", Notation::show(sign))),
+        }
+    }
+
+    fn check_given_types(&self) -> Result<()> {
+        // An empty input has no columns at all.
+        if self.dialect().is_none() {
+            return Ok(());
+        }
+        self.options.types.iter().try_for_each(|(name, _)| self.find(name).map(drop))
+    }
+}

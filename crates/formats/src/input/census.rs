@@ -1,0 +1,129 @@
+//! What a column holds, judged from all of its distinct texts once a job has gathered them. The
+//! texts are those of its key, in which a decimal comma may already be a point. Where a filter hides
+//! rows, [`Source::survey_for_census`] speaks for them.
+
+use column::{Cell, Kind, Number, read_bool, time};
+use expr::Catalog;
+use expr::layout::Notation;
+
+use super::fits::{Fits, patterns};
+use super::{Source, doubts};
+
+/// The texts that have been seen. Those of two threads merge.
+#[derive(Clone)]
+pub struct Census<'a> {
+    source: &'a Source,
+    column: Option<usize>,
+    given: Option<Kind>,
+    notation: Notation,
+    patterns: Vec<&'a [u8]>,
+    fits: Fits,
+    /// Whether every text is a number or missing, though some may be codes such as 01069.
+    numerals: bool,
+    /// How many more texts are numbers than are not, and the least that is not.
+    surplus: i64,
+    stray: Option<Vec<u8>>,
+}
+
+/// How a column's texts are read, once all are known.
+pub struct Reading<'a> {
+    /// The narrowest type that holds them all.
+    pub kind: Kind,
+    /// Why dates or numbers are text, or what was assumed in reading the values.
+    pub notice: Option<String>,
+    notation: Notation,
+    pattern: &'a [u8],
+    numerals: bool,
+}
+
+impl<'a> Census<'a> {
+    /// For a key of this type. `column` is given if the key is one.
+    pub fn new(source: &'a Source, column: Option<usize>, kind: Kind) -> Self {
+        let given = match column {
+            Some(column) if kind == Kind::Text => source.given_kind(column),
+            _ => Some(kind).filter(|&kind| kind != Kind::Number),
+        };
+        let notation = match column {
+            Some(column) if given.is_none() => source.key_notation(column),
+            _ => Notation::PLAIN,
+        };
+        let patterns = patterns(source.date_pattern.as_deref());
+        let fits = column.and_then(|column| source.unfiltered(column)).unwrap_or(Fits::ANY);
+        let numerals = given.is_none() && !fits.has_text();
+        Self { source, column, given, notation, patterns, fits, numerals, surplus: 0, stray: None }
+    }
+
+    /// Takes in one text.
+    pub fn with(mut self, text: &[u8]) -> Self {
+        if self.given.is_none() {
+            self.fits.add_cell(text, &self.notation, &self.patterns, false);
+            match self.notation.parse(text) {
+                Cell::Number(number) => self.surplus += i64::from(number.is_present()),
+                Cell::Word => {}
+                Cell::Text => {
+                    (self.numerals, self.surplus) = (false, self.surplus - 1);
+                    if self.stray.as_deref().is_none_or(|least| text < least) {
+                        self.stray = Some(text.into());
+                    }
+                }
+            }
+        }
+        self
+    }
+
+    /// Takes in another thread's texts.
+    pub fn merge(mut self, other: Self) -> Self {
+        self.fits.merge(&other.fits);
+        Self {
+            numerals: self.numerals && other.numerals,
+            surplus: self.surplus + other.surplus,
+            stray: self.stray.into_iter().chain(other.stray).min(),
+            ..self
+        }
+    }
+
+    /// The verdict.
+    pub fn finish(self) -> Reading<'a> {
+        let Self { source, column, given, notation, fits, numerals, .. } = self;
+        let pattern = self.patterns.get(fits.patterns.trailing_zeros() as usize);
+        // An expression with no given type is of numbers, even if it has no value.
+        let of_no_values = (column.is_none() && fits.values == 0).then_some(Kind::Float);
+        let kind = given.or(of_no_values).unwrap_or(fits.kind());
+        let pattern = *pattern.unwrap_or(&time::ISO);
+        let notice = column.filter(|_| given.is_none()).and_then(|column| match kind {
+            Kind::Integer | Kind::Float => source.notice_of_notation(column),
+            _ if kind.is_time() => source.short_years(column, &fits, pattern),
+            _ => source.doubt(column, &fits).or_else(|| {
+                let stray = self.stray?;
+                let name = &source.names().all()[column];
+                let mostly_numbers = (self.surplus > 0).then(|| doubts::stray_text(name, &stray));
+                source.ambiguous_point(column, &stray).or(mostly_numbers)
+            }),
+        });
+        Reading { kind, notice, notation, pattern, numerals }
+    }
+}
+
+impl Reading<'_> {
+    /// Whether a text is no value. Among numbers, times and bools, `NA` and its kin are none.
+    pub fn is_missing(&self, text: &[u8]) -> bool {
+        text.is_empty()
+            || (self.kind != Kind::Text || self.numerals) && self.notation.parse(text) == Cell::Word
+    }
+
+    /// The value of a text, unless the type is text.
+    pub fn value(&self, text: &[u8]) -> Number {
+        let value = match self.kind {
+            Kind::Text => None,
+            Kind::Bool => read_bool(text).map(Number::truth),
+            kind if kind.is_time() => {
+                time::read(text, self.pattern).map(|(time, _)| Number::integer(time))
+            }
+            _ => match self.notation.parse(text) {
+                Cell::Number(number) => Some(number),
+                _ => None,
+            },
+        };
+        value.unwrap_or(Number::MISSING)
+    }
+}

@@ -1,0 +1,208 @@
+//! From files and pipes to chunks of whole records.
+//!
+//! `open` takes off compression and encodings, with `columnar` for Parquet, Arrow and `npy`. `head`
+//! reads the start of an input, which makes it a [`Part`]: `sniff` guesses its layout, `preamble`
+//! passes over what comes before the rows, and `numerals` guesses how numbers are written. `file` and
+//! `stream` cut the rest into [`Chunk`]s, with `cut` to finish a chunk's last record and `tail` to
+//! leave out a footer. The [`Source`] is the queue over all parts, `types` says what its columns
+//! hold, `doubts` what may mislead, and a [`Failure`] is a fault with its place. [`Raw`] is the queue
+//! for text that is no table. With `sharing`, a source reads only one machine's portion. With
+//! `lending`, the job's GPU decodes `bzip2`.
+
+mod ahead;
+mod bzip2;
+mod catalog;
+mod cause;
+mod cell_text;
+mod census;
+mod columnar;
+mod cut;
+mod decoders;
+mod doubts;
+mod excerpt;
+mod failure;
+mod file;
+mod fits;
+mod head;
+mod lending;
+mod mentions;
+mod npy;
+mod numerals;
+mod open;
+mod options;
+mod preamble;
+mod pump;
+mod raw;
+mod relay;
+mod sharing;
+mod sniff;
+mod source;
+mod stream;
+mod tail;
+mod totals;
+mod types;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use cause::types_flag;
+pub use census::{Census, Reading};
+pub use excerpt::Excerpt;
+pub use failure::Failure;
+pub use lending::Lodged;
+pub use mentions::Mentions;
+pub use options::Options;
+pub use raw::{Raw, RawChunk};
+pub use sharing::{Portion, Scope, Sharing, Surveys};
+pub use source::{Source, Taken};
+
+use column::text::count_lines;
+use column::{Shape, Text};
+
+const MOST_COLUMNS: usize = 1 << 20;
+
+/// Where an input's bytes come from.
+pub enum Origin {
+    /// A file, or anything else that has a path.
+    Path(PathBuf),
+    /// Standard input.
+    Stdin,
+    /// Any reader, and its name for messages.
+    Reader(String, Box<dyn Read + Send>),
+    /// A range of a regular file that is open already, and its name for messages.
+    Open(String, Arc<File>, std::ops::Range<u64>),
+}
+
+impl Origin {
+    /// What messages call it.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Path(path) => path.display().to_string(),
+            Self::Stdin => "standard input".into(),
+            Self::Reader(name, _) | Self::Open(name, ..) => name.clone(),
+        }
+    }
+
+    /// The size of all inputs, if all are files. A path that leads nowhere is an error.
+    fn total_size(origins: &[Self]) -> column::Result<Option<u64>> {
+        origins.iter().try_fold(Some(0), |size, origin| {
+            let metadata = match origin {
+                Self::Path(path) => {
+                    Some(path.metadata().map_err(column::Error::io(&origin.name()))?)
+                }
+                Self::Stdin => std::fs::metadata("/dev/stdin").ok(),
+                Self::Reader(..) => None,
+                Self::Open(_, _, range) => {
+                    return Ok(size.map(|size| size + range.end - range.start));
+                }
+            };
+            let length = metadata.filter(|metadata| metadata.is_file()).map(|file| file.len());
+            Ok(size.zip(length).map(|(size, length)| size + length))
+        })
+    }
+
+    /// A second way to the same bytes, if they can be read twice.
+    pub fn again(&self) -> Option<Self> {
+        match self {
+            Self::Path(path) if path.is_file() => Some(Self::Path(path.clone())),
+            Self::Open(name, file, range) => {
+                Some(Self::Open(name.clone(), file.clone(), range.clone()))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// One input that holds at least a header or a row.
+#[derive(Debug)]
+pub struct Part {
+    /// Its name for messages.
+    pub name: String,
+    /// Where its cells are.
+    pub shape: Shape,
+    /// Its place among the inputs.
+    index: usize,
+    /// What its errors are worded from.
+    wording: cause::Wording,
+    /// The way back to its file, if that can be read at any offset. Its lines are then counted only
+    /// for an error.
+    file: Option<Reopen>,
+}
+
+/// The way back to a file. A job may keep thousands of parts, so a path is not held open.
+#[derive(Debug)]
+enum Reopen {
+    Path(PathBuf),
+    Open(Arc<File>),
+}
+
+/// Where a chunk starts.
+#[derive(Debug, Clone)]
+pub struct Place {
+    /// Its input.
+    pub part: Arc<Part>,
+    /// An offset of that input, in bytes.
+    offset: u64,
+    /// An earlier or equal offset whose line is known, and that line. In a stream they are equal.
+    landmark: (u64, u64),
+}
+
+/// A place without its part, which is cheap to keep. Spots order as the input does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Spot {
+    /// Its part's place among the inputs.
+    pub part: usize,
+    offset: u64,
+    /// Its line, if the part is a stream.
+    line: u64,
+}
+
+impl Spot {
+    /// A word that is less than another spot's only if this one is earlier.
+    pub fn rough_order(&self) -> u64 {
+        const OFFSET_BITS: u32 = 44;
+        let first = (self.part as u64).saturating_mul(1 << OFFSET_BITS);
+        first.saturating_add(self.offset.min((1 << OFFSET_BITS) - 1))
+    }
+}
+
+impl Place {
+    /// The line that it is on.
+    fn line(&self) -> io::Result<u64> {
+        let file = match &self.part.file {
+            None => return Ok(self.landmark.1),
+            Some(Reopen::Path(path)) => Arc::new(File::open(path)?),
+            Some(Reopen::Open(file)) => file.clone(),
+        };
+        Ok(self.landmark.1 + file::count_lines_in(&file, self.landmark.0..self.offset)?)
+    }
+
+    /// The spot where it is.
+    pub fn spot(&self) -> Spot {
+        Spot { part: self.part.index, offset: self.offset, line: self.landmark.1 }
+    }
+
+    /// The spot that comes after `text`, which starts at another spot of this part.
+    #[inline]
+    pub fn spot_after(&self, spot: Spot, text: &[u8]) -> Spot {
+        let lines = if self.part.file.is_some() { 0 } else { count_lines(text) };
+        Spot { offset: spot.offset + text.len() as u64, line: spot.line + lines, ..spot }
+    }
+
+    /// The place of a spot of this part.
+    pub fn at(&self, Spot { offset, line, .. }: Spot) -> Self {
+        let landmark = if self.part.file.is_some() { self.landmark } else { (offset, line) };
+        Self { part: self.part.clone(), offset, landmark }
+    }
+}
+
+/// Whole records of one part. The text ends with a line feed.
+#[derive(Debug)]
+pub struct Chunk<'a> {
+    /// The records.
+    pub text: Text<'a>,
+    /// Where they start.
+    pub place: Place,
+}

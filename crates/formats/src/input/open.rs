@@ -1,0 +1,271 @@
+//! From an origin to UTF-8 text or to columns. A file's first bytes say what it is wrapped in.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read, Seek, Write};
+use std::os::fd::AsFd;
+use std::path::Path;
+
+use column::{Error, Result};
+use encoding_rs::{Encoding, UTF_8};
+use zip::ZipArchive;
+
+use super::Origin;
+use super::bzip2::Bzip2;
+use super::cause::Charset;
+use super::columnar::{Columnar, Container, Shared};
+use super::decoders::{Gzip, Transcoder};
+use super::pump::Pump;
+use super::stream::fill;
+
+/// How many compressions may lie within each other.
+const MOST_LAYERS: usize = 3;
+/// The window of `zstd --long=31`, which is the format's largest. Memory is taken only as it fills.
+const MOST_ZSTD_WINDOW_BITS: u32 = 31;
+/// How many bytes say what a file is.
+const SIGNATURE_BYTES: usize = 16;
+
+/// The formats that are never empty, each with its extensions and its first bytes.
+const BINARY_FORMATS: [(&str, &[&str], &[u8]); 8] = [
+    ("gzip", &["gz"], b"\x1F\x8B"),
+    ("zstd", &["zst", "zstd"], b"\x28\xB5\x2F\xFD"),
+    ("bzip2", &["bz2"], b"BZh"),
+    ("xz", &["xz"], b"\xFD7zXZ\0"),
+    ("zip", &["zip"], b"PK\x03\x04"),
+    ("Parquet", &["parquet", "pq"], b"PAR1"),
+    ("Arrow", &["arrow", "feather", "ipc"], b"ARROW1\0\0"),
+    ("NumPy", &["npy"], b"\x93NUMPY"),
+];
+
+/// Bytes that are read in order.
+pub(super) struct Stream {
+    pub reader: Box<dyn Read + Send>,
+    /// The file and the range that the bytes take in it, if they can be read at any offset.
+    pub file: Option<(File, std::ops::Range<u64>)>,
+    /// The decoder that the reader leads straight to, if any.
+    pub bzip2: Option<Bzip2>,
+    /// What its text was decoded from.
+    pub charset: Charset,
+}
+
+pub(super) enum Opened {
+    Text(Stream),
+    Columns(Columnar),
+}
+
+/// Gives the first bytes, and a reader of all.
+fn peek(mut reader: Box<dyn Read + Send>) -> io::Result<(Vec<u8>, Box<dyn Read + Send>)> {
+    let mut start = Vec::new();
+    (&mut reader).take(SIGNATURE_BYTES as u64).read_to_end(&mut start)?;
+    // A terminal would give more after its end.
+    let rest = reader.take(if start.len() < SIGNATURE_BYTES { 0 } else { u64::MAX });
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(rest))))
+}
+
+/// What is wrong with a file that has no known format, if its name or its first bytes show that it
+/// is what a failed job left of one. Read as text, it would be a table of no rows.
+fn remnant(name: &Path, start: &[u8]) -> Option<String> {
+    let extension = name.extension().unwrap_or_default().to_ascii_lowercase();
+    for (format, extensions, magic) in BINARY_FORMATS {
+        let is_named = extensions.iter().any(|&own| own == extension);
+        let is_cut = start.len() < SIGNATURE_BYTES
+            && !start.contains(&b'\n')
+            && (start.starts_with(magic) || is_named && magic.starts_with(start));
+        if is_named && start.is_empty() {
+            return Some(format!("it is empty, which a {format} file never is"));
+        } else if is_cut {
+            return Some(format!("this is the start of a {format} file, and the rest is missing"));
+        } else if is_named && start.iter().all(|&byte| byte == 0) {
+            return Some(format!("it starts with zeros, which a {format} file never does"));
+        }
+    }
+    None
+}
+
+impl Stream {
+    pub fn of(reader: impl Read + Send + 'static) -> Self {
+        Self { reader: Box::new(reader), file: None, bzip2: None, charset: Charset::Assumed }
+    }
+
+    fn of_file(mut file: File) -> io::Result<Self> {
+        let metadata = file.metadata()?;
+        let mut stream = Self::of(file.try_clone()?);
+        // The files in /proc have contents but no length.
+        if metadata.is_file() && metadata.len() > 0 {
+            let start = file.stream_position()?;
+            stream.file = Some((file, start..metadata.len()));
+        }
+        Ok(stream)
+    }
+
+    /// A range of a file whose position others may move.
+    fn of_shared(file: &File, range: std::ops::Range<u64>) -> io::Result<Self> {
+        let mut reader = Shared::new(file.try_clone()?)?;
+        // Those who read by offsets take the file's ends for the input's, so a part is a stream.
+        if range != (0..reader.length()) {
+            reader.seek(io::SeekFrom::Start(range.start))?;
+            return Ok(Self::of(reader.take(range.end - range.start)));
+        }
+        Ok(Self { file: Some((file.try_clone()?, 0..reader.length())), ..Self::of(reader) })
+    }
+
+    /// The bytes as a file, for formats that are read from their end. A pipe is copied to one.
+    fn into_file(mut self) -> io::Result<Shared> {
+        if let Some((file, _)) = self.file.filter(|(_, range)| range.start == 0) {
+            return Shared::new(file);
+        }
+        // A fault of the copy is no fault of the input, so it says where the copy is.
+        let no_room = |error: io::Error| {
+            let folder = std::env::temp_dir();
+            let cause = format!(
+                "it must be copied to the temporary folder {}, which failed: {error}; TMPDIR names another folder",
+                folder.display()
+            );
+            io::Error::new(error.kind(), cause)
+        };
+        let mut copy = tempfile::tempfile().map_err(no_room)?;
+        let mut buffer = vec![0; 256 << 10];
+        loop {
+            let count = fill(&mut self.reader, &mut buffer)?;
+            copy.write_all(&buffer[..count]).map_err(no_room)?;
+            if count < buffer.len() {
+                return Shared::new(copy);
+            }
+        }
+    }
+
+    /// Its text as UTF-8. A byte order mark overrides the encoding that is `given`.
+    fn decoded(self, start: &[u8], given: Option<&'static Encoding>) -> Self {
+        let (encoding, charset) = match (Encoding::for_bom(start), given) {
+            (Some((marked, _)), _) => (marked, Charset::Marked(marked)),
+            (None, Some(given)) => (given, Charset::Given(given)),
+            (None, None) => (UTF_8, Charset::Assumed),
+        };
+        let stream =
+            if encoding == UTF_8 { self } else { Self::of(Transcoder::new(self.reader, encoding)) };
+        Self { charset, ..stream }
+    }
+
+    fn unwrap(
+        mut self,
+        name: &str,
+        encoding: Option<&'static Encoding>,
+        threads: usize,
+    ) -> io::Result<Opened> {
+        let refuse = |cause: &str| Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+        let mut name = Path::new(name).to_owned();
+        for _ in 0..=MOST_LAYERS {
+            let start;
+            (start, self.reader) = peek(self.reader)?;
+            let columns = |stream: Self, container| {
+                Columnar::open(stream.into_file()?, container).map(Opened::Columns)
+            };
+            self = match start[..] {
+                [0x1F, 0x8B, ..] => Self::of(Named("gzip", Gzip::new(self.reader))),
+                [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
+                    let mut decoder = zstd::Decoder::new(self.reader)?;
+                    decoder.window_log_max(MOST_ZSTD_WINDOW_BITS)?;
+                    Self::of(Named("zstd", decoder))
+                }
+                [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => {
+                    Self::of(Named("zip", only_member(self.into_file()?)?))
+                }
+                [b'P', b'A', b'R', b'1', 0x15, ..] => return columns(self, Container::Parquet),
+                [b'A', b'R', b'R', b'O', b'W', b'1', 0, 0, ..] => {
+                    return columns(self, Container::ArrowFile);
+                }
+                [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => return columns(self, Container::Npy),
+                [0xFF, 0xFF, 0xFF, 0xFF, ..] => return columns(self, Container::ArrowStream),
+                [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, 0x59, 0x26, ..]
+                | [b'B', b'Z', b'h', b'1'..=b'9', 0x17, 0x72, 0x45, 0x38, ..] => {
+                    let file = self.file.as_ref().map(|(file, range)| (file, range.start));
+                    let decoder = Bzip2::new(self.reader, file, threads)?;
+                    Self { bzip2: Some(decoder.clone()), ..Self::of(Named("bzip2", decoder)) }
+                }
+                [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => {
+                    return refuse("this is an xz file; pipe it through `xz -dc`");
+                }
+                [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => {
+                    return refuse("this is UTF-32; save it as UTF-8");
+                }
+                [0xD0, 0xCF, 0x11, 0xE0, ..] => {
+                    return refuse("this is an Excel 97 workbook; save it as CSV");
+                }
+                _ => {
+                    return match remnant(&name, &start) {
+                        Some(cause) => refuse(&cause),
+                        None => Ok(Opened::Text(self.decoded(&start, encoding))),
+                    };
+                }
+            };
+            // What is within `x.parquet.gz` is `x.parquet`.
+            name.set_extension("");
+        }
+        refuse("this is compressed more than three times over")
+    }
+}
+
+/// A decoder whose errors name its format.
+struct Named<R>(&'static str, R);
+
+impl<R: Read> Read for Named<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let explain = |error: io::Error| {
+            io::Error::new(error.kind(), format!("cannot read it as {}: {error}", self.0))
+        };
+        self.1.read(buffer).map_err(explain)
+    }
+}
+
+fn only_member(file: Shared) -> io::Result<Pump> {
+    let refuse = |cause: String| io::Error::new(io::ErrorKind::InvalidData, cause);
+    let damaged =
+        |error| refuse(format!("this is a zip archive or a workbook that cannot be read: {error}"));
+    let archive = ZipArchive::new(file).map_err(damaged)?;
+    let names = archive.file_names().map(|name| Ok(name.map_err(damaged)?.into_owned()));
+    let mut names = names.collect::<io::Result<Vec<_>>>()?;
+    if names
+        .iter()
+        .any(|name| ["[Content_Types].xml", "xl/workbook.xml", "mimetype"].contains(&name.as_str()))
+    {
+        return Err(refuse(
+            "this is a workbook or another office document; save the sheet as CSV".into(),
+        ));
+    }
+    names.retain(|name| {
+        !(name.ends_with('/') || name.starts_with("__MACOSX/") || name.ends_with(".DS_Store"))
+    });
+    let [name] = <[String; 1]>::try_from(names).map_err(|names| {
+        refuse(format!(
+            "this is a zip archive of {} files; pipe one through `unzip -p`",
+            names.len()
+        ))
+    })?;
+    Ok(Pump::new((1, 1), move |_, out| {
+        io::copy(&mut archive.clone().by_name(&name)?, out).map(drop)
+    }))
+}
+
+impl Origin {
+    /// Opens it, and takes off any compression and encoding. Only bzip2 uses the `threads`.
+    pub(super) fn open(
+        self,
+        encoding: Option<&'static Encoding>,
+        threads: usize,
+    ) -> Result<Opened> {
+        let name = self.name();
+        let stream = match self {
+            Self::Path(path) => File::open(path).and_then(Stream::of_file),
+            Self::Stdin => {
+                io::stdin().as_fd().try_clone_to_owned().map(File::from).and_then(Stream::of_file)
+            }
+            Self::Reader(_, reader) => Ok(Stream::of(reader)),
+            Self::Open(_, file, range) => Stream::of_shared(&file, range),
+        };
+        stream.and_then(|stream| stream.unwrap(&name, encoding, threads)).map_err(|error| {
+            match error.kind() {
+                io::ErrorKind::InvalidData => Error::data(&name, None, error.to_string()),
+                _ => Error::io(&name)(error),
+            }
+        })
+    }
+}

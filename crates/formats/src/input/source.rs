@@ -1,0 +1,391 @@
+//! The queue of chunks over all inputs. Chunks are handed out in order, to any thread.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use arrow_array::ArrayRef;
+use column::{Dialect, Error, Fault, Kind, Names, Result, quoted};
+use exec::SLOT_EXTRA;
+use expr::layout::{INDEX_COLUMN, Notation, Slot};
+use expr::{Catalog, Compiler, Explosion, Expr, Programs};
+use fsm::Vectors;
+use parking_lot::Mutex;
+
+use super::cut::{Cut, Growing};
+use super::head::{Cursor, Head, Request, Wanted};
+use super::lending::Lending;
+use super::numerals::Guess;
+use super::types::Knowledge;
+use super::{Chunk, Failure, Options, Origin, Place, numerals};
+
+/// What one turn at the queue brought.
+#[derive(Debug)]
+pub struct Taken<'a> {
+    /// The records, unless none starts in this share of the input.
+    pub chunk: Option<Chunk<'a>>,
+    /// What is wrong with the input after them.
+    pub failure: Option<Failure>,
+    /// How many bytes of input this stands for.
+    pub bytes: usize,
+    /// How many turns came before it.
+    pub number: u64,
+}
+
+impl<'a> Taken<'a> {
+    pub(super) fn new(
+        bytes: Growing<'a>,
+        start: usize,
+        cut: Cut,
+        place: Place,
+        share: usize,
+    ) -> Self {
+        let failure = cut.fault.map(|fault| {
+            let fault = Fault { offset: fault.offset - start, ..fault };
+            Failure::in_chunk(&place, &bytes.bytes()[start..], fault)
+        });
+        let chunk = (cut.end > start).then(|| Chunk {
+            text: bytes.into_text(&place.part.shape.grammar, start, cut.end),
+            place,
+        });
+        Self { chunk, failure, bytes: share, number: 0 }
+    }
+
+    fn failed(failure: Failure) -> Self {
+        Self { chunk: None, failure: Some(failure), bytes: 0, number: 0 }
+    }
+
+    fn unreadable(place: &Place, error: std::io::Error) -> Self {
+        Self::failed(Failure::at(
+            place.part.index,
+            place.offset,
+            Error::io(&place.part.name)(error),
+        ))
+    }
+}
+
+pub(super) struct Queue {
+    origins: std::iter::Enumerate<std::vec::IntoIter<Origin>>,
+    pub cursor: Option<Cursor>,
+    pub turns: u64,
+}
+
+/// Inputs that are read as one table. The first that is not empty gives the names.
+pub struct Source {
+    pub(super) options: Options,
+    /// The same for the inputs after the first part.
+    later_options: Options,
+    pub(super) vectors: Vectors,
+    pub(super) threads: usize,
+    pub(super) date_pattern: Option<Vec<u8>>,
+    pub(super) stated_kinds: Vec<Option<Kind>>,
+    pub(super) all_sampled: bool,
+    pub(super) knowledge: Mutex<Knowledge>,
+    pub(super) first_name: String,
+    /// A second way to each input, if all have one.
+    again: Option<Mutex<Vec<Origin>>>,
+    size: Option<u64>,
+    pub(super) first: Mutex<Option<Head>>,
+    pub(super) names: Names,
+    /// How many of the first part's columns are surely more than the delimiter that ends its rows.
+    used_columns: usize,
+    /// What each column stands for.
+    pub(super) columns: Vec<Wanted>,
+    pub(super) programs: Programs,
+    dialect: Option<Dialect>,
+    wanted: Vec<Wanted>,
+    /// Whether a later part's own columns would be lost.
+    pub(super) exhaustive: AtomicBool,
+    pub(super) notices: Mutex<Vec<String>>,
+    pub(super) queue: Mutex<Queue>,
+    pub(super) lending: Lending,
+    pub(super) stopped: AtomicBool,
+}
+
+impl Source {
+    /// Reads as far as the first row. A path that leads nowhere is an error at once.
+    pub fn open(
+        origins: Vec<Origin>,
+        options: Options,
+        vectors: Vectors,
+        threads: usize,
+    ) -> Result<Self> {
+        options.check()?;
+        let size = Origin::total_size(&origins)?;
+        let again = origins.iter().map(Origin::again).collect::<Option<Vec<_>>>();
+        let mut first_name = origins.first().map_or("the input".into(), Origin::name);
+        let mut origins = origins.into_iter().enumerate();
+        let read = |(index, origin)| Head::read(origin, index, &options, threads).transpose();
+        let first = origins.find_map(read).transpose()?;
+        if let Some(head) = &first {
+            first_name = head.name().into();
+        }
+        let names = match &first {
+            Some(head) => head.names.clone(),
+            // An empty table without a header has whichever numbered columns are asked for.
+            None => Names::numbered(if options.header == Some(false) { 10_000 } else { 0 }),
+        };
+        let guess =
+            |column: usize| first.as_ref().map_or(Guess::PLAIN, |head| head.notations[column]);
+        // A later file may have other types, and only text holds them all.
+        let holds =
+            |kind: &Option<Kind>| kind.filter(|&kind| kind == Kind::Text || origins.len() == 0);
+        Ok(Self {
+            later_options: first
+                .as_ref()
+                .map_or(options.clone(), |head| head.options_for_later(&options)),
+            date_pattern: options.date_pattern()?,
+            programs: Programs::new(&options.nulls),
+            size: options
+                .sharing
+                .rows
+                .size(size.filter(|_| first.as_ref().is_none_or(Head::is_plain_file))),
+            options,
+            vectors,
+            threads,
+            stated_kinds: first.iter().flat_map(|head| &head.kinds).map(holds).collect(),
+            all_sampled: origins.len() == 0 && first.as_ref().is_none_or(Head::is_all_sampled),
+            knowledge: Mutex::default(),
+            again: again.map(Mutex::new),
+            first_name,
+            columns: (0..)
+                .zip(names.all())
+                .map(|(at, name)| Wanted::Column(name.clone(), guess(at)))
+                .collect(),
+            names,
+            used_columns: first.as_ref().map_or(0, |head| head.used_columns),
+            dialect: first.as_ref().map(|head| head.grammar.dialect),
+            notices: Vec::from_iter(first.iter().flat_map(|head| head.notices.clone())).into(),
+            first: first.into(),
+            wanted: Vec::new(),
+            exhaustive: false.into(),
+            queue: Mutex::new(Queue { origins, cursor: None, turns: 0 }),
+            lending: Lending::default(),
+            stopped: false.into(),
+        })
+    }
+
+    pub(super) fn can_reopen(&self) -> bool {
+        self.again.is_some()
+    }
+
+    /// A second source of the same inputs, started on these columns.
+    pub(super) fn reopen(&self, columns: &[usize]) -> Result<Self> {
+        let origins = self
+            .again
+            .iter()
+            .flat_map(|origins| Vec::from_iter(origins.lock().iter().flat_map(Origin::again)));
+        let mut options = self.options.clone();
+        options.sharing.rows = options.sharing.surveyed.clone();
+        let mut source = Self::open(origins.collect(), options, self.vectors, self.threads)?;
+        source.columns.clone_from(&self.columns);
+        source.start(columns).map(|()| source)
+    }
+
+    /// How the input is read.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// The size of all inputs, if they are files of plain text.
+    pub fn size(&self) -> Option<u64> {
+        self.size
+    }
+
+    /// Whether the first part is text whose names come from a row. It is asked before the start.
+    pub fn has_header_row(&self) -> bool {
+        self.first.lock().as_ref().is_some_and(|head| head.has_header && head.columnar.is_none())
+    }
+
+    /// The columns that `*` stands for. The last ones are not among them if they have no name and
+    /// no value, as when a delimiter ends every row, unless the job names them.
+    pub fn all_columns(&self) -> Result<Vec<usize>> {
+        if self.dialect.is_none() {
+            return Ok(Vec::new());
+        }
+        let names = self.names.all();
+        let unnamed = Vec::from_iter(self.used_columns..names.len());
+        self.survey(&unnamed)?;
+        let is_kept = |&column: &usize| {
+            self.options.mentions.has(&names[column]) || self.holds_anything(column)
+        };
+        let count = unnamed.into_iter().rfind(is_kept).map_or(self.used_columns, |last| last + 1);
+        Ok((0..count).collect())
+    }
+
+    /// The first part's dialect, unless there is no record at all.
+    pub fn dialect(&self) -> Option<Dialect> {
+        self.dialect
+    }
+
+    /// Makes each item of a list a row. `added` are the new columns, each with its name and its
+    /// number in the layout.
+    pub fn explode(
+        &mut self,
+        list: &Expr,
+        explosion: Explosion,
+        added: Vec<(String, u32)>,
+    ) -> Result<()> {
+        let compiler = Compiler::new(self, false);
+        let of_texts = compiler.cell_of(list)?.is_some_and(|column| self.lists_texts(column));
+        let programs = compiler.explode(list, explosion)?;
+        self.add_items(programs, added, of_texts.then_some(Kind::Text));
+        Ok(())
+    }
+
+    /// Adds the columns of a list's items. `programs` have the explosion, and each new column comes
+    /// after the others, with its name and its number in the layout. It hides one of its name.
+    /// The items have the type `kind`, if the file states one.
+    fn add_items(&mut self, programs: Programs, added: Vec<(String, u32)>, kind: Option<Kind>) {
+        let hide = |name: &String| match added.iter().any(|(new, _)| new == name) {
+            true => format!("{name} (list)"),
+            false => name.clone(),
+        };
+        let (mut names, notation) =
+            (Vec::from_iter(self.names.all().iter().map(hide)), numerals::given(&self.options));
+        let notation = if programs.explosion.as_ref().is_some_and(|list| list.separator.is_some()) {
+            notation
+        } else {
+            Notation::PLAIN
+        };
+        for (name, column) in added {
+            names.push(name);
+            self.stated_kinds.push(kind.filter(|_| column != INDEX_COLUMN));
+            self.columns.push(Wanted::Exploded(Slot { column, notation }));
+        }
+        (self.names, self.programs) = (Names::new(names), programs);
+    }
+
+    /// The decimal mark that a column is read with, unless its file gives it a type.
+    pub fn decimal_mark(&self, column: usize) -> Option<char> {
+        let is_typed = self.stated_kinds.get(column).is_some_and(Option::is_some);
+        char::from_u32(self.slot(column).notation.point).filter(|_| !is_typed)
+    }
+
+    /// How a column writes numbers in the first part, unless it comes from a list.
+    pub(super) fn guess(&self, column: usize) -> Option<Guess> {
+        match &self.columns[column] {
+            Wanted::Exploded(_) => None,
+            Wanted::Column(_, guess) => Some(*guess),
+        }
+    }
+
+    /// Whether other inputs come after the first part.
+    pub(super) fn has_later_parts(&self) -> bool {
+        self.queue.lock().origins.len() > 0
+    }
+
+    pub(super) fn wanted_of(&self, columns: &[usize]) -> Vec<Wanted> {
+        columns.iter().map(|&column| self.columns[column].clone()).collect()
+    }
+
+    /// A column's values as they are stored, if the only input is a NumPy array and no option
+    /// changes them. They are read on the threads of the current pool.
+    pub fn array(&self, column: usize) -> Result<Option<ArrayRef>> {
+        let Options { nulls, types, all_text, .. } = &self.options;
+        let plain = nulls.is_empty() && types.is_empty() && !all_text;
+        let columnar = self.first.lock().as_ref().and_then(|head| head.columnar.clone());
+        let columnar = columnar.filter(|_| plain && self.queue.lock().origins.len() == 0);
+        let array = columnar.and_then(|columnar| columnar.array(column));
+        array.transpose().map_err(Error::io(&self.first_name))
+    }
+
+    /// What the user should know about how the input was read.
+    pub fn notices(&self) -> Vec<String> {
+        self.notices.lock().clone()
+    }
+
+    /// Fixes the columns that the job's slots stand for, so that chunks can be taken.
+    pub fn start(&mut self, columns: &[usize]) -> Result<()> {
+        self.wanted = self.wanted_of(columns);
+        if let Some(head) = self.first.get_mut().take() {
+            self.queue.get_mut().cursor = self.start_part(head)?;
+        }
+        Ok(())
+    }
+
+    fn start_part(&self, head: Head) -> Result<Option<Cursor>> {
+        let request = Request {
+            wanted: &self.wanted,
+            is_exhaustive: self.exhaustive.load(Relaxed),
+            options: &self.options,
+            threads: self.threads,
+        };
+        let mut notices = head.notices.clone();
+        let cursor = head.into_cursor(&request, &mut notices);
+        notices.into_iter().for_each(|notice| self.notice(notice));
+        cursor
+    }
+
+    fn start_later(&self, head: Head) -> Result<Option<Cursor>> {
+        let is_new =
+            |name: &&String| self.exhaustive.load(Relaxed) && self.names.find(name).is_none();
+        if let Some(name) = head.names.all()[..head.used_columns].iter().find(is_new) {
+            let cause = format!(
+                "it has the column {}, which {} lacks; -s chooses the columns to read, by name",
+                quoted(name.as_bytes()),
+                self.first_name,
+            );
+            return Err(Error::data(head.name(), None, cause));
+        }
+        self.start_part(head)
+    }
+
+    /// Hands out no more chunks.
+    pub fn stop(&self) {
+        self.stopped.store(true, Relaxed);
+    }
+
+    /// Reads the next chunk into `slot`, or into `spare` if its last record does not fit.
+    pub fn take<'a>(&self, slot: &'a mut [u8], spare: &'a mut Vec<u8>) -> Option<Taken<'a>> {
+        let limit = self.options.max_record;
+        let size = (slot.len() - SLOT_EXTRA).min(limit);
+        let bytes = Growing::new(slot, spare);
+        let mut queue = self.queue.lock();
+        let number = queue.turns;
+        let taken = loop {
+            if self.stopped.load(Relaxed) {
+                return None;
+            }
+            if let Err(error) = self.options.interrupt.check() {
+                self.stop();
+                break Taken::failed(Failure::at(0, 0, error));
+            }
+            match &mut queue.cursor {
+                Some(Cursor::File(cursor)) => {
+                    if let Some(share) = cursor.claim(size) {
+                        queue.turns += 1;
+                        drop(queue);
+                        let taken = share.read(bytes, limit, self.vectors);
+                        return Some(Taken {
+                            number,
+                            ..taken.unwrap_or_else(|e| Taken::unreadable(&share.place, e))
+                        });
+                    }
+                }
+                Some(Cursor::Stream(cursor)) if !cursor.is_finished() => {
+                    if let Some(failure) = cursor.take_refusal() {
+                        break Taken::failed(failure);
+                    }
+                    let taken =
+                        cursor.read(bytes, size, limit, self.vectors).unwrap_or_else(|error| {
+                            self.stop();
+                            Taken::unreadable(&cursor.place, error)
+                        });
+                    cursor.notice.take().into_iter().for_each(|notice| self.notice(notice));
+                    break taken;
+                }
+                _ => {}
+            }
+            let (index, origin) =
+                queue.origins.find(|(index, _)| self.options.sharing.rows.has_input(*index))?;
+            match Head::read(origin, index, &self.later_options, self.threads)
+                .and_then(|head| head.map_or(Ok(None), |head| self.start_later(head)))
+            {
+                Ok(cursor) => queue.cursor = cursor,
+                Err(error) => break Taken::failed(Failure::at(index, 0, error)),
+            }
+        };
+        self.lending.attend(&mut queue.cursor);
+        queue.turns += 1;
+        Some(Taken { number, ..taken })
+    }
+}

@@ -1,0 +1,285 @@
+//! What a source's columns hold. The first rows give a leaning, which is enough for a job that
+//! refuses any cell that goes against it. A type that must hold for all rows takes a survey, which
+//! is a pass of its own on the CPU; a pipe cannot have one, so its first rows stand for the rest.
+
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use column::{Cell, CellBuffer, Kind, Result, Shape, Text, quoted};
+use expr::layout::*;
+use expr::{Catalog, Programs, Walker};
+use parking_lot::Mutex;
+
+use super::fits::{Fits, patterns};
+use super::{Source, doubts};
+
+/// What is known of the columns so far.
+#[derive(Default)]
+pub(super) struct Knowledge {
+    sampled: HashMap<usize, Fits>,
+    /// With whether the look was thorough.
+    surveyed: HashMap<usize, (Fits, bool)>,
+    /// What a census starts from, if a filter hides rows from it.
+    unfiltered: HashMap<usize, Fits>,
+    /// The columns that have the type of their first rows, with no survey.
+    pub(super) presumed: HashSet<usize>,
+    /// The columns whose keys have a point in place of a decimal comma.
+    pub(super) respelled_keys: HashSet<usize>,
+    survey_time: Duration,
+}
+
+/// One thread's look at some columns.
+struct Look<'a> {
+    programs: &'a Programs,
+    slots: &'a [u32],
+    patterns: Vec<&'a [u8]>,
+    thorough: bool,
+    fits: Vec<Fits>,
+    walker: Walker,
+}
+
+impl Look<'_> {
+    /// Bad rows are passed over. The job itself will meet them.
+    fn add(&mut self, text: Text<'_>, shape: &Shape) {
+        let (mut buffer, mut spare) = (CellBuffer::default(), Default::default());
+        let _ = self.walker.walk((text, shape), self.programs, true, &mut |block| {
+            for (fits, &slot) in self.fits.iter_mut().zip(self.slots) {
+                if self.thorough || !fits.is_text() {
+                    block.vectors.run(
+                        #[inline(always)]
+                        || {
+                            fits.add(
+                                block.cells(slot, &mut buffer),
+                                &self.patterns,
+                                self.thorough,
+                                &mut spare,
+                            )
+                        },
+                    );
+                }
+            }
+            true
+        });
+    }
+}
+
+impl Source {
+    fn look<'a>(
+        &'a self,
+        programs: &'a Programs,
+        slots: &'a [u32],
+        fits: Vec<Fits>,
+        thorough: bool,
+    ) -> Look<'a> {
+        let walker = Walker::new(self.vectors, 32 << 10, true);
+        Look {
+            programs,
+            slots,
+            patterns: patterns(self.date_pattern.as_deref()),
+            thorough,
+            fits,
+            walker,
+        }
+    }
+
+    /// Programs that have a slot for each column, and those slots.
+    fn slots_for(&self, columns: &[usize]) -> (Programs, Vec<u32>) {
+        let mut programs = self.programs().clone();
+        let slots = columns.iter().map(|&column| programs.slot(column)).collect();
+        (programs, slots)
+    }
+
+    /// Looks at the first rows of these columns, all in one go.
+    pub fn sample(&self, columns: &[usize]) {
+        let known = &mut self.knowledge.lock().sampled;
+        let columns =
+            Vec::from_iter(columns.iter().copied().filter(|column| !known.contains_key(column)));
+        if columns.is_empty() {
+            return;
+        }
+        let (programs, slots) = self.slots_for(&columns);
+        let mut look = self.look(&programs, &slots, vec![Fits::ANY; slots.len()], true);
+        if let Some((mut bytes, shape)) = self.sample_rows(&programs.columns) {
+            look.add(Text::pad(&mut bytes), &shape);
+        }
+        known.extend(columns.into_iter().zip(look.fits));
+    }
+
+    pub(super) fn sampled(&self, column: usize) -> Fits {
+        self.sample(&[column]);
+        self.knowledge.lock().sampled[&column]
+    }
+
+    /// Spares those of these columns that start with numbers their survey, as if they were a pipe's.
+    /// A job that stores every cell of them then either fails, or has the types that a survey gives.
+    pub fn presume_numbers(&self, columns: &[usize]) {
+        self.sample(columns);
+        let has_numbers =
+            |column: &&usize| matches!(self.sampled(**column).kind(), Kind::Integer | Kind::Float);
+        let presumed = columns.iter().filter(has_numbers).copied().collect();
+        self.knowledge.lock().presumed = presumed;
+    }
+
+    /// Reads all rows of those of these columns whose types are in doubt.
+    pub fn survey(&self, columns: &[usize]) -> Result<()> {
+        let open = Vec::from_iter(
+            columns.iter().copied().filter(|&column| self.given_kind(column).is_none()),
+        );
+        self.sample(&open);
+        self.survey_with(
+            open.into_iter().filter(|&column| !self.sampled(column).is_text()).collect(),
+            false,
+        )
+    }
+
+    /// Reads as much of these columns as shows whether any cell is neither a number nor missing.
+    pub(super) fn survey_for_text(&self, columns: &[usize]) -> Result<()> {
+        self.survey(columns)?;
+        // A survey leaves a column at its first code, such as 007, and text may come after that.
+        let has_only_codes = |&column: &usize| {
+            let fits = self.best_known(column);
+            self.given_kind(column).is_none() && fits.is_text() && !fits.has_text()
+        };
+        self.survey_with(columns.iter().copied().filter(has_only_codes).collect(), true)
+    }
+
+    /// Readies the [`super::Census`] of these columns for a job that will show it only some rows.
+    /// It must come before [`Source::start`].
+    pub fn survey_for_census(&self, columns: &[usize]) -> Result<()> {
+        self.survey_for_text(columns)?;
+        let open = columns.iter().copied().filter(|&column| self.given_kind(column).is_none());
+        let known = open.map(|column| (column, self.best_known(column))).collect();
+        self.knowledge.lock().unfiltered = known;
+        Ok(())
+    }
+
+    /// Whether the first part writes a column's numbers with decimal commas, and so may those of its
+    /// cells that do not show it.
+    pub(super) fn has_decimal_commas(&self, column: usize) -> bool {
+        self.slot(column).notation.rewritten != 0
+    }
+
+    /// Whether a column's first cells show its decimal commas or its thousands marks.
+    pub(super) fn shows_marks(&self, column: usize) -> bool {
+        self.has_decimal_commas(column) && self.guess(column).is_none_or(|guess| guess.marked)
+    }
+
+    /// Surveys those of these columns for which [`Source::respells`] must, all in one go.
+    pub fn survey_for_respelling(&self, columns: &[usize]) -> Result<()> {
+        let open = columns.iter().copied().filter(|&column| self.has_decimal_commas(column));
+        self.survey_for_text(&Vec::from_iter(open))
+    }
+
+    /// How the texts of a column's key write numbers.
+    pub(super) fn key_notation(&self, column: usize) -> Notation {
+        let own = self.slot(column).notation;
+        if !self.knowledge.lock().respelled_keys.contains(&column) {
+            return own;
+        }
+        Notation { unit: own.unit, accounting: own.accounting, ..Notation::PLAIN }
+    }
+
+    /// Whether a column is known to have a cell that is not empty.
+    pub(super) fn holds_anything(&self, column: usize) -> bool {
+        self.best_known(column).has_cells
+    }
+
+    /// What is wrong with a column, if its numbers are all like `1.234` and nothing says what that
+    /// means.
+    pub(super) fn ambiguous_points(&self, column: usize) -> Option<String> {
+        self.ambiguous_point(column, &self.best_known(column).stray.text()?)
+    }
+
+    /// The same, given a cell of the column that its notation refuses.
+    pub(super) fn ambiguous_point(&self, column: usize, refused: &[u8]) -> Option<String> {
+        let is_ambiguous = self.guess(column)?.is_ambiguous
+            && self.given_kind(column).is_none()
+            && matches!(Cell::parse(refused), Cell::Number(_));
+        is_ambiguous.then(|| doubts::ambiguous_points(&self.names().all()[column], refused))
+    }
+
+    /// What [`Source::survey_for_census`] found, if it looked at this column.
+    pub(super) fn unfiltered(&self, column: usize) -> Option<Fits> {
+        self.knowledge.lock().unfiltered.get(&column).copied()
+    }
+
+    pub(super) fn survey_with(&self, mut columns: Vec<usize>, thorough: bool) -> Result<()> {
+        let is_done = |column: &usize| {
+            self.knowledge.lock().surveyed.get(column).is_some_and(|(_, was)| *was || !thorough)
+        };
+        columns.retain(|column| !is_done(column));
+        columns.retain(|column| thorough || !self.knowledge.lock().presumed.contains(column));
+        let shared = self.options.sharing.surveys.as_ref();
+        columns.retain(|&column| {
+            let found = shared.and_then(|shared| shared.0.lock().get(&(column, thorough)).copied());
+            found
+                .map(|fits| self.knowledge.lock().surveyed.insert(column, (fits, thorough)))
+                .is_none()
+        });
+        if columns.is_empty() || self.all_sampled || !self.can_reopen() {
+            return Ok(());
+        }
+        let (began, (programs, slots)) = (Instant::now(), self.slots_for(&columns));
+        let (source, start) = (
+            self.reopen(&programs.columns)?,
+            Vec::from_iter(columns.iter().map(|&column| self.sampled(column))),
+        );
+        let all = Mutex::new(start.clone());
+        let work = || {
+            let mut look = self.look(&programs, &slots, start.clone(), thorough);
+            let (mut slot, mut spare) = (vec![0; (256 << 10) + exec::SLOT_EXTRA], Vec::new());
+            while let Some(taken) = source.take(&mut slot, &mut spare) {
+                look.fits.iter_mut().for_each(|fits| fits.stray.reach(taken.number));
+                taken.chunk.inspect(|chunk| look.add(chunk.text, &chunk.place.part.shape));
+            }
+            all.lock().iter_mut().zip(&look.fits).for_each(|(all, own)| all.merge(own));
+        };
+        std::thread::scope(|scope| (0..self.threads).for_each(|_| drop(scope.spawn(work))));
+        if let Some(shared) = shared {
+            let keys = columns.iter().map(|&column| (column, thorough));
+            shared.0.lock().extend(keys.zip(all.lock().iter().copied()));
+        }
+        let mut knowledge = self.knowledge.lock();
+        knowledge.surveyed.extend(
+            columns.into_iter().zip(all.into_inner().into_iter().map(|fits| (fits, thorough))),
+        );
+        knowledge.survey_time += began.elapsed();
+        Ok(())
+    }
+
+    /// How long surveys have taken.
+    pub fn survey_time(&self) -> Duration {
+        self.knowledge.lock().survey_time
+    }
+
+    pub(super) fn best_known(&self, column: usize) -> Fits {
+        let surveyed = self.knowledge.lock().surveyed.get(&column).map(|(fits, _)| *fits);
+        surveyed.unwrap_or_else(|| self.sampled(column))
+    }
+
+    /// What the user is told of a column of dates that could be read in two ways.
+    pub(super) fn doubt(&self, column: usize, fits: &Fits) -> Option<String> {
+        (fits.has_only_times() && fits.is_ambiguous())
+            .then(|| format!("{}; it is kept as text", self.ambiguity(column, fits)))
+    }
+
+    /// What the user is told of times that `pattern` reads, if their years have two digits.
+    pub(super) fn short_years(&self, column: usize, fits: &Fits, pattern: &[u8]) -> Option<String> {
+        (fits.patterns & 1 == 0 && pattern.windows(2).any(|code| code == b"%y")).then(|| {
+            let name = quoted(self.names().all()[column].as_bytes());
+            format!("the column {name} has years of two digits: 69 to 99 are read as 19xx, and the rest as 20xx")
+        })
+    }
+
+    pub(super) fn ambiguity(&self, column: usize, fits: &Fits) -> String {
+        let patterns = patterns(None)
+            .into_iter()
+            .enumerate()
+            .filter(|(index, _)| fits.patterns >> index & 1 == 1);
+        format!(
+            "the dates in the column {} could be {}, and --date-format says which",
+            quoted(self.names().all()[column].as_bytes()),
+            Vec::from_iter(patterns.map(|(_, pattern)| quoted(pattern))).join(" or ")
+        )
+    }
+}

@@ -1,0 +1,128 @@
+//! Our columns and results as Arrow's arrays.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::*;
+use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
+use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
+use column::{Exact, Kind, Names, Number, Value};
+use expr::layout::{DAY_MICROS, KIND_MISSING};
+use rayon::prelude::*;
+
+use super::{Column, Rows};
+
+/// The type of integers past 64 bits.
+const WIDE: DataType = DataType::Decimal128(38, 0);
+
+pub(super) fn data_type(kind: Kind) -> DataType {
+    match kind {
+        Kind::Text => DataType::Utf8,
+        Kind::Bool => DataType::Boolean,
+        Kind::Integer => DataType::Int64,
+        Kind::Number | Kind::Float => DataType::Float64,
+        Kind::Date => DataType::Date32,
+        Kind::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, None),
+        Kind::Utc => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
+    }
+}
+
+pub(super) fn schema(names: &Names, types: impl Iterator<Item = DataType>) -> SchemaRef {
+    let fields =
+        names.all().iter().zip(types).map(|(name, data_type)| Field::new(name, data_type, true));
+    Schema::new(Vec::from_iter(fields)).into()
+}
+
+/// Most columns have no nulls, which vectors find out much faster than the bits could be packed.
+fn nulls(present: impl Iterator<Item = bool> + Clone) -> Option<NullBuffer> {
+    present.clone().fold(false, |any, present| any | !present).then(|| present.collect())
+}
+
+pub(super) fn array_of(Column { kind, offsets, bytes, mut bits, kinds }: Column) -> ArrayRef {
+    if kind == Kind::Text {
+        let nulls = nulls(offsets.iter().zip(&offsets[1..]).map(|(start, end)| start != end));
+        let offsets = OffsetBuffer::new(Buffer::from_vec(offsets).into());
+        return Arc::new(StringArray::new(offsets, bytes.into(), nulls));
+    }
+    let nulls = nulls(kinds.iter().map(|&kind| u32::from(kind) != KIND_MISSING));
+    // What lies under a null reaches the file, so it must not depend on the device.
+    for (bits, &kind) in bits.iter_mut().zip(&kinds).take_while(|_| nulls.is_some()) {
+        *bits = if u32::from(kind) == KIND_MISSING { 0 } else { *bits };
+    }
+    match kind {
+        Kind::Bool => Arc::new(BooleanArray::new(
+            BooleanBuffer::collect_bool(bits.len(), |row| bits[row] != 0),
+            nulls,
+        )),
+        Kind::Integer => Arc::new(Int64Array::new(bits.into(), nulls)),
+        Kind::Date => Arc::new(Date32Array::new(
+            bits.iter().map(|time| time.div_euclid(DAY_MICROS) as i32).collect(),
+            nulls,
+        )),
+        _ if kind.is_time() => Arc::new(
+            TimestampMicrosecondArray::new(bits.into(), nulls).with_data_type(data_type(kind)),
+        ),
+        _ => Arc::new(Float64Array::new(ScalarBuffer::from(Buffer::from_vec(bits)), nulls)),
+    }
+}
+
+fn wide(value: &Value<'_>) -> Option<i128> {
+    let Value::Number(Exact::Integer(whole)) = value else { return None };
+    i128::try_from(whole).ok().filter(|whole| whole.unsigned_abs() < 10u128.pow(38))
+}
+
+/// The types that hold a whole result. Numbers take the narrowest of int64, decimal128 and float64.
+pub(super) fn types_of(rows: &dyn Rows) -> Vec<(Kind, DataType)> {
+    let of_column = |column| match rows.kind(column) {
+        kind @ (Kind::Integer | Kind::Number) => {
+            let width = |row| match rows.value(row, column) {
+                Value::Missing => None,
+                value => {
+                    Some(wide(&value).map_or(2, |whole| u8::from(i64::try_from(whole).is_err())))
+                }
+            };
+            match (0..rows.count()).into_par_iter().filter_map(width).max() {
+                Some(0) => (Kind::Integer, DataType::Int64),
+                Some(1) => (kind, WIDE),
+                Some(_) => (Kind::Float, DataType::Float64),
+                None => (kind, data_type(kind)),
+            }
+        }
+        kind => (kind, data_type(kind)),
+    };
+    (0..rows.names().all().len()).map(of_column).collect()
+}
+
+/// Some rows of one column of a result, with non-integers rounded to `places` if given.
+pub(super) fn array_from(
+    rows: &dyn Rows,
+    (range, column): (Range<usize>, usize),
+    (kind, data_type): &(Kind, DataType),
+    places: Option<u32>,
+) -> ArrayRef {
+    let values = range.map(|row| rows.value(row, column));
+    if *data_type == WIDE {
+        return Arc::new(
+            Decimal128Array::from_iter(values.map(|value| wide(&value))).with_data_type(WIDE),
+        );
+    }
+    let mut built = Column::new(*kind);
+    for value in values {
+        match value {
+            Value::Text(text) => built.push_text(text.as_bytes()),
+            Value::Missing if *kind == Kind::Text => built.push_text(b""),
+            Value::Missing => built.push_values(&[Number::MISSING]),
+            Value::Bool(holds) => built.push_values(&[Number::truth(holds)]),
+            Value::Time(time, _) => built.push_values(&[Number::integer(time)]),
+            _ if *kind == Kind::Integer => {
+                built.push_values(&[Number::integer(wide(&value).unwrap_or(0) as i64)])
+            }
+            Value::Number(number) => {
+                let rounded =
+                    places.iter().fold(number, |number, &places| number.round(places as i32));
+                built.push_values(&[Number::integer(rounded.to_f64().to_bits() as i64)]);
+            }
+        }
+    }
+    array_of(built)
+}

@@ -1,0 +1,111 @@
+//! Writes results. A [`Writer`] is a [`Style`] checked against a result's names: any thread can
+//! have it prepare a [`Piece`] of rows, and a [`Sink`] writes what was prepared, in order. A result
+//! that is all in memory is [`Rows`], which `whole` sends the same way.
+
+mod aligned;
+mod arrow;
+mod cell;
+mod columnar;
+mod controls;
+mod listing;
+mod parquet;
+mod piece;
+mod sink;
+mod template;
+mod whole;
+mod writer;
+
+pub use cell::Quoting;
+pub(crate) use cell::write_csv_cell;
+pub use controls::escape_controls;
+pub use listing::Listing;
+pub use piece::{Column, Piece};
+pub use sink::{Destination, Sink};
+pub use template::Template;
+pub use whole::write_rows;
+pub use writer::{Prepared, Writer};
+
+use column::{Kind, Names, Value};
+
+/// A result, whose cells can be asked for in any order and from any thread.
+pub trait Rows: Sync {
+    /// The column names.
+    fn names(&self) -> &Names;
+    /// How many rows there are.
+    fn count(&self) -> usize;
+    /// A column's type.
+    fn kind(&self, column: usize) -> Kind;
+    /// One cell.
+    fn value(&self, row: usize, column: usize) -> Value<'_>;
+    /// Whether a column's numbers were computed, so that a style's rounding is for them.
+    fn is_computed(&self, _column: usize) -> bool {
+        true
+    }
+    /// Says that the rows from this one on will be asked for in order.
+    fn prefetch(&self, _row: usize) {}
+}
+
+/// The form of the output.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Format {
+    /// A header and rows, with this byte between cells.
+    Delimited(u8),
+    /// A JSON object to a line.
+    JsonLines,
+    /// Columns that line up, for people.
+    Aligned,
+    /// The One Billion Row Challenge's `{key=a/b/c, …}`.
+    Challenge,
+    /// This text for each row, with `{name}` replaced.
+    Template(String),
+    /// A Parquet file.
+    Parquet(Compression),
+    /// An Arrow IPC file.
+    Arrow,
+}
+
+impl Format {
+    /// Whether it is not text.
+    pub fn is_columnar(&self) -> bool {
+        matches!(self, Self::Parquet(_) | Self::Arrow)
+    }
+}
+
+/// How Parquet's pages are compressed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Compression {
+    /// Not at all.
+    None,
+    /// With Snappy.
+    Snappy,
+    /// With Zstandard.
+    Zstd,
+}
+
+/// How to write.
+#[derive(Debug, Clone)]
+pub struct Style {
+    /// The form.
+    pub format: Format,
+    /// How many places non-integers get.
+    pub round: Option<u32>,
+    /// Whether text that a spreadsheet would run as a formula gets an apostrophe first.
+    pub escape_formulas: bool,
+    /// Whether control characters in text are written as escapes.
+    pub escape_controls: bool,
+    /// The most that a line of an aligned table may take.
+    pub table_width: Option<usize>,
+}
+
+impl Style {
+    /// This form, with numbers in full and text as it is.
+    pub const fn new(format: Format) -> Self {
+        Self {
+            format,
+            round: None,
+            escape_formulas: false,
+            escape_controls: false,
+            table_width: None,
+        }
+    }
+}

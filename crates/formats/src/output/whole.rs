@@ -1,0 +1,89 @@
+//! Writes a result that is all in memory. Pieces of rows are prepared on all threads.
+
+use std::ops::Range;
+
+use arrow_array::RecordBatch;
+use column::{Result, Value};
+use rayon::prelude::*;
+
+use super::{Destination, Format, Prepared, Rows, Sink, Writer, arrow};
+
+/// How many cells a thread prepares at a time.
+const PIECE_CELLS: usize = 16 << 10;
+
+/// Writes all rows, with the threads of `pool` to prepare them.
+pub fn write_rows(
+    rows: &dyn Rows,
+    pool: &rayon::ThreadPool,
+    destination: Destination<'_>,
+) -> Result<()> {
+    let style = destination.style();
+    let (mut writer, mut types) = (Writer::new(style, rows.names())?, Vec::new());
+    if style.format.is_columnar() {
+        types = pool.install(|| arrow::types_of(rows));
+        writer.schema =
+            arrow::schema(rows.names(), types.iter().map(|(_, data_type)| data_type.clone()));
+    }
+    let mut sink = Sink::new(&writer, destination, None, pool.current_num_threads())?;
+    let computed =
+        Vec::from_iter((0..rows.names().all().len()).map(|column| rows.is_computed(column)));
+    let in_full = |row, column: usize| match (!computed[column]).then(|| rows.value(row, column)) {
+        Some(Value::Number(number)) => Some(number.to_string()),
+        _ => None,
+    };
+    if style.format == Format::Aligned {
+        (0..rows.count()).try_for_each(|row| {
+            sink.push_row(|column| {
+                in_full(row, column)
+                    .map_or_else(|| rows.value(row, column), |text| Value::Text(text.into()))
+            })
+        })?;
+        return sink.finish();
+    }
+
+    let prepare = |piece: Range<usize>| {
+        let Some(lines) = &writer.lines else {
+            let array = |(column, types)| {
+                arrow::array_from(
+                    rows,
+                    (piece.clone(), column),
+                    types,
+                    style.round.filter(|_| computed[column]),
+                )
+            };
+            let batch = RecordBatch::try_new(
+                writer.schema.clone(),
+                types.iter().enumerate().map(array).collect(),
+            );
+            return Prepared::Batch(batch.expect("the schema has the columns' types"));
+        };
+        let mut text =
+            Vec::with_capacity(12 * PIECE_CELLS.min(piece.len() * lines.row.fixed.len()));
+        for row in piece {
+            rows.prefetch(row);
+            lines.row.write(&mut text, |column, out| match in_full(row, column) {
+                Some(text) => out.extend(text.bytes()),
+                None => writer.cells.write(&rows.value(row, column), out),
+            });
+        }
+        Prepared::Text(text)
+    };
+    let (piece, wave) =
+        ((PIECE_CELLS / rows.names().all().len().max(1)).max(1), 4 * pool.current_num_threads());
+    let (mut ready, mut next) = (Vec::new(), Vec::new());
+    for start in (0..rows.count()).step_by(wave * piece) {
+        let starts = (start..rows.count().min(start + wave * piece)).into_par_iter().step_by(piece);
+        // The next wave is prepared while this thread writes the last.
+        pool.in_place_scope(|scope| {
+            scope.spawn(|_| {
+                starts
+                    .map(|start| prepare(start..(start + piece).min(rows.count())))
+                    .collect_into_vec(&mut next)
+            });
+            ready.drain(..).try_for_each(|rows| sink.push(rows))
+        })?;
+        std::mem::swap(&mut ready, &mut next);
+    }
+    ready.into_iter().try_for_each(|rows| sink.push(rows))?;
+    sink.finish()
+}
