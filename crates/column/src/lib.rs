@@ -6,6 +6,7 @@
 //! [`Dialect`] is a state machine that both devices run, and `marks` finds where their cells end.
 
 mod block;
+pub mod cell_text;
 mod cells;
 mod decimals;
 pub mod dialect;

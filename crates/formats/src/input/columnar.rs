@@ -15,10 +15,10 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 use parquet::file::reader::{ChunkReader, Length};
 
-use super::cell_text::{CellText, Fallible, in_utc};
 use super::npy::Npy;
 use super::pump::Pump;
 use crate::output::write_csv_cell;
+use column::cell_text::{CellText, Fallible, in_utc};
 
 const BATCH_ROWS: usize = 4096;
 /// More threads than this make text faster than one thread can hand it on.

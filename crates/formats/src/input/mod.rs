@@ -13,7 +13,6 @@ mod ahead;
 mod bzip2;
 mod catalog;
 mod cause;
-mod cell_text;
 mod census;
 mod columnar;
 mod cut;

@@ -12,8 +12,8 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 use rayon::prelude::*;
 
 use super::MOST_COLUMNS;
-use super::cell_text::Fallible;
 use super::columnar::Shared;
+use column::cell_text::Fallible;
 
 /// NumPy itself reads no longer header unless it is told to.
 const MOST_HEADER_BYTES: u64 = 10_000;

@@ -6,10 +6,10 @@ use arrow_buffer::NullBuffer;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::DataType;
 
-pub(super) type Fallible<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+pub type Fallible<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 /// The same instants, shown in UTC whatever zone they name.
-pub(super) fn in_utc(array: &ArrayRef) -> Fallible<ArrayRef> {
+pub fn in_utc(array: &ArrayRef) -> Fallible<ArrayRef> {
     let DataType::Timestamp(unit, Some(_)) = array.data_type() else { return Ok(array.clone()) };
     let data_type = DataType::Timestamp(*unit, Some("+00:00".into()));
     Ok(make_array(array.to_data().into_builder().data_type(data_type).build()?))
@@ -21,7 +21,7 @@ enum Form<'a> {
     Struct(Vec<(&'a str, CellText<'a>)>),
 }
 
-pub(super) struct CellText<'a> {
+pub struct CellText<'a> {
     array: &'a dyn Array,
     nulls: Option<NullBuffer>,
     form: Form<'a>,
