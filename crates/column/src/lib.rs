@@ -5,6 +5,7 @@
 //! column's [`Cells`]. The rows of text stay unparsed until then: the [`Grammar`] of their
 //! [`Dialect`] is a state machine that both devices run, and `marks` finds where their cells end.
 
+pub mod array_access;
 mod block;
 pub mod cell_text;
 mod cells;

@@ -9,7 +9,7 @@ use crate::{Exact, Kind, Number, time};
 pub enum Value<'a> {
     /// No value.
     Missing,
-    /// Text that is not empty.
+    /// Text, which may be empty.
     Text(Cow<'a, str>),
     /// True or false.
     Bool(bool),

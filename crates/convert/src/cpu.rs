@@ -4,7 +4,7 @@
 use column::{Block, Cause, CellBuffer, Fault, Kind, Shape, Text};
 use exec::Tuning;
 use expr::{Evaluator, LeftOut, Walker};
-use formats::output::{Piece, Prepared};
+use formats::output::{OutputType, Piece, Prepared};
 
 use crate::plan::Plan;
 
@@ -29,8 +29,10 @@ struct Rows<'a> {
 
 impl<'a> Converter<'a> {
     pub fn new(plan: &'a Plan, tuning: &Tuning) -> Self {
-        let (piece, lines) =
-            (Piece::new(&plan.kinds()), (plan.writer.has_lines() && !plan.counted).then(Vec::new));
+        let (piece, lines) = (
+            Piece::new(&OutputType::of_kinds(plan.kinds())),
+            (plan.writer.has_lines() && !plan.counted).then(Vec::new),
+        );
         let rows = Rows {
             plan,
             evaluator: Evaluator::new(&plan.programs),

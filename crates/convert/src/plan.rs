@@ -4,7 +4,7 @@ use column::{Error, Kind, Names, Result, quoted};
 use expr::layout::*;
 use expr::{Catalog, Compiler, Explosion, Expr, Programs, Typed, parse, parse_items};
 use formats::input::{Options, Source};
-use formats::output::{Piece, Prepared, Style, Writer};
+use formats::output::{OutputType, Piece, Prepared, Style, Writer};
 
 /// A list column whose items become rows.
 #[derive(Debug, Clone, Default)]
@@ -259,8 +259,8 @@ pub fn plan(query: &Query, style: &Style, source: &mut Source) -> Result<Plan> {
         - programs.explosion.as_ref().map_or(0, |explosion| explosion.parts);
     source.start(&programs.columns)?;
     writer.empty_strings = source.options().all_text && source.options().nulls.is_empty();
-    writer.set_kinds(
-        &Vec::from_iter(outputs.iter().map(|output| output.kind)),
+    writer.set_types(
+        &OutputType::of_kinds(outputs.iter().map(|output| output.kind)),
         chosen.iter().map(|(.., rounded)| *rounded).collect(),
     );
     Ok(Plan {

@@ -3,10 +3,10 @@
 
 use std::time::Instant;
 
-use column::{Error, Kind, Result, Vectors};
+use column::{Error, Result, Vectors};
 use exec::{Job, Report, Stage, Turn, run_in_order};
 use formats::input::{Options, Origin, Raw, RawChunk};
-use formats::output::{Destination, Piece, Prepared, Sink, Writer};
+use formats::output::{Destination, OutputType, Piece, Prepared, Sink, Writer};
 use fsm::Scanner;
 use fsm::layout::{LABEL_BITS, LABEL_MASK};
 use gpu::{Buffer, Device, Feed, Pinned};
@@ -51,7 +51,7 @@ struct Parcel {
 struct Scan<'a> {
     raw: &'a Raw,
     layout: Layout<'a>,
-    kinds: Vec<Kind>,
+    types: Vec<OutputType>,
     writer: &'a Writer,
     counted: bool,
     vectors: Vectors,
@@ -108,7 +108,7 @@ impl Scan<'_> {
     }
 
     fn add_rows(&self, text: &[u8], marks: &[u32], parcel: &mut Parcel) {
-        let (mut piece, (input, offset)) = (Piece::new(&self.kinds), parcel.place);
+        let (mut piece, (input, offset)) = (Piece::new(&self.types), parcel.place);
         match self.layout.wanted {
             Wanted::Counts => {
                 return marks
@@ -210,12 +210,13 @@ pub fn run(
     let layout = Layout { checked: &query.machine, wanted: query.wanted, inputs, longest_span };
     let (names, kinds) = layout.columns();
     let mut writer = Writer::new(destination.style(), &names)?;
-    writer.set_kinds(&kinds, vec![false; kinds.len()]);
+    let types = OutputType::of_kinds(kinds);
+    writer.set_types(&types, vec![false; types.len()]);
     let mut sink = Sink::new(&writer, destination, query.limit, job.threads)?;
     let scan = Scan {
         raw: &raw,
         layout,
-        kinds,
+        types,
         writer: &writer,
         counted: query.limit.is_some(),
         vectors: job.tuning.vectors,
@@ -230,7 +231,7 @@ pub fn run(
         |Parcel { place: (input, offset), head, rows, tail, ends_input, counts: more, error }| {
             counts.iter_mut().zip(more).for_each(|(total, count)| *total += count);
             let close = |sink: &mut Sink<'_>, text: &[u8], start: u64, ending| {
-                let mut piece = Piece::new(&scan.kinds);
+                let mut piece = Piece::new(&scan.types);
                 scan.layout
                     .span((input, start), text, ending, &mut piece)
                     .map_err(scan.refuse(input))?;
@@ -253,7 +254,7 @@ pub fn run(
         },
     )?;
     if query.wanted == Wanted::Counts {
-        let mut piece = Piece::new(&scan.kinds);
+        let mut piece = Piece::new(&scan.types);
         scan.layout.counts(&counts, &mut piece);
         sink.push(Prepared::Piece(piece))?;
     }

@@ -15,7 +15,7 @@ use column::{Kind, Shape};
 use expr::LeftOut;
 use expr::gpu::Reader;
 use expr::layout::{NO_BYTE, Table};
-use formats::output::Piece;
+use formats::output::{OutputType, Piece};
 
 use crate::layout::*;
 use crate::plan::Plan;
@@ -310,7 +310,7 @@ impl<'a> Engine<'a> {
         let Form::Columns(built) = &self.form else {
             return Ok(Built::Lines(self.pinned.fetch(&self.out, bytes)?.into()));
         };
-        let mut piece = Piece { rows, ..Piece::new(&self.plan.kinds()) };
+        let mut piece = Piece { rows, ..Piece::new(&OutputType::of_kinds(self.plan.kinds())) };
         if rows == 0 {
             return Ok(Built::Columns(piece));
         }

@@ -4,7 +4,7 @@ use column::{Cell, Kind, Names, Number, Result, time};
 use exec::{Job, Report};
 use expr::choose_columns;
 use formats::input::{Options, Origin};
-use formats::output::{Column, Destination, Piece, Sink, Writer};
+use formats::output::{Column, Destination, OutputType, Piece, Sink, Writer};
 use rayon::prelude::*;
 
 use super::batch::{Columns, each_batch};
@@ -91,7 +91,7 @@ pub fn predict(
         results.iter().map(|&(_, kind, computed)| (kind, computed && style.round.is_some())),
     );
     let (kinds, rounded): (Vec<_>, _) = forms.into_iter().unzip();
-    writer.set_kinds(&kinds, rounded);
+    writer.set_types(&OutputType::of_kinds(kinds), rounded);
     let compiled = columns.finish(query.filter.as_deref())?;
 
     let labels = Vec::from_iter(model.classes.iter().map(|label| value_of(label, kind)));

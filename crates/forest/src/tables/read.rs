@@ -5,7 +5,7 @@ use exec::{Job, Report, Target, Tuning};
 use expr::layout::{NO_SLOT, SECOND_MICROS, Span};
 use expr::{Evaluator, LeftOut, Programs, Typed, Walker};
 use formats::input::{Chunk, Source};
-use formats::output::Piece;
+use formats::output::{OutputType, Piece};
 use formats::stages::{Outcome, RowWork, run_on_cpu};
 
 use crate::data::GREATEST_TARGET;
@@ -162,7 +162,8 @@ impl RowWork for Reading<'_> {
     ) -> Outcome<Piece> {
         let Reader { source, programs, filter, columns } = *self.0;
         let skip_bad = source.options().skip_bad;
-        let mut piece = Piece::new(&Vec::from_iter(columns.iter().map(|wanted| wanted.typed.kind)));
+        let mut piece =
+            Piece::new(&OutputType::of_kinds(columns.iter().map(|wanted| wanted.typed.kind)));
         let walked = walker.walk((*text, &place.part.shape), programs, skip_bad, &mut |block| {
             evaluator.filter(programs, filter, block);
             self.0.add(block, evaluator, &mut piece);

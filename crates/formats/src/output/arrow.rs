@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use arrow_array::*;
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
-use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
-use column::{Exact, Kind, Names, Number, Value};
+use arrow_schema::{DataType, TimeUnit};
+use column::{Exact, Kind, Number, Value};
 use expr::layout::{DAY_MICROS, KIND_MISSING};
 use rayon::prelude::*;
 
@@ -27,20 +27,24 @@ pub(super) fn data_type(kind: Kind) -> DataType {
     }
 }
 
-pub(super) fn schema(names: &Names, types: impl Iterator<Item = DataType>) -> SchemaRef {
-    let fields =
-        names.all().iter().zip(types).map(|(name, data_type)| Field::new(name, data_type, true));
-    Schema::new(Vec::from_iter(fields)).into()
-}
-
 /// Most columns have no nulls, which vectors find out much faster than the bits could be packed.
 fn nulls(present: impl Iterator<Item = bool> + Clone) -> Option<NullBuffer> {
     present.clone().fold(false, |any, present| any | !present).then(|| present.collect())
 }
 
-pub(super) fn array_of(Column { kind, offsets, bytes, mut bits, kinds }: Column) -> ArrayRef {
+pub(super) fn array_of(column: Column) -> ArrayRef {
+    let Column { kind, offsets, bytes, mut bits, kinds, empty_texts, .. } = column;
     if kind == Kind::Text {
-        let nulls = nulls(offsets.iter().zip(&offsets[1..]).map(|(start, end)| start != end));
+        let has_text = offsets.iter().zip(&offsets[1..]).map(|(start, end)| start != end);
+        let nulls = if empty_texts.is_empty() {
+            nulls(has_text)
+        } else {
+            let mut present = Vec::from_iter(has_text);
+            for row in empty_texts {
+                present[row as usize] = true;
+            }
+            nulls(present.iter().copied())
+        };
         let offsets = OffsetBuffer::new(Buffer::from_vec(offsets).into());
         return Arc::new(StringArray::new(offsets, bytes.into(), nulls));
     }
@@ -109,6 +113,7 @@ pub(super) fn array_from(
     let mut built = Column::new(*kind);
     for value in values {
         match value {
+            Value::Text(text) if text.is_empty() => built.push_empty_text(),
             Value::Text(text) => built.push_text(text.as_bytes()),
             Value::Missing if *kind == Kind::Text => built.push_text(b""),
             Value::Missing => built.push_values(&[Number::MISSING]),

@@ -123,6 +123,14 @@ impl CellWriter {
         }
     }
 
+    /// Appends a value that is JSON already.
+    pub fn write_json(&self, json: &[u8], out: &mut Vec<u8>) {
+        if !self.escape_controls {
+            return out.extend_from_slice(json);
+        }
+        out.extend(escape_controls_in_json(&String::from_utf8_lossy(json)).bytes());
+    }
+
     fn write_text(&self, text: &str, out: &mut Vec<u8>) {
         let mut text = Cow::from(text);
         if self.escape_formulas && is_formula(&text) {
@@ -137,6 +145,8 @@ impl CellWriter {
             _ => escape_controls(&text),
         };
         match self.quoting {
+            // A cell with nothing in it is a missing value.
+            Quoting::Csv { .. } if text.is_empty() => out.extend_from_slice(b"\"\""),
             Quoting::Csv { delimiter, .. } => write_csv_cell(text.as_bytes(), delimiter, out),
             _ => out.extend_from_slice(text.as_bytes()),
         }

@@ -3,23 +3,28 @@
 //! that is all in memory is [`Rows`], which `whole` sends the same way.
 
 mod aligned;
+mod arrays;
 mod arrow;
+mod arrow_file;
 mod cell;
 mod columnar;
 mod controls;
+mod grouping;
 mod listing;
 mod parquet;
 mod piece;
+mod rendered;
 mod sink;
 mod template;
 mod whole;
 mod writer;
 
+pub use arrays::Batch;
 pub use cell::Quoting;
 pub(crate) use cell::write_csv_cell;
 pub use controls::escape_controls;
 pub use listing::Listing;
-pub use piece::{Column, Piece};
+pub use piece::{Column, OutputType, Piece};
 pub use sink::{Destination, Sink};
 pub use template::Template;
 pub use whole::write_rows;

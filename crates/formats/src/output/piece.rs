@@ -1,21 +1,45 @@
 //! Consecutive rows of a result, by columns. Both devices make these.
 
-use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
+use std::ops::Range;
+
+use arrow_array::ArrayRef;
+use arrow_schema::{FieldRef, Schema};
 use column::text::append;
 use column::{Cell, Cells, Exact, Kind, Number, Value, parse_short_decimals};
 use expr::layout::{KIND_DOUBLE, KIND_MISSING};
 
+use super::arrays::{Batch, size_of_values};
 use super::arrow;
 
 /// The longest text that is copied as one vector.
 const SHORT: usize = 16;
+/// The most that the values of arrays may take for a piece to be prepared at once.
+const MOST_ARRAY_BYTES: usize = 32 << 20;
 
-/// One column of a [`Piece`]. A text column has offsets and bytes, and any other the rest.
+/// The type of a result's column.
+#[derive(Debug, Clone, PartialEq)]
+pub enum OutputType {
+    /// One of ours.
+    Own(Kind),
+    /// Any of Arrow's. The result has the field's type and metadata, under its own name.
+    Arrow(FieldRef),
+}
+
+impl OutputType {
+    /// Our own types of these kinds.
+    pub fn of_kinds(kinds: impl IntoIterator<Item = Kind>) -> Vec<Self> {
+        kinds.into_iter().map(Self::Own).collect()
+    }
+}
+
+/// One column of a [`Piece`]. One of text has offsets and bytes, one of Arrow's has arrays, and any
+/// other has bits and kinds.
 #[derive(Debug, Clone)]
 pub struct Column {
-    /// Its type.
+    /// Its type. That of a column of Arrow's is text.
     pub kind: Kind,
+    /// Its field, if it is a column of Arrow's.
+    pub field: Option<FieldRef>,
     /// Where each text starts, and where the last ends. A missing one is empty.
     pub offsets: Vec<u32>,
     /// The texts, which are UTF-8 each.
@@ -24,15 +48,106 @@ pub struct Column {
     pub bits: Vec<i64>,
     /// The kind of each.
     pub kinds: Vec<u8>,
+    /// The rows whose text is empty and yet not missing, in order. CSV has none.
+    pub(super) empty_texts: Vec<u32>,
+    pub(super) arrays: Vec<ArrayRef>,
+    /// The size of the arrays' values.
+    array_bytes: usize,
 }
 
 impl Column {
     /// A column with no rows.
     pub fn new(kind: Kind) -> Self {
-        Self { kind, offsets: vec![0], bytes: Vec::new(), bits: Vec::new(), kinds: Vec::new() }
+        Self {
+            kind,
+            field: None,
+            offsets: vec![0],
+            bytes: Vec::new(),
+            bits: Vec::new(),
+            kinds: Vec::new(),
+            empty_texts: Vec::new(),
+            arrays: Vec::new(),
+            array_bytes: 0,
+        }
     }
 
-    /// Adds a row's text.
+    /// The same for any type.
+    pub fn of_type(output_type: &OutputType) -> Self {
+        match output_type {
+            OutputType::Own(kind) => Self::new(*kind),
+            OutputType::Arrow(field) => {
+                Self { field: Some(field.clone()), ..Self::new(Kind::Text) }
+            }
+        }
+    }
+
+    /// Adds rows to a column of Arrow's. Text and binary may have another layout than the field's,
+    /// such as views or a dictionary.
+    pub fn push_array(&mut self, array: ArrayRef) {
+        if !array.is_empty() {
+            self.array_bytes += size_of_values(&array);
+            self.arrays.push(array);
+        }
+    }
+
+    /// Adds a row whose text is there, but empty.
+    pub fn push_empty_text(&mut self) {
+        self.empty_texts.push(self.offsets.len() as u32 - 1);
+        self.push_text(b"");
+    }
+
+    /// Whether a row's text is there, but empty.
+    pub fn is_empty_text(&self, row: usize) -> bool {
+        self.empty_texts.binary_search(&(row as u32)).is_ok()
+    }
+
+    /// The parts of its arrays that hold these rows.
+    fn arrays_of(&self, rows: Range<usize>) -> Vec<ArrayRef> {
+        let mut parts = Vec::new();
+        let mut first = 0;
+        for array in &self.arrays {
+            let start = rows.start.max(first);
+            let end = rows.end.min(first + array.len());
+            if start < end {
+                parts.push(array.slice(start - first, end - start));
+            }
+            first += array.len();
+        }
+        parts
+    }
+
+    fn truncate(&mut self, rows: usize) {
+        self.offsets.truncate(rows.saturating_add(1));
+        self.bytes.truncate(self.offsets[self.offsets.len() - 1] as usize);
+        self.bits.truncate(rows);
+        self.kinds.truncate(rows);
+        self.empty_texts.truncate(self.empty_texts.partition_point(|&row| (row as usize) < rows));
+        if self.arrays.iter().map(|array| array.len()).sum::<usize>() > rows {
+            self.arrays = self.arrays_of(0..rows);
+            self.array_bytes = self.arrays.iter().map(|array| size_of_values(array)).sum();
+        }
+    }
+
+    fn slice(&self, rows: Range<usize>) -> Self {
+        let mut slice = Self { field: self.field.clone(), ..Self::new(self.kind) };
+        if self.field.is_some() {
+            self.arrays_of(rows).into_iter().for_each(|array| slice.push_array(array));
+        } else if self.kind == Kind::Text {
+            for row in rows {
+                if self.is_empty_text(row) {
+                    slice.push_empty_text();
+                } else {
+                    slice.push_text(self.text(row));
+                }
+            }
+        } else {
+            slice.bits = self.bits[rows.clone()].into();
+            slice.kinds = self.kinds[rows].into();
+        }
+        slice
+    }
+
+    /// Adds a row's text. An empty one is missing.
     #[inline]
     pub fn push_text(&mut self, text: &[u8]) {
         self.bytes.extend_from_slice(text);
@@ -131,8 +246,11 @@ impl Column {
 
     pub(super) fn value(&self, row: usize) -> Value<'_> {
         if self.kind == Kind::Text {
-            let text = Some(self.text(row)).filter(|text| !text.is_empty());
-            return text.map_or(Value::Missing, |text| Value::Text(String::from_utf8_lossy(text)));
+            let text = self.text(row);
+            if text.is_empty() && !self.is_empty_text(row) {
+                return Value::Missing;
+            }
+            return Value::Text(String::from_utf8_lossy(text));
         }
         match (self.number(row), self.kind) {
             (number, _) if !number.is_present() => Value::Missing,
@@ -157,8 +275,8 @@ pub struct Piece {
 
 impl Piece {
     /// Columns of these types, with no rows.
-    pub fn new(kinds: &[Kind]) -> Self {
-        Self { rows: 0, columns: kinds.iter().copied().map(Column::new).collect() }
+    pub fn new(types: &[OutputType]) -> Self {
+        Self { rows: 0, columns: types.iter().map(Column::of_type).collect() }
     }
 
     /// The same columns with no rows, and room for a few more than these have.
@@ -166,15 +284,19 @@ impl Piece {
         fn room<T>(list: &[T]) -> Vec<T> {
             Vec::with_capacity(list.len() * 9 / 8)
         }
-        let twin = |Column { kind, offsets, bytes, bits, kinds }: &Column| {
-            let mut offsets = room(offsets);
+        let twin = |column: &Column| {
+            let mut offsets = room(&column.offsets);
             offsets.push(0);
             Column {
-                kind: *kind,
+                kind: column.kind,
+                field: column.field.clone(),
                 offsets,
-                bytes: room(bytes),
-                bits: room(bits),
-                kinds: room(kinds),
+                bytes: room(&column.bytes),
+                bits: room(&column.bits),
+                kinds: room(&column.kinds),
+                empty_texts: Vec::new(),
+                arrays: Vec::new(),
+                array_bytes: 0,
             }
         };
         Self { rows: 0, columns: self.columns.iter().map(twin).collect() }
@@ -184,21 +306,53 @@ impl Piece {
     pub fn truncate(&mut self, rows: usize) {
         self.rows = self.rows.min(rows);
         for column in &mut self.columns {
-            column.offsets.truncate(rows.saturating_add(1));
-            column.bytes.truncate(column.offsets[column.offsets.len() - 1] as usize);
-            column.bits.truncate(rows);
-            column.kinds.truncate(rows);
+            column.truncate(rows);
         }
     }
 
-    /// About how much memory its rows take.
+    /// About how much memory its rows take once they are written. A text that many rows of a
+    /// dictionary share counts for each.
     pub fn bytes(&self) -> usize {
-        self.columns.iter().map(|column| column.bytes.len() + 8 * self.rows).sum()
+        let bytes = |column: &Column| match column.field {
+            Some(_) => column.array_bytes,
+            None => column.bytes.len() + 8 * self.rows,
+        };
+        self.columns.iter().map(bytes).sum()
     }
 
-    /// The same memory as Arrow's. Its floats must be doubles.
-    pub(super) fn into_batch(self, schema: &SchemaRef) -> RecordBatch {
-        let arrays = self.columns.into_iter().map(arrow::array_of).collect();
-        RecordBatch::try_new(schema.clone(), arrays).expect("the schema has the columns' types")
+    /// Whether it should be written in parts, since its arrays could swell to many times their size.
+    pub(super) fn is_too_large(&self) -> bool {
+        let array_bytes: usize = self.columns.iter().map(|column| column.array_bytes).sum();
+        self.rows > 1 && array_bytes > MOST_ARRAY_BYTES
+    }
+
+    /// Some of its rows.
+    pub(super) fn slice(&self, rows: Range<usize>) -> Self {
+        let columns = self.columns.iter().map(|column| column.slice(rows.clone()));
+        Self { rows: rows.len(), columns: columns.collect() }
+    }
+
+    /// The same memory as Arrow's, with a batch's end wherever an array ends. Its floats must be
+    /// doubles.
+    pub(super) fn into_batches(mut self, schema: &Schema) -> Vec<Batch> {
+        let mut ends = vec![0, self.rows];
+        for column in &mut self.columns {
+            if column.field.is_none() {
+                let own = std::mem::replace(column, Column::new(column.kind));
+                column.arrays.push(arrow::array_of(own));
+            }
+            let mut end = 0;
+            for array in &column.arrays {
+                end += array.len();
+                ends.push(end.min(self.rows));
+            }
+        }
+        ends.sort_unstable();
+        ends.dedup();
+        let batch = |pair: &[usize]| {
+            let arrays = self.columns.iter().flat_map(|column| column.arrays_of(pair[0]..pair[1]));
+            Batch::new(schema, pair[1] - pair[0], arrays.collect())
+        };
+        ends.windows(2).map(batch).collect()
     }
 }

@@ -3,11 +3,13 @@
 use std::io::{self, Write};
 
 use arrow_array::RecordBatch;
+use column::array_access::{MOST_DEPTH, is_too_deep};
 use column::{Error, Result, Value};
 
 use super::aligned::Pager;
+use super::arrow_file::of_arrow;
 use super::columnar::ColumnarWriter;
-use super::{Format, Prepared, Style, Writer};
+use super::{Batch, Format, Piece, Prepared, Style, Writer};
 
 /// Where a result goes.
 pub enum Destination<'a> {
@@ -54,6 +56,11 @@ impl<'a> Sink<'a> {
         threads: usize,
     ) -> Result<Self> {
         let schema = writer.schema.clone();
+        if let Some(field) = schema.fields().iter().find(|field| is_too_deep(field.data_type())) {
+            let name = column::quoted(field.name().as_bytes());
+            let cause = format!("the column {name} nests more than {MOST_DEPTH} deep");
+            return Err(failed(io::Error::other(cause)));
+        }
         let outlet = match (destination, &writer.lines) {
             (Destination::Batches(take), _) => {
                 take(RecordBatch::new_empty(schema)).map(|()| Outlet::Batches(take))
@@ -87,24 +94,50 @@ impl<'a> Sink<'a> {
     }
 
     /// Writes the next rows.
-    pub fn push(&mut self, mut rows: Prepared) -> Result<()> {
-        if let Prepared::Piece(mut piece) = rows {
-            piece.truncate(self.left.unwrap_or(usize::MAX));
-            self.left = self.left.map(|left| left - piece.rows);
-            rows = self.writer.prepare(piece);
-        }
-        let written = match (rows, &mut self.outlet) {
-            (Prepared::Text(text), _) if text.is_empty() => Ok(()),
-            (Prepared::Text(text), _) => self.write_text(&text),
-            (Prepared::Piece(piece), _) => {
-                return (0..piece.rows)
-                    .try_for_each(|row| self.push_row(|column| piece.columns[column].value(row)));
+    pub fn push(&mut self, rows: Prepared) -> Result<()> {
+        match rows {
+            Prepared::Text(text) if text.is_empty() => Ok(()),
+            Prepared::Text(text) => self.write_text(&text).map_err(failed),
+            Prepared::Batches(batches) => {
+                batches.into_iter().try_for_each(|batch| self.write_batch(batch)).map_err(failed)
             }
-            (Prepared::Batch(batch), Outlet::Columnar(file)) => file.push(batch),
-            (Prepared::Batch(batch), Outlet::Batches(take)) if batch.num_rows() > 0 => take(batch),
-            (Prepared::Batch(_), _) => Ok(()),
-        };
-        written.map_err(failed)
+            Prepared::Piece(mut piece) => {
+                if let Some(left) = self.left {
+                    piece.truncate(left);
+                    self.left = Some(left - piece.rows);
+                }
+                self.write_piece(piece)
+            }
+        }
+    }
+
+    fn write_piece(&mut self, piece: Piece) -> Result<()> {
+        if piece.is_too_large() {
+            let middle = piece.rows / 2;
+            self.write_piece(piece.slice(0..middle))?;
+            return self.write_piece(piece.slice(middle..piece.rows));
+        }
+        if self.writer.format != Format::Aligned {
+            return self.push(self.writer.prepare(piece));
+        }
+        let rendered = self.writer.render(&piece);
+        for row in 0..piece.rows {
+            self.push_row(|column| match &rendered[column] {
+                Some(rendered) => rendered.column.value(row),
+                None => piece.columns[column].value(row),
+            })?;
+        }
+        Ok(())
+    }
+
+    fn write_batch(&mut self, batch: Batch) -> io::Result<()> {
+        match &mut self.outlet {
+            Outlet::Columnar(file) => file.push(batch),
+            Outlet::Batches(take) => {
+                take(batch.into_record_batch(&self.writer.schema).map_err(of_arrow)?)
+            }
+            _ => unreachable!("only columnar formats are prepared as batches"),
+        }
     }
 
     /// The opening waits for the first rows, so that a job that fails at once writes nothing.

@@ -6,7 +6,7 @@ use column::Names;
 use column::text::{WINDOW, append};
 use expr::layout::Span;
 
-use super::Piece;
+use super::Column;
 
 /// Fixed texts, and between each two a column's cell.
 #[derive(Debug, Clone)]
@@ -64,15 +64,14 @@ impl Template {
         Ok(Self::new(cells, (fixed + "\n").into()))
     }
 
-    /// Appends the lines of a piece whose columns are all text that is written as it is.
+    /// Appends the lines of columns that are all text that is written as it is.
     #[inline(always)]
-    pub(super) fn write_texts(&self, piece: &Piece, out: &mut Vec<u8>) {
-        let columns =
-            Vec::from_iter(self.columns.iter().map(|&at| {
-                (&piece.columns[at].offsets[..=piece.rows], &piece.columns[at].bytes[..])
-            }));
+    pub(super) fn write_texts(&self, columns: &[&Column], rows: usize, out: &mut Vec<u8>) {
+        let columns = Vec::from_iter(
+            self.columns.iter().map(|&at| (&columns[at].offsets[..=rows], &columns[at].bytes[..])),
+        );
         let cell_bytes: usize = columns.iter().map(|(_, bytes)| bytes.len()).sum();
-        out.reserve(cell_bytes + piece.rows * (self.text.len() - WINDOW) + WINDOW);
+        out.reserve(cell_bytes + rows * (self.text.len() - WINDOW) + WINDOW);
         let (room, mut written) = (out.spare_capacity_mut(), 0);
         let mut copy = |bytes: &[u8], start: u32, length: u32| {
             let (from, to, length) =
@@ -86,7 +85,7 @@ impl Template {
             }
             written += length;
         };
-        for row in 0..piece.rows {
+        for row in 0..rows {
             for (fixed, (offsets, bytes)) in self.fixed.iter().zip(&columns) {
                 copy(&self.text, fixed.start, fixed.length);
                 copy(bytes, offsets[row], offsets[row + 1] - offsets[row]);

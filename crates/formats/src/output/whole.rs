@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use arrow_array::RecordBatch;
+use arrow_schema::Field;
 use column::{Result, Value};
 use rayon::prelude::*;
 
-use super::{Destination, Format, Prepared, Rows, Sink, Writer, arrow};
+use super::{Batch, Destination, Format, OutputType, Prepared, Rows, Sink, Writer, arrow};
 
 /// How many cells a thread prepares at a time.
 const PIECE_CELLS: usize = 16 << 10;
@@ -21,8 +21,10 @@ pub fn write_rows(
     let (mut writer, mut types) = (Writer::new(style, rows.names())?, Vec::new());
     if style.format.is_columnar() {
         types = pool.install(|| arrow::types_of(rows));
-        writer.schema =
-            arrow::schema(rows.names(), types.iter().map(|(_, data_type)| data_type.clone()));
+        let fields = types.iter().map(|(_, data_type)| Field::new("", data_type.clone(), true));
+        let output_types = Vec::from_iter(fields.map(|field| OutputType::Arrow(field.into())));
+        // The arrays are rounded as they are made.
+        writer.set_types(&output_types, vec![false; types.len()]);
     }
     let mut sink = Sink::new(&writer, destination, None, pool.current_num_threads())?;
     let computed =
@@ -51,11 +53,8 @@ pub fn write_rows(
                     style.round.filter(|_| computed[column]),
                 )
             };
-            let batch = RecordBatch::try_new(
-                writer.schema.clone(),
-                types.iter().enumerate().map(array).collect(),
-            );
-            return Prepared::Batch(batch.expect("the schema has the columns' types"));
+            let arrays = types.iter().enumerate().map(array).collect();
+            return Prepared::Batches(vec![Batch::new(&writer.schema, piece.len(), arrays)]);
         };
         let mut text =
             Vec::with_capacity(12 * PIECE_CELLS.min(piece.len() * lines.row.fixed.len()));

@@ -1,13 +1,15 @@
 //! Prepares rows for a sink, on any thread.
 
-use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
+use std::collections::HashMap;
+
+use arrow_schema::{Field, Schema, SchemaRef};
 use column::text::append;
 use column::{Error, Kind, Names, Result, Ties, Value, write_value};
 
 use super::cell::CellWriter;
 use super::columnar::MOST_PARQUET_COLUMNS;
-use super::{Format, Piece, Quoting, Style, Template, arrow};
+use super::rendered::Rendered;
+use super::{Batch, Column, Format, OutputType, Piece, Quoting, Style, Template, arrow};
 
 /// Rows on their way to a sink.
 pub enum Prepared {
@@ -16,7 +18,7 @@ pub enum Prepared {
     /// Their columns, which the sink prepares.
     Piece(Piece),
     /// Their columns as Arrow has them.
-    Batch(RecordBatch),
+    Batches(Vec<Batch>),
 }
 
 /// Fixed texts: before all rows, around the cells of each, and after all. The first row leaves out
@@ -58,7 +60,11 @@ impl Writer {
             &Format::Delimited(delimiter) => {
                 let before = |column| if column == 0 { vec![] } else { vec![delimiter] };
                 let row = Template::of_all(columns, before, if columns == 0 { "" } else { "\n" });
-                row.write(&mut opening, |column, out| cells.write(&name(column), out));
+                row.write(&mut opening, |column, out| match name(column) {
+                    // A header has no missing names to tell an empty one from.
+                    Value::Text(name) if name.is_empty() => cells.write(&Value::Missing, out),
+                    name => cells.write(&name, out),
+                });
                 Some(row)
             }
             Format::JsonLines => {
@@ -75,10 +81,8 @@ impl Writer {
                 Some(Template::of_all(columns, |column| [", ", "=", "/"][column.min(2)].into(), ""))
             }
         };
-        let (lines, schema) = (
-            row.map(|row| Lines { opening, between, row, closing }),
-            arrow::schema(names, std::iter::empty()),
-        );
+        let (lines, schema) =
+            (row.map(|row| Lines { opening, between, row, closing }), Schema::empty().into());
         Ok(Self {
             format: style.format.clone(),
             names: names.clone(),
@@ -110,9 +114,21 @@ impl Writer {
     }
 
     /// Sets the types of the pieces' columns, and for each whether it is rounded.
-    pub fn set_kinds(&mut self, kinds: &[Kind], rounded: Vec<bool>) {
-        (self.schema, self.rounded) =
-            (arrow::schema(&self.names, kinds.iter().copied().map(arrow::data_type)), rounded);
+    pub fn set_types(&mut self, types: &[OutputType], rounded: Vec<bool>) {
+        let mut fields = Vec::new();
+        for (name, output_type) in self.names.all().iter().zip(types) {
+            fields.push(match output_type {
+                OutputType::Own(kind) => Field::new(name, arrow::data_type(*kind), true),
+                OutputType::Arrow(field) => Field::clone(field).with_name(name),
+            });
+        }
+        self.schema = Schema::new_with_metadata(fields, self.schema.metadata().clone()).into();
+        self.rounded = rounded;
+    }
+
+    /// Sets the schema's metadata, such as pandas', for Parquet, Arrow and batches to carry.
+    pub fn set_metadata(&mut self, metadata: HashMap<String, String>) {
+        self.schema = Schema::new_with_metadata(self.schema.fields().clone(), metadata).into();
     }
 
     /// Whether it writes lines.
@@ -130,9 +146,21 @@ impl Writer {
 
     /// Does all that can be done for a piece before its turn.
     pub fn prepare(&self, piece: Piece) -> Prepared {
+        // The sink takes this a part at a time, so it is never all in memory.
+        if piece.is_too_large() {
+            return Prepared::Piece(piece);
+        }
         match self.format {
             Format::Aligned => Prepared::Piece(piece),
-            Format::Parquet(_) | Format::Arrow => Prepared::Batch(piece.into_batch(&self.schema)),
+            Format::Parquet(_) => Prepared::Batches(piece.into_batches(&self.schema)),
+            Format::Arrow => {
+                let mut batches = piece.into_batches(&self.schema);
+                for batch in &mut batches {
+                    // The sink casts what is left, and so reports any failure.
+                    let _ = batch.cast(&self.schema);
+                }
+                Prepared::Batches(batches)
+            }
             _ => {
                 let mut text = Vec::with_capacity(piece.bytes());
                 self.write_lines(&piece, &mut text);
@@ -141,36 +169,59 @@ impl Writer {
         }
     }
 
-    /// Appends a piece's lines, if it writes lines.
+    /// For each column that is Arrow's, its text.
+    pub(super) fn render(&self, piece: &Piece) -> Vec<Option<Rendered>> {
+        let for_json = self.cells.quoting == Quoting::Json;
+        let render =
+            |column: &Column| Some(Rendered::new(column, column.field.as_ref()?, for_json));
+        piece.columns.iter().map(render).collect()
+    }
+
+    /// Appends a piece's lines, if it writes lines. Unlike [`prepare`](Self::prepare) it makes all
+    /// their text at once, however large the values of arrays are.
     #[inline(always)]
     pub fn write_lines(&self, piece: &Piece, out: &mut Vec<u8>) {
-        let (Some(Lines { row: template, .. }), cells) = (&self.lines, &self.cells) else { return };
-        let plain = Vec::from_iter(
-            piece
-                .columns
-                .iter()
-                .map(|column| column.kind == Kind::Text && cells.is_plain(&column.bytes)),
-        );
+        let Some(Lines { row: template, .. }) = &self.lines else { return };
+        let cells = &self.cells;
+        let rendered = self.render(piece);
+        let mut columns = Vec::with_capacity(rendered.len());
+        let mut is_json = Vec::with_capacity(rendered.len());
+        for (column, rendered) in piece.columns.iter().zip(&rendered) {
+            columns.push(rendered.as_ref().map_or(column, |rendered| &rendered.column));
+            is_json.push(rendered.as_ref().is_some_and(|rendered| rendered.is_json));
+        }
+        let is_plain = |at: usize| {
+            columns[at].kind == Kind::Text && !is_json[at] && cells.is_plain(&columns[at].bytes)
+        };
+        let plain = Vec::from_iter((0..columns.len()).map(is_plain));
         let quoted = cells.quoting == Quoting::Json;
-        if !plain.contains(&false)
-            && matches!(cells.quoting, Quoting::None | Quoting::Csv { alone: false, .. })
-        {
-            return template.write_texts(piece, out);
+        let empty_cells_are_bare = match cells.quoting {
+            Quoting::None => true,
+            Quoting::Csv { alone, .. } => {
+                !alone && columns.iter().all(|column| column.empty_texts.is_empty())
+            }
+            Quoting::Json => false,
+        };
+        if empty_cells_are_bare && !plain.contains(&false) {
+            return template.write_texts(&columns, piece.rows, out);
         }
         for row in 0..piece.rows {
             template.write(
                 out,
                 #[inline(always)]
                 |at, out| {
-                    let column = &piece.columns[at];
+                    let column = columns[at];
                     if plain[at] && column.offsets[row] < column.offsets[row + 1] {
                         let (start, end) =
                             (column.offsets[row] as usize, column.offsets[row + 1] as usize);
                         out.extend(quoted.then_some(b'"'));
                         append(out, &column.bytes, start, end - start);
                         out.extend(quoted.then_some(b'"'));
+                    } else if is_json[at] && !column.text(row).is_empty() {
+                        cells.write_json(column.text(row), out);
                     } else if quoted
                         && self.empty_strings
+                        && rendered[at].is_none()
                         && column.kind == Kind::Text
                         && column.text(row).is_empty()
                     {

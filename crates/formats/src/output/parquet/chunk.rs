@@ -5,10 +5,6 @@
 
 use std::hash::BuildHasher;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::*;
-use arrow_array::{Array, ArrayRef, StringArray};
-use arrow_schema::DataType;
 use foldhash::fast::RandomState;
 use parquet::basic::Encoding;
 use parquet::column::page::{CompressedPage, Page, PageWriter};
@@ -18,11 +14,12 @@ use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 
 use super::packing::{put_runs, width_of};
-use super::stored::{Double, Short, Stored};
+use super::stored::Stored;
 use crate::output::Compression;
 
 /// A column with more distinct values than fit this gains little from a dictionary.
 const DICTIONARY_BYTES: usize = 128 << 10;
+const MOST_ENTRIES: usize = 1 << 15;
 /// The most rows in a page, and about the most bytes that its values take in the plain encoding.
 const PAGE: (usize, usize) = (1 << 16, 1 << 20);
 
@@ -34,6 +31,27 @@ pub struct Chunk {
     pub metadata: ColumnChunkMetaDataBuilder,
 }
 
+/// The rows of a column.
+pub struct Values<T> {
+    /// The values that are not null.
+    pub present: Vec<T>,
+    /// Each row's definition level: 1 if it has a value.
+    pub levels: Vec<u16>,
+    /// Values that its dictionary starts with, whether or not a row has them. Readers take the
+    /// order of an ordered dictionary from there.
+    pub first_entries: Vec<T>,
+}
+
+impl<T> Values<T> {
+    pub fn with_capacity(rows: usize) -> Self {
+        Self {
+            present: Vec::with_capacity(rows),
+            levels: Vec::with_capacity(rows),
+            first_entries: Vec::new(),
+        }
+    }
+}
+
 struct Dictionary<T> {
     entries: Vec<T>,
     numbers: Vec<u16>,
@@ -41,24 +59,46 @@ struct Dictionary<T> {
 
 impl<T: Stored> Dictionary<T> {
     /// Numbers the values in the order in which they first come, if they fit.
-    fn of(values: &[T]) -> Option<Self> {
-        // At most half of the slots are taken, each by an entry's number and one more.
-        let mut slots =
-            vec![0u16; (2 * values.len()).next_power_of_two().min(DICTIONARY_BYTES / 2)];
-        let (hasher, mask, mut room) = (RandomState::default(), slots.len() - 1, DICTIONARY_BYTES);
-        let (mut entries, mut numbers) = (Vec::new(), vec![0; values.len()]);
-        for (value, number) in values.iter().zip(&mut numbers) {
-            let mut at = hasher.hash_one(value) as usize & mask;
-            while slots[at] != 0 && entries[usize::from(slots[at] - 1)] != *value {
-                at = (at + 1) & mask;
-            }
-            if slots[at] == 0 {
-                room = room.checked_sub(value.size())?;
-                entries.push(*value);
-                slots[at] = entries.len() as u16;
-            }
-            *number = slots[at] - 1;
+    fn of(column: &Values<T>, plain_bytes: usize) -> Option<Self> {
+        let count = column.first_entries.len() + column.present.len();
+        if !T::IS_LISTED || count == 0 {
+            return None;
         }
+        // Long values that repeat are worth a larger dictionary, and an order is worth any.
+        let mut room = DICTIONARY_BYTES.max(plain_bytes / 16);
+        if !column.first_entries.is_empty() {
+            room = usize::MAX;
+        }
+        // At most half of the slots are taken, each by an entry's number and one more.
+        let mut slots = vec![0u16; 2 * count.next_power_of_two().min(MOST_ENTRIES)];
+        let mask = slots.len() - 1;
+        let hasher = RandomState::default();
+        let mut entries = Vec::new();
+        let mut number_all = |values: &[T]| {
+            let mut numbers = vec![0; values.len()];
+            for (row, value) in values.iter().enumerate() {
+                if row > 0 && value.shares_memory(values[row - 1]) {
+                    numbers[row] = numbers[row - 1];
+                    continue;
+                }
+                let mut at = hasher.hash_one(value) as usize & mask;
+                while slots[at] != 0 && entries[usize::from(slots[at] - 1)] != *value {
+                    at = (at + 1) & mask;
+                }
+                if slots[at] == 0 {
+                    if entries.len() == MOST_ENTRIES {
+                        return None;
+                    }
+                    room = room.checked_sub(value.size())?;
+                    entries.push(*value);
+                    slots[at] = entries.len() as u16;
+                }
+                numbers[row] = slots[at] - 1;
+            }
+            Some(numbers)
+        };
+        number_all(&column.first_entries)?;
+        let numbers = number_all(&column.present)?;
         Some(Self { entries, numbers })
     }
 }
@@ -87,34 +127,24 @@ impl Pages {
     }
 }
 
-/// The values that are not null, and each row's definition level: 1 if it has a value.
-fn gather<A: Array, T>(
-    arrays: impl Iterator<Item = A>,
-    rows: usize,
-    stored: impl Fn(&A, usize) -> T,
-) -> (Vec<T>, Vec<u16>) {
-    let (mut values, mut levels) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
-    for array in arrays {
-        let value = |row| stored(&array, row);
-        if let Some(nulls) = array.nulls() {
-            values.extend(nulls.valid_indices().map(value));
-            levels.extend(nulls.iter().map(u16::from));
-        } else {
-            values.extend((0..array.len()).map(value));
-            levels.resize(levels.len() + array.len(), 1);
-        }
-    }
-    (values, levels)
-}
-
-fn encode_values<T: Stored>(
-    (values, levels): (Vec<T>, Vec<u16>),
-    (column, compression): (ColumnDescPtr, Compression),
+/// Encodes a column that has at least one row. The bytes depend on the rows alone.
+pub fn encode<T: Stored>(
+    column: Values<T>,
+    descriptor: ColumnDescPtr,
+    compression: Compression,
 ) -> Result<Chunk> {
-    let (out, encodings) = (TrackedWrite::new(Vec::new()), vec![Encoding::RLE]);
-    let (mut pages, mut body) = (Pages { out, compression, plain_bytes: 0, encodings }, Vec::new());
-    let dictionary =
-        (T::IS_LISTED && !values.is_empty()).then(|| Dictionary::of(&values)).flatten();
+    let Values { present: values, levels, first_entries } = &column;
+    let is_nullable = descriptor.max_def_level() > 0;
+    if !is_nullable && values.len() < levels.len() {
+        let name = column::quoted(descriptor.name().as_bytes());
+        let cause = format!("the column {name} is declared to have no missing values, but has one");
+        return Err(std::io::Error::other(cause).into());
+    }
+    let out = TrackedWrite::new(Vec::new());
+    let mut pages = Pages { out, compression, plain_bytes: 0, encodings: vec![Encoding::RLE] };
+    let mut body = Vec::new();
+    let size = values.iter().map(|value| value.size()).sum::<usize>();
+    let dictionary = Dictionary::of(&column, size);
     let mut page_rows = PAGE.0;
     if let Some(Dictionary { entries, .. }) = &dictionary {
         T::put_plain(entries, &mut body);
@@ -126,7 +156,6 @@ fn encode_values<T: Stored>(
             is_sorted: false,
         })?;
     } else {
-        let size = values.iter().map(|value| value.size()).sum::<usize>();
         page_rows = (levels.len() * PAGE.1 / size.max(1)).clamp(1, PAGE.0);
     }
 
@@ -135,10 +164,12 @@ fn encode_values<T: Stored>(
         range =
             range.end..range.end + levels.iter().map(|&one| u32::from(one)).sum::<u32>() as usize;
         body.clear();
-        body.extend([0; 4]);
-        put_runs(levels, 1, &mut body);
-        let level_bytes = body.len() as u32 - 4;
-        body[..4].copy_from_slice(&level_bytes.to_le_bytes());
+        if is_nullable {
+            body.extend([0; 4]);
+            put_runs(levels, 1, &mut body);
+            let level_bytes = body.len() as u32 - 4;
+            body[..4].copy_from_slice(&level_bytes.to_le_bytes());
+        }
         let encoding = match &dictionary {
             Some(Dictionary { entries, numbers }) => {
                 let width = width_of(entries.len() as u64 - 1).max(1);
@@ -161,59 +192,14 @@ fn encode_values<T: Stored>(
         })?;
     }
 
-    let distinct = dictionary.as_ref().map_or(&values, |dictionary| &dictionary.entries);
-    let metadata = ColumnChunkMetaData::builder(column)
+    let distinct = match &dictionary {
+        Some(dictionary) if first_entries.is_empty() => &dictionary.entries,
+        _ => values,
+    };
+    let metadata = ColumnChunkMetaData::builder(descriptor)
         .set_encodings(pages.encodings)
         .set_num_values(levels.len() as i64)
         .set_total_uncompressed_size(pages.plain_bytes as i64)
-        .set_statistics(T::describe(&values, distinct, (levels.len() - values.len()) as u64));
+        .set_statistics(T::describe(values, distinct, (levels.len() - values.len()) as u64));
     Ok(Chunk { bytes: pages.out.into_inner()?, dictionary_bytes, metadata })
-}
-
-/// Encodes consecutive arrays, of which there is at least one. The bytes depend on the rows alone.
-pub fn encode(arrays: &[&ArrayRef], how: (ColumnDescPtr, Compression)) -> Result<Chunk> {
-    fn numbers<P: ArrowPrimitiveType, T>(
-        (arrays, rows): (&[&ArrayRef], usize),
-        stored: impl Fn(P::Native) -> T,
-    ) -> (Vec<T>, Vec<u16>) {
-        gather(arrays.iter().map(|array| array.as_primitive::<P>()), rows, |array, row| {
-            stored(array.values()[row])
-        })
-    }
-    let rows = arrays.iter().map(|array| array.len()).sum();
-    let all = (arrays, rows);
-    match arrays[0].data_type() {
-        DataType::Utf8 => {
-            let texts = arrays.iter().map(|array| array.as_string::<i32>());
-            let longest = |texts: &StringArray| {
-                let ends = texts.value_offsets();
-                ends.iter().zip(&ends[1..]).map(|(start, end)| end - start).fold(0, i32::max)
-            };
-            if texts.clone().any(|texts| longest(texts) > Short::MOST_BYTES) {
-                return encode_values(
-                    gather(texts, rows, |texts, row| texts.value(row).as_bytes()),
-                    how,
-                );
-            }
-            let short = |texts: &&StringArray, row: usize| {
-                let ends = &texts.value_offsets()[row..row + 2];
-                Short::new(&texts.value_data()[ends[0] as usize..], (ends[1] - ends[0]) as usize)
-            };
-            encode_values(gather(texts, rows, short), how)
-        }
-        DataType::Boolean => {
-            let truths = arrays.iter().map(|array| array.as_boolean());
-            encode_values(gather(truths, rows, |truths, row| truths.value(row)), how)
-        }
-        DataType::Int64 => encode_values(numbers::<Int64Type, _>(all, i64::from), how),
-        DataType::Float64 => encode_values(numbers::<Float64Type, _>(all, Double::new), how),
-        DataType::Date32 => encode_values(numbers::<Date32Type, _>(all, i32::from), how),
-        DataType::Timestamp(..) => {
-            encode_values(numbers::<TimestampMicrosecondType, _>(all, i64::from), how)
-        }
-        DataType::Decimal128(..) => {
-            encode_values(numbers::<Decimal128Type, _>(all, i128::from), how)
-        }
-        other => unreachable!("no result has the type {other}"),
-    }
 }

@@ -1,24 +1,30 @@
-//! Writes a Parquet file. A result has only flat columns of a few types, for which `chunk` is
-//! several times faster than a general encoder. The `parquet` crate writes headers and the footer.
+//! Writes a Parquet file. Flat columns of the common types go through `flat` to `chunk`, which is
+//! several times faster than a general encoder. The `parquet` crate encodes the rest, in `general`,
+//! and writes headers and the footer.
 
 mod chunk;
+mod flat;
+mod general;
 mod packing;
+mod schema;
 mod stored;
 
 use std::io::{self, Write};
 
-use arrow_array::RecordBatch;
-use arrow_schema::Schema;
+use arrow_array::Array;
+use arrow_schema::{FieldRef, Schema, SchemaRef};
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, ArrowSchemaConverter, encode_arrow_schema};
 use parquet::basic::CompressionCodec;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{
     FileMetaData, KeyValue, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
 };
-use parquet::schema::types::SchemaDescPtr;
+use parquet::schema::types::{ColumnDescPtr, SchemaDescPtr};
 
-use super::Compression;
+use super::arrays::Canonical;
+use super::{Batch, Compression};
 use chunk::Chunk;
+use flat::FlatColumn;
 
 const MAGIC: &[u8] = b"PAR1";
 
@@ -41,20 +47,61 @@ pub struct Group {
 /// Encodes row groups, on any thread.
 #[derive(Clone)]
 pub struct Encoder {
+    /// The columns, in the types in which they are stored.
+    fields: SchemaRef,
     schema: SchemaDescPtr,
     compression: Compression,
 }
 
 impl Encoder {
-    /// Makes one group of batches, of which there is at least one.
-    pub fn encode(&self, batches: &[RecordBatch]) -> io::Result<Group> {
-        let encode = |column| {
-            let arrays = Vec::from_iter(batches.iter().map(|batch| batch.column(column)));
-            chunk::encode(&arrays, (self.schema.column(column), self.compression))
+    /// Fails if a column has a type that Parquet cannot hold.
+    pub fn new(schema: &Schema, compression: Compression) -> io::Result<Self> {
+        let fields = schema::stored_schema(schema)?;
+        let schema = ArrowSchemaConverter::new().convert(&fields).map_err(of_parquet)?;
+        Ok(Self { fields: fields.into(), schema: schema.into(), compression })
+    }
+
+    /// Makes one group of batches, which have at least one row.
+    pub fn encode(&self, batches: &[Batch]) -> io::Result<Group> {
+        let mut chunks = Vec::new();
+        for (at, field) in self.fields.fields().iter().enumerate() {
+            let arrays = Vec::from_iter(batches.iter().map(|batch| batch.columns[at].as_ref()));
+            let first_leaf = self.schema.column(chunks.len());
+            chunks.extend(self.encode_column(field, &arrays, first_leaf).map_err(of_parquet)?);
+        }
+        Ok(Group { rows: batches.iter().map(|batch| batch.rows).sum(), chunks })
+    }
+
+    fn encode_column(
+        &self,
+        field: &FieldRef,
+        arrays: &[&dyn Array],
+        first_leaf: ColumnDescPtr,
+    ) -> Result<Vec<Chunk>, ParquetError> {
+        let compression = self.compression;
+        let encode_flat = |arrays: &[&dyn Array]| {
+            FlatColumn { field, arrays, descriptor: first_leaf.clone(), compression }.encode()
         };
-        let chunks = (0..self.schema.num_columns()).map(encode).collect::<Result<_, _>>();
-        let rows = batches.iter().map(RecordBatch::num_rows).sum();
-        Ok(Group { rows, chunks: chunks.map_err(of_parquet)? })
+        if arrays.iter().all(|array| flat::needs_no_cast(array.data_type(), field.data_type()))
+            && let Some(chunk) = encode_flat(arrays)
+        {
+            return Ok(vec![chunk?]);
+        }
+        let whole = Canonical::new(field).concatenate(arrays)?;
+        match encode_flat(&[&whole]) {
+            Some(chunk) => Ok(vec![chunk?]),
+            None => general::encode(field, whole, compression),
+        }
+    }
+
+    /// The schema's metadata, and the schema itself for the types that Parquet does not record.
+    fn key_values(&self) -> Vec<KeyValue> {
+        let mut pairs = Vec::new();
+        for (key, value) in self.fields.metadata().iter() {
+            pairs.push(KeyValue::new(key.clone(), value.clone()));
+        }
+        pairs.push(KeyValue::new(ARROW_SCHEMA_META_KEY.into(), encode_arrow_schema(&self.fields)));
+        pairs
     }
 }
 
@@ -63,21 +110,13 @@ pub struct File<W> {
     pub encoder: Encoder,
     out: W,
     offset: i64,
-    arrow_schema: KeyValue,
     groups: Vec<RowGroupMetaData>,
 }
 
 impl<W: Write> File<W> {
-    pub fn new(mut out: W, schema: &Schema, compression: Compression) -> io::Result<Self> {
-        let converted = ArrowSchemaConverter::new().convert(schema).map_err(of_parquet)?;
+    pub fn new(mut out: W, encoder: Encoder) -> io::Result<Self> {
         out.write_all(MAGIC)?;
-        Ok(Self {
-            encoder: Encoder { schema: converted.into(), compression },
-            out,
-            offset: MAGIC.len() as i64,
-            arrow_schema: KeyValue::new(ARROW_SCHEMA_META_KEY.into(), encode_arrow_schema(schema)),
-            groups: Vec::new(),
-        })
+        Ok(Self { encoder, out, offset: MAGIC.len() as i64, groups: Vec::new() })
     }
 
     pub fn write(&mut self, Group { rows, chunks }: Group) -> io::Result<()> {
@@ -110,7 +149,8 @@ impl<W: Write> File<W> {
     pub fn finish(mut self) -> io::Result<W> {
         let rows = self.groups.iter().map(RowGroupMetaData::num_rows).sum();
         let creator = concat!("warpmill version ", env!("CARGO_PKG_VERSION")).to_owned();
-        let (pairs, schema) = (vec![self.arrow_schema], self.encoder.schema);
+        let pairs = self.encoder.key_values();
+        let schema = self.encoder.schema;
         let file = FileMetaData::new(1, rows, Some(creator), Some(pairs), schema, None);
         let metadata = ParquetMetaData::new(file, self.groups);
         let mut footer = Vec::new();

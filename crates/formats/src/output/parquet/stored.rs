@@ -20,6 +20,11 @@ pub trait Stored: Copy + Hash + Ord {
         size_of::<Self>()
     }
 
+    /// Whether two are known to be equal without a look at their bytes.
+    fn shares_memory(self, _other: Self) -> bool {
+        false
+    }
+
     /// Writes values in the plain encoding.
     fn put_plain(values: &[Self], out: &mut Vec<u8>);
 
@@ -77,7 +82,7 @@ impl Stored for i64 {
     }
 }
 
-/// A decimal of 38 digits.
+/// A decimal that takes 16 bytes.
 impl Stored for i128 {
     fn put_plain(values: &[Self], out: &mut Vec<u8>) {
         put_each(values, Self::to_be_bytes, out);
@@ -89,48 +94,77 @@ impl Stored for i128 {
     }
 }
 
-/// A double as an integer that has IEEE 754's total order.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Double(i64);
+/// Unsigned integers are stored as the signed ones with the same bits, but keep their own order.
+macro_rules! stored_unsigned {
+    ($unsigned:ty, $signed:ty) => {
+        impl Stored for $unsigned {
+            fn put_plain(values: &[Self], out: &mut Vec<u8>) {
+                put_each(values, Self::to_le_bytes, out);
+            }
 
-impl Double {
-    fn flip(bits: i64) -> i64 {
-        bits ^ ((bits >> 63) & i64::MAX)
-    }
-
-    pub fn new(value: f64) -> Self {
-        Self(Self::flip(value.to_bits() as i64))
-    }
-
-    fn get(self) -> f64 {
-        f64::from_bits(Self::flip(self.0) as u64)
-    }
+            fn describe(_: &[Self], distinct: &[Self], nulls: u64) -> Statistics {
+                between(bounds(distinct), |value| value as $signed, nulls).into()
+            }
+        }
+    };
 }
 
-impl Stored for Double {
-    fn put_plain(values: &[Self], out: &mut Vec<u8>) {
-        put_each(values, |value| value.get().to_le_bytes(), out);
-    }
+stored_unsigned!(u32, i32);
+stored_unsigned!(u64, i64);
 
-    /// The classic column order says nothing of NaN, and readers disagree on what bounds mean beside
-    /// it. So such a column has none.
-    fn describe(values: &[Self], distinct: &[Self], nulls: u64) -> Statistics {
-        let nans = values.iter().filter(|value| value.get().is_nan()).count() as u64;
-        let bounds = if nans == 0 { bounds(distinct) } else { None };
-        let bounds = bounds.map(|(least, most)| {
-            // In that order the two zeros are equal, so a bound of zero must take in both.
-            let least = if least.get() == 0.0 { -0.0 } else { least.get() };
-            let most = if most.get() == 0.0 { 0.0 } else { most.get() };
-            (least, most)
-        });
-        let statistics = between(bounds, f64::from, nulls).with_nan_count(Some(nans));
-        statistics.with_backwards_compatible_min_max(true).into()
-    }
+macro_rules! stored_float {
+    ($name:ident, $float:ty, $bits:ty) => {
+        /// A float as an integer that has IEEE 754's total order.
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name($bits);
+
+        impl $name {
+            fn flip(bits: $bits) -> $bits {
+                bits ^ ((bits >> (<$bits>::BITS - 1)) & <$bits>::MAX)
+            }
+
+            pub fn new(value: $float) -> Self {
+                Self(Self::flip(value.to_bits().cast_signed()))
+            }
+
+            fn get(self) -> $float {
+                <$float>::from_bits(Self::flip(self.0).cast_unsigned())
+            }
+        }
+
+        impl Stored for $name {
+            fn put_plain(values: &[Self], out: &mut Vec<u8>) {
+                put_each(values, |value| value.get().to_le_bytes(), out);
+            }
+
+            /// The classic column order says nothing of NaN, and readers disagree on what bounds
+            /// mean beside it. So such a column has none.
+            fn describe(values: &[Self], distinct: &[Self], nulls: u64) -> Statistics {
+                let nans = values.iter().filter(|value| value.get().is_nan()).count() as u64;
+                let bounds = if nans == 0 { bounds(distinct) } else { None };
+                let bounds = bounds.map(|(least, most)| {
+                    // In that order the two zeros are equal, so a bound of zero must take in both.
+                    let least = if least.get() == 0.0 { -0.0 } else { least.get() };
+                    let most = if most.get() == 0.0 { 0.0 } else { most.get() };
+                    (least, most)
+                });
+                let statistics = between(bounds, <$float>::from, nulls).with_nan_count(Some(nans));
+                statistics.with_backwards_compatible_min_max(true).into()
+            }
+        }
+    };
 }
+
+stored_float!(Single, f32, i32);
+stored_float!(Double, f64, i64);
 
 impl Stored for &[u8] {
     fn size(self) -> usize {
         4 + self.len()
+    }
+
+    fn shares_memory(self, other: Self) -> bool {
+        std::ptr::eq(self, other)
     }
 
     fn put_plain(values: &[Self], out: &mut Vec<u8>) {
@@ -152,7 +186,7 @@ impl Stored for &[u8] {
 pub struct Short(u128);
 
 impl Short {
-    pub const MOST_BYTES: i32 = 15;
+    pub const MOST_BYTES: u32 = 15;
 
     /// The first `length` of some bytes.
     #[inline(always)]
