@@ -56,7 +56,7 @@ constexpr u32 ROUND = 12;
 constexpr u32 TO_INTEGER = 13;
 constexpr u32 TO_DOUBLE = 14;
 constexpr u32 TO_TIME = 15;
-// The operand of these two is a unit.
+// The operand of these two is a unit. On the CPU their test is the number of a zone, or 0.
 constexpr u32 TIME_PART = 16;
 constexpr u32 TIME_FLOOR = 17;
 // These and the next four take text.

@@ -8,17 +8,23 @@ use crate::layout::Notation;
 pub struct CellBuffer {
     pub(crate) starts: Vec<u32>,
     pub(crate) lengths: Vec<u32>,
+    pub(crate) empty_texts: Vec<u32>,
     pub(crate) copied: Vec<u8>,
 }
 
 impl CellBuffer {
     /// Holds copies of texts as cells.
-    pub fn hold<'a, 'b>(&'a mut self, texts: impl Iterator<Item = &'b [u8]>) -> Cells<'a> {
-        let Self { starts, lengths, copied } = self;
+    pub fn hold<'a, 'b>(&'a mut self, texts: impl Iterator<Item = Option<&'b [u8]>>) -> Cells<'a> {
+        let Self { starts, lengths, empty_texts, copied } = self;
         starts.clear();
         lengths.clear();
+        empty_texts.clear();
         copied.clear();
-        for text in texts {
+        for (row, text) in (0..).zip(texts) {
+            if text.is_some_and(<[u8]>::is_empty) {
+                empty_texts.push(row);
+            }
+            let text = text.unwrap_or_default();
             starts.push(copied.len() as u32);
             lengths.push(text.len() as u32);
             copied.extend_from_slice(text);
@@ -27,17 +33,19 @@ impl CellBuffer {
             u32::try_from(copied.len()).is_ok(),
             "an expression gives 4 GiB of text for one record"
         );
-        Cells { text: Text::pad(copied), starts, lengths, notation: &Notation::PLAIN }
+        Cells { text: Text::pad(copied), starts, lengths, empty_texts, notation: &Notation::PLAIN }
     }
 }
 
-/// The texts of one column, for each row. A missing one is empty.
+/// The texts of one column, for each row. An empty one is missing, unless it is among the
+/// [`Cells::empty_texts`].
 #[derive(Debug, Clone, Copy)]
 pub struct Cells<'a> {
     /// Every cell lies within it.
     pub(crate) text: Text<'a>,
     pub(crate) starts: &'a [u32],
     pub(crate) lengths: &'a [u32],
+    pub(crate) empty_texts: &'a [u32],
     pub(crate) notation: &'a Notation,
 }
 
@@ -52,6 +60,21 @@ impl<'a> Cells<'a> {
     #[inline(always)]
     pub fn get(self, row: usize) -> &'a [u8] {
         &self.text.bytes()[self.starts[row] as usize..][..self.lengths[row] as usize]
+    }
+
+    /// The rows whose texts are empty but not missing, in order. Text files have none.
+    #[inline(always)]
+    pub fn empty_texts(self) -> &'a [u32] {
+        self.empty_texts
+    }
+
+    /// Each row's text, unless it is missing.
+    #[inline(always)]
+    pub fn texts(self) -> impl Iterator<Item = Option<&'a [u8]>> {
+        let mut empty_texts = self.empty_texts.iter().peekable();
+        (0..).zip(self.iter()).map(move |(row, text)| {
+            (!text.is_empty() || empty_texts.next_if_eq(&&row).is_some()).then_some(text)
+        })
     }
 
     /// The rows whose texts are not UTF-8.

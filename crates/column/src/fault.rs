@@ -19,16 +19,19 @@ pub enum Cause {
     NotUtf8(Vec<u8>),
     /// A job cannot use a cell, for this reason.
     Refused(String),
+    /// A file of columns cannot be decoded from here on, for this reason.
+    Damaged(String),
     /// The input ends within quotes.
     OpenQuote,
     /// It is longer than this limit, within quotes or not.
     TooLong(usize, bool),
 }
 
-/// A fault within some text.
+/// A fault within a chunk.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Fault {
-    /// The offset of the cell, or of the record if no one cell is at fault.
+    /// The offset of the cell, or of the record if no one cell is at fault. Among typed rows it
+    /// is the row's number, from 0.
     pub offset: usize,
     /// The column, from 0.
     pub column: usize,

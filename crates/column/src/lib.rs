@@ -4,8 +4,11 @@
 //! that follows from a [`rank`]. Work is done on a [`Block`] of rows at a time, which gives each
 //! column's [`Cells`]. The rows of text stay unparsed until then: the [`Grammar`] of their
 //! [`Dialect`] is a state machine that both devices run, and `marks` finds where their cells end.
+//! Typed rows are a [`Batch`] of Arrow's [`arrays`].
 
 pub mod array_access;
+pub mod arrays;
+mod batch;
 mod block;
 pub mod cell_text;
 mod cells;
@@ -23,12 +26,14 @@ pub mod names;
 pub mod notation;
 mod number;
 pub mod rank;
+mod records;
 mod shape;
 pub mod text;
 pub mod time;
 mod value;
 
-pub use block::{Block, Splitter};
+pub use batch::{Batch, Batches, Rows, Slicer};
+pub use block::Block;
 pub use cells::{CellBuffer, Cells};
 pub use decimals::{UNPARSED, parse_short_decimals};
 pub use dialect::{Dialect, Grammar, Misquoted, Spaces};
@@ -41,6 +46,7 @@ pub use items::Items;
 pub use kind::Kind;
 pub use names::Names;
 pub use number::{Cell, Need, Number, passes};
+pub use records::Splitter;
 pub use shape::{Shape, Widths};
 pub use text::Text;
 pub use value::{Value, read_bool, write_value};

@@ -16,7 +16,7 @@ const POWERS_OF_TEN: [i64; MOST_PLACES as usize + 1] = {
     powers
 };
 
-/// A decimal, a double that is not NaN, a missing value, or the mark of a bad cell.
+/// A decimal, a double, a missing value, or the mark of a bad cell.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Number {
     /// A decimal's digits, a double's bits, or a bad cell's slot and the type that it should have.
@@ -85,6 +85,19 @@ impl Number {
             true => Self::MISSING,
             false => Self { bits: (value + 0.0).to_bits() as i64, kind: KIND_DOUBLE },
         }
+    }
+
+    /// A double from a typed column. There NaN is a value, which equals itself and is the greatest.
+    #[inline(always)]
+    pub fn stored(value: f64) -> Self {
+        let value = if value.is_nan() { f64::NAN.abs() } else { value + 0.0 };
+        Self { bits: value.to_bits() as i64, kind: KIND_DOUBLE }
+    }
+
+    /// Whether it is the NaN of [`Number::stored`].
+    #[inline(always)]
+    pub fn is_nan(self) -> bool {
+        self.kind == KIND_DOUBLE && f64::from_bits(self.bits as u64).is_nan()
     }
 
     /// The mark of a cell that is not what an expression needs. With no cell to blame, it is
@@ -221,6 +234,8 @@ impl Number {
     pub fn compare(self, other: Self) -> Ordering {
         if self.kind.max(other.kind) == KIND_DOUBLE {
             return self.to_f64().total_cmp(&other.to_f64());
+        } else if self.kind == other.kind {
+            return self.bits.cmp(&other.bits);
         }
         let wide = |a: Self, b: Self| i128::from(a.bits) * i128::from(Self::power_of_ten(b.kind));
         wide(self, other).cmp(&wide(other, self))
@@ -237,8 +252,8 @@ impl Number {
             FLOOR if self.kind < KIND_DOUBLE => {
                 Self::integer(self.bits.div_euclid(Self::power_of_ten(self.kind)))
             }
-            FLOOR => Self::double(self.to_f64().floor()).whole().unwrap_or(self),
-            TO_DOUBLE => Self::double(self.to_f64()),
+            FLOOR => Self::stored(self.to_f64().floor()).whole().unwrap_or(self),
+            TO_DOUBLE => Self::stored(self.to_f64()),
             _ => Self::integer(0).binary(SUBTRACT, 0, self),
         }
     }
@@ -313,6 +328,9 @@ impl Number {
             TEST => Self::truth(passes(test, self.compare(other))),
             DIVIDE | REMAINDER if other.bits == 0 => Self::MISSING,
             _ => self.exactly(operation, other).unwrap_or_else(|| {
+                if self.is_nan() || other.is_nan() {
+                    return Self::stored(f64::NAN);
+                }
                 // With equal places the digits divide, which rounds once: 0.3 / 0.1 is 3.
                 let places = Some(self.kind.max(other.kind))
                     .filter(|&places| operation == DIVIDE && places <= MOST_PLACES);

@@ -30,10 +30,10 @@ impl<'a> RowWork for Conversion<'a> {
     fn on_cpu(
         &self,
         converter: &mut Converter<'a>,
-        Chunk { text, place }: &Chunk<'_>,
+        chunk: &Chunk<'_>,
         send: impl FnMut(Prepared) -> bool,
     ) -> Outcome<Prepared> {
-        converter.convert((*text, &place.part.shape), send)
+        converter.convert(chunk.shaped(), send)
     }
 }
 

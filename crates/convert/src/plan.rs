@@ -87,6 +87,8 @@ pub struct Plan {
     pub filter: Span,
     pub ranking: Option<Ranking>,
     pub outputs: Vec<Typed>,
+    /// The type of each output. One of Arrow's is a column that passes through as it is stored.
+    pub types: Vec<OutputType>,
     pub writer: Writer,
     /// The columns from this one on are an item's own items.
     pub first_part: usize,
@@ -199,6 +201,20 @@ pub fn plan(query: &Query, style: &Style, source: &mut Source) -> Result<Plan> {
     let ranking = query.top.as_ref().map(|top| rank(top, &mut compiler, source.names()));
     let ranking = ranking.transpose()?;
 
+    let field_of = |expr: &Expr| match expr {
+        Expr::Column(name) => source.field(source.names().find(name)?).cloned(),
+        _ => None,
+    };
+    let keeps_table = names == source.names().all()
+        && names
+            .iter()
+            .zip(&exprs)
+            .all(|(name, expr)| *expr == Expr::Column(name.clone()) && field_of(expr).is_some());
+    // Metadata describes the columns, so it holds only while they are the same.
+    if keeps_table {
+        writer.set_metadata(source.metadata().clone().into());
+    }
+
     let (mut chosen, mut typed_columns) = (Vec::new(), Vec::new());
     for expr in writer.narrow().into_iter().map(|at| &exprs[at]) {
         let is_computed = !matches!(expr, Expr::Column(_));
@@ -209,7 +225,7 @@ pub fn plan(query: &Query, style: &Style, source: &mut Source) -> Result<Plan> {
         let rounded = places.map(|places| {
             Expr::Function(ROUND, places.min(MOST_PLACES) as i32, vec![expr.clone()])
         });
-        let stored = writer.is_typed() || rounded.is_some();
+        let stored = (writer.is_typed() || rounded.is_some()) && field_of(expr).is_none();
         expr.each_part(&mut |part| match part {
             Expr::Column(name) if stored => typed_columns.extend(source.names().find(name)),
             _ => {}
@@ -227,14 +243,20 @@ pub fn plan(query: &Query, style: &Style, source: &mut Source) -> Result<Plan> {
     }
     source.survey(&typed_columns)?;
     let printed = |(expr, stored, _): &(Expr, bool, bool)| match expr {
-        Expr::Column(name) if !stored => source.names().find(name),
+        Expr::Column(name) if !stored && field_of(expr).is_none() => source.names().find(name),
         _ => None,
     };
     source.survey_for_respelling(&Vec::from_iter(chosen.iter().filter_map(printed)))?;
-    let compile = |(expr, stored, _): &(Expr, bool, bool)| {
-        if *stored { compiler.stored(expr) } else { compiler.printed(expr) }
+    let compile = |(expr, stored, _): &(Expr, bool, bool)| match field_of(expr) {
+        Some(_) => compiler.as_text(expr),
+        None if *stored => compiler.stored(expr),
+        None => compiler.printed(expr),
     };
     let outputs = chosen.iter().map(compile).collect::<Result<Vec<_>>>()?;
+    let type_of = |((expr, ..), output): (&(Expr, bool, bool), &Typed)| {
+        field_of(expr).map_or(OutputType::Own(output.kind), OutputType::Arrow)
+    };
+    let types = Vec::from_iter(chosen.iter().zip(&outputs).map(type_of));
 
     let mut programs = compiler.finish()?;
     let first_cause =
@@ -255,19 +277,20 @@ pub fn plan(query: &Query, style: &Style, source: &mut Source) -> Result<Plan> {
         ];
         programs.cpu_only = programs.cpu_only.or(first_cause(causes));
     }
+    if types.iter().any(|output| matches!(output, OutputType::Arrow(_))) {
+        programs.cpu_only = programs.cpu_only.or(Some("a typed column"));
+    }
     let first_part = source.names().all().len()
         - programs.explosion.as_ref().map_or(0, |explosion| explosion.parts);
-    source.start(&programs.columns)?;
+    source.start_filtered(&programs, filter)?;
     writer.empty_strings = source.options().all_text && source.options().nulls.is_empty();
-    writer.set_types(
-        &OutputType::of_kinds(outputs.iter().map(|output| output.kind)),
-        chosen.iter().map(|(.., rounded)| *rounded).collect(),
-    );
+    writer.set_types(&types, chosen.iter().map(|(.., rounded)| *rounded).collect());
     Ok(Plan {
         programs,
         filter,
         ranking,
         outputs,
+        types,
         writer,
         first_part,
         skip_bad: source.options().skip_bad,

@@ -14,6 +14,13 @@ struct Value : Number {
     DEVICE Value(Text text)
         : Number{i64(text.bytes), text.length ? 0 : KIND_MISSING}, length(text.length) {}
 
+    // A computed text is present even if it is empty, unlike a cell.
+    static DEVICE Value computed(Text text) {
+        Value value = text;
+        value.kind = 0;
+        return value;
+    }
+
     DEVICE Text text() const { return {reinterpret_cast<const u8*>(bits), length}; }
 };
 
@@ -31,11 +38,7 @@ DEVICE Value pushed(const Record& record, const Instruction& instruction) {
         u32 number = record.item->cells[INDEX_COLUMN - ITEM_COLUMN].length;
         return number ? Number{number, 0} : missing();
     }
-    if (operation == PUSH_LITERAL) {
-        Value literal = job_text(table, instruction.operand);
-        literal.kind = 0;
-        return literal;
-    }
+    if (operation == PUSH_LITERAL) return Value::computed(job_text(table, instruction.operand));
     Text text = record.cell(instruction.slot);
     if (operation == PUSH_TEXT || text.length == 0)
         return text.length ? Value(text) : Value(missing());
@@ -59,7 +62,7 @@ DEVICE Value pushed(const Record& record, const Instruction& instruction) {
 
 // The value of text that is not of the type that is needed: missing if it is `NA` or its kin.
 DEVICE Number unread(const u64* powers, Text text) {
-    return text.length && parse_any(powers, text).kind == KIND_MISSING ? missing() : bad();
+    return text.length == 0 || parse_any(powers, text).kind == KIND_MISSING ? missing() : bad();
 }
 
 // An operation on a value that is present.
@@ -118,7 +121,7 @@ OUTLINED Value unary(const Instruction& instruction, Value value) {
                                                                  : unread(powers, text);
         }
         case TRIM:
-            return trim(text);
+            return Value::computed(trim(text));
         case LENGTH:
             return Number{characters(text), 0};
         default:
@@ -138,7 +141,7 @@ OUTLINED Value combine(u32 operation, u32 test, Value a, Value b, Value c) {
     auto whole = [](Number number) {
         return i64(greater(-1e15, lesser(to_double(shared_copy<Table>().powers, number), 1e15)));
     };
-    return substring(a.text(), whole(b), whole(c));
+    return Value::computed(substring(a.text(), whole(b), whole(c)));
 }
 
 // The values under the top one, which stays in registers.
@@ -215,7 +218,8 @@ OUTLINED Value computed_text(Row row, Span program, u32 type, Spare& spare) {
         type = last.operand;
         if (last.test) make_whole(table.powers, value);
     }
-    if (type == TYPE_TEXT) return value;
+    // Only the CPU's keys and outputs tell an empty text from a missing one.
+    if (type == TYPE_TEXT) return value.length ? value : Value(Number{0, KIND_HARD});
     if (value.kind == KIND_DOUBLE) return Number{0, KIND_HARD};
     return Text{spare.bytes(), write_value(table.powers, value, type, spare.bytes())};
 }

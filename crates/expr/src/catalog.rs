@@ -1,6 +1,7 @@
 //! What the compiler must know of the table that its expressions are over.
 
-use column::{Kind, Names, Result, Shape};
+use column::time::Zone;
+use column::{Kind, Names, Result, Rows, Shape};
 
 use super::Programs;
 use crate::layout::Slot;
@@ -26,6 +27,9 @@ pub trait Catalog {
 
     /// The type that the user or the file gives a column.
     fn given_kind(&self, column: usize) -> Option<Kind>;
+
+    /// Whether every input states a column's type.
+    fn is_typed(&self, column: usize) -> bool;
 
     /// What a column stands for in the first part.
     fn slot(&self, column: usize) -> Slot;
@@ -71,9 +75,12 @@ pub trait Catalog {
     /// The same for a key. One that starts with whole numbers keeps its text, which spares a survey.
     fn respells_key(&self, column: usize) -> Result<bool>;
 
-    /// The first records, if there are any and the source has not started, and their shape with
-    /// these columns in the slots.
-    fn sample_rows(&self, columns: &[usize]) -> Option<(Vec<u8>, Shape)>;
+    /// Shows `look` the first rows, if there are any and the source has not started, and their shape
+    /// with these columns in the slots.
+    fn with_first_rows(&self, columns: &[usize], look: &mut dyn FnMut(&Rows<'_>, &Shape));
+
+    /// The zone that the file gives a column of timestamps, unless that is UTC.
+    fn zone(&self, column: usize) -> Result<Option<Zone>>;
 
     /// Makes it an error for a later part to have a column that the first lacks.
     fn want_every_column(&self);

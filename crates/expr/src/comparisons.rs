@@ -4,12 +4,24 @@
 //! run twice guesses numbers unless the first rows hold text, and notes what it sees, so a wrong
 //! guess never reaches the answer. Any other job surveys the column first.
 
+use column::time::Zone;
 use column::{Cell, Error, Kind, Number, Result, quoted, read_bool, time};
 
 use super::compiler::misused;
 use super::typing::literal_time;
 use super::{Compiler, Expr};
 use crate::layout::*;
+
+/// The time that a constant names by the clock of a zone, if it is a time without an offset.
+fn time_in_zone(constant: &Expr, zone: &Zone) -> Option<Number> {
+    let text = match constant {
+        Expr::Text(text) => text,
+        Expr::Cast(kind, inner) if kind.is_time() => return time_in_zone(inner, zone),
+        _ => return None,
+    };
+    let (clock, form) = time::read_by_pattern(text.as_bytes(), time::ISO)?;
+    (form & FORM_ZONED == 0).then(|| Number::integer(zone.time_at(clock)))
+}
 
 impl Compiler<'_> {
     /// Whether a column is compared, and found missing, as text.
@@ -42,6 +54,12 @@ impl Compiler<'_> {
     pub(super) fn emit_is_missing(&mut self, inner: &Expr) -> Result<()> {
         match self.cell_of(inner)? {
             None => self.emit(inner, self.kind(inner)?)?,
+            Some(column)
+                if self.source.given_kind(column).is_some_and(|kind| kind != Kind::Text)
+                    && self.source.is_typed(column) =>
+            {
+                self.emit(inner, self.kind(inner)?)?
+            }
             // Words such as `NA` are missing here, and nothing else need be read.
             Some(column)
                 if self.source.leaning(column).is_time()
@@ -96,8 +114,12 @@ impl Compiler<'_> {
             }
         };
         let kind = if kind.is_time() { Kind::Timestamp } else { kind };
-        self.emit(left, kind)?;
-        self.emit(right, kind)?;
+        for (side, other) in [(left, right), (right, left)] {
+            match self.zone_of(other)?.and_then(|zone| time_in_zone(side, &zone)) {
+                Some(time) => self.push_constant(time),
+                None => self.emit(side, kind)?,
+            }
+        }
         self.push(if kind == Kind::Text { TEXT_TEST } else { TEST }, 0, 0, test);
         Ok(())
     }
@@ -145,7 +167,11 @@ impl Compiler<'_> {
                 || ordered && !(is_part && timing.is_ok() && pattern == time::ISO)
             {
                 self.emit_column(column, Kind::Timestamp)?;
-                self.emit_literal(text, Kind::Timestamp, pattern)?;
+                let literal = Expr::Text(text.into());
+                match self.source.zone(column)?.and_then(|zone| time_in_zone(&literal, &zone)) {
+                    Some(time) => self.push_constant(time),
+                    None => self.emit_literal(text, Kind::Timestamp, pattern)?,
+                }
                 self.push(TEST, 0, 0, test);
                 return Ok(());
             } else if has_digit && !ordered {

@@ -124,10 +124,7 @@ impl<'a> Compiler<'a> {
             self.source.note_serial_dates(column);
             return match self.source.given_kind(column) {
                 None if self.source.respells_key(column)? => self.printed(expr),
-                None | Some(Kind::Text) => Ok(Typed {
-                    program: self.program(|compiler| compiler.emit(expr, Kind::Text))?,
-                    kind: Kind::Text,
-                }),
+                None | Some(Kind::Text) => self.as_text(expr),
                 Some(kind) if kind.is_time() => {
                     self.key(&Expr::Cast(kind.min(Kind::Timestamp), expr.clone().into()))
                 }
@@ -163,6 +160,12 @@ impl<'a> Compiler<'a> {
     /// Whether most of a column's first cells are times.
     pub fn leans_to_times(&self, column: &Expr) -> Result<bool> {
         Ok(self.cell_of(column)?.is_some_and(|column| self.source.leaning(column).is_time()))
+    }
+
+    /// An expression's text, as it is.
+    pub fn as_text(&mut self, expr: &Expr) -> Result<Typed> {
+        let program = self.program(|compiler| compiler.emit(expr, Kind::Text))?;
+        Ok(Typed { program, kind: Kind::Text })
     }
 
     /// An expression for output as text. A column keeps its text, and any other has its own type.

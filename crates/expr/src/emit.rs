@@ -197,6 +197,10 @@ impl Compiler<'_> {
                 self.emit(&parts[0], Kind::Text)?;
                 self.push_blaming(READ_TIME, start, pattern, ANY_FORM)?;
             }
+            Expr::Function(operation @ (TIME_PART | TIME_FLOOR), unit, parts) => {
+                self.emit(&parts[0], Kind::Timestamp)?;
+                self.push_in_zone(*operation, *unit as u32, &parts[0])?;
+            }
             Expr::Function(operation, setting, parts) => {
                 parts
                     .iter()
@@ -210,6 +214,14 @@ impl Compiler<'_> {
             }
         }
         Ok(kind)
+    }
+
+    /// Takes a unit of the time that was just emitted, by the clock of its own zone.
+    fn push_in_zone(&mut self, operation: u32, unit: u32, time: &Expr) -> Result<()> {
+        let zone = self.zone_of(time)?;
+        let zone = self.programs.add_zone(zone);
+        self.push(operation, 0, unit, zone);
+        Ok(())
     }
 
     fn emit_choice(&mut self, parts: &[Expr], kind: Kind) -> Result<()> {
@@ -243,7 +255,7 @@ impl Compiler<'_> {
                 self.push(ROUND, 0, 0, 0);
                 self.push_blaming(TO_INTEGER, start, 0, 0)?;
             }
-            Kind::Date => self.push(TIME_FLOOR, 0, DAY, 0),
+            Kind::Date => self.push_in_zone(TIME_FLOOR, DAY, inner)?,
             _ => {}
         }
         Ok(())

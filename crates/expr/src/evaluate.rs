@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use column::{
     Block, Cell, CellBuffer, Dialect, Grammar, Kind, Need, Number, Shape, Splitter, Text, UNPARSED,
-    Vectors, Widths, parse_short_decimals, passes, time, write_value,
+    Vectors, Widths, arrays, parse_short_decimals, passes, time, write_value,
 };
 
 use super::Walker;
@@ -24,12 +24,9 @@ impl Texts {
         if value.is_present() { &self.bytes[self.ranges[value.bits as usize].clone()] } else { &[] }
     }
 
-    /// The text at `range`, which is missing if it is empty.
+    /// The text at `range`.
     #[inline]
     fn view(&mut self, range: Range<usize>) -> Number {
-        if range.is_empty() {
-            return Number::MISSING;
-        }
         self.ranges.push(range);
         Number::integer(self.ranges.len() as i64 - 1)
     }
@@ -71,7 +68,18 @@ fn test_texts(test: u32, left: &[u8], right: &[u8]) -> Number {
 
 /// The value of text that is not of the type that is needed: missing if it is `NA` or its kin.
 fn unread(text: &[u8], slot: u32, need: Need) -> Number {
-    if Cell::parse(text) == Cell::Word { Number::MISSING } else { Number::unfit(slot, need) }
+    let is_missing = text.is_empty() || Cell::parse(text) == Cell::Word;
+    if is_missing { Number::MISSING } else { Number::unfit(slot, need) }
+}
+
+/// What the cells that an instruction reads as times or as bools should be.
+fn need_of(reading: &Instruction) -> Need {
+    let kind = match (reading.operation, reading.test) {
+        (READ_BOOL, _) => Kind::Bool,
+        (_, FORM_DAY) => Kind::Date,
+        _ => Kind::Timestamp,
+    };
+    Need { kind, is_inferred: reading.bits != 0 }
 }
 
 impl Evaluator {
@@ -93,13 +101,13 @@ impl Evaluator {
     /// The program's value on the source's first rows, before it has started.
     pub fn on_sample(source: &dyn Catalog, programs: &Programs, program: Span) -> Vec<Number> {
         let (mut values, mut evaluator) = (Vec::new(), Self::new(programs));
-        if let Some((mut bytes, shape)) = source.sample_rows(&programs.columns) {
-            let mut walker = Walker::new(Vectors::best(), 32 << 10, true);
-            let _ = walker.walk((Text::pad(&mut bytes), &shape), programs, true, &mut |block| {
+        let mut walker = Walker::new(Vectors::best(), 32 << 10, true);
+        source.with_first_rows(&programs.columns, &mut |rows, shape| {
+            let _ = walker.walk((rows, shape), programs, true, &mut |block| {
                 values.extend_from_slice(evaluator.run(programs, program, block));
                 values.len() < 500
             });
-        }
+        });
         values
     }
 
@@ -117,7 +125,7 @@ impl Evaluator {
         };
         let mut row = b"x\n".to_vec();
         let mut splitter = Splitter::new(Vectors::best(), 1, true);
-        let block = splitter.split((Text::pad(&mut row), 0), &shape, &[]);
+        let (block, _) = splitter.split((Text::pad(&mut row), 0), &shape, &[]);
         let operand = Span { length: program.length - 1, ..program };
         let last = Instruction { slot: 0, ..*programs.program(program).last()? };
 
@@ -141,9 +149,9 @@ impl Evaluator {
         &self.stack[0]
     }
 
-    /// The last run's text on each row. A missing one is empty.
-    pub fn texts(&self) -> impl Iterator<Item = &[u8]> {
-        self.values().iter().map(|&value| self.texts.get(value))
+    /// The last run's text on each row, unless it is missing.
+    pub fn texts(&self) -> impl Iterator<Item = Option<&[u8]>> {
+        self.values().iter().map(|&value| value.is_present().then(|| self.texts.get(value)))
     }
 
     /// Keeps the rows on which a program is true, and reports the cells that it refuses.
@@ -160,20 +168,51 @@ impl Evaluator {
         self.texts.bytes.clear();
         self.texts.ranges.clear();
         let mut height = 0;
-        for instruction in programs.program(program) {
+        let mut rest = programs.program(program);
+        while let [instruction, ..] = rest {
             height -= arity(instruction.operation);
             self.stack.resize_with(self.stack.len().max(height + 3), Vec::new);
+            let mut done = 1;
             match arity(instruction.operation) {
                 0 => block.vectors.run(
                     #[inline(always)]
-                    || self.push(programs, instruction, block, height),
+                    || match self.push_typed(rest, block, height) {
+                        Some(count) => done = count,
+                        None => self.push(programs, instruction, block, height),
+                    },
                 ),
                 1 => self.unary(programs, instruction, block, height),
                 _ => self.combine(instruction, height),
             }
             height += 1;
+            rest = &rest[done..];
         }
         self.values()
+    }
+
+    /// Does what the first instructions would do with a column's text, if the column has the type
+    /// that they read. Gives how many it has done.
+    #[inline(always)]
+    fn push_typed(&mut self, next: &[Instruction], block: &Block<'_>, at: usize) -> Option<usize> {
+        let (push, reading) = (&next[0], next.get(1));
+        let reads_a_column = [PUSH_NUMBER, PUSH_GUESSED, PUSH_TEXT].contains(&push.operation);
+        let (array, rows) = reads_a_column.then(|| block.array(push.slot))??;
+        let values = &mut self.stack[at];
+        values.clear();
+        match (push.operation, reading) {
+            // With an operand, the text shows whether a guessed type keeps the value whole.
+            (PUSH_NUMBER | PUSH_GUESSED, _) if push.operand == 0 => {
+                arrays::numbers(array, rows, values).then_some(1)
+            }
+            (PUSH_TEXT, Some(reading)) if reading.operation == READ_BOOL => {
+                arrays::bools(array, rows, values).then_some(2)
+            }
+            (PUSH_TEXT, Some(reading)) if reading.operation == READ_TIME => {
+                let refused = Number::unfit(push.slot, need_of(reading));
+                arrays::times(array, rows, (reading.test, refused), values).then_some(2)
+            }
+            _ => None,
+        }
     }
 
     #[inline(always)]
@@ -191,11 +230,9 @@ impl Evaluator {
             PUSH_CONSTANT => return values.resize(block.len(), Number { bits, kind: operand }),
             PUSH_INDEX => return values.extend(block.item_numbers()),
             PUSH_LITERAL => {
-                // Only here is empty text not missing.
-                let (start, literal) = (texts.bytes.len(), &programs.texts[operand as usize]);
-                texts.bytes.extend_from_slice(literal);
-                texts.ranges.push(start..texts.bytes.len());
-                return values.resize(block.len(), Number::integer(texts.ranges.len() as i64 - 1));
+                let literal = &programs.texts[operand as usize];
+                let value = texts.add(|bytes| bytes.extend_from_slice(literal));
+                return values.resize(block.len(), value);
             }
             _ => {}
         }
@@ -232,12 +269,16 @@ impl Evaluator {
                 self.seen[slot as usize] |= seen;
                 value
             })),
-            PUSH_TEXT => values
-                .extend(cells.iter().map(|text| texts.add(|bytes| bytes.extend_from_slice(text)))),
-            _ => values.extend(cells.iter().map(|text| match text {
-                [] => Number::MISSING,
-                _ if bits != 0 && str::from_utf8(text).is_err() => Number::bad(slot, Kind::Text),
-                _ => test_texts(test, text, &programs.texts[operand as usize]),
+            PUSH_TEXT => values.extend(cells.texts().map(|text| match text {
+                Some(text) => texts.add(|bytes| bytes.extend_from_slice(text)),
+                None => Number::MISSING,
+            })),
+            _ => values.extend(cells.texts().map(|text| match text {
+                None => Number::MISSING,
+                Some(text) if bits != 0 && str::from_utf8(text).is_err() => {
+                    Number::bad(slot, Kind::Text)
+                }
+                Some(text) => test_texts(test, text, &programs.texts[operand as usize]),
             })),
         }
     }
@@ -262,24 +303,27 @@ impl Evaluator {
         apply!(|value|
             ROUND => value.round(bits as i32),
             TO_INTEGER => value.whole().unwrap_or(Number::bad(slot, Kind::Integer)),
-            TO_DOUBLE => Number::double(value.to_f64()),
+            TO_DOUBLE => Number::stored(value.to_f64()),
             TO_TIME => {
                 let time = value.round(0).whole().filter(|time| (FIRST_TIME..=LAST_TIME).contains(&time.bits));
                 time.unwrap_or(Number::bad(slot, Kind::Timestamp))
             },
-            TIME_PART => Number::integer(time::part(value.bits, operand)),
-            TIME_FLOOR => Number::integer(time::floor(value.bits, operand)),
+            TIME_PART => Number::integer(match programs.zone(test) {
+                Some(zone) => time::part(zone.clock(value.bits), operand),
+                None => time::part(value.bits, operand),
+            }),
+            TIME_FLOOR => Number::integer(match programs.zone(test) {
+                Some(zone) => zone.floor(value.bits, operand),
+                None => time::floor(value.bits, operand),
+            }),
             READ_NUMBER => Self::number(texts.get(value), &Notation::PLAIN, slot),
             READ_BOOL => match texts::to_bool(texts.get(value)) {
                 Some(holds) => Number::truth(holds),
-                None => unread(texts.get(value), slot, Need { kind: Kind::Bool, is_inferred: bits != 0 }),
+                None => unread(texts.get(value), slot, need_of(instruction)),
             },
             READ_TIME => match time::read(texts.get(value), &programs.texts[operand as usize]) {
                 Some((time, form)) if form & !test == 0 => Number::integer(time),
-                _ => {
-                    let kind = if test == FORM_DAY { Kind::Date } else { Kind::Timestamp };
-                    unread(texts.get(value), slot, Need { kind, is_inferred: bits != 0 })
-                }
+                _ => unread(texts.get(value), slot, need_of(instruction)),
             },
             LENGTH => Number::integer(texts::length(texts.get(value))),
             UNDO_NOTATION => match block.notation(slot) {

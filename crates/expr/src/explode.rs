@@ -141,7 +141,7 @@ impl Exploder {
             evaluator.run(programs, explosion.list, records);
         }
         window.clear();
-        for (row, cell) in evaluator.texts().enumerate() {
+        for (row, cell) in evaluator.texts().map(Option::unwrap_or_default).enumerate() {
             let Some(text) = split(cell, explosion.separator.as_deref(), items) else {
                 records.report(row, explosion.slot, |_| Cause::NotList(cell.into()));
                 if skip_bad { continue } else { break }

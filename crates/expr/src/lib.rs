@@ -6,6 +6,7 @@
 //! `comparisons`). On the CPU a [`Walker`] visits a chunk's blocks and an [`Evaluator`] runs programs
 //! over each. On the GPU the headers in `kernels/` do so a row to a thread, as set up by [`gpu`].
 
+pub mod bounds;
 mod catalog;
 mod comparisons;
 mod compiler;

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use column::time::Zone;
+
 use crate::layout::*;
 
 /// How each row becomes one for each item of a list.
@@ -35,6 +37,7 @@ pub struct Programs {
     /// For each guess, the slot and what a run must see in it for the guess to have mattered.
     pub(super) guesses: Vec<(u32, u32)>,
     slots: HashMap<usize, u32>,
+    zones: Vec<Zone>,
     /// The list whose items are the rows, if there is one.
     pub explosion: Option<Explosion>,
     /// What in them only the CPU can do, if anything.
@@ -80,6 +83,19 @@ impl Programs {
             self.texts.push(text);
             self.texts.len() - 1
         }) as u32
+    }
+
+    /// The number by which an instruction names a zone. 0 is UTC.
+    pub(super) fn add_zone(&mut self, zone: Option<Zone>) -> u32 {
+        let Some(zone) = zone else { return 0 };
+        self.cpu_only = self.cpu_only.or(Some("a time zone"));
+        self.zones.push(zone);
+        self.zones.len() as u32
+    }
+
+    #[inline(always)]
+    pub(super) fn zone(&self, number: u32) -> Option<&Zone> {
+        self.zones.get(number.checked_sub(1)? as usize)
     }
 
     /// The slot that a program passes on as text, if that is all it does.

@@ -1,6 +1,7 @@
 //! The types of expressions. A column has none of its own where its use says what it must be:
 //! `x > 5` needs a number, `x = 'a'` text and `year(x)` a time. Elsewhere its cells decide.
 
+use column::time::Zone;
 use column::{Error, Kind, Result, time};
 
 use super::{Compiler, Expr, is_aggregate, unknown_function};
@@ -66,6 +67,7 @@ impl Compiler<'_> {
             Expr::Function(operation @ (ABS | ROUND | TIME_FLOOR | TO_TIME), setting, parts) => {
                 result_kind(*operation, *setting, self.operand_kind(&parts[0])?)
             }
+            Expr::Function(READ_TIME, _, parts) if names_offset(&parts[1]) => Kind::Utc,
             Expr::Function(operation, setting, _) => result_kind(*operation, *setting, Kind::Text),
             Expr::Cast(Kind::Timestamp, inner) => self.operand_kind(inner)?.max(Kind::Timestamp),
             Expr::Cast(kind, _) => *kind,
@@ -91,6 +93,22 @@ impl Compiler<'_> {
                 Kind::Timestamp => Ok(self.source.timing(column)?.kind),
                 kind => Ok(kind),
             },
+        }
+    }
+
+    /// The zone of the column that a timestamp comes from, unless that is UTC. Of alternatives, the
+    /// first that has one gives it.
+    pub(super) fn zone_of(&self, expr: &Expr) -> Result<Option<Zone>> {
+        let first_among = |parts: &[Expr], step: usize| {
+            parts.iter().step_by(step).find_map(|part| self.zone_of(part).transpose()).transpose()
+        };
+        match expr {
+            Expr::Column(name) => self.source.zone(self.source.find(name)?),
+            Expr::Cast(Kind::Timestamp, inner) => self.zone_of(inner),
+            Expr::Function(TIME_FLOOR, unit, parts) if *unit as u32 > DAY => first_among(parts, 1),
+            Expr::Function(COALESCE | TO_TIME, _, parts) => first_among(parts, 1),
+            Expr::Function(CHOOSE, _, parts) => first_among(parts, 2),
+            _ => Ok(None),
         }
     }
 
@@ -141,6 +159,11 @@ impl Compiler<'_> {
         };
         Ok(Some(columns.into_iter().fold(kind, follow)))
     }
+}
+
+/// Whether a format of times has an offset from UTC.
+fn names_offset(format: &Expr) -> bool {
+    matches!(format, Expr::Text(format) if format.replace("%%", "").contains("%z"))
 }
 
 /// The time that a text in an expression names, and its type.

@@ -1,6 +1,6 @@
 //! The loop over a chunk's blocks, which every job on the CPU runs.
 
-use column::{Block, Fault, Shape, Splitter, Text};
+use column::{Block, Fault, Rows, Shape, Slicer, Splitter};
 use fsm::Vectors;
 
 use super::explode::Exploder;
@@ -37,52 +37,95 @@ pub struct Walker {
     /// What it has left out so far.
     pub left_out: LeftOut,
     splitter: Splitter,
+    slicer: Slicer,
     exploder: Exploder,
+}
+
+/// One walk over a chunk.
+struct Walk<'a> {
+    programs: &'a Programs,
+    skip_bad: bool,
+    left_out: &'a mut LeftOut,
+    first_fault: Option<Fault>,
 }
 
 impl Walker {
     /// Makes blocks of about `size` bytes. Without `shortcuts` the machine reads every byte.
     pub fn new(vectors: Vectors, size: usize, shortcuts: bool) -> Self {
-        let splitter = Splitter::new(vectors, size, shortcuts);
-        Self { left_out: LeftOut::default(), splitter, exploder: Exploder::default() }
+        Self {
+            left_out: LeftOut::default(),
+            splitter: Splitter::new(vectors, size, shortcuts),
+            slicer: Slicer::new(vectors, size),
+            exploder: Exploder::default(),
+        }
     }
 
-    /// Visits the rows of whole records, a block at a time, until `visit` gives false. It stops
-    /// after the block of the first fault, its own or `visit`'s, unless bad rows are skipped.
+    /// Visits a chunk's rows, a block at a time, until `visit` gives false. It stops after the block
+    /// of the first fault, its own or `visit`'s, unless bad rows are skipped.
     pub fn walk(
         &mut self,
-        (text, shape): (Text<'_>, &Shape),
+        (rows, shape): (&Rows<'_>, &Shape),
         programs: &Programs,
         skip_bad: bool,
         visit: &mut dyn FnMut(&mut Block<'_>) -> bool,
     ) -> Result<(), Fault> {
-        let (mut start, mut first, mut go_on) = (0, None, true);
-        while go_on && start < text.bytes().len() {
-            let mut block = self.splitter.split((text, start), shape, programs.nulls());
-            let mut settle = |block: &mut Block<'_>| {
-                self.left_out.blank += block.blank_rows;
-                let mut faults = block.faults();
-                self.left_out.bad += faults.len() as u64;
-                first = first.take().or(faults.next().filter(|_| !skip_bad));
-                first.is_none()
-            };
-            go_on = match &programs.explosion {
-                None => visit(&mut block),
-                Some(explosion) => block.vectors.run(
-                    #[inline(always)]
-                    || {
-                        self.exploder.run(
-                            &mut block,
-                            (programs, explosion),
-                            skip_bad,
-                            &mut |items| visit(items) & settle(items),
-                        )
-                    },
-                ),
-            };
-            go_on &= settle(&mut block);
-            start = block.end;
+        let Self { left_out, splitter, slicer, exploder } = self;
+        let mut walk = Walk { programs, skip_bad, left_out, first_fault: None };
+        let mut go_on = true;
+        match rows {
+            Rows::Text(text) => {
+                let mut start = 0;
+                while go_on && start < text.bytes().len() {
+                    let (mut block, end) = splitter.split((*text, start), shape, programs.nulls());
+                    go_on = walk.step(&mut block, exploder, visit);
+                    start = end;
+                }
+            }
+            Rows::Batches(batches) => batches.each(&mut |batch| {
+                let mut start = 0;
+                while go_on && start < batch.rows() {
+                    let (mut block, end) = slicer.slice((batch, start), shape, programs.nulls());
+                    go_on = walk.step(&mut block, exploder, visit);
+                    start = end;
+                }
+                go_on
+            })?,
         }
-        first.map_or(Ok(()), Err)
+        walk.first_fault.map_or(Ok(()), Err)
+    }
+}
+
+impl Walk<'_> {
+    /// Visits a block, or the items of its lists. Says whether to go on.
+    fn step(
+        &mut self,
+        block: &mut Block<'_>,
+        exploder: &mut Exploder,
+        visit: &mut dyn FnMut(&mut Block<'_>) -> bool,
+    ) -> bool {
+        let (programs, skip_bad) = (self.programs, self.skip_bad);
+        let wants_more = match &programs.explosion {
+            None => visit(block),
+            Some(explosion) => block.vectors.run(
+                #[inline(always)]
+                || {
+                    let visit_items =
+                        &mut |items: &mut Block<'_>| visit(items) & self.settle(items);
+                    exploder.run(block, (programs, explosion), skip_bad, visit_items)
+                },
+            ),
+        };
+        wants_more & self.settle(block)
+    }
+
+    /// Counts what a block left out. Says whether to go on.
+    fn settle(&mut self, block: &mut Block<'_>) -> bool {
+        self.left_out.blank += block.blank_rows;
+        let mut faults = block.faults();
+        self.left_out.bad += faults.len() as u64;
+        if self.first_fault.is_none() && !self.skip_bad {
+            self.first_fault = faults.next();
+        }
+        self.first_fault.is_none()
     }
 }

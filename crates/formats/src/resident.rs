@@ -18,7 +18,8 @@ pub fn load(device: &Device, source: &Source, batch_bytes: usize) -> column::Res
             return Err(failure.into_error());
         }
         if let Some(chunk) = taken.chunk {
-            let bytes = chunk.text.bytes();
+            let typed = || column::Error::Usage("only text can be loaded".into());
+            let bytes = chunk.rows.text().ok_or_else(typed)?.bytes();
             let mut buffer = Buffer::new(device, bytes.len() + Feed::PADDING)?;
             buffer.write(0, bytes)?;
             batches.push((buffer, bytes.len(), chunk.place.part));

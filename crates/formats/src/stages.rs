@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use column::{Fault, Result, Text};
+use column::{Fault, Result, Rows, Text};
 use exec::{Job, Report, Stage, Turn, run_in_order};
 use expr::LeftOut;
 use expr::gpu::Reader;
@@ -122,7 +122,7 @@ fn deliver<W: RowWork>(
         turn.count_on_cpu(bytes, began.elapsed().saturating_sub(waiting));
         outcome
     });
-    let placed = fault.map(|fault| Failure::in_chunk(&chunk.place, chunk.text.bytes(), fault));
+    let placed = fault.map(|fault| chunk.failure(fault));
     turn.send(number, Parcel { rows: Some(rows), left_out, failure: placed.or(failure) }, true)
 }
 
@@ -187,7 +187,7 @@ impl<W: GpuRowWork> OnAny<'_, W> {
         let (found, mut text) = tried.unwrap_or_else(|| (None, receipt.redeem()));
         text.truncate(length);
         *spare = text;
-        let chunk = Some(Chunk { text: Text::pad(spare), place });
+        let chunk = Some(Chunk { rows: Rows::Text(Text::pad(spare)), place });
         Some((Taken { chunk, failure: None, bytes: length, number }, found))
     }
 
@@ -195,9 +195,10 @@ impl<W: GpuRowWork> OnAny<'_, W> {
     fn send_to_gpu(
         &self,
         worker: &mut W::Worker,
-        Chunk { text, place }: &Chunk<'_>,
+        Chunk { rows, place }: &Chunk<'_>,
         turn: &Turn<'_, Self>,
     ) -> Option<W::Found> {
+        let text = rows.text()?;
         let length = text.bytes().len();
         turn.with_engine(length, |(engine, on_device)| {
             on_device.write(0, text.bytes())?;

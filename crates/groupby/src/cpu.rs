@@ -3,7 +3,7 @@
 //! the cache, unless there are so few in all that the thread can keep them.
 
 use column::{
-    Block, Cause, CellBuffer, Fault, Number, Shape, Text, UNPARSED, parse_short_decimals,
+    Block, Cause, CellBuffer, Fault, Number, Rows, Shape, UNPARSED, parse_short_decimals,
 };
 use exec::Tuning;
 use expr::layout::{KIND_BAD, PUSH_NUMBER};
@@ -124,10 +124,10 @@ impl<'a> Aggregator<'a> {
     }
 
     /// Aggregates whole records, and stops at the first bad one unless those are skipped.
-    pub fn add(&mut self, text: Text<'_>, shape: &Shape) -> Result<(), Fault> {
+    pub fn add(&mut self, rows: (&Rows<'_>, &Shape)) -> Result<(), Fault> {
         let Self { shards, walker, steps } = self;
         let plan = steps.plan;
-        walker.walk((text, shape), &plan.programs, plan.skip_bad, &mut |block| {
+        walker.walk(rows, &plan.programs, plan.skip_bad, &mut |block| {
             block.vectors.run(
                 #[inline(always)]
                 || steps.add_block(block),
@@ -203,6 +203,7 @@ impl Steps<'_> {
         for (extreme, &(program, part)) in self.plan.text_extremes.iter().enumerate() {
             self.evaluator.run(&self.plan.programs, program, block);
             for (text, start) in self.evaluator.texts().zip(&self.starts) {
+                let text = text.unwrap_or_default();
                 self.groups.reach_text(start / self.plan.stride as u32, (extreme, part), text);
             }
         }
@@ -241,8 +242,11 @@ impl Steps<'_> {
         let programs = &self.plan.programs;
         for &(program, _) in &self.plan.text_extremes {
             block.report_bad(self.evaluator.run(programs, program, block));
-            for (row, _) in
-                self.evaluator.texts().enumerate().filter(|(_, text)| str::from_utf8(text).is_err())
+            for (row, _) in self
+                .evaluator
+                .texts()
+                .enumerate()
+                .filter(|(_, text)| str::from_utf8(text.unwrap_or_default()).is_err())
             {
                 block.report(row, programs.first_slot(program), Cause::NotUtf8);
             }
@@ -270,7 +274,7 @@ impl Steps<'_> {
         };
         let mut settled = block.len();
         match programs.program(argument.program) {
-            [only] if only.operation == PUSH_NUMBER => {
+            [only] if only.operation == PUSH_NUMBER && block.array(only.slot).is_none() => {
                 let cells = block.cells(only.slot, &mut self.cells);
                 settled = 0;
                 if !parse_short_decimals(cells, argument.places, (digits, &mut self.spare)) {

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
-use column::Fault;
+use column::{Fault, Rows};
 use exec::{Decoder, Job, Monitor, Opener, Report};
 use formats::input::{Chunk, Excerpt, Failure, Place, Source, Taken};
 use gpu::{Batch, Buffer, Device, Feed, Ring};
@@ -172,9 +172,9 @@ impl<'a> Scan<'a> {
         taken.chunk
     }
 
-    fn add_on_cpu(&self, Chunk { text, place }: &Chunk<'_>, cpu: &mut Aggregator<'_>) {
-        if let Err(fault) = cpu.add(*text, &place.part.shape) {
-            self.fail(Failure::in_chunk(place, text.bytes(), fault));
+    fn add_on_cpu(&self, chunk: &Chunk<'_>, cpu: &mut Aggregator<'_>) {
+        if let Err(fault) = cpu.add(chunk.shaped()) {
+            self.fail(chunk.failure(fault));
         }
     }
 
@@ -193,14 +193,15 @@ impl<'a> Scan<'a> {
             let Some(taken) = self.source.take(&mut slot[..slot_bytes], spare) else {
                 return Ok(false);
             };
-            let fits =
-                taken.chunk.as_ref().is_none_or(|chunk| chunk.text.bytes().len() <= capacity);
+            let fits = taken.chunk.as_ref().is_none_or(|chunk| {
+                chunk.rows.text().is_some_and(|text| text.bytes().len() <= capacity)
+            });
             match fits {
                 true => self.monitor.count_on_gpu(taken.bytes),
                 false => self.monitor.count_on_cpu(taken.bytes, Duration::ZERO),
             }
             match self.unpack(taken) {
-                Some(Chunk { text, place }) if fits => {
+                Some(Chunk { rows: Rows::Text(text), place }) if fits => {
                     let alike = |a: &Place, b: &Place| a.part.shape == b.part.shape;
                     let run = |batch: &Batch<Place>| self.run_batch(station, batch, cpu);
                     // SAFETY: the text is in a lane's slot, or in `spare`, which is not pinned.
@@ -278,7 +279,7 @@ impl<'a> Scan<'a> {
                 Excerpt::new(each.collect::<gpu::Result<Vec<_>>>()?)
             }
         };
-        if let Err(fault) = cpu.add(excerpt.text(), &place.part.shape) {
+        if let Err(fault) = cpu.add((&Rows::Text(excerpt.text()), &place.part.shape)) {
             let (index, within) = excerpt.locate(fault.offset);
             let offset = records[index].start - chunk.start + within;
             self.fail(Failure::in_chunk(

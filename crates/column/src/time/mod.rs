@@ -2,8 +2,10 @@
 //! and `read` has the patterns. `expr/kernels/time.cuh` must agree.
 
 mod read;
+mod zone;
 
 pub use read::{ISO, compile_pattern, read, read_by_pattern};
+pub use zone::Zone;
 
 use crate::Kind;
 use crate::layout::*;

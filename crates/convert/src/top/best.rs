@@ -18,6 +18,8 @@ use smallvec::SmallVec;
 use crate::layout::CELL_CLOSE;
 
 const SHARDS: usize = 64;
+/// In a key, a text that is empty but not missing. No UTF-8 has this byte.
+pub const EMPTY_TEXT: &[u8] = b"\xC0";
 
 /// A value, such that a better one is greater: the word of its nearest double, and then by how
 /// much an integer exceeds that.
@@ -221,6 +223,7 @@ fn number(text: &[u8]) -> Option<Number> {
 fn rough_order(cell: &[u8], by_value: bool) -> u64 {
     match by_value.then(|| number(cell)).flatten() {
         _ if cell.is_empty() => u64::MAX,
+        _ if cell == EMPTY_TEXT => 0,
         Some(value) => (word_of(value, true) ^ i64::MIN) as u64,
         None => u64::from_be_bytes(std::array::from_fn(|at| cell.get(at).copied().unwrap_or(0))),
     }
@@ -230,6 +233,9 @@ fn rough_order(cell: &[u8], by_value: bool) -> u64 {
 fn compare([left, right]: [&[u8]; 2], by_value: bool) -> Ordering {
     if left.is_empty() || right.is_empty() || left == right {
         return left.is_empty().cmp(&right.is_empty());
+    }
+    if left == EMPTY_TEXT || right == EMPTY_TEXT {
+        return (right == EMPTY_TEXT).cmp(&(left == EMPTY_TEXT));
     }
     let values = by_value.then(|| number(left).zip(number(right))).flatten();
     let by_value = values.map_or(Ordering::Equal, |(left, right)| {

@@ -3,16 +3,17 @@
 
 use std::cmp::Reverse;
 
-use column::{Block, Cause, CellBuffer, Fault, Kind, Number};
+use column::{Block, Cause, CellBuffer, Fault, Kind, Number, Rows};
 use exec::Tuning;
 use expr::layout::Span;
 use expr::{Evaluator, LeftOut, Walker};
 use formats::input::{Chunk, Excerpt, Spot};
+use formats::output::OutputType;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 use super::Listed;
-use super::best::{Best, Hopeful, Key, Rank, score};
+use super::best::{Best, EMPTY_TEXT, Hopeful, Key, Rank, score};
 use crate::layout::{CELL_CLOSE, Floor};
 use crate::plan::{Plan, Ranking};
 
@@ -23,10 +24,10 @@ const UNSENT_FLOORS: usize = 1 << 16;
 
 pub struct Ranker<'a> {
     walker: Walker,
-    rows: Rows<'a>,
+    rows: Scratch<'a>,
 }
 
-struct Rows<'a> {
+struct Scratch<'a> {
     plan: &'a Plan,
     ranking: &'a Ranking,
     evaluator: Evaluator,
@@ -47,7 +48,7 @@ impl<'a> Ranker<'a> {
         let keys = ranking.keys.iter().map(|_| CellBuffer::default()).collect();
         let (evaluator, (spare, values, lasts, hopeful, built)) =
             (Evaluator::new(&plan.programs), Default::default());
-        let rows = Rows {
+        let rows = Scratch {
             plan,
             ranking,
             evaluator,
@@ -64,7 +65,7 @@ impl<'a> Ranker<'a> {
 
     /// The floors that it has learnt since the last call, or at first all that it remembers.
     pub fn take_floors(&mut self) -> Vec<Floor> {
-        let Rows { lasts, floors, .. } = &mut self.rows;
+        let Scratch { lasts, floors, .. } = &mut self.rows;
         let remembered = || lasts.iter().filter_map(|(key, last)| Floor::new(key, *last)).collect();
         floors.replace(Vec::new()).unwrap_or_else(remembered)
     }
@@ -72,13 +73,16 @@ impl<'a> Ranker<'a> {
     /// Offers a chunk's records, or only those that are listed, as far as the first bad one.
     pub fn add(
         &mut self,
-        Chunk { text, place }: &Chunk<'_>,
+        chunk: &Chunk<'_>,
         listed: Option<&Listed>,
         best: &Best,
     ) -> (LeftOut, Option<Fault>) {
+        let (Some(text), place) = (chunk.rows.text(), &chunk.place) else {
+            return self.add_typed(chunk, best);
+        };
         let excerpt = listed
             .map(|listed| Excerpt::new(listed.iter().map(|record| &text.bytes()[record.clone()])));
-        let walked = excerpt.as_ref().map_or(*text, Excerpt::text);
+        let walked = excerpt.as_ref().map_or(text, Excerpt::text);
         let in_chunk = |offset| match listed.zip(excerpt.as_ref()) {
             Some((listed, excerpt)) => {
                 let (index, within) = excerpt.locate(offset);
@@ -94,7 +98,7 @@ impl<'a> Ranker<'a> {
         };
         let (plan, rows) = (self.rows.plan, &mut self.rows);
         let outcome = self.walker.walk(
-            (walked, &place.part.shape),
+            (&Rows::Text(walked), &place.part.shape),
             &plan.programs,
             plan.skip_bad,
             &mut |block| {
@@ -107,9 +111,35 @@ impl<'a> Ranker<'a> {
         let fault = outcome.err().map(|fault| Fault { offset: in_chunk(fault.offset), ..fault });
         (std::mem::take(&mut self.walker.left_out), fault)
     }
+
+    /// The same for typed rows. A chunk of them is long, so each block's rows are offered at once.
+    fn add_typed(&mut self, chunk: &Chunk<'_>, best: &Best) -> (LeftOut, Option<Fault>) {
+        let (plan, rows, place) = (self.rows.plan, &mut self.rows, &chunk.place);
+        let mut records = Vec::new();
+        let outcome =
+            self.walker.walk(chunk.shaped(), &plan.programs, plan.skip_bad, &mut |block| {
+                rows.evaluator.filter(&plan.programs, plan.filter, block);
+                while !rows.add(block, place.spot(), &mut |row| place.spot_of_row(row), best) {}
+                let Some((batch, _)) = block.batch().filter(|_| !rows.hopeful.is_empty()) else {
+                    return true;
+                };
+                let index = |row: &Hopeful| (row.record.start - batch.first_row) as u32;
+                let indices = rows.hopeful.iter().map(index).collect();
+                let mut hopeful = rows.hopeful.iter_mut();
+                records.clear();
+                batch.write_records(indices, |record| {
+                    let row = hopeful.next().expect("a record for each row");
+                    row.record = records.len()..records.len() + record.len();
+                    records.extend_from_slice(record);
+                });
+                rows.offer(&records, best);
+                true
+            });
+        (std::mem::take(&mut self.walker.left_out), outcome.err())
+    }
 }
 
-impl Rows<'_> {
+impl Scratch<'_> {
     /// Notes the hopeful rows of a block, which lies no earlier than `start`. If some are bad,
     /// it only takes those out, and gives false.
     fn add(
@@ -136,7 +166,9 @@ impl Rows<'_> {
             ranking.keys.iter().zip(keys).map(|(&key, buffer)| texts(key, buffer, block)),
         );
         // A row that would be left out as it is written must not take another's place.
-        for output in plan.outputs.iter().filter(|_| plan.skip_bad) {
+        let outputs = plan.outputs.iter().zip(&plan.types);
+        let computed = outputs.filter(|(_, output_type)| matches!(output_type, OutputType::Own(_)));
+        for (output, _) in computed.filter(|_| plan.skip_bad) {
             block.report_bad(evaluator.run(&plan.programs, output.program, block));
             if output.kind == Kind::Text {
                 for row in spare.hold(evaluator.texts()).rows_not_utf8() {
@@ -158,6 +190,11 @@ impl Rows<'_> {
             if !keys.is_empty() {
                 for cells in &keys {
                     built.extend_from_slice(cells.get(row));
+                    if cells.get(row).is_empty()
+                        && cells.empty_texts().binary_search(&(row as u32)).is_ok()
+                    {
+                        built.extend_from_slice(EMPTY_TEXT);
+                    }
                     built.push(CELL_CLOSE);
                 }
                 hash = best.hash(&built[first..]);

@@ -1,6 +1,6 @@
 //! The rows with the largest or smallest values, in the whole input or in each group.
 //!
-//! The best records so far are kept as they are written (`best`), and only the winners are ever
+//! The best records so far are kept as bytes (`best`), and only the winners are ever
 //! converted. A row is dropped at once unless it beats the last of those. The `gpu` drops such rows
 //! from a chunk, as far as it knows the groups' `floors`, and the `cpu` ranks the rest.
 
@@ -21,7 +21,7 @@ use self::best::{Best, Candidate};
 use self::cpu::Ranker;
 use self::floors::FloorTable;
 use self::gpu::Sieve;
-use column::Result;
+use column::{Batch, Fault, Result, Rows};
 use exec::{Job, Report, Tuning, thread_pool};
 use expr::LeftOut;
 use formats::input::{Chunk, Excerpt, Failure, Place, Source};
@@ -181,16 +181,30 @@ fn convert(
     winners: &[Candidate],
     part: &Place,
 ) -> (Vec<Prepared>, Option<Failure>) {
-    let (excerpt, mut all) = (Excerpt::new(winners.iter().map(|one| &*one.record)), Vec::new());
-    let (last, _, fault) = converter.convert((excerpt.text(), &part.part.shape), |rows| {
-        all.push(rows);
-        true
-    });
-    all.push(last);
-    let failure = fault.map(|mut fault| {
-        let index;
-        (index, fault.offset) = excerpt.locate(fault.offset);
-        Failure::in_chunk(&part.at(winners[index].rank.spot()), &winners[index].record, fault)
+    let records = winners.iter().map(|one| &*one.record);
+    let mut all = Vec::new();
+    let mut convert = |rows: Rows<'_>| {
+        let (last, _, fault) = converter.convert((&rows, &part.part.shape), |rows| {
+            all.push(rows);
+            true
+        });
+        all.push(last);
+        fault
+    };
+    // Each fault comes with its winner, and its offset in that one's record.
+    let fault = match &part.part.fields {
+        Some(fields) => {
+            let batch = Batch::of_records(fields, records);
+            convert(Rows::Batches(Box::new(&batch))).map(|fault| ((fault.offset, 0), fault))
+        }
+        None => {
+            let excerpt = Excerpt::new(records);
+            convert(Rows::Text(excerpt.text())).map(|fault| (excerpt.locate(fault.offset), fault))
+        }
+    };
+    let failure = fault.map(|((index, offset), fault)| {
+        let Candidate { rank, record } = &winners[index];
+        Failure::in_chunk(&part.at(rank.spot()), record, Fault { offset, ..fault })
     });
     (all, failure)
 }

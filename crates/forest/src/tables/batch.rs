@@ -82,7 +82,7 @@ impl<'a> Columns<'a> {
 impl Compiled {
     /// Starts the source on these columns.
     pub fn reader<'a>(&'a self, source: &'a mut Source) -> Result<Reader<'a>> {
-        source.start(&self.0.columns)?;
+        source.start_filtered(&self.0, self.1)?;
         Ok(Reader { source, programs: &self.0, filter: self.1, columns: &self.2 })
     }
 }

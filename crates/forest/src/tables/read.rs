@@ -66,6 +66,9 @@ impl Wanted {
             Role::Feature if (size as f32).is_infinite() => {
                 ("is infinite as a float32", format!("{x} is null or abs({x}) < 3e38"))
             }
+            Role::Target | Role::Weight if !is_text && value.is_nan() => {
+                ("is NaN", format!("abs({x}) <= 1e308"))
+            }
             Role::Target | Role::Weight if !value.is_present() => {
                 ("is missing", format!("{x} is not null"))
             }
@@ -124,7 +127,7 @@ impl Reader<'_> {
                 }
             }
             if kind == Kind::Text {
-                evaluator.texts().for_each(|text| column.push_text(text));
+                column.push_texts(evaluator.texts());
                 for row in column.rows_not_utf8(piece.rows) {
                     block.report(row - piece.rows, slot, Cause::NotUtf8);
                 }
@@ -157,14 +160,14 @@ impl RowWork for Reading<'_> {
     fn on_cpu(
         &self,
         (walker, evaluator): &mut Self::Worker,
-        Chunk { text, place }: &Chunk<'_>,
+        chunk: &Chunk<'_>,
         _: impl FnMut(Piece) -> bool,
     ) -> Outcome<Piece> {
         let Reader { source, programs, filter, columns } = *self.0;
         let skip_bad = source.options().skip_bad;
         let mut piece =
             Piece::new(&OutputType::of_kinds(columns.iter().map(|wanted| wanted.typed.kind)));
-        let walked = walker.walk((*text, &place.part.shape), programs, skip_bad, &mut |block| {
+        let walked = walker.walk(chunk.shaped(), programs, skip_bad, &mut |block| {
             evaluator.filter(programs, filter, block);
             self.0.add(block, evaluator, &mut piece);
             while block.drop_bad_rows(skip_bad) {

@@ -2,13 +2,17 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use column::{Error, Kind, Names, Result, Shape, quoted, time};
+use arrow_schema::DataType;
+use column::arrays::{kind_of, value_type};
+use column::time::Zone;
+use column::{Error, Kind, Names, Result, Rows, Shape, quoted, time};
 use expr::layout::*;
 use expr::{Catalog, Programs, Timing};
 
 use super::cause::types_flag;
 use super::fits::patterns;
 use super::head::Wanted;
+use super::outline::Stated;
 use super::{Source, doubts};
 
 impl Catalog for Source {
@@ -27,8 +31,27 @@ impl Catalog for Source {
     }
 
     fn given_kind(&self, column: usize) -> Option<Kind> {
-        let stated = self.stated_kinds.get(column).copied().flatten();
-        self.options.given_kind(self.names(), column).or(stated)
+        self.options.given_kind(self.names(), column).or_else(|| self.stated_kind(column))
+    }
+
+    fn is_typed(&self, column: usize) -> bool {
+        self.field(column).is_some()
+    }
+
+    fn zone(&self, column: usize) -> Result<Option<Zone>> {
+        let data_type = self.field(column).map(|field| value_type(field.data_type()));
+        let Some(DataType::Timestamp(_, Some(name))) = data_type else { return Ok(None) };
+        let zone = Zone::named(name).ok_or_else(|| {
+            let column_name = &self.names.all()[column];
+            let cause = format!(
+                "the column {} has the zone {}, which is not known; {} reads it in UTC",
+                quoted(column_name.as_bytes()),
+                quoted(name.as_bytes()),
+                types_flag(column_name, "timestamp"),
+            );
+            Error::data(&self.first_name, None, cause)
+        })?;
+        Ok(Some(zone).filter(|zone| !zone.is_utc()))
     }
 
     fn slot(&self, column: usize) -> Slot {
@@ -75,10 +98,14 @@ impl Catalog for Source {
     }
 
     fn timing(&self, column: usize) -> Result<Timing> {
-        let known = self.best_known(column);
-        if known.is_ambiguous()
-            || known.forms == 0 && self.stated_kinds.get(column).is_none_or(Option::is_none)
+        let any = FORM_DAY | FORM_LOCAL | FORM_ZONED | FORM_FINE;
+        if let Some(kind) = self.field(column).and_then(|field| kind_of(field))
+            && kind.is_time()
         {
+            return Ok(Timing { kind, pattern: time::ISO.to_vec(), forms: any });
+        }
+        let known = self.best_known(column);
+        if known.is_ambiguous() || known.forms == 0 && self.stated_kind(column).is_none() {
             self.survey_with(vec![column], true)?;
         }
         let fits = self.best_known(column);
@@ -90,7 +117,6 @@ impl Catalog for Source {
         self.short_years(column, &fits, &pattern)
             .into_iter()
             .for_each(|notice| self.notice(notice));
-        let any = FORM_DAY | FORM_LOCAL | FORM_ZONED | FORM_FINE;
         let (kind, forms) = match (self.given_kind(column), fits.time_kind()) {
             (Some(Kind::Utc), _) | (Some(Kind::Timestamp), Kind::Utc) => (Kind::Utc, any),
             (Some(Kind::Timestamp), _) => (Kind::Timestamp, any),
@@ -118,10 +144,12 @@ impl Catalog for Source {
     }
 
     fn starts_with_codes(&self, column: usize) -> Option<bool> {
+        if self.given_kind(column).is_some() {
+            return None;
+        }
         let fits = Some(self.sampled(column))
             .filter(|fits| fits.values > 0 && fits.numbers == fits.values && fits.is_text());
-        fits.filter(|_| self.given_kind(column).is_none())
-            .map(|fits| fits.lengths.0 == fits.lengths.1)
+        fits.map(|fits| fits.lengths.0 == fits.lengths.1)
     }
 
     fn starts_empty(&self, column: usize) -> bool {
@@ -129,11 +157,18 @@ impl Catalog for Source {
     }
 
     fn lists_texts(&self, column: usize) -> bool {
-        let first = self.first.lock();
-        first
-            .as_ref()
-            .and_then(|head| head.columnar.as_ref())
-            .is_some_and(|file| file.lists_texts(column))
+        let Some(field) = self.stated.get(column).and_then(Stated::field) else { return false };
+        let mut data_type = value_type(field.data_type());
+        while let DataType::List(item)
+        | DataType::LargeList(item)
+        | DataType::FixedSizeList(item, _) = data_type
+        {
+            data_type = value_type(item.data_type());
+            if data_type.is_string() {
+                return true;
+            }
+        }
+        false
     }
 
     fn respells(&self, column: usize) -> Result<bool> {
@@ -159,10 +194,10 @@ impl Catalog for Source {
         Ok(respells)
     }
 
-    fn sample_rows(&self, columns: &[usize]) -> Option<(Vec<u8>, Shape)> {
-        let first = self.first.lock();
-        let head = first.as_ref().filter(|head| !head.sample.is_empty())?;
-        Some((head.sample.clone(), head.shape(&self.wanted_of(columns), &self.options).ok()?))
+    fn with_first_rows(&self, columns: &[usize], look: &mut dyn FnMut(&Rows<'_>, &Shape)) {
+        if let Some(head) = &*self.first.lock() {
+            head.with_first_rows(&self.wanted_of(columns), &self.options, look);
+        }
     }
 
     fn want_every_column(&self) {
@@ -187,9 +222,15 @@ impl Catalog for Source {
     }
 
     fn note_new_type(&self, column: usize, kind: Kind) {
-        let stated =
-            self.first.lock().as_ref().and_then(|head| head.foreign_types.get(column)?.clone());
-        if let Some(stated) = stated {
+        let Some(field) = self.field(column) else { return };
+        let data_type = value_type(field.data_type());
+        let is_ours = data_type.is_integer()
+            || data_type.is_floating()
+            || data_type.is_string()
+            || matches!(data_type, DataType::Timestamp(..) | DataType::Date32 | DataType::Date64)
+            || matches!(data_type, DataType::Boolean | DataType::Null);
+        let plain = (!is_ours).then(|| data_type.to_string());
+        if let Some(stated) = field.extension_type_name().map(String::from).or(plain) {
             let name = quoted(self.names.all()[column].as_bytes());
             self.notice(format!(
                 "the column {name} has the type {stated}, and becomes {}",

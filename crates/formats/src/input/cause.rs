@@ -47,6 +47,9 @@ fn for_shell(text: &str) -> String {
 impl Wording {
     /// The error for a fault in a file, at a line and a column from 0.
     pub fn error(&self, file: &str, line: u64, column: usize, cause: &Cause) -> Error {
+        if let Cause::Damaged(reason) = cause {
+            return Error::io(file)(std::io::Error::other(reason.clone()));
+        }
         let name = self.header.as_ref().and_then(|names| names.all().get(column).cloned());
         let typed_name = name.clone().unwrap_or(format!("c{}", column + 1));
         Error::Data(DataError {
@@ -80,7 +83,7 @@ impl Wording {
                 quoted(text)
             ),
             Cause::NotUtf8(text) => self.undecoded(text),
-            Cause::Refused(reason) => reason.clone(),
+            Cause::Refused(reason) | Cause::Damaged(reason) => reason.clone(),
             Cause::OpenQuote => {
                 "a quote opens here and never closes; --no-quote reads quotes as text".into()
             }

@@ -16,10 +16,14 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// A fault in the chunk at `place`, which starts with `text` at least up to the fault.
+    /// A fault in the chunk at `place`, which starts with `text` at least up to the fault, unless
+    /// it is typed.
     pub fn in_chunk(place: &Place, text: &[u8], fault: Fault) -> Self {
         let part = &place.part;
-        let line = count_lines(&text[..fault.offset]);
+        let line = match part.fields {
+            Some(_) => fault.offset as u64,
+            None => count_lines(&text[..fault.offset]),
+        };
         let error = part.wording.error(&part.name, line, fault.column, &fault.cause);
         let order = (part.index, place.offset + fault.offset as u64);
         Self { order, error: error.into(), uncounted: Some(place.clone()) }

@@ -1,56 +1,27 @@
-//! An input that has been read as far as its first row, and how it becomes a [`Part`] with a cursor.
+//! An input whose names are known, be it text or typed, and what a job asks of it.
 
-use std::fs::File;
-use std::ops::Range;
-use std::sync::Arc;
-
-use column::text::count_lines;
-use column::{Cell, Dialect, Error, Grammar, Kind, Names, Result, Shape, Widths, quoted};
-use expr::layout::Slot;
+use arrow_schema::FieldRef;
+use column::{Error, Names, Result, Rows, Shape, Text};
+use expr::Programs;
+use expr::layout::{Slot, Span};
 
 use super::ahead::Ahead;
-use super::cause::Wording;
-use super::columnar::Columnar;
 use super::numerals::Guess;
-use super::open::{Opened, Stream};
-use super::sniff::Sample;
-use super::tail::{Footer, MOST_BLANK_RUN, Tail};
-use super::{Options, Origin, Part, Place, Reopen, Scope, file, numerals, preamble, stream};
+use super::open::Opened;
+use super::text_head::TextHead;
+use super::typed::{self, TypedHead};
+use super::{Options, Origin, file, stream};
 
-const SAMPLE_ROWS: usize = 2000;
-
-/// An input whose dialect and names are known.
-pub(super) struct Head {
-    ahead: Ahead,
-    index: usize,
-    /// A second way to it, if there is one.
-    again: Option<Origin>,
-    pub grammar: Grammar,
-    widths: Widths,
-    pub names: Names,
-    /// How many columns are left without the last ones that have neither a name nor a value in the
-    /// sample. Those may be no more than the delimiter that ends each row.
-    pub used_columns: usize,
-    /// For each column, how it writes numbers, and its type if the file states one.
-    pub notations: Vec<Guess>,
-    pub kinds: Vec<Option<Kind>>,
-    /// For each column, its type in the file if that is none of ours.
-    pub foreign_types: Vec<Option<String>>,
-    /// The first records, ending with a line feed unless there are none.
-    pub sample: Vec<u8>,
-    /// The guesses that the user should know of.
-    pub notices: Vec<String>,
-    pub columnar: Option<Columnar>,
-    /// What will find its footer, unless that is cut off already or it can have none.
-    tail: Option<Box<Tail>>,
-    pub has_header: bool,
-    first_line: u64,
+pub(super) enum Head {
+    Text(Box<TextHead>),
+    Typed(Box<TypedHead>),
 }
 
 /// The rows of a part that have yet to be read.
 pub(super) enum Cursor {
     File(file::Cursor),
     Stream(stream::Cursor),
+    Typed(typed::Cursor),
 }
 
 /// What one of a job's slots stands for.
@@ -67,12 +38,14 @@ pub(super) struct Request<'a> {
     pub wanted: &'a [Wanted],
     /// Whether it stands for all columns, so that a value in any other would be lost.
     pub is_exhaustive: bool,
+    /// What leaves rows out, so that they need not be read.
+    pub filter: Option<(&'a Programs, Span)>,
     pub options: &'a Options,
     pub threads: usize,
 }
 
 impl Head {
-    /// Reads the head of the `index`th input. One without any record has none.
+    /// Reads the head of the `index`th input. One without any record or column has none.
     pub fn read(
         origin: Origin,
         index: usize,
@@ -81,246 +54,100 @@ impl Head {
     ) -> Result<Option<Self>> {
         let name = origin.name();
         let again = origin.again();
-        let head = match origin.open(options.text_encoding()?, threads)? {
-            Opened::Text(stream) => Self::of_text(Ahead::new(name, stream)?, again, options)?,
-            Opened::Columns(columnar) => Self::of_columns(name, columnar)?,
-        };
-        Ok(head.map(|head| Self { index, ..head }))
+        Ok(match origin.open(options.text_encoding()?, threads)? {
+            Opened::Text(stream) => {
+                let head = TextHead::read(Ahead::new(name, stream)?, index, again, options)?;
+                head.map(|head| Self::Text(head.into()))
+            }
+            Opened::Typed(table) => {
+                TypedHead::new(name, index, table)?.map(|head| Self::Typed(head.into()))
+            }
+        })
+    }
+
+    pub fn text(&self) -> Option<&TextHead> {
+        if let Self::Text(head) = self { Some(head) } else { None }
+    }
+
+    pub fn typed(&self) -> Option<&TypedHead> {
+        if let Self::Typed(head) = self { Some(head) } else { None }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Text(head) => head.name(),
+            Self::Typed(head) => &head.name,
+        }
+    }
+
+    pub fn names(&self) -> &Names {
+        match self {
+            Self::Text(head) => &head.names,
+            Self::Typed(head) => &head.names,
+        }
+    }
+
+    /// The names of the columns that are surely more than the delimiter that ends each row.
+    pub fn used_names(&self) -> &[String] {
+        let all = self.names().all();
+        self.text().map_or(all, |head| &all[..head.used_columns])
+    }
+
+    /// How a column writes numbers.
+    pub fn guess(&self, column: usize) -> Guess {
+        self.text().map_or(Guess::PLAIN, |head| head.notations[column])
+    }
+
+    /// The type that it states for a column, if it states any.
+    pub fn field(&self, column: usize) -> Option<&FieldRef> {
+        Some(&self.typed()?.fields[column])
+    }
+
+    /// The guesses that the user should know of.
+    pub fn notices(&self) -> Vec<String> {
+        self.text().map_or(Vec::new(), |head| head.notices.clone())
     }
 
     /// The options for the inputs after this one, whose first rows are likely to be what its own is.
     pub fn options_for_later(&self, options: &Options) -> Options {
+        let has_header = self.text().is_none_or(|head| head.has_header);
         let mut options = options.clone();
-        for (name, number) in self.names.all().iter().zip(1..) {
-            if !self.has_header || *name != format!("c{number}") {
+        for (name, number) in self.names().all().iter().zip(1..) {
+            if !has_header || *name != format!("c{number}") {
                 options.mentions.add_name(name);
             }
         }
         options
     }
 
-    fn new(ahead: Ahead, grammar: Grammar, names: Names) -> Self {
-        let columns = names.all().len();
-        Self {
-            sample: first_records(&ahead, &grammar),
-            ahead,
-            index: 0,
-            again: None,
-            grammar,
-            widths: Widths::exactly(columns),
-            names,
-            used_columns: columns,
-            notations: vec![Guess::PLAIN; columns],
-            kinds: vec![None; columns],
-            foreign_types: Vec::new(),
-            notices: Vec::new(),
-            columnar: None,
-            tail: None,
-            has_header: true,
-            first_line: 1,
+    /// The error for a column that is not there.
+    pub fn unknown_column(&self, name: &str) -> Error {
+        match self {
+            Self::Text(head) => head.unknown_column(name),
+            Self::Typed(head) => head.unknown_column(name),
         }
     }
 
-    fn of_columns(name: String, columnar: Columnar) -> Result<Option<Self>> {
-        let names = Names::distinct(&columnar.names());
-        let kinds = columnar.kinds();
-        let reader = columnar.clone().into_text((0..kinds.len()).collect(), 1);
-        let ahead = Ahead { line: 2, ..Ahead::new(name, Stream::of(reader))? };
-        let grammar = Grammar::new(Dialect { keep_blank: true, ..Dialect::CSV });
-        Ok((!kinds.is_empty()).then_some(Self {
-            kinds,
-            foreign_types: columnar.foreign_types(),
-            columnar: Some(columnar),
-            ..Self::new(ahead, grammar, names)
-        }))
-    }
-
-    fn of_text(mut ahead: Ahead, again: Option<Origin>, options: &Options) -> Result<Option<Self>> {
-        let Some(preamble) = preamble::read(&mut ahead, options)? else { return Ok(None) };
-        // Standard input has no path, but it may be a file.
-        let open_file =
-            ahead.file.clone().map(|(file, end)| Origin::Open(ahead.name.clone(), file, 0..end));
-        let mut head = Self {
-            again: again.or(open_file),
-            widths: preamble.columns.widths,
-            used_columns: preamble.columns.used,
-            notices: preamble.notices,
-            has_header: preamble.has_header,
-            first_line: preamble.first_line,
-            ..Self::new(ahead, preamble.grammar, preamble.names)
-        };
-        head.notations = head.guess_notations(options);
-        head.find_footer(options)?;
-        head.notices.extend(head.notice_of_decimal_commas(options));
-        Ok(Some(head))
-    }
-
-    /// Cuts the footer off a short input, so that it is not in the sample. That of a long one has
-    /// to wait until its end is read.
-    fn find_footer(&mut self, options: &Options) -> Result<()> {
-        let slot = |(column, guess): (u32, &Guess)| Slot { column, notation: guess.notation };
-        let slots = (0..).zip(&self.notations).map(slot).collect();
-        let tail = Tail {
-            name: self.ahead.name.clone(),
-            shape: Shape { grammar: self.grammar.clone(), widths: self.widths, slots },
-            columns: self.used_columns,
-            options: options.clone(),
-            sample: self.sample.clone(),
-            again: self.again.as_ref().and_then(Origin::again).zip(Some(self.ahead.offset)),
-        };
-        if options.footer == Some(0) {
-            return Ok(());
-        }
-        // If it goes on past these bytes, no footer is in the sample.
-        let sampled = self.ahead.bytes.len();
-        loop {
-            let wanted = sampled + tail.window() + tail.blank_run(self.ahead.bytes.iter());
-            if self.ahead.ended || self.ahead.bytes.len() >= wanted {
-                break;
+    /// Shows `look` the first rows, if there are any, and their shape with the `wanted` columns.
+    pub fn with_first_rows(
+        &self,
+        wanted: &[Wanted],
+        options: &Options,
+        look: &mut dyn FnMut(&Rows<'_>, &Shape),
+    ) {
+        match self {
+            Self::Text(head) if head.sample.is_empty() => {}
+            Self::Text(head) => {
+                if let Ok(shape) = head.shape(wanted, options) {
+                    look(&Rows::Text(Text::pad(&mut head.sample.clone())), &shape);
+                }
             }
-            self.ahead.fill(wanted.max(self.ahead.bytes.len() * 9 / 8))?;
-        }
-        if !self.ahead.ended {
-            self.tail = Some(tail.into());
-            return Ok(());
-        }
-        let footer = tail.footer(&self.ahead.bytes, true)?;
-        self.ahead.bytes.truncate(self.ahead.bytes.len() - footer.length);
-        if let Some(cause) = footer.refusal {
-            let line = self.ahead.line + count_lines(&self.ahead.bytes);
-            return Err(Error::data(self.name(), Some(line), cause));
-        }
-        self.notices.extend(footer.notice);
-        if self.sample.len() > self.ahead.bytes.len() {
-            self.sample = first_records(&self.ahead, &self.grammar);
-            self.notations = self.guess_notations(options);
-        }
-        Ok(())
-    }
-
-    fn guess_notations(&self, options: &Options) -> Vec<Guess> {
-        let mut columns = vec![Vec::new(); self.names.all().len()];
-        for record in Sample::new(&self.sample, true).records(&self.grammar) {
-            if (self.widths.least..=self.widths.most).contains(&record.raw.len()) {
-                for (column, raw) in columns.iter_mut().zip(record.raw) {
-                    column.push(self.grammar.dialect.undo(raw));
+            Self::Typed(head) => {
+                if let Some((batch, shape)) = head.first_rows(wanted, options) {
+                    look(&Rows::Batches(Box::new(&batch)), &shape);
                 }
             }
         }
-        let is_value = |cell: &&[u8]| !options.nulls.iter().any(|null| null.as_bytes() == *cell);
-        let columns =
-            columns.iter().map(|cells| cells.iter().map(|cell| &**cell).filter(is_value).collect());
-        let mut guesses =
-            numerals::notations(&Vec::from_iter(columns), self.grammar.dialect.delimiter, options);
-        // In a column that is said to hold numbers, `(1)` is no label.
-        for (name, kind) in &options.types {
-            if let Some(column) = self.names.find(name) {
-                guesses[column].notation.accounting |= u32::from(kind.is_numeric());
-            }
-        }
-        guesses
-    }
-
-    /// Between commas, `"1,2"` is as likely to be a list as a number.
-    fn notice_of_decimal_commas(&self, options: &Options) -> Option<String> {
-        if self.grammar.dialect.delimiter != b',' || options.point().is_some() {
-            return None;
-        }
-        let has_commas = |(column, guess): (usize, &Guess)| {
-            let is_text = options.given_kind(&self.names, column) == Some(Kind::Text);
-            guess.marked && guess.notation.rewritten != 0 && !is_text
-        };
-        let column = self.notations.iter().enumerate().position(has_commas)?;
-        Some(format!(
-            "{}: numbers are read with decimal commas, as in the column {}; --decimal says otherwise",
-            self.name(),
-            quoted(self.names.all()[column].as_bytes())
-        ))
-    }
-
-    pub fn name(&self) -> &str {
-        &self.ahead.name
-    }
-
-    /// Whether its rows are read straight from a file.
-    pub fn is_plain_file(&self) -> bool {
-        self.ahead.file.is_some()
-    }
-
-    /// That file, and the bytes of its rows. A long one's footer is among them.
-    pub fn plain_rows(&self) -> Option<(&Arc<File>, Range<u64>)> {
-        let Ahead { file, ended, bytes, offset, .. } = &self.ahead;
-        let (file, length) = file.as_ref()?;
-        Some((file, *offset..if *ended { offset + bytes.len() as u64 } else { *length }))
-    }
-
-    /// Whether the sample holds all of its rows.
-    pub fn is_all_sampled(&self) -> bool {
-        self.ahead.ended && self.sample.len() >= self.ahead.bytes.len()
-    }
-
-    /// The error for a column that is not there.
-    pub fn unknown_column(&self, name: &str) -> Error {
-        let mut cause = self.names.explain_unknown(name);
-        let advice = match self.index {
-            0 if self.columnar.is_some() => None,
-            0 => self.advice_on_names(name),
-            _ if !self.has_header => {
-                Some("Its first row is data, unlike that of the first file".into())
-            }
-            _ => Some("Another file has it, and --pad makes it missing in this one".into()),
-        };
-        if let Some(advice) = advice {
-            cause = format!("{cause}. {advice}");
-        }
-        Error::data(self.name(), self.columnar.is_none().then_some(self.first_line), cause)
-    }
-
-    /// How the first row might have to be read for it to give this name.
-    fn advice_on_names(&self, name: &str) -> Option<String> {
-        let is_numbered = name.strip_prefix('c').is_some_and(|rest| rest.parse::<u32>().is_ok());
-        let is_number = |name: &String| matches!(Cell::parse(name.as_bytes()), Cell::Number(_));
-        let mut later_names = self.names.all().iter().zip(1..).skip(1);
-        if self.has_header && (is_numbered || self.names.all().iter().any(is_number)) {
-            Some("If the first row is data, -n names the columns c1, c2 and so on".into())
-        } else if self.has_header && later_names.all(|(name, at)| *name == format!("c{at}")) {
-            Some(format!(
-                "If the delimiter is not {}, give it with -d; --skip N passes over lines above the table",
-                quoted(&[self.grammar.dialect.delimiter])
-            ))
-        } else {
-            None
-        }
-    }
-
-    /// Where the `wanted` columns are.
-    pub fn shape(&self, wanted: &[Wanted], options: &Options) -> Result<Shape> {
-        let slots =
-            wanted.iter().map(|wanted| self.slot(wanted, options)).collect::<Result<_>>()?;
-        Ok(Shape { grammar: self.grammar.clone(), widths: self.widths, slots })
-    }
-
-    fn slot(&self, wanted: &Wanted, options: &Options) -> Result<Slot> {
-        let (name, first) = match wanted {
-            Wanted::Exploded(slot) => return Ok(*slot),
-            Wanted::Column(name, first) => (name, first),
-        };
-        let column = match self.names.find(name) {
-            Some(column) => column,
-            // No row is long enough to have this cell.
-            None if options.pad && (self.has_header || name.starts_with('c')) => {
-                return Ok(Slot { column: self.widths.most as u32, notation: first.notation });
-            }
-            None => return Err(self.unknown_column(name)),
-        };
-        let Some(notation) = self.notations[column].after(*first) else {
-            let cause = format!(
-                "the column {} has decimal commas, but the first file's was read with points; --decimal , reads both with commas",
-                quoted(name.as_bytes())
-            );
-            return Err(Error::data(self.name(), None, cause));
-        };
-        Ok(Slot { column: column as u32, notation })
     }
 
     /// Starts on the rows, unless none are in the scope. It may add to the `notices`.
@@ -329,95 +156,9 @@ impl Head {
         request: &Request<'_>,
         notices: &mut Vec<String>,
     ) -> Result<Option<Cursor>> {
-        let scope = &request.options.sharing.rows;
-        let mut shape = self.shape(request.wanted, request.options)?;
-        if !scope.has_input(self.index) {
-            return Ok(None);
-        }
-        let columns = self.names.all().len();
-        let read_columns = Vec::from_iter(
-            shape.slots.iter().map(|slot| slot.column as usize).filter(|&column| column < columns),
-        );
-        if request.is_exhaustive {
-            // A value in a column that was taken for empty must not vanish.
-            shape.widths.filled =
-                read_columns.iter().map(|last| last + 1).fold(self.used_columns, usize::max);
-        }
-        let plain_rows = self.plain_rows().map(|(file, rows)| (file.clone(), rows));
-        let reopen = match self.again {
-            _ if plain_rows.is_none() => None,
-            Some(Origin::Path(path)) => Some(Reopen::Path(path)),
-            Some(Origin::Open(_, file, _)) => Some(Reopen::Open(file)),
-            _ => None,
-        };
-        let wording = Wording {
-            header: self.has_header.then_some(self.names),
-            columns,
-            dialect: Some(self.grammar.dialect),
-            charset: self.ahead.charset,
-        };
-        let mut ahead = self.ahead;
-        let part =
-            Part { name: ahead.name.clone(), shape, index: self.index, wording, file: reopen };
-        let landmark = (ahead.offset, ahead.line);
-        let place = Place { part: part.into(), offset: ahead.offset, landmark };
-
-        if let Some((file, rows)) = plain_rows {
-            return start_in_file(file, place, rows.end, self.tail, scope, notices).map(Some);
-        }
-        if let Some(columnar) = self.columnar {
-            ahead.reader = Box::new(columnar.into_text(read_columns, request.threads));
-            ahead.ended = false;
-            ahead.bytes.clear();
-        }
-        Ok(Some(Cursor::Stream(stream::Cursor::new(place, ahead, self.tail))))
-    }
-}
-
-/// The first records that are ahead, ending with a line feed unless there are none.
-fn first_records(ahead: &Ahead, grammar: &Grammar) -> Vec<u8> {
-    let last = ahead.sample().records(grammar).take(SAMPLE_ROWS).last();
-    let mut sample = ahead.bytes[..last.map_or(0, |record| record.range.end)].to_vec();
-    if !sample.is_empty() && !grammar.ends_record(&sample) {
-        sample.push(b'\n');
-    }
-    sample
-}
-
-/// A cursor over the rows of a file from `place` to `end`, without their footer.
-fn start_in_file(
-    file: Arc<File>,
-    place: Place,
-    mut end: u64,
-    tail: Option<Box<Tail>>,
-    scope: &Scope,
-    notices: &mut Vec<String>,
-) -> Result<Cursor> {
-    let failed = Error::io(&place.part.name);
-    if let Some(tail) = tail {
-        let last = |count: usize| end.saturating_sub(count as u64).max(place.offset)..end;
-        let mut blank_run =
-            tail.blank_run(file::read(&file, last(tail.window())).map_err(&failed)?.iter());
-        if blank_run == tail.window() {
-            blank_run =
-                tail.blank_run(file::read(&file, last(MOST_BLANK_RUN)).map_err(&failed)?.iter());
-        }
-        let window = last(tail.window() + blank_run);
-        // Of the machines that share a file, only those that reach its end need to judge it.
-        if scope.bytes().is_none_or(|(bytes, _)| bytes.end > window.start) {
-            let Footer { length, notice, refusal } =
-                tail.footer(&file::read(&file, window).map_err(&failed)?, false)?;
-            end -= length as u64;
-            notices.extend(notice);
-            if let Some(cause) = refusal {
-                let line = Place { offset: end, ..place.clone() }.line().ok();
-                return Err(Error::data(&place.part.name, line, cause));
-            }
+        match self {
+            Self::Text(head) => head.into_cursor(request, notices),
+            Self::Typed(head) => Ok(head.into_cursor(request)?.map(Cursor::Typed)),
         }
     }
-    if place.part.shape.widths.usual == 1 {
-        end = file::end_of_last_line(&file, place.offset..end).map_err(&failed)?;
-    }
-    let cursor = file::Cursor::new(file, place.clone(), end);
-    Ok(Cursor::File(scope.bytes().into_iter().fold(cursor, file::Cursor::narrowed)))
 }

@@ -1,7 +1,8 @@
 //! From files and pipes to chunks of whole records.
 //!
-//! `open` takes off compression and encodings, with `columnar` for Parquet, Arrow and `npy`. `head`
-//! reads the start of an input, which makes it a [`Part`]: `sniff` guesses its layout, `preamble`
+//! `open` takes off compression and encodings. The `head` of an input gives its names, and makes it a
+//! [`Part`]; the `outline` is what all heads say together. Parquet, Arrow, NumPy and tables in memory
+//! are `typed`. For a `text_head`, `sniff` guesses its layout, `preamble`
 //! passes over what comes before the rows, and `numerals` guesses how numbers are written. `file` and
 //! `stream` cut the rest into [`Chunk`]s, with `cut` to finish a chunk's last record and `tail` to
 //! leave out a footer. The [`Source`] is the queue over all parts, `types` says what its columns
@@ -14,7 +15,6 @@ mod bzip2;
 mod catalog;
 mod cause;
 mod census;
-mod columnar;
 mod cut;
 mod decoders;
 mod doubts;
@@ -25,20 +25,23 @@ mod fits;
 mod head;
 mod lending;
 mod mentions;
-mod npy;
 mod numerals;
 mod open;
 mod options;
+mod outline;
 mod preamble;
 mod pump;
 mod raw;
 mod relay;
+mod shared;
 mod sharing;
 mod sniff;
 mod source;
 mod stream;
 mod tail;
+mod text_head;
 mod totals;
+mod typed;
 mod types;
 
 use std::fs::File;
@@ -57,8 +60,10 @@ pub use raw::{Raw, RawChunk};
 pub use sharing::{Portion, Scope, Sharing, Surveys};
 pub use source::{Source, Taken};
 
+use arrow_array::RecordBatch;
+use arrow_schema::{Fields, SchemaRef};
 use column::text::count_lines;
-use column::{Shape, Text};
+use column::{Fault, Rows, Shape};
 
 const MOST_COLUMNS: usize = 1 << 20;
 
@@ -72,6 +77,8 @@ pub enum Origin {
     Reader(String, Box<dyn Read + Send>),
     /// A range of a regular file that is open already, and its name for messages.
     Open(String, Arc<File>, std::ops::Range<u64>),
+    /// A table in memory, and its name for messages.
+    Batches(String, SchemaRef, Arc<[RecordBatch]>),
 }
 
 impl Origin {
@@ -80,7 +87,7 @@ impl Origin {
         match self {
             Self::Path(path) => path.display().to_string(),
             Self::Stdin => "standard input".into(),
-            Self::Reader(name, _) | Self::Open(name, ..) => name.clone(),
+            Self::Reader(name, _) | Self::Open(name, ..) | Self::Batches(name, ..) => name.clone(),
         }
     }
 
@@ -92,7 +99,7 @@ impl Origin {
                     Some(path.metadata().map_err(column::Error::io(&origin.name()))?)
                 }
                 Self::Stdin => std::fs::metadata("/dev/stdin").ok(),
-                Self::Reader(..) => None,
+                Self::Reader(..) | Self::Batches(..) => None,
                 Self::Open(_, _, range) => {
                     return Ok(size.map(|size| size + range.end - range.start));
                 }
@@ -109,6 +116,9 @@ impl Origin {
             Self::Open(name, file, range) => {
                 Some(Self::Open(name.clone(), file.clone(), range.clone()))
             }
+            Self::Batches(name, schema, batches) => {
+                Some(Self::Batches(name.clone(), schema.clone(), batches.clone()))
+            }
             _ => None,
         }
     }
@@ -121,6 +131,8 @@ pub struct Part {
     pub name: String,
     /// Where its cells are.
     pub shape: Shape,
+    /// The type in each slot, unless it is text.
+    pub fields: Option<Fields>,
     /// Its place among the inputs.
     index: usize,
     /// What its errors are worded from.
@@ -142,7 +154,7 @@ enum Reopen {
 pub struct Place {
     /// Its input.
     pub part: Arc<Part>,
-    /// An offset of that input, in bytes.
+    /// An offset of that input, in bytes of text or in typed rows.
     offset: u64,
     /// An earlier or equal offset whose line is known, and that line. In a stream they are equal.
     landmark: (u64, u64),
@@ -190,6 +202,13 @@ impl Place {
         Spot { offset: spot.offset + text.len() as u64, line: spot.line + lines, ..spot }
     }
 
+    /// The spot that comes so many typed rows after it.
+    #[inline]
+    pub fn spot_of_row(&self, row: usize) -> Spot {
+        let Spot { part, offset, line } = self.spot();
+        Spot { part, offset: offset + row as u64, line: line + row as u64 }
+    }
+
     /// The place of a spot of this part.
     pub fn at(&self, Spot { offset, line, .. }: Spot) -> Self {
         let landmark = if self.part.file.is_some() { self.landmark } else { (offset, line) };
@@ -197,11 +216,22 @@ impl Place {
     }
 }
 
-/// Whole records of one part. The text ends with a line feed.
-#[derive(Debug)]
+/// Whole rows of one part.
 pub struct Chunk<'a> {
-    /// The records.
-    pub text: Text<'a>,
+    /// The rows.
+    pub rows: Rows<'a>,
     /// Where they start.
     pub place: Place,
+}
+
+impl<'a> Chunk<'a> {
+    /// Its rows, and where a job's cells are in them.
+    pub fn shaped(&self) -> (&Rows<'a>, &Shape) {
+        (&self.rows, &self.place.part.shape)
+    }
+
+    /// A fault in it, with its place.
+    pub fn failure(&self, fault: Fault) -> Failure {
+        Failure::in_chunk(&self.place, self.rows.text().map_or(&[], |text| text.bytes()), fault)
+    }
 }

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Cursor, Read, Seek, Write};
 use std::os::fd::AsFd;
 use std::path::Path;
+use std::sync::Arc;
 
 use column::{Error, Result};
 use encoding_rs::{Encoding, UTF_8};
@@ -12,10 +13,11 @@ use zip::ZipArchive;
 use super::Origin;
 use super::bzip2::Bzip2;
 use super::cause::Charset;
-use super::columnar::{Columnar, Container, Shared};
 use super::decoders::{Gzip, Transcoder};
 use super::pump::Pump;
+use super::shared::Shared;
 use super::stream::fill;
+use super::typed::{self, Container, Memory, Table};
 
 /// How many compressions may lie within each other.
 const MOST_LAYERS: usize = 3;
@@ -49,7 +51,7 @@ pub(super) struct Stream {
 
 pub(super) enum Opened {
     Text(Stream),
-    Columns(Columnar),
+    Typed(Arc<dyn Table>),
 }
 
 /// Gives the first bytes, and a reader of all.
@@ -157,7 +159,7 @@ impl Stream {
             let start;
             (start, self.reader) = peek(self.reader)?;
             let columns = |stream: Self, container| {
-                Columnar::open(stream.into_file()?, container).map(Opened::Columns)
+                typed::open(stream.into_file()?, container).map(Opened::Typed)
             };
             self = match start[..] {
                 [0x1F, 0x8B, ..] => Self::of(Named("gzip", Gzip::new(self.reader))),
@@ -260,6 +262,9 @@ impl Origin {
             }
             Self::Reader(_, reader) => Ok(Stream::of(reader)),
             Self::Open(_, file, range) => Stream::of_shared(&file, range),
+            Self::Batches(_, schema, batches) => {
+                return Ok(Opened::Typed(Arc::new(Memory { schema, batches })));
+            }
         };
         stream.and_then(|stream| stream.unwrap(&name, encoding, threads)).map_err(|error| {
             match error.kind() {

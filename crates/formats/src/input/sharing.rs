@@ -123,7 +123,7 @@ impl Portion {
         input: usize,
         options: &Options,
     ) -> Result<Option<Range<u64>>> {
-        Ok(head_of(origins, input, options)?.and_then(|head| Some(head.plain_rows()?.1)))
+        Ok(head_of(origins, input, options)?.and_then(|head| Some(head.text()?.plain_rows()?.1)))
     }
 
     /// The state of its grammar after some of those bytes, for each state before them.
@@ -136,6 +136,7 @@ impl Portion {
         let name = origins[input].name();
         let changed = || Error::data(&name, None, "the file changed as it was read".into());
         let head = head_of(origins, input, options)?.ok_or_else(changed)?;
+        let head = head.text().ok_or_else(changed)?;
         let (file, _) = head.plain_rows().ok_or_else(changed)?;
         let (machine, mut map, mut buffer) =
             (&head.grammar.machine, StateMap::IDENTITY, vec![0; PIECE]);

@@ -3,9 +3,10 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use arrow_array::ArrayRef;
-use column::{Dialect, Error, Fault, Kind, Names, Result, quoted};
+use arrow_schema::{FieldRef, Metadata};
+use column::{Dialect, Error, Fault, Kind, Names, Result, Rows, quoted};
 use exec::SLOT_EXTRA;
-use expr::layout::{INDEX_COLUMN, Notation, Slot};
+use expr::layout::{INDEX_COLUMN, Notation, Slot, Span};
 use expr::{Catalog, Compiler, Explosion, Expr, Programs};
 use fsm::Vectors;
 use parking_lot::Mutex;
@@ -14,11 +15,12 @@ use super::cut::{Cut, Growing};
 use super::head::{Cursor, Head, Request, Wanted};
 use super::lending::Lending;
 use super::numerals::Guess;
+use super::outline::{Outline, Stated};
+use super::text_head::TextHead;
 use super::types::Knowledge;
 use super::{Chunk, Failure, Options, Origin, Place, numerals};
 
 /// What one turn at the queue brought.
-#[derive(Debug)]
 pub struct Taken<'a> {
     /// The records, unless none starts in this share of the input.
     pub chunk: Option<Chunk<'a>>,
@@ -43,13 +45,13 @@ impl<'a> Taken<'a> {
             Failure::in_chunk(&place, &bytes.bytes()[start..], fault)
         });
         let chunk = (cut.end > start).then(|| Chunk {
-            text: bytes.into_text(&place.part.shape.grammar, start, cut.end),
+            rows: Rows::Text(bytes.into_text(&place.part.shape.grammar, start, cut.end)),
             place,
         });
         Self { chunk, failure, bytes: share, number: 0 }
     }
 
-    fn failed(failure: Failure) -> Self {
+    pub(super) fn failed(failure: Failure) -> Self {
         Self { chunk: None, failure: Some(failure), bytes: 0, number: 0 }
     }
 
@@ -76,7 +78,8 @@ pub struct Source {
     pub(super) vectors: Vectors,
     pub(super) threads: usize,
     pub(super) date_pattern: Option<Vec<u8>>,
-    pub(super) stated_kinds: Vec<Option<Kind>>,
+    pub(super) stated: Vec<Stated>,
+    metadata: Metadata,
     pub(super) all_sampled: bool,
     pub(super) knowledge: Mutex<Knowledge>,
     pub(super) first_name: String,
@@ -92,6 +95,7 @@ pub struct Source {
     pub(super) programs: Programs,
     dialect: Option<Dialect>,
     wanted: Vec<Wanted>,
+    filter: Option<(Programs, Span)>,
     /// Whether a later part's own columns would be lost.
     pub(super) exhaustive: AtomicBool,
     pub(super) notices: Mutex<Vec<String>>,
@@ -110,7 +114,7 @@ impl Source {
     ) -> Result<Self> {
         options.check()?;
         let size = Origin::total_size(&origins)?;
-        let again = origins.iter().map(Origin::again).collect::<Option<Vec<_>>>();
+        let again = Vec::from_iter(origins.iter().map(Origin::again));
         let mut first_name = origins.first().map_or("the input".into(), Origin::name);
         let mut origins = origins.into_iter().enumerate();
         let read = |(index, origin)| Head::read(origin, index, &options, threads).transpose();
@@ -118,44 +122,60 @@ impl Source {
         if let Some(head) = &first {
             first_name = head.name().into();
         }
+        let later_options =
+            first.as_ref().map_or(options.clone(), |head| head.options_for_later(&options));
+        let later = &again[again.len() - origins.len()..];
+        let outline = match &first {
+            Some(head) => Outline::new(head, later, &later_options, threads)?,
+            None => Outline::default(),
+        };
+        let own_columns = first.as_ref().map_or(0, |head| head.names().all().len());
+        let is_padded = outline.names.len() > own_columns;
         let names = match &first {
-            Some(head) => head.names.clone(),
+            Some(_) if is_padded => Names::new(outline.names),
+            Some(head) => head.names().clone(),
             // An empty table without a header has whichever numbered columns are asked for.
             None => Names::numbered(if options.header == Some(false) { 10_000 } else { 0 }),
         };
-        let guess =
-            |column: usize| first.as_ref().map_or(Guess::PLAIN, |head| head.notations[column]);
-        // A later file may have other types, and only text holds them all.
-        let holds =
-            |kind: &Option<Kind>| kind.filter(|&kind| kind == Kind::Text || origins.len() == 0);
+        let used_columns = match &first {
+            Some(_) if is_padded => names.all().len(),
+            Some(head) => head.used_names().len(),
+            None => 0,
+        };
+        let guess = |column: usize| outline.guesses.get(column).copied().unwrap_or(Guess::PLAIN);
+        let text_head = first.as_ref().and_then(Head::text);
+        let mut programs = Programs::new(&options.nulls);
+        if first.as_ref().is_some_and(|head| head.typed().is_some()) {
+            programs.cpu_only = Some("Parquet, Arrow or NumPy input");
+        }
+        let is_plain = first.is_none() || text_head.is_some_and(TextHead::is_plain_file);
+        let is_sampled = first.is_none() || text_head.is_some_and(TextHead::is_all_sampled);
+        let dialect = text_head.map_or(Dialect::CSV, |head| head.grammar.dialect);
         Ok(Self {
-            later_options: first
-                .as_ref()
-                .map_or(options.clone(), |head| head.options_for_later(&options)),
+            later_options,
             date_pattern: options.date_pattern()?,
-            programs: Programs::new(&options.nulls),
-            size: options
-                .sharing
-                .rows
-                .size(size.filter(|_| first.as_ref().is_none_or(Head::is_plain_file))),
+            programs,
+            size: options.sharing.rows.size(size.filter(|_| is_plain)),
             options,
             vectors,
             threads,
-            stated_kinds: first.iter().flat_map(|head| &head.kinds).map(holds).collect(),
-            all_sampled: origins.len() == 0 && first.as_ref().is_none_or(Head::is_all_sampled),
+            stated: outline.stated,
+            metadata: outline.metadata,
+            all_sampled: origins.len() == 0 && is_sampled,
             knowledge: Mutex::default(),
-            again: again.map(Mutex::new),
+            again: again.into_iter().collect::<Option<_>>().map(Mutex::new),
             first_name,
             columns: (0..)
                 .zip(names.all())
                 .map(|(at, name)| Wanted::Column(name.clone(), guess(at)))
                 .collect(),
             names,
-            used_columns: first.as_ref().map_or(0, |head| head.used_columns),
-            dialect: first.as_ref().map(|head| head.grammar.dialect),
-            notices: Vec::from_iter(first.iter().flat_map(|head| head.notices.clone())).into(),
+            used_columns,
+            dialect: first.is_some().then_some(dialect),
+            notices: Vec::from_iter(first.iter().flat_map(Head::notices)).into(),
             first: first.into(),
             wanted: Vec::new(),
+            filter: None,
             exhaustive: false.into(),
             queue: Mutex::new(Queue { origins, cursor: None, turns: 0 }),
             lending: Lending::default(),
@@ -192,7 +212,7 @@ impl Source {
 
     /// Whether the first part is text whose names come from a row. It is asked before the start.
     pub fn has_header_row(&self) -> bool {
-        self.first.lock().as_ref().is_some_and(|head| head.has_header && head.columnar.is_none())
+        self.first.lock().as_ref().and_then(Head::text).is_some_and(|head| head.has_header)
     }
 
     /// The columns that `*` stands for. The last ones are not among them if they have no name and
@@ -248,15 +268,31 @@ impl Source {
         };
         for (name, column) in added {
             names.push(name);
-            self.stated_kinds.push(kind.filter(|_| column != INDEX_COLUMN));
+            self.stated.push(Stated::Kind(kind.filter(|_| column != INDEX_COLUMN)));
             self.columns.push(Wanted::Exploded(Slot { column, notation }));
         }
         (self.names, self.programs) = (Names::new(names), programs);
     }
 
+    /// The type that the inputs give a column in expressions.
+    pub(super) fn stated_kind(&self, column: usize) -> Option<Kind> {
+        self.stated.get(column)?.kind()
+    }
+
+    /// The type that all inputs state for a column, unless the user gives it another.
+    pub fn field(&self, column: usize) -> Option<&FieldRef> {
+        let field = self.stated.get(column)?.field()?;
+        self.options.given_kind(&self.names, column).is_none().then_some(field)
+    }
+
+    /// The metadata that all inputs have, such as pandas'.
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
     /// The decimal mark that a column is read with, unless its file gives it a type.
     pub fn decimal_mark(&self, column: usize) -> Option<char> {
-        let is_typed = self.stated_kinds.get(column).is_some_and(Option::is_some);
+        let is_typed = self.stated_kind(column).is_some();
         char::from_u32(self.slot(column).notation.point).filter(|_| !is_typed)
     }
 
@@ -282,15 +318,23 @@ impl Source {
     pub fn array(&self, column: usize) -> Result<Option<ArrayRef>> {
         let Options { nulls, types, all_text, .. } = &self.options;
         let plain = nulls.is_empty() && types.is_empty() && !all_text;
-        let columnar = self.first.lock().as_ref().and_then(|head| head.columnar.clone());
-        let columnar = columnar.filter(|_| plain && self.queue.lock().origins.len() == 0);
-        let array = columnar.and_then(|columnar| columnar.array(column));
-        array.transpose().map_err(Error::io(&self.first_name))
+        let is_alone = !self.has_later_parts();
+        match self.first.lock().as_ref().and_then(Head::typed) {
+            Some(head) if plain && is_alone => head.whole_column(column),
+            _ => Ok(None),
+        }
     }
 
     /// What the user should know about how the input was read.
     pub fn notices(&self) -> Vec<String> {
         self.notices.lock().clone()
+    }
+
+    /// Starts a job that uses no row on which its `filter` is not true. Stretches of such rows are
+    /// not read, where a file's statistics show them.
+    pub fn start_filtered(&mut self, programs: &Programs, filter: Span) -> Result<()> {
+        self.filter = (filter.length > 0).then(|| (programs.clone(), filter));
+        self.start(&programs.columns)
     }
 
     /// Fixes the columns that the job's slots stand for, so that chunks can be taken.
@@ -306,10 +350,11 @@ impl Source {
         let request = Request {
             wanted: &self.wanted,
             is_exhaustive: self.exhaustive.load(Relaxed),
+            filter: self.filter.as_ref().map(|(programs, filter)| (programs, *filter)),
             options: &self.options,
             threads: self.threads,
         };
-        let mut notices = head.notices.clone();
+        let mut notices = head.notices();
         let cursor = head.into_cursor(&request, &mut notices);
         notices.into_iter().for_each(|notice| self.notice(notice));
         cursor
@@ -318,9 +363,10 @@ impl Source {
     fn start_later(&self, head: Head) -> Result<Option<Cursor>> {
         let is_new =
             |name: &&String| self.exhaustive.load(Relaxed) && self.names.find(name).is_none();
-        if let Some(name) = head.names.all()[..head.used_columns].iter().find(is_new) {
+        if let Some(name) = head.used_names().iter().find(is_new) {
+            let padding = if self.can_reopen() { "--pad makes it missing there, and " } else { "" };
             let cause = format!(
-                "it has the column {}, which {} lacks; -s chooses the columns to read, by name",
+                "it has the column {}, which {} lacks; {padding}-s chooses the columns to read, by name",
                 quoted(name.as_bytes()),
                 self.first_name,
             );
@@ -372,6 +418,11 @@ impl Source {
                         });
                     cursor.notice.take().into_iter().for_each(|notice| self.notice(notice));
                     break taken;
+                }
+                Some(Cursor::Typed(cursor)) => {
+                    if let Some(taken) = cursor.take() {
+                        break taken;
+                    }
                 }
                 _ => {}
             }

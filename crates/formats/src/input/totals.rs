@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use column::dialect::{RECORD_START, Sought};
-use column::{Block, Cell, CellBuffer, Error, Number, Result, Shape, Text};
+use column::{Block, Cell, CellBuffer, Error, Number, Result, Rows, Shape, Text};
 use expr::layout::{Notation, Slot};
 use expr::{Programs, Walker};
 use fsm::Vectors;
@@ -71,10 +71,15 @@ impl Tally {
         let shape = self.shape.clone();
         let programs = Programs::new(&options.nulls);
         let mut walker = Walker::new(Vectors::best(), 32 << 10, true);
-        let _ = walker.walk((Text::pad(&mut bytes), &shape), &programs, true, &mut |block| {
-            self.add_block(block);
-            true
-        });
+        let _ = walker.walk(
+            (&Rows::Text(Text::pad(&mut bytes)), &shape),
+            &programs,
+            true,
+            &mut |block| {
+                self.add_block(block);
+                true
+            },
+        );
     }
 
     fn add_block(&mut self, block: &Block<'_>) {

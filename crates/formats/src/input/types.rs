@@ -5,7 +5,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use column::{Cell, CellBuffer, Kind, Result, Shape, Text, quoted};
+use column::{Cell, CellBuffer, Kind, Result, Rows, Shape, quoted};
 use expr::layout::*;
 use expr::{Catalog, Programs, Walker};
 use parking_lot::Mutex;
@@ -40,9 +40,9 @@ struct Look<'a> {
 
 impl Look<'_> {
     /// Bad rows are passed over. The job itself will meet them.
-    fn add(&mut self, text: Text<'_>, shape: &Shape) {
+    fn add(&mut self, rows: &Rows<'_>, shape: &Shape) {
         let (mut buffer, mut spare) = (CellBuffer::default(), Default::default());
-        let _ = self.walker.walk((text, shape), self.programs, true, &mut |block| {
+        let _ = self.walker.walk((rows, shape), self.programs, true, &mut |block| {
             for (fits, &slot) in self.fits.iter_mut().zip(self.slots) {
                 if self.thorough || !fits.is_text() {
                     block.vectors.run(
@@ -99,9 +99,7 @@ impl Source {
         }
         let (programs, slots) = self.slots_for(&columns);
         let mut look = self.look(&programs, &slots, vec![Fits::ANY; slots.len()], true);
-        if let Some((mut bytes, shape)) = self.sample_rows(&programs.columns) {
-            look.add(Text::pad(&mut bytes), &shape);
-        }
+        self.with_first_rows(&programs.columns, &mut |rows, shape| look.add(rows, shape));
         known.extend(columns.into_iter().zip(look.fits));
     }
 
@@ -230,7 +228,7 @@ impl Source {
             let (mut slot, mut spare) = (vec![0; (256 << 10) + exec::SLOT_EXTRA], Vec::new());
             while let Some(taken) = source.take(&mut slot, &mut spare) {
                 look.fits.iter_mut().for_each(|fits| fits.stray.reach(taken.number));
-                taken.chunk.inspect(|chunk| look.add(chunk.text, &chunk.place.part.shape));
+                taken.chunk.inspect(|chunk| look.add(&chunk.rows, &chunk.place.part.shape));
             }
             all.lock().iter_mut().zip(&look.fits).for_each(|(all, own)| all.merge(own));
         };

@@ -21,7 +21,6 @@ mod writer;
 
 pub use arrays::Batch;
 pub use cell::Quoting;
-pub(crate) use cell::write_csv_cell;
 pub use controls::escape_controls;
 pub use listing::Listing;
 pub use piece::{Column, OutputType, Piece};

@@ -154,9 +154,22 @@ impl Column {
         self.offsets.push(self.bytes.len() as u32);
     }
 
+    /// Adds each row's text, unless it is missing.
+    #[inline]
+    pub fn push_texts<'a>(&mut self, texts: impl Iterator<Item = Option<&'a [u8]>>) {
+        for text in texts {
+            match text {
+                Some([]) => self.push_empty_text(),
+                text => self.push_text(text.unwrap_or_default()),
+            }
+        }
+    }
+
     /// Adds each row's text.
     #[inline(always)]
     pub fn push_cells(&mut self, cells: Cells<'_>) {
+        let first_row = self.offsets.len() as u32 - 1;
+        self.empty_texts.extend(cells.empty_texts().iter().map(|row| first_row + row));
         let (text, bytes) = (cells.padded_text(), &mut self.bytes);
         let lengths = cells.lengths().iter().map(|&length| length as usize);
         if lengths.clone().fold(0, usize::max) <= SHORT {

@@ -200,7 +200,7 @@ pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan,
         let counted = distinct.iter().filter_map(|(.., distinct)| distinct.column);
         source.survey_for_census(&Vec::from_iter(counted))?;
     }
-    source.start(&all_programs.columns)?;
+    source.start_filtered(&all_programs, filter)?;
     let stride = place_words(&mut measures);
     let plan = Plan {
         programs: all_programs,

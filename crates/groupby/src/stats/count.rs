@@ -63,11 +63,11 @@ impl RowWork for Counting<'_> {
     fn on_cpu(
         &self,
         (counter, walker): &mut Self::Worker,
-        Chunk { text, place }: &Chunk<'_>,
+        chunk: &Chunk<'_>,
         _: impl FnMut(()) -> bool,
     ) -> Outcome<()> {
         let Plan { programs, skip_bad, .. } = self.plan;
-        let walked = walker.walk((*text, &place.part.shape), programs, *skip_bad, &mut |block| {
+        let walked = walker.walk(chunk.shaped(), programs, *skip_bad, &mut |block| {
             counter.evaluator.filter(programs, self.plan.filter, block);
             while !block.vectors.run(
                 #[inline(always)]

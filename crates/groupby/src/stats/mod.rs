@@ -72,7 +72,7 @@ pub fn run(
     if query.filter.is_some() {
         source.survey_for_census(&Vec::from_iter(keys.iter().filter_map(|(_, column)| *column)))?;
     }
-    source.start(&programs.columns)?;
+    source.start_filtered(&programs, filter)?;
     let plan = Plan::counting(
         programs,
         filter,

@@ -1,26 +1,29 @@
 //! NumPy's `.npy` files of numbers or bools. An array of two dimensions is rows and columns, and
-//! one of fewer is one column.
+//! one of fewer is one column. NumPy has no other missing value than NaN, so that is one.
 
 use std::io::{ErrorKind, Read};
 use std::ops::Range;
+use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float16Type, Float32Type, Float64Type};
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions, make_array};
 use arrow_buffer::Buffer;
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use column::cell_text::Fallible;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 use rayon::prelude::*;
 
-use super::MOST_COLUMNS;
-use super::columnar::Shared;
-use column::cell_text::Fallible;
+use super::{Selection, Shared, Stretch, Stretches, Table};
+use crate::input::MOST_COLUMNS;
 
+pub const FORMAT: &str = "a NumPy array";
 /// NumPy itself reads no longer header unless it is told to.
 const MOST_HEADER_BYTES: u64 = 10_000;
 /// How many values are read at a time.
 const PIECE_VALUES: usize = 1 << 16;
 
-#[derive(Clone)]
 pub(super) struct Npy {
     file: Shared,
     /// The offset of the first value.
@@ -31,6 +34,7 @@ pub(super) struct Npy {
     by_column: bool,
     rows: usize,
     columns: usize,
+    schema: SchemaRef,
 }
 
 impl Npy {
@@ -87,24 +91,23 @@ impl Npy {
         let swapped =
             ![Endianness::of_machine(), Endianness::Irrelevant].contains(&plain.endianness());
         let by_column = header.order() == Order::Fortran || columns == 1;
-        Ok(Self { file: file.clone(), start, data_type, width, swapped, by_column, rows, columns })
-    }
-
-    fn schema_of(&self, columns: impl Iterator<Item = usize>) -> SchemaRef {
-        let field = |column| Field::new(format!("c{}", column + 1), self.data_type.clone(), false);
-        Schema::new(Vec::from_iter(columns.map(field))).into()
-    }
-
-    pub fn schema(&self) -> SchemaRef {
-        self.schema_of(0..self.columns)
+        let field = |column| Field::new(format!("c{}", column + 1), data_type.clone(), true);
+        let schema = Schema::new(Vec::from_iter((0..columns).map(field))).into();
+        Ok(Self {
+            file: file.clone(),
+            start,
+            data_type,
+            width,
+            swapped,
+            by_column,
+            rows,
+            columns,
+            schema,
+        })
     }
 
     fn piece_rows(&self) -> usize {
         PIECE_VALUES.div_ceil(self.columns.max(1))
-    }
-
-    pub fn pieces(&self) -> usize {
-        self.rows.div_ceil(self.piece_rows())
     }
 
     /// Fills the bytes of some rows for each of the `wanted` columns.
@@ -139,27 +142,27 @@ impl Npy {
     fn array(&self, mut room: Vec<u64>, rows: usize) -> Fallible<ArrayRef> {
         if self.data_type == DataType::Boolean {
             let truths = self.bytes(&mut room, rows).iter().map(|&byte| Some(byte != 0));
-            return Ok(std::sync::Arc::new(BooleanArray::from_iter(truths)));
+            return Ok(Arc::new(BooleanArray::from_iter(truths)));
         }
         let data = ArrayData::builder(self.data_type.clone()).len(rows);
         Ok(make_array(data.add_buffer(Buffer::from_vec(room)).build()?))
     }
 
-    pub fn batch(&self, piece: usize, wanted: &[usize]) -> Fallible<RecordBatch> {
-        let rows = piece * self.piece_rows()..self.rows.min((piece + 1) * self.piece_rows());
+    fn batch(&self, rows: Range<usize>, wanted: &[usize]) -> Fallible<RecordBatch> {
         let mut rooms = vec![self.room(rows.len()); wanted.len()];
         let outs = rooms.iter_mut().map(|room| self.bytes(room, rows.len()));
         self.read(rows.clone(), &mut Vec::from_iter(wanted.iter().copied().zip(outs)))?;
-        let arrays = rooms.into_iter().map(|room| self.array(room, rows.len()));
+        let arrays =
+            rooms.into_iter().map(|room| self.array(room, rows.len()).map(nans_as_missing));
         Ok(RecordBatch::try_new_with_options(
-            self.schema_of(wanted.iter().copied()),
+            self.schema.project(wanted)?.into(),
             arrays.collect::<Fallible<_>>()?,
             &RecordBatchOptions::new().with_row_count(Some(rows.len())),
         )?)
     }
 
     /// A whole column, read on the threads of the current pool.
-    pub fn column(&self, column: usize) -> Fallible<ArrayRef> {
+    fn column(&self, column: usize) -> Fallible<ArrayRef> {
         let (mut room, step) = (self.room(self.rows), self.piece_rows());
         let pieces = self.bytes(&mut room, self.rows).par_chunks_mut(step * self.width);
         pieces.enumerate().try_for_each(|(piece, out)| {
@@ -167,4 +170,50 @@ impl Npy {
         })?;
         self.array(room, self.rows)
     }
+}
+
+impl Table for Npy {
+    fn format(&self) -> &'static str {
+        FORMAT
+    }
+
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn stretches(self: Arc<Self>, selection: Selection) -> Fallible<Stretches> {
+        let columns: Arc<[usize]> = selection.columns.into();
+        Ok(Box::new((0..self.rows).step_by(self.piece_rows()).map(move |start| {
+            let end = self.rows.min(start + self.piece_rows());
+            let (array, columns) = (self.clone(), columns.clone());
+            Ok(Stretch {
+                rows: start as u64..end as u64,
+                bytes: (end - start) * self.columns * self.width,
+                decode: Box::new(move || {
+                    Ok(Box::new([array.batch(start..end, &columns)].into_iter()))
+                }),
+            })
+        })))
+    }
+
+    fn whole_column(&self, column: usize) -> Option<Fallible<ArrayRef>> {
+        Some(self.column(column))
+    }
+}
+
+/// The same values, with a missing one for each NaN.
+pub(super) fn nans_as_missing(array: ArrayRef) -> ArrayRef {
+    let is_nan = match array.data_type() {
+        DataType::Float16 => {
+            BooleanArray::from_unary(array.as_primitive::<Float16Type>(), |x| x.is_nan())
+        }
+        DataType::Float32 => {
+            BooleanArray::from_unary(array.as_primitive::<Float32Type>(), f32::is_nan)
+        }
+        DataType::Float64 => {
+            BooleanArray::from_unary(array.as_primitive::<Float64Type>(), f64::is_nan)
+        }
+        _ => return array,
+    };
+    arrow_select::nullif::nullif(&array, &is_nan).expect("the mask has the array's length")
 }

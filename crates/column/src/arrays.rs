@@ -1,0 +1,336 @@
+//! Reads some rows of an array of Arrow's as the values that expressions work on.
+
+use std::sync::Arc;
+
+use arrow_array::StringViewArray;
+use arrow_array::cast::AsArray;
+use arrow_array::types::*;
+use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, GenericStringArray, OffsetSizeTrait};
+use arrow_schema::{DataType, Field, TimeUnit};
+
+use crate::cell_text::CellText;
+use crate::layout::{DAY_MICROS, FIRST_TIME, FORM_DAY, FORM_FINE, FORM_LOCAL, FORM_ZONED};
+use crate::layout::{LAST_TIME, MOST_PLACES, Notation, SECOND_MICROS};
+use crate::text::append;
+use crate::{Cell, CellBuffer, Cells, Kind, Number, Text};
+
+/// The type of the values in a dictionary or in runs. Any other type is its own.
+pub fn value_type(data_type: &DataType) -> &DataType {
+    match data_type {
+        DataType::Dictionary(_, values) => value_type(values),
+        DataType::RunEndEncoded(_, values) => value_type(values.data_type()),
+        other => other,
+    }
+}
+
+/// The type that a column has in expressions. There is none if its values must decide, because some
+/// of them may have more digits than a number or a time holds.
+pub fn kind_of(field: &Field) -> Option<Kind> {
+    use DataType::*;
+    Some(match *value_type(field.data_type()) {
+        _ if stands_for_text(field) => Kind::Text,
+        Null | UInt64 | Timestamp(TimeUnit::Nanosecond, _) => return None,
+        Boolean => Kind::Bool,
+        Date32 | Date64 => Kind::Date,
+        Timestamp(_, None) => Kind::Timestamp,
+        Timestamp(_, Some(_)) => Kind::Utc,
+        Decimal32(digits, places)
+        | Decimal64(digits, places)
+        | Decimal128(digits, places)
+        | Decimal256(digits, places) => match places {
+            _ if u32::from(digits) > MOST_PLACES => return None,
+            ..0 => return None,
+            0 => Kind::Integer,
+            _ => Kind::Float,
+        },
+        Duration(_) | Float16 | Float32 | Float64 => Kind::Float,
+        ref other if other.is_integer() => Kind::Integer,
+        _ => Kind::Text,
+    })
+}
+
+/// Whether a column has an extension type whose stored values would mean nothing to a user.
+fn stands_for_text(field: &Field) -> bool {
+    matches!(field.extension_type_name(), Some("pandas.period" | "arrow.uuid"))
+}
+
+/// The same values without a dictionary, runs or an extension type. Texts are not copied.
+pub(crate) fn unpacked(array: &ArrayRef, field: &Field) -> ArrayRef {
+    if stands_for_text(field) {
+        let printer = CellText::of_checked(array, Some(field));
+        let text = |row| {
+            let mut bytes = Vec::new();
+            printer.write_bytes(row, &mut bytes);
+            String::from_utf8(bytes).ok().filter(|_| !printer.is_null(row))
+        };
+        return Arc::new(StringViewArray::from_iter((0..array.len()).map(text)));
+    }
+    let plain = match value_type(array.data_type()) {
+        same if same == array.data_type() => return array.clone(),
+        text if text.is_string() => &DataType::Utf8View,
+        DataType::Binary | DataType::LargeBinary => &DataType::BinaryView,
+        other => other,
+    };
+    // What cannot be unpacked is still read right, by way of its text.
+    arrow_cast::cast(array, plain).unwrap_or_else(|_| array.clone())
+}
+
+/// About how many bytes an array's longest cell has.
+pub(crate) fn longest_cell(array: &dyn Array) -> usize {
+    let of_views = |views: &[u128]| views.iter().map(|&view| view as u32).max().unwrap_or(0);
+    match array.data_type() {
+        DataType::Utf8 => longest_step(array.as_string::<i32>().value_offsets()),
+        DataType::LargeUtf8 => longest_step(array.as_string::<i64>().value_offsets()),
+        DataType::Binary => longest_step(array.as_binary::<i32>().value_offsets()),
+        DataType::LargeBinary => longest_step(array.as_binary::<i64>().value_offsets()),
+        DataType::Utf8View => of_views(array.as_string_view().views()) as usize,
+        DataType::BinaryView => of_views(array.as_binary_view().views()) as usize,
+        DataType::Dictionary(..) => longest_cell(array.as_any_dictionary().values()),
+        DataType::RunEndEncoded(..) => longest_cell(array.as_any_ree().values()),
+        other => other.primitive_width().unwrap_or_else(|| {
+            array.to_data().get_slice_memory_size().unwrap_or(0) / array.len().max(1)
+        }),
+    }
+}
+
+fn longest_step<O: OffsetSizeTrait>(offsets: &[O]) -> usize {
+    let steps = offsets.iter().zip(&offsets[1..]).map(|(&start, &end)| end - start);
+    steps.max().map_or(0, O::as_usize)
+}
+
+/// Appends what `read` makes of each row's value, or a missing one.
+#[inline(always)]
+fn gather<T: ArrowPrimitiveType>(
+    (array, rows, out): (&dyn Array, &[u32], &mut Vec<Number>),
+    read: impl Fn(T::Native) -> Number,
+) {
+    let array = array.as_primitive::<T>();
+    let values = &array.values()[..];
+    match array.nulls().filter(|nulls| nulls.null_count() > 0) {
+        None => out.extend(rows.iter().map(|&row| read(values[row as usize]))),
+        Some(nulls) => out.extend(rows.iter().map(|&row| match nulls.is_valid(row as usize) {
+            true => read(values[row as usize]),
+            false => Number::MISSING,
+        })),
+    }
+}
+
+/// A float32 stands for its shortest decimal, so that 0.1 stays 0.1.
+fn of_single(value: f32) -> Number {
+    let shortest = fast_float2::parse(ryu::Buffer::new().format(value));
+    Number::stored(shortest.expect("ryu writes numbers"))
+}
+
+/// A decimal is exact if it has at most 18 places and its digits fit 64 bits.
+#[inline(always)]
+fn of_decimal(digits: i128, places: i8) -> Number {
+    match i64::try_from(digits) {
+        Ok(bits) if (0..=MOST_PLACES as i8).contains(&places) => {
+            Number { bits, kind: places as u32 }
+        }
+        _ => of_wide_decimal(&digits, places),
+    }
+}
+
+#[cold]
+fn of_wide_decimal(digits: &dyn std::fmt::Display, places: i8) -> Number {
+    match Cell::parse(format!("{digits}e{}", -i32::from(places)).as_bytes()) {
+        Cell::Number(number) => number,
+        _ => unreachable!("it was written as a number"),
+    }
+}
+
+/// Appends the rows' numbers, and says whether the array has such. A duration is its seconds.
+#[inline(always)]
+pub fn numbers(array: &dyn Array, rows: &[u32], out: &mut Vec<Number>) -> bool {
+    let job = (array, rows, out);
+    let integer = |value: i64| Number::integer(value);
+    match *array.data_type() {
+        DataType::Int8 => gather::<Int8Type>(job, |value| integer(value.into())),
+        DataType::Int16 => gather::<Int16Type>(job, |value| integer(value.into())),
+        DataType::Int32 => gather::<Int32Type>(job, |value| integer(value.into())),
+        DataType::Int64 => gather::<Int64Type>(job, integer),
+        DataType::UInt8 => gather::<UInt8Type>(job, |value| integer(value.into())),
+        DataType::UInt16 => gather::<UInt16Type>(job, |value| integer(value.into())),
+        DataType::UInt32 => gather::<UInt32Type>(job, |value| integer(value.into())),
+        DataType::UInt64 => gather::<UInt64Type>(job, |value| of_decimal(value.into(), 0)),
+        DataType::Float16 => gather::<Float16Type>(job, |value| of_single(value.to_f32())),
+        DataType::Float32 => gather::<Float32Type>(job, of_single),
+        DataType::Float64 => gather::<Float64Type>(job, Number::stored),
+        DataType::Decimal32(_, places) => {
+            gather::<Decimal32Type>(job, |digits| of_decimal(digits.into(), places))
+        }
+        DataType::Decimal64(_, places) => {
+            gather::<Decimal64Type>(job, |digits| of_decimal(digits.into(), places))
+        }
+        DataType::Decimal128(_, places) => {
+            gather::<Decimal128Type>(job, |digits| of_decimal(digits, places))
+        }
+        DataType::Decimal256(_, places) => {
+            gather::<Decimal256Type>(job, |digits| of_wide_decimal(&digits, places))
+        }
+        DataType::Duration(TimeUnit::Second) => gather::<DurationSecondType>(job, integer),
+        DataType::Duration(TimeUnit::Millisecond) => {
+            gather::<DurationMillisecondType>(job, |bits| Number { bits, kind: 3 })
+        }
+        DataType::Duration(TimeUnit::Microsecond) => {
+            gather::<DurationMicrosecondType>(job, |bits| Number { bits, kind: 6 })
+        }
+        DataType::Duration(TimeUnit::Nanosecond) => {
+            gather::<DurationNanosecondType>(job, |bits| Number { bits, kind: 9 })
+        }
+        _ => return false,
+    }
+    true
+}
+
+/// Appends the rows' bools, and says whether the array has such.
+pub fn bools(array: &dyn Array, rows: &[u32], out: &mut Vec<Number>) -> bool {
+    let Some(bools) = array.as_boolean_opt() else { return false };
+    out.extend(rows.iter().map(|&row| match bools.is_valid(row as usize) {
+        true => Number::truth(bools.value(row as usize)),
+        false => Number::MISSING,
+    }));
+    true
+}
+
+/// Appends the rows' times, and says whether the array has such. A time that is outside the years 1
+/// to 9999, or has none of these `forms`, is `refused`.
+#[inline(always)]
+pub fn times(
+    array: &dyn Array,
+    rows: &[u32],
+    (forms, refused): (u32, Number),
+    out: &mut Vec<Number>,
+) -> bool {
+    let form = match array.data_type() {
+        DataType::Timestamp(_, None) => FORM_LOCAL,
+        DataType::Timestamp(_, Some(_)) => FORM_ZONED,
+        _ => FORM_DAY,
+    };
+    let time = |count: i64, micros: i64| match count.saturating_mul(micros) {
+        time @ FIRST_TIME..=LAST_TIME if forms & form != 0 => Number::integer(time),
+        _ => refused,
+    };
+    let job = (array, rows, out);
+    match array.data_type() {
+        DataType::Date32 => gather::<Date32Type>(job, |days| time(days.into(), DAY_MICROS)),
+        DataType::Date64 => {
+            gather::<Date64Type>(job, |millis| time(millis.div_euclid(86_400_000), DAY_MICROS))
+        }
+        DataType::Timestamp(TimeUnit::Second, _) => {
+            gather::<TimestampSecondType>(job, |seconds| time(seconds, SECOND_MICROS))
+        }
+        DataType::Timestamp(TimeUnit::Millisecond, _) => {
+            gather::<TimestampMillisecondType>(job, |millis| time(millis, 1000))
+        }
+        DataType::Timestamp(TimeUnit::Microsecond, _) => {
+            gather::<TimestampMicrosecondType>(job, |micros| time(micros, 1))
+        }
+        DataType::Timestamp(TimeUnit::Nanosecond, _) => {
+            gather::<TimestampNanosecondType>(job, |nanos| {
+                let loses_digits = forms & FORM_FINE == 0 && nanos % 1000 != 0;
+                if loses_digits { refused } else { time(nanos.div_euclid(1000), 1) }
+            })
+        }
+        _ => return false,
+    }
+    true
+}
+
+/// The rows' texts. Values of other types are written as they are printed.
+#[inline(always)]
+pub fn cells<'a>(array: &'a dyn Array, rows: &[u32], buffer: &'a mut CellBuffer) -> Cells<'a> {
+    let CellBuffer { starts, lengths, empty_texts, copied } = buffer;
+    starts.resize(rows.len(), 0);
+    lengths.resize(rows.len(), 0);
+    copied.clear();
+    let text = match array.data_type() {
+        DataType::Utf8 => locate(array.as_string::<i32>(), rows, (starts, lengths), copied),
+        DataType::LargeUtf8 => locate(array.as_string::<i64>(), rows, (starts, lengths), copied),
+        DataType::Utf8View => copy_views(array.as_string_view(), rows, (starts, lengths), copied),
+        _ => print(array, rows, (starts, lengths), copied),
+    };
+    empty_texts.clear();
+    let nulls = array.logical_nulls().filter(|nulls| nulls.null_count() > 0);
+    if nulls.is_some() || lengths.iter().fold(false, |any, &length| any | (length == 0)) {
+        for ((place, &row), length) in (0..).zip(rows).zip(&mut *lengths) {
+            if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row as usize)) {
+                *length = 0;
+            } else if *length == 0 {
+                empty_texts.push(place);
+            }
+        }
+    }
+    Cells { text, starts, lengths, empty_texts, notation: &Notation::PLAIN }
+}
+
+/// Where each cell starts in some text, and its length.
+type Spans<'a> = (&'a mut [u32], &'a mut [u32]);
+
+/// Finds texts in their array's own buffer. They are copied only if too little follows them there.
+#[inline(always)]
+fn locate<'a, O: OffsetSizeTrait>(
+    array: &'a GenericStringArray<O>,
+    rows: &[u32],
+    (starts, lengths): Spans<'_>,
+    copied: &'a mut Vec<u8>,
+) -> Text<'a> {
+    let offsets = array.value_offsets();
+    let first = rows.first().map_or(0, |&row| offsets[row as usize].as_usize());
+    let end = rows.last().map_or(0, |&row| offsets[row as usize + 1].as_usize());
+    assert!(u32::try_from(end - first).is_ok(), "a text has 4 GiB");
+    for ((start, length), &row) in starts.iter_mut().zip(lengths).zip(rows) {
+        let [from, to] = [offsets[row as usize], offsets[row as usize + 1]].map(O::as_usize);
+        // This keeps every cell within the text, which unchecked reads rely on.
+        assert!(first <= from && from <= to && to <= end);
+        (*start, *length) = ((from - first) as u32, (to - from) as u32);
+    }
+    let onward = &array.value_data()[first..];
+    if onward.len() >= end - first + Text::PADDING {
+        return Text::new(onward, end - first);
+    }
+    copied.extend_from_slice(&onward[..end - first]);
+    Text::pad(copied)
+}
+
+#[inline(always)]
+fn copy_views<'a>(
+    array: &StringViewArray,
+    rows: &[u32],
+    (starts, lengths): Spans<'_>,
+    copied: &'a mut Vec<u8>,
+) -> Text<'a> {
+    /// A text of at most this many bytes lies in its view, after its length.
+    const INLINE_BYTES: u32 = 12;
+    let views = &array.views()[..];
+    for ((start, length), &row) in starts.iter_mut().zip(lengths).zip(rows) {
+        let view = views[row as usize];
+        (*start, *length) = (copied.len() as u32, view as u32);
+        if *length <= INLINE_BYTES {
+            copied.extend_from_slice(&(view >> 32).to_le_bytes());
+        } else if array.is_valid(row as usize) {
+            let (buffer, offset) = ((view >> 64) as u32, (view >> 96) as u32);
+            let bytes = &array.data_buffers()[buffer as usize];
+            append(copied, bytes, offset as usize, *length as usize);
+        } else {
+            *length = 0;
+        }
+    }
+    Text::pad(copied)
+}
+
+fn print<'a>(
+    array: &dyn Array,
+    rows: &[u32],
+    (starts, lengths): Spans<'_>,
+    copied: &'a mut Vec<u8>,
+) -> Text<'a> {
+    let printer = CellText::of_checked(array, None);
+    for ((start, length), &row) in starts.iter_mut().zip(lengths).zip(rows) {
+        *start = copied.len() as u32;
+        printer.write_bytes(row as usize, copied);
+        *length = copied.len() as u32 - *start;
+    }
+    Text::pad(copied)
+}

@@ -1,0 +1,337 @@
+//! Rows that are still text: which records are rows, and where their cells are.
+//!
+//! A row is known by the index of the mark before its first cell. A mark follows for each cell.
+
+use std::ops::Range;
+
+use fsm::Vectors;
+
+use crate::block::{Block, Body};
+use crate::marks::Marks;
+use crate::{Cause, Fault, Shape, Spaces, Text, Widths};
+
+/// Makes blocks of a chunk of text, and keeps their memory.
+#[derive(Debug)]
+pub struct Splitter {
+    vectors: Vectors,
+    size: usize,
+    shortcuts: bool,
+    marks: Marks,
+    rows: Vec<u32>,
+    widths: Vec<u32>,
+    faults: Vec<(u32, Fault)>,
+}
+
+/// Consecutive records of a text, and the marks that end their cells.
+#[derive(Clone, Copy)]
+pub(crate) struct Records<'a> {
+    text: Text<'a>,
+    shape: &'a Shape,
+    marks: &'a Marks,
+    /// At each row's index, its count of cells. It is empty if all have the usual count.
+    widths: &'a [u32],
+}
+
+impl Splitter {
+    /// Makes blocks of about `size` bytes. Without `shortcuts` the machine reads every byte.
+    pub fn new(vectors: Vectors, size: usize, shortcuts: bool) -> Self {
+        Self {
+            vectors,
+            size,
+            shortcuts,
+            marks: Marks::default(),
+            rows: Vec::new(),
+            widths: Vec::new(),
+            faults: Vec::new(),
+        }
+    }
+
+    /// The block at `start` of `text`, which is whole records of a part with this shape, and where
+    /// the next one starts.
+    pub fn split<'a>(
+        &'a mut self,
+        (text, start): (Text<'a>, usize),
+        shape: &'a Shape,
+        nulls: &'a [Vec<u8>],
+    ) -> (Block<'a>, usize) {
+        let Self { vectors, size, shortcuts, marks, rows, widths, faults } = self;
+        let end = marks.find((&shape.grammar, text), (start, *size), *vectors, *shortcuts);
+        faults.clear();
+        let mut records = Records { text, shape, marks, widths: &[] };
+        let mut blank_rows = 0;
+        let is_regular = vectors.run(
+            #[inline(always)]
+            || records.take_regular_rows(rows),
+        );
+        if !is_regular {
+            blank_rows = records.take_checked_rows(rows, widths, faults);
+            records.widths = widths;
+        }
+        let mut block = Block::new(Body::Records(records), shape, nulls, *vectors, rows, faults);
+        block.blank_rows = blank_rows;
+        (block, end)
+    }
+}
+
+impl<'a> Records<'a> {
+    /// Takes every record as a row, if all have the right count of cells and none can be blank.
+    #[inline(always)]
+    fn take_regular_rows(&self, rows: &mut Vec<u32>) -> bool {
+        let Marks { offsets, records, .. } = self.marks;
+        let Widths { usual: columns, filled, .. } = self.shape.widths;
+        let dialect = self.shape.grammar.dialect;
+        if offsets.len() != 1 + records * columns || self.marks.stray_quotes {
+            return false;
+        }
+        // A blank row or a comment starts with one of these, unless it is in quotes.
+        let mut suspect = [0u8; 256];
+        let space = (dialect.spaces != Spaces::Kept).then_some(b' ');
+        for byte in [Some(dialect.delimiter), dialect.comment, space].into_iter().flatten() {
+            suspect[usize::from(byte)] = 1;
+        }
+        let plain = !self.marks.quotes && !self.marks.returns;
+        let mut ends_cell = [0u8; 256];
+        ends_cell[usize::from(dialect.delimiter)] = 1;
+        let (mut ragged, mut suspects) = (0, 0);
+        for record in 1..=*records {
+            // SAFETY: the count of marks was checked, and each is an offset in the text.
+            let [end, next] = unsafe {
+                self.text.window_unchecked(*offsets.get_unchecked(record * columns) as usize)
+            };
+            ragged |= ends_cell[usize::from(end)];
+            suspects |= suspect[usize::from(next)];
+        }
+        if ragged != 0 {
+            return false;
+        }
+        rows.clear();
+        rows.extend((0..*records as u32).map(|row| row * columns as u32));
+        // Cells that hold nothing have their marks side by side.
+        let ends_empty = |&row: &u32| {
+            let marks = &offsets[row as usize..];
+            (marks[columns] - marks[filled]) as usize == columns - filled
+        };
+        if filled < columns && !rows.iter().all(ends_empty) {
+            return false;
+        }
+        let first = self.text.bytes()[offsets[0].wrapping_add(1) as usize];
+        if !plain || suspects | suspect[usize::from(first)] != 0 {
+            let may_be_blank = |&row: &u32| {
+                let start = self.start(row, 0);
+                let [first, second] = *self.text.window(start);
+                suspect[usize::from(first)] != 0 || Some(first) == dialect.quote && first == second
+            };
+            return !rows.iter().any(|row| may_be_blank(row) && self.is_blank(*row, columns));
+        }
+        true
+    }
+
+    /// Judges the records one by one, and notes the `widths` of rows that lack the usual one. It
+    /// gives the count of records that have delimiters but no text.
+    fn take_checked_rows(
+        &self,
+        rows: &mut Vec<u32>,
+        widths: &mut Vec<u32>,
+        faults: &mut Vec<(u32, Fault)>,
+    ) -> u64 {
+        let offsets = &self.marks.offsets;
+        let usual = self.shape.widths.usual;
+        rows.clear();
+        widths.clear();
+        let mut blank_rows = 0;
+        let mut row = 0;
+        for (index, &offset) in (0..).zip(offsets).skip(1) {
+            if self.text.bytes()[offset as usize] == self.shape.grammar.dialect.delimiter {
+                continue;
+            }
+            let cells = (index - row) as usize;
+            if self.is_blank(row, cells) {
+                blank_rows += u64::from(cells > 1);
+            } else if let Some(fault) = self.fault_of_record(row, cells) {
+                faults.push((row, fault));
+            } else {
+                rows.push(row);
+                if cells != usual {
+                    widths.resize(offsets.len(), usual as u32);
+                    widths[row as usize] = cells as u32;
+                }
+            }
+            row = index;
+        }
+        blank_rows
+    }
+
+    /// Why a record that is not blank is no row, if it is none.
+    fn fault_of_record(&self, row: u32, cells: usize) -> Option<Fault> {
+        let Shape { grammar, widths, .. } = self.shape;
+        // Misplaced quotes come first, because they are what makes such a record ragged.
+        if self.marks.stray_quotes {
+            for column in 0..cells {
+                if let Some(misquoted) = grammar.misquoted(self.written(row, column)) {
+                    let offset = self.start(row, column);
+                    return Some(Fault { offset, column, cause: Cause::Misquoted(misquoted) });
+                }
+            }
+        }
+        let offset = self.start(row, 0);
+        if !(widths.least..=widths.most).contains(&cells) {
+            return Some(Fault {
+                offset,
+                column: cells.min(widths.filled),
+                cause: Cause::Ragged(cells),
+            });
+        }
+        let has_text =
+            |&column: &usize| !grammar.dialect.undo(self.written(row, column)).is_empty();
+        let column = (widths.filled..cells).find(has_text)?;
+        Some(Fault { offset, column, cause: Cause::Ragged(cells) })
+    }
+
+    /// How many cells a row has.
+    #[inline(always)]
+    fn width(&self, row: u32) -> usize {
+        self.widths.get(row as usize).map_or(self.shape.widths.usual, |&width| width as usize)
+    }
+
+    /// The offset of the byte that ends a row.
+    #[inline(always)]
+    fn end(&self, row: u32) -> usize {
+        self.marks.offsets[row as usize + self.width(row)] as usize
+    }
+
+    /// Where a row's cell lies as it is written. One that the row lacks is empty, at the row's end.
+    #[inline(always)]
+    pub fn span(&self, row: u32, column: usize) -> Range<usize> {
+        if column < self.width(row) {
+            self.start(row, column)..self.marks.offsets[row as usize + column + 1] as usize
+        } else {
+            self.end(row)..self.end(row)
+        }
+    }
+
+    #[inline(always)]
+    fn start(&self, row: u32, column: usize) -> usize {
+        let index = row as usize + column;
+        let start = self.marks.offsets[index].wrapping_add(1);
+        let after_return = start < self.marks.offsets[index + 1] && column == 0;
+        start as usize + usize::from(after_return && self.text.bytes()[start as usize] == b'\n')
+    }
+
+    #[inline(always)]
+    fn written(&self, row: u32, column: usize) -> &'a [u8] {
+        let end = self.marks.offsets[row as usize + column + 1];
+        &self.text.bytes()[self.start(row, column)..end as usize]
+    }
+
+    fn is_blank(&self, row: u32, cells: usize) -> bool {
+        let cells = (0..cells).map(|column| self.written(row, column));
+        self.shape.grammar.is_blank(cells, self.shape.widths.usual)
+    }
+
+    /// Where a row is in the text, without its line end.
+    #[inline]
+    pub fn record(&self, row: u32) -> Range<usize> {
+        self.start(row, 0)..self.end(row)
+    }
+
+    /// The text of one cell.
+    pub fn cell(&self, row: u32, column: usize) -> Vec<u8> {
+        let raw = &self.text.bytes()[self.span(row, column)];
+        self.shape.grammar.dialect.undo(raw).into_owned()
+    }
+
+    /// Finds the texts of a column in some rows, and gives the text that they lie in. Rows repeat
+    /// if they stand for the items of lists.
+    #[inline(always)]
+    pub fn find_cells<'b>(
+        &self,
+        (rows, has_repeats): (&[u32], bool),
+        column: usize,
+        (starts, lengths): (&mut [u32], &mut [u32]),
+        copied: &'b mut Vec<u8>,
+    ) -> Text<'b>
+    where
+        'a: 'b,
+    {
+        let dialect = self.shape.grammar.dialect;
+        let text = self.text;
+        let usual = self.shape.widths.usual;
+        // In a narrow table a row is short, so it pays to let vectors pick a column's marks out.
+        let whole = !has_repeats && self.marks.offsets.len() == 1 + rows.len() * usual;
+        match usual {
+            _ if column >= usual || !self.widths.is_empty() => {
+                for (row, &first_mark) in rows.iter().enumerate() {
+                    let span = self.span(first_mark, column);
+                    starts[row] = span.start as u32;
+                    lengths[row] = span.len() as u32;
+                }
+            }
+            1 if whole => self.locate(column, (starts, lengths), |row| row),
+            2 if whole => self.locate(column, (starts, lengths), |row| 2 * row),
+            3 if whole => self.locate(column, (starts, lengths), |row| 3 * row),
+            4 if whole => self.locate(column, (starts, lengths), |row| 4 * row),
+            _ => self.locate(column, (starts, lengths), |row| rows[row] as usize),
+        }
+        let mut strip = |byte: u8, back: u32| {
+            for (start, length) in starts.iter_mut().zip(&mut *lengths) {
+                // SAFETY: every cell lies within the text.
+                let [first] = unsafe { text.window_unchecked(*start as usize) };
+                let found = u32::from(first == byte && *length > back);
+                (*start, *length) = (*start + found, *length - found * (1 + back));
+            }
+        };
+        if column == 0 && self.marks.returns {
+            strip(b'\n', 0);
+        }
+        if dialect.spaces != Spaces::Kept || self.marks.inner_quotes {
+            return self.undo_all(starts, lengths, copied);
+        }
+        if let Some(quote) = dialect.quote.filter(|_| self.marks.quotes) {
+            strip(quote, 1);
+        }
+        text
+    }
+
+    /// Finds a column's cells as they are written, if all rows have the usual width and that holds
+    /// the column. `first_mark` gives a row's first mark.
+    #[inline(always)]
+    fn locate(
+        &self,
+        column: usize,
+        (starts, lengths): (&mut [u32], &mut [u32]),
+        first_mark: impl Fn(usize) -> usize,
+    ) {
+        let (marks, starts) = (self.marks.offsets.as_ptr(), &mut starts[..lengths.len()]);
+        for (row, (start, length)) in starts.iter_mut().zip(lengths).enumerate() {
+            // SAFETY: a whole row of marks follows each row's first.
+            let (before, end) = unsafe {
+                let marks = marks.add(first_mark(row) + column);
+                (*marks, *marks.add(1))
+            };
+            *start = before.wrapping_add(1);
+            *length = end - *start;
+        }
+    }
+
+    /// Undoes the dialect cell by cell, and gives the text that the cells then lie in.
+    fn undo_all<'b>(
+        &self,
+        starts: &mut [u32],
+        lengths: &mut [u32],
+        copied: &'b mut Vec<u8>,
+    ) -> Text<'b> {
+        copied.clear();
+        // The items of one list share their record's cells.
+        let (mut last, mut undone) = (None, (0, 0));
+        for (start, length) in starts.iter_mut().zip(lengths) {
+            if last.replace(*start) != Some(*start) {
+                let raw = &self.text.bytes()[*start as usize..][..*length as usize];
+                let cell = self.shape.grammar.dialect.undo(raw);
+                undone = (copied.len() as u32, cell.len() as u32);
+                copied.extend_from_slice(&cell);
+            }
+            (*start, *length) = undone;
+        }
+        Text::pad(copied)
+    }
+}

@@ -1,0 +1,56 @@
+//! The zones that typed columns of timestamps name.
+
+use jiff::Timestamp;
+use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
+
+use crate::layout::{DAY, FIRST_TIME, LAST_TIME, SECOND_MICROS};
+
+/// A zone's clock. Its rules are built into the program, so that every machine gives one answer.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Zone(TimeZone);
+
+impl Zone {
+    /// The zone with a name such as `Europe/Paris`, or an offset such as `+05:30`.
+    pub fn named(name: &str) -> Option<Self> {
+        DateTimeParser::new()
+            .parse_time_zone_with(&TimeZoneDatabase::bundled(), name)
+            .ok()
+            .map(Self)
+    }
+
+    /// Whether its clock always shows UTC.
+    pub fn is_utc(&self) -> bool {
+        self.0.to_fixed_offset().is_ok_and(|offset| offset == Offset::UTC)
+    }
+
+    /// How many microseconds its clock is ahead of UTC at a time.
+    pub fn offset(&self, time: i64) -> i64 {
+        let seconds = time.div_euclid(SECOND_MICROS);
+        let instant = Timestamp::from_second(seconds).unwrap_or(Timestamp::MAX);
+        i64::from(self.0.to_offset(instant).seconds()) * SECOND_MICROS
+    }
+
+    /// What its clock shows at a time.
+    pub fn clock(&self, time: i64) -> i64 {
+        (time + self.offset(time)).clamp(FIRST_TIME, LAST_TIME)
+    }
+
+    /// The time at which its clock first shows this.
+    pub fn time_at(&self, clock: i64) -> i64 {
+        let seconds = clock.div_euclid(SECOND_MICROS);
+        let shown =
+            Offset::UTC.to_datetime(Timestamp::from_second(seconds).unwrap_or(Timestamp::MAX));
+        match self.0.to_timestamp(shown) {
+            Ok(instant) => clock + (instant.as_second() - seconds) * SECOND_MICROS,
+            Err(_) => clock - self.offset(clock),
+        }
+    }
+
+    /// The start of a time's year, month and so on, by its clock. From a day up that is a date.
+    pub fn floor(&self, time: i64, unit: u32) -> i64 {
+        let clock = self.clock(time);
+        let start = super::floor(clock, unit);
+        if unit <= DAY { start } else { (time - (clock - start)).max(FIRST_TIME) }
+    }
+}

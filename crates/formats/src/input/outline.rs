@@ -1,0 +1,148 @@
+//! The columns of all inputs together, as far as their heads show them.
+
+use std::collections::HashSet;
+
+use arrow_schema::{Field, FieldRef, Metadata};
+use column::arrays::kind_of;
+use column::{Kind, Names, Result};
+use rayon::prelude::*;
+
+use super::head::Head;
+use super::numerals::Guess;
+use super::typed::unite;
+use super::{Options, Origin};
+
+/// How many inputs are open at a time.
+const WAVE: usize = 64;
+
+/// What the inputs say of a column's type.
+#[derive(Debug, Clone)]
+pub(super) enum Stated {
+    /// Every input that has the column states a type, and this holds them all.
+    Field(FieldRef),
+    /// Only this is known. Without it, the values decide.
+    Kind(Option<Kind>),
+}
+
+impl Stated {
+    pub fn field(&self) -> Option<&FieldRef> {
+        if let Self::Field(field) = self { Some(field) } else { None }
+    }
+
+    pub fn kind(&self) -> Option<Kind> {
+        match self {
+            Self::Field(field) => kind_of(field),
+            Self::Kind(kind) => *kind,
+        }
+    }
+
+    fn of(head: &Head, column: usize) -> Self {
+        head.field(column).map_or(Self::Kind(None), |field| Self::Field(field.clone()))
+    }
+
+    /// What holds together with an input that states this field, or none.
+    fn with(&self, other: Option<&FieldRef>) -> Self {
+        match self.field().zip(other) {
+            Some((own, other)) => unite(own, other).map_or(Self::Kind(None), Self::Field),
+            // Whatever an input of text has, text holds it.
+            None => Self::Kind(self.kind().filter(|&kind| kind == Kind::Text)),
+        }
+    }
+
+    fn allow_missing(&mut self) {
+        if let Self::Field(field) = self {
+            *field = Field::clone(field).with_nullable(true).into();
+        }
+    }
+}
+
+/// A table's columns.
+#[derive(Default)]
+pub(super) struct Outline {
+    pub names: Vec<String>,
+    /// How each writes numbers in the first input that has it.
+    pub guesses: Vec<Guess>,
+    pub stated: Vec<Stated>,
+    /// The metadata that all inputs have.
+    pub metadata: Metadata,
+}
+
+impl Outline {
+    /// The columns of the first input, and with `--pad` those of the `later` ones too. Those are
+    /// opened only if it can matter, and if they can be read again.
+    pub fn new(
+        first: &Head,
+        later: &[Option<Origin>],
+        options: &Options,
+        threads: usize,
+    ) -> Result<Self> {
+        let columns = 0..first.names().all().len();
+        let mut outline = Self {
+            names: first.names().all().to_vec(),
+            guesses: columns.clone().map(|column| first.guess(column)).collect(),
+            stated: columns.map(|column| Stated::of(first, column)).collect(),
+            metadata: first.typed().map(|head| head.metadata.clone()).unwrap_or_default(),
+        };
+        if later.iter().any(Option::is_none) {
+            outline.stated.iter_mut().for_each(|stated| *stated = stated.with(None));
+            outline.metadata = Metadata::default();
+        } else if !later.is_empty() && (options.pad || first.typed().is_some()) {
+            outline.add_all(first.names(), later, options, threads)?;
+        }
+        // A value that `--null` names becomes missing, whatever its file says.
+        if !options.nulls.is_empty() {
+            outline.stated.iter_mut().for_each(Stated::allow_missing);
+        }
+        Ok(outline)
+    }
+
+    fn add_all(
+        &mut self,
+        first_names: &Names,
+        later: &[Option<Origin>],
+        options: &Options,
+        threads: usize,
+    ) -> Result<()> {
+        let pool = exec::thread_pool(threads.min(later.len()))?;
+        let mut added = HashSet::new();
+        // The job itself will meet an input that cannot be read, in its turn.
+        let read = |origin: Origin| Head::read(origin, 1, options, 1).ok().flatten();
+        for wave in later.chunks(WAVE) {
+            let origins = Vec::from_iter(wave.iter().flatten().flat_map(Origin::again));
+            let heads: Vec<_> = pool.install(|| origins.into_par_iter().filter_map(read).collect());
+            for head in &heads {
+                self.add(head, (first_names, &mut added), options.pad);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes in one more input. `added` has the names that the first one lacks.
+    fn add(
+        &mut self,
+        head: &Head,
+        (first_names, added): (&Names, &mut HashSet<String>),
+        pads: bool,
+    ) {
+        for (name, stated) in self.names.iter().zip(&mut self.stated) {
+            match head.names().find(name) {
+                Some(column) => *stated = stated.with(head.field(column)),
+                None => stated.allow_missing(),
+            }
+        }
+        for (column, name) in head.used_names().iter().enumerate() {
+            if pads && first_names.find(name).is_none() && added.insert(name.clone()) {
+                let mut stated = Stated::of(head, column);
+                stated.allow_missing();
+                self.names.push(name.clone());
+                self.guesses.push(head.guess(column));
+                self.stated.push(stated);
+            }
+        }
+        let is_shared = |key: &String, value: &String| {
+            head.typed().is_some_and(|head| head.metadata.get(key) == Some(value))
+        };
+        let shared = self.metadata.iter().filter(|(key, value)| is_shared(key, value));
+        self.metadata = shared.map(|(key, value)| (key.clone(), value.clone())).collect();
+    }
+}

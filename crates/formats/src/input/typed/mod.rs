@@ -1,0 +1,148 @@
+//! Inputs whose columns have types: `parquet`, `arrow` and `npy` files, and tables in `memory`.
+//!
+//! Each is a [`Table`] that lists its rows as [`Stretch`]es, which any thread can decode. Its `head`
+//! maps a job's columns to its own, with those that its `partitions` add, and its `cursor` hands the
+//! stretches out as chunks. `unite` finds the type that a column has over several inputs.
+
+mod arrow;
+mod cursor;
+mod guard;
+mod head;
+mod int96;
+mod memory;
+mod npy;
+mod parquet;
+mod partitions;
+mod unite;
+
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::{DataType, SchemaRef};
+use column::cell_text::Fallible;
+use expr::bounds::Bounds;
+
+pub(super) use self::cursor::Cursor;
+pub(super) use self::head::TypedHead;
+pub(super) use self::memory::Memory;
+pub(super) use self::unite::unite;
+use super::shared::Shared;
+
+/// How deep lists, structs and maps may lie in each other. It bounds every recursion over a type.
+const MOST_DEPTH: usize = 50;
+
+type Decoded = Box<dyn Iterator<Item = Fallible<RecordBatch>>>;
+type Stretches = Box<dyn Iterator<Item = Fallible<Stretch>> + Send>;
+
+/// Consecutive rows of a table, which one thread decodes.
+pub(super) struct Stretch {
+    /// Their numbers, from 0.
+    rows: Range<u64>,
+    /// About how many bytes of the input they take.
+    bytes: usize,
+    /// Gives their selected columns.
+    decode: Box<dyn Fn() -> Fallible<Decoded> + Send + Sync>,
+}
+
+/// What is read of a table.
+pub(super) struct Selection {
+    /// Its columns, in rising order.
+    columns: Vec<usize>,
+    /// For each group of rows that has bounds, whether it is read. Any further ones are.
+    groups: Vec<bool>,
+    threads: usize,
+}
+
+/// An open input of typed columns.
+pub(super) trait Table: Send + Sync {
+    /// What messages call its format.
+    fn format(&self) -> &'static str;
+
+    /// Its columns, with the types that it states.
+    fn schema(&self) -> SchemaRef;
+
+    /// The same with the types that they are decoded to, which may have a faster layout.
+    fn decoded_schema(&self) -> SchemaRef {
+        self.schema()
+    }
+
+    /// Its rows, in order.
+    fn stretches(self: Arc<Self>, selection: Selection) -> Fallible<Stretches>;
+
+    /// Some of its first rows, unless it has none. The columns are in rising order.
+    fn first_rows(self: Arc<Self>, columns: Vec<usize>) -> Fallible<Option<RecordBatch>> {
+        let selection = Selection { columns, groups: Vec::new(), threads: 1 };
+        let Some(stretch) = self.stretches(selection)?.next() else { return Ok(None) };
+        (stretch?.decode)()?.next().transpose()
+    }
+
+    /// How many groups of rows it has bounds for.
+    fn groups(&self) -> usize {
+        0
+    }
+
+    /// A column's bounds in each of those groups, if they can be trusted.
+    fn bounds(&self, _column: usize) -> Option<Bounds> {
+        None
+    }
+
+    /// A whole column with its NaNs, if it can be read as one array on the current pool's threads.
+    fn whole_column(&self, _column: usize) -> Option<Fallible<ArrayRef>> {
+        None
+    }
+}
+
+/// The formats of files of columns.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Container {
+    Parquet,
+    ArrowFile,
+    ArrowStream,
+    Npy,
+}
+
+/// Opens a file of columns.
+pub(super) fn open(file: Shared, container: Container) -> io::Result<Arc<dyn Table>> {
+    let table = guard::run(|| -> Fallible<Arc<dyn Table>> {
+        Ok(match container {
+            Container::Parquet => Arc::new(parquet::Parquet::open(file)?),
+            Container::ArrowFile => Arc::new(arrow::Arrow::open(file, false)?),
+            Container::ArrowStream => Arc::new(arrow::Arrow::open(file, true)?),
+            Container::Npy => Arc::new(npy::Npy::open(&file)?),
+        })
+    });
+    let format = match container {
+        Container::Parquet => parquet::FORMAT,
+        Container::ArrowFile | Container::ArrowStream => arrow::FORMAT,
+        Container::Npy => npy::FORMAT,
+    };
+    table.map_err(|error| io::Error::other(damaged(format, &*error)))
+}
+
+fn damaged(format: &str, cause: &dyn std::error::Error) -> String {
+    format!("cannot read it as {format}: {cause}")
+}
+
+fn too_deep() -> String {
+    format!("its lists and structs lie more than {MOST_DEPTH} deep, which is the limit")
+}
+
+/// Whether a type has at most so many levels of others within it.
+fn is_within_depth(data_type: &DataType, levels: usize) -> bool {
+    let fits = |inner: &DataType| levels > 0 && is_within_depth(inner, levels - 1);
+    match data_type {
+        DataType::List(item)
+        | DataType::LargeList(item)
+        | DataType::ListView(item)
+        | DataType::LargeListView(item)
+        | DataType::FixedSizeList(item, _)
+        | DataType::Map(item, _)
+        | DataType::RunEndEncoded(_, item) => fits(item.data_type()),
+        DataType::Struct(members) => members.iter().all(|member| fits(member.data_type())),
+        DataType::Union(members, _) => members.iter().all(|(_, member)| fits(member.data_type())),
+        DataType::Dictionary(_, values) => fits(values),
+        _ => true,
+    }
+}
