@@ -75,24 +75,26 @@ constexpr u32 WRITE_TEXT = 24;
 constexpr u32 LOWER = 25;
 constexpr u32 UPPER = 26;
 constexpr u32 FOLD_CASE = 27;
+// Its operand is the number of a table of constants, which only the CPU has.
+constexpr u32 LOOK_UP = 28;
 // Instructions that replace the top two values.
-constexpr u32 ADD = 28;
-constexpr u32 SUBTRACT = 29;
-constexpr u32 MULTIPLY = 30;
-constexpr u32 DIVIDE = 31;
-constexpr u32 REMAINDER = 32;
-constexpr u32 TEST = 33;
-constexpr u32 AND = 34;
-constexpr u32 OR = 35;
-constexpr u32 COALESCE = 36;
-constexpr u32 TEXT_TEST = 37;
-constexpr u32 LIKE = 38;
-constexpr u32 CONCATENATE = 39;
+constexpr u32 ADD = 29;
+constexpr u32 SUBTRACT = 30;
+constexpr u32 MULTIPLY = 31;
+constexpr u32 DIVIDE = 32;
+constexpr u32 REMAINDER = 33;
+constexpr u32 TEST = 34;
+constexpr u32 AND = 35;
+constexpr u32 OR = 36;
+constexpr u32 COALESCE = 37;
+constexpr u32 TEXT_TEST = 38;
+constexpr u32 LIKE = 39;
+constexpr u32 CONCATENATE = 40;
 // Instructions that replace the top three. This one gives the third if the second is true, and
 // else the first.
-constexpr u32 CHOOSE = 40;
-constexpr u32 SUBSTRING = 41;
-constexpr u32 REPLACE = 42;
+constexpr u32 CHOOSE = 41;
+constexpr u32 SUBSTRING = 42;
+constexpr u32 REPLACE = 43;
 
 // Units of time.
 constexpr u32 YEAR = 0;

@@ -58,7 +58,7 @@ pub const ROUND: u32 = 12;
 pub const TO_INTEGER: u32 = 13;
 pub const TO_DOUBLE: u32 = 14;
 pub const TO_TIME: u32 = 15;
-/// The operand of these two is a unit.
+/// The operand of these two is a unit. On the CPU their test is the number of a zone, or 0.
 pub const TIME_PART: u32 = 16;
 pub const TIME_FLOOR: u32 = 17;
 /// These and the next four take text.

@@ -16,7 +16,7 @@ use crate::plan::Plan;
 const PARCEL_BYTES: usize = 4 << 20;
 /// The same for typed rows. A chunk of those is a whole row group, and its thread must wait for its
 /// turn once it has two parts.
-const TYPED_PARCEL_BYTES: usize = 32 << 20;
+const TYPED_PARCEL_BYTES: usize = 28 << 20;
 
 pub struct Converter<'a> {
     walker: Walker,

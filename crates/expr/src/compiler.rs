@@ -250,6 +250,7 @@ impl<'a> Compiler<'a> {
                 LOWER => Some("lower()"),
                 UPPER => Some("upper()"),
                 FOLD_CASE => Some("ilike"),
+                LOOK_UP => Some("a list of more than 32 constants"),
                 REPLACE => Some("replace()"),
                 CONCATENATE => Some("||"),
                 WRITE_TEXT if at + 1 < instructions.len() => Some("a cast to text"),

@@ -160,6 +160,7 @@ impl Compiler<'_> {
                 self.push(*operation, 0, 0, 0);
             }
             Expr::Binary(TEST, test, left, right) => self.emit_test(*test, left, right)?,
+            Expr::Binary(OR, ..) if self.emit_membership(expr)? => {}
             Expr::Binary(operation, _, left, right) => {
                 self.emit_arithmetic(*operation, [left, right])?
             }
@@ -226,6 +227,9 @@ impl Compiler<'_> {
 
     fn emit_choice(&mut self, parts: &[Expr], kind: Kind) -> Result<()> {
         self.emit(&parts[0], kind)?;
+        if self.emit_arms(&parts[1..], kind)? {
+            return Ok(());
+        }
         for pair in parts[1..].chunks(2) {
             self.emit(&pair[0], Kind::Number)?;
             self.emit(&pair[1], kind)?;

@@ -38,6 +38,23 @@ impl Texts {
         self.view(start..self.bytes.len())
     }
 
+    /// The result that an instruction's table has for a value.
+    #[inline]
+    fn look_up(&mut self, programs: &Programs, instruction: &Instruction, value: Number) -> Number {
+        let lookup = &programs.lookups[instruction.operand as usize];
+        let result = if !lookup.takes_texts() {
+            lookup.of_number(value)
+        } else if instruction.slot != NO_SLOT && str::from_utf8(self.get(value)).is_err() {
+            return Number::bad(instruction.slot, Kind::Text);
+        } else {
+            lookup.of_text(self.get(value))
+        };
+        match result.operation {
+            PUSH_LITERAL => self.add(|bytes| bytes.extend(&programs.texts[result.operand as usize])),
+            _ => Number { bits: result.bits, kind: result.operand },
+        }
+    }
+
     /// The text that `write` makes of others.
     fn derive(&mut self, spare: &mut Vec<u8>, write: impl FnOnce(&Self, &mut Vec<u8>)) -> Number {
         spare.clear();
@@ -325,6 +342,7 @@ impl Evaluator {
                 Some((time, form)) if form & !test == 0 => Number::integer(time),
                 _ => unread(texts.get(value), slot, need_of(instruction)),
             },
+            LOOK_UP => texts.look_up(programs, instruction, value),
             LENGTH => Number::integer(texts::length(texts.get(value))),
             UNDO_NOTATION => match block.notation(slot) {
                 notation if notation.rewritten == 0 => value,

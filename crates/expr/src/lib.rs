@@ -18,6 +18,7 @@ pub mod gpu;
 mod items;
 pub mod layout;
 mod list;
+mod lookup;
 mod mistakes;
 mod program;
 mod slips;

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use column::time::Zone;
 
 use crate::layout::*;
+use crate::lookup::Lookup;
 
 /// How each row becomes one for each item of a list.
 #[derive(Debug, Clone)]
@@ -38,6 +39,7 @@ pub struct Programs {
     pub(super) guesses: Vec<(u32, u32)>,
     slots: HashMap<usize, u32>,
     zones: Vec<Zone>,
+    pub(super) lookups: Vec<Lookup>,
     /// The list whose items are the rows, if there is one.
     pub explosion: Option<Explosion>,
     /// What in them only the CPU can do, if anything.

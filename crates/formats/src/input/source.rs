@@ -364,9 +364,9 @@ impl Source {
         let is_new =
             |name: &&String| self.exhaustive.load(Relaxed) && self.names.find(name).is_none();
         if let Some(name) = head.used_names().iter().find(is_new) {
-            let padding = if self.can_reopen() { "--pad makes it missing there, and " } else { "" };
             let cause = format!(
-                "it has the column {}, which {} lacks; {padding}-s chooses the columns to read, by name",
+                "it has the column {}, which {} lacks; --pad keeps the columns of all files, \
+                 and -s chooses some by name",
                 quoted(name.as_bytes()),
                 self.first_name,
             );
