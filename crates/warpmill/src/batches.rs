@@ -1,21 +1,19 @@
 //! A result as Arrow's batches. The arrow crates' types stay private, so their version is no part
 //! of this library's interface.
 
+use std::path::Path;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread::JoinHandle;
 use std::{fmt, io};
 
-use arrow_array::cast::AsArray;
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::types::{
-    Date32Type, Decimal128Type, Float64Type, Int64Type, TimestampMicrosecondType,
-};
 use arrow_array::{RecordBatch, RecordBatchIterator};
-use arrow_schema::{ArrowError, DataType, SchemaRef};
+use arrow_schema::{ArrowError, SchemaRef};
+use column::Names;
 use exec::Report;
-use formats::output::Destination;
+use formats::output::{Destination, FolderDraft, OutputType, Piece, Sink, Writer};
 
-use crate::{Error, Result, Summary, Value};
+use crate::{Error, Output, Resources, Result, Summary, Value};
 
 /// The rows of a result in order, a [`Batch`] at a time. The job runs on other threads and keeps a
 /// bounded way ahead. Dropping this ends it.
@@ -71,6 +69,52 @@ impl Batches {
         self.summary.as_ref()
     }
 
+    /// Writes the remaining batches as `key=value` folders of Parquet, by these columns with commas
+    /// between them. `output` must have [`Format::Parquet`](crate::Format::Parquet).
+    ///
+    /// The folder appears whole or not at all. Only an empty one may be there already.
+    ///
+    /// ```no_run
+    /// use warpmill::{Convert, Format, Input, Output, Resources};
+    ///
+    /// let resources = Resources::new();
+    /// let mut rows = Convert::new().batches(Input::new().path("sales.csv"), &resources)?;
+    /// rows.write_partitioned("sales", "year, town", &Output::new(Format::Parquet), &resources)?;
+    /// # Ok::<(), warpmill::Error>(())
+    /// ```
+    pub fn write_partitioned(
+        &mut self,
+        folder: impl AsRef<Path>,
+        columns: &str,
+        output: &Output,
+        resources: &Resources,
+    ) -> Result<()> {
+        let folder = folder.as_ref();
+        let failed = |error| Error(column::Error::Io { file: folder.display().to_string(), error });
+        let draft = FolderDraft::create(folder).map_err(failed)?;
+        let style = output.clone().partitioned(draft.path(), columns).style();
+        let types = Vec::from_iter(self.schema.fields().iter().cloned().map(OutputType::Arrow));
+        let mut writer = Writer::new(&style, &Names::new(self.columns.clone())).map_err(Error)?;
+        writer.set_types(&types, vec![false; types.len()]);
+        let metadata = self.schema.metadata().iter();
+        writer.set_metadata(metadata.map(|(key, value)| (key.clone(), value.clone())).collect());
+
+        let threads = resources.with_job(|job| job.threads);
+        let mut unused = io::sink();
+        let destination = Destination::Bytes(&mut unused, &style);
+        let mut sink = Sink::new(&writer, destination, None, threads).map_err(Error)?;
+        for batch in self {
+            let Batch(batch) = batch?;
+            let mut piece = Piece { rows: batch.num_rows(), ..Piece::new(&types) };
+            for (column, array) in piece.columns.iter_mut().zip(batch.columns()) {
+                column.push_array(array.clone());
+            }
+            sink.push(writer.prepare(piece)).map_err(Error)?;
+        }
+        sink.finish().map_err(Error)?;
+        draft.publish().map_err(failed)
+    }
+
     /// The remaining batches, for any Arrow library to take without a copy.
     pub fn into_c_stream(self) -> ArrowArrayStream {
         let schema = self.schema.clone();
@@ -116,20 +160,7 @@ impl Batch {
     /// # Panics
     /// If there is no such row or column.
     pub fn value(&self, row: usize, column: usize) -> Value<'_> {
-        let array = self.0.column(column);
-        match array.data_type() {
-            _ if array.is_null(row) => Value::Missing,
-            DataType::Utf8 => Value::Text(array.as_string::<i32>().value(row).into()),
-            DataType::Boolean => Value::Bool(array.as_boolean().value(row)),
-            DataType::Int64 => Value::Integer(array.as_primitive::<Int64Type>().value(row).into()),
-            DataType::Decimal128(..) => {
-                Value::Integer(array.as_primitive::<Decimal128Type>().value(row))
-            }
-            DataType::Date32 => Value::Date(array.as_primitive::<Date32Type>().value(row)),
-            DataType::Timestamp(..) => {
-                Value::Timestamp(array.as_primitive::<TimestampMicrosecondType>().value(row))
-            }
-            _ => Value::Float(array.as_primitive::<Float64Type>().value(row)),
-        }
+        assert!(row < self.len(), "there is no row {row}");
+        Value::of_cell(self.0.schema_ref().field(column), self.0.column(column), row)
     }
 }

@@ -1,7 +1,9 @@
 //! How a table is written.
 
+use std::path::Path;
+
 use formats::output;
-use formats::output::Style;
+use formats::output::{Partitioning, Style};
 
 /// The form of a written table.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -61,6 +63,12 @@ impl Output {
 
     pub(crate) fn style(&self) -> Style {
         self.0.clone()
+    }
+
+    /// Has the rows go to `key=value` folders under `root`, in place of the stream that is given.
+    pub(crate) fn partitioned(mut self, root: &Path, columns: &str) -> Self {
+        self.0.partitioning = Some(Partitioning { root: root.into(), columns: columns.into() });
+        self
     }
 
     /// Sets the compression of [`Format::Parquet`]. Other formats have none.

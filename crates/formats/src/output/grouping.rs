@@ -65,6 +65,16 @@ impl Grouper {
         head
     }
 
+    /// The rows of the open group.
+    pub fn open_batches(&self) -> &[Batch] {
+        &self.open
+    }
+
+    /// What they weigh.
+    pub fn open_weight(&self) -> usize {
+        self.weight
+    }
+
     /// Ends the open group, if it has rows.
     pub fn close(&mut self) -> Option<Vec<Batch>> {
         if self.open.is_empty() {

@@ -1,6 +1,9 @@
 //! Writes results. A [`Writer`] is a [`Style`] checked against a result's names: any thread can
 //! have it prepare a [`Piece`] of rows, and a [`Sink`] writes what was prepared, in order. A result
 //! that is all in memory is [`Rows`], which `whole` sends the same way.
+//!
+//! A piece's column is one of our own, or Arrow arrays of any type. The text formats have such
+//! arrays `rendered`, and Parquet and Arrow files take them as a [`Batch`].
 
 mod aligned;
 mod arrays;
@@ -12,6 +15,7 @@ mod controls;
 mod grouping;
 mod listing;
 mod parquet;
+mod partition;
 mod piece;
 mod rendered;
 mod sink;
@@ -24,6 +28,7 @@ pub use cell::Quoting;
 pub(crate) use cell::write_csv_cell;
 pub use controls::escape_controls;
 pub use listing::Listing;
+pub use partition::{FolderDraft, Partitioning};
 pub use piece::{Column, OutputType, Piece};
 pub use sink::{Destination, Sink};
 pub use template::Template;
@@ -100,6 +105,8 @@ pub struct Style {
     pub escape_controls: bool,
     /// The most that a line of an aligned table may take.
     pub table_width: Option<usize>,
+    /// If given, Parquet goes to these folders, and nothing to the destination's stream.
+    pub partitioning: Option<Partitioning>,
 }
 
 impl Style {
@@ -111,6 +118,7 @@ impl Style {
             escape_formulas: false,
             escape_controls: false,
             table_width: None,
+            partitioning: None,
         }
     }
 }

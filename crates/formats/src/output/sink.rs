@@ -9,6 +9,7 @@ use column::{Error, Result, Value};
 use super::aligned::Pager;
 use super::arrow_file::of_arrow;
 use super::columnar::ColumnarWriter;
+use super::partition::PartitionWriter;
 use super::{Batch, Format, Piece, Prepared, Style, Writer};
 
 /// Where a result goes.
@@ -32,6 +33,7 @@ enum Outlet<'a> {
     Lines(&'a mut (dyn Write + Send), bool, usize),
     Aligned(&'a mut (dyn Write + Send), Box<Pager<'a>>),
     Columnar(Box<ColumnarWriter<'a>>),
+    Partitions(Box<PartitionWriter>),
     Batches(&'a mut dyn FnMut(RecordBatch) -> io::Result<()>),
 }
 
@@ -64,6 +66,14 @@ impl<'a> Sink<'a> {
         let outlet = match (destination, &writer.lines) {
             (Destination::Batches(take), _) => {
                 take(RecordBatch::new_empty(schema)).map(|()| Outlet::Batches(take))
+            }
+            (Destination::Bytes(_, Style { partitioning: Some(partitioning), format, .. }), _) => {
+                let &Format::Parquet(compression) = format else {
+                    return Err(Error::Usage("only Parquet can be partitioned".into()));
+                };
+                let keys = partitioning.keys(&writer.names)?;
+                PartitionWriter::new(partitioning.root.clone(), schema, keys, compression, threads)
+                    .map(|folders| Outlet::Partitions(folders.into()))
             }
             (Destination::Bytes(out, _), Some(lines)) => {
                 Ok(Outlet::Lines(out, false, lines.between))
@@ -133,6 +143,7 @@ impl<'a> Sink<'a> {
     fn write_batch(&mut self, batch: Batch) -> io::Result<()> {
         match &mut self.outlet {
             Outlet::Columnar(file) => file.push(batch),
+            Outlet::Partitions(folders) => folders.push(batch),
             Outlet::Batches(take) => {
                 take(batch.into_record_batch(&self.writer.schema).map_err(of_arrow)?)
             }
@@ -166,6 +177,7 @@ impl<'a> Sink<'a> {
                 pager.finish(out).and(out.flush())
             }
             Outlet::Columnar(file) => file.finish(),
+            Outlet::Partitions(folders) => folders.finish(),
             _ => Ok(()),
         };
         finished.map_err(failed)

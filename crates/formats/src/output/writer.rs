@@ -44,8 +44,12 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// Fails if a template names a column that is not there.
+    /// Fails if a template or a partitioning names a column that is not there.
     pub fn new(style: &Style, names: &Names) -> Result<Self> {
+        // A wrong name is told before any work is done.
+        if let Some(partitioning) = &style.partitioning {
+            partitioning.keys(names)?;
+        }
         let (columns, mut cells) = (names.all().len(), CellWriter::new(style, names.all().len()));
         let (mut opening, mut between, mut closing) = (Vec::new(), 0, &b""[..]);
         let name = |column: usize| Value::Text((&names.all()[column]).into());

@@ -227,6 +227,9 @@ pub struct OutputFlags {
     /// How Parquet is compressed [default: snappy]
     #[arg(long, value_name = "CODEC", ignore_case = true)]
     compression: Option<Codec>,
+    /// Write key=value folders of Parquet by these columns, under the new folder that -o names
+    #[arg(long, value_name = "COLUMNS", conflicts_with = "template")]
+    partition_by: Option<String>,
     /// Write computed non-integers with N places
     #[arg(long, value_name = "N")]
     round: Option<u8>,
@@ -239,6 +242,11 @@ impl OutputFlags {
     /// The file to write, unless that is standard output.
     pub fn path(&self) -> Option<&Path> {
         self.output.as_deref().filter(|path| path.as_os_str() != "-")
+    }
+
+    /// The folder to write and the columns to partition by, if the result is partitioned.
+    pub fn partitioning(&self) -> Option<(&Path, &str)> {
+        self.path().zip(self.partition_by.as_deref())
     }
 
     /// Takes the file for another use. The result then goes to standard output.
@@ -276,7 +284,18 @@ impl OutputFlags {
         let name = self.path().and_then(inner).map(Path::new);
         let extension = name.and_then(Path::extension).unwrap_or_default();
         let extension = extension.to_string_lossy().to_lowercase();
+        let is_partitioned = self.partition_by.is_some();
+        if is_partitioned && self.path().is_none() {
+            bail!(Usage("--partition-by writes a table to a folder; give -o FOLDER".into()));
+        }
         let format = match (self.to, &self.template, extension.as_str()) {
+            (Some(To::Parquet), ..) if is_partitioned => Format::Parquet,
+            (None, _, "csv" | "tsv" | "jsonl" | "json" | "arrow" | "feather") | (Some(_), ..)
+                if is_partitioned =>
+            {
+                bail!(Usage("--partition-by writes only Parquet".into()))
+            }
+            _ if is_partitioned => Format::Parquet,
             (_, _, "gz" | "bz2" | "zst" | "xz" | "zip") => {
                 bail!(Usage(format!("cannot write .{extension}; pipe the output to a compressor")))
             }

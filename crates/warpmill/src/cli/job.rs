@@ -1,11 +1,12 @@
 //! What every command that writes a table does around its work.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use formats::output::FolderDraft;
 use warpmill::bzip2::Encoder;
 use warpmill::{Device, Output, Resources, Summary, Table};
 
@@ -13,6 +14,7 @@ use crate::cli::destination::{Destination, fit_to_terminal};
 use crate::cli::flags::{OutputFlags, ResourceFlags};
 use crate::cli::progress::Progress;
 use crate::cli::say;
+use crate::cli::signals::{Ending, remove_on_signal};
 
 /// Opens the output, has `work` fill it, and tells how that went. Unless it `streams` its rows,
 /// `work` drops the progress bar before it writes.
@@ -46,6 +48,18 @@ pub fn run_into(
     work: impl FnOnce(Out<'_>, &Output, &Resources, Progress) -> warpmill::Result<Summary>,
 ) -> Result<()> {
     let style = output.style()?;
+    if let Some((folder, columns)) = output.partitioning() {
+        let cannot_write = || format!("cannot write {}", folder.display());
+        let draft = FolderDraft::create(folder).with_context(cannot_write)?;
+        remove_on_signal(Some(draft.path()), Ending::BySignal)?;
+        let style = style.partitioned(draft.path(), columns);
+        let progress = Progress::new(resources.quiet);
+        let watched = progress.watch(resources.get());
+        let summary = work(Out::Stream(&mut io::sink()), &style, &watched, progress)?;
+        draft.publish().with_context(cannot_write)?;
+        tell(&summary, resources);
+        return Ok(());
+    }
     let destination = Destination::open(output.path())?;
     let style = fit_to_terminal(style, destination.file());
     // A bar would tear rows that are on their way to the same terminal.

@@ -1,11 +1,13 @@
 //! Ends the program on a signal or a lack of memory. An unfinished output that has a temporary name
 //! is removed first.
 
-use std::ffi::{CString, c_char, c_int};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::SeqCst};
+
+use crate::files::remove_in_handler;
 
 /// How the standard library's panics start when a thread cannot.
 const NO_THREAD: [&str; 3] = [
@@ -29,7 +31,7 @@ extern "C" fn remove_and_end(signal: c_int) {
     // SAFETY: these calls are safe in a handler. The path was set before it, and is never freed.
     unsafe {
         if let Some(path) = PATH.load(SeqCst).as_ref() {
-            libc::unlink(path);
+            remove_in_handler(CStr::from_ptr(path));
         }
         if WITH_STATUS.load(SeqCst) {
             libc::_exit(1);
@@ -49,7 +51,7 @@ pub fn abandon(line: &str, status: c_int) -> ! {
             libc::pause();
         }
         if let Some(path) = PATH.load(SeqCst).as_ref() {
-            libc::unlink(path);
+            remove_in_handler(CStr::from_ptr(path));
         }
         libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len());
         libc::_exit(status)

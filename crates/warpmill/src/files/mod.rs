@@ -7,10 +7,12 @@
 mod access;
 mod destination;
 mod draft;
+mod removal;
 
 pub use access::Access;
 pub use destination::Destination;
 pub use draft::Draft;
+pub use removal::remove_in_handler;
 
 use std::path::Path;
 

@@ -12,5 +12,6 @@ mod faults;
 mod forest;
 mod library;
 mod manual;
+mod partitions;
 mod selection;
 mod terminal;

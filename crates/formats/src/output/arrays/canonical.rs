@@ -83,6 +83,11 @@ impl Canonical {
         self.build(&Vec::from_iter(arrays.iter().map(|&array| Picks::all(array))))
     }
 
+    /// Some rows of an array, in memory of their own.
+    pub fn pick(&mut self, array: &dyn Array, rows: &[Option<usize>]) -> Result<ArrayRef> {
+        self.build(&[Picks::new(array, rows.into())])
+    }
+
     fn build(&mut self, parts: &[Picks<'_>]) -> Result<ArrayRef> {
         let rows = parts.iter().map(|part| part.rows.len()).sum();
         // An array of the type Null has no layout to read from.

@@ -61,6 +61,11 @@ impl Encoder {
         Ok(Self { fields: fields.into(), schema: schema.into(), compression })
     }
 
+    /// How many chunks a group has. A nested column has one for each of its leaves.
+    pub fn leaves(&self) -> usize {
+        self.schema.num_columns()
+    }
+
     /// Makes one group of batches, which have at least one row.
     pub fn encode(&self, batches: &[Batch]) -> io::Result<Group> {
         let mut chunks = Vec::new();
@@ -117,6 +122,16 @@ impl<W: Write> File<W> {
     pub fn new(mut out: W, encoder: Encoder) -> io::Result<Self> {
         out.write_all(MAGIC)?;
         Ok(Self { encoder, out, offset: MAGIC.len() as i64, groups: Vec::new() })
+    }
+
+    /// What it writes to.
+    pub fn out(&mut self) -> &mut W {
+        &mut self.out
+    }
+
+    /// How many groups it has so far.
+    pub fn groups(&self) -> usize {
+        self.groups.len()
     }
 
     pub fn write(&mut self, Group { rows, chunks }: Group) -> io::Result<()> {

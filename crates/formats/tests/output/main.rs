@@ -1,0 +1,7 @@
+//! The writers, on Arrow arrays of every type.
+
+mod common;
+mod files;
+mod partitions;
+mod samples;
+mod text;
