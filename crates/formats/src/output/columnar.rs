@@ -75,7 +75,7 @@ impl<'a> ColumnarWriter<'a> {
         self.pool.spawn_fifo(move || {
             let _ = sender.send(match encoder {
                 Some(encoder) => encoder.encode(&batches).map(Group::Parquet),
-                None => arrow_file::Group::new(&schema, &batches).map(Group::Arrow),
+                None => arrow_file::Group::new(schema, batches).map(Group::Arrow),
             });
         });
         self.encoding.push_back(receiver);
