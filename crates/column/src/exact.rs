@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use dashu_int::ops::{BitTest, DivEuclid, DivRem, SquareRootRem, UnsignedAbs};
-use dashu_int::{IBig, Sign, UBig};
+use dashu_int::{IBig, Sign, UBig, Word};
 
 use crate::Number;
 use crate::layout::{
@@ -35,10 +35,6 @@ pub enum Exact {
     Double(f64),
 }
 
-fn power_of_ten(places: u32) -> UBig {
-    10u128.checked_pow(places).map_or_else(|| UBig::from(10u8).pow(places as usize), UBig::from)
-}
-
 /// The double nearest to `digits * 2^exponent`, or to a little more if `inexact`. `digits` has
 /// from 55 to 63 bits.
 fn nearest_double(digits: u64, inexact: bool, exponent: isize) -> f64 {
@@ -63,24 +59,62 @@ fn shifted_quotient(numerator: UBig, denominator: &UBig, shift: isize) -> (UBig,
     (quotient, !remainder.is_zero())
 }
 
-fn ratio_to_f64(numerator: &IBig, denominator: &UBig, root: bool) -> f64 {
-    let size = numerator.unsigned_abs();
+/// The first 64 bits of a number that is not zero, and the power of two that scales them.
+fn leading_bits(number: &[Word]) -> (u64, isize) {
+    let top = number[number.len() - 1];
+    let next = if number.len() > 1 { number[number.len() - 2] } else { 0 };
+    let both = (u128::from(top) << 64 | u128::from(next)) << top.leading_zeros();
+    ((both >> 64) as u64, 64 * (number.len() as isize - 1) - top.leading_zeros() as isize)
+}
+
+/// The double nearest to a ratio or to its root, if the leading bits of both sides settle that.
+/// They do for all but about one ratio in a hundred.
+fn estimate(numerator: &[Word], denominator: &[Word], root: bool) -> Option<f64> {
+    /// More than the dropped bits and the rounding down can move `digits`.
+    const ERROR: u64 = 3;
+    let (top, top_exponent) = leading_bits(numerator);
+    let (bottom, bottom_exponent) = leading_bits(denominator);
+    // The quotient has 62 or 63 bits, and so has its root.
+    let mut digits = ((u128::from(top) << 62) / u128::from(bottom)) as u64;
+    let mut exponent = top_exponent - bottom_exponent - 62;
+    if root {
+        let shift = 62 + (exponent & 1);
+        digits = (u128::from(digits) << shift).isqrt() as u64;
+        exponent = (exponent - shift) / 2;
+    }
+    if digits + ERROR >= 1 << 63 {
+        return None;
+    }
+    let below = nearest_double(digits - ERROR, false, exponent);
+    let above = nearest_double(digits + ERROR, false, exponent);
+    (below == above).then_some(below)
+}
+
+/// The double nearest to a ratio that is not zero, or to its root, by long division.
+fn divide(size: UBig, denominator: &UBig, root: bool) -> f64 {
     let magnitude = size.bit_len() as isize - denominator.bit_len() as isize;
     let word = |whole: UBig| u64::try_from(whole).expect("the shift leaves under 64 bits");
-    let unsigned = if size.is_zero() {
-        0.0
-    } else if root {
+    if root {
         let shift = 58 - magnitude / 2;
         let (square, inexact) = shifted_quotient(size, denominator, 2 * shift);
         let (root, rest) = square.sqrt_rem();
         nearest_double(word(root), inexact || !rest.is_zero(), -shift)
-    } else if size.bit_len().max(denominator.bit_len()) <= 53 {
-        word(size) as f64 / word(denominator.clone()) as f64
     } else {
         let (quotient, inexact) = shifted_quotient(size, denominator, 58 - magnitude);
         nearest_double(word(quotient), inexact, magnitude - 58)
+    }
+}
+
+fn ratio_to_f64(numerator: &IBig, denominator: &UBig, root: bool) -> f64 {
+    let (sign, size) = numerator.as_sign_words();
+    let unsigned = match (size, denominator.as_words()) {
+        ([], _) => 0.0,
+        // Both sides are doubles, so their division rounds once.
+        (&[top], &[bottom]) if !root && top.max(bottom) < 1 << 53 => top as f64 / bottom as f64,
+        (_, bottom) => estimate(size, bottom, root)
+            .unwrap_or_else(|| divide(numerator.unsigned_abs(), denominator, root)),
     };
-    if numerator.sign() == Sign::Negative { -unsigned } else { unsigned }
+    if sign == Sign::Negative { -unsigned } else { unsigned }
 }
 
 impl From<Number> for Exact {
@@ -95,11 +129,18 @@ impl From<Number> for Exact {
 }
 
 impl Exact {
+    /// 10 to the power `places`.
+    pub fn power_of_ten(places: u32) -> UBig {
+        10u128.checked_pow(places).map_or_else(|| UBig::from(10u8).pow(places as usize), UBig::from)
+    }
+
     /// The nearest double.
     pub fn to_f64(&self) -> f64 {
         match self {
             Self::Integer(whole) => ratio_to_f64(whole, &UBig::ONE, false),
-            Self::Decimal(digits, places) => ratio_to_f64(digits, &power_of_ten(*places), false),
+            Self::Decimal(digits, places) => {
+                ratio_to_f64(digits, &Self::power_of_ten(*places), false)
+            }
             Self::Ratio(numerator, denominator) => ratio_to_f64(numerator, denominator, false),
             Self::Root(numerator, denominator) => ratio_to_f64(numerator, denominator, true),
             Self::Double(double) => *double,
@@ -116,7 +157,7 @@ impl Exact {
         let digits = body.bytes().filter(u8::is_ascii_digit);
         let size = digits.fold(0, |size, digit| 10 * size + i64::from(digit - b'0'));
         let digits = IBig::from(if double < 0.0 { -size } else { size });
-        Self::Decimal(digits * power_of_ten((-places).max(0) as u32), places.max(0) as u32)
+        Self::Decimal(digits * Self::power_of_ten((-places).max(0) as u32), places.max(0) as u32)
     }
 
     /// The nearest microsecond, if that is a time that can be written.
@@ -129,7 +170,7 @@ impl Exact {
     pub fn to_ratio(&self) -> Option<(IBig, UBig)> {
         match self {
             Self::Integer(whole) => Some((whole.clone(), UBig::ONE)),
-            Self::Decimal(digits, places) => Some((digits.clone(), power_of_ten(*places))),
+            Self::Decimal(digits, places) => Some((digits.clone(), Self::power_of_ten(*places))),
             Self::Ratio(numerator, denominator) => Some((numerator.clone(), denominator.clone())),
             Self::Double(double) if double.is_finite() => {
                 let (significand, exponent) = Self::split_double(*double);
@@ -208,7 +249,9 @@ impl Exact {
             let places = if operation == MULTIPLY { p + q } else { p.max(q) };
             let digits = match operation {
                 MULTIPLY => a * b,
-                _ => combine(a * power_of_ten(places - p), b * power_of_ten(places - q)),
+                _ => {
+                    combine(a * Self::power_of_ten(places - p), b * Self::power_of_ten(places - q))
+                }
             };
             let whole = matches!((self, other), (Self::Integer(_), Self::Integer(_)));
             return Some(if whole { Self::Integer(digits) } else { Self::Decimal(digits, places) });
@@ -226,7 +269,7 @@ impl Exact {
         // `halves` is the size in half units of the last place, rounded down.
         let (sign, halves, exact) = match self {
             Self::Root(numerator, denominator) => {
-                let scaled = numerator.unsigned_abs() * power_of_ten(2 * places);
+                let scaled = numerator.unsigned_abs() * Self::power_of_ten(2 * places);
                 let (square, inexact) = shifted_quotient(scaled, denominator, 2);
                 let (halves, rest) = square.sqrt_rem();
                 (numerator.sign(), halves, !inexact && rest.is_zero())
@@ -235,7 +278,7 @@ impl Exact {
                 let (numerator, denominator) = self.to_ratio()?;
                 let (sign, size) = numerator.into_parts();
                 let (halves, inexact) =
-                    shifted_quotient(size * power_of_ten(places), &denominator, 1);
+                    shifted_quotient(size * Self::power_of_ten(places), &denominator, 1);
                 (sign, halves, !inexact)
             }
         };
@@ -245,7 +288,7 @@ impl Exact {
 
     /// Its value rounded to `places` places, which may be negative, with ties away from zero.
     pub fn round(&self, places: i32) -> Self {
-        let (up, down) = (places.max(0) as u32, power_of_ten((-places).max(0) as u32));
+        let (up, down) = (places.max(0) as u32, Self::power_of_ten((-places).max(0) as u32));
         let scaled = match self {
             Self::Integer(_) if places >= 0 => return self.clone(),
             _ if places >= 0 => Some(self.clone()),

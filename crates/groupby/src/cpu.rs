@@ -1,29 +1,25 @@
 //! One thread's aggregation. Each step is a short loop over a whole block: the filter, each
-//! argument, the keys, each measure. The groups are its own, and go to the shards when they outgrow
-//! the cache, unless there are so few in all that the thread can keep them.
+//! argument, the keys, each measure.
 
 use column::{
     Block, Cause, CellBuffer, Fault, Number, Shape, Text, UNPARSED, parse_short_decimals,
 };
 use exec::Tuning;
-use expr::layout::{KIND_BAD, PUSH_NUMBER};
+use expr::layout::{KIND_BAD, KIND_DOUBLE, PUSH_NUMBER};
 use expr::{Evaluator, LeftOut, Walker};
 
 use crate::groups::Groups;
-use crate::held::{Log, Sealed};
+use crate::home::{Home, Window, at_home};
 use crate::layout::{GREATEST, LEAST, Measure, ROWS_WORD, SUM, SUM_WORDS};
+use crate::local::LocalTable;
 use crate::lookup::Lookup;
 use crate::plan::Plan;
 use crate::shards::Shards;
-use crate::totals::{at_home, extreme_word, term_of};
+use crate::totals::{extreme_word, term_of};
+use crate::wide::Row;
 
 /// In place of a value's digits: it is not at home.
 const AWAY: i64 = UNPARSED;
-/// When a full table has merged few rows, searching it is waste. It is then only a list for this
-/// many fills.
-const UNSEARCHED_FILLS: u32 = 30;
-/// A table may outgrow its usual size this many times, if all of the job's groups fill half of that.
-const MOST_GROWTH: usize = 16;
 
 /// What a scan learns besides the groups.
 #[derive(Debug, Clone, Default)]
@@ -54,6 +50,7 @@ impl Tally {
 /// An argument's value on each row of a block.
 #[derive(Default)]
 struct Values {
+    /// The word that its home keeps, which for a double is its bits.
     digits: Vec<i64>,
     all_at_home: bool,
     /// Good only where the digits are [`AWAY`].
@@ -62,10 +59,10 @@ struct Values {
 
 impl Values {
     #[inline(always)]
-    fn number(&self, row: usize, places: u32) -> Number {
+    fn number(&self, row: usize, home: Home) -> Number {
         match self.digits[row] {
             AWAY => self.away[row],
-            bits => Number { bits, kind: places },
+            bits => Number { bits, kind: home.kind() },
         }
     }
 }
@@ -79,45 +76,34 @@ pub struct Aggregator<'a> {
 /// All that the steps over a block work with.
 struct Steps<'a> {
     plan: &'a Plan,
-    groups: Groups,
+    table: LocalTable,
+    side_tables: Vec<LocalTable>,
     tally: Tally,
     evaluator: Evaluator,
     cells: CellBuffer,
     values: Vec<Values>,
-    /// For each held measure, the values of the rows in `groups`.
-    logs: Vec<Log>,
-    /// For each row, the first word of its entry.
-    starts: Vec<u32>,
     bad: Vec<(usize, Number)>,
     spare: Vec<u64>,
     lookup: Lookup,
-    /// How many rows went into the groups.
-    rows: usize,
-    /// How many more times the table is filled without a search.
-    unsearched: u32,
-    /// The size at which the groups go to the shards, as a rule and now.
-    usual_bytes: usize,
-    flush_bytes: usize,
 }
 
 impl<'a> Aggregator<'a> {
     pub fn new(plan: &'a Plan, shards: &'a Shards<'a>, tuning: &Tuning) -> Self {
         let steps = Steps {
             plan,
-            groups: Groups::new(plan, true),
+            table: LocalTable::new(plan, tuning),
+            side_tables: plan
+                .side_tables
+                .iter()
+                .map(|side| LocalTable::new(side, tuning))
+                .collect(),
             tally: Tally::new(plan),
             evaluator: Evaluator::new(&plan.programs),
             cells: CellBuffer::default(),
             values: plan.arguments.iter().map(|_| Values::default()).collect(),
-            logs: plan.held.iter().map(|_| Log::default()).collect(),
-            starts: Vec::new(),
             bad: Vec::new(),
             spare: Vec::new(),
             lookup: Lookup::default(),
-            rows: 0,
-            unsearched: 0,
-            usual_bytes: tuning.thread_table_bytes,
-            flush_bytes: tuning.thread_table_bytes,
         };
         let walker = Walker::new(tuning.vectors, tuning.block_bytes, tuning.shortcuts);
         Self { shards, walker, steps }
@@ -132,16 +118,14 @@ impl<'a> Aggregator<'a> {
                 #[inline(always)]
                 || steps.add_block(block),
             );
-            if steps.groups.bytes() > steps.flush_bytes {
-                steps.flush(shards);
-            }
+            steps.flush(shards, LocalTable::is_full);
             true
         })
     }
 
     /// Moves the groups to the shards.
     pub fn flush(&mut self) {
-        self.steps.flush(self.shards);
+        self.steps.flush(self.shards, |_| true);
     }
 
     pub fn finish(mut self) -> Tally {
@@ -155,28 +139,14 @@ impl<'a> Aggregator<'a> {
 }
 
 impl Steps<'_> {
-    fn flush(&mut self, shards: &Shards<'_>) {
-        let Self { groups, logs, rows, unsearched, usual_bytes, flush_bytes, .. } = self;
-        if groups.count() == 0 {
-            return;
+    /// Moves the groups of the tables that are `due` to their shards.
+    fn flush(&mut self, shards: &Shards<'_>, due: impl Fn(&LocalTable) -> bool) {
+        let side_tables = self.side_tables.iter_mut().zip(&shards.side_tables);
+        for (table, shards) in std::iter::once((&mut self.table, shards)).chain(side_tables) {
+            if due(table) {
+                table.flush(shards);
+            }
         }
-        let merged = shards.absorb(groups.entries());
-        let all_bytes =
-            shards.settled_count().map(|count| count * (groups.bytes() / groups.count()));
-        let most = MOST_GROWTH * *usual_bytes;
-        let all_fit = all_bytes.is_some_and(|bytes| 2 * bytes <= most);
-        *flush_bytes = if all_fit { most } else { *usual_bytes };
-        *unsearched = match *unsearched {
-            _ if all_fit => 0,
-            0 if 2 * *rows < 3 * groups.count() => UNSEARCHED_FILLS,
-            left => left.saturating_sub(1),
-        };
-        if !logs.is_empty() {
-            let logs = logs.iter_mut().map(std::mem::take).collect();
-            shards.held.lock().push(Sealed { groups: merged.collect(), logs });
-        }
-        groups.clear();
-        *rows = 0;
     }
 
     #[inline(always)]
@@ -187,52 +157,73 @@ impl Steps<'_> {
         }
         self.bad.clear();
         for index in 0..self.values.len() {
-            self.evaluate(index, block);
+            match self.plan.homes[index] {
+                Home::Decimals(_) => self.evaluate(index, block),
+                Home::Doubles(window) => self.evaluate_doubles(index, window, block),
+            }
         }
         self.bad.iter().for_each(|&(row, value)| block.report_if_bad(row, value));
-        let (table, reported) = ((&mut self.groups, self.unsearched == 0), self.bad.len());
-        self.lookup.find_groups(
-            (self.plan, block),
-            table,
-            (&mut self.evaluator, &mut self.bad),
-            &mut self.starts,
-        );
+        let reported = self.bad.len();
+        let Self { plan, lookup, table, evaluator, bad, .. } = self;
+        lookup.find_groups(plan, block, table, evaluator, bad);
+        if !self.side_tables.is_empty() {
+            self.find_side_groups(block);
+        }
         self.bad[reported..].iter().for_each(|&(row, value)| block.report_if_bad(row, value));
-        self.rows += block.len();
-        self.bad.iter().for_each(|&(row, _)| self.starts[row] = 0);
+        self.bad.iter().for_each(|&(row, _)| self.table.starts[row] = 0);
+        self.count_in_side_tables();
+
+        let LocalTable { groups, logs, starts, .. } = &mut self.table;
         for (extreme, &(program, part)) in self.plan.text_extremes.iter().enumerate() {
             self.evaluator.run(&self.plan.programs, program, block);
-            for (text, start) in self.evaluator.texts().zip(&self.starts) {
-                self.groups.reach_text(start / self.plan.stride as u32, (extreme, part), text);
+            for (text, start) in self.evaluator.texts().zip(&*starts) {
+                groups.reach_text(start / self.plan.stride as u32, (extreme, part), text);
             }
         }
 
-        for (held, log) in self.plan.held.iter().zip(&mut self.logs) {
+        for (held, log) in self.plan.held.iter().zip(logs) {
             let argument = self.plan.measures[held.measure].x as usize;
-            let (values, places) = (&self.values[argument], self.plan.arguments[argument].places);
-            let rows = (&self.starts[..], self.plan.stride);
-            if values.all_at_home {
-                log.add_digits(rows, &values.digits, places);
-            } else {
-                log.add(rows, |row| values.number(row, places));
+            let values = &self.values[argument];
+            let rows = (&starts[..], self.plan.stride);
+            match self.plan.homes[argument] {
+                Home::Decimals(places) if values.all_at_home => {
+                    log.add_digits(rows, &values.digits, places)
+                }
+                home => log.add(rows, |row| values.number(row, home)),
             }
         }
 
         let mut rows_counted = false;
         for (index, measure) in (0..).zip(&self.plan.measures) {
-            let (x, words) = (&self.values[measure.x as usize], self.groups.words_mut());
-            if let (true, [_, 0, 0, _, _]) =
-                (x.all_at_home && measure.x == measure.y, measure.words)
-            {
-                add_simple(words, &self.starts, &x.digits, measure, !rows_counted);
+            let x = &self.values[measure.x as usize];
+            let has_no_products = matches!(measure.words, [_, 0, 0, _, _]);
+            if measure.is_wide(&self.plan.homes) {
+                self.add_wide(index, measure);
+            } else if x.all_at_home && measure.x == measure.y && has_no_products {
+                let words = self.table.groups.words_mut();
+                add_simple(words, &self.table.starts, &x.digits, measure, !rows_counted);
                 rows_counted = true;
             } else {
                 self.add_general(index, measure);
             }
         }
         if !rows_counted {
-            let words = self.groups.words_mut();
-            self.starts.iter().for_each(|&start| words[(start + ROWS_WORD) as usize] += 1);
+            self.table.count_rows();
+        }
+    }
+
+    /// Finds each row's entry in the side tables. A row whose key is bad in one counts in none.
+    fn find_side_groups(&mut self, block: &mut Block<'_>) {
+        for (plan, side) in self.plan.side_tables.iter().zip(&mut self.side_tables) {
+            self.lookup.find_groups(plan, block, side, &mut self.evaluator, &mut self.bad);
+            keep_counted(&mut self.table.starts, &side.starts);
+        }
+    }
+
+    fn count_in_side_tables(&mut self) {
+        for side in &mut self.side_tables {
+            keep_counted(&mut side.starts, &self.table.starts);
+            side.count_rows();
         }
     }
 
@@ -295,32 +286,93 @@ impl Steps<'_> {
         self.tally.fractional[index] |= u32::from(fractional);
     }
 
+    /// As [`Self::evaluate`], for an argument whose home is a window of doubles.
+    #[inline(always)]
+    fn evaluate_doubles(&mut self, index: usize, window: Window, block: &Block<'_>) {
+        let program = self.plan.arguments[index].program;
+        let numbers = self.evaluator.run(&self.plan.programs, program, block);
+        let Values { digits, all_at_home, away } = &mut self.values[index];
+        digits.clear();
+        let word = |&number: &Number| if window.holds(number) { number.bits } else { AWAY };
+        digits.extend(numbers.iter().map(word));
+
+        let is_fractional = |number: &Number| (1..=KIND_DOUBLE).contains(&number.kind);
+        self.tally.fractional[index] |= u32::from(numbers.iter().any(is_fractional));
+        *all_at_home = !digits.contains(&AWAY);
+        if !*all_at_home {
+            numbers.clone_into(away);
+            let rows = numbers.iter().copied().enumerate();
+            self.bad.extend(rows.filter(|(_, number)| number.kind == KIND_BAD));
+        }
+    }
+
     fn add_general(&mut self, index: u32, measure: &Measure) {
         let [x, y] = [measure.x, measure.y].map(|argument| &self.values[argument as usize]);
-        let places = |argument: u32| self.plan.arguments[argument as usize].places;
+        let LocalTable { groups, starts, .. } = &mut self.table;
         if x.all_at_home && y.all_at_home {
-            return measure.add_all_at_home(
-                self.groups.words_mut(),
-                &self.starts,
-                (&x.digits, &y.digits),
+            return measure.add_all_at_home(groups.words_mut(), starts, (&x.digits, &y.digits));
+        }
+        let [x_home, y_home] = [measure.x, measure.y].map(|at| self.plan.homes[at as usize]);
+        for (row, &start) in starts.iter().enumerate() {
+            if x.digits[row] != AWAY && y.digits[row] != AWAY {
+                let entry = &mut groups.words_mut()[start as usize..];
+                measure.add_at_home(entry, x.digits[row], y.digits[row]);
+            } else {
+                add_away(
+                    groups,
+                    start,
+                    index,
+                    measure,
+                    x.number(row, x_home),
+                    y.number(row, y_home),
+                );
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_wide(&mut self, index: u32, measure: &Measure) {
+        let homes = &self.plan.homes;
+        let [x, y] = [measure.x, measure.y].map(|argument| &self.values[argument as usize]);
+        let LocalTable { groups, starts, .. } = &mut self.table;
+        let rows = starts.iter().zip(&x.digits).zip(&y.digits);
+        let rows = rows.map(|((&start, &x), &y)| Row { start: start as usize, x, y });
+        let is_at_home = |row: &Row| row.x != AWAY && row.y != AWAY;
+        measure.add_wide(homes, groups.words_mut(), rows.clone().filter(is_at_home));
+        if x.all_at_home && y.all_at_home {
+            return;
+        }
+        let [x_home, y_home] = [measure.x, measure.y].map(|at| homes[at as usize]);
+        for (at, _) in rows.enumerate().filter(|(_, row)| !is_at_home(row)) {
+            add_away(
+                groups,
+                starts[at],
+                index,
+                measure,
+                x.number(at, x_home),
+                y.number(at, y_home),
             );
         }
-        for (row, &start) in self.starts.iter().enumerate() {
-            let entry = &mut self.groups.words_mut()[start as usize..];
-            if x.digits[row] != AWAY && y.digits[row] != AWAY {
-                measure.add_at_home(entry, x.digits[row], y.digits[row]);
-                continue;
-            }
-            let (x, y) = (x.number(row, places(measure.x)), y.number(row, places(measure.y)));
-            if x.is_present() && y.is_present() {
-                let group = start / self.plan.stride as u32;
-                measure
-                    .parts()
-                    .for_each(|(part, _)| self.groups.add_term(group, index, term_of(part, x, y)));
-            } else {
-                entry[measure.missing as usize] += 1;
-            }
-        }
+    }
+}
+
+/// Zeroes the starts of the rows that do not count in another table.
+fn keep_counted(starts: &mut [u32], others: &[u32]) {
+    for (start, &other) in starts.iter_mut().zip(others) {
+        *start = if other == 0 { 0 } else { *start };
+    }
+}
+
+/// Adds a row that is not at home to the `index`th measure of the entry at `start`.
+#[inline(always)]
+fn add_away(groups: &mut Groups, start: u32, index: u32, measure: &Measure, x: Number, y: Number) {
+    if !(x.is_present() && y.is_present()) {
+        groups.words_mut()[(start + measure.missing) as usize] += 1;
+        return;
+    }
+    let group = groups.group_at(start);
+    for (part, _) in measure.parts() {
+        groups.add_term(group, index, term_of(part, x, y));
     }
 }
 

@@ -1,5 +1,6 @@
-//! Distinct counts. The scan groups by their values too, on whichever device, and these fine groups
-//! are then rolled up into the ones that were asked for.
+//! Distinct counts. The scan groups by the values of the first one too, on whichever device, and
+//! these fine groups are then rolled up into the ones that were asked for. Each further count has
+//! fine groups of its own, in a side table on the CPU.
 //!
 //! Only then is it known what a column holds. If that is numbers, bools or times, texts of one
 //! value count once, and `NA` and its kin do not count.
@@ -15,7 +16,7 @@ use crate::answer::Totals;
 use crate::groups::{Entries, Groups};
 use crate::key;
 use crate::plan::{Outline, Plan};
-use crate::shards::{Group, Numbering, Shards};
+use crate::shards::{self, Group, Numbering, Shards};
 
 /// Which group of the answer each group of the scan belongs to.
 pub struct Segments {
@@ -35,8 +36,10 @@ impl Segments {
 
 /// The groups of the answer, with their distinct counts.
 pub fn roll_up(
-    (mut plan, outline): (Plan, &Outline),
+    mut plan: Plan,
+    outline: &Outline,
     fine: Vec<Groups>,
+    side_tables: Vec<Vec<Groups>>,
     fractional: &[u32],
     source: &Source,
 ) -> (Totals, Segments) {
@@ -45,47 +48,70 @@ pub fn roll_up(
         let numbering = Numbering::new(&totals.shards);
         return (totals, Segments { numbering, rolled_into: Vec::new() });
     }
-    let keys = plan.keys.len() - plan.distinct.len();
-    plan.keys.truncate(keys);
+    plan.keys.pop();
+    plan.side_tables.clear();
     let coarse = Shards::new(&plan);
     let rolled_into =
         fine.par_iter().map(|groups| absorb_by_first_keys(&plan, groups, &coarse)).collect();
     let coarse = coarse.into_groups();
     let mut totals = Totals::new((plan, outline), coarse, fractional);
     let segments = Segments { numbering: Numbering::new(&totals.shards), rolled_into };
-    totals.distinct = (0..totals.plan.distinct.len())
-        .map(|at| count(&totals.plan, at, (&fine, &segments), source))
-        .collect();
+    let first = count(&totals.plan, 0, &fine, &segments, source);
+    totals.distinct.push(first);
+    drop(fine);
+    for (index, fine) in (1..).zip(side_tables) {
+        let rolled_into = fine.par_iter().map(|groups| find_by_first_keys(&totals, groups));
+        let numbering = Numbering::new(&totals.shards);
+        let segments = Segments { numbering, rolled_into: rolled_into.collect() };
+        let counts = count(&totals.plan, index, &fine, &segments, source);
+        totals.distinct.push(counts);
+    }
     (totals, segments)
 }
 
+/// Puts in `words` the key that a fine group has without its last cell.
+fn shorten(plan: &Plan, fine_key: &[u64], words: &mut Vec<u64>) {
+    let length = key::cells(fine_key).take(plan.keys.len()).map(|cell| cell.len() / 8 + 1).sum();
+    words.clear();
+    words.extend_from_slice(&fine_key[..length]);
+    words.resize(length.max(2), 0);
+}
+
 fn absorb_by_first_keys(plan: &Plan, fine: &Groups, coarse: &Shards<'_>) -> Vec<Group> {
-    let (entries, mut shortened, mut words) =
-        (fine.entries(), Groups::new(plan, false), Vec::new());
+    let mut shortened = Groups::new(plan, false);
+    let mut words = Vec::new();
     for number in 1..=fine.count() as u32 {
-        let length =
-            key::cells(fine.key(number)).take(plan.keys.len()).map(|cell| cell.len() / 8 + 1).sum();
-        words.clear();
-        words.extend_from_slice(&fine.key(number)[..length]);
-        words.resize(length.max(2), 0);
+        shorten(plan, fine.key(number), &mut words);
         shortened.append(plan.hasher.words(&words), &words);
         shortened.entry_mut(number)[2..].copy_from_slice(&fine.entry(number)[2..]);
     }
     let Entries { words, arena, .. } = shortened.entries();
-    coarse.absorb(Entries { words, arena, ..entries }).collect()
+    coarse.absorb(Entries { words, arena, ..fine.entries() }).collect()
 }
 
-/// The `index`th distinct count of each group.
+/// The group of the answer that each group of a side table belongs to.
+fn find_by_first_keys(totals: &Totals, fine: &Groups) -> Vec<Group> {
+    let mut words = Vec::new();
+    let find = |number| {
+        shorten(&totals.plan, fine.key(number), &mut words);
+        let hash = totals.plan.hasher.words(&words);
+        shards::find(&totals.shards, hash, &words).expect("all tables count the same rows")
+    };
+    (1..=fine.count() as u32).map(find).collect()
+}
+
+/// The `index`th distinct count of each group, from the fine groups that have its values.
 fn count(
     plan: &Plan,
     index: usize,
-    (fine, segments): (&[Groups], &Segments),
+    fine: &[Groups],
+    segments: &Segments,
     source: &Source,
 ) -> Vec<u64> {
     let texts = || {
         fine.par_iter().zip(0..fine.len() as u32).flat_map_iter(|(groups, shard)| {
             (1..=groups.count() as u32).map(move |number| {
-                let text = key::cells(groups.key(number)).nth(plan.keys.len() + index);
+                let text = key::cells(groups.key(number)).nth(plan.keys.len());
                 (segments.of(Group(shard, number)), text.expect("a cell for each key"))
             })
         })
@@ -99,7 +125,7 @@ fn count(
     let counts = Vec::from_iter((0..segments.numbering.count()).map(|_| AtomicU64::new(0)));
     let present = texts().filter(|(_, text)| !reading.is_missing(text));
     if reading.kind == Kind::Text {
-        count_once(present.collect(), plan.distinct.len() == 1, &counts);
+        count_once(present.collect(), true, &counts);
     } else {
         reading.notice.iter().for_each(|notice| source.notice(notice.clone()));
         let value = |text| Identity::new(reading.value(text), reading.kind == Kind::Float);

@@ -123,6 +123,12 @@ impl Groups {
         &mut self.entries
     }
 
+    /// The group whose entry starts at this word.
+    #[inline(always)]
+    pub fn group_at(&self, start: u32) -> u32 {
+        start / self.stride as u32
+    }
+
     #[inline(always)]
     pub fn entry(&self, group: u32) -> &[u64] {
         &self.entries[group as usize * self.stride..][..self.stride]

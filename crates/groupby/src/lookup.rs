@@ -7,8 +7,8 @@ use column::{Block, Cause, CellBuffer, Cells, Number};
 use expr::Evaluator;
 use expr::layout::KIND_BAD;
 
-use crate::groups::Groups;
 use crate::key;
+use crate::local::LocalTable;
 use crate::plan::Plan;
 
 /// How many words of a cell are copied at once, whatever its length.
@@ -30,17 +30,21 @@ pub struct Lookup {
 }
 
 impl Lookup {
-    /// Writes to `starts` the first word of each row's entry, or 0 if its key is bad. Unless the
-    /// table is `searched`, every row gets a new entry. Cells that a key's program refuses go to `bad`.
+    /// Writes to the table's `starts` the first word of each row's entry, or 0 if its key is bad.
+    /// Cells that a key's program refuses go to `bad`.
     #[inline(always)]
     pub fn find_groups(
         &mut self,
-        (plan, block): (&Plan, &mut Block<'_>),
-        (groups, searched): (&mut Groups, bool),
-        (evaluator, bad): (&mut Evaluator, &mut Vec<(usize, Number)>),
-        starts: &mut Vec<u32>,
+        plan: &Plan,
+        block: &mut Block<'_>,
+        table: &mut LocalTable,
+        evaluator: &mut Evaluator,
+        bad: &mut Vec<(usize, Number)>,
     ) {
         let Self { cells, misses, words } = self;
+        let searched = table.is_searched();
+        let LocalTable { groups, starts, rows, .. } = table;
+        *rows += block.len();
         cells.resize_with(plan.keys.len(), CellBuffer::default);
         let mut columns = Vec::with_capacity(plan.keys.len());
         for (&key, buffer) in plan.keys.iter().zip(cells) {

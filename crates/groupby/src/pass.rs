@@ -64,6 +64,8 @@ pub struct Gathered {
     pub(crate) plan: Plan,
     outline: Outline,
     pub(crate) groups: Vec<Groups>,
+    /// The groups of each of the plan's side tables.
+    pub(crate) side_groups: Vec<Vec<Groups>>,
     pub(crate) sealed: Vec<Sealed>,
     pub(crate) tally: Tally,
     pub(crate) pool: ThreadPool,
@@ -109,7 +111,7 @@ impl Gathered {
         let pool = thread_pool(job.threads_for(source.size().filter(|_| states.is_none())))?;
         let planning = began.elapsed() - source.survey_time();
 
-        let shards = Shards::new(&plan);
+        let mut shards = Shards::new(&plan);
         let (mut tally, mut report, mut station) =
             match Scan::new(job, &plan, &source, (&shards, &pool)).run() {
                 Ok(scanned) => scanned,
@@ -125,27 +127,50 @@ impl Gathered {
             }
             for state in states {
                 let state = state?;
-                pool.install(|| state.merge_into(&plan, &shards, &mut tally));
+                pool.install(|| state.merge_into(&shards, &mut tally));
                 state.notices.into_iter().for_each(|notice| source.notice(notice));
             }
         }
         let sealed = std::mem::take(&mut *shards.held.lock());
+        let side_groups = shards.side_tables.drain(..).map(Shards::into_groups).collect();
         let groups = shards.into_groups();
-        Ok(Self { source, plan, outline, groups, sealed, tally, pool, report, station })
+        Ok(Self {
+            source,
+            plan,
+            outline,
+            groups,
+            side_groups,
+            sealed,
+            tally,
+            pool,
+            report,
+            station,
+        })
     }
 
     /// See [`Self::finish`].
     pub(crate) fn conclude(self, picked: Option<Vec<i64>>) -> Result<Outcome, Halt> {
-        let Self { source, plan, outline, groups, sealed, tally, pool, mut report, mut station } =
-            self;
+        let Self {
+            source,
+            plan,
+            outline,
+            groups,
+            side_groups,
+            sealed,
+            tally,
+            pool,
+            mut report,
+            mut station,
+        } = self;
         let misjudged = plan.programs.wrong_guesses(&tally.seen);
         if !misjudged.is_empty() {
             let name = |&column: &usize| source.names().all()[column].clone();
             return Ok(Outcome::Misjudged(misjudged.iter().map(name).collect()));
         }
         let began = Instant::now();
-        let (mut totals, segments) = pool
-            .install(|| distinct::roll_up((plan, &outline), groups, &tally.fractional, &source));
+        let (mut totals, segments) = pool.install(|| {
+            distinct::roll_up(plan, &outline, groups, side_groups, &tally.fractional, &source)
+        });
         if !totals.plan.distinct.is_empty() {
             report.phases.push(("count distinct values", began.elapsed()));
         }

@@ -17,13 +17,15 @@ const SHARDS: usize = 256;
 const AHEAD: usize = 8;
 
 pub struct Shards<'a> {
-    plan: &'a Plan,
+    pub plan: &'a Plan,
     shards: Vec<Mutex<Groups>>,
     /// How many entries have been merged, and how many of them were new groups.
     merged: AtomicUsize,
     new: AtomicUsize,
     /// The held values of the entries that have been merged.
     pub held: Mutex<Vec<Sealed>>,
+    /// Those of each of the plan's side tables.
+    pub side_tables: Vec<Shards<'a>>,
 }
 
 /// A group's shard, and its number there.
@@ -60,6 +62,12 @@ fn shard(hash: u64) -> usize {
     (hash >> (64 - SHARDS.ilog2())) as usize
 }
 
+/// The group that has this key among all the shards of a job, if one has.
+pub fn find(shards: &[Groups], hash: u64, key: &[u64]) -> Option<Group> {
+    let number = shards[shard(hash)].find(hash, key)?;
+    Some(Group(shard(hash) as u32, number))
+}
+
 /// Indices of items in the order of their shards, and where each shard's run starts.
 struct Sorted {
     items: Vec<u32>,
@@ -87,7 +95,8 @@ impl Sorted {
 impl<'a> Shards<'a> {
     pub fn new(plan: &'a Plan) -> Self {
         let shards = (0..SHARDS).map(|_| Groups::new(plan, false).into()).collect();
-        Self { plan, shards, merged: 0.into(), new: 0.into(), held: Mutex::default() }
+        let side_tables = plan.side_tables.iter().map(Self::new).collect();
+        Self { plan, shards, merged: 0.into(), new: 0.into(), held: Mutex::default(), side_tables }
     }
 
     /// How many groups there are, once most of the entries that came were of known ones.

@@ -8,15 +8,20 @@ use column::{Exact, Number};
 use dashu_int::{IBig, UBig};
 use expr::layout::KIND_DOUBLE;
 
+use crate::home::{Home, Scale};
 use crate::layout::*;
+use crate::wide::WIDE_PRODUCT_WORDS;
 
 const SIGN: u64 = 1 << 63;
 const PART_MASK: u32 = (1 << PLACES_SHIFT) - 1;
+/// The range that stands for NaN, which only the CPU meets.
+const NOT_A_NUMBER: u32 = POSITIVE_INFINITY - 1;
 
 /// How many words a part takes in an entry.
-pub fn width(part: u32) -> u32 {
+pub fn width(part: u32, is_wide: bool) -> u32 {
     match part {
         SUM => SUM_WORDS,
+        SQUARE | PRODUCT if is_wide => WIDE_PRODUCT_WORDS,
         SQUARE | PRODUCT => PRODUCT_WORDS,
         _ => 1,
     }
@@ -80,11 +85,14 @@ pub enum Merge {
 }
 
 /// The way of each word from [`ROWS_WORD`] on.
-pub fn merges(measures: &[Measure], stride: usize) -> Vec<Merge> {
+pub fn merges(measures: &[Measure], homes: &[Home], stride: usize) -> Vec<Merge> {
     let mut merges = vec![Merge::Add; stride];
-    for (part, word) in measures.iter().flat_map(Measure::parts) {
-        merges[word] = if part >= LEAST { Merge::Greater } else { Merge::Add };
-        merges[word + 1..word + width(part) as usize].fill(Merge::AddWithCarry);
+    for measure in measures {
+        for (part, word) in measure.parts() {
+            let end = word + width(part, measure.is_wide(homes)) as usize;
+            merges[word] = if part >= LEAST { Merge::Greater } else { Merge::Add };
+            merges[word + 1..end].fill(Merge::AddWithCarry);
+        }
     }
     merges.split_off(ROWS_WORD as usize)
 }
@@ -101,12 +109,6 @@ pub fn merge_entry(merges: &[Merge], entry: &mut [u64], other: &[u64]) {
         *word = if merge == Merge::Greater { other.max(*word) } else { sum as u64 };
         carry = sum >> 64 != 0;
     }
-}
-
-/// Its digits as an argument with `places` places holds them, if it is at home.
-#[inline(always)]
-pub fn at_home(number: Number, places: u32) -> Option<i64> {
-    number.scaled(places).filter(|&digits| digits != i64::MIN && digits != i64::MAX)
 }
 
 /// An extreme is kept as a word that is greater the more extreme the value is. No value at home
@@ -130,8 +132,25 @@ fn widen(value: i128) -> [u64; 4] {
     [value as u64, (value >> 64) as u64, (value >> 127) as u64, (value >> 127) as u64]
 }
 
+/// `value * 2^shift`, for a shift under 64.
 #[inline(always)]
-fn add(to: &mut [u64], value: &[u64]) {
+pub fn shifted(value: i128, shift: u32) -> [u64; 4] {
+    let shift = shift % 64;
+    let low = value << shift;
+    let high = (value >> 64) as i64 >> 1 >> (63 - shift);
+    [low as u64, (low >> 64) as u64, high as u64, (high >> 63) as u64]
+}
+
+/// An integer of up to four limbs, in four.
+#[inline]
+pub fn sign_extended(limbs: &[u64]) -> [u64; 4] {
+    let sign = (limbs[limbs.len() - 1] as i64 >> 63) as u64;
+    std::array::from_fn(|at| limbs.get(at).copied().unwrap_or(sign))
+}
+
+/// Adds limb by limb, as far as `to` goes.
+#[inline(always)]
+pub fn add(to: &mut [u64], value: &[u64]) {
     let mut carry = 0;
     for (limb, &addend) in to.iter_mut().zip(value) {
         let sum = u128::from(*limb) + u128::from(addend) + carry;
@@ -176,75 +195,117 @@ pub fn term_of(part: u32, x: Number, y: Number) -> (u32, [u64; 4]) {
             (digits, exponent) = (digits * i128::from(significand), exponent + power);
             tag |= FROM_DOUBLES;
         } else {
-            let range =
-                if part == SUM && x.bits < 0 { NEGATIVE_INFINITY } else { POSITIVE_INFINITY };
+            let range = match factor.to_f64() {
+                double if double.is_nan() => NOT_A_NUMBER,
+                double if double < 0.0 && part == SUM => NEGATIVE_INFINITY,
+                _ => POSITIVE_INFINITY,
+            };
             return (part | range << RANGE_SHIFT, [0; 4]);
         }
     }
-    let (range, shift) = ((exponent / RANGE_BITS) as u32, exponent % RANGE_BITS);
-    let (low, high) = (widen(digits << shift), widen(digits >> 1 >> (127 - shift)));
-    (tag | places << PLACES_SHIFT | range << RANGE_SHIFT, [low[0], low[1], high[0], high[1]])
+    let range = (exponent / RANGE_BITS) as u32;
+    let limbs = shifted(digits, (exponent % RANGE_BITS) as u32);
+    (tag | places << PLACES_SHIFT | range << RANGE_SHIFT, limbs)
 }
 
-fn signed(limbs: &[u64]) -> IBig {
+/// The tag and the limbs that stand for a part's words in an entry, if they are of decimals.
+pub fn term_of_decimals(part: u32, words: &[u64], places: u32) -> (u32, [u64; 4]) {
+    let tag = part | places << PLACES_SHIFT;
+    if part >= LEAST {
+        return (tag, [words[0], 0, 0, 0]);
+    }
+    let range = (EXPONENT_BIAS / RANGE_BITS) as u32;
+    (tag | range << RANGE_SHIFT, sign_extended(words))
+}
+
+#[inline]
+pub fn big_integer(limbs: [u64; 4]) -> IBig {
     let low = i128::from(limbs[1] as i64) << 64 | i128::from(limbs[0]);
-    if limbs[2..].iter().all(|&limb| limb == (low >> 127) as u64) {
+    if limbs == widen(low) {
         return low.into();
     }
-    IBig::from_le_bytes(bytemuck::cast_slice(limbs))
+    IBig::from_le_bytes(bytemuck::cast_slice(&limbs))
 }
 
-/// What a part that adds comes to, from its words in the entry, which have `places` places, and
-/// the measure's terms. It is a decimal unless doubles went into it.
-pub fn total<'a>(
-    part: u32,
-    home: &[u64],
-    mut places: u32,
-    terms: impl Iterator<Item = &'a Term>,
-) -> Exact {
-    let ten = |power: u32| UBig::from(10u8).pow(power as usize);
-    let (mut digits, mut exponent, mut from_doubles) =
-        (signed(&home[..width(part) as usize]), 0, false);
-    let mut infinite = None;
-    for term in terms.filter(|term| term.part() == part) {
-        let range = term.tag >> RANGE_SHIFT;
-        if range >= POSITIVE_INFINITY {
-            let sign = if range == POSITIVE_INFINITY { 1.0 } else { -1.0 };
-            *infinite.get_or_insert(0.0) += sign * f64::INFINITY;
-            continue;
+/// `units / divisor` in this scale.
+pub fn ratio(units: IBig, mut divisor: UBig, scale: Scale) -> Exact {
+    if scale.places > 0 {
+        divisor *= Exact::power_of_ten(scale.places);
+    }
+    let shift = scale.exponent.unsigned_abs() as usize;
+    if scale.exponent < 0 {
+        Exact::Ratio(units, divisor << shift)
+    } else {
+        Exact::Ratio(units << shift, divisor)
+    }
+}
+
+/// What a part that adds comes to.
+#[derive(Default)]
+pub struct Total {
+    units: IBig,
+    scale: Scale,
+    from_doubles: bool,
+    /// The sum of the values that are not finite, or zero.
+    not_finite: f64,
+}
+
+impl Total {
+    /// That of a part's words in the entry.
+    pub fn at_home(words: &[u64], scale: Scale, from_doubles: bool) -> Self {
+        let units = big_integer(sign_extended(words));
+        // Without doubles the total must stay a decimal, and a home for doubles is then empty.
+        let scale = if from_doubles { scale } else { Scale { exponent: 0, ..scale } };
+        Self { units, scale, from_doubles, not_finite: 0.0 }
+    }
+
+    /// Its value with those of a measure's terms that are of this part. It is a decimal unless
+    /// doubles went into it.
+    pub fn with_terms<'a>(mut self, part: u32, terms: impl Iterator<Item = &'a Term>) -> Exact {
+        for term in terms.filter(|term| term.part() == part) {
+            match term.tag >> RANGE_SHIFT {
+                NOT_A_NUMBER => self.not_finite = f64::NAN,
+                POSITIVE_INFINITY => self.not_finite += f64::INFINITY,
+                NEGATIVE_INFINITY => self.not_finite -= f64::INFINITY,
+                range => {
+                    let exponent = range as i32 * RANGE_BITS - EXPONENT_BIAS;
+                    self.add(big_integer(term.limbs), Scale { places: term.places(), exponent });
+                    self.from_doubles |= term.tag & FROM_DOUBLES != 0;
+                }
+            }
         }
-        let (term_places, term_exponent) =
-            (term.places(), range as i32 * RANGE_BITS - EXPONENT_BIAS);
-        let (most, least) = (places.max(term_places), exponent.min(term_exponent));
-        let align = |digits: IBig, places: u32, exponent: i32| {
-            (digits * ten(most - places)) << (exponent - least) as usize
+        if self.not_finite != 0.0 {
+            Exact::Double(self.not_finite)
+        } else if self.from_doubles {
+            ratio(self.units, UBig::ONE, self.scale)
+        } else {
+            Exact::Decimal(self.units, self.scale.places)
+        }
+    }
+
+    fn add(&mut self, units: IBig, scale: Scale) {
+        let places = self.scale.places.max(scale.places);
+        let exponent = self.scale.exponent.min(scale.exponent);
+        let align = |units: IBig, own: Scale| {
+            (units * Exact::power_of_ten(places - own.places)) << (own.exponent - exponent) as usize
         };
-        digits = align(digits, places, exponent)
-            + align(signed(&term.limbs), term_places, term_exponent);
-        (places, exponent) = (most, least);
-        from_doubles |= term.tag & FROM_DOUBLES != 0;
-    }
-    match infinite {
-        Some(infinite) => Exact::Double(infinite),
-        None if from_doubles => {
-            Exact::Ratio(digits, ten(places) << exponent.unsigned_abs() as usize)
-        }
-        None => Exact::Decimal(digits, places),
+        self.units = align(std::mem::take(&mut self.units), self.scale) + align(units, scale);
+        self.scale = Scale { places, exponent };
     }
 }
 
-/// The least or greatest value, from its word in the entry and the measure's terms. Of equal
-/// values, a decimal wins over a double.
+/// The least or greatest value, from its word in the entry, which is of this kind of number, and the
+/// measure's terms. Of equal values, a decimal wins over a double.
 pub fn extreme<'a>(
     part: u32,
     home: u64,
-    places: u32,
+    kind: u32,
     terms: impl Iterator<Item = &'a Term>,
 ) -> Option<Number> {
     let number = |word, kind| Number { bits: reorder(extreme_value(part, word), kind), kind };
     let terms = terms.filter(|term| term.part() == part);
     let away = terms.map(|term| number(term.limbs[0], term.places()));
-    (home != 0).then(|| number(home, places)).into_iter().chain(away).min_by(|&left, &right| {
+    (home != 0).then(|| number(home, kind)).into_iter().chain(away).min_by(|&left, &right| {
         let exactly =
             |number: Number| Exact::from(number).to_ratio().map(|(a, b)| Exact::Ratio(a, b));
         let by_value = left.compare(right).then_with(|| {

@@ -3,6 +3,7 @@
 
 mod functions;
 mod lookalikes;
+mod moments;
 mod order;
 mod values;
 
@@ -13,7 +14,8 @@ use exec::Report;
 use formats::output::Rows;
 use rayon::ThreadPool;
 
-pub use values::{Totals, deviation_of};
+pub use moments::deviation_of;
+pub use values::Totals;
 
 use crate::plan::Outline;
 use order::Ranked;

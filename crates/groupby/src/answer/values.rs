@@ -2,14 +2,15 @@
 
 use column::rank::number_of;
 use column::{Cell, Exact, Kind, Number, Value, passes, time};
-use dashu_int::ops::UnsignedAbs;
-use dashu_int::{IBig, UBig};
+use dashu_int::IBig;
 use expr::layout::*;
 
+use super::moments::signed_root;
 use crate::groups::Groups;
-use crate::layout::{GREATEST, LEAST, PRODUCT, ROWS_WORD, SQUARE, SUM};
+use crate::layout::{GREATEST, LEAST, ROWS_WORD, SUM};
 use crate::plan::{Formula, Function, Held, Outline, Plan};
 use crate::shards::{Group, Numbering};
+use crate::totals::{Total, width};
 use crate::{key, totals};
 
 /// All groups of a job.
@@ -46,31 +47,6 @@ fn as_integer(value: Exact) -> Exact {
         }
         other => other,
     }
-}
-
-/// The root of a value's size, with its sign.
-fn signed_root(square: Exact) -> Exact {
-    square.to_ratio().map_or(square, |(top, bottom)| Exact::Root(top, bottom))
-}
-
-/// `n * sum(x * y) - sum(x) * sum(y)`: the covariance times `n * (n - 1)`.
-fn spread_of(count: u64, [x, y]: [&Exact; 2], products: Exact) -> Option<Exact> {
-    if matches!(products, Exact::Double(_)) {
-        return Some(Exact::Double(f64::NAN));
-    }
-    Exact::Integer(count.into())
-        .calculate(MULTIPLY, &products)?
-        .calculate(SUBTRACT, &x.calculate(MULTIPLY, y)?)
-}
-
-fn variance_of(count: u64, sum: Exact, squares: Exact) -> Option<Exact> {
-    let pairs = Exact::Integer((UBig::from(count) * (count - 1)).into());
-    spread_of(count, [&sum, &sum], squares)?.calculate(DIVIDE, &pairs)
-}
-
-/// The standard deviation of a sample of at least one value.
-pub fn deviation_of(count: u64, sum: Exact, squares: Exact) -> Option<Exact> {
-    variance_of(count, sum, squares).map(signed_root)
 }
 
 impl Totals {
@@ -188,21 +164,22 @@ impl Totals {
         entry[ROWS_WORD as usize] - entry[self.plan.measures[measure].missing as usize]
     }
 
-    fn total(&self, group: Group, index: usize, part: u32) -> Exact {
+    /// The words that one part of a measure has in the group's entry.
+    pub fn words_at_home(&self, group: Group, index: usize, part: u32) -> &[u64] {
         let measure = &self.plan.measures[index];
-        let [x, y] = [measure.x, measure.y].map(|at| self.plan.arguments[at as usize].places);
-        let home = &self.entry(group)[measure.words[part as usize] as usize..];
-        let terms = self.shards[group.0 as usize].terms(group.1, index);
-        totals::total(part, home, [x, x + x, x + y][part as usize], terms)
+        let first = measure.words[part as usize] as usize;
+        &self.entry(group)[first..][..width(part, measure.is_wide(&self.plan.homes)) as usize]
     }
 
-    fn spread(&self, group: Group, x: usize, y: usize) -> Option<Exact> {
-        let products = self.total(group, x, if x == y { SQUARE } else { PRODUCT });
-        spread_of(
-            self.count(group, x),
-            [&self.total(group, x, SUM), &self.total(group, y, SUM)],
-            products,
-        )
+    /// What a part that adds comes to.
+    pub fn total(&self, group: Group, index: usize, part: u32) -> Exact {
+        let scale = self.plan.scale(index, part);
+        let from_doubles = match self.plan.measures[index].doubles_word(&self.plan.homes) {
+            Some(word) => self.entry(group)[word] != 0,
+            None => scale.exponent != 0,
+        };
+        let at_home = Total::at_home(self.words_at_home(group, index, part), scale, from_doubles);
+        at_home.with_terms(part, self.shards[group.0 as usize].terms(group.1, index))
     }
 
     fn aggregate(&self, group: Group, function: Function, index: usize) -> Option<Exact> {
@@ -218,13 +195,13 @@ impl Totals {
             Function::Min | Function::Max => {
                 let part = if function == Function::Min { LEAST } else { GREATEST };
                 let home = self.entry(group)[measure.words[part as usize] as usize];
-                let places = self.plan.arguments[measure.x as usize].places;
+                let kind = self.plan.homes[measure.x as usize].kind();
                 let terms = self.shards[group.0 as usize].terms(group.1, index);
-                let extreme = totals::extreme(part, home, places, terms)?.into();
+                let extreme = totals::extreme(part, home, kind, terms)?.into();
                 Some(if fractional { as_real(extreme) } else { as_integer(extreme) })
             }
-            Function::Variance => variance_of(count, sum(), self.total(group, index, SQUARE)),
-            Function::Deviation => deviation_of(count, sum(), self.total(group, index, SQUARE)),
+            Function::Variance => self.variance(group, index),
+            Function::Deviation => self.variance(group, index).map(signed_root),
         }
     }
 
@@ -239,13 +216,5 @@ impl Totals {
         let value =
             |side: usize| number_of(self.picked[held][at + side], self.is_fractional(*measure));
         ranks[rank].between(self.count(group, *measure), [0, 1].map(value))
-    }
-
-    fn correlation(&self, group: Group, x: usize, y: usize) -> Option<Exact> {
-        let both = self.spread(group, x, y).filter(|_| self.count(group, x) > 1)?;
-        let Some((top, bottom)) = both.to_ratio() else { return Some(both) };
-        let signed_square = Exact::Ratio(&top * (&top).unsigned_abs(), bottom.sqr());
-        let spreads = self.spread(group, x, x)?.calculate(MULTIPLY, &self.spread(group, y, y)?)?;
-        signed_square.calculate(DIVIDE, &spreads).map(signed_root)
     }
 }

@@ -11,6 +11,7 @@ use crate::key;
 use crate::layout::{BLOCK_THREADS, Counts, Store, Term, UNUSED_TERM};
 use crate::plan::Plan;
 use crate::shards::{Group, Shards};
+use crate::wide;
 
 /// Entries and terms are numbered in 32 bits, and the index has up to four slots for each entry.
 const MOST_ITEMS: usize = 1 << 30;
@@ -189,11 +190,13 @@ impl DeviceGroups {
             let arena = self.fetch_keys(&mut words)?;
             let [from, to] =
                 [first, end].map(|entry| terms.partition_point(|term| term.entry < entry));
+            let mut own_terms = wide::take_decimals(shards.plan, &mut words, first);
+            own_terms.extend_from_slice(&terms[from..to]);
             let merged = shards.absorb(Entries {
                 words: &words,
                 first,
                 arena: &arena,
-                terms: &terms[from..to],
+                terms: &own_terms,
                 texts: &[],
             });
             Ok(Vec::from_iter(merged.take_while(|_| tell)))

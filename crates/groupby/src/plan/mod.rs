@@ -8,15 +8,17 @@ pub use formula::{Formula, Function};
 
 use column::rank::Rank;
 use column::{Error, Kind, Names, Result};
-use expr::layout::{MOST_PLACES, Span};
+use expr::layout::Span;
 use expr::{
-    Catalog, Compiler, Evaluator, Expr, Programs, exclude, parse, parse_items, parse_sort_items,
+    Catalog, Compiler, Evaluator, Expr, Programs, Typed, exclude, parse, parse_items,
+    parse_sort_items,
 };
 use formats::input::{Options, Source};
 
+use crate::home::{Home, Scale, best_places};
 use crate::key::Hasher;
-use crate::layout::{Argument, Measure, ROWS_WORD};
-use crate::totals::{Merge, at_home, merges, width};
+use crate::layout::{Argument, Measure, PRODUCT, ROWS_WORD, SQUARE};
+use crate::totals::{Merge, merges, width};
 use binder::Binder;
 
 /// A group-by, in the words of the command line.
@@ -71,13 +73,19 @@ pub struct Plan {
     pub programs: Programs,
     /// Empty if all rows count.
     pub filter: Span,
-    /// The programs that give the keys' texts. During the scan, those of `distinct` follow.
+    /// The programs that give the keys' texts. During the scan, that of the first distinct count
+    /// follows.
     pub keys: Vec<Span>,
     pub distinct: Vec<Distinct>,
+    /// For each distinct count after the first, a table that counts rows by the keys and its values.
+    /// In one table, their groups would multiply.
+    pub side_tables: Vec<Plan>,
     pub held: Vec<Held>,
     /// For each least or greatest text, its program and that part.
     pub text_extremes: Vec<(Span, u32)>,
     pub arguments: Vec<Argument>,
+    /// For each argument, its home on the CPU.
+    pub homes: Vec<Home>,
     pub measures: Vec<Measure>,
     /// How many words an entry has.
     pub stride: usize,
@@ -89,22 +97,33 @@ pub struct Plan {
 impl Plan {
     /// A plan whose entries have only a key and a count of rows.
     pub fn counting(programs: Programs, filter: Span, hasher: Hasher, skip_bad: bool) -> Self {
-        let stride = place_words(&mut []);
-        let (keys, distinct, held, text_extremes, arguments, measures) = Default::default();
-        let merges = merges(&[], stride);
+        let stride = place_words(&mut [], &[]);
         Self {
             programs,
             filter,
-            keys,
-            distinct,
-            held,
-            text_extremes,
-            arguments,
-            measures,
+            keys: Vec::new(),
+            distinct: Vec::new(),
+            side_tables: Vec::new(),
+            held: Vec::new(),
+            text_extremes: Vec::new(),
+            arguments: Vec::new(),
+            homes: Vec::new(),
+            measures: Vec::new(),
             stride,
-            merges,
+            merges: merges(&[], &[], stride),
             hasher,
             skip_bad,
+        }
+    }
+
+    /// The scale of the words that a part which adds has in an entry.
+    pub fn scale(&self, measure: usize, part: u32) -> Scale {
+        let Measure { x, y, .. } = self.measures[measure];
+        let x = self.homes[x as usize].scale();
+        match part {
+            SQUARE => x.times(x),
+            PRODUCT => x.times(self.homes[y as usize].scale()),
+            _ => x,
         }
     }
 }
@@ -187,34 +206,51 @@ pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan,
         numeric_keys,
         ..
     } = binder;
-    keys.extend(distinct.iter().map(|(program, ..)| program));
     let fractional = programs.iter().map(|typed| typed.kind == Kind::Float).collect();
     let mut all_programs = compiler.finish()?;
     if !text_extremes.is_empty() {
         all_programs.cpu_only = Some("min() or max() of text");
     }
-    let argument =
-        |program| Argument { program, places: home_places(source, &all_programs, program) };
-    let arguments = programs.into_iter().map(|typed| argument(typed.program)).collect();
+    if distinct.len() > 1 {
+        all_programs.cpu_only = Some("more than one count(distinct)");
+    }
+    let mut arguments = Vec::new();
+    let mut homes = Vec::new();
+    for Typed { program, .. } in programs {
+        let sample = Evaluator::on_sample(source, &all_programs, program);
+        let places = best_places(&sample);
+        arguments.push(Argument { program, places });
+        homes.push(Home::choose(&sample, places));
+    }
     if query.filter.is_some() {
         let counted = distinct.iter().filter_map(|(.., distinct)| distinct.column);
         source.survey_for_census(&Vec::from_iter(counted))?;
     }
     source.start(&all_programs.columns)?;
-    let stride = place_words(&mut measures);
+
+    let skip_bad = source.options().skip_bad;
+    let side_table = |&(values, ..): &(Span, _, _)| Plan {
+        keys: [&keys[..], &[values]].concat(),
+        ..Plan::counting(all_programs.clone(), filter, hasher, skip_bad)
+    };
+    let side_tables = distinct.iter().skip(1).map(side_table).collect();
+    keys.extend(distinct.first().map(|&(values, ..)| values));
+    let stride = place_words(&mut measures, &homes);
     let plan = Plan {
         programs: all_programs,
         filter,
         keys,
         distinct: distinct.into_iter().map(|(.., distinct)| distinct).collect(),
+        side_tables,
         held,
         text_extremes,
         arguments,
         stride,
-        merges: merges(&measures, stride),
+        merges: merges(&measures, &homes, stride),
+        homes,
         measures,
         hasher,
-        skip_bad: source.options().skip_bad,
+        skip_bad,
     };
     let Query { limit, keys_by_bytes, .. } = *query;
     let names = Names::distinct(&names);
@@ -254,23 +290,16 @@ fn choose_columns(
 }
 
 /// Gives each measure's parts their words, and returns the size of an entry.
-fn place_words(measures: &mut [Measure]) -> usize {
+fn place_words(measures: &mut [Measure], homes: &[Home]) -> usize {
     let mut next = ROWS_WORD + 1;
     for measure in measures {
         measure.missing = next;
-        next += 1;
+        next += 1 + u32::from(measure.doubles_word(homes).is_some());
+        let is_wide = measure.is_wide(homes);
         for (part, word) in (0..).zip(&mut measure.words).filter(|(_, word)| **word != 0) {
             *word = next;
-            next += width(part);
+            next += width(part, is_wide);
         }
     }
     next as usize
-}
-
-/// The count of places at which most of the first values are at home. Only speed depends on it.
-fn home_places(source: &Source, programs: &Programs, program: Span) -> u32 {
-    let values = Evaluator::on_sample(source, programs, program);
-    let at_home =
-        |&places: &u32| values.iter().filter(|&&value| at_home(value, places).is_some()).count();
-    (0..=MOST_PLACES).rev().max_by_key(at_home).unwrap_or(0)
 }

@@ -32,9 +32,9 @@ impl Gathered {
 
     /// What another machine can merge.
     pub fn into_state(self) -> State {
-        let Self { source, plan, groups, sealed, tally, pool, report, .. } = self;
+        let Self { source, plan, groups, side_groups, sealed, tally, pool, report, .. } = self;
         let notices = [source.notices(), report.notices].concat();
-        pool.install(|| State::new((&groups, sealed), (&plan, tally), notices))
+        pool.install(|| State::new(&plan, &groups, &side_groups, sealed, tally, notices))
     }
 
     /// Ends the job, once it has all rows. If the values were taken out of the states, `picked` is

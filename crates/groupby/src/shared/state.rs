@@ -13,7 +13,7 @@ use crate::held::{Log, Page, Sealed, ranked};
 use crate::key;
 use crate::layout::{HELD_DOUBLE, Term};
 use crate::plan::Plan;
-use crate::shards::{Numbering, Shards};
+use crate::shards::{Group, Numbering, Shards};
 
 /// One shard's [`Entries`].
 #[derive(Serialize, Deserialize)]
@@ -39,6 +39,7 @@ pub struct State {
     left_out: [u64; 2],
     pub(crate) notices: Vec<String>,
     shards: Vec<Shard>,
+    side_tables: Vec<Vec<Shard>>,
     held: Vec<Values>,
 }
 
@@ -49,6 +50,29 @@ fn read<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
 
 fn write(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("every list has a length")
+}
+
+impl Shard {
+    fn new(groups: &Groups) -> Self {
+        let Entries { words, arena, terms, texts, .. } = groups.entries();
+        let terms = bytemuck::cast_slice(terms).into();
+        Self { words: words.into(), arena: arena.into(), terms, texts: texts.into() }
+    }
+
+    /// Merges its entries in, and tells which group each became.
+    fn merge_into(&self, shards: &Shards<'_>) -> impl Iterator<Item = Group> + use<> {
+        let Self { words, arena, terms, texts } = self;
+        let mut words = Cow::from(words);
+        // The entry of a long key holds its hash, which was made with other seeds.
+        if !arena.is_empty() {
+            let entries = words.to_mut().chunks_exact_mut(shards.plan.stride);
+            for entry in entries.filter(|entry| key::offset(entry).is_some()) {
+                entry[0] = shards.plan.hasher.words(key::words(entry, arena));
+            }
+        }
+        let terms = bytemuck::cast_slice::<_, Term>(terms);
+        shards.absorb(Entries { words: &words, first: 1, arena, terms, texts })
+    }
 }
 
 impl Values {
@@ -72,15 +96,13 @@ impl Values {
 
 impl State {
     pub(super) fn new(
-        (groups, sealed): (&[Groups], Vec<Sealed>),
-        (plan, tally): (&Plan, Tally),
+        plan: &Plan,
+        groups: &[Groups],
+        side_groups: &[Vec<Groups>],
+        sealed: Vec<Sealed>,
+        tally: Tally,
         notices: Vec<String>,
     ) -> Self {
-        let shard = |groups: &Groups| {
-            let Entries { words, arena, terms, texts, .. } = groups.entries();
-            let terms = bytemuck::cast_slice(terms).into();
-            Shard { words: words.into(), arena: arena.into(), terms, texts: texts.into() }
-        };
         let (numbering, mut held) =
             (Numbering::new(groups), Vec::from_iter(plan.held.iter().map(|_| Values::default())));
         assert!(held.is_empty() || numbering.count() < HELD_DOUBLE as usize, "tags have 31 bits");
@@ -97,8 +119,10 @@ impl State {
             }
         }
         let Tally { seen, fractional, left_out: LeftOut { blank, bad } } = tally;
-        let shards = groups.par_iter().map(shard).collect();
-        Self { seen, fractional, left_out: [blank, bad], notices, shards, held }
+        let copy = |table: &[Groups]| table.par_iter().map(Shard::new).collect();
+        let shards = copy(groups);
+        let side_tables = side_groups.iter().map(|table| copy(table)).collect();
+        Self { seen, fractional, left_out: [blank, bad], notices, shards, side_tables, held }
     }
 
     /// Reads what [`State::to_bytes`] gave.
@@ -117,19 +141,11 @@ impl State {
     }
 
     /// Merges it into another scan of the same plan, whose hasher has other seeds.
-    pub(crate) fn merge_into(&self, plan: &Plan, shards: &Shards<'_>, tally: &mut Tally) {
-        let absorb = |Shard { words, arena, terms, texts }: &Shard| {
-            let mut words = Cow::from(words);
-            if !arena.is_empty() {
-                let entries = words.to_mut().chunks_exact_mut(plan.stride);
-                for entry in entries.filter(|entry| key::offset(entry).is_some()) {
-                    entry[0] = plan.hasher.words(key::words(entry, arena));
-                }
-            }
-            let terms = bytemuck::cast_slice::<_, Term>(terms);
-            shards.absorb(Entries { words: &words, first: 1, arena, terms, texts })
-        };
-        let groups = self.shards.par_iter().flat_map_iter(absorb).collect();
+    pub(crate) fn merge_into(&self, shards: &Shards<'_>, tally: &mut Tally) {
+        for (own, shards) in self.side_tables.iter().zip(&shards.side_tables) {
+            own.par_iter().for_each(|shard| drop(shard.merge_into(shards)));
+        }
+        let groups = self.shards.par_iter().flat_map_iter(|own| own.merge_into(shards)).collect();
         let log = |Values { tags, words }: &Values| {
             Log(vec![Page { tags: tags.clone(), words: words.clone() }])
         };

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::texts::{PIECE_TEXTS, Texts};
 use crate::answer::deviation_of;
 use crate::layout::{SQUARE, SUM, Term};
-use crate::totals::{term_of, total};
+use crate::totals::{Total, term_of};
 
 /// How many bars a histogram has.
 const BARS: usize = 12;
@@ -132,7 +132,8 @@ impl Profile {
         self.spread = [least, q1, median, q3, greatest];
         if kind.is_numeric() && present > 0 {
             let terms = || moments.iter().flat_map(|moments| &moments.0);
-            let [sum, squares] = [SUM, SQUARE].map(|part| total(part, &[0; 3], 0, terms()));
+            let [sum, squares] =
+                [SUM, SQUARE].map(|part| Total::default().with_terms(part, terms()));
             self.mean = sum.calculate(DIVIDE, &Exact::Integer(present.into()));
             self.deviation = deviation_of(present, sum, squares);
         }
