@@ -177,7 +177,9 @@ impl Steps<'_> {
         for (extreme, &(program, part)) in self.plan.text_extremes.iter().enumerate() {
             self.evaluator.run(&self.plan.programs, program, block);
             for (text, start) in self.evaluator.texts().zip(&*starts) {
-                groups.reach_text(start / self.plan.stride as u32, (extreme, part), text);
+                if !text.is_empty() {
+                    groups.reach_text(groups.group_at(*start), (extreme, part), text);
+                }
             }
         }
 

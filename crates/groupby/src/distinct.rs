@@ -71,7 +71,8 @@ pub fn roll_up(
 
 /// Puts in `words` the key that a fine group has without its last cell.
 fn shorten(plan: &Plan, fine_key: &[u64], words: &mut Vec<u64>) {
-    let length = key::cells(fine_key).take(plan.keys.len()).map(|cell| cell.len() / 8 + 1).sum();
+    let cells = key::cells(fine_key).take(plan.keys.len());
+    let length = cells.map(|cell| cell.unwrap_or_default().len() / 8 + 1).sum();
     words.clear();
     words.extend_from_slice(&fine_key[..length]);
     words.resize(length.max(2), 0);
@@ -110,9 +111,9 @@ fn count(
 ) -> Vec<u64> {
     let texts = || {
         fine.par_iter().zip(0..fine.len() as u32).flat_map_iter(|(groups, shard)| {
-            (1..=groups.count() as u32).map(move |number| {
+            (1..=groups.count() as u32).filter_map(move |number| {
                 let text = key::cells(groups.key(number)).nth(plan.keys.len());
-                (segments.of(Group(shard, number)), text.expect("a cell for each key"))
+                Some((segments.of(Group(shard, number)), text.expect("a cell for each key")?))
             })
         })
     };

@@ -26,7 +26,7 @@ pub struct Entries<'a> {
     /// In any order. Those of other entries are passed over.
     pub terms: &'a [Term],
     /// The extremes of text, if there are any: so many for each entry in turn.
-    pub texts: &'a [Vec<u8>],
+    pub texts: &'a [Option<Vec<u8>>],
 }
 
 #[derive(Debug)]
@@ -47,7 +47,7 @@ pub struct Groups {
     heads: Vec<u32>,
     terms: Vec<Term>,
     /// For each entry, scrap too, and each extreme of text, that text. It grows on demand.
-    texts: Vec<Vec<u8>>,
+    texts: Vec<Option<Vec<u8>>>,
     text_extremes: usize,
     text_bytes: usize,
 }
@@ -282,20 +282,20 @@ impl Groups {
             u32::try_from(self.terms.len()).expect("fewer than 2^32 terms in a shard");
     }
 
-    /// Takes a text into one of a group's extremes, which is of this part. Empty text is missing.
+    /// Takes a text into one of a group's extremes, which is of this part.
     #[inline]
     pub fn reach_text(&mut self, group: u32, (extreme, part): (usize, u32), text: &[u8]) {
-        self.texts
-            .resize_with(self.texts.len().max((self.count + 1) * self.text_extremes), Vec::new);
+        self.texts.resize(self.texts.len().max((self.count + 1) * self.text_extremes), None);
         let held = &mut self.texts[group as usize * self.text_extremes + extreme];
-        if !text.is_empty() && (held.is_empty() || (text < &held[..]) == (part == LEAST)) {
+        if held.as_deref().is_none_or(|held| (text < held) == (part == LEAST)) {
+            let held = held.get_or_insert_default();
             self.text_bytes += text.len().saturating_sub(held.capacity());
             text.clone_into(held);
         }
     }
 
-    pub fn text(&self, group: u32, extreme: usize) -> &[u8] {
-        self.texts.get(group as usize * self.text_extremes + extreme).map_or(&[], Vec::as_slice)
+    pub fn text(&self, group: u32, extreme: usize) -> Option<&[u8]> {
+        self.texts.get(group as usize * self.text_extremes + extreme)?.as_deref()
     }
 
     pub fn terms(&self, group: u32, measure: usize) -> impl Iterator<Item = &Term> {

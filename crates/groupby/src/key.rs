@@ -2,6 +2,8 @@
 //!
 //! Two keys of UTF-8 cells have the same words only if they are equal, and any other key has too
 //! many closing bytes to equal one of those. So a key is checked only when it is new.
+//!
+//! A cell of no bytes is missing. An empty text, which only the CPU meets, is [`EMPTY_TEXT`].
 
 use crate::layout::{CELL_CLOSE, LONG_KEY, OFFSET_MASK};
 
@@ -12,6 +14,9 @@ pub type Inline = [u64; 2];
 pub const SCRAP: Inline = [0, 0xFD << 56];
 /// What no entry's key is. It stands for a key that the fast path does not build.
 const UNBUILT: Inline = [1, 0xFD << 56];
+
+/// The one word of an empty text. It has no closing byte, so no cell's bytes can imitate it.
+pub const EMPTY_TEXT: u64 = 0xFE;
 
 /// For each length of a cell, the bits to keep of the 16 bytes at its start and the bits to set.
 const SHORT_CELLS: [[Inline; 2]; 17] = {
@@ -60,15 +65,19 @@ pub fn words<'a>(entry: &'a [u64], arena: &'a [u64]) -> &'a [u64] {
     offset(entry).map_or(&entry[..2], |at| &arena[at + 1..][..arena[at] as usize])
 }
 
-/// The cells of a key.
+/// The cells of a key. A missing one is `None`.
 #[inline]
-pub fn cells(mut words: &[u64]) -> impl Iterator<Item = &[u8]> {
+pub fn cells(mut words: &[u64]) -> impl Iterator<Item = Option<&[u8]>> {
     let last_byte = |word: u64| (word | 1).ilog2() as usize / 8;
     std::iter::from_fn(move || {
+        if let [EMPTY_TEXT, rest @ ..] = words {
+            words = rest;
+            return Some(Some(&[][..]));
+        }
         let last = words.iter().position(|&word| word >> (8 * last_byte(word)) == CELL_CLOSE)?;
         let cell = &bytemuck::cast_slice(words)[..8 * last + last_byte(words[last])];
         words = &words[last + 1..];
-        Some(cell)
+        Some((!cell.is_empty()).then_some(cell))
     })
 }
 

@@ -6,7 +6,7 @@ use column::{Error, Result, quoted};
 use exec::{Job, Report, Target, thread_pool};
 use expr::Catalog;
 use formats::input::{Options, Origin, Source};
-use formats::output::{Style, Writer};
+use formats::output::{Format, Style, Writer};
 use rayon::ThreadPool;
 
 use crate::cpu::Tally;
@@ -106,7 +106,9 @@ impl Gathered {
         let began = Instant::now();
         let mut source =
             Source::open(origins, query.options(options), job.tuning.vectors, job.threads)?;
-        let (plan, outline) = plan(query, &mut source, Hasher::new(job.tuning.collide))?;
+        let has_types = |format: &Format| format.is_columnar() || *format == Format::JsonLines;
+        let is_typed = style.is_none_or(|style| has_types(&style.format));
+        let (plan, outline) = plan(query, is_typed, &mut source, Hasher::new(job.tuning.collide))?;
         style.map(|style| Writer::new(style, &outline.names)).transpose()?;
         let pool = thread_pool(job.threads_for(source.size().filter(|_| states.is_none())))?;
         let planning = began.elapsed() - source.survey_time();
@@ -192,11 +194,14 @@ impl Gathered {
             }
             _ => Err(Error::Usage("only one column's values can be ranked apart".into()))?,
         };
-        report.notices.extend(source.notices().into_iter().chain(tally.left_out.notices()));
 
         let began = Instant::now();
         let releasing = station.map(|station| std::thread::spawn(move || drop(station)));
-        let mut answer = Answer::of_groups(totals, outline, pool, report)?;
+        let earlier = report.notices.len();
+        let mut answer = Answer::of_groups(totals, outline, &source, pool, report)?;
+        // What the reader has to say comes before what the groups' order has.
+        let notices = source.notices().into_iter().chain(tally.left_out.notices());
+        answer.report.notices.splice(earlier..earlier, notices);
         answer.releasing = releasing;
         answer.report.phases.push(("sort", began.elapsed()));
         Ok(Outcome::Done(answer.into()))

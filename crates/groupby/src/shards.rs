@@ -146,7 +146,9 @@ impl<'a> Shards<'a> {
                     let texts = texts.get(index * text_extremes.len()..).unwrap_or_default();
                     for (extreme, ((_, part), text)) in text_extremes.iter().zip(texts).enumerate()
                     {
-                        groups.reach_text(group, (extreme, *part), text);
+                        if let Some(text) = text {
+                            groups.reach_text(group, (extreme, *part), text);
+                        }
                     }
                 }
             }

@@ -69,6 +69,7 @@ impl GroupBy {
 
     /// Says how the result will be written. A faulty template is then refused before any work,
     /// and for [`crate::Format::OneBrc`] keys are ordered by their bytes even if all are numbers.
+    /// For a format that has no types, such as CSV, keys that are read from text stay text.
     pub fn for_output(mut self, output: &Output) -> Self {
         self.query.keys_by_bytes = output.style().format == Format::Challenge;
         self.style = Some(output.style());

@@ -4,10 +4,14 @@
 
 use column::{Cell, Kind, Number, read_bool, time};
 use expr::Catalog;
-use expr::layout::Notation;
+use expr::layout::{KIND_DOUBLE, Notation};
 
 use super::fits::{Fits, patterns};
 use super::{Source, doubts};
+
+/// The double that is not a number, and how a key writes it.
+const NAN: Number = Number { bits: f64::NAN.to_bits() as i64, kind: KIND_DOUBLE };
+const NAN_TEXT: &[u8] = b"NaN";
 
 /// The texts that have been seen. Those of two threads merge.
 #[derive(Clone)]
@@ -26,14 +30,29 @@ pub struct Census<'a> {
 }
 
 /// How a column's texts are read, once all are known.
-pub struct Reading<'a> {
+pub struct Reading {
     /// The narrowest type that holds them all.
     pub kind: Kind,
     /// Why dates or numbers are text, or what was assumed in reading the values.
     pub notice: Option<String>,
     notation: Notation,
-    pattern: &'a [u8],
+    pattern: Vec<u8>,
     numerals: bool,
+    /// Whether the texts were written from values, so that `NaN` is one.
+    from_values: bool,
+}
+
+impl Source {
+    /// Whether a column has no given type, and its first rows leave it one other than text.
+    pub fn may_infer_type(&self, column: usize) -> bool {
+        self.given_kind(column).is_none() && !self.sampled(column).is_text()
+    }
+
+    /// Whether a column's first rows are dates that could be read in two ways.
+    pub fn starts_with_ambiguous_dates(&self, column: usize) -> bool {
+        let fits = self.sampled(column);
+        fits.has_only_times() && fits.is_ambiguous()
+    }
 }
 
 impl<'a> Census<'a> {
@@ -51,6 +70,12 @@ impl<'a> Census<'a> {
         let fits = column.and_then(|column| source.unfiltered(column)).unwrap_or(Fits::ANY);
         let numerals = given.is_none() && !fits.has_text();
         Self { source, column, given, notation, patterns, fits, numerals, surplus: 0, stray: None }
+    }
+
+    /// For a key that [`Source::may_infer_type`] for. It starts from the first rows, or from a
+    /// survey if there was one.
+    pub fn of_key(source: &'a Source, column: usize) -> Self {
+        Self { fits: source.best_known(column), ..Self::new(source, Some(column), Kind::Text) }
     }
 
     /// Takes in one text.
@@ -83,7 +108,7 @@ impl<'a> Census<'a> {
     }
 
     /// The verdict.
-    pub fn finish(self) -> Reading<'a> {
+    pub fn finish(self) -> Reading {
         let Self { source, column, given, notation, fits, numerals, .. } = self;
         let pattern = self.patterns.get(fits.patterns.trailing_zeros() as usize);
         // An expression with no given type is of numbers, even if it has no value.
@@ -100,15 +125,19 @@ impl<'a> Census<'a> {
                 source.ambiguous_point(column, &stray).or(mostly_numbers)
             }),
         });
-        Reading { kind, notice, notation, pattern, numerals }
+        let from_values = given.is_some() || column.is_none();
+        Reading { kind, notice, notation, pattern: pattern.into(), numerals, from_values }
     }
 }
 
-impl Reading<'_> {
+impl Reading {
     /// Whether a text is no value. Among numbers, times and bools, `NA` and its kin are none.
     pub fn is_missing(&self, text: &[u8]) -> bool {
-        text.is_empty()
-            || (self.kind != Kind::Text || self.numerals) && self.notation.parse(text) == Cell::Word
+        match self.kind {
+            Kind::Text => self.numerals && self.notation.parse(text) == Cell::Word,
+            _ if self.from_values => false,
+            _ => text.is_empty() || self.notation.parse(text) == Cell::Word,
+        }
     }
 
     /// The value of a text, unless the type is text.
@@ -117,8 +146,9 @@ impl Reading<'_> {
             Kind::Text => None,
             Kind::Bool => read_bool(text).map(Number::truth),
             kind if kind.is_time() => {
-                time::read(text, self.pattern).map(|(time, _)| Number::integer(time))
+                time::read(text, &self.pattern).map(|(time, _)| Number::integer(time))
             }
+            _ if self.from_values && text == NAN_TEXT => Some(NAN),
             _ => match self.notation.parse(text) {
                 Cell::Number(number) => Some(number),
                 _ => None,

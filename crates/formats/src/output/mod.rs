@@ -37,6 +37,10 @@ pub trait Rows: Sync {
     fn kind(&self, column: usize) -> Kind;
     /// One cell.
     fn value(&self, row: usize, column: usize) -> Value<'_>;
+    /// One cell, for a format that has no types. A value that was read from text is that text.
+    fn spelled(&self, row: usize, column: usize) -> Value<'_> {
+        self.value(row, column)
+    }
     /// Whether a column's numbers were computed, so that a style's rounding is for them.
     fn is_computed(&self, _column: usize) -> bool {
         true

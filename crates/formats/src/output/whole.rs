@@ -27,15 +27,20 @@ pub fn write_rows(
     let mut sink = Sink::new(&writer, destination, None, pool.current_num_threads())?;
     let computed =
         Vec::from_iter((0..rows.names().all().len()).map(|column| rows.is_computed(column)));
-    let in_full = |row, column: usize| match (!computed[column]).then(|| rows.value(row, column)) {
-        Some(Value::Number(number)) => Some(number.to_string()),
+    let is_typed = writer.is_typed();
+    let cell = |row, column| match is_typed {
+        true => rows.value(row, column),
+        false => rows.spelled(row, column),
+    };
+    let in_full = |row, column: usize| match (!computed[column]).then(|| cell(row, column)) {
+        Some(Value::Number(number)) if number.to_f64().is_finite() => Some(number.to_string()),
         _ => None,
     };
     if style.format == Format::Aligned {
         (0..rows.count()).try_for_each(|row| {
             sink.push_row(|column| {
                 in_full(row, column)
-                    .map_or_else(|| rows.value(row, column), |text| Value::Text(text.into()))
+                    .map_or_else(|| cell(row, column), |text| Value::Text(text.into()))
             })
         })?;
         return sink.finish();
@@ -63,7 +68,7 @@ pub fn write_rows(
             rows.prefetch(row);
             lines.row.write(&mut text, |column, out| match in_full(row, column) {
                 Some(text) => out.extend(text.bytes()),
-                None => writer.cells.write(&rows.value(row, column), out),
+                None => writer.cells.write(&cell(row, column), out),
             });
         }
         Prepared::Text(text)

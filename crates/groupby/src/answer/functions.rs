@@ -14,9 +14,8 @@ fn integer(value: i64) -> Exact {
     Exact::Integer(value.into())
 }
 
-fn checked(text: &[u8]) -> Option<Cow<'_, str>> {
-    (!text.is_empty())
-        .then(|| str::from_utf8(text).expect("texts are checked as they are read").into())
+fn checked(text: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(text).expect("texts are checked as they are read").into()
 }
 
 impl Totals {
@@ -67,13 +66,13 @@ impl Totals {
         })
     }
 
-    /// A formula of text. Only one that was typed can be empty.
+    /// A formula of text, unless it is missing.
     pub fn text<'a>(&'a self, group: Group, formula: &'a Formula) -> Option<Cow<'a, str>> {
         let mut built = Vec::new();
         match formula {
-            Formula::Key(index, _) => return checked(self.key(group, *index)),
+            Formula::Key(index, _) => return self.key(group, *index).map(checked),
             Formula::TextExtreme(index) => {
-                return checked(self.shards[group.0 as usize].text(group.1, *index));
+                return self.shards[group.0 as usize].text(group.1, *index).map(checked);
             }
             Formula::Text(text) => return Some(text.into()),
             Formula::As(Kind::Text, inner) => match self.value(group, inner) {
@@ -107,6 +106,6 @@ impl Totals {
             }
             _ => return None,
         }
-        checked(&built).map(|text| text.into_owned().into())
+        Some(checked(&built).into_owned().into())
     }
 }

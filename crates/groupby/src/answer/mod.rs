@@ -2,6 +2,7 @@
 //! cell only when it is asked for, so that printing is parallel and needs no second copy.
 
 mod functions;
+mod keys;
 mod lookalikes;
 mod moments;
 mod order;
@@ -11,13 +12,15 @@ use std::thread::JoinHandle;
 
 use column::{Kind, Names, Result, Value};
 use exec::Report;
+use formats::input::{Reading, Source};
 use formats::output::Rows;
 use rayon::ThreadPool;
 
 pub use moments::deviation_of;
 pub use values::Totals;
 
-use crate::plan::Outline;
+use crate::plan::{Formula, Outline};
+use keys::KeyColumn;
 use order::Ranked;
 
 /// The rows of a result, and an account of the work.
@@ -35,6 +38,7 @@ pub struct Answer {
 struct Grouped {
     totals: Totals,
     outline: Outline,
+    keys: Vec<KeyColumn>,
     rows: Vec<Ranked>,
 }
 
@@ -47,11 +51,23 @@ impl Answer {
     pub(crate) fn of_groups(
         totals: Totals,
         outline: Outline,
+        source: &Source,
         pool: ThreadPool,
         mut report: Report,
     ) -> Result<Self> {
-        let rows = pool.install(|| order::arrange(&totals, &outline, &mut report.notices))?;
-        Ok(Self::new(Grouped { totals, outline, rows }, pool, report))
+        let key_column = |key| KeyColumn::new(&totals, &outline, key, source);
+        let keys = pool.install(|| Vec::from_iter((0..outline.keys.len()).map(key_column)));
+        let rows =
+            pool.install(|| order::arrange(&totals, &outline, &keys, &mut report.notices))?;
+        Ok(Self::new(Grouped { totals, outline, keys, rows }, pool, report))
+    }
+}
+
+impl Grouped {
+    /// If a column is a key that takes a type: which key, and how its texts are read.
+    fn typed_key(&self, column: usize) -> Option<(usize, &Reading)> {
+        let Formula::Key(key, _) = self.outline.columns[column] else { return None };
+        Some((key, self.keys[key].typed()?))
     }
 }
 
@@ -65,11 +81,25 @@ impl Rows for Grouped {
     }
 
     fn kind(&self, column: usize) -> Kind {
-        self.outline.columns[column].kind()
+        match self.typed_key(column) {
+            Some((_, reading)) => reading.kind,
+            None => self.outline.columns[column].kind(),
+        }
     }
 
     fn value(&self, row: usize, column: usize) -> Value<'_> {
+        let Some((key, reading)) = self.typed_key(column) else { return self.spelled(row, column) };
+        let text = self.totals.key(self.rows[row].group, key);
+        text.map_or(Value::Missing, |text| keys::typed_value(reading, text))
+    }
+
+    fn spelled(&self, row: usize, column: usize) -> Value<'_> {
         self.totals.value(self.rows[row].group, &self.outline.columns[column])
+    }
+
+    /// Rounding could make one of two keys.
+    fn is_computed(&self, column: usize) -> bool {
+        self.typed_key(column).is_none_or(|(_, reading)| reading.kind != Kind::Float)
     }
 
     fn prefetch(&self, row: usize) {

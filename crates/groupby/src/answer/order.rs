@@ -6,8 +6,10 @@
 use std::cmp::Ordering;
 
 use column::{Cell, Error, Exact, Kind, Result, quoted};
+use formats::input::Reading;
 use rayon::prelude::*;
 
+use super::keys::{KeyColumn, is_plain_integer, key_number, word_of_text};
 use super::lookalikes;
 use super::values::Totals;
 use crate::plan::{Formula, Outline};
@@ -16,6 +18,8 @@ use crate::shards::Group;
 /// In a rank: groups whose ranks differ in nothing but this bit may still differ.
 const UNSURE: u64 = 1;
 const MISSING: [u64; 2] = [u64::MAX, !UNSURE];
+/// Just before the missing values: NaN, and the words that stand for none, such as `NA`.
+const NO_NUMBER: [u64; 2] = [u64::MAX, MISSING[1] - 2];
 /// Shorter runs are not worth other threads.
 const PARALLEL_FROM: usize = 4096;
 
@@ -28,7 +32,14 @@ pub struct Ranked {
 #[derive(Clone, Copy)]
 enum By<'a> {
     KeyBytes(usize),
+    /// A key whose texts are plain numbers.
     KeyValue(usize),
+    /// A key whose texts are read as their column's type, and by their bytes among equals.
+    KeyRead {
+        key: usize,
+        reading: &'a Reading,
+        is_apart: bool,
+    },
     Formula(&'a Formula),
     Text(&'a Formula),
 }
@@ -47,13 +58,6 @@ pub fn prefetch_after(totals: &Totals, items: &[Ranked], at: usize) {
     }
     if let Some(&Ranked { group: Group(shard, number), .. }) = items.get(at + 6) {
         totals.shards[shard as usize].prefetch_key(number);
-    }
-}
-
-fn key_number(text: &[u8]) -> Option<column::Number> {
-    match Cell::parse(text) {
-        Cell::Number(number) => Some(number),
-        _ => None,
     }
 }
 
@@ -88,26 +92,36 @@ impl Criterion<'_> {
 
     fn rank(&self, group: Group) -> [u64; 2] {
         let (high, low, unsure) = match self.by {
-            By::KeyBytes(key) | By::KeyValue(key) if self.totals.key(group, key).is_empty() => {
-                return MISSING;
-            }
-            By::KeyBytes(key) => rank_of_text(self.totals.key(group, key)),
+            By::KeyBytes(key) => match self.totals.key(group, key) {
+                Some(text) => rank_of_text(text),
+                None => return MISSING,
+            },
             By::Text(formula) => match self.totals.text(group, formula) {
                 Some(text) => rank_of_text(text.as_bytes()),
                 None => return MISSING,
             },
-            By::KeyValue(key) => {
-                let text = self.totals.key(group, key);
-                let double = key_number(text).map_or(0.0, |number| number.to_f64());
-                let plain =
-                    matches!(text, b"0" | [b'1'..=b'9', ..]) && text.iter().all(u8::is_ascii_digit);
-                (rank_of_double(double), 0, !(plain && is_small(double)))
+            By::KeyValue(key) => match self.totals.key(group, key) {
+                None => return MISSING,
+                Some([]) => (0, 2, false),
+                Some(text) => {
+                    let Some(number) = key_number(text) else { return NO_NUMBER };
+                    let double = number.to_f64();
+                    (rank_of_double(double), 0, !(is_plain_integer(text) && is_small(double)))
+                }
+            },
+            By::KeyRead { key, reading, is_apart } => {
+                let Some(text) = self.totals.key(group, key) else { return MISSING };
+                match word_of_text(reading, text) {
+                    // The low word keeps the greatest integer from the rank of no value.
+                    Some(word) => (word as u64 ^ 1 << 63, 1 << 63, !is_apart),
+                    None => return [NO_NUMBER[0], NO_NUMBER[1] | UNSURE],
+                }
             }
             By::Formula(formula) => {
                 let Some(value) = self.totals.number(group, formula) else { return MISSING };
                 let double = value.to_f64();
                 let unsure = match value {
-                    _ if double.is_nan() => return [u64::MAX, 0],
+                    _ if double.is_nan() => return NO_NUMBER,
                     Exact::Integer(_) => !is_small(double),
                     other => matches!(other, Exact::Decimal(..)),
                 };
@@ -134,12 +148,15 @@ impl Criterion<'_> {
     fn compare_whole(&self, left: Group, right: Group) -> Ordering {
         let totals = self.totals;
         let order = match self.by {
-            By::KeyBytes(key) => totals.key(left, key).cmp(totals.key(right, key)),
+            By::KeyBytes(key) | By::KeyRead { key, .. } => {
+                totals.key(left, key).cmp(&totals.key(right, key))
+            }
             By::KeyValue(key) => match [left, right].map(|group| totals.key(group, key)) {
                 [left, right] if left == right => Ordering::Equal,
                 [left, right] => {
-                    let value = |text| Exact::from(key_number(text).expect("all keys are numbers"));
-                    value(left).break_tie(&value(right)).then(left.cmp(right))
+                    let number = |text: Option<_>| text.and_then(key_number);
+                    let value = |text| Exact::from(number(text).expect("all keys are numbers"));
+                    value(left).break_tie(&value(right)).then(left.cmp(&right))
                 }
             },
             By::Text(formula) => totals.text(left, formula).cmp(&totals.text(right, formula)),
@@ -186,16 +203,12 @@ fn sort(mut items: &mut [Ranked], criteria: &[Criterion<'_>], limit: usize) {
 pub fn arrange(
     totals: &Totals,
     outline: &Outline,
+    keys: &[KeyColumn],
     notices: &mut Vec<String>,
 ) -> Result<Vec<Ranked>> {
-    let groups = || {
-        totals.shards.par_iter().enumerate().flat_map_iter(|(shard, groups)| {
-            (1..=groups.count() as u32).map(move |number| Group(shard as u32, number))
-        })
-    };
+    let texts_of = |key: usize| totals.groups().filter_map(move |group| totals.key(group, key));
     for (key, name) in &outline.numeric_keys {
-        let texts = groups().map(|group| totals.key(group, *key));
-        if let Some(text) = texts.filter(|text| Cell::parse(text) == Cell::Text).min() {
+        if let Some(text) = texts_of(*key).filter(|text| Cell::parse(text) == Cell::Text).min() {
             let (name, text) = (quoted(name.as_bytes()), quoted(text));
             return Err(Error::Usage(format!(
                 "the key {name} is used as a number, but holds {text}"
@@ -203,23 +216,22 @@ pub fn arrange(
         }
     }
     if totals.numbering.count() <= lookalikes::MOST_GROUPS {
-        let groups: Vec<_> = groups().collect();
-        for key in 0..totals.plan.keys.len() {
-            notices.extend(lookalikes::notice(groups.iter().map(|&group| totals.key(group, key))));
+        for key in 0..keys.len() {
+            let texts: Vec<_> = texts_of(key).collect();
+            notices.extend(lookalikes::notice(texts.into_iter()));
         }
     }
-    let by_key = |key: usize| {
-        let numbers = || groups().all(|group| key_number(totals.key(group, key)).is_some());
-        match &outline.keys[key] {
-            formula if formula.kind().is_time() => By::Formula(formula),
-            _ if !outline.keys_by_bytes && numbers() => By::KeyValue(key),
-            _ => By::KeyBytes(key),
-        }
+    let by_key = |key: usize| match (&outline.keys[key], &keys[key].reading) {
+        (formula, _) if formula.kind().is_time() => By::Formula(formula),
+        _ if outline.keys_by_bytes => By::KeyBytes(key),
+        _ if keys[key].all_numbers => By::KeyValue(key),
+        (_, Some(reading)) => By::KeyRead { key, reading, is_apart: keys[key].is_apart },
+        (_, None) => By::KeyBytes(key),
     };
     let by_keys = Vec::from_iter((0..totals.plan.keys.len()).map(by_key));
     for (formula, _) in outline.sort.iter().filter(|_| !outline.keys_by_bytes) {
         let &Formula::Key(key, _) = formula else { continue };
-        let texts = || groups().map(|group| totals.key(group, key));
+        let texts = || texts_of(key);
         if matches!(by_keys[key], By::KeyBytes(_))
             && texts().all(|text| Cell::parse(text) != Cell::Text)
             && texts().any(|text| key_number(text).is_some_and(|number| number.is_present()))

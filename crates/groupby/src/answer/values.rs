@@ -1,10 +1,12 @@
 //! The value of a formula for one group, from exact totals.
 
 use column::rank::number_of;
-use column::{Cell, Exact, Kind, Number, Value, passes, time};
+use column::{Exact, Kind, Number, Value, passes, time};
 use dashu_int::IBig;
 use expr::layout::*;
+use rayon::prelude::*;
 
+use super::keys::key_number;
 use super::moments::signed_root;
 use crate::groups::Groups;
 use crate::layout::{GREATEST, LEAST, ROWS_WORD, SUM};
@@ -65,17 +67,21 @@ impl Totals {
         self.shards[shard as usize].entry(number)
     }
 
-    /// The text of one of a group's keys. A missing one is empty.
+    pub fn groups(&self) -> impl ParallelIterator<Item = Group> {
+        self.shards.par_iter().enumerate().flat_map_iter(|(shard, groups)| {
+            (1..=groups.count() as u32).map(move |number| Group(shard as u32, number))
+        })
+    }
+
+    /// The text of one of a group's keys, unless it is missing.
     #[inline]
-    pub fn key(&self, Group(shard, number): Group, index: usize) -> &[u8] {
+    pub fn key(&self, Group(shard, number): Group, index: usize) -> Option<&[u8]> {
         key::cells(self.shards[shard as usize].key(number)).nth(index).expect("a cell for each key")
     }
 
     pub fn value<'a>(&'a self, group: Group, formula: &'a Formula) -> Value<'a> {
         let value = match formula.kind() {
-            Kind::Text => {
-                self.text(group, formula).filter(|text| !text.is_empty()).map(Value::Text)
-            }
+            Kind::Text => self.text(group, formula).map(Value::Text),
             Kind::Bool => self.holds(group, formula).map(Value::Bool),
             kind if kind.is_time() => self.time(group, formula).map(|time| Value::Time(time, kind)),
             _ => self.number(group, formula).map(Value::Number),
@@ -88,16 +94,13 @@ impl Totals {
     pub fn number(&self, group: Group, formula: &Formula) -> Option<Exact> {
         let present = |number: Number| number.is_present().then(|| number.into());
         match formula {
-            Formula::Key(index, kind) => match (self.key(group, *index), kind) {
-                ([], _) => None,
+            Formula::Key(index, kind) => match (self.key(group, *index)?, kind) {
                 (text, Kind::Bool) => Some(truth(text == b"true")),
                 (text, _) if kind.is_time() => {
                     time::read(text, time::ISO).map(|(time, _)| Exact::Integer(time.into()))
                 }
-                (text, _) => match Cell::parse(text) {
-                    Cell::Number(number) => present(number),
-                    _ => None,
-                },
+                (b"NaN", Kind::Number | Kind::Float) => Some(Exact::Double(f64::NAN)),
+                (text, _) => present(key_number(text)?),
             },
             Formula::Text(_) | Formula::TextExtreme(_) => None,
             Formula::Number(number) => present(*number),

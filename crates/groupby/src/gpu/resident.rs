@@ -22,7 +22,7 @@ pub fn time_resident(
     tuning: &Tuning,
 ) -> Result<(Answer, Duration)> {
     let mut source = Source::open(vec![origin], options, tuning.vectors, 1)?;
-    let (plan, outline) = plan(query, &mut source, Hasher::new(false))?;
+    let (plan, outline) = plan(query, false, &mut source, Hasher::new(false))?;
     assert!(plan.held.is_empty() && plan.distinct.is_empty(), "only totals are timed");
     let batches = formats::resident::load(device, &source, tuning.batch_bytes)?;
     let (shards, pool) = (Shards::new(&plan), thread_pool(1)?);
@@ -39,5 +39,5 @@ pub fn time_resident(
     let tally = engine.finish(&shards, &pool)?;
     let groups = shards.into_groups();
     let totals = Totals::new((plan, &outline), groups, &tally.fractional);
-    Ok((Answer::of_groups(totals, outline, pool, Report::default())?, elapsed))
+    Ok((Answer::of_groups(totals, outline, &source, pool, Report::default())?, elapsed))
 }

@@ -20,6 +20,8 @@ pub(super) struct Binder<'a> {
     pub keys: Vec<Span>,
     key_exprs: Vec<Expr>,
     pub key_formulas: Vec<Formula>,
+    /// For each key, its column if it is the text of one.
+    pub key_columns: Vec<Option<usize>>,
     /// The arguments' programs.
     pub programs: Vec<Typed>,
     pub text_extremes: Vec<(Span, u32)>,
@@ -33,31 +35,20 @@ pub(super) struct Binder<'a> {
 
 impl<'a> Binder<'a> {
     pub fn new(compiler: Compiler<'a>, input_names: &'a Names) -> Self {
-        let (
-            outputs,
-            keys,
-            key_exprs,
-            key_formulas,
-            text_extremes,
-            programs,
-            measures,
-            numeric_keys,
-            held,
-            distinct,
-        ) = Default::default();
         Self {
             compiler,
             input_names,
-            outputs,
-            keys,
-            key_exprs,
-            key_formulas,
-            text_extremes,
-            programs,
-            measures,
-            numeric_keys,
-            held,
-            distinct,
+            outputs: Vec::new(),
+            keys: Vec::new(),
+            key_exprs: Vec::new(),
+            key_formulas: Vec::new(),
+            key_columns: Vec::new(),
+            text_extremes: Vec::new(),
+            programs: Vec::new(),
+            measures: Vec::new(),
+            numeric_keys: Vec::new(),
+            held: Vec::new(),
+            distinct: Vec::new(),
         }
     }
 
@@ -71,6 +62,8 @@ impl<'a> Binder<'a> {
         let Typed { program, kind } = self.compiler.key(&expr)?;
         self.key_formulas.push(Formula::Key(self.keys.len(), kind));
         self.keys.push(program);
+        let column = if kind == Kind::Text { self.compiler.cell_of(&expr)? } else { None };
+        self.key_columns.push(column);
         self.key_exprs.push(expr);
         Ok(Formula::Key(self.keys.len() - 1, kind))
     }

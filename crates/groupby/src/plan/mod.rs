@@ -134,6 +134,10 @@ pub struct Outline {
     pub names: Names,
     pub columns: Vec<Formula>,
     pub keys: Vec<Formula>,
+    /// For each key, its column if it is the text of one that may turn out to have a type.
+    pub key_columns: Vec<Option<usize>>,
+    /// Whether the result may be asked for with types, and not only as text.
+    pub is_typed: bool,
     pub having: Option<Formula>,
     /// Each with whether it descends.
     pub sort: Vec<(Formula, bool)>,
@@ -145,8 +149,13 @@ pub struct Outline {
     pub fractional: Vec<bool>,
 }
 
-/// Plans a query, and readies the source to hand out its chunks.
-pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan, Outline)> {
+/// Plans a query, and readies the source to hand out its chunks. For `is_typed`, see [`Outline`].
+pub fn plan(
+    query: &Query,
+    is_typed: bool,
+    source: &mut Source,
+    hasher: Hasher,
+) -> Result<(Plan, Outline)> {
     let mut binder = Binder::new(Compiler::new(source, true), source.names());
     let keys = query.keys.as_deref().map(|text| parse_items(text, source.names()));
     for item in keys.transpose()?.unwrap_or_default() {
@@ -200,6 +209,7 @@ pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan,
         distinct,
         held,
         key_formulas,
+        mut key_columns,
         programs,
         mut measures,
         text_extremes,
@@ -225,6 +235,12 @@ pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan,
     if query.filter.is_some() {
         let counted = distinct.iter().filter_map(|(.., distinct)| distinct.column);
         source.survey_for_census(&Vec::from_iter(counted))?;
+    }
+    for column in &mut key_columns {
+        column.take_if(|column| !source.may_infer_type(*column));
+    }
+    if query.filter.is_some() || source.options().skip_bad {
+        survey_keys(source, &key_columns, is_typed)?;
     }
     source.start(&all_programs.columns)?;
 
@@ -260,6 +276,8 @@ pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan,
             names,
             columns,
             keys: key_formulas,
+            key_columns,
+            is_typed,
             having,
             sort,
             limit,
@@ -268,6 +286,14 @@ pub fn plan(query: &Query, source: &mut Source, hasher: Hasher) -> Result<(Plan,
             fractional,
         },
     ))
+}
+
+/// Finds the types of keys of which the groups will not show every text. A result that is only text
+/// needs no more than the order of day and month.
+fn survey_keys(source: &Source, key_columns: &[Option<usize>], is_typed: bool) -> Result<()> {
+    let mut columns = Vec::from_iter(key_columns.iter().flatten().copied());
+    columns.retain(|&column| is_typed || source.starts_with_ambiguous_dates(column));
+    source.survey(&columns)
 }
 
 /// The output columns after `--select` and `--exclude`.

@@ -21,7 +21,7 @@ struct Shard {
     words: Vec<u64>,
     arena: Vec<u64>,
     terms: Vec<[u64; 6]>,
-    texts: Vec<Vec<u8>>,
+    texts: Vec<Option<Vec<u8>>>,
 }
 
 /// One measure's held values. Their tags number the entries of all shards in turn.

@@ -36,16 +36,14 @@ pub fn listing(profiles: &[(String, Profile)], style: &Style) -> Listing {
     };
     let spread = |name, at: usize| {
         let cells = cells(&|profile| match &profile.spread[at] {
-            Value::Text(whole) => text(shown(whole)),
+            Value::Text(whole) => Value::Text(shown(whole).into()),
             other => other.clone(),
         });
         // A column has one type, so where numbers stand beside other values all become text.
         let numbers = cells.iter().all(|cell| matches!(cell, Value::Number(_) | Value::Missing));
         match numbers && !(style.format.is_columnar() && would_round(&cells)) {
             true => (name, Kind::Number, cells),
-            false => {
-                (name, Kind::Text, cells.iter().map(|cell| text(written(cell, style))).collect())
-            }
+            false => (name, Kind::Text, cells.iter().map(|cell| as_text(cell, style)).collect()),
         }
     };
     let columns = [
@@ -79,18 +77,17 @@ fn would_round(cells: &[Value<'_>]) -> bool {
     cells.iter().any(is_lost) && !cells.iter().all(is_whole)
 }
 
-fn written(value: &Value<'_>, style: &Style) -> String {
+fn as_text(value: &Value<'static>, style: &Style) -> Value<'static> {
     let mut out = Vec::new();
     match value {
-        Value::Missing => {}
-        Value::Text(text) => return text.to_string(),
-        Value::Bool(holds) => return holds.to_string(),
+        Value::Missing | Value::Text(_) => return value.clone(),
+        Value::Bool(holds) => out.extend(holds.to_string().bytes()),
         Value::Time(time, kind) => time::write(*time, *kind, &mut out),
         Value::Number(number) => {
             number.write(style.round.map(|places| (places, Ties::Away)), &mut out)
         }
     }
-    String::from_utf8(out).expect("figures are ASCII")
+    Value::Text(String::from_utf8(out).expect("figures are ASCII").into())
 }
 
 /// A figure with its leading digits, and all before the point.

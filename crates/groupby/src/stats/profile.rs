@@ -40,8 +40,8 @@ fn text_of(bytes: &[u8]) -> String {
 impl Profile {
     pub fn new(texts: Texts<'_>, census: Census<'_>) -> Self {
         let survey = |piece: Texts<'_>| {
-            let add = |(census, rows), (text, count)| (Census::with(census, text), rows + count);
-            piece.iter().fold((census.clone(), 0), add)
+            let texts = piece.present().map(|(text, _)| text);
+            (texts.fold(census.clone(), Census::with), piece.rows())
         };
         let all = texts.pieces().map(survey).reduce_with(|a, b| (a.0.merge(b.0), a.1 + b.1));
         let (census, rows) = all.unwrap_or((census, 0));
@@ -60,7 +60,7 @@ impl Profile {
         };
         let present = match reading.kind {
             Kind::Text => {
-                let all = texts.pieces().flat_map_iter(Texts::iter);
+                let all = texts.pieces().flat_map_iter(Texts::present);
                 profile.add_texts(all.filter(|(text, _)| !reading.is_missing(text)).collect())
             }
             _ => profile.add_values(texts, &reading),
@@ -88,11 +88,11 @@ impl Profile {
     }
 
     /// Gives the count of values.
-    fn add_values(&mut self, texts: Texts<'_>, reading: &Reading<'_>) -> u64 {
+    fn add_values(&mut self, texts: Texts<'_>, reading: &Reading) -> u64 {
         let (kind, fractional) = (self.kind, self.kind == Kind::Float);
         let read = |(piece, places): (Texts<'_>, &mut [(Identity, u64)])| {
             let mut moments = Moments::default();
-            for ((text, count), place) in piece.iter().zip(places) {
+            for ((text, count), place) in piece.present().zip(places) {
                 let value = reading.value(text);
                 if value.is_present() {
                     *place = (Identity::new(value, fractional), count);

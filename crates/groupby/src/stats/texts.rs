@@ -51,7 +51,17 @@ impl<'a> Texts<'a> {
         self.groups.len()
     }
 
-    pub fn iter(self) -> impl Iterator<Item = (&'a [u8], u64)> {
+    /// Those that are not missing.
+    pub fn present(self) -> impl Iterator<Item = (&'a [u8], u64)> {
+        self.iter().filter_map(|(text, count)| Some((text?, count)))
+    }
+
+    /// How many rows have them.
+    pub fn rows(self) -> u64 {
+        self.iter().map(|(_, count)| count).sum()
+    }
+
+    fn iter(self) -> impl Iterator<Item = (Option<&'a [u8]>, u64)> {
         self.groups.iter().map(move |&Group(shard, number)| {
             let groups = &self.shards[shard as usize];
             let text = key::cells(groups.key(number)).next().expect("a key starts with its cell");

@@ -44,7 +44,7 @@ fn long_keys_that_differ_in_the_last_byte_are_two_groups() {
 fn keys_are_text_and_sort_by_value_only_if_all_are_numbers() {
     let counts = |cells: &str| ask(column(cells), "x", "count(*) as n");
     counts("10 7 07  -1.5 1e1 7").gives("x,n\n-1.5,1\n07,1\n7,2\n10,1\n1e1,1\n,1\n");
-    counts("10 7 NA").gives("x,n\n10,1\n7,1\nNA,1\n");
+    counts("10 7 no").gives("x,n\n10,1\n7,1\nno,1\n");
     counts("a\0 a a\0\0").gives("x,n\na,1\na\0,1\na\0\0,1\n");
     counts("9007199254740993 9007199254740992 -9007199254740992 -9007199254740993")
         .with(|case| case.query.select = Some("x".into()))

@@ -4,11 +4,12 @@
 mod harness;
 
 use column::rank::Rank;
-use exec::{Job, Report};
-use formats::input::{Options, Origin};
+use exec::{Job, Report, Target, Tuning};
+use formats::input::{Options, Origin, Portion, Scope};
 use formats::output::{Destination, write_rows};
 pub use harness::{Setup, compressed, plain_records};
 
+use warpmill_groupby::shared::{Gathered, Outcome, State};
 use warpmill_groupby::{Answer, Query, ranks, stats};
 
 pub type Case = harness::Case<Query>;
@@ -72,6 +73,39 @@ pub fn ask(text: impl AsRef<[u8]>, keys: &str, aggregates: &str) -> Case {
 }
 
 impl Case {
+    /// The groups of the `rows` that one machine reads, and of the states that it is given.
+    fn gather(&self, rows: Scope, states: &[Vec<u8>]) -> Gathered {
+        let folder = tempfile::tempdir().unwrap();
+        let mut origins = Vec::new();
+        for (number, bytes) in self.files.iter().enumerate() {
+            let path = folder.path().join(format!("{number}.csv"));
+            std::fs::write(&path, bytes).unwrap();
+            origins.push(Origin::Path(path));
+        }
+        let tuning = Tuning::default();
+        let job = Job { target: Target::Cpu, threads: 2, gpu_memory: None, progress: None, tuning };
+        let mut options = self.options.clone();
+        options.sharing.rows = rows;
+        let states = states.iter().map(|bytes| State::from_bytes(bytes));
+        Gathered::new(&job, &self.query, (origins, options), states).unwrap()
+    }
+
+    /// The state of one of its files.
+    pub fn state_of(&self, input: usize) -> Vec<u8> {
+        self.gather(Scope::Only(Portion { input, bytes: None }), &[]).into_state().to_bytes()
+    }
+
+    /// The output when each file is scanned apart and their states are merged, as Dask does it.
+    pub fn through_states(&self) -> String {
+        let states = Vec::from_iter((0..self.files.len()).map(|input| self.state_of(input)));
+        let Ok(Outcome::Done(answer)) = self.gather(Scope::Nothing, &states).finish(None) else {
+            panic!("no answer to {:?}", self.query);
+        };
+        let mut out = Vec::new();
+        written(*answer, Destination::Bytes(&mut out, &self.style)).unwrap();
+        String::from_utf8(out).unwrap()
+    }
+
     pub fn filter(self, condition: &str) -> Self {
         self.with(|case| case.query.filter = Some(condition.into()))
     }

@@ -67,6 +67,42 @@ fn each_group_counts_the_members_of_its_sets() {
 }
 
 #[test]
+fn several_counts_hold_the_sum_of_their_groups_and_not_the_product() {
+    let mut text = String::from("k,a,b,c\n");
+    for row in 0..8000 {
+        writeln!(text, "x,{},{},{}", row % 20, row / 20 % 20, row / 400).unwrap();
+    }
+    let aggregates = "count(distinct a) as a, count(distinct b) as b, count(distinct c) as c";
+    let case = ask(&text, "k", aggregates);
+    case.gives("k,a,b,c\nx,20,20,20\n");
+    let three = case.state_of(0).len();
+    let one = ask(&text, "k", "count(distinct a)").state_of(0).len();
+    assert!(three < 4 * one, "{three} bytes against {one}");
+    let (_, report) = case.run(&Setup::on(emulator::devices().pop())).unwrap();
+    assert_eq!(report.cpu_only, Some("more than one count(distinct)"));
+}
+
+#[test]
+fn a_bad_row_is_in_no_count() {
+    let text = b"k,a,b,v\nx,1,p,1\nx,2,\xFF,1\nx,\xFF,q,1\nx,3,r,oops\ny,4,\xFF,1\nx,1,s,1\n";
+    let case = ask(text, "k", "count(distinct a) as a, count(distinct b) as b, sum(v) as v");
+    let answer = case.with(|case| case.options.skip_bad = true).everywhere().unwrap();
+    assert!(answer.starts_with("k,a,b,v\nx,1,2,2\n! left out 4 "), "{answer}");
+}
+
+#[test]
+fn states_merge_every_count() {
+    let long = "a value that lies in the arena";
+    let case = ask("", "k", "count(distinct a) as a, count(distinct b) as b").with(|case| {
+        case.files = vec![
+            format!("k,a,b\nx,1,{long}\nx,2,p\ny,1,\n").into(),
+            format!("k,a,b\nx,1.0,{long}\nx,3,q\nz,,p\n").into(),
+        ];
+    });
+    assert_eq!(case.through_states(), "k,a,b\nx,3,3\ny,1,0\nz,0,1\n");
+}
+
+#[test]
 fn rows_that_a_filter_hides_still_decide_the_type() {
     let counts = |text: &str| ask(text, "", "count(distinct x) as d").filter("n = 1");
     counts("x,n\nNA,1\nDE,2\n").gives("d\n1\n");

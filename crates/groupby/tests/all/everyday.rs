@@ -163,9 +163,9 @@ fn codes_stay_text_and_typed_keys_keep_their_types() {
 
 #[test]
 fn numbers_that_a_word_turns_into_text_get_a_notice() {
-    let sorted = ask("k\n9\n10\nNA\n", "k", "count(*) as n").template("{k}");
+    let sorted = ask("k\n09\n10\n7\nNA\n", "k", "count(*) as n").template("{k}");
     sorted.with(|case| case.query.sort = Some("k desc".into())).gives(
-        "NA\n9\n10\n! a key of numbers is sorted as text, because it holds \"NA\"; --null TEXT makes that a missing value\n",
+        "NA\n7\n10\n09\n! a key of numbers is sorted as text, because it holds \"NA\"; --null TEXT makes that a missing value\n",
     );
     let found = crate::common::profile("k\n9\n10\n11\n?\n-\n").everywhere().unwrap();
     assert!(

@@ -141,6 +141,71 @@ fn random_tables_agree_with_the_reference() {
     }
 }
 
+/// A cell that is a double of about `2^exponent`, or now and then another kind of cell.
+fn random_double(random: &mut Rng, exponent: i32, exponents: i32) -> String {
+    let size = (1.0 + random.f64()) * 2f64.powi(exponent + random.i32(0..exponents));
+    match random.u8(..40) {
+        0 => random_number(random, 7),
+        1 => "1e-999".into(),
+        2..12 => format!("{:.25e}", -size),
+        _ => format!("{size:.25e}"),
+    }
+}
+
+#[test]
+fn random_doubles_agree_with_the_reference() {
+    for seed in 0..12 {
+        let random = &mut Rng::with_seed(seed);
+        let exponent = [-3, 40, -200, 150][seed as usize % 4];
+        // The last spread is wider than a window.
+        let exponents = [1, 30, 50][seed as usize % 3];
+        let mut text = String::from("k,x,y\n");
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for _ in 0..500 {
+            // Small groups often have every value at home.
+            let key = if random.bool() { 0 } else { random.u8(..50) };
+            let x = random_double(random, exponent, exponents);
+            let y = match seed % 2 {
+                0 => random_double(random, 0, 8),
+                _ => random_number(random, 1),
+            };
+            let [x, y] = if seed < 9 { [x, y] } else { [y, x] };
+            text += &format!("{key},{x},{y}\n");
+            groups.entry(key).or_default().push((value(&x), value(&y)));
+        }
+        let aggregates =
+            "count(*), count(x), sum(x), min(x), max(x), mean(x), var(x), std(x), corr(x, y)";
+        let answer = records(ask(&text, "k", aggregates).everywhere().unwrap().as_bytes());
+        assert_eq!(answer.len(), groups.len(), "seed {seed}");
+        for (row, (key, rows)) in answer.iter().zip(groups) {
+            let values = Vec::from_iter(row[1..].iter().map(|cell| cell.parse().ok()));
+            assert_eq!(values, reference(&rows), "seed {seed}, key {key}");
+        }
+    }
+}
+
+#[test]
+fn ratios_and_their_roots_round_to_the_nearest_double() {
+    let random = &mut Rng::with_seed(3);
+    for round in 0..4000 {
+        let bottom = format!("1{}", digits(random, 0..90)).parse::<BigInt>().unwrap();
+        // Half of the ratios, or their roots, lie at or beside a tie between two doubles.
+        let tie = BigInt::from(random.u64(1 << 53..1 << 54) | 1);
+        let top: BigInt = match round % 4 {
+            0 => &tie * &bottom + random.i8(-1..=1),
+            1 => &tie * &tie * &bottom + random.i8(-1..=1),
+            _ => format!("1{}", digits(random, 0..90)).parse().unwrap(),
+        };
+        let own_top: dashu_int::IBig = top.to_string().parse().unwrap();
+        let own_bottom: dashu_int::UBig = bottom.to_string().parse().unwrap();
+        let ratio = Fraction::new(top, bottom);
+        let found = column::Exact::Ratio(own_top.clone(), own_bottom.clone()).to_f64();
+        assert_eq!(Some(found), ratio.to_f64(), "{ratio}");
+        let found = column::Exact::Root(own_top, own_bottom).to_f64();
+        assert_eq!(Some(found), root(&ratio).to_f64(), "the root of {ratio}");
+    }
+}
+
 #[test]
 fn any_bytes_are_split_as_a_plain_reader_splits_them() {
     for seed in 0..40 {
