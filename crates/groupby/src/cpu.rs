@@ -2,7 +2,7 @@
 //! argument, the keys, each measure.
 
 use column::{
-    Block, Cause, CellBuffer, Fault, Number, Shape, Text, UNPARSED, parse_short_decimals,
+    Block, Cause, CellBuffer, Fault, Number, Rows, Shape, UNPARSED, parse_short_decimals,
 };
 use exec::Tuning;
 use expr::layout::{KIND_BAD, KIND_DOUBLE, PUSH_NUMBER};
@@ -110,10 +110,10 @@ impl<'a> Aggregator<'a> {
     }
 
     /// Aggregates whole records, and stops at the first bad one unless those are skipped.
-    pub fn add(&mut self, text: Text<'_>, shape: &Shape) -> Result<(), Fault> {
+    pub fn add(&mut self, rows: (&Rows<'_>, &Shape)) -> Result<(), Fault> {
         let Self { shards, walker, steps } = self;
         let plan = steps.plan;
-        walker.walk((text, shape), &plan.programs, plan.skip_bad, &mut |block| {
+        walker.walk(rows, &plan.programs, plan.skip_bad, &mut |block| {
             block.vectors.run(
                 #[inline(always)]
                 || steps.add_block(block),
@@ -176,9 +176,9 @@ impl Steps<'_> {
         let LocalTable { groups, logs, starts, .. } = &mut self.table;
         for (extreme, &(program, part)) in self.plan.text_extremes.iter().enumerate() {
             self.evaluator.run(&self.plan.programs, program, block);
-            for (text, start) in self.evaluator.texts().zip(&*starts) {
-                if !text.is_empty() {
-                    groups.reach_text(groups.group_at(*start), (extreme, part), text);
+            for (text, &start) in self.evaluator.texts().zip(&*starts) {
+                if let Some(text) = text {
+                    groups.reach_text(groups.group_at(start), (extreme, part), text);
                 }
             }
         }
@@ -234,10 +234,10 @@ impl Steps<'_> {
         let programs = &self.plan.programs;
         for &(program, _) in &self.plan.text_extremes {
             block.report_bad(self.evaluator.run(programs, program, block));
-            for (row, _) in
-                self.evaluator.texts().enumerate().filter(|(_, text)| str::from_utf8(text).is_err())
-            {
-                block.report(row, programs.first_slot(program), Cause::NotUtf8);
+            for (row, text) in self.evaluator.texts().enumerate() {
+                if text.is_some_and(|text| str::from_utf8(text).is_err()) {
+                    block.report(row, programs.first_slot(program), Cause::NotUtf8);
+                }
             }
         }
         block.drop_bad_rows(true);
@@ -263,7 +263,7 @@ impl Steps<'_> {
         };
         let mut settled = block.len();
         match programs.program(argument.program) {
-            [only] if only.operation == PUSH_NUMBER => {
+            [only] if only.operation == PUSH_NUMBER && block.array(only.slot).is_none() => {
                 let cells = block.cells(only.slot, &mut self.cells);
                 settled = 0;
                 if !parse_short_decimals(cells, argument.places, (digits, &mut self.spare)) {

@@ -73,6 +73,11 @@ impl Lookup {
             _ => starts.fill(0),
         }
 
+        // The probe took each empty text for a missing one.
+        for &row in columns.iter().flat_map(|cells| cells.empty_texts()) {
+            starts[row as usize] = 0;
+        }
+
         misses.clear();
         words.clear();
         for (first, starts) in (0..).step_by(32).zip(starts.chunks(32)) {
@@ -131,6 +136,9 @@ fn zeros(values: &[u32]) -> u32 {
 #[inline(always)]
 pub fn push_cell(cells: &Cells<'_>, row: usize, words: &mut Vec<u64>) {
     let length = cells.lengths()[row];
+    if length == 0 && cells.empty_texts().binary_search(&(row as u32)).is_ok() {
+        return words.push(key::EMPTY_TEXT);
+    }
     let last = words.len() + length as usize / 8;
     for offset in (0..=length as usize).step_by(8 * WINDOW_WORDS) {
         let window = *cells.window::<{ 8 * WINDOW_WORDS }>(row, offset);
@@ -154,7 +162,7 @@ fn build_key(columns: &[Cells<'_>], row: usize, words: &mut Vec<u64>) {
 #[inline(always)]
 fn first_not_utf8(columns: &[Cells<'_>], row: usize, key: &[u64]) -> Option<usize> {
     let high_bytes = key.iter().map(|word| (word & 0x8080_8080_8080_8080).count_ones());
-    // In ASCII, only the bytes that close the cells have their high bits set.
+    // In ASCII, each cell has one byte with its high bit set, which closes it or marks it as empty.
     if high_bytes.sum::<u32>() as usize == columns.len() {
         return None;
     }

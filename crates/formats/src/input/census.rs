@@ -4,13 +4,12 @@
 
 use column::{Cell, Kind, Number, read_bool, time};
 use expr::Catalog;
-use expr::layout::{KIND_DOUBLE, Notation};
+use expr::layout::Notation;
 
 use super::fits::{Fits, patterns};
 use super::{Source, doubts};
 
-/// The double that is not a number, and how a key writes it.
-const NAN: Number = Number { bits: f64::NAN.to_bits() as i64, kind: KIND_DOUBLE };
+/// How a key writes the double that is not a number.
 const NAN_TEXT: &[u8] = b"NaN";
 
 /// The texts that have been seen. Those of two threads merge.
@@ -148,7 +147,7 @@ impl Reading {
             kind if kind.is_time() => {
                 time::read(text, &self.pattern).map(|(time, _)| Number::integer(time))
             }
-            _ if self.from_values && text == NAN_TEXT => Some(NAN),
+            _ if self.from_values && text == NAN_TEXT => Some(Number::stored(f64::NAN)),
             _ => match self.notation.parse(text) {
                 Cell::Number(number) => Some(number),
                 _ => None,

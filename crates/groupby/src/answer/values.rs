@@ -154,7 +154,9 @@ impl Totals {
         right: &'a Formula,
     ) -> Option<std::cmp::Ordering> {
         if let (Some(left), Some(right)) = (self.number(group, left), self.number(group, right)) {
-            return left.compare(&right);
+            // As on rows, NaN equals itself and is the greatest.
+            let by_nan = || left.to_f64().is_nan().cmp(&right.to_f64().is_nan());
+            return Some(left.compare(&right).unwrap_or_else(by_nan));
         }
         let text =
             |side: &'a Formula| (side.kind() == Kind::Text).then(|| self.text(group, side))?;

@@ -242,7 +242,7 @@ pub fn plan(
     if query.filter.is_some() || source.options().skip_bad {
         survey_keys(source, &key_columns, is_typed)?;
     }
-    source.start(&all_programs.columns)?;
+    source.start_filtered(&all_programs, filter)?;
 
     let skip_bad = source.options().skip_bad;
     let side_table = |&(values, ..): &(Span, _, _)| Plan {

@@ -15,3 +15,4 @@ mod reading;
 mod resources;
 mod samples;
 mod stats;
+mod typed;
