@@ -1,6 +1,7 @@
 """Times the Python package beside its peers, each in a warm process, once their answers agree.
 
-`warpmill-bench --folder FOLDER --make h2o` makes the table that the row `arrow` reads.
+`warpmill-bench --folder FOLDER --make h2o` makes the table that the rows `arrow` and `memory`
+read. The latter also takes it as Parquet.
 """
 
 import argparse
@@ -61,6 +62,47 @@ def arrow(job: argparse.Namespace) -> None:
         require(expected is None or found.equals(expected), "arrow")
         del found
         show(f"h2o: all columns to Arrow, {device}", seconds, peers)
+
+
+def memory(job: argparse.Namespace) -> None:
+    """A group-by of a PyArrow table. Polars is given its own frame before the clock starts."""
+    import pyarrow.csv
+    import pyarrow.parquet
+
+    is_parquet = job.h2o.endswith(".parquet")
+    table = pyarrow.parquet.read_table(job.h2o) if is_parquet else pyarrow.csv.read_csv(job.h2o)
+    aggregates = "sum(v1) as a, avg(v3) as b"
+    query = f"select id3, {aggregates} from t group by id3"
+
+    peers: dict[str, float] = {}
+    answers = []
+    if job.peer_runs and importlib.util.find_spec("duckdb"):
+        import duckdb
+
+        database = duckdb.connect()
+        database.execute("set enable_progress_bar = false")
+        database.register("t", table)
+        answer, seconds = best(job.peer_runs, lambda: pyarrow.table(database.sql(query)))
+        peers[f"DuckDB {duckdb.__version__}"] = seconds
+        answers.append(answer.sort_by("id3"))
+    if job.peer_runs and importlib.util.find_spec("polars"):
+        import polars
+
+        context = polars.SQLContext(t=polars.DataFrame(table))
+        answer, seconds = best(job.peer_runs, lambda: context.execute(query).collect())
+        peers[f"Polars {polars.__version__}"] = seconds
+        answers.append(answer.sort("id3").to_arrow())
+
+    for device in job.devices:
+        ours = partial(wm.groupby, table, "id3", aggregates, device=device)
+        found, seconds = best(job.runs, ours)
+        columns = found.to_pydict()
+        for answer in answers:
+            expected = answer.to_pydict()
+            require(columns["id3"] == expected["id3"] and columns["a"] == expected["a"], "memory")
+            # The peers add doubles in no fixed order.
+            require(numpy.allclose(columns["b"], expected["b"], 1e-9, 0), "memory")
+        show(f"h2o in memory: by id3, {device}", seconds, peers)
 
 
 def floats(job: argparse.Namespace) -> None:
@@ -131,7 +173,7 @@ def forest(job: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    rows = {"arrow": arrow, "floats": floats, "forest": forest}
+    rows = {"arrow": arrow, "memory": memory, "floats": floats, "forest": forest}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="+", choices=rows)
     parser.add_argument("--h2o", metavar="FILE", help="the table")
@@ -140,8 +182,8 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--peer-runs", type=int, default=2, help="0 leaves out the slow peers")
     job = parser.parse_args()
-    if "arrow" in job.rows and not job.h2o:
-        parser.error("the row arrow needs --h2o")
+    if {"arrow", "memory"} & set(job.rows) and not job.h2o:
+        parser.error("the rows arrow and memory need --h2o")
     for row in job.rows:
         rows[row](job)
 

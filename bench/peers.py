@@ -23,6 +23,8 @@ def run_polars(job: argparse.Namespace) -> tuple[str, float]:
             job.file, separator=job.delimiter, has_header=not job.names, new_columns=job.names
         )
     if job.query == "parquet":
+        if job.where:
+            table = table.filter(polars.sql_expr(job.where))
         table.sink_parquet(job.answer, compression="snappy")
     elif job.query == "taxi":
         points = polars.col("POLYLINE").str.strip_chars("[]").str.split("],[")
@@ -61,6 +63,8 @@ def run_duckdb(job: argparse.Namespace) -> tuple[str, float]:
         )
     table.create_view("t")
     if job.query == "parquet":
+        if job.where:
+            table = table.filter(job.where)
         table.write_parquet(job.answer, compression="snappy")
     elif job.query == "taxi":
         points = "select TRIP_ID, unnest(POLYLINE::varchar[][]) as p from t"
@@ -105,6 +109,7 @@ def main() -> None:
     parser.add_argument("file")
     parser.add_argument("query", help="SQL over the table t, parquet, taxi, top, or an Arrow file")
     parser.add_argument("answer", help="the file to write, or our Parquet file")
+    parser.add_argument("--where", help="the rows that go to Parquet")
     parser.add_argument("--delimiter", default=",")
     parser.add_argument("--names", nargs="+", help="the columns of a file without a header")
     parser.add_argument("--nulls", nargs="+", default=[""], help="DuckDB's missing values")

@@ -58,7 +58,7 @@ fn on_each_device(bench: &Bench, ours: Ours<'_>, runs: u32) -> Result<Vec<(&'sta
 }
 
 /// Prints a question's times, and gives them in seconds: auto, cpu, and gpu if there is one.
-fn report(bench: &Bench, title: &str, question: &Question<'_>, runs: u32) -> Result<Vec<f64>> {
+pub fn report(bench: &Bench, title: &str, question: &Question<'_>, runs: u32) -> Result<Vec<f64>> {
     report_command(bench, title, (&question.file, &|device| question.ours(device)), runs)
 }
 
@@ -112,7 +112,7 @@ pub fn beside_each_peer(
     Ok(())
 }
 
-fn beside_peers(bench: &Bench, question: &Question<'_>, ours: &[f64]) -> Result<()> {
+pub fn beside_peers(bench: &Bench, question: &Question<'_>, ours: &[f64]) -> Result<()> {
     beside_each_peer(bench, ours, |peer| question.theirs(bench, peer, &answer_path(bench)))
 }
 

@@ -24,30 +24,39 @@ pub fn our_taxi(file: &Path, device: &str) -> Result<Command> {
     ours(&["explode", "POLYLINE", "--into", "lon,lat", "--template", TAXI_LINE], file, device)
 }
 
-/// Each peer must find in our file what we find in the CSV, by a query that reads every column.
 pub fn parquet(bench: &Bench) -> Result<()> {
-    let file = make(bench, Workload::H2o)?;
+    to_parquet(bench, "h2o: to Parquet", &make(bench, Workload::H2o)?, None)
+}
+
+/// Converts the rows of an h2o table that pass a filter. Each peer must find in our file what we
+/// find in the input, by a query that reads every column.
+pub fn to_parquet(bench: &Bench, title: &str, file: &Path, filter: Option<&str>) -> Result<()> {
+    let filter_flags = filter.map_or(Vec::new(), |filter| vec!["--where", filter]);
     let convert = |device: &str| {
-        let output = output_path(bench, device);
-        ours(&["convert", "--to", "parquet", "-o", &output.to_string_lossy()], &file, device)
+        let mut command = ours(&["convert", "--to", "parquet"], file, device)?;
+        command.args(&filter_flags).arg("-o").arg(output_path(bench, device));
+        Ok(command)
     };
-    let seconds = report_command(bench, "h2o: to Parquet", (&file, &convert), bench.runs)?;
-    let [written, theirs] = ["ours.parquet", "theirs.parquet"].map(|name| bench.folder.join(name));
+    let seconds = report_command(bench, title, (file, &convert), bench.runs)?;
+    let written = bench.folder.join("ours.parquet");
+    let theirs = bench.folder.join("theirs.parquet");
     fs::rename(answer_path(bench), &written)?;
+
     let aggregates = "sum(id4 * v1) as a, sum(id5 * v2) as b, sum(id6) as c, sum(v3) as d, sum(cast(id3 < 'id0000005000' as int)) as e";
-    let question =
-        Question { file: file.clone(), keys: "id1,id2", aggregates, ..Question::default() };
-    best_of(1, &mut question.ours("cpu")?, &answer_path(bench))?;
+    let of_input =
+        Question { file: file.into(), keys: "id1,id2", aggregates, filter, ..Question::default() };
+    let of_written = Question { file: written.clone(), filter: None, ..of_input.clone() };
+    best_of(1, &mut of_input.ours("cpu")?, &answer_path(bench))?;
     beside_each_peer(bench, &seconds, |peer| {
-        Question { file: written.clone(), ..question.clone() }.theirs(
-            bench,
-            peer,
-            &answer_path(bench),
-        )?;
-        let timing = run_script(&mut script(bench, peer, (&file, "parquet"), &theirs))?;
+        of_written.theirs(bench, peer, &answer_path(bench))?;
+        // A fault in our reader or our filter would be in both our answer and our file.
+        of_input.theirs(bench, peer, &answer_path(bench))?;
+        let mut conversion = script(bench, peer, (file, "parquet"), &theirs);
+        let timing = run_script(conversion.args(&filter_flags))?;
         let megabytes = |path: &Path| path.metadata().map(|file| file.len() / 1_000_000);
         println!("  ours has {} MB, and {peer}'s {} MB", megabytes(&written)?, megabytes(&theirs)?);
-        Ok(fs::remove_file(&theirs).map(|()| timing)?)
+        fs::remove_file(&theirs)?;
+        Ok(timing)
     })
 }
 

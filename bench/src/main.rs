@@ -12,6 +12,7 @@ mod process;
 mod readers;
 mod real;
 mod scaling;
+mod typed;
 mod workloads;
 
 use std::path::PathBuf;
@@ -46,6 +47,12 @@ enum Row {
     Auto,
     /// h2o to Parquet
     Parquet,
+    /// TPC-H Q1 from Parquet at scale 10, which the program tpchgen-cli makes
+    TpchQ1,
+    /// h2o-id3 from Parquet, which DuckDB writes
+    ParquetId3,
+    /// The rows of that file with v1 > 1, to Parquet
+    ParquetToParquet,
     /// A line for each point of 2 GB of trips
     Taxi,
     /// The tar through bzip2, both ways
@@ -173,6 +180,9 @@ fn main() -> Result<()> {
             Row::Auto => commands::auto(&bench)?,
             Row::Resident if bench.has_gpu => kernels::resident(&bench)?,
             Row::Parquet => conversions::parquet(&bench)?,
+            Row::TpchQ1 => typed::tpch_q1(&bench)?,
+            Row::ParquetId3 => typed::h2o_by_id3(&bench)?,
+            Row::ParquetToParquet => typed::h2o_to_parquet(&bench)?,
             Row::Taxi => conversions::taxi(&bench)?,
             Row::Tar if bench.corpus.is_none() => println!("\nThe tar is left out: no --corpus."),
             Row::Tar => bzip2::tar(&bench)?,
