@@ -6,16 +6,18 @@ use std::thread::JoinHandle;
 
 use arrow_array::RecordBatch;
 use arrow_schema::ArrowError;
-use exec::{Interrupt, Report};
+use exec::Interrupt;
 use formats::output::Destination;
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyIterator};
 use warpmill::internal::with_job;
 
+use crate::c_stream::export;
 use crate::jobs::{Told, told};
+use crate::keywords::Keywords;
 use crate::request::{Conversion, Input, Resources};
-use crate::table::{Table, export};
+use crate::table::Table;
 use crate::waiting::Process;
 use crate::{errors, waiting};
 
@@ -23,7 +25,7 @@ use crate::{errors, waiting};
 #[pyclass(frozen, module = "warpmill._native")]
 pub struct Batches {
     receiver: Mutex<Receiver<RecordBatch>>,
-    job: Mutex<Option<JoinHandle<column::Result<Report>>>>,
+    job: Mutex<Option<JoinHandle<PyResult<Told>>>>,
     interrupt: Interrupt,
     process: Process,
 }
@@ -31,16 +33,27 @@ pub struct Batches {
 #[pymethods]
 impl Batches {
     #[new]
-    fn new(query: Conversion, input: Input, resources: Resources) -> PyResult<Self> {
-        let (interrupt, (sender, receiver)) = (Interrupt::default(), sync_channel(2));
-        let ((origins, options), resources) =
-            (input.open()?.until(interrupt.clone()), resources.get()?);
+    fn new(
+        py: Python<'_>,
+        query: Conversion,
+        input: Input,
+        resources: Resources,
+    ) -> PyResult<Self> {
+        let (origins, mut options) = input.open(py)?;
+        let resources = resources.get()?;
+        let interrupt = Interrupt::default();
+        options.interrupt = interrupt.clone();
+        let (sender, receiver) = sync_channel(2);
         let mut send = move |batch| sender.send(batch).or(Err(io::ErrorKind::BrokenPipe.into()));
         let job = waiting::spawn(move || {
-            with_job(&resources, |job| {
-                let out = Destination::Batches(&mut send);
+            let keywords = Keywords::for_inputs(&origins);
+            let out = Destination::Batches(&mut send);
+            match with_job(&resources, |job| {
                 convert::run(job, &query.into(), origins, options, out)
-            })
+            }) {
+                Ok(report) => Ok(told(&report, &keywords)),
+                Err(error) => Err(errors::of_job_with(error, &keywords)),
+            }
         })?;
         Ok(Self {
             receiver: receiver.into(),
@@ -60,7 +73,7 @@ impl Batches {
     /// How the job went, once it is over. Only the first call is told.
     fn finish(&self, py: Python<'_>) -> PyResult<Told> {
         let Some(job) = self.job.lock().take() else { return Ok(Told::default()) };
-        waiting::join(py, job).map(told).map_err(errors::of_job)
+        waiting::join(py, job)
     }
 }
 

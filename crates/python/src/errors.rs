@@ -1,4 +1,4 @@
-//! The engines' errors as Python's exceptions, with the command line's messages.
+//! The engines' errors as Python's exceptions, with keyword arguments for their flags.
 
 use std::io;
 
@@ -7,19 +7,34 @@ use formats::output::escape_controls;
 use pyo3::exceptions::{PyEOFError, PyOSError, PyValueError};
 use pyo3::prelude::*;
 
+use crate::keywords::Keywords;
+
 pyo3::import_exception!(warpmill, DataError);
 pyo3::import_exception!(warpmill, GpuError);
 
+const ENOENT: i32 = 2;
+
 /// With the system's number, Python picks the subclass, such as `FileNotFoundError`.
 fn os_error(error: &io::Error, message: String) -> PyErr {
-    match error.raw_os_error() {
-        Some(number) => PyOSError::new_err((number, message)),
-        None => PyOSError::new_err(message),
+    match (error.raw_os_error(), error.kind()) {
+        (Some(number), _) => PyOSError::new_err((number, message)),
+        // As for a pattern that matches no file.
+        (None, io::ErrorKind::NotFound) => PyOSError::new_err((ENOENT, message)),
+        (None, _) => PyOSError::new_err(message),
     }
 }
 
+/// The exception for a job that has no inputs to name.
 pub fn of_job(error: impl Into<Error>) -> PyErr {
-    let error = error.into();
+    of_job_with(error.into(), &Keywords::default())
+}
+
+pub fn of_job_with(mut error: Error, keywords: &Keywords) -> PyErr {
+    match &mut error {
+        Error::Usage(cause) => *cause = keywords.respell_usage(cause),
+        Error::Data(fault) => fault.cause = keywords.respell(&fault.cause),
+        Error::Io { .. } | Error::Gpu(_) => {}
+    }
     // It may hold a file's name, and a traceback prints it as it is.
     let message = escape_controls(&error.to_string()).into_owned();
     match error {

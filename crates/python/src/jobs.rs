@@ -1,12 +1,14 @@
-//! The jobs whose result is a table in memory.
+//! How a job on an input is run, and the jobs whose result is a table in memory or a file.
 
 use exec::{Job, Report};
 use formats::input::{Options, Origin};
-use formats::output::write_rows;
+use formats::output::{escape_controls, write_rows};
 use groupby::Answer;
 use pyo3::prelude::*;
 use warpmill::internal::with_job;
 
+use crate::files::OutputFile;
+use crate::keywords::Keywords;
 use crate::request::{Choice, Conversion, Grouping, Input, Resources};
 use crate::table::Table;
 use crate::{errors, waiting};
@@ -14,31 +16,33 @@ use crate::{errors, waiting};
 /// A job's notices, and the lines of its account.
 pub type Told = (Vec<String>, Vec<String>);
 
-pub fn told(report: Report) -> Told {
+pub fn told(report: &Report, keywords: &Keywords) -> Told {
     // They may hold a file's name, and warnings and logs print it as it is.
-    let escaped = |lines: &[String]| {
-        lines.iter().map(|line| formats::output::escape_controls(line).into_owned()).collect()
-    };
-    (escaped(&report.notices), escaped(&report.account()))
+    let escaped = |line: &String| escape_controls(line).into_owned();
+    let notices = report.notices.iter().map(|notice| escaped(&keywords.respell(notice)));
+    (notices.collect(), report.account().iter().map(escaped).collect())
 }
 
 /// Runs a job on an input, until it ends or Ctrl-C.
 pub fn run<R: Send + 'static>(
     py: Python<'_>,
-    (input, resources): (Input, Resources),
-    work: impl FnOnce(&Job<'_>, Vec<Origin>, Options) -> column::Result<R> + Send + 'static,
+    input: Input,
+    resources: Resources,
+    work: impl FnOnce(&Job<'_>, Vec<Origin>, Options, &Keywords) -> column::Result<R> + Send + 'static,
 ) -> PyResult<R> {
-    let (input, resources) = (input.open()?, resources.get()?);
-    let outcome = waiting::run(py, move |interrupt| {
-        let (origins, options) = input.until(interrupt);
-        with_job(&resources, |job| work(job, origins, options))
-    });
-    outcome?.map_err(errors::of_job)
+    let (origins, mut options) = input.open(py)?;
+    let resources = resources.get()?;
+    waiting::run(py, move |interrupt| {
+        options.interrupt = interrupt;
+        let keywords = Keywords::for_inputs(&origins);
+        let outcome = with_job(&resources, |job| work(job, origins, options, &keywords));
+        outcome.map_err(|error| errors::of_job_with(error, &keywords))
+    })?
 }
 
-pub fn table_of(answer: Answer) -> column::Result<(Table, Told)> {
+pub fn table_of(answer: Answer, keywords: &Keywords) -> column::Result<(Table, Told)> {
     let (table, ()) = Table::collect(|out| write_rows(&*answer.rows, &answer.pool, out))?;
-    Ok((table, told(answer.report.clone())))
+    Ok((table, told(&answer.report, keywords)))
 }
 
 #[pyfunction]
@@ -49,11 +53,27 @@ pub fn convert(
     resources: Resources,
 ) -> PyResult<(Table, Told)> {
     let query = ::convert::Query::from(query);
-    run(py, (input, resources), move |job, origins, options| {
-        let outcome = ::convert::hastily(&query, origins, |query, origins| {
+    run(py, input, resources, move |job, origins, options, keywords| {
+        let (table, report) = ::convert::hastily(&query, origins, |query, origins| {
             Table::collect(|out| ::convert::run(job, query, origins, options.clone(), out))
-        });
-        outcome.map(|(table, report)| (table, told(report)))
+        })?;
+        Ok((table, told(&report, keywords)))
+    })
+}
+
+/// Writes all of an input to a file.
+#[pyfunction]
+pub fn write_table(
+    py: Python<'_>,
+    file: OutputFile,
+    input: Input,
+    resources: Resources,
+) -> PyResult<Told> {
+    run(py, input, resources, move |job, origins, options, keywords| {
+        let query = ::convert::Query::default();
+        let report =
+            file.write(job.threads, |out| ::convert::run(job, &query, origins, options, out))?;
+        Ok(told(&report, keywords))
     })
 }
 
@@ -64,8 +84,8 @@ pub fn group_by(
     input: Input,
     resources: Resources,
 ) -> PyResult<(Table, Told)> {
-    run(py, (input, resources), move |job, origins, options| {
-        table_of(groupby::run(job, &query.into(), None, origins, options)?)
+    run(py, input, resources, move |job, origins, options, keywords| {
+        table_of(groupby::run(job, &query.into(), None, origins, options)?, keywords)
     })
 }
 
@@ -78,8 +98,8 @@ pub fn stats(
 ) -> PyResult<(Table, Told)> {
     let Choice { filter, limit, select, exclude } = choice;
     let query = groupby::stats::Query { filter, limit, select, exclude };
-    run(py, (input, resources), move |job, origins, options| {
-        table_of(groupby::stats::run(job, &query, None, origins, options)?)
+    run(py, input, resources, move |job, origins, options, keywords| {
+        table_of(groupby::stats::run(job, &query, None, origins, options)?, keywords)
     })
 }
 
@@ -102,7 +122,7 @@ pub fn scan(
     resources: Resources,
 ) -> PyResult<(Table, Told)> {
     use ::scan::{Description, Query, Wanted};
-    run(py, (input, resources), move |job, origins, options| {
+    run(py, input, resources, move |job, origins, options, keywords| {
         let machine = Description::from_toml(&query.name, &query.text)?.check()?;
         let machine = if query.per_line { machine.per_line() } else { machine };
         let wanted = match query {
@@ -113,6 +133,6 @@ pub fn scan(
         let query = Query { machine, wanted, limit: query.limit };
         let (table, report) =
             Table::collect(|out| ::scan::run(job, &query, origins, options, out))?;
-        Ok((table, told(report)))
+        Ok((table, told(&report, keywords)))
     })
 }

@@ -1,30 +1,33 @@
 //! `warpmill._native`, the extension module of the Python package. Internal: use the package.
 //!
-//! The Python side checks and arranges arguments into a `request`. The work runs without the
-//! interpreter's lock, and `waiting` has it end on Ctrl-C. `jobs` give a `table` or `batches`, and
-//! `shared` has the steps of those that machines share. `select` and `forest` work on an `array`,
-//! which may have come through `dlpack`. `files` writes a file as the command does.
-//! `python/warpmill/_native.pyi` has the types of all this.
+//! The Python side checks and arranges arguments into a `request`, with a `reading` for its input.
+//! The work runs without the interpreter's lock, and `waiting` has it end on Ctrl-C. `jobs` give a
+//! `table`, `batches` or `files`, and `shared` has the steps of those that machines share. Their
+//! `errors` and notices name `keywords`. Other libraries give and take tables as a `c_stream`, and
+//! a `table_column` also gives its `values`. `select` and `forest` work on an `array`, which may have
+//! come through `dlpack`. `python/warpmill/_native.pyi` has the types of all this.
 
 mod array;
 mod batches;
 mod bz2;
+mod c_stream;
 mod dlpack;
 mod errors;
 mod files;
 mod forest;
 mod jobs;
+mod keywords;
+mod memory;
+mod reading;
 mod request;
 mod select;
 mod shared;
 mod table;
+mod table_column;
+mod values;
 mod waiting;
 
 use pyo3::prelude::*;
-
-/// It uses huge pages, which spare a large table most of its page faults.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Runs the command line, and ends the process.
 #[pyfunction]
@@ -43,14 +46,16 @@ mod _native {
         dlpack::gpu_stream,
         files::write_file,
         forest::Model,
-        jobs::{convert, group_by, scan, stats},
+        jobs::{convert, group_by, scan, stats, write_table},
+        request::discover,
         run_command,
         select::{kth, quantiles, top},
         shared::{
             divisible_rows, end_states, finish, gather, merge_surveys, ranked_words, survey,
-            write_parquet,
+            write_portion,
         },
-        table::{Table, copy_stream},
+        table::{Table, copy_table},
+        table_column::Column,
     };
 
     #[pymodule_export]

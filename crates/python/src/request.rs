@@ -2,21 +2,23 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::ffi::OsString;
 use std::fs::File;
 use std::os::fd::{BorrowedFd, RawFd};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use exec::Interrupt;
-use formats::input::{Options, Origin};
+use formats::input::{Options, Origin, Unlisted};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use warpmill::{Device, internal};
 
 use crate::errors;
+use crate::reading::{Reading, parsed};
 
 #[derive(FromPyObject)]
 enum Place {
+    /// A file, a folder or a pattern.
     Path(PathBuf),
     /// A name for messages, a regular file, and where the source starts and ends in it.
     Open(String, RawFd, u64, u64),
@@ -25,21 +27,33 @@ enum Place {
 #[derive(FromPyObject)]
 pub struct Input {
     places: Vec<Place>,
-    /// The command line's input flags.
-    flags: Vec<String>,
+    reading: Reading,
 }
 
-/// An [`Input`] that needs nothing more of its caller.
-pub struct Opened(pub Vec<Origin>, pub Options);
+fn files_at(py: Python<'_>, path: &Path) -> PyResult<Vec<PathBuf>> {
+    py.detach(|| formats::input::discover(path)).map_err(|Unlisted { path, error }| {
+        errors::of_job(column::Error::Io { file: path.display().to_string(), error })
+    })
+}
+
+/// The files that a path stands for.
+#[pyfunction]
+pub fn discover(py: Python<'_>, path: PathBuf) -> PyResult<Vec<OsString>> {
+    Ok(files_at(py, &path)?.into_iter().map(PathBuf::into_os_string).collect())
+}
 
 impl Input {
-    pub fn open(self) -> PyResult<Opened> {
+    /// What a job reads and how. That needs nothing more of the caller.
+    pub fn open(self, py: Python<'_>) -> PyResult<(Vec<Origin>, Options)> {
+        let options = self.reading.options()?;
         // Many sources may lie in one file, and must not take a descriptor each.
         let mut files = HashMap::new();
         let mut origins = Vec::new();
         for place in self.places {
             match place {
-                Place::Path(path) => origins.push(Origin::Path(path)),
+                Place::Path(path) => {
+                    origins.extend(files_at(py, &path)?.into_iter().map(Origin::Path));
+                }
                 Place::Open(name, descriptor, start, end) => {
                     if let Entry::Vacant(entry) = files.entry(descriptor) {
                         // SAFETY: the caller keeps the file open during the call.
@@ -50,13 +64,7 @@ impl Input {
                 }
             }
         }
-        Ok(Opened(origins, internal::options(&self.flags).map_err(PyValueError::new_err)?))
-    }
-}
-
-impl Opened {
-    pub fn until(self, interrupt: Interrupt) -> (Vec<Origin>, Options) {
-        (self.0, Options { interrupt, ..self.1 })
+        Ok((origins, options))
     }
 }
 
@@ -70,11 +78,11 @@ pub struct Resources {
 impl Resources {
     pub fn get(&self) -> PyResult<warpmill::Resources> {
         let device: Device = self.device.parse().map_err(errors::of_library)?;
-        let memory = self.gpu_memory.as_deref().map(internal::size).transpose();
         let resources = warpmill::Resources::new().device(device).threads(self.threads);
-        let memory =
-            memory.map_err(|cause| PyValueError::new_err(format!("gpu_memory: {cause}")))?;
-        Ok(memory.into_iter().fold(resources, warpmill::Resources::gpu_memory))
+        match &self.gpu_memory {
+            Some(size) => Ok(resources.gpu_memory(parsed("gpu_memory", size, internal::size)?)),
+            None => Ok(resources),
+        }
     }
 }
 
@@ -113,18 +121,33 @@ pub struct Explosion {
 }
 
 #[derive(FromPyObject)]
+pub struct Top {
+    column: String,
+    rows: usize,
+    smallest: bool,
+    by: Option<String>,
+}
+
+#[derive(FromPyObject)]
 pub struct Conversion {
     choice: Choice,
     explosion: Option<Explosion>,
+    top: Option<Top>,
 }
 
 impl From<Conversion> for convert::Query {
-    fn from(Conversion { choice, explosion }: Conversion) -> Self {
+    fn from(Conversion { choice, explosion, top }: Conversion) -> Self {
         let Choice { filter, limit, select, exclude } = choice;
         let list = explosion.map(|Explosion { column, separator, into, index, keep_empty }| {
             convert::List { column, separator, into, index, keep_empty }
         });
-        Self { list, filter, limit, select, exclude, ..Self::default() }
+        let top = top.map(|Top { column, rows, smallest, by }| convert::Top {
+            column,
+            rows,
+            smallest,
+            by,
+        });
+        Self { list, top, filter, limit, select, exclude, ..Self::default() }
     }
 }
 

@@ -1,18 +1,16 @@
 //! The steps of a job that machines share. What passes between them is plain bytes.
 
-use std::io;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use column::Error;
 use formats::input::{Options, Scope, Sharing, Surveys};
-use formats::output::{Compression, Destination, Format, Style};
+use formats::output::Destination;
 use groupby::shared::{Gathered, Outcome, State, Values, late_text};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use crate::errors;
+use crate::files::OutputFile;
 use crate::jobs::{Told, run, table_of, told};
 use crate::request::{Conversion, Grouping, Input, Quantiles, Resources};
 use crate::table::Table;
@@ -88,7 +86,7 @@ pub fn divisible_rows(
     resources: Resources,
 ) -> PyResult<Option<(u64, u64)>> {
     let settle = query.settle()?;
-    run(py, (input, resources), move |_, origins, options| {
+    run(py, input, resources, move |_, origins, options, _| {
         Ok(formats::input::Portion::divisible_rows(origins, file, &settle(options))?
             .map(|rows| (rows.start, rows.end)))
     })
@@ -105,7 +103,7 @@ pub fn end_states(
 ) -> PyResult<Vec<u8>> {
     let settle = query.settle()?;
     let (file, start, end) = block;
-    run(py, (input, resources), move |_, origins, options| {
+    run(py, input, resources, move |_, origins, options, _| {
         formats::input::Portion::end_states(origins, file, &settle(options), start..end)
     })
 }
@@ -123,7 +121,7 @@ pub fn survey(
         Query::Aggregation(query) => (Some(query.queries()?.0), None),
         Query::Conversion(query) => (None, Some(convert::Query::from(query))),
     };
-    run(py, (input, resources), move |job, origins, options| {
+    run(py, input, resources, move |job, origins, options, _| {
         let surveys = Arc::<Surveys>::default();
         let sharing = Sharing {
             rows: Scope::Nothing,
@@ -158,7 +156,7 @@ pub fn gather(
     resources: Resources,
 ) -> PyResult<(Vec<u8>, Option<Vec<u8>>)> {
     let ((query, ranks), (portion, states)) = (query.queries()?, rows);
-    run(py, (input, resources), move |job, origins, options| {
+    run(py, input, resources, move |job, origins, options, _| {
         let input = (origins, within(options, portion, &surveys)?);
         let states = states.iter().map(|bytes| State::from_bytes(bytes));
         let mut state = Gathered::new(job, &query, input, states)?.into_state();
@@ -199,7 +197,7 @@ pub fn finish(
     resources: Resources,
 ) -> PyResult<Ending> {
     let ((query, ranks), (state, picked)) = (query.queries()?, rows);
-    run(py, (input, resources), move |job, origins, options| {
+    run(py, input, resources, move |job, origins, options, keywords| {
         let input = (origins, within(options, None, &surveys)?);
         let gathered = Gathered::new(job, &query, input, [State::from_bytes(&state)])?;
         let none = Ending::default();
@@ -207,10 +205,11 @@ pub fn finish(
             Outcome::Done(answer) => {
                 let answer =
                     ranks.iter().try_fold(*answer, |answer, ranks| ranks.reword(answer))?;
-                Ending { answer: Some(table_of(answer)?), ..none }
+                Ending { answer: Some(table_of(answer, keywords)?), ..none }
             }
             Outcome::Misjudged(names) => {
-                let told = names.iter().map(|name| (name.clone(), late_text(name)));
+                let told =
+                    names.iter().map(|name| (name.clone(), keywords.respell(&late_text(name))));
                 Ending { misjudged: Some(told.collect()), ..none }
             }
             Outcome::Ranks { ranks, fractional } => {
@@ -220,30 +219,22 @@ pub fn finish(
     })
 }
 
-/// Writes a portion's rows, or none, as a Parquet file that appears only once it is whole.
+/// Writes a portion's rows, or none, as a file that appears only once it is whole.
 #[pyfunction]
-pub fn write_parquet(
+pub fn write_portion(
     py: Python<'_>,
     query: Conversion,
-    part: (Option<Portion>, PathBuf, String),
+    portion: Option<Portion>,
+    file: OutputFile,
     surveys: PyBackedBytes,
     input: Input,
     resources: Resources,
 ) -> PyResult<Told> {
-    let (portion, path, compression) = part;
-    run(py, (input, resources), move |job, origins, options| {
-        let style = Style::new(Format::Parquet(match &*compression {
-            "snappy" => Compression::Snappy,
-            "zstd" => Compression::Zstd,
-            "none" => Compression::None,
-            _ => return Err(Error::Usage("the compression is snappy, zstd or none".into())),
-        }));
-        let failed = |error: io::Error| Error::Io { file: path.display().to_string(), error };
-        let part = warpmill::internal::Destination::open(&path).map_err(failed)?;
+    let query = convert::Query::from(query);
+    run(py, input, resources, move |job, origins, options, keywords| {
         let options = within(options, portion, &surveys)?;
-        let out = Destination::Bytes(&mut part.file(), &style);
-        let report = convert::run(job, &query.into(), origins, options, out)?;
-        part.finish().map_err(failed)?;
-        Ok(told(report))
+        let report =
+            file.write(job.threads, |out| convert::run(job, &query, origins, options, out))?;
+        Ok(told(&report, keywords))
     })
 }

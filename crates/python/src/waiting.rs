@@ -17,6 +17,7 @@ const STACK_BYTES: usize = 8 << 20;
 pub fn spawn<R: Send + 'static>(
     work: impl FnOnce() -> R + Send + 'static,
 ) -> PyResult<JoinHandle<R>> {
+    crate::memory::start_purging();
     Ok(Builder::new().stack_size(STACK_BYTES).spawn(work)?)
 }
 

@@ -74,6 +74,14 @@ def test_a_portion_may_start_at_any_byte(client, tmp_path, text, options):
     same(wd.agg(*query, block_size=1, **options), wm.agg(*query, **options))
 
 
+def test_a_folder_or_a_pattern_is_found_from_the_callers_folder(client, tmp_path, monkeypatch):
+    (folder := tmp_path / "runs[1]/d").mkdir(parents=True)
+    for name, text in [("a.csv", "n\n1\n"), ("b.txt", "n\n2\n"), ("README.md", "Hi")]:
+        (folder / name).write_text(text)
+    monkeypatch.chdir(folder.parent)
+    assert wd.agg(["d", "*/*.csv"], "sum(n) as n").to_pydict() == {"n": [4]}
+
+
 def test_a_column_that_turns_out_to_be_text_is_read_again(client, tmp_path):
     (path := tmp_path / "t.csv").write_text("a,b\n" + "10,9\nNA,1\n" * 2000 + "x,1\n")
     query = path, "count(a), sum(a < b)"
@@ -100,7 +108,7 @@ def test_faults_and_notices_are_one_machines(client, tmp_path):
     [
         (lambda files: wd.agg("no/such.csv", "count(*)"), FileNotFoundError, "no/such.csv"),
         (lambda files: wd.agg(b"a\n", "count(*)"), TypeError, "paths"),
-        (lambda files: wd.agg(files.parent, "count(*)"), ValueError, "regular files"),
+        (lambda files: wd.agg("/dev/null", "count(*)"), ValueError, "regular files"),
         (lambda files: wd.agg(files, "sum(nope)"), wm.DataError, "nope"),
         (lambda files: wd.agg(files, "count(*)", block_size=0), ValueError, "block_size"),
         (lambda files: wd.quantile(files, "x", 2), ValueError, "from 0 to 1"),

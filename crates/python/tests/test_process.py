@@ -237,3 +237,20 @@ def test_saving_follows_links_and_leaves_nothing_if_it_is_killed(tmp_path, pytho
     python("-B", "-c", script, link, status=-signal.SIGXFSZ)
     assert sorted(os.listdir(tmp_path)) == ["link", "m"]
     assert link.read_bytes() == saved
+
+
+def test_an_idle_process_gives_its_memory_back(python):
+    # It is the last reference of another library that frees the table.
+    script = """
+import time, pyarrow, warpmill
+def pages():
+    return int(open("/proc/self/statm").read().split()[1])
+start = pages()
+table = pyarrow.table(warpmill.read(b"a,b,c,d\\n" + b"1,2,3,4\\n" * 8_000_000))
+taken = pages() - start
+del table
+while pages() - start > taken / 2:
+    time.sleep(0.2)
+print("given back")
+"""
+    assert python("-c", script) == b"given back\n"

@@ -43,8 +43,8 @@ def rows_of(table):
 
 def test_rows_come_back_as_they_were_written(device):
     rows = random_rows(1, 200_000)
-    assert rows_of(wm.read_csv(as_csv(rows), device=device)) == rows
-    chosen = wm.read_csv(as_csv(rows), columns=["k", "n * 2"], where="n > 0", device=device)
+    assert rows_of(wm.read(as_csv(rows), device=device)) == rows
+    chosen = wm.read(as_csv(rows), columns=["k", "n * 2"], where="n > 0", device=device)
     assert chosen.columns == ["k", "n * 2"]
     assert rows_of(chosen) == [(k, 2 * n) for k, n, _ in rows if n > 0]
 
@@ -64,13 +64,13 @@ def test_groups_have_exact_sums(device):
 @pytest.mark.filterwarnings("ignore:the column .a. is mostly numbers, but .soon. makes it text")
 def test_a_late_cell_decides_the_type(last, kind, options, device):
     text = ("a,b\n" + "1,1\n" * 100_000 + f"{last},2\n").encode()
-    table = pyarrow.table(wm.read_csv(text, device=device, **options))
+    table = pyarrow.table(wm.read(text, device=device, **options))
     assert table.schema.field("a").type == kind
     assert len(table) == options.get("limit", 100_001 - ("where" in options))
 
 
 def test_each_type_becomes_pythons_own():
-    assert rows_of(wm.read_csv(TYPED)) == [
+    assert rows_of(wm.read(TYPED)) == [
         (
             *("a", 1, 0.5, True, datetime.date(2026, 1, 2)),
             datetime.datetime(2026, 1, 2, 3, 4, 5, 500_000),
@@ -82,7 +82,7 @@ def test_each_type_becomes_pythons_own():
 
 
 def test_other_libraries_share_the_tables_memory():
-    table = wm.read_csv(TYPED)
+    table = wm.read(TYPED)
     first, second = pyarrow.table(table), pyarrow.table(table)
     first.validate(full=True)
     assert first.to_pydict() == table.to_pydict()
@@ -97,25 +97,25 @@ def test_other_libraries_share_the_tables_memory():
 
 def test_polars_takes_and_gives_tables():
     pytest.importorskip("polars")
-    table = wm.read_csv(TYPED)
+    table = wm.read(TYPED)
     assert table.to_polars().to_dict(as_series=False) == table.to_pydict()
-    assert wm.read_csv(table.to_polars()).to_pydict() == table.to_pydict()
+    assert wm.read(table.to_polars()).to_pydict() == table.to_pydict()
 
 
 def test_a_table_pickles():
-    table = wm.read_csv(TYPED)
+    table = wm.read(TYPED)
     assert pyarrow.table(pickle.loads(pickle.dumps(table))) == pyarrow.table(table)
     assert b"warpmill._" not in pickle.dumps(table)
 
 
 def test_empty_inputs_give_empty_tables():
-    assert repr(wm.read_csv(b"")) == "0 rows, 0 columns"
-    assert pyarrow.table(wm.read_csv(b"")).shape == (0, 0)
-    assert wm.read_csv(b"a,b\n").to_pydict() == {"a": [], "b": []}
+    assert repr(wm.read(b"")) == "0 rows, 0 columns"
+    assert pyarrow.table(wm.read(b"")).shape == (0, 0)
+    assert wm.read(b"a,b\n").to_pydict() == {"a": [], "b": []}
 
 
 def test_a_table_shows_its_start():
-    table = wm.read_csv(b"name,n\n" + b"<b>\x1b,10\n" * 1500)
+    table = wm.read(b"name,n\n" + b"<b>\x1b,10\n" * 1500)
     lines = repr(table).splitlines()
     assert lines[:3] == ["name         n", "text     int64", "<b>\\x1b     10"]
     assert lines[12:] == ["…            …", "1,500 rows, 2 columns"]
@@ -133,9 +133,9 @@ def test_every_kind_of_source_gives_the_same_table(tmp_path):
             *(text.encode(), bytearray(text.encode()), bz2.compress(text.encode())),
             *(io.StringIO(text), io.BytesIO(parquet.read_bytes())),
             *(pyarrow.table(columns), pandas.DataFrame(columns)),
-            *(wm.read_csv(plain), wm.read_csv(plain, batches=True)),
+            *(wm.read(plain), wm.read(plain, batches=True)),
         ]:
-            assert wm.read_csv(source).to_pydict() == columns, source
+            assert wm.read(source).to_pydict() == columns, source
     together = wm.agg([plain, b"n,k\n4,Ulm\n", pyarrow.table(columns)], "sum(n)")
     assert rows_of(together) == [(10,)]
 
@@ -143,16 +143,29 @@ def test_every_kind_of_source_gives_the_same_table(tmp_path):
 def test_a_glob_is_read_in_the_order_of_its_names(tmp_path):
     for number in (3, 1, 2):
         (tmp_path / f"{number}.csv").write_text(f"n\n{number}\n")
-    assert wm.read_csv(tmp_path / "*.csv").to_pydict() == {"n": [1, 2, 3]}
+    assert wm.read(tmp_path / "*.csv").to_pydict() == {"n": [1, 2, 3]}
+
+
+def test_a_folder_stands_for_its_data_files(tmp_path):
+    (tmp_path / "b").mkdir()
+    with pytest.raises(FileNotFoundError, match="holds no data file"):
+        wm.read(tmp_path)
+    for name, text in [("b/x", "n\n2\n"), ("a.csv", "n\n1\n"), ("README.md", "Hi"), ("_x", "Hi")]:
+        (tmp_path / name).write_text(text)
+    assert wm.read(tmp_path).to_pydict() == {"n": [1, 2]}
+
+
+def test_read_csv_is_another_name_of_read():
+    assert wm.read_csv is wm.read
 
 
 def test_batches_are_the_tables_rows(device):
     rows = random_rows(3, 200_000)
-    batches = wm.read_csv(as_csv(rows), batches=True, device=device)
+    batches = wm.read(as_csv(rows), batches=True, device=device)
     assert batches.columns == ["k", "n", "x"]
     tables = list(batches)
     assert len(tables) > 1 and [row for table in tables for row in rows_of(table)] == rows
-    with wm.read_csv(as_csv(rows), batches=True) as batches:
+    with wm.read(as_csv(rows), batches=True) as batches:
         taken = len(next(batches))
         assert pyarrow.table(batches)["n"].to_pylist() == [n for _, n, _ in rows[taken:]]
     with pytest.raises(ValueError, match="have all been taken"):
@@ -162,11 +175,11 @@ def test_batches_are_the_tables_rows(device):
 def test_a_fault_is_the_last_of_the_batches():
     text = b"a,b\n" + b"1,2\n" * 400_000 + b"3\n"
     with pytest.raises(wm.DataError, match="line 400002"):
-        list(wm.read_csv(text, batches=True))
+        list(wm.read(text, batches=True))
     with pytest.raises(pyarrow.ArrowException, match="line 400002"):
-        pyarrow.table(wm.read_csv(text, batches=True))
+        pyarrow.table(wm.read(text, batches=True))
     with pytest.raises(wm.DataError, match="nope"):
-        wm.read_csv(text, columns="nope", batches=True)
+        wm.read(text, columns="nope", batches=True)
 
 
 @pytest.mark.parametrize(
@@ -179,29 +192,35 @@ def test_a_fault_is_the_last_of_the_batches():
         (b'a\n"K\xf6ln\n', {"encoding": "windows-1252", "no_quote": True}, {"a": ['"Köln']}),
         (b"a;b\n1.234,5;1\n", {"decimal": ",", "thousands": "."}, {"a": [1234.5], "b": [1]}),
         (b"a\n03/04/2024\n", {"date_format": "%d/%m/%Y"}, {"a": [datetime.date(2024, 4, 3)]}),
+        (b"a,b\n1,-9\n", {"types": "a:text,b:float", "null": -9}, {"a": ["1"], "b": [None]}),
         (b"a\n1\n", {"all_text": True, "trim": False, "max_record": "1kB"}, {"a": ["1"]}),
     ],
 )
 def test_input_flags_are_keyword_arguments(text, options, expected):
-    assert wm.read_csv(text, **options).to_pydict() == expected
+    assert wm.read(text, **options).to_pydict() == expected
 
 
 def test_every_input_flag_of_the_command_is_one(command):
     section = command("convert", "-h").decode().split("Input:")[1].split("\n\n")[0]
     flags = re.findall(r"^ +(?:-\w, )?--([\w-]+)", section, re.MULTILINE)
     assert len(flags) > 15
-    assert len(wm.read_csv(b"a\n1\n", **{flag.replace("-", "_"): None for flag in flags})) == 1
+    assert len(wm.read(b"a\n1\n", **{flag.replace("-", "_"): None for flag in flags})) == 1
 
 
 def test_results_are_the_commands(command, root, sales, device):
     trips, machine = root / "examples/trips.csv", root / "examples/commas.toml"
-    column = wm.read_csv(trips).columns[-1]
+    column = wm.read(trips).columns[-1]
     steps = {"where": "price > 1", "having": "n > 1", "sort": "n desc", "limit": 2}
     flags = [f"--{name}={value}" for name, value in steps.items()]
     for table, words in [
         (
             wm.groupby(sales, "town", "count(*) as n", **steps, device=device),
             ["groupby", "town", "count(*) as n", *flags, sales],
+        ),
+        (wm.top(sales, "price", 3, device=device), ["top", "price", "3", sales]),
+        (
+            wm.top(sales, "price", 1, by=["town"], smallest=True, columns="item", device=device),
+            ["top", "price", "1", "--by=town", "--smallest", "--select=item", sales],
         ),
         (wm.agg(sales, "median(price)", device=device), ["agg", "median(price)", sales]),
         (wm.stats(sales, exclude=["date"], device=device), ["stats", "-x", "date", sales]),
@@ -223,21 +242,28 @@ def test_a_bad_file_has_the_commands_message(command, tmp_path, device):
         wm.agg(path, "sum(b)", device=device)
     error = pickle.loads(pickle.dumps(caught.value))
     assert (error.file, error.line, error.column) == (str(path), 3, 2)
-    assert command("agg", "sum(b)", path, status=1).decode() == f"warpmill: {error}\n"
+    fault = str(error).split(";")[0]
+    assert command("agg", "sum(b)", path, status=1).decode().startswith(f"warpmill: {fault};")
 
 
 @pytest.mark.parametrize(
     "source, options, error, words",
     [
         ("no/such/*.csv", {}, FileNotFoundError, "no/such"),
-        (".", {}, IsADirectoryError, "directory"),
         ([], {}, ValueError, "no input"),
         (7, {}, TypeError, "not int"),
         ({"a": [1]}, {}, TypeError, "not dict"),
         (io.StringIO("a\n"), {"encoding": "latin1"}, ValueError, "has been decoded"),
         (b"a\n1\n", {"sep": ";"}, TypeError, "'sep'.*delimiter"),
         (b"a\n1\n", {"delimiter": "ab"}, ValueError, "one byte"),
-        (b"a\n1\n", {"types": {"a": "complex"}}, ValueError, "NAME:TYPE"),
+        (b"a\n1\n", {"types": {"a": "complex"}}, ValueError, r'types\["a"\] is "complex"'),
+        (b"a\n1\n", {"types": "a"}, ValueError, "NAME:TYPE"),
+        (b"a\n1\n", {"types": ["a"]}, TypeError, "types must be a dict"),
+        (b"a\n1\n", {"delimiter": 9}, TypeError, "delimiter must be a string"),
+        (b"a\n1\n", {"skip": -1}, ValueError, "skip is -1"),
+        (b"a\n1\n", {"max_record": 0}, ValueError, "max_record= must be"),
+        (b"a\n1\n", {"header": True, "no_header": True}, ValueError, "cannot both"),
+        (b"a\n1\n", {"quote": "'", "no_quote": True}, ValueError, "cannot both"),
         (b"a\n1\n", {"where": "a >"}, ValueError, "a >"),
         (b"a\n1\n", {"limit": -1}, ValueError, "limit is -1"),
         (b"a\n1\n", {"threads": 1.5}, TypeError, "threads"),
@@ -248,15 +274,13 @@ def test_a_bad_file_has_the_commands_message(command, tmp_path, device):
 )
 def test_a_bad_call_says_what_is_wrong(source, options, error, words):
     with pytest.raises(error, match=words):
-        wm.read_csv(source, **options)
+        wm.read(source, **options)
 
 
 @pytest.mark.parametrize("batches", [False, True])
 def test_notices_are_warnings_at_the_callers_line(batches):
     with pytest.warns(wm.Notice, match="left out 1 bad row") as caught:
-        assert (
-            len(pyarrow.table(wm.read_csv(b"a,b\n1,2\n3\n", skip_bad=True, batches=batches))) == 1
-        )
+        assert len(pyarrow.table(wm.read(b"a,b\n1,2\n3\n", skip_bad=True, batches=batches))) == 1
     assert [warning.filename for warning in caught] == [__file__]
 
 
@@ -268,7 +292,7 @@ def test_the_log_tells_which_device_did_the_work(caplog, monkeypatch, device):
 
 
 def test_a_stream_of_closed_batches_does_not_end_as_if_whole():
-    with wm.read_csv(b"a\n1\n", batches=True) as batches:
+    with wm.read(b"a\n1\n", batches=True) as batches:
         reader = pyarrow.RecordBatchReader.from_stream(batches)
     with pytest.raises(pyarrow.ArrowException, match="closed before their end"):
         reader.read_all()
@@ -286,10 +310,36 @@ def test_the_items_of_a_list_of_texts_stay_text(item):
     }
 
 
-def test_an_extension_type_gets_a_notice():
-    months = pytest.importorskip("pandas").period_range("2020-01", periods=2, freq="M")
-    with pytest.warns(wm.Notice, match="has the type pandas.period"):
-        wm.read_csv(months.to_frame(index=False, name="p"))
+def test_what_only_pandas_has_becomes_its_text():
+    months = pandas.PeriodIndex(["2024-01", None], freq="M")
+    bins = pandas.cut([1, 7], [0, 5, 9])
+    frame = pandas.DataFrame({"month": months, "bin": bins, "mixed": [1, "x"], "n": [1, 2]})
+    before = frame.copy()
+    assert wm.read(frame).to_pydict() == {
+        "month": ["2024-01", None],
+        "bin": ["(0, 5]", "(5, 9]"],
+        "mixed": ["1", "x"],
+        "n": [1, 2],
+    }
+    assert rows_of(wm.agg(frame.set_index("month"), "min(month), sum(n)")) == [("2024-01", 3)]
+    assert frame.equals(before)
+
+
+def test_a_polars_column_may_have_the_type_null():
+    polars = pytest.importorskip("polars")
+    columns = {"n": [1, 2], "none": [None, None]}
+    assert wm.read(polars.DataFrame(columns)).to_pydict() == columns
+    assert rows_of(wm.agg(polars.DataFrame({"n": [1], "l": [[None]]}), "sum(n)")) == [(1,)]
+
+
+def test_a_stream_that_fails_gives_its_message():
+    def batches():
+        yield pyarrow.record_batch({"n": [1]})
+        raise RuntimeError("the cable broke")
+
+    reader = pyarrow.RecordBatchReader.from_batches(pyarrow.schema({"n": "int64"}), batches())
+    with pytest.raises(ValueError, match="the cable broke"):
+        wm.read(reader)
 
 
 def test_a_series_is_a_table_of_one_column():
@@ -298,23 +348,23 @@ def test_a_series_is_a_table_of_one_column():
 
 
 def test_pandas_keeps_long_integers_beside_a_gap():
-    frame = wm.read_csv(b"a,b,c\n9007199254740993,1,1\n,,2\n").to_pandas()
+    frame = wm.read(b"a,b,c\n9007199254740993,1,1\n,,2\n").to_pandas()
     assert int(frame["a"][0]) == 9007199254740993 and frame["b"].dtype == "float64"
 
 
 def test_arguments_that_would_be_misread_are_refused():
     for null in (b"-999", [b"-999"]):
         with pytest.raises(TypeError, match="null takes text"):
-            wm.read_csv(b"a\n45\n", null=null)
+            wm.read(b"a\n45\n", null=null)
     with pytest.raises(TypeError, match="not a dict"):
         wm.groupby(b"a\n1\n", "a", {"a": "count"})
 
 
 def test_the_layout_flags_are_keyword_arguments():
-    assert wm.read_csv(b"1,2\n3,4\n", header=True).to_pydict() == {"1": [3], "2": [4]}
-    assert wm.read_csv(b"a\nb\n", header=False).to_pydict() == {"c1": ["a", "b"]}
-    assert wm.read_csv(b"a,b\n1\n2,3\n", pad=True, footer=1).to_pydict() == {"a": [1], "b": [None]}
+    assert wm.read(b"1,2\n3,4\n", header=True).to_pydict() == {"1": [3], "2": [4]}
+    assert wm.read(b"a\nb\n", header=False).to_pydict() == {"c1": ["a", "b"]}
+    assert wm.read(b"a,b\n1\n2,3\n", pad=True, footer=1).to_pydict() == {"a": [1], "b": [None]}
     with pytest.warns(wm.Notice, match="taken for data"):
-        assert wm.read_csv(b"1,2\n3,4\n").to_pydict() == {"c1": [1, 3], "c2": [2, 4]}
+        assert wm.read(b"1,2\n3,4\n").to_pydict() == {"c1": [1, 3], "c2": [2, 4]}
     with pytest.raises(TypeError, match="header must be"):
-        wm.read_csv(b"a\n1\n", header=0)
+        wm.read(b"a\n1\n", header=0)

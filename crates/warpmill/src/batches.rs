@@ -22,7 +22,7 @@ use crate::{Error, Result, Summary, Value};
 ///
 /// The rows are the same on every device, but where batches end is not. An error is the last item.
 pub struct Batches {
-    schema: SchemaRef,
+    pub(crate) schema: SchemaRef,
     columns: Vec<String>,
     receiver: Receiver<RecordBatch>,
     job: Option<JoinHandle<column::Result<Report>>>,

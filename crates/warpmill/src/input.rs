@@ -1,10 +1,10 @@
 //! What to read, and how.
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use column::Kind;
-use formats::input::{Options, Origin};
+use formats::input::{Options, Origin, Unlisted};
 
 /// Files and streams that are read as one table, with their columns matched by name.
 ///
@@ -40,9 +40,18 @@ impl Input {
         Self::default()
     }
 
-    /// Adds a file, or a named pipe.
+    /// Adds a file, a named pipe, the data files under a folder, or the files that a pattern such as
+    /// `logs/**/*.csv` matches. Those are listed now, in the order of their names. If there are
+    /// none, the job fails.
     pub fn path(mut self, path: impl AsRef<Path>) -> Self {
-        self.origins.push(Origin::Path(path.as_ref().into()));
+        match formats::input::discover(path.as_ref()) {
+            Ok(files) => self.origins.extend(files.into_iter().map(Origin::Path)),
+            // It goes first, so that the job fails before it gives any row.
+            Err(Unlisted { path, error }) => {
+                let name = path.display().to_string();
+                self.origins.insert(0, Origin::Reader(name, Box::new(Failing(Some(error)))));
+            }
+        }
         self
     }
 
@@ -182,6 +191,15 @@ impl Input {
     pub fn max_record(mut self, bytes: usize) -> Self {
         self.options.max_record = bytes;
         self
+    }
+}
+
+/// An input that cannot be read. It keeps a builder's error for the job.
+struct Failing(Option<io::Error>);
+
+impl Read for Failing {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(self.0.take().unwrap_or(io::ErrorKind::NotFound.into()))
     }
 }
 

@@ -1,36 +1,24 @@
 //! What the program and the Python package need of this crate's inside. It is no part of the
 //! stable interface, and any release may change it.
 
-use clap::Parser;
 use exec::Job;
 use formats::input::Options;
+use formats::output::Style;
 
-use crate::Resources;
-use crate::cli::flags::InputFlags;
-pub use crate::cli::flags::size;
+pub use crate::cli::flags::{column_type, one_byte, size, typed_columns};
 pub use crate::cli::{main, out_of_memory};
-pub use crate::files::Destination;
+pub use crate::files::{Destination, format_for, is_bzip2};
+pub use crate::type_name::{type_name, unit_name};
+use crate::{Input, Output, Resources};
 
-#[derive(Parser)]
-#[command(no_binary_name = true, disable_help_flag = true)]
-struct Reading {
-    #[command(flatten)]
-    flags: InputFlags,
+/// How an input is to be read, as the engines take it.
+pub fn options_of(input: Input) -> Options {
+    input.options
 }
 
-/// What the command line's input flags mean, or its message about them.
-pub fn options(words: &[String]) -> Result<Options, String> {
-    let first_line = |error: clap::Error| {
-        error
-            .to_string()
-            .trim_start_matches("error: ")
-            .lines()
-            .next()
-            .unwrap_or_default()
-            .to_owned()
-    };
-    let input = Reading::try_parse_from(words).map_err(first_line)?.flags.open(&[]);
-    input.map(|input| input.options).map_err(|error| error.to_string())
+/// How an output is to be written, as the engines take it.
+pub fn style_of(output: &Output) -> Style {
+    output.style()
 }
 
 /// Runs an engine's job within these resources.

@@ -1,6 +1,7 @@
 //! Fast, exact work on raw data files, on NVIDIA GPUs and on CPUs.
 //!
-//! An [`Input`] says what to read and how, and [`Resources`] what a job may use. A `GroupBy`, `Ranks`
+//! An [`Input`] says what to read and how, and [`Resources`] what a job may use. A `Schema` lists
+//! an input's columns and their types. A `GroupBy`, `Ranks`
 //! or `Stats` gives a `Table` in memory. A `Convert` selects, filters, explodes and ranks rows, and a
 //! `Scan` runs your own `Machine`; both stream their rows. Any result is written as an [`Output`]
 //! says, or comes as Arrow [`Batches`]. It is the same on every device and with any number of
@@ -56,11 +57,14 @@ mod output;
 mod resources;
 #[cfg(feature = "groupby")]
 mod result;
+#[cfg(feature = "convert")]
+mod schema;
 #[cfg(feature = "select")]
 pub mod select;
 #[cfg(feature = "groupby")]
 mod selection;
 mod summary;
+mod type_name;
 mod value;
 
 pub use batches::{ArrowArrayStream, Batch, Batches};
@@ -77,6 +81,8 @@ pub use output::{Compression, Format, Output};
 pub use resources::{Device, DeviceInfo, Resources, devices};
 #[cfg(feature = "groupby")]
 pub use result::Table;
+#[cfg(feature = "convert")]
+pub use schema::Schema;
 #[cfg(feature = "groupby")]
 pub use selection::{Ranks, Stats};
 pub use summary::Summary;

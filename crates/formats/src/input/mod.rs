@@ -17,6 +17,7 @@ mod census;
 mod columnar;
 mod cut;
 mod decoders;
+mod discover;
 mod doubts;
 mod excerpt;
 mod failure;
@@ -48,6 +49,7 @@ use std::sync::Arc;
 
 pub use cause::types_flag;
 pub use census::{Census, Reading};
+pub use discover::{Unlisted, discover};
 pub use excerpt::Excerpt;
 pub use failure::Failure;
 pub use lending::Lodged;

@@ -1,6 +1,6 @@
 """Fast, exact work on raw data files and on arrays, on NVIDIA GPUs and on CPUs.
 
-Tables come from `read_csv`, `groupby`, `agg`, `explode`, `stats` and `scan`. Arrays have
+Tables come from `read`, `groupby`, `agg`, `explode`, `top`, `stats` and `scan`. Arrays have
 `quantile`, `nanquantile`, `median`, `kth` and `topk`. `bz2` stands in for the standard module, and
 `ExtraTreesClassifier` and `ExtraTreesRegressor` for scikit-learn's. `warpmill.dask` is for many
 machines. Whatever has an underscore before its name is internal.
@@ -9,8 +9,9 @@ machines. Whatever has an underscore before its name is internal.
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
+from ._column import Column
 from ._errors import DataError, GpuError, Notice
-from ._jobs import agg, explode, groupby, read_csv, scan, stats
+from ._jobs import agg, explode, groupby, read, read_csv, scan, stats, top
 from ._native import VERSION as _VERSION
 from ._table import Batches, Table
 
@@ -19,6 +20,7 @@ __version__: str = _VERSION
 # The estimators are left out, since `import *` must work without scikit-learn.
 __all__ = [
     "Batches",
+    "Column",
     "DataError",
     "GpuError",
     "Notice",
@@ -31,9 +33,11 @@ __all__ = [
     "median",
     "nanquantile",
     "quantile",
+    "read",
     "read_csv",
     "scan",
     "stats",
+    "top",
     "topk",
 ]
 

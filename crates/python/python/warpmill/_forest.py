@@ -1,10 +1,8 @@
 """Between an estimator's arrays and parameters, and the engine's forest with its table's columns."""
 
-import contextlib
 import datetime
 import numbers
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy
@@ -19,21 +17,6 @@ Column = tuple[str, str, list[str]]
 
 _LACKING = {"max_leaf_nodes": None, "ccp_alpha": 0.0, "monotonic_cst": None}
 """scikit-learn's parameters that can only have their defaults."""
-
-_FLAGS = {
-    "--max-depth": "max_depth",
-    "--min-split": "min_samples_split",
-    "--min-leaf": "min_samples_leaf",
-    "--min-leaf-weight": "min_weight_fraction_leaf",
-    "--max-features": "max_features",
-    "--min-decrease": "min_impurity_decrease",
-    "--max-samples": "max_samples",
-    "--bootstrap": "bootstrap",
-    "--class-weight": "class_weight",
-    "--trees": "n_estimators",
-    "--oob": "oob_score",
-    "--warm-start": "warm_start",
-}
 
 
 def native(array: Any, dtype: type) -> _native.Array:
@@ -70,39 +53,20 @@ class Examples(NamedTuple):
         )
 
 
-def _with_parameters(message: str) -> str:
-    """A message of the engine's, with parameters in the place of its flags."""
-    return re.sub(r"--[a-z-]+", lambda flag: _FLAGS.get(flag[0], flag[0]), message)
-
-
-@contextlib.contextmanager
-def _naming_parameters() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        error.args = (_with_parameters(str(error)),)
-        raise
-
-
 def grow(
     examples: Examples, parameters: dict[str, Any], trees: range, resources: Resources
 ) -> tuple[_native.Model, Told]:
     """Grows the trees with these numbers."""
-    with _naming_parameters():
-        model, (notices, account) = _native.Model.grow(
-            examples.native(), parameters, (trees.start, trees.stop), resources
-        )
-    return model, ([_with_parameters(notice) for notice in notices], account)
+    return _native.Model.grow(examples.native(), parameters, (trees.start, trees.stop), resources)
 
 
 def out_of_bag(
     model: _native.Model, examples: Examples, resources: Resources
 ) -> NDArray[numpy.float64]:
     """The target and the prediction of each example that some tree's sample lacks, in two columns."""
-    with _naming_parameters():
-        pairs, notice = model.out_of_bag(examples.native(), resources)
+    pairs, notice = model.out_of_bag(examples.native(), resources)
     if notice is not None:
-        tell(([_with_parameters(notice)], []))
+        tell(([notice], []))
     return pairs.reshape(-1, 2)
 
 

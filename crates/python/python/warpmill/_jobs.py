@@ -1,4 +1,4 @@
-"""The functions on tables. Each does what the command of its name does, and `read_csv` is `convert`."""
+"""The functions on tables. Each does what the command of its name does, and `read` is `convert`."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from ._request import (
     Options,
     Scanning,
     TextOptions,
+    Top,
     choice,
     grouping,
     listed,
@@ -29,7 +30,7 @@ _MOST_MACHINE_CHARACTERS = 1 << 20
 
 
 @overload
-def read_csv(
+def read(
     source: Source,
     *,
     columns: Items | None = None,
@@ -41,7 +42,7 @@ def read_csv(
     **options: Unpack[Options],
 ) -> Table: ...
 @overload
-def read_csv(
+def read(
     source: Source,
     *,
     columns: Items | None = None,
@@ -52,7 +53,7 @@ def read_csv(
     device: str = "auto",
     **options: Unpack[Options],
 ) -> Batches: ...
-def read_csv(
+def read(
     source: Source,
     *,
     columns: Items | None = None,
@@ -65,15 +66,43 @@ def read_csv(
 ) -> Table | Batches:
     """Reads a table, with types that hold for all its rows.
 
-    `source` is a path, a glob, bytes, a file object or an Arrow table, or a list of those. `columns`
-    are names or expressions, and `where` is a condition as in SQL. With `batches` the rows come
-    a part at a time. `options` are `threads`, `gpu_memory` and the command line's input flags, such
-    as `delimiter=";"` or `no_header=True`.
+    `source` is a file of any format, a folder, a pattern, bytes, a file object or an Arrow table, or
+    a list of those. `columns` are names or expressions, and `where` is a condition as in SQL. With
+    `batches` the rows come a part at a time. `options` are `threads`, `gpu_memory` and the command
+    line's input flags, such as `delimiter=";"` or `header=False`.
     """
-    query = Conversion(choice(where, limit, columns, exclude), None)
+    query = Conversion(choice(where, limit, columns, exclude))
     with opened(source, options) as files:
         if batches:
             return Batches._of(_native.Batches(query, files, resources(device, options)))
+        return Table._of(*_native.convert(query, files, resources(device, options)))
+
+
+read_csv = read
+
+
+def top(
+    source: Source,
+    column: str,
+    k: int,
+    *,
+    by: Items | None = None,
+    smallest: bool = False,
+    columns: Items | None = None,
+    exclude: Items | None = None,
+    where: str | None = None,
+    limit: int | None = None,
+    device: str = "auto",
+    **options: Unpack[Options],
+) -> Table:
+    """Gives the `k` rows with the largest or `smallest` values of a column or expression.
+
+    The best come first, and the earlier row among equals. With `by` there are `k` rows of each
+    group, in the order of the keys. The rest is as in `read`.
+    """
+    best = Top(column, whole("k", k, 1), bool(smallest), listed(by) or None)
+    query = Conversion(choice(where, limit, columns, exclude), top=best)
+    with opened(source, options) as files:
         return Table._of(*_native.convert(query, files, resources(device, options)))
 
 
@@ -95,10 +124,10 @@ def explode(
     """Gives a row for each item of the lists in `column`, or of its text split at `sep`.
 
     `into` spreads each item's own items over new columns, and `index` names a column that numbers
-    the items from 1. An empty list gives a row only with `keep_empty`. The rest is as in `read_csv`.
+    the items from 1. An empty list gives a row only with `keep_empty`. The rest is as in `read`.
     """
     explosion = Explosion(column, sep, listed(into), index, bool(keep_empty))
-    query = Conversion(choice(where, limit, columns, exclude), explosion)
+    query = Conversion(choice(where, limit, columns, exclude), explosion=explosion)
     with opened(source, options) as files:
         return Table._of(*_native.convert(query, files, resources(device, options)))
 
@@ -120,7 +149,7 @@ def groupby(
     """Gives a row for each group, with exact aggregates such as `"mean(fare) as fare"`.
 
     The steps are `where`, the aggregates, `having`, `sort`, `limit`, `columns` and `exclude`. Without
-    `sort`, groups come in the order of their keys. `source` and `options` are as in `read_csv`.
+    `sort`, groups come in the order of their keys. `source` and `options` are as in `read`.
     """
     query = grouping(keys, aggregates, having, sort, choice(where, limit, columns, exclude))
     with opened(source, options) as files:
@@ -152,7 +181,7 @@ def stats(
 ) -> Table:
     """Gives a row for each column: its type, counts, quartiles and commonest values.
 
-    The arguments are as in `read_csv`.
+    The arguments are as in `read`.
     """
     chosen = choice(where, None, columns, exclude)
     with opened(source, options) as files:

@@ -53,9 +53,41 @@ class Resources(NamedTuple):
     gpu_memory: str | None
 
 
+class Reading(NamedTuple):
+    delimiter: str | None
+    header: bool | None
+    footer: int | None
+    pad: bool
+    quote: str | None
+    escape: str | None
+    comment: str | None
+    skip: int | None
+    nulls: list[str]
+    decimal: str | None
+    thousands: str | None
+    encoding: str | None
+    date_format: str | None
+    types: list[str | tuple[str, str]]
+    all_text: bool
+    trim: bool
+    keep_blank_rows: bool
+    skip_bad: bool
+    max_record: str | None
+
+
+Place = str | tuple[str, int, int, int]
+"""A path, or a name for messages with a descriptor and a range of its bytes."""
+
+
 class Input(NamedTuple):
-    places: list[str | tuple[str, int, int, int]]
-    flags: list[str]
+    places: list[Place]
+    reading: Reading
+
+
+class OutputFile(NamedTuple):
+    path: str
+    to: str | None
+    compression: str | None
 
 
 class Choice(NamedTuple):
@@ -81,9 +113,17 @@ class Explosion(NamedTuple):
     keep_empty: bool
 
 
+class Top(NamedTuple):
+    column: str
+    rows: int
+    smallest: bool
+    by: str | None
+
+
 class Conversion(NamedTuple):
     choice: Choice
-    explosion: Explosion | None
+    explosion: Explosion | None = None
+    top: Top | None = None
 
 
 class Quantiles(NamedTuple):
@@ -148,29 +188,82 @@ def resources(device: str, options: Mapping[str, Any]) -> Resources:
     )
 
 
-def flags(options: Mapping[str, Any], known: type = Options) -> list[str]:
-    """The input options as the command line's flags, which gives them its meanings and messages."""
+def _text(options: Mapping[str, Any], name: str) -> str | None:
+    value = options.get(name)
+    if value is not None and not isinstance(value, str):
+        raise TypeError(f"{name} must be a string, not {type(value).__name__}")
+    return value
+
+
+def _count(options: Mapping[str, Any], name: str) -> int | None:
+    value = options.get(name)
+    return None if value is None else whole(name, value)
+
+
+def _header(options: Mapping[str, Any]) -> bool | None:
+    header = options.get("header")
+    # pandas has header=0 for a first row of names, which must not pass for False.
+    if header is not None and not isinstance(header, bool):
+        raise TypeError(f"header must be True, False or None, not {header!r}")
+    if not options.get("no_header"):
+        return header
+    if header:
+        raise ValueError("header and no_header cannot both be true")
+    return False
+
+
+def _quote(options: Mapping[str, Any]) -> str | None:
+    quote = _text(options, "quote")
+    if not options.get("no_quote"):
+        return '"' if quote is None else quote
+    if quote is not None:
+        raise ValueError("quote and no_quote cannot both be given")
+    return None
+
+
+def _nulls(given: Any) -> list[str]:
+    if given is None:
+        return []
+    is_one = isinstance(given, str | bytes) or not isinstance(given, Iterable)
+    texts = [given] if is_one else list(given)
+    if any(isinstance(text, bytes) for text in texts):
+        raise TypeError("null takes text, not bytes")
+    # A number such as -999 stands for its text.
+    return [str(text) for text in texts]
+
+
+def _types(given: Any) -> list[str | tuple[str, str]]:
+    if given is None:
+        return []
+    if isinstance(given, str):
+        return [given]
+    if not isinstance(given, Mapping):
+        raise TypeError(f"types must be a dict or a string, not {type(given).__name__}")
+    return [(str(column), str(kind)) for column, kind in given.items()]
+
+
+def reading(options: Mapping[str, Any], known: type = Options) -> Reading:
+    """How to read the input, from the keyword arguments that are `known`."""
     check_names(options, known)
-    words = []
-    for name, value in options.items():
-        flag = "--" + name.replace("_", "-")
-        if value is None or name in Limits.__optional_keys__:
-            continue
-        if name == "header":
-            # pandas has header=0 for a first row of names, which must not pass for False.
-            if not isinstance(value, bool):
-                raise TypeError(f"header must be True, False or None, not {value!r}")
-            words.append("--header" if value else "--no-header")
-        elif Options.__annotations__[name] is bool:
-            words += [flag] * bool(value)
-        elif name == "types" and isinstance(value, Mapping):
-            words += [f"{flag}={column}:{kind}" for column, kind in value.items()]
-        elif name == "null":
-            is_one = isinstance(value, str | bytes) or not isinstance(value, Iterable)
-            texts: list[Any] = [value] if is_one else list(value)
-            if any(isinstance(text, bytes) for text in texts):
-                raise TypeError("null takes text, not bytes")
-            words += [f"{flag}={text}" for text in texts]
-        else:
-            words.append(f"{flag}={value}")
-    return words
+    max_record = options.get("max_record")
+    return Reading(
+        delimiter=_text(options, "delimiter"),
+        header=_header(options),
+        footer=_count(options, "footer"),
+        pad=bool(options.get("pad")),
+        quote=_quote(options),
+        escape=_text(options, "escape"),
+        comment=_text(options, "comment"),
+        skip=_count(options, "skip"),
+        nulls=_nulls(options.get("null")),
+        decimal=_text(options, "decimal"),
+        thousands=_text(options, "thousands"),
+        encoding=_text(options, "encoding"),
+        date_format=_text(options, "date_format"),
+        types=_types(options.get("types")),
+        all_text=bool(options.get("all_text")),
+        trim=bool(options.get("trim")),
+        keep_blank_rows=bool(options.get("keep_blank_rows")),
+        skip_bad=bool(options.get("skip_bad")),
+        max_record=None if max_record is None else str(max_record),
+    )

@@ -5,14 +5,13 @@ once, so its types hold for all its rows, and no thread of a job ever needs the 
 """
 
 import errno
-import glob
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, Protocol
 
-from . import _native
-from ._request import Input, Options, flags
+from . import _native, _pandas
+from ._request import Input, Options, Place, reading
 
 _PIECE = 1 << 20
 _MOST_FILES = 16
@@ -33,14 +32,6 @@ _One = Path | bytes | bytearray | memoryview | Readable | ArrowStream
 Source = _One | Sequence[_One]
 
 
-def expand(path: Path, folder: str = "") -> list[str]:
-    """The files that a path or a pattern stands for in a folder, in the order of their names."""
-    text = os.path.expanduser(os.fsdecode(path))
-    is_plain = os.path.lexists(os.path.join(folder, text))
-    found = [] if is_plain else sorted(glob.glob(text, root_dir=folder or None, recursive=True))
-    return [os.path.join(folder, name) for name in found or [text]]
-
-
 def _each(source: Any) -> Iterator[Any]:
     """The inputs of one source, or of a collection of them, which is asked for one at a time."""
     is_one = isinstance(source, str | bytes | bytearray | memoryview | os.PathLike) or any(
@@ -59,6 +50,14 @@ def _each(source: Any) -> Iterator[Any]:
 def several(source: Any) -> list[Any]:
     """The inputs of one source, or of a collection of them."""
     return list(_each(source))
+
+
+def _imported(source: Any) -> _native.Table:
+    """Another library's table, in that library's memory. A series is a table of one column."""
+    if hasattr(source, "to_frame"):
+        source = source.to_frame()
+    stream = _pandas.stream_of(source) if _pandas.is_frame(source) else source.__arrow_c_stream__()
+    return _native.Table.from_stream(stream)
 
 
 class _Copies(ExitStack):
@@ -115,11 +114,9 @@ class _Copies(ExitStack):
             self._write(source)
             return "the bytes"
         if hasattr(source, "__arrow_c_stream__"):
-            if hasattr(source, "to_frame"):
-                source = source.to_frame()
-            stream = source.__arrow_c_stream__()
+            table = _imported(source)
             with self._blaming_the_folder():
-                _native.copy_stream(stream, self._descriptors[-1])
+                _native.copy_table(table, self._descriptors[-1])
             return "the table"
         if not hasattr(source, "read"):
             raise TypeError(
@@ -138,13 +135,13 @@ class _Copies(ExitStack):
 
 @contextmanager
 def opened(source: Source, options: Mapping[str, Any], known: type = Options) -> Iterator[Input]:
-    words = flags(options, known)
-    places: list[str | tuple[str, int, int, int]] = []
+    how = reading(options, known)
+    places: list[Place] = []
     with _Copies() as copies:
         # A generator may open its files one by one, so each is copied before the next is asked for.
         for one in _each(source):
             if isinstance(one, str | os.PathLike):
-                places += expand(one)
+                places.append(os.path.expanduser(os.fsdecode(one)))
             else:
                 places.append(copies.add(one, options.get("encoding")))
-        yield Input(places, words)
+        yield Input(places, how)

@@ -2,43 +2,26 @@
 
 from __future__ import annotations
 
-import datetime
+import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from . import _native
+from . import _native, _preview
+from ._column import Column
 from ._errors import Told, tell
+from ._request import Limits, OutputFile, resources
+from ._sources import Path, opened
 
 if TYPE_CHECKING:
     import pandas
     import polars
-    from typing_extensions import Self
-
-_SHOWN_ROWS = 10
-_SHOWN_COLUMNS = 20
-_SHOWN_CHARACTERS = 40
-
-_EPOCH = datetime.datetime(1970, 1, 1)
-_TIMES: dict[str, tuple[datetime.date, datetime.timedelta]] = {
-    "date": (_EPOCH.date(), datetime.timedelta(days=1)),
-    "timestamp": (_EPOCH, datetime.timedelta(microseconds=1)),
-    "timestamp[UTC]": (
-        _EPOCH.replace(tzinfo=datetime.timezone.utc),
-        datetime.timedelta(microseconds=1),
-    ),
-}
-
-
-def _shown(cell: object) -> str:
-    text = "" if cell is None else str(cell)
-    text = text if text.isprintable() else repr(text)[1:-1]
-    return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 1] + "…"
+    from typing_extensions import Self, Unpack
 
 
 class Table:
     """Rows in Arrow's memory, which PyArrow, Polars and DuckDB take without a copy.
 
-    Tables come from `read_csv` and its kin. They never change, and can be pickled.
+    Tables come from `read` and its kin. They never change, and can be pickled.
     """
 
     __module__ = "warpmill"
@@ -46,7 +29,7 @@ class Table:
     _rows: _native.Table
 
     def __init__(self) -> None:
-        raise TypeError("a Table comes from read_csv, groupby and their kin")
+        raise TypeError("a Table comes from read, groupby and their kin")
 
     @classmethod
     def _of(cls, rows: _native.Table, told: Told = ([], [])) -> Table:
@@ -60,8 +43,21 @@ class Table:
         """The names of the columns."""
         return [name for name, _ in self._rows.fields()]
 
+    @property
+    def schema(self) -> dict[str, str]:
+        """Each column's name and the name of its type, as `warpmill schema` lists them."""
+        return dict(self._rows.fields())
+
     def __len__(self) -> int:
         return len(self._rows)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.columns
+
+    def __getitem__(self, name: str) -> Column:
+        if not isinstance(name, str):
+            raise TypeError(f"a Table takes the name of a column, not {type(name).__name__}")
+        return Column._of(self._rows.column(self._rows.find(name)))
 
     def __arrow_c_schema__(self) -> object:
         return self._rows.export_schema()
@@ -79,11 +75,13 @@ class Table:
 
         table = pyarrow.table(self)
         frame = table.to_pandas()
+        nullable = {pyarrow.int64(): pandas.Int64Dtype(), pyarrow.uint64(): pandas.UInt64Dtype()}
         for name, cells in zip(table.column_names, table.columns, strict=True):
-            if cells.type == pyarrow.int64() and cells.null_count:
+            # A column of the table may have become the frame's index.
+            if cells.type in nullable and cells.null_count and name in frame:
                 ends = pyarrow.compute.min_max(cells).as_py().values()
                 if any(abs(end or 0) > 2**53 for end in ends):
-                    frame[name] = pandas.Int64Dtype().__from_arrow__(cells)
+                    frame[name] = nullable[cells.type].__from_arrow__(cells)
         return frame
 
     def to_polars(self) -> polars.DataFrame:
@@ -94,46 +92,32 @@ class Table:
 
     def to_pydict(self) -> dict[str, list[Any]]:
         """Each column as a list of Python's own values, with None where one is missing."""
-        fields = enumerate(self._rows.fields())
-        return {name: self._cells(at, kind, len(self)) for at, (name, kind) in fields}
+        columns = enumerate(self.columns)
+        return {name: self._rows.column(at).values(len(self)) for at, name in columns}
 
-    def _cells(self, column: int, kind: str, count: int) -> list[Any]:
-        cells = self._rows.cells(column, count)
-        if kind not in _TIMES:
-            return cells
-        start, unit = _TIMES[kind]
-        return [None if cell is None else start + cell * unit for cell in cells]
+    def write(
+        self,
+        path: Path,
+        *,
+        to: str | None = None,
+        compression: str | None = None,
+        device: str = "auto",
+        **limits: Unpack[Limits],
+    ) -> None:
+        """Writes a file as the command's `-o` does. An old file is replaced only by a whole one.
 
-    def _preview(self) -> tuple[list[list[str]], str]:
-        """The first columns, each as its name, its type and its first cells, and the size."""
-        fields, rows = self._rows.fields(), len(self)
-        columns = [
-            [_shown(cell) for cell in (name, kind, *self._cells(at, kind, _SHOWN_ROWS))]
-            + ["…"] * (rows > _SHOWN_ROWS)
-            for at, (name, kind) in enumerate(fields[:_SHOWN_COLUMNS])
-        ]
-        if len(fields) > _SHOWN_COLUMNS:
-            columns.append(["…"] * len(columns[0]))
-        counts = ((rows, "row"), (len(fields), "column"))
-        return columns, ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for count, noun in counts)
+        The extension picks the format, unless `to` is "csv", "tsv", "jsonl", "table", "parquet" or
+        "arrow". Parquet's `compression` is "snappy", "zstd" or "none".
+        """
+        file = OutputFile(os.path.expanduser(path), to, compression)
+        with opened(self, limits, Limits) as rows:
+            tell(_native.write_table(file, rows, resources(device, limits)))
 
     def __repr__(self) -> str:
-        columns, size = self._preview()
-        for column in columns:
-            pad, width = str.ljust if column[1] == "text" else str.rjust, max(map(len, column))
-            column[:] = [pad(cell, width) for cell in column]
-        return "\n".join([*("  ".join(row).rstrip() for row in zip(*columns, strict=True)), size])
+        return _preview.as_text(self._rows)
 
     def _repr_html_(self) -> str:
-        from html import escape
-
-        columns, size = self._preview()
-        lines = []
-        for number, row in enumerate(zip(*columns, strict=True)):
-            tag = "th" if number < 2 else "td"
-            lines.append(f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in row)}</tr>")
-        head, body = "".join(lines[:2]), "".join(lines[2:])
-        return f"<table><thead>{head}</thead><tbody>{body}</tbody></table><p>{size}</p>"
+        return _preview.as_html(self._rows)
 
     def __getstate__(self) -> dict[str, bytes]:
         return {"arrow": self._rows.to_bytes()}
@@ -155,7 +139,7 @@ class Batches:
     _whole: bool
 
     def __init__(self) -> None:
-        raise TypeError("Batches come from read_csv, with batches=True")
+        raise TypeError("Batches come from read, with batches=True")
 
     @classmethod
     def _of(cls, job: _native.Batches) -> Batches:

@@ -13,7 +13,8 @@ use pyo3::pybacked::PyBackedBytes;
 use warpmill::internal::with_job;
 
 use crate::array::Array;
-use crate::jobs::Told;
+use crate::jobs::{Told, told};
+use crate::keywords::Keywords;
 use crate::request::Resources;
 use crate::{errors, waiting};
 use parameters::Parameters;
@@ -99,7 +100,8 @@ fn run<R: Send + 'static>(
 fn told_by(crew: Crew<'_>, what: &str) -> Told {
     let (device, mut report) = (if crew.is_on_gpu() { "GPU" } else { "CPU" }, Report::default());
     crew.report(&mut report);
-    (report.notices, vec![format!("{what} the trees on the {device}")])
+    let (notices, _) = told(&report, &Keywords::default());
+    (notices, vec![format!("{what} the trees on the {device}")])
 }
 
 #[pyclass(frozen, module = "warpmill._native")]
@@ -216,6 +218,7 @@ impl Model {
             model.forest.out_of_bag(&examples.data()?)
         })?;
         let pairs = outcomes.into_iter().flat_map(<[f64; 2]>::from);
+        let notice = notice.map(|notice| Keywords::default().respell(&notice));
         Ok((PyArray1::from_iter(py, pairs), notice))
     }
 

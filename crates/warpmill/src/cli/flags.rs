@@ -11,8 +11,10 @@ use clap::{Args, ValueEnum};
 use warpmill::{ColumnType, Compression, Device, Format, Input, Output, Resources};
 
 use crate::cli::Usage;
+use crate::files;
 
-fn one_byte(text: &str) -> Result<u8, String> {
+/// Reads a byte, which may be spelled as `\t` or `\x1f`.
+pub fn one_byte(text: &str) -> Result<u8, String> {
     match text.as_bytes() {
         [byte] => Ok(*byte),
         b"\\t" | b"tab" => Ok(b'\t'),
@@ -42,20 +44,25 @@ pub fn list<T: FromStr>(text: &str, name: &str, wanted: &str) -> Result<Vec<T>> 
     text.split(',').map(|text| item(text, name, wanted)).collect()
 }
 
+/// Reads the name of a type.
+pub fn column_type(name: &str) -> Result<ColumnType, String> {
+    Ok(match name.trim().to_lowercase().as_str() {
+        "text" | "string" => ColumnType::Text,
+        "float64" | "float" | "double" => ColumnType::Float64,
+        "int64" | "int" | "integer" => ColumnType::Int64,
+        "bool" | "boolean" => ColumnType::Bool,
+        "date" => ColumnType::Date,
+        "timestamp" => ColumnType::Timestamp,
+        _ => return Err("a type is int64, float64, bool, date, timestamp or text".into()),
+    })
+}
+
 /// Columns with their types. A name may hold commas, since each type ends an item.
-fn typed_columns(text: &str) -> Result<Types, String> {
+pub fn typed_columns(text: &str) -> Result<Types, String> {
     let (mut types, mut start) = (Vec::new(), 0);
     for end in text.match_indices(',').map(|(at, _)| at).chain([text.len()]) {
         let Some((name, kind)) = text[start..end].rsplit_once(':') else { continue };
-        let kind = match kind.trim().to_lowercase().as_str() {
-            "text" | "string" => ColumnType::Text,
-            "float64" | "float" | "double" => ColumnType::Float64,
-            "int64" | "int" | "integer" => ColumnType::Int64,
-            "bool" | "boolean" => ColumnType::Bool,
-            "date" => ColumnType::Date,
-            "timestamp" => ColumnType::Timestamp,
-            _ => break,
-        };
+        let Ok(kind) = column_type(kind) else { break };
         types.push((name.into(), kind));
         start = end + 1;
     }
@@ -68,7 +75,7 @@ fn typed_columns(text: &str) -> Result<Types, String> {
 }
 
 #[derive(Clone)]
-struct Types(Vec<(String, ColumnType)>);
+pub struct Types(pub Vec<(String, ColumnType)>);
 
 /// The files as one input. None, or -, is standard input.
 pub fn input_of(files: &[PathBuf]) -> Result<Input> {
@@ -199,7 +206,8 @@ enum Codec {
 // What every command on a table takes. `Rows` are its own flags for rows and columns.
 #[derive(Args)]
 pub struct TableFlags<Rows: Args> {
-    /// The files, which are one table with columns matched by name. None, or -, is standard input
+    /// Files, folders or quoted patterns, which are one table with columns matched by name. None, or
+    /// -, is standard input
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
     #[command(flatten)]
@@ -267,35 +275,27 @@ impl OutputFlags {
 
     /// Whether the file's name asks for bzip2 around the format.
     pub fn is_bzip2(&self) -> bool {
-        self.path().and_then(Path::extension).is_some_and(|last| last.eq_ignore_ascii_case("bz2"))
+        self.path().is_some_and(files::is_bzip2)
     }
 
     pub fn style(&self) -> Result<Output> {
         let to_terminal = self.is_terminal();
-        let inner = |path| if self.is_bzip2() { Path::file_stem(path) } else { path.file_name() };
-        let name = self.path().and_then(inner).map(Path::new);
-        let extension = name.and_then(Path::extension).unwrap_or_default();
-        let extension = extension.to_string_lossy().to_lowercase();
-        let format = match (self.to, &self.template, extension.as_str()) {
-            (_, _, "gz" | "bz2" | "zst" | "xz" | "zip") => {
-                bail!(Usage(format!("cannot write .{extension}; pipe the output to a compressor")))
-            }
-            (_, Some(template), _) => Format::Template(template.clone()),
-            (Some(To::Csv), ..) => Format::Csv,
-            (Some(To::Tsv), ..) | (None, _, "tsv" | "tab") => Format::Tsv,
-            (Some(To::Jsonl), ..) | (None, _, "jsonl" | "ndjson") => Format::JsonLines,
-            (Some(To::Table), ..) => Format::Table,
-            (Some(To::OneBrc), ..) => Format::OneBrc,
-            (Some(To::Parquet), ..) | (None, _, "parquet" | "pq") => Format::Parquet,
-            (Some(To::Arrow), ..) | (None, _, "arrow" | "feather" | "ipc") => Format::Arrow,
-            (None, _, "json" | "xlsx" | "xls" | "npy" | "npz") => {
-                bail!(Usage(format!(
-                    "cannot write .{extension}; use .csv, .tsv, .jsonl, .parquet or .arrow, or give --to"
-                )))
-            }
-            _ if to_terminal => Format::Table,
-            _ => Format::Csv,
+        let given = match (&self.template, self.to) {
+            (Some(template), _) => Some(Format::Template(template.clone())),
+            (None, Some(To::Csv)) => Some(Format::Csv),
+            (None, Some(To::Tsv)) => Some(Format::Tsv),
+            (None, Some(To::Jsonl)) => Some(Format::JsonLines),
+            (None, Some(To::Table)) => Some(Format::Table),
+            (None, Some(To::OneBrc)) => Some(Format::OneBrc),
+            (None, Some(To::Parquet)) => Some(Format::Parquet),
+            (None, Some(To::Arrow)) => Some(Format::Arrow),
+            (None, None) => None,
         };
+        let chosen = match self.path() {
+            Some(path) => files::format_for(path, given).map_err(Usage)?,
+            None => given,
+        };
+        let format = chosen.unwrap_or(if to_terminal { Format::Table } else { Format::Csv });
         if to_terminal && matches!(format, Format::Parquet | Format::Arrow) {
             bail!(Usage("Parquet and Arrow are not text for a terminal; give -o FILE".into()));
         }

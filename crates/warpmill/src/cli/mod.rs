@@ -4,14 +4,15 @@ mod commands;
 mod destination;
 pub(crate) mod flags;
 mod job;
+mod own_output;
 mod progress;
 mod signals;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
 
-use clap::Parser;
 use clap::error::ContextValue;
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 use formats::output::escape_controls;
 
 use warpmill::ErrorKind;
@@ -27,6 +28,7 @@ enum Command {
     Convert(commands::convert::Arguments),
     Explode(commands::explode::Arguments),
     Scan(commands::scan::Arguments),
+    Schema(commands::schema::Arguments),
     Stats(commands::stats::Arguments),
     Quantile(commands::quantile::Arguments),
     Kth(commands::kth::Arguments),
@@ -63,8 +65,18 @@ fn say(message: impl std::fmt::Display) {
 
 /// Reads a command line, or ends the program with its help or its fault.
 fn parse(words: &[OsString]) -> Command {
-    let mut error = match Command::try_parse_from(words) {
-        Ok(command) => return command,
+    let matches = match_words(words);
+    let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    // bzip2 takes its files as they are named.
+    if !matches!(command, Command::Bzip2(_)) {
+        own_output::refuse_own_output(&matches).unwrap_or_else(|error| fail(&error));
+    }
+    command
+}
+
+fn match_words(words: &[OsString]) -> ArgMatches {
+    let mut error = match Command::command().try_get_matches_from(words) {
+        Ok(matches) => return matches,
         Err(error) => error,
     };
     let is_plain = |word: &OsString| {
@@ -114,6 +126,7 @@ pub unsafe fn main(words: Vec<OsString>) -> ! {
         Command::Convert(arguments) => commands::convert::run(arguments),
         Command::Explode(arguments) => commands::explode::run(arguments),
         Command::Scan(arguments) => commands::scan::run(arguments),
+        Command::Schema(arguments) => commands::schema::run(arguments),
         Command::Stats(arguments) => commands::stats::run(arguments),
         Command::Quantile(arguments) => commands::quantile::run(arguments),
         Command::Kth(arguments) => commands::kth::run(arguments),

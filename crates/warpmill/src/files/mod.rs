@@ -2,15 +2,17 @@
 //!
 //! A [`Destination`] is what a path given by the user leads to: a stream, or a file to replace. A
 //! new file is a [`Draft`] until it is whole, and takes over the [`Access`] of the one that it
-//! stands for.
+//! stands for. `format` has what its name says about its format.
 
 mod access;
 mod destination;
 mod draft;
+mod format;
 
 pub use access::Access;
 pub use destination::Destination;
 pub use draft::Draft;
+pub use format::{format_for, is_bzip2};
 
 use std::path::Path;
 

@@ -104,12 +104,12 @@ def to_parquet(
     device: str = "auto",
     **options: Unpack[Options],
 ) -> list[str]:
-    """Writes the rows of `warpmill.read_csv` into a new or empty folder, a file for each portion.
+    """Writes the rows of `warpmill.read` into a new or empty folder, a file for each portion.
 
     It gives the files' paths, in the order of their rows. All have the same types. `compression` is
     "snappy", "zstd" or "none".
     """
-    query = Conversion(choice(where, None, columns, exclude), None)
+    query = Conversion(choice(where, None, columns, exclude))
     files = Divided(paths, query, client, block_size, device, options)
     return _dataset.write(files, query, folder, compression)
 

@@ -63,6 +63,6 @@ def run(divided: Divided, query: Query) -> Table:
     while not (ending := attempt(divided, (divided.planned(as_text), query)))["answer"]:
         for name, notice in ending["misjudged"]:
             tell(([notice], []))
-            as_text.append(f"--types={name}:text")
+            as_text.append(name)
     rows, told = ending["answer"]
     return Table._of(_native.Table.from_bytes(rows), told)

@@ -8,7 +8,7 @@ from distributed import wait
 
 from .. import _native, _sources
 from .._errors import tell
-from .._request import Conversion
+from .._request import Conversion, OutputFile
 from ._portions import Divided, Portion, Setting, as_text
 from ._tasks import each, first_fault, here, submit
 
@@ -22,9 +22,9 @@ def _prepare(folder: str) -> None:
         raise FileExistsError(f"{folder}: the folder of a data set must be new or empty")
 
 
-def _write_part(setting: Setting, query: Conversion, part: tuple[Portion, str, str]) -> list[str]:
-    return _native.write_parquet(
-        query, part, setting.surveys, setting.files, here(setting.resources)
+def _write_part(setting: Setting, query: Conversion, part: tuple[Portion, OutputFile]) -> list[str]:
+    return _native.write_portion(
+        query, *part, setting.surveys, setting.files, here(setting.resources)
     )[0]
 
 
@@ -40,7 +40,8 @@ def write(divided: Divided, query: Conversion, given: _sources.Path, compression
     submit(client, _prepare, (folder,)).result()
     digits = max(len(str(count - 1)), 5)
     paths = [os.path.join(folder, f"part-{number:0{digits}}.parquet") for number in range(count)]
-    parts = [(*part, compression) for part in zip(divided.portions, paths, strict=True)]
+    files = [OutputFile(path, "parquet", compression) for path in paths]
+    parts = zip(divided.portions, files, strict=True)
     tasks = each(client, _write_part, (divided.planned(), query), parts)
     try:
         first_fault(tasks)

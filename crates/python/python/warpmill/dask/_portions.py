@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from distributed import Client, get_client
 
 from .. import _native
-from .._request import Conversion, Grouping, Input, Quantiles, Resources, flags, resources, whole
-from .._sources import Path, expand, several
+from .._request import Conversion, Grouping, Input, Quantiles, Resources, reading, resources, whole
+from .._sources import Path, several
 from ._tasks import each, submit
 
 Paths = Path | Sequence[Path]
@@ -40,8 +40,8 @@ def as_text(path: Path) -> str:
     return os.path.expanduser(path)
 
 
-def _list_files(patterns: list[str], folder: str) -> list[str]:
-    paths = [path for pattern in patterns for path in expand(pattern, folder)]
+def _list_files(patterns: list[str]) -> list[str]:
+    paths = [path for pattern in patterns for path in _native.discover(pattern)]
     for path in paths:
         if os.path.exists(path) and not os.path.isfile(path):
             raise ValueError(f"{path}: a cluster reads only regular files")
@@ -72,11 +72,13 @@ class Divided:
         device: str,
         options: Mapping[str, Any],
     ) -> None:
-        words, size = flags(options), whole("block_size", size, 1)
-        patterns = list(map(as_text, several(paths)))
+        how = reading(options)
+        size = whole("block_size", size, 1)
+        # A worker has a working folder of its own.
+        patterns = [os.path.join(os.getcwd(), as_text(path)) for path in several(paths)]
         self.query = query
         self.client = client = client or get_client()
-        files = Input(submit(client, _list_files, (patterns, os.getcwd())).result(), words)
+        files = Input(submit(client, _list_files, (patterns,)).result(), how)
         self.setting = setting = Setting(
             files, resources(device, options)._replace(device=device), b""
         )
@@ -103,9 +105,11 @@ class Divided:
                 self.portions.append((file, rows and (*rows, 0)))
         self.portions.sort(key=lambda portion: portion[0])
 
-    def planned(self, more: Sequence[str] = ()) -> Setting:
-        """The setting with `more` flags, and with the types that the query's plan needs to know."""
+    def planned(self, text_columns: Sequence[str] = ()) -> Setting:
+        """The setting with these columns as text, and the types that the query's plan needs."""
         files = self.setting.files
-        setting = self.setting._replace(files=files._replace(flags=[*files.flags, *more]))
+        types = files.reading.types + [(name, "text") for name in text_columns]
+        files = files._replace(reading=files.reading._replace(types=types))
+        setting = self.setting._replace(files=files)
         tasks = each(self.client, _survey, (setting, self.query), self.portions)
         return setting._replace(surveys=_native.merge_surveys([task.result() for task in tasks]))

@@ -11,5 +11,6 @@ pub mod groupby;
 pub mod kth;
 pub mod quantile;
 pub mod scan;
+pub mod schema;
 pub mod stats;
 pub mod top;

@@ -1,0 +1,202 @@
+//! Finds the files that a path stands for: itself, the data files under a folder, or what a pattern
+//! matches.
+//!
+//! A file's name cannot show that it holds data, only that it does not. So all under a folder is
+//! read but for what is hidden or plainly something else, and a file that does not fit the others
+//! is an error.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use glob::Pattern;
+use walkdir::{DirEntry, WalkDir};
+
+/// The extensions of what is kept beside data: checksums, documents, pictures and programs.
+const OTHER_EXTENSIONS: [&str; 21] = [
+    "crc", "md5", "sha1", "sha256", "sha512", "sig", "md", "rst", "pdf", "html", "docx", "png",
+    "jpg", "jpeg", "svg", "py", "ipynb", "r", "sh", "sql", "toml",
+];
+
+/// The names of notes and checksums, alone or before `.txt`. Their case counts, since
+/// `license.txt` may well be a table of licences.
+const OTHER_NAMES: [&str; 9] = [
+    "README",
+    "Readme",
+    "readme",
+    "LICENSE",
+    "LICENCE",
+    "COPYING",
+    "CHANGELOG",
+    "MD5SUMS",
+    "SHA256SUMS",
+];
+
+/// A folder or a pattern whose files cannot be listed.
+#[derive(Debug)]
+pub struct Unlisted {
+    /// It, or what is at fault under it.
+    pub path: PathBuf,
+    /// The cause.
+    pub error: io::Error,
+}
+
+type Result<T> = std::result::Result<T, Unlisted>;
+
+/// The files that `path` stands for, in the order of their names. There is at least one.
+pub fn discover(path: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = BTreeSet::new();
+    let cause = if path.is_dir() {
+        add_data_files(path, &mut files)?;
+        "the folder holds no data file"
+    } else if is_pattern(path.as_os_str()) && !exists(path) {
+        add_matches(path, &mut files)?;
+        "no file has this name, and no data file matches it as a pattern"
+    } else {
+        // If it cannot be read, its reader will say why.
+        return Ok(vec![path.into()]);
+    };
+    if files.is_empty() {
+        return Err(failed(path, io::Error::new(ErrorKind::NotFound, cause)));
+    }
+    Ok(Vec::from_iter(files))
+}
+
+fn failed(path: &Path, error: io::Error) -> Unlisted {
+    Unlisted { path: path.into(), error }
+}
+
+/// A link that leads nowhere counts, so that it is reported as what it is.
+fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+fn is_pattern(name: &OsStr) -> bool {
+    name.as_encoded_bytes().iter().any(|byte| b"*?[".contains(byte))
+}
+
+/// Hadoop and Spark mark their own files so, as in `_SUCCESS` and `.part-0.crc`.
+fn is_hidden(name: &OsStr) -> bool {
+    matches!(name.as_encoded_bytes(), [b'.' | b'_', ..])
+}
+
+fn may_hold_data(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let extension = file.extension().unwrap_or_default();
+    let has_other_name = OTHER_NAMES.contains(&name.trim_end_matches(".txt"));
+    let has_other_extension =
+        OTHER_EXTENSIONS.iter().any(|other| extension.eq_ignore_ascii_case(other));
+    !has_other_name && !has_other_extension
+}
+
+/// The empty path, from which a relative pattern starts, is the working folder.
+fn or_working_folder(folder: &Path) -> &Path {
+    if folder.as_os_str().is_empty() { Path::new(".") } else { folder }
+}
+
+/// A folder and all under it that is not hidden.
+fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
+    let root = or_working_folder(folder);
+    let is_shown = |entry: &DirEntry| entry.depth() == 0 || !is_hidden(entry.file_name());
+    let mut paths = Vec::new();
+    for entry in WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_shown) {
+        let path = match entry {
+            Ok(entry) => entry.into_path(),
+            // The files behind a link to an enclosing folder are found without it.
+            Err(error) if error.loop_ancestor().is_some() => continue,
+            Err(error) => {
+                let path = error.path().unwrap_or(root).to_owned();
+                // The walk fails on a broken link before it asks whether that is hidden.
+                if path != root && path.file_name().is_some_and(is_hidden) {
+                    continue;
+                }
+                // A broken link matters only if it is taken for a file to read.
+                if !path.is_symlink() || path.exists() {
+                    return Err(failed(&path, error.into_io_error().expect("it is no loop")));
+                }
+                path
+            }
+        };
+        paths.push(folder.join(path.strip_prefix(root).expect("the walk starts there")));
+    }
+    Ok(paths)
+}
+
+fn add_data_files(folder: &Path, files: &mut BTreeSet<PathBuf>) -> Result<()> {
+    for path in walk(folder)? {
+        if path.is_dir() || !may_hold_data(&path) {
+            continue;
+        }
+        // A pipe that nobody writes to would stall the job without a word.
+        if path.exists() && !path.is_file() {
+            let cause = "only the regular files of a folder are read; name this one by itself";
+            return Err(failed(&path, io::Error::other(cause)));
+        }
+        files.insert(path);
+    }
+    Ok(())
+}
+
+fn add_matches(pattern: &Path, files: &mut BTreeSet<PathBuf>) -> Result<()> {
+    let mut matches = vec![PathBuf::new()];
+    for part in pattern {
+        let mut longer = Vec::new();
+        for folder in &matches {
+            if or_working_folder(folder).is_dir() {
+                longer.extend(matches_in(folder, part)?);
+            }
+        }
+        matches = longer;
+    }
+    for path in matches {
+        if or_working_folder(&path).is_dir() {
+            add_data_files(&path, files)?;
+        } else if !pattern.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            files.insert(path);
+        }
+    }
+    Ok(())
+}
+
+/// What one part of a pattern matches in a folder.
+fn matches_in(folder: &Path, part: &OsStr) -> Result<Vec<PathBuf>> {
+    // In `runs[1]/*.csv`, the first part may be a folder's own name.
+    let literal = folder.join(part);
+    if exists(&literal) {
+        return Ok(vec![literal]);
+    }
+    if part == "**" {
+        let mut folders = walk(folder)?;
+        folders.retain(|path| or_working_folder(path).is_dir());
+        return Ok(folders);
+    }
+    if !is_pattern(part) {
+        return Ok(Vec::new());
+    }
+    let mut part = part.to_string_lossy().into_owned();
+    // Within a name, a shell takes several stars for one.
+    while part.contains("**") {
+        part = part.replace("**", "*");
+    }
+    let Ok(pattern) = Pattern::new(&part) else { return Ok(Vec::new()) };
+
+    let listed = or_working_folder(folder);
+    let mut paths = Vec::new();
+    for entry in listed.read_dir().map_err(|error| failed(listed, error))? {
+        let name = entry.map_err(|error| failed(listed, error))?.file_name();
+        let path = folder.join(&name);
+        let is_match = if part == "*" {
+            // It says nothing about names, so it takes what the folder would give.
+            !is_hidden(&name) && (path.is_dir() || may_hold_data(&path))
+        } else {
+            // As in a shell, only a dot matches the dot at the start of a name.
+            let name = name.to_string_lossy();
+            pattern.matches(&name) && (part.starts_with('.') || !name.starts_with('.'))
+        };
+        if is_match {
+            paths.push(path);
+        }
+    }
+    Ok(paths)
+}

@@ -1,0 +1,93 @@
+//! The names and types of an input's columns.
+
+use std::io::Write;
+
+use column::{Kind, Names, Value};
+use formats::output::{Destination, Rows, write_rows};
+
+use crate::type_name::type_name;
+use crate::{Convert, Error, Input, Output, Resources, Result, Summary};
+
+/// The columns of an input, with the types that a [`Convert`] to Arrow gives them.
+///
+/// ```
+/// use warpmill::{Input, Resources, Schema};
+///
+/// let input = Input::new().reader("sales", "town,total\nBonn,0.1\n".as_bytes());
+/// let schema = Schema::of(input, &Resources::new())?;
+/// assert_eq!(schema.columns(), ["town", "total"]);
+/// assert_eq!(schema.types(), ["text", "float64"]);
+/// # Ok::<(), warpmill::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Schema {
+    columns: Vec<String>,
+    types: Vec<String>,
+    summary: Summary,
+}
+
+impl Schema {
+    /// Reads as much of the input as its types depend on.
+    pub fn of(input: Input, resources: &Resources) -> Result<Self> {
+        let mut batches = Convert::new().limit(0).batches(input, resources)?;
+        // There are no rows, but the job's faults and notices come at their end.
+        for batch in &mut batches {
+            batch?;
+        }
+        let fields = batches.schema.fields();
+        Ok(Self {
+            columns: batches.columns().to_vec(),
+            types: fields.iter().map(|field| type_name(field.data_type())).collect(),
+            summary: batches.summary().expect("the job is over").clone(),
+        })
+    }
+
+    /// The names of the columns.
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    /// Each column's type, by its name in `--types` if it has one there. The others have Arrow's in
+    /// lower case, such as `list<int32>` or `timestamp[ns, America/New_York]`.
+    pub fn types(&self) -> &[String] {
+        &self.types
+    }
+
+    /// Writes it as a table with the columns `column` and `type`.
+    pub fn write(&self, mut out: impl Write + Send, output: &Output) -> Result<()> {
+        let rows =
+            Listing { schema: self, names: Names::new(vec!["column".into(), "type".into()]) };
+        let pool = exec::thread_pool(1).map_err(Error)?;
+        write_rows(&rows, &pool, Destination::Bytes(&mut out, &output.style())).map_err(Error)
+    }
+
+    /// How the reading went.
+    pub fn summary(&self) -> Summary {
+        self.summary.clone()
+    }
+}
+
+/// A row for each column.
+struct Listing<'a> {
+    schema: &'a Schema,
+    names: Names,
+}
+
+impl Rows for Listing<'_> {
+    fn names(&self) -> &Names {
+        &self.names
+    }
+
+    fn count(&self) -> usize {
+        self.schema.columns.len()
+    }
+
+    fn kind(&self, _column: usize) -> Kind {
+        Kind::Text
+    }
+
+    fn value(&self, row: usize, column: usize) -> Value<'_> {
+        let cells = [&self.schema.columns, &self.schema.types][column];
+        Value::Text(cells[row].as_str().into())
+    }
+}
