@@ -54,7 +54,7 @@ mod _native {
             divisible_rows, end_states, finish, gather, merge_surveys, ranked_words, survey,
             write_portion,
         },
-        table::{Table, copy_table},
+        table::Table,
         table_column::Column,
     };
 

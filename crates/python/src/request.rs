@@ -15,6 +15,7 @@ use warpmill::{Device, internal};
 
 use crate::errors;
 use crate::reading::{Reading, parsed};
+use crate::table::Table;
 
 #[derive(FromPyObject)]
 enum Place {
@@ -22,6 +23,7 @@ enum Place {
     Path(PathBuf),
     /// A name for messages, a regular file, and where the source starts and ends in it.
     Open(String, RawFd, u64, u64),
+    Table(Py<Table>),
 }
 
 #[derive(FromPyObject)]
@@ -53,6 +55,11 @@ impl Input {
             match place {
                 Place::Path(path) => {
                     origins.extend(files_at(py, &path)?.into_iter().map(Origin::Path));
+                }
+                Place::Table(table) => {
+                    let Table { schema, batches } = table.get();
+                    let batches = batches.as_slice().into();
+                    origins.push(Origin::Batches("the table".into(), schema.clone(), batches));
                 }
                 Place::Open(name, descriptor, start, end) => {
                     if let Entry::Vacant(entry) = files.entry(descriptor) {

@@ -1,8 +1,5 @@
 //! A table in memory.
 
-use std::fs::File;
-use std::os::fd::{BorrowedFd, RawFd};
-
 use arrow_array::RecordBatch;
 use arrow_array::ffi::FFI_ArrowSchema;
 use arrow_ipc::reader::StreamReader;
@@ -98,15 +95,4 @@ impl Table {
         });
         table.map_err(errors::of_arrow)
     }
-}
-
-/// Writes a table to an open file in Arrow's IPC format.
-#[pyfunction]
-pub fn copy_table(table: &Table, descriptor: RawFd) -> PyResult<()> {
-    // SAFETY: the caller keeps the file open during the call.
-    let file = File::from(unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?);
-    let mut writer =
-        StreamWriter::try_new_buffered(file, &table.schema).map_err(errors::of_arrow)?;
-    table.batches.iter().try_for_each(|batch| writer.write(batch)).map_err(errors::of_arrow)?;
-    writer.finish().and_then(|()| writer.flush()).map_err(errors::of_arrow)
 }

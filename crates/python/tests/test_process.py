@@ -177,19 +177,17 @@ def test_a_fault_in_a_late_source_has_its_own_line():
         wm.agg([b"x\n1\n"] * 40 + [b"x\n1\nbad\n", b"", b"x\n1\n"], "sum(x)")
 
 
-@pytest.mark.parametrize("kind", ["bytes", "file", "frame"])
+@pytest.mark.parametrize("kind", ["bytes", "file"])
 def test_a_full_temporary_folder_is_named(kind, tmp_path, monkeypatch):
-    pyarrow = pytest.importorskip("pyarrow")
     text = b"x\n" + b"1\n" * 9999
     (path := tmp_path / "in.csv").write_bytes(text)
-    frame = pyarrow.table({"x": [1] * 9999})
     # A limit on the size of files stands for a full disk.
     with limited(resource.RLIMIT_FSIZE, 1000):
         # The advice to set TMPDIR holds within a process that has already failed.
         for folder in (tmp_path / "first", tmp_path / "second"):
             folder.mkdir()
             monkeypatch.setenv("TMPDIR", str(folder))
-            source = {"bytes": text, "file": io.BytesIO(text), "frame": frame}[kind]
+            source = {"bytes": text, "file": io.BytesIO(text)}[kind]
             words = f"temporary folder '{folder}': File too large; set TMPDIR"
             with pytest.raises(OSError, match=re.escape(words)) as caught:
                 wm.agg(source, "sum(x)")

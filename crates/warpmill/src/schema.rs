@@ -1,12 +1,13 @@
 //! The names and types of an input's columns.
 
 use std::io::Write;
+use std::sync::Arc;
 
-use column::{Kind, Names, Value};
-use formats::output::{Destination, Rows, write_rows};
+use arrow_array::{ArrayRef, RecordBatch, StringArray};
+use formats::input::Origin;
 
 use crate::type_name::type_name;
-use crate::{Convert, Error, Input, Output, Resources, Result, Summary};
+use crate::{Convert, Device, Input, Output, Resources, Result, Summary};
 
 /// The columns of an input, with the types that a [`Convert`] to Arrow gives them.
 ///
@@ -54,40 +55,19 @@ impl Schema {
     }
 
     /// Writes it as a table with the columns `column` and `type`.
-    pub fn write(&self, mut out: impl Write + Send, output: &Output) -> Result<()> {
-        let rows =
-            Listing { schema: self, names: Names::new(vec!["column".into(), "type".into()]) };
-        let pool = exec::thread_pool(1).map_err(Error)?;
-        write_rows(&rows, &pool, Destination::Bytes(&mut out, &output.style())).map_err(Error)
+    pub fn write(&self, out: impl Write + Send, output: &Output) -> Result<()> {
+        let texts = |cells| Arc::new(StringArray::from_iter_values(cells)) as ArrayRef;
+        let columns = [("column", texts(&self.columns)), ("type", texts(&self.types))];
+        let batch = RecordBatch::try_from_iter(columns).expect("each column has a type");
+        let mut input = Input::new();
+        input.origins.push(Origin::Batches("the schema".into(), batch.schema(), [batch].into()));
+        let resources = Resources::new().device(Device::Cpu).threads(1);
+        Convert::new().write(input, out, output, &resources)?;
+        Ok(())
     }
 
     /// How the reading went.
     pub fn summary(&self) -> Summary {
         self.summary.clone()
-    }
-}
-
-/// A row for each column.
-struct Listing<'a> {
-    schema: &'a Schema,
-    names: Names,
-}
-
-impl Rows for Listing<'_> {
-    fn names(&self) -> &Names {
-        &self.names
-    }
-
-    fn count(&self) -> usize {
-        self.schema.columns.len()
-    }
-
-    fn kind(&self, _column: usize) -> Kind {
-        Kind::Text
-    }
-
-    fn value(&self, row: usize, column: usize) -> Value<'_> {
-        let cells = [&self.schema.columns, &self.schema.types][column];
-        Value::Text(cells[row].as_str().into())
     }
 }

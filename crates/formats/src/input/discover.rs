@@ -99,26 +99,33 @@ fn or_working_folder(folder: &Path) -> &Path {
 fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
     let root = or_working_folder(folder);
     let is_shown = |entry: &DirEntry| entry.depth() == 0 || !is_hidden(entry.file_name());
+    let as_given = |path: &Path| folder.join(path.strip_prefix(root).unwrap_or(path));
     let mut paths = Vec::new();
     for entry in WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_shown) {
-        let path = match entry {
-            Ok(entry) => entry.into_path(),
-            // The files behind a link to an enclosing folder are found without it.
-            Err(error) if error.loop_ancestor().is_some() => continue,
-            Err(error) => {
-                let path = error.path().unwrap_or(root).to_owned();
-                // The walk fails on a broken link before it asks whether that is hidden.
-                if path != root && path.file_name().is_some_and(is_hidden) {
-                    continue;
-                }
-                // A broken link matters only if it is taken for a file to read.
-                if !path.is_symlink() || path.exists() {
-                    return Err(failed(&path, error.into_io_error().expect("it is no loop")));
-                }
-                path
+        let error = match entry {
+            Ok(entry) => {
+                paths.push(as_given(entry.path()));
+                continue;
             }
+            Err(error) => error,
         };
-        paths.push(folder.join(path.strip_prefix(root).expect("the walk starts there")));
+        let path = as_given(error.path().unwrap_or(root));
+        let Some(error) = error.into_io_error() else {
+            // It is a link to an enclosing folder, whose files are found without it. The walk has
+            // just given it as a folder.
+            paths.pop_if(|last| *last == path);
+            continue;
+        };
+        // The walk fails on a broken link before it asks whether that is hidden.
+        if path != folder && path.file_name().is_some_and(is_hidden) {
+            continue;
+        }
+        if path.is_symlink() && !path.exists() {
+            // A broken link matters only if it is taken for a file to read.
+            paths.push(path);
+        } else {
+            return Err(failed(&path, error));
+        }
     }
     Ok(paths)
 }

@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypedDict
 
+from . import _native
+
 Items = str | Iterable[str]
 """Names or expressions: several strings, or one with commas between them."""
 
@@ -75,8 +77,8 @@ class Reading(NamedTuple):
     max_record: str | None
 
 
-Place = str | tuple[str, int, int, int]
-"""A path, or a name for messages with a descriptor and a range of its bytes."""
+Place = str | _native.Table | tuple[str, int, int, int]
+"""A path, a table in memory, or a name for messages with a descriptor and a range of its bytes."""
 
 
 class Input(NamedTuple):

@@ -1,7 +1,7 @@
-"""From whatever a table may be read from to files.
+"""From whatever a table may be read from to paths, tables in memory and open files.
 
-What is not a file is copied to a temporary one. It can then be read by many threads and more than
-once, so its types hold for all its rows, and no thread of a job ever needs the interpreter.
+Bytes and file objects are copied to a temporary file. That can be read by many threads and more than
+once, so its types hold for all its rows, and no thread of a job ever calls into Python.
 """
 
 import errno
@@ -113,11 +113,6 @@ class _Copies(ExitStack):
         if isinstance(source, bytes | bytearray | memoryview):
             self._write(source)
             return "the bytes"
-        if hasattr(source, "__arrow_c_stream__"):
-            table = _imported(source)
-            with self._blaming_the_folder():
-                _native.copy_table(table, self._descriptors[-1])
-            return "the table"
         if not hasattr(source, "read"):
             raise TypeError(
                 "an input is a path, bytes, a file object or an Arrow table, "
@@ -142,6 +137,8 @@ def opened(source: Source, options: Mapping[str, Any], known: type = Options) ->
         for one in _each(source):
             if isinstance(one, str | os.PathLike):
                 places.append(os.path.expanduser(os.fsdecode(one)))
+            elif hasattr(one, "__arrow_c_stream__"):
+                places.append(_imported(one))
             else:
                 places.append(copies.add(one, options.get("encoding")))
         yield Input(places, how)
