@@ -77,24 +77,26 @@ pub const WRITE_TEXT: u32 = 24;
 pub const LOWER: u32 = 25;
 pub const UPPER: u32 = 26;
 pub const FOLD_CASE: u32 = 27;
+/// Its operand is the number of a table of constants, which only the CPU has.
+pub const LOOK_UP: u32 = 28;
 /// Instructions that replace the top two values.
-pub const ADD: u32 = 28;
-pub const SUBTRACT: u32 = 29;
-pub const MULTIPLY: u32 = 30;
-pub const DIVIDE: u32 = 31;
-pub const REMAINDER: u32 = 32;
-pub const TEST: u32 = 33;
-pub const AND: u32 = 34;
-pub const OR: u32 = 35;
-pub const COALESCE: u32 = 36;
-pub const TEXT_TEST: u32 = 37;
-pub const LIKE: u32 = 38;
-pub const CONCATENATE: u32 = 39;
+pub const ADD: u32 = 29;
+pub const SUBTRACT: u32 = 30;
+pub const MULTIPLY: u32 = 31;
+pub const DIVIDE: u32 = 32;
+pub const REMAINDER: u32 = 33;
+pub const TEST: u32 = 34;
+pub const AND: u32 = 35;
+pub const OR: u32 = 36;
+pub const COALESCE: u32 = 37;
+pub const TEXT_TEST: u32 = 38;
+pub const LIKE: u32 = 39;
+pub const CONCATENATE: u32 = 40;
 /// Instructions that replace the top three. This one gives the third if the second is true, and
 /// else the first.
-pub const CHOOSE: u32 = 40;
-pub const SUBSTRING: u32 = 41;
-pub const REPLACE: u32 = 42;
+pub const CHOOSE: u32 = 41;
+pub const SUBSTRING: u32 = 42;
+pub const REPLACE: u32 = 43;
 
 /// Units of time.
 pub const YEAR: u32 = 0;

@@ -50,7 +50,9 @@ impl Texts {
             lookup.of_text(self.get(value))
         };
         match result.operation {
-            PUSH_LITERAL => self.add(|bytes| bytes.extend(&programs.texts[result.operand as usize])),
+            PUSH_LITERAL => {
+                self.add(|bytes| bytes.extend(&programs.texts[result.operand as usize]))
+            }
             _ => Number { bits: result.bits, kind: result.operand },
         }
     }

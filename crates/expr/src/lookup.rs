@@ -88,7 +88,9 @@ impl Compiler<'_> {
         let mut results = Vec::new();
         for result in arms.iter().skip(1).step_by(2).rev() {
             match self.instructions_of(result, kind)?[..] {
-                [only] if [PUSH_CONSTANT, PUSH_LITERAL].contains(&only.operation) => results.push(only),
+                [only] if [PUSH_CONSTANT, PUSH_LITERAL].contains(&only.operation) => {
+                    results.push(only)
+                }
                 _ => return Ok(false),
             }
         }
@@ -115,18 +117,24 @@ impl Compiler<'_> {
             let (value, pushed) = match &self.instructions_of(test, Kind::Number)?[..] {
                 &[Instruction { operation: PUSH_TEXT_TEST, slot, operand, bits, .. }] => {
                     all.checked_slot = all.checked_slot.or((bits != 0).then_some(slot));
-                    let cell = Instruction { operation: PUSH_TEXT, slot, ..constant(Number::integer(0)) };
+                    let cell =
+                        Instruction { operation: PUSH_TEXT, slot, ..constant(Number::integer(0)) };
                     (vec![cell], Instruction { operation: PUSH_LITERAL, operand, ..cell })
                 }
-                [value @ .., pushed, _] if pushed.operation == PUSH_LITERAL => (value.to_vec(), *pushed),
-                [value @ .., pushed, _] if pushed.operation == PUSH_CONSTANT && pushed.operand <= KIND_DOUBLE => {
+                [value @ .., pushed, _] if pushed.operation == PUSH_LITERAL => {
+                    (value.to_vec(), *pushed)
+                }
+                [value @ .., pushed, _]
+                    if pushed.operation == PUSH_CONSTANT && pushed.operand <= KIND_DOUBLE =>
+                {
                     (value.to_vec(), *pushed)
                 }
                 _ => return Ok(None),
             };
             match all.constants.first() {
                 None => all.value = value,
-                Some(first) if first.operation == pushed.operation && are_same(&all.value, &value) => {}
+                Some(first)
+                    if first.operation == pushed.operation && are_same(&all.value, &value) => {}
                 Some(_) => return Ok(None),
             }
             all.constants.push(pushed);
@@ -140,8 +148,17 @@ impl Compiler<'_> {
     }
 
     /// Pushes the result of the first constant that the value equals.
-    fn push_lookup(&mut self, equalities: &Equalities, results: Vec<Instruction>, otherwise: Number) {
-        let mut lookup = Lookup { numbers: HashMap::new(), texts: HashMap::new(), otherwise: constant(otherwise) };
+    fn push_lookup(
+        &mut self,
+        equalities: &Equalities,
+        results: Vec<Instruction>,
+        otherwise: Number,
+    ) {
+        let mut lookup = Lookup {
+            numbers: HashMap::new(),
+            texts: HashMap::new(),
+            otherwise: constant(otherwise),
+        };
         for (pushed, result) in equalities.constants.iter().zip(results) {
             if pushed.operation == PUSH_LITERAL {
                 let text = self.programs.texts[pushed.operand as usize].clone();

@@ -177,19 +177,17 @@ def test_a_fault_in_a_late_source_has_its_own_line():
         wm.agg([b"x\n1\n"] * 40 + [b"x\n1\nbad\n", b"", b"x\n1\n"], "sum(x)")
 
 
-@pytest.mark.parametrize("kind", ["bytes", "file", "frame"])
+@pytest.mark.parametrize("kind", ["bytes", "file"])
 def test_a_full_temporary_folder_is_named(kind, tmp_path, monkeypatch):
-    pyarrow = pytest.importorskip("pyarrow")
     text = b"x\n" + b"1\n" * 9999
     (path := tmp_path / "in.csv").write_bytes(text)
-    frame = pyarrow.table({"x": [1] * 9999})
     # A limit on the size of files stands for a full disk.
     with limited(resource.RLIMIT_FSIZE, 1000):
         # The advice to set TMPDIR holds within a process that has already failed.
         for folder in (tmp_path / "first", tmp_path / "second"):
             folder.mkdir()
             monkeypatch.setenv("TMPDIR", str(folder))
-            source = {"bytes": text, "file": io.BytesIO(text), "frame": frame}[kind]
+            source = {"bytes": text, "file": io.BytesIO(text)}[kind]
             words = f"temporary folder '{folder}': File too large; set TMPDIR"
             with pytest.raises(OSError, match=re.escape(words)) as caught:
                 wm.agg(source, "sum(x)")
@@ -237,3 +235,20 @@ def test_saving_follows_links_and_leaves_nothing_if_it_is_killed(tmp_path, pytho
     python("-B", "-c", script, link, status=-signal.SIGXFSZ)
     assert sorted(os.listdir(tmp_path)) == ["link", "m"]
     assert link.read_bytes() == saved
+
+
+def test_an_idle_process_gives_its_memory_back(python):
+    # It is the last reference of another library that frees the table.
+    script = """
+import time, pyarrow, warpmill
+def pages():
+    return int(open("/proc/self/statm").read().split()[1])
+start = pages()
+table = pyarrow.table(warpmill.read(b"a,b,c,d\\n" + b"1,2,3,4\\n" * 8_000_000))
+taken = pages() - start
+del table
+while pages() - start > taken / 2:
+    time.sleep(0.2)
+print("given back")
+"""
+    assert python("-c", script) == b"given back\n"

@@ -197,7 +197,11 @@ def test_a_fault_names_its_row(source):
 
 
 def test_the_best_rows_keep_their_types(source):
-    columns = {"n": [1, 3, 2], "l": [[1], None, [2, None]], "d": pa.array([*"aba"]).dictionary_encode()}
+    columns = {
+        "n": [1, 3, 2],
+        "l": [[1], None, [2, None]],
+        "d": pa.array([*"aba"]).dictionary_encode(),
+    }
     best = pa.table(wm.top(source(**columns), "n", 2))
     assert best.to_pydict() == {"n": [3, 2], "l": [None, [2, None]], "d": ["b", "a"]}
     assert pa.types.is_dictionary(best["d"].type)

@@ -19,13 +19,6 @@ use scalar::{Class, Scalar};
 /// A result with any error.
 pub type Fallible<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-/// The same instants, shown in UTC whatever zone they name.
-pub fn in_utc(array: &ArrayRef) -> Fallible<ArrayRef> {
-    let DataType::Timestamp(unit, Some(_)) = array.data_type() else { return Ok(array.clone()) };
-    let data_type = DataType::Timestamp(*unit, Some("+00:00".into()));
-    Ok(make_array(array.to_data().into_builder().data_type(data_type).build()?))
-}
-
 enum Form<'a> {
     Null,
     Text(ByteValues<'a>),

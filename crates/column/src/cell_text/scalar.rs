@@ -7,8 +7,9 @@ use arrow_cast::display::array_value_to_string;
 use arrow_schema::{DataType, Field, TimeUnit};
 
 use super::period::Frequency;
-use super::temporal::{self, Zone};
+use super::temporal;
 use crate::array_access::ByteValues;
+use crate::time::Zone;
 
 /// What a value is in JSON.
 #[derive(Clone, Copy)]
@@ -191,7 +192,10 @@ impl<'a> Scalar<'a> {
     }
 
     fn timestamps(array: &dyn Array, unit: TimeUnit, zone: Option<&str>) -> Self {
-        let zone = Zone::named(zone.unwrap_or_default());
-        Self::counts(array, move |count, out| temporal::write_timestamp(count, unit, &zone, out))
+        // A zone that is not known is taken as UTC, which shows the same instants.
+        let zone = zone.map(|name| Zone::named(name).unwrap_or(Zone::UTC));
+        Self::counts(array, move |count, out| {
+            temporal::write_timestamp(count, unit, zone.as_ref(), out)
+        })
     }
 }

@@ -2,67 +2,14 @@
 //! far past the years 1 to 9999 that `time` and jiff know.
 
 use arrow_schema::TimeUnit;
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
 
 use crate::layout::{DAY, DAY_MICROS, MONTH, YEAR};
-use crate::time;
+use crate::time::{self, Zone};
 
 pub const DAY_SECONDS: i64 = 86_400;
 /// The calendar repeats after 400 years, which have this many days.
 const CYCLE_DAYS: i64 = 146_097;
 const SECOND_NANOS: i64 = 1_000_000_000;
-
-/// Where a timestamp is shown.
-pub enum Zone {
-    /// Nowhere: it is a reading of a clock.
-    None,
-    Utc,
-    /// This many seconds ahead of UTC.
-    Fixed(i64),
-    Named(TimeZone),
-}
-
-/// The seconds of an offset such as `+05:30`, `-0800` or `+02`.
-fn read_offset(text: &str) -> Option<i64> {
-    let digits = text.strip_prefix(['+', '-'])?.replace(':', "");
-    let number = i64::from(digits.parse::<u16>().ok()?);
-    let minutes = match digits.len() {
-        2 => number * 60,
-        4 => number / 100 * 60 + number % 100,
-        _ => return None,
-    };
-    Some(if text.starts_with('-') { -60 * minutes } else { 60 * minutes })
-}
-
-impl Zone {
-    /// A zone that this machine does not know is taken as UTC, which shows the same instants.
-    pub fn named(name: &str) -> Self {
-        if name.is_empty() {
-            return Self::None;
-        }
-        if ["UTC", "Etc/UTC", "Z"].iter().any(|utc| utc.eq_ignore_ascii_case(name)) {
-            return Self::Utc;
-        }
-        match read_offset(name) {
-            Some(0) => Self::Utc,
-            Some(seconds) => Self::Fixed(seconds),
-            None => TimeZone::get(name).map_or(Self::Utc, Self::Named),
-        }
-    }
-
-    fn offset_at(&self, seconds: i64) -> i64 {
-        match self {
-            Self::None | Self::Utc => 0,
-            Self::Fixed(offset) => *offset,
-            Self::Named(zone) => {
-                let nearest = if seconds < 0 { Timestamp::MIN } else { Timestamp::MAX };
-                let instant = Timestamp::from_second(seconds).unwrap_or(nearest);
-                zone.to_offset(instant).seconds().into()
-            }
-        }
-    }
-}
 
 pub fn per_second(unit: TimeUnit) -> i64 {
     match unit {
@@ -132,20 +79,20 @@ pub fn write_duration(count: i64, unit: TimeUnit, out: &mut Vec<u8>) {
     write_clock(size / per_second, size % per_second * (SECOND_NANOS as u64 / per_second), out);
 }
 
-pub fn write_timestamp(count: i64, unit: TimeUnit, zone: &Zone, out: &mut Vec<u8>) {
+pub fn write_timestamp(count: i64, unit: TimeUnit, zone: Option<&Zone>, out: &mut Vec<u8>) {
     let per_second = per_second(unit);
     let seconds = count.div_euclid(per_second);
     let nanos = count.rem_euclid(per_second) * (SECOND_NANOS / per_second);
-    let offset = zone.offset_at(seconds);
+    let offset = zone.map_or(0, |zone| zone.seconds_ahead(seconds));
     // The offset is added to the time of day, where it cannot overflow.
     let local = seconds.rem_euclid(DAY_SECONDS) + offset;
     write_date(seconds.div_euclid(DAY_SECONDS) + local.div_euclid(DAY_SECONDS), out);
     out.push(b'T');
     write_clock(local.rem_euclid(DAY_SECONDS) as u64, nanos as u64, out);
     match zone {
-        Zone::None => {}
-        Zone::Utc => out.push(b'Z'),
-        Zone::Fixed(_) | Zone::Named(_) => write_offset(offset, out),
+        None => {}
+        Some(zone) if zone.is_utc() => out.push(b'Z'),
+        Some(_) => write_offset(offset, out),
     }
 }
 

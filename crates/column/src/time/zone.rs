@@ -11,8 +11,14 @@ use crate::layout::{DAY, FIRST_TIME, LAST_TIME, SECOND_MICROS};
 pub struct Zone(TimeZone);
 
 impl Zone {
+    /// UTC itself.
+    pub const UTC: Self = Self(TimeZone::UTC);
+
     /// The zone with a name such as `Europe/Paris`, or an offset such as `+05:30`.
     pub fn named(name: &str) -> Option<Self> {
+        if ["", "UTC", "Etc/UTC", "Z"].iter().any(|utc| utc.eq_ignore_ascii_case(name)) {
+            return Some(Self::UTC);
+        }
         DateTimeParser::new()
             .parse_time_zone_with(&TimeZoneDatabase::bundled(), name)
             .ok()
@@ -24,11 +30,15 @@ impl Zone {
         self.0.to_fixed_offset().is_ok_and(|offset| offset == Offset::UTC)
     }
 
-    /// How many microseconds its clock is ahead of UTC at a time.
-    pub fn offset(&self, time: i64) -> i64 {
-        let seconds = time.div_euclid(SECOND_MICROS);
-        let instant = Timestamp::from_second(seconds).unwrap_or(Timestamp::MAX);
-        i64::from(self.0.to_offset(instant).seconds()) * SECOND_MICROS
+    /// How many seconds its clock is ahead of UTC, so many seconds from 1970.
+    pub fn seconds_ahead(&self, seconds: i64) -> i64 {
+        let nearest = if seconds < 0 { Timestamp::MIN } else { Timestamp::MAX };
+        let instant = Timestamp::from_second(seconds).unwrap_or(nearest);
+        self.0.to_offset(instant).seconds().into()
+    }
+
+    fn offset(&self, time: i64) -> i64 {
+        self.seconds_ahead(time.div_euclid(SECOND_MICROS)) * SECOND_MICROS
     }
 
     /// What its clock shows at a time.

@@ -196,7 +196,7 @@ fn a_later_parquet_file_can_widen_a_column() {
 }
 
 #[test]
-fn foreign_types_become_text_with_a_notice() {
+fn lists_decimals_and_dates_of_arrow_print_as_their_values() {
     use arrow_array::builder::{ListBuilder, StringBuilder};
     use arrow_array::{ArrayRef, Date64Array, Decimal128Array, RecordBatch};
     let mut lists = ListBuilder::new(StringBuilder::new());
@@ -215,5 +215,5 @@ fn foreign_types_become_text_with_a_notice() {
     explode(&stream, "l")
         .template("{l}|{m}|{d}")
         .gives("e\u{301}, \"x\"|0.1|1970-01-02\n|0.1|1970-01-02\n");
-    convert(&stream).select("m, d").json().gives("{\"m\":0.1,\"d\":\"1970-01-02\"}\n! the column \"m\" has the type Decimal128(38, 20), and becomes float64\n");
+    convert(&stream).select("m, d").json().gives("{\"m\":0.1,\"d\":\"1970-01-02\"}\n");
 }

@@ -61,7 +61,7 @@ pub fn predict(
     let kept = query
         .keep
         .as_deref()
-        .map_or(Ok(Vec::new()), |text| choose_columns(&mut source, all, Some(text), None))?;
+        .map_or(Ok(Vec::new()), |text| choose_columns(&source, all, Some(text), None))?;
     let kind = if classes == 0 { Kind::Float } else { model.target.kind() };
     let mut results = vec![("prediction".to_owned(), kind, classes == 0)];
     results.extend(

@@ -17,6 +17,7 @@ mod cause;
 mod census;
 mod cut;
 mod decoders;
+mod discover;
 mod doubts;
 mod excerpt;
 mod failure;
@@ -51,6 +52,7 @@ use std::sync::Arc;
 
 pub use cause::types_flag;
 pub use census::{Census, Reading};
+pub use discover::{Unlisted, discover};
 pub use excerpt::Excerpt;
 pub use failure::Failure;
 pub use lending::Lodged;

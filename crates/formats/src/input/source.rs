@@ -365,8 +365,8 @@ impl Source {
             |name: &&String| self.exhaustive.load(Relaxed) && self.names.find(name).is_none();
         if let Some(name) = head.used_names().iter().find(is_new) {
             let cause = format!(
-                "it has the column {}, which {} lacks; --pad keeps the columns of all files, \
-                 and -s chooses some by name",
+                "it has the column {}, which {} lacks; -s chooses the columns to read, \
+                 by name, and --pad keeps those of all files that are not pipes",
                 quoted(name.as_bytes()),
                 self.first_name,
             );

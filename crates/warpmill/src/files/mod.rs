@@ -2,16 +2,18 @@
 //!
 //! A [`Destination`] is what a path given by the user leads to: a stream, or a file to replace. A
 //! new file is a [`Draft`] until it is whole, and takes over the [`Access`] of the one that it
-//! stands for.
+//! stands for. `format` has what its name says about its format.
 
 mod access;
 mod destination;
 mod draft;
+mod format;
 mod removal;
 
 pub use access::Access;
 pub use destination::Destination;
 pub use draft::Draft;
+pub use format::{format_for, is_bzip2};
 pub use removal::remove_in_handler;
 
 use std::path::Path;
