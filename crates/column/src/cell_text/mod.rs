@@ -9,7 +9,7 @@ mod scalar;
 mod temporal;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, UnionArray, make_array};
+use arrow_array::{Array, UnionArray};
 use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, Field};
 
