@@ -53,7 +53,7 @@ pub fn run(
     let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
     let all = source.all_columns()?;
     let mut columns =
-        choose_columns(&mut source, all, query.select.as_deref(), query.exclude.as_deref())?;
+        choose_columns(&source, all, query.select.as_deref(), query.exclude.as_deref())?;
     columns.truncate(query.limit.unwrap_or(usize::MAX));
 
     let column_of = |(_, expr): &(String, Expr)| match expr {
