@@ -6,12 +6,15 @@ use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream as Stream;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchOptions, StructArray};
 use arrow_schema::{ArrowError, DataType, FieldRef, Schema, SchemaRef};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::errors;
 
 const CAPSULE_NAME: &CStr = c"arrow_array_stream";
+/// The interface has a table as a column of structs.
+const STRUCT_FORMAT: &str = "+s";
 const EINVAL: c_int = 22;
 
 /// A capsule that releases the stream unless a consumer has moved it out.
@@ -172,6 +175,9 @@ impl Producer {
         // The producer's own threads may need the interpreter.
         py.detach(move || {
             let c_schema = self.schema().map_err(errors::of_arrow)?;
+            if c_schema.format() != STRUCT_FORMAT {
+                return Err(PyTypeError::new_err("an input must be a table, and not one column"));
+            }
             let schema = SchemaRef::new(Schema::try_from(&c_schema).map_err(errors::of_arrow)?);
             let mut batches = Vec::new();
             while let Some(batch) = self.next(&c_schema, &schema).map_err(errors::of_arrow)? {

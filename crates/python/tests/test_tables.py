@@ -252,6 +252,7 @@ def test_a_bad_file_has_the_commands_message(command, tmp_path, device):
         ("no/such/*.csv", {}, FileNotFoundError, "no/such"),
         ([], {}, ValueError, "no input"),
         (7, {}, TypeError, "not int"),
+        (pyarrow.chunked_array([[1]]), {}, TypeError, "not one column"),
         ({"a": [1]}, {}, TypeError, "not dict"),
         (io.StringIO("a\n"), {"encoding": "latin1"}, ValueError, "has been decoded"),
         (b"a\n1\n", {"sep": ";"}, TypeError, "'sep'.*delimiter"),
