@@ -7,8 +7,8 @@ use column::{Block, Cause, CellBuffer, Cells, Number};
 use expr::Evaluator;
 use expr::layout::KIND_BAD;
 
-use crate::groups::Groups;
 use crate::key;
+use crate::local::LocalTable;
 use crate::plan::Plan;
 
 /// How many words of a cell are copied at once, whatever its length.
@@ -30,17 +30,21 @@ pub struct Lookup {
 }
 
 impl Lookup {
-    /// Writes to `starts` the first word of each row's entry, or 0 if its key is bad. Unless the
-    /// table is `searched`, every row gets a new entry. Cells that a key's program refuses go to `bad`.
+    /// Writes to the table's `starts` the first word of each row's entry, or 0 if its key is bad.
+    /// Cells that a key's program refuses go to `bad`.
     #[inline(always)]
     pub fn find_groups(
         &mut self,
-        (plan, block): (&Plan, &mut Block<'_>),
-        (groups, searched): (&mut Groups, bool),
-        (evaluator, bad): (&mut Evaluator, &mut Vec<(usize, Number)>),
-        starts: &mut Vec<u32>,
+        plan: &Plan,
+        block: &mut Block<'_>,
+        table: &mut LocalTable,
+        evaluator: &mut Evaluator,
+        bad: &mut Vec<(usize, Number)>,
     ) {
         let Self { cells, misses, words } = self;
+        let searched = table.is_searched();
+        let LocalTable { groups, starts, rows, .. } = table;
+        *rows += block.len();
         cells.resize_with(plan.keys.len(), CellBuffer::default);
         let mut columns = Vec::with_capacity(plan.keys.len());
         for (&key, buffer) in plan.keys.iter().zip(cells) {
@@ -67,6 +71,11 @@ impl Lookup {
                 groups.probe(cells.map(|((a, b), (&m, &n))| key::of_two([a, b], [m, n])), starts);
             }
             _ => starts.fill(0),
+        }
+
+        // The probe took each empty text for a missing one.
+        for &row in columns.iter().flat_map(|cells| cells.empty_texts()) {
+            starts[row as usize] = 0;
         }
 
         misses.clear();
@@ -127,6 +136,9 @@ fn zeros(values: &[u32]) -> u32 {
 #[inline(always)]
 pub fn push_cell(cells: &Cells<'_>, row: usize, words: &mut Vec<u64>) {
     let length = cells.lengths()[row];
+    if length == 0 && cells.empty_texts().binary_search(&(row as u32)).is_ok() {
+        return words.push(key::EMPTY_TEXT);
+    }
     let last = words.len() + length as usize / 8;
     for offset in (0..=length as usize).step_by(8 * WINDOW_WORDS) {
         let window = *cells.window::<{ 8 * WINDOW_WORDS }>(row, offset);
@@ -150,7 +162,7 @@ fn build_key(columns: &[Cells<'_>], row: usize, words: &mut Vec<u64>) {
 #[inline(always)]
 fn first_not_utf8(columns: &[Cells<'_>], row: usize, key: &[u64]) -> Option<usize> {
     let high_bytes = key.iter().map(|word| (word & 0x8080_8080_8080_8080).count_ones());
-    // In ASCII, only the bytes that close the cells have their high bits set.
+    // In ASCII, each cell has one byte with its high bit set, which closes it or marks it as empty.
     if high_bytes.sum::<u32>() as usize == columns.len() {
         return None;
     }

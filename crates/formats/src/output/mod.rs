@@ -1,6 +1,9 @@
 //! Writes results. A [`Writer`] is a [`Style`] checked against a result's names: any thread can
 //! have it prepare a [`Piece`] of rows, and a [`Sink`] writes what was prepared, in order. A result
 //! that is all in memory is [`Rows`], which `whole` sends the same way.
+//!
+//! A piece's column is one of our own, or Arrow arrays of any type. The text formats have such
+//! arrays `rendered`, and Parquet and Arrow files take them as a [`Batch`].
 
 mod aligned;
 mod arrays;
@@ -12,6 +15,7 @@ mod controls;
 mod grouping;
 mod listing;
 mod parquet;
+mod partition;
 mod piece;
 mod rendered;
 mod sink;
@@ -23,6 +27,7 @@ pub use arrays::Batch;
 pub use cell::Quoting;
 pub use controls::escape_controls;
 pub use listing::Listing;
+pub use partition::{FolderDraft, Partitioning};
 pub use piece::{Column, OutputType, Piece};
 pub use sink::{Destination, Sink};
 pub use template::Template;
@@ -41,6 +46,10 @@ pub trait Rows: Sync {
     fn kind(&self, column: usize) -> Kind;
     /// One cell.
     fn value(&self, row: usize, column: usize) -> Value<'_>;
+    /// One cell, for a format that has no types. A value that was read from text is that text.
+    fn spelled(&self, row: usize, column: usize) -> Value<'_> {
+        self.value(row, column)
+    }
     /// Whether a column's numbers were computed, so that a style's rounding is for them.
     fn is_computed(&self, _column: usize) -> bool {
         true
@@ -99,6 +108,8 @@ pub struct Style {
     pub escape_controls: bool,
     /// The most that a line of an aligned table may take.
     pub table_width: Option<usize>,
+    /// If given, Parquet goes to these folders, and nothing to the destination's stream.
+    pub partitioning: Option<Partitioning>,
 }
 
 impl Style {
@@ -110,6 +121,7 @@ impl Style {
             escape_formulas: false,
             escape_controls: false,
             table_width: None,
+            partitioning: None,
         }
     }
 }

@@ -1,15 +1,18 @@
 //! The value of a formula for one group, from exact totals.
 
 use column::rank::number_of;
-use column::{Cell, Exact, Kind, Number, Value, passes, time};
-use dashu_int::ops::UnsignedAbs;
-use dashu_int::{IBig, UBig};
+use column::{Exact, Kind, Number, Value, passes, time};
+use dashu_int::IBig;
 use expr::layout::*;
+use rayon::prelude::*;
 
+use super::keys::key_number;
+use super::moments::signed_root;
 use crate::groups::Groups;
-use crate::layout::{GREATEST, LEAST, PRODUCT, ROWS_WORD, SQUARE, SUM};
+use crate::layout::{GREATEST, LEAST, ROWS_WORD, SUM};
 use crate::plan::{Formula, Function, Held, Outline, Plan};
 use crate::shards::{Group, Numbering};
+use crate::totals::{Total, width};
 use crate::{key, totals};
 
 /// All groups of a job.
@@ -48,31 +51,6 @@ fn as_integer(value: Exact) -> Exact {
     }
 }
 
-/// The root of a value's size, with its sign.
-fn signed_root(square: Exact) -> Exact {
-    square.to_ratio().map_or(square, |(top, bottom)| Exact::Root(top, bottom))
-}
-
-/// `n * sum(x * y) - sum(x) * sum(y)`: the covariance times `n * (n - 1)`.
-fn spread_of(count: u64, [x, y]: [&Exact; 2], products: Exact) -> Option<Exact> {
-    if matches!(products, Exact::Double(_)) {
-        return Some(Exact::Double(f64::NAN));
-    }
-    Exact::Integer(count.into())
-        .calculate(MULTIPLY, &products)?
-        .calculate(SUBTRACT, &x.calculate(MULTIPLY, y)?)
-}
-
-fn variance_of(count: u64, sum: Exact, squares: Exact) -> Option<Exact> {
-    let pairs = Exact::Integer((UBig::from(count) * (count - 1)).into());
-    spread_of(count, [&sum, &sum], squares)?.calculate(DIVIDE, &pairs)
-}
-
-/// The standard deviation of a sample of at least one value.
-pub fn deviation_of(count: u64, sum: Exact, squares: Exact) -> Option<Exact> {
-    variance_of(count, sum, squares).map(signed_root)
-}
-
 impl Totals {
     /// `seen` says which arguments were ever anything but integers. Ranks are still to be picked.
     pub fn new((plan, outline): (Plan, &Outline), mut shards: Vec<Groups>, seen: &[u32]) -> Self {
@@ -89,17 +67,21 @@ impl Totals {
         self.shards[shard as usize].entry(number)
     }
 
-    /// The text of one of a group's keys. A missing one is empty.
+    pub fn groups(&self) -> impl ParallelIterator<Item = Group> {
+        self.shards.par_iter().enumerate().flat_map_iter(|(shard, groups)| {
+            (1..=groups.count() as u32).map(move |number| Group(shard as u32, number))
+        })
+    }
+
+    /// The text of one of a group's keys, unless it is missing.
     #[inline]
-    pub fn key(&self, Group(shard, number): Group, index: usize) -> &[u8] {
+    pub fn key(&self, Group(shard, number): Group, index: usize) -> Option<&[u8]> {
         key::cells(self.shards[shard as usize].key(number)).nth(index).expect("a cell for each key")
     }
 
     pub fn value<'a>(&'a self, group: Group, formula: &'a Formula) -> Value<'a> {
         let value = match formula.kind() {
-            Kind::Text => {
-                self.text(group, formula).filter(|text| !text.is_empty()).map(Value::Text)
-            }
+            Kind::Text => self.text(group, formula).map(Value::Text),
             Kind::Bool => self.holds(group, formula).map(Value::Bool),
             kind if kind.is_time() => self.time(group, formula).map(|time| Value::Time(time, kind)),
             _ => self.number(group, formula).map(Value::Number),
@@ -112,16 +94,13 @@ impl Totals {
     pub fn number(&self, group: Group, formula: &Formula) -> Option<Exact> {
         let present = |number: Number| number.is_present().then(|| number.into());
         match formula {
-            Formula::Key(index, kind) => match (self.key(group, *index), kind) {
-                ([], _) => None,
+            Formula::Key(index, kind) => match (self.key(group, *index)?, kind) {
                 (text, Kind::Bool) => Some(truth(text == b"true")),
                 (text, _) if kind.is_time() => {
                     time::read(text, time::ISO).map(|(time, _)| Exact::Integer(time.into()))
                 }
-                (text, _) => match Cell::parse(text) {
-                    Cell::Number(number) => present(number),
-                    _ => None,
-                },
+                (b"NaN", Kind::Number | Kind::Float) => Some(Exact::Double(f64::NAN)),
+                (text, _) => present(key_number(text)?),
             },
             Formula::Text(_) | Formula::TextExtreme(_) => None,
             Formula::Number(number) => present(*number),
@@ -175,7 +154,9 @@ impl Totals {
         right: &'a Formula,
     ) -> Option<std::cmp::Ordering> {
         if let (Some(left), Some(right)) = (self.number(group, left), self.number(group, right)) {
-            return left.compare(&right);
+            // As on rows, NaN equals itself and is the greatest.
+            let by_nan = || left.to_f64().is_nan().cmp(&right.to_f64().is_nan());
+            return Some(left.compare(&right).unwrap_or_else(by_nan));
         }
         let text =
             |side: &'a Formula| (side.kind() == Kind::Text).then(|| self.text(group, side))?;
@@ -188,21 +169,22 @@ impl Totals {
         entry[ROWS_WORD as usize] - entry[self.plan.measures[measure].missing as usize]
     }
 
-    fn total(&self, group: Group, index: usize, part: u32) -> Exact {
+    /// The words that one part of a measure has in the group's entry.
+    pub fn words_at_home(&self, group: Group, index: usize, part: u32) -> &[u64] {
         let measure = &self.plan.measures[index];
-        let [x, y] = [measure.x, measure.y].map(|at| self.plan.arguments[at as usize].places);
-        let home = &self.entry(group)[measure.words[part as usize] as usize..];
-        let terms = self.shards[group.0 as usize].terms(group.1, index);
-        totals::total(part, home, [x, x + x, x + y][part as usize], terms)
+        let first = measure.words[part as usize] as usize;
+        &self.entry(group)[first..][..width(part, measure.is_wide(&self.plan.homes)) as usize]
     }
 
-    fn spread(&self, group: Group, x: usize, y: usize) -> Option<Exact> {
-        let products = self.total(group, x, if x == y { SQUARE } else { PRODUCT });
-        spread_of(
-            self.count(group, x),
-            [&self.total(group, x, SUM), &self.total(group, y, SUM)],
-            products,
-        )
+    /// What a part that adds comes to.
+    pub fn total(&self, group: Group, index: usize, part: u32) -> Exact {
+        let scale = self.plan.scale(index, part);
+        let from_doubles = match self.plan.measures[index].doubles_word(&self.plan.homes) {
+            Some(word) => self.entry(group)[word] != 0,
+            None => scale.exponent != 0,
+        };
+        let at_home = Total::at_home(self.words_at_home(group, index, part), scale, from_doubles);
+        at_home.with_terms(part, self.shards[group.0 as usize].terms(group.1, index))
     }
 
     fn aggregate(&self, group: Group, function: Function, index: usize) -> Option<Exact> {
@@ -218,13 +200,13 @@ impl Totals {
             Function::Min | Function::Max => {
                 let part = if function == Function::Min { LEAST } else { GREATEST };
                 let home = self.entry(group)[measure.words[part as usize] as usize];
-                let places = self.plan.arguments[measure.x as usize].places;
+                let kind = self.plan.homes[measure.x as usize].kind();
                 let terms = self.shards[group.0 as usize].terms(group.1, index);
-                let extreme = totals::extreme(part, home, places, terms)?.into();
+                let extreme = totals::extreme(part, home, kind, terms)?.into();
                 Some(if fractional { as_real(extreme) } else { as_integer(extreme) })
             }
-            Function::Variance => variance_of(count, sum(), self.total(group, index, SQUARE)),
-            Function::Deviation => deviation_of(count, sum(), self.total(group, index, SQUARE)),
+            Function::Variance => self.variance(group, index),
+            Function::Deviation => self.variance(group, index).map(signed_root),
         }
     }
 
@@ -239,13 +221,5 @@ impl Totals {
         let value =
             |side: usize| number_of(self.picked[held][at + side], self.is_fractional(*measure));
         ranks[rank].between(self.count(group, *measure), [0, 1].map(value))
-    }
-
-    fn correlation(&self, group: Group, x: usize, y: usize) -> Option<Exact> {
-        let both = self.spread(group, x, y).filter(|_| self.count(group, x) > 1)?;
-        let Some((top, bottom)) = both.to_ratio() else { return Some(both) };
-        let signed_square = Exact::Ratio(&top * (&top).unsigned_abs(), bottom.sqr());
-        let spreads = self.spread(group, x, x)?.calculate(MULTIPLY, &self.spread(group, y, y)?)?;
-        signed_square.calculate(DIVIDE, &spreads).map(signed_root)
     }
 }

@@ -119,7 +119,7 @@ impl Counter {
         for (column, cells) in (0..).zip(&all) {
             for (row, (window, &length)) in cells.windows::<8>().zip(cells.lengths()).enumerate() {
                 let short = [key::last_word(u64::from_le_bytes(window), length % 8), column];
-                let key = if length < 8 {
+                let key = if (1..8).contains(&length) {
                     &short[..]
                 } else {
                     self.words.clear();

@@ -235,6 +235,9 @@ pub struct OutputFlags {
     /// How Parquet is compressed [default: snappy]
     #[arg(long, value_name = "CODEC", ignore_case = true)]
     compression: Option<Codec>,
+    /// Write key=value folders of Parquet by these columns, under the new folder that -o names
+    #[arg(long, value_name = "COLUMNS", conflicts_with = "template")]
+    partition_by: Option<String>,
     /// Write computed non-integers with N places
     #[arg(long, value_name = "N")]
     round: Option<u8>,
@@ -247,6 +250,11 @@ impl OutputFlags {
     /// The file to write, unless that is standard output.
     pub fn path(&self) -> Option<&Path> {
         self.output.as_deref().filter(|path| path.as_os_str() != "-")
+    }
+
+    /// The folder to write and the columns to partition by, if the result is partitioned.
+    pub fn partitioning(&self) -> Option<(&Path, &str)> {
+        self.path().zip(self.partition_by.as_deref())
     }
 
     /// Takes the file for another use. The result then goes to standard output.
@@ -278,6 +286,22 @@ impl OutputFlags {
         self.path().is_some_and(files::is_bzip2)
     }
 
+    /// The format of a partitioned folder, unless the flags or its name ask for another.
+    fn partitioned_format(&self) -> Result<Format> {
+        let Some(folder) = self.path() else {
+            bail!(Usage("--partition-by writes a table to a folder; give -o FOLDER".into()));
+        };
+        let extension = folder.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let is_other = match self.to {
+            Some(to) => !matches!(to, To::Parquet),
+            None => ["csv", "tsv", "jsonl", "json", "arrow", "feather"].contains(&&*extension),
+        };
+        if is_other {
+            bail!(Usage("--partition-by writes only Parquet".into()));
+        }
+        Ok(Format::Parquet)
+    }
+
     pub fn style(&self) -> Result<Output> {
         let to_terminal = self.is_terminal();
         let given = match (&self.template, self.to) {
@@ -292,6 +316,7 @@ impl OutputFlags {
             (None, None) => None,
         };
         let chosen = match self.path() {
+            _ if self.partition_by.is_some() => Some(self.partitioned_format()?),
             Some(path) => files::format_for(path, given).map_err(Usage)?,
             None => given,
         };

@@ -8,11 +8,13 @@ mod access;
 mod destination;
 mod draft;
 mod format;
+mod removal;
 
 pub use access::Access;
 pub use destination::Destination;
 pub use draft::Draft;
 pub use format::{format_for, is_bzip2};
+pub use removal::remove_in_handler;
 
 use std::path::Path;
 

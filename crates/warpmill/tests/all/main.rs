@@ -13,6 +13,7 @@ mod folders;
 mod forest;
 mod library;
 mod manual;
+mod partitions;
 mod schema;
 mod selection;
 mod terminal;
