@@ -286,6 +286,22 @@ impl OutputFlags {
         self.path().is_some_and(files::is_bzip2)
     }
 
+    /// The format of a partitioned folder, unless the flags or its name ask for another.
+    fn partitioned_format(&self) -> Result<Format> {
+        let Some(folder) = self.path() else {
+            bail!(Usage("--partition-by writes a table to a folder; give -o FOLDER".into()));
+        };
+        let extension = folder.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let is_other = match self.to {
+            Some(to) => !matches!(to, To::Parquet),
+            None => ["csv", "tsv", "jsonl", "json", "arrow", "feather"].contains(&&*extension),
+        };
+        if is_other {
+            bail!(Usage("--partition-by writes only Parquet".into()));
+        }
+        Ok(Format::Parquet)
+    }
+
     pub fn style(&self) -> Result<Output> {
         let to_terminal = self.is_terminal();
         let given = match (&self.template, self.to) {
@@ -300,6 +316,7 @@ impl OutputFlags {
             (None, None) => None,
         };
         let chosen = match self.path() {
+            _ if self.partition_by.is_some() => Some(self.partitioned_format()?),
             Some(path) => files::format_for(path, given).map_err(Usage)?,
             None => given,
         };
