@@ -139,6 +139,12 @@ impl Slicer {
         Self { vectors, most_rows, rows: Vec::new(), faults: Vec::new() }
     }
 
+    /// The same with blocks that are so many times as long.
+    #[must_use]
+    pub fn longer(self, factor: usize) -> Self {
+        Self { most_rows: factor * self.most_rows, ..self }
+    }
+
     /// The block at the row `start` of a batch, and where the next one starts.
     pub fn slice<'a>(
         &'a mut self,

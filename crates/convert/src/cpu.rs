@@ -46,7 +46,9 @@ impl<'a> Converter<'a> {
             piece,
             lines,
         };
-        Self { walker: Walker::new(tuning.vectors, tuning.block_bytes, tuning.shortcuts), rows }
+        let walker = Walker::new(tuning.vectors, tuning.block_bytes, tuning.shortcuts);
+        // Each block makes an array of each column that passes through, and the writer pays for each.
+        Self { walker: walker.with_longer_slices(8), rows }
     }
 
     /// Converts whole records as far as the first bad one, unless those are skipped. All but the

@@ -67,10 +67,6 @@ pub fn may_pass(
             (AND, [Term::Possible(only), _] | [_, Term::Possible(only)]) => {
                 Term::Possible(only.clone())
             }
-            // A date such as `date '2024-01-31'` is a constant that is floored to its day.
-            (TIME_FLOOR, [Term::Constant(time)]) if time.is_present() && test == 0 => {
-                Term::Constant(Number::integer(column::time::floor(time.bits, operand)))
-            }
             _ => Term::Unknown,
         });
     }

@@ -125,6 +125,10 @@ impl<'a> Compiler<'a> {
             return match self.source.given_kind(column) {
                 None if self.source.respells_key(column)? => self.printed(expr),
                 None | Some(Kind::Text) => self.as_text(expr),
+                // A stored integer has one spelling.
+                Some(Kind::Integer) if self.source.is_typed(column) => {
+                    Ok(Typed { kind: Kind::Integer, ..self.as_text(expr)? })
+                }
                 Some(kind) if kind.is_time() => {
                     self.key(&Expr::Cast(kind.min(Kind::Timestamp), expr.clone().into()))
                 }

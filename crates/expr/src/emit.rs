@@ -218,8 +218,15 @@ impl Compiler<'_> {
     }
 
     /// Takes a unit of the time that was just emitted, by the clock of its own zone.
-    fn push_in_zone(&mut self, operation: u32, unit: u32, time: &Expr) -> Result<()> {
-        let zone = self.zone_of(time)?;
+    fn push_in_zone(&mut self, operation: u32, unit: u32, operand: &Expr) -> Result<()> {
+        let zone = self.zone_of(operand)?;
+        // A date such as `date '2024-01-31'` is worked out once, and not on each row.
+        if let Some(last) = self.programs.instructions.last_mut()
+            && (operation, last.operation, last.operand) == (TIME_FLOOR, PUSH_CONSTANT, 0)
+        {
+            last.bits = time::floor(last.bits, unit);
+            return Ok(());
+        }
         let zone = self.programs.add_zone(zone);
         self.push(operation, 0, unit, zone);
         Ok(())

@@ -366,6 +366,9 @@ impl Evaluator {
         let [first, second, third, ..] = &mut self.stack[at..] else {
             unreachable!("`run` makes room")
         };
+        if crate::decimals::combine(operation, test, first, second) {
+            return;
+        }
         let pairs = first.iter_mut().zip(&*second);
         macro_rules! arithmetic {
             ($($known:ident)*) => { match operation {

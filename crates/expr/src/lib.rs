@@ -10,6 +10,7 @@ pub mod bounds;
 mod catalog;
 mod comparisons;
 mod compiler;
+mod decimals;
 mod emit;
 mod evaluate;
 mod explode;

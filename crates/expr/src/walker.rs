@@ -60,6 +60,12 @@ impl Walker {
         }
     }
 
+    /// The same with blocks of typed rows that are so many times as long.
+    #[must_use]
+    pub fn with_longer_slices(self, factor: usize) -> Self {
+        Self { slicer: self.slicer.longer(factor), ..self }
+    }
+
     /// Visits a chunk's rows, a block at a time, until `visit` gives false. It stops after the block
     /// of the first fault, its own or `visit`'s, unless bad rows are skipped.
     pub fn walk(

@@ -281,7 +281,21 @@ impl Steps<'_> {
             _ => {
                 let numbers = self.evaluator.run(programs, argument.program, block);
                 digits.clear();
-                digits.extend(numbers.iter().enumerate().map(|(row, &number)| settle(row, number)));
+                // As a rule all have the places of their home, and one pass without a branch shows it.
+                let mut are_at_home = true;
+                digits.extend(numbers.iter().map(|number| {
+                    are_at_home &= (number.kind == argument.places)
+                        & (number.bits != i64::MIN)
+                        & (number.bits != i64::MAX);
+                    number.bits
+                }));
+                if are_at_home {
+                    settled = 0;
+                } else {
+                    for (row, (digits, &number)) in digits.iter_mut().zip(numbers).enumerate() {
+                        *digits = settle(row, number);
+                    }
+                }
             }
         }
         fractional |= settled < block.len() && argument.places > 0;

@@ -95,7 +95,7 @@ def test_runs_are_their_values():
     assert answer(table, "max(x), sum(x)") == [10, 28]
 
 
-def test_binary_is_text(source, command, tmp_path):
+def test_binary_is_text(source):
     table = source(town=[b"Bonn", b"K\xf6ln"], n=[1, 2])
     assert column(table, "n", where="town = 'Bonn'") == [1]
     assert wm.groupby(table, "town", "sum(n)").to_pydict()["town"] == ["Bonn", "K\\xF6ln"]
@@ -193,7 +193,8 @@ def test_a_fault_names_its_row(source):
     for job in (lambda: wm.agg(table, "sum(s)"), lambda: wm.top(table, "n", 1, columns="s + 1")):
         with pytest.raises(wm.DataError, match=r'line 5, column 1 \("s"\): "x" is not a number'):
             job()
-    assert answer(table, "sum(s)", skip_bad=True) == [6]
+    with pytest.warns(wm.Notice, match="left out 1 bad row"):
+        assert answer(table, "sum(s)", skip_bad=True) == [6]
 
 
 def test_the_best_rows_keep_their_types(source):
@@ -289,7 +290,7 @@ def test_a_flipped_bit_is_an_error_or_other_data(form, tmp_path, capfd):
 
 @pytest.mark.parametrize("count", [3, 200])
 def test_long_lists_and_cases_mean_what_short_ones_do(count, device):
-    text = "n,s\n2,k2\n2.0,kö\n3,k3\n,\n-4,k0\n".encode()
+    text = "n,s,row\n2,k2,1\n2.0,kö,2\n3,k3,3\n,,4\n-4,k0,5\n".encode()
     numbers = [2 * at for at in range(count)]
     listed = ", ".join(map(str, numbers))
     assert column(text, f"n in ({listed})", device=device) == [True, True, False, None, False]

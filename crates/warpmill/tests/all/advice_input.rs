@@ -173,7 +173,7 @@ fn advice_on_several_files() {
         folder.refuses(&format!("convert narrow.csv t.csv {all}"), "which narrow.csv lacks; -s");
     }
     folder.gives("convert narrow.csv t.csv -s k", "b a");
-    folder.gives("convert narrow.csv t.csv --pad", "k,x b, a,1");
+    folder.gives("convert narrow.csv t.csv --pad", "b, a,1");
 
     folder.write("points.tsv", "k\tx\na\t1.234\n");
     folder.write("commas.tsv", "k\tx\nb\t1,5\n");

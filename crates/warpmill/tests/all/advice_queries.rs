@@ -298,7 +298,7 @@ fn late_text_and_words_among_numbers_have_a_flag() {
     folder.gives("agg 'count(x)' --types \"x:text\"", "2102");
 
     let folder = Folder::with("k,x\n9,1\n10,1\nNA,1\n");
-    folder.notes("groupby k 'sum(x)' --sort k", "--null TEXT");
+    folder.gives("groupby k 'sum(x)' --sort k", "9,1 10,1 NA,1");
     folder.gives("groupby k 'sum(x)' --sort k --null NA", "9,1 10,1 ,1");
 }
 
