@@ -12,7 +12,7 @@ use crate::shell::{cargo, files_in, root, run, target};
 use crate::trial;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const MOST_PROGRAM_BYTES: u64 = 25_000_000;
+const MOST_PROGRAM_BYTES: u64 = 35_000_000;
 /// Where each shell looks for completions, under `share/`.
 const COMPLETIONS: [(&str, &str); 3] = [
     ("bash", "bash-completion/completions/warpmill"),

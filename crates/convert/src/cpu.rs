@@ -177,7 +177,8 @@ fn stored_as(block: &mut Block<'_>, slot: u32, data_type: &DataType) -> ArrayRef
         for row in unfit {
             block.report(row, slot, |text| {
                 let shown = column::quoted(&text);
-                Cause::Refused(format!("{shown} does not fit {data_type}, the type that the column has in the other files"))
+                Cause::Refused(format!("{shown} does not fit {data_type}, the type that the column has in the other files; \
+                     --types gives it another"))
             });
         }
         new_null_array(data_type, array.len())

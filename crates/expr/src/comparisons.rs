@@ -13,7 +13,7 @@ use super::{Compiler, Expr};
 use crate::layout::*;
 
 /// The time that a constant names by the clock of a zone, if it is a time without an offset.
-fn time_in_zone(constant: &Expr, zone: &Zone) -> Option<Number> {
+pub fn time_in_zone(constant: &Expr, zone: &Zone) -> Option<Number> {
     let text = match constant {
         Expr::Text(text) => text,
         Expr::Cast(kind, inner) if kind.is_time() => return time_in_zone(inner, zone),

@@ -29,6 +29,7 @@ mod typing;
 mod walker;
 
 pub use catalog::{Catalog, Timing};
+pub use comparisons::time_in_zone;
 pub use compiler::{Compiler, Typed};
 pub use evaluate::Evaluator;
 pub use functions::{is_aggregate, unknown_function};

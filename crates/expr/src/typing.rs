@@ -4,7 +4,7 @@
 use column::time::Zone;
 use column::{Error, Kind, Result, time};
 
-use super::{Compiler, Expr, is_aggregate, unknown_function};
+use super::{Compiler, Expr, Typed, is_aggregate, unknown_function};
 use crate::layout::*;
 
 /// The types that a function takes, other than a choice.
@@ -98,7 +98,7 @@ impl Compiler<'_> {
 
     /// The zone of the column that a timestamp comes from, unless that is UTC. Of alternatives, the
     /// first that has one gives it.
-    pub(super) fn zone_of(&self, expr: &Expr) -> Result<Option<Zone>> {
+    pub fn zone_of(&self, expr: &Expr) -> Result<Option<Zone>> {
         let first_among = |parts: &[Expr], step: usize| {
             parts.iter().step_by(step).find_map(|part| self.zone_of(part).transpose()).transpose()
         };
@@ -108,6 +108,14 @@ impl Compiler<'_> {
             Expr::Function(TIME_FLOOR, unit, parts) if *unit as u32 > DAY => first_among(parts, 1),
             Expr::Function(COALESCE | TO_TIME, _, parts) => first_among(parts, 1),
             Expr::Function(CHOOSE, _, parts) => first_among(parts, 2),
+            _ => Ok(None),
+        }
+    }
+
+    /// The same for an expression that has been compiled.
+    pub fn zone_of_typed(&self, Typed { program, kind }: Typed) -> Result<Option<Zone>> {
+        match self.programs.columns.get(self.programs.first_slot(program) as usize) {
+            Some(&column) if kind == Kind::Utc => self.source.zone(column),
             _ => Ok(None),
         }
     }

@@ -114,6 +114,30 @@ def test_times_are_told_by_the_clock_of_their_zone(source):
     assert column(table, "hour(t)", types={"t": "timestamp"}) == [4, 3]
 
 
+@pytest.mark.parametrize("unit", ["ms", "ns"])
+def test_results_keep_the_clock_of_their_zone(unit):
+    table = pa.table({"t": pa.array([0], pa.timestamp(unit, "Asia/Kolkata"))})
+    for having in ["t = '1970-01-01 05:30:00'", "hour(t) = 5", "minute(max(t)) = 30"]:
+        assert len(wm.groupby(table, "t", "count(*)", having=having)) == 1, having
+    assert answer(table, "hour(date_trunc('hour', min(t))), hour(median(t))") == [5, 5]
+
+
+def test_a_float32_keeps_its_digits_beside_doubles(tmp_path):
+    single = write(tmp_path / "a.parquet", x=pa.array([0.1], pa.float32()))
+    assert column([single, write(tmp_path / "b.parquet", x=[0.2])], "x") == [0.1, 0.2]
+
+
+def test_stated_text_is_text_beside_csv_in_any_order(tmp_path):
+    (tmp_path / "c.csv").write_text("x\n3\nNA\n")
+    paths = [write(tmp_path / "s.parquet", x=["007", ""]), tmp_path / "c.csv"]
+    for order in (paths, paths[::-1]):
+        assert answer(order, "count(x), max(x)") == [4, "NA"]
+
+
+def test_a_whole_number_may_mean_a_missing_float(source):
+    assert answer(source(x=[-999.0, 1.5]), "sum(x)", null="-999") == [1.5]
+
+
 def test_a_format_with_an_offset_gives_utc():
     table = wm.read(b"s\n01.02.2024 10:00 +0100\n", columns="to_timestamp(s, '%d.%m.%Y %H:%M %z')")
     assert pa.table(table)[0].to_pylist() == [dt.datetime(2024, 2, 1, 9, tzinfo=dt.UTC)]

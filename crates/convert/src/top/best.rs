@@ -183,7 +183,8 @@ impl Best {
         let mut groups: Vec<_> =
             self.shards.into_par_iter().flat_map_iter(Mutex::into_inner).collect();
         let all_numbers = |at| {
-            groups.par_iter().all(|group| cells(&group.key).nth(at).and_then(number).is_some())
+            let is_number = |cell: &[u8]| cell == EMPTY_TEXT || number(cell).is_some();
+            groups.par_iter().all(|group| cells(&group.key).nth(at).is_some_and(is_number))
         };
         let by_value = Vec::from_iter((0..keys).map(all_numbers));
         let words_of = |group: &Group| {

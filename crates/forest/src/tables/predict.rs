@@ -105,7 +105,7 @@ pub fn predict(
         piece.columns.push(match kind {
             _ if classes == 0 => numbers(kind, means.iter().copied().map(round)),
             Kind::Text => likeliest.fold(Column::new(kind), |mut column, class| {
-                column.push_text(model.classes[class].as_bytes());
+                column.push_texts([Some(model.classes[class].as_bytes())].into_iter());
                 column
             }),
             _ => numbers(kind, likeliest.map(|class| labels[class])),

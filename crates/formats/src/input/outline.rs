@@ -20,6 +20,8 @@ const WAVE: usize = 64;
 pub(super) enum Stated {
     /// Every input that has the column states a type, and this holds them all.
     Field(FieldRef),
+    /// No input states a type.
+    Nothing,
     /// Only this is known. Without it, the values decide.
     Kind(Option<Kind>),
 }
@@ -32,20 +34,33 @@ impl Stated {
     pub fn kind(&self) -> Option<Kind> {
         match self {
             Self::Field(field) => kind_of(field),
+            Self::Nothing => None,
             Self::Kind(kind) => *kind,
         }
     }
 
     fn of(head: &Head, column: usize) -> Self {
-        head.field(column).map_or(Self::Kind(None), |field| Self::Field(field.clone()))
+        head.field(column).map_or(Self::Nothing, |field| Self::Field(field.clone()))
     }
 
     /// What holds together with an input that states this field, or none.
     fn with(&self, other: Option<&FieldRef>) -> Self {
-        match self.field().zip(other) {
-            Some((own, other)) => unite(own, other).map_or(Self::Kind(None), Self::Field),
-            // Whatever an input of text has, text holds it.
-            None => Self::Kind(self.kind().filter(|&kind| kind == Kind::Text)),
+        if let Some(united) = self.field().zip(other).and_then(|(own, other)| unite(own, other)) {
+            return Self::Field(united);
+        }
+        // Whatever an input of text has, text holds it.
+        let if_text = |kind: Option<Kind>| Self::Kind(kind.filter(|&kind| kind == Kind::Text));
+        match (self, other) {
+            (Self::Nothing, None) => Self::Nothing,
+            (Self::Nothing, Some(other)) => if_text(kind_of(other)),
+            (_, None) => if_text(self.kind()),
+            (_, Some(other)) if other.data_type().is_null() => self.clone(),
+            (_, Some(other)) => Self::Kind(match (self.kind(), kind_of(other)) {
+                (Some(Kind::Text), Some(Kind::Text)) => Some(Kind::Text),
+                (Some(Kind::Float), Some(Kind::Float | Kind::Integer))
+                | (Some(Kind::Integer), Some(Kind::Float)) => Some(Kind::Float),
+                _ => None,
+            }),
         }
     }
 
@@ -54,6 +69,13 @@ impl Stated {
             *field = Field::clone(field).with_nullable(true).into();
         }
     }
+}
+
+/// Whether an input's name says that it is typed, so that thousands of text files need not be opened.
+fn seems_typed(origin: &Origin) -> bool {
+    let name = origin.name().to_lowercase();
+    let endings = [".parquet", ".pq", ".arrow", ".feather", ".ipc"];
+    matches!(origin, Origin::Batches(..)) || endings.iter().any(|ending| name.ends_with(ending))
 }
 
 /// A table's columns.
@@ -86,7 +108,9 @@ impl Outline {
         if later.iter().any(Option::is_none) {
             outline.stated.iter_mut().for_each(|stated| *stated = stated.with(None));
             outline.metadata = Metadata::default();
-        } else if !later.is_empty() && (options.pad || first.typed().is_some()) {
+        } else if !later.is_empty()
+            && (options.pad || first.typed().is_some() || later.iter().flatten().any(seems_typed))
+        {
             outline.add_all(first.names(), later, options, threads)?;
         }
         // A value that `--null` names becomes missing, whatever its file says.

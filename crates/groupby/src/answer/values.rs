@@ -114,6 +114,14 @@ impl Totals {
             Formula::Function(operation, setting, parts, _) => {
                 self.call(group, (*operation, *setting), parts)
             }
+            Formula::InZone(operation, unit, zone, inner, _) => {
+                let time = self.time(group, inner)?;
+                let result = match *operation {
+                    TIME_PART => column::time::part(zone.clock(time), *unit),
+                    _ => zone.floor(time, *unit),
+                };
+                Some(Exact::Integer(result.into()))
+            }
             Formula::As(Kind::Float, inner) => self.number(group, inner).map(as_real),
             Formula::As(Kind::Bool, inner) => self.holds(group, inner).map(truth),
             Formula::As(_, inner) => self.number(group, inner),

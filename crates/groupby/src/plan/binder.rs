@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use column::time::Zone;
 use column::{Error, Kind, Names, Number, Result, quoted, time};
 use expr::layout::*;
 use expr::{
     Compiler, Expr, Typed, arithmetic_kind, is_aggregate, operand_kinds, result_kind, spelled,
-    texts,
+    texts, time_in_zone,
 };
 
 use super::{Distinct, Formula, Held};
@@ -113,7 +114,13 @@ impl<'a> Binder<'a> {
                 Formula::Unary(*operation, self.bind_number(inner)?.into())
             }
             Expr::Binary(operation, test, left, right) => {
-                let sides = [self.bind(left)?, self.bind(right)?];
+                let mut sides = [self.bind(left)?, self.bind(right)?];
+                for (at, side) in [left, right].into_iter().enumerate() {
+                    let zone = self.zone(&sides[1 - at])?.filter(|_| *operation == TEST);
+                    if let Some(time) = zone.and_then(|zone| time_in_zone(side, &zone)) {
+                        sides[at] = Formula::As(Kind::Utc, Formula::Number(time).into());
+                    }
+                }
                 self.binary(*operation, *test, sides)?
             }
             Expr::Function(operation, setting, parts) => {
@@ -242,7 +249,38 @@ impl<'a> Binder<'a> {
             ),
         };
         let parts = parts.into_iter().zip(wanted).map(|(part, kind)| self.coerce(part, kind));
-        Ok(Formula::Function(operation, setting, parts.collect::<Result<_>>()?, kind))
+        let parts: Arc<[Formula]> = parts.collect::<Result<_>>()?;
+        if [TIME_PART, TIME_FLOOR].contains(&operation)
+            && let Some(zone) = self.zone(&parts[0])?
+        {
+            return Ok(Formula::InZone(
+                operation,
+                setting as u32,
+                zone,
+                parts[0].clone().into(),
+                kind,
+            ));
+        }
+        Ok(Formula::Function(operation, setting, parts, kind))
+    }
+
+    /// The zone of the column that a timestamp comes from, unless that is UTC.
+    fn zone(&self, formula: &Formula) -> Result<Option<Zone>> {
+        let of_measure = |measure: usize| {
+            self.compiler.zone_of_typed(self.programs[self.measures[measure].x as usize])
+        };
+        match formula {
+            Formula::Key(key, _) => self.compiler.zone_of(&self.key_exprs[*key]),
+            _ if formula.kind() < Kind::Timestamp => Ok(None),
+            Formula::Aggregate(_, measure, _) => of_measure(*measure),
+            Formula::Rank(held, ..) => of_measure(self.held[*held].measure),
+            Formula::InZone(_, _, zone, ..) => Ok(Some(zone.clone())),
+            Formula::As(_, inner) => self.zone(inner),
+            Formula::Function(COALESCE | CHOOSE, _, parts, _) => {
+                parts.iter().find_map(|part| self.zone(part).transpose()).transpose()
+            }
+            _ => Ok(None),
+        }
     }
 
     /// As in SQL, a whole number is an output column's, from 1.

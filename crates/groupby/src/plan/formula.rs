@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use column::time::Zone;
 use column::{Kind, Number};
 use expr::layout::{AND, NEGATE, OR, TEST};
 
@@ -42,6 +43,8 @@ pub enum Formula {
     Binary(u32, u32, Arc<Formula>, Arc<Formula>),
     /// As the expression of this name, with the type of its result.
     Function(u32, i32, Arc<[Formula]>, Kind),
+    /// A part of a time or its floor, with its unit, by the clock of a zone.
+    InZone(u32, u32, Zone, Arc<Formula>, Kind),
     /// A number taken as this type, or any value as text.
     As(Kind, Arc<Formula>),
 }
@@ -53,6 +56,7 @@ impl Formula {
             Self::Key(_, kind)
             | Self::Rank(.., kind)
             | Self::Function(.., kind)
+            | Self::InZone(.., kind)
             | Self::As(kind, _) => *kind,
             Self::Rows
             | Self::Distinct(_)

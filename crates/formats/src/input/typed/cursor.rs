@@ -59,7 +59,9 @@ impl Assembly {
         let is_null = Vec::from_iter((0..array.len()).map(|row| {
             text.clear();
             printer.write_bytes(row, &mut text);
-            self.nulls.iter().any(|null| null.as_bytes() == text)
+            // The float -999.0 is what `--null -999` means.
+            let whole = text.strip_suffix(b".0").filter(|_| array.data_type().is_numeric());
+            self.nulls.iter().any(|null| null.as_bytes() == text || Some(null.as_bytes()) == whole)
         }));
         // Taking a missing index works for every layout, and a mask does not.
         let kept = (0..).zip(is_null).map(|(row, is_null)| (!is_null).then_some(row));

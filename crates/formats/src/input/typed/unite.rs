@@ -61,10 +61,10 @@ fn unite_numbers(left: &DataType, right: &DataType) -> Option<DataType> {
         return Some(DataType::Int64);
     }
     // pandas stores integers as doubles in just those files where one is missing.
-    let is_float = |one: &DataType, other: &DataType| {
-        one.is_floating() && (other.is_floating() || other.is_integer())
-    };
-    if is_float(left, right) || is_float(right, left) {
+    // A float32 would get more digits as a double, so it unites with nothing.
+    let is_double =
+        |one: &DataType, other: &DataType| *one == DataType::Float64 && other.is_integer();
+    if is_double(left, right) || is_double(right, left) {
         return Some(DataType::Float64);
     }
     let [(whole, places), (other_whole, other_places)] = [digits(left)?, digits(right)?];
