@@ -1,4 +1,4 @@
-//! The grammar of delimited text, written once as [`Dialect::step`]. Both devices run tables that
+//! The grammar of delimited text, written once as `Dialect::step`. Both devices run tables that
 //! are derived from it.
 //!
 //! The machine emits at the byte that ends each cell. Blank lines and comments are records of one
