@@ -12,6 +12,8 @@ use super::memory::stretches_of;
 use super::{Selection, Shared, Stretches, Table};
 
 pub const FORMAT: &str = "Arrow";
+/// The decoder searches the chosen columns for each of the file's. With more, decoding all is faster.
+const MOST_PROJECTED: usize = 1000;
 
 pub(super) struct Arrow {
     file: Shared,
@@ -65,8 +67,13 @@ impl Table for Arrow {
     }
 
     fn stretches(self: Arc<Self>, selection: Selection) -> Fallible<Stretches> {
-        let batches = reader(&self.file, self.is_stream, Some(selection.columns))?;
-        Ok(stretches_of(batches.map(|batch| Ok(batch?))))
+        let columns = selection.columns;
+        if columns.len() <= MOST_PROJECTED {
+            let batches = reader(&self.file, self.is_stream, Some(columns))?;
+            return Ok(stretches_of(batches.map(|batch| Ok(batch?))));
+        }
+        let batches = reader(&self.file, self.is_stream, None)?;
+        Ok(stretches_of(batches.map(move |batch| Ok(batch?.project(&columns)?))))
     }
 
     fn first_rows(self: Arc<Self>, columns: Vec<usize>) -> Fallible<Option<RecordBatch>> {
