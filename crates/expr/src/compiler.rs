@@ -1,5 +1,7 @@
 //! Compiles expressions over rows into programs, each for the use that it is put to.
 
+use std::collections::HashMap;
+
 use column::{Error, Kind, Result, quoted};
 
 use super::{Explosion, Expr, Programs, arity};
@@ -22,8 +24,8 @@ pub struct Compiler<'a> {
     pub(super) whole_kinds: bool,
     pub(super) may_guess: bool,
     pub(super) programs: Programs,
-    /// The programs that a later equal one may share.
-    shared: Vec<Span>,
+    /// The programs that a later equal one may share, by their instructions.
+    shared: HashMap<Vec<u8>, Span>,
 }
 
 pub(super) fn misused<T>(cause: impl Into<String>) -> Result<T> {
@@ -38,7 +40,7 @@ impl<'a> Compiler<'a> {
             whole_kinds: false,
             may_guess,
             programs: source.programs().clone(),
-            shared: Vec::new(),
+            shared: HashMap::new(),
         }
     }
 
@@ -266,12 +268,11 @@ impl<'a> Compiler<'a> {
 
     /// An earlier twin of the last program in its place, if there is one.
     fn share(&mut self, last: Span) -> Span {
-        let bytes = |span: Span| bytemuck::cast_slice::<_, u8>(self.programs.program(span));
-        let twin = self.shared.iter().copied().find(|&other| bytes(other) == bytes(last));
-        match twin {
-            Some(_) => self.programs.instructions.truncate(last.start as usize),
-            None => self.shared.push(last),
+        let bytes = bytemuck::cast_slice::<_, u8>(self.programs.program(last)).to_vec();
+        let first = *self.shared.entry(bytes).or_insert(last);
+        if first.start != last.start {
+            self.programs.instructions.truncate(last.start as usize);
         }
-        twin.unwrap_or(last)
+        first
     }
 }

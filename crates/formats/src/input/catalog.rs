@@ -205,10 +205,7 @@ impl Catalog for Source {
     }
 
     fn notice(&self, notice: String) {
-        let mut notices = self.notices.lock();
-        if !notices.contains(&notice) {
-            notices.push(notice);
-        }
+        self.notices.lock().insert(notice);
     }
 
     fn note_stray(&self, column: usize) {

@@ -9,6 +9,7 @@ use exec::SLOT_EXTRA;
 use expr::layout::{INDEX_COLUMN, Notation, Slot, Span};
 use expr::{Catalog, Compiler, Explosion, Expr, Programs};
 use fsm::Vectors;
+use indexmap::IndexSet;
 use parking_lot::Mutex;
 
 use super::cut::{Cut, Growing};
@@ -98,7 +99,7 @@ pub struct Source {
     filter: Option<(Programs, Span)>,
     /// Whether a later part's own columns would be lost.
     pub(super) exhaustive: AtomicBool,
-    pub(super) notices: Mutex<Vec<String>>,
+    pub(super) notices: Mutex<IndexSet<String>>,
     pub(super) queue: Mutex<Queue>,
     pub(super) lending: Lending,
     pub(super) stopped: AtomicBool,
@@ -172,7 +173,7 @@ impl Source {
             names,
             used_columns,
             dialect: first.is_some().then_some(dialect),
-            notices: Vec::from_iter(first.iter().flat_map(Head::notices)).into(),
+            notices: IndexSet::from_iter(first.iter().flat_map(Head::notices)).into(),
             first: first.into(),
             wanted: Vec::new(),
             filter: None,
@@ -327,7 +328,7 @@ impl Source {
 
     /// What the user should know about how the input was read.
     pub fn notices(&self) -> Vec<String> {
-        self.notices.lock().clone()
+        self.notices.lock().iter().cloned().collect()
     }
 
     /// Starts a job that uses no row on which its `filter` is not true. Stretches of such rows are
