@@ -13,7 +13,7 @@ use arrow_array::{Array, UnionArray};
 use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, Field};
 
-use crate::array_access::{ByteValues, Encoded, Lists, MOST_DEPTH, child_fields, is_too_deep};
+use crate::array_access::{ByteValues, Encoded, Lists, child_fields};
 use scalar::{Class, Scalar};
 
 /// A result with any error.
@@ -57,16 +57,8 @@ fn quote(start: usize, out: &mut Vec<u8>) {
 }
 
 impl<'a> CellText<'a> {
-    /// Fails only if the array's type nests too deep.
-    pub fn new(array: &'a dyn Array) -> Fallible<Self> {
-        if is_too_deep(array.data_type()) {
-            return Err(format!("its type nests more than {MOST_DEPTH} deep").into());
-        }
-        Ok(Self::of_checked(array, None))
-    }
-
-    /// The same for an array that is known not to be [too deep](is_too_deep). Its field, if given,
-    /// may name an extension type, such as pandas' periods.
+    /// The array must not be [too deep](crate::array_access::is_too_deep). Its field, if given, may
+    /// name an extension type, such as pandas' periods.
     pub fn of_checked(array: &'a dyn Array, field: Option<&Field>) -> Self {
         Self { nulls: array.nulls(), form: Self::form_of(array, field) }
     }
@@ -139,14 +131,7 @@ impl<'a> CellText<'a> {
         self.resolve(row).is_none()
     }
 
-    /// Appends a cell. A null has no text. Every value has one, so this does not fail.
-    pub fn write(&self, row: usize, out: &mut String) -> Fallible<()> {
-        // SAFETY: only UTF-8 is appended.
-        self.write_bytes(row, unsafe { out.as_mut_vec() });
-        Ok(())
-    }
-
-    /// The same for bytes, which are UTF-8.
+    /// Appends a cell, as UTF-8. A null has no text.
     #[inline]
     pub fn write_bytes(&self, row: usize, out: &mut Vec<u8>) {
         match self.resolve(row) {

@@ -21,6 +21,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, SchemaRef};
+use column::array_access::child_fields;
 use column::cell_text::Fallible;
 use expr::bounds::Bounds;
 
@@ -133,16 +134,7 @@ fn too_deep() -> String {
 fn is_within_depth(data_type: &DataType, levels: usize) -> bool {
     let fits = |inner: &DataType| levels > 0 && is_within_depth(inner, levels - 1);
     match data_type {
-        DataType::List(item)
-        | DataType::LargeList(item)
-        | DataType::ListView(item)
-        | DataType::LargeListView(item)
-        | DataType::FixedSizeList(item, _)
-        | DataType::Map(item, _)
-        | DataType::RunEndEncoded(_, item) => fits(item.data_type()),
-        DataType::Struct(members) => members.iter().all(|member| fits(member.data_type())),
-        DataType::Union(members, _) => members.iter().all(|(_, member)| fits(member.data_type())),
         DataType::Dictionary(_, values) => fits(values),
-        _ => true,
+        other => child_fields(other).iter().all(|child| fits(child.data_type())),
     }
 }
