@@ -8,7 +8,8 @@ use formats::input::{Options, Origin};
 use formats::output::{Destination, Format, Style, write_rows};
 use gpu::primitives::{Key, Scan, Sort};
 use gpu::{Buffer, Device, Feed};
-use groupby::Query;
+use operators::aggregate::Query;
+use operators::{resident, rows};
 use rayon::prelude::*;
 
 use crate::Bench;
@@ -29,7 +30,8 @@ pub fn resident(bench: &Bench) -> Result<()> {
         };
         let options = Options { header: Some(false), delimiter: Some(b';'), ..Options::default() };
         let input = (Origin::Path(question.file.clone()), options);
-        let (answer, elapsed) = groupby::time_resident(&device, &query, input, &Tuning::default())?;
+        let (answer, elapsed) =
+            resident::time_aggregate(&device, &query, input, &Tuning::default())?;
 
         let mut text = Vec::new();
         write_rows(
@@ -49,7 +51,7 @@ pub fn resident_rows(bench: &Bench) -> Result<()> {
     let (device, taxi) = (Device::open(0)?, make(bench, Workload::Taxi)?);
     let mut plain = warpmill()?;
     plain.args(["convert", "--device", "cpu"]).arg(&taxi);
-    let list = convert::List {
+    let list = operators::List {
         column: "POLYLINE".into(),
         into: Some("lon,lat".into()),
         ..Default::default()
@@ -58,12 +60,12 @@ pub fn resident_rows(bench: &Bench) -> Result<()> {
         ("taxi explode", Some(list), Format::Template(TAXI_LINE.into()), our_taxi(&taxi, "cpu")?),
         ("taxi to CSV", None, Format::Delimited(b','), plain),
     ] {
-        let (query, mut text) = (convert::Query { list, ..Default::default() }, Vec::new());
+        let (query, mut text) = (rows::Query { list, ..Default::default() }, Vec::new());
         let (input, to) = (
             (Origin::Path(taxi.clone()), Options::default()),
             Destination::Bytes(&mut text, &Style::new(format)),
         );
-        let elapsed = convert::time_resident(&device, &query, input, &Tuning::default(), to)?;
+        let elapsed = resident::time_rows(&device, &query, input, &Tuning::default(), to)?;
         ensure!(text == on_cpu.output()?.stdout, "the kernels and the CPU differ");
         println!(
             "  {title:14} {:6.0} GB/s",
@@ -75,9 +77,11 @@ pub fn resident_rows(bench: &Bench) -> Result<()> {
 
 /// Lists the emissions of the access log's machine, which has 16 states.
 fn own_machine(bench: &Bench, device: &Device) -> Result<()> {
-    let checked =
-        scan::Description::from_toml("log", include_str!("../../examples/access-log.toml"))?
-            .check()?;
+    let checked = formats::machine::Description::from_toml(
+        "log",
+        include_str!("../../examples/access-log.toml"),
+    )?
+    .check()?;
     let (machine, text, tuning) =
         (checked.machine(), std::fs::read(make(bench, Workload::Log)?)?, Tuning::default());
     let (mut scanner, mut state, mut seconds) =

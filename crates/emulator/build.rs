@@ -29,7 +29,9 @@ fn main() {
         if folder.exists() {
             println!("cargo::rerun-if-changed={}", folder.display());
         }
-        for source in sorted_entries(&folder) {
+        let own = sorted_entries(&folder);
+        let in_subfolders = own.iter().flat_map(|path| sorted_entries(path));
+        for source in own.iter().cloned().chain(in_subfolders) {
             if source.extension().is_none_or(|extension| extension != "cu") {
                 continue;
             }

@@ -1,14 +1,13 @@
 //! The bzip2 format, in both directions. Internal: use the `warpmill` crate.
 //!
-//! An [`Encoder`] cuts its input into blocks, has a `crew` of threads and GPU lanes code them, and
-//! joins their bits into one stream. A [`Decoder`] has a crew try every place that looks like the
+//! An [`Encoder`] cuts its input into blocks, has the scheduler code them as tasks, and
+//! joins their bits into one stream. A [`Decoder`] has it try every place that looks like the
 //! start of a block, and keeps the results that the stream really leads to. The code for one block
 //! is in `cpu` and that for a batch in `gpu`, and neither knows of threads. Every choice of the
 //! encoder depends on the data and the level alone, so both write the same bytes.
 
 mod bits;
 mod cpu;
-mod crew;
 mod decoder;
 mod encoder;
 mod extent;
@@ -19,7 +18,7 @@ mod layout;
 mod readers;
 mod runs;
 
-use std::sync::Arc;
+use exec::Target;
 
 pub use cpu::{MOST_TRANSFORMED, Skimmer, inverse, rotations, transform};
 pub use decoder::{Decoder, Receipt};
@@ -27,24 +26,13 @@ pub use encoder::Encoder;
 pub use extent::Extent;
 pub use fault::Fault;
 
-/// A GPU that joins the threads if a job turns out long enough. If it fails, they do its share.
-#[derive(Clone)]
-pub struct SpareGpu {
-    /// Opens it.
-    pub open: Arc<dyn Fn() -> ::gpu::Result<::gpu::Device> + Send + Sync>,
-    /// Whether that takes no time.
-    pub is_open: bool,
-}
-
 /// What an encoder or a decoder may use. Tests make the sizes tiny.
 #[derive(Clone)]
 pub struct Job {
     /// How many threads work. With one and no GPU, that is the caller's own.
     pub threads: usize,
-    /// The GPU that codes the blocks, if the threads do not.
-    pub gpu: Option<::gpu::Device>,
-    /// The GPU that may help the threads otherwise.
-    pub spare_gpu: Option<SpareGpu>,
+    /// Where the blocks are coded.
+    pub target: Target,
     /// The most blocks in a batch on the GPU.
     pub batch_blocks: usize,
     /// How many bytes the decoder searches for blocks at a time.
@@ -59,11 +47,14 @@ impl Job {
         let level_bytes = format::LEVEL_BYTES;
         Self {
             threads,
-            gpu: None,
-            spare_gpu: None,
+            target: Target::Cpu,
             batch_blocks: usize::MAX,
             span_bytes: 2 << 20,
             level_bytes,
         }
+    }
+
+    fn resources(&self) -> exec::Job {
+        exec::Job { target: self.target.clone(), ..exec::Job::on_cpu(self.threads) }
     }
 }

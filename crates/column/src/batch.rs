@@ -16,7 +16,7 @@ pub enum Rows<'a> {
     /// Whole records, which end with a line feed.
     Text(Text<'a>),
     /// Typed rows.
-    Batches(Box<dyn Batches + 'a>),
+    Batches(Box<dyn Batches>),
 }
 
 impl<'a> Rows<'a> {
@@ -31,18 +31,24 @@ impl<'a> Rows<'a> {
 
 /// Typed rows that are decoded a batch at a time, by the thread that works on them.
 pub trait Batches: Send + Sync {
-    /// Visits each batch in order, until `visit` gives false.
-    fn each(&self, visit: &mut dyn FnMut(&Batch) -> bool) -> Result<(), Fault>;
+    /// How many rows there are.
+    fn rows(&self) -> usize;
+
+    /// The batches, in order. None follows a fault.
+    fn decode(&self) -> Box<dyn Iterator<Item = Result<Batch, Fault>>>;
 }
 
-impl Batches for &Batch {
-    fn each(&self, visit: &mut dyn FnMut(&Batch) -> bool) -> Result<(), Fault> {
-        visit(self);
-        Ok(())
+impl Batches for Batch {
+    fn rows(&self) -> usize {
+        self.rows
+    }
+
+    fn decode(&self) -> Box<dyn Iterator<Item = Result<Batch, Fault>>> {
+        Box::new(std::iter::once(Ok(self.clone())))
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct Column {
     stored: ArrayRef,
     /// The same values, as expressions read them.
@@ -52,7 +58,7 @@ struct Column {
 }
 
 /// Consecutive typed rows, with an array for each of a job's slots.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Batch {
     /// How many rows of its chunk come before it.
     pub first_row: usize,

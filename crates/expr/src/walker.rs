@@ -87,15 +87,18 @@ impl Walker {
                     start = end;
                 }
             }
-            Rows::Batches(batches) => batches.each(&mut |batch| {
-                let mut start = 0;
-                while go_on && start < batch.rows() {
-                    let (mut block, end) = slicer.slice((batch, start), shape, programs.nulls());
-                    go_on = walk.step(&mut block, exploder, visit);
-                    start = end;
+            Rows::Batches(batches) => {
+                let mut batches = batches.decode();
+                while go_on && let Some(batch) = batches.next().transpose()? {
+                    let mut start = 0;
+                    while go_on && start < batch.rows() {
+                        let (mut block, end) =
+                            slicer.slice((&batch, start), shape, programs.nulls());
+                        go_on = walk.step(&mut block, exploder, visit);
+                        start = end;
+                    }
                 }
-                go_on
-            })?,
+            }
         }
         walk.first_fault.map_or(Ok(()), Err)
     }

@@ -103,7 +103,8 @@ impl Forest {
             }
         } else {
             let by_row = cpu::grow::by_row(data, &rules);
-            let grow = |number: &u64| {
+            let grow = |index: usize| {
+                let number = &numbers[index];
                 workers.go_on()?;
                 let own = own(number);
                 let bag = own.as_ref().unwrap_or_else(|| &shared[0]);
@@ -113,7 +114,7 @@ impl Forest {
                     bag,
                 ))
             };
-            trees = numbers.par_iter().with_max_len(1).map(grow).collect::<Result<_>>()?;
+            trees = exec::map_in_order(rayon::current_num_threads(), numbers.len(), grow)?;
         }
         Ok(Self {
             features: data.features,

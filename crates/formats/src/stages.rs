@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use column::{Fault, Result, Rows, Text};
-use exec::{Job, Report, Stage, Turn, run_in_order};
+use exec::{Demand, Flow, Job, Report, Stage, Turn, run_in_order};
 use expr::LeftOut;
 use expr::gpu::Reader;
 use gpu::{Buffer, Device, Feed};
@@ -15,7 +15,7 @@ use crate::input::{Chunk, Failure, Lodged, Place, Source, Taken};
 pub type Outcome<R> = (R, LeftOut, Option<Fault>);
 
 /// What came of a chunk, or of a part of one.
-pub struct Parcel<R> {
+pub struct Output<R> {
     /// Its rows, unless no record starts in it.
     pub rows: Option<R>,
     /// What it left out.
@@ -75,25 +75,29 @@ pub trait GpuRowWork: RowWork {
     ) -> Outcome<Self::Rows>;
 }
 
-/// Runs work on the CPU, and passes its parcels to `consume` in order until that gives false.
+/// Runs work on the CPU, and passes its outputs to `consume` in order.
 /// If the job may use a GPU, `cpu_only` must name what keeps it from that.
 pub fn run_on_cpu<W: RowWork>(
-    job: &Job<'_>,
-    (source, work): (&Source, &W),
+    job: &Job,
+    source: &Source,
+    work: &W,
     cpu_only: Option<&'static str>,
-    consume: impl FnMut(Parcel<W::Rows>) -> Result<bool>,
+    consume: impl FnMut(Output<W::Rows>) -> Result<Flow>,
 ) -> Result<Report> {
-    run_in_order(job, &OnCpu { source, work }, (source.size(), cpu_only), consume)
+    run_in_order(job, &OnCpu { source, work }, Demand { cpu_only, ..source.demand() }, consume)
 }
 
 /// The same on the job's devices, unless there is a `cpu_only`.
 pub fn run_on_any<W: GpuRowWork>(
-    job: &Job<'_>,
-    (source, work): (&Source, &W),
+    job: &Job,
+    source: &Source,
+    work: &W,
     cpu_only: Option<&'static str>,
-    consume: impl FnMut(Parcel<W::Rows>) -> Result<bool>,
+    consume: impl FnMut(Output<W::Rows>) -> Result<Flow>,
 ) -> Result<Report> {
-    run_in_order(job, &OnAny { source, work }, (source.size(), cpu_only), consume)
+    // The threads decode such rows, and can work on them sooner than they could send them.
+    let cpu_only = cpu_only.or(source.is_typed_input().then_some("Parquet, Arrow or NumPy input"));
+    run_in_order(job, &OnAny { source, work }, Demand { cpu_only, ..source.demand() }, consume)
 }
 
 /// Sends what came of a turn's chunk. The CPU does it unless it is `done`.
@@ -101,29 +105,29 @@ fn deliver<W: RowWork>(
     (work, worker): (&W, &mut W::Worker),
     Taken { chunk, failure, bytes, number }: Taken<'_>,
     done: Option<Outcome<W::Rows>>,
-    turn: &Turn<'_, impl Stage<Parcel = Parcel<W::Rows>>>,
-) -> bool {
+    turn: &Turn<'_, '_, impl Stage<Output = Output<W::Rows>>>,
+) -> Flow {
     let Some(chunk) = chunk else {
         turn.count_empty(bytes);
         return turn.send(
             number,
-            Parcel { rows: None, left_out: LeftOut::default(), failure },
+            Output { rows: None, left_out: LeftOut::default(), failure },
             true,
         );
     };
     let (rows, left_out, fault) = done.unwrap_or_else(|| {
         let (began, mut waiting) = (Instant::now(), Duration::ZERO);
         let outcome = work.on_cpu(worker, &chunk, |rows| {
-            let early = Parcel { rows: Some(rows), left_out: LeftOut::default(), failure: None };
+            let early = Output { rows: Some(rows), left_out: LeftOut::default(), failure: None };
             let (since, wanted) = (Instant::now(), turn.send(number, early, false));
             waiting += since.elapsed();
-            wanted
+            wanted == Flow::Continue
         });
         turn.count_on_cpu(bytes, began.elapsed().saturating_sub(waiting));
         outcome
     });
     let placed = fault.map(|fault| chunk.failure(fault));
-    turn.send(number, Parcel { rows: Some(rows), left_out, failure: placed.or(failure) }, true)
+    turn.send(number, Output { rows: Some(rows), left_out, failure: placed.or(failure) }, true)
 }
 
 struct OnCpu<'a, W> {
@@ -134,7 +138,7 @@ struct OnCpu<'a, W> {
 impl<W: RowWork> Stage for OnCpu<'_, W> {
     type Worker = (W::Worker, Vec<u8>);
     type Engine = ();
-    type Parcel = Parcel<W::Rows>;
+    type Output = Output<W::Rows>;
     const BYTES_PER_BYTE: usize = 1;
 
     fn worker(&self) -> Self::Worker {
@@ -149,11 +153,11 @@ impl<W: RowWork> Stage for OnCpu<'_, W> {
         &self,
         (worker, spare): &mut Self::Worker,
         slot: &mut [u8],
-        turn: &Turn<'_, Self>,
-    ) -> bool {
+        turn: &Turn<'_, '_, Self>,
+    ) -> Flow {
         let Some(taken) = self.source.take(slot, spare) else {
             self.work.leave(worker);
-            return false;
+            return Flow::Stop;
         };
         deliver((self.work, worker), taken, None, turn)
     }
@@ -171,7 +175,7 @@ impl<W: GpuRowWork> OnAny<'_, W> {
         &self,
         (worker, spare): (&mut W::Worker, &'a mut Vec<u8>),
         size: usize,
-        turn: &Turn<'_, Self>,
+        turn: &Turn<'_, '_, Self>,
     ) -> Option<(Taken<'a>, Option<W::Found>)> {
         let (mut lodged, mut receipt) = (None, bzip2::Receipt::default());
         let tried = turn.with_engine(size, |(engine, text)| {
@@ -196,7 +200,7 @@ impl<W: GpuRowWork> OnAny<'_, W> {
         &self,
         worker: &mut W::Worker,
         Chunk { rows, place }: &Chunk<'_>,
-        turn: &Turn<'_, Self>,
+        turn: &Turn<'_, '_, Self>,
     ) -> Option<W::Found> {
         let text = rows.text()?;
         let length = text.bytes().len();
@@ -210,8 +214,8 @@ impl<W: GpuRowWork> OnAny<'_, W> {
         &self,
         worker: &mut W::Worker,
         (taken, found): (Taken<'_>, Option<W::Found>),
-        turn: &Turn<'_, Self>,
-    ) -> bool {
+        turn: &Turn<'_, '_, Self>,
+    ) -> Flow {
         let done = found.zip(taken.chunk.as_ref()).map(|(found, chunk)| {
             turn.count_on_gpu(taken.bytes, W::deferred(&found));
             self.work.finish(worker, found, chunk)
@@ -224,7 +228,7 @@ impl<W: GpuRowWork> Stage for OnAny<'_, W> {
     type Worker = (W::Worker, Vec<u8>);
     /// With the chunk's text.
     type Engine = (W::Engine, Buffer<u8>);
-    type Parcel = Parcel<W::Rows>;
+    type Output = Output<W::Rows>;
     const BYTES_PER_BYTE: usize = W::BYTES_PER_BYTE + 1;
 
     fn source(&self) -> Option<&dyn exec::Decoder> {
@@ -243,8 +247,8 @@ impl<W: GpuRowWork> Stage for OnAny<'_, W> {
         &self,
         (worker, spare): &mut Self::Worker,
         slot: &mut [u8],
-        turn: &Turn<'_, Self>,
-    ) -> bool {
+        turn: &Turn<'_, '_, Self>,
+    ) -> Flow {
         if self.source.is_decoding()
             && let Some(tried) =
                 self.take_in_place((worker, spare), slot.len() - exec::SLOT_EXTRA, turn)
@@ -253,7 +257,7 @@ impl<W: GpuRowWork> Stage for OnAny<'_, W> {
         }
         let Some(taken) = self.source.take(slot, spare) else {
             self.work.leave(worker);
-            return false;
+            return Flow::Stop;
         };
         let found = taken.chunk.as_ref().and_then(|chunk| self.send_to_gpu(worker, chunk, turn));
         self.finish(worker, (taken, found), turn)

@@ -3,8 +3,7 @@
 //! A [`Device`] owns [`Buffer`]s and launches [`Kernel`]s through a [`Backend`], which is the CUDA
 //! driver or, in tests, the emulator. A [`Feed`] carries chunks from many host threads into large
 //! device batches by way of a pinned [`Ring`], a [`Shuttle`] carries whole arrays, and [`Staging`]
-//! queues one thread's copies. A [`Pace`] decides when a job is worth waking the GPU for, and
-//! [`primitives`] has the device-wide scan, compaction and radix sort.
+//! queues one thread's copies. [`primitives`] has the device-wide scan, compaction and radix sort.
 
 mod backend;
 mod buffer;
@@ -12,7 +11,6 @@ mod device;
 mod driver;
 mod feed;
 mod layout;
-mod pace;
 mod pinned;
 pub mod primitives;
 mod ring;
@@ -24,7 +22,6 @@ pub use buffer::{Buffer, Pointer};
 pub use device::{Device, Event, Kernel};
 pub use driver::survey;
 pub use feed::{Batch, Feed};
-pub use pace::{Pace, Reading};
 pub use pinned::Pinned;
 pub use ring::{Lane, Ring};
 pub use shuttle::Shuttle;

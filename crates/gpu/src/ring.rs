@@ -1,7 +1,7 @@
 //! Pinned host memory that input is read into. Each thread owns a lane of two slots, and fills one
 //! while the other crosses the bus.
 
-use std::cell::UnsafeCell;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::pinned::PAGE;
@@ -31,37 +31,38 @@ impl Ring {
     }
 
     /// Takes one of the lanes of a pinned ring, for good.
-    pub fn lane(&self) -> Result<Lane<'_>> {
+    pub fn lane(self: &Arc<Self>) -> Result<Lane> {
         let device = self.pinned.device.as_ref().expect("the ring is pinned");
         let index = self.taken.fetch_add(1, Relaxed);
         assert!(index < self.lanes, "more lanes taken than the ring has");
-        let bytes = SLOTS_PER_LANE * self.slot_bytes;
-        // SAFETY: the range lies in the mapping, which is writable. No other lane has this index,
-        // and the ring itself makes no reference to the bytes while it is shared.
-        let memory = unsafe {
-            std::slice::from_raw_parts(self.pinned.memory.as_ptr().add(index * bytes).cast(), bytes)
-        };
-        Ok(Lane { memory, copied: [Event::new(device)?, Event::new(device)?], current: 0 })
+        let copied = [Event::new(device)?, Event::new(device)?];
+        Ok(Lane { copied, index, current: 0, ring: self.clone() })
     }
 }
 
 /// One thread's slots.
-pub struct Lane<'a> {
-    memory: &'a [UnsafeCell<u8>],
+pub struct Lane {
     copied: [Event; SLOTS_PER_LANE],
+    index: usize,
     current: usize,
+    ring: Arc<Ring>,
 }
 
-impl Lane<'_> {
+impl Lane {
     /// Lends `fill` the next slot, once its old contents have reached the device. Uploads that
     /// `fill` queues on the transfer stream may read from the slot.
     pub fn with_slot<R>(&mut self, fill: impl FnOnce(&mut [u8]) -> R) -> Result<R> {
         self.current = (self.current + 1) % SLOTS_PER_LANE;
         self.copied[self.current].wait()?;
-        let bytes = self.memory.len() / SLOTS_PER_LANE;
-        let start = UnsafeCell::raw_get(self.memory[self.current * bytes..].as_ptr());
-        // SAFETY: the slot is this lane's alone, and no copy from it is under way.
-        let result = fill(unsafe { std::slice::from_raw_parts_mut(start, bytes) });
+        let Ring { pinned, slot_bytes, .. } = &*self.ring;
+        let offset = (self.index * SLOTS_PER_LANE + self.current) * slot_bytes;
+        // SAFETY: the slot lies in the mapping, which is writable. It is this lane's alone, the ring
+        // makes no reference to its bytes, and no copy from it is under way.
+        let slot = unsafe {
+            let start = pinned.memory.as_ptr().add(offset).cast_mut();
+            std::slice::from_raw_parts_mut(start, *slot_bytes)
+        };
+        let result = fill(slot);
         self.copied[self.current].record(Stream::Transfer)?;
         Ok(result)
     }

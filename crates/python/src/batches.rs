@@ -11,7 +11,7 @@ use formats::output::Destination;
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyIterator};
-use warpmill::internal::with_job;
+use warpmill::internal::job_of;
 
 use crate::c_stream::export;
 use crate::jobs::{Told, told};
@@ -48,9 +48,10 @@ impl Batches {
         let job = waiting::spawn(move || {
             let keywords = Keywords::for_inputs(&origins);
             let out = Destination::Batches(&mut send);
-            match with_job(&resources, |job| {
-                convert::run(job, &query.into(), origins, options, out)
-            }) {
+            match operators::Plan::Read(origins, options)
+                .rows(query.into())
+                .write(&job_of(&resources), out)
+            {
                 Ok(report) => Ok(told(&report, &keywords)),
                 Err(error) => Err(errors::of_job_with(error, &keywords)),
             }

@@ -3,9 +3,9 @@
 use exec::{Job, Report};
 use formats::input::{Options, Origin};
 use formats::output::{escape_controls, write_rows};
-use groupby::Answer;
+use operators::{Answer, Plan, Summary, profile};
 use pyo3::prelude::*;
-use warpmill::internal::with_job;
+use warpmill::internal::job_of;
 
 use crate::files::OutputFile;
 use crate::keywords::Keywords;
@@ -28,14 +28,14 @@ pub fn run<R: Send + 'static>(
     py: Python<'_>,
     input: Input,
     resources: Resources,
-    work: impl FnOnce(&Job<'_>, Vec<Origin>, Options, &Keywords) -> column::Result<R> + Send + 'static,
+    work: impl FnOnce(&Job, Vec<Origin>, Options, &Keywords) -> column::Result<R> + Send + 'static,
 ) -> PyResult<R> {
     let (origins, mut options) = input.open(py)?;
     let resources = resources.get()?;
     waiting::run(py, move |interrupt| {
         options.interrupt = interrupt;
         let keywords = Keywords::for_inputs(&origins);
-        let outcome = with_job(&resources, |job| work(job, origins, options, &keywords));
+        let outcome = work(&job_of(&resources), origins, options, &keywords);
         outcome.map_err(|error| errors::of_job_with(error, &keywords))
     })?
 }
@@ -52,11 +52,10 @@ pub fn convert(
     input: Input,
     resources: Resources,
 ) -> PyResult<(Table, Told)> {
-    let query = ::convert::Query::from(query);
     run(py, input, resources, move |job, origins, options, keywords| {
-        let (table, report) = ::convert::hastily(&query, origins, |query, origins| {
-            Table::collect(|out| ::convert::run(job, query, origins, options.clone(), out))
-        })?;
+        let plan = Plan::Read(origins, options).rows(query.into());
+        let (table, report) =
+            plan.optimistically(|plan| Table::collect(|out| plan.write(job, out)))?;
         Ok((table, told(&report, keywords)))
     })
 }
@@ -70,9 +69,7 @@ pub fn write_table(
     resources: Resources,
 ) -> PyResult<Told> {
     run(py, input, resources, move |job, origins, options, keywords| {
-        let query = ::convert::Query::default();
-        let report =
-            file.write(job.threads, |out| ::convert::run(job, &query, origins, options, out))?;
+        let report = file.write(job.threads, |out| Plan::Read(origins, options).write(job, out))?;
         Ok(told(&report, keywords))
     })
 }
@@ -85,7 +82,8 @@ pub fn group_by(
     resources: Resources,
 ) -> PyResult<(Table, Told)> {
     run(py, input, resources, move |job, origins, options, keywords| {
-        table_of(groupby::run(job, &query.into(), None, origins, options)?, keywords)
+        let summary = Summary::Aggregate(query.into());
+        table_of(Plan::Read(origins, options).answer(job, &summary, None)?, keywords)
     })
 }
 
@@ -97,9 +95,9 @@ pub fn stats(
     resources: Resources,
 ) -> PyResult<(Table, Told)> {
     let Choice { filter, limit, select, exclude } = choice;
-    let query = groupby::stats::Query { filter, limit, select, exclude };
+    let summary = Summary::Profile(profile::Query { filter, limit, select, exclude });
     run(py, input, resources, move |job, origins, options, keywords| {
-        table_of(groupby::stats::run(job, &query, None, origins, options)?, keywords)
+        table_of(Plan::Read(origins, options).answer(job, &summary, None)?, keywords)
     })
 }
 
@@ -121,7 +119,7 @@ pub fn scan(
     input: Input,
     resources: Resources,
 ) -> PyResult<(Table, Told)> {
-    use ::scan::{Description, Query, Wanted};
+    use formats::machine::{self, Description, Query, Wanted};
     run(py, input, resources, move |job, origins, options, keywords| {
         let machine = Description::from_toml(&query.name, &query.text)?.check()?;
         let machine = if query.per_line { machine.per_line() } else { machine };
@@ -132,7 +130,7 @@ pub fn scan(
         };
         let query = Query { machine, wanted, limit: query.limit };
         let (table, report) =
-            Table::collect(|out| ::scan::run(job, &query, origins, options, out))?;
+            Table::collect(|out| machine::run(job, &query, origins, options, out))?;
         Ok((table, told(&report, keywords)))
     })
 }

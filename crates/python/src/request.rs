@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use formats::input::{Options, Origin, Unlisted};
+use operators::aggregate::{self, ranks};
+use operators::rows;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use warpmill::{Device, internal};
@@ -111,7 +113,7 @@ pub struct Grouping {
     choice: Choice,
 }
 
-impl From<Grouping> for groupby::Query {
+impl From<Grouping> for aggregate::Query {
     fn from(Grouping { keys, aggregates, having, sort, choice }: Grouping) -> Self {
         let Choice { filter, limit, select, exclude } = choice;
         Self { keys, aggregates, filter, having, sort, limit, select, exclude, ..Self::default() }
@@ -142,13 +144,13 @@ pub struct Conversion {
     top: Option<Top>,
 }
 
-impl From<Conversion> for convert::Query {
+impl From<Conversion> for rows::Query {
     fn from(Conversion { choice, explosion, top }: Conversion) -> Self {
         let Choice { filter, limit, select, exclude } = choice;
         let list = explosion.map(|Explosion { column, separator, into, index, keep_empty }| {
-            convert::List { column, separator, into, index, keep_empty }
+            operators::List { column, separator, into, index, keep_empty }
         });
-        let top = top.map(|Top { column, rows, smallest, by }| convert::Top {
+        let top = top.map(|Top { column, rows, smallest, by }| operators::Top {
             column,
             rows,
             smallest,
@@ -167,7 +169,7 @@ pub struct Quantiles {
 }
 
 impl Quantiles {
-    pub fn query(self) -> PyResult<groupby::ranks::Query> {
+    pub fn query(self) -> PyResult<ranks::Query> {
         use column::rank::Fraction;
         use column::rank::Rank;
         let Self { column, fractions, method, filter } = self;
@@ -176,7 +178,7 @@ impl Quantiles {
         let ranks: Vec<_> = fractions.into_iter().map(rank).collect::<PyResult<_>>()?;
         match ranks.is_empty() {
             true => Err(PyValueError::new_err("no P is given")),
-            false => Ok(groupby::ranks::Query { column, ranks, filter, ..Default::default() }),
+            false => Ok(ranks::Query { column, ranks, filter, ..Default::default() }),
         }
     }
 }

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use formats::input::{Options, Scope, Sharing, Surveys};
 use formats::output::Destination;
-use groupby::shared::{Gathered, Outcome, State, Values, late_text};
 use numpy::PyArray1;
+use operators::aggregate::shared::{Gathered, Outcome, State, Values, late_text};
+use operators::aggregate::{self, ranks};
+use operators::{Plan, rows};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
@@ -43,7 +45,7 @@ pub enum Aggregation {
 
 impl Aggregation {
     /// The group-by, and the query that its answer is for if that is another.
-    fn queries(self) -> PyResult<(groupby::Query, Option<groupby::ranks::Query>)> {
+    fn queries(self) -> PyResult<(aggregate::Query, Option<ranks::Query>)> {
         match self {
             Self::Groups(grouping) => Ok((grouping.into(), None)),
             Self::Quantiles(quantiles) => {
@@ -69,7 +71,7 @@ impl Query {
                 Box::new(move |options| query.options(options))
             }
             Self::Conversion(query) => {
-                let query = convert::Query::from(query);
+                let query = rows::Query::from(query);
                 Box::new(move |options| query.options(options))
             }
         })
@@ -119,7 +121,7 @@ pub fn survey(
 ) -> PyResult<Vec<u8>> {
     let (grouping, conversion) = match query {
         Query::Aggregation(query) => (Some(query.queries()?.0), None),
-        Query::Conversion(query) => (None, Some(convert::Query::from(query))),
+        Query::Conversion(query) => (None, Some(rows::Query::from(query))),
     };
     run(py, input, resources, move |job, origins, options, _| {
         let surveys = Arc::<Surveys>::default();
@@ -133,8 +135,9 @@ pub fn survey(
         if let Some(query) = grouping {
             let _ = Gathered::new(job, &query, (origins, options), []);
         } else if let Some(query) = conversion {
-            let _ =
-                convert::run(job, &query, origins, options, Destination::Batches(&mut |_| Ok(())));
+            let _ = Plan::Read(origins, options)
+                .rows(query)
+                .write(job, Destination::Batches(&mut |_| Ok(())));
         }
         Ok(surveys.to_bytes())
     })
@@ -230,11 +233,11 @@ pub fn write_portion(
     input: Input,
     resources: Resources,
 ) -> PyResult<Told> {
-    let query = convert::Query::from(query);
+    let query = rows::Query::from(query);
     run(py, input, resources, move |job, origins, options, keywords| {
         let options = within(options, portion, &surveys)?;
-        let report =
-            file.write(job.threads, |out| convert::run(job, &query, origins, options, out))?;
+        let report = file
+            .write(job.threads, |out| Plan::Read(origins, options).rows(query).write(job, out))?;
         Ok(told(&report, keywords))
     })
 }

@@ -99,7 +99,7 @@ impl Batches {
         let metadata = self.schema.metadata().iter();
         writer.set_metadata(metadata.map(|(key, value)| (key.clone(), value.clone())).collect());
 
-        let threads = resources.with_job(|job| job.threads);
+        let threads = resources.thread_count();
         let mut unused = io::sink();
         let destination = Destination::Bytes(&mut unused, &style);
         let mut sink = Sink::new(&writer, destination, None, threads).map_err(Error)?;

@@ -110,7 +110,7 @@ pub struct Encoder<W>(::bzip2::Encoder<W>, Meter);
 impl<W: Write> Encoder<W> {
     /// Starts a stream at a `level` from 1 to 9, which is the size of a block in 100,000 bytes.
     pub fn new(writer: W, level: u32, resources: &Resources) -> io::Result<Self> {
-        let encoder = ::bzip2::Encoder::new(writer, level, &resources.bzip2_job()?)?;
+        let encoder = ::bzip2::Encoder::new(writer, level, &resources.bzip2_job())?;
         Ok(Self(encoder, Meter::new(resources)))
     }
 
@@ -190,7 +190,7 @@ impl<R: Read> Decoder<R> {
     /// It reads nothing until it is read from.
     pub fn new(reader: R, resources: &Resources) -> io::Result<Self> {
         let reader = Metered(reader, Meter::new(resources));
-        Ok(Self(::bzip2::Decoder::new(reader, &resources.bzip2_job()?)?))
+        Ok(Self(::bzip2::Decoder::new(reader, &resources.bzip2_job())?))
     }
 
     /// Makes it an error to read on if there is more output than this.

@@ -2,8 +2,9 @@
 
 use std::io::Write;
 
-use convert::{List, Query};
 use formats::output::Destination;
+use operators::rows::Query;
+use operators::{List, Plan};
 
 use crate::{Batches, Error, Input, Output, Resources, Result, Summary};
 
@@ -73,22 +74,22 @@ impl Explode {
 /// ```
 #[derive(Debug, Clone)]
 #[must_use]
-pub struct Top(convert::Top);
+pub struct Top(operators::Top);
 
 impl Top {
     /// So many rows, at least one, with the largest values of a column or expression.
     pub fn largest(column: impl Into<String>, rows: usize) -> Self {
-        Self(convert::Top { column: column.into(), rows, smallest: false, by: None })
+        Self(operators::Top { column: column.into(), rows, smallest: false, by: None })
     }
 
     /// So many rows with the smallest values.
     pub fn smallest(column: impl Into<String>, rows: usize) -> Self {
-        Self(convert::Top { smallest: true, ..Self::largest(column, rows).0 })
+        Self(operators::Top { smallest: true, ..Self::largest(column, rows).0 })
     }
 
     /// Takes so many rows of each group. The groups come in the order of their keys.
     pub fn by(self, keys: impl Into<String>) -> Self {
-        Self(convert::Top { by: Some(keys.into()), ..self.0 })
+        Self(operators::Top { by: Some(keys.into()), ..self.0 })
     }
 }
 
@@ -108,7 +109,8 @@ impl Convert {
         Self(Query { filter: Some(condition.into()), ..self.0 })
     }
 
-    /// Keeps only the best rows, best first. It cannot be combined with [`Convert::explode`].
+    /// Keeps only the best rows, best first. After [`Convert::explode`], all items are held in
+    /// memory for that, with the types that they have in [`Convert::batches`].
     pub fn top(self, top: Top) -> Self {
         Self(Query { top: Some(top.0), ..self.0 })
     }
@@ -137,46 +139,35 @@ impl Convert {
         output: &Output,
         resources: &Resources,
     ) -> Result<Summary> {
-        self.run(input, resources, Destination::Bytes(&mut out, &output.style()))
-            .map(Summary)
-            .map_err(Error)
+        let destination = Destination::Bytes(&mut out, &output.style());
+        self.plan(input).write(&resources.job(), destination).map(Summary).map_err(Error)
     }
 
     /// As [`Convert::write`], to a new file. It can be begun again, which spares most surveys.
     #[cfg(feature = "cli")]
     pub(crate) fn fill(
         &self,
-        Input { origins, options }: Input,
+        input: Input,
         mut file: &std::fs::File,
         output: &Output,
         resources: &Resources,
     ) -> Result<Summary> {
-        let attempt = |query: &Query, origins| {
+        let attempt = |plan: Plan| {
             let emptied = file.set_len(0).and_then(|()| std::io::Seek::rewind(&mut file));
             emptied.map_err(|error| column::Error::Io { file: "the output".into(), error })?;
-            let input = Input { origins, options: options.clone() };
-            Self(query.clone()).run(
-                input,
-                resources,
-                Destination::Bytes(&mut file, &output.style()),
-            )
+            plan.write(&resources.job(), Destination::Bytes(&mut file, &output.style()))
         };
-        convert::hastily(&self.0, origins, attempt).map(Summary).map_err(Error)
+        self.plan(input).optimistically(attempt).map(Summary).map_err(Error)
     }
 
     /// Reads the input as Arrow batches, whose types hold for all of it.
     pub fn batches(&self, input: Input, resources: &Resources) -> Result<Batches> {
-        let (query, resources) = (self.clone(), resources.clone());
-        Batches::start(move |destination| query.run(input, &resources, destination))
+        let plan = self.plan(input);
+        let job = resources.job();
+        Batches::start(move |destination| plan.write(&job, destination))
     }
 
-    fn run(
-        &self,
-        input: Input,
-        resources: &Resources,
-        destination: Destination<'_>,
-    ) -> column::Result<exec::Report> {
-        resources
-            .with_job(|job| convert::run(job, &self.0, input.origins, input.options, destination))
+    fn plan(&self, input: Input) -> Plan {
+        Plan::Read(input.origins, input.options).rows(self.0.clone())
     }
 }

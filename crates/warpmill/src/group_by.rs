@@ -1,9 +1,10 @@
 //! The group-by engine's front door.
 
 use formats::output::{Format, Style};
-use groupby::Query;
+use operators::Summary;
+use operators::aggregate::Query;
 
-use crate::{Error, Input, Output, Resources, Result, Table};
+use crate::{Input, Output, Resources, Result, Table};
 
 /// A group-by, in the words of the command line.
 ///
@@ -78,9 +79,6 @@ impl GroupBy {
 
     /// Reads the input and aggregates it.
     pub fn run(&self, input: Input, resources: &Resources) -> Result<Table> {
-        let Self { query, style } = self;
-        let answer = resources
-            .with_job(|job| groupby::run(job, query, style.as_ref(), input.origins, input.options));
-        answer.map(Table).map_err(Error)
+        Table::of(input, &Summary::Aggregate(self.query.clone()), self.style.as_ref(), resources)
     }
 }

@@ -21,9 +21,9 @@ pub fn style_of(output: &Output) -> Style {
     output.style()
 }
 
-/// Runs an engine's job within these resources.
-pub fn with_job<R>(resources: &Resources, run: impl FnOnce(&Job<'_>) -> R) -> R {
-    resources.with_job(run)
+/// These resources, as the engines take them.
+pub fn job_of(resources: &Resources) -> Job {
+    resources.job()
 }
 
 /// The process's one handle on a GPU.

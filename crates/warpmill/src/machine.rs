@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
+use formats::machine::{self, Checked, Description, Query, Wanted};
 use formats::output::Destination;
-use scan::{Checked, Description, Query, Wanted};
 
 use crate::{Batches, Error, Input, Output, Resources, Result, Summary};
 
@@ -35,7 +35,7 @@ pub struct MachineBuilder(Description);
 /// What a state does with a byte.
 #[derive(Debug, Clone, Default)]
 #[must_use]
-pub struct Rule(scan::Rule);
+pub struct Rule(machine::Rule);
 
 impl Rule {
     /// Stays in the state, and emits nothing.
@@ -45,17 +45,17 @@ impl Rule {
 
     /// Goes to this state.
     pub fn to(self, state: impl Into<String>) -> Self {
-        Self(scan::Rule { next: Some(state.into()), ..self.0 })
+        Self(machine::Rule { next: Some(state.into()), ..self.0 })
     }
 
     /// Emits this label at the byte.
     pub fn emit(self, label: impl Into<String>) -> Self {
-        Self(scan::Rule { label: Some(label.into()), ..self.0 })
+        Self(machine::Rule { label: Some(label.into()), ..self.0 })
     }
 }
 
 impl MachineBuilder {
-    fn add(mut self, state: String, rule: scan::Rule) -> Self {
+    fn add(mut self, state: String, rule: machine::Rule) -> Self {
         match self.0.states.iter_mut().find(|(name, ..)| *name == state) {
             Some((_, _, rules)) => rules.push(rule),
             None => self.0.states.push((state, None, vec![rule])),
@@ -70,7 +70,7 @@ impl MachineBuilder {
         bytes: impl IntoIterator<Item = u8>,
         rule: Rule,
     ) -> Self {
-        self.add(state.into(), scan::Rule { bytes: Some(bytes.into_iter().collect()), ..rule.0 })
+        self.add(state.into(), machine::Rule { bytes: Some(bytes.into_iter().collect()), ..rule.0 })
     }
 
     /// Gives a state a rule for all bytes that it has no other for.
@@ -167,6 +167,6 @@ impl Scan {
         resources: &Resources,
         destination: Destination<'_>,
     ) -> column::Result<exec::Report> {
-        resources.with_job(|job| scan::run(job, &self.0, input.origins, input.options, destination))
+        machine::run(&resources.job(), &self.0, input.origins, input.options, destination)
     }
 }

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use exec::{Job, Target, Tuning};
+use exec::{Job, Target};
 use parking_lot::Mutex;
 
 use crate::Error;
@@ -124,37 +124,25 @@ impl Resources {
         Self { progress: Some(Arc::new(report)), ..self }
     }
 
-    pub(crate) fn with_job<R>(&self, run: impl FnOnce(&Job<'_>) -> R) -> R {
+    fn target(&self) -> Target {
         let ordinal = if let Device::Gpu(ordinal) = self.device { ordinal } else { 0 };
-        let open = &|| open_gpu(ordinal);
-        run(&Job {
-            target: match self.device {
-                Device::Auto => Target::Auto { open, warm: is_open(ordinal) },
-                Device::Cpu => Target::Cpu,
-                Device::Gpu(_) => Target::Gpu(open),
-            },
-            threads: self.thread_count(),
-            gpu_memory: self.gpu_memory,
-            progress: self.progress.as_deref().map(|progress| progress as _),
-            tuning: Tuning::default(),
-        })
+        let resources = self.clone();
+        let open = Arc::new(move || resources.open_gpu(ordinal));
+        match self.device {
+            Device::Auto => Target::Auto { open, warm: is_open(ordinal) },
+            Device::Cpu => Target::Cpu,
+            Device::Gpu(_) => Target::Gpu(open),
+        }
+    }
+
+    pub(crate) fn job(&self) -> Job {
+        let progress = self.progress.clone();
+        Job { target: self.target(), progress, ..Job::on_cpu(self.thread_count()) }
     }
 
     #[cfg(feature = "bzip2")]
-    pub(crate) fn bzip2_job(&self) -> std::io::Result<bzip2::Job> {
-        let mut job = bzip2::Job::new(self.thread_count());
-        match self.device {
-            Device::Cpu => {}
-            Device::Gpu(ordinal) => {
-                job.gpu = Some(self.open_gpu(ordinal).map_err(std::io::Error::other)?);
-            }
-            Device::Auto => {
-                let resources = self.clone();
-                let open = Arc::new(move || resources.open_gpu(0));
-                job.spare_gpu = Some(bzip2::SpareGpu { open, is_open: is_open(0) });
-            }
-        }
-        Ok(job)
+    pub(crate) fn bzip2_job(&self) -> bzip2::Job {
+        bzip2::Job { target: self.target(), ..bzip2::Job::new(self.thread_count()) }
     }
 
     pub(crate) fn chosen_device(&self) -> Device {

@@ -5,14 +5,24 @@ use std::io::Write;
 
 use column::{Exact, Kind};
 use expr::layout::DAY_MICROS;
-use formats::output::{Destination, write_rows};
+use formats::output::{Destination, Style, write_rows};
 
-use crate::{Batches, Error, Output, Result, Summary, Value};
+use crate::{Batches, Error, Input, Output, Resources, Result, Summary, Value};
 
 /// The rows that a group-by, a selection or a profile gave.
-pub struct Table(pub(crate) groupby::Answer);
+pub struct Table(pub(crate) operators::Answer);
 
 impl Table {
+    pub(crate) fn of(
+        input: Input,
+        summary: &operators::Summary,
+        style: Option<&Style>,
+        resources: &Resources,
+    ) -> Result<Self> {
+        let plan = operators::Plan::Read(input.origins, input.options);
+        plan.answer(&resources.job(), summary, style).map(Self).map_err(Error)
+    }
+
     /// The names of its columns.
     pub fn columns(&self) -> &[String] {
         self.0.rows.names().all()

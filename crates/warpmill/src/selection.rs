@@ -2,7 +2,8 @@
 
 use column::rank::Rank;
 use formats::output::Style;
-use groupby::{ranks, stats};
+use operators::aggregate::ranks;
+use operators::{Summary, profile};
 
 use crate::{Error, Input, Method, Output, Resources, Result, Table};
 
@@ -98,10 +99,7 @@ impl Ranks {
         for p in fractions {
             query.ranks.push(Rank::Quantile(p.parse().map_err(Error)?, *method));
         }
-        let style = self.style.as_ref();
-        let answer =
-            resources.with_job(|job| ranks::run(job, &query, style, input.origins, input.options));
-        answer.map(Table).map_err(Error)
+        Table::of(input, &Summary::Ranks(query), self.style.as_ref(), resources)
     }
 }
 
@@ -122,7 +120,7 @@ impl Ranks {
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct Stats {
-    query: stats::Query,
+    query: profile::Query,
     style: Option<Style>,
 }
 
@@ -164,9 +162,6 @@ impl Stats {
 
     /// Reads the input and profiles it.
     pub fn run(&self, input: Input, resources: &Resources) -> Result<Table> {
-        let (query, style) = (&self.query, self.style.as_ref());
-        let answer =
-            resources.with_job(|job| stats::run(job, query, style, input.origins, input.options));
-        answer.map(Table).map_err(Error)
+        Table::of(input, &Summary::Profile(self.query.clone()), self.style.as_ref(), resources)
     }
 }

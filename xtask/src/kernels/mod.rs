@@ -1,5 +1,5 @@
 //! Generates the committed files that derive from `crates/*/kernels/`: a PTX file beside each
-//! `.cu` file, and `src/layout.rs` from each `layout.h`.
+//! `.cu` file, and a `layout.rs` from each `layout.h`.
 
 mod layout;
 mod nvrtc;
@@ -11,10 +11,27 @@ use anyhow::{Context, Result, ensure};
 
 use crate::shell::{files_in, root};
 
-/// The folders that hold kernels.
+/// The folders that hold kernels: each crate's `kernels`, and those within it.
 pub fn folders() -> Result<Vec<PathBuf>> {
-    let crates = files_in(&root().join("crates"))?;
-    Ok(crates.iter().map(|path| path.join("kernels")).filter(|path| path.exists()).collect())
+    let mut folders = Vec::new();
+    for owner in files_in(&root().join("crates"))? {
+        let kernels = owner.join("kernels");
+        if kernels.exists() {
+            folders.extend(files_in(&kernels)?.into_iter().filter(|path| path.is_dir()));
+            folders.push(kernels);
+        }
+    }
+    Ok(folders)
+}
+
+/// The folder of Rust sources that goes with a folder of kernels.
+fn sources_for(folder: &Path) -> PathBuf {
+    match (folder.parent(), folder.file_name()) {
+        (Some(kernels), Some(name)) if name != "kernels" => {
+            kernels.with_file_name("src").join(name)
+        }
+        _ => folder.with_file_name("src"),
+    }
 }
 
 pub fn generate(check: bool) -> Result<()> {
@@ -37,7 +54,7 @@ pub fn generate(check: bool) -> Result<()> {
             } else if name == "layout.h" {
                 let rust = layout::to_rust(&read(&source)?, folder.ends_with("gpu/kernels"));
                 let text = banner("kernels/layout.h") + &rust.with_context(context)?;
-                keep(folder.with_file_name("src/layout.rs"), text)?;
+                keep(sources_for(&folder).join("layout.rs"), text)?;
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Hands out the bytes of the blocks that the `walk` arrives at, to the host or to a GPU.
 //!
-//! The `scout` finds candidates in each `span` of the `input`, and a crew does their `work`. No byte of a block is
+//! The `scout` finds candidates in each `span` of the `input`, and a task queue does their `work`. No byte of a block is
 //! given out before its checksum has passed.
 
 mod input;
@@ -60,7 +60,7 @@ impl<R: Read> Decoder<R> {
 
     /// Says about how many bytes the input has, so that a long job wakes its spare GPU early.
     pub fn expect(&mut self, bytes: u64) {
-        self.walk.crew.expect(bytes);
+        self.walk.tasks.expect(bytes);
     }
 
     /// Says, before anything is read, that the reader gives a file from an offset on. If that is
@@ -71,17 +71,17 @@ impl<R: Read> Decoder<R> {
         report: impl FnMut(u64) + Send + Sync + 'static,
     ) {
         length_from(file.0, file.1).inspect(|&length| self.expect(length));
-        self.walk.input.read_ahead(file, self.walk.crew.threads(), Box::new(report));
+        self.walk.input.read_ahead(file, self.walk.tasks.threads(), Box::new(report));
     }
 
     /// Has a GPU share the work from now on, if `room` bytes of its memory are enough.
     pub fn add_gpu(&mut self, device: &Device, room: usize) {
-        self.walk.crew.add_gpu(device, room);
+        self.walk.tasks.add_gpu(device, room);
     }
 
     /// Why a GPU that had begun to work stopped.
     pub fn gpu_fault(&self) -> Option<gpu::Error> {
-        self.walk.crew.gpu_fault()
+        self.walk.tasks.gpu_fault()
     }
 
     /// Whether it has come to bytes after a stream that start no other, and ended there.
@@ -182,7 +182,7 @@ impl<R: Read> Decoder<R> {
     fn fetch(&mut self) -> io::Result<()> {
         let Block::OnDevice(block) = &self.block else { return Ok(()) };
         let Err(error) = self.fetcher.fetch(block) else { return Ok(()) };
-        self.walk.crew.lose_gpu(error)?;
+        self.walk.tasks.lose_gpu(error)?;
         let mut again = self.walk.decode_here()?;
         let used = again.seek(block.used)?;
         (self.block, self.used) = (Block::OnHost(again), used);

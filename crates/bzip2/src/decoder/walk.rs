@@ -1,4 +1,4 @@
-//! Follows the streams of an input from block to block, while a crew decodes the candidates ahead.
+//! Follows the streams of an input from block to block, while a task queue decodes the candidates ahead.
 //!
 //! A result is used only if the walk arrives at its very bit and it succeeded. Any other block is
 //! decoded on the spot, so errors do not depend on the threads or the device.
@@ -11,11 +11,11 @@ use super::scout::Scout;
 use super::work::{Decoding, Tried};
 use crate::bits::Reader;
 use crate::cpu::Decoded;
-use crate::crew::Crew;
 use crate::fault::require;
 use crate::format::{BLOCK_MAGIC, END_MAGIC, LEVEL_BYTES, MAGIC_BITS, SIGNATURE, stream_crc};
 use crate::gpu::Resident;
 use crate::{Fault, Job};
+use exec::TaskQueue;
 
 /// The codes of a block take less than 3 MB. Only its tables can be padded to any length.
 const MOST_CODED_BYTES: usize = 64 << 20;
@@ -41,8 +41,8 @@ struct Stream {
 pub struct Walk<R> {
     pub input: Input<R>,
     scout: Scout,
-    pub crew: Crew<Decoding>,
-    /// The first bits of the candidates that the crew has.
+    pub tasks: TaskQueue<Decoding>,
+    /// The first bits of the candidates that the task queue has.
     under_way: VecDeque<u64>,
     /// The bit that it has reached, and that at which the latest block starts.
     at: u64,
@@ -55,7 +55,10 @@ impl<R: Read> Walk<R> {
         Ok(Self {
             input: Input::new(reader, job.span_bytes),
             scout: Scout::default(),
-            crew: Crew::new(Decoding { span_bytes: job.span_bytes }, job)?,
+            tasks: TaskQueue::new(
+                Decoding { span_bytes: job.span_bytes, batch_blocks: job.batch_blocks },
+                &job.resources(),
+            )?,
             under_way: VecDeque::new(),
             at: 0,
             latest: 0,
@@ -118,19 +121,19 @@ impl<R: Read> Walk<R> {
     pub fn skip_to(&mut self, bit: u64) {
         while self.under_way.front().is_some_and(|&start| start < bit) {
             self.under_way.pop_front();
-            self.crew.skip();
+            self.tasks.skip();
         }
     }
 
-    /// Gives the crew candidates from the walk's place on, until it has enough.
+    /// Gives the task queue candidates from the walk's place on, until it has enough.
     fn look_ahead(&mut self) {
         self.skip_to(self.at);
-        let window = self.crew.window();
+        let window = self.tasks.window();
         while self.under_way.len() < window
             && let Some(candidate) = self.scout.next(&mut self.input, self.at, window)
         {
             self.under_way.push_back(candidate.start);
-            self.crew.push(candidate);
+            self.tasks.push(candidate);
         }
     }
 
@@ -139,7 +142,7 @@ impl<R: Read> Walk<R> {
         if self.under_way.front() != Some(&self.at) {
             return self.decode_here().map(Block::OnHost);
         }
-        let tried = self.crew.next()?;
+        let tried = self.tasks.next_result()?;
         self.under_way.pop_front();
         match tried {
             Some(Tried::OnCpu(Ok(block))) => Ok(Block::OnHost(block)),
@@ -147,7 +150,7 @@ impl<R: Read> Walk<R> {
             // The CPU words the error. If it finds none, the fault is not the data's.
             Some(Tried::OnGpu(Err(Fault::Damaged(_)))) => {
                 let block = self.decode_here()?;
-                self.crew.lose_gpu(gpu::Error::Failed("it decoded a block wrongly".into()))?;
+                self.tasks.lose_gpu(gpu::Error::Failed("it decoded a block wrongly".into()))?;
                 Ok(Block::OnHost(block))
             }
             _ => self.decode_here().map(Block::OnHost),
@@ -159,7 +162,7 @@ impl<R: Read> Walk<R> {
         let mut count = self.input.span_bytes / 2;
         loop {
             let bytes = self.input.get(self.latest / 8, count);
-            match self.crew.scratch.decode(Reader::new(bytes, (self.latest % 8) as usize)) {
+            match self.tasks.scratch.decode(Reader::new(bytes, (self.latest % 8) as usize)) {
                 Err(Fault::Cut) if bytes.len() < count => return Err(self.input.shortage()),
                 Err(Fault::Cut) => {
                     require(count < MOST_CODED_BYTES, "a block takes more than 64 MiB")?;

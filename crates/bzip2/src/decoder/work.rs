@@ -1,12 +1,12 @@
-//! What a crew does with a candidate.
+//! What a task queue does with a candidate.
 
 use gpu::Device;
 
 use super::Candidate;
 use crate::Fault;
 use crate::cpu::{BlockDecoder, Decoded};
-use crate::crew::{Batch, Work};
 use crate::gpu::{BatchDecoder, Resident};
+use exec::{BatchSize, TaskKind};
 
 pub enum Tried {
     OnCpu(Result<Decoded, Fault>),
@@ -15,19 +15,21 @@ pub enum Tried {
 
 pub struct Decoding {
     pub span_bytes: usize,
+    pub batch_blocks: usize,
 }
 
-impl Work for Decoding {
+impl TaskKind for Decoding {
     type Task = Candidate;
     type Done = Tried;
     type Scratch = BlockDecoder;
     type Lane = BatchDecoder;
 
     fn lanes(&self) -> (usize, usize) {
-        BatchDecoder::LANES
+        let (lanes, blocks) = BatchDecoder::LANES;
+        (lanes, blocks.min(self.batch_blocks))
     }
 
-    fn batch(&self, tasks: usize) -> Batch {
+    fn batch(&self, tasks: usize) -> BatchSize {
         BatchDecoder::batch(tasks, self.span_bytes)
     }
 
@@ -39,7 +41,7 @@ impl Work for Decoding {
         Tried::OnCpu(decoder.decode(candidate.bits()))
     }
 
-    fn lane(&self, device: &Device, batch: Batch) -> gpu::Result<BatchDecoder> {
+    fn lane(&self, device: &Device, batch: BatchSize) -> gpu::Result<BatchDecoder> {
         BatchDecoder::new(device, batch, self.span_bytes)
     }
 

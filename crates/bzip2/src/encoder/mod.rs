@@ -10,13 +10,13 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use gpu::Device;
 
 use crate::bits::Bits;
-use crate::crew::{Batch, Crew, Work};
 use crate::format::{END_MAGIC, MAGIC_BITS, SIGNATURE, stream_crc};
 use crate::gpu::{BatchEncoder, SortTurns};
 use crate::readers::Readers;
 use crate::{Extent, Job, cpu};
 pub(crate) use cutter::Block;
 use cutter::Cutter;
+use exec::{BatchSize, TaskKind, TaskQueue};
 
 /// A block as it stands in the stream, from its magic number on.
 pub(crate) struct Coded {
@@ -27,20 +27,22 @@ pub(crate) struct Coded {
 
 struct Encoding {
     block_bytes: usize,
+    batch_blocks: usize,
     turns: SortTurns,
 }
 
-impl Work for Encoding {
+impl TaskKind for Encoding {
     type Task = Block;
     type Done = Coded;
     type Scratch = cpu::BlockEncoder;
     type Lane = BatchEncoder;
 
     fn lanes(&self) -> (usize, usize) {
-        BatchEncoder::lanes(self.block_bytes)
+        let (lanes, blocks) = BatchEncoder::lanes(self.block_bytes);
+        (lanes, blocks.min(self.batch_blocks))
     }
 
-    fn batch(&self, tasks: usize) -> Batch {
+    fn batch(&self, tasks: usize) -> BatchSize {
         BatchEncoder::batch(tasks, self.block_bytes)
     }
 
@@ -57,7 +59,7 @@ impl Work for Encoding {
         encoder.encode(block)
     }
 
-    fn lane(&self, device: &Device, batch: Batch) -> gpu::Result<BatchEncoder> {
+    fn lane(&self, device: &Device, batch: BatchSize) -> gpu::Result<BatchEncoder> {
         BatchEncoder::new(device, batch, self.block_bytes, self.turns.clone())
     }
 
@@ -70,7 +72,7 @@ impl Work for Encoding {
 pub struct Encoder<W> {
     out: W,
     cutter: Cutter,
-    crew: Crew<Encoding>,
+    tasks: TaskQueue<Encoding>,
     /// What is coded and not yet written.
     joined: Bits,
     crc: u32,
@@ -86,25 +88,27 @@ impl<W: Write> Encoder<W> {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
         }
         let block_bytes = level as usize * job.level_bytes;
-        let crew = Crew::new(Encoding { block_bytes, turns: SortTurns::default() }, job)?;
+        let encoding =
+            Encoding { block_bytes, batch_blocks: job.batch_blocks, turns: SortTurns::default() };
+        let tasks = TaskQueue::new(encoding, &job.resources())?;
         let mut joined = Bits::default();
         joined.bytes.extend(SIGNATURE.iter().chain(&[b'0' + level as u8]));
-        Ok(Self { out, cutter: Cutter::new(block_bytes), crew, joined, crc: 0, failed: false })
+        Ok(Self { out, cutter: Cutter::new(block_bytes), tasks, joined, crc: 0, failed: false })
     }
 
     /// Says about how many bytes the input has, so that a long job wakes its spare GPU early.
     pub fn expect(&mut self, bytes: u64) {
-        self.crew.expect(bytes);
+        self.tasks.expect(bytes);
     }
 
     /// Has a GPU share the work from now on, if `room` bytes of its memory are enough.
     pub fn add_gpu(&mut self, device: &Device, room: usize) {
-        self.crew.add_gpu(device, room);
+        self.tasks.add_gpu(device, room);
     }
 
     /// Why a GPU that had begun to work stopped.
     pub fn gpu_fault(&self) -> Option<gpu::Error> {
-        self.crew.gpu_fault()
+        self.tasks.gpu_fault()
     }
 
     /// Takes the rest of a file, and tells `report` of each count of bytes. It fails if the file
@@ -133,7 +137,7 @@ impl<W: Write> Encoder<W> {
         mut report: impl FnMut(usize),
     ) -> io::Result<()> {
         let mut at = file.stream_position()?;
-        let mut readers = self.cutter.readers((file, at), self.crew.threads());
+        let mut readers = self.cutter.readers((file, at), self.tasks.threads());
         while let Some(chunk) = readers.as_mut().map(Readers::next).transpose()? {
             at += chunk.count as u64;
             report(chunk.count);
@@ -165,8 +169,8 @@ impl<W: Write> Encoder<W> {
     /// Ends the stream, flushes the writer, and gives it back.
     pub fn finish(mut self) -> io::Result<W> {
         self.attempt(|this| {
-            this.cutter.finish().into_iter().for_each(|block| this.crew.push(block));
-            this.write_blocks(Crew::next)?;
+            this.cutter.finish().into_iter().for_each(|block| this.tasks.push(block));
+            this.write_blocks(TaskQueue::next_result)?;
             this.joined.put(END_MAGIC, MAGIC_BITS);
             this.joined.put(this.crc.into(), 32);
             this.joined.pad();
@@ -185,16 +189,16 @@ impl<W: Write> Encoder<W> {
 
     fn code(&mut self, blocks: Vec<Block>) -> io::Result<()> {
         blocks.into_iter().try_for_each(|block| {
-            self.crew.push(block);
-            self.write_blocks(Crew::next_if_due)
+            self.tasks.push(block);
+            self.write_blocks(TaskQueue::next_result_if_due)
         })
     }
 
     fn write_blocks(
         &mut self,
-        next: fn(&mut Crew<Encoding>) -> io::Result<Option<Coded>>,
+        next: fn(&mut TaskQueue<Encoding>) -> io::Result<Option<Coded>>,
     ) -> io::Result<()> {
-        while let Some(coded) = next(&mut self.crew)? {
+        while let Some(coded) = next(&mut self.tasks)? {
             self.crc = stream_crc(self.crc, coded.crc);
             self.joined.append(&coded.bytes, coded.bits);
             self.out.write_all(&self.joined.bytes)?;
@@ -211,7 +215,7 @@ impl<W: Write> Write for Encoder<W> {
 
     /// Writes the blocks that are full. It ends no block, since that would show in the output.
     fn flush(&mut self) -> io::Result<()> {
-        self.attempt(|this| this.write_blocks(Crew::next))?;
+        self.attempt(|this| this.write_blocks(TaskQueue::next_result))?;
         self.out.flush()
     }
 }

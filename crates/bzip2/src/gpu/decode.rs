@@ -12,13 +12,13 @@ use super::text::{Lease, Resident, Text};
 use super::unsort::Unsort;
 use super::{Room, STAGING_BYTES, Supply};
 use crate::Fault;
-use crate::crew::Batch;
 use crate::decoder::Candidate;
 use crate::format::{GROUP, MOST_BLOCK_BYTES, MOST_TABLES};
 use crate::layout::{
     CodeTable, CodedBlock, DecodingArguments, INPUT_SLACK_WORDS, LINK_TILE, PIECE, PIECE_THREADS,
     THREADS, VERDICT_CUT, VERDICT_READ,
 };
+use exec::BatchSize;
 
 type Result<T, E = gpu::Error> = std::result::Result<T, E>;
 
@@ -58,9 +58,9 @@ impl BatchDecoder {
     /// Reading a block's codes takes milliseconds and one warp, so about a thousand are in flight.
     pub const LANES: (usize, usize) = (6, 160);
 
-    pub fn batch(tasks: usize, span_bytes: usize) -> Batch {
+    pub fn batch(tasks: usize, span_bytes: usize) -> BatchSize {
         let weight = tasks * INPUT_SHARE;
-        Batch {
+        BatchSize {
             tasks,
             weight,
             memory: tasks * BLOCK_BYTES + input_bytes(weight, span_bytes),
@@ -70,7 +70,7 @@ impl BatchDecoder {
 
     pub fn new(
         device: &Device,
-        Batch { tasks, weight, is_certain, .. }: Batch,
+        BatchSize { tasks, weight, is_certain, .. }: BatchSize,
         span_bytes: usize,
     ) -> Result<Self> {
         let supply = Supply { device, at_once: is_certain };

@@ -9,13 +9,13 @@ use parking_lot::Mutex;
 use super::sort::RotationSort;
 use super::symbols::Symbols;
 use super::{Room, STAGING_BYTES, Supply};
-use crate::crew::Batch;
 use crate::encoder::{Block, Coded};
 use crate::layout::{
     CODING_THREADS, CodingArguments, FIRST_DEPTH, LONGEST_CODE, MOST_SYMBOLS, MOST_TABLES, PIECE,
     PackArguments, PlainBatch, PlainBlock, RUN_THREADS,
 };
 use crate::runs::most_unpacked;
+use exec::BatchSize;
 
 pub(super) static RUNS: Module = gpu::module!("bzip2_runs");
 static TABLES: Module = gpu::module!("bzip2_tables");
@@ -74,16 +74,16 @@ impl BatchEncoder {
         (LANES, MOST_BLOCKS.min(MOST_POSITIONS / stride_for(block_bytes)))
     }
 
-    pub fn batch(tasks: usize, block_bytes: usize) -> Batch {
+    pub fn batch(tasks: usize, block_bytes: usize) -> BatchSize {
         let (stride, weight) = (stride_for(block_bytes), tasks * block_bytes * 3 / 2);
         let each = POSITION_BYTES * stride + out_bytes(stride) + size_of::<PlainBlock>();
         let memory = tasks * each + raw_bytes(tasks, weight, block_bytes) + OTHER_BYTES;
-        Batch { tasks, weight, memory, is_certain: false }
+        BatchSize { tasks, weight, memory, is_certain: false }
     }
 
     pub fn new(
         device: &Device,
-        Batch { tasks, weight, is_certain, .. }: Batch,
+        BatchSize { tasks, weight, is_certain, .. }: BatchSize,
         block_bytes: usize,
         turns: SortTurns,
     ) -> Result<Self> {

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 
+use exec::Target;
 use fastrand::Rng;
 use warpmill_bzip2::{Decoder, Encoder, Job};
 
@@ -20,7 +21,7 @@ fn cpu_jobs() -> [Job; 3] {
 }
 
 fn gpu_jobs() -> Vec<Job> {
-    let job = |device| Job { gpu: Some(device), batch_blocks: 3, ..Job::new(2) };
+    let job = |device| Job { target: Target::this_gpu(device), batch_blocks: 3, ..Job::new(2) };
     emulator::devices().into_iter().map(job).collect()
 }
 
@@ -30,7 +31,7 @@ pub fn jobs() -> Vec<Job> {
 
 /// The same without the emulator, which takes seconds for a megabyte.
 pub fn fast_jobs() -> Vec<Job> {
-    let gpu = fast_gpu().map(|device| Job { gpu: Some(device), ..Job::new(4) });
+    let gpu = fast_gpu().map(|device| Job { target: Target::this_gpu(device), ..Job::new(4) });
     cpu_jobs().into_iter().chain(gpu).collect()
 }
 
@@ -75,7 +76,7 @@ pub fn outcome_of(jobs: Vec<Job>, stream: &[u8]) -> Outcome {
     let mut outcomes = jobs.into_iter().map(|job| {
         let (mut decoder, mut data) = (Decoder::new(stream, &job).unwrap(), Vec::new());
         let ending = decoder.read_to_end(&mut data).map(|_| decoder.has_trailing_bytes());
-        assert!(decoder.gpu_blocks() > 0 || job.gpu.is_none() || data.is_empty());
+        assert!(decoder.gpu_blocks() > 0 || matches!(job.target, Target::Cpu) || data.is_empty());
         (data, ending.map_err(|error| (error.kind(), error.to_string())))
     });
     let first = outcomes.next().unwrap();

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 
+use exec::Target;
 use fastrand::Rng;
 use gpu::{Buffer, Device};
 use warpmill_bzip2::{Decoder, Encoder, Job, Receipt};
@@ -9,7 +10,7 @@ use warpmill_bzip2::{Decoder, Encoder, Job, Receipt};
 use crate::common::*;
 
 fn on(device: Device) -> Job {
-    Job { gpu: Some(device), ..Job::new(1) }
+    Job { target: Target::this_gpu(device), ..Job::new(1) }
 }
 
 fn try_compress(job: &Job, data: &[u8]) -> io::Result<Vec<u8>> {

@@ -113,7 +113,7 @@ fn periodic_data_and_a_fibonacci_word_make_the_round_trip() {
         assert!(
             fast_jobs()
                 .iter()
-                .filter(|job| job.gpu.is_some())
+                .filter(|job| matches!(job.target, exec::Target::Gpu(_)))
                 .all(|job| compress_with(job, &data, 9) == stream)
         );
         assert!(stream.len() < data.len() / 10 && outcome_of(fast_jobs(), &stream).0 == data);

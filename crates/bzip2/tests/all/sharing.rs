@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use emulator::Emulator;
+use exec::Target;
 use fastrand::Rng;
 use gpu::Device;
-use warpmill_bzip2::{Decoder, Encoder, Job, SpareGpu};
+use warpmill_bzip2::{Decoder, Encoder, Job};
 
 use crate::common::*;
 
@@ -60,7 +61,7 @@ fn with_missing_gpu() -> (Job, Arc<AtomicUsize>) {
         counter.fetch_add(1, Relaxed);
         Err(gpu::Error::Unavailable("there is none".into()))
     });
-    (Job { spare_gpu: Some(SpareGpu { open, is_open: false }), ..Job::new(1) }, looks)
+    (Job { target: Target::Auto { open, warm: false }, ..Job::new(1) }, looks)
 }
 
 #[test]

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::places::find_features;
 use super::read::{Reader, Role, Wanted};
-use crate::{Crew, Feature, Matrix, Model, Nature, Predictor};
+use crate::{Devices, Feature, Matrix, Model, Nature, Predictor};
 
 /// How many features and results a batch has, about.
 const BATCH_VALUES: usize = 1 << 23;
@@ -109,14 +109,14 @@ fn fill(features: &[Feature], piece: &Piece, values: &mut [f32]) -> Vec<u64> {
 /// Gives `take` each batch's pieces and their features, as far as `limit` rows. It makes `results`
 /// numbers of each row.
 pub fn each_batch(
-    job: &Job<'_>,
+    job: &Job,
     model: &Model,
     (reader, limit, results): (&Reader<'_>, Option<usize>, usize),
     mut take: impl FnMut(Vec<Piece>, &mut Applier) -> Result<()>,
 ) -> Result<Report> {
-    let (mut crew, pool, features) =
-        (Crew::new(job)?, thread_pool(job.threads)?, model.features.len());
-    let mut predictor = crew.predictor(&model.forest);
+    let (mut devices, pool, features) =
+        (Devices::new(job)?, thread_pool(job.threads)?, model.features.len());
+    let mut predictor = devices.predictor(&model.forest);
     super::habits::compare(model, reader.source, &reader.programs.columns);
     // A row may be two bytes, and even one piece's results must not be much more than a batch.
     let mut job = job.clone();
@@ -167,10 +167,14 @@ pub fn each_batch(
         ));
     }
     report.phases.push((
-        if crew.is_on_gpu() { "apply the trees on the GPU" } else { "apply the trees on the CPU" },
+        if devices.is_on_gpu() {
+            "apply the trees on the GPU"
+        } else {
+            "apply the trees on the CPU"
+        },
         applying,
     ));
-    crew.report(&mut report);
+    devices.report(&mut report);
     Ok(report)
 }
 

@@ -31,11 +31,7 @@ pub fn notes(source: &Source, columns: &[usize]) -> Result<Vec<(String, String)>
 }
 
 /// Opens a table that the model is to be applied to.
-pub fn open(
-    job: &Job<'_>,
-    model: &Model,
-    (origins, given): (Vec<Origin>, Options),
-) -> Result<Source> {
+pub fn open(job: &Job, model: &Model, (origins, given): (Vec<Origin>, Options)) -> Result<Source> {
     Source::open(origins, options(model, given), job.tuning.vectors, job.threads)
 }
 

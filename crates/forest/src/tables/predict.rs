@@ -44,7 +44,7 @@ fn numbers(kind: Kind, values: impl Iterator<Item = Number>) -> Column {
 }
 
 pub fn predict(
-    job: &Job<'_>,
+    job: &Job,
     (model, query): (&Model, &Prediction),
     (origins, options): (Vec<Origin>, Options),
     destination: Destination<'_>,

@@ -1,10 +1,10 @@
 //! Reads the columns of a forest's job on the CPU, and refuses the cells that it cannot use.
 
 use column::{Block, Cause, Kind, Number, Result, quoted, write_value};
-use exec::{Job, Report, Target, Tuning};
+use exec::{Flow, Job, Report, Target, Tuning};
 use expr::layout::{NO_SLOT, SECOND_MICROS, Span};
 use expr::{Evaluator, LeftOut, Programs, Typed, Walker};
-use formats::input::{Chunk, Source};
+use formats::input::{Chunk, Failure, Source};
 use formats::output::{OutputType, Piece};
 use formats::stages::{Outcome, RowWork, run_on_cpu};
 
@@ -94,18 +94,16 @@ impl Wanted {
 
 impl Reader<'_> {
     /// Gives all rows to `consume` in order, until it gives false.
-    pub fn run(
-        &self,
-        job: &Job<'_>,
-        mut consume: impl FnMut(Piece) -> Result<bool>,
-    ) -> Result<Report> {
+    pub fn run(&self, job: &Job, mut consume: impl FnMut(Piece) -> Result<bool>) -> Result<Report> {
         let (job, mut all) = (Job { target: Target::Cpu, ..job.clone() }, LeftOut::default());
         let work = Reading(self, &job.tuning);
-        let mut report = run_on_cpu(&job, (self.source, &work), None, |parcel| {
-            all += parcel.left_out;
-            let wants_more = parcel.rows.map_or(Ok(true), &mut consume)?;
-            let failure = parcel.failure.filter(|_| wants_more);
-            failure.map_or(Ok(wants_more), |failure| Err(failure.into_error()))
+        let mut report = run_on_cpu(&job, self.source, &work, None, |output| {
+            all += output.left_out;
+            // Rows that are not wanted do not count, and neither do their faults.
+            if !output.rows.map_or(Ok(true), &mut consume)? {
+                return Ok(Flow::Stop);
+            }
+            Failure::check(output.failure)
         })?;
         all.bad *= u64::from(self.source.options().skip_bad);
         report.dialect = self.source.dialect();

@@ -131,7 +131,7 @@ impl Scores {
 
 /// Scores a model on the rows of a table that pass a filter.
 pub fn score(
-    job: &Job<'_>,
+    job: &Job,
     model: &Model,
     filter: Option<&str>,
     (origins, options): (Vec<Origin>, Options),

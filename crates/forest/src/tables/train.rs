@@ -14,7 +14,7 @@ use super::Scores;
 use super::batch::Columns;
 use super::read::{Role, for_shell, label};
 use crate::choices::draw;
-use crate::{Crew, Data, Feature, Matrix, Model, Nature, OutOfBag, Parameters, Targets};
+use crate::{Data, Devices, Feature, Matrix, Model, Nature, OutOfBag, Parameters, Targets};
 
 /// A target of integers with no more values than this is taken for classes.
 const MOST_INTEGER_CLASSES: usize = 20;
@@ -297,13 +297,13 @@ impl Training {
 /// Trains a model. If one is given to `extend`, the result has its trees too. `progress` is told
 /// how many new ones are done.
 pub fn train(
-    job: &Job<'_>,
+    job: &Job,
     (query, extend): (&Training, Option<&Model>),
     (origins, options): (Vec<Origin>, Options),
     progress: &(dyn Fn(u64) + Sync),
 ) -> Result<Trained> {
     query.check(extend)?;
-    let mut crew = Crew::new(job)?;
+    let mut devices = Devices::new(job)?;
     let lists = [&query.weight, &query.select, &query.exclude, &query.filter].map(Option::as_deref);
     let options = options.mentioning(lists.into_iter().chain([Some(query.target.as_str())]));
     let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
@@ -447,9 +447,9 @@ pub fn train(
                 model.forest.sampler(&data)?;
             }
         }
-        let forest = crew.grow((&data, &query.parameters), query.trees.clone(), progress)?;
+        let forest = devices.grow((&data, &query.parameters), query.trees.clone(), progress)?;
         report.phases.push((
-            if crew.is_on_gpu() {
+            if devices.is_on_gpu() {
                 "grow the trees on the GPU"
             } else {
                 "grow the trees on the CPU"
@@ -462,7 +462,7 @@ pub fn train(
         let (mut holdout, mut out_of_bag) = (None, None);
         if let Some([_, held]) = &parts {
             let values = Vec::from_iter(held.iter().flat_map(|&row| matrix.row(row)).copied());
-            let means = crew.predictor(&model.forest).predict(Matrix { values: &values, ..matrix })?;
+            let means = devices.predictor(&model.forest).predict(Matrix { values: &values, ..matrix })?;
             holdout.insert(Scores::new(&model)).add_all(
                 model.classes.len(),
                 held.iter().map(|&row| numbers[row]),
@@ -477,7 +477,7 @@ pub fn train(
             }
             report.notices.extend(notice);
         }
-        crew.report(&mut report);
+        devices.report(&mut report);
         Ok(Trained { model, holdout, out_of_bag, report })
     })
 }

@@ -21,7 +21,7 @@ struct Query {
 impl harness::Engine for Query {
     fn run(
         &self,
-        job: &Job<'_>,
+        job: &Job,
         origins: Vec<Origin>,
         options: Options,
         to: Destination<'_>,

@@ -8,11 +8,11 @@ use column::text::count_lines;
 use column::{Error, Fault, Result};
 
 use super::Options;
-use super::bzip2::Bzip2;
 use super::cause::{Charset, Wording};
 use super::cut::unfinished;
 use super::open::Stream;
 use super::sniff::{Sample, dialect};
+use codec::Bzip2;
 
 /// How many bytes guesses are made from, unless the first record is longer.
 const SAMPLE_BYTES: usize = 256 << 10;

@@ -50,4 +50,9 @@ impl Failure {
             (error, _) => error,
         }
     }
+
+    /// Goes on if there is none, and else gives its error.
+    pub fn check(failure: Option<Self>) -> column::Result<exec::Flow> {
+        failure.map_or(Ok(exec::Flow::Continue), |failure| Err(failure.into_error()))
+    }
 }

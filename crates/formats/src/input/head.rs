@@ -144,7 +144,7 @@ impl Head {
             }
             Self::Typed(head) => {
                 if let Some((batch, shape)) = head.first_rows(wanted, options) {
-                    look(&Rows::Batches(Box::new(&batch)), &shape);
+                    look(&Rows::Batches(Box::new(batch)), &shape);
                 }
             }
         }

@@ -8,15 +8,13 @@
 //! leave out a footer. The [`Source`] is the queue over all parts, `types` says what its columns
 //! hold, `doubts` what may mislead, and a [`Failure`] is a fault with its place. [`Raw`] is the queue
 //! for text that is no table. With `sharing`, a source reads only one machine's portion. With
-//! `lending`, the job's GPU decodes `bzip2`.
+//! `lending`, the job's GPU decodes bzip2.
 
 mod ahead;
-mod bzip2;
 mod catalog;
 mod cause;
 mod census;
 mod cut;
-mod decoders;
 mod discover;
 mod doubts;
 mod excerpt;
@@ -31,7 +29,6 @@ mod open;
 mod options;
 mod outline;
 mod preamble;
-mod pump;
 mod raw;
 mod relay;
 mod shared;
@@ -42,6 +39,7 @@ mod stream;
 mod tail;
 mod text_head;
 mod totals;
+mod transcoder;
 mod typed;
 mod types;
 
@@ -101,7 +99,11 @@ impl Origin {
                     Some(path.metadata().map_err(column::Error::io(&origin.name()))?)
                 }
                 Self::Stdin => std::fs::metadata("/dev/stdin").ok(),
-                Self::Reader(..) | Self::Batches(..) => None,
+                Self::Reader(..) => None,
+                Self::Batches(_, _, batches) => {
+                    let bytes: usize = batches.iter().map(typed::bytes_of).sum();
+                    return Ok(size.map(|size| size + bytes as u64));
+                }
                 Self::Open(_, _, range) => {
                     return Ok(size.map(|size| size + range.end - range.start));
                 }

@@ -6,23 +6,19 @@ use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::Arc;
 
+use codec::{Bzip2, Codec};
 use column::{Error, Result};
 use encoding_rs::{Encoding, UTF_8};
-use zip::ZipArchive;
 
 use super::Origin;
-use super::bzip2::Bzip2;
 use super::cause::Charset;
-use super::decoders::{Gzip, Transcoder};
-use super::pump::Pump;
 use super::shared::Shared;
 use super::stream::fill;
+use super::transcoder::Transcoder;
 use super::typed::{self, Container, Memory, Table};
 
 /// How many compressions may lie within each other.
 const MOST_LAYERS: usize = 3;
-/// The window of `zstd --long=31`, which is the format's largest. Memory is taken only as it fills.
-const MOST_ZSTD_WINDOW_BITS: u32 = 31;
 /// How many bytes say what a file is.
 const SIGNATURE_BYTES: usize = 16;
 
@@ -147,6 +143,23 @@ impl Stream {
         Self { charset, ..stream }
     }
 
+    fn decompressed(self, codec: Codec, threads: usize) -> io::Result<Self> {
+        match codec {
+            Codec::Gzip => Ok(Self::of(codec::gzip(self.reader))),
+            Codec::Zstd => Ok(Self::of(codec::zstd(self.reader)?)),
+            Codec::Zip => Ok(Self::of(codec::zip(self.into_file()?)?)),
+            Codec::Bzip2 => {
+                let file = self.file.as_ref().map(|(file, range)| (file, range.start));
+                let (reader, decoder) = codec::bzip2(self.reader, file, threads)?;
+                Ok(Self { bzip2: Some(decoder), ..Self::of(reader) })
+            }
+            Codec::Xz => {
+                let cause = "this is an xz file; pipe it through `xz -dc`";
+                Err(io::Error::new(io::ErrorKind::InvalidData, cause))
+            }
+        }
+    }
+
     fn unwrap(
         mut self,
         name: &str,
@@ -161,90 +174,33 @@ impl Stream {
             let columns = |stream: Self, container| {
                 typed::open(stream.into_file()?, container).map(Opened::Typed)
             };
-            self = match start[..] {
-                [0x1F, 0x8B, ..] => Self::of(Named("gzip", Gzip::new(self.reader))),
-                [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
-                    let mut decoder = zstd::Decoder::new(self.reader)?;
-                    decoder.window_log_max(MOST_ZSTD_WINDOW_BITS)?;
-                    Self::of(Named("zstd", decoder))
-                }
-                [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => {
-                    Self::of(Named("zip", only_member(self.into_file()?)?))
-                }
-                [b'P', b'A', b'R', b'1', 0x15, ..] => return columns(self, Container::Parquet),
+            if let Some(codec) = Codec::detect(&start) {
+                self = self.decompressed(codec, threads)?;
+                // What is within `x.parquet.gz` is `x.parquet`.
+                name.set_extension("");
+                continue;
+            }
+            return match start[..] {
+                [b'P', b'A', b'R', b'1', 0x15, ..] => columns(self, Container::Parquet),
                 [b'A', b'R', b'R', b'O', b'W', b'1', 0, 0, ..] => {
-                    return columns(self, Container::ArrowFile);
+                    columns(self, Container::ArrowFile)
                 }
-                [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => return columns(self, Container::Npy),
-                [0xFF, 0xFF, 0xFF, 0xFF, ..] => return columns(self, Container::ArrowStream),
-                [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, 0x59, 0x26, ..]
-                | [b'B', b'Z', b'h', b'1'..=b'9', 0x17, 0x72, 0x45, 0x38, ..] => {
-                    let file = self.file.as_ref().map(|(file, range)| (file, range.start));
-                    let decoder = Bzip2::new(self.reader, file, threads)?;
-                    Self { bzip2: Some(decoder.clone()), ..Self::of(Named("bzip2", decoder)) }
-                }
-                [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => {
-                    return refuse("this is an xz file; pipe it through `xz -dc`");
-                }
+                [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => columns(self, Container::Npy),
+                [0xFF, 0xFF, 0xFF, 0xFF, ..] => columns(self, Container::ArrowStream),
                 [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => {
-                    return refuse("this is UTF-32; save it as UTF-8");
+                    refuse("this is UTF-32; save it as UTF-8")
                 }
                 [0xD0, 0xCF, 0x11, 0xE0, ..] => {
-                    return refuse("this is an Excel 97 workbook; save it as CSV");
+                    refuse("this is an Excel 97 workbook; save it as CSV")
                 }
-                _ => {
-                    return match remnant(&name, &start) {
-                        Some(cause) => refuse(&cause),
-                        None => Ok(Opened::Text(self.decoded(&start, encoding))),
-                    };
-                }
+                _ => match remnant(&name, &start) {
+                    Some(cause) => refuse(&cause),
+                    None => Ok(Opened::Text(self.decoded(&start, encoding))),
+                },
             };
-            // What is within `x.parquet.gz` is `x.parquet`.
-            name.set_extension("");
         }
         refuse("this is compressed more than three times over")
     }
-}
-
-/// A decoder whose errors name its format.
-struct Named<R>(&'static str, R);
-
-impl<R: Read> Read for Named<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let explain = |error: io::Error| {
-            io::Error::new(error.kind(), format!("cannot read it as {}: {error}", self.0))
-        };
-        self.1.read(buffer).map_err(explain)
-    }
-}
-
-fn only_member(file: Shared) -> io::Result<Pump> {
-    let refuse = |cause: String| io::Error::new(io::ErrorKind::InvalidData, cause);
-    let damaged =
-        |error| refuse(format!("this is a zip archive or a workbook that cannot be read: {error}"));
-    let archive = ZipArchive::new(file).map_err(damaged)?;
-    let names = archive.file_names().map(|name| Ok(name.map_err(damaged)?.into_owned()));
-    let mut names = names.collect::<io::Result<Vec<_>>>()?;
-    if names
-        .iter()
-        .any(|name| ["[Content_Types].xml", "xl/workbook.xml", "mimetype"].contains(&name.as_str()))
-    {
-        return Err(refuse(
-            "this is a workbook or another office document; save the sheet as CSV".into(),
-        ));
-    }
-    names.retain(|name| {
-        !(name.ends_with('/') || name.starts_with("__MACOSX/") || name.ends_with(".DS_Store"))
-    });
-    let [name] = <[String; 1]>::try_from(names).map_err(|names| {
-        refuse(format!(
-            "this is a zip archive of {} files; pipe one through `unzip -p`",
-            names.len()
-        ))
-    })?;
-    Ok(Pump::new((1, 1), move |_, out| {
-        io::copy(&mut archive.clone().by_name(&name)?, out).map(drop)
-    }))
 }
 
 impl Origin {

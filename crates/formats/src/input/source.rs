@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use arrow_array::ArrayRef;
 use arrow_schema::{FieldRef, Metadata};
 use column::{Dialect, Error, Fault, Kind, Names, Result, Rows, quoted};
-use exec::SLOT_EXTRA;
+use exec::{Demand, SLOT_EXTRA};
 use expr::layout::{INDEX_COLUMN, Notation, Slot, Span};
 use expr::{Catalog, Compiler, Explosion, Expr, Programs};
 use fsm::Vectors;
@@ -87,6 +87,7 @@ pub struct Source {
     /// A second way to each input, if all have one.
     again: Option<Mutex<Vec<Origin>>>,
     size: Option<u64>,
+    is_typed_input: bool,
     pub(super) first: Mutex<Option<Head>>,
     pub(super) names: Names,
     /// How many of the first part's columns are surely more than the delimiter that ends its rows.
@@ -145,18 +146,18 @@ impl Source {
         };
         let guess = |column: usize| outline.guesses.get(column).copied().unwrap_or(Guess::PLAIN);
         let text_head = first.as_ref().and_then(Head::text);
-        let mut programs = Programs::new(&options.nulls);
-        if first.as_ref().is_some_and(|head| head.typed().is_some()) {
-            programs.cpu_only = Some("Parquet, Arrow or NumPy input");
-        }
+        let typed_head = first.as_ref().and_then(Head::typed);
+        let is_typed_input = typed_head.is_some();
+        let counts_its_bytes = typed_head.is_some_and(|head| head.counts_its_bytes());
         let is_plain = first.is_none() || text_head.is_some_and(TextHead::is_plain_file);
         let is_sampled = first.is_none() || text_head.is_some_and(TextHead::is_all_sampled);
         let dialect = text_head.map_or(Dialect::CSV, |head| head.grammar.dialect);
         Ok(Self {
             later_options,
             date_pattern: options.date_pattern()?,
-            programs,
-            size: options.sharing.rows.size(size.filter(|_| is_plain)),
+            programs: Programs::new(&options.nulls),
+            is_typed_input,
+            size: options.sharing.rows.size(size.filter(|_| is_plain || counts_its_bytes)),
             options,
             vectors,
             threads,
@@ -206,9 +207,19 @@ impl Source {
         &self.options
     }
 
-    /// The size of all inputs, if they are files of plain text.
+    /// The size of all inputs, if their chunks add up to it. Those of compressed text do not.
     pub fn size(&self) -> Option<u64> {
         self.size
+    }
+
+    /// Whether the first part's columns have types.
+    pub fn is_typed_input(&self) -> bool {
+        self.is_typed_input
+    }
+
+    /// What reading it all demands of a scheduler.
+    pub fn demand(&self) -> Demand {
+        Demand { size: self.size, is_dense: self.is_typed_input, ..Demand::default() }
     }
 
     /// Whether the first part is text whose names come from a row. It is asked before the start.

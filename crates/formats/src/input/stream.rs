@@ -12,10 +12,10 @@ use fsm::Vectors;
 use gpu::{Buffer, Device};
 
 use super::ahead::Ahead;
-use super::bzip2::Bzip2;
 use super::cut::{Growing, OVERLAP, cut};
 use super::tail::Tail;
 use super::{Failure, Place, Taken};
+use codec::Bzip2;
 
 /// How much more is held back than a footer needs, so that a line end or two change nothing.
 const SPARE_BYTES: usize = 256;

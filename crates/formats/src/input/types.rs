@@ -223,7 +223,7 @@ impl Source {
             Vec::from_iter(columns.iter().map(|&column| self.sampled(column))),
         );
         let all = Mutex::new(start.clone());
-        let work = || {
+        let work = |_| {
             let mut look = self.look(&programs, &slots, start.clone(), thorough);
             let (mut slot, mut spare) = (vec![0; (256 << 10) + exec::SLOT_EXTRA], Vec::new());
             while let Some(taken) = source.take(&mut slot, &mut spare) {
@@ -231,8 +231,9 @@ impl Source {
                 taken.chunk.inspect(|chunk| look.add(&chunk.rows, &chunk.place.part.shape));
             }
             all.lock().iter_mut().zip(&look.fits).for_each(|(all, own)| all.merge(own));
+            Ok(())
         };
-        std::thread::scope(|scope| (0..self.threads).for_each(|_| drop(scope.spawn(work))));
+        exec::map_in_order(self.threads, self.threads, work)?;
         if let Some(shared) = shared {
             let keys = columns.iter().map(|&column| (column, thorough));
             shared.0.lock().extend(keys.zip(all.lock().iter().copied()));

@@ -4,9 +4,9 @@
 
 use std::cell::Cell;
 use std::io::{Cursor, Write};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{Sender, channel};
+use std::sync::{Arc, Mutex};
 
 use column::Vectors;
 use exec::{Job, Report, Target, Tuning};
@@ -17,7 +17,7 @@ use gpu::Device;
 pub trait Engine: Clone + std::fmt::Debug {
     fn run(
         &self,
-        job: &Job<'_>,
+        job: &Job,
         origins: Vec<Origin>,
         options: Options,
         to: Destination<'_>,
@@ -193,11 +193,12 @@ impl<Q: Engine> Case<Q> {
         thread_local!(static WAKER: Cell<Option<Sender<()>>> = const { Cell::new(None) });
         let (waker, woken) = channel();
         let (waker, woken, ticks) = (Mutex::new(Some(waker)), Mutex::new(woken), AtomicU64::new(0));
-        let open = &|| {
+        let device = setup.device.clone();
+        let open = Arc::new(move || {
             WAKER.set(waker.lock().unwrap().take());
-            Ok(setup.device.clone().unwrap())
-        };
-        let pause = |_, _| match ticks.fetch_add(1, Relaxed) {
+            Ok(device.as_ref().unwrap().with_budget(usize::MAX))
+        });
+        let pause = move |_, _| match ticks.fetch_add(1, Relaxed) {
             0 => std::thread::sleep(std::time::Duration::from_millis(2)),
             _ => assert!(woken.lock().unwrap().recv().is_err()),
         };
@@ -209,7 +210,7 @@ impl<Q: Engine> Case<Q> {
             },
             threads: setup.threads,
             gpu_memory: setup.gpu_memory,
-            progress: setup.pause.then_some(&pause),
+            progress: setup.pause.then_some(Arc::new(pause)),
             tuning: setup.tuning.clone(),
         };
         let (origins, mut out) = ((1..).zip(&self.files).map(origin).collect(), Vec::new());

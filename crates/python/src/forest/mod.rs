@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use column::Kind;
 use exec::{Interrupt, Job, Report, thread_pool};
-use forest::{Crew, Data, Feature, Matrix, Nature, OutOfBag, Targets};
+use forest::{Data, Devices, Feature, Matrix, Nature, OutOfBag, Targets};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use warpmill::internal::with_job;
+use warpmill::internal::job_of;
 
 use crate::array::Array;
 use crate::jobs::{Told, told};
@@ -85,21 +85,20 @@ impl Examples {
 fn run<R: Send + 'static>(
     py: Python<'_>,
     (resources, most_threads): (Resources, usize),
-    work: impl FnOnce(&Job<'_>, &Interrupt) -> column::Result<R> + Send + 'static,
+    work: impl FnOnce(&Job, &Interrupt) -> column::Result<R> + Send + 'static,
 ) -> PyResult<R> {
     let resources = resources.get()?;
     let outcome = waiting::run(py, move |interrupt| {
-        with_job(&resources, |job| {
-            thread_pool(job.threads.min(most_threads))?.install(|| work(job, &interrupt))
-        })
+        let job = job_of(&resources);
+        thread_pool(job.threads.min(most_threads))?.install(|| work(&job, &interrupt))
     });
     outcome?.map_err(errors::of_job)
 }
 
-/// A crew's notices, and which device did what.
-fn told_by(crew: Crew<'_>, what: &str) -> Told {
-    let (device, mut report) = (if crew.is_on_gpu() { "GPU" } else { "CPU" }, Report::default());
-    crew.report(&mut report);
+/// The devices' notices, and which device did what.
+fn told_by(devices: Devices<'_>, what: &str) -> Told {
+    let (device, mut report) = (if devices.is_on_gpu() { "GPU" } else { "CPU" }, Report::default());
+    devices.report(&mut report);
     let (notices, _) = told(&report, &Keywords::default());
     (notices, vec![format!("{what} the trees on the {device}")])
 }
@@ -119,14 +118,14 @@ impl Model {
         let walks = values.get().extent().count / features * model.forest.trees().len();
         let (results, told) =
             run(py, (resources, walks / THREAD_WALKS + 1), move |job, interrupt| {
-                let (mut crew, mut results) = (Crew::new(job)?, Vec::new());
-                let mut predictor = crew.predictor(&model.forest);
+                let (mut devices, mut results) = (Devices::new(job)?, Vec::new());
+                let mut predictor = devices.predictor(&model.forest);
                 for values in values.get().as_slice().chunks(BATCH_ROWS * features) {
                     interrupt.check()?;
                     results.append(&mut apply(&mut predictor, Matrix { values, features })?);
                 }
                 drop(predictor);
-                Ok((results, told_by(crew, "applied")))
+                Ok((results, told_by(devices, "applied")))
             })?;
         Ok((PyArray1::from_vec(py, results).unbind(), told))
     }
@@ -145,15 +144,15 @@ impl Model {
     ) -> PyResult<(Self, Told)> {
         let parameters = forest::Parameters::try_from(parameters)?;
         run(py, (resources, usize::MAX), move |job, interrupt| {
-            let mut crew = Crew::new(job)?;
-            crew.interrupt = Some(interrupt);
+            let mut devices = Devices::new(job)?;
+            devices.interrupt = Some(interrupt);
             let forest =
-                crew.grow((&examples.data()?, &parameters), numbers.0..numbers.1, &|_| ())?;
+                devices.grow((&examples.data()?, &parameters), numbers.0..numbers.1, &|_| ())?;
             let Examples { features, target, classes, .. } = examples;
             let (features, target) =
                 (features.into_iter().map(Column::into_feature).collect(), target.into_feature());
             let model = forest::Model { target, classes, features, forest, notes: Vec::new() };
-            Ok((Self(model.into()), told_by(crew, "grew")))
+            Ok((Self(model.into()), told_by(devices, "grew")))
         })
     }
 

@@ -36,5 +36,5 @@ use formats::output::Listing;
 use crate::{Error, Result, Table};
 
 fn table_of(listing: Listing, report: Report) -> Result<Table> {
-    Ok(Table(groupby::Answer::new(listing, thread_pool(1).map_err(Error)?, report)))
+    Ok(Table(operators::Answer::new(listing, thread_pool(1).map_err(Error)?, report)))
 }

@@ -64,8 +64,7 @@ impl Predict {
     /// Compares the predictions with the input's targets, on all rows that pass the filter.
     pub fn score(&self, input: Input, resources: &Resources) -> Result<Scores> {
         let (filter, input) = (self.1.filter.as_deref(), (input.origins, input.options));
-        let (scores, report) =
-            resources.with_job(|job| score(job, &self.0.0, filter, input)).map_err(Error)?;
+        let (scores, report) = score(&resources.job(), &self.0.0, filter, input).map_err(Error)?;
         Ok(Scores { main: Some(scores), out_of_bag: None, report })
     }
 
@@ -81,8 +80,6 @@ impl Predict {
         resources: &Resources,
         destination: Destination<'_>,
     ) -> column::Result<exec::Report> {
-        resources.with_job(|job| {
-            predict(job, (&self.0.0, &self.1), (input.origins, input.options), destination)
-        })
+        predict(&resources.job(), (&self.0.0, &self.1), (input.origins, input.options), destination)
     }
 }

@@ -119,9 +119,8 @@ impl Training {
             tables::Training { trees: first..first.saturating_add(count), ..self.query.clone() };
         let (input, progress) =
             ((input.origins, input.options), |done| (self.progress)(done, count));
-        let tables::Trained { model, holdout, out_of_bag, report } = resources
-            .with_job(|job| train(job, (&query, start), input, &progress))
-            .map_err(Error)?;
+        let tables::Trained { model, holdout, out_of_bag, report } =
+            train(&resources.job(), (&query, start), input, &progress).map_err(Error)?;
         Ok(Trained {
             model: Model(model.into()),
             filter: query.filter,

@@ -8,7 +8,7 @@ use arrow_schema::SchemaRef;
 use column::cell_text::Fallible;
 
 use super::head::SAMPLE_ROWS;
-use super::memory::stretches_of;
+use super::memory::{bytes_of, stretches_of};
 use super::{Selection, Shared, Stretches, Table};
 
 pub const FORMAT: &str = "Arrow";
@@ -68,12 +68,13 @@ impl Table for Arrow {
 
     fn stretches(self: Arc<Self>, selection: Selection) -> Fallible<Stretches> {
         let columns = selection.columns;
-        if columns.len() <= MOST_PROJECTED {
-            let batches = reader(&self.file, self.is_stream, Some(columns))?;
-            return Ok(stretches_of(batches.map(|batch| Ok(batch?))));
-        }
-        let batches = reader(&self.file, self.is_stream, None)?;
-        Ok(stretches_of(batches.map(move |batch| Ok(batch?.project(&columns)?))))
+        let is_projected = columns.len() <= MOST_PROJECTED;
+        let batches = reader(&self.file, self.is_stream, is_projected.then(|| columns.clone()))?;
+        Ok(stretches_of(batches.map(move |batch| {
+            let batch = if is_projected { batch? } else { batch?.project(&columns)? };
+            let bytes = bytes_of(&batch);
+            Ok((batch, bytes))
+        })))
     }
 
     fn first_rows(self: Arc<Self>, columns: Vec<usize>) -> Fallible<Option<RecordBatch>> {

@@ -1,5 +1,6 @@
 //! Hands out the stretches of a typed input as chunks, which their threads then decode.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, NullArray, RecordBatch, UInt32Array};
@@ -7,7 +8,7 @@ use arrow_schema::{Field, Fields};
 use column::cell_text::{CellText, Fallible};
 use column::{Batch, Batches, Cause, Fault, Rows};
 
-use super::{Stretch, Stretches, damaged, guard};
+use super::{Decoded, Stretch, Stretches, damaged, guard};
 use crate::input::{Chunk, Failure, Part, Place, Taken};
 
 /// The line that messages give the first row, as if a header came before it.
@@ -85,26 +86,47 @@ struct Claim {
 }
 
 impl Batches for Claim {
-    fn each(&self, visit: &mut dyn FnMut(&Batch) -> bool) -> Result<(), Fault> {
-        let Self { stretch, assembly } = self;
-        let mut decoded =
-            guard::run(&stretch.decode).map_err(|error| assembly.fault(0, &*error))?;
-        let mut rows = 0;
-        loop {
-            let next =
-                guard::run(|| decoded.next().map(|next| assembly.batch(rows, &next?)).transpose());
-            let Some(batch) = next.map_err(|error| assembly.fault(rows, &*error))? else { break };
-            rows += batch.rows();
-            if !visit(&batch) {
-                return Ok(());
-            }
+    fn rows(&self) -> usize {
+        (self.stretch.rows.end - self.stretch.rows.start) as usize
+    }
+
+    fn decode(&self) -> Box<dyn Iterator<Item = Result<Batch, Fault>>> {
+        match guard::run(&self.stretch.decode) {
+            Ok(decoded) => Box::new(Assembled {
+                decoded: Some(decoded),
+                assembly: self.assembly.clone(),
+                rows: 0..self.rows(),
+            }),
+            Err(error) => Box::new(std::iter::once(Err(self.assembly.fault(0, &*error)))),
         }
-        if rows as u64 != stretch.rows.end - stretch.rows.start {
-            let cause: Box<dyn std::error::Error> =
-                "its pages and its footer differ in their rows".into();
-            return Err(assembly.fault(rows, &*cause));
+    }
+}
+
+/// The batches of a claim.
+struct Assembled {
+    /// Gone after the last one, or after a fault.
+    decoded: Option<Decoded>,
+    assembly: Arc<Assembly>,
+    /// Those that have yet to come.
+    rows: Range<usize>,
+}
+
+impl Iterator for Assembled {
+    type Item = Result<Batch, Fault>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut decoded = self.decoded.take()?;
+        let first_row = self.rows.start;
+        let next = guard::run(|| match decoded.next() {
+            Some(next) => self.assembly.batch(first_row, &next?).map(Some),
+            None if first_row == self.rows.end => Ok(None),
+            None => Err("its pages and its footer differ in their rows".into()),
+        });
+        if let Ok(Some(batch)) = &next {
+            self.rows.start += batch.rows();
+            self.decoded = Some(decoded);
         }
-        Ok(())
+        next.map_err(|error| self.assembly.fault(first_row, &*error)).transpose()
     }
 }
 

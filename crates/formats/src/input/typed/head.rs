@@ -66,6 +66,11 @@ impl TypedHead {
         Error::data(&self.name, None, cause)
     }
 
+    /// See [`Table::counts_its_bytes`].
+    pub fn counts_its_bytes(&self) -> bool {
+        self.table.counts_its_bytes()
+    }
+
     fn stored_columns(&self) -> usize {
         self.fields.len() - self.constants.len()
     }

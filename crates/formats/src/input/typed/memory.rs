@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
+use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::SchemaRef;
 use column::cell_text::Fallible;
 
@@ -25,6 +25,10 @@ impl Table for Memory {
         self.schema.clone()
     }
 
+    fn counts_its_bytes(&self) -> bool {
+        true
+    }
+
     fn stretches(self: Arc<Self>, selection: Selection) -> Fallible<Stretches> {
         let count = self.batches.len();
         let select = move |at: usize| {
@@ -36,23 +40,30 @@ impl Table for Memory {
             if !selection.columns.iter().all(fits) {
                 Err(format!("batch {} has other types than the table", at + 1))?;
             }
-            Ok(batch.project(&selection.columns)?)
+            Ok((batch.project(&selection.columns)?, bytes_of(batch)))
         };
         Ok(stretches_of((0..count).map(select)))
     }
 }
 
-/// Cuts batches that are decoded already into stretches.
+/// About how many bytes a batch has. It may be a slice of a larger one.
+pub(in crate::input) fn bytes_of(batch: &RecordBatch) -> usize {
+    let bytes = |array: &ArrayRef| array.to_data().get_slice_memory_size().unwrap_or(0);
+    batch.columns().iter().map(bytes).sum()
+}
+
+/// Cuts batches that are decoded already into stretches. Each comes with the bytes of input that it
+/// stands for.
 pub(super) fn stretches_of(
-    batches: impl Iterator<Item = Fallible<RecordBatch>> + Send + 'static,
+    batches: impl Iterator<Item = Fallible<(RecordBatch, usize)>> + Send + 'static,
 ) -> Stretches {
     let mut next_row = 0;
     Box::new(batches.flat_map(move |batch| {
-        let batch = match batch {
+        let (batch, bytes) = match batch {
             Ok(batch) => batch,
             Err(error) => return vec![Err(error)],
         };
-        let row_bytes = batch.get_array_memory_size() / batch.num_rows().max(1);
+        let row_bytes = bytes / batch.num_rows().max(1);
         let mut stretches = Vec::new();
         for start in (0..batch.num_rows()).step_by(STRETCH_ROWS) {
             let count = STRETCH_ROWS.min(batch.num_rows() - start);

@@ -27,7 +27,7 @@ use expr::bounds::Bounds;
 
 pub(super) use self::cursor::Cursor;
 pub(super) use self::head::TypedHead;
-pub(super) use self::memory::Memory;
+pub(super) use self::memory::{Memory, bytes_of};
 pub(super) use self::unite::unite;
 use super::shared::Shared;
 
@@ -67,6 +67,11 @@ pub(super) trait Table: Send + Sync {
     /// The same with the types that they are decoded to, which may have a faster layout.
     fn decoded_schema(&self) -> SchemaRef {
         self.schema()
+    }
+
+    /// Whether the bytes of its stretches add up to about the size of its origin.
+    fn counts_its_bytes(&self) -> bool {
+        false
     }
 
     /// Its rows, in order.

@@ -145,6 +145,10 @@ impl Table for Parquet {
         self.footer.schema().clone()
     }
 
+    fn counts_its_bytes(&self) -> bool {
+        true
+    }
+
     fn stretches(self: Arc<Self>, selection: Selection) -> Fallible<Stretches> {
         let Selection { columns, groups, threads } = selection;
         let columns: Arc<[usize]> = columns.into();

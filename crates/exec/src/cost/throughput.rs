@@ -1,0 +1,147 @@
+//! The forecast of a job that streams its input, from the rate at which the CPU has done so.
+
+use std::collections::VecDeque;
+
+use super::{Forecast, Meanwhile, resting_threads};
+
+/// Seconds to set a job up on a GPU that is already open. A cold start includes them.
+const WARM_SET_UP: f64 = 0.03;
+/// Bytes a second that threads can read and send to the GPU.
+const BUS_RATE: f64 = 36e9;
+/// What selecting from held values adds to a job's time on the CPU.
+const SELECTING: f64 = 0.45;
+/// The least seconds of history that a rate is taken over. Later it is the second half of the job.
+const WINDOW: f64 = 0.006;
+/// For this many seconds threads start and fault pages in, so their rate may yet treble.
+const WARMING: f64 = 0.025;
+/// A writer that is busier than this by then may turn out to be the limit, so the choice waits.
+const IDLE_WRITER: f64 = 0.05;
+/// Seconds that input of unknown length must keep the CPU busy before the GPU is woken.
+const PATIENCE: f64 = 0.5;
+
+/// How far a job has come.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Reading {
+    /// Seconds since it began.
+    pub elapsed: f64,
+    /// Bytes done.
+    pub bytes: u64,
+    /// Seconds that its threads together spent on work that a GPU would take over.
+    pub computing: f64,
+    /// Seconds spent on the output by the one thread that takes it all.
+    pub writing: f64,
+}
+
+/// Watches a job on the CPU.
+#[derive(Debug)]
+pub struct Throughput {
+    total: Option<u64>,
+    threads: usize,
+    warm: bool,
+    holds_values: bool,
+    history: VecDeque<Reading>,
+}
+
+impl Throughput {
+    /// A job of `total` bytes, if known, on `threads` threads. `warm` says that the GPU is open.
+    pub fn new(total: Option<u64>, threads: usize, warm: bool) -> Self {
+        Self { total, threads, warm, holds_values: false, history: VecDeque::new() }
+    }
+
+    /// Says that the job holds values to select from. The CPU then rests while the GPU starts.
+    pub fn hold_values(&mut self) {
+        self.holds_values = true;
+    }
+
+    /// Takes a reading, and says whether to wake the GPU now.
+    pub fn wants_gpu(&mut self, now: Reading) -> bool {
+        let Some(then) = self.start_of_window(now) else { return false };
+        let seconds = now.elapsed - then.elapsed;
+        let computing = (now.computing - then.computing) / seconds / self.threads as f64;
+        let writing = (now.writing - then.writing) / seconds;
+        let is_warming = now.elapsed < WARMING;
+        if is_warming && writing > IDLE_WRITER {
+            return false;
+        }
+        // The rest of the threads' time goes on reading. A GPU spares neither that nor the writing.
+        let kept = (1.0 - computing).max(writing);
+        let Some(total) = self.total else { return kept < 0.4 };
+
+        let mut rate = (now.bytes - then.bytes) as f64 / seconds;
+        if is_warming {
+            rate *= 3.0;
+        }
+        let left = total.saturating_sub(now.bytes) as f64;
+        let working = 1.0 - resting_threads(self.threads) as f64 / self.threads as f64;
+        let mut forecast = Forecast {
+            cpu: left / rate,
+            gpu: left / (rate / kept.max(1e-3)).min(BUS_RATE),
+            set_up: if self.warm { WARM_SET_UP } else { 0.0 },
+            meanwhile: Meanwhile::Work(working),
+        };
+        if self.holds_values {
+            forecast.cpu *= 1.0 + SELECTING;
+            forecast.meanwhile = Meanwhile::Rest;
+        }
+        forecast.pays(self.warm)
+    }
+
+    /// Keeps a reading, and gives the one that a rate is taken from, once there is enough history.
+    fn start_of_window(&mut self, now: Reading) -> Option<Reading> {
+        let window = if self.total.is_some() { WINDOW.max(now.elapsed / 2.0) } else { PATIENCE };
+        while self.history.get(1).is_some_and(|next| now.elapsed - next.elapsed >= window) {
+            self.history.pop_front();
+        }
+        if now.bytes > self.history.back().map_or(0, |last| last.bytes) {
+            self.history.push_back(now);
+        }
+        let then = *self.history.front()?;
+        (now.elapsed - then.elapsed >= window && now.bytes > then.bytes).then_some(then)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether a steady job of 16 threads wakes the GPU.
+    fn wakes(total: Option<f64>, rate: f64, computing: f64, warm: bool) -> bool {
+        let mut throughput = Throughput::new(total.map(|total| total as u64), 16, warm);
+        (1..1000).map(|tick| tick as f64 * 0.002).any(|elapsed| {
+            let (bytes, computing) = ((rate * elapsed) as u64, 16.0 * computing * elapsed);
+            throughput.wants_gpu(Reading { elapsed, bytes, computing, writing: 0.0 })
+        })
+    }
+
+    #[test]
+    fn only_long_jobs_wake_a_cold_gpu() {
+        assert!(wakes(Some(13e9), 14e9, 0.8, false));
+        assert!(wakes(Some(1e9), 1e9, 0.95, false));
+        assert!(!wakes(Some(3e9), 14e9, 0.8, false));
+        assert!(wakes(Some(3e9), 14e9, 0.8, true));
+        assert!(!wakes(Some(1e6), 1e9, 0.9, true));
+    }
+
+    #[test]
+    fn a_job_that_waits_for_its_writer_leaves_the_gpu_asleep() {
+        // The threads start at a quarter of their pace, which the writer keeps up with.
+        let wakes = |total: Option<u64>, writer_rate: f64| {
+            let mut throughput = Throughput::new(total, 16, false);
+            (1..700).map(|tick| tick as f64 * 0.002).any(|elapsed| {
+                let bytes = 1.4e9 * (elapsed - 0.75 * elapsed.min(0.012));
+                let (computing, writing) = (16.0 * 0.7 * elapsed, bytes / writer_rate);
+                throughput.wants_gpu(Reading { elapsed, bytes: bytes as u64, computing, writing })
+            })
+        };
+        for total in [Some(2_000_000_000), None] {
+            assert!(!wakes(total, 1.45e9) && wakes(total, 10e9) && wakes(total, 300e9));
+        }
+    }
+
+    #[test]
+    fn slow_input_leaves_the_gpu_asleep() {
+        assert!(!wakes(Some(5e9), 0.5e9, 0.005, false));
+        assert!(!wakes(None, 1.4e9, 0.1, false));
+        assert!(wakes(None, 0.5e9, 0.9, false));
+    }
+}

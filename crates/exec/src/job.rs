@@ -1,0 +1,128 @@
+//! What a job may use.
+
+use std::sync::Arc;
+
+use column::Vectors;
+use gpu::Device;
+
+/// Opens the GPU that a job may use.
+pub type Opener = Arc<dyn Fn() -> gpu::Result<Device> + Send + Sync>;
+
+/// Is told now and then how many bytes are done, and of how many if that is known.
+pub type Progress = Arc<dyn Fn(u64, Option<u64>) + Send + Sync>;
+
+/// Which devices do the work.
+#[derive(Clone)]
+pub enum Target {
+    /// The CPU alone.
+    Cpu,
+    /// The GPU, or the job fails.
+    Gpu(Opener),
+    /// The CPU at once, and the GPU if the job turns out long enough.
+    Auto {
+        /// Opens the GPU.
+        open: Opener,
+        /// Whether it is open already.
+        warm: bool,
+    },
+}
+
+impl Target {
+    /// A GPU that is open already, by name.
+    pub fn this_gpu(device: Device) -> Self {
+        Self::Gpu(Arc::new(move || Ok(device.clone())))
+    }
+}
+
+/// Sizes and strategies. No result depends on them, and tests make them tiny.
+#[derive(Debug, Clone)]
+pub struct Tuning {
+    /// The CPU's vector instructions.
+    pub vectors: Vectors,
+    /// Whether ordinary text may skip the state machine on the CPU.
+    pub shortcuts: bool,
+    /// What a thread reads at a time for itself. It should stay in the second-level cache.
+    pub cpu_chunk_bytes: usize,
+    /// What a thread works on at a time. It should stay in the first-level cache.
+    pub block_bytes: usize,
+    /// How large a thread's own groups usually grow before they are merged.
+    pub thread_table_bytes: usize,
+    /// What a thread reads at a time for the GPU.
+    pub gpu_chunk_bytes: usize,
+    /// What the GPU works on at a time.
+    pub batch_bytes: usize,
+    /// How many groups the GPU has room for at first.
+    pub gpu_groups: usize,
+    /// Whether [`Target::Auto`] wakes the GPU without waiting to see if that pays.
+    pub wake_at_once: bool,
+    /// Whether all long keys get the same hash.
+    pub collide: bool,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self {
+            vectors: Vectors::best(),
+            shortcuts: true,
+            cpu_chunk_bytes: 256 << 10,
+            block_bytes: 16 << 10,
+            thread_table_bytes: 1 << 20,
+            gpu_chunk_bytes: 2 << 20,
+            batch_bytes: 48 << 20,
+            gpu_groups: 1_500_000,
+            wake_at_once: false,
+            collide: false,
+        }
+    }
+}
+
+/// What a job may use.
+#[derive(Clone)]
+pub struct Job {
+    /// Where it runs.
+    pub target: Target,
+    /// How many threads work.
+    pub threads: usize,
+    /// The most GPU memory that it may allocate.
+    pub gpu_memory: Option<usize>,
+    /// Whom to tell how far it is.
+    pub progress: Option<Progress>,
+    /// Sizes and strategies.
+    pub tuning: Tuning,
+}
+
+impl Job {
+    /// A job on so many threads, and no GPU.
+    pub fn on_cpu(threads: usize) -> Self {
+        let tuning = Tuning::default();
+        Self { target: Target::Cpu, threads, gpu_memory: None, progress: None, tuning }
+    }
+
+    /// How many threads an input of this size, if it is known, is worth.
+    pub fn threads_for(&self, size: Option<u64>) -> usize {
+        let chunks = size.map_or(u64::MAX, |size| size / self.tuning.cpu_chunk_bytes as u64);
+        chunks.clamp(1, self.threads as u64) as usize
+    }
+
+    /// Whether it has asked for the GPU by name, and so fails without it.
+    pub fn needs_gpu(&self) -> bool {
+        matches!(self.target, Target::Gpu(_))
+    }
+
+    /// Whether its GPU would take no time to open.
+    pub fn is_warm(&self) -> bool {
+        matches!(self.target, Target::Auto { warm: true, .. })
+    }
+
+    /// Opens its GPU, within its budget.
+    pub fn open_gpu(&self) -> gpu::Result<Device> {
+        let (Target::Gpu(open) | Target::Auto { open, .. }) = &self.target else {
+            return Err(gpu::Error::Unavailable("the job is for the CPU".into()));
+        };
+        let device = open()?;
+        Ok(match self.gpu_memory {
+            Some(budget) => device.with_budget(budget),
+            None => device,
+        })
+    }
+}

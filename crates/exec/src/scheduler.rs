@@ -1,0 +1,212 @@
+//! The one scheduler. Every thread runs the same loop: take a step of the work, on the GPU if that
+//! is ready and else on the CPU, and then see whether it is time to wake the GPU.
+
+use std::thread::{self, Builder};
+
+use column::Result;
+use gpu::Device;
+
+use crate::cost::{Throughput, resting_threads};
+use crate::queue::OrderedQueue;
+use crate::threads::cannot_start;
+use crate::{Accelerator, Job, Monitor, Report};
+
+/// Whether to go on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flow {
+    /// There may be more to do.
+    Continue,
+    /// There is not.
+    Stop,
+}
+
+impl Flow {
+    /// Continues if this holds.
+    pub fn continue_if(holds: bool) -> Self {
+        if holds { Self::Continue } else { Self::Stop }
+    }
+}
+
+/// What a scheduler runs.
+pub trait Work: Sync + Sized {
+    /// One thread's memory.
+    type Worker;
+    /// What it sets up on the GPU, for all threads.
+    type Gpu: Send + Sync;
+    /// What its steps send.
+    type Output: Send;
+
+    /// Makes a thread's memory.
+    fn worker(&self) -> Self::Worker;
+    /// Opens the GPU and sets up on it.
+    fn start_gpu(&self, scheduler: &Scheduler<Self>) -> gpu::Result<Self::Gpu>;
+    /// Takes the next piece of work and does it, on [`Scheduler::gpu`] if there is one.
+    fn step(&self, worker: &mut Self::Worker, scheduler: &Scheduler<Self>) -> Flow;
+    /// Takes a thread's memory after its last step.
+    fn retire(&self, _worker: Self::Worker) {}
+    /// Whether it has a reason of its own to wake the GPU, besides its throughput.
+    fn wants_gpu(&self) -> bool {
+        false
+    }
+}
+
+/// What a scheduler must know of its work beforehand.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Demand {
+    /// How many bytes it reads, if that is known.
+    pub size: Option<u64>,
+    /// Whether so few bytes may stand for so many rows that it is worth all threads anyway.
+    pub is_dense: bool,
+    /// What keeps it from the GPU, if anything.
+    pub cpu_only: Option<&'static str>,
+    /// Whether it holds values to select from. Those that the threads held while the GPU starts
+    /// would have to follow the others there, which costs as much as they gain, so all threads rest.
+    pub holds_values: bool,
+    /// Whether it bounds its own outputs. If not, a thread that is far ahead waits to send.
+    pub bounds_outputs: bool,
+}
+
+/// Some work, and the threads and the GPU that do it.
+pub struct Scheduler<W: Work> {
+    /// The work.
+    pub work: W,
+    /// What it may use.
+    pub job: Job,
+    /// How many threads it is worth.
+    pub threads: usize,
+    /// Its counts.
+    pub monitor: Monitor,
+    is_cpu_only: bool,
+    pub(crate) accelerator: Accelerator<W::Gpu>,
+    pub(crate) outputs: OrderedQueue<W::Output>,
+}
+
+/// What is left when a scheduler's threads have ended.
+pub struct Finished<W: Work> {
+    /// The work.
+    pub work: W,
+    /// What it set up on the GPU.
+    pub gpu: Option<W::Gpu>,
+    /// Why the GPU stopped after it had started.
+    pub loss: Option<gpu::Error>,
+    /// How it went.
+    pub report: Report,
+}
+
+/// Runs a function when it is dropped, so also on a panic.
+struct OnDrop<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+impl<W: Work> Scheduler<W> {
+    /// Starts the clock, and the GPU if the job has asked for it by name.
+    pub fn new(job: &Job, work: W, demand: Demand) -> gpu::Result<Self> {
+        let Demand { size, is_dense, cpu_only, holds_values, bounds_outputs } = demand;
+        let threads = if is_dense { job.threads } else { job.threads_for(size) };
+        let mut throughput = Throughput::new(size, threads, job.is_warm());
+        let mut resting = resting_threads(threads);
+        if holds_values {
+            throughput.hold_values();
+            resting = threads;
+        }
+        let report = Report { threads, cpu_only, ..Report::default() };
+        let scheduler = Self {
+            work,
+            job: job.clone(),
+            threads,
+            monitor: Monitor::new(size, job.progress.clone(), throughput, report),
+            is_cpu_only: cpu_only.is_some(),
+            accelerator: Accelerator::new(job, resting),
+            outputs: OrderedQueue::new(if bounds_outputs { u64::MAX } else { 2 * threads as u64 }),
+        };
+        if job.needs_gpu() && scheduler.is_cpu_only {
+            // Work that cannot use the GPU still fails without one, so that a script finds out.
+            job.open_gpu()?;
+        } else if job.needs_gpu() {
+            scheduler.start_gpu()?;
+        }
+        Ok(scheduler)
+    }
+
+    /// What the work has set up on the GPU, while that works.
+    pub fn gpu(&self) -> Option<&W::Gpu> {
+        self.accelerator.get()
+    }
+
+    /// Opens the job's GPU, and notes how long that took.
+    pub fn open_gpu(&self) -> gpu::Result<Device> {
+        self.monitor.phase("open the GPU", || self.job.open_gpu())
+    }
+
+    /// Gives the GPU up after a fault. If the job needs it, no more outputs are wanted.
+    pub fn lose_gpu(&self, error: gpu::Error) {
+        self.accelerator.lose(error);
+        if self.job.needs_gpu() {
+            self.outputs.close();
+        }
+    }
+
+    /// Sends a part of output `number`. Each number from 0 on has a last part.
+    pub fn send(&self, number: u64, output: W::Output, is_last: bool) -> Flow {
+        Flow::continue_if(self.outputs.send(number, output, is_last))
+    }
+
+    pub(crate) fn start_gpu(&self) -> gpu::Result<()> {
+        self.accelerator.start(|| self.work.start_gpu(self))
+    }
+
+    /// Reports progress, and says whether the caller must now have [`Self::start_gpu`] run.
+    pub(crate) fn tick(&self) -> bool {
+        let may_wake = !self.is_cpu_only && self.accelerator.is_asleep();
+        let pays =
+            self.monitor.tick(may_wake).is_some_and(|pays| pays || self.job.tuning.wake_at_once);
+        (pays || may_wake && self.work.wants_gpu()) && self.accelerator.wake()
+    }
+
+    /// A thread's loop. `wake` must run [`Self::start_gpu`] on another thread.
+    pub(crate) fn take_steps(&self, mut worker: W::Worker, wake: impl Fn()) {
+        while self.work.step(&mut worker, self) == Flow::Continue {
+            if self.tick() {
+                wake();
+            }
+            self.accelerator.rest();
+        }
+        self.work.retire(worker);
+    }
+
+    /// Does all the work. The calling thread gives the outputs to `consume`, in order.
+    pub fn run(&self, mut consume: impl FnMut(W::Output) -> Result<Flow>) -> Result<()> {
+        thread::scope(|scope| {
+            let _closing = OnDrop(|| self.outputs.close());
+            // If the GPU cannot start, the threads go on without it.
+            let wake = || drop(Builder::new().spawn_scoped(scope, || self.start_gpu()));
+            for _ in 0..self.threads {
+                let sender = self.outputs.sender();
+                let work = move || {
+                    let _sender = sender;
+                    self.take_steps(self.work.worker(), wake);
+                };
+                let started = Builder::new().spawn_scoped(scope, work);
+                started.map_err(|error| cannot_start(self.threads, error))?;
+            }
+            while let Some(output) = self.outputs.receive() {
+                if self.monitor.writing(|| consume(output))? == Flow::Stop {
+                    break;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Stops the clock.
+    pub fn finish(self) -> Finished<W> {
+        let mut report = self.monitor.finish();
+        report.gpu_fault = self.accelerator.start_fault().cloned();
+        let loss = self.accelerator.loss().cloned();
+        Finished { work: self.work, gpu: self.accelerator.into_inner(), loss, report }
+    }
+}

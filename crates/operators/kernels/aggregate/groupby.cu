@@ -1,0 +1,9 @@
+// The group-by whose totals are all that it keeps.
+#include "operators/kernels/aggregate/aggregate.cuh"
+
+KERNEL(aggregate_rows, AggregateArguments, BLOCK_THREADS, RESIDENT_BLOCKS) {
+    aggregate<false>(arguments);
+}
+KERNEL(aggregate_by_expressions, AggregateArguments, BLOCK_THREADS, RESIDENT_BLOCKS) {
+    aggregate<true>(arguments);
+}

@@ -1,0 +1,58 @@
+// The arguments of the kernels that drop the rows which cannot be among the best.
+#pragma once
+#include "expr/kernels/layout.h"
+
+constexpr u32 TOP_THREADS = 256;
+constexpr u32 TOP_BLOCKS = 4;
+
+// A key is in one of so many slots from that of its hash on, or in none.
+constexpr u32 FLOOR_PROBES = 8;
+// What closes each cell of a key. UTF-8 never has it.
+constexpr u8 CELL_CLOSE = 0xFF;
+
+// What a row of one group must reach. It only rises, so an old one is never wrong.
+struct Floor {
+    // Zero in a free slot, and else half of the key's hash over the round in which it came.
+    u64 tag;
+    // The word of the group's last value, with its sign inverted.
+    u64 word;
+    // In a chunk whose spot is past this one, a row that only equals that value is too late.
+    u64 since;
+    // The key's cells, each closed, and then zeros.
+    u64 key[5];
+};
+
+struct Floors {
+    Floor* slots;
+    // Their count, which is a power of two, less one.
+    u64 mask;
+};
+
+struct RaiseArguments {
+    Floors floors;
+    const Floor* raised;
+    u32 count;
+    // It is not zero, and differs from launch to launch.
+    u32 round;
+};
+
+struct BestArguments {
+    Table table;
+    // Two zeros, which count the records that are listed and the blank rows. If the first passes
+    // the room, neither is whole.
+    u32* counts;
+    Span* listed;
+    // Empty if all rows count.
+    Span filter;
+    Span value;
+    // A value's word is that of its nearest double, with these bits inverted.
+    i64 flip;
+    // The least word that is wanted.
+    i64 bound;
+    // If there are keys: their slots, their groups' floors, and the chunk's spot.
+    const u32* key_slots;
+    Floors floors;
+    u64 spot;
+    u32 room;
+    u32 key_count;
+};

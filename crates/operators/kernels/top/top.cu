@@ -1,0 +1,94 @@
+// Lists the records that could be among the best, and those that only the CPU can judge. Once the
+// bound has risen they are few, and the CPU ranks them. `src/top/mod.rs` must agree.
+#include "operators/kernels/top/layout.h"
+#include "expr/kernels/evaluate.cuh"
+
+namespace {
+
+using Key = decltype(Floor::key);
+constexpr u32 FLOOR_KEY_WORDS = sizeof(Key) / 8;
+
+DEVICE u64 hash_of(const Key& key) {
+    u64 hash = 0;
+    for (u64 word : key) hash = (hash ^ word) * 0x9E3779B97F4A7C15ull, hash ^= hash >> 32;
+    return hash;
+}
+
+DEVICE bool has_key(const Floor& floor, const Key& key) {
+    u64 differences = 0;
+    for (u32 at = 0; at < FLOOR_KEY_WORDS; at++) differences |= floor.key[at] ^ key[at];
+    return differences == 0;
+}
+
+// Whether a value with this word is known to be too low for its record's group.
+DEVICE bool is_under_floor(const BestArguments& job, const Record& record, u64 word) {
+    Key key = {};
+    u8* out = reinterpret_cast<u8*>(key);
+    ROLLED
+    for (u32 number = 0, length = 0; number < job.key_count; number++) {
+        Text text = record.cell(job.key_slots[number]);
+        if (text.length >= sizeof key - length) return false;
+        for (u32 at = 0; at < text.length; at++) out[length++] = text.bytes[at];
+        out[length++] = CELL_CLOSE;
+    }
+    u64 hash = hash_of(key);
+    ROLLED
+    for (u32 probe = 0; probe < FLOOR_PROBES; probe++) {
+        const Floor& floor = job.floors.slots[(hash + probe) & job.floors.mask];
+        if (floor.tag == 0) break;
+        if (has_key(floor, key))
+            return word < floor.word || (word == floor.word && floor.since < job.spot);
+    }
+    return false;
+}
+
+DEVICE bool is_wanted(const BestArguments& job, const Record& record) {
+    RecordKind kind = record.kind();
+    if (kind == EMPTY_ROW) atomicAdd(job.counts + 1, 1u);
+    if (kind != ROW) return kind == IRREGULAR;
+    if (job.filter.length) {
+        Number passes = interpret(record, job.filter);
+        if (!passes.is_true()) return passes.kind > KIND_MISSING;
+    }
+    Number value = evaluate(record, job.value);
+    if (!value.is_present()) return value.kind > KIND_MISSING;
+    i64 bits = __double_as_longlong(to_double(job.table.powers, value));
+    i64 word = (bits < 0 ? bits ^ 0x7FFFFFFFFFFFFFFF : bits) ^ job.flip;
+    return job.key_count ? !is_under_floor(job, record, word ^ 1ull << 63) : word >= job.bound;
+}
+
+}  // namespace
+
+KERNEL(list_best, BestArguments, TOP_THREADS, TOP_BLOCKS) {
+    if (threadIdx.x == 0) shared_copy<Table>() = arguments.table;
+    __syncthreads();
+    u32 index = blockIdx.x * TOP_THREADS + threadIdx.x;
+    ROLLED
+    for (; index < *arguments.table.records; index += gridDim.x * TOP_THREADS) {
+        Record record(arguments.table, index);
+        if (!is_wanted(arguments, record)) continue;
+        u32 place = atomicAdd(arguments.counts, 1u);
+        if (place >= arguments.room) return;
+        arguments.listed[place] = record.span();
+    }
+}
+
+// A floor that finds no slot is dropped. So is one whose slot another thread may still be filling.
+KERNEL(raise_floors, RaiseArguments, TOP_THREADS, 1) {
+    u32 own = blockIdx.x * TOP_THREADS + threadIdx.x;
+    if (own >= arguments.count) return;
+    Floor raised = arguments.raised[own];
+    u64 hash = hash_of(raised.key), tag = hash >> 32 << 32 | arguments.round;
+    for (u32 probe = 0; probe < FLOOR_PROBES; probe++) {
+        Floor& floor = arguments.floors.slots[(hash + probe) & arguments.floors.mask];
+        u64 held = atomicCAS(&floor.tag, 0ull, tag);
+        if (held == tag) return;
+        if (held == 0) {
+            for (u32 at = 0; at < FLOOR_KEY_WORDS; at++) floor.key[at] = raised.key[at];
+        } else if (held >> 32 != tag >> 32 || !has_key(floor, raised.key)) {
+            continue;
+        }
+        atomicMax(&floor.word, raised.word), atomicMax(&floor.since, raised.since);
+        return;
+    }
+}

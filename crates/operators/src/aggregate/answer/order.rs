@@ -1,0 +1,265 @@
+//! Chooses and orders the groups: `--having`, `--sort`, the keys, `--limit`.
+//!
+//! The groups are sorted on one criterion, and each run of ties on the next. A criterion gives
+//! every group a 128-bit rank that settles nearly all comparisons without a look at the group.
+
+use std::cmp::Ordering;
+
+use column::{Cell, Error, Exact, Kind, Result, quoted};
+use formats::input::Reading;
+use rayon::prelude::*;
+
+use super::keys::{KeyColumn, is_plain_integer, key_number, word_of_text};
+use super::lookalikes;
+use super::values::Totals;
+use crate::aggregate::plan::{Formula, Outline};
+use crate::aggregate::shards::Group;
+
+/// In a rank: groups whose ranks differ in nothing but this bit may still differ.
+const UNSURE: u64 = 1;
+const MISSING: [u64; 2] = [u64::MAX, !UNSURE];
+/// Just before the missing values: NaN, and the words that stand for none, such as `NA`.
+const NO_NUMBER: [u64; 2] = [u64::MAX, MISSING[1] - 2];
+/// Shorter runs are not worth other threads.
+const PARALLEL_FROM: usize = 4096;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Ranked {
+    rank: [u64; 2],
+    pub group: Group,
+}
+
+#[derive(Clone, Copy)]
+enum By<'a> {
+    KeyBytes(usize),
+    /// A key whose texts are plain numbers.
+    KeyValue(usize),
+    /// A key whose texts are read as their column's type, and by their bytes among equals.
+    KeyRead {
+        key: usize,
+        reading: &'a Reading,
+        is_apart: bool,
+    },
+    Formula(&'a Formula),
+    Text(&'a Formula),
+}
+
+struct Criterion<'a> {
+    totals: &'a Totals,
+    by: By<'a>,
+    descending: bool,
+}
+
+/// Asks for the memory of the groups that come a little after `at`.
+#[inline]
+pub fn prefetch_after(totals: &Totals, items: &[Ranked], at: usize) {
+    if let Some(&Ranked { group: Group(shard, number), .. }) = items.get(at + 12) {
+        totals.shards[shard as usize].prefetch_entry(number);
+    }
+    if let Some(&Ranked { group: Group(shard, number), .. }) = items.get(at + 6) {
+        totals.shards[shard as usize].prefetch_key(number);
+    }
+}
+
+/// A word that orders as the double does.
+fn rank_of_double(double: f64) -> u64 {
+    let bits = (double + 0.0).to_bits();
+    if double < 0.0 { !bits } else { bits | 1 << 63 }
+}
+
+/// Two words that order as the text's start does, and whether there is more of it.
+#[inline]
+fn rank_of_text(text: &[u8]) -> (u64, u64, bool) {
+    let mut bytes = [0; 16];
+    bytes[..text.len().min(15)].copy_from_slice(&text[..text.len().min(15)]);
+    bytes[15] = 2 * text.len().min(16) as u8;
+    let rank = u128::from_be_bytes(bytes);
+    ((rank >> 64) as u64, rank as u64, text.len() > 15)
+}
+
+/// Whether a whole number is the only one with its nearest double.
+fn is_small(double: f64) -> bool {
+    double.abs() < (1u64 << 53) as f64
+}
+
+impl Criterion<'_> {
+    fn rank_all(&self, items: &mut [Ranked]) {
+        for at in 0..items.len() {
+            prefetch_after(self.totals, items, at);
+            items[at].rank = self.rank(items[at].group);
+        }
+    }
+
+    fn rank(&self, group: Group) -> [u64; 2] {
+        let (high, low, unsure) = match self.by {
+            By::KeyBytes(key) => match self.totals.key(group, key) {
+                Some(text) => rank_of_text(text),
+                None => return MISSING,
+            },
+            By::Text(formula) => match self.totals.text(group, formula) {
+                Some(text) => rank_of_text(text.as_bytes()),
+                None => return MISSING,
+            },
+            By::KeyValue(key) => match self.totals.key(group, key) {
+                None => return MISSING,
+                Some([]) => (0, 2, false),
+                Some(text) => {
+                    let Some(number) = key_number(text) else { return NO_NUMBER };
+                    let double = number.to_f64();
+                    (rank_of_double(double), 0, !(is_plain_integer(text) && is_small(double)))
+                }
+            },
+            By::KeyRead { key, reading, is_apart } => {
+                let Some(text) = self.totals.key(group, key) else { return MISSING };
+                match word_of_text(reading, text) {
+                    // The low word keeps the greatest integer from the rank of no value.
+                    Some(word) => (word as u64 ^ 1 << 63, 1 << 63, !is_apart),
+                    None => return [NO_NUMBER[0], NO_NUMBER[1] | UNSURE],
+                }
+            }
+            By::Formula(formula) => {
+                let Some(value) = self.totals.number(group, formula) else { return MISSING };
+                let double = value.to_f64();
+                let unsure = match value {
+                    _ if double.is_nan() => return NO_NUMBER,
+                    Exact::Integer(_) => !is_small(double),
+                    other => matches!(other, Exact::Decimal(..)),
+                };
+                (rank_of_double(double), 0, unsure)
+            }
+        };
+        let flip = if self.descending { u64::MAX } else { 0 };
+        [high ^ flip, (low ^ flip) & !UNSURE | u64::from(unsure)]
+    }
+
+    #[inline(always)]
+    fn compare(&self, left: &Ranked, right: &Ranked) -> Ordering {
+        let sure =
+            |item: &Ranked| u128::from(item.rank[0]) << 64 | u128::from(item.rank[1] & !UNSURE);
+        match sure(left).cmp(&sure(right)) {
+            Ordering::Equal if (left.rank[1] | right.rank[1]) & UNSURE != 0 => {
+                self.compare_whole(left.group, right.group)
+            }
+            order => order,
+        }
+    }
+
+    #[cold]
+    fn compare_whole(&self, left: Group, right: Group) -> Ordering {
+        let totals = self.totals;
+        let order = match self.by {
+            By::KeyBytes(key) | By::KeyRead { key, .. } => {
+                totals.key(left, key).cmp(&totals.key(right, key))
+            }
+            By::KeyValue(key) => match [left, right].map(|group| totals.key(group, key)) {
+                [left, right] if left == right => Ordering::Equal,
+                [left, right] => {
+                    let number = |text: Option<_>| text.and_then(key_number);
+                    let value = |text| Exact::from(number(text).expect("all keys are numbers"));
+                    value(left).break_tie(&value(right)).then(left.cmp(&right))
+                }
+            },
+            By::Text(formula) => totals.text(left, formula).cmp(&totals.text(right, formula)),
+            By::Formula(formula) => {
+                let both = totals.number(left, formula).zip(totals.number(right, formula));
+                both.map_or(Ordering::Equal, |(left, right)| left.break_tie(&right))
+            }
+        };
+        if self.descending { order.reverse() } else { order }
+    }
+}
+
+/// Sorts at least the first `limit` items.
+fn sort(mut items: &mut [Ranked], criteria: &[Criterion<'_>], limit: usize) {
+    let Some((criterion, later)) = criteria.split_first().filter(|_| items.len() > 1) else {
+        return;
+    };
+    let compare = |left: &Ranked, right: &Ranked| criterion.compare(left, right);
+    let tied = |left: &Ranked, right: &Ranked| compare(left, right).is_eq();
+    if items.len() < PARALLEL_FROM {
+        criterion.rank_all(items);
+        items.sort_unstable_by(compare);
+        return items.chunk_by_mut(tied).for_each(|run| sort(run, later, limit));
+    }
+    items.par_chunks_mut(PARALLEL_FROM).for_each(|items| criterion.rank_all(items));
+    if limit < items.len() / 8 {
+        let (_, &mut last, rest) = items.select_nth_unstable_by(limit, compare);
+        let mut ties = 0;
+        for at in 0..rest.len() {
+            if tied(&rest[at], &last) {
+                rest.swap(at, ties);
+                ties += 1;
+            }
+        }
+        items = &mut items[..limit + 1 + ties];
+    }
+    items.par_sort_unstable_by(compare);
+    if !later.is_empty() {
+        items.par_chunk_by_mut(tied).for_each(|run| sort(run, later, limit));
+    }
+}
+
+/// The groups of the answer, in order.
+pub fn arrange(
+    totals: &Totals,
+    outline: &Outline,
+    keys: &[KeyColumn],
+    notices: &mut Vec<String>,
+) -> Result<Vec<Ranked>> {
+    let texts_of = |key: usize| totals.groups().filter_map(move |group| totals.key(group, key));
+    for (key, name) in &outline.numeric_keys {
+        if let Some(text) = texts_of(*key).filter(|text| Cell::parse(text) == Cell::Text).min() {
+            let (name, text) = (quoted(name.as_bytes()), quoted(text));
+            return Err(Error::Usage(format!(
+                "the key {name} is used as a number, but holds {text}"
+            )));
+        }
+    }
+    if totals.numbering.count() <= lookalikes::MOST_GROUPS {
+        for key in 0..keys.len() {
+            let texts: Vec<_> = texts_of(key).collect();
+            notices.extend(lookalikes::notice(texts.into_iter()));
+        }
+    }
+    let by_key = |key: usize| match (&outline.keys[key], &keys[key].reading) {
+        (formula, _) if formula.kind().is_time() => By::Formula(formula),
+        _ if outline.keys_by_bytes => By::KeyBytes(key),
+        _ if keys[key].all_numbers => By::KeyValue(key),
+        (_, Some(reading)) => By::KeyRead { key, reading, is_apart: keys[key].is_apart },
+        (_, None) => By::KeyBytes(key),
+    };
+    let by_keys = Vec::from_iter((0..totals.plan.keys.len()).map(by_key));
+    for (formula, _) in outline.sort.iter().filter(|_| !outline.keys_by_bytes) {
+        let &Formula::Key(key, _) = formula else { continue };
+        let texts = || texts_of(key);
+        if matches!(by_keys[key], By::KeyBytes(_))
+            && texts().all(|text| Cell::parse(text) != Cell::Text)
+            && texts().any(|text| key_number(text).is_some_and(|number| number.is_present()))
+            && let Some(word) = texts().filter(|text| key_number(text).is_none()).min()
+        {
+            notices.push(format!(
+                "a key of numbers is sorted as text, because it holds {}; --null TEXT makes that a missing value",
+                quoted(word)
+            ));
+        }
+    }
+    let chosen = outline.sort.iter().map(|(formula, descending)| match formula {
+        Formula::Key(key, _) => (by_keys[*key], *descending),
+        _ if formula.kind() == Kind::Text => (By::Text(formula), *descending),
+        _ => (By::Formula(formula), *descending),
+    });
+    let criteria = chosen.chain(by_keys.iter().map(|&by| (by, false)));
+    let criteria =
+        Vec::from_iter(criteria.map(|(by, descending)| Criterion { totals, by, descending }));
+
+    let ranked = |index: usize| Ranked { rank: [0; 2], group: totals.numbering.group(index) };
+    let all = (0..totals.numbering.count()).into_par_iter().map(ranked);
+    let mut items: Vec<Ranked> = match &outline.having {
+        Some(test) => all.filter(|item| totals.holds(item.group, test) == Some(true)).collect(),
+        None => all.collect(),
+    };
+    let limit = outline.limit.unwrap_or(usize::MAX);
+    sort(&mut items, &criteria, limit);
+    items.truncate(limit);
+    Ok(items)
+}

@@ -1,0 +1,151 @@
+//! Distinct counts. The scan groups by the values of the first one too, on whichever device, and
+//! these fine groups are then rolled up into the ones that were asked for. Each further count has
+//! fine groups of its own, in a side table on the CPU.
+//!
+//! Only then is it known what a column holds. If that is numbers, bools or times, texts of one
+//! value count once, and `NA` and its kin do not count.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use column::{Identity, Kind};
+use expr::Catalog;
+use formats::input::{Census, Source};
+use rayon::prelude::*;
+
+use crate::aggregate::answer::Totals;
+use crate::aggregate::groups::{Entries, Groups};
+use crate::aggregate::key;
+use crate::aggregate::plan::{Outline, Plan};
+use crate::aggregate::shards::{self, Group, Numbering, Shards};
+
+/// Which group of the answer each group of the scan belongs to.
+pub struct Segments {
+    numbering: Numbering,
+    /// For each fine shard and group. It is empty if nothing was rolled up.
+    rolled_into: Vec<Vec<Group>>,
+}
+
+impl Segments {
+    /// The index of that group.
+    #[inline]
+    pub fn of(&self, fine @ Group(shard, number): Group) -> usize {
+        let rolled = self.rolled_into.get(shard as usize).map(|groups| groups[number as usize - 1]);
+        self.numbering.index(rolled.unwrap_or(fine))
+    }
+}
+
+/// The groups of the answer, with their distinct counts.
+pub fn roll_up(
+    mut plan: Plan,
+    outline: &Outline,
+    fine: Vec<Groups>,
+    side_tables: Vec<Vec<Groups>>,
+    fractional: &[u32],
+    source: &Source,
+) -> (Totals, Segments) {
+    if plan.distinct.is_empty() {
+        let totals = Totals::new((plan, outline), fine, fractional);
+        let numbering = Numbering::new(&totals.shards);
+        return (totals, Segments { numbering, rolled_into: Vec::new() });
+    }
+    plan.keys.pop();
+    plan.side_tables.clear();
+    let coarse = Shards::new(&plan);
+    let rolled_into =
+        fine.par_iter().map(|groups| absorb_by_first_keys(&plan, groups, &coarse)).collect();
+    let coarse = coarse.into_groups();
+    let mut totals = Totals::new((plan, outline), coarse, fractional);
+    let segments = Segments { numbering: Numbering::new(&totals.shards), rolled_into };
+    let first = count(&totals.plan, 0, &fine, &segments, source);
+    totals.distinct.push(first);
+    drop(fine);
+    for (index, fine) in (1..).zip(side_tables) {
+        let rolled_into = fine.par_iter().map(|groups| find_by_first_keys(&totals, groups));
+        let numbering = Numbering::new(&totals.shards);
+        let segments = Segments { numbering, rolled_into: rolled_into.collect() };
+        let counts = count(&totals.plan, index, &fine, &segments, source);
+        totals.distinct.push(counts);
+    }
+    (totals, segments)
+}
+
+/// Puts in `words` the key that a fine group has without its last cell.
+fn shorten(plan: &Plan, fine_key: &[u64], words: &mut Vec<u64>) {
+    let cells = key::cells(fine_key).take(plan.keys.len());
+    let length = cells.map(|cell| cell.unwrap_or_default().len() / 8 + 1).sum();
+    words.clear();
+    words.extend_from_slice(&fine_key[..length]);
+    words.resize(length.max(2), 0);
+}
+
+fn absorb_by_first_keys(plan: &Plan, fine: &Groups, coarse: &Shards<'_>) -> Vec<Group> {
+    let mut shortened = Groups::new(plan, false);
+    let mut words = Vec::new();
+    for number in 1..=fine.count() as u32 {
+        shorten(plan, fine.key(number), &mut words);
+        shortened.append(plan.hasher.words(&words), &words);
+        shortened.entry_mut(number)[2..].copy_from_slice(&fine.entry(number)[2..]);
+    }
+    let Entries { words, arena, .. } = shortened.entries();
+    coarse.absorb(Entries { words, arena, ..fine.entries() }).collect()
+}
+
+/// The group of the answer that each group of a side table belongs to.
+fn find_by_first_keys(totals: &Totals, fine: &Groups) -> Vec<Group> {
+    let mut words = Vec::new();
+    let find = |number| {
+        shorten(&totals.plan, fine.key(number), &mut words);
+        let hash = totals.plan.hasher.words(&words);
+        shards::find(&totals.shards, hash, &words).expect("all tables count the same rows")
+    };
+    (1..=fine.count() as u32).map(find).collect()
+}
+
+/// The `index`th distinct count of each group, from the fine groups that have its values.
+fn count(
+    plan: &Plan,
+    index: usize,
+    fine: &[Groups],
+    segments: &Segments,
+    source: &Source,
+) -> Vec<u64> {
+    let texts = || {
+        fine.par_iter().zip(0..fine.len() as u32).flat_map_iter(|(groups, shard)| {
+            (1..=groups.count() as u32).filter_map(move |number| {
+                let text = key::cells(groups.key(number)).nth(plan.keys.len());
+                Some((segments.of(Group(shard, number)), text.expect("a cell for each key")?))
+            })
+        })
+    };
+    let census = || Census::new(source, plan.distinct[index].column, plan.distinct[index].kind);
+    let reading = texts()
+        .fold(census, |census, (_, text)| census.with(text))
+        .reduce(census, Census::merge)
+        .finish();
+
+    let counts = Vec::from_iter((0..segments.numbering.count()).map(|_| AtomicU64::new(0)));
+    let present = texts().filter(|(_, text)| !reading.is_missing(text));
+    if reading.kind == Kind::Text {
+        count_once(present.collect(), true, &counts);
+    } else {
+        reading.notice.iter().for_each(|notice| source.notice(notice.clone()));
+        let value = |text| Identity::new(reading.value(text), reading.kind == Kind::Float);
+        count_once(present.map(|(segment, text)| (segment, value(text))).collect(), false, &counts);
+    }
+    counts.into_iter().map(AtomicU64::into_inner).collect()
+}
+
+/// Adds to each segment's count that of its different values. They may be known to all differ.
+fn count_once<T: Ord + Send + Sync>(
+    mut values: Vec<(usize, T)>,
+    differ: bool,
+    counts: &[AtomicU64],
+) {
+    if !differ {
+        values.par_sort_unstable();
+        values.dedup();
+    }
+    values.par_chunk_by(|a, b| a.0 == b.0).for_each(|run| {
+        counts[run[0].0].fetch_add(run.len() as u64, Relaxed);
+    });
+}

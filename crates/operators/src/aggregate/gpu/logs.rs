@@ -1,0 +1,160 @@
+//! Held values in pages of device memory. They leave it only
+//! if it runs short.
+
+use std::ops::Range;
+
+use gpu::{Buffer, Device, Error, Kernel, Result};
+use select::{Selector, Values};
+
+use super::store::MODULE;
+use crate::aggregate::held::{Column, Log, Page, Sealed};
+use crate::aggregate::layout::*;
+use crate::aggregate::plan::Plan;
+use crate::aggregate::shards::Group;
+
+/// Room for `capacity` rows of each held measure in turn, of which some are in use.
+struct DevicePage {
+    tags: Buffer<u32>,
+    words: Buffer<i64>,
+    rows: Range<usize>,
+}
+
+pub struct DeviceLogs {
+    pub device: Device,
+    held: Buffer<u32>,
+    /// There is always one, and the last has the batch.
+    pages: Vec<DevicePage>,
+    capacity: usize,
+    batch: Range<usize>,
+    /// The group that each entry became, once they have been merged.
+    pub groups: Vec<Group>,
+}
+
+impl DeviceLogs {
+    pub const BYTES_PER_VALUE: usize = 12;
+
+    /// Sets up for batches of at most `capacity` records.
+    pub fn new(device: &Device, plan: &Plan, capacity: usize) -> Result<Self> {
+        let held = Vec::from_iter(plan.held.iter().map(|held| plan.measures[held.measure].x));
+        let mut logs = Self {
+            device: device.clone(),
+            held: Buffer::from_slice(device, &held)?,
+            pages: Vec::new(),
+            capacity,
+            batch: 0..0,
+            groups: Vec::new(),
+        };
+        logs.add_page().map(|()| logs)
+    }
+
+    fn add_page(&mut self) -> Result<()> {
+        let values = self.held.len() * self.capacity;
+        let (tags, words) =
+            (Buffer::zeroed(&self.device, values)?, Buffer::new(&self.device, values)?);
+        self.pages.push(DevicePage { tags, words, rows: 0..0 });
+        Ok(())
+    }
+
+    /// Finds places for a batch's records. If it gives false, they are free only after a spill.
+    pub fn start_batch(&mut self, records: usize) -> Result<bool> {
+        assert!(records <= self.capacity);
+        let fits = self.batch.end + records <= self.capacity;
+        self.batch = if fits { self.batch.end..self.batch.end + records } else { 0..records };
+        match if fits { Ok(()) } else { self.add_page() } {
+            Err(Error::OutOfMemory(_)) => return Ok(false),
+            added => added?,
+        }
+        self.pages.last_mut().expect("there is always one").rows.end = self.batch.end;
+        Ok(true)
+    }
+
+    /// The places of the batch that was last started.
+    pub fn holding(&self) -> Holding {
+        let page = self.pages.last().expect("there is always one");
+        Holding {
+            held: self.held.pointer(),
+            tags: page.tags.pointer_at(self.batch.start),
+            words: page.words.pointer_at(self.batch.start),
+            count: self.held.len() as u32,
+            stride: self.capacity as u32,
+        }
+    }
+
+    fn places(&self, page: &DevicePage, held: usize) -> Range<usize> {
+        held * self.capacity + page.rows.start..held * self.capacity + page.rows.end
+    }
+
+    /// Moves all values to the host. The batch keeps its places, which are then empty.
+    pub fn spill(&mut self) -> Result<Sealed> {
+        let fetch = |page: &DevicePage, held| {
+            let places = self.places(page, held);
+            let (mut tags, mut words) =
+                (page.tags.to_vec(places.clone())?, page.words.to_vec(places)?);
+            let mut present = tags.iter().map(|&tag| tag != 0);
+            words.retain(|_| present.next() == Some(true));
+            tags.retain(|&tag| tag != 0);
+            words.shrink_to_fit();
+            tags.shrink_to_fit();
+            Ok(Page { tags, words })
+        };
+        let log =
+            |held| self.pages.iter().map(|page| fetch(page, held)).collect::<Result<_>>().map(Log);
+        let logs = (0..self.held.len()).map(log).collect::<Result<_>>()?;
+        self.pages.drain(..self.pages.len() - 1);
+        let page = &mut self.pages[0];
+        page.tags.zero(0..page.tags.len())?;
+        page.rows = self.batch.clone();
+        Ok(Sealed { groups: std::mem::take(&mut self.groups), logs })
+    }
+
+    /// Selects from one measure's values here and on the host. They all stay as they are.
+    pub fn pick(&self, column: &Column<'_>, sealed: &[Sealed]) -> Result<Vec<i64>> {
+        let device = &self.device;
+        if u32::try_from(column.bounds.len()).is_err() {
+            return Err(Error::OutOfMemory(8 * column.bounds.len()));
+        }
+        let kernel = Kernel::load(device, &MODULE, "place_values", PLACE_THREADS)?;
+        let placed = Buffer::<i64>::new(device, column.count())?;
+        let cursors = Buffer::<u64>::from_slice(device, bytemuck::cast_slice(&column.bounds))?;
+        let place = |(tags, words): (&Buffer<u32>, &Buffer<i64>),
+                     places: Range<usize>,
+                     segments: &Buffer<u32>| {
+            let arguments = PlaceArguments {
+                tags: tags.pointer_at(places.start),
+                words: words.pointer_at(places.start),
+                segments: segments.pointer(),
+                cursors: cursors.pointer(),
+                placed: placed.pointer(),
+                count: places.len() as u32,
+                fractional: column.fractional.into(),
+            };
+            // SAFETY: tags name entries of the table that `segments` is for, and a group has as
+            // many values as its segment has places, since both count the same rows.
+            unsafe { kernel.launch(places.len().div_ceil(PLACE_THREADS as usize), &arguments) }
+        };
+
+        let host_pages = || sealed.iter().flat_map(|sealed| &sealed.logs[column.held].0);
+        let longest = host_pages().map(|page| page.tags.len()).max().unwrap_or(0);
+        let entries =
+            sealed.iter().map(|sealed| sealed.groups.len()).fold(self.groups.len(), usize::max);
+        let (mut tags, mut words) = (Buffer::new(device, longest)?, Buffer::new(device, longest)?);
+        let mut segments = Buffer::new(device, entries)?;
+        if !self.groups.is_empty() {
+            segments.write(0, &column.segments_of(&self.groups))?;
+            for page in &self.pages {
+                place((&page.tags, &page.words), self.places(page, column.held), &segments)?;
+            }
+        }
+        for Sealed { groups, logs } in sealed.iter().filter(|sealed| !sealed.groups.is_empty()) {
+            segments.write(0, &column.segments_of(groups))?;
+            for page in logs[column.held].0.iter().filter(|page| !page.tags.is_empty()) {
+                tags.write(0, &page.tags)?;
+                words.write(0, &page.words)?;
+                place((&tags, &words), 0..page.tags.len(), &segments)?;
+            }
+        }
+        // SAFETY: the selector's launches come after those that fill the buffer, which outlives it.
+        let values = unsafe { Values::on_gpu(bytemuck::cast(placed.pointer()), placed.len()) };
+        column.select(&mut Selector::on_gpu(device), values)
+    }
+}

@@ -1,0 +1,184 @@
+//! Finds the group of each row of a block in one thread's table.
+//!
+//! Most rows have a short key that is in its first slot, which takes no branch to see. The rest
+//! have their keys built and their slots fetched together, and are then looked up one by one.
+
+use column::{Block, Cause, CellBuffer, Cells, Number};
+use expr::Evaluator;
+use expr::layout::KIND_BAD;
+
+use crate::aggregate::key;
+use crate::aggregate::local::LocalTable;
+use crate::aggregate::plan::Plan;
+
+/// How many words of a cell are copied at once, whatever its length.
+const WINDOW_WORDS: usize = 8;
+
+/// A row that takes the long way, and where its key ends among those that were built.
+struct Miss {
+    row: u32,
+    end: u32,
+    hash: u64,
+}
+
+/// The memory of the search.
+#[derive(Default)]
+pub struct Lookup {
+    cells: Vec<CellBuffer>,
+    misses: Vec<Miss>,
+    words: Vec<u64>,
+}
+
+impl Lookup {
+    /// Writes to the table's `starts` the first word of each row's entry, or 0 if its key is bad.
+    /// Cells that a key's program refuses go to `bad`.
+    #[inline(always)]
+    pub fn find_groups(
+        &mut self,
+        plan: &Plan,
+        block: &mut Block<'_>,
+        table: &mut LocalTable,
+        evaluator: &mut Evaluator,
+        bad: &mut Vec<(usize, Number)>,
+    ) {
+        let Self { cells, misses, words } = self;
+        let searched = table.is_searched();
+        let LocalTable { groups, starts, rows, .. } = table;
+        *rows += block.len();
+        let columns = key_cells(plan, block, evaluator, cells, bad);
+        starts.resize(block.len(), 0);
+        match columns[..] {
+            [] => groups.probe(std::iter::repeat([0, 0]), starts),
+            [only] if searched => {
+                let keys = only.windows().zip(only.lengths());
+                groups.probe(keys.map(|(window, &length)| key::of_one(window, length)), starts);
+            }
+            [left, right] if searched => {
+                let lengths = left.lengths().iter().zip(right.lengths());
+                let cells = left.windows().zip(right.windows()).zip(lengths);
+                groups.probe(cells.map(|((a, b), (&m, &n))| key::of_two([a, b], [m, n])), starts);
+            }
+            _ => starts.fill(0),
+        }
+
+        // The probe took each empty text for a missing one.
+        for &row in columns.iter().flat_map(|cells| cells.empty_texts()) {
+            starts[row as usize] = 0;
+        }
+
+        misses.clear();
+        words.clear();
+        for (first, starts) in (0..).step_by(32).zip(starts.chunks(32)) {
+            let mut missed = zeros(starts);
+            while missed != 0 {
+                let (row, start) = (first + missed.trailing_zeros(), words.len());
+                build_key(&columns, row as usize, words);
+                let hash = plan.hasher.words(&words[start..]);
+                if searched {
+                    groups.prefetch_slot(hash);
+                }
+                misses.push(Miss { row, end: words.len() as u32, hash });
+                missed &= missed - 1;
+            }
+        }
+
+        let mut start = 0;
+        for &Miss { row, end, hash } in misses.iter() {
+            let (row, key) = (row as usize, &words[start..end as usize]);
+            let group = match if searched { groups.find(hash, key) } else { None } {
+                Some(group) => group,
+                None => match first_not_utf8(&columns, row, key) {
+                    None if searched => groups.insert(hash, key),
+                    None => groups.append(hash, key),
+                    Some(column) => {
+                        block.report(
+                            row,
+                            plan.programs.first_slot(plan.keys[column]),
+                            Cause::NotUtf8,
+                        );
+                        0
+                    }
+                },
+            };
+            (starts[row], start) = (group * plan.stride as u32, end as usize);
+        }
+    }
+}
+
+/// The texts of each key. Cells that a key's program refuses go to `bad`.
+#[inline(always)]
+pub fn key_cells<'a, 'block: 'a>(
+    plan: &Plan,
+    block: &Block<'block>,
+    evaluator: &mut Evaluator,
+    buffers: &'a mut Vec<CellBuffer>,
+    bad: &mut Vec<(usize, Number)>,
+) -> Vec<Cells<'a>> {
+    buffers.resize_with(plan.keys.len(), CellBuffer::default);
+    let mut columns = Vec::with_capacity(plan.keys.len());
+    for (&key, buffer) in plan.keys.iter().zip(buffers) {
+        columns.push(match plan.programs.plain_slot(key) {
+            Some(slot) => block.cells(slot, buffer),
+            None => {
+                let values = evaluator.run(&plan.programs, key, block).iter().copied().enumerate();
+                bad.extend(values.filter(|(_, value)| value.kind == KIND_BAD));
+                buffer.hold(evaluator.texts())
+            }
+        });
+    }
+    columns
+}
+
+/// A bit for each of at most 32 values that is zero.
+#[inline(always)]
+fn zeros(values: &[u32]) -> u32 {
+    let mut all = [1; 32];
+    match values.first_chunk() {
+        Some(whole) => all = *whole,
+        None => all[..values.len()].copy_from_slice(values),
+    }
+    let mut bits = 0;
+    for (at, value) in all.into_iter().enumerate() {
+        bits |= u32::from(value == 0) << at;
+    }
+    bits
+}
+
+/// Adds the words of one cell to a key.
+#[inline(always)]
+pub fn push_cell(cells: &Cells<'_>, row: usize, words: &mut Vec<u64>) {
+    let length = cells.lengths()[row];
+    if length == 0 && cells.empty_texts().binary_search(&(row as u32)).is_ok() {
+        return words.push(key::EMPTY_TEXT);
+    }
+    let last = words.len() + length as usize / 8;
+    for offset in (0..=length as usize).step_by(8 * WINDOW_WORDS) {
+        let window = *cells.window::<{ 8 * WINDOW_WORDS }>(row, offset);
+        words.extend_from_slice(&bytemuck::cast::<_, [u64; WINDOW_WORDS]>(window));
+    }
+    words.truncate(last + 1);
+    words[last] = key::last_word(words[last], length % 8);
+}
+
+/// Appends a row's key, which has at least two words.
+#[inline(always)]
+pub fn build_key(columns: &[Cells<'_>], row: usize, words: &mut Vec<u64>) {
+    let start = words.len();
+    for cells in columns {
+        push_cell(cells, row, words);
+    }
+    while words.len() < start + 2 {
+        words.push(0);
+    }
+}
+
+/// The first of a row's cells that is not UTF-8, given its key.
+#[inline(always)]
+pub fn first_not_utf8(columns: &[Cells<'_>], row: usize, key: &[u64]) -> Option<usize> {
+    let high_bytes = key.iter().map(|word| (word & 0x8080_8080_8080_8080).count_ones());
+    // In ASCII, each cell has one byte with its high bit set, which closes it or marks it as empty.
+    if high_bytes.sum::<u32>() as usize == columns.len() {
+        return None;
+    }
+    columns.iter().position(|cells| str::from_utf8(cells.get(row)).is_err())
+}

@@ -1,0 +1,36 @@
+//! Exact aggregation by key.
+//!
+//! A [`Query`] becomes a `plan` of keys, measures and formulas. Threads take chunks, and either
+//! aggregate them into small `local` tables (`cpu`) or send them to the `gpu`. Both keep the
+//! same entries, whose `totals` are integers and so merge in any order, into the shared `shards`.
+//! `scan` drives that within a `pass`, `run` makes another if it must, and the `answer` works
+//! out each result from exact totals when it is asked for. An entry adds up the values that are at
+//! `home`, and is `wide` where those are doubles.
+//!
+//! Medians and quantiles also need their `held` values, and [`ranks`] asks for those of a whole
+//! column. A `distinct` count groups by its values until the scan is over.
+//! [`shared`] has the steps of a job on many machines.
+
+pub(crate) mod answer;
+mod cpu;
+mod distinct;
+pub(crate) mod gpu;
+pub(crate) mod groups;
+mod held;
+mod home;
+mod job;
+pub(crate) mod key;
+pub(crate) mod layout;
+mod local;
+pub(crate) mod lookup;
+mod pass;
+pub(crate) mod plan;
+pub mod ranks;
+mod scan;
+pub(crate) mod shards;
+pub mod shared;
+pub(crate) mod totals;
+mod wide;
+
+pub(crate) use job::run;
+pub use plan::Query;

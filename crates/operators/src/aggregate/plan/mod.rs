@@ -1,0 +1,336 @@
+//! From the words of a query to what the devices keep for each group, and how results follow.
+
+mod aggregates;
+mod binder;
+mod formula;
+
+pub use formula::{Formula, Function};
+
+use column::rank::Rank;
+use column::{Error, Kind, Names, Result};
+use expr::layout::Span;
+use expr::{
+    Catalog, Compiler, Evaluator, Expr, Programs, Typed, exclude, parse, parse_items,
+    parse_sort_items,
+};
+use formats::input::{Options, Source};
+
+use crate::aggregate::home::{Home, Scale, best_places};
+use crate::aggregate::key::Hasher;
+use crate::aggregate::layout::{Argument, Measure, PRODUCT, ROWS_WORD, SQUARE};
+use crate::aggregate::totals::{Merge, merges, width};
+use binder::Binder;
+
+/// A group-by, in the words of the command line.
+#[derive(Debug, Clone, Default)]
+pub struct Query {
+    /// The keys. Without them there is one group.
+    pub keys: Option<String>,
+    /// The aggregates.
+    pub aggregates: String,
+    /// Which rows count.
+    pub filter: Option<String>,
+    /// Which groups are kept.
+    pub having: Option<String>,
+    /// Their order, before that of the keys.
+    pub sort: Option<String>,
+    /// How many are kept.
+    pub limit: Option<usize>,
+    /// The output columns, if not all.
+    pub select: Option<String>,
+    /// Output columns to leave out.
+    pub exclude: Option<String>,
+    /// Whether keys are ordered by their bytes even if they are all numbers.
+    pub keys_by_bytes: bool,
+    /// If there are any, `aggregates` is one expression. The output is then its count, and these.
+    pub ranks: Vec<Rank>,
+}
+
+impl Query {
+    /// The options of its input, with the names that it uses.
+    pub fn options(&self, options: Options) -> Options {
+        options.mentioning([self.keys.as_deref(), Some(&self.aggregates), self.filter.as_deref()])
+    }
+}
+
+/// A measure whose values are all held until the scan is over, and what is wanted of them.
+#[derive(Debug)]
+pub struct Held {
+    pub measure: usize,
+    pub ranks: Vec<Rank>,
+}
+
+/// What has its distinct values counted: its key's type, and its column if it is one.
+#[derive(Debug, Clone, Copy)]
+pub struct Distinct {
+    pub kind: Kind,
+    pub column: Option<usize>,
+}
+
+/// What a scan keeps for each group.
+#[derive(Debug)]
+pub struct Plan {
+    pub programs: Programs,
+    /// Empty if all rows count.
+    pub filter: Span,
+    /// The programs that give the keys' texts. During the scan, that of the first distinct count
+    /// follows.
+    pub keys: Vec<Span>,
+    pub distinct: Vec<Distinct>,
+    /// For each distinct count after the first, a table that counts rows by the keys and its values.
+    /// In one table, their groups would multiply.
+    pub side_tables: Vec<Plan>,
+    pub held: Vec<Held>,
+    /// For each least or greatest text, its program and that part.
+    pub text_extremes: Vec<(Span, u32)>,
+    pub arguments: Vec<Argument>,
+    /// For each argument, its home on the CPU.
+    pub homes: Vec<Home>,
+    pub measures: Vec<Measure>,
+    /// How many words an entry has.
+    pub stride: usize,
+    pub merges: Vec<Merge>,
+    pub hasher: Hasher,
+    pub skip_bad: bool,
+}
+
+impl Plan {
+    /// A plan whose entries have only a key and a count of rows.
+    pub fn counting(programs: Programs, filter: Span, hasher: Hasher, skip_bad: bool) -> Self {
+        let stride = place_words(&mut [], &[]);
+        Self {
+            programs,
+            filter,
+            keys: Vec::new(),
+            distinct: Vec::new(),
+            side_tables: Vec::new(),
+            held: Vec::new(),
+            text_extremes: Vec::new(),
+            arguments: Vec::new(),
+            homes: Vec::new(),
+            measures: Vec::new(),
+            stride,
+            merges: merges(&[], &[], stride),
+            hasher,
+            skip_bad,
+        }
+    }
+
+    /// What of its aggregates only the CPU can keep, if anything.
+    pub fn cpu_only(&self) -> Option<&'static str> {
+        if !self.side_tables.is_empty() {
+            Some("more than one count(distinct)")
+        } else if !self.text_extremes.is_empty() {
+            Some("min() or max() of text")
+        } else {
+            None
+        }
+    }
+
+    /// The scale of the words that a part which adds has in an entry.
+    pub fn scale(&self, measure: usize, part: u32) -> Scale {
+        let Measure { x, y, .. } = self.measures[measure];
+        let x = self.homes[x as usize].scale();
+        match part {
+            SQUARE => x.times(x),
+            PRODUCT => x.times(self.homes[y as usize].scale()),
+            _ => x,
+        }
+    }
+}
+
+/// How the answer follows from the groups.
+#[derive(Debug)]
+pub struct Outline {
+    pub names: Names,
+    pub columns: Vec<Formula>,
+    pub keys: Vec<Formula>,
+    /// For each key, its column if it is the text of one that may turn out to have a type.
+    pub key_columns: Vec<Option<usize>>,
+    /// Whether the result may be asked for with types, and not only as text.
+    pub is_typed: bool,
+    pub having: Option<Formula>,
+    /// Each with whether it descends.
+    pub sort: Vec<(Formula, bool)>,
+    pub limit: Option<usize>,
+    pub keys_by_bytes: bool,
+    /// The keys that formulas do arithmetic on, each with its name.
+    pub numeric_keys: Vec<(usize, String)>,
+    /// For each argument, whether it is a non-integer whatever the input holds.
+    pub fractional: Vec<bool>,
+}
+
+/// Plans a query, and readies the source to hand out its chunks. For `is_typed`, see [`Outline`].
+pub fn plan(
+    query: &Query,
+    is_typed: bool,
+    source: &mut Source,
+    hasher: Hasher,
+) -> Result<(Plan, Outline)> {
+    let mut binder = Binder::new(Compiler::new(source, true), source.names());
+    let keys = query.keys.as_deref().map(|text| parse_items(text, source.names()));
+    for item in keys.transpose()?.unwrap_or_default() {
+        if !item.renamed {
+            binder.compiler.refuse_constant("a key", item.expression(), &item.expr)?;
+        }
+        match &item.expr {
+            Expr::Column(column) => {
+                let own_name = &source.names().all()[source.find(column)?];
+                binder.add_key(
+                    if item.renamed { &item.name } else { own_name },
+                    Expr::Column(own_name.clone()),
+                )?;
+            }
+            _ => binder.add_key(&item.name, item.expr)?,
+        }
+    }
+    let items = parse_items(&query.aggregates, source.names())?;
+    if query.ranks.is_empty() {
+        for item in items {
+            let formula = binder.bind(&item.expr)?;
+            binder.outputs.push((item.name, formula));
+        }
+    } else {
+        let [item] = &items[..] else {
+            return Err(Error::Usage("COLUMN is one column or expression".into()));
+        };
+        binder.compiler.refuse_constant("COLUMN", item.expression(), &item.expr)?;
+        binder.add_ranks(&item.expr, &query.ranks)?;
+    }
+    let filter = match &query.filter {
+        Some(text) => binder.compiler.number(&parse(text, source.names())?)?.program,
+        None => Span::EMPTY,
+    };
+
+    let known = binder.known_names();
+    let having = query.having.as_deref().map(|text| binder.bind_number(&parse(text, &known)?));
+    let having = having.transpose()?;
+    let mut sort = Vec::new();
+    for item in
+        query.sort.as_deref().map_or(Ok(Vec::new()), |text| parse_sort_items(text, &known))?
+    {
+        sort.push((binder.bind_sort_key(&item.expr)?, item.descending));
+    }
+    let (names, columns): (Vec<_>, _) =
+        choose_columns(query, &mut binder, &known)?.into_iter().unzip();
+
+    let Binder {
+        compiler,
+        mut keys,
+        distinct,
+        held,
+        key_formulas,
+        mut key_columns,
+        programs,
+        mut measures,
+        text_extremes,
+        numeric_keys,
+        ..
+    } = binder;
+    let fractional = programs.iter().map(|typed| typed.kind == Kind::Float).collect();
+    let all_programs = compiler.finish()?;
+    let mut arguments = Vec::new();
+    let mut homes = Vec::new();
+    for Typed { program, .. } in programs {
+        let sample = Evaluator::on_sample(source, &all_programs, program);
+        let places = best_places(&sample);
+        arguments.push(Argument { program, places });
+        homes.push(Home::choose(&sample, places));
+    }
+    if query.filter.is_some() {
+        let counted = distinct.iter().filter_map(|(.., distinct)| distinct.column);
+        source.survey_for_census(&Vec::from_iter(counted))?;
+    }
+    for column in &mut key_columns {
+        column.take_if(|column| !source.may_infer_type(*column));
+    }
+    if query.filter.is_some() || source.options().skip_bad {
+        survey_keys(source, &key_columns, is_typed)?;
+    }
+    source.start_filtered(&all_programs, filter)?;
+
+    let skip_bad = source.options().skip_bad;
+    let side_table = |&(values, ..): &(Span, _, _)| Plan {
+        keys: [&keys[..], &[values]].concat(),
+        ..Plan::counting(all_programs.clone(), filter, hasher, skip_bad)
+    };
+    let side_tables = distinct.iter().skip(1).map(side_table).collect();
+    keys.extend(distinct.first().map(|&(values, ..)| values));
+    let stride = place_words(&mut measures, &homes);
+    let plan = Plan {
+        programs: all_programs,
+        filter,
+        keys,
+        distinct: distinct.into_iter().map(|(.., distinct)| distinct).collect(),
+        side_tables,
+        held,
+        text_extremes,
+        arguments,
+        stride,
+        merges: merges(&measures, &homes, stride),
+        homes,
+        measures,
+        hasher,
+        skip_bad,
+    };
+    let Query { limit, keys_by_bytes, .. } = *query;
+    let names = Names::distinct(&names);
+    Ok((
+        plan,
+        Outline {
+            names,
+            columns,
+            keys: key_formulas,
+            key_columns,
+            is_typed,
+            having,
+            sort,
+            limit,
+            keys_by_bytes,
+            numeric_keys,
+            fractional,
+        },
+    ))
+}
+
+/// Finds the types of keys of which the groups will not show every text. A result that is only text
+/// needs no more than the order of day and month.
+fn survey_keys(source: &Source, key_columns: &[Option<usize>], is_typed: bool) -> Result<()> {
+    let mut columns = Vec::from_iter(key_columns.iter().flatten().copied());
+    columns.retain(|&column| is_typed || source.starts_with_ambiguous_dates(column));
+    source.survey(&columns)
+}
+
+/// The output columns after `--select` and `--exclude`.
+fn choose_columns(
+    query: &Query,
+    binder: &mut Binder<'_>,
+    known: &Names,
+) -> Result<Vec<(String, Formula)>> {
+    let mut columns = binder.outputs.clone();
+    if let Some(text) = &query.select {
+        columns.clear();
+        for item in parse_items(text, known)? {
+            match item.expr {
+                Expr::Everything => columns.extend_from_slice(&binder.outputs),
+                expr => columns.push((item.name, binder.bind(&expr)?)),
+            }
+        }
+    }
+    exclude(columns, query.exclude.as_deref())
+}
+
+/// Gives each measure's parts their words, and returns the size of an entry.
+fn place_words(measures: &mut [Measure], homes: &[Home]) -> usize {
+    let mut next = ROWS_WORD + 1;
+    for measure in measures {
+        measure.missing = next;
+        next += 1 + u32::from(measure.doubles_word(homes).is_some());
+        let is_wide = measure.is_wide(homes);
+        for (part, word) in (0..).zip(&mut measure.words).filter(|(_, word)| **word != 0) {
+            *word = next;
+            next += width(part, is_wide);
+        }
+    }
+    next as usize
+}

@@ -1,0 +1,131 @@
+//! A job as a chain of pipelines, and the executor that runs them in turn.
+
+use column::{Error, Result};
+use exec::{Job, Report};
+use formats::input::{Options, Origin};
+use formats::output::{Destination, Style, write_rows};
+
+use crate::aggregate::ranks;
+use crate::{Answer, aggregate, profile, rows};
+
+/// A pipeline that must see all rows before it gives any.
+#[derive(Debug, Clone)]
+pub enum Summary {
+    /// A row for each group.
+    Aggregate(aggregate::Query),
+    /// A row for each k-th value or quantile.
+    Ranks(ranks::Query),
+    /// A row for each column.
+    Profile(profile::Query),
+}
+
+/// How a table comes about.
+pub enum Plan {
+    /// It is these inputs, read as one.
+    Read(Vec<Origin>, Options),
+    /// It is some of another's rows and columns.
+    Rows(Box<Plan>, rows::Query),
+    /// It sums another up.
+    Summary(Box<Plan>, Summary),
+}
+
+/// The inputs of a pipeline.
+struct Input {
+    origins: Vec<Origin>,
+    options: Options,
+    /// What the pipelines before it have told the user.
+    notices: Vec<String>,
+}
+
+impl Plan {
+    /// The same table after a query on its rows.
+    #[must_use]
+    pub fn rows(self, mut query: rows::Query) -> Self {
+        if query.list.is_none() || query.top.is_none() {
+            return Self::Rows(self.into(), query);
+        }
+        // The best rows are kept as records of their input, which items are not yet.
+        let list = query.list.take();
+        let items = rows::Query { list, filter: query.filter.take(), ..rows::Query::default() };
+        self.rows(items).rows(query)
+    }
+
+    /// Its summary.
+    #[must_use]
+    pub fn summary(self, summary: Summary) -> Self {
+        Self::Summary(self.into(), summary)
+    }
+
+    /// Runs it. After a fault in the input, the destination has had some of the rows before that.
+    pub fn write(self, job: &Job, destination: Destination<'_>) -> Result<Report> {
+        match self {
+            Self::Read(..) => self.rows(rows::Query::default()).write(job, destination),
+            Self::Rows(before, query) => {
+                let Input { origins, options, notices } = before.into_input(job)?;
+                let mut report = rows::run(job, &query, origins, options, destination)?;
+                report.notices.splice(..0, notices);
+                Ok(report)
+            }
+            Self::Summary(before, summary) => {
+                let answer = before.answer(job, &summary, Some(destination.style()))?;
+                write_rows(&*answer.rows, &answer.pool, destination)?;
+                Ok(answer.report.clone())
+            }
+        }
+    }
+
+    /// Runs it, and keeps its summary in memory. If the `style` in which that will be written is
+    /// given, a faulty template is refused before any work.
+    pub fn answer(self, job: &Job, summary: &Summary, style: Option<&Style>) -> Result<Answer> {
+        let Input { origins, options, notices } = self.into_input(job)?;
+        let mut answer = match summary {
+            Summary::Aggregate(query) => aggregate::run(job, query, style, origins, options),
+            Summary::Ranks(query) => ranks::run(job, query, style, origins, options),
+            Summary::Profile(query) => profile::run(job, query, style, origins, options),
+        }?;
+        answer.report.notices.splice(..0, notices);
+        Ok(answer)
+    }
+
+    /// Runs a plan whose output can be taken back. Where that spares a pass, `attempt` first gets a
+    /// form of it that trusts the types of the first rows, and the plan itself only after a fault.
+    pub fn optimistically<R>(self, mut attempt: impl FnMut(Self) -> Result<R>) -> Result<R> {
+        let Some(optimistic) = self.optimistic_twin() else { return attempt(self) };
+        match attempt(optimistic) {
+            Err(Error::Data(_)) => attempt(self),
+            outcome => outcome,
+        }
+    }
+
+    fn optimistic_twin(&self) -> Option<Self> {
+        let Self::Rows(before, query) = self else { return None };
+        let Self::Read(origins, options) = &**before else { return None };
+        let origins = origins.iter().map(Origin::again).collect::<Option<_>>()?;
+        let query = rows::Query { is_optimistic: true, ..query.clone() };
+        query.keeps_every_row().then(|| Self::Read(origins, options.clone()).rows(query))
+    }
+
+    /// Runs it as far as the next pipeline needs. Files are read by that pipeline itself.
+    fn into_input(self, job: &Job) -> Result<Input> {
+        if let Self::Read(origins, options) = self {
+            return Ok(Input { origins, options, notices: Vec::new() });
+        }
+        let options = Options { interrupt: self.options().interrupt.clone(), ..Options::default() };
+        let mut batches = Vec::new();
+        let mut keep = |batch| {
+            batches.push(batch);
+            Ok(())
+        };
+        let report = self.write(job, Destination::Batches(&mut keep))?;
+        // The first batch has no rows, and is there for its schema.
+        let origin = Origin::Batches("the rows so far".into(), batches[0].schema(), batches.into());
+        Ok(Input { origins: vec![origin], options, notices: report.notices })
+    }
+
+    fn options(&self) -> &Options {
+        match self {
+            Self::Read(_, options) => options,
+            Self::Rows(before, _) | Self::Summary(before, _) => before.options(),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! A profile of every column. One pass counts each column's distinct texts (`count`), and all else
+//! follows exactly (`profile`) from those of a column (`texts`). `layout` makes the rows of the result.
+
+mod count;
+mod layout;
+mod profile;
+mod texts;
+
+use std::time::Instant;
+
+use column::{Error, Result};
+use exec::{Job, thread_pool};
+use expr::layout::Span;
+use expr::{Catalog, Compiler, Expr, Typed, choose_columns, parse};
+use formats::input::{Census, Options, Origin, Source};
+use formats::output::{Format, Rows, Style, Writer};
+use rayon::prelude::*;
+
+use crate::Answer;
+use crate::aggregate::key::Hasher;
+use crate::aggregate::plan::Plan;
+use crate::aggregate::shards::Shards;
+use profile::Profile;
+
+/// What to profile, in the words of the command line.
+#[derive(Debug, Clone, Default)]
+pub struct Query {
+    /// Which rows count.
+    pub filter: Option<String>,
+    /// The columns or expressions, if not all columns.
+    pub select: Option<String>,
+    /// Columns to leave out.
+    pub exclude: Option<String>,
+    /// How many of them are kept.
+    pub limit: Option<usize>,
+}
+
+/// Profiles inputs that are read as one table. If `style` is a table for people, the result is
+/// made to fit a screen, and has a histogram.
+pub(crate) fn run(
+    job: &Job,
+    query: &Query,
+    style: Option<&Style>,
+    origins: Vec<Origin>,
+    options: Options,
+) -> Result<Answer> {
+    let plain = Style::new(Format::Arrow);
+    let style = style.unwrap_or(&plain);
+    Writer::new(style, layout::listing(&[], style).names())?;
+    let began = Instant::now();
+    let chosen = query.select.as_deref().or(query.exclude.as_deref());
+    let options = options.mentioning([query.filter.as_deref(), chosen]);
+    let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
+    let all = source.all_columns()?;
+    let mut columns =
+        choose_columns(&source, all, query.select.as_deref(), query.exclude.as_deref())?;
+    columns.truncate(query.limit.unwrap_or(usize::MAX));
+
+    let column_of = |(_, expr): &(String, Expr)| match expr {
+        Expr::Column(name) => source.names().find(name),
+        _ => None,
+    };
+    source.survey_for_respelling(&Vec::from_iter(columns.iter().filter_map(column_of)))?;
+    let mut compiler = Compiler::new(&source, false);
+    let filter = match &query.filter {
+        Some(text) => compiler.number(&parse(text, source.names())?)?.program,
+        None => Span::EMPTY,
+    };
+    let compile = |(_, expr): &(String, Expr)| Ok((compiler.key(expr)?, compiler.cell_of(expr)?));
+    let keys: Vec<(Typed, _)> = columns.iter().map(compile).collect::<Result<_, Error>>()?;
+    let programs = compiler.finish()?;
+    if query.filter.is_some() {
+        source.survey_for_census(&Vec::from_iter(keys.iter().filter_map(|(_, column)| *column)))?;
+    }
+    source.start_filtered(&programs, filter)?;
+    let plan = Plan::counting(
+        programs,
+        filter,
+        Hasher::new(job.tuning.collide),
+        source.options().skip_bad,
+    );
+    let planning = began.elapsed() - source.survey_time();
+
+    let (shards, programs) =
+        (Shards::new(&plan), Vec::from_iter(keys.iter().map(|(key, _)| key.program)));
+    let (mut report, left_out) = count::run(job, (&plan, &programs), &source, &shards)?;
+    let (scanned, pool) = (Instant::now(), thread_pool(report.threads)?);
+    let profiles: Vec<_> = pool.install(|| {
+        let counts = texts::Counts::new(shards.into_groups(), columns.len());
+        let profile = |(at, ((name, _), (key, column))): (usize, (_, (Typed, _)))| {
+            (name, Profile::new(counts.of(at), Census::new(&source, column, key.kind)))
+        };
+        columns.into_par_iter().zip(keys).enumerate().map(profile).collect()
+    });
+    profiles
+        .iter()
+        .filter_map(|(_, profile)| profile.notice.clone())
+        .for_each(|notice| source.notice(notice));
+    report.dialect = source.dialect();
+    report.notices.extend(source.notices().into_iter().chain(left_out.notices()));
+    report.phases.splice(..0, [("plan", planning), ("survey types", source.survey_time())]);
+    report.phases.push(("profile", scanned.elapsed()));
+    Ok(Answer::new(layout::listing(&profiles, style), pool, report))
+}

@@ -1,0 +1,13 @@
+//! Filters rows and works out their output columns.
+//!
+//! A [`Projection`] has a program for each of those. Either device turns a chunk into lines of text or
+//! into columns (`cpu`, `gpu`), and [`stream`] passes those to the writer in order.
+
+pub mod cpu;
+pub mod gpu;
+mod layout;
+mod projection;
+mod stream;
+
+pub use projection::{Outputs, Projection};
+pub use stream::stream;

@@ -1,0 +1,196 @@
+//! From the chosen columns to a program and a type for each.
+
+use arrow_schema::FieldRef;
+use column::{Kind, Names, Result};
+use expr::layout::{MOST_PLACES, ROUND, Span};
+use expr::{Catalog, Compiler, Expr, Programs, Typed};
+use formats::input::Source;
+use formats::output::{OutputType, Piece, Prepared, Style, Writer};
+
+/// What the devices do with each row.
+pub struct Projection {
+    pub programs: Programs,
+    /// Empty if all rows are kept.
+    pub filter: Span,
+    pub outputs: Vec<Typed>,
+    /// The type of each output. One of Arrow's is a column that passes through as it is stored.
+    pub types: Vec<OutputType>,
+    pub writer: Writer,
+    /// The columns from this one on are an item's own items.
+    pub first_part: usize,
+    pub skip_bad: bool,
+    /// Whether rows reach the sink as columns, so that it can count them.
+    pub counted: bool,
+}
+
+impl Projection {
+    pub fn prepare(&self, piece: Piece) -> Prepared {
+        if self.counted { Prepared::Piece(piece) } else { self.writer.prepare(piece) }
+    }
+
+    pub fn text_columns(&self) -> usize {
+        self.outputs.iter().filter(|output| output.kind == Kind::Text).count()
+    }
+
+    pub fn kinds(&self) -> Vec<Kind> {
+        self.outputs.iter().map(|output| output.kind).collect()
+    }
+}
+
+/// How an output column gets its values.
+enum Treatment {
+    /// It passes through in the type that its files give it.
+    Kept(FieldRef),
+    /// It needs one type that holds for all rows.
+    Stored,
+    /// It is written as text, and a cell keeps its spelling.
+    Printed,
+}
+
+struct Output {
+    expr: Expr,
+    treatment: Treatment,
+    is_rounded: bool,
+}
+
+/// The output columns before they are compiled, and their writer.
+pub struct Outputs {
+    exprs: Vec<Expr>,
+    round: Option<u32>,
+    writer: Writer,
+}
+
+/// The same once they are.
+pub struct Compiled {
+    programs: Vec<Typed>,
+    types: Vec<OutputType>,
+    writer: Writer,
+}
+
+fn column_of(expr: &Expr, source: &Source) -> Option<usize> {
+    match expr {
+        Expr::Column(name) => source.names().find(name),
+        _ => None,
+    }
+}
+
+fn field_of<'a>(expr: &Expr, source: &'a Source) -> Option<&'a FieldRef> {
+    source.field(column_of(expr, source)?)
+}
+
+impl Outputs {
+    /// A faulty style is refused here, before any survey.
+    pub fn new(columns: Vec<(String, Expr)>, style: &Style, source: &Source) -> Result<Self> {
+        let (names, exprs): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
+        let mut writer = Writer::new(style, &Names::distinct(&names))?;
+        let is_kept = |(name, expr): (&String, &Expr)| {
+            matches!(expr, Expr::Column(own) if own == name) && field_of(expr, source).is_some()
+        };
+        // Metadata describes the columns, so it holds only while they are the same.
+        if names == source.names().all() && names.iter().zip(&exprs).all(is_kept) {
+            writer.set_metadata(source.metadata().clone().into());
+        }
+        Ok(Self { exprs, round: style.round, writer })
+    }
+
+    fn treat(&self, expr: &Expr, compiler: &Compiler<'_>, source: &Source) -> Output {
+        let is_computed_number = !matches!(expr, Expr::Column(_))
+            && compiler.kind(expr).is_ok_and(|kind| kind.is_numeric() && kind != Kind::Bool);
+        if let Some(places) = self.round
+            && is_computed_number
+        {
+            let expr = Expr::Function(ROUND, places.min(MOST_PLACES) as i32, vec![expr.clone()]);
+            return Output { expr, treatment: Treatment::Stored, is_rounded: true };
+        }
+        let treatment = match field_of(expr, source) {
+            Some(field) => Treatment::Kept(field.clone()),
+            None if self.writer.is_typed() => Treatment::Stored,
+            None => Treatment::Printed,
+        };
+        Output { expr: expr.clone(), treatment, is_rounded: false }
+    }
+
+    /// Compiles those that the writer uses. If the job `is_optimistic`, columns that start with
+    /// numbers go without a survey.
+    pub fn compile(
+        mut self,
+        compiler: &mut Compiler<'_>,
+        source: &Source,
+        is_optimistic: bool,
+    ) -> Result<Compiled> {
+        let used = self.writer.narrow();
+        let outputs =
+            Vec::from_iter(used.iter().map(|&at| self.treat(&self.exprs[at], compiler, source)));
+        survey(&outputs, source, is_optimistic)?;
+
+        let mut programs = Vec::new();
+        let mut types = Vec::new();
+        for Output { expr, treatment, .. } in &outputs {
+            let typed = match treatment {
+                Treatment::Kept(_) => compiler.as_text(expr)?,
+                Treatment::Stored => compiler.stored(expr)?,
+                Treatment::Printed => compiler.printed(expr)?,
+            };
+            types.push(match treatment {
+                Treatment::Kept(field) => OutputType::Arrow(field.clone()),
+                _ => OutputType::Own(typed.kind),
+            });
+            programs.push(typed);
+        }
+        let mut writer = self.writer;
+        writer.empty_strings = source.options().all_text && source.options().nulls.is_empty();
+        writer.set_types(&types, outputs.iter().map(|output| output.is_rounded).collect());
+        Ok(Compiled { programs, types, writer })
+    }
+}
+
+/// Has the source find out, in as few passes as it can, what the outputs' types depend on.
+fn survey(outputs: &[Output], source: &Source, is_optimistic: bool) -> Result<()> {
+    let mut stored = Vec::new();
+    let mut within_stored = Vec::new();
+    let mut printed = Vec::new();
+    for Output { expr, treatment, .. } in outputs {
+        match treatment {
+            Treatment::Kept(_) => {}
+            Treatment::Stored => {
+                stored.extend(column_of(expr, source));
+                expr.each_part(&mut |part| within_stored.extend(column_of(part, source)));
+            }
+            Treatment::Printed => printed.extend(column_of(expr, source)),
+        }
+    }
+    // A job that skips bad rows would take a late change of type for one.
+    if is_optimistic && !source.options().skip_bad {
+        source.presume_numbers(&stored);
+    }
+    within_stored.sort_unstable();
+    within_stored.dedup();
+    source.survey(&within_stored)?;
+    source.survey_for_respelling(&printed)
+}
+
+impl Compiled {
+    /// `programs` are all of the job's. If it has a limit, its rows are `counted`.
+    pub fn finish(
+        self,
+        mut programs: Programs,
+        filter: Span,
+        source: &Source,
+        counted: bool,
+    ) -> Projection {
+        if self.types.iter().any(|output| matches!(output, OutputType::Arrow(_))) {
+            programs.cpu_only = programs.cpu_only.or(Some("a typed column"));
+        }
+        let parts = programs.explosion.as_ref().map_or(0, |explosion| explosion.parts);
+        Projection {
+            programs,
+            filter,
+            outputs: self.programs,
+            types: self.types,
+            writer: self.writer,
+            first_part: source.names().all().len() - parts,
+            skip_bad: source.options().skip_bad,
+            counted,
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Each chunk goes to a device, and what comes of them to the sink in order.
+
+use column::Result;
+use exec::{Flow, Job, Report, Tuning};
+use expr::LeftOut;
+use formats::input::{Chunk, Failure, Place, Source};
+use formats::output::{Prepared, Sink};
+use formats::stages::{GpuRowWork, Outcome, RowWork, run_on_any};
+use gpu::{Buffer, Device};
+
+use super::cpu::Converter;
+use super::gpu::{Built, Engine};
+use super::projection::Projection;
+
+struct Conversion<'a> {
+    plan: &'a Projection,
+    tuning: &'a Tuning,
+}
+
+impl<'a> RowWork for Conversion<'a> {
+    type Worker = Converter<'a>;
+    type Rows = Prepared;
+
+    fn worker(&self) -> Converter<'a> {
+        Converter::new(self.plan, self.tuning)
+    }
+
+    fn on_cpu(
+        &self,
+        converter: &mut Converter<'a>,
+        chunk: &Chunk<'_>,
+        send: impl FnMut(Prepared) -> bool,
+    ) -> Outcome<Prepared> {
+        converter.convert(chunk.shaped(), send)
+    }
+}
+
+impl<'a> GpuRowWork for Conversion<'a> {
+    type Engine = Engine<'a>;
+    type Found = (Built, LeftOut);
+    const BYTES_PER_BYTE: usize = Engine::BYTES_PER_BYTE;
+
+    fn engine(&self, device: &Device, capacity: usize) -> gpu::Result<Engine<'a>> {
+        Engine::new(device, self.plan, capacity)
+    }
+
+    fn on_gpu(
+        &self,
+        _: &mut Converter<'a>,
+        engine: &mut Engine<'a>,
+        (text, place): ((&Buffer<u8>, usize), &Place),
+    ) -> gpu::Result<Option<Self::Found>> {
+        engine.convert(text, &place.part.shape)
+    }
+
+    fn finish(
+        &self,
+        _: &mut Converter<'a>,
+        (built, left_out): Self::Found,
+        _: &Chunk<'_>,
+    ) -> Outcome<Prepared> {
+        let rows = match built {
+            Built::Lines(lines) => Prepared::Text(lines),
+            Built::Columns(piece) => self.plan.prepare(piece),
+        };
+        (rows, left_out, None)
+    }
+}
+
+/// Gives all rows to the sink, as they come.
+pub fn stream(
+    job: &Job,
+    plan: &Projection,
+    source: &Source,
+    sink: &mut Sink<'_>,
+) -> Result<(Report, LeftOut)> {
+    let conversion = Conversion { plan, tuning: &job.tuning };
+    let mut left_out = LeftOut::default();
+    let report = run_on_any(job, source, &conversion, plan.programs.cpu_only, |output| {
+        if let Some(rows) = output.rows {
+            sink.push(rows)?;
+        }
+        left_out.blank += output.left_out.blank;
+        if plan.skip_bad {
+            left_out.bad += output.left_out.bad;
+        }
+        // Rows past the limit do not count, and neither do their faults.
+        if !sink.wants_more() {
+            return Ok(Flow::Stop);
+        }
+        Failure::check(output.failure)
+    })?;
+    Ok((report, left_out))
+}

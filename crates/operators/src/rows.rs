@@ -1,0 +1,133 @@
+//! The pipeline whose rows are those of its input: explode, filter, top, limit and project.
+
+use std::time::Instant;
+
+use column::Result;
+use exec::{Job, Report, Target};
+use expr::layout::Span;
+use expr::{Catalog, Compiler, choose_columns, parse};
+use formats::input::{Options, Origin, Source};
+use formats::output::{Destination, Format, Sink, Style};
+
+use crate::explode::{self, List};
+use crate::project::{self, Outputs, Projection};
+use crate::top::{self, Ranking, Top};
+
+/// A conversion, in the words of the command line.
+#[derive(Debug, Clone, Default)]
+pub struct Query {
+    /// The list to explode first, if any.
+    pub list: Option<List>,
+    /// Which rows are kept.
+    pub filter: Option<String>,
+    /// Which of those are the best, if only they are kept.
+    pub top: Option<Top>,
+    /// How many are kept.
+    pub limit: Option<usize>,
+    /// The output columns, if not all.
+    pub select: Option<String>,
+    /// Output columns to leave out.
+    pub exclude: Option<String>,
+    /// Whether columns of numbers may go without a survey. If the job then finds a fault in the
+    /// data, only a run without this tells whether there is one.
+    pub is_optimistic: bool,
+}
+
+impl Query {
+    /// The options of its input, with the names that it uses.
+    pub fn options(&self, options: Options) -> Options {
+        let list = self.list.as_ref().map(|list| list.column.as_str());
+        let ranked = self.top.as_ref().map(|top| top.column.as_str());
+        let keys = self.top.as_ref().and_then(|top| top.by.as_deref());
+        let chosen = self.select.as_deref().or(self.exclude.as_deref());
+        options.mentioning([list, ranked, keys, self.filter.as_deref(), chosen])
+    }
+
+    /// Whether each row of the input is one of the result.
+    pub fn keeps_every_row(&self) -> bool {
+        self.list.is_none() && self.filter.is_none() && self.top.is_none() && self.limit.is_none()
+    }
+}
+
+/// Compiles a query, and readies the source to hand out its chunks.
+pub(crate) fn bind(
+    query: &Query,
+    style: &Style,
+    source: &mut Source,
+) -> Result<(Projection, Option<Ranking>)> {
+    let all = match &query.list {
+        Some(list) => explode::explode(list, source)?,
+        None => source.all_columns()?,
+    };
+    let columns = choose_columns(source, all, query.select.as_deref(), query.exclude.as_deref())?;
+    let outputs = Outputs::new(columns, style, source)?;
+
+    let mut compiler = Compiler::new(source, false);
+    let filter = match &query.filter {
+        Some(text) => compiler.number(&parse(text, source.names())?)?.program,
+        None => Span::EMPTY,
+    };
+    let ranking = match &query.top {
+        Some(top) => Some(Ranking::bind(top, &mut compiler, source.names())?),
+        None => None,
+    };
+    let outputs = outputs.compile(&mut compiler, source, query.is_optimistic)?;
+
+    let mut programs = compiler.finish()?;
+    if let Some(explosion) = &programs.explosion {
+        programs.cpu_only = programs.cpu_only.or(explode::cpu_only(explosion));
+    }
+    if let Some(ranking) = &ranking {
+        let cause = ranking.cpu_only(&programs, source.options().skip_bad);
+        programs.cpu_only = programs.cpu_only.or(cause);
+    }
+    source.start_filtered(&programs, filter)?;
+    Ok((outputs.finish(programs, filter, source, query.limit.is_some()), ranking))
+}
+
+/// Fits a job to a destination that takes Arrow's batches.
+fn fit_to_batches(job: &mut Job, query: &Query) {
+    /// So many threads read whole rows as fast as a GPU's columns could come back.
+    const MANY_THREADS: usize = 12;
+    if !job.needs_gpu() && query.keeps_every_row() && job.threads >= MANY_THREADS {
+        job.target = Target::Cpu;
+    }
+    // Each chunk becomes a batch, and whoever takes them pays for each.
+    job.tuning.cpu_chunk_bytes *= 4;
+}
+
+/// Runs a query on inputs that are read as one table.
+pub(crate) fn run(
+    job: &Job,
+    query: &Query,
+    origins: Vec<Origin>,
+    options: Options,
+    destination: Destination<'_>,
+) -> Result<Report> {
+    let began = Instant::now();
+    let mut job = job.clone();
+    if let Destination::Batches(_) = destination {
+        fit_to_batches(&mut job, query);
+    }
+    let mut options = query.options(options);
+    if let (Format::Template(template), None) = (&destination.style().format, &query.select) {
+        options.mentions.add_template(template);
+    }
+    let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
+    let (projection, ranking) = bind(query, destination.style(), &mut source)?;
+    let phases =
+        [("plan", began.elapsed() - source.survey_time()), ("survey types", source.survey_time())];
+
+    let mut sink = Sink::new(&projection.writer, destination, query.limit, job.threads)?;
+    let (mut report, left_out) = match &ranking {
+        Some(ranking) => top::run(&job, &projection, ranking, &source, &mut sink)?,
+        None => project::stream(&job, &projection, &source, &mut sink)?,
+    };
+    let scanned = Instant::now();
+    sink.finish()?;
+    report.dialect = source.dialect();
+    report.notices.splice(..0, source.notices().into_iter().chain(left_out.notices()));
+    report.phases.splice(..0, phases);
+    report.phases.push(("finish writing", scanned.elapsed()));
+    Ok(report)
+}

@@ -1,0 +1,247 @@
+//! The best records so far of each group, shared by all threads. No two ranks are equal, so the
+//! order in which records are offered does not matter.
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::BinaryHeap;
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use column::rank::{reorder, word_of};
+use column::{Cell, Exact, Number, prefetch};
+use foldhash::fast::RandomState;
+use formats::input::Spot;
+use hashbrown::HashTable;
+use parking_lot::Mutex;
+use rayon::prelude::*;
+use smallvec::SmallVec;
+
+use super::layout::CELL_CLOSE;
+
+const SHARDS: usize = 64;
+/// In a key, a text that is empty but not missing. No UTF-8 has this byte.
+pub const EMPTY_TEXT: &[u8] = b"\xC0";
+
+/// A value, such that a better one is greater: the word of its nearest double, and then by how
+/// much an integer exceeds that.
+pub type Score = (i64, i64);
+
+/// A better row has a greater rank.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank(pub Score, pub Reverse<Spot>);
+
+/// The score of a number that is present. `flip` is all ones if the smallest is the best.
+#[inline(always)]
+pub fn score(value: Number, flip: i64) -> Score {
+    let large = value.kind == 0 && value.bits.unsigned_abs() > 1 << 53;
+    let excess = if large { (i128::from(value.bits) - value.to_f64() as i128) as i64 } else { 0 };
+    (word_of(value, true) ^ flip, if flip == 0 { excess } else { -excess })
+}
+
+/// Whether all values whose score has this word are equal.
+pub fn is_only_value(word: i64) -> bool {
+    f64::from_bits(reorder(word) as u64).abs() < (1u64 << 53) as f64
+}
+
+impl Rank {
+    pub fn spot(&self) -> Spot {
+        self.1.0
+    }
+
+    /// Whether its value lies where uint64 goes past int64, and so was taken as a double.
+    pub fn is_past_int64(&self, flip: i64) -> bool {
+        let (word, excess) = self.0;
+        let double = f64::from_bits(reorder(word ^ flip) as u64);
+        excess == 0 && (i64::MAX as f64..=u64::MAX as f64).contains(&double)
+    }
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Candidate {
+    pub rank: Rank,
+    pub record: Vec<u8>,
+}
+
+/// The cells of a group's keys, each closed. A short one lies in its table.
+pub type Key = SmallVec<[u8; 16]>;
+
+/// A row that may be among the best, and where its key and its record lie in their texts.
+pub struct Hopeful {
+    pub hash: u64,
+    pub key: Range<usize>,
+    pub rank: Rank,
+    pub record: Range<usize>,
+    /// Whether its thread wants to know the group's last rank.
+    pub asks: bool,
+}
+
+/// It fills one cache line.
+#[repr(align(64))]
+struct Group {
+    key: Key,
+    /// Once the group is full, the word of its last score. Most rows need no more than this.
+    least: i64,
+    /// The worst is on top.
+    heap: BinaryHeap<Reverse<Candidate>>,
+}
+
+pub struct Best {
+    rows: usize,
+    hasher: RandomState,
+    shards: Vec<Mutex<HashTable<Group>>>,
+}
+
+/// Its bits are ones that a table does not use.
+fn shard_of(hash: u64) -> usize {
+    (hash >> 40) as usize % SHARDS
+}
+
+impl Group {
+    /// The rank that the next record must beat, if there are `rows` already.
+    fn last(&self, rows: usize) -> Option<Rank> {
+        self.heap.peek().filter(|_| self.heap.len() == rows).map(|last| last.0.rank)
+    }
+
+    fn offer(&mut self, rank: Rank, record: &[u8], rows: usize) {
+        if self.heap.len() < rows {
+            self.heap.push(Reverse(Candidate { rank, record: record.into() }));
+        } else if let Some(mut last) = self.heap.peek_mut().filter(|last| last.0.rank < rank) {
+            last.0.rank = rank;
+            record.clone_into(&mut last.0.record);
+        }
+        self.least = self.last(rows).map_or(i64::MIN, |Rank((word, _), _)| word);
+    }
+}
+
+impl Best {
+    /// Keeps so many rows of each group.
+    pub fn new(rows: usize) -> Self {
+        Self {
+            rows,
+            hasher: RandomState::default(),
+            shards: (0..SHARDS).map(|_| Mutex::default()).collect(),
+        }
+    }
+
+    #[inline]
+    pub fn hash(&self, key: &[u8]) -> u64 {
+        self.hasher.hash_one(key)
+    }
+
+    /// Offers rows. Those that ask are told the rank that their group's next row must beat.
+    pub fn offer(
+        &self,
+        rows: &[Hopeful],
+        (keys, text): (&[u8], &[u8]),
+        mut tell: impl FnMut(&Hopeful, Rank),
+    ) {
+        // With one lock for a shard's rows, the waits for their groups' memory overlap.
+        let mut by_shard = vec![Vec::new(); SHARDS];
+        rows.iter().for_each(|row| by_shard[shard_of(row.hash)].push(row));
+        let shards = self.shards.iter().zip(&by_shard).cycle();
+        let turn = rows.first().map_or(0, |row| shard_of(row.hash));
+        for (shard, rows) in shards.skip(turn).take(SHARDS).filter(|(_, rows)| !rows.is_empty()) {
+            let mut groups = shard.lock();
+            let likely =
+                || rows.iter().filter_map(|row| Some((row, groups.find(row.hash, |_| true)?)));
+            likely().for_each(|(_, group)| prefetch(group));
+            let beaten = likely().filter(|(row, group)| row.rank.0.0 >= group.least);
+            beaten.filter_map(|(_, group)| group.heap.peek()).for_each(prefetch);
+            for row in rows {
+                let key = &keys[row.key.clone()];
+                let entry = groups.entry(
+                    row.hash,
+                    |group| *group.key == *key,
+                    |group| self.hash(&group.key),
+                );
+                let new = || Group {
+                    key: key.into(),
+                    least: i64::MIN,
+                    heap: BinaryHeap::with_capacity(self.rows.min(4)),
+                };
+                let group = entry.or_insert_with(new).into_mut();
+                if row.rank.0.0 >= group.least {
+                    group.offer(row.rank, &text[row.record.clone()], self.rows);
+                }
+                if let Some(last) = row.asks.then(|| group.last(self.rows)).flatten() {
+                    tell(row, last);
+                }
+            }
+        }
+    }
+
+    /// Where there are no groups, the least word that a row from `spot` on can win with.
+    pub fn bound_from(&self, spot: Spot) -> i64 {
+        let groups = self.shards[shard_of(self.hash(&[]))].lock();
+        let last = groups.iter().next().and_then(|group| group.last(self.rows));
+        last.map_or(i64::MIN, |Rank((word, _), Reverse(last))| {
+            word + i64::from(is_only_value(word) && last < spot)
+        })
+    }
+
+    /// Each group's records, best first. Groups are in the order that a group-by gives them.
+    pub fn into_winners(self, keys: usize) -> Vec<Candidate> {
+        let mut groups: Vec<_> =
+            self.shards.into_par_iter().flat_map_iter(Mutex::into_inner).collect();
+        let all_numbers = |at| {
+            let is_number = |cell: &[u8]| cell == EMPTY_TEXT || number(cell).is_some();
+            groups.par_iter().all(|group| cells(&group.key).nth(at).is_some_and(is_number))
+        };
+        let by_value = Vec::from_iter((0..keys).map(all_numbers));
+        let words_of = |group: &Group| {
+            let words = cells(&group.key)
+                .zip(&by_value)
+                .map(|(cell, &by_value)| rough_order(cell, by_value));
+            SmallVec::<[u64; 2]>::from_iter(words)
+        };
+        let mut groups: Vec<_> =
+            groups.par_iter_mut().map(|group| (words_of(group), group)).collect();
+        groups.par_sort_unstable_by(|(left_words, left), (right_words, right)| {
+            let order = |at: usize| {
+                let cell = |key| cells(key).nth(at).expect("a cell for each key");
+                let closely = || compare([cell(&left.key), cell(&right.key)], by_value[at]);
+                left_words[at].cmp(&right_words[at]).then_with(closely)
+            };
+            (0..keys).map(order).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+        });
+        let best_first = |(_, group): (_, &mut Group)| {
+            let mut candidates = std::mem::take(&mut group.heap).into_vec();
+            candidates.par_sort_unstable();
+            candidates.into_iter().map(|candidate| candidate.0)
+        };
+        groups.into_par_iter().flat_map_iter(best_first).collect()
+    }
+}
+
+fn cells(key: &[u8]) -> impl Iterator<Item = &[u8]> {
+    key.split(|&byte| byte == CELL_CLOSE)
+}
+
+fn number(text: &[u8]) -> Option<Number> {
+    if let Cell::Number(number) = Cell::parse(text) { Some(number) } else { None }
+}
+
+/// A word for a cell of a key. Where two differ, they order as [`compare`] does.
+fn rough_order(cell: &[u8], by_value: bool) -> u64 {
+    match by_value.then(|| number(cell)).flatten() {
+        _ if cell.is_empty() => u64::MAX,
+        _ if cell == EMPTY_TEXT => 0,
+        Some(value) => (word_of(value, true) ^ i64::MIN) as u64,
+        None => u64::from_be_bytes(std::array::from_fn(|at| cell.get(at).copied().unwrap_or(0))),
+    }
+}
+
+/// Orders two cells of a key. A missing one is last.
+fn compare([left, right]: [&[u8]; 2], by_value: bool) -> Ordering {
+    if left.is_empty() || right.is_empty() || left == right {
+        return left.is_empty().cmp(&right.is_empty());
+    }
+    if left == EMPTY_TEXT || right == EMPTY_TEXT {
+        return (right == EMPTY_TEXT).cmp(&(left == EMPTY_TEXT));
+    }
+    let values = by_value.then(|| number(left).zip(number(right))).flatten();
+    let by_value = values.map_or(Ordering::Equal, |(left, right)| {
+        let exactly = || Exact::from(left).break_tie(&right.into());
+        left.to_f64().total_cmp(&right.to_f64()).then_with(exactly)
+    });
+    by_value.then(left.cmp(right))
+}

@@ -1,0 +1,243 @@
+//! One thread's ranking. It remembers what a row must beat in each of the first groups that it
+//! meets, and goes to the shared records only with a row that does.
+
+use std::cmp::Reverse;
+
+use column::{Block, Cause, CellBuffer, Fault, Kind, Number, Rows};
+use exec::Tuning;
+use expr::layout::Span;
+use expr::{Evaluator, LeftOut, Walker};
+use formats::input::{Chunk, Excerpt, Spot};
+use formats::output::OutputType;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+
+use super::Listed;
+use super::best::{Best, EMPTY_TEXT, Hopeful, Key, Rank, score};
+use super::layout::{CELL_CLOSE, Floor};
+use super::ranking::Ranking;
+use crate::project::Projection;
+
+/// About how many groups a thread remembers.
+const REMEMBERED: usize = 1 << 12;
+/// The most floors that it holds for the GPU, which may have been lost.
+const UNSENT_FLOORS: usize = 1 << 16;
+
+pub struct Ranker<'a> {
+    walker: Walker,
+    rows: Scratch<'a>,
+}
+
+struct Scratch<'a> {
+    plan: &'a Projection,
+    ranking: &'a Ranking,
+    evaluator: Evaluator,
+    keys: Vec<CellBuffer>,
+    spare: CellBuffer,
+    values: Vec<Number>,
+    /// A group's last rank when it was last seen. It can only have risen since.
+    lasts: HashTable<(Key, Rank)>,
+    /// The rows of this chunk that beat it, and their keys.
+    hopeful: Vec<Hopeful>,
+    built: Vec<u8>,
+    /// The floors that it has learnt and the GPU has not, once there is a GPU to tell.
+    floors: Option<Vec<Floor>>,
+}
+
+impl<'a> Ranker<'a> {
+    pub fn new(plan: &'a Projection, ranking: &'a Ranking, tuning: &Tuning) -> Self {
+        let keys = ranking.keys.iter().map(|_| CellBuffer::default()).collect();
+        let (evaluator, (spare, values, lasts, hopeful, built)) =
+            (Evaluator::new(&plan.programs), Default::default());
+        let rows = Scratch {
+            plan,
+            ranking,
+            evaluator,
+            keys,
+            spare,
+            values,
+            lasts,
+            hopeful,
+            built,
+            floors: None,
+        };
+        Self { walker: Walker::new(tuning.vectors, tuning.block_bytes, tuning.shortcuts), rows }
+    }
+
+    /// The floors that it has learnt since the last call, or at first all that it remembers.
+    pub fn take_floors(&mut self) -> Vec<Floor> {
+        let Scratch { lasts, floors, .. } = &mut self.rows;
+        let remembered = || lasts.iter().filter_map(|(key, last)| Floor::new(key, *last)).collect();
+        floors.replace(Vec::new()).unwrap_or_else(remembered)
+    }
+
+    /// Offers a chunk's records, or only those that are listed, as far as the first bad one.
+    pub fn add(
+        &mut self,
+        chunk: &Chunk<'_>,
+        listed: Option<&Listed>,
+        best: &Best,
+    ) -> (LeftOut, Option<Fault>) {
+        let (Some(text), place) = (chunk.rows.text(), &chunk.place) else {
+            return self.add_typed(chunk, best);
+        };
+        let excerpt = listed
+            .map(|listed| Excerpt::new(listed.iter().map(|record| &text.bytes()[record.clone()])));
+        let walked = excerpt.as_ref().map_or(text, Excerpt::text);
+        let in_chunk = |offset| match listed.zip(excerpt.as_ref()) {
+            Some((listed, excerpt)) => {
+                let (index, within) = excerpt.locate(offset);
+                listed[index].start + within
+            }
+            None => offset,
+        };
+        let mut reached = (0, place.spot());
+        let mut spot_of = |offset| {
+            let offset = in_chunk(offset);
+            reached = (offset, place.spot_after(reached.1, &text.bytes()[reached.0..offset]));
+            reached.1
+        };
+        let (plan, rows) = (self.rows.plan, &mut self.rows);
+        let outcome = self.walker.walk(
+            (&Rows::Text(walked), &place.part.shape),
+            &plan.programs,
+            plan.skip_bad,
+            &mut |block| {
+                rows.evaluator.filter(&plan.programs, plan.filter, block);
+                while !rows.add(block, place.spot(), &mut spot_of, best) {}
+                true
+            },
+        );
+        rows.offer(walked.bytes(), best);
+        let fault = outcome.err().map(|fault| Fault { offset: in_chunk(fault.offset), ..fault });
+        (std::mem::take(&mut self.walker.left_out), fault)
+    }
+
+    /// The same for typed rows. A chunk of them is long, so each block's rows are offered at once.
+    fn add_typed(&mut self, chunk: &Chunk<'_>, best: &Best) -> (LeftOut, Option<Fault>) {
+        let (plan, rows, place) = (self.rows.plan, &mut self.rows, &chunk.place);
+        let mut records = Vec::new();
+        let outcome =
+            self.walker.walk(chunk.shaped(), &plan.programs, plan.skip_bad, &mut |block| {
+                rows.evaluator.filter(&plan.programs, plan.filter, block);
+                while !rows.add(block, place.spot(), &mut |row| place.spot_of_row(row), best) {}
+                let Some((batch, _)) = block.batch().filter(|_| !rows.hopeful.is_empty()) else {
+                    return true;
+                };
+                let index = |row: &Hopeful| (row.record.start - batch.first_row) as u32;
+                let indices = rows.hopeful.iter().map(index).collect();
+                let mut hopeful = rows.hopeful.iter_mut();
+                records.clear();
+                batch.write_records(indices, |record| {
+                    let row = hopeful.next().expect("a record for each row");
+                    row.record = records.len()..records.len() + record.len();
+                    records.extend_from_slice(record);
+                });
+                rows.offer(&records, best);
+                true
+            });
+        (std::mem::take(&mut self.walker.left_out), outcome.err())
+    }
+}
+
+impl Scratch<'_> {
+    /// Notes the hopeful rows of a block, which lies no earlier than `start`. If some are bad,
+    /// it only takes those out, and gives false.
+    fn add(
+        &mut self,
+        block: &mut Block<'_>,
+        start: Spot,
+        spot_of: &mut impl FnMut(usize) -> Spot,
+        best: &Best,
+    ) -> bool {
+        let Self { plan, ranking, evaluator, keys, spare, values, lasts, hopeful, built, floors } =
+            self;
+        values.clear();
+        values.extend_from_slice(evaluator.run(&plan.programs, ranking.value, block));
+        block.report_bad(values);
+        let mut texts = |program: Span, buffer, block: &mut Block<'_>| {
+            block.report_bad(evaluator.run(&plan.programs, program, block));
+            let cells = CellBuffer::hold(buffer, evaluator.texts());
+            for row in cells.rows_not_utf8() {
+                block.report(row, plan.programs.first_slot(program), Cause::NotUtf8);
+            }
+            cells
+        };
+        let keys = Vec::from_iter(
+            ranking.keys.iter().zip(keys).map(|(&key, buffer)| texts(key, buffer, block)),
+        );
+        // A row that would be left out as it is written must not take another's place.
+        let outputs = plan.outputs.iter().zip(&plan.types);
+        let computed = outputs.filter(|(_, output_type)| matches!(output_type, OutputType::Own(_)));
+        for (output, _) in computed.filter(|_| plan.skip_bad) {
+            block.report_bad(evaluator.run(&plan.programs, output.program, block));
+            if output.kind == Kind::Text {
+                for row in spare.hold(evaluator.texts()).rows_not_utf8() {
+                    block.report(row, plan.programs.first_slot(output.program), Cause::NotUtf8);
+                }
+            }
+        }
+        if block.drop_bad_rows(plan.skip_bad) {
+            return false;
+        }
+
+        let last_of = |hash, key: &[u8]| {
+            lasts.find(hash, |(known, _)| **known == *key).map(|(_, last)| *last)
+        };
+        let mut hash = best.hash(&[]);
+        let mut last = last_of(hash, &[]);
+        for (row, &value) in values.iter().enumerate().filter(|(_, value)| value.is_present()) {
+            let first = built.len();
+            if !keys.is_empty() {
+                for cells in &keys {
+                    built.extend_from_slice(cells.get(row));
+                    if cells.get(row).is_empty()
+                        && cells.empty_texts().binary_search(&(row as u32)).is_ok()
+                    {
+                        built.extend_from_slice(EMPTY_TEXT);
+                    }
+                    built.push(CELL_CLOSE);
+                }
+                hash = best.hash(&built[first..]);
+                last = last_of(hash, &built[first..]);
+            }
+            let score = score(value, ranking.flip);
+            if last < Some(Rank(score, Reverse(start))) {
+                let (record, asks) = (
+                    block.record(row),
+                    last.is_some() || lasts.len() < REMEMBERED || floors.is_some(),
+                );
+                let rank = Rank(score, Reverse(spot_of(record.start)));
+                hopeful.push(Hopeful { hash, key: first..built.len(), rank, record, asks });
+            } else {
+                built.truncate(first);
+            }
+        }
+        true
+    }
+
+    /// Offers the hopeful rows, whose records lie in `text`.
+    fn offer(&mut self, text: &[u8], best: &Best) {
+        let Self { ranking, lasts, hopeful, built, floors, .. } = self;
+        // Where values rise, each row would otherwise displace the one before it.
+        if ranking.keys.is_empty() && hopeful.len() > ranking.rows {
+            hopeful.select_nth_unstable_by_key(ranking.rows, |row| Reverse(row.rank));
+            hopeful.truncate(ranking.rows);
+        }
+        best.offer(hopeful, (built, text), |row, last| {
+            let key = &built[row.key.clone()];
+            if let Some(floors) = floors.as_mut().filter(|floors| floors.len() < UNSENT_FLOORS) {
+                floors.extend(Floor::new(key, last));
+            }
+            let has_room = lasts.len() < REMEMBERED;
+            match lasts.entry(row.hash, |(known, _)| **known == *key, |(known, _)| best.hash(known))
+            {
+                Entry::Occupied(mut known) => known.get_mut().1 = last,
+                Entry::Vacant(place) if has_room => drop(place.insert((key.into(), last))),
+                Entry::Vacant(_) => {}
+            }
+        });
+        hopeful.clear();
+        built.clear();
+    }
+}

@@ -1,0 +1,69 @@
+// @generated from kernels/layout.h by `cargo xtask kernels`. Do not edit.
+
+//! The arguments of the kernels that drop the rows which cannot be among the best.
+#![allow(dead_code, missing_docs)]
+#![cfg_attr(rustfmt, rustfmt::skip)]
+pub use expr::layout::*;
+
+pub const TOP_THREADS: u32 = 256;
+pub const TOP_BLOCKS: u32 = 4;
+
+/// A key is in one of so many slots from that of its hash on, or in none.
+pub const FLOOR_PROBES: u32 = 8;
+/// What closes each cell of a key. UTF-8 never has it.
+pub const CELL_CLOSE: u8 = 0xFF;
+
+/// What a row of one group must reach. It only rises, so an old one is never wrong.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Floor {
+    /// Zero in a free slot, and else half of the key's hash over the round in which it came.
+    pub tag: u64,
+    /// The word of the group's last value, with its sign inverted.
+    pub word: u64,
+    /// In a chunk whose spot is past this one, a row that only equals that value is too late.
+    pub since: u64,
+    /// The key's cells, each closed, and then zeros.
+    pub key: [u64; 5],
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Floors {
+    pub slots: gpu::Pointer<Floor>,
+    /// Their count, which is a power of two, less one.
+    pub mask: u64,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct RaiseArguments {
+    pub floors: Floors,
+    pub raised: gpu::Pointer<Floor>,
+    pub count: u32,
+    /// It is not zero, and differs from launch to launch.
+    pub round: u32,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct BestArguments {
+    pub table: Table,
+    /// Two zeros, which count the records that are listed and the blank rows. If the first passes
+    /// the room, neither is whole.
+    pub counts: gpu::Pointer<u32>,
+    pub listed: gpu::Pointer<Span>,
+    /// Empty if all rows count.
+    pub filter: Span,
+    pub value: Span,
+    /// A value's word is that of its nearest double, with these bits inverted.
+    pub flip: i64,
+    /// The least word that is wanted.
+    pub bound: i64,
+    /// If there are keys: their slots, their groups' floors, and the chunk's spot.
+    pub key_slots: gpu::Pointer<u32>,
+    pub floors: Floors,
+    pub spot: u64,
+    pub room: u32,
+    pub key_count: u32,
+}

@@ -1,0 +1,106 @@
+//! Jobs that outgrow the GPU's memory, and GPUs that are absent or fail.
+
+use std::sync::Arc;
+
+use emulator::Emulator;
+use exec::{Job, Target, Tuning};
+use formats::input::{Options, Origin};
+use gpu::Device;
+use warpmill_operators::{Plan, Summary};
+
+use crate::common::{Case, Setup, ask};
+
+/// Two rows for each of `groups` groups, and the answer.
+fn many_groups(groups: usize) -> (Case, String) {
+    let key = |group: usize| format!("{group:06}{}", "-long".repeat(group % 3 * 2));
+    let rows: String = (0..2 * groups)
+        .map(|row| format!("{},{}\n", key(row % groups), ["1", "2e0"][row / groups]))
+        .collect();
+    let answer: String = (0..groups).map(|group| format!("{},2,3.0\n", key(group))).collect();
+    (ask(format!("k,x\n{rows}"), "k", "count(*) as n, sum(x) as s"), format!("k,n,s\n{answer}"))
+}
+
+#[test]
+fn groups_grow_on_the_gpu_or_move_to_the_host() {
+    let (case, expected) = many_groups(40_000);
+    for device in emulator::devices() {
+        let roomy = Setup::on(Some(device));
+        let (answer, report) = case.run(&roomy).unwrap();
+        assert!(answer == expected && report.spills == 0);
+
+        let (answer, report) =
+            case.run(&Setup { gpu_memory: Some(3 << 20), ..roomy.clone() }).unwrap();
+        assert!(answer == expected);
+        assert!(
+            report.spills > 0 && report.gpu_memory <= 3 << 20 && report.cpu_bytes == 0,
+            "{report:?}"
+        );
+
+        let error = case.run(&Setup { gpu_memory: Some(1000), ..roomy }).unwrap_err();
+        assert!(error.starts_with("out of GPU memory"), "{error}");
+    }
+}
+
+#[test]
+fn full_sized_batches_give_the_same_answer() {
+    let (case, expected) = many_groups(60_000);
+    for device in emulator::real_gpu().map(Some).into_iter().chain([None]) {
+        let setup = Setup { tuning: Tuning::default(), threads: 8, ..Setup::on(device) };
+        assert!(case.run(&setup).unwrap().0 == expected);
+    }
+}
+
+#[test]
+fn a_lost_gpu_means_a_second_pass_or_an_error() {
+    let (case, expected) = many_groups(30_000);
+    for launches in [0, 4, 12] {
+        let failing = || {
+            let mut setup =
+                Setup::on(Some(Device::new(Arc::new(Emulator::new(1).lost_after(launches)))));
+            // One-byte chunks keep the CPU from finishing before the GPU is ready.
+            setup.tuning = Tuning {
+                cpu_chunk_bytes: 1,
+                batch_bytes: 50_000,
+                wake_at_once: true,
+                ..setup.tuning
+            };
+            Setup { threads: 1, ..setup }
+        };
+        let lost = "the GPU failed: the emulator was told to fail";
+        assert_eq!(case.run(&failing()).unwrap_err(), lost);
+        assert_eq!(case.run(&Setup { auto: true, piped: true, ..failing() }).unwrap_err(), lost);
+        if launches == 4 {
+            let (answer, _) = case.run(&Setup { auto: true, ..failing() }).unwrap();
+            assert!(answer == format!("{expected}! {lost}; the job was done again on the CPU\n"));
+        }
+    }
+}
+
+#[test]
+fn auto_does_without_a_gpu_and_small_jobs_never_ask_for_one() {
+    let query = ask("", "", "count(*)").query;
+    let absent = gpu::Error::Unavailable("none".into());
+    let run = |wake_at_once| {
+        let error = absent.clone();
+        let target = Target::Auto { open: Arc::new(move || Err(error.clone())), warm: false };
+        let tuning = Tuning { wake_at_once, ..Tuning::default() };
+        let job = Job { target, tuning, ..Job::on_cpu(2) };
+        let input = Origin::Reader("text".into(), Box::new(&b"x\n1\n"[..]));
+        let plan = Plan::Read(vec![input], Options::default());
+        plan.answer(&job, &Summary::Aggregate(query.clone()), None).unwrap().report.clone()
+    };
+    assert_eq!(run(false).gpu_fault, None);
+    let report = run(true);
+    assert_eq!(
+        (report.gpu_fault, report.cpu_bytes, report.notices.len()),
+        (Some(absent.clone()), 2, 0)
+    );
+}
+
+#[test]
+fn every_fault_of_the_gpu_is_survived() {
+    let (case, _) = many_groups(150);
+    case.survives_faults();
+    case.with(|case| case.query.aggregates = "median(x), count(distinct x)".into())
+        .survives_faults();
+}
