@@ -15,7 +15,7 @@ constexpr u32 KIND_MISSING = 20;
 // A cell that is not what was needed. It spreads as a missing value does. On the CPU it holds the
 // cell's slot and that need.
 constexpr u32 KIND_BAD = 21;
-// A value that only the CPU can work out.
+// A value that only the CPU can work out. Within its evaluator, the bits say where that keeps it.
 constexpr u32 KIND_HARD = 22;
 
 // What a run has seen in a column that was taken for numbers: text, and words such as NA.
@@ -34,7 +34,8 @@ constexpr u32 TYPE_TIMESTAMP = 6;
 constexpr u32 TYPE_UTC = 7;
 
 // Instructions that push a value. A slot is an index into the columns that a job uses.
-// With a type as its operand, it refuses what that type would not keep whole.
+// With a type as its operand, it refuses what that type would not keep whole, and with a test also
+// a decimal that a double would round.
 constexpr u32 PUSH_NUMBER = 0;
 // Text counts as zero and is noted.
 constexpr u32 PUSH_GUESSED = 1;
@@ -45,56 +46,61 @@ constexpr u32 PUSH_TEXT_TEST = 4;
 constexpr u32 PUSH_LITERAL = 5;
 // The number of a list's item.
 constexpr u32 PUSH_INDEX = 6;
+// A value that the operator works out on the CPU, such as a group's total. Its slot says which.
+constexpr u32 PUSH_INPUT = 7;
 // Instructions that replace the top value. Those that can refuse it blame their slot.
-constexpr u32 NEGATE = 7;
-constexpr u32 NOT = 8;
-constexpr u32 IS_MISSING = 9;
-constexpr u32 ABS = 10;
-constexpr u32 FLOOR = 11;
+constexpr u32 NEGATE = 8;
+constexpr u32 NOT = 9;
+constexpr u32 IS_MISSING = 10;
+constexpr u32 ABS = 11;
+constexpr u32 FLOOR = 12;
 // Its bits are the count of places.
-constexpr u32 ROUND = 12;
-constexpr u32 TO_INTEGER = 13;
-constexpr u32 TO_DOUBLE = 14;
-constexpr u32 TO_TIME = 15;
+constexpr u32 ROUND = 13;
+constexpr u32 TO_INTEGER = 14;
+constexpr u32 TO_DOUBLE = 15;
+constexpr u32 TO_TIME = 16;
 // The operand of these two is a unit. On the CPU their test is the number of a zone, or 0.
-constexpr u32 TIME_PART = 16;
-constexpr u32 TIME_FLOOR = 17;
+constexpr u32 TIME_PART = 17;
+constexpr u32 TIME_FLOOR = 18;
 // These and the next four take text.
-constexpr u32 READ_NUMBER = 18;
+constexpr u32 READ_NUMBER = 19;
 // In these two, bits say that the type was inferred from other cells.
-constexpr u32 READ_BOOL = 19;
+constexpr u32 READ_BOOL = 20;
 // Its operand is the pattern's text, and its test the forms that it takes.
-constexpr u32 READ_TIME = 20;
-constexpr u32 TRIM = 21;
-constexpr u32 LENGTH = 22;
+constexpr u32 READ_TIME = 21;
+constexpr u32 TRIM = 22;
+constexpr u32 LENGTH = 23;
 // The GPU runs these two only as a program's last instruction. The first refuses text in a column
 // with decimal commas, since only a column of numbers may be respelled.
-constexpr u32 UNDO_NOTATION = 23;
+constexpr u32 UNDO_NOTATION = 24;
 // Its operand is the value's type. With a test, equal numbers give equal texts.
-constexpr u32 WRITE_TEXT = 24;
-constexpr u32 LOWER = 25;
-constexpr u32 UPPER = 26;
-constexpr u32 FOLD_CASE = 27;
+constexpr u32 WRITE_TEXT = 25;
+constexpr u32 LOWER = 26;
+constexpr u32 UPPER = 27;
+constexpr u32 FOLD_CASE = 28;
 // Its operand is the number of a table of constants, which only the CPU has.
-constexpr u32 LOOK_UP = 28;
+constexpr u32 LOOK_UP = 29;
 // Instructions that replace the top two values.
-constexpr u32 ADD = 29;
-constexpr u32 SUBTRACT = 30;
-constexpr u32 MULTIPLY = 31;
-constexpr u32 DIVIDE = 32;
-constexpr u32 REMAINDER = 33;
-constexpr u32 TEST = 34;
-constexpr u32 AND = 35;
-constexpr u32 OR = 36;
-constexpr u32 COALESCE = 37;
-constexpr u32 TEXT_TEST = 38;
-constexpr u32 LIKE = 39;
-constexpr u32 CONCATENATE = 40;
+constexpr u32 ADD = 30;
+constexpr u32 SUBTRACT = 31;
+constexpr u32 MULTIPLY = 32;
+constexpr u32 DIVIDE = 33;
+constexpr u32 REMAINDER = 34;
+constexpr u32 TEST = 35;
+constexpr u32 AND = 36;
+constexpr u32 OR = 37;
+constexpr u32 COALESCE = 38;
+constexpr u32 TEXT_TEST = 39;
+constexpr u32 LIKE = 40;
+constexpr u32 CONCATENATE = 41;
+// The member of an object with a name, or the item of a list with a number from 1. Only the CPU has
+// it.
+constexpr u32 MEMBER = 42;
 // Instructions that replace the top three. This one gives the third if the second is true, and
 // else the first.
-constexpr u32 CHOOSE = 41;
-constexpr u32 SUBSTRING = 42;
-constexpr u32 REPLACE = 43;
+constexpr u32 CHOOSE = 43;
+constexpr u32 SUBSTRING = 44;
+constexpr u32 REPLACE = 45;
 
 // Units of time.
 constexpr u32 YEAR = 0;
@@ -119,6 +125,8 @@ constexpr u32 FORM_ZONED = 4;
 constexpr u32 FORM_FINE = 8;
 
 constexpr u32 MOST_LIST_DEPTH = 10000;
+// In place of a slot's column, and on the CPU only: from this one on, cells that all rows share.
+constexpr u32 CONSTANT_COLUMN = 1 << 29;
 // In place of a slot's column: a list's item, its number, and from the last on the item's own
 // items.
 constexpr u32 ITEM_COLUMN = 1 << 30;

@@ -12,7 +12,7 @@ use crate::cell_text::CellText;
 use crate::layout::{DAY_MICROS, FIRST_TIME, FORM_DAY, FORM_FINE, FORM_LOCAL, FORM_ZONED};
 use crate::layout::{LAST_TIME, MOST_PLACES, Notation, SECOND_MICROS};
 use crate::text::append;
-use crate::{Cell, CellBuffer, Cells, Kind, Number, Text};
+use crate::{Cell, CellBuffer, Cells, Kind, Number, Text, Wide};
 
 /// The type of the values in a dictionary or in runs. Any other type is its own.
 pub fn value_type(data_type: &DataType) -> &DataType {
@@ -128,12 +128,46 @@ fn of_decimal(digits: i128, places: i8) -> Number {
         Ok(bits) if (0..=MOST_PLACES as i8).contains(&places) => {
             Number { bits, kind: places as u32 }
         }
-        _ => of_wide_decimal(&digits, places),
+        _ => match wide_decimal(digits, places) {
+            Some(wide) => wide.nearest(),
+            None => of_huge_decimal(&digits, places),
+        },
+    }
+}
+
+fn wide_decimal(digits: i128, places: i8) -> Option<Wide> {
+    let wide = match u32::try_from(places) {
+        Ok(places) => Wide { digits, places }.trimmed(),
+        Err(_) => Wide {
+            digits: Wide { digits, places: 0 }.scaled(places.unsigned_abs().into())?,
+            places: 0,
+        },
+    };
+    (wide.count_of_digits().max(wide.places) <= crate::MOST_DIGITS).then_some(wide)
+}
+
+/// Whether some of an array's [`numbers`] may be only the nearest to their values.
+pub fn may_be_wide(array: &dyn Array) -> bool {
+    use DataType::*;
+    matches!(array.data_type(), UInt64 | Decimal128(..) | Decimal256(..))
+}
+
+/// The exact value of a row of such an array.
+pub fn wide(array: &dyn Array, row: usize) -> Option<Wide> {
+    match *array.data_type() {
+        DataType::UInt64 => wide_decimal(array.as_primitive::<UInt64Type>().value(row).into(), 0),
+        DataType::Decimal128(_, places) => {
+            wide_decimal(array.as_primitive::<Decimal128Type>().value(row), places)
+        }
+        DataType::Decimal256(_, places) => {
+            wide_decimal(array.as_primitive::<Decimal256Type>().value(row).to_i128()?, places)
+        }
+        _ => None,
     }
 }
 
 #[cold]
-fn of_wide_decimal(digits: &dyn std::fmt::Display, places: i8) -> Number {
+fn of_huge_decimal(digits: &dyn std::fmt::Display, places: i8) -> Number {
     match Cell::parse(format!("{digits}e{}", -i32::from(places)).as_bytes()) {
         Cell::Number(number) => number,
         _ => unreachable!("it was written as a number"),
@@ -167,7 +201,10 @@ pub fn numbers(array: &dyn Array, rows: &[u32], out: &mut Vec<Number>) -> bool {
             gather::<Decimal128Type>(job, |digits| of_decimal(digits, places))
         }
         DataType::Decimal256(_, places) => {
-            gather::<Decimal256Type>(job, |digits| of_wide_decimal(&digits, places))
+            gather::<Decimal256Type>(job, |digits| match digits.to_i128() {
+                Some(digits) => of_decimal(digits, places),
+                None => of_huge_decimal(&digits, places),
+            })
         }
         DataType::Duration(TimeUnit::Second) => gather::<DurationSecondType>(job, integer),
         DataType::Duration(TimeUnit::Millisecond) => {

@@ -5,9 +5,9 @@ use std::ops::Range;
 use arrow_array::{ArrayRef, UInt32Array};
 use fsm::Vectors;
 
-use crate::layout::{ITEM_COLUMN, KIND_BAD, Notation};
+use crate::layout::{CONSTANT_COLUMN, ITEM_COLUMN, KIND_BAD, Slot};
 use crate::records::Records;
-use crate::{Batch, Cause, CellBuffer, Cells, Fault, Items, Kind, Number, Shape, arrays};
+use crate::{Batch, Cause, CellBuffer, Cells, Fault, Items, Kind, Number, Shape, Text, arrays};
 
 /// What holds a block's rows.
 #[derive(Clone, Copy)]
@@ -103,6 +103,10 @@ impl<'a> Block<'a> {
         self.shape.slots[slot as usize].column
     }
 
+    fn constant(&self, column: u32) -> &'a [u8] {
+        &self.shape.constants[(column - CONSTANT_COLUMN) as usize]
+    }
+
     /// The batch that its rows are in, and their indices there, unless they are text.
     #[inline(always)]
     pub fn batch(&self) -> Option<(&'a Batch, &[u32])> {
@@ -139,9 +143,9 @@ impl<'a> Block<'a> {
             .flat_map(|(items, numbers)| numbers.iter().map(|&item| items.number(item)))
     }
 
-    /// How the column in `slot` writes numbers.
-    pub fn notation(&self, slot: u32) -> &'a Notation {
-        &self.shape.slots[slot as usize].notation
+    /// Where each of a job's columns is, and how it writes numbers.
+    pub fn slots(&self) -> &'a [Slot] {
+        &self.shape.slots
     }
 
     /// Keeps the rows that `keep` gives true for.
@@ -164,13 +168,18 @@ impl<'a> Block<'a> {
             (Some((items, numbers)), _) if column >= ITEM_COLUMN => {
                 (self.column(items.slot), items.cell(numbers[row], column).to_vec())
             }
+            (_, Body::Records(_)) if column >= CONSTANT_COLUMN => {
+                (column, self.constant(column).to_vec())
+            }
             (_, Body::Records(records)) => (column, records.cell(index, column as usize)),
             (_, Body::Batch(batch)) => {
                 let mut buffer = CellBuffer::default();
                 (column, arrays::cells(batch.plain(slot), &[index], &mut buffer).get(0).to_vec())
             }
         };
+        let is_constant = (CONSTANT_COLUMN..ITEM_COLUMN).contains(&column);
         let offset = match self.body {
+            Body::Records(_) if is_constant => self.record(row).start,
             Body::Records(records) => records.span(index, column as usize).start,
             Body::Batch(_) => self.record(row).start,
         };
@@ -233,6 +242,12 @@ impl<'a> Block<'a> {
             (column @ ITEM_COLUMN.., Some((items, numbers)), _) => {
                 items.locate(numbers, column, (starts, lengths))
             }
+            (column @ CONSTANT_COLUMN.., ..) => {
+                self.constant(column).clone_into(copied);
+                starts.fill(0);
+                lengths.fill(copied.len() as u32);
+                Text::pad(copied)
+            }
             (column, items, Body::Records(records)) => {
                 let rows = (&self.rows[..], items.is_some());
                 records.find_cells(rows, column as usize, (starts, lengths), copied)
@@ -246,6 +261,12 @@ impl<'a> Block<'a> {
                 }
             }
         }
-        Cells { text, starts, lengths, empty_texts: &[], notation: self.notation(slot) }
+        Cells {
+            text,
+            starts,
+            lengths,
+            empty_texts: &[],
+            notation: &self.slots()[slot as usize].notation,
+        }
     }
 }

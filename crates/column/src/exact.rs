@@ -147,6 +147,15 @@ impl Exact {
         }
     }
 
+    /// The same value, as one that prints as its nearest double.
+    #[must_use]
+    pub fn into_real(self) -> Self {
+        match self {
+            Self::Double(_) => self,
+            _ => self.to_ratio().map_or(self, |(top, bottom)| Self::Ratio(top, bottom)),
+        }
+    }
+
     /// The shortest decimal that reads as a finite double.
     pub fn shortest(double: f64) -> Self {
         let mut buffer = ryu::Buffer::new();

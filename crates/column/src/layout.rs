@@ -17,7 +17,7 @@ pub const KIND_MISSING: u32 = 20;
 /// A cell that is not what was needed. It spreads as a missing value does. On the CPU it holds the
 /// cell's slot and that need.
 pub const KIND_BAD: u32 = 21;
-/// A value that only the CPU can work out.
+/// A value that only the CPU can work out. Within its evaluator, the bits say where that keeps it.
 pub const KIND_HARD: u32 = 22;
 
 /// What a run has seen in a column that was taken for numbers: text, and words such as NA.
@@ -36,7 +36,8 @@ pub const TYPE_TIMESTAMP: u32 = 6;
 pub const TYPE_UTC: u32 = 7;
 
 /// Instructions that push a value. A slot is an index into the columns that a job uses.
-/// With a type as its operand, it refuses what that type would not keep whole.
+/// With a type as its operand, it refuses what that type would not keep whole, and with a test also
+/// a decimal that a double would round.
 pub const PUSH_NUMBER: u32 = 0;
 /// Text counts as zero and is noted.
 pub const PUSH_GUESSED: u32 = 1;
@@ -47,56 +48,60 @@ pub const PUSH_TEXT_TEST: u32 = 4;
 pub const PUSH_LITERAL: u32 = 5;
 /// The number of a list's item.
 pub const PUSH_INDEX: u32 = 6;
+/// A value that the operator works out on the CPU, such as a group's total. Its slot says which.
+pub const PUSH_INPUT: u32 = 7;
 /// Instructions that replace the top value. Those that can refuse it blame their slot.
-pub const NEGATE: u32 = 7;
-pub const NOT: u32 = 8;
-pub const IS_MISSING: u32 = 9;
-pub const ABS: u32 = 10;
-pub const FLOOR: u32 = 11;
+pub const NEGATE: u32 = 8;
+pub const NOT: u32 = 9;
+pub const IS_MISSING: u32 = 10;
+pub const ABS: u32 = 11;
+pub const FLOOR: u32 = 12;
 /// Its bits are the count of places.
-pub const ROUND: u32 = 12;
-pub const TO_INTEGER: u32 = 13;
-pub const TO_DOUBLE: u32 = 14;
-pub const TO_TIME: u32 = 15;
+pub const ROUND: u32 = 13;
+pub const TO_INTEGER: u32 = 14;
+pub const TO_DOUBLE: u32 = 15;
+pub const TO_TIME: u32 = 16;
 /// The operand of these two is a unit. On the CPU their test is the number of a zone, or 0.
-pub const TIME_PART: u32 = 16;
-pub const TIME_FLOOR: u32 = 17;
+pub const TIME_PART: u32 = 17;
+pub const TIME_FLOOR: u32 = 18;
 /// These and the next four take text.
-pub const READ_NUMBER: u32 = 18;
+pub const READ_NUMBER: u32 = 19;
 /// In these two, bits say that the type was inferred from other cells.
-pub const READ_BOOL: u32 = 19;
+pub const READ_BOOL: u32 = 20;
 /// Its operand is the pattern's text, and its test the forms that it takes.
-pub const READ_TIME: u32 = 20;
-pub const TRIM: u32 = 21;
-pub const LENGTH: u32 = 22;
+pub const READ_TIME: u32 = 21;
+pub const TRIM: u32 = 22;
+pub const LENGTH: u32 = 23;
 /// The GPU runs these two only as a program's last instruction. The first refuses text in a column
 /// with decimal commas, since only a column of numbers may be respelled.
-pub const UNDO_NOTATION: u32 = 23;
+pub const UNDO_NOTATION: u32 = 24;
 /// Its operand is the value's type. With a test, equal numbers give equal texts.
-pub const WRITE_TEXT: u32 = 24;
-pub const LOWER: u32 = 25;
-pub const UPPER: u32 = 26;
-pub const FOLD_CASE: u32 = 27;
+pub const WRITE_TEXT: u32 = 25;
+pub const LOWER: u32 = 26;
+pub const UPPER: u32 = 27;
+pub const FOLD_CASE: u32 = 28;
 /// Its operand is the number of a table of constants, which only the CPU has.
-pub const LOOK_UP: u32 = 28;
+pub const LOOK_UP: u32 = 29;
 /// Instructions that replace the top two values.
-pub const ADD: u32 = 29;
-pub const SUBTRACT: u32 = 30;
-pub const MULTIPLY: u32 = 31;
-pub const DIVIDE: u32 = 32;
-pub const REMAINDER: u32 = 33;
-pub const TEST: u32 = 34;
-pub const AND: u32 = 35;
-pub const OR: u32 = 36;
-pub const COALESCE: u32 = 37;
-pub const TEXT_TEST: u32 = 38;
-pub const LIKE: u32 = 39;
-pub const CONCATENATE: u32 = 40;
+pub const ADD: u32 = 30;
+pub const SUBTRACT: u32 = 31;
+pub const MULTIPLY: u32 = 32;
+pub const DIVIDE: u32 = 33;
+pub const REMAINDER: u32 = 34;
+pub const TEST: u32 = 35;
+pub const AND: u32 = 36;
+pub const OR: u32 = 37;
+pub const COALESCE: u32 = 38;
+pub const TEXT_TEST: u32 = 39;
+pub const LIKE: u32 = 40;
+pub const CONCATENATE: u32 = 41;
+/// The member of an object with a name, or the item of a list with a number from 1. Only the CPU has it.
+pub const MEMBER: u32 = 42;
 /// Instructions that replace the top three. This one gives the third if the second is true, and
 /// else the first.
-pub const CHOOSE: u32 = 41;
-pub const SUBSTRING: u32 = 42;
-pub const REPLACE: u32 = 43;
+pub const CHOOSE: u32 = 43;
+pub const SUBSTRING: u32 = 44;
+pub const REPLACE: u32 = 45;
 
 /// Units of time.
 pub const YEAR: u32 = 0;
@@ -121,6 +126,8 @@ pub const FORM_ZONED: u32 = 4;
 pub const FORM_FINE: u32 = 8;
 
 pub const MOST_LIST_DEPTH: u32 = 10000;
+/// In place of a slot's column, and on the CPU only: from this one on, cells that all rows share.
+pub const CONSTANT_COLUMN: u32 = 1 << 29;
 /// In place of a slot's column: a list's item, its number, and from the last on the item's own
 /// items.
 pub const ITEM_COLUMN: u32 = 1 << 30;

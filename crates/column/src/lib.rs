@@ -1,6 +1,6 @@
 //! Types, values and the rows that hold them. Internal: use the `warpmill` crate.
 //!
-//! A value has a [`Kind`]. It is a [`Number`], a [`time`] or text, and a result is [`Exact`], also one
+//! A value has a [`Kind`]. It is a [`Number`], a [`Wide`] decimal, a [`time`] or text, and a result is [`Exact`], also one
 //! that follows from a [`rank`]. Work is done on a [`Block`] of rows at a time, which gives each
 //! column's [`Cells`]. The rows of text stay unparsed until then: the [`Grammar`] of their
 //! [`Dialect`] is a state machine that both devices run, and `marks` finds where their cells end.
@@ -31,6 +31,7 @@ mod shape;
 pub mod text;
 pub mod time;
 mod value;
+mod wide;
 
 pub use batch::{Batch, Batches, Rows, Slicer};
 pub use block::Block;
@@ -50,6 +51,7 @@ pub use records::Splitter;
 pub use shape::{Shape, Widths};
 pub use text::Text;
 pub use value::{Value, read_bool, write_value};
+pub use wide::{MOST_DIGITS, Wide};
 
 /// Asks for the cache line of `item`.
 #[inline(always)]

@@ -1,8 +1,8 @@
 //! Numbers with decimal commas, thousands marks, units and the signs of accounting.
 //! `expr/kernels/notation.cuh` must agree.
 
-use crate::layout::{DOUBTFUL_POINT, KIND_DOUBLE, Notation};
-use crate::{Cell, Kind, Number};
+use crate::layout::{DOUBTFUL_POINT, KIND_DOUBLE, MOST_PLACES, Notation};
+use crate::{Cell, Kind, Number, Wide};
 
 const MINUS: u32 = Notation::mark('\u{2212}');
 const NO_BREAK_SPACE: u32 = Notation::mark('\u{A0}');
@@ -83,6 +83,34 @@ impl Notation {
             Cell::Text => Cell::Number(Number::MISSING),
             cell => cell,
         }
+    }
+
+    /// The exact value of a cell that was read as `number`, if that is only the nearest to it.
+    #[inline]
+    pub fn wide(&self, text: &[u8], number: Number) -> Option<Wide> {
+        if number.kind != KIND_DOUBLE || text.len() <= MOST_PLACES as usize {
+            return None;
+        }
+        let text = trim(text);
+        let is_plain = |byte: &u8| matches!(byte, b'0'..=b'9' | b'.' | b'-' | b'e' | b'E' | b'+');
+        if self.point == u32::from(b'.') && self.accounting == 0 && text.iter().all(is_plain) {
+            return Wide::parse(text);
+        }
+        let mut plain = vec![0; text.len() + PLAIN_GROWTH];
+        let length = self.write_plainly(text, &mut plain)?;
+        Wide::parse(&plain[..length])
+    }
+
+    /// The value of a cell that was read as `number`, if it is a non-integer that a double would
+    /// round. With an exponent it stands for a double.
+    #[inline]
+    pub fn rounded_by_a_double(&self, text: &[u8], number: Number) -> Option<Wide> {
+        if number.kind == 0 || text.len() <= MOST_PLACES as usize {
+            return None;
+        }
+        let value = Wide::of_number(number).or_else(|| self.wide(text, number))?;
+        let has_exponent = || text.iter().any(|byte| matches!(byte, b'e' | b'E'));
+        (value.places > 0 && value.is_rounded_by_a_double() && !has_exponent()).then_some(value)
     }
 
     /// Whether a number that was read from `text` could as well be a thousand times as large.

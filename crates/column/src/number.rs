@@ -1,6 +1,7 @@
 //! The value of a cell or of an expression on one row. `expr/kernels/number.cuh` must agree.
 //!
-//! Decimals stay exact for as long as their digits fit 64 bits, and all else is a double.
+//! Decimals stay exact for as long as their digits fit 64 bits, and all else is a double. One of
+//! those may be the nearest to a [`crate::Wide`] decimal, which is then kept beside it.
 
 use std::cmp::Ordering;
 

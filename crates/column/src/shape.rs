@@ -32,6 +32,8 @@ pub struct Shape {
     pub widths: Widths,
     /// The columns that the job uses.
     pub slots: Vec<Slot>,
+    /// The cell that all rows have in each column from `CONSTANT_COLUMN` on.
+    pub constants: Vec<Vec<u8>>,
 }
 
 impl PartialEq for Shape {
@@ -40,5 +42,6 @@ impl PartialEq for Shape {
         self.grammar.dialect == other.grammar.dialect
             && self.widths == other.widths
             && own == others
+            && self.constants == other.constants
     }
 }

@@ -1,6 +1,6 @@
 //! Threads for the loops that come before and after a scheduler's work, such as a sort.
 
-use std::error::Error as StdError;
+use std::fmt::Display;
 
 use column::{Error, Result};
 pub use rayon::ThreadPool;
@@ -12,7 +12,7 @@ pub fn thread_pool(threads: usize) -> Result<ThreadPool> {
     pool.map_err(|error| cannot_start(threads, error))
 }
 
-pub(crate) fn cannot_start(threads: usize, cause: impl StdError + Send + Sync + 'static) -> Error {
+pub(crate) fn cannot_start(threads: usize, cause: impl Display) -> Error {
     let file = format!("cannot start {threads} threads");
-    Error::Io { file, error: std::io::Error::other(cause) }
+    Error::Io { file, error: std::io::Error::other(format!("{cause}; --threads N asks for fewer")) }
 }

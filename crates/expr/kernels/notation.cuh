@@ -114,5 +114,8 @@ OUTLINED bool keeps(u32 point, u32 type, Text text, Number number) {
         only_digits &= byte != point && (byte | 32) - 'a' >= 26;
     }
     if (number.kind == KIND_DOUBLE) return !only_digits;
-    return number.kind > 0 || type != TYPE_FLOAT || u64(number.bits) + (1ull << 53) <= 1ull << 54;
+    // A double may round a decimal of 18 digits.
+    constexpr u64 LEAST_LONG = 100000000000000000;
+    if (number.kind > 0) return u64(number.bits) + LEAST_LONG - 1 < 2 * LEAST_LONG - 1;
+    return type != TYPE_FLOAT || u64(number.bits) + (1ull << 53) <= 1ull << 54;
 }

@@ -74,7 +74,9 @@ OUTLINED Number parse_any(const u64* powers, Text text) {
         }
     }
     if (written == 0) return parse_word(text, has_sign, sign_bit);
-    if (at == text.length) {
+    // Without one, so many digits may be a wide decimal, which the CPU keeps exact.
+    bool has_exponent = at < text.length;
+    if (!has_exponent) {
         bool integer = !point && exponent == 0 && digits <= (1ull << 63) - 1 + negative;
         if (written <= MOST_PLACES || integer) return {i64(negative ? 0 - digits : digits), places};
     } else {
@@ -95,6 +97,7 @@ OUTLINED Number parse_any(const u64* powers, Text text) {
     Number decimal;
     if (!dropped && make_decimal(powers, digits, exponent, decimal))
         return {negative ? -decimal.bits : decimal.bits, decimal.kind};
+    if (!has_exponent && digits >= powers[MOST_PLACES]) return {0, KIND_HARD};
     u64 bits = nearest_double(powers, digits, exponent);
     if (dropped && bits != nearest_double(powers, digits + 1, exponent)) return {0, KIND_HARD};
     return {bits ? i64(bits | sign_bit) : 0, KIND_DOUBLE};

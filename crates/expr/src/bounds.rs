@@ -83,6 +83,12 @@ fn between(bounds: Option<Bounds>, read: impl Fn(&ArrayRef, &mut Vec<Number>) ->
         Some(bounds)
             if read(&bounds.least, &mut least) && read(&bounds.greatest, &mut greatest) =>
         {
+            // The nearest double to a wide bound may lie on its wrong side.
+            if arrays::may_be_wide(&bounds.least) {
+                let rounded =
+                    least.iter_mut().chain(&mut greatest).filter(|bound| bound.kind == KIND_DOUBLE);
+                rounded.for_each(|bound| *bound = Number::MISSING);
+            }
             Term::Between([least, greatest])
         }
         _ => Term::Unknown,

@@ -1,5 +1,6 @@
 //! What the compiler must know of the table that its expressions are over.
 
+use arrow_schema::FieldRef;
 use column::time::Zone;
 use column::{Kind, Names, Result, Rows, Shape};
 
@@ -31,6 +32,9 @@ pub trait Catalog {
     /// Whether every input states a column's type.
     fn is_typed(&self, column: usize) -> bool;
 
+    /// That type.
+    fn stated_field(&self, column: usize) -> Option<FieldRef>;
+
     /// What a column stands for in the first part.
     fn slot(&self, column: usize) -> Slot;
 
@@ -61,6 +65,9 @@ pub trait Catalog {
     /// Whether the first cells are numbers that only text keeps whole, such as 01069, and if so
     /// whether they all have one length.
     fn starts_with_codes(&self, column: usize) -> Option<bool>;
+
+    /// Whether some cell is known to be a number that a double would round.
+    fn has_rounded(&self, column: usize) -> bool;
 
     /// Whether the first cells are all missing.
     fn starts_empty(&self, column: usize) -> bool;

@@ -9,11 +9,11 @@ use column::{Cell, Error, Kind, Number, Result, quoted, read_bool, time};
 
 use super::compiler::misused;
 use super::typing::literal_time;
-use super::{Compiler, Expr};
+use super::{Compiler, Expr, Input};
 use crate::layout::*;
 
 /// The time that a constant names by the clock of a zone, if it is a time without an offset.
-pub fn time_in_zone(constant: &Expr, zone: &Zone) -> Option<Number> {
+fn time_in_zone(constant: &Expr, zone: &Zone) -> Option<Number> {
     let text = match constant {
         Expr::Text(text) => text,
         Expr::Cast(kind, inner) if kind.is_time() => return time_in_zone(inner, zone),
@@ -23,7 +23,33 @@ pub fn time_in_zone(constant: &Expr, zone: &Zone) -> Option<Number> {
     (form & FORM_ZONED == 0).then(|| Number::integer(zone.time_at(clock)))
 }
 
+fn is_text_key(input: &Input) -> bool {
+    input.kind == Kind::Text && input.origin.is_some()
+}
+
 impl Compiler<'_> {
+    /// Whether one side is a key whose texts are times, and the other is a time too.
+    fn are_times(&self, left: &Expr, right: &Expr) -> Result<bool> {
+        if self.key_of_times(left)?.or(self.key_of_times(right)?).is_none() {
+            return Ok(false);
+        }
+        Ok(self.operand_kind(left)?.is_time() && self.operand_kind(right)?.is_time())
+    }
+
+    /// Two keys of text compare as numbers where both are, and else by their bytes.
+    fn emit_test_of_keys(&mut self, test: u32, left: u32, right: u32) {
+        for key in [left, right] {
+            self.push(PUSH_INPUT, key, 0, 0);
+            // With no slot to blame, what is no number is missing.
+            self.push(READ_NUMBER, NO_SLOT, 0, 0);
+        }
+        self.push(TEST, 0, 0, test);
+        self.push(PUSH_INPUT, left, 0, 0);
+        self.push(PUSH_INPUT, right, 0, 0);
+        self.push(TEXT_TEST, 0, 0, test);
+        self.push(COALESCE, 0, 0, 0);
+    }
+
     /// Whether a column is compared, and found missing, as text.
     fn is_text(&self, column: usize) -> Result<bool> {
         match self.source.given_kind(column) {
@@ -108,6 +134,13 @@ impl Compiler<'_> {
                 );
             }
             (Some(_), None, ..) => self.kind_of(right)?.unwrap_or(Kind::Text),
+            (None, None, ..) if self.are_times(left, right)? => Kind::Timestamp,
+            (None, None, Expr::Input(left), Expr::Input(right))
+                if is_text_key(left) && is_text_key(right) =>
+            {
+                self.emit_test_of_keys(test, left.index, right.index);
+                return Ok(());
+            }
             // Text beside a time is read as one, and beside a number is refused.
             (None, None, ..) => {
                 self.kind_of(left)?.max(self.kind_of(right)?).unwrap_or(Kind::Number)

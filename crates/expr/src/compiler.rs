@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use arrow_schema::DataType;
+use column::arrays::value_type;
 use column::{Error, Kind, Result, quoted};
 
 use super::{Explosion, Expr, Programs, arity};
@@ -23,6 +25,8 @@ pub struct Compiler<'a> {
     /// Whether columns have the types of all their cells, and not those of most of the first.
     pub(super) whole_kinds: bool,
     pub(super) may_guess: bool,
+    /// Whether its expressions are over groups, where arithmetic is exact.
+    pub(super) is_over_groups: bool,
     pub(super) programs: Programs,
     /// The programs that a later equal one may share, by their instructions.
     shared: HashMap<Vec<u8>, Span>,
@@ -39,9 +43,15 @@ impl<'a> Compiler<'a> {
             source,
             whole_kinds: false,
             may_guess,
+            is_over_groups: false,
             programs: source.programs().clone(),
             shared: HashMap::new(),
         }
+    }
+
+    /// Starts the expressions over the groups of a table. They have [`crate::Input`]s, and no columns.
+    pub fn over_groups(source: &'a dyn Catalog) -> Self {
+        Self { is_over_groups: true, programs: Programs::default(), ..Self::new(source, false) }
     }
 
     /// The programs. It fails if a column that is given a type is not there.
@@ -54,6 +64,11 @@ impl<'a> Compiler<'a> {
         }
         self.source.check_given_types()?;
         Ok(self.programs)
+    }
+
+    /// The programs so far, for a look at the first rows.
+    pub fn into_programs(self) -> Programs {
+        self.programs
     }
 
     /// The programs that make each item of a list a row. The explosion's program and slot are
@@ -163,9 +178,10 @@ impl<'a> Compiler<'a> {
         Ok(Typed { program, kind })
     }
 
-    /// Whether most of a column's first cells are times.
-    pub fn leans_to_times(&self, column: &Expr) -> Result<bool> {
-        Ok(self.cell_of(column)?.is_some_and(|column| self.source.leaning(column).is_time()))
+    /// Whether an expression is a column of unsigned integers of 64 bits.
+    pub fn is_uint64(&self, expr: &Expr) -> Result<bool> {
+        let field = self.cell_of(expr)?.and_then(|column| self.source.stated_field(column));
+        Ok(field.is_some_and(|field| *value_type(field.data_type()) == DataType::UInt64))
     }
 
     /// An expression's text, as it is.
@@ -228,7 +244,10 @@ impl<'a> Compiler<'a> {
             self.source.given_kind(column).is_none() && !self.source.knows_whole_kind(column);
         let last = self.programs.instructions.last_mut().expect("a column was emitted");
         match last.operation {
-            PUSH_NUMBER if guessed => last.operand = kind as u32,
+            PUSH_NUMBER if guessed => {
+                last.operand = kind as u32;
+                last.test = (!self.source.has_rounded(column)).into();
+            }
             READ_BOOL => last.bits = guessed.into(),
             READ_TIME => {
                 last.test = self.source.timing(column)?.forms;
@@ -258,6 +277,7 @@ impl<'a> Compiler<'a> {
                 FOLD_CASE => Some("ilike"),
                 LOOK_UP => Some("a list of more than 32 constants"),
                 REPLACE => Some("replace()"),
+                MEMBER => Some("a member or an item"),
                 CONCATENATE => Some("||"),
                 WRITE_TEXT if at + 1 < instructions.len() => Some("a cast to text"),
                 _ => None,

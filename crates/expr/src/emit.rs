@@ -4,8 +4,8 @@ use column::{Error, Kind, Number, Result, quoted, time};
 
 use super::compiler::misused;
 use super::texts::refuse_constant;
-use super::typing::literal_time;
-use super::{Compiler, Expr, arithmetic_kind, arity, operand_kinds};
+use super::typing::{arithmetic_kind, literal_time, operand_kinds};
+use super::{Compiler, Expr, Input, arity};
 use crate::Evaluator;
 use crate::layout::*;
 
@@ -62,6 +62,12 @@ impl Compiler<'_> {
         let own = match expr {
             Expr::Column(name) => return self.emit_column(self.source.find(name)?, wanted),
             Expr::Text(text) => return self.emit_literal(text, wanted, time::ISO),
+            Expr::Input(Input { kind: Kind::Text, index, .. }) if wanted != Kind::Text => {
+                return self.emit_text_input(expr, *index, wanted);
+            }
+            Expr::Function(MEMBER, _, parts) => {
+                self.emit_member(parts, self.member_kind(expr)?, wanted)?
+            }
             // Columns that are alternatives are whatever their use needs, as they are on their own.
             Expr::Function(COALESCE | CHOOSE, ..)
                 if wanted != Kind::Text && self.kind_of(expr)? == Some(Kind::Text) =>
@@ -126,6 +132,48 @@ impl Compiler<'_> {
         Ok(())
     }
 
+    /// Like a column, a key of text is whatever its use needs.
+    fn emit_text_input(&mut self, input: &Expr, index: u32, wanted: Kind) -> Result<()> {
+        self.push(PUSH_INPUT, index, 0, 0);
+        if wanted.is_numeric() {
+            self.push(READ_NUMBER, index, 0, 0);
+            return Ok(());
+        }
+        let pattern = match self.key_of_times(input)? {
+            Some(column) => self.source.timing(column)?.pattern,
+            None => time::ISO.to_vec(),
+        };
+        let pattern = self.programs.text(pattern);
+        self.push(READ_TIME, index, pattern, ANY_FORM);
+        Ok(())
+    }
+
+    /// Emits a member or an item, and gives its type. Like a column, it is whatever its use needs,
+    /// unless the files state a type.
+    fn emit_member(&mut self, parts: &[Expr], stated: Option<Kind>, wanted: Kind) -> Result<Kind> {
+        let start = self.programs.instructions.len();
+        parts.iter().try_for_each(|part| self.emit(part, Kind::Text))?;
+        self.push(MEMBER, 0, 0, 0);
+        let kind = stated.filter(|&kind| kind != Kind::Text).unwrap_or(wanted);
+        match kind {
+            Kind::Text => {}
+            Kind::Bool => self.push_blaming(READ_BOOL, start, 0, 0)?,
+            _ if kind.is_numeric() => self.push_blaming(READ_NUMBER, start, 0, 0)?,
+            _ => {
+                let pattern = self.programs.text(time::ISO);
+                self.push_blaming(READ_TIME, start, pattern, ANY_FORM)?;
+            }
+        }
+        Ok(kind)
+    }
+
+    fn emit_wide(&mut self, digits: &str) {
+        let index = self.programs.text(digits);
+        self.push(PUSH_LITERAL, 0, index, 0);
+        self.push(READ_NUMBER, NO_SLOT, 0, 0);
+        self.programs.cpu_only = self.programs.cpu_only.or(Some("a constant of over 18 digits"));
+    }
+
     pub(super) fn emit_literal(&mut self, text: &str, wanted: Kind, pattern: &[u8]) -> Result<()> {
         let shown = quoted(text.as_bytes());
         match (wanted, literal_time(text, pattern)) {
@@ -135,11 +183,13 @@ impl Compiler<'_> {
             }
             (_, Some((time, _))) if wanted.is_time() => self.push_constant(Number::integer(time)),
             _ if wanted.is_time() => {
-                return misused(format!("the text {shown} is not a time, such as '2024-01-31'"));
+                return misused(format!(
+                    "the text {shown} is not a time, which is written as in '2024-01-31'"
+                ));
             }
             _ => {
                 return misused(format!(
-                    "the text {shown} is used as a number; a column's name takes double quotes"
+                    "the text {shown} is used as a number; a number takes no quotes, and a column's name takes double quotes"
                 ));
             }
         }
@@ -153,6 +203,8 @@ impl Compiler<'_> {
         self.note_slip(expr);
         match expr {
             Expr::Number(number) => self.push_constant(*number),
+            Expr::Wide(digits) => self.emit_wide(digits),
+            Expr::Input(input) => self.push(PUSH_INPUT, input.index, 0, 0),
             Expr::Truth(holds) => self.push_constant(Number::truth(*holds)),
             Expr::Unary(IS_MISSING, inner) => self.emit_is_missing(inner)?,
             Expr::Unary(operation, inner) => {
@@ -266,6 +318,7 @@ impl Compiler<'_> {
                 self.push(ROUND, 0, 0, 0);
                 self.push_blaming(TO_INTEGER, start, 0, 0)?;
             }
+            Kind::Float if self.is_over_groups => self.push(TO_DOUBLE, 0, 0, 0),
             Kind::Date => self.push_in_zone(TIME_FLOOR, DAY, inner)?,
             _ => {}
         }
@@ -280,7 +333,19 @@ impl Compiler<'_> {
         };
         let result = arithmetic_kind(operation, kinds[0], kinds[1])?;
         for (side, kind) in sides.into_iter().zip(kinds) {
-            self.emit(side, kind)?;
+            match side {
+                // A factor such as π to 20 places would make every row wide, and slow.
+                Expr::Wide(digits)
+                    if digits.contains('.') && [MULTIPLY, DIVIDE].contains(&operation) =>
+                {
+                    self.push_constant(Evaluator::number(
+                        digits.as_bytes(),
+                        &Notation::PLAIN,
+                        NO_SLOT,
+                    ));
+                }
+                _ => self.emit(side, kind)?,
+            }
             if result == Kind::Date && kind.is_numeric() {
                 self.push(FLOOR, 0, 0, 0);
                 self.push_with(MULTIPLY, Number::integer(DAY_MICROS));

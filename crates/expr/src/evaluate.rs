@@ -1,69 +1,18 @@
 //! Runs a program over all rows of a block, an instruction at a time. `kernels/evaluate.cuh` must
-//! agree. A text's value is its number among the texts that the run has made.
-
-use std::ops::Range;
+//! agree.
 
 use column::{
-    Block, Cell, CellBuffer, Dialect, Grammar, Kind, Need, Number, Shape, Splitter, Text, UNPARSED,
-    Vectors, Widths, arrays, parse_short_decimals, passes, time, write_value,
+    Block, Cell, CellBuffer, Cells, Dialect, Grammar, Kind, Need, Number, Shape, Splitter, Text,
+    UNPARSED, Value, Vectors, Wide, Widths, arrays, parse_short_decimals, passes, time,
+    write_value,
 };
 
 use super::Walker;
 use crate::layout::*;
-use crate::{Catalog, Programs, arity, texts};
-
-#[derive(Debug, Default)]
-struct Texts {
-    bytes: Vec<u8>,
-    ranges: Vec<Range<usize>>,
-}
-
-impl Texts {
-    #[inline]
-    fn get(&self, value: Number) -> &[u8] {
-        if value.is_present() { &self.bytes[self.ranges[value.bits as usize].clone()] } else { &[] }
-    }
-
-    /// The text at `range`.
-    #[inline]
-    fn view(&mut self, range: Range<usize>) -> Number {
-        self.ranges.push(range);
-        Number::integer(self.ranges.len() as i64 - 1)
-    }
-
-    #[inline]
-    fn add(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Number {
-        let start = self.bytes.len();
-        write(&mut self.bytes);
-        self.view(start..self.bytes.len())
-    }
-
-    /// The result that an instruction's table has for a value.
-    #[inline]
-    fn look_up(&mut self, programs: &Programs, instruction: &Instruction, value: Number) -> Number {
-        let lookup = &programs.lookups[instruction.operand as usize];
-        let result = if !lookup.takes_texts() {
-            lookup.of_number(value)
-        } else if instruction.slot != NO_SLOT && str::from_utf8(self.get(value)).is_err() {
-            return Number::bad(instruction.slot, Kind::Text);
-        } else {
-            lookup.of_text(self.get(value))
-        };
-        match result.operation {
-            PUSH_LITERAL => {
-                self.add(|bytes| bytes.extend(&programs.texts[result.operand as usize]))
-            }
-            _ => Number { bits: result.bits, kind: result.operand },
-        }
-    }
-
-    /// The text that `write` makes of others.
-    fn derive(&mut self, spare: &mut Vec<u8>, write: impl FnOnce(&Self, &mut Vec<u8>)) -> Number {
-        spare.clear();
-        write(self, spare);
-        self.add(|bytes| bytes.extend_from_slice(spare))
-    }
-}
+use crate::text_values::Texts;
+use crate::wide::WideValues;
+use crate::{Catalog, Programs, Typed, arity, texts};
+use column::rank::value_of;
 
 /// The stack of columns that programs work on, and what they have seen.
 #[derive(Debug, Default)]
@@ -72,9 +21,29 @@ pub struct Evaluator {
     pub seen: Vec<u32>,
     stack: Vec<Vec<Number>>,
     texts: Texts,
+    wide: WideValues,
+    wide_rows: Vec<(usize, Wide)>,
     cells: CellBuffer,
     digits: (Vec<i64>, Vec<u64>),
     spare: Vec<u8>,
+}
+
+#[inline(always)]
+fn has_doubles(values: &[Number]) -> bool {
+    values.iter().fold(false, |any, value| any | (value.kind == KIND_DOUBLE))
+}
+
+/// Puts the exact value in the place of each that is only the nearest to its cell's.
+#[inline(always)]
+fn widen(values: &mut [Number], cells: Cells<'_>, wide: &mut WideValues) {
+    if !has_doubles(values) {
+        return;
+    }
+    for (value, text) in values.iter_mut().zip(cells.iter()) {
+        if let Some(exact) = cells.notation().wide(text, *value) {
+            *value = wide.store(exact.into());
+        }
+    }
 }
 
 fn test_texts(test: u32, left: &[u8], right: &[u8]) -> Number {
@@ -119,15 +88,29 @@ impl Evaluator {
 
     /// The program's value on the source's first rows, before it has started.
     pub fn on_sample(source: &dyn Catalog, programs: &Programs, program: Span) -> Vec<Number> {
-        let (mut values, mut evaluator) = (Vec::new(), Self::new(programs));
+        let mut values = Vec::new();
+        Self::visit_sample(source, programs, program, |evaluator| {
+            values.extend_from_slice(evaluator.values());
+            values.len() < 500
+        });
+        values
+    }
+
+    /// Runs a program on each block of the source's first rows, until `visit` gives false.
+    pub fn visit_sample(
+        source: &dyn Catalog,
+        programs: &Programs,
+        program: Span,
+        mut visit: impl FnMut(&Self) -> bool,
+    ) {
+        let mut evaluator = Self::new(programs);
         let mut walker = Walker::new(Vectors::best(), 32 << 10, true);
         source.with_first_rows(&programs.columns, &mut |rows, shape| {
             let _ = walker.walk((rows, shape), programs, true, &mut |block| {
-                values.extend_from_slice(evaluator.run(programs, program, block));
-                values.len() < 500
+                evaluator.run(programs, program, block);
+                visit(&evaluator)
             });
         });
-        values
     }
 
     /// What the last instruction of a program without columns refuses, and the type that it needs,
@@ -141,6 +124,7 @@ impl Evaluator {
             grammar: Grammar::new(Dialect::CSV),
             widths: Widths::exactly(1),
             slots: Vec::new(),
+            constants: Vec::new(),
         };
         let mut row = b"x\n".to_vec();
         let mut splitter = Splitter::new(Vectors::best(), 1, true);
@@ -150,7 +134,7 @@ impl Evaluator {
 
         let mut evaluator = Self::default();
         let value = evaluator.run(programs, operand, &block)[0];
-        evaluator.unary(programs, &last, &block, 0);
+        evaluator.unary(programs, &last, block.slots(), 0);
         let result = evaluator.values()[0];
         if result.kind != KIND_BAD {
             return None;
@@ -166,6 +150,12 @@ impl Evaluator {
     /// The last run's value on each row.
     pub fn values(&self) -> &[Number] {
         &self.stack[0]
+    }
+
+    /// The rows, in order, whose value in the last run is only the nearest double to a decimal, each
+    /// with that decimal.
+    pub fn wide_rows(&self) -> &[(usize, Wide)] {
+        &self.wide_rows
     }
 
     /// The last run's text on each row, unless it is missing.
@@ -184,8 +174,8 @@ impl Evaluator {
 
     /// The program's value on each row.
     pub fn run(&mut self, programs: &Programs, program: Span, block: &Block<'_>) -> &[Number] {
-        self.texts.bytes.clear();
-        self.texts.ranges.clear();
+        self.texts.clear();
+        self.wide.start(false);
         let mut height = 0;
         let mut rest = programs.program(program);
         while let [instruction, ..] = rest {
@@ -200,13 +190,72 @@ impl Evaluator {
                         None => self.push(programs, instruction, block, height),
                     },
                 ),
-                1 => self.unary(programs, instruction, block, height),
+                1 => self.unary(programs, instruction, block.slots(), height),
                 _ => self.combine(instruction, height),
             }
             height += 1;
             rest = &rest[done..];
         }
+        self.wide_rows.clear();
+        if self.wide.is_used() {
+            for (row, value) in self.stack[0].iter_mut().enumerate() {
+                self.wide_rows.extend(
+                    self.wide.kept(*value).and_then(Wide::of_exact).map(|wide| (row, wide)),
+                );
+                *value = self.wide.nearest(*value);
+            }
+        }
         self.values()
+    }
+
+    /// The exact value of a program over one group, which has these `input`s. If it refuses one, it
+    /// gives that one's index and what it should have been.
+    pub fn run_on_group<'a>(
+        &mut self,
+        programs: &Programs,
+        Typed { program, kind }: Typed,
+        input: impl Fn(u32) -> Value<'a>,
+    ) -> Result<Value<'static>, (u32, Need)> {
+        self.texts.clear();
+        self.wide.start(true);
+        let mut height = 0;
+        for instruction in programs.program(program) {
+            height -= arity(instruction.operation);
+            self.stack.resize_with(self.stack.len().max(height + 3), Vec::new);
+            match arity(instruction.operation) {
+                0 => {
+                    let value = match instruction.operation {
+                        PUSH_INPUT => self.store(input(instruction.slot)),
+                        _ => self.texts.pushed(programs, instruction),
+                    };
+                    self.stack[height].clear();
+                    self.stack[height].push(value);
+                }
+                1 => self.unary(programs, instruction, &[], height),
+                _ => self.combine(instruction, height),
+            }
+            height += 1;
+        }
+        let result = self.values()[0];
+        match (result.kind, kind) {
+            (KIND_BAD, _) => Err(result.blame()),
+            (KIND_MISSING, _) => Ok(Value::Missing),
+            (_, Kind::Text) => {
+                Ok(Value::Text(String::from_utf8_lossy(self.texts.get(result)).into_owned().into()))
+            }
+            _ => Ok(value_of(self.wide.get(result), kind)),
+        }
+    }
+
+    /// What stands for a value on the stack.
+    fn store(&mut self, value: Value<'_>) -> Number {
+        match value {
+            Value::Missing => Number::MISSING,
+            Value::Text(text) => self.texts.add(|bytes| bytes.extend(text.as_bytes())),
+            Value::Bool(holds) => Number::truth(holds),
+            Value::Time(time, _) => Number::integer(time),
+            Value::Number(number) => self.wide.store(number),
+        }
     }
 
     /// Does what the first instructions would do with a column's text, if the column has the type
@@ -221,7 +270,17 @@ impl Evaluator {
         match (push.operation, reading) {
             // With an operand, the text shows whether a guessed type keeps the value whole.
             (PUSH_NUMBER | PUSH_GUESSED, _) if push.operand == 0 => {
-                arrays::numbers(array, rows, values).then_some(1)
+                let are_numbers = arrays::numbers(array, rows, values);
+                if arrays::may_be_wide(array) && has_doubles(values) {
+                    for (value, &row) in values.iter_mut().zip(rows) {
+                        if value.kind == KIND_DOUBLE
+                            && let Some(wide) = arrays::wide(array, row as usize)
+                        {
+                            *value = self.wide.store(wide.into());
+                        }
+                    }
+                }
+                are_numbers.then_some(1)
             }
             (PUSH_TEXT, Some(reading)) if reading.operation == READ_BOOL => {
                 arrays::bools(array, rows, values).then_some(2)
@@ -246,13 +305,10 @@ impl Evaluator {
         let (values, texts) = (&mut self.stack[at], &mut self.texts);
         values.clear();
         match operation {
-            PUSH_CONSTANT => return values.resize(block.len(), Number { bits, kind: operand }),
-            PUSH_INDEX => return values.extend(block.item_numbers()),
-            PUSH_LITERAL => {
-                let literal = &programs.texts[operand as usize];
-                let value = texts.add(|bytes| bytes.extend_from_slice(literal));
-                return values.resize(block.len(), value);
+            PUSH_CONSTANT | PUSH_LITERAL => {
+                return values.resize(block.len(), texts.pushed(programs, instruction));
             }
+            PUSH_INDEX => return values.extend(block.item_numbers()),
             _ => {}
         }
         let cells = block.cells(slot, &mut self.cells);
@@ -269,7 +325,10 @@ impl Evaluator {
                 if operand != 0 {
                     let kind = Kind::from_code(operand);
                     for (value, text) in values.iter_mut().zip(cells.iter()) {
-                        let is_lost = value.is_present() && !notation.keeps(kind, text, *value);
+                        let is_lost = value.is_present()
+                            && (!notation.keeps(kind, text, *value)
+                                || test != 0
+                                    && notation.rounded_by_a_double(text, *value).is_some());
                         let is_fraction = value.is_present() && value.whole().is_none();
                         let kind = if is_lost { Kind::Float } else { kind };
                         if is_lost || value.kind == KIND_BAD || kind == Kind::Integer && is_fraction
@@ -300,13 +359,65 @@ impl Evaluator {
                 Some(text) => test_texts(test, text, &programs.texts[operand as usize]),
             })),
         }
+        if let PUSH_NUMBER | PUSH_GUESSED = operation {
+            widen(values, cells, &mut self.wide);
+        }
     }
 
-    fn unary(
+    fn unary(&mut self, programs: &Programs, instruction: &Instruction, slots: &[Slot], at: usize) {
+        let exact = if self.wide.is_used() {
+            self.exact_results(programs, instruction, at)
+        } else {
+            Vec::new()
+        };
+        self.unary_on_numbers(programs, instruction, slots, at);
+        for (row, result) in exact {
+            self.stack[at][row] = result;
+        }
+    }
+
+    /// The results of an instruction on the rows where it must be exact. Any other wide value gives
+    /// way to its nearest double.
+    #[cold]
+    fn exact_results(
         &mut self,
         programs: &Programs,
         instruction: &Instruction,
-        block: &Block<'_>,
+        at: usize,
+    ) -> Vec<(usize, Number)> {
+        let Self { stack, texts, wide, .. } = self;
+        let mut results = Vec::new();
+        for (row, place) in stack[at].iter_mut().enumerate() {
+            let Some(value) = wide.operand(*place) else { continue };
+            let result = match instruction.operation {
+                LOOK_UP if place.kind == KIND_HARD => {
+                    let lookup = &programs.lookups[instruction.operand as usize];
+                    Some(texts.pushed(programs, lookup.of_exact(&value)))
+                }
+                WRITE_TEXT if (TYPE_INTEGER..=TYPE_FLOAT).contains(&instruction.operand) => {
+                    // With a test, equal numbers give equal texts.
+                    let is_whole = instruction.test != 0
+                        && value.compare(&value.floor()).is_some_and(|order| order.is_eq());
+                    let value = if is_whole && instruction.operand != TYPE_FLOAT {
+                        value.floor()
+                    } else {
+                        value
+                    };
+                    Some(texts.add(|out| value.write(None, out)))
+                }
+                _ => wide.unary(instruction, value),
+            };
+            results.extend(result.map(|result| (row, result)));
+            *place = if result.is_some() { Number::MISSING } else { wide.nearest(*place) };
+        }
+        results
+    }
+
+    fn unary_on_numbers(
+        &mut self,
+        programs: &Programs,
+        instruction: &Instruction,
+        slots: &[Slot],
         at: usize,
     ) {
         let Instruction { operation, slot, operand, test, bits } = *instruction;
@@ -335,7 +446,10 @@ impl Evaluator {
                 Some(zone) => zone.floor(value.bits, operand),
                 None => time::floor(value.bits, operand),
             }),
-            READ_NUMBER => Self::number(texts.get(value), &Notation::PLAIN, slot),
+            READ_NUMBER => {
+                let number = Self::number(texts.get(value), &Notation::PLAIN, slot);
+                Notation::PLAIN.wide(texts.get(value), number).map_or(number, |exact| self.wide.store(exact.into()))
+            },
             READ_BOOL => match texts::to_bool(texts.get(value)) {
                 Some(holds) => Number::truth(holds),
                 None => unread(texts.get(value), slot, need_of(instruction)),
@@ -346,7 +460,7 @@ impl Evaluator {
             },
             LOOK_UP => texts.look_up(programs, instruction, value),
             LENGTH => Number::integer(texts::length(texts.get(value))),
-            UNDO_NOTATION => match block.notation(slot) {
+            UNDO_NOTATION => match &slots[slot as usize].notation {
                 notation if notation.rewritten == 0 => value,
                 notation => match notation.parse(texts.get(value)) {
                     Cell::Number(_) => texts.derive(spare, |texts, out| notation.undo(texts.get(value), out)),
@@ -366,6 +480,24 @@ impl Evaluator {
         let [first, second, third, ..] = &mut self.stack[at..] else {
             unreachable!("`run` makes room")
         };
+        if self.wide.is_used() {
+            match operation {
+                ADD..=TEST => {
+                    for (left, &right) in first.iter_mut().zip(&*second) {
+                        *left = self.wide.binary(operation, test, *left, right);
+                    }
+                    return;
+                }
+                // An alternative passes through as it is.
+                COALESCE => {}
+                CHOOSE => second.iter_mut().for_each(|value| *value = self.wide.nearest(*value)),
+                _ => {
+                    let operands =
+                        [&mut *first, &mut *second, &mut *third].into_iter().take(arity(operation));
+                    operands.flatten().for_each(|value| *value = self.wide.nearest(*value));
+                }
+            }
+        }
         if crate::decimals::combine(operation, test, first, second) {
             return;
         }
@@ -388,6 +520,10 @@ impl Evaluator {
                     [c, b, a].into_iter().max_by_key(|value| value.kind).unwrap_or(a)
                 }
                 TEXT_TEST => test_texts(test, texts.get(a), texts.get(b)),
+                MEMBER => match crate::object::reach(texts.get(a), texts.get(b)) {
+                    Some(value) => texts.add(|bytes| bytes.extend(value)),
+                    None => Number::MISSING,
+                },
                 LIKE => Number::truth(texts::like(texts.get(a), texts.get(b))),
                 SUBSTRING => {
                     let [start, count] =

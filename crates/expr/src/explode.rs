@@ -1,11 +1,12 @@
 //! Turns a block's rows into rows for the items of their lists, a window at a time, so that a list
 //! of any length takes bounded memory.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
-use column::{Block, Cause, Cell, Fault, Items, Text};
+use column::{Block, Cause, Cell, Fault, Items, Text, quoted};
 
-use crate::{Evaluator, Explosion, Programs, list};
+use crate::{Evaluator, Explosion, Programs, list, object};
 
 /// A window ends at this many items, or once their rows would take this many bytes.
 const WINDOW: (usize, usize) = (512, 256 << 10);
@@ -18,8 +19,8 @@ struct Window {
     text: Vec<u8>,
     ends: Vec<u32>,
     parts: Vec<Range<u32>>,
-    /// The rows whose items have the wrong count of their own, each with its text.
-    uneven: Vec<(usize, Vec<u8>)>,
+    /// The rows whose items do not fit the parts.
+    refused: Vec<(usize, Cause)>,
     faults: Vec<(u32, Fault)>,
     bytes: usize,
 }
@@ -37,14 +38,17 @@ impl Window {
         if explosion.parts == 0 {
             return;
         }
-        // An object's members have names and no order.
-        let (inner, is_object) =
-            (list::inside(item).unwrap_or(item), item.starts_with(b"{") && item.contains(&b':'));
+        if let Some(members) = object::members(item) {
+            return self.add_members(explosion, item, &members);
+        }
+        // Braces and a colon without quoted names are neither a list nor an object.
+        let inner = list::inside(item).unwrap_or(item);
+        let is_list = !explosion.is_object && !(item.starts_with(b"{") && item.contains(&b':'));
         let Some(plain) = list::split(inner, &mut self.parts)
-            .filter(|_| self.parts.len() == explosion.parts && !is_object)
+            .filter(|_| self.parts.len() == explosion.parts && is_list)
         else {
             if !matches!(item, b"" | b"null" | b"NULL") {
-                self.uneven.push((self.rows.len(), item.into()));
+                self.refused.push((self.rows.len(), Cause::Parts(item.into(), explosion.parts)));
             }
             return self.ends.extend(std::iter::repeat_n(self.text.len() as u32, explosion.parts));
         };
@@ -53,6 +57,28 @@ impl Window {
         for part in &self.parts {
             list::write_item(onward, part, plain, &mut self.text);
             self.ends.push(self.text.len() as u32);
+        }
+    }
+
+    fn add_members(&mut self, explosion: &Explosion, text: &[u8], members: &[object::Member]) {
+        let mut by_name = HashMap::new();
+        for member in members {
+            by_name.insert(&member.name[..], &member.value);
+        }
+        for name in &explosion.names {
+            if let Some(value) = by_name.remove(name.as_bytes()) {
+                list::write_item(text, value, false, &mut self.text);
+            }
+            self.ends.push(self.text.len() as u32);
+        }
+        if explosion.is_exhaustive
+            && let Some(name) = by_name.into_keys().min()
+        {
+            let cause = format!(
+                "the object has the member {}, which those of the first rows lack; --into names the members to keep",
+                quoted(name)
+            );
+            self.refused.push((self.rows.len(), Cause::Refused(cause)));
         }
     }
 
@@ -82,8 +108,8 @@ impl Window {
         };
         let mut block =
             records.with_items(items, (&mut self.rows, &mut self.kept), &mut self.faults);
-        for (row, item) in self.uneven.drain(..) {
-            block.report(row, slot, |_| Cause::Parts(item, explosion.parts));
+        for (row, cause) in self.refused.drain(..) {
+            block.report(row, slot, |_| cause);
         }
         let go_on = visit(&mut block);
         self.clear();
@@ -123,6 +149,14 @@ fn split<'a>(
     }
 }
 
+/// The same for a cell that is its own only item, unless it is missing.
+fn whole<'a>(cell: &'a [u8], items: &mut Vec<Range<u32>>) -> (&'a [u8], bool) {
+    let text = if Cell::parse(cell) == Cell::Word { &[] } else { cell };
+    items.clear();
+    items.push(0..text.len() as u32);
+    (text, false)
+}
+
 impl Exploder {
     /// Visits the items of a block's good rows, and says whether `visit` wants more. Unless bad
     /// rows are skipped, it stops at the first.
@@ -142,7 +176,11 @@ impl Exploder {
         }
         window.clear();
         for (row, cell) in evaluator.texts().map(Option::unwrap_or_default).enumerate() {
-            let Some(text) = split(cell, explosion.separator.as_deref(), items) else {
+            let text = match explosion.is_object {
+                true => Some(whole(cell, items)),
+                false => split(cell, explosion.separator.as_deref(), items),
+            };
+            let Some(text) = text else {
                 records.report(row, explosion.slot, |_| Cause::NotList(cell.into()));
                 if skip_bad { continue } else { break }
             };

@@ -2,9 +2,9 @@
 //!
 //! `syntax` and `functions` turn what a user types into an [`Expr`], `items` splits lists of them,
 //! and `mistakes` and `slips` refuse what cannot have been meant. The [`Compiler`] works out their
-//! types (`typing`) from a table's [`Catalog`], and turns those over rows into [`Programs`] (`emit`,
+//! types (`typing`) from a table's [`Catalog`], and turns them into [`Programs`] (`emit`,
 //! `comparisons`). On the CPU a [`Walker`] visits a chunk's blocks and an [`Evaluator`] runs programs
-//! over each. On the GPU the headers in `kernels/` do so a row to a thread, as set up by [`gpu`].
+//! over each, or over one group's [`Input`]s, with `wide` for exact values. On the GPU the headers in `kernels/` do so a row to a thread, as set up by [`gpu`].
 
 pub mod bounds;
 mod catalog;
@@ -21,15 +21,17 @@ pub mod layout;
 mod list;
 mod lookup;
 mod mistakes;
+pub mod object;
 mod program;
 mod slips;
 mod syntax;
+mod text_values;
 pub mod texts;
 mod typing;
 mod walker;
+mod wide;
 
 pub use catalog::{Catalog, Timing};
-pub use comparisons::time_in_zone;
 pub use compiler::{Compiler, Typed};
 pub use evaluate::Evaluator;
 pub use functions::{is_aggregate, unknown_function};
@@ -37,7 +39,6 @@ pub use items::{Item, SortItem, choose_columns, exclude, parse_items, parse_sort
 pub(crate) use program::arity;
 pub use program::{Explosion, Programs};
 pub use syntax::{parse, parse_stored, spelled};
-pub use typing::{arithmetic_kind, operand_kinds, result_kind};
 pub use walker::{LeftOut, Walker};
 
 use column::{Kind, Number};
@@ -51,6 +52,8 @@ pub enum Expr {
     Everything,
     /// A number or `null`.
     Number(Number),
+    /// A number with more digits than that holds, as it was typed.
+    Wide(String),
     /// `true` or `false`.
     Truth(bool),
     /// A text in single quotes.
@@ -66,6 +69,20 @@ pub enum Expr {
     Cast(Kind, Box<Expr>),
     /// An aggregate's name in lower case, and its arguments. `*` is no argument.
     Call(String, Vec<Expr>),
+    /// What an operator has put in the place of a key or an aggregate.
+    Input(Input),
+}
+
+/// A value that an operator gives to an expression over its groups.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Input {
+    /// The number by which it is asked for.
+    pub index: u32,
+    /// Its type.
+    pub kind: Kind,
+    /// The expression over rows whose values it has, if any. That gives a time its zone, and a text
+    /// the pattern of its dates.
+    pub origin: Option<Box<Expr>>,
 }
 
 impl Expr {
@@ -101,6 +118,31 @@ impl Expr {
             }
             _ => {}
         }
+    }
+
+    /// The same with each outermost part for which `replace` gives another replaced.
+    pub fn rewritten<E>(
+        &self,
+        replace: &mut impl FnMut(&Self) -> Result<Option<Self>, E>,
+    ) -> Result<Self, E> {
+        if let Some(replacement) = replace(self)? {
+            return Ok(replacement);
+        }
+        let mut each = |parts: &[Self]| {
+            parts.iter().map(|part| part.rewritten(replace)).collect::<Result<Vec<_>, E>>()
+        };
+        Ok(match self {
+            Self::Function(operation, setting, parts) => {
+                Self::Function(*operation, *setting, each(parts)?)
+            }
+            Self::Call(name, parts) => Self::Call(name.clone(), each(parts)?),
+            Self::Unary(operation, inner) => inner.rewritten(replace)?.unary(*operation),
+            Self::Cast(kind, inner) => Self::Cast(*kind, inner.rewritten(replace)?.into()),
+            Self::Binary(operation, test, left, right) => {
+                left.rewritten(replace)?.binary(*operation, *test, right.rewritten(replace)?)
+            }
+            leaf => leaf.clone(),
+        })
     }
 
     /// Passes a value that is about to be copied, unless copies of copies would grow without bound.

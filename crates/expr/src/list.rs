@@ -1,5 +1,5 @@
 //! Lists within a cell: their grammar, written once as [`step`], and the text of their items.
-//! `crates/convert/kernels/items.cuh` must agree.
+//! `operators/kernels/project/items.cuh` must agree.
 
 use std::ops::Range;
 use std::sync::LazyLock;

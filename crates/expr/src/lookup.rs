@@ -2,9 +2,10 @@
 //!
 //! Each test is first compiled as it would be on its own, so a long list means what a short one does.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 
-use column::{Kind, Number, Result};
+use column::{Exact, Kind, Number, Result};
 
 use crate::layout::*;
 use crate::{Compiler, Expr};
@@ -33,6 +34,15 @@ impl Lookup {
         let mut alike = self.numbers.get(&value.to_f64().to_bits()).into_iter().flatten();
         let found = alike.find(|(constant, _)| constant.compare(value).is_eq());
         found.map_or(&self.otherwise, |(_, result)| result)
+    }
+
+    pub fn of_exact(&self, value: &Exact) -> &Instruction {
+        let mut alike = self.numbers.get(&value.to_f64().to_bits()).into_iter().flatten();
+        let is_equal =
+            |constant: Number| value.compare(&constant.into()).is_some_and(Ordering::is_eq);
+        alike
+            .find(|(constant, _)| is_equal(*constant))
+            .map_or(&self.otherwise, |(_, result)| result)
     }
 
     #[inline]

@@ -18,6 +18,12 @@ pub struct Explosion {
     pub separator: Option<Vec<u8>>,
     /// How many items of its own each item must have, or 0 if it is not split.
     pub parts: usize,
+    /// The names of those, by which the members of an object are found.
+    pub names: Vec<String>,
+    /// Whether a cell is one object, and so its only item.
+    pub is_object: bool,
+    /// Whether a member of another name is a fault, since nobody chose to leave it out.
+    pub is_exhaustive: bool,
     /// Whether an empty list gives one row.
     pub keep_empty: bool,
     /// Whether other programs read the list's slot too, once for each item.
@@ -53,6 +59,9 @@ impl Default for Explosion {
             slot: NO_SLOT,
             separator: None,
             parts: 0,
+            names: Vec::new(),
+            is_object: false,
+            is_exhaustive: false,
             keep_empty: false,
             repeated: false,
         }
@@ -123,9 +132,33 @@ impl Programs {
     /// The first slot that a program reads, which is blamed for what it gives.
     pub fn first_slot(&self, span: Span) -> u32 {
         let reads = |instruction: &&Instruction| {
-            [PUSH_NUMBER, PUSH_GUESSED, PUSH_TEXT].contains(&instruction.operation)
+            [PUSH_NUMBER, PUSH_GUESSED, PUSH_TEXT, PUSH_INPUT].contains(&instruction.operation)
         };
         self.program(span).iter().find(reads).map_or(NO_SLOT, |instruction| instruction.slot)
+    }
+
+    /// The slots that a program reads, if its value on a row depends on nothing else and running it
+    /// leaves no trace.
+    pub fn slots_alone(&self, span: Span) -> Option<Vec<u32>> {
+        let mut slots = BTreeSet::new();
+        for instruction in self.program(span) {
+            match instruction.operation {
+                PUSH_NUMBER | PUSH_TEXT | PUSH_TEXT_TEST => {
+                    slots.insert(instruction.slot);
+                }
+                PUSH_GUESSED => return None,
+                _ => {}
+            }
+        }
+        self.explosion.is_none().then(|| slots.into_iter().collect())
+    }
+
+    /// Whether a program over groups can find one of its inputs bad.
+    pub fn may_refuse(&self, span: Span) -> bool {
+        let refuses = |instruction: &Instruction| {
+            [READ_NUMBER, READ_BOOL, READ_TIME, TO_TIME].contains(&instruction.operation)
+        };
+        self.program(span).iter().any(refuses)
     }
 
     /// The instructions of one program.

@@ -195,14 +195,29 @@ fn convert(tree: &ast::Expr, names: &Names, depth: usize) -> Result<Expr, String
     Ok(match tree {
         Sql::Identifier(name) => Expr::Column(name.value.clone()),
         Sql::CompoundIdentifier(parts) => {
-            Expr::Column(Vec::from_iter(parts.iter().map(|part| part.value.as_str())).join("."))
+            path_to(&Vec::from_iter(parts.iter().map(|part| part.value.as_str())), names)
+        }
+        Sql::CompoundFieldAccess { root, access_chain } => {
+            if depth + access_chain.len() > MOST_DEPTH {
+                return Err(too_deep());
+            }
+            let mut value = inner(root)?;
+            for access in access_chain {
+                let key = match access {
+                    ast::AccessExpr::Dot(Sql::Identifier(name)) => Expr::Text(name.value.clone()),
+                    ast::AccessExpr::Subscript(ast::Subscript::Index { index }) => inner(index)?,
+                    _ => return Err(unsupported()),
+                };
+                value = Expr::Function(MEMBER, 0, vec![value, key]);
+            }
+            value
         }
         Sql::Value(ast::ValueWithSpan { value: ast::Value::Number(digits, _), .. })
             if digits.bytes().all(|byte| byte.is_ascii_digit())
-                && !digits.parse().is_ok_and(|size: u64| size <= 1 << 63) =>
+                && digits.trim_start_matches('0').len() > column::MOST_DIGITS as usize =>
         {
             return Err(format!(
-                "{digits} does not fit 64 bits; quote it to compare text, or add e0 for the nearest double"
+                "{digits} has more than 38 digits; quote it to compare text, or add e0 for the nearest double"
             ));
         }
         Sql::Value(literal) => literal_of(&literal.value).ok_or_else(unsupported)?,
@@ -211,6 +226,9 @@ fn convert(tree: &ast::Expr, names: &Names, depth: usize) -> Result<Expr, String
         Sql::UnaryOp { op: UnaryOperator::Plus, expr: tree } => inner(tree)?,
         Sql::UnaryOp { op: UnaryOperator::Minus, expr } => match inner(expr)? {
             Expr::Number(number) => Expr::Number(number.unary(NEGATE)),
+            Expr::Wide(digits) if digits == i64::MIN.unsigned_abs().to_string() => {
+                Expr::Number(column::Number::integer(i64::MIN))
+            }
             other => other.unary(NEGATE),
         },
         Sql::UnaryOp { op: UnaryOperator::Not, expr } => inner(expr)?.unary(NOT),
@@ -319,6 +337,19 @@ fn convert(tree: &ast::Expr, names: &Names, depth: usize) -> Result<Expr, String
     })
 }
 
+/// What `a.b.c` means. A column's own name may have points, so the longest that there is counts, and
+/// the rest are members.
+fn path_to(parts: &[&str], names: &Names) -> Expr {
+    let is_column = |&count: &usize| names.find(&parts[..count].join(".")).is_some();
+    let count = (1..=parts.len())
+        .rfind(is_column)
+        .filter(|_| parts.len() <= MOST_DEPTH)
+        .unwrap_or(parts.len());
+    let member =
+        |value, name: &&str| Expr::Function(MEMBER, 0, vec![value, Expr::Text(name.to_string())]);
+    parts[count..].iter().fold(Expr::Column(parts[..count].join(".")), member)
+}
+
 /// A balanced tree of `or`, so that a long list is not a deep one.
 fn any_of(mut tests: Vec<Expr>) -> Expr {
     if tests.len() <= 1 {
@@ -331,6 +362,9 @@ fn any_of(mut tests: Vec<Expr>) -> Expr {
 fn literal_of(value: &ast::Value) -> Option<Expr> {
     Some(match value {
         ast::Value::Number(digits, false) => match Cell::parse(digits.as_bytes()) {
+            Cell::Number(number) if Notation::PLAIN.wide(digits.as_bytes(), number).is_some() => {
+                Expr::Wide(digits.clone())
+            }
             Cell::Number(number) => Expr::Number(number),
             _ => return None,
         },

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use column::{Cell, Error, Kind, Number, Result, quoted};
+use column::{Error, Kind, quoted};
 
 use crate::layout::*;
 
@@ -59,16 +59,6 @@ pub fn to_bool(text: &[u8]) -> Option<bool> {
         Some(false)
     } else {
         None
-    }
-}
-
-/// The value of a typed text that is cast to a number or a bool.
-pub fn constant(text: &str, kind: Kind) -> Result<Number> {
-    match (Cell::parse(text.as_bytes()), to_bool(text.as_bytes())) {
-        (_, Some(holds)) if kind == Kind::Bool => Ok(Number::truth(holds)),
-        (Cell::Number(number), _) if kind != Kind::Bool => Ok(number),
-        (Cell::Word, _) => Ok(Number::MISSING),
-        _ => Err(refuse_constant(text.as_bytes(), kind)),
     }
 }
 

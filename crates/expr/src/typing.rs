@@ -1,14 +1,17 @@
 //! The types of expressions. A column has none of its own where its use says what it must be:
 //! `x > 5` needs a number, `x = 'a'` text and `year(x)` a time. Elsewhere its cells decide.
 
+use arrow_schema::{DataType, FieldRef};
+use column::array_access::child_fields;
+use column::arrays::{kind_of, value_type};
 use column::time::Zone;
-use column::{Error, Kind, Result, time};
+use column::{Error, Kind, Names, Result, quoted, time};
 
-use super::{Compiler, Expr, Typed, is_aggregate, unknown_function};
+use super::{Compiler, Expr, Input, is_aggregate, unknown_function};
 use crate::layout::*;
 
 /// The types that a function takes, other than a choice.
-pub fn operand_kinds(operation: u32) -> &'static [Kind] {
+pub(super) fn operand_kinds(operation: u32) -> &'static [Kind] {
     match operation {
         ABS | FLOOR | ROUND | TO_TIME => &[Kind::Number],
         TIME_PART | TIME_FLOOR => &[Kind::Timestamp],
@@ -18,7 +21,7 @@ pub fn operand_kinds(operation: u32) -> &'static [Kind] {
 }
 
 /// The type that a function gives, other than a choice, from that of its first operand.
-pub fn result_kind(operation: u32, setting: i32, first: Kind) -> Kind {
+fn result_kind(operation: u32, setting: i32, first: Kind) -> Kind {
     match operation {
         ROUND if setting <= 0 => Kind::Integer,
         ABS | ROUND => first,
@@ -31,7 +34,7 @@ pub fn result_kind(operation: u32, setting: i32, first: Kind) -> Kind {
 }
 
 /// The type of arithmetic. A date and days give a date, two dates days, and two timestamps seconds.
-pub fn arithmetic_kind(operation: u32, left: Kind, right: Kind) -> Result<Kind> {
+pub(super) fn arithmetic_kind(operation: u32, left: Kind, right: Kind) -> Result<Kind> {
     Ok(match (operation, left, right) {
         (SUBTRACT, Kind::Date, Kind::Date) => Kind::Integer,
         (SUBTRACT, _, _) if left.is_time() && right.is_time() => Kind::Float,
@@ -56,7 +59,10 @@ impl Compiler<'_> {
             Expr::Number(number) if !number.is_present() => return Ok(None),
             Expr::Number(number) if number.kind == 0 => Kind::Integer,
             Expr::Number(_) => Kind::Float,
+            Expr::Wide(digits) if digits.contains('.') => Kind::Float,
+            Expr::Wide(_) => Kind::Number,
             Expr::Text(_) => Kind::Text,
+            Expr::Input(input) => input.kind,
             Expr::Unary(NEGATE, inner) => self.numeric_kind(inner)?,
             Expr::Truth(_) | Expr::Unary(..) | Expr::Binary(TEST | AND | OR, ..) => Kind::Bool,
             Expr::Binary(operation, _, left, right) => {
@@ -67,6 +73,7 @@ impl Compiler<'_> {
             Expr::Function(operation @ (ABS | ROUND | TIME_FLOOR | TO_TIME), setting, parts) => {
                 result_kind(*operation, *setting, self.operand_kind(&parts[0])?)
             }
+            Expr::Function(MEMBER, ..) => self.member_kind(expr)?.unwrap_or(Kind::Text),
             Expr::Function(READ_TIME, _, parts) if names_offset(&parts[1]) => Kind::Utc,
             Expr::Function(operation, setting, _) => result_kind(*operation, *setting, Kind::Text),
             Expr::Cast(Kind::Timestamp, inner) => self.operand_kind(inner)?.max(Kind::Timestamp),
@@ -82,6 +89,37 @@ impl Compiler<'_> {
             }
             Expr::Call(name, _) => return Err(unknown_function(name)),
         }))
+    }
+
+    /// The type that the files state for a column or for what lies within one.
+    fn stated_field(&self, expr: &Expr) -> Result<Option<FieldRef>> {
+        let Expr::Function(MEMBER, _, parts) = expr else {
+            return Ok(self.cell_of(expr)?.and_then(|column| self.source.stated_field(column)));
+        };
+        let Some(outer) = self.stated_field(&parts[0])? else { return Ok(None) };
+        Ok(match (value_type(outer.data_type()), &parts[1]) {
+            (DataType::Struct(members), Expr::Text(name)) => {
+                let names =
+                    Names::new(members.iter().map(|member| member.name().clone()).collect());
+                let found = members.find(name).map(|(_, member)| member.clone());
+                let cause = || {
+                    format!(
+                        "within {}, {}",
+                        quoted(outer.name().as_bytes()),
+                        names.explain_unknown(name)
+                    )
+                };
+                Some(found.ok_or_else(|| Error::Usage(cause()))?)
+            }
+            (DataType::Map(entries, _), _) => child_fields(entries.data_type()).pop().cloned(),
+            (DataType::Struct(_) | DataType::Union(..), _) => None,
+            (other, _) => child_fields(other).pop().cloned(),
+        })
+    }
+
+    /// The type of a member or an item, if the files state one.
+    pub fn member_kind(&self, expr: &Expr) -> Result<Option<Kind>> {
+        Ok(self.stated_field(expr)?.and_then(|field| kind_of(&field)))
     }
 
     pub(super) fn column_kind(&self, column: usize) -> Result<Kind> {
@@ -104,7 +142,9 @@ impl Compiler<'_> {
         };
         match expr {
             Expr::Column(name) => self.source.zone(self.source.find(name)?),
-            Expr::Cast(Kind::Timestamp, inner) => self.zone_of(inner),
+            Expr::Cast(Kind::Timestamp, inner) | Expr::Input(Input { origin: Some(inner), .. }) => {
+                self.zone_of(inner)
+            }
             Expr::Function(TIME_FLOOR, unit, parts) if *unit as u32 > DAY => first_among(parts, 1),
             Expr::Function(COALESCE | TO_TIME, _, parts) => first_among(parts, 1),
             Expr::Function(CHOOSE, _, parts) => first_among(parts, 2),
@@ -112,12 +152,12 @@ impl Compiler<'_> {
         }
     }
 
-    /// The same for an expression that has been compiled.
-    pub fn zone_of_typed(&self, Typed { program, kind }: Typed) -> Result<Option<Zone>> {
-        match self.programs.columns.get(self.programs.first_slot(program) as usize) {
-            Some(&column) if kind == Kind::Utc => self.source.zone(column),
-            _ => Ok(None),
-        }
+    /// If an expression is a key whose column of text has mostly times, that column.
+    pub(super) fn key_of_times(&self, expr: &Expr) -> Result<Option<usize>> {
+        let Expr::Input(Input { kind: Kind::Text, origin: Some(origin), .. }) = expr else {
+            return Ok(None);
+        };
+        Ok(self.cell_of(origin)?.filter(|&column| self.source.leaning(column).is_time()))
     }
 
     /// Its type where a number is needed.
@@ -133,7 +173,7 @@ impl Compiler<'_> {
                 Some(self.source.leaning(self.source.find(name)?)).filter(|kind| kind.is_time())
             }
             Expr::Text(text) => literal_time(text, time::ISO).map(|(_, kind)| kind),
-            _ => None,
+            _ => self.key_of_times(expr)?.map(|column| self.source.leaning(column)),
         };
         let kind = kind
             .map_or_else(|| self.kind_of(expr), |kind| Ok(Some(kind)))?
@@ -149,7 +189,9 @@ impl Compiler<'_> {
         let (mut columns, mut others, mut texts) = (Vec::new(), Vec::new(), Vec::new());
         for part in parts {
             match part {
-                Expr::Column(_) => columns.extend(self.kind_of(part)?),
+                Expr::Column(_) | Expr::Input(Input { kind: Kind::Text, origin: Some(_), .. }) => {
+                    columns.extend(self.kind_of(part)?)
+                }
                 Expr::Text(text) => {
                     texts.push(literal_time(text, time::ISO).map_or(Kind::Text, |(_, kind)| kind))
                 }

@@ -96,7 +96,9 @@ pub fn run_on_any<W: GpuRowWork>(
     consume: impl FnMut(Output<W::Rows>) -> Result<Flow>,
 ) -> Result<Report> {
     // The threads decode such rows, and can work on them sooner than they could send them.
-    let cpu_only = cpu_only.or(source.is_typed_input().then_some("Parquet, Arrow or NumPy input"));
+    let cpu_only = cpu_only
+        .or(source.is_typed_input().then_some("Parquet, Arrow or NumPy input"))
+        .or(source.cpu_only());
     run_in_order(job, &OnAny { source, work }, Demand { cpu_only, ..source.demand() }, consume)
 }
 

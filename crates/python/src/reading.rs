@@ -33,6 +33,7 @@ pub struct Reading {
     header: Option<bool>,
     footer: Option<usize>,
     pad: bool,
+    filename: Option<String>,
     quote: Option<String>,
     escape: Option<String>,
     comment: Option<String>,
@@ -77,6 +78,9 @@ impl Reading {
         }
         if let Some(rows) = self.footer {
             input = input.footer(rows);
+        }
+        if let Some(column) = self.filename {
+            input = input.filename(column);
         }
         if let Some(escape) = self.escape {
             input = input.escape(parsed("escape", &escape, one_byte)?);

@@ -82,6 +82,15 @@ def test_a_folder_or_a_pattern_is_found_from_the_callers_folder(client, tmp_path
     assert wd.agg(["d", "*/*.csv"], "sum(n) as n").to_pydict() == {"n": [4]}
 
 
+@pytest.mark.parametrize("block_size", [700, 9000])
+def test_parquet_is_shared_by_its_row_groups(client, tmp_path, block_size):
+    path = tmp_path / "groups.parquet"
+    table = pyarrow.table({"k": numpy.arange(5000) % 7, "n": numpy.arange(5000)})
+    pyarrow.parquet.write_table(table, path, row_group_size=300)
+    found = wd.groupby(path, ["k"], "count(*), sum(n)", client=client, block_size=block_size)
+    same(found, wm.groupby(table, ["k"], "count(*), sum(n)"))
+
+
 def test_a_column_that_turns_out_to_be_text_is_read_again(client, tmp_path):
     (path := tmp_path / "t.csv").write_text("a,b\n" + "10,9\nNA,1\n" * 2000 + "x,1\n")
     query = path, "count(a), sum(a < b)"

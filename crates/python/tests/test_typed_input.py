@@ -249,6 +249,7 @@ def test_statistics_never_change_an_answer(seed, tmp_path):
         }
     )
     pq.write_table(table, tmp_path / "sorted.parquet", row_group_size=5)
+    pq.write_table(table, tmp_path / "paged.parquet", max_rows_per_page=5, write_page_index=True)
 
     def test():
         name, number = rng.choice("iufcds"), rng.randrange(-19, 10)
@@ -258,8 +259,9 @@ def test_statistics_never_change_an_answer(seed, tmp_path):
 
     for _ in range(100):
         where = rng.choice([test(), f"{test()} and {test()}", f"{test()} or {test()}"])
-        found = column(tmp_path / "sorted.parquet", "row", where=where)
-        assert found == column(table, "row", where=where), where
+        expected = column(table, "row", where=where)
+        for name in ("sorted.parquet", "paged.parquet"):
+            assert column(tmp_path / name, "row", where=where) == expected, (name, where)
 
 
 def test_a_row_group_that_no_row_can_pass_is_not_read(tmp_path):
@@ -273,6 +275,79 @@ def test_a_row_group_that_no_row_can_pass_is_not_read(tmp_path):
     assert answer(path, "sum(x)", where="x = 1500") == [1500]
     with pytest.raises(OSError, match="checksum"):
         wm.agg(path, "sum(x)")
+
+
+def test_a_page_that_no_row_can_pass_is_not_read(tmp_path):
+    path = tmp_path / "sorted.parquet"
+    pages = {"max_rows_per_page": 1000, "write_page_index": True, "write_page_checksum": True}
+    table = pa.table({"x": range(9000)})
+    pq.write_table(table, path, compression="none", use_dictionary=False, **pages)
+    damaged = bytearray(path.read_bytes())
+    damaged[1000] ^= 1
+    path.write_bytes(damaged)
+    assert column(path, "x", where="x = 4500 or x = 8999") == [4500, 8999]
+    with pytest.raises(OSError, match="checksum"):
+        wm.agg(path, "sum(x)")
+
+
+def test_rare_rows_keep_their_columns_and_their_numbers(tmp_path):
+    numbers = np.arange(200_000)
+    texts = [str(number) for number in numbers]
+    texts[150_007] = "x"
+    path = write(tmp_path / "t.parquet", n=numbers, s=texts, l=[[n] for n in numbers])
+    rare = "n % 50000 = 7"
+    assert column(path, "l", where=rare) == [[7], [50_007], [100_007], [150_007]]
+    with pytest.raises(wm.DataError, match='line 150009, column 2 .*"x" is not a number'):
+        wm.agg(path, "sum(s)", where=rare)
+
+
+def test_each_row_may_name_its_file(tmp_path):
+    (tmp_path / "b.csv").write_text("n\n2\n3\n")
+    paths = [str(write(tmp_path / "a.parquet", n=[1])), str(tmp_path / "b.csv")]
+    found = wm.groupby(paths, "file", "sum(n) as n", filename="file").to_pydict()
+    assert found == {"file": paths, "n": [1, 5]}
+
+
+def test_expressions_reach_into_nested_values(source):
+    table = source(p=[{"x": 1, "tags": ["a", "b"]}, None, {"x": 5, "tags": []}])
+    assert answer(table, "sum(p.x)") == [6]
+    assert column(table, "p.tags[2]") == ["b", None, None]
+
+
+def test_a_struct_explodes_into_its_members(source):
+    table = source(n=[1, 2], p=[{"x": 1, "y": "a"}, {"x": 5, "y": "b,c"}])
+    assert wm.explode(table, "p").to_pydict() == {"n": [1, 2], "x": [1, 5], "y": ["a", "b,c"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "data_type", "value"),
+    [
+        ("decimal(30,2)", "1234567890123456789012.5", pa.decimal128(30, 2), None),
+        ("int8", "-128", pa.int8(), -128),
+        ("uint64", "18446744073709551615", pa.uint64(), 2**64 - 1),
+        ("float32", "0.5", pa.float32(), 0.5),
+        ("time", "13:05:09.25", pa.time64("us"), dt.time(13, 5, 9, 250_000)),
+        ("binary", "abc", pa.binary(), b"abc"),
+    ],
+)
+def test_a_stated_type_is_the_columns(name, cell, data_type, value):
+    table = pa.table(wm.read(f"n,x\n1,{cell}\n2,\n".encode(), types={"x": name}))
+    assert table["x"].type == data_type
+    assert table["x"].to_pylist() == [Decimal(cell) if value is None else value, None]
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"), [("int8", "128"), ("uint16", "-1"), ("decimal(3,1)", "100"), ("time", "25")]
+)
+def test_a_cell_that_its_stated_type_cannot_hold_is_an_error(name, cell):
+    with pytest.raises(wm.DataError, match="line 2"):
+        wm.read(f"x\n{cell}\n".encode(), types={"x": name})
+
+
+def test_numbers_that_doubles_would_round_become_decimals(tmp_path):
+    cells = ["12345678901234567890.12", "0.01"]
+    wm.read("\n".join(["x", *cells]).encode()).write(tmp_path / "wide.parquet")
+    assert pq.read_table(tmp_path / "wide.parquet")["x"].to_pylist() == [*map(Decimal, cells)]
 
 
 def test_a_large_row_group_is_shared_among_threads(tmp_path):

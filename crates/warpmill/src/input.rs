@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 use std::path::Path;
 
+use arrow_schema::{DataType, TimeUnit};
 use column::Kind;
 use formats::input::{Options, Origin, Unlisted};
 
@@ -32,6 +33,62 @@ pub enum ColumnType {
     Date,
     /// Times to the microsecond, with or without clocks and offsets.
     Timestamp,
+    /// Exact numbers with so many digits in all, from 1 to 38, and so many of them after the point.
+    Decimal(u8, u8),
+    /// Whole numbers that fit 8 bits. Like the types below, it shows in typed output, which refuses a
+    /// cell that does not fit.
+    Int8,
+    /// Whole numbers that fit 16 bits.
+    Int16,
+    /// Whole numbers that fit 32 bits.
+    Int32,
+    /// Whole numbers from 0 that fit 8 bits.
+    UInt8,
+    /// The same for 16 bits.
+    UInt16,
+    /// The same for 32 bits.
+    UInt32,
+    /// The same for 64 bits.
+    UInt64,
+    /// Numbers, which are stored as their nearest float32.
+    Float32,
+    /// Times of day to the microsecond. In expressions they are text.
+    Time,
+    /// Seconds, to the microsecond.
+    Duration,
+    /// Any bytes. In expressions they are text.
+    Binary,
+}
+
+impl ColumnType {
+    /// Its type in expressions, and the one that it is stored in if that is not the usual one.
+    fn kinds(self) -> (Kind, Option<DataType>) {
+        let (kind, stored) = match self {
+            Self::Text => return (Kind::Text, None),
+            Self::Float64 => return (Kind::Float, None),
+            Self::Int64 => return (Kind::Integer, None),
+            Self::Bool => return (Kind::Bool, None),
+            Self::Date => return (Kind::Date, None),
+            Self::Timestamp => return (Kind::Timestamp, None),
+            Self::Decimal(digits, 0) => (Kind::Number, DataType::Decimal128(digits, 0)),
+            Self::Decimal(digits, places) => {
+                (Kind::Float, DataType::Decimal128(digits, places as i8))
+            }
+            Self::Int8 => (Kind::Integer, DataType::Int8),
+            Self::Int16 => (Kind::Integer, DataType::Int16),
+            Self::Int32 => (Kind::Integer, DataType::Int32),
+            Self::UInt8 => (Kind::Integer, DataType::UInt8),
+            Self::UInt16 => (Kind::Integer, DataType::UInt16),
+            Self::UInt32 => (Kind::Integer, DataType::UInt32),
+            // The integers of expressions have a sign.
+            Self::UInt64 => (Kind::Number, DataType::UInt64),
+            Self::Float32 => (Kind::Float, DataType::Float32),
+            Self::Time => (Kind::Text, DataType::Time64(TimeUnit::Microsecond)),
+            Self::Duration => (Kind::Float, DataType::Duration(TimeUnit::Microsecond)),
+            Self::Binary => (Kind::Text, DataType::Binary),
+        };
+        (kind, Some(stored))
+    }
 }
 
 impl Input {
@@ -157,15 +214,17 @@ impl Input {
 
     /// Gives a column a type, in place of a guess.
     pub fn column_type(mut self, column: impl Into<String>, kind: ColumnType) -> Self {
-        let kind = match kind {
-            ColumnType::Text => Kind::Text,
-            ColumnType::Float64 => Kind::Float,
-            ColumnType::Int64 => Kind::Integer,
-            ColumnType::Bool => Kind::Bool,
-            ColumnType::Date => Kind::Date,
-            ColumnType::Timestamp => Kind::Timestamp,
-        };
-        self.options.types.push((column.into(), kind));
+        let column = column.into();
+        let (kind, stored) = kind.kinds();
+        self.options.stored_types.retain(|(name, _)| *name != column);
+        self.options.stored_types.extend(stored.map(|stored| (column.clone(), stored)));
+        self.options.types.push((column, kind));
+        self
+    }
+
+    /// Adds a column of this name that holds each row's path, as it was given.
+    pub fn filename(mut self, column: impl Into<String>) -> Self {
+        self.options.filename = Some(column.into());
         self
     }
 

@@ -91,7 +91,13 @@ impl Ahead {
 
     /// The error for a fault in the bytes that are ahead, whose first record is not yet a row.
     pub fn error(&self, fault: Fault) -> Error {
-        let wording = Wording { header: None, columns: 0, dialect: None, charset: self.charset };
+        let wording = Wording {
+            header: None,
+            columns: 0,
+            dialect: None,
+            charset: self.charset,
+            path_columns: Vec::new(),
+        };
         let line = self.line + count_lines(&self.bytes[..fault.offset]);
         wording.error(&self.name, line, fault.column, &fault.cause)
     }

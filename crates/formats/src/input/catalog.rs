@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use arrow_schema::DataType;
+use arrow_schema::{DataType, FieldRef};
 use column::arrays::{kind_of, value_type};
 use column::time::Zone;
 use column::{Error, Kind, Names, Result, Rows, Shape, quoted, time};
@@ -36,6 +36,10 @@ impl Catalog for Source {
 
     fn is_typed(&self, column: usize) -> bool {
         self.field(column).is_some()
+    }
+
+    fn stated_field(&self, column: usize) -> Option<FieldRef> {
+        self.field(column).cloned()
     }
 
     fn zone(&self, column: usize) -> Result<Option<Zone>> {
@@ -150,6 +154,10 @@ impl Catalog for Source {
         let fits = Some(self.sampled(column))
             .filter(|fits| fits.values > 0 && fits.numbers == fits.values && fits.is_text());
         fits.map(|fits| fits.lengths.0 == fits.lengths.1)
+    }
+
+    fn has_rounded(&self, column: usize) -> bool {
+        self.best_known(column).is_rounded
     }
 
     fn starts_empty(&self, column: usize) -> bool {

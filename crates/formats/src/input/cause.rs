@@ -1,5 +1,6 @@
 //! What can be wrong with a record, and the words and the advice for each.
 
+use column::layout::CONSTANT_COLUMN;
 use column::{Cause, Cell, DataError, Dialect, Error, Kind, Misquoted, Names, Need, quoted, time};
 use encoding_rs::Encoding;
 use expr::layout::{FORM_FINE, MOST_LIST_DEPTH};
@@ -27,6 +28,8 @@ pub(super) struct Wording {
     /// Its dialect, once its rows have begun.
     pub dialect: Option<Dialect>,
     pub charset: Charset,
+    /// The names of the columns that its path adds.
+    pub path_columns: Vec<String>,
 }
 
 /// The flag that gives a column a type, as a shell takes it.
@@ -49,6 +52,15 @@ impl Wording {
     pub fn error(&self, file: &str, line: u64, column: usize, cause: &Cause) -> Error {
         if let Cause::Damaged(reason) = cause {
             return Error::io(file)(std::io::Error::other(reason.clone()));
+        }
+        if let Some(index) = column.checked_sub(CONSTANT_COLUMN as usize) {
+            let name = &self.path_columns[index];
+            let cause = self.describe(cause, column, name);
+            return Error::data(
+                file,
+                None,
+                format!("its path's column {}: {cause}", quoted(name.as_bytes())),
+            );
         }
         let name = self.header.as_ref().and_then(|names| names.all().get(column).cloned());
         let typed_name = name.clone().unwrap_or(format!("c{}", column + 1));
@@ -75,7 +87,7 @@ impl Wording {
                 quoted(text)
             ),
             Cause::Parts(text, _) if text.starts_with(b"{") && text.contains(&b':') => {
-                format!("the item {} is an object, and --into spreads only lists", quoted(text))
+                format!("the item {} is no object, since its names have no quotes", quoted(text))
             }
             Cause::Parts(text, count) => format!(
                 "the item {} does not have the {count} that --into names; --skip-bad leaves out \

@@ -2,9 +2,9 @@
 //! texts are those of its key, in which a decimal comma may already be a point. Where a filter hides
 //! rows, [`Source::survey_for_census`] speaks for them.
 
-use column::{Cell, Kind, Number, read_bool, time};
-use expr::Catalog;
-use expr::layout::Notation;
+use column::{Cell, Kind, Number, Wide, read_bool, time};
+use expr::layout::{NO_SLOT, Notation};
+use expr::{Catalog, Evaluator};
 
 use super::fits::{Fits, patterns};
 use super::{Source, doubts};
@@ -34,6 +34,8 @@ pub struct Reading {
     pub kind: Kind,
     /// Why dates or numbers are text, or what was assumed in reading the values.
     pub notice: Option<String>,
+    /// Whether it has numbers that doubles would round.
+    pub has_wide_values: bool,
     notation: Notation,
     pattern: Vec<u8>,
     numerals: bool,
@@ -79,7 +81,10 @@ impl<'a> Census<'a> {
 
     /// Takes in one text.
     pub fn with(mut self, text: &[u8]) -> Self {
-        if self.given.is_none() {
+        if self.given.is_some_and(Kind::is_numeric) {
+            let number = Evaluator::number(text, &self.notation, NO_SLOT);
+            self.fits.is_rounded |= self.notation.wide(text, number).is_some();
+        } else if self.given.is_none() {
             self.fits.add_cell(text, &self.notation, &self.patterns, false);
             match self.notation.parse(text) {
                 Cell::Number(number) => self.surplus += i64::from(number.is_present()),
@@ -125,7 +130,16 @@ impl<'a> Census<'a> {
             }),
         });
         let from_values = given.is_some() || column.is_none();
-        Reading { kind, notice, notation, pattern: pattern.into(), numerals, from_values }
+        let has_wide_values = kind.is_numeric() && fits.is_rounded;
+        Reading {
+            kind,
+            notice,
+            has_wide_values,
+            notation,
+            pattern: pattern.into(),
+            numerals,
+            from_values,
+        }
     }
 }
 
@@ -137,6 +151,13 @@ impl Reading {
             _ if self.from_values => false,
             _ => text.is_empty() || self.notation.parse(text) == Cell::Word,
         }
+    }
+
+    /// The value of a number's text in a form in which equal values are equal, unless it is a double.
+    pub fn wide(&self, text: &[u8]) -> Option<Wide> {
+        let number = self.value(text);
+        let wide = Wide::of_number(number).or_else(|| self.notation.wide(text, number))?.trimmed();
+        Some(wide.scaled(0).map_or(wide, |digits| Wide { digits, places: 0 }))
     }
 
     /// The value of a text, unless the type is text.

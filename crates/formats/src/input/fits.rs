@@ -1,6 +1,8 @@
 //! Which types all cells of a column fit. What two stretches of rows show merges in any order.
 
-use column::{Cell, Cells, Kind, UNPARSED, parse_short_decimals, read_bool, time};
+use column::{
+    Cell, Cells, Kind, MOST_DIGITS, Number, UNPARSED, Wide, parse_short_decimals, read_bool, time,
+};
 use expr::layout::*;
 
 use super::doubts::Stray;
@@ -39,6 +41,9 @@ const fn bit(kind: Kind) -> u32 {
     1 << kind as u32
 }
 
+/// A quick look passes over numbers of up to so many digits.
+const SHORT_DIGITS: u32 = 16;
+
 const NUMBERS: u32 = bit(Kind::Integer) | bit(Kind::Float);
 
 #[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
@@ -60,6 +65,11 @@ pub(super) struct Fits {
     pub lengths: (usize, usize),
     /// The first cell that was seen to be neither a number nor missing. A code such as 01069 is a number.
     pub stray: Stray,
+    /// Whether a double would round some value.
+    pub is_rounded: bool,
+    /// The most digits that a number has before its point, and after it.
+    whole_digits: u32,
+    places: u32,
 }
 
 impl Fits {
@@ -73,12 +83,18 @@ impl Fits {
         has_cells: false,
         lengths: (usize::MAX, 0),
         stray: Stray::NONE,
+        is_rounded: false,
+        whole_digits: SHORT_DIGITS,
+        places: 0,
     };
 
     pub fn merge(&mut self, other: &Self) {
         (self.kinds, self.patterns) = (self.kinds & other.kinds, self.patterns & other.patterns);
         (self.forms, self.values) = (self.forms | other.forms, self.values.max(other.values));
         self.has_cells |= other.has_cells;
+        self.is_rounded |= other.is_rounded;
+        self.whole_digits = self.whole_digits.max(other.whole_digits);
+        self.places = self.places.max(other.places);
         self.stray = self.stray.earlier(other.stray);
     }
 
@@ -147,6 +163,7 @@ impl Fits {
                     kinds |= keeps(Kind::Float)
                         | if number.kind == 0 { keeps(Kind::Integer) } else { 0 };
                     self.numbers += 1;
+                    self.add_digits(text, notation, number);
                 }
                 Cell::Text => {
                     kinds |= read_bool(text).map_or(0, |_| bit(Kind::Bool));
@@ -157,6 +174,21 @@ impl Fits {
         self.kinds &= kinds;
         self.values += 1;
         self.lengths = (self.lengths.0.min(text.len()), self.lengths.1.max(text.len()));
+    }
+
+    fn add_digits(&mut self, text: &[u8], notation: &Notation, number: Number) {
+        self.is_rounded |= notation.rounded_by_a_double(text, number).is_some();
+        // No decimal is known to hold what is only a double.
+        let wide = Wide::of_number(number).or_else(|| notation.wide(text, number));
+        let places = wide.map_or(MOST_DIGITS, |wide| wide.places);
+        self.places = self.places.max(places);
+        let digits = wide.map_or(0, Wide::count_of_digits);
+        self.whole_digits = self.whole_digits.max(digits.saturating_sub(places));
+    }
+
+    /// The places of a decimal type that holds every number, if there is one.
+    pub fn decimal_places(&self) -> Option<u32> {
+        (self.whole_digits + self.places <= MOST_DIGITS).then_some(self.places)
     }
 
     fn add_time(&mut self, text: &[u8], patterns: &[&[u8]]) -> bool {

@@ -8,6 +8,7 @@ use expr::layout::{Slot, Span};
 use super::ahead::Ahead;
 use super::numerals::Guess;
 use super::open::Opened;
+use super::path_columns::PathColumn;
 use super::text_head::TextHead;
 use super::typed::{self, TypedHead};
 use super::{Options, Origin, file, stream};
@@ -60,7 +61,7 @@ impl Head {
                 head.map(|head| Self::Text(head.into()))
             }
             Opened::Typed(table) => {
-                TypedHead::new(name, index, table)?.map(|head| Self::Typed(head.into()))
+                TypedHead::new(name, index, table, options)?.map(|head| Self::Typed(head.into()))
             }
         })
     }
@@ -91,6 +92,11 @@ impl Head {
     pub fn used_names(&self) -> &[String] {
         let all = self.names().all();
         self.text().map_or(all, |head| &all[..head.used_columns])
+    }
+
+    /// The columns that its path adds to its names. A typed one has them among those.
+    pub fn path_columns(&self) -> &[PathColumn] {
+        self.text().map_or(&[], |head| &head.path_columns)
     }
 
     /// How a column writes numbers.

@@ -1,7 +1,7 @@
 //! From files and pipes to chunks of whole records.
 //!
 //! `open` takes off compression and encodings. The `head` of an input gives its names, and makes it a
-//! [`Part`]; the `outline` is what all heads say together. Parquet, Arrow, NumPy and tables in memory
+//! [`Part`]; the `outline` is what all heads say together, with their `path_columns`. Parquet, Arrow, NumPy and tables in memory
 //! are `typed`. For a `text_head`, `sniff` guesses its layout, `preamble`
 //! passes over what comes before the rows, and `numerals` guesses how numbers are written. `file` and
 //! `stream` cut the rest into [`Chunk`]s, with `cut` to finish a chunk's last record and `tail` to
@@ -28,6 +28,7 @@ mod numerals;
 mod open;
 mod options;
 mod outline;
+mod path_columns;
 mod preamble;
 mod raw;
 mod relay;

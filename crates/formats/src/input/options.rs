@@ -1,5 +1,6 @@
 //! What a user can say about the input.
 
+use arrow_schema::DataType;
 use column::{Error, Kind, Names, Result, quoted, time};
 use encoding_rs::Encoding;
 use exec::Interrupt;
@@ -19,6 +20,8 @@ pub struct Options {
     /// Whether the cells that a short row lacks are missing, and so the columns that a later file
     /// lacks.
     pub pad: bool,
+    /// The name of a new column that holds each row's path.
+    pub filename: Option<String>,
     /// The names that the job uses.
     pub mentions: Mentions,
     /// The byte that quotes cells.
@@ -51,6 +54,8 @@ pub struct Options {
     pub max_record: usize,
     /// Types by column name.
     pub types: Vec<(String, Kind)>,
+    /// For those of them that are stored in another type than their own, that type.
+    pub stored_types: Vec<(String, DataType)>,
     /// Whether columns without a type are text.
     pub all_text: bool,
     /// What ends the reading early.
@@ -66,6 +71,7 @@ impl Default for Options {
             header: None,
             footer: None,
             pad: false,
+            filename: None,
             mentions: Mentions::default(),
             quote: Some(b'"'),
             comment: None,
@@ -82,6 +88,7 @@ impl Default for Options {
             skip_bad: false,
             max_record: 64 << 20,
             types: Vec::new(),
+            stored_types: Vec::new(),
             all_text: false,
             interrupt: Interrupt::default(),
             sharing: Sharing::default(),
@@ -157,6 +164,10 @@ impl Options {
                 || self.decimal.map(char::from) == Some(mark)
         }) {
             "the thousands mark cannot be the decimal mark, a sign, a digit or a letter"
+        } else if self.filename.as_deref() == Some("") {
+            "--filename takes the name of a new column"
+        } else if self.stored_types.iter().any(|(_, data_type)| is_impossible_decimal(data_type)) {
+            "a decimal has from 1 to 38 digits, and at most as many places"
         } else if !(1..=1 << 30).contains(&self.max_record) {
             "--max-record must be from 1 byte to 1 GiB"
         } else {
@@ -164,4 +175,9 @@ impl Options {
         };
         Err(Error::Usage(fault.into()))
     }
+}
+
+fn is_impossible_decimal(data_type: &DataType) -> bool {
+    let DataType::Decimal128(digits, places) = *data_type else { return false };
+    !(1..=column::MOST_DIGITS as u8).contains(&digits) || !(0..=digits as i8).contains(&places)
 }

@@ -120,6 +120,22 @@ impl Outline {
         Ok(outline)
     }
 
+    /// Adds those of the columns that paths give which it lacks.
+    pub fn add_path_columns(&mut self, names: impl Iterator<Item = String>, options: &Options) {
+        for name in names {
+            if !self.names.contains(&name) {
+                let is_path = options.filename.as_ref() == Some(&name);
+                self.stated.push(if is_path {
+                    Stated::Kind(Some(Kind::Text))
+                } else {
+                    Stated::Nothing
+                });
+                self.guesses.push(Guess::PLAIN);
+                self.names.push(name);
+            }
+        }
+    }
+
     fn add_all(
         &mut self,
         first_names: &Names,
@@ -151,6 +167,9 @@ impl Outline {
         for (name, stated) in self.names.iter().zip(&mut self.stated) {
             match head.names().find(name) {
                 Some(column) => *stated = stated.with(head.field(column)),
+                None if head.path_columns().iter().any(|column| column.name == *name) => {
+                    *stated = stated.with(None);
+                }
                 None => stated.allow_missing(),
             }
         }

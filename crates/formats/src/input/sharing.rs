@@ -117,13 +117,18 @@ fn head_of(origins: Vec<Origin>, index: usize, options: &Options) -> Result<Opti
 
 impl Portion {
     /// The bytes that hold an input's rows, if it is a file of plain text. Their first starts a
-    /// record.
+    /// record. Those of Parquet are counted from its first row group, and a portion has the groups that
+    /// start in it.
     pub fn divisible_rows(
         origins: Vec<Origin>,
         input: usize,
         options: &Options,
     ) -> Result<Option<Range<u64>>> {
-        Ok(head_of(origins, input, options)?.and_then(|head| Some(head.text()?.plain_rows()?.1)))
+        Ok(match head_of(origins, input, options)? {
+            Some(Head::Text(head)) => head.plain_rows().map(|(_, rows)| rows),
+            Some(Head::Typed(head)) => head.divisible_bytes().map(|bytes| 0..bytes),
+            None => None,
+        })
     }
 
     /// The state of its grammar after some of those bytes, for each state before them.
@@ -136,7 +141,8 @@ impl Portion {
         let name = origins[input].name();
         let changed = || Error::data(&name, None, "the file changed as it was read".into());
         let head = head_of(origins, input, options)?.ok_or_else(changed)?;
-        let head = head.text().ok_or_else(changed)?;
+        // Typed rows have no grammar, and so one state.
+        let Some(head) = head.text() else { return Ok(vec![0]) };
         let (file, _) = head.plain_rows().ok_or_else(changed)?;
         let (machine, mut map, mut buffer) =
             (&head.grammar.machine, StateMap::IDENTITY, vec![0; PIECE]);

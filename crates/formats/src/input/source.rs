@@ -1,12 +1,13 @@
 //! The queue of chunks over all inputs. Chunks are handed out in order, to any thread.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use arrow_array::ArrayRef;
 use arrow_schema::{FieldRef, Metadata};
 use column::{Dialect, Error, Fault, Kind, Names, Result, Rows, quoted};
 use exec::{Demand, SLOT_EXTRA};
-use expr::layout::{INDEX_COLUMN, Notation, Slot, Span};
+use expr::layout::{INDEX_COLUMN, MEMBER, Notation, PART_COLUMN, Slot, Span};
 use expr::{Catalog, Compiler, Explosion, Expr, Programs};
 use fsm::Vectors;
 use indexmap::IndexSet;
@@ -19,7 +20,7 @@ use super::numerals::Guess;
 use super::outline::{Outline, Stated};
 use super::text_head::TextHead;
 use super::types::Knowledge;
-use super::{Chunk, Failure, Options, Origin, Place, numerals};
+use super::{Chunk, Failure, Options, Origin, Place, numerals, path_columns};
 
 /// What one turn at the queue brought.
 pub struct Taken<'a> {
@@ -90,8 +91,10 @@ pub struct Source {
     is_typed_input: bool,
     pub(super) first: Mutex<Option<Head>>,
     pub(super) names: Names,
-    /// How many of the first part's columns are surely more than the delimiter that ends its rows.
-    used_columns: usize,
+    /// Those of the first part's columns that may be no more than the delimiter that ends its rows.
+    unnamed_columns: Range<usize>,
+    /// The columns that the path of some input gives.
+    path_names: IndexSet<String>,
     /// What each column stands for.
     pub(super) columns: Vec<Wanted>,
     pub(super) programs: Programs,
@@ -118,6 +121,9 @@ impl Source {
         let size = Origin::total_size(&origins)?;
         let again = Vec::from_iter(origins.iter().map(Origin::again));
         let mut first_name = origins.first().map_or("the input".into(), Origin::name);
+        let of_origin = |origin: &Origin| path_columns::columns_of(&origin.name(), &options);
+        let path_names =
+            IndexSet::from_iter(origins.iter().flat_map(of_origin).map(|column| column.name));
         let mut origins = origins.into_iter().enumerate();
         let read = |(index, origin)| Head::read(origin, index, &options, threads).transpose();
         let first = origins.find_map(read).transpose()?;
@@ -127,22 +133,30 @@ impl Source {
         let later_options =
             first.as_ref().map_or(options.clone(), |head| head.options_for_later(&options));
         let later = &again[again.len() - origins.len()..];
-        let outline = match &first {
+        let mut outline = match &first {
             Some(head) => Outline::new(head, later, &later_options, threads)?,
             None => Outline::default(),
         };
         let own_columns = first.as_ref().map_or(0, |head| head.names().all().len());
         let is_padded = outline.names.len() > own_columns;
+        let unnamed_columns = match &first {
+            Some(head) if !is_padded => head.used_names().len()..own_columns,
+            _ => 0..0,
+        };
+        if let Some(head) = &first {
+            outline.add_path_columns(
+                head.path_columns().iter().map(|column| column.name.clone()),
+                &options,
+            );
+            if options.pad {
+                outline.add_path_columns(path_names.iter().cloned(), &options);
+            }
+        }
         let names = match &first {
-            Some(_) if is_padded => Names::new(outline.names),
+            Some(_) if outline.names.len() > own_columns => Names::new(outline.names),
             Some(head) => head.names().clone(),
             // An empty table without a header has whichever numbered columns are asked for.
             None => Names::numbered(if options.header == Some(false) { 10_000 } else { 0 }),
-        };
-        let used_columns = match &first {
-            Some(_) if is_padded => names.all().len(),
-            Some(head) => head.used_names().len(),
-            None => 0,
         };
         let guess = |column: usize| outline.guesses.get(column).copied().unwrap_or(Guess::PLAIN);
         let text_head = first.as_ref().and_then(Head::text);
@@ -172,7 +186,8 @@ impl Source {
                 .map(|(at, name)| Wanted::Column(name.clone(), guess(at)))
                 .collect(),
             names,
-            used_columns,
+            unnamed_columns,
+            path_names,
             dialect: first.is_some().then_some(dialect),
             notices: IndexSet::from_iter(first.iter().flat_map(Head::notices)).into(),
             first: first.into(),
@@ -217,6 +232,12 @@ impl Source {
         self.is_typed_input
     }
 
+    /// What keeps its text from the GPU once it has started, if anything.
+    pub fn cpu_only(&self) -> Option<&'static str> {
+        let is_from_path = |wanted: &Wanted| matches!(wanted, Wanted::Column(name, _) if self.path_names.contains(name));
+        self.wanted.iter().any(is_from_path).then_some("a column from a path")
+    }
+
     /// What reading it all demands of a scheduler.
     pub fn demand(&self) -> Demand {
         Demand { size: self.size, is_dense: self.is_typed_input, ..Demand::default() }
@@ -234,13 +255,14 @@ impl Source {
             return Ok(Vec::new());
         }
         let names = self.names.all();
-        let unnamed = Vec::from_iter(self.used_columns..names.len());
+        let unnamed = Vec::from_iter(self.unnamed_columns.clone());
         self.survey(&unnamed)?;
         let is_kept = |&column: &usize| {
             self.options.mentions.has(&names[column]) || self.holds_anything(column)
         };
-        let count = unnamed.into_iter().rfind(is_kept).map_or(self.used_columns, |last| last + 1);
-        Ok((0..count).collect())
+        let Range { start, end } = self.unnamed_columns;
+        let kept = unnamed.into_iter().rfind(is_kept).map_or(start, |last| last + 1);
+        Ok((0..kept).chain(end..names.len()).collect())
     }
 
     /// The first part's dialect, unless there is no record at all.
@@ -258,15 +280,30 @@ impl Source {
     ) -> Result<()> {
         let compiler = Compiler::new(self, false);
         let of_texts = compiler.cell_of(list)?.is_some_and(|column| self.lists_texts(column));
+        let mut kinds = Vec::new();
+        for &(_, column) in &added {
+            kinds.push(match column.checked_sub(PART_COLUMN) {
+                Some(part) if explosion.is_object => {
+                    let name = Expr::Text(explosion.names[part as usize].clone());
+                    compiler.member_kind(&Expr::Function(MEMBER, 0, vec![list.clone(), name]))?
+                }
+                _ => (of_texts && column != INDEX_COLUMN).then_some(Kind::Text),
+            });
+        }
         let programs = compiler.explode(list, explosion)?;
-        self.add_items(programs, added, of_texts.then_some(Kind::Text));
+        self.add_items(programs, added, kinds);
         Ok(())
     }
 
     /// Adds the columns of a list's items. `programs` have the explosion, and each new column comes
     /// after the others, with its name and its number in the layout. It hides one of its name.
-    /// The items have the type `kind`, if the file states one.
-    fn add_items(&mut self, programs: Programs, added: Vec<(String, u32)>, kind: Option<Kind>) {
+    /// Each has its type in `kinds`, if the file states one.
+    fn add_items(
+        &mut self,
+        programs: Programs,
+        added: Vec<(String, u32)>,
+        kinds: Vec<Option<Kind>>,
+    ) {
         let hide = |name: &String| match added.iter().any(|(new, _)| new == name) {
             true => format!("{name} (list)"),
             false => name.clone(),
@@ -278,9 +315,9 @@ impl Source {
         } else {
             Notation::PLAIN
         };
-        for (name, column) in added {
+        for ((name, column), kind) in added.into_iter().zip(kinds) {
             names.push(name);
-            self.stated.push(Stated::Kind(kind.filter(|_| column != INDEX_COLUMN)));
+            self.stated.push(Stated::Kind(kind));
             self.columns.push(Wanted::Exploded(Slot { column, notation }));
         }
         (self.names, self.programs) = (Names::new(names), programs);

@@ -6,12 +6,14 @@ use std::sync::Arc;
 
 use column::text::count_lines;
 use column::{Cell, Error, Grammar, Kind, Names, Result, Shape, Widths, quoted};
-use expr::layout::Slot;
+use expr::bounds::{Bounds, may_pass};
+use expr::layout::{CONSTANT_COLUMN, Notation, Slot};
 
 use super::ahead::Ahead;
 use super::cause::Wording;
 use super::head::{Cursor, Request, Wanted};
 use super::numerals::Guess;
+use super::path_columns::{self, PathColumn};
 use super::sniff::Sample;
 use super::tail::{Footer, MOST_BLANK_RUN, Tail};
 use super::{Options, Origin, Part, Place, Reopen, Scope, file, numerals, preamble, stream};
@@ -30,6 +32,7 @@ pub(super) struct TextHead {
     /// How many columns are left without the last ones that have neither a name nor a value in the
     /// sample. Those may be no more than the delimiter that ends each row.
     pub used_columns: usize,
+    pub path_columns: Vec<PathColumn>,
     /// For each column, how it writes numbers.
     pub notations: Vec<Guess>,
     /// The first records, ending with a line feed unless there are none.
@@ -55,6 +58,7 @@ impl TextHead {
             names,
             used_columns: columns,
             notations: vec![Guess::PLAIN; columns],
+            path_columns: Vec::new(),
             notices: Vec::new(),
             tail: None,
             has_header: true,
@@ -83,6 +87,7 @@ impl TextHead {
             first_line: preamble.first_line,
             ..Self::new(ahead, preamble.grammar, preamble.names)
         };
+        head.path_columns = path_columns::added_to(&head.names, head.name(), options)?;
         head.notations = head.guess_notations(options);
         head.find_footer(options)?;
         head.notices.extend(head.notice_of_decimal_commas(options));
@@ -96,7 +101,12 @@ impl TextHead {
         let slots = (0..).zip(&self.notations).map(slot).collect();
         let tail = Tail {
             name: self.ahead.name.clone(),
-            shape: Shape { grammar: self.grammar.clone(), widths: self.widths, slots },
+            shape: Shape {
+                grammar: self.grammar.clone(),
+                widths: self.widths,
+                slots,
+                constants: Vec::new(),
+            },
             columns: self.used_columns,
             options: options.clone(),
             sample: self.sample.clone(),
@@ -195,7 +205,9 @@ impl TextHead {
 
     /// The error for a column that is not there.
     pub fn unknown_column(&self, name: &str) -> Error {
-        let mut cause = self.names.explain_unknown(name);
+        let added = self.path_columns.iter().map(|column| &column.name);
+        let mut cause = Names::new(self.names.all().iter().chain(added).cloned().collect())
+            .explain_unknown(name);
         let advice = match self.index {
             0 => self.advice_on_names(name),
             _ if !self.has_header => {
@@ -228,9 +240,29 @@ impl TextHead {
 
     /// Where the `wanted` columns are.
     pub fn shape(&self, wanted: &[Wanted], options: &Options) -> Result<Shape> {
-        let slots =
+        let slots: Vec<Slot> =
             wanted.iter().map(|wanted| self.slot(wanted, options)).collect::<Result<_>>()?;
-        Ok(Shape { grammar: self.grammar.clone(), widths: self.widths, slots })
+        // Files whose constants are not read have equal shapes, and so share the GPU's batches.
+        let mut constants = Vec::new();
+        if slots.iter().any(|slot| self.path_column(slot).is_some()) {
+            constants
+                .extend(self.path_columns.iter().map(|column| column.text.clone().into_bytes()));
+        }
+        Ok(Shape { grammar: self.grammar.clone(), widths: self.widths, slots, constants })
+    }
+
+    fn path_column(&self, slot: &Slot) -> Option<&PathColumn> {
+        self.path_columns.get(slot.column.checked_sub(CONSTANT_COLUMN)? as usize)
+    }
+
+    /// Whether the columns of its path leave the filter any row.
+    fn may_pass(&self, shape: &Shape, request: &Request<'_>) -> bool {
+        let bounds = &mut |slot: u32| {
+            let value = &self.path_column(&shape.slots[slot as usize])?.value;
+            Some(Bounds { least: value.clone(), greatest: value.clone() })
+        };
+        shape.constants.is_empty()
+            || request.filter.is_none_or(|filter| may_pass(filter, 1, bounds)[0])
     }
 
     fn slot(&self, wanted: &Wanted, options: &Options) -> Result<Slot> {
@@ -238,6 +270,9 @@ impl TextHead {
             Wanted::Exploded(slot) => return Ok(*slot),
             Wanted::Column(name, first) => (name, first),
         };
+        if let Some(index) = self.path_columns.iter().position(|column| column.name == *name) {
+            return Ok(Slot { column: CONSTANT_COLUMN + index as u32, notation: Notation::PLAIN });
+        }
         let column = match self.names.find(name) {
             Some(column) => column,
             // No row is long enough to have this cell.
@@ -264,7 +299,7 @@ impl TextHead {
     ) -> Result<Option<Cursor>> {
         let scope = &request.options.sharing.rows;
         let mut shape = self.shape(request.wanted, request.options)?;
-        if !scope.has_input(self.index) {
+        if !scope.has_input(self.index) || !self.may_pass(&shape, request) {
             return Ok(None);
         }
         let columns = self.names.all().len();
@@ -288,6 +323,7 @@ impl TextHead {
             columns,
             dialect: Some(self.grammar.dialect),
             charset: self.ahead.charset,
+            path_columns: self.path_columns.into_iter().map(|column| column.name).collect(),
         };
         let ahead = self.ahead;
         let part = Part {

@@ -5,7 +5,8 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use column::{Cell, CellBuffer, Kind, Result, Rows, Shape, quoted};
+use arrow_schema::DataType;
+use column::{Cell, CellBuffer, Kind, MOST_DIGITS, Result, Rows, Shape, quoted};
 use expr::layout::*;
 use expr::{Catalog, Programs, Walker};
 use parking_lot::Mutex;
@@ -112,8 +113,10 @@ impl Source {
     /// A job that stores every cell of them then either fails, or has the types that a survey gives.
     pub fn presume_numbers(&self, columns: &[usize]) {
         self.sample(columns);
-        let has_numbers =
-            |column: &&usize| matches!(self.sampled(**column).kind(), Kind::Integer | Kind::Float);
+        let has_numbers = |column: &&usize| {
+            let first = self.sampled(**column);
+            matches!(first.kind(), Kind::Integer | Kind::Float) && !first.is_rounded
+        };
         let presumed = columns.iter().filter(has_numbers).copied().collect();
         self.knowledge.lock().presumed = presumed;
     }
@@ -175,6 +178,21 @@ impl Source {
             return own;
         }
         Notation { unit: own.unit, accounting: own.accounting, ..Notation::PLAIN }
+    }
+
+    /// The type that a column of text or of a given type is stored in, if that is not the usual one
+    /// for its kind. Numbers that doubles would round are decimals, if one type of those holds them all.
+    pub fn stored_type(&self, column: usize) -> Option<DataType> {
+        if self.given_kind(column).is_some() {
+            let mut stored = self.options.stored_types.iter();
+            let given = stored.rfind(|(name, _)| self.names.find(name) == Some(column));
+            return given.map(|(_, data_type)| data_type.clone());
+        }
+        let fits = self.best_known(column);
+        if fits.kind() != Kind::Float || !fits.is_rounded {
+            return None;
+        }
+        Some(DataType::Decimal128(MOST_DIGITS as u8, fits.decimal_places()? as i8))
     }
 
     /// Whether a column is known to have a cell that is not empty.

@@ -40,7 +40,7 @@ DEVICE void add_row(const Cache& cache, Getter value, u32 group, bool& full) {
 DEVICE void note_fraction(const AggregateArguments& job, u32 index, Number value, u32& noted) {
     u32 bit = index < 32 ? 1u << index : 0;
     if (value.kind == 0 || !value.is_present() || noted & bit) return;
-    if (!load_fresh(job.fractional + index)) atomicOr(job.fractional + index, 1u);
+    if (!load_fresh(job.fractional + index)) atomicOr(job.fractional + index, SAW_FRACTION);
     noted |= bit;
 }
 

@@ -41,10 +41,12 @@ struct Measure {
 };
 
 // A term's tag is its part, its decimal places, whether it comes from doubles, and a range of 32
-// binary exponents. For an extreme, the number's kind stands for the places.
+// binary exponents. For an extreme, the number's kind stands for the places, or for a wide decimal
+// its places plus WIDE_KINDS.
+constexpr u32 WIDE_KINDS = 64;
 constexpr u32 PLACES_SHIFT = 3;
-constexpr u32 FROM_DOUBLES = 1 << 9;
-constexpr u32 RANGE_SHIFT = 10;
+constexpr u32 FROM_DOUBLES = 1 << 10;
+constexpr u32 RANGE_SHIFT = 11;
 constexpr i32 RANGE_BITS = 32;
 constexpr i32 EXPONENT_BIAS = 68 * RANGE_BITS;
 // Ranges that stand for the infinities.
@@ -63,6 +65,10 @@ struct Term {
     // One more than the index of the next term of this group and measure, or 0.
     u32 next;
 };
+
+// What has been seen of an argument: a non-integer, and on the CPU a wide decimal.
+constexpr u32 SAW_FRACTION = 1;
+constexpr u32 SAW_WIDE = 2;
 
 constexpr u32 BLOCK_THREADS = 512;
 constexpr u32 RESIDENT_BLOCKS = 2;

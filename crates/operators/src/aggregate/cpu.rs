@@ -4,21 +4,23 @@
 use std::time::{Duration, Instant};
 
 use column::{
-    Block, Cause, CellBuffer, Fault, Number, Rows, Shape, UNPARSED, parse_short_decimals,
+    Block, Cause, CellBuffer, Fault, Number, Rows, Shape, UNPARSED, Wide, parse_short_decimals,
 };
 use exec::Tuning;
 use expr::layout::{KIND_BAD, KIND_DOUBLE, PUSH_NUMBER};
 use expr::{Evaluator, LeftOut, Walker};
 
+use crate::aggregate::doubles::Row;
 use crate::aggregate::groups::Groups;
 use crate::aggregate::home::{Home, Window, at_home};
-use crate::aggregate::layout::{GREATEST, LEAST, Measure, ROWS_WORD, SUM, SUM_WORDS};
+use crate::aggregate::layout::{
+    GREATEST, LEAST, Measure, ROWS_WORD, SAW_FRACTION, SAW_WIDE, SUM, SUM_WORDS,
+};
 use crate::aggregate::local::LocalTable;
 use crate::aggregate::lookup::Lookup;
 use crate::aggregate::plan::Plan;
 use crate::aggregate::shards::Shards;
-use crate::aggregate::totals::{extreme_word, term_of};
-use crate::aggregate::wide::Row;
+use crate::aggregate::totals::{Operand, each_wide_term, extreme_word, term_of};
 
 /// In place of a value's digits: it is not at home.
 const AWAY: i64 = UNPARSED;
@@ -28,7 +30,7 @@ const AWAY: i64 = UNPARSED;
 pub struct Tally {
     /// For each slot that was guessed to hold numbers, what else it held.
     pub seen: Vec<u32>,
-    /// For each argument, whether it was ever anything but an integer.
+    /// For each argument, whether it was ever a non-integer, and whether a wide decimal.
     pub fractional: Vec<u32>,
     pub left_out: LeftOut,
 }
@@ -57,9 +59,16 @@ struct Values {
     all_at_home: bool,
     /// Good only where the digits are [`AWAY`].
     away: Vec<Number>,
+    /// See [`Evaluator::wide_rows`]. They are away.
+    wide: Vec<(usize, Wide)>,
 }
 
 impl Values {
+    fn operand(&self, row: usize, home: Home) -> Operand {
+        let wide = self.wide.binary_search_by_key(&row, |(row, _)| *row).ok();
+        Operand(self.number(row, home), wide.map(|at| self.wide[at].1))
+    }
+
     #[inline(always)]
     fn number(&self, row: usize, home: Home) -> Number {
         match self.digits[row] {
@@ -179,9 +188,15 @@ impl Steps<'_> {
         }
         self.bad.clear();
         for index in 0..self.values.len() {
-            match self.plan.homes[index] {
+            self.values[index].wide.clear();
+            let faults = self.bad.len();
+            let is_done = match self.plan.homes[index] {
                 Home::Decimals(_) => self.evaluate(index, block),
                 Home::Doubles(window) => self.evaluate_doubles(index, window, block),
+            };
+            if !is_done {
+                self.bad.truncate(faults);
+                self.evaluate_wide(index, block);
             }
         }
         self.bad.iter().for_each(|&(row, value)| block.report_if_bad(row, value));
@@ -221,8 +236,10 @@ impl Steps<'_> {
         for (index, measure) in (0..).zip(&self.plan.measures) {
             let x = &self.values[measure.x as usize];
             let has_no_products = matches!(measure.words, [_, 0, 0, _, _]);
-            if measure.is_wide(&self.plan.homes) {
+            if !(x.wide.is_empty() && self.values[measure.y as usize].wide.is_empty()) {
                 self.add_wide(index, measure);
+            } else if measure.has_doubles(&self.plan.homes) {
+                self.add_doubles(index, measure);
             } else if x.all_at_home && measure.x == measure.y && has_no_products {
                 let words = self.table.groups.words_mut();
                 add_simple(words, &self.table.starts, &x.digits, measure, !rows_counted);
@@ -265,10 +282,11 @@ impl Steps<'_> {
         block.drop_bad_rows(true);
     }
 
+    /// Works out an argument's values. It gives up, and says so, if any is wide.
     #[inline(always)]
-    fn evaluate(&mut self, index: usize, block: &Block<'_>) {
+    fn evaluate(&mut self, index: usize, block: &Block<'_>) -> bool {
         let (argument, programs) = (self.plan.arguments[index], &self.plan.programs);
-        let Values { digits, all_at_home, away } = &mut self.values[index];
+        let Values { digits, all_at_home, away, .. } = &mut self.values[index];
         let mut fractional = false;
         *all_at_home = true;
         let mut settle = |row: usize, number: Number| {
@@ -292,16 +310,21 @@ impl Steps<'_> {
                     for (row, digits) in
                         digits.iter_mut().enumerate().filter(|(_, d)| **d == UNPARSED)
                     {
-                        *digits = settle(
-                            row,
-                            Evaluator::number(cells.get(row), cells.notation(), only.slot),
-                        );
+                        let number = Evaluator::number(cells.get(row), cells.notation(), only.slot);
+                        if cells.notation().wide(cells.get(row), number).is_some() {
+                            return false;
+                        }
+                        *digits = settle(row, number);
                         settled += 1;
                     }
                 }
             }
             _ => {
-                let numbers = self.evaluator.run(programs, argument.program, block);
+                self.evaluator.run(programs, argument.program, block);
+                if !self.evaluator.wide_rows().is_empty() {
+                    return false;
+                }
+                let numbers = self.evaluator.values();
                 digits.clear();
                 // As a rule all have the places of their home, and one pass without a branch shows it.
                 let mut are_at_home = true;
@@ -322,14 +345,19 @@ impl Steps<'_> {
         }
         fractional |= settled < block.len() && argument.places > 0;
         self.tally.fractional[index] |= u32::from(fractional);
+        true
     }
 
     /// As [`Self::evaluate`], for an argument whose home is a window of doubles.
     #[inline(always)]
-    fn evaluate_doubles(&mut self, index: usize, window: Window, block: &Block<'_>) {
+    fn evaluate_doubles(&mut self, index: usize, window: Window, block: &Block<'_>) -> bool {
         let program = self.plan.arguments[index].program;
-        let numbers = self.evaluator.run(&self.plan.programs, program, block);
-        let Values { digits, all_at_home, away } = &mut self.values[index];
+        self.evaluator.run(&self.plan.programs, program, block);
+        if !self.evaluator.wide_rows().is_empty() {
+            return false;
+        }
+        let numbers = self.evaluator.values();
+        let Values { digits, all_at_home, away, .. } = &mut self.values[index];
         digits.clear();
         let word = |&number: &Number| if window.holds(number) { number.bits } else { AWAY };
         digits.extend(numbers.iter().map(word));
@@ -341,6 +369,48 @@ impl Steps<'_> {
             numbers.clone_into(away);
             let rows = numbers.iter().copied().enumerate();
             self.bad.extend(rows.filter(|(_, number)| number.kind == KIND_BAD));
+        }
+        true
+    }
+
+    /// The same for a block with wide values, in which all are taken to be away.
+    #[cold]
+    fn evaluate_wide(&mut self, index: usize, block: &Block<'_>) {
+        let values = &mut self.values[index];
+        let program = self.plan.arguments[index].program;
+        self.evaluator.run(&self.plan.programs, program, block).clone_into(&mut values.away);
+        self.evaluator.wide_rows().clone_into(&mut values.wide);
+        values.digits.clear();
+        values.digits.resize(block.len(), AWAY);
+        values.all_at_home = false;
+        for row in 0..block.len() {
+            let Operand(number, wide) = values.operand(row, self.plan.homes[index]);
+            if number.kind == KIND_BAD {
+                self.bad.push((row, number));
+            } else if number.is_present() && wide.map_or(number.kind, |wide| wide.places) > 0 {
+                self.tally.fractional[index] |= SAW_FRACTION;
+            }
+            if wide.is_some() {
+                self.tally.fractional[index] |= SAW_WIDE;
+            }
+        }
+    }
+
+    #[cold]
+    fn add_wide(&mut self, index: u32, measure: &Measure) {
+        let LocalTable { groups, starts, .. } = &mut self.table;
+        for (row, &start) in starts.iter().enumerate() {
+            let operand =
+                |at: u32| self.values[at as usize].operand(row, self.plan.homes[at as usize]);
+            let [x, y] = [measure.x, measure.y].map(operand);
+            if x.1.or(y.1).is_none() || !(x.0.is_present() && y.0.is_present()) {
+                add_away(groups, start, index, measure, x.0, y.0);
+                continue;
+            }
+            let group = groups.group_at(start);
+            for (part, _) in measure.parts() {
+                each_wide_term(part, x, y, |term| groups.add_term(group, index, term));
+            }
         }
     }
 
@@ -369,14 +439,14 @@ impl Steps<'_> {
     }
 
     #[inline(always)]
-    fn add_wide(&mut self, index: u32, measure: &Measure) {
+    fn add_doubles(&mut self, index: u32, measure: &Measure) {
         let homes = &self.plan.homes;
         let [x, y] = [measure.x, measure.y].map(|argument| &self.values[argument as usize]);
         let LocalTable { groups, starts, .. } = &mut self.table;
         let rows = starts.iter().zip(&x.digits).zip(&y.digits);
         let rows = rows.map(|((&start, &x), &y)| Row { start: start as usize, x, y });
         let is_at_home = |row: &Row| row.x != AWAY && row.y != AWAY;
-        measure.add_wide(homes, groups.words_mut(), rows.clone().filter(is_at_home));
+        measure.add_doubles(homes, groups.words_mut(), rows.clone().filter(is_at_home));
         if x.all_at_home && y.all_at_home {
             return;
         }

@@ -127,6 +127,9 @@ fn count(
     let present = texts().filter(|(_, text)| !reading.is_missing(text));
     if reading.kind == Kind::Text {
         count_once(present.collect(), true, &counts);
+    } else if reading.has_wide_values {
+        let value = |text| reading.wide(text).ok_or_else(|| reading.value(text).bits);
+        count_once(present.map(|(segment, text)| (segment, value(text))).collect(), false, &counts);
     } else {
         reading.notice.iter().for_each(|notice| source.notice(notice.clone()));
         let value = |text| Identity::new(reading.value(text), reading.kind == Kind::Float);

@@ -48,10 +48,12 @@ pub struct Measure {
 }
 
 /// A term's tag is its part, its decimal places, whether it comes from doubles, and a range of 32
-/// binary exponents. For an extreme, the number's kind stands for the places.
+/// binary exponents. For an extreme, the number's kind stands for the places, or for a wide decimal
+/// its places plus WIDE_KINDS.
+pub const WIDE_KINDS: u32 = 64;
 pub const PLACES_SHIFT: u32 = 3;
-pub const FROM_DOUBLES: u32 = 1 << 9;
-pub const RANGE_SHIFT: u32 = 10;
+pub const FROM_DOUBLES: u32 = 1 << 10;
+pub const RANGE_SHIFT: u32 = 11;
 pub const RANGE_BITS: i32 = 32;
 pub const EXPONENT_BIAS: i32 = 68 * RANGE_BITS;
 /// Ranges that stand for the infinities.
@@ -72,6 +74,10 @@ pub struct Term {
     /// One more than the index of the next term of this group and measure, or 0.
     pub next: u32,
 }
+
+/// What has been seen of an argument: a non-integer, and on the CPU a wide decimal.
+pub const SAW_FRACTION: u32 = 1;
+pub const SAW_WIDE: u32 = 2;
 
 pub const BLOCK_THREADS: u32 = 512;
 pub const RESIDENT_BLOCKS: u32 = 2;

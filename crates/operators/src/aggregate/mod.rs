@@ -1,11 +1,11 @@
 //! Exact aggregation by key.
 //!
-//! A [`Query`] becomes a `plan` of keys, measures and formulas. Threads take chunks, and either
+//! A [`Query`] becomes a `plan` of keys, measures and expressions over groups. Threads take chunks, and either
 //! aggregate them into small `local` tables (`cpu`) or send them to the `gpu`. Both keep the
 //! same entries, whose `totals` are integers and so merge in any order, into the shared `shards`.
 //! `scan` drives that within a `pass`, `run` makes another if it must, and the `answer` works
 //! out each result from exact totals when it is asked for. An entry adds up the values that are at
-//! `home`, and is `wide` where those are doubles.
+//! `home`, which may be `doubles`.
 //!
 //! Medians and quantiles also need their `held` values, and [`ranks`] asks for those of a whole
 //! column. A `distinct` count groups by its values until the scan is over.
@@ -14,6 +14,7 @@
 pub(crate) mod answer;
 mod cpu;
 mod distinct;
+mod doubles;
 pub(crate) mod gpu;
 pub(crate) mod groups;
 mod held;
@@ -30,7 +31,6 @@ mod scan;
 pub(crate) mod shards;
 pub mod shared;
 pub(crate) mod totals;
-mod wide;
 
 pub(crate) use job::run;
 pub use plan::Query;

@@ -143,6 +143,14 @@ impl Gathered {
         if !totals.plan.distinct.is_empty() {
             report.phases.push(("count distinct values", began.elapsed()));
         }
+        if totals
+            .plan
+            .held
+            .iter()
+            .any(|held| totals.wide[totals.plan.measures[held.measure].x as usize])
+        {
+            source.notice("numbers of over 18 digits are ranked as their nearest doubles".into());
+        }
         totals.picked = match (picked, &totals.plan.held[..]) {
             (None, _) => {
                 let held = (sealed, gpu.as_mut().and_then(GpuShare::take_held));

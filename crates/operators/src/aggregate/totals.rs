@@ -4,30 +4,43 @@
 //! Values at home are scaled integers in the entry. Any other value is an integer times a power of
 //! ten and a power of two, and goes to the term for those powers. Nothing is ever rounded.
 
-use column::{Exact, Number};
+use column::{Exact, Number, Wide};
 use dashu_int::{IBig, UBig};
 use expr::layout::KIND_DOUBLE;
 
 use crate::aggregate::home::{Home, Scale};
 use crate::aggregate::layout::*;
-use crate::aggregate::wide::WIDE_PRODUCT_WORDS;
 
+/// The squares and products of doubles take a word more than those of decimals.
+pub const DOUBLE_PRODUCT_WORDS: u32 = 4;
 const SIGN: u64 = 1 << 63;
 const PART_MASK: u32 = (1 << PLACES_SHIFT) - 1;
 /// The range that stands for NaN, which only the CPU meets.
 const NOT_A_NUMBER: u32 = POSITIVE_INFINITY - 1;
 
 /// How many words a part takes in an entry.
-pub fn width(part: u32, is_wide: bool) -> u32 {
+pub fn width(part: u32, has_doubles: bool) -> u32 {
     match part {
         SUM => SUM_WORDS,
-        SQUARE | PRODUCT if is_wide => WIDE_PRODUCT_WORDS,
+        SQUARE | PRODUCT if has_doubles => DOUBLE_PRODUCT_WORDS,
         SQUARE | PRODUCT => PRODUCT_WORDS,
         _ => 1,
     }
 }
 
 impl Measure {
+    /// Whether one of its arguments has a home for doubles.
+    pub fn has_doubles(&self, homes: &[Home]) -> bool {
+        homes[self.x as usize].is_for_doubles() || homes[self.y as usize].is_for_doubles()
+    }
+
+    /// The word that is not zero once a double was added to the sum at home, if it needs one. A sum
+    /// prints as a double from then on, even if the doubles cancel.
+    pub fn doubles_word(&self, homes: &[Home]) -> Option<usize> {
+        let is_printed = self.x == self.y && self.words[SUM as usize] != 0;
+        (is_printed && self.has_doubles(homes)).then_some(self.missing as usize + 1)
+    }
+
     /// The parts that it keeps, each with its first word.
     #[inline]
     pub fn parts(&self) -> impl Iterator<Item = (u32, usize)> {
@@ -89,7 +102,7 @@ pub fn merges(measures: &[Measure], homes: &[Home], stride: usize) -> Vec<Merge>
     let mut merges = vec![Merge::Add; stride];
     for measure in measures {
         for (part, word) in measure.parts() {
-            let end = word + width(part, measure.is_wide(homes)) as usize;
+            let end = word + width(part, measure.has_doubles(homes)) as usize;
             merges[word] = if part >= LEAST { Merge::Greater } else { Merge::Add };
             merges[word + 1..end].fill(Merge::AddWithCarry);
         }
@@ -171,7 +184,7 @@ impl Term {
     #[inline]
     pub fn merge(&mut self, limbs: &[u64; 4]) {
         match self.part() {
-            LEAST.. => self.limbs[0] = self.limbs[0].max(limbs[0]),
+            LEAST.. => self.limbs = self.limbs.max(*limbs),
             _ => add(&mut self.limbs, limbs),
         }
     }
@@ -206,6 +219,46 @@ pub fn term_of(part: u32, x: Number, y: Number) -> (u32, [u64; 4]) {
     let range = (exponent / RANGE_BITS) as u32;
     let limbs = shifted(digits, (exponent % RANGE_BITS) as u32);
     (tag | places << PLACES_SHIFT | range << RANGE_SHIFT, limbs)
+}
+
+/// A value of a row that is present. A wide one comes with its nearest double.
+#[derive(Clone, Copy)]
+pub struct Operand(pub Number, pub Option<Wide>);
+
+impl Operand {
+    /// Numbers that add up to it, each with the places and the ranges of exponents that scale it.
+    fn pieces(self) -> Vec<(Number, u32, u32)> {
+        let Some(Wide { digits, places }) = self.1 else { return vec![(self.0, 0, 0)] };
+        let piece = |range: u32| {
+            let size = (digits.unsigned_abs() >> (range * RANGE_BITS as u32)) as u32;
+            (Number::integer(i64::from(size) * digits.signum() as i64), places, range)
+        };
+        (0..4).map(piece).filter(|(piece, ..)| piece.bits != 0).collect()
+    }
+}
+
+/// Gives `add` the terms that one part of a row adds, where an argument may be wide.
+pub fn each_wide_term(part: u32, x: Operand, y: Operand, mut add: impl FnMut((u32, [u64; 4]))) {
+    if part >= LEAST {
+        let Some(Wide { digits, places }) = x.1 else { return add(term_of(part, x.0, y.0)) };
+        let word = (if part == LEAST { !digits } else { digits }) as u128 ^ 1 << 127;
+        return add((
+            part | (WIDE_KINDS + places) << PLACES_SHIFT,
+            [(word >> 64) as u64, word as u64, 0, 0],
+        ));
+    }
+    let other = [Operand(Number::integer(1), None), x, y][part as usize].pieces();
+    for (left, left_places, left_range) in x.pieces() {
+        for &(right, right_places, right_range) in &other {
+            let (tag, limbs) = term_of(PRODUCT, left, right);
+            let mut tag = tag - PRODUCT + part;
+            if tag >> RANGE_SHIFT < NOT_A_NUMBER {
+                tag += (left_places + right_places) << PLACES_SHIFT;
+                tag += (left_range + right_range) << RANGE_SHIFT;
+            }
+            add((tag, limbs));
+        }
+    }
 }
 
 /// The tag and the limbs that stand for a part's words in an entry, if they are of decimals.
@@ -301,17 +354,30 @@ pub fn extreme<'a>(
     home: u64,
     kind: u32,
     terms: impl Iterator<Item = &'a Term>,
-) -> Option<Number> {
-    let number = |word, kind| Number { bits: reorder(extreme_value(part, word), kind), kind };
-    let terms = terms.filter(|term| term.part() == part);
-    let away = terms.map(|term| number(term.limbs[0], term.places()));
-    (home != 0).then(|| number(home, kind)).into_iter().chain(away).min_by(|&left, &right| {
-        let exactly =
-            |number: Number| Exact::from(number).to_ratio().map(|(a, b)| Exact::Ratio(a, b));
-        let by_value = left.compare(right).then_with(|| {
-            let both = exactly(left).zip(exactly(right));
-            both.and_then(|(left, right)| left.compare(&right)).unwrap_or(std::cmp::Ordering::Equal)
-        });
-        (if part == LEAST { by_value } else { by_value.reverse() }).then(left.kind.cmp(&right.kind))
-    })
+) -> Option<Exact> {
+    let of_word =
+        |word, kind| (Number { bits: reorder(extreme_value(part, word), kind), kind }.into(), kind);
+    let of_term = |term: &Term| {
+        let Some(places) = term.places().checked_sub(WIDE_KINDS) else {
+            return of_word(term.limbs[0], term.places());
+        };
+        let digits =
+            ((u128::from(term.limbs[0]) << 64 | u128::from(term.limbs[1])) ^ 1 << 127) as i128;
+        (Wide { digits: if part == LEAST { !digits } else { digits }, places }.into(), 0)
+    };
+    let away = terms.filter(|term| term.part() == part).map(of_term);
+    let candidates = (home != 0).then(|| of_word(home, kind)).into_iter().chain(away);
+    let best = candidates.min_by(|(left, left_kind): &(Exact, u32), (right, right_kind)| {
+        let by_value = order_exactly(left, right);
+        (if part == LEAST { by_value } else { by_value.reverse() }).then(left_kind.cmp(right_kind))
+    });
+    best.map(|(value, _)| value)
+}
+
+/// Orders two values, and a double by its exact one. NaN is the greatest.
+fn order_exactly(left: &Exact, right: &Exact) -> std::cmp::Ordering {
+    match left.to_ratio().zip(right.to_ratio()) {
+        Some(((a, b), (c, d))) => (a * d).cmp(&(c * b)),
+        None => left.to_f64().total_cmp(&right.to_f64()),
+    }
 }

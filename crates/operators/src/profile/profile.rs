@@ -16,6 +16,8 @@ use crate::aggregate::totals::{Total, term_of};
 /// How many bars a histogram has.
 const BARS: usize = 12;
 
+const WIDE_NOTICE: &str = "some figures of numbers with 18 digits or more are those of their nearest doubles; `warpmill agg` is exact";
+
 pub struct Profile {
     pub kind: Kind,
     pub rows: u64,
@@ -56,7 +58,10 @@ impl Profile {
             deviation: None,
             common: Vec::new(),
             bars: Vec::new(),
-            notice: reading.notice.clone(),
+            notice: reading
+                .notice
+                .clone()
+                .or_else(|| reading.has_wide_values.then(|| WIDE_NOTICE.into())),
         };
         let present = match reading.kind {
             Kind::Text => {

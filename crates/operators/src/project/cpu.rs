@@ -1,15 +1,12 @@
 //! One thread's conversion. A block's rows are filtered, worked out column by column, and written
 //! as lines while they are still in the cache.
 
-use arrow_array::{Array, ArrayRef, new_null_array};
-use arrow_cast::CastOptions;
-use arrow_schema::{ArrowError, DataType};
-use column::arrays::value_type;
 use column::{Block, Cause, CellBuffer, Fault, Kind, Rows, Shape};
 use exec::Tuning;
 use expr::{Evaluator, LeftOut, Walker};
 use formats::output::{Piece, Prepared};
 
+use crate::project::arrays;
 use crate::project::projection::Projection;
 
 /// A chunk that gives more than this is sent on in parts.
@@ -97,10 +94,16 @@ impl Unsent<'_> {
     #[inline(always)]
     fn evaluate(&mut self, block: &mut Block<'_>) {
         let programs = &self.plan.programs;
-        for (output, column) in self.plan.outputs.iter().zip(&mut self.piece.columns) {
+        let outputs = self.plan.outputs.iter().zip(&self.plan.is_cast);
+        for ((output, &is_cast), column) in outputs.zip(&mut self.piece.columns) {
             if let Some(field) = &column.field {
                 let slot = programs.first_slot(output.program);
-                let array = stored_as(block, slot, field.data_type());
+                let array = if is_cast {
+                    block.report_bad(self.evaluator.run(programs, output.program, block));
+                    arrays::cast(block, slot, &self.evaluator, field.data_type())
+                } else {
+                    arrays::kept(block, slot, field.data_type())
+                };
                 column.push_array(array);
                 continue;
             }
@@ -143,44 +146,4 @@ impl Unsent<'_> {
             }
         }
     }
-}
-
-/// A block's rows of a typed column, as the type that it has in all inputs. A value that this type
-/// would not keep whole is reported.
-fn stored_as(block: &mut Block<'_>, slot: u32, data_type: &DataType) -> ArrayRef {
-    // A text file that `--pad` lets in has no such column.
-    let Some(array) = block.stored(slot) else { return new_null_array(data_type, block.len()) };
-    let is_bytes = |data_type: &DataType| data_type.is_string() || data_type.is_binary();
-    // The writers take texts in any layout.
-    if array.data_type() == data_type
-        || is_bytes(value_type(array.data_type())) && is_bytes(value_type(data_type))
-    {
-        return array;
-    }
-    let cast = |array: &ArrayRef| -> Result<ArrayRef, ArrowError> {
-        let strictly = CastOptions { safe: false, ..CastOptions::default() };
-        let cast = arrow_cast::cast_with_options(array, data_type, &strictly)?;
-        // Only here does a cast round without a word.
-        if array.data_type().is_integer() && data_type.is_floating() {
-            let back = arrow_cast::cast(&cast, array.data_type())?;
-            if back.to_data() != array.to_data() {
-                return Err(ArrowError::CastError("it would be rounded".into()));
-            }
-        }
-        Ok(cast)
-    };
-    cast(&array).unwrap_or_else(|_| {
-        let mut unfit = Vec::from_iter((0..array.len()).filter(|&row| cast(&array.slice(row, 1)).is_err()));
-        if unfit.is_empty() {
-            unfit.extend(0..array.len());
-        }
-        for row in unfit {
-            block.report(row, slot, |text| {
-                let shown = column::quoted(&text);
-                Cause::Refused(format!("{shown} does not fit {data_type}, the type that the column has in the other files; \
-                     --types gives it another"))
-            });
-        }
-        new_null_array(data_type, array.len())
-    })
 }

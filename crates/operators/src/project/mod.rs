@@ -3,6 +3,7 @@
 //! A [`Projection`] has a program for each of those. Either device turns a chunk into lines of text or
 //! into columns (`cpu`, `gpu`), and [`stream`] passes those to the writer in order.
 
+mod arrays;
 pub mod cpu;
 pub mod gpu;
 mod layout;

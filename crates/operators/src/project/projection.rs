@@ -1,11 +1,13 @@
 //! From the chosen columns to a program and a type for each.
 
-use arrow_schema::FieldRef;
+use arrow_schema::{Field, FieldRef};
 use column::{Kind, Names, Result};
 use expr::layout::{MOST_PLACES, ROUND, Span};
 use expr::{Catalog, Compiler, Expr, Programs, Typed};
 use formats::input::Source;
 use formats::output::{OutputType, Piece, Prepared, Style, Writer};
+
+use super::arrays;
 
 /// What the devices do with each row.
 pub struct Projection {
@@ -13,8 +15,10 @@ pub struct Projection {
     /// Empty if all rows are kept.
     pub filter: Span,
     pub outputs: Vec<Typed>,
-    /// The type of each output. One of Arrow's is a column that passes through as it is stored.
+    /// The type of each output.
     pub types: Vec<OutputType>,
+    /// For each of Arrow's, whether its values are cast to it.
+    pub is_cast: Vec<bool>,
     pub writer: Writer,
     /// The columns from this one on are an item's own items.
     pub first_part: usize,
@@ -64,6 +68,7 @@ pub struct Outputs {
 pub struct Compiled {
     programs: Vec<Typed>,
     types: Vec<OutputType>,
+    is_cast: Vec<bool>,
     writer: Writer,
 }
 
@@ -125,14 +130,26 @@ impl Outputs {
 
         let mut programs = Vec::new();
         let mut types = Vec::new();
+        let mut is_cast = Vec::new();
         for Output { expr, treatment, .. } in &outputs {
-            let typed = match treatment {
-                Treatment::Kept(_) => compiler.as_text(expr)?,
-                Treatment::Stored => compiler.stored(expr)?,
-                Treatment::Printed => compiler.printed(expr)?,
+            let cast = match treatment {
+                Treatment::Stored => {
+                    column_of(expr, source).and_then(|column| source.stored_type(column))
+                }
+                _ => None,
             };
-            types.push(match treatment {
-                Treatment::Kept(field) => OutputType::Arrow(field.clone()),
+            let typed = match (treatment, &cast) {
+                (_, Some(data_type)) if !arrays::is_from_text(data_type) => {
+                    compiler.number(expr)?
+                }
+                (_, Some(_)) | (Treatment::Kept(_), _) => compiler.as_text(expr)?,
+                (Treatment::Stored, None) => compiler.stored(expr)?,
+                (Treatment::Printed, None) => compiler.printed(expr)?,
+            };
+            is_cast.push(cast.is_some());
+            types.push(match (treatment, cast) {
+                (_, Some(data_type)) => OutputType::Arrow(Field::new("", data_type, true).into()),
+                (Treatment::Kept(field), None) => OutputType::Arrow(field.clone()),
                 _ => OutputType::Own(typed.kind),
             });
             programs.push(typed);
@@ -140,7 +157,7 @@ impl Outputs {
         let mut writer = self.writer;
         writer.empty_strings = source.options().all_text && source.options().nulls.is_empty();
         writer.set_types(&types, outputs.iter().map(|output| output.is_rounded).collect());
-        Ok(Compiled { programs, types, writer })
+        Ok(Compiled { programs, types, is_cast, writer })
     }
 }
 
@@ -187,6 +204,7 @@ impl Compiled {
             filter,
             outputs: self.programs,
             types: self.types,
+            is_cast: self.is_cast,
             writer: self.writer,
             first_part: source.names().all().len() - parts,
             skip_bad: source.options().skip_bad,

@@ -7,7 +7,8 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 
 use column::rank::{reorder, word_of};
-use column::{Cell, Exact, Number, prefetch};
+use column::{Cell, Exact, Number, Wide, prefetch};
+use dashu_int::IBig;
 use foldhash::fast::RandomState;
 use formats::input::Spot;
 use hashbrown::HashTable;
@@ -22,7 +23,7 @@ const SHARDS: usize = 64;
 pub const EMPTY_TEXT: &[u8] = b"\xC0";
 
 /// A value, such that a better one is greater: the word of its nearest double, and then by how
-/// much an integer exceeds that.
+/// much an integer or a wide decimal exceeds that, in parts of the step to the next double.
 pub type Score = (i64, i64);
 
 /// A better row has a greater rank.
@@ -32,26 +33,38 @@ pub struct Rank(pub Score, pub Reverse<Spot>);
 /// The score of a number that is present. `flip` is all ones if the smallest is the best.
 #[inline(always)]
 pub fn score(value: Number, flip: i64) -> Score {
-    let large = value.kind == 0 && value.bits.unsigned_abs() > 1 << 53;
-    let excess = if large { (i128::from(value.bits) - value.to_f64() as i128) as i64 } else { 0 };
-    (word_of(value, true) ^ flip, if flip == 0 { excess } else { -excess })
+    if value.kind == 0 && value.bits.unsigned_abs() > 1 << 53 {
+        return wide_score(Wide { digits: value.bits.into(), places: 0 }, flip);
+    }
+    (word_of(value, true) ^ flip, 0)
 }
 
-/// Whether all values whose score has this word are equal.
-pub fn is_only_value(word: i64) -> bool {
-    f64::from_bits(reorder(word) as u64).abs() < (1u64 << 53) as f64
+/// The same for a wide decimal. It tells apart those that differ in their first 34 digits.
+pub fn wide_score(value: Wide, flip: i64) -> Score {
+    /// A step has 2 to this power of parts.
+    const PART_BITS: i32 = 62;
+    let double = Exact::from(value).to_f64();
+    let (significand, exponent) = Exact::split_double(double);
+    let shift = PART_BITS - exponent;
+    let excess = if value.places == 0 && (0..=PART_BITS).contains(&exponent) {
+        ((value.digits - double as i128) << shift) as i64
+    } else {
+        let top = IBig::from(value.digits) << shift.max(0) as usize;
+        let bottom = Exact::power_of_ten(value.places) << (-shift).max(0) as usize;
+        let parts = top / bottom - (IBig::from(significand) << PART_BITS as usize);
+        parts.try_into().expect("it is within a step")
+    };
+    (word_of(Number::stored(double), true) ^ flip, if flip == 0 { excess } else { -excess })
+}
+
+/// Whether no value that the GPU can read has this score's word and a greater score.
+pub fn is_only_value((word, excess): Score) -> bool {
+    excess == 0 && f64::from_bits(reorder(word) as u64).abs() < (1u64 << 53) as f64
 }
 
 impl Rank {
     pub fn spot(&self) -> Spot {
         self.1.0
-    }
-
-    /// Whether its value lies where uint64 goes past int64, and so was taken as a double.
-    pub fn is_past_int64(&self, flip: i64) -> bool {
-        let (word, excess) = self.0;
-        let double = f64::from_bits(reorder(word ^ flip) as u64);
-        excess == 0 && (i64::MAX as f64..=u64::MAX as f64).contains(&double)
     }
 }
 
@@ -173,8 +186,8 @@ impl Best {
     pub fn bound_from(&self, spot: Spot) -> i64 {
         let groups = self.shards[shard_of(self.hash(&[]))].lock();
         let last = groups.iter().next().and_then(|group| group.last(self.rows));
-        last.map_or(i64::MIN, |Rank((word, _), Reverse(last))| {
-            word + i64::from(is_only_value(word) && last < spot)
+        last.map_or(i64::MIN, |Rank(score, Reverse(last))| {
+            score.0 + i64::from(is_only_value(score) && last < spot)
         })
     }
 

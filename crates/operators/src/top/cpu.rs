@@ -13,7 +13,7 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 use super::Listed;
-use super::best::{Best, EMPTY_TEXT, Hopeful, Key, Rank, score};
+use super::best::{Best, EMPTY_TEXT, Hopeful, Key, Rank, score, wide_score};
 use super::layout::{CELL_CLOSE, Floor};
 use super::ranking::Ranking;
 use crate::project::Projection;
@@ -154,6 +154,7 @@ impl Scratch<'_> {
             self;
         values.clear();
         values.extend_from_slice(evaluator.run(&plan.programs, ranking.value, block));
+        let mut wide_rows = evaluator.wide_rows().to_vec().into_iter().peekable();
         block.report_bad(values);
         let mut texts = |program: Span, buffer, block: &mut Block<'_>| {
             block.report_bad(evaluator.run(&plan.programs, program, block));
@@ -201,7 +202,10 @@ impl Scratch<'_> {
                 hash = best.hash(&built[first..]);
                 last = last_of(hash, &built[first..]);
             }
-            let score = score(value, ranking.flip);
+            let score = match wide_rows.next_if(|(wide_row, _)| *wide_row == row) {
+                Some((_, wide)) => wide_score(wide, ranking.flip),
+                None => score(value, ranking.flip),
+            };
             if last < Some(Rank(score, Reverse(start))) {
                 let (record, asks) = (
                     block.record(row),

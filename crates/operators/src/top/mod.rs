@@ -156,9 +156,6 @@ pub fn run(
         };
         report.notices.push(format!("K is {}, but {found} a value", ranking.rows));
     }
-    if winners.iter().any(|winner| winner.rank.is_past_int64(ranking.flip)) {
-        report.notices.push("values past int64 are ranked as their nearest doubles".into());
-    }
     let pieces = winners.chunk_by(|a, b| a.rank.spot().part == b.rank.spot().part);
     let pieces = Vec::from_iter(pieces.flat_map(|run| run.chunks(PIECE_ROWS)));
     for wave in pieces.chunks(4 * pool.current_num_threads()) {

@@ -97,7 +97,7 @@ fn the_result_has_functions_too() {
     ask("upper(town) || '!' as t, year(d) as y, d + 7 as later, case when d < '2024-04-10' then 'early' end as e")
         .with(|case| case.query.having = Some("town like '_onn'".into()))
         .gives("t,y,later,e\nBONN!,2024,2024-05-02,\nDONN!,2024,2024-04-10,early\n");
-    ask("year(town)").fails("in the result, the key \"town\" is used as a timestamp");
+    ask("year(town)").fails("the key \"town\" is used as a timestamp, but holds \"Aachen\"");
 }
 
 #[test]

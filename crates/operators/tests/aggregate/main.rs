@@ -16,3 +16,4 @@ mod resources;
 mod samples;
 mod stats;
 mod typed;
+mod wide;

@@ -26,7 +26,10 @@ fn value(cell: &str) -> Option<Fraction> {
         let digits = &exact * ten.pow(places);
         digits.is_integer() && digits.abs() < ten.pow(18)
     };
-    if is_plain || cell.parse::<i64>().is_ok() || (1..=18).any(fits) {
+    let figures =
+        body.trim_end_matches(['0', '.']).trim_start_matches(['-', '0', '.']).replace('.', "");
+    let is_wide = !cell.contains('e') && (19..=38).contains(&figures.len());
+    if is_plain || is_wide || cell.parse::<i64>().is_ok() || (1..=18).any(fits) {
         return Some(exact);
     }
     Fraction::from_float(double)
@@ -311,8 +314,11 @@ fn random_arithmetic_is_the_same_on_every_device() {
 #[test]
 fn hard_numbers_are_rare() {
     let random = &mut Rng::with_seed(2);
-    let rows: String =
-        (0..5000).map(|_| format!("\"a\"\"\",{}\r\n", random_number(random, 7))).collect();
+    // Wide decimals are always the CPU's.
+    let cells = (0..5000)
+        .map(|_| random_number(random, 7))
+        .filter(|cell| cell.len() < 20 || cell.contains('e'));
+    let rows: String = cells.map(|cell| format!("\"a\"\"\",{cell}\r\n")).collect();
     for device in emulator::devices() {
         let (_, report) =
             ask(format!("k,x\n{rows}"), "k", "sum(x / 3)").run(&Setup::on(Some(device))).unwrap();

@@ -123,9 +123,11 @@ fn rows_that_a_filter_hides_still_decide_the_types() {
 fn decimals_that_share_a_double_are_told_apart() {
     let case = profile("x\n1234567890123456.79\n1234567890123456.78\n1234567890123456.79\n")
         .template("{distinct} {min} {max}");
-    case.gives("2 1234567890123456.8 1234567890123456.8\n");
+    let notice = "! some figures of numbers with 18 digits or more are those of their nearest doubles; \
+                  `warpmill agg` is exact\n";
+    case.gives(&format!("2 1234567890123456.8 1234567890123456.8\n{notice}"));
     case.with(|case| case.style.round = Some(2))
-        .gives("2 1234567890123456.78 1234567890123456.79\n");
+        .gives(&format!("2 1234567890123456.78 1234567890123456.79\n{notice}"));
 }
 
 #[test]

@@ -14,7 +14,7 @@ fn file(rows: &[(Option<&str>, Option<f64>)]) -> Vec<u8> {
     arrow_file(&RecordBatch::try_from_iter([("s", s), ("x", x)]).unwrap())
 }
 
-fn arrow_file(batch: &RecordBatch) -> Vec<u8> {
+pub fn arrow_file(batch: &RecordBatch) -> Vec<u8> {
     let mut writer = arrow_ipc::writer::FileWriter::try_new(Vec::new(), &batch.schema()).unwrap();
     writer.write(batch).unwrap();
     writer.into_inner().unwrap()

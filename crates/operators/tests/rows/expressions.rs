@@ -83,7 +83,7 @@ fn a_misused_value_is_refused() {
     select("date * 2").fails("times can only be subtracted");
     select("date > 'soon'").fails("the text \"soon\" is not a time");
     select("date > 2024-01-01").fails("a column of times is compared with a number");
-    select("x = 12345678901234567890").fails("cannot read the expression");
+    select(&format!("x = {}", "9".repeat(39))).fails("cannot read the expression");
     select("sum(x)").fails("sum() cannot be used on single rows");
     select("round(x, t)").fails("cannot read the expression");
     select("date_trunc('moon', date)").fails("cannot read the expression");

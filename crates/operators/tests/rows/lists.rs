@@ -63,10 +63,10 @@ fn new_columns_take_the_lists_place() {
         .json()
         .runs_on_the_gpu()
         .gives("{\"id\":\"T3\",\"x\":5.0,\"at\":1,\"path\":\"[[5,6]]\"}\n");
-    items_of(r#"[{"a":1,"b":2}]"#)
+    items_of(r#"[{"b":2,"a":1},{"a":3,"c":4}]"#)
         .spread("a,b")
         .to(formats::output::Format::Delimited(b','))
-        .fails("1.csv: line 2, column 2 (\"list\"): the item");
+        .gives("k,a,b\na,1,2\na,3,\n");
     trips().spread("x,n").fails("the new column \"n\" needs a name of its own");
     explode("t\na b\n", "'[' || replace(t, ' ', ',') || ']' as word")
         .gives("t,word\na b,a\na b,b\n");
@@ -175,4 +175,30 @@ fn records_may_grow_short_and_long_from_chunk_to_chunk() {
         expected.extend(points.map(|x| format!("{row} {x} {row}\n")));
     }
     explode(text, "path").spread("x,y").template("{id} {x} {y}").runs_on_the_gpu().gives(&expected);
+}
+
+#[test]
+fn an_object_is_spread_over_columns_named_for_its_members() {
+    let text = "id,o\n1,\"{\"\"a\"\": \"\"x, y\"\", \"\"id\"\": 7}\"\n2,\n3,\"{'b': [1, 2], 'a': null}\"\n";
+    explode(text, "o").gives("id,a,o.id,b\n1,\"x, y\",7,\n2,,,\n3,,,\"[1, 2]\"\n");
+    explode(text, "o").spread("b").gives("id,b\n1,\n2,\n3,\"[1, 2]\"\n");
+    explode("l\n\"[{'x': 1, 'y': 2}, {'y': 3}]\"\n", "l").spread("y,x").gives("y,x\n2,1\n3,\n");
+    let late = format!("o\n{}{{'b': 2}}\n", "{'a': 1}\n".repeat(3000));
+    explode(late, "o").fails("1.csv: line 3002, column 1 (\"o\"): the object has the member \"b\"");
+}
+
+#[test]
+fn expressions_reach_into_objects_and_lists() {
+    let text = "o,o.c\n\"{'a': {'b': 5}, 'l': ['x', 'y']}\",own\n\"{'a': {'b': 1}}\",name\n";
+    crate::common::convert(text)
+        .select("o.a.b + 1 as n, o.l[2] as second, o['l'][3] as none, o.c")
+        .filter("o.a.b > 0")
+        .gives("n,second,none,o.c\n6,y,,own\n2,,,name\n");
+}
+
+#[test]
+fn an_object_explodes_into_its_members() {
+    let table = "k,o\n1,\"{\"\"a\"\": \"\"x\"\", \"\"k\"\": 1}\"\n2,{'k': 2}\n";
+    explode(table, "o").gives("k,a,o.k\n1,x,1\n2,,2\n");
+    explode(table, "o").spread("a").gives("k,a\n1,x\n2,\n");
 }

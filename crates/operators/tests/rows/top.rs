@@ -127,11 +127,10 @@ fn the_gpu_drops_most_rows_of_groups_too() {
 }
 
 #[test]
-fn integers_past_int64_are_ranked_as_doubles_with_a_notice() {
+fn integers_past_int64_are_ranked_exactly() {
     let text = "x\n18446744073709551614\n18446744073709551615\n7\n";
-    let notice = "! values past int64 are ranked as their nearest doubles\n";
-    top(text, "x", 1).gives(&format!("x\n18446744073709551614\n{notice}"));
-    top(text, "x", 2).smallest().gives(&format!("x\n7\n18446744073709551614\n{notice}"));
+    top(text, "x", 1).gives("x\n18446744073709551615\n");
+    top(text, "x", 2).smallest().gives("x\n7\n18446744073709551614\n");
     top(text, "x", 1).smallest().gives("x\n7\n");
 }
 
@@ -163,4 +162,16 @@ fn the_items_of_a_list_can_be_ranked() {
         .filter("xs < 80")
         .with(|case| case.query.top = Some(top))
         .gives("id,xs\na,70\nb,9\n");
+}
+
+#[test]
+fn wide_values_that_share_a_double_are_told_apart() {
+    let text = "x\n17000000000000000001\n17000000000000000003\n17000000000000000002.5\n9\n";
+    for (smallest, expected) in [
+        (false, "x\n17000000000000000003\n17000000000000000002.5\n"),
+        (true, "x\n9\n17000000000000000001\n"),
+    ] {
+        let top = Top { column: "x + 0".into(), rows: 2, smallest, by: None };
+        crate::common::convert(text).with(|case| case.query.top = Some(top)).gives(expected);
+    }
 }

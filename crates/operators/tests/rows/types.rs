@@ -217,3 +217,11 @@ fn lists_decimals_and_dates_of_arrow_print_as_their_values() {
         .gives("e\u{301}, \"x\"|0.1|1970-01-02\n|0.1|1970-01-02\n");
     convert(&stream).select("m, d").json().gives("{\"m\":0.1,\"d\":\"1970-01-02\"}\n");
 }
+
+#[test]
+fn a_column_that_doubles_would_round_is_decimal() {
+    // The second is 0.1 as C's `%.20f` writes it.
+    convert("x,y\n12345678901234567.89,0.10000000000000000555\n1.5,2\n")
+        .json()
+        .gives("{\"x\":12345678901234567.89,\"y\":0.1}\n{\"x\":1.5,\"y\":2.0}\n");
+}

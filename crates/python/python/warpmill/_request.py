@@ -34,6 +34,7 @@ class Options(TextOptions, total=False):
     no_header: bool
     footer: int | None
     pad: bool
+    filename: str | None
     quote: str | None
     no_quote: bool
     escape: str | None
@@ -60,6 +61,7 @@ class Reading(NamedTuple):
     header: bool | None
     footer: int | None
     pad: bool
+    filename: str | None
     quote: str | None
     escape: str | None
     comment: str | None
@@ -260,6 +262,7 @@ def reading(options: Mapping[str, Any], known: type = Options) -> Reading:
         nulls=_nulls(options.get("null")),
         decimal=_text(options, "decimal"),
         thousands=_text(options, "thousands"),
+        filename=_text(options, "filename"),
         encoding=_text(options, "encoding"),
         date_format=_text(options, "date_format"),
         types=_types(options.get("types")),

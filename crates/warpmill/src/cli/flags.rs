@@ -53,8 +53,28 @@ pub fn column_type(name: &str) -> Result<ColumnType, String> {
         "bool" | "boolean" => ColumnType::Bool,
         "date" => ColumnType::Date,
         "timestamp" => ColumnType::Timestamp,
-        _ => return Err("a type is int64, float64, bool, date, timestamp or text".into()),
+        "int8" => ColumnType::Int8,
+        "int16" => ColumnType::Int16,
+        "int32" => ColumnType::Int32,
+        "uint8" => ColumnType::UInt8,
+        "uint16" => ColumnType::UInt16,
+        "uint32" => ColumnType::UInt32,
+        "uint64" => ColumnType::UInt64,
+        "float32" => ColumnType::Float32,
+        "time" => ColumnType::Time,
+        "duration" => ColumnType::Duration,
+        "binary" => ColumnType::Binary,
+        other => return decimal_type(other).ok_or(format!("a type is {TYPE_NAMES}")),
     })
+}
+
+const TYPE_NAMES: &str = "int64, float64, bool, date, timestamp or text, or else decimal(P,S), int8 to \
+                          int32, uint8 to uint64, float32, time, duration or binary";
+
+/// Reads `decimal(10,2)`.
+fn decimal_type(name: &str) -> Option<ColumnType> {
+    let (digits, places) = name.strip_prefix("decimal(")?.strip_suffix(')')?.split_once(',')?;
+    Some(ColumnType::Decimal(digits.trim().parse().ok()?, places.trim().parse().ok()?))
 }
 
 /// Columns with their types. A name may hold commas, since each type ends an item.
@@ -62,15 +82,17 @@ pub fn typed_columns(text: &str) -> Result<Types, String> {
     let (mut types, mut start) = (Vec::new(), 0);
     for end in text.match_indices(',').map(|(at, _)| at).chain([text.len()]) {
         let Some((name, kind)) = text[start..end].rsplit_once(':') else { continue };
+        // The comma in `decimal(10,2)` ends nothing.
+        if kind.contains('(') && !kind.contains(')') {
+            continue;
+        }
         let Ok(kind) = column_type(kind) else { break };
         types.push((name.into(), kind));
         start = end + 1;
     }
     match start > text.len() {
         true => Ok(Types(types)),
-        false => {
-            Err("each is NAME:TYPE, with int64, float64, bool, date, timestamp or text".into())
-        }
+        false => Err(format!("each is NAME:TYPE, with {TYPE_NAMES}")),
     }
 }
 
@@ -144,6 +166,9 @@ pub struct InputFlags {
     /// Columns without a type of their own are text
     #[arg(long)]
     all_text: bool,
+    /// Add a column of this name that holds each row's path
+    #[arg(long, value_name = "COLUMN")]
+    filename: Option<String>,
     /// Drop the spaces around cells
     #[arg(long)]
     trim: bool,
@@ -171,6 +196,7 @@ impl InputFlags {
             .into_iter()
             .flat_map(|types| types.0)
             .fold(input, |input, (name, kind)| input.column_type(name, kind));
+        let input = self.filename.into_iter().fold(input, Input::filename);
         let input = self.footer.into_iter().fold(input, Input::footer);
         let input = if self.header || self.no_header { input.header(self.header) } else { input };
         Ok(input

@@ -104,3 +104,29 @@ fn the_library_takes_folders_and_patterns() {
     assert_eq!(sum("d/**/*.csv").unwrap().value(0, 0), Value::Integer(3));
     assert_eq!(sum("empty").unwrap_err().kind(), ErrorKind::Io(std::io::ErrorKind::NotFound));
 }
+
+#[test]
+fn a_path_gives_its_rows_columns() {
+    let folder = Folder::with("");
+    folder.shell("mkdir -p d/year=2023 d/year=2024");
+    folder.write("d/year=2023/a.csv", "n\n1\n2\n");
+    folder.write("d/year=2024/b.csv", "n\n4\n");
+    folder.gives("convert d", "1,2023 2,2023 4,2024");
+    folder.gives("groupby year 'sum(n)' d --where 'year > 2023 or n = 1'", "2023,1 2024,4");
+    folder.gives("top n 1 d --filename file", "4,2024,d/year=2024/b.csv");
+    folder.gives(
+        "groupby file 'sum(n)' d --filename file",
+        "d/year=2023/a.csv,3 d/year=2024/b.csv,4",
+    );
+    folder.refuses("convert d --filename n", "--filename needs another name");
+}
+
+#[test]
+fn a_file_whose_path_fails_the_filter_is_not_read() {
+    let folder = Folder::with("");
+    folder.shell("mkdir -p d/year=2023 d/year=2024");
+    folder.write("d/year=2023/a.csv", "n\n1\n");
+    folder.write("d/year=2024/b.csv", "n\n4\n5\n6,7\n8\n");
+    folder.gives("agg 'sum(n)' d --where 'year = 2023'", "1");
+    folder.refuses("agg 'sum(n)' d", "b.csv: line 4");
+}

@@ -8,7 +8,7 @@ use arrow_schema::{Field, Fields};
 use column::cell_text::{CellText, Fallible};
 use column::{Batch, Batches, Cause, Fault, Rows};
 
-use super::{Decoded, Stretch, Stretches, damaged, guard};
+use super::{Decoded, Run, Stretch, Stretches, damaged, guard};
 use crate::input::{Chunk, Failure, Part, Place, Taken};
 
 /// The line that messages give the first row, as if a header came before it.
@@ -116,12 +116,21 @@ impl Iterator for Assembled {
 
     fn next(&mut self) -> Option<Self::Item> {
         let mut decoded = self.decoded.take()?;
-        let first_row = self.rows.start;
-        let next = guard::run(|| match decoded.next() {
-            Some(next) => self.assembly.batch(first_row, &next?).map(Some),
-            None if first_row == self.rows.end => Ok(None),
-            None => Err("its pages and its footer differ in their rows".into()),
+        let next = guard::run(|| {
+            for run in &mut decoded {
+                match run? {
+                    Run::Decoded(rows) => {
+                        return self.assembly.batch(self.rows.start, &rows).map(Some);
+                    }
+                    Run::Skipped(rows) => self.rows.start += rows,
+                }
+            }
+            if self.rows.start != self.rows.end {
+                Err("its pages and its footer differ in their rows")?;
+            }
+            Ok(None)
         });
+        let first_row = self.rows.start;
         if let Ok(Some(batch)) = &next {
             self.rows.start += batch.rows();
             self.decoded = Some(decoded);

@@ -1,18 +1,21 @@
 //! A typed input that is open, and how it becomes a [`Part`] with a cursor.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::{DataType, Field, FieldRef, Fields, Metadata};
 use column::{Batch, Dialect, Error, Grammar, Names, Result, Shape, Widths};
 use expr::bounds::{Bounds, may_pass};
-use expr::layout::{Notation, Slot};
+use expr::layout::{ITEM_COLUMN, Notation, Slot};
 
 use super::cursor::{Assembly, Cursor, Supply};
-use super::{MOST_DEPTH, Selection, Table, damaged, guard, is_within_depth, partitions, too_deep};
+use super::{
+    MOST_DEPTH, Selection, Sieve, Table, damaged, guard, is_within_depth, prune, too_deep,
+};
 use crate::input::cause::{Charset, Wording};
 use crate::input::head::{Request, Wanted};
-use crate::input::{Options, Part};
+use crate::input::{Options, Part, path_columns};
 
 /// How many rows stand for the rest, where a column's values must be looked at.
 pub(super) const SAMPLE_ROWS: usize = 2000;
@@ -34,7 +37,12 @@ pub(in crate::input) struct TypedHead {
 
 impl TypedHead {
     /// The head of the `index`th input. One without any column has none.
-    pub fn new(name: String, index: usize, table: Arc<dyn Table>) -> Result<Option<Self>> {
+    pub fn new(
+        name: String,
+        index: usize,
+        table: Arc<dyn Table>,
+        options: &Options,
+    ) -> Result<Option<Self>> {
         let schema = table.schema();
         let mut fields = schema.fields().to_vec();
         if fields.is_empty() {
@@ -44,15 +52,14 @@ impl TypedHead {
             return Err(Error::data(&name, None, too_deep()));
         }
         let mut constants = Vec::new();
-        for (key, value) in partitions::columns_of(&name) {
-            // Some writers store the column in each file too.
-            if schema.column_with_name(&key).is_none() {
-                fields.push(Field::new(key, value.data_type().clone(), true).into());
-                constants.push(value);
-            }
+        let names_of = |fields: &[FieldRef]| {
+            Names::distinct(&Vec::from_iter(fields.iter().map(|field| field.name().clone())))
+        };
+        for column in path_columns::added_to(&names_of(&fields), &name, options)? {
+            fields.push(Field::new(column.name, column.value.data_type().clone(), true).into());
+            constants.push(column.value);
         }
-        let names =
-            Names::distinct(&Vec::from_iter(fields.iter().map(|field| field.name().clone())));
+        let names = names_of(&fields);
         let (metadata, grammar) = (schema.metadata().clone(), Grammar::new(Dialect::CSV));
         Ok(Some(Self { name, index, names, fields, metadata, constants, table, grammar }))
     }
@@ -120,7 +127,11 @@ impl TypedHead {
             nulls: options.nulls.clone(),
         };
         let widths = Widths::exactly(self.fields.len());
-        Ok((Shape { grammar: self.grammar.clone(), widths, slots }, decoded, assembly))
+        Ok((
+            Shape { grammar: self.grammar.clone(), widths, slots, constants: Vec::new() },
+            decoded,
+            assembly,
+        ))
     }
 
     /// The first rows of the `wanted` columns, and their shape. The job itself will meet any damage.
@@ -147,8 +158,72 @@ impl TypedHead {
             return guard::run(|| Ok(self.table.bounds(column))).ok()?;
         }
         let value = self.constants.get(column - self.stored_columns())?;
-        let least = super::cursor::repeat(value, self.table.groups()).ok()?;
+        let least = super::cursor::repeat(value, self.table.groups().len()).ok()?;
         Some(Bounds { greatest: least.clone(), least })
+    }
+
+    /// About how many bytes it has, if machines can share it by its groups of rows.
+    pub fn divisible_bytes(&self) -> Option<u64> {
+        let groups = self.table.groups();
+        (groups.len() > 1).then(|| groups.iter().map(|group| group.bytes).sum())
+    }
+
+    /// For each group of rows, those that are in the request's scope and that its filter may keep.
+    fn rows_of_groups(&self, shape: &Shape, request: &Request<'_>) -> Vec<Range<usize>> {
+        let groups = self.table.groups();
+        let column_of = |slot: u32| shape.slots[slot as usize].column as usize;
+        let passes = match request.filter {
+            Some(filter) if !groups.is_empty() => {
+                may_pass(filter, groups.len(), &mut |slot| self.bounds(column_of(slot)))
+            }
+            _ => vec![true; groups.len()],
+        };
+        // The pages' bounds take time to read, and can help only where like values lie together.
+        let may_be_clustered = passes.contains(&false) || groups.len() <= request.threads;
+        let slots = request.filter.and_then(|(programs, filter)| programs.slots_alone(filter));
+        let narrowed = |group: usize| {
+            let rows = groups[group].rows;
+            let (Some(filter), Some(slots), true) = (request.filter, &slots, may_be_clustered)
+            else {
+                return 0..rows;
+            };
+            let stored = slots.iter().filter(|&&slot| column_of(slot) < self.stored_columns());
+            let pages = stored.filter_map(|&slot| {
+                Some((slot, guard::run(|| Ok(self.table.pages(group, column_of(slot)))).ok()??))
+            });
+            prune::passing_rows(filter, rows, &Vec::from_iter(pages))
+        };
+
+        let portion = request.options.sharing.rows.bytes();
+        let mut offset = 0;
+        let mut chosen = Vec::new();
+        for (group, passes) in passes.into_iter().enumerate() {
+            let is_in_scope = portion.is_none_or(|(bytes, _)| bytes.contains(&offset));
+            chosen.push(if passes && is_in_scope { narrowed(group) } else { 0..0 });
+            offset += groups[group].bytes;
+        }
+        chosen
+    }
+
+    /// The sieve of the request's filter, if that reads fewer columns than the `decoded` ones.
+    fn sieve(&self, decoded: usize, request: &Request<'_>) -> Option<Sieve> {
+        let (programs, filter) = request.filter?;
+        // Any other slot is given a column that no table has, and so is missing.
+        let unread = Wanted::Exploded(Slot { column: ITEM_COLUMN, notation: Notation::PLAIN });
+        let mut wanted = vec![unread; request.wanted.len()];
+        for slot in programs.slots_alone(filter)? {
+            wanted[slot as usize] = request.wanted[slot as usize].clone();
+        }
+        let (shape, columns, assembly) = self.locate(&wanted, request.options).ok()?;
+        let is_fewer = (1..decoded).contains(&columns.len());
+        is_fewer.then(|| Sieve {
+            columns,
+            assembly,
+            shape,
+            programs: programs.clone(),
+            filter,
+            resting: 0.into(),
+        })
     }
 
     /// Starts on the rows that the request's filter may keep, unless none are in the scope.
@@ -157,14 +232,9 @@ impl TypedHead {
         if !request.options.sharing.rows.has_input(self.index) {
             return Ok(None);
         }
-        let bounds = &mut |slot: u32| self.bounds(shape.slots[slot as usize].column as usize);
-        let groups = match request.filter {
-            Some(filter) if self.table.groups() > 0 => {
-                may_pass(filter, self.table.groups(), bounds)
-            }
-            _ => Vec::new(),
-        };
-        let selection = Selection { columns, groups, threads: request.threads };
+        let groups = self.rows_of_groups(&shape, request);
+        let sieve = self.sieve(columns.len(), request).map(Arc::new);
+        let selection = Selection { columns, groups, sieve, threads: request.threads };
         let stretches = guard::run(|| self.table.clone().stretches(selection));
         let stretches = stretches.map_err(|error| self.failed(&*error))?;
         let wording = Wording {
@@ -172,6 +242,7 @@ impl TypedHead {
             header: Some(self.names),
             dialect: None,
             charset: Charset::Assumed,
+            path_columns: Vec::new(),
         };
         let fields = Some(assembly.fields.clone());
         let part = Part { name: self.name, shape, fields, index: self.index, wording, file: None };

@@ -6,7 +6,7 @@ use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::SchemaRef;
 use column::cell_text::Fallible;
 
-use super::{Selection, Stretch, Stretches, Table};
+use super::{Run, Selection, Stretch, Stretches, Table};
 
 /// How many rows a thread takes at a time.
 const STRETCH_ROWS: usize = 1 << 16;
@@ -71,7 +71,9 @@ pub(super) fn stretches_of(
             stretches.push(Ok(Stretch {
                 rows: next_row..next_row + count as u64,
                 bytes: count * row_bytes,
-                decode: Box::new(move || Ok(Box::new(std::iter::once(Ok(slice.clone()))))),
+                decode: Box::new(move || {
+                    Ok(Box::new(std::iter::once(Ok(Run::Decoded(slice.clone())))))
+                }),
             }));
             next_row += count as u64;
         }

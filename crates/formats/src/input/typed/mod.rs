@@ -1,8 +1,9 @@
 //! Inputs whose columns have types: `parquet`, `arrow` and `npy` files, and tables in `memory`.
 //!
 //! Each is a [`Table`] that lists its rows as [`Stretch`]es, which any thread can decode. Its `head`
-//! maps a job's columns to its own, with those that its `partitions` add, and its `cursor` hands the
-//! stretches out as chunks. `unite` finds the type that a column has over several inputs.
+//! maps a job's columns to its own, with those that its path adds, and its `cursor` hands the
+//! stretches out as chunks. Rows that a filter would drop are left
+//! out by their bounds (`prune`) or by the `sieve`. `unite` finds the type that a column has over several inputs.
 
 mod arrow;
 mod cursor;
@@ -12,7 +13,8 @@ mod int96;
 mod memory;
 mod npy;
 mod parquet;
-mod partitions;
+mod prune;
+mod sieve;
 mod unite;
 
 use std::io;
@@ -28,14 +30,23 @@ use expr::bounds::Bounds;
 pub(super) use self::cursor::Cursor;
 pub(super) use self::head::TypedHead;
 pub(super) use self::memory::{Memory, bytes_of};
+use self::sieve::Sieve;
 pub(super) use self::unite::unite;
 use super::shared::Shared;
 
 /// How deep lists, structs and maps may lie in each other. It bounds every recursion over a type.
 const MOST_DEPTH: usize = 50;
 
-type Decoded = Box<dyn Iterator<Item = Fallible<RecordBatch>>>;
+type Decoded = Box<dyn Iterator<Item = Fallible<Run>>>;
 type Stretches = Box<dyn Iterator<Item = Fallible<Stretch>> + Send>;
+
+/// The next rows of a stretch.
+pub(super) enum Run {
+    /// Their selected columns.
+    Decoded(RecordBatch),
+    /// So many of which the filter keeps none.
+    Skipped(usize),
+}
 
 /// Consecutive rows of a table, which one thread decodes.
 pub(super) struct Stretch {
@@ -51,9 +62,25 @@ pub(super) struct Stretch {
 pub(super) struct Selection {
     /// Its columns, in rising order.
     columns: Vec<usize>,
-    /// For each group of rows that has bounds, whether it is read. Any further ones are.
-    groups: Vec<bool>,
+    /// For each group of rows that has bounds, which of its rows are read. Any further ones are whole.
+    groups: Vec<Range<usize>>,
+    /// What finds rows that the filter keeps, from fewer columns.
+    sieve: Option<Arc<Sieve>>,
     threads: usize,
+}
+
+/// The size of a group of rows.
+#[derive(Clone, Copy)]
+pub(super) struct Group {
+    rows: usize,
+    bytes: u64,
+}
+
+/// The pages of one column in one group of rows.
+pub(super) struct Pages {
+    /// The row of the group at which each starts.
+    first_rows: Vec<usize>,
+    bounds: Bounds,
 }
 
 /// An open input of typed columns.
@@ -79,18 +106,26 @@ pub(super) trait Table: Send + Sync {
 
     /// Some of its first rows, unless it has none. The columns are in rising order.
     fn first_rows(self: Arc<Self>, columns: Vec<usize>) -> Fallible<Option<RecordBatch>> {
-        let selection = Selection { columns, groups: Vec::new(), threads: 1 };
+        let selection = Selection { columns, groups: Vec::new(), sieve: None, threads: 1 };
         let Some(stretch) = self.stretches(selection)?.next() else { return Ok(None) };
-        (stretch?.decode)()?.next().transpose()
+        match (stretch?.decode)()?.next().transpose()? {
+            Some(Run::Decoded(rows)) => Ok(Some(rows)),
+            _ => Ok(None),
+        }
     }
 
-    /// How many groups of rows it has bounds for.
-    fn groups(&self) -> usize {
-        0
+    /// The groups of rows that it has bounds for.
+    fn groups(&self) -> Vec<Group> {
+        Vec::new()
     }
 
     /// A column's bounds in each of those groups, if they can be trusted.
     fn bounds(&self, _column: usize) -> Option<Bounds> {
+        None
+    }
+
+    /// The same for each page of a column in one of them.
+    fn pages(&self, _group: usize, _column: usize) -> Option<Pages> {
         None
     }
 

@@ -190,7 +190,9 @@ impl Table for Npy {
                 rows: start as u64..end as u64,
                 bytes: (end - start) * self.columns * self.width,
                 decode: Box::new(move || {
-                    Ok(Box::new([array.batch(start..end, &columns)].into_iter()))
+                    Ok(Box::new(
+                        [array.batch(start..end, &columns).map(super::Run::Decoded)].into_iter(),
+                    ))
                 }),
             })
         })))

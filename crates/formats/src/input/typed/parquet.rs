@@ -1,11 +1,11 @@
 //! Parquet files. A thread decodes a row group, or a share of a large one.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use arrow_array::{ArrayRef, BooleanArray};
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch};
 use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef};
-use column::arrays::{kind_of, value_type};
+use column::arrays::value_type;
 use column::cell_text::Fallible;
 use expr::bounds::Bounds;
 use parquet::arrow::ProjectionMask;
@@ -14,11 +14,14 @@ use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReaderBuilder, RowSelection};
 use parquet::basic::{SortOrder, Type as Physical};
 use parquet::file::metadata::{
-    FileMetaData, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData,
+    FileMetaData, PageIndexPolicy, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData,
 };
 
 use super::npy::nans_as_missing;
-use super::{Decoded, MOST_DEPTH, Selection, Shared, Stretch, Stretches, Table, int96, too_deep};
+use super::{
+    Decoded, Group, MOST_DEPTH, Pages, Run, Selection, Shared, Sieve, Stretch, Stretches, Table,
+    int96, too_deep,
+};
 
 pub const FORMAT: &str = "Parquet";
 
@@ -35,6 +38,8 @@ pub(super) struct Parquet {
     file: Shared,
     /// Its footer, with the types to decode to.
     footer: ArrowReaderMetadata,
+    /// The same with the index of its pages, once that has been asked for.
+    indexed: OnceLock<Option<ParquetMetaData>>,
     schema: SchemaRef,
     /// For each column, the chunks that hold it in a row group.
     leaves: Vec<Vec<usize>>,
@@ -66,37 +71,104 @@ impl Parquet {
         if leaves.len() != schema.fields().len() {
             Err("it has a struct with no members")?;
         }
-        Ok(Self { file, footer, schema, leaves })
+        Ok(Self { file, footer, indexed: OnceLock::new(), schema, leaves })
     }
 
     fn row_groups(&self) -> &[RowGroupMetaData] {
         self.footer.metadata().row_groups()
     }
 
-    /// Decodes some columns of some rows of a row group.
-    fn decode(&self, group: usize, rows: Range<usize>, columns: &[usize]) -> Fallible<Decoded> {
+    fn read_index(&self) -> Fallible<ParquetMetaData> {
+        let metadata = ParquetMetaData::clone(self.footer.metadata());
+        let mut reader = ParquetMetaDataReader::new_with_metadata(metadata)
+            .with_page_index_policy(PageIndexPolicy::Optional);
+        reader.read_page_indexes(&self.file)?;
+        Ok(reader.finish()?)
+    }
+
+    /// How many rows of these columns make a batch.
+    fn batch_rows(&self, group: usize, columns: &[usize]) -> usize {
         let row_group = &self.row_groups()[group];
-        let group_rows = row_group.num_rows() as usize;
-        let leaves = columns.iter().flat_map(|&column| &self.leaves[column]);
         let leaf_bytes = |&leaf: &usize| {
             let stored = row_group.column(leaf).uncompressed_size().max(0) as usize;
-            stored / group_rows + size_of::<u64>()
+            stored / row_group.num_rows() as usize + size_of::<u64>()
         };
-        let row_bytes: usize = leaves.clone().map(leaf_bytes).sum();
-        let mask = ProjectionMask::leaves(self.footer.parquet_schema(), leaves.copied());
+        let row_bytes: usize =
+            columns.iter().flat_map(|&column| &self.leaves[column]).map(leaf_bytes).sum();
+        (BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS)
+    }
 
+    /// Decodes some columns of some runs of rows of a row group.
+    fn read(
+        &self,
+        group: usize,
+        runs: Vec<Range<usize>>,
+        columns: &[usize],
+        batch_rows: usize,
+    ) -> Fallible<impl Iterator<Item = Fallible<RecordBatch>> + use<>> {
+        let group_rows = self.row_groups()[group].num_rows() as usize;
+        let leaves = columns.iter().flat_map(|&column| &self.leaves[column]);
+        let mask = ProjectionMask::leaves(self.footer.parquet_schema(), leaves.copied());
         let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(
             self.file.clone(),
             self.footer.clone(),
         )
         .with_row_groups(vec![group])
         .with_projection(mask)
-        .with_batch_size((BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS));
-        if rows.len() < group_rows {
-            let chosen = RowSelection::from_consecutive_ranges(std::iter::once(rows), group_rows);
+        .with_batch_size(batch_rows);
+        if runs.iter().map(Range::len).sum::<usize>() < group_rows {
+            let chosen = RowSelection::from_consecutive_ranges(runs.into_iter(), group_rows);
             builder = builder.with_row_selection(chosen);
         }
-        Ok(Box::new(builder.build()?.map(|batch| Ok(batch?))))
+        Ok(builder.build()?.map(|batch| Ok(batch?)))
+    }
+
+    /// Decodes those batches of some rows of a row group that the sieve needs.
+    fn decode(
+        &self,
+        group: usize,
+        rows: Range<usize>,
+        columns: &[usize],
+        sieve: Option<&Sieve>,
+    ) -> Fallible<Decoded> {
+        let batch_rows = self.batch_rows(group, columns);
+        let all = |columns| self.read(group, vec![rows.clone()], columns, batch_rows);
+        let Some(needed) = sieve.and_then(|sieve| sieve.needed(|| all(&sieve.columns))) else {
+            return Ok(Box::new(all(columns)?.map(|batch| batch.map(Run::Decoded))));
+        };
+        // Whole batches are left out, so each one that is read has consecutive rows.
+        let end = rows.end;
+        let runs = rows
+            .step_by(batch_rows)
+            .map(move |start| start..end.min(start + batch_rows))
+            .zip(needed);
+        let kept = runs.clone().filter_map(|(run, is_needed)| is_needed.then_some(run));
+        let mut batches = self.read(group, kept.collect(), columns, batch_rows)?;
+        Ok(Box::new(runs.map_while(move |(run, is_needed)| match is_needed {
+            true => Some(batches.next()?.map(Run::Decoded)),
+            false => Some(Ok(Run::Skipped(run.len()))),
+        })))
+    }
+
+    /// What reads a column's bounds, if all writers give them the same order.
+    fn with_converter<R>(
+        &self,
+        column: usize,
+        read: impl FnOnce(usize, &StatisticsConverter<'_>) -> Option<R>,
+    ) -> Option<R> {
+        let &[leaf] = &self.leaves[column][..] else { return None };
+        let field = self.schema.field(column);
+        let data_type = value_type(field.data_type());
+        let is_int96 = self.footer.parquet_schema().column(leaf).physical_type() == Physical::INT96;
+        if data_type.is_nested() || field.extension_type_name().is_some() || is_int96 {
+            return None;
+        }
+        let field = field.clone().with_data_type(data_type.clone());
+        read(
+            leaf,
+            &StatisticsConverter::from_column_index(leaf, &field, self.footer.parquet_schema())
+                .ok()?,
+        )
     }
 }
 
@@ -150,7 +222,7 @@ impl Table for Parquet {
     }
 
     fn stretches(self: Arc<Self>, selection: Selection) -> Fallible<Stretches> {
-        let Selection { columns, groups, threads } = selection;
+        let Selection { columns, groups, sieve, threads } = selection;
         let columns: Arc<[usize]> = columns.into();
         let all_rows = self.footer.metadata().file_metadata().num_rows() as usize;
         let most_rows = all_rows.div_ceil(threads).clamp(STRETCH_ROWS.start, STRETCH_ROWS.end);
@@ -159,51 +231,72 @@ impl Table for Parquet {
         let mut first_row = 0;
         for (group, row_group) in self.row_groups().iter().enumerate() {
             let rows = row_group.num_rows() as usize;
-            if groups.get(group) != Some(&false) {
-                chosen.push((group, first_row, rows, row_group.compressed_size().max(0) as usize));
-            }
+            let read = groups.get(group).cloned().unwrap_or(0..rows);
+            let row_bytes = row_group.compressed_size().max(0) as f64 / rows as f64;
+            let share_rows = read.len().div_ceil(read.len().div_ceil(most_rows).max(1)).max(1);
+            chosen.push((group, first_row, read, share_rows, row_bytes));
             first_row += rows as u64;
         }
-        Ok(Box::new(chosen.into_iter().flat_map(move |(group, first_row, rows, bytes)| {
-            let shares = rows.div_ceil(most_rows).max(1);
-            let share_rows = rows.div_ceil(shares).max(1);
-            let (file, columns) = (self.clone(), columns.clone());
-            (0..rows).step_by(share_rows).map(move |start| {
-                let end = rows.min(start + share_rows);
-                let (file, columns) = (file.clone(), columns.clone());
-                Ok(Stretch {
-                    rows: first_row + start as u64..first_row + end as u64,
-                    bytes: bytes / shares,
-                    decode: Box::new(move || file.decode(group, start..end, &columns)),
+        Ok(Box::new(chosen.into_iter().flat_map(
+            move |(group, first_row, read, share_rows, row_bytes)| {
+                let file = self.clone();
+                let columns = columns.clone();
+                let sieve = sieve.clone();
+                read.clone().step_by(share_rows).map(move |start| {
+                    let end = read.end.min(start + share_rows);
+                    let file = file.clone();
+                    let columns = columns.clone();
+                    let sieve = sieve.clone();
+                    Ok(Stretch {
+                        rows: first_row + start as u64..first_row + end as u64,
+                        bytes: (row_bytes * (end - start) as f64) as usize,
+                        decode: Box::new(move || {
+                            file.decode(group, start..end, &columns, sieve.as_deref())
+                        }),
+                    })
                 })
-            })
-        })))
+            },
+        )))
     }
 
-    fn groups(&self) -> usize {
-        self.row_groups().len()
+    fn groups(&self) -> Vec<Group> {
+        let size = |group: &RowGroupMetaData| Group {
+            rows: group.num_rows() as usize,
+            bytes: group.compressed_size().max(1) as u64,
+        };
+        self.row_groups().iter().map(size).collect()
+    }
+
+    fn pages(&self, group: usize, column: usize) -> Option<Pages> {
+        let index = self.indexed.get_or_init(|| self.read_index().ok()).as_ref()?;
+        self.with_converter(column, |leaf, converter| {
+            let index = index.page_index()?.as_ref();
+            let locations = index.page_locations(group, leaf)?;
+            let first_rows =
+                Vec::from_iter(locations.iter().map(|page| page.first_row_index as usize));
+            let least = converter.data_page_mins(index, [&group]).ok()?;
+            let mut greatest = converter.data_page_maxes(index, [&group]).ok()?;
+            // NaN is the greatest float, and bounds leave it out.
+            if greatest.data_type().is_floating() {
+                greatest = forget(&greatest, vec![true; greatest.len()])?;
+            }
+            let is_sound = first_rows.first() == Some(&0)
+                && first_rows.is_sorted()
+                && least.len() == first_rows.len();
+            is_sound.then(|| Pages {
+                first_rows,
+                bounds: Bounds { least: nans_as_missing(least), greatest },
+            })
+        })
     }
 
     fn bounds(&self, column: usize) -> Option<Bounds> {
-        let &[leaf] = &self.leaves[column][..] else { return None };
+        let (leaf, least, greatest) = self.with_converter(column, |leaf, converter| {
+            let least = converter.row_group_mins(self.row_groups()).ok()?;
+            Some((leaf, least, converter.row_group_maxes(self.row_groups()).ok()?))
+        })?;
         let descriptor = self.footer.parquet_schema().column(leaf);
-        let field = self.schema.field(column);
-        let data_type = value_type(field.data_type());
-        // Digits past a number's would be rounded, and the others have no order that all writers keep.
-        let is_rounded = data_type.is_decimal() && kind_of(field).is_none();
-        if is_rounded
-            || data_type.is_nested()
-            || field.extension_type_name().is_some()
-            || descriptor.physical_type() == Physical::INT96
-        {
-            return None;
-        }
-        let field = field.clone().with_data_type(data_type.clone());
-        let converter =
-            StatisticsConverter::from_column_index(leaf, &field, self.footer.parquet_schema())
-                .ok()?;
-        let least = converter.row_group_mins(self.row_groups()).ok()?;
-        let greatest = converter.row_group_maxes(self.row_groups()).ok()?;
+        let data_type = least.data_type();
 
         // Old writers ordered everything as signed, byte by byte.
         let is_signed_number = descriptor.sort_order() == SortOrder::SIGNED

@@ -68,7 +68,8 @@ impl KeyColumn {
         if outline.is_typed || reading.kind.is_time() {
             reading.notice.iter().for_each(|notice| source.notice(notice.clone()));
         }
-        let is_apart = outline.is_typed && keeps_apart(totals, key, &reading);
+        let is_apart =
+            outline.is_typed && !reading.has_wide_values && keeps_apart(totals, key, &reading);
         Self { all_numbers, reading: Some(reading), is_apart }
     }
 

@@ -1,7 +1,6 @@
 //! A finished group-by. It holds the groups and their order, and `values` works out a
 //! cell only when it is asked for, so that printing is parallel and needs no second copy.
 
-mod functions;
 mod keys;
 mod lookalikes;
 mod moments;
@@ -18,7 +17,7 @@ pub use moments::deviation_of;
 pub use values::Totals;
 
 use crate::Answer;
-use crate::aggregate::plan::{Formula, Outline};
+use crate::aggregate::plan::{GroupValue, Outline};
 use keys::KeyColumn;
 use order::Ranked;
 
@@ -48,7 +47,7 @@ impl Answer {
 impl Grouped {
     /// If a column is a key that takes a type: which key, and how its texts are read.
     fn typed_key(&self, column: usize) -> Option<(usize, &Reading)> {
-        let Formula::Key(key, _) = self.outline.columns[column] else { return None };
+        let GroupValue::Key(key, _) = self.outline.columns[column] else { return None };
         Some((key, self.keys[key].typed()?))
     }
 }
@@ -76,7 +75,7 @@ impl Rows for Grouped {
     }
 
     fn spelled(&self, row: usize, column: usize) -> Value<'_> {
-        self.totals.value(self.rows[row].group, &self.outline.columns[column])
+        self.totals.value(self.rows[row].group, self.outline.columns[column])
     }
 
     /// Rounding could make one of two keys.

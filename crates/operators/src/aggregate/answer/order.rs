@@ -11,8 +11,8 @@ use rayon::prelude::*;
 
 use super::keys::{KeyColumn, is_plain_integer, key_number, word_of_text};
 use super::lookalikes;
-use super::values::Totals;
-use crate::aggregate::plan::{Formula, Outline};
+use super::values::{Totals, key_value};
+use crate::aggregate::plan::{GroupValue, Outline};
 use crate::aggregate::shards::Group;
 
 /// In a rank: groups whose ranks differ in nothing but this bit may still differ.
@@ -40,8 +40,8 @@ enum By<'a> {
         reading: &'a Reading,
         is_apart: bool,
     },
-    Formula(&'a Formula),
-    Text(&'a Formula),
+    Number(GroupValue),
+    Text(GroupValue),
 }
 
 struct Criterion<'a> {
@@ -96,7 +96,7 @@ impl Criterion<'_> {
                 Some(text) => rank_of_text(text),
                 None => return MISSING,
             },
-            By::Text(formula) => match self.totals.text(group, formula) {
+            By::Text(value) => match self.totals.text(group, value) {
                 Some(text) => rank_of_text(text.as_bytes()),
                 None => return MISSING,
             },
@@ -117,10 +117,10 @@ impl Criterion<'_> {
                     None => return [NO_NUMBER[0], NO_NUMBER[1] | UNSURE],
                 }
             }
-            By::Formula(formula) => {
-                let Some(value) = self.totals.number(group, formula) else { return MISSING };
-                let double = value.to_f64();
-                let unsure = match value {
+            By::Number(value) => {
+                let Some(number) = self.totals.number(group, value) else { return MISSING };
+                let double = number.to_f64();
+                let unsure = match number {
                     _ if double.is_nan() => return NO_NUMBER,
                     Exact::Integer(_) => !is_small(double),
                     other => matches!(other, Exact::Decimal(..)),
@@ -154,14 +154,16 @@ impl Criterion<'_> {
             By::KeyValue(key) => match [left, right].map(|group| totals.key(group, key)) {
                 [left, right] if left == right => Ordering::Equal,
                 [left, right] => {
-                    let number = |text: Option<_>| text.and_then(key_number);
-                    let value = |text| Exact::from(number(text).expect("all keys are numbers"));
+                    let value = |text: Option<_>| {
+                        text.and_then(|text| key_value(text, Kind::Number))
+                            .expect("all keys are numbers")
+                    };
                     value(left).break_tie(&value(right)).then(left.cmp(&right))
                 }
             },
-            By::Text(formula) => totals.text(left, formula).cmp(&totals.text(right, formula)),
-            By::Formula(formula) => {
-                let both = totals.number(left, formula).zip(totals.number(right, formula));
+            By::Text(value) => totals.text(left, value).cmp(&totals.text(right, value)),
+            By::Number(value) => {
+                let both = totals.number(left, value).zip(totals.number(right, value));
                 both.map_or(Ordering::Equal, |(left, right)| left.break_tie(&right))
             }
         };
@@ -199,6 +201,35 @@ fn sort(mut items: &mut [Ranked], criteria: &[Criterion<'_>], limit: usize) {
     }
 }
 
+/// Fails if an expression over groups refuses a value of any, such as a key that is no number.
+fn check_inputs(totals: &Totals, outline: &Outline) -> Result<()> {
+    let sorted = outline.sort.iter().map(|(value, _)| value);
+    for value in outline.columns.iter().chain(&outline.having).chain(sorted) {
+        let &GroupValue::Computed(typed) = value else { continue };
+        if !totals.plan.group_programs.may_refuse(typed.program) {
+            continue;
+        }
+        let refusals = totals.groups().filter_map(|group| {
+            let (input, need) = totals.compute(group, typed).err()?;
+            let text = totals.text(group, totals.plan.inputs[input as usize]);
+            Some((input as usize, text, need.kind))
+        });
+        let Some((input, text, kind)) = refusals.min() else { continue };
+        let noun = kind.noun();
+        return Err(Error::Usage(match (outline.key_names.get(input), text) {
+            (Some(name), Some(text)) => {
+                let [name, text] = [name, &*text].map(|text| quoted(text.as_bytes()));
+                format!("the key {name} is used as {noun}, but holds {text}")
+            }
+            (None, Some(text)) => {
+                format!("in the result, {} is not {noun}", quoted(text.as_bytes()))
+            }
+            (_, None) => "in the result, a time lies outside the years 1 to 9999".into(),
+        }));
+    }
+    Ok(())
+}
+
 /// The groups of the answer, in order.
 pub fn arrange(
     totals: &Totals,
@@ -207,30 +238,23 @@ pub fn arrange(
     notices: &mut Vec<String>,
 ) -> Result<Vec<Ranked>> {
     let texts_of = |key: usize| totals.groups().filter_map(move |group| totals.key(group, key));
-    for (key, name) in &outline.numeric_keys {
-        if let Some(text) = texts_of(*key).filter(|text| Cell::parse(text) == Cell::Text).min() {
-            let (name, text) = (quoted(name.as_bytes()), quoted(text));
-            return Err(Error::Usage(format!(
-                "the key {name} is used as a number, but holds {text}"
-            )));
-        }
-    }
+    check_inputs(totals, outline)?;
     if totals.numbering.count() <= lookalikes::MOST_GROUPS {
         for key in 0..keys.len() {
             let texts: Vec<_> = texts_of(key).collect();
             notices.extend(lookalikes::notice(texts.into_iter()));
         }
     }
-    let by_key = |key: usize| match (&outline.keys[key], &keys[key].reading) {
-        (formula, _) if formula.kind().is_time() => By::Formula(formula),
+    let by_key = |key: usize| match (outline.keys[key], &keys[key].reading) {
+        (value, _) if value.kind().is_time() => By::Number(value),
         _ if outline.keys_by_bytes => By::KeyBytes(key),
         _ if keys[key].all_numbers => By::KeyValue(key),
         (_, Some(reading)) => By::KeyRead { key, reading, is_apart: keys[key].is_apart },
         (_, None) => By::KeyBytes(key),
     };
     let by_keys = Vec::from_iter((0..totals.plan.keys.len()).map(by_key));
-    for (formula, _) in outline.sort.iter().filter(|_| !outline.keys_by_bytes) {
-        let &Formula::Key(key, _) = formula else { continue };
+    for (value, _) in outline.sort.iter().filter(|_| !outline.keys_by_bytes) {
+        let &GroupValue::Key(key, _) = value else { continue };
         let texts = || texts_of(key);
         if matches!(by_keys[key], By::KeyBytes(_))
             && texts().all(|text| Cell::parse(text) != Cell::Text)
@@ -243,10 +267,10 @@ pub fn arrange(
             ));
         }
     }
-    let chosen = outline.sort.iter().map(|(formula, descending)| match formula {
-        Formula::Key(key, _) => (by_keys[*key], *descending),
-        _ if formula.kind() == Kind::Text => (By::Text(formula), *descending),
-        _ => (By::Formula(formula), *descending),
+    let chosen = outline.sort.iter().map(|&(value, descending)| match value {
+        GroupValue::Key(key, _) => (by_keys[key], descending),
+        _ if value.kind() == Kind::Text => (By::Text(value), descending),
+        _ => (By::Number(value), descending),
     });
     let criteria = chosen.chain(by_keys.iter().map(|&by| (by, false)));
     let criteria =
@@ -254,8 +278,12 @@ pub fn arrange(
 
     let ranked = |index: usize| Ranked { rank: [0; 2], group: totals.numbering.group(index) };
     let all = (0..totals.numbering.count()).into_par_iter().map(ranked);
-    let mut items: Vec<Ranked> = match &outline.having {
-        Some(test) => all.filter(|item| totals.holds(item.group, test) == Some(true)).collect(),
+    let mut items: Vec<Ranked> = match outline.having {
+        Some(test) => all
+            .filter(|item| {
+                totals.number(item.group, test).is_some_and(|verdict| !verdict.is_zero())
+            })
+            .collect(),
         None => all.collect(),
     };
     let limit = outline.limit.unwrap_or(usize::MAX);

@@ -1,16 +1,19 @@
-//! The value of a formula for one group, from exact totals.
+//! Each value of one group, from exact totals.
 
-use column::rank::number_of;
-use column::{Exact, Kind, Number, Value, passes, time};
+use std::cell::RefCell;
+
+use column::rank::{number_of, value_of};
+use column::{Exact, Kind, Need, Value, Wide, time};
 use dashu_int::IBig;
-use expr::layout::*;
+use expr::layout::{DIVIDE, Notation};
+use expr::{Evaluator, Typed};
 use rayon::prelude::*;
 
 use super::keys::key_number;
 use super::moments::signed_root;
 use crate::aggregate::groups::Groups;
-use crate::aggregate::layout::{GREATEST, LEAST, ROWS_WORD, SUM};
-use crate::aggregate::plan::{Formula, Function, Held, Outline, Plan};
+use crate::aggregate::layout::{GREATEST, LEAST, ROWS_WORD, SAW_FRACTION, SAW_WIDE, SUM};
+use crate::aggregate::plan::{Function, GroupValue, Held, Outline, Plan};
 use crate::aggregate::shards::{Group, Numbering};
 use crate::aggregate::totals::{Total, width};
 use crate::aggregate::{key, totals};
@@ -21,6 +24,8 @@ pub struct Totals {
     pub shards: Vec<Groups>,
     /// For each argument, whether it is a column of non-integers.
     pub fractional: Vec<bool>,
+    /// For each argument, whether it has values that no word holds.
+    pub wide: Vec<bool>,
     pub numbering: Numbering,
     /// For each distinct count, that of each group.
     pub distinct: Vec<Vec<u64>>,
@@ -28,15 +33,33 @@ pub struct Totals {
     pub picked: Vec<Vec<i64>>,
 }
 
-pub fn truth(holds: bool) -> Exact {
-    Exact::Integer(u8::from(holds).into())
+/// A least or greatest non-integer prints as its nearest double, unless it has more digits than that.
+fn as_real(value: Exact) -> Exact {
+    match Wide::of_exact(&value) {
+        Some(wide) if wide.is_longer_than_a_double() => {
+            Exact::Decimal(wide.digits.into(), wide.places)
+        }
+        _ => value.into_real(),
+    }
 }
 
-/// The same value, as one that prints as its nearest double.
-fn as_real(value: Exact) -> Exact {
-    match value {
-        Exact::Double(_) => value,
-        _ => value.to_ratio().map_or(value, |(top, bottom)| Exact::Ratio(top, bottom)),
+fn checked_text(text: Option<&[u8]>) -> Value<'_> {
+    let checked = |text| str::from_utf8(text).expect("texts are checked as they are read");
+    text.map_or(Value::Missing, |text| Value::Text(checked(text).into()))
+}
+
+/// The value that a key's text was written from.
+pub fn key_value(text: &[u8], kind: Kind) -> Option<Exact> {
+    match kind {
+        Kind::Bool => Some(Exact::Integer(u8::from(text == b"true").into())),
+        _ if kind.is_time() => {
+            time::read(text, time::ISO).map(|(time, _)| Exact::Integer(time.into()))
+        }
+        _ if text == b"NaN" => Some(Exact::Double(f64::NAN)),
+        _ => {
+            let number = key_number(text).filter(|number| number.is_present())?;
+            Some(Notation::PLAIN.wide(text, number).map_or(number.into(), Exact::from))
+        }
     }
 }
 
@@ -57,10 +80,12 @@ impl Totals {
         if plan.keys.is_empty() && shards.iter().all(|shard| shard.count() == 0) {
             shards[0].insert(0, &[0, 0]);
         }
+        let wide = seen.iter().map(|seen| seen & SAW_WIDE != 0).collect();
         let fractional = seen.iter().zip(&outline.fractional);
-        let fractional = fractional.map(|(&seen, &always)| seen != 0 || always).collect();
+        let fractional =
+            fractional.map(|(&seen, &always)| seen & SAW_FRACTION != 0 || always).collect();
         let numbering = Numbering::new(&shards);
-        Self { plan, shards, fractional, numbering, distinct: Vec::new(), picked: Vec::new() }
+        Self { plan, shards, fractional, wide, numbering, distinct: Vec::new(), picked: Vec::new() }
     }
 
     pub fn entry(&self, Group(shard, number): Group) -> &[u64] {
@@ -79,96 +104,51 @@ impl Totals {
         key::cells(self.shards[shard as usize].key(number)).nth(index).expect("a cell for each key")
     }
 
-    pub fn value<'a>(&'a self, group: Group, formula: &'a Formula) -> Value<'a> {
-        let value = match formula.kind() {
-            Kind::Text => self.text(group, formula).map(Value::Text),
-            Kind::Bool => self.holds(group, formula).map(Value::Bool),
-            kind if kind.is_time() => self.time(group, formula).map(|time| Value::Time(time, kind)),
-            _ => self.number(group, formula).map(Value::Number),
+    pub fn value(&self, group: Group, value: GroupValue) -> Value<'_> {
+        let count = |count: u64| Some(Exact::Integer(count.into()));
+        let number = match value {
+            GroupValue::Key(index, Kind::Text) => return checked_text(self.key(group, index)),
+            GroupValue::TextExtreme(index) => {
+                return checked_text(self.shards[group.0 as usize].text(group.1, index));
+            }
+            // Any input that it refuses has failed the job before.
+            GroupValue::Computed(typed) => {
+                return self.compute(group, typed).unwrap_or(Value::Missing);
+            }
+            GroupValue::Key(index, kind) => {
+                self.key(group, index).and_then(|text| key_value(text, kind))
+            }
+            GroupValue::Rows => count(self.entry(group)[ROWS_WORD as usize]),
+            GroupValue::Aggregate(function, measure, _) => self.aggregate(group, function, measure),
+            GroupValue::Correlation(x, y) => self.correlation(group, x, y),
+            GroupValue::Rank(held, rank, _) => self.rank(group, held, rank),
+            GroupValue::Distinct(index) => count(self.distinct[index][self.numbering.index(group)]),
         };
-        value.unwrap_or(Value::Missing)
+        value_of(number, value.kind())
     }
 
-    /// A formula as a number, which for a time is microseconds. Keys of text are known to be
-    /// numbers or missing wherever this reaches them.
-    pub fn number(&self, group: Group, formula: &Formula) -> Option<Exact> {
-        let present = |number: Number| number.is_present().then(|| number.into());
-        match formula {
-            Formula::Key(index, kind) => match (self.key(group, *index)?, kind) {
-                (text, Kind::Bool) => Some(truth(text == b"true")),
-                (text, _) if kind.is_time() => {
-                    time::read(text, time::ISO).map(|(time, _)| Exact::Integer(time.into()))
-                }
-                (b"NaN", Kind::Number | Kind::Float) => Some(Exact::Double(f64::NAN)),
-                (text, _) => present(key_number(text)?),
-            },
-            Formula::Text(_) | Formula::TextExtreme(_) => None,
-            Formula::Number(number) => present(*number),
-            Formula::Rows => Some(Exact::Integer(self.entry(group)[ROWS_WORD as usize].into())),
-            Formula::Aggregate(function, measure, _) => self.aggregate(group, *function, *measure),
-            Formula::Rank(held, rank, _) => self.rank(group, *held, *rank),
-            Formula::Distinct(index) => {
-                Some(Exact::Integer(self.distinct[*index][self.numbering.index(group)].into()))
-            }
-            Formula::Correlation(x, y) => self.correlation(group, *x, *y),
-            Formula::Function(operation, setting, parts, _) => {
-                self.call(group, (*operation, *setting), parts)
-            }
-            Formula::InZone(operation, unit, zone, inner, _) => {
-                let time = self.time(group, inner)?;
-                let result = match *operation {
-                    TIME_PART => column::time::part(zone.clock(time), *unit),
-                    _ => zone.floor(time, *unit),
-                };
-                Some(Exact::Integer(result.into()))
-            }
-            Formula::As(Kind::Float, inner) => self.number(group, inner).map(as_real),
-            Formula::As(Kind::Bool, inner) => self.holds(group, inner).map(truth),
-            Formula::As(_, inner) => self.number(group, inner),
-            Formula::Unary(IS_MISSING, inner) => {
-                Some(truth(self.value(group, inner) == Value::Missing))
-            }
-            Formula::Unary(NOT, inner) => Some(truth(self.number(group, inner)?.is_zero())),
-            Formula::Unary(_, inner) => match self.number(group, inner)? {
-                Exact::Root(top, bottom) => Some(Exact::Root(-top, bottom)),
-                value => Exact::Integer(IBig::ZERO).calculate(SUBTRACT, &value),
-            },
-            Formula::Binary(TEST, test, left, right) => {
-                Some(truth(passes(*test, self.compare(group, left, right)?)))
-            }
-            Formula::Binary(operation @ (AND | OR), _, left, right) => {
-                let deciding = *operation == OR;
-                match [left, right].map(|side| self.holds(group, side)) {
-                    sides if sides.contains(&Some(deciding)) => Some(truth(deciding)),
-                    [left, right] => left.and(right).map(truth),
-                }
-            }
-            Formula::Binary(operation, _, left, right) => {
-                self.number(group, left)?.calculate(*operation, &self.number(group, right)?)
-            }
+    /// See [`Evaluator::run_on_group`].
+    pub fn compute(&self, group: Group, typed: Typed) -> Result<Value<'static>, (u32, Need)> {
+        // Cells are asked for one at a time, by any thread.
+        thread_local!(static EVALUATOR: RefCell<Evaluator> = RefCell::default());
+        let input = |index: u32| self.value(group, self.plan.inputs[index as usize]);
+        EVALUATOR.with_borrow_mut(|evaluator| {
+            evaluator.run_on_group(&self.plan.group_programs, typed, input)
+        })
+    }
+
+    /// A value that is no text as a number, which for a time is microseconds.
+    pub fn number(&self, group: Group, value: GroupValue) -> Option<Exact> {
+        match self.value(group, value) {
+            Value::Number(number) => Some(number),
+            Value::Time(time, _) => Some(Exact::Integer(time.into())),
+            Value::Bool(holds) => Some(Exact::Integer(u8::from(holds).into())),
+            Value::Missing | Value::Text(_) => None,
         }
     }
 
-    /// Whether a formula is true, unless it is missing.
-    pub fn holds(&self, group: Group, formula: &Formula) -> Option<bool> {
-        self.number(group, formula).map(|value| !value.is_zero())
-    }
-
-    /// Texts compare by their bytes, and so do two keys unless both are numbers.
-    fn compare<'a>(
-        &'a self,
-        group: Group,
-        left: &'a Formula,
-        right: &'a Formula,
-    ) -> Option<std::cmp::Ordering> {
-        if let (Some(left), Some(right)) = (self.number(group, left), self.number(group, right)) {
-            // As on rows, NaN equals itself and is the greatest.
-            let by_nan = || left.to_f64().is_nan().cmp(&right.to_f64().is_nan());
-            return Some(left.compare(&right).unwrap_or_else(by_nan));
-        }
-        let text =
-            |side: &'a Formula| (side.kind() == Kind::Text).then(|| self.text(group, side))?;
-        Some(text(left)?.cmp(&text(right)?))
+    pub fn text(&self, group: Group, value: GroupValue) -> Option<std::borrow::Cow<'_, str>> {
+        if let Value::Text(text) = self.value(group, value) { Some(text) } else { None }
     }
 
     /// How many rows have the measure's values.
@@ -181,7 +161,7 @@ impl Totals {
     pub fn words_at_home(&self, group: Group, index: usize, part: u32) -> &[u64] {
         let measure = &self.plan.measures[index];
         let first = measure.words[part as usize] as usize;
-        &self.entry(group)[first..][..width(part, measure.is_wide(&self.plan.homes)) as usize]
+        &self.entry(group)[first..][..width(part, measure.has_doubles(&self.plan.homes)) as usize]
     }
 
     /// What a part that adds comes to.
@@ -210,7 +190,7 @@ impl Totals {
                 let home = self.entry(group)[measure.words[part as usize] as usize];
                 let kind = self.plan.homes[measure.x as usize].kind();
                 let terms = self.shards[group.0 as usize].terms(group.1, index);
-                let extreme = totals::extreme(part, home, kind, terms)?.into();
+                let extreme = totals::extreme(part, home, kind, terms)?;
                 Some(if fractional { as_real(extreme) } else { as_integer(extreme) })
             }
             Function::Variance => self.variance(group, index),
@@ -220,7 +200,8 @@ impl Totals {
 
     /// Whether a measure's values are ranked as doubles.
     pub fn is_fractional(&self, measure: usize) -> bool {
-        self.fractional[self.plan.measures[measure].x as usize]
+        let argument = self.plan.measures[measure].x as usize;
+        self.fractional[argument] || self.wide[argument]
     }
 
     fn rank(&self, group: Group, held: usize, rank: usize) -> Option<Exact> {

@@ -82,7 +82,7 @@ impl<'a> Packer<'a> {
                     (number.kind == KIND_DOUBLE) & f64::from_bits(number.bits as u64).is_nan();
                 is_for_cpu |= (number.kind > KIND_MISSING) | is_nan;
             }
-            if is_for_cpu {
+            if is_for_cpu || !evaluator.wide_rows().is_empty() {
                 return false;
             }
         }

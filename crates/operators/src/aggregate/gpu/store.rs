@@ -5,12 +5,12 @@ use gpu::{Buffer, Device, Error, Kernel, Module, Result, Shuttle};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
+use crate::aggregate::doubles;
 use crate::aggregate::groups::Entries;
 use crate::aggregate::key;
 use crate::aggregate::layout::{BLOCK_THREADS, Counts, Store, Term, UNUSED_TERM};
 use crate::aggregate::plan::Plan;
 use crate::aggregate::shards::{Group, Shards};
-use crate::aggregate::wide;
 
 pub static MODULE: Module = gpu::module!("aggregate/store");
 
@@ -200,7 +200,7 @@ impl DeviceGroups {
             let arena = self.fetch_keys(&mut words)?;
             let [from, to] =
                 [first, end].map(|entry| terms.partition_point(|term| term.entry < entry));
-            let mut own_terms = wide::take_decimals(shards.plan, &mut words, first);
+            let mut own_terms = doubles::take_decimals(shards.plan, &mut words, first);
             own_terms.extend_from_slice(&terms[from..to]);
             let merged = shards.absorb(Entries {
                 words: &words,

@@ -1,12 +1,13 @@
 //! The aggregates, and what the devices must keep for each.
 
 use column::rank::{Fraction, Method, Rank};
-use column::{Error, Kind, Result};
-use expr::layout::{IS_MISSING, NOT};
+use column::{Error, Kind, Number, Result};
+use expr::layout::{ADD, IS_MISSING, NOT, SUBTRACT};
 use expr::{Expr, Typed, unknown_function};
 
 use super::binder::Binder;
-use super::{Distinct, Formula, Function, Held};
+use super::kept::{Distinct, Held};
+use super::value::{Function, GroupValue};
 use crate::aggregate::layout::{GREATEST, LEAST, Measure, PRODUCT, SQUARE, SUM};
 
 fn index_in<T>(list: &mut Vec<T>, item: T, same: impl Fn(&T, &T) -> bool) -> usize {
@@ -16,10 +17,18 @@ fn index_in<T>(list: &mut Vec<T>, item: T, same: impl Fn(&T, &T) -> bool) -> usi
     })
 }
 
+/// Adds -2^63, or subtracts it.
+fn moved(value: Expr, operation: u32) -> Expr {
+    Expr::Binary(operation, 0, value.into(), Expr::Number(Number::integer(i64::MIN)).into())
+}
+
 impl Binder<'_> {
-    pub fn aggregate(&mut self, name: &str, arguments: &[Expr]) -> Result<Formula> {
+    pub fn aggregate(&mut self, name: &str, arguments: &[Expr]) -> Result<Expr> {
         let rank = match (name, arguments) {
-            (Expr::COUNT_DISTINCT, [x]) => return self.count_distinct(x),
+            (Expr::COUNT_DISTINCT, [x]) => {
+                let count = self.count_distinct(x)?;
+                return Ok(self.input(count, None));
+            }
             ("median", [_]) => Rank::linear(0.5)?,
             ("quantile" | "quantile_cont", [_, Expr::Number(p)]) if p.is_present() => {
                 Rank::Quantile(Fraction::of_number(*p)?, Method::Linear)
@@ -31,43 +40,62 @@ impl Binder<'_> {
                 let cause = "is used as in quantile(x, 0.9), with a number from 0 to 1";
                 return Err(Error::Usage(format!("{name}() {cause}")));
             }
-            _ => return self.total(name, arguments),
+            _ => {
+                let total = self.total(name, arguments)?;
+                let origin = if total.kind().is_time() { arguments.first() } else { None };
+                return Ok(self.input(total, origin));
+            }
         };
-        let typed = self.compiler.ranked(&arguments[0])?;
-        let held = self.hold(typed);
+        let held = self.hold(&arguments[0])?;
         let place = index_in(&mut self.held[held].ranks, rank, Rank::eq);
-        Ok(Formula::Rank(held, place, rank.kind(typed.kind)))
+        self.rank(&arguments[0], held, place)
     }
 
     /// Makes the outputs the count of an expression's values, and then its ranks.
     pub fn add_ranks(&mut self, expr: &Expr, ranks: &[Rank]) -> Result<()> {
-        let typed = self.compiler.ranked(expr)?;
-        let held = self.hold(typed);
+        let held = self.hold(expr)?;
         self.held[held].ranks = ranks.into();
-        let count = Formula::Aggregate(Function::Present, self.held[held].measure, typed.kind);
-        let values =
-            (0..).zip(ranks).map(|(at, rank)| Formula::Rank(held, at, rank.kind(typed.kind)));
-        self.outputs.extend([count].into_iter().chain(values).map(|value| (String::new(), value)));
+        let count =
+            GroupValue::Aggregate(Function::Present, self.held[held].measure, Kind::Integer);
+        let count = self.input(count, None);
+        self.outputs.push((String::new(), count));
+        for place in 0..ranks.len() {
+            let value = self.rank(expr, held, place)?;
+            self.outputs.push((String::new(), value));
+        }
         Ok(())
     }
 
-    fn hold(&mut self, typed: Typed) -> usize {
+    /// Has an expression's values held. They are words with a sign, so a uint64 is moved down.
+    fn hold(&mut self, expr: &Expr) -> Result<usize> {
+        let typed = match self.compiler.is_uint64(expr)? {
+            true => self.compiler.ranked(&moved(expr.clone(), ADD))?,
+            false => self.compiler.ranked(expr)?,
+        };
         let held = Held { measure: self.measure(typed, typed, &[]), ranks: Vec::new() };
-        index_in(&mut self.held, held, |a, b| a.measure == b.measure)
+        Ok(index_in(&mut self.held, held, |a, b| a.measure == b.measure))
     }
 
-    fn count_distinct(&mut self, expr: &Expr) -> Result<Formula> {
+    /// One of the ranks of an expression that is held.
+    fn rank(&mut self, expr: &Expr, held: usize, place: usize) -> Result<Expr> {
+        let Held { measure, ranks } = &self.held[held];
+        let kind = ranks[place].kind(self.programs[self.measures[*measure].x as usize].kind);
+        let value = self.input(GroupValue::Rank(held, place, kind), Some(expr));
+        Ok(if self.compiler.is_uint64(expr)? { moved(value, SUBTRACT) } else { value })
+    }
+
+    fn count_distinct(&mut self, expr: &Expr) -> Result<GroupValue> {
         if let Some(known) = self.distinct.iter().position(|(_, other, _)| other == expr) {
-            return Ok(Formula::Distinct(known));
+            return Ok(GroupValue::Distinct(known));
         }
         let Typed { program, kind } = self.compiler.key(expr)?;
         let column = self.compiler.cell_of(expr)?;
         self.distinct.push((program, expr.clone(), Distinct { kind, column }));
-        Ok(Formula::Distinct(self.distinct.len() - 1))
+        Ok(GroupValue::Distinct(self.distinct.len() - 1))
     }
 
     /// An aggregate that follows from totals.
-    fn total(&mut self, name: &str, arguments: &[Expr]) -> Result<Formula> {
+    fn total(&mut self, name: &str, arguments: &[Expr]) -> Result<GroupValue> {
         let (function, parts): (_, &[u32]) = match name {
             "count" => (Function::Count, &[SUM]),
             "sum" => (Function::Sum, &[SUM]),
@@ -79,11 +107,11 @@ impl Binder<'_> {
             _ => return Err(unknown_function(name)),
         };
         let typed = match (name, arguments) {
-            ("count", []) => return Ok(Formula::Rows),
+            ("count", []) => return Ok(GroupValue::Rows),
             ("count", [x]) => self.compiler.number(&x.clone().unary(IS_MISSING).unary(NOT))?,
             ("corr", [x, y]) => {
                 let (x, y) = (self.compiler.number(x)?, self.compiler.number(y)?);
-                return Ok(Formula::Correlation(
+                return Ok(GroupValue::Correlation(
                     self.measure(x, y, &[SUM, SQUARE, PRODUCT]),
                     self.measure(y, x, parts),
                 ));
@@ -95,9 +123,9 @@ impl Binder<'_> {
         };
         if typed.kind == Kind::Text {
             self.text_extremes.push((typed.program, parts[0]));
-            return Ok(Formula::TextExtreme(self.text_extremes.len() - 1));
+            return Ok(GroupValue::TextExtreme(self.text_extremes.len() - 1));
         }
-        Ok(Formula::Aggregate(function, self.measure(typed, typed, parts), typed.kind))
+        Ok(GroupValue::Aggregate(function, self.measure(typed, typed, parts), typed.kind))
     }
 
     fn measure(&mut self, x: Typed, y: Typed, parts: &[u32]) -> usize {

@@ -2,24 +2,24 @@
 
 mod aggregates;
 mod binder;
-mod formula;
+mod kept;
+mod value;
 
-pub use formula::{Formula, Function};
+pub use kept::{Held, Plan};
+pub use value::{Function, GroupValue};
 
 use column::rank::Rank;
 use column::{Error, Kind, Names, Result};
 use expr::layout::Span;
-use expr::{
-    Catalog, Compiler, Evaluator, Expr, Programs, Typed, exclude, parse, parse_items,
-    parse_sort_items,
-};
+use expr::{Catalog, Evaluator, Expr, Typed, exclude, parse, parse_items, parse_sort_items};
 use formats::input::{Options, Source};
 
-use crate::aggregate::home::{Home, Scale, best_places};
-use crate::aggregate::key::Hasher;
-use crate::aggregate::layout::{Argument, Measure, PRODUCT, ROWS_WORD, SQUARE};
-use crate::aggregate::totals::{Merge, merges, width};
+use super::home::{Home, best_places};
+use super::key::Hasher;
+use super::layout::Argument;
+use super::totals::merges;
 use binder::Binder;
+use kept::place_words;
 
 /// A group-by, in the words of the command line.
 #[derive(Debug, Clone, Default)]
@@ -53,109 +53,22 @@ impl Query {
     }
 }
 
-/// A measure whose values are all held until the scan is over, and what is wanted of them.
-#[derive(Debug)]
-pub struct Held {
-    pub measure: usize,
-    pub ranks: Vec<Rank>,
-}
-
-/// What has its distinct values counted: its key's type, and its column if it is one.
-#[derive(Debug, Clone, Copy)]
-pub struct Distinct {
-    pub kind: Kind,
-    pub column: Option<usize>,
-}
-
-/// What a scan keeps for each group.
-#[derive(Debug)]
-pub struct Plan {
-    pub programs: Programs,
-    /// Empty if all rows count.
-    pub filter: Span,
-    /// The programs that give the keys' texts. During the scan, that of the first distinct count
-    /// follows.
-    pub keys: Vec<Span>,
-    pub distinct: Vec<Distinct>,
-    /// For each distinct count after the first, a table that counts rows by the keys and its values.
-    /// In one table, their groups would multiply.
-    pub side_tables: Vec<Plan>,
-    pub held: Vec<Held>,
-    /// For each least or greatest text, its program and that part.
-    pub text_extremes: Vec<(Span, u32)>,
-    pub arguments: Vec<Argument>,
-    /// For each argument, its home on the CPU.
-    pub homes: Vec<Home>,
-    pub measures: Vec<Measure>,
-    /// How many words an entry has.
-    pub stride: usize,
-    pub merges: Vec<Merge>,
-    pub hasher: Hasher,
-    pub skip_bad: bool,
-}
-
-impl Plan {
-    /// A plan whose entries have only a key and a count of rows.
-    pub fn counting(programs: Programs, filter: Span, hasher: Hasher, skip_bad: bool) -> Self {
-        let stride = place_words(&mut [], &[]);
-        Self {
-            programs,
-            filter,
-            keys: Vec::new(),
-            distinct: Vec::new(),
-            side_tables: Vec::new(),
-            held: Vec::new(),
-            text_extremes: Vec::new(),
-            arguments: Vec::new(),
-            homes: Vec::new(),
-            measures: Vec::new(),
-            stride,
-            merges: merges(&[], &[], stride),
-            hasher,
-            skip_bad,
-        }
-    }
-
-    /// What of its aggregates only the CPU can keep, if anything.
-    pub fn cpu_only(&self) -> Option<&'static str> {
-        if !self.side_tables.is_empty() {
-            Some("more than one count(distinct)")
-        } else if !self.text_extremes.is_empty() {
-            Some("min() or max() of text")
-        } else {
-            None
-        }
-    }
-
-    /// The scale of the words that a part which adds has in an entry.
-    pub fn scale(&self, measure: usize, part: u32) -> Scale {
-        let Measure { x, y, .. } = self.measures[measure];
-        let x = self.homes[x as usize].scale();
-        match part {
-            SQUARE => x.times(x),
-            PRODUCT => x.times(self.homes[y as usize].scale()),
-            _ => x,
-        }
-    }
-}
-
 /// How the answer follows from the groups.
 #[derive(Debug)]
 pub struct Outline {
     pub names: Names,
-    pub columns: Vec<Formula>,
-    pub keys: Vec<Formula>,
+    pub columns: Vec<GroupValue>,
+    pub keys: Vec<GroupValue>,
     /// For each key, its column if it is the text of one that may turn out to have a type.
     pub key_columns: Vec<Option<usize>>,
     /// Whether the result may be asked for with types, and not only as text.
     pub is_typed: bool,
-    pub having: Option<Formula>,
+    pub having: Option<GroupValue>,
     /// Each with whether it descends.
-    pub sort: Vec<(Formula, bool)>,
+    pub sort: Vec<(GroupValue, bool)>,
     pub limit: Option<usize>,
     pub keys_by_bytes: bool,
-    /// The keys that formulas do arithmetic on, each with its name.
-    pub numeric_keys: Vec<(usize, String)>,
+    pub key_names: Vec<String>,
     /// For each argument, whether it is a non-integer whatever the input holds.
     pub fractional: Vec<bool>,
 }
@@ -167,7 +80,7 @@ pub fn plan(
     source: &mut Source,
     hasher: Hasher,
 ) -> Result<(Plan, Outline)> {
-    let mut binder = Binder::new(Compiler::new(source, true), source.names());
+    let mut binder = Binder::new(source);
     let keys = query.keys.as_deref().map(|text| parse_items(text, source.names()));
     for item in keys.transpose()?.unwrap_or_default() {
         if !item.renamed {
@@ -187,8 +100,8 @@ pub fn plan(
     let items = parse_items(&query.aggregates, source.names())?;
     if query.ranks.is_empty() {
         for item in items {
-            let formula = binder.bind(&item.expr)?;
-            binder.outputs.push((item.name, formula));
+            let output = binder.resolve(&item.expr)?;
+            binder.outputs.push((item.name, output));
         }
     } else {
         let [item] = &items[..] else {
@@ -203,7 +116,7 @@ pub fn plan(
     };
 
     let known = binder.known_names();
-    let having = query.having.as_deref().map(|text| binder.bind_number(&parse(text, &known)?));
+    let having = query.having.as_deref().map(|text| binder.bind_condition(&parse(text, &known)?));
     let having = having.transpose()?;
     let mut sort = Vec::new();
     for item in
@@ -219,16 +132,20 @@ pub fn plan(
         mut keys,
         distinct,
         held,
-        key_formulas,
+        over_groups,
+        inputs,
+        outputs,
         mut key_columns,
         programs,
         mut measures,
         text_extremes,
-        numeric_keys,
         ..
     } = binder;
+    let key_values = inputs[..keys.len()].to_vec();
+    let key_names = outputs.into_iter().take(keys.len()).map(|(name, _)| name).collect();
     let fractional = programs.iter().map(|typed| typed.kind == Kind::Float).collect();
     let all_programs = compiler.finish()?;
+    let group_programs = over_groups.finish()?;
     let mut arguments = Vec::new();
     let mut homes = Vec::new();
     for Typed { program, .. } in programs {
@@ -272,6 +189,8 @@ pub fn plan(
         measures,
         hasher,
         skip_bad,
+        group_programs,
+        inputs,
     };
     let Query { limit, keys_by_bytes, .. } = *query;
     let names = Names::distinct(&names);
@@ -280,14 +199,14 @@ pub fn plan(
         Outline {
             names,
             columns,
-            keys: key_formulas,
+            keys: key_values,
             key_columns,
             is_typed,
             having,
             sort,
             limit,
             keys_by_bytes,
-            numeric_keys,
+            key_names,
             fractional,
         },
     ))
@@ -306,31 +225,17 @@ fn choose_columns(
     query: &Query,
     binder: &mut Binder<'_>,
     known: &Names,
-) -> Result<Vec<(String, Formula)>> {
+) -> Result<Vec<(String, GroupValue)>> {
     let mut columns = binder.outputs.clone();
     if let Some(text) = &query.select {
         columns.clear();
         for item in parse_items(text, known)? {
             match item.expr {
                 Expr::Everything => columns.extend_from_slice(&binder.outputs),
-                expr => columns.push((item.name, binder.bind(&expr)?)),
+                expr => columns.push((item.name, binder.resolve(&expr)?)),
             }
         }
     }
-    exclude(columns, query.exclude.as_deref())
-}
-
-/// Gives each measure's parts their words, and returns the size of an entry.
-fn place_words(measures: &mut [Measure], homes: &[Home]) -> usize {
-    let mut next = ROWS_WORD + 1;
-    for measure in measures {
-        measure.missing = next;
-        next += 1 + u32::from(measure.doubles_word(homes).is_some());
-        let is_wide = measure.is_wide(homes);
-        for (part, word) in (0..).zip(&mut measure.words).filter(|(_, word)| **word != 0) {
-            *word = next;
-            next += width(part, is_wide);
-        }
-    }
-    next as usize
+    let chosen = exclude(columns, query.exclude.as_deref())?;
+    chosen.into_iter().map(|(name, expr)| Ok((name, binder.compile(&expr)?))).collect()
 }

@@ -84,7 +84,7 @@ pub fn scan<'a>(
     let plan = shards.plan;
     let feeding = if source.is_typed_input() { Feeding::Packed } else { Feeding::Text };
     let cpu_only = match feeding {
-        Feeding::Text => plan.cpu_only().or(plan.programs.cpu_only),
+        Feeding::Text => plan.cpu_only().or(plan.programs.cpu_only).or(source.cpu_only()),
         // The threads evaluate the expressions of packed rows.
         Feeding::Packed => plan.cpu_only(),
     };

@@ -11,9 +11,9 @@ use crate::aggregate::layout::{
     LEAST, Measure, PRODUCT, PRODUCT_WORDS, SQUARE, SUM, SUM_WORDS, Term,
 };
 use crate::aggregate::plan::Plan;
-use crate::aggregate::totals::{add, extreme_word, shifted, term_of_decimals, width};
-
-pub const WIDE_PRODUCT_WORDS: u32 = 4;
+use crate::aggregate::totals::{
+    DOUBLE_PRODUCT_WORDS, add, extreme_word, shifted, term_of_decimals, width,
+};
 
 /// A row whose values are at home: where its entry starts, and the word of each value.
 #[derive(Clone, Copy)]
@@ -24,20 +24,9 @@ pub struct Row {
 }
 
 impl Measure {
-    pub fn is_wide(&self, homes: &[Home]) -> bool {
-        homes[self.x as usize].is_for_doubles() || homes[self.y as usize].is_for_doubles()
-    }
-
-    /// The word that is not zero once a double was added to the sum at home, if it needs one. A sum
-    /// prints as a double from then on, even if the doubles cancel.
-    pub fn doubles_word(&self, homes: &[Home]) -> Option<usize> {
-        let is_printed = self.x == self.y && self.words[SUM as usize] != 0;
-        (is_printed && self.is_wide(homes)).then_some(self.missing as usize + 1)
-    }
-
-    /// Adds rows to a wide measure. Each part has a loop of its own.
+    /// Adds rows to such a measure. Each part has a loop of its own.
     #[inline(always)]
-    pub fn add_wide(
+    pub fn add_doubles(
         &self,
         homes: &[Home],
         words: &mut [u64],
@@ -84,16 +73,16 @@ impl Measure {
 #[inline(always)]
 fn add_product(total: &mut [u64], x: Units, y: Units) {
     let product = i128::from(x.digits) * i128::from(y.digits);
-    add(&mut total[..WIDE_PRODUCT_WORDS as usize], &shifted(product, x.shift + y.shift));
+    add(&mut total[..DOUBLE_PRODUCT_WORDS as usize], &shifted(product, x.shift + y.shift));
 }
 
-/// Takes the decimals out of the wide measures of entries that the GPU made, and gives them as
+/// Takes the decimals out of such measures of entries that the GPU made, and gives them as
 /// terms. `first` is the number of the first entry.
 pub fn take_decimals(plan: &Plan, words: &mut [u64], first: u32) -> Vec<Term> {
-    const { assert!(PRODUCT_WORDS <= WIDE_PRODUCT_WORDS) };
+    const { assert!(PRODUCT_WORDS <= DOUBLE_PRODUCT_WORDS) };
     let mut terms = Vec::new();
     for (index, measure) in (0..).zip(&plan.measures) {
-        if !measure.is_wide(&plan.homes) {
+        if !measure.has_doubles(&plan.homes) {
             continue;
         }
         let x_places = plan.arguments[measure.x as usize].places;
