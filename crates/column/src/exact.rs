@@ -129,6 +129,15 @@ impl From<Number> for Exact {
 }
 
 impl Exact {
+    /// The root of its size, with its sign.
+    #[must_use]
+    pub fn signed_root(self) -> Self {
+        match self {
+            Self::Ratio(top, bottom) => Self::Root(top, bottom),
+            other => other.to_ratio().map_or(other, |(top, bottom)| Self::Root(top, bottom)),
+        }
+    }
+
     /// 10 to the power `places`.
     pub fn power_of_ten(places: u32) -> UBig {
         10u128.checked_pow(places).map_or_else(|| UBig::from(10u8).pow(places as usize), UBig::from)

@@ -4,79 +4,23 @@
 
 use std::ops::Range;
 
-use fsm::Vectors;
-
-use crate::block::{Block, Body};
 use crate::marks::Marks;
 use crate::{Cause, Fault, Shape, Spaces, Text, Widths};
-
-/// Makes blocks of a chunk of text, and keeps their memory.
-#[derive(Debug)]
-pub struct Splitter {
-    vectors: Vectors,
-    size: usize,
-    shortcuts: bool,
-    marks: Marks,
-    rows: Vec<u32>,
-    widths: Vec<u32>,
-    faults: Vec<(u32, Fault)>,
-}
 
 /// Consecutive records of a text, and the marks that end their cells.
 #[derive(Clone, Copy)]
 pub(crate) struct Records<'a> {
-    text: Text<'a>,
-    shape: &'a Shape,
-    marks: &'a Marks,
+    pub text: Text<'a>,
+    pub shape: &'a Shape,
+    pub marks: &'a Marks,
     /// At each row's index, its count of cells. It is empty if all have the usual count.
-    widths: &'a [u32],
-}
-
-impl Splitter {
-    /// Makes blocks of about `size` bytes. Without `shortcuts` the machine reads every byte.
-    pub fn new(vectors: Vectors, size: usize, shortcuts: bool) -> Self {
-        Self {
-            vectors,
-            size,
-            shortcuts,
-            marks: Marks::default(),
-            rows: Vec::new(),
-            widths: Vec::new(),
-            faults: Vec::new(),
-        }
-    }
-
-    /// The block at `start` of `text`, which is whole records of a part with this shape, and where
-    /// the next one starts.
-    pub fn split<'a>(
-        &'a mut self,
-        (text, start): (Text<'a>, usize),
-        shape: &'a Shape,
-        nulls: &'a [Vec<u8>],
-    ) -> (Block<'a>, usize) {
-        let Self { vectors, size, shortcuts, marks, rows, widths, faults } = self;
-        let end = marks.find((&shape.grammar, text), (start, *size), *vectors, *shortcuts);
-        faults.clear();
-        let mut records = Records { text, shape, marks, widths: &[] };
-        let mut blank_rows = 0;
-        let is_regular = vectors.run(
-            #[inline(always)]
-            || records.take_regular_rows(rows),
-        );
-        if !is_regular {
-            blank_rows = records.take_checked_rows(rows, widths, faults);
-            records.widths = widths;
-        }
-        let mut block = Block::new(Body::Records(records), shape, nulls, *vectors, rows, faults);
-        block.blank_rows = blank_rows;
-        (block, end)
-    }
+    pub widths: &'a [u32],
 }
 
 impl<'a> Records<'a> {
     /// Takes every record as a row, if all have the right count of cells and none can be blank.
     #[inline(always)]
-    fn take_regular_rows(&self, rows: &mut Vec<u32>) -> bool {
+    pub fn take_regular_rows(&self, rows: &mut Vec<u32>) -> bool {
         let Marks { offsets, records, .. } = self.marks;
         let Widths { usual: columns, filled, .. } = self.shape.widths;
         let dialect = self.shape.grammar.dialect;
@@ -128,7 +72,7 @@ impl<'a> Records<'a> {
 
     /// Judges the records one by one, and notes the `widths` of rows that lack the usual one. It
     /// gives the count of records that have delimiters but no text.
-    fn take_checked_rows(
+    pub fn take_checked_rows(
         &self,
         rows: &mut Vec<u32>,
         widths: &mut Vec<u32>,

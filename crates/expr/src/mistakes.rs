@@ -13,7 +13,12 @@ use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
 use super::functions::is_aggregate;
-use super::syntax::OPERATOR_WORDS;
+
+/// Words that are SQL's even if a column has their name.
+pub(super) const OPERATOR_WORDS: [Keyword; 15] = {
+    use Keyword::*;
+    [AND, OR, NOT, IN, IS, NULL, BETWEEN, AS, TRUE, FALSE, LIKE, ILIKE, WHEN, THEN, ELSE]
+};
 
 /// What a mistake means in SQL.
 type Cause = &'static str;

@@ -7,8 +7,9 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, Tokenizer};
 
+use super::Expr;
 use super::functions::{call, kind_named};
-use super::{Expr, mistakes};
+use super::mistakes::{self, OPERATOR_WORDS};
 use crate::layout::*;
 
 const MOST_TOKENS: usize = 10_000;
@@ -18,11 +19,6 @@ const MOST_DEPTH: usize = 256;
 const MOST_NESTING: usize = 40;
 /// The parser takes a level for each operation and each parenthesis, and a few of its own.
 const MOST_RECURSION: usize = MOST_DEPTH + MOST_NESTING + 4;
-/// Words that are SQL's even if a column has their name.
-pub(super) const OPERATOR_WORDS: [Keyword; 15] = {
-    use Keyword::*;
-    [AND, OR, NOT, IN, IS, NULL, BETWEEN, AS, TRUE, FALSE, LIKE, ILIKE, WHEN, THEN, ELSE]
-};
 
 /// Parses one expression over columns with these names.
 pub fn parse(text: &str, names: &Names) -> Result<Expr> {

@@ -6,9 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::dlpack;
-
-/// A type of number: NumPy's letter for its kind, and its bytes.
-pub type Code = (u8, usize);
+use crate::extent::{Code, Extent};
 
 /// A type that an array can have. Every pattern of its bits is a value.
 pub trait Number: warpmill::select::Element + numpy::Element {
@@ -27,16 +25,6 @@ numbers! {
     b'u': u8, u16, u32, u64;
     b'i': i8, i16, i32, i64;
     b'f': f32, f64;
-}
-
-/// Where an array's numbers are.
-#[derive(Clone, Copy)]
-pub struct Extent {
-    /// The number of their GPU, unless they are on the host.
-    pub gpu: Option<usize>,
-    pub address: u64,
-    pub count: usize,
-    pub code: Code,
 }
 
 /// It keeps the memory alive, and never changes it.

@@ -6,8 +6,8 @@ use pyo3::exceptions::{PyBufferError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use crate::array::Extent;
 use crate::errors;
+use crate::extent::Extent;
 
 /// `kDLCUDA` and `kDLCUDAManaged`.
 const CUDA_DEVICES: [i32; 2] = [2, 13];

@@ -13,6 +13,7 @@ mod bz2;
 mod c_stream;
 mod dlpack;
 mod errors;
+mod extent;
 mod files;
 mod forest;
 mod jobs;

@@ -6,7 +6,8 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use warpmill::select::{Nans, Order, Selector, Values};
 
-use crate::array::{Array, Extent, Number};
+use crate::array::{Array, Number};
+use crate::extent::Extent;
 use crate::request::Resources;
 use crate::waiting::Process;
 use crate::{errors, waiting};

@@ -6,8 +6,8 @@
 
 use std::ops::RangeInclusive;
 
+use crate::bins::Bins;
 use crate::layout::{FORM_SHIFT_BITS, GRID_STRETCHES, MOST_BINS};
-use crate::passes::Bins;
 
 /// Where more than this share of a sample crowds into bins, windows take fewer passes.
 const MOST_CROWDED: f64 = 1.0 / 64.0;

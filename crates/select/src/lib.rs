@@ -7,6 +7,7 @@
 //! work when the sample misleads. It and `top` drive either device through the same few `passes`.
 //! A [`Method`] says which ranks a quantile needs.
 
+mod bins;
 mod coding;
 mod cpu;
 mod gpu;
@@ -20,6 +21,7 @@ mod sketch;
 mod top;
 mod values;
 mod windows;
+mod work;
 
 pub use coding::{Element, Order};
 pub use method::{METHODS, Method, Position, constants, interpolate, position};

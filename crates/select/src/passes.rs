@@ -31,14 +31,6 @@ impl Default for Tuning {
 /// A key and the index of its value. Pairs sort in the order of top-k.
 pub type Pair = [u64; 2];
 
-/// A division of all keys into numbered ranges, in order.
-pub trait Bins {
-    /// The number of the bin of a key.
-    fn bin_of(&self, key: u64) -> usize;
-    /// The keys of the bin with this number. The greatest of all keys is `last`.
-    fn keys_of(&self, number: usize, last: u64) -> RangeInclusive<u64>;
-}
-
 /// What a sift found.
 pub struct Sifted {
     pub bins: Vec<u64>,

@@ -7,9 +7,10 @@ use std::ops::{Range, RangeInclusive};
 
 use gpu::Result;
 
+use crate::bins::Bins;
 use crate::grid::Grid;
 use crate::layout::Coding;
-use crate::passes::{Bins, Passes, Sifted, Tuning};
+use crate::passes::{Passes, Sifted, Tuning};
 use crate::sketch::Sketch;
 use crate::windows::{MOST_WINDOWS, Windows};
 

@@ -5,11 +5,10 @@ use rayon::prelude::*;
 
 use crate::gpu::Workspace;
 use crate::layout::Coding;
-use crate::passes::{Passes, Tuning};
+use crate::passes::Tuning;
 use crate::values::{Choose, Parts, Place, Question};
-use crate::{
-    Element, Error, Method, Order, Result, Values, cpu, interpolate, position, ranks, top,
-};
+use crate::work::Work;
+use crate::{Element, Error, Method, Order, Result, Values, cpu, interpolate, position};
 
 /// What a NaN does to a quantile.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,37 +25,6 @@ pub struct Selector {
     gpu: Option<Workspace>,
     /// Sizes that never show in an answer.
     pub tuning: Tuning,
-}
-
-/// One question, with room for the answers of all segments.
-pub(crate) struct Work<'a> {
-    pub parts: Parts<'a>,
-    pub coding: Coding,
-    pub question: Question<'a>,
-    pub tuning: Tuning,
-    /// How many slots each segment has.
-    pub width: usize,
-}
-
-impl Work<'_> {
-    /// Answers for one long segment, and gives its number of NaNs.
-    pub fn drive(
-        &self,
-        passes: &mut dyn Passes,
-        count: usize,
-        slots: &mut [u64],
-    ) -> gpu::Result<u64> {
-        let array = (&self.coding, count as u64);
-        match self.question {
-            Question::Ranks(choose) => {
-                let choose = |nans, slots: &mut [u64]| choose(count as u64, nans, slots);
-                ranks::find(passes, array, &self.tuning, &choose, slots)
-            }
-            Question::Top => {
-                top::find(passes, array, &self.tuning, bytemuck::cast_slice_mut(slots)).map(|()| 0)
-            }
-        }
-    }
 }
 
 impl Selector {

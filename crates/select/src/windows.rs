@@ -3,8 +3,8 @@
 
 use std::ops::RangeInclusive;
 
+use crate::bins::Bins;
 use crate::layout::{FEW_WINDOWS, MOST_BINS, WINDOW_SLOTS, Window};
-use crate::passes::Bins;
 
 pub const MOST_WINDOWS: usize = WINDOW_SLOTS as usize - 1;
 

@@ -11,8 +11,8 @@ use expr::{Catalog, Programs, Timing};
 
 use super::cause::types_flag;
 use super::fits::patterns;
-use super::head::Wanted;
 use super::outline::Stated;
+use super::request::Wanted;
 use super::{Source, doubts};
 
 impl Catalog for Source {

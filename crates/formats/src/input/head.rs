@@ -1,48 +1,21 @@
-//! An input whose names are known, be it text or typed, and what a job asks of it.
+//! An input whose names are known, be it text or typed.
 
 use arrow_schema::FieldRef;
 use column::{Error, Names, Result, Rows, Shape, Text};
-use expr::Programs;
-use expr::layout::{Slot, Span};
 
 use super::ahead::Ahead;
+use super::cursor::Cursor;
 use super::numerals::Guess;
 use super::open::Opened;
 use super::path_columns::PathColumn;
+use super::request::{Request, Wanted};
 use super::text_head::TextHead;
-use super::typed::{self, TypedHead};
-use super::{Options, Origin, file, stream};
+use super::typed::TypedHead;
+use super::{Options, Origin};
 
 pub(super) enum Head {
     Text(Box<TextHead>),
     Typed(Box<TypedHead>),
-}
-
-/// The rows of a part that have yet to be read.
-pub(super) enum Cursor {
-    File(file::Cursor),
-    Stream(stream::Cursor),
-    Typed(typed::Cursor),
-}
-
-/// What one of a job's slots stands for.
-#[derive(Clone)]
-pub(super) enum Wanted {
-    /// A column's name, and its notation in the first part.
-    Column(String, Guess),
-    /// What a list gives, which is the same in every part.
-    Exploded(Slot),
-}
-
-/// What a job reads of each part.
-pub(super) struct Request<'a> {
-    pub wanted: &'a [Wanted],
-    /// Whether it stands for all columns, so that a value in any other would be lost.
-    pub is_exhaustive: bool,
-    /// What leaves rows out, so that they need not be read.
-    pub filter: Option<(&'a Programs, Span)>,
-    pub options: &'a Options,
-    pub threads: usize,
 }
 
 impl Head {

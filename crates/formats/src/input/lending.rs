@@ -9,7 +9,7 @@ use exec::Report;
 use expr::layout::Whole;
 use gpu::{Buffer, Device};
 
-use super::head::Cursor;
+use super::cursor::Cursor;
 use super::{Place, Source};
 
 /// Whole records that lie on the GPU.

@@ -12,8 +12,8 @@ use encoding_rs::{Encoding, UTF_8};
 
 use super::Origin;
 use super::cause::Charset;
+use super::fill::fill;
 use super::shared::Shared;
-use super::stream::fill;
 use super::transcoder::Transcoder;
 use super::typed::{self, Container, Memory, Table};
 

@@ -12,9 +12,10 @@ use fsm::{Machine, StateMap, Vectors};
 use parking_lot::Mutex;
 
 use super::ahead::Ahead;
+use super::fill::fill;
 use super::open::Opened;
 use super::relay::Relay;
-use super::{Options, Origin, stream};
+use super::{Options, Origin};
 
 /// Some bytes of one input.
 #[derive(Debug)]
@@ -113,7 +114,7 @@ impl Raw {
             Rest::File(file, end) => {
                 (Ok(end.saturating_sub(offset).min(slot.len() as u64) as usize), Some(file.clone()))
             }
-            Rest::Stream(reader) => (stream::fill(reader, slot), None),
+            Rest::Stream(reader) => (fill(reader, slot), None),
         };
         if length.as_ref().is_ok_and(|&length| length == slot.len()) {
             queue.open =

@@ -13,11 +13,13 @@ use fsm::Vectors;
 use indexmap::IndexSet;
 use parking_lot::Mutex;
 
+use super::cursor::Cursor;
 use super::cut::{Cut, Growing};
-use super::head::{Cursor, Head, Request, Wanted};
+use super::head::Head;
 use super::lending::Lending;
 use super::numerals::Guess;
 use super::outline::{Outline, Stated};
+use super::request::{Request, Wanted};
 use super::text_head::TextHead;
 use super::types::Knowledge;
 use super::{Chunk, Failure, Options, Origin, Place, numerals, path_columns};

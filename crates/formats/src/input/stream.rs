@@ -13,26 +13,13 @@ use gpu::{Buffer, Device};
 
 use super::ahead::Ahead;
 use super::cut::{Growing, OVERLAP, cut};
+use super::fill::fill;
 use super::tail::Tail;
 use super::{Failure, Place, Taken};
 use codec::Bzip2;
 
 /// How much more is held back than a footer needs, so that a line end or two change nothing.
 const SPARE_BYTES: usize = 256;
-
-/// Fills `buffer` unless the input ends, and says how much it read.
-pub(super) fn fill(reader: &mut dyn Read, buffer: &mut [u8]) -> io::Result<usize> {
-    let mut filled = 0;
-    while filled < buffer.len() {
-        match reader.read(&mut buffer[filled..]) {
-            Ok(0) => break,
-            Ok(count) => filled += count,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(filled)
-}
 
 /// The unread rest of a stream.
 pub(super) struct Cursor {

@@ -11,9 +11,10 @@ use expr::layout::{CONSTANT_COLUMN, Notation, Slot};
 
 use super::ahead::Ahead;
 use super::cause::Wording;
-use super::head::{Cursor, Request, Wanted};
+use super::cursor::Cursor;
 use super::numerals::Guess;
 use super::path_columns::{self, PathColumn};
+use super::request::{Request, Wanted};
 use super::sniff::Sample;
 use super::tail::{Footer, MOST_BLANK_RUN, Tail};
 use super::{Options, Origin, Part, Place, Reopen, Scope, file, numerals, preamble, stream};

@@ -13,26 +13,11 @@ use formats::input::{Census, Source};
 use rayon::prelude::*;
 
 use crate::aggregate::answer::Totals;
-use crate::aggregate::groups::{Entries, Groups};
+use crate::aggregate::groups::{Entries, Group, Groups};
 use crate::aggregate::key;
 use crate::aggregate::plan::{Outline, Plan};
-use crate::aggregate::shards::{self, Group, Numbering, Shards};
-
-/// Which group of the answer each group of the scan belongs to.
-pub struct Segments {
-    numbering: Numbering,
-    /// For each fine shard and group. It is empty if nothing was rolled up.
-    rolled_into: Vec<Vec<Group>>,
-}
-
-impl Segments {
-    /// The index of that group.
-    #[inline]
-    pub fn of(&self, fine @ Group(shard, number): Group) -> usize {
-        let rolled = self.rolled_into.get(shard as usize).map(|groups| groups[number as usize - 1]);
-        self.numbering.index(rolled.unwrap_or(fine))
-    }
-}
+use crate::aggregate::segments::Segments;
+use crate::aggregate::shards::{self, Numbering, Shards};
 
 /// The groups of the answer, with their distinct counts.
 pub fn roll_up(

@@ -11,6 +11,10 @@ use crate::aggregate::key::{self, Hasher, Inline, SCRAP};
 use crate::aggregate::layout::{LEAST, LONG_KEY, Term};
 use crate::aggregate::plan::Plan;
 
+/// A group's shard, and its number there.
+#[derive(Debug, Clone, Copy)]
+pub struct Group(pub u32, pub u32);
+
 /// A sparse index spends this many slots on each group, so that few keys collide, up to this size.
 const SPARSE: (usize, usize) = (32, 1 << 17);
 /// How many entries are made at a time.

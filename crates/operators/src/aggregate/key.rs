@@ -5,6 +5,8 @@
 //!
 //! A cell of no bytes is missing. An empty text, which only the CPU meets, is [`EMPTY_TEXT`].
 
+use column::{Cell, Number};
+
 use crate::aggregate::layout::{CELL_CLOSE, LONG_KEY, OFFSET_MASK};
 
 /// An entry's two words of key.
@@ -116,5 +118,13 @@ impl Hasher {
     #[inline(always)]
     pub fn entry(&self, entry: &[u64]) -> u64 {
         if offset(entry).is_some() { entry[0] } else { self.short([entry[0], entry[1]]) }
+    }
+}
+
+/// The number that a key's text spells plainly. It is missing if the text is empty.
+pub fn key_number(text: &[u8]) -> Option<Number> {
+    match Cell::parse(text) {
+        Cell::Number(number) => Some(number),
+        _ => None,
     }
 }

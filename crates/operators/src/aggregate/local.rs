@@ -4,8 +4,8 @@
 use exec::Tuning;
 
 use crate::aggregate::groups::Groups;
-use crate::aggregate::held::{Log, Sealed};
 use crate::aggregate::layout::ROWS_WORD;
+use crate::aggregate::log::{Log, Sealed};
 use crate::aggregate::plan::Plan;
 use crate::aggregate::shards::Shards;
 

@@ -23,13 +23,16 @@ mod job;
 pub(crate) mod key;
 pub(crate) mod layout;
 mod local;
+mod log;
 pub(crate) mod lookup;
 mod pass;
 pub(crate) mod plan;
 pub mod ranks;
 mod scan;
+mod segments;
 pub(crate) mod shards;
 pub mod shared;
+mod state;
 pub(crate) mod totals;
 
 pub(crate) use job::run;

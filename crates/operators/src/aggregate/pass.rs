@@ -13,12 +13,13 @@ use crate::Answer;
 use crate::aggregate::cpu::Tally;
 use crate::aggregate::distinct;
 use crate::aggregate::groups::Groups;
-use crate::aggregate::held::{self, Sealed};
 use crate::aggregate::key::Hasher;
+use crate::aggregate::log::Sealed;
 use crate::aggregate::plan::{Outline, Plan, Query, plan};
 use crate::aggregate::scan::{GpuShare, Halt, Scanned, scan};
 use crate::aggregate::shards::Shards;
-use crate::aggregate::shared::State;
+use crate::aggregate::state::State;
+use crate::aggregate::{held, segments};
 
 /// Does `work`. If that loses a GPU which the job can do without, and the inputs can be read again,
 /// the job moves to the CPU and does it again. The GPU's error then comes with the result.
@@ -161,7 +162,7 @@ impl Gathered {
                 let mut ranks = vec![0; 2 * only.ranks.len()];
                 if words.len() != ranks.len() {
                     let count = totals.count(totals.numbering.group(0), only.measure);
-                    held::choose(&only.ranks, count, &mut ranks);
+                    segments::choose(&only.ranks, count, &mut ranks);
                     let fractional = totals.is_fractional(only.measure);
                     return Ok(Outcome::Ranks { ranks, fractional });
                 }

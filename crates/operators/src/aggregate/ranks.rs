@@ -15,7 +15,7 @@ use formats::output::{Listing, Rows, Style, Writer};
 use select::{Element, Order, Selector, Values};
 
 use crate::Answer;
-use crate::aggregate::held;
+use crate::aggregate::segments;
 
 /// A selection, in the words of the command line.
 #[derive(Debug, Clone, Default)]
@@ -191,7 +191,7 @@ fn pick<T: ArrowPrimitiveType<Native: Element>>(
     exact: impl Fn(T::Native) -> Exact,
 ) -> Option<Result<Found>> {
     let values = Values::on_host(array.as_primitive_opt::<T>()?.values());
-    let choose = |length, nans, slots: &mut [u64]| held::choose(ranks, length - nans, slots);
+    let choose = |length, nans, slots: &mut [u64]| segments::choose(ranks, length - nans, slots);
     Some(
         selector
             .ranked(values, Order::Smallest, 2 * ranks.len(), &choose)

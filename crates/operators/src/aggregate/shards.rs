@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use column::prefetch;
 use parking_lot::Mutex;
 
-use crate::aggregate::groups::{Entries, Groups};
-use crate::aggregate::held::Sealed;
+use crate::aggregate::groups::{Entries, Group, Groups};
 use crate::aggregate::key;
 use crate::aggregate::layout::{ROWS_WORD, UNUSED_TERM};
+use crate::aggregate::log::Sealed;
 use crate::aggregate::plan::Plan;
 use crate::aggregate::totals::merge_entry;
 
@@ -27,10 +27,6 @@ pub struct Shards<'a> {
     /// Those of each of the plan's side tables.
     pub side_tables: Vec<Shards<'a>>,
 }
-
-/// A group's shard, and its number there.
-#[derive(Debug, Clone, Copy)]
-pub struct Group(pub u32, pub u32);
 
 /// Numbers all groups of some shards from 0.
 pub struct Numbering(Vec<usize>);

@@ -2,10 +2,9 @@
 
 use rayon::prelude::*;
 
-use crate::aggregate::groups::Groups;
+use crate::aggregate::groups::{Group, Groups};
 use crate::aggregate::key;
 use crate::aggregate::layout::ROWS_WORD;
-use crate::aggregate::shards::Group;
 
 /// Fewer texts than this are not worth sharing among threads.
 pub const PIECE_TEXTS: usize = 4096;

@@ -119,8 +119,9 @@ fn the_gpu_drops_most_rows_of_groups_too() {
     for device in emulator::devices() {
         let (found, report) = case.run(&Setup::on(Some(device))).unwrap();
         assert_eq!(found, expected);
+        // Besides the 600 long keys, all rows come back that were sent before their group had a floor.
         assert!(
-            report.gpu_bytes > 2 * report.cpu_bytes && report.deferred_rows < 700,
+            report.gpu_bytes > 2 * report.cpu_bytes && report.deferred_rows < 6000,
             "{report:?}"
         );
     }

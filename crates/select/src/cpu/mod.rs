@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use crate::coding::{Bits, Key};
 use crate::layout::Coding;
 use crate::passes::Pair;
-use crate::selector::Work;
 use crate::values::Question;
+use crate::work::Work;
 
 /// Fills every segment's slots and its number of NaNs.
 pub fn answer(work: &Work, bytes: &[u8], slots: &mut [u64], nans: &mut [u64]) {

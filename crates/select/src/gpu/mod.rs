@@ -12,7 +12,7 @@ use self::passes::{Kernels, Launches};
 use self::sampler::Samplers;
 use self::source::Source;
 use crate::layout::{GRID_STRETCHES, MOST_BINS, TOTAL_BINS, WINDOW_SLOTS, Window};
-use crate::selector::Work;
+use crate::work::Work;
 
 /// The arena's share of the values' bytes. The sample and the counts come on top.
 const ARENA_SHARE: f64 = 0.035;

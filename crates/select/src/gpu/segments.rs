@@ -9,8 +9,8 @@ use super::Memory;
 use super::source::Source;
 use crate::layout::{ROW_HEAD, SEGMENT_THREADS, SHORT_SEGMENT, SegmentArguments};
 use crate::passes::Pair;
-use crate::selector::Work;
 use crate::values::Question;
+use crate::work::Work;
 
 static MODULE: Module = gpu::module!("segments");
 

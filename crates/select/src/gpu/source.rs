@@ -6,8 +6,8 @@ use std::ops::Range;
 use gpu::{Buffer, Device, Result};
 
 use crate::layout::{Array, Coding, LAUNCH_VALUES};
-use crate::selector::Work;
 use crate::values::Place;
+use crate::work::Work;
 
 pub struct Source<'a> {
     pub place: Place<'a>,

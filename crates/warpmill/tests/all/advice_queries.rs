@@ -174,7 +174,7 @@ fn a_faulty_query_works_as_its_message_says() {
         ["agg \"sum('x' + 1)\"", "takes double quotes", "agg 'sum(\"x\" + 1)'", "11"],
         [
             "agg \"sum(day > '1 Feb 2024')\"",
-            "such as '2024-01-31'",
+            "as in '2024-01-31'",
             "agg \"sum(day > '2024-02-01')\"",
             "2",
         ],

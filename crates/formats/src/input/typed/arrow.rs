@@ -7,9 +7,8 @@ use arrow_ipc::reader::{FileReaderBuilder, StreamReader};
 use arrow_schema::SchemaRef;
 use column::cell_text::Fallible;
 
-use super::head::SAMPLE_ROWS;
 use super::memory::{bytes_of, stretches_of};
-use super::{Selection, Shared, Stretches, Table};
+use super::{SAMPLE_ROWS, Selection, Shared, Stretches, Table};
 
 pub const FORMAT: &str = "Arrow";
 /// The decoder searches the chosen columns for each of the file's. With more, decoding all is faster.

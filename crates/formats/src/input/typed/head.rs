@@ -11,14 +11,12 @@ use expr::layout::{ITEM_COLUMN, Notation, Slot};
 
 use super::cursor::{Assembly, Cursor, Supply};
 use super::{
-    MOST_DEPTH, Selection, Sieve, Table, damaged, guard, is_within_depth, prune, too_deep,
+    MOST_DEPTH, SAMPLE_ROWS, Selection, Sieve, Table, damaged, guard, is_within_depth, prune,
+    too_deep,
 };
 use crate::input::cause::{Charset, Wording};
-use crate::input::head::{Request, Wanted};
+use crate::input::request::{Request, Wanted};
 use crate::input::{Options, Part, path_columns};
-
-/// How many rows stand for the rest, where a column's values must be looked at.
-pub(super) const SAMPLE_ROWS: usize = 2000;
 
 /// An input whose names and types are known.
 pub(in crate::input) struct TypedHead {

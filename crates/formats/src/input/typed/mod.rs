@@ -36,6 +36,8 @@ use super::shared::Shared;
 
 /// How deep lists, structs and maps may lie in each other. It bounds every recursion over a type.
 const MOST_DEPTH: usize = 50;
+/// How many rows stand for the rest, where a column's values must be looked at.
+const SAMPLE_ROWS: usize = 2000;
 
 type Decoded = Box<dyn Iterator<Item = Fallible<Run>>>;
 type Stretches = Box<dyn Iterator<Item = Fallible<Stretch>> + Send>;

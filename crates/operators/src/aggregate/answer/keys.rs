@@ -2,13 +2,14 @@
 //! column's type: `1` and `1.0` are two groups, so a key that has both stays text.
 
 use column::rank::{value_of, word_of};
-use column::{Cell, Exact, Kind, Number, Value};
+use column::{Exact, Kind, Value};
 use expr::Catalog;
 use expr::layout::KIND_DOUBLE;
 use formats::input::{Census, Reading, Source};
 use rayon::prelude::*;
 
 use super::values::Totals;
+use crate::aggregate::key::key_number;
 use crate::aggregate::plan::Outline;
 
 /// What all groups have in one key.
@@ -19,14 +20,6 @@ pub struct KeyColumn {
     pub reading: Option<Reading>,
     /// Whether different texts then have different values.
     pub is_apart: bool,
-}
-
-/// The number that a key's text spells plainly. It is missing if the text is empty.
-pub fn key_number(text: &[u8]) -> Option<Number> {
-    match Cell::parse(text) {
-        Cell::Number(number) => Some(number),
-        _ => None,
-    }
 }
 
 /// Whether no other such text has the same value.

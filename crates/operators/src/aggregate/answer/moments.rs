@@ -10,17 +10,9 @@ use dashu_int::{IBig, UBig};
 use expr::layout::{DIVIDE, MULTIPLY, SUBTRACT};
 
 use super::values::Totals;
+use crate::aggregate::groups::Group;
 use crate::aggregate::layout::{PRODUCT, SQUARE, SUM};
-use crate::aggregate::shards::Group;
 use crate::aggregate::totals::{big_integer, ratio, sign_extended};
-
-/// The root of a value's size, with its sign.
-pub fn signed_root(square: Exact) -> Exact {
-    match square {
-        Exact::Ratio(top, bottom) => Exact::Root(top, bottom),
-        other => other.to_ratio().map_or(other, |(top, bottom)| Exact::Root(top, bottom)),
-    }
-}
 
 fn spread_of(count: u64, x: &Exact, y: &Exact, products: Exact) -> Option<Exact> {
     // A total is a double only if it is not finite.
@@ -42,7 +34,7 @@ fn variance_of(count: u64, sum: Exact, squares: Exact) -> Option<Exact> {
 
 /// The standard deviation of a sample of at least one value.
 pub fn deviation_of(count: u64, sum: Exact, squares: Exact) -> Option<Exact> {
-    variance_of(count, sum, squares).map(signed_root)
+    variance_of(count, sum, squares).map(Exact::signed_root)
 }
 
 /// The part of the measure `x` that holds its products with the values of the measure `y`.
@@ -87,7 +79,7 @@ impl Totals {
         let Some((top, bottom)) = both.to_ratio() else { return Some(both) };
         let signed_square = Exact::Ratio(&top * (&top).unsigned_abs(), bottom.sqr());
         let each = self.spread(group, x, x)?.calculate(MULTIPLY, &self.spread(group, y, y)?)?;
-        signed_square.calculate(DIVIDE, &each).map(signed_root)
+        signed_square.calculate(DIVIDE, &each).map(Exact::signed_root)
     }
 
     fn has_terms(&self, Group(shard, number): Group, measure: usize) -> bool {

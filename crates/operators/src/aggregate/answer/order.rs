@@ -9,11 +9,12 @@ use column::{Cell, Error, Exact, Kind, Result, quoted};
 use formats::input::Reading;
 use rayon::prelude::*;
 
-use super::keys::{KeyColumn, is_plain_integer, key_number, word_of_text};
+use super::keys::{KeyColumn, is_plain_integer, word_of_text};
 use super::lookalikes;
 use super::values::{Totals, key_value};
+use crate::aggregate::groups::Group;
+use crate::aggregate::key::key_number;
 use crate::aggregate::plan::{GroupValue, Outline};
-use crate::aggregate::shards::Group;
 
 /// In a rank: groups whose ranks differ in nothing but this bit may still differ.
 const UNSURE: u64 = 1;

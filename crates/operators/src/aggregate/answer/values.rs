@@ -9,12 +9,11 @@ use expr::layout::{DIVIDE, Notation};
 use expr::{Evaluator, Typed};
 use rayon::prelude::*;
 
-use super::keys::key_number;
-use super::moments::signed_root;
-use crate::aggregate::groups::Groups;
+use crate::aggregate::groups::{Group, Groups};
+use crate::aggregate::key::key_number;
 use crate::aggregate::layout::{GREATEST, LEAST, ROWS_WORD, SAW_FRACTION, SAW_WIDE, SUM};
 use crate::aggregate::plan::{Function, GroupValue, Held, Outline, Plan};
-use crate::aggregate::shards::{Group, Numbering};
+use crate::aggregate::shards::Numbering;
 use crate::aggregate::totals::{Total, width};
 use crate::aggregate::{key, totals};
 
@@ -194,7 +193,7 @@ impl Totals {
                 Some(if fractional { as_real(extreme) } else { as_integer(extreme) })
             }
             Function::Variance => self.variance(group, index),
-            Function::Deviation => self.variance(group, index).map(signed_root),
+            Function::Deviation => self.variance(group, index).map(Exact::signed_root),
         }
     }
 

@@ -7,10 +7,11 @@ use gpu::{Buffer, Device, Error, Kernel, Result};
 use select::{Selector, Values};
 
 use super::store::MODULE;
-use crate::aggregate::held::{Column, Log, Page, Sealed};
+use crate::aggregate::groups::Group;
 use crate::aggregate::layout::*;
+use crate::aggregate::log::{Log, Page, Sealed};
 use crate::aggregate::plan::Plan;
-use crate::aggregate::shards::Group;
+use crate::aggregate::segments::Column;
 
 /// Room for `capacity` rows of each held measure in turn, of which some are in use.
 struct DevicePage {

@@ -6,11 +6,11 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use crate::aggregate::doubles;
-use crate::aggregate::groups::Entries;
+use crate::aggregate::groups::{Entries, Group};
 use crate::aggregate::key;
 use crate::aggregate::layout::{BLOCK_THREADS, Counts, Store, Term, UNUSED_TERM};
 use crate::aggregate::plan::Plan;
-use crate::aggregate::shards::{Group, Shards};
+use crate::aggregate::shards::Shards;
 
 pub static MODULE: Module = gpu::module!("aggregate/store");
 

@@ -4,8 +4,8 @@ use column::Number;
 use column::rank::reorder;
 use expr::layout::KIND_DOUBLE;
 
+use crate::aggregate::groups::Group;
 use crate::aggregate::layout::HELD_DOUBLE;
-use crate::aggregate::shards::Group;
 
 const PAGE_VALUES: usize = 1 << 18;
 /// Every integer up to this size is a double.

@@ -1,10 +1,8 @@
 //! A group-by that machines share. Each makes the same plan, scans its own portion of the input, and
 //! gives a [`State`]. States merge in any order, and the last one gives the answer.
 
-mod state;
-
 pub use crate::aggregate::pass::{Gathered, Outcome, late_text};
-pub use state::{State, Values};
+pub use crate::aggregate::state::{State, Values};
 
 use column::Result;
 use exec::Job;

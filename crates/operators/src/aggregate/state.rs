@@ -8,12 +8,12 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::aggregate::cpu::Tally;
-use crate::aggregate::groups::{Entries, Groups};
-use crate::aggregate::held::{Log, Page, Sealed, ranked};
+use crate::aggregate::groups::{Entries, Group, Groups};
 use crate::aggregate::key;
 use crate::aggregate::layout::{HELD_DOUBLE, Term};
+use crate::aggregate::log::{Log, Page, Sealed, ranked};
 use crate::aggregate::plan::Plan;
-use crate::aggregate::shards::{Group, Numbering, Shards};
+use crate::aggregate::shards::{Numbering, Shards};
 
 /// One shard's [`Entries`].
 #[derive(Serialize, Deserialize)]

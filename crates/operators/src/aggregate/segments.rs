@@ -1,25 +1,31 @@
-//! The values that medians and quantiles need. During the scan each goes to a `log`, tagged with
-//! its entry. Afterwards the groups' counts give each group a segment of one array, the values are
-//! moved there, and the wanted ranks are selected from all segments at once. That happens on the
-//! device that has most of the values.
-
-mod log;
+//! Gives each group's held values a segment of one array, and selects their ranks from there.
 
 use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed};
-use std::time::Instant;
 
 use column::rank::Rank;
-use exec::Report;
 use rayon::prelude::*;
 use select::{Order, Selector, Values};
 
-pub use log::{Log, Page, Sealed, ranked};
-
-use crate::aggregate::answer::Totals;
-use crate::aggregate::distinct::Segments;
-use crate::aggregate::gpu::DeviceLogs;
+use crate::aggregate::groups::Group;
 use crate::aggregate::layout::HELD_DOUBLE;
-use crate::aggregate::shards::Group;
+use crate::aggregate::log::{Log, Page, Sealed, ranked};
+use crate::aggregate::shards::Numbering;
+
+/// Which group of the answer each group of the scan belongs to.
+pub struct Segments {
+    pub numbering: Numbering,
+    /// For each fine shard and group. It is empty if nothing was rolled up.
+    pub rolled_into: Vec<Vec<Group>>,
+}
+
+impl Segments {
+    /// The index of that group.
+    #[inline]
+    pub fn of(&self, fine @ Group(shard, number): Group) -> usize {
+        let rolled = self.rolled_into.get(shard as usize).map(|groups| groups[number as usize - 1]);
+        self.numbering.index(rolled.unwrap_or(fine))
+    }
+}
 
 /// One held measure's values, ready to be moved.
 pub struct Column<'a> {
@@ -32,43 +38,6 @@ pub struct Column<'a> {
     pub segments: &'a Segments,
 }
 
-/// For each held measure, group and rank, the words of the two values that the rank needs.
-pub fn pick(
-    totals: &Totals,
-    segments: &Segments,
-    (mut sealed, mut on_gpu): (Vec<Sealed>, Option<DeviceLogs>),
-    report: &mut Report,
-) -> gpu::Result<Vec<Vec<i64>>> {
-    let mut picked = Vec::new();
-    for (held, wanted) in totals.plan.held.iter().enumerate() {
-        let began = Instant::now();
-        let count = |index| totals.count(totals.numbering.group(index), wanted.measure) as usize;
-        let mut bounds: Vec<_> = (0..totals.numbering.count()).into_par_iter().map(count).collect();
-        bounds.push(0);
-        bounds.iter_mut().fold(0, |start, bound| start + std::mem::replace(bound, start));
-        let fractional = totals.is_fractional(wanted.measure);
-        let column = Column { held, bounds, fractional, ranks: &wanted.ranks, segments };
-
-        let pages = sealed.iter().flat_map(|sealed| &sealed.logs[held].0);
-        let on_host: usize = pages.map(|page| page.tags.len()).sum();
-        let worth = |_: &&DeviceLogs| 2 * on_host <= column.count();
-        match on_gpu.as_ref().filter(worth).map(|logs| logs.pick(&column, &sealed)) {
-            None | Some(Err(gpu::Error::OutOfMemory(_))) => {}
-            Some(words) => {
-                picked.push(words?);
-                report.phases.push(("select on the GPU", began.elapsed()));
-                continue;
-            }
-        }
-        sealed.extend(on_gpu.take().map(|mut logs| logs.spill()).transpose()?);
-        let placed = column.place(&mut sealed);
-        picked.push(column.select(&mut Selector::on_cpu(), Values::on_host(&placed))?);
-        report.phases.push(("select on the CPU", began.elapsed()));
-    }
-    report.gpu_memory = report.gpu_memory.max(on_gpu.map_or(0, |logs| logs.device.peak()));
-    Ok(picked)
-}
-
 impl Column<'_> {
     /// How many values there are.
     pub fn count(&self) -> usize {
@@ -76,7 +45,7 @@ impl Column<'_> {
     }
 
     /// Moves the values out of their logs and into their segments.
-    fn place(&self, sealed: &mut [Sealed]) -> Vec<i64> {
+    pub fn place(&self, sealed: &mut [Sealed]) -> Vec<i64> {
         let mut placed = vec![0; self.count()];
         let cursors = Vec::from_iter(self.bounds.iter().copied().map(AtomicUsize::new));
         // SAFETY: the two types have one size and alignment, and the array is borrowed whole.
