@@ -37,6 +37,12 @@ fn theirs(peer: &str, flags: &str, file: &Path) -> Command {
 fn time(bench: &Bench, flags: &str, (input, expected): (&Path, &Path), bytes: u64) -> Result<()> {
     let (other, nowhere) = (bench.folder.join("other"), Path::new("/dev/null"));
     let mut seconds = Vec::new();
+    if let Some(timing) =
+        crate::commands::within_gpu_memory(bench, ours("gpu", flags, input)?, &other)?
+    {
+        ensure!(same_bytes(&other, expected)?, "less GPU memory gives other bytes");
+        println!("  {:14} {:7.3} s, to a file", "less memory", timing.seconds);
+    }
     for device in ["auto", "cpu", "gpu"].into_iter().take(2 + usize::from(bench.has_gpu)) {
         let checked = best_of(1, &mut ours(device, flags, input)?, &other)?;
         ensure!(same_bytes(&other, expected)?, "{device} writes other bytes");

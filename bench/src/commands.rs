@@ -54,7 +54,22 @@ fn on_each_device(bench: &Bench, ours: Ours<'_>, runs: u32) -> Result<Vec<(&'sta
         timings.push((device, best_of(runs, &mut ours(device)?, output)?));
         ensure!(same_bytes(&answer, output)?, "auto and {device} give different answers");
     }
+    let output = &output_path(bench, "gpu");
+    if let Some(timing) = within_gpu_memory(bench, ours("gpu")?, output)? {
+        ensure!(same_bytes(&answer, output)?, "less GPU memory gives another answer");
+        timings.push(("less memory", timing));
+    }
     Ok(timings)
+}
+
+/// Runs a command for the GPU once with `--gpu-memory`, if that is asked for.
+pub fn within_gpu_memory(
+    bench: &Bench,
+    mut command: Command,
+    output: &Path,
+) -> Result<Option<Timing>> {
+    let size = bench.gpu_memory.as_ref().filter(|_| bench.has_gpu);
+    size.map(|size| best_of(1, command.args(["--gpu-memory", size]), output)).transpose()
 }
 
 /// Prints a question's times, and gives them in seconds: auto, cpu, and gpu if there is one.

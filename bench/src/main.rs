@@ -4,6 +4,7 @@ mod arrays;
 mod bzip2;
 mod commands;
 mod conversions;
+mod first_run;
 mod floor;
 mod forests;
 mod kernels;
@@ -45,6 +46,8 @@ enum Row {
     ManyGroups,
     /// `--device auto` beside `cpu` and `gpu`, from 1 kB to 10 GB
     Auto,
+    /// Each engine with an empty driver cache, from machine code and from PTX
+    FirstRun,
     /// h2o to Parquet
     Parquet,
     /// TPC-H Q1 from Parquet at scale 10, which the program tpchgen-cli makes
@@ -132,6 +135,9 @@ struct Bench {
     /// A program for the challenge alone, which is run as PROGRAM FILE THREADS
     #[arg(long, value_name = "PROGRAM")]
     record: Option<PathBuf>,
+    /// Also run each command on the GPU within so much of its memory, and check its answer
+    #[arg(long, value_name = "SIZE")]
+    gpu_memory: Option<String>,
     /// Print what `warpmill -v` said on each best run
     #[arg(short, long)]
     verbose: bool,
@@ -178,6 +184,7 @@ fn main() -> Result<()> {
             Row::Cliffs => commands::cliffs(&bench)?,
             Row::ManyGroups => commands::many_groups(&bench)?,
             Row::Auto => commands::auto(&bench)?,
+            Row::FirstRun if bench.has_gpu => first_run::run(&bench)?,
             Row::Resident if bench.has_gpu => kernels::resident(&bench)?,
             Row::Parquet => conversions::parquet(&bench)?,
             Row::TpchQ1 => typed::tpch_q1(&bench)?,
@@ -191,7 +198,7 @@ fn main() -> Result<()> {
             Row::H2oBz2 => bzip2::h2o(&bench)?,
             Row::ResidentRows if bench.has_gpu => kernels::resident_rows(&bench)?,
             Row::Primitives if bench.has_gpu => kernels::primitives(&bench)?,
-            Row::Resident | Row::ResidentRows | Row::Primitives => {
+            Row::FirstRun | Row::Resident | Row::ResidentRows | Row::Primitives => {
                 println!("\nA row of kernels is left out: no GPU.")
             }
         }

@@ -12,7 +12,7 @@ use crate::shell::{cargo, files_in, root, run, target};
 use crate::trial;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const MOST_PROGRAM_BYTES: u64 = 35_000_000;
+const MOST_PROGRAM_BYTES: u64 = 45_000_000;
 /// Where each shell looks for completions, under `share/`.
 const COMPLETIONS: [(&str, &str); 3] = [
     ("bash", "bash-completion/completions/warpmill"),
@@ -22,6 +22,7 @@ const COMPLETIONS: [(&str, &str); 3] = [
 
 /// Makes the archive, and tries it. With `installs` it also tries Cargo's two ways.
 pub fn make(installs: bool) -> Result<()> {
+    crate::kernels::cubins::ensure_current()?;
     run(&mut cargo("build --release --locked -p warpmill"))?;
     let program = target().join("release/warpmill");
     let bytes = program.metadata()?.len();

@@ -43,6 +43,12 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Assemble the PTX to machine code for each common GPU, where it has changed
+    Cubins {
+        /// Change nothing, and fail if machine code is not that of the PTX that it names
+        #[arg(long)]
+        check: bool,
+    },
     /// Write docs/commands.md from the program's help
     Reference {
         /// Change nothing, and fail if it is out of date
@@ -88,6 +94,7 @@ fn main() -> Result<()> {
         Task::Pytest { arguments } => python::test(&arguments),
         Task::Wheel { from_git } => python::wheel(from_git),
         Task::Kernels { check } => kernels::generate(check),
+        Task::Cubins { check } => kernels::cubins::generate(check),
         Task::Reference { check } => reference::write(check),
         Task::Chart { check } => chart::write(check),
         Task::Fuzz { seconds } => run(cargo("test --workspace --locked fuzz_")
@@ -123,7 +130,10 @@ fn lint() -> Result<()> {
     for folder in kernels::folders()? {
         sources.extend(shell::files_in(&folder)?);
     }
-    sources.retain(|path| path.extension().is_some_and(|extension| extension != "ptx"));
+    sources.push(root().join("crates/warpmill/tests/all/mock_driver.cpp"));
+    sources.retain(|path| {
+        path.extension().is_some_and(|extension| extension != "ptx" && extension != "cubins")
+    });
     run(tool("clang-format --dry-run --Werror").expect("a command").args(sources))?;
     for line in [
         "ruff format --check bench crates/python",

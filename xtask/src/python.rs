@@ -21,7 +21,7 @@ const PACKAGES: [&str; 8] = [
     "pytest==9.2.0",
     "scikit-learn==1.9.1",
 ];
-const MOST_WHEEL_BYTES: u64 = 20_000_000;
+const MOST_WHEEL_BYTES: u64 = 25_000_000;
 
 /// Makes an empty virtual environment, and gives its folder of programs.
 fn new_environment(folder: &Path) -> Result<PathBuf> {

@@ -194,6 +194,9 @@ pub fn numbers(array: &dyn Array, rows: &[u32], out: &mut Vec<Number>) -> bool {
         DataType::Decimal32(_, places) => {
             gather::<Decimal32Type>(job, |digits| of_decimal(digits.into(), places))
         }
+        DataType::Decimal64(_, places) if (0..=MOST_PLACES as i8).contains(&places) => {
+            gather::<Decimal64Type>(job, |bits| Number { bits, kind: places as u32 })
+        }
         DataType::Decimal64(_, places) => {
             gather::<Decimal64Type>(job, |digits| of_decimal(digits.into(), places))
         }

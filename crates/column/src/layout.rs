@@ -95,7 +95,8 @@ pub const COALESCE: u32 = 38;
 pub const TEXT_TEST: u32 = 39;
 pub const LIKE: u32 = 40;
 pub const CONCATENATE: u32 = 41;
-/// The member of an object with a name, or the item of a list with a number from 1. Only the CPU has it.
+/// The member of an object with a name, or the item of a list with a number from 1. Only the CPU has
+/// it.
 pub const MEMBER: u32 = 42;
 /// Instructions that replace the top three. This one gives the third if the second is true, and
 /// else the first.

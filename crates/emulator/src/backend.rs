@@ -6,7 +6,7 @@ use std::ffi::CStr;
 use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use gpu::{Backend, Error, Info, Launch, Module, Result, Stream};
 use parking_lot::Mutex;
@@ -32,6 +32,10 @@ pub struct Emulator {
     lost_at: u64,
     requests: AtomicU64,
     refused: Range<u64>,
+    refuses_pinning: bool,
+    loaded: Mutex<BTreeSet<&'static str>>,
+    stalls_at: usize,
+    has_stalled: AtomicBool,
     /// Sizes by address. Holding the lock is also what keeps launches from overlapping.
     allocations: Mutex<BTreeMap<u64, usize>>,
 }
@@ -53,6 +57,10 @@ impl Emulator {
             lost_at: u64::MAX,
             requests: 0.into(),
             refused: 0..0,
+            refuses_pinning: false,
+            loaded: Mutex::default(),
+            stalls_at: usize::MAX,
+            has_stalled: false.into(),
             allocations: Mutex::default(),
         }
     }
@@ -65,6 +73,21 @@ impl Emulator {
     /// Refuses the allocations with these numbers, as if another process had taken the memory.
     pub fn refusing(self, allocations: Range<u64>) -> Self {
         Self { refused: allocations, ..self }
+    }
+
+    /// Refuses to page-lock host memory.
+    pub fn without_pinning(self) -> Self {
+        Self { refuses_pinning: true, ..self }
+    }
+
+    /// Never finishes loading a module once it has loaded so many.
+    pub fn stalling_after(self, modules: usize) -> Self {
+        Self { stalls_at: modules, ..self }
+    }
+
+    /// Whether some thread is stuck in such a load.
+    pub fn has_stalled(&self) -> bool {
+        self.has_stalled.load(Relaxed)
     }
 
     /// Whether a kernel whose name starts so has run.
@@ -137,10 +160,19 @@ impl Backend for Emulator {
     }
 
     unsafe fn pin(&self, _: *mut u8, _: usize) -> Result<()> {
-        Ok(())
+        match self.refuses_pinning {
+            true => Err(Error::Failed("the emulator was told not to pin".into())),
+            false => Ok(()),
+        }
     }
 
-    unsafe fn unpin(&self, _: *mut u8) {}
+    unsafe fn unpin(&self, _: *mut u8) {
+        assert!(!self.refuses_pinning, "what was never pinned is unpinned");
+    }
+
+    fn has_loaded(&self, module: &Module) -> bool {
+        self.loaded.lock().contains(module.name)
+    }
 
     unsafe fn upload(&self, _: Stream, to: u64, from: &[u8]) -> Result<()> {
         // SAFETY: the target was checked.
@@ -167,6 +199,11 @@ impl Backend for Emulator {
     }
 
     fn kernel(&self, module: &Module, name: &str) -> Result<usize> {
+        while !self.has_loaded(module) && self.loaded.lock().len() >= self.stalls_at {
+            self.has_stalled.store(true, Relaxed);
+            std::thread::park();
+        }
+        self.loaded.lock().insert(module.name);
         let entry = format!(".entry {name}(");
         assert!(module.ptx.contains(&entry), "the PTX of {} has no {name}", module.name);
         let list = &raw const emulated_kernels;
@@ -206,6 +243,10 @@ impl Backend for Emulator {
 
     unsafe fn wait(&self, _: usize) -> Result<()> {
         Ok(())
+    }
+
+    unsafe fn has_passed(&self, _: usize) -> Result<bool> {
+        Ok(true)
     }
 
     fn synchronize(&self, _: Stream) -> Result<()> {

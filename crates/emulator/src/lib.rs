@@ -14,7 +14,7 @@ use std::sync::{Arc, LazyLock};
 
 pub use backend::Emulator;
 use gpu::Device;
-pub use trials::{each_fault, fuzz};
+pub use trials::{each_fault, each_stall, fuzz};
 
 /// Whether `WARPMILL_TEST_GPU` is `only`, as it is under a sanitizer. That takes milliseconds for
 /// each launch, so tests then leave out the runs that only repeat a kernel's work in smaller chunks.

@@ -27,6 +27,17 @@ pub fn each_fault(mut body: impl FnMut(Device)) {
     }
 }
 
+/// Gives `body` a GPU on which the first module never loads, then one on which the second does not,
+/// and so on. A job that waits for one hangs its test.
+pub fn each_stall(mut body: impl FnMut(Device)) {
+    let stalls = |&modules: &usize| {
+        let emulator = Arc::new(Emulator::new(1).stalling_after(modules));
+        body(Device::new(emulator.clone()));
+        emulator.has_stalled()
+    };
+    assert!((0..).take_while(stalls).count() > 0, "the GPU was not woken");
+}
+
 /// Gives `body` so many seeded generators, and the number of each. If `WARPMILL_FUZZ_SECONDS` is
 /// set, it goes on with more for that long.
 pub fn fuzz(rounds: u64, mut body: impl FnMut(&mut Rng, u64)) {

@@ -1,31 +1,32 @@
 //! A job's GPU: asleep at first, then started, and perhaps lost.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use parking_lot::RwLock;
+use gpu::Patience;
+use parking_lot::Mutex;
 
 use crate::{Job, Target};
 
 /// `G` is what the job sets up on the device.
 pub struct Accelerator<G> {
     is_asleep: AtomicBool,
-    /// It is locked while the GPU starts.
-    starting: RwLock<()>,
-    /// How many more threads are to wait for that.
-    to_rest: AtomicUsize,
+    /// It ends when the job no longer waits for the GPU to open or to compile.
+    pub(crate) patience: Patience,
+    /// It is held while the start is either kept or given up.
+    deciding: Mutex<()>,
     set_up: OnceLock<G>,
     start_fault: OnceLock<gpu::Error>,
     loss: OnceLock<gpu::Error>,
 }
 
 impl<G> Accelerator<G> {
-    /// So many of the job's threads will rest while it starts.
-    pub fn new(job: &Job, resting_threads: usize) -> Self {
+    /// It is asleep if the job may choose its device.
+    pub fn new(job: &Job) -> Self {
         Self {
             is_asleep: matches!(job.target, Target::Auto { .. }).into(),
-            starting: RwLock::default(),
-            to_rest: resting_threads.into(),
+            patience: Patience::default(),
+            deciding: Mutex::default(),
             set_up: OnceLock::new(),
             start_fault: OnceLock::new(),
             loss: OnceLock::new(),
@@ -44,24 +45,25 @@ impl<G> Accelerator<G> {
 
     /// Sets the job up on it. If that fails, the cause is kept too.
     pub fn start(&self, set_up: impl FnOnce() -> gpu::Result<G>) -> gpu::Result<()> {
-        let _starting = self.starting.write();
-        match set_up() {
+        let outcome = set_up();
+        let _deciding = self.deciding.lock();
+        let error = match outcome {
+            Ok(_) if self.patience.has_ended() => Patience::too_late(),
             Ok(made) => {
                 self.is_asleep.store(false, Relaxed);
                 self.set_up.get_or_init(|| made);
-                Ok(())
+                return Ok(());
             }
-            Err(error) => Err(self.start_fault.get_or_init(|| error).clone()),
-        }
+            Err(error) => error,
+        };
+        Err(self.start_fault.get_or_init(|| error).clone())
     }
 
-    /// Between two steps: waits until it has started, if this thread is one of those to rest.
-    pub(crate) fn rest(&self) {
-        if !self.starting.is_locked_exclusive() {
-            return;
-        }
-        if self.to_rest.fetch_update(Relaxed, Relaxed, |more| more.checked_sub(1)).is_ok() {
-            drop(self.starting.read());
+    /// Gives up a start that is under way, since no work is left for the GPU.
+    pub(crate) fn abandon_start(&self) {
+        let _deciding = self.deciding.lock();
+        if self.set_up.get().is_none() {
+            self.patience.end();
         }
     }
 

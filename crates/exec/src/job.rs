@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use column::Vectors;
-use gpu::Device;
+use gpu::{Device, Power};
 
 /// Opens the GPU that a job may use.
 pub type Opener = Arc<dyn Fn() -> gpu::Result<Device> + Send + Sync>;
@@ -85,6 +85,8 @@ pub struct Job {
     pub threads: usize,
     /// The most GPU memory that it may allocate.
     pub gpu_memory: Option<usize>,
+    /// What is known of its GPU before the job uses it.
+    pub power: Power,
     /// Whom to tell how far it is.
     pub progress: Option<Progress>,
     /// Sizes and strategies.
@@ -95,7 +97,14 @@ impl Job {
     /// A job on so many threads, and no GPU.
     pub fn on_cpu(threads: usize) -> Self {
         let tuning = Tuning::default();
-        Self { target: Target::Cpu, threads, gpu_memory: None, progress: None, tuning }
+        Self {
+            target: Target::Cpu,
+            threads,
+            gpu_memory: None,
+            power: Power::USUAL,
+            progress: None,
+            tuning,
+        }
     }
 
     /// How many threads an input of this size, if it is known, is worth.

@@ -29,4 +29,4 @@ pub use scheduler::{Demand, Finished, Flow, Scheduler, Work};
 pub use slot::{InputSlot, SLOT_EXTRA, open_with_ring};
 pub use stage::{Decoder, Stage, Turn, run_in_order};
 pub use tasks::{BatchSize, TaskKind, TaskQueue, map_in_order};
-pub use threads::{ThreadPool, thread_pool};
+pub use threads::{Core, Cores, ThreadPool, thread_pool};

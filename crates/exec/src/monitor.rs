@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::cost::{Reading, Throughput};
+use crate::cost::{Pace, Reading, Throughput};
 use crate::{Progress, Report};
 
 /// How often progress is reported and a reading is taken.
@@ -32,6 +32,8 @@ pub struct Monitor {
     cpu_bytes: AtomicU64,
     gpu_bytes: AtomicU64,
     computing_nanoseconds: AtomicU64,
+    cpu_step_nanoseconds: AtomicU64,
+    gpu_step_nanoseconds: AtomicU64,
     writes: Mutex<Writes>,
     report: Mutex<Report>,
 }
@@ -53,6 +55,8 @@ impl Monitor {
             cpu_bytes: 0.into(),
             gpu_bytes: 0.into(),
             computing_nanoseconds: 0.into(),
+            cpu_step_nanoseconds: 0.into(),
+            gpu_step_nanoseconds: 0.into(),
             writes: Mutex::default(),
             report: report.into(),
         }
@@ -67,6 +71,22 @@ impl Monitor {
     /// Counts bytes that the GPU did.
     pub fn count_on_gpu(&self, bytes: usize) {
         self.gpu_bytes.fetch_add(bytes as u64, Relaxed);
+    }
+
+    /// Counts the whole time of a thread's step.
+    pub(crate) fn count_step(&self, is_on_gpu: bool, time: Duration) {
+        let total = if is_on_gpu { &self.gpu_step_nanoseconds } else { &self.cpu_step_nanoseconds };
+        total.fetch_add(time.as_nanos() as u64, Relaxed);
+    }
+
+    /// The pace of those steps on the CPU, and on the GPU.
+    pub(crate) fn paces(&self) -> (Pace, Pace) {
+        let pace = |bytes: &AtomicU64, nanoseconds: &AtomicU64| Pace {
+            bytes: bytes.load(Relaxed),
+            seconds: nanoseconds.load(Relaxed) as f64 / 1e9,
+        };
+        let cpu = pace(&self.cpu_bytes, &self.cpu_step_nanoseconds);
+        (cpu, pace(&self.gpu_bytes, &self.gpu_step_nanoseconds))
     }
 
     /// Runs `write` on the thread that takes all the output, and counts its time.

@@ -2,14 +2,15 @@
 //! is ready and else on the CPU, and then see whether it is time to wake the GPU.
 
 use std::thread::{self, Builder};
+use std::time::Instant;
 
 use column::Result;
 use gpu::Device;
 
-use crate::cost::{Throughput, resting_threads};
+use crate::cost::{Pace, Throughput};
 use crate::queue::OrderedQueue;
 use crate::threads::cannot_start;
-use crate::{Accelerator, Job, Monitor, Report};
+use crate::{Accelerator, Job, Monitor, Report, Target};
 
 /// Whether to go on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,8 +60,7 @@ pub struct Demand {
     pub is_dense: bool,
     /// What keeps it from the GPU, if anything.
     pub cpu_only: Option<&'static str>,
-    /// Whether it holds values to select from. Those that the threads held while the GPU starts
-    /// would have to follow the others there, which costs as much as they gain, so all threads rest.
+    /// Whether it holds values to select from.
     pub holds_values: bool,
     /// Whether it bounds its own outputs. If not, a thread that is far ahead waits to send.
     pub bounds_outputs: bool,
@@ -107,12 +107,12 @@ impl<W: Work> Scheduler<W> {
     pub fn new(job: &Job, work: W, demand: Demand) -> gpu::Result<Self> {
         let Demand { size, is_dense, cpu_only, holds_values, bounds_outputs } = demand;
         let threads = if is_dense { job.threads } else { job.threads_for(size) };
-        let mut throughput = Throughput::new(size, threads, job.is_warm());
-        let mut resting = resting_threads(threads);
+        let mut throughput = Throughput::new(size, threads, job.is_warm(), job.power);
         if holds_values {
             throughput.hold_values();
-            resting = threads;
         }
+        // Dense chunks give large outputs, and take about as long as each other.
+        let window = if is_dense { threads + 2 } else { 2 * threads };
         let report = Report { threads, cpu_only, ..Report::default() };
         let scheduler = Self {
             work,
@@ -120,8 +120,8 @@ impl<W: Work> Scheduler<W> {
             threads,
             monitor: Monitor::new(size, job.progress.clone(), throughput, report),
             is_cpu_only: cpu_only.is_some(),
-            accelerator: Accelerator::new(job, resting),
-            outputs: OrderedQueue::new(if bounds_outputs { u64::MAX } else { 2 * threads as u64 }),
+            accelerator: Accelerator::new(job),
+            outputs: OrderedQueue::new(if bounds_outputs { u64::MAX } else { window as u64 }),
         };
         if job.needs_gpu() && scheduler.is_cpu_only {
             // Work that cannot use the GPU still fails without one, so that a script finds out.
@@ -137,9 +137,31 @@ impl<W: Work> Scheduler<W> {
         self.accelerator.get()
     }
 
-    /// Opens the job's GPU, and notes how long that took.
+    /// Runs a step that either device can do. It gets the GPU if that is the faster for this thread,
+    /// and is not backed up with work. So the threads that it cannot keep busy work on beside it.
+    pub fn share_step<R>(&self, is_backed_up: bool, step: impl FnOnce(Option<&W::Gpu>) -> R) -> R {
+        let gpu = self.gpu().filter(|_| {
+            let (cpu, gpu) = self.monitor.paces();
+            self.job.needs_gpu() || !is_backed_up && Pace::favours_gpu(cpu, gpu, self.threads)
+        });
+        let began = Instant::now();
+        let result = step(gpu);
+        self.monitor.count_step(gpu.is_some(), began.elapsed());
+        result
+    }
+
+    /// Opens the job's GPU, and notes how long that took. Unless the job needs it, neither this nor
+    /// the loading of its kernels outlasts the job's work.
     pub fn open_gpu(&self) -> gpu::Result<Device> {
-        self.monitor.phase("open the GPU", || self.job.open_gpu())
+        let patience = &self.accelerator.patience;
+        let job = self.job.clone();
+        self.monitor.phase("open the GPU", || match job.target {
+            Target::Auto { warm: true, .. } => Ok(job.open_gpu()?.with_patience(patience)),
+            Target::Auto { .. } => {
+                Ok(patience.wait_for(move || job.open_gpu())?.with_patience(patience))
+            }
+            _ => job.open_gpu(),
+        })
     }
 
     /// Gives the GPU up after a fault. If the job needs it, no more outputs are wanted.
@@ -173,7 +195,6 @@ impl<W: Work> Scheduler<W> {
             if self.tick() {
                 wake();
             }
-            self.accelerator.rest();
         }
         self.work.retire(worker);
     }
@@ -181,7 +202,10 @@ impl<W: Work> Scheduler<W> {
     /// Does all the work. The calling thread gives the outputs to `consume`, in order.
     pub fn run(&self, mut consume: impl FnMut(W::Output) -> Result<Flow>) -> Result<()> {
         thread::scope(|scope| {
-            let _closing = OnDrop(|| self.outputs.close());
+            let _closing = OnDrop(|| {
+                self.outputs.close();
+                self.accelerator.abandon_start();
+            });
             // If the GPU cannot start, the threads go on without it.
             let wake = || drop(Builder::new().spawn_scoped(scope, || self.start_gpu()));
             for _ in 0..self.threads {

@@ -27,7 +27,8 @@ pub fn open_with_ring(scheduler: &Scheduler<impl Work>) -> gpu::Result<(Device, 
     if lacking > 0 {
         return Err(gpu::Error::OutOfMemory(lacking));
     }
-    let ring = scheduler.monitor.phase("pin memory", || ring?.pin(&device))?;
+    let ring = ring?;
+    let ring = scheduler.monitor.phase("pin memory", || ring.pin(&device));
     Ok((device, Arc::new(ring)))
 }
 
@@ -46,6 +47,11 @@ impl InputSlot {
     /// The slot for a chunk that the CPU works on.
     pub fn for_cpu(&mut self) -> &mut [u8] {
         &mut self.ordinary
+    }
+
+    /// Whether its next slot for the GPU is still crossing the link.
+    pub fn is_backed_up(&self) -> bool {
+        self.lane.as_ref().is_some_and(Lane::is_backed_up)
     }
 
     /// Lends `fill` a slot of the ring. See [`Lane::with_slot`].

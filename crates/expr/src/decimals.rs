@@ -1,6 +1,8 @@
 //! Arithmetic on columns of decimals. Nearly all values of one have the same places, so what those
 //! decide is worked out once for a block.
 
+use std::cmp::Ordering::{Equal, Greater, Less};
+
 use column::{Number, passes};
 
 use crate::layout::*;
@@ -20,6 +22,11 @@ pub(crate) fn combine(operation: u32, test: u32, left: &mut [Number], right: &[N
     let pairs = Pairs { operation, test, usual, left, right };
     match operation {
         MULTIPLY => pairs.each(|a, b| a.checked_mul(b).map(decimal)),
+        ADD if usual[0] == usual[1] => pairs.each(|a, b| a.checked_add(b).map(decimal)),
+        TEST if usual[0] == usual[1] => {
+            let verdicts = [Less, Equal, Greater].map(|order| Number::truth(passes(test, order)));
+            pairs.each(|a, b| Some(verdicts[usize::from(a >= b) + usize::from(a > b)]))
+        }
         ADD => pairs.each(|a, b| aligned(a, b).and_then(|(a, b)| a.checked_add(b)).map(decimal)),
         SUBTRACT => {
             pairs.each(|a, b| aligned(a, b).and_then(|(a, b)| a.checked_sub(b)).map(decimal))

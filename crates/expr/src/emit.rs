@@ -62,7 +62,9 @@ impl Compiler<'_> {
         let own = match expr {
             Expr::Column(name) => return self.emit_column(self.source.find(name)?, wanted),
             Expr::Text(text) => return self.emit_literal(text, wanted, time::ISO),
-            Expr::Input(Input { kind: Kind::Text, index, .. }) if wanted != Kind::Text => {
+            Expr::Input(Input { kind: Kind::Text, index, origin: Some(_) })
+                if wanted != Kind::Text =>
+            {
                 return self.emit_text_input(expr, *index, wanted);
             }
             Expr::Function(MEMBER, _, parts) => {

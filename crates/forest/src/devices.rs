@@ -1,32 +1,44 @@
 //! Which device grows and applies a job's trees. Under `auto` the GPU is woken if a rough count of
-//! the work says that it pays, and the CPU does again whatever the GPU fails at.
+//! the work says that it pays. The CPU works until it is ready, and does again whatever it fails at.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, mpsc};
+use std::thread::Builder;
+use std::time::Duration;
 
 use ::gpu::Device;
 use column::{Error, Result};
-use exec::cost::{Forecast, Meanwhile};
+use exec::cost::Forecast;
 use exec::{Accelerator, Interrupt, Job, Report};
 
 use crate::bag::small_sample_notice;
 use crate::gpu::apply::{Grove, size};
+use crate::gpu::load_kernels;
 use crate::{Data, Forest, Matrix, Parameters, Workers};
 
-/// The seconds that a thread and that a GPU take for a key of a node's row.
+/// The seconds that a thread and that a GPU of size 1 take for a key of a node's row.
 const KEY_SECONDS: (f64, f64) = (4e-9, 2e-11);
 /// The same for a row's step down a tree that fits the cache.
 const STEP_SECONDS: (f64, f64) = (4e-9, 1e-11);
-/// The seconds to set up on an open GPU, and for each tree and each byte that goes there.
+/// The seconds to set up on an open GPU, and for each tree that goes there.
 const SET_UP_SECONDS: f64 = 5e-3;
 const TREE_SECONDS: f64 = 2e-5;
-const BYTE_SECONDS: f64 = 6e-11;
+/// The share of the link's speed at which ordinary memory reaches the GPU.
+const LINK_SHARE: f64 = 0.5;
+/// How long machine code may take to load on a GPU that is open, before the CPU starts on the work.
+const LOADING: Duration = Duration::from_millis(30);
+/// How many rows the CPU predicts between its looks at a GPU that is starting.
+const SLICE_ROWS: usize = 1 << 15;
 
 /// The devices of one job. It works with the threads of the current rayon pool.
 pub struct Devices<'a> {
     /// What ends the growing early.
     pub interrupt: Option<&'a Interrupt>,
     job: &'a Job,
-    accelerator: Accelerator<Device>,
+    accelerator: Arc<Accelerator<Device>>,
+    /// It is raised when a GPU that was woken is ready.
+    relief: Interrupt,
     /// The seconds of all work so far on the CPU, and what they would have been on a GPU.
     seconds: (f64, f64),
     used: Option<Device>,
@@ -36,17 +48,25 @@ pub struct Devices<'a> {
 impl<'a> Devices<'a> {
     /// Opens the GPU if the job asks for it by name.
     pub fn new(job: &'a Job) -> Result<Self> {
-        let accelerator = Accelerator::new(job, 0);
+        let accelerator = Arc::new(Accelerator::new(job));
         if job.needs_gpu() {
             accelerator.start(|| job.open_gpu())?;
         }
         let seconds = (0.0, 0.0);
-        Ok(Self { interrupt: None, job, accelerator, seconds, used: None, notices: Vec::new() })
+        Ok(Self {
+            interrupt: None,
+            job,
+            accelerator,
+            relief: Interrupt::default(),
+            seconds,
+            used: None,
+            notices: Vec::new(),
+        })
     }
 
     /// Whether the last work was done on a GPU.
     pub fn is_on_gpu(&self) -> bool {
-        self.accelerator.get().is_some()
+        self.used.is_some() && self.accelerator.get().is_some()
     }
 
     /// Adds the GPU's part and any notices to a report.
@@ -64,12 +84,44 @@ impl<'a> Devices<'a> {
         self.seconds.0 += cpu;
         self.seconds.1 += gpu;
         let (cpu, gpu) = self.seconds;
-        let forecast = Forecast { cpu, gpu, set_up, meanwhile: Meanwhile::Rest };
+        let forecast = Forecast { cpu, gpu, set_up, has_head_start: false };
         let pays = self.job.tuning.wake_at_once || forecast.pays(self.job.is_warm());
         if pays && self.accelerator.wake() {
-            // If it cannot start, the CPU does the work.
-            let _ = self.accelerator.start(|| self.job.open_gpu());
+            self.start_gpu();
         }
+    }
+
+    /// Starts the GPU on a thread that nobody waits for. If it cannot start, the CPU does the work.
+    fn start_gpu(&self) {
+        let accelerator = self.accelerator.clone();
+        let job = self.job.clone();
+        let relief = self.relief.clone();
+        let (running, ended) = mpsc::channel::<()>();
+        let _ = Builder::new().spawn(move || {
+            let _running = running;
+            let set_up =
+                || job.open_gpu().and_then(|device| load_kernels(&device).map(|()| device));
+            if accelerator.start(set_up).is_ok() {
+                relief.raise();
+            }
+        });
+        if self.job.is_warm() {
+            let _ = ended.recv_timeout(LOADING);
+        }
+    }
+
+    /// Whether the GPU has been woken, and may yet become ready.
+    fn is_starting(&self) -> bool {
+        Arc::strong_count(&self.accelerator) > 1 && self.accelerator.get().is_none()
+    }
+
+    /// The seconds to set up so many trees on the GPU, and to send so many bytes there.
+    fn set_up_seconds(&self, trees: f64, bytes: f64) -> f64 {
+        SET_UP_SECONDS + trees * TREE_SECONDS + self.sending_seconds(bytes)
+    }
+
+    fn sending_seconds(&self, bytes: f64) -> f64 {
+        bytes / (LINK_SHARE * self.job.power.link)
     }
 
     /// What `work` gives, or nothing if it is left to the CPU. The user is then told that memory is
@@ -119,11 +171,22 @@ impl<'a> Devices<'a> {
         let bytes = data.rows as f64 * (4.0 * data.features as f64 + 8.0 * trees);
         self.consider(
             keys * KEY_SECONDS.0 / threads,
-            keys * KEY_SECONDS.1,
-            set_up_seconds(trees, bytes),
+            keys * KEY_SECONDS.1 / self.job.power.size,
+            self.set_up_seconds(trees, bytes),
         );
 
+        // Trees that are grown again do not count twice.
+        let most_done = AtomicU64::new(0);
+        let progress = &|done: u64| progress(most_done.fetch_max(done, Relaxed).max(done));
         let workers = Workers { progress, interrupt: self.interrupt, ..self.workers() };
+        if self.is_starting() {
+            // A GPU is so much faster that the threads' trees are not worth keeping once it is ready.
+            let racing = Workers { relief: Some(&self.relief), ..workers };
+            match Forest::grow(data, parameters, numbers.clone(), racing) {
+                Err(_) if self.relief.check().is_err() => {}
+                done => return done,
+            }
+        }
         let grow = |gpu: Option<&Device>| {
             Forest::grow(data, parameters, numbers.clone(), Workers { gpu, ..workers })
         };
@@ -141,10 +204,6 @@ impl<'a> Devices<'a> {
     }
 }
 
-fn set_up_seconds(trees: f64, bytes: f64) -> f64 {
-    SET_UP_SECONDS + trees * TREE_SECONDS + bytes * BYTE_SECONDS
-}
-
 /// A forest and the devices that apply it.
 pub struct Predictor<'a, 'b> {
     devices: &'b mut Devices<'a>,
@@ -155,38 +214,64 @@ pub struct Predictor<'a, 'b> {
 impl<'b> Predictor<'_, 'b> {
     /// As [`Forest::predict`].
     pub fn predict(&mut self, matrix: Matrix<'_>) -> Result<Vec<f64>> {
-        let (forest, workers) = (self.forest, self.devices.workers());
-        let means =
-            self.on_gpu(matrix, |grove| Ok(forest.means(&grove.totals(matrix, forest.width())?)))?;
-        means.map_or_else(|| forest.predict(matrix, workers), Ok)
+        let forest = self.forest;
+        let workers = self.devices.workers();
+        let on_gpu = |grove: &mut Grove<'b>, matrix: Matrix<'_>| {
+            Ok(forest.means(&grove.totals(matrix, forest.width())?))
+        };
+        self.apply(matrix, on_gpu, |matrix| forest.predict(matrix, workers))
     }
 
     /// As [`Forest::leaves`].
     pub fn leaves(&mut self, matrix: Matrix<'_>) -> Result<Vec<u32>> {
-        let leaves = self.on_gpu(matrix, |grove| Ok(grove.leaves(matrix)?))?;
-        leaves.map_or_else(|| self.forest.leaves(matrix, self.devices.workers()), Ok)
+        let forest = self.forest;
+        let workers = self.devices.workers();
+        self.apply(
+            matrix,
+            |grove, matrix| Ok(grove.leaves(matrix)?),
+            |matrix| forest.leaves(matrix, workers),
+        )
     }
 
-    fn on_gpu<R>(
+    fn apply<T>(
         &mut self,
-        matrix: Matrix<'_>,
-        work: impl FnOnce(&mut Grove<'b>) -> Result<R>,
-    ) -> Result<Option<R>> {
+        mut matrix: Matrix<'_>,
+        on_gpu: impl FnOnce(&mut Grove<'b>, Matrix<'_>) -> Result<Vec<T>>,
+        on_cpu: impl Fn(Matrix<'_>) -> Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
+        self.consider(matrix);
+        let mut results = Vec::new();
+        while self.devices.is_starting() && matrix.rows() > SLICE_ROWS {
+            let (values, rest) = matrix.values.split_at(SLICE_ROWS * matrix.features);
+            results.extend(on_cpu(Matrix { values, ..matrix })?);
+            matrix.values = rest;
+        }
+        let lacking = "a tree and a row do not fit the GPU's memory, so the CPU applied the trees";
+        let rest = self.devices.on_gpu(lacking, "the CPU did the rest", |device| {
+            let new = || Grove::new(device, self.forest.trees());
+            let mut grove = self.grove.take().map_or_else(new, Ok)?;
+            on_gpu(&mut grove, matrix).inspect(|_| self.grove = Some(grove))
+        })?;
+        let rest = rest.map_or_else(|| on_cpu(matrix), Ok)?;
+        if results.is_empty() {
+            return Ok(rest);
+        }
+        results.extend(rest);
+        Ok(results)
+    }
+
+    fn consider(&mut self, matrix: Matrix<'_>) {
         assert_eq!(matrix.features, self.forest.features);
-        let (trees, grove) = (self.forest.trees(), &mut self.grove);
+        let trees = self.forest.trees();
         let depth = |tree: &crate::Tree| 1.5 * (tree.leaves() as f64).log2();
         let steps = matrix.rows() as f64 * trees.iter().map(depth).sum::<f64>();
         let bytes = trees.iter().map(size).sum::<usize>() as f64;
         // A step in a tree that has outgrown the cache waits for memory.
         let step = STEP_SECONDS.0 * (bytes / trees.len() as f64 / 2e5).sqrt().clamp(1.0, 4.0);
         let on_cpu = steps * step / self.devices.job.threads as f64;
-        let on_gpu = steps * STEP_SECONDS.1 + size_of_val(matrix.values) as f64 * BYTE_SECONDS;
-        self.devices.consider(on_cpu, on_gpu, set_up_seconds(trees.len() as f64, bytes));
-
-        let lacking = "a tree and a row do not fit the GPU's memory, so the CPU applied the trees";
-        self.devices.on_gpu(lacking, "the CPU did the rest", |device| {
-            let mut own = grove.take().map_or_else(|| Grove::new(device, trees), Ok)?;
-            work(&mut own).inspect(|_| *grove = Some(own))
-        })
+        let sending = self.devices.sending_seconds(size_of_val(matrix.values) as f64);
+        let on_gpu = steps * STEP_SECONDS.1 / self.devices.job.power.size + sending;
+        let set_up = self.devices.set_up_seconds(trees.len() as f64, bytes);
+        self.devices.consider(on_cpu, on_gpu, set_up);
     }
 }

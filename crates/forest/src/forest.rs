@@ -23,17 +23,19 @@ pub struct Workers<'a> {
     pub vectors: Vectors,
     /// Told how many trees have been grown.
     pub progress: &'a (dyn Fn(u64) + Sync),
-    /// What ends the growing early, between trees.
+    /// What ends the growing early.
     pub interrupt: Option<&'a Interrupt>,
+    /// The same, for threads that a GPU takes over from.
+    pub relief: Option<&'a Interrupt>,
 }
 
 impl<'a> Workers<'a> {
     pub fn new(gpu: Option<&'a Device>) -> Self {
-        Self { gpu, vectors: Vectors::best(), progress: &|_| (), interrupt: None }
+        Self { gpu, vectors: Vectors::best(), progress: &|_| (), interrupt: None, relief: None }
     }
 
     fn go_on(&self) -> Result<()> {
-        self.interrupt.map_or(Ok(()), Interrupt::check)
+        self.interrupt.into_iter().chain(self.relief).try_for_each(Interrupt::check)
     }
 }
 
@@ -108,11 +110,19 @@ impl Forest {
                 workers.go_on()?;
                 let own = own(number);
                 let bag = own.as_ref().unwrap_or_else(|| &shared[0]);
-                Ok(finish(
-                    *number,
-                    cpu::grow::grow((data, &by_row), bag, &rules, key(*number), workers.vectors),
+                let is_wanted = || workers.go_on().is_ok();
+                let key = key(*number);
+                match cpu::grow::grow(
+                    (data, &by_row),
                     bag,
-                ))
+                    &rules,
+                    key,
+                    workers.vectors,
+                    &is_wanted,
+                ) {
+                    Some(shape) => Ok(finish(*number, shape, bag)),
+                    None => Err(workers.go_on().expect_err("an interrupt stays raised")),
+                }
             };
             trees = exec::map_in_order(rayon::current_num_threads(), numbers.len(), grow)?;
         }

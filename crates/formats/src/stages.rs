@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use column::{Fault, Result, Rows, Text};
-use exec::{Demand, Flow, Job, Report, Stage, Turn, run_in_order};
+use exec::{Decoder, Demand, Flow, Job, Report, Stage, Turn, run_in_order};
 use expr::LeftOut;
 use expr::gpu::Reader;
 use gpu::{Buffer, Device, Feed};
@@ -233,7 +233,7 @@ impl<W: GpuRowWork> Stage for OnAny<'_, W> {
     type Output = Output<W::Rows>;
     const BYTES_PER_BYTE: usize = W::BYTES_PER_BYTE + 1;
 
-    fn source(&self) -> Option<&dyn exec::Decoder> {
+    fn source(&self) -> Option<&dyn Decoder> {
         Some(self.source)
     }
 

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use crate::Result;
+use crate::{Module, Result};
 
 /// What a device is.
 #[derive(Debug, Clone)]
@@ -16,29 +16,6 @@ pub struct Info {
     pub multiprocessors: u32,
     /// Its compute capability, major and minor.
     pub capability: (u32, u32),
-}
-
-/// The kernels that one source file compiles to.
-#[derive(Debug)]
-pub struct Module {
-    /// A name that no other module has.
-    pub name: &'static str,
-    /// The PTX text, with a closing zero byte.
-    pub ptx: &'static str,
-}
-
-/// Embeds the PTX that `cargo xtask kernels` made of the calling crate's `kernels/NAME.cu`.
-#[macro_export]
-macro_rules! module {
-    ($name:literal) => {
-        $crate::Module {
-            name: $name,
-            ptx: concat!(
-                include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $name, ".ptx")),
-                "\0"
-            ),
-        }
-    };
 }
 
 /// A queue of work. Work in one stream runs in order, and the two streams overlap.
@@ -111,6 +88,12 @@ pub trait Backend: Send + Sync {
     unsafe fn zero(&self, at: u64, bytes: usize) -> Result<()>;
     /// Finds a kernel, loading its module on first use.
     fn kernel(&self, module: &Module, name: &str) -> Result<usize>;
+    /// Whether [`Self::kernel`] would find a module loaded, and so take no time.
+    fn has_loaded(&self, module: &Module) -> bool;
+    /// Whether the driver has had to compile some module's PTX.
+    fn has_compiled(&self) -> bool {
+        false
+    }
     /// Queues a kernel.
     ///
     /// # Safety
@@ -133,6 +116,11 @@ pub trait Backend: Send + Sync {
     /// # Safety
     /// `event` is alive.
     unsafe fn wait(&self, event: usize) -> Result<()>;
+    /// Whether it has passed it.
+    ///
+    /// # Safety
+    /// `event` is alive.
+    unsafe fn has_passed(&self, event: usize) -> Result<bool>;
     /// Blocks until a stream is empty.
     fn synchronize(&self, stream: Stream) -> Result<()>;
     /// A stream's `CUstream`, if it has one.

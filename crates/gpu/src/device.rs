@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use bytemuck::NoUninit;
 
 use crate::driver::Driver;
-use crate::{Backend, Error, Info, Launch, Module, Result, Stream};
+use crate::{Backend, Error, Info, Launch, Module, Patience, Result, Stream};
 
 struct Budget {
     limit: usize,
@@ -20,6 +20,8 @@ struct Budget {
 pub struct Device {
     pub(crate) backend: Arc<dyn Backend>,
     budget: Arc<Budget>,
+    /// For how long a module is waited for. Without it, that is until it has loaded.
+    patience: Option<Patience>,
 }
 
 impl Device {
@@ -43,16 +45,32 @@ impl Device {
 
     /// The same GPU with a fresh budget: its buffers may hold `limit` bytes at once.
     pub fn with_budget(&self, limit: usize) -> Self {
-        Self::limited(self.backend.clone(), limit)
+        Self { patience: self.patience.clone(), ..Self::limited(self.backend.clone(), limit) }
+    }
+
+    /// The same GPU and budget, on which [`Kernel::load`] fails once the patience ends.
+    pub fn with_patience(&self, patience: &Patience) -> Self {
+        Self { patience: Some(patience.clone()), ..self.clone() }
+    }
+
+    /// Whether its user would rather do without it than wait for a module.
+    pub fn is_optional(&self) -> bool {
+        self.patience.is_some()
+    }
+
+    /// Whether the driver has had to compile PTX, for want of machine code for this GPU.
+    pub fn has_compiled(&self) -> bool {
+        self.backend.has_compiled()
     }
 
     /// The same GPU and budget with a stream of its own, whose work overlaps that of the others.
     pub fn fork(&self) -> Result<Self> {
-        Ok(Self { backend: self.backend.clone().fork()?, budget: self.budget.clone() })
+        Ok(Self { backend: self.backend.clone().fork()?, ..self.clone() })
     }
 
     fn limited(backend: Arc<dyn Backend>, limit: usize) -> Self {
-        Self { backend, budget: Arc::new(Budget { limit, used: 0.into(), peak: 0.into() }) }
+        let budget = Arc::new(Budget { limit, used: 0.into(), peak: 0.into() });
+        Self { backend, budget, patience: None }
     }
 
     /// Describes the GPU.
@@ -106,8 +124,20 @@ pub struct Kernel<A> {
 
 impl<A: NoUninit> Kernel<A> {
     /// Finds the kernel `name`, whose blocks have `threads` threads.
-    pub fn load(device: &Device, module: &Module, name: &str, threads: u32) -> Result<Self> {
-        let handle = device.backend.kernel(module, name)?;
+    pub fn load(
+        device: &Device,
+        module: &'static Module,
+        name: &str,
+        threads: u32,
+    ) -> Result<Self> {
+        let handle = match &device.patience {
+            Some(patience) if !device.backend.has_loaded(module) => {
+                let backend = device.backend.clone();
+                let name = name.to_owned();
+                patience.wait_for(move || backend.kernel(module, &name))?
+            }
+            _ => device.backend.kernel(module, name)?,
+        };
         Ok(Self { device: device.clone(), handle, threads, arguments: PhantomData })
     }
 
@@ -154,6 +184,12 @@ impl Event {
     pub fn record(&self, stream: Stream) -> Result<()> {
         // SAFETY: the handle lives until `drop`.
         unsafe { self.device.backend.record(self.handle, stream) }
+    }
+
+    /// Whether the stream has passed the event.
+    pub fn has_passed(&self) -> Result<bool> {
+        // SAFETY: the handle lives until `drop`.
+        unsafe { self.device.backend.has_passed(self.handle) }
     }
 
     /// Blocks until the stream has passed the event.

@@ -1,13 +1,14 @@
 //! The [`Backend`] of a real GPU: the CUDA driver API, loaded at run time.
 
 use std::collections::HashMap;
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 
+use crate::libcuda::{self, Handle, check, functions};
 use crate::{Backend, Error, Info, Launch, Module, Result, Stream};
 
 /// The CUDA release whose compiler made the embedded PTX. An older driver refuses it.
@@ -15,19 +16,19 @@ const OLDEST_DRIVER: i32 = 12_000;
 /// The architecture that the embedded PTX targets.
 const OLDEST_CAPABILITY: (u32, u32) = (7, 5);
 
-fn check(call: &str, status: CUresult) -> Result<()> {
-    match status {
-        CUresult::CUDA_SUCCESS => Ok(()),
-        _ => Err(Error::Failed(format!("{call} gave {status:?}"))),
-    }
+/// Calls the driver, and gives its status.
+macro_rules! status_of {
+    ($function:ident($($argument:expr),*)) => {
+        // SAFETY: out-parameters point at locals of the right type, and handles and ranges are this
+        // file's own or vouched for by an unsafe method's caller.
+        functions().map(|functions| unsafe { (functions.$function)($($argument),*) })
+    };
 }
 
-/// Calls the driver and checks its status.
+/// Calls the driver, and checks its status.
 macro_rules! cuda {
     ($function:ident($($argument:expr),*)) => {
-        // SAFETY: `start` has found the library. Out-parameters point at locals of the right type,
-        // and handles and ranges are this file's own or vouched for by an unsafe method's caller.
-        check(stringify!($function), unsafe { sys::$function($($argument),*) })
+        status_of!($function($($argument),*)).and_then(|status| check(stringify!($function), status))
     };
 }
 
@@ -40,10 +41,6 @@ fn unavailable(error: Error) -> Error {
 
 /// Starts the driver and counts its devices.
 fn start() -> Result<usize> {
-    // SAFETY: loading the driver runs only its own initialisers.
-    if !unsafe { sys::is_culib_present() } {
-        return Err(Error::Unavailable("the NVIDIA driver (libcuda) is not installed".into()));
-    }
     let (mut version, mut count) = (0, 0);
     cuda!(cuDriverGetVersion(&mut version))?;
     if version < OLDEST_DRIVER {
@@ -57,7 +54,7 @@ fn start() -> Result<usize> {
     Ok(count as usize)
 }
 
-fn describe(ordinal: usize) -> Result<(sys::CUdevice, Info)> {
+fn describe(ordinal: usize) -> Result<(c_int, Info)> {
     let (mut device, mut memory, mut name) = (0, 0, [0u8; 256]);
     cuda!(cuDeviceGet(&mut device, ordinal as i32))?;
     cuda!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32 - 1, device))?;
@@ -67,11 +64,9 @@ fn describe(ordinal: usize) -> Result<(sys::CUdevice, Info)> {
         cuda!(cuDeviceGetAttribute(&mut value, which, device)).map(|()| value as u32)
     };
     let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
-    let multiprocessors = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
-    let capability @ (major, minor) = (
-        attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
-        attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
-    );
+    let multiprocessors = attribute(libcuda::MULTIPROCESSOR_COUNT)?;
+    let capability @ (major, minor) =
+        (attribute(libcuda::CAPABILITY_MAJOR)?, attribute(libcuda::CAPABILITY_MINOR)?);
     if capability < OLDEST_CAPABILITY {
         return Err(Error::Unavailable(format!(
             "{name} has compute capability {major}.{minor}; 7.5 or later is needed"
@@ -89,10 +84,11 @@ pub fn survey() -> Result<Vec<Result<Info>>> {
 /// A device's primary context, which other CUDA libraries in the process share, and our streams.
 pub(crate) struct Driver {
     info: Info,
-    device: sys::CUdevice,
-    context: usize,
-    streams: [usize; 2],
-    modules: Mutex<HashMap<&'static str, usize>>,
+    device: c_int,
+    context: Handle,
+    streams: [Handle; 2],
+    modules: Mutex<HashMap<&'static str, Handle>>,
+    has_compiled: AtomicBool,
     /// The driver whose modules it uses, if it is a fork.
     parent: Option<Arc<Driver>>,
     /// Whether one thread at a time may call the driver.
@@ -106,7 +102,7 @@ struct Current {
 
 impl Drop for Current {
     fn drop(&mut self) {
-        let _ = cuda!(cuCtxPopCurrent_v2(&mut null_mut()));
+        let _ = cuda!(cuCtxPopCurrent_v2(&mut 0));
     }
 }
 
@@ -126,25 +122,23 @@ impl Driver {
         Self::with_streams(device, info, None)
     }
 
-    fn with_streams(device: sys::CUdevice, info: Info, parent: Option<Arc<Self>>) -> Result<Self> {
-        let mut context = null_mut();
+    fn with_streams(device: c_int, info: Info, parent: Option<Arc<Self>>) -> Result<Self> {
+        let mut context = 0;
         cuda!(cuDevicePrimaryCtxRetain(&mut context, device))?;
-        let context = context as usize;
         let mut driver = Self {
             info,
             device,
             context,
             streams: [0; 2],
             modules: Mutex::default(),
+            has_compiled: false.into(),
             serial: parent.as_ref().is_some_and(|parent| parent.serial),
             parent,
         };
         let _current = driver.enter()?;
         // Streams share a few queues in the hardware, so a fork has one for both purposes.
         for stream in &mut driver.streams[..if driver.parent.is_some() { 1 } else { 2 }] {
-            let mut handle = null_mut();
-            cuda!(cuStreamCreate(&mut handle, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
-            *stream = handle as usize;
+            cuda!(cuStreamCreate(stream, libcuda::STREAM_NON_BLOCKING))?;
         }
         Ok(driver)
     }
@@ -152,11 +146,28 @@ impl Driver {
     fn enter(&self) -> Result<Current> {
         static TURNS: ReentrantMutex<()> = ReentrantMutex::new(());
         let _turn = self.serial.then(|| TURNS.lock());
-        cuda!(cuCtxPushCurrent_v2(self.context as sys::CUcontext)).map(|()| Current { _turn })
+        cuda!(cuCtxPushCurrent_v2(self.context)).map(|()| Current { _turn })
     }
 
-    fn stream(&self, stream: Stream) -> sys::CUstream {
-        self.streams[if self.parent.is_some() { 0 } else { stream as usize }] as sys::CUstream
+    /// Loads a module's machine code, or else has the driver compile its PTX. The context is current.
+    fn load(&self, module: &Module) -> Result<Handle> {
+        let mut handle = 0;
+        // This is NVIDIA's switch for trying a program's PTX.
+        let wants_ptx = std::env::var_os("CUDA_FORCE_PTX_JIT").is_some_and(|value| value == "1");
+        if !wants_ptx
+            && let Some(cubin) = module.cubin(self.info.capability)
+            && cuda!(cuModuleLoadData(&mut handle, cubin.as_ptr().cast())).is_ok()
+        {
+            return Ok(handle);
+        }
+        assert!(module.ptx.ends_with('\0'));
+        cuda!(cuModuleLoadData(&mut handle, module.ptx.as_ptr().cast()))?;
+        self.has_compiled.store(true, Relaxed);
+        Ok(handle)
+    }
+
+    fn stream(&self, stream: Stream) -> Handle {
+        self.streams[if self.parent.is_some() { 0 } else { stream as usize }]
     }
 }
 
@@ -164,10 +175,10 @@ impl Drop for Driver {
     fn drop(&mut self) {
         if let Ok(_current) = self.enter() {
             for &module in self.modules.get_mut().values() {
-                let _ = cuda!(cuModuleUnload(module as sys::CUmodule));
+                let _ = cuda!(cuModuleUnload(module));
             }
             for &stream in self.streams.iter().filter(|&&stream| stream != 0) {
-                let _ = cuda!(cuStreamDestroy_v2(stream as sys::CUstream));
+                let _ = cuda!(cuStreamDestroy_v2(stream));
             }
         }
         let _ = cuda!(cuDevicePrimaryCtxRelease_v2(self.device));
@@ -192,9 +203,8 @@ impl Backend for Driver {
     fn allocate(&self, bytes: usize) -> Result<u64> {
         let _current = self.enter()?;
         let mut address = 0;
-        // SAFETY: the out-parameter is a local.
-        match unsafe { sys::cuMemAlloc_v2(&mut address, bytes) } {
-            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Err(Error::OutOfMemory(bytes)),
+        match status_of!(cuMemAlloc_v2(&mut address, bytes))? {
+            libcuda::OUT_OF_MEMORY => Err(Error::OutOfMemory(bytes)),
             status => check("cuMemAlloc", status).map(|()| address),
         }
     }
@@ -248,51 +258,69 @@ impl Backend for Driver {
         let _current = self.enter()?;
         let mut modules = self.modules.lock();
         if !modules.contains_key(module.name) {
-            assert!(module.ptx.ends_with('\0'));
-            let mut handle = null_mut();
-            cuda!(cuModuleLoadData(&mut handle, module.ptx.as_ptr().cast()))?;
-            modules.insert(module.name, handle as usize);
+            modules.insert(module.name, self.load(module)?);
         }
         let name = CString::new(name).expect("a kernel's name has no zero byte");
-        let (mut function, module) = (null_mut(), modules[module.name] as sys::CUmodule);
-        cuda!(cuModuleGetFunction(&mut function, module, name.as_ptr()))?;
-        Ok(function as usize)
+        let mut function = 0;
+        cuda!(cuModuleGetFunction(&mut function, modules[module.name], name.as_ptr()))?;
+        Ok(function)
+    }
+
+    fn has_loaded(&self, module: &Module) -> bool {
+        match &self.parent {
+            Some(parent) => parent.has_loaded(module),
+            None => {
+                self.modules.try_lock().is_some_and(|modules| modules.contains_key(module.name))
+            }
+        }
+    }
+
+    fn has_compiled(&self) -> bool {
+        self.has_compiled.load(Relaxed)
     }
 
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<()> {
         let _current = self.enter()?;
         let Launch { kernel, blocks, threads, arguments } = launch;
         let mut parameters = [arguments.as_ptr() as *mut c_void];
-        let (kernel, parameters) = (kernel as sys::CUfunction, parameters.as_mut_ptr());
+        let parameters = parameters.as_mut_ptr();
         let (stream, extra) = (self.stream(Stream::Compute), null_mut());
         cuda!(cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, 0, stream, parameters, extra))
     }
 
     fn create_event(&self) -> Result<usize> {
         let _current = self.enter()?;
-        let mut event = null_mut();
-        cuda!(cuEventCreate(&mut event, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32))?;
-        Ok(event as usize)
+        let mut event = 0;
+        cuda!(cuEventCreate(&mut event, libcuda::EVENT_DISABLE_TIMING))?;
+        Ok(event)
     }
 
     unsafe fn destroy_event(&self, event: usize) {
         if let Ok(_current) = self.enter() {
-            let _ = cuda!(cuEventDestroy_v2(event as sys::CUevent));
+            let _ = cuda!(cuEventDestroy_v2(event));
         }
     }
 
     unsafe fn record(&self, event: usize, stream: Stream) -> Result<()> {
         let _current = self.enter()?;
-        cuda!(cuEventRecord(event as sys::CUevent, self.stream(stream)))
+        cuda!(cuEventRecord(event, self.stream(stream)))
     }
 
     unsafe fn wait(&self, event: usize) -> Result<()> {
         let _current = self.enter()?;
-        cuda!(cuEventSynchronize(event as sys::CUevent))
+        cuda!(cuEventSynchronize(event))
+    }
+
+    unsafe fn has_passed(&self, event: usize) -> Result<bool> {
+        let _current = self.enter()?;
+        match status_of!(cuEventQuery(event))? {
+            libcuda::NOT_READY => Ok(false),
+            status => check("cuEventQuery", status).map(|()| true),
+        }
     }
 
     fn stream_handle(&self, stream: Stream) -> Option<usize> {
-        Some(self.stream(stream) as usize)
+        Some(self.stream(stream))
     }
 
     fn synchronize(&self, stream: Stream) -> Result<()> {

@@ -62,6 +62,13 @@ impl<T> Feed<T> {
         self.capacity
     }
 
+    /// Whether the GPU has so much to do that chunks which are read now may have to wait for it.
+    pub fn is_backed_up(&self) -> bool {
+        let batches = self.batches.lock();
+        let is_filling_up = |open: &Batch<T>| open.used() > self.capacity / 2;
+        batches.free.is_empty() && batches.open.as_ref().is_none_or(is_filling_up)
+    }
+
     /// Queues `chunk` for the device. If the open batch has no room, or holds chunks that `belongs`
     /// rejects, this thread passes it to `run`.
     ///

@@ -11,6 +11,7 @@ const HUGE_PAGE: usize = 2 << 20;
 pub struct Pinned {
     pub(crate) memory: MmapRaw,
     pub(crate) device: Option<Device>,
+    is_locked: bool,
 }
 
 impl Pinned {
@@ -21,16 +22,19 @@ impl Pinned {
         #[cfg(target_os = "linux")]
         let _ = memory.advise(memmap2::Advice::HugePage);
         memory.iter_mut().step_by(PAGE).for_each(|byte| *byte = 1);
-        Ok(Self { memory: memory.into(), device: None })
+        Ok(Self { memory: memory.into(), device: None, is_locked: false })
     }
 
-    /// Page-locks the memory for `device`.
-    pub fn pin(mut self, device: &Device) -> Result<Self> {
+    /// Page-locks the memory for `device`. Where that is refused, as WSL 2 may do, it stays pageable,
+    /// and the driver copies from it more slowly.
+    #[must_use]
+    pub fn pin(mut self, device: &Device) -> Self {
         assert!(self.device.is_none());
         // SAFETY: `drop` unpins the memory before it is unmapped.
-        unsafe { device.backend.pin(self.memory.as_mut_ptr(), self.memory.len())? };
+        let pinned = unsafe { device.backend.pin(self.memory.as_mut_ptr(), self.memory.len()) };
+        self.is_locked = pinned.is_ok();
         self.device = Some(device.clone());
-        Ok(self)
+        self
     }
 
     pub(crate) fn bytes(&mut self) -> &mut [u8] {
@@ -50,7 +54,7 @@ impl Pinned {
 
 impl Drop for Pinned {
     fn drop(&mut self) {
-        if let Some(device) = &self.device {
+        if let Some(device) = self.device.as_ref().filter(|_| self.is_locked) {
             // SAFETY: `pin` registered this address.
             unsafe { device.backend.unpin(self.memory.as_mut_ptr()) }
         }

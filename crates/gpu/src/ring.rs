@@ -26,8 +26,9 @@ impl Ring {
     }
 
     /// Page-locks the memory for `device`.
-    pub fn pin(self, device: &Device) -> Result<Self> {
-        Ok(Self { pinned: self.pinned.pin(device)?, ..self })
+    #[must_use]
+    pub fn pin(self, device: &Device) -> Self {
+        Self { pinned: self.pinned.pin(device), ..self }
     }
 
     /// Takes one of the lanes of a pinned ring, for good.
@@ -49,6 +50,12 @@ pub struct Lane {
 }
 
 impl Lane {
+    /// Whether [`Self::with_slot`] would have to wait for the link.
+    pub fn is_backed_up(&self) -> bool {
+        // A fault shows when the slot is used.
+        self.copied[(self.current + 1) % SLOTS_PER_LANE].has_passed() == Ok(false)
+    }
+
     /// Lends `fill` the next slot, once its old contents have reached the device. Uploads that
     /// `fill` queues on the transfer stream may read from the slot.
     pub fn with_slot<R>(&mut self, fill: impl FnOnce(&mut [u8]) -> R) -> Result<R> {

@@ -17,7 +17,7 @@ pub struct Staging {
 impl Staging {
     /// Pins at least `bytes`.
     pub fn new(device: &Device, bytes: usize) -> Result<Self> {
-        Ok(Self { pinned: Pinned::new(bytes)?.pin(device)?, device: device.clone(), queued: 0 })
+        Ok(Self { pinned: Pinned::new(bytes)?.pin(device), device: device.clone(), queued: 0 })
     }
 
     /// The memory, which starts with what was last fetched.

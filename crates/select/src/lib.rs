@@ -23,6 +23,7 @@ mod values;
 mod windows;
 mod work;
 
+pub use self::gpu::load_kernels;
 pub use coding::{Element, Order};
 pub use method::{METHODS, Method, Position, constants, interpolate, position};
 pub use passes::{Tuning, sample_index, sample_size};

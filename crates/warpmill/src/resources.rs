@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZero;
 use std::str::FromStr;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use exec::{Job, Target};
+use gpu::Power;
 use parking_lot::Mutex;
 
 use crate::Error;
@@ -40,6 +41,16 @@ fn open_gpu(ordinal: usize) -> gpu::Result<gpu::Device> {
     Ok(device)
 }
 
+/// The power of the GPU that `auto` uses. It is measured once, by the first job that finds it open.
+fn power_of_first_gpu() -> Power {
+    static MEASURED: OnceLock<Power> = OnceLock::new();
+    if !is_open(0) {
+        return Power::USUAL;
+    }
+    let measure = || open_gpu(0).and_then(|device| Power::measure(&device));
+    *MEASURED.get_or_init(|| measure().unwrap_or(Power::USUAL))
+}
+
 fn is_open(ordinal: usize) -> bool {
     !is_fork() && OPEN_GPUS.try_lock().is_some_and(|open| open.contains_key(&ordinal))
 }
@@ -48,7 +59,7 @@ fn is_open(ordinal: usize) -> bool {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Device {
-    /// The CPU starts at once, and the first GPU takes over if the job is long enough to gain.
+    /// The CPU starts at once, and the first GPU joins if the job is long enough to gain.
     #[default]
     Auto,
     /// The CPU alone.
@@ -137,7 +148,8 @@ impl Resources {
 
     pub(crate) fn job(&self) -> Job {
         let progress = self.progress.clone();
-        Job { target: self.target(), progress, ..Job::on_cpu(self.thread_count()) }
+        let power = if self.device == Device::Auto { power_of_first_gpu() } else { Power::USUAL };
+        Job { target: self.target(), progress, power, ..Job::on_cpu(self.thread_count()) }
     }
 
     #[cfg(feature = "bzip2")]

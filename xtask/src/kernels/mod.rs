@@ -1,6 +1,7 @@
 //! Generates the committed files that derive from `crates/*/kernels/`: a PTX file beside each
 //! `.cu` file, and a `layout.rs` from each `layout.h`.
 
+pub mod cubins;
 mod layout;
 mod nvrtc;
 
@@ -51,6 +52,10 @@ pub fn generate(check: bool) -> Result<()> {
             if name.ends_with(".cu") {
                 let ptx = compiler.compile(name, &read(&source)?, &includes);
                 keep(source.with_extension("ptx"), banner(name) + &ptx.with_context(context)?)?;
+                // A new module must build before it has any machine code.
+                if !source.with_extension("cubins").exists() {
+                    keep(source.with_extension("cubins"), String::new())?;
+                }
             } else if name == "layout.h" {
                 let rust = layout::to_rust(&read(&source)?, folder.ends_with("gpu/kernels"));
                 let text = banner("kernels/layout.h") + &rust.with_context(context)?;

@@ -92,3 +92,18 @@ fn periodic_data_is_no_reason_to_look_for_a_gpu() {
     assert!(their_decompress(&encoder.finish().unwrap()) == Some(data));
     assert_eq!(looks.load(Relaxed), 0);
 }
+
+#[test]
+fn auto_never_waits_for_a_module() {
+    let data = noise(1, 400_000);
+    for threads in [1, 3] {
+        emulator::each_stall(|device| {
+            let open = Arc::new(move || Ok(device.clone()));
+            let job = Job { target: Target::Auto { open, warm: true }, ..Job::new(threads) };
+            let mut encoder = Encoder::new(Vec::new(), 1, &job).unwrap();
+            encoder.expect(1 << 40);
+            encoder.write_all(&data).unwrap();
+            assert!(their_decompress(&encoder.finish().unwrap()).as_ref() == Some(&data));
+        });
+    }
+}

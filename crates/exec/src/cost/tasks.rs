@@ -3,7 +3,9 @@
 //! A task takes tens of milliseconds, so the time of unfinished ones counts too. The longer a job
 //! is, the sooner that shows it to be long enough.
 
-use super::{Forecast, Meanwhile, Reading, Throughput};
+use gpu::Power;
+
+use super::{Forecast, Reading, Throughput};
 
 /// Seconds from an open GPU to its first results.
 const FIRST_BATCH: f64 = 0.08;
@@ -30,7 +32,7 @@ pub struct TaskSample {
 impl TaskSample {
     /// A job on so many threads. `warm` says that the GPU is open.
     pub fn new(threads: usize, warm: bool) -> Self {
-        let throughput = Throughput::new(None, threads, warm);
+        let throughput = Throughput::new(None, threads, warm, Power::USUAL);
         let progress = Reading::default();
         Self { whole: None, threads, warm, throughput, progress, begun: 0, busy: 0 }
     }
@@ -66,8 +68,7 @@ impl TaskSample {
         let at_full_pace = each - each.min(WARMING) * 2.0 / 3.0;
         let cpu = at_full_pace * whole.saturating_sub(bytes) as f64 / bytes as f64;
         // The GPU is so much faster that its time and the threads' head start about cancel.
-        let meanwhile = Meanwhile::Work(0.0);
-        Forecast { cpu, gpu: 0.0, set_up: FIRST_BATCH, meanwhile }.pays(self.warm)
+        Forecast { cpu, gpu: 0.0, set_up: FIRST_BATCH, has_head_start: false }.pays(self.warm)
     }
 }
 

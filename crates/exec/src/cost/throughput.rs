@@ -2,12 +2,14 @@
 
 use std::collections::VecDeque;
 
-use super::{Forecast, Meanwhile, resting_threads};
+use gpu::Power;
+
+use super::Forecast;
 
 /// Seconds to set a job up on a GPU that is already open. A cold start includes them.
 const WARM_SET_UP: f64 = 0.03;
-/// Bytes a second that threads can read and send to the GPU.
-const BUS_RATE: f64 = 36e9;
+/// Bytes of text a second that the kernels take on a GPU of size 1.
+const KERNEL_RATE: f64 = 110e9;
 /// What selecting from held values adds to a job's time on the CPU.
 const SELECTING: f64 = 0.45;
 /// The least seconds of history that a rate is taken over. Later it is the second half of the job.
@@ -38,17 +40,19 @@ pub struct Throughput {
     total: Option<u64>,
     threads: usize,
     warm: bool,
+    power: Power,
     holds_values: bool,
     history: VecDeque<Reading>,
 }
 
 impl Throughput {
     /// A job of `total` bytes, if known, on `threads` threads. `warm` says that the GPU is open.
-    pub fn new(total: Option<u64>, threads: usize, warm: bool) -> Self {
-        Self { total, threads, warm, holds_values: false, history: VecDeque::new() }
+    pub fn new(total: Option<u64>, threads: usize, warm: bool, power: Power) -> Self {
+        Self { total, threads, warm, power, holds_values: false, history: VecDeque::new() }
     }
 
-    /// Says that the job holds values to select from. The CPU then rests while the GPU starts.
+    /// Says that the job holds values to select from. Those that the threads hold while the GPU
+    /// starts must follow the others there, which costs as much as they gain.
     pub fn hold_values(&mut self) {
         self.holds_values = true;
     }
@@ -72,17 +76,16 @@ impl Throughput {
             rate *= 3.0;
         }
         let left = total.saturating_sub(now.bytes) as f64;
-        let working = 1.0 - resting_threads(self.threads) as f64 / self.threads as f64;
-        let mut forecast = Forecast {
-            cpu: left / rate,
-            gpu: left / (rate / kept.max(1e-3)).min(BUS_RATE),
+        let feeding_rate = rate / kept.max(1e-3);
+        let gpu_rate = feeding_rate.min(self.power.link).min(KERNEL_RATE * self.power.size);
+        // The threads that are not needed to feed the GPU go on as they were.
+        let rate_with_gpu = gpu_rate + (1.0 - gpu_rate / feeding_rate) * rate;
+        let forecast = Forecast {
+            cpu: left / rate * if self.holds_values { 1.0 + SELECTING } else { 1.0 },
+            gpu: left / rate_with_gpu,
             set_up: if self.warm { WARM_SET_UP } else { 0.0 },
-            meanwhile: Meanwhile::Work(working),
+            has_head_start: !self.holds_values,
         };
-        if self.holds_values {
-            forecast.cpu *= 1.0 + SELECTING;
-            forecast.meanwhile = Meanwhile::Rest;
-        }
         forecast.pays(self.warm)
     }
 
@@ -106,7 +109,8 @@ mod tests {
 
     /// Whether a steady job of 16 threads wakes the GPU.
     fn wakes(total: Option<f64>, rate: f64, computing: f64, warm: bool) -> bool {
-        let mut throughput = Throughput::new(total.map(|total| total as u64), 16, warm);
+        let mut throughput =
+            Throughput::new(total.map(|total| total as u64), 16, warm, Power::USUAL);
         (1..1000).map(|tick| tick as f64 * 0.002).any(|elapsed| {
             let (bytes, computing) = ((rate * elapsed) as u64, 16.0 * computing * elapsed);
             throughput.wants_gpu(Reading { elapsed, bytes, computing, writing: 0.0 })
@@ -126,7 +130,7 @@ mod tests {
     fn a_job_that_waits_for_its_writer_leaves_the_gpu_asleep() {
         // The threads start at a quarter of their pace, which the writer keeps up with.
         let wakes = |total: Option<u64>, writer_rate: f64| {
-            let mut throughput = Throughput::new(total, 16, false);
+            let mut throughput = Throughput::new(total, 16, false, Power::USUAL);
             (1..700).map(|tick| tick as f64 * 0.002).any(|elapsed| {
                 let bytes = 1.4e9 * (elapsed - 0.75 * elapsed.min(0.012));
                 let (computing, writing) = (16.0 * 0.7 * elapsed, bytes / writer_rate);

@@ -129,8 +129,12 @@ impl<K: TaskKind> TaskQueue<K> {
     pub fn add_gpu(&mut self, device: &Device, room: usize) {
         let Scheduler { work, accelerator, .. } = &self.shared.scheduler;
         if accelerator.get().is_none() && accelerator.loss().is_none() {
+            let device = match device.is_optional() {
+                true => device.with_patience(&accelerator.patience),
+                false => device.clone(),
+            };
             // If there is too little room, the threads go on alone.
-            let _ = accelerator.start(|| work.plan_lanes(device, room));
+            let _ = accelerator.start(|| work.plan_lanes(&device, room));
             self.shared.dispatch(&mut work.pending.lock());
         }
     }
@@ -212,8 +216,9 @@ impl<K: TaskKind> TaskQueue<K> {
             is_first_round = false;
             shared.dispatch(&mut pending);
 
-            let is_alone =
-                pending.workers == 0 && scheduler.gpu().is_none() && !scheduler.job.needs_gpu();
+            let is_alone = pending.workers == 0
+                && Tasks::working_gpu(scheduler).is_none()
+                && !scheduler.job.needs_gpu();
             if !(is_alone && scheduler.work.do_one(&mut pending, &mut self.scratch, scheduler)) {
                 parking_lot::MutexGuard::unlocked(&mut pending, || scheduler.outputs.wait(TICK));
             }
@@ -234,6 +239,7 @@ impl<K: TaskKind> Drop for TaskQueue<K> {
         }
         let Scheduler { work, outputs, accelerator, .. } = &self.shared.scheduler;
         accelerator.wake();
+        accelerator.patience.end();
         let mut pending = work.pending.lock();
         pending.is_closed = true;
         while pending.len() > 0 {

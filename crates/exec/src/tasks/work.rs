@@ -1,13 +1,14 @@
 //! The steps of a task queue's threads: a task on the CPU, or a batch in a lane of the GPU.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
-use gpu::Device;
+use gpu::{Device, Power};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::kind::{BatchSize, TaskKind};
 use super::pending::Pending;
-use crate::cost::TaskSample;
+use crate::cost::{TaskSample, threads_beside_gpu};
 use crate::{Flow, Job, Scheduler, Work};
 
 /// Where memory is short, fewer lanes are better than batches of fewer tasks than this.
@@ -41,6 +42,8 @@ pub struct Tasks<K: TaskKind> {
     for_lanes: Condvar,
     pub sample: Mutex<TaskSample>,
     began: Instant,
+    /// Whether a lane has loaded its kernels. Until then the GPU is no help.
+    has_lane: AtomicBool,
 }
 
 impl<K: TaskKind> Tasks<K> {
@@ -52,6 +55,7 @@ impl<K: TaskKind> Tasks<K> {
             for_lanes: Condvar::new(),
             sample: TaskSample::new(job.threads, job.is_warm()).into(),
             began: Instant::now(),
+            has_lane: false.into(),
         }
     }
 
@@ -71,13 +75,20 @@ impl<K: TaskKind> Tasks<K> {
         Err(gpu::Error::OutOfMemory(self.kind.batch(1).memory - room))
     }
 
-    /// How many threads may work on the CPU. Busy cores slow the feeding of a GPU.
+    /// The GPU, once it takes tasks or if they are to wait for it.
+    pub fn working_gpu(scheduler: &Scheduler<Self>) -> Option<&Lanes> {
+        let lanes = scheduler.gpu()?;
+        (scheduler.work.has_lane.load(Relaxed) || !lanes.device.is_optional()).then_some(lanes)
+    }
+
+    /// How many threads may work on the CPU.
     pub fn most_workers(scheduler: &Scheduler<Self>) -> usize {
         // An only thread is the owner's own.
         if scheduler.job.needs_gpu() || scheduler.threads == 1 {
             0
-        } else if scheduler.gpu().is_some() {
-            scheduler.threads.div_ceil(4).min(MOST_THREADS_BESIDE_GPU)
+        } else if let Some(lanes) = Self::working_gpu(scheduler) {
+            threads_beside_gpu(scheduler.threads, Power::size_of(&lanes.device))
+                .min(MOST_THREADS_BESIDE_GPU)
         } else {
             scheduler.threads
         }
@@ -158,6 +169,7 @@ impl<K: TaskKind> Tasks<K> {
             // The old memory must go before the new is taken.
             *lane = None;
             *lane = Some(Lane { memory: self.kind.lane(&lanes.device.fork()?, batch)?, batch });
+            self.has_lane.store(true, Relaxed);
             return Ok(Flow::Continue);
         };
         if !pending.has_batch(batch) {

@@ -14,6 +14,8 @@ use crate::choices::{Cut, Shuffle, draw, purity, scale_of, term};
 use crate::layout::{IMPORTANCE_UNIT, MISSING_KEY, MISSING_LEFT, Rules, SQUARED_ERROR, Split};
 use crate::tree::Shape;
 
+/// Before a node of so many rows, a tree makes sure that it is still wanted.
+const LONG_NODE_ROWS: usize = 1 << 10;
 /// How many keys a copy may have.
 const COPIED_KEYS: usize = 1 << 19;
 /// A copy takes every feature, so it does not pay if a node tries fewer than one in so many.
@@ -49,6 +51,7 @@ struct Candidate {
 }
 
 struct Grower<'a> {
+    is_wanted: &'a dyn Fn() -> bool,
     rules: &'a Rules,
     vectors: Vectors,
     key: u64,
@@ -79,18 +82,21 @@ pub fn by_row(data: &Data, rules: &Rules) -> Vec<u32> {
     keys
 }
 
+/// Grows one tree, unless `is_wanted` turns false on the way.
 pub fn grow(
     (data, by_row): (&Data, &[u32]),
     bag: &Bag,
     rules: &Rules,
     key: u64,
     vectors: Vectors,
-) -> Shape {
+    is_wanted: &dyn Fn() -> bool,
+) -> Option<Shape> {
     let (mut rows, (splits, leaves, weights, amounts, runs)) =
         (bag.rows.clone(), Default::default());
     let shape = Shape { splits, rows: Vec::new(), leaves, importances: vec![0; data.features] };
     let (keys, tree_weight) = ([0; 2].map(|_| vec![0; rows.len()]), bag.weight as f64);
     let mut grower = Grower {
+        is_wanted,
         rules,
         vectors,
         key,
@@ -112,7 +118,7 @@ pub fn grow(
         root,
         if by_row.is_empty() { 0 } else { COPIED_KEYS / data.features },
     );
-    Shape { rows, ..grower.shape }
+    is_wanted().then_some(Shape { rows, ..grower.shape })
 }
 
 /// The least key, the greatest, and the greatest that is not missing.
@@ -152,6 +158,9 @@ impl Grower<'_> {
             #[inline(always)]
             || {
                 while let Some(Node { rows: range, slot, depth, after }) = waiting.pop() {
+                    if range.len() >= LONG_NODE_ROWS && !(self.is_wanted)() {
+                        return;
+                    }
                     let (own, next) = (&mut rows[range.clone()], self.shape.splits.len());
                     if let Some(parent) = after {
                         self.shape.splits[parent].left = (next - parent - 1) as u32;

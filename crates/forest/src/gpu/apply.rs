@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::layout::{APPLY_THREADS, ApplyArguments};
 use crate::{Matrix, Tree};
 
-static MODULE: Module = gpu::module!("apply");
+pub(super) static MODULE: Module = gpu::module!("apply");
 
 /// How many items a thread carries at a time.
 const PIECE: usize = 1 << 18;

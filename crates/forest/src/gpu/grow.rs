@@ -8,7 +8,7 @@ use crate::bag::Bag;
 use crate::layout::*;
 use crate::tree::Shape;
 
-static MODULE: Module = gpu::module!("grow");
+pub(super) static MODULE: Module = gpu::module!("grow");
 
 /// More rows than this, of all of a batch's trees together, gain nothing if each multiprocessor
 /// has a tree.

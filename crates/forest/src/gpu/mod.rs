@@ -2,3 +2,13 @@
 
 pub mod apply;
 pub mod grow;
+
+use gpu::{Device, Kernel, Result};
+
+use crate::layout::{APPLY_THREADS, ApplyArguments, GrowArguments, LARGE_THREADS};
+
+/// Loads the modules that grow and apply trees.
+pub fn load_kernels(device: &Device) -> Result<()> {
+    Kernel::<GrowArguments>::load(device, &grow::MODULE, "plant_trees", LARGE_THREADS)?;
+    Kernel::<ApplyArguments>::load(device, &apply::MODULE, "apply_tree", APPLY_THREADS).map(drop)
+}

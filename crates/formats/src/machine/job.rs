@@ -148,7 +148,7 @@ impl Stage for Scan<'_> {
         Ok(Engine {
             scanner: Scanner::new(device, &self.layout.checked.machine, capacity)?,
             text: Buffer::new(device, capacity + Feed::PADDING)?,
-            pinned: Pinned::new(capacity * size_of::<u32>())?.pin(device)?,
+            pinned: Pinned::new(capacity * size_of::<u32>())?.pin(device),
         })
     }
 

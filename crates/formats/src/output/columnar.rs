@@ -3,9 +3,11 @@
 
 use std::collections::VecDeque;
 use std::io::{self, BufWriter, Write};
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, sync_channel};
 
 use arrow_schema::SchemaRef;
+use exec::Cores;
 
 use super::arrays::Batch;
 use super::grouping::Grouper;
@@ -30,6 +32,8 @@ pub(super) struct ColumnarWriter<'a> {
     file: File<'a>,
     schema: SchemaRef,
     pool: rayon::ThreadPool,
+    /// The pool shares them with the threads that make the rows.
+    pub cores: Arc<Cores>,
     grouper: Grouper,
     encoding: VecDeque<Receiver<io::Result<Group>>>,
 }
@@ -54,6 +58,7 @@ impl<'a> ColumnarWriter<'a> {
             grouper: Grouper::new(schema.clone()),
             schema,
             pool: exec::thread_pool(threads).map_err(io::Error::other)?,
+            cores: Cores::new(threads).into(),
             encoding: VecDeque::new(),
         })
     }
@@ -72,7 +77,9 @@ impl<'a> ColumnarWriter<'a> {
             File::Arrow(_) => None,
         };
         let (sender, receiver) = sync_channel(1);
+        let cores = self.cores.clone();
         self.pool.spawn_fifo(move || {
+            let _core = cores.take();
             let _ = sender.send(match encoder {
                 Some(encoder) => encoder.encode(&batches).map(Group::Parquet),
                 None => arrow_file::Group::new(schema, batches).map(Group::Arrow),

@@ -1,10 +1,12 @@
 //! Writes prepared rows, in order.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use column::array_access::{MOST_DEPTH, is_too_deep};
 use column::{Error, Result, Value};
+use exec::Cores;
 
 use super::aligned::Pager;
 use super::arrow_file::of_arrow;
@@ -88,6 +90,11 @@ impl<'a> Sink<'a> {
             }
         };
         Ok(Self { writer, outlet: outlet.map_err(failed)?, left: limit })
+    }
+
+    /// The cores that its own threads work on, if it has any. Those that make rows should share them.
+    pub fn cores(&self) -> Option<Arc<Cores>> {
+        if let Outlet::Columnar(file) = &self.outlet { Some(file.cores.clone()) } else { None }
     }
 
     /// Whether it takes more rows.

@@ -212,6 +212,7 @@ impl<Q: Engine> Case<Q> {
             gpu_memory: setup.gpu_memory,
             progress: setup.pause.then_some(Arc::new(pause)),
             tuning: setup.tuning.clone(),
+            ..Job::on_cpu(1)
         };
         let (origins, mut out) = ((1..).zip(&self.files).map(origin).collect(), Vec::new());
         let report = self.query.run(

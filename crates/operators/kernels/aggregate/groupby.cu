@@ -4,6 +4,3 @@
 KERNEL(aggregate_rows, AggregateArguments, BLOCK_THREADS, RESIDENT_BLOCKS) {
     aggregate<false>(arguments);
 }
-KERNEL(aggregate_by_expressions, AggregateArguments, BLOCK_THREADS, RESIDENT_BLOCKS) {
-    aggregate<true>(arguments);
-}

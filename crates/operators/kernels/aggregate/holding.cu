@@ -5,6 +5,3 @@
 KERNEL(hold_rows, HoldArguments, BLOCK_THREADS, RESIDENT_BLOCKS) {
     aggregate<false, true>(arguments.aggregate, arguments.holding);
 }
-KERNEL(hold_by_expressions, HoldArguments, BLOCK_THREADS, RESIDENT_BLOCKS) {
-    aggregate<true, true>(arguments.aggregate, arguments.holding);
-}

@@ -72,8 +72,9 @@ constexpr u32 SAW_WIDE = 2;
 
 constexpr u32 BLOCK_THREADS = 512;
 constexpr u32 RESIDENT_BLOCKS = 2;
-// Each block caches totals in this many 32-bit words of shared memory.
-constexpr u32 CACHE_WORDS = 9920;
+// Each block caches totals in this many 32-bit words of shared memory, of which it has 48 KiB in
+// all.
+constexpr u32 CACHE_WORDS = 9856;
 
 struct Counts {
     u64 arena;

@@ -85,3 +85,5 @@ DEVICE u8* copy_text(Text text, u8* out) {
     }
     return out + text.length;
 }
+
+DEVICE u32 own_index() { return blockIdx.x * ROW_THREADS + threadIdx.x; }

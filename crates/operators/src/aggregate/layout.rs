@@ -81,8 +81,9 @@ pub const SAW_WIDE: u32 = 2;
 
 pub const BLOCK_THREADS: u32 = 512;
 pub const RESIDENT_BLOCKS: u32 = 2;
-/// Each block caches totals in this many 32-bit words of shared memory.
-pub const CACHE_WORDS: u32 = 9920;
+/// Each block caches totals in this many 32-bit words of shared memory, of which it has 48 KiB in
+/// all.
+pub const CACHE_WORDS: u32 = 9856;
 
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]

@@ -87,6 +87,12 @@ pub fn cast(
         if *data_type == DataType::Binary {
             return bytes;
         }
+        // Arrow would take a bare number for a count of microseconds.
+        let lacks_colon = |text: Option<&[u8]>| text.is_some_and(|text| !text.contains(&b':'));
+        if matches!(data_type, DataType::Time64(_)) {
+            let rows = evaluator.texts().enumerate();
+            rows.filter(|(_, text)| lacks_colon(*text)).for_each(|(row, _)| report(row));
+        }
         let texts = cast_or_report(&bytes, &DataType::Utf8, &mut report);
         return cast_or_report(&texts, data_type, report);
     }

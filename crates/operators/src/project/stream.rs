@@ -1,7 +1,9 @@
 //! Each chunk goes to a device, and what comes of them to the sink in order.
 
+use std::sync::Arc;
+
 use column::Result;
-use exec::{Flow, Job, Report, Tuning};
+use exec::{Cores, Flow, Job, Report, Tuning};
 use expr::LeftOut;
 use formats::input::{Chunk, Failure, Place, Source};
 use formats::output::{Prepared, Sink};
@@ -15,6 +17,7 @@ use super::projection::Projection;
 struct Conversion<'a> {
     plan: &'a Projection,
     tuning: &'a Tuning,
+    cores: Option<Arc<Cores>>,
 }
 
 impl<'a> RowWork for Conversion<'a> {
@@ -29,9 +32,16 @@ impl<'a> RowWork for Conversion<'a> {
         &self,
         converter: &mut Converter<'a>,
         chunk: &Chunk<'_>,
-        send: impl FnMut(Prepared) -> bool,
+        mut send: impl FnMut(Prepared) -> bool,
     ) -> Outcome<Prepared> {
-        converter.convert(chunk.shaped(), send)
+        let take_core = || self.cores.as_deref().map(Cores::take);
+        let mut core = take_core();
+        converter.convert(chunk.shaped(), |rows| {
+            drop(core.take());
+            let wants_more = send(rows);
+            core = take_core();
+            wants_more
+        })
     }
 }
 
@@ -74,7 +84,7 @@ pub fn stream(
     source: &Source,
     sink: &mut Sink<'_>,
 ) -> Result<(Report, LeftOut)> {
-    let conversion = Conversion { plan, tuning: &job.tuning };
+    let conversion = Conversion { plan, tuning: &job.tuning, cores: sink.cores() };
     let mut left_out = LeftOut::default();
     let report = run_on_any(job, source, &conversion, plan.programs.cpu_only, |output| {
         if let Some(rows) = output.rows {

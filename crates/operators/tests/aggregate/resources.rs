@@ -104,3 +104,22 @@ fn every_fault_of_the_gpu_is_survived() {
     case.with(|case| case.query.aggregates = "median(x), count(distinct x)".into())
         .survives_faults();
 }
+
+#[test]
+fn the_gpu_works_from_memory_that_cannot_be_pinned() {
+    let (case, expected) = many_groups(3000);
+    let device = Device::new(Arc::new(Emulator::new(1).without_pinning()));
+    let (answer, report) = case.run(&Setup::on(Some(device))).unwrap();
+    assert!(answer == expected && report.cpu_bytes == 0);
+}
+
+#[test]
+fn auto_never_waits_for_a_module() {
+    let rows = String::from_iter((0..30_000).map(|row| format!("{},{row}\n", row % 3)));
+    let case = ask(format!("k,x\n{rows}"), "k", "median(x) as m");
+    emulator::each_stall(|device| {
+        let mut setup = Setup { auto: true, ..Setup::on(Some(device)) };
+        setup.tuning = Tuning { wake_at_once: true, cpu_chunk_bytes: 8, ..setup.tuning };
+        assert_eq!(case.run(&setup).unwrap().0, "k,m\n0,14998.5\n1,14999.5\n2,15000.5\n");
+    });
+}

@@ -202,3 +202,15 @@ fn an_object_explodes_into_its_members() {
     explode(table, "o").gives("k,a,o.k\n1,x,1\n2,,2\n");
     explode(table, "o").spread("a").gives("k,a\n1,x\n2,\n");
 }
+
+#[test]
+fn auto_never_waits_for_a_module() {
+    let case = explode(format!("k,list\n{}", "a,\"[1,2]\"\n".repeat(10_000)), "list");
+    let expected = case.run(&Setup::on(None)).unwrap().0;
+    emulator::each_stall(|device| {
+        let mut setup = Setup { auto: true, ..Setup::on(Some(device)) };
+        setup.tuning.wake_at_once = true;
+        setup.tuning.cpu_chunk_bytes = 8;
+        assert!(case.run(&setup).unwrap().0 == expected);
+    });
+}

@@ -6,6 +6,7 @@ mod sampler;
 mod segments;
 mod source;
 
+use gpu::primitives::Sort;
 use gpu::{Buffer, Device, Result, Shuttle};
 
 use self::passes::{Kernels, Launches};
@@ -16,6 +17,13 @@ use crate::work::Work;
 
 /// The arena's share of the values' bytes. The sample and the counts come on top.
 const ARENA_SHARE: f64 = 0.035;
+
+/// Loads every module that a selection may need.
+pub fn load_kernels(device: &Device) -> Result<()> {
+    Kernels::load(device)?;
+    segments::load(device, "select_short")?;
+    Sort::<u32>::new(device, 1).map(drop)
+}
 
 pub struct Workspace {
     device: Device,

@@ -49,7 +49,7 @@ pub(super) fn answer_short(
     {
         // Ranks are chosen as if there were no NaNs, and once more where that was wrong.
         while !numbers.is_empty() {
-            let kernel = Kernel::load(&memory.device, &MODULE, name, SEGMENT_THREADS)?;
+            let kernel = load(&memory.device, name)?;
             let mut launcher = Launcher { kernel, rows_per_block, memory, source, work };
             let (mut rest, mut again) = (&numbers[..], Vec::new());
             while let Some(&first) = rest.first() {
@@ -141,4 +141,8 @@ impl Launcher<'_, '_> {
         });
         Ok(again.collect::<Result<Vec<_>>>()?.concat())
     }
+}
+
+pub fn load(device: &gpu::Device, name: &str) -> Result<Kernel<SegmentArguments>> {
+    Kernel::load(device, &MODULE, name, SEGMENT_THREADS)
 }

@@ -35,8 +35,7 @@ enum Command {
     Top(commands::top::Arguments),
     Forest(commands::forest::Arguments),
     Bzip2(commands::bzip2::Arguments),
-    /// List what can be used here, and why not if not
-    Devices,
+    Devices(commands::devices::Arguments),
     Completions(commands::completions::Arguments),
 }
 
@@ -133,7 +132,7 @@ pub unsafe fn main(words: Vec<OsString>) -> ! {
         Command::Top(arguments) => commands::top::run(arguments),
         Command::Forest(arguments) => commands::forest::run(arguments),
         Command::Bzip2(arguments) => exit(commands::bzip2::run(arguments)),
-        Command::Devices => commands::devices::run(),
+        Command::Devices(arguments) => commands::devices::run(arguments),
         Command::Completions(arguments) => commands::completions::run(arguments),
     };
     outcome.unwrap_or_else(|error| fail(&error));

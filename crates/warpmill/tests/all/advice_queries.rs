@@ -200,15 +200,9 @@ fn a_faulty_query_works_as_its_message_says() {
         ],
         [
             "agg 'max(trim(code)) + 1'",
-            "a cast() in a key or within an aggregate",
-            "agg 'max(cast(trim(code) as int64)) + 1'",
-            "11",
-        ],
-        [
-            "agg \"to_timestamp(max(day), '%Y-%m-%d')\"",
-            "within an aggregate",
-            "agg \"max(to_timestamp(day, '%Y-%m-%d'))\"",
-            "2025-03-02T00:00:00",
+            "cast(… as float64) makes one",
+            "agg 'max(cast(trim(code) as float64)) + 1'",
+            "11.0",
         ],
     ] {
         folder.refuses(line, advice);

@@ -102,16 +102,14 @@ fn a_file_that_is_cut_as_it_is_read_is_an_error() {
 #[test]
 fn a_driver_that_is_too_old_or_broken_is_named_and_auto_does_without() {
     let folder = prepared(10);
-    for (version, cause) in [(11_080, "supports CUDA 11.8; 12.0"), (12_000, "CUDA_ERROR_NO_DEVICE")]
-    {
-        let source = format!(
-            "int cuDriverGetVersion(int *v) {{ *v = {version}; return 0; }}\nint cuInit(int f) {{ return 100; }}"
-        );
-        fs::write(folder.path().join("old.c"), source).unwrap();
-        let built = shell(
-            folder.path(),
-            "cc -shared -fPIC old.c -o libcuda.so && cp libcuda.so libcuda.so.1",
-        );
+    for (version, cause) in [(11_080, "supports CUDA 11.8; 12.0"), (12_000, "cuInit gave")] {
+        let source = crate::drivers::MOCK.replace("13020", &version.to_string());
+        fs::write(
+            folder.path().join("old.cpp"),
+            source.replace("cuInit, (),", "cuInit, (), return 100"),
+        )
+        .unwrap();
+        let built = shell(folder.path(), "c++ -shared -fPIC old.cpp -o libcuda.so.1");
         assert_eq!(built.status, 0, "{built:?}");
         let with_it =
             |words: &str| shell(folder.path(), &format!("LD_LIBRARY_PATH=. \"$0\" {words}"));

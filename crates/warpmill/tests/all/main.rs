@@ -8,6 +8,7 @@ mod bzip2_lines;
 mod commands;
 mod common;
 mod destination;
+mod drivers;
 mod faults;
 mod folders;
 mod forest;

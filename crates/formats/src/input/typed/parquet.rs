@@ -1,5 +1,6 @@
 //! Parquet files. A thread decodes a row group, or a share of a large one.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -50,8 +51,19 @@ impl Parquet {
         let metadata = Arc::new(stacker::grow(FOOTER_STACK_BYTES, || read_footer(&file))?);
         let stated = ArrowReaderMetadata::try_new(metadata.clone(), ArrowReaderOptions::new())?;
         let schema = int96::with_fitting_units(stated.schema(), &metadata, &file)?;
+        let tops = metadata.file_metadata().schema_descr().root_schema().get_fields();
+        let of_other_widths = HashSet::<&str>::from_iter(
+            tops.iter()
+                .filter(|top| !top.is_primitive() || top.get_physical_type() != Physical::INT64)
+                .map(|top| top.name()),
+        );
+        let has_64_bits = |name: &str| !of_other_widths.contains(name);
         // Views of texts point into the pages and dictionaries, so nothing is copied.
-        let as_view = |field: &FieldRef| match field.data_type() {
+        let as_decoded = |field: &FieldRef| match field.data_type() {
+            // Most decimals are stored in 64 bits, and expressions take them so.
+            &DataType::Decimal128(digits @ 10..=18, places) if has_64_bits(field.name()) => {
+                Field::clone(field).with_data_type(DataType::Decimal64(digits, places))
+            }
             DataType::Utf8 | DataType::LargeUtf8 => {
                 Field::clone(field).with_data_type(DataType::Utf8View)
             }
@@ -60,7 +72,7 @@ impl Parquet {
             }
             _ => Field::clone(field),
         };
-        let decoded = Schema::new(Vec::from_iter(schema.fields().iter().map(as_view)));
+        let decoded = Schema::new(Vec::from_iter(schema.fields().iter().map(as_decoded)));
         let options = ArrowReaderOptions::new().with_schema(decoded.into());
         let footer = ArrowReaderMetadata::try_new(metadata, options)?;
 

@@ -3,9 +3,6 @@
 //! Other values are plain. The format has tighter encodings, but not every reader knows them, and
 //! fastparquet misreads wide differences with no error.
 
-use std::hash::BuildHasher;
-
-use foldhash::fast::RandomState;
 use parquet::basic::Encoding;
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::errors::Result;
@@ -13,13 +10,11 @@ use parquet::file::metadata::{ColumnChunkMetaData, ColumnChunkMetaDataBuilder};
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 
+use super::dictionary::Dictionary;
 use super::packing::{put_runs, width_of};
 use super::stored::Stored;
 use crate::output::Compression;
 
-/// A column with more distinct values than fit this gains little from a dictionary.
-const DICTIONARY_BYTES: usize = 128 << 10;
-const MOST_ENTRIES: usize = 1 << 15;
 /// The most rows in a page, and about the most bytes that its values take in the plain encoding.
 const PAGE: (usize, usize) = (1 << 16, 1 << 20);
 
@@ -49,57 +44,6 @@ impl<T> Values<T> {
             levels: Vec::with_capacity(rows),
             first_entries: Vec::new(),
         }
-    }
-}
-
-struct Dictionary<T> {
-    entries: Vec<T>,
-    numbers: Vec<u16>,
-}
-
-impl<T: Stored> Dictionary<T> {
-    /// Numbers the values in the order in which they first come, if they fit.
-    fn of(column: &Values<T>, plain_bytes: usize) -> Option<Self> {
-        let count = column.first_entries.len() + column.present.len();
-        if !T::IS_LISTED || count == 0 {
-            return None;
-        }
-        // Long values that repeat are worth a larger dictionary, and an order is worth any.
-        let mut room = DICTIONARY_BYTES.max(plain_bytes / 16);
-        if !column.first_entries.is_empty() {
-            room = usize::MAX;
-        }
-        // At most half of the slots are taken, each by an entry's number and one more.
-        let mut slots = vec![0u16; 2 * count.next_power_of_two().min(MOST_ENTRIES)];
-        let mask = slots.len() - 1;
-        let hasher = RandomState::default();
-        let mut entries = Vec::new();
-        let mut number_all = |values: &[T]| {
-            let mut numbers = vec![0; values.len()];
-            for (row, value) in values.iter().enumerate() {
-                if row > 0 && value.shares_memory(values[row - 1]) {
-                    numbers[row] = numbers[row - 1];
-                    continue;
-                }
-                let mut at = hasher.hash_one(value) as usize & mask;
-                while slots[at] != 0 && entries[usize::from(slots[at] - 1)] != *value {
-                    at = (at + 1) & mask;
-                }
-                if slots[at] == 0 {
-                    if entries.len() == MOST_ENTRIES {
-                        return None;
-                    }
-                    room = room.checked_sub(value.size())?;
-                    entries.push(*value);
-                    slots[at] = entries.len() as u16;
-                }
-                numbers[row] = slots[at] - 1;
-            }
-            Some(numbers)
-        };
-        number_all(&column.first_entries)?;
-        let numbers = number_all(&column.present)?;
-        Some(Self { entries, numbers })
     }
 }
 
@@ -144,7 +88,7 @@ pub fn encode<T: Stored>(
     let mut pages = Pages { out, compression, plain_bytes: 0, encodings: vec![Encoding::RLE] };
     let mut body = Vec::new();
     let size = values.iter().map(|value| value.size()).sum::<usize>();
-    let dictionary = Dictionary::of(&column, size);
+    let dictionary = Dictionary::of(first_entries, values, size);
     let mut page_rows = PAGE.0;
     if let Some(Dictionary { entries, .. }) = &dictionary {
         T::put_plain(entries, &mut body);

@@ -3,6 +3,7 @@
 //! and writes headers and the footer.
 
 mod chunk;
+mod dictionary;
 mod flat;
 mod general;
 mod packing;

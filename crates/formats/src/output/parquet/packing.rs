@@ -16,22 +16,26 @@ fn put_varint(mut value: u64, out: &mut Vec<u8>) {
     out.push(value as u8);
 }
 
-/// Packs values of `width` bits, lowest first, into the room for `count` of them.
-pub fn pack(values: impl Iterator<Item = u64>, (count, width): (usize, u32), out: &mut Vec<u8>) {
-    let (start, length) = (out.len(), (count * width as usize).div_ceil(8));
-    out.resize(start + length + 8, 0);
-    let (words, mut at) = (out[start..].as_chunks_mut::<8>().0, 0);
-    let (mut word, mut filled) = (0, 0);
-    for value in values {
-        word |= value << filled;
-        filled += width;
-        if filled >= 64 {
-            (words[at], at, filled) = (u64::to_le_bytes(word), at + 1, filled - 64);
-            word = value >> 1 >> (width - 1 - filled);
-        }
+/// Packs values of `width` bits, lowest first. The last group of eight is filled up with zeros.
+fn pack(values: &[u16], width: u32, out: &mut Vec<u8>) {
+    let (groups, rest) = values.as_chunks::<8>();
+    let last = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0));
+    let mut end = out.len();
+    // Eight values take `width` bytes. They are written as 16, whose excess the next overwrite.
+    out.resize(end + values.len().div_ceil(8) * width as usize + 16, 0);
+    let four = |values: &[u16]| {
+        u128::from(values.iter().rfold(0, |word, &value| word << width | u64::from(value)))
+    };
+    let mut put = |group: &[u16; 8]| {
+        let word = four(&group[..4]) | four(&group[4..]) << (4 * width);
+        out[end..end + 16].copy_from_slice(&word.to_le_bytes());
+        end += width as usize;
+    };
+    groups.iter().for_each(&mut put);
+    if !rest.is_empty() {
+        put(&last);
     }
-    words[at] = word.to_le_bytes();
-    out.truncate(start + length);
+    out.truncate(end);
 }
 
 /// The hybrid of runs and packed groups, which the format calls RLE.
@@ -44,7 +48,7 @@ pub fn put_runs(mut values: &[u16], width: u32, out: &mut Vec<u8>) {
         if !varied.is_empty() {
             let groups = varied.len().div_ceil(8);
             put_varint(2 * groups as u64 + 1, out);
-            pack(varied.iter().map(|&value| value.into()), (8 * groups, width), out);
+            pack(varied, width, out);
         }
         let Some(&first) = rest.first() else { return };
         let count =

@@ -5,8 +5,6 @@ use std::hash::Hash;
 use parquet::data_type::ByteArray;
 use parquet::file::statistics::{Statistics, ValueStatistics};
 
-use super::packing::pack;
-
 /// Longer texts would swell the footer, so they are not stated as bounds.
 const MOST_BOUND_BYTES: usize = 256;
 
@@ -23,6 +21,11 @@ pub trait Stored: Copy + Hash + Ord {
     /// Whether two are known to be equal without a look at their bytes.
     fn shares_memory(self, _other: Self) -> bool {
         false
+    }
+
+    /// Its value, if it is an integer that could index a table.
+    fn as_index(self) -> Option<usize> {
+        None
     }
 
     /// Writes values in the plain encoding.
@@ -54,7 +57,8 @@ impl Stored for bool {
     const IS_LISTED: bool = false;
 
     fn put_plain(values: &[Self], out: &mut Vec<u8>) {
-        pack(values.iter().map(|&value| value.into()), (values.len(), 1), out);
+        let byte = |eight: &[bool]| eight.iter().rfold(0, |byte, &bit| byte << 1 | u8::from(bit));
+        out.extend(values.chunks(8).map(byte));
     }
 
     fn describe(_: &[Self], distinct: &[Self], nulls: u64) -> Statistics {
@@ -63,6 +67,10 @@ impl Stored for bool {
 }
 
 impl Stored for i32 {
+    fn as_index(self) -> Option<usize> {
+        self.try_into().ok()
+    }
+
     fn put_plain(values: &[Self], out: &mut Vec<u8>) {
         put_each(values, Self::to_le_bytes, out);
     }
@@ -73,6 +81,10 @@ impl Stored for i32 {
 }
 
 impl Stored for i64 {
+    fn as_index(self) -> Option<usize> {
+        self.try_into().ok()
+    }
+
     fn put_plain(values: &[Self], out: &mut Vec<u8>) {
         put_each(values, Self::to_le_bytes, out);
     }

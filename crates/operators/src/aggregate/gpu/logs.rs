@@ -36,6 +36,8 @@ impl DeviceLogs {
 
     /// Sets up for batches of at most `capacity` records.
     pub fn new(device: &Device, plan: &Plan, capacity: usize) -> Result<Self> {
+        // Once the GPU has the values, the job would have to wait for these to compile.
+        select::load_kernels(device)?;
         let held = Vec::from_iter(plan.held.iter().map(|held| plan.measures[held.measure].x));
         let mut logs = Self {
             device: device.clone(),

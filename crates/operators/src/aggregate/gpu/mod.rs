@@ -26,6 +26,8 @@ use store::DeviceGroups;
 
 static TOTALS: Module = gpu::module!("aggregate/groupby");
 static HOLDING: Module = gpu::module!("aggregate/holding");
+static COMPUTED_TOTALS: Module = gpu::module!("aggregate/groupby_computed");
+static COMPUTED_HOLDING: Module = gpu::module!("aggregate/holding_computed");
 static PACKED: Module = gpu::module!("aggregate/packed");
 
 /// The size of a batch on a device with `room` bytes free. Batches, their scan and the values
@@ -62,11 +64,17 @@ impl Adder {
         let reader = Reader::new(device, &plan.programs, batch_bytes)?;
         let computes_keys = plan.keys.iter().any(|&key| plan.programs.plain_slot(key).is_none());
         if plan.held.is_empty() {
-            let name = if computes_keys { "aggregate_by_expressions" } else { "aggregate_rows" };
-            Ok(Self::Totals(Kernel::load(device, &TOTALS, name, BLOCK_THREADS)?, reader))
+            let (module, name) = match computes_keys {
+                true => (&COMPUTED_TOTALS, "aggregate_by_expressions"),
+                false => (&TOTALS, "aggregate_rows"),
+            };
+            Ok(Self::Totals(Kernel::load(device, module, name, BLOCK_THREADS)?, reader))
         } else {
-            let name = if computes_keys { "hold_by_expressions" } else { "hold_rows" };
-            Ok(Self::Holding(Kernel::load(device, &HOLDING, name, BLOCK_THREADS)?, reader))
+            let (module, name) = match computes_keys {
+                true => (&COMPUTED_HOLDING, "hold_by_expressions"),
+                false => (&HOLDING, "hold_rows"),
+            };
+            Ok(Self::Holding(Kernel::load(device, module, name, BLOCK_THREADS)?, reader))
         }
     }
 

@@ -49,6 +49,11 @@ impl GpuShare {
         Ok(Self { engine, feed, chunk_bytes, ring, device: device.clone() })
     }
 
+    /// See [`Feed::is_backed_up`].
+    pub(super) fn is_backed_up(&self) -> bool {
+        self.feed.is_backed_up()
+    }
+
     /// The values that are held on the GPU, once the scan is over.
     pub fn take_held(&mut self) -> Option<DeviceLogs> {
         self.engine.get_mut().logs.take()

@@ -1,6 +1,5 @@
 //! One pass over the input. A step takes a chunk of text or a batch of typed rows, and aggregates it
-//! or, once the GPU is ready, sends it there. Feeding the GPU is several times faster than
-//! aggregating, so from then on all threads feed.
+//! or, once the GPU is ready and has room, sends it there.
 
 mod feeder;
 
@@ -135,12 +134,16 @@ impl<'a> Work for Scan<'a> {
     }
 
     fn step(&self, worker: &mut Worker<'a>, scheduler: &Scheduler<Self>) -> Flow {
-        let feeder = scheduler.gpu().map(|gpu| Feeder { scheduler, gpu });
-        let stepped = match (feeder, self.feeding) {
-            (feeder, _) if worker.open.is_some() => self.add_batch(worker, scheduler, feeder),
-            (Some(feeder), Feeding::Text) => feeder.send_text(worker),
-            _ => Ok(self.add_chunk(worker, scheduler)),
-        };
+        // Input that is decoded on the GPU would have to come back for the CPU.
+        let is_backed_up = !self.source.is_decoding()
+            && scheduler.gpu().is_some_and(|gpu| gpu.is_backed_up() || worker.slot.is_backed_up());
+        let stepped = scheduler.share_step(is_backed_up, |gpu| {
+            match (gpu.map(|gpu| Feeder { scheduler, gpu }), self.feeding) {
+                (feeder, _) if worker.open.is_some() => self.add_batch(worker, scheduler, feeder),
+                (Some(feeder), Feeding::Text) => feeder.send_text(worker),
+                _ => Ok(self.add_chunk(worker, scheduler)),
+            }
+        });
         stepped.unwrap_or_else(|error| {
             self.lose(scheduler, error);
             Flow::Stop
@@ -222,9 +225,9 @@ impl<'a> Scan<'a> {
                 return Ok(Flow::Continue);
             }
             None => {
-                feeder.map_or(Ok(()), |feeder| {
-                    feeder.send_packed(&mut worker.packer, &mut worker.slot)
-                })?;
+                if let Some(gpu) = scheduler.gpu() {
+                    Feeder { scheduler, gpu }.send_packed(&mut worker.packer, &mut worker.slot)?;
+                }
                 return Ok(Flow::Continue);
             }
         };

@@ -1,4 +1,4 @@
-//! The host side of `kernels/project/rows.cu`: it takes one chunk through the kernels, and fetches its
+//! The host side of `kernels/project`: it takes one chunk through the kernels, and fetches its
 //! lines or its columns.
 
 mod lines;
@@ -17,7 +17,9 @@ use formats::output::{OutputType, Piece};
 use crate::project::layout::*;
 use crate::project::projection::Projection;
 
-static MODULE: Module = gpu::module!("project/rows");
+static LISTS: Module = gpu::module!("project/lists");
+static LINES: Module = gpu::module!("project/lines");
+static COLUMNS: Module = gpu::module!("project/columns");
 const THREADS: usize = ROW_THREADS as usize;
 /// How many times larger than its chunk the text of a result may be.
 const GROWTH: usize = 6;
@@ -28,8 +30,11 @@ pub enum Built {
     Columns(Piece),
 }
 
-/// The memory of an explosion.
+/// The kernels and the memory of an explosion.
 struct Lists {
+    find_lists: Kernel<RowArguments>,
+    count_items: Kernel<RowArguments>,
+    list_items: Kernel<RowArguments>,
     lists: Buffer<Stretch>,
     item_counts: Buffer<u32>,
     items: Buffer<Stretch>,
@@ -38,8 +43,11 @@ struct Lists {
     density: Option<f64>,
 }
 
-/// The memory in which columns are built.
+/// The kernels and the memory that build columns.
 struct Columns {
+    judge_units: Kernel<RowArguments>,
+    fill_columns: Kernel<RowArguments>,
+    gather_texts: Kernel<RowArguments>,
     verdicts: Buffer<u32>,
     row_units: Buffer<u32>,
     count: Buffer<u32>,
@@ -48,26 +56,19 @@ struct Columns {
     offsets: Buffer<u32>,
 }
 
-enum Form {
-    Lines(Box<Lines>),
-    Columns(Box<Columns>),
-}
-
-struct Kernels {
-    find_lists: Kernel<RowArguments>,
-    count_items: Kernel<RowArguments>,
-    list_items: Kernel<RowArguments>,
+struct LineKernels {
     write_lines: Kernel<RowArguments>,
     write_quick_lines: Kernel<RowArguments>,
-    judge_units: Kernel<RowArguments>,
-    fill_columns: Kernel<RowArguments>,
-    gather_texts: Kernel<RowArguments>,
+}
+
+enum Form {
+    Lines(Box<Lines>, LineKernels),
+    Columns(Box<Columns>),
 }
 
 /// The kernels and the memory for one chunk at a time.
 pub struct Engine<'a> {
     plan: &'a Projection,
-    kernels: Kernels,
     reader: Reader,
     scan: Scan,
     lists: Option<Lists>,
@@ -102,8 +103,8 @@ impl<'a> Engine<'a> {
 
     /// Sets up for chunks of at most `capacity` bytes.
     pub fn new(device: &Device, plan: &'a Projection, capacity: usize) -> Result<Self> {
-        let (most_units, kernel) =
-            (capacity / 2, |name| Kernel::load(device, &MODULE, name, ROW_THREADS));
+        let most_units = capacity / 2;
+        let kernel = |module, name| Kernel::load(device, module, name, ROW_THREADS);
         let mut places = [0, 0];
         let outputs = plan.outputs.iter().map(|output| {
             let place = &mut places[usize::from(output.kind == Kind::Text)];
@@ -118,9 +119,19 @@ impl<'a> Engine<'a> {
             !plan.kinds().iter().any(|kind| matches!(kind, Kind::Number | Kind::Float));
         let form = match plan.writer.plain_lines().filter(|_| no_doubles && !plan.counted) {
             Some(lines) => {
-                Form::Lines(Lines::new(device, plan, lines, most_units / THREADS + 1)?.into())
+                let kernels = LineKernels {
+                    write_lines: kernel(&LINES, "write_lines")?,
+                    write_quick_lines: kernel(&LINES, "write_quick_lines")?,
+                };
+                Form::Lines(
+                    Lines::new(device, plan, lines, most_units / THREADS + 1)?.into(),
+                    kernels,
+                )
             }
             None => Form::Columns(Box::new(Columns {
+                judge_units: kernel(&COLUMNS, "judge_units")?,
+                fill_columns: kernel(&COLUMNS, "fill_columns")?,
+                gather_texts: kernel(&COLUMNS, "gather_texts")?,
                 verdicts: Buffer::new(device, most_units)?,
                 row_units: Buffer::new(device, most_units)?,
                 count: Buffer::new(device, 1)?,
@@ -133,6 +144,9 @@ impl<'a> Engine<'a> {
             let (lists, items) =
                 (Buffer::new(device, most_units)?, Buffer::new(device, most_units)?);
             Ok(Lists {
+                find_lists: kernel(&LISTS, "find_lists")?,
+                count_items: kernel(&LISTS, "count_items")?,
+                list_items: kernel(&LISTS, "list_items")?,
                 lists,
                 items,
                 item_counts: Buffer::new(device, most_units)?,
@@ -142,16 +156,6 @@ impl<'a> Engine<'a> {
         };
         Ok(Self {
             plan,
-            kernels: Kernels {
-                find_lists: kernel("find_lists")?,
-                count_items: kernel("count_items")?,
-                list_items: kernel("list_items")?,
-                write_lines: kernel("write_lines")?,
-                write_quick_lines: kernel("write_quick_lines")?,
-                judge_units: kernel("judge_units")?,
-                fill_columns: kernel("fill_columns")?,
-                gather_texts: kernel("gather_texts")?,
-            },
             reader: Reader::new(device, &plan.programs, capacity)?,
             scan: Scan::new(device, most_units)?,
             lists: plan.programs.explosion.as_ref().map(lists).transpose()?,
@@ -159,7 +163,7 @@ impl<'a> Engine<'a> {
             outputs: upload(device, outputs)?,
             status: Buffer::new(device, 1)?,
             out: Buffer::new(device, GROWTH * capacity)?,
-            pinned: Pinned::new(GROWTH * capacity)?.pin(device)?,
+            pinned: Pinned::new(GROWTH * capacity)?.pin(device),
             most_units,
             multiprocessors: device.info().multiprocessors as usize,
         })
@@ -204,7 +208,7 @@ impl<'a> Engine<'a> {
             }
             match &mut self.form {
                 _ if status.records as usize > records => records = status.records as usize,
-                Form::Lines(lines) if status.is_not_quick != 0 => lines.record_cells = None,
+                Form::Lines(lines, _) if status.is_not_quick != 0 => lines.record_cells = None,
                 _ => return Ok((status.left_to_cpu == 0).then_some((status, rows))),
             }
         }
@@ -214,7 +218,7 @@ impl<'a> Engine<'a> {
     /// Queues the kernels on a scanned chunk. Those of lists take at most so many `records`. Gives
     /// the count of rows for columns, unless there is no room.
     fn launch(&mut self, (table, length): (Table, usize), records: usize) -> Result<Option<usize>> {
-        let (plan, kernels) = (self.plan, &self.kernels);
+        let plan = self.plan;
         self.status.zero(0..1)?;
         let mut job = RowArguments {
             table,
@@ -229,7 +233,7 @@ impl<'a> Engine<'a> {
             ..Zeroable::zeroed()
         };
         let mut is_quick = false;
-        if let Form::Lines(lines) = &mut self.form {
+        if let Form::Lines(lines, _) = &mut self.form {
             lines.describe(&mut job)?;
             let has_room = |cells: &usize| records * (1 + cells) < self.most_units;
             if let Some((cells, lists)) =
@@ -251,10 +255,10 @@ impl<'a> Engine<'a> {
                 explosion.separator.as_ref().map_or(NO_BYTE, |separator| separator[0].into());
             // SAFETY: there is room for each record's list and cells, and the kernels keep to that for items.
             unsafe {
-                kernels.find_lists.launch(records.div_ceil(THREADS), &job)?;
-                kernels.count_items.launch(records.div_ceil(THREADS / 32), &job)?;
+                lists.find_lists.launch(records.div_ceil(THREADS), &job)?;
+                lists.count_items.launch(records.div_ceil(THREADS / 32), &job)?;
                 self.scan.exclusive_sums(&mut lists.item_counts, records, &mut lists.total)?;
-                kernels.list_items.launch(records.div_ceil(THREADS / 32), &job)?;
+                lists.list_items.launch(records.div_ceil(THREADS / 32), &job)?;
             }
             units = &lists.total;
         }
@@ -264,14 +268,24 @@ impl<'a> Engine<'a> {
 
         match &mut self.form {
             // SAFETY: both kernels keep to the room for units and for bytes.
-            Form::Lines(_) => unsafe {
+            Form::Lines(_, kernels) => unsafe {
                 match is_quick {
                     true => kernels.write_quick_lines.launch(blocks(QUICK_BLOCKS), &job)?,
                     false => kernels.write_lines.launch(blocks(ROW_BLOCKS), &job)?,
                 }
             },
             Form::Columns(columns) => {
-                let Columns { verdicts, row_units, count, bits, kinds, offsets } = &mut **columns;
+                let Columns {
+                    judge_units,
+                    fill_columns,
+                    gather_texts,
+                    verdicts,
+                    row_units,
+                    count,
+                    bits,
+                    kinds,
+                    offsets,
+                } = &mut **columns;
                 (job.verdicts, job.row_units) = (verdicts.pointer(), row_units.pointer());
                 (job.bits, job.kinds, job.offsets) =
                     (bits.pointer(), kinds.pointer(), offsets.pointer());
@@ -281,7 +295,7 @@ impl<'a> Engine<'a> {
                 }
                 // SAFETY: there is room for a verdict on each unit.
                 unsafe {
-                    kernels.judge_units.launch(blocks(ROW_BLOCKS), &job)?;
+                    judge_units.launch(blocks(ROW_BLOCKS), &job)?;
                     self.scan.compact((verdicts, units), most, (1, 1), (row_units, count))?;
                 }
                 job.rows = count.get(0)?;
@@ -291,10 +305,10 @@ impl<'a> Engine<'a> {
                 }
                 // SAFETY: there is room for each cell, and the kernels keep to that for bytes.
                 unsafe {
-                    kernels.fill_columns.launch(rows.div_ceil(THREADS), &job)?;
+                    fill_columns.launch(rows.div_ceil(THREADS), &job)?;
                     if texts > 0 {
                         self.scan.exclusive_sums(offsets, rows * texts, count)?;
-                        kernels.gather_texts.launch(rows.div_ceil(THREADS), &job)?;
+                        gather_texts.launch(rows.div_ceil(THREADS), &job)?;
                     }
                 }
             }

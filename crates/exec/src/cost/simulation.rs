@@ -1,0 +1,125 @@
+//! Tries the model on simulated machines. Each job is a stream that its threads read, and then either
+//! work on or send to a GPU.
+
+use gpu::Power;
+
+use super::{COLD_EXIT, Pace, Reading, Throughput};
+
+const TICK: f64 = 0.001;
+/// The bytes a second that one thread reads.
+const READING: f64 = 5e9;
+
+#[derive(Debug, Clone, Copy)]
+struct Machine {
+    threads: usize,
+    power: Power,
+    /// Seconds to open its GPU.
+    opening: f64,
+}
+
+const fn machine(threads: usize, link: f64, size: f64, opening: f64) -> Machine {
+    Machine { threads, power: Power { link, size }, opening }
+}
+
+/// A server and its card, desktops on PCIe 4 and 3, and a laptop whose GPU sleeps deeply.
+const MACHINES: [Machine; 6] = [
+    machine(16, 55e9, 1.0, 0.22),
+    machine(4, 55e9, 1.0, 0.22),
+    machine(8, 25e9, 0.6, 0.15),
+    machine(8, 12e9, 0.2, 0.2),
+    machine(32, 12e9, 0.3, 0.2),
+    machine(8, 6e9, 0.1, 1.5),
+];
+
+#[derive(Debug, Clone, Copy)]
+struct Job {
+    bytes: f64,
+    /// The bytes a second that one thread works on, once it has read them.
+    working: f64,
+    warm: bool,
+}
+
+impl Machine {
+    fn cpu_rate(&self, job: Job) -> f64 {
+        self.threads as f64 / (1.0 / READING + 1.0 / job.working)
+    }
+
+    fn gpu_rate(&self) -> f64 {
+        (self.threads as f64 * READING).min(self.power.link).min(130e9 * self.power.size)
+    }
+
+    fn start_and_exit(&self, job: Job) -> (f64, f64) {
+        if job.warm { (0.03, 0.0) } else { (self.opening, COLD_EXIT) }
+    }
+
+    fn on_better_device(&self, job: Job) -> f64 {
+        let (start, exit) = self.start_and_exit(job);
+        (job.bytes / self.cpu_rate(job)).min(start + job.bytes / self.gpu_rate() + exit)
+    }
+
+    fn under_auto(&self, job: Job) -> f64 {
+        let known = if job.warm { self.power } else { Power::USUAL };
+        let mut throughput = Throughput::new(Some(job.bytes as u64), self.threads, job.warm, known);
+        let (start, exit) = self.start_and_exit(job);
+        let mut ready_at = None;
+        let mut paces = [Pace::default(); 2];
+        let mut elapsed = 0.0;
+        let mut done = 0.0;
+        while done < job.bytes {
+            let is_fed = ready_at.is_some_and(|ready_at| elapsed >= ready_at)
+                && Pace::favours_gpu(paces[0], paces[1], self.threads);
+            // Those threads that the GPU has no room for work alone.
+            let gpu_rate = if is_fed { self.gpu_rate() } else { 0.0 };
+            let feeding = gpu_rate / READING / self.threads as f64;
+            let shares =
+                [(1.0 - feeding, (1.0 - feeding) * self.cpu_rate(job)), (feeding, gpu_rate)];
+            let seconds = TICK.min((job.bytes - done).max(1.0) / (shares[0].1 + gpu_rate));
+            for (pace, (share, rate)) in paces.iter_mut().zip(shares) {
+                pace.seconds += share * self.threads as f64 * seconds;
+                pace.bytes += (rate * seconds) as u64;
+                done += rate * seconds;
+            }
+            elapsed += seconds;
+            let computing = done / job.working;
+            let reading = Reading { elapsed, bytes: done as u64, computing, writing: 0.0 };
+            if ready_at.is_none() && throughput.wants_gpu(reading) {
+                ready_at = Some(elapsed + start);
+            }
+        }
+        // A GPU that never opened need not be closed.
+        elapsed + if ready_at.is_some_and(|ready_at| ready_at < elapsed) { exit } else { 0.0 }
+    }
+}
+
+#[test]
+fn auto_is_near_the_better_device_on_each_machine() {
+    for machine in MACHINES {
+        for working in [0.1e9, 0.5e9, 1.2e9, 4e9] {
+            for (size, warm) in (0..24).flat_map(|size| [(size, false), (size, true)]) {
+                let job = Job { bytes: 1e7 * 1.5f64.powi(size), working, warm };
+                let auto = machine.under_auto(job);
+                let better = machine.on_better_device(job);
+                // A job must run for a while before its pace is known.
+                assert!(
+                    auto <= 1.1 * better + 0.035,
+                    "{auto} against {better}: {machine:?}, {job:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn on_a_slow_link_both_devices_together_beat_either() {
+    let desktop = machine(8, 6e9, 0.2, 0.2);
+    let job = Job { bytes: 50e9, working: 1e9, warm: false };
+    assert!(desktop.under_auto(job) < 0.65 * desktop.on_better_device(job));
+}
+
+#[test]
+fn a_gpu_that_is_slower_to_feed_than_to_do_without_is_left() {
+    let cpu = Pace { bytes: 1_000_000_000, seconds: 1.0 };
+    assert!(Pace::favours_gpu(cpu, Pace { bytes: 1000, seconds: 0.1 }, 8));
+    assert!(Pace::favours_gpu(cpu, Pace { bytes: 3_000_000_000, seconds: 1.0 }, 8));
+    assert!(!Pace::favours_gpu(cpu, Pace { bytes: 500_000_000, seconds: 1.0 }, 8));
+}

@@ -1,0 +1,6 @@
+// `holding.cu` for keys that are expressions.
+#include "operators/kernels/aggregate/aggregate.cuh"
+
+KERNEL(hold_by_expressions, HoldArguments, BLOCK_THREADS, RESIDENT_BLOCKS) {
+    aggregate<true, true>(arguments.aggregate, arguments.holding);
+}

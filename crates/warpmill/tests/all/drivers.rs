@@ -1,0 +1,71 @@
+//! The command with a driver that is new, broken or slow. `mock_driver.cpp` stands in for it.
+
+use crate::common::{Folder, Ran};
+
+pub const MOCK: &str = include_str!("mock_driver.cpp");
+/// It is long enough for `auto` to wake the GPU.
+const TRAINING: &str = "forest train y t.csv --trees 60 --threads 1";
+
+/// A folder with the mock, the toolkit's stub, and a table.
+fn with_driver() -> Folder {
+    let row = |n: u32| format!("{},{},{},{}\n", n % 97, n % 89, n % 83, n % 97 + n % 89);
+    let folder = Folder::with(format!("a,b,c,y\n{}", String::from_iter((0..40_000).map(row))));
+    folder.write("mock.cpp", MOCK);
+    let build = "c++ -shared -fPIC mock.cpp";
+    let built = folder.shell(&format!("{build} -o libcuda.so.1 && {build} -DSTUB -o libcuda.so"));
+    assert_eq!(built.status, 0, "{built:?}");
+    folder
+}
+
+fn run(folder: &Folder, setting: &str, line: &str) -> Ran {
+    folder.shell(&format!("export LD_LIBRARY_PATH=$PWD {setting}; warpmill {line}"))
+}
+
+#[test]
+fn the_toolkits_stub_is_passed_over() {
+    let ran = run(&with_driver(), "", "devices");
+    assert!(ran.out.contains("gpu:0  Mock, "), "{ran:?}");
+}
+
+#[test]
+fn a_status_that_is_new_is_an_error_from_any_function() {
+    let folder = with_driver();
+    let functions = MOCK.lines().filter_map(|line| line.strip_prefix("CALL(")?.split(',').next());
+    for function in functions {
+        let ran =
+            run(&folder, &format!("MOCK_FAILS={function}"), "agg 'sum(a)' t.csv --device gpu");
+        let is_told = ran.said.contains("gave an unknown error (226)");
+        assert!(ran.status == 1 && is_told && ran.out.is_empty(), "{function}: {ran:?}");
+    }
+}
+
+#[test]
+fn refused_pinning_does_not_stop_a_job_short_of_its_kernels() {
+    let setting = "MOCK_FAILS=cuMemHostRegister_v2";
+    let ran = run(&with_driver(), setting, "agg 'sum(a)' t.csv --device gpu");
+    assert!(ran.said.contains("cuLaunchKernel gave"), "{ran:?}");
+}
+
+#[test]
+fn auto_does_without_a_driver_that_fails_or_hangs() {
+    let folder = with_driver();
+    assert_eq!(run(&folder, "", &format!("{TRAINING} -o expected --device cpu")).status, 0);
+    for setting in ["", "MOCK_FAILS=cuInit", "MOCK_HANGS=cuInit", "MOCK_HANGS=cuModuleLoadData"] {
+        let ran = run(&folder, setting, &format!("{TRAINING} -o found && cmp found expected"));
+        assert_eq!(ran.status, 0, "{setting}: {ran:?}");
+        assert_eq!(folder.shell("rm hung").status == 0, setting.contains("HANGS"), "{setting}");
+    }
+}
+
+#[test]
+fn the_check_tells_of_each_engine() {
+    let ran = run(&with_driver(), "", "devices --check");
+    assert_eq!((ran.status, ran.out.matches("FAILED: the GPU failed").count()), (1, 10), "{ran:?}");
+    assert!(ran.out.contains("GB/s") && ran.said.contains("10 of the checks failed"));
+
+    let ran = Folder::with("").run("devices --check");
+    match emulator::real_gpu() {
+        Some(_) => assert_eq!((ran.status, ran.out.matches("the same as").count()), (0, 10)),
+        None => assert!(ran.status == 1 && ran.said.contains("no GPU to check"), "{ran:?}"),
+    }
+}
