@@ -111,8 +111,6 @@ impl<W: Work> Scheduler<W> {
         if holds_values {
             throughput.hold_values();
         }
-        // Dense chunks give large outputs, and take about as long as each other.
-        let window = if is_dense { threads + 2 } else { 2 * threads };
         let report = Report { threads, cpu_only, ..Report::default() };
         let scheduler = Self {
             work,
@@ -121,7 +119,7 @@ impl<W: Work> Scheduler<W> {
             monitor: Monitor::new(size, job.progress.clone(), throughput, report),
             is_cpu_only: cpu_only.is_some(),
             accelerator: Accelerator::new(job),
-            outputs: OrderedQueue::new(if bounds_outputs { u64::MAX } else { window as u64 }),
+            outputs: OrderedQueue::new(if bounds_outputs { u64::MAX } else { 2 * threads as u64 }),
         };
         if job.needs_gpu() && scheduler.is_cpu_only {
             // Work that cannot use the GPU still fails without one, so that a script finds out.

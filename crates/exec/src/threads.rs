@@ -21,21 +21,28 @@ pub(crate) fn cannot_start(threads: usize, cause: impl Display) -> Error {
 /// Lets two sets of threads share so many cores. If all ran at once, the one thread that writes would
 /// get only its part of a core, and the job would wait for it.
 pub struct Cores {
-    idle: Mutex<usize>,
+    turns: Mutex<Turns>,
     freed: Condvar,
+}
+
+/// Threads get their cores in the order in which they ask, since their outputs are wanted in order.
+struct Turns {
+    asked: usize,
+    granted: usize,
 }
 
 impl Cores {
     /// So many idle ones.
     pub fn new(count: usize) -> Self {
-        Self { idle: count.into(), freed: Condvar::new() }
+        Self { turns: Turns { asked: 0, granted: count }.into(), freed: Condvar::new() }
     }
 
     /// Waits for an idle one.
     pub fn take(&self) -> Core<'_> {
-        let mut idle = self.idle.lock();
-        self.freed.wait_while(&mut idle, |idle| *idle == 0);
-        *idle -= 1;
+        let mut turns = self.turns.lock();
+        let own = turns.asked;
+        turns.asked += 1;
+        self.freed.wait_while(&mut turns, |turns| own >= turns.granted);
         Core(self)
     }
 }
@@ -45,7 +52,7 @@ pub struct Core<'a>(&'a Cores);
 
 impl Drop for Core<'_> {
     fn drop(&mut self) {
-        *self.0.idle.lock() += 1;
-        self.0.freed.notify_one();
+        self.0.turns.lock().granted += 1;
+        self.0.freed.notify_all();
     }
 }

@@ -84,7 +84,22 @@ impl<'a> Devices<'a> {
         self.seconds.0 += cpu;
         self.seconds.1 += gpu;
         let (cpu, gpu) = self.seconds;
-        let forecast = Forecast { cpu, gpu, set_up, has_head_start: false };
+        self.wake_if_it_pays(Forecast { cpu, gpu, set_up, has_head_start: false });
+    }
+
+    /// Is told of a table before it is read, so that the GPU can open in the meantime.
+    pub fn expect(&self, rows: f64, features: f64, trees: f64) {
+        // The parameters are not settled yet, and these are the default's candidates.
+        let keys = trees * rows * rows.max(1.0).log2() * (features.sqrt() + 2.0);
+        self.wake_if_it_pays(Forecast {
+            cpu: keys * KEY_SECONDS.0 / trees.clamp(1.0, self.job.threads as f64),
+            gpu: keys * KEY_SECONDS.1 / self.job.power.size,
+            set_up: self.set_up_seconds(trees, rows * (4.0 * features + 8.0 * trees)),
+            has_head_start: false,
+        });
+    }
+
+    fn wake_if_it_pays(&self, forecast: Forecast) {
         let pays = self.job.tuning.wake_at_once || forecast.pays(self.job.is_warm());
         if pays && self.accelerator.wake() {
             self.start_gpu();

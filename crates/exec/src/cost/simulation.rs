@@ -3,7 +3,7 @@
 
 use gpu::Power;
 
-use super::{COLD_EXIT, Pace, Reading, Throughput};
+use super::{COLD_EXIT, COLD_START, Pace, Reading, Throughput};
 
 const TICK: f64 = 0.001;
 /// The bytes a second that one thread reads.
@@ -99,9 +99,11 @@ fn auto_is_near_the_better_device_on_each_machine() {
                 let job = Job { bytes: 1e7 * 1.5f64.powi(size), working, warm };
                 let auto = machine.under_auto(job);
                 let better = machine.on_better_device(job);
-                // A job must run for a while before its pace is known.
+                // A job must run for a while before its pace is known, and cannot know beforehand
+                // that a GPU opens faster than most.
+                let unforeseen = 0.035 + (COLD_START - machine.opening).max(0.0);
                 assert!(
-                    auto <= 1.1 * better + 0.035,
+                    auto <= 1.1 * better + unforeseen,
                     "{auto} against {better}: {machine:?}, {job:?}"
                 );
             }

@@ -10,9 +10,12 @@ use crate::tree::Shape;
 
 pub(super) static MODULE: Module = gpu::module!("grow");
 
-/// More rows than this, of all of a batch's trees together, gain nothing if each multiprocessor
-/// has a tree.
-const BATCH_ROWS: usize = 1 << 27;
+/// More rows than this for each multiprocessor, of all of a batch's trees together, gain nothing if
+/// each has a tree. They would also make a level's launch long enough to trouble a display's watchdog.
+const BATCH_ROWS: usize = 1 << 20;
+/// For the same reason, one launch takes so many small nodes for each multiprocessor, divided by the
+/// count of candidates.
+const LAUNCH_CANDIDATES: usize = 1 << 16;
 /// Queues are counted in 32 bits.
 const MOST_BATCH_ROWS: usize = 1 << 34;
 /// A warp splits a node if a round of its candidates has no more keys than this, or if its classes
@@ -79,7 +82,10 @@ impl Nursery {
             return Err(Error::OutOfMemory(each + once));
         }
         let multiprocessors = device.info().multiprocessors as usize;
-        let enough = BATCH_ROWS.div_ceil(stride).max(multiprocessors).min(MOST_BATCH_ROWS / stride);
+        let enough = (multiprocessors * BATCH_ROWS)
+            .div_ceil(stride)
+            .max(multiprocessors)
+            .min(MOST_BATCH_ROWS / stride);
         let trees = trees.div_ceil(trees.div_ceil(fitting.min(enough)));
 
         let (shuttle, piece) = (Shuttle::new(device), PIECE_KEYS.div_ceil(pitch));
@@ -186,6 +192,8 @@ impl Nursery {
         let blocks = |teams: usize, threads: u32, resident: u32| {
             teams.div_ceil(threads as usize / 32).min(resident as usize * self.multiprocessors)
         };
+        let most_small =
+            (self.multiprocessors * LAUNCH_CANDIDATES).div_ceil(job.rules.candidates as usize);
         // SAFETY: `new` sized all for this many trees. Each launch takes the nodes that those before
         // have queued, and the small ones are grown before their queue could overflow.
         unsafe {
@@ -195,10 +203,16 @@ impl Nursery {
                 std::mem::swap(&mut job.nodes, &mut job.children);
                 let [large, medium, small] = job.node_counts.map(|count| count as usize);
                 if large + medium == 0 || small + 2 * (large + medium) > self.small.len() {
-                    let warps = small.div_ceil(32 / job.width as usize);
-                    self.grow_small[plain]
-                        .launch(blocks(warps, SMALL_THREADS, SMALL_RESIDENT), &job)?;
-                    self.counts.zero(SMALL as usize..SMALL_TAKEN as usize + 1)?;
+                    for first in (0..small).step_by(most_small) {
+                        let count = most_small.min(small - first);
+                        let mut part = job;
+                        part.nodes[SMALL as usize] = self.small.pointer_at(first);
+                        part.node_counts[SMALL as usize] = count as u32;
+                        let warps = count.div_ceil(32 / job.width as usize);
+                        self.grow_small[plain]
+                            .launch(blocks(warps, SMALL_THREADS, SMALL_RESIDENT), &part)?;
+                        self.counts.zero(SMALL as usize..SMALL_TAKEN as usize + 1)?;
+                    }
                 }
                 if large + medium == 0 {
                     return self.pack.launch(trees, &job);

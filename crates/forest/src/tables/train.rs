@@ -16,6 +16,9 @@ use super::read::{Role, for_shell, label};
 use crate::choices::draw;
 use crate::{Data, Devices, Feature, Matrix, Model, Nature, OutOfBag, Parameters, Targets};
 
+/// About how many bytes a cell takes in a file, for a first guess at its rows.
+const CELL_BYTES: usize = 10;
+
 /// A target of integers with no more values than this is taken for classes.
 const MOST_INTEGER_CLASSES: usize = 20;
 /// A float32 tells no more categories apart.
@@ -340,6 +343,10 @@ pub fn train(
     let mut rows =
         Rows { values: Vec::new(), targets: Vec::new(), weights: Vec::new(), dictionaries };
     let limit = query.limit.unwrap_or(usize::MAX);
+    if let (Some(bytes), None) = (source.size(), &query.filter) {
+        let rows = (bytes as usize / (CELL_BYTES * source.names().all().len())).min(limit);
+        devices.expect(rows as f64, features.len() as f64, query.trees.clone().count() as f64);
+    }
     let mut report = compiled.reader(&mut source)?.run(job, |mut piece| {
         piece.truncate(limit - rows.targets.len());
         rows.add(&piece);

@@ -1,7 +1,7 @@
 //! The values that medians and quantiles need. During the scan each goes to a `log`, tagged with
 //! its entry. Afterwards the groups' counts give each group a segment of one array, the values are
 //! moved there, and the wanted ranks are selected from all segments at once. That happens on the
-//! device that has most of the values.
+//! GPU, unless it has few of the values.
 
 use std::time::Instant;
 
@@ -33,7 +33,8 @@ pub fn pick(
 
         let pages = sealed.iter().flat_map(|sealed| &sealed.logs[held].0);
         let on_host: usize = pages.map(|page| page.tags.len()).sum();
-        let worth = |_: &&DeviceLogs| 2 * on_host <= column.count();
+        // Values reach the GPU several times faster than they come back and are selected from here.
+        let worth = |_: &&DeviceLogs| 10 * on_host <= 9 * column.count();
         match on_gpu.as_ref().filter(worth).map(|logs| logs.pick(&column, &sealed)) {
             None | Some(Err(gpu::Error::OutOfMemory(_))) => {}
             Some(words) => {

@@ -15,7 +15,7 @@ pub type Inline = [u64; 2];
 /// What no row's key is: that of the entry that empty index slots lead to.
 pub const SCRAP: Inline = [0, 0xFD << 56];
 /// What no entry's key is. It stands for a key that the fast path does not build.
-const UNBUILT: Inline = [1, 0xFD << 56];
+pub const UNBUILT: Inline = [1, 0xFD << 56];
 
 /// The one word of an empty text. It has no closing byte, so no cell's bytes can imitate it.
 pub const EMPTY_TEXT: u64 = 0xFE;

@@ -3,9 +3,10 @@
 //! The thread that has decoded a batch has its values in its cache, so it also runs the expressions.
 //! Only the keys and the arguments of the rows that pass the filter cross the bus.
 
-use column::{Block, CellBuffer};
+use column::{Block, CellBuffer, Cells};
 use expr::Evaluator;
 
+use crate::aggregate::key::{self, Inline};
 use crate::aggregate::layout::{KIND_DOUBLE, KIND_MISSING, LONG_KEY, PACKED_KINDS_WORD};
 use crate::aggregate::lookup::{build_key, first_not_utf8, key_cells};
 use crate::aggregate::plan::Plan;
@@ -94,6 +95,9 @@ impl<'a> Packer<'a> {
         let Self { plan, words, arena, cells, key } = self;
         let mut bad = Vec::new();
         let columns = key_cells(plan, block, evaluator, cells, &mut bad);
+        if write_short_keys(&columns, words[start..].chunks_exact_mut(row_words(plan))) {
+            return bad.is_empty();
+        }
         for (index, row) in words[start..].chunks_exact_mut(row_words(plan)).enumerate() {
             key.clear();
             build_key(&columns, index, key);
@@ -122,4 +126,30 @@ impl<'a> Packer<'a> {
         self.arena.clear();
         packed
     }
+}
+
+/// Writes each row's key, and says whether that is all there is to do: whether all are short and ASCII.
+#[inline(always)]
+fn write_short_keys<'a>(columns: &[Cells<'_>], rows: impl Iterator<Item = &'a mut [u64]>) -> bool {
+    // In ASCII, each cell has one byte with its high bit set, which closes it.
+    const HIGH_BITS: u64 = 0x8080_8080_8080_8080;
+    let mut are_plain = columns.iter().all(|cells| cells.empty_texts().is_empty());
+    let write = |(row, key): (&mut [u64], Inline)| {
+        let high_bits = (key[0] & HIGH_BITS).count_ones() + (key[1] & HIGH_BITS).count_ones();
+        are_plain &= (high_bits as usize == columns.len()) & (key != key::UNBUILT);
+        row[..2].copy_from_slice(&key);
+    };
+    match columns {
+        [only] => {
+            let cells = only.windows().zip(only.lengths());
+            rows.zip(cells.map(|(window, &length)| key::of_one(window, length))).for_each(write);
+        }
+        [left, right] => {
+            let lengths = left.lengths().iter().zip(right.lengths());
+            let cells = left.windows().zip(right.windows()).zip(lengths);
+            rows.zip(cells.map(|((a, b), (&m, &n))| key::of_two([a, b], [m, n]))).for_each(write);
+        }
+        _ => return false,
+    }
+    are_plain
 }
