@@ -101,6 +101,8 @@ constexpr u32 MEMBER = 42;
 constexpr u32 CHOOSE = 43;
 constexpr u32 SUBSTRING = 44;
 constexpr u32 REPLACE = 45;
+// A function that only the CPU has. Its operand is its number there.
+constexpr u32 CALL = 46;
 
 // Units of time.
 constexpr u32 YEAR = 0;

@@ -103,6 +103,8 @@ pub const MEMBER: u32 = 42;
 pub const CHOOSE: u32 = 43;
 pub const SUBSTRING: u32 = 44;
 pub const REPLACE: u32 = 45;
+/// A function that only the CPU has. Its operand is its number there.
+pub const CALL: u32 = 46;
 
 /// Units of time.
 pub const YEAR: u32 = 0;

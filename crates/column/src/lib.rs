@@ -31,6 +31,7 @@ mod shape;
 mod splitter;
 pub mod text;
 pub mod time;
+mod type_name;
 mod value;
 mod wide;
 
@@ -51,6 +52,7 @@ pub use number::{Cell, Need, Number, passes};
 pub use shape::{Shape, Widths};
 pub use splitter::Splitter;
 pub use text::Text;
+pub use type_name::{type_name, unit_name};
 pub use value::{Value, read_bool, write_value};
 pub use wide::{MOST_DIGITS, Wide};
 

@@ -16,6 +16,11 @@ impl Interrupt {
         self.0.store(true, Relaxed);
     }
 
+    /// Readies it for another job, once the last has ended.
+    pub fn lower(&self) {
+        self.0.store(false, Relaxed);
+    }
+
     /// Fails if it has been raised.
     pub fn check(&self) -> Result<()> {
         match self.0.load(Relaxed) {

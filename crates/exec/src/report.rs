@@ -43,6 +43,33 @@ impl Report {
         (self.gpu, self.gpu_memory) = (Some(device.info().name.clone()), device.peak());
     }
 
+    /// Adds the account of a later part of the same job.
+    pub fn add(&mut self, later: Self) {
+        for notice in later.notices {
+            if !self.notices.contains(&notice) {
+                self.notices.push(notice);
+            }
+        }
+        for (name, time) in later.phases {
+            match self.phases.iter_mut().find(|(own, _)| *own == name) {
+                Some((_, total)) => *total += time,
+                None => self.phases.push((name, time)),
+            }
+        }
+        self.dialect = self.dialect.or(later.dialect);
+        self.cpu_only = self.cpu_only.or(later.cpu_only);
+        self.gpu = self.gpu.take().or(later.gpu);
+        self.gpu_fault = self.gpu_fault.take().or(later.gpu_fault);
+        self.threads = self.threads.max(later.threads);
+        self.gpu_memory = self.gpu_memory.max(later.gpu_memory);
+        self.cpu_bytes += later.cpu_bytes;
+        self.gpu_bytes += later.gpu_bytes;
+        self.deferred_rows += later.deferred_rows;
+        self.gpu_blocks += later.gpu_blocks;
+        self.resident_bytes += later.resident_bytes;
+        self.spills += later.spills;
+    }
+
     /// Lines that tell the dialect, each device's share of the work and each phase's time.
     pub fn account(&self) -> Vec<String> {
         let mut lines = Vec::from_iter(self.dialect.map(|dialect| {

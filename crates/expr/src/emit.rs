@@ -256,6 +256,7 @@ impl Compiler<'_> {
                 self.emit(&parts[0], Kind::Timestamp)?;
                 self.push_in_zone(*operation, *unit as u32, &parts[0])?;
             }
+            Expr::Function(CALL, number, parts) => self.emit_call(*number, parts, own)?,
             Expr::Function(operation, setting, parts) => {
                 parts
                     .iter()

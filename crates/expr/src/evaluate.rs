@@ -26,6 +26,8 @@ pub struct Evaluator {
     cells: CellBuffer,
     digits: (Vec<i64>, Vec<u64>),
     spare: Vec<u8>,
+    /// Its own copies of the programs' patterns, so that threads do not share their memory.
+    patterns: Vec<regex::bytes::Regex>,
 }
 
 #[inline(always)]
@@ -73,7 +75,11 @@ fn need_of(reading: &Instruction) -> Need {
 impl Evaluator {
     /// An evaluator for these programs.
     pub fn new(programs: &Programs) -> Self {
-        Self { seen: vec![0; programs.columns.len()], ..Self::default() }
+        Self {
+            seen: vec![0; programs.columns.len()],
+            patterns: programs.patterns.clone(),
+            ..Self::default()
+        }
     }
 
     /// The value of a cell in `slot` that must be a number.
@@ -191,7 +197,7 @@ impl Evaluator {
                     },
                 ),
                 1 => self.unary(programs, instruction, block.slots(), height),
-                _ => self.combine(instruction, height),
+                _ => self.combine(programs, instruction, height),
             }
             height += 1;
             rest = &rest[done..];
@@ -232,7 +238,7 @@ impl Evaluator {
                     self.stack[height].push(value);
                 }
                 1 => self.unary(programs, instruction, &[], height),
-                _ => self.combine(instruction, height),
+                _ => self.combine(programs, instruction, height),
             }
             height += 1;
         }
@@ -474,7 +480,7 @@ impl Evaluator {
         );
     }
 
-    fn combine(&mut self, instruction: &Instruction, at: usize) {
+    fn combine(&mut self, programs: &Programs, instruction: &Instruction, at: usize) {
         let (Instruction { operation, test, .. }, texts, spare) =
             (*instruction, &mut self.texts, &mut self.spare);
         let [first, second, third, ..] = &mut self.stack[at..] else {
@@ -490,6 +496,7 @@ impl Evaluator {
                 }
                 // An alternative passes through as it is.
                 COALESCE => {}
+                CALL if instruction.operand == crate::natives::TRY as u32 => {}
                 CHOOSE => second.iter_mut().for_each(|value| *value = self.wide.nearest(*value)),
                 _ => {
                     let operands =
@@ -497,6 +504,11 @@ impl Evaluator {
                     operands.flatten().for_each(|value| *value = self.wide.nearest(*value));
                 }
             }
+        }
+        if operation == CALL {
+            let pattern = usize::try_from(instruction.bits).ok();
+            let regex = pattern.and_then(|at| self.patterns.get(at).or(programs.patterns.get(at)));
+            return crate::calls::run(programs, instruction, [first, second, third], texts, regex);
         }
         if crate::decimals::combine(operation, test, first, second) {
             return;

@@ -29,6 +29,11 @@ impl Item {
         }
     }
 
+    /// An expression that has been read already, under a name.
+    pub fn named(name: String, expr: Expr) -> Self {
+        Self { typed: name.clone(), name, renamed: true, expr }
+    }
+
     /// Its text as typed, with any `as`.
     pub fn expression(&self) -> &str {
         &self.typed

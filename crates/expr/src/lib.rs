@@ -1,47 +1,59 @@
 //! Expressions, from their text to their values on each device. Internal: use the `warpmill` crate.
 //!
-//! `syntax` and `functions` turn what a user types into an [`Expr`], `items` splits lists of them,
+//! `syntax`, `convert` and `functions` turn what a user types into an [`Expr`], `items` splits lists of them,
 //! and `mistakes` and `slips` refuse what cannot have been meant. The [`Compiler`] works out their
 //! types (`typing`) from a table's [`Catalog`], and turns them into [`Programs`] (`emit`,
 //! `comparisons`). On the CPU a [`Walker`] visits a chunk's blocks and an [`Evaluator`] runs programs
 //! over each, or over one group's [`Input`]s, with `wide` for exact values. On the GPU the headers in `kernels/` do so a row to a thread, as set up by [`gpu`].
 
 pub mod bounds;
+mod calls;
 mod catalog;
 mod comparisons;
 mod compiler;
+mod convert;
 mod decimals;
+mod dialect;
 mod emit;
 mod evaluate;
 mod explode;
 mod functions;
 pub mod gpu;
+mod interval;
 mod items;
 pub mod layout;
 mod list;
 mod lookup;
 mod mistakes;
+mod natives;
 pub mod object;
 mod program;
 mod slips;
 mod syntax;
 mod text_values;
 pub mod texts;
+mod typed_call;
 mod typing;
 mod walker;
 mod wide;
 
 pub use catalog::{Catalog, Timing};
 pub use compiler::{Compiler, Typed};
+pub use convert::{MOST_DEPTH, Resolver, convert};
+pub use dialect::Dialect;
 pub use evaluate::Evaluator;
-pub use functions::{is_aggregate, unknown_function};
+pub use functions::{FUNCTIONS, Family, Function, call, is_aggregate, unknown_function};
 pub use items::{Item, SortItem, choose_columns, exclude, parse_items, parse_sort_items};
 pub(crate) use program::arity;
 pub use program::{Explosion, Programs};
-pub use syntax::{parse, parse_stored, spelled};
+pub use syntax::{MOST_RECURSION, check_size, describe, parse, parse_stored, spelled};
+pub use typed_call::TypedCall;
 pub use walker::{LeftOut, Walker};
 
+use std::convert::Infallible;
+
 use column::{Kind, Number};
+use layout::{AND, CHOOSE, COALESCE, MEMBER, OR, TEST};
 
 /// An expression. Operations, tests and units are those of [`crate::layout`].
 #[derive(Debug, Clone, PartialEq)]
@@ -97,7 +109,137 @@ impl Expr {
         Self::Unary(operation, self.into())
     }
 
-    fn binary(self, operation: u32, test: u32, other: Self) -> Self {
+    /// An integer.
+    pub fn integer(value: i64) -> Self {
+        Self::Number(Number::integer(value))
+    }
+
+    /// One value where a condition is true, and else another.
+    pub fn choice(condition: Self, then: Self, otherwise: Self) -> Self {
+        Self::Function(CHOOSE, 0, vec![otherwise, condition, then])
+    }
+
+    /// Its value, or another where that is missing.
+    pub fn or_else(self, other: Self) -> Self {
+        Self::Function(COALESCE, 0, vec![self, other])
+    }
+
+    /// Its comparison with another.
+    pub fn test(self, test: u32, other: Self) -> Self {
+        self.binary(TEST, test, other)
+    }
+
+    /// Whether both are true.
+    pub fn and(self, other: Self) -> Self {
+        self.binary(AND, 0, other)
+    }
+
+    /// Whether a test is true, which is never missing.
+    pub fn holds(self) -> Self {
+        Self::Cast(Kind::Bool, self.into()).or_else(Self::Truth(false))
+    }
+
+    /// Whether any of these is true.
+    pub fn any_of(tests: Vec<Self>) -> Self {
+        Self::balanced(OR, tests).unwrap_or(Self::Truth(false))
+    }
+
+    /// Whether all of these are, if there are any.
+    pub fn all_of(tests: Vec<Self>) -> Option<Self> {
+        Self::balanced(AND, tests)
+    }
+
+    /// Joins operands in halves, so that a long list is not a deep one.
+    fn balanced(operation: u32, mut operands: Vec<Self>) -> Option<Self> {
+        if operands.len() <= 1 {
+            return operands.pop();
+        }
+        let second_half = operands.split_off(operands.len() / 2);
+        let first = Self::balanced(operation, operands)?;
+        Some(first.binary(operation, 0, Self::balanced(operation, second_half)?))
+    }
+
+    /// The operands of a chain of `and`, or of `or`. Anything else is its own one operand.
+    pub fn into_operands(self, operation: u32) -> Vec<Self> {
+        match self {
+            Self::Binary(own, _, left, right) if own == operation => {
+                let mut operands = left.into_operands(operation);
+                operands.extend(right.into_operands(operation));
+                operands
+            }
+            other => vec![other],
+        }
+    }
+
+    /// Its value, if it is an integer as it stands.
+    pub fn as_integer(&self) -> Option<i64> {
+        match self {
+            Self::Number(number) if *number == Number::integer(number.bits) => Some(number.bits),
+            _ => None,
+        }
+    }
+
+    /// Whether it has an aggregate.
+    pub fn has_call(&self) -> bool {
+        let mut has_call = false;
+        self.each_part(&mut |part| has_call |= matches!(part, Self::Call(..)));
+        has_call
+    }
+
+    /// Its member of this name.
+    pub fn member(self, name: &str) -> Self {
+        Self::Function(MEMBER, 0, vec![self, Self::Text(name.into())])
+    }
+
+    /// The same with aggregates that skip the rows for which a condition is not true.
+    pub fn filtered(&self, condition: &Self) -> Self {
+        self.replaced(&mut |part| {
+            let Self::Call(name, arguments) = part else { return None };
+            let mut arguments = arguments.clone();
+            arguments.resize(arguments.len().max(1), Self::integer(1));
+            arguments[0] = Self::choice(condition.clone(), arguments[0].clone(), Self::NULL);
+            Some(Self::Call(name.clone(), arguments))
+        })
+    }
+
+    /// [`Self::rewritten`] for a `replace` that cannot fail.
+    pub fn replaced(&self, replace: &mut impl FnMut(&Self) -> Option<Self>) -> Self {
+        let Ok(replaced) = self.rewritten(&mut |part| Ok::<_, Infallible>(replace(part)));
+        replaced
+    }
+
+    /// The names of its columns, with any repeats.
+    pub fn columns(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        self.each_part(&mut |part| {
+            if let Self::Column(name) = part {
+                names.push(name.as_str());
+            }
+        });
+        names
+    }
+
+    /// How many parts it has.
+    pub fn size(&self) -> usize {
+        let mut size = 0;
+        self.each_part(&mut |_| size += 1);
+        size
+    }
+
+    /// How many operations lie within each other, at the most.
+    pub fn depth(&self) -> usize {
+        match self {
+            Self::Unary(_, inner) | Self::Cast(_, inner) => 1 + inner.depth(),
+            Self::Binary(_, _, left, right) => 1 + left.depth().max(right.depth()),
+            Self::Function(_, _, parts) | Self::Call(_, parts) => {
+                1 + parts.iter().map(Self::depth).max().unwrap_or(0)
+            }
+            _ => 0,
+        }
+    }
+
+    /// Applies an operation of two operands. Only a comparison has a test.
+    pub fn binary(self, operation: u32, test: u32, other: Self) -> Self {
         Self::Binary(operation, test, self.into(), other.into())
     }
 
@@ -147,9 +289,7 @@ impl Expr {
 
     /// Passes a value that is about to be copied, unless copies of copies would grow without bound.
     fn repeatable(self) -> Result<Self, String> {
-        let mut size = 0;
-        self.each_part(&mut |_| size += 1);
-        match size {
+        match self.size() {
             ..=100 => Ok(self),
             _ => Err(
                 "the value that `in`, `between`, `case` or `nullif` tests has more than 100 parts"

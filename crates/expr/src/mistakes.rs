@@ -8,10 +8,10 @@ use sqlparser::ast::{
     self, BinaryOperator as Operator, Expr as Sql, FunctionArg, FunctionArgExpr, Ident, InTarget,
     UnaryOperator, Value,
 };
-use sqlparser::dialect::GenericDialect;
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
+use super::dialect::Dialect;
 use super::functions::is_aggregate;
 
 /// Words that are SQL's even if a column has their name.
@@ -149,7 +149,7 @@ fn double_quotes(tree: &mut Sql) {
 /// A tree as text, with SQL's words in lower case as the manual has them.
 fn print(tree: &Sql, names: &Names) -> String {
     let text = tree.to_string();
-    let Ok(tokens) = Tokenizer::new(&GenericDialect, &text).with_unescape(false).tokenize() else {
+    let Ok(tokens) = Tokenizer::new(&Dialect, &text).with_unescape(false).tokenize() else {
         return text;
     };
     let spell = |token: &Token| match token {

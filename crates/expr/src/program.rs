@@ -46,6 +46,7 @@ pub struct Programs {
     slots: HashMap<usize, u32>,
     zones: Vec<Zone>,
     pub(super) lookups: Vec<Lookup>,
+    pub(super) patterns: Vec<regex::bytes::Regex>,
     /// The list whose items are the rows, if there is one.
     pub explosion: Option<Explosion>,
     /// What in them only the CPU can do, if anything.

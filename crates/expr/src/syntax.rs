@@ -1,24 +1,21 @@
-//! From text to [`Expr`], by way of sqlparser. `in` and `between` become comparisons here.
+//! From the text of one expression to sqlparser's tree, with the names of one table.
 
-use column::{Cell, Error, Names, Result, quoted};
-use sqlparser::ast::{self, BinaryOperator, FunctionArg, FunctionArgExpr, UnaryOperator};
-use sqlparser::dialect::GenericDialect;
+use column::{Error, Names, Result, quoted};
+use sqlparser::ast;
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, Tokenizer};
 
 use super::Expr;
-use super::functions::{call, kind_named};
+use super::convert::{MOST_DEPTH, Resolver, convert, too_deep};
+use super::dialect::Dialect;
 use super::mistakes::{self, OPERATOR_WORDS};
-use crate::layout::*;
 
-const MOST_TOKENS: usize = 10_000;
-/// How deep operations may lie, as in a sum of this many columns.
-const MOST_DEPTH: usize = 256;
+const MOST_TOKENS: usize = 50_000;
 /// How deep parentheses may lie.
 const MOST_NESTING: usize = 40;
 /// The parser takes a level for each operation and each parenthesis, and a few of its own.
-const MOST_RECURSION: usize = MOST_DEPTH + MOST_NESTING + 4;
+pub const MOST_RECURSION: usize = MOST_DEPTH + MOST_NESTING + 4;
 
 /// Parses one expression over columns with these names.
 pub fn parse(text: &str, names: &Names) -> Result<Expr> {
@@ -79,7 +76,7 @@ fn read(text: &str, names: &Names) -> Result<Parsed, String> {
     if text.trim() == "*" {
         return Ok(Parsed { expr: Expr::Everything, alias: None, tree: None });
     }
-    let mut parser = Parser::new(&GenericDialect)
+    let mut parser = Parser::new(&Dialect)
         .with_recursion_limit(MOST_RECURSION)
         .with_tokens(tokenize(text, names)?);
     let tree = parser.parse_expr().map_err(describe)?;
@@ -88,31 +85,34 @@ fn read(text: &str, names: &Names) -> Result<Parsed, String> {
         alias = Some(parser.parse_identifier().map_err(describe)?.value);
     }
     match parser.next_token().token {
-        Token::EOF => Ok(Parsed { expr: convert(&tree, names, 0)?, alias, tree: Some(tree) }),
+        Token::EOF => {
+            Ok(Parsed { expr: convert(&tree, &mut &*names, 0)?, alias, tree: Some(tree) })
+        }
         token => Err(format!("{token} is out of place; a name with spaces needs double quotes")),
     }
 }
 
-fn too_deep() -> String {
-    format!("it chains more than {MOST_DEPTH} operations")
-}
-
-/// How deep the deepest parentheses lie.
-fn nesting(tokens: &[Token]) -> usize {
+/// Refuses tokens that are too many, or whose parentheses lie too deep, before they are parsed.
+pub fn check_size<'a>(tokens: impl ExactSizeIterator<Item = &'a Token>) -> Result<(), String> {
+    if tokens.len() > MOST_TOKENS {
+        return Err(format!("it has more than {MOST_TOKENS} words and signs"));
+    }
     let mut depth = 0usize;
-    let mut deepest = 0;
     for token in tokens {
         match token {
             Token::LParen => depth += 1,
             Token::RParen => depth = depth.saturating_sub(1),
             _ => {}
         }
-        deepest = deepest.max(depth);
+        if depth > MOST_NESTING {
+            return Err(format!("its parentheses nest more than {MOST_NESTING} deep"));
+        }
     }
-    deepest
+    Ok(())
 }
 
-fn describe(error: ParserError) -> String {
+/// A fault of the parser, in plain words.
+pub fn describe(error: ParserError) -> String {
     match error {
         ParserError::TokenizerError(cause) | ParserError::ParserError(cause) => cause
             .replace("EOF", "the end")
@@ -124,7 +124,7 @@ fn describe(error: ParserError) -> String {
 
 /// Splits text into tokens, and quotes the column names that SQL would take for its own words.
 fn tokenize(text: &str, names: &Names) -> Result<Vec<Token>, String> {
-    let tokens = Tokenizer::new(&GenericDialect, text).tokenize();
+    let tokens = Tokenizer::new(&Dialect, text).tokenize();
     let mut tokens = tokens.map_err(|error| error.message.to_lowercase())?;
     let is_comment = |token: &Token| matches!(token, Token::Whitespace(space) if !space.to_string().trim().is_empty());
     if tokens.iter().any(is_comment) {
@@ -133,12 +133,7 @@ fn tokenize(text: &str, names: &Names) -> Result<Vec<Token>, String> {
         return Err(cause.into());
     }
     tokens.retain(|token| !matches!(token, Token::Whitespace(_)));
-    if tokens.len() > MOST_TOKENS {
-        return Err(format!("it has more than {MOST_TOKENS} words and signs"));
-    }
-    if nesting(&tokens) > MOST_NESTING {
-        return Err(format!("its parentheses nest more than {MOST_NESTING} deep"));
-    }
+    check_size(tokens.iter())?;
     let is_keyword =
         |token: &Token, keyword| matches!(token, Token::Word(word) if word.keyword == keyword);
     let has_case = tokens.iter().any(|token| is_keyword(token, Keyword::WHEN));
@@ -158,6 +153,7 @@ fn tokenize(text: &str, names: &Names) -> Result<Vec<Token>, String> {
         let is_called = matches!(after, Some(Token::LParen | Token::SingleQuotedString(_)))
             || before.is_some_and(|token| {
                 *token == Token::DoubleColon
+                    || is_keyword(token, Keyword::INTERVAL) && names.find("interval").is_none()
                     || is_keyword(token, Keyword::AS)
                     || follows_value(token)
             })
@@ -178,159 +174,21 @@ fn tokenize(text: &str, names: &Names) -> Result<Vec<Token>, String> {
     Ok(tokens)
 }
 
-fn convert(tree: &ast::Expr, names: &Names, depth: usize) -> Result<Expr, String> {
-    use ast::Expr as Sql;
-    const WHOLE: ast::CeilFloorKind =
-        ast::CeilFloorKind::DateTimeField(ast::DateTimeField::NoDateTime);
-    if depth > MOST_DEPTH {
-        return Err(too_deep());
+impl Resolver for &Names {
+    type Error = String;
+
+    fn resolve(&mut self, tree: &ast::Expr, _: usize) -> Result<Option<Expr>, String> {
+        Ok(match tree {
+            ast::Expr::Identifier(name) => Some(Expr::Column(name.value.clone())),
+            ast::Expr::CompoundIdentifier(parts) => {
+                Some(path_to(&Vec::from_iter(parts.iter().map(|part| part.value.as_str())), self))
+            }
+            ast::Expr::Function(_) if self.find(&tree.to_string()).is_some() => {
+                Some(Expr::Column(tree.to_string()))
+            }
+            _ => None,
+        })
     }
-    let inner = |tree| convert(tree, names, depth + 1);
-    let negated_if = |negated, expr: Expr| if negated { expr.unary(NOT) } else { expr };
-    let unsupported = || format!("`{tree}` is not supported");
-    Ok(match tree {
-        Sql::Identifier(name) => Expr::Column(name.value.clone()),
-        Sql::CompoundIdentifier(parts) => {
-            path_to(&Vec::from_iter(parts.iter().map(|part| part.value.as_str())), names)
-        }
-        Sql::CompoundFieldAccess { root, access_chain } => {
-            if depth + access_chain.len() > MOST_DEPTH {
-                return Err(too_deep());
-            }
-            let mut value = inner(root)?;
-            for access in access_chain {
-                let key = match access {
-                    ast::AccessExpr::Dot(Sql::Identifier(name)) => Expr::Text(name.value.clone()),
-                    ast::AccessExpr::Subscript(ast::Subscript::Index { index }) => inner(index)?,
-                    _ => return Err(unsupported()),
-                };
-                value = Expr::Function(MEMBER, 0, vec![value, key]);
-            }
-            value
-        }
-        Sql::Value(ast::ValueWithSpan { value: ast::Value::Number(digits, _), .. })
-            if digits.bytes().all(|byte| byte.is_ascii_digit())
-                && digits.trim_start_matches('0').len() > column::MOST_DIGITS as usize =>
-        {
-            return Err(format!(
-                "{digits} has more than 38 digits; quote it to compare text, or add e0 for the nearest double"
-            ));
-        }
-        Sql::Value(literal) => literal_of(&literal.value).ok_or_else(unsupported)?,
-        // Parentheses are no operation, and have their own limit.
-        Sql::Nested(tree) => convert(tree, names, depth)?,
-        Sql::UnaryOp { op: UnaryOperator::Plus, expr: tree } => inner(tree)?,
-        Sql::UnaryOp { op: UnaryOperator::Minus, expr } => match inner(expr)? {
-            Expr::Number(number) => Expr::Number(number.unary(NEGATE)),
-            Expr::Wide(digits) if digits == i64::MIN.unsigned_abs().to_string() => {
-                Expr::Number(column::Number::integer(i64::MIN))
-            }
-            other => other.unary(NEGATE),
-        },
-        Sql::UnaryOp { op: UnaryOperator::Not, expr } => inner(expr)?.unary(NOT),
-        Sql::IsNull(tree) => inner(tree)?.unary(IS_MISSING),
-        Sql::IsNotNull(tree) => inner(tree)?.unary(IS_MISSING).unary(NOT),
-        Sql::BinaryOp { left, op: BinaryOperator::StringConcat, right } => {
-            Expr::Function(CONCATENATE, 0, vec![inner(left)?, inner(right)?])
-        }
-        Sql::Like { negated, any: false, expr, pattern, escape_char: None } => {
-            negated_if(*negated, Expr::Function(LIKE, 0, vec![inner(expr)?, inner(pattern)?]))
-        }
-        Sql::ILike { negated, any: false, expr, pattern, escape_char: None } => {
-            let sides = [inner(expr)?, inner(pattern)?].map(|side| side.function(FOLD_CASE, 0));
-            negated_if(*negated, Expr::Function(LIKE, 0, sides.into()))
-        }
-        Sql::Case { operand, conditions, else_result, .. } => {
-            let tested = operand.as_deref().map(|tree| inner(tree)?.repeatable()).transpose()?;
-            let mut parts = vec![else_result.as_deref().map_or(Ok(Expr::NULL), inner)?];
-            for ast::CaseWhen { condition, result } in conditions.iter().rev() {
-                let equal =
-                    |condition, tested: &Expr| tested.clone().binary(TEST, EQUAL, condition);
-                parts.extend([tested.iter().fold(inner(condition)?, equal), inner(result)?]);
-            }
-            Expr::Function(CHOOSE, 0, parts)
-        }
-        Sql::Cast {
-            kind: ast::CastKind::Cast | ast::CastKind::DoubleColon,
-            expr,
-            data_type,
-            format: None,
-        } => Expr::Cast(kind_named(&data_type.to_string())?, inner(expr)?.into()),
-        Sql::TypedString(ast::TypedString { data_type, value, .. }) => Expr::Cast(
-            kind_named(&data_type.to_string())?,
-            literal_of(&value.value).ok_or_else(unsupported)?.into(),
-        ),
-        Sql::Floor { expr, field: WHOLE } => call("floor", vec![inner(expr)?])?,
-        Sql::Ceil { expr, field: WHOLE } => call("ceil", vec![inner(expr)?])?,
-        Sql::Extract { field, expr, .. } => {
-            call(&field.to_string().to_lowercase(), vec![inner(expr)?])?
-        }
-        Sql::Trim { expr, trim_where: None, trim_what: None, trim_characters: None } => {
-            call("trim", vec![inner(expr)?])?
-        }
-        Sql::Substring { substring_from: None, substring_for: Some(_), .. } => {
-            return Err(unsupported());
-        }
-        Sql::Substring { expr, substring_from, substring_for, .. } => {
-            let parts = [expr].into_iter().chain(substring_from).chain(substring_for);
-            call("substr", parts.map(|tree| inner(tree)).collect::<Result<_, _>>()?)?
-        }
-        Sql::BinaryOp { op, .. } if ["&&", "&", "|"].contains(&op.to_string().as_str()) => {
-            return Err(format!("`{op}` is not supported; `and` and `or` join tests"));
-        }
-        Sql::BinaryOp { left, op, right } => {
-            let (operation, test) = operation_of(op).ok_or(format!("`{op}` is not supported"))?;
-            inner(left)?.binary(operation, test, inner(right)?)
-        }
-        Sql::Between { expr, negated, low, high } => {
-            let value = inner(expr)?.repeatable()?;
-            let above = value.clone().binary(TEST, GREATER | EQUAL, inner(low)?);
-            negated_if(
-                *negated,
-                above.binary(AND, 0, value.binary(TEST, LESS | EQUAL, inner(high)?)),
-            )
-        }
-        Sql::In { expr, target: ast::InTarget::List(list), negated, global: false } => {
-            let value = inner(expr)?.repeatable()?;
-            let equal = |item| Ok(value.clone().binary(TEST, EQUAL, inner(item)?));
-            negated_if(*negated, any_of(list.iter().map(equal).collect::<Result<_, String>>()?))
-        }
-        Sql::Function(_) if names.find(&tree.to_string()).is_some() => {
-            Expr::Column(tree.to_string())
-        }
-        Sql::Function(function) => {
-            let ast::FunctionArguments::List(list) = &function.args else {
-                return Err(unsupported());
-            };
-            let (mut arguments, mut plain) = (Vec::new(), Vec::new());
-            for argument in &list.args {
-                match argument {
-                    FunctionArg::Unnamed(FunctionArgExpr::Expr(tree)) => {
-                        arguments.push(inner(tree)?)
-                    }
-                    FunctionArg::Unnamed(FunctionArgExpr::Wildcard) if list.args.len() == 1 => {}
-                    _ => return Err(unsupported()),
-                }
-                plain.push(argument.to_string());
-            }
-            let (name, plain) = (function.name.to_string(), plain.join(", "));
-            // Anything more, such as `filter` or `over`, would change the meaning.
-            match function.to_string().strip_prefix(&name) {
-                Some(rest) if rest == format!("({plain})") => {
-                    call(&name.to_lowercase(), arguments)?
-                }
-                Some(rest)
-                    if name.eq_ignore_ascii_case("count")
-                        && arguments.len() == 1
-                        && rest == format!("(DISTINCT {plain})") =>
-                {
-                    Expr::Call(Expr::COUNT_DISTINCT.into(), arguments)
-                }
-                _ => return Err(unsupported()),
-            }
-        }
-        _ => return Err(unsupported()),
-    })
 }
 
 /// What `a.b.c` means. A column's own name may have points, so the longest that there is counts, and
@@ -341,51 +199,7 @@ fn path_to(parts: &[&str], names: &Names) -> Expr {
         .rfind(is_column)
         .filter(|_| parts.len() <= MOST_DEPTH)
         .unwrap_or(parts.len());
-    let member =
-        |value, name: &&str| Expr::Function(MEMBER, 0, vec![value, Expr::Text(name.to_string())]);
-    parts[count..].iter().fold(Expr::Column(parts[..count].join(".")), member)
-}
-
-/// A balanced tree of `or`, so that a long list is not a deep one.
-fn any_of(mut tests: Vec<Expr>) -> Expr {
-    if tests.len() <= 1 {
-        return tests.pop().unwrap_or(Expr::Truth(false));
-    }
-    let second_half = tests.split_off(tests.len() / 2);
-    any_of(tests).binary(OR, 0, any_of(second_half))
-}
-
-fn literal_of(value: &ast::Value) -> Option<Expr> {
-    Some(match value {
-        ast::Value::Number(digits, false) => match Cell::parse(digits.as_bytes()) {
-            Cell::Number(number) if Notation::PLAIN.wide(digits.as_bytes(), number).is_some() => {
-                Expr::Wide(digits.clone())
-            }
-            Cell::Number(number) => Expr::Number(number),
-            _ => return None,
-        },
-        ast::Value::SingleQuotedString(text) => Expr::Text(text.clone()),
-        ast::Value::Boolean(holds) => Expr::Truth(*holds),
-        ast::Value::Null => Expr::NULL,
-        _ => return None,
-    })
-}
-
-fn operation_of(operator: &BinaryOperator) -> Option<(u32, u32)> {
-    Some(match operator {
-        BinaryOperator::Plus => (ADD, 0),
-        BinaryOperator::Minus => (SUBTRACT, 0),
-        BinaryOperator::Multiply => (MULTIPLY, 0),
-        BinaryOperator::Divide => (DIVIDE, 0),
-        BinaryOperator::Modulo => (REMAINDER, 0),
-        BinaryOperator::And => (AND, 0),
-        BinaryOperator::Or => (OR, 0),
-        BinaryOperator::Lt => (TEST, LESS),
-        BinaryOperator::LtEq => (TEST, LESS | EQUAL),
-        BinaryOperator::Eq => (TEST, EQUAL),
-        BinaryOperator::NotEq => (TEST, LESS | GREATER),
-        BinaryOperator::GtEq => (TEST, GREATER | EQUAL),
-        BinaryOperator::Gt => (TEST, GREATER),
-        _ => return None,
-    })
+    parts[count..]
+        .iter()
+        .fold(Expr::Column(parts[..count].join(".")), |value, name| value.member(name))
 }

@@ -9,6 +9,7 @@ use column::{Error, Kind, Names, Result, quoted, time};
 
 use super::{Compiler, Expr, Input, is_aggregate, unknown_function};
 use crate::layout::*;
+use crate::natives::{NATIVES, Native, TRY};
 
 /// The types that a function takes, other than a choice.
 pub(super) fn operand_kinds(operation: u32) -> &'static [Kind] {
@@ -73,6 +74,8 @@ impl Compiler<'_> {
             Expr::Function(operation @ (ABS | ROUND | TIME_FLOOR | TO_TIME), setting, parts) => {
                 result_kind(*operation, *setting, self.operand_kind(&parts[0])?)
             }
+            Expr::Function(CALL, TRY, parts) => return self.kind_of(&parts[0]),
+            Expr::Function(CALL, number, parts) => NATIVES[self.form_of(*number, parts)?].kind(),
             Expr::Function(MEMBER, ..) => self.member_kind(expr)?.unwrap_or(Kind::Text),
             Expr::Function(READ_TIME, _, parts) if names_offset(&parts[1]) => Kind::Utc,
             Expr::Function(operation, setting, _) => result_kind(*operation, *setting, Kind::Text),
@@ -89,6 +92,23 @@ impl Compiler<'_> {
             }
             Expr::Call(name, _) => return Err(unknown_function(name)),
         }))
+    }
+
+    /// The number of the form of a native that takes these operands.
+    pub(super) fn form_of(&self, number: i32, operands: &[Expr]) -> Result<usize> {
+        let number = number as usize;
+        match NATIVES[number].operands[0].is_time() {
+            true => Ok(Native::form_for(number, self.time_kind(&operands[0])?)),
+            false => Ok(number),
+        }
+    }
+
+    /// Its type where a time may be needed, which tells whether that has a zone.
+    fn time_kind(&self, expr: &Expr) -> Result<Kind> {
+        match self.cell_of(expr)? {
+            Some(column) if self.source.leaning(column).is_time() => self.column_kind(column),
+            _ => self.operand_kind(expr),
+        }
     }
 
     /// The type that the files state for a column or for what lies within one.
@@ -146,6 +166,9 @@ impl Compiler<'_> {
                 self.zone_of(inner)
             }
             Expr::Function(TIME_FLOOR, unit, parts) if *unit as u32 > DAY => first_among(parts, 1),
+            Expr::Function(CALL, _, parts) if self.kind(expr)? == Kind::Utc => {
+                self.zone_of(&parts[0])
+            }
             Expr::Function(COALESCE | TO_TIME, _, parts) => first_among(parts, 1),
             Expr::Function(CHOOSE, _, parts) => first_among(parts, 2),
             _ => Ok(None),

@@ -118,7 +118,8 @@ impl Plan {
         };
         let report = self.write(job, Destination::Batches(&mut keep))?;
         // The first batch has no rows, and is there for its schema.
-        let origin = Origin::Batches("the rows so far".into(), batches[0].schema(), batches.into());
+        let origin =
+            Origin::Batches(crate::table::NAME.into(), batches[0].schema(), batches.into());
         Ok(Input { origins: vec![origin], options, notices: report.notices })
     }
 

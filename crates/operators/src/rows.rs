@@ -1,11 +1,12 @@
 //! The pipeline whose rows are those of its input: explode, filter, top, limit and project.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 use column::Result;
 use exec::{Job, Report, Target};
 use expr::layout::Span;
-use expr::{Catalog, Compiler, choose_columns, parse};
+use expr::{Catalog, Compiler, Expr, choose_columns, parse};
 use formats::input::{Options, Origin, Source};
 use formats::output::{Destination, Format, Sink, Style};
 
@@ -31,6 +32,23 @@ pub struct Query {
     /// Whether columns of numbers may go without a survey. If the job then finds a fault in the
     /// data, only a run without this tells whether there is one.
     pub is_optimistic: bool,
+    /// What SQL gives in the place of the filter and the columns.
+    pub parsed: Option<Parsed>,
+}
+
+/// A filter and output columns, as expressions.
+#[derive(Debug, Clone, Default)]
+pub struct Parsed {
+    /// Which rows are kept.
+    pub filter: Option<Expr>,
+    /// Each output column's name and value.
+    pub columns: Vec<(String, Expr)>,
+    /// The names of those that keep the spelling of their cells, even in typed output.
+    pub spelled: HashSet<String>,
+    /// Whether they come from `*`, so that a later file's other columns would be lost.
+    pub is_exhaustive: bool,
+    /// Whether they go to another operator, which takes [carried](crate::table) columns as they are.
+    pub is_intermediate: bool,
 }
 
 impl Query {
@@ -45,7 +63,9 @@ impl Query {
 
     /// Whether each row of the input is one of the result.
     pub fn keeps_every_row(&self) -> bool {
-        self.list.is_none() && self.filter.is_none() && self.top.is_none() && self.limit.is_none()
+        let has_filter = self.filter.is_some()
+            || self.parsed.as_ref().is_some_and(|parsed| parsed.filter.is_some());
+        self.list.is_none() && !has_filter && self.top.is_none() && self.limit.is_none()
     }
 }
 
@@ -59,12 +79,28 @@ pub(crate) fn bind(
         Some(list) => explode::explode(list, source)?,
         None => source.all_columns()?,
     };
-    let columns = choose_columns(source, all, query.select.as_deref(), query.exclude.as_deref())?;
-    let outputs = Outputs::new(columns, style, source)?;
+    let parsed = match &query.parsed {
+        Some(parsed) => parsed.clone(),
+        None => Parsed {
+            columns: choose_columns(
+                source,
+                all,
+                query.select.as_deref(),
+                query.exclude.as_deref(),
+            )?,
+            filter: query.filter.as_deref().map(|text| parse(text, source.names())).transpose()?,
+            ..Parsed::default()
+        },
+    };
+    if parsed.is_exhaustive {
+        source.want_every_column();
+    }
+    let outputs = Outputs::new(parsed.columns, style, source)?
+        .carrying(&parsed.spelled, parsed.is_intermediate);
 
     let mut compiler = Compiler::new(source, false);
-    let filter = match &query.filter {
-        Some(text) => compiler.number(&parse(text, source.names())?)?.program,
+    let filter = match &parsed.filter {
+        Some(condition) => compiler.number(condition)?.program,
         None => Span::EMPTY,
     };
     let ranking = match &query.top {

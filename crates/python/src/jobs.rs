@@ -5,7 +5,7 @@ use formats::input::{Options, Origin};
 use formats::output::{escape_controls, write_rows};
 use operators::{Answer, Plan, Summary, profile};
 use pyo3::prelude::*;
-use warpmill::internal::job_of;
+use warpmill::internal::{TableFile, job_of};
 
 use crate::files::OutputFile;
 use crate::keywords::Keywords;
@@ -69,7 +69,7 @@ pub fn write_table(
     resources: Resources,
 ) -> PyResult<Told> {
     run(py, input, resources, move |job, origins, options, keywords| {
-        let report = file.write(job.threads, |out| Plan::Read(origins, options).write(job, out))?;
+        let report = TableFile::from(file).write(job.threads, |out| Plan::Read(origins, options).write(job, out))?;
         Ok(told(&report, keywords))
     })
 }

@@ -1,7 +1,7 @@
 //! `warpmill._native`, the extension module of the Python package. Internal: use the package.
 //!
 //! The Python side checks and arranges arguments into a `request`, with a `reading` for its input.
-//! The work runs without the interpreter's lock, and `waiting` has it end on Ctrl-C. `jobs` give a
+//! The work runs without the interpreter's lock, and `waiting` has it end on Ctrl-C. `jobs` and `statements` give a
 //! `table`, `batches` or `files`, and `shared` has the steps of those that machines share. Their
 //! `errors` and notices name `keywords`. Other libraries give and take tables as a `c_stream`, and
 //! a `table_column` also gives its `values`. `select` and `forest` work on an `array`, which may have
@@ -23,6 +23,7 @@ mod reading;
 mod request;
 mod select;
 mod shared;
+mod statements;
 mod table;
 mod table_column;
 mod values;
@@ -55,6 +56,7 @@ mod _native {
             divisible_rows, end_states, finish, gather, merge_surveys, ranked_words, survey,
             write_portion,
         },
+        statements::run_sql,
         table::Table,
         table_column::Column,
     };

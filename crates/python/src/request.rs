@@ -8,7 +8,7 @@ use std::os::fd::{BorrowedFd, RawFd};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use formats::input::{Options, Origin, Unlisted};
+use formats::input::{Options, Origin};
 use operators::aggregate::{self, ranks};
 use operators::rows;
 use pyo3::exceptions::PyValueError;
@@ -35,9 +35,7 @@ pub struct Input {
 }
 
 fn files_at(py: Python<'_>, path: &Path) -> PyResult<Vec<PathBuf>> {
-    py.detach(|| formats::input::discover(path)).map_err(|Unlisted { path, error }| {
-        errors::of_job(column::Error::Io { file: path.display().to_string(), error })
-    })
+    py.detach(|| formats::input::discover(path)).map_err(|error| errors::of_job(error.into()))
 }
 
 /// The files that a path stands for.

@@ -5,12 +5,11 @@ use arrow_array::ffi::FFI_ArrowSchema;
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::SchemaRef;
-use column::Names;
+use column::{Names, type_name};
 use formats::output::Destination;
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule};
-use warpmill::internal::type_name;
 
 use crate::table_column::Column;
 use crate::{c_stream, errors};

@@ -7,7 +7,7 @@ use numpy::PyArray1;
 use numpy::ndarray::ArrayView1;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use warpmill::internal::{type_name, unit_name};
+use column::{type_name, unit_name};
 
 use crate::c_stream;
 use crate::values::values;

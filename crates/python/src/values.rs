@@ -8,7 +8,7 @@ use arrow_schema::{DataType, IntervalUnit};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use warpmill::internal::unit_name;
+use column::unit_name;
 
 use crate::errors;
 

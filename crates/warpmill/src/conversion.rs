@@ -2,15 +2,18 @@
 
 use std::io::Write;
 
+use exec::{Interrupt, Report};
 use formats::output::Destination;
 use operators::rows::Query;
 use operators::{List, Plan};
+use sql::{Arrangement, Context};
 
 use crate::{Batches, Error, Input, Output, Resources, Result, Summary};
 
-/// Selects, filters and explodes rows, in input order and bounded memory.
+/// Selects, filters and explodes rows, in input order and bounded memory, unless it sorts them, drops
+/// repeats or has an offset.
 ///
-/// Its steps run in the order explode, filter, top, limit, select, exclude. Each setter replaces what
+/// Its steps run in the order explode, filter, top, select, exclude, distinct, sort, offset, limit. Each setter replaces what
 /// it was given before.
 ///
 /// ```
@@ -25,7 +28,10 @@ use crate::{Batches, Error, Input, Output, Resources, Result, Summary};
 /// ```
 #[derive(Debug, Clone, Default)]
 #[must_use]
-pub struct Convert(Query);
+pub struct Convert {
+    query: Query,
+    arrangement: Arrangement,
+}
 
 /// How each row becomes one for each item of a list.
 #[derive(Debug, Clone)]
@@ -100,34 +106,58 @@ impl Convert {
     }
 
     /// First makes a row of each item of a list.
-    pub fn explode(self, explode: Explode) -> Self {
-        Self(Query { list: Some(explode.0), ..self.0 })
+    pub fn explode(mut self, explode: Explode) -> Self {
+        self.query.list = Some(explode.0);
+        self
     }
 
     /// Keeps only the rows for which `condition` is true, as SQL's `where` does.
-    pub fn filter(self, condition: impl Into<String>) -> Self {
-        Self(Query { filter: Some(condition.into()), ..self.0 })
+    pub fn filter(mut self, condition: impl Into<String>) -> Self {
+        self.query.filter = Some(condition.into());
+        self
     }
 
     /// Keeps only the best rows, best first. After [`Convert::explode`], all items are held in
     /// memory for that, with the types that they have in [`Convert::batches`].
-    pub fn top(self, top: Top) -> Self {
-        Self(Query { top: Some(top.0), ..self.0 })
+    pub fn top(mut self, top: Top) -> Self {
+        self.query.top = Some(top.0);
+        self
+    }
+
+    /// Keeps only the first of the result's rows that are equal.
+    pub fn distinct(mut self, distinct: bool) -> Self {
+        self.arrangement.is_distinct = distinct;
+        self
+    }
+
+    /// Sorts the rows, as in `a desc, b`. Missing values come last, and ties keep their order.
+    pub fn sort(mut self, keys: impl Into<String>) -> Self {
+        self.arrangement.sort = Some(keys.into());
+        self
+    }
+
+    /// Leaves out the first rows.
+    pub fn offset(mut self, rows: usize) -> Self {
+        self.arrangement.offset = rows;
+        self
     }
 
     /// Keeps only the first rows.
-    pub fn limit(self, rows: usize) -> Self {
-        Self(Query { limit: Some(rows), ..self.0 })
+    pub fn limit(mut self, rows: usize) -> Self {
+        self.query.limit = Some(rows);
+        self
     }
 
     /// Lists the result's columns, as names, expressions or `*`.
-    pub fn select(self, columns: impl Into<String>) -> Self {
-        Self(Query { select: Some(columns.into()), ..self.0 })
+    pub fn select(mut self, columns: impl Into<String>) -> Self {
+        self.query.select = Some(columns.into());
+        self
     }
 
     /// Lists columns to leave out of the result.
-    pub fn exclude(self, columns: impl Into<String>) -> Self {
-        Self(Query { exclude: Some(columns.into()), ..self.0 })
+    pub fn exclude(mut self, columns: impl Into<String>) -> Self {
+        self.query.exclude = Some(columns.into());
+        self
     }
 
     /// Reads the input and writes the result, in large pieces, so `out` needs no buffer. After an
@@ -140,7 +170,7 @@ impl Convert {
         resources: &Resources,
     ) -> Result<Summary> {
         let destination = Destination::Bytes(&mut out, &output.style());
-        self.plan(input).write(&resources.job(), destination).map(Summary).map_err(Error)
+        self.run(input, resources, destination).map(Summary).map_err(Error)
     }
 
     /// As [`Convert::write`], to a new file. It can be begun again, which spares most surveys.
@@ -152,6 +182,9 @@ impl Convert {
         output: &Output,
         resources: &Resources,
     ) -> Result<Summary> {
+        if !self.arrangement.is_empty() {
+            return self.write(input, file, output, resources);
+        }
         let attempt = |plan: Plan| {
             let emptied = file.set_len(0).and_then(|()| std::io::Seek::rewind(&mut file));
             emptied.map_err(|error| column::Error::Io { file: "the output".into(), error })?;
@@ -162,12 +195,20 @@ impl Convert {
 
     /// Reads the input as Arrow batches, whose types hold for all of it.
     pub fn batches(&self, input: Input, resources: &Resources) -> Result<Batches> {
-        let plan = self.plan(input);
-        let job = resources.job();
-        Batches::start(move |destination| plan.write(&job, destination))
+        let convert = self.clone();
+        let resources = resources.clone();
+        Batches::start(move |destination| convert.run(input, &resources, destination))
+    }
+
+    fn run(&self, input: Input, resources: &Resources, destination: Destination<'_>) -> column::Result<Report> {
+        if self.arrangement.is_empty() {
+            return self.plan(input).write(&resources.job(), destination);
+        }
+        let context = Context { new_job: &|| resources.job(), interrupt: Interrupt::default(), output: None };
+        self.arrangement.write(&self.query, input.origins, input.options, &context, destination)
     }
 
     fn plan(&self, input: Input) -> Plan {
-        Plan::Read(input.origins, input.options).rows(self.0.clone())
+        Plan::Read(input.origins, input.options).rows(self.query.clone())
     }
 }

@@ -5,10 +5,10 @@ use exec::Job;
 use formats::input::Options;
 use formats::output::Style;
 
-pub use crate::cli::flags::{column_type, one_byte, size, typed_columns};
 pub use crate::cli::{main, out_of_memory};
-pub use crate::files::{Destination, format_for, is_bzip2};
-pub use crate::type_name::{type_name, unit_name};
+pub use crate::files::{Destination, TableFile};
+pub use crate::read_options::{column_type, one_byte, set_option, size, typed_columns};
+pub use crate::statements::run_script;
 use crate::{Input, Output, Resources};
 
 /// How an input is to be read, as the engines take it.

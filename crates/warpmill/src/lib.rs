@@ -3,7 +3,7 @@
 //! An [`Input`] says what to read and how, and [`Resources`] what a job may use. A `Schema` lists
 //! an input's columns and their types. A `GroupBy`, `Ranks`
 //! or `Stats` gives a `Table` in memory. A `Convert` selects, filters, explodes and ranks rows, and a
-//! `Scan` runs your own `Machine`; both stream their rows. Any result is written as an [`Output`]
+//! `Scan` runs your own `Machine`; both stream their rows. `Sql` joins, sorts and does the rest. Any result is written as an [`Output`]
 //! says, or comes as Arrow [`Batches`]. It is the same on every device and with any number of
 //! threads. The module `forest` trains Extra Trees on tables, `select` works on arrays of numbers, and `bzip2` on any bytes.
 //!
@@ -23,7 +23,7 @@
 //! # Ok::<(), warpmill::Error>(())
 //! ```
 //!
-//! Each engine is a feature: `bzip2`, `convert`, `forest`, `groupby`, `scan` and `select`. The default feature
+//! Each engine is a feature: `bzip2`, `convert`, `forest`, `groupby`, `scan`, `select` and `sql`. The default feature
 //! `cli` adds them all and the command line; a program that needs only the library turns it off.
 
 #![warn(missing_docs)]
@@ -41,7 +41,7 @@ mod cli;
 #[cfg(feature = "convert")]
 mod conversion;
 mod error;
-#[cfg(feature = "cli")]
+#[cfg(feature = "sql")]
 mod files;
 #[cfg(feature = "forest")]
 pub mod forest;
@@ -54,6 +54,8 @@ pub mod internal;
 #[cfg(feature = "scan")]
 mod machine;
 mod output;
+#[cfg(feature = "sql")]
+mod read_options;
 mod resources;
 #[cfg(feature = "groupby")]
 mod result;
@@ -63,8 +65,9 @@ mod schema;
 pub mod select;
 #[cfg(feature = "groupby")]
 mod selection;
+#[cfg(feature = "sql")]
+mod statements;
 mod summary;
-mod type_name;
 mod value;
 
 pub use batches::{ArrowArrayStream, Batch, Batches};
@@ -85,5 +88,7 @@ pub use result::Table;
 pub use schema::Schema;
 #[cfg(feature = "groupby")]
 pub use selection::{Ranks, Stats};
+#[cfg(feature = "sql")]
+pub use statements::Sql;
 pub use summary::Summary;
 pub use value::Value;

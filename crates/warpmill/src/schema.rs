@@ -4,9 +4,9 @@ use std::io::Write;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, StringArray};
+use column::type_name;
 use formats::input::Origin;
 
-use crate::type_name::type_name;
 use crate::{Convert, Device, Input, Output, Resources, Result, Summary};
 
 /// The columns of an input, with the types that a [`Convert`] to Arrow gives them.

@@ -35,6 +35,17 @@ fn calendar(time: i64) -> [i64; 3] {
     if month < 10 { [year, month + 3, day] } else { [year + 1, month - 9, day] }
 }
 
+/// The same day and clock so many months later, or the last day of that month if it is shorter.
+pub fn add_months(time: i64, months: i64) -> Option<i64> {
+    let [year, month, day] = calendar(time);
+    let count = (12 * year + month - 1)
+        .checked_add(months)
+        .filter(|count| (12..120_000).contains(count))?;
+    let first = day_number(count / 12, count % 12 + 1, 1);
+    let last = day_number(count / 12, count % 12 + 2, 1) - 1;
+    Some(last.min(first + day - 1) * DAY_MICROS + time.rem_euclid(DAY_MICROS))
+}
+
 /// The unit with this name.
 pub fn unit(name: &str) -> Option<u32> {
     const NAMES: [&str; 8] =

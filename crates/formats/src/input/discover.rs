@@ -63,6 +63,37 @@ pub fn discover(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(Vec::from_iter(files))
 }
 
+/// Keeps a job from reading its own output through a folder or a pattern.
+///
+/// Both guesses can do harm. To read the file would count an earlier run's rows again, and to pass it
+/// over and replace it would lose any rows that only it has.
+pub fn refuse_own_output(given: &Path, output: &Path) -> column::Result<()> {
+    // What is not there yet cannot be found.
+    let Ok(output) = output.canonicalize() else { return Ok(()) };
+    if !output.is_file() && !output.is_dir() {
+        return Ok(());
+    }
+    // The job reports a path that stands for no file.
+    for file in discover(given).unwrap_or_default() {
+        // A file that is named by itself may be converted in place.
+        let is_named = file == given;
+        if !is_named && file.canonicalize().is_ok_and(|file| file.starts_with(&output)) {
+            return Err(column::Error::Usage(format!(
+                "the output {} would be read as a part of {}; remove it, or write somewhere else",
+                file.display(),
+                given.display()
+            )));
+        }
+    }
+    Ok(())
+}
+
+impl From<Unlisted> for column::Error {
+    fn from(Unlisted { path, error }: Unlisted) -> Self {
+        Self::Io { file: path.display().to_string(), error }
+    }
+}
+
 fn failed(path: &Path, error: io::Error) -> Unlisted {
     Unlisted { path: path.into(), error }
 }

@@ -47,7 +47,13 @@ impl Mentions {
         }
     }
 
-    pub(super) fn has(&self, name: &str) -> bool {
+    /// Adds all that another has.
+    pub fn add_all(&mut self, other: &Self) {
+        self.0.extend(other.0.iter().cloned());
+    }
+
+    /// Whether a name is among them.
+    pub fn has(&self, name: &str) -> bool {
         self.0.contains(&loosen(name))
     }
 

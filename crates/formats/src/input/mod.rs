@@ -54,7 +54,7 @@ use std::sync::Arc;
 
 pub use cause::types_flag;
 pub use census::{Census, Reading};
-pub use discover::{Unlisted, discover};
+pub use discover::{Unlisted, discover, refuse_own_output};
 pub use excerpt::Excerpt;
 pub use failure::Failure;
 pub use lending::Lodged;

@@ -36,4 +36,4 @@ mod state;
 pub(crate) mod totals;
 
 pub(crate) use job::run;
-pub use plan::Query;
+pub use plan::{Parsed, Query};

@@ -1,5 +1,7 @@
 //! From the chosen columns to a program and a type for each.
 
+use std::collections::HashSet;
+
 use arrow_schema::{Field, FieldRef};
 use column::{Kind, Names, Result};
 use expr::layout::{MOST_PLACES, ROUND, Span};
@@ -8,6 +10,7 @@ use formats::input::Source;
 use formats::output::{OutputType, Piece, Prepared, Style, Writer};
 
 use super::arrays;
+use crate::table::is_carried;
 
 /// What the devices do with each row.
 pub struct Projection {
@@ -59,7 +62,10 @@ struct Output {
 
 /// The output columns before they are compiled, and their writer.
 pub struct Outputs {
+    names: Vec<String>,
     exprs: Vec<Expr>,
+    spelled: HashSet<String>,
+    is_intermediate: bool,
     round: Option<u32>,
     writer: Writer,
 }
@@ -95,10 +101,23 @@ impl Outputs {
         if names == source.names().all() && names.iter().zip(&exprs).all(is_kept) {
             writer.set_metadata(source.metadata().clone().into());
         }
-        Ok(Self { exprs, round: style.round, writer })
+        Ok(Self {
+            names,
+            exprs,
+            spelled: HashSet::new(),
+            is_intermediate: false,
+            round: style.round,
+            writer,
+        })
     }
 
-    fn treat(&self, expr: &Expr, compiler: &Compiler<'_>, source: &Source) -> Output {
+    /// See [`Parsed`](crate::rows::Parsed).
+    pub fn carrying(self, spelled: &HashSet<String>, is_intermediate: bool) -> Self {
+        Self { spelled: spelled.clone(), is_intermediate, ..self }
+    }
+
+    fn treat(&self, at: usize, compiler: &Compiler<'_>, source: &Source) -> Output {
+        let expr = &self.exprs[at];
         let is_computed_number = !matches!(expr, Expr::Column(_))
             && compiler.kind(expr).is_ok_and(|kind| kind.is_numeric() && kind != Kind::Bool);
         if let Some(places) = self.round
@@ -108,7 +127,9 @@ impl Outputs {
             return Output { expr, treatment: Treatment::Stored, is_rounded: true };
         }
         let treatment = match field_of(expr, source) {
+            Some(field) if is_carried(field) && !self.is_intermediate => Treatment::Stored,
             Some(field) => Treatment::Kept(field.clone()),
+            None if self.spelled.contains(&self.names[at]) => Treatment::Printed,
             None if self.writer.is_typed() => Treatment::Stored,
             None => Treatment::Printed,
         };
@@ -124,8 +145,7 @@ impl Outputs {
         is_optimistic: bool,
     ) -> Result<Compiled> {
         let used = self.writer.narrow();
-        let outputs =
-            Vec::from_iter(used.iter().map(|&at| self.treat(&self.exprs[at], compiler, source)));
+        let outputs = Vec::from_iter(used.iter().map(|&at| self.treat(at, compiler, source)));
         survey(&outputs, source, is_optimistic)?;
 
         let mut programs = Vec::new();

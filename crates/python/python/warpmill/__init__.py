@@ -1,6 +1,6 @@
 """Fast, exact work on raw data files and on arrays, on NVIDIA GPUs and on CPUs.
 
-Tables come from `read`, `groupby`, `agg`, `explode`, `top`, `stats` and `scan`. Arrays have
+Tables come from `read`, `sql`, `groupby`, `agg`, `explode`, `top`, `stats` and `scan`. Arrays have
 `quantile`, `nanquantile`, `median`, `kth` and `topk`. `bz2` stands in for the standard module, and
 `ExtraTreesClassifier` and `ExtraTreesRegressor` for scikit-learn's. `warpmill.dask` is for many
 machines. Whatever has an underscore before its name is internal.
@@ -13,6 +13,7 @@ from ._column import Column
 from ._errors import DataError, GpuError, Notice
 from ._jobs import agg, explode, groupby, read, read_csv, scan, stats, top
 from ._native import VERSION as _VERSION
+from ._sql import sql
 from ._table import Batches, Table
 
 __version__: str = _VERSION
@@ -36,6 +37,7 @@ __all__ = [
     "read",
     "read_csv",
     "scan",
+    "sql",
     "stats",
     "top",
     "topk",

@@ -8,28 +8,11 @@ use std::str::FromStr;
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
-use warpmill::{ColumnType, Compression, Device, Format, Input, Output, Resources};
+use warpmill::{Compression, Device, Format, Input, Output, Resources};
 
 use crate::cli::Usage;
 use crate::files;
-
-/// Reads a byte, which may be spelled as `\t` or `\x1f`.
-pub fn one_byte(text: &str) -> Result<u8, String> {
-    match text.as_bytes() {
-        [byte] => Ok(*byte),
-        b"\\t" | b"tab" => Ok(b'\t'),
-        [b'\\', b'x', _, _] => {
-            u8::from_str_radix(&text[2..], 16).map_err(|error| error.to_string())
-        }
-        _ => Err("it must be one byte, such as ';', '\\t' or '\\x1f'".into()),
-    }
-}
-
-/// Reads a count of bytes, which may have a unit.
-pub fn size(text: &str) -> Result<usize, String> {
-    let bytes = parse_size::parse_size(text).ok().and_then(|bytes| bytes.try_into().ok());
-    bytes.ok_or("a size is bytes, or has a unit as in 500MB or 2GiB".into())
-}
+use crate::read_options::{Types, one_byte, size, typed_columns};
 
 /// Reads a number, given what it is called and what it must be.
 pub fn item<T: FromStr>(text: &str, name: &str, wanted: &str) -> Result<T> {
@@ -43,61 +26,6 @@ pub fn item<T: FromStr>(text: &str, name: &str, wanted: &str) -> Result<T> {
 pub fn list<T: FromStr>(text: &str, name: &str, wanted: &str) -> Result<Vec<T>> {
     text.split(',').map(|text| item(text, name, wanted)).collect()
 }
-
-/// Reads the name of a type.
-pub fn column_type(name: &str) -> Result<ColumnType, String> {
-    Ok(match name.trim().to_lowercase().as_str() {
-        "text" | "string" => ColumnType::Text,
-        "float64" | "float" | "double" => ColumnType::Float64,
-        "int64" | "int" | "integer" => ColumnType::Int64,
-        "bool" | "boolean" => ColumnType::Bool,
-        "date" => ColumnType::Date,
-        "timestamp" => ColumnType::Timestamp,
-        "int8" => ColumnType::Int8,
-        "int16" => ColumnType::Int16,
-        "int32" => ColumnType::Int32,
-        "uint8" => ColumnType::UInt8,
-        "uint16" => ColumnType::UInt16,
-        "uint32" => ColumnType::UInt32,
-        "uint64" => ColumnType::UInt64,
-        "float32" => ColumnType::Float32,
-        "time" => ColumnType::Time,
-        "duration" => ColumnType::Duration,
-        "binary" => ColumnType::Binary,
-        other => return decimal_type(other).ok_or(format!("a type is {TYPE_NAMES}")),
-    })
-}
-
-const TYPE_NAMES: &str = "int64, float64, bool, date, timestamp or text, or else decimal(P,S), int8 to \
-                          int32, uint8 to uint64, float32, time, duration or binary";
-
-/// Reads `decimal(10,2)`.
-fn decimal_type(name: &str) -> Option<ColumnType> {
-    let (digits, places) = name.strip_prefix("decimal(")?.strip_suffix(')')?.split_once(',')?;
-    Some(ColumnType::Decimal(digits.trim().parse().ok()?, places.trim().parse().ok()?))
-}
-
-/// Columns with their types. A name may hold commas, since each type ends an item.
-pub fn typed_columns(text: &str) -> Result<Types, String> {
-    let (mut types, mut start) = (Vec::new(), 0);
-    for end in text.match_indices(',').map(|(at, _)| at).chain([text.len()]) {
-        let Some((name, kind)) = text[start..end].rsplit_once(':') else { continue };
-        // The comma in `decimal(10,2)` ends nothing.
-        if kind.contains('(') && !kind.contains(')') {
-            continue;
-        }
-        let Ok(kind) = column_type(kind) else { break };
-        types.push((name.into(), kind));
-        start = end + 1;
-    }
-    match start > text.len() {
-        true => Ok(Types(types)),
-        false => Err(format!("each is NAME:TYPE, with {TYPE_NAMES}")),
-    }
-}
-
-#[derive(Clone)]
-pub struct Types(pub Vec<(String, ColumnType)>);
 
 /// The files as one input. None, or -, is standard input.
 pub fn input_of(files: &[PathBuf]) -> Result<Input> {

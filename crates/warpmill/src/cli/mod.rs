@@ -2,7 +2,7 @@
 
 mod commands;
 mod destination;
-pub(crate) mod flags;
+mod flags;
 mod job;
 mod own_output;
 mod progress;
@@ -23,6 +23,7 @@ pub use signals::out_of_memory;
 #[derive(Parser)]
 #[command(name = "warpmill", version, max_term_width = 100)]
 enum Command {
+    Sql(commands::sql::Arguments),
     Groupby(commands::groupby::Arguments),
     Agg(commands::agg::Arguments),
     Convert(commands::convert::Arguments),
@@ -120,6 +121,7 @@ pub unsafe fn main(words: Vec<OsString>) -> ! {
     }
     signals::abandon_on_refusals();
     let outcome = match as_bzip2.unwrap_or_else(|| parse(&words)) {
+        Command::Sql(arguments) => commands::sql::run(arguments),
         Command::Groupby(arguments) => commands::groupby::run(arguments),
         Command::Agg(arguments) => commands::agg::run(arguments),
         Command::Convert(arguments) => commands::convert::run(arguments),

@@ -1,15 +1,18 @@
 //! Keeps a command from reading its own output through a folder or a pattern.
-//!
-//! That is refused, since both guesses can do harm. To read the file would count an earlier run's
-//! rows again, and to pass it over and replace it would lose any rows that only it has.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::ArgMatches;
-use formats::input::discover;
 
-use crate::cli::Usage;
+/// The file that a command writes, given what `-o` says.
+pub fn output_path(given: Option<&Path>) -> &Path {
+    match given {
+        Some(path) if path.as_os_str() != "-" => path,
+        // The shell's `>` may have made a file in the folder.
+        _ => Path::new("/dev/stdout"),
+    }
+}
 
 /// Checks any command that has the arguments `files` and `output`.
 pub fn refuse_own_output(command: &ArgMatches) -> Result<()> {
@@ -17,29 +20,10 @@ pub fn refuse_own_output(command: &ArgMatches) -> Result<()> {
         return refuse_own_output(inner);
     }
     let Ok(Some(files)) = command.try_get_many::<PathBuf>("files") else { return Ok(()) };
-    let output = match command.try_get_one::<PathBuf>("output") {
-        Ok(Some(path)) if path.as_os_str() != "-" => path.as_path(),
-        // The shell's `>` may have made a file in the folder.
-        _ => Path::new("/dev/stdout"),
-    };
-    // What is not there yet cannot be found.
-    let Ok(output) = output.canonicalize() else { return Ok(()) };
-    if !output.is_file() && !output.is_dir() {
-        return Ok(());
-    }
-    for given in files {
-        // The job reports a path that stands for no file.
-        for file in discover(given).unwrap_or_default() {
-            // A file that is named by itself may be converted in place.
-            let is_named = file == *given;
-            if !is_named && file.canonicalize().is_ok_and(|file| file.starts_with(&output)) {
-                bail!(Usage(format!(
-                    "the output {} would be read as a part of {}; remove it, or write somewhere else",
-                    file.display(),
-                    given.display()
-                )));
-            }
-        }
+    let given = command.try_get_one::<PathBuf>("output").ok().flatten();
+    let output = output_path(given.map(PathBuf::as_path));
+    for file in files {
+        formats::input::refuse_own_output(file, output).map_err(crate::Error)?;
     }
     Ok(())
 }

@@ -1,10 +1,10 @@
 //! A progress bar on standard error, if that is a terminal and the work turns out to be long.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::sync::{Arc, Once, OnceLock};
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use warpmill::Resources;
 
 const DELAY: Duration = Duration::from_millis(700);
@@ -51,6 +51,11 @@ impl Progress {
         })
     }
 
+    /// Keeps the bar until rows are written, if those go to a terminal and the bar would tear them.
+    pub fn until_written<W: Write>(self, out: W, is_terminal: bool) -> Watched<W> {
+        Watched { out, progress: self, is_terminal }
+    }
+
     /// What moves the bar once the input is read, given how many `things` are done and of how many.
     pub fn count(&self, things: &str) -> impl Fn(u64, u64) + Send + Sync + 'static {
         let (shown, bar, began, started) =
@@ -78,5 +83,30 @@ impl Progress {
 impl Drop for Progress {
     fn drop(&mut self) {
         self.bar.get().inspect(|bar| bar.finish_and_clear());
+    }
+}
+
+/// An output, and the bar of the work that fills it.
+pub struct Watched<W> {
+    out: W,
+    progress: Progress,
+    is_terminal: bool,
+}
+
+impl<W: Write> Write for Watched<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.is_terminal {
+            // A hidden bar takes the place of one that has not been shown yet.
+            let bar = self.progress.bar.get_or_init(ProgressBar::hidden);
+            if !bar.is_hidden() {
+                bar.finish_and_clear();
+                bar.set_draw_target(ProgressDrawTarget::hidden());
+            }
+        }
+        self.out.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
     }
 }

@@ -9,12 +9,15 @@ mod destination;
 mod draft;
 mod format;
 mod removal;
+mod table_file;
 
 pub use access::Access;
 pub use destination::Destination;
 pub use draft::Draft;
 pub use format::{format_for, is_bzip2};
+#[cfg(feature = "cli")]
 pub use removal::remove_in_handler;
+pub use table_file::TableFile;
 
 use std::path::Path;
 

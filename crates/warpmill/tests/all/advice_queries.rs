@@ -219,42 +219,26 @@ fn the_example_of_each_function_works() {
         ("substr(x)", "substr(x, 1, 3)", "Aachen", "Aac"),
         ("coalesce()", "coalesce(x, 0)", "", "0"),
         ("nullif(x)", "nullif(x, 0)", "3", "3"),
-        ("date_trunc(x, 'month')", "date_trunc('month', x)", "2024-03-09", "2024-03-01"),
+        ("date_trunc(x, 'month')", "date_trunc('month', t)", "2024-03-09", "2024-03-01"),
         ("to_timestamp(x, 1)", "to_timestamp(x, '%d/%m/%Y')", "09/03/2024", "2024-03-09T00:00:00"),
-        ("year(x, 1)", "year(x)", "2024-03-09", "2024"),
+        ("year(x, 1)", "year(t)", "2024-03-09", "2024"),
     ] {
-        let folder = Folder::with(format!("k,x\na,{cell}\n"));
+        let folder = Folder::with(format!("k,t,x\na,{cell},{cell}\n"));
         folder.refuses(&format!("convert -s {}", word(typed)), example);
         folder.gives(&format!("convert -s {}", word(example)), value);
     }
 }
 
 #[test]
-fn an_unknown_function_lists_those_that_exist() {
+fn an_unknown_function_points_to_those_that_exist() {
     let folder = Folder::with(TABLE);
-    let advice = "there is no function or aggregate sqrt(); the functions are abs, ";
-    for line in ["agg 'sqrt(sum(x))'", "agg 'sum(sqrt(x))'", "convert --where 'sqrt(x) > 1'"] {
+    let advice = "there is no function or aggregate tan(); `warpmill sql --functions` lists";
+    for line in
+        ["agg 'tan(sum(x))'", "agg 'sum(tan(x))'", "convert --where 'tan(x) > 1'", "top 'tan(x)' 1"]
+    {
         folder.refuses(line, advice);
     }
-    let said = folder.refuses("top 'sqrt(x)' 1", advice);
-    let (_, listed) = said.trim().split_once("the functions are ").unwrap();
-    let (functions, aggregates) = listed.split_once(", and the aggregates are ").unwrap();
-    for name in functions.split(", ").chain(aggregates.split(", ")) {
-        let arguments = match name {
-            "cast" => "x as text",
-            "corr" | "nullif" | "substr" => "x, code",
-            "date_trunc" => "'day', day",
-            "quantile" => "x, 0.5",
-            "replace" => "k, 'a', 'b'",
-            "year" | "quarter" | "month" | "day" | "weekday" | "hour" | "minute" | "second" => {
-                "day"
-            }
-            _ => "x",
-        };
-        let command = if aggregates.contains(name) { "agg" } else { "convert -s" };
-        let ran = folder.run(&format!("{command} \"{name}({arguments})\""));
-        assert_eq!(ran.status, 0, "{name}: {ran:?}");
-    }
+    folder.refuses("agg 'mode(x)'", "mode() works only in `warpmill sql`");
 }
 
 #[test]

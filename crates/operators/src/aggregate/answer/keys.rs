@@ -44,13 +44,15 @@ impl KeyColumn {
         let kind = outline.keys[key].kind();
         let all_numbers = kind > Kind::Bool && kind.is_numeric()
             || texts().all(|text| key_number(text).is_some());
-        let as_text = Self { all_numbers, reading: None, is_apart: false };
+        let is_text = outline.texts_by_bytes && kind == Kind::Text;
+        let as_text = Self { all_numbers: all_numbers && !is_text, reading: None, is_apart: false };
 
         let Some(column) = outline.key_columns[key] else { return as_text };
         // Output that prints a key's text needs its type only for the order.
-        let has_order = || all_numbers || outline.keys_by_bytes || texts().all(is_like_iso_date);
+        let are_numbers = all_numbers && (!is_text || texts().all(is_plain_integer));
+        let has_order = || are_numbers || outline.keys_by_bytes || texts().all(is_like_iso_date);
         if !outline.is_typed && has_order() {
-            return as_text;
+            return Self { all_numbers: are_numbers, ..as_text };
         }
         let start = Census::of_key(source, column);
         let census = texts().fold(|| start.clone(), Census::with);

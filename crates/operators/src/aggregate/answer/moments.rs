@@ -57,6 +57,15 @@ impl Totals {
         Some(ratio(spread, pairs(count), self.plan.scale(measure, SQUARE)))
     }
 
+    /// That of a sample, from the measures of x with y and of y with x.
+    pub fn covariance(&self, group: Group, x: usize, y: usize) -> Option<Exact> {
+        let count = self.count(group, x);
+        if count < 2 {
+            return None;
+        }
+        self.spread(group, x, y)?.calculate(DIVIDE, &Exact::Integer(pairs(count).into()))
+    }
+
     /// Pearson's, from the measures of x with y and of y with x.
     pub fn correlation(&self, group: Group, x: usize, y: usize) -> Option<Exact> {
         if self.count(group, x) < 2 {

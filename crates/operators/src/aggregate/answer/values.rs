@@ -120,6 +120,7 @@ impl Totals {
             GroupValue::Rows => count(self.entry(group)[ROWS_WORD as usize]),
             GroupValue::Aggregate(function, measure, _) => self.aggregate(group, function, measure),
             GroupValue::Correlation(x, y) => self.correlation(group, x, y),
+            GroupValue::Covariance(x, y) => self.covariance(group, x, y),
             GroupValue::Rank(held, rank, _) => self.rank(group, held, rank),
             GroupValue::Distinct(index) => count(self.distinct[index][self.numbering.index(group)]),
         };

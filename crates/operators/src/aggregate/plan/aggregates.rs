@@ -30,13 +30,16 @@ impl Binder<'_> {
                 return Ok(self.input(count, None));
             }
             ("median", [_]) => Rank::linear(0.5)?,
-            ("quantile" | "quantile_cont", [_, Expr::Number(p)]) if p.is_present() => {
+            ("quantile", [_, Expr::Number(p)]) if p.is_present() => {
                 Rank::Quantile(Fraction::of_number(*p)?, Method::Linear)
+            }
+            ("quantile_disc", [_, Expr::Number(p)]) if p.is_present() => {
+                Rank::Quantile(Fraction::of_number(*p)?, Method::InvertedCdf)
             }
             ("median" | Expr::COUNT_DISTINCT, _) => {
                 return Err(Error::Usage(format!("{name}() takes one value")));
             }
-            ("quantile" | "quantile_cont", _) => {
+            ("quantile" | "quantile_disc", _) => {
                 let cause = "is used as in quantile(x, 0.9), with a number from 0 to 1";
                 return Err(Error::Usage(format!("{name}() {cause}")));
             }
@@ -101,9 +104,9 @@ impl Binder<'_> {
             "sum" => (Function::Sum, &[SUM]),
             "min" => (Function::Min, &[LEAST]),
             "max" => (Function::Max, &[GREATEST]),
-            "mean" | "avg" => (Function::Mean, &[SUM]),
-            "var" | "variance" | "var_samp" | "corr" => (Function::Variance, &[SUM, SQUARE]),
-            "std" | "stddev" | "stddev_samp" => (Function::Deviation, &[SUM, SQUARE]),
+            "mean" => (Function::Mean, &[SUM]),
+            "var" | "corr" | "covar_samp" => (Function::Variance, &[SUM, SQUARE]),
+            "std" => (Function::Deviation, &[SUM, SQUARE]),
             _ => return Err(unknown_function(name)),
         };
         let typed = match (name, arguments) {
@@ -116,7 +119,15 @@ impl Binder<'_> {
                     self.measure(y, x, parts),
                 ));
             }
-            ("corr", _) => return Err(Error::Usage("corr() takes two values".into())),
+            ("covar_samp", [x, y]) => {
+                let x = self.compiler.number(x)?;
+                let y = self.compiler.number(y)?;
+                let of_x = self.measure(x, y, &[SUM, SQUARE, PRODUCT]);
+                return Ok(GroupValue::Covariance(of_x, self.measure(y, x, parts)));
+            }
+            ("corr" | "covar_samp", _) => {
+                return Err(Error::Usage(format!("{name}() takes two values")));
+            }
             ("min" | "max", [x]) => self.compiler.ordered(x)?,
             (_, [x]) => self.compiler.number(x)?,
             _ => return Err(Error::Usage(format!("{name}() takes one value"))),

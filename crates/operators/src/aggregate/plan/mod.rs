@@ -11,7 +11,9 @@ pub use value::{Function, GroupValue};
 use column::rank::Rank;
 use column::{Error, Kind, Names, Result};
 use expr::layout::Span;
-use expr::{Catalog, Evaluator, Expr, Typed, exclude, parse, parse_items, parse_sort_items};
+use expr::{
+    Catalog, Evaluator, Expr, Item, SortItem, Typed, exclude, parse, parse_items, parse_sort_items,
+};
 use formats::input::{Options, Source};
 
 use super::home::{Home, best_places};
@@ -44,12 +46,49 @@ pub struct Query {
     pub keys_by_bytes: bool,
     /// If there are any, `aggregates` is one expression. The output is then its count, and these.
     pub ranks: Vec<Rank>,
+    /// What SQL gives in the place of the words.
+    pub parsed: Option<Parsed>,
+}
+
+/// The clauses of a group-by, as expressions.
+#[derive(Debug, Clone, Default)]
+pub struct Parsed {
+    /// The keys, under the names by which the later clauses know them.
+    pub keys: Vec<Item>,
+    /// Which rows count.
+    pub filter: Option<Expr>,
+    /// Which groups are kept.
+    pub having: Option<Expr>,
+    /// Their order, in which text goes by its bytes even if it is all digits.
+    pub sort: Vec<SortItem>,
+    /// The output columns.
+    pub columns: Vec<Item>,
 }
 
 impl Query {
     /// The options of its input, with the names that it uses.
     pub fn options(&self, options: Options) -> Options {
         options.mentioning([self.keys.as_deref(), Some(&self.aggregates), self.filter.as_deref()])
+    }
+
+    /// All but the keys. The filter is over the input's columns, and the others over those `known`.
+    fn later_clauses(&self, input: &Names, known: &Names) -> Result<Parsed> {
+        if let Some(parsed) = &self.parsed {
+            return Ok(parsed.clone());
+        }
+        Ok(Parsed {
+            keys: Vec::new(),
+            filter: self.filter.as_deref().map(|text| parse(text, input)).transpose()?,
+            having: self.having.as_deref().map(|text| parse(text, known)).transpose()?,
+            sort: self
+                .sort
+                .as_deref()
+                .map_or(Ok(Vec::new()), |text| parse_sort_items(text, known))?,
+            columns: self
+                .select
+                .as_deref()
+                .map_or(Ok(Vec::new()), |text| parse_items(text, known))?,
+        })
     }
 }
 
@@ -68,6 +107,8 @@ pub struct Outline {
     pub sort: Vec<(GroupValue, bool)>,
     pub limit: Option<usize>,
     pub keys_by_bytes: bool,
+    /// Whether only the keys whose type is text are.
+    pub texts_by_bytes: bool,
     pub key_names: Vec<String>,
     /// For each argument, whether it is a non-integer whatever the input holds.
     pub fractional: Vec<bool>,
@@ -81,8 +122,12 @@ pub fn plan(
     hasher: Hasher,
 ) -> Result<(Plan, Outline)> {
     let mut binder = Binder::new(source);
-    let keys = query.keys.as_deref().map(|text| parse_items(text, source.names()));
-    for item in keys.transpose()?.unwrap_or_default() {
+    let keys = match (&query.parsed, &query.keys) {
+        (Some(parsed), _) => parsed.keys.clone(),
+        (None, Some(text)) => parse_items(text, source.names())?,
+        (None, None) => Vec::new(),
+    };
+    for item in keys {
         if !item.renamed {
             binder.compiler.refuse_constant("a key", item.expression(), &item.expr)?;
         }
@@ -97,7 +142,10 @@ pub fn plan(
             _ => binder.add_key(&item.name, item.expr)?,
         }
     }
-    let items = parse_items(&query.aggregates, source.names())?;
+    let items = match query.parsed {
+        Some(_) => Vec::new(),
+        None => parse_items(&query.aggregates, source.names())?,
+    };
     if query.ranks.is_empty() {
         for item in items {
             let output = binder.resolve(&item.expr)?;
@@ -110,22 +158,20 @@ pub fn plan(
         binder.compiler.refuse_constant("COLUMN", item.expression(), &item.expr)?;
         binder.add_ranks(&item.expr, &query.ranks)?;
     }
-    let filter = match &query.filter {
-        Some(text) => binder.compiler.number(&parse(text, source.names())?)?.program,
+    let known = binder.known_names();
+    let clauses = query.later_clauses(source.names(), &known)?;
+    let filter = match &clauses.filter {
+        Some(condition) => binder.compiler.number(condition)?.program,
         None => Span::EMPTY,
     };
-
-    let known = binder.known_names();
-    let having = query.having.as_deref().map(|text| binder.bind_condition(&parse(text, &known)?));
-    let having = having.transpose()?;
+    let having =
+        clauses.having.as_ref().map(|condition| binder.bind_condition(condition)).transpose()?;
     let mut sort = Vec::new();
-    for item in
-        query.sort.as_deref().map_or(Ok(Vec::new()), |text| parse_sort_items(text, &known))?
-    {
+    for item in &clauses.sort {
         sort.push((binder.bind_sort_key(&item.expr)?, item.descending));
     }
     let (names, columns): (Vec<_>, _) =
-        choose_columns(query, &mut binder, &known)?.into_iter().unzip();
+        choose_columns(query, clauses.columns, &mut binder)?.into_iter().unzip();
 
     let Binder {
         compiler,
@@ -154,14 +200,14 @@ pub fn plan(
         arguments.push(Argument { program, places });
         homes.push(Home::choose(&sample, places));
     }
-    if query.filter.is_some() {
+    if clauses.filter.is_some() {
         let counted = distinct.iter().filter_map(|(.., distinct)| distinct.column);
         source.survey_for_census(&Vec::from_iter(counted))?;
     }
     for column in &mut key_columns {
         column.take_if(|column| !source.may_infer_type(*column));
     }
-    if query.filter.is_some() || source.options().skip_bad {
+    if clauses.filter.is_some() || source.options().skip_bad {
         survey_keys(source, &key_columns, is_typed)?;
     }
     source.start_filtered(&all_programs, filter)?;
@@ -206,6 +252,7 @@ pub fn plan(
             sort,
             limit,
             keys_by_bytes,
+            texts_by_bytes: query.parsed.is_some(),
             key_names,
             fractional,
         },
@@ -223,13 +270,13 @@ fn survey_keys(source: &Source, key_columns: &[Option<usize>], is_typed: bool) -
 /// The output columns after `--select` and `--exclude`.
 fn choose_columns(
     query: &Query,
+    selected: Vec<Item>,
     binder: &mut Binder<'_>,
-    known: &Names,
 ) -> Result<Vec<(String, GroupValue)>> {
     let mut columns = binder.outputs.clone();
-    if let Some(text) = &query.select {
+    if !selected.is_empty() {
         columns.clear();
-        for item in parse_items(text, known)? {
+        for item in selected {
             match item.expr {
                 Expr::Everything => columns.extend_from_slice(&binder.outputs),
                 expr => columns.push((item.name, binder.resolve(&expr)?)),

@@ -28,6 +28,8 @@ pub enum GroupValue {
     Aggregate(Function, usize, Kind),
     /// Of the measures of x with y, and of y with x.
     Correlation(usize, usize),
+    /// The same.
+    Covariance(usize, usize),
     /// One of the plan's extremes of text.
     TextExtreme(usize),
     /// Of one of the plan's held arguments: one of its ranks, and the type of that.
@@ -48,7 +50,7 @@ impl GroupValue {
             | Self::Aggregate(Function::Count | Function::Present, ..) => Kind::Integer,
             Self::Aggregate(Function::Sum, _, kind) => Kind::Integer.max(kind),
             Self::Aggregate(Function::Min | Function::Max, _, kind) => kind,
-            Self::Aggregate(..) | Self::Correlation(..) => Kind::Float,
+            Self::Aggregate(..) | Self::Correlation(..) | Self::Covariance(..) => Kind::Float,
             Self::TextExtreme(_) => Kind::Text,
         }
     }

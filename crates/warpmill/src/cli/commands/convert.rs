@@ -11,14 +11,24 @@ const EXAMPLES: &str = "\
 Examples:
   warpmill convert flights.csv.gz -o flights.parquet
   warpmill convert flights.parquet --where \"dest = 'ORD' and year(day) = 2024\" --to jsonl
-  warpmill convert -s 'town, quantity * price as total' --limit 10 sales.csv";
+  warpmill convert -s 'town, quantity * price as total' --limit 10 sales.csv
+  warpmill convert -s town,day --distinct --sort 'day desc' sales.csv";
 
-/// Select, filter and change format, in input order
+/// Select, filter, sort and change format
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(flatten)]
     common: Common,
+    /// Keep only the first of the output rows that are equal
+    #[arg(long, help_heading = "Rows and columns")]
+    distinct: bool,
+    /// Sort by these columns or expressions, as in 'total desc, town'
+    #[arg(long, value_name = "KEYS", allow_hyphen_values = true, help_heading = "Rows and columns")]
+    sort: Option<String>,
+    /// Leave out the first N rows, before --limit counts
+    #[arg(long, value_name = "N", help_heading = "Rows and columns")]
+    offset: Option<usize>,
 }
 
 pub type Common = TableFlags<RowFlags>;
@@ -40,8 +50,12 @@ pub struct RowFlags {
     exclude: Option<String>,
 }
 
-pub fn run(Arguments { common }: Arguments) -> Result<()> {
-    run_query(Convert::new(), common)
+pub fn run(Arguments { common, distinct, sort, offset }: Arguments) -> Result<()> {
+    let mut query = Convert::new().distinct(distinct).offset(offset.unwrap_or(0));
+    if let Some(keys) = sort {
+        query = query.sort(keys);
+    }
+    run_query(query, common)
 }
 
 pub fn run_query(

@@ -12,5 +12,6 @@ pub mod kth;
 pub mod quantile;
 pub mod scan;
 pub mod schema;
+pub mod sql;
 pub mod stats;
 pub mod top;

@@ -1,0 +1,141 @@
+//! The instructions for a call of a native, and their running.
+
+use column::time::Zone;
+use column::{Error, Kind, Number, Result, quoted};
+use regex::bytes::Regex;
+
+use crate::compiler::misused;
+use crate::layout::*;
+use crate::natives::{Body, Call, Constant, NATIVES, TRY};
+use crate::text_values::Texts;
+use crate::{Compiler, Expr, Programs};
+
+impl Compiler<'_> {
+    pub(super) fn emit_call(&mut self, number: i32, operands: &[Expr], kind: Kind) -> Result<()> {
+        if number == TRY {
+            return self.emit_attempt(&operands[0], kind);
+        }
+        let number = self.form_of(number, operands)?;
+        let native = &NATIVES[number];
+        for (operand, &kind) in operands.iter().zip(native.operands) {
+            self.emit(operand, kind)?;
+        }
+        self.fill_operands(operands.len());
+
+        let mut zone = self.zone_of(&operands[0])?;
+        let mut pattern = -1;
+        match (native.constant, operands.get(1)) {
+            (Constant::None, _) => {}
+            (Constant::Regex, Some(Expr::Text(text))) => {
+                pattern = self.programs.patterns.len() as i64;
+                self.programs.patterns.push(compile(text)?);
+            }
+            (Constant::Zone, Some(Expr::Text(name))) => {
+                let unknown =
+                    || Error::Usage(format!("there is no time zone {}", quoted(name.as_bytes())));
+                zone = Some(Zone::named(name).ok_or_else(unknown)?);
+            }
+            (Constant::TimeFormat, Some(Expr::Text(format))) => check_format(native.body, format)?,
+            _ => {
+                return misused(format!(
+                    "{}() takes a constant in single quotes after its value",
+                    native.name
+                ));
+            }
+        }
+        let test = self.programs.add_zone(zone);
+        let call =
+            Instruction { operation: CALL, slot: 0, operand: number as u32, test, bits: pattern };
+        self.programs.instructions.push(call);
+        self.programs.cpu_only = self.programs.cpu_only.or(Some(native.name));
+        Ok(())
+    }
+
+    fn emit_attempt(&mut self, cast: &Expr, kind: Kind) -> Result<()> {
+        let start = self.programs.instructions.len();
+        match self.emit(cast, kind) {
+            // A constant is refused as it is compiled.
+            Err(_) if cast.columns().is_empty() && !self.is_over_groups => {
+                self.programs.instructions.truncate(start);
+                self.push_constant(Number::MISSING);
+            }
+            emitted => emitted?,
+        }
+        self.fill_operands(1);
+        self.push(CALL, 0, TRY as u32, 0);
+        self.programs.cpu_only = self.programs.cpu_only.or(Some("try_cast"));
+        Ok(())
+    }
+
+    /// The instruction always takes three.
+    fn fill_operands(&mut self, count: usize) {
+        for _ in count..3 {
+            self.push_constant(Number::integer(0));
+        }
+    }
+}
+
+fn compile(pattern: &str) -> Result<Regex> {
+    Regex::new(pattern).map_err(|error| {
+        // Its message draws the pattern first, and ends with the cause.
+        let said = error.to_string();
+        let cause = said.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        Error::Usage(format!(
+            "cannot read the regular expression {}: {cause}",
+            quoted(pattern.as_bytes())
+        ))
+    })
+}
+
+/// Fails unless a format can spell some time.
+fn check_format(body: Body, format: &str) -> Result<()> {
+    let texts = [&[], format.as_bytes(), &[]];
+    let call = Call { numbers: [Number::integer(0); 3], texts, zone: &Zone::UTC, regex: None };
+    match body {
+        Body::Text(write) if write(&call, &mut Vec::new()).is_none() => {
+            misused(format!("the format {} has an unknown code", quoted(format.as_bytes())))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Runs a call on each row, and puts its result in the place of the `first` operand.
+pub(crate) fn run(
+    programs: &Programs,
+    instruction: &Instruction,
+    [first, second, third]: [&mut Vec<Number>; 3],
+    texts: &mut Texts,
+    regex: Option<&Regex>,
+) {
+    let Some(native) = NATIVES.get(instruction.operand as usize) else {
+        first
+            .iter_mut()
+            .filter(|value| value.kind == KIND_BAD)
+            .for_each(|value| *value = Number::MISSING);
+        return;
+    };
+    let utc = Zone::UTC;
+    let zone = programs.zone(instruction.test).unwrap_or(&utc);
+    let is_text = [0, 1, 2].map(|at| native.operands.get(at) == Some(&Kind::Text));
+    let mut out = Vec::new();
+    for ((place, &second), &third) in first.iter_mut().zip(&*second).zip(&*third) {
+        let numbers = [*place, second, third];
+        // A refused operand counts before a missing one.
+        if let Some(absent) =
+            numbers.into_iter().filter(|value| !value.is_present()).max_by_key(|value| value.kind)
+        {
+            *place = absent;
+            continue;
+        }
+        let operands = [0, 1, 2].map(|at| if is_text[at] { texts.get(numbers[at]) } else { &[] });
+        let call = Call { numbers, texts: operands, zone, regex };
+        out.clear();
+        let result = match native.body {
+            Body::Number(_, work_out) => work_out(&call),
+            Body::Text(write) => {
+                write(&call, &mut out).map(|()| texts.add(|bytes| bytes.extend(&out)))
+            }
+        };
+        *place = result.unwrap_or(Number::MISSING);
+    }
+}

@@ -1,0 +1,100 @@
+//! The functions that are plain Rust, and so run on the CPU: those of `numbers`, `texts` and `times`.
+//! One instruction, `CALL`, runs any of them.
+
+mod numbers;
+mod texts;
+mod times;
+
+use std::sync::LazyLock;
+
+use column::time::Zone;
+use column::{Kind, Number};
+use regex::bytes::Regex;
+
+/// In the place of a native's number, it makes its operand missing where that is refused.
+pub(crate) const TRY: i32 = -1;
+
+/// The operands of one row, all of which are present.
+pub(crate) struct Call<'a> {
+    pub numbers: [Number; 3],
+    pub texts: [&'a [u8]; 3],
+    /// That of the first operand, or the one that is named.
+    pub zone: &'a Zone,
+    pub regex: Option<&'a Regex>,
+}
+
+impl Call<'_> {
+    fn double(&self, at: usize) -> f64 {
+        self.numbers[at].to_f64()
+    }
+
+    /// An operand that counts something. It is cut to a size that sums of a few cannot overflow.
+    fn count(&self, at: usize) -> i64 {
+        self.double(at).clamp(-1e15, 1e15) as i64
+    }
+
+    fn regex(&self) -> &Regex {
+        self.regex.expect("the compiler has read the pattern")
+    }
+}
+
+/// What works a result out. It gives nothing where that is missing.
+#[derive(Clone, Copy)]
+pub(crate) enum Body {
+    Number(Kind, fn(&Call<'_>) -> Option<Number>),
+    Text(fn(&Call<'_>, &mut Vec<u8>) -> Option<()>),
+}
+
+/// What a function's second operand is, if it must be a constant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Constant {
+    None,
+    Regex,
+    Zone,
+    TimeFormat,
+}
+
+/// One form of a function. Those of one name follow each other, and differ in their first operand.
+#[derive(Clone, Copy)]
+pub(crate) struct Native {
+    pub name: &'static str,
+    pub operands: &'static [Kind],
+    pub constant: Constant,
+    pub body: Body,
+}
+
+const fn native(name: &'static str, operands: &'static [Kind], body: Body) -> Native {
+    Native { name, operands, constant: Constant::None, body }
+}
+
+pub(crate) static NATIVES: LazyLock<Vec<Native>> =
+    LazyLock::new(|| [numbers::NUMBERS, texts::TEXTS, times::TIMES].concat());
+
+impl Native {
+    const fn with(self, constant: Constant) -> Self {
+        Self { constant, ..self }
+    }
+
+    /// The number of a function's first form.
+    pub fn number_of(name: &str) -> usize {
+        NATIVES.iter().position(|native| native.name == name).expect("the table names a native")
+    }
+
+    /// The number of the form of that function that takes this first operand, or else of its last.
+    pub fn form_for(number: usize, first: Kind) -> usize {
+        let takes = |wanted: Kind| match wanted {
+            Kind::Utc => first == Kind::Utc,
+            _ => wanted.is_time() == first.is_time(),
+        };
+        let is_last =
+            |at: usize| NATIVES.get(at + 1).is_none_or(|next| next.name != NATIVES[at].name);
+        (number..).find(|&at| takes(NATIVES[at].operands[0]) || is_last(at)).unwrap_or(number)
+    }
+
+    pub fn kind(&self) -> Kind {
+        match self.body {
+            Body::Number(kind, _) => kind,
+            Body::Text(_) => Kind::Text,
+        }
+    }
+}

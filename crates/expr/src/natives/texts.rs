@@ -1,0 +1,173 @@
+//! Functions on text. Places and lengths count characters.
+
+use column::{Kind, Number};
+use memchr::memmem;
+
+use super::{Body, Call, Constant, Native, native};
+use crate::texts::{length, substring};
+
+const TWO: &[Kind] = &[Kind::Text; 2];
+const WITH_COUNT: &[Kind] = &[Kind::Text, Kind::Number];
+const PADDED: &[Kind] = &[Kind::Text, Kind::Number, Kind::Text];
+/// Padding to a greater width gives a missing value, and not gigabytes.
+const MOST_WIDTH: i64 = 1 << 20;
+
+fn put(text: &[u8], out: &mut Vec<u8>) -> Option<()> {
+    out.extend_from_slice(text);
+    Some(())
+}
+
+fn characters(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    text.chunk_by(|_, next| next >> 6 == 2)
+}
+
+/// The pieces between a separator. An empty one separates all characters.
+fn pieces<'a>(text: &'a [u8], separator: &[u8]) -> Vec<&'a [u8]> {
+    if separator.is_empty() {
+        return characters(text).collect();
+    }
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    for at in memmem::find_iter(text, separator) {
+        pieces.push(&text[start..at]);
+        start = at + separator.len();
+    }
+    pieces.push(&text[start..]);
+    pieces
+}
+
+fn split_part(call: &Call<'_>, out: &mut Vec<u8>) -> Option<()> {
+    let pieces = pieces(call.texts[0], call.texts[1]);
+    let number = call.count(2);
+    let index = if number < 0 { pieces.len() as i64 + number } else { number - 1 };
+    let piece = usize::try_from(index).ok().and_then(|index| pieces.get(index));
+    put(piece.unwrap_or(&&[][..]), out)
+}
+
+/// A list is JSON text.
+fn string_split(call: &Call<'_>, out: &mut Vec<u8>) -> Option<()> {
+    let pieces = pieces(call.texts[0], call.texts[1]);
+    let texts: Result<Vec<_>, _> = pieces.into_iter().map(str::from_utf8).collect();
+    match texts {
+        Ok(texts) => serde_json::to_writer(out, &texts).ok(),
+        // It is refused where it is used.
+        Err(_) => put(call.texts[0], out),
+    }
+}
+
+/// How many characters `left` and `right` keep. A negative count is how many they leave out.
+fn kept(call: &Call<'_>) -> i64 {
+    let all = length(call.texts[0]);
+    if call.count(1) < 0 { all + call.count(1) } else { call.count(1) }.clamp(0, all)
+}
+
+fn right(call: &Call<'_>, out: &mut Vec<u8>) -> Option<()> {
+    let text = call.texts[0];
+    put(&text[substring(text, 1, length(text) - kept(call)).end..], out)
+}
+
+fn pad(call: &Call<'_>, is_left: bool, out: &mut Vec<u8>) -> Option<()> {
+    let [text, _, filler] = call.texts;
+    let width = call.count(1).max(0);
+    if width > MOST_WIDTH {
+        return None;
+    }
+    let lacking = (width - length(text)).max(0) as usize;
+    let filler = Vec::from_iter(characters(filler));
+    let padding = Vec::from_iter(
+        filler.iter().cycle().take(lacking).flat_map(|letter| letter.iter().copied()),
+    );
+    let text = &text[substring(text, 1, width)];
+    put(&if is_left { [&padding, text] } else { [text, &padding] }.concat(), out)
+}
+
+/// How many bytes the first of these characters take, as long as they are among the `unwanted`.
+fn run_of<'a>(letters: impl Iterator<Item = &'a [u8]>, unwanted: &[u8]) -> usize {
+    let is_unwanted = |letter: &&[u8]| characters(unwanted).any(|other| other == *letter);
+    letters.take_while(is_unwanted).map(<[u8]>::len).sum()
+}
+
+fn strpos(call: &Call<'_>) -> Option<Number> {
+    let found = memmem::find(call.texts[0], call.texts[1]);
+    Some(Number::integer(found.map_or(0, |at| length(&call.texts[0][..at]) + 1)))
+}
+
+fn regexp_extract(call: &Call<'_>, out: &mut Vec<u8>) -> Option<()> {
+    let group = usize::try_from(call.count(2)).ok()?;
+    let found = call.regex().captures(call.texts[0]).and_then(|groups| groups.get(group));
+    put(found.map_or(&[], |found| found.as_bytes()), out)
+}
+
+/// Replaces at most so many matches. In the replacement, `\1` to `\9` are their groups.
+fn regexp_replace(call: &Call<'_>, most: usize, out: &mut Vec<u8>) -> Option<()> {
+    let [text, _, replacement] = call.texts;
+    let mut done = 0;
+    for groups in call.regex().captures_iter(text).take(most) {
+        let whole = groups.get(0)?;
+        out.extend_from_slice(&text[done..whole.start()]);
+        done = whole.end();
+        let mut rest = replacement;
+        while let [first, others @ ..] = rest {
+            rest = match (first, others) {
+                (b'\\', [digit @ b'0'..=b'9', after @ ..]) => {
+                    let group = groups.get(usize::from(digit - b'0'));
+                    out.extend_from_slice(group.map_or(&[], |group| group.as_bytes()));
+                    after
+                }
+                (b'\\', [b'\\', after @ ..]) | (_, after) => {
+                    out.push(*first);
+                    after
+                }
+            };
+        }
+    }
+    put(&text[done..], out)
+}
+
+const fn test(name: &'static str, run: fn(&Call<'_>) -> Option<Number>) -> Native {
+    native(name, TWO, Body::Number(Kind::Bool, run))
+}
+
+const fn text(
+    name: &'static str,
+    operands: &'static [Kind],
+    run: fn(&Call<'_>, &mut Vec<u8>) -> Option<()>,
+) -> Native {
+    native(name, operands, Body::Text(run))
+}
+
+pub const TEXTS: &[Native] = &[
+    test("contains", |call| {
+        Some(Number::truth(memmem::find(call.texts[0], call.texts[1]).is_some()))
+    }),
+    test("starts_with", |call| Some(Number::truth(call.texts[0].starts_with(call.texts[1])))),
+    test("ends_with", |call| Some(Number::truth(call.texts[0].ends_with(call.texts[1])))),
+    native("strpos", TWO, Body::Number(Kind::Integer, strpos)),
+    native(
+        "strlen",
+        &[Kind::Text],
+        Body::Number(Kind::Integer, |call| Some(Number::integer(call.texts[0].len() as i64))),
+    ),
+    text("split_part", &[Kind::Text, Kind::Text, Kind::Number], split_part),
+    text("string_split", TWO, string_split),
+    text("left", WITH_COUNT, |call, out| {
+        put(&call.texts[0][substring(call.texts[0], 1, kept(call))], out)
+    }),
+    text("right", WITH_COUNT, right),
+    text("lpad", PADDED, |call, out| pad(call, true, out)),
+    text("rpad", PADDED, |call, out| pad(call, false, out)),
+    text("ltrim", TWO, |&Call { texts: [text, unwanted, _], .. }, out| {
+        put(&text[run_of(characters(text), unwanted)..], out)
+    }),
+    text("rtrim", TWO, |&Call { texts: [text, unwanted, _], .. }, out| {
+        put(&text[..text.len() - run_of(characters(text).rev(), unwanted)], out)
+    }),
+    test("regexp_matches", |call| Some(Number::truth(call.regex().is_match(call.texts[0]))))
+        .with(Constant::Regex),
+    text("regexp_extract", &[Kind::Text, Kind::Text, Kind::Number], regexp_extract)
+        .with(Constant::Regex),
+    text("regexp_replace", &[Kind::Text; 3], |call, out| regexp_replace(call, 1, out))
+        .with(Constant::Regex),
+    text("regexp_replace_all", &[Kind::Text; 3], |call, out| regexp_replace(call, usize::MAX, out))
+        .with(Constant::Regex),
+];

@@ -1,0 +1,142 @@
+//! Runs the plans of one statement, collects their tables, and keeps an account of all that.
+
+use std::time::{Duration, Instant};
+
+use arrow_array::{ArrayRef, RecordBatch};
+use column::Result;
+use exec::{Interrupt, Job, Report, ThreadPool, thread_pool};
+use expr::Expr;
+use formats::input::Options;
+use formats::output::Destination;
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+use crate::table::{Column, NAME, Table, check_rows};
+use crate::{Plan, rows};
+
+/// What one operator did.
+#[derive(Debug, Clone)]
+pub struct Step {
+    /// What it was.
+    pub name: String,
+    /// How many rows it gave.
+    pub rows: usize,
+    /// Its own time, without that of its inputs.
+    pub time: Duration,
+    /// Whether the GPU took part.
+    pub is_on_gpu: bool,
+}
+
+/// The resources of one statement.
+pub struct Executor<'a> {
+    /// Each plan gets a new job, since an earlier one may have opened the GPU.
+    new_job: &'a (dyn Fn() -> Job + Sync),
+    pool: ThreadPool,
+    /// What ends the statement early.
+    pub interrupt: Interrupt,
+    report: Mutex<Report>,
+    steps: Mutex<Vec<Step>>,
+}
+
+impl<'a> Executor<'a> {
+    /// Starts its threads.
+    pub fn new(new_job: &'a (dyn Fn() -> Job + Sync), interrupt: Interrupt) -> Result<Self> {
+        let pool = thread_pool(new_job().threads)?;
+        Ok(Self { new_job, pool, interrupt, report: Mutex::default(), steps: Mutex::default() })
+    }
+
+    /// Runs work on its threads.
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.pool.install(work)
+    }
+
+    /// Runs an operator on its threads, as the step of this name.
+    pub fn step(
+        &self,
+        name: &str,
+        operator: impl FnOnce() -> Result<Table> + Send,
+    ) -> Result<Table> {
+        self.interrupt.check()?;
+        let began = Instant::now();
+        let gpu_bytes = self.report.lock().gpu_bytes;
+        let table = self.pool.install(operator)?;
+        let is_on_gpu = self.report.lock().gpu_bytes > gpu_bytes;
+        self.steps.lock().push(Step {
+            name: name.into(),
+            rows: table.rows,
+            time: began.elapsed(),
+            is_on_gpu,
+        });
+        Ok(table)
+    }
+
+    /// The plan that reads a table in memory.
+    pub fn read(&self, table: &Table) -> Plan {
+        let options = Options { interrupt: self.interrupt.clone(), ..Options::default() };
+        Plan::Read(vec![table.origin(NAME)], options)
+    }
+
+    /// Runs a plan.
+    pub fn write(&self, plan: Plan, destination: Destination<'_>) -> Result<()> {
+        let own = plan.write(&(self.new_job)(), destination)?;
+        self.report.lock().add(own);
+        Ok(())
+    }
+
+    /// Runs a plan, and gives its batches. The first has no rows.
+    pub fn batches(&self, plan: Plan) -> Result<Vec<RecordBatch>> {
+        plan.optimistically(|plan| {
+            let mut batches = Vec::new();
+            let mut keep = |batch| {
+                batches.push(batch);
+                Ok(())
+            };
+            self.write(plan, Destination::Batches(&mut keep))?;
+            Ok(batches)
+        })
+    }
+
+    /// Runs a plan into a table. `is_stated` tells the columns that have a file's own type.
+    pub fn collect(&self, plan: Plan, is_stated: impl Fn(&str) -> bool + Sync) -> Result<Table> {
+        let batches = self.batches(plan)?;
+        let rows = batches.iter().map(RecordBatch::num_rows).sum();
+        check_rows(rows)?;
+        let schema = batches[0].schema();
+        let columns = schema.fields().par_iter().enumerate().map(|(at, field)| {
+            let parts: Vec<ArrayRef> =
+                batches[1..].iter().map(|batch| batch.column(at).clone()).collect();
+            Column::of_parts(field, &parts, is_stated(field.name()))
+        });
+        Ok(Table { rows, columns: self.pool.install(|| columns.collect::<Result<_>>())? })
+    }
+
+    /// The values of expressions on each row of a table.
+    pub fn evaluate(&self, table: &Table, exprs: &[&Expr]) -> Result<Vec<Column>> {
+        let own = |expr: &Expr| match expr {
+            Expr::Column(name) => table.column(name).cloned(),
+            _ => None,
+        };
+        let computed = exprs.iter().enumerate().filter(|(_, expr)| own(expr).is_none());
+        let columns = Vec::from_iter(computed.map(|(at, &expr)| (format!("#{at}"), expr.clone())));
+        let mut results = Vec::new();
+        if !columns.is_empty() {
+            let parsed = rows::Parsed { columns, is_intermediate: true, ..rows::Parsed::default() };
+            let query = rows::Query { parsed: Some(parsed), ..rows::Query::default() };
+            results = self
+                .collect(self.read(table).rows(query), |_| false)?
+                .columns;
+        }
+        let mut results = results.into_iter();
+        Ok(exprs.iter().filter_map(|expr| own(expr).or_else(|| results.next())).collect())
+    }
+
+    /// The steps so far, in the order in which they ended.
+    pub fn steps(&self) -> Vec<Step> {
+        self.steps.lock().clone()
+    }
+
+    /// The account of all plans.
+    pub fn finish(self) -> Report {
+        self.report.into_inner()
+    }
+}

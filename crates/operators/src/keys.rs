@@ -1,0 +1,227 @@
+//! Columns in a form that is quick to hash and to compare.
+
+use std::cmp::Ordering;
+use std::hash::BuildHasher;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int64Type};
+use arrow_array::{Array, ArrayRef, BinaryViewArray, make_array, new_null_array};
+use arrow_buffer::{NullBuffer, ScalarBuffer};
+use arrow_cast::{CastOptions, cast_with_options};
+use arrow_row::{RowConverter, SortField};
+use arrow_schema::{DataType, TimeUnit};
+use column::arrays::kind_of;
+use column::{Error, Kind, Result, quoted};
+use foldhash::fast::RandomState;
+use rayon::prelude::*;
+
+use crate::table::{Column, of_arrow};
+
+#[derive(Clone)]
+enum Values {
+    /// Integers that order as the values do.
+    Words(ScalarBuffer<i64>),
+    /// Bytes that do.
+    Bytes(BinaryViewArray),
+}
+
+/// One column's values. It compares only with itself, and with the other of a [pair](Key::pair).
+#[derive(Clone)]
+pub struct Key {
+    values: Values,
+    nulls: Option<NullBuffer>,
+}
+
+pub(crate) fn cast(array: &ArrayRef, data_type: &DataType) -> Result<ArrayRef> {
+    // A float32 stands for its shortest decimal, as it does in expressions.
+    if *array.data_type() == DataType::Float32 && *data_type == DataType::Float64 {
+        return cast(&cast(array, &DataType::Utf8View)?, data_type);
+    }
+    if array.logical_null_count() == array.len() {
+        return Ok(new_null_array(data_type, array.len()));
+    }
+    let strictly = CastOptions { safe: false, ..CastOptions::default() };
+    cast_with_options(array, data_type, &strictly).map_err(of_arrow)
+}
+
+/// NaN is one value and the greatest, and both zeros are equal.
+fn word_of_double(value: f64) -> i64 {
+    let bits = if value.is_nan() { f64::NAN } else { value + 0.0 }.to_bits() as i64;
+    bits ^ ((bits >> 63) & i64::MAX)
+}
+
+/// The places of an integer or a decimal.
+pub(crate) fn places_of(data_type: &DataType) -> Option<i8> {
+    match *data_type {
+        DataType::Decimal32(_, places)
+        | DataType::Decimal64(_, places)
+        | DataType::Decimal128(_, places)
+        | DataType::Decimal256(_, places) => Some(places),
+        DataType::Boolean => Some(0),
+        ref other => other.is_integer().then_some(0),
+    }
+}
+
+/// The unit of a date or a timestamp.
+fn unit_of(data_type: &DataType) -> Option<TimeUnit> {
+    match *data_type {
+        DataType::Date32 | DataType::Date64 => Some(TimeUnit::Millisecond),
+        DataType::Timestamp(unit, _) => Some(unit),
+        _ => None,
+    }
+}
+
+/// A type that holds the values of two, if they can be compared.
+fn common_type(left: &DataType, right: &DataType) -> Option<DataType> {
+    let both = |test: fn(&DataType) -> bool| test(left) && test(right);
+    Some(match (places_of(left).zip(places_of(right)), unit_of(left).zip(unit_of(right))) {
+        _ if left == right => left.clone(),
+        _ if both(|own| {
+            *own == DataType::Boolean || own.is_integer() && *own != DataType::UInt64
+        }) =>
+        {
+            DataType::Int64
+        }
+        (Some((left, right)), _) => DataType::Decimal256(76, left.max(right)),
+        (_, Some((left, right))) => DataType::Timestamp(left.max(right), None),
+        _ if both(DataType::is_numeric) => DataType::Float64,
+        _ if both(|own| own.is_string() || own.is_binary()) => DataType::BinaryView,
+        _ if both(|own| matches!(own, DataType::Duration(_))) => {
+            DataType::Duration(TimeUnit::Nanosecond)
+        }
+        _ => return None,
+    })
+}
+
+impl Key {
+    pub fn of(column: &Column) -> Result<Self> {
+        Self::of_array(&column.values)
+    }
+
+    pub fn of_all(columns: &[Column]) -> Result<Vec<Self>> {
+        columns.iter().map(Self::of).collect()
+    }
+
+    pub fn of_words(words: Vec<i64>) -> Self {
+        Self { values: Values::Words(words.into()), nulls: None }
+    }
+
+    fn of_array(array: &ArrayRef) -> Result<Self> {
+        let words =
+            |array: ArrayRef| Values::Words(array.as_primitive::<Int64Type>().values().clone());
+        let values = match array.data_type() {
+            DataType::Utf8View => Values::Bytes(array.as_string_view().clone().to_binary_view()),
+            DataType::BinaryView => Values::Bytes(array.as_binary_view().clone()),
+            DataType::Int64
+            | DataType::Decimal64(..)
+            | DataType::Timestamp(..)
+            | DataType::Duration(_) => {
+                let same = array.to_data().into_builder().data_type(DataType::Int64);
+                words(make_array(same.build().map_err(of_arrow)?))
+            }
+            &DataType::Decimal128(digits @ ..=18, places) => {
+                return Self::of_array(&cast(array, &DataType::Decimal64(digits, places))?);
+            }
+            floating if floating.is_floating() => {
+                let doubles = cast(array, &DataType::Float64)?;
+                let doubles = doubles.as_primitive::<Float64Type>().values();
+                Values::Words(
+                    Vec::from_par_iter(doubles.par_iter().copied().map(word_of_double)).into(),
+                )
+            }
+            DataType::Null | DataType::Boolean | DataType::Date32 => {
+                words(cast(array, &DataType::Int64)?)
+            }
+            other if other.is_integer() && *other != DataType::UInt64 => {
+                words(cast(array, &DataType::Int64)?)
+            }
+            other => {
+                let converter =
+                    RowConverter::new(vec![SortField::new(other.clone())]).map_err(of_arrow)?;
+                let rows =
+                    converter.convert_columns(std::slice::from_ref(array)).map_err(of_arrow)?;
+                Values::Bytes(BinaryViewArray::from_iter_values(rows.iter().map(|row| row.data())))
+            }
+        };
+        Ok(Self { values, nulls: array.logical_nulls().filter(|nulls| nulls.null_count() > 0) })
+    }
+
+    /// The keys of two columns that are compared with each other.
+    pub fn pair(left: &Column, right: &Column) -> Result<(Self, Self)> {
+        let is_empty = |column: &Column| column.values.logical_null_count() == column.values.len();
+        let [left_type, right_type] = [left, right].map(|column| column.values.data_type());
+        // A column with no values has no type that its cells could have shown.
+        let common = match common_type(left_type, right_type) {
+            _ if is_empty(left) => right_type.clone(),
+            _ if is_empty(right) => left_type.clone(),
+            Some(common) => common,
+            None => {
+                let [left, right] = [left, right].map(|column| {
+                    let noun = kind_of(&column.field).unwrap_or(Kind::Number).noun();
+                    match column.name().starts_with('#') {
+                        true => noun.into(),
+                        false => format!("{} ({noun})", quoted(column.name().as_bytes())),
+                    }
+                });
+                return Err(Error::Usage(format!(
+                    "{left} cannot be compared with {right}; cast one of them, as in x::text"
+                )));
+            }
+        };
+        // A cast to a timestamp without a zone keeps the instant.
+        Ok((
+            Self::of_array(&cast(&left.values, &common)?)?,
+            Self::of_array(&cast(&right.values, &common)?)?,
+        ))
+    }
+
+    #[inline(always)]
+    pub fn is_null(&self, row: u32) -> bool {
+        self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row as usize))
+    }
+
+    /// Compares two values that are not missing.
+    #[inline(always)]
+    pub fn compare(&self, row: u32, other: &Self, other_row: u32) -> Ordering {
+        match (&self.values, &other.values) {
+            (Values::Words(own), Values::Words(others)) => {
+                own[row as usize].cmp(&others[other_row as usize])
+            }
+            (Values::Bytes(own), Values::Bytes(others)) => {
+                own.value(row as usize).cmp(others.value(other_row as usize))
+            }
+            _ => unreachable!("a pair has one form"),
+        }
+    }
+
+    /// Whether two values are equal, or both missing.
+    #[inline(always)]
+    pub fn is_same(&self, row: u32, other: &Self, other_row: u32) -> bool {
+        match (self.is_null(row), other.is_null(other_row)) {
+            (false, false) => self.compare(row, other, other_row).is_eq(),
+            (left, right) => left && right,
+        }
+    }
+
+    /// A word that orders as the value does, though different values may share one.
+    #[inline(always)]
+    pub fn prefix(&self, row: u32) -> u64 {
+        match &self.values {
+            Values::Words(words) => words[row as usize] as u64 ^ 1 << 63,
+            Values::Bytes(bytes) => {
+                let bytes = bytes.value(row as usize);
+                u64::from_be_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)))
+            }
+        }
+    }
+
+    /// The hash of the keys before it, with this one's value mixed in.
+    #[inline(always)]
+    pub fn hash(&self, row: u32, before: u64, hasher: &RandomState) -> u64 {
+        match &self.values {
+            _ if self.is_null(row) => hasher.hash_one(before),
+            Values::Words(words) => hasher.hash_one((before, words[row as usize])),
+            Values::Bytes(bytes) => hasher.hash_one((before, bytes.value(row as usize))),
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! Window functions. The rows are sorted into their `partitions`, each function gives its values in that
+//! order, and those go back to their rows. `sums` adds frames up exactly, and any other aggregate
+//! is `grouped`.
+
+mod grouped;
+mod partitions;
+mod sums;
+
+use std::cmp::Ordering;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, Float64Array, Int64Array, StringViewArray};
+use column::{Kind, Result};
+use expr::Expr;
+
+use crate::keys::Key;
+use crate::sort::SortKey;
+use crate::table::{Column, NO_ROW, Table};
+use crate::Executor;
+pub use partitions::Bound;
+use partitions::{Frames, Partitions};
+
+/// What a window works out. Those with an expression skip its missing values, unless they pick a row.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Function {
+    /// The row's number in its partition.
+    RowNumber,
+    /// That of its first peer.
+    Rank,
+    /// The number of its set of peers.
+    DenseRank,
+    /// Its rank as a share.
+    PercentRank,
+    /// Its part among so many.
+    Ntile(usize),
+    /// The value so many rows later.
+    Lead(Expr, i64),
+    /// The value in the frame's first row.
+    First(Expr),
+    /// That in its last.
+    Last(Expr),
+    /// How many values the frame has.
+    Count(Expr),
+    /// Their sum.
+    Sum(Expr),
+    /// Their mean.
+    Mean(Expr),
+    /// Their least, or their greatest.
+    Extreme(Expr, Ordering),
+    /// In a partition's first row, its texts joined by a separator. The other rows are missing.
+    Joined(Expr, String),
+    /// Any other aggregate of the frame, by its name and its arguments.
+    Aggregate(String, Vec<Expr>),
+}
+
+/// A window function, and the rows that it looks at.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Window {
+    /// What it works out.
+    pub function: Function,
+    /// The keys of its partitions.
+    pub partition: Vec<Expr>,
+    /// The order within each.
+    pub order: Vec<SortKey>,
+    /// Where each row's frame starts, and where it ends.
+    pub frame: [Bound; 2],
+}
+
+impl Function {
+    fn arguments(&mut self) -> &mut [Expr] {
+        use Function::*;
+        match self {
+            RowNumber | Rank | DenseRank | PercentRank | Ntile(_) => &mut [],
+            Lead(x, _) | First(x) | Last(x) | Count(x) | Sum(x) | Mean(x) | Extreme(x, _) | Joined(x, _) => {
+                std::slice::from_mut(x)
+            }
+            Aggregate(_, arguments) => arguments,
+        }
+    }
+}
+
+impl Window {
+    /// All its expressions.
+    pub fn exprs_mut(&mut self) -> Vec<&mut Expr> {
+        let mut exprs = Vec::from_iter(self.function.arguments());
+        exprs.extend(&mut self.partition);
+        exprs.extend(self.order.iter_mut().map(|key| &mut key.expr));
+        for bound in &mut self.frame {
+            if let Bound::Value(value) = bound {
+                exprs.push(value);
+            }
+        }
+        exprs
+    }
+
+    /// Its value on each row of a table, as a column of this name.
+    pub fn evaluate(&self, executor: &Executor<'_>, table: &Table, name: &str) -> Result<Column> {
+        let partitions = Partitions::new(executor, table, &self.partition, &self.order)?;
+        let values_of =
+            |x: &Expr| Ok::<_, column::Error>(executor.evaluate(table, &[x])?.remove(0));
+        let sorted = |x: &Expr| values_of(x)?.take(&partitions.rows);
+        let frames = || Frames::new(executor, table, &self.order, &self.frame, &partitions);
+        let integers = |values: Vec<i64>| Column::new(name, Arc::new(Int64Array::from(values)));
+        let column = match &self.function {
+            Function::RowNumber => integers(partitions.map(|at, all| (at - all.start + 1) as i64)),
+            Function::Rank => integers(
+                partitions.map(|at, all| (partitions.peers(at).start - all.start + 1) as i64),
+            ),
+            Function::DenseRank => integers(
+                partitions
+                    .map(|at, all| (partitions.tie(at) - partitions.tie(all.start) + 1).into()),
+            ),
+            Function::PercentRank => {
+                let share = |at, all: Range<usize>| {
+                    (partitions.peers(at).start - all.start) as f64 / (all.len() - 1).max(1) as f64
+                };
+                Column::new(name, Arc::new(Float64Array::from(partitions.map(share))))
+            }
+            Function::Ntile(parts) => {
+                integers(partitions.map(|at, all| ntile(at - all.start, all.len(), *parts)))
+            }
+            Function::Lead(x, rows) => {
+                let later = |at: usize, all: Range<usize>| {
+                    at.checked_add_signed(*rows as isize).filter(|at| all.contains(at))
+                };
+                sorted(x)?.take(&partitions.map(|at, all| number_of(later(at, all))))?
+            }
+            Function::First(x) => {
+                sorted(x)?.take(&frames()?.map(|mut frame| number_of(frame.next())))?
+            }
+            Function::Last(x) => {
+                sorted(x)?.take(&frames()?.map(|mut frame| number_of(frame.next_back())))?
+            }
+            Function::Count(x) => {
+                let counts = sums::counts(&sorted(x)?);
+                integers(frames()?.map(|frame| (counts[frame.end] - counts[frame.start]).into()))
+            }
+            Function::Sum(x) | Function::Mean(x) => {
+                // Adding zero makes a number of whatever can be read as one.
+                let numbers = sorted(&x.clone().binary(expr::layout::ADD, 0, Expr::integer(0)))?;
+                sums::of_frames(&numbers, &frames()?, matches!(self.function, Function::Mean(_)))?
+            }
+            Function::Extreme(x, wanted) => {
+                let values = sorted(x)?;
+                let tree = ExtremeTree::new(Key::of(&values)?, table.rows, *wanted);
+                values.take(&frames()?.map(|frame| tree.best_in(frame)))?
+            }
+            Function::Joined(x, separator) => {
+                let texts = sorted(&Expr::Cast(Kind::Text, x.clone().into()))?;
+                Column::carried(name, joined(&texts, separator, &partitions))
+            }
+            Function::Aggregate(name, arguments) => {
+                let call = Expr::Call(name.clone(), arguments.clone());
+                let used = call.columns();
+                let values = table.only(|name| used.contains(&name)).take(&partitions.rows)?;
+                grouped::of_frames(executor, &values, &call, &frames()?)?
+            }
+        };
+        Ok(column.take(&partitions.places())?.named(name))
+    }
+}
+
+fn number_of(row: Option<usize>) -> u32 {
+    row.map_or(NO_ROW, |row| row as u32)
+}
+
+/// The part, from 1, of a row among so many. The first parts have one row more than the others.
+fn ntile(row: usize, rows: usize, parts: usize) -> i64 {
+    let size = rows / parts;
+    let in_larger = rows % parts * (size + 1);
+    let part =
+        if row < in_larger { row / (size + 1) } else { rows % parts + (row - in_larger) / size };
+    part as i64 + 1
+}
+
+fn joined(texts: &Column, separator: &str, partitions: &Partitions) -> ArrayRef {
+    let texts = texts.values.as_string_view();
+    let join = |at: usize, all: Range<usize>| {
+        let own = texts.slice(at, if at == all.start { all.len() } else { 0 });
+        let present = Vec::from_iter(own.iter().flatten());
+        (!present.is_empty()).then(|| present.join(separator))
+    };
+    Arc::new(StringViewArray::from_iter(partitions.map(join)))
+}
+
+/// A segment tree. Each node has the row with the best value below it.
+struct ExtremeTree {
+    key: Key,
+    wanted: Ordering,
+    nodes: Vec<u32>,
+}
+
+impl ExtremeTree {
+    fn new(key: Key, rows: usize, wanted: Ordering) -> Self {
+        let mut nodes = vec![NO_ROW; rows];
+        nodes.extend((0..rows as u32).map(|row| if key.is_null(row) { NO_ROW } else { row }));
+        let mut tree = Self { key, wanted, nodes };
+        for at in (1..rows).rev() {
+            tree.nodes[at] = tree.better(tree.nodes[2 * at], tree.nodes[2 * at + 1]);
+        }
+        tree
+    }
+
+    fn better(&self, one: u32, other: u32) -> u32 {
+        let is_other = one == NO_ROW
+            || other != NO_ROW && self.key.compare(other, &self.key, one) == self.wanted;
+        if is_other { other } else { one }
+    }
+
+    fn best_in(&self, rows: Range<usize>) -> u32 {
+        let mut start = rows.start + self.nodes.len() / 2;
+        let mut end = rows.end + self.nodes.len() / 2;
+        let mut best = NO_ROW;
+        while start < end {
+            if start % 2 == 1 {
+                best = self.better(best, self.nodes[start]);
+            }
+            if end % 2 == 1 {
+                best = self.better(best, self.nodes[end - 1]);
+            }
+            start = start.div_ceil(2);
+            end /= 2;
+        }
+        best
+    }
+}

@@ -1,0 +1,135 @@
+//! The exact sum of each frame, as the difference of two running totals.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int64Type};
+use arrow_array::{Array, ArrayRef, Decimal128Array, Float64Array, Int64Array};
+use arrow_schema::DataType;
+use column::{Exact, Result};
+use dashu_int::{IBig, UBig};
+
+use super::partitions::Frames;
+use crate::table::{Column, as_decimals, of_arrow};
+
+/// For each place and for the end, how many before it pass a test.
+fn running_count(places: usize, passes: impl Fn(usize) -> bool) -> Vec<u32> {
+    let mut counts = vec![0; places + 1];
+    for place in 0..places {
+        counts[place + 1] = counts[place] + u32::from(passes(place));
+    }
+    counts
+}
+
+/// The same for the values that are not missing.
+pub fn counts(column: &Column) -> Vec<u32> {
+    let nulls = column.values.logical_nulls();
+    running_count(column.values.len(), |place| {
+        nulls.as_ref().is_none_or(|nulls| nulls.is_valid(place))
+    })
+}
+
+/// Running totals of integers, each of which stands for itself over one denominator.
+struct Totals {
+    totals: Vec<IBig>,
+    denominator: UBig,
+    /// The running counts of values that are infinite or NaN, on the side of each sign.
+    endless: [Vec<u32>; 2],
+}
+
+impl Totals {
+    fn new(terms: impl Iterator<Item = IBig>, denominator: UBig) -> Self {
+        let mut totals = vec![IBig::ZERO];
+        for term in terms {
+            totals.push(&totals[totals.len() - 1] + term);
+        }
+        Self { totals, denominator, endless: Default::default() }
+    }
+
+    fn of_digits(array: &ArrayRef, places: i8) -> Result<Self> {
+        let digits =
+            array.to_data().into_builder().data_type(DataType::Int64).build().map_err(of_arrow)?;
+        let digits = Int64Array::from(digits);
+        Ok(Self::new(
+            digits.iter().map(|digits| digits.unwrap_or(0).into()),
+            Exact::power_of_ten(places as u32),
+        ))
+    }
+
+    fn of_doubles(doubles: &Float64Array) -> Self {
+        let split = |value: Option<f64>| {
+            value.filter(|value| value.is_finite() && *value != 0.0).map(Exact::split_double)
+        };
+        let least =
+            doubles.iter().filter_map(split).map(|(_, exponent)| exponent).fold(0, i32::min);
+        let term = |value| {
+            split(value).map_or(IBig::ZERO, |(digits, exponent)| {
+                IBig::from(digits) << (exponent - least) as usize
+            })
+        };
+        let endless = [f64::NEG_INFINITY, f64::INFINITY].map(|infinity| {
+            let is_endless = |value: f64| value.is_nan() || value == infinity;
+            running_count(doubles.len(), |place| {
+                doubles.is_valid(place) && is_endless(doubles.value(place))
+            })
+        });
+        Self {
+            endless,
+            ..Self::new(doubles.iter().map(term), UBig::ONE << least.unsigned_abs() as usize)
+        }
+    }
+
+    fn of(&self, frame: &Range<usize>) -> IBig {
+        &self.totals[frame.end] - &self.totals[frame.start]
+    }
+
+    /// The nearest double to a frame's sum over `count`.
+    fn nearest(&self, frame: &Range<usize>, count: u32) -> f64 {
+        match self.endless.each_ref().map(|counts| counts.get(frame.end) != counts.get(frame.start))
+        {
+            [true, true] => f64::NAN,
+            [true, false] => f64::NEG_INFINITY,
+            [false, true] => f64::INFINITY,
+            [false, false] => Exact::Ratio(self.of(frame), &self.denominator * count).to_f64(),
+        }
+    }
+}
+
+/// The sum or the mean of each frame of a column of integers, carried decimals or doubles.
+pub fn of_frames(numbers: &Column, frames: &Frames<'_>, is_mean: bool) -> Result<Column> {
+    let values = &numbers.values;
+    let totals = match *values.data_type() {
+        DataType::Int64 => Totals::of_digits(values, 0)?,
+        DataType::Decimal64(_, places) => Totals::of_digits(values, places)?,
+        _ => Totals::of_doubles(
+            arrow_cast::cast(values, &DataType::Float64)
+                .map_err(of_arrow)?
+                .as_primitive::<Float64Type>(),
+        ),
+    };
+    let counts = counts(numbers);
+    let count_of = |frame: &Range<usize>| {
+        Some(counts[frame.end] - counts[frame.start]).filter(|&count| count > 0)
+    };
+    if !is_mean && values.as_primitive_opt::<Int64Type>().is_some() {
+        // Fewer than 2^32 integers of 64 bits cannot outgrow 128.
+        let sums = frames
+            .map(|frame| count_of(&frame).and_then(|_| i128::try_from(totals.of(&frame)).ok()));
+        let narrow: Result<Int64Array, _> =
+            sums.iter().map(|sum| sum.map(i64::try_from).transpose()).collect();
+        let sums: ArrayRef = match narrow {
+            Ok(narrow) => Arc::new(narrow),
+            Err(_) => {
+                Arc::new(Decimal128Array::from(sums).with_data_type(DataType::Decimal128(38, 0)))
+            }
+        };
+        return Ok(Column::new("", sums));
+    }
+    let result = |frame| {
+        count_of(&frame).map(|count| totals.nearest(&frame, if is_mean { count } else { 1 }))
+    };
+    let doubles: ArrayRef = Arc::new(Float64Array::from(frames.map(result)));
+    Ok(as_decimals(&doubles)
+        .map_or_else(|| Column::new("", doubles.clone()), |decimals| Column::carried("", decimals)))
+}

@@ -1,0 +1,132 @@
+//! A table that a query reads. It is opened once for its names, and again for each scan.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use column::{Error, Result};
+use expr::Catalog;
+use formats::input::{Mentions, Options, Origin, Source, discover, refuse_own_output};
+use parking_lot::Mutex;
+
+use crate::Context;
+
+/// Files, streams or batches that are read as one table.
+pub struct Input {
+    /// What `explain` calls it.
+    pub name: String,
+    origins: Mutex<Vec<Origin>>,
+    options: Options,
+}
+
+impl Input {
+    pub fn new(name: String, origins: Vec<Origin>, options: Options) -> Self {
+        Self { name, origins: Mutex::new(origins), options }
+    }
+
+    /// The files that these paths, folders and patterns stand for now.
+    pub fn of_paths(paths: &[&Path], options: Options, context: &Context<'_>) -> Result<Self> {
+        let mut origins = Vec::new();
+        for path in paths {
+            if let Some(output) = context.output {
+                refuse_own_output(path, output)?;
+            }
+            origins.extend(discover(path)?.into_iter().map(Origin::Path));
+        }
+        let names = Vec::from_iter(paths.iter().map(|path| path.display().to_string()));
+        Ok(Self::new(names.join(", "), origins, options))
+    }
+
+    /// One more way to its bytes.
+    fn origins(&self) -> Result<Vec<Origin>> {
+        let mut origins = self.origins.lock();
+        let mut again = Vec::new();
+        for origin in origins.iter_mut() {
+            if origin.again().is_none() {
+                *origin = spool(origin)?;
+            }
+            again.extend(origin.again());
+        }
+        Ok(again)
+    }
+}
+
+/// Copies a stream to a temporary file that has no name, and so vanishes however the job ends.
+fn spool(origin: &mut Origin) -> Result<Origin> {
+    let name = origin.name();
+    let mut stream: Box<dyn Read> = match origin {
+        Origin::Path(path) => Box::new(File::open(path).map_err(Error::io(&name))?),
+        Origin::Reader(_, reader) => Box::new(reader),
+        _ => Box::new(io::stdin().lock()),
+    };
+    let copy_name = format!("a temporary copy of {name}");
+    let mut file = tempfile::tempfile().map_err(Error::io(&copy_name))?;
+    match io::copy(&mut stream, &mut file) {
+        Ok(length) => Ok(Origin::Open(name, Arc::new(file), 0..length)),
+        Err(error) => {
+            drop(stream);
+            // What is left of the stream must not pass for all of it later.
+            *origin = Origin::Reader(name.clone(), Box::new(Spent));
+            let is_full = error.kind() == io::ErrorKind::StorageFull;
+            Err(Error::io(if is_full { &copy_name } else { &name })(error))
+        }
+    }
+}
+
+/// A stream whose reading has failed.
+struct Spent;
+
+impl Read for Spent {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(io::Error::other("an earlier reading of it failed"))
+    }
+}
+
+/// One use of an input by a query.
+pub struct Reading {
+    pub input: Arc<Input>,
+    /// The names that the query seeks in it. They settle what a text file leaves open.
+    pub mentions: Mutex<Mentions>,
+    /// Whether `*` stands for its columns, so that a later file's other columns would be lost.
+    pub is_exhaustive: AtomicBool,
+}
+
+/// A column as its file has it.
+#[derive(Debug, Clone)]
+pub struct Heading {
+    pub name: String,
+    /// Whether the file states its type.
+    pub is_stated: bool,
+}
+
+impl Reading {
+    pub fn new(input: Arc<Input>) -> Self {
+        Self { input, mentions: Mutex::default(), is_exhaustive: AtomicBool::new(false) }
+    }
+
+    /// What a plan reads, and how.
+    pub fn parts(&self, context: &Context<'_>) -> Result<(Vec<Origin>, Options)> {
+        let mut options = self.input.options.clone().mentioning([]);
+        options.mentions.add_all(&self.mentions.lock());
+        options.interrupt = context.interrupt.clone();
+        Ok((self.input.origins()?, options))
+    }
+
+    /// Reads as far as the first row.
+    pub fn open(&self, context: &Context<'_>) -> Result<Source> {
+        let (origins, options) = self.parts(context)?;
+        let job = (context.new_job)();
+        Source::open(origins, options, job.tuning.vectors, job.threads)
+    }
+}
+
+/// These columns of a source.
+pub fn headings(source: &Source, columns: impl IntoIterator<Item = usize>) -> Vec<Heading> {
+    let heading = |column: usize| Heading {
+        name: source.names().all()[column].clone(),
+        is_stated: source.is_typed(column),
+    };
+    columns.into_iter().map(heading).collect()
+}

@@ -1,0 +1,73 @@
+//! Runs the subqueries that have one value for all rows, and writes those values into the query. The
+//! scans that use them then stay fused, and can skip rows by a file's statistics.
+
+use arrow_array::Array;
+use arrow_array::cast::AsArray;
+use column::{Kind, Names, Result};
+use expr::Expr;
+use operators::subquery::too_many_rows;
+use operators::table::{Column, Table};
+
+use super::{Need, Runner};
+use crate::node::{Node, Operator, Query, Test, column};
+
+impl Runner<'_> {
+    pub(super) fn fix_constants(&mut self, query: &mut Query) -> Result<()> {
+        let mut values = Vec::new();
+        for (mut node, test) in std::mem::take(&mut query.constants) {
+            fill_in(&mut node, &values);
+            values.push(self.constant(node, &test)?);
+        }
+        fill_in(&mut query.root, &values);
+        Ok(())
+    }
+
+    fn constant(&mut self, node: Node, test: &Test) -> Result<Expr> {
+        // One row shows that there are any, and two that there are too many.
+        let count = Some(if test.column().is_some() { 2 } else { 1 });
+        let node = node.then(Operator::Limit { offset: 0, count });
+        let table = self.table(node, &Need::ordered(test.column().cloned()))?;
+        match (test, table.rows) {
+            (Test::Exists, rows) => Ok(Expr::Truth(rows > 0)),
+            (_, 0) => Ok(Expr::NULL),
+            (_, 1) => self.literal_of(&table.columns[0]),
+            _ => Err(too_many_rows()),
+        }
+    }
+
+    /// The expression for a column's one value, as a user would type that.
+    fn literal_of(&self, values: &Column) -> Result<Expr> {
+        let data_type = values.field.data_type();
+        let kind = column::arrays::kind_of(&values.field);
+        if values.values.logical_null_count() > 0 {
+            return Ok(kind.map_or(Expr::NULL, |kind| Expr::Cast(kind, Expr::NULL.into())));
+        }
+        let table = Table { rows: 1, columns: vec![values.clone()] };
+        let as_text = Expr::Cast(Kind::Text, column(values.name()).into());
+        let texts = self.executor.evaluate(&table, &[&as_text])?.remove(0).values;
+        let text = texts.as_string_view().value(0).to_owned();
+        Ok(match kind {
+            Some(Kind::Text) => Expr::Text(text),
+            Some(Kind::Bool) => Expr::Truth(text == "true"),
+            Some(kind) if kind.is_time() => Expr::Cast(kind, Expr::Text(text).into()),
+            None if data_type.is_temporal() => Expr::Cast(Kind::Timestamp, Expr::Text(text).into()),
+            // These are NaN and the infinities.
+            _ if !text.ends_with(|last: char| last.is_ascii_digit()) => {
+                Expr::Cast(Kind::Float, Expr::Text(text).into())
+            }
+            _ => expr::parse(&text, &Names::default())?,
+        })
+    }
+}
+
+fn fill_in(node: &mut Node, values: &[Expr]) {
+    if values.is_empty() {
+        return;
+    }
+    node.each_expr(&mut |expr| {
+        *expr = expr.replaced(&mut |part| match part {
+            Expr::Input(input) => Some(values[input.index as usize].clone()),
+            _ => None,
+        });
+    });
+}

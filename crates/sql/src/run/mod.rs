@@ -1,0 +1,185 @@
+//! Runs a tree of operators. Those that fuse become a `pipeline`, and the others work on whole `tables`.
+//! Subqueries that are `constants` run first.
+
+mod constants;
+mod pipeline;
+mod tables;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use column::{Names, Result};
+use exec::{Interrupt, Job};
+use formats::output::{Destination, Format};
+use operators::{Executor, Table};
+
+use crate::node::{Id, Ids, Node, Operator, Query, spelling_of};
+use pipeline::Pipeline;
+
+/// What a statement runs with.
+pub struct Context<'a> {
+    /// Gives the resources of each of its passes.
+    pub new_job: &'a (dyn Fn() -> Job + Sync),
+    /// What ends it early.
+    pub interrupt: Interrupt,
+    /// The file that it writes, which it must not read as a part of a folder.
+    pub output: Option<&'a Path>,
+}
+
+/// What later operators need of a node's rows.
+#[derive(Clone)]
+struct Need {
+    /// These columns, as far as it has them.
+    columns: Ids,
+    /// Whether their order can show.
+    is_ordered: bool,
+}
+
+impl Need {
+    fn ordered(columns: impl IntoIterator<Item = Id>) -> Self {
+        Self { columns: columns.into_iter().collect(), is_ordered: true }
+    }
+
+    /// What an operator needs of its inputs to meet this need. It drops the columns that it would
+    /// compute in vain.
+    fn below(&self, operator: &mut Operator) -> Self {
+        let mut below = self.clone();
+        match operator {
+            Operator::Compute(columns) => columns.retain(|(id, _)| self.columns.contains(id)),
+            Operator::Aggregate { calls, .. } => {
+                calls.retain(|(id, _)| self.columns.contains(id));
+                below = Self { columns: Ids::new(), is_ordered: false };
+            }
+            // These pick rows or values by their order.
+            Operator::Limit { .. } | Operator::Distinct(_) | Operator::Window(..) => {
+                below.is_ordered = true;
+            }
+            _ => {}
+        }
+        for expr in operator.exprs_mut() {
+            below.columns.extend(expr.columns().into_iter().map(Id::from));
+        }
+        below
+    }
+}
+
+pub struct Runner<'a> {
+    executor: &'a Executor<'a>,
+    context: &'a Context<'a>,
+    /// Those of the subqueries that are running, by the ids of their numbers.
+    domains: HashMap<Id, Table>,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(executor: &'a Executor<'a>, context: &'a Context<'a>) -> Self {
+        Self { executor, context, domains: HashMap::new() }
+    }
+
+    /// Runs a query, and writes its rows.
+    pub fn write(mut self, mut query: Query, destination: Destination<'_>) -> Result<()> {
+        self.fix_constants(&mut query)?;
+        let format = &destination.style().format;
+        if !format.is_columnar() && *format != Format::JsonLines {
+            keep_spelling(&mut query);
+        }
+        let need = Need::ordered(query.columns.iter().map(|(_, id)| id.clone()));
+        let pipeline = self.pipeline(query.root, &need)?;
+        let plan = pipeline.into_plan(self.executor, self.context, &query.columns, false)?;
+        self.executor.write(plan, destination)
+    }
+
+    /// Runs a query, and keeps its rows.
+    pub fn collect(mut self, mut query: Query) -> Result<Table> {
+        self.fix_constants(&mut query)?;
+        let (names, ids): (Vec<String>, Vec<Id>) = query.columns.into_iter().unzip();
+        let table = self.table(query.root, &Need::ordered(ids.clone()))?;
+        Ok(renamed(&table, &ids, Names::distinct(&names).all()))
+    }
+
+    fn table(&mut self, node: Node, need: &Need) -> Result<Table> {
+        self.pipeline(node, need)?.collect(self.executor, self.context, &need.columns)
+    }
+
+    /// Runs all of a node but its last pipeline, which its caller may extend.
+    fn pipeline(&mut self, node: Node, need: &Need) -> Result<Pipeline> {
+        let Node { mut operator, mut inputs } = node;
+        let below = need.below(&mut operator);
+        Ok(match operator {
+            Operator::Scan(scan) => Pipeline::of_scan(scan),
+            Operator::Filter(conditions) => {
+                let mut pipeline = self.ready(inputs.remove(0), &below, Pipeline::can_filter)?;
+                pipeline.filter(&conditions);
+                pipeline
+            }
+            Operator::Compute(columns) => {
+                let mut pipeline = self.ready(inputs.remove(0), &below, Pipeline::can_compute)?;
+                pipeline.compute(columns);
+                pipeline
+            }
+            Operator::Aggregate { keys, calls } => {
+                let mut pipeline = self.ready(inputs.remove(0), &below, Pipeline::can_group)?;
+                pipeline.group(keys, calls);
+                pipeline
+            }
+            Operator::Sort(keys) => self.sort(inputs.remove(0), &keys, None, &below, need)?,
+            Operator::Limit { offset, count } => self.limit(inputs.remove(0), offset, count, &below)?,
+            other => Pipeline::of_table(self.on_tables(other, inputs, &below, need)?),
+        })
+    }
+
+    /// A node as a pipeline that `can_take` another operator. If its own cannot, that is run first.
+    fn ready(&mut self, node: Node, need: &Need, can_take: fn(&Pipeline) -> bool) -> Result<Pipeline> {
+        let pipeline = self.pipeline(node, need)?;
+        if can_take(&pipeline) {
+            return Ok(pipeline);
+        }
+        pipeline.collect(self.executor, self.context, &need.columns).map(Pipeline::of_table)
+    }
+
+    fn limit(
+        &mut self,
+        mut input: Node,
+        offset: usize,
+        count: Option<usize>,
+        need: &Need,
+    ) -> Result<Pipeline> {
+        let end = count.map(|count| count.saturating_add(offset));
+        let below = need.below(&mut input.operator);
+        let mut pipeline = match &input.operator {
+            // A sort that knows its limit selects, and orders only what stays.
+            Operator::Sort(keys) => self.sort(input.inputs.remove(0), keys, end, &below, need)?,
+            _ => self.pipeline(input, need)?,
+        };
+        if let Some(end) = end {
+            pipeline.limit(end);
+        }
+        if offset == 0 {
+            return Ok(pipeline);
+        }
+        let table = pipeline.collect(self.executor, self.context, &need.columns)?;
+        Ok(Pipeline::of_table(table.slice(offset, usize::MAX)))
+    }
+}
+
+/// These columns of a table, under new names.
+fn renamed(table: &Table, ids: &[Id], names: &[String]) -> Table {
+    let by_id: HashMap<_, _> = table.columns.iter().map(|own| (own.name(), own)).collect();
+    let columns = ids.iter().zip(names).map(|(id, name)| by_id[id.as_str()].named(name));
+    Table { rows: table.rows, columns: columns.collect() }
+}
+
+/// Has the cells of text files that reach the output as they are keep their spelling, as in `convert`.
+fn keep_spelling(query: &mut Query) {
+    let mut cells = Ids::new();
+    query.root.each_visible(&mut |operator| {
+        if let Operator::Scan(scan) = operator {
+            let untyped = scan.columns.iter().filter(|(_, heading)| !heading.is_stated);
+            cells.extend(untyped.map(|(id, _)| id.clone()));
+        }
+    });
+    for (_, id) in &mut query.columns {
+        if cells.contains(id) {
+            *id = spelling_of(id);
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! Operators that run as one pass over their source: a filter, a group-by with its own filter and order,
+//! a limit, and any computed columns between those.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use column::Result;
+use expr::layout::IS_MISSING;
+use expr::{Expr, Item, SortItem};
+use operators::sort::SortKey;
+use operators::{Executor, Plan, Summary, Table, aggregate, rows};
+
+use super::Context;
+use crate::input::Reading;
+use crate::node::{Id, Ids, Scan, column, spelling_of};
+
+/// A value with more parts is not copied into the expressions that use it, or copies of copies would
+/// grow without bound.
+const MOST_COPIED_PARTS: usize = 200;
+
+enum Source {
+    Files(Arc<Reading>),
+    Table(Table),
+}
+
+#[derive(Default)]
+struct Grouping {
+    keys: Vec<Item>,
+    having: Vec<Expr>,
+    sort: Vec<SortItem>,
+}
+
+pub struct Pipeline {
+    source: Source,
+    /// What each column stands for: an expression over the source's columns, or over the groups.
+    values: HashMap<Id, Expr>,
+    /// The source's columns whose types it states.
+    stated: Ids,
+    filter: Vec<Expr>,
+    grouping: Option<Grouping>,
+    limit: Option<usize>,
+    has_large_value: bool,
+}
+
+impl Pipeline {
+    fn new(source: Source, values: HashMap<Id, Expr>, stated: Ids) -> Self {
+        Self {
+            source,
+            values,
+            stated,
+            filter: Vec::new(),
+            grouping: None,
+            limit: None,
+            has_large_value: false,
+        }
+    }
+
+    pub fn of_scan(scan: Scan) -> Self {
+        let mut values = HashMap::new();
+        let mut stated = Ids::new();
+        for (id, heading) in scan.columns {
+            values.insert(spelling_of(&id), column(&heading.name));
+            values.insert(id, column(&heading.name));
+            if heading.is_stated {
+                stated.insert(heading.name);
+            }
+        }
+        Self::new(Source::Files(scan.reading), values, stated)
+    }
+
+    pub fn of_table(table: Table) -> Self {
+        let ids = Ids::from_iter(table.columns.iter().map(|own| own.name().to_owned()));
+        let values = ids.iter().map(|id| (id.clone(), column(id))).collect();
+        Self::new(Source::Table(table), values, ids)
+    }
+
+    pub fn can_compute(&self) -> bool {
+        !self.has_large_value
+    }
+
+    pub fn can_filter(&self) -> bool {
+        self.can_compute() && self.limit.is_none()
+    }
+
+    pub fn can_group(&self) -> bool {
+        self.can_filter() && self.grouping.is_none()
+    }
+
+    pub fn can_sort(&self) -> bool {
+        self.can_filter() && self.grouping.is_some()
+    }
+
+    /// An expression with its columns replaced by what they stand for.
+    fn inlined(&self, expr: &Expr) -> Expr {
+        expr.replaced(&mut |part| match part {
+            Expr::Column(id) => Some(self.values[id].clone()),
+            _ => None,
+        })
+    }
+
+    pub fn compute(&mut self, columns: Vec<(Id, Expr)>) {
+        for (id, expr) in columns {
+            let value = self.inlined(&expr);
+            self.has_large_value |= value.size() > MOST_COPIED_PARTS;
+            self.values.insert(id, value);
+        }
+    }
+
+    pub fn filter(&mut self, conditions: &[Expr]) {
+        let conditions = Vec::from_iter(conditions.iter().map(|own| self.inlined(own)));
+        match &mut self.grouping {
+            Some(grouping) => grouping.having.extend(conditions),
+            None => self.filter.extend(conditions),
+        }
+    }
+
+    pub fn group(&mut self, keys: Vec<(Id, Expr)>, calls: Vec<(Id, Expr)>) {
+        let mut grouping = Grouping::default();
+        let mut values = HashMap::new();
+        for (id, key) in keys {
+            let name = format!("#key {}", grouping.keys.len());
+            values.insert(id, column(&name));
+            grouping.keys.push(Item::named(name, self.inlined(&key)));
+        }
+        for (id, call) in calls {
+            values.insert(id, self.inlined(&call));
+        }
+        self.values = values;
+        self.stated.clear();
+        self.grouping = Some(grouping);
+    }
+
+    /// Sorts the groups. An earlier order settles the ties.
+    pub fn sort(&mut self, keys: &[SortKey]) {
+        let mut items = Vec::new();
+        for key in keys {
+            let expr = self.inlined(&key.expr);
+            // A constant orders nothing, and the group-by would take it for a column's number.
+            if expr.columns().is_empty() && !expr.has_call() {
+                continue;
+            }
+            if key.direction.nulls_first {
+                items.push(SortItem { expr: expr.clone().unary(IS_MISSING), descending: true });
+            }
+            items.push(SortItem { expr, descending: key.direction.is_descending });
+        }
+        self.grouping.as_mut().expect("only groups are sorted in a pipeline").sort.splice(..0, items);
+    }
+
+    pub fn limit(&mut self, rows: usize) {
+        self.limit = Some(self.limit.map_or(rows, |earlier| earlier.min(rows)));
+    }
+
+    /// Its table, if it picks rows only by its limit.
+    fn whole_table(&self) -> Option<Table> {
+        match &self.source {
+            Source::Table(table) if self.filter.is_empty() && self.grouping.is_none() => {
+                Some(table.clone().slice(0, self.limit.unwrap_or(usize::MAX)))
+            }
+            _ => None,
+        }
+    }
+
+    /// What `explain analyze` calls it.
+    fn describe(&self) -> String {
+        let mut parts = Vec::new();
+        if let Source::Files(reading) = &self.source {
+            parts.push(format!("scan {}", reading.input.name));
+        }
+        if !self.filter.is_empty() {
+            parts.push("filter".into());
+        }
+        if let Some(grouping) = &self.grouping {
+            parts.push("aggregate".into());
+            if !grouping.having.is_empty() {
+                parts.push("filter".into());
+            }
+            if !grouping.sort.is_empty() {
+                parts.push("sort".into());
+            }
+        }
+        if self.limit.is_some() {
+            parts.push("limit".into());
+        }
+        if parts.is_empty() { "compute".into() } else { parts.join(", ") }
+    }
+
+    /// The plan for these columns, each with its name. They go to another operator if the pipeline
+    /// `is_intermediate`.
+    pub fn into_plan(
+        self,
+        executor: &Executor<'_>,
+        context: &Context<'_>,
+        columns: &[(String, Id)],
+        is_intermediate: bool,
+    ) -> Result<Plan> {
+        let read = match &self.source {
+            Source::Table(table) => executor.read(table),
+            Source::Files(reading) => {
+                let (origins, options) = reading.parts(context)?;
+                Plan::Read(origins, options)
+            }
+        };
+        let mut named = Vec::new();
+        for (name, id) in columns {
+            named.push((name.clone(), self.values[id].clone()));
+        }
+        // The rows must be counted even if none of their values is wanted.
+        if named.is_empty() && is_intermediate {
+            let filler = match self.grouping {
+                Some(_) => Expr::Call("count".into(), Vec::new()),
+                None => Expr::Truth(true),
+            };
+            named.push(("#".into(), filler));
+        }
+        let filter = Expr::all_of(self.filter);
+        let limit = self.limit;
+
+        let Some(Grouping { keys, having, sort }) = self.grouping else {
+            let is_spelling = |id: &str| id.ends_with(&spelling_of(""));
+            let spelled = columns.iter().filter(|(_, id)| is_spelling(id));
+            let parsed = rows::Parsed {
+                filter,
+                columns: named,
+                spelled: spelled.map(|(name, _)| name.clone()).collect(),
+                is_exhaustive: matches!(&self.source, Source::Files(own) if own.is_exhaustive.load(Relaxed)),
+                is_intermediate,
+            };
+            return Ok(read.rows(rows::Query { parsed: Some(parsed), limit, ..Default::default() }));
+        };
+        let columns = named.into_iter().map(|(name, expr)| Item::named(name, expr)).collect();
+        let parsed = aggregate::Parsed { keys, filter, having: Expr::all_of(having), sort, columns };
+        let query = aggregate::Query { parsed: Some(parsed), limit, ..Default::default() };
+        Ok(read.summary(Summary::Aggregate(query)))
+    }
+
+    /// Runs it, and keeps those of its columns that are `wanted`.
+    pub fn collect(
+        self,
+        executor: &Executor<'_>,
+        context: &Context<'_>,
+        wanted: &Ids,
+    ) -> Result<Table> {
+        let mut ids = Vec::from_iter(wanted.iter().filter(|id| self.values.contains_key(*id)).cloned());
+        // The same query must fail in the same way each time.
+        ids.sort();
+
+        if let Some(table) = self.whole_table() {
+            let exprs = Vec::from_iter(ids.iter().map(|id| &self.values[id]));
+            let evaluate = || {
+                let values = executor.evaluate(&table, &exprs)?;
+                let columns = values.iter().zip(&ids).map(|(values, id)| values.named(id));
+                Ok(Table { rows: table.rows, columns: columns.collect() })
+            };
+            return match exprs.iter().all(|expr| matches!(expr, Expr::Column(_))) {
+                true => evaluate(),
+                false => executor.step("compute", evaluate),
+            };
+        }
+
+        let is_stated = |id: &&Id| matches!(&self.values[*id], Expr::Column(own) if self.stated.contains(own));
+        let stated = Ids::from_iter(ids.iter().filter(is_stated).cloned());
+        let columns = Vec::from_iter(ids.into_iter().map(|id| (id.clone(), id)));
+        executor.step(&self.describe(), || {
+            let plan = self.into_plan(executor, context, &columns, true)?;
+            let table = executor.collect(plan, |id| stated.contains(id))?;
+            Ok(table.only(|id| wanted.contains(id)))
+        })
+    }
+}
