@@ -16,6 +16,7 @@ from ._request import (
     Input,
     OutputFile,
     Quantiles,
+    Reading,
     Resources,
     Scanning,
 )

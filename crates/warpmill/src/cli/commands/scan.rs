@@ -8,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use warpmill::{Input, Machine, Scan};
 
-use crate::cli::flags::{OutputFlags, ResourceFlags, input_of, size};
+use crate::cli::flags::{OutputFlags, ResourceFlags, input_of};
+use crate::read_options::size;
 
 const EXAMPLES: &str = "\
 Examples:

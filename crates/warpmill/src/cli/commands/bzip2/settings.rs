@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use warpmill::{Device, Resources};
 
-use crate::cli::flags::size;
+use crate::read_options::size;
 
 pub const HELP: &str = "\
 Compress or decompress files, with bzip2's own flags
