@@ -139,8 +139,9 @@ class Generator:
                 lambda: f"(select * from {base} u where {self.test(['u'])})",
                 f"(select * from {base} order by n desc, id limit 7 offset 1)",
                 f"(select * from {base} union all select * replace (id + 50 as id) from one)",
+                # A CSV file without rows cannot show that `min(s)` is text.
                 f"""(select min(id) as id, k, sum(n) as n, max(x) as x, min(s) as s, max(d) as d
-                    from {base} group by k)""",
+                    from {"b where id < 0" if base == "none" else base} group by k)""",
             )
         return f"{base} {name}", [name]
 

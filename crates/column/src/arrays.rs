@@ -49,6 +49,9 @@ pub fn kind_of(field: &Field) -> Option<Kind> {
     })
 }
 
+/// The key in the metadata of a column that passes between operators in another type than its own.
+pub const CARRIED: &str = "warpmill.carried";
+
 /// Whether a column has an extension type whose stored values would mean nothing to a user.
 fn stands_for_text(field: &Field) -> bool {
     matches!(field.extension_type_name(), Some("pandas.period" | "arrow.uuid"))

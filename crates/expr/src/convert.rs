@@ -180,7 +180,10 @@ pub fn convert<R: Resolver>(
         Sql::In { expr, target: ast::InTarget::List(list), negated, global: false } => {
             let value = inner(expr)?.repeatable()?;
             let equal = |item| Ok(value.clone().test(EQUAL, inner(item)?));
-            negated_if(*negated, Expr::any_of(list.iter().map(equal).collect::<Result<_, R::Error>>()?))
+            negated_if(
+                *negated,
+                Expr::any_of(list.iter().map(equal).collect::<Result<_, R::Error>>()?),
+            )
         }
         Sql::Function(function) => {
             let typed =

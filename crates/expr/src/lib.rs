@@ -46,7 +46,9 @@ pub use functions::{FUNCTIONS, Family, Function, call, is_aggregate, unknown_fun
 pub use items::{Item, SortItem, choose_columns, exclude, parse_items, parse_sort_items};
 pub(crate) use program::arity;
 pub use program::{Explosion, Programs};
-pub use syntax::{MOST_RECURSION, check_size, describe, parse, parse_stored, spelled};
+pub use syntax::{
+    MOST_RECURSION, check_size, describe, parse, parse_stored, spelled, with_deep_stack,
+};
 pub use typed_call::TypedCall;
 pub use walker::{LeftOut, Walker};
 

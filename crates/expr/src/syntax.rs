@@ -17,6 +17,15 @@ const MOST_NESTING: usize = 40;
 /// The parser takes a level for each operation and each parenthesis, and a few of its own.
 pub const MOST_RECURSION: usize = MOST_DEPTH + MOST_NESTING + 4;
 
+/// Trees are walked and freed by recursion, and this holds the deepest that the limits allow.
+const STACK_BYTES: usize = 64 << 20;
+
+/// Runs work on a parser's tree with a stack that is deep enough, whatever thread calls. Only the part
+/// that is used takes memory.
+pub fn with_deep_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(STACK_BYTES / 2, STACK_BYTES, work)
+}
+
 /// Parses one expression over columns with these names.
 pub fn parse(text: &str, names: &Names) -> Result<Expr> {
     match parse_aliased(text, names)? {
@@ -76,9 +85,16 @@ fn read(text: &str, names: &Names) -> Result<Parsed, String> {
     if text.trim() == "*" {
         return Ok(Parsed { expr: Expr::Everything, alias: None, tree: None });
     }
-    let mut parser = Parser::new(&Dialect)
-        .with_recursion_limit(MOST_RECURSION)
-        .with_tokens(tokenize(text, names)?);
+    let tokens = tokenize(text, names)?;
+    // A tree has fewer levels than tokens, and any thread's stack holds so many.
+    match tokens.len() <= MOST_DEPTH {
+        true => read_tokens(tokens, names),
+        false => with_deep_stack(|| read_tokens(tokens, names)),
+    }
+}
+
+fn read_tokens(tokens: Vec<Token>, names: &Names) -> Result<Parsed, String> {
+    let mut parser = Parser::new(&Dialect).with_recursion_limit(MOST_RECURSION).with_tokens(tokens);
     let tree = parser.parse_expr().map_err(describe)?;
     let mut alias = None;
     if parser.parse_keyword(Keyword::AS) {

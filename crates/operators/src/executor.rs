@@ -117,14 +117,14 @@ impl<'a> Executor<'a> {
             _ => None,
         };
         let computed = exprs.iter().enumerate().filter(|(_, expr)| own(expr).is_none());
-        let columns = Vec::from_iter(computed.map(|(at, &expr)| (format!("#{at}"), expr.clone())));
+        let columns = Vec::from_iter(
+            computed.map(|(at, &expr)| (format!("#{at}"), table.without_guesses(expr))),
+        );
         let mut results = Vec::new();
         if !columns.is_empty() {
             let parsed = rows::Parsed { columns, is_intermediate: true, ..rows::Parsed::default() };
             let query = rows::Query { parsed: Some(parsed), ..rows::Query::default() };
-            results = self
-                .collect(self.read(table).rows(query), |_| false)?
-                .columns;
+            results = self.collect(self.read(table).rows(query), |_| false)?.columns;
         }
         let mut results = results.into_iter();
         Ok(exprs.iter().filter_map(|expr| own(expr).or_else(|| results.next())).collect())

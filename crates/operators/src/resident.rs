@@ -8,6 +8,7 @@ use formats::input::{Options, Origin, Source};
 use formats::output::{Destination, Prepared, Sink};
 use gpu::Device;
 
+use crate::aggregate::answer::Keys;
 use crate::aggregate::answer::Totals;
 use crate::aggregate::gpu::Feeding;
 use crate::aggregate::key::Hasher;
@@ -41,7 +42,8 @@ pub fn time_aggregate(
     let tally = engine.finish(&shards, &pool)?;
     let groups = shards.into_groups();
     let totals = Totals::new((plan, &outline), groups, &tally.fractional);
-    Ok((Answer::of_groups(totals, outline, &source, pool, Report::default())?, elapsed))
+    let keys = pool.install(|| Keys::new(&totals, &outline, &source));
+    Ok((Answer::of_groups(totals, outline, keys, pool, Report::default())?, elapsed))
 }
 
 /// Loads one input onto the device and converts it batch by batch. Gives the time from each batch's

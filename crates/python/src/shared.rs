@@ -215,6 +215,7 @@ pub fn finish(
                     names.iter().map(|name| (name.clone(), keywords.respell(&late_text(name))));
                 Ending { misjudged: Some(told.collect()), ..none }
             }
+            Outcome::Split(_) => unreachable!("only SQL groups by value"),
             Outcome::Ranks { ranks, fractional } => {
                 Ending { ranks: Some((ranks, fractional)), ..none }
             }

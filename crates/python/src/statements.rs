@@ -34,9 +34,10 @@ pub fn run_sql(
     }
     waiting::run(py, move |interrupt| {
         let statements = Statement::parse_all(&text).map_err(errors::of_job)?;
-        let (table, report) =
-            Table::collect(|out| run_script(&mut session, &statements, &resources, &interrupt, out))
-                .map_err(errors::of_job)?;
+        let (table, report) = Table::collect(|out| {
+            run_script(&mut session, &statements, &resources, &interrupt, out)
+        })
+        .map_err(errors::of_job)?;
         Ok((table, told(&report, &Keywords::default())))
     })?
 }

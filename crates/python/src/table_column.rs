@@ -3,11 +3,11 @@
 use arrow_array::{Array, ArrayRef};
 use arrow_buffer::Buffer;
 use arrow_schema::{DataType, FieldRef};
+use column::{type_name, unit_name};
 use numpy::PyArray1;
 use numpy::ndarray::ArrayView1;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use column::{type_name, unit_name};
 
 use crate::c_stream;
 use crate::values::values;

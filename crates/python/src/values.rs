@@ -5,10 +5,10 @@ use arrow_array::types::{Float64Type, Int64Type, IntervalMonthDayNanoType, UInt6
 use arrow_array::{Array, ArrayRef};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType, IntervalUnit};
+use column::unit_name;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use column::unit_name;
 
 use crate::errors;
 

@@ -72,12 +72,14 @@ impl Arrangement {
             })
         };
         let select = query.select.as_deref();
-        let chosen = choose_columns(&source, source.all_columns()?, select, query.exclude.as_deref())?;
+        let chosen =
+            choose_columns(&source, source.all_columns()?, select, query.exclude.as_deref())?;
         reading.is_exhaustive.store(select.is_none(), Relaxed);
 
         let all = headings(&source, 0..names.all().len());
         let columns = all.into_iter().map(|heading| (heading.name.clone(), heading)).collect();
-        let mut root = Node::new(Operator::Scan(Scan { reading: Arc::new(reading), columns }), Vec::new());
+        let mut root =
+            Node::new(Operator::Scan(Scan { reading: Arc::new(reading), columns }), Vec::new());
         if let Some(text) = &query.filter {
             root = root.filter(vec![with_ids(&parse(text, names)?)?]);
         }
@@ -97,7 +99,8 @@ impl Arrangement {
         }
         root = root.compute(computed);
         if self.is_distinct {
-            root = root.then(Operator::Distinct(columns.iter().map(|(_, id)| column(id)).collect()));
+            root =
+                root.then(Operator::Distinct(columns.iter().map(|(_, id)| column(id)).collect()));
         }
         if let Some(text) = &self.sort {
             root = root.then(Operator::Sort(sort_keys(text, &columns, names)?));
@@ -111,16 +114,22 @@ impl Arrangement {
 fn sort_keys(text: &str, outputs: &[(String, Id)], input: &Names) -> Result<Vec<SortKey>> {
     let output_names = Names::new(outputs.iter().map(|(name, _)| name.clone()).collect());
     let others = input.all().iter().filter(|name| output_names.find(name).is_none());
-    let known = Vec::from_iter(outputs.iter().cloned().chain(others.map(|name| (name.clone(), name.clone()))));
+    let known = Vec::from_iter(
+        outputs.iter().cloned().chain(others.map(|name| (name.clone(), name.clone()))),
+    );
     let names = Names::new(known.iter().map(|(name, _)| name.clone()).collect());
 
     let mut keys = Vec::new();
     for item in parse_sort_items(text, &names)? {
         let expr = if item.expr.columns().is_empty() {
-            let place = item.expr.as_integer().and_then(|number| usize::try_from(number).ok()?.checked_sub(1));
+            let place = item
+                .expr
+                .as_integer()
+                .and_then(|number| usize::try_from(number).ok()?.checked_sub(1));
             let Some((_, id)) = place.and_then(|place| outputs.get(place)) else {
                 let count = outputs.len();
-                let cause = format!("--sort takes names, expressions, or column numbers from 1 to {count}");
+                let cause =
+                    format!("--sort takes names, expressions, or column numbers from 1 to {count}");
                 return Err(Error::Usage(cause));
             };
             column(id)
@@ -129,7 +138,9 @@ fn sort_keys(text: &str, outputs: &[(String, Id)], input: &Names) -> Result<Vec<
                 let Expr::Column(name) = part else { return Ok(None) };
                 match names.find(name) {
                     Some(at) => Ok(Some(column(&known[at].1))),
-                    None => Err(Error::Usage(format!("in --sort, {}", names.explain_unknown(name)))),
+                    None => {
+                        Err(Error::Usage(format!("in --sort, {}", names.explain_unknown(name))))
+                    }
                 }
             })?
         };

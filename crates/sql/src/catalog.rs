@@ -10,6 +10,7 @@ use formats::input::{Options, discover};
 use sqlparser::ast;
 
 use crate::input::Input;
+use crate::statement::Tree;
 
 /// Sets the option of this name in `read(…)` to a value, or says why it cannot.
 pub type SetOption = fn(Options, &str, &str) -> std::result::Result<Options, String>;
@@ -21,7 +22,7 @@ pub enum Entry {
     Path(PathBuf),
     Input(Arc<Input>),
     /// A query, and new names for its first columns.
-    View(Arc<ast::Query>, Vec<ast::Ident>),
+    View(Arc<Tree>, Vec<ast::Ident>),
     /// Two things in a folder of tables that have the same name.
     Ambiguous(PathBuf, PathBuf),
 }

@@ -123,7 +123,8 @@ impl Test {
 impl Subquery {
     /// Its expressions over the outer query.
     pub fn exprs_mut(&mut self) -> Vec<&mut Expr> {
-        let mut exprs = Vec::from_iter(self.correlation.parameters.iter_mut().map(|(_, expr)| expr));
+        let mut exprs =
+            Vec::from_iter(self.correlation.parameters.iter_mut().map(|(_, expr)| expr));
         if let Test::Contains(_, operand) = &mut self.test {
             exprs.push(operand);
         }

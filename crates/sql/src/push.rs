@@ -134,14 +134,17 @@ fn push_past_subquery(subquery: Subquery, mut inputs: Vec<Node>, conditions: Vec
     let own_id = Ids::from([subquery.id.clone()]);
     if let Test::Contains(_, operand) = &subquery.test
         && subquery.correlation.parameters.is_empty()
-        && conditions.iter().any(|condition| !condition.columns().is_empty() && is_within(condition, &own_id))
+        && conditions
+            .iter()
+            .any(|condition| !condition.columns().is_empty() && is_within(condition, &own_id))
     {
         while let Operator::Filter(own) = &mut outer.operator {
             conditions.splice(..0, split(std::mem::take(own)));
             outer = outer.inputs.remove(0);
         }
         if matches!(outer.operator, Operator::Inner(_))
-            && let Some(at) = outer.inputs.iter().position(|table| is_within(operand, &table.columns()))
+            && let Some(at) =
+                outer.inputs.iter().position(|table| is_within(operand, &table.columns()))
         {
             let table = outer.inputs.remove(at);
             outer.inputs.insert(at, Node::new(Operator::Subquery(subquery), vec![table, inner]));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use column::{Result, quoted};
 use exec::Report;
+use expr::with_deep_stack;
 use formats::input::{Options, Origin};
 use formats::output::Destination;
 use operators::Executor;
@@ -18,10 +19,6 @@ use crate::node::{Operator, Query};
 use crate::run::{Context, Runner};
 use crate::statement::{Action, Creation};
 use crate::{Statement, explain};
-
-/// Trees are walked by recursion, and this holds the deepest that the limits allow, whatever thread
-/// calls. Only the part that is used takes memory.
-const STACK_BYTES: usize = 64 << 20;
 
 /// Tables by name, and the way in which files are read.
 #[derive(Clone)]
@@ -63,7 +60,7 @@ impl Session {
         context: &Context<'_>,
         destination: Destination<'_>,
     ) -> Result<Report> {
-        stacker::grow(STACK_BYTES, || self.run_here(statement, context, destination))
+        with_deep_stack(|| self.run_here(statement, context, destination))
     }
 
     fn run_here(
@@ -92,12 +89,12 @@ impl Session {
             }
             Action::Explain { query, analyzes: false } => {
                 let plan = explain::plan(self.bind(query, context)?);
-executor.write(executor.read(&plan), destination)?;
+                executor.write(executor.read(&plan), destination)?;
             }
             Action::Explain { query, analyzes: true } => {
                 runner.collect(self.bind(query, context)?)?;
                 let analysis = explain::analysis(&executor.steps());
-executor.write(executor.read(&analysis), destination)?;
+                executor.write(executor.read(&analysis), destination)?;
             }
             Action::Create(creation) => self.create(creation, runner, context)?,
             Action::Drop { name, may_be_absent } => {
@@ -114,20 +111,26 @@ executor.write(executor.read(&analysis), destination)?;
         bind(query, &[], &self.catalog, context)
     }
 
-    fn create(&mut self, creation: &Creation, runner: Runner<'_>, context: &Context<'_>) -> Result<()> {
+    fn create(
+        &mut self,
+        creation: &Creation,
+        runner: Runner<'_>,
+        context: &Context<'_>,
+    ) -> Result<()> {
         let Creation { name, columns, query, .. } = creation;
         if self.catalog.get(&name.value).is_some() && !creation.replaces {
             if creation.may_exist {
                 return Ok(());
             }
             let known = quoted(name.value.as_bytes());
-            let cause = format!("there is a table {known} already; `create or replace` replaces it");
+            let cause =
+                format!("there is a table {known} already; `create or replace` replaces it");
             return Err(Fault::from(cause).at(name.span.start).into());
         }
         // A view is bound too, so that its faults show now.
         let bound = bind(query, columns, &self.catalog, context)?;
         if creation.is_view {
-            let view = Entry::View(Arc::new(ast::Query::clone(query)), columns.clone());
+            let view = Entry::View(query.clone(), columns.clone());
             self.catalog.insert(&name.value, view);
         } else {
             let origin = runner.collect(bound)?.origin(&name.value);

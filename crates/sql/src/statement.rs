@@ -1,8 +1,10 @@
 //! Splits text into statements, and parses each. sqlparser reads the queries within them.
 
+use std::ops::Deref;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use expr::{Dialect, MOST_RECURSION, check_size};
+use expr::{Dialect, MOST_RECURSION, check_size, with_deep_stack};
 use sqlparser::ast::{self, Ident};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{IsOptional, Parser, ParserError};
@@ -14,12 +16,36 @@ use crate::fault::{Fault, Result};
 #[derive(Debug, Clone)]
 pub struct Statement(pub(crate) Action);
 
+/// A query as the parser gives it. It may be too deep to free on any thread's own stack.
+#[derive(Debug)]
+pub struct Tree(Option<Box<ast::Query>>);
+
+impl Tree {
+    fn parse(parser: &mut Parser<'_>) -> std::result::Result<Arc<Self>, ParserError> {
+        Ok(Arc::new(Self(Some(parser.parse_query()?))))
+    }
+}
+
+impl Deref for Tree {
+    type Target = ast::Query;
+
+    fn deref(&self) -> &ast::Query {
+        self.0.as_ref().expect("only its end takes it")
+    }
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        with_deep_stack(|| drop(self.0.take()));
+    }
+}
+
 #[derive(Debug, Clone)]
 pub enum Action {
-    Query(Box<ast::Query>),
-    Describe(Box<ast::Query>),
-    Explain { query: Box<ast::Query>, analyzes: bool },
-    Copy(Box<ast::Query>, CopyTarget),
+    Query(Arc<Tree>),
+    Describe(Arc<Tree>),
+    Explain { query: Arc<Tree>, analyzes: bool },
+    Copy(Arc<Tree>, CopyTarget),
     Create(Creation),
     Drop { name: Ident, may_be_absent: bool },
 }
@@ -30,7 +56,7 @@ pub struct Creation {
     pub name: Ident,
     /// New names for the first columns.
     pub columns: Vec<Ident>,
-    pub query: Box<ast::Query>,
+    pub query: Arc<Tree>,
     pub is_view: bool,
     pub replaces: bool,
     pub may_exist: bool,
@@ -55,7 +81,8 @@ impl Statement {
         for own in tokens.split(|token| token.token == Token::SemiColon) {
             if let Some(last) = own.last() {
                 // The parser has no place for the end.
-                let action = parse(own).map_err(|fault| fault.at(last.span.end))?;
+                let action =
+                    with_deep_stack(|| parse(own)).map_err(|fault| fault.at(last.span.end))?;
                 statements.push(Self(action));
             }
         }
@@ -119,6 +146,40 @@ fn respell_asof(tokens: &mut [TokenWithSpan]) -> Result<()> {
     Ok(())
 }
 
+/// The parser takes `from t` alone, but wants a `select` before any `where` or the like.
+fn with_selects(tokens: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
+    use Keyword::{EXCEPT, FROM, GROUP, HAVING, INTERSECT, QUALIFY, SELECT, UNION, WHERE, WINDOW};
+    let mut completed = Vec::new();
+    // For each open parenthesis, whether its query has begun with `from` or with `select`.
+    let mut starts = vec![None];
+    for token in tokens {
+        let start = starts.last_mut().expect("the outermost stays");
+        match (keyword_of(token), *start) {
+            (SELECT, _) => *start = Some(SELECT),
+            (FROM, None) => *start = Some(FROM),
+            (UNION | INTERSECT | EXCEPT, _) => *start = None,
+            (WHERE | GROUP | HAVING | QUALIFY | WINDOW, Some(FROM))
+                if completed
+                    .last()
+                    .is_some_and(|last: &TokenWithSpan| last.token != Token::Period) =>
+            {
+                *start = Some(SELECT);
+                for added in [Token::make_keyword("SELECT"), Token::Mul] {
+                    completed.push(TokenWithSpan::new(added, token.span));
+                }
+            }
+            _ => {}
+        }
+        match token.token {
+            Token::LParen => starts.push(None),
+            Token::RParen if starts.len() > 1 => drop(starts.pop()),
+            _ => {}
+        }
+        completed.push(token.clone());
+    }
+    completed
+}
+
 fn parser_of(tokens: Vec<TokenWithSpan>) -> Parser<'static> {
     Parser::new(&Dialect).with_recursion_limit(MOST_RECURSION).with_tokens_with_locations(tokens)
 }
@@ -127,19 +188,19 @@ fn parse(tokens: &[TokenWithSpan]) -> Result<Action> {
     let start = tokens[0].span.start;
     check_size(tokens.iter().map(|token| &token.token))
         .map_err(|cause| Fault::from(format!("cannot read the statement: {cause}")).at(start))?;
-    let mut tokens = tokens.to_vec();
+    let mut tokens = with_selects(tokens);
     respell_asof(&mut tokens)?;
     let mut parser = parser_of(tokens);
 
     let action = if starts_query(&parser) {
-        Action::Query(parser.parse_query()?)
+        Action::Query(Tree::parse(&mut parser)?)
     } else {
         let first = parser.next_token();
         match keyword_of(&first) {
             Keyword::DESCRIBE | Keyword::DESC => Action::Describe(query_or_table(&mut parser)?),
             Keyword::EXPLAIN => {
                 let analyzes = parser.parse_keyword(Keyword::ANALYZE);
-                Action::Explain { query: parser.parse_query()?, analyzes }
+                Action::Explain { query: Tree::parse(&mut parser)?, analyzes }
             }
             Keyword::COPY => copy(&mut parser)?,
             Keyword::CREATE => Action::Create(creation(&mut parser)?),
@@ -175,16 +236,16 @@ fn starts_query(parser: &Parser<'_>) -> bool {
 }
 
 /// A query, or a table as the query for all its rows.
-fn query_or_table(parser: &mut Parser<'_>) -> std::result::Result<Box<ast::Query>, ParserError> {
+fn query_or_table(parser: &mut Parser<'_>) -> std::result::Result<Arc<Tree>, ParserError> {
     if starts_query(parser) {
-        return parser.parse_query();
+        return Tree::parse(parser);
     }
     let mut tokens = vec![TokenWithSpan::wrap(Token::make_keyword("FROM"))];
     while parser.peek_token_ref().token != Token::EOF && !parser.peek_keyword(Keyword::TO) {
         tokens.push(parser.next_token());
     }
     let mut inner = parser_of(tokens);
-    let query = inner.parse_query()?;
+    let query = Tree::parse(&mut inner)?;
     inner.expect_token(&Token::EOF)?;
     Ok(query)
 }
@@ -235,6 +296,6 @@ fn creation(parser: &mut Parser<'_>) -> Result<Creation> {
         let cause = "a table or a view is made of a query, as in `create table t as select …`";
         return Err(Fault::from(cause).at(name.span.start));
     };
-    let query = parser.parse_query()?;
+    let query = Tree::parse(parser)?;
     Ok(Creation { name, columns, query, is_view: kind == Keyword::VIEW, replaces, may_exist })
 }

@@ -200,11 +200,17 @@ impl Convert {
         Batches::start(move |destination| convert.run(input, &resources, destination))
     }
 
-    fn run(&self, input: Input, resources: &Resources, destination: Destination<'_>) -> column::Result<Report> {
+    fn run(
+        &self,
+        input: Input,
+        resources: &Resources,
+        destination: Destination<'_>,
+    ) -> column::Result<Report> {
         if self.arrangement.is_empty() {
             return self.plan(input).write(&resources.job(), destination);
         }
-        let context = Context { new_job: &|| resources.job(), interrupt: Interrupt::default(), output: None };
+        let context =
+            Context { new_job: &|| resources.job(), interrupt: Interrupt::default(), output: None };
         self.arrangement.write(&self.query, input.origins, input.options, &context, destination)
     }
 

@@ -88,7 +88,9 @@ pub fn set_option(options: Options, name: &str, value: &str) -> Result<Options, 
     let input = Input { origins: Vec::new(), options };
     match with_option(input, name, value) {
         Ok(Some(input)) => Ok(input.options),
-        Ok(None) => Err(format!("read() has no option {name}; it has the input flags, such as no_header")),
+        Ok(None) => {
+            Err(format!("read() has no option {name}; it has the input flags, such as no_header"))
+        }
         Err(cause) => Err(format!("{name} is {value:?}, but {cause}")),
     }
 }

@@ -42,7 +42,12 @@ pub struct Sql {
 impl Sql {
     /// One statement, or several with semicolons between them.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), tables: Vec::new(), folders: Vec::new(), options: Options::default() }
+        Self {
+            text: text.into(),
+            tables: Vec::new(),
+            folders: Vec::new(),
+            options: Options::default(),
+        }
     }
 
     /// Gives an input a name.
@@ -65,8 +70,15 @@ impl Sql {
 
     /// Runs the statements and writes the result, in large pieces, so `out` needs no buffer. After an
     /// error, `out` may hold the start of the result.
-    pub fn write(self, mut out: impl Write + Send, output: &Output, resources: &Resources) -> Result<Summary> {
-        self.run(resources, Destination::Bytes(&mut out, &output.style())).map(Summary).map_err(Error)
+    pub fn write(
+        self,
+        mut out: impl Write + Send,
+        output: &Output,
+        resources: &Resources,
+    ) -> Result<Summary> {
+        self.run(resources, Destination::Bytes(&mut out, &output.style()))
+            .map(Summary)
+            .map_err(Error)
     }
 
     /// Runs the statements, and gives the result as Arrow batches.
@@ -108,13 +120,15 @@ pub fn run_script(
         report.add(run_without_rows(session, statement, resources, interrupt)?);
     }
     if last.has_rows() {
-        let context = Context { new_job: &|| resources.job(), interrupt: interrupt.clone(), output: None };
+        let context =
+            Context { new_job: &|| resources.job(), interrupt: interrupt.clone(), output: None };
         report.add(session.run(last, &context, destination)?);
         return Ok(report);
     }
     report.add(run_without_rows(session, last, resources, interrupt)?);
     if let Destination::Batches(send) = destination {
-        send(RecordBatch::new_empty(Arc::new(Schema::empty()))).map_err(column::Error::io("the result"))?;
+        send(RecordBatch::new_empty(Arc::new(Schema::empty())))
+            .map_err(column::Error::io("the result"))?;
     }
     Ok(report)
 }
@@ -137,5 +151,7 @@ pub fn run_without_rows(
         return session.run(statement, &context, Destination::Bytes(&mut io::sink(), &unused));
     };
     let file = TableFile { path, format, compression };
-    file.write(resources.thread_count(), |destination| session.run(statement, &context, destination))
+    file.write(resources.thread_count(), |destination| {
+        session.run(statement, &context, destination)
+    })
 }

@@ -229,7 +229,8 @@ impl Catalog for Source {
     fn note_new_type(&self, column: usize, kind: Kind) {
         let Some(field) = self.field(column) else { return };
         let data_type = value_type(field.data_type());
-        let is_ours = data_type.is_integer()
+        let is_ours = field.metadata().contains_key(column::arrays::CARRIED)
+            || data_type.is_integer()
             || data_type.is_floating()
             || data_type.is_string()
             || matches!(data_type, DataType::Timestamp(..) | DataType::Date32 | DataType::Date64)

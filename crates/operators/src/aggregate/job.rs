@@ -32,6 +32,10 @@ pub fn run(
                 return Ok(*answer);
             }
             (Outcome::Ranks { .. }, _) => unreachable!("no values were taken out"),
+            (Outcome::Split(types), again) => {
+                options.types.extend(types);
+                again.expect("SQL can read each of its inputs twice")
+            }
             (Outcome::Misjudged(names), Some(again)) => {
                 notices.extend(names.iter().map(|name| late_text(name)));
                 options.types.extend(names.into_iter().map(|name| (name, Kind::Text)));

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use column::{Error, Result, quoted};
+use column::{Error, Kind, Result, quoted};
 use exec::{Job, Report, Target, thread_pool};
 use expr::Catalog;
 use formats::input::{Options, Origin, Source};
@@ -10,6 +10,7 @@ use formats::output::{Format, Style, Writer};
 use rayon::ThreadPool;
 
 use crate::Answer;
+use crate::aggregate::answer::Keys;
 use crate::aggregate::cpu::Tally;
 use crate::aggregate::distinct;
 use crate::aggregate::groups::Groups;
@@ -59,6 +60,8 @@ pub enum Outcome {
     Done(Box<Answer>),
     /// These columns were taken for numbers, and hold text. The job must be done again.
     Misjudged(Vec<String>),
+    /// These keys of SQL spell one value in several ways. The job must be done again with these types.
+    Split(Vec<(String, Kind)>),
     /// The values were taken out of the states, and those of these ranks from 0 are needed.
     Ranks {
         /// In the order in which their words are to be given.
@@ -174,7 +177,16 @@ impl Gathered {
         let began = Instant::now();
         let releasing = gpu.map(|gpu| std::thread::spawn(move || drop(gpu)));
         let earlier = report.notices.len();
-        let mut answer = Answer::of_groups(totals, outline, &source, pool, report)?;
+        let keys = pool.install(|| Keys::new(&totals, &outline, &source));
+        let split = keys.split_columns(&outline, &source);
+        if !split.is_empty() {
+            if let Some(releasing) = releasing {
+                // The next pass needs the GPU's memory.
+                let _ = releasing.join();
+            }
+            return Ok(Outcome::Split(split));
+        }
+        let mut answer = Answer::of_groups(totals, outline, keys, pool, report)?;
         // What the reader has to say comes before what the groups' order has.
         let notices = source.notices().into_iter().chain(tally.left_out.notices());
         answer.report.notices.splice(earlier..earlier, notices);

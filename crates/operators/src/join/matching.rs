@@ -250,8 +250,9 @@ pub fn find_pairs(
     }
     let is_probed =
         |condition: &&Expr| equalities.iter().chain(&bounds).any(|own| own.whole == *condition);
-    let rest =
-        Expr::all_of(conditions.iter().filter(|condition| !is_probed(condition)).cloned().collect());
+    let rest = Expr::all_of(
+        conditions.iter().filter(|condition| !is_probed(condition)).cloned().collect(),
+    );
     if wanted == Wanted::Nearest && (bounds.len() != 1 || rest.is_some()) {
         return Err(Error::Usage(
             "an asof join takes one inequality between its tables, and otherwise only equalities"

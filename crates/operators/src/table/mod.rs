@@ -14,8 +14,10 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{Array, ArrayRef, Int64Array, NullArray, RecordBatch};
 use arrow_schema::{ArrowError, DataType, Field, FieldRef, Schema};
-use column::arrays::value_type;
+use column::arrays::{CARRIED, value_type};
 use column::{Error, Result};
+use expr::Expr;
+use expr::layout::{CHOOSE, COALESCE, TEST};
 use formats::input::Origin;
 use rayon::prelude::*;
 
@@ -25,13 +27,17 @@ pub use stack::stack;
 /// Among the numbers of rows to take, it stands for a row whose values are all missing.
 pub const NO_ROW: u32 = u32::MAX;
 
-/// The key in the metadata of a column that is carried.
-const CARRIED: &str = "warpmill.carried";
+/// The value of [`CARRIED`] for a column that has no values, and so only a guess at a type.
+const UNTYPED: &str = "untyped";
 /// What messages call a table between two operators.
 pub(crate) const NAME: &str = "the rows so far";
 
 pub(crate) fn is_carried(field: &Field) -> bool {
     field.metadata().contains_key(CARRIED)
+}
+
+fn is_untyped(field: &Field) -> bool {
+    field.metadata().get(CARRIED).is_some_and(|why| why == UNTYPED)
 }
 
 pub(crate) fn of_arrow(error: ArrowError) -> Error {
@@ -64,7 +70,11 @@ impl Column {
 
     /// A column that is carried in this type.
     pub(crate) fn carried(name: &str, values: ArrayRef) -> Self {
-        let metadata = HashMap::from([(CARRIED.to_owned(), String::new())]);
+        Self::carried_as(name, values, "")
+    }
+
+    fn carried_as(name: &str, values: ArrayRef, why: &str) -> Self {
+        let metadata = HashMap::from([(CARRIED.to_owned(), why.to_owned())]);
         let field = Field::new(name, values.data_type().clone(), true).with_metadata(metadata);
         Self { field: field.into(), values }
     }
@@ -86,10 +96,15 @@ impl Column {
         let name = field.name();
         let is_extension = field.extension_type_name().is_some();
         let data_type = value_type(field.data_type());
-        if data_type.is_string() && !is_extension {
-            return Ok(Self::carried(name, arrays::concatenate(parts, &DataType::Utf8View)?));
+        let is_text = data_type.is_string() && !is_extension;
+        let values =
+            arrays::concatenate(parts, if is_text { &DataType::Utf8View } else { data_type })?;
+        if (!is_stated || is_untyped(field)) && values.logical_null_count() == values.len() {
+            return Ok(Self::carried_as(name, values, UNTYPED));
         }
-        let values = arrays::concatenate(parts, data_type)?;
+        if is_text {
+            return Ok(Self::carried(name, values));
+        }
         if !is_stated && let Some(decimals) = arrays::as_decimals(&values) {
             return Ok(Self::carried(name, decimals));
         }
@@ -161,6 +176,29 @@ impl Table {
             column.values = column.values.slice(offset, self.rows);
         }
         self
+    }
+
+    /// An expression in which a column with only a guess at a type is `null`, wherever that guess
+    /// would decide the type of other values.
+    pub fn without_guesses(&self, expr: &Expr) -> Expr {
+        if !self.columns.iter().any(|column| is_untyped(&column.field)) {
+            return expr.clone();
+        }
+        let operand = |part: &Expr| match part {
+            Expr::Column(name) if self.column(name).is_some_and(|own| is_untyped(&own.field)) => {
+                Expr::NULL
+            }
+            _ => self.without_guesses(part),
+        };
+        expr.replaced(&mut |part| match part {
+            Expr::Function(operation @ (COALESCE | CHOOSE), setting, parts) => {
+                Some(Expr::Function(*operation, *setting, parts.iter().map(operand).collect()))
+            }
+            Expr::Binary(TEST, test, left, right) => {
+                Some(operand(left).test(*test, operand(right)))
+            }
+            _ => None,
+        })
     }
 
     /// It as the input of a plan, which messages call `name`.

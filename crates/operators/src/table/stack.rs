@@ -28,7 +28,9 @@ fn stack_columns(parts: &[&Column], at: usize) -> Result<Column> {
     }
     let mut field = Field::clone(&typed[0].field);
     for part in &typed[1..] {
-        if part.field.data_type() == field.data_type() && is_carried(&part.field) == is_carried(&field) {
+        if part.field.data_type() == field.data_type()
+            && is_carried(&part.field) == is_carried(&field)
+        {
             continue;
         }
         let Some(common) = common_type(&own_type(&field), &own_type(&part.field)) else {
@@ -56,9 +58,8 @@ fn own_type(field: &Field) -> DataType {
 
 fn common_type(left: &DataType, right: &DataType) -> Option<DataType> {
     let both = |test: fn(&DataType) -> bool| test(left) && test(right);
-    let is_int64 = |own: &DataType| {
-        *own == DataType::Boolean || own.is_integer() && *own != DataType::UInt64
-    };
+    let is_int64 =
+        |own: &DataType| *own == DataType::Boolean || own.is_integer() && *own != DataType::UInt64;
     if left == right {
         return Some(left.clone());
     }

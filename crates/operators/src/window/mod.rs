@@ -15,10 +15,10 @@ use arrow_array::{ArrayRef, Float64Array, Int64Array, StringViewArray};
 use column::{Kind, Result};
 use expr::Expr;
 
+use crate::Executor;
 use crate::keys::Key;
 use crate::sort::SortKey;
 use crate::table::{Column, NO_ROW, Table};
-use crate::Executor;
 pub use partitions::Bound;
 use partitions::{Frames, Partitions};
 
@@ -73,9 +73,14 @@ impl Function {
         use Function::*;
         match self {
             RowNumber | Rank | DenseRank | PercentRank | Ntile(_) => &mut [],
-            Lead(x, _) | First(x) | Last(x) | Count(x) | Sum(x) | Mean(x) | Extreme(x, _) | Joined(x, _) => {
-                std::slice::from_mut(x)
-            }
+            Lead(x, _)
+            | First(x)
+            | Last(x)
+            | Count(x)
+            | Sum(x)
+            | Mean(x)
+            | Extreme(x, _)
+            | Joined(x, _) => std::slice::from_mut(x),
             Aggregate(_, arguments) => arguments,
         }
     }

@@ -72,7 +72,11 @@ impl Binder<'_> {
         self.aggregate(aggregate, &Partition::Group)
     }
 
-    pub(super) fn parts_of(&mut self, function: &'static Function, typed: &TypedCall<'_>) -> Result<Aggregate> {
+    pub(super) fn parts_of(
+        &mut self,
+        function: &'static Function,
+        typed: &TypedCall<'_>,
+    ) -> Result<Aggregate> {
         let arguments = self.exprs(typed.arguments.iter().copied())?;
         // This checks their count.
         expr::call(&typed.name, arguments.clone())?;
@@ -151,8 +155,12 @@ impl Binder<'_> {
         let function = match (name, &arguments[1..]) {
             ("last", _) => window::Function::Last(value),
             ("string_agg", []) => window::Function::Joined(value, ",".into()),
-            ("string_agg", [Expr::Text(separator)]) => window::Function::Joined(value, separator.clone()),
-            ("string_agg", _) => return Err("the separator of string_agg() is a text in quotes".into()),
+            ("string_agg", [Expr::Text(separator)]) => {
+                window::Function::Joined(value, separator.clone())
+            }
+            ("string_agg", _) => {
+                return Err("the separator of string_agg() is a text in quotes".into());
+            }
             _ => window::Function::First(value),
         };
         self.over(partition, function, Vec::new(), order)
@@ -169,7 +177,12 @@ impl Binder<'_> {
         if let Partition::Keys(own) = partition {
             keys.splice(..0, own.iter().cloned());
         }
-        let window = Window { function, partition: keys, order, frame: [Bound::Unbounded, Bound::Unbounded] };
+        let window = Window {
+            function,
+            partition: keys,
+            order,
+            frame: [Bound::Unbounded, Bound::Unbounded],
+        };
         self.add_window(window, matches!(partition, Partition::Group))
     }
 }

@@ -73,7 +73,8 @@ impl Steps {
     /// The steps that an expression names, and that are not placed yet.
     fn needed_by(&self, expr: &Expr) -> Vec<&Step> {
         let columns = expr.columns();
-        let is_needed = |step: &&Step| columns.contains(&&*step.id) && !self.placed.contains(&step.id);
+        let is_needed =
+            |step: &&Step| columns.contains(&&*step.id) && !self.placed.contains(&step.id);
         self.all.iter().filter(is_needed).collect()
     }
 
@@ -117,7 +118,8 @@ impl Steps {
     /// subqueries are asked about fewer rows.
     pub fn filter(&mut self, node: Node, condition: Expr) -> Node {
         let parts = condition.into_operands(AND).into_iter();
-        let (plain, others): (Vec<_>, Vec<_>) = parts.partition(|part| self.needed_by(part).is_empty());
+        let (plain, others): (Vec<_>, Vec<_>) =
+            parts.partition(|part| self.needed_by(part).is_empty());
         let mut node = node.filter(plain);
         for part in others {
             node = self.provide(node, &part).filter(vec![part]);
@@ -134,7 +136,12 @@ pub fn refuse_aggregates(expr: &Expr, clause: &str) -> Result<()> {
 }
 
 impl Binder<'_> {
-    pub(super) fn assemble(&mut self, mut node: Node, level: Level, mut clauses: Clauses) -> Result<Relation> {
+    pub(super) fn assemble(
+        &mut self,
+        mut node: Node,
+        level: Level,
+        mut clauses: Clauses,
+    ) -> Result<Relation> {
         let mut correlation = None;
         if !level.parameters.is_empty() {
             let own = Correlation { number: self.new_id(), parameters: level.parameters };
@@ -158,7 +165,8 @@ impl Binder<'_> {
         }
         // Every window sees the rows that `qualify` drops, and none sees the items of `unnest`.
         for expr in clauses.later_exprs() {
-            node = steps.provide_some(node, expr, |step| matches!(step.operator, Operator::Window(..)));
+            node = steps
+                .provide_some(node, expr, |step| matches!(step.operator, Operator::Window(..)));
         }
         if let Some(qualify) = clauses.qualify.take() {
             node = steps.filter(node, qualify);

@@ -22,7 +22,9 @@ impl Resolver for Binder<'_> {
         let resolved = match tree {
             ast::Expr::Identifier(name) => self.name(std::slice::from_ref(name)).map(Some),
             ast::Expr::CompoundIdentifier(path) => self.name(path).map(Some),
-            ast::Expr::CompoundFieldAccess { root, access_chain } => self.access(root, access_chain),
+            ast::Expr::CompoundFieldAccess { root, access_chain } => {
+                self.access(root, access_chain)
+            }
             ast::Expr::Function(function) => self.call(function),
             _ => self.subquery_test(tree),
         };
@@ -57,7 +59,10 @@ impl Binder<'_> {
         convert(tree, self, self.depth + 1).map_err(|fault| fault.at(place_of(tree)))
     }
 
-    pub(super) fn exprs<'t>(&mut self, trees: impl IntoIterator<Item = &'t ast::Expr>) -> Result<Vec<Expr>> {
+    pub(super) fn exprs<'t>(
+        &mut self,
+        trees: impl IntoIterator<Item = &'t ast::Expr>,
+    ) -> Result<Vec<Expr>> {
         trees.into_iter().map(|tree| self.expr(tree)).collect()
     }
 
@@ -70,8 +75,10 @@ impl Binder<'_> {
 
     /// `t.a[1]`, which the parser gives as `t` and all that follows.
     fn access(&mut self, root: &ast::Expr, chain: &[ast::AccessExpr]) -> Result<Option<Expr>> {
-        let (ast::Expr::Identifier(first), [ast::AccessExpr::Dot(ast::Expr::Identifier(second)), rest @ ..]) =
-            (root, chain)
+        let (
+            ast::Expr::Identifier(first),
+            [ast::AccessExpr::Dot(ast::Expr::Identifier(second)), rest @ ..],
+        ) = (root, chain)
         else {
             return Ok(None);
         };
@@ -89,7 +96,9 @@ impl Binder<'_> {
         };
         if found.size() > MOST_ALIAS_PARTS || self.depth + found.depth() > MOST_DEPTH {
             let name = quoted(path.join(".").as_bytes());
-            return Err(format!("{name} stands for too much to be repeated; give it in a `with`").into());
+            return Err(
+                format!("{name} stands for too much to be repeated; give it in a `with`").into()
+            );
         }
         Ok(found)
     }
@@ -104,7 +113,9 @@ impl Binder<'_> {
         if !self.levels[at].sees_outer {
             let name = quoted(path.join(".").as_bytes());
             let place = "within a subquery's `from`, `union`, `intersect` or `except`";
-            return Err(Fault::unsupported(format_args!("the outer query's column {name} {place}")));
+            return Err(Fault::unsupported(format_args!(
+                "the outer query's column {name} {place}"
+            )));
         }
         let known = self.levels[at].parameters.iter().find(|(_, own)| *own == outer);
         if let Some((id, _)) = known {

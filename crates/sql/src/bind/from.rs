@@ -33,12 +33,20 @@ fn kind_of(join: &ast::Join) -> Result<(Option<JoinKind>, &JoinConstraint)> {
 
 /// The list of a table that is `unnest(…)`, and its alias.
 fn unnested(factor: &TableFactor) -> Option<(&ast::Expr, Option<&ast::TableAlias>)> {
-    let (TableFactor::Table { name, args: Some(ast::TableFunctionArgs { args, .. }), alias, with_ordinality: false, .. }
+    let (TableFactor::Table {
+        name,
+        args: Some(ast::TableFunctionArgs { args, .. }),
+        alias,
+        with_ordinality: false,
+        ..
+    }
     | TableFactor::Function { name, args, alias, with_ordinality: false, .. }) = factor
     else {
         return None;
     };
-    let [ast::FunctionArg::Unnamed(ast::FunctionArgExpr::Expr(lists))] = &args[..] else { return None };
+    let [ast::FunctionArg::Unnamed(ast::FunctionArgExpr::Expr(lists))] = &args[..] else {
+        return None;
+    };
     name.to_string().eq_ignore_ascii_case("unnest").then_some((lists, alias.as_ref()))
 }
 
@@ -132,7 +140,8 @@ impl Binder<'_> {
                 left = self.unnest_beside(left, lists, alias)?;
                 continue;
             }
-            let pair = Pair { left, right: self.factor(&join.relation)?, kind, conditions: Vec::new() };
+            let pair =
+                Pair { left, right: self.factor(&join.relation)?, kind, conditions: Vec::new() };
             left = match constraint {
                 JoinConstraint::None if is_cross => pair.join(),
                 JoinConstraint::On(tree) => self.join_on(pair, tree)?,
@@ -144,7 +153,9 @@ impl Binder<'_> {
                     let names = shared_names(&pair)?;
                     self.join_using(pair, &names)?
                 }
-                _ => return Err("a join needs `on` or `using`; `cross join` gives all pairs".into()),
+                _ => {
+                    return Err("a join needs `on` or `using`; `cross join` gives all pairs".into());
+                }
             };
         }
         Ok(left)
@@ -161,7 +172,9 @@ impl Binder<'_> {
         let mut steps = Steps::new(level.steps, None);
         steps.refuse_windows(&condition, "`on`")?;
         if pair.kind.is_some() {
-            return Err(Fault::unsupported("this subquery in the `on` of a join that is not inner"));
+            return Err(Fault::unsupported(
+                "this subquery in the `on` of a join that is not inner",
+            ));
         }
         let Relation { node, fields, .. } = pair.join();
         Ok(Relation::new(steps.filter(node, condition), fields))
@@ -202,7 +215,11 @@ fn used_column(fields: &[Field], name: &str, side: &str) -> Result<usize> {
     let Some(at) = find_field(fields, None, name)? else {
         let names = Names::new(fields.iter().map(|field| field.name.clone()).collect());
         let using = quoted(name.as_bytes());
-        return Err(format!("on the {side} of the join using {using}, {}", names.explain_unknown(name)).into());
+        return Err(format!(
+            "on the {side} of the join using {using}, {}",
+            names.explain_unknown(name)
+        )
+        .into());
     };
     if let Some(reading) = &fields[at].reading {
         reading.mentions.lock().add_name(name);

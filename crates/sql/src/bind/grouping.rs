@@ -35,13 +35,21 @@ impl Binder<'_> {
         clauses: &mut Clauses,
         fields: &[Field],
     ) -> Result<(Node, Steps)> {
-        let mut grouping =
-            Grouping { keys: Vec::new(), calls: Vec::new(), steps: &steps, later_steps: Vec::new(), fields };
+        let mut grouping = Grouping {
+            keys: Vec::new(),
+            calls: Vec::new(),
+            steps: &steps,
+            later_steps: Vec::new(),
+            fields,
+        };
         for key in &keys {
             refuse_aggregates(key, "`group by`")?;
             steps.refuse_windows(key, "`group by`")?;
             if id_of(&grouping.keys, key).is_none() {
-                let name = fields.iter().find(|field| column(&field.id) == *key).map_or("", |field| &field.name);
+                let name = fields
+                    .iter()
+                    .find(|field| column(&field.id) == *key)
+                    .map_or("", |field| &field.name);
                 grouping.keys.push((self.id_for(name), key.clone()));
             }
         }
@@ -86,7 +94,9 @@ impl Binder<'_> {
     /// Sees to it that a column that is no key has a value for each group.
     fn keep_over_groups(&mut self, id: &str, grouping: &mut Grouping<'_>) -> Result<()> {
         let mut parameters = grouping.steps.correlation.iter().flat_map(|own| &own.parameters);
-        if parameters.any(|(own, _)| own == id) || grouping.later_steps.iter().any(|step| step.id == id) {
+        if parameters.any(|(own, _)| own == id)
+            || grouping.later_steps.iter().any(|step| step.id == id)
+        {
             return Ok(());
         }
         let Some(mut step) = grouping.steps.all.iter().find(|step| step.id == id).cloned() else {
@@ -120,7 +130,8 @@ impl Binder<'_> {
         // Without keys there is a group even of no rows. Its counts are 0, and the rest is missing.
         let mut counts = Vec::new();
         for (id, call) in &mut calls {
-            if matches!(call, Expr::Call(name, _) if name == "count" || name == Expr::COUNT_DISTINCT) {
+            if matches!(call, Expr::Call(name, _) if name == "count" || name == Expr::COUNT_DISTINCT)
+            {
                 let own = std::mem::replace(id, self.new_id());
                 counts.push((own, column(id).or_else(Expr::integer(0))));
             }
@@ -131,6 +142,7 @@ impl Binder<'_> {
             false => Operator::Inner(conditions),
         };
         let domain = Node::new(Operator::Domain(correlation.clone()), Vec::new());
-        Node::new(join, vec![domain, node.then(Operator::Aggregate { keys, calls })]).compute(counts)
+        Node::new(join, vec![domain, node.then(Operator::Aggregate { keys, calls })])
+            .compute(counts)
     }
 }

@@ -29,8 +29,12 @@ impl Binder<'_> {
     pub(super) fn add_items(&mut self, tree: &SelectItem, items: &mut Vec<Item>) -> Result<()> {
         match tree {
             SelectItem::Wildcard(options) => self.add_all(None, options, items)?,
-            SelectItem::QualifiedWildcard(ast::SelectItemQualifiedWildcardKind::ObjectName(table), options) => {
-                let table = Vec::from_iter(parts_of(table)?.iter().map(|part| part.value.as_str())).join(".");
+            SelectItem::QualifiedWildcard(
+                ast::SelectItemQualifiedWildcardKind::ObjectName(table),
+                options,
+            ) => {
+                let table = Vec::from_iter(parts_of(table)?.iter().map(|part| part.value.as_str()))
+                    .join(".");
                 self.add_all(Some(&table), options, items)?;
             }
             SelectItem::ExprWithAlias { expr, alias } => {
@@ -42,7 +46,9 @@ impl Binder<'_> {
                 let expr = self.expr(tree)?;
                 let item = match tree {
                     ast::Expr::Identifier(name) => self.item_named(name, expr),
-                    ast::Expr::CompoundIdentifier(path) => self.item_named(&path[path.len() - 1], expr),
+                    ast::Expr::CompoundIdentifier(path) => {
+                        self.item_named(&path[path.len() - 1], expr)
+                    }
                     _ => Item { name: tree.to_string(), expr, reading: None },
                 };
                 items.push(item);
@@ -57,7 +63,8 @@ impl Binder<'_> {
         let typed = &typed.value;
         let is_meant = |field: &&Field| {
             // Two fields may share a column, and a column's own name may have points.
-            column(&field.id) == expr && field.name.to_lowercase().trim_end().ends_with(typed.to_lowercase().trim())
+            column(&field.id) == expr
+                && field.name.to_lowercase().trim_end().ends_with(typed.to_lowercase().trim())
         };
         match self.level().fields.iter().find(is_meant) {
             Some(field) => item_of(field),
@@ -78,9 +85,12 @@ impl Binder<'_> {
             (options.opt_rename.is_some(), "* rename"),
             (options.opt_alias.is_some(), "* as"),
         ])?;
-        let mut fields = Vec::from_iter(self.level().fields.iter().filter(|field| field.is_in(table)).cloned());
+        let mut fields =
+            Vec::from_iter(self.level().fields.iter().filter(|field| field.is_in(table)).cloned());
         if let (Some(table), true) = (table, fields.is_empty()) {
-            return Err(format!("there is no table {} in this `from`", quoted(table.as_bytes())).into());
+            return Err(
+                format!("there is no table {} in this `from`", quoted(table.as_bytes())).into()
+            );
         }
         for field in &mut fields {
             field.is_hidden = false;
@@ -103,7 +113,8 @@ impl Binder<'_> {
         for replacement in options.opt_replace.iter().flat_map(|replace| &replace.items) {
             let expr = self.expr(&replacement.expr)?;
             for at in places_of(&fields, &[&replacement.column_name])? {
-                own[at] = Some(Item { name: fields[at].name.clone(), expr: expr.clone(), reading: None });
+                own[at] =
+                    Some(Item { name: fields[at].name.clone(), expr: expr.clone(), reading: None });
             }
         }
         if own.iter().all(Option::is_none) && !own.is_empty() {

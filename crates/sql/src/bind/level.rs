@@ -55,7 +55,8 @@ pub fn find_field(fields: &[Field], table: Option<&str>, name: &str) -> Result<O
             let table = fields[first].table.as_deref().unwrap_or("t");
             let example = format!("{}.{}", expr::spelled(table), expr::spelled(name));
             let name = quoted(name.as_bytes());
-            Err(format!("several columns are called {name}; name the table, as in {example}").into())
+            Err(format!("several columns are called {name}; name the table, as in {example}")
+                .into())
         }
     }
 }

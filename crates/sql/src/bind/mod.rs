@@ -162,7 +162,11 @@ impl Binder<'_> {
     }
 
     /// Binds something within a new level, and gives that back too.
-    fn within<T>(&mut self, level: Level, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<(T, Level)> {
+    fn within<T>(
+        &mut self,
+        level: Level,
+        bind: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(T, Level)> {
         self.levels.push(level);
         let bound = bind(self)?;
         Ok((bound, self.levels.pop().expect("it was pushed")))

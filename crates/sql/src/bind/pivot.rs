@@ -26,7 +26,9 @@ fn filtered(call: &ast::Expr, key: &ast::Expr, value: &ast::Expr) -> Result<ast:
 fn name_of(part: &ExprWithAlias) -> String {
     match (&part.alias, &part.expr) {
         (Some(alias), _) => alias.value.clone(),
-        (None, ast::Expr::Value(value)) => value.value.clone().into_string().unwrap_or(value.to_string()),
+        (None, ast::Expr::Value(value)) => {
+            value.value.clone().into_string().unwrap_or(value.to_string())
+        }
         (None, tree) => tree.to_string(),
     }
 }
@@ -40,7 +42,9 @@ impl Binder<'_> {
         values: &PivotValueSource,
     ) -> Result<Relation> {
         let ([key], PivotValueSource::List(values)) = (key, values) else {
-            return Err(Fault::unsupported("a pivot on several keys, or without a list of values,"));
+            return Err(Fault::unsupported(
+                "a pivot on several keys, or without a list of values,",
+            ));
         };
         let (cells, level) = self.within(Level::over(from.fields), |binder| {
             let mut cells = Vec::new();
@@ -57,7 +61,8 @@ impl Binder<'_> {
             }
             Ok(cells)
         })?;
-        let others = level.fields.iter().filter(|field| !field.is_hidden && !level.used.contains(&field.id));
+        let others =
+            level.fields.iter().filter(|field| !field.is_hidden && !level.used.contains(&field.id));
         let mut items = Vec::from_iter(others.map(item_of));
         let keys = Some(items.iter().map(|item| item.expr.clone()).collect());
         items.extend(cells);

@@ -46,7 +46,8 @@ impl Binder<'_> {
         self.depth += QUERY_DEPTH;
         if self.depth > MOST_DEPTH {
             let most = MOST_DEPTH / QUERY_DEPTH;
-            let cause = format!("queries and views lie more than {most} deep, or a view reads itself");
+            let cause =
+                format!("queries and views lie more than {most} deep, or a view reads itself");
             return Err(cause.into());
         }
         let outer_tables = self.common_tables.len();
@@ -79,7 +80,9 @@ impl Binder<'_> {
     fn tail<'t>(&mut self, query: &'t ast::Query) -> Result<Tail<'t>> {
         let (mut limit, offset) = match &query.limit_clause {
             None => (None, None),
-            Some(ast::LimitClause::LimitOffset { limit, offset, limit_by }) if limit_by.is_empty() => {
+            Some(ast::LimitClause::LimitOffset { limit, offset, limit_by })
+                if limit_by.is_empty() =>
+            {
                 (limit.as_ref(), offset.as_ref().map(|offset| &offset.value))
             }
             Some(_) => return Err(Fault::unsupported("this form of `limit`")),

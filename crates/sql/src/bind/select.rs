@@ -50,12 +50,22 @@ fn numbered<'i>(tree: &ast::Expr, items: &'i [Item]) -> Result<Option<&'i Item>>
 }
 
 impl Binder<'_> {
-    pub(super) fn select(&mut self, select: &ast::Select, tail: Tail<'_>, role: Role) -> Result<Relation> {
+    pub(super) fn select(
+        &mut self,
+        select: &ast::Select,
+        tail: Tail<'_>,
+        role: Role,
+    ) -> Result<Relation> {
         let bound = self.select_unplaced(select, tail, role);
         bound.map_err(|fault| fault.at(select.select_token.0.span.start))
     }
 
-    fn select_unplaced(&mut self, select: &ast::Select, tail: Tail<'_>, role: Role) -> Result<Relation> {
+    fn select_unplaced(
+        &mut self,
+        select: &ast::Select,
+        tail: Tail<'_>,
+        role: Role,
+    ) -> Result<Relation> {
         refuse_other_dialects(select)?;
         self.count_part()?;
         let from = self.from(&select.from)?;
@@ -74,8 +84,10 @@ impl Binder<'_> {
     /// All columns of a table, with an order and a limit.
     pub(super) fn select_all(&mut self, from: Relation, tail: Tail<'_>) -> Result<Relation> {
         let items = Vec::from_iter(from.fields.iter().map(item_of));
-        let (order, level) = self.within(Level::over(from.fields), |binder| binder.order(tail, &items))?;
-        let clauses = Clauses { items, order, offset: tail.offset, limit: tail.limit, ..Clauses::default() };
+        let (order, level) =
+            self.within(Level::over(from.fields), |binder| binder.order(tail, &items))?;
+        let clauses =
+            Clauses { items, order, offset: tail.offset, limit: tail.limit, ..Clauses::default() };
         self.assemble(from.node, level, clauses)
     }
 
@@ -98,15 +110,25 @@ impl Binder<'_> {
         let distinct = match &select.distinct {
             None | Some(ast::Distinct::All) => Distinct::No,
             Some(ast::Distinct::Distinct) => Distinct::Rows,
-            Some(ast::Distinct::On(trees)) => {
-                Distinct::On(trees.iter().map(|tree| self.item_or_expr(tree, &items)).collect::<Result<_>>()?)
-            }
+            Some(ast::Distinct::On(trees)) => Distinct::On(
+                trees.iter().map(|tree| self.item_or_expr(tree, &items)).collect::<Result<_>>()?,
+            ),
         };
         // Even an aggregate in `order by` makes one group of all rows.
         if self.level().has_aggregate {
             keys.get_or_insert_default();
         }
-        Ok(Clauses { items, filter, keys, having, qualify, distinct, order, offset: tail.offset, limit: tail.limit })
+        Ok(Clauses {
+            items,
+            filter,
+            keys,
+            having,
+            qualify,
+            distinct,
+            order,
+            offset: tail.offset,
+            limit: tail.limit,
+        })
     }
 
     /// The keys of `group by`, if it is there.
@@ -115,7 +137,11 @@ impl Binder<'_> {
         refuse_any(&[(!modifiers.is_empty(), "group by … with")])?;
         let GroupByExpr::Expressions(trees, _) = group_by else {
             let steps = &self.level().steps;
-            let is_window = |id: &str| steps.iter().any(|step| step.id == id && matches!(step.operator, Operator::Window(..)));
+            let is_window = |id: &str| {
+                steps
+                    .iter()
+                    .any(|step| step.id == id && matches!(step.operator, Operator::Window(..)))
+            };
             let is_key = |expr: &&Expr| {
                 let columns = expr.columns();
                 !expr.has_call() && !columns.is_empty() && !columns.into_iter().any(is_window)
@@ -142,7 +168,9 @@ impl Binder<'_> {
             None => {}
             Some(OrderByKind::All(options)) => {
                 let direction = direction_of(options)?;
-                keys.extend(items.iter().map(|item| SortKey { expr: item.expr.clone(), direction }));
+                keys.extend(
+                    items.iter().map(|item| SortKey { expr: item.expr.clone(), direction }),
+                );
             }
             Some(OrderByKind::Expressions(trees)) => {
                 for tree in trees {
@@ -168,4 +196,3 @@ impl Binder<'_> {
         self.expr(tree)
     }
 }
-

@@ -90,7 +90,9 @@ impl Binder<'_> {
             Ok(())
         })?;
         if level.has_aggregate || !level.steps.is_empty() {
-            return Err(Fault::unsupported("an aggregate, a window or `in (select …)` within `values`"));
+            return Err(Fault::unsupported(
+                "an aggregate, a window or `in (select …)` within `values`",
+            ));
         }
 
         let mut fields = Vec::new();

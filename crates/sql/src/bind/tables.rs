@@ -26,7 +26,10 @@ pub fn parts_of(name: &ast::ObjectName) -> Result<Vec<&Ident>> {
 }
 
 /// Gives the first columns of a table new names.
-pub fn rename_columns<'i>(relation: &mut Relation, names: impl Iterator<Item = &'i Ident>) -> Result<()> {
+pub fn rename_columns<'i>(
+    relation: &mut Relation,
+    names: impl Iterator<Item = &'i Ident>,
+) -> Result<()> {
     let count = relation.fields.len();
     let mut fields = relation.fields.iter_mut();
     for name in names {
@@ -43,7 +46,8 @@ pub fn rename_columns<'i>(relation: &mut Relation, names: impl Iterator<Item = &
 /// Makes the columns those of one table, whose names differ.
 fn name_table(relation: &mut Relation, table: Option<&str>) {
     relation.fields.retain(|field| !field.is_hidden);
-    let names = Names::distinct(&Vec::from_iter(relation.fields.iter().map(|field| field.name.clone())));
+    let names =
+        Names::distinct(&Vec::from_iter(relation.fields.iter().map(|field| field.name.clone())));
     for (field, name) in relation.fields.iter_mut().zip(names.all()) {
         field.table = table.map(String::from);
         field.name = name.clone();
@@ -60,9 +64,18 @@ pub fn apply_alias(relation: &mut Relation, alias: Option<&ast::TableAlias>) -> 
 /// The text of a value in `read(…)`, and of each item if it is a list.
 fn texts_of(tree: &ast::Expr) -> Result<Vec<String>> {
     Ok(match tree {
-        ast::Expr::Value(value) => vec![value.value.clone().into_string().unwrap_or(value.to_string())],
-        ast::Expr::Array(list) => list.elem.iter().map(texts_of).collect::<Result<Vec<_>>>()?.concat(),
-        _ => return Err(format!("read() takes texts in single quotes, numbers and true, not `{tree}`").into()),
+        ast::Expr::Value(value) => {
+            vec![value.value.clone().into_string().unwrap_or(value.to_string())]
+        }
+        ast::Expr::Array(list) => {
+            list.elem.iter().map(texts_of).collect::<Result<Vec<_>>>()?.concat()
+        }
+        _ => {
+            return Err(format!(
+                "read() takes texts in single quotes, numbers and true, not `{tree}`"
+            )
+            .into());
+        }
     })
 }
 
@@ -93,12 +106,23 @@ impl Binder<'_> {
                 name_table(&mut relation, None);
                 (relation, alias)
             }
-            TableFactor::NestedJoin { table_with_joins, alias } => (self.joined(table_with_joins)?, alias),
-            TableFactor::Pivot { table, aggregate_functions, value_column, value_source, default_on_null: None, alias } => {
+            TableFactor::NestedJoin { table_with_joins, alias } => {
+                (self.joined(table_with_joins)?, alias)
+            }
+            TableFactor::Pivot {
+                table,
+                aggregate_functions,
+                value_column,
+                value_source,
+                default_on_null: None,
+                alias,
+            } => {
                 let from = self.table(table)?;
                 (self.pivot(from, aggregate_functions, value_column, value_source)?, alias)
             }
-            TableFactor::Derived { lateral: true, .. } => return Err(Fault::unsupported("`lateral`")),
+            TableFactor::Derived { lateral: true, .. } => {
+                return Err(Fault::unsupported("`lateral`"));
+            }
             _ => return Err(Fault::unsupported(format_args!("`{factor}`"))),
         };
         apply_alias(&mut relation, alias.as_ref())?;
@@ -109,7 +133,10 @@ impl Binder<'_> {
     fn named(&mut self, path: &[&Ident]) -> Result<Relation> {
         let name = Vec::from_iter(path.iter().map(|part| part.value.as_str())).join(".");
         let is_file = path[0].quote_style == Some('\'');
-        let common = self.common_tables.iter().rposition(|own| loosen(&own.alias.name.value) == loosen(&name));
+        let common = self
+            .common_tables
+            .iter()
+            .rposition(|own| loosen(&own.alias.name.value) == loosen(&name));
         let options = || self.catalog.options.clone();
         let mut relation = match (common, self.catalog.get(&name)) {
             (Some(at), _) if !is_file => {
@@ -161,9 +188,14 @@ impl Binder<'_> {
         let mut options = self.catalog.options.clone();
         for argument in arguments {
             let FunctionArg::Unnamed(FunctionArgExpr::Expr(tree)) = argument else {
-                return Err(format!("an option is written as in delimiter = ';', and not `{argument}`").into());
+                return Err(format!(
+                    "an option is written as in delimiter = ';', and not `{argument}`"
+                )
+                .into());
             };
-            let ast::Expr::BinaryOp { left: name, op: ast::BinaryOperator::Eq, right: value } = tree else {
+            let ast::Expr::BinaryOp { left: name, op: ast::BinaryOperator::Eq, right: value } =
+                tree
+            else {
                 paths.extend(texts_of(tree)?);
                 continue;
             };
@@ -183,7 +215,10 @@ impl Binder<'_> {
     }
 
     /// The next use of an input. An earlier attempt may have found that already.
-    fn scan(&mut self, input: impl FnOnce(&Self) -> column::Result<Arc<Input>>) -> Result<Relation> {
+    fn scan(
+        &mut self,
+        input: impl FnOnce(&Self) -> column::Result<Arc<Input>>,
+    ) -> Result<Relation> {
         if self.readings.reached == self.readings.all.len() {
             let reading = Reading::new(input(self)?);
             self.readings.all.push(Arc::new(reading));
@@ -196,7 +231,10 @@ impl Binder<'_> {
         let mut columns = Vec::new();
         for heading in headings(&source, source.all_columns()?) {
             let id = self.id_for(&heading.name);
-            fields.push(Field { reading: Some(reading.clone()), ..Field::new(heading.name.clone(), id.clone()) });
+            fields.push(Field {
+                reading: Some(reading.clone()),
+                ..Field::new(heading.name.clone(), id.clone())
+            });
             columns.push((id, heading));
         }
         Ok(Relation::new(Node::new(Operator::Scan(Scan { reading, columns }), Vec::new()), fields))

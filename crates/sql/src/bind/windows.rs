@@ -55,7 +55,8 @@ impl Binder<'_> {
     /// What stands for a window's values.
     pub(super) fn add_window(&mut self, window: Window, is_by_group: bool) -> Result<Expr> {
         let is_same = |step: &&Step| {
-            step.is_by_group == is_by_group && matches!(&step.operator, Operator::Window(_, own) if *own == window)
+            step.is_by_group == is_by_group
+                && matches!(&step.operator, Operator::Window(_, own) if *own == window)
         };
         if let Some(step) = self.level().steps.iter().find(is_same) {
             return Ok(column(&step.id));
@@ -75,13 +76,20 @@ impl Binder<'_> {
         for step in &self.level().steps {
             match &step.operator {
                 Operator::Unnest(id, own) if *own == lists => return Ok(column(id)),
-                Operator::Unnest(..) => return Err(Fault::unsupported("a second unnest() in one select")),
+                Operator::Unnest(..) => {
+                    return Err(Fault::unsupported("a second unnest() in one select"));
+                }
                 _ => {}
             }
         }
         let id = self.new_id();
         let operator = Operator::Unnest(id.clone(), lists);
-        self.level().steps.push(Step { id: id.clone(), operator, subquery: None, is_by_group: false });
+        self.level().steps.push(Step {
+            id: id.clone(),
+            operator,
+            subquery: None,
+            is_by_group: false,
+        });
         Ok(column(&id))
     }
 
@@ -116,13 +124,18 @@ impl Binder<'_> {
             return self.window_function(known.name(), own.arguments, window);
         }
         if !own.is_plain() && frame != [Bound::Unbounded, Bound::Unbounded] {
-            let call = format!("{}({})", typed.name, if own.is_distinct { "distinct …" } else { "" });
-            return Err(Fault::unsupported(format_args!("{call} over less than a whole partition")));
+            let call =
+                format!("{}({})", typed.name, if own.is_distinct { "distinct …" } else { "" });
+            return Err(Fault::unsupported(format_args!(
+                "{call} over less than a whole partition"
+            )));
         }
         own.order.extend(order.iter().cloned());
         let value = self.aggregate(own, &Partition::Keys(partition.clone()))?;
         value.rewritten(&mut |part| match part {
-            Expr::Call(name, arguments) => self.add_window(window(function_of(name, arguments)), false).map(Some),
+            Expr::Call(name, arguments) => {
+                self.add_window(window(function_of(name, arguments)), false).map(Some)
+            }
             _ => Ok(None),
         })
     }
@@ -150,10 +163,12 @@ impl Binder<'_> {
                     return Err(format!("{name}() takes a whole number of rows").into());
                 };
                 let rows = if name == "lag" { rows.saturating_neg() } else { rows };
-                let value = self.add_window(window(Function::Lead(arguments[0].clone(), rows)), false)?;
+                let value =
+                    self.add_window(window(Function::Lead(arguments[0].clone(), rows)), false)?;
                 let Some(otherwise) = arguments.get(2) else { return Ok(value) };
                 // The third argument is for a row that is not there, and not for a missing value.
-                let is_there = self.add_window(window(Function::Lead(Expr::Truth(true), rows)), false)?;
+                let is_there =
+                    self.add_window(window(Function::Lead(Expr::Truth(true), rows)), false)?;
                 return Ok(Expr::choice(is_there.unary(IS_MISSING), otherwise.clone(), value));
             }
         };
@@ -179,8 +194,12 @@ impl Binder<'_> {
     fn completed(&mut self, spec: &WindowSpec, count: usize) -> Result<WindowSpec> {
         let Some(name) = &spec.window_name else { return Ok(spec.clone()) };
         let mut whole = self.named_window(name, count)?;
-        if !spec.partition_by.is_empty() || !spec.order_by.is_empty() && !whole.order_by.is_empty() {
-            return Err("a window cannot replace the partition or the order of the one that it names".into());
+        if !spec.partition_by.is_empty() || !spec.order_by.is_empty() && !whole.order_by.is_empty()
+        {
+            return Err(
+                "a window cannot replace the partition or the order of the one that it names"
+                    .into(),
+            );
         }
         whole.order_by.extend(spec.order_by.iter().cloned());
         whole.window_frame = spec.window_frame.clone().or(whole.window_frame);
@@ -199,10 +218,18 @@ impl Binder<'_> {
             (*end == WindowFrameBound::Preceding(None), "and unbounded preceding"),
         ])?;
         let counts_rows = frame.units == WindowFrameUnits::Rows;
-        Ok([self.bound(&frame.start_bound, counts_rows, spec)?, self.bound(end, counts_rows, spec)?])
+        Ok([
+            self.bound(&frame.start_bound, counts_rows, spec)?,
+            self.bound(end, counts_rows, spec)?,
+        ])
     }
 
-    fn bound(&mut self, bound: &WindowFrameBound, counts_rows: bool, spec: &WindowSpec) -> Result<Bound> {
+    fn bound(
+        &mut self,
+        bound: &WindowFrameBound,
+        counts_rows: bool,
+        spec: &WindowSpec,
+    ) -> Result<Bound> {
         let (distance, is_before) = match bound {
             WindowFrameBound::CurrentRow if counts_rows => return Ok(Bound::Rows(0)),
             WindowFrameBound::CurrentRow => return Ok(Bound::Peers),
@@ -221,7 +248,8 @@ impl Binder<'_> {
         };
         let is_less = is_before != direction_of(&key.options)?.is_descending;
         let op = if is_less { BinaryOperator::Minus } else { BinaryOperator::Plus };
-        let limit = ast::Expr::BinaryOp { left: key.expr.clone().into(), op, right: distance.clone() };
+        let limit =
+            ast::Expr::BinaryOp { left: key.expr.clone().into(), op, right: distance.clone() };
         self.expr(&limit).map(Bound::Value)
     }
 }

@@ -40,7 +40,7 @@ impl Runner<'_> {
         let data_type = values.field.data_type();
         let kind = column::arrays::kind_of(&values.field);
         if values.values.logical_null_count() > 0 {
-            return Ok(kind.map_or(Expr::NULL, |kind| Expr::Cast(kind, Expr::NULL.into())));
+            return Ok(Expr::NULL);
         }
         let table = Table { rows: 1, columns: vec![values.clone()] };
         let as_text = Expr::Cast(Kind::Text, column(values.name()).into());

@@ -122,13 +122,20 @@ impl<'a> Runner<'a> {
                 pipeline
             }
             Operator::Sort(keys) => self.sort(inputs.remove(0), &keys, None, &below, need)?,
-            Operator::Limit { offset, count } => self.limit(inputs.remove(0), offset, count, &below)?,
+            Operator::Limit { offset, count } => {
+                self.limit(inputs.remove(0), offset, count, &below)?
+            }
             other => Pipeline::of_table(self.on_tables(other, inputs, &below, need)?),
         })
     }
 
     /// A node as a pipeline that `can_take` another operator. If its own cannot, that is run first.
-    fn ready(&mut self, node: Node, need: &Need, can_take: fn(&Pipeline) -> bool) -> Result<Pipeline> {
+    fn ready(
+        &mut self,
+        node: Node,
+        need: &Need,
+        can_take: fn(&Pipeline) -> bool,
+    ) -> Result<Pipeline> {
         let pipeline = self.pipeline(node, need)?;
         if can_take(&pipeline) {
             return Ok(pipeline);

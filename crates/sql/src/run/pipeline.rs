@@ -93,10 +93,14 @@ impl Pipeline {
 
     /// An expression with its columns replaced by what they stand for.
     fn inlined(&self, expr: &Expr) -> Expr {
-        expr.replaced(&mut |part| match part {
+        let inlined = expr.replaced(&mut |part| match part {
             Expr::Column(id) => Some(self.values[id].clone()),
             _ => None,
-        })
+        });
+        match &self.source {
+            Source::Table(table) => table.without_guesses(&inlined),
+            Source::Files(_) => inlined,
+        }
     }
 
     pub fn compute(&mut self, columns: Vec<(Id, Expr)>) {
@@ -145,7 +149,11 @@ impl Pipeline {
             }
             items.push(SortItem { expr, descending: key.direction.is_descending });
         }
-        self.grouping.as_mut().expect("only groups are sorted in a pipeline").sort.splice(..0, items);
+        self.grouping
+            .as_mut()
+            .expect("only groups are sorted in a pipeline")
+            .sort
+            .splice(..0, items);
     }
 
     pub fn limit(&mut self, rows: usize) {
@@ -227,10 +235,15 @@ impl Pipeline {
                 is_exhaustive: matches!(&self.source, Source::Files(own) if own.is_exhaustive.load(Relaxed)),
                 is_intermediate,
             };
-            return Ok(read.rows(rows::Query { parsed: Some(parsed), limit, ..Default::default() }));
+            return Ok(read.rows(rows::Query {
+                parsed: Some(parsed),
+                limit,
+                ..Default::default()
+            }));
         };
         let columns = named.into_iter().map(|(name, expr)| Item::named(name, expr)).collect();
-        let parsed = aggregate::Parsed { keys, filter, having: Expr::all_of(having), sort, columns };
+        let parsed =
+            aggregate::Parsed { keys, filter, having: Expr::all_of(having), sort, columns };
         let query = aggregate::Query { parsed: Some(parsed), limit, ..Default::default() };
         Ok(read.summary(Summary::Aggregate(query)))
     }
@@ -242,7 +255,8 @@ impl Pipeline {
         context: &Context<'_>,
         wanted: &Ids,
     ) -> Result<Table> {
-        let mut ids = Vec::from_iter(wanted.iter().filter(|id| self.values.contains_key(*id)).cloned());
+        let mut ids =
+            Vec::from_iter(wanted.iter().filter(|id| self.values.contains_key(*id)).cloned());
         // The same query must fail in the same way each time.
         ids.sort();
 
@@ -259,7 +273,8 @@ impl Pipeline {
             };
         }
 
-        let is_stated = |id: &&Id| matches!(&self.values[*id], Expr::Column(own) if self.stated.contains(own));
+        let is_stated =
+            |id: &&Id| matches!(&self.values[*id], Expr::Column(own) if self.stated.contains(own));
         let stated = Ids::from_iter(ids.iter().filter(is_stated).cloned());
         let columns = Vec::from_iter(ids.into_iter().map(|id| (id.clone(), id)));
         executor.step(&self.describe(), || {

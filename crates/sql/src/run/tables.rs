@@ -103,11 +103,13 @@ impl Runner<'_> {
         let mut tables = Vec::new();
         for (input, sources) in inputs.into_iter().zip(&set.sources) {
             let ids = kept_of(sources);
-            let own_need = Need { columns: Ids::from_iter(ids.clone()), is_ordered: need.is_ordered };
+            let own_need =
+                Need { columns: Ids::from_iter(ids.clone()), is_ordered: need.is_ordered };
             tables.push(renamed(&self.table(input, &own_need)?, &ids, &kept_of(&set.columns)));
         }
-        self.executor
-            .step(name, || combine(stack(&tables)?, tables[0].rows, set.operation, set.keeps_repeats))
+        self.executor.step(name, || {
+            combine(stack(&tables)?, tables[0].rows, set.operation, set.keeps_repeats)
+        })
     }
 
     fn subquery(

@@ -28,9 +28,9 @@ fn format_named(name: &str) -> Result<Format, String> {
         "table" => Ok(Format::Table),
         "parquet" => Ok(Format::Parquet),
         "arrow" => Ok(Format::Arrow),
-        _ => {
-            Err(format!("the format is {name:?}, but it must be csv, tsv, jsonl, table, parquet or arrow"))
-        }
+        _ => Err(format!(
+            "the format is {name:?}, but it must be csv, tsv, jsonl, table, parquet or arrow"
+        )),
     }
 }
 
@@ -72,4 +72,3 @@ impl TableFile {
         Ok(report)
     }
 }
-

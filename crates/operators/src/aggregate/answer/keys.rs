@@ -1,5 +1,6 @@
 //! What the keys hold. A key from a column of text groups by that text, and only then takes the
-//! column's type: `1` and `1.0` are two groups, so a key that has both stays text.
+//! column's type: `1` and `1.0` are two groups, so a key that has both stays text. SQL groups by
+//! value, so it does the job again with that type.
 
 use column::rank::{value_of, word_of};
 use column::{Exact, Kind, Value};
@@ -20,6 +21,8 @@ pub struct KeyColumn {
     pub reading: Option<Reading>,
     /// Whether different texts then have different values.
     pub is_apart: bool,
+    /// Whether they do not, though the job is to group by value.
+    pub is_split: bool,
 }
 
 /// Whether no other such text has the same value.
@@ -44,8 +47,13 @@ impl KeyColumn {
         let kind = outline.keys[key].kind();
         let all_numbers = kind > Kind::Bool && kind.is_numeric()
             || texts().all(|text| key_number(text).is_some());
-        let is_text = outline.texts_by_bytes && kind == Kind::Text;
-        let as_text = Self { all_numbers: all_numbers && !is_text, reading: None, is_apart: false };
+        let is_text = outline.is_by_value && kind == Kind::Text;
+        let as_text = Self {
+            all_numbers: all_numbers && !is_text,
+            reading: None,
+            is_apart: false,
+            is_split: false,
+        };
 
         let Some(column) = outline.key_columns[key] else { return as_text };
         // Output that prints a key's text needs its type only for the order.
@@ -63,9 +71,14 @@ impl KeyColumn {
         if outline.is_typed || reading.kind.is_time() {
             reading.notice.iter().for_each(|notice| source.notice(notice.clone()));
         }
-        let is_apart =
-            outline.is_typed && !reading.has_wide_values && keeps_apart(totals, key, &reading);
-        Self { all_numbers, reading: Some(reading), is_apart }
+        let may_be_typed = (outline.is_typed || outline.is_by_value) && !reading.has_wide_values;
+        let is_apart = may_be_typed && keeps_apart(totals, key, &reading);
+        Self {
+            all_numbers,
+            reading: Some(reading),
+            is_apart: is_apart && outline.is_typed,
+            is_split: may_be_typed && !is_apart && outline.is_by_value,
+        }
     }
 
     /// How its texts become values in the result, if they do.

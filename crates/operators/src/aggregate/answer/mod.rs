@@ -9,6 +9,7 @@ mod values;
 
 use column::{Kind, Names, Result, Value};
 use exec::Report;
+use expr::Catalog;
 use formats::input::{Reading, Source};
 use formats::output::Rows;
 use rayon::ThreadPool;
@@ -28,16 +29,39 @@ struct Grouped {
     rows: Vec<Ranked>,
 }
 
+/// What all groups have in each key.
+pub struct Keys(Vec<KeyColumn>);
+
+impl Keys {
+    /// It runs on the threads of the current pool.
+    pub fn new(totals: &Totals, outline: &Outline, source: &Source) -> Self {
+        Self(
+            (0..outline.keys.len())
+                .map(|key| KeyColumn::new(totals, outline, key, source))
+                .collect(),
+        )
+    }
+
+    /// The columns that spell one value in several ways where that must be one group, with their types.
+    pub fn split_columns(&self, outline: &Outline, source: &Source) -> Vec<(String, Kind)> {
+        let mut split = Vec::new();
+        for (key, column) in self.0.iter().zip(&outline.key_columns) {
+            if let (true, Some(reading), Some(column)) = (key.is_split, &key.reading, column) {
+                split.push((source.names().all()[*column].clone(), reading.kind));
+            }
+        }
+        split
+    }
+}
+
 impl Answer {
     pub(crate) fn of_groups(
         totals: Totals,
         outline: Outline,
-        source: &Source,
+        Keys(keys): Keys,
         pool: ThreadPool,
         mut report: Report,
     ) -> Result<Self> {
-        let key_column = |key| KeyColumn::new(&totals, &outline, key, source);
-        let keys = pool.install(|| Vec::from_iter((0..outline.keys.len()).map(key_column)));
         let rows =
             pool.install(|| order::arrange(&totals, &outline, &keys, &mut report.notices))?;
         Ok(Self::new(Grouped { totals, outline, keys, rows }, pool, report))

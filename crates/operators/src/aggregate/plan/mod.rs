@@ -107,8 +107,9 @@ pub struct Outline {
     pub sort: Vec<(GroupValue, bool)>,
     pub limit: Option<usize>,
     pub keys_by_bytes: bool,
-    /// Whether only the keys whose type is text are.
-    pub texts_by_bytes: bool,
+    /// Whether keys follow their columns' types, as in SQL: only texts go by their bytes, and `1` and
+    /// `1.0` are one group.
+    pub is_by_value: bool,
     pub key_names: Vec<String>,
     /// For each argument, whether it is a non-integer whatever the input holds.
     pub fractional: Vec<bool>,
@@ -252,7 +253,7 @@ pub fn plan(
             sort,
             limit,
             keys_by_bytes,
-            texts_by_bytes: query.parsed.is_some(),
+            is_by_value: query.parsed.is_some(),
             key_names,
             fractional,
         },

@@ -24,7 +24,12 @@ pub struct Arguments {
     #[arg(long, help_heading = "Rows and columns")]
     distinct: bool,
     /// Sort by these columns or expressions, as in 'total desc, town'
-    #[arg(long, value_name = "KEYS", allow_hyphen_values = true, help_heading = "Rows and columns")]
+    #[arg(
+        long,
+        value_name = "KEYS",
+        allow_hyphen_values = true,
+        help_heading = "Rows and columns"
+    )]
     sort: Option<String>,
     /// Leave out the first N rows, before --limit counts
     #[arg(long, value_name = "N", help_heading = "Rows and columns")]

@@ -66,7 +66,9 @@ fn not_a_flag(text: &str) -> Result<String, String> {
 
 fn named_path(text: &str) -> Result<(String, PathBuf), String> {
     match text.split_once('=') {
-        Some((name, path)) if !name.is_empty() && !path.is_empty() => Ok((name.into(), path.into())),
+        Some((name, path)) if !name.is_empty() && !path.is_empty() => {
+            Ok((name.into(), path.into()))
+        }
         _ => Err("it must be a name, = and a path, as in sales=2024.csv".into()),
     }
 }
@@ -121,11 +123,16 @@ impl Shell {
     /// Refuses statements whose results would not fit the output.
     fn check_results(&self, statements: &[Statement]) -> Result<()> {
         let results = statements.iter().filter(|statement| statement.has_rows()).count();
-        let is_one_file = self.output.path().is_some() || self.output.style()?.style().format.is_columnar();
+        let is_one_file =
+            self.output.path().is_some() || self.output.style()?.style().format.is_columnar();
         let cause = match results {
             _ if statements.is_empty() => "the query has no statement",
-            0 if self.output.path().is_some() => "-o has nothing to write, since no statement gives rows",
-            2.. if is_one_file => "a file holds one result; `copy … to` writes others to their own files",
+            0 if self.output.path().is_some() => {
+                "-o has nothing to write, since no statement gives rows"
+            }
+            2.. if is_one_file => {
+                "a file holds one result; `copy … to` writes others to their own files"
+            }
             _ => return Ok(()),
         };
         bail!(Usage(cause.into()))
@@ -142,9 +149,11 @@ impl Shell {
         }
         let output = Some(output_path(self.output.path()));
         job::run((&self.output, &self.resources), false, |out, style, resources, progress| {
-            let context = Context { new_job: &|| resources.job(), interrupt: interrupt.clone(), output };
+            let context =
+                Context { new_job: &|| resources.job(), interrupt: interrupt.clone(), output };
             let mut out = progress.until_written(out, self.output.is_terminal());
-            let report = self.session.run(statement, &context, Destination::Bytes(&mut out, &style.style()));
+            let report =
+                self.session.run(statement, &context, Destination::Bytes(&mut out, &style.style()));
             report.map(Summary).map_err(Error)
         })
     }

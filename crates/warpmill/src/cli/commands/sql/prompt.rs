@@ -31,7 +31,8 @@ pub fn run(shell: &mut Shell) -> Result<()> {
         bail!(Usage("-o needs a query; at the prompt, `copy … to` writes a file".into()));
     }
     // The prompt stays on the terminal if the results go elsewhere.
-    let config = Config::builder().behavior(Behavior::PreferTerm).max_history_size(HISTORY_LENGTH)?;
+    let config =
+        Config::builder().behavior(Behavior::PreferTerm).max_history_size(HISTORY_LENGTH)?;
     let mut editor = DefaultEditor::with_config(config.build())?;
     let history: Option<PathBuf> = std::env::home_dir().map(|home| home.join(HISTORY_FILE));
     // The prompt works without its history, as in a home that is read-only.
@@ -83,7 +84,9 @@ fn run_timed(shell: &mut Shell, text: &str) -> Result<()> {
     // This also makes it, which the handler must not be the first to do.
     INTERRUPT.lower();
     // SAFETY: the handler has the right signature, and only sets a flag.
-    if unsafe { libc::signal(libc::SIGINT, raise_interrupt as *const () as libc::sighandler_t) } == libc::SIG_ERR {
+    if unsafe { libc::signal(libc::SIGINT, raise_interrupt as *const () as libc::sighandler_t) }
+        == libc::SIG_ERR
+    {
         return Err(io::Error::last_os_error().into());
     }
     for statement in Statement::parse_all(text).map_err(Error)? {

@@ -1,0 +1,139 @@
+//! Runs the files in `cases` on the CPU, the emulator and the GPU.
+//!
+//! Blank lines divide a file into blocks. A block that starts with `-- table NAME` is that table as CSV.
+//! Any other is statements, a line `--`, and their output. An error is written as `error: …`, and a
+//! notice as `! …`.
+
+#[path = "../../formats/tests/harness/mod.rs"]
+mod harness;
+
+use exec::{Interrupt, Job, Report};
+use formats::input::{Options, Origin};
+use formats::output::Destination;
+use harness::{Case, Engine};
+use warpmill_sql::{Context, Session, Statement};
+
+#[derive(Debug, Clone)]
+struct Script {
+    text: String,
+    tables: Vec<String>,
+}
+
+impl Engine for Script {
+    fn run(
+        &self,
+        job: &Job,
+        origins: Vec<Origin>,
+        options: Options,
+        to: Destination<'_>,
+    ) -> column::Result<Report> {
+        let mut session = Session::new(options.clone(), |_, name, _| Err(name.into()));
+        for (name, origin) in self.tables.iter().zip(origins) {
+            session.define_input(name, vec![origin], options.clone());
+        }
+        let context =
+            Context { new_job: &|| job.clone(), interrupt: Interrupt::default(), output: None };
+        let Destination::Bytes(out, style) = to else { unreachable!("the harness takes bytes") };
+        let mut report = Report::default();
+        for statement in Statement::parse_all(&self.text)? {
+            report.add(session.run(&statement, &context, Destination::Bytes(out, style))?);
+        }
+        Ok(report)
+    }
+}
+
+fn case_of(text: &str, tables: &[(&str, String)]) -> Case<Script> {
+    let names = tables.iter().map(|(name, _)| name.to_string()).collect();
+    let files = tables.iter().map(|(_, csv)| csv.clone().into_bytes()).collect();
+    Case::new("", Script { text: text.into(), tables: names }).with(|case| case.files = files)
+}
+
+fn check(file: &str) {
+    let mut tables = Vec::new();
+    let mut faults = String::new();
+    let mut count = 0;
+    for block in file.split("\n\n").map(|block| block.trim_end_matches('\n')) {
+        if let Some((name, csv)) =
+            block.strip_prefix("-- table ").and_then(|rest| rest.split_once('\n'))
+        {
+            tables.push((name, format!("{csv}\n")));
+            continue;
+        }
+        let (text, expected) = block.split_once("\n--\n").expect("a case has its output");
+        let found =
+            case_of(text, &tables).everywhere().unwrap_or_else(|error| format!("error: {error}"));
+        if found.trim_end_matches('\n') != expected {
+            faults += &format!("{text}\n-- gives\n{found}\n-- but should give\n{expected}\n\n");
+        }
+        count += 1;
+    }
+    assert!(count > 0 && faults.is_empty(), "{faults}");
+}
+
+macro_rules! files {
+    ($($name:ident,)*) => {$(
+        #[test]
+        fn $name() {
+            check(include_str!(concat!("cases/", stringify!($name), ".sql")));
+        }
+    )*};
+}
+
+files! {
+    errors,
+    groups,
+    joins,
+    rows,
+    sets,
+    statements,
+    subqueries,
+    types,
+    windows,
+}
+
+fn sales() -> [(&'static str, String); 1] {
+    [("sales", "town,total\nBonn,1.5\nKöln,7\nBonn,2\n".into())]
+}
+
+#[test]
+fn a_filtered_group_by_stays_on_the_gpu() {
+    let text = "select town, sum(twice) as s from (select town, 2 * total as twice from sales)
+                where twice > 3 group by all having s > 0 order by s desc limit 1";
+    case_of(text, &sales()).runs_on_the_gpu().gives("town,s\nKöln,14\n");
+}
+
+#[test]
+fn a_join_survives_every_fault_of_the_gpu() {
+    let text = "select a.town, sum(b.total) from sales a join sales b using (town) where a.total > 1 group by 1";
+    let [(name, csv)] = sales();
+    case_of(text, &[(name, csv + &"Ulm,3\n".repeat(40))]).survives_faults();
+}
+
+#[test]
+fn statements_past_the_limits_are_refused() {
+    let error_of = |text: &str| case_of(text, &sales()).somewhere(0).unwrap_err();
+    let doubling = (1..40).map(|at| format!(", t{at} as (from t{0} union all from t{0})", at - 1));
+    let error = error_of(&format!("with t0 as (select 1){} from t39", String::from_iter(doubling)));
+    assert!(error.contains("more than 2000 selects"), "{error}");
+
+    let aliases = (1..60).map(|at| format!(", a{0} + a{0} as a{at}", at - 1));
+    let error = error_of(&format!("select total as a0{} from sales", String::from_iter(aliases)));
+    assert!(error.contains("too much to be repeated"), "{error}");
+
+    let error = error_of(&format!("select {}1{}", "(".repeat(99), ")".repeat(99)));
+    assert!(error.contains("nest more than 40 deep"), "{error}");
+    let error = error_of(&format!("select 1{}", " + 1".repeat(24_000)));
+    assert!(error.contains("chains more than 256"), "{error}");
+    let error = error_of(&format!("select 1{}", " union select 1".repeat(16_000)));
+    assert!(error.contains("more than 2000 selects"), "{error}");
+}
+
+#[test]
+fn values_that_double_in_each_query_are_worked_out_once() {
+    let layers = (1..=50).map(|at| format!(", t{at} as (select x + x as x from t{})", at - 1));
+    let text = format!(
+        "with t0 as (select count(*) as x from sales){} from t50",
+        String::from_iter(layers)
+    );
+    case_of(&text, &sales()).gives_somewhere(0, &format!("x\n{}\n", 3u64 << 50));
+}

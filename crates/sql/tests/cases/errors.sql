@@ -1,0 +1,83 @@
+-- table sales
+id,shop,day,item,total
+1,10,2024-01-01,tea,1.50
+2,20,2024-01-01,jam,7.25
+3,10,2024-01-02,tea,0.10
+4,,2024-01-03,"egg, brown",2
+5,30,2024-01-05,jam,
+6,10,2024-01-05,jam,0.20
+
+-- table shops
+shop,town
+20,Köln
+10,Bonn
+40,Ulm
+
+select id,
+  totl from sales
+--
+error: the query: line 2, column 3: there is no column "totl"; the columns are "id", "shop", "day", "item", "total"
+
+select shop from sales, shops
+--
+error: the query: line 1, column 8: several columns are called "shop"; name the table, as in sales.shop
+
+select summ(total) from sales
+--
+error: the query: line 1, column 8: there is no function or aggregate summ(); the nearest is sum()
+
+select item, total from sales group by item
+--
+error: the query: line 1, column 1: "total" is not in `group by`, so it needs an aggregate such as first(total)
+
+select id from sales where sum(total) > 1
+--
+error: the query: line 1, column 1: `where` cannot have an aggregate; `having` tests those
+
+select id from sales where rank() over (order by id) = 1
+--
+error: the query: line 1, column 1: `where` cannot have a window; `qualify` tests those
+
+select id from sales order by 'total'
+--
+error: the query: line 1, column 31: 'total' is the same text in every row; a column's name goes in double quotes
+
+select id from sales where (
+--
+error: the query: line 1, column 29: expected an expression, found the end
+
+select 'open from sales
+--
+error: the query: line 1, column 8: unterminated string literal
+
+delete from sales
+--
+error: the query: line 1, column 1: `delete` is not supported; a statement starts with select, from, with, values, create, drop, copy, describe or explain
+
+with recursive t as (select 1) from t
+--
+error: `with recursive` is not supported
+
+select (select id from sales)
+--
+error: the query: a subquery that stands for one value gives more than one row
+
+select (select id from sales where shop = s.shop) from shops s
+--
+error: the query: a subquery that stands for one value gives more than one row
+
+from sales join shops on item = shops.shop
+--
+error: "item" (text) cannot be compared with "shop:2" (an integer of 64 bits); cast one of them, as in x::text
+
+select id from sales union select town from shops
+--
+error: column 1 is int64 in one query and text in another; cast one of them, as in x::text
+
+select item from sales group by rollup (item)
+--
+error: the query: line 1, column 1: `ROLLUP (item)` is not supported
+
+create view v as select 1; create or replace view v as from v; from v
+--
+error: the query: line 1, column 61: queries and views lie more than 128 deep, or a view reads itself

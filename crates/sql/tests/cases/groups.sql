@@ -1,0 +1,84 @@
+-- table sales
+id,shop,day,item,total
+1,10,2024-01-01,tea,1.50
+2,20,2024-01-01,jam,7.25
+3,10,2024-01-02,tea,0.10
+4,,2024-01-03,"egg, brown",2
+5,30,2024-01-05,jam,
+6,10,2024-01-05,jam,0.20
+
+-- table shops
+shop,town
+20,Köln
+10,Bonn
+40,Ulm
+
+select shop, count(*) as n, sum(total) as s from sales group by all
+--
+shop,n,s
+10,3,1.8
+20,1,7.25
+30,1,
+,1,2.0
+
+select item, sum(total) as total from sales group by item having total > 1.7 order by total desc
+--
+item,total
+jam,7.45
+"egg, brown",2.0
+
+select shop from sales group by 1 order by shop nulls first limit 2 offset 1
+--
+shop
+10
+20
+
+select day(day) % 2 as odd, count(*) filter (where item = 'jam') as jams from sales group by odd
+--
+odd,jams
+0,0
+1,3
+
+select count(*) as n, sum(total) as s, max(item) as last from sales where id > 9
+--
+n,s,last
+0,,
+
+select 'all' as what, count(*) as n from sales group by what
+--
+what,n
+all,6
+
+select 1 as one from sales having count(*) > 5
+--
+one
+1
+
+select item, first(id) as a, last(id) as z, string_agg(id, '+') as ids, arg_max(id, total) as best
+from sales group by item
+--
+item,a,z,ids,best
+"egg, brown",4,4,4,4
+jam,2,6,2+5+6,2
+tea,1,3,1+3,1
+
+select mode(item) as m, sum(distinct shop) as s, string_agg(distinct item, '/' order by item desc) as items,
+  first(id order by day desc) filter (where shop = 10) as latest
+from sales
+--
+m,s,items,latest
+jam,60,"tea/jam/egg, brown",6
+
+select n, count(*) as shops from (select shop, count(*) as n from sales group by shop) group by n
+--
+n,shops
+1,3
+3,1
+
+from (select shop, item, total from sales) pivot (sum(total) for item in ('tea', 'jam' as sweet))
+--
+shop,tea,sweet
+10,1.6,0.2
+20,,7.25
+30,,
+,,

@@ -1,0 +1,113 @@
+-- table sales
+id,shop,day,item,total
+1,10,2024-01-01,tea,1.50
+2,20,2024-01-01,jam,7.25
+3,10,2024-01-02,tea,0.10
+4,,2024-01-03,"egg, brown",2
+5,30,2024-01-05,jam,
+6,10,2024-01-05,jam,0.20
+
+-- table shops
+shop,town
+20,Köln
+10,Bonn
+40,Ulm
+
+-- Rows follow the first table, and then the second.
+select id, town from sales join shops using (shop)
+--
+id,town
+1,Bonn
+2,Köln
+3,Bonn
+6,Bonn
+
+select town, id from shops, sales where shops.shop = sales.shop
+--
+town,id
+Köln,2
+Bonn,1
+Bonn,3
+Bonn,6
+
+select id, town from sales left join shops on sales.shop = shops.shop and town <> 'Bonn'
+--
+id,town
+1,
+2,Köln
+3,
+4,
+5,
+6,
+
+select id from sales left join shops using (shop) where town is null
+--
+id
+4
+5
+
+select shop, id, town from sales full join shops using (shop) where id is null or id > 3
+--
+shop,id,town
+,4,
+30,5,
+10,6,Bonn
+40,,Ulm
+
+select * from (select id, shop from sales where id < 3) natural right join shops
+--
+id,shop,town
+1,10,Bonn
+2,20,Köln
+,40,Ulm
+
+select town from shops semi join sales using (shop)
+--
+town
+Köln
+Bonn
+
+select town from shops anti join sales on sales.shop = shops.shop and total > 2
+--
+town
+Bonn
+Ulm
+
+select count(*) as n from sales cross join shops
+--
+n
+18
+
+-- A sum stays exact after a join.
+select sum(total) as s from sales join shops using (shop) where total < 1
+--
+s
+0.3
+
+select a.id, b.id from sales a join sales b on b.day between a.day + 1 and a.day + 1
+--
+id,id_1
+1,3
+2,3
+3,4
+
+-- table prices
+item,day,price
+jam,2023-12-01,3
+jam,2024-01-04,4
+tea,2024-01-02,5
+
+select id, price from sales asof join prices using (item, day)
+--
+id,price
+2,3
+3,5
+5,4
+6,4
+
+select id, price from sales s asof left join prices p on s.item = p.item and s.day < p.day where id < 4
+--
+id,price
+1,5
+2,4
+3,

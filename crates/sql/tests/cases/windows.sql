@@ -1,0 +1,61 @@
+-- table sales
+id,shop,day,item,total
+1,10,2024-01-01,tea,1.50
+2,20,2024-01-01,jam,7.25
+3,10,2024-01-02,tea,0.10
+4,,2024-01-03,"egg, brown",2
+5,30,2024-01-05,jam,
+6,10,2024-01-05,jam,0.20
+
+-- table shops
+shop,town
+20,Köln
+10,Bonn
+40,Ulm
+
+select id, rank() over w as r, dense_rank() over w as d, row_number() over w as n, ntile(4) over w as q
+from sales window w as (order by day)
+--
+id,r,d,n,q
+1,1,1,1,1
+2,1,1,2,1
+3,3,2,3,2
+4,4,3,4,2
+5,5,4,5,3
+6,5,4,6,4
+
+select id, sum(total) over (partition by shop order by id) as so_far, lag(id, 1, 0) over () as before from sales
+--
+id,so_far,before
+1,1.5,0
+2,7.25,1
+3,1.6,2
+4,2.0,3
+5,,4
+6,1.8,5
+
+select id, count(*) over (order by day range between interval '2 days' preceding and current row) as n,
+  median(id) over (order by id rows between 3 preceding and 1 preceding) as m
+from sales
+--
+id,n,m
+1,2,
+2,2,1.0
+3,3,1.5
+4,4,2.0
+5,3,3.0
+6,3,4.0
+
+select item, id from sales qualify row_number() over (partition by item order by total desc) = 1
+--
+item,id
+tea,1
+jam,2
+"egg, brown",4
+
+select item, count(*) as n, sum(count(*)) over () as everything, string_agg(item, '|') over () as items
+from sales where id <> 4 group by item
+--
+item,n,everything,items
+jam,3,5,jam|tea
+tea,2,5,jam|tea
