@@ -106,7 +106,8 @@ fn a_filtered_group_by_stays_on_the_gpu() {
 fn a_join_survives_every_fault_of_the_gpu() {
     let text = "select a.town, sum(b.total) from sales a join sales b using (town) where a.total > 1 group by 1";
     let [(name, csv)] = sales();
-    case_of(text, &[(name, csv + &"Ulm,3\n".repeat(40))]).survives_faults();
+    let more = String::from_iter((0..200).map(|number| format!("Ulm {number},3\n")));
+    case_of(text, &[(name, csv + &more)]).survives_faults();
 }
 
 #[test]

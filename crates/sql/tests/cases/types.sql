@@ -45,7 +45,7 @@ select x, count(*) as n from amounts group by x
 --
 x,n
 1.5,2
-2,1
+2.0,1
 
 select count(distinct x) as n from amounts
 --

@@ -1,0 +1,110 @@
+"""Times `warpmill sql` beside DuckDB on TPC-H and on h2o, and checks the answers of TPC-H.
+
+Warpmill is timed as a whole process, and DuckDB in this one.
+"""
+
+from __future__ import annotations
+
+import argparse
+import subprocess
+import time
+from pathlib import Path
+
+import duckdb
+import pyarrow
+from sql_answers import difference
+
+LIKE = """select l_shipmode, count(*) from lineitem where lower(l_comment) like '%final%'
+          group by 1 order by 1"""
+H2O = {
+    "sorted by v3": "select * from h2o order by v3",
+    "the ten largest v3": "select * from h2o order by v3 desc limit 10",
+    "distinct id1, id4": "select distinct id1, id4 from h2o",
+}
+
+
+def ours(arguments: argparse.Namespace, words: list[str], device: str) -> tuple[float, bytes]:
+    command = [arguments.warpmill, "sql", *words, "--quiet", "--device", device]
+    best = (float("inf"), b"")
+    for _ in range(arguments.runs):
+        began = time.perf_counter()
+        done = subprocess.run(command, stdout=subprocess.PIPE, check=True)
+        best = min(best, (time.perf_counter() - began, done.stdout))
+    return best
+
+
+def print_row(name: str, seconds: list[float]) -> None:
+    print(f"  {name:20}" + "".join(f"{own:8.2f} s" for own in seconds), flush=True)
+
+
+def print_heading(title: str, devices: list[str]) -> None:
+    print(f"\n{title}\n  {'':20}" + "".join(f"{name:>10}" for name in [*devices, "DuckDB"]))
+
+
+def tpch(arguments: argparse.Namespace, extension: str) -> None:
+    folder = arguments.folder / f"tpch-{arguments.scale}-{extension}"
+    if not folder.exists():
+        command = [arguments.tpchgen, extension, f"--scale-factor={arguments.scale}"]
+        subprocess.run([*command, f"--output-dir={folder}"], check=True, capture_output=True)
+    database = duckdb.connect()
+    for path in folder.iterdir():
+        database.execute(f"create view {path.stem} as from '{path}'")
+    queries = {path.stem: path.read_text() for path in sorted(arguments.queries.glob("*.sql"))}
+
+    print_heading(f"TPC-H at scale {arguments.scale} from {extension}", arguments.devices)
+    totals = [0.0] * (len(arguments.devices) + 1)
+    for name, query in {**queries, "like": LIKE}.items():
+        theirs_best = float("inf")
+        for _ in range(arguments.runs):
+            began = time.perf_counter()
+            theirs = database.execute(query).fetchall()
+            theirs_best = min(theirs_best, time.perf_counter() - began)
+        seconds = []
+        for device in arguments.devices:
+            own, output = ours(arguments, [query, f"--tables={folder}", "--to=arrow"], device)
+            columns = pyarrow.ipc.open_file(output).read_all().columns
+            rows = list(zip(*(column.to_pylist() for column in columns), strict=True))
+            # Rows that tie may come in any order.
+            if fault := difference(rows, theirs, is_ordered=False):
+                print(f"  {name} on {device} differs: {fault}")
+            seconds.append(own)
+        seconds.append(theirs_best)
+        print_row(name, seconds)
+        if name in queries:
+            totals = [total + own for total, own in zip(totals, seconds, strict=True)]
+    print_row(f"all {len(queries)}", totals)
+
+
+def h2o(arguments: argparse.Namespace) -> None:
+    database = duckdb.connect()
+    database.execute(f"create view h2o as from '{arguments.h2o}'")
+    print_heading("h2o, to CSV that is discarded", arguments.devices)
+    for name, query in H2O.items():
+        words = [query, f"--table=h2o={arguments.h2o}", "--output=/dev/null"]
+        seconds = [ours(arguments, words, device)[0] for device in arguments.devices]
+        began = time.perf_counter()
+        database.execute(f"copy ({query}) to '/dev/null' (format csv, use_tmp_file false)")
+        print_row(name, [*seconds, time.perf_counter() - began])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="+", choices=["csv", "parquet", "h2o"])
+    parser.add_argument("--warpmill", required=True, help="the program")
+    parser.add_argument("--folder", type=Path, help="where TPC-H's data is kept")
+    parser.add_argument("--queries", type=Path, help="the folder of TPC-H's queries")
+    parser.add_argument("--tpchgen", default="tpchgen-cli", help="the maker of TPC-H's data")
+    parser.add_argument("--scale", default="10", help="TPC-H's scale factor")
+    parser.add_argument("--h2o", type=Path, help="the file from `cargo xtask bench --make h2o`")
+    parser.add_argument("--devices", nargs="+", default=["auto", "cpu"])
+    parser.add_argument("--runs", type=int, default=1, help="each time is the best of so many")
+    arguments = parser.parse_args()
+    for row in arguments.rows:
+        if row == "h2o":
+            h2o(arguments)
+        else:
+            tpch(arguments, row)
+
+
+if __name__ == "__main__":
+    main()
