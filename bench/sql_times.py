@@ -77,7 +77,7 @@ def tpch(arguments: argparse.Namespace, extension: str) -> None:
 
 def h2o(arguments: argparse.Namespace) -> None:
     database = duckdb.connect()
-    database.execute(f"create view h2o as from '{arguments.h2o}'")
+    database.execute(f"create view h2o as from read_csv('{arguments.h2o}')")
     print_heading("h2o, to CSV that is discarded", arguments.devices)
     for name, query in H2O.items():
         words = [query, f"--table=h2o={arguments.h2o}", "--output=/dev/null"]

@@ -1,4 +1,5 @@
-//! The command reference and the manual page, both made of what `--help` prints.
+//! The command reference and the manual page, both made of what `--help` prints, and the list of
+//! functions.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -47,17 +48,42 @@ fn sections(program: &Path) -> Result<Sections> {
     Ok(sections)
 }
 
-/// Writes `docs/commands.md`, or with `check` fails if it is out of date.
+/// The page of what `warpmill sql --functions` lists.
+fn functions_page(program: &Path) -> Result<String> {
+    let template = "{kind}\t| `{function}` | {gives} | {aliases} |";
+    let output =
+        Command::new(program).args(["sql", "--functions", "--template", template]).output()?;
+    ensure!(output.status.success(), "the functions cannot be listed");
+    let mut page = String::from(
+        "# Functions\n\nAll commands share these, but only [SQL](sql.md) has ordered aggregates and windows.\n\
+         `warpmill sql --functions` lists them, and `cargo xtask reference` writes this page.\n",
+    );
+    let mut last_kind = "";
+    let listed = String::from_utf8(output.stdout)?;
+    for (kind, row) in listed.lines().filter_map(|line| line.split_once('\t')) {
+        if kind != last_kind {
+            let title = kind[..1].to_uppercase() + &kind[1..];
+            write!(page, "\n## {title}\n\n| Call | Gives | Also called |\n|---|---|---|\n")?;
+            last_kind = kind;
+        }
+        writeln!(page, "{row}")?;
+    }
+    Ok(page)
+}
+
+/// Writes `docs/commands.md` and `docs/functions.md`, or with `check` fails if one is out of date.
 pub fn write(check: bool) -> Result<()> {
     // With the tests' features it is already built.
     run(&mut cargo("build --workspace --bins --tests --locked"))?;
     let mut page = String::from(
         "# Commands\n\nThis is what `--help` prints. `cargo xtask reference` writes this page.\n",
     );
-    for (title, text) in sections(&target().join("debug/warpmill"))? {
+    let program = target().join("debug/warpmill");
+    for (title, text) in sections(&program)? {
         write!(page, "\n## {title}\n\n```text\n{text}\n```\n")?;
     }
-    write_or_check("docs/commands.md", &page, check.then_some("reference"))
+    write_or_check("docs/commands.md", &page, check.then_some("reference"))?;
+    write_or_check("docs/functions.md", &functions_page(&program)?, check.then_some("reference"))
 }
 
 /// The same as a manual page.

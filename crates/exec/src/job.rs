@@ -53,6 +53,8 @@ pub struct Tuning {
     pub batch_bytes: usize,
     /// How many groups the GPU has room for at first.
     pub gpu_groups: usize,
+    /// About how many rows an operator on whole tables holds at a time beyond its result.
+    pub wave_rows: usize,
     /// Whether [`Target::Auto`] wakes the GPU without waiting to see if that pays.
     pub wake_at_once: bool,
     /// Whether all long keys get the same hash.
@@ -70,6 +72,7 @@ impl Default for Tuning {
             gpu_chunk_bytes: 2 << 20,
             batch_bytes: 48 << 20,
             gpu_groups: 1_500_000,
+            wave_rows: 1 << 21,
             wake_at_once: false,
             collide: false,
         }

@@ -1,17 +1,16 @@
 //! Runs the plans of one statement, collects their tables, and keeps an account of all that.
 
+use std::io;
 use std::time::{Duration, Instant};
 
-use arrow_array::{ArrayRef, RecordBatch};
 use column::Result;
 use exec::{Interrupt, Job, Report, ThreadPool, thread_pool};
 use expr::Expr;
 use formats::input::Options;
 use formats::output::Destination;
 use parking_lot::Mutex;
-use rayon::prelude::*;
 
-use crate::table::{Column, NAME, Table, check_rows};
+use crate::table::{Collector, Column, NAME, Table, Thin};
 use crate::{Plan, rows};
 
 /// What one operator did.
@@ -32,6 +31,7 @@ pub struct Executor<'a> {
     /// Each plan gets a new job, since an earlier one may have opened the GPU.
     new_job: &'a (dyn Fn() -> Job + Sync),
     pool: ThreadPool,
+    pub(crate) wave_rows: usize,
     /// What ends the statement early.
     pub interrupt: Interrupt,
     report: Mutex<Report>,
@@ -41,8 +41,15 @@ pub struct Executor<'a> {
 impl<'a> Executor<'a> {
     /// Starts its threads.
     pub fn new(new_job: &'a (dyn Fn() -> Job + Sync), interrupt: Interrupt) -> Result<Self> {
-        let pool = thread_pool(new_job().threads)?;
-        Ok(Self { new_job, pool, interrupt, report: Mutex::default(), steps: Mutex::default() })
+        let job = new_job();
+        Ok(Self {
+            new_job,
+            pool: thread_pool(job.threads)?,
+            wave_rows: job.tuning.wave_rows,
+            interrupt,
+            report: Mutex::default(),
+            steps: Mutex::default(),
+        })
     }
 
     /// Runs work on its threads.
@@ -83,31 +90,35 @@ impl<'a> Executor<'a> {
         Ok(())
     }
 
-    /// Runs a plan, and gives its batches. The first has no rows.
-    pub fn batches(&self, plan: Plan) -> Result<Vec<RecordBatch>> {
-        plan.optimistically(|plan| {
-            let mut batches = Vec::new();
-            let mut keep = |batch| {
-                batches.push(batch);
-                Ok(())
-            };
-            self.write(plan, Destination::Batches(&mut keep))?;
-            Ok(batches)
-        })
-    }
-
     /// Runs a plan into a table. `is_stated` tells the columns that have a file's own type.
     pub fn collect(&self, plan: Plan, is_stated: impl Fn(&str) -> bool + Sync) -> Result<Table> {
-        let batches = self.batches(plan)?;
-        let rows = batches.iter().map(RecordBatch::num_rows).sum();
-        check_rows(rows)?;
-        let schema = batches[0].schema();
-        let columns = schema.fields().par_iter().enumerate().map(|(at, field)| {
-            let parts: Vec<ArrayRef> =
-                batches[1..].iter().map(|batch| batch.column(at).clone()).collect();
-            Column::of_parts(field, &parts, is_stated(field.name()))
-        });
-        Ok(Table { rows, columns: self.pool.install(|| columns.collect::<Result<_>>())? })
+        self.collect_thinned(plan, &is_stated, None)
+    }
+
+    /// The same for a caller that keeps few rows. Any that `thin` does not pick among those so far may
+    /// be left out, so that they take no memory.
+    pub fn collect_thinned(
+        &self,
+        plan: Plan,
+        is_stated: &(dyn Fn(&str) -> bool + Sync),
+        thin: Option<Thin<'_>>,
+    ) -> Result<Table> {
+        let collected = plan.optimistically(|plan| {
+            let mut collector = Collector::new(is_stated, thin, self.wave_rows);
+            let mut failure = None;
+            let mut keep = |batch| {
+                collector.push(batch).map_err(|error| {
+                    failure = Some(error);
+                    io::Error::from(io::ErrorKind::Other)
+                })
+            };
+            let outcome = self.write(plan, Destination::Batches(&mut keep));
+            match failure {
+                Some(error) => Err(error),
+                None => outcome.map(|()| collector),
+            }
+        })?;
+        self.pool.install(|| collected.table())
     }
 
     /// The values of expressions on each row of a table.

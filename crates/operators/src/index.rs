@@ -1,14 +1,18 @@
 //! Finds the rows of a table that have given keys.
 //!
 //! Its entries are sorted by their keys' hash, and a directory says where each bucket of hashes starts.
-//! Rows with equal keys are therefore next to each other, in the order of the table.
+//! Rows with equal keys are therefore next to each other, in the order of the table. Each bucket also has
+//! a small Bloom filter, which turns most absent keys away without a look at the entries.
+
+use std::ops::Range;
 
 use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 use rayon::prelude::*;
 
 use crate::keys::Key;
 
-/// How many buckets a thread finds the starts of at a time.
+/// How many buckets or rows a thread takes at a time.
 const SHARE: usize = 1 << 14;
 
 /// A row, below 32 bits of its keys' hash.
@@ -29,15 +33,34 @@ pub struct Index<'a> {
     keys: &'a [Key],
     entries: Vec<Entry>,
     starts: Vec<u32>,
+    /// For each bucket, the [`bloom_bit`] of each of its entries.
+    blooms: Vec<u16>,
     /// What leaves of a hash the number of its bucket.
     shift: u32,
     hasher: RandomState,
 }
 
+fn shortened(hash: u64) -> u32 {
+    (hash ^ hash >> 32) as u32
+}
+
 #[inline(always)]
 fn hash_of(keys: &[Key], row: u32, hasher: &RandomState) -> u32 {
-    let hash = keys.iter().fold(0, |before, key| key.hash(row, before, hasher));
-    (hash ^ hash >> 32) as u32
+    shortened(keys.iter().fold(0, |before, key| key.hash(row, before, hasher)))
+}
+
+/// The long hashes of consecutive rows. A key at a time is much faster than a row at a time.
+fn hashes_of(keys: &[Key], rows: Range<usize>, hasher: &RandomState) -> Vec<u64> {
+    let mut hashes = vec![0; rows.len()];
+    for key in keys {
+        key.hash_all(rows.start, &mut hashes, hasher);
+    }
+    hashes
+}
+
+/// The highest bits of a hash pick its bucket, so the lowest pick this.
+fn bloom_bit(hash: u32) -> u16 {
+    1 << (hash % u16::BITS)
 }
 
 impl<'a> Index<'a> {
@@ -73,7 +96,26 @@ impl<'a> Index<'a> {
                 *start = at as u32;
             }
         });
-        Self { keys, entries, starts, shift, hasher }
+        let bloom_of = |bounds: &[u32]| {
+            let bucket = &entries[bounds[0] as usize..bounds[1] as usize];
+            bucket.iter().fold(0, |bloom, entry| bloom | bloom_bit(entry.hash()))
+        };
+        let blooms = starts.par_windows(2).with_min_len(SHARE).map(bloom_of).collect();
+        Self { keys, entries, starts, blooms, shift, hasher }
+    }
+
+    /// Those of another table's rows that may have candidates.
+    pub fn sift(&self, others: &[Key], rows: Range<usize>) -> Vec<u32> {
+        let mut kept = vec![0; rows.len()];
+        let mut count = 0;
+        for (row, hash) in rows.clone().zip(hashes_of(others, rows, &self.hasher)) {
+            let hash = shortened(hash);
+            // A branch here would be mispredicted often.
+            kept[count] = row as u32;
+            count += usize::from(self.blooms[(hash >> self.shift) as usize] & bloom_bit(hash) != 0);
+        }
+        kept.truncate(count);
+        kept
     }
 
     /// The entries that may have the keys of another table's row. Nearly always they all do.
@@ -106,8 +148,33 @@ impl<'a> Index<'a> {
 
 /// For each of so many rows, the first that has the same keys.
 pub fn first_of_each(keys: &[Key], rows: usize) -> Vec<u32> {
-    let index = Index::new(keys, rows, |_| true, None);
-    (0..rows as u32).into_par_iter().map(|row| index.first(keys, row).unwrap_or(row)).collect()
+    // Repeats within a thread's share are found in its cache, and never reach the index.
+    let hasher = RandomState::default();
+    let mut nearby = vec![0; rows];
+    nearby.par_chunks_mut(SHARE).enumerate().for_each(|(share, firsts)| {
+        let start = share * SHARE;
+        let hashes = hashes_of(keys, start..start + firsts.len(), &hasher);
+        let hash_at = |row: &u32| hashes[*row as usize - start];
+        let mut seen = HashTable::with_capacity(firsts.len());
+        for (row, first) in (start as u32..).zip(firsts) {
+            let is_same = |other: &u32| keys.iter().all(|key| key.is_same(row, key, *other));
+            *first = *seen.entry(hash_at(&row), is_same, hash_at).or_insert(row).get();
+        }
+    });
+
+    let index = Index::new(keys, rows, |row| nearby[row as usize] == row, None);
+    let mut firsts = vec![0; rows];
+    firsts.par_chunks_mut(SHARE).enumerate().for_each(|(share, firsts)| {
+        let start = share * SHARE;
+        for at in 0..firsts.len() {
+            let row = (start + at) as u32;
+            firsts[at] = match nearby[start + at] {
+                own if own == row => index.first(keys, row).unwrap_or(row),
+                earlier => firsts[earlier as usize - start],
+            };
+        }
+    });
+    firsts
 }
 
 /// The rows that are the first with their keys, given [`first_of_each`].

@@ -224,4 +224,17 @@ impl Key {
             Values::Bytes(bytes) => hasher.hash_one((before, bytes.value(row as usize))),
         }
     }
+
+    /// Mixes the values of consecutive rows into their hashes, as [`Key::hash`] does.
+    pub fn hash_all(&self, first_row: usize, hashes: &mut [u64], hasher: &RandomState) {
+        if let (Values::Words(words), None) = (&self.values, &self.nulls) {
+            for (hash, word) in hashes.iter_mut().zip(&words[first_row..]) {
+                *hash = hasher.hash_one((*hash, *word));
+            }
+            return;
+        }
+        for (row, hash) in (first_row as u32..).zip(hashes) {
+            *hash = self.hash(row, *hash, hasher);
+        }
+    }
 }

@@ -7,10 +7,12 @@
 #[path = "../../formats/tests/harness/mod.rs"]
 mod harness;
 
+use std::collections::{HashMap, HashSet};
+
 use exec::{Interrupt, Job, Report};
 use formats::input::{Options, Origin};
 use formats::output::Destination;
-use harness::{Case, Engine};
+use harness::{Case, Engine, Setup};
 use warpmill_sql::{Context, Session, Statement};
 
 #[derive(Debug, Clone)]
@@ -137,4 +139,47 @@ fn values_that_double_in_each_query_are_worked_out_once() {
         String::from_iter(layers)
     );
     case_of(&text, &sales()).gives_somewhere(0, &format!("x\n{}\n", 3u64 << 50));
+}
+
+/// So many rows that each operator has several shares and waves.
+#[test]
+fn large_tables_agree_with_plain_loops() {
+    for (seed, different) in [(1, 7), (2, 30_000), (3, 1 << 40)] {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let keys = Vec::from_iter((0..50_000).map(|_| random.u64(..different)));
+        let lines = keys.iter().enumerate().map(|(id, key)| format!("{id},{key},k{key}\n"));
+        let tables = [("t", format!("id,key,name\n{}", String::from_iter(lines)))];
+        let check = |text: &str, expected: Vec<usize>| {
+            let expected =
+                format!("id\n{}", String::from_iter(expected.iter().map(|id| format!("{id}\n"))));
+            for device in [None].into_iter().chain(emulator::real_gpu().map(Some)) {
+                let mut setup = Setup::on(device);
+                setup.tuning.wave_rows = 9000;
+                setup.tuning.cpu_chunk_bytes = 5000;
+                assert!(
+                    case_of(text, &tables).run(&setup).unwrap().0 == expected,
+                    "{text}, seed {seed}"
+                );
+            }
+        };
+
+        let mut seen = HashSet::new();
+        let firsts = Vec::from_iter((0..keys.len()).filter(|&id| seen.insert(keys[id])));
+        check("select distinct on (key) id from t", firsts.clone());
+        check("select distinct on (name) id from t", firsts);
+
+        let mut sorted = Vec::from_iter(0..keys.len());
+        sorted.sort_by_key(|&id| std::cmp::Reverse(keys[id]));
+        check("select id from t order by key desc", sorted.clone());
+        check("select id from t order by -key limit 20 offset 5", sorted[5..25].into());
+
+        let mut partners = HashMap::<_, Vec<_>>::new();
+        for id in (0..keys.len()).step_by(2500) {
+            partners.entry(keys[id]).or_default().push(id);
+        }
+        let joined =
+            Vec::from_iter(keys.iter().filter_map(|key| partners.get(key)).flatten().copied());
+        check("select b.id from t a join t b using (key) where b.id % 2500 = 0", joined.clone());
+        check("select b.id from t a join t b using (name) where b.id % 2500 = 0", joined);
+    }
 }

@@ -65,6 +65,7 @@ impl Setup {
             gpu_chunk_bytes: chunk,
             batch_bytes: 200 + bytes / 3,
             gpu_groups: 1,
+            wave_rows: 2,
             collide: bytes < 20_000,
             ..self.tuning
         };

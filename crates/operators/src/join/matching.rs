@@ -21,8 +21,6 @@ use crate::table::check_rows;
 
 /// How many rows a thread probes with at a time.
 const SHARE: usize = 1 << 12;
-/// About how many pairs are tested at a time.
-const WAVE_PAIRS: usize = 1 << 22;
 
 /// Rows of two sides, which go together in order.
 #[derive(Default)]
@@ -161,8 +159,8 @@ impl<'a> Probe<'a> {
         let share = (rows.len() / (4 * rayon::current_num_threads())).clamp(1, SHARE);
         let of_share = |start: usize| {
             let mut pairs = Pairs::default();
-            for row in start..rows.end.min(start + share) {
-                self.add_partners(row as u32, wanted, &mut pairs);
+            for row in self.index.sift(&self.equal.left, start..rows.end.min(start + share)) {
+                self.add_partners(row, wanted, &mut pairs);
             }
             pairs
         };
@@ -283,7 +281,7 @@ pub fn find_pairs(
         executor.interrupt.check()?;
         let mut end = start;
         let mut size = 0;
-        while end < left.count && size < WAVE_PAIRS {
+        while end < left.count && size < executor.wave_rows {
             size += counts[end];
             end += 1;
         }

@@ -5,6 +5,7 @@
 //! as the decimals that they were written as, so that their sums stay exact after a join.
 
 mod arrays;
+mod collector;
 mod stack;
 
 use std::collections::HashMap;
@@ -22,6 +23,8 @@ use formats::input::Origin;
 use rayon::prelude::*;
 
 pub(crate) use arrays::{as_decimals, bits};
+pub(crate) use collector::Collector;
+pub use collector::Thin;
 pub use stack::stack;
 
 /// Among the numbers of rows to take, it stands for a row whose values are all missing.

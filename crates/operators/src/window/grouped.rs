@@ -9,8 +9,6 @@ use super::partitions::Frames;
 use crate::table::{Column, NO_ROW, Table, stack};
 use crate::{Executor, Summary, aggregate};
 
-/// About how many rows one group-by gets.
-const WAVE_ROWS: usize = 1 << 22;
 /// The most rows of all different frames together.
 const MOST_ROWS: usize = 1 << 32;
 const FRAME: &str = "#frame";
@@ -48,7 +46,7 @@ pub fn of_frames(
         }
         rows.extend(frame.map(|place| place as u32));
         keys.resize(rows.len(), number);
-        if rows.len() >= WAVE_ROWS {
+        if rows.len() >= executor.wave_rows {
             waves.push(group(executor, sorted, call, &rows, &keys)?);
             rows.clear();
             keys.clear();

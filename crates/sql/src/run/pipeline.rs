@@ -9,6 +9,7 @@ use column::Result;
 use expr::layout::IS_MISSING;
 use expr::{Expr, Item, SortItem};
 use operators::sort::SortKey;
+use operators::table::Thin;
 use operators::{Executor, Plan, Summary, Table, aggregate, rows};
 
 use super::Context;
@@ -255,6 +256,17 @@ impl Pipeline {
         context: &Context<'_>,
         wanted: &Ids,
     ) -> Result<Table> {
+        self.collect_thinned(executor, context, wanted, None)
+    }
+
+    /// See [`Executor::collect_thinned`].
+    pub fn collect_thinned(
+        self,
+        executor: &Executor<'_>,
+        context: &Context<'_>,
+        wanted: &Ids,
+        thin: Option<Thin<'_>>,
+    ) -> Result<Table> {
         let mut ids =
             Vec::from_iter(wanted.iter().filter(|id| self.values.contains_key(*id)).cloned());
         // The same query must fail in the same way each time.
@@ -279,7 +291,7 @@ impl Pipeline {
         let columns = Vec::from_iter(ids.into_iter().map(|id| (id.clone(), id)));
         executor.step(&self.describe(), || {
             let plan = self.into_plan(executor, context, &columns, true)?;
-            let table = executor.collect(plan, |id| stated.contains(id))?;
+            let table = executor.collect_thinned(plan, &|id| stated.contains(id), thin)?;
             Ok(table.only(|id| wanted.contains(id)))
         })
     }

@@ -1,17 +1,18 @@
 //! The operators that need all the rows of their inputs.
 
 use column::Result;
+use expr::Expr;
 use operators::join::{JoinKind, Output, join_all, join_two};
 use operators::sets::{SetOperation, combine, distinct_rows};
 use operators::sort::{SortKey, sorted_rows};
 use operators::subquery::{Answers, Domain};
-use operators::table::{Column, stack};
+use operators::table::{Column, Thin, stack};
 use operators::{Table, unnest};
 
 use super::pipeline::Pipeline;
 use super::{Need, Runner, renamed};
 use crate::explain::name_of;
-use crate::node::{Ids, Node, Operator, Set, Subquery, Test};
+use crate::node::{Ids, Node, Operator, Set, Subquery, Test, column};
 
 impl Runner<'_> {
     /// Runs an operator. It gets what is needed `below` it, and gives what is needed above.
@@ -45,11 +46,13 @@ impl Runner<'_> {
                 let tables = [left, self.table(inputs.remove(0), &of_right)?];
                 executor.step(name, || join_two(executor, kind, &tables, &conditions, output))
             }
-            Operator::Distinct(keys) => {
-                let table = self.table(inputs.remove(0), below)?;
-                executor.step(name, || {
-                    table.only(is_wanted).take(&distinct_rows(executor, &table, &keys)?)
-                })
+            Operator::Distinct(mut keys) => {
+                let mut pipeline = self.ready(inputs.remove(0), below, Pipeline::can_compute)?;
+                let wanted = compute_keys(&mut pipeline, keys.iter_mut(), need);
+                let pick = |table: &Table| distinct_rows(executor, table, &keys);
+                let table =
+                    pipeline.collect_thinned(executor, self.context, &wanted, Some(&pick))?;
+                executor.step(name, || table.only(is_wanted).take(&pick(&table)?))
             }
             Operator::Window(id, window) => {
                 let table = self.table(inputs.remove(0), below)?;
@@ -80,16 +83,18 @@ impl Runner<'_> {
         need: &Need,
     ) -> Result<Pipeline> {
         let executor = self.executor;
-        let mut pipeline = self.pipeline(input, below)?;
+        let mut pipeline = self.ready(input, below, Pipeline::can_compute)?;
         if pipeline.can_sort() {
             pipeline.sort(keys);
             return Ok(pipeline);
         }
-        let table = pipeline.collect(executor, self.context, &below.columns)?;
-        let sorted = executor.step("sort", || {
-            let rows = sorted_rows(executor, &table, keys, limit.unwrap_or(usize::MAX))?;
-            table.only(|id| need.columns.contains(id)).take(&rows)
-        })?;
+        let mut keys = keys.to_vec();
+        let wanted = compute_keys(&mut pipeline, keys.iter_mut().map(|key| &mut key.expr), need);
+        let pick = |table: &Table| sorted_rows(executor, table, &keys, limit.unwrap_or(usize::MAX));
+        let thin: Option<Thin<'_>> = if limit.is_some() { Some(&pick) } else { None };
+        let table = pipeline.collect_thinned(executor, self.context, &wanted, thin)?;
+        let sorted = executor
+            .step("sort", || table.only(|id| need.columns.contains(id)).take(&pick(&table)?))?;
         Ok(Pipeline::of_table(sorted))
     }
 
@@ -148,4 +153,23 @@ impl Runner<'_> {
             Ok(outer.with(answered))
         })
     }
+}
+
+/// Has a pipeline work keys out, so that each is one of its columns. It gives all that are then needed.
+fn compute_keys<'k>(
+    pipeline: &mut Pipeline,
+    keys: impl Iterator<Item = &'k mut Expr>,
+    need: &Need,
+) -> Ids {
+    let mut wanted = need.columns.clone();
+    let mut computed = Vec::new();
+    for key in keys {
+        if !matches!(key, Expr::Column(_)) {
+            let id = format!("#order {}", computed.len());
+            computed.push((id.clone(), std::mem::replace(key, column(&id))));
+        }
+        wanted.extend(key.columns().into_iter().map(String::from));
+    }
+    pipeline.compute(computed);
+    wanted
 }

@@ -17,4 +17,5 @@ mod manual;
 mod partitions;
 mod schema;
 mod selection;
+mod sql;
 mod terminal;
