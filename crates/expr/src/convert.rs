@@ -162,7 +162,7 @@ pub fn convert<R: Resolver>(
             let parts = [expr].into_iter().chain(substring_from).chain(substring_for);
             call("substr", parts.map(|tree| inner(tree)).collect::<Result<_, _>>()?)?
         }
-        Sql::BinaryOp { op, .. } if ["&&", "&", "|"].contains(&op.to_string().as_str()) => {
+        Sql::BinaryOp { op, .. } if ["&", "|"].contains(&op.to_string().as_str()) => {
             return Err(format!("`{op}` is not supported; `and` and `or` join tests").into());
         }
         Sql::BinaryOp { left, op, right } => {

@@ -131,6 +131,11 @@ pub fn check_size<'a>(tokens: impl ExactSizeIterator<Item = &'a Token>) -> Resul
 pub fn describe(error: ParserError) -> String {
     match error {
         ParserError::TokenizerError(cause) | ParserError::ParserError(cause) => cause
+            .replace(
+                "No infix parser for token Overlap",
+                "`&&` is not supported; `and` and `or` join tests",
+            )
+            .replace("No infix parser for token", "there is no operator")
             .replace("EOF", "the end")
             .replace("Expected:", "expected")
             .replace("found:", "found"),

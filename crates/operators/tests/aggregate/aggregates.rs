@@ -220,7 +220,7 @@ fn a_faulty_query_says_why() {
     faulty("k", "total(x)").fails("there is no function or aggregate total()");
     faulty("k", "sum(max(x))").fails("max() cannot be used on single rows");
     faulty("k", "sum(distinct x)").fails("cannot read the expression");
-    faulty("k", "sum(x) filter (where x > 1)").fails("cannot read the expression");
+    faulty("k", "sum(x) over ()").fails("cannot read the expression");
     faulty("k", "sum(x--1)").fails("cannot read the expression");
     faulty("k", "sum(x),").fails("the list \"sum(x),\" has an empty item");
     faulty("k", "sum(x) + k").fails("the key \"k\" is used as a number, but holds \"a\"");

@@ -91,10 +91,9 @@ fn auto_does_without_a_gpu_and_small_jobs_never_ask_for_one() {
     };
     assert_eq!(run(false).gpu_fault, None);
     let report = run(true);
-    assert_eq!(
-        (report.gpu_fault, report.cpu_bytes, report.notices.len()),
-        (Some(absent.clone()), 2, 0)
-    );
+    // The job does not wait to learn why there is none.
+    assert!(matches!(report.gpu_fault, Some(gpu::Error::Unavailable(_))), "{report:?}");
+    assert_eq!((report.cpu_bytes, report.notices.len()), (2, 0));
 }
 
 #[test]

@@ -43,7 +43,6 @@ fn tables_come_from_paths_flags_folders_and_standard_input() {
     folder
         .refuses("sql \"from read('t.csv', skip = 'x')\"", "skip is \"x\", but it must be a count");
     folder.refuses("sql \"from read('t.csv', sheet = 1)\"", "read() has no option sheet");
-    folder.refuses("sql --tabels db", "no such flag");
     folder.write("db/one.tsv", "x\n1\n");
     folder.refuses("sql --tables db 'from one'", "could be db/one.csv or db/one.tsv");
 }
@@ -57,7 +56,7 @@ fn statements_come_from_a_file_as_editors_save_it_or_from_a_pipe() {
     );
     folder.gives("sql -f q.sql", "15.75");
     assert_eq!(output(&["sql"], "select 1 as a; select 2 as b"), "a\n1\nb\n2\n");
-    assert_eq!(output(&["sql", "-- One\nselect 1 as a"], ""), "a\n1\n");
+    assert_eq!(output(&["sql", "--", "-- One\nselect 1 as a"], ""), "a\n1\n");
     refuses(&["sql"], "-- nothing", 2, "no statement");
     // Nothing runs before all is parsed.
     refuses(&["sql", "select 1; selec 2"], "", 2, "line 1, column 11");

@@ -34,7 +34,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
     /// Statements with semicolons between them [default: a prompt on a terminal, and else standard input]
-    #[arg(value_name = "QUERY", allow_hyphen_values = true, value_parser = not_a_flag)]
+    #[arg(value_name = "QUERY")]
     query: Option<String>,
     /// Read the statements from this file
     #[arg(short, long, value_name = "FILE", conflicts_with = "query")]
@@ -54,14 +54,6 @@ pub struct Arguments {
     output: OutputFlags,
     #[command(flatten)]
     resources: ResourceFlags,
-}
-
-/// A query may start with a comment, which a mistyped flag must not pass for.
-fn not_a_flag(text: &str) -> Result<String, String> {
-    match text.starts_with('-') && !text.contains('\n') {
-        true => Err("there is no such flag".into()),
-        false => Ok(text.into()),
-    }
 }
 
 fn named_path(text: &str) -> Result<(String, PathBuf), String> {
