@@ -228,7 +228,10 @@ def h2o(arguments: argparse.Namespace) -> int:
     names = "'id' || id1 as id4, 'id' || id2 as id5, 'id' || id3 as id6"
     suite.add("x", f"select {keys}, (i * 7) % 8000 as id3, {names}, {value} as v1 {rows}")
     suite.add("big", f"select {keys}, i + 800 as id3, {names}, {value} as v2 {rows}")
-    suite.add("medium", "select id1, id3 - 790 as id2, id4, 'id' || (id3 - 790) as id5, v2 from big limit 90")
+    suite.add(
+        "medium",
+        "select id1, id3 - 790 as id2, id4, 'id' || (id3 - 790) as id5, v2 from big limit 90",
+    )
     suite.add("small", "select id2 - 9 as id1, 'id' || (id2 - 9) as id4, v2 from medium limit 9")
     numbered = enumerate(H2O_QUERIES, start=1)
     return suite.check([Case(f"q{at}", own, own, is_ordered=False) for at, own in numbered])

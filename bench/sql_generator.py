@@ -19,7 +19,12 @@ def _table(name: str, rows: int) -> str:
 
 
 #: The query that makes each table. `id` is unique in each.
-TABLES = {"a": _table("a", 24), "b": _table("b", 11), "one": _table("one", 1), "none": _table("none", 0)}
+TABLES = {
+    "a": _table("a", 24),
+    "b": _table("b", 11),
+    "one": _table("one", 1),
+    "none": _table("none", 0),
+}
 _KINDS = {"k": "integer", "n": "integer", "x": "number", "s": "text", "d": "date"}
 _TESTS = ("=", "<>", "<", "<=", ">", ">=")
 Scope = list[str]

@@ -121,7 +121,14 @@ pub fn convert<R: Resolver>(
         Sql::IsNotFalse(tree) => inner(tree)?.unary(NOT).holds().unary(NOT),
         Sql::Position { expr, r#in } => call("strpos", vec![inner(r#in)?, inner(expr)?])?,
         Sql::AtTimeZone { timestamp, time_zone } => {
-            native("timezone", vec![inner(timestamp)?, inner(time_zone)?])
+            let time = match inner(timestamp)? {
+                // Seconds from 1970 are an instant, and not a clock's reading in that zone.
+                instant @ Expr::Function(TO_TIME, ..) => {
+                    native("timezone", vec![instant, Expr::Text("UTC".into())])
+                }
+                other => other,
+            };
+            native("timezone", vec![time, inner(time_zone)?])
         }
         Sql::BinaryOp { left, op: op @ (BinaryOperator::Plus | BinaryOperator::Minus), right }
             if Interval::is(right) =>
@@ -136,6 +143,11 @@ pub fn convert<R: Resolver>(
         }
         Sql::BinaryOp { left, op: BinaryOperator::DuckIntegerDivide, right } => {
             native("//", vec![inner(left)?, inner(right)?])
+        }
+        Sql::BinaryOp { op: BinaryOperator::PGRegexMatch | BinaryOperator::BitwiseXor, .. } => {
+            return Err(
+                format!("`{tree}` is not supported; there are pow() and regexp_matches()").into()
+            );
         }
         Sql::TypedString(ast::TypedString { data_type, value, .. }) => Expr::Cast(
             kind_named(&data_type.to_string())?,

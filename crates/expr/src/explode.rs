@@ -43,7 +43,8 @@ impl Window {
         }
         // Braces and a colon without quoted names are neither a list nor an object.
         let inner = list::inside(item).unwrap_or(item);
-        let is_list = !explosion.is_object && !(item.starts_with(b"{") && item.contains(&b':'));
+        let is_object = explosion.is_object || item.starts_with(b"{") && item.contains(&b':');
+        let is_list = !is_object;
         let Some(plain) = list::split(inner, &mut self.parts)
             .filter(|_| self.parts.len() == explosion.parts && is_list)
         else {

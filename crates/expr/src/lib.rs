@@ -30,6 +30,7 @@ pub mod object;
 mod program;
 mod slips;
 mod syntax;
+mod text_uses;
 mod text_values;
 pub mod texts;
 mod typed_call;

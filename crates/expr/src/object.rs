@@ -45,11 +45,16 @@ pub(crate) fn reach(text: &[u8], key: &[u8]) -> Option<Vec<u8>> {
     let (text, range) = match members(text) {
         Some(members) => (text, members.into_iter().rfind(|member| member.name == key)?.value),
         None => {
-            let number: usize = str::from_utf8(key).ok()?.parse().ok()?;
+            let number: isize = str::from_utf8(key).ok()?.parse().ok()?;
             let inner = list::inside(text)?;
             let mut items = Vec::new();
             list::split(inner, &mut items)?;
-            (inner, items.get(number.checked_sub(1)?)?.clone())
+            // A negative number counts from the end.
+            let place = match number {
+                ..0 => items.len().checked_add_signed(number)?,
+                _ => number.unsigned_abs().checked_sub(1)?,
+            };
+            (inner, items.get(place)?.clone())
         }
     };
     let is_null =

@@ -75,6 +75,14 @@ impl Compiler<'_> {
                 result_kind(*operation, *setting, self.operand_kind(&parts[0])?)
             }
             Expr::Function(CALL, TRY, parts) => return self.kind_of(&parts[0]),
+            Expr::Function(CALL, number, parts) if NATIVES[*number as usize].name == "//" => {
+                self.numeric_kind(&parts[0])?.max(self.numeric_kind(&parts[1])?)
+            }
+            Expr::Function(LENGTH, _, parts) if self.is_list(&parts[0])? => {
+                let cause =
+                    "length() counts characters, and not the items of a list; x::text is its text";
+                return Err(Error::Usage(cause.into()));
+            }
             Expr::Function(CALL, number, parts) => NATIVES[self.form_of(*number, parts)?].kind(),
             Expr::Function(MEMBER, ..) => self.member_kind(expr)?.unwrap_or(Kind::Text),
             Expr::Function(READ_TIME, _, parts) if names_offset(&parts[1]) => Kind::Utc,
@@ -135,6 +143,14 @@ impl Compiler<'_> {
             (DataType::Struct(_) | DataType::Union(..), _) => None,
             (other, _) => child_fields(other).pop().cloned(),
         })
+    }
+
+    /// Whether an expression is known to give lists.
+    fn is_list(&self, expr: &Expr) -> Result<bool> {
+        if let Expr::Function(CALL, number @ 0.., _) = expr {
+            return Ok(NATIVES[*number as usize].name == "string_split");
+        }
+        Ok(self.stated_field(expr)?.is_some_and(|field| field.data_type().is_list()))
     }
 
     /// The type of a member or an item, if the files state one.

@@ -35,7 +35,7 @@ pub struct Input {
 }
 
 fn files_at(py: Python<'_>, path: &Path) -> PyResult<Vec<PathBuf>> {
-    py.detach(|| formats::input::discover(path)).map_err(|error| errors::of_job(error.into()))
+    py.detach(|| formats::input::discover(path)).map_err(errors::of_job)
 }
 
 /// The files that a path stands for.

@@ -237,7 +237,7 @@ pub fn write_portion(
     let query = rows::Query::from(query);
     run(py, input, resources, move |job, origins, options, keywords| {
         let options = within(options, portion, &surveys)?;
-        let report = file
+        let report = warpmill::internal::TableFile::from(file)
             .write(job.threads, |out| Plan::Read(origins, options).rows(query).write(job, out))?;
         Ok(told(&report, keywords))
     })

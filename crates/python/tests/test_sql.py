@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import io
+import uuid
 
 import pandas as pd
 import pyarrow as pa
@@ -48,7 +49,9 @@ def test_columns_keep_their_types_through_joins_sorts_and_windows(tmp_path):
 
 def test_lists_are_unnested_and_members_are_reached():
     table = pa.table({"id": [1, 2], "xs": [[5, 6], []], "point": [{"x": 1}, {"x": 2}]})
-    found = wm.sql("select t.point.x, t.xs[2] as second, unnest(xs) as item from t", tables={"t": table})
+    found = wm.sql(
+        "select t.point.x, t.xs[2] as second, unnest(xs) as item from t", tables={"t": table}
+    )
     assert rows(found) == [{"x": 1, "second": 6, "item": 5}, {"x": 1, "second": 6, "item": 6}]
 
 
@@ -72,3 +75,33 @@ def test_faults_are_exceptions():
         wm.sql("select (select x from t)", tables={"t": b"x\n1\n2\n"})
     with pytest.raises(TypeError, match="a dict or a folder"):
         wm.sql("select 1", tables=[1])
+
+
+def test_values_that_doubles_would_lose_survive_subqueries_and_keys():
+    close = [decimal.Decimal("9999999999999999.98"), decimal.Decimal("9999999999999999.99")]
+    table = pa.table(
+        {
+            "id": [1, 2],
+            "price": pa.array(close, pa.decimal128(18, 2)),
+            "x": [float("nan"), 0.1 + 0.2],
+            "big": pa.array([2**64 - 2, 1], pa.uint64()),
+        }
+    )
+
+    def column(query):
+        return pa.table(wm.sql(query, tables={"t": table})).column(0).to_pylist()
+
+    assert column("select price from t group by price") == close
+    assert column("select id from t where price = (select max(price) from t)") == [2]
+    assert column("select id from t where x = (select max(x) from t)") == [1]
+    assert column("select id from t where x = (select min(x) from t)") == [2]
+    assert column("select id < big from t") == [True, False]
+
+
+def test_uuids_of_parquet_are_their_text(tmp_path):
+    one = uuid.UUID("550e8400-e29b-41d4-a716-446655440000")
+    table = pa.table({"id": pa.array([one.bytes], pa.uuid()), "n": [1]})
+    # Without Arrow's schema only Parquet's own type tells what they are.
+    pq.write_table(table, tmp_path / "t.parquet", store_schema=False)
+    found = wm.sql(f"select * from t where id = '{one}' order by id", tables=tmp_path)
+    assert rows(found) == [{"id": one, "n": 1}]

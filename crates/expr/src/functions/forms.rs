@@ -210,3 +210,14 @@ pub fn var_pop(arguments: Vec<Expr>) -> Built {
     let of_sample = Expr::Call("var".into(), arguments).or_else(Expr::integer(0));
     Ok(times(of_sample, minus(count.clone(), Expr::integer(1))).binary(DIVIDE, 0, count))
 }
+
+pub fn date_part(arguments: Vec<Expr>) -> Built {
+    const WANTED: &str = ", with the name of a function of times that takes one value";
+    let [Expr::Text(part), time] = take(arguments) else { return Err(WANTED) };
+    match super::Function::named(&part) {
+        Some(known) if known.family == super::Family::Times => {
+            super::call(known.name(), vec![time]).or(Err(WANTED))
+        }
+        _ => Err(WANTED),
+    }
+}

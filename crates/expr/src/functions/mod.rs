@@ -78,8 +78,11 @@ pub struct Function {
 }
 
 /// What other languages and spreadsheets call some of ours.
-const FOREIGN_NAMES: [(&str, &str); 7] = [
+const FOREIGN_NAMES: [(&str, &str); 10] = [
+    ("any_value", "first"),
     ("average", "mean"),
+    ("dayofweek", "weekday"),
+    ("dow", "weekday"),
     ("len", "length"),
     ("nvl", "coalesce"),
     ("sd", "std"),
@@ -131,10 +134,13 @@ fn nearest_name(name: &str) -> Option<&'static str> {
 
 /// The type that SQL calls this.
 pub(crate) fn kind_named(name: &str) -> Result<Kind, String> {
-    Ok(match name.to_lowercase().as_str() {
+    let whole = name.to_lowercase();
+    // As in DuckDB, the length in `varchar(10)` means nothing.
+    let stem = if whole.starts_with("varchar(") { "varchar" } else { &whole };
+    Ok(match stem {
         "text" | "varchar" | "string" => Kind::Text,
         "bool" | "boolean" => Kind::Bool,
-        "int" | "integer" | "bigint" | "smallint" | "int64" => Kind::Integer,
+        "int" | "integer" | "bigint" | "smallint" | "tinyint" | "int64" => Kind::Integer,
         "float" | "double" | "double precision" | "real" | "float64" => Kind::Float,
         "date" => Kind::Date,
         "timestamp" | "datetime" => Kind::Timestamp,

@@ -133,6 +133,8 @@ pub static FUNCTIONS: &[Function] = &[
         "Its day of the year"),
     function(Times, "extract", "year from t", 0..=0, Syntax,
         "Any of those parts"),
+    function(Times, "date_part datepart", "'year', t", 2..=2, With(date_part),
+        "The same"),
     function(Times, "date_trunc", "'month', t", 2..=2, With(date_trunc),
         "The start of its year, month and so on, which is a date for a day or longer"),
     function(Times, "time_bucket", "interval '15 minutes', t", 0..=0, Syntax,

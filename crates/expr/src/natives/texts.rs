@@ -102,7 +102,11 @@ fn regexp_extract(call: &Call<'_>, out: &mut Vec<u8>) -> Option<()> {
 fn regexp_replace(call: &Call<'_>, most: usize, out: &mut Vec<u8>) -> Option<()> {
     let [text, _, replacement] = call.texts;
     let mut done = 0;
-    for groups in call.regex().captures_iter(text).take(most) {
+    // A pattern of bytes finds empty matches within a character too.
+    let starts_character = |groups: &regex::bytes::Captures<'_>| {
+        groups.get(0).and_then(|whole| text.get(whole.start())).is_none_or(|byte| byte >> 6 != 0b10)
+    };
+    for groups in call.regex().captures_iter(text).filter(starts_character).take(most) {
         let whole = groups.get(0)?;
         out.extend_from_slice(&text[done..whole.start()]);
         done = whole.end();

@@ -132,7 +132,9 @@ impl Catalog for Source {
     }
 
     fn holds_text(&self, column: usize) -> Result<bool> {
-        Ok(self.whole_kind(column)? == Kind::Text && self.best_known(column).values > 0)
+        let is_text = self.whole_kind(column)? == Kind::Text;
+        let fits = self.best_known(column);
+        Ok(is_text && fits.values > 0 && !fits.has_only_wide_numbers())
     }
 
     fn starts_with_text(&self, column: usize) -> bool {

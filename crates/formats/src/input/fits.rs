@@ -103,6 +103,14 @@ impl Fits {
         self.stray.text().is_some()
     }
 
+    /// Whether it is text only because its numbers need more than 64 bits. They still compare exactly.
+    pub fn has_only_wide_numbers(&self) -> bool {
+        const INT64_DIGITS: u32 = 19;
+        self.numbers == self.values
+            && self.whole_digits >= INT64_DIGITS
+            && self.decimal_places().is_some()
+    }
+
     /// Whether no later cell can change its type.
     pub fn is_text(&self) -> bool {
         self.kinds == 0

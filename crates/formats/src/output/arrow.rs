@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_array::*;
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::{DataType, TimeUnit};
-use column::{Exact, Kind, Number, Value};
+use column::{Exact, Kind, MOST_DIGITS, Number, Value};
 use expr::layout::{DAY_MICROS, KIND_MISSING};
 use rayon::prelude::*;
 
@@ -75,6 +75,49 @@ fn wide(value: &Value<'_>) -> Option<i128> {
     i128::try_from(whole).ok().filter(|whole| whole.unsigned_abs() < 10u128.pow(38))
 }
 
+/// A decimal's digits and places, if it has at most 38.
+fn decimal(value: &Value<'_>) -> Option<(i128, u32)> {
+    match value {
+        Value::Number(Exact::Decimal(digits, places)) => Some((digits.try_into().ok()?, *places)),
+        _ => Some((wide(value)?, 0)),
+    }
+}
+
+/// Its digits with so many places, if they then fit.
+fn scaled(value: &Value<'_>, places: u32) -> Option<i128> {
+    let (digits, own) = decimal(value)?;
+    let scaled = digits.checked_mul(10i128.checked_pow(places - own)?)?;
+    (scaled.unsigned_abs() < 10u128.pow(MOST_DIGITS)).then_some(scaled)
+}
+
+/// Whether a value is a decimal that its nearest double does not stand for.
+fn is_rounded_by_a_double(value: &Value<'_>) -> bool {
+    /// A double stands for any decimal below this.
+    const SHORT: u128 = 10u128.pow(15);
+    let Value::Number(number) = value else { return false };
+    let without_zeros = |text: String| text.replace('.', "").trim_matches(['-', '0']).to_owned();
+    decimal(value).is_some_and(|(digits, _)| {
+        digits.unsigned_abs() >= SHORT
+            && without_zeros(digits.to_string()) != without_zeros(number.to_f64().to_string())
+    })
+}
+
+/// The type of a column of decimals that doubles would round, if one holds them all.
+fn decimal_type(rows: &dyn Rows, column: usize) -> Option<DataType> {
+    let values = || {
+        let all = (0..rows.count()).into_par_iter().map(|row| rows.value(row, column));
+        all.filter(|value| *value != Value::Missing)
+    };
+    // The first value nearly always shows a column of quotients for what it is.
+    let first = values().find_first(|_| true)?;
+    if decimal(&first).is_none() || !values().any(|value| is_rounded_by_a_double(&value)) {
+        return None;
+    }
+    let places = values().filter_map(|value| Some(decimal(&value)?.1)).max()?;
+    let fits = places <= MOST_DIGITS && values().all(|value| scaled(&value, places).is_some());
+    fits.then_some(DataType::Decimal128(MOST_DIGITS as u8, places as i8))
+}
+
 /// The types that hold a whole result. Numbers take the narrowest of int64, decimal128 and float64.
 pub(super) fn types_of(rows: &dyn Rows) -> Vec<(Kind, DataType)> {
     let of_column = |column| match rows.kind(column) {
@@ -92,6 +135,9 @@ pub(super) fn types_of(rows: &dyn Rows) -> Vec<(Kind, DataType)> {
                 None => (kind, data_type(kind)),
             }
         }
+        Kind::Float if rows.keeps_digits(column) => {
+            (Kind::Float, decimal_type(rows, column).unwrap_or(DataType::Float64))
+        }
         kind => (kind, data_type(kind)),
     };
     (0..rows.names().all().len()).map(of_column).collect()
@@ -105,10 +151,9 @@ pub(super) fn array_from(
     places: Option<u32>,
 ) -> ArrayRef {
     let values = range.map(|row| rows.value(row, column));
-    if *data_type == WIDE {
-        return Arc::new(
-            Decimal128Array::from_iter(values.map(|value| wide(&value))).with_data_type(WIDE),
-        );
+    if let DataType::Decimal128(_, places) = *data_type {
+        let digits = values.map(|value| scaled(&value, places as u32));
+        return Arc::new(Decimal128Array::from_iter(digits).with_data_type(data_type.clone()));
     }
     let mut built = Column::new(*kind);
     for value in values {

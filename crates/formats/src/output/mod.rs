@@ -54,6 +54,10 @@ pub trait Rows: Sync {
     fn is_computed(&self, _column: usize) -> bool {
         true
     }
+    /// Whether a column of non-integers is stored as decimals where doubles would round them.
+    fn keeps_digits(&self, _column: usize) -> bool {
+        false
+    }
     /// Says that the rows from this one on will be asked for in order.
     fn prefetch(&self, _row: usize) {}
 }

@@ -3,7 +3,7 @@
 use column::{Exact, Kind, Ties, Value, time};
 use formats::output::{Format, Listing, Style};
 
-use super::profile::Profile;
+use super::figures::Profile;
 
 /// How many of the commonest texts are named.
 const COMMON: usize = 3;

@@ -1,9 +1,9 @@
 //! A profile of every column. One pass counts each column's distinct texts (`count`), and all else
-//! follows exactly (`profile`) from those of a column (`texts`). `layout` makes the rows of the result.
+//! follows exactly (`figures`) from those of a column (`texts`). `layout` makes the rows of the result.
 
 mod count;
+mod figures;
 mod layout;
-mod profile;
 mod texts;
 
 use std::time::Instant;
@@ -20,7 +20,7 @@ use crate::Answer;
 use crate::aggregate::key::Hasher;
 use crate::aggregate::plan::Plan;
 use crate::aggregate::shards::Shards;
-use profile::Profile;
+use figures::Profile;
 
 /// What to profile, in the words of the command line.
 #[derive(Debug, Clone, Default)]

@@ -70,7 +70,7 @@ fn group(
         columns: vec![Item::named("#value".into(), call.clone())],
         ..aggregate::Parsed::default()
     };
-    let query = aggregate::Query { parsed: Some(parsed), ..aggregate::Query::default() };
+    let query = aggregate::Query { parsed: Some(parsed.into()), ..aggregate::Query::default() };
     let keyed = table.take(rows)?.with(Column::of_rows(FRAME, keys));
     executor.collect(executor.read(&keyed).summary(Summary::Aggregate(query)), |_| false)
 }

@@ -83,6 +83,10 @@ impl Binder<'_> {
         if typed.is_distinct && arguments.is_empty() {
             return Err("`distinct` needs a value".into());
         }
+        // DuckDB counts a quantile from the other end there.
+        if function.name().starts_with("quantile") && !typed.order.is_empty() {
+            return Err(Fault::unsupported("`order by` within a quantile"));
+        }
         Ok(Aggregate {
             function,
             arguments,

@@ -3,22 +3,26 @@
 
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
-use column::{Kind, Names, Result};
+use column::{Kind, Names, Number, Result};
 use expr::Expr;
 use operators::subquery::too_many_rows;
 use operators::table::{Column, Table};
 
+use super::spelling::spell_texts;
 use super::{Need, Runner};
 use crate::node::{Node, Operator, Query, Test, column};
 
 impl Runner<'_> {
-    pub(super) fn fix_constants(&mut self, query: &mut Query) -> Result<()> {
+    /// Readies a query's tree to be run.
+    pub(super) fn prepare(&mut self, query: &mut Query) -> Result<()> {
         let mut values = Vec::new();
         for (mut node, test) in std::mem::take(&mut query.constants) {
             fill_in(&mut node, &values);
+            spell_texts(&mut node);
             values.push(self.constant(node, &test)?);
         }
         fill_in(&mut query.root, &values);
+        spell_texts(&mut query.root);
         Ok(())
     }
 
@@ -53,7 +57,7 @@ impl Runner<'_> {
             None if data_type.is_temporal() => Expr::Cast(Kind::Timestamp, Expr::Text(text).into()),
             // These are NaN and the infinities.
             _ if !text.ends_with(|last: char| last.is_ascii_digit()) => {
-                Expr::Cast(Kind::Float, Expr::Text(text).into())
+                Expr::Number(Number::stored(text.parse().unwrap_or(f64::NAN)))
             }
             _ => expr::parse(&text, &Names::default())?,
         })

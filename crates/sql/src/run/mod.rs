@@ -1,8 +1,9 @@
 //! Runs a tree of operators. Those that fuse become a `pipeline`, and the others work on whole `tables`.
-//! Subqueries that are `constants` run first.
+//! Subqueries that are `constants` run first, and some cells keep their `spelling`.
 
 mod constants;
 mod pipeline;
+mod spelling;
 mod tables;
 
 use std::collections::HashMap;
@@ -13,7 +14,7 @@ use exec::{Interrupt, Job};
 use formats::output::{Destination, Format};
 use operators::{Executor, Table};
 
-use crate::node::{Id, Ids, Node, Operator, Query, spelling_of};
+use crate::node::{Id, Ids, Node, Operator, Query};
 use pipeline::Pipeline;
 
 /// What a statement runs with.
@@ -77,10 +78,10 @@ impl<'a> Runner<'a> {
 
     /// Runs a query, and writes its rows.
     pub fn write(mut self, mut query: Query, destination: Destination<'_>) -> Result<()> {
-        self.fix_constants(&mut query)?;
+        self.prepare(&mut query)?;
         let format = &destination.style().format;
         if !format.is_columnar() && *format != Format::JsonLines {
-            keep_spelling(&mut query);
+            spelling::spell_outputs(&mut query);
         }
         let need = Need::ordered(query.columns.iter().map(|(_, id)| id.clone()));
         let pipeline = self.pipeline(query.root, &need)?;
@@ -90,7 +91,7 @@ impl<'a> Runner<'a> {
 
     /// Runs a query, and keeps its rows.
     pub fn collect(mut self, mut query: Query) -> Result<Table> {
-        self.fix_constants(&mut query)?;
+        self.prepare(&mut query)?;
         let (names, ids): (Vec<String>, Vec<Id>) = query.columns.into_iter().unzip();
         let table = self.table(query.root, &Need::ordered(ids.clone()))?;
         Ok(renamed(&table, &ids, Names::distinct(&names).all()))
@@ -173,20 +174,4 @@ fn renamed(table: &Table, ids: &[Id], names: &[String]) -> Table {
     let by_id: HashMap<_, _> = table.columns.iter().map(|own| (own.name(), own)).collect();
     let columns = ids.iter().zip(names).map(|(id, name)| by_id[id.as_str()].named(name));
     Table { rows: table.rows, columns: columns.collect() }
-}
-
-/// Has the cells of text files that reach the output as they are keep their spelling, as in `convert`.
-fn keep_spelling(query: &mut Query) {
-    let mut cells = Ids::new();
-    query.root.each_visible(&mut |operator| {
-        if let Operator::Scan(scan) = operator {
-            let untyped = scan.columns.iter().filter(|(_, heading)| !heading.is_stated);
-            cells.extend(untyped.map(|(id, _)| id.clone()));
-        }
-    });
-    for (_, id) in &mut query.columns {
-        if cells.contains(id) {
-            *id = spelling_of(id);
-        }
-    }
 }

@@ -243,9 +243,15 @@ impl Pipeline {
             }));
         };
         let columns = named.into_iter().map(|(name, expr)| Item::named(name, expr)).collect();
-        let parsed =
-            aggregate::Parsed { keys, filter, having: Expr::all_of(having), sort, columns };
-        let query = aggregate::Query { parsed: Some(parsed), limit, ..Default::default() };
+        let parsed = aggregate::Parsed {
+            keys,
+            filter,
+            having: Expr::all_of(having),
+            sort,
+            columns,
+            is_intermediate,
+        };
+        let query = aggregate::Query { parsed: Some(parsed.into()), limit, ..Default::default() };
         Ok(read.summary(Summary::Aggregate(query)))
     }
 

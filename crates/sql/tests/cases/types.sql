@@ -96,3 +96,57 @@ select month, count(*) as n from months group by month
 month,n
 1,2
 ,2
+
+-- table spelled
+id,day,price,flag
+1,12/31/2024,1.50,NA
+2,01/15/2024,2,3
+
+-- A cell that is used as text is what it spells, also after a sort or a join.
+select left(day, 2) as m, price || '' as p, flag = 'NA' as f from spelled order by day
+--
+m,p,f
+01,2,false
+12,1.50,true
+
+select count(*) as n from spelled a join spelled b on a.id = b.id where a.day like '12/%' or b.price::text = '2'
+--
+n
+2
+
+-- table wide
+a,b,x
+9,10000000000000000000,0.12345678901234567
+8,7,0.12345678901234566
+
+select a < b as less, greatest(a, b) as most from wide
+--
+less,most
+true,10000000000000000000
+false,8
+
+-- A result keeps all its digits for the next operator.
+select a from wide where x = (select max(x) from wide)
+--
+a
+9
+
+select a from wide join (select min(x) as least from wide) on x = least
+--
+a
+8
+
+select 9007199254740993 // 1 as whole, 7.5 // 2 as half order by 1
+--
+whole,half
+9007199254740993,3.75
+
+select hour(to_timestamp(0) at time zone 'Asia/Tokyo') as h, date_part('month', date '2024-03-01') as m,
+  regexp_replace('é', 'x*', '-', 'g') as r, string_split('a,b,c', ',')[-1] as z
+--
+h,m,r,z
+9,3,-é-,c
+
+select length(string_split('a,b', ','))
+--
+error: length() counts characters, and not the items of a list; x::text is its text

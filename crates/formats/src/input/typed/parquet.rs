@@ -46,6 +46,22 @@ pub(super) struct Parquet {
     leaves: Vec<Vec<usize>>,
 }
 
+/// Gives the columns that Parquet calls UUIDs Arrow's type for those.
+fn with_uuids(schema: &Schema, tops: &[parquet::schema::types::TypePtr]) -> SchemaRef {
+    let mut fields = Vec::new();
+    for (field, top) in schema.fields().iter().zip(tops) {
+        let mut field = Field::clone(field);
+        if top.get_basic_info().logical_type_ref() == Some(&parquet::basic::LogicalType::Uuid) {
+            field.metadata_mut().insert(
+                arrow_schema::extension::EXTENSION_TYPE_NAME_KEY.to_owned(),
+                "arrow.uuid".to_owned(),
+            );
+        }
+        fields.push(field);
+    }
+    Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()))
+}
+
 impl Parquet {
     pub fn open(file: Shared) -> Fallible<Self> {
         let metadata = Arc::new(stacker::grow(FOOTER_STACK_BYTES, || read_footer(&file))?);
@@ -83,6 +99,7 @@ impl Parquet {
         if leaves.len() != schema.fields().len() {
             Err("it has a struct with no members")?;
         }
+        let schema = with_uuids(&schema, footer.parquet_schema().root_schema().get_fields());
         Ok(Self { file, footer, indexed: OnceLock::new(), schema, leaves })
     }
 

@@ -107,6 +107,12 @@ impl Rows for Grouped {
         self.typed_key(column).is_none_or(|(_, reading)| reading.kind != Kind::Float)
     }
 
+    /// As doubles, two of SQL's keys could be one.
+    fn keeps_digits(&self, column: usize) -> bool {
+        let is_key = matches!(self.outline.columns[column], GroupValue::Key(..));
+        self.outline.is_intermediate || self.outline.is_by_value && is_key
+    }
+
     fn prefetch(&self, row: usize) {
         order::prefetch_after(&self.totals, &self.rows, row);
     }

@@ -47,7 +47,7 @@ pub struct Query {
     /// If there are any, `aggregates` is one expression. The output is then its count, and these.
     pub ranks: Vec<Rank>,
     /// What SQL gives in the place of the words.
-    pub parsed: Option<Parsed>,
+    pub parsed: Option<Box<Parsed>>,
 }
 
 /// The clauses of a group-by, as expressions.
@@ -63,6 +63,8 @@ pub struct Parsed {
     pub sort: Vec<SortItem>,
     /// The output columns.
     pub columns: Vec<Item>,
+    /// Whether they go to another operator, which must get all their digits.
+    pub is_intermediate: bool,
 }
 
 impl Query {
@@ -74,7 +76,7 @@ impl Query {
     /// All but the keys. The filter is over the input's columns, and the others over those `known`.
     fn later_clauses(&self, input: &Names, known: &Names) -> Result<Parsed> {
         if let Some(parsed) = &self.parsed {
-            return Ok(parsed.clone());
+            return Ok(Parsed::clone(parsed));
         }
         Ok(Parsed {
             keys: Vec::new(),
@@ -88,6 +90,7 @@ impl Query {
                 .select
                 .as_deref()
                 .map_or(Ok(Vec::new()), |text| parse_items(text, known))?,
+            is_intermediate: false,
         })
     }
 }
@@ -110,6 +113,8 @@ pub struct Outline {
     /// Whether keys follow their columns' types, as in SQL: only texts go by their bytes, and `1` and
     /// `1.0` are one group.
     pub is_by_value: bool,
+    /// See [`Parsed::is_intermediate`].
+    pub is_intermediate: bool,
     pub key_names: Vec<String>,
     /// For each argument, whether it is a non-integer whatever the input holds.
     pub fractional: Vec<bool>,
@@ -254,6 +259,7 @@ pub fn plan(
             limit,
             keys_by_bytes,
             is_by_value: query.parsed.is_some(),
+            is_intermediate: clauses.is_intermediate,
             key_names,
             fractional,
         },
