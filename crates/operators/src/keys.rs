@@ -33,8 +33,11 @@ pub struct Key {
 }
 
 pub(crate) fn cast(array: &ArrayRef, data_type: &DataType) -> Result<ArrayRef> {
-    // A float32 stands for its shortest decimal, as it does in expressions.
-    if *array.data_type() == DataType::Float32 && *data_type == DataType::Float64 {
+    // A float32 stands for its shortest decimal, as it does in expressions. Arrow would round a long
+    // decimal twice.
+    let goes_by_text =
+        matches!(array.data_type(), DataType::Float32 | DataType::Decimal128(19.., _));
+    if goes_by_text && *data_type == DataType::Float64 {
         return cast(&cast(array, &DataType::Utf8View)?, data_type);
     }
     if array.logical_null_count() == array.len() {

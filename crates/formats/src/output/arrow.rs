@@ -120,6 +120,10 @@ fn decimal_type(rows: &dyn Rows, column: usize) -> Option<DataType> {
 
 /// The types that hold a whole result. Numbers take the narrowest of int64, decimal128 and float64.
 pub(super) fn types_of(rows: &dyn Rows) -> Vec<(Kind, DataType)> {
+    let of_floats = |column| {
+        let decimal = if rows.keeps_digits(column) { decimal_type(rows, column) } else { None };
+        (Kind::Float, decimal.unwrap_or(DataType::Float64))
+    };
     let of_column = |column| match rows.kind(column) {
         kind @ (Kind::Integer | Kind::Number) => {
             let width = |row| match rows.value(row, column) {
@@ -131,13 +135,11 @@ pub(super) fn types_of(rows: &dyn Rows) -> Vec<(Kind, DataType)> {
             match (0..rows.count()).into_par_iter().filter_map(width).max() {
                 Some(0) => (Kind::Integer, DataType::Int64),
                 Some(1) => (kind, WIDE),
-                Some(_) => (Kind::Float, DataType::Float64),
+                Some(_) => of_floats(column),
                 None => (kind, data_type(kind)),
             }
         }
-        Kind::Float if rows.keeps_digits(column) => {
-            (Kind::Float, decimal_type(rows, column).unwrap_or(DataType::Float64))
-        }
+        Kind::Float => of_floats(column),
         kind => (kind, data_type(kind)),
     };
     (0..rows.names().all().len()).map(of_column).collect()

@@ -131,10 +131,10 @@ select a from wide where x = (select max(x) from wide)
 a
 9
 
-select a from wide join (select min(x) as least from wide) on x = least
+select a from wide join (select max(x) as most from wide) on x = most
 --
 a
-8
+9
 
 select 9007199254740993 // 1 as whole, 7.5 // 2 as half order by 1
 --

@@ -68,6 +68,7 @@ impl Parquet {
         let stated = ArrowReaderMetadata::try_new(metadata.clone(), ArrowReaderOptions::new())?;
         let schema = int96::with_fitting_units(stated.schema(), &metadata, &file)?;
         let tops = metadata.file_metadata().schema_descr().root_schema().get_fields();
+        let schema = with_uuids(&schema, tops);
         let of_other_widths = HashSet::<&str>::from_iter(
             tops.iter()
                 .filter(|top| !top.is_primitive() || top.get_physical_type() != Physical::INT64)
@@ -99,7 +100,6 @@ impl Parquet {
         if leaves.len() != schema.fields().len() {
             Err("it has a struct with no members")?;
         }
-        let schema = with_uuids(&schema, footer.parquet_schema().root_schema().get_fields());
         Ok(Self { file, footer, indexed: OnceLock::new(), schema, leaves })
     }
 

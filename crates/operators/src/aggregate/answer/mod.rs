@@ -18,7 +18,7 @@ pub use moments::deviation_of;
 pub use values::Totals;
 
 use crate::Answer;
-use crate::aggregate::plan::{GroupValue, Outline};
+use crate::aggregate::plan::{Function, GroupValue, Outline};
 use keys::KeyColumn;
 use order::Ranked;
 
@@ -107,10 +107,15 @@ impl Rows for Grouped {
         self.typed_key(column).is_none_or(|(_, reading)| reading.kind != Kind::Float)
     }
 
-    /// As doubles, two of SQL's keys could be one.
+    /// In SQL, a value that is one of the input's must still equal that, and differ from the others.
     fn keeps_digits(&self, column: usize) -> bool {
-        let is_key = matches!(self.outline.columns[column], GroupValue::Key(..));
-        self.outline.is_intermediate || self.outline.is_by_value && is_key
+        match self.outline.columns[column] {
+            GroupValue::Key(..) => self.outline.is_by_value,
+            GroupValue::Aggregate(Function::Min | Function::Max, ..) => {
+                self.outline.is_intermediate
+            }
+            _ => false,
+        }
     }
 
     fn prefetch(&self, row: usize) {

@@ -63,7 +63,7 @@ pub struct Parsed {
     pub sort: Vec<SortItem>,
     /// The output columns.
     pub columns: Vec<Item>,
-    /// Whether they go to another operator, which must get all their digits.
+    /// Whether they go to another operator, which may compare them with the input.
     pub is_intermediate: bool,
 }
 
