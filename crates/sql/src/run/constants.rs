@@ -55,8 +55,8 @@ impl Runner<'_> {
             Some(Kind::Bool) => Expr::Truth(text == "true"),
             Some(kind) if kind.is_time() => Expr::Cast(kind, Expr::Text(text).into()),
             None if data_type.is_temporal() => Expr::Cast(Kind::Timestamp, Expr::Text(text).into()),
-            // These are NaN and the infinities.
-            _ if !text.ends_with(|last: char| last.is_ascii_digit()) => {
+            // A long decimal equals the double that was made of it, but not that double's own digits.
+            _ if data_type.is_floating() => {
                 Expr::Number(Number::stored(text.parse().unwrap_or(f64::NAN)))
             }
             _ => expr::parse(&text, &Names::default())?,

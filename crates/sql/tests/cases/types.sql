@@ -117,7 +117,7 @@ n
 -- table wide
 a,b,x
 9,10000000000000000000,0.12345678901234567
-8,7,0.12345678901234566
+8,7,0.10000000000000001
 
 select a < b as less, greatest(a, b) as most from wide
 --
@@ -125,7 +125,7 @@ less,most
 true,10000000000000000000
 false,8
 
--- A result keeps all its digits for the next operator.
+-- An extreme equals the cell that it came from.
 select a from wide where x = (select max(x) from wide)
 --
 a
@@ -135,6 +135,21 @@ select a from wide join (select max(x) as most from wide) on x = most
 --
 a
 9
+
+-- table longer
+a,x
+1,9999999999999999.98
+2,9999999999999999.99
+
+select a from longer where x = (select max(x) from longer)
+--
+a
+2
+
+select a from longer join (select min(x) as least from longer) on x = least
+--
+a
+1
 
 select 9007199254740993 // 1 as whole, 7.5 // 2 as half order by 1
 --
