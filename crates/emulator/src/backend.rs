@@ -90,6 +90,13 @@ impl Emulator {
         self.has_stalled.load(Relaxed)
     }
 
+    /// The driver gives nothing back while it compiles.
+    fn wait_for_loads(&self) {
+        while self.has_stalled() {
+            std::thread::park();
+        }
+    }
+
     /// Whether a kernel whose name starts so has run.
     pub fn has_run(&self, name: &str) -> bool {
         self.launched.lock().iter().any(|other| other.to_bytes().starts_with(name.as_bytes()))
@@ -154,6 +161,7 @@ impl Backend for Emulator {
     }
 
     unsafe fn free(&self, address: u64) {
+        self.wait_for_loads();
         let bytes = self.allocations.lock().remove(&address).expect("a live allocation");
         // SAFETY: `allocate` made it with this layout.
         unsafe { alloc::dealloc((address as usize - GUARD) as *mut u8, layout(bytes)) }
@@ -167,6 +175,7 @@ impl Backend for Emulator {
     }
 
     unsafe fn unpin(&self, _: *mut u8) {
+        self.wait_for_loads();
         assert!(!self.refuses_pinning, "what was never pinned is unpinned");
     }
 
@@ -235,7 +244,9 @@ impl Backend for Emulator {
         Ok(0)
     }
 
-    unsafe fn destroy_event(&self, _: usize) {}
+    unsafe fn destroy_event(&self, _: usize) {
+        self.wait_for_loads();
+    }
 
     unsafe fn record(&self, _: usize, _: Stream) -> Result<()> {
         Ok(())

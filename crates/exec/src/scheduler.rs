@@ -7,7 +7,7 @@ use std::time::Instant;
 use column::Result;
 use gpu::Device;
 
-use crate::cost::{Pace, Throughput};
+use crate::cost::{Pace, Selecting, Throughput};
 use crate::queue::OrderedQueue;
 use crate::threads::cannot_start;
 use crate::{Accelerator, Job, Monitor, Report, Target};
@@ -61,7 +61,7 @@ pub struct Demand {
     /// What keeps it from the GPU, if anything.
     pub cpu_only: Option<&'static str>,
     /// Whether it holds values to select from.
-    pub holds_values: bool,
+    pub selecting: Selecting,
     /// Whether it bounds its own outputs. If not, a thread that is far ahead waits to send.
     pub bounds_outputs: bool,
 }
@@ -105,12 +105,10 @@ impl<F: FnMut()> Drop for OnDrop<F> {
 impl<W: Work> Scheduler<W> {
     /// Starts the clock, and the GPU if the job has asked for it by name.
     pub fn new(job: &Job, work: W, demand: Demand) -> gpu::Result<Self> {
-        let Demand { size, is_dense, cpu_only, holds_values, bounds_outputs } = demand;
+        let Demand { size, is_dense, cpu_only, selecting, bounds_outputs } = demand;
         let threads = if is_dense { job.threads } else { job.threads_for(size) };
         let mut throughput = Throughput::new(size, threads, job.is_warm(), job.power);
-        if holds_values {
-            throughput.hold_values();
-        }
+        throughput.hold_values(selecting);
         let report = Report { threads, cpu_only, ..Report::default() };
         let scheduler = Self {
             work,

@@ -131,8 +131,9 @@ impl<T: Pod> Buffer<T> {
 
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
+        let address = self.address;
         // SAFETY: this is the address's last use.
-        unsafe { self.device.backend.free(self.address) };
+        self.device.release(move |backend| unsafe { backend.free(address) });
         self.device.refund(self.len * size_of::<T>());
     }
 }

@@ -99,6 +99,17 @@ impl Device {
         self.backend.stream_handle(Stream::Compute)
     }
 
+    /// Has the backend give something back. The driver answers no call while it compiles, so once a job
+    /// has stopped waiting for that, this does not wait either.
+    pub(crate) fn release(&self, release: impl FnOnce(&dyn Backend) + Send + 'static) {
+        if !self.patience.as_ref().is_some_and(Patience::has_ended) {
+            return release(&*self.backend);
+        }
+        let backend = self.backend.clone();
+        // Without a thread it stays taken until the process ends.
+        let _ = std::thread::Builder::new().spawn(move || release(&*backend));
+    }
+
     pub(crate) fn allocate(&self, bytes: usize) -> Result<u64> {
         let Budget { limit, used, peak } = &*self.budget;
         let spend = |used: usize| used.checked_add(bytes).filter(|total| total <= limit);
@@ -201,7 +212,8 @@ impl Event {
 
 impl Drop for Event {
     fn drop(&mut self) {
+        let handle = self.handle;
         // SAFETY: this is the handle's last use.
-        unsafe { self.device.backend.destroy_event(self.handle) }
+        self.device.release(move |backend| unsafe { backend.destroy_event(handle) });
     }
 }

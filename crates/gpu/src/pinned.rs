@@ -1,5 +1,7 @@
 //! Host memory that the GPU can copy to and from at the speed of the bus.
 
+use std::mem::ManuallyDrop;
+
 use memmap2::{MmapMut, MmapRaw};
 
 use crate::{Buffer, Device, Error, Result};
@@ -9,7 +11,7 @@ const HUGE_PAGE: usize = 2 << 20;
 
 /// One mapping: pinning it whole is several times faster than asking the driver for pinned memory.
 pub struct Pinned {
-    pub(crate) memory: MmapRaw,
+    pub(crate) memory: ManuallyDrop<MmapRaw>,
     pub(crate) device: Option<Device>,
     is_locked: bool,
 }
@@ -22,7 +24,7 @@ impl Pinned {
         #[cfg(target_os = "linux")]
         let _ = memory.advise(memmap2::Advice::HugePage);
         memory.iter_mut().step_by(PAGE).for_each(|byte| *byte = 1);
-        Ok(Self { memory: memory.into(), device: None, is_locked: false })
+        Ok(Self { memory: ManuallyDrop::new(memory.into()), device: None, is_locked: false })
     }
 
     /// Page-locks the memory for `device`. Where that is refused, as WSL 2 may do, it stays pageable,
@@ -54,9 +56,15 @@ impl Pinned {
 
 impl Drop for Pinned {
     fn drop(&mut self) {
-        if let Some(device) = self.device.as_ref().filter(|_| self.is_locked) {
+        // SAFETY: this is the field's last use.
+        let memory = unsafe { ManuallyDrop::take(&mut self.memory) };
+        let (Some(device), true) = (&self.device, self.is_locked) else { return };
+        // It must stay mapped if it is never unpinned.
+        let memory = ManuallyDrop::new(memory);
+        device.release(move |backend| {
             // SAFETY: `pin` registered this address.
-            unsafe { device.backend.unpin(self.memory.as_mut_ptr()) }
-        }
+            unsafe { backend.unpin(memory.as_mut_ptr()) };
+            drop(ManuallyDrop::into_inner(memory));
+        });
     }
 }

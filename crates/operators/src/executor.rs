@@ -3,7 +3,7 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use column::Result;
+use column::{DataError, Error, Result, quoted};
 use exec::{Interrupt, Job, Report, ThreadPool, thread_pool};
 use expr::Expr;
 use formats::input::Options;
@@ -85,7 +85,7 @@ impl<'a> Executor<'a> {
 
     /// Runs a plan.
     pub fn write(&self, plan: Plan, destination: Destination<'_>) -> Result<()> {
-        let own = plan.write(&(self.new_job)(), destination)?;
+        let own = plan.write(&(self.new_job)(), destination).map_err(without_line)?;
         self.report.lock().add(own);
         Ok(())
     }
@@ -149,5 +149,24 @@ impl<'a> Executor<'a> {
     /// The account of all plans.
     pub fn finish(self) -> Report {
         self.report.into_inner()
+    }
+}
+
+/// The place of a row between two operators is no line of any file, so a message names only its column.
+fn without_line(error: Error) -> Error {
+    match error {
+        Error::Data(DataError { file, column: Some((_, Some(name))), cause, .. })
+            if file == NAME =>
+        {
+            Error::data(
+                "the query",
+                None,
+                format!(
+                    "in the column {}, {cause}",
+                    quoted(name.trim_end_matches('\0').as_bytes())
+                ),
+            )
+        }
+        other => other,
     }
 }

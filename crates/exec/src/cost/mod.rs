@@ -13,7 +13,7 @@ mod throughput;
 
 pub use pace::Pace;
 pub use tasks::TaskSample;
-pub use throughput::{Reading, Throughput};
+pub use throughput::{Reading, Selecting, Throughput};
 
 /// Seconds from the decision until a cold GPU can be used, while the threads work on.
 const COLD_START: f64 = 0.22;

@@ -10,8 +10,6 @@ use super::Forecast;
 const WARM_SET_UP: f64 = 0.03;
 /// Bytes of text a second that the kernels take on a GPU of size 1.
 const KERNEL_RATE: f64 = 110e9;
-/// What selecting from held values adds to a job's time on the CPU.
-const SELECTING: f64 = 0.45;
 /// The least seconds of history that a rate is taken over. Later it is the second half of the job.
 const WINDOW: f64 = 0.006;
 /// For this many seconds threads start and fault pages in, so their rate may yet treble.
@@ -20,6 +18,29 @@ const WARMING: f64 = 0.025;
 const IDLE_WRITER: f64 = 0.05;
 /// Seconds that input of unknown length must keep the CPU busy before the GPU is woken.
 const PATIENCE: f64 = 0.5;
+
+/// What a job does with the values that it holds, if it holds any.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Selecting {
+    /// It holds none.
+    #[default]
+    Nothing,
+    /// It selects from all of them where they lie.
+    FromAll,
+    /// It first moves them into their groups.
+    ByGroup,
+}
+
+impl Selecting {
+    /// What that adds to a job's time on the CPU.
+    fn share(self) -> f64 {
+        match self {
+            Self::Nothing => 0.0,
+            Self::FromAll => 0.1,
+            Self::ByGroup => 0.45,
+        }
+    }
+}
 
 /// How far a job has come.
 #[derive(Debug, Clone, Copy, Default)]
@@ -41,20 +62,27 @@ pub struct Throughput {
     threads: usize,
     warm: bool,
     power: Power,
-    holds_values: bool,
+    selecting: Selecting,
     history: VecDeque<Reading>,
 }
 
 impl Throughput {
     /// A job of `total` bytes, if known, on `threads` threads. `warm` says that the GPU is open.
     pub fn new(total: Option<u64>, threads: usize, warm: bool, power: Power) -> Self {
-        Self { total, threads, warm, power, holds_values: false, history: VecDeque::new() }
+        Self {
+            total,
+            threads,
+            warm,
+            power,
+            selecting: Selecting::Nothing,
+            history: VecDeque::new(),
+        }
     }
 
-    /// Says that the job holds values to select from. Those that the threads hold while the GPU
+    /// Says whether the job holds values to select from. Those that the threads hold while the GPU
     /// starts must follow the others there, which costs as much as they gain.
-    pub fn hold_values(&mut self) {
-        self.holds_values = true;
+    pub fn hold_values(&mut self, selecting: Selecting) {
+        self.selecting = selecting;
     }
 
     /// Takes a reading, and says whether to wake the GPU now.
@@ -81,10 +109,10 @@ impl Throughput {
         // The threads that are not needed to feed the GPU go on as they were.
         let rate_with_gpu = gpu_rate + (1.0 - gpu_rate / feeding_rate) * rate;
         let forecast = Forecast {
-            cpu: left / rate * if self.holds_values { 1.0 + SELECTING } else { 1.0 },
+            cpu: left / rate * (1.0 + self.selecting.share()),
             gpu: left / rate_with_gpu,
             set_up: if self.warm { WARM_SET_UP } else { 0.0 },
-            has_head_start: !self.holds_values,
+            has_head_start: self.selecting == Selecting::Nothing,
         };
         forecast.pays(self.warm)
     }

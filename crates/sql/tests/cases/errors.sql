@@ -81,3 +81,7 @@ error: the query: line 1, column 1: `ROLLUP (item)` is not supported
 create view v as select 1; create or replace view v as from v; from v
 --
 error: the query: line 1, column 61: queries and views lie more than 128 deep, or a view reads itself
+
+select item + 1 from sales order by id
+--
+error: the query: in the column "item", "tea" is not a number, but the column is used as one; --null TEXT makes it a missing value, and --skip-bad leaves out such rows

@@ -6,6 +6,7 @@ mod feeder;
 use std::time::Instant;
 
 use column::{Batch, Fault, Rows};
+use exec::cost::Selecting;
 use exec::{Decoder, Demand, Finished, Flow, InputSlot, Job, Report, Scheduler, ThreadPool, Work};
 use formats::input::{Chunk, Failure, Place, Source, Taken};
 use parking_lot::Mutex;
@@ -87,7 +88,12 @@ pub fn scan<'a>(
         // The threads evaluate the expressions of packed rows.
         Feeding::Packed => plan.cpu_only(),
     };
-    let demand = Demand { cpu_only, holds_values: !plan.held.is_empty(), ..source.demand() };
+    let selecting = match (plan.held.is_empty(), plan.keys.is_empty()) {
+        (true, _) => Selecting::Nothing,
+        (false, true) => Selecting::FromAll,
+        (false, false) => Selecting::ByGroup,
+    };
+    let demand = Demand { cpu_only, selecting, ..source.demand() };
     let tally = Tally::new(plan).into();
     let work = Scan { job, plan, source, shards, pool, feeding, tally, failure: Mutex::default() };
 
