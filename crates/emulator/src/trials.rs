@@ -20,7 +20,13 @@ pub fn each_fault(mut body: impl FnMut(Device)) {
         let strikes = |&number: &u64| {
             let emulator = Arc::new(fault(number));
             body(Device::new(emulator.clone()));
-            assert_eq!(emulator.free_memory(), Ok(emulator.info().memory), "fault {number}");
+            // A job that ends before its GPU is ready leaves the freeing to other threads.
+            let all = Ok(emulator.info().memory);
+            let began = std::time::Instant::now();
+            while emulator.free_memory() != all && began.elapsed().as_secs() < 30 {
+                std::thread::sleep(std::time::Duration::from_millis(1));
+            }
+            assert_eq!(emulator.free_memory(), all, "fault {number}");
             emulator.has_failed()
         };
         assert!((0..).take_while(strikes).count() > 0, "the GPU was not used");
