@@ -15,6 +15,9 @@ use formats::output::Destination;
 use harness::{Case, Engine, Setup};
 use warpmill_sql::{Context, Session, Statement};
 
+/// Every file may use these.
+const SHARED_TABLES: &str = include_str!("cases/tables.sql");
+
 #[derive(Debug, Clone)]
 struct Script {
     text: String,
@@ -76,7 +79,8 @@ macro_rules! files {
     ($($name:ident,)*) => {$(
         #[test]
         fn $name() {
-            check(include_str!(concat!("cases/", stringify!($name), ".sql")));
+            let cases = include_str!(concat!("cases/", stringify!($name), ".sql"));
+            check(&format!("{SHARED_TABLES}\n{cases}"));
         }
     )*};
 }

@@ -86,6 +86,11 @@ impl Format {
     pub fn is_columnar(&self) -> bool {
         matches!(self, Self::Parquet(_) | Self::Arrow)
     }
+
+    /// Whether its values have types, so that a cell's spelling does not show.
+    pub fn is_typed(&self) -> bool {
+        self.is_columnar() || *self == Self::JsonLines
+    }
 }
 
 /// How Parquet's pages are compressed.

@@ -100,7 +100,7 @@ impl Writer {
 
     /// Whether columns must have types that hold for all rows.
     pub fn is_typed(&self) -> bool {
-        self.format.is_columnar() || self.format == Format::JsonLines
+        self.format.is_typed()
     }
 
     /// The columns that it writes, in order. Pieces then hold only those.

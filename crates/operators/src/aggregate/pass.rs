@@ -6,7 +6,7 @@ use column::{Error, Kind, Result, quoted};
 use exec::{Job, Report, Target, thread_pool};
 use expr::Catalog;
 use formats::input::{Options, Origin, Source};
-use formats::output::{Format, Style, Writer};
+use formats::output::{Style, Writer};
 use rayon::ThreadPool;
 
 use crate::Answer;
@@ -89,8 +89,7 @@ impl Gathered {
         let began = Instant::now();
         let mut source =
             Source::open(origins, query.options(options), job.tuning.vectors, job.threads)?;
-        let has_types = |format: &Format| format.is_columnar() || *format == Format::JsonLines;
-        let is_typed = style.is_none_or(|style| has_types(&style.format));
+        let is_typed = style.is_none_or(|style| style.format.is_typed());
         let (plan, outline) = plan(query, is_typed, &mut source, Hasher::new(job.tuning.collide))?;
         style.map(|style| Writer::new(style, &outline.names)).transpose()?;
         let is_sized_by_input = states.is_none() && !source.is_typed_input();

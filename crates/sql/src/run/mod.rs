@@ -11,7 +11,7 @@ use std::path::Path;
 
 use column::{Names, Result};
 use exec::{Interrupt, Job};
-use formats::output::{Destination, Format};
+use formats::output::Destination;
 use operators::{Executor, Table};
 
 use crate::node::{Id, Ids, Node, Operator, Query};
@@ -79,8 +79,7 @@ impl<'a> Runner<'a> {
     /// Runs a query, and writes its rows.
     pub fn write(mut self, mut query: Query, destination: Destination<'_>) -> Result<()> {
         self.prepare(&mut query)?;
-        let format = &destination.style().format;
-        if !format.is_columnar() && *format != Format::JsonLines {
+        if !destination.style().format.is_typed() {
             spelling::spell_outputs(&mut query);
         }
         let need = Need::ordered(query.columns.iter().map(|(_, id)| id.clone()));
