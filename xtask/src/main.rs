@@ -132,7 +132,7 @@ fn lint() -> Result<()> {
     }
     sources.push(root().join("crates/warpmill/tests/all/mock_driver.cpp"));
     sources.retain(|path| {
-        path.extension().is_some_and(|extension| extension != "ptx" && extension != "cubins")
+        path.extension().is_some_and(|extension| extension != "zst" && extension != "cubins")
     });
     run(tool("clang-format --dry-run --Werror").expect("a command").args(sources))?;
     for line in [

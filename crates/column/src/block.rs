@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow_array::{ArrayRef, UInt32Array};
 use fsm::Vectors;
 
-use crate::layout::{CONSTANT_COLUMN, ITEM_COLUMN, KIND_BAD, Slot};
+use crate::layout::{CONSTANT_COLUMN, ITEM_COLUMN, KIND_BAD, NO_SLOT, Slot};
 use crate::records::Records;
 use crate::{Batch, Cause, CellBuffer, Cells, Fault, Items, Kind, Number, Shape, Text, arrays};
 
@@ -163,6 +163,11 @@ impl<'a> Block<'a> {
 
     /// Notes a fault in a row's cell. `cause` is given the cell's text.
     pub fn report(&mut self, row: usize, slot: u32, cause: impl FnOnce(Vec<u8>) -> Cause) {
+        if slot == NO_SLOT {
+            let cause = cause(b"a constant".into());
+            let fault = Fault { offset: self.record(row).start, column: 0, cause };
+            return self.faults.push((self.rank(row), fault));
+        }
         let (index, column) = (self.rows[row], self.column(slot));
         let (column, text) = match (&self.items, self.body) {
             (Some((items, numbers)), _) if column >= ITEM_COLUMN => {

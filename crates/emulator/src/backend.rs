@@ -214,7 +214,8 @@ impl Backend for Emulator {
         }
         self.loaded.lock().insert(module.name);
         let entry = format!(".entry {name}(");
-        assert!(module.ptx.contains(&entry), "the PTX of {} has no {name}", module.name);
+        let has_entry = module.ptx().to_string_lossy().contains(&entry);
+        assert!(has_entry, "the PTX of {} has no {name}", module.name);
         let list = &raw const emulated_kernels;
         // SAFETY: the list is read no further than its null, and its entries are static.
         let mut kernels = (0..).map_while(|index| unsafe { list.add(index).read().as_ref() });

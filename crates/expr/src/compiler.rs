@@ -214,11 +214,18 @@ impl<'a> Compiler<'a> {
         Ok(Typed { program, kind: Kind::Text })
     }
 
-    /// An expression for a column whose type holds for all rows. Its floats are doubles.
-    pub fn stored(&mut self, expr: &Expr) -> Result<Typed> {
+    /// The type that holds an expression's values on all rows.
+    pub fn stored_kind(&mut self, expr: &Expr) -> Result<Kind> {
         self.whole_kinds = true;
-        let kind =
-            self.kind(expr).map(|kind| if kind == Kind::Number { Kind::Float } else { kind })?;
+        let kind = self.kind(expr);
+        self.whole_kinds = false;
+        kind.map(|kind| if kind == Kind::Number { Kind::Float } else { kind })
+    }
+
+    /// An expression for a column of that type. Its floats are doubles.
+    pub fn stored(&mut self, expr: &Expr) -> Result<Typed> {
+        let kind = self.stored_kind(expr)?;
+        self.whole_kinds = true;
         let program = self.program(|compiler| {
             let start = compiler.programs.instructions.len();
             compiler.emit(expr, kind)?;

@@ -180,8 +180,33 @@ impl Evaluator {
 
     /// The program's value on each row.
     pub fn run(&mut self, programs: &Programs, program: Span, block: &Block<'_>) -> &[Number] {
-        self.texts.clear();
         self.wide.start(false);
+        self.run_instructions(programs, program, block)
+    }
+
+    /// The same for a column of decimals, in which no result may become a double for its size.
+    pub fn run_exactly(
+        &mut self,
+        programs: &Programs,
+        program: Span,
+        block: &Block<'_>,
+    ) -> &[Number] {
+        let values = self.run(programs, program, block);
+        let doubles = values.iter().filter(|value| value.kind == KIND_DOUBLE).count();
+        if doubles == self.wide_rows.len() {
+            return self.values();
+        }
+        self.wide.start(true);
+        self.run_instructions(programs, program, block)
+    }
+
+    fn run_instructions(
+        &mut self,
+        programs: &Programs,
+        program: Span,
+        block: &Block<'_>,
+    ) -> &[Number] {
+        self.texts.clear();
         let mut height = 0;
         let mut rest = programs.program(program);
         while let [instruction, ..] = rest {

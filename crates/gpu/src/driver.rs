@@ -160,8 +160,8 @@ impl Driver {
         {
             return Ok(handle);
         }
-        assert!(module.ptx.ends_with('\0'));
-        cuda!(cuModuleLoadData(&mut handle, module.ptx.as_ptr().cast()))?;
+        let ptx = module.ptx();
+        cuda!(cuModuleLoadData(&mut handle, ptx.as_ptr().cast()))?;
         self.has_compiled.store(true, Relaxed);
         Ok(handle)
     }

@@ -4,6 +4,8 @@
 //! there follow its number, as 90 for `sm_90`, a length, and so many bytes of a cubin under zstd.
 //! Both numbers have 32 bits, and all are little-endian. `cargo xtask cubins` writes it.
 
+use std::ffi::CString;
+
 use twox_hash::XxHash64;
 
 /// The kernels that one source file compiles to.
@@ -11,8 +13,8 @@ use twox_hash::XxHash64;
 pub struct Module {
     /// A name that no other module has.
     pub name: &'static str,
-    /// The PTX text, with a closing zero byte.
-    pub ptx: &'static str,
+    /// Its PTX under zstd, which makes it a tenth as large.
+    pub compressed_ptx: &'static [u8],
     /// Its `.cubins` file, which may be empty or out of date.
     pub cubins: &'static [u8],
 }
@@ -23,10 +25,12 @@ macro_rules! module {
     ($name:literal) => {
         $crate::Module {
             name: $name,
-            ptx: concat!(
-                include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $name, ".ptx")),
-                "\0"
-            ),
+            compressed_ptx: include_bytes!(concat!(
+                env!("CARGO_MANIFEST_DIR"),
+                "/kernels/",
+                $name,
+                ".ptx.zst"
+            )),
             cubins: include_bytes!(concat!(
                 env!("CARGO_MANIFEST_DIR"),
                 "/kernels/",
@@ -38,11 +42,16 @@ macro_rules! module {
 }
 
 impl Module {
+    /// The text of its PTX.
+    pub fn ptx(&self) -> CString {
+        let text = zstd::decode_all(self.compressed_ptx).expect("the embedded PTX is whole");
+        CString::new(text).expect("PTX has no zero byte")
+    }
+
     /// The cubin for a GPU of this compute capability, if there is one that was made from this PTX.
     pub fn cubin(&self, (major, minor): (u32, u32)) -> Option<Vec<u8>> {
         let (hash, mut rest) = self.cubins.split_first_chunk()?;
-        let source = self.ptx.trim_end_matches('\0');
-        if u64::from_le_bytes(*hash) != XxHash64::oneshot(0, source.as_bytes()) {
+        if u64::from_le_bytes(*hash) != XxHash64::oneshot(0, self.ptx().as_bytes()) {
             return None;
         }
         loop {
@@ -76,7 +85,8 @@ mod tests {
             cubins.extend((cubin.len() as u32).to_le_bytes());
             cubins.extend(cubin);
         }
-        Module { name: "test", ptx: "today's PTX\0", cubins: cubins.leak() }
+        let compressed_ptx = zstd::encode_all(&b"today's PTX"[..], 1).unwrap().leak();
+        Module { name: "test", compressed_ptx, cubins: cubins.leak() }
     }
 
     #[test]

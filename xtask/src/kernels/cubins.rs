@@ -20,12 +20,17 @@ fn ptx_files() -> Result<Vec<PathBuf>> {
     for folder in super::folders()? {
         files.extend(files_in(&folder)?);
     }
-    files.retain(|path| path.extension().is_some_and(|extension| extension == "ptx"));
+    files.retain(|path| super::is_compressed(path));
     Ok(files)
 }
 
+/// `NAME.cubins` for `NAME.ptx.zst`.
+fn cubins_path(ptx: &Path) -> PathBuf {
+    ptx.with_extension("").with_extension("cubins")
+}
+
 fn hash_of(ptx: &Path) -> Result<[u8; 8]> {
-    Ok(XxHash64::oneshot(0, &fs::read(ptx)?).to_le_bytes())
+    Ok(XxHash64::oneshot(0, super::read(ptx)?.as_bytes()).to_le_bytes())
 }
 
 /// The PTX files whose cubins say that they were made from them, and the others.
@@ -33,7 +38,7 @@ fn current_and_stale() -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     let mut current = Vec::new();
     let mut stale = Vec::new();
     for ptx in ptx_files()? {
-        match fs::read(ptx.with_extension("cubins"))?.starts_with(&hash_of(&ptx)?) {
+        match fs::read(cubins_path(&ptx))?.starts_with(&hash_of(&ptx)?) {
             true => current.push(ptx),
             false => stale.push(ptx),
         }
@@ -61,8 +66,11 @@ fn assemble(assembler: &Path, ptx: &Path, architecture: u32) -> Result<Vec<u8>> 
 
 /// The contents of a PTX file's `.cubins`.
 fn cubins_of(assembler: &Path, ptx: &Path) -> Result<Vec<u8>> {
+    let folder = tempfile::tempdir()?;
+    let text = folder.path().join(ptx.file_stem().unwrap_or_default());
+    fs::write(&text, super::read(ptx)?)?;
     let section = |&architecture: &u32| {
-        let compressed = zstd::bulk::compress(&assemble(assembler, ptx, architecture)?, 19)?;
+        let compressed = zstd::bulk::compress(&assemble(assembler, &text, architecture)?, 19)?;
         let length = compressed.len() as u32;
         Ok([&architecture.to_le_bytes()[..], &length.to_le_bytes(), &compressed].concat())
     };
@@ -76,16 +84,14 @@ pub fn generate(check: bool) -> Result<()> {
     let assembler = python_packages("ptxas", &[PACKAGE])?.join("nvidia/cuda_nvcc/bin/ptxas");
     let (current, stale) = current_and_stale()?;
     if !check {
-        let write = |ptx: &PathBuf| {
-            Ok(fs::write(ptx.with_extension("cubins"), cubins_of(&assembler, ptx)?)?)
-        };
+        let write = |ptx: &PathBuf| Ok(fs::write(cubins_path(ptx), cubins_of(&assembler, ptx)?)?);
         return stale.par_iter().try_for_each(write);
     }
     for ptx in &stale {
         println!("{} has no machine code, so the driver will compile it", ptx.display());
     }
     current.par_iter().try_for_each(|ptx| {
-        let path = ptx.with_extension("cubins");
+        let path = cubins_path(ptx);
         let is_same = fs::read(&path)? == cubins_of(&assembler, ptx)?;
         ensure!(
             is_same,

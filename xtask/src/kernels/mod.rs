@@ -1,4 +1,4 @@
-//! Generates the committed files that derive from `crates/*/kernels/`: a PTX file beside each
+//! Generates the committed files that derive from `crates/*/kernels/`: compressed PTX beside each
 //! `.cu` file, and a `layout.rs` from each `layout.h`.
 
 pub mod cubins;
@@ -39,8 +39,8 @@ pub fn generate(check: bool) -> Result<()> {
     let compiler = nvrtc::Compiler::install()?;
     let mut stale = Vec::new();
     let mut keep = |path: PathBuf, text: String| -> Result<()> {
-        if fs::read_to_string(&path).ok().as_ref() != Some(&text) {
-            if check { stale.push(path) } else { fs::write(path, text)? }
+        if read(&path).ok().as_ref() != Some(&text) {
+            if check { stale.push(path) } else { write(&path, &text)? }
         }
         Ok(())
     };
@@ -51,7 +51,7 @@ pub fn generate(check: bool) -> Result<()> {
             let context = || format!("in {}", source.display());
             if name.ends_with(".cu") {
                 let ptx = compiler.compile(name, &read(&source)?, &includes);
-                keep(source.with_extension("ptx"), banner(name) + &ptx.with_context(context)?)?;
+                keep(source.with_extension("ptx.zst"), banner(name) + &ptx.with_context(context)?)?;
                 // A new module must build before it has any machine code.
                 if !source.with_extension("cubins").exists() {
                     keep(source.with_extension("cubins"), String::new())?;
@@ -67,8 +67,19 @@ pub fn generate(check: bool) -> Result<()> {
     Ok(())
 }
 
+fn is_compressed(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "zst")
+}
+
 fn read(path: &Path) -> Result<String> {
-    Ok(fs::read_to_string(path)?)
+    let bytes = fs::read(path)?;
+    Ok(String::from_utf8(if is_compressed(path) { zstd::decode_all(&bytes[..])? } else { bytes })?)
+}
+
+fn write(path: &Path, text: &str) -> Result<()> {
+    let bytes =
+        if is_compressed(path) { zstd::encode_all(text.as_bytes(), 19)? } else { text.into() };
+    Ok(fs::write(path, bytes)?)
 }
 
 fn banner(source: &str) -> String {

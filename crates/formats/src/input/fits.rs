@@ -111,6 +111,11 @@ impl Fits {
             && self.decimal_places().is_some()
     }
 
+    /// Whether a double could round some value, whole or not.
+    pub fn is_wide(&self) -> bool {
+        self.is_rounded || self.whole_digits > SHORT_DIGITS
+    }
+
     /// Whether no later cell can change its type.
     pub fn is_text(&self) -> bool {
         self.kinds == 0

@@ -63,6 +63,7 @@ pub use options::Options;
 pub use raw::{Raw, RawChunk};
 pub use sharing::{Portion, Scope, Sharing, Surveys};
 pub use source::{Source, Taken};
+pub use types::Precision;
 
 use arrow_array::RecordBatch;
 use arrow_schema::{Fields, SchemaRef};

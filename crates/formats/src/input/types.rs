@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use arrow_schema::DataType;
+use column::arrays::{CARRIED, value_type};
 use column::{Cell, CellBuffer, Kind, MOST_DIGITS, Result, Rows, Shape, quoted};
 use expr::layout::*;
 use expr::{Catalog, Programs, Walker};
@@ -27,6 +28,33 @@ pub(super) struct Knowledge {
     /// The columns whose keys have a point in place of a decimal comma.
     pub(super) respelled_keys: HashSet<usize>,
     survey_time: Duration,
+}
+
+/// The digits of a column of integers or decimals.
+#[derive(Debug, Clone, Copy)]
+pub struct Precision {
+    /// The most that follow the point.
+    pub places: u32,
+    /// Whether a double could round a value.
+    pub is_wide: bool,
+}
+
+impl Precision {
+    fn of_type(data_type: &DataType) -> Option<Self> {
+        /// A double keeps every decimal of so many digits.
+        const DOUBLE_DIGITS: u8 = 15;
+        match *data_type {
+            DataType::Decimal32(digits, places)
+            | DataType::Decimal64(digits, places)
+            | DataType::Decimal128(digits, places) => {
+                Some(Self { places: places.max(0) as u32, is_wide: digits > DOUBLE_DIGITS })
+            }
+            ref other if other.is_integer() => {
+                Some(Self { places: 0, is_wide: *other == DataType::UInt64 })
+            }
+            _ => None,
+        }
+    }
 }
 
 /// One thread's look at some columns.
@@ -193,6 +221,24 @@ impl Source {
             return None;
         }
         Some(DataType::Decimal128(MOST_DIGITS as u8, fits.decimal_places()? as i8))
+    }
+
+    /// The digits of a column, if all its values are integers or decimals.
+    pub fn precision(&self, column: usize) -> Result<Option<Precision>> {
+        if let Some(field) = self.field(column) {
+            // A carried decimal stands for a text file's float.
+            let is_float = field.metadata().contains_key(CARRIED);
+            let own = Precision::of_type(value_type(field.data_type()));
+            return Ok(own.map(|own| Precision { is_wide: own.is_wide && !is_float, ..own }));
+        }
+        if self.given_kind(column).is_some() {
+            let of_kind =
+                (self.given_kind(column) == Some(Kind::Integer)).then_some(DataType::Int64);
+            return Ok(self.stored_type(column).or(of_kind).as_ref().and_then(Precision::of_type));
+        }
+        self.survey_for_text(&[column])?;
+        let fits = self.best_known(column);
+        Ok(fits.decimal_places().map(|places| Precision { places, is_wide: fits.is_wide() }))
     }
 
     /// Whether a column is known to have a cell that is not empty.

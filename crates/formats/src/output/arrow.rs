@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_array::*;
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::{DataType, TimeUnit};
-use column::{Exact, Kind, MOST_DIGITS, Number, Value};
+use column::{Exact, Kind, MOST_DIGITS, Number, Value, Wide};
 use expr::layout::{DAY_MICROS, KIND_MISSING};
 use rayon::prelude::*;
 
@@ -86,7 +86,7 @@ fn decimal(value: &Value<'_>) -> Option<(i128, u32)> {
 /// Its digits with so many places, if they then fit.
 fn scaled(value: &Value<'_>, places: u32) -> Option<i128> {
     let (digits, own) = decimal(value)?;
-    let scaled = digits.checked_mul(10i128.checked_pow(places - own)?)?;
+    let scaled = Wide { digits, places: own }.scaled(places)?;
     (scaled.unsigned_abs() < 10u128.pow(MOST_DIGITS)).then_some(scaled)
 }
 
@@ -152,7 +152,10 @@ pub(super) fn array_from(
     (kind, data_type): &(Kind, DataType),
     places: Option<u32>,
 ) -> ArrayRef {
-    let values = range.map(|row| rows.value(row, column));
+    let values = range.map(|row| match (rows.value(row, column), places) {
+        (Value::Number(number), Some(places)) => Value::Number(number.round(places as i32)),
+        (value, _) => value,
+    });
     if let DataType::Decimal128(_, places) = *data_type {
         let digits = values.map(|value| scaled(&value, places as u32));
         return Arc::new(Decimal128Array::from_iter(digits).with_data_type(data_type.clone()));
@@ -170,9 +173,7 @@ pub(super) fn array_from(
                 built.push_values(&[Number::integer(wide(&value).unwrap_or(0) as i64)])
             }
             Value::Number(number) => {
-                let rounded =
-                    places.iter().fold(number, |number, &places| number.round(places as i32));
-                built.push_values(&[Number::integer(rounded.to_f64().to_bits() as i64)]);
+                built.push_values(&[Number::integer(number.to_f64().to_bits() as i64)]);
             }
         }
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow_array::ArrayRef;
 use arrow_schema::{FieldRef, Schema};
 use column::text::append;
-use column::{Cell, Cells, Exact, Kind, Number, Value, parse_short_decimals};
+use column::{Cell, Cells, Exact, Kind, Number, Value, Wide, parse_short_decimals};
 use expr::layout::{KIND_DOUBLE, KIND_MISSING};
 
 use super::arrays::{Batch, size_of_values};
@@ -50,6 +50,8 @@ pub struct Column {
     pub kinds: Vec<u8>,
     /// The rows whose text is empty and yet not missing, in order. CSV has none.
     pub(super) empty_texts: Vec<u32>,
+    /// The rows whose bits are only the nearest double to a decimal, in order, each with that decimal.
+    pub(super) wide: Vec<(usize, Wide)>,
     pub(super) arrays: Vec<ArrayRef>,
     /// The size of the arrays' values.
     array_bytes: usize,
@@ -66,6 +68,7 @@ impl Column {
             bits: Vec::new(),
             kinds: Vec::new(),
             empty_texts: Vec::new(),
+            wide: Vec::new(),
             arrays: Vec::new(),
             array_bytes: 0,
         }
@@ -122,6 +125,7 @@ impl Column {
         self.bits.truncate(rows);
         self.kinds.truncate(rows);
         self.empty_texts.truncate(self.empty_texts.partition_point(|&row| (row as usize) < rows));
+        self.wide.retain(|(row, _)| *row < rows);
         if self.arrays.iter().map(|array| array.len()).sum::<usize>() > rows {
             self.arrays = self.arrays_of(0..rows);
             self.array_bytes = self.arrays.iter().map(|array| size_of_values(array)).sum();
@@ -142,7 +146,9 @@ impl Column {
             }
         } else {
             slice.bits = self.bits[rows.clone()].into();
-            slice.kinds = self.kinds[rows].into();
+            slice.kinds = self.kinds[rows.clone()].into();
+            let wide = self.wide.iter().filter(|(row, _)| rows.contains(row));
+            slice.wide = wide.map(|&(row, wide)| (row - rows.start, wide)).collect();
         }
         slice
     }
@@ -233,6 +239,14 @@ impl Column {
         self.kinds.extend(values.iter().map(|value| value.kind.min(KIND_MISSING) as u8));
     }
 
+    /// The same, where some rows have these decimals in place of their values.
+    #[inline(always)]
+    pub fn push_wide(&mut self, values: &[Number], wide: &[(usize, Wide)]) {
+        let first_row = self.bits.len();
+        self.wide.extend(wide.iter().map(|&(row, wide)| (first_row + row, wide)));
+        self.push_values(values);
+    }
+
     /// One row's text.
     #[inline(always)]
     pub fn text(&self, row: usize) -> &[u8] {
@@ -264,6 +278,13 @@ impl Column {
                 return Value::Missing;
             }
             return Value::Text(String::from_utf8_lossy(text));
+        }
+        if let Ok(at) = self.wide.binary_search_by_key(&row, |(row, _)| *row) {
+            let Wide { digits, places } = self.wide[at].1;
+            return Value::Number(match self.kind {
+                Kind::Float => Exact::Decimal(digits.into(), places),
+                _ => self.wide[at].1.into(),
+            });
         }
         match (self.number(row), self.kind) {
             (number, _) if !number.is_present() => Value::Missing,
@@ -308,6 +329,7 @@ impl Piece {
                 bits: room(&column.bits),
                 kinds: room(&column.kinds),
                 empty_texts: Vec::new(),
+                wide: Vec::new(),
                 arrays: Vec::new(),
                 array_bytes: 0,
             }

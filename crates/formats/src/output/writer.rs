@@ -232,6 +232,7 @@ impl Writer {
                         out.extend_from_slice(b"\"\"");
                     } else if column.kind != Kind::Text
                         && !self.rounded[at]
+                        && column.wide.is_empty()
                         && column.number(row).is_present()
                     {
                         cells.write_figure(column.kind, out, |out| {

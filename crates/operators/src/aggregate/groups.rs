@@ -161,8 +161,10 @@ impl Groups {
     /// Asks for the cache lines of an entry.
     #[inline(always)]
     pub fn prefetch_entry(&self, group: u32) {
+        const LINE_WORDS: usize = 8;
         let entry = self.entry(group);
-        [0, self.stride / 2, self.stride - 1].into_iter().for_each(|word| prefetch(&entry[word]));
+        entry.iter().step_by(LINE_WORDS).for_each(prefetch);
+        prefetch(&entry[self.stride - 1]);
     }
 
     /// Asks for the cache lines of a long key.

@@ -99,7 +99,7 @@ impl Unsent<'_> {
             if let Some(field) = &column.field {
                 let slot = programs.first_slot(output.program);
                 let array = if is_cast {
-                    block.report_bad(self.evaluator.run(programs, output.program, block));
+                    block.report_bad(self.evaluator.run_exactly(programs, output.program, block));
                     arrays::cast(block, slot, &self.evaluator, field.data_type())
                 } else {
                     arrays::kept(block, slot, field.data_type())
@@ -119,7 +119,7 @@ impl Unsent<'_> {
                     block.report_bad(self.evaluator.run(programs, output.program, block));
                     match output.kind {
                         Kind::Text => column.push_texts(self.evaluator.texts()),
-                        _ => column.push_values(self.evaluator.values()),
+                        _ => column.push_wide(self.evaluator.values(), self.evaluator.wide_rows()),
                     }
                 }
             }

@@ -7,6 +7,7 @@ mod arrays;
 pub mod cpu;
 pub mod gpu;
 mod layout;
+mod precision;
 mod projection;
 mod stream;
 

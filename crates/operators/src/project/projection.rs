@@ -9,7 +9,7 @@ use expr::{Catalog, Compiler, Expr, Programs, Typed};
 use formats::input::Source;
 use formats::output::{OutputType, Piece, Prepared, Style, Writer};
 
-use super::arrays;
+use super::{arrays, precision};
 use crate::table::is_carried;
 
 /// What the devices do with each row.
@@ -152,9 +152,10 @@ impl Outputs {
         let mut types = Vec::new();
         let mut is_cast = Vec::new();
         for Output { expr, treatment, .. } in &outputs {
-            let cast = match treatment {
-                Treatment::Stored => {
-                    column_of(expr, source).and_then(|column| source.stored_type(column))
+            let cast = match (treatment, column_of(expr, source)) {
+                (Treatment::Stored, Some(column)) => source.stored_type(column),
+                (Treatment::Stored, None) if compiler.stored_kind(expr)? == Kind::Float => {
+                    precision::decimal_type(expr, source)?
                 }
                 _ => None,
             };

@@ -165,3 +165,37 @@ h,m,r,z
 select length(string_split('a,b', ','))
 --
 error: length() counts characters, and not the items of a list; x::text is its text
+
+-- table ledger
+id,amount
+12345678901234567890123,12345678901234567890.12
+12345678901234567890124,9000000000000000.01
+,0.5
+
+-- Computed numbers keep all their digits, in the output and between operators.
+select coalesce(id, 0) as id, amount + 1 as more from ledger
+--
+id,more
+12345678901234567890123,12345678901234567891.12
+12345678901234567890124,9000000000000001.01
+0,1.5
+
+select count(*) as n from (select distinct coalesce(id, 0) from ledger)
+--
+n
+3
+
+select id - 1 as id, amount * 1000 as cents from ledger order by 1 desc limit 1
+--
+id,cents
+12345678901234567890123,9000000000000000010.00
+
+select count(*) as n from ledger a join ledger b on a.id + 1 = b.id + 0
+--
+n
+1
+
+select s from (select sum(amount) as s from ledger) join (select 1) on true
+--
+s
+12354678901234567890.63

@@ -10,6 +10,7 @@ mod values;
 use column::{Kind, Names, Result, Value};
 use exec::Report;
 use expr::Catalog;
+use expr::layout::PUSH_INPUT;
 use formats::input::{Reading, Source};
 use formats::output::Rows;
 use rayon::ThreadPool;
@@ -74,6 +75,28 @@ impl Grouped {
         let GroupValue::Key(key, _) = self.outline.columns[column] else { return None };
         Some((key, self.keys[key].typed()?))
     }
+
+    /// In SQL, a value that comes from the input's must still equal that, and differ from the others.
+    fn keeps_digits_of(&self, value: GroupValue) -> bool {
+        let Totals { plan, wide, .. } = &self.totals;
+        match value {
+            GroupValue::Key(..) => self.outline.is_by_value,
+            GroupValue::Aggregate(Function::Min | Function::Max, ..)
+                if self.outline.is_intermediate =>
+            {
+                true
+            }
+            GroupValue::Aggregate(_, measure, _) => {
+                self.outline.is_by_value && wide[plan.measures[measure].x as usize]
+            }
+            GroupValue::Computed(typed) => {
+                let steps = plan.group_programs.program(typed.program).iter();
+                let mut inputs = steps.filter(|step| step.operation == PUSH_INPUT);
+                inputs.any(|input| self.keeps_digits_of(plan.inputs[input.slot as usize]))
+            }
+            _ => false,
+        }
+    }
 }
 
 impl Rows for Grouped {
@@ -107,15 +130,8 @@ impl Rows for Grouped {
         self.typed_key(column).is_none_or(|(_, reading)| reading.kind != Kind::Float)
     }
 
-    /// In SQL, a value that is one of the input's must still equal that, and differ from the others.
     fn keeps_digits(&self, column: usize) -> bool {
-        match self.outline.columns[column] {
-            GroupValue::Key(..) => self.outline.is_by_value,
-            GroupValue::Aggregate(Function::Min | Function::Max, ..) => {
-                self.outline.is_intermediate
-            }
-            _ => false,
-        }
+        self.keeps_digits_of(self.outline.columns[column])
     }
 
     fn prefetch(&self, row: usize) {
