@@ -95,6 +95,12 @@ class Suite:
         done = subprocess.run(command, capture_output=True, check=False)
         if done.returncode != 0:
             return done.stderr.decode().strip()
+        # With a budget far below the size of the tables, every operator spills.
+        files = (self.folder / "csv").iterdir()
+        memory = sum(path.stat().st_size for path in files) // 8
+        spilled = subprocess.run([*command, f"--memory={memory}"], capture_output=True, check=False)
+        if spilled.stdout != done.stdout:
+            return f"--memory {memory} gives other bytes. {spilled.stderr.decode().strip()}"
         table = pyarrow.ipc.open_file(done.stdout).read_all()
         ours = list(zip(*(column.to_pylist() for column in table.columns), strict=True))
         return difference(ours, theirs, case.is_ordered)

@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use exec::Tuning;
 use formats::input::{Options, Origin};
-use formats::output::{Destination, Format, Style, write_rows};
+use formats::output::{Destination, Format, Style};
 use gpu::primitives::{Key, Scan, Sort};
 use gpu::{Buffer, Device, Feed};
 use operators::aggregate::Query;
@@ -34,11 +34,7 @@ pub fn resident(bench: &Bench) -> Result<()> {
             resident::time_aggregate(&device, &query, input, &Tuning::default())?;
 
         let mut text = Vec::new();
-        write_rows(
-            &*answer.rows,
-            &answer.pool,
-            Destination::Bytes(&mut text, &Style::new(Format::Delimited(b','))),
-        )?;
+        answer.write(Destination::Bytes(&mut text, &Style::new(Format::Delimited(b','))))?;
         ensure!(text == question.ours("cpu")?.output()?.stdout, "the kernels and the CPU differ");
         let rate = question.file.metadata()?.len() as f64 / 1e9 / elapsed.as_secs_f64();
         println!("  {:14} {rate:6.0} GB/s", format!("{workload:?}"));

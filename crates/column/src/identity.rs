@@ -9,8 +9,8 @@ use crate::{Exact, Number};
 pub struct Identity {
     /// The word by which it is ranked.
     pub word: i64,
-    /// By how much it exceeds what its double stands for, in the last place of [`digits_of`].
-    excess: i64,
+    /// By how much it exceeds what its double stands for, in the last place of `digits_of`.
+    pub excess: i64,
 }
 
 /// What a double from 0.001 to 2^63 in size stands for, as digits and their places: itself from

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use column::Vectors;
 use gpu::{Device, Power};
 
+use crate::Memory;
+
 /// Opens the GPU that a job may use.
 pub type Opener = Arc<dyn Fn() -> gpu::Result<Device> + Send + Sync>;
 
@@ -86,6 +88,8 @@ pub struct Job {
     pub target: Target,
     /// How many threads work.
     pub threads: usize,
+    /// How much of the host's memory it may use.
+    pub memory: Memory,
     /// The most GPU memory that it may allocate.
     pub gpu_memory: Option<usize>,
     /// What is known of its GPU before the job uses it.
@@ -103,6 +107,7 @@ impl Job {
         Self {
             target: Target::Cpu,
             threads,
+            memory: Memory::unlimited(),
             gpu_memory: None,
             power: Power::USUAL,
             progress: None,

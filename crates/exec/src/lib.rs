@@ -2,7 +2,8 @@
 //!
 //! A [`Job`] is the resources that a job may use. The [`Scheduler`] runs any [`Work`] on them: its
 //! threads take steps, its `queue` keeps their outputs in order, and its [`Accelerator`] starts the
-//! GPU once the [`cost`] model says that this pays. A [`Report`] tells how it went.
+//! GPU once the [`cost`] model says that this pays. A [`Report`] tells how it went. What does not
+//! fit its [`Memory`] goes to temporary files.
 //!
 //! Three kinds of work are here. A [`Stage`] takes the chunks of an input. A [`TaskQueue`] takes the
 //! tasks that its owner pushes, and [`map_in_order`] a count of tasks that is known beforehand.
@@ -11,6 +12,7 @@ mod accelerator;
 pub mod cost;
 mod interrupt;
 mod job;
+mod memory;
 mod monitor;
 mod queue;
 mod report;
@@ -23,6 +25,7 @@ mod threads;
 pub use accelerator::Accelerator;
 pub use interrupt::Interrupt;
 pub use job::{Job, Opener, Progress, Target, Tuning};
+pub use memory::{Extent, Memory};
 pub use monitor::Monitor;
 pub use report::Report;
 pub use scheduler::{Demand, Finished, Flow, Scheduler, Work};

@@ -33,6 +33,8 @@ pub struct Report {
     pub gpu_memory: usize,
     /// How often the GPU's groups were moved to the host to make room.
     pub spills: u64,
+    /// How many bytes went to temporary files.
+    pub temporary_bytes: u64,
     /// How long each phase took. Those of the GPU lie within the scan.
     pub phases: Vec<(&'static str, Duration)>,
 }
@@ -68,6 +70,7 @@ impl Report {
         self.gpu_blocks += later.gpu_blocks;
         self.resident_bytes += later.resident_bytes;
         self.spills += later.spills;
+        self.temporary_bytes += later.temporary_bytes;
     }
 
     /// Lines that tell the dialect, each device's share of the work and each phase's time.
@@ -114,6 +117,9 @@ impl Report {
             (None, None, Some(cause)) => format!("gpu: not used; {cause} runs only on the CPU"),
             (None, None, None) => "gpu: not used".into(),
         });
+        if self.temporary_bytes > 0 {
+            lines.push(format!("temporary files: {} bytes", self.temporary_bytes));
+        }
         let phases = self.phases.iter().filter(|(_, time)| !time.is_zero());
         lines.extend(phases.map(|(name, time)| format!("{name}: {:.3} s", time.as_secs_f64())));
         lines

@@ -1,16 +1,18 @@
-//! Runs the plans of one statement, collects their tables, and keeps an account of all that.
+//! Runs the plans of one statement, collects their rows, and keeps an account of all that.
 
 use std::io;
 use std::time::{Duration, Instant};
 
+use arrow_array::RecordBatch;
 use column::{DataError, Error, Result, quoted};
-use exec::{Interrupt, Job, Report, ThreadPool, thread_pool};
+use exec::{Interrupt, Job, Memory, Report, ThreadPool, thread_pool};
 use expr::Expr;
 use formats::input::Options;
 use formats::output::Destination;
 use parking_lot::Mutex;
 
-use crate::table::{Collector, Column, NAME, Table, Thin};
+use crate::relation::{Collector, Relation, Thin};
+use crate::table::{Column, NAME, Table};
 use crate::{Plan, rows};
 
 /// What one operator did.
@@ -32,6 +34,8 @@ pub struct Executor<'a> {
     new_job: &'a (dyn Fn() -> Job + Sync),
     pool: ThreadPool,
     pub(crate) wave_rows: usize,
+    /// The budget of all its operators.
+    pub memory: Memory,
     /// What ends the statement early.
     pub interrupt: Interrupt,
     report: Mutex<Report>,
@@ -46,6 +50,7 @@ impl<'a> Executor<'a> {
             new_job,
             pool: thread_pool(job.threads)?,
             wave_rows: job.tuning.wave_rows,
+            memory: job.memory,
             interrupt,
             report: Mutex::default(),
             steps: Mutex::default(),
@@ -61,8 +66,8 @@ impl<'a> Executor<'a> {
     pub fn step(
         &self,
         name: &str,
-        operator: impl FnOnce() -> Result<Table> + Send,
-    ) -> Result<Table> {
+        operator: impl FnOnce() -> Result<Relation> + Send,
+    ) -> Result<Relation> {
         self.interrupt.check()?;
         let began = Instant::now();
         let gpu_bytes = self.report.lock().gpu_bytes;
@@ -77,68 +82,110 @@ impl<'a> Executor<'a> {
         Ok(table)
     }
 
-    /// The plan that reads a table in memory.
-    pub fn read(&self, table: &Table) -> Plan {
+    /// The plan that reads a relation.
+    pub fn read(&self, relation: &Relation) -> Plan {
         let options = Options { interrupt: self.interrupt.clone(), ..Options::default() };
-        Plan::Read(vec![table.origin(NAME)], options)
+        Plan::Read(vec![relation.origin(NAME)], options)
     }
 
     /// Runs a plan.
     pub fn write(&self, plan: Plan, destination: Destination<'_>) -> Result<()> {
-        let own = plan.write(&(self.new_job)(), destination).map_err(without_line)?;
+        let job = Job { memory: self.memory.clone(), ..(self.new_job)() };
+        let own = plan.write(&job, destination).map_err(without_line)?;
         self.report.lock().add(own);
         Ok(())
     }
 
-    /// Runs a plan into a table. `is_stated` tells the columns that have a file's own type.
-    pub fn collect(&self, plan: Plan, is_stated: impl Fn(&str) -> bool + Sync) -> Result<Table> {
-        self.collect_thinned(plan, &is_stated, None)
-    }
-
-    /// The same for a caller that keeps few rows. Any that `thin` does not pick among those so far may
-    /// be left out, so that they take no memory.
-    pub fn collect_thinned(
+    /// Runs a plan, and keeps its rows. `is_stated` tells the columns that have a file's own type. Any
+    /// rows that `thin` does not pick among those so far may be left out.
+    pub fn collect(
         &self,
         plan: Plan,
         is_stated: &(dyn Fn(&str) -> bool + Sync),
         thin: Option<Thin<'_>>,
-    ) -> Result<Table> {
-        let collected = plan.optimistically(|plan| {
-            let mut collector = Collector::new(is_stated, thin, self.wave_rows);
+    ) -> Result<Relation> {
+        self.collect_within(&self.memory, plan, is_stated, thin)
+    }
+
+    /// The same for a result that is no larger than a table in memory.
+    pub(crate) fn collect_table(&self, plan: Plan, is_stated: bool) -> Result<Table> {
+        let all = self.collect_within(&Memory::unlimited(), plan, &|_| is_stated, None)?;
+        all.load(0..all.rows)
+    }
+
+    fn collect_within(
+        &self,
+        memory: &Memory,
+        plan: Plan,
+        is_stated: &(dyn Fn(&str) -> bool + Sync),
+        thin: Option<Thin<'_>>,
+    ) -> Result<Relation> {
+        let start = |first: &RecordBatch| {
+            let fields = first.schema_ref().fields().clone();
+            let is_stated = fields.iter().map(|field| is_stated(field.name())).collect();
+            let mut collector = Collector::new(fields, is_stated, memory);
+            thin.into_iter().for_each(|thin| collector.thin_by(thin, self.wave_rows));
+            collector
+        };
+        let attempt = |plan| {
+            let mut collector = None;
             let mut failure = None;
             let mut keep = |batch| {
-                collector.push(batch).map_err(|error| {
+                collector.get_or_insert_with(|| start(&batch)).push(batch).map_err(|error| {
                     failure = Some(error);
                     io::Error::from(io::ErrorKind::Other)
                 })
             };
             let outcome = self.write(plan, Destination::Batches(&mut keep));
-            match failure {
-                Some(error) => Err(error),
-                None => outcome.map(|()| collector),
-            }
-        })?;
-        self.pool.install(|| collected.table())
+            failure.map_or(outcome, Err)?;
+            collector.expect("a plan gives at least its schema").finish()
+        };
+        self.pool.install(|| plan.optimistically(attempt))
     }
 
     /// The values of expressions on each row of a table.
     pub fn evaluate(&self, table: &Table, exprs: &[&Expr]) -> Result<Vec<Column>> {
-        let own = |expr: &Expr| match expr {
-            Expr::Column(name) => table.column(name).cloned(),
-            _ => None,
-        };
-        let computed = exprs.iter().enumerate().filter(|(_, expr)| own(expr).is_none());
-        let columns = Vec::from_iter(
-            computed.map(|(at, &expr)| (format!("#{at}"), table.without_guesses(expr))),
-        );
-        let mut results = Vec::new();
-        if !columns.is_empty() {
-            let parsed = rows::Parsed { columns, is_intermediate: true, ..rows::Parsed::default() };
-            let query = rows::Query { parsed: Some(parsed), ..rows::Query::default() };
-            results = self.collect(self.read(table).rows(query), |_| false)?.columns;
+        let mut exprs = Vec::from_iter(exprs.iter().copied().cloned());
+        let all =
+            self.compute_within(&Memory::unlimited(), table.clone().into(), &mut exprs, "#value ")?;
+        let all = all.load(0..table.rows)?;
+        let column = |expr: &Expr| all.column(name_of(expr)).expect("each was computed").clone();
+        Ok(exprs.iter().map(column).collect())
+    }
+
+    /// A relation with a column for each of these expressions that is not one already. Each then names
+    /// its column. The new names start with the `prefix`.
+    pub fn compute<'e>(
+        &self,
+        relation: Relation,
+        exprs: impl IntoIterator<Item = &'e mut Expr>,
+        prefix: &str,
+    ) -> Result<Relation> {
+        self.compute_within(&self.memory, relation, exprs, prefix)
+    }
+
+    fn compute_within<'e>(
+        &self,
+        memory: &Memory,
+        relation: Relation,
+        exprs: impl IntoIterator<Item = &'e mut Expr>,
+        prefix: &str,
+    ) -> Result<Relation> {
+        let header = relation.header();
+        let mut columns = Vec::new();
+        for expr in exprs.into_iter().filter(|expr| !matches!(expr, Expr::Column(_))) {
+            let name = format!("{prefix}{}", columns.len());
+            columns.push((name.clone(), header.without_guesses(expr)));
+            *expr = Expr::Column(name);
         }
-        let mut results = results.into_iter();
-        Ok(exprs.iter().filter_map(|expr| own(expr).or_else(|| results.next())).collect())
+        if columns.is_empty() {
+            return Ok(relation);
+        }
+        let parsed = rows::Parsed { columns, is_intermediate: true, ..rows::Parsed::default() };
+        let query = rows::Query { parsed: Some(parsed), ..rows::Query::default() };
+        let computed =
+            self.collect_within(memory, self.read(&relation).rows(query), &|_| false, None)?;
+        Ok(relation.beside(computed))
     }
 
     /// The steps so far, in the order in which they ended.
@@ -148,8 +195,14 @@ impl<'a> Executor<'a> {
 
     /// The account of all plans.
     pub fn finish(self) -> Report {
-        self.report.into_inner()
+        Report { temporary_bytes: self.memory.written(), ..self.report.into_inner() }
     }
+}
+
+/// The column that an expression is, after [`Executor::compute`].
+pub fn name_of(expr: &Expr) -> &str {
+    let Expr::Column(name) = expr else { unreachable!("it was computed") };
+    name
 }
 
 /// The place of a row between two operators is no line of any file, so a message names only its column.

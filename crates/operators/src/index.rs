@@ -50,7 +50,7 @@ fn hash_of(keys: &[Key], row: u32, hasher: &RandomState) -> u32 {
 }
 
 /// The long hashes of consecutive rows. A key at a time is much faster than a row at a time.
-fn hashes_of(keys: &[Key], rows: Range<usize>, hasher: &RandomState) -> Vec<u64> {
+pub fn hashes_of(keys: &[Key], rows: Range<usize>, hasher: &RandomState) -> Vec<u64> {
     let mut hashes = vec![0; rows.len()];
     for key in keys {
         key.hash_all(rows.start, &mut hashes, hasher);

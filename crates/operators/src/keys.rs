@@ -75,7 +75,7 @@ fn unit_of(data_type: &DataType) -> Option<TimeUnit> {
 }
 
 /// A type that holds the values of two, if they can be compared.
-fn common_type(left: &DataType, right: &DataType) -> Option<DataType> {
+pub(crate) fn common_type(left: &DataType, right: &DataType) -> Option<DataType> {
     let both = |test: fn(&DataType) -> bool| test(left) && test(right);
     Some(match (places_of(left).zip(places_of(right)), unit_of(left).zip(unit_of(right))) {
         _ if left == right => left.clone(),
@@ -99,6 +99,11 @@ fn common_type(left: &DataType, right: &DataType) -> Option<DataType> {
 impl Key {
     pub fn of(column: &Column) -> Result<Self> {
         Self::of_array(&column.values)
+    }
+
+    /// That of a column's values in another type.
+    pub fn in_type(column: &Column, data_type: &DataType) -> Result<Self> {
+        Self::of_array(&cast(&column.values, data_type)?)
     }
 
     pub fn of_all(columns: &[Column]) -> Result<Vec<Self>> {
@@ -172,10 +177,7 @@ impl Key {
             }
         };
         // A cast to a timestamp without a zone keeps the instant.
-        Ok((
-            Self::of_array(&cast(&left.values, &common)?)?,
-            Self::of_array(&cast(&right.values, &common)?)?,
-        ))
+        Ok((Self::in_type(left, &common)?, Self::in_type(right, &common)?))
     }
 
     #[inline(always)]

@@ -3,11 +3,12 @@
 //! Every table command builds a [`Plan`]: a chain of pipelines, each of which reads files or the result
 //! of the one before. A pipeline fuses its operators into one pass. That of [`rows`] may `explode`,
 //! filter, keep the `top` and `project`. One that ends in a [`Summary`] filters, and then has to see
-//! all rows to [`aggregate`] or [`profile`] them. Its result is an [`Answer`] in memory.
+//! all rows to [`aggregate`] or [`profile`] them. Its result is an [`Answer`].
 //!
-//! SQL also has operators on whole [`Table`]s in memory: [`join`], [`sort`], [`window`], [`sets`] and
-//! [`subquery`]. They compare rows by their `keys`, find them through an `index`, and run on the
-//! threads of an [`Executor`], which collects their tables from plans.
+//! SQL also has operators on whole [`Relation`]s: [`join`], [`sort`], [`window`], [`sets`] and [`subquery`].
+//! Each works on [`Table`]s in memory, and first divides a relation that is too large for one, by
+//! `partition`. They compare rows by their `keys`, find them through an `index`, and run on the threads of
+//! an [`Executor`], which collects their inputs from plans.
 
 pub mod aggregate;
 mod answer;
@@ -16,9 +17,11 @@ mod explode;
 mod index;
 pub mod join;
 mod keys;
+mod partition;
 mod plan;
 pub mod profile;
 mod project;
+pub mod relation;
 pub mod resident;
 pub mod rows;
 pub mod sets;
@@ -30,9 +33,10 @@ mod unnest;
 pub mod window;
 
 pub use answer::Answer;
-pub use executor::{Executor, Step};
+pub use executor::{Executor, Step, name_of};
 pub use explode::List;
 pub use plan::{Plan, Summary};
+pub use relation::Relation;
 pub use table::Table;
 pub use top::Top;
 pub use unnest::unnest;

@@ -3,7 +3,7 @@
 use column::{Error, Result};
 use exec::{Job, Report};
 use formats::input::{Options, Origin};
-use formats::output::{Destination, Style, write_rows};
+use formats::output::{Destination, Style};
 
 use crate::aggregate::ranks;
 use crate::{Answer, aggregate, profile, rows};
@@ -68,13 +68,13 @@ impl Plan {
             }
             Self::Summary(before, summary) => {
                 let answer = before.answer(job, &summary, Some(destination.style()))?;
-                write_rows(&*answer.rows, &answer.pool, destination)?;
+                answer.write(destination)?;
                 Ok(answer.report.clone())
             }
         }
     }
 
-    /// Runs it, and keeps its summary in memory. If the `style` in which that will be written is
+    /// Runs it, and keeps its summary. If the `style` in which that will be written is
     /// given, a faulty template is refused before any work.
     pub fn answer(self, job: &Job, summary: &Summary, style: Option<&Style>) -> Result<Answer> {
         let Input { origins, options, notices } = self.into_input(job)?;

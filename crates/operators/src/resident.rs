@@ -3,13 +3,12 @@
 use std::time::{Duration, Instant};
 
 use column::{Error, Result};
-use exec::{Report, Tuning, thread_pool};
+use exec::{Memory, Report, Tuning, thread_pool};
 use formats::input::{Options, Origin, Source};
 use formats::output::{Destination, Prepared, Sink};
 use gpu::Device;
 
-use crate::aggregate::answer::Keys;
-use crate::aggregate::answer::Totals;
+use crate::aggregate::answer::{AllGroups, Columns, Totals};
 use crate::aggregate::gpu::Feeding;
 use crate::aggregate::key::Hasher;
 use crate::aggregate::shards::Shards;
@@ -28,7 +27,9 @@ pub fn time_aggregate(
     let (plan, outline) = aggregate::plan::plan(query, false, &mut source, Hasher::new(false))?;
     assert!(plan.held.is_empty() && plan.distinct.is_empty(), "only totals are timed");
     let batches = formats::resident::load(device, &source, tuning.batch_bytes)?;
-    let (shards, pool) = (Shards::new(&plan), thread_pool(1)?);
+    let memory = Memory::unlimited();
+    let shards = Shards::new(&plan, &memory);
+    let pool = thread_pool(1)?;
     let longest = batches.iter().map(|(_, length, _)| *length).max().unwrap_or(0);
     let mut engine = aggregate::gpu::Engine::new(device, &plan, Feeding::Text, longest, tuning)?;
     device.synchronize()?;
@@ -41,9 +42,9 @@ pub fn time_aggregate(
     let elapsed = start.elapsed();
     let tally = engine.finish(&shards, &pool)?;
     let groups = shards.into_groups();
-    let totals = Totals::new((plan, &outline), groups, &tally.fractional);
-    let keys = pool.install(|| Keys::new(&totals, &outline, &source));
-    Ok((Answer::of_groups(totals, outline, keys, pool, Report::default())?, elapsed))
+    let all = AllGroups::of(Totals::new(plan.into(), &outline, groups, &tally.fractional));
+    let columns = pool.install(|| Columns::new(&all, outline, &source, &memory))?;
+    Ok((columns.into_answer(all, &source, &memory, pool, Report::default())?, elapsed))
 }
 
 /// Loads one input onto the device and converts it batch by batch. Gives the time from each batch's

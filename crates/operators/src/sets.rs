@@ -1,12 +1,15 @@
-//! Tables as sets of rows: distinct rows, and those that two tables share or do not.
+//! Relations as sets of rows: distinct rows, and those that two share or do not.
 
 use column::Result;
 use expr::Expr;
 
-use crate::Executor;
 use crate::index::{first_of_each, leading_rows};
 use crate::keys::Key;
+use crate::partition::{NUMBER, each_by_keys};
+use crate::relation::{Relation, Spiller, stack};
+use crate::sort::restore_order;
 use crate::table::Table;
+use crate::{Executor, name_of};
 
 /// How the rows of two tables combine.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,22 +28,91 @@ pub fn distinct_rows(executor: &Executor<'_>, table: &Table, keys: &[Expr]) -> R
     Ok(leading_rows(&first_of_each(&keys, table.rows)))
 }
 
-/// Combines the first `left_rows` of a table with its other rows. Unless it `keeps_repeats`, equal rows
-/// count once.
+/// The first rows with their values of keys that are columns. They keep their order if it `needs_order`.
+pub fn distinct(
+    executor: &Executor<'_>,
+    relation: Relation,
+    keys: &[Expr],
+    needs_order: bool,
+) -> Result<Relation> {
+    let memory = &executor.memory;
+    let firsts_of = |table: Table| table.take(&distinct_rows(executor, &table, keys)?);
+    if relation.fits(memory.share()) {
+        return Ok(firsts_of(relation.load(0..relation.rows)?)?.into());
+    }
+    let relation = if needs_order { relation.numbered(NUMBER) } else { relation };
+    let mut kept = Spiller::new(relation.fields(), memory);
+    each_by_keys(
+        executor,
+        relation,
+        &Vec::from_iter(keys.iter().map(name_of)),
+        &mut |partition| {
+            let mut firsts = partition.header();
+            for wave in partition.waves(memory.share()) {
+                firsts = firsts_of(firsts.compacted().above(partition.load(wave)?)?)?;
+            }
+            kept.push(&firsts)
+        },
+    )?;
+    if needs_order { restore_order(executor, kept.finish(), &[NUMBER]) } else { Ok(kept.finish()) }
+}
+
+/// Combines the rows of relations that have the same names. Unless it `keeps_repeats`, equal rows count once.
 pub fn combine(
-    both: Table,
+    executor: &Executor<'_>,
+    mut relations: Vec<Relation>,
+    operation: SetOperation,
+    keeps_repeats: bool,
+) -> Result<Relation> {
+    let memory = &executor.memory;
+    let header = relations[0].header();
+    let names = Vec::from_iter(header.columns.iter().map(|column| column.name()));
+    let keys = Vec::from_iter(names.iter().map(|&name| Expr::Column(name.into())));
+    if operation == SetOperation::Union {
+        let all = stack(&relations, memory)?;
+        drop(relations);
+        return if keeps_repeats { Ok(all) } else { distinct(executor, all, &keys, true) };
+    }
+    // Equal rows must be in memory together.
+    for relation in relations.iter_mut().filter(|own| !keeps_repeats && !own.fits(memory.share())) {
+        *relation = distinct(executor, std::mem::take(relation), &keys, true)?;
+    }
+    let left_rows = relations[0].rows;
+    let both = stack(&relations, memory)?;
+    drop(relations);
+    let kept_of = |table: Table, left_rows: usize| {
+        let keys = Key::of_all(&table.columns[..names.len()])?;
+        table.take(&kept_rows(
+            &first_of_each(&keys, table.rows),
+            left_rows,
+            operation,
+            keeps_repeats,
+        ))
+    };
+    if both.fits(memory.share()) {
+        return Ok(kept_of(both.load(0..both.rows)?, left_rows)?.into());
+    }
+    let both = both.numbered(NUMBER);
+    let mut kept = Spiller::new(both.fields(), memory);
+    each_by_keys(executor, both, &names, &mut |partition| {
+        let table = partition.load_whole("a row with all its repeats", memory)?;
+        let numbers = table.columns[names.len()].as_rows();
+        kept.push(&kept_of(
+            table,
+            numbers.partition_point(|&number| (number as usize) < left_rows),
+        )?)
+    })?;
+    restore_order(executor, kept.finish(), &[NUMBER])
+}
+
+/// Those of the first `left_rows` that the others have or lack, given [`first_of_each`] of all.
+fn kept_rows(
+    firsts: &[u32],
     left_rows: usize,
     operation: SetOperation,
     keeps_repeats: bool,
-) -> Result<Table> {
-    if operation == SetOperation::Union && keeps_repeats {
-        return Ok(both);
-    }
-    let firsts = first_of_each(&Key::of_all(&both.columns)?, both.rows);
-    if operation == SetOperation::Union {
-        return both.take(&leading_rows(&firsts));
-    }
-    let mut in_right = vec![0u32; both.rows];
+) -> Vec<u32> {
+    let mut in_right = vec![0u32; firsts.len()];
     for &first in &firsts[left_rows..] {
         in_right[first as usize] += 1;
     }
@@ -55,5 +127,5 @@ pub fn combine(
         // With repeats, each row on the right answers for one on the left.
         *partners = partners.saturating_sub(keeps_repeats.into());
     }
-    both.take(&kept)
+    kept
 }

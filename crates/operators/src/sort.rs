@@ -1,4 +1,5 @@
-//! Puts the rows of a table in order. Ties keep the order that they had.
+//! Puts rows in order. Ties keep the order that they had. A relation that is too large for the memory is
+//! first cut into ranges, at the rows of a sample.
 
 use std::cmp::Ordering;
 
@@ -8,10 +9,17 @@ use rayon::prelude::*;
 
 use crate::Executor;
 use crate::keys::Key;
+use crate::partition::{distribute, fan_out};
+use crate::relation::{Relation, Spiller};
 use crate::table::Table;
 
 /// How many rows a thread selects the best of at a time, at the least.
 const SHARE: usize = 1 << 16;
+
+/// How many rows of a sample stand for each range.
+const SAMPLES_TO_A_RANGE: usize = 64;
+/// The last key of a sort in ranges. It lets equal rows lie in several.
+const TIE: &str = "#tie";
 
 /// Which way a key goes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -106,4 +114,92 @@ pub fn sorted_rows(
     limit: usize,
 ) -> Result<Vec<u32>> {
     Ok(order(&keys_of(executor, table, keys)?, table.rows, limit))
+}
+
+/// The first `limit` rows of a relation by keys that are columns, with the columns that are `wanted`.
+pub fn sort(
+    executor: &Executor<'_>,
+    relation: Relation,
+    keys: &[SortKey],
+    limit: usize,
+    wanted: &(dyn Fn(&str) -> bool + Sync),
+) -> Result<Relation> {
+    if relation.fits(executor.memory.share()) {
+        return Ok(sorted_table(executor, &relation, keys, limit, wanted)?.into());
+    }
+    let mut sorted = Spiller::new(relation.only(wanted).fields(), &executor.memory);
+    let keys = [keys, &[ascending(TIE)]].concat();
+    let is_wanted = |name: &str| name != TIE && wanted(name);
+    // The last is the next in order.
+    let mut ranges = vec![relation.numbered(TIE)];
+    while let Some(range) = ranges.pop()
+        && sorted.rows < limit
+    {
+        executor.interrupt.check()?;
+        if range.fits(executor.memory.share()) {
+            sorted.push(&sorted_table(
+                executor,
+                &range,
+                &keys,
+                limit - sorted.rows,
+                &is_wanted,
+            )?)?;
+        } else {
+            ranges
+                .extend(cut(executor, &range, &keys)?.into_iter().filter(|own| own.rows > 0).rev());
+        }
+    }
+    Ok(sorted.finish())
+}
+
+/// A relation in the order of some of its columns of rows' numbers, and without those.
+pub(crate) fn restore_order(
+    executor: &Executor<'_>,
+    relation: Relation,
+    numbers: &[&str],
+) -> Result<Relation> {
+    let keys = Vec::from_iter(numbers.iter().copied().map(ascending));
+    sort(executor, relation, &keys, usize::MAX, &|name| !numbers.contains(&name))
+}
+
+fn ascending(name: &str) -> SortKey {
+    SortKey { expr: Expr::Column(name.into()), direction: Direction::default() }
+}
+
+fn sorted_table(
+    executor: &Executor<'_>,
+    relation: &Relation,
+    keys: &[SortKey],
+    limit: usize,
+    wanted: &dyn Fn(&str) -> bool,
+) -> Result<Table> {
+    let table = relation.load(0..relation.rows)?;
+    table.only(wanted).take(&sorted_rows(executor, &table, keys, limit)?)
+}
+
+/// Divides a relation into ranges of keys that all differ, of about one size.
+fn cut(executor: &Executor<'_>, relation: &Relation, keys: &[SortKey]) -> Result<Vec<Relation>> {
+    let memory = &executor.memory;
+    let count = fan_out(relation.bytes(), memory.share());
+    let names = Vec::from_iter(keys.iter().flat_map(|key| key.expr.columns()));
+    let sample =
+        relation.only(|name| names.contains(&name)).sample(count * SAMPLES_TO_A_RANGE, memory)?;
+    let sample_keys = keys_of(executor, &sample, keys)?;
+    let in_order = order(&sample_keys, sample.rows, usize::MAX);
+    // The least row is never among them, so no range has all rows.
+    let splitters =
+        Vec::from_iter((1..count).map(|at| in_order[(at * sample.rows / count).max(1)]));
+
+    distribute(executor, relation, count, |table| {
+        let own_keys = keys_of(executor, table, keys)?;
+        let precedes = |splitter: u32, row: u32| {
+            let pairs = sample_keys.iter().zip(&own_keys);
+            let mut orderings = pairs
+                .map(|((key, direction), (own, _))| direction.compare(key, splitter, own, row));
+            orderings.find(|ordering| ordering.is_ne()).is_none_or(Ordering::is_lt)
+        };
+        let range_of =
+            |row: u32| splitters.partition_point(|&splitter| precedes(splitter, row)) as u8;
+        Ok((0..table.rows as u32).into_par_iter().map(range_of).collect())
+    })
 }

@@ -15,7 +15,8 @@ pub fn unnest(executor: &Executor<'_>, table: &Table, lists: &Column, name: &str
     let numbered = Table { rows: table.rows, columns: vec![numbers, lists] };
     let list = List { column: LIST.into(), ..List::default() };
     let query = rows::Query { list: Some(list), ..rows::Query::default() };
-    let items = executor.collect(executor.read(&numbered).rows(query), |_| has_stated_items)?;
+    let items =
+        executor.collect_table(executor.read(&numbered.into()).rows(query), has_stated_items)?;
     let [numbers, values] = &items.columns[..] else {
         return Err(Error::Usage("unnest() takes a list; a.b gives a member of a struct".into()));
     };

@@ -4,7 +4,7 @@ use std::io;
 
 use column::Error;
 use formats::output::escape_controls;
-use pyo3::exceptions::{PyEOFError, PyOSError, PyValueError};
+use pyo3::exceptions::{PyEOFError, PyMemoryError, PyOSError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::keywords::Keywords;
@@ -20,6 +20,7 @@ fn os_error(error: &io::Error, message: String) -> PyErr {
         (Some(number), _) => PyOSError::new_err((number, message)),
         // As for a pattern that matches no file.
         (None, io::ErrorKind::NotFound) => PyOSError::new_err((ENOENT, message)),
+        (None, io::ErrorKind::OutOfMemory) => PyMemoryError::new_err(message),
         (None, _) => PyOSError::new_err(message),
     }
 }
@@ -33,6 +34,9 @@ pub fn of_job_with(mut error: Error, keywords: &Keywords) -> PyErr {
     match &mut error {
         Error::Usage(cause) => *cause = keywords.respell_usage(cause),
         Error::Data(fault) => fault.cause = keywords.respell(&fault.cause),
+        Error::Io { error, .. } if error.kind() == io::ErrorKind::OutOfMemory => {
+            *error = io::Error::new(error.kind(), keywords.respell(&error.to_string()));
+        }
         Error::Io { .. } | Error::Gpu(_) => {}
     }
     // It may hold a file's name, and a traceback prints it as it is.

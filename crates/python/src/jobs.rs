@@ -2,7 +2,7 @@
 
 use exec::{Job, Report};
 use formats::input::{Options, Origin};
-use formats::output::{escape_controls, write_rows};
+use formats::output::escape_controls;
 use operators::{Answer, Plan, Summary, profile};
 use pyo3::prelude::*;
 use warpmill::internal::{TableFile, job_of};
@@ -41,7 +41,7 @@ pub fn run<R: Send + 'static>(
 }
 
 pub fn table_of(answer: Answer, keywords: &Keywords) -> column::Result<(Table, Told)> {
-    let (table, ()) = Table::collect(|out| write_rows(&*answer.rows, &answer.pool, out))?;
+    let (table, ()) = Table::collect(|out| answer.write(out))?;
     Ok((table, told(&answer.report, keywords)))
 }
 

@@ -79,17 +79,25 @@ impl Input {
 pub struct Resources {
     device: String,
     threads: usize,
+    memory: Option<String>,
+    temp_dir: Option<PathBuf>,
     gpu_memory: Option<String>,
 }
 
 impl Resources {
     pub fn get(&self) -> PyResult<warpmill::Resources> {
         let device: Device = self.device.parse().map_err(errors::of_library)?;
-        let resources = warpmill::Resources::new().device(device).threads(self.threads);
-        match &self.gpu_memory {
-            Some(size) => Ok(resources.gpu_memory(parsed("gpu_memory", size, internal::size)?)),
-            None => Ok(resources),
+        let mut resources = warpmill::Resources::new().device(device).threads(self.threads);
+        if let Some(size) = &self.memory {
+            resources = resources.memory(parsed("memory", size, internal::size)?);
         }
+        if let Some(folder) = &self.temp_dir {
+            resources = resources.temp_dir(folder);
+        }
+        if let Some(size) = &self.gpu_memory {
+            resources = resources.gpu_memory(parsed("gpu_memory", size, internal::size)?);
+        }
+        Ok(resources)
     }
 }
 

@@ -51,7 +51,8 @@ impl Arrangement {
                 top: query.top.take(),
                 ..rows::Query::default()
             };
-            let table = executor.collect(Plan::Read(origins, options).rows(earlier), |_| true)?;
+            let table =
+                executor.collect(Plan::Read(origins, options).rows(earlier), &|_| true, None)?;
             origins = vec![table.origin("the input")];
             options = Options::default();
         }

@@ -9,7 +9,7 @@ use expr::{Expr, FUNCTIONS, Function};
 use operators::join::JoinKind;
 use operators::sets::SetOperation;
 use operators::table::Column;
-use operators::{Step, Table};
+use operators::{Relation, Step, Table};
 
 use crate::node::{Node, Operator, Query, Test};
 
@@ -51,13 +51,13 @@ fn texts<'a>(cells: impl IntoIterator<Item = impl AsRef<str> + 'a>) -> ArrayRef 
     Arc::new(StringArray::from_iter_values(cells))
 }
 
-fn table_of<const N: usize>(columns: [(&str, ArrayRef); N]) -> Table {
+fn table_of<const N: usize>(columns: [(&str, ArrayRef); N]) -> Relation {
     let rows = columns[0].1.len();
-    Table { rows, columns: columns.map(|(name, values)| Column::new(name, values)).into() }
+    Table { rows, columns: columns.map(|(name, values)| Column::new(name, values)).into() }.into()
 }
 
 /// A line for each operator, with its inputs set in below it.
-pub fn plan(mut query: Query) -> Table {
+pub fn plan(mut query: Query) -> Relation {
     let mut lines = Vec::new();
     add_lines(&mut query.root, 0, &mut lines);
     for (node, _) in &mut query.constants {
@@ -90,7 +90,7 @@ fn add_lines(node: &mut Node, depth: usize, lines: &mut Vec<String>) {
 }
 
 /// A row for each step that has run.
-pub fn analysis(steps: &[Step]) -> Table {
+pub fn analysis(steps: &[Step]) -> Relation {
     let rows = steps.iter().map(|step| step.rows as i64);
     let seconds = steps.iter().map(|step| step.time.as_micros() as f64 / 1e6);
     table_of([
@@ -102,7 +102,7 @@ pub fn analysis(steps: &[Step]) -> Table {
 }
 
 /// A row for each column, as `warpmill schema` gives.
-pub fn description(schema: &Schema) -> Table {
+pub fn description(schema: &Schema) -> Relation {
     let fields = schema.fields();
     table_of([
         ("column", texts(fields.iter().map(|field| field.name()))),
@@ -111,7 +111,7 @@ pub fn description(schema: &Schema) -> Table {
 }
 
 /// A row for each function.
-pub fn functions() -> Table {
+pub fn functions() -> Relation {
     let each = |text: fn(&Function) -> String| texts(FUNCTIONS.iter().map(text));
     table_of([
         ("kind", each(|own| own.family.name().into())),

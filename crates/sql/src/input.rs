@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use column::{Error, Result};
+use exec::Memory;
 use expr::Catalog;
 use formats::input::{Mentions, Options, Origin, Source, discover, refuse_own_output};
 use parking_lot::Mutex;
@@ -40,12 +41,12 @@ impl Input {
     }
 
     /// One more way to its bytes.
-    fn origins(&self) -> Result<Vec<Origin>> {
+    fn origins(&self, context: &Context<'_>) -> Result<Vec<Origin>> {
         let mut origins = self.origins.lock();
         let mut again = Vec::new();
         for origin in origins.iter_mut() {
             if origin.again().is_none() {
-                *origin = spool(origin)?;
+                *origin = spool(origin, &(context.new_job)().memory)?;
             }
             again.extend(origin.again());
         }
@@ -54,15 +55,14 @@ impl Input {
 }
 
 /// Copies a stream to a temporary file that has no name, and so vanishes however the job ends.
-fn spool(origin: &mut Origin) -> Result<Origin> {
+fn spool(origin: &mut Origin, memory: &Memory) -> Result<Origin> {
     let name = origin.name();
     let mut stream: Box<dyn Read> = match origin {
         Origin::Path(path) => Box::new(File::open(path).map_err(Error::io(&name))?),
         Origin::Reader(_, reader) => Box::new(reader),
         _ => Box::new(io::stdin().lock()),
     };
-    let copy_name = format!("a temporary copy of {name}");
-    let mut file = tempfile::tempfile().map_err(Error::io(&copy_name))?;
+    let mut file = memory.new_file()?;
     match io::copy(&mut stream, &mut file) {
         Ok(length) => Ok(Origin::Open(name, Arc::new(file), 0..length)),
         Err(error) => {
@@ -70,7 +70,7 @@ fn spool(origin: &mut Origin) -> Result<Origin> {
             // What is left of the stream must not pass for all of it later.
             *origin = Origin::Reader(name.clone(), Box::new(Spent));
             let is_full = error.kind() == io::ErrorKind::StorageFull;
-            Err(Error::io(if is_full { &copy_name } else { &name })(error))
+            Err(if is_full { memory.failure(error) } else { Error::io(&name)(error) })
         }
     }
 }
@@ -111,7 +111,7 @@ impl Reading {
         let mut options = self.input.options.clone().mentioning([]);
         options.mentions.add_all(&self.mentions.lock());
         options.interrupt = context.interrupt.clone();
-        Ok((self.input.origins()?, options))
+        Ok((self.input.origins(context)?, options))
     }
 
     /// Reads as far as the first row.

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use exec::{Job, Target};
+use exec::{Job, Memory, Target};
 use gpu::Power;
 use parking_lot::Mutex;
 
@@ -104,12 +105,14 @@ pub(crate) type Progress = dyn Fn(u64, Option<u64>) + Send + Sync;
 pub struct Resources {
     device: Device,
     threads: usize,
+    memory: Option<usize>,
+    temp_dir: Option<PathBuf>,
     gpu_memory: Option<usize>,
     pub(crate) progress: Option<Arc<Progress>>,
 }
 
 impl Resources {
-    /// [`Device::Auto`], all cores, and whatever GPU memory is free.
+    /// [`Device::Auto`], all cores, most of the memory, and whatever GPU memory is free.
     pub fn new() -> Self {
         Self::default()
     }
@@ -122,6 +125,17 @@ impl Resources {
     /// Sets how many threads work. With 0 there is one for each core.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads, ..self }
+    }
+
+    /// Sets about how many bytes of the host's memory groups, quantiles, sorts and joins may take. The rest
+    /// goes to temporary files. The default is four fifths of what the machine or the cgroup allows.
+    pub fn memory(self, bytes: usize) -> Self {
+        Self { memory: Some(bytes), ..self }
+    }
+
+    /// Sets the folder of temporary files. The default is the system's.
+    pub fn temp_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { temp_dir: Some(folder.into()), ..self }
     }
 
     /// Sets the most bytes of GPU memory that the job may allocate. It needs at least 2 MiB.
@@ -149,7 +163,8 @@ impl Resources {
     pub(crate) fn job(&self) -> Job {
         let progress = self.progress.clone();
         let power = if self.device == Device::Auto { power_of_first_gpu() } else { Power::USUAL };
-        Job { target: self.target(), progress, power, ..Job::on_cpu(self.thread_count()) }
+        let memory = Memory::new(self.memory, self.temp_dir.clone());
+        Job { target: self.target(), memory, progress, power, ..Job::on_cpu(self.thread_count()) }
     }
 
     #[cfg(feature = "bzip2")]
@@ -174,11 +189,13 @@ impl Resources {
 
 impl fmt::Debug for Resources {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { device, threads, gpu_memory, .. } = self;
-        write!(
-            out,
-            "Resources {{ device: {device:?}, threads: {threads}, gpu_memory: {gpu_memory:?}, .. }}"
-        )
+        out.debug_struct("Resources")
+            .field("device", &self.device)
+            .field("threads", &self.threads)
+            .field("memory", &self.memory)
+            .field("temp_dir", &self.temp_dir)
+            .field("gpu_memory", &self.gpu_memory)
+            .finish_non_exhaustive()
     }
 }
 

@@ -1,11 +1,11 @@
-//! A result that is all in memory.
+//! A result that is worked out already.
 
 use std::fmt;
 use std::io::Write;
 
 use column::{Exact, Kind};
 use expr::layout::DAY_MICROS;
-use formats::output::{Destination, Style, write_rows};
+use formats::output::{Destination, Style};
 
 use crate::{Batches, Error, Input, Output, Resources, Result, Summary, Value};
 
@@ -25,12 +25,12 @@ impl Table {
 
     /// The names of its columns.
     pub fn columns(&self) -> &[String] {
-        self.0.rows.names().all()
+        self.0.rows.column_names().all()
     }
 
     /// How many rows it has.
     pub fn len(&self) -> usize {
-        self.0.rows.count()
+        self.0.rows.row_count()
     }
 
     /// Whether it has no rows.
@@ -38,12 +38,14 @@ impl Table {
         self.len() == 0
     }
 
-    /// One cell. Rows and columns count from 0.
+    /// One cell. Rows and columns count from 0. The first call brings a table that was too large for
+    /// [`Resources::memory`] into memory.
     ///
     /// # Panics
-    /// If there is no such row or column.
+    /// If there is no such row or column, or if its temporary files cannot be read.
     pub fn value(&self, row: usize, column: usize) -> Value<'_> {
-        match self.0.rows.value(row, column) {
+        let rows = self.0.rows.whole().unwrap_or_else(|error| panic!("{error}"));
+        match rows.value(row, column) {
             column::Value::Missing => Value::Missing,
             column::Value::Text(text) => Value::Text(text),
             column::Value::Bool(holds) => Value::Bool(holds),
@@ -62,15 +64,12 @@ impl Table {
 
     /// Writes it, in large pieces, so `out` needs no buffer.
     pub fn write(&self, mut out: impl Write + Send, output: &Output) -> Result<()> {
-        write_rows(&*self.0.rows, &self.0.pool, Destination::Bytes(&mut out, &output.style()))
-            .map_err(Error)
+        self.0.write(Destination::Bytes(&mut out, &output.style())).map_err(Error)
     }
 
     /// Its rows as Arrow batches.
     pub fn into_batches(self) -> Result<Batches> {
-        Batches::start(move |destination| {
-            write_rows(&*self.0.rows, &self.0.pool, destination).map(|()| self.0.report.clone())
-        })
+        Batches::start(move |destination| self.0.write(destination).map(|()| self.0.report.clone()))
     }
 
     /// How the job went.

@@ -63,6 +63,7 @@ pub use options::Options;
 pub use raw::{Raw, RawChunk};
 pub use sharing::{Portion, Scope, Sharing, Surveys};
 pub use source::{Source, Taken};
+pub use typed::Stored;
 pub use types::Precision;
 
 use arrow_array::RecordBatch;
@@ -84,6 +85,8 @@ pub enum Origin {
     Open(String, Arc<File>, std::ops::Range<u64>),
     /// A table in memory, and its name for messages.
     Batches(String, SchemaRef, Arc<[RecordBatch]>),
+    /// A table that an operator has put away, and its name for messages.
+    Stored(String, Arc<dyn Stored>),
 }
 
 impl Origin {
@@ -92,7 +95,10 @@ impl Origin {
         match self {
             Self::Path(path) => path.display().to_string(),
             Self::Stdin => "standard input".into(),
-            Self::Reader(name, _) | Self::Open(name, ..) | Self::Batches(name, ..) => name.clone(),
+            Self::Reader(name, _)
+            | Self::Open(name, ..)
+            | Self::Batches(name, ..)
+            | Self::Stored(name, _) => name.clone(),
         }
     }
 
@@ -109,6 +115,7 @@ impl Origin {
                     let bytes: usize = batches.iter().map(typed::bytes_of).sum();
                     return Ok(size.map(|size| size + bytes as u64));
                 }
+                Self::Stored(_, table) => return Ok(size.map(|size| size + table.size() as u64)),
                 Self::Open(_, _, range) => {
                     return Ok(size.map(|size| size + range.end - range.start));
                 }
@@ -128,6 +135,7 @@ impl Origin {
             Self::Batches(name, schema, batches) => {
                 Some(Self::Batches(name.clone(), schema.clone(), batches.clone()))
             }
+            Self::Stored(name, table) => Some(Self::Stored(name.clone(), table.clone())),
             _ => None,
         }
     }

@@ -15,7 +15,7 @@ use super::cause::Charset;
 use super::fill::fill;
 use super::shared::Shared;
 use super::transcoder::Transcoder;
-use super::typed::{self, Container, Memory, Table};
+use super::typed::{self, Container, Memory, StoredTable, Table};
 
 /// How many compressions may lie within each other.
 const MOST_LAYERS: usize = 3;
@@ -218,6 +218,7 @@ impl Origin {
             }
             Self::Reader(_, reader) => Ok(Stream::of(reader)),
             Self::Open(_, file, range) => Stream::of_shared(&file, range),
+            Self::Stored(_, table) => return Ok(Opened::Typed(Arc::new(StoredTable(table)))),
             Self::Batches(_, schema, batches) => {
                 return Ok(Opened::Typed(Arc::new(Memory { schema, batches })));
             }

@@ -75,7 +75,8 @@ impl Stated {
 fn seems_typed(origin: &Origin) -> bool {
     let name = origin.name().to_lowercase();
     let endings = [".parquet", ".pq", ".arrow", ".feather", ".ipc"];
-    matches!(origin, Origin::Batches(..)) || endings.iter().any(|ending| name.ends_with(ending))
+    matches!(origin, Origin::Batches(..) | Origin::Stored(..))
+        || endings.iter().any(|ending| name.ends_with(ending))
 }
 
 /// A table's columns.

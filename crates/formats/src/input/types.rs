@@ -225,18 +225,27 @@ impl Source {
 
     /// The digits of a column, if all its values are integers or decimals.
     pub fn precision(&self, column: usize) -> Result<Option<Precision>> {
-        if let Some(field) = self.field(column) {
-            // A carried decimal stands for a text file's float.
-            let is_float = field.metadata().contains_key(CARRIED);
-            let own = Precision::of_type(value_type(field.data_type()));
-            return Ok(own.map(|own| Precision { is_wide: own.is_wide && !is_float, ..own }));
+        // What is carried between operators stands for a text file's cells.
+        let is_carried = self.field(column).is_some_and(|own| own.metadata().contains_key(CARRIED));
+        match (self.given_kind(column), self.field(column)) {
+            // Integers of more than 64 bits are text, and arithmetic reads them.
+            (Some(Kind::Text), _) if is_carried || self.sampled(column).is_wide() => {
+                self.survey_with(vec![column], true)?;
+            }
+            (_, Some(field)) => {
+                let own = Precision::of_type(value_type(field.data_type()));
+                return Ok(own.map(|own| Precision { is_wide: own.is_wide && !is_carried, ..own }));
+            }
+            (Some(kind), None) => {
+                let of_kind = (kind == Kind::Integer).then_some(DataType::Int64);
+                return Ok(self
+                    .stored_type(column)
+                    .or(of_kind)
+                    .as_ref()
+                    .and_then(Precision::of_type));
+            }
+            (None, None) => self.survey_for_text(&[column])?,
         }
-        if self.given_kind(column).is_some() {
-            let of_kind =
-                (self.given_kind(column) == Some(Kind::Integer)).then_some(DataType::Int64);
-            return Ok(self.stored_type(column).or(of_kind).as_ref().and_then(Precision::of_type));
-        }
-        self.survey_for_text(&[column])?;
         let fits = self.best_known(column);
         Ok(fits.decimal_places().map(|places| Precision { places, is_wide: fits.is_wide() }))
     }

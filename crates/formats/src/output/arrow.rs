@@ -6,11 +6,11 @@ use std::sync::Arc;
 use arrow_array::*;
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::{DataType, TimeUnit};
-use column::{Exact, Kind, MOST_DIGITS, Number, Value, Wide};
+use column::{Exact, Kind, MOST_DIGITS, Number, Result, Value, Wide};
 use expr::layout::{DAY_MICROS, KIND_MISSING};
 use rayon::prelude::*;
 
-use super::{Column, Rows};
+use super::{Column, Parts, Rows};
 
 /// The type of integers past 64 bits.
 const WIDE: DataType = DataType::Decimal128(38, 0);
@@ -102,47 +102,92 @@ fn is_rounded_by_a_double(value: &Value<'_>) -> bool {
     })
 }
 
-/// The type of a column of decimals that doubles would round, if one holds them all.
-fn decimal_type(rows: &dyn Rows, column: usize) -> Option<DataType> {
-    let values = || {
-        let all = (0..rows.count()).into_par_iter().map(|row| rows.value(row, column));
-        all.filter(|value| *value != Value::Missing)
-    };
-    // The first value nearly always shows a column of quotients for what it is.
-    let first = values().find_first(|_| true)?;
-    if decimal(&first).is_none() || !values().any(|value| is_rounded_by_a_double(&value)) {
-        return None;
-    }
-    let places = values().filter_map(|value| Some(decimal(&value)?.1)).max()?;
-    let fits = places <= MOST_DIGITS && values().all(|value| scaled(&value, places).is_some());
-    fits.then_some(DataType::Decimal128(MOST_DIGITS as u8, places as i8))
+/// What the numbers of a column are like. What two stretches of rows show merges in any order.
+#[derive(Clone, Copy, Default)]
+struct Numbers {
+    has_any: bool,
+    exceeds_int64: bool,
+    has_fractions: bool,
+    /// The rest is known only for a column that keeps its digits.
+    has_non_decimals: bool,
+    is_rounded: bool,
+    whole_digits: u32,
+    places: u32,
 }
 
-/// The types that hold a whole result. Numbers take the narrowest of int64, decimal128 and float64.
-pub(super) fn types_of(rows: &dyn Rows) -> Vec<(Kind, DataType)> {
-    let of_floats = |column| {
-        let decimal = if rows.keeps_digits(column) { decimal_type(rows, column) } else { None };
-        (Kind::Float, decimal.unwrap_or(DataType::Float64))
-    };
-    let of_column = |column| match rows.kind(column) {
-        kind @ (Kind::Integer | Kind::Number) => {
-            let width = |row| match rows.value(row, column) {
-                Value::Missing => None,
-                value => {
-                    Some(wide(&value).map_or(2, |whole| u8::from(i64::try_from(whole).is_err())))
-                }
-            };
-            match (0..rows.count()).into_par_iter().filter_map(width).max() {
-                Some(0) => (Kind::Integer, DataType::Int64),
-                Some(1) => (kind, WIDE),
-                Some(_) => of_floats(column),
-                None => (kind, data_type(kind)),
-            }
+impl Numbers {
+    fn of_value(value: &Value<'_>, keeps_digits: bool) -> Self {
+        let mut own = Self { has_any: *value != Value::Missing, ..Self::default() };
+        if !own.has_any {
+            return own;
         }
-        Kind::Float => of_floats(column),
-        kind => (kind, data_type(kind)),
-    };
-    (0..rows.names().all().len()).map(of_column).collect()
+        match wide(value) {
+            Some(whole) => own.exceeds_int64 = i64::try_from(whole).is_err(),
+            None => own.has_fractions = true,
+        }
+        match keeps_digits.then(|| decimal(value)).flatten() {
+            Some((digits, places)) => {
+                own.is_rounded = is_rounded_by_a_double(value);
+                own.whole_digits = Wide { digits, places }.count_of_digits().saturating_sub(places);
+                own.places = places;
+            }
+            None => own.has_non_decimals = true,
+        }
+        own
+    }
+
+    fn of_column(rows: &dyn Rows, column: usize) -> Self {
+        let keeps_digits = rows.keeps_digits(column);
+        let type_depends_on_values = match rows.kind(column) {
+            Kind::Integer | Kind::Number => true,
+            kind => kind == Kind::Float && keeps_digits,
+        };
+        let count = if type_depends_on_values { rows.count() } else { 0 };
+        let of_row = |row| Self::of_value(&rows.value(row, column), keeps_digits);
+        (0..count).into_par_iter().map(of_row).reduce(Self::default, Self::merge)
+    }
+
+    fn merge(self, other: Self) -> Self {
+        Self {
+            has_any: self.has_any || other.has_any,
+            exceeds_int64: self.exceeds_int64 || other.exceeds_int64,
+            has_fractions: self.has_fractions || other.has_fractions,
+            has_non_decimals: self.has_non_decimals || other.has_non_decimals,
+            is_rounded: self.is_rounded || other.is_rounded,
+            whole_digits: self.whole_digits.max(other.whole_digits),
+            places: self.places.max(other.places),
+        }
+    }
+
+    /// The narrowest of int64, decimal128 and float64, for a column of numbers.
+    fn type_for(self, kind: Kind) -> (Kind, DataType) {
+        let is_whole = kind != Kind::Float && !self.has_fractions;
+        let fits_decimal = !self.has_non_decimals && self.whole_digits + self.places <= MOST_DIGITS;
+        if !self.has_any {
+            (kind, data_type(kind))
+        } else if is_whole && self.exceeds_int64 {
+            (kind, WIDE)
+        } else if is_whole {
+            (Kind::Integer, DataType::Int64)
+        } else if self.is_rounded && fits_decimal {
+            (Kind::Float, DataType::Decimal128(MOST_DIGITS as u8, self.places as i8))
+        } else {
+            (Kind::Float, DataType::Float64)
+        }
+    }
+}
+
+/// The types that hold a whole result.
+pub(super) fn types_of(parts: &dyn Parts) -> Result<Vec<(Kind, DataType)>> {
+    let mut columns = vec![(Kind::Text, Numbers::default()); parts.column_names().all().len()];
+    parts.each(false, &mut |rows| {
+        for (column, (kind, numbers)) in columns.iter_mut().enumerate() {
+            *kind = rows.kind(column);
+            *numbers = numbers.merge(Numbers::of_column(rows, column));
+        }
+        Ok(())
+    })?;
+    Ok(columns.into_iter().map(|(kind, numbers)| numbers.type_for(kind)).collect())
 }
 
 /// Some rows of one column of a result, with non-integers rounded to `places` if given.

@@ -1,6 +1,6 @@
 //! Writes results. A [`Writer`] is a [`Style`] checked against a result's names: any thread can
 //! have it prepare a [`Piece`] of rows, and a [`Sink`] writes what was prepared, in order. A result
-//! that is all in memory is [`Rows`], which `whole` sends the same way.
+//! that is worked out already is [`Rows`], or [`Parts`] of those, which `whole` sends the same way.
 //!
 //! A piece's column is one of our own, or Arrow arrays of any type. The text formats have such
 //! arrays `rendered`, and Parquet and Arrow files take them as a [`Batch`].
@@ -34,7 +34,7 @@ pub use template::Template;
 pub use whole::write_rows;
 pub use writer::{Prepared, Writer};
 
-use column::{Kind, Names, Value};
+use column::{Kind, Names, Result, Value};
 
 /// A result, whose cells can be asked for in any order and from any thread.
 pub trait Rows: Sync {
@@ -60,6 +60,37 @@ pub trait Rows: Sync {
     }
     /// Says that the rows from this one on will be asked for in order.
     fn prefetch(&self, _row: usize) {}
+}
+
+/// A result that may be too large for memory. Its rows come a part at a time.
+pub trait Parts: Sync {
+    /// The column names.
+    fn column_names(&self) -> &Names;
+    /// How many rows all parts have.
+    fn row_count(&self) -> usize;
+    /// Shows `visit` each part, and at least one. Unless it `needs_order`, rows may come in any.
+    fn each(&self, needs_order: bool, visit: &mut dyn FnMut(&dyn Rows) -> Result<()>)
+    -> Result<()>;
+    /// All rows at once. They stay in memory from then on.
+    fn whole(&self) -> Result<&dyn Rows>;
+}
+
+impl<R: Rows> Parts for R {
+    fn column_names(&self) -> &Names {
+        self.names()
+    }
+
+    fn row_count(&self) -> usize {
+        self.count()
+    }
+
+    fn each(&self, _: bool, visit: &mut dyn FnMut(&dyn Rows) -> Result<()>) -> Result<()> {
+        visit(self)
+    }
+
+    fn whole(&self) -> Result<&dyn Rows> {
+        Ok(self)
+    }
 }
 
 /// The form of the output.

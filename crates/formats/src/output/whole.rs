@@ -1,32 +1,48 @@
-//! Writes a result that is all in memory. Pieces of rows are prepared on all threads.
+//! Writes a result that is worked out already. Pieces of rows are prepared on all threads.
 
 use std::ops::Range;
 
-use arrow_schema::Field;
-use column::{Result, Value};
+use arrow_schema::{DataType, Field};
+use column::{Kind, Result, Value};
 use rayon::prelude::*;
 
-use super::{Batch, Destination, Format, OutputType, Prepared, Rows, Sink, Writer, arrow};
+use super::{
+    Batch, Destination, Format, OutputType, Parts, Prepared, Rows, Sink, Style, Writer, arrow,
+};
 
 /// How many cells a thread prepares at a time.
 const PIECE_CELLS: usize = 16 << 10;
 
 /// Writes all rows, with the threads of `pool` to prepare them.
 pub fn write_rows(
-    rows: &dyn Rows,
+    parts: &dyn Parts,
     pool: &rayon::ThreadPool,
     destination: Destination<'_>,
 ) -> Result<()> {
     let style = destination.style();
-    let (mut writer, mut types) = (Writer::new(style, rows.names())?, Vec::new());
+    let mut writer = Writer::new(style, parts.column_names())?;
+    let mut types = Vec::new();
     if style.format.is_columnar() {
-        types = pool.install(|| arrow::types_of(rows));
+        types = pool.install(|| arrow::types_of(parts))?;
         let fields = types.iter().map(|(_, data_type)| Field::new("", data_type.clone(), true));
         let output_types = Vec::from_iter(fields.map(|field| OutputType::Arrow(field.into())));
         // The arrays are rounded as they are made.
         writer.set_types(&output_types, vec![false; types.len()]);
     }
     let mut sink = Sink::new(&writer, destination, None, pool.current_num_threads())?;
+    parts.each(true, &mut |rows| write_part(rows, &writer, style, &types, pool, &mut sink))?;
+    sink.finish()
+}
+
+/// Sends some rows to the sink. Only a columnar format has `types`.
+fn write_part(
+    rows: &dyn Rows,
+    writer: &Writer,
+    style: &Style,
+    types: &[(Kind, DataType)],
+    pool: &rayon::ThreadPool,
+    sink: &mut Sink<'_>,
+) -> Result<()> {
     let computed =
         Vec::from_iter((0..rows.names().all().len()).map(|column| rows.is_computed(column)));
     let is_typed = writer.is_typed();
@@ -39,13 +55,12 @@ pub fn write_rows(
         _ => None,
     };
     if style.format == Format::Aligned {
-        (0..rows.count()).try_for_each(|row| {
+        return (0..rows.count()).try_for_each(|row| {
             sink.push_row(|column| {
                 in_full(row, column)
                     .map_or_else(|| cell(row, column), |text| Value::Text(text.into()))
             })
-        })?;
-        return sink.finish();
+        });
     }
 
     let prepare = |piece: Range<usize>| {
@@ -88,6 +103,5 @@ pub fn write_rows(
         })?;
         std::mem::swap(&mut ready, &mut next);
     }
-    ready.into_iter().try_for_each(|rows| sink.push(rows))?;
-    sink.finish()
+    ready.into_iter().try_for_each(|rows| sink.push(rows))
 }

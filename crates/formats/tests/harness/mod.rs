@@ -9,7 +9,7 @@ use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex};
 
 use column::Vectors;
-use exec::{Job, Report, Target, Tuning};
+use exec::{Job, Memory, Report, Target, Tuning};
 use formats::input::{Options, Origin};
 use formats::output::{Destination, Format, Style};
 use gpu::Device;
@@ -32,6 +32,7 @@ pub struct Setup {
     pub piped: bool,
     /// Whether the CPU waits after its second chunk until the thread that wakes the GPU has ended.
     pub pause: bool,
+    pub memory: usize,
     pub gpu_memory: Option<usize>,
     pub tuning: Tuning,
 }
@@ -50,6 +51,7 @@ impl Setup {
             threads: 2,
             piped: false,
             pause: false,
+            memory: usize::MAX,
             gpu_memory: None,
             tuning,
         }
@@ -72,9 +74,15 @@ impl Setup {
         Self { threads: 3, piped: variant.is_multiple_of(2), ..self }
     }
 
+    /// So little memory that whatever is made of `bytes` of input goes to temporary files, in several parts.
+    pub fn spilling(self, bytes: usize) -> Self {
+        Self { memory: bytes, ..self }
+    }
+
     fn describe(&self) -> String {
         let device = self.device.as_ref().map_or("cpu", |device| &device.info().name);
-        format!("{device}, auto {}, piped {}, {:?}", self.auto, self.piped, self.tuning)
+        let Self { auto, piped, memory, tuning, .. } = self;
+        format!("{device}, auto {auto}, piped {piped}, memory {memory}, {tuning:?}")
     }
 }
 
@@ -89,12 +97,13 @@ pub fn setups(bytes: usize) -> Vec<Setup> {
         setup.tuning.vectors = vectors;
         setups.extend([setup.clone().tiny(bytes, variant), setup.tiny(bytes, variant + 5)]);
     }
+    setups.extend([cpu.clone().spilling(bytes), cpu.clone().tiny(bytes, 1).spilling(bytes / 4)]);
     setups.push(Setup { tuning: Tuning { shortcuts: false, ..Tuning::default() }, ..cpu });
     for device in emulator::devices() {
         let gpu = Setup::on(Some(device));
         let mut auto = Setup { auto: true, ..gpu.clone().tiny(bytes, 3) };
         auto.tuning.wake_at_once = true;
-        setups.extend([gpu.clone().tiny(bytes, 2), gpu, auto]);
+        setups.extend([gpu.clone().tiny(bytes, 2), gpu.clone().spilling(bytes), gpu, auto]);
     }
     setups
 }
@@ -210,6 +219,7 @@ impl<Q: Engine> Case<Q> {
                 (_, true) => Target::Auto { open, warm: true },
             },
             threads: setup.threads,
+            memory: Memory::new(Some(setup.memory), None),
             gpu_memory: setup.gpu_memory,
             progress: setup.pause.then_some(Arc::new(pause)),
             tuning: setup.tuning.clone(),

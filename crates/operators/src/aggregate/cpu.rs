@@ -103,8 +103,8 @@ impl<'a> Aggregator<'a> {
     pub fn new(plan: &'a Plan, shards: &'a Shards<'a>, tuning: &Tuning) -> Self {
         let steps = Steps {
             plan,
-            table: LocalTable::new(plan, tuning),
-            side_tables: plan
+            table: LocalTable::new(shards, tuning),
+            side_tables: shards
                 .side_tables
                 .iter()
                 .map(|side| LocalTable::new(side, tuning))

@@ -5,11 +5,13 @@
 //! Only then is it known what a column holds. If that is numbers, bools or times, texts of one
 //! value count once, and `NA` and its kin do not count.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use column::{Identity, Kind};
+use exec::Memory;
 use expr::Catalog;
-use formats::input::{Census, Source};
+use formats::input::{Census, Reading, Source};
 use rayon::prelude::*;
 
 use crate::aggregate::answer::Totals;
@@ -29,17 +31,19 @@ pub fn roll_up(
     source: &Source,
 ) -> (Totals, Segments) {
     if plan.distinct.is_empty() {
-        let totals = Totals::new((plan, outline), fine, fractional);
+        let totals = Totals::new(Arc::new(plan), outline, fine, fractional);
         let numbering = Numbering::new(&totals.shards);
         return (totals, Segments { numbering, rolled_into: Vec::new() });
     }
     plan.keys.pop();
     plan.side_tables.clear();
-    let coarse = Shards::new(&plan);
-    let rolled_into =
-        fine.par_iter().map(|groups| absorb_by_first_keys(&plan, groups, &coarse)).collect();
+    let coarse = Shards::new(&plan, &Memory::unlimited());
+    let rolled_into = fine
+        .par_iter()
+        .map(|groups| absorb_by_first_keys(plan.keys.len(), groups, &coarse))
+        .collect();
     let coarse = coarse.into_groups();
-    let mut totals = Totals::new((plan, outline), coarse, fractional);
+    let mut totals = Totals::new(Arc::new(plan), outline, coarse, fractional);
     let segments = Segments { numbering: Numbering::new(&totals.shards), rolled_into };
     let first = count(&totals.plan, 0, &fine, &segments, source);
     totals.distinct.push(first);
@@ -54,20 +58,22 @@ pub fn roll_up(
     (totals, segments)
 }
 
-/// Puts in `words` the key that a fine group has without its last cell.
-fn shorten(plan: &Plan, fine_key: &[u64], words: &mut Vec<u64>) {
-    let cells = key::cells(fine_key).take(plan.keys.len());
+/// Puts in `words` the key that a fine group has with only its first cells.
+pub fn shorten(keys: usize, fine_key: &[u64], words: &mut Vec<u64>) {
+    let cells = key::cells(fine_key).take(keys);
     let length = cells.map(|cell| cell.unwrap_or_default().len() / 8 + 1).sum();
     words.clear();
     words.extend_from_slice(&fine_key[..length]);
     words.resize(length.max(2), 0);
 }
 
-fn absorb_by_first_keys(plan: &Plan, fine: &Groups, coarse: &Shards<'_>) -> Vec<Group> {
+/// Merges fine groups into coarse ones, and tells which each became.
+pub fn absorb_by_first_keys(keys: usize, fine: &Groups, coarse: &Shards<'_>) -> Vec<Group> {
+    let plan = coarse.plan;
     let mut shortened = Groups::new(plan, false);
     let mut words = Vec::new();
     for number in 1..=fine.count() as u32 {
-        shorten(plan, fine.key(number), &mut words);
+        shorten(keys, fine.key(number), &mut words);
         shortened.append(plan.hasher.words(&words), &words);
         shortened.entry_mut(number)[2..].copy_from_slice(&fine.entry(number)[2..]);
     }
@@ -79,7 +85,7 @@ fn absorb_by_first_keys(plan: &Plan, fine: &Groups, coarse: &Shards<'_>) -> Vec<
 fn find_by_first_keys(totals: &Totals, fine: &Groups) -> Vec<Group> {
     let mut words = Vec::new();
     let find = |number| {
-        shorten(&totals.plan, fine.key(number), &mut words);
+        shorten(totals.plan.keys.len(), fine.key(number), &mut words);
         let hash = totals.plan.hasher.words(&words);
         shards::find(&totals.shards, hash, &words).expect("all tables count the same rows")
     };
@@ -94,33 +100,63 @@ fn count(
     segments: &Segments,
     source: &Source,
 ) -> Vec<u64> {
-    let texts = || {
-        fine.par_iter().zip(0..fine.len() as u32).flat_map_iter(|(groups, shard)| {
-            (1..=groups.count() as u32).filter_map(move |number| {
-                let text = key::cells(groups.key(number)).nth(plan.keys.len());
-                Some((segments.of(Group(shard, number)), text.expect("a cell for each key")?))
-            })
-        })
-    };
-    let census = || Census::new(source, plan.distinct[index].column, plan.distinct[index].kind);
-    let reading = texts()
-        .fold(census, |census, (_, text)| census.with(text))
-        .reduce(census, Census::merge)
-        .finish();
+    let keys = plan.keys.len();
+    let reading = reading_of(add_to_census(new_census(plan, index, source), keys, fine), source);
+    let present = texts_of(keys, fine).filter(|(_, text)| !reading.is_missing(text));
 
     let counts = Vec::from_iter((0..segments.numbering.count()).map(|_| AtomicU64::new(0)));
-    let present = texts().filter(|(_, text)| !reading.is_missing(text));
     if reading.kind == Kind::Text {
-        count_once(present.collect(), true, &counts);
-    } else if reading.has_wide_values {
-        let value = |text| reading.wide(text).ok_or_else(|| reading.value(text).bits);
-        count_once(present.map(|(segment, text)| (segment, value(text))).collect(), false, &counts);
+        count_once(present.map(|(group, _)| (segments.of(group), ())).collect(), true, &counts);
     } else {
-        reading.notice.iter().for_each(|notice| source.notice(notice.clone()));
-        let value = |text| Identity::new(reading.value(text), reading.kind == Kind::Float);
-        count_once(present.map(|(segment, text)| (segment, value(text))).collect(), false, &counts);
+        let values = present.map(|(group, text)| (segments.of(group), identity(&reading, text)));
+        count_once(values.collect(), false, &counts);
     }
     counts.into_iter().map(AtomicU64::into_inner).collect()
+}
+
+/// The text that follows so many cells in a fine group's key, unless it is missing.
+pub fn counted_text(keys: usize, fine_key: &[u64]) -> Option<&[u8]> {
+    key::cells(fine_key).nth(keys).expect("a cell for each key")
+}
+
+fn texts_of(keys: usize, fine: &[Groups]) -> impl ParallelIterator<Item = (Group, &[u8])> {
+    fine.par_iter().zip(0..fine.len() as u32).flat_map_iter(move |(groups, shard)| {
+        (1..=groups.count() as u32).filter_map(move |number| {
+            Some((Group(shard, number), counted_text(keys, groups.key(number))?))
+        })
+    })
+}
+
+/// A census for the `index`th distinct count, which has seen no text.
+pub fn new_census<'a>(plan: &Plan, index: usize, source: &'a Source) -> Census<'a> {
+    Census::new(source, plan.distinct[index].column, plan.distinct[index].kind)
+}
+
+/// A new census after the texts of these fine groups.
+pub fn add_to_census<'a>(new: Census<'a>, keys: usize, fine: &[Groups]) -> Census<'a> {
+    let parts = texts_of(keys, fine).fold(|| new.clone(), |census, (_, text)| census.with(text));
+    parts.reduce(|| new.clone(), Census::merge)
+}
+
+/// How the texts are read. The user is told what that assumes.
+pub fn reading_of(census: Census<'_>, source: &Source) -> Reading {
+    let reading = census.finish();
+    if reading.kind != Kind::Text && !reading.has_wide_values {
+        reading.notice.iter().for_each(|notice| source.notice(notice.clone()));
+    }
+    reading
+}
+
+/// Words that are equal for texts of equal value, in a column that is not text.
+pub fn identity(reading: &Reading, text: &[u8]) -> [u64; 3] {
+    if !reading.has_wide_values {
+        let own = Identity::new(reading.value(text), reading.kind == Kind::Float);
+        return [own.word as u64, own.excess as u64, 0];
+    }
+    match reading.wide(text) {
+        Some(wide) => [wide.digits as u64, (wide.digits >> 64) as u64, wide.places.into()],
+        None => [reading.value(text).bits as u64, 0, u64::MAX],
+    }
 }
 
 /// Adds to each segment's count that of its different values. They may be known to all differ.

@@ -6,12 +6,13 @@
 use std::num::NonZero;
 
 use column::prefetch;
+use serde::{Deserialize, Serialize};
 
 use crate::aggregate::key::{self, Hasher, Inline, SCRAP};
 use crate::aggregate::layout::{LEAST, LONG_KEY, Term};
 use crate::aggregate::plan::Plan;
 
-/// A group's shard, and its number there.
+/// A group's shard, and its number there. That goes on from those of the shard's saved entries.
 #[derive(Debug, Clone, Copy)]
 pub struct Group(pub u32, pub u32);
 
@@ -31,6 +32,28 @@ pub struct Entries<'a> {
     pub terms: &'a [Term],
     /// The extremes of text, if there are any: so many for each entry in turn.
     pub texts: &'a [Option<Vec<u8>>],
+}
+
+/// A copy of all entries of a table.
+#[derive(Serialize, Deserialize)]
+pub struct OwnedEntries {
+    pub words: Vec<u64>,
+    pub arena: Vec<u64>,
+    pub terms: Vec<[u64; 6]>,
+    pub texts: Vec<Option<Vec<u8>>>,
+}
+
+impl OwnedEntries {
+    pub fn new(groups: &Groups) -> Self {
+        let Entries { words, arena, terms, texts, .. } = groups.entries();
+        let terms = bytemuck::cast_slice(terms).into();
+        Self { words: words.into(), arena: arena.into(), terms, texts: texts.into() }
+    }
+
+    pub fn entries(&self) -> Entries<'_> {
+        let Self { words, arena, terms, texts } = self;
+        Entries { words, first: 1, arena, terms: bytemuck::cast_slice(terms), texts }
+    }
 }
 
 #[derive(Debug)]
@@ -82,6 +105,40 @@ impl Groups {
             texts: Vec::new(),
             text_extremes: plan.text_extremes.len(),
             text_bytes: 0,
+        }
+    }
+
+    /// A table of these entries, whose first has the number 1. No search finds them.
+    pub fn of_entries(
+        plan: &Plan,
+        Entries { words, arena, terms, texts, .. }: Entries<'_>,
+    ) -> Self {
+        let mut groups = Self::new(plan, false);
+        groups.count = words.len() / plan.stride;
+        groups.entries.extend_from_slice(words);
+        groups.arena = arena.into();
+        for term in terms {
+            groups.add_term(term.entry, term.measure, (term.tag, term.limbs));
+        }
+        groups.texts = vec![None; groups.text_extremes];
+        groups.texts.extend_from_slice(texts);
+        groups
+    }
+
+    /// Adds a copy of a group of another table. No search finds it.
+    pub fn append_copy(&mut self, other: &Self, original: u32) {
+        let entry = other.entry(original);
+        let copy = self.append(entry[0], other.key(original));
+        self.entry_mut(copy)[2..].copy_from_slice(&entry[2..]);
+        for measure in 0..self.measures {
+            for term in other.terms(original, measure) {
+                self.add_term(copy, term.measure, (term.tag, term.limbs));
+            }
+        }
+        for extreme in 0..self.text_extremes {
+            if let Some(text) = other.text(original, extreme) {
+                self.reach_text(copy, (extreme, LEAST), text);
+            }
         }
     }
 

@@ -43,7 +43,9 @@ pub fn pick(
                 continue;
             }
         }
-        sealed.extend(on_gpu.take().map(|mut logs| logs.spill()).transpose()?);
+        if let Some(mut logs) = on_gpu.take() {
+            logs.spill(usize::MAX, |own| sealed.push(own))?;
+        }
         let placed = column.place(&mut sealed);
         picked.push(column.select(&mut Selector::on_cpu(), Values::on_host(&placed))?);
         report.phases.push(("select on the CPU", began.elapsed()));

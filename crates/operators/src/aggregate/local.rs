@@ -5,8 +5,7 @@ use exec::Tuning;
 
 use crate::aggregate::groups::Groups;
 use crate::aggregate::layout::ROWS_WORD;
-use crate::aggregate::log::{Log, Sealed};
-use crate::aggregate::plan::Plan;
+use crate::aggregate::log::{Log, Sealed, VALUE_BYTES};
 use crate::aggregate::shards::Shards;
 
 /// When a full table has merged few rows, searching it is waste. It is then only a list for this
@@ -14,6 +13,9 @@ use crate::aggregate::shards::Shards;
 const UNSEARCHED_FILLS: u32 = 30;
 /// A table may outgrow its usual size this many times, if all of the job's groups fill half of that.
 const MOST_GROWTH: usize = 16;
+
+/// The held values of so many threads fit the job's share of memory.
+const THREADS_TO_A_SHARE: usize = 64;
 
 pub struct LocalTable {
     pub groups: Groups,
@@ -28,10 +30,14 @@ pub struct LocalTable {
     /// The size at which the groups go to the shards, as a rule and now.
     usual_bytes: usize,
     flush_bytes: usize,
+    /// How many rows' values it may hold.
+    most_rows: usize,
 }
 
 impl LocalTable {
-    pub fn new(plan: &Plan, tuning: &Tuning) -> Self {
+    pub fn new(shards: &Shards<'_>, tuning: &Tuning) -> Self {
+        let plan = shards.plan;
+        let log_bytes = shards.memory.share() / THREADS_TO_A_SHARE;
         Self {
             groups: Groups::new(plan, true),
             logs: plan.held.iter().map(|_| Log::default()).collect(),
@@ -40,6 +46,7 @@ impl LocalTable {
             unsearched: 0,
             usual_bytes: tuning.thread_table_bytes,
             flush_bytes: tuning.thread_table_bytes,
+            most_rows: log_bytes.checked_div(plan.held.len() * VALUE_BYTES).unwrap_or(usize::MAX),
         }
     }
 
@@ -50,7 +57,7 @@ impl LocalTable {
     }
 
     pub fn is_full(&self) -> bool {
-        self.groups.bytes() > self.flush_bytes
+        self.groups.bytes() > self.flush_bytes || self.rows > self.most_rows
     }
 
     /// Counts each row of the block in its entry.
@@ -79,7 +86,7 @@ impl LocalTable {
         };
         if !logs.is_empty() {
             let logs = logs.iter_mut().map(std::mem::take).collect();
-            shards.held.lock().push(Sealed { groups: merged.collect(), logs });
+            shards.hold(Sealed { groups: merged.collect(), logs });
         }
         groups.clear();
         *rows = 0;

@@ -7,6 +7,8 @@ use expr::layout::KIND_DOUBLE;
 use crate::aggregate::groups::Group;
 use crate::aggregate::layout::HELD_DOUBLE;
 
+/// What a value takes with its tag.
+pub const VALUE_BYTES: usize = 12;
 const PAGE_VALUES: usize = 1 << 18;
 /// Every integer up to this size is a double.
 const EXACT: u64 = 1 << 53;
@@ -25,6 +27,14 @@ pub struct Log(pub Vec<Page>);
 pub struct Sealed {
     pub groups: Vec<Group>,
     pub logs: Vec<Log>,
+}
+
+impl Sealed {
+    /// How much memory it takes.
+    pub fn bytes(&self) -> usize {
+        let values = self.logs.iter().flat_map(|log| &log.0).map(|page| page.tags.len());
+        size_of_val(&self.groups[..]) + values.sum::<usize>() * VALUE_BYTES
+    }
 }
 
 /// For each row the first word of its entry, or 0 if it has none, and the size of an entry.

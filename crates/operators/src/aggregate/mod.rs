@@ -9,6 +9,7 @@
 //!
 //! Medians and quantiles also need their `held` values, and [`ranks`] asks for those of a whole
 //! column. A `distinct` count groups by its values until the scan is over.
+//! What outgrows the memory is `saved`, and such a `spilled` job finishes its groups in `waves`.
 //! [`shared`] has the steps of a job on many machines.
 
 pub(crate) mod answer;
@@ -28,12 +29,15 @@ pub(crate) mod lookup;
 mod pass;
 pub(crate) mod plan;
 pub mod ranks;
+mod saved;
 mod scan;
 mod segments;
 pub(crate) mod shards;
 pub mod shared;
+mod spilled;
 mod state;
 pub(crate) mod totals;
+mod waves;
 
 pub(crate) use job::run;
 pub use plan::{Parsed, Query};

@@ -3,22 +3,24 @@
 use std::time::Instant;
 
 use column::{Error, Kind, Result, quoted};
-use exec::{Job, Report, Target, thread_pool};
+use exec::{Job, Memory, Report, Target, thread_pool};
 use expr::Catalog;
 use formats::input::{Options, Origin, Source};
 use formats::output::{Style, Writer};
 use rayon::ThreadPool;
 
 use crate::Answer;
-use crate::aggregate::answer::Keys;
+use crate::aggregate::answer::{AllGroups, Columns, Totals};
 use crate::aggregate::cpu::Tally;
 use crate::aggregate::distinct;
+use crate::aggregate::gpu::DeviceLogs;
 use crate::aggregate::groups::Groups;
 use crate::aggregate::key::Hasher;
 use crate::aggregate::log::Sealed;
 use crate::aggregate::plan::{Outline, Plan, Query, plan};
 use crate::aggregate::scan::{GpuShare, Halt, Scanned, scan};
 use crate::aggregate::shards::Shards;
+use crate::aggregate::spilled::Spilled;
 use crate::aggregate::state::State;
 use crate::aggregate::{held, segments};
 
@@ -44,14 +46,38 @@ pub struct Gathered {
     pub(crate) source: Source,
     pub(crate) plan: Plan,
     outline: Outline,
-    pub(crate) groups: Vec<Groups>,
-    /// The groups of each of the plan's side tables.
-    pub(crate) side_groups: Vec<Vec<Groups>>,
-    pub(crate) sealed: Vec<Sealed>,
+    pub(crate) merged: Merged,
+    memory: Memory,
     pub(crate) tally: Tally,
     pub(crate) pool: ThreadPool,
     pub(crate) report: Report,
     gpu: Option<GpuShare>,
+}
+
+/// What a scan has merged.
+pub(crate) enum Merged {
+    Held {
+        groups: Vec<Groups>,
+        /// The groups of each of the plan's side tables.
+        side_groups: Vec<Vec<Groups>>,
+        sealed: Vec<Sealed>,
+        on_gpu: Option<DeviceLogs>,
+    },
+    Spilled(Spilled),
+}
+
+impl Merged {
+    /// It runs on the threads of the current pool.
+    fn new(mut shards: Shards<'_>, on_gpu: Option<DeviceLogs>) -> Result<Self> {
+        if shards.has_saved() {
+            let sides =
+                shards.side_tables.drain(..).map(Shards::into_saved).collect::<Result<_>>()?;
+            return Ok(Self::Spilled(Spilled { main: shards.into_saved()?, sides }));
+        }
+        let sealed = shards.take_held();
+        let side_groups = shards.side_tables.drain(..).map(Shards::into_groups).collect();
+        Ok(Self::Held { groups: shards.into_groups(), side_groups, sealed, on_gpu })
+    }
 }
 
 /// What comes of all the rows.
@@ -100,84 +126,78 @@ impl Gathered {
         })?;
         let planning = began.elapsed() - source.survey_time();
 
-        let mut shards = Shards::new(&plan);
+        let memory = job.memory.clone();
+        let shards = Shards::new(&plan, &memory);
         let Scanned { mut tally, mut report, mut gpu } = scan(job, &source, &shards, &pool)?;
         report.phases.splice(..0, [("plan", planning), ("survey types", source.survey_time())]);
         report.dialect = source.dialect();
+        let mut on_gpu = gpu.as_mut().and_then(GpuShare::take_held);
+        if let Some(logs) = &mut on_gpu
+            && (states.is_some()
+                || shards.has_saved()
+                || logs.may_outgrow(memory.share()).map_err(Halt::GpuLost)?)
+        {
+            logs.spill(memory.share(), |sealed| shards.hold(sealed)).map_err(Halt::GpuLost)?;
+            on_gpu = None;
+        }
         if let Some(states) = states {
-            if let Some(mut logs) = gpu.take().as_mut().and_then(GpuShare::take_held) {
-                shards.held.lock().push(logs.spill().map_err(Halt::GpuLost)?);
-            }
+            gpu = None;
             for state in states {
                 let state = state?;
                 pool.install(|| state.merge_into(&shards, &mut tally));
                 state.notices.into_iter().for_each(|notice| source.notice(notice));
             }
         }
-        let sealed = std::mem::take(&mut *shards.held.lock());
-        let side_groups = shards.side_tables.drain(..).map(Shards::into_groups).collect();
-        let groups = shards.into_groups();
-        Ok(Self { source, plan, outline, groups, side_groups, sealed, tally, pool, report, gpu })
+        let merged = pool.install(|| Merged::new(shards, on_gpu))?;
+        Ok(Self { source, plan, outline, merged, memory, tally, pool, report, gpu })
     }
 
     /// See [`Self::finish`].
     pub(crate) fn conclude(self, picked: Option<Vec<i64>>) -> Result<Outcome, Halt> {
-        let Self {
-            source,
-            plan,
-            outline,
-            groups,
-            side_groups,
-            sealed,
-            tally,
-            pool,
-            mut report,
-            mut gpu,
-        } = self;
+        let Self { source, plan, outline, merged, memory, tally, pool, mut report, gpu } = self;
         let misjudged = plan.programs.wrong_guesses(&tally.seen);
         if !misjudged.is_empty() {
             let name = |&column: &usize| source.names().all()[column].clone();
             return Ok(Outcome::Misjudged(misjudged.iter().map(name).collect()));
         }
         let began = Instant::now();
-        let (mut totals, segments) = pool.install(|| {
-            distinct::roll_up(plan, &outline, groups, side_groups, &tally.fractional, &source)
-        });
-        if !totals.plan.distinct.is_empty() {
-            report.phases.push(("count distinct values", began.elapsed()));
-        }
-        if totals
-            .plan
-            .held
-            .iter()
-            .any(|held| totals.wide[totals.plan.measures[held.measure].x as usize])
-        {
+        let seen = &tally.fractional;
+        let all = match merged {
+            Merged::Spilled(spilled) => {
+                let all =
+                    pool.install(|| spilled.finish(plan, &outline, seen, &source, &memory))?;
+                report.phases.push(("merge the temporary files", began.elapsed()));
+                all
+            }
+            Merged::Held { groups, side_groups, sealed, on_gpu } => {
+                let (mut totals, segments) = pool.install(|| {
+                    distinct::roll_up(plan, &outline, groups, side_groups, seen, &source)
+                });
+                if !totals.plan.distinct.is_empty() {
+                    report.phases.push(("count distinct values", began.elapsed()));
+                }
+                totals.picked = match picked {
+                    None => pool
+                        .install(|| held::pick(&totals, &segments, (sealed, on_gpu), &mut report))
+                        .map_err(Halt::GpuLost)?,
+                    Some(words) => match wanted_ranks(&totals)? {
+                        (ranks, _) if ranks.len() == words.len() => vec![words],
+                        (ranks, fractional) => return Ok(Outcome::Ranks { ranks, fractional }),
+                    },
+                };
+                AllGroups::of(totals)
+            }
+        };
+        let Totals { plan, wide, .. } = &all.held;
+        if plan.held.iter().any(|held| wide[plan.measures[held.measure].x as usize]) {
             source.notice("numbers of over 18 digits are ranked as their nearest doubles".into());
         }
-        totals.picked = match (picked, &totals.plan.held[..]) {
-            (None, _) => {
-                let held = (sealed, gpu.as_mut().and_then(GpuShare::take_held));
-                pool.install(|| held::pick(&totals, &segments, held, &mut report))
-                    .map_err(Halt::GpuLost)?
-            }
-            (Some(words), [only]) if totals.numbering.count() == 1 => {
-                let mut ranks = vec![0; 2 * only.ranks.len()];
-                if words.len() != ranks.len() {
-                    let count = totals.count(totals.numbering.group(0), only.measure);
-                    segments::choose(&only.ranks, count, &mut ranks);
-                    let fractional = totals.is_fractional(only.measure);
-                    return Ok(Outcome::Ranks { ranks, fractional });
-                }
-                vec![words]
-            }
-            _ => Err(Error::Usage("only one column's values can be ranked apart".into()))?,
-        };
 
         let began = Instant::now();
         let releasing = gpu.map(|gpu| std::thread::spawn(move || drop(gpu)));
         let earlier = report.notices.len();
-        let keys = pool.install(|| Keys::new(&totals, &outline, &source));
-        let split = keys.split_columns(&outline, &source);
+        let columns = pool.install(|| Columns::new(&all, outline, &source, &memory))?;
+        let split = columns.split_columns(&source);
         if !split.is_empty() {
             if let Some(releasing) = releasing {
                 // The next pass needs the GPU's memory.
@@ -185,7 +205,8 @@ impl Gathered {
             }
             return Ok(Outcome::Split(split));
         }
-        let mut answer = Answer::of_groups(totals, outline, keys, pool, report)?;
+        let mut answer = columns.into_answer(all, &source, &memory, pool, report)?;
+        answer.report.temporary_bytes = memory.written();
         // What the reader has to say comes before what the groups' order has.
         let notices = source.notices().into_iter().chain(tally.left_out.notices());
         answer.report.notices.splice(earlier..earlier, notices);
@@ -193,4 +214,18 @@ impl Gathered {
         answer.report.phases.push(("sort", began.elapsed()));
         Ok(Outcome::Done(answer.into()))
     }
+}
+
+/// The ranks from 0 that the one group of a job needs, and whether its values are ranked as doubles.
+fn wanted_ranks(totals: &Totals) -> Result<(Vec<u64>, bool)> {
+    let ([only], 1) = (&totals.plan.held[..], totals.numbering.count()) else {
+        return Err(Error::Usage("only one column's values can be ranked apart".into()));
+    };
+    let mut ranks = vec![0; 2 * only.ranks.len()];
+    segments::choose(
+        &only.ranks,
+        totals.count(totals.numbering.group(0), only.measure),
+        &mut ranks,
+    );
+    Ok((ranks, totals.is_fractional(only.measure)))
 }

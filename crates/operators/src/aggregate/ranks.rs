@@ -84,7 +84,7 @@ impl Query {
 
     /// Its own answer, from that group-by's.
     pub fn reword(&self, mut answer: Answer) -> Result<Answer> {
-        let Found { kind, values, .. } = found_in(self, &answer);
+        let Found { kind, values, .. } = found_in(self, answer.rows.whole()?);
         answer.rows = Box::new(self.listing(kind, values)?);
         Ok(answer)
     }
@@ -112,18 +112,18 @@ fn from_table(
     options: Options,
 ) -> Result<(Found, Answer)> {
     let answer = crate::aggregate::run(job, &query.as_group_by(), None, origins, options)?;
-    Ok((found_in(query, &answer), answer))
+    Ok((found_in(query, answer.rows.whole()?), answer))
 }
 
-fn found_in(query: &Query, answer: &Answer) -> Found {
-    let value = |column| match answer.rows.value(0, column) {
+fn found_in(query: &Query, rows: &dyn Rows) -> Found {
+    let value = |column| match rows.value(0, column) {
         Value::Number(number) => Value::Number(number),
         Value::Time(time, kind) => Value::Time(time, kind),
         _ => Value::Missing,
     };
     let count = if let Value::Number(count) = value(0) { count.to_f64() as u64 } else { 0 };
     let values = (1..=query.ranks.len()).map(value).collect();
-    Found { count, kind: answer.rows.kind(1), values }
+    Found { count, kind: rows.kind(1), values }
 }
 
 /// The answer, if the query is about all of one column of a file that is a NumPy array.

@@ -80,14 +80,24 @@ impl Column<'_> {
 
     /// Selects from the values once they are in their segments.
     pub fn select(&self, selector: &mut Selector, placed: Values<i64>) -> gpu::Result<Vec<i64>> {
-        let choose = |count, _, slots: &mut [u64]| choose(self.ranks, count, slots);
-        let placed = placed.divided(select::Segments::Bounds(&self.bounds));
-        match placed.and_then(|placed| {
-            selector.ranked(placed, Order::Smallest, 2 * self.ranks.len(), &choose)
-        }) {
-            Err(select::Error::Gpu(error)) => Err(error),
-            picked => Ok(picked.expect("the bounds are those of the values").0),
-        }
+        select_from(selector, placed, &self.bounds, self.ranks)
+    }
+}
+
+/// For each segment between these bounds and each rank, the words of the two values that the rank needs.
+pub fn select_from(
+    selector: &mut Selector,
+    placed: Values<i64>,
+    bounds: &[usize],
+    ranks: &[Rank],
+) -> gpu::Result<Vec<i64>> {
+    let choose = |count, _, slots: &mut [u64]| choose(ranks, count, slots);
+    let placed = placed.divided(select::Segments::Bounds(bounds));
+    match placed
+        .and_then(|placed| selector.ranked(placed, Order::Smallest, 2 * ranks.len(), &choose))
+    {
+        Err(select::Error::Gpu(error)) => Err(error),
+        picked => Ok(picked.expect("the bounds are those of the values").0),
     }
 }
 

@@ -1,31 +1,47 @@
 //! All groups of a job, split by hash so that many threads can merge into them at once.
+//!
+//! A shard that outgrows its part of the memory is `saved`, and starts again with no groups.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use column::prefetch;
+use column::{Error, Result, prefetch};
+use exec::Memory;
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use crate::aggregate::groups::{Entries, Group, Groups};
 use crate::aggregate::key;
 use crate::aggregate::layout::{ROWS_WORD, UNUSED_TERM};
 use crate::aggregate::log::Sealed;
 use crate::aggregate::plan::Plan;
+use crate::aggregate::saved::{SavedShard, values_by_shard};
 use crate::aggregate::totals::merge_entry;
 
-const SHARDS: usize = 256;
+pub const SHARDS: usize = 256;
 /// How many entries ahead of its use memory is asked for.
 const AHEAD: usize = 8;
 
 pub struct Shards<'a> {
     pub plan: &'a Plan,
-    shards: Vec<Mutex<Groups>>,
+    pub memory: Memory,
+    shards: Vec<Mutex<Shard>>,
+    /// The size at which a shard is saved.
+    shard_bytes: usize,
     /// How many entries have been merged, and how many of them were new groups.
     merged: AtomicUsize,
     new: AtomicUsize,
-    /// The held values of the entries that have been merged.
-    pub held: Mutex<Vec<Sealed>>,
+    /// The held values of the entries that have been merged, and their size.
+    held: Mutex<(Vec<Sealed>, usize)>,
+    has_saved: AtomicBool,
+    /// Why something could not be saved. It is then lost, and the job must fail.
+    failure: Mutex<Option<Error>>,
     /// Those of each of the plan's side tables.
     pub side_tables: Vec<Shards<'a>>,
+}
+
+struct Shard {
+    groups: Groups,
+    saved: SavedShard,
 }
 
 /// Numbers all groups of some shards from 0.
@@ -89,10 +105,25 @@ impl Sorted {
 }
 
 impl<'a> Shards<'a> {
-    pub fn new(plan: &'a Plan) -> Self {
-        let shards = (0..SHARDS).map(|_| Groups::new(plan, false).into()).collect();
-        let side_tables = plan.side_tables.iter().map(Self::new).collect();
-        Self { plan, shards, merged: 0.into(), new: 0.into(), held: Mutex::default(), side_tables }
+    pub fn new(plan: &'a Plan, memory: &Memory) -> Self {
+        Self::with_share(plan, memory, memory.share() / (1 + plan.side_tables.len()))
+    }
+
+    fn with_share(plan: &'a Plan, memory: &Memory, bytes: usize) -> Self {
+        let shard = |_| Shard { groups: Groups::new(plan, false), saved: SavedShard::default() };
+        let side_table = |side| Self::with_share(side, memory, bytes);
+        Self {
+            plan,
+            memory: memory.clone(),
+            shards: (0..SHARDS).map(shard).map(Mutex::new).collect(),
+            shard_bytes: bytes / SHARDS,
+            merged: 0.into(),
+            new: 0.into(),
+            held: Mutex::default(),
+            has_saved: false.into(),
+            failure: Mutex::default(),
+            side_tables: plan.side_tables.iter().map(side_table).collect(),
+        }
     }
 
     /// How many groups there are, once most of the entries that came were of known ones.
@@ -120,7 +151,8 @@ impl<'a> Shards<'a> {
         }));
 
         let (mut merged_into, mut new) = (vec![0; hashes.len()], 0);
-        let mut merge = |shard: usize, groups: &mut Groups| {
+        let mut merge = |shard: usize, own: &mut Shard| {
+            let groups = &mut own.groups;
             let (indices, before) = (entries_by_shard.of(shard), groups.count());
             // Each entry's slot is fetched, then the entry that it leads to, and then it is merged.
             for step in 0..indices.len() + 2 * AHEAD {
@@ -153,6 +185,12 @@ impl<'a> Shards<'a> {
                 groups.add_term(group, term.measure, (term.tag, term.limbs));
             }
             new += groups.count() - before;
+            if own.saved.entries > 0 {
+                indices.iter().for_each(|&index| merged_into[index as usize] += own.saved.entries);
+            }
+            if own.groups.bytes() > self.shard_bytes {
+                self.save_groups(own);
+            }
         };
         // Threads start at different shards, and come back to those that were busy.
         let mut left =
@@ -160,7 +198,7 @@ impl<'a> Shards<'a> {
         let turn = fastrand::usize(..=left.len());
         left.rotate_left(turn);
         left.retain(|&shard| {
-            self.shards[shard].try_lock().map(|mut groups| merge(shard, &mut groups)).is_none()
+            self.shards[shard].try_lock().map(|mut own| merge(shard, &mut own)).is_none()
         });
         left.into_iter().for_each(|shard| merge(shard, &mut self.shards[shard].lock()));
         self.new.fetch_add(new, Relaxed);
@@ -168,7 +206,97 @@ impl<'a> Shards<'a> {
         hashes.into_iter().zip(merged_into).map(|(hash, number)| Group(shard(hash) as u32, number))
     }
 
+    /// Counts one row for each of these groups, under the key that `rekey` makes of its own. That
+    /// gives whether the group counts at all.
+    pub fn count_keys(&self, all: &[Groups], rekey: impl Fn(&[u64], &mut Vec<u64>) -> bool + Sync) {
+        all.par_iter().filter(|groups| groups.count() > 0).for_each(|groups| {
+            let mut counted = Groups::new(self.plan, false);
+            let mut key = Vec::new();
+            for number in 1..=groups.count() as u32 {
+                key.clear();
+                if rekey(groups.key(number), &mut key) {
+                    let hash = self.plan.hasher.words(&key);
+                    let group =
+                        counted.find(hash, &key).unwrap_or_else(|| counted.insert(hash, &key));
+                    counted.entry_mut(group)[ROWS_WORD as usize] += 1;
+                }
+            }
+            drop(self.absorb(counted.entries()));
+        });
+    }
+
+    /// Keeps the held values of entries that it has merged.
+    pub fn hold(&self, sealed: Sealed) {
+        let mut held = self.held.lock();
+        let (all, bytes) = &mut *held;
+        *bytes += sealed.bytes();
+        all.push(sealed);
+        if *bytes <= self.memory.share() && !self.has_saved() {
+            return;
+        }
+        // Once anything is saved, all values will have to be.
+        self.has_saved.store(true, Relaxed);
+        let due = std::mem::take(all);
+        drop(held);
+        due.into_iter().for_each(|sealed| self.save_values(&sealed));
+    }
+
+    fn save_groups(&self, shard: &mut Shard) {
+        self.has_saved.store(true, Relaxed);
+        self.keep_failure(shard.saved.add_groups(&shard.groups, &self.memory));
+        shard.groups.clear();
+    }
+
+    fn save_values(&self, sealed: &Sealed) {
+        for held in 0..sealed.logs.len() {
+            for (page, shard) in values_by_shard(sealed, held, SHARDS).iter().zip(&self.shards) {
+                if !page.tags.is_empty() {
+                    self.keep_failure(shard.lock().saved.add_values(held, page, &self.memory));
+                }
+            }
+        }
+    }
+
+    fn keep_failure(&self, outcome: Result<()>) {
+        if let Err(error) = outcome {
+            self.failure.lock().get_or_insert(error);
+        }
+    }
+
+    /// Whether any of its groups or values, or of a side table's, are in temporary files.
+    pub fn has_saved(&self) -> bool {
+        self.has_saved.load(Relaxed) || self.side_tables.iter().any(Self::has_saved)
+    }
+
+    /// Whether it has lost some, so that there is no point in going on.
+    pub fn has_failed(&self) -> bool {
+        self.has_saved()
+            && (self.failure.lock().is_some() || self.side_tables.iter().any(Self::has_failed))
+    }
+
+    /// How much memory one shard's groups take.
+    pub fn bytes_of(&self, shard: usize) -> usize {
+        self.shards[shard].lock().groups.bytes()
+    }
+
+    /// The held values, if nothing was saved.
+    pub fn take_held(&mut self) -> Vec<Sealed> {
+        std::mem::take(&mut self.held.get_mut().0)
+    }
+
+    /// The groups, if nothing was saved.
     pub fn into_groups(self) -> Vec<Groups> {
-        self.shards.into_iter().map(Mutex::into_inner).collect()
+        assert!(!self.has_saved(), "some groups are in temporary files");
+        self.shards.into_iter().map(|shard| shard.into_inner().groups).collect()
+    }
+
+    /// Saves all that is still in memory, on the threads of the current pool.
+    pub fn into_saved(mut self) -> Result<Vec<SavedShard>> {
+        self.take_held().into_par_iter().for_each(|sealed| self.save_values(&sealed));
+        self.shards.par_iter().for_each(|shard| self.save_groups(&mut shard.lock()));
+        match self.failure.into_inner() {
+            Some(error) => Err(error),
+            None => Ok(self.shards.into_iter().map(|shard| shard.into_inner().saved).collect()),
+        }
     }
 }

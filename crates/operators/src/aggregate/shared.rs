@@ -5,10 +5,10 @@ pub use crate::aggregate::pass::{Gathered, Outcome, late_text};
 pub use crate::aggregate::state::{State, Values};
 
 use column::Result;
-use exec::Job;
+use exec::{Job, Memory};
 use formats::input::{Options, Origin};
 
-use crate::aggregate::pass::surviving_the_gpu;
+use crate::aggregate::pass::{Merged, surviving_the_gpu};
 use crate::aggregate::plan::Query;
 
 impl Gathered {
@@ -20,7 +20,9 @@ impl Gathered {
         states: impl IntoIterator<Item = Result<State>>,
     ) -> Result<Self> {
         let mut states = states.into_iter();
-        let (mut gathered, lost) = surviving_the_gpu(&mut job.clone(), origins, |job, origins| {
+        // A state travels whole, so it is of no use to keep it out of memory.
+        let mut job = Job { memory: Memory::unlimited(), ..job.clone() };
+        let (mut gathered, lost) = surviving_the_gpu(&mut job, origins, |job, origins| {
             Self::scan(job, (query, None), (origins, options.clone()), Some(&mut states))
         })?;
         let notice = lost.map(|error| format!("{error}; its part was done again on the CPU"));
@@ -30,7 +32,10 @@ impl Gathered {
 
     /// What another machine can merge.
     pub fn into_state(self) -> State {
-        let Self { source, plan, groups, side_groups, sealed, tally, pool, report, .. } = self;
+        let Self { source, plan, merged, tally, pool, report, .. } = self;
+        let Merged::Held { groups, side_groups, sealed, .. } = merged else {
+            unreachable!("a shared job has no budget")
+        };
         let notices = [source.notices(), report.notices].concat();
         pool.install(|| State::new(&plan, &groups, &side_groups, sealed, tally, notices))
     }

@@ -8,21 +8,12 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::aggregate::cpu::Tally;
-use crate::aggregate::groups::{Entries, Group, Groups};
+use crate::aggregate::groups::{Entries, Group, Groups, OwnedEntries};
 use crate::aggregate::key;
-use crate::aggregate::layout::{HELD_DOUBLE, Term};
+use crate::aggregate::layout::HELD_DOUBLE;
 use crate::aggregate::log::{Log, Page, Sealed, ranked};
 use crate::aggregate::plan::Plan;
 use crate::aggregate::shards::{Numbering, Shards};
-
-/// One shard's [`Entries`].
-#[derive(Serialize, Deserialize)]
-struct Shard {
-    words: Vec<u64>,
-    arena: Vec<u64>,
-    terms: Vec<[u64; 6]>,
-    texts: Vec<Option<Vec<u8>>>,
-}
 
 /// One measure's held values. Their tags number the entries of all shards in turn.
 #[derive(Default, Serialize, Deserialize)]
@@ -38,8 +29,8 @@ pub struct State {
     fractional: Vec<u32>,
     left_out: [u64; 2],
     pub(crate) notices: Vec<String>,
-    shards: Vec<Shard>,
-    side_tables: Vec<Vec<Shard>>,
+    shards: Vec<OwnedEntries>,
+    side_tables: Vec<Vec<OwnedEntries>>,
     held: Vec<Values>,
 }
 
@@ -52,27 +43,17 @@ fn write(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("every list has a length")
 }
 
-impl Shard {
-    fn new(groups: &Groups) -> Self {
-        let Entries { words, arena, terms, texts, .. } = groups.entries();
-        let terms = bytemuck::cast_slice(terms).into();
-        Self { words: words.into(), arena: arena.into(), terms, texts: texts.into() }
-    }
-
-    /// Merges its entries in, and tells which group each became.
-    fn merge_into(&self, shards: &Shards<'_>) -> impl Iterator<Item = Group> + use<> {
-        let Self { words, arena, terms, texts } = self;
-        let mut words = Cow::from(words);
-        // The entry of a long key holds its hash, which was made with other seeds.
-        if !arena.is_empty() {
-            let entries = words.to_mut().chunks_exact_mut(shards.plan.stride);
-            for entry in entries.filter(|entry| key::offset(entry).is_some()) {
-                entry[0] = shards.plan.hasher.words(key::words(entry, arena));
-            }
+/// Merges another scan's entries in, and tells which group each became.
+fn merge(own: &OwnedEntries, shards: &Shards<'_>) -> impl Iterator<Item = Group> + use<> {
+    let mut words = Cow::from(&own.words);
+    // The entry of a long key holds its hash, which was made with other seeds.
+    if !own.arena.is_empty() {
+        let entries = words.to_mut().chunks_exact_mut(shards.plan.stride);
+        for entry in entries.filter(|entry| key::offset(entry).is_some()) {
+            entry[0] = shards.plan.hasher.words(key::words(entry, &own.arena));
         }
-        let terms = bytemuck::cast_slice::<_, Term>(terms);
-        shards.absorb(Entries { words: &words, first: 1, arena, terms, texts })
     }
+    shards.absorb(Entries { words: &words, ..own.entries() })
 }
 
 impl Values {
@@ -119,7 +100,7 @@ impl State {
             }
         }
         let Tally { seen, fractional, left_out: LeftOut { blank, bad } } = tally;
-        let copy = |table: &[Groups]| table.par_iter().map(Shard::new).collect();
+        let copy = |table: &[Groups]| table.par_iter().map(OwnedEntries::new).collect();
         let shards = copy(groups);
         let side_tables = side_groups.iter().map(|table| copy(table)).collect();
         Self { seen, fractional, left_out: [blank, bad], notices, shards, side_tables, held }
@@ -143,13 +124,13 @@ impl State {
     /// Merges it into another scan of the same plan, whose hasher has other seeds.
     pub(crate) fn merge_into(&self, shards: &Shards<'_>, tally: &mut Tally) {
         for (own, shards) in self.side_tables.iter().zip(&shards.side_tables) {
-            own.par_iter().for_each(|shard| drop(shard.merge_into(shards)));
+            own.par_iter().for_each(|shard| drop(merge(shard, shards)));
         }
-        let groups = self.shards.par_iter().flat_map_iter(|own| own.merge_into(shards)).collect();
+        let groups = self.shards.par_iter().flat_map_iter(|own| merge(own, shards)).collect();
         let log = |Values { tags, words }: &Values| {
             Log(vec![Page { tags: tags.clone(), words: words.clone() }])
         };
-        shards.held.lock().push(Sealed { groups, logs: self.held.iter().map(log).collect() });
+        shards.hold(Sealed { groups, logs: self.held.iter().map(log).collect() });
         let [blank, bad] = self.left_out;
         let (seen, fractional) = (self.seen.clone(), self.fractional.clone());
         tally.merge(&Tally { seen, fractional, left_out: LeftOut { blank, bad } });

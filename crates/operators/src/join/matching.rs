@@ -6,6 +6,7 @@
 
 use std::cmp::Ordering;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arrow_array::cast::AsArray;
 use column::{Error, Result, passes};
@@ -13,6 +14,7 @@ use expr::Expr;
 use expr::layout::{EQUAL, GREATER, LESS, TEST};
 use rayon::prelude::*;
 
+use super::kind::Wanted;
 use super::tuples::Tuples;
 use crate::Executor;
 use crate::index::{Entry, Index};
@@ -27,16 +29,6 @@ const SHARE: usize = 1 << 12;
 pub struct Pairs {
     pub left: Vec<u32>,
     pub right: Vec<u32>,
-}
-
-/// Which of its partners a row on the left wants.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Wanted {
-    All,
-    /// Any one will do.
-    Any,
-    /// The nearest by the join's one inequality.
-    Nearest,
 }
 
 /// A test of a value on the right against one on the left.
@@ -64,9 +56,19 @@ impl<'a> Comparison<'a> {
     }
 }
 
-/// Whether a condition is an equality between two sides.
+/// The values on the left and on the right, if a condition is an equality between two sides.
+pub fn sides_of_equality<'a>(
+    condition: &'a Expr,
+    left: &Tuples<'_>,
+    right: &Tuples<'_>,
+) -> Option<[&'a Expr; 2]> {
+    let comparison = Comparison::of(condition, left, right)?;
+    (comparison.test == EQUAL).then_some([comparison.left, comparison.right])
+}
+
+/// Whether it is.
 pub fn is_equality(condition: &Expr, left: &Tuples<'_>, right: &Tuples<'_>) -> bool {
-    Comparison::of(condition, left, right).is_some_and(|comparison| comparison.test == EQUAL)
+    sides_of_equality(condition, left, right).is_some()
 }
 
 /// The inequalities on the right's value that has the most of them.
@@ -155,16 +157,26 @@ impl<'a> Probe<'a> {
         pairs.left.resize(pairs.right.len(), row);
     }
 
-    fn pairs(&self, rows: Range<usize>, wanted: Wanted) -> Pairs {
+    /// The pairs of these rows on the left, unless there are more than `most`.
+    fn pairs(&self, rows: Range<usize>, wanted: Wanted, most: usize) -> Option<Pairs> {
         let share = (rows.len() / (4 * rayon::current_num_threads())).clamp(1, SHARE);
+        let total = AtomicUsize::new(0);
+        let count_in = |more: usize| (total.fetch_add(more, Relaxed) + more <= most).then_some(());
         let of_share = |start: usize| {
             let mut pairs = Pairs::default();
+            let mut counted = 0;
             for row in self.index.sift(&self.equal.left, start..rows.end.min(start + share)) {
                 self.add_partners(row, wanted, &mut pairs);
+                if pairs.left.len() - counted > SHARE {
+                    count_in(pairs.left.len() - counted)?;
+                    counted = pairs.left.len();
+                }
             }
-            pairs
+            count_in(pairs.left.len() - counted)?;
+            Some(pairs)
         };
-        Pairs::concatenate(rows.clone().into_par_iter().step_by(share).map(of_share).collect())
+        let parts = rows.clone().into_par_iter().step_by(share).map(of_share);
+        Some(Pairs::concatenate(parts.collect::<Option<_>>()?))
     }
 
     /// How many candidates each of so many rows has.
@@ -228,14 +240,16 @@ pub fn count_pairs(
     Ok(Probe::new(&equal, &bounds, Vec::new(), right.count).counts(left.count).sum())
 }
 
-/// The pairs that meet all conditions. Unless all are wanted, they are in the order of the left.
+/// The pairs that meet all conditions, unless there are more than `most`. Unless all are wanted,
+/// they are in the order of the left.
 pub fn find_pairs(
     executor: &Executor<'_>,
     left: &Tuples<'_>,
     right: &Tuples<'_>,
     conditions: &[Expr],
     wanted: Wanted,
-) -> Result<Pairs> {
+    most: usize,
+) -> Result<Option<Pairs>> {
     let comparisons =
         conditions.iter().filter_map(|condition| Comparison::of(condition, left, right));
     let (equalities, inequalities): (Vec<_>, Vec<_>) =
@@ -244,7 +258,9 @@ pub fn find_pairs(
     // The index is of the side that is bounded best, or else of the smaller.
     let left_bounds = best_bounds(&Vec::from_iter(inequalities.iter().map(|own| own.mirrored())));
     if wanted == Wanted::All && (left_bounds.len(), right.count) > (bounds.len(), left.count) {
-        return find_pairs(executor, right, left, conditions, wanted).map(Pairs::mirrored);
+        return Ok(
+            find_pairs(executor, right, left, conditions, wanted, most)?.map(Pairs::mirrored)
+        );
     }
     let is_probed =
         |condition: &&Expr| equalities.iter().chain(&bounds).any(|own| own.whole == *condition);
@@ -269,7 +285,7 @@ pub fn find_pairs(
         {
             check_rows(probe.counts(left.count).sum())?;
         }
-        return Ok(probe.pairs(0..left.count, wanted));
+        return Ok(probe.pairs(0..left.count, wanted, most));
     };
 
     let counts: Vec<usize> = probe.counts(left.count).collect();
@@ -281,16 +297,21 @@ pub fn find_pairs(
         executor.interrupt.check()?;
         let mut end = start;
         let mut size = 0;
-        while end < left.count && size < executor.wave_rows {
+        while end < left.count && size < executor.wave_rows.min(most) {
             size += counts[end];
             end += 1;
         }
-        let passed = probe.pairs(start..end, Wanted::All).passing(executor, &rest, left, right)?;
+        let candidates =
+            probe.pairs(start..end, Wanted::All, usize::MAX).expect("there is no limit");
+        let passed = candidates.passing(executor, &rest, left, right)?;
         let passed = if wanted == Wanted::Any { passed.first_of_each() } else { passed };
         total += passed.left.len();
         check_rows(total)?;
+        if total > most {
+            return Ok(None);
+        }
         waves.push(passed);
         start = end;
     }
-    Ok(Pairs::concatenate(waves))
+    Ok(Some(Pairs::concatenate(waves)))
 }

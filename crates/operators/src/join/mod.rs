@@ -1,190 +1,129 @@
-//! Joins of tables in memory. `matching` finds the pairs of two sides, and `tuples` holds the rows of a
-//! join so far. The columns of all tables have different names.
+//! Joins of every `kind`. Tables that are `held` in memory are joined at once, and larger relations in
+//! `blocks`. `matching` finds the pairs of two sides, and `tuples` holds the rows of a join so far. The
+//! columns of all tables have different names.
 
+mod blocks;
+mod held;
+mod kind;
 mod matching;
 mod tuples;
 
 use column::Result;
 use expr::Expr;
-use rayon::prelude::*;
 
 use crate::Executor;
-use crate::keys::Key;
-use crate::sort::{Direction, order};
-use crate::table::{NO_ROW, Table, check_rows};
-use matching::{Pairs, Wanted, count_pairs, find_pairs, is_equality};
+use crate::relation::Relation;
+use crate::sort::restore_order;
+use crate::table::Table;
+use held::{SAMPLES, choose_next, is_ready};
+pub use kind::{JoinKind, Output};
 use tuples::Tuples;
 
-/// How many rows of the join so far, and of another table, stand for all when the next is chosen.
-const SAMPLES: (usize, usize) = (4000, 500_000);
-
-/// A join of two tables that must stay as it is written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum JoinKind {
-    /// All pairs, and the rows of the left that have no partner.
-    Left,
-    /// The same for the right.
-    Right,
-    /// The same for both.
-    Full,
-    /// The rows of the left that have a partner.
-    Semi,
-    /// Those that have none.
-    Anti,
-    /// Each row of the left that has partners, with the nearest.
-    AsOf,
-    /// The same, and those that have none.
-    LeftAsOf,
-}
-
-/// What is wanted of a join.
-#[derive(Clone, Copy)]
-pub struct Output<'a> {
-    /// Whether a column is.
-    pub has_column: &'a (dyn Fn(&str) -> bool + Sync),
-    /// Whether its rows must follow the first table, then the second, and so on.
-    pub is_ordered: bool,
-}
-
-impl Output<'_> {
-    fn of(self, mut tuples: Tuples<'_>) -> Result<Table> {
-        if self.is_ordered {
-            tuples.members.sort_by_key(|member| member.place);
-            let rows =
-                Vec::from_iter(tuples.members.iter().filter_map(|member| member.rows.as_deref()));
-            let tuple = |at: usize| rows.iter().map(move |rows| rows[at]);
-            if !(1..tuples.count).into_par_iter().all(|at| tuple(at - 1).le(tuple(at))) {
-                let key = |rows: &&[u32]| {
-                    (
-                        Key::of_words(rows.par_iter().map(|&row| row.into()).collect()),
-                        Direction::default(),
-                    )
-                };
-                let sorted = order(&Vec::from_iter(rows.iter().map(key)), tuples.count, usize::MAX);
-                tuples = tuples.select(&sorted);
-            }
-        }
-        tuples.gather(self.has_column)
+/// The relations as tables, if they fit the memory together.
+fn as_tables(executor: &Executor<'_>, relations: &[Relation]) -> Result<Option<Vec<Table>>> {
+    if relations.iter().map(Relation::bytes).sum::<usize>() > executor.memory.share() {
+        return Ok(None);
     }
+    relations.iter().map(|own| own.load(0..own.rows)).collect::<Result<_>>().map(Some)
 }
 
-/// The rows among so many that are in no pair.
-fn without_partner(paired: &[u32], rows: usize) -> Vec<u32> {
-    let mut has_partner = vec![false; rows];
-    for &row in paired.iter().filter(|&&row| row != NO_ROW) {
-        has_partner[row as usize] = true;
+/// The name of the column that numbers the rows of a join's table.
+fn number_of(place: usize) -> String {
+    format!("#row of table {place}")
+}
+
+/// Runs a join whose rows come in no order, and gives them theirs if that is wanted. It gets the relations,
+/// and what tells the columns to keep.
+fn in_any_order(
+    executor: &Executor<'_>,
+    mut relations: Vec<Relation>,
+    output: Output<'_>,
+    join: impl FnOnce(Vec<Relation>, &dyn Fn(&str) -> bool) -> Result<Relation>,
+) -> Result<Relation> {
+    if !output.is_ordered {
+        return join(relations, output.has_column);
     }
-    (0..rows as u32).filter(|&row| !has_partner[row as usize]).collect()
+    let numbers = Vec::from_iter((0..relations.len()).map(number_of));
+    let mut numbers = Vec::from_iter(numbers.iter().map(String::as_str));
+    for (relation, name) in relations.iter_mut().zip(&numbers) {
+        *relation = std::mem::take(relation).numbered(name);
+    }
+    let joined = join(relations, &|name| (output.has_column)(name) || numbers.contains(&name))?;
+    // A semi join has only those of the left.
+    numbers.retain(|name| joined.fields().any(|field| field.name() == name));
+    restore_order(executor, joined, &numbers)
 }
 
-/// Joins two tables.
+/// Joins two relations.
 pub fn join_two(
     executor: &Executor<'_>,
     kind: JoinKind,
-    [left, right]: &[Table; 2],
+    relations: Vec<Relation>,
     conditions: &[Expr],
     output: Output<'_>,
-) -> Result<Table> {
-    let left = Tuples::of(0, left);
-    let right = Tuples::of(1, right);
-    let wanted = match kind {
-        JoinKind::Semi | JoinKind::Anti => Wanted::Any,
-        JoinKind::AsOf | JoinKind::LeftAsOf => Wanted::Nearest,
-        _ => Wanted::All,
-    };
-    let mut pairs = find_pairs(executor, &left, &right, conditions, wanted)?;
-    match kind {
-        JoinKind::Semi => return output.of(left.select(&pairs.left)),
-        JoinKind::Anti => return output.of(left.select(&without_partner(&pairs.left, left.count))),
-        _ => {}
+) -> Result<Relation> {
+    if let Some([left, right]) = as_tables(executor, &relations)?.as_deref()
+        && let Some(joined) = held::join_two(executor, kind, [left, right], conditions, output)?
+    {
+        return Ok(joined.into());
     }
-    if matches!(kind, JoinKind::Left | JoinKind::Full | JoinKind::LeftAsOf) {
-        pairs.left.extend(without_partner(&pairs.left, left.count));
-        pairs.right.resize(pairs.left.len(), NO_ROW);
-    }
-    if matches!(kind, JoinKind::Right | JoinKind::Full) {
-        pairs.right.extend(without_partner(&pairs.right, right.count));
-        pairs.left.resize(pairs.right.len(), NO_ROW);
-    }
-    check_rows(pairs.left.len())?;
-    output.of(left.select(&pairs.left).beside(right.select(&pairs.right)))
+    in_any_order(executor, relations, output, |mut relations, wanted| {
+        let sides = [relations.remove(0), relations.remove(0)];
+        blocks::join(executor, Some(kind), sides, conditions, wanted)
+    })
 }
 
-/// At most so many tuples, spread over all without a period.
-fn sample<'a>(tuples: &Tuples<'a>, most: usize) -> Tuples<'a> {
-    if tuples.count <= most {
-        return tuples.clone();
-    }
-    let mut random = fastrand::Rng::with_seed(tuples.count as u64);
-    let stride = tuples.count / most;
-    tuples
-        .select(&Vec::from_iter((0..most).map(|at| (at * stride + random.usize(..stride)) as u32)))
-}
-
-/// Whether two sides have all the columns of a condition between them.
-fn is_ready(condition: &Expr, joined: &Tuples<'_>, other: &Tuples<'_>) -> bool {
-    condition.columns().iter().all(|name| joined.has(name) || other.has(name))
-}
-
-/// Which of the waiting tables to join next: the one that leaves the fewest rows, by a sample. One
-/// that no equality ties to the join so far comes last.
-fn choose_next(
-    executor: &Executor<'_>,
-    joined: &Tuples<'_>,
-    waiting: &[Tuples<'_>],
-    conditions: &[Expr],
-) -> Result<usize> {
-    let tied_by = |test: fn(&Expr, &Tuples<'_>, &Tuples<'_>) -> bool| {
-        let is_tied =
-            |&at: &usize| conditions.iter().any(|condition| test(condition, joined, &waiting[at]));
-        Vec::from_iter((0..waiting.len()).filter(is_tied))
-    };
-    let tied = tied_by(is_equality);
-    match tied[..] {
-        [] => {
-            let smallest =
-                |among: Vec<usize>| among.into_iter().min_by_key(|&at| waiting[at].count);
-            return Ok(smallest(tied_by(is_ready))
-                .or(smallest((0..waiting.len()).collect()))
-                .unwrap_or(0));
-        }
-        [only] => return Ok(only),
-        _ => {}
-    }
-    let probes = sample(joined, SAMPLES.0);
-    let mut best = (f64::INFINITY, tied[0]);
-    for at in tied {
-        let part = sample(&waiting[at], SAMPLES.1);
-        let pairs = count_pairs(executor, &part, &probes, conditions)? as f64;
-        let estimate = pairs * waiting[at].count as f64 / part.count.max(1) as f64;
-        if estimate < best.0 {
-            best = (estimate, at);
-        }
-    }
-    Ok(best.1)
-}
-
-/// The inner join of any number of tables. It starts from the largest.
+/// The inner join of any number of relations. It starts from the largest.
 pub fn join_all(
     executor: &Executor<'_>,
-    tables: &[Table],
+    relations: Vec<Relation>,
     conditions: &[Expr],
     output: Output<'_>,
-) -> Result<Table> {
-    let mut waiting =
-        Vec::from_iter(tables.iter().enumerate().map(|(place, table)| Tuples::of(place, table)));
-    let largest =
-        (0..waiting.len()).rev().max_by_key(|&at| waiting[at].count).expect("a join has tables");
-    let mut joined = waiting.remove(largest);
-    let mut conditions = conditions.to_vec();
-    while !waiting.is_empty() {
-        executor.interrupt.check()?;
-        let next = waiting.remove(choose_next(executor, &joined, &waiting, &conditions)?);
-        let ready = Vec::from_iter(
-            conditions.extract_if(.., |condition| is_ready(condition, &joined, &next)),
-        );
-        let Pairs { left, right } = find_pairs(executor, &joined, &next, &ready, Wanted::All)?;
-        joined = joined.select(&left).beside(next.select(&right));
+) -> Result<Relation> {
+    if let Some(tables) = as_tables(executor, &relations)?
+        && let Some(joined) = held::join_all(executor, &tables, conditions, output)?
+    {
+        return Ok(joined.into());
     }
-    output.of(joined)
+    in_any_order(executor, relations, output, |mut waiting, wanted| {
+        let largest = (0..waiting.len()).rev().max_by_key(|&at| waiting[at].rows);
+        let mut joined = waiting.remove(largest.expect("a join has tables"));
+        let mut conditions = conditions.to_vec();
+        while !waiting.is_empty() {
+            let next = waiting.remove(next_by_samples(executor, &joined, &waiting, &conditions)?);
+            let headers = [joined.header(), next.header()];
+            let sides = [Tuples::of(0, &headers[0]), Tuples::of(1, &headers[1])];
+            let ready = Vec::from_iter(
+                conditions.extract_if(.., |own| is_ready(own, &sides[0], &sides[1])),
+            );
+            let later = Vec::from_iter(conditions.iter().flat_map(Expr::columns));
+            let is_kept = |name: &str| wanted(name) || later.contains(&name);
+            joined = blocks::join(executor, None, [joined, next], &ready, &is_kept)?;
+        }
+        Ok(joined.only(wanted))
+    })
+}
+
+/// See [`choose_next`].
+fn next_by_samples(
+    executor: &Executor<'_>,
+    joined: &Relation,
+    waiting: &[Relation],
+    conditions: &[Expr],
+) -> Result<usize> {
+    if waiting.len() == 1 {
+        return Ok(0);
+    }
+    let memory = &executor.memory;
+    let used = Vec::from_iter(conditions.iter().flat_map(Expr::columns));
+    let sample = |relation: &Relation, most: usize| {
+        let keys = relation.only(|name| used.contains(&name));
+        let fitting = keys.waves(memory.share() / waiting.len())[0].len();
+        keys.sample(most.min(fitting.max(SAMPLES.0)), memory)
+    };
+    let samples: Vec<Table> =
+        waiting.iter().map(|own| sample(own, SAMPLES.1)).collect::<Result<_>>()?;
+    let samples = Vec::from_iter(samples.iter().map(|table| Tuples::of(1, table)));
+    let rows = Vec::from_iter(waiting.iter().map(|own| own.rows));
+    choose_next(executor, &Tuples::of(0, &sample(joined, SAMPLES.0)?), &samples, &rows, conditions)
 }

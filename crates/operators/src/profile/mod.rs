@@ -9,7 +9,7 @@ mod texts;
 use std::time::Instant;
 
 use column::{Error, Result};
-use exec::{Job, thread_pool};
+use exec::{Job, Memory, thread_pool};
 use expr::layout::Span;
 use expr::{Catalog, Compiler, Expr, Typed, choose_columns, parse};
 use formats::input::{Census, Options, Origin, Source};
@@ -81,8 +81,10 @@ pub(crate) fn run(
     );
     let planning = began.elapsed() - source.survey_time();
 
-    let (shards, programs) =
-        (Shards::new(&plan), Vec::from_iter(keys.iter().map(|(key, _)| key.program)));
+    let (shards, programs) = (
+        Shards::new(&plan, &Memory::unlimited()),
+        Vec::from_iter(keys.iter().map(|(key, _)| key.program)),
+    );
     let (mut report, left_out) = count::run(job, (&plan, &programs), &source, &shards)?;
     let (scanned, pool) = (Instant::now(), thread_pool(report.threads)?);
     let profiles: Vec<_> = pool.install(|| {

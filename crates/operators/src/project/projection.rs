@@ -10,7 +10,7 @@ use formats::input::Source;
 use formats::output::{OutputType, Piece, Prepared, Style, Writer};
 
 use super::{arrays, precision};
-use crate::table::is_carried;
+use crate::table::carriage::is_carried;
 
 /// What the devices do with each row.
 pub struct Projection {

@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::Float64Type;
 use arrow_array::{
-    Array, ArrayRef, Decimal64Array, StringViewArray, UInt32Array, make_array, new_empty_array,
-    new_null_array,
+    Array, ArrayRef, StringViewArray, UInt32Array, make_array, new_empty_array, new_null_array,
 };
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer};
 use arrow_schema::DataType;
@@ -17,8 +15,6 @@ use super::{NO_ROW, of_arrow};
 
 /// How many values a thread takes at a time.
 const SHARE: usize = 1 << 14;
-/// A double keeps every decimal of so many digits.
-const DOUBLE_DIGITS: i32 = 15;
 
 pub fn concatenate(parts: &[ArrayRef], data_type: &DataType) -> Result<ArrayRef> {
     let cast = |part: &ArrayRef| arrow_cast::cast(part, data_type).map_err(of_arrow);
@@ -90,25 +86,33 @@ pub fn take(array: &ArrayRef, rows: &[u32]) -> Result<ArrayRef> {
     Ok(make_array(taken.build().map_err(of_arrow)?))
 }
 
-/// An array of doubles as decimals, if each is the nearest to a short one.
-pub fn as_decimals(array: &ArrayRef) -> Option<ArrayRef> {
-    let doubles = array.as_primitive_opt::<Float64Type>()?;
-    let digits_of = |value: f64, scale: f64| (value * scale + 0.5f64.copysign(value)) as i64;
-    let fits = |places: &i32| {
-        let scale = 10f64.powi(*places);
-        let is_kept = |(row, &value): (usize, &f64)| {
-            let digits = digits_of(value, scale);
-            digits.unsigned_abs() < 10u64.pow(DOUBLE_DIGITS as u32)
-                && digits as f64 / scale == value
-                || doubles.is_null(row)
-        };
-        doubles.values().par_iter().enumerate().with_min_len(SHARE).all(is_kept)
+/// About how many bytes an array takes as a column of a table.
+pub fn size_of(array: &ArrayRef) -> usize {
+    /// A view holds a text of up to so many bytes itself.
+    const INLINE: usize = 12;
+    const VIEW: usize = 16;
+    const SAMPLES: usize = 1000;
+    if let Some(texts) = array.as_string_view_opt() {
+        // The buffers may be those of a much larger array.
+        let sample = texts.views().iter().step_by(texts.len() / SAMPLES + 1);
+        let count = sample.len().max(1);
+        let lengths = sample.map(|&view| view as u32 as usize).filter(|&length| length > INLINE);
+        return texts.len() * (VIEW + lengths.sum::<usize>() / count);
+    }
+    let own = match array.as_any_dictionary_opt() {
+        // Many batches share one dictionary.
+        Some(_) => 0,
+        None => array.to_data().get_slice_memory_size().unwrap_or(0),
     };
-    // With no places they would be taken for integers.
-    let places = (1..=DOUBLE_DIGITS).find(fits)?;
-    let scale = 10f64.powi(places);
-    let digits: Vec<i64> =
-        doubles.values().par_iter().map(|&value| digits_of(value, scale)).collect();
-    let decimals = Decimal64Array::new(digits.into(), doubles.nulls().cloned());
-    Some(Arc::new(decimals.with_data_type(DataType::Decimal64(18, places as i8))))
+    let gets_views = array.data_type().is_string() || array.as_any_dictionary_opt().is_some();
+    own + if gets_views { VIEW * array.len() } else { 0 }
+}
+
+/// The same values, without the bytes of other rows that views keep alive.
+pub fn compacted(values: ArrayRef) -> ArrayRef {
+    match values.data_type() {
+        DataType::Utf8View => Arc::new(values.as_string_view().gc()),
+        DataType::BinaryView => Arc::new(values.as_binary_view().gc()),
+        _ => values,
+    }
 }

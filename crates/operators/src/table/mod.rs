@@ -5,43 +5,27 @@
 //! as the decimals that they were written as, so that their sums stay exact after a join.
 
 mod arrays;
-mod collector;
-mod stack;
+pub(crate) mod carriage;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use arrow_array::{Array, ArrayRef, Int64Array, NullArray, RecordBatch};
-use arrow_schema::{ArrowError, DataType, Field, FieldRef, Schema};
-use column::arrays::{CARRIED, value_type};
+use arrow_array::{Array, ArrayRef, Int64Array};
+use arrow_schema::{ArrowError, Field, FieldRef};
 use column::{Error, Result};
 use expr::Expr;
 use expr::layout::{CHOOSE, COALESCE, TEST};
-use formats::input::Origin;
 use rayon::prelude::*;
 
-pub(crate) use arrays::{as_decimals, bits};
-pub(crate) use collector::Collector;
-pub use collector::Thin;
-pub use stack::stack;
+pub(crate) use arrays::{bits, compacted, concatenate, size_of};
+use carriage::{Contents, carried_field, carry, is_untyped, plain_type};
 
 /// Among the numbers of rows to take, it stands for a row whose values are all missing.
 pub const NO_ROW: u32 = u32::MAX;
 
-/// The value of [`CARRIED`] for a column that has no values, and so only a guess at a type.
-const UNTYPED: &str = "untyped";
 /// What messages call a table between two operators.
 pub(crate) const NAME: &str = "the rows so far";
-
-pub(crate) fn is_carried(field: &Field) -> bool {
-    field.metadata().contains_key(CARRIED)
-}
-
-fn is_untyped(field: &Field) -> bool {
-    field.metadata().get(CARRIED).is_some_and(|why| why == UNTYPED)
-}
 
 pub(crate) fn of_arrow(error: ArrowError) -> Error {
     Error::data(NAME, None, error.to_string())
@@ -73,13 +57,7 @@ impl Column {
 
     /// A column that is carried in this type.
     pub(crate) fn carried(name: &str, values: ArrayRef) -> Self {
-        Self::carried_as(name, values, "")
-    }
-
-    fn carried_as(name: &str, values: ArrayRef, why: &str) -> Self {
-        let metadata = HashMap::from([(CARRIED.to_owned(), why.to_owned())]);
-        let field = Field::new(name, values.data_type().clone(), true).with_metadata(metadata);
-        Self { field: field.into(), values }
+        Self { field: carried_field(name, values.data_type().clone()).into(), values }
     }
 
     /// A column of these numbers of rows.
@@ -96,23 +74,9 @@ impl Column {
 
     /// Joins a column's parts. Unless its type `is_stated` by a file, its floats may be decimals.
     pub(crate) fn of_parts(field: &Field, parts: &[ArrayRef], is_stated: bool) -> Result<Self> {
-        let name = field.name();
-        let is_extension = field.extension_type_name().is_some();
-        let data_type = value_type(field.data_type());
-        let is_text = data_type.is_string() && !is_extension;
-        let values =
-            arrays::concatenate(parts, if is_text { &DataType::Utf8View } else { data_type })?;
-        if (!is_stated || is_untyped(field)) && values.logical_null_count() == values.len() {
-            return Ok(Self::carried_as(name, values, UNTYPED));
-        }
-        if is_text {
-            return Ok(Self::carried(name, values));
-        }
-        if !is_stated && let Some(decimals) = arrays::as_decimals(&values) {
-            return Ok(Self::carried(name, decimals));
-        }
-        let field = field.clone().with_data_type(data_type.clone()).with_nullable(true);
-        Ok(Self { field: field.into(), values })
+        let values = concatenate(parts, &plain_type(field))?;
+        let field = Contents::of(&values, is_stated).field(field, is_stated);
+        Ok(Self { values: carry(values, &field), field: field.into() })
     }
 
     /// Its name.
@@ -170,6 +134,27 @@ impl Table {
         Ok(Self { rows: rows.len(), columns: columns.collect::<Result<_>>()? })
     }
 
+    /// See [`compacted`].
+    pub(crate) fn compacted(mut self) -> Self {
+        for column in &mut self.columns {
+            column.values = compacted(column.values.clone());
+        }
+        self
+    }
+
+    /// Its rows, and then those of a table that has the same fields.
+    pub(crate) fn above(self, later: Self) -> Result<Self> {
+        if self.rows == 0 {
+            return Ok(later);
+        }
+        let join = |(own, later): (Column, Column)| {
+            let values = concatenate(&[own.values, later.values], own.field.data_type())?;
+            Ok(Column { field: own.field, values })
+        };
+        let columns = self.columns.into_iter().zip(later.columns).map(join);
+        Ok(Self { rows: self.rows + later.rows, columns: columns.collect::<Result<_>>()? })
+    }
+
     /// At most `limit` of its rows, after the first `offset`.
     #[must_use]
     pub fn slice(mut self, offset: usize, limit: usize) -> Self {
@@ -202,18 +187,5 @@ impl Table {
             }
             _ => None,
         })
-    }
-
-    /// It as the input of a plan, which messages call `name`.
-    pub fn origin(&self, name: &str) -> Origin {
-        // An input without columns has no rows.
-        let filler = Column::new("#", Arc::new(NullArray::new(self.rows)));
-        let columns = if self.columns.is_empty() { &[filler][..] } else { &self.columns };
-        let schema = Arc::new(Schema::new(Vec::from_iter(
-            columns.iter().map(|column| column.field.clone()),
-        )));
-        let values = columns.iter().map(|column| column.values.clone()).collect();
-        let batch = RecordBatch::try_new(schema.clone(), values).expect("columns fit their fields");
-        Origin::Batches(name.into(), schema, [batch].into())
     }
 }

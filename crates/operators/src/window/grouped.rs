@@ -6,7 +6,8 @@ use column::{Error, Result};
 use expr::{Expr, Item};
 
 use super::partitions::Frames;
-use crate::table::{Column, NO_ROW, Table, stack};
+use crate::relation::{Relation, stack};
+use crate::table::{Column, NO_ROW, Table};
 use crate::{Executor, Summary, aggregate};
 
 /// The most rows of all different frames together.
@@ -53,7 +54,8 @@ pub fn of_frames(
         }
     }
     waves.push(group(executor, sorted, call, &rows, &keys)?);
-    stack(&waves)?.columns[0].take(&numbers)
+    let all = stack(&waves, &executor.memory)?;
+    all.load(0..all.rows)?.columns[0].take(&numbers)
 }
 
 /// The aggregate of these rows for each of their keys, in the order of those.
@@ -63,7 +65,7 @@ fn group(
     call: &Expr,
     rows: &[u32],
     keys: &[u32],
-) -> Result<Table> {
+) -> Result<Relation> {
     executor.interrupt.check()?;
     let parsed = aggregate::Parsed {
         keys: vec![Item::column(FRAME)],
@@ -72,5 +74,9 @@ fn group(
     };
     let query = aggregate::Query { parsed: Some(parsed.into()), ..aggregate::Query::default() };
     let keyed = table.take(rows)?.with(Column::of_rows(FRAME, keys));
-    executor.collect(executor.read(&keyed).summary(Summary::Aggregate(query)), |_| false)
+    executor.collect(
+        executor.read(&keyed.into()).summary(Summary::Aggregate(query)),
+        &|_| false,
+        None,
+    )
 }

@@ -15,10 +15,12 @@ use arrow_array::{ArrayRef, Float64Array, Int64Array, StringViewArray};
 use column::{Kind, Result};
 use expr::Expr;
 
-use crate::Executor;
 use crate::keys::Key;
-use crate::sort::SortKey;
+use crate::partition::{NUMBER, each_by_keys};
+use crate::relation::{Relation, stack};
+use crate::sort::{SortKey, restore_order};
 use crate::table::{Column, NO_ROW, Table};
+use crate::{Executor, name_of};
 pub use partitions::Bound;
 use partitions::{Frames, Partitions};
 
@@ -100,8 +102,50 @@ impl Window {
         exprs
     }
 
-    /// Its value on each row of a table, as a column of this name.
-    pub fn evaluate(&self, executor: &Executor<'_>, table: &Table, name: &str) -> Result<Column> {
+    /// Its value on each row of a relation, as the one column of this name.
+    pub fn evaluate(
+        mut self,
+        executor: &Executor<'_>,
+        relation: Relation,
+        name: &str,
+    ) -> Result<Relation> {
+        let memory = &executor.memory;
+        if let Function::Sum(x) | Function::Mean(x) = &mut self.function {
+            // Adding zero makes a number of whatever can be read as one.
+            *x = x.clone().binary(expr::layout::ADD, 0, Expr::integer(0));
+        }
+        // The types of these depend on all rows, so they are not worked out partition by partition.
+        let mut exprs = Vec::from_iter(&mut self.partition);
+        if !matches!(self.function, Function::Aggregate(..) | Function::Joined(..)) {
+            exprs.extend(self.function.arguments());
+        }
+        let relation = executor.compute(relation, exprs, "#window ")?;
+        let used = Vec::from_iter(
+            self.exprs_mut().into_iter().flat_map(|expr| expr.columns()).map(String::from),
+        );
+        let relation = relation.only(|name| used.iter().any(|own| own == name));
+
+        if self.partition.is_empty() || relation.fits(memory.share()) {
+            let table = relation.load_whole("a window's partition", memory)?;
+            return Ok(Table {
+                rows: table.rows,
+                columns: vec![self.on_table(executor, &table, name)?],
+            }
+            .into());
+        }
+        let mut results = Vec::new();
+        let keys = Vec::from_iter(self.partition.iter().map(name_of));
+        each_by_keys(executor, relation.numbered(NUMBER), &keys, &mut |partition| {
+            let table = partition.load_whole("a window's partition", memory)?;
+            let result =
+                table.only(|name| name == NUMBER).with(self.on_table(executor, &table, name)?);
+            results.push(Relation::from(result).saved(memory)?);
+            Ok(())
+        })?;
+        restore_order(executor, stack(&results, memory)?, &[NUMBER])
+    }
+
+    fn on_table(&self, executor: &Executor<'_>, table: &Table, name: &str) -> Result<Column> {
         let partitions = Partitions::new(executor, table, &self.partition, &self.order)?;
         let values_of =
             |x: &Expr| Ok::<_, column::Error>(executor.evaluate(table, &[x])?.remove(0));
@@ -142,11 +186,11 @@ impl Window {
                 let counts = sums::counts(&sorted(x)?);
                 integers(frames()?.map(|frame| (counts[frame.end] - counts[frame.start]).into()))
             }
-            Function::Sum(x) | Function::Mean(x) => {
-                // Adding zero makes a number of whatever can be read as one.
-                let numbers = sorted(&x.clone().binary(expr::layout::ADD, 0, Expr::integer(0)))?;
-                sums::of_frames(&numbers, &frames()?, matches!(self.function, Function::Mean(_)))?
-            }
+            Function::Sum(x) | Function::Mean(x) => sums::of_frames(
+                &sorted(x)?,
+                &frames()?,
+                matches!(self.function, Function::Mean(_)),
+            )?,
             Function::Extreme(x, wanted) => {
                 let values = sorted(x)?;
                 let tree = ExtremeTree::new(Key::of(&values)?, table.rows, *wanted);

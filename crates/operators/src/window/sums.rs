@@ -4,14 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int64Type};
+use arrow_array::types::{Decimal128Type, Float64Type};
 use arrow_array::{Array, ArrayRef, Decimal128Array, Float64Array, Int64Array};
-use arrow_schema::DataType;
-use column::{Exact, Result};
+use arrow_schema::{DataType, Field};
+use column::{Exact, MOST_DIGITS, Result};
 use dashu_int::{IBig, UBig};
 
 use super::partitions::Frames;
-use crate::table::{Column, as_decimals, of_arrow};
+use crate::table::{Column, of_arrow};
 
 /// For each place and for the end, how many before it pass a test.
 fn running_count(places: usize, passes: impl Fn(usize) -> bool) -> Vec<u32> {
@@ -96,12 +96,16 @@ impl Totals {
     }
 }
 
-/// The sum or the mean of each frame of a column of integers, carried decimals or doubles.
+/// The sum or the mean of each frame of a column of integers, decimals or doubles.
 pub fn of_frames(numbers: &Column, frames: &Frames<'_>, is_mean: bool) -> Result<Column> {
     let values = &numbers.values;
     let totals = match *values.data_type() {
         DataType::Int64 => Totals::of_digits(values, 0)?,
         DataType::Decimal64(_, places) => Totals::of_digits(values, places)?,
+        DataType::Decimal128(_, places @ 0..) => Totals::new(
+            values.as_primitive::<Decimal128Type>().iter().map(|digits| digits.unwrap_or(0).into()),
+            Exact::power_of_ten(places as u32),
+        ),
         _ => Totals::of_doubles(
             arrow_cast::cast(values, &DataType::Float64)
                 .map_err(of_arrow)?
@@ -112,7 +116,19 @@ pub fn of_frames(numbers: &Column, frames: &Frames<'_>, is_mean: bool) -> Result
     let count_of = |frame: &Range<usize>| {
         Some(counts[frame.end] - counts[frame.start]).filter(|&count| count > 0)
     };
-    if !is_mean && values.as_primitive_opt::<Int64Type>().is_some() {
+    if !is_mean && let DataType::Decimal128(_, places @ 0..) = *values.data_type() {
+        let sum_of = |frame: &Range<usize>| {
+            let digits = i128::try_from(totals.of(frame)).ok();
+            digits.filter(|digits| digits.unsigned_abs() < 10u128.pow(MOST_DIGITS)).ok_or(())
+        };
+        let sums = frames.map(|frame| count_of(&frame).map(|_| sum_of(&frame)).transpose());
+        // Only a sum of more than 38 digits is a double.
+        if let Ok(sums) = sums.into_iter().collect::<Result<Decimal128Array, ()>>() {
+            let data_type = DataType::Decimal128(MOST_DIGITS as u8, places);
+            return Ok(Column::new("", Arc::new(sums.with_data_type(data_type))));
+        }
+    }
+    if !is_mean && *values.data_type() == DataType::Int64 {
         // Fewer than 2^32 integers of 64 bits cannot outgrow 128.
         let sums = frames
             .map(|frame| count_of(&frame).and_then(|_| i128::try_from(totals.of(&frame)).ok()));
@@ -130,6 +146,5 @@ pub fn of_frames(numbers: &Column, frames: &Frames<'_>, is_mean: bool) -> Result
         count_of(&frame).map(|count| totals.nearest(&frame, if is_mean { count } else { 1 }))
     };
     let doubles: ArrayRef = Arc::new(Float64Array::from(frames.map(result)));
-    Ok(as_decimals(&doubles)
-        .map_or_else(|| Column::new("", doubles.clone()), |decimals| Column::carried("", decimals)))
+    Column::of_parts(&Field::new("", DataType::Float64, true), &[doubles], false)
 }

@@ -6,7 +6,7 @@ mod harness;
 use column::rank::Rank;
 use exec::{Job, Report};
 use formats::input::{Options, Origin, Portion, Scope};
-use formats::output::{Destination, write_rows};
+use formats::output::Destination;
 pub use harness::{Setup, compressed, plain_records};
 
 use warpmill_operators::aggregate::shared::{Gathered, Outcome, State};
@@ -52,7 +52,7 @@ impl harness::Engine for profile::Query {
 }
 
 fn written(answer: Answer, to: Destination<'_>) -> column::Result<Report> {
-    write_rows(&*answer.rows, &answer.pool, to).map(|()| answer.report.clone())
+    answer.write(to).map(|()| answer.report.clone())
 }
 
 /// These ranks of a column of `file`.

@@ -27,8 +27,10 @@ class TextOptions(Limits, total=False):
 
 
 class Options(TextOptions, total=False):
-    """Those, and the input flags of a table."""
+    """Those, the host's memory, and the input flags of a table."""
 
+    memory: int | str | None
+    temp_dir: str | os.PathLike[str] | None
     delimiter: str | None
     header: bool | None
     no_header: bool
@@ -53,6 +55,8 @@ class Options(TextOptions, total=False):
 class Resources(NamedTuple):
     device: str
     threads: int
+    memory: str | None
+    temp_dir: str | None
     gpu_memory: str | None
 
 
@@ -184,11 +188,16 @@ def check_names(options: Mapping[str, Any], known: type) -> None:
 
 
 def resources(device: str, options: Mapping[str, Any]) -> Resources:
-    threads, memory = options.get("threads"), options.get("gpu_memory")
+    threads = options.get("threads")
+    memory = options.get("memory")
+    temp_dir = options.get("temp_dir")
+    gpu_memory = options.get("gpu_memory")
     return Resources(
         os.environ.get("WARPMILL_DEVICE", device) if device == "auto" else device,
         0 if threads is None else whole("threads", threads),
         None if memory is None else str(memory),
+        None if temp_dir is None else os.fspath(temp_dir),
+        None if gpu_memory is None else str(gpu_memory),
     )
 
 

@@ -34,7 +34,7 @@ impl Runner<'_> {
         match (test, table.rows) {
             (Test::Exists, rows) => Ok(Expr::Truth(rows > 0)),
             (_, 0) => Ok(Expr::NULL),
-            (_, 1) => self.literal_of(&table.columns[0]),
+            (_, 1) => self.executor.install(|| self.literal_of(&table.load(0..1)?.columns[0])),
             _ => Err(too_many_rows()),
         }
     }

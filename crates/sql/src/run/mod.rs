@@ -12,7 +12,7 @@ use std::path::Path;
 use column::{Names, Result};
 use exec::{Interrupt, Job};
 use formats::output::Destination;
-use operators::{Executor, Table};
+use operators::{Executor, Relation, Table};
 
 use crate::node::{Id, Ids, Node, Operator, Query};
 use pipeline::Pipeline;
@@ -89,14 +89,14 @@ impl<'a> Runner<'a> {
     }
 
     /// Runs a query, and keeps its rows.
-    pub fn collect(mut self, mut query: Query) -> Result<Table> {
+    pub fn collect(mut self, mut query: Query) -> Result<Relation> {
         self.prepare(&mut query)?;
         let (names, ids): (Vec<String>, Vec<Id>) = query.columns.into_iter().unzip();
         let table = self.table(query.root, &Need::ordered(ids.clone()))?;
         Ok(renamed(&table, &ids, Names::distinct(&names).all()))
     }
 
-    fn table(&mut self, node: Node, need: &Need) -> Result<Table> {
+    fn table(&mut self, node: Node, need: &Need) -> Result<Relation> {
         self.pipeline(node, need)?.collect(self.executor, self.context, &need.columns)
     }
 
@@ -168,9 +168,7 @@ impl<'a> Runner<'a> {
     }
 }
 
-/// These columns of a table, under new names.
-fn renamed(table: &Table, ids: &[Id], names: &[String]) -> Table {
-    let by_id: HashMap<_, _> = table.columns.iter().map(|own| (own.name(), own)).collect();
-    let columns = ids.iter().zip(names).map(|(id, name)| by_id[id.as_str()].named(name));
-    Table { rows: table.rows, columns: columns.collect() }
+/// These columns of a relation, under new names.
+fn renamed(relation: &Relation, ids: &[Id], names: &[String]) -> Relation {
+    relation.renamed(ids.iter().zip(names).map(|(id, name)| (id.as_str(), name.as_str())))
 }

@@ -8,9 +8,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use column::Result;
 use expr::layout::IS_MISSING;
 use expr::{Expr, Item, SortItem};
+use operators::relation::Thin;
 use operators::sort::SortKey;
-use operators::table::Thin;
-use operators::{Executor, Plan, Summary, Table, aggregate, rows};
+use operators::{Executor, Plan, Relation, Summary, Table, aggregate, name_of, rows};
 
 use super::Context;
 use crate::input::Reading;
@@ -22,7 +22,8 @@ const MOST_COPIED_PARTS: usize = 200;
 
 enum Source {
     Files(Arc<Reading>),
-    Table(Table),
+    /// With its columns alone.
+    Table(Relation, Table),
 }
 
 #[derive(Default)]
@@ -70,10 +71,11 @@ impl Pipeline {
         Self::new(Source::Files(scan.reading), values, stated)
     }
 
-    pub fn of_table(table: Table) -> Self {
-        let ids = Ids::from_iter(table.columns.iter().map(|own| own.name().to_owned()));
+    pub fn of_table(table: Relation) -> Self {
+        let ids = Ids::from_iter(table.fields().map(|field| field.name().clone()));
+        let header = table.header();
         let values = ids.iter().map(|id| (id.clone(), column(id))).collect();
-        Self::new(Source::Table(table), values, ids)
+        Self::new(Source::Table(table, header), values, ids)
     }
 
     pub fn can_compute(&self) -> bool {
@@ -99,7 +101,7 @@ impl Pipeline {
             _ => None,
         });
         match &self.source {
-            Source::Table(table) => table.without_guesses(&inlined),
+            Source::Table(_, header) => header.without_guesses(&inlined),
             Source::Files(_) => inlined,
         }
     }
@@ -162,9 +164,9 @@ impl Pipeline {
     }
 
     /// Its table, if it picks rows only by its limit.
-    fn whole_table(&self) -> Option<Table> {
+    fn whole_table(&self) -> Option<Relation> {
         match &self.source {
-            Source::Table(table) if self.filter.is_empty() && self.grouping.is_none() => {
+            Source::Table(table, _) if self.filter.is_empty() && self.grouping.is_none() => {
                 Some(table.clone().slice(0, self.limit.unwrap_or(usize::MAX)))
             }
             _ => None,
@@ -205,7 +207,7 @@ impl Pipeline {
         is_intermediate: bool,
     ) -> Result<Plan> {
         let read = match &self.source {
-            Source::Table(table) => executor.read(table),
+            Source::Table(table, _) => executor.read(table),
             Source::Files(reading) => {
                 let (origins, options) = reading.parts(context)?;
                 Plan::Read(origins, options)
@@ -261,31 +263,31 @@ impl Pipeline {
         executor: &Executor<'_>,
         context: &Context<'_>,
         wanted: &Ids,
-    ) -> Result<Table> {
+    ) -> Result<Relation> {
         self.collect_thinned(executor, context, wanted, None)
     }
 
-    /// See [`Executor::collect_thinned`].
+    /// See [`Executor::collect`].
     pub fn collect_thinned(
         self,
         executor: &Executor<'_>,
         context: &Context<'_>,
         wanted: &Ids,
         thin: Option<Thin<'_>>,
-    ) -> Result<Table> {
+    ) -> Result<Relation> {
         let mut ids =
             Vec::from_iter(wanted.iter().filter(|id| self.values.contains_key(*id)).cloned());
         // The same query must fail in the same way each time.
         ids.sort();
 
         if let Some(table) = self.whole_table() {
-            let exprs = Vec::from_iter(ids.iter().map(|id| &self.values[id]));
+            let mut exprs = Vec::from_iter(ids.iter().map(|id| self.values[id].clone()));
+            let has_only_columns = exprs.iter().all(|expr| matches!(expr, Expr::Column(_)));
             let evaluate = || {
-                let values = executor.evaluate(&table, &exprs)?;
-                let columns = values.iter().zip(&ids).map(|(values, id)| values.named(id));
-                Ok(Table { rows: table.rows, columns: columns.collect() })
+                let all = executor.compute(table, &mut exprs, "#computed ")?;
+                Ok(all.renamed(exprs.iter().map(name_of).zip(ids.iter().map(String::as_str))))
             };
-            return match exprs.iter().all(|expr| matches!(expr, Expr::Column(_))) {
+            return match has_only_columns {
                 true => evaluate(),
                 false => executor.step("compute", evaluate),
             };
@@ -297,7 +299,7 @@ impl Pipeline {
         let columns = Vec::from_iter(ids.into_iter().map(|id| (id.clone(), id)));
         executor.step(&self.describe(), || {
             let plan = self.into_plan(executor, context, &columns, true)?;
-            let table = executor.collect_thinned(plan, &|id| stated.contains(id), thin)?;
+            let table = executor.collect(plan, &|id| stated.contains(id), thin)?;
             Ok(table.only(|id| wanted.contains(id)))
         })
     }

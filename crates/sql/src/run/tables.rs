@@ -3,11 +3,12 @@
 use column::Result;
 use expr::Expr;
 use operators::join::{JoinKind, Output, join_all, join_two};
-use operators::sets::{SetOperation, combine, distinct_rows};
-use operators::sort::{SortKey, sorted_rows};
+use operators::relation::{Thin, stack};
+use operators::sets::{SetOperation, combine, distinct, distinct_rows};
+use operators::sort::{SortKey, sort, sorted_rows};
 use operators::subquery::{Answers, Domain};
-use operators::table::{Column, Thin, stack};
-use operators::{Table, unnest};
+use operators::table::Column;
+use operators::{Relation, Table, unnest};
 
 use super::pipeline::Pipeline;
 use super::{Need, Runner, renamed};
@@ -22,7 +23,7 @@ impl Runner<'_> {
         mut inputs: Vec<Node>,
         below: &Need,
         need: &Need,
-    ) -> Result<Table> {
+    ) -> Result<Relation> {
         let executor = self.executor;
         let name = name_of(&operator);
         let is_wanted = |id: &str| need.columns.contains(id);
@@ -30,21 +31,19 @@ impl Runner<'_> {
         match operator {
             Operator::Numbers(id, rows) => {
                 let numbers = Column::of_rows(&id, &Vec::from_iter(0..rows as u32));
-                Ok(Table { rows, columns: vec![numbers] })
+                Ok(Table { rows, columns: vec![numbers] }.into())
             }
-            Operator::Domain(correlation) => Ok(self.domains[&correlation.number].clone()),
+            Operator::Domain(correlation) => Ok(self.domains[&correlation.number].clone().into()),
             Operator::Inner(conditions) => {
-                let tables = inputs.into_iter().map(|input| self.table(input, below));
-                let tables: Vec<Table> = tables.collect::<Result<_>>()?;
-                executor.step(name, || join_all(executor, &tables, &conditions, output))
+                let tables = self.tables(inputs.into_iter().map(|input| (input, below.clone())))?;
+                executor.step(name, || join_all(executor, tables, &conditions, output))
             }
             Operator::Join(kind, conditions) => {
                 // An asof join takes the first or the last of the rows that are equally near.
                 let is_asof = matches!(kind, JoinKind::AsOf | JoinKind::LeftAsOf);
                 let of_right = Need { is_ordered: below.is_ordered || is_asof, ..below.clone() };
-                let left = self.table(inputs.remove(0), below)?;
-                let tables = [left, self.table(inputs.remove(0), &of_right)?];
-                executor.step(name, || join_two(executor, kind, &tables, &conditions, output))
+                let tables = self.tables(inputs.into_iter().zip([below.clone(), of_right]))?;
+                executor.step(name, || join_two(executor, kind, tables, &conditions, output))
             }
             Operator::Distinct(mut keys) => {
                 let mut pipeline = self.ready(inputs.remove(0), below, Pipeline::can_compute)?;
@@ -52,25 +51,43 @@ impl Runner<'_> {
                 let pick = |table: &Table| distinct_rows(executor, table, &keys);
                 let table =
                     pipeline.collect_thinned(executor, self.context, &wanted, Some(&pick))?;
-                executor.step(name, || table.only(is_wanted).take(&pick(&table)?))
+                executor.step(name, || {
+                    Ok(distinct(executor, table, &keys, need.is_ordered)?.only(is_wanted))
+                })
             }
             Operator::Window(id, window) => {
                 let table = self.table(inputs.remove(0), below)?;
                 executor.step(name, || {
-                    Ok(table.only(is_wanted).with(window.evaluate(executor, &table, &id)?))
+                    Ok(table.only(is_wanted).beside(window.evaluate(executor, table, &id)?))
                 })
             }
             Operator::Unnest(id, lists) => {
                 let table = self.table(inputs.remove(0), below)?;
                 executor.step(name, || {
+                    let table = table.load_whole("unnest()", &executor.memory)?;
                     let lists = executor.evaluate(&table, &[&lists])?.remove(0);
-                    unnest(executor, &table.only(is_wanted), &lists, &id)
+                    Ok(unnest(executor, &table.only(is_wanted), &lists, &id)?.into())
                 })
             }
             Operator::Set(set) => self.set(&set, inputs, need, name),
             Operator::Subquery(subquery) => self.subquery(&subquery, inputs, below, name),
             _ => unreachable!("the others are parts of pipelines"),
         }
+    }
+
+    /// The rows of several nodes. Those that wait for the others do so in temporary files, if they must.
+    fn tables(&mut self, inputs: impl Iterator<Item = (Node, Need)>) -> Result<Vec<Relation>> {
+        let executor = self.executor;
+        let mut tables = Vec::new();
+        for (input, need) in inputs {
+            tables.push(self.table(input, &need)?);
+            if tables.iter().map(Relation::bytes).sum::<usize>() > executor.memory.share() {
+                for table in &mut tables {
+                    *table = executor.install(|| table.saved(&executor.memory))?;
+                }
+            }
+        }
+        Ok(tables)
     }
 
     /// The first `limit` rows of a node by these keys, or all.
@@ -93,64 +110,100 @@ impl Runner<'_> {
         let pick = |table: &Table| sorted_rows(executor, table, &keys, limit.unwrap_or(usize::MAX));
         let thin: Option<Thin<'_>> = if limit.is_some() { Some(&pick) } else { None };
         let table = pipeline.collect_thinned(executor, self.context, &wanted, thin)?;
-        let sorted = executor
-            .step("sort", || table.only(|id| need.columns.contains(id)).take(&pick(&table)?))?;
+        let is_wanted = |id: &str| need.columns.contains(id);
+        let limit = limit.unwrap_or(usize::MAX);
+        let sorted = executor.step("sort", || sort(executor, table, &keys, limit, &is_wanted))?;
         Ok(Pipeline::of_table(sorted))
     }
 
-    fn set(&mut self, set: &Set, inputs: Vec<Node>, need: &Need, name: &str) -> Result<Table> {
+    fn set(&mut self, set: &Set, inputs: Vec<Node>, need: &Need, name: &str) -> Result<Relation> {
         // Only `union all` can do without some of its columns.
         let compares_rows = set.operation != SetOperation::Union || !set.keeps_repeats;
         let kept_of = |ids: &[String]| {
             let is_kept = |(_, own): &(_, &String)| compares_rows || need.columns.contains(*own);
             Vec::from_iter(ids.iter().zip(&set.columns).filter(is_kept).map(|(id, _)| id.clone()))
         };
-        let mut tables = Vec::new();
-        for (input, sources) in inputs.into_iter().zip(&set.sources) {
-            let ids = kept_of(sources);
-            let own_need =
-                Need { columns: Ids::from_iter(ids.clone()), is_ordered: need.is_ordered };
-            tables.push(renamed(&self.table(input, &own_need)?, &ids, &kept_of(&set.columns)));
+        let ids = Vec::from_iter(set.sources.iter().map(|sources| kept_of(sources)));
+        let need_of = |ids: &Vec<String>| Need {
+            columns: Ids::from_iter(ids.clone()),
+            is_ordered: need.is_ordered,
+        };
+        let mut tables = self.tables(inputs.into_iter().zip(ids.iter().map(need_of)))?;
+        for (table, ids) in tables.iter_mut().zip(&ids) {
+            *table = renamed(table, ids, &kept_of(&set.columns));
         }
-        self.executor.step(name, || {
-            combine(stack(&tables)?, tables[0].rows, set.operation, set.keeps_repeats)
-        })
+        let executor = self.executor;
+        executor.step(name, || combine(executor, tables, set.operation, set.keeps_repeats))
     }
 
+    /// A subquery runs once for each wave of the outer rows, of which there is one if they fit the memory.
     fn subquery(
         &mut self,
-        Subquery { id, test, correlation }: &Subquery,
+        subquery: &Subquery,
         mut inputs: Vec<Node>,
         below: &Need,
         name: &str,
-    ) -> Result<Table> {
+    ) -> Result<Relation> {
         let executor = self.executor;
+        let memory = &executor.memory;
         let outer = self.table(inputs.remove(0), below)?;
-        let (ids, exprs): (Vec<_>, Vec<_>) =
-            correlation.parameters.iter().map(|(id, expr)| (id, expr)).unzip();
-        let domain = executor.install(|| {
-            let values = executor.evaluate(&outer, &exprs)?;
-            let columns = values.iter().zip(&ids).map(|(values, id)| values.named(id)).collect();
-            Domain::new(&Table { rows: outer.rows, columns }, &correlation.number)
-        })?;
+        let mut subquery = subquery.clone();
+        let asked = executor.compute(outer.clone(), subquery.exprs_mut(), "#asked ")?;
+        let used = Ids::from_iter(
+            subquery.exprs_mut().into_iter().map(|expr| operators::name_of(expr).into()),
+        );
+        let asked = asked.only(|id| used.contains(id));
+
+        let waves = asked.waves(memory.share());
+        let mut answers = Vec::new();
+        for rows in &waves {
+            let asked = executor.install(|| asked.load(rows.clone()))?;
+            let own = self.answer(&subquery, inputs[0].clone(), &asked, name)?;
+            if waves.len() == 1 {
+                return Ok(outer.beside(own));
+            }
+            answers.push(executor.install(|| own.saved(memory))?);
+        }
+        Ok(outer.beside(executor.install(|| stack(&answers, memory))?))
+    }
+
+    /// A subquery's answer for each row of a table that has its expressions as columns.
+    fn answer(
+        &mut self,
+        Subquery { id, test, correlation }: &Subquery,
+        node: Node,
+        asked: &Table,
+        name: &str,
+    ) -> Result<Relation> {
+        let executor = self.executor;
+        let value_of =
+            |expr: &Expr| asked.column(operators::name_of(expr)).expect("it was computed");
+        let columns = correlation.parameters.iter().map(|(id, expr)| value_of(expr).named(id));
+        let parameters = Table { rows: asked.rows, columns: columns.collect() };
+        let domain = executor.install(|| Domain::new(&parameters, &correlation.number))?;
 
         self.domains.insert(correlation.number.clone(), domain.table.clone());
         let columns = test.column().into_iter().chain([&correlation.number]).cloned().collect();
-        let inner = self.table(inputs.remove(0), &Need { columns, is_ordered: false })?;
+        let mut inner = self.table(node, &Need { columns, is_ordered: false })?;
         self.domains.remove(&correlation.number);
 
         executor.step(name, || {
+            // Only a value must not be there twice.
+            if !matches!(test, Test::Scalar(_)) && !inner.fits(executor.memory.share()) {
+                let keys = Vec::from_iter(inner.fields().map(|field| column(field.name())));
+                inner = distinct(executor, inner, &keys, false)?;
+            }
+            let inner = inner.load_whole("a subquery's result", &executor.memory)?;
             let answers = Answers { rows: inner.rows, numbers: inner.column(&correlation.number) };
             let values = |id| inner.column(id).expect("it was asked for");
             let answered = match test {
                 Test::Exists => domain.exists(&answers, id),
                 Test::Scalar(own) => domain.scalar(&answers, values(own), id)?,
                 Test::Contains(own, operand) => {
-                    let operand = executor.evaluate(&outer, &[operand])?.remove(0);
-                    domain.contains(&answers, values(own), &operand, id)?
+                    domain.contains(&answers, values(own), value_of(operand), id)?
                 }
             };
-            Ok(outer.with(answered))
+            Ok(Table { rows: asked.rows, columns: vec![answered] }.into())
         })
     }
 }

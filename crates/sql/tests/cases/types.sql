@@ -185,10 +185,10 @@ select count(*) as n from (select distinct coalesce(id, 0) from ledger)
 n
 3
 
-select id - 1 as id, amount * 1000 as cents from ledger order by 1 desc limit 1
+select id - 1 as id, amount + 1 as more from ledger order by 1 desc limit 1
 --
-id,cents
-12345678901234567890123,9000000000000000010.00
+id,more
+12345678901234567890123,9000000000000001.01
 
 select count(*) as n from ledger a join ledger b on a.id + 1 = b.id + 0
 --

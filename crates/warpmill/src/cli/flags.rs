@@ -312,6 +312,12 @@ pub struct ResourceFlags {
     /// How many threads work [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
+    /// The memory for groups, quantiles, sorts and joins, as in 8GB [default: most of the machine's]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    memory: Option<usize>,
+    /// Where the rest goes [default: TMPDIR, or /tmp]
+    #[arg(long, value_name = "DIR")]
+    temp_dir: Option<PathBuf>,
     /// The most GPU memory to allocate, as in 500MB or 2GiB [default: what is free]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     gpu_memory: Option<usize>,
@@ -327,6 +333,8 @@ impl ResourceFlags {
     pub fn get(&self) -> Resources {
         let resources =
             self.threads.into_iter().fold(Resources::new().device(self.device), Resources::threads);
+        let resources = self.memory.into_iter().fold(resources, Resources::memory);
+        let resources = self.temp_dir.iter().fold(resources, Resources::temp_dir);
         self.gpu_memory.into_iter().fold(resources, Resources::gpu_memory)
     }
 }

@@ -1,4 +1,4 @@
-//! Inputs whose columns have types: `parquet`, `arrow` and `npy` files, and tables in `memory`.
+//! Inputs whose columns have types: `parquet`, `arrow` and `npy` files, and tables in `memory` or `stored`.
 //!
 //! Each is a [`Table`] that lists its rows as [`Stretch`]es, which any thread can decode. Its `head`
 //! maps a job's columns to its own, with those that its path adds, and its `cursor` hands the
@@ -15,6 +15,7 @@ mod npy;
 mod parquet;
 mod prune;
 mod sieve;
+mod stored;
 mod unite;
 
 use std::io;
@@ -31,6 +32,8 @@ pub(super) use self::cursor::Cursor;
 pub(super) use self::head::TypedHead;
 pub(super) use self::memory::{Memory, bytes_of};
 use self::sieve::Sieve;
+pub use self::stored::Stored;
+pub(super) use self::stored::StoredTable;
 pub(super) use self::unite::unite;
 use super::shared::Shared;
 

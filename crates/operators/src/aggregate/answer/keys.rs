@@ -3,15 +3,18 @@
 //! value, so it does the job again with that type.
 
 use column::rank::{value_of, word_of};
-use column::{Exact, Kind, Value};
+use column::{Exact, Kind, Result, Value};
+use exec::Memory;
 use expr::Catalog;
 use expr::layout::KIND_DOUBLE;
 use formats::input::{Census, Reading, Source};
 use rayon::prelude::*;
 
-use super::values::Totals;
-use crate::aggregate::key::key_number;
+use super::all::AllGroups;
+use crate::aggregate::key::{self, key_number};
+use crate::aggregate::layout::ROWS_WORD;
 use crate::aggregate::plan::Outline;
+use crate::aggregate::shards::Shards;
 
 /// What all groups have in one key.
 pub struct KeyColumn {
@@ -41,12 +44,73 @@ pub fn word_of_text(reading: &Reading, text: &[u8]) -> Option<i64> {
     value.is_present().then(|| word_of(value, reading.kind == Kind::Float))
 }
 
+/// What holds for every text of a key.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Spelling {
+    numbers: bool,
+    plain_integers: bool,
+    iso_dates: bool,
+}
+
+impl Spelling {
+    const ANY: Self = Self { numbers: true, plain_integers: true, iso_dates: true };
+    const NONE: Self = Self { numbers: false, plain_integers: false, iso_dates: false };
+
+    fn of_text(text: &[u8]) -> Self {
+        let plain_integers = is_plain_integer(text);
+        let numbers = plain_integers || key_number(text).is_some();
+        Self { numbers, plain_integers, iso_dates: is_like_iso_date(text) }
+    }
+
+    /// What holds for both, if anything does.
+    fn and(self, other: Self) -> Option<Self> {
+        let both = Self {
+            numbers: self.numbers && other.numbers,
+            plain_integers: self.plain_integers && other.plain_integers,
+            iso_dates: self.iso_dates && other.iso_dates,
+        };
+        (both != Self::NONE).then_some(both)
+    }
+
+    /// That of each of so many keys.
+    fn of_keys(all: &AllGroups, keys: usize) -> Result<Vec<Self>> {
+        let mut spellings = vec![Self::ANY; keys];
+        all.each(|totals| {
+            for (key, spelling) in spellings.iter_mut().enumerate() {
+                let start = *spelling;
+                let texts = totals.texts_of(key);
+                let parts = texts.try_fold(|| start, |all, text| all.and(Self::of_text(text)));
+                *spelling = parts.try_reduce(|| start, Self::and).unwrap_or(Self::NONE);
+            }
+        })?;
+        Ok(spellings)
+    }
+}
+
 impl KeyColumn {
-    pub fn new(totals: &Totals, outline: &Outline, key: usize, source: &Source) -> Self {
-        let texts = || totals.groups().filter_map(|group| totals.key(group, key));
+    /// That of each key. It runs on the threads of the current pool.
+    pub fn of_all(
+        all: &AllGroups,
+        outline: &Outline,
+        source: &Source,
+        memory: &Memory,
+    ) -> Result<Vec<Self>> {
+        let spellings = Spelling::of_keys(all, outline.keys.len())?.into_iter().enumerate();
+        spellings
+            .map(|(key, spelling)| Self::new(all, outline, key, spelling, source, memory))
+            .collect()
+    }
+
+    fn new(
+        all: &AllGroups,
+        outline: &Outline,
+        key: usize,
+        spelling: Spelling,
+        source: &Source,
+        memory: &Memory,
+    ) -> Result<Self> {
         let kind = outline.keys[key].kind();
-        let all_numbers = kind > Kind::Bool && kind.is_numeric()
-            || texts().all(|text| key_number(text).is_some());
+        let all_numbers = kind > Kind::Bool && kind.is_numeric() || spelling.numbers;
         let is_text = outline.is_by_value && kind == Kind::Text;
         let as_text = Self {
             all_numbers: all_numbers && !is_text,
@@ -55,30 +119,36 @@ impl KeyColumn {
             is_split: false,
         };
 
-        let Some(column) = outline.key_columns[key] else { return as_text };
+        let Some(column) = outline.key_columns[key] else { return Ok(as_text) };
         // Output that prints a key's text needs its type only for the order.
-        let are_numbers = all_numbers && (!is_text || texts().all(is_plain_integer));
-        let has_order = || are_numbers || outline.keys_by_bytes || texts().all(is_like_iso_date);
-        if !outline.is_typed && has_order() {
-            return Self { all_numbers: are_numbers, ..as_text };
+        let are_numbers = all_numbers && (!is_text || spelling.plain_integers);
+        let has_order = are_numbers || outline.keys_by_bytes || spelling.iso_dates;
+        if !outline.is_typed && has_order {
+            return Ok(Self { all_numbers: are_numbers, ..as_text });
         }
         let start = Census::of_key(source, column);
-        let census = texts().fold(|| start.clone(), Census::with);
-        let reading = census.reduce(|| start.clone(), Census::merge).finish();
+        let mut census = start.clone();
+        all.each(|totals| {
+            let parts = totals.texts_of(key).fold(|| start.clone(), Census::with);
+            census = census.clone().merge(parts.reduce(|| start.clone(), Census::merge));
+        })?;
+        let reading = census.finish();
         if reading.kind == Kind::Text {
-            return as_text;
+            return Ok(as_text);
         }
         if outline.is_typed || reading.kind.is_time() {
             reading.notice.iter().for_each(|notice| source.notice(notice.clone()));
         }
         let may_be_typed = (outline.is_typed || outline.is_by_value) && !reading.has_wide_values;
-        let is_apart = may_be_typed && keeps_apart(totals, key, &reading);
-        Self {
+        // The usual case needs no look.
+        let is_plain = reading.kind == Kind::Integer && spelling.plain_integers;
+        let is_apart = may_be_typed && (is_plain || keeps_apart(all, key, &reading, memory)?);
+        Ok(Self {
             all_numbers,
             reading: Some(reading),
             is_apart: is_apart && outline.is_typed,
             is_split: may_be_typed && !is_apart && outline.is_by_value,
-        }
+        })
     }
 
     /// How its texts become values in the result, if they do.
@@ -88,16 +158,38 @@ impl KeyColumn {
 }
 
 /// Whether the different texts of a key have different values. Missing counts as one value.
-fn keeps_apart(totals: &Totals, key: usize, reading: &Reading) -> bool {
-    let texts = || totals.groups().map(|group| totals.key(group, key));
-    // The usual case needs no sort.
-    if reading.kind == Kind::Integer && texts().flatten().all(is_plain_integer) {
-        return true;
-    }
-    let with_word = |text: Option<_>| (text.and_then(|text| word_of_text(reading, text)), text);
-    let mut values: Vec<_> = texts().map(with_word).collect();
-    values.par_sort_unstable_by_key(|&(word, _)| word);
-    values.par_windows(2).all(|pair| pair[0].0 != pair[1].0 || pair[0].1 == pair[1].1)
+fn keeps_apart(all: &AllGroups, key: usize, reading: &Reading, memory: &Memory) -> Result<bool> {
+    /// Whether there is a value, its word, and a word that makes any key a long one.
+    const VALUE_WORDS: usize = 3;
+    let counting = all.held.plan.for_counting_keys();
+    let texts = Shards::new(&counting, memory);
+    all.each(|totals| {
+        texts.count_keys(&totals.shards, |own, value_and_text| {
+            let text = key::cells(own).nth(key).expect("a cell for each key");
+            let word = text.and_then(|text| word_of_text(reading, text));
+            value_and_text.extend([word.is_some().into(), word.unwrap_or(0) as u64, 0]);
+            value_and_text.push(text.map_or(u64::MAX, |text| text.len() as u64));
+            for bytes in text.unwrap_or_default().chunks(8) {
+                value_and_text
+                    .push(bytes.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)));
+            }
+            true
+        });
+    })?;
+    let values = Shards::new(&counting, memory);
+    texts.into_each(|texts| {
+        values.count_keys(texts, |value_and_text, value| {
+            value.extend_from_slice(&value_and_text[..VALUE_WORDS]);
+            true
+        });
+    })?;
+    let mut is_apart = true;
+    values.into_each(|values| {
+        is_apart &= values.par_iter().all(|groups| {
+            (1..=groups.count() as u32).all(|number| groups.entry(number)[ROWS_WORD as usize] == 1)
+        });
+    })?;
+    Ok(is_apart)
 }
 
 /// The value of a key's text, in the type of its column.

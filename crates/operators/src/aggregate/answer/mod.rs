@@ -1,20 +1,27 @@
 //! A finished group-by. It holds the groups and their order, and `values` works out a
-//! cell only when it is asked for, so that printing is parallel and needs no second copy.
+//! cell only when it is asked for, so that printing is parallel and needs no second copy. If
+//! `all` groups do not fit the memory, they come in `ranges`.
 
+mod all;
+mod checks;
 mod keys;
 mod lookalikes;
 mod moments;
 mod order;
+mod ranges;
 mod values;
 
+use std::sync::Arc;
+
 use column::{Kind, Names, Result, Value};
-use exec::Report;
+use exec::{Memory, Report};
 use expr::Catalog;
 use expr::layout::PUSH_INPUT;
 use formats::input::{Reading, Source};
 use formats::output::Rows;
 use rayon::ThreadPool;
 
+pub use all::{AllGroups, SavedTotals};
 pub use moments::deviation_of;
 pub use values::Totals;
 
@@ -22,72 +29,85 @@ use crate::Answer;
 use crate::aggregate::plan::{Function, GroupValue, Outline};
 use keys::KeyColumn;
 use order::Ranked;
+use ranges::Ranges;
 
 struct Grouped {
     totals: Totals,
-    outline: Outline,
-    keys: Vec<KeyColumn>,
+    columns: Arc<Columns>,
     rows: Vec<Ranked>,
 }
 
-/// What all groups have in each key.
-pub struct Keys(Vec<KeyColumn>);
+/// The columns of the answer, and what all groups have in each key.
+pub struct Columns {
+    outline: Outline,
+    keys: Vec<KeyColumn>,
+}
 
-impl Keys {
+impl Columns {
     /// It runs on the threads of the current pool.
-    pub fn new(totals: &Totals, outline: &Outline, source: &Source) -> Self {
-        Self(
-            (0..outline.keys.len())
-                .map(|key| KeyColumn::new(totals, outline, key, source))
-                .collect(),
-        )
+    pub fn new(
+        all: &AllGroups,
+        outline: Outline,
+        source: &Source,
+        memory: &Memory,
+    ) -> Result<Self> {
+        Ok(Self { keys: KeyColumn::of_all(all, &outline, source, memory)?, outline })
     }
 
     /// The columns that spell one value in several ways where that must be one group, with their types.
-    pub fn split_columns(&self, outline: &Outline, source: &Source) -> Vec<(String, Kind)> {
+    pub fn split_columns(&self, source: &Source) -> Vec<(String, Kind)> {
         let mut split = Vec::new();
-        for (key, column) in self.0.iter().zip(&outline.key_columns) {
+        for (key, column) in self.keys.iter().zip(&self.outline.key_columns) {
             if let (true, Some(reading), Some(column)) = (key.is_split, &key.reading, column) {
                 split.push((source.names().all()[*column].clone(), reading.kind));
             }
         }
         split
     }
-}
 
-impl Answer {
-    pub(crate) fn of_groups(
-        totals: Totals,
-        outline: Outline,
-        Keys(keys): Keys,
+    /// Chooses and orders the groups.
+    pub fn into_answer(
+        self,
+        all: AllGroups,
+        source: &Source,
+        memory: &Memory,
         pool: ThreadPool,
         mut report: Report,
-    ) -> Result<Self> {
-        let rows =
-            pool.install(|| order::arrange(&totals, &outline, &keys, &mut report.notices))?;
-        Ok(Self::new(Grouped { totals, outline, keys, rows }, pool, report))
+    ) -> Result<Answer> {
+        let columns = Arc::new(self);
+        let Self { outline, keys } = &*columns;
+        pool.install(|| checks::check_inputs(&all, outline))?;
+        report.notices.extend(pool.install(|| checks::notices(&all, outline, keys))?);
+        if all.saved.is_empty() {
+            let rows = pool.install(|| order::arrange(&all.held, outline, keys));
+            return Ok(Answer::new(Grouped { totals: all.held, columns, rows }, pool, report));
+        }
+        let pool = Arc::new(pool);
+        let interrupt = &source.options().interrupt;
+        let ranges = pool.install(|| Ranges::new(all, columns, pool.clone(), memory, interrupt))?;
+        Ok(Answer::new(ranges, pool, report))
     }
 }
 
 impl Grouped {
     /// If a column is a key that takes a type: which key, and how its texts are read.
     fn typed_key(&self, column: usize) -> Option<(usize, &Reading)> {
-        let GroupValue::Key(key, _) = self.outline.columns[column] else { return None };
-        Some((key, self.keys[key].typed()?))
+        let GroupValue::Key(key, _) = self.columns.outline.columns[column] else { return None };
+        Some((key, self.columns.keys[key].typed()?))
     }
 
     /// In SQL, a value that comes from the input's must still equal that, and differ from the others.
     fn keeps_digits_of(&self, value: GroupValue) -> bool {
         let Totals { plan, wide, .. } = &self.totals;
         match value {
-            GroupValue::Key(..) => self.outline.is_by_value,
+            GroupValue::Key(..) => self.columns.outline.is_by_value,
             GroupValue::Aggregate(Function::Min | Function::Max, ..)
-                if self.outline.is_intermediate =>
+                if self.columns.outline.is_intermediate =>
             {
                 true
             }
             GroupValue::Aggregate(_, measure, _) => {
-                self.outline.is_by_value && wide[plan.measures[measure].x as usize]
+                self.columns.outline.is_by_value && wide[plan.measures[measure].x as usize]
             }
             GroupValue::Computed(typed) => {
                 let steps = plan.group_programs.program(typed.program).iter();
@@ -101,7 +121,7 @@ impl Grouped {
 
 impl Rows for Grouped {
     fn names(&self) -> &Names {
-        &self.outline.names
+        &self.columns.outline.names
     }
 
     fn count(&self) -> usize {
@@ -111,7 +131,7 @@ impl Rows for Grouped {
     fn kind(&self, column: usize) -> Kind {
         match self.typed_key(column) {
             Some((_, reading)) => reading.kind,
-            None => self.outline.columns[column].kind(),
+            None => self.columns.outline.columns[column].kind(),
         }
     }
 
@@ -122,7 +142,7 @@ impl Rows for Grouped {
     }
 
     fn spelled(&self, row: usize, column: usize) -> Value<'_> {
-        self.totals.value(self.rows[row].group, self.outline.columns[column])
+        self.totals.value(self.rows[row].group, self.columns.outline.columns[column])
     }
 
     /// Rounding could make one of two keys.
@@ -131,7 +151,7 @@ impl Rows for Grouped {
     }
 
     fn keeps_digits(&self, column: usize) -> bool {
-        self.keeps_digits_of(self.outline.columns[column])
+        self.keeps_digits_of(self.columns.outline.columns[column])
     }
 
     fn prefetch(&self, row: usize) {

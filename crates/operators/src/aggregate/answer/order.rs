@@ -5,12 +5,11 @@
 
 use std::cmp::Ordering;
 
-use column::{Cell, Error, Exact, Kind, Result, quoted};
+use column::{Exact, Kind};
 use formats::input::Reading;
 use rayon::prelude::*;
 
 use super::keys::{KeyColumn, is_plain_integer, word_of_text};
-use super::lookalikes;
 use super::values::{Totals, key_value};
 use crate::aggregate::groups::Group;
 use crate::aggregate::key::key_number;
@@ -135,24 +134,30 @@ impl Criterion<'_> {
 
     #[inline(always)]
     fn compare(&self, left: &Ranked, right: &Ranked) -> Ordering {
+        self.compare_with(left, self.totals, right)
+    }
+
+    /// Compares one of its own groups with one of some `others`.
+    #[inline(always)]
+    fn compare_with(&self, left: &Ranked, others: &Totals, right: &Ranked) -> Ordering {
         let sure =
             |item: &Ranked| u128::from(item.rank[0]) << 64 | u128::from(item.rank[1] & !UNSURE);
         match sure(left).cmp(&sure(right)) {
             Ordering::Equal if (left.rank[1] | right.rank[1]) & UNSURE != 0 => {
-                self.compare_whole(left.group, right.group)
+                self.compare_whole(left.group, others, right.group)
             }
             order => order,
         }
     }
 
     #[cold]
-    fn compare_whole(&self, left: Group, right: Group) -> Ordering {
+    fn compare_whole(&self, left: Group, others: &Totals, right: Group) -> Ordering {
         let totals = self.totals;
         let order = match self.by {
             By::KeyBytes(key) | By::KeyRead { key, .. } => {
-                totals.key(left, key).cmp(&totals.key(right, key))
+                totals.key(left, key).cmp(&others.key(right, key))
             }
-            By::KeyValue(key) => match [left, right].map(|group| totals.key(group, key)) {
+            By::KeyValue(key) => match [totals.key(left, key), others.key(right, key)] {
                 [left, right] if left == right => Ordering::Equal,
                 [left, right] => {
                     let value = |text: Option<_>| {
@@ -162,9 +167,9 @@ impl Criterion<'_> {
                     value(left).break_tie(&value(right)).then(left.cmp(&right))
                 }
             },
-            By::Text(value) => totals.text(left, value).cmp(&totals.text(right, value)),
+            By::Text(value) => totals.text(left, value).cmp(&others.text(right, value)),
             By::Number(value) => {
-                let both = totals.number(left, value).zip(totals.number(right, value));
+                let both = totals.number(left, value).zip(others.number(right, value));
                 both.map_or(Ordering::Equal, |(left, right)| left.break_tie(&right))
             }
         };
@@ -202,93 +207,87 @@ fn sort(mut items: &mut [Ranked], criteria: &[Criterion<'_>], limit: usize) {
     }
 }
 
-/// Fails if an expression over groups refuses a value of any, such as a key that is no number.
-fn check_inputs(totals: &Totals, outline: &Outline) -> Result<()> {
-    let sorted = outline.sort.iter().map(|(value, _)| value);
-    for value in outline.columns.iter().chain(&outline.having).chain(sorted) {
-        let &GroupValue::Computed(typed) = value else { continue };
-        if !totals.plan.group_programs.may_refuse(typed.program) {
-            continue;
-        }
-        let refusals = totals.groups().filter_map(|group| {
-            let (input, need) = totals.compute(group, typed).err()?;
-            let text = totals.text(group, totals.plan.inputs[input as usize]);
-            Some((input as usize, text, need.kind))
-        });
-        let Some((input, text, kind)) = refusals.min() else { continue };
-        let noun = kind.noun();
-        return Err(Error::Usage(match (outline.key_names.get(input), text) {
-            (Some(name), Some(text)) => {
-                let [name, text] = [name, &*text].map(|text| quoted(text.as_bytes()));
-                format!("the key {name} is used as {noun}, but holds {text}")
-            }
-            (None, Some(text)) => {
-                format!("in the result, {} is not {noun}", quoted(text.as_bytes()))
-            }
-            (_, None) => "in the result, a time lies outside the years 1 to 9999".into(),
-        }));
-    }
-    Ok(())
-}
-
-/// The groups of the answer, in order.
-pub fn arrange(
-    totals: &Totals,
-    outline: &Outline,
-    keys: &[KeyColumn],
-    notices: &mut Vec<String>,
-) -> Result<Vec<Ranked>> {
-    let texts_of = |key: usize| totals.groups().filter_map(move |group| totals.key(group, key));
-    check_inputs(totals, outline)?;
-    if totals.numbering.count() <= lookalikes::MOST_GROUPS {
-        for key in 0..keys.len() {
-            let texts: Vec<_> = texts_of(key).collect();
-            notices.extend(lookalikes::notice(texts.into_iter()));
-        }
-    }
-    let by_key = |key: usize| match (outline.keys[key], &keys[key].reading) {
+/// How the groups are ordered by one key.
+fn by_key<'a>(outline: &Outline, keys: &'a [KeyColumn], key: usize) -> By<'a> {
+    match (outline.keys[key], &keys[key].reading) {
         (value, _) if value.kind().is_time() => By::Number(value),
         _ if outline.keys_by_bytes => By::KeyBytes(key),
         _ if keys[key].all_numbers => By::KeyValue(key),
         (_, Some(reading)) => By::KeyRead { key, reading, is_apart: keys[key].is_apart },
         (_, None) => By::KeyBytes(key),
-    };
-    let by_keys = Vec::from_iter((0..totals.plan.keys.len()).map(by_key));
-    for (value, _) in outline.sort.iter().filter(|_| !outline.keys_by_bytes) {
-        let &GroupValue::Key(key, _) = value else { continue };
-        let texts = || texts_of(key);
-        if matches!(by_keys[key], By::KeyBytes(_))
-            && texts().all(|text| Cell::parse(text) != Cell::Text)
-            && texts().any(|text| key_number(text).is_some_and(|number| number.is_present()))
-            && let Some(word) = texts().filter(|text| key_number(text).is_none()).min()
-        {
-            notices.push(format!(
-                "a key of numbers is sorted as text, because it holds {}; --null TEXT makes that a missing value",
-                quoted(word)
-            ));
-        }
     }
+}
+
+/// Whether a key is ordered by its bytes.
+pub fn is_by_bytes(outline: &Outline, keys: &[KeyColumn], key: usize) -> bool {
+    matches!(by_key(outline, keys, key), By::KeyBytes(_))
+}
+
+fn criteria<'a>(
+    totals: &'a Totals,
+    outline: &Outline,
+    keys: &'a [KeyColumn],
+) -> Vec<Criterion<'a>> {
     let chosen = outline.sort.iter().map(|&(value, descending)| match value {
-        GroupValue::Key(key, _) => (by_keys[key], descending),
+        GroupValue::Key(key, _) => (by_key(outline, keys, key), descending),
         _ if value.kind() == Kind::Text => (By::Text(value), descending),
         _ => (By::Number(value), descending),
     });
-    let criteria = chosen.chain(by_keys.iter().map(|&by| (by, false)));
-    let criteria =
-        Vec::from_iter(criteria.map(|(by, descending)| Criterion { totals, by, descending }));
+    let by_keys = (0..keys.len()).map(|key| (by_key(outline, keys, key), false));
+    chosen.chain(by_keys).map(|(by, descending)| Criterion { totals, by, descending }).collect()
+}
 
-    let ranked = |index: usize| Ranked { rank: [0; 2], group: totals.numbering.group(index) };
-    let all = (0..totals.numbering.count()).into_par_iter().map(ranked);
-    let mut items: Vec<Ranked> = match outline.having {
-        Some(test) => all
-            .filter(|item| {
-                totals.number(item.group, test).is_some_and(|verdict| !verdict.is_zero())
-            })
-            .collect(),
-        None => all.collect(),
-    };
-    let limit = outline.limit.unwrap_or(usize::MAX);
-    sort(&mut items, &criteria, limit);
+fn unranked(totals: &Totals) -> impl ParallelIterator<Item = Ranked> {
+    let item = |index: usize| Ranked { rank: [0; 2], group: totals.numbering.group(index) };
+    (0..totals.numbering.count()).into_par_iter().map(item)
+}
+
+/// All groups, in no order.
+pub fn all_of(totals: &Totals) -> Vec<Ranked> {
+    unranked(totals).collect()
+}
+
+/// Keeps the first `limit` of these groups, in order.
+pub fn sort_first(
+    totals: &Totals,
+    outline: &Outline,
+    keys: &[KeyColumn],
+    items: &mut Vec<Ranked>,
+    limit: usize,
+) {
+    sort(items, &criteria(totals, outline, keys), limit);
     items.truncate(limit);
-    Ok(items)
+}
+
+/// The groups of the answer, in order.
+pub fn arrange(totals: &Totals, outline: &Outline, keys: &[KeyColumn]) -> Vec<Ranked> {
+    let passes = |group, test| totals.number(group, test).is_some_and(|verdict| !verdict.is_zero());
+    let mut items = match outline.having {
+        Some(test) => unranked(totals).filter(|item| passes(item.group, test)).collect(),
+        None => all_of(totals),
+    };
+    sort_first(totals, outline, keys, &mut items, outline.limit.unwrap_or(usize::MAX));
+    items
+}
+
+/// For each of some `others`, how many of these `sorted` groups come before it.
+pub fn places_of(
+    others: &Totals,
+    totals: &Totals,
+    sorted: &[Group],
+    outline: &Outline,
+    keys: &[KeyColumn],
+) -> Vec<usize> {
+    let own_criteria = criteria(totals, outline, keys);
+    let other_criteria = criteria(others, outline, keys);
+    let compare = |group: Group, other: Group| {
+        let mut orderings = own_criteria.iter().zip(&other_criteria).map(|(own, theirs)| {
+            let left = Ranked { rank: own.rank(group), group };
+            own.compare_with(&left, others, &Ranked { rank: theirs.rank(other), group: other })
+        });
+        orderings.find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
+    };
+    let place =
+        |other: Ranked| sorted.partition_point(|&group| compare(group, other.group).is_lt());
+    all_of(others).into_iter().map(place).collect()
 }

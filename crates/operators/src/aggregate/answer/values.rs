@@ -1,6 +1,7 @@
 //! Each value of one group, from exact totals.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use column::rank::{number_of, value_of};
 use column::{Exact, Kind, Need, Value, Wide, time};
@@ -17,9 +18,9 @@ use crate::aggregate::shards::Numbering;
 use crate::aggregate::totals::{Total, width};
 use crate::aggregate::{key, totals};
 
-/// All groups of a job.
+/// Groups that have all their rows.
 pub struct Totals {
-    pub plan: Plan,
+    pub plan: Arc<Plan>,
     pub shards: Vec<Groups>,
     /// For each argument, whether it is a column of non-integers.
     pub fractional: Vec<bool>,
@@ -74,17 +75,42 @@ fn as_integer(value: Exact) -> Exact {
 }
 
 impl Totals {
-    /// `seen` says which arguments were ever anything but integers. Ranks are still to be picked.
-    pub fn new((plan, outline): (Plan, &Outline), mut shards: Vec<Groups>, seen: &[u32]) -> Self {
-        if plan.keys.is_empty() && shards.iter().all(|shard| shard.count() == 0) {
-            shards[0].insert(0, &[0, 0]);
-        }
+    /// No groups. `seen` says which arguments were ever anything but integers.
+    pub fn empty(plan: Arc<Plan>, outline: &Outline, seen: &[u32]) -> Self {
         let wide = seen.iter().map(|seen| seen & SAW_WIDE != 0).collect();
         let fractional = seen.iter().zip(&outline.fractional);
         let fractional =
             fractional.map(|(&seen, &always)| seen & SAW_FRACTION != 0 || always).collect();
-        let numbering = Numbering::new(&shards);
-        Self { plan, shards, fractional, wide, numbering, distinct: Vec::new(), picked: Vec::new() }
+        Self {
+            plan,
+            shards: Vec::new(),
+            fractional,
+            wide,
+            numbering: Numbering::new(&[]),
+            distinct: Vec::new(),
+            picked: Vec::new(),
+        }
+    }
+
+    /// All groups of a job. Without keys there is one even if it has no rows.
+    pub fn new(plan: Arc<Plan>, outline: &Outline, mut shards: Vec<Groups>, seen: &[u32]) -> Self {
+        if plan.keys.is_empty() && shards.iter().all(|shard| shard.count() == 0) {
+            shards[0].insert(0, &[0, 0]);
+        }
+        Self::empty(plan, outline, seen).with_groups(shards)
+    }
+
+    /// Other groups of the same job, which have no distinct counts and no ranks yet.
+    pub fn with_groups(&self, shards: Vec<Groups>) -> Self {
+        Self {
+            plan: self.plan.clone(),
+            numbering: Numbering::new(&shards),
+            shards,
+            fractional: self.fractional.clone(),
+            wide: self.wide.clone(),
+            distinct: Vec::new(),
+            picked: Vec::new(),
+        }
     }
 
     pub fn entry(&self, Group(shard, number): Group) -> &[u64] {
@@ -101,6 +127,11 @@ impl Totals {
     #[inline]
     pub fn key(&self, Group(shard, number): Group, index: usize) -> Option<&[u8]> {
         key::cells(self.shards[shard as usize].key(number)).nth(index).expect("a cell for each key")
+    }
+
+    /// The texts that all groups have in one key.
+    pub fn texts_of(&self, key: usize) -> impl ParallelIterator<Item = &[u8]> {
+        self.groups().filter_map(move |group| self.key(group, key))
     }
 
     pub fn value(&self, group: Group, value: GroupValue) -> Value<'_> {

@@ -9,7 +9,7 @@ use select::{Selector, Values};
 use super::store::MODULE;
 use crate::aggregate::groups::Group;
 use crate::aggregate::layout::*;
-use crate::aggregate::log::{Log, Page, Sealed};
+use crate::aggregate::log::{Log, Page, Sealed, VALUE_BYTES};
 use crate::aggregate::plan::Plan;
 use crate::aggregate::segments::Column;
 
@@ -32,8 +32,6 @@ pub struct DeviceLogs {
 }
 
 impl DeviceLogs {
-    pub const BYTES_PER_VALUE: usize = 12;
-
     /// Sets up for batches of at most `capacity` records.
     pub fn new(device: &Device, plan: &Plan, capacity: usize) -> Result<Self> {
         // Once the GPU has the values, the job would have to wait for these to compile.
@@ -87,8 +85,19 @@ impl DeviceLogs {
         held * self.capacity + page.rows.start..held * self.capacity + page.rows.end
     }
 
-    /// Moves all values to the host. The batch keeps its places, which are then empty.
-    pub fn spill(&mut self) -> Result<Sealed> {
+    fn page_bytes(&self) -> usize {
+        self.held.len() * self.capacity * VALUE_BYTES
+    }
+
+    /// Whether its values may have to move to the host, and would then take more than so many bytes.
+    pub fn may_outgrow(&self, host_bytes: usize) -> Result<bool> {
+        let bytes = self.pages.len() * self.page_bytes();
+        Ok(bytes > host_bytes && bytes > self.device.room()?)
+    }
+
+    /// Moves all values to the host, about `most_bytes` at a time. The batch keeps its places, which are
+    /// then empty.
+    pub fn spill(&mut self, most_bytes: usize, mut keep: impl FnMut(Sealed)) -> Result<()> {
         let fetch = |page: &DevicePage, held| {
             let places = self.places(page, held);
             let (mut tags, mut words) =
@@ -100,14 +109,18 @@ impl DeviceLogs {
             tags.shrink_to_fit();
             Ok(Page { tags, words })
         };
-        let log =
-            |held| self.pages.iter().map(|page| fetch(page, held)).collect::<Result<_>>().map(Log);
-        let logs = (0..self.held.len()).map(log).collect::<Result<_>>()?;
+        for pages in self.pages.chunks((most_bytes / self.page_bytes()).max(1)) {
+            let log =
+                |held| pages.iter().map(|page| fetch(page, held)).collect::<Result<_>>().map(Log);
+            let logs = (0..self.held.len()).map(log).collect::<Result<_>>()?;
+            keep(Sealed { groups: self.groups.clone(), logs });
+        }
+        self.groups = Vec::new();
         self.pages.drain(..self.pages.len() - 1);
         let page = &mut self.pages[0];
         page.tags.zero(0..page.tags.len())?;
         page.rows = self.batch.clone();
-        Ok(Sealed { groups: std::mem::take(&mut self.groups), logs })
+        Ok(())
     }
 
     /// Selects from one measure's values here and on the host. They all stay as they are.

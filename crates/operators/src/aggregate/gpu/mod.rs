@@ -20,6 +20,7 @@ pub use packer::{Packed, Packer};
 
 use super::cpu::Tally;
 use super::layout::*;
+use super::log::VALUE_BYTES;
 use super::plan::Plan;
 use super::shards::Shards;
 use store::DeviceGroups;
@@ -33,7 +34,7 @@ static PACKED: Module = gpu::module!("aggregate/packed");
 /// The size of a batch on a device with `room` bytes free. Batches, their scan and the values
 /// that one of them may have held take at most half, and the groups get the rest.
 pub fn batch_bytes(room: usize, plan: &Plan, tuning: &Tuning) -> usize {
-    let held = plan.held.len() * DeviceLogs::BYTES_PER_VALUE;
+    let held = plan.held.len() * VALUE_BYTES;
     tuning.batch_bytes.min(room / 2 / (Feed::BATCHES + Reader::BYTES_PER_BYTE + held))
 }
 
@@ -314,8 +315,7 @@ impl Engine {
     fn spill(&mut self, shards: &Shards<'_>, pool: &ThreadPool) -> Result<()> {
         self.drain(shards, pool)?;
         if let Some(logs) = &mut self.logs {
-            let sealed = logs.spill()?;
-            shards.held.lock().push(sealed);
+            logs.spill(shards.memory.share(), |sealed| shards.hold(sealed))?;
         }
         self.spills += 1;
         Ok(())

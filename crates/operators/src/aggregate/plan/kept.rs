@@ -79,6 +79,11 @@ impl Plan {
         }
     }
 
+    /// A plan that reads no rows, for [`Shards::count_keys`](crate::aggregate::shards::Shards::count_keys).
+    pub fn for_counting_keys(&self) -> Self {
+        Self::counting(Programs::default(), Span::EMPTY, self.hasher, false)
+    }
+
     /// What of its aggregates only the CPU can keep, if anything.
     pub fn cpu_only(&self) -> Option<&'static str> {
         if !self.side_tables.is_empty() {

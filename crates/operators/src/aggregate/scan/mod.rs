@@ -140,6 +140,9 @@ impl<'a> Work for Scan<'a> {
     }
 
     fn step(&self, worker: &mut Worker<'a>, scheduler: &Scheduler<Self>) -> Flow {
+        if self.shards.has_failed() {
+            self.source.stop();
+        }
         // Input that is decoded on the GPU would have to come back for the CPU.
         let is_backed_up = !self.source.is_decoding()
             && scheduler.gpu().is_some_and(|gpu| gpu.is_backed_up() || worker.slot.is_backed_up());

@@ -1,0 +1,16 @@
+//! What passes between SQL's operators. A [`Relation`] is a table whose columns may be `stored` in
+//! temporary files, in `parts`. A `collector` makes one from batches, and keeps it in memory if it fits.
+//! A `spiller` makes one that is known not to.
+
+mod collector;
+mod parts;
+mod spiller;
+mod stack;
+mod stored;
+
+pub(crate) use collector::Collector;
+pub use collector::Thin;
+pub(crate) use spiller::Spiller;
+pub use stack::stack;
+pub use stored::Relation;
+pub(crate) use stored::spread;

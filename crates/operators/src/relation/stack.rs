@@ -1,0 +1,104 @@
+//! Puts relations one below another, in types that hold the values of all.
+
+use std::sync::Arc;
+
+use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_schema::{DataType, Field, Schema, TimeUnit};
+use column::{Error, MOST_DIGITS, Result, type_name};
+use exec::Memory;
+
+use super::collector::Collector;
+use super::stored::Relation;
+use crate::keys::{cast, places_of};
+use crate::table::carriage::is_carried;
+use crate::table::{Column, of_arrow};
+
+/// The rows of relations that have as many columns, under the names of the first.
+pub fn stack(relations: &[Relation], memory: &Memory) -> Result<Relation> {
+    let fields = Vec::from_iter(relations.iter().map(|own| Vec::from_iter(own.fields())));
+    let mut common = Vec::new();
+    let mut has_doubles = Vec::new();
+    for at in 0..fields[0].len() {
+        // A column with no values has no type that its cells could have shown.
+        let with_values = relations.iter().zip(&fields).filter(|(own, _)| own.has_values(at));
+        let mut typed = Vec::from_iter(with_values.map(|(_, fields)| &**fields[at]));
+        if typed.is_empty() {
+            typed.push(fields[0][at]);
+        }
+        common.push(common_field(&typed, at)?);
+        has_doubles.push(typed.iter().any(|field| field.data_type().is_floating()));
+    }
+
+    let schema = Arc::new(Schema::new(common));
+    let mut collector = Collector::new(schema.fields().clone(), has_doubles, memory);
+    for relation in relations {
+        for wave in relation.waves(memory.share() / 2) {
+            let options = RecordBatchOptions::new().with_row_count(Some(wave.len()));
+            let as_common =
+                |(column, field): (&Column, &Arc<Field>)| cast(&column.values, field.data_type());
+            let table = relation.load(wave)?;
+            let arrays =
+                table.columns.iter().zip(schema.fields()).map(as_common).collect::<Result<_>>()?;
+            let batch = RecordBatch::try_new_with_options(schema.clone(), arrays, &options);
+            collector.push(batch.map_err(of_arrow)?)?;
+        }
+    }
+    collector.finish()
+}
+
+/// The field that holds the values of all these, which are the column `at`.
+fn common_field(typed: &[&Field], at: usize) -> Result<Field> {
+    let mut field = typed[0].clone().with_nullable(true);
+    for part in &typed[1..] {
+        if part.data_type() == field.data_type() && is_carried(part) == is_carried(&field) {
+            continue;
+        }
+        let Some(common) = common_type(&own_type(&field), &own_type(part)) else {
+            let [one, other] = [&field, part].map(|field| type_name(&own_type(field)));
+            return Err(Error::Usage(format!(
+                "column {} is {one} in one query and {other} in another; cast one of them, as in x::text",
+                at + 1
+            )));
+        };
+        field = Field::new(field.name(), common, true);
+    }
+    Ok(field)
+}
+
+/// The type that a column has in the output.
+fn own_type(field: &Field) -> DataType {
+    match field.data_type() {
+        DataType::Decimal64(..) if is_carried(field) => DataType::Float64,
+        other => other.clone(),
+    }
+}
+
+fn common_type(left: &DataType, right: &DataType) -> Option<DataType> {
+    let both = |test: fn(&DataType) -> bool| test(left) && test(right);
+    let is_int64 =
+        |own: &DataType| *own == DataType::Boolean || own.is_integer() && *own != DataType::UInt64;
+    if left == right {
+        return Some(left.clone());
+    }
+    if both(is_int64) {
+        return Some(DataType::Int64);
+    }
+    if let Some((left, right)) = places_of(left).zip(places_of(right)) {
+        return Some(DataType::Decimal128(MOST_DIGITS as u8, left.max(right)));
+    }
+    if both(DataType::is_numeric) {
+        return Some(DataType::Float64);
+    }
+    match (left, right) {
+        (DataType::Timestamp(left, zone), DataType::Timestamp(right, other_zone))
+            if zone.is_some() == other_zone.is_some() =>
+        {
+            Some(DataType::Timestamp(*left.max(right), zone.clone()))
+        }
+        (DataType::Timestamp(unit, None), DataType::Date32 | DataType::Date64)
+        | (DataType::Date32 | DataType::Date64, DataType::Timestamp(unit, None)) => {
+            Some(DataType::Timestamp(TimeUnit::Millisecond.max(*unit), None))
+        }
+        _ => None,
+    }
+}

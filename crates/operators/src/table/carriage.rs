@@ -1,0 +1,152 @@
+//! Chooses the type in which a column is carried. That depends on all its values, so what parts of it
+//! show merges.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Decimal64Type, Float64Type};
+use arrow_array::{Array, ArrayRef, Decimal64Array, Float64Array};
+use arrow_schema::{DataType, Field};
+use column::arrays::{CARRIED, value_type};
+use rayon::prelude::*;
+
+/// How many values a thread takes at a time.
+const SHARE: usize = 1 << 14;
+/// A double keeps every decimal of so many digits.
+const DOUBLE_DIGITS: i8 = 15;
+/// The value of [`CARRIED`] for a column that has no values, and so only a guess at a type.
+const UNTYPED: &str = "untyped";
+
+pub fn is_carried(field: &Field) -> bool {
+    field.metadata().contains_key(CARRIED)
+}
+
+pub fn is_untyped(field: &Field) -> bool {
+    field.metadata().get(CARRIED).is_some_and(|why| why == UNTYPED)
+}
+
+pub fn carried_field(name: &str, data_type: DataType) -> Field {
+    marked_field(name, data_type, "")
+}
+
+fn marked_field(name: &str, data_type: DataType, why: &str) -> Field {
+    let metadata = HashMap::from([(CARRIED.to_owned(), why.to_owned())]);
+    Field::new(name, data_type, true).with_metadata(metadata)
+}
+
+fn is_text(field: &Field) -> bool {
+    value_type(field.data_type()).is_string() && field.extension_type_name().is_none()
+}
+
+/// The type to which all parts of a column are cast first.
+pub fn plain_type(field: &Field) -> DataType {
+    if is_text(field) { DataType::Utf8View } else { value_type(field.data_type()).clone() }
+}
+
+/// Doubles that are each the nearest to a short decimal.
+#[derive(Clone, Copy)]
+struct Decimals {
+    places: i8,
+    greatest_size: f64,
+}
+
+/// What the values of a column show.
+#[derive(Clone, Copy)]
+pub struct Contents {
+    has_values: bool,
+    decimals: Option<Decimals>,
+}
+
+fn scale_of(places: i8) -> f64 {
+    10f64.powi(places.into())
+}
+
+fn digits_of(value: f64, scale: f64) -> i64 {
+    (value * scale + 0.5f64.copysign(value)) as i64
+}
+
+fn is_short(digits: i64) -> bool {
+    digits.unsigned_abs() < 10u64.pow(DOUBLE_DIGITS as u32)
+}
+
+impl Decimals {
+    fn of(doubles: &Float64Array) -> Option<Self> {
+        let present = || {
+            let all = doubles.values().par_iter().enumerate().with_min_len(SHARE);
+            all.filter(|(row, _)| doubles.is_valid(*row)).map(|(_, &value)| value)
+        };
+        let fits = |places: &i8| {
+            let scale = scale_of(*places);
+            present().all(|value| {
+                let digits = digits_of(value, scale);
+                is_short(digits) && digits as f64 / scale == value
+            })
+        };
+        // With no places they would be taken for integers.
+        let places = (1..=DOUBLE_DIGITS).find(fits)?;
+        Some(Self { places, greatest_size: present().map(f64::abs).reduce(|| 0.0, f64::max) })
+    }
+
+    fn merge(self, other: Self) -> Option<Self> {
+        let places = self.places.max(other.places);
+        let greatest_size = self.greatest_size.max(other.greatest_size);
+        is_short(digits_of(greatest_size, scale_of(places)))
+            .then_some(Self { places, greatest_size })
+    }
+}
+
+impl Contents {
+    /// Those of values in their [`plain_type`]. Unless that `is_stated` by a file, floats may be decimals.
+    pub fn of(values: &ArrayRef, is_stated: bool) -> Self {
+        let doubles = if is_stated { None } else { values.as_primitive_opt() };
+        Self {
+            has_values: values.logical_null_count() < values.len(),
+            decimals: doubles.and_then(Decimals::of),
+        }
+    }
+
+    #[must_use]
+    pub fn merge(self, other: Self) -> Self {
+        Self {
+            has_values: self.has_values || other.has_values,
+            decimals: self.decimals.zip(other.decimals).and_then(|(own, other)| own.merge(other)),
+        }
+    }
+
+    /// The field of a column that has these contents, and came with the `given` one.
+    pub fn field(self, given: &Field, is_stated: bool) -> Field {
+        let data_type = plain_type(given);
+        if (!is_stated || is_untyped(given)) && !self.has_values {
+            marked_field(given.name(), data_type, UNTYPED)
+        } else if is_text(given) {
+            carried_field(given.name(), data_type)
+        } else if let Some(Decimals { places, .. }) = self.decimals {
+            carried_field(given.name(), DataType::Decimal64(18, places))
+        } else {
+            given.clone().with_data_type(data_type).with_nullable(true)
+        }
+    }
+}
+
+/// The doubles among plain values that a field has as decimals, and their scale.
+fn to_convert<'a>(values: &'a ArrayRef, field: &Field) -> Option<(&'a Float64Array, f64)> {
+    let &DataType::Decimal64(_, places) = field.data_type() else { return None };
+    Some((values.as_primitive_opt::<Float64Type>()?, scale_of(places)))
+}
+
+/// Plain values in the type of their field, on the threads of the current pool.
+pub fn carry(values: ArrayRef, field: &Field) -> ArrayRef {
+    let Some((doubles, scale)) = to_convert(&values, field) else { return values };
+    let digits =
+        Vec::from_par_iter(doubles.values().par_iter().map(|&value| digits_of(value, scale)));
+    let decimals = Decimal64Array::new(digits.into(), doubles.nulls().cloned());
+    Arc::new(decimals.with_data_type(field.data_type().clone()))
+}
+
+/// The same on this thread.
+pub fn carry_part(values: ArrayRef, field: &Field) -> ArrayRef {
+    let Some((doubles, scale)) = to_convert(&values, field) else { return values };
+    let decimals = doubles.unary::<_, Decimal64Type>(|value| digits_of(value, scale));
+    Arc::new(decimals.with_data_type(field.data_type().clone()))
+}
