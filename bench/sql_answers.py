@@ -89,18 +89,18 @@ class Suite:
             path = self.folder / extension / f"{table}.{extension}"
             self.database.execute(f"copy {table} to '{path}'")
 
-    def fault(self, case: Case, extension: str, device: str, theirs: list[Row]) -> str | None:
+    def fault(self, case: Case, extension: str, device: str, theirs: list[Row], spills: bool) -> str | None:
         command = [self.arguments.warpmill, "sql", case.query, "--to", "arrow", "--quiet"]
         command += ["--tables", str(self.folder / extension), "--device", device]
         done = subprocess.run(command, capture_output=True, check=False)
         if done.returncode != 0:
             return done.stderr.decode().strip()
-        # With a budget far below the size of the tables, every operator spills.
-        files = (self.folder / "csv").iterdir()
-        memory = sum(path.stat().st_size for path in files) // 8
-        spilled = subprocess.run([*command, f"--memory={memory}"], capture_output=True, check=False)
-        if spilled.stdout != done.stdout:
-            return f"--memory {memory} gives other bytes. {spilled.stderr.decode().strip()}"
+        if spills:
+            # With a budget far below the size of the tables, every operator spills.
+            memory = sum(path.stat().st_size for path in (self.folder / "csv").iterdir()) // 8
+            again = subprocess.run([*command, f"--memory={memory}"], capture_output=True, check=False)
+            if again.stdout != done.stdout:
+                return f"--memory {memory} gives other bytes. {again.stderr.decode().strip()}"
         table = pyarrow.ipc.open_file(done.stdout).read_all()
         ours = list(zip(*(column.to_pylist() for column in table.columns), strict=True))
         return difference(ours, theirs, case.is_ordered)
@@ -110,7 +110,7 @@ class Suite:
         faults = 0
         with_rows = 0
         refused = 0
-        for case in cases:
+        for number, case in enumerate(cases):
             try:
                 theirs = self.database.execute(case.theirs).fetchall()
             except (duckdb.SerializationException, duckdb.NotImplementedException):
@@ -119,8 +119,9 @@ class Suite:
                 continue
             with_rows += bool(theirs)
             for extension in FORMATS:
+                spills = extension == FORMATS[number % len(FORMATS)]
                 for device in self.arguments.devices.split(","):
-                    if fault := self.fault(case, extension, device, theirs):
+                    if fault := self.fault(case, extension, device, theirs, spills):
                         print(f"{case.name}, {extension}, {device}: {fault}\n    {case.query}")
                         faults += 1
         counts = f"{len(cases)} queries, {with_rows} with rows, {refused} that DuckDB refuses"

@@ -5,6 +5,7 @@
 //! a small Bloom filter, which turns most absent keys away without a look at the entries.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -148,33 +149,47 @@ impl<'a> Index<'a> {
 
 /// For each of so many rows, the first that has the same keys.
 pub fn first_of_each(keys: &[Key], rows: usize) -> Vec<u32> {
-    // Repeats within a thread's share are found in its cache, and never reach the index.
+    /// Each thread's table of a partition should stay in its cache.
+    const PARTITIONS: usize = 256;
+    let is_same = |row: u32, other: u32| keys.iter().all(|key| key.is_same(row, key, other));
+    // The table takes its tags from the highest bits, and its slots from the lowest.
+    let table_hash = |entry: &Entry| u64::from(entry.hash()) * (1 << 32 | 1);
+    let first_in = |seen: &mut HashTable<Entry>, entry: Entry| {
+        let is_equal =
+            |other: &Entry| other.hash() == entry.hash() && is_same(entry.row(), other.row());
+        seen.entry(table_hash(&entry), is_equal, table_hash).or_insert(entry).get().row()
+    };
+
+    // Repeats within a thread's share are found in its cache. The other rows go on to their partitions.
     let hasher = RandomState::default();
-    let mut nearby = vec![0; rows];
-    nearby.par_chunks_mut(SHARE).enumerate().for_each(|(share, firsts)| {
+    let firsts = Vec::from_par_iter((0..rows as u32).into_par_iter().map(AtomicU32::new));
+    let of_share = |(share, firsts): (usize, &[AtomicU32])| {
         let start = share * SHARE;
         let hashes = hashes_of(keys, start..start + firsts.len(), &hasher);
-        let hash_at = |row: &u32| hashes[*row as usize - start];
         let mut seen = HashTable::with_capacity(firsts.len());
-        for (row, first) in (start as u32..).zip(firsts) {
-            let is_same = |other: &u32| keys.iter().all(|key| key.is_same(row, key, *other));
-            *first = *seen.entry(hash_at(&row), is_same, hash_at).or_insert(row).get();
+        let mut partitions = vec![Vec::new(); PARTITIONS];
+        for ((row, hash), first) in (start as u32..).zip(hashes).zip(firsts) {
+            let entry = Entry(hash >> 32 << 32 | u64::from(row));
+            match first_in(&mut seen, entry) {
+                own if own == row => partitions[hash as usize % PARTITIONS].push(entry),
+                earlier => first.store(earlier, Relaxed),
+            }
+        }
+        partitions
+    };
+    let shares: Vec<_> = firsts.par_chunks(SHARE).enumerate().map(of_share).collect();
+    (0..PARTITIONS).into_par_iter().for_each(|partition| {
+        let mut seen = HashTable::new();
+        for &entry in shares.iter().flat_map(|share| &share[partition]) {
+            let first = first_in(&mut seen, entry);
+            if first != entry.row() {
+                firsts[entry.row() as usize].store(first, Relaxed);
+            }
         }
     });
-
-    let index = Index::new(keys, rows, |row| nearby[row as usize] == row, None);
-    let mut firsts = vec![0; rows];
-    firsts.par_chunks_mut(SHARE).enumerate().for_each(|(share, firsts)| {
-        let start = share * SHARE;
-        for at in 0..firsts.len() {
-            let row = (start + at) as u32;
-            firsts[at] = match nearby[start + at] {
-                own if own == row => index.first(keys, row).unwrap_or(row),
-                earlier => firsts[earlier as usize - start],
-            };
-        }
-    });
-    firsts
+    // A row names the first of its share, and that one the first of all.
+    let first_of = |row: &AtomicU32| firsts[row.load(Relaxed) as usize].load(Relaxed);
+    firsts.par_iter().with_min_len(SHARE).map(first_of).collect()
 }
 
 /// The rows that are the first with their keys, given [`first_of_each`].

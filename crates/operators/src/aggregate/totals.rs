@@ -89,38 +89,40 @@ impl Measure {
     }
 }
 
-/// How a word of an entry takes in the same word of another.
+/// How one total of an entry takes in the same of another. It has the total's first word.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Merge {
-    Add,
-    AddWithCarry,
-    Greater,
+    /// They add up, and have so many words.
+    Add(usize, u32),
+    Greater(usize),
 }
 
-/// The way of each word from [`ROWS_WORD`] on.
-pub fn merges(measures: &[Measure], homes: &[Home], stride: usize) -> Vec<Merge> {
-    let mut merges = vec![Merge::Add; stride];
+/// The way of each total from [`ROWS_WORD`] on.
+pub fn merges(measures: &[Measure], homes: &[Home]) -> Vec<Merge> {
+    let mut merges = vec![Merge::Add(ROWS_WORD as usize, 1)];
     for measure in measures {
+        merges.push(Merge::Add(measure.missing as usize, 1));
+        merges.extend(measure.doubles_word(homes).map(|word| Merge::Add(word, 1)));
         for (part, word) in measure.parts() {
-            let end = word + width(part, measure.has_doubles(homes)) as usize;
-            merges[word] = if part >= LEAST { Merge::Greater } else { Merge::Add };
-            merges[word + 1..end].fill(Merge::AddWithCarry);
+            let words = width(part, measure.has_doubles(homes));
+            merges.push(if part >= LEAST { Merge::Greater(word) } else { Merge::Add(word, words) });
         }
     }
-    merges.split_off(ROWS_WORD as usize)
+    merges
 }
 
 /// Adds another entry's totals to `entry`.
 #[inline(always)]
 pub fn merge_entry(merges: &[Merge], entry: &mut [u64], other: &[u64]) {
-    let words = entry[ROWS_WORD as usize..].iter_mut().zip(&other[ROWS_WORD as usize..]);
-    let mut carry = false;
-    for ((word, &other), &merge) in words.zip(merges) {
-        let sum = u128::from(*word)
-            + u128::from(other)
-            + u128::from(carry & (merge == Merge::AddWithCarry));
-        *word = if merge == Merge::Greater { other.max(*word) } else { sum as u64 };
-        carry = sum >> 64 != 0;
+    for &merge in merges {
+        // With a known width, the carries are one chain of instructions.
+        match merge {
+            Merge::Add(at, 1) => entry[at] += other[at],
+            Merge::Add(at, 2) => add(&mut entry[at..][..2], &other[at..][..2]),
+            Merge::Add(at, 3) => add(&mut entry[at..][..3], &other[at..][..3]),
+            Merge::Add(at, _) => add(&mut entry[at..][..4], &other[at..][..4]),
+            Merge::Greater(at) => entry[at] = entry[at].max(other[at]),
+        }
     }
 }
 

@@ -17,7 +17,7 @@ use crate::table::{Column, of_arrow};
 pub fn stack(relations: &[Relation], memory: &Memory) -> Result<Relation> {
     let fields = Vec::from_iter(relations.iter().map(|own| Vec::from_iter(own.fields())));
     let mut common = Vec::new();
-    let mut has_doubles = Vec::new();
+    let mut is_stated = Vec::new();
     for at in 0..fields[0].len() {
         // A column with no values has no type that its cells could have shown.
         let with_values = relations.iter().zip(&fields).filter(|(own, _)| own.has_values(at));
@@ -25,12 +25,15 @@ pub fn stack(relations: &[Relation], memory: &Memory) -> Result<Relation> {
         if typed.is_empty() {
             typed.push(fields[0][at]);
         }
-        common.push(common_field(&typed, at)?);
-        has_doubles.push(typed.iter().any(|field| field.data_type().is_floating()));
+        let field = common_field(&typed, at)?;
+        // Doubles that were all made from decimals become those again.
+        let has_doubles = typed.iter().any(|own| own.data_type().is_floating());
+        is_stated.push(has_doubles || !field.data_type().is_floating());
+        common.push(field);
     }
 
     let schema = Arc::new(Schema::new(common));
-    let mut collector = Collector::new(schema.fields().clone(), has_doubles, memory);
+    let mut collector = Collector::new(schema.fields().clone(), is_stated, memory);
     for relation in relations {
         for wave in relation.waves(memory.share() / 2) {
             let options = RecordBatchOptions::new().with_row_count(Some(wave.len()));

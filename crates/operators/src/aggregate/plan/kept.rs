@@ -71,7 +71,7 @@ impl Plan {
             homes: Vec::new(),
             measures: Vec::new(),
             stride,
-            merges: merges(&[], &[], stride),
+            merges: merges(&[], &[]),
             hasher,
             skip_bad,
             group_programs: Programs::default(),

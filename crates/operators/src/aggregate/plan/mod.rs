@@ -236,7 +236,7 @@ pub fn plan(
         text_extremes,
         arguments,
         stride,
-        merges: merges(&measures, &homes, stride),
+        merges: merges(&measures, &homes),
         homes,
         measures,
         hasher,
