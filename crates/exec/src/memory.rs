@@ -29,10 +29,16 @@ pub struct Memory {
 struct Folder {
     /// Without it, the system's is used.
     path: Option<PathBuf>,
-    /// Each is made when it is first needed, and comes with its length.
-    files: [Mutex<Option<(Arc<File>, u64)>>; FILES],
+    /// Each is made when it is first needed.
+    files: [Mutex<Option<TemporaryFile>>; FILES],
     writes: AtomicUsize,
     written: AtomicU64,
+}
+
+#[derive(Debug)]
+struct TemporaryFile {
+    file: Arc<File>,
+    end: u64,
 }
 
 /// Bytes in a temporary file. Dropping them frees their room.
@@ -93,9 +99,9 @@ impl Memory {
     pub fn save<T: Pod>(&self, values: &[T]) -> Result<Extent> {
         let bytes: &[u8] = bytemuck::cast_slice(values);
         let mut place = self.folder.files[self.folder.writes.fetch_add(1, Relaxed) % FILES].lock();
-        let (file, end) = match &mut *place {
+        let TemporaryFile { file, end } = match &mut *place {
             Some(open) => open,
-            unmade => unmade.insert((Arc::new(self.new_file()?), 0)),
+            unmade => unmade.insert(TemporaryFile { file: Arc::new(self.new_file()?), end: 0 }),
         };
         let extent = Extent { file: file.clone(), offset: *end, length: bytes.len() };
         *end += bytes.len() as u64;

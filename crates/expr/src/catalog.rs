@@ -62,6 +62,10 @@ pub trait Catalog {
     /// Whether a column is said to be text, and none of its first cells is a number or a time.
     fn starts_with_only_words(&self, column: usize) -> bool;
 
+    /// The same, or it has no type and starts with such text. `12 kg` and `$5` are not: they may be meant
+    /// as numbers.
+    fn starts_with_names(&self, column: usize) -> bool;
+
     /// Whether the first cells are numbers that only text keeps whole, such as 01069, and if so
     /// whether they all have one length.
     fn starts_with_codes(&self, column: usize) -> Option<bool>;

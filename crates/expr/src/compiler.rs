@@ -119,6 +119,16 @@ impl<'a> Compiler<'a> {
         Ok(Typed { program: self.share(program), kind })
     }
 
+    /// Whether an expression's values can be put in order only as text.
+    pub fn ranks_as_text(&self, expr: &Expr) -> Result<bool> {
+        Ok(match (self.cell_of(expr)?, expr) {
+            (Some(column), _) => self.source.starts_with_names(column),
+            // Like a cell, a member is read as the type that its use needs.
+            (_, Expr::Function(MEMBER, ..)) => false,
+            _ => self.kind(expr)? == Kind::Text,
+        })
+    }
+
     /// An expression whose values are put in order, and so must be numbers or times.
     pub fn ranked(&mut self, expr: &Expr) -> Result<Typed> {
         if let Some(column) = self.cell_of(expr)?

@@ -104,3 +104,15 @@ def test_uuids_of_parquet_are_their_text(tmp_path):
     pq.write_table(table, tmp_path / "t.parquet", store_schema=False)
     found = wm.sql(f"select * from t where id = '{one}' order by id", tables=tmp_path)
     assert rows(found) == [{"id": one, "n": 1}]
+
+
+def test_a_budget_of_memory_spills_or_raises(tmp_path):
+    text = b"x\n" + b"".join(b"%d\n" % x for x in range(2000, 0, -1))
+    spilled = wm.sql("from t order by x", tables={"t": text}, memory="10kB", temp_dir=tmp_path)
+    assert spilled.to_pydict() == {"x": list(range(1, 2001))}
+    assert not list(tmp_path.iterdir())
+
+    with pytest.raises(FileNotFoundError, match="a temporary file in"):
+        wm.sql("from t order by x desc", tables={"t": spilled}, memory=100, temp_dir=tmp_path / "no")
+    with pytest.raises(MemoryError, match="memory= raises it"):
+        wm.sql("select row_number() over () from t a, t b", tables={"t": spilled}, memory="9MB")

@@ -10,8 +10,7 @@ use sql::{Arrangement, Context};
 
 use crate::{Batches, Error, Input, Output, Resources, Result, Summary};
 
-/// Selects, filters and explodes rows, in input order and bounded memory, unless it sorts them, drops
-/// repeats or has an offset.
+/// Selects, filters and explodes rows, in input order unless it sorts them.
 ///
 /// Its steps run in the order explode, filter, top, select, exclude, distinct, sort, offset, limit. Each setter replaces what
 /// it was given before.
@@ -65,7 +64,7 @@ impl Explode {
     }
 }
 
-/// Which rows are the best. Their values are numbers or times, and a row without one never is.
+/// Which rows are the best. Their values are numbers, times or text, and a row without one never is.
 ///
 /// The best come first, and the earlier row first among equals. If there are too few, all come.
 ///
@@ -83,7 +82,8 @@ impl Explode {
 pub struct Top(operators::Top);
 
 impl Top {
-    /// So many rows, at least one, with the largest values of a column or expression.
+    /// So many rows, at least one, with the largest values of a column or expression. Any more, after
+    /// commas, settle ties.
     pub fn largest(column: impl Into<String>, rows: usize) -> Self {
         Self(operators::Top { column: column.into(), rows, smallest: false, by: None })
     }

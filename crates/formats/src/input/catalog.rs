@@ -149,6 +149,20 @@ impl Catalog for Source {
             && fits.numbers + fits.times == 0
     }
 
+    fn starts_with_names(&self, column: usize) -> bool {
+        if self.given_kind(column).is_some() {
+            return self.starts_with_only_words(column);
+        }
+        let fits = self.sampled(column);
+        let starts_with_letter = |text: Vec<u8>| {
+            let first = String::from_utf8_lossy(&text).chars().find(|own| own.is_alphanumeric());
+            first.is_some_and(char::is_alphabetic)
+        };
+        fits.is_text()
+            && fits.numbers + fits.times == 0
+            && fits.stray.text().is_some_and(starts_with_letter)
+    }
+
     fn starts_with_codes(&self, column: usize) -> Option<bool> {
         if self.given_kind(column).is_some() {
             return None;

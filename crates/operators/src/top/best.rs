@@ -27,8 +27,13 @@ pub const EMPTY_TEXT: &[u8] = b"\xC0";
 pub type Score = (i64, i64);
 
 /// A better row has a greater rank.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Rank(pub Score, pub Reverse<Spot>);
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    pub score: Score,
+    /// What settles a tie, if the score is not all: a whole text, and any later values.
+    pub rest: Option<Box<[u8]>>,
+    pub place: Reverse<Spot>,
+}
 
 /// The score of a number that is present. `flip` is all ones if the smallest is the best.
 #[inline(always)]
@@ -64,7 +69,13 @@ pub fn is_only_value((word, excess): Score) -> bool {
 
 impl Rank {
     pub fn spot(&self) -> Spot {
-        self.1.0
+        self.place.0
+    }
+
+    /// Whether a row that has this score and lies no earlier than `start` may be better.
+    #[inline(always)]
+    pub fn may_lose_to(&self, score: Score, start: Spot) -> bool {
+        score > self.score || score == self.score && (self.rest.is_some() || start < self.spot())
     }
 }
 
@@ -110,18 +121,18 @@ fn shard_of(hash: u64) -> usize {
 
 impl Group {
     /// The rank that the next record must beat, if there are `rows` already.
-    fn last(&self, rows: usize) -> Option<Rank> {
-        self.heap.peek().filter(|_| self.heap.len() == rows).map(|last| last.0.rank)
+    fn last(&self, rows: usize) -> Option<&Rank> {
+        self.heap.peek().filter(|_| self.heap.len() == rows).map(|last| &last.0.rank)
     }
 
-    fn offer(&mut self, rank: Rank, record: &[u8], rows: usize) {
+    fn offer(&mut self, rank: &Rank, record: &[u8], rows: usize) {
         if self.heap.len() < rows {
-            self.heap.push(Reverse(Candidate { rank, record: record.into() }));
-        } else if let Some(mut last) = self.heap.peek_mut().filter(|last| last.0.rank < rank) {
-            last.0.rank = rank;
+            self.heap.push(Reverse(Candidate { rank: rank.clone(), record: record.into() }));
+        } else if let Some(mut last) = self.heap.peek_mut().filter(|last| last.0.rank < *rank) {
+            last.0.rank = rank.clone();
             record.clone_into(&mut last.0.record);
         }
-        self.least = self.last(rows).map_or(i64::MIN, |Rank((word, _), _)| word);
+        self.least = self.last(rows).map_or(i64::MIN, |last| last.score.0);
     }
 }
 
@@ -145,7 +156,7 @@ impl Best {
         &self,
         rows: &[Hopeful],
         (keys, text): (&[u8], &[u8]),
-        mut tell: impl FnMut(&Hopeful, Rank),
+        mut tell: impl FnMut(&Hopeful, &Rank),
     ) {
         // With one lock for a shard's rows, the waits for their groups' memory overlap.
         let mut by_shard = vec![Vec::new(); SHARDS];
@@ -157,7 +168,7 @@ impl Best {
             let likely =
                 || rows.iter().filter_map(|row| Some((row, groups.find(row.hash, |_| true)?)));
             likely().for_each(|(_, group)| prefetch(group));
-            let beaten = likely().filter(|(row, group)| row.rank.0.0 >= group.least);
+            let beaten = likely().filter(|(row, group)| row.rank.score.0 >= group.least);
             beaten.filter_map(|(_, group)| group.heap.peek()).for_each(prefetch);
             for row in rows {
                 let key = &keys[row.key.clone()];
@@ -172,8 +183,8 @@ impl Best {
                     heap: BinaryHeap::with_capacity(self.rows.min(4)),
                 };
                 let group = entry.or_insert_with(new).into_mut();
-                if row.rank.0.0 >= group.least {
-                    group.offer(row.rank, &text[row.record.clone()], self.rows);
+                if row.rank.score.0 >= group.least {
+                    group.offer(&row.rank, &text[row.record.clone()], self.rows);
                 }
                 if let Some(last) = row.asks.then(|| group.last(self.rows)).flatten() {
                     tell(row, last);
@@ -186,8 +197,8 @@ impl Best {
     pub fn bound_from(&self, spot: Spot) -> i64 {
         let groups = self.shards[shard_of(self.hash(&[]))].lock();
         let last = groups.iter().next().and_then(|group| group.last(self.rows));
-        last.map_or(i64::MIN, |Rank(score, Reverse(last))| {
-            score.0 + i64::from(is_only_value(score) && last < spot)
+        last.map_or(i64::MIN, |last| {
+            last.score.0 + i64::from(is_only_value(last.score) && last.spot() < spot)
         })
     }
 

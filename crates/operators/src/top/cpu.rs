@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use column::{Block, Cause, CellBuffer, Fault, Kind, Number, Rows};
+use column::{Block, Cause, CellBuffer, Fault, Kind, Rows};
 use exec::Tuning;
 use expr::layout::Span;
 use expr::{Evaluator, LeftOut, Walker};
@@ -13,9 +13,10 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 use super::Listed;
-use super::best::{Best, EMPTY_TEXT, Hopeful, Key, Rank, score, wide_score};
+use super::best::{Best, EMPTY_TEXT, Hopeful, Key, Rank};
 use super::layout::{CELL_CLOSE, Floor};
 use super::ranking::Ranking;
+use super::scores::Scores;
 use crate::project::Projection;
 
 /// About how many groups a thread remembers.
@@ -34,7 +35,8 @@ struct Scratch<'a> {
     evaluator: Evaluator,
     keys: Vec<CellBuffer>,
     spare: CellBuffer,
-    values: Vec<Number>,
+    /// The value, and those that settle ties.
+    values: Vec<Scores>,
     /// A group's last rank when it was last seen. It can only have risen since.
     lasts: HashTable<(Key, Rank)>,
     /// The rows of this chunk that beat it, and their keys.
@@ -47,8 +49,9 @@ struct Scratch<'a> {
 impl<'a> Ranker<'a> {
     pub fn new(plan: &'a Projection, ranking: &'a Ranking, tuning: &Tuning) -> Self {
         let keys = ranking.keys.iter().map(|_| CellBuffer::default()).collect();
-        let (evaluator, (spare, values, lasts, hopeful, built)) =
+        let (evaluator, (spare, lasts, hopeful, built)) =
             (Evaluator::new(&plan.programs), Default::default());
+        let values = (0..=ranking.later_values.len()).map(|_| Scores::default()).collect();
         let rows = Scratch {
             plan,
             ranking,
@@ -67,7 +70,7 @@ impl<'a> Ranker<'a> {
     /// The floors that it has learnt since the last call, or at first all that it remembers.
     pub fn take_floors(&mut self) -> Vec<Floor> {
         let Scratch { lasts, floors, .. } = &mut self.rows;
-        let remembered = || lasts.iter().filter_map(|(key, last)| Floor::new(key, *last)).collect();
+        let remembered = || lasts.iter().filter_map(|(key, last)| Floor::new(key, last)).collect();
         floors.replace(Vec::new()).unwrap_or_else(remembered)
     }
 
@@ -152,10 +155,10 @@ impl Scratch<'_> {
     ) -> bool {
         let Self { plan, ranking, evaluator, keys, spare, values, lasts, hopeful, built, floors } =
             self;
-        values.clear();
-        values.extend_from_slice(evaluator.run(&plan.programs, ranking.value, block));
-        let mut wide_rows = evaluator.wide_rows().to_vec().into_iter().peekable();
-        block.report_bad(values);
+        let programs = [&ranking.value].into_iter().chain(&ranking.later_values);
+        for (scores, &value) in values.iter_mut().zip(programs) {
+            scores.evaluate(evaluator, &plan.programs, value, ranking.flip, block);
+        }
         let mut texts = |program: Span, buffer, block: &mut Block<'_>| {
             block.report_bad(evaluator.run(&plan.programs, program, block));
             let cells = CellBuffer::hold(buffer, evaluator.texts());
@@ -182,12 +185,13 @@ impl Scratch<'_> {
             return false;
         }
 
-        let last_of = |hash, key: &[u8]| {
-            lasts.find(hash, |(known, _)| **known == *key).map(|(_, last)| *last)
-        };
+        let last_of =
+            |hash, key: &[u8]| lasts.find(hash, |(known, _)| **known == *key).map(|(_, last)| last);
         let mut hash = best.hash(&[]);
         let mut last = last_of(hash, &[]);
-        for (row, &value) in values.iter().enumerate().filter(|(_, value)| value.is_present()) {
+        let has_rest = ranking.value.kind == Kind::Text || values.len() > 1;
+        for (row, &score) in values[0].all.iter().enumerate() {
+            let Some(score) = score else { continue };
             let first = built.len();
             if !keys.is_empty() {
                 for cells in &keys {
@@ -202,16 +206,17 @@ impl Scratch<'_> {
                 hash = best.hash(&built[first..]);
                 last = last_of(hash, &built[first..]);
             }
-            let score = match wide_rows.next_if(|(wide_row, _)| *wide_row == row) {
-                Some((_, wide)) => wide_score(wide, ranking.flip),
-                None => score(value, ranking.flip),
-            };
-            if last < Some(Rank(score, Reverse(start))) {
+            if last.is_none_or(|last| last.may_lose_to(score, start)) {
                 let (record, asks) = (
                     block.record(row),
                     last.is_some() || lasts.len() < REMEMBERED || floors.is_some(),
                 );
-                let rank = Rank(score, Reverse(spot_of(record.start)));
+                let rest = has_rest.then(|| {
+                    let mut bytes = Vec::new();
+                    values.iter().for_each(|value| value.write(row, ranking.flip, &mut bytes));
+                    bytes.into()
+                });
+                let rank = Rank { score, rest, place: Reverse(spot_of(record.start)) };
                 hopeful.push(Hopeful { hash, key: first..built.len(), rank, record, asks });
             } else {
                 built.truncate(first);
@@ -225,7 +230,7 @@ impl Scratch<'_> {
         let Self { ranking, lasts, hopeful, built, floors, .. } = self;
         // Where values rise, each row would otherwise displace the one before it.
         if ranking.keys.is_empty() && hopeful.len() > ranking.rows {
-            hopeful.select_nth_unstable_by_key(ranking.rows, |row| Reverse(row.rank));
+            hopeful.select_nth_unstable_by(ranking.rows, |a, b| b.rank.cmp(&a.rank));
             hopeful.truncate(ranking.rows);
         }
         best.offer(hopeful, (built, text), |row, last| {
@@ -236,8 +241,8 @@ impl Scratch<'_> {
             let has_room = lasts.len() < REMEMBERED;
             match lasts.entry(row.hash, |(known, _)| **known == *key, |(known, _)| best.hash(known))
             {
-                Entry::Occupied(mut known) => known.get_mut().1 = last,
-                Entry::Vacant(place) if has_room => drop(place.insert((key.into(), last))),
+                Entry::Occupied(mut known) => known.get_mut().1 = last.clone(),
+                Entry::Vacant(place) if has_room => drop(place.insert((key.into(), last.clone()))),
                 Entry::Vacant(_) => {}
             }
         });

@@ -1,7 +1,5 @@
 //! What a row must reach in each group, as far as the GPU has been told. All engines share it.
 
-use std::cmp::Reverse;
-
 use bytemuck::Zeroable;
 use gpu::{Buffer, Device, Kernel, Result};
 
@@ -15,8 +13,9 @@ const PIECE: usize = 1 << 14;
 
 impl Floor {
     /// The floor of a group whose last rank this is, unless its key is too long.
-    pub(super) fn new(key: &[u8], Rank(score @ (word, _), Reverse(spot)): Rank) -> Option<Self> {
-        let since = if is_only_value(score) { spot.rough_order() } else { u64::MAX };
+    pub(super) fn new(key: &[u8], last: &Rank) -> Option<Self> {
+        let (word, _) = last.score;
+        let since = if is_only_value(last.score) { last.spot().rough_order() } else { u64::MAX };
         let mut floor = Self { word: (word ^ i64::MIN) as u64, since, ..Self::zeroed() };
         bytemuck::bytes_of_mut(&mut floor.key).get_mut(..key.len())?.copy_from_slice(key);
         Some(floor)

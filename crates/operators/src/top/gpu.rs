@@ -49,7 +49,7 @@ impl Sieve {
             counts: counts.pointer(),
             listed: listed.pointer(),
             filter: plan.filter,
-            value: ranking.value,
+            value: ranking.value.program,
             flip: ranking.flip,
             key_slots: key_slots.pointer(),
             key_count: ranking.keys.len() as u32,

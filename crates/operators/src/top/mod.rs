@@ -2,7 +2,7 @@
 //!
 //! The best records so far are kept as bytes (`best`), and only the winners are ever
 //! converted. A row is dropped at once unless it beats the last of those. The `gpu` drops such rows
-//! from a chunk, as far as it knows the groups' `floors`, and the `cpu` ranks the rest.
+//! from a chunk, as far as it knows the groups' `floors`, and the `cpu` ranks the rest by their `scores`.
 
 mod best;
 mod cpu;
@@ -10,6 +10,7 @@ mod floors;
 mod gpu;
 mod layout;
 mod ranking;
+mod scores;
 
 use std::collections::BTreeMap;
 use std::ops::Range;

@@ -1,13 +1,13 @@
 //! What the best rows are the best in.
 
-use column::{Error, Names, Result};
+use column::{Error, Kind, Names, Result};
 use expr::layout::Span;
-use expr::{Compiler, Programs, parse, parse_items};
+use expr::{Compiler, Expr, Programs, Typed, parse, parse_items};
 
 /// The rows with the best values, which are then the only ones.
 #[derive(Debug, Clone, Default)]
 pub struct Top {
-    /// The column or expression.
+    /// The column or expression. Any more, after commas, settle ties.
     pub column: String,
     /// How many rows, of each group if there are groups.
     pub rows: usize,
@@ -19,7 +19,9 @@ pub struct Top {
 
 /// How rows are ranked.
 pub struct Ranking {
-    pub value: Span,
+    pub value: Typed,
+    /// What settles ties, in turn.
+    pub later_values: Vec<Typed>,
     /// The programs that give the keys' texts.
     pub keys: Vec<Span>,
     pub rows: usize,
@@ -27,26 +29,48 @@ pub struct Ranking {
     pub flip: i64,
 }
 
+/// One expression, whose columns' names may have commas, or else several.
+fn parse_values(text: &str, names: &Names) -> Result<Vec<Expr>> {
+    match (parse(text, names), parse_items(text, names)) {
+        (Err(_), Ok(items)) if items.len() > 1 => {
+            Ok(items.into_iter().map(|item| item.expr).collect())
+        }
+        (one, _) => Ok(vec![one?]),
+    }
+}
+
 impl Ranking {
     pub fn bind(top: &Top, compiler: &mut Compiler<'_>, names: &Names) -> Result<Self> {
         if top.rows == 0 {
             return Err(Error::Usage("K is 0, but it must be a whole number from 1".into()));
         }
-        let column = parse(&top.column, names)?;
-        compiler.refuse_constant("COLUMN", &top.column, &column)?;
-        let value = compiler.ranked(&column)?.program;
+        let mut values = Vec::new();
+        for expr in parse_values(&top.column, names)? {
+            compiler.refuse_constant("COLUMN", &top.column, &expr)?;
+            let is_text = compiler.ranks_as_text(&expr)?;
+            values.push(if is_text { compiler.as_text(&expr)? } else { compiler.ranked(&expr)? });
+        }
         let mut keys = Vec::new();
         for item in top.by.as_deref().map_or(Ok(Vec::new()), |text| parse_items(text, names))? {
             compiler.refuse_constant("a key", item.expression(), &item.expr)?;
             keys.push(compiler.key(&item.expr)?.program);
         }
-        Ok(Self { value, keys, rows: top.rows, flip: -i64::from(top.smallest) })
+        let value = values.remove(0);
+        Ok(Self {
+            value,
+            later_values: values,
+            keys,
+            rows: top.rows,
+            flip: -i64::from(top.smallest),
+        })
     }
 
     /// What in it only the CPU can do, if anything.
     pub fn cpu_only(&self, programs: &Programs, skip_bad: bool) -> Option<&'static str> {
         if self.keys.iter().any(|&key| programs.plain_slot(key).is_none()) {
             Some("top --by anything but plain columns")
+        } else if self.value.kind == Kind::Text || !self.later_values.is_empty() {
+            Some("top by text or by several values")
         } else if skip_bad {
             Some("top --skip-bad")
         } else {

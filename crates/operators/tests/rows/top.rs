@@ -68,7 +68,10 @@ fn faults_have_their_lines() {
     top(&text, "x", 1)
         .with(|case| case.options.skip_bad = true)
         .gives("x,t\n2,c\n! left out 1 bad row\n");
-    top(&text, "t", 1).fails("1.csv: line 2, column 2 (\"t\"): \"a\\nb\" is not a number");
+    top(&text, "t + 0", 1).fails("1.csv: line 2, column 2 (\"t\"): \"a\\nb\" is not a number");
+    top(&text, "t", 1)
+        .select("x")
+        .fails("1.csv: line 102, column 2 (\"t\"): \"\u{FFFD}\" is not UTF-8");
     top(format!("x,t\n{}3\n", "1,a\n".repeat(300)), "x", 1).fails("1.csv: line 302, column 2");
     top(&text, "x", 0).fails("K is 0, but it must be a whole number from 1");
 }
@@ -174,5 +177,48 @@ fn wide_values_that_share_a_double_are_told_apart() {
     ] {
         let top = Top { column: "x + 0".into(), rows: 2, smallest, by: None };
         crate::common::convert(text).with(|case| case.query.top = Some(top)).gives(expected);
+    }
+}
+
+#[test]
+fn text_is_ranked_by_its_bytes_and_later_values_settle_ties() {
+    let text = "name,score\nAlexandra,5\nBo,\nAlexandre,5\n,7\nBo,4\nAlexandr,5\nÉmile,4\n";
+    top(text, "name", 3).gives("name,score\nÉmile,4\nBo,\nBo,4\n");
+    top(text, "name", 2).smallest().gives("name,score\nAlexandr,5\nAlexandra,5\n");
+    top(text, "name, score", 3).gives("name,score\nÉmile,4\nBo,4\nBo,\n");
+    top(text, "score, name", 3).gives("name,score\n,7\nAlexandre,5\nAlexandra,5\n");
+    top(text, "score, lower(name)", 3).smallest().gives("name,score\nBo,4\nÉmile,4\nAlexandr,5\n");
+    top(text, "name", 1).by("score").gives("name,score\nÉmile,4\nAlexandre,5\nBo,\n");
+}
+
+#[test]
+fn text_that_may_be_meant_as_numbers_is_not_ranked_as_text() {
+    let text = "weight\n9 kg\n12 kg\n";
+    top(text, "weight", 1).fails("1.csv: line 2, column 1 (\"weight\"): \"9 kg\" is not a number");
+    top(text, "replace(weight, ' kg', '')::int", 1).gives("weight\n12 kg\n");
+    top(text, "weight::text", 1).gives("weight\n9 kg\n");
+}
+
+#[test]
+fn several_values_agree_with_a_stable_sort() {
+    for seed in 0..40 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut row = |id: usize| {
+            let name =
+                "abcdefghi"[..random.usize(6..10)].to_owned() + ["", "a", "é"][random.usize(..3)];
+            (name, random.i64(-2..3), id)
+        };
+        let mut rows = Vec::from_iter((0..300).map(&mut row));
+        let lines = rows.iter().map(|(name, x, id)| format!("{name},{x},{id}\n"));
+        let case =
+            top(format!("name,x,id\n{}", String::from_iter(lines)), "name, x", 25).select("id");
+        let is_smallest = seed % 2 == 0;
+        rows.sort_by(|a, b| {
+            let order = (&a.0, a.1).cmp(&(&b.0, b.1));
+            if is_smallest { order } else { order.reverse() }
+        });
+        let ids = String::from_iter(rows[..25].iter().map(|(.., id)| format!("{id}\n")));
+        (if is_smallest { case.smallest() } else { case })
+            .gives_somewhere(seed, &format!("id\n{ids}"));
     }
 }

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 Grower = Callable[[Examples, dict[str, Any], range, Resources], tuple[_native.Model, Told]]
 
 _MOST_TREES = 1 << 20
-_ALL_CORES = Resources("cpu", 0, None)
+_ALL_CORES = Resources("cpu", 0)
 
 
 def _on_host(x: Any) -> Any:

@@ -97,8 +97,9 @@ def top(
 ) -> Table:
     """Gives the `k` rows with the largest or `smallest` values of a column or expression.
 
-    The best come first, and the earlier row among equals. With `by` there are `k` rows of each
-    group, in the order of the keys. The rest is as in `read`.
+    Any more columns, after commas, settle ties. The best come first, and the earlier row among
+    equals. With `by` there are `k` rows of each group, in the order of the keys. The rest is as
+    in `read`.
     """
     best = Top(column, whole("k", k, 1), bool(smallest), listed(by) or None)
     query = Conversion(choice(where, limit, columns, exclude), top=best)

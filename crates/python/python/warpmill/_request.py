@@ -55,9 +55,9 @@ class Options(TextOptions, total=False):
 class Resources(NamedTuple):
     device: str
     threads: int
-    memory: str | None
-    temp_dir: str | None
-    gpu_memory: str | None
+    memory: str | None = None
+    temp_dir: str | None = None
+    gpu_memory: str | None = None
 
 
 class Reading(NamedTuple):

@@ -97,7 +97,8 @@ fn advice_on_numbers() {
     follows("b\n1\n2\n?\n", sum, "--null TEXT", "--null '?'", "s 3");
     adds("b\n(100)\n(250)\n", sum, "--types \"b:float64\"", "s -350.0");
     let text = Folder::with("s\nx\ny\n");
-    text.refuses("top s 1 --types s:text", "is text, and only numbers and times can be ranked");
+    text.gives("top s 1 --types s:text", "y");
+    text.refuses("kth s 1 --types s:text", "is text, and only numbers and times can be ranked");
     text.gives("agg 'max(s)' --types s:text", "y");
     adds("b\n1\n2\n?\n", sum, "--skip-bad", "s 3");
 }

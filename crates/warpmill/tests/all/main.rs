@@ -14,6 +14,7 @@ mod folders;
 mod forest;
 mod library;
 mod manual;
+mod memory;
 mod partitions;
 mod schema;
 mod selection;

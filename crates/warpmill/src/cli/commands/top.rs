@@ -17,7 +17,7 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// The column or expression, of numbers or times
+    /// The column or expression. Any more, after commas, settle ties
     column: String,
     /// How many rows
     #[arg(allow_negative_numbers = true)]
