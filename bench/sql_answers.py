@@ -89,7 +89,9 @@ class Suite:
             path = self.folder / extension / f"{table}.{extension}"
             self.database.execute(f"copy {table} to '{path}'")
 
-    def fault(self, case: Case, extension: str, device: str, theirs: list[Row], spills: bool) -> str | None:
+    def fault(
+        self, case: Case, extension: str, device: str, theirs: list[Row], spills: bool
+    ) -> str | None:
         command = [self.arguments.warpmill, "sql", case.query, "--to", "arrow", "--quiet"]
         command += ["--tables", str(self.folder / extension), "--device", device]
         done = subprocess.run(command, capture_output=True, check=False)
@@ -98,7 +100,9 @@ class Suite:
         if spills:
             # With a budget far below the size of the tables, every operator spills.
             memory = sum(path.stat().st_size for path in (self.folder / "csv").iterdir()) // 8
-            again = subprocess.run([*command, f"--memory={memory}"], capture_output=True, check=False)
+            again = subprocess.run(
+                [*command, f"--memory={memory}"], capture_output=True, check=False
+            )
             if again.stdout != done.stdout:
                 return f"--memory {memory} gives other bytes. {again.stderr.decode().strip()}"
         table = pyarrow.ipc.open_file(done.stdout).read_all()

@@ -113,6 +113,8 @@ def test_a_budget_of_memory_spills_or_raises(tmp_path):
     assert not list(tmp_path.iterdir())
 
     with pytest.raises(FileNotFoundError, match="a temporary file in"):
-        wm.sql("from t order by x desc", tables={"t": spilled}, memory=100, temp_dir=tmp_path / "no")
+        wm.sql(
+            "from t order by x desc", tables={"t": spilled}, memory=100, temp_dir=tmp_path / "no"
+        )
     with pytest.raises(MemoryError, match="memory= raises it"):
         wm.sql("select row_number() over () from t a, t b", tables={"t": spilled}, memory="9MB")

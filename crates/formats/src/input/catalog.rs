@@ -158,7 +158,9 @@ impl Catalog for Source {
             let first = String::from_utf8_lossy(&text).chars().find(|own| own.is_alphanumeric());
             first.is_some_and(char::is_alphabetic)
         };
-        fits.is_text()
+        // With --skip-bad, the words are rows to leave out.
+        !self.options.skip_bad
+            && fits.is_text()
             && fits.numbers + fits.times == 0
             && fits.stray.text().is_some_and(starts_with_letter)
     }
