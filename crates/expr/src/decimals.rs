@@ -19,24 +19,35 @@ pub(crate) fn combine(operation: u32, test: u32, left: &mut [Number], right: &[N
     let [left_scale, right_scale] = usual.map(|kind| Number::power_of_ten(places - kind));
     let aligned = |a: i64, b: i64| a.checked_mul(left_scale).zip(b.checked_mul(right_scale));
     let decimal = |bits: i64| Number { bits, kind: places };
+    let verdicts = [Less, Equal, Greater].map(|order| Number::truth(passes(test, order)));
+    let verdict = |a: i64, b: i64| verdicts[usize::from(a >= b) + usize::from(a > b)];
     let pairs = Pairs { operation, test, usual, left, right };
     match operation {
         MULTIPLY => pairs.each(|a, b| a.checked_mul(b).map(decimal)),
         ADD if usual[0] == usual[1] => pairs.each(|a, b| a.checked_add(b).map(decimal)),
-        TEST if usual[0] == usual[1] => {
-            let verdicts = [Less, Equal, Greater].map(|order| Number::truth(passes(test, order)));
-            pairs.each(|a, b| Some(verdicts[usize::from(a >= b) + usize::from(a > b)]))
-        }
+        TEST if usual[0] == usual[1] => pairs.each(|a, b| Some(verdict(a, b))),
         ADD => pairs.each(|a, b| aligned(a, b).and_then(|(a, b)| a.checked_add(b)).map(decimal)),
         SUBTRACT => {
             pairs.each(|a, b| aligned(a, b).and_then(|(a, b)| a.checked_sub(b)).map(decimal))
         }
-        TEST => {
-            pairs.each(|a, b| aligned(a, b).map(|(a, b)| Number::truth(passes(test, a.cmp(&b)))))
-        }
+        TEST => pairs.each(|a, b| aligned(a, b).map(|(a, b)| verdict(a, b))),
         _ => return false,
     }
     true
+}
+
+/// Applies `and` or `or` to each pair, in place of the left one.
+pub(crate) fn logic(operation: u32, left: &mut [Number], right: &[Number]) {
+    let is_or = operation == OR;
+    for (a, &b) in left.iter_mut().zip(right) {
+        // Truths come in no pattern, so nothing here branches on one.
+        *a = match a.kind | b.kind {
+            0 => {
+                Number::truth(u8::from(a.bits != 0) + u8::from(b.bits != 0) + u8::from(is_or) >= 2)
+            }
+            _ => in_general(operation, 0, *a, b),
+        };
+    }
 }
 
 struct Pairs<'a> {

@@ -11,7 +11,7 @@ use super::Walker;
 use crate::layout::*;
 use crate::text_values::Texts;
 use crate::wide::WideValues;
-use crate::{Catalog, Programs, Typed, arity, texts};
+use crate::{Catalog, Programs, Typed, arity, decimals, texts};
 use column::rank::value_of;
 
 /// The stack of columns that programs work on, and what they have seen.
@@ -23,6 +23,7 @@ pub struct Evaluator {
     texts: Texts,
     wide: WideValues,
     wide_rows: Vec<(usize, Wide)>,
+    verdicts: Vec<Number>,
     cells: CellBuffer,
     digits: (Vec<i64>, Vec<u64>),
     spare: Vec<u8>,
@@ -171,11 +172,43 @@ impl Evaluator {
 
     /// Keeps the rows on which a program is true, and reports the cells that it refuses.
     pub fn filter(&mut self, programs: &Programs, program: Span, block: &mut Block<'_>) {
-        if program.length > 0 {
-            let verdicts = self.run(programs, program, block);
-            block.report_bad(verdicts);
-            block.retain(verdicts.iter().map(|verdict| verdict.is_true()));
+        if program.length == 0 {
+            return;
         }
+        let mut verdicts = std::mem::take(&mut self.verdicts);
+        verdicts.clear();
+        verdicts.resize(block.len(), Number::truth(true));
+        self.narrow(programs, program, block, &mut verdicts);
+        block.report_bad(&verdicts);
+        block.retain(verdicts.iter().map(|verdict| verdict.is_true()));
+        self.verdicts = verdicts;
+    }
+
+    /// Takes a condition into each row's verdict. One false side of an `and` decides alone, so the next is
+    /// worked out only on the rows that are left.
+    fn narrow(
+        &mut self,
+        programs: &Programs,
+        condition: Span,
+        block: &mut Block<'_>,
+        verdicts: &mut Vec<Number>,
+    ) {
+        let Some([first, second]) = programs.sides_of_and(condition) else {
+            if !block.is_empty() {
+                decimals::logic(AND, verdicts, self.run(programs, condition, block));
+            }
+            return;
+        };
+        self.narrow(programs, first, block, verdicts);
+        let is_open = |verdict: &Number| !verdict.is_present() | (verdict.bits != 0);
+        block.retain(verdicts.iter().map(is_open));
+        let mut kept = 0;
+        for row in 0..verdicts.len() {
+            verdicts[kept] = verdicts[row];
+            kept += usize::from(is_open(&verdicts[row]));
+        }
+        verdicts.truncate(kept);
+        self.narrow(programs, second, block, verdicts);
     }
 
     /// The program's value on each row.
@@ -535,7 +568,10 @@ impl Evaluator {
             let regex = pattern.and_then(|at| self.patterns.get(at).or(programs.patterns.get(at)));
             return crate::calls::run(programs, instruction, [first, second, third], texts, regex);
         }
-        if crate::decimals::combine(operation, test, first, second) {
+        if let AND | OR = operation {
+            return decimals::logic(operation, first, second);
+        }
+        if decimals::combine(operation, test, first, second) {
             return;
         }
         let pairs = first.iter_mut().zip(&*second);
@@ -545,7 +581,7 @@ impl Evaluator {
                 _ => {}
             } };
         }
-        arithmetic!(ADD SUBTRACT MULTIPLY DIVIDE REMAINDER TEST AND OR);
+        arithmetic!(ADD SUBTRACT MULTIPLY DIVIDE REMAINDER TEST);
         for (row, (place, &b)) in pairs.enumerate() {
             let (a, c) = (*place, if operation >= CHOOSE { third[row] } else { b });
             *place = match operation {

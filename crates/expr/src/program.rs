@@ -154,6 +154,29 @@ impl Programs {
         self.explosion.is_none().then(|| slots.into_iter().collect())
     }
 
+    /// The two sides of a program that is an `and`, if the second need not see every row.
+    pub(crate) fn sides_of_and(&self, span: Span) -> Option<[Span; 2]> {
+        let (last, operands) = self.program(span).split_last()?;
+        if last.operation != AND {
+            return None;
+        }
+        let mut start = operands.len();
+        let mut missing_values = 1;
+        while missing_values > 0 {
+            start -= 1;
+            // It notes what the column holds.
+            if operands[start].operation == PUSH_GUESSED {
+                return None;
+            }
+            missing_values = missing_values + arity(operands[start].operation) - 1;
+        }
+        let first = Span { start: span.start, length: start as u32 };
+        Some([
+            first,
+            Span { start: span.start + first.length, length: span.length - first.length - 1 },
+        ])
+    }
+
     /// Whether a program over groups can find one of its inputs bad.
     pub fn may_refuse(&self, span: Span) -> bool {
         let refuses = |instruction: &Instruction| {

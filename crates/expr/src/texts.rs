@@ -35,13 +35,26 @@ pub fn substring(text: &[u8], start: i64, count: i64) -> Range<usize> {
 /// Whether it matches a pattern in which `%` is any text and `_` any character.
 pub fn like(text: &[u8], pattern: &[u8]) -> bool {
     // Only the last `%` ever needs to take more.
-    let (mut at, mut next, mut retry) = (0, 0, None);
+    let mut at = 0;
+    let mut next = 0;
+    let mut retry = None;
     while at < text.len() {
         (at, next) = match (pattern.get(next), retry) {
+            (Some(b'%'), _) if next + 1 == pattern.len() => return true,
             (Some(b'%'), _) => *retry.insert((at, next + 1)),
             (Some(b'_'), _) => (next_character(text, at), next + 1),
             (Some(&byte), _) if byte == text[at] => (at + 1, next + 1),
-            (_, Some((from, after))) => *retry.insert((next_character(text, from), after)),
+            (_, Some((from, after))) => {
+                let mut from = next_character(text, from);
+                // The `%` takes all that comes before the next place where the rest could match.
+                if pattern[after] != b'_' {
+                    let Some(skipped) = memchr::memchr(pattern[after], &text[from..]) else {
+                        return false;
+                    };
+                    from += skipped;
+                }
+                *retry.insert((from, after))
+            }
             (_, None) => return false,
         };
     }

@@ -65,17 +65,15 @@ fn bloom_bit(hash: u32) -> u16 {
 }
 
 impl<'a> Index<'a> {
-    /// Lists those of so many rows that are `wanted`. Equal keys are in the order of `ranked`, if given.
+    /// Lists these rows. Equal keys are in the order of `ranked`, if given.
     pub fn new(
         keys: &'a [Key],
-        rows: usize,
-        wanted: impl Fn(u32) -> bool + Sync,
+        rows: impl ParallelIterator<Item = u32>,
         ranked: Option<&Key>,
     ) -> Self {
         let hasher = RandomState::default();
         let entry = |row: u32| Entry(u64::from(hash_of(keys, row, &hasher)) << 32 | u64::from(row));
-        let mut entries: Vec<Entry> =
-            (0..rows as u32).into_par_iter().filter(|&row| wanted(row)).map(entry).collect();
+        let mut entries: Vec<Entry> = rows.map(entry).collect();
         match ranked {
             None => entries.par_sort_unstable(),
             Some(key) => entries.par_sort_unstable_by(|a, b| {

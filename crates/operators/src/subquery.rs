@@ -107,7 +107,9 @@ impl Domain {
         let listed = [values, Key::of_words(numbers)];
         let sought =
             [operand, Key::of_words(self.firsts.par_iter().map(|&first| first.into()).collect())];
-        let index = Index::new(&listed, answers.rows, |row| !listed[0].is_null(row), None);
+        let present =
+            (0..answers.rows as u32).into_par_iter().filter(|&row| !listed[0].is_null(row));
+        let index = Index::new(&listed, present, None);
         let found = bits(self.firsts.len(), |row| index.first(&sought, row as u32).is_some());
         let known = bits(self.firsts.len(), |row| {
             let number = self.firsts[row] as usize;

@@ -167,8 +167,33 @@ impl Reader<'_> {
     }
 }
 
+/// The time of a real day that is written just as `2024-01-31` is. Most dates are.
+#[inline(always)]
+fn read_plain_day(text: &[u8]) -> Option<i64> {
+    let &[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2] = text else { return None };
+    let digits = [y1, y2, y3, y4, m1, m2, d1, d2].map(|byte| byte.wrapping_sub(b'0'));
+    let number =
+        |digits: &[u8]| digits.iter().fold(0, |value, &digit| 10 * value + i64::from(digit));
+    let [year, month, day] = [&digits[..4], &digits[4..6], &digits[6..]].map(number);
+    if digits.iter().any(|&digit| digit > 9) || year < 1 || !(1..=12).contains(&month) || day < 1 {
+        return None;
+    }
+    let days = day_number(year, month, day);
+    (day <= 28 || days < day_number(year, month + 1, 1)).then_some(days * DAY_MICROS)
+}
+
 /// A cell's time and its form, by a compiled pattern alone.
-pub fn read_by_pattern(text: &[u8], mut pattern: &[u8]) -> Option<(i64, u32)> {
+#[inline]
+pub fn read_by_pattern(text: &[u8], pattern: &[u8]) -> Option<(i64, u32)> {
+    if pattern == ISO
+        && let Some(time) = read_plain_day(text)
+    {
+        return Some((time, FORM_DAY));
+    }
+    read_by_codes(text, pattern)
+}
+
+fn read_by_codes(text: &[u8], mut pattern: &[u8]) -> Option<(i64, u32)> {
     let mut reader =
         Reader { text: trim(text), month: 1, day: 1, form: FORM_DAY, ..Reader::default() };
     while let Some(&byte) = pattern.split_off_first() {

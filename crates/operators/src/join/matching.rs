@@ -24,6 +24,9 @@ use crate::table::check_rows;
 /// How many rows a thread probes with at a time.
 const SHARE: usize = 1 << 12;
 
+/// How many times as many rows as the left a right side must have to be sifted.
+const LOPSIDED: usize = 4;
+
 /// Rows of two sides, which go together in order.
 #[derive(Default)]
 pub struct Pairs {
@@ -115,10 +118,30 @@ struct Probe<'a> {
 }
 
 impl<'a> Probe<'a> {
-    fn new(equal: &'a Keys, bounds: &'a Keys, tests: Vec<u32>, right_rows: usize) -> Self {
+    fn new(
+        equal: &'a Keys,
+        bounds: &'a Keys,
+        tests: Vec<u32>,
+        left_rows: usize,
+        right_rows: usize,
+    ) -> Self {
         let wanted = |row| has_all(&equal.right, row) && has_all(&bounds.right, row);
+        let listed: Vec<u32> = if right_rows > LOPSIDED * left_rows && !equal.left.is_empty() {
+            // Indexing is slow, so a small left side first turns away most rows that it cannot ask for.
+            let of_left = Index::new(&equal.left, (0..left_rows as u32).into_par_iter(), None);
+            let sift =
+                |start: usize| of_left.sift(&equal.right, start..right_rows.min(start + SHARE));
+            (0..right_rows)
+                .into_par_iter()
+                .step_by(SHARE)
+                .flat_map_iter(sift)
+                .filter(|&row| wanted(row))
+                .collect()
+        } else {
+            (0..right_rows as u32).into_par_iter().filter(|&row| wanted(row)).collect()
+        };
         Self {
-            index: Index::new(&equal.right, right_rows, wanted, bounds.right.first()),
+            index: Index::new(&equal.right, listed.into_par_iter(), bounds.right.first()),
             equal,
             bounds,
             tests,
@@ -237,7 +260,7 @@ pub fn count_pairs(
         right,
     )?;
     let bounds = Keys { left: Vec::new(), right: Vec::new() };
-    Ok(Probe::new(&equal, &bounds, Vec::new(), right.count).counts(left.count).sum())
+    Ok(Probe::new(&equal, &bounds, Vec::new(), left.count, right.count).counts(left.count).sum())
 }
 
 /// The pairs that meet all conditions, unless there are more than `most`. Unless all are wanted,
@@ -276,8 +299,13 @@ pub fn find_pairs(
 
     let equal = Keys::new(executor, &equalities, left, right)?;
     let limits = Keys::new(executor, &bounds, left, right)?;
-    let probe =
-        Probe::new(&equal, &limits, bounds.iter().map(|own| own.test).collect(), right.count);
+    let probe = Probe::new(
+        &equal,
+        &limits,
+        bounds.iter().map(|own| own.test).collect(),
+        left.count,
+        right.count,
+    );
     let Some(rest) = rest else {
         // Only a join of many with many can outgrow the limit, and it should fail before it fills memory.
         if wanted == Wanted::All
