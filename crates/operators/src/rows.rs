@@ -1,6 +1,7 @@
 //! The pipeline whose rows are those of its input: explode, filter, top, limit and project.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Instant;
 
 use column::Result;
@@ -10,6 +11,7 @@ use expr::{Catalog, Compiler, Expr, choose_columns, parse};
 use formats::input::{Options, Origin, Source};
 use formats::output::{Destination, Format, Sink, Style};
 
+use crate::KeyFilter;
 use crate::explode::{self, List};
 use crate::project::{self, Outputs, Projection};
 use crate::top::{self, Ranking, Top};
@@ -41,6 +43,8 @@ pub struct Query {
 pub struct Parsed {
     /// Which rows are kept.
     pub filter: Option<Expr>,
+    /// Typed columns of integers, each with the keys that the kept rows must also have there.
+    pub key_filters: Vec<(Expr, Arc<KeyFilter>)>,
     /// Each output column's name and value.
     pub columns: Vec<(String, Expr)>,
     /// The names of those that keep the spelling of their cells, even in typed output.
@@ -64,7 +68,10 @@ impl Query {
     /// Whether each row of the input is one of the result.
     pub fn keeps_every_row(&self) -> bool {
         let has_filter = self.filter.is_some()
-            || self.parsed.as_ref().is_some_and(|parsed| parsed.filter.is_some());
+            || self
+                .parsed
+                .as_ref()
+                .is_some_and(|parsed| parsed.filter.is_some() || !parsed.key_filters.is_empty());
         self.list.is_none() && !has_filter && self.top.is_none() && self.limit.is_none()
     }
 }
@@ -103,6 +110,10 @@ pub(crate) fn bind(
         Some(condition) => compiler.number(condition)?.program,
         None => Span::EMPTY,
     };
+    let mut key_filters = Vec::new();
+    for (column, keys) in parsed.key_filters {
+        key_filters.push((compiler.number(&column)?.program, keys));
+    }
     let ranking = match &query.top {
         Some(top) => Some(Ranking::bind(top, &mut compiler, source.names())?),
         None => None,
@@ -118,7 +129,8 @@ pub(crate) fn bind(
         programs.cpu_only = programs.cpu_only.or(cause);
     }
     source.start_filtered(&programs, filter)?;
-    Ok((outputs.finish(programs, filter, source, query.limit.is_some()), ranking))
+    let projection = outputs.finish(programs, filter, source, query.limit.is_some());
+    Ok((Projection { key_filters, ..projection }, ranking))
 }
 
 /// Fits a job to a destination that takes Arrow's batches.

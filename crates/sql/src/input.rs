@@ -10,6 +10,7 @@ use column::{Error, Result};
 use exec::Memory;
 use expr::Catalog;
 use formats::input::{Mentions, Options, Origin, Source, discover, refuse_own_output};
+use operators::join::fits_int64;
 use parking_lot::Mutex;
 
 use crate::Context;
@@ -38,6 +39,11 @@ impl Input {
         }
         let names = Vec::from_iter(paths.iter().map(|path| path.display().to_string()));
         Ok(Self::new(names.join(", "), origins, options))
+    }
+
+    /// How many bytes it has, if that is known.
+    pub fn size(&self) -> Option<u64> {
+        Origin::total_size(&self.origins.lock()).ok().flatten()
     }
 
     /// One more way to its bytes.
@@ -99,6 +105,8 @@ pub struct Heading {
     pub name: String,
     /// Whether the file states its type.
     pub is_stated: bool,
+    /// Whether that is one of integers that fit 64 bits.
+    pub has_integers: bool,
 }
 
 impl Reading {
@@ -127,6 +135,9 @@ pub fn headings(source: &Source, columns: impl IntoIterator<Item = usize>) -> Ve
     let heading = |column: usize| Heading {
         name: source.names().all()[column].clone(),
         is_stated: source.is_typed(column),
+        has_integers: source
+            .stated_field(column)
+            .is_some_and(|field| fits_int64(field.data_type())),
     };
     columns.into_iter().map(heading).collect()
 }

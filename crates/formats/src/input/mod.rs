@@ -103,7 +103,7 @@ impl Origin {
     }
 
     /// The size of all inputs, if all are files. A path that leads nowhere is an error.
-    fn total_size(origins: &[Self]) -> column::Result<Option<u64>> {
+    pub fn total_size(origins: &[Self]) -> column::Result<Option<u64>> {
         origins.iter().try_fold(Some(0), |size, origin| {
             let metadata = match origin {
                 Self::Path(path) => {

@@ -53,7 +53,7 @@ impl JoinKind {
     }
 
     /// The same for the right.
-    pub(super) fn keeps_lone_right(self) -> bool {
+    pub fn keeps_lone_right(self) -> bool {
         matches!(self, Self::Right | Self::Full)
     }
 }

@@ -8,13 +8,17 @@ mod kind;
 mod matching;
 mod tuples;
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_schema::DataType;
 use column::Result;
 use expr::Expr;
 
-use crate::Executor;
+use crate::keys::cast;
 use crate::relation::Relation;
 use crate::sort::restore_order;
 use crate::table::Table;
+use crate::{Executor, KeyFilter};
 use held::{SAMPLES, choose_next, is_ready};
 pub use kind::{JoinKind, Output};
 use tuples::Tuples;
@@ -126,4 +130,28 @@ fn next_by_samples(
     let samples = Vec::from_iter(samples.iter().map(|table| Tuples::of(1, table)));
     let rows = Vec::from_iter(waiting.iter().map(|own| own.rows));
     choose_next(executor, &Tuples::of(0, &sample(joined, SAMPLES.0)?), &samples, &rows, conditions)
+}
+
+/// The filter for the rows that may join a column of a relation, if that has integers.
+pub fn key_filter(
+    executor: &Executor<'_>,
+    relation: &Relation,
+    name: &str,
+) -> Result<Option<KeyFilter>> {
+    let keys = relation.only(|own| own == name);
+    if !keys.fields().all(|field| fits_int64(field.data_type())) {
+        return Ok(None);
+    }
+    let mut filter = KeyFilter::new(keys.rows);
+    for rows in keys.waves(executor.memory.share()) {
+        let table = executor.install(|| keys.load(rows))?;
+        let integers = cast(&table.columns[0].values, &DataType::Int64)?;
+        integers.as_primitive::<Int64Type>().iter().flatten().for_each(|key| filter.insert(key));
+    }
+    Ok(Some(filter))
+}
+
+/// Whether a type is of integers that all fit 64 bits with a sign.
+pub fn fits_int64(data_type: &DataType) -> bool {
+    data_type.is_integer() && *data_type != DataType::UInt64
 }

@@ -77,6 +77,10 @@ impl Unsent<'_> {
     fn add(&mut self, block: &mut Block<'_>) {
         let plan = self.plan;
         self.evaluator.filter(&plan.programs, plan.filter, block);
+        for (column, keys) in &plan.key_filters {
+            let values = self.evaluator.run(&plan.programs, *column, block);
+            block.retain(values.iter().map(|&value| keys.may_have(value)));
+        }
         loop {
             self.evaluate(block);
             if !block.drop_bad_rows(plan.skip_bad) {

@@ -1,6 +1,7 @@
 //! From the chosen columns to a program and a type for each.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use arrow_schema::{Field, FieldRef};
 use column::{Kind, Names, Result};
@@ -10,6 +11,7 @@ use formats::input::Source;
 use formats::output::{OutputType, Piece, Prepared, Style, Writer};
 
 use super::{arrays, precision};
+use crate::KeyFilter;
 use crate::table::carriage::is_carried;
 
 /// What the devices do with each row.
@@ -17,6 +19,8 @@ pub struct Projection {
     pub programs: Programs,
     /// Empty if all rows are kept.
     pub filter: Span,
+    /// These come after it. Only typed input has any, and its rows stay on the CPU.
+    pub key_filters: Vec<(Span, Arc<KeyFilter>)>,
     pub outputs: Vec<Typed>,
     /// The type of each output.
     pub types: Vec<OutputType>,
@@ -223,6 +227,7 @@ impl Compiled {
         Projection {
             programs,
             filter,
+            key_filters: Vec::new(),
             outputs: self.programs,
             types: self.types,
             is_cast: self.is_cast,

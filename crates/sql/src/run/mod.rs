@@ -1,7 +1,8 @@
 //! Runs a tree of operators. Those that fuse become a `pipeline`, and the others work on whole `tables`.
-//! Subqueries that are `constants` run first, and some cells keep their `spelling`.
+//! Some have several `inputs`. Subqueries that are `constants` run first, and some cells keep their `spelling`.
 
 mod constants;
+mod inputs;
 mod pipeline;
 mod spelling;
 mod tables;

@@ -10,7 +10,7 @@ use expr::layout::IS_MISSING;
 use expr::{Expr, Item, SortItem};
 use operators::relation::Thin;
 use operators::sort::SortKey;
-use operators::{Executor, Plan, Relation, Summary, Table, aggregate, name_of, rows};
+use operators::{Executor, KeyFilter, Plan, Relation, Summary, Table, aggregate, name_of, rows};
 
 use super::Context;
 use crate::input::Reading;
@@ -39,7 +39,10 @@ pub struct Pipeline {
     values: HashMap<Id, Expr>,
     /// The source's columns whose types it states.
     stated: Ids,
+    /// Those of them that are files' integers.
+    integers: Ids,
     filter: Vec<Expr>,
+    key_filters: Vec<(Expr, Arc<KeyFilter>)>,
     grouping: Option<Grouping>,
     limit: Option<usize>,
     has_large_value: bool,
@@ -51,7 +54,9 @@ impl Pipeline {
             source,
             values,
             stated,
+            integers: Ids::new(),
             filter: Vec::new(),
+            key_filters: Vec::new(),
             grouping: None,
             limit: None,
             has_large_value: false,
@@ -61,14 +66,18 @@ impl Pipeline {
     pub fn of_scan(scan: Scan) -> Self {
         let mut values = HashMap::new();
         let mut stated = Ids::new();
+        let mut integers = Ids::new();
         for (id, heading) in scan.columns {
             values.insert(spelling_of(&id), column(&heading.name));
             values.insert(id, column(&heading.name));
+            if heading.has_integers {
+                integers.insert(heading.name.clone());
+            }
             if heading.is_stated {
                 stated.insert(heading.name);
             }
         }
-        Self::new(Source::Files(scan.reading), values, stated)
+        Self { integers, ..Self::new(Source::Files(scan.reading), values, stated) }
     }
 
     pub fn of_table(table: Relation) -> Self {
@@ -120,6 +129,23 @@ impl Pipeline {
             Some(grouping) => grouping.having.extend(conditions),
             None => self.filter.extend(conditions),
         }
+    }
+
+    /// Whether it can leave out rows by their keys in a column.
+    pub fn can_filter_keys(&self, id: &str) -> bool {
+        self.can_group()
+            && matches!(self.values.get(id), Some(Expr::Column(name)) if self.integers.contains(name))
+    }
+
+    /// Leaves out most rows that do not have one of these keys in a column. No group-by may follow.
+    pub fn filter_keys(&mut self, id: &str, keys: KeyFilter) {
+        self.key_filters.push((self.values[id].clone(), Arc::new(keys)));
+    }
+
+    /// Whether it gives all rows of a file, and so as a rule all keys that other files refer to.
+    pub fn is_whole_file(&self) -> bool {
+        let has_filter = !self.filter.is_empty() || !self.key_filters.is_empty();
+        matches!(self.source, Source::Files(_)) && self.can_group() && !has_filter
     }
 
     pub fn group(&mut self, keys: Vec<(Id, Expr)>, calls: Vec<(Id, Expr)>) {
@@ -182,6 +208,9 @@ impl Pipeline {
         if !self.filter.is_empty() {
             parts.push("filter".into());
         }
+        if !self.key_filters.is_empty() {
+            parts.push("filter by keys".into());
+        }
         if let Some(grouping) = &self.grouping {
             parts.push("aggregate".into());
             if !grouping.having.is_empty() {
@@ -233,6 +262,7 @@ impl Pipeline {
             let spelled = columns.iter().filter(|(_, id)| is_spelling(id));
             let parsed = rows::Parsed {
                 filter,
+                key_filters: self.key_filters,
                 columns: named,
                 spelled: spelled.map(|(name, _)| name.clone()).collect(),
                 is_exhaustive: matches!(&self.source, Source::Files(own) if own.is_exhaustive.load(Relaxed)),

@@ -35,14 +35,16 @@ impl Runner<'_> {
             }
             Operator::Domain(correlation) => Ok(self.domains[&correlation.number].clone().into()),
             Operator::Inner(conditions) => {
-                let tables = self.tables(inputs.into_iter().map(|input| (input, below.clone())))?;
+                let tables = self.inner_inputs(inputs, below, &conditions)?;
                 executor.step(name, || join_all(executor, tables, &conditions, output))
             }
             Operator::Join(kind, conditions) => {
                 // An asof join takes the first or the last of the rows that are equally near.
                 let is_asof = matches!(kind, JoinKind::AsOf | JoinKind::LeftAsOf);
                 let of_right = Need { is_ordered: below.is_ordered || is_asof, ..below.clone() };
-                let tables = self.tables(inputs.into_iter().zip([below.clone(), of_right]))?;
+                let sides = inputs.into_iter().zip([below.clone(), of_right]);
+                let thinning = if kind.keeps_lone_right() { &[] } else { &conditions[..] };
+                let tables = self.inputs(sides.enumerate(), thinning)?;
                 executor.step(name, || join_two(executor, kind, tables, &conditions, output))
             }
             Operator::Distinct(mut keys) => {
@@ -73,21 +75,6 @@ impl Runner<'_> {
             Operator::Subquery(subquery) => self.subquery(&subquery, inputs, below, name),
             _ => unreachable!("the others are parts of pipelines"),
         }
-    }
-
-    /// The rows of several nodes. Those that wait for the others do so in temporary files, if they must.
-    fn tables(&mut self, inputs: impl Iterator<Item = (Node, Need)>) -> Result<Vec<Relation>> {
-        let executor = self.executor;
-        let mut tables = Vec::new();
-        for (input, need) in inputs {
-            tables.push(self.table(input, &need)?);
-            if tables.iter().map(Relation::bytes).sum::<usize>() > executor.memory.share() {
-                for table in &mut tables {
-                    *table = executor.install(|| table.saved(&executor.memory))?;
-                }
-            }
-        }
-        Ok(tables)
     }
 
     /// The first `limit` rows of a node by these keys, or all.
@@ -128,7 +115,8 @@ impl Runner<'_> {
             columns: Ids::from_iter(ids.clone()),
             is_ordered: need.is_ordered,
         };
-        let mut tables = self.tables(inputs.into_iter().zip(ids.iter().map(need_of)))?;
+        let mut tables =
+            self.inputs(inputs.into_iter().zip(ids.iter().map(need_of)).enumerate(), &[])?;
         for (table, ids) in tables.iter_mut().zip(&ids) {
             *table = renamed(table, ids, &kept_of(&set.columns));
         }

@@ -96,3 +96,24 @@ id,price
 1,5
 2,4
 3,
+
+-- Tables that are made have types, so the keys of one thin out the scan of the next. These keys share bits.
+create table small as from (values (1, 'a'), (-65535, 'b'), (null, 'c'), (7, 'd')) t(id, name);
+create table large as from (values (65537), (1), (null), (-65535), (1), (0), (7), (3), (4), (5)) t(key);
+select name, key from large join small on key = id where name <> 'd'
+--
+name,key
+a,1
+b,-65535
+a,1
+
+create table small as from (values (1, 'a'), (null, 'c'), (7, 'd')) t(id, name);
+create table large as from (values (65537), (1), (null), (7)) t(key);
+select name, key from (from small where name <> 'd') full join large on key = id
+--
+name,key
+a,1
+c,
+,65537
+,
+,7
