@@ -1,11 +1,13 @@
 """Times `warpmill sql` beside DuckDB on TPC-H and on h2o, and checks the answers of TPC-H.
 
-Warpmill is timed as a whole process, and DuckDB in this one.
+Warpmill is timed as a whole process, and DuckDB in this one. The row `cliffs` times Warpmill
+beside itself, with one hot key and with a quarter of the memory.
 """
 
 from __future__ import annotations
 
 import argparse
+import os
 import subprocess
 import time
 from pathlib import Path
@@ -20,6 +22,17 @@ H2O = {
     "sorted by v3": "select * from h2o order by v3",
     "the ten largest v3": "select * from h2o order by v3 desc limit 10",
     "distinct id1, id4": "select distinct id1, id4 from h2o",
+    "100 million groups": "select id1, id2, id3, id4, id5, id6, sum(v3), count(*) from h2o group by all",
+}
+# Each row has a key among a million, and another that is 0 in half of all rows.
+FACTS = """select range as id, (hash(range) % 1000000)::bigint as even,
+           if(range % 2 = 0, 0, even) as hot from range({rows})"""
+CLIFFS = {
+    "a group-by": "select {key}, sum(id) from facts group by 1",
+    "a join": "select count(*), sum(id * weight) from facts join names on {key} = key",
+    "a sort": "select id from facts order by {key}",
+    "many groups": "select id, sum({key}) from facts group by 1",
+    "medians": "select {key} % 100, median(id) from facts group by 1",
 }
 
 
@@ -85,11 +98,45 @@ def h2o(arguments: argparse.Namespace) -> None:
         began = time.perf_counter()
         database.execute(f"copy ({query}) to '/dev/null' (format csv, use_tmp_file false)")
         print_row(name, [*seconds, time.perf_counter() - began])
+    began = time.perf_counter()
+    stats = [arguments.warpmill, "stats", arguments.h2o, "--device", arguments.devices[0]]
+    subprocess.run(stats, stdout=subprocess.DEVNULL, check=True)
+    seconds = time.perf_counter() - began
+    database.execute("summarize h2o").fetchall()
+    print(f"  stats {seconds:.2f} s, summarize {time.perf_counter() - began - seconds:.2f} s")
+
+
+def time_and_memory(command: list[str]) -> tuple[float, int]:
+    """The seconds of a process, and its most bytes of memory."""
+    began = time.perf_counter()
+    _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ), 0)
+    if status != 0:
+        raise SystemExit(f"{command} failed")
+    return time.perf_counter() - began, usage.ru_maxrss * 1024
+
+
+def cliffs(arguments: argparse.Namespace) -> None:
+    rows = int(float(arguments.scale) * 10_000_000)
+    folder = arguments.folder / f"cliffs-{arguments.scale}"
+    if not folder.exists():
+        folder.mkdir(parents=True)
+        names = "select range as key, range % 7 as weight from range(1000000)"
+        duckdb.execute(f"copy ({FACTS.format(rows=rows)}) to '{folder}/facts.parquet'")
+        duckdb.execute(f"copy ({names}) to '{folder}/names.parquet'")
+    for device in arguments.devices:
+        print(f"\n{rows} rows on {device}: even keys, one hot key, a quarter of the memory")
+        flags = [f"--tables={folder}", "--output=/dev/null", "--quiet", f"--device={device}"]
+        for name, query in CLIFFS.items():
+            even = [arguments.warpmill, "sql", query.format(key="even"), *flags]
+            hot = [arguments.warpmill, "sql", query.format(key="hot"), *flags]
+            seconds, memory = time_and_memory(even)
+            tight, _ = time_and_memory([*even, f"--memory={memory // 4}"])
+            print_row(name, [seconds, time_and_memory(hot)[0], tight])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="+", choices=["csv", "parquet", "h2o"])
+    parser.add_argument("rows", nargs="+", choices=["csv", "parquet", "h2o", "cliffs"])
     parser.add_argument("--warpmill", required=True, help="the program")
     parser.add_argument("--folder", type=Path, help="where TPC-H's data is kept")
     parser.add_argument("--queries", type=Path, help="the folder of TPC-H's queries")
@@ -102,6 +149,8 @@ def main() -> None:
     for row in arguments.rows:
         if row == "h2o":
             h2o(arguments)
+        elif row == "cliffs":
+            cliffs(arguments)
         else:
             tpch(arguments, row)
 

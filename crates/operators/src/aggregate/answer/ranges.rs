@@ -8,8 +8,9 @@ use exec::{Interrupt, Memory, ThreadPool};
 use formats::output::{Parts, Rows};
 
 use super::all::{AllGroups, SavedTotals, load};
+use super::grouped::{Columns, Grouped};
+use super::order;
 use super::values::Totals;
-use super::{Columns, Grouped, order};
 
 pub struct Ranges {
     /// It has no groups.

@@ -1,0 +1,122 @@
+//! Groups in memory as the rows of a result. A cell is worked out only when it is asked for, so that
+//! printing is parallel and needs no second copy.
+
+use std::sync::Arc;
+
+use column::{Kind, Names, Result, Value};
+use exec::Memory;
+use expr::Catalog;
+use expr::layout::PUSH_INPUT;
+use formats::input::{Reading, Source};
+use formats::output::Rows;
+
+use super::all::AllGroups;
+use super::keys::{self, KeyColumn};
+use super::order::{self, Ranked};
+use super::values::Totals;
+use crate::aggregate::plan::{Function, GroupValue, Outline};
+
+pub struct Grouped {
+    pub totals: Totals,
+    pub columns: Arc<Columns>,
+    pub rows: Vec<Ranked>,
+}
+
+/// The columns of the answer, and what all groups have in each key.
+pub struct Columns {
+    pub outline: Outline,
+    pub keys: Vec<KeyColumn>,
+}
+
+impl Columns {
+    /// It runs on the threads of the current pool.
+    pub fn new(
+        all: &AllGroups,
+        outline: Outline,
+        source: &Source,
+        memory: &Memory,
+    ) -> Result<Self> {
+        Ok(Self { keys: KeyColumn::of_all(all, &outline, source, memory)?, outline })
+    }
+
+    /// The columns that spell one value in several ways where that must be one group, with their types.
+    pub fn split_columns(&self, source: &Source) -> Vec<(String, Kind)> {
+        let mut split = Vec::new();
+        for (key, column) in self.keys.iter().zip(&self.outline.key_columns) {
+            if let (true, Some(reading), Some(column)) = (key.is_split, &key.reading, column) {
+                split.push((source.names().all()[*column].clone(), reading.kind));
+            }
+        }
+        split
+    }
+}
+
+impl Grouped {
+    /// If a column is a key that takes a type: which key, and how its texts are read.
+    fn typed_key(&self, column: usize) -> Option<(usize, &Reading)> {
+        let GroupValue::Key(key, _) = self.columns.outline.columns[column] else { return None };
+        Some((key, self.columns.keys[key].typed()?))
+    }
+
+    /// In SQL, a value that comes from the input's must still equal that, and differ from the others.
+    fn keeps_digits_of(&self, value: GroupValue) -> bool {
+        let Totals { plan, wide, .. } = &self.totals;
+        match value {
+            GroupValue::Key(..) => self.columns.outline.is_by_value,
+            GroupValue::Aggregate(Function::Min | Function::Max, ..)
+                if self.columns.outline.is_intermediate =>
+            {
+                true
+            }
+            GroupValue::Aggregate(_, measure, _) => {
+                self.columns.outline.is_by_value && wide[plan.measures[measure].x as usize]
+            }
+            GroupValue::Computed(typed) => {
+                let steps = plan.group_programs.program(typed.program).iter();
+                let mut inputs = steps.filter(|step| step.operation == PUSH_INPUT);
+                inputs.any(|input| self.keeps_digits_of(plan.inputs[input.slot as usize]))
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Rows for Grouped {
+    fn names(&self) -> &Names {
+        &self.columns.outline.names
+    }
+
+    fn count(&self) -> usize {
+        self.rows.len()
+    }
+
+    fn kind(&self, column: usize) -> Kind {
+        match self.typed_key(column) {
+            Some((_, reading)) => reading.kind,
+            None => self.columns.outline.columns[column].kind(),
+        }
+    }
+
+    fn value(&self, row: usize, column: usize) -> Value<'_> {
+        let Some((key, reading)) = self.typed_key(column) else { return self.spelled(row, column) };
+        let text = self.totals.key(self.rows[row].group, key);
+        text.map_or(Value::Missing, |text| keys::typed_value(reading, text))
+    }
+
+    fn spelled(&self, row: usize, column: usize) -> Value<'_> {
+        self.totals.value(self.rows[row].group, self.columns.outline.columns[column])
+    }
+
+    /// Rounding could make one of two keys.
+    fn is_computed(&self, column: usize) -> bool {
+        self.typed_key(column).is_none_or(|(_, reading)| reading.kind != Kind::Float)
+    }
+
+    fn keeps_digits(&self, column: usize) -> bool {
+        self.keeps_digits_of(self.columns.outline.columns[column])
+    }
+
+    fn prefetch(&self, row: usize) {
+        order::prefetch_after(&self.totals, &self.rows, row);
+    }
+}
