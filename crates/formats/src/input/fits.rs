@@ -43,6 +43,7 @@ const fn bit(kind: Kind) -> u32 {
 
 /// A quick look passes over numbers of up to so many digits.
 const SHORT_DIGITS: u32 = 16;
+const INT64_DIGITS: u32 = 19;
 
 const NUMBERS: u32 = bit(Kind::Integer) | bit(Kind::Float);
 
@@ -105,7 +106,6 @@ impl Fits {
 
     /// Whether it is text only because its numbers need more than 64 bits. They still compare exactly.
     pub fn has_only_wide_numbers(&self) -> bool {
-        const INT64_DIGITS: u32 = 19;
         self.numbers == self.values
             && self.whole_digits >= INT64_DIGITS
             && self.decimal_places().is_some()
@@ -114,6 +114,11 @@ impl Fits {
     /// Whether a double could round some value, whole or not.
     pub fn is_wide(&self) -> bool {
         self.is_rounded || self.whole_digits > SHORT_DIGITS
+    }
+
+    /// Whether the whole part of some value may need more than 64 bits.
+    pub fn is_huge(&self) -> bool {
+        self.whole_digits >= INT64_DIGITS && self.kind() != Kind::Integer
     }
 
     /// Whether no later cell can change its type.
@@ -197,6 +202,10 @@ impl Fits {
         self.places = self.places.max(places);
         let digits = wide.map_or(0, Wide::count_of_digits);
         self.whole_digits = self.whole_digits.max(digits.saturating_sub(places));
+        // Some integers of 16 digits are no doubles.
+        if number.kind == 0 && number.bits.unsigned_abs() > 1 << 53 {
+            self.whole_digits = self.whole_digits.max(SHORT_DIGITS + 1);
+        }
     }
 
     /// The places of a decimal type that holds every number, if there is one.

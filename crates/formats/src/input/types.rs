@@ -31,12 +31,14 @@ pub(super) struct Knowledge {
 }
 
 /// The digits of a column of integers or decimals.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Precision {
     /// The most that follow the point.
     pub places: u32,
     /// Whether a double could round a value.
     pub is_wide: bool,
+    /// Whether the whole part of one may need more than 64 bits.
+    pub is_huge: bool,
 }
 
 impl Precision {
@@ -47,10 +49,16 @@ impl Precision {
             DataType::Decimal32(digits, places)
             | DataType::Decimal64(digits, places)
             | DataType::Decimal128(digits, places) => {
-                Some(Self { places: places.max(0) as u32, is_wide: digits > DOUBLE_DIGITS })
+                let is_huge = i32::from(digits) - i32::from(places) > MOST_PLACES as i32;
+                Some(Self {
+                    places: places.max(0) as u32,
+                    is_wide: digits > DOUBLE_DIGITS,
+                    is_huge,
+                })
             }
             ref other if other.is_integer() => {
-                Some(Self { places: 0, is_wide: *other == DataType::UInt64 })
+                let is_huge = *other == DataType::UInt64;
+                Some(Self { places: 0, is_wide: is_huge, is_huge })
             }
             _ => None,
         }
@@ -247,7 +255,11 @@ impl Source {
             (None, None) => self.survey_for_text(&[column])?,
         }
         let fits = self.best_known(column);
-        Ok(fits.decimal_places().map(|places| Precision { places, is_wide: fits.is_wide() }))
+        Ok(fits.decimal_places().map(|places| Precision {
+            places,
+            is_wide: fits.is_wide(),
+            is_huge: fits.is_huge(),
+        }))
     }
 
     /// Whether a column is known to have a cell that is not empty.

@@ -1,6 +1,6 @@
 //! A join of two relations that are too large for the memory, or whose result is. Both are partitioned by
 //! their keys in the equalities, as in a Grace hash join. Each block of a partition on the left then meets
-//! each on the right, of which there is as a rule only one. The rows come in no order.
+//! those on the right in which it may have partners, as a rule only one. The rows come in no order.
 
 use std::ops::Range;
 
@@ -13,6 +13,7 @@ use super::held::most_pairs;
 use super::kind::{JoinKind, Wanted};
 use super::matching::{Pairs, find_pairs, sides_of_equality};
 use super::tuples::Tuples;
+use super::zones::{Zone, Zones};
 use crate::keys::common_type;
 use crate::partition::{by_hash, fan_out};
 use crate::relation::{Relation, Spiller};
@@ -76,7 +77,7 @@ pub fn join(
 impl Join<'_> {
     fn by_partitions(&mut self, left: Relation, right: Relation) -> Result<()> {
         if self.keys[0].is_empty() || left.fits(self.block_bytes) || right.fits(self.block_bytes) {
-            return self.by_blocks(&left, &right);
+            return self.by_blocks([left, right]);
         }
         let count = fan_out(left.bytes().min(right.bytes()), self.block_bytes);
         let hasher = RandomState::default();
@@ -89,15 +90,23 @@ impl Join<'_> {
             match left.rows + right.rows {
                 0 => {}
                 // They have a single key.
-                own if own == rows => self.by_blocks(&left, &right)?,
+                own if own == rows => self.by_blocks([left, right])?,
                 _ => self.by_partitions(left, right)?,
             }
         }
         Ok(())
     }
 
-    fn by_blocks(&mut self, left: &Relation, right: &Relation) -> Result<()> {
+    fn by_blocks(&mut self, mut sides: [Relation; 2]) -> Result<()> {
+        let zones = match sides.iter().any(|side| side.fits(self.block_bytes)) {
+            true => Zones::none(),
+            false => Zones::new(self.executor, &mut sides, self.conditions)?,
+        };
+        let [left, right] = &sides;
         let right_waves = right.waves(self.block_bytes);
+        let right_zones: Vec<Zone> =
+            right_waves.iter().map(|rows| zones.of(1, right, rows)).collect::<Result<_>>()?;
+        let wants_nearest = self.wanted() == Wanted::Nearest && self.conditions.len() == 1;
         // The one block of a small side is read once.
         let right = match right_waves.len() {
             1 => &right.load(0..right.rows)?.into(),
@@ -105,13 +114,19 @@ impl Join<'_> {
         };
         let mut right_paired = vec![false; right.rows];
         for rows in left.waves(self.block_bytes) {
+            let met = zones.met_by(&zones.of(0, left, &rows)?, &right_zones, wants_nearest)?;
+            let mut met = Vec::from_iter(met.into_iter().map(|block| right_waves[block].clone()));
+            // A faulty condition is refused even without partners.
+            if met.is_empty() {
+                met.push(0..0);
+            }
             let block = left.load(rows)?;
             let mut paired = vec![false; block.rows];
             if self.wanted() == Wanted::Nearest {
-                let nearest = self.nearest(&block, right, &right_waves)?;
+                let nearest = self.nearest(&block, right, &met)?;
                 self.pair(&block, 0..block.rows, &nearest, &mut paired, &mut right_paired)?;
             } else {
-                for rows in &right_waves {
+                for rows in &met {
                     let others = right.load(rows.clone())?;
                     self.pair(
                         &block,

@@ -74,6 +74,16 @@ pub fn is_equality(condition: &Expr, left: &Tuples<'_>, right: &Tuples<'_>) -> b
     sides_of_equality(condition, left, right).is_some()
 }
 
+/// The test of the right's value against the left's and those two, if a condition is such an inequality.
+pub fn sides_of_inequality<'a>(
+    condition: &'a Expr,
+    left: &Tuples<'_>,
+    right: &Tuples<'_>,
+) -> Option<(u32, [&'a Expr; 2])> {
+    let comparison = Comparison::of(condition, left, right)?;
+    (comparison.test != EQUAL).then_some((comparison.test, [comparison.left, comparison.right]))
+}
+
 /// The inequalities on the right's value that has the most of them.
 fn best_bounds<'a>(inequalities: &[Comparison<'a>]) -> Vec<Comparison<'a>> {
     let on = |own: &Comparison<'_>| {

@@ -1,5 +1,5 @@
 //! Joins of every `kind`. Tables that are `held` in memory are joined at once, and larger relations in
-//! `blocks`. `matching` finds the pairs of two sides, and `tuples` holds the rows of a join so far. The
+//! `blocks`, by their `zones`. `matching` finds the pairs of two sides, and `tuples` holds the rows of a join so far. The
 //! columns of all tables have different names.
 
 mod blocks;
@@ -7,6 +7,7 @@ mod held;
 mod kind;
 mod matching;
 mod tuples;
+mod zones;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;

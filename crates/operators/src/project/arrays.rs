@@ -66,20 +66,27 @@ pub fn is_from_text(data_type: &DataType) -> bool {
     matches!(data_type, DataType::Utf8 | DataType::Binary | DataType::Time64(_))
 }
 
-/// The values of the evaluator's last run, which are those of the column in `slot`, in a type.
+/// The values of the evaluator's last run, which are those of the column in `slot` or are computed from
+/// it, in a type.
 pub fn cast(
     block: &mut Block<'_>,
     slot: u32,
+    is_computed: bool,
     evaluator: &Evaluator,
     data_type: &DataType,
 ) -> ArrayRef {
     let mut report = |row| {
         block.report(row, slot, |text| {
             let name = data_type.to_string().to_lowercase().replace("decimal128", "decimal");
-            Cause::Refused(format!(
-                "{} does not fit {name}; --types gives the column another type",
-                quoted(&text)
-            ))
+            let text = quoted(&text);
+            Cause::Refused(match is_computed {
+                true => {
+                    format!("the result for {text} does not fit {name}; x::double gives a double")
+                }
+                false => {
+                    format!("{text} does not fit {name}; --types gives the column another type")
+                }
+            })
         });
     };
     if is_from_text(data_type) {

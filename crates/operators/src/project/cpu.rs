@@ -104,7 +104,8 @@ impl Unsent<'_> {
                 let slot = programs.first_slot(output.program);
                 let array = if is_cast {
                     block.report_bad(self.evaluator.run_exactly(programs, output.program, block));
-                    arrays::cast(block, slot, &self.evaluator, field.data_type())
+                    let is_computed = output.program.length > 1 && output.kind != Kind::Text;
+                    arrays::cast(block, slot, is_computed, &self.evaluator, field.data_type())
                 } else {
                     arrays::kept(block, slot, field.data_type())
                 };

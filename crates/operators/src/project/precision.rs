@@ -1,20 +1,25 @@
 //! Finds the computed columns that doubles could round, and the decimal type that holds each.
 
 use arrow_schema::DataType;
-use column::{MOST_DIGITS, Result, Wide};
+use column::{Kind, MOST_DIGITS, Result, Wide};
 use expr::layout::*;
 use expr::{Catalog, Expr};
 use formats::input::{Precision, Source};
 
-/// The type of an expression that has only exact steps, and an operand that a double could round.
-pub fn decimal_type(expr: &Expr, source: &Source) -> Result<Option<DataType>> {
-    let wide = precision_of(expr, source)?.filter(|precision| precision.is_wide);
+/// The type of an expression that has only exact steps, and an operand that the usual type for its `kind`
+/// would not hold.
+pub fn decimal_type(expr: &Expr, kind: Kind, source: &Source) -> Result<Option<DataType>> {
+    let wide = match kind {
+        Kind::Float => precision_of(expr, source)?.filter(|precision| precision.is_wide),
+        Kind::Integer => precision_of(expr, source)?.filter(|precision| precision.is_huge),
+        _ => None,
+    };
     Ok(wide.map(|wide| DataType::Decimal128(MOST_DIGITS as u8, wide.places as i8)))
 }
 
 /// The precision of an expression's values, unless one may be a double or no number.
 fn precision_of(expr: &Expr, source: &Source) -> Result<Option<Precision>> {
-    let narrow = |places| Some(Precision { places, is_wide: false });
+    let narrow = |places| Some(Precision { places, ..Precision::default() });
     let rounded = |inner: &Expr, places: u32| {
         let own = precision_of(inner, source)?;
         Ok(own.map(|own| Precision { places: own.places.min(places), ..own }))
@@ -25,7 +30,7 @@ fn precision_of(expr: &Expr, source: &Source) -> Result<Option<Precision>> {
         Expr::Number(number) => Ok(Wide::of_number(*number).and_then(|own| narrow(own.places))),
         Expr::Wide(digits) => {
             let wide = Wide::parse(digits.as_bytes());
-            Ok(wide.map(|wide| Precision { places: wide.places, is_wide: true }))
+            Ok(wide.map(|wide| Precision { places: wide.places, is_wide: true, is_huge: true }))
         }
         Expr::Unary(NEGATE, inner) => precision_of(inner, source),
         Expr::Binary(ADD | SUBTRACT | REMAINDER, _, left, right) => {
@@ -48,11 +53,12 @@ fn widest<'a>(
     parts: impl IntoIterator<Item = &'a Expr>,
     source: &Source,
 ) -> Result<Option<Precision>> {
-    let mut all = Precision { places: 0, is_wide: false };
+    let mut all = Precision::default();
     for part in parts {
         let Some(own) = precision_of(part, source)? else { return Ok(None) };
         all.places = all.places.max(own.places);
         all.is_wide |= own.is_wide;
+        all.is_huge |= own.is_huge;
     }
     Ok(Some(all))
 }
@@ -61,5 +67,10 @@ fn widest<'a>(
 fn of_product(left: Precision, right: Precision) -> Option<Precision> {
     let places = left.places + right.places;
     let most = MOST_PLACES.max(left.places).max(right.places);
-    (places <= most).then_some(Precision { places, is_wide: left.is_wide || right.is_wide })
+    let is_wide = left.is_wide || right.is_wide;
+    (places <= most).then_some(Precision {
+        places,
+        is_wide,
+        is_huge: left.is_huge || right.is_huge,
+    })
 }

@@ -158,8 +158,8 @@ impl Outputs {
         for Output { expr, treatment, .. } in &outputs {
             let cast = match (treatment, column_of(expr, source)) {
                 (Treatment::Stored, Some(column)) => source.stored_type(column),
-                (Treatment::Stored, None) if compiler.stored_kind(expr)? == Kind::Float => {
-                    precision::decimal_type(expr, source)?
+                (Treatment::Stored, None) => {
+                    precision::decimal_type(expr, compiler.stored_kind(expr)?, source)?
                 }
                 _ => None,
             };

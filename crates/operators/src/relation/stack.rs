@@ -56,7 +56,13 @@ fn common_field(typed: &[&Field], at: usize) -> Result<Field> {
         if part.data_type() == field.data_type() && is_carried(part) == is_carried(&field) {
             continue;
         }
-        let Some(common) = common_type(&own_type(&field), &own_type(part)) else {
+        // Beside real decimals, those that are carried stay decimals too.
+        let is_exact = |own: &Field| own.data_type().is_decimal() && !is_carried(own);
+        let common = match is_exact(&field) || is_exact(part) {
+            true => common_type(field.data_type(), part.data_type()),
+            false => common_type(&own_type(&field), &own_type(part)),
+        };
+        let Some(common) = common else {
             let [one, other] = [&field, part].map(|field| type_name(&own_type(field)));
             return Err(Error::Usage(format!(
                 "column {} is {one} in one query and {other} in another; cast one of them, as in x::text",

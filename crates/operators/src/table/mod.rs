@@ -93,6 +93,11 @@ impl Column {
         }
     }
 
+    /// See [`compacted`].
+    pub(crate) fn compacted(self) -> Self {
+        Self { values: compacted(self.values), ..self }
+    }
+
     /// These of its rows, which may repeat or be [`NO_ROW`].
     pub fn take(&self, rows: &[u32]) -> Result<Self> {
         Ok(Self { field: self.field.clone(), values: arrays::take(&self.values, rows)? })
@@ -135,11 +140,8 @@ impl Table {
     }
 
     /// See [`compacted`].
-    pub(crate) fn compacted(mut self) -> Self {
-        for column in &mut self.columns {
-            column.values = compacted(column.values.clone());
-        }
-        self
+    pub(crate) fn compacted(self) -> Self {
+        Self { columns: self.columns.into_iter().map(Column::compacted).collect(), ..self }
     }
 
     /// Its rows, and then those of a table that has the same fields.

@@ -199,3 +199,26 @@ select s from (select sum(amount) as s from ledger) join (select 1) on true
 --
 s
 12354678901234567890.63
+
+select floor(amount) as whole from ledger order by 1 desc limit 1
+--
+whole
+12345678901234567890
+
+select amount from ledger where id is not null union all select 0.5
+--
+amount
+12345678901234567890.12
+9000000000000000.01
+0.5
+
+-- table mixed
+p
+9007199254740993
+0.25
+
+select p + 2 as p, sum(p) over () as s from mixed order by 1
+--
+p,s
+2.25,9007199254740993.25
+9007199254740995,9007199254740993.25

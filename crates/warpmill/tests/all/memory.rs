@@ -3,13 +3,16 @@
 use crate::common::*;
 
 /// Each needs a few megabytes for the table of [`folder`].
-const JOBS: [&str; 9] = [
+const JOBS: [&str; 12] = [
     "groupby id,name 'sum(x), min(name)' t.csv --sort 'sum(x) desc'",
     "groupby name 'median(x), count(distinct x), count(distinct id)' t.csv",
     "quantile x 0,0.1,0.5,1 t.csv",
     "convert t.csv --sort 'x desc, name'",
     "convert t.csv --distinct -s name,x",
     "sql \"select a.id, b.id from 't.csv' a full join 't.csv' b on a.id = b.x and b.id < 9000\"",
+    "sql \"select a.id, b.id from 't.csv' a left join 't.csv' b on a.x between b.id and b.id + 1\"",
+    "sql \"select a.id, b.id from 't.csv' a asof left join 't.csv' b on a.id - 40000 > b.x\"",
+    "sql \"select a.id, b.id from 't.csv' a asof join 't.csv' b on a.id - 40000 <= b.x\"",
     "sql \"select id, sum(x / 10) over (partition by name order by id) from 't.csv'\"",
     "sql \"select x from 't.csv' except all select id from 't.csv'\"",
     "sql \"select id from 't.csv' a where x > (select mean(x) from 't.csv' where name = a.name)\"",
