@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use gpu::{Buffer, Device, Error, Kernel, Result};
+use gpu::{Buffer, Device, Error, Kernel, Result, Shuttle};
+use rayon::prelude::*;
 use select::{Selector, Values};
 
 use super::store::MODULE;
@@ -12,6 +13,10 @@ use crate::aggregate::layout::*;
 use crate::aggregate::log::{Log, Page, Sealed, VALUE_BYTES};
 use crate::aggregate::plan::Plan;
 use crate::aggregate::segments::Column;
+
+/// How many of the host's values go to the GPU at a time, and how many of those a thread sends.
+const WAVE_VALUES: usize = 1 << 22;
+const SHARE_VALUES: usize = 1 << 17;
 
 /// Room for `capacity` rows of each held measure in turn, of which some are in use.
 struct DevicePage {
@@ -123,7 +128,8 @@ impl DeviceLogs {
         Ok(())
     }
 
-    /// Selects from one measure's values here and on the host. They all stay as they are.
+    /// Selects from one measure's values here and on the host. They all stay as they are. It runs on the
+    /// threads of the current pool.
     pub fn pick(&self, column: &Column<'_>, sealed: &[Sealed]) -> Result<Vec<i64>> {
         let device = &self.device;
         if u32::try_from(column.bounds.len()).is_err() {
@@ -149,11 +155,14 @@ impl DeviceLogs {
             unsafe { kernel.launch(places.len().div_ceil(PLACE_THREADS as usize), &arguments) }
         };
 
-        let host_pages = || sealed.iter().flat_map(|sealed| &sealed.logs[column.held].0);
-        let longest = host_pages().map(|page| page.tags.len()).max().unwrap_or(0);
+        let values_of =
+            |sealed: &Sealed| sealed.logs[column.held].0.iter().map(|page| page.tags.len()).sum();
+        let longest = sealed.iter().map(values_of).max().unwrap_or(0).min(WAVE_VALUES);
         let entries =
             sealed.iter().map(|sealed| sealed.groups.len()).fold(self.groups.len(), usize::max);
-        let (mut tags, mut words) = (Buffer::new(device, longest)?, Buffer::new(device, longest)?);
+        let tags = Buffer::new(device, longest)?;
+        let words = Buffer::new(device, longest)?;
+        let shuttle = Shuttle::new(device);
         let mut segments = Buffer::new(device, entries)?;
         if !self.groups.is_empty() {
             segments.write(0, &column.segments_of(&self.groups))?;
@@ -163,10 +172,17 @@ impl DeviceLogs {
         }
         for Sealed { groups, logs } in sealed.iter().filter(|sealed| !sealed.groups.is_empty()) {
             segments.write(0, &column.segments_of(groups))?;
-            for page in logs[column.held].0.iter().filter(|page| !page.tags.is_empty()) {
-                tags.write(0, &page.tags)?;
-                words.write(0, &page.words)?;
-                place((&tags, &words), 0..page.tags.len(), &segments)?;
+            let shares = logs[column.held].0.iter().flat_map(|page| {
+                page.tags.chunks(SHARE_VALUES).zip(page.words.chunks(SHARE_VALUES))
+            });
+            for wave in Vec::from_iter(shares).chunks(WAVE_VALUES / SHARE_VALUES) {
+                let mut starts = vec![0];
+                wave.iter().for_each(|(own, _)| starts.push(starts[starts.len() - 1] + own.len()));
+                wave.par_iter().zip(&starts).try_for_each(|((own_tags, own_words), &start)| {
+                    shuttle.write(&tags, start, own_tags)?;
+                    shuttle.write(&words, start, own_words)
+                })?;
+                place((&tags, &words), 0..starts[wave.len()], &segments)?;
             }
         }
         // SAFETY: the selector's launches come after those that fill the buffer, which outlives it.
