@@ -101,9 +101,9 @@ def h2o(arguments: argparse.Namespace) -> None:
     began = time.perf_counter()
     stats = [arguments.warpmill, "stats", arguments.h2o, "--device", arguments.devices[0]]
     subprocess.run(stats, stdout=subprocess.DEVNULL, check=True)
-    seconds = time.perf_counter() - began
+    middle = time.perf_counter()
     database.execute("summarize h2o").fetchall()
-    print(f"  stats {seconds:.2f} s, summarize {time.perf_counter() - began - seconds:.2f} s")
+    print(f"  stats {middle - began:.2f} s, summarize {time.perf_counter() - middle:.2f} s")
 
 
 def time_and_memory(command: list[str]) -> tuple[float, int]:
