@@ -123,11 +123,6 @@ impl Memory {
 }
 
 impl Extent {
-    /// How many bytes it has.
-    pub fn bytes(&self) -> usize {
-        self.length
-    }
-
     /// The values that were saved.
     pub fn load<T: Pod>(&self) -> Result<Vec<T>> {
         let mut values = bytemuck::zeroed_vec(self.length / size_of::<T>());

@@ -41,10 +41,10 @@ pub(crate) fn logic(operation: u32, left: &mut [Number], right: &[Number]) {
     let is_or = operation == OR;
     for (a, &b) in left.iter_mut().zip(right) {
         // Truths come in no pattern, so nothing here branches on one.
+        let either = (a.bits != 0) | (b.bits != 0);
+        let both = (a.bits != 0) & (b.bits != 0);
         *a = match a.kind | b.kind {
-            0 => {
-                Number::truth(u8::from(a.bits != 0) + u8::from(b.bits != 0) + u8::from(is_or) >= 2)
-            }
+            0 => Number::truth(if is_or { either } else { both }),
             _ => in_general(operation, 0, *a, b),
         };
     }

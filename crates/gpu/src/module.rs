@@ -13,7 +13,7 @@ use twox_hash::XxHash64;
 pub struct Module {
     /// A name that no other module has.
     pub name: &'static str,
-    /// Its PTX under zstd, which makes it a tenth as large.
+    /// Its PTX under zstd, which makes it several times smaller.
     pub compressed_ptx: &'static [u8],
     /// Its `.cubins` file, which may be empty or out of date.
     pub cubins: &'static [u8],

@@ -6,7 +6,9 @@ use exec::Memory;
 use formats::input::Source;
 use rayon::prelude::*;
 
-use crate::aggregate::distinct::*;
+use crate::aggregate::distinct::{
+    absorb_by_first_keys, add_to_census, counted_text, identity, new_census, reading_of, shorten,
+};
 use crate::aggregate::groups::Groups;
 use crate::aggregate::layout::HELD_DOUBLE;
 use crate::aggregate::log::{Log, Sealed};
