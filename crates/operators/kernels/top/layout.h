@@ -36,6 +36,22 @@ struct RaiseArguments {
     u32 round;
 };
 
+// One of the values that rows are ranked by.
+struct RankedValue {
+    Span program;
+    u32 is_text;
+};
+
+// What the last of the best rows has, where there are no groups.
+struct Bound {
+    // The least word that is wanted.
+    i64 word;
+    // The start of what settles a tie with that word, as `Scores::write` in `src/top/scores.rs`
+    // gives it.
+    u8 rest[120];
+    u64 rest_length;
+};
+
 struct BestArguments {
     Table table;
     // Two zeros, which count the records that are listed and the blank rows. If the first passes
@@ -44,11 +60,12 @@ struct BestArguments {
     Span* listed;
     // Empty if all rows count.
     Span filter;
-    Span value;
-    // A value's word is that of its nearest double, with these bits inverted.
+    // There are `value_count` of them. The later ones settle ties.
+    const RankedValue* values;
+    u64 value_count;
+    // A value's word is that of its nearest double or of its first bytes, with these bits inverted.
     i64 flip;
-    // The least word that is wanted.
-    i64 bound;
+    Bound bound;
     // If there are keys: their slots, their groups' floors, and the chunk's spot.
     const u32* key_slots;
     Floors floors;

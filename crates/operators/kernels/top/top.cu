@@ -5,6 +5,8 @@
 
 namespace {
 
+constexpr u64 SIGN = 1ull << 63;
+
 using Key = decltype(Floor::key);
 constexpr u32 FLOOR_KEY_WORDS = sizeof(Key) / 8;
 
@@ -42,6 +44,81 @@ DEVICE bool is_under_floor(const BestArguments& job, const Record& record, u64 w
     return false;
 }
 
+// Compares a row's values with the bound's, as the bytes that settle ties.
+struct TieBreak {
+    const Bound& bound;
+    u32 length = 0;
+    bool is_settled = false;
+    bool is_lost = false;
+
+    DEVICE void add(u8 byte) {
+        // Only the CPU knows what follows the bytes that the bound has room for.
+        if (is_settled || length == bound.rest_length) return;
+        u8 other = bound.rest[length++];
+        is_settled = byte != other;
+        is_lost = byte < other;
+    }
+
+    DEVICE bool is_open() const { return !is_settled && length < bound.rest_length; }
+
+    DEVICE void add_text(Text text, u8 flip) {
+        ROLLED
+        for (u32 at = 0; at < text.length && is_open(); at++) add(u8(text.bytes[at] + 1) ^ flip);
+        add(flip);
+    }
+
+    DEVICE void add_word(i64 word) {
+        ROLLED
+        for (u32 at = 0; at < 8 && is_open(); at++) add(u8((u64(word) ^ SIGN) >> (56 - 8 * at)));
+    }
+
+    DEVICE void add_number(double value, i64 word) {
+        constexpr double EXACT = 9007199254740992.0;
+        add_word(word);
+        // Only the CPU knows by how much a long integer exceeds its double.
+        if (!(-EXACT < value && value < EXACT)) is_settled = true;
+        add_word(0);
+    }
+};
+
+DEVICE i64 word_of(double value) {
+    i64 bits = __double_as_longlong(value);
+    return bits < 0 ? bits ^ 0x7FFFFFFFFFFFFFFF : bits;
+}
+
+DEVICE i64 word_of(Text text) {
+    u64 start = 0;
+    UNROLL
+    for (u32 at = 0; at < 8; at++) start = start << 8 | (at < text.length ? text.bytes[at] : 0);
+    return i64(start ^ SIGN);
+}
+
+// What a row has for one of the values. Only the CPU can judge a kind above KIND_MISSING.
+struct Score {
+    u32 kind;
+    i64 word;
+};
+
+DEVICE Score score_of(const BestArguments& job, const Record& record, RankedValue ranked,
+                      TieBreak& tie_break) {
+    if (ranked.is_text) {
+        Spare spare;
+        Value value = text_of(record, ranked.program, TYPE_TEXT, spare);
+        tie_break.add(value.is_present());
+        if (!value.is_present()) return {value.kind, 0};
+        if (!is_utf8(value.text())) return {KIND_BAD, 0};
+        tie_break.add_text(value.text(), u8(job.flip));
+        return {0, word_of(value.text()) ^ job.flip};
+    }
+    Number value = evaluate(record, ranked.program);
+    tie_break.add(value.is_present());
+    if (!value.is_present()) return {value.kind, 0};
+    double nearest = to_double(job.table.powers, value);
+    i64 word = word_of(nearest) ^ job.flip;
+    tie_break.add_number(nearest, word);
+    return {0, word};
+}
+
 DEVICE bool is_wanted(const BestArguments& job, const Record& record) {
     RecordKind kind = record.kind();
     if (kind == EMPTY_ROW) atomicAdd(job.counts + 1, 1u);
@@ -50,11 +127,17 @@ DEVICE bool is_wanted(const BestArguments& job, const Record& record) {
         Number passes = interpret(record, job.filter);
         if (!passes.is_true()) return passes.kind > KIND_MISSING;
     }
-    Number value = evaluate(record, job.value);
-    if (!value.is_present()) return value.kind > KIND_MISSING;
-    i64 bits = __double_as_longlong(to_double(job.table.powers, value));
-    i64 word = (bits < 0 ? bits ^ 0x7FFFFFFFFFFFFFFF : bits) ^ job.flip;
-    return job.key_count ? !is_under_floor(job, record, word ^ 1ull << 63) : word >= job.bound;
+    TieBreak tie_break{job.bound};
+    Score first = {};
+    ROLLED
+    for (u32 at = 0; at < job.value_count; at++) {
+        Score score = score_of(job, record, job.values[at], tie_break);
+        if (score.kind > KIND_MISSING) return true;
+        if (at == 0) first = score;
+    }
+    if (first.kind == KIND_MISSING) return false;
+    if (job.key_count) return !is_under_floor(job, record, first.word ^ SIGN);
+    return first.word > job.bound.word || (first.word == job.bound.word && !tie_break.is_lost);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 use std::hash::BuildHasher;
 use std::ops::Range;
 
+use bytemuck::Zeroable;
 use column::rank::{reorder, word_of};
 use column::{Cell, Exact, Number, Wide, prefetch};
 use dashu_int::IBig;
@@ -16,7 +17,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::layout::CELL_CLOSE;
+use super::layout::{Bound, CELL_CLOSE};
 
 const SHARDS: usize = 64;
 /// In a key, a text that is empty but not missing. No UTF-8 has this byte.
@@ -62,12 +63,14 @@ pub fn wide_score(value: Wide, flip: i64) -> Score {
     (word_of(Number::stored(double), true) ^ flip, if flip == 0 { excess } else { -excess })
 }
 
-/// Whether no value that the GPU can read has this score's word and a greater score.
-pub fn is_only_value((word, excess): Score) -> bool {
-    excess == 0 && f64::from_bits(reorder(word) as u64).abs() < (1u64 << 53) as f64
-}
-
 impl Rank {
+    /// Whether no row that the GPU can read has this rank's word and better values.
+    pub fn is_only_value(&self) -> bool {
+        let (word, excess) = self.score;
+        let is_exact = f64::from_bits(reorder(word) as u64).abs() < (1u64 << 53) as f64;
+        self.rest.is_none() && excess == 0 && is_exact
+    }
+
     pub fn spot(&self) -> Spot {
         self.place.0
     }
@@ -193,13 +196,18 @@ impl Best {
         }
     }
 
-    /// Where there are no groups, the least word that a row from `spot` on can win with.
-    pub fn bound_from(&self, spot: Spot) -> i64 {
+    /// Where there are no groups, what a row from `spot` on must reach.
+    pub fn bound_from(&self, spot: Spot) -> Bound {
+        let mut bound = Bound { word: i64::MIN, ..Bound::zeroed() };
         let groups = self.shards[shard_of(self.hash(&[]))].lock();
-        let last = groups.iter().next().and_then(|group| group.last(self.rows));
-        last.map_or(i64::MIN, |last| {
-            last.score.0 + i64::from(is_only_value(last.score) && last.spot() < spot)
-        })
+        if let Some(last) = groups.iter().next().and_then(|group| group.last(self.rows)) {
+            bound.word = last.score.0 + i64::from(last.is_only_value() && last.spot() < spot);
+            let rest = last.rest.as_deref().unwrap_or_default();
+            let length = rest.len().min(bound.rest.len());
+            bound.rest[..length].copy_from_slice(&rest[..length]);
+            bound.rest_length = length as u64;
+        }
+        bound
     }
 
     /// Each group's records, best first. Groups are in the order that a group-by gives them.

@@ -3,7 +3,7 @@
 use bytemuck::Zeroable;
 use gpu::{Buffer, Device, Kernel, Result};
 
-use super::best::{Rank, is_only_value};
+use super::best::Rank;
 use super::gpu::MODULE;
 use super::layout::{Floor, Floors, RaiseArguments, TOP_THREADS};
 
@@ -15,7 +15,7 @@ impl Floor {
     /// The floor of a group whose last rank this is, unless its key is too long.
     pub(super) fn new(key: &[u8], last: &Rank) -> Option<Self> {
         let (word, _) = last.score;
-        let since = if is_only_value(last.score) { last.spot().rough_order() } else { u64::MAX };
+        let since = if last.is_only_value() { last.spot().rough_order() } else { u64::MAX };
         let mut floor = Self { word: (word ^ i64::MIN) as u64, since, ..Self::zeroed() };
         bytemuck::bytes_of_mut(&mut floor.key).get_mut(..key.len())?.copy_from_slice(key);
         Some(floor)

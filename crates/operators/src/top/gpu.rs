@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
+use column::Kind;
+use expr::Typed;
 use expr::gpu::Reader;
 use expr::layout::Span;
 use formats::input::Place;
 use gpu::{Buffer, Device, Kernel, Module, Result};
 
-use super::layout::{BestArguments, Floors, TOP_BLOCKS, TOP_THREADS};
+use super::layout::{BestArguments, Bound, Floors, RankedValue, TOP_BLOCKS, TOP_THREADS};
 use super::ranking::Ranking;
 use crate::project::Projection;
 
@@ -20,6 +22,7 @@ pub struct Sieve {
     counts: Buffer<u32>,
     listed: Buffer<Span>,
     _key_slots: Buffer<u32>,
+    _values: Buffer<RankedValue>,
     arguments: BestArguments,
     blocks: usize,
 }
@@ -44,12 +47,19 @@ impl Sieve {
         let slot = |&key: &Span| plan.programs.plain_slot(key).expect("other keys are for the CPU");
         let key_slots =
             Buffer::from_slice(device, &Vec::from_iter(ranking.keys.iter().map(slot).chain([0])))?;
+        let ranked = |value: &Typed| RankedValue {
+            program: value.program,
+            is_text: (value.kind == Kind::Text).into(),
+        };
+        let values = [&ranking.value].into_iter().chain(&ranking.later_values).map(ranked);
+        let values = Buffer::from_slice(device, &Vec::from_iter(values))?;
         let (counts, listed) = (Buffer::new(device, 2)?, Buffer::new(device, capacity / 64 + 1)?);
         let arguments = BestArguments {
             counts: counts.pointer(),
             listed: listed.pointer(),
             filter: plan.filter,
-            value: ranking.value.program,
+            values: values.pointer(),
+            value_count: values.len() as u64,
             flip: ranking.flip,
             key_slots: key_slots.pointer(),
             key_count: ranking.keys.len() as u32,
@@ -63,6 +73,7 @@ impl Sieve {
             counts,
             listed,
             _key_slots: key_slots,
+            _values: values,
             arguments,
             blocks: (device.info().multiprocessors * TOP_BLOCKS) as usize,
         })
@@ -73,7 +84,7 @@ impl Sieve {
     pub fn sift(
         &mut self,
         ((text, length), place): ((&Buffer<u8>, usize), &Place),
-        bound: i64,
+        bound: Bound,
     ) -> Result<Option<(Vec<Range<usize>>, u64)>> {
         self.counts.zero(0..2)?;
         let table = self.reader.scan(text, length, &place.part.shape)?;

@@ -45,6 +45,26 @@ pub struct RaiseArguments {
     pub round: u32,
 }
 
+/// One of the values that rows are ranked by.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct RankedValue {
+    pub program: Span,
+    pub is_text: u32,
+}
+
+/// What the last of the best rows has, where there are no groups.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Bound {
+    /// The least word that is wanted.
+    pub word: i64,
+    /// The start of what settles a tie with that word, as `Scores::write` in `src/top/scores.rs`
+    /// gives it.
+    pub rest: [u8; 120],
+    pub rest_length: u64,
+}
+
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct BestArguments {
@@ -55,11 +75,12 @@ pub struct BestArguments {
     pub listed: gpu::Pointer<Span>,
     /// Empty if all rows count.
     pub filter: Span,
-    pub value: Span,
-    /// A value's word is that of its nearest double, with these bits inverted.
+    /// There are `value_count` of them. The later ones settle ties.
+    pub values: gpu::Pointer<RankedValue>,
+    pub value_count: u64,
+    /// A value's word is that of its nearest double or of its first bytes, with these bits inverted.
     pub flip: i64,
-    /// The least word that is wanted.
-    pub bound: i64,
+    pub bound: Bound,
     /// If there are keys: their slots, their groups' floors, and the chunk's spot.
     pub key_slots: gpu::Pointer<u32>,
     pub floors: Floors,

@@ -1,6 +1,6 @@
 //! What the best rows are the best in.
 
-use column::{Error, Kind, Names, Result};
+use column::{Error, Names, Result};
 use expr::layout::Span;
 use expr::{Compiler, Expr, Programs, Typed, parse, parse_items};
 
@@ -69,8 +69,6 @@ impl Ranking {
     pub fn cpu_only(&self, programs: &Programs, skip_bad: bool) -> Option<&'static str> {
         if self.keys.iter().any(|&key| programs.plain_slot(key).is_none()) {
             Some("top --by anything but plain columns")
-        } else if self.value.kind == Kind::Text || !self.later_values.is_empty() {
-            Some("top by text or by several values")
         } else if skip_bad {
             Some("top --skip-bad")
         } else {

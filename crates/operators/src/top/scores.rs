@@ -53,6 +53,7 @@ impl Scores {
     }
 
     /// Appends bytes that are greater for a better value of a row. A missing one is the worst.
+    /// `TieBreak` in `kernels/top/top.cu` must agree.
     pub fn write(&self, row: usize, flip: i64, out: &mut Vec<u8>) {
         out.push(self.all[row].is_some().into());
         let Some((word, excess)) = self.all[row] else { return };

@@ -1,5 +1,6 @@
 //! The best rows.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use warpmill_operators::Top;
@@ -128,6 +129,67 @@ fn the_gpu_drops_most_rows_of_groups_too() {
             "{report:?}"
         );
     }
+}
+
+#[test]
+fn the_gpu_drops_rows_by_texts_and_by_several_values() {
+    let random = &mut fastrand::Rng::with_seed(2);
+    let mut row = |at: usize| {
+        let page = format!("https://example.org/{}", random.u32(..3000));
+        (random.u8(..3), page, random.i32(-2000..2000), at)
+    };
+    let rows = Vec::from_iter((0..20_000).map(&mut row));
+    let lines = |rows: &[(u8, String, i32, usize)]| {
+        let lines = rows.iter().map(|(k, page, x, at)| format!("{k},{page},{x},{at}\n"));
+        format!("k,page,x,at\n{}", String::from_iter(lines))
+    };
+    for (values, is_smallest) in [("page", true), ("k, x", false), ("k, page, x", false)] {
+        let mut sorted = rows.clone();
+        match values {
+            "page" => sorted.sort_by(|a, b| a.1.cmp(&b.1)),
+            "k, x" => sorted.sort_by_key(|row| Reverse((row.0, row.2))),
+            _ => sorted.sort_by_key(|row| Reverse((row.0, row.1.clone(), row.2))),
+        }
+        let case = top(lines(&rows), values, 3);
+        let case = if is_smallest { case.smallest() } else { case };
+        for device in emulator::devices() {
+            let (found, report) = case.run(&Setup::on(Some(device))).unwrap();
+            assert_eq!(found, lines(&sorted[..3]));
+            // All rows come back that were sent before there was a bound.
+            assert!(
+                report.gpu_bytes > 2 * report.cpu_bytes && report.deferred_rows < 4500,
+                "{report:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn ties_are_settled_alike_on_all_devices() {
+    let long = "x".repeat(130);
+    let texts = ["", "a", "a\0", "ab", "abcdefgh", "abcdefghi", "é", &long, &format!("{long}y")];
+    let numbers =
+        ["", "0", "-0.0", "1.5", "1.50", "-3", "9007199254740992", "9007199254740993", "inf"];
+    emulator::fuzz(12, |random, round| {
+        let mut pick = |cells: &[&str]| cells[random.usize(..cells.len())].to_owned();
+        let lines =
+            (0..400).map(|at| format!("{},{},{},{at}\n", at % 2, pick(&texts), pick(&numbers)));
+        let text = format!("k,t,x,at\n0,word,1,-1\n{}", String::from_iter(lines));
+        let values = ["t, x", "x, t", "k, x, t", "k, t, at"][round as usize % 4];
+        let mut case = top(&text, values, random.usize(1..9));
+        if random.bool() {
+            case = case.smallest();
+        }
+        if round % 3 == 0 {
+            case = case.by("k");
+        }
+        let expected = case.run(&Setup::on(None)).unwrap().0;
+        for device in emulator::devices() {
+            let mut setup = Setup::on(Some(device));
+            setup.tuning.gpu_chunk_bytes = 2000;
+            assert_eq!(case.run(&setup).unwrap().0, expected);
+        }
+    });
 }
 
 #[test]
