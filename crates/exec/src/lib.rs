@@ -31,5 +31,5 @@ pub use report::Report;
 pub use scheduler::{Demand, Finished, Flow, Scheduler, Work};
 pub use slot::{InputSlot, SLOT_EXTRA, open_with_ring};
 pub use stage::{Decoder, Stage, Turn, run_in_order};
-pub use tasks::{BatchSize, TaskKind, TaskQueue, map_in_order};
+pub use tasks::{BatchSize, TaskKind, TaskQueue, each_in_order, map_in_order};
 pub use threads::{Core, Cores, ThreadPool, thread_pool};

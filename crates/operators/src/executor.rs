@@ -1,6 +1,7 @@
 //! Runs the plans of one statement, collects their rows, and keeps an account of all that.
 
 use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use arrow_array::RecordBatch;
@@ -11,6 +12,7 @@ use formats::input::Options;
 use formats::output::Destination;
 use parking_lot::Mutex;
 
+use crate::offload::{Cost, Gpu, Offload};
 use crate::relation::{Collector, Relation, Thin};
 use crate::table::{Column, NAME, Table};
 use crate::{Plan, rows};
@@ -33,6 +35,9 @@ pub struct Executor<'a> {
     /// Each plan gets a new job, since an earlier one may have opened the GPU.
     new_job: &'a (dyn Fn() -> Job + Sync),
     pool: ThreadPool,
+    offload: Offload,
+    /// How many plans are running.
+    running: AtomicUsize,
     pub(crate) wave_rows: usize,
     /// The budget of all its operators.
     pub memory: Memory,
@@ -49,6 +54,8 @@ impl<'a> Executor<'a> {
         Ok(Self {
             new_job,
             pool: thread_pool(job.threads)?,
+            offload: Offload::new(&job),
+            running: 0.into(),
             wave_rows: job.tuning.wave_rows,
             memory: job.memory,
             interrupt,
@@ -60,6 +67,37 @@ impl<'a> Executor<'a> {
     /// Runs work on its threads.
     pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         self.pool.install(work)
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        self.pool.current_num_threads()
+    }
+
+    /// Runs work, and notes its time under this name.
+    pub(crate) fn phase<T>(&self, name: &'static str, work: impl FnOnce() -> T) -> T {
+        let began = Instant::now();
+        let result = work();
+        self.report
+            .lock()
+            .add(Report { phases: vec![(name, began.elapsed())], ..Report::default() });
+        result
+    }
+
+    /// See [`Offload::run`].
+    pub(crate) fn on_gpu<T>(
+        &self,
+        name: &'static str,
+        cost: &Cost,
+        work: impl FnOnce(&Gpu) -> gpu::Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        // A plan that is running has the whole budget of GPU memory.
+        if self.running.load(Relaxed) > 0 {
+            return Ok(None);
+        }
+        let mut own = Report::default();
+        let result = self.offload.run(&(self.new_job)(), name, cost, &mut own, work);
+        self.report.lock().add(own);
+        result
     }
 
     /// Runs an operator on its threads, as the step of this name.
@@ -91,8 +129,10 @@ impl<'a> Executor<'a> {
     /// Runs a plan.
     pub fn write(&self, plan: Plan, destination: Destination<'_>) -> Result<()> {
         let job = Job { memory: self.memory.clone(), ..(self.new_job)() };
-        let own = plan.write(&job, destination).map_err(without_line)?;
-        self.report.lock().add(own);
+        self.running.fetch_add(1, Relaxed);
+        let own = plan.write(&job, destination);
+        self.running.fetch_sub(1, Relaxed);
+        self.report.lock().add(own.map_err(without_line)?);
         Ok(())
     }
 
@@ -138,7 +178,8 @@ impl<'a> Executor<'a> {
             };
             let outcome = self.write(plan, Destination::Batches(&mut keep));
             failure.map_or(outcome, Err)?;
-            collector.expect("a plan gives at least its schema").finish()
+            let collector = collector.expect("a plan gives at least its schema");
+            self.phase("concatenate columns", || collector.finish())
         };
         self.pool.install(|| plan.optimistically(attempt))
     }

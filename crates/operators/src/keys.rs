@@ -11,11 +11,11 @@ use arrow_cast::{CastOptions, cast_with_options};
 use arrow_row::{RowConverter, SortField};
 use arrow_schema::{DataType, TimeUnit};
 use column::arrays::kind_of;
-use column::{Error, Kind, Result, quoted};
+use column::{Error, Kind, Result, prefetch, quoted};
 use foldhash::fast::RandomState;
 use rayon::prelude::*;
 
-use crate::table::{Column, of_arrow};
+use crate::table::{Column, bits, gather, of_arrow, take_views};
 
 #[derive(Clone)]
 enum Values {
@@ -208,23 +208,70 @@ impl Key {
         }
     }
 
-    /// A word that orders as the value does, though different values may share one.
-    #[inline(always)]
-    pub fn prefix(&self, row: u32) -> u64 {
+    /// Whether any value is missing.
+    pub fn has_nulls(&self) -> bool {
+        self.nulls.is_some()
+    }
+
+    /// Its values, if each is one word. A missing one is any word.
+    pub fn words(&self) -> Option<&[i64]> {
         match &self.values {
-            Values::Words(words) => words[row as usize] as u64 ^ 1 << 63,
-            Values::Bytes(bytes) => {
-                let bytes = bytes.value(row as usize);
-                u64::from_be_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)))
+            Values::Words(words) => Some(words),
+            Values::Bytes(_) => None,
+        }
+    }
+
+    /// How many bytes a value has.
+    #[inline(always)]
+    pub fn length(&self, row: u32) -> usize {
+        match &self.values {
+            Values::Words(_) => size_of::<i64>(),
+            Values::Bytes(bytes) => bytes.views()[row as usize] as u32 as usize,
+        }
+    }
+
+    /// One of a value's words, which are filled up with zeros. Values order as their words do, and then as
+    /// their lengths.
+    #[inline(always)]
+    pub fn word(&self, row: u32, at: usize) -> u64 {
+        let bytes = match &self.values {
+            Values::Words(words) => return words[row as usize] as u64 ^ 1 << 63,
+            Values::Bytes(bytes) => bytes.value(row as usize),
+        };
+        let rest = bytes.get(8 * at..).unwrap_or_default();
+        match rest.first_chunk() {
+            Some(word) => u64::from_be_bytes(*word),
+            None => {
+                (0..).zip(rest).fold(0, |word, (at, &byte)| word | u64::from(byte) << (56 - 8 * at))
             }
         }
+    }
+
+    /// Asks for the memory of a value, or of the start of a text.
+    #[inline(always)]
+    pub fn prefetch(&self, row: u32) {
+        match &self.values {
+            Values::Words(words) => prefetch(&words[row as usize]),
+            Values::Bytes(bytes) => prefetch(&bytes.views()[row as usize]),
+        }
+    }
+
+    /// The values of some rows.
+    pub fn take(&self, rows: &[u32]) -> Self {
+        let values = match &self.values {
+            Values::Words(words) => Values::Words(gather(words, rows).into()),
+            Values::Bytes(bytes) => Values::Bytes(take_views(bytes, rows, None)),
+        };
+        let taken = |nulls: &NullBuffer| bits(rows.len(), |at| nulls.is_valid(rows[at] as usize));
+        Self { values, nulls: self.nulls.as_ref().map(taken).map(NullBuffer::new) }
     }
 
     /// The hash of the keys before it, with this one's value mixed in.
     #[inline(always)]
     pub fn hash(&self, row: u32, before: u64, hasher: &RandomState) -> u64 {
         match &self.values {
-            _ if self.is_null(row) => hasher.hash_one(before),
+            // As it is, this would be the hash of a zero.
+            _ if self.is_null(row) => !hasher.hash_one(before),
             Values::Words(words) => hasher.hash_one((before, words[row as usize])),
             Values::Bytes(bytes) => hasher.hash_one((before, bytes.value(row as usize))),
         }

@@ -8,7 +8,7 @@
 //! SQL also has operators on whole [`Relation`]s: [`join`], [`sort`], [`window`], [`sets`] and [`subquery`].
 //! Each works on [`Table`]s in memory, and first divides a relation that is too large for one, by
 //! `partition`. They compare rows by their `keys`, find them through an `index`, and run on the threads of
-//! an [`Executor`], which collects their inputs from plans.
+//! an [`Executor`], which collects their inputs from plans. They `offload` a sort or an index to the GPU.
 
 pub mod aggregate;
 mod answer;
@@ -18,10 +18,13 @@ mod index;
 pub mod join;
 mod key_filter;
 mod keys;
+mod offload;
+mod parallel;
 mod partition;
 mod plan;
 pub mod profile;
 mod project;
+mod radix;
 pub mod relation;
 pub mod resident;
 pub mod rows;

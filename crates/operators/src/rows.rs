@@ -53,6 +53,8 @@ pub struct Parsed {
     pub is_exhaustive: bool,
     /// Whether they go to another operator, which takes [carried](crate::table) columns as they are.
     pub is_intermediate: bool,
+    /// The style of their lines, if those go to a sort with their [`Style::keys`].
+    pub lines: Option<Style>,
 }
 
 impl Query {
@@ -158,11 +160,13 @@ pub(crate) fn run(
         fit_to_batches(&mut job, query);
     }
     let mut options = query.options(options);
-    if let (Format::Template(template), None) = (&destination.style().format, &query.select) {
+    let lines = query.parsed.as_ref().and_then(|parsed| parsed.lines.as_ref());
+    let style = lines.unwrap_or(destination.style());
+    if let (Format::Template(template), None) = (&style.format, &query.select) {
         options.mentions.add_template(template);
     }
     let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
-    let (projection, ranking) = bind(query, destination.style(), &mut source)?;
+    let (projection, ranking) = bind(query, style, &mut source)?;
     let phases =
         [("plan", began.elapsed() - source.survey_time()), ("survey types", source.survey_time())];
 

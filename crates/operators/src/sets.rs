@@ -25,7 +25,7 @@ pub enum SetOperation {
 /// The numbers of the rows that are the first with their values of these keys.
 pub fn distinct_rows(executor: &Executor<'_>, table: &Table, keys: &[Expr]) -> Result<Vec<u32>> {
     let keys = Key::of_all(&executor.evaluate(table, &Vec::from_iter(keys))?)?;
-    Ok(leading_rows(&first_of_each(&keys, table.rows)))
+    Ok(leading_rows(&first_of_each(executor, &keys, table.rows)?))
 }
 
 /// The first rows with their values of keys that are columns. They keep their order if it `needs_order`.
@@ -83,7 +83,7 @@ pub fn combine(
     let kept_of = |table: Table, left_rows: usize| {
         let keys = Key::of_all(&table.columns[..names.len()])?;
         table.take(&kept_rows(
-            &first_of_each(&keys, table.rows),
+            &first_of_each(executor, &keys, table.rows)?,
             left_rows,
             operation,
             keeps_repeats,

@@ -12,7 +12,8 @@ use arrow_buffer::NullBuffer;
 use column::{Error, Result};
 use rayon::prelude::*;
 
-use crate::index::{Index, first_of_each, leading_rows};
+use crate::Executor;
+use crate::index::{Coding, Index, Rows, first_of_each, leading_rows};
 use crate::keys::Key;
 use crate::table::{Column, NO_ROW, Table, bits};
 
@@ -52,10 +53,10 @@ impl Answers<'_> {
 
 impl Domain {
     /// That of a table's parameters. Its column of numbers gets this name.
-    pub fn new(parameters: &Table, name: &str) -> Result<Self> {
+    pub fn new(executor: &Executor<'_>, parameters: &Table, name: &str) -> Result<Self> {
         let firsts = match parameters.columns.is_empty() {
             true => vec![0; parameters.rows],
-            false => first_of_each(&Key::of_all(&parameters.columns)?, parameters.rows),
+            false => first_of_each(executor, &Key::of_all(&parameters.columns)?, parameters.rows)?,
         };
         let leading = leading_rows(&firsts);
         let table = parameters.take(&leading)?.with(Column::of_rows(name, &leading));
@@ -107,10 +108,9 @@ impl Domain {
         let listed = [values, Key::of_words(numbers)];
         let sought =
             [operand, Key::of_words(self.firsts.par_iter().map(|&first| first.into()).collect())];
-        let present =
-            (0..answers.rows as u32).into_par_iter().filter(|&row| !listed[0].is_null(row));
-        let index = Index::new(&listed, present, None);
-        let found = bits(self.firsts.len(), |row| index.first(&sought, row as u32).is_some());
+        let present = Rows::with_values(&[&listed[0]], answers.rows);
+        let index = Index::new(&listed, &present, Coding::new(&listed, &present));
+        let found = bits(self.firsts.len(), |row| index.contains(&sought, row as u32));
         let known = bits(self.firsts.len(), |row| {
             let number = self.firsts[row] as usize;
             found.value(row)

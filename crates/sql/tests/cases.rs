@@ -6,6 +6,8 @@
 
 #[path = "../../formats/tests/harness/mod.rs"]
 mod harness;
+#[path = "cases/properties.rs"]
+mod properties;
 
 use std::collections::{HashMap, HashSet};
 

@@ -38,13 +38,35 @@ pub fn map_in_order<T: Send>(
     count: usize,
     task: impl Fn(usize) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    let job = Job::on_cpu(threads.min(count).max(1));
     // All results are kept, so no thread need wait for a slow one.
     let demand = Demand { bounds_outputs: true, ..Demand::default() };
     let mut results = Vec::with_capacity(count);
-    Scheduler::new(&job, Numbered { task, next: 0.into(), count }, demand)?.run(|result| {
-        results.push(result?);
-        Ok(Flow::Continue)
+    run(threads, demand, Numbered { task, next: 0.into(), count }, |result| {
+        results.push(result);
+        Ok(())
     })?;
     Ok(results)
+}
+
+/// The same, but `consume` takes each result on the calling thread, and only a few wait for it.
+pub fn each_in_order<T: Send>(
+    threads: usize,
+    count: usize,
+    task: impl Fn(usize) -> Result<T> + Sync,
+    consume: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    run(threads, Demand::default(), Numbered { task, next: 0.into(), count }, consume)
+}
+
+fn run<T: Send>(
+    threads: usize,
+    demand: Demand,
+    tasks: Numbered<impl Fn(usize) -> Result<T> + Sync>,
+    mut consume: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    let job = Job::on_cpu(threads.min(tasks.count).max(1));
+    Scheduler::new(&job, tasks, demand)?.run(|result| {
+        consume(result?)?;
+        Ok(Flow::Continue)
+    })
 }

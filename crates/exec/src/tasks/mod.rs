@@ -11,5 +11,5 @@ mod queue;
 mod work;
 
 pub use kind::{BatchSize, TaskKind};
-pub use map::map_in_order;
+pub use map::{each_in_order, map_in_order};
 pub use queue::TaskQueue;

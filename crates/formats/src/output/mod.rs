@@ -118,6 +118,15 @@ impl Format {
         matches!(self, Self::Parquet(_) | Self::Arrow)
     }
 
+    /// Whether each row is a line of UTF-8, which does not depend on the other rows.
+    pub fn has_text_lines(&self) -> bool {
+        match self {
+            Self::Delimited(delimiter) => delimiter.is_ascii(),
+            Self::JsonLines | Self::Challenge | Self::Template(_) => true,
+            Self::Aligned | Self::Parquet(_) | Self::Arrow => false,
+        }
+    }
+
     /// Whether its values have types, so that a cell's spelling does not show.
     pub fn is_typed(&self) -> bool {
         self.is_columnar() || *self == Self::JsonLines
@@ -150,6 +159,9 @@ pub struct Style {
     pub table_width: Option<usize>,
     /// If given, Parquet goes to these folders, and nothing to the destination's stream.
     pub partitioning: Option<Partitioning>,
+    /// So many of the last columns are keys to sort the lines by, and are not written. If there are any,
+    /// the rows go on as batches, which have each row's line and then its keys, as `#0`, `#1` and so on.
+    pub keys: usize,
 }
 
 impl Style {
@@ -162,6 +174,7 @@ impl Style {
             escape_controls: false,
             table_width: None,
             partitioning: None,
+            keys: 0,
         }
     }
 }

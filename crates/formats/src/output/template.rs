@@ -66,12 +66,19 @@ impl Template {
 
     /// Appends the lines of columns that are all text that is written as it is.
     #[inline(always)]
-    pub(super) fn write_texts(&self, columns: &[&Column], rows: usize, out: &mut Vec<u8>) {
+    pub(super) fn write_texts(
+        &self,
+        columns: &[&Column],
+        rows: usize,
+        out: &mut Vec<u8>,
+        mut mark_end: impl FnMut(usize),
+    ) {
         let columns = Vec::from_iter(
             self.columns.iter().map(|&at| (&columns[at].offsets[..=rows], &columns[at].bytes[..])),
         );
         let cell_bytes: usize = columns.iter().map(|(_, bytes)| bytes.len()).sum();
         out.reserve(cell_bytes + rows * (self.text.len() - WINDOW) + WINDOW);
+        let before = out.len();
         let (room, mut written) = (out.spare_capacity_mut(), 0);
         let mut copy = |bytes: &[u8], start: u32, length: u32| {
             let (from, to, length) =
@@ -84,13 +91,15 @@ impl Template {
                     .for_each(|(to, &from)| *to = MaybeUninit::new(from)),
             }
             written += length;
+            written
         };
         for row in 0..rows {
             for (fixed, (offsets, bytes)) in self.fixed.iter().zip(&columns) {
                 copy(&self.text, fixed.start, fixed.length);
                 copy(bytes, offsets[row], offsets[row + 1] - offsets[row]);
             }
-            copy(&self.text, self.fixed[columns.len()].start, self.fixed[columns.len()].length);
+            let last = &self.fixed[columns.len()];
+            mark_end(before + copy(&self.text, last.start, last.length));
         }
         // SAFETY: that many bytes were written, end to end.
         unsafe { out.set_len(out.len() + written) };

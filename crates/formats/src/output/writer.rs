@@ -37,6 +37,8 @@ pub struct Writer {
     pub(super) cells: CellWriter,
     pub(super) lines: Option<Lines>,
     pub(super) schema: SchemaRef,
+    /// See [`Style::keys`]. They come after the names.
+    keys: usize,
     /// For each column, whether the style's rounding is for it.
     rounded: Vec<bool>,
     /// Whether JSON has an empty string, and not `null`, where text is empty.
@@ -46,6 +48,8 @@ pub struct Writer {
 impl Writer {
     /// Fails if a template or a partitioning names a column that is not there.
     pub fn new(style: &Style, names: &Names) -> Result<Self> {
+        let written = Names::new(names.all()[..names.all().len() - style.keys].to_vec());
+        let names = if style.keys > 0 { &written } else { names };
         // A wrong name is told before any work is done.
         if let Some(partitioning) = &style.partitioning {
             partitioning.keys(names)?;
@@ -93,6 +97,7 @@ impl Writer {
             cells,
             lines,
             schema,
+            keys: style.keys,
             rounded: Vec::new(),
             empty_strings: false,
         })
@@ -101,6 +106,11 @@ impl Writer {
     /// Whether columns must have types that hold for all rows.
     pub fn is_typed(&self) -> bool {
         self.format.is_typed()
+    }
+
+    /// Whether a column is one of the [`Style::keys`].
+    pub fn is_key(&self, column: usize) -> bool {
+        column >= self.names.all().len()
     }
 
     /// The columns that it writes, in order. Pieces then hold only those.
@@ -114,13 +124,20 @@ impl Writer {
         row.columns
             .iter_mut()
             .for_each(|column| *column = used.partition_point(|other| other < column));
+        used.extend((self.names.all().len()..).take(self.keys));
         used
     }
 
     /// Sets the types of the pieces' columns, and for each whether it is rounded.
     pub fn set_types(&mut self, types: &[OutputType], rounded: Vec<bool>) {
+        let mut names = self.names.all().to_vec();
+        let mut types = types.to_vec();
+        if self.keys > 0 {
+            names = (0..=self.keys).map(|at| format!("#{at}")).collect();
+            types.splice(..types.len() - self.keys, [OutputType::Own(Kind::Text)]);
+        }
         let mut fields = Vec::new();
-        for (name, output_type) in self.names.all().iter().zip(types) {
+        for (name, output_type) in names.iter().zip(&types) {
             fields.push(match output_type {
                 OutputType::Own(kind) => Field::new(name, arrow::data_type(*kind), true),
                 OutputType::Arrow(field) => Field::clone(field).with_name(name),
@@ -135,14 +152,15 @@ impl Writer {
         self.schema = Schema::new_with_metadata(self.schema.fields().clone(), metadata).into();
     }
 
-    /// Whether it writes lines.
+    /// Whether it writes lines, and they go on as text.
     pub fn has_lines(&self) -> bool {
-        self.lines.is_some()
+        self.lines.is_some() && self.keys == 0
     }
 
     /// The form of its lines, if a cell in them is only its text with CSV's quotes or none.
     pub fn plain_lines(&self) -> Option<(&Template, Quoting)> {
-        let plain = !self.cells.escapes()
+        let plain = self.has_lines()
+            && !self.cells.escapes()
             && self.cells.quoting != Quoting::Json
             && !self.rounded.contains(&true);
         self.lines.as_ref().filter(|_| plain).map(|lines| (&lines.row, self.cells.quoting))
@@ -165,12 +183,27 @@ impl Writer {
                 }
                 Prepared::Batches(batches)
             }
+            _ if self.keys > 0 => {
+                Prepared::Batches(self.with_lines(piece).into_batches(&self.schema))
+            }
             _ => {
                 let mut text = Vec::with_capacity(piece.bytes());
                 self.write_lines(&piece, &mut text);
                 Prepared::Text(text)
             }
         }
+    }
+
+    /// A piece with its lines in the place of all columns but the keys.
+    fn with_lines(&self, mut piece: Piece) -> Piece {
+        let keys = piece.columns.split_off(piece.columns.len() - self.keys);
+        let mut lines = Column::new(Kind::Text);
+        lines.offsets.reserve(piece.rows);
+        self.write_marked_lines(&piece, &mut lines.bytes, |end| lines.offsets.push(end as u32));
+        // They are kept until all rows are sorted.
+        lines.bytes.shrink_to_fit();
+        piece.columns = [lines].into_iter().chain(keys).collect();
+        piece
     }
 
     /// For each column that is Arrow's, its text.
@@ -185,6 +218,17 @@ impl Writer {
     /// their text at once, however large the values of arrays are.
     #[inline(always)]
     pub fn write_lines(&self, piece: &Piece, out: &mut Vec<u8>) {
+        self.write_marked_lines(piece, out, |_| {});
+    }
+
+    /// The same, and `mark_end` is told where each line ends.
+    #[inline(always)]
+    fn write_marked_lines(
+        &self,
+        piece: &Piece,
+        out: &mut Vec<u8>,
+        mut mark_end: impl FnMut(usize),
+    ) {
         let Some(Lines { row: template, .. }) = &self.lines else { return };
         let cells = &self.cells;
         let rendered = self.render(piece);
@@ -207,7 +251,7 @@ impl Writer {
             Quoting::Json => false,
         };
         if empty_cells_are_bare && !plain.contains(&false) {
-            return template.write_texts(&columns, piece.rows, out);
+            return template.write_texts(&columns, piece.rows, out, mark_end);
         }
         for row in 0..piece.rows {
             template.write(
@@ -243,6 +287,7 @@ impl Writer {
                     }
                 },
             );
+            mark_end(out.len());
         }
     }
 }

@@ -11,9 +11,10 @@ use foldhash::fast::RandomState;
 
 use super::held::most_pairs;
 use super::kind::{JoinKind, Wanted};
-use super::matching::{Pairs, find_pairs, sides_of_equality};
+use super::matching::{find_pairs, sides_of_equality};
 use super::tuples::Tuples;
 use super::zones::{Zone, Zones};
+use crate::index::Pairs;
 use crate::keys::common_type;
 use crate::partition::{by_hash, fan_out};
 use crate::relation::{Relation, Spiller};

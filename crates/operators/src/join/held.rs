@@ -1,14 +1,18 @@
 //! Joins of tables in memory. Each gives nothing if its result would be too large for that.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use column::Result;
 use expr::Expr;
 use rayon::prelude::*;
 
 use super::kind::{JoinKind, Output, Wanted};
-use super::matching::{Pairs, count_pairs, find_pairs, is_equality};
+use super::matching::{count_pairs, find_pairs, is_equality};
 use super::tuples::Tuples;
 use crate::Executor;
+use crate::index::Pairs;
 use crate::keys::Key;
+use crate::parallel::rows_where;
 use crate::relation::spread;
 use crate::sort::{Direction, order};
 use crate::table::{NO_ROW, Table, check_rows};
@@ -17,20 +21,22 @@ use crate::table::{NO_ROW, Table, check_rows};
 pub const SAMPLES: (usize, usize) = (4000, 500_000);
 
 impl Output<'_> {
-    fn of(self, mut tuples: Tuples<'_>) -> Result<Table> {
+    fn of(self, executor: &Executor<'_>, mut tuples: Tuples<'_>) -> Result<Table> {
         if self.is_ordered {
             tuples.members.sort_by_key(|member| member.place);
+            // A table that has each row once and in order settles all ties, as a stable sort does.
             let rows =
-                Vec::from_iter(tuples.members.iter().filter_map(|member| member.rows.as_deref()));
+                Vec::from_iter(tuples.members.iter().map_while(|member| member.rows.as_deref()));
             let tuple = |at: usize| rows.iter().map(move |rows| rows[at]);
             if !(1..tuples.count).into_par_iter().all(|at| tuple(at - 1).le(tuple(at))) {
-                let key = |rows: &&[u32]| {
+                let key = |rows: &&Vec<u32>| {
                     (
                         Key::of_words(rows.par_iter().map(|&row| row.into()).collect()),
                         Direction::default(),
                     )
                 };
-                let sorted = order(&Vec::from_iter(rows.iter().map(key)), tuples.count, usize::MAX);
+                let keys = Vec::from_iter(rows.iter().map(key));
+                let sorted = order(executor, &keys, tuples.count, usize::MAX)?;
                 tuples = tuples.select(&sorted);
             }
         }
@@ -40,11 +46,14 @@ impl Output<'_> {
 
 /// The rows among so many that are in no pair.
 fn without_partner(paired: &[u32], rows: usize) -> Vec<u32> {
-    let mut has_partner = vec![false; rows];
-    for &row in paired.iter().filter(|&&row| row != NO_ROW) {
-        has_partner[row as usize] = true;
-    }
-    (0..rows as u32).filter(|&row| !has_partner[row as usize]).collect()
+    let has_partner = Vec::from_par_iter((0..rows).into_par_iter().map(|_| AtomicBool::new(false)));
+    paired.par_iter().filter(|&&row| row != NO_ROW).for_each(|&row| {
+        // Threads that all wrote the mark of one busy row would wait for each other.
+        if !has_partner[row as usize].load(Relaxed) {
+            has_partner[row as usize].store(true, Relaxed);
+        }
+    });
+    rows_where(rows, |row| !has_partner[row as usize].load(Relaxed))
 }
 
 /// How many rows of a join of these tables fit the memory. As many as they have themselves always do.
@@ -72,22 +81,28 @@ pub fn join_two(
         return Ok(None);
     };
     match kind {
-        JoinKind::Semi => return output.of(left.select(&pairs.left)).map(Some),
+        JoinKind::Semi => return output.of(executor, left.select(&pairs.left)).map(Some),
         JoinKind::Anti => {
-            return output.of(left.select(&without_partner(&pairs.left, left.count))).map(Some);
+            return output
+                .of(executor, left.select(&without_partner(&pairs.left, left.count)))
+                .map(Some);
         }
         _ => {}
     }
-    if kind.keeps_lone_left() {
-        pairs.left.extend(without_partner(&pairs.left, left.count));
-        pairs.right.resize(pairs.left.len(), NO_ROW);
-    }
-    if kind.keeps_lone_right() {
-        pairs.right.extend(without_partner(&pairs.right, right.count));
-        pairs.left.resize(pairs.right.len(), NO_ROW);
+    let lone_left =
+        if kind.keeps_lone_left() { without_partner(&pairs.left, left.count) } else { Vec::new() };
+    let lone_right = if kind.keeps_lone_right() {
+        without_partner(&pairs.right, right.count)
+    } else {
+        Vec::new()
+    };
+    if !lone_left.is_empty() || !lone_right.is_empty() {
+        let of_left = Pairs { right: vec![NO_ROW; lone_left.len()], left: lone_left };
+        let of_right = Pairs { left: vec![NO_ROW; lone_right.len()], right: lone_right };
+        pairs = Pairs::concatenate(vec![pairs, of_left, of_right]);
     }
     check_rows(pairs.left.len())?;
-    output.of(left.select(&pairs.left).beside(right.select(&pairs.right))).map(Some)
+    output.of(executor, left.select(&pairs.left).beside(right.select(&pairs.right))).map(Some)
 }
 
 /// At most so many tuples, spread over all without a period.
@@ -169,5 +184,5 @@ pub fn join_all(
         };
         joined = joined.select(&left).beside(next.select(&right));
     }
-    output.of(joined).map(Some)
+    output.of(executor, joined).map(Some)
 }

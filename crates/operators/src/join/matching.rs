@@ -4,35 +4,19 @@
 //! the index is sorted by one value that inequalities bound, so a range join searches and does not
 //! scan. Any other condition is tested on the pairs that remain, a wave of them at a time.
 
-use std::cmp::Ordering;
-use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
 use arrow_array::cast::AsArray;
-use column::{Error, Result, passes};
+use column::{Error, Result};
 use expr::Expr;
 use expr::layout::{EQUAL, GREATER, LESS, TEST};
-use rayon::prelude::*;
 
 use super::kind::Wanted;
+use super::search::{Keys, Search};
 use super::tuples::Tuples;
 use crate::Executor;
-use crate::index::{Entry, Index};
+use crate::index::Pairs;
 use crate::keys::Key;
+use crate::parallel::rows_where;
 use crate::table::check_rows;
-
-/// How many rows a thread probes with at a time.
-const SHARE: usize = 1 << 12;
-
-/// How many times as many rows as the left a right side must have to be sifted.
-const LOPSIDED: usize = 4;
-
-/// Rows of two sides, which go together in order.
-#[derive(Default)]
-pub struct Pairs {
-    pub left: Vec<u32>,
-    pub right: Vec<u32>,
-}
 
 /// A test of a value on the right against one on the left.
 #[derive(Clone, Copy)]
@@ -92,165 +76,75 @@ fn best_bounds<'a>(inequalities: &[Comparison<'a>]) -> Vec<Comparison<'a>> {
     inequalities.iter().map(on).max_by_key(Vec::len).unwrap_or_default()
 }
 
-/// The values of comparisons on both sides.
-struct Keys {
-    left: Vec<Key>,
-    right: Vec<Key>,
+fn keys_of(
+    executor: &Executor<'_>,
+    comparisons: &[Comparison<'_>],
+    left: &Tuples<'_>,
+    right: &Tuples<'_>,
+) -> Result<Keys> {
+    let left = left.evaluate(executor, &Vec::from_iter(comparisons.iter().map(|own| own.left)))?;
+    let right =
+        right.evaluate(executor, &Vec::from_iter(comparisons.iter().map(|own| own.right)))?;
+    let pairs = left.iter().zip(&right).map(|(left, right)| Key::pair(left, right));
+    let (left, right) = pairs.collect::<Result<_>>()?;
+    Ok(Keys { left, right })
 }
 
-impl Keys {
-    fn new(
-        executor: &Executor<'_>,
-        comparisons: &[Comparison<'_>],
-        left: &Tuples<'_>,
-        right: &Tuples<'_>,
-    ) -> Result<Self> {
-        let left =
-            left.evaluate(executor, &Vec::from_iter(comparisons.iter().map(|own| own.left)))?;
-        let right =
-            right.evaluate(executor, &Vec::from_iter(comparisons.iter().map(|own| own.right)))?;
-        let pairs = left.iter().zip(&right).map(|(left, right)| Key::pair(left, right));
-        let (left, right) = pairs.collect::<Result<_>>()?;
-        Ok(Self { left, right })
-    }
+/// Takes waves of pairs, and keeps those that meet the conditions that no index serves.
+struct Sieve<'a> {
+    executor: &'a Executor<'a>,
+    left: &'a Tuples<'a>,
+    right: &'a Tuples<'a>,
+    condition: Option<&'a Expr>,
+    wanted: Wanted,
+    most: usize,
+    kept: Vec<Pairs>,
+    total: usize,
+    failure: Option<Error>,
 }
 
-fn has_all(keys: &[Key], row: u32) -> bool {
-    !keys.iter().any(|key| key.is_null(row))
-}
-
-/// The right side's index, and what the left probes it with.
-struct Probe<'a> {
-    index: Index<'a>,
-    equal: &'a Keys,
-    bounds: &'a Keys,
-    tests: Vec<u32>,
-}
-
-impl<'a> Probe<'a> {
-    fn new(
-        equal: &'a Keys,
-        bounds: &'a Keys,
-        tests: Vec<u32>,
-        left_rows: usize,
-        right_rows: usize,
-    ) -> Self {
-        let wanted = |row| has_all(&equal.right, row) && has_all(&bounds.right, row);
-        let listed: Vec<u32> = if right_rows > LOPSIDED * left_rows && !equal.left.is_empty() {
-            // Indexing is slow, so a small left side first turns away most rows that it cannot ask for.
-            let of_left = Index::new(&equal.left, (0..left_rows as u32).into_par_iter(), None);
-            let sift =
-                |start: usize| of_left.sift(&equal.right, start..right_rows.min(start + SHARE));
-            (0..right_rows)
-                .into_par_iter()
-                .step_by(SHARE)
-                .flat_map_iter(sift)
-                .filter(|&row| wanted(row))
-                .collect()
-        } else {
-            (0..right_rows as u32).into_par_iter().filter(|&row| wanted(row)).collect()
-        };
-        Self {
-            index: Index::new(&equal.right, listed.into_par_iter(), bounds.right.first()),
-            equal,
-            bounds,
-            tests,
-        }
+impl Sieve<'_> {
+    /// Says whether it wants more.
+    fn take(&mut self, pairs: Pairs) -> bool {
+        self.failure = self.keep(pairs).err();
+        self.failure.is_none() && self.total <= self.most
     }
 
-    #[inline(always)]
-    fn candidates(&self, row: u32) -> &[Entry] {
-        let mut entries = self.index.candidates(&self.equal.left, row);
-        for (at, &test) in self.tests.iter().enumerate() {
-            let [own, limit] = [&self.bounds.right[at], &self.bounds.left[at]];
-            if limit.is_null(row) {
-                return &[];
+    fn keep(&mut self, mut pairs: Pairs) -> Result<()> {
+        self.executor.interrupt.check()?;
+        if let Some(condition) = self.condition {
+            let both = self.left.select(&pairs.left).beside(self.right.select(&pairs.right));
+            let verdicts = both.evaluate(self.executor, &[&condition.clone().holds()])?;
+            let verdicts = verdicts[0].values.as_boolean().values();
+            pairs = pairs.select(&rows_where(verdicts.len(), |at| verdicts.value(at as usize)));
+            if self.wanted == Wanted::Any {
+                pairs = self.first_of_new_rows(pairs);
             }
-            let holds = |entry: &Entry| passes(test, own.compare(entry.row(), limit, row));
-            entries = match passes(test, Ordering::Less) {
-                true => &entries[..entries.partition_point(holds)],
-                false => &entries[entries.partition_point(|entry| !holds(entry))..],
-            };
         }
-        entries
-    }
-
-    fn add_partners(&self, row: u32, wanted: Wanted, pairs: &mut Pairs) {
-        let entries = self.candidates(row).iter();
-        let mut partners = entries
-            .filter(|&&entry| self.index.has_keys(entry, &self.equal.left, row))
-            .map(|entry| entry.row());
-        match wanted {
-            Wanted::All => pairs.right.extend(partners),
-            Wanted::Nearest if passes(self.tests[0], Ordering::Less) => {
-                pairs.right.extend(partners.next_back())
-            }
-            Wanted::Nearest | Wanted::Any => pairs.right.extend(partners.next()),
+        if !pairs.left.is_empty() {
+            self.total += pairs.left.len();
+            self.kept.push(pairs);
         }
-        pairs.left.resize(pairs.right.len(), row);
+        check_rows(self.total)
     }
 
-    /// The pairs of these rows on the left, unless there are more than `most`.
-    fn pairs(&self, rows: Range<usize>, wanted: Wanted, most: usize) -> Option<Pairs> {
-        let share = (rows.len() / (4 * rayon::current_num_threads())).clamp(1, SHARE);
-        let total = AtomicUsize::new(0);
-        let count_in = |more: usize| (total.fetch_add(more, Relaxed) + more <= most).then_some(());
-        let of_share = |start: usize| {
-            let mut pairs = Pairs::default();
-            let mut counted = 0;
-            for row in self.index.sift(&self.equal.left, start..rows.end.min(start + share)) {
-                self.add_partners(row, wanted, &mut pairs);
-                if pairs.left.len() - counted > SHARE {
-                    count_in(pairs.left.len() - counted)?;
-                    counted = pairs.left.len();
-                }
-            }
-            count_in(pairs.left.len() - counted)?;
-            Some(pairs)
-        };
-        let parts = rows.clone().into_par_iter().step_by(share).map(of_share);
-        Some(Pairs::concatenate(parts.collect::<Option<_>>()?))
+    /// The first pair of each row on the left. A row's pairs may have begun in an earlier wave.
+    fn first_of_new_rows(&self, pairs: Pairs) -> Pairs {
+        let last = self.kept.last().and_then(|earlier| earlier.left.last());
+        let before = |at: usize| if at == 0 { last } else { pairs.left.get(at - 1) };
+        let is_first = |at: u32| before(at as usize) != pairs.left.get(at as usize);
+        pairs.select(&rows_where(pairs.left.len(), is_first))
     }
 
-    /// How many candidates each of so many rows has.
-    fn counts(&self, rows: usize) -> impl IndexedParallelIterator<Item = usize> {
-        (0..rows as u32).into_par_iter().map(|row| self.candidates(row).len())
-    }
-}
-
-impl Pairs {
-    fn concatenate(parts: Vec<Self>) -> Self {
-        let all = |side: fn(&Self) -> &[u32]| Vec::from_iter(parts.iter().map(side)).concat();
-        let (left, right) = rayon::join(|| all(|part| &part.left), || all(|part| &part.right));
-        Self { left, right }
-    }
-
-    fn mirrored(self) -> Self {
-        Self { left: self.right, right: self.left }
-    }
-
-    /// Those on which a condition is true.
-    fn passing(
-        self,
-        executor: &Executor<'_>,
-        condition: &Expr,
-        left: &Tuples<'_>,
-        right: &Tuples<'_>,
-    ) -> Result<Self> {
-        let both = left.select(&self.left).beside(right.select(&self.right));
-        let truth = condition.clone().holds();
-        let verdicts = both.evaluate(executor, &[&truth])?;
-        let kept = Vec::from_iter(verdicts[0].values.as_boolean().values().set_indices());
-        let choose = |rows: &[u32]| kept.iter().map(|&at| rows[at]).collect();
-        Ok(Self { left: choose(&self.left), right: choose(&self.right) })
-    }
-
-    /// The first pair of each row on the left.
-    fn first_of_each(self) -> Self {
-        let is_first = |&at: &usize| at == 0 || self.left[at - 1] != self.left[at];
-        let (left, right) =
-            (0..self.left.len()).filter(is_first).map(|at| (self.left[at], self.right[at])).unzip();
-        Self { left, right }
+    fn finish(mut self) -> Result<Option<Pairs>> {
+        // A faulty condition is refused even without rows.
+        if self.kept.is_empty() && self.failure.is_none() {
+            self.take(Pairs::default());
+        }
+        match self.failure {
+            Some(failure) => Err(failure),
+            None => Ok((self.total <= self.most).then(|| Pairs::concatenate(self.kept))),
+        }
     }
 }
 
@@ -263,14 +157,11 @@ pub fn count_pairs(
 ) -> Result<usize> {
     let comparisons =
         conditions.iter().filter_map(|condition| Comparison::of(condition, left, right));
-    let equal = Keys::new(
-        executor,
-        &Vec::from_iter(comparisons.filter(|own| own.test == EQUAL)),
-        left,
-        right,
-    )?;
-    let bounds = Keys { left: Vec::new(), right: Vec::new() };
-    Ok(Probe::new(&equal, &bounds, Vec::new(), left.count, right.count).counts(left.count).sum())
+    let equalities = Vec::from_iter(comparisons.filter(|own| own.test == EQUAL));
+    let equal = keys_of(executor, &equalities, left, right)?;
+    let search =
+        Search::new(executor, equal, Keys::default(), Vec::new(), left.count, right.count)?;
+    Ok(search.on_cpu(search.coding()).count())
 }
 
 /// The pairs that meet all conditions, unless there are more than `most`. Unless all are wanted,
@@ -307,49 +198,42 @@ pub fn find_pairs(
         ));
     }
 
-    let equal = Keys::new(executor, &equalities, left, right)?;
-    let limits = Keys::new(executor, &bounds, left, right)?;
-    let probe = Probe::new(
-        &equal,
-        &limits,
-        bounds.iter().map(|own| own.test).collect(),
-        left.count,
-        right.count,
-    );
-    let Some(rest) = rest else {
-        // Only a join of many with many can outgrow the limit, and it should fail before it fills memory.
-        if wanted == Wanted::All
-            && probe.index.longest_run().saturating_mul(left.count) >= u32::MAX as usize
-        {
-            check_rows(probe.counts(left.count).sum())?;
-        }
-        return Ok(probe.pairs(0..left.count, wanted, most));
+    let equal = keys_of(executor, &equalities, left, right)?;
+    let limits = keys_of(executor, &bounds, left, right)?;
+    let tests = bounds.iter().map(|own| own.test).collect();
+    let search = Search::new(executor, equal, limits, tests, left.count, right.count)?;
+    let coding = search.coding();
+    let new_sieve = || Sieve {
+        executor,
+        left,
+        right,
+        condition: rest.as_ref(),
+        wanted,
+        most,
+        kept: Vec::new(),
+        total: 0,
+        failure: None,
     };
 
-    let counts: Vec<usize> = probe.counts(left.count).collect();
-    let mut waves = Vec::new();
-    let mut total = 0;
-    let mut start = 0;
-    // There is always one wave, so that a faulty condition is refused even without rows.
-    while start < left.count || waves.is_empty() {
-        executor.interrupt.check()?;
-        let mut end = start;
-        let mut size = 0;
-        while end < left.count && size < executor.wave_rows.min(most) {
-            size += counts[end];
-            end += 1;
-        }
-        let candidates =
-            probe.pairs(start..end, Wanted::All, usize::MAX).expect("there is no limit");
-        let passed = candidates.passing(executor, &rest, left, right)?;
-        let passed = if wanted == Wanted::Any { passed.first_of_each() } else { passed };
-        total += passed.left.len();
-        check_rows(total)?;
-        if total > most {
-            return Ok(None);
-        }
-        waves.push(passed);
-        start = end;
+    // Any partner may turn out to be the one that meets the other conditions.
+    let sought = if rest.is_some() { Wanted::All } else { wanted };
+    let most_sought = if rest.is_some() { usize::MAX } else { most };
+    let wave_rows = executor.wave_rows.min(most).max(1);
+    let on_gpu = search.on_gpu(executor, &coding, sought, |lookup, gpu| {
+        let mut sieve = new_sieve();
+        let is_done = lookup.run(gpu, wave_rows, most_sought, &mut |pairs| sieve.take(pairs))?;
+        Ok(is_done.then_some(sieve))
+    })?;
+    if let Some(sieve) = on_gpu {
+        return sieve.finish();
     }
-    Ok(Some(Pairs::concatenate(waves)))
+    executor.phase("find pairs on the CPU", || {
+        let probe = search.on_cpu(coding);
+        if rest.is_none() {
+            return probe.all(wanted, most);
+        }
+        let mut sieve = new_sieve();
+        probe.in_waves(wave_rows, &mut |pairs| sieve.take(pairs));
+        sieve.finish()
+    })
 }

@@ -1,11 +1,12 @@
 //! Joins of every `kind`. Tables that are `held` in memory are joined at once, and larger relations in
-//! `blocks`, by their `zones`. `matching` finds the pairs of two sides, and `tuples` holds the rows of a
-//! join so far. The columns of all tables have different names.
+//! `blocks`, by their `zones`. `matching` finds the pairs of two sides by a `search`, and `tuples` holds the
+//! rows of a join so far. The columns of all tables have different names.
 
 mod blocks;
 mod held;
 mod kind;
 mod matching;
+mod search;
 mod tuples;
 mod zones;
 

@@ -1,11 +1,14 @@
 //! The rows of a join, as the numbers of their rows in its tables. A column is gathered only when
 //! something needs its values.
 
+use std::sync::Arc;
+
 use column::Result;
 use expr::Expr;
 use rayon::prelude::*;
 
 use crate::Executor;
+use crate::parallel::concatenate;
 use crate::table::{Column, NO_ROW, Table};
 
 #[derive(Clone)]
@@ -14,7 +17,7 @@ pub struct Member<'a> {
     pub place: usize,
     pub table: &'a Table,
     /// Its row in each tuple. Without them it has each row once, in order.
-    pub rows: Option<Vec<u32>>,
+    pub rows: Option<Arc<Vec<u32>>>,
 }
 
 #[derive(Clone)]
@@ -41,15 +44,20 @@ impl<'a> Tuples<'a> {
 
     /// These of its tuples, which may repeat or be [`NO_ROW`].
     pub fn select(&self, chosen: &[u32]) -> Self {
+        // Where each row has one partner, its columns need not be gathered.
+        let stays = |(at, &own): (usize, &u32)| at == own as usize;
+        if chosen.len() == self.count && chosen.par_iter().enumerate().all(stays) {
+            return self.clone();
+        }
         let select = |member: &Member<'a>| {
             let rows = match &member.rows {
-                None => chosen.to_vec(),
+                None => concatenate(&[chosen]),
                 Some(rows) => chosen
                     .par_iter()
                     .map(|&at| rows.get(at as usize).copied().unwrap_or(NO_ROW))
                     .collect(),
             };
-            Member { rows: Some(rows), ..*member }
+            Member { rows: Some(rows.into()), ..*member }
         };
         Self { count: chosen.len(), members: self.members.iter().map(select).collect() }
     }

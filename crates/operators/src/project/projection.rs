@@ -122,19 +122,23 @@ impl Outputs {
 
     fn treat(&self, at: usize, compiler: &Compiler<'_>, source: &Source) -> Output {
         let expr = &self.exprs[at];
+        let is_key = self.writer.is_key(at);
         let is_computed_number = !matches!(expr, Expr::Column(_))
             && compiler.kind(expr).is_ok_and(|kind| kind.is_numeric() && kind != Kind::Bool);
         if let Some(places) = self.round
             && is_computed_number
+            && !is_key
         {
             let expr = Expr::Function(ROUND, places.min(MOST_PLACES) as i32, vec![expr.clone()]);
             return Output { expr, treatment: Treatment::Stored, is_rounded: true };
         }
         let treatment = match field_of(expr, source) {
-            Some(field) if is_carried(field) && !self.is_intermediate => Treatment::Stored,
+            Some(field) if is_carried(field) && !self.is_intermediate && !is_key => {
+                Treatment::Stored
+            }
             Some(field) => Treatment::Kept(field.clone()),
             None if self.spelled.contains(&self.names[at]) => Treatment::Printed,
-            None if self.writer.is_typed() => Treatment::Stored,
+            None if self.writer.is_typed() || is_key => Treatment::Stored,
             None => Treatment::Printed,
         };
         Output { expr: expr.clone(), treatment, is_rounded: false }

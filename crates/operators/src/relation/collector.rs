@@ -13,7 +13,13 @@ use crate::table::carriage::{Contents, plain_type};
 use crate::table::{Column, Table, check_rows, compacted, concatenate, of_arrow, size_of};
 
 /// Picks the rows of a table that may still be wanted once more have come.
-pub type Thin<'a> = &'a (dyn Fn(&Table) -> Result<Vec<u32>> + Sync);
+#[derive(Clone, Copy)]
+pub struct Thin<'a> {
+    /// The names of the columns that it looks at.
+    pub columns: &'a [&'a str],
+    /// Gives those rows.
+    pub pick: &'a (dyn Fn(&Table) -> Result<Vec<u32>> + Sync),
+}
 
 pub struct Collector<'a> {
     fields: Fields,
@@ -56,7 +62,7 @@ impl<'a> Collector<'a> {
         if let Some((thin, most_rows)) = self.thinning
             && (self.rows >= most_rows || self.bytes > most_bytes)
         {
-            let mut kept = thin(&self.table()?)?;
+            let mut kept = (thin.pick)(&self.table(&|name| thin.columns.contains(&name))?)?;
             kept.par_sort_unstable();
             self.keep(&kept)?;
             // Each row that stays is looked at again, so the waves must grow much faster than those.
@@ -82,45 +88,51 @@ impl<'a> Collector<'a> {
     /// Keeps only these rows, which are in order.
     fn keep(&mut self, mut rows: &[u32]) -> Result<()> {
         let mut start = 0;
+        let mut shares = Vec::new();
         for batch in self.take_batches() {
             let end = start + batch.num_rows() as u32;
             let own;
             (own, rows) = rows.split_at(rows.partition_point(|&row| row < end));
-            if !own.is_empty() {
-                let places = UInt32Array::from_iter_values(own.iter().map(|row| row - start));
-                let kept = take_record_batch(&batch, &places).map_err(of_arrow)?;
-                let columns = kept.columns().iter().cloned().map(compacted).collect();
-                self.hold(RecordBatch::try_new(kept.schema(), columns).map_err(of_arrow)?);
-            }
+            shares.push((batch, start, own));
             start = end;
+        }
+        let kept_of = |(batch, start, own): (RecordBatch, u32, &[u32])| {
+            let places = UInt32Array::from_iter_values(own.iter().map(|row| row - start));
+            let kept = take_record_batch(&batch, &places)?;
+            let columns = kept.columns().iter().cloned().map(compacted).collect();
+            RecordBatch::try_new(kept.schema(), columns)
+        };
+        let kept = shares.into_par_iter().filter(|(.., own)| !own.is_empty()).map(kept_of);
+        for batch in Vec::from_par_iter(kept) {
+            self.hold(batch.map_err(of_arrow)?);
         }
         Ok(())
     }
 
-    /// What `make` gives for each column, from its place, its field and its parts in memory.
+    /// What `make` gives for each column that is `wanted`, from its place, its field and its parts in memory.
     fn each_column<T: Send>(
         &self,
+        wanted: &(dyn Fn(&str) -> bool + Sync),
         make: impl Fn(usize, &FieldRef, &[ArrayRef]) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let column = |(at, field)| {
-            make(
-                at,
-                field,
-                &Vec::from_iter(self.batches.iter().map(|batch| batch.column(at).clone())),
-            )
+            let parts = Vec::from_iter(self.batches.iter().map(|batch| batch.column(at).clone()));
+            make(at, field, &parts)
         };
-        self.fields.par_iter().enumerate().map(column).collect()
+        let fields = self.fields.par_iter().enumerate();
+        fields.filter(|(_, field)| wanted(field.name())).map(column).collect()
     }
 
-    /// The rows that are in memory.
-    fn table(&self) -> Result<Table> {
-        let columns = self
-            .each_column(|at, field, parts| Column::of_parts(field, parts, self.is_stated[at]))?;
+    /// The rows that are in memory, with the columns that are `wanted`.
+    fn table(&self, wanted: &(dyn Fn(&str) -> bool + Sync)) -> Result<Table> {
+        let columns = self.each_column(wanted, |at, field, parts| {
+            Column::of_parts(field, parts, self.is_stated[at])
+        })?;
         Ok(Table { rows: self.rows, columns })
     }
 
     fn save(&mut self) -> Result<()> {
-        let plain = self.each_column(|at, field, parts| {
+        let plain = self.each_column(&|_| true, |at, field, parts| {
             let values = concatenate(parts, &plain_type(field))?;
             Ok((Contents::of(&values, self.is_stated[at]), Column::new(field.name(), values)))
         })?;
@@ -141,7 +153,7 @@ impl<'a> Collector<'a> {
             self.save()?;
         }
         let Some((mut spiller, contents)) = self.saved.take() else {
-            return Ok(self.table()?.into());
+            return Ok(self.table(&|_| true)?.into());
         };
         for (at, field) in spiller.fields.iter_mut().enumerate() {
             *field = contents[at].field(field, self.is_stated[at]).into();

@@ -3,26 +3,106 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
+use arrow_array::types::ByteViewType;
 use arrow_array::{
-    Array, ArrayRef, StringViewArray, UInt32Array, make_array, new_empty_array, new_null_array,
+    Array, ArrayRef, GenericByteViewArray, StringViewArray, UInt32Array, make_array,
+    new_empty_array, new_null_array,
 };
-use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, NullBuffer};
+use arrow_buffer::{
+    ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, NullBufferBuilder, ScalarBuffer,
+};
 use arrow_schema::DataType;
 use column::Result;
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::{NO_ROW, of_arrow};
+use crate::parallel::try_chain;
 
 /// How many values a thread takes at a time.
 const SHARE: usize = 1 << 14;
+/// A view holds a text of up to so many bytes itself.
+const INLINE: usize = 12;
 
+/// The values of all parts, in this type.
 pub fn concatenate(parts: &[ArrayRef], data_type: &DataType) -> Result<ArrayRef> {
     let cast = |part: &ArrayRef| arrow_cast::cast(part, data_type).map_err(of_arrow);
-    let parts: Vec<ArrayRef> = parts.par_iter().map(cast).collect::<Result<_>>()?;
-    if parts.is_empty() {
-        return Ok(new_empty_array(data_type));
+    let values = match data_type.primitive_width() {
+        _ if parts.is_empty() => return Ok(new_empty_array(data_type)),
+        _ if *data_type == DataType::Utf8View => return concatenate_texts(parts),
+        Some(4) => concatenate_values::<u32>(parts, cast)?,
+        Some(8) => concatenate_values::<u64>(parts, cast)?,
+        Some(16) if data_type.is_numeric() => concatenate_values::<i128>(parts, cast)?,
+        _ => {
+            let parts: Vec<ArrayRef> = parts.par_iter().map(cast).collect::<Result<_>>()?;
+            let parts = Vec::from_iter(parts.iter().map(AsRef::as_ref));
+            return arrow_select::concat::concat(&parts).map_err(of_arrow);
+        }
+    };
+    let all = new_empty_array(data_type).to_data().into_builder();
+    let all = all
+        .len(lengths_of(parts).iter().sum())
+        .buffers(vec![values])
+        .nulls(concatenate_nulls(parts));
+    Ok(make_array(all.build().map_err(of_arrow)?))
+}
+
+fn lengths_of(parts: &[ArrayRef]) -> Vec<usize> {
+    parts.iter().map(|part| part.len()).collect()
+}
+
+fn concatenate_nulls(parts: &[ArrayRef]) -> Option<NullBuffer> {
+    let mut all = NullBufferBuilder::new(lengths_of(parts).iter().sum());
+    for part in parts {
+        match part.logical_nulls() {
+            Some(nulls) => all.append_buffer(&nulls),
+            None => all.append_n_non_nulls(part.len()),
+        }
     }
-    arrow_select::concat::concat(&Vec::from_iter(parts.iter().map(AsRef::as_ref))).map_err(of_arrow)
+    all.finish()
+}
+
+fn concatenate_values<T: ArrowNativeType>(
+    parts: &[ArrayRef],
+    cast: impl Fn(&ArrayRef) -> Result<ArrayRef> + Sync,
+) -> Result<Buffer> {
+    let values_of = |at: usize| {
+        let data = cast(&parts[at])?.to_data();
+        let values = ScalarBuffer::<T>::new(data.buffers()[0].clone(), data.offset(), data.len());
+        Ok((0..values.len()).map(move |row| values[row]))
+    };
+    try_chain(&lengths_of(parts), values_of).map(Buffer::from_vec)
+}
+
+/// A part becomes views only while it is copied, so that those stay in the cache.
+fn concatenate_texts(parts: &[ArrayRef]) -> Result<ArrayRef> {
+    let buffers = Mutex::new(Vec::new());
+    let views_of = |at: usize| {
+        let part = arrow_cast::cast(&parts[at], &DataType::Utf8View).map_err(of_arrow)?;
+        let texts = part.as_string_view();
+        let views = texts.views().clone();
+        let is_long = |view: u128| view as u32 as usize > INLINE;
+        let mut first_buffer = 0;
+        if views.iter().any(|&view| is_long(view)) {
+            let mut buffers = buffers.lock();
+            first_buffer = buffers.len() as u128;
+            buffers.extend_from_slice(texts.data_buffers());
+        }
+        // The third word of a long text's view is the number of its buffer.
+        let moved =
+            move |view: u128| if is_long(view) { view + (first_buffer << 64) } else { view };
+        Ok::<_, column::Error>((0..views.len()).map(move |row| moved(views[row])))
+    };
+    let views = try_chain(&lengths_of(parts), views_of)?;
+    // SAFETY: each view is one of a part's, and names the same buffer.
+    let texts = unsafe {
+        StringViewArray::new_unchecked(
+            views.into(),
+            buffers.into_inner().into(),
+            concatenate_nulls(parts),
+        )
+    };
+    Ok(Arc::new(texts))
 }
 
 /// A bit for each of `count` rows.
@@ -36,9 +116,19 @@ pub fn bits(count: usize, is_set: impl Fn(usize) -> bool + Sync) -> BooleanBuffe
     BooleanBuffer::new(Buffer::from_vec(words), 0, count)
 }
 
-fn gather<T: ArrowNativeType>(values: &[T], rows: &[u32]) -> Buffer {
+pub fn gather<T: ArrowNativeType>(values: &[T], rows: &[u32]) -> Vec<T> {
     let value = |&row: &u32| values.get(row as usize).copied().unwrap_or_default();
-    Buffer::from_vec(rows.par_iter().with_min_len(SHARE).map(value).collect())
+    rows.par_iter().with_min_len(SHARE).map(value).collect()
+}
+
+pub fn take_views<T: ByteViewType>(
+    array: &GenericByteViewArray<T>,
+    rows: &[u32],
+    nulls: Option<NullBuffer>,
+) -> GenericByteViewArray<T> {
+    let views = gather(array.views(), rows).into();
+    // SAFETY: each view is one of these buffers' own, or is empty.
+    unsafe { GenericByteViewArray::new_unchecked(views, array.data_buffers().clone(), nulls) }
 }
 
 pub fn take(array: &ArrayRef, rows: &[u32]) -> Result<ArrayRef> {
@@ -53,23 +143,14 @@ pub fn take(array: &ArrayRef, rows: &[u32]) -> Result<ArrayRef> {
         may_have_nulls.then(|| NullBuffer::new(bits(rows.len(), |at| is_valid(rows[at]))))
     };
     if let Some(texts) = array.as_string_view_opt() {
-        let views = gather(texts.views(), rows).into();
-        // SAFETY: each view is one of these buffers' own, or is empty.
-        let taken = unsafe {
-            StringViewArray::new_unchecked(
-                views,
-                texts.data_buffers().clone(),
-                nulls_of(array.nulls()),
-            )
-        };
-        return Ok(Arc::new(taken));
+        return Ok(Arc::new(take_views(texts, rows, nulls_of(array.nulls()))));
     }
     let data = array.to_data();
     let values = match array.data_type().primitive_width() {
-        Some(4) => gather(&data.buffer::<u32>(0)[..array.len()], rows),
-        Some(8) => gather(&data.buffer::<u64>(0)[..array.len()], rows),
+        Some(4) => Buffer::from_vec(gather(&data.buffer::<u32>(0)[..array.len()], rows)),
+        Some(8) => Buffer::from_vec(gather(&data.buffer::<u64>(0)[..array.len()], rows)),
         Some(16) if array.data_type().is_numeric() => {
-            gather(&data.buffer::<i128>(0)[..array.len()], rows)
+            Buffer::from_vec(gather(&data.buffer::<i128>(0)[..array.len()], rows))
         }
         _ => {
             let indices = rows.iter().map(|&row| if row == NO_ROW { 0 } else { row });
@@ -88,8 +169,6 @@ pub fn take(array: &ArrayRef, rows: &[u32]) -> Result<ArrayRef> {
 
 /// About how many bytes an array takes as a column of a table.
 pub fn size_of(array: &ArrayRef) -> usize {
-    /// A view holds a text of up to so many bytes itself.
-    const INLINE: usize = 12;
     const VIEW: usize = 16;
     const SAMPLES: usize = 1000;
     if let Some(texts) = array.as_string_view_opt() {

@@ -2,6 +2,7 @@
 //! in that order.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use column::Result;
 use expr::Expr;
@@ -9,6 +10,7 @@ use rayon::prelude::*;
 
 use crate::Executor;
 use crate::keys::Key;
+use crate::parallel::{picked, rows_where};
 use crate::sort::{self, Direction, SortKey, compare_rows};
 use crate::table::Table;
 
@@ -36,16 +38,20 @@ struct Runs {
 impl Runs {
     /// The runs of sorted rows that are equal in these keys.
     fn new(rows: &[u32], keys: &[(Key, Direction)]) -> Self {
-        let is_start = |&at: &u32| {
+        let is_start = |at: u32| {
             at == 0 || compare_rows(keys, rows[at as usize - 1], rows[at as usize]).is_ne()
         };
-        let mut starts: Vec<u32> =
-            (0..rows.len() as u32).into_par_iter().filter(is_start).collect();
+        let mut starts = rows_where(rows.len(), is_start);
         starts.push(rows.len() as u32);
-        let mut numbers = Vec::with_capacity(rows.len());
-        for (number, &end) in (0..).zip(&starts[1..]) {
-            numbers.resize(end as usize, number);
-        }
+        let numbers_of = |places: Range<usize>| {
+            let mut number = starts.partition_point(|&start| start as usize <= places.start) - 1;
+            let number_of = |place: usize| {
+                number += usize::from(starts[number + 1] as usize == place);
+                number as u32
+            };
+            places.map(number_of).collect()
+        };
+        let numbers = picked(rows.len(), &numbers_of);
         Self { numbers, starts }
     }
 
@@ -73,7 +79,7 @@ impl Partitions {
             |expr: &Expr| SortKey { expr: expr.clone(), direction: Direction::default() };
         let keys = Vec::from_iter(partition.iter().map(ascending).chain(order.iter().cloned()));
         let keys = sort::keys_of(executor, table, &keys)?;
-        let rows = sort::order(&keys, table.rows, usize::MAX);
+        let rows = sort::order(executor, &keys, table.rows, usize::MAX)?;
         Ok(Self {
             partitions: Runs::new(&rows, &keys[..partition.len()]),
             ties: Runs::new(&rows, &keys),
@@ -83,11 +89,10 @@ impl Partitions {
 
     /// The place of each row.
     pub fn places(&self) -> Vec<u32> {
-        let mut places = vec![0; self.rows.len()];
-        for (place, &row) in (0..).zip(&self.rows) {
-            places[row as usize] = place;
-        }
-        places
+        let places = Vec::from_par_iter(self.rows.par_iter().map(|_| AtomicU32::new(0)));
+        let rows = self.rows.par_iter().enumerate();
+        rows.for_each(|(place, &row)| places[row as usize].store(place as u32, Relaxed));
+        places.into_iter().map(AtomicU32::into_inner).collect()
     }
 
     /// The number of a place's set of peers, among those of all partitions.

@@ -1,9 +1,11 @@
 //! Runs a tree of operators. Those that fuse become a `pipeline`, and the others work on whole `tables`.
 //! Some have several `inputs`. Subqueries that are `constants` run first, and some cells keep their `spelling`.
+//! A result that is sorted and written as text goes as `sorted_lines`.
 
 mod constants;
 mod inputs;
 mod pipeline;
+mod sorted_lines;
 mod spelling;
 mod tables;
 
@@ -82,6 +84,9 @@ impl<'a> Runner<'a> {
         self.prepare(&mut query)?;
         if !destination.style().format.is_typed() {
             spelling::spell_outputs(&mut query);
+        }
+        if destination.style().format.has_text_lines() && sorted_lines::ends_in_sort(&query.root) {
+            return self.write_sorted_lines(query, destination);
         }
         let need = Need::ordered(query.columns.iter().map(|(_, id)| id.clone()));
         let pipeline = self.pipeline(query.root, &need)?;

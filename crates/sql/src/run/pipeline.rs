@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use column::Result;
 use expr::layout::IS_MISSING;
 use expr::{Expr, Item, SortItem};
+use formats::output::Style;
 use operators::relation::Thin;
 use operators::sort::SortKey;
 use operators::{Executor, KeyFilter, Plan, Relation, Summary, Table, aggregate, name_of, rows};
@@ -267,6 +268,7 @@ impl Pipeline {
                 spelled: spelled.map(|(name, _)| name.clone()).collect(),
                 is_exhaustive: matches!(&self.source, Source::Files(own) if own.is_exhaustive.load(Relaxed)),
                 is_intermediate,
+                lines: None,
             };
             return Ok(read.rows(rows::Query {
                 parsed: Some(parsed),
@@ -295,6 +297,38 @@ impl Pipeline {
         wanted: &Ids,
     ) -> Result<Relation> {
         self.collect_thinned(executor, context, wanted, None)
+    }
+
+    /// Whether a column is one of its source's, as it is.
+    pub fn passes_on(&self, id: &str) -> bool {
+        self.grouping.is_none() && matches!(self.values.get(id), Some(Expr::Column(_)))
+    }
+
+    /// Runs it, and keeps the line of each row's `columns` in a style, and then its `keys`. It has no groups.
+    pub fn collect_lines(
+        self,
+        executor: &Executor<'_>,
+        context: &Context<'_>,
+        columns: &[(String, Id)],
+        keys: &[&str],
+        style: &Style,
+    ) -> Result<Relation> {
+        let mut all = columns.to_vec();
+        let mut stated = Ids::new();
+        for (number, &id) in (1..).zip(keys) {
+            all.push((format!("#sort key {number}"), id.into()));
+            if matches!(&self.values[id], Expr::Column(own) if self.stated.contains(own)) {
+                stated.insert(format!("#{number}"));
+            }
+        }
+        executor.step(&self.describe(), || {
+            let mut plan = self.into_plan(executor, context, &all, false)?;
+            let Plan::Rows(_, rows::Query { parsed: Some(parsed), .. }) = &mut plan else {
+                unreachable!("it has no groups")
+            };
+            parsed.lines = Some(Style { keys: keys.len(), ..style.clone() });
+            executor.collect(plan, &|name| stated.contains(name), None)
+        })
     }
 
     /// See [`Executor::collect`].

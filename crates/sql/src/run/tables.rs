@@ -51,8 +51,10 @@ impl Runner<'_> {
                 let mut pipeline = self.ready(inputs.remove(0), below, Pipeline::can_compute)?;
                 let wanted = compute_keys(&mut pipeline, keys.iter_mut(), need);
                 let pick = |table: &Table| distinct_rows(executor, table, &keys);
+                let columns = Vec::from_iter(keys.iter().map(operators::name_of));
+                let thin = Thin { columns: &columns, pick: &pick };
                 let table =
-                    pipeline.collect_thinned(executor, self.context, &wanted, Some(&pick))?;
+                    pipeline.collect_thinned(executor, self.context, &wanted, Some(thin))?;
                 executor.step(name, || {
                     Ok(distinct(executor, table, &keys, need.is_ordered)?.only(is_wanted))
                 })
@@ -95,7 +97,8 @@ impl Runner<'_> {
         let mut keys = keys.to_vec();
         let wanted = compute_keys(&mut pipeline, keys.iter_mut().map(|key| &mut key.expr), need);
         let pick = |table: &Table| sorted_rows(executor, table, &keys, limit.unwrap_or(usize::MAX));
-        let thin: Option<Thin<'_>> = if limit.is_some() { Some(&pick) } else { None };
+        let columns = Vec::from_iter(keys.iter().map(|key| operators::name_of(&key.expr)));
+        let thin = limit.map(|_| Thin { columns: &columns, pick: &pick });
         let table = pipeline.collect_thinned(executor, self.context, &wanted, thin)?;
         let is_wanted = |id: &str| need.columns.contains(id);
         let limit = limit.unwrap_or(usize::MAX);
@@ -168,7 +171,8 @@ impl Runner<'_> {
             |expr: &Expr| asked.column(operators::name_of(expr)).expect("it was computed");
         let columns = correlation.parameters.iter().map(|(id, expr)| value_of(expr).named(id));
         let parameters = Table { rows: asked.rows, columns: columns.collect() };
-        let domain = executor.install(|| Domain::new(&parameters, &correlation.number))?;
+        let domain =
+            executor.install(|| Domain::new(executor, &parameters, &correlation.number))?;
 
         self.domains.insert(correlation.number.clone(), domain.table.clone());
         let columns = test.column().into_iter().chain([&correlation.number]).cloned().collect();
@@ -197,7 +201,7 @@ impl Runner<'_> {
 }
 
 /// Has a pipeline work keys out, so that each is one of its columns. It gives all that are then needed.
-fn compute_keys<'k>(
+pub(super) fn compute_keys<'k>(
     pipeline: &mut Pipeline,
     keys: impl Iterator<Item = &'k mut Expr>,
     need: &Need,

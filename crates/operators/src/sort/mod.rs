@@ -1,7 +1,16 @@
-//! Puts rows in order. Ties keep the order that they had. A relation that is too large for the memory is
-//! first cut into ranges, at the rows of a sample.
+//! Puts rows in order. Ties keep the order that they had.
+//!
+//! The keys are `normalised` to digits, by which the `cpu` or the `gpu` sorts the rows' numbers. A relation
+//! that is too large for the memory is first cut into ranges, at the rows of a sample. Rows that are written
+//! as text are sorted as their `lines`.
+
+mod cpu;
+mod gpu;
+mod lines;
+mod normalised;
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use column::Result;
 use expr::Expr;
@@ -9,12 +18,17 @@ use rayon::prelude::*;
 
 use crate::Executor;
 use crate::keys::Key;
+use crate::parallel::{concatenate, shares};
 use crate::partition::{distribute, fan_out};
 use crate::relation::{Relation, Spiller};
 use crate::table::Table;
+pub use lines::write_sorted_lines;
+use normalised::Normalised;
 
 /// How many rows a thread selects the best of at a time, at the least.
 const SHARE: usize = 1 << 16;
+/// Selecting pays if it keeps one row in so many, or fewer.
+const SELECTIVE: usize = 8;
 
 /// How many rows of a sample stand for each range.
 const SAMPLES_TO_A_RANGE: usize = 64;
@@ -54,8 +68,8 @@ impl Direction {
         match (key.is_null(row), self.is_descending) {
             (true, _) if self.nulls_first => 0,
             (true, _) => u64::MAX,
-            (false, true) => !key.prefix(row),
-            (false, false) => key.prefix(row),
+            (false, true) => !key.word(row, 0),
+            (false, false) => key.word(row, 0),
         }
     }
 }
@@ -69,31 +83,53 @@ pub(crate) fn compare_rows(keys: &[(Key, Direction)], left: u32, right: u32) -> 
 }
 
 /// The numbers of so many rows in their order, as far as the first `limit`.
-pub(crate) fn order(keys: &[(Key, Direction)], rows: usize, limit: usize) -> Vec<u32> {
-    let Some((first, direction)) = keys.first() else {
-        return (0..rows.min(limit) as u32).collect();
-    };
+pub(crate) fn order(
+    executor: &Executor<'_>,
+    keys: &[(Key, Direction)],
+    rows: usize,
+    limit: usize,
+) -> Result<Vec<u32>> {
+    if keys.is_empty() || rows < 2 || limit == 0 {
+        return Ok((0..rows.min(limit) as u32).collect());
+    }
+    if limit < rows / SELECTIVE {
+        let best = best_of_shares(keys, rows, limit);
+        let keys =
+            Vec::from_iter(keys.iter().map(|(key, direction)| (key.take(&best), *direction)));
+        let places = order(executor, &keys, best.len(), limit)?;
+        return Ok(places.into_iter().map(|place| best[place as usize]).collect());
+    }
+    let normalised = executor.phase("normalise keys", || Normalised::new(keys, rows));
+    let digits = &normalised.digits;
+    let cost = gpu::cost(digits.len(), rows);
+    let mut sorted =
+        match executor.on_gpu("sort on the GPU", &cost, |on| gpu::sort(on, digits, rows))? {
+            Some(sorted) => sorted,
+            None => executor.phase("sort on the CPU", || cpu::sort(digits, rows)),
+        };
+    normalised.settle_ties(&mut sorted);
+    sorted.truncate(limit);
+    Ok(sorted)
+}
+
+/// The rows that are among the first `limit` of their share, in the order of the table.
+fn best_of_shares(keys: &[(Key, Direction)], rows: usize, limit: usize) -> Vec<u32> {
+    let (first, direction) = &keys[0];
     // Most comparisons end at the first key's prefix, which is at hand.
     let item = |row: usize| (direction.prefix(first, row as u32), row as u32);
     let compare = |a: &(u64, u32), b: &(u64, u32)| {
         a.0.cmp(&b.0).then_with(|| compare_rows(keys, a.1, b.1)).then(a.1.cmp(&b.1))
     };
-    let share = SHARE.max(limit.saturating_mul(8));
-    let best_of_share = |start: usize| {
-        let mut items = Vec::from_iter((start..rows.min(start + share)).map(item));
+    let best_of = |share: Range<usize>| {
+        let mut items = Vec::from_iter(share.map(item));
         if limit < items.len() {
             items.select_nth_unstable_by(limit, compare);
-            items.truncate(limit);
-            items.shrink_to_fit();
         }
-        items
+        let mut best = Vec::from_iter(items.iter().take(limit).map(|&(_, row)| row));
+        best.sort_unstable();
+        best
     };
-    let mut items: Vec<(u64, u32)> = match share < rows {
-        true => (0..rows).into_par_iter().step_by(share).flat_map_iter(best_of_share).collect(),
-        false => (0..rows).into_par_iter().map(item).collect(),
-    };
-    items.par_sort_unstable_by(compare);
-    items.par_iter().take(limit).map(|&(_, row)| row).collect()
+    concatenate(&Vec::from_par_iter(shares(rows, SHARE.max(SELECTIVE * limit)).map(best_of)))
 }
 
 /// The values of these keys on a table's rows.
@@ -113,7 +149,7 @@ pub fn sorted_rows(
     keys: &[SortKey],
     limit: usize,
 ) -> Result<Vec<u32>> {
-    Ok(order(&keys_of(executor, table, keys)?, table.rows, limit))
+    order(executor, &keys_of(executor, table, keys)?, table.rows, limit)
 }
 
 /// The first `limit` rows of a relation by keys that are columns, with the columns that are `wanted`.
@@ -174,7 +210,9 @@ fn sorted_table(
     wanted: &dyn Fn(&str) -> bool,
 ) -> Result<Table> {
     let table = relation.load(0..relation.rows)?;
-    table.only(wanted).take(&sorted_rows(executor, &table, keys, limit)?)
+    let rows = sorted_rows(executor, &table, keys, limit)?;
+    let table = table.only(wanted);
+    executor.phase("gather sorted rows", || table.take(&rows))
 }
 
 /// Divides a relation into ranges of keys that all differ, of about one size.
@@ -185,7 +223,7 @@ fn cut(executor: &Executor<'_>, relation: &Relation, keys: &[SortKey]) -> Result
     let sample =
         relation.only(|name| names.contains(&name)).sample(count * SAMPLES_TO_A_RANGE, memory)?;
     let sample_keys = keys_of(executor, &sample, keys)?;
-    let in_order = order(&sample_keys, sample.rows, usize::MAX);
+    let in_order = order(executor, &sample_keys, sample.rows, usize::MAX)?;
     // The least row is never among them, so no range has all rows.
     let splitters =
         Vec::from_iter((1..count).map(|at| in_order[(at * sample.rows / count).max(1)]));

@@ -1,0 +1,316 @@
+//! Sorts and joins of random tables beside plain loops, and the device that does them.
+
+use std::cmp::Ordering;
+use std::collections::HashSet;
+
+use exec::Report;
+use fastrand::Rng;
+use formats::output::Format;
+
+use super::harness::{Case, Setup};
+use super::{Script, case_of};
+
+#[derive(Debug, Clone, PartialEq, PartialOrd)]
+enum Value {
+    Integer(i64),
+    Float(f64),
+    Text(String),
+}
+
+const COLUMNS: [&str; 3] = ["i", "f", "t"];
+type Row = [Option<Value>; 3];
+
+/// Each table has its own spread of values, and in some one row makes up half of all.
+fn random_rows(random: &mut Rng, count: usize) -> Vec<Row> {
+    let spread = [3, 60, 1 << 20, 1 << 40, i64::MAX][random.usize(..5)];
+    let start = ["k", "a common start ", &"longer than all digits ".repeat(4)][random.usize(..3)]
+        .to_owned();
+    let has_missing = random.bool();
+    let has_busy_key = random.bool();
+    let row = |at: usize| {
+        let is_busy = has_busy_key && at.is_multiple_of(2);
+        let mut number = || if is_busy { 1 } else { random.i64(-spread..spread) };
+        let values = [
+            Value::Integer(number()),
+            Value::Float(number() as f64 / 8.0),
+            Value::Text(format!("{start}{}{}", number() % 50, "é".repeat(number() as usize % 3))),
+        ];
+        values.map(|value| (at == 0 || !has_missing || random.u8(..9) > 0).then_some(value))
+    };
+    (0..count).map(row).collect()
+}
+
+fn csv_of(rows: &[Row]) -> String {
+    let cell = |value: &Option<Value>| match value {
+        None => String::new(),
+        Some(Value::Integer(integer)) => integer.to_string(),
+        Some(Value::Float(float)) => format!("{float:e}"),
+        Some(Value::Text(text)) => text.clone(),
+    };
+    let line = |(id, row): (usize, &Row)| format!("{id},{}\n", row.each_ref().map(cell).join(","));
+    format!("id,i,f,t\n{}", String::from_iter(rows.iter().enumerate().map(line)))
+}
+
+fn lines_of(header: &str, lines: impl IntoIterator<Item = impl ToString>) -> String {
+    format!(
+        "{header}\n{}",
+        String::from_iter(lines.into_iter().map(|line| line.to_string() + "\n"))
+    )
+}
+
+fn has_phase(report: &Report, name: &str) -> bool {
+    report.phases.iter().any(|(own, _)| *own == name)
+}
+
+/// Checks the output on each device, and that a GPU does this `work` itself.
+#[track_caller]
+fn check_on(
+    devices: Vec<gpu::Device>,
+    case: &Case<Script>,
+    wave_rows: usize,
+    work: &str,
+    expected: &str,
+) {
+    for device in [None].into_iter().chain(devices.into_iter().map(Some)) {
+        let mut setup = Setup::on(device);
+        setup.tuning.wave_rows = wave_rows;
+        let (found, report) = case.run(&setup).unwrap();
+        let is_on_gpu = setup.device.is_some();
+        assert!(found == expected, "on the GPU: {is_on_gpu}, {:?}", case.query);
+        assert_eq!(
+            has_phase(&report, &format!("{work} on the GPU")),
+            is_on_gpu,
+            "{:?}",
+            case.query
+        );
+    }
+}
+
+/// A query that sorts by random keys, and its output.
+fn random_sort(random: &mut Rng, rows: &[Row]) -> (Case<Script>, String) {
+    let mut columns = [0, 1, 2];
+    random.shuffle(&mut columns);
+    let count = random.usize(1..=3);
+    let keys =
+        Vec::from_iter(columns[..count].iter().map(|&at| (at, random.bool(), random.bool())));
+    let words = keys.iter().map(|&(at, is_descending, nulls_first)| {
+        let direction = if is_descending { "desc" } else { "asc" };
+        format!("{} {direction} nulls {}", COLUMNS[at], if nulls_first { "first" } else { "last" })
+    });
+    let text = format!("select id from t order by {}", Vec::from_iter(words).join(", "));
+
+    let compare = |a: &Row, b: &Row, &(at, is_descending, nulls_first): &(usize, bool, bool)| match (
+        &a[at], &b[at],
+    ) {
+        (Some(a), Some(b)) if is_descending => b.partial_cmp(a).unwrap(),
+        (Some(a), Some(b)) => a.partial_cmp(b).unwrap(),
+        (a, b) if nulls_first => a.is_some().cmp(&b.is_some()),
+        (a, b) => a.is_none().cmp(&b.is_none()),
+    };
+    let mut ids = Vec::from_iter(0..rows.len());
+    ids.sort_by(|&a, &b| {
+        keys.iter()
+            .map(|key| compare(&rows[a], &rows[b], key))
+            .fold(Ordering::Equal, Ordering::then)
+    });
+    (case_of(&text, &[("t", csv_of(rows))]), lines_of("id", ids))
+}
+
+#[test]
+fn sorts_are_stable_on_all_devices() {
+    emulator::fuzz(16, |random, round| {
+        let rows = random_rows(random, if round == 0 { 6000 } else { 600 });
+        let (case, expected) = random_sort(random, &rows);
+        // Texts that only differ after their digits leave the GPU nothing to sort by.
+        let is_all_tied = case.query.text.contains("by t") && csv_of(&rows[..1]).contains("longer");
+        let devices = if is_all_tied { Vec::new() } else { emulator::devices() };
+        check_on(devices, &case, 1000, "sort", &expected);
+    });
+}
+
+/// So many rows that the threads divide them before they sort.
+#[test]
+fn long_sorts_are_stable() {
+    let random = &mut Rng::with_seed(1);
+    for spread in [5, 1 << 30, u64::MAX / 2] {
+        let key = |at: usize| if at.is_multiple_of(2) { 3 } else { random.u64(..spread) };
+        let keys = Vec::from_iter((0..280_000).map(key));
+        let table =
+            lines_of("id,key", keys.iter().enumerate().map(|(id, key)| format!("{id},{key}")));
+        let mut ids = Vec::from_iter(0..keys.len());
+        ids.sort_by_key(|&id| keys[id]);
+        let case = case_of("select id from t order by key", &[("t", table)]);
+        check_on(
+            Vec::from_iter(emulator::real_gpu()),
+            &case,
+            1 << 20,
+            "sort",
+            &lines_of("id", ids),
+        );
+    }
+}
+
+#[test]
+fn sorted_lines_are_those_of_sorted_rows() {
+    let table = "k,x,note\n3,1.50,\"a,b\"\n,2,\n1,NA,\"two\nlines\"\n1,1e3,last\n";
+    let formats = [
+        Format::Delimited(b'\t'),
+        Format::JsonLines,
+        Format::Challenge,
+        Format::Template("{note}".into()),
+    ];
+    for format in formats {
+        for columns in ["*", "note, k, k as again", "note, x * 2 as twice"] {
+            let text = format!("select {columns} from t order by -k, x");
+            let [lines, rows] = ["", " limit 9"].map(|limit| {
+                let case = case_of(&format!("{text}{limit}"), &[("t", table.into())]);
+                case.to(format.clone()).with(|case| case.style.round = Some(1)).somewhere(0)
+            });
+            assert!(lines.is_ok() && lines == rows, "{text} as {format:?}: {lines:?}, {rows:?}");
+        }
+    }
+}
+
+/// A join's conditions, and the same as a function.
+type Condition = (&'static str, fn(&Row, &Row) -> bool);
+
+type Test = fn(Ordering) -> bool;
+
+fn holds(a: &Row, b: &Row, at: usize, test: Test) -> bool {
+    a[at].is_some() && b[at].is_some() && test(a[at].partial_cmp(&b[at]).unwrap())
+}
+
+const CONDITIONS: [Condition; 6] = [
+    ("a.i = b.i", |a, b| holds(a, b, 0, Ordering::is_eq)),
+    ("a.t = b.t", |a, b| holds(a, b, 2, Ordering::is_eq)),
+    ("a.f = b.f and a.t = b.t", |a, b| {
+        holds(a, b, 1, Ordering::is_eq) && holds(a, b, 2, Ordering::is_eq)
+    }),
+    ("a.t = b.t and a.i < b.i", |a, b| {
+        holds(a, b, 2, Ordering::is_eq) && holds(a, b, 0, Ordering::is_lt)
+    }),
+    ("a.t = b.t and a.i <> b.i", |a, b| {
+        holds(a, b, 2, Ordering::is_eq) && holds(a, b, 0, Ordering::is_ne)
+    }),
+    ("a.f <= b.f and a.f >= b.f", |a, b| holds(a, b, 1, Ordering::is_eq)),
+];
+
+fn plain_join(kind: &str, a: &[Row], b: &[Row], holds: fn(&Row, &Row) -> bool) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (left, row) in a.iter().enumerate() {
+        let partners = Vec::from_iter((0..b.len()).filter(|&right| holds(row, &b[right])));
+        match (kind, partners.is_empty()) {
+            ("semi", false) | ("anti", true) => lines.push(left.to_string()),
+            ("semi" | "anti", _) => {}
+            ("left" | "full", true) => lines.push(format!("{left},")),
+            _ => lines.extend(partners.iter().map(|right| format!("{left},{right}"))),
+        }
+    }
+    if let "right" | "full" = kind {
+        let lone = (0..b.len()).filter(|&right| !a.iter().any(|row| holds(row, &b[right])));
+        lines.extend(lone.map(|right| format!(",{right}")));
+    }
+    lines
+}
+
+#[test]
+fn joins_find_the_same_pairs_on_all_devices() {
+    emulator::fuzz(36, |random, round| {
+        let kind = ["inner", "left", "right", "full", "semi", "anti"][round as usize % 6];
+        let (condition, holds) = CONDITIONS[round as usize / 6 % 6];
+        let all = random_rows(random, 330);
+        // The sides overlap, so that even widely spread keys have partners.
+        let (a, b) =
+            if random.bool() { (&all[..300], &all[280..]) } else { (&all[280..], &all[..300]) };
+        let (columns, header) = match kind {
+            "semi" | "anti" => ("a.id as l", "l"),
+            _ => ("a.id as l, b.id as r", "l,r"),
+        };
+        let text = format!("select {columns} from a {kind} join b on {condition}");
+        let case = case_of(&text, &[("a", csv_of(a)), ("b", csv_of(b))]);
+        let expected = lines_of(header, plain_join(kind, a, b, holds));
+        check_on(
+            emulator::devices(),
+            &case,
+            if round % 5 == 0 { 270 } else { 5000 },
+            "find pairs",
+            &expected,
+        );
+    });
+}
+
+#[test]
+fn asof_joins_find_the_same_partners_on_all_devices() {
+    emulator::fuzz(4, |random, round| {
+        let tests: [(&str, Test); 4] = [
+            (">=", Ordering::is_ge),
+            (">", Ordering::is_gt),
+            ("<=", Ordering::is_le),
+            ("<", Ordering::is_lt),
+        ];
+        let (sign, test) = tests[round as usize % 4];
+        let rows = random_rows(random, 400);
+        let nearest = |(left, row): (usize, &Row)| {
+            let is_partner = |&right: &usize| {
+                holds(row, &rows[right], 2, Ordering::is_eq) && holds(row, &rows[right], 0, test)
+            };
+            let partners = (0..rows.len()).filter(is_partner);
+            let by_value = |&a: &usize, &b: &usize| rows[a][0].partial_cmp(&rows[b][0]).unwrap();
+            let right = if sign.starts_with('>') {
+                partners.max_by(by_value)
+            } else {
+                partners.min_by(by_value)
+            };
+            right.map(|right| format!("{left},{right}"))
+        };
+        let text = format!(
+            "select a.id as l, b.id as r from t a asof join t b on a.t = b.t and a.i {sign} b.i"
+        );
+        let expected = lines_of("l,r", rows.iter().enumerate().filter_map(nearest));
+        check_on(
+            emulator::devices(),
+            &case_of(&text, &[("t", csv_of(&rows))]),
+            300,
+            "find pairs",
+            &expected,
+        );
+    });
+}
+
+#[test]
+fn distinct_keeps_the_same_rows_on_all_devices() {
+    emulator::fuzz(8, |random, round| {
+        let columns: &[usize] = [&[0][..], &[2], &[1, 2], &[0, 1, 2]][round as usize % 4];
+        let rows = random_rows(random, 700);
+        let mut seen = HashSet::new();
+        let key_of =
+            |id: usize| format!("{:?}", Vec::from_iter(columns.iter().map(|&at| &rows[id][at])));
+        let expected = lines_of("id", (0..rows.len()).filter(|&id| seen.insert(key_of(id))));
+        let names = Vec::from_iter(columns.iter().map(|&at| COLUMNS[at])).join(", ");
+        let case =
+            case_of(&format!("select distinct on ({names}) id from t"), &[("t", csv_of(&rows))]);
+        check_on(emulator::devices(), &case, 1000, "find equal rows", &expected);
+    });
+}
+
+#[test]
+fn the_cpu_sorts_what_does_not_fit_the_gpu() {
+    let text = "select a.id from t a, t b order by a.id * b.id % 1000 limit 3 offset 150000";
+    let case = case_of(text, &[("t", lines_of("id", 0..400))]);
+    let (expected, _) = case.run(&Setup::on(None)).unwrap();
+    for device in emulator::devices() {
+        let setup = Setup { gpu_memory: Some(2 << 20), ..Setup::on(Some(device)) };
+        let (found, report) = case.run(&setup).unwrap();
+        assert_eq!(found, expected);
+        assert!(
+            has_phase(&report, "sort on the CPU") && report.gpu_memory <= 2 << 20,
+            "{report:?}"
+        );
+    }
+}
+
+#[test]
+fn a_sort_survives_every_fault_of_the_gpu() {
+    let table = lines_of("id,key", (0..200).map(|id| format!("{id},{}", id * 7 % 13)));
+    case_of("select id from t order by key", &[("t", table)]).survives_faults();
+}
