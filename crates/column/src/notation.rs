@@ -2,7 +2,7 @@
 //! `expr/kernels/notation.cuh` must agree.
 
 use crate::layout::{DOUBTFUL_POINT, KIND_DOUBLE, MOST_PLACES, Notation};
-use crate::{Cell, Kind, Number, Wide};
+use crate::{Cell, DOUBLE_DIGITS, Kind, Number, Wide};
 
 const MINUS: u32 = Notation::mark('\u{2212}');
 const NO_BREAK_SPACE: u32 = Notation::mark('\u{A0}');
@@ -105,7 +105,7 @@ impl Notation {
     /// round. With an exponent it stands for a double.
     #[inline]
     pub fn rounded_by_a_double(&self, text: &[u8], number: Number) -> Option<Wide> {
-        if number.kind == 0 || text.len() <= MOST_PLACES as usize {
+        if number.kind == 0 || text.len() <= DOUBLE_DIGITS as usize {
             return None;
         }
         let value = Wide::of_number(number).or_else(|| self.wide(text, number))?;

@@ -5,6 +5,8 @@ use crate::{Exact, Number};
 
 /// The most digits, and the most places, that a wide decimal has.
 pub const MOST_DIGITS: u32 = 38;
+/// A double keeps every decimal of so many digits.
+pub const DOUBLE_DIGITS: u32 = 15;
 /// Any double can be written with fewer digits than this, so a number with fewer may stand for one.
 const MORE_THAN_A_DOUBLE: u32 = 18;
 
@@ -101,12 +103,39 @@ impl Wide {
     /// Whether a double would change it. One does not if this is that double, written with so many
     /// places, as C's `%.20f` writes it.
     pub fn is_rounded_by_a_double(self) -> bool {
-        if !self.is_longer_than_a_double() {
+        if self.count_of_digits() <= DOUBLE_DIGITS || self.is_plainly_a_double() {
             return false;
         }
-        let own = Exact::from(self.trimmed());
-        let written = Exact::Double(own.to_f64()).round(self.trimmed().places as i32);
-        own.compare(&written).is_none_or(|order| order.is_ne())
+        let trimmed = self.trimmed();
+        if trimmed.count_of_digits() <= DOUBLE_DIGITS {
+            return false;
+        }
+        let places = trimmed.places as usize;
+        let written = format!("{:.places$}", Exact::from(trimmed).to_f64());
+        written.replace('.', "").parse() != Ok(trimmed.digits)
+    }
+
+    /// A quick test that passes nearly all doubles as programs write them, and nothing else: whether
+    /// some double lies within half a unit of the last place. `expr/kernels/notation.cuh` has its twin.
+    fn is_plainly_a_double(self) -> bool {
+        /// Up to here a power of five is a double.
+        const MOST_FIVES: u32 = 22;
+        let Ok(digits) = u64::try_from(self.digits.unsigned_abs()) else { return false };
+        if self.places > MOST_FIVES {
+            return false;
+        }
+        // Powers of two change no significand, so of 10^places only the fives matter.
+        let fives = 5u64.pow(self.places);
+        let guess = (digits as f64 / fives as f64).to_bits();
+        let significand = guess & ((1 << 52) - 1) | 1 << 52;
+        let shift = 1075 - (guess >> 52) as i32;
+        if !(1..64).contains(&shift) {
+            return false;
+        }
+        // The guess is off by a step at most, so the high bits of both products cancel.
+        let gap = (digits << shift).wrapping_sub(significand.wrapping_mul(fives)) as i64;
+        let step = fives as i64;
+        [gap - step, gap, gap + step].iter().any(|gap| gap.unsigned_abs() < 1 << (shift - 1))
     }
 
     /// The same value as a number that is present, unless that is a double.
@@ -121,6 +150,46 @@ impl From<Wide> for Exact {
         match places {
             0 => Self::Integer(digits.into()),
             _ => Self::Decimal(digits.into(), places),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn written(text: &str) -> Wide {
+        let places = text.split_once('.').map_or(0, |(_, fraction)| fraction.len() as u32);
+        Wide { digits: text.replace('.', "").parse().unwrap(), places }
+    }
+
+    #[test]
+    fn a_double_rounds_just_the_decimals_that_it_is_not_written_as() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut quick = 0;
+        for _ in 0..20_000 {
+            let double = (1.0 + random.f64()) * 10f64.powi(random.i32(-6..15));
+            let shortest = written(&double.to_string());
+            quick += usize::from(shortest.is_plainly_a_double());
+            for step in -2..=2 {
+                let near = Wide { digits: shortest.digits + step, ..shortest };
+                let trimmed = near.trimmed();
+                let places = trimmed.places as usize;
+                let again = written(&format!("{:.places$}", Exact::from(near).to_f64()));
+                let is_rounded = trimmed.count_of_digits() > DOUBLE_DIGITS && again != trimmed;
+                assert_eq!(near.is_rounded_by_a_double(), is_rounded, "{near:?}");
+            }
+        }
+        assert!(quick > 18_000, "{quick}");
+    }
+
+    #[test]
+    fn of_two_decimals_that_share_a_double_one_is_rounded() {
+        for text in ["9007199254740992.1", "1234567890123456.7", "0.30000000000000005"] {
+            assert!(written(text).is_rounded_by_a_double(), "{text}");
+        }
+        for text in ["9007199254740992.0", "1234567890123456.8", "0.30000000000000004"] {
+            assert!(!written(text).is_rounded_by_a_double(), "{text}");
         }
     }
 }

@@ -101,6 +101,28 @@ DEVICE Text undo_notation(const Notation& notation, Text text, u8* out) {
     return {out, length};
 }
 
+// Whether some double is surely written as the decimal `digits * 10^-places`. Its twin, with the
+// reasons, is in `column/src/wide.rs`.
+DEVICE bool is_plainly_a_double(u64 digits, u32 places) {
+    constexpr u64 LEAST_LONG = 1000000000000000;
+    ROLLED
+    while (digits >= LEAST_LONG && places > 1 && digits % 10 == 0) digits /= 10, places--;
+    if (digits < LEAST_LONG) return true;
+
+    u64 fives = 1;
+    ROLLED
+    for (u32 place = 0; place < places; place++) fives *= 5;
+    u64 guess = __double_as_longlong(double(digits) / double(fives));
+    u64 significand = (guess & ((1ull << 52) - 1)) | 1ull << 52;
+    i32 shift = 1075 - i32(guess >> 52);
+    if (shift < 1 || shift > 63) return false;
+
+    i64 gap = (digits << shift) - significand * fives;
+    u64 distance = gap < 0 ? -gap : gap;
+    u64 to_next = distance < fives ? fives - distance : distance - fives;
+    return lesser(distance, to_next) < 1ull << (shift - 1);
+}
+
 // Whether a column of this type surely keeps all that a cell says.
 OUTLINED bool keeps(u32 point, u32 type, Text text, Number number) {
     bool started = false, only_digits = true;
@@ -114,8 +136,7 @@ OUTLINED bool keeps(u32 point, u32 type, Text text, Number number) {
         only_digits &= byte != point && (byte | 32) - 'a' >= 26;
     }
     if (number.kind == KIND_DOUBLE) return !only_digits;
-    // A double may round a decimal of 18 digits.
-    constexpr u64 LEAST_LONG = 100000000000000000;
-    if (number.kind > 0) return u64(number.bits) + LEAST_LONG - 1 < 2 * LEAST_LONG - 1;
+    if (number.kind > 0)
+        return is_plainly_a_double(number.bits < 0 ? -number.bits : number.bits, number.kind);
     return type != TYPE_FLOAT || u64(number.bits) + (1ull << 53) <= 1ull << 54;
 }

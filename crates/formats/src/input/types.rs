@@ -44,7 +44,7 @@ pub struct Precision {
 impl Precision {
     fn of_type(data_type: &DataType) -> Option<Self> {
         /// A double keeps every decimal of so many digits.
-        const DOUBLE_DIGITS: u8 = 15;
+        const DOUBLE_DIGITS: u8 = column::DOUBLE_DIGITS as u8;
         match *data_type {
             DataType::Decimal32(digits, places)
             | DataType::Decimal64(digits, places)

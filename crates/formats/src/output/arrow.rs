@@ -93,7 +93,7 @@ fn scaled(value: &Value<'_>, places: u32) -> Option<i128> {
 /// Whether a value is a decimal that its nearest double does not stand for.
 fn is_rounded_by_a_double(value: &Value<'_>) -> bool {
     /// A double stands for any decimal below this.
-    const SHORT: u128 = 10u128.pow(15);
+    const SHORT: u128 = 10u128.pow(column::DOUBLE_DIGITS);
     let Value::Number(number) = value else { return false };
     let without_zeros = |text: String| text.replace('.', "").trim_matches(['-', '0']).to_owned();
     decimal(value).is_some_and(|(digits, _)| {

@@ -13,8 +13,7 @@ use rayon::prelude::*;
 
 /// How many values a thread takes at a time.
 const SHARE: usize = 1 << 14;
-/// A double keeps every decimal of so many digits.
-const DOUBLE_DIGITS: i8 = 15;
+const DOUBLE_DIGITS: i8 = column::DOUBLE_DIGITS as i8;
 /// The value of [`CARRIED`] for a column that has no values, and so only a guess at a type.
 const UNTYPED: &str = "untyped";
 

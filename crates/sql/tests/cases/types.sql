@@ -222,3 +222,32 @@ select p + 2 as p, sum(p) over () as s from mixed order by 1
 p,s
 2.25,9007199254740993.25
 9007199254740995,9007199254740993.25
+
+-- table close
+large,small
+9007199254740992.1,0.30000000000000004
+9007199254740992.2,0.30000000000000005
+0.5,0.5
+
+-- Decimals that share a double stay apart.
+select large, large + 1 as more from close order by large desc
+--
+large,more
+9007199254740992.2,9007199254740993.2
+9007199254740992.1,9007199254740993.1
+0.5,1.5
+
+select count(*) as n from close a join close b using (large)
+--
+n
+3
+
+select count(*) as n from (select distinct small from close)
+--
+n
+3
+
+select max(large) as most from close
+--
+most
+9007199254740992.2
