@@ -1,6 +1,6 @@
 //! The embedded code of kernels: PTX for any GPU, and machine code for the common ones.
 //!
-//! A `.cubins` file starts with the XXH64 of the PTX that it was assembled from. For each architecture
+//! A `.cubins` file starts with the XXH64 of the compressed PTX that it was assembled from. For each architecture
 //! there follow its number, as 90 for `sm_90`, a length, and so many bytes of a cubin under zstd.
 //! Both numbers have 32 bits, and all are little-endian. `cargo xtask cubins` writes it.
 
@@ -51,7 +51,7 @@ impl Module {
     /// The cubin for a GPU of this compute capability, if there is one that was made from this PTX.
     pub fn cubin(&self, (major, minor): (u32, u32)) -> Option<Vec<u8>> {
         let (hash, mut rest) = self.cubins.split_first_chunk()?;
-        if u64::from_le_bytes(*hash) != XxHash64::oneshot(0, self.ptx().as_bytes()) {
+        if u64::from_le_bytes(*hash) != XxHash64::oneshot(0, self.compressed_ptx) {
             return None;
         }
         loop {
@@ -78,7 +78,8 @@ mod tests {
 
     /// A module whose cubins are their architectures' names, and were made from `source`.
     fn made_from(source: &str) -> Module {
-        let mut cubins = XxHash64::oneshot(0, source.as_bytes()).to_le_bytes().to_vec();
+        let source = zstd::encode_all(source.as_bytes(), 1).unwrap();
+        let mut cubins = XxHash64::oneshot(0, &source).to_le_bytes().to_vec();
         for architecture in [75u32, 80, 120] {
             let cubin = zstd::encode_all(format!("sm_{architecture}").as_bytes(), 1).unwrap();
             cubins.extend(architecture.to_le_bytes());

@@ -30,7 +30,7 @@ fn cubins_path(ptx: &Path) -> PathBuf {
 }
 
 fn hash_of(ptx: &Path) -> Result<[u8; 8]> {
-    Ok(XxHash64::oneshot(0, super::read(ptx)?.as_bytes()).to_le_bytes())
+    Ok(XxHash64::oneshot(0, &fs::read(ptx)?).to_le_bytes())
 }
 
 /// The PTX files whose cubins say that they were made from them, and the others.
