@@ -3,7 +3,9 @@
 use crate::layout::*;
 
 /// A value's type.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 #[repr(u32)]
 pub enum Kind {
     /// UTF-8, in which `NA` is a value.

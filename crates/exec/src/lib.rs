@@ -16,6 +16,7 @@ mod memory;
 mod monitor;
 mod queue;
 mod report;
+mod rest;
 mod scheduler;
 mod slot;
 mod stage;

@@ -7,8 +7,9 @@ use std::time::Instant;
 use column::Result;
 use gpu::Device;
 
-use crate::cost::{Pace, Selecting, Throughput};
+use crate::cost::{Pace, Selecting, Throughput, resting_threads};
 use crate::queue::OrderedQueue;
+use crate::rest::Rest;
 use crate::threads::cannot_start;
 use crate::{Accelerator, Job, Monitor, Report, Target};
 
@@ -66,6 +67,13 @@ pub struct Demand {
     pub bounds_outputs: bool,
 }
 
+impl Demand {
+    /// How many of a job's threads it is worth.
+    pub fn threads(&self, job: &Job) -> usize {
+        if self.is_dense { job.threads } else { job.threads_for(self.size) }
+    }
+}
+
 /// Some work, and the threads and the GPU that do it.
 pub struct Scheduler<W: Work> {
     /// The work.
@@ -77,6 +85,7 @@ pub struct Scheduler<W: Work> {
     /// Its counts.
     pub monitor: Monitor,
     is_cpu_only: bool,
+    rest: Rest,
     pub(crate) accelerator: Accelerator<W::Gpu>,
     pub(crate) outputs: OrderedQueue<W::Output>,
 }
@@ -105,8 +114,8 @@ impl<F: FnMut()> Drop for OnDrop<F> {
 impl<W: Work> Scheduler<W> {
     /// Starts the clock, and the GPU if the job has asked for it by name.
     pub fn new(job: &Job, work: W, demand: Demand) -> gpu::Result<Self> {
-        let Demand { size, is_dense, cpu_only, selecting, bounds_outputs } = demand;
-        let threads = if is_dense { job.threads } else { job.threads_for(size) };
+        let Demand { size, cpu_only, selecting, bounds_outputs, .. } = demand;
+        let threads = demand.threads(job);
         let mut throughput = Throughput::new(size, threads, job.is_warm(), job.power);
         throughput.hold_values(selecting);
         let report = Report { threads, cpu_only, ..Report::default() };
@@ -116,6 +125,7 @@ impl<W: Work> Scheduler<W> {
             threads,
             monitor: Monitor::new(size, job.progress.clone(), throughput, report),
             is_cpu_only: cpu_only.is_some(),
+            rest: Rest::default(),
             accelerator: Accelerator::new(job),
             outputs: OrderedQueue::new(if bounds_outputs { u64::MAX } else { 2 * threads as u64 }),
         };
@@ -174,7 +184,12 @@ impl<W: Work> Scheduler<W> {
     }
 
     pub(crate) fn start_gpu(&self) -> gpu::Result<()> {
-        self.accelerator.start(|| self.work.start_gpu(self))
+        if !self.job.needs_gpu() && !self.job.is_warm() {
+            self.rest.begin(resting_threads(self.threads));
+        }
+        let started = self.accelerator.start(|| self.work.start_gpu(self));
+        self.rest.end();
+        started
     }
 
     /// Reports progress, and says whether the caller must now have [`Self::start_gpu`] run.
@@ -191,7 +206,10 @@ impl<W: Work> Scheduler<W> {
             if self.tick() {
                 wake();
             }
+            self.rest.join_if_wanted();
         }
+        // The work is running out, and a thread that rests may hold some of it.
+        self.rest.end();
         self.work.retire(worker);
     }
 

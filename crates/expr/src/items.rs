@@ -7,7 +7,7 @@ use super::{Compiler, Expr};
 use crate::Catalog;
 
 /// An output column.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Item {
     /// What `as` gave, or else the text as typed.
     pub name: String,
@@ -41,7 +41,7 @@ impl Item {
 }
 
 /// One key of a sort order.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct SortItem {
     /// What is compared.
     pub expr: Expr,

@@ -59,14 +59,14 @@ use column::{Kind, Number};
 use layout::{AND, CHOOSE, COALESCE, MEMBER, OR, TEST};
 
 /// An expression. Operations, tests and units are those of [`crate::layout`].
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Expr {
     /// A name as it was typed.
     Column(String),
     /// `*`, which in a selection is all columns.
     Everything,
     /// A number or `null`.
-    Number(Number),
+    Number(#[serde(with = "NumberFields")] Number),
     /// A number with more digits than that holds, as it was typed.
     Wide(String),
     /// `true` or `false`.
@@ -88,8 +88,16 @@ pub enum Expr {
     Input(Input),
 }
 
+/// The kernels' layout declares a number, so its way to travel stands here.
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(remote = "Number")]
+struct NumberFields {
+    bits: i64,
+    kind: u32,
+}
+
 /// A value that an operator gives to an expression over its groups.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Input {
     /// The number by which it is asked for.
     pub index: u32,

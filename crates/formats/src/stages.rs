@@ -75,16 +75,14 @@ pub trait GpuRowWork: RowWork {
     ) -> Outcome<Self::Rows>;
 }
 
-/// Runs work on the CPU, and passes its outputs to `consume` in order.
-/// If the job may use a GPU, `cpu_only` must name what keeps it from that.
+/// Runs work for a job that has no GPU, and passes its outputs to `consume` in order.
 pub fn run_on_cpu<W: RowWork>(
     job: &Job,
     source: &Source,
     work: &W,
-    cpu_only: Option<&'static str>,
     consume: impl FnMut(Output<W::Rows>) -> Result<Flow>,
 ) -> Result<Report> {
-    run_in_order(job, &OnCpu { source, work }, Demand { cpu_only, ..source.demand() }, consume)
+    run_in_order(job, &OnCpu { source, work }, source.demand(), consume)
 }
 
 /// The same on the job's devices, unless there is a `cpu_only`.

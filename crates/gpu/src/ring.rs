@@ -2,10 +2,12 @@
 //! while the other crosses the bus.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use bytemuck::Pod;
+use parking_lot::Mutex;
 
 use crate::pinned::PAGE;
-use crate::{Device, Event, Pinned, Result, Stream};
+use crate::{Buffer, Device, Event, Pinned, Result, Stream};
 
 const SLOTS_PER_LANE: usize = 2;
 
@@ -13,8 +15,8 @@ const SLOTS_PER_LANE: usize = 2;
 pub struct Ring {
     pinned: Pinned,
     slot_bytes: usize,
-    lanes: usize,
-    taken: AtomicUsize,
+    /// The numbers of the lanes that nobody has.
+    idle: Mutex<Vec<usize>>,
 }
 
 impl Ring {
@@ -22,7 +24,7 @@ impl Ring {
     pub fn new(lanes: usize, slot_bytes: usize) -> Result<Self> {
         let slot_bytes = slot_bytes.next_multiple_of(PAGE);
         let pinned = Pinned::new(lanes * SLOTS_PER_LANE * slot_bytes)?;
-        Ok(Self { pinned, slot_bytes, lanes, taken: 0.into() })
+        Ok(Self { pinned, slot_bytes, idle: Vec::from_iter(0..lanes).into() })
     }
 
     /// Page-locks the memory for `device`.
@@ -31,13 +33,21 @@ impl Ring {
         Self { pinned: self.pinned.pin(device), ..self }
     }
 
-    /// Takes one of the lanes of a pinned ring, for good.
+    fn device(&self) -> &Device {
+        self.pinned.device.as_ref().expect("the ring is pinned")
+    }
+
+    /// Takes one of the lanes of a pinned ring.
     pub fn lane(self: &Arc<Self>) -> Result<Lane> {
-        let device = self.pinned.device.as_ref().expect("the ring is pinned");
-        let index = self.taken.fetch_add(1, Relaxed);
-        assert!(index < self.lanes, "more lanes taken than the ring has");
-        let copied = [Event::new(device)?, Event::new(device)?];
+        let copied = [Event::new(self.device())?, Event::new(self.device())?];
+        let index = self.idle.lock().pop().expect("no more lanes are taken than the ring has");
         Ok(Lane { copied, index, current: 0, ring: self.clone() })
+    }
+
+    /// Takes all lanes that nobody has.
+    pub fn idle_lanes(self: &Arc<Self>) -> Result<Vec<Lane>> {
+        let count = self.idle.lock().len();
+        (0..count).map(|_| self.lane()).collect()
     }
 }
 
@@ -72,5 +82,42 @@ impl Lane {
         let result = fill(slot);
         self.copied[self.current].record(Stream::Transfer)?;
         Ok(result)
+    }
+
+    /// Queues a copy of `items` to a buffer from item `start` on, with `change` applied to each. It does
+    /// not wait for kernels, so none may be using that range.
+    pub fn send<T: Pod>(
+        &mut self,
+        to: &Buffer<T>,
+        start: usize,
+        items: &[T],
+        change: impl Fn(T) -> T,
+    ) -> Result<()> {
+        let per_slot = self.ring.slot_bytes / size_of::<T>();
+        for (first, items) in (start..).step_by(per_slot).zip(items.chunks(per_slot)) {
+            self.with_slot(|slot| {
+                let bytes = &mut slot[..size_of_val(items)];
+                for (copy, &item) in bytemuck::cast_slice_mut(bytes).iter_mut().zip(items) {
+                    *copy = change(item);
+                }
+                let address = to.address_of(first, items.len());
+                // SAFETY: the range was checked, and the slot is not written again before the copy ends.
+                unsafe { to.device().backend.upload(Stream::Transfer, address, bytes) }
+            })??;
+        }
+        Ok(())
+    }
+
+    /// Waits until all that it has sent is on the device.
+    pub fn settle(&self) -> Result<()> {
+        self.copied.iter().try_for_each(Event::wait)
+    }
+}
+
+impl Drop for Lane {
+    fn drop(&mut self) {
+        // After a fault nothing more is copied.
+        let _ = self.settle();
+        self.ring.idle.lock().push(self.index);
     }
 }

@@ -1,6 +1,7 @@
 //! Runs the plans of one statement, collects their rows, and keeps an account of all that.
 
 use std::io;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,7 @@ use formats::input::Options;
 use formats::output::Destination;
 use parking_lot::Mutex;
 
+use crate::cluster::{Cluster, Scan};
 use crate::offload::{Cost, Gpu, Offload};
 use crate::relation::{Collector, Relation, Thin};
 use crate::table::{Column, NAME, Table};
@@ -43,6 +45,8 @@ pub struct Executor<'a> {
     pub memory: Memory,
     /// What ends the statement early.
     pub interrupt: Interrupt,
+    /// The machines that scan its large files, if any.
+    pub cluster: Option<Arc<dyn Cluster>>,
     report: Mutex<Report>,
     steps: Mutex<Vec<Step>>,
 }
@@ -59,6 +63,7 @@ impl<'a> Executor<'a> {
             wave_rows: job.tuning.wave_rows,
             memory: job.memory,
             interrupt,
+            cluster: None,
             report: Mutex::default(),
             steps: Mutex::default(),
         })
@@ -127,7 +132,12 @@ impl<'a> Executor<'a> {
     }
 
     /// Runs a plan.
-    pub fn write(&self, plan: Plan, destination: Destination<'_>) -> Result<()> {
+    pub fn write(&self, plan: Plan, mut destination: Destination<'_>) -> Result<()> {
+        if let (Some(cluster), Destination::Batches(send)) = (&self.cluster, &mut destination)
+            && let Some(scan) = Scan::of_plan(&plan, &**cluster)
+        {
+            return cluster.run(&scan, send);
+        }
         let job = Job { memory: self.memory.clone(), ..(self.new_job)() };
         self.running.fetch_add(1, Relaxed);
         let own = plan.write(&job, destination);

@@ -11,6 +11,7 @@ const LEAST_BITS: usize = 1 << 16;
 const MOST_BITS: usize = 1 << 27;
 
 /// A bit for each integer modulo its size, which is a power of two.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct KeyFilter {
     words: Vec<u64>,
 }

@@ -12,6 +12,7 @@
 
 pub mod aggregate;
 mod answer;
+pub mod cluster;
 mod executor;
 mod explode;
 mod index;

@@ -31,7 +31,9 @@ pub fn time_aggregate(
     let shards = Shards::new(&plan, &memory);
     let pool = thread_pool(1)?;
     let longest = batches.iter().map(|(_, length, _)| *length).max().unwrap_or(0);
-    let mut engine = aggregate::gpu::Engine::new(device, &plan, Feeding::Text, longest, tuning)?;
+    let ring = gpu::Ring::new(1, tuning.gpu_chunk_bytes)?.pin(device).into();
+    let mut engine =
+        aggregate::gpu::Engine::new(device, &ring, &plan, Feeding::Text, longest, tuning)?;
     device.synchronize()?;
     let start = Instant::now();
     for (text, length, part) in &batches {

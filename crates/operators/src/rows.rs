@@ -39,11 +39,12 @@ pub struct Query {
 }
 
 /// A filter and output columns, as expressions.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Parsed {
     /// Which rows are kept.
     pub filter: Option<Expr>,
     /// Typed columns of integers, each with the keys that the kept rows must also have there.
+    #[serde(skip)]
     pub key_filters: Vec<(Expr, Arc<KeyFilter>)>,
     /// Each output column's name and value.
     pub columns: Vec<(String, Expr)>,
@@ -54,6 +55,7 @@ pub struct Parsed {
     /// Whether they go to another operator, which takes [carried](crate::table) columns as they are.
     pub is_intermediate: bool,
     /// The style of their lines, if those go to a sort with their [`Style::keys`].
+    #[serde(skip)]
     pub lines: Option<Style>,
 }
 

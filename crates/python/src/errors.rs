@@ -32,6 +32,10 @@ pub fn of_job(error: impl Into<Error>) -> PyErr {
 
 pub fn of_job_with(mut error: Error, keywords: &Keywords) -> PyErr {
     match &mut error {
+        // Python has worded its own exceptions.
+        Error::Io { error, .. } if error.get_ref().is_some_and(|inner| inner.is::<PyErr>()) => {
+            return std::mem::replace(error, io::ErrorKind::Other.into()).into();
+        }
         Error::Usage(cause) => *cause = keywords.respell_usage(cause),
         Error::Data(fault) => fault.cause = keywords.respell(&fault.cause),
         Error::Io { error, .. } if error.kind() == io::ErrorKind::OutOfMemory => {

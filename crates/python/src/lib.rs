@@ -11,6 +11,7 @@ mod array;
 mod batches;
 mod bz2;
 mod c_stream;
+mod cluster;
 mod dlpack;
 mod errors;
 mod extent;
@@ -53,8 +54,8 @@ mod _native {
         run_command,
         select::{kth, quantiles, top},
         shared::{
-            divisible_rows, end_states, finish, gather, merge_surveys, ranked_words, survey,
-            write_portion,
+            divisible_rows, end_states, finish, gather, merge_surveys, ranked_words, read_portion,
+            survey, write_portion,
         },
         statements::run_sql,
         table::Table,

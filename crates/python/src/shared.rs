@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use formats::input::{Options, Scope, Sharing, Surveys};
+use column::Kind;
+use formats::input::{Options, Origin, Scope, Sharing, Surveys};
 use formats::output::Destination;
 use numpy::PyArray1;
+use operators::Plan;
 use operators::aggregate::shared::{Gathered, Outcome, State, Values, late_text};
 use operators::aggregate::{self, ranks};
-use operators::{Plan, rows};
+use operators::cluster::{Scan, Work};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
@@ -37,44 +39,72 @@ fn within(options: Options, portion: Option<Portion>, surveys: &[u8]) -> column:
     })
 }
 
-#[derive(FromPyObject)]
-pub enum Aggregation {
-    Groups(Grouping),
-    Quantiles(Quantiles),
-}
-
-impl Aggregation {
-    /// The group-by, and the query that its answer is for if that is another.
-    fn queries(self) -> PyResult<(aggregate::Query, Option<ranks::Query>)> {
-        match self {
-            Self::Groups(grouping) => Ok((grouping.into(), None)),
-            Self::Quantiles(quantiles) => {
-                quantiles.query().map(|ranks| (ranks.as_group_by(), Some(ranks)))
-            }
-        }
-    }
-}
-
+/// A job as Python has it.
 #[derive(FromPyObject)]
 pub enum Query {
-    Aggregation(Aggregation),
+    /// The bytes of a [`Scan`].
+    Scan(PyBackedBytes),
+    Groups(Grouping),
+    Quantiles(Quantiles),
     Conversion(Conversion),
 }
 
+/// A job as each of its steps needs it.
+struct Task {
+    work: Work,
+    /// The query that the answer is for, if that is not the group-by itself.
+    ranks: Option<ranks::Query>,
+    /// The options that SQL has chosen.
+    options: Option<Options>,
+}
+
 impl Query {
-    /// What its names change in the options. They settle whether a first row is a header, so every
-    /// step of a job must know them.
-    fn settle(self) -> PyResult<Box<dyn FnOnce(Options) -> Options + Send>> {
+    fn task(self) -> PyResult<Task> {
+        let of_work = |work| Task { work, ranks: None, options: None };
         Ok(match self {
-            Self::Aggregation(query) => {
-                let (query, _) = query.queries()?;
-                Box::new(move |options| query.options(options))
+            Self::Scan(bytes) => {
+                let (work, options) = Scan::unpack(&bytes).map_err(errors::of_job)?;
+                Task { options: Some(options), ..of_work(work) }
             }
-            Self::Conversion(query) => {
-                let query = rows::Query::from(query);
-                Box::new(move |options| query.options(options))
+            Self::Groups(grouping) => of_work(Work::Groups(grouping.into())),
+            Self::Quantiles(quantiles) => {
+                let ranks = quantiles.query()?;
+                let work = Work::Groups(ranks.as_group_by());
+                Task { ranks: Some(ranks), ..of_work(work) }
             }
+            Self::Conversion(conversion) => of_work(Work::Rows(conversion.into())),
         })
+    }
+}
+
+impl Task {
+    /// Its options, with its names. Those settle whether a first row is a header, so every step of a job
+    /// must know them.
+    fn options(&self, given: Options) -> Options {
+        let options = match self.options.clone() {
+            // An earlier attempt may have found more types.
+            Some(own) => Options {
+                types: [&own.types[..], &given.types].concat(),
+                interrupt: given.interrupt,
+                ..own
+            },
+            None => given,
+        };
+        match &self.work {
+            Work::Rows(query) => query.options(options),
+            Work::Groups(query) => query.options(options),
+        }
+    }
+
+    fn groups(&self) -> &aggregate::Query {
+        let Work::Groups(query) = &self.work else { unreachable!("only groups have states") };
+        query
+    }
+
+    /// The plan of one portion's rows.
+    fn rows(&self, origins: Vec<Origin>, options: Options) -> Plan {
+        let Work::Rows(query) = &self.work else { unreachable!("groups merge as states") };
+        Plan::Read(origins, options).rows(query.clone())
     }
 }
 
@@ -87,9 +117,9 @@ pub fn divisible_rows(
     input: Input,
     resources: Resources,
 ) -> PyResult<Option<(u64, u64)>> {
-    let settle = query.settle()?;
+    let task = query.task()?;
     run(py, input, resources, move |_, origins, options, _| {
-        Ok(formats::input::Portion::divisible_rows(origins, file, &settle(options))?
+        Ok(formats::input::Portion::divisible_rows(origins, file, &task.options(options))?
             .map(|rows| (rows.start, rows.end)))
     })
 }
@@ -103,10 +133,10 @@ pub fn end_states(
     input: Input,
     resources: Resources,
 ) -> PyResult<Vec<u8>> {
-    let settle = query.settle()?;
+    let task = query.task()?;
     let (file, start, end) = block;
     run(py, input, resources, move |_, origins, options, _| {
-        formats::input::Portion::end_states(origins, file, &settle(options), start..end)
+        formats::input::Portion::end_states(origins, file, &task.options(options), start..end)
     })
 }
 
@@ -119,10 +149,7 @@ pub fn survey(
     input: Input,
     resources: Resources,
 ) -> PyResult<Vec<u8>> {
-    let (grouping, conversion) = match query {
-        Query::Aggregation(query) => (Some(query.queries()?.0), None),
-        Query::Conversion(query) => (None, Some(rows::Query::from(query))),
-    };
+    let task = query.task()?;
     run(py, input, resources, move |job, origins, options, _| {
         let surveys = Arc::<Surveys>::default();
         let sharing = Sharing {
@@ -130,15 +157,15 @@ pub fn survey(
             surveyed: scope(Some(portion)),
             surveys: Some(surveys.clone()),
         };
-        let options = Options { sharing, ..options };
+        let options = Options { sharing, ..task.options(options) };
         // A plan from a part of the rows may fail where that from all does not, which comes later.
-        if let Some(query) = grouping {
-            let _ = Gathered::new(job, &query, (origins, options), []);
-        } else if let Some(query) = conversion {
-            let _ = Plan::Read(origins, options)
-                .rows(query)
-                .write(job, Destination::Batches(&mut |_| Ok(())));
-        }
+        let _ = match &task.work {
+            Work::Groups(query) => Gathered::new(job, query, (origins, options), []).map(drop),
+            Work::Rows(_) => {
+                let nowhere = Destination::Batches(&mut |_| Ok(()));
+                task.rows(origins, options).write(job, nowhere).map(drop)
+            }
+        };
         Ok(surveys.to_bytes())
     })
 }
@@ -152,18 +179,19 @@ pub fn merge_surveys(surveys: Vec<PyBackedBytes>) -> PyResult<Vec<u8>> {
 #[pyfunction]
 pub fn gather(
     py: Python<'_>,
-    query: Aggregation,
+    query: Query,
     rows: (Option<Portion>, Vec<PyBackedBytes>),
     surveys: PyBackedBytes,
     input: Input,
     resources: Resources,
 ) -> PyResult<(Vec<u8>, Option<Vec<u8>>)> {
-    let ((query, ranks), (portion, states)) = (query.queries()?, rows);
+    let task = query.task()?;
+    let (portion, states) = rows;
     run(py, input, resources, move |job, origins, options, _| {
-        let input = (origins, within(options, portion, &surveys)?);
+        let input = (origins, within(task.options(options), portion, &surveys)?);
         let states = states.iter().map(|bytes| State::from_bytes(bytes));
-        let mut state = Gathered::new(job, &query, input, states)?.into_state();
-        let values = ranks.map(|_| state.take_values().to_bytes());
+        let mut state = Gathered::new(job, task.groups(), input, states)?.into_state();
+        let values = task.ranks.map(|_| state.take_values().to_bytes());
         Ok((state.to_bytes(), values))
     })
 }
@@ -184,8 +212,8 @@ pub fn ranked_words<'py>(
 #[derive(IntoPyObject, Default)]
 pub struct Ending {
     answer: Option<(Table, Told)>,
-    /// Each column, with its notice.
-    misjudged: Option<Vec<(String, String)>>,
+    /// The types with which the job must be done again: each column, its type, and any notice.
+    types: Option<Vec<(String, &'static str, Option<String>)>>,
     ranks: Option<(Vec<u64>, bool)>,
 }
 
@@ -193,16 +221,18 @@ pub struct Ending {
 #[pyfunction]
 pub fn finish(
     py: Python<'_>,
-    query: Aggregation,
+    query: Query,
     rows: (PyBackedBytes, Vec<i64>),
     surveys: PyBackedBytes,
     input: Input,
     resources: Resources,
 ) -> PyResult<Ending> {
-    let ((query, ranks), (state, picked)) = (query.queries()?, rows);
+    let task = query.task()?;
+    let (state, picked) = rows;
     run(py, input, resources, move |job, origins, options, keywords| {
-        let input = (origins, within(options, None, &surveys)?);
-        let gathered = Gathered::new(job, &query, input, [State::from_bytes(&state)])?;
+        let input = (origins, within(task.options(options), None, &surveys)?);
+        let gathered = Gathered::new(job, task.groups(), input, [State::from_bytes(&state)])?;
+        let ranks = &task.ranks;
         let none = Ending::default();
         Ok(match gathered.finish(ranks.as_ref().map(|_| picked))? {
             Outcome::Done(answer) => {
@@ -211,11 +241,16 @@ pub fn finish(
                 Ending { answer: Some(table_of(answer, keywords)?), ..none }
             }
             Outcome::Misjudged(names) => {
-                let told =
-                    names.iter().map(|name| (name.clone(), keywords.respell(&late_text(name))));
-                Ending { misjudged: Some(told.collect()), ..none }
+                let as_text = |name: String| {
+                    let notice = keywords.respell(&late_text(&name));
+                    (name, Kind::Text.name(), Some(notice))
+                };
+                Ending { types: Some(names.into_iter().map(as_text).collect()), ..none }
             }
-            Outcome::Split(_) => unreachable!("only SQL groups by value"),
+            Outcome::Split(types) => {
+                let types = types.into_iter().map(|(name, kind)| (name, kind.name(), None));
+                Ending { types: Some(types.collect()), ..none }
+            }
             Outcome::Ranks { ranks, fractional } => {
                 Ending { ranks: Some((ranks, fractional)), ..none }
             }
@@ -227,18 +262,36 @@ pub fn finish(
 #[pyfunction]
 pub fn write_portion(
     py: Python<'_>,
-    query: Conversion,
+    query: Query,
     portion: Option<Portion>,
     file: OutputFile,
     surveys: PyBackedBytes,
     input: Input,
     resources: Resources,
 ) -> PyResult<Told> {
-    let query = rows::Query::from(query);
+    let task = query.task()?;
     run(py, input, resources, move |job, origins, options, keywords| {
-        let options = within(options, portion, &surveys)?;
+        let options = within(task.options(options), portion, &surveys)?;
         let report = warpmill::internal::TableFile::from(file)
-            .write(job.threads, |out| Plan::Read(origins, options).rows(query).write(job, out))?;
+            .write(job.threads, |out| task.rows(origins, options).write(job, out))?;
         Ok(told(&report, keywords))
+    })
+}
+
+/// A portion's rows, or none.
+#[pyfunction]
+pub fn read_portion(
+    py: Python<'_>,
+    query: Query,
+    portion: Option<Portion>,
+    surveys: PyBackedBytes,
+    input: Input,
+    resources: Resources,
+) -> PyResult<(Table, Told)> {
+    let task = query.task()?;
+    run(py, input, resources, move |job, origins, options, keywords| {
+        let plan = task.rows(origins, within(task.options(options), portion, &surveys)?);
+        let (table, report) = Table::collect(|out| plan.write(job, out))?;
+        Ok((table, told(&report, keywords)))
     })
 }

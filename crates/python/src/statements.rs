@@ -1,11 +1,13 @@
 //! Runs SQL.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use pyo3::prelude::*;
 use sql::{Session, Statement};
 use warpmill::internal::{run_script, set_option};
 
+use crate::cluster::Driven;
 use crate::jobs::{Told, told};
 use crate::keywords::Keywords;
 use crate::reading::Reading;
@@ -22,9 +24,13 @@ pub fn run_sql(
     tables: Vec<(String, Input)>,
     reading: Reading,
     resources: Resources,
+    cluster: Option<Driven>,
 ) -> PyResult<(Table, Told)> {
     let resources = resources.get()?;
     let mut session = Session::new(reading.options()?, set_option);
+    if let Some(cluster) = cluster {
+        session.share_with(Arc::new(cluster));
+    }
     if let Some(folder) = folder {
         py.detach(|| session.define_folder(&folder)).map_err(errors::of_job)?;
     }

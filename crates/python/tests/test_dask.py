@@ -74,6 +74,47 @@ def test_a_portion_may_start_at_any_byte(client, tmp_path, text, options):
     same(wd.agg(*query, block_size=1, **options), wm.agg(*query, **options))
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select k, sum(x), median(n) from t where n > 0 group by k having count(*) > 1 order by 2",
+        "select name, count(*), sum(x * weight) from t join s using (n) where weight > 1 group by 1",
+        "select t.*, name from t left join s using (n) where n > 40",
+        "select late, note from t order by x desc, late limit 7 offset 2",
+        "select late * 2 as twice from t limit 4000",
+        "select k, count(*) from t where n > (select avg(n) from t) group by k",
+        "select distinct k from t where n in (select n from s where weight = 2)",
+    ],
+)
+def test_sql_is_one_machines(client, files, query, device):
+    small = pyarrow.table({"n": [1, 2, 44], "name": ["a", "b", "a"], "weight": [1, 2, 3]})
+    tables = {"t": files, "s": small}
+    with distributed.get_task_stream(client) as stream:
+        found = wd.sql(query, tables=tables, client=client, block_size=150_001, device=device)
+    same(found, wm.sql(query, tables=tables))
+    assert len(stream.data) > 4
+
+
+def test_sql_groups_by_value_and_keeps_its_tables_options(client, tmp_path, monkeypatch):
+    (tmp_path / "t.txt").write_text("1;2\n" * 3000 + "1.0;3\n")
+    monkeypatch.chdir(tmp_path)
+    table = "read('t.txt', delimiter = ';', decimal = '.', no_header = true, types = 'c2:int8')"
+    assert wd.sql(
+        f"select c1, sum(c2) as n from {table} group by 1", block_size=5000
+    ).to_pydict() == {
+        "c1": [1.0],
+        "n": [6003],
+    }
+    same(wd.sql(f"from {table}", block_size=5000), wm.sql(f"from {table}"))
+
+
+def test_sql_has_one_machines_faults(client, tmp_path):
+    (path := tmp_path / "t.csv").write_text("a,b\n" + "1,2\n" * 30_000 + "3\n")
+    with pytest.raises(wm.DataError) as fault:
+        wd.sql(f"from '{path}' order by a", block_size=50_000)
+    assert fault.value.line == 30_002
+
+
 def test_a_folder_or_a_pattern_is_found_from_the_callers_folder(client, tmp_path, monkeypatch):
     (folder := tmp_path / "runs[1]/d").mkdir(parents=True)
     for name, text in [("a.csv", "n\n1\n"), ("b.txt", "n\n2\n"), ("README.md", "Hi")]:

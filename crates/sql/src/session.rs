@@ -9,6 +9,7 @@ use expr::with_deep_stack;
 use formats::input::{Options, Origin};
 use formats::output::Destination;
 use operators::Executor;
+use operators::cluster::Cluster;
 use sqlparser::ast;
 
 use crate::bind::bind;
@@ -24,12 +25,18 @@ use crate::{Statement, explain};
 #[derive(Clone)]
 pub struct Session {
     catalog: Catalog,
+    cluster: Option<Arc<dyn Cluster>>,
 }
 
 impl Session {
     /// It reads files with these options, to which `read(…)` adds by `set_option`.
     pub fn new(options: Options, set_option: SetOption) -> Self {
-        Self { catalog: Catalog::new(options, set_option) }
+        Self { catalog: Catalog::new(options, set_option), cluster: None }
+    }
+
+    /// Has other machines scan its large files.
+    pub fn share_with(&mut self, cluster: Arc<dyn Cluster>) {
+        self.cluster = Some(cluster);
     }
 
     /// Names a file, a folder or a pattern.
@@ -69,7 +76,8 @@ impl Session {
         context: &Context<'_>,
         destination: Destination<'_>,
     ) -> Result<Report> {
-        let executor = Executor::new(context.new_job, context.interrupt.clone())?;
+        let mut executor = Executor::new(context.new_job, context.interrupt.clone())?;
+        executor.cluster = self.cluster.clone();
         let runner = Runner::new(&executor, context);
         match &statement.0 {
             Action::Query(query) | Action::Copy(query, _) => {

@@ -48,3 +48,8 @@ impl Forecast {
 pub fn threads_beside_gpu(threads: usize, size: f64) -> usize {
     (threads as f64 * (1.0 - 0.75 * size.min(1.0))).ceil() as usize
 }
+
+/// How many of a job's threads rest while its GPU starts.
+pub fn resting_threads(threads: usize) -> usize {
+    threads / 4
+}

@@ -79,8 +79,7 @@ impl Throughput {
         }
     }
 
-    /// Says whether the job holds values to select from. Those that the threads hold while the GPU
-    /// starts must follow the others there, which costs as much as they gain.
+    /// Says whether the job holds values to select from.
     pub fn hold_values(&mut self, selecting: Selecting) {
         self.selecting = selecting;
     }
@@ -112,7 +111,7 @@ impl Throughput {
             cpu: left / rate * (1.0 + self.selecting.share()),
             gpu: left / rate_with_gpu,
             set_up: if self.warm { WARM_SET_UP } else { 0.0 },
-            has_head_start: self.selecting == Selecting::Nothing,
+            has_head_start: true,
         };
         forecast.pays(self.warm)
     }

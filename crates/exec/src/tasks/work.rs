@@ -1,7 +1,7 @@
 //! The steps of a task queue's threads: a task on the CPU, or a batch in a lane of the GPU.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use gpu::{Device, Power};
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -16,11 +16,15 @@ const LEAST_TASKS: usize = 8;
 /// A thread and its tasks in flight take up to 16 MB, so this keeps a job under 2 GB.
 const MOST_THREADS_BESIDE_GPU: usize = 32;
 
+/// A lane that takes longer to set up is compiling its kernels.
+const LANE_SET_UP: Duration = Duration::from_millis(100);
+
 /// How a GPU's memory is shared out.
 pub struct Lanes {
     device: Device,
     pub batch: BatchSize,
     pub count: usize,
+    planned: Instant,
 }
 
 /// A lane's stream and memory.
@@ -68,7 +72,12 @@ impl<K: TaskKind> Tasks<K> {
             for tasks in (least_tasks..=most_tasks).rev() {
                 let batch = self.kind.batch(tasks);
                 if count * batch.memory <= room {
-                    return Ok(Lanes { device: device.clone(), batch, count });
+                    return Ok(Lanes {
+                        device: device.clone(),
+                        batch,
+                        count,
+                        planned: Instant::now(),
+                    });
                 }
             }
         }
@@ -83,10 +92,12 @@ impl<K: TaskKind> Tasks<K> {
 
     /// How many threads may work on the CPU.
     pub fn most_workers(scheduler: &Scheduler<Self>) -> usize {
+        // Busy cores slow the lanes' setting up as they do their feeding.
+        let setting_up = scheduler.gpu().filter(|lanes| lanes.planned.elapsed() < LANE_SET_UP);
         // An only thread is the owner's own.
         if scheduler.job.needs_gpu() || scheduler.threads == 1 {
             0
-        } else if let Some(lanes) = Self::working_gpu(scheduler) {
+        } else if let Some(lanes) = Self::working_gpu(scheduler).or(setting_up) {
             threads_beside_gpu(scheduler.threads, Power::size_of(&lanes.device))
                 .min(MOST_THREADS_BESIDE_GPU)
         } else {

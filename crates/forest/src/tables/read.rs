@@ -97,7 +97,7 @@ impl Reader<'_> {
     pub fn run(&self, job: &Job, mut consume: impl FnMut(Piece) -> Result<bool>) -> Result<Report> {
         let (job, mut all) = (Job { target: Target::Cpu, ..job.clone() }, LeftOut::default());
         let work = Reading(self, &job.tuning);
-        let mut report = run_on_cpu(&job, self.source, &work, None, |output| {
+        let mut report = run_on_cpu(&job, self.source, &work, |output| {
             all += output.left_out;
             // Rows that are not wanted do not count, and neither do their faults.
             if !output.rows.map_or(Ok(true), &mut consume)? {

@@ -8,7 +8,7 @@ use exec::Interrupt;
 use super::{Mentions, Sharing};
 
 /// How to read the input.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Options {
     /// The byte between cells. Without it, each file's is guessed.
     pub delimiter: Option<u8>,
@@ -55,12 +55,15 @@ pub struct Options {
     /// Types by column name.
     pub types: Vec<(String, Kind)>,
     /// For those of them that are stored in another type than their own, that type.
+    #[serde(skip)]
     pub stored_types: Vec<(String, DataType)>,
     /// Whether columns without a type are text.
     pub all_text: bool,
     /// What ends the reading early.
+    #[serde(skip)]
     pub interrupt: Interrupt,
     /// Which records are this machine's.
+    #[serde(skip)]
     pub sharing: Sharing,
 }
 

@@ -65,6 +65,7 @@ impl CellWriter {
 
     /// Whether cells that together are `text` can each be written as they are, within the quotes
     /// that JSON always has.
+    #[inline]
     pub fn is_plain(&self, text: &[u8]) -> bool {
         !self.escapes()
             && match self.quoting {

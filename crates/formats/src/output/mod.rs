@@ -50,6 +50,8 @@ pub trait Rows: Sync {
     fn spelled(&self, row: usize, column: usize) -> Value<'_> {
         self.value(row, column)
     }
+    /// For each column, the UTF-8 of a [`spelled`](Self::spelled) cell that is a text and quick to find.
+    fn quick_texts<'a>(&'a self, _row: usize, _texts: &mut [Option<&'a [u8]>]) {}
     /// Whether a column's numbers were computed, so that a style's rounding is for them.
     fn is_computed(&self, _column: usize) -> bool {
         true

@@ -78,11 +78,23 @@ fn write_part(
         };
         let mut text =
             Vec::with_capacity(12 * PIECE_CELLS.min(piece.len() * lines.row.fixed.len()));
+        let mut quick = vec![None; computed.len()];
         for row in piece {
             rows.prefetch(row);
-            lines.row.write(&mut text, |column, out| match in_full(row, column) {
-                Some(text) => out.extend(text.bytes()),
-                None => writer.cells.write(&cell(row, column), out),
+            if !is_typed {
+                rows.quick_texts(row, &mut quick);
+            }
+            lines.row.write(&mut text, |column, out| {
+                if let Some(own) = quick[column]
+                    && !own.is_empty()
+                    && writer.cells.is_plain(own)
+                {
+                    out.extend_from_slice(own);
+                } else if let Some(digits) = in_full(row, column) {
+                    out.extend(digits.bytes());
+                } else {
+                    writer.cells.write(&cell(row, column), out);
+                }
             });
         }
         Prepared::Text(text)

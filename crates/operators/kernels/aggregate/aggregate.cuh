@@ -5,12 +5,14 @@
 #pragma once
 #include "operators/kernels/aggregate/keys.cuh"
 #include "operators/kernels/aggregate/add.cuh"
+#include "operators/kernels/aggregate/apart.cuh"
 
 namespace {
 
 // A row's first values are kept between their check and their use. Later ones are worked out twice.
 constexpr u32 KEPT_VALUES = 16;
 
+enum Keys { PLAIN_KEYS, COMPUTED_KEYS, KEYS_APART };
 enum Verdict { SKIP, TAKE, DEFER };
 
 struct Values {
@@ -53,7 +55,7 @@ DEVICE bool has_good_keys(const AggregateArguments& job, const Record& record, S
     return true;
 }
 
-template <bool COMPUTED_KEYS, bool HOLDS = false>
+template <Keys KEYS, bool HOLDS = false>
 DEVICE void aggregate(const AggregateArguments& arguments, const Holding& holding = {}) {
     __shared__ u32 cached_groups[CACHE_WORDS];
     __shared__ u32 cached_terms[CACHED_TERMS * CACHED_TERM_WORDS];
@@ -77,14 +79,17 @@ DEVICE void aggregate(const AggregateArguments& arguments, const Holding& holdin
         Verdict verdict =
             first + lane() < records ? check_row(arguments, record, values, noted) : SKIP;
         Spare spare;
-        if (COMPUTED_KEYS && verdict == TAKE && !has_good_keys(arguments, record, spare))
+        if (KEYS == COMPUTED_KEYS && verdict == TAKE && !has_good_keys(arguments, record, spare))
             verdict = DEFER;
         // The lanes part in each step's loops, and are brought together for the next.
         __syncwarp();
         u32 group = NO_GROUP;
-        if (verdict == TAKE)
-            group =
-                find_group(arguments.store, Key<COMPUTED_KEYS>(arguments, record, &spare), full);
+        if (verdict == TAKE && KEYS == KEYS_APART) {
+            verdict = count_apart(cache, record, spare, full) ? SKIP : DEFER;
+        } else if (verdict == TAKE) {
+            Key<KEYS == COMPUTED_KEYS> key(arguments, record, &spare);
+            group = find_group(arguments.store, key, full);
+        }
         __syncwarp();
         if (group != NO_GROUP) {
             auto value = [&](u32 index) { return values.get(arguments, record, index); };

@@ -2,5 +2,5 @@
 #include "operators/kernels/aggregate/aggregate.cuh"
 
 KERNEL(aggregate_rows, AggregateArguments, BLOCK_THREADS, RESIDENT_BLOCKS) {
-    aggregate<false>(arguments);
+    aggregate<PLAIN_KEYS>(arguments);
 }

@@ -3,5 +3,5 @@
 #include "operators/kernels/aggregate/aggregate.cuh"
 
 KERNEL(aggregate_by_expressions, AggregateArguments, BLOCK_THREADS, RESIDENT_BLOCKS) {
-    aggregate<true>(arguments);
+    aggregate<COMPUTED_KEYS>(arguments);
 }

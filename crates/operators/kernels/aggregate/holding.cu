@@ -3,5 +3,5 @@
 #include "operators/kernels/aggregate/aggregate.cuh"
 
 KERNEL(hold_rows, HoldArguments, BLOCK_THREADS, RESIDENT_BLOCKS) {
-    aggregate<false, true>(arguments.aggregate, arguments.holding);
+    aggregate<PLAIN_KEYS, true>(arguments.aggregate, arguments.holding);
 }

@@ -2,5 +2,5 @@
 #include "operators/kernels/aggregate/aggregate.cuh"
 
 KERNEL(hold_by_expressions, HoldArguments, BLOCK_THREADS, RESIDENT_BLOCKS) {
-    aggregate<true, true>(arguments.aggregate, arguments.holding);
+    aggregate<COMPUTED_KEYS, true>(arguments.aggregate, arguments.holding);
 }

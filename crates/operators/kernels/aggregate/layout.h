@@ -14,6 +14,9 @@ constexpr u64 CELL_CLOSE = 0xFF;
 // and its offset under this top byte.
 constexpr u64 LONG_KEY = 0xFEull << 56;
 constexpr u64 OFFSET_MASK = (1ull << 56) - 1;
+// Where keys are counted apart, each is one cell in at least two words. The last word has the key's
+// number from this bit on, and is a word of its own if the cell reaches that far.
+constexpr u32 KEY_NUMBER_SHIFT = 40;
 
 // The parts of a measure: totals of x, x * x and x * y, and x's extremes.
 constexpr u32 SUM = 0;

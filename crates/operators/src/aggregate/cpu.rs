@@ -10,6 +10,7 @@ use exec::Tuning;
 use expr::layout::{KIND_BAD, KIND_DOUBLE, PUSH_NUMBER};
 use expr::{Evaluator, LeftOut, Walker};
 
+use crate::aggregate::apart::Counter;
 use crate::aggregate::doubles::Row;
 use crate::aggregate::groups::Groups;
 use crate::aggregate::home::{Home, Window, at_home};
@@ -96,6 +97,7 @@ struct Steps<'a> {
     bad: Vec<(usize, Number)>,
     spare: Vec<u64>,
     lookup: Lookup,
+    counter: Counter,
     merging_time: Duration,
 }
 
@@ -116,6 +118,7 @@ impl<'a> Aggregator<'a> {
             bad: Vec::new(),
             spare: Vec::new(),
             lookup: Lookup::default(),
+            counter: Counter::default(),
             merging_time: Duration::ZERO,
         };
         let walker = Walker::new(tuning.vectors, tuning.block_bytes, tuning.shortcuts);
@@ -175,10 +178,21 @@ impl Steps<'_> {
     }
 
     fn add_filtered(&mut self, block: &mut Block<'_>) {
+        if self.plan.are_keys_apart {
+            return self.count_apart(block);
+        }
         block.vectors.run(
             #[inline(always)]
             || self.add_block(block),
         );
+    }
+
+    fn count_apart(&mut self, block: &mut Block<'_>) {
+        let Self { plan, counter, evaluator, table, .. } = self;
+        while !block.vectors.run(
+            #[inline(always)]
+            || counter.add(plan, block, evaluator, &mut table.groups),
+        ) {}
     }
 
     #[inline(always)]

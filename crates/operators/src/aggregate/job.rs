@@ -25,7 +25,7 @@ pub fn run(
         let (outcome, lost) = surviving_the_gpu(&mut job, origins, |job, origins| {
             Gathered::scan(job, (query, style), (origins, options.clone()), None)?.conclude(None)
         })?;
-        notices.extend(lost.map(|error| format!("{error}; the job was done again on the CPU")));
+        notices.extend(lost);
         origins = match (outcome, again) {
             (Outcome::Done(mut answer), _) => {
                 answer.report.notices.splice(..0, notices);

@@ -17,6 +17,9 @@ pub const CELL_CLOSE: u64 = 0xFF;
 /// and its offset under this top byte.
 pub const LONG_KEY: u64 = 0xFE << 56;
 pub const OFFSET_MASK: u64 = (1 << 56) - 1;
+/// Where keys are counted apart, each is one cell in at least two words. The last word has the key's
+/// number from this bit on, and is a word of its own if the cell reaches that far.
+pub const KEY_NUMBER_SHIFT: u32 = 40;
 
 /// The parts of a measure: totals of x, x * x and x * y, and x's extremes.
 pub const SUM: u32 = 0;

@@ -8,11 +8,12 @@
 //! `home`, which may be `doubles`.
 //!
 //! Medians and quantiles also need their `held` values, and [`ranks`] asks for those of a whole
-//! column. A `distinct` count groups by its values until the scan is over.
+//! column. A `distinct` count groups by its values until the scan is over, and a profile counts its keys `apart`.
 //! What outgrows the memory is `saved`, and such a `spilled` job finishes its groups in `waves`.
 //! [`shared`] has the steps of a job on many machines.
 
 pub(crate) mod answer;
+pub(crate) mod apart;
 mod cpu;
 mod distinct;
 mod doubles;
@@ -25,12 +26,12 @@ pub(crate) mod key;
 pub(crate) mod layout;
 mod local;
 mod log;
-pub(crate) mod lookup;
-mod pass;
+mod lookup;
+pub(crate) mod pass;
 pub(crate) mod plan;
 pub mod ranks;
 mod saved;
-mod scan;
+pub(crate) mod scan;
 mod segments;
 pub(crate) mod shards;
 pub mod shared;

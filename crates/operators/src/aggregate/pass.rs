@@ -25,17 +25,17 @@ use crate::aggregate::state::State;
 use crate::aggregate::{held, segments};
 
 /// Does `work`. If that loses a GPU which the job can do without, and the inputs can be read again,
-/// the job moves to the CPU and does it again. The GPU's error then comes with the result.
+/// the job moves to the CPU and does it again. A notice of that then comes with the result.
 pub fn surviving_the_gpu<T>(
     job: &mut Job,
     origins: Vec<Origin>,
     mut work: impl FnMut(&Job, Vec<Origin>) -> Result<T, Halt>,
-) -> Result<(T, Option<gpu::Error>)> {
+) -> Result<(T, Option<String>)> {
     let again: Option<Vec<_>> = origins.iter().map(Origin::again).collect();
     match (work(job, origins), again, &job.target) {
         (Err(Halt::GpuLost(error)), Some(again), Target::Auto { .. }) => {
             job.target = Target::Cpu;
-            Ok((work(job, again)?, Some(error)))
+            Ok((work(job, again)?, Some(format!("{error}; the job was done again on the CPU"))))
         }
         (outcome, ..) => Ok((outcome?, None)),
     }

@@ -25,8 +25,7 @@ impl Gathered {
         let (mut gathered, lost) = surviving_the_gpu(&mut job, origins, |job, origins| {
             Self::scan(job, (query, None), (origins, options.clone()), Some(&mut states))
         })?;
-        let notice = lost.map(|error| format!("{error}; its part was done again on the CPU"));
-        gathered.report.notices.extend(notice);
+        gathered.report.notices.extend(lost);
         Ok(gathered)
     }
 

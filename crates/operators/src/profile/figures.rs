@@ -8,7 +8,8 @@ use expr::layout::{DAY_MICROS, DIVIDE};
 use formats::input::{Census, Reading};
 use rayon::prelude::*;
 
-use super::texts::{PIECE_TEXTS, Texts};
+use super::ranked::Ranked;
+use super::texts::{Run, Texts};
 use crate::aggregate::answer::deviation_of;
 use crate::aggregate::layout::{SQUARE, SUM, Term};
 use crate::aggregate::totals::{Total, term_of};
@@ -16,7 +17,7 @@ use crate::aggregate::totals::{Total, term_of};
 /// How many bars a histogram has.
 const BARS: usize = 12;
 
-const WIDE_NOTICE: &str = "some figures of numbers with 18 digits or more are those of their nearest doubles; `warpmill agg` is exact";
+const WIDE_NOTICE: &str = "some figures of numbers with 16 digits or more are those of their nearest doubles; `warpmill agg` is exact";
 
 pub struct Profile {
     pub kind: Kind,
@@ -40,13 +41,12 @@ fn text_of(bytes: &[u8]) -> String {
 }
 
 impl Profile {
-    pub fn new(texts: Texts<'_>, census: Census<'_>) -> Self {
-        let survey = |piece: Texts<'_>| {
-            let texts = piece.present().map(|(text, _)| text);
-            (texts.fold(census.clone(), Census::with), piece.rows())
+    pub fn new(texts: &Texts<'_>, census: Census<'_>) -> Self {
+        let survey = |run: Run<'_, '_>| {
+            run.present().map(|(text, _)| text).fold(census.clone(), Census::with)
         };
-        let all = texts.pieces().map(survey).reduce_with(|a, b| (a.0.merge(b.0), a.1 + b.1));
-        let (census, rows) = all.unwrap_or((census, 0));
+        let census = texts.runs().map(survey).reduce_with(Census::merge).unwrap_or(census);
+        let rows = texts.runs().map(Run::rows).sum();
         let reading = census.finish();
         let mut profile = Self {
             kind: reading.kind,
@@ -64,76 +64,63 @@ impl Profile {
                 .or_else(|| reading.has_wide_values.then(|| WIDE_NOTICE.into())),
         };
         let present = match reading.kind {
-            Kind::Text => {
-                let all = texts.pieces().flat_map_iter(Texts::present);
-                profile.add_texts(all.filter(|(text, _)| !reading.is_missing(text)).collect())
-            }
+            Kind::Text => profile.add_texts(texts, &reading),
             _ => profile.add_values(texts, &reading),
         };
         Self { missing: profile.rows - present, ..profile }
     }
 
     /// Gives the count of values.
-    fn add_texts(&mut self, mut texts: Vec<(&[u8], u64)>) -> u64 {
-        let value = |text: Option<&(&[u8], _)>| {
-            text.map_or(Value::Missing, |text| Value::Text(text_of(text.0).into()))
+    fn add_texts(&mut self, texts: &Texts<'_>, reading: &Reading) -> u64 {
+        let of_run = |run| {
+            let present = Run::present(run).filter(|(text, _)| !reading.is_missing(text));
+            TextFigures::new(present.collect())
         };
-        let all = || texts.par_iter().with_min_len(PIECE_TEXTS);
-        (self.spread[0], self.spread[4]) = (value(all().min()), value(all().max()));
-        self.distinct = texts.len() as u64;
-        let present = texts.iter().map(|(_, count)| count).sum();
-        if texts.len() > BARS {
-            texts.select_nth_unstable_by_key(BARS, |&(text, count)| (Reverse(count), text));
-            texts.truncate(BARS);
-        }
-        texts.sort_unstable_by_key(|&(text, count)| (Reverse(count), text));
-        self.bars = texts.iter().map(|(_, count)| *count).collect();
-        self.common = texts.into_iter().map(|(text, count)| (text_of(text), count)).collect();
-        present
+        let all = texts.runs().map(of_run).reduce(TextFigures::default, TextFigures::merge);
+        let value = |text: Option<&[u8]>| {
+            text.map_or(Value::Missing, |text| Value::Text(text_of(text).into()))
+        };
+        self.spread[0] = value(all.least);
+        self.spread[4] = value(all.greatest);
+        self.distinct = all.distinct;
+        self.bars = all.commonest.iter().map(|(_, count)| *count).collect();
+        self.common = all.commonest.iter().map(|&(text, count)| (text_of(text), count)).collect();
+        all.rows
     }
 
     /// Gives the count of values.
-    fn add_values(&mut self, texts: Texts<'_>, reading: &Reading) -> u64 {
-        let (kind, fractional) = (self.kind, self.kind == Kind::Float);
-        let read = |(piece, places): (Texts<'_>, &mut [(Identity, u64)])| {
+    fn add_values(&mut self, texts: &Texts<'_>, reading: &Reading) -> u64 {
+        let kind = self.kind;
+        let fractional = kind == Kind::Float;
+        let read = |run: Run<'_, '_>| {
             let mut moments = Moments::default();
-            for ((text, count), place) in piece.present().zip(places) {
+            let mut values = Vec::new();
+            for (text, count) in run.present() {
                 let value = reading.value(text);
                 if value.is_present() {
-                    *place = (Identity::new(value, fractional), count);
+                    values.push((Identity::new(value, fractional), count));
                     moments.add(value, count);
                 }
             }
-            moments
+            (moments, values)
         };
-        // Each different value with its count, and then with how many values are no greater.
-        let mut ranked = vec![Default::default(); texts.count()];
-        let moments: Vec<_> =
-            texts.pieces().zip(ranked.par_chunks_mut(PIECE_TEXTS)).map(read).collect();
-        ranked.retain(|(_, count)| *count > 0);
-        ranked.par_sort_unstable();
-        let present = ranked.iter_mut().fold(0, |before, (_, count)| {
-            *count += before;
-            *count
-        });
-        ranked.dedup_by(|later, earlier| {
-            later.0 == earlier.0 && std::mem::replace(&mut earlier.1, later.1) > 0
-        });
-        self.distinct = ranked.len() as u64;
+        let (moments, runs): (Vec<_>, _) = texts.runs().map(read).unzip();
+        let ranked = Ranked::new(runs);
+        let present = ranked.rows_while(|_| true);
+        self.distinct = ranked.distinct();
 
         let method =
             if kind == Kind::Date || kind == Kind::Bool { Method::Lower } else { Method::Linear };
         let quartile = |p| Rank::Quantile(Fraction::new(p).expect("it is from 0 to 1"), method);
-        let at = |rank: u64| ranked[ranked.partition_point(|value| value.1 <= rank)].0;
         let [q1, median, q3] = [0.25, 0.5, 0.75].map(quartile).map(|rank| {
-            let value = |rank| number_of(at(rank).word, fractional);
+            let value = |rank| number_of(ranked.at(rank).word, fractional);
             value_of(
                 rank.ranks(present).and_then(|pair| rank.between(present, pair.map(value))),
                 rank.kind(kind),
             )
         });
-        let [least, greatest] = [ranked.first(), ranked.last()]
-            .map(|end| value_of(end.map(|(value, _)| value.exact(fractional)), kind));
+        let [least, greatest] = [ranked.values().next(), ranked.values().next_back()]
+            .map(|end| value_of(end.map(|value| value.exact(fractional)), kind));
         self.spread = [least, q1, median, q3, greatest];
         if kind.is_numeric() && present > 0 {
             let terms = || moments.iter().flat_map(|moments| &moments.0);
@@ -145,6 +132,48 @@ impl Profile {
         self.bars = histogram(&ranked, kind);
         present
     }
+}
+
+/// What some distinct texts show. Those of two threads merge.
+#[derive(Default)]
+struct TextFigures<'a> {
+    distinct: u64,
+    rows: u64,
+    least: Option<&'a [u8]>,
+    greatest: Option<&'a [u8]>,
+    commonest: Vec<(&'a [u8], u64)>,
+}
+
+impl<'a> TextFigures<'a> {
+    fn new(texts: Vec<(&'a [u8], u64)>) -> Self {
+        Self {
+            distinct: texts.len() as u64,
+            rows: texts.iter().map(|(_, count)| count).sum(),
+            least: texts.iter().map(|(text, _)| *text).min(),
+            greatest: texts.iter().map(|(text, _)| *text).max(),
+            commonest: commonest(texts),
+        }
+    }
+
+    fn merge(self, other: Self) -> Self {
+        Self {
+            distinct: self.distinct + other.distinct,
+            rows: self.rows + other.rows,
+            least: self.least.into_iter().chain(other.least).min(),
+            greatest: self.greatest.max(other.greatest),
+            commonest: commonest([self.commonest, other.commonest].concat()),
+        }
+    }
+}
+
+/// The texts that get a bar, in order.
+fn commonest(mut texts: Vec<(&[u8], u64)>) -> Vec<(&[u8], u64)> {
+    if texts.len() > BARS {
+        texts.select_nth_unstable_by_key(BARS, |&(text, count)| (Reverse(count), text));
+        texts.truncate(BARS);
+    }
+    texts.sort_unstable_by_key(|&(text, count)| (Reverse(count), text));
+    texts
 }
 
 /// The exact totals of values and of their squares.
@@ -169,13 +198,11 @@ impl Moments {
 }
 
 /// Counts in equal steps. Whole numbers and days get whole steps, and infinities the end bars.
-fn histogram(ranked: &[(Identity, u64)], kind: Kind) -> Vec<u64> {
+fn histogram(ranked: &Ranked, kind: Kind) -> Vec<u64> {
     let unit = if kind == Kind::Date { DAY_MICROS as f64 } else { 1.0 };
     // Halves, so that no difference overflows.
-    let half = |(value, _): &(Identity, u64)| {
-        number_of(value.word, kind == Kind::Float).to_f64() / unit / 2.0
-    };
-    let mut finite = ranked.iter().map(half).filter(|half| half.is_finite());
+    let half = |value: Identity| number_of(value.word, kind == Kind::Float).to_f64() / unit / 2.0;
+    let mut finite = ranked.values().map(half).filter(|half| half.is_finite());
     let Some(least) = finite.next() else { return Vec::new() };
     let range = finite.next_back().unwrap_or(least) - least;
     let (step, bars) = match kind {
@@ -185,11 +212,9 @@ fn histogram(ranked: &[(Identity, u64)], kind: Kind) -> Vec<u64> {
             (step, BARS.min((range / step) as usize + 1))
         }
     };
-    let below = |bar: usize| match ranked
-        .partition_point(|value| bar == bars || half(value) < least + step * bar as f64)
-    {
-        end @ 1.. if bar > 0 => ranked[end - 1].1,
-        _ => 0,
+    let below = |bar: usize| match bar {
+        0 => 0,
+        _ => ranked.rows_while(|value| bar == bars || half(value) < least + step * bar as f64),
     };
     (0..bars).map(|bar| below(bar + 1) - below(bar)).collect()
 }

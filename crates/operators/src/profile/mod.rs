@@ -1,9 +1,10 @@
-//! A profile of every column. One pass counts each column's distinct texts (`count`), and all else
-//! follows exactly (`figures`) from those of a column (`texts`). `layout` makes the rows of the result.
+//! A profile of every column. A group-by's scan counts each column's distinct `texts`, and all else
+//! follows exactly (`figures`) from those and from their `ranked` values. `layout` makes the rows of the
+//! result.
 
-mod count;
 mod figures;
 mod layout;
+mod ranked;
 mod texts;
 
 use std::time::Instant;
@@ -18,7 +19,9 @@ use rayon::prelude::*;
 
 use crate::Answer;
 use crate::aggregate::key::Hasher;
+use crate::aggregate::pass::surviving_the_gpu;
 use crate::aggregate::plan::Plan;
+use crate::aggregate::scan::{Halt, Scanned, scan};
 use crate::aggregate::shards::Shards;
 use figures::Profile;
 
@@ -47,6 +50,20 @@ pub(crate) fn run(
     let plain = Style::new(Format::Arrow);
     let style = style.unwrap_or(&plain);
     Writer::new(style, layout::listing(&[], style).names())?;
+    let (mut answer, lost) = surviving_the_gpu(&mut job.clone(), origins, |job, origins| {
+        profile(job, query, style, origins, options.clone())
+    })?;
+    answer.report.notices.splice(..0, lost);
+    Ok(answer)
+}
+
+fn profile(
+    job: &Job,
+    query: &Query,
+    style: &Style,
+    origins: Vec<Origin>,
+    options: Options,
+) -> Result<Answer, Halt> {
     let began = Instant::now();
     let chosen = query.select.as_deref().or(query.exclude.as_deref());
     let options = options.mentioning([query.filter.as_deref(), chosen]);
@@ -73,24 +90,23 @@ pub(crate) fn run(
         source.survey_for_census(&Vec::from_iter(keys.iter().filter_map(|(_, column)| *column)))?;
     }
     source.start_filtered(&programs, filter)?;
-    let plan = Plan::counting(
-        programs,
-        filter,
-        Hasher::new(job.tuning.collide),
-        source.options().skip_bad,
-    );
+    let hasher = Hasher::new(job.tuning.collide);
+    let plan = Plan {
+        keys: keys.iter().map(|(key, _)| key.program).collect(),
+        are_keys_apart: true,
+        ..Plan::counting(programs, filter, hasher, source.options().skip_bad)
+    };
     let planning = began.elapsed() - source.survey_time();
 
-    let (shards, programs) = (
-        Shards::new(&plan, &Memory::unlimited()),
-        Vec::from_iter(keys.iter().map(|(key, _)| key.program)),
-    );
-    let (mut report, left_out) = count::run(job, (&plan, &programs), &source, &shards)?;
-    let (scanned, pool) = (Instant::now(), thread_pool(report.threads)?);
+    let shards = Shards::new(&plan, &Memory::unlimited());
+    let pool = thread_pool(source.demand().threads(job))?;
+    let Scanned { tally, mut report, gpu } = scan(job, &source, &shards, &pool)?;
+    let releasing = gpu.map(|gpu| std::thread::spawn(move || drop(gpu)));
+    let scanned = Instant::now();
     let profiles: Vec<_> = pool.install(|| {
-        let counts = texts::Counts::new(shards.into_groups(), columns.len());
+        let counts = texts::Counts::new(shards.into_groups());
         let profile = |(at, ((name, _), (key, column))): (usize, (_, (Typed, _)))| {
-            (name, Profile::new(counts.of(at), Census::new(&source, column, key.kind)))
+            (name, Profile::new(&counts.of(at), Census::new(&source, column, key.kind)))
         };
         columns.into_par_iter().zip(keys).enumerate().map(profile).collect()
     });
@@ -99,8 +115,10 @@ pub(crate) fn run(
         .filter_map(|(_, profile)| profile.notice.clone())
         .for_each(|notice| source.notice(notice));
     report.dialect = source.dialect();
-    report.notices.extend(source.notices().into_iter().chain(left_out.notices()));
+    report.notices.extend(source.notices().into_iter().chain(tally.left_out.notices()));
     report.phases.splice(..0, [("plan", planning), ("survey types", source.survey_time())]);
     report.phases.push(("profile", scanned.elapsed()));
-    Ok(Answer::new(layout::listing(&profiles, style), pool, report))
+    let mut answer = Answer::new(layout::listing(&profiles, style), pool, report);
+    answer.releasing = releasing;
+    Ok(answer)
 }

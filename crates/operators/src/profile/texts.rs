@@ -2,56 +2,80 @@
 
 use rayon::prelude::*;
 
-use crate::aggregate::groups::{Group, Groups};
-use crate::aggregate::key;
+use crate::aggregate::apart;
+use crate::aggregate::groups::Groups;
 use crate::aggregate::layout::ROWS_WORD;
 
-/// Fewer texts than this are not worth sharing among threads.
-pub const PIECE_TEXTS: usize = 4096;
+/// Fewer texts than this are not worth a task of their own.
+const TASK_TEXTS: usize = 4096;
 
 /// All counted texts.
 pub struct Counts {
-    shards: Vec<Groups>,
-    /// The groups of each column.
-    columns: Vec<Vec<Group>>,
+    shards: Vec<Shard>,
 }
 
-/// Distinct texts of one column, each with its count.
-#[derive(Clone, Copy)]
+struct Shard {
+    groups: Groups,
+    /// The numbers of its groups, column by column.
+    numbers: Vec<u32>,
+}
+
+/// The distinct texts of one column, in runs for threads to take.
 pub struct Texts<'a> {
-    shards: &'a [Groups],
-    groups: &'a [Group],
+    runs: Vec<Vec<Piece<'a>>>,
+}
+
+/// Those of one shard.
+#[derive(Clone, Copy)]
+struct Piece<'a> {
+    groups: &'a Groups,
+    numbers: &'a [u32],
+}
+
+/// Some distinct texts of one column, each with its count.
+#[derive(Clone, Copy)]
+pub struct Run<'t, 'a>(&'t [Piece<'a>]);
+
+impl Shard {
+    fn new(groups: Groups) -> Self {
+        let mut numbers = Vec::from_iter(1..=groups.count() as u32);
+        // A stable sort keeps a column's groups in the order of their memory.
+        numbers.sort_by_key(|&number| apart::number_of(groups.key(number)));
+        Self { groups, numbers }
+    }
+
+    fn piece(&self, column: usize) -> Piece<'_> {
+        let Self { groups, numbers } = self;
+        let column_of = |number: &u32| apart::number_of(groups.key(*number));
+        let start = numbers.partition_point(|number| column_of(number) < column);
+        let end = numbers.partition_point(|number| column_of(number) <= column);
+        Piece { groups, numbers: &numbers[start..end] }
+    }
 }
 
 impl Counts {
-    pub fn new(shards: Vec<Groups>, columns: usize) -> Self {
-        let all = || {
-            shards.iter().zip(0..).flat_map(|(groups, shard)| {
-                (1..=groups.count() as u32).map(move |number| {
-                    let column = groups.key(number).last().expect("a key ends with its column");
-                    (*column as usize, Group(shard, number))
-                })
-            })
-        };
-        let mut sizes = vec![0; columns];
-        all().for_each(|(column, _)| sizes[column] += 1);
-        let mut columns = Vec::from_iter(sizes.into_iter().map(Vec::with_capacity));
-        all().for_each(|(column, group)| columns[column].push(group));
-        Self { shards, columns }
+    pub fn new(shards: Vec<Groups>) -> Self {
+        Self { shards: shards.into_par_iter().map(Shard::new).collect() }
     }
 
     pub fn of(&self, column: usize) -> Texts<'_> {
-        Texts { shards: &self.shards, groups: &self.columns[column] }
+        let pieces = Vec::from_iter(self.shards.iter().map(|shard| shard.piece(column)));
+        let count: usize = pieces.iter().map(|piece| piece.numbers.len()).sum();
+        let tasks = count.div_ceil(TASK_TEXTS).max(1);
+        Texts { runs: pieces.chunks(pieces.len().div_ceil(tasks)).map(Vec::from).collect() }
     }
 }
 
 impl<'a> Texts<'a> {
-    pub fn count(self) -> usize {
-        self.groups.len()
+    /// There is at least one.
+    pub fn runs(&self) -> impl ParallelIterator<Item = Run<'_, 'a>> {
+        self.runs.par_iter().map(|pieces| Run(pieces))
     }
+}
 
+impl<'t, 'a> Run<'t, 'a> {
     /// Those that are not missing.
-    pub fn present(self) -> impl Iterator<Item = (&'a [u8], u64)> {
+    pub fn present(self) -> impl Iterator<Item = (&'a [u8], u64)> + use<'t, 'a> {
         self.iter().filter_map(|(text, count)| Some((text?, count)))
     }
 
@@ -60,16 +84,11 @@ impl<'a> Texts<'a> {
         self.iter().map(|(_, count)| count).sum()
     }
 
-    fn iter(self) -> impl Iterator<Item = (Option<&'a [u8]>, u64)> {
-        self.groups.iter().map(move |&Group(shard, number)| {
-            let groups = &self.shards[shard as usize];
-            let text = key::cells(groups.key(number)).next().expect("a key starts with its cell");
-            (text, groups.entry(number)[ROWS_WORD as usize])
+    fn iter(self) -> impl Iterator<Item = (Option<&'a [u8]>, u64)> + use<'t, 'a> {
+        self.0.iter().flat_map(|&Piece { groups, numbers }| {
+            numbers.iter().map(|&number| {
+                (apart::text_of(groups.key(number)), groups.entry(number)[ROWS_WORD as usize])
+            })
         })
-    }
-
-    /// Runs of [`PIECE_TEXTS`], for threads to take.
-    pub fn pieces(self) -> impl IndexedParallelIterator<Item = Self> {
-        self.groups.par_chunks(PIECE_TEXTS).map(move |groups| Self { groups, ..self })
     }
 }

@@ -123,7 +123,7 @@ fn rows_that_a_filter_hides_still_decide_the_types() {
 fn decimals_that_share_a_double_are_told_apart() {
     let case = profile("x\n1234567890123456.79\n1234567890123456.78\n1234567890123456.79\n")
         .template("{distinct} {min} {max}");
-    let notice = "! some figures of numbers with 18 digits or more are those of their nearest doubles; \
+    let notice = "! some figures of numbers with 16 digits or more are those of their nearest doubles; \
                   `warpmill agg` is exact\n";
     case.gives(&format!("2 1234567890123456.8 1234567890123456.8\n{notice}"));
     case.with(|case| case.style.round = Some(2))
@@ -152,4 +152,19 @@ fn a_column_of_many_texts_is_profiled_in_pieces() {
         case.run(&Setup::on(None)).unwrap().0,
         "10002 1 10001 1 5001.0 10001 5001.0\n10002 1 10001 t1  t9999 \n"
     );
+}
+
+#[test]
+fn cells_of_every_length_are_counted_in_their_own_column_on_the_gpu() {
+    let mut text = String::from("a,b\n");
+    for length in (1..40).chain(1..30) {
+        writeln!(text, "{},{}", "x".repeat(length), "x".repeat(length / 2)).unwrap();
+    }
+    let case = profile(text).template("{missing} {distinct} {max} {common}");
+    case.gives(&format!(
+        "0 39 {} x (2), xx (2), xxx (2)\n2 19 {} x (4), xx (4), xxx (4)\n",
+        "x".repeat(39),
+        "x".repeat(19)
+    ));
+    case.runs_on_the_gpu();
 }

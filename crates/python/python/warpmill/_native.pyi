@@ -20,6 +20,7 @@ from ._request import (
     Resources,
     Scanning,
 )
+from ._sql import Cluster
 
 VERSION: str
 
@@ -64,6 +65,7 @@ def run_sql(
     tables: list[tuple[str, Input]],
     reading: Reading,
     resources: Resources,
+    cluster: Cluster | None,
 ) -> tuple[Table, Told]: ...
 def group_by(query: Grouping, input: Input, resources: Resources) -> tuple[Table, Told]: ...
 def stats(choice: Choice, input: Input, resources: Resources) -> tuple[Table, Told]: ...
@@ -136,24 +138,24 @@ _Portion: TypeAlias = tuple[int, tuple[int, int, int] | None]
 
 class _Ending(TypedDict):
     answer: tuple[Table, Told] | None
-    misjudged: list[tuple[str, str]] | None
+    types: list[tuple[str, str, str | None]] | None
     ranks: tuple[list[int], bool] | None
 
+_Shared: TypeAlias = Grouping | Quantiles | Conversion | bytes
+
 def divisible_rows(
-    query: Grouping | Quantiles | Conversion, file: int, input: Input, resources: Resources
+    query: _Shared, file: int, input: Input, resources: Resources
 ) -> tuple[int, int] | None: ...
 def end_states(
-    query: Grouping | Quantiles | Conversion,
+    query: _Shared,
     block: tuple[int, int, int],
     input: Input,
     resources: Resources,
 ) -> bytes: ...
-def survey(
-    query: Grouping | Quantiles | Conversion, portion: _Portion, input: Input, resources: Resources
-) -> bytes: ...
+def survey(query: _Shared, portion: _Portion, input: Input, resources: Resources) -> bytes: ...
 def merge_surveys(surveys: list[bytes]) -> bytes: ...
 def gather(
-    query: Grouping | Quantiles,
+    query: _Shared,
     rows: tuple[_Portion | None, list[bytes]],
     surveys: bytes,
     input: Input,
@@ -161,12 +163,15 @@ def gather(
 ) -> tuple[bytes, bytes | None]: ...
 def ranked_words(values: bytes, fractional: bool) -> NDArray[numpy.int64]: ...
 def finish(
-    query: Grouping | Quantiles,
+    query: _Shared,
     rows: tuple[bytes, list[int]],
     surveys: bytes,
     input: Input,
     resources: Resources,
 ) -> _Ending: ...
+def read_portion(
+    query: _Shared, portion: _Portion | None, surveys: bytes, input: Input, resources: Resources
+) -> tuple[Table, Told]: ...
 def write_portion(
     query: Conversion,
     portion: _Portion | None,

@@ -107,6 +107,20 @@ impl Rows for Grouped {
         self.totals.value(self.rows[row].group, self.columns.outline.columns[column])
     }
 
+    /// One walk along the key finds all its cells, if the columns have them in order.
+    fn quick_texts<'a>(&'a self, row: usize, texts: &mut [Option<&'a [u8]>]) {
+        let mut cells = self.totals.keys(self.rows[row].group);
+        let mut next = 0;
+        for (text, column) in texts.iter_mut().zip(&self.columns.outline.columns) {
+            if let GroupValue::Key(key, Kind::Text) = *column
+                && key >= next
+            {
+                *text = cells.nth(key - next).flatten();
+                next = key + 1;
+            }
+        }
+    }
+
     /// Rounding could make one of two keys.
     fn is_computed(&self, column: usize) -> bool {
         self.typed_key(column).is_none_or(|(_, reading)| reading.kind != Kind::Float)

@@ -11,6 +11,7 @@ use formats::input::{Census, Reading, Source};
 use rayon::prelude::*;
 
 use super::all::AllGroups;
+use crate::aggregate::groups::Groups;
 use crate::aggregate::key::{self, key_number};
 use crate::aggregate::layout::ROWS_WORD;
 use crate::aggregate::plan::Outline;
@@ -62,26 +63,38 @@ impl Spelling {
         Self { numbers, plain_integers, iso_dates: is_like_iso_date(text) }
     }
 
-    /// What holds for both, if anything does.
-    fn and(self, other: Self) -> Option<Self> {
-        let both = Self {
+    /// What holds for both.
+    fn and(self, other: Self) -> Self {
+        Self {
             numbers: self.numbers && other.numbers,
             plain_integers: self.plain_integers && other.plain_integers,
             iso_dates: self.iso_dates && other.iso_dates,
-        };
-        (both != Self::NONE).then_some(both)
+        }
     }
 
-    /// That of each of so many keys.
+    /// That of each of so many keys, from one pass over the groups.
     fn of_keys(all: &AllGroups, keys: usize) -> Result<Vec<Self>> {
+        let both = |left: Vec<Self>, right: Vec<Self>| {
+            Vec::from_iter(left.into_iter().zip(right).map(|(left, right)| left.and(right)))
+        };
+        let of_shard = |groups: &Groups| {
+            let mut spellings = vec![Self::ANY; keys];
+            for number in 1..=groups.count() as u32 {
+                for (spelling, text) in spellings.iter_mut().zip(key::cells(groups.key(number))) {
+                    if let (Some(text), true) = (text, *spelling != Self::NONE) {
+                        *spelling = spelling.and(Self::of_text(text));
+                    }
+                }
+                if spellings.iter().all(|spelling| *spelling == Self::NONE) {
+                    break;
+                }
+            }
+            spellings
+        };
         let mut spellings = vec![Self::ANY; keys];
         all.each(|totals| {
-            for (key, spelling) in spellings.iter_mut().enumerate() {
-                let start = *spelling;
-                let texts = totals.texts_of(key);
-                let parts = texts.try_fold(|| start, |all, text| all.and(Self::of_text(text)));
-                *spelling = parts.try_reduce(|| start, Self::and).unwrap_or(Self::NONE);
-            }
+            let of_shards = totals.shards.par_iter().map(of_shard);
+            spellings = of_shards.reduce(|| spellings.clone(), both);
         })?;
         Ok(spellings)
     }

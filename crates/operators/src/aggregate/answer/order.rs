@@ -70,11 +70,18 @@ fn rank_of_double(double: f64) -> u64 {
 /// Two words that order as the text's start does, and whether there is more of it.
 #[inline]
 fn rank_of_text(text: &[u8]) -> (u64, u64, bool) {
-    let mut bytes = [0; 16];
-    bytes[..text.len().min(15)].copy_from_slice(&text[..text.len().min(15)]);
-    bytes[15] = 2 * text.len().min(16) as u8;
-    let rank = u128::from_be_bytes(bytes);
-    ((rank >> 64) as u64, rank as u64, text.len() > 15)
+    // A copy of a length that varies is a call, and reading it back as words stalls.
+    let word_at = |at: usize| u64::from_be_bytes(*text[at..].first_chunk().expect("it is so long"));
+    let length = text.len();
+    let (high, low) = match length {
+        0..8 => {
+            let start = text.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
+            (start << (56 - 8 * length) << 8, 0)
+        }
+        8..16 => (word_at(0), word_at(length - 8) << (120 - 8 * length) << 8),
+        _ => (word_at(0), word_at(8) & !0xFF),
+    };
+    (high, low | (2 * length.min(16) as u64), length > 15)
 }
 
 /// Whether a whole number is the only one with its nearest double.

@@ -33,10 +33,10 @@ pub struct Totals {
     pub picked: Vec<Vec<i64>>,
 }
 
-/// A least or greatest non-integer prints as its nearest double, unless it has more digits than that.
+/// A least or greatest non-integer prints as its nearest double, unless that would lose digits.
 fn as_real(value: Exact) -> Exact {
     match Wide::of_exact(&value) {
-        Some(wide) if wide.is_longer_than_a_double() => {
+        Some(wide) if wide.is_longer_than_a_double() || wide.is_rounded_by_a_double() => {
             Exact::Decimal(wide.digits.into(), wide.places)
         }
         _ => value.into_real(),
@@ -123,10 +123,16 @@ impl Totals {
         })
     }
 
-    /// The text of one of a group's keys, unless it is missing.
+    /// The text of each of a group's keys, unless it is missing.
     #[inline]
-    pub fn key(&self, Group(shard, number): Group, index: usize) -> Option<&[u8]> {
-        key::cells(self.shards[shard as usize].key(number)).nth(index).expect("a cell for each key")
+    pub fn keys(&self, Group(shard, number): Group) -> impl Iterator<Item = Option<&[u8]>> {
+        key::cells(self.shards[shard as usize].key(number))
+    }
+
+    /// That of one key.
+    #[inline]
+    pub fn key(&self, group: Group, index: usize) -> Option<&[u8]> {
+        self.keys(group).nth(index).expect("a cell for each key")
     }
 
     /// The texts that all groups have in one key.

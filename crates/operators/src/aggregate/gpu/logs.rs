@@ -2,8 +2,9 @@
 //! if it runs short.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use gpu::{Buffer, Device, Error, Kernel, Result, Shuttle};
+use gpu::{Buffer, Device, Error, Kernel, Lane, Result, Ring};
 use rayon::prelude::*;
 use select::{Selector, Values};
 
@@ -14,9 +15,37 @@ use crate::aggregate::log::{Log, Page, Sealed, VALUE_BYTES};
 use crate::aggregate::plan::Plan;
 use crate::aggregate::segments::Column;
 
-/// How many of the host's values go to the GPU at a time, and how many of those a thread sends.
-const WAVE_VALUES: usize = 1 << 22;
+/// How many of the host's values a thread sends at a time.
 const SHARE_VALUES: usize = 1 << 17;
+
+/// Some of the host's values on their way to the GPU.
+struct Share<'a> {
+    tags: &'a [u32],
+    words: &'a [i64],
+    /// How many entries of other tables come before those that its tags name.
+    entries_before: u32,
+}
+
+/// Sends shares to the start of two buffers, on the threads of the current pool, and counts their values.
+fn send(
+    shares: &[Share<'_>],
+    lanes: &mut [Lane],
+    tags: &Buffer<u32>,
+    words: &Buffer<i64>,
+) -> Result<usize> {
+    let mut starts = vec![0];
+    shares.iter().for_each(|share| starts.push(starts[starts.len() - 1] + share.tags.len()));
+    let count = lanes.len();
+    lanes.par_iter_mut().enumerate().try_for_each(|(number, lane)| {
+        for (share, &start) in shares.iter().zip(&starts).skip(number).step_by(count) {
+            let renumber = |tag| if tag == 0 { 0 } else { tag + share.entries_before };
+            lane.send(tags, start, share.tags, renumber)?;
+            lane.send(words, start, share.words, |word| word)?;
+        }
+        lane.settle()
+    })?;
+    Ok(starts[shares.len()])
+}
 
 /// Room for `capacity` rows of each held measure in turn, of which some are in use.
 struct DevicePage {
@@ -27,6 +56,8 @@ struct DevicePage {
 
 pub struct DeviceLogs {
     pub device: Device,
+    /// Once the scan is over, its pinned memory carries the host's values.
+    ring: Arc<Ring>,
     held: Buffer<u32>,
     /// There is always one, and the last has the batch.
     pages: Vec<DevicePage>,
@@ -38,12 +69,13 @@ pub struct DeviceLogs {
 
 impl DeviceLogs {
     /// Sets up for batches of at most `capacity` records.
-    pub fn new(device: &Device, plan: &Plan, capacity: usize) -> Result<Self> {
+    pub fn new(device: &Device, ring: Arc<Ring>, plan: &Plan, capacity: usize) -> Result<Self> {
         // Once the GPU has the values, the job would have to wait for these to compile.
         select::load_kernels(device)?;
         let held = Vec::from_iter(plan.held.iter().map(|held| plan.measures[held.measure].x));
         let mut logs = Self {
             device: device.clone(),
+            ring,
             held: Buffer::from_slice(device, &held)?,
             pages: Vec::new(),
             capacity,
@@ -155,34 +187,43 @@ impl DeviceLogs {
             unsafe { kernel.launch(places.len().div_ceil(PLACE_THREADS as usize), &arguments) }
         };
 
-        let values_of =
-            |sealed: &Sealed| sealed.logs[column.held].0.iter().map(|page| page.tags.len()).sum();
-        let longest = sealed.iter().map(values_of).max().unwrap_or(0).min(WAVE_VALUES);
-        let entries =
-            sealed.iter().map(|sealed| sealed.groups.len()).fold(self.groups.len(), usize::max);
-        let tags = Buffer::new(device, longest)?;
-        let words = Buffer::new(device, longest)?;
-        let shuttle = Shuttle::new(device);
-        let mut segments = Buffer::new(device, entries)?;
+        let sealed = Vec::from_iter(sealed.iter().filter(|sealed| !sealed.groups.is_empty()));
+        let tables = [&self.groups].into_iter().chain(sealed.iter().map(|sealed| &sealed.groups));
+        let tables = Vec::from_iter(tables);
+        let entries: usize = tables.iter().map(|groups| groups.len()).sum();
+        if entries >= HELD_DOUBLE as usize {
+            return Err(Error::OutOfMemory(4 * entries));
+        }
+        let segments: Vec<_> = tables.par_iter().map(|groups| column.segments_of(groups)).collect();
+        let segments = Buffer::from_slice(device, &segments.concat())?;
         if !self.groups.is_empty() {
-            segments.write(0, &column.segments_of(&self.groups))?;
             for page in &self.pages {
                 place((&page.tags, &page.words), self.places(page, column.held), &segments)?;
             }
         }
-        for Sealed { groups, logs } in sealed.iter().filter(|sealed| !sealed.groups.is_empty()) {
-            segments.write(0, &column.segments_of(groups))?;
-            let shares = logs[column.held].0.iter().flat_map(|page| {
-                page.tags.chunks(SHARE_VALUES).zip(page.words.chunks(SHARE_VALUES))
-            });
-            for wave in Vec::from_iter(shares).chunks(WAVE_VALUES / SHARE_VALUES) {
-                let mut starts = vec![0];
-                wave.iter().for_each(|(own, _)| starts.push(starts[starts.len() - 1] + own.len()));
-                wave.par_iter().zip(&starts).try_for_each(|((own_tags, own_words), &start)| {
-                    shuttle.write(&tags, start, own_tags)?;
-                    shuttle.write(&words, start, own_words)
-                })?;
-                place((&tags, &words), 0..starts[wave.len()], &segments)?;
+
+        let mut shares = Vec::new();
+        let mut entries_before = self.groups.len() as u32;
+        for Sealed { groups, logs } in sealed {
+            for Page { tags, words } in &logs[column.held].0 {
+                let pairs = tags.chunks(SHARE_VALUES).zip(words.chunks(SHARE_VALUES));
+                shares.extend(pairs.map(|(tags, words)| Share { tags, words, entries_before }));
+            }
+            entries_before += groups.len() as u32;
+        }
+        if !shares.is_empty() {
+            // A wave takes a quarter of a page's memory.
+            let waves = shares.chunks((self.capacity / SHARE_VALUES / 4).max(1));
+            let values_of = |wave: &[Share<'_>]| wave.iter().map(|share| share.tags.len()).sum();
+            let longest = waves.clone().map(values_of).max().unwrap_or(0);
+            let tags = Buffer::new(device, longest)?;
+            let words = Buffer::new(device, longest)?;
+            let mut lanes = self.ring.idle_lanes()?;
+            for wave in waves {
+                let values = send(wave, &mut lanes, &tags, &words)?;
+                place((&tags, &words), 0..values, &segments)?;
+                // The next wave goes to the same buffers.
+                device.synchronize()?;
             }
         }
         // SAFETY: the selector's launches come after those that fill the buffer, which outlives it.

@@ -7,13 +7,14 @@ mod packer;
 mod store;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytemuck::Zeroable;
 use column::{Number, Shape};
 use exec::{ThreadPool, Tuning};
 use expr::LeftOut;
 use expr::gpu::Reader;
-use gpu::{Buffer, Device, Error, Feed, Kernel, Module, Result};
+use gpu::{Buffer, Device, Error, Feed, Kernel, Module, Result, Ring};
 
 pub use logs::DeviceLogs;
 pub use packer::{Packed, Packer};
@@ -29,7 +30,11 @@ static TOTALS: Module = gpu::module!("aggregate/groupby");
 static HOLDING: Module = gpu::module!("aggregate/holding");
 static COMPUTED_TOTALS: Module = gpu::module!("aggregate/groupby_computed");
 static COMPUTED_HOLDING: Module = gpu::module!("aggregate/holding_computed");
+static APART: Module = gpu::module!("aggregate/apart");
 static PACKED: Module = gpu::module!("aggregate/packed");
+
+/// The most memory that is set aside for one more row of each thread.
+const MOST_SLACK_BYTES: usize = 1 << 30;
 
 /// The size of a batch on a device with `room` bytes free. Batches, their scan and the values
 /// that one of them may have held take at most half, and the groups get the rest.
@@ -66,6 +71,7 @@ impl Adder {
         let computes_keys = plan.keys.iter().any(|&key| plan.programs.plain_slot(key).is_none());
         if plan.held.is_empty() {
             let (module, name) = match computes_keys {
+                _ if plan.are_keys_apart => (&APART, "count_keys_apart"),
                 true => (&COMPUTED_TOTALS, "aggregate_by_expressions"),
                 false => (&TOTALS, "aggregate_rows"),
             };
@@ -110,6 +116,7 @@ pub struct Engine {
 impl Engine {
     pub fn new(
         device: &Device,
+        ring: &Arc<Ring>,
         plan: &Plan,
         feeding: Feeding,
         batch_bytes: usize,
@@ -119,11 +126,13 @@ impl Engine {
         let key_slots = Vec::from_iter(
             plan.keys.iter().map(|&key| plan.programs.plain_slot(key).unwrap_or(NO_SLOT)),
         );
-        let logs = (!plan.held.is_empty()).then(|| DeviceLogs::new(device, plan, batch_bytes));
+        let logs = (!plan.held.is_empty())
+            .then(|| DeviceLogs::new(device, ring.clone(), plan, batch_bytes));
         let logs = logs.transpose()?;
         let room = device.room()?;
         // Every thread needs room for one more row, so little memory means few threads.
-        let affordable = room / 4 / (DeviceGroups::bytes_per_row(plan) * BLOCK_THREADS as usize);
+        let affordable = (room / 4).min(MOST_SLACK_BYTES)
+            / (DeviceGroups::bytes_per_row(plan) * BLOCK_THREADS as usize);
         let blocks =
             affordable.clamp(1, (device.info().multiprocessors * RESIDENT_BLOCKS) as usize);
         let threads = blocks * BLOCK_THREADS as usize;

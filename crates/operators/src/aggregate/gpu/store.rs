@@ -54,7 +54,7 @@ fn empty_index(device: &Device, groups: usize) -> Result<Buffer<u64>> {
 impl DeviceGroups {
     /// The most memory that one row can take, apart from a long key.
     pub fn bytes_per_row(plan: &Plan) -> usize {
-        bytes_per_group(plan) + parts(plan) * size_of::<Term>() + 16
+        plan.groups_per_row() * bytes_per_group(plan) + parts(plan) * size_of::<Term>() + 16
     }
 
     /// A store for `threads` threads that starts with about `groups` groups, if `room` allows.
@@ -66,7 +66,9 @@ impl DeviceGroups {
         groups: usize,
     ) -> Result<Self> {
         let groups = groups.min((room / 4).min(192 << 20) / bytes_per_group(plan)).max(1);
-        let (capacity, term_slack) = (groups + threads, threads * parts(plan));
+        let group_slack = threads * plan.groups_per_row();
+        let term_slack = threads * parts(plan);
+        let capacity = groups + group_slack;
         Ok(Self {
             device: device.clone(),
             shuttle: Shuttle::new(device),
@@ -81,7 +83,7 @@ impl DeviceGroups {
             seeds: plan.hasher.seeds,
             stride: plan.stride,
             measures: plan.measures.len(),
-            group_slack: threads,
+            group_slack,
             term_slack,
         })
     }

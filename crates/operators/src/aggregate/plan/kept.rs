@@ -34,6 +34,8 @@ pub struct Plan {
     /// The programs that give the keys' texts. During the scan, that of the first distinct count
     /// follows.
     pub keys: Vec<Span>,
+    /// Whether each key is a grouping of its own, in which only rows are counted.
+    pub are_keys_apart: bool,
     pub distinct: Vec<Distinct>,
     /// For each distinct count after the first, a table that counts rows by the keys and its values.
     /// In one table, their groups would multiply.
@@ -63,6 +65,7 @@ impl Plan {
             programs,
             filter,
             keys: Vec::new(),
+            are_keys_apart: false,
             distinct: Vec::new(),
             side_tables: Vec::new(),
             held: Vec::new(),
@@ -82,6 +85,11 @@ impl Plan {
     /// A plan that reads no rows, for [`Shards::count_keys`](crate::aggregate::shards::Shards::count_keys).
     pub fn for_counting_keys(&self) -> Self {
         Self::counting(Programs::default(), Span::EMPTY, self.hasher, false)
+    }
+
+    /// How many groups one row may make.
+    pub fn groups_per_row(&self) -> usize {
+        if self.are_keys_apart { self.keys.len().max(1) } else { 1 }
     }
 
     /// What of its aggregates only the CPU can keep, if anything.

@@ -51,7 +51,7 @@ pub struct Query {
 }
 
 /// The clauses of a group-by, as expressions.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Parsed {
     /// The keys, under the names by which the later clauses know them.
     pub keys: Vec<Item>,
@@ -230,6 +230,7 @@ pub fn plan(
         programs: all_programs,
         filter,
         keys,
+        are_keys_apart: false,
         distinct: distinct.into_iter().map(|(.., distinct)| distinct).collect(),
         side_tables,
         held,

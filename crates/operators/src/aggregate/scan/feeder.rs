@@ -44,7 +44,7 @@ impl GpuShare {
     ) -> gpu::Result<Self> {
         let capacity = batch_bytes(device.room()?, plan, tuning);
         let feed = Feed::new(device, capacity)?;
-        let engine = Engine::new(device, plan, feeding, capacity, tuning)?.into();
+        let engine = Engine::new(device, &ring, plan, feeding, capacity, tuning)?.into();
         let chunk_bytes = tuning.gpu_chunk_bytes.min(capacity / 2);
         Ok(Self { engine, feed, chunk_bytes, ring, device: device.clone() })
     }

@@ -85,6 +85,7 @@ pub fn scan<'a>(
     let feeding = if source.is_typed_input() { Feeding::Packed } else { Feeding::Text };
     let cpu_only = match feeding {
         Feeding::Text => plan.cpu_only().or(plan.programs.cpu_only).or(source.cpu_only()),
+        Feeding::Packed if plan.are_keys_apart => Some("stats of typed input"),
         // The threads evaluate the expressions of packed rows.
         Feeding::Packed => plan.cpu_only(),
     };

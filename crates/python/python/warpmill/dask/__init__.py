@@ -8,6 +8,8 @@ functions on one machine.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy
@@ -18,18 +20,19 @@ try:
 except ImportError as error:
     raise ImportError("warpmill.dask needs dask.distributed: install warpmill[dask]") from error
 
-from .._request import Conversion, Items, Options, Quantiles, choice, grouping
+from .. import _sql
+from .._request import Conversion, Items, Options, Quantiles, choice, grouping, whole
 from .._table import Table
-from . import _aggregation, _dataset, _training
+from . import _aggregation, _dataset, _scans, _training
 from ._portions import Divided, Paths
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from .._estimators import _ExtraTrees
-    from .._sources import Path
+    from .._sources import Path, Source
 
-__all__ = ["agg", "fit", "groupby", "quantile", "to_parquet"]
+__all__ = ["agg", "fit", "groupby", "quantile", "sql", "to_parquet"]
 
 _BLOCK_SIZE = 1 << 30
 _Estimator = TypeVar("_Estimator", bound="_ExtraTrees")
@@ -89,6 +92,26 @@ def quantile(
     """
     query = Quantiles(column, numpy.asarray(q, float).ravel().tolist(), method, where)
     return _aggregation.run(Divided(paths, query, client, block_size, device, options), query)
+
+
+def sql(
+    query: str,
+    *,
+    tables: Mapping[str, Source] | Path | None = None,
+    client: Client | None = None,
+    block_size: int = _BLOCK_SIZE,
+    device: str = "auto",
+    **options: Unpack[Options],
+) -> Table:
+    """Gives the table of `warpmill.sql`.
+
+    The workers scan, filter and group the tables of more than `block_size` bytes, and leave out the
+    rows that the keys of smaller tables do not match. This process must see the files too. It reads
+    the small tables, and joins and sorts the rows that come back.
+    """
+    size = whole("block_size", block_size, 1)
+    scan = partial(_scans.run, client or get_client(), size, device, options)
+    return _sql.run(query, tables, device, options, _sql.Cluster(size, scan))
 
 
 def to_parquet(

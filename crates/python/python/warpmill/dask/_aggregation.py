@@ -11,7 +11,7 @@ from ._portions import Divided, Portion, Setting
 from ._ranks import Held, pick
 from ._tasks import each, first_fault, here, in_tree, submit, where_they_lie
 
-Query = Grouping | Quantiles
+Query = Grouping | Quantiles | bytes
 
 
 def _read(setting: Setting, query: Query, portion: Portion) -> bytes | Held:
@@ -57,12 +57,19 @@ def _quantiles(divided: Divided, job: tuple[Setting, Query]) -> Any:
     return submit(client, _finish, (*job, pick(client, held, *ending["ranks"])), merged).result()
 
 
-def run(divided: Divided, query: Query) -> Table:
-    """Does the job again for as long as it finds text in columns that it took for numbers."""
-    attempt, as_text = _quantiles if isinstance(query, Quantiles) else _groups, list[str]()
-    while not (ending := attempt(divided, (divided.planned(as_text), query)))["answer"]:
-        for name, notice in ending["misjudged"]:
-            tell(([notice], []))
-            as_text.append(name)
+def answer(divided: Divided, query: Query) -> _native.Table:
+    """Does the job again for as long as it finds that it took a column for another type."""
+    attempt = _quantiles if isinstance(query, Quantiles) else _groups
+    types: list[tuple[str, str]] = []
+    while not (ending := attempt(divided, (divided.planned(types), query)))["answer"]:
+        for name, kind, notice in ending["types"]:
+            types.append((name, kind))
+            if notice:
+                tell(([notice], []))
     rows, told = ending["answer"]
-    return Table._of(_native.Table.from_bytes(rows), told)
+    tell(told)
+    return _native.Table.from_bytes(rows)
+
+
+def run(divided: Divided, query: Query) -> Table:
+    return Table._of(answer(divided, query), ([], []))

@@ -9,7 +9,7 @@ from distributed import wait
 from .. import _native, _sources
 from .._errors import tell
 from .._request import Conversion, OutputFile
-from ._portions import Divided, Portion, Setting, as_text
+from ._portions import Divided, Portion, Setting, as_text, notices_of
 from ._tasks import each, first_fault, here, submit
 
 _DRAFTS = ".warpmill-*"
@@ -54,11 +54,6 @@ def write(divided: Divided, query: Conversion, given: _sources.Path, compression
     del tasks
     submit(client, _remove, (folder, [])).result()
 
-    # A count of rows is one file's own, and any other notice is the same for all that have it.
-    told = (
-        f"{path}: {notice}" if notice.startswith("left out") else notice
-        for path, own in zip(paths, notices, strict=True)
-        for notice in own
-    )
+    told = [one for path, own in zip(paths, notices, strict=True) for one in notices_of(path, own)]
     tell((list(dict.fromkeys(told)), []))
     return paths

@@ -16,7 +16,8 @@ from .._sources import Path, several
 from ._tasks import each, submit
 
 Paths = Path | Sequence[Path]
-Query = Grouping | Quantiles | Conversion
+Query = Grouping | Quantiles | Conversion | bytes
+"""Bytes are a scan of SQL."""
 Portion = tuple[int, tuple[int, int, int] | None]
 """A file's place, and unless it is read whole, a start, an end and the state at that start."""
 
@@ -38,6 +39,11 @@ def as_text(path: Path) -> str:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"a cluster works on paths, not on {type(path).__name__}")
     return os.path.expanduser(path)
+
+
+def notices_of(part: str, notices: list[str]) -> list[str]:
+    """A count of rows is one part's own, and any other notice is the same for all that have it."""
+    return [f"{part}: {notice}" if notice.startswith("left out") else notice for notice in notices]
 
 
 def _list_files(patterns: list[str]) -> list[str]:
@@ -105,10 +111,10 @@ class Divided:
                 self.portions.append((file, rows and (*rows, 0)))
         self.portions.sort(key=lambda portion: portion[0])
 
-    def planned(self, text_columns: Sequence[str] = ()) -> Setting:
-        """The setting with these columns as text, and the types that the query's plan needs."""
+    def planned(self, found: Sequence[tuple[str, str]] = ()) -> Setting:
+        """The setting with these columns' types, and those that the query's plan needs."""
         files = self.setting.files
-        types = files.reading.types + [(name, "text") for name in text_columns]
+        types = [*files.reading.types, *found]
         files = files._replace(reading=files.reading._replace(types=types))
         setting = self.setting._replace(files=files)
         tasks = each(self.client, _survey, (setting, self.query), self.portions)

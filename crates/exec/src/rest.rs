@@ -1,0 +1,35 @@
+//! Has a few threads rest while the GPU starts. The driver starts slowly beside busy cores.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+/// A start that takes longer is compiling kernels, and no idle core hastens that.
+const LONGEST: Duration = Duration::from_millis(300);
+
+#[derive(Default)]
+pub(crate) struct Rest {
+    /// How many more threads are to rest.
+    wanted: AtomicUsize,
+    is_over: Mutex<bool>,
+    ended: Condvar,
+}
+
+impl Rest {
+    pub fn begin(&self, threads: usize) {
+        self.wanted.store(threads, Relaxed);
+    }
+
+    /// Waits for the end of the rest, if one more thread is to.
+    pub fn join_if_wanted(&self) {
+        if self.wanted.fetch_update(Relaxed, Relaxed, |wanted| wanted.checked_sub(1)).is_ok() {
+            self.ended.wait_while_for(&mut self.is_over.lock(), |is_over| !*is_over, LONGEST);
+        }
+    }
+
+    pub fn end(&self) {
+        *self.is_over.lock() = true;
+        self.ended.notify_all();
+    }
+}
