@@ -35,7 +35,7 @@ constexpr u32 TYPE_UTC = 7;
 
 // Instructions that push a value. A slot is an index into the columns that a job uses.
 // With a type as its operand, it refuses what that type would not keep whole, and with a test also
-// a decimal that a double would round.
+// a decimal that a double would round. With bits, it refuses all but integers without a point.
 constexpr u32 PUSH_NUMBER = 0;
 // Text counts as zero and is noted.
 constexpr u32 PUSH_GUESSED = 1;
@@ -62,7 +62,7 @@ constexpr u32 TO_TIME = 16;
 // The operand of these two is a unit. On the CPU their test is the number of a zone, or 0.
 constexpr u32 TIME_PART = 17;
 constexpr u32 TIME_FLOOR = 18;
-// These and the next four take text.
+// These and the next four take text. With a test, this one reads a constant too wide for the GPU.
 constexpr u32 READ_NUMBER = 19;
 // In these two, bits say that the type was inferred from other cells.
 constexpr u32 READ_BOOL = 20;
@@ -70,39 +70,52 @@ constexpr u32 READ_BOOL = 20;
 constexpr u32 READ_TIME = 21;
 constexpr u32 TRIM = 22;
 constexpr u32 LENGTH = 23;
-// The GPU runs these two only as a program's last instruction. The first refuses text in a column
-// with decimal commas, since only a column of numbers may be respelled.
+// The GPU runs it only as a program's last instruction. It refuses text in a column with decimal
+// commas, since only a column of numbers may be respelled.
 constexpr u32 UNDO_NOTATION = 24;
 // Its operand is the value's type. With a test, equal numbers give equal texts.
 constexpr u32 WRITE_TEXT = 25;
 constexpr u32 LOWER = 26;
 constexpr u32 UPPER = 27;
 constexpr u32 FOLD_CASE = 28;
+// Tests a text against a constant. Its operand is the number of that test, and its own test is one
+// of the three above, which changes the text first, or 0.
+constexpr u32 MATCH = 29;
+// Whether a number may be among the keys of a join's other side. Its operand is their filter's
+// number.
+constexpr u32 PROBE = 30;
 // Its operand is the number of a table of constants, which only the CPU has.
-constexpr u32 LOOK_UP = 29;
+constexpr u32 LOOK_UP = 31;
 // Instructions that replace the top two values.
-constexpr u32 ADD = 30;
-constexpr u32 SUBTRACT = 31;
-constexpr u32 MULTIPLY = 32;
-constexpr u32 DIVIDE = 33;
-constexpr u32 REMAINDER = 34;
-constexpr u32 TEST = 35;
-constexpr u32 AND = 36;
-constexpr u32 OR = 37;
-constexpr u32 COALESCE = 38;
-constexpr u32 TEXT_TEST = 39;
-constexpr u32 LIKE = 40;
-constexpr u32 CONCATENATE = 41;
+constexpr u32 ADD = 32;
+constexpr u32 SUBTRACT = 33;
+constexpr u32 MULTIPLY = 34;
+constexpr u32 DIVIDE = 35;
+constexpr u32 REMAINDER = 36;
+constexpr u32 TEST = 37;
+constexpr u32 AND = 38;
+constexpr u32 OR = 39;
+constexpr u32 COALESCE = 40;
+constexpr u32 TEXT_TEST = 41;
+constexpr u32 LIKE = 42;
+// Whether the first text has the second at the place that its test says.
+constexpr u32 HAS_PART = 43;
+constexpr u32 CONCATENATE = 44;
 // The member of an object with a name, or the item of a list with a number from 1. Only the CPU has
 // it.
-constexpr u32 MEMBER = 42;
+constexpr u32 MEMBER = 45;
 // Instructions that replace the top three. This one gives the third if the second is true, and
 // else the first.
-constexpr u32 CHOOSE = 43;
-constexpr u32 SUBSTRING = 44;
-constexpr u32 REPLACE = 45;
+constexpr u32 CHOOSE = 46;
+constexpr u32 SUBSTRING = 47;
+constexpr u32 REPLACE = 48;
 // A function that only the CPU has. Its operand is its number there.
-constexpr u32 CALL = 46;
+constexpr u32 CALL = 49;
+
+// Places in a text.
+constexpr u32 ANYWHERE = 0;
+constexpr u32 AT_START = 1;
+constexpr u32 AT_END = 2;
 
 // Units of time.
 constexpr u32 YEAR = 0;

@@ -115,6 +115,19 @@ impl<'a> Cells<'a> {
         self.starts.iter().map(move |&start| unsafe { self.text.window_unchecked(start as usize) })
     }
 
+    /// Whether their `digits`, as short decimals, lose nothing of them: none is a code such as 007, or
+    /// too long for a double.
+    #[inline(always)]
+    pub fn keep_whole(self, digits: &[i64]) -> bool {
+        let is_code = |window: [u8; 4]| {
+            let word = u32::from_le_bytes(window);
+            let [first, second, ..] = (word >> (8 * u32::from(word as u8 == b'-'))).to_le_bytes();
+            (first == b'0') & second.is_ascii_digit()
+        };
+        let has_code = self.windows().fold(false, |any, window| any | is_code(window));
+        !has_code && digits.iter().fold(0, |any, digits| any | digits.unsigned_abs()) < 1 << 53
+    }
+
     /// Each cell's last 8 bytes, or the 8 at its start if it is shorter.
     #[inline(always)]
     pub fn last_windows(self) -> impl Iterator<Item = [u8; 8]> {

@@ -37,7 +37,7 @@ pub const TYPE_UTC: u32 = 7;
 
 /// Instructions that push a value. A slot is an index into the columns that a job uses.
 /// With a type as its operand, it refuses what that type would not keep whole, and with a test also
-/// a decimal that a double would round.
+/// a decimal that a double would round. With bits, it refuses all but integers without a point.
 pub const PUSH_NUMBER: u32 = 0;
 /// Text counts as zero and is noted.
 pub const PUSH_GUESSED: u32 = 1;
@@ -64,7 +64,7 @@ pub const TO_TIME: u32 = 16;
 /// The operand of these two is a unit. On the CPU their test is the number of a zone, or 0.
 pub const TIME_PART: u32 = 17;
 pub const TIME_FLOOR: u32 = 18;
-/// These and the next four take text.
+/// These and the next four take text. With a test, this one reads a constant too wide for the GPU.
 pub const READ_NUMBER: u32 = 19;
 /// In these two, bits say that the type was inferred from other cells.
 pub const READ_BOOL: u32 = 20;
@@ -72,39 +72,52 @@ pub const READ_BOOL: u32 = 20;
 pub const READ_TIME: u32 = 21;
 pub const TRIM: u32 = 22;
 pub const LENGTH: u32 = 23;
-/// The GPU runs these two only as a program's last instruction. The first refuses text in a column
-/// with decimal commas, since only a column of numbers may be respelled.
+/// The GPU runs it only as a program's last instruction. It refuses text in a column with decimal
+/// commas, since only a column of numbers may be respelled.
 pub const UNDO_NOTATION: u32 = 24;
 /// Its operand is the value's type. With a test, equal numbers give equal texts.
 pub const WRITE_TEXT: u32 = 25;
 pub const LOWER: u32 = 26;
 pub const UPPER: u32 = 27;
 pub const FOLD_CASE: u32 = 28;
+/// Tests a text against a constant. Its operand is the number of that test, and its own test is one
+/// of the three above, which changes the text first, or 0.
+pub const MATCH: u32 = 29;
+/// Whether a number may be among the keys of a join's other side. Its operand is their filter's
+/// number.
+pub const PROBE: u32 = 30;
 /// Its operand is the number of a table of constants, which only the CPU has.
-pub const LOOK_UP: u32 = 29;
+pub const LOOK_UP: u32 = 31;
 /// Instructions that replace the top two values.
-pub const ADD: u32 = 30;
-pub const SUBTRACT: u32 = 31;
-pub const MULTIPLY: u32 = 32;
-pub const DIVIDE: u32 = 33;
-pub const REMAINDER: u32 = 34;
-pub const TEST: u32 = 35;
-pub const AND: u32 = 36;
-pub const OR: u32 = 37;
-pub const COALESCE: u32 = 38;
-pub const TEXT_TEST: u32 = 39;
-pub const LIKE: u32 = 40;
-pub const CONCATENATE: u32 = 41;
+pub const ADD: u32 = 32;
+pub const SUBTRACT: u32 = 33;
+pub const MULTIPLY: u32 = 34;
+pub const DIVIDE: u32 = 35;
+pub const REMAINDER: u32 = 36;
+pub const TEST: u32 = 37;
+pub const AND: u32 = 38;
+pub const OR: u32 = 39;
+pub const COALESCE: u32 = 40;
+pub const TEXT_TEST: u32 = 41;
+pub const LIKE: u32 = 42;
+/// Whether the first text has the second at the place that its test says.
+pub const HAS_PART: u32 = 43;
+pub const CONCATENATE: u32 = 44;
 /// The member of an object with a name, or the item of a list with a number from 1. Only the CPU has
 /// it.
-pub const MEMBER: u32 = 42;
+pub const MEMBER: u32 = 45;
 /// Instructions that replace the top three. This one gives the third if the second is true, and
 /// else the first.
-pub const CHOOSE: u32 = 43;
-pub const SUBSTRING: u32 = 44;
-pub const REPLACE: u32 = 45;
+pub const CHOOSE: u32 = 46;
+pub const SUBSTRING: u32 = 47;
+pub const REPLACE: u32 = 48;
 /// A function that only the CPU has. Its operand is its number there.
-pub const CALL: u32 = 46;
+pub const CALL: u32 = 49;
+
+/// Places in a text.
+pub const ANYWHERE: u32 = 0;
+pub const AT_START: u32 = 1;
+pub const AT_END: u32 = 2;
 
 /// Units of time.
 pub const YEAR: u32 = 0;

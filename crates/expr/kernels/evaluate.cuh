@@ -2,8 +2,8 @@
 //
 // A value of a kind above KIND_MISSING means that the CPU must take the row.
 #pragma once
+#include "expr/kernels/matches.cuh"
 #include "expr/kernels/parse.cuh"
-#include "expr/kernels/texts.cuh"
 
 // A number, or a text whose address is in the number's bits. Beware that `?:` between one of these
 // and a Number drops the length.
@@ -48,9 +48,9 @@ DEVICE Value pushed(const Record& record, const Instruction& instruction) {
     const Notation& notation = table.slots[instruction.slot].notation;
     Number number = parse(table.powers, notation, text);
     if (operation == PUSH_NUMBER) {
-        bool checked = instruction.operand && number.is_present();
-        return checked && !keeps(notation.point, instruction.operand, text, number) ? bad()
-                                                                                    : number;
+        if (!instruction.operand || !number.is_present()) return number;
+        if (instruction.bits && number.kind) return bad();
+        return keeps(notation.point, instruction.operand, text, number) ? number : bad();
     }
     if (number.kind == KIND_BAD) {
         note(table.seen + instruction.slot, SAW_TEXT);
@@ -63,6 +63,11 @@ DEVICE Value pushed(const Record& record, const Instruction& instruction) {
 // The value of text that is not of the type that is needed: missing if it is `NA` or its kin.
 DEVICE Number unread(const u64* powers, Text text) {
     return text.length == 0 || parse_any(powers, text).kind == KIND_MISSING ? missing() : bad();
+}
+
+// The filter has a bit for each integer modulo its size. `src/key_filter.rs` must agree.
+DEVICE bool may_have_key(Text filter, u64 key) {
+    return filter.bytes[key / 8 & (filter.length - 1)] >> key % 8 & 1;
 }
 
 // An operation on a value that is present.
@@ -124,6 +129,15 @@ OUTLINED Value unary(const Instruction& instruction, Value value) {
             return Value::computed(trim(text));
         case LENGTH:
             return Number{characters(text), 0};
+        case PROBE:
+            return truth(value.kind ||
+                         may_have_key(job_text(table, instruction.operand), value.bits));
+        case MATCH: {
+            const u16* cases = instruction.test ? job_table(table, instruction.bits) : nullptr;
+            u32 verdict = walk_states(job_table(table, instruction.operand), cases, text);
+            if (verdict == STATE_UNDECIDED) return Number{0, KIND_HARD};
+            return truth(verdict == STATE_MATCHES);
+        }
         default:
             return Number{0, KIND_HARD};
     }
@@ -137,11 +151,17 @@ OUTLINED Value combine(u32 operation, u32 test, Value a, Value b, Value c) {
     if (worst > KIND_DOUBLE) return Number{0, worst};
     if (operation == TEXT_TEST) return truth(compare(a.text(), b.text()) & test);
     if (operation == LIKE) return truth(like(a.text(), b.text()));
+    if (operation == HAS_PART) return truth(has_part(a.text(), b.text(), test));
     if (operation != SUBSTRING) return Number{0, KIND_HARD};
     auto whole = [](Number number) {
         return i64(greater(-1e15, lesser(to_double(shared_copy<Table>().powers, number), 1e15)));
     };
     return Value::computed(substring(a.text(), whole(b), whole(c)));
+}
+
+DEVICE bool builds_text(u32 operation) {
+    return (operation >= WRITE_TEXT && operation <= FOLD_CASE) || operation == CONCATENATE ||
+           operation == REPLACE;
 }
 
 // The values under the top one, which stays in registers.
@@ -150,8 +170,10 @@ struct Stack {
     u32 lengths[STACK_VALUES];
     u8 kinds[STACK_VALUES];
     u32 height;
+    // How much of the record's room the program's texts have taken.
+    u32 used_room;
 
-    DEVICE Stack() : height(0) {}
+    DEVICE Stack() : height(0), used_room(0) {}
 
     DEVICE void push(Value value) {
         bits[height] = value.bits, lengths[height] = value.length, kinds[height++] = u8(value.kind);
@@ -164,6 +186,34 @@ struct Stack {
         return value;
     }
 };
+
+// An operation that builds text in a record's room. It takes its values from the stack itself,
+// which spares the registers of every kernel that may call it.
+OUTLINED Value build(const Instruction& instruction, Span record, Stack& stack) {
+    const Table& table = shared_copy<Table>();
+    // With fewer than three values, the last stands for the others.
+    Value c = stack.pop();
+    Value b = instruction.operation >= CHOOSE ? stack.pop() : c;
+    Value a = instruction.operation >= ADD ? stack.pop() : c;
+    u32 worst = greater(greater(a.kind, b.kind), c.kind);
+    if (worst > KIND_DOUBLE) return Number{0, worst};
+
+    Builder builder(table, record, stack.used_room);
+    if (instruction.operation == CONCATENATE) {
+        builder.concatenate(a.text(), b.text());
+    } else if (instruction.operation == REPLACE) {
+        builder.replace(a.text(), b.text(), c.text());
+    } else if (instruction.operation != WRITE_TEXT) {
+        builder.change_case(a.text(), job_table(table, instruction.operand));
+    } else if (a.kind == KIND_DOUBLE) {
+        return Number{0, KIND_HARD};
+    } else {
+        builder.write(table.powers, a, instruction.operand);
+    }
+    if (builder.has_failed) return Number{0, KIND_HARD};
+    stack.used_room = builder.end;
+    return Value::computed(builder.text());
+}
 
 OUTLINED Value interpret(Row row, Span program) {
     const Table& table = shared_copy<Table>();
@@ -179,6 +229,9 @@ OUTLINED Value interpret(Row row, Span program) {
             top = pushed(record, instruction);
         } else if (operation == IS_MISSING) {
             if (top.kind <= KIND_MISSING) top = truth(top.kind == KIND_MISSING);
+        } else if (builds_text(operation)) {
+            stack.push(top);
+            top = build(instruction, record.span(), stack);
         } else if (operation < ADD) {
             if (top.is_present())
                 top = operation == NOT ? Value(truth(top.bits == 0)) : unary(instruction, top);
@@ -190,6 +243,14 @@ OUTLINED Value interpret(Row row, Span program) {
         }
     }
     return top;
+}
+
+DEVICE bool passes_checks(const Record& record) {
+    ROLLED
+    for (u32 check = 0; check < record.table.check_count; check++) {
+        if (interpret(record, record.table.checks[check]).kind > KIND_MISSING) return false;
+    }
+    return true;
 }
 
 // A program whose value is a number.

@@ -16,6 +16,16 @@ constexpr i32 GREATEST_POWER = 308;
 // Stands for a quote, comment or escape byte that the dialect does not have.
 constexpr u32 NO_BYTE = 256;
 
+// How many characters a table of cases has, and the one from which no character has a case.
+constexpr u32 CASE_CODES = 0x10000;
+constexpr u32 FIRST_CASELESS = 0x1F000;
+
+// In a table of states: the verdicts, of which the last leaves the text to the CPU, and the start.
+constexpr u32 STATE_FAILS = 0;
+constexpr u32 STATE_MATCHES = 1;
+constexpr u32 STATE_UNDECIDED = 2;
+constexpr u32 FIRST_STATE = 256;
+
 struct Span {
     u32 start;
     u32 length;
@@ -37,19 +47,23 @@ struct Table {
     const u8* text;
     // As large as the text. A cell whose quotes must be undone is written at its own offset.
     u8* scratch;
+    // Where programs build texts. It has `room_per_byte` bytes for each of the text, or none.
+    u8* rooms;
     // The machine's marks, and for each record the index of its last.
     const u32* marks;
     const u32* record_ends;
     const u32* records;
     const Slot* slots;
     const Instruction* instructions;
-    // The texts that mean missing, then the programs' texts, as spans of `strings`.
+    // The texts that mean missing, then the programs' texts and tables, as spans of `strings`.
     const Span* texts;
     const u8* strings;
     // Powers of ten that fit 64 bits, then two words for each power of five.
     const u64* powers;
     // The grammar of lists: for each state and byte, the next state over the label.
     const u8* list_steps;
+    // The programs that must refuse no row, even one that a filter leaves out.
+    const Span* checks;
     // For each slot, what was seen in it.
     u32* seen;
     // As the host's `Widths`.
@@ -67,6 +81,8 @@ struct Table {
     u32 keep_blank;
     // How many items of its own a list's item must have, or 0 if it is not split.
     u32 parts;
+    u32 room_per_byte;
+    u32 check_count;
     u32 padding;
 };
 
@@ -87,4 +103,26 @@ struct LineArguments {
     const u32* records;
     // Zeros.
     Whole* whole;
+};
+
+constexpr u32 SIFT_THREADS = 256;
+constexpr u32 SIFT_BLOCKS = 4;
+
+struct SiftCounts {
+    u32 listed;
+    u32 blank_rows;
+};
+
+struct SiftArguments {
+    Table table;
+    // The sides of an `and` that the GPU can test, or else the whole filter.
+    const Span* tests;
+    // Zeros.
+    SiftCounts* counts;
+    // It takes `room` records, in any order.
+    Span* listed;
+    u32 test_count;
+    u32 is_whole_filter;
+    u32 room;
+    u32 padding;
 };

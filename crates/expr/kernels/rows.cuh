@@ -48,6 +48,11 @@ DEVICE Text job_text(const Table& table, u32 index) {
     return {table.strings + table.texts[index].start, table.texts[index].length};
 }
 
+// A table of cases or of states.
+DEVICE const u16* job_table(const Table& table, u32 index) {
+    return reinterpret_cast<const u16*>(job_text(table, index).bytes);
+}
+
 // Copies a quoted cell's text to `out`, and gives its length.
 OUTLINED u32 undo_quotes(Text raw, u32 quote, u8* out) {
     u32 length = 0;

@@ -40,6 +40,22 @@ DEVICE Text substring(Text text, i64 start, i64 count) {
     return {text.bytes + from, end - from};
 }
 
+// Whether `part` stands at an offset that is within the text or at its end.
+DEVICE bool has_at(Text text, u32 at, Text part) {
+    return part.length <= text.length - at &&
+           compare({text.bytes + at, part.length}, part) == EQUAL;
+}
+
+DEVICE bool has_part(Text text, Text part, u32 place) {
+    if (part.length > text.length) return false;
+    u32 last = text.length - part.length;
+    ROLLED
+    for (u32 at = place == AT_END ? last : 0; at <= (place == AT_START ? 0 : last); at++) {
+        if (has_at(text, at, part)) return true;
+    }
+    return false;
+}
+
 // Only the last `%` ever needs to take more. `after` is the place past it, or 0.
 DEVICE bool like(Text text, Text pattern) {
     u32 at = 0, next = 0, from = 0, after = 0;

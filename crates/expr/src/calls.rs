@@ -36,18 +36,12 @@ impl Compiler<'_> {
                 zone = Some(Zone::named(name).ok_or_else(unknown)?);
             }
             (Constant::TimeFormat, Some(Expr::Text(format))) => check_format(native.body, format)?,
-            _ => {
-                return misused(format!(
-                    "{}() takes a constant in single quotes after its value",
-                    native.name
-                ));
-            }
+            _ => return needs_a_constant(native.name),
         }
         let test = self.programs.add_zone(zone);
         let call =
             Instruction { operation: CALL, slot: 0, operand: number as u32, test, bits: pattern };
         self.programs.instructions.push(call);
-        self.programs.cpu_only = self.programs.cpu_only.or(Some(native.name));
         Ok(())
     }
 
@@ -63,7 +57,6 @@ impl Compiler<'_> {
         }
         self.fill_operands(1);
         self.push(CALL, 0, TRY as u32, 0);
-        self.programs.cpu_only = self.programs.cpu_only.or(Some("try_cast"));
         Ok(())
     }
 
@@ -75,7 +68,11 @@ impl Compiler<'_> {
     }
 }
 
-fn compile(pattern: &str) -> Result<Regex> {
+pub(crate) fn needs_a_constant(function: &str) -> Result<()> {
+    misused(format!("{function}() takes a constant in single quotes after its value"))
+}
+
+pub(crate) fn compile(pattern: &str) -> Result<Regex> {
     Regex::new(pattern).map_err(|error| {
         // Its message draws the pattern first, and ends with the cause.
         let said = error.to_string();

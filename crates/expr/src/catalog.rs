@@ -50,6 +50,10 @@ pub trait Catalog {
     /// Whether [`Catalog::whole_kind`] has seen every row of a column.
     fn knows_whole_kind(&self, column: usize) -> bool;
 
+    /// Whether a column has the type of its first rows in place of a survey. The job must then fail on
+    /// any cell from which a survey would find another.
+    fn is_presumed(&self, column: usize) -> bool;
+
     /// How to read a column as times. It fails if they could be read in two ways.
     fn timing(&self, column: usize) -> Result<Timing>;
 

@@ -1,14 +1,15 @@
 //! Compiles expressions over rows into programs, each for the use that it is put to.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use arrow_schema::DataType;
 use column::arrays::value_type;
 use column::{Error, Kind, Result, quoted};
 
 use super::{Explosion, Expr, Programs, arity};
-use crate::Catalog;
 use crate::layout::*;
+use crate::{Catalog, KeyFilter};
 
 /// A program, and the type of the value that it stands for.
 #[derive(Debug, Clone, Copy)]
@@ -61,6 +62,11 @@ impl<'a> Compiler<'a> {
             explosion.repeated = later
                 .iter()
                 .any(|other| other.operation == PUSH_TEXT && other.slot == explosion.slot);
+            // The room for it is a record's, which the threads of its items would share.
+            if self.programs.needs_room {
+                let cause = "building text beside a list";
+                self.programs.cpu_only = self.programs.cpu_only.or(Some(cause));
+            }
         }
         self.source.check_given_types()?;
         Ok(self.programs)
@@ -255,6 +261,42 @@ impl<'a> Compiler<'a> {
         Ok(Typed { program: program?, kind })
     }
 
+    /// Has all rows prove a column's type, if that is presumed and a filter hides some from its outputs.
+    pub fn check_type(&mut self, expr: &Expr) -> Result<()> {
+        let Some(column) = self.cell_of(expr)? else { return Ok(()) };
+        if !self.source.is_presumed(column) {
+            return Ok(());
+        }
+        let kind = self.stored_kind(expr)?;
+        let check = self.program(|compiler| {
+            compiler.emit(expr, kind)?;
+            compiler.refuse_losses(column, kind)
+        })?;
+        self.programs.checks.push(check);
+        Ok(())
+    }
+
+    /// The test that each of these columns may have one of its filter's keys. A column that is not stored
+    /// as integers is not tested, since a join compares it in another way.
+    pub fn probe(&mut self, filters: Vec<(Expr, Arc<KeyFilter>)>) -> Result<Span> {
+        self.program(|compiler| {
+            let start = compiler.programs.key_filters.len();
+            for (column, keys) in filters {
+                if compiler.stored_kind(&column)? != Kind::Integer {
+                    continue;
+                }
+                let number = compiler.programs.key_filters.len();
+                compiler.programs.key_filters.push(keys);
+                compiler.emit(&column, Kind::Number)?;
+                compiler.push(PROBE, 0, number as u32, 0);
+                if number > start {
+                    compiler.push(AND, 0, 0, 0);
+                }
+            }
+            Ok(())
+        })
+    }
+
     /// Makes the reading of a column that was just emitted refuse what its type would not keep.
     fn refuse_losses(&mut self, column: usize, kind: Kind) -> Result<()> {
         let guessed =
@@ -264,6 +306,8 @@ impl<'a> Compiler<'a> {
             PUSH_NUMBER if guessed => {
                 last.operand = kind as u32;
                 last.test = (!self.source.has_rounded(column)).into();
+                // A pipe takes 5.0 for an integer, but a survey does not.
+                last.bits = (kind == Kind::Integer && self.source.is_presumed(column)).into();
             }
             READ_BOOL => last.bits = guessed.into(),
             READ_TIME => {
@@ -280,7 +324,7 @@ impl<'a> Compiler<'a> {
         emit(self)?;
         let instructions = &self.programs.instructions[start..];
         let mut height = 0;
-        for (at, Instruction { operation, .. }) in instructions.iter().enumerate() {
+        for Instruction { operation, .. } in instructions {
             height = height + 1 - arity(*operation);
             if height >= STACK_VALUES as usize {
                 return misused(format!(
@@ -288,19 +332,11 @@ impl<'a> Compiler<'a> {
                     STACK_VALUES - 2
                 ));
             }
-            self.programs.cpu_only = self.programs.cpu_only.or(match *operation {
-                LOWER => Some("lower()"),
-                UPPER => Some("upper()"),
-                FOLD_CASE => Some("ilike"),
-                LOOK_UP => Some("a list of more than 32 constants"),
-                REPLACE => Some("replace()"),
-                MEMBER => Some("a member or an item"),
-                CONCATENATE => Some("||"),
-                WRITE_TEXT if at + 1 < instructions.len() => Some("a cast to text"),
-                _ => None,
-            });
         }
-        Ok(Span { start: start as u32, length: instructions.len() as u32 })
+        let span = Span { start: start as u32, length: instructions.len() as u32 };
+        self.programs.cpu_only = self.programs.cpu_only.or(self.programs.cpu_only_in(span));
+        self.programs.needs_room |= self.programs.builds_text(span);
+        Ok(span)
     }
 
     /// An earlier twin of the last program in its place, if there is one.

@@ -172,8 +172,7 @@ impl Compiler<'_> {
     fn emit_wide(&mut self, digits: &str) {
         let index = self.programs.text(digits);
         self.push(PUSH_LITERAL, 0, index, 0);
-        self.push(READ_NUMBER, NO_SLOT, 0, 0);
-        self.programs.cpu_only = self.programs.cpu_only.or(Some("a constant of over 18 digits"));
+        self.push(READ_NUMBER, NO_SLOT, 0, 1);
     }
 
     pub(super) fn emit_literal(&mut self, text: &str, wanted: Kind, pattern: &[u8]) -> Result<()> {
@@ -257,6 +256,9 @@ impl Compiler<'_> {
                 self.push_in_zone(*operation, *unit as u32, &parts[0])?;
             }
             Expr::Function(CALL, number, parts) => self.emit_call(*number, parts, own)?,
+            Expr::Function(operation @ (LIKE | HAS_PART | MATCH), place, parts) => {
+                self.emit_match(*operation, *place as u32, parts)?
+            }
             Expr::Function(operation, setting, parts) => {
                 parts
                     .iter()

@@ -9,6 +9,7 @@ use column::{
 
 use super::Walker;
 use crate::layout::*;
+use crate::matchers::Matcher;
 use crate::text_values::Texts;
 use crate::wide::WideValues;
 use crate::{Catalog, Programs, Typed, arity, decimals, texts};
@@ -29,6 +30,7 @@ pub struct Evaluator {
     spare: Vec<u8>,
     /// Its own copies of the programs' patterns, so that threads do not share their memory.
     patterns: Vec<regex::bytes::Regex>,
+    matchers: Vec<Matcher>,
 }
 
 #[inline(always)]
@@ -73,12 +75,19 @@ fn need_of(reading: &Instruction) -> Need {
     Need { kind, is_inferred: reading.bits != 0 }
 }
 
+/// An evaluator's `own` copy of an instruction's matcher, if it has one.
+fn matcher_of<'a>(test: &Instruction, own: &'a [Matcher], programs: &'a Programs) -> &'a Matcher {
+    let number = test.operand as usize;
+    own.get(number).unwrap_or(&programs.matchers[number])
+}
+
 impl Evaluator {
     /// An evaluator for these programs.
     pub fn new(programs: &Programs) -> Self {
         Self {
             seen: vec![0; programs.columns.len()],
             patterns: programs.patterns.clone(),
+            matchers: programs.matchers.clone(),
             ..Self::default()
         }
     }
@@ -172,8 +181,13 @@ impl Evaluator {
 
     /// Keeps the rows on which a program is true, and reports the cells that it refuses.
     pub fn filter(&mut self, programs: &Programs, program: Span, block: &mut Block<'_>) {
-        if program.length == 0 {
+        if program.length == 0 || block.is_empty() {
             return;
+        }
+        if programs.sides_of_and(program).is_none() {
+            let verdicts = self.run(programs, program, block);
+            block.report_bad(verdicts);
+            return block.retain(verdicts.iter().map(|verdict| verdict.is_true()));
         }
         let mut verdicts = std::mem::take(&mut self.verdicts);
         verdicts.clear();
@@ -249,9 +263,12 @@ impl Evaluator {
             match arity(instruction.operation) {
                 0 => block.vectors.run(
                     #[inline(always)]
-                    || match self.push_typed(rest, block, height) {
-                        Some(count) => done = count,
-                        None => self.push(programs, instruction, block, height),
+                    || {
+                        let typed = self.push_typed(rest, block, height);
+                        match typed.or_else(|| self.push_matches(programs, rest, block, height)) {
+                            Some(count) => done = count,
+                            None => self.push(programs, instruction, block, height),
+                        }
                     },
                 ),
                 1 => self.unary(programs, instruction, block.slots(), height),
@@ -357,6 +374,30 @@ impl Evaluator {
         }
     }
 
+    /// Tests a column's cells where they lie, if the first two instructions do that. Gives how many it
+    /// has done.
+    #[inline(always)]
+    fn push_matches(
+        &mut self,
+        programs: &Programs,
+        next: &[Instruction],
+        block: &Block<'_>,
+        at: usize,
+    ) -> Option<usize> {
+        let [push, test, ..] = next else { return None };
+        if (push.operation, test.operation) != (PUSH_TEXT, MATCH) {
+            return None;
+        }
+        let matcher = matcher_of(test, &self.matchers, programs);
+        let cells = block.cells(push.slot, &mut self.cells);
+        self.stack[at].clear();
+        self.stack[at].extend(cells.texts().map(|text| match text {
+            Some(text) => Number::truth(matcher.matches(text, test.test, &mut self.spare)),
+            None => Number::MISSING,
+        }));
+        Some(2)
+    }
+
     #[inline(always)]
     fn push(
         &mut self,
@@ -381,19 +422,23 @@ impl Evaluator {
             PUSH_NUMBER => {
                 let first = cells.iter().next().map(|text| Self::number(text, notation, slot).kind);
                 let (places, (digits, spare)) = (first.unwrap_or(0), &mut self.digits);
-                parse_short_decimals(cells, places, (digits, spare));
+                let are_short = parse_short_decimals(cells, places, (digits, spare));
                 values.extend(digits.iter().enumerate().map(|(row, &bits)| match bits {
                     UNPARSED => Self::number(cells.get(row), notation, slot),
                     _ => Number { bits, kind: places },
                 }));
-                if operand != 0 {
+                let fit_their_type = || {
+                    are_short && (places == 0 || operand == TYPE_FLOAT) && cells.keep_whole(digits)
+                };
+                if operand != 0 && !fit_their_type() {
                     let kind = Kind::from_code(operand);
                     for (value, text) in values.iter_mut().zip(cells.iter()) {
                         let is_lost = value.is_present()
                             && (!notation.keeps(kind, text, *value)
                                 || test != 0
                                     && notation.rounded_by_a_double(text, *value).is_some());
-                        let is_fraction = value.is_present() && value.whole().is_none();
+                        let is_fraction = value.is_present()
+                            && (value.whole().is_none() || bits != 0 && value.kind != 0);
                         let kind = if is_lost { Kind::Float } else { kind };
                         if is_lost || value.kind == KIND_BAD || kind == Kind::Integer && is_fraction
                         {
@@ -523,6 +568,11 @@ impl Evaluator {
                 _ => unread(texts.get(value), slot, need_of(instruction)),
             },
             LOOK_UP => texts.look_up(programs, instruction, value),
+            MATCH => {
+                let matcher = matcher_of(instruction, &self.matchers, programs);
+                Number::truth(matcher.matches(texts.get(value), test, spare))
+            },
+            PROBE => Number::truth(programs.key_filters[operand as usize].may_have(value)),
             LENGTH => Number::integer(texts::length(texts.get(value))),
             UNDO_NOTATION => match &slots[slot as usize].notation {
                 notation if notation.rewritten == 0 => value,
@@ -598,6 +648,7 @@ impl Evaluator {
                     None => Number::MISSING,
                 },
                 LIKE => Number::truth(texts::like(texts.get(a), texts.get(b))),
+                HAS_PART => Number::truth(texts::has_part(texts.get(a), texts.get(b), test)),
                 SUBSTRING => {
                     let [start, count] =
                         [b, c].map(|number| number.to_f64().clamp(-1e15, 1e15) as i64);

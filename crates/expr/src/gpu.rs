@@ -10,6 +10,7 @@ use gpu::primitives::Scan;
 use gpu::{Buffer, Device, Feed, Kernel, Module, Result};
 
 use crate::Programs;
+use crate::constants::Constants;
 use crate::layout::*;
 
 static LINES: Module = gpu::module!("lines");
@@ -20,6 +21,8 @@ pub struct Reader {
     scanner: Scanner,
     compaction: Scan,
     scratch: Buffer<u8>,
+    rooms: Buffer<u8>,
+    room_per_byte: u32,
     record_ends: Buffer<u32>,
     records: Buffer<u32>,
     /// The shape that the device holds.
@@ -27,10 +30,8 @@ pub struct Reader {
     slots: Buffer<Slot>,
     list_steps: Buffer<u8>,
     parts: u32,
-    instructions: Buffer<Instruction>,
-    texts: Buffer<Span>,
+    constants: Constants,
     null_texts: u32,
-    strings: Buffer<u8>,
     powers: Buffer<u64>,
     seen: Buffer<u32>,
     /// What `measure` needs, once it has been called.
@@ -59,29 +60,31 @@ impl Reader {
     /// How many bytes of device memory it takes for each byte of a batch, rounded up.
     pub const BYTES_PER_BYTE: usize = 10;
 
+    /// How many more it takes if the programs build texts. A row that needs more is for the CPU.
+    pub const ROOM_PER_BYTE: usize = 8;
+
+    /// How many more it takes for these programs.
+    pub fn room_per_byte(programs: &Programs) -> usize {
+        if programs.needs_room { Self::ROOM_PER_BYTE } else { 0 }
+    }
+
     /// Sets up for batches of at most `capacity` bytes.
     pub fn new(device: &Device, programs: &Programs, capacity: usize) -> Result<Self> {
-        let (mut strings, mut texts) = (Vec::new(), Vec::new());
-        for text in &programs.texts {
-            texts.push(Span { start: strings.len() as u32, length: text.len() as u32 });
-            strings.extend_from_slice(text);
-        }
-        strings.extend([0; Feed::PADDING]);
         Ok(Self {
             device: device.clone(),
             scanner: Scanner::new(device, &Grammar::new(Dialect::CSV).machine, capacity)?,
             compaction: Scan::new(device, capacity)?,
             scratch: Buffer::new(device, capacity + Feed::PADDING)?,
+            rooms: Buffer::new(device, capacity * Self::room_per_byte(programs) + Feed::PADDING)?,
+            room_per_byte: Self::room_per_byte(programs) as u32,
             record_ends: Buffer::new(device, capacity)?,
             records: Buffer::new(device, 1)?,
             loaded: None,
             list_steps: Buffer::from_slice(device, &crate::list::MACHINE.packed_steps())?,
             parts: programs.explosion.as_ref().map_or(0, |explosion| explosion.parts as u32),
             slots: Buffer::new(device, programs.columns.len())?,
-            instructions: Buffer::from_slice(device, &programs.instructions)?,
-            texts: Buffer::from_slice(device, &texts)?,
+            constants: Constants::new(device, programs)?,
             null_texts: programs.null_texts as u32,
-            strings: Buffer::from_slice(device, &strings)?,
             powers: Buffer::from_slice(device, &powers())?,
             seen: Buffer::zeroed(device, programs.columns.len())?,
             measuring: None,
@@ -104,14 +107,15 @@ impl Reader {
         Ok(Table {
             text: text.pointer(),
             scratch: self.scratch.pointer(),
+            rooms: self.rooms.pointer(),
             marks: marks.0.pointer(),
             record_ends: self.record_ends.pointer(),
             records: self.records.pointer(),
             slots: self.slots.pointer(),
             list_steps: self.list_steps.pointer(),
-            instructions: self.instructions.pointer(),
-            texts: self.texts.pointer(),
-            strings: self.strings.pointer(),
+            instructions: self.constants.instructions.pointer(),
+            texts: self.constants.texts.pointer(),
+            strings: self.constants.strings.pointer(),
             powers: self.powers.pointer(),
             seen: self.seen.pointer(),
             usual_cells: shape.widths.usual as u32,
@@ -125,6 +129,9 @@ impl Reader {
             delimiter: dialect.delimiter.into(),
             keep_blank: dialect.keep_blank.into(),
             parts: self.parts,
+            room_per_byte: self.room_per_byte,
+            checks: self.constants.checks.pointer(),
+            check_count: self.constants.checks.len() as u32,
             padding: 0,
             trim_leading: (dialect.spaces != Spaces::Kept).into(),
             trim_trailing: (dialect.spaces == Spaces::Both).into(),

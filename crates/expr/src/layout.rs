@@ -19,6 +19,16 @@ pub const GREATEST_POWER: i32 = 308;
 /// Stands for a quote, comment or escape byte that the dialect does not have.
 pub const NO_BYTE: u32 = 256;
 
+/// How many characters a table of cases has, and the one from which no character has a case.
+pub const CASE_CODES: u32 = 0x10000;
+pub const FIRST_CASELESS: u32 = 0x1F000;
+
+/// In a table of states: the verdicts, of which the last leaves the text to the CPU, and the start.
+pub const STATE_FAILS: u32 = 0;
+pub const STATE_MATCHES: u32 = 1;
+pub const STATE_UNDECIDED: u32 = 2;
+pub const FIRST_STATE: u32 = 256;
+
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Span {
@@ -46,19 +56,23 @@ pub struct Table {
     pub text: gpu::Pointer<u8>,
     /// As large as the text. A cell whose quotes must be undone is written at its own offset.
     pub scratch: gpu::Pointer<u8>,
+    /// Where programs build texts. It has `room_per_byte` bytes for each of the text, or none.
+    pub rooms: gpu::Pointer<u8>,
     /// The machine's marks, and for each record the index of its last.
     pub marks: gpu::Pointer<u32>,
     pub record_ends: gpu::Pointer<u32>,
     pub records: gpu::Pointer<u32>,
     pub slots: gpu::Pointer<Slot>,
     pub instructions: gpu::Pointer<Instruction>,
-    /// The texts that mean missing, then the programs' texts, as spans of `strings`.
+    /// The texts that mean missing, then the programs' texts and tables, as spans of `strings`.
     pub texts: gpu::Pointer<Span>,
     pub strings: gpu::Pointer<u8>,
     /// Powers of ten that fit 64 bits, then two words for each power of five.
     pub powers: gpu::Pointer<u64>,
     /// The grammar of lists: for each state and byte, the next state over the label.
     pub list_steps: gpu::Pointer<u8>,
+    /// The programs that must refuse no row, even one that a filter leaves out.
+    pub checks: gpu::Pointer<Span>,
     /// For each slot, what was seen in it.
     pub seen: gpu::Pointer<u32>,
     /// As the host's `Widths`.
@@ -76,6 +90,8 @@ pub struct Table {
     pub keep_blank: u32,
     /// How many items of its own a list's item must have, or 0 if it is not split.
     pub parts: u32,
+    pub room_per_byte: u32,
+    pub check_count: u32,
     pub padding: u32,
 }
 
@@ -100,4 +116,30 @@ pub struct LineArguments {
     pub records: gpu::Pointer<u32>,
     /// Zeros.
     pub whole: gpu::Pointer<Whole>,
+}
+
+pub const SIFT_THREADS: u32 = 256;
+pub const SIFT_BLOCKS: u32 = 4;
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct SiftCounts {
+    pub listed: u32,
+    pub blank_rows: u32,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct SiftArguments {
+    pub table: Table,
+    /// The sides of an `and` that the GPU can test, or else the whole filter.
+    pub tests: gpu::Pointer<Span>,
+    /// Zeros.
+    pub counts: gpu::Pointer<SiftCounts>,
+    /// It takes `room` records, in any order.
+    pub listed: gpu::Pointer<Span>,
+    pub test_count: u32,
+    pub is_whole_filter: u32,
+    pub room: u32,
+    pub padding: u32,
 }

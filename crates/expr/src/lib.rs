@@ -5,14 +5,19 @@
 //! types (`typing`) from a table's [`Catalog`], and turns them into [`Programs`] (`emit`,
 //! `comparisons`). On the CPU a [`Walker`] visits a chunk's blocks and an [`Evaluator`] runs programs
 //! over each, or over one group's [`Input`]s, with `wide` for exact values. On the GPU the headers in `kernels/` do so a row to a thread, as set up by [`gpu`].
+//! `devices` says what they can run, and `cases` and `states` make their tables. Where they cannot run
+//! all of a job, they may still do its [`sifting`].
 
 pub mod bounds;
 mod calls;
+mod cases;
 mod catalog;
 mod comparisons;
 mod compiler;
+mod constants;
 mod convert;
 mod decimals;
+mod devices;
 mod dialect;
 mod emit;
 mod evaluate;
@@ -21,14 +26,18 @@ mod functions;
 pub mod gpu;
 mod interval;
 mod items;
+mod key_filter;
 pub mod layout;
 mod list;
 mod lookup;
+mod matchers;
 mod mistakes;
 mod natives;
 pub mod object;
 mod program;
+pub mod sifting;
 mod slips;
+mod states;
 mod syntax;
 mod text_uses;
 mod text_values;
@@ -45,6 +54,7 @@ pub use dialect::Dialect;
 pub use evaluate::Evaluator;
 pub use functions::{FUNCTIONS, Family, Function, call, is_aggregate, unknown_function};
 pub use items::{Item, SortItem, choose_columns, exclude, parse_items, parse_sort_items};
+pub use key_filter::KeyFilter;
 pub(crate) use program::arity;
 pub use program::{Explosion, Programs};
 pub use syntax::{

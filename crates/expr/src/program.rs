@@ -1,11 +1,14 @@
 //! A job's expressions as instructions for a stack of values.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use column::time::Zone;
 
+use crate::KeyFilter;
 use crate::layout::*;
 use crate::lookup::Lookup;
+use crate::matchers::Matcher;
 
 /// How each row becomes one for each item of a list.
 #[derive(Debug, Clone)]
@@ -47,6 +50,12 @@ pub struct Programs {
     zones: Vec<Zone>,
     pub(super) lookups: Vec<Lookup>,
     pub(super) patterns: Vec<regex::bytes::Regex>,
+    pub(super) matchers: Vec<Matcher>,
+    pub(super) key_filters: Vec<Arc<KeyFilter>>,
+    /// The programs that must refuse no row, even one that a filter leaves out.
+    pub checks: Vec<Span>,
+    /// Whether some program builds text.
+    pub(super) needs_room: bool,
     /// The list whose items are the rows, if there is one.
     pub explosion: Option<Explosion>,
     /// What in them only the CPU can do, if anything.
@@ -100,7 +109,6 @@ impl Programs {
     /// The number by which an instruction names a zone. 0 is UTC.
     pub(super) fn add_zone(&mut self, zone: Option<Zone>) -> u32 {
         let Some(zone) = zone else { return 0 };
-        self.cpu_only = self.cpu_only.or(Some("a time zone"));
         self.zones.push(zone);
         self.zones.len() as u32
     }
@@ -188,6 +196,11 @@ impl Programs {
     /// The instructions of one program.
     pub fn program(&self, span: Span) -> &[Instruction] {
         &self.instructions[span.start as usize..][..span.length as usize]
+    }
+
+    /// How many bytes their filters of keys take on each device.
+    pub fn key_filter_bytes(&self) -> usize {
+        self.key_filters.iter().map(|filter| size_of_val(filter.words())).sum()
     }
 
     /// The texts that mean missing.

@@ -1,4 +1,5 @@
-//! The functions on text. They count characters, not bytes. `kernels/texts.cuh` must agree.
+//! The functions on text. They count characters, not bytes. `kernels/texts.cuh` and
+//! `kernels/built_texts.cuh` must agree.
 
 use std::ops::Range;
 
@@ -30,6 +31,15 @@ pub fn substring(text: &[u8], start: i64, count: i64) -> Range<usize> {
         offsets.nth(characters.max(0) as usize).unwrap_or(text.len())
     };
     offset(first)..offset(first.saturating_add(count.max(0)))
+}
+
+/// Whether it has another text at a place: anywhere, at its start or at its end.
+pub(crate) fn has_part(text: &[u8], part: &[u8], place: u32) -> bool {
+    match place {
+        AT_START => text.starts_with(part),
+        AT_END => text.ends_with(part),
+        _ => memchr::memmem::find(text, part).is_some(),
+    }
 }
 
 /// Whether it matches a pattern in which `%` is any text and `_` any character.
@@ -88,19 +98,28 @@ fn fold_case(letter: char) -> char {
     upper.unwrap_or(letter).to_lowercase().next().unwrap_or(letter)
 }
 
-/// Appends the result of an operation that builds new text. What is not UTF-8 stays as it is, to
-/// be refused where it is used.
+/// Appends a text in another case. What is not UTF-8 stays as it is, to be refused where it is used.
+#[inline]
+pub(crate) fn change_case(operation: u32, text: &[u8], out: &mut Vec<u8>) {
+    if text.is_ascii() {
+        return match operation {
+            UPPER => out.extend(text.iter().map(u8::to_ascii_uppercase)),
+            _ => out.extend(text.iter().map(u8::to_ascii_lowercase)),
+        };
+    }
+    let Ok(text) = str::from_utf8(text) else { return out.extend_from_slice(text) };
+    let changed = match operation {
+        LOWER => text.to_lowercase(),
+        UPPER => text.to_uppercase(),
+        _ => text.chars().map(fold_case).collect(),
+    };
+    out.extend_from_slice(changed.as_bytes());
+}
+
+/// Appends the result of an operation that builds new text.
 pub fn build(operation: u32, operands: &[&[u8]], out: &mut Vec<u8>) {
     match (operation, operands) {
-        (FOLD_CASE, [text]) if text.is_ascii() => out.extend(text.to_ascii_lowercase()),
-        (LOWER | UPPER | FOLD_CASE, [text]) => match str::from_utf8(text) {
-            Ok(text) if operation == FOLD_CASE => {
-                out.extend(String::from_iter(text.chars().map(fold_case)).bytes())
-            }
-            Ok(text) if operation == LOWER => out.extend(text.to_lowercase().bytes()),
-            Ok(text) => out.extend(text.to_uppercase().bytes()),
-            Err(_) => out.extend_from_slice(text),
-        },
+        (LOWER..=FOLD_CASE, [text]) => change_case(operation, text, out),
         (TRIM, [text]) => out.extend_from_slice(column::notation::trim(text)),
         (REPLACE, [text, old, new]) => {
             let mut done = 0;

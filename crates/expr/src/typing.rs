@@ -29,7 +29,7 @@ fn result_kind(operation: u32, setting: i32, first: Kind) -> Kind {
         FLOOR | TIME_PART | LENGTH => Kind::Integer,
         TIME_FLOOR if setting as u32 <= DAY => Kind::Date,
         TIME_FLOOR | TO_TIME | READ_TIME => first.max(Kind::Timestamp),
-        LIKE => Kind::Bool,
+        LIKE | HAS_PART | MATCH => Kind::Bool,
         _ => Kind::Text,
     }
 }

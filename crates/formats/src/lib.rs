@@ -2,11 +2,13 @@
 //!
 //! An [`input::Source`] cuts files and pipes into chunks of whole rows, for any thread to take, and
 //! finds the types of their columns. The [`stages`] hand those chunks to an operator on either device,
-//! and [`output`] writes what comes of them. A `machine` of the user's own reads text that is no table.
+//! or to the CPU once the GPU has [`sifted`] them, and [`output`] writes what comes of them.
+//! A `machine` of the user's own reads text that is no table.
 
 pub mod input;
 #[cfg(feature = "machine")]
 pub mod machine;
 pub mod output;
 pub mod resident;
+pub mod sifted;
 pub mod stages;

@@ -24,6 +24,13 @@ pub struct Output<R> {
     pub failure: Option<Failure>,
 }
 
+impl<R> Output<R> {
+    /// Rows that go ahead of the rest of their chunk.
+    pub(crate) fn early(rows: R) -> Self {
+        Self { rows: Some(rows), left_out: LeftOut::default(), failure: None }
+    }
+}
+
 /// The CPU's work on a table's chunks.
 pub trait RowWork: Sync {
     /// One thread's memory.
@@ -53,7 +60,8 @@ pub trait GpuRowWork: RowWork {
     /// How much device memory an engine takes for each byte of a chunk.
     const BYTES_PER_BYTE: usize;
 
-    /// Makes an engine for chunks of at most `capacity` bytes.
+    /// Makes an engine for chunks of at most `capacity` bytes. It may fork the device, if it waits for
+    /// its kernels before it gives a result.
     fn engine(&self, device: &Device, capacity: usize) -> gpu::Result<Self::Engine>;
     /// Works on the records in so many bytes of a buffer, unless it leaves them all to the CPU.
     fn on_gpu(
@@ -101,7 +109,7 @@ pub fn run_on_any<W: GpuRowWork>(
 }
 
 /// Sends what came of a turn's chunk. The CPU does it unless it is `done`.
-fn deliver<W: RowWork>(
+pub(crate) fn deliver<W: RowWork>(
     (work, worker): (&W, &mut W::Worker),
     Taken { chunk, failure, bytes, number }: Taken<'_>,
     done: Option<Outcome<W::Rows>>,
@@ -118,8 +126,8 @@ fn deliver<W: RowWork>(
     let (rows, left_out, fault) = done.unwrap_or_else(|| {
         let (began, mut waiting) = (Instant::now(), Duration::ZERO);
         let outcome = work.on_cpu(worker, &chunk, |rows| {
-            let early = Output { rows: Some(rows), left_out: LeftOut::default(), failure: None };
-            let (since, wanted) = (Instant::now(), turn.send(number, early, false));
+            let since = Instant::now();
+            let wanted = turn.send(number, Output::early(rows), false);
             waiting += since.elapsed();
             wanted == Flow::Continue
         });
@@ -179,8 +187,11 @@ impl<W: GpuRowWork> OnAny<'_, W> {
     ) -> Option<(Taken<'a>, Option<W::Found>)> {
         let (mut lodged, mut receipt) = (None, bzip2::Receipt::default());
         let tried = turn.with_engine(size, |(engine, text)| {
-            let measure =
-                |text: &_, length, shape: &_| engine.as_mut().measure(text, length, shape);
+            let measure = |text: &Buffer<u8>, length, shape: &_| {
+                // The engine may have another stream than the one that copies the text.
+                text.device().synchronize()?;
+                engine.as_mut().measure(text, length, shape)
+            };
             lodged = self.source.take_on_device((text, size), measure, Some(&mut receipt))?;
             let Some(Lodged { length, place, .. }) = &lodged else { return Ok(None) };
             let found = self.work.on_gpu(worker, engine, ((text, *length), place))?;

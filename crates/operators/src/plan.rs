@@ -102,7 +102,7 @@ impl Plan {
         let Self::Read(origins, options) = &**before else { return None };
         let origins = origins.iter().map(Origin::again).collect::<Option<_>>()?;
         let query = rows::Query { is_optimistic: true, ..query.clone() };
-        query.keeps_every_row().then(|| Self::Read(origins, options.clone()).rows(query))
+        query.tests_every_row().then(|| Self::Read(origins, options.clone()).rows(query))
     }
 
     /// Runs it as far as the next pipeline needs. Files are read by that pipeline itself.

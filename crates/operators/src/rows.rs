@@ -13,7 +13,7 @@ use formats::output::{Destination, Format, Sink, Style};
 
 use crate::KeyFilter;
 use crate::explode::{self, List};
-use crate::project::{self, Outputs, Projection};
+use crate::project::{self, Outputs, Projection, Typing};
 use crate::top::{self, Ranking, Top};
 
 /// A conversion, in the words of the command line.
@@ -31,7 +31,7 @@ pub struct Query {
     pub select: Option<String>,
     /// Output columns to leave out.
     pub exclude: Option<String>,
-    /// Whether columns of numbers may go without a survey. If the job then finds a fault in the
+    /// Whether columns of numbers and times may go without a survey. If the job then finds a fault in the
     /// data, only a run without this tells whether there is one.
     pub is_optimistic: bool,
     /// What SQL gives in the place of the filter and the columns.
@@ -43,7 +43,7 @@ pub struct Query {
 pub struct Parsed {
     /// Which rows are kept.
     pub filter: Option<Expr>,
-    /// Typed columns of integers, each with the keys that the kept rows must also have there.
+    /// Output columns, each with the keys that a join will seek there. Most other rows are left out.
     #[serde(skip)]
     pub key_filters: Vec<(Expr, Arc<KeyFilter>)>,
     /// Each output column's name and value.
@@ -76,7 +76,26 @@ impl Query {
                 .parsed
                 .as_ref()
                 .is_some_and(|parsed| parsed.filter.is_some() || !parsed.key_filters.is_empty());
-        self.list.is_none() && !has_filter && self.top.is_none() && self.limit.is_none()
+        self.tests_every_row() && !has_filter
+    }
+
+    /// Whether each row of the input is one of the result, unless it fails a filter.
+    pub fn tests_every_row(&self) -> bool {
+        self.list.is_none() && self.top.is_none() && self.limit.is_none()
+    }
+
+    fn typing(&self, source: &Source) -> Typing {
+        // A job that skips bad rows would take a late change of type for one.
+        if !self.is_optimistic || source.options().skip_bad {
+            Typing::Surveyed
+        } else if self.keeps_every_row() {
+            Typing::Presumed
+        } else if source.has_path_columns() {
+            // Checks would make the job read the files that its filter rules out, and tell of them.
+            Typing::Surveyed
+        } else {
+            Typing::Checked
+        }
     }
 }
 
@@ -114,15 +133,12 @@ pub(crate) fn bind(
         Some(condition) => compiler.number(condition)?.program,
         None => Span::EMPTY,
     };
-    let mut key_filters = Vec::new();
-    for (column, keys) in parsed.key_filters {
-        key_filters.push((compiler.number(&column)?.program, keys));
-    }
     let ranking = match &query.top {
         Some(top) => Some(Ranking::bind(top, &mut compiler, source.names())?),
         None => None,
     };
-    let outputs = outputs.compile(&mut compiler, source, query.is_optimistic)?;
+    let outputs = outputs.compile(&mut compiler, source, query.typing(source))?;
+    let probe = compiler.probe(parsed.key_filters)?;
 
     let mut programs = compiler.finish()?;
     if let Some(explosion) = &programs.explosion {
@@ -134,7 +150,7 @@ pub(crate) fn bind(
     }
     source.start_filtered(&programs, filter)?;
     let projection = outputs.finish(programs, filter, source, query.limit.is_some());
-    Ok((Projection { key_filters, ..projection }, ranking))
+    Ok((Projection { probe, ..projection }, ranking))
 }
 
 /// Fits a job to a destination that takes Arrow's batches.

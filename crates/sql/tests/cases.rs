@@ -118,6 +118,60 @@ fn a_join_survives_every_fault_of_the_gpu() {
     case_of(text, &[(name, csv + &more)]).survives_faults();
 }
 
+/// A few wanted keys, and more rows than are sampled, with this `late` one at their end.
+fn probed(text: &str, late: &str) -> Case<Script> {
+    let row =
+        |n: usize| format!("{n},{},{}.5,2024-01-{:02},{:>90}\n", n % 9, n % 7, 1 + n % 28, 'x');
+    let rows = String::from_iter((0..PROBED_ROWS).map(row));
+    let tables = [
+        ("few", "key,is_wanted\n3,1\n700,1\n5,0\n-1,2\n".into()),
+        ("many", format!("key,size,price,day,padding\n{rows}{late}\n")),
+    ];
+    case_of(text, &tables)
+}
+
+const PROBED_ROWS: usize = 4000;
+
+#[track_caller]
+fn gives_on_each_device(case: &Case<Script>, expected: &str) {
+    for device in emulator::devices().into_iter().map(Some).chain([None]) {
+        assert_eq!(case.run(&Setup::on(device)).unwrap().0, expected, "{:?}", case.query);
+    }
+}
+
+#[test]
+fn keys_thin_out_a_scan_of_text_in_one_pass() {
+    let text = "select key, size + 1 as s, price * 2 as p, day + 1 as d
+                from few join many using (key) where is_wanted = 1 and size < 8";
+    let case = probed(text, "NA,1,1,,x");
+    gives_on_each_device(&case, "key,s,p,d\n3,4,7.0,2024-01-05\n700,8,1.0,2024-01-02\n");
+
+    for device in emulator::devices() {
+        let case = probed(&format!("explain analyze {text}"), "NA,1,1,,x");
+        let (steps, report) = case.run(&Setup::on(Some(device))).unwrap();
+        let scan = steps.lines().find(|step| step.contains("filter by keys")).unwrap();
+        assert!(scan.contains(",2,") && scan.contains("gpu"), "{steps}");
+        let surveys = report.phases.iter().find(|(name, _)| *name == "survey types").unwrap();
+        assert!(surveys.1.is_zero(), "{report:?}");
+    }
+}
+
+#[test]
+fn rows_without_a_partner_still_decide_the_types() {
+    let text = "select size + 1 as s, coalesce(day, day) as d from few join many using (key)
+                where is_wanted = 1 and few.key = 3";
+    for (late, expected) in [
+        ("1,2.0,1,,x", "s,d\n4.0,2024-01-04\n"),
+        ("1,2,1,2024-01-01 10:00,x", "s,d\n4,2024-01-04T00:00:00\n"),
+        ("3.0,2,1,,x", "s,d\n4,2024-01-04\n3,\n"),
+    ] {
+        gives_on_each_device(&probed(text, late), expected);
+    }
+    let text = "select coalesce(price, 0) as p
+                from (from few where is_wanted = 2) few left join many using (key)";
+    gives_on_each_device(&probed(text, "1,1,1,,x"), "p\n0.0\n");
+}
+
 #[test]
 fn statements_past_the_limits_are_refused() {
     let error_of = |text: &str| case_of(text, &sales()).somewhere(0).unwrap_err();

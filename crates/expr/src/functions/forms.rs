@@ -96,6 +96,10 @@ pub fn concat_ws(mut arguments: Vec<Expr>) -> Built {
     substr(vec![all, separator.function(LENGTH, 0).binary(ADD, 0, Expr::integer(1))])
 }
 
+pub fn has_part(place: u32, arguments: Vec<Expr>) -> Built {
+    Ok(Expr::Function(HAS_PART, place as i32, arguments))
+}
+
 /// Moves the flags of a regular expression into it, and says whether `g` was among them.
 fn take_flags(arguments: &mut Vec<Expr>, count: usize) -> Result<bool, &'static str> {
     let flags = match arguments.split_off(count).pop() {
@@ -113,7 +117,7 @@ fn take_flags(arguments: &mut Vec<Expr>, count: usize) -> Result<bool, &'static 
 
 pub fn regexp_matches(mut arguments: Vec<Expr>) -> Built {
     take_flags(&mut arguments, 2)?;
-    Ok(native("regexp_matches", arguments))
+    Ok(Expr::Function(MATCH, 0, arguments))
 }
 
 pub fn regexp_extract(mut arguments: Vec<Expr>) -> Built {

@@ -128,10 +128,6 @@ fn regexp_replace(call: &Call<'_>, most: usize, out: &mut Vec<u8>) -> Option<()>
     put(&text[done..], out)
 }
 
-const fn test(name: &'static str, run: fn(&Call<'_>) -> Option<Number>) -> Native {
-    native(name, TWO, Body::Number(Kind::Bool, run))
-}
-
 const fn text(
     name: &'static str,
     operands: &'static [Kind],
@@ -141,11 +137,6 @@ const fn text(
 }
 
 pub const TEXTS: &[Native] = &[
-    test("contains", |call| {
-        Some(Number::truth(memmem::find(call.texts[0], call.texts[1]).is_some()))
-    }),
-    test("starts_with", |call| Some(Number::truth(call.texts[0].starts_with(call.texts[1])))),
-    test("ends_with", |call| Some(Number::truth(call.texts[0].ends_with(call.texts[1])))),
     native("strpos", TWO, Body::Number(Kind::Integer, strpos)),
     native(
         "strlen",
@@ -166,8 +157,6 @@ pub const TEXTS: &[Native] = &[
     text("rtrim", TWO, |&Call { texts: [text, unwanted, _], .. }, out| {
         put(&text[..text.len() - run_of(characters(text).rev(), unwanted)], out)
     }),
-    test("regexp_matches", |call| Some(Number::truth(call.regex().is_match(call.texts[0]))))
-        .with(Constant::Regex),
     text("regexp_extract", &[Kind::Text, Kind::Text, Kind::Number], regexp_extract)
         .with(Constant::Regex),
     text("regexp_replace", &[Kind::Text; 3], |call, out| regexp_replace(call, 1, out))

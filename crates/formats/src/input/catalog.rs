@@ -98,7 +98,11 @@ impl Catalog for Source {
     }
 
     fn knows_whole_kind(&self, column: usize) -> bool {
-        self.all_sampled || self.can_reopen() && !self.knowledge.lock().presumed.contains(&column)
+        self.all_sampled || self.can_reopen() && !self.is_presumed(column)
+    }
+
+    fn is_presumed(&self, column: usize) -> bool {
+        self.knowledge.lock().presumed.contains(&column)
     }
 
     fn timing(&self, column: usize) -> Result<Timing> {

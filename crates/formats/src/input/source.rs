@@ -8,6 +8,7 @@ use arrow_schema::{FieldRef, Metadata};
 use column::{Dialect, Error, Fault, Kind, Names, Result, Rows, quoted};
 use exec::{Demand, SLOT_EXTRA};
 use expr::layout::{INDEX_COLUMN, MEMBER, Notation, PART_COLUMN, Slot, Span};
+use expr::sifting::Sifting;
 use expr::{Catalog, Compiler, Explosion, Expr, Programs};
 use fsm::Vectors;
 use indexmap::IndexSet;
@@ -103,6 +104,7 @@ pub struct Source {
     dialect: Option<Dialect>,
     wanted: Vec<Wanted>,
     filter: Option<(Programs, Span)>,
+    sifting: Option<Sifting>,
     /// Whether a later part's own columns would be lost.
     pub(super) exhaustive: AtomicBool,
     pub(super) notices: Mutex<IndexSet<String>>,
@@ -195,6 +197,7 @@ impl Source {
             first: first.into(),
             wanted: Vec::new(),
             filter: None,
+            sifting: None,
             exhaustive: false.into(),
             queue: Mutex::new(Queue { origins, cursor: None, turns: 0 }),
             lending: Lending::default(),
@@ -384,8 +387,24 @@ impl Source {
     /// Starts a job that uses no row on which its `filter` is not true. Stretches of such rows are
     /// not read, where a file's statistics show them.
     pub fn start_filtered(&mut self, programs: &Programs, filter: Span) -> Result<()> {
-        self.filter = (filter.length > 0).then(|| (programs.clone(), filter));
+        // Checks must see every row.
+        if filter.length > 0 && programs.checks.is_empty() {
+            self.filter = Some((programs.clone(), filter));
+        }
+        if !self.is_typed_input {
+            self.sifting = Sifting::of(self, programs, filter);
+        }
         self.start(&programs.columns)
+    }
+
+    /// How the GPU can thin its rows out for a job that it cannot do whole, if that pays.
+    pub fn sifting(&self) -> Option<&Sifting> {
+        if self.cpu_only().is_some() { None } else { self.sifting.as_ref() }
+    }
+
+    /// Whether the paths of its inputs give columns, by which a filter may leave whole files unread.
+    pub fn has_path_columns(&self) -> bool {
+        !self.path_names.is_empty()
     }
 
     /// Fixes the columns that the job's slots stand for, so that chunks can be taken.

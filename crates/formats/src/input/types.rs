@@ -145,15 +145,27 @@ impl Source {
         self.knowledge.lock().sampled[&column]
     }
 
-    /// Spares those of these columns that start with numbers their survey, as if they were a pipe's.
-    /// A job that stores every cell of them then either fails, or has the types that a survey gives.
-    pub fn presume_numbers(&self, columns: &[usize]) {
-        self.sample(columns);
-        let has_numbers = |column: &&usize| {
-            let first = self.sampled(**column);
-            matches!(first.kind(), Kind::Integer | Kind::Float) && !first.is_rounded
+    /// Spares those of these columns that start with numbers or ISO times their survey, as if they were
+    /// a pipe's. A job that stores or checks every cell of them then either fails, or has the types that
+    /// a survey gives.
+    pub fn presume_types(&self, columns: &[usize]) {
+        if self.all_sampled || !self.can_reopen() {
+            return;
+        }
+        let is_open = |column: &usize| {
+            self.given_kind(*column).is_none()
+                && !self.knowledge.lock().surveyed.contains_key(column)
         };
-        let presumed = columns.iter().filter(has_numbers).copied().collect();
+        let open = Vec::from_iter(columns.iter().copied().filter(is_open));
+        self.sample(&open);
+        let can_be_checked = |column: &usize| {
+            let first = self.sampled(*column);
+            match first.kind() {
+                Kind::Integer | Kind::Float => !first.is_rounded,
+                kind => kind.is_time() && first.patterns & 1 == 1 && self.date_pattern.is_none(),
+            }
+        };
+        let presumed = open.into_iter().filter(can_be_checked).collect();
         self.knowledge.lock().presumed = presumed;
     }
 

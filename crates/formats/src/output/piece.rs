@@ -210,15 +210,7 @@ impl Column {
             Some(Cell::Number(first)) if self.kind == Kind::Integer && first.kind == 0 => 0,
             _ => return false,
         };
-        let is_code = |window: [u8; 4]| {
-            let word = u32::from_le_bytes(window);
-            let [first, second, ..] = (word >> (8 * u32::from(word as u8 == b'-'))).to_le_bytes();
-            (first == b'0') & second.is_ascii_digit()
-        };
-        if !parse_short_decimals(cells, places, (digits, spare))
-            || cells.windows().fold(false, |any, window| any | is_code(window))
-            || digits.iter().fold(0, |any, digits| any | digits.unsigned_abs()) >= 1 << 53
-        {
+        if !parse_short_decimals(cells, places, (digits, spare)) || !cells.keep_whole(digits) {
             return false;
         }
         if self.kind == Kind::Float {

@@ -76,8 +76,9 @@ struct RowArguments {
     // Room for `most_bytes` of text, and a zeroed chain with a link per tile.
     u8* out;
     u64* chain;
-    // Each is empty if there is none.
+    // Each is empty if there is none. The probe is a filter for the rows that pass the first.
     Span filter;
+    Span probe;
     Span list;
     u32 separator;
     u32 keep_empty;

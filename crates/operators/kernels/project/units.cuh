@@ -39,9 +39,14 @@ struct Unit : Record {
     DEVICE bool is_kept(const RowArguments& job) const {
         if (!is_good) return leave_to_cpu(job);
         if (job.list.length == 0 && !is_row(job, *this)) return false;
-        if (job.filter.length == 0) return true;
-        Number passes = interpret(*this, job.filter);
-        return passes.kind > KIND_MISSING ? leave_to_cpu(job) : passes.is_true();
+        if (!passes_checks(*this)) return leave_to_cpu(job);
+        return passes(job, job.filter) && passes(job, job.probe);
+    }
+
+    DEVICE bool passes(const RowArguments& job, Span test) const {
+        if (test.length == 0) return true;
+        Number verdict = interpret(*this, test);
+        return verdict.kind > KIND_MISSING ? leave_to_cpu(job) : verdict.is_true();
     }
 };
 

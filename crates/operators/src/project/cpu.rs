@@ -76,11 +76,11 @@ impl Unsent<'_> {
     #[inline(always)]
     fn add(&mut self, block: &mut Block<'_>) {
         let plan = self.plan;
-        self.evaluator.filter(&plan.programs, plan.filter, block);
-        for (column, keys) in &plan.key_filters {
-            let values = self.evaluator.run(&plan.programs, *column, block);
-            block.retain(values.iter().map(|&value| keys.may_have(value)));
+        for &check in &plan.programs.checks {
+            block.report_bad(self.evaluator.run(&plan.programs, check, block));
         }
+        self.evaluator.filter(&plan.programs, plan.filter, block);
+        self.evaluator.filter(&plan.programs, plan.probe, block);
         loop {
             self.evaluate(block);
             if !block.drop_bad_rows(plan.skip_bad) {

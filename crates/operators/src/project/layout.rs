@@ -89,8 +89,9 @@ pub struct RowArguments {
     /// Room for `most_bytes` of text, and a zeroed chain with a link per tile.
     pub out: gpu::Pointer<u8>,
     pub chain: gpu::Pointer<u64>,
-    /// Each is empty if there is none.
+    /// Each is empty if there is none. The probe is a filter for the rows that pass the first.
     pub filter: Span,
+    pub probe: Span,
     pub list: Span,
     pub separator: u32,
     pub keep_empty: u32,

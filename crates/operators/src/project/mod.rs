@@ -11,5 +11,5 @@ mod precision;
 mod projection;
 mod stream;
 
-pub use projection::{Outputs, Projection};
+pub use projection::{Outputs, Projection, Typing};
 pub use stream::stream;

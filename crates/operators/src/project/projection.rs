@@ -1,7 +1,6 @@
 //! From the chosen columns to a program and a type for each.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use arrow_schema::{Field, FieldRef};
 use column::{Kind, Names, Result};
@@ -11,7 +10,6 @@ use formats::input::Source;
 use formats::output::{OutputType, Piece, Prepared, Style, Writer};
 
 use super::{arrays, precision};
-use crate::KeyFilter;
 use crate::table::carriage::is_carried;
 
 /// What the devices do with each row.
@@ -19,8 +17,8 @@ pub struct Projection {
     pub programs: Programs,
     /// Empty if all rows are kept.
     pub filter: Span,
-    /// These come after it. Only typed input has any, and its rows stay on the CPU.
-    pub key_filters: Vec<(Span, Arc<KeyFilter>)>,
+    /// The test, after that, of the keys that a join needs. It too may be empty.
+    pub probe: Span,
     pub outputs: Vec<Typed>,
     /// The type of each output.
     pub types: Vec<OutputType>,
@@ -46,6 +44,17 @@ impl Projection {
     pub fn kinds(&self) -> Vec<Kind> {
         self.outputs.iter().map(|output| output.kind).collect()
     }
+}
+
+/// How the columns of text files that are stored get their types.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Typing {
+    /// From a pass over all rows.
+    Surveyed,
+    /// From the first rows. The job stores every row, and fails on one that goes against them.
+    Presumed,
+    /// The same for a job that filters, and so must check the rows that it does not store.
+    Checked,
 }
 
 /// How an output column gets its values.
@@ -144,17 +153,16 @@ impl Outputs {
         Output { expr: expr.clone(), treatment, is_rounded: false }
     }
 
-    /// Compiles those that the writer uses. If the job `is_optimistic`, columns that start with
-    /// numbers go without a survey.
+    /// Compiles those that the writer uses.
     pub fn compile(
         mut self,
         compiler: &mut Compiler<'_>,
         source: &Source,
-        is_optimistic: bool,
+        typing: Typing,
     ) -> Result<Compiled> {
         let used = self.writer.narrow();
         let outputs = Vec::from_iter(used.iter().map(|&at| self.treat(at, compiler, source)));
-        survey(&outputs, source, is_optimistic)?;
+        survey(&outputs, source, typing)?;
 
         let mut programs = Vec::new();
         let mut types = Vec::new();
@@ -175,6 +183,9 @@ impl Outputs {
                 (Treatment::Stored, None) => compiler.stored(expr)?,
                 (Treatment::Printed, None) => compiler.printed(expr)?,
             };
+            if typing == Typing::Checked {
+                compiler.check_type(expr)?;
+            }
             is_cast.push(cast.is_some());
             types.push(match (treatment, cast) {
                 (_, Some(data_type)) => OutputType::Arrow(Field::new("", data_type, true).into()),
@@ -191,27 +202,29 @@ impl Outputs {
 }
 
 /// Has the source find out, in as few passes as it can, what the outputs' types depend on.
-fn survey(outputs: &[Output], source: &Source, is_optimistic: bool) -> Result<()> {
+fn survey(outputs: &[Output], source: &Source, typing: Typing) -> Result<()> {
     let mut stored = Vec::new();
-    let mut within_stored = Vec::new();
+    let mut operands = Vec::new();
     let mut printed = Vec::new();
     for Output { expr, treatment, .. } in outputs {
         match treatment {
             Treatment::Kept(_) => {}
-            Treatment::Stored => {
-                stored.extend(column_of(expr, source));
-                expr.each_part(&mut |part| within_stored.extend(column_of(part, source)));
-            }
+            Treatment::Stored => match column_of(expr, source) {
+                Some(column) => stored.push(column),
+                None => expr.each_part(&mut |part| operands.extend(column_of(part, source))),
+            },
             Treatment::Printed => printed.extend(column_of(expr, source)),
         }
     }
-    // A job that skips bad rows would take a late change of type for one.
-    if is_optimistic && !source.options().skip_bad {
-        source.presume_numbers(&stored);
+    // The type of a result depends on its operands' counts of digits too, which only a survey finds.
+    stored.retain(|column| !operands.contains(column));
+    if typing != Typing::Surveyed {
+        source.presume_types(&stored);
     }
-    within_stored.sort_unstable();
-    within_stored.dedup();
-    source.survey(&within_stored)?;
+    let mut all = [stored, operands].concat();
+    all.sort_unstable();
+    all.dedup();
+    source.survey(&all)?;
     source.survey_for_respelling(&printed)
 }
 
@@ -231,7 +244,7 @@ impl Compiled {
         Projection {
             programs,
             filter,
-            key_filters: Vec::new(),
+            probe: Span::EMPTY,
             outputs: self.programs,
             types: self.types,
             is_cast: self.is_cast,

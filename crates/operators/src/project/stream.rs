@@ -7,7 +7,8 @@ use exec::{Cores, Flow, Job, Report, Tuning};
 use expr::LeftOut;
 use formats::input::{Chunk, Failure, Place, Source};
 use formats::output::{Prepared, Sink};
-use formats::stages::{GpuRowWork, Outcome, RowWork, run_on_any};
+use formats::sifted::run_sifted;
+use formats::stages::{GpuRowWork, Outcome, Output, RowWork, run_on_any};
 use gpu::{Buffer, Device};
 
 use super::cpu::Converter;
@@ -51,7 +52,8 @@ impl<'a> GpuRowWork for Conversion<'a> {
     const BYTES_PER_BYTE: usize = Engine::BYTES_PER_BYTE;
 
     fn engine(&self, device: &Device, capacity: usize) -> gpu::Result<Engine<'a>> {
-        Engine::new(device, self.plan, capacity)
+        // On a stream of its own, its kernels overlap the copies and the kernels of the others.
+        Engine::new(&device.fork()?, self.plan, capacity)
     }
 
     fn on_gpu(
@@ -77,6 +79,12 @@ impl<'a> GpuRowWork for Conversion<'a> {
     }
 }
 
+fn key_filters_fit_the_gpu(job: &Job, plan: &Projection) -> bool {
+    /// Each of several engines has a copy, and all those must fit in what the engines leave free.
+    const LEAST_MULTIPLE: usize = 64;
+    job.gpu_memory.is_none_or(|most| LEAST_MULTIPLE * plan.programs.key_filter_bytes() <= most)
+}
+
 /// Gives all rows to the sink, as they come.
 pub fn stream(
     job: &Job,
@@ -86,7 +94,7 @@ pub fn stream(
 ) -> Result<(Report, LeftOut)> {
     let conversion = Conversion { plan, tuning: &job.tuning, cores: sink.cores() };
     let mut left_out = LeftOut::default();
-    let report = run_on_any(job, source, &conversion, plan.programs.cpu_only, |output| {
+    let consume = |output: Output<Prepared>| {
         if let Some(rows) = output.rows {
             sink.push(rows)?;
         }
@@ -99,6 +107,14 @@ pub fn stream(
             return Ok(Flow::Stop);
         }
         Failure::check(output.failure)
-    })?;
+    };
+    let report = match (plan.programs.cpu_only, source.sifting()) {
+        _ if !key_filters_fit_the_gpu(job, plan) => {
+            let cause = Some("a filter of so many keys, with this --gpu-memory,");
+            run_on_any(job, source, &conversion, cause, consume)?
+        }
+        (Some(_), Some(sifting)) => run_sifted(job, source, sifting, &conversion, consume)?,
+        (cause, _) => run_on_any(job, source, &conversion, cause, consume)?,
+    };
     Ok((report, left_out))
 }

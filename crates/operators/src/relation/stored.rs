@@ -14,7 +14,7 @@ use formats::input::{Origin, Stored};
 use rayon::prelude::*;
 
 use super::parts::{PART_ROWS, Part, Parts};
-use crate::table::carriage::carry_part;
+use crate::table::carriage::{carry_part, is_untyped, typed_field};
 use crate::table::{Column, Table, compacted, concatenate, of_arrow, size_of};
 
 /// What an operator needs for each row besides its values: its place in an order, or in an index.
@@ -138,6 +138,17 @@ impl Relation {
     pub fn only(&self, wanted: impl Fn(&str) -> bool) -> Self {
         let columns = self.columns.iter().filter(|column| wanted(column.field.name()));
         Self { rows: self.rows, columns: columns.cloned().collect() }
+    }
+
+    /// Trusts the types of those of its columns without values for which `had_values` says that they
+    /// were filtered out.
+    pub fn trust_types(&mut self, mut had_values: impl FnMut(&str) -> Result<bool>) -> Result<()> {
+        for StoredColumn { field, .. } in &mut self.columns {
+            if is_untyped(field) && had_values(field.name())? {
+                *field = typed_field(field).into();
+            }
+        }
+        Ok(())
     }
 
     /// Its columns of these names, each under a new one.

@@ -25,6 +25,14 @@ pub fn is_untyped(field: &Field) -> bool {
     field.metadata().get(CARRIED).is_some_and(|why| why == UNTYPED)
 }
 
+/// The field that an untyped column would have if it had values.
+pub fn typed_field(field: &Field) -> Field {
+    match is_text(field) {
+        true => carried_field(field.name(), field.data_type().clone()),
+        false => Field::new(field.name(), field.data_type().clone(), true),
+    }
+}
+
 pub fn carried_field(name: &str, data_type: DataType) -> Field {
     marked_field(name, data_type, "")
 }

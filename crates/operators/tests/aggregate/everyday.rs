@@ -33,7 +33,7 @@ fn keys_can_be_expressions() {
     ] {
         count(key).runs_on_the_gpu().gives(&format!("k,n\n{rows}"));
     }
-    count("lower(town)").gives("k,n\naachen,1\nbonn,2\nköln,1\n");
+    count("lower(town)").runs_on_the_gpu().gives("k,n\naachen,1\nbonn,2\nköln,1\n");
     count("delay / 8").gives("k,n\n0.625,1\n2.0625,1\n2.5,1\n,1\n");
     count("year(town)").fails("1.csv: line 2, column 3 (\"town\"): \"Bonn\" is not a timestamp");
     count("year(day)").to(Format::JsonLines).gives("{\"k\":2024,\"n\":3}\n{\"k\":null,\"n\":1}\n");
@@ -43,10 +43,40 @@ fn keys_can_be_expressions() {
 fn a_job_that_needs_the_cpu_says_so() {
     for device in emulator::devices() {
         let (_, report) =
-            ask(TRIPS, "lower(town)", "count(*)").run(&Setup::on(Some(device))).unwrap();
+            ask(TRIPS, "left(town, 1)", "count(*)").run(&Setup::on(Some(device))).unwrap();
         assert_eq!(report.gpu_bytes, 0);
-        assert!(report.account().contains(&"gpu: not used; lower() runs only on the CPU".into()));
+        assert!(report.account().contains(&"gpu: not used; left runs only on the CPU".into()));
     }
+}
+
+#[test]
+fn texts_are_tested_and_built_on_the_gpu() {
+    let rows = (0..900).map(|n| format!("Mode {},{} FiNal{}\n", n % 3, n, "ly".repeat(n % 2)));
+    let table = format!("mode,note\n{}", String::from_iter(rows));
+    let keys = "upper(mode) || ' of many modes' as a, replace(mode, 'Mode ', '#') as b";
+    ask(table, keys, "count(*) as n, median(length(lower(note))) as m")
+        .with(|case| case.query.filter = Some("lower(note) like '%final'".into()))
+        .runs_on_the_gpu()
+        .gives(
+            "a,b,n,m\nMODE 0 of many modes,#0,150,9.0\nMODE 1 of many modes,#1,150,9.0\n\
+             MODE 2 of many modes,#2,150,9.0\n",
+        );
+}
+
+#[test]
+fn the_gpu_sifts_the_rows_of_a_job_that_needs_the_cpu() {
+    let rows = (0..900).map(|n| format!("{n},town {} of the county\n", n % 7));
+    let case = ask(
+        format!("n,t\n{},\n", String::from_iter(rows)),
+        "left(t, 4) as k",
+        "max(t) as m, sum(n) as s",
+    )
+    .with(|case| case.query.filter = Some("n % 100 = 0 and sqrt(n) > 10".into()));
+    for device in emulator::devices() {
+        let (_, report) = case.run(&Setup::on(Some(device))).unwrap();
+        assert_eq!((report.cpu_bytes, report.deferred_rows), (0, 9));
+    }
+    case.gives("k,m,s\ntown,town 6 of the county,3500\n! left out 1 empty row\n");
 }
 
 #[test]

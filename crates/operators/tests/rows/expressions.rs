@@ -59,6 +59,13 @@ fn functions_run_on_the_gpu() {
         ("to_timestamp(x)", "1969-12-31T23:59:57.500|1970-01-01T00:00:07"),
         ("to_timestamp(date, '%d/%m/%Y')", "2024-04-25T00:00:00|"),
         ("cast(substr(date, 1, 2) as int)", "25|"),
+        ("upper(t) || lower(t)", " KÖLN  köln |A_Ba_b"),
+        ("replace(t, '_', '')", " Köln |ab"),
+        ("t ilike '%Ö_N%'", "true|false"),
+        ("t ilike upper(t)", "true|true"),
+        ("'#' || (x + 1)", "#-1.5|#8"),
+        ("concat(date > end, '/', date + 1)", "false/2024-04-26|/"),
+        ("regexp_matches(t, '^ k', 'i')", "true|false"),
         ("null", "|"),
     ] {
         gives(expr, values, true);
@@ -67,10 +74,8 @@ fn functions_run_on_the_gpu() {
 
 #[test]
 fn rare_functions_run_on_the_cpu() {
-    gives("upper(t) || lower(t)", " KÖLN  köln |A_Ba_b", false);
-    gives("replace(t, '_', '')", " Köln |ab", false);
-    gives("t ilike 'A%'", "false|true", false);
-    gives("'#' || (x + 1)", "#-1.5|#8", false);
+    gives("left(t, 2)", " K|a_", false);
+    gives("'#' || (x / 3)", "#-0.8333333333333334|#2.3333333333333335", false);
 }
 
 #[test]

@@ -212,6 +212,8 @@ fn anything(random: &mut Rng, depth: u32) -> String {
         "length(?)",
         "trim(?)",
         "upper(?)",
+        "contains(?, ?)",
+        "(? ilike ?)",
         "replace(?, ?, ?)",
         "year(?)",
         "weekday(?)",

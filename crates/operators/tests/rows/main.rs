@@ -12,5 +12,7 @@ mod lists;
 mod parquet;
 mod properties;
 mod samples;
+mod sifting;
+mod texts;
 mod top;
 mod types;

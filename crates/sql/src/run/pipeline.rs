@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use column::Result;
+use column::{Kind, Result};
 use expr::layout::IS_MISSING;
-use expr::{Expr, Item, SortItem};
+use expr::{Catalog, Expr, Item, SortItem};
 use formats::output::Style;
 use operators::relation::Thin;
 use operators::sort::SortKey;
@@ -34,13 +34,33 @@ struct Grouping {
     sort: Vec<SortItem>,
 }
 
+/// The columns that a scan passes on from a file whose rows keys filter.
+struct ProbedCells {
+    reading: Arc<Reading>,
+    /// The file's name for each.
+    names: HashMap<Id, String>,
+}
+
+impl ProbedCells {
+    /// A column without values has only a guess at a type. One that merely lost its values with the
+    /// rows that have no partner keeps its type, or that filter would show in the answer.
+    fn keep_types(&self, table: &mut Relation, context: &Context<'_>) -> Result<()> {
+        table.trust_types(|id| {
+            let Some(name) = self.names.get(id) else { return Ok(false) };
+            let file = self.reading.open(context)?;
+            let column = file.find(name)?;
+            Ok(!file.starts_empty(column) || file.whole_kind(column)? != Kind::Text)
+        })
+    }
+}
+
 pub struct Pipeline {
     source: Source,
     /// What each column stands for: an expression over the source's columns, or over the groups.
     values: HashMap<Id, Expr>,
     /// The source's columns whose types it states.
     stated: Ids,
-    /// Those of them that are files' integers.
+    /// The columns of files that may be integers.
     integers: Ids,
     filter: Vec<Expr>,
     key_filters: Vec<(Expr, Arc<KeyFilter>)>,
@@ -71,7 +91,7 @@ impl Pipeline {
         for (id, heading) in scan.columns {
             values.insert(spelling_of(&id), column(&heading.name));
             values.insert(id, column(&heading.name));
-            if heading.has_integers {
+            if heading.has_integers || !heading.is_stated {
                 integers.insert(heading.name.clone());
             }
             if heading.is_stated {
@@ -289,6 +309,21 @@ impl Pipeline {
         Ok(read.summary(Summary::Aggregate(query)))
     }
 
+    /// Those of these columns that are a text file's own, if keys filter its rows.
+    fn probed_cells(&self, ids: &[Id]) -> Option<ProbedCells> {
+        let Source::Files(reading) = &self.source else { return None };
+        if self.key_filters.is_empty() {
+            return None;
+        }
+        let mut names = HashMap::new();
+        for id in ids {
+            if let Expr::Column(name) = &self.values[id] {
+                names.insert(id.clone(), name.clone());
+            }
+        }
+        Some(ProbedCells { reading: reading.clone(), names })
+    }
+
     /// Runs it, and keeps those of its columns that are `wanted`.
     pub fn collect(
         self,
@@ -360,10 +395,14 @@ impl Pipeline {
         let is_stated =
             |id: &&Id| matches!(&self.values[*id], Expr::Column(own) if self.stated.contains(own));
         let stated = Ids::from_iter(ids.iter().filter(is_stated).cloned());
+        let probed = self.probed_cells(&ids);
         let columns = Vec::from_iter(ids.into_iter().map(|id| (id.clone(), id)));
         executor.step(&self.describe(), || {
             let plan = self.into_plan(executor, context, &columns, true)?;
-            let table = executor.collect(plan, &|id| stated.contains(id), thin)?;
+            let mut table = executor.collect(plan, &|id| stated.contains(id), thin)?;
+            if let Some(probed) = probed {
+                probed.keep_types(&mut table, context)?;
+            }
             Ok(table.only(|id| wanted.contains(id)))
         })
     }

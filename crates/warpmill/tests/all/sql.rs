@@ -89,7 +89,10 @@ fn an_analysis_has_each_steps_rows_and_device() {
     let ran = shops().run(&format!(
         "sql --device cpu \"{query}\" --template '{{operator}} {{rows}} {{device}}'"
     ));
-    assert_eq!(ran.out, "scan t.csv, filter 3 cpu\nscan t.csv 5 cpu\njoin 6 cpu\nsort 6 cpu\n");
+    assert_eq!(
+        ran.out,
+        "scan t.csv, filter 3 cpu\nscan t.csv, filter by keys 4 cpu\njoin 6 cpu\nsort 6 cpu\n"
+    );
 }
 
 #[test]

@@ -40,7 +40,8 @@ const MOST_SLACK_BYTES: usize = 1 << 30;
 /// that one of them may have held take at most half, and the groups get the rest.
 pub fn batch_bytes(room: usize, plan: &Plan, tuning: &Tuning) -> usize {
     let held = plan.held.len() * VALUE_BYTES;
-    tuning.batch_bytes.min(room / 2 / (Feed::BATCHES + Reader::BYTES_PER_BYTE + held))
+    let reading = Reader::BYTES_PER_BYTE + Reader::room_per_byte(&plan.programs);
+    tuning.batch_bytes.min(room / 2 / (Feed::BATCHES + reading + held))
 }
 
 /// What a job sends to the GPU.

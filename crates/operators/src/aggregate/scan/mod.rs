@@ -2,6 +2,7 @@
 //! or, once the GPU is ready and has room, sends it there.
 
 mod feeder;
+mod sifted;
 
 use std::time::Instant;
 
@@ -89,6 +90,9 @@ pub fn scan<'a>(
         // The threads evaluate the expressions of packed rows.
         Feeding::Packed => plan.cpu_only(),
     };
+    if let (Some(_), Some(sifting)) = (cpu_only, source.sifting()) {
+        return Ok(sifted::scan(job, source, sifting, shards)?);
+    }
     let selecting = match (plan.held.is_empty(), plan.keys.is_empty()) {
         (true, _) => Selecting::Nothing,
         (false, true) => Selecting::FromAll,

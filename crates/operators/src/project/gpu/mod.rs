@@ -76,8 +76,9 @@ pub struct Engine<'a> {
     outputs: Buffer<Output>,
     status: Buffer<Status>,
     out: Buffer<u8>,
-    /// The way back for a result.
+    /// The way back for a result, and how many bytes that takes.
     pinned: Pinned,
+    pinned_bytes: usize,
     /// The most items, rows or cells of either sort that a chunk may have.
     most_units: usize,
     multiprocessors: usize,
@@ -154,6 +155,9 @@ impl<'a> Engine<'a> {
                 density: None,
             })
         };
+        // Pinning takes time, and most filters leave little to come back.
+        let is_filtered = plan.filter.length + plan.probe.length > 0;
+        let pinned_bytes = if is_filtered { capacity / 2 } else { GROWTH * capacity };
         Ok(Self {
             plan,
             reader: Reader::new(device, &plan.programs, capacity)?,
@@ -163,7 +167,8 @@ impl<'a> Engine<'a> {
             outputs: upload(device, outputs)?,
             status: Buffer::new(device, 1)?,
             out: Buffer::new(device, GROWTH * capacity)?,
-            pinned: Pinned::new(GROWTH * capacity)?.pin(device),
+            pinned: Pinned::new(pinned_bytes)?.pin(device),
+            pinned_bytes,
             most_units,
             multiprocessors: device.info().multiprocessors as usize,
         })
@@ -226,6 +231,7 @@ impl<'a> Engine<'a> {
             outputs: self.outputs.pointer(),
             out: self.out.pointer(),
             filter: plan.filter,
+            probe: plan.probe,
             most_units: self.most_units as u32,
             most_bytes: self.out.len() as u32,
             most_records: records as u32,
@@ -318,6 +324,11 @@ impl<'a> Engine<'a> {
 
     /// Fetches what was last built.
     pub fn fetch(&mut self, bytes: usize, rows: usize) -> Result<Built> {
+        let value_bytes = rows * self.plan.outputs.len() * size_of::<i64>();
+        if bytes.max(value_bytes) > self.pinned_bytes && self.pinned_bytes < self.out.len() {
+            self.pinned = Pinned::new(self.out.len())?.pin(self.out.device());
+            self.pinned_bytes = self.out.len();
+        }
         let Form::Columns(built) = &self.form else {
             return Ok(Built::Lines(self.pinned.fetch(&self.out, bytes)?.into()));
         };

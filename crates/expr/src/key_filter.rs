@@ -1,5 +1,5 @@
 //! The keys of one side of a join, as a filter for the scan of the other. Most rows without a partner are
-//! then never built.
+//! then never built. `may_have_key` in `kernels/evaluate.cuh` must agree.
 
 use std::fmt;
 
@@ -18,7 +18,7 @@ pub struct KeyFilter {
 
 impl KeyFilter {
     /// One with room for so many keys, and none yet.
-    pub(crate) fn new(keys: usize) -> Self {
+    pub fn new(keys: usize) -> Self {
         let bits = (keys * BITS_PER_KEY).next_power_of_two().clamp(LEAST_BITS, MOST_BITS);
         Self { words: vec![0; bits / 64] }
     }
@@ -28,16 +28,21 @@ impl KeyFilter {
         ((key as usize / 64) & (self.words.len() - 1), 1 << (key as u64 % 64))
     }
 
-    pub(crate) fn insert(&mut self, key: i64) {
+    /// Adds a key.
+    pub fn insert(&mut self, key: i64) {
         let (word, bit) = self.place_of(key);
         self.words[word] |= bit;
     }
 
-    /// Whether a value of a column of integers may be one of its keys.
+    /// Whether a value that is present may equal one of its keys. It rules out only integers.
     #[inline(always)]
     pub(crate) fn may_have(&self, value: Number) -> bool {
         let (word, bit) = self.place_of(value.bits);
-        value.is_present() & (self.words[word] & bit != 0)
+        (value.kind != 0) | (self.words[word] & bit != 0)
+    }
+
+    pub(crate) fn words(&self) -> &[u64] {
+        &self.words
     }
 }
 
