@@ -38,7 +38,7 @@ pub struct Scan {
 
 #[derive(Serialize, Deserialize)]
 enum Clauses {
-    Rows(rows::Parsed, Vec<(Expr, KeyFilter)>),
+    Rows(Box<rows::Parsed>, Vec<(Expr, KeyFilter)>),
     Groups(aggregate::Parsed),
 }
 

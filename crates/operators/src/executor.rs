@@ -233,7 +233,7 @@ impl<'a> Executor<'a> {
             return Ok(relation);
         }
         let parsed = rows::Parsed { columns, is_intermediate: true, ..rows::Parsed::default() };
-        let query = rows::Query { parsed: Some(parsed), ..rows::Query::default() };
+        let query = rows::Query { parsed: Some(parsed.into()), ..rows::Query::default() };
         let computed =
             self.collect_within(memory, self.read(&relation).rows(query), &|_| false, None)?;
         Ok(relation.beside(computed))

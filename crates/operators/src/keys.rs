@@ -15,7 +15,10 @@ use column::{Error, Kind, Result, prefetch, quoted};
 use foldhash::fast::RandomState;
 use rayon::prelude::*;
 
-use crate::table::{Column, bits, gather, of_arrow, take_views};
+use crate::table::{Column, bits, concatenate_with, gather, of_arrow, take_views};
+
+/// How many values a thread casts at a time.
+const SHARE: usize = 1 << 15;
 
 #[derive(Clone)]
 enum Values {
@@ -44,7 +47,13 @@ pub(crate) fn cast(array: &ArrayRef, data_type: &DataType) -> Result<ArrayRef> {
         return Ok(new_null_array(data_type, array.len()));
     }
     let strictly = CastOptions { safe: false, ..CastOptions::default() };
-    cast_with_options(array, data_type, &strictly).map_err(of_arrow)
+    let cast = |part: &ArrayRef| cast_with_options(part, data_type, &strictly).map_err(of_arrow);
+    if array.len() <= SHARE || array.data_type() == data_type || !data_type.is_primitive() {
+        return cast(array);
+    }
+    let starts = (0..array.len()).step_by(SHARE);
+    let parts = starts.map(|start| array.slice(start, SHARE.min(array.len() - start)));
+    concatenate_with(&Vec::from_iter(parts), data_type, &cast)
 }
 
 /// NaN is one value and the greatest, and both zeros are equal.

@@ -43,5 +43,5 @@ pub use expr::KeyFilter;
 pub use plan::{Plan, Summary};
 pub use relation::Relation;
 pub use table::Table;
-pub use top::Top;
+pub use top::{FirstRows, Top};
 pub use unnest::unnest;

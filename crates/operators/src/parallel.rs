@@ -3,6 +3,7 @@
 
 use std::convert::Infallible;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
@@ -60,4 +61,19 @@ pub fn rows_where(rows: usize, passes: impl Fn(u32) -> bool + Sync) -> Vec<u32> 
     picked(rows, &|share| {
         (share.start as u32..share.end as u32).filter(|&row| passes(row)).collect()
     })
+}
+
+/// For each of so many rows, whether it is listed. Any greater number in the list is left out.
+pub fn marks(listed: &[u32], rows: usize) -> Vec<bool> {
+    let unmarked = (0..rows).into_par_iter().with_min_len(SHARE).map(|_| AtomicBool::new(false));
+    let marks = Vec::from_par_iter(unmarked);
+    listed.par_chunks(SHARE).for_each(|share| {
+        for mark in share.iter().filter_map(|&row| marks.get(row as usize)) {
+            // Threads that all wrote the mark of one busy row would wait for each other.
+            if !mark.load(Relaxed) {
+                mark.store(true, Relaxed);
+            }
+        }
+    });
+    marks.into_iter().map(AtomicBool::into_inner).collect()
 }

@@ -1,6 +1,8 @@
 //! Divides a relation that is too large for the memory into smaller ones, in temporary files. Each keeps
 //! the order of its rows.
 
+use std::ops::Range;
+
 use arrow_schema::DataType;
 use column::Result;
 use foldhash::fast::RandomState;
@@ -9,6 +11,7 @@ use rayon::prelude::*;
 use crate::Executor;
 use crate::index::hashes_of;
 use crate::keys::Key;
+use crate::parallel::{concatenate, shares, try_chain};
 use crate::relation::{Relation, Spiller};
 use crate::table::Table;
 
@@ -23,24 +26,31 @@ pub fn fan_out(bytes: usize, most: usize) -> usize {
     (3 * bytes / 2).div_ceil(most.max(1)).clamp(8, 64)
 }
 
-/// So many partitions. `assign` gives that of each row of a table.
+/// So many partitions. `assign` gives that of each row of a table, which starts at some row of the relation.
 pub fn distribute(
     executor: &Executor<'_>,
     relation: &Relation,
     count: usize,
-    assign: impl Fn(&Table) -> Result<Vec<u8>>,
+    assign: impl Fn(&Table, usize) -> Result<Vec<u8>>,
 ) -> Result<Vec<Relation>> {
     let memory = &executor.memory;
     let mut spillers = Vec::from_iter((0..count).map(|_| Spiller::new(relation.fields(), memory)));
     for wave in relation.waves(memory.share()) {
         executor.interrupt.check()?;
-        let table = relation.load(wave)?;
-        let mut rows = vec![Vec::new(); count];
-        for (row, partition) in (0..).zip(assign(&table)?) {
-            rows[partition as usize].push(row);
-        }
-        let filled = spillers.par_iter_mut().zip(rows).filter(|(_, rows)| !rows.is_empty());
-        filled.try_for_each(|(spiller, rows)| spiller.push(&table.take(&rows)?))?;
+        let table = relation.load(wave.clone())?;
+        let assigned = assign(&table, wave.start)?;
+        let of_share = |share: Range<usize>| {
+            let mut rows = vec![Vec::new(); count];
+            for row in share {
+                rows[assigned[row] as usize].push(row as u32);
+            }
+            rows
+        };
+        let shares = Vec::from_par_iter(shares(table.rows, SHARE).map(of_share));
+        spillers.par_iter_mut().enumerate().try_for_each(|(partition, spiller)| {
+            let rows = concatenate(&Vec::from_iter(shares.iter().map(|rows| &rows[partition])));
+            if rows.is_empty() { Ok(()) } else { spiller.push(&table.take(&rows)?) }
+        })?;
     }
     Ok(spillers.into_iter().map(Spiller::finish).collect())
 }
@@ -53,16 +63,16 @@ pub fn by_hash(
     count: usize,
     hasher: &RandomState,
 ) -> Result<Vec<Relation>> {
-    distribute(executor, relation, count, |table| {
+    distribute(executor, relation, count, |table, _| {
         let key = |(name, data_type): &(&str, _)| {
             Key::in_type(table.column(name).expect("a key is a column"), data_type)
         };
         let keys: Vec<Key> = keys.iter().map(key).collect::<Result<_>>()?;
-        let of_share = |start: usize| {
-            let hashes = hashes_of(&keys, start..table.rows.min(start + SHARE), hasher);
-            hashes.into_iter().map(|hash| (((hash >> 32) * count as u64) >> 32) as u8)
-        };
-        Ok((0..table.rows).into_par_iter().step_by(SHARE).flat_map_iter(of_share).collect())
+        let lengths = Vec::from_par_iter(shares(table.rows, SHARE).map(|rows| rows.len()));
+        try_chain(&lengths, |share| {
+            let hashes = hashes_of(&keys, share * SHARE..share * SHARE + lengths[share], hasher);
+            Ok(hashes.into_iter().map(|hash| (((hash >> 32) * count as u64) >> 32) as u8))
+        })
     })
 }
 

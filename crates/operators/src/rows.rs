@@ -14,7 +14,7 @@ use formats::output::{Destination, Format, Sink, Style};
 use crate::KeyFilter;
 use crate::explode::{self, List};
 use crate::project::{self, Outputs, Projection, Typing};
-use crate::top::{self, Ranking, Top};
+use crate::top::{self, FirstRows, Ranking, Top};
 
 /// A conversion, in the words of the command line.
 #[derive(Debug, Clone, Default)]
@@ -35,7 +35,7 @@ pub struct Query {
     /// data, only a run without this tells whether there is one.
     pub is_optimistic: bool,
     /// What SQL gives in the place of the filter and the columns.
-    pub parsed: Option<Parsed>,
+    pub parsed: Option<Box<Parsed>>,
 }
 
 /// A filter and output columns, as expressions.
@@ -54,9 +54,11 @@ pub struct Parsed {
     pub is_exhaustive: bool,
     /// Whether they go to another operator, which takes [carried](crate::table) columns as they are.
     pub is_intermediate: bool,
+    /// The only rows that a sort will keep, if that has a limit.
+    pub first_rows: Option<FirstRows>,
     /// The style of their lines, if those go to a sort with their [`Style::keys`].
     #[serde(skip)]
-    pub lines: Option<Style>,
+    pub lines: Option<Box<Style>>,
 }
 
 impl Query {
@@ -71,11 +73,10 @@ impl Query {
 
     /// Whether each row of the input is one of the result.
     pub fn keeps_every_row(&self) -> bool {
-        let has_filter = self.filter.is_some()
-            || self
-                .parsed
-                .as_ref()
-                .is_some_and(|parsed| parsed.filter.is_some() || !parsed.key_filters.is_empty());
+        let leaves_out = |parsed: &Parsed| {
+            parsed.filter.is_some() || !parsed.key_filters.is_empty() || parsed.first_rows.is_some()
+        };
+        let has_filter = self.filter.is_some() || self.parsed.as_deref().is_some_and(leaves_out);
         self.tests_every_row() && !has_filter
     }
 
@@ -110,7 +111,7 @@ pub(crate) fn bind(
         None => source.all_columns()?,
     };
     let parsed = match &query.parsed {
-        Some(parsed) => parsed.clone(),
+        Some(parsed) => Parsed::clone(parsed),
         None => Parsed {
             columns: choose_columns(
                 source,
@@ -150,7 +151,9 @@ pub(crate) fn bind(
     }
     source.start_filtered(&programs, filter)?;
     let projection = outputs.finish(programs, filter, source, query.limit.is_some());
-    Ok((Projection { probe, ..projection }, ranking))
+    let of_sort =
+        parsed.first_rows.and_then(|first| Ranking::of_first_rows(&first, &projection, source));
+    Ok((Projection { probe, ..projection }, ranking.or(of_sort)))
 }
 
 /// Fits a job to a destination that takes Arrow's batches.
@@ -178,7 +181,7 @@ pub(crate) fn run(
         fit_to_batches(&mut job, query);
     }
     let mut options = query.options(options);
-    let lines = query.parsed.as_ref().and_then(|parsed| parsed.lines.as_ref());
+    let lines = query.parsed.as_ref().and_then(|parsed| parsed.lines.as_deref());
     let style = lines.unwrap_or(destination.style());
     if let (Format::Template(template), None) = (&style.format, &query.select) {
         options.mentions.add_template(template);

@@ -5,6 +5,7 @@ use expr::Expr;
 
 use crate::index::{first_of_each, leading_rows};
 use crate::keys::Key;
+use crate::parallel::{marks, rows_where};
 use crate::partition::{NUMBER, each_by_keys};
 use crate::relation::{Relation, Spiller, stack};
 use crate::sort::restore_order;
@@ -112,6 +113,14 @@ fn kept_rows(
     operation: SetOperation,
     keeps_repeats: bool,
 ) -> Vec<u32> {
+    let wants_partner = operation == SetOperation::Intersect;
+    if !keeps_repeats {
+        let has_partner = marks(&firsts[left_rows..], firsts.len());
+        return rows_where(left_rows, |row| {
+            firsts[row as usize] == row && has_partner[row as usize] == wants_partner
+        });
+    }
+    // Each row on the right answers for one on the left.
     let mut in_right = vec![0u32; firsts.len()];
     for &first in &firsts[left_rows..] {
         in_right[first as usize] += 1;
@@ -119,13 +128,10 @@ fn kept_rows(
     let mut kept = Vec::new();
     for (row, &first) in (0..).zip(&firsts[..left_rows]) {
         let partners = &mut in_right[first as usize];
-        if (keeps_repeats || row == first)
-            && (*partners > 0) == (operation == SetOperation::Intersect)
-        {
+        if (*partners > 0) == wants_partner {
             kept.push(row);
         }
-        // With repeats, each row on the right answers for one on the left.
-        *partners = partners.saturating_sub(keeps_repeats.into());
+        *partners = partners.saturating_sub(1);
     }
     kept
 }

@@ -105,9 +105,13 @@ impl Domain {
         let has_any = self.marks(&numbers, |_| true);
         let has_missing = self.marks(&numbers, |row| values.is_null(row));
 
-        let listed = [values, Key::of_words(numbers)];
-        let sought =
-            [operand, Key::of_words(self.firsts.par_iter().map(|&first| first.into()).collect())];
+        let mut listed = vec![values];
+        let mut sought = vec![operand];
+        // In a domain of one row, all answers are for all rows.
+        if self.table.rows > 1 {
+            listed.push(Key::of_words(numbers));
+            sought.push(Key::of_words(self.firsts.par_iter().map(|&first| first.into()).collect()));
+        }
         let present = Rows::with_values(&[&listed[0]], answers.rows);
         let index = Index::new(&listed, &present, Coding::new(&listed, &present));
         let found = bits(self.firsts.len(), |row| index.contains(&sought, row as u32));

@@ -36,10 +36,18 @@ struct RaiseArguments {
     u32 round;
 };
 
+// What becomes of a row that lacks a value.
+constexpr u32 MISSING_IS_DROPPED = 0;
+constexpr u32 MISSING_IS_WORST = 1;
+constexpr u32 MISSING_IS_BEST = 2;
+
 // One of the values that rows are ranked by.
 struct RankedValue {
     Span program;
+    // A value's word is that of its nearest double or of its first bytes, with these bits inverted.
+    i64 flip;
     u32 is_text;
+    u32 missing;
 };
 
 // What the last of the best rows has, where there are no groups.
@@ -63,8 +71,6 @@ struct BestArguments {
     // There are `value_count` of them. The later ones settle ties.
     const RankedValue* values;
     u64 value_count;
-    // A value's word is that of its nearest double or of its first bytes, with these bits inverted.
-    i64 flip;
     Bound bound;
     // If there are keys: their slots, their groups' floors, and the chunk's spot.
     const u32* key_slots;

@@ -99,22 +99,21 @@ struct Score {
     i64 word;
 };
 
-DEVICE Score score_of(const BestArguments& job, const Record& record, RankedValue ranked,
-                      TieBreak& tie_break) {
+DEVICE Score score_of(const Record& record, RankedValue ranked, TieBreak& tie_break) {
+    Spare spare;
+    Value value = ranked.is_text ? text_of(record, ranked.program, TYPE_TEXT, spare)
+                                 : Value(evaluate(record, ranked.program));
+    bool is_missing_best = ranked.missing == MISSING_IS_BEST;
+    tie_break.add(value.is_present() != is_missing_best);
+    if (!value.is_present()) return {value.kind, i64(is_missing_best ? ~SIGN : SIGN)};
     if (ranked.is_text) {
-        Spare spare;
-        Value value = text_of(record, ranked.program, TYPE_TEXT, spare);
-        tie_break.add(value.is_present());
-        if (!value.is_present()) return {value.kind, 0};
         if (!is_utf8(value.text())) return {KIND_BAD, 0};
-        tie_break.add_text(value.text(), u8(job.flip));
-        return {0, word_of(value.text()) ^ job.flip};
+        tie_break.add_text(value.text(), u8(ranked.flip));
+        return {0, word_of(value.text()) ^ ranked.flip};
     }
-    Number value = evaluate(record, ranked.program);
-    tie_break.add(value.is_present());
-    if (!value.is_present()) return {value.kind, 0};
-    double nearest = to_double(job.table.powers, value);
-    i64 word = word_of(nearest) ^ job.flip;
+    // Adding zero makes both zeros one value.
+    double nearest = to_double(record.table.powers, value) + 0.0;
+    i64 word = word_of(nearest) ^ ranked.flip;
     tie_break.add_number(nearest, word);
     return {0, word};
 }
@@ -123,6 +122,7 @@ DEVICE bool is_wanted(const BestArguments& job, const Record& record) {
     RecordKind kind = record.kind();
     if (kind == EMPTY_ROW) atomicAdd(job.counts + 1, 1u);
     if (kind != ROW) return kind == IRREGULAR;
+    if (!passes_checks(record)) return true;
     if (job.filter.length) {
         Number passes = interpret(record, job.filter);
         if (!passes.is_true()) return passes.kind > KIND_MISSING;
@@ -131,11 +131,11 @@ DEVICE bool is_wanted(const BestArguments& job, const Record& record) {
     Score first = {};
     ROLLED
     for (u32 at = 0; at < job.value_count; at++) {
-        Score score = score_of(job, record, job.values[at], tie_break);
+        Score score = score_of(record, job.values[at], tie_break);
         if (score.kind > KIND_MISSING) return true;
         if (at == 0) first = score;
     }
-    if (first.kind == KIND_MISSING) return false;
+    if (first.kind == KIND_MISSING && job.values[0].missing == MISSING_IS_DROPPED) return false;
     if (job.key_count) return !is_under_floor(job, record, first.word ^ SIGN);
     return first.word > job.bound.word || (first.word == job.bound.word && !tie_break.is_lost);
 }

@@ -1,7 +1,5 @@
 //! Joins of tables in memory. Each gives nothing if its result would be too large for that.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use column::Result;
 use expr::Expr;
 use rayon::prelude::*;
@@ -12,7 +10,7 @@ use super::tuples::Tuples;
 use crate::Executor;
 use crate::index::Pairs;
 use crate::keys::Key;
-use crate::parallel::rows_where;
+use crate::parallel::{marks, rows_where};
 use crate::relation::spread;
 use crate::sort::{Direction, order};
 use crate::table::{NO_ROW, Table, check_rows};
@@ -46,14 +44,8 @@ impl Output<'_> {
 
 /// The rows among so many that are in no pair.
 fn without_partner(paired: &[u32], rows: usize) -> Vec<u32> {
-    let has_partner = Vec::from_par_iter((0..rows).into_par_iter().map(|_| AtomicBool::new(false)));
-    paired.par_iter().filter(|&&row| row != NO_ROW).for_each(|&row| {
-        // Threads that all wrote the mark of one busy row would wait for each other.
-        if !has_partner[row as usize].load(Relaxed) {
-            has_partner[row as usize].store(true, Relaxed);
-        }
-    });
-    rows_where(rows, |row| !has_partner[row as usize].load(Relaxed))
+    let has_partner = marks(paired, rows);
+    rows_where(rows, |row| !has_partner[row as usize])
 }
 
 /// How many rows of a join of these tables fit the memory. As many as they have themselves always do.

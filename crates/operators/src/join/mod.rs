@@ -146,8 +146,8 @@ pub fn key_filter(
     }
     let mut filter = KeyFilter::new(keys.rows);
     for rows in keys.waves(executor.memory.share()) {
-        let table = executor.install(|| keys.load(rows))?;
-        let integers = cast(&table.columns[0].values, &DataType::Int64)?;
+        let integers =
+            executor.install(|| cast(&keys.load(rows)?.columns[0].values, &DataType::Int64))?;
         integers.as_primitive::<Int64Type>().iter().flatten().for_each(|key| filter.insert(key));
     }
     Ok(Some(filter))

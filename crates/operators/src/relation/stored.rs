@@ -66,14 +66,14 @@ impl StoredColumn {
         }
     }
 
-    /// Its values in these rows. `load_parts` gives those of the parts that it is shown.
+    /// Its values in these rows. `load_parts` gives those of the parts that it is shown, end to end.
     fn load(
         &self,
         rows: &Range<usize>,
         load_parts: impl FnOnce(
             &[Part],
             &(dyn Fn(&Part) -> Result<ArrayRef> + Sync),
-        ) -> Result<Vec<ArrayRef>>,
+        ) -> Result<ArrayRef>,
     ) -> Result<ArrayRef> {
         let rows = self.first + rows.start..self.first + rows.end;
         match &self.values {
@@ -84,9 +84,7 @@ impl StoredColumn {
             }
             Values::Saved(parts) => {
                 let load = |part: &Part| Ok(carry_part(part.load(&rows)?, &self.field));
-                let arrays = load_parts(parts.within(&rows), &load)?;
-                let arrays = Vec::from_iter(arrays.iter().map(AsRef::as_ref));
-                arrow_select::concat::concat(&arrays).map_err(of_arrow)
+                load_parts(parts.within(&rows), &load)
             }
         }
     }
@@ -211,7 +209,10 @@ impl Relation {
     /// Brings some of its rows into memory, on the threads of the current pool.
     pub fn load(&self, rows: Range<usize>) -> Result<Table> {
         let load = |column: &StoredColumn| {
-            let values = column.load(&rows, |parts, load| parts.par_iter().map(load).collect())?;
+            let values = column.load(&rows, |parts, load| {
+                let arrays: Vec<ArrayRef> = parts.par_iter().map(load).collect::<Result<_>>()?;
+                concatenate(&arrays, arrays[0].data_type())
+            })?;
             Ok(Column { field: column.field.clone(), values })
         };
         Ok(Table {
@@ -226,7 +227,7 @@ impl Relation {
         self.load(0..self.rows)
     }
 
-    /// At most so many of its rows, spread over all without a period.
+    /// At most so many of its rows, which are those that [`spread`] gives.
     pub(crate) fn sample(&self, most: usize, memory: &Memory) -> Result<Table> {
         let chosen = spread(self.rows, most);
         let mut parts = vec![Vec::new(); self.columns.len()];
@@ -300,8 +301,14 @@ impl Stored for Relation {
     fn load_batch(&self, rows: Range<usize>, columns: &[usize]) -> Result<RecordBatch> {
         let chosen = || columns.iter().map(|&at| &self.columns[at]);
         let schema = Schema::new(Vec::from_iter(chosen().map(|column| column.field.clone())));
-        let arrays = chosen()
-            .map(|column| column.load(&rows, |parts, load| parts.iter().map(load).collect()));
+        let arrays = chosen().map(|column| {
+            column.load(&rows, |parts, load| {
+                // The thread of a plan has no pool to help it.
+                let arrays: Vec<ArrayRef> = parts.iter().map(load).collect::<Result<_>>()?;
+                arrow_select::concat::concat(&Vec::from_iter(arrays.iter().map(AsRef::as_ref)))
+                    .map_err(of_arrow)
+            })
+        });
         let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
         RecordBatch::try_new_with_options(schema.into(), arrays.collect::<Result<_>>()?, &options)
             .map_err(of_arrow)

@@ -5,7 +5,7 @@ use arrow_array::cast::AsArray;
 use column::{Names, Result, prefetch};
 use formats::output::{Destination, Prepared, Sink, Writer};
 
-use super::{Direction, SortKey, sort};
+use super::{Direction, Ranges, SortKey};
 use crate::relation::Relation;
 use crate::{Executor, table};
 
@@ -30,20 +30,20 @@ pub fn write_sorted_lines(
     };
     let keys = Vec::from_iter(columns[1..].iter().zip(directions).map(key));
     let is_line = |name: &str| name == columns[0];
-    let lines = executor.step("sort", || sort(executor, relation, &keys, usize::MAX, &is_line))?;
+    let mut ranges = Ranges(vec![relation]);
 
     let writer = Writer::new(destination.style(), &Names::distinct(names))?;
     let mut sink = Sink::new(&writer, destination, None, executor.threads())?;
-    executor.phase("write the lines", || {
-        for wave in lines.waves(executor.memory.share()) {
-            let table = executor.install(|| lines.load(wave))?;
-            write_wave(executor, &table.columns[0], &mut sink)?;
-        }
-        sink.finish()
-    })
+    while let Some(table) =
+        executor.install(|| ranges.next(executor, &keys, usize::MAX, &is_line))?
+    {
+        executor
+            .phase("write the lines", || write_lines(executor, &table.columns[0], &mut sink))?;
+    }
+    sink.finish()
 }
 
-fn write_wave(executor: &Executor<'_>, lines: &table::Column, sink: &mut Sink<'_>) -> Result<()> {
+fn write_lines(executor: &Executor<'_>, lines: &table::Column, sink: &mut Sink<'_>) -> Result<()> {
     let rows = lines.values.len();
     let row_bytes = table::size_of(&lines.values).div_ceil(rows.max(1));
     let piece_rows = PIECE_BYTES.div_ceil(row_bytes.max(1));

@@ -20,7 +20,7 @@ use crate::Executor;
 use crate::keys::Key;
 use crate::parallel::{concatenate, shares};
 use crate::partition::{distribute, fan_out};
-use crate::relation::{Relation, Spiller};
+use crate::relation::{Relation, Spiller, spread};
 use crate::table::Table;
 pub use lines::write_sorted_lines;
 use normalised::Normalised;
@@ -32,11 +32,9 @@ const SELECTIVE: usize = 8;
 
 /// How many rows of a sample stand for each range.
 const SAMPLES_TO_A_RANGE: usize = 64;
-/// The last key of a sort in ranges. It lets equal rows lie in several.
-const TIE: &str = "#tie";
 
 /// Which way a key goes.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Direction {
     /// Whether the greatest value comes first.
     pub is_descending: bool,
@@ -164,28 +162,37 @@ pub fn sort(
         return Ok(sorted_table(executor, &relation, keys, limit, wanted)?.into());
     }
     let mut sorted = Spiller::new(relation.only(wanted).fields(), &executor.memory);
-    let keys = [keys, &[ascending(TIE)]].concat();
-    let is_wanted = |name: &str| name != TIE && wanted(name);
-    // The last is the next in order.
-    let mut ranges = vec![relation.numbered(TIE)];
-    while let Some(range) = ranges.pop()
-        && sorted.rows < limit
+    let mut ranges = Ranges(vec![relation]);
+    while sorted.rows < limit
+        && let Some(table) = ranges.next(executor, keys, limit - sorted.rows, wanted)?
     {
-        executor.interrupt.check()?;
-        if range.fits(executor.memory.share()) {
-            sorted.push(&sorted_table(
-                executor,
-                &range,
-                &keys,
-                limit - sorted.rows,
-                &is_wanted,
-            )?)?;
-        } else {
-            ranges
-                .extend(cut(executor, &range, &keys)?.into_iter().filter(|own| own.rows > 0).rev());
-        }
+        sorted.push(&table)?;
     }
     Ok(sorted.finish())
+}
+
+/// The ranges of keys that have yet to be sorted. The last is the next in order.
+struct Ranges(Vec<Relation>);
+
+impl Ranges {
+    /// The first `limit` rows of the next range that fits the memory, with the columns that are `wanted`.
+    fn next(
+        &mut self,
+        executor: &Executor<'_>,
+        keys: &[SortKey],
+        limit: usize,
+        wanted: &dyn Fn(&str) -> bool,
+    ) -> Result<Option<Table>> {
+        while let Some(range) = self.0.pop() {
+            executor.interrupt.check()?;
+            if range.fits(executor.memory.share()) {
+                return sorted_table(executor, &range, keys, limit, wanted).map(Some);
+            }
+            let parts = executor.phase("cut into ranges", || cut(executor, &range, keys))?;
+            self.0.extend(parts.into_iter().filter(|own| own.rows > 0).rev());
+        }
+        Ok(None)
+    }
 }
 
 /// A relation in the order of some of its columns of rows' numbers, and without those.
@@ -215,29 +222,41 @@ fn sorted_table(
     executor.phase("gather sorted rows", || table.take(&rows))
 }
 
-/// Divides a relation into ranges of keys that all differ, of about one size.
+/// Divides a relation into ranges of about one size. Each keeps the order of its rows.
 fn cut(executor: &Executor<'_>, relation: &Relation, keys: &[SortKey]) -> Result<Vec<Relation>> {
     let memory = &executor.memory;
     let count = fan_out(relation.bytes(), memory.share());
     let names = Vec::from_iter(keys.iter().flat_map(|key| key.expr.columns()));
-    let sample =
-        relation.only(|name| names.contains(&name)).sample(count * SAMPLES_TO_A_RANGE, memory)?;
+    let sample_size = count * SAMPLES_TO_A_RANGE;
+    let sample = relation.only(|name| names.contains(&name)).sample(sample_size, memory)?;
+    let sampled_rows = spread(relation.rows, sample_size);
     let sample_keys = keys_of(executor, &sample, keys)?;
     let in_order = order(executor, &sample_keys, sample.rows, usize::MAX)?;
     // The least row is never among them, so no range has all rows.
     let splitters =
         Vec::from_iter((1..count).map(|at| in_order[(at * sample.rows / count).max(1)]));
+    let (first_key, direction) = &sample_keys[0];
+    let prefixes = Vec::from_iter(splitters.iter().map(|&row| direction.prefix(first_key, row)));
 
-    distribute(executor, relation, count, |table| {
+    distribute(executor, relation, count, |table, first_row| {
         let own_keys = keys_of(executor, table, keys)?;
+        // The rows' numbers settle ties, so that equal rows can lie in several ranges.
         let precedes = |splitter: u32, row: u32| {
             let pairs = sample_keys.iter().zip(&own_keys);
             let mut orderings = pairs
                 .map(|((key, direction), (own, _))| direction.compare(key, splitter, own, row));
-            orderings.find(|ordering| ordering.is_ne()).is_none_or(Ordering::is_lt)
+            match orderings.find(|ordering| ordering.is_ne()) {
+                Some(ordering) => ordering.is_lt(),
+                None => sampled_rows[splitter as usize] as usize <= first_row + row as usize,
+            }
         };
-        let range_of =
-            |row: u32| splitters.partition_point(|&splitter| precedes(splitter, row)) as u8;
+        let range_of = |row: u32| {
+            let prefix = direction.prefix(&own_keys[0].0, row);
+            let start = prefixes.partition_point(|&other| other < prefix);
+            let tied = prefixes[start..].iter().take_while(|&&other| other == prefix).count();
+            let tied = &splitters[start..start + tied];
+            (start + tied.partition_point(|&splitter| precedes(splitter, row))) as u8
+        };
         Ok((0..table.rows as u32).into_par_iter().map(range_of).collect())
     })
 }

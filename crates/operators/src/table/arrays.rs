@@ -26,10 +26,21 @@ const INLINE: usize = 12;
 
 /// The values of all parts, in this type.
 pub fn concatenate(parts: &[ArrayRef], data_type: &DataType) -> Result<ArrayRef> {
-    let cast = |part: &ArrayRef| arrow_cast::cast(part, data_type).map_err(of_arrow);
+    concatenate_with(parts, data_type, &|part| arrow_cast::cast(part, data_type).map_err(of_arrow))
+}
+
+/// Gives a part another type, and keeps its missing values.
+type Cast<'a> = &'a (dyn Fn(&ArrayRef) -> Result<ArrayRef> + Sync);
+
+/// The same, where `cast` gives each part that type.
+pub fn concatenate_with(
+    parts: &[ArrayRef],
+    data_type: &DataType,
+    cast: Cast<'_>,
+) -> Result<ArrayRef> {
     let values = match data_type.primitive_width() {
         _ if parts.is_empty() => return Ok(new_empty_array(data_type)),
-        _ if *data_type == DataType::Utf8View => return concatenate_texts(parts),
+        _ if *data_type == DataType::Utf8View => return concatenate_texts(parts, cast),
         Some(4) => concatenate_values::<u32>(parts, cast)?,
         Some(8) => concatenate_values::<u64>(parts, cast)?,
         Some(16) if data_type.is_numeric() => concatenate_values::<i128>(parts, cast)?,
@@ -62,10 +73,7 @@ fn concatenate_nulls(parts: &[ArrayRef]) -> Option<NullBuffer> {
     all.finish()
 }
 
-fn concatenate_values<T: ArrowNativeType>(
-    parts: &[ArrayRef],
-    cast: impl Fn(&ArrayRef) -> Result<ArrayRef> + Sync,
-) -> Result<Buffer> {
+fn concatenate_values<T: ArrowNativeType>(parts: &[ArrayRef], cast: Cast<'_>) -> Result<Buffer> {
     let values_of = |at: usize| {
         let data = cast(&parts[at])?.to_data();
         let values = ScalarBuffer::<T>::new(data.buffers()[0].clone(), data.offset(), data.len());
@@ -75,10 +83,10 @@ fn concatenate_values<T: ArrowNativeType>(
 }
 
 /// A part becomes views only while it is copied, so that those stay in the cache.
-fn concatenate_texts(parts: &[ArrayRef]) -> Result<ArrayRef> {
+fn concatenate_texts(parts: &[ArrayRef], cast: Cast<'_>) -> Result<ArrayRef> {
     let buffers = Mutex::new(Vec::new());
     let views_of = |at: usize| {
-        let part = arrow_cast::cast(&parts[at], &DataType::Utf8View).map_err(of_arrow)?;
+        let part = cast(&parts[at])?;
         let texts = part.as_string_view();
         let views = texts.views().clone();
         let is_long = |view: u128| view as u32 as usize > INLINE;

@@ -18,7 +18,9 @@ use expr::Expr;
 use expr::layout::{CHOOSE, COALESCE, TEST};
 use rayon::prelude::*;
 
-pub(crate) use arrays::{bits, compacted, concatenate, gather, size_of, take_views};
+pub(crate) use arrays::{
+    bits, compacted, concatenate, concatenate_with, gather, size_of, take_views,
+};
 use carriage::{Contents, carried_field, carry, is_untyped, plain_type};
 
 /// Among the numbers of rows to take, it stands for a row whose values are all missing.

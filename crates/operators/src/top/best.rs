@@ -42,7 +42,8 @@ pub fn score(value: Number, flip: i64) -> Score {
     if value.kind == 0 && value.bits.unsigned_abs() > 1 << 53 {
         return wide_score(Wide { digits: value.bits.into(), places: 0 }, flip);
     }
-    (word_of(value, true) ^ flip, 0)
+    // Adding zero makes both zeros one value.
+    (reorder((value.to_f64() + 0.0).to_bits() as i64) ^ flip, 0)
 }
 
 /// The same for a wide decimal. It tells apart those that differ in their first 34 digits.

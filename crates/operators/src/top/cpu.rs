@@ -51,7 +51,7 @@ impl<'a> Ranker<'a> {
         let keys = ranking.keys.iter().map(|_| CellBuffer::default()).collect();
         let (evaluator, (spare, lasts, hopeful, built)) =
             (Evaluator::new(&plan.programs), Default::default());
-        let values = (0..=ranking.later_values.len()).map(|_| Scores::default()).collect();
+        let values = ranking.criteria.iter().map(|_| Scores::default()).collect();
         let rows = Scratch {
             plan,
             ranking,
@@ -106,7 +106,7 @@ impl<'a> Ranker<'a> {
             &plan.programs,
             plan.skip_bad,
             &mut |block| {
-                rows.evaluator.filter(&plan.programs, plan.filter, block);
+                rows.filter(block);
                 while !rows.add(block, place.spot(), &mut spot_of, best) {}
                 true
             },
@@ -122,7 +122,7 @@ impl<'a> Ranker<'a> {
         let mut records = Vec::new();
         let outcome =
             self.walker.walk(chunk.shaped(), &plan.programs, plan.skip_bad, &mut |block| {
-                rows.evaluator.filter(&plan.programs, plan.filter, block);
+                rows.filter(block);
                 while !rows.add(block, place.spot(), &mut |row| place.spot_of_row(row), best) {}
                 let Some((batch, _)) = block.batch().filter(|_| !rows.hopeful.is_empty()) else {
                     return true;
@@ -144,6 +144,15 @@ impl<'a> Ranker<'a> {
 }
 
 impl Scratch<'_> {
+    /// Has all rows prove the types that were presumed, and keeps those that pass the filter.
+    fn filter(&mut self, block: &mut Block<'_>) {
+        let programs = &self.plan.programs;
+        for &check in &programs.checks {
+            block.report_bad(self.evaluator.run(programs, check, block));
+        }
+        self.evaluator.filter(programs, self.plan.filter, block);
+    }
+
     /// Notes the hopeful rows of a block, which lies no earlier than `start`. If some are bad,
     /// it only takes those out, and gives false.
     fn add(
@@ -155,9 +164,8 @@ impl Scratch<'_> {
     ) -> bool {
         let Self { plan, ranking, evaluator, keys, spare, values, lasts, hopeful, built, floors } =
             self;
-        let programs = [&ranking.value].into_iter().chain(&ranking.later_values);
-        for (scores, &value) in values.iter_mut().zip(programs) {
-            scores.evaluate(evaluator, &plan.programs, value, ranking.flip, block);
+        for (scores, &criterion) in values.iter_mut().zip(&ranking.criteria) {
+            scores.evaluate(evaluator, &plan.programs, criterion, block);
         }
         let mut texts = |program: Span, buffer, block: &mut Block<'_>| {
             block.report_bad(evaluator.run(&plan.programs, program, block));
@@ -189,9 +197,10 @@ impl Scratch<'_> {
             |hash, key: &[u8]| lasts.find(hash, |(known, _)| **known == *key).map(|(_, last)| last);
         let mut hash = best.hash(&[]);
         let mut last = last_of(hash, &[]);
-        let has_rest = ranking.value.kind == Kind::Text || values.len() > 1;
+        let has_rest = ranking.criteria[0].value.kind == Kind::Text || values.len() > 1;
+        let score_of_missing = ranking.criteria[0].score_of_missing();
         for (row, &score) in values[0].all.iter().enumerate() {
-            let Some(score) = score else { continue };
+            let Some(score) = score.or(score_of_missing) else { continue };
             let first = built.len();
             if !keys.is_empty() {
                 for cells in &keys {
@@ -213,7 +222,9 @@ impl Scratch<'_> {
                 );
                 let rest = has_rest.then(|| {
                     let mut bytes = Vec::new();
-                    values.iter().for_each(|value| value.write(row, ranking.flip, &mut bytes));
+                    for (scores, &criterion) in values.iter().zip(&ranking.criteria) {
+                        scores.write(row, criterion, &mut bytes);
+                    }
                     bytes.into()
                 });
                 let rank = Rank { score, rest, place: Reverse(spot_of(record.start)) };

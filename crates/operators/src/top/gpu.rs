@@ -3,14 +3,13 @@
 use std::ops::Range;
 
 use column::Kind;
-use expr::Typed;
 use expr::gpu::Reader;
 use expr::layout::Span;
 use formats::input::Place;
 use gpu::{Buffer, Device, Kernel, Module, Result};
 
 use super::layout::{BestArguments, Bound, Floors, RankedValue, TOP_BLOCKS, TOP_THREADS};
-use super::ranking::Ranking;
+use super::ranking::{Criterion, Ranking};
 use crate::project::Projection;
 
 pub static MODULE: Module = gpu::module!("top/top");
@@ -47,12 +46,14 @@ impl Sieve {
         let slot = |&key: &Span| plan.programs.plain_slot(key).expect("other keys are for the CPU");
         let key_slots =
             Buffer::from_slice(device, &Vec::from_iter(ranking.keys.iter().map(slot).chain([0])))?;
-        let ranked = |value: &Typed| RankedValue {
+        let ranked = |&Criterion { value, flip, missing, .. }: &Criterion| RankedValue {
             program: value.program,
+            flip,
             is_text: (value.kind == Kind::Text).into(),
+            missing,
         };
-        let values = [&ranking.value].into_iter().chain(&ranking.later_values).map(ranked);
-        let values = Buffer::from_slice(device, &Vec::from_iter(values))?;
+        let values =
+            Buffer::from_slice(device, &Vec::from_iter(ranking.criteria.iter().map(ranked)))?;
         let (counts, listed) = (Buffer::new(device, 2)?, Buffer::new(device, capacity / 64 + 1)?);
         let arguments = BestArguments {
             counts: counts.pointer(),
@@ -60,7 +61,6 @@ impl Sieve {
             filter: plan.filter,
             values: values.pointer(),
             value_count: values.len() as u64,
-            flip: ranking.flip,
             key_slots: key_slots.pointer(),
             key_count: ranking.keys.len() as u32,
             floors,

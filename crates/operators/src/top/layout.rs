@@ -45,12 +45,20 @@ pub struct RaiseArguments {
     pub round: u32,
 }
 
+/// What becomes of a row that lacks a value.
+pub const MISSING_IS_DROPPED: u32 = 0;
+pub const MISSING_IS_WORST: u32 = 1;
+pub const MISSING_IS_BEST: u32 = 2;
+
 /// One of the values that rows are ranked by.
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct RankedValue {
     pub program: Span,
+    /// A value's word is that of its nearest double or of its first bytes, with these bits inverted.
+    pub flip: i64,
     pub is_text: u32,
+    pub missing: u32,
 }
 
 /// What the last of the best rows has, where there are no groups.
@@ -78,8 +86,6 @@ pub struct BestArguments {
     /// There are `value_count` of them. The later ones settle ties.
     pub values: gpu::Pointer<RankedValue>,
     pub value_count: u64,
-    /// A value's word is that of its nearest double or of its first bytes, with these bits inverted.
-    pub flip: i64,
     pub bound: Bound,
     /// If there are keys: their slots, their groups' floors, and the chunk's spot.
     pub key_slots: gpu::Pointer<u32>,

@@ -33,7 +33,7 @@ use formats::stages::{GpuRowWork, Outcome, RowWork, run_on_any};
 
 use crate::project::Projection;
 use crate::project::cpu::Converter;
-pub use ranking::{Ranking, Top};
+pub use ranking::{FirstRows, Ranking, Top};
 
 /// How many winners a thread converts at a time.
 const PIECE_ROWS: usize = 4096;
@@ -149,7 +149,7 @@ pub fn run(
     let winners = pool.install(|| contest.best.into_winners(ranking.keys.len()));
     report.phases.push(("sort", scanned.elapsed()));
     let sorted = Instant::now();
-    if ranking.keys.is_empty() && winners.len() < ranking.rows {
+    if ranking.keys.is_empty() && ranking.drops_missing() && winners.len() < ranking.rows {
         let found = match winners.len() {
             0 => "no row has".into(),
             1 => "only 1 row has".into(),

@@ -1,9 +1,11 @@
 //! The values by which a block's rows are ranked, in forms that compare quickly.
 
 use column::{Block, Cause, CellBuffer, Kind};
-use expr::{Evaluator, Programs, Typed};
+use expr::{Evaluator, Programs};
 
 use super::best::{Score, score, wide_score};
+use super::layout::{MISSING_IS_BEST, MISSING_IS_WORST};
+use super::ranking::Criterion;
 
 /// One value of each row.
 #[derive(Default)]
@@ -16,16 +18,27 @@ pub struct Scores {
     spare: CellBuffer,
 }
 
+impl Criterion {
+    /// The score of a row without the value, if that counts.
+    pub fn score_of_missing(self) -> Option<Score> {
+        match self.missing {
+            MISSING_IS_WORST => Some((i64::MIN, 0)),
+            MISSING_IS_BEST => Some((i64::MAX, 0)),
+            _ => None,
+        }
+    }
+}
+
 impl Scores {
-    /// Works a value out, and reports the rows that it refuses. `flip` is all ones if the smallest is the best.
+    /// Works a value out, and reports the rows that it refuses.
     pub fn evaluate(
         &mut self,
         evaluator: &mut Evaluator,
         programs: &Programs,
-        value: Typed,
-        flip: i64,
+        criterion: Criterion,
         block: &mut Block<'_>,
     ) {
+        let Criterion { value, flip, is_rounded, .. } = criterion;
         self.all.clear();
         self.bytes.clear();
         self.ends.clear();
@@ -34,8 +47,10 @@ impl Scores {
         if value.kind != Kind::Text {
             self.all
                 .extend(values.iter().map(|&value| value.is_present().then(|| score(value, flip))));
-            for &(row, wide) in evaluator.wide_rows() {
-                self.all[row] = Some(wide_score(wide, flip));
+            if !is_rounded {
+                for &(row, wide) in evaluator.wide_rows() {
+                    self.all[row] = Some(wide_score(wide, flip));
+                }
             }
             return;
         }
@@ -52,10 +67,10 @@ impl Scores {
         }
     }
 
-    /// Appends bytes that are greater for a better value of a row. A missing one is the worst.
+    /// Appends bytes that are greater for a better value of a row.
     /// `TieBreak` in `kernels/top/top.cu` must agree.
-    pub fn write(&self, row: usize, flip: i64, out: &mut Vec<u8>) {
-        out.push(self.all[row].is_some().into());
+    pub fn write(&self, row: usize, criterion: Criterion, out: &mut Vec<u8>) {
+        out.push((self.all[row].is_some() != (criterion.missing == MISSING_IS_BEST)).into());
         let Some((word, excess)) = self.all[row] else { return };
         let Some(&end) = self.ends.get(row) else {
             out.extend((word ^ i64::MIN).to_be_bytes());
@@ -65,6 +80,6 @@ impl Scores {
         // UTF-8 has no byte 0xFF, so there is room for a closing byte below all others.
         let start = if row == 0 { 0 } else { self.ends[row - 1] };
         let closed = self.bytes[start..end].iter().map(|byte| byte + 1).chain([0]);
-        out.extend(closed.map(|byte| byte ^ flip as u8));
+        out.extend(closed.map(|byte| byte ^ criterion.flip as u8));
     }
 }

@@ -85,7 +85,10 @@ impl<'a> Runner<'a> {
         if !destination.style().format.is_typed() {
             spelling::spell_outputs(&mut query);
         }
-        if destination.style().format.has_text_lines() && sorted_lines::ends_in_sort(&query.root) {
+        // Other machines send columns, since they do not know the style.
+        let makes_lines =
+            destination.style().format.has_text_lines() && self.executor.cluster.is_none();
+        if makes_lines && sorted_lines::ends_in_sort(&query.root) {
             return self.write_sorted_lines(query, destination);
         }
         let need = Need::ordered(query.columns.iter().map(|(_, id)| id.clone()));

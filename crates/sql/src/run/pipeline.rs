@@ -11,7 +11,9 @@ use expr::{Catalog, Expr, Item, SortItem};
 use formats::output::Style;
 use operators::relation::Thin;
 use operators::sort::SortKey;
-use operators::{Executor, KeyFilter, Plan, Relation, Summary, Table, aggregate, name_of, rows};
+use operators::{
+    Executor, FirstRows, KeyFilter, Plan, Relation, Summary, Table, aggregate, name_of, rows,
+};
 
 use super::Context;
 use crate::input::Reading;
@@ -66,6 +68,8 @@ pub struct Pipeline {
     key_filters: Vec<(Expr, Arc<KeyFilter>)>,
     grouping: Option<Grouping>,
     limit: Option<usize>,
+    /// The keys and the limit of a sort that follows.
+    first_rows: Option<(Vec<SortKey>, usize)>,
     has_large_value: bool,
 }
 
@@ -80,6 +84,7 @@ impl Pipeline {
             key_filters: Vec::new(),
             grouping: None,
             limit: None,
+            first_rows: None,
             has_large_value: false,
         }
     }
@@ -206,6 +211,13 @@ impl Pipeline {
             .splice(..0, items);
     }
 
+    /// Lets it leave out all but the first rows by keys that are columns. Only the sort may follow.
+    pub fn keep_first(&mut self, keys: &[SortKey], rows: usize) {
+        if matches!(self.source, Source::Files(_)) && self.can_group() {
+            self.first_rows = Some((keys.to_vec(), rows));
+        }
+    }
+
     pub fn limit(&mut self, rows: usize) {
         self.limit = Some(self.limit.map_or(rows, |earlier| earlier.min(rows)));
     }
@@ -281,7 +293,15 @@ impl Pipeline {
         let Some(Grouping { keys, having, sort }) = self.grouping else {
             let is_spelling = |id: &str| id.ends_with(&spelling_of(""));
             let spelled = columns.iter().filter(|(_, id)| is_spelling(id));
+            let place_of = |key: &SortKey| {
+                let place = columns.iter().position(|(_, id)| id == name_of(&key.expr));
+                (place.expect("a key is collected"), key.direction)
+            };
+            let first_rows = self
+                .first_rows
+                .map(|(keys, rows)| FirstRows { keys: keys.iter().map(place_of).collect(), rows });
             let parsed = rows::Parsed {
+                first_rows,
                 filter,
                 key_filters: self.key_filters,
                 columns: named,
@@ -291,7 +311,7 @@ impl Pipeline {
                 lines: None,
             };
             return Ok(read.rows(rows::Query {
-                parsed: Some(parsed),
+                parsed: Some(parsed.into()),
                 limit,
                 ..Default::default()
             }));
@@ -361,7 +381,7 @@ impl Pipeline {
             let Plan::Rows(_, rows::Query { parsed: Some(parsed), .. }) = &mut plan else {
                 unreachable!("it has no groups")
             };
-            parsed.lines = Some(Style { keys: keys.len(), ..style.clone() });
+            parsed.lines = Some(Style { keys: keys.len(), ..style.clone() }.into());
             executor.collect(plan, &|name| stated.contains(name), None)
         })
     }

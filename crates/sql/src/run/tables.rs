@@ -96,6 +96,9 @@ impl Runner<'_> {
         }
         let mut keys = keys.to_vec();
         let wanted = compute_keys(&mut pipeline, keys.iter_mut().map(|key| &mut key.expr), need);
+        if let Some(limit) = limit {
+            pipeline.keep_first(&keys, limit);
+        }
         let pick = |table: &Table| sorted_rows(executor, table, &keys, limit.unwrap_or(usize::MAX));
         let columns = Vec::from_iter(keys.iter().map(|key| operators::name_of(&key.expr)));
         let thin = limit.map(|_| Thin { columns: &columns, pick: &pick });

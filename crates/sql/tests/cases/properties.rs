@@ -1,6 +1,6 @@
 //! Sorts and joins of random tables beside plain loops, and the device that does them.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 use std::collections::HashSet;
 
 use exec::Report;
@@ -126,6 +126,61 @@ fn sorts_are_stable_on_all_devices() {
         let devices = if is_all_tied { Vec::new() } else { emulator::devices() };
         check_on(devices, &case, 1000, "sort", &expected);
     });
+}
+
+#[test]
+fn a_limit_keeps_the_first_rows_of_a_sort() {
+    emulator::fuzz(20, |random, _| {
+        let rows = random_rows(random, 600);
+        let (mut case, all) = random_sort(random, &rows);
+        let limit = random.usize(1..120);
+        case.query.text += &format!(" limit {limit}");
+        let expected = String::from_iter(all.split_inclusive('\n').take(1 + limit));
+        for device in [None].into_iter().chain(emulator::devices().into_iter().map(Some)) {
+            let mut setup = Setup::on(device);
+            setup.tuning.cpu_chunk_bytes = 2000;
+            setup.tuning.gpu_chunk_bytes = 8000;
+            assert!(case.run(&setup).unwrap().0 == expected, "{:?}", case.query);
+        }
+    });
+}
+
+#[test]
+fn the_gpu_drops_most_rows_that_a_limit_leaves_out() {
+    let key = |id: u64| (id * 7919 % 20_011, id % 3);
+    let lines =
+        (0..20_000).map(|id| format!("{id},page {:05}/index.html,{}", key(id).0, key(id).1));
+    let table = lines_of("id,page,kind", lines);
+    let mut ids = Vec::from_iter(0..20_000);
+    ids.sort_by_key(|&id| (Reverse(key(id).1), key(id).0));
+    let case = case_of("select id from t order by kind desc, page limit 5", &[("t", table)]);
+    for device in emulator::devices() {
+        let (found, report) = case.run(&Setup::on(Some(device))).unwrap();
+        assert_eq!(found, lines_of("id", &ids[..5]));
+        // All rows come back that were sent before there was a bound.
+        assert!(
+            report.gpu_bytes > 2 * report.cpu_bytes && (1..5000).contains(&report.deferred_rows),
+            "{report:?}"
+        );
+    }
+}
+
+/// A late row changes the type of a key, or of a column in a row that the limit leaves out.
+#[test]
+fn a_limit_does_not_change_types() {
+    let early = String::from_iter((1..30_000).map(|number| format!("{number},{number}\n")));
+    for (late, expected) in [
+        ("10.5,0.5\n", "{\"k\":29999.0,\"x\":29999.0}\n"),
+        ("3,word\n", "{\"k\":29999,\"x\":\"29999\"}\n"),
+        ("0 km,1\n", "{\"k\":\"9999\",\"x\":9999}\n"),
+    ] {
+        let table = format!("k,x\n{early}{late}{}", "1,1\n".repeat(2000));
+        let case = case_of("from t order by k desc limit 1", &[("t", table)]).to(Format::JsonLines);
+        for device in [None, emulator::devices().pop()] {
+            let (found, _) = case.bytes(&Setup::on(device)).unwrap();
+            assert_eq!(String::from_utf8(found).unwrap(), expected);
+        }
+    }
 }
 
 /// So many rows that the threads divide them before they sort.
