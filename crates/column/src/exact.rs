@@ -234,6 +234,13 @@ impl Exact {
         if !(self.is_rational() && other.is_rational()) {
             return self.to_f64().partial_cmp(&other.to_f64());
         }
+        if let Some(((left, own), (right, theirs))) = self.as_decimal().zip(other.as_decimal()) {
+            return Some(match own.cmp(&theirs) {
+                Ordering::Equal => left.cmp(right),
+                Ordering::Less => (left * Self::power_of_ten(theirs - own)).cmp(right),
+                Ordering::Greater => left.cmp(&(right * Self::power_of_ten(own - theirs))),
+            });
+        }
         let ((a, b), (c, d)) = (self.to_ratio()?, other.to_ratio()?);
         Some((a * d).cmp(&(c * b)))
     }

@@ -94,6 +94,8 @@ pub struct Job {
     pub gpu_memory: Option<usize>,
     /// What is known of its GPU before the job uses it.
     pub power: Power,
+    /// How many bytes of text the jobs that follow it will read. They gain too if it wakes the GPU.
+    pub later_bytes: u64,
     /// Whom to tell how far it is.
     pub progress: Option<Progress>,
     /// Sizes and strategies.
@@ -110,6 +112,7 @@ impl Job {
             memory: Memory::unlimited(),
             gpu_memory: None,
             power: Power::USUAL,
+            later_bytes: 0,
             progress: None,
             tuning,
         }

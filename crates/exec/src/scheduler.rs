@@ -116,7 +116,10 @@ impl<W: Work> Scheduler<W> {
     pub fn new(job: &Job, work: W, demand: Demand) -> gpu::Result<Self> {
         let Demand { size, cpu_only, selecting, bounds_outputs, .. } = demand;
         let threads = demand.threads(job);
-        let mut throughput = Throughput::new(size, threads, job.is_warm(), job.power);
+        // Once the GPU is open, each job decides for itself.
+        let later_bytes = if job.is_warm() { 0 } else { job.later_bytes };
+        let all_bytes = size.map(|size| size + later_bytes);
+        let mut throughput = Throughput::new(all_bytes, threads, job.is_warm(), job.power);
         throughput.hold_values(selecting);
         let report = Report { threads, cpu_only, ..Report::default() };
         let scheduler = Self {

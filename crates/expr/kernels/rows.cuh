@@ -200,8 +200,15 @@ struct Record : Row {
 
     DEVICE RecordKind kind() const {
         u32 first = table.text[start];
+        bool is_stray = has_stray_quote();
+        // Nearly all rows end here, after one branch and with all their loads side by side.
+        bool starts_plainly = (first > ' ') & (first != table.delimiter) & (first != table.quote) &
+                              (first != table.comment);
+        bool is_filled = (cells >= table.least_cells) & (cells <= table.filled_cells);
+        if (starts_plainly & is_filled & !is_stray) return ROW;
+
         if (first == table.comment) return NO_ROW;
-        if (has_stray_quote()) return IRREGULAR;
+        if (is_stray) return IRREGULAR;
         bool may_be_blank = start == end_of(0) || first == table.quote || first <= ' ';
         bool is_kept = cells == table.usual_cells && (cells == 1 || table.keep_blank);
         if (may_be_blank && !is_kept) {

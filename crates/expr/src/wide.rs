@@ -28,6 +28,11 @@ impl WideValues {
 
     /// What stands for a value on the stack.
     pub fn store(&mut self, value: Exact) -> Number {
+        if let Exact::Integer(whole) = &value
+            && let Ok(whole) = i64::try_from(whole)
+        {
+            return Number::integer(whole);
+        }
         let kept = match Wide::of_exact(&value) {
             Some(wide) if !self.is_exact || matches!(value, Exact::Integer(_)) => {
                 match wide.narrow() {
@@ -85,6 +90,16 @@ impl WideValues {
 
     /// Applies arithmetic or a test.
     pub fn binary(&mut self, operation: u32, test: u32, left: Number, right: Number) -> Number {
+        // Integers are exact as they are, unless their result is too large for one.
+        if left.kind == 0
+            && right.kind == 0
+            && matches!(operation, ADD | SUBTRACT | MULTIPLY | TEST)
+        {
+            let result = left.binary(operation, test, right);
+            if result.kind == 0 {
+                return result;
+            }
+        }
         let is_needed = self.is_exact || left.kind == KIND_HARD || right.kind == KIND_HARD;
         let Some((a, b)) = is_needed.then(|| self.get(left).zip(self.get(right))).flatten() else {
             return self.nearest(left).binary(operation, test, self.nearest(right));

@@ -39,7 +39,7 @@ pub struct Scan {
 #[derive(Serialize, Deserialize)]
 enum Clauses {
     Rows(Box<rows::Parsed>, Vec<(Expr, KeyFilter)>),
-    Groups(aggregate::Parsed),
+    Groups(Box<aggregate::Parsed>),
 }
 
 /// What a machine does with its portion.
@@ -65,7 +65,7 @@ impl Scan {
                 (before, *limit, Clauses::Rows(parsed.clone(), key_filters.collect()))
             }
             Plan::Summary(before, Summary::Aggregate(query)) => {
-                (before, query.limit, Clauses::Groups(*query.parsed.clone()?))
+                (before, query.limit, Clauses::Groups(query.parsed.clone()?))
             }
             _ => return None,
         };
@@ -117,7 +117,7 @@ impl Scan {
                 Work::Rows(rows::Query { parsed: Some(parsed), limit, ..Default::default() })
             }
             Clauses::Groups(parsed) => {
-                let parsed = Some(parsed.into());
+                let parsed = Some(parsed);
                 Work::Groups(aggregate::Query { parsed, limit, ..Default::default() })
             }
         };

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use arrow_array::RecordBatch;
@@ -40,6 +40,8 @@ pub struct Executor<'a> {
     offload: Offload,
     /// How many plans are running.
     running: AtomicUsize,
+    /// How many bytes of text files its plans have yet to read.
+    unread_text: AtomicU64,
     pub(crate) wave_rows: usize,
     /// The budget of all its operators.
     pub memory: Memory,
@@ -60,6 +62,7 @@ impl<'a> Executor<'a> {
             pool: thread_pool(job.threads)?,
             offload: Offload::new(&job),
             running: 0.into(),
+            unread_text: 0.into(),
             wave_rows: job.tuning.wave_rows,
             memory: job.memory,
             interrupt,
@@ -67,6 +70,17 @@ impl<'a> Executor<'a> {
             report: Mutex::default(),
             steps: Mutex::default(),
         })
+    }
+
+    /// Says that its plans will read so many more bytes of text files. One of the first can then wake the
+    /// GPU for all.
+    pub fn expect_text(&self, bytes: u64) {
+        self.unread_text.fetch_add(bytes, Relaxed);
+    }
+
+    /// Says that the next plan reads so many of those.
+    pub fn begin_text(&self, bytes: u64) {
+        self.unread_text.store(self.unread_text.load(Relaxed).saturating_sub(bytes), Relaxed);
     }
 
     /// Runs work on its threads.
@@ -138,7 +152,8 @@ impl<'a> Executor<'a> {
         {
             return cluster.run(&scan, send);
         }
-        let job = Job { memory: self.memory.clone(), ..(self.new_job)() };
+        let later_bytes = self.unread_text.load(Relaxed);
+        let job = Job { memory: self.memory.clone(), later_bytes, ..(self.new_job)() };
         self.running.fetch_add(1, Relaxed);
         let own = plan.write(&job, destination);
         self.running.fetch_sub(1, Relaxed);

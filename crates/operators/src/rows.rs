@@ -165,6 +165,10 @@ fn fit_to_batches(job: &mut Job, query: &Query) {
     }
     // Each chunk becomes a batch, and whoever takes them pays for each.
     job.tuning.cpu_chunk_bytes *= 4;
+    // Little of a filtered chunk comes back from the GPU, so most of its time goes on calls of the driver.
+    if !query.keeps_every_row() {
+        job.tuning.gpu_chunk_bytes *= 2;
+    }
 }
 
 /// Runs a query on inputs that are read as one table.

@@ -110,6 +110,14 @@ pub struct Correlation {
     pub parameters: Vec<(Id, Expr)>,
 }
 
+impl Scan {
+    /// The size of its files, if they are text and that is known.
+    pub fn text_bytes(&self) -> u64 {
+        let is_text = self.columns.iter().any(|(_, heading)| !heading.is_stated);
+        if is_text { self.reading.input.size().unwrap_or(0) } else { 0 }
+    }
+}
+
 impl Test {
     /// The subquery's column that it reads.
     pub fn column(&self) -> Option<&Id> {
@@ -205,6 +213,14 @@ impl Node {
         };
         for input in visible {
             input.each_visible(visit);
+        }
+    }
+
+    /// The size of all text files that it scans.
+    pub fn text_bytes(&self) -> u64 {
+        match &self.operator {
+            Operator::Scan(scan) => scan.text_bytes(),
+            _ => self.inputs.iter().map(Self::text_bytes).sum(),
         }
     }
 

@@ -85,7 +85,13 @@ impl<'a> Census<'a> {
             let number = Evaluator::number(text, &self.notation, NO_SLOT);
             self.fits.is_rounded |= self.notation.wide(text, number).is_some();
         } else if self.given.is_none() {
+            let numbers = self.fits.numbers;
             self.fits.add_cell(text, &self.notation, &self.patterns, false);
+            // That has read it already.
+            if self.fits.numbers > numbers && !text.trim_ascii().is_empty() {
+                self.surplus += 1;
+                return self;
+            }
             match self.notation.parse(text) {
                 Cell::Number(number) => self.surplus += i64::from(number.is_present()),
                 Cell::Word => {}

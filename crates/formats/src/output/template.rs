@@ -84,7 +84,12 @@ impl Template {
             let (from, to, length) =
                 (&bytes[start as usize..], &mut room[written..], length as usize);
             match (from.first_chunk::<WINDOW>(), to.first_chunk_mut::<WINDOW>()) {
-                (Some(from), Some(to)) if length <= WINDOW => *to = from.map(MaybeUninit::new),
+                (Some(from), Some(to)) if length <= WINDOW => {
+                    // SAFETY: both arrays have the same layout. `map` would be a call where it is not inlined.
+                    *to = unsafe {
+                        std::mem::transmute::<[u8; WINDOW], [MaybeUninit<u8>; WINDOW]>(*from)
+                    };
+                }
                 _ => to
                     .iter_mut()
                     .zip(&from[..length])

@@ -367,8 +367,13 @@ pub fn extreme<'a>(
             ((u128::from(term.limbs[0]) << 64 | u128::from(term.limbs[1])) ^ 1 << 127) as i128;
         (Wide { digits: if part == LEAST { !digits } else { digits }, places }.into(), 0)
     };
-    let away = terms.filter(|term| term.part() == part).map(of_term);
-    let candidates = (home != 0).then(|| of_word(home, kind)).into_iter().chain(away);
+    let mut away = terms.filter(|term| term.part() == part).peekable();
+    // As a rule all values are at home.
+    if away.peek().is_none() {
+        return (home != 0).then(|| of_word(home, kind).0);
+    }
+    let at_home = (home != 0).then(|| of_word(home, kind));
+    let candidates = at_home.into_iter().chain(away.map(of_term));
     let best = candidates.min_by(|(left, left_kind): &(Exact, u32), (right, right_kind)| {
         let by_value = order_exactly(left, right);
         (if part == LEAST { by_value } else { by_value.reverse() }).then(left_kind.cmp(right_kind))

@@ -184,11 +184,15 @@ impl Moments {
     fn add(&mut self, value: Number, count: u64) {
         for part in [SUM, SQUARE] {
             let (tag, mut limbs) = term_of(part, value, value);
-            limbs.iter_mut().fold(0, |carry, limb| {
-                let product = u128::from(*limb) * u128::from(count) + carry;
-                *limb = product as u64;
-                product >> 64
-            });
+            // Where a column has many values, most come once.
+            if count > 1 {
+                let mut carry = 0;
+                for limb in &mut limbs {
+                    let product = u128::from(*limb) * u128::from(count) + carry;
+                    *limb = product as u64;
+                    carry = product >> 64;
+                }
+            }
             match self.0.binary_search_by_key(&tag, |term| term.tag) {
                 Ok(at) => self.0[at].merge(&limbs),
                 Err(at) => self.0.insert(at, Term { limbs, tag, entry: 0, measure: 0, next: 0 }),

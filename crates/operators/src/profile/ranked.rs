@@ -19,6 +19,11 @@ struct Range {
     values: Vec<Counted>,
 }
 
+/// It orders as the value does, and compares without a branch.
+fn sort_key((value, _): &Counted) -> i128 {
+    (i128::from(value.word) << 64) + i128::from(value.excess)
+}
+
 /// The different values of some runs from `least` on, and below `limit`.
 fn merge(runs: &[Vec<Counted>], least: Option<Identity>, limit: Option<Identity>) -> Vec<Counted> {
     let stretches = runs.iter().map(|run| {
@@ -26,7 +31,7 @@ fn merge(runs: &[Vec<Counted>], least: Option<Identity>, limit: Option<Identity>
         &run[least.map_or(0, place)..limit.map_or(run.len(), place)]
     });
     let mut values = Vec::from_iter(stretches).concat();
-    values.sort_unstable_by_key(|(value, _)| *value);
+    values.sort_unstable_by_key(sort_key);
     let mut rows = 0;
     for (_, count) in &mut values {
         rows += *count;
@@ -46,7 +51,7 @@ fn merge(runs: &[Vec<Counted>], least: Option<Identity>, limit: Option<Identity>
 impl Ranked {
     /// Values lie in `runs` by their hashes, so any run is a fair sample of all.
     pub fn new(mut runs: Vec<Vec<Counted>>) -> Self {
-        runs.par_iter_mut().for_each(|run| run.sort_unstable_by_key(|(value, _)| *value));
+        runs.par_iter_mut().for_each(|run| run.sort_unstable_by_key(sort_key));
         let sample = &runs[0];
         let step = sample.len().div_ceil(runs.len()).max(1);
         let splitters = sample.iter().step_by(step).skip(1).map(|(value, _)| Some(*value));

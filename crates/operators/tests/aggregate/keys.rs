@@ -95,3 +95,20 @@ fn a_survey_is_spared_unless_it_could_change_the_output() {
     assert!(!surveys("7", Format::Delimited(b',')));
     assert!(!surveys("seven", Format::JsonLines));
 }
+
+#[test]
+fn many_groups_of_several_keys_come_in_order() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut keys = std::collections::BTreeSet::new();
+    let mut text = String::from("a,b,c\n");
+    for row in 0..9000 {
+        // Only one row has a text that is too long for a rank.
+        let last = if row == 4321 { "z".repeat(20) } else { "x".repeat(random.usize(1..12)) };
+        let key = (format!("k{}", random.u8(..30)), random.u16(..900), last);
+        text += &format!("{},{},{}\n", key.0, key.1, key.2);
+        keys.insert(key);
+    }
+    let expected = String::from_iter(keys.iter().map(|(a, b, c)| format!("{a} {b} {c}\n")));
+    let case = ask(text, "a,b,c", "count(*)").template("{a} {b} {c}");
+    assert_eq!(case.run(&crate::common::Setup::on(None)).unwrap().0, expected);
+}

@@ -15,6 +15,8 @@ use crate::node::{Node, Operator, Query, Test, column};
 impl Runner<'_> {
     /// Readies a query's tree to be run.
     pub(super) fn prepare(&mut self, query: &mut Query) -> Result<()> {
+        let nodes = query.constants.iter().map(|(node, _)| node).chain([&query.root]);
+        self.executor.expect_text(nodes.map(Node::text_bytes).sum());
         let mut values = Vec::new();
         for (mut node, test) in std::mem::take(&mut query.constants) {
             fill_in(&mut node, &values);

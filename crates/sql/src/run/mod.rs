@@ -114,7 +114,10 @@ impl<'a> Runner<'a> {
         let Node { mut operator, mut inputs } = node;
         let below = need.below(&mut operator);
         Ok(match operator {
-            Operator::Scan(scan) => Pipeline::of_scan(scan),
+            Operator::Scan(scan) => {
+                self.executor.begin_text(scan.text_bytes());
+                Pipeline::of_scan(scan)
+            }
             Operator::Filter(conditions) => {
                 let mut pipeline = self.ready(inputs.remove(0), &below, Pipeline::can_filter)?;
                 pipeline.filter(&conditions);

@@ -8,6 +8,7 @@ mod keys;
 mod lookalikes;
 mod moments;
 mod order;
+mod packing;
 mod ranges;
 mod values;
 

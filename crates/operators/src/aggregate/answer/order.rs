@@ -1,7 +1,8 @@
 //! Chooses and orders the groups: `--having`, `--sort`, the keys, `--limit`.
 //!
 //! The groups are sorted on one criterion, and each run of ties on the next. A criterion gives
-//! every group a 128-bit rank that settles nearly all comparisons without a look at the group.
+//! every group a 128-bit rank that settles nearly all comparisons without a look at the group. Many
+//! groups are first sorted on several criteria at once, by `packing` their ranks.
 
 use std::cmp::Ordering;
 
@@ -10,6 +11,7 @@ use formats::input::Reading;
 use rayon::prelude::*;
 
 use super::keys::{KeyColumn, is_plain_integer, word_of_text};
+use super::packing::Spread;
 use super::values::{Totals, key_value};
 use crate::aggregate::groups::Group;
 use crate::aggregate::key::key_number;
@@ -22,6 +24,8 @@ const MISSING: [u64; 2] = [u64::MAX, !UNSURE];
 const NO_NUMBER: [u64; 2] = [u64::MAX, MISSING[1] - 2];
 /// Shorter runs are not worth other threads.
 const PARALLEL_FROM: usize = 4096;
+/// Where at most one group in so many is wanted, those are selected before they are sorted.
+const SELECTED_SHARE: usize = 8;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Ranked {
@@ -53,10 +57,16 @@ struct Criterion<'a> {
 /// Asks for the memory of the groups that come a little after `at`.
 #[inline]
 pub fn prefetch_after(totals: &Totals, items: &[Ranked], at: usize) {
-    if let Some(&Ranked { group: Group(shard, number), .. }) = items.get(at + 12) {
+    /// Requests that come together walk the page tables side by side.
+    const BURST: usize = 16;
+    if !at.is_multiple_of(BURST) {
+        return;
+    }
+    let burst = |ahead: usize| items.iter().skip(at + ahead * BURST).take(BURST);
+    for &Ranked { group: Group(shard, number), .. } in burst(2) {
         totals.shards[shard as usize].prefetch_entry(number);
     }
-    if let Some(&Ranked { group: Group(shard, number), .. }) = items.get(at + 6) {
+    for &Ranked { group: Group(shard, number), .. } in burst(1) {
         totals.shards[shard as usize].prefetch_key(number);
     }
 }
@@ -184,6 +194,52 @@ impl Criterion<'_> {
     }
 }
 
+fn joined([high, low]: [u64; 2]) -> u128 {
+    u128::from(high) << 64 | u128::from(low)
+}
+
+/// How many of the first criteria fit one rank, and are enough to part nearly all of so many items.
+fn packable(spreads: &[Spread], items: usize) -> usize {
+    /// Values do not fill their bits evenly, so this many more are wanted than would number the items.
+    const SPARE_BITS: u32 = 12;
+    let mut bits = 0;
+    let fits = |spread: &&Spread| {
+        let is_needed = bits < items.ilog2() + SPARE_BITS;
+        bits += spread.bits();
+        is_needed && bits <= u128::BITS && !spread.has(UNSURE.into())
+    };
+    spreads.iter().take_while(fits).count()
+}
+
+/// Sorts all items, unless fewer than two criteria can be packed. It says whether it has.
+fn sort_packed(items: &mut [Ranked], criteria: &[Criterion<'_>]) -> bool {
+    const SAMPLE: usize = 256;
+    let rank = |item: &&Ranked, criterion: usize| joined(criteria[criterion].rank(item.group));
+    let sample = items.par_iter().step_by(items.len().div_ceil(SAMPLE));
+    let likely = packable(&Spread::of_each(sample, criteria.len(), rank), items.len());
+    if likely < 2 {
+        return false;
+    }
+    let spreads = Spread::of_each(items.par_iter(), likely, rank);
+    let count = packable(&spreads, items.len());
+    if count < 2 {
+        return false;
+    }
+
+    let packers = Vec::from_iter(spreads[..count].iter().map(|spread| spread.packer()));
+    items.par_iter_mut().for_each(|item| {
+        let mut packed = 0;
+        for (packer, criterion) in packers.iter().zip(criteria) {
+            packed = packer.append(packed, joined(criterion.rank(item.group)));
+        }
+        item.rank = [(packed >> 64) as u64, packed as u64];
+    });
+    items.par_sort_unstable_by_key(|item| joined(item.rank));
+    let ties = items.par_chunk_by_mut(|left, right| left.rank == right.rank);
+    ties.for_each(|run| sort(run, &criteria[count..], usize::MAX));
+    true
+}
+
 /// Sorts at least the first `limit` items.
 fn sort(mut items: &mut [Ranked], criteria: &[Criterion<'_>], limit: usize) {
     let Some((criterion, later)) = criteria.split_first().filter(|_| items.len() > 1) else {
@@ -197,7 +253,7 @@ fn sort(mut items: &mut [Ranked], criteria: &[Criterion<'_>], limit: usize) {
         return items.chunk_by_mut(tied).for_each(|run| sort(run, later, limit));
     }
     items.par_chunks_mut(PARALLEL_FROM).for_each(|items| criterion.rank_all(items));
-    if limit < items.len() / 8 {
+    if limit < items.len() / SELECTED_SHARE {
         let (_, &mut last, rest) = items.select_nth_unstable_by(limit, compare);
         let mut ties = 0;
         for at in 0..rest.len() {
@@ -262,7 +318,11 @@ pub fn sort_first(
     items: &mut Vec<Ranked>,
     limit: usize,
 ) {
-    sort(items, &criteria(totals, outline, keys), limit);
+    let criteria = criteria(totals, outline, keys);
+    let sorts_many = items.len() >= PARALLEL_FROM && limit >= items.len() / SELECTED_SHARE;
+    if !(sorts_many && criteria.len() > 1 && sort_packed(items, &criteria)) {
+        sort(items, &criteria, limit);
+    }
     items.truncate(limit);
 }
 
