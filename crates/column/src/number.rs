@@ -328,21 +328,48 @@ impl Number {
             AND | OR => Self::truth(operation == AND),
             TEST => Self::truth(passes(test, self.compare(other))),
             DIVIDE | REMAINDER if other.bits == 0 => Self::MISSING,
-            _ => self.exactly(operation, other).unwrap_or_else(|| {
-                if self.is_nan() || other.is_nan() {
-                    return Self::stored(f64::NAN);
-                }
-                // With equal places the digits divide, which rounds once: 0.3 / 0.1 is 3.
-                let places = Some(self.kind.max(other.kind))
-                    .filter(|&places| operation == DIVIDE && places <= MOST_PLACES);
-                let digits =
-                    places.and_then(|places| self.scaled(places).zip(other.scaled(places)));
-                let (left, right) = digits.map_or((self, other), |(left, right)| {
-                    (Self::integer(left), Self::integer(right))
-                });
-                Self::double(calculate(operation, left.to_f64(), right.to_f64()))
-            }),
+            _ => self.exactly(operation, other).unwrap_or_else(|| self.otherwise(operation, other)),
         }
+    }
+
+    /// The result of arithmetic that is not exact with the places that its operands have.
+    #[inline(always)]
+    fn otherwise(self, operation: u32, other: Self) -> Self {
+        if self.is_nan() || other.is_nan() {
+            return Self::stored(f64::NAN);
+        }
+        let in_doubles = |left: Self, right: Self| {
+            Self::double(calculate(operation, left.to_f64(), right.to_f64()))
+        };
+        if self.kind.max(other.kind) > MOST_PLACES {
+            return in_doubles(self, other);
+        }
+        // With equal places the digits divide, which rounds once: 0.3 / 0.1 is 3.
+        let digits = |left: Self, right: Self| {
+            let places = left.kind.max(right.kind);
+            left.scaled(places).zip(right.scaled(places)).filter(|_| operation == DIVIDE)
+        };
+        if let Some((top, bottom)) = digits(self, other)
+            && top.unsigned_abs().max(bottom.unsigned_abs()) <= 1 << 53
+        {
+            return in_doubles(Self::integer(top), Self::integer(bottom));
+        }
+        // Zeros at the end of an operand must not show in the result.
+        let left = self.without_zeros();
+        let right = other.without_zeros();
+        left.exactly(operation, right).unwrap_or_else(|| match digits(left, right) {
+            Some((top, bottom)) => in_doubles(Self::integer(top), Self::integer(bottom)),
+            None => in_doubles(left, right),
+        })
+    }
+
+    /// The same decimal without the zeros at its end. It keeps a place if it has any.
+    #[inline(always)]
+    fn without_zeros(mut self) -> Self {
+        while self.kind > 1 && self.bits % 10 == 0 {
+            self = Self { bits: self.bits / 10, kind: self.kind - 1 };
+        }
+        self
     }
 
     #[inline(always)]

@@ -96,6 +96,14 @@ DEVICE bool exactly(const u64* powers, u32 operation, Number left, Number right,
     return ((a ^ result.bits) & (operation == ADD ? ~(a ^ b) : a ^ b)) >= 0;
 }
 
+// The same number without the zeros at its end. A decimal keeps a place.
+OUTLINED Number without_zeros(Number number) {
+    ROLLED
+    while (number.kind > 1 && number.kind <= MOST_PLACES && number.bits % 10 == 0)
+        number = {number.bits / 10, number.kind - 1};
+    return number;
+}
+
 DEVICE Number binary(const u64* powers, u32 operation, u32 test, Number left, Number right) {
     if (operation >= AND) {
         bool deciding = operation == OR;
@@ -107,6 +115,9 @@ DEVICE Number binary(const u64* powers, u32 operation, u32 test, Number left, Nu
     if (operation == TEST) return truth(compare(powers, left, right) & test);
     if (operation >= DIVIDE && right.bits == 0) return missing();
     Number result;
+    if (exactly(powers, operation, left, right, result)) return result;
+    // Zeros at the end of an operand must not show in the result.
+    left = without_zeros(left), right = without_zeros(right);
     if (exactly(powers, operation, left, right, result)) return result;
     if (operation == REMAINDER) return {0, KIND_HARD};
     u32 places = greater(left.kind, right.kind);

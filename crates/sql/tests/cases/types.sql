@@ -251,3 +251,27 @@ select max(large) as most from close
 --
 most
 9007199254740992.2
+
+-- table long
+x
+0.30000000000000005
+10
+9.000000000000001
+1.5
+1.50
+NA
+
+-- One long decimal does not make text of a key.
+select x, n from (select x, count(*) as n from long group by x) where x is not null order by x
+--
+x,n
+0.30000000000000005,1
+1.5,2
+9.000000000000001,1
+10.0,1
+
+-- The zeros that a column's type adds to a value change no result.
+select x * 0.001 as v, x / 3 as w from (from long order by x) where x > 9 and x < 10
+--
+v,w
+0.009000000000000001,3.0000000000000004

@@ -160,7 +160,8 @@ impl KeyColumn {
             all_numbers,
             reading: Some(reading),
             is_apart: is_apart && outline.is_typed,
-            is_split: may_be_typed && !is_apart && outline.is_by_value,
+            // Doubles cannot tell whether wide values are apart, so the typed pass decides that too.
+            is_split: !is_apart && outline.is_by_value,
         })
     }
 
