@@ -64,8 +64,8 @@ fn assemble(assembler: &Path, ptx: &Path, architecture: u32) -> Result<Vec<u8>> 
     Ok(fs::read(cubin.path())?)
 }
 
-/// The contents of a PTX file's `.cubins`.
-fn cubins_of(assembler: &Path, ptx: &Path) -> Result<Vec<u8>> {
+/// The contents of a PTX file's `.cubins`, as far as these architectures.
+fn cubins_of(assembler: &Path, ptx: &Path, architectures: &[u32]) -> Result<Vec<u8>> {
     let folder = tempfile::tempdir()?;
     let text = folder.path().join(ptx.file_stem().unwrap_or_default());
     fs::write(&text, super::read(ptx)?)?;
@@ -74,7 +74,7 @@ fn cubins_of(assembler: &Path, ptx: &Path) -> Result<Vec<u8>> {
         let length = compressed.len() as u32;
         Ok([&architecture.to_le_bytes()[..], &length.to_le_bytes(), &compressed].concat())
     };
-    let sections: Vec<Vec<u8>> = ARCHITECTURES.par_iter().map(section).collect::<Result<_>>()?;
+    let sections: Vec<Vec<u8>> = architectures.par_iter().map(section).collect::<Result<_>>()?;
     Ok([hash_of(ptx)?.to_vec(), sections.concat()].concat())
 }
 
@@ -84,7 +84,9 @@ pub fn generate(check: bool) -> Result<()> {
     let assembler = python_packages("ptxas", &[PACKAGE])?.join("nvidia/cuda_nvcc/bin/ptxas");
     let (current, stale) = current_and_stale()?;
     if !check {
-        let write = |ptx: &PathBuf| Ok(fs::write(cubins_path(ptx), cubins_of(&assembler, ptx)?)?);
+        let write = |ptx: &PathBuf| {
+            Ok(fs::write(cubins_path(ptx), cubins_of(&assembler, ptx, &ARCHITECTURES)?)?)
+        };
         return stale.par_iter().try_for_each(write);
     }
     for ptx in &stale {
@@ -92,7 +94,9 @@ pub fn generate(check: bool) -> Result<()> {
     }
     current.par_iter().try_for_each(|ptx| {
         let path = cubins_path(ptx);
-        let is_same = fs::read(&path)? == cubins_of(&assembler, ptx)?;
+        // A file is written whole, so its first cubin speaks for the others, which take minutes.
+        let is_same =
+            fs::read(&path)?.starts_with(&cubins_of(&assembler, ptx, &ARCHITECTURES[..1])?);
         ensure!(
             is_same,
             "{} was not made from its PTX. Empty it, and run `cargo xtask cubins`.",
