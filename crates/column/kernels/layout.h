@@ -34,8 +34,8 @@ constexpr u32 TYPE_TIMESTAMP = 6;
 constexpr u32 TYPE_UTC = 7;
 
 // Instructions that push a value. A slot is an index into the columns that a job uses.
-// With a type as its operand, it refuses what that type would not keep whole, and with a test also
-// a decimal that a double would round. With bits, it refuses all but integers without a point.
+// With a type as its operand, it refuses what that type would not keep whole, and a decimal of
+// which a double makes worse than its test. With bits, it refuses all but integers without a point.
 constexpr u32 PUSH_NUMBER = 0;
 // Text counts as zero and is noted.
 constexpr u32 PUSH_GUESSED = 1;
@@ -86,31 +86,40 @@ constexpr u32 MATCH = 29;
 constexpr u32 PROBE = 30;
 // Its operand is the number of a table of constants, which only the CPU has.
 constexpr u32 LOOK_UP = 31;
+// The row of a joined table that has a key. Its operand is the number of that partner.
+constexpr u32 FIND_ROW = 32;
+// A joined column's value in a row. Its operand is the number of that partner.
+constexpr u32 FETCH = 33;
 // Instructions that replace the top two values.
-constexpr u32 ADD = 32;
-constexpr u32 SUBTRACT = 33;
-constexpr u32 MULTIPLY = 34;
-constexpr u32 DIVIDE = 35;
-constexpr u32 REMAINDER = 36;
-constexpr u32 TEST = 37;
-constexpr u32 AND = 38;
-constexpr u32 OR = 39;
-constexpr u32 COALESCE = 40;
-constexpr u32 TEXT_TEST = 41;
-constexpr u32 LIKE = 42;
+constexpr u32 ADD = 34;
+constexpr u32 SUBTRACT = 35;
+constexpr u32 MULTIPLY = 36;
+constexpr u32 DIVIDE = 37;
+constexpr u32 REMAINDER = 38;
+constexpr u32 TEST = 39;
+constexpr u32 AND = 40;
+constexpr u32 OR = 41;
+constexpr u32 COALESCE = 42;
+constexpr u32 TEXT_TEST = 43;
+constexpr u32 LIKE = 44;
 // Whether the first text has the second at the place that its test says.
-constexpr u32 HAS_PART = 43;
-constexpr u32 CONCATENATE = 44;
+constexpr u32 HAS_PART = 45;
+constexpr u32 CONCATENATE = 46;
 // The member of an object with a name, or the item of a list with a number from 1. Only the CPU has
 // it.
-constexpr u32 MEMBER = 45;
+constexpr u32 MEMBER = 47;
 // Instructions that replace the top three. This one gives the third if the second is true, and
 // else the first.
-constexpr u32 CHOOSE = 46;
-constexpr u32 SUBSTRING = 47;
-constexpr u32 REPLACE = 48;
+constexpr u32 CHOOSE = 48;
+constexpr u32 SUBSTRING = 49;
+constexpr u32 REPLACE = 50;
 // A function that only the CPU has. Its operand is its number there.
-constexpr u32 CALL = 49;
+constexpr u32 CALL = 51;
+
+// What a double makes of a decimal, as in `AsDouble`.
+constexpr u32 AS_SHORTEST = 0;
+constexpr u32 AS_PADDED = 1;
+constexpr u32 AS_ROUNDED = 2;
 
 // Places in a text.
 constexpr u32 ANYWHERE = 0;

@@ -1,5 +1,6 @@
 //! Reads some rows of an array of Arrow's as the values that expressions work on.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::StringViewArray;
@@ -51,6 +52,17 @@ pub fn kind_of(field: &Field) -> Option<Kind> {
 
 /// The key in the metadata of a column that passes between operators in another type than its own.
 pub const CARRIED: &str = "warpmill.carried";
+
+/// Whether a column is such.
+pub fn is_carried(field: &Field) -> bool {
+    field.metadata().contains_key(CARRIED)
+}
+
+/// The field of a column that is carried in this type.
+pub fn carried_field(name: &str, data_type: DataType) -> Field {
+    let metadata = HashMap::from([(CARRIED.to_owned(), String::new())]);
+    Field::new(name, data_type, true).with_metadata(metadata)
+}
 
 /// Whether a column has an extension type whose stored values would mean nothing to a user.
 fn stands_for_text(field: &Field) -> bool {

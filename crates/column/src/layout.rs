@@ -36,8 +36,8 @@ pub const TYPE_TIMESTAMP: u32 = 6;
 pub const TYPE_UTC: u32 = 7;
 
 /// Instructions that push a value. A slot is an index into the columns that a job uses.
-/// With a type as its operand, it refuses what that type would not keep whole, and with a test also
-/// a decimal that a double would round. With bits, it refuses all but integers without a point.
+/// With a type as its operand, it refuses what that type would not keep whole, and a decimal of which
+/// a double makes worse than its test. With bits, it refuses all but integers without a point.
 pub const PUSH_NUMBER: u32 = 0;
 /// Text counts as zero and is noted.
 pub const PUSH_GUESSED: u32 = 1;
@@ -88,31 +88,40 @@ pub const MATCH: u32 = 29;
 pub const PROBE: u32 = 30;
 /// Its operand is the number of a table of constants, which only the CPU has.
 pub const LOOK_UP: u32 = 31;
+/// The row of a joined table that has a key. Its operand is the number of that partner.
+pub const FIND_ROW: u32 = 32;
+/// A joined column's value in a row. Its operand is the number of that partner.
+pub const FETCH: u32 = 33;
 /// Instructions that replace the top two values.
-pub const ADD: u32 = 32;
-pub const SUBTRACT: u32 = 33;
-pub const MULTIPLY: u32 = 34;
-pub const DIVIDE: u32 = 35;
-pub const REMAINDER: u32 = 36;
-pub const TEST: u32 = 37;
-pub const AND: u32 = 38;
-pub const OR: u32 = 39;
-pub const COALESCE: u32 = 40;
-pub const TEXT_TEST: u32 = 41;
-pub const LIKE: u32 = 42;
+pub const ADD: u32 = 34;
+pub const SUBTRACT: u32 = 35;
+pub const MULTIPLY: u32 = 36;
+pub const DIVIDE: u32 = 37;
+pub const REMAINDER: u32 = 38;
+pub const TEST: u32 = 39;
+pub const AND: u32 = 40;
+pub const OR: u32 = 41;
+pub const COALESCE: u32 = 42;
+pub const TEXT_TEST: u32 = 43;
+pub const LIKE: u32 = 44;
 /// Whether the first text has the second at the place that its test says.
-pub const HAS_PART: u32 = 43;
-pub const CONCATENATE: u32 = 44;
+pub const HAS_PART: u32 = 45;
+pub const CONCATENATE: u32 = 46;
 /// The member of an object with a name, or the item of a list with a number from 1. Only the CPU has
 /// it.
-pub const MEMBER: u32 = 45;
+pub const MEMBER: u32 = 47;
 /// Instructions that replace the top three. This one gives the third if the second is true, and
 /// else the first.
-pub const CHOOSE: u32 = 46;
-pub const SUBSTRING: u32 = 47;
-pub const REPLACE: u32 = 48;
+pub const CHOOSE: u32 = 48;
+pub const SUBSTRING: u32 = 49;
+pub const REPLACE: u32 = 50;
 /// A function that only the CPU has. Its operand is its number there.
-pub const CALL: u32 = 49;
+pub const CALL: u32 = 51;
+
+/// What a double makes of a decimal, as in `AsDouble`.
+pub const AS_SHORTEST: u32 = 0;
+pub const AS_PADDED: u32 = 1;
+pub const AS_ROUNDED: u32 = 2;
 
 /// Places in a text.
 pub const ANYWHERE: u32 = 0;

@@ -54,7 +54,7 @@ pub use splitter::Splitter;
 pub use text::Text;
 pub use type_name::{type_name, unit_name};
 pub use value::{Value, read_bool, write_value};
-pub use wide::{DOUBLE_DIGITS, MOST_DIGITS, Wide};
+pub use wide::{AsDouble, DOUBLE_DIGITS, MOST_DIGITS, Wide};
 
 /// Asks for the cache line of `item`.
 #[inline(always)]

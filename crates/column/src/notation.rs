@@ -2,7 +2,7 @@
 //! `expr/kernels/notation.cuh` must agree.
 
 use crate::layout::{DOUBTFUL_POINT, KIND_DOUBLE, MOST_PLACES, Notation};
-use crate::{Cell, DOUBLE_DIGITS, Kind, Number, Wide};
+use crate::{AsDouble, Cell, DOUBLE_DIGITS, Kind, Number, Wide};
 
 const MINUS: u32 = Notation::mark('\u{2212}');
 const NO_BREAK_SPACE: u32 = Notation::mark('\u{A0}');
@@ -101,16 +101,16 @@ impl Notation {
         Wide::parse(&plain[..length])
     }
 
-    /// The value of a cell that was read as `number`, if it is a non-integer that a double would
-    /// round. With an exponent it stands for a double.
+    /// What a double makes of a cell that was read as `number`. It does not speak for integers.
     #[inline]
-    pub fn rounded_by_a_double(&self, text: &[u8], number: Number) -> Option<Wide> {
+    pub fn as_double(&self, text: &[u8], number: Number) -> AsDouble {
         if number.kind == 0 || text.len() <= DOUBLE_DIGITS as usize {
-            return None;
+            return AsDouble::Shortest;
         }
-        let value = Wide::of_number(number).or_else(|| self.wide(text, number))?;
-        let has_exponent = || text.iter().any(|byte| matches!(byte, b'e' | b'E'));
-        (value.places > 0 && value.is_rounded_by_a_double() && !has_exponent()).then_some(value)
+        match Wide::of_number(number).or_else(|| self.wide(text, number)) {
+            Some(value) if value.places > 0 => value.as_double(),
+            _ => AsDouble::Shortest,
+        }
     }
 
     /// Whether a number that was read from `text` could as well be a thousand times as large.

@@ -19,6 +19,19 @@ pub struct Wide {
     pub places: u32,
 }
 
+/// What the nearest double makes of a decimal. Each is worse than the one before.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
+pub enum AsDouble {
+    /// It is how that double prints, such as 0.1.
+    Shortest,
+    /// It is that double with more digits than it needs, as C's `%.17g` gives 0.10000000000000001.
+    Padded,
+    /// The double would change it.
+    Rounded,
+}
+
 impl Wide {
     /// Reads a sign, digits and a point, if more digits than a [`Number`]'s matter among them.
     pub fn parse(text: &[u8]) -> Option<Self> {
@@ -100,42 +113,81 @@ impl Wide {
         self.trimmed().count_of_digits() >= MORE_THAN_A_DOUBLE
     }
 
-    /// Whether a double would change it. One does not if this is that double, written with so many
-    /// places, as C's `%.20f` writes it.
-    pub fn is_rounded_by_a_double(self) -> bool {
-        if self.count_of_digits() <= DOUBLE_DIGITS || self.is_plainly_a_double() {
-            return false;
+    /// What its nearest double makes of it.
+    pub fn as_double(self) -> AsDouble {
+        if self.count_of_digits() <= DOUBLE_DIGITS {
+            return AsDouble::Shortest;
         }
-        let trimmed = self.trimmed();
-        if trimmed.count_of_digits() <= DOUBLE_DIGITS {
-            return false;
-        }
-        let places = trimmed.places as usize;
-        let written = format!("{:.places$}", Exact::from(trimmed).to_f64());
-        written.replace('.', "").parse() != Ok(trimmed.digits)
+        self.plainly_as_double().unwrap_or_else(|| self.as_printed_double())
     }
 
-    /// A quick test that passes nearly all doubles as programs write them, and nothing else: whether
-    /// some double lies within half a unit of the last place. `expr/kernels/notation.cuh` has its twin.
-    fn is_plainly_a_double(self) -> bool {
+    /// Finds that out by printing the double.
+    fn as_printed_double(self) -> AsDouble {
+        let figures_of = |printed: String| {
+            let significand = printed.split('e').next().unwrap_or_default();
+            significand.replace('.', "").trim_matches(['-', '0']).to_owned()
+        };
+        let figures = figures_of(self.digits.to_string());
+        let double = Exact::from(self).to_f64();
+        let places = figures.len() - 1;
+        if figures == figures_of(format!("{double:e}")) {
+            AsDouble::Shortest
+        } else if figures == figures_of(format!("{double:.places$e}")) {
+            AsDouble::Padded
+        } else {
+            AsDouble::Rounded
+        }
+    }
+
+    /// A quick way that settles nearly all doubles as programs write them, and nothing else.
+    /// `expr/kernels/notation.cuh` has its twin.
+    fn plainly_as_double(self) -> Option<AsDouble> {
         /// Up to here a power of five is a double.
         const MOST_FIVES: u32 = 22;
-        let Ok(digits) = u64::try_from(self.digits.unsigned_abs()) else { return false };
-        if self.places > MOST_FIVES {
-            return false;
+        const FRACTION: u64 = (1 << 52) - 1;
+        let mut digits = u64::try_from(self.digits.unsigned_abs()).ok()?;
+        let mut places = self.places;
+        while places > 0 && digits % 10 == 0 {
+            digits /= 10;
+            places -= 1;
+        }
+        if digits < 10u64.pow(DOUBLE_DIGITS) {
+            return Some(AsDouble::Shortest);
+        }
+        if places > MOST_FIVES {
+            return None;
         }
         // Powers of two change no significand, so of 10^places only the fives matter.
-        let fives = 5u64.pow(self.places);
+        let fives = 5u64.pow(places);
         let guess = (digits as f64 / fives as f64).to_bits();
-        let significand = guess & ((1 << 52) - 1) | 1 << 52;
         let shift = 1075 - (guess >> 52) as i32;
-        if !(1..64).contains(&shift) {
-            return false;
+        // At a power of two the step between doubles changes.
+        let is_near_power = (guess + 2) & FRACTION <= 4;
+        if !(1..60).contains(&shift) || is_near_power {
+            return None;
         }
-        // The guess is off by a step at most, so the high bits of both products cancel.
-        let gap = (digits << shift).wrapping_sub(significand.wrapping_mul(fives)) as i64;
+
+        // From here on `unit` is one of the last place, and `step` the way to the next double.
+        let unit = 1i64 << shift;
         let step = fives as i64;
-        [gap - step, gap, gap + step].iter().any(|gap| gap.unsigned_abs() < 1 << (shift - 1))
+        // The guess is off by a step at most, so the high bits of both products cancel.
+        let significand = guess & FRACTION | 1 << 52;
+        let gap = (digits << shift).wrapping_sub(significand.wrapping_mul(fives)) as i64;
+        let gap = [gap - step, gap, gap + step].into_iter().min_by_key(|gap| gap.abs())?;
+        if 2 * gap.abs() >= unit {
+            return None;
+        }
+        if unit > 2 * step {
+            return Some(AsDouble::Shortest);
+        }
+        // It is padded if its double is also the nearest to a neighbour with a digit less.
+        let last = (digits % 10) as i64;
+        let to_shorter = (gap - last * unit).abs().min(gap + (10 - last) * unit);
+        match last {
+            0 => None,
+            _ if 2 * to_shorter < step => Some(AsDouble::Padded),
+            _ => Some(AsDouble::Shortest),
+        }
     }
 
     /// The same value as a number that is present, unless that is a double.
@@ -164,32 +216,40 @@ mod tests {
     }
 
     #[test]
-    fn a_double_rounds_just_the_decimals_that_it_is_not_written_as() {
+    fn the_quick_way_agrees_with_printing_the_double() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut quick = 0;
-        for _ in 0..20_000 {
-            let double = (1.0 + random.f64()) * 10f64.powi(random.i32(-6..15));
+        for round in 0..20_000 {
+            let mut double = (1.0 + random.f64()) * 10f64.powi(random.i32(-6..15));
+            if round % 100 == 0 {
+                let power = 2f64.powi(random.i32(-10..50));
+                double = f64::from_bits(power.to_bits().wrapping_add_signed(random.i64(-4..=4)));
+            }
             let shortest = written(&double.to_string());
-            quick += usize::from(shortest.is_plainly_a_double());
-            for step in -2..=2 {
-                let near = Wide { digits: shortest.digits + step, ..shortest };
-                let trimmed = near.trimmed();
-                let places = trimmed.places as usize;
-                let again = written(&format!("{:.places$}", Exact::from(near).to_f64()));
-                let is_rounded = trimmed.count_of_digits() > DOUBLE_DIGITS && again != trimmed;
-                assert_eq!(near.is_rounded_by_a_double(), is_rounded, "{near:?}");
+            assert_eq!(shortest.as_double(), AsDouble::Shortest, "{double}");
+            quick += usize::from(shortest.plainly_as_double().is_some());
+
+            let places = shortest.places as usize + 1;
+            for start in [shortest, written(&format!("{double:.places$}"))] {
+                for step in -2..=2 {
+                    let near = Wide { digits: start.digits + step, ..start };
+                    assert_eq!(near.as_double(), near.as_printed_double(), "{near:?}");
+                }
             }
         }
         assert!(quick > 18_000, "{quick}");
     }
 
     #[test]
-    fn of_two_decimals_that_share_a_double_one_is_rounded() {
+    fn of_the_decimals_that_share_a_double_one_is_its_shortest() {
         for text in ["9007199254740992.1", "1234567890123456.7", "0.30000000000000005"] {
-            assert!(written(text).is_rounded_by_a_double(), "{text}");
+            assert_eq!(written(text).as_double(), AsDouble::Rounded, "{text}");
+        }
+        for text in ["0.10000000000000001", "0.10000000000000000555", "8.199999999999999"] {
+            assert_eq!(written(text).as_double(), AsDouble::Padded, "{text}");
         }
         for text in ["9007199254740992.0", "1234567890123456.8", "0.30000000000000004"] {
-            assert!(!written(text).is_rounded_by_a_double(), "{text}");
+            assert_eq!(written(text).as_double(), AsDouble::Shortest, "{text}");
         }
     }
 }

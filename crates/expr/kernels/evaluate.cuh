@@ -3,7 +3,7 @@
 // A value of a kind above KIND_MISSING means that the CPU must take the row.
 #pragma once
 #include "expr/kernels/matches.cuh"
-#include "expr/kernels/parse.cuh"
+#include "expr/kernels/partners.cuh"
 
 // A number, or a text whose address is in the number's bits. Beware that `?:` between one of these
 // and a Number drops the length.
@@ -50,7 +50,8 @@ DEVICE Value pushed(const Record& record, const Instruction& instruction) {
     if (operation == PUSH_NUMBER) {
         if (!instruction.operand || !number.is_present()) return number;
         if (instruction.bits && number.kind) return bad();
-        return keeps(notation.point, instruction.operand, text, number) ? number : bad();
+        bool is_kept = keeps(notation.point, instruction.operand, instruction.test, text, number);
+        return is_kept ? number : bad();
     }
     if (number.kind == KIND_BAD) {
         note(table.seen + instruction.slot, SAW_TEXT);
@@ -63,11 +64,6 @@ DEVICE Value pushed(const Record& record, const Instruction& instruction) {
 // The value of text that is not of the type that is needed: missing if it is `NA` or its kin.
 DEVICE Number unread(const u64* powers, Text text) {
     return text.length == 0 || parse_any(powers, text).kind == KIND_MISSING ? missing() : bad();
-}
-
-// The filter has a bit for each integer modulo its size. `src/key_filter.rs` must agree.
-DEVICE bool may_have_key(Text filter, u64 key) {
-    return filter.bytes[key / 8 & (filter.length - 1)] >> key % 8 & 1;
 }
 
 // An operation on a value that is present.
@@ -132,6 +128,15 @@ OUTLINED Value unary(const Instruction& instruction, Value value) {
         case PROBE:
             return truth(value.kind ||
                          may_have_key(job_text(table, instruction.operand), value.bits));
+        case FIND_ROW:
+            return find_row(table, instruction, value, text);
+        case FETCH: {
+            PartnerColumn column(table, instruction.operand);
+            u64 word = column.words[value.bits];
+            if (word == MISSING_WORD) return missing();
+            if (instruction.test == OF_TEXTS) return Value::computed(column.text(value.bits));
+            return Number{i64(word), instruction.test};
+        }
         case MATCH: {
             const u16* cases = instruction.test ? job_table(table, instruction.bits) : nullptr;
             u32 verdict = walk_states(job_table(table, instruction.operand), cases, text);

@@ -26,6 +26,13 @@ constexpr u32 STATE_MATCHES = 1;
 constexpr u32 STATE_UNDECIDED = 2;
 constexpr u32 FIRST_STATE = 256;
 
+// In the column of a partner: the word of a missing value, and what stands for a number's kind if
+// the values are texts.
+constexpr u64 MISSING_WORD = 0x8000000000000000;
+constexpr u32 OF_TEXTS = 0xFF;
+// What a key's hash is multiplied by. It is 2^64 over the golden ratio.
+constexpr u64 KEY_MIXER = 0x9E3779B97F4A7C15;
+
 struct Span {
     u32 start;
     u32 length;

@@ -101,30 +101,40 @@ DEVICE Text undo_notation(const Notation& notation, Text text, u8* out) {
     return {out, length};
 }
 
-// Whether some double is surely written as the decimal `digits * 10^-places`. Its twin, with the
-// reasons, is in `column/src/wide.rs`.
-DEVICE bool is_plainly_a_double(u64 digits, u32 places) {
+// What a double makes of the decimal `digits * 10^-places`, where AS_ROUNDED may also mean that
+// only the CPU can tell. Its twin, with the reasons, is in `column/src/wide.rs`.
+DEVICE u32 plainly_as_double(u64 digits, u32 places) {
     constexpr u64 LEAST_LONG = 1000000000000000;
+    constexpr u64 FRACTION = (1ull << 52) - 1;
     ROLLED
-    while (digits >= LEAST_LONG && places > 1 && digits % 10 == 0) digits /= 10, places--;
-    if (digits < LEAST_LONG) return true;
+    while (digits >= LEAST_LONG && places > 0 && digits % 10 == 0) digits /= 10, places--;
+    if (digits < LEAST_LONG) return AS_SHORTEST;
 
     u64 fives = 1;
     ROLLED
     for (u32 place = 0; place < places; place++) fives *= 5;
     u64 guess = __double_as_longlong(double(digits) / double(fives));
-    u64 significand = (guess & ((1ull << 52) - 1)) | 1ull << 52;
     i32 shift = 1075 - i32(guess >> 52);
-    if (shift < 1 || shift > 63) return false;
+    bool is_near_power = ((guess + 2) & FRACTION) <= 4;
+    if (shift < 1 || shift >= 60 || is_near_power) return AS_ROUNDED;
 
-    i64 gap = (digits << shift) - significand * fives;
-    u64 distance = gap < 0 ? -gap : gap;
-    u64 to_next = distance < fives ? fives - distance : distance - fives;
-    return lesser(distance, to_next) < 1ull << (shift - 1);
+    i64 unit = 1ll << shift;
+    i64 step = fives;
+    i64 gap = (digits << shift) - ((guess & FRACTION) | 1ull << 52) * fives;
+    if (2 * gap > step) gap -= step;
+    if (2 * gap < -step) gap += step;
+    if (2 * greater(gap, -gap) >= unit) return AS_ROUNDED;
+    if (unit > 2 * step) return AS_SHORTEST;
+
+    i64 last = digits % 10;
+    if (last == 0) return AS_ROUNDED;
+    i64 to_shorter = lesser(last * unit - gap, gap + (10 - last) * unit);
+    return 2 * to_shorter < step ? AS_PADDED : AS_SHORTEST;
 }
 
-// Whether a column of this type surely keeps all that a cell says.
-OUTLINED bool keeps(u32 point, u32 type, Text text, Number number) {
+// Whether a column of this type surely keeps all that a cell says. `worst` is what a double may
+// make of it.
+OUTLINED bool keeps(u32 point, u32 type, u32 worst, Text text, Number number) {
     bool started = false, only_digits = true;
     ROLLED
     for (u32 at = 0; at < text.length; at++) {
@@ -137,6 +147,6 @@ OUTLINED bool keeps(u32 point, u32 type, Text text, Number number) {
     }
     if (number.kind == KIND_DOUBLE) return !only_digits;
     if (number.kind > 0)
-        return is_plainly_a_double(number.bits < 0 ? -number.bits : number.bits, number.kind);
+        return plainly_as_double(greater(number.bits, -number.bits), number.kind) <= worst;
     return type != TYPE_FLOAT || u64(number.bits) + (1ull << 53) <= 1ull << 54;
 }

@@ -2,7 +2,7 @@
 
 use arrow_schema::FieldRef;
 use column::time::Zone;
-use column::{Kind, Names, Result, Rows, Shape};
+use column::{AsDouble, Kind, Names, Result, Rows, Shape};
 
 use super::Programs;
 use crate::layout::Slot;
@@ -74,8 +74,8 @@ pub trait Catalog {
     /// whether they all have one length.
     fn starts_with_codes(&self, column: usize) -> Option<bool>;
 
-    /// Whether some cell is known to be a number that a double would round.
-    fn has_rounded(&self, column: usize) -> bool;
+    /// The worst that a double may make of a cell, if the column is to keep the type of its first rows.
+    fn worst_as_double(&self, column: usize) -> AsDouble;
 
     /// Whether the first cells are all missing.
     fn starts_empty(&self, column: usize) -> bool;

@@ -9,7 +9,7 @@ use column::{Error, Kind, Result, quoted};
 
 use super::{Explosion, Expr, Programs, arity};
 use crate::layout::*;
-use crate::{Catalog, KeyFilter};
+use crate::{Catalog, KeyFilter, Partner};
 
 /// A program, and the type of the value that it stands for.
 #[derive(Debug, Clone, Copy)]
@@ -48,6 +48,16 @@ impl<'a> Compiler<'a> {
             programs: source.programs().clone(),
             shared: HashMap::new(),
         }
+    }
+
+    /// Gives it the tables that [`FIND_ROW`] and [`FETCH`] name by their numbers.
+    pub fn join(&mut self, partners: &[Arc<Partner>]) {
+        self.programs.partners = partners.to_vec();
+    }
+
+    /// Those tables.
+    pub fn partners(&self) -> &[Arc<Partner>] {
+        &self.programs.partners
     }
 
     /// Starts the expressions over the groups of a table. They have [`crate::Input`]s, and no columns.
@@ -305,7 +315,7 @@ impl<'a> Compiler<'a> {
         match last.operation {
             PUSH_NUMBER if guessed => {
                 last.operand = kind as u32;
-                last.test = (!self.source.has_rounded(column)).into();
+                last.test = self.source.worst_as_double(column) as u32;
                 // A pipe takes 5.0 for an integer, but a survey does not.
                 last.bits = (kind == Kind::Integer && self.source.is_presumed(column)).into();
             }

@@ -65,6 +65,15 @@ impl Constants {
                 PROBE => {
                     own.operand = places.table(programs.key_filters[own.operand as usize].words());
                 }
+                FIND_ROW | FETCH => {
+                    let partner = &programs.partners[own.operand as usize];
+                    own.operand = places.table(&partner.column().words);
+                    own.test = partner.column().number_kind;
+                    if own.operation == FIND_ROW {
+                        own.bits = places.table(&partner.index().slots).into();
+                        own.slot = places.table(partner.index().filter.words());
+                    }
+                }
                 _ => {}
             }
         }

@@ -255,6 +255,12 @@ impl Compiler<'_> {
                 self.emit(&parts[0], Kind::Timestamp)?;
                 self.push_in_zone(*operation, *unit as u32, &parts[0])?;
             }
+            Expr::Function(operation @ (FIND_ROW | FETCH), number, parts) => {
+                let of_values = self.partners()[*number as usize].column().kind();
+                let is_text_key = *operation == FIND_ROW && of_values == Kind::Text;
+                self.emit(&parts[0], if is_text_key { Kind::Text } else { Kind::Number })?;
+                self.push(*operation, 0, *number as u32, 0);
+            }
             Expr::Function(CALL, number, parts) => self.emit_call(*number, parts, own)?,
             Expr::Function(operation @ (LIKE | HAS_PART | MATCH), place, parts) => {
                 self.emit_match(*operation, *place as u32, parts)?

@@ -435,8 +435,7 @@ impl Evaluator {
                     for (value, text) in values.iter_mut().zip(cells.iter()) {
                         let is_lost = value.is_present()
                             && (!notation.keeps(kind, text, *value)
-                                || test != 0
-                                    && notation.rounded_by_a_double(text, *value).is_some());
+                                || notation.as_double(text, *value) as u32 > test);
                         let is_fraction = value.is_present()
                             && (value.whole().is_none() || bits != 0 && value.kind != 0);
                         let kind = if is_lost { Kind::Float } else { kind };
@@ -503,6 +502,12 @@ impl Evaluator {
                     let lookup = &programs.lookups[instruction.operand as usize];
                     Some(texts.pushed(programs, lookup.of_exact(&value)))
                 }
+                FIND_ROW if place.kind == KIND_HARD => {
+                    let whole = Wide::of_exact(&value).and_then(|own| own.scaled(0));
+                    let key = whole.and_then(|whole| whole.try_into().ok()).map(Number::integer);
+                    let partner = &programs.partners[instruction.operand as usize];
+                    Some(key.map_or(Number::MISSING, |key| partner.row_of_number(key)))
+                }
                 WRITE_TEXT if (TYPE_INTEGER..=TYPE_FLOAT).contains(&instruction.operand) => {
                     // With a test, equal numbers give equal texts.
                     let is_whole = instruction.test != 0
@@ -530,6 +535,10 @@ impl Evaluator {
         at: usize,
     ) {
         let Instruction { operation, slot, operand, test, bits } = *instruction;
+        if let FIND_ROW | FETCH = operation {
+            let partner = &programs.partners[operand as usize];
+            return partner.apply(operation, &mut self.stack[at], &mut self.texts);
+        }
         let (texts, spare) = (&mut self.texts, &mut self.spare);
         let values =
             self.stack[at].iter_mut().filter(|value| value.is_present() || operation == IS_MISSING);

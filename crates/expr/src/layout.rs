@@ -29,6 +29,13 @@ pub const STATE_MATCHES: u32 = 1;
 pub const STATE_UNDECIDED: u32 = 2;
 pub const FIRST_STATE: u32 = 256;
 
+/// In the column of a partner: the word of a missing value, and what stands for a number's kind if
+/// the values are texts.
+pub const MISSING_WORD: u64 = 0x8000000000000000;
+pub const OF_TEXTS: u32 = 0xFF;
+/// What a key's hash is multiplied by. It is 2^64 over the golden ratio.
+pub const KEY_MIXER: u64 = 0x9E3779B97F4A7C15;
+
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Span {

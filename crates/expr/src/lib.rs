@@ -34,6 +34,7 @@ mod matchers;
 mod mistakes;
 mod natives;
 pub mod object;
+mod partners;
 mod program;
 pub mod sifting;
 mod slips;
@@ -55,6 +56,7 @@ pub use evaluate::Evaluator;
 pub use functions::{FUNCTIONS, Family, Function, call, is_aggregate, unknown_function};
 pub use items::{Item, SortItem, choose_columns, exclude, parse_items, parse_sort_items};
 pub use key_filter::KeyFilter;
+pub use partners::{Partner, PartnerColumn};
 pub(crate) use program::arity;
 pub use program::{Explosion, Programs};
 pub use syntax::{
@@ -264,7 +266,8 @@ impl Expr {
         Self::Binary(operation, test, self.into(), other.into())
     }
 
-    fn function(self, operation: u32, setting: i32) -> Self {
+    /// Applies an operation of one operand that has a setting.
+    pub fn function(self, operation: u32, setting: i32) -> Self {
         Self::Function(operation, setting, vec![self])
     }
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use column::time::Zone;
 
-use crate::KeyFilter;
 use crate::layout::*;
 use crate::lookup::Lookup;
 use crate::matchers::Matcher;
+use crate::{KeyFilter, Partner};
 
 /// How each row becomes one for each item of a list.
 #[derive(Debug, Clone)]
@@ -52,6 +52,7 @@ pub struct Programs {
     pub(super) patterns: Vec<regex::bytes::Regex>,
     pub(super) matchers: Vec<Matcher>,
     pub(super) key_filters: Vec<Arc<KeyFilter>>,
+    pub(super) partners: Vec<Arc<Partner>>,
     /// The programs that must refuse no row, even one that a filter leaves out.
     pub checks: Vec<Span>,
     /// Whether some program builds text.
@@ -198,9 +199,10 @@ impl Programs {
         &self.instructions[span.start as usize..][..span.length as usize]
     }
 
-    /// How many bytes their filters of keys take on each device.
-    pub fn key_filter_bytes(&self) -> usize {
-        self.key_filters.iter().map(|filter| size_of_val(filter.words())).sum()
+    /// How many bytes the tables and the filters of their joins take on each device.
+    pub fn joined_bytes(&self) -> usize {
+        let of_filters = self.key_filters.iter().map(|filter| size_of_val(filter.words()));
+        of_filters.chain(self.partners.iter().map(|partner| partner.bytes())).sum()
     }
 
     /// The texts that mean missing.

@@ -85,6 +85,8 @@ impl Compiler<'_> {
             }
             Expr::Function(CALL, number, parts) => NATIVES[self.form_of(*number, parts)?].kind(),
             Expr::Function(MEMBER, ..) => self.member_kind(expr)?.unwrap_or(Kind::Text),
+            Expr::Function(FIND_ROW, ..) => Kind::Integer,
+            Expr::Function(FETCH, number, _) => self.partners()[*number as usize].column().kind(),
             Expr::Function(READ_TIME, _, parts) if names_offset(&parts[1]) => Kind::Utc,
             Expr::Function(operation, setting, _) => result_kind(*operation, *setting, Kind::Text),
             Expr::Cast(Kind::Timestamp, inner) => self.operand_kind(inner)?.max(Kind::Timestamp),

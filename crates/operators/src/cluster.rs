@@ -3,16 +3,14 @@
 
 use std::io;
 use std::path::{self, Path, PathBuf};
-use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::DataType;
 use column::{Error, Result};
-use expr::Expr;
 use formats::input::{Options, Origin};
 use serde::{Deserialize, Serialize};
 
-use crate::{KeyFilter, Plan, Summary, aggregate, rows};
+use crate::{Plan, Summary, aggregate, rows};
 
 /// Machines that see the same files.
 pub trait Cluster: Send + Sync {
@@ -38,7 +36,7 @@ pub struct Scan {
 
 #[derive(Serialize, Deserialize)]
 enum Clauses {
-    Rows(Box<rows::Parsed>, Vec<(Expr, KeyFilter)>),
+    Rows(Box<rows::Parsed>),
     Groups(Box<aggregate::Parsed>),
 }
 
@@ -60,9 +58,7 @@ impl Scan {
     pub(crate) fn of_plan(plan: &Plan, cluster: &dyn Cluster) -> Option<Self> {
         let (before, limit, clauses) = match plan {
             Plan::Rows(before, rows::Query { parsed: Some(parsed), top: None, limit, .. }) => {
-                let key_filters = parsed.key_filters.iter();
-                let key_filters = key_filters.map(|(key, keys)| (key.clone(), (**keys).clone()));
-                (before, *limit, Clauses::Rows(parsed.clone(), key_filters.collect()))
+                (before, *limit, Clauses::Rows(parsed.clone()))
             }
             Plan::Summary(before, Summary::Aggregate(query)) => {
                 (before, query.limit, Clauses::Groups(query.parsed.clone()?))
@@ -111,9 +107,7 @@ impl Scan {
             options.stored_types.push((name, data_type));
         }
         let work = match clauses {
-            Clauses::Rows(mut parsed, key_filters) => {
-                parsed.key_filters =
-                    key_filters.into_iter().map(|(key, keys)| (key, Arc::new(keys))).collect();
+            Clauses::Rows(parsed) => {
                 Work::Rows(rows::Query { parsed: Some(parsed), limit, ..Default::default() })
             }
             Clauses::Groups(parsed) => {

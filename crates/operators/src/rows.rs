@@ -7,7 +7,7 @@ use std::time::Instant;
 use column::Result;
 use exec::{Job, Report, Target};
 use expr::layout::Span;
-use expr::{Catalog, Compiler, Expr, choose_columns, parse};
+use expr::{Catalog, Compiler, Expr, Partner, choose_columns, parse};
 use formats::input::{Options, Origin, Source};
 use formats::output::{Destination, Format, Sink, Style};
 
@@ -44,8 +44,9 @@ pub struct Parsed {
     /// Which rows are kept.
     pub filter: Option<Expr>,
     /// Output columns, each with the keys that a join will seek there. Most other rows are left out.
-    #[serde(skip)]
     pub key_filters: Vec<(Expr, Arc<KeyFilter>)>,
+    /// The small tables that its expressions read.
+    pub partners: Vec<Arc<Partner>>,
     /// Each output column's name and value.
     pub columns: Vec<(String, Expr)>,
     /// The names of those that keep the spelling of their cells, even in typed output.
@@ -130,6 +131,7 @@ pub(crate) fn bind(
         .carrying(&parsed.spelled, parsed.is_intermediate);
 
     let mut compiler = Compiler::new(source, false);
+    compiler.join(&parsed.partners);
     let filter = match &parsed.filter {
         Some(condition) => compiler.number(condition)?.program,
         None => Span::EMPTY,

@@ -95,6 +95,30 @@ def test_sql_is_one_machines(client, files, query, device):
     assert len(stream.data) > 4
 
 
+def test_sql_joins_on_the_workers(client, files, monkeypatch):
+    came_back = []
+    run = wd._scans.run
+
+    def counted(*arguments):
+        for table in run(*arguments):
+            came_back.append(arguments[-1])
+            yield table
+
+    monkeypatch.setattr(wd._scans, "run", counted)
+    small = pyarrow.table({"n": range(-50, 50), "name": ["a", "b"] * 50})
+    query = "select name, count(*), median(x) from t left join s using (n) group by name"
+    tables = {"t": files, "s": small}
+    same(wd.sql(query, tables=tables, block_size=150_001), wm.sql(query, tables=tables))
+    # Only one table did, and that was of groups.
+    assert came_back == [True]
+
+
+def test_sql_refuses_to_join_two_large_tables(client):
+    large = pyarrow.table({"n": numpy.zeros(2**23 + 1, "int8")})
+    with pytest.raises(ValueError, match="a join of two large tables"):
+        wd.sql("from t a join t b using (n)", tables={"t": large})
+
+
 def test_sql_groups_by_value_and_keeps_its_tables_options(client, tmp_path, monkeypatch):
     (tmp_path / "t.txt").write_text("1;2\n" * 3000 + "1.0;3\n")
     monkeypatch.chdir(tmp_path)

@@ -250,3 +250,8 @@ pub fn column(id: &str) -> Expr {
 pub fn spelling_of(id: &str) -> Id {
     format!("{id}\0")
 }
+
+/// Whether an id is such.
+pub fn is_spelling(id: &str) -> bool {
+    id.ends_with('\0')
+}

@@ -157,6 +157,29 @@ fn keys_thin_out_a_scan_of_text_in_one_pass() {
 }
 
 #[test]
+fn a_scan_joins_small_tables_and_groups_in_one_pass() {
+    let text = "select is_wanted, count(*) as n, sum(price) as s from few join many using (key) group by 1";
+    probed(text, "NA,1,1,,x").runs_on_the_gpu().gives("is_wanted,n,s\n0,1,5.5\n1,2,4.0\n");
+    let steps =
+        probed(&format!("explain analyze {text}"), "NA,1,1,,x").run(&Setup::on(None)).unwrap().0;
+    assert!(steps.contains("filter, join, aggregate"), "{steps}");
+
+    for (late, wanted) in [
+        ("3.0,1,1,,x", "3,5.0"),
+        ("3.5,1,1,,x", "2,4.0"),
+        ("3.00000000000000000001,1,1,,x", "2,4.0"),
+    ] {
+        gives_on_each_device(&probed(text, late), &format!("is_wanted,n,s\n0,1,5.5\n1,{wanted}\n"));
+    }
+}
+
+#[test]
+fn a_late_padded_double_stays_apart_from_its_shortest_spelling() {
+    let text = "select count(*) as n from (select distinct price from many where price < 1)";
+    gives_on_each_device(&probed(text, "1,1,0.1,,x\n1,1,0.10000000000000001,,x"), "n\n3\n");
+}
+
+#[test]
 fn rows_without_a_partner_still_decide_the_types() {
     let text = "select size + 1 as s, coalesce(day, day) as d from few join many using (key)
                 where is_wanted = 1 and few.key = 3";

@@ -3,9 +3,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use arrow_schema::{DataType, FieldRef};
-use column::arrays::{kind_of, value_type};
+use column::arrays::{is_carried, kind_of, value_type};
 use column::time::Zone;
-use column::{Error, Kind, Names, Result, Rows, Shape, quoted, time};
+use column::{AsDouble, Error, Kind, Names, Result, Rows, Shape, quoted, time};
 use expr::layout::*;
 use expr::{Catalog, Programs, Timing};
 
@@ -178,8 +178,10 @@ impl Catalog for Source {
         fits.map(|fits| fits.lengths.0 == fits.lengths.1)
     }
 
-    fn has_rounded(&self, column: usize) -> bool {
-        self.best_known(column).is_rounded
+    fn worst_as_double(&self, column: usize) -> AsDouble {
+        let known = self.best_known(column).as_double;
+        // A pipe cannot start again, and is never carried between operators.
+        if self.is_presumed(column) { known } else { known.max(AsDouble::Padded) }
     }
 
     fn starts_empty(&self, column: usize) -> bool {
@@ -251,7 +253,7 @@ impl Catalog for Source {
     fn note_new_type(&self, column: usize, kind: Kind) {
         let Some(field) = self.field(column) else { return };
         let data_type = value_type(field.data_type());
-        let is_ours = field.metadata().contains_key(column::arrays::CARRIED)
+        let is_ours = is_carried(field)
             || data_type.is_integer()
             || data_type.is_floating()
             || data_type.is_string()

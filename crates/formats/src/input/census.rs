@@ -2,7 +2,8 @@
 //! texts are those of its key, in which a decimal comma may already be a point. Where a filter hides
 //! rows, [`Source::survey_for_census`] speaks for them.
 
-use column::{Cell, Kind, Number, Wide, read_bool, time};
+use column::arrays::value_type;
+use column::{AsDouble, Cell, Kind, Number, Wide, read_bool, time};
 use expr::layout::{NO_SLOT, Notation};
 use expr::{Catalog, Evaluator};
 
@@ -49,6 +50,23 @@ impl Source {
         self.given_kind(column).is_none() && !self.sampled(column).is_text()
     }
 
+    /// The type as which a join may seek a column's cells without a survey: integers, or text.
+    pub fn key_kind(&self, column: usize) -> Option<Kind> {
+        let first = self.sampled(column);
+        let kind = match self.given_kind(column) {
+            Some(kind) => kind,
+            None if first.is_text() => Kind::Text,
+            None if first.kind() == Kind::Integer => Kind::Integer,
+            None => return None,
+        };
+        let is_plain = self.field(column).is_none_or(|field| {
+            let data_type = value_type(field.data_type());
+            (data_type.is_integer() || data_type.is_string())
+                && field.extension_type_name().is_none()
+        });
+        (is_plain && matches!(kind, Kind::Integer | Kind::Text)).then_some(kind)
+    }
+
     /// Whether a column's first rows are dates that could be read in two ways.
     pub fn starts_with_ambiguous_dates(&self, column: usize) -> bool {
         let fits = self.sampled(column);
@@ -83,7 +101,9 @@ impl<'a> Census<'a> {
     pub fn with(mut self, text: &[u8]) -> Self {
         if self.given.is_some_and(Kind::is_numeric) {
             let number = Evaluator::number(text, &self.notation, NO_SLOT);
-            self.fits.is_rounded |= self.notation.wide(text, number).is_some();
+            if self.notation.wide(text, number).is_some() {
+                self.fits.as_double = AsDouble::Rounded;
+            }
         } else if self.given.is_none() {
             let numbers = self.fits.numbers;
             self.fits.add_cell(text, &self.notation, &self.patterns, false);
@@ -136,7 +156,7 @@ impl<'a> Census<'a> {
             }),
         });
         let from_values = given.is_some() || column.is_none();
-        let has_wide_values = kind.is_numeric() && fits.is_rounded;
+        let has_wide_values = kind.is_numeric() && fits.is_rounded();
         Reading {
             kind,
             notice,

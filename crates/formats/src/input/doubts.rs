@@ -2,6 +2,8 @@
 
 use column::quoted;
 
+use super::cause::types_flag;
+
 /// The start of the first text in a column that is no number, and the chunk that has it.
 #[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub(super) struct Stray {
@@ -66,5 +68,15 @@ pub(super) fn serial_dates(name: &str) -> String {
     let name = quoted(name.as_bytes());
     format!(
         "the column {name} holds numbers; if they are a spreadsheet's dates, date '1899-12-30' + {name} reads them"
+    )
+}
+
+/// What is wrong with a column of numbers that neither doubles nor decimals hold.
+pub(super) fn no_type_holds(name: &str) -> String {
+    format!(
+        "the column {} has numbers that a double would round, beside others such as 1e-30 or inf that no decimal holds; {} rounds them, and {} keeps their text",
+        quoted(name.as_bytes()),
+        types_flag(name, "float64"),
+        types_flag(name, "text"),
     )
 }

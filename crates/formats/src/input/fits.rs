@@ -1,7 +1,8 @@
 //! Which types all cells of a column fit. What two stretches of rows show merges in any order.
 
 use column::{
-    Cell, Cells, Kind, MOST_DIGITS, Number, UNPARSED, Wide, parse_short_decimals, read_bool, time,
+    AsDouble, Cell, Cells, Kind, MOST_DIGITS, Number, UNPARSED, Wide, parse_short_decimals,
+    read_bool, time,
 };
 use expr::layout::*;
 
@@ -66,8 +67,8 @@ pub(super) struct Fits {
     pub lengths: (usize, usize),
     /// The first cell that was seen to be neither a number nor missing. A code such as 01069 is a number.
     pub stray: Stray,
-    /// Whether a double would round some value.
-    pub is_rounded: bool,
+    /// The worst that a double makes of a value.
+    pub as_double: AsDouble,
     /// The most digits that a number has before its point, and after it.
     whole_digits: u32,
     places: u32,
@@ -84,7 +85,7 @@ impl Fits {
         has_cells: false,
         lengths: (usize::MAX, 0),
         stray: Stray::NONE,
-        is_rounded: false,
+        as_double: AsDouble::Shortest,
         whole_digits: SHORT_DIGITS,
         places: 0,
     };
@@ -93,7 +94,7 @@ impl Fits {
         (self.kinds, self.patterns) = (self.kinds & other.kinds, self.patterns & other.patterns);
         (self.forms, self.values) = (self.forms | other.forms, self.values.max(other.values));
         self.has_cells |= other.has_cells;
-        self.is_rounded |= other.is_rounded;
+        self.as_double = self.as_double.max(other.as_double);
         self.whole_digits = self.whole_digits.max(other.whole_digits);
         self.places = self.places.max(other.places);
         self.stray = self.stray.earlier(other.stray);
@@ -111,9 +112,14 @@ impl Fits {
             && self.decimal_places().is_some()
     }
 
+    /// Whether a double would round some value that has a point.
+    pub fn is_rounded(&self) -> bool {
+        self.as_double == AsDouble::Rounded
+    }
+
     /// Whether a double could round some value, whole or not.
     pub fn is_wide(&self) -> bool {
-        self.is_rounded || self.whole_digits > SHORT_DIGITS
+        self.is_rounded() || self.whole_digits > SHORT_DIGITS
     }
 
     /// Whether the whole part of some value may need more than 64 bits.
@@ -195,7 +201,7 @@ impl Fits {
     }
 
     fn add_digits(&mut self, text: &[u8], notation: &Notation, number: Number) {
-        self.is_rounded |= notation.rounded_by_a_double(text, number).is_some();
+        self.as_double = self.as_double.max(notation.as_double(text, number));
         // No decimal is known to hold what is only a double.
         let wide = Wide::of_number(number).or_else(|| notation.wide(text, number));
         let places = wide.map_or(MOST_DIGITS, |wide| wide.places);

@@ -5,9 +5,9 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use arrow_schema::DataType;
-use column::arrays::{CARRIED, value_type};
-use column::{Cell, CellBuffer, Kind, MOST_DIGITS, Result, Rows, Shape, quoted};
+use arrow_schema::{DataType, Field};
+use column::arrays::{carried_field, is_carried, value_type};
+use column::{AsDouble, Cell, CellBuffer, Error, Kind, MOST_DIGITS, Result, Rows, Shape, quoted};
 use expr::layout::*;
 use expr::{Catalog, Programs, Walker};
 use parking_lot::Mutex;
@@ -147,8 +147,8 @@ impl Source {
 
     /// Spares those of these columns that start with numbers or ISO times their survey, as if they were
     /// a pipe's. A job that stores or checks every cell of them then either fails, or has the types that
-    /// a survey gives.
-    pub fn presume_types(&self, columns: &[usize]) {
+    /// a survey gives. For `is_intermediate`, see [`Source::stored_field`].
+    pub fn presume_types(&self, columns: &[usize], is_intermediate: bool) {
         if self.all_sampled || !self.can_reopen() {
             return;
         }
@@ -161,7 +161,10 @@ impl Source {
         let can_be_checked = |column: &usize| {
             let first = self.sampled(*column);
             match first.kind() {
-                Kind::Integer | Kind::Float => !first.is_rounded,
+                Kind::Integer | Kind::Float if is_intermediate => {
+                    first.as_double == AsDouble::Shortest
+                }
+                Kind::Integer | Kind::Float => !first.is_rounded(),
                 kind => kind.is_time() && first.patterns & 1 == 1 && self.date_pattern.is_none(),
             }
         };
@@ -228,25 +231,43 @@ impl Source {
         Notation { unit: own.unit, accounting: own.accounting, ..Notation::PLAIN }
     }
 
-    /// The type that a column of text or of a given type is stored in, if that is not the usual one
-    /// for its kind. Numbers that doubles would round are decimals, if one type of those holds them all.
-    pub fn stored_type(&self, column: usize) -> Option<DataType> {
+    /// The type that `--types` gives a column, if that is not the usual one for its kind.
+    fn given_type(&self, column: usize) -> Option<DataType> {
+        let mut stored = self.options.stored_types.iter();
+        let given = stored.rfind(|(name, _)| self.names.find(name) == Some(column));
+        given.map(|(_, data_type)| data_type.clone())
+    }
+
+    /// The field that a column of text or of a given type is stored in, if that is not the usual one
+    /// for its kind. Numbers that doubles would round are decimals. Where the column `is_intermediate`
+    /// and goes to another operator, so are padded doubles, which then stay apart from the shortest.
+    pub fn stored_field(&self, column: usize, is_intermediate: bool) -> Result<Option<Field>> {
+        let field_of = |data_type| Field::new("", data_type, true);
         if self.given_kind(column).is_some() {
-            let mut stored = self.options.stored_types.iter();
-            let given = stored.rfind(|(name, _)| self.names.find(name) == Some(column));
-            return given.map(|(_, data_type)| data_type.clone());
+            return Ok(self.given_type(column).map(field_of));
         }
         let fits = self.best_known(column);
-        if fits.kind() != Kind::Float || !fits.is_rounded {
-            return None;
+        if fits.kind() != Kind::Float {
+            return Ok(None);
         }
-        Some(DataType::Decimal128(MOST_DIGITS as u8, fits.decimal_places()? as i8))
+        let decimal = |places| DataType::Decimal128(MOST_DIGITS as u8, places as i8);
+        match (fits.as_double, fits.decimal_places().map(decimal)) {
+            (AsDouble::Rounded, Some(decimal)) => Ok(Some(field_of(decimal))),
+            (AsDouble::Rounded, None) => {
+                let cause = doubts::no_type_holds(&self.names.all()[column]);
+                Err(Error::data(&self.first_name, None, cause))
+            }
+            (AsDouble::Padded, Some(decimal)) if is_intermediate => {
+                Ok(Some(carried_field("", decimal)))
+            }
+            _ => Ok(None),
+        }
     }
 
     /// The digits of a column, if all its values are integers or decimals.
     pub fn precision(&self, column: usize) -> Result<Option<Precision>> {
         // What is carried between operators stands for a text file's cells.
-        let is_carried = self.field(column).is_some_and(|own| own.metadata().contains_key(CARRIED));
+        let is_carried = self.field(column).is_some_and(|own| is_carried(own));
         match (self.given_kind(column), self.field(column)) {
             // Integers of more than 64 bits are text, and arithmetic reads them.
             (Some(Kind::Text), _) if is_carried || self.sampled(column).is_wide() => {
@@ -259,7 +280,7 @@ impl Source {
             (Some(kind), None) => {
                 let of_kind = (kind == Kind::Integer).then_some(DataType::Int64);
                 return Ok(self
-                    .stored_type(column)
+                    .given_type(column)
                     .or(of_kind)
                     .as_ref()
                     .and_then(Precision::of_type));

@@ -108,3 +108,12 @@ impl Offload {
         }
     }
 }
+
+/// Why a scan must stay on the CPU, if what it joins would take too much of the GPU's budget.
+pub(crate) fn crowds_the_gpu(job: &Job, programs: &expr::Programs) -> Option<&'static str> {
+    /// Each of several engines has a copy, and all those must fit in what the engines leave free.
+    const LEAST_MULTIPLE: usize = 64;
+    let is_crowded =
+        job.gpu_memory.is_some_and(|most| LEAST_MULTIPLE * programs.joined_bytes() > most);
+    is_crowded.then_some("a join with so many keys, within this --gpu-memory,")
+}

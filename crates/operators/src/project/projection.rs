@@ -3,14 +3,15 @@
 use std::collections::HashSet;
 
 use arrow_schema::{Field, FieldRef};
+use column::arrays::is_carried;
 use column::{Kind, Names, Result};
 use expr::layout::{MOST_PLACES, ROUND, Span};
 use expr::{Catalog, Compiler, Expr, Programs, Typed};
 use formats::input::Source;
 use formats::output::{OutputType, Piece, Prepared, Style, Writer};
 
-use super::{arrays, precision};
-use crate::table::carriage::is_carried;
+use super::arrays;
+use super::precision::Operands;
 
 /// What the devices do with each row.
 pub struct Projection {
@@ -162,21 +163,25 @@ impl Outputs {
     ) -> Result<Compiled> {
         let used = self.writer.narrow();
         let outputs = Vec::from_iter(used.iter().map(|&at| self.treat(at, compiler, source)));
-        survey(&outputs, source, typing)?;
+        let has_keys = used.iter().any(|&at| self.writer.is_key(at));
+        survey(&outputs, source, typing, self.is_intermediate || has_keys)?;
 
         let mut programs = Vec::new();
         let mut types = Vec::new();
         let mut is_cast = Vec::new();
-        for Output { expr, treatment, .. } in &outputs {
+        for (Output { expr, treatment, .. }, &at) in outputs.iter().zip(&used) {
+            let goes_on = self.is_intermediate || self.writer.is_key(at);
             let cast = match (treatment, column_of(expr, source)) {
-                (Treatment::Stored, Some(column)) => source.stored_type(column),
+                (Treatment::Stored, Some(column)) => source.stored_field(column, goes_on)?,
                 (Treatment::Stored, None) => {
-                    precision::decimal_type(expr, compiler.stored_kind(expr)?, source)?
+                    let kind = compiler.stored_kind(expr)?;
+                    let operands = Operands { source, partners: compiler.partners() };
+                    operands.decimal_type(expr, kind)?.map(|decimal| Field::new("", decimal, true))
                 }
                 _ => None,
             };
             let typed = match (treatment, &cast) {
-                (_, Some(data_type)) if !arrays::is_from_text(data_type) => {
+                (_, Some(field)) if !arrays::is_from_text(field.data_type()) => {
                     compiler.number(expr)?
                 }
                 (_, Some(_)) | (Treatment::Kept(_), _) => compiler.as_text(expr)?,
@@ -188,7 +193,7 @@ impl Outputs {
             }
             is_cast.push(cast.is_some());
             types.push(match (treatment, cast) {
-                (_, Some(data_type)) => OutputType::Arrow(Field::new("", data_type, true).into()),
+                (_, Some(field)) => OutputType::Arrow(field.into()),
                 (Treatment::Kept(field), None) => OutputType::Arrow(field.clone()),
                 _ => OutputType::Own(typed.kind),
             });
@@ -202,7 +207,12 @@ impl Outputs {
 }
 
 /// Has the source find out, in as few passes as it can, what the outputs' types depend on.
-fn survey(outputs: &[Output], source: &Source, typing: Typing) -> Result<()> {
+fn survey(
+    outputs: &[Output],
+    source: &Source,
+    typing: Typing,
+    is_intermediate: bool,
+) -> Result<()> {
     let mut stored = Vec::new();
     let mut operands = Vec::new();
     let mut printed = Vec::new();
@@ -219,7 +229,7 @@ fn survey(outputs: &[Output], source: &Source, typing: Typing) -> Result<()> {
     // The type of a result depends on its operands' counts of digits too, which only a survey finds.
     stored.retain(|column| !operands.contains(column));
     if typing != Typing::Surveyed {
-        source.presume_types(&stored);
+        source.presume_types(&stored, is_intermediate);
     }
     let mut all = [stored, operands].concat();
     all.sort_unstable();

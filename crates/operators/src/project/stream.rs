@@ -14,6 +14,7 @@ use gpu::{Buffer, Device};
 use super::cpu::Converter;
 use super::gpu::{Built, Engine};
 use super::projection::Projection;
+use crate::offload::crowds_the_gpu;
 
 struct Conversion<'a> {
     plan: &'a Projection,
@@ -79,12 +80,6 @@ impl<'a> GpuRowWork for Conversion<'a> {
     }
 }
 
-fn key_filters_fit_the_gpu(job: &Job, plan: &Projection) -> bool {
-    /// Each of several engines has a copy, and all those must fit in what the engines leave free.
-    const LEAST_MULTIPLE: usize = 64;
-    job.gpu_memory.is_none_or(|most| LEAST_MULTIPLE * plan.programs.key_filter_bytes() <= most)
-}
-
 /// Gives all rows to the sink, as they come.
 pub fn stream(
     job: &Job,
@@ -108,11 +103,9 @@ pub fn stream(
         }
         Failure::check(output.failure)
     };
+    let crowding = crowds_the_gpu(job, &plan.programs);
     let report = match (plan.programs.cpu_only, source.sifting()) {
-        _ if !key_filters_fit_the_gpu(job, plan) => {
-            let cause = Some("a filter of so many keys, with this --gpu-memory,");
-            run_on_any(job, source, &conversion, cause, consume)?
-        }
+        _ if crowding.is_some() => run_on_any(job, source, &conversion, crowding, consume)?,
         (Some(_), Some(sifting)) => run_sifted(job, source, sifting, &conversion, consume)?,
         (cause, _) => run_on_any(job, source, &conversion, cause, consume)?,
     };

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchOptions};
-use arrow_schema::{DataType, Field, Schema, TimeUnit};
+use arrow_schema::{DataType, Field, Schema};
+use column::arrays::is_carried;
 use column::{Error, MOST_DIGITS, Result, type_name};
 use exec::Memory;
 
 use super::collector::Collector;
 use super::stored::Relation;
-use crate::keys::{cast, places_of};
-use crate::table::carriage::is_carried;
+use crate::keys::{cast, common_type};
 use crate::table::{Column, of_arrow};
 
 /// The rows of relations that have as many columns, under the names of the first.
@@ -59,8 +59,8 @@ fn common_field(typed: &[&Field], at: usize) -> Result<Field> {
         // Beside real decimals, those that are carried stay decimals too.
         let is_exact = |own: &Field| own.data_type().is_decimal() && !is_carried(own);
         let common = match is_exact(&field) || is_exact(part) {
-            true => common_type(field.data_type(), part.data_type()),
-            false => common_type(&own_type(&field), &own_type(part)),
+            true => stacked_type(field.data_type(), part.data_type()),
+            false => stacked_type(&own_type(&field), &own_type(part)),
         };
         let Some(common) = common else {
             let [one, other] = [&field, part].map(|field| type_name(&own_type(field)));
@@ -77,37 +77,24 @@ fn common_field(typed: &[&Field], at: usize) -> Result<Field> {
 /// The type that a column has in the output.
 fn own_type(field: &Field) -> DataType {
     match field.data_type() {
-        DataType::Decimal64(..) if is_carried(field) => DataType::Float64,
+        decimal if decimal.is_decimal() && is_carried(field) => DataType::Float64,
         other => other.clone(),
     }
 }
 
-fn common_type(left: &DataType, right: &DataType) -> Option<DataType> {
-    let both = |test: fn(&DataType) -> bool| test(left) && test(right);
-    let is_int64 =
-        |own: &DataType| *own == DataType::Boolean || own.is_integer() && *own != DataType::UInt64;
-    if left == right {
-        return Some(left.clone());
-    }
-    if both(is_int64) {
-        return Some(DataType::Int64);
-    }
-    if let Some((left, right)) = places_of(left).zip(places_of(right)) {
-        return Some(DataType::Decimal128(MOST_DIGITS as u8, left.max(right)));
-    }
-    if both(DataType::is_numeric) {
-        return Some(DataType::Float64);
-    }
-    match (left, right) {
-        (DataType::Timestamp(left, zone), DataType::Timestamp(right, other_zone))
-            if zone.is_some() == other_zone.is_some() =>
-        {
-            Some(DataType::Timestamp(*left.max(right), zone.clone()))
-        }
-        (DataType::Timestamp(unit, None), DataType::Date32 | DataType::Date64)
-        | (DataType::Date32 | DataType::Date64, DataType::Timestamp(unit, None)) => {
-            Some(DataType::Timestamp(TimeUnit::Millisecond.max(*unit), None))
-        }
+/// The type in which two are compared, as far as it suits a result.
+fn stacked_type(left: &DataType, right: &DataType) -> Option<DataType> {
+    let zone_of = |own: &DataType| match own {
+        DataType::Timestamp(_, zone) => zone.clone(),
+        _ => None,
+    };
+    match common_type(left, right)? {
+        same if left == right => Some(same),
+        DataType::Decimal256(_, places) => Some(DataType::Decimal128(MOST_DIGITS as u8, places)),
+        // Instants and the readings of a clock do not mix.
+        DataType::Timestamp(..) if zone_of(left).is_some() != zone_of(right).is_some() => None,
+        DataType::Timestamp(unit, _) => Some(DataType::Timestamp(unit, zone_of(left))),
+        number if number.is_numeric() => Some(number),
         _ => None,
     }
 }

@@ -8,7 +8,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal64Type, Float64Type};
 use arrow_array::{Array, ArrayRef, Decimal64Array, Float64Array};
 use arrow_schema::{DataType, Field};
-use column::arrays::{CARRIED, value_type};
+use column::arrays::{CARRIED, carried_field, value_type};
 use rayon::prelude::*;
 
 /// How many values a thread takes at a time.
@@ -16,10 +16,6 @@ const SHARE: usize = 1 << 14;
 const DOUBLE_DIGITS: i8 = column::DOUBLE_DIGITS as i8;
 /// The value of [`CARRIED`] for a column that has no values, and so only a guess at a type.
 const UNTYPED: &str = "untyped";
-
-pub fn is_carried(field: &Field) -> bool {
-    field.metadata().contains_key(CARRIED)
-}
 
 pub fn is_untyped(field: &Field) -> bool {
     field.metadata().get(CARRIED).is_some_and(|why| why == UNTYPED)
@@ -33,12 +29,8 @@ pub fn typed_field(field: &Field) -> Field {
     }
 }
 
-pub fn carried_field(name: &str, data_type: DataType) -> Field {
-    marked_field(name, data_type, "")
-}
-
-fn marked_field(name: &str, data_type: DataType, why: &str) -> Field {
-    let metadata = HashMap::from([(CARRIED.to_owned(), why.to_owned())]);
+fn untyped_field(name: &str, data_type: DataType) -> Field {
+    let metadata = HashMap::from([(CARRIED.to_owned(), UNTYPED.to_owned())]);
     Field::new(name, data_type, true).with_metadata(metadata)
 }
 
@@ -125,7 +117,7 @@ impl Contents {
     pub fn field(self, given: &Field, is_stated: bool) -> Field {
         let data_type = plain_type(given);
         if (!is_stated || is_untyped(given)) && !self.has_values {
-            marked_field(given.name(), data_type, UNTYPED)
+            untyped_field(given.name(), data_type)
         } else if is_text(given) {
             carried_field(given.name(), data_type)
         } else if let Some(Decimals { places, .. }) = self.decimals {

@@ -13,6 +13,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{Array, ArrayRef, Int64Array};
 use arrow_schema::{ArrowError, Field, FieldRef};
+use column::arrays::carried_field;
 use column::{Error, Result};
 use expr::Expr;
 use expr::layout::{CHOOSE, COALESCE, TEST};
@@ -21,7 +22,7 @@ use rayon::prelude::*;
 pub(crate) use arrays::{
     bits, compacted, concatenate, concatenate_with, gather, size_of, take_views,
 };
-use carriage::{Contents, carried_field, carry, is_untyped, plain_type};
+use carriage::{Contents, carry, is_untyped, plain_type};
 
 /// Among the numbers of rows to take, it stands for a row whose values are all missing.
 pub const NO_ROW: u32 = u32::MAX;
@@ -79,6 +80,11 @@ impl Column {
         let values = concatenate(parts, &plain_type(field))?;
         let field = Contents::of(&values, is_stated).field(field, is_stated);
         Ok(Self { values: carry(values, &field), field: field.into() })
+    }
+
+    /// Whether it has no values, and so only a guess at a type.
+    pub fn is_untyped(&self) -> bool {
+        is_untyped(&self.field)
     }
 
     /// Its name.

@@ -1,9 +1,11 @@
 //! Runs a tree of operators. Those that fuse become a `pipeline`, and the others work on whole `tables`.
-//! Some have several `inputs`. Subqueries that are `constants` run first, and some cells keep their `spelling`.
+//! Some have several `inputs`, and `joins` may make small tables the `partners` of a scan. Subqueries that are `constants` run first, and some cells keep their `spelling`.
 //! A result that is sorted and written as text goes as `sorted_lines`.
 
 mod constants;
 mod inputs;
+mod joins;
+mod partners;
 mod pipeline;
 mod sorted_lines;
 mod spelling;
@@ -37,22 +39,29 @@ struct Need {
     columns: Ids,
     /// Whether their order can show.
     is_ordered: bool,
+    /// Whether they go straight into groups.
+    is_grouped: bool,
 }
 
 impl Need {
     fn ordered(columns: impl IntoIterator<Item = Id>) -> Self {
-        Self { columns: columns.into_iter().collect(), is_ordered: true }
+        Self { columns: columns.into_iter().collect(), is_ordered: true, is_grouped: false }
+    }
+
+    fn unordered(columns: impl IntoIterator<Item = Id>) -> Self {
+        Self { is_ordered: false, ..Self::ordered(columns) }
     }
 
     /// What an operator needs of its inputs to meet this need. It drops the columns that it would
     /// compute in vain.
     fn below(&self, operator: &mut Operator) -> Self {
-        let mut below = self.clone();
+        let fuses = matches!(operator, Operator::Filter(_) | Operator::Compute(_));
+        let mut below = Self { is_grouped: self.is_grouped && fuses, ..self.clone() };
         match operator {
             Operator::Compute(columns) => columns.retain(|(id, _)| self.columns.contains(id)),
             Operator::Aggregate { calls, .. } => {
                 calls.retain(|(id, _)| self.columns.contains(id));
-                below = Self { columns: Ids::new(), is_ordered: false };
+                below = Self { is_grouped: true, ..Self::unordered([]) };
             }
             // These pick rows or values by their order.
             Operator::Limit { .. } | Operator::Distinct(_) | Operator::Window(..) => {
@@ -136,6 +145,10 @@ impl<'a> Runner<'a> {
             Operator::Sort(keys) => self.sort(inputs.remove(0), &keys, None, &below, need)?,
             Operator::Limit { offset, count } => {
                 self.limit(inputs.remove(0), offset, count, &below)?
+            }
+            Operator::Inner(conditions) => self.inner_join(inputs, &conditions, &below, need)?,
+            Operator::Join(kind, conditions) => {
+                self.join(kind, inputs, &conditions, &below, need)?
             }
             other => Pipeline::of_table(self.on_tables(other, inputs, &below, need)?),
         })

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use column::{Kind, Result};
-use expr::layout::IS_MISSING;
-use expr::{Catalog, Expr, Item, SortItem};
+use expr::layout::{FETCH, IS_MISSING};
+use expr::{Catalog, Expr, Item, Partner, SortItem};
+use formats::input::Source as Opened;
 use formats::output::Style;
 use operators::relation::Thin;
 use operators::sort::SortKey;
@@ -17,19 +18,20 @@ use operators::{
 
 use super::Context;
 use crate::input::Reading;
-use crate::node::{Id, Ids, Scan, column, spelling_of};
+use crate::node::{Id, Ids, Scan, column, is_spelling, spelling_of};
 
 /// A value with more parts is not copied into the expressions that use it, or copies of copies would
 /// grow without bound.
 const MOST_COPIED_PARTS: usize = 200;
 
+#[derive(Clone)]
 enum Source {
     Files(Arc<Reading>),
     /// With its columns alone.
     Table(Relation, Table),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Grouping {
     keys: Vec<Item>,
     having: Vec<Expr>,
@@ -56,6 +58,7 @@ impl ProbedCells {
     }
 }
 
+#[derive(Clone)]
 pub struct Pipeline {
     source: Source,
     /// What each column stands for: an expression over the source's columns, or over the groups.
@@ -66,6 +69,8 @@ pub struct Pipeline {
     integers: Ids,
     filter: Vec<Expr>,
     key_filters: Vec<(Expr, Arc<KeyFilter>)>,
+    /// The columns of the small tables that it joins.
+    partners: Vec<Arc<Partner>>,
     grouping: Option<Grouping>,
     limit: Option<usize>,
     /// The keys and the limit of a sort that follows.
@@ -82,6 +87,7 @@ impl Pipeline {
             integers: Ids::new(),
             filter: Vec::new(),
             key_filters: Vec::new(),
+            partners: Vec::new(),
             grouping: None,
             limit: None,
             first_rows: None,
@@ -142,8 +148,10 @@ impl Pipeline {
     }
 
     pub fn compute(&mut self, columns: Vec<(Id, Expr)>) {
-        for (id, expr) in columns {
-            let value = self.inlined(&expr);
+        // One may take the place of a column that another uses.
+        let values =
+            Vec::from_iter(columns.into_iter().map(|(id, expr)| (id, self.inlined(&expr))));
+        for (id, value) in values {
             self.has_large_value |= value.size() > MOST_COPIED_PARTS;
             self.values.insert(id, value);
         }
@@ -172,6 +180,36 @@ impl Pipeline {
     pub fn is_whole_file(&self) -> bool {
         let has_filter = !self.filter.is_empty() || !self.key_filters.is_empty();
         matches!(self.source, Source::Files(_)) && self.can_group() && !has_filter
+    }
+
+    /// Opens its files, if it reads any and may join small tables to them.
+    pub fn open_for_join(&self, context: &Context<'_>) -> Result<Option<Opened>> {
+        match &self.source {
+            Source::Files(reading) if self.can_group() => reading.open(context).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    /// Whether a column has integers or texts, if it is one of its opened `files` or of a partner.
+    pub fn key_kind(&self, id: &str, files: &Opened) -> Option<Kind> {
+        match self.values.get(id)? {
+            Expr::Column(name) => files.key_kind(files.names().find(name)?),
+            Expr::Function(FETCH, number, _) => {
+                Some(self.partners[*number as usize].column().kind())
+            }
+            _ => None,
+        }
+    }
+
+    /// Lets its expressions read a partner, and gives the number by which they do.
+    pub fn add_partner(&mut self, partner: Partner) -> i32 {
+        self.partners.push(partner.into());
+        self.partners.len() as i32 - 1
+    }
+
+    /// Whether it has all the columns of an expression.
+    pub fn can_evaluate(&self, expr: &Expr) -> bool {
+        expr.columns().into_iter().all(|id| self.values.contains_key(id))
     }
 
     pub fn group(&mut self, keys: Vec<(Id, Expr)>, calls: Vec<(Id, Expr)>) {
@@ -244,6 +282,9 @@ impl Pipeline {
         if !self.key_filters.is_empty() {
             parts.push("filter by keys".into());
         }
+        if !self.partners.is_empty() {
+            parts.push("join".into());
+        }
         if let Some(grouping) = &self.grouping {
             parts.push("aggregate".into());
             if !grouping.having.is_empty() {
@@ -291,7 +332,6 @@ impl Pipeline {
         let limit = self.limit;
 
         let Some(Grouping { keys, having, sort }) = self.grouping else {
-            let is_spelling = |id: &str| id.ends_with(&spelling_of(""));
             let spelled = columns.iter().filter(|(_, id)| is_spelling(id));
             let place_of = |key: &SortKey| {
                 let place = columns.iter().position(|(_, id)| id == name_of(&key.expr));
@@ -304,6 +344,7 @@ impl Pipeline {
                 first_rows,
                 filter,
                 key_filters: self.key_filters,
+                partners: self.partners,
                 columns: named,
                 spelled: spelled.map(|(name, _)| name.clone()).collect(),
                 is_exhaustive: matches!(&self.source, Source::Files(own) if own.is_exhaustive.load(Relaxed)),
@@ -320,6 +361,7 @@ impl Pipeline {
         let parsed = aggregate::Parsed {
             keys,
             filter,
+            partners: self.partners,
             having: Expr::all_of(having),
             sort,
             columns,

@@ -2,7 +2,6 @@
 
 use column::Result;
 use expr::Expr;
-use operators::join::{JoinKind, Output, join_all, join_two};
 use operators::relation::{Thin, stack};
 use operators::sets::{SetOperation, combine, distinct, distinct_rows};
 use operators::sort::{SortKey, sort, sorted_rows};
@@ -10,6 +9,7 @@ use operators::subquery::{Answers, Domain};
 use operators::table::Column;
 use operators::{Relation, Table, unnest};
 
+use super::inputs::Inputs;
 use super::pipeline::Pipeline;
 use super::{Need, Runner, renamed};
 use crate::explain::name_of;
@@ -27,26 +27,12 @@ impl Runner<'_> {
         let executor = self.executor;
         let name = name_of(&operator);
         let is_wanted = |id: &str| need.columns.contains(id);
-        let output = Output { has_column: &is_wanted, is_ordered: need.is_ordered };
         match operator {
             Operator::Numbers(id, rows) => {
                 let numbers = Column::of_rows(&id, &Vec::from_iter(0..rows as u32));
                 Ok(Table { rows, columns: vec![numbers] }.into())
             }
             Operator::Domain(correlation) => Ok(self.domains[&correlation.number].clone().into()),
-            Operator::Inner(conditions) => {
-                let tables = self.inner_inputs(inputs, below, &conditions)?;
-                executor.step(name, || join_all(executor, tables, &conditions, output))
-            }
-            Operator::Join(kind, conditions) => {
-                // An asof join takes the first or the last of the rows that are equally near.
-                let is_asof = matches!(kind, JoinKind::AsOf | JoinKind::LeftAsOf);
-                let of_right = Need { is_ordered: below.is_ordered || is_asof, ..below.clone() };
-                let sides = inputs.into_iter().zip([below.clone(), of_right]);
-                let thinning = if kind.keeps_lone_right() { &[] } else { &conditions[..] };
-                let tables = self.inputs(sides.enumerate(), thinning)?;
-                executor.step(name, || join_two(executor, kind, tables, &conditions, output))
-            }
             Operator::Distinct(mut keys) => {
                 let mut pipeline = self.ready(inputs.remove(0), below, Pipeline::can_compute)?;
                 let wanted = compute_keys(&mut pipeline, keys.iter_mut(), need);
@@ -75,7 +61,7 @@ impl Runner<'_> {
             }
             Operator::Set(set) => self.set(&set, inputs, need, name),
             Operator::Subquery(subquery) => self.subquery(&subquery, inputs, below, name),
-            _ => unreachable!("the others are parts of pipelines"),
+            _ => unreachable!("the others are joins, or parts of pipelines"),
         }
     }
 
@@ -117,12 +103,12 @@ impl Runner<'_> {
             Vec::from_iter(ids.iter().zip(&set.columns).filter(is_kept).map(|(id, _)| id.clone()))
         };
         let ids = Vec::from_iter(set.sources.iter().map(|sources| kept_of(sources)));
-        let need_of = |ids: &Vec<String>| Need {
-            columns: Ids::from_iter(ids.clone()),
-            is_ordered: need.is_ordered,
-        };
-        let mut tables =
-            self.inputs(inputs.into_iter().zip(ids.iter().map(need_of)).enumerate(), &[])?;
+        let mut all = Inputs::new(&[]);
+        for (place, (node, ids)) in inputs.into_iter().zip(&ids).enumerate() {
+            let own = Need { columns: Ids::from_iter(ids.clone()), is_grouped: false, ..*need };
+            all.run(self, place, node, &own)?;
+        }
+        let mut tables = all.into_relations();
         for (table, ids) in tables.iter_mut().zip(&ids) {
             *table = renamed(table, ids, &kept_of(&set.columns));
         }
@@ -178,8 +164,8 @@ impl Runner<'_> {
             executor.install(|| Domain::new(executor, &parameters, &correlation.number))?;
 
         self.domains.insert(correlation.number.clone(), domain.table.clone());
-        let columns = test.column().into_iter().chain([&correlation.number]).cloned().collect();
-        let mut inner = self.table(node, &Need { columns, is_ordered: false })?;
+        let columns = test.column().into_iter().chain([&correlation.number]).cloned();
+        let mut inner = self.table(node, &Need::unordered(columns))?;
         self.domains.remove(&correlation.number);
 
         executor.step(name, || {

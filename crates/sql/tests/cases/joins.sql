@@ -117,3 +117,61 @@ c,
 ,65537
 ,
 ,7
+
+-- table visits
+shop,town,paid,note
+1,Bonn,2.5,the longest of these files
+2,Ulm,4,
+2,Köln,1.25,
+,Bonn,8,
+7,,16,
+3,Aachen,32,
+1,Ulm,64,
+9007199254740993,Ulm,128,
+-5,Ulm,256,
+
+-- table stores
+shop,name,size,opened,is_open,place
+1,A,1.5,2020-01-31,true,Bonn
+2,B,,2021-02-28,false,Ulm
+3,,3,,,Jena
+9007199254740992,D,4,,,Jena
+,E,5,,,Ulm
+
+-- table places
+place,land
+Bonn,West
+Ulm,South
+Köln,West
+,None
+
+-- The rows of these joins go straight into groups, so the scan of the large table does them.
+select name, opened, is_open, count(*) as n, sum(paid * size) as s from visits join stores using (shop) group by all
+--
+name,opened,is_open,n,s
+A,2020-01-31,true,2,99.75
+B,2021-02-28,false,2,
+,,,1,96.0
+
+select land, sum(paid) as s from visits join places on town = place group by land
+--
+land,s
+South,452.0
+West,11.75
+
+select land, count(*) as n from visits left join places on town = place and paid < 5 group by land
+--
+land,n
+South,1
+West,2
+,6
+
+select sum(paid) as s from visits anti join places on town = place and land = 'West'
+--
+s
+500.0
+
+select sum(paid) as s from visits semi join places on town = place and length(land) > paid
+--
+s
+7.75

@@ -275,3 +275,36 @@ select x * 0.001 as v, x / 3 as w from (from long order by x) where x > 9 and x 
 --
 v,w
 0.009000000000000001,3.0000000000000004
+
+-- table mixed
+padded,spelled,boundless
+0.1,9.0071992547409921e15,9007199254740992.1
+0.10000000000000001,9.0071992547409922e15,9007199254740992.2
+0.5,5e-1,1e-30
+
+-- A double that is written with more digits than it needs is another number than its shortest spelling.
+select count(*) as n, (select count(distinct padded) from mixed) as m from (select distinct padded from mixed)
+--
+n,m
+3,3
+
+select padded from mixed order by padded desc
+--
+padded
+0.5
+0.10000000000000001
+0.1
+
+select count(*) as n from (select distinct spelled from mixed)
+--
+n
+3
+
+select count(*) as n from (select distinct boundless from mixed)
+--
+error: 16.csv: the column "boundless" has numbers that a double would round, beside others such as 1e-30 or inf that no decimal holds; --types "boundless:float64" rounds them, and --types "boundless:text" keeps their text
+
+select count(*) as n from (select distinct boundless::text from mixed)
+--
+n
+3

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use column::rank::{number_of, value_of};
-use column::{Exact, Kind, Need, Value, Wide, time};
+use column::{AsDouble, Exact, Kind, Need, Value, Wide, time};
 use dashu_int::IBig;
 use expr::layout::{DIVIDE, Notation};
 use expr::{Evaluator, Typed};
@@ -36,7 +36,7 @@ pub struct Totals {
 /// A least or greatest non-integer prints as its nearest double, unless that would lose digits.
 fn as_real(value: Exact) -> Exact {
     match Wide::of_exact(&value) {
-        Some(wide) if wide.is_longer_than_a_double() || wide.is_rounded_by_a_double() => {
+        Some(wide) if wide.is_longer_than_a_double() || wide.as_double() == AsDouble::Rounded => {
             Exact::Decimal(wide.digits.into(), wide.places)
         }
         _ => value.into_real(),

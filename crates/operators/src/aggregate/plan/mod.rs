@@ -8,11 +8,14 @@ mod value;
 pub use kept::{Held, Plan};
 pub use value::{Function, GroupValue};
 
+use std::sync::Arc;
+
 use column::rank::Rank;
 use column::{Error, Kind, Names, Result};
 use expr::layout::Span;
 use expr::{
-    Catalog, Evaluator, Expr, Item, SortItem, Typed, exclude, parse, parse_items, parse_sort_items,
+    Catalog, Evaluator, Expr, Item, Partner, SortItem, Typed, exclude, parse, parse_items,
+    parse_sort_items,
 };
 use formats::input::{Options, Source};
 
@@ -57,6 +60,8 @@ pub struct Parsed {
     pub keys: Vec<Item>,
     /// Which rows count.
     pub filter: Option<Expr>,
+    /// The small tables that its expressions read.
+    pub partners: Vec<Arc<Partner>>,
     /// Which groups are kept.
     pub having: Option<Expr>,
     /// Their order, in which text goes by its bytes even if it is all digits.
@@ -80,6 +85,7 @@ impl Query {
         }
         Ok(Parsed {
             keys: Vec::new(),
+            partners: Vec::new(),
             filter: self.filter.as_deref().map(|text| parse(text, input)).transpose()?,
             having: self.having.as_deref().map(|text| parse(text, known)).transpose()?,
             sort: self
@@ -128,6 +134,9 @@ pub fn plan(
     hasher: Hasher,
 ) -> Result<(Plan, Outline)> {
     let mut binder = Binder::new(source);
+    if let Some(parsed) = &query.parsed {
+        binder.compiler.join(&parsed.partners);
+    }
     let keys = match (&query.parsed, &query.keys) {
         (Some(parsed), _) => parsed.keys.clone(),
         (None, Some(text)) => parse_items(text, source.names())?,

@@ -16,6 +16,7 @@ use super::cpu::{Aggregator, Tally};
 use super::gpu::{Feeding, Packer};
 use super::plan::Plan;
 use super::shards::Shards;
+use crate::offload::crowds_the_gpu;
 use feeder::Feeder;
 pub use feeder::GpuShare;
 
@@ -90,7 +91,8 @@ pub fn scan<'a>(
         // The threads evaluate the expressions of packed rows.
         Feeding::Packed => plan.cpu_only(),
     };
-    if let (Some(_), Some(sifting)) = (cpu_only, source.sifting()) {
+    let crowding = crowds_the_gpu(job, &plan.programs);
+    if let (Some(_), Some(sifting), None) = (cpu_only, source.sifting(), crowding) {
         return Ok(sifted::scan(job, source, sifting, shards)?);
     }
     let selecting = match (plan.held.is_empty(), plan.keys.is_empty()) {
@@ -98,7 +100,7 @@ pub fn scan<'a>(
         (false, true) => Selecting::FromAll,
         (false, false) => Selecting::ByGroup,
     };
-    let demand = Demand { cpu_only, selecting, ..source.demand() };
+    let demand = Demand { cpu_only: cpu_only.or(crowding), selecting, ..source.demand() };
     let tally = Tally::new(plan).into();
     let work = Scan { job, plan, source, shards, pool, feeding, tally, failure: Mutex::default() };
 

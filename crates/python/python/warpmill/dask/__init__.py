@@ -105,9 +105,9 @@ def sql(
 ) -> Table:
     """Gives the table of `warpmill.sql`.
 
-    The workers scan, filter and group the tables of more than `block_size` bytes, and leave out the
-    rows that the keys of smaller tables do not match. This process must see the files too. It reads
-    the small tables, and joins and sorts the rows that come back.
+    The workers scan and filter a table of more than `block_size` bytes, and where the query groups
+    it, join the small tables to it and group it. This process must see the files too. It reads the
+    small tables, and works on the rows that come back. A join of two large tables is refused.
     """
     size = whole("block_size", block_size, 1)
     scan = partial(_scans.run, client or get_client(), size, device, options)

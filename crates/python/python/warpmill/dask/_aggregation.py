@@ -1,7 +1,9 @@
 """Group-by and quantiles. Each portion gives a state, and the states merge into the answer."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
+
+from distributed import Future
 
 from .. import _native
 from .._errors import tell
@@ -12,6 +14,8 @@ from ._ranks import Held, pick
 from ._tasks import each, first_fault, here, in_tree, submit, where_they_lie
 
 Query = Grouping | Quantiles | bytes
+Given: TypeAlias = "Query | Future[Any]"
+"""A query as the tasks are given it."""
 
 
 def _read(setting: Setting, query: Query, portion: Portion) -> bytes | Held:
@@ -37,7 +41,7 @@ def _finish(setting: Setting, query: Query, picked: Sequence[int], state: bytes)
     return {**ending, "answer": answer and (answer[0].to_bytes(), (answer[1][0], []))}
 
 
-def _groups(divided: Divided, job: tuple[Setting, Query]) -> Any:
+def _groups(divided: Divided, job: tuple[Setting, Given]) -> Any:
     states = each(divided.client, _read, job, divided.portions)
     ending = submit(
         divided.client, _finish, (*job, ()), in_tree(divided.client, _merge, job, states)
@@ -47,7 +51,7 @@ def _groups(divided: Divided, job: tuple[Setting, Query]) -> Any:
     return ending.result()
 
 
-def _quantiles(divided: Divided, job: tuple[Setting, Query]) -> Any:
+def _quantiles(divided: Divided, job: tuple[Setting, Given]) -> Any:
     client, held = divided.client, each(divided.client, _read, job, divided.portions)
     states = [state for some in where_they_lie(client, _states, held) for state in some]
     merged = submit(client, _merge, (*job, states))
@@ -57,7 +61,7 @@ def _quantiles(divided: Divided, job: tuple[Setting, Query]) -> Any:
     return submit(client, _finish, (*job, pick(client, held, *ending["ranks"])), merged).result()
 
 
-def answer(divided: Divided, query: Query) -> _native.Table:
+def answer(divided: Divided, query: Given) -> _native.Table:
     """Does the job again for as long as it finds that it took a column for another type."""
     attempt = _quantiles if isinstance(query, Quantiles) else _groups
     types: list[tuple[str, str]] = []

@@ -8,7 +8,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from distributed import Client, get_client
+from distributed import Client, Future, get_client
 
 from .. import _native
 from .._request import Conversion, Grouping, Input, Quantiles, Resources, reading, resources, whole
@@ -72,7 +72,7 @@ class Divided:
     def __init__(
         self,
         paths: Paths,
-        query: Query,
+        query: "Query | Future[Any]",
         client: Client | None,
         size: int,
         device: str,

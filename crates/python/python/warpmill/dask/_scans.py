@@ -10,7 +10,7 @@ from .._errors import tell
 from .._sources import Path
 from . import _aggregation
 from ._portions import Divided, Portion, Setting, notices_of
-from ._tasks import each, here
+from ._tasks import each, here, submit
 
 _RESOURCES = ("threads", "gpu_memory")
 """A scan has its own options for reading."""
@@ -34,12 +34,14 @@ def run(
 ) -> Iterator[_native.Table]:
     """Gives the tables that make up the result of a scan, in order."""
     for_tasks = {name: options[name] for name in _RESOURCES if name in options}
-    divided = Divided(paths, scan, client, block_size, device, for_tasks)
+    # It holds the small tables, so it goes to each worker once and not with each task.
+    shared = submit(client, bytes, (scan,))
+    divided = Divided(paths, shared, client, block_size, device, for_tasks)
     if has_groups:
-        yield _aggregation.answer(divided, scan)
+        yield _aggregation.answer(divided, shared)
         return
 
-    tasks = each(client, _read, (divided.planned(), scan), divided.portions)
+    tasks = each(client, _read, (divided.planned(), shared), divided.portions)
     told: set[str] = set()
     for number in range(len(tasks)):
         # Once it is no longer in the list, the cluster can forget its rows.

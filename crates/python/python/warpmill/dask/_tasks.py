@@ -7,6 +7,7 @@ import asyncio
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 from distributed import Client, Future, wait
 
@@ -15,11 +16,21 @@ from .._request import Resources, resources
 _FAN_IN = 4
 
 
+def _with_fixed(
+    step: Callable[..., Any], plain: dict[int, Any], shared: dict[int, Any], *given: Any
+) -> Any:
+    fixed = plain | shared
+    return step(*(fixed[place] for place in sorted(fixed)), *given)
+
+
 def submit(
     client: Client, step: Callable[..., Any], fixed: tuple[Any, ...], *given: Any
 ) -> "Future[Any]":
-    """Starts a step. Dask looks for futures in what is `given`, but leaves the `fixed` alone."""
-    return client.submit(partial(step, *fixed), *given, pure=False)
+    """Starts a step. Dask looks for futures in what is `given`, but not within the `fixed`."""
+    shared = {place: own for place, own in enumerate(fixed) if isinstance(own, Future)}
+    plain = {place: own for place, own in enumerate(fixed) if place not in shared}
+    key = f"{step.__name__.strip('_')}-{uuid4().hex}"
+    return client.submit(partial(_with_fixed, step, plain), shared, *given, key=key)
 
 
 def each(
