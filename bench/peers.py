@@ -1,12 +1,17 @@
-"""Runs one job over a delimited or Parquet file with a peer.
+"""Runs one job over a delimited, JSON Lines or Parquet file with a peer.
 
 It writes the answer, and prints the peer's version and the seconds from the start of reading
 until a query's answer was in memory, or until a conversion's file was written.
 """
 
 import argparse
+import mmap
+import struct
 import subprocess
+import sys
 import time
+import zlib
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 
@@ -16,6 +21,8 @@ def run_polars(job: argparse.Namespace) -> tuple[str, float]:
     start = time.perf_counter()
     if job.file.endswith(".parquet"):
         table = polars.scan_parquet(job.file)
+    elif job.file.endswith(".jsonl"):
+        table = polars.scan_ndjson(job.file)
     elif job.decompressor:
         table = polars.scan_csv(subprocess.check_output([job.decompressor, "-dc", job.file]))
     else:
@@ -57,6 +64,8 @@ def run_duckdb(job: argparse.Namespace) -> tuple[str, float]:
     start = time.perf_counter()
     if job.file.endswith(".parquet"):
         table = database.read_parquet(job.file)
+    elif job.file.endswith(".jsonl"):
+        table = database.read_json(job.file)
     else:
         table = database.read_csv(
             job.file, sep=job.delimiter, header=not job.names, na_values=job.nulls, **options
@@ -78,6 +87,37 @@ def run_duckdb(job: argparse.Namespace) -> tuple[str, float]:
         database.table("answer").write_csv(job.answer)
         return duckdb.__version__, seconds
     return duckdb.__version__, time.perf_counter() - start
+
+
+def run_rapidgzip(job: argparse.Namespace) -> tuple[str, float]:
+    """Only decodes, and checks the CRC as we do."""
+    import rapidgzip
+
+    command = "import rapidgzip; rapidgzip.cli()"
+    start = time.perf_counter()
+    options = ["--verify", "-P", "0", "-f", "-d", "-o", job.answer, job.file]
+    subprocess.run([sys.executable, "-c", command, *options], check=True, stdout=subprocess.DEVNULL)
+    return rapidgzip.__version__, time.perf_counter() - start
+
+
+def write_gzip(job: argparse.Namespace) -> tuple[str, float]:
+    """Writes one member with zlib at level 6. To save minutes, long slices go side by side."""
+    step = 32 << 20
+    with open(job.file, "rb") as file:
+        text = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+    def deflated(start: int) -> bytes:
+        window = bytes(text[max(0, start - 32768) : start])
+        encoder = zlib.compressobj(6, wbits=-15, zdict=window)
+        ending = zlib.Z_SYNC_FLUSH if start + step < len(text) else zlib.Z_FINISH
+        return encoder.compress(text[start : start + step]) + encoder.flush(ending)
+
+    with open(job.answer, "wb") as out, ThreadPoolExecutor() as threads:
+        checksum = threads.submit(zlib.crc32, text)
+        out.write(bytes.fromhex("1f8b 0800 00000000 0003"))
+        out.writelines(threads.map(deflated, range(0, len(text), step)))
+        out.write(struct.pack("<II", checksum.result(), len(text) % 2**32))
+    return zlib.ZLIB_RUNTIME_VERSION, 0.0
 
 
 def check_parquet(job: argparse.Namespace) -> tuple[str, float]:
@@ -103,7 +143,13 @@ def check_parquet(job: argparse.Namespace) -> tuple[str, float]:
 
 
 def main() -> None:
-    peers = {"polars": run_polars, "duckdb": run_duckdb, "pyarrow": check_parquet}
+    peers = {
+        "polars": run_polars,
+        "duckdb": run_duckdb,
+        "pyarrow": check_parquet,
+        "rapidgzip": run_rapidgzip,
+        "zlib": write_gzip,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", choices=peers)
     parser.add_argument("file")

@@ -17,7 +17,7 @@ use crate::workloads::{Workload, make};
 const PEERS: [&str; 2] = ["lbzip2", "pbz2"];
 const CLIFF_BYTES: f64 = 1e9;
 
-fn is_on_path(program: &str) -> bool {
+pub fn is_on_path(program: &str) -> bool {
     Command::new(program).arg("--version").output().is_ok()
 }
 

@@ -13,6 +13,7 @@ mod process;
 mod readers;
 mod real;
 mod scaling;
+mod text_formats;
 mod typed;
 mod workloads;
 
@@ -64,6 +65,14 @@ enum Row {
     Bzip2Cliffs,
     /// A group-by of h2o as .bz2
     H2oBz2,
+    /// The same as one gzip member at level 6
+    H2oGz,
+    /// The same as one zstd frame, which the program zstd makes
+    H2oZst,
+    /// h2o-id3 from JSON Lines, with half the rows
+    H2oJson,
+    /// A group-by of members of objects, in JSON Lines with long strings
+    JsonLog,
     /// Each streaming job at a tenth of its size and at ten times
     Scaling,
     /// The group-by kernels, on text in device memory
@@ -195,6 +204,10 @@ fn main() -> Result<()> {
             Row::Tar => bzip2::tar(&bench)?,
             Row::Bzip2Cliffs => bzip2::cliffs(&bench)?,
             Row::Scaling => scaling::run(&bench)?,
+            Row::H2oGz => text_formats::gzip(&bench)?,
+            Row::H2oZst => text_formats::zstd(&bench)?,
+            Row::H2oJson => text_formats::flat_json(&bench)?,
+            Row::JsonLog => text_formats::nested_json(&bench)?,
             Row::H2oBz2 => bzip2::h2o(&bench)?,
             Row::ResidentRows if bench.has_gpu => kernels::resident_rows(&bench)?,
             Row::Primitives if bench.has_gpu => kernels::primitives(&bench)?,

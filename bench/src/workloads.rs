@@ -29,6 +29,10 @@ pub enum Workload {
     Quoted,
     /// db-benchmark's group-by table of 100 million rows
     H2o,
+    /// Its first half as JSON Lines
+    H2oJson,
+    /// 4 GB of a service's log as JSON Lines, with objects, arrays, escapes and long strings
+    JsonLog,
     /// 2 GB of taxi trips, each with a list of points, with every cell quoted
     Taxi,
     /// 1 GB of a web server's access log
@@ -44,7 +48,10 @@ pub enum Workload {
 /// The path of a workload, which is made unless it is there.
 pub fn make(bench: &Bench, workload: Workload) -> Result<PathBuf> {
     let name = workload.to_possible_value().expect("no workload is hidden");
-    let path = bench.folder.join(format!("{}-{}-{}", name.get_name(), bench.scale, bench.seed));
+    let is_json = matches!(workload, Workload::H2oJson | Workload::JsonLog);
+    let extension = if is_json { ".jsonl" } else { "" };
+    let path =
+        bench.folder.join(format!("{}-{}-{}{extension}", name.get_name(), bench.scale, bench.seed));
     if path.exists() {
         return Ok(path);
     }
@@ -61,6 +68,8 @@ pub fn make(bench: &Bench, workload: Workload) -> Result<PathBuf> {
             maker.readings(&random_stations(bench.seed, 10_000, length), "")
         }
         Workload::H2o => maker.h2o(),
+        Workload::H2oJson => maker.h2o_json(),
+        Workload::JsonLog => maker.json_log(),
         Workload::Taxi => maker.taxi(),
         Workload::Log => maker.log(),
         Workload::Tar => {
@@ -177,21 +186,72 @@ impl Maker {
         })
     }
 
-    fn h2o(&self) -> Result<()> {
-        let rows = self.scaled(100_000_000);
-        let many = (rows as u32 / 100).max(1);
+    /// Appends a row of h2o. Its cells come after the `joints`, and the last of those ends it.
+    fn push_h2o_row(&self, joints: [&str; 10], random: &mut Rng, out: &mut Vec<u8>) {
+        let many = (self.scaled(100_000_000) as u32 / 100).max(1);
         let columns =
             [(100, 3), (100, 3), (many, 10), (100, 0), (100, 0), (many, 0), (5, 0), (15, 0)];
-        self.rows(b"id1,id2,id3,id4,id5,id6,v1,v2,v3\n", rows, |random, out| {
-            for (values, width) in columns {
-                out.extend_from_slice(if width > 0 { b"id" } else { b"" });
-                push_digits(out, random.u32(1..=values), width);
-                out.push(b',');
-            }
-            push_digits(out, random.u32(..100), 1);
-            out.push(b'.');
-            push_digits(out, random.u32(..1_000_000), 6);
-            out.push(b'\n');
+        for (joint, (values, width)) in joints.iter().zip(columns) {
+            out.extend_from_slice(joint.as_bytes());
+            push_digits(out, random.u32(1..=values), width);
+        }
+        out.extend_from_slice(joints[8].as_bytes());
+        push_digits(out, random.u32(..100), 1);
+        out.push(b'.');
+        push_digits(out, random.u32(..1_000_000), 6);
+        out.extend_from_slice(joints[9].as_bytes());
+    }
+
+    fn h2o(&self) -> Result<()> {
+        let joints = ["id", ",id", ",id", ",", ",", ",", ",", ",", ",", "\n"];
+        self.rows(b"id1,id2,id3,id4,id5,id6,v1,v2,v3\n", self.scaled(100_000_000), |random, out| {
+            self.push_h2o_row(joints, random, out)
+        })
+    }
+
+    fn h2o_json(&self) -> Result<()> {
+        let joints = [
+            r#"{"id1":"id"#,
+            r#"","id2":"id"#,
+            r#"","id3":"id"#,
+            r#"","id4":"#,
+            r#","id5":"#,
+            r#","id6":"#,
+            r#","v1":"#,
+            r#","v2":"#,
+            r#","v3":"#,
+            "}\n",
+        ];
+        self.rows(b"", self.scaled(50_000_000), |random, out| {
+            self.push_h2o_row(joints, random, out)
+        })
+    }
+
+    fn json_log(&self) -> Result<()> {
+        let words = [
+            "request",
+            "served",
+            "from",
+            "the",
+            "cache",
+            "upstream",
+            "timeout",
+            "café",
+            r#"\"ok\""#,
+            r"at\n",
+        ];
+        let agent = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko)";
+        self.rows(b"", self.scaled(6_000_000), |random, out| {
+            let time = format!("2026-03-02T09:{}:{}Z", random.u8(10..60), random.u8(10..60));
+            let method = ["GET", "GET", "GET", "POST", "PUT", "DELETE"][random.usize(..6)];
+            let page = random.u32(..1_000_000);
+            let request = format!(r#"{{"method":"{method}","path":"/pages/{page}.html","headers":{{"agent":"{agent}"}}}}"#);
+            let length = random.usize(10..120);
+            let message = Vec::from_iter((0..length).map(|_| words[random.usize(..words.len())])).join(" ");
+            let response = format!(r#"{{"status":200,"ms":{}.{}}}"#, random.u16(..900), random.u8(..10));
+            let tags = r#"["web","eu"]"#;
+            let line = format!(r#"{{"time":"{time}","request":{request},"message":"{message}","tags":{tags},"response":{response}}}"#);
+            out.extend(line.bytes().chain([b'\n']));
         })
     }
 

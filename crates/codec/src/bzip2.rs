@@ -1,78 +1,58 @@
-//! A bzip2 input. Its decoder is reached in two ways: as a reader, and by the job that lends it a
-//! GPU and may take its text from there.
+//! The bzip2 decoder, as a table's input needs it.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use bzip2::{Decoder, Job, Receipt};
-use exec::Target;
+use exec::Job;
 use gpu::{Buffer, Device};
-use parking_lot::Mutex;
 
-/// Clones share the decoder.
-#[derive(Clone)]
-pub struct Bzip2 {
-    decoder: Arc<Mutex<Decoder<Box<dyn Read + Send>>>>,
-    is_long: Arc<AtomicBool>,
+use crate::lent::{DeviceDecoder, Receipt};
+use crate::{Reader, Whereabouts, damaged};
+
+pub struct Decoder(bzip2::Decoder<Reader>);
+
+impl Decoder {
+    pub fn new(reader: Reader, file: Whereabouts<'_>, job: &Job) -> io::Result<Self> {
+        let job = bzip2::Job { target: job.target.clone(), ..bzip2::Job::new(job.threads) };
+        let mut decoder = bzip2::Decoder::new(reader, &job)?;
+        if let Some((file, range)) = file {
+            decoder.know_file((file, range.start), drop);
+        }
+        Ok(Self(decoder))
+    }
 }
 
-impl Bzip2 {
-    /// `file` is what the reader reads, with its first offset, if that is known.
-    pub(crate) fn new(
-        reader: Box<dyn Read + Send>,
-        file: Option<(&File, u64)>,
-        threads: usize,
-    ) -> io::Result<Self> {
-        let is_long = Arc::new(AtomicBool::new(false));
-        // The GPU is the job's to open, so the decoder's wish for one is only noted.
-        let wish = is_long.clone();
-        let open = Arc::new(move || {
-            wish.store(true, Relaxed);
-            Err(gpu::Error::Unavailable("the job has not lent one".into()))
-        });
-        let job = Job { target: Target::Auto { open, warm: false }, ..Job::new(threads) };
-        let mut decoder = Decoder::new(reader, &job)?;
-        file.inspect(|&file| decoder.know_file(file, drop));
-        Ok(Self { decoder: Arc::new(decoder.into()), is_long })
+impl DeviceDecoder for Decoder {
+    fn add_gpu(&mut self, device: &Device, room: usize) {
+        self.0.add_gpu(device, room);
     }
 
-    /// Whether decoding it is by itself worth waking a GPU for.
-    pub fn is_long(&self) -> bool {
-        self.is_long.load(Relaxed)
+    fn gpu_blocks(&self) -> u64 {
+        self.0.gpu_blocks()
     }
 
-    /// See [`Decoder::add_gpu`].
-    pub fn add_gpu(&self, device: &Device, room: usize) {
-        self.decoder.lock().add_gpu(device, room);
-    }
-
-    /// See [`Decoder::gpu_blocks`].
-    pub fn gpu_blocks(&self) -> u64 {
-        self.decoder.lock().gpu_blocks()
-    }
-
-    /// See [`Decoder::read_on_device`].
-    pub fn read_on_device(
-        &self,
+    fn read_on_device(
+        &mut self,
         target: &mut Buffer<u8>,
         room: Range<usize>,
         receipt: Option<&mut Receipt>,
     ) -> gpu::Result<usize> {
-        self.decoder.lock().read_on_device(target, room, receipt)
+        let Some(receipt) = receipt else { return self.0.read_on_device(target, room, None) };
+        let mut own = bzip2::Receipt::default();
+        let count = self.0.read_on_device(target, room, Some(&mut own));
+        receipt.add(move || Ok(own.redeem()));
+        count
     }
 }
 
-impl Read for Bzip2 {
+impl Read for Decoder {
     /// Where bzip2 itself would ignore other bytes after a stream, a table could lose rows.
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut decoder = self.decoder.lock();
-        let count = decoder.read(buffer)?;
-        if decoder.has_trailing_bytes() {
-            let cause = "other bytes follow its end; `warpmill bzip2 -dc` leaves them out";
-            return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+        let count = self.0.read(buffer)?;
+        if self.0.has_trailing_bytes() {
+            return Err(damaged(
+                "other bytes follow its end; `warpmill bzip2 -dc` leaves them out",
+            ));
         }
         Ok(count)
     }

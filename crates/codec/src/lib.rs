@@ -1,22 +1,33 @@
-//! Takes compression off a stream of bytes. Internal: use the `warpmill` crate.
+//! Takes compression off a stream of bytes, and puts it on. Internal: use the `warpmill` crate.
 //!
 //! A stream's first bytes say which [`Codec`] it has. Each decoder is a reader whose errors name its
-//! format. [`Bzip2`] can also be lent a GPU.
+//! format. Those of [`gzip`] and `bzip2` work on all threads, and can be `lent` a GPU. Those of `zstd`
+//! and `xz` run `ahead` of their reader. An [`Encoder`] writes gzip or zstd.
 
+mod ahead;
 mod bzip2;
-mod gzip;
-mod zip;
+mod encoder;
+pub mod gzip;
+mod layout;
+mod lent;
+mod xz;
+pub mod zip;
+mod zstd;
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read};
+use std::ops::Range;
 
-pub use crate::bzip2::Bzip2;
-
-/// The window of `zstd --long=31`, which is the format's largest. Memory is taken only as it fills.
-const MOST_ZSTD_WINDOW_BITS: u32 = 31;
+pub use ahead::with_start_decoded;
+use ahead::{Ahead, Blocks};
+pub use encoder::Encoder;
+pub use lent::{Lent, Receipt};
 
 /// Bytes that are read in order.
 pub type Reader = Box<dyn Read + Send>;
+
+/// A file, and the range of it that a reader gives.
+pub type Whereabouts<'a> = Option<(&'a File, Range<u64>)>;
 
 /// A format of compression.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,9 +38,9 @@ pub enum Codec {
     Zstd,
     /// See [`bzip2()`].
     Bzip2,
-    /// See [`zip()`].
+    /// See [`zip`].
     Zip,
-    /// It is known, but has no decoder.
+    /// See [`xz()`].
     Xz,
 }
 
@@ -50,32 +61,47 @@ impl Codec {
     }
 }
 
+/// A decoder.
+pub struct Decoding {
+    /// What it gives.
+    pub reader: Reader,
+    /// The way to it for a job's GPU, if it can use one.
+    pub lent: Option<Lent>,
+}
+
+impl Decoding {
+    fn on_threads(format: &'static str, reader: impl Read + Send + 'static) -> Self {
+        Self { reader: Box::new(Named(format, reader)), lent: None }
+    }
+
+    fn of_lent(format: &'static str, lent: Lent) -> Self {
+        Self { lent: Some(lent.clone()), ..Self::on_threads(format, lent) }
+    }
+}
+
 /// All members of a gzip stream.
-pub fn gzip(reader: Reader) -> Reader {
-    Box::new(Named("gzip", gzip::Gzip::new(reader)))
+pub fn gzip(reader: Reader, file: Whereabouts<'_>, threads: usize) -> io::Result<Decoding> {
+    let lent = Lent::new(threads, |job| {
+        gzip::Decoder::new(reader, file, job, exec::knob("PIECE", gzip::PIECE_BYTES >> 10) << 10)
+    })?;
+    Ok(Decoding::of_lent("gzip", lent))
+}
+
+/// All streams of a bzip2 file.
+pub fn bzip2(reader: Reader, file: Whereabouts<'_>, threads: usize) -> io::Result<Decoding> {
+    let lent = Lent::new(threads, |job| bzip2::Decoder::new(reader, file, job))?;
+    Ok(Decoding::of_lent("bzip2", lent))
 }
 
 /// All frames of a zstd stream.
-pub fn zstd(reader: Reader) -> io::Result<Reader> {
-    let mut decoder = zstd::Decoder::new(reader)?;
-    decoder.window_log_max(MOST_ZSTD_WINDOW_BITS)?;
-    Ok(Box::new(Named("zstd", decoder)))
+pub fn zstd(reader: Reader, threads: usize) -> io::Result<Decoding> {
+    Ok(Decoding::on_threads("zstd", Ahead::new(zstd::Frames::new(reader, threads)?, threads)))
 }
 
-/// All streams of a bzip2 file, and the decoder behind the reader. `file` is what `reader` reads,
-/// with its first offset, if that is known.
-pub fn bzip2(
-    reader: Reader,
-    file: Option<(&File, u64)>,
-    threads: usize,
-) -> io::Result<(Reader, Bzip2)> {
-    let decoder = Bzip2::new(reader, file, threads)?;
-    Ok((Box::new(Named("bzip2", decoder.clone())), decoder))
-}
-
-/// The one file of a zip archive.
-pub fn zip(file: impl Read + Seek + Send + 'static) -> io::Result<Reader> {
-    Ok(Box::new(Named("zip", zip::only_member(file)?)))
+/// All streams of an xz file.
+pub fn xz(reader: Reader, threads: usize) -> io::Result<Decoding> {
+    let blocks = Blocks::of(xz::Streams::new(reader, threads)?);
+    Ok(Decoding::on_threads("xz", Ahead::new(blocks, threads)))
 }
 
 /// A decoder whose errors name its format.
@@ -88,4 +114,12 @@ impl<R: Read> Read for Named<R> {
         };
         self.1.read(buffer).map_err(explain)
     }
+}
+
+fn damaged(cause: impl Into<String>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, cause.into())
+}
+
+fn cut_short() -> io::Error {
+    io::Error::new(io::ErrorKind::UnexpectedEof, "it is cut short")
 }

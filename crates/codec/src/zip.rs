@@ -1,83 +1,102 @@
-//! A zip archive of one file. Its decoder borrows the archive, so it runs on a thread that owns both.
+//! The files in a zip archive.
 
-use std::io::{self, Cursor, Read, Seek};
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::collections::BTreeMap;
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::ops::Range;
 
-use zip::ZipArchive;
+use crc32fast::Hasher;
+use zip::{CompressionMethod, ZipArchive};
 
-const MESSAGE_BYTES: u64 = 256 << 10;
-/// How many messages the thread may be ahead.
-const MESSAGES: usize = 96;
+use crate::gzip::{self, PIECE_BYTES, PLAIN_HEADER, trailer};
+use crate::{Decoding, Lent, damaged};
 
-/// An empty one is the last.
-type Message = io::Result<Vec<u8>>;
-
-struct Member {
-    /// Gone after the last message.
-    messages: Option<Receiver<Message>>,
-    message: Cursor<Vec<u8>>,
+/// One file.
+#[derive(Debug, Clone)]
+pub struct Member {
+    /// Where its stored bytes are in the archive.
+    stored: Range<u64>,
+    method: CompressionMethod,
+    is_encrypted: bool,
+    checksum: u32,
+    length: u64,
 }
 
-impl Read for Member {
+/// All files of an archive, by their names.
+pub fn members(archive: impl Read + Seek) -> io::Result<BTreeMap<String, Member>> {
+    let unreadable = |error| {
+        damaged(format!("this is a zip archive or a workbook that cannot be read: {error}"))
+    };
+    let mut archive = ZipArchive::new(archive).map_err(unreadable)?;
+    let mut members = BTreeMap::new();
+    for index in 0..archive.len() {
+        let file = archive.by_index_raw(index).map_err(unreadable)?;
+        if file.is_dir() {
+            continue;
+        }
+        let start = file.data_start().expect("its own header has been read");
+        let member = Member {
+            stored: start..start.saturating_add(file.compressed_size()),
+            method: file.compression(),
+            is_encrypted: file.encrypted(),
+            checksum: file.crc32(),
+            length: file.size(),
+        };
+        members.insert(file.name().map_err(unreadable)?.into_owned(), member);
+    }
+    Ok(members)
+}
+
+impl Member {
+    /// Its bytes.
+    pub fn open(
+        &self,
+        mut archive: impl Read + Seek + Send + 'static,
+        threads: usize,
+    ) -> io::Result<Decoding> {
+        if self.is_encrypted {
+            return Err(damaged("this zip archive has a password; unpack it first"));
+        }
+        archive.seek(SeekFrom::Start(self.stored.start))?;
+        let stored_bytes = self.stored.end - self.stored.start;
+        let stored = archive.take(stored_bytes);
+        match self.method {
+            CompressionMethod::STORE => {
+                let checked = Checked { stored, found: Hasher::new(), stated: self.checksum };
+                Ok(Decoding::on_threads("zip", checked))
+            }
+            // With another frame around them, its blocks are a member of gzip.
+            CompressionMethod::DEFLATE => {
+                let ending = Cursor::new(trailer(self.checksum, self.length));
+                let framed = Box::new(Cursor::new(PLAIN_HEADER).chain(stored).chain(ending));
+                let lent = Lent::new(threads, |job| {
+                    let mut decoder = gzip::Decoder::new(framed, None, job, PIECE_BYTES)?;
+                    decoder.expect(stored_bytes);
+                    Ok(decoder)
+                })?;
+                Ok(Decoding::of_lent("zip", lent))
+            }
+            other => Err(damaged(format!(
+                "this zip archive has the method {other}, which is not read; pipe it through `unzip -p`"
+            ))),
+        }
+    }
+}
+
+/// Bytes that were stored as they are.
+struct Checked<R> {
+    stored: R,
+    found: Hasher,
+    stated: u32,
+}
+
+impl<R: Read> Read for Checked<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let count = self.message.read(buffer)?;
-            let Some(messages) = &self.messages else { return Ok(count) };
-            if count > 0 || buffer.is_empty() {
-                return Ok(count);
-            }
-            let message = messages.recv().map_err(|_| io::Error::other("its decoder failed"))??;
-            if message.is_empty() {
-                self.messages = None;
-            }
-            self.message = Cursor::new(message);
+        let count = self.stored.read(buffer)?;
+        self.found.update(&buffer[..count]);
+        let has_ended = count == 0 && !buffer.is_empty();
+        if has_ended && self.found.clone().finalize() != self.stated {
+            return Err(damaged("it fails its checksum"));
         }
+        Ok(count)
     }
-}
-
-/// Sends all of a member, unless the reader goes first.
-fn send_all(mut member: impl Read, sender: &SyncSender<Message>) -> io::Result<()> {
-    loop {
-        let mut message = Vec::with_capacity(MESSAGE_BYTES as usize);
-        let count = (&mut member).take(MESSAGE_BYTES).read_to_end(&mut message)?;
-        if sender.send(Ok(message)).is_err() || count == 0 {
-            return Ok(());
-        }
-    }
-}
-
-/// The bytes of an archive's one file.
-pub fn only_member(file: impl Read + Seek + Send + 'static) -> io::Result<impl Read + Send> {
-    let refuse = |cause: String| io::Error::new(io::ErrorKind::InvalidData, cause);
-    let damaged =
-        |error| refuse(format!("this is a zip archive or a workbook that cannot be read: {error}"));
-    let mut archive = ZipArchive::new(file).map_err(damaged)?;
-    let names = archive.file_names().map(|name| Ok(name.map_err(damaged)?.into_owned()));
-    let mut names = names.collect::<io::Result<Vec<_>>>()?;
-    if names
-        .iter()
-        .any(|name| ["[Content_Types].xml", "xl/workbook.xml", "mimetype"].contains(&name.as_str()))
-    {
-        return Err(refuse(
-            "this is a workbook or another office document; save the sheet as CSV".into(),
-        ));
-    }
-    names.retain(|name| {
-        !(name.ends_with('/') || name.starts_with("__MACOSX/") || name.ends_with(".DS_Store"))
-    });
-    let [name] = <[String; 1]>::try_from(names).map_err(|names| {
-        refuse(format!(
-            "this is a zip archive of {} files; pipe one through `unzip -p`",
-            names.len()
-        ))
-    })?;
-    let (sender, messages) = sync_channel(MESSAGES);
-    std::thread::Builder::new().spawn(move || {
-        let member = archive.by_name(&name).map_err(io::Error::from);
-        if let Err(error) = member.and_then(|member| send_all(member, &sender)) {
-            // Nobody is told if the reader has gone.
-            let _ = sender.send(Err(error));
-        }
-    })?;
-    Ok(Member { messages: Some(messages), message: Cursor::default() })
 }

@@ -149,6 +149,8 @@ constexpr u32 FORM_ZONED = 4;
 constexpr u32 FORM_FINE = 8;
 
 constexpr u32 MOST_LIST_DEPTH = 10000;
+// How deep the arrays and objects of JSON may lie, with the row itself.
+constexpr u32 MOST_JSON_DEPTH = 64;
 // In place of a slot's column, and on the CPU only: from this one on, cells that all rows share.
 constexpr u32 CONSTANT_COLUMN = 1 << 29;
 // In place of a slot's column: a list's item, its number, and from the last on the item's own

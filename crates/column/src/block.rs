@@ -5,6 +5,7 @@ use std::ops::Range;
 use arrow_array::{ArrayRef, UInt32Array};
 use fsm::Vectors;
 
+use crate::json::objects::Objects;
 use crate::layout::{CONSTANT_COLUMN, ITEM_COLUMN, KIND_BAD, NO_SLOT, Slot};
 use crate::records::Records;
 use crate::{Batch, Cause, CellBuffer, Cells, Fault, Items, Kind, Number, Shape, Text, arrays};
@@ -13,6 +14,7 @@ use crate::{Batch, Cause, CellBuffer, Cells, Fault, Items, Kind, Number, Shape, 
 #[derive(Clone, Copy)]
 pub(crate) enum Body<'a> {
     Records(Records<'a>),
+    Objects(Objects<'a>),
     Batch(&'a Batch),
 }
 
@@ -80,6 +82,7 @@ impl<'a> Block<'a> {
     pub fn record(&self, row: usize) -> Range<usize> {
         match self.body {
             Body::Records(records) => records.record(self.rows[row]),
+            Body::Objects(objects) => objects.record(self.rows[row]),
             Body::Batch(batch) => {
                 let number = batch.first_row + self.rows[row] as usize;
                 number..number + 1
@@ -92,6 +95,11 @@ impl<'a> Block<'a> {
         match self.body {
             Body::Records(records) => {
                 let cell = records.span(self.rows[row], self.column(slot) as usize);
+                self.record(row).len() - cell.len()
+            }
+            Body::Objects(_) if self.column(slot) >= CONSTANT_COLUMN => self.record(row).len(),
+            Body::Objects(objects) => {
+                let cell = objects.span(self.rows[row], self.column(slot) as usize);
                 self.record(row).len() - cell.len()
             }
             Body::Batch(batch) => batch.row_bytes() - batch.cell_bytes(slot),
@@ -111,7 +119,7 @@ impl<'a> Block<'a> {
     #[inline(always)]
     pub fn batch(&self) -> Option<(&'a Batch, &[u32])> {
         match self.body {
-            Body::Records(_) => None,
+            Body::Records(_) | Body::Objects(_) => None,
             Body::Batch(batch) => Some((batch, self.rows)),
         }
     }
@@ -173,10 +181,15 @@ impl<'a> Block<'a> {
             (Some((items, numbers)), _) if column >= ITEM_COLUMN => {
                 (self.column(items.slot), items.cell(numbers[row], column).to_vec())
             }
-            (_, Body::Records(_)) if column >= CONSTANT_COLUMN => {
+            (_, Body::Records(_) | Body::Objects(_)) if column >= CONSTANT_COLUMN => {
                 (column, self.constant(column).to_vec())
             }
             (_, Body::Records(records)) => (column, records.cell(index, column as usize)),
+            (_, Body::Objects(objects)) => {
+                let mut text = Vec::new();
+                objects.write_cell(index, column as usize, &mut text);
+                (column, text)
+            }
             (_, Body::Batch(batch)) => {
                 let mut buffer = CellBuffer::default();
                 (column, arrays::cells(batch.plain(slot), &[index], &mut buffer).get(0).to_vec())
@@ -184,8 +197,9 @@ impl<'a> Block<'a> {
         };
         let is_constant = (CONSTANT_COLUMN..ITEM_COLUMN).contains(&column);
         let offset = match self.body {
-            Body::Records(_) if is_constant => self.record(row).start,
+            _ if is_constant => self.record(row).start,
             Body::Records(records) => records.span(index, column as usize).start,
+            Body::Objects(objects) => objects.span(index, column as usize).start,
             Body::Batch(_) => self.record(row).start,
         };
         let fault = Fault { offset, column: column as usize, cause: cause(text) };
@@ -240,7 +254,8 @@ impl<'a> Block<'a> {
         if let Some((array, rows)) = self.array(slot) {
             return arrays::cells(array, rows, buffer);
         }
-        let CellBuffer { starts, lengths, copied, .. } = buffer;
+        let CellBuffer { starts, lengths, empty_texts, copied } = buffer;
+        empty_texts.clear();
         starts.resize(self.len(), 0);
         lengths.resize(self.len(), 0);
         let text = match (self.column(slot), &self.items, &self.body) {
@@ -257,9 +272,19 @@ impl<'a> Block<'a> {
                 let rows = (&self.rows[..], items.is_some());
                 records.find_cells(rows, column as usize, (starts, lengths), copied)
             }
+            (column, _, Body::Objects(objects)) => objects.find_cells(
+                self.rows,
+                column as usize,
+                (starts, lengths),
+                empty_texts,
+                copied,
+            ),
             (.., Body::Batch(_)) => unreachable!("only a block of items is asked for them"),
         };
         for null in self.nulls {
+            if null.is_empty() {
+                empty_texts.clear();
+            }
             for (&start, length) in starts.iter().zip(&mut *lengths) {
                 if text.bytes()[start as usize..][..*length as usize] == null[..] {
                     *length = 0;
@@ -270,7 +295,7 @@ impl<'a> Block<'a> {
             text,
             starts,
             lengths,
-            empty_texts: &[],
+            empty_texts,
             notation: &self.slots()[slot as usize].notation,
         }
     }

@@ -62,7 +62,7 @@ impl<'a> Cells<'a> {
         &self.text.bytes()[self.starts[row] as usize..][..self.lengths[row] as usize]
     }
 
-    /// The rows whose texts are empty but not missing, in order. Text files have none.
+    /// The rows whose texts are empty but not missing, in order. Delimited text has none.
     #[inline(always)]
     pub fn empty_texts(self) -> &'a [u32] {
         self.empty_texts

@@ -60,6 +60,8 @@ pub struct Dialect {
     pub escape: Option<u8>,
     /// Whether a row whose cells are all empty is kept.
     pub keep_blank: bool,
+    /// Whether each line is an object of JSON. Only a line feed then means anything.
+    pub is_json: bool,
 }
 
 impl Dialect {
@@ -71,7 +73,11 @@ impl Dialect {
         spaces: Spaces::Kept,
         escape: None,
         keep_blank: false,
+        is_json: false,
     };
+
+    /// That of JSON Lines.
+    pub const JSON: Self = Self { quote: None, is_json: true, ..Self::CSV };
 
     /// Whether a run of spaces is one delimiter, as in columns that are aligned for the eye.
     #[inline]
@@ -89,6 +95,7 @@ impl Dialect {
             (ESCAPED, _) => (UNQUOTED, 0),
             (AFTER_CR, b'\n') => (RECORD_START, 0),
             (_, b'\n') => (RECORD_START, RECORD_END),
+            (_, _) if self.is_json => (UNQUOTED, 0),
             (_, b'\r') => (AFTER_CR, RECORD_END),
             (COMMENT, _) => (COMMENT, 0),
             (RECORD_START | AFTER_CR | CELL_START, b' ') if self.spaces != Spaces::Kept => {
@@ -350,7 +357,7 @@ mod tests {
                 comment: random.choice([Some(b'#'), None]).unwrap(),
                 spaces: random.choice([Spaces::Kept, Spaces::Both]).unwrap(),
                 escape: random.choice([Some(b'\\'), None]).unwrap(),
-                keep_blank: false,
+                ..Dialect::CSV
             });
             let pieces = ["a", ",", "\n", "\r", " ", "#", "\\", ",\"\",", "\""];
             let pieces = &pieces[..random.usize(1..=pieces.len())];

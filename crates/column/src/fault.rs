@@ -7,6 +7,8 @@ use crate::{Misquoted, Need};
 pub enum Cause {
     /// It has this many cells, which is not the table's count, or text in one that must be empty.
     Ragged(usize),
+    /// It is no row, for this reason, and no one cell is to blame.
+    NoRow(String),
     /// Text follows a cell's closing quote.
     Misquoted(Misquoted),
     /// A cell holds this where another value is needed.

@@ -36,8 +36,8 @@ pub const TYPE_TIMESTAMP: u32 = 6;
 pub const TYPE_UTC: u32 = 7;
 
 /// Instructions that push a value. A slot is an index into the columns that a job uses.
-/// With a type as its operand, it refuses what that type would not keep whole, and a decimal of which
-/// a double makes worse than its test. With bits, it refuses all but integers without a point.
+/// With a type as its operand, it refuses what that type would not keep whole, and a decimal of
+/// which a double makes worse than its test. With bits, it refuses all but integers without a point.
 pub const PUSH_NUMBER: u32 = 0;
 /// Text counts as zero and is noted.
 pub const PUSH_GUESSED: u32 = 1;
@@ -151,6 +151,8 @@ pub const FORM_ZONED: u32 = 4;
 pub const FORM_FINE: u32 = 8;
 
 pub const MOST_LIST_DEPTH: u32 = 10000;
+/// How deep the arrays and objects of JSON may lie, with the row itself.
+pub const MOST_JSON_DEPTH: u32 = 64;
 /// In place of a slot's column, and on the CPU only: from this one on, cells that all rows share.
 pub const CONSTANT_COLUMN: u32 = 1 << 29;
 /// In place of a slot's column: a list's item, its number, and from the last on the item's own

@@ -4,7 +4,7 @@
 //! that follows from a [`rank`]. Work is done on a [`Block`] of rows at a time, which gives each
 //! column's [`Cells`]. The rows of text stay unparsed until then: the [`Grammar`] of their
 //! [`Dialect`] is a state machine that both devices run, and `marks` finds where their cells end.
-//! Typed rows are a [`Batch`] of Arrow's [`arrays`].
+//! Lines of [`json`] are text too. Typed rows are a [`Batch`] of Arrow's [`arrays`].
 
 pub mod array_access;
 pub mod arrays;
@@ -19,6 +19,7 @@ mod exact;
 mod fault;
 mod identity;
 mod items;
+pub mod json;
 mod kind;
 pub mod layout;
 mod marks;

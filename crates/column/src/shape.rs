@@ -1,6 +1,9 @@
 //! Where a job's cells are in the rows of an input.
 
+use std::sync::Arc;
+
 use crate::Grammar;
+use crate::json::Keys;
 use crate::layout::Slot;
 
 /// How many cells a part's rows have.
@@ -34,6 +37,8 @@ pub struct Shape {
     pub slots: Vec<Slot>,
     /// The cell that all rows have in each column from `CONSTANT_COLUMN` on.
     pub constants: Vec<Vec<u8>>,
+    /// What its columns are, if its rows are objects of JSON.
+    pub keys: Option<Arc<Keys>>,
 }
 
 impl PartialEq for Shape {
@@ -43,5 +48,6 @@ impl PartialEq for Shape {
             && self.widths == other.widths
             && own == others
             && self.constants == other.constants
+            && self.keys == other.keys
     }
 }

@@ -3,6 +3,7 @@
 use fsm::Vectors;
 
 use crate::block::{Block, Body};
+use crate::json::objects::{Found, Objects};
 use crate::marks::Marks;
 use crate::records::Records;
 use crate::{Fault, Shape, Text};
@@ -14,6 +15,7 @@ pub struct Splitter {
     size: usize,
     shortcuts: bool,
     marks: Marks,
+    found: Found,
     rows: Vec<u32>,
     widths: Vec<u32>,
     faults: Vec<(u32, Fault)>,
@@ -27,6 +29,7 @@ impl Splitter {
             size,
             shortcuts,
             marks: Marks::default(),
+            found: Found::default(),
             rows: Vec::new(),
             widths: Vec::new(),
             faults: Vec::new(),
@@ -41,9 +44,15 @@ impl Splitter {
         shape: &'a Shape,
         nulls: &'a [Vec<u8>],
     ) -> (Block<'a>, usize) {
-        let Self { vectors, size, shortcuts, marks, rows, widths, faults } = self;
-        let end = marks.find((&shape.grammar, text), (start, *size), *vectors, *shortcuts);
+        let Self { vectors, size, shortcuts, marks, found, rows, widths, faults } = self;
         faults.clear();
+        if let Some(keys) = &shape.keys {
+            // Most of the bytes are names, or values that the job does not read.
+            let end = found.find((text, start), 4 * *size, keys, rows, faults);
+            let objects = Objects { text, found, keys: keys.all.len() };
+            return (Block::new(Body::Objects(objects), shape, nulls, *vectors, rows, faults), end);
+        }
+        let end = marks.find((&shape.grammar, text), (start, *size), *vectors, *shortcuts);
         let mut records = Records { text, shape, marks, widths: &[] };
         let mut blank_rows = 0;
         let is_regular = vectors.run(

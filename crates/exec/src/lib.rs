@@ -24,6 +24,7 @@ mod tasks;
 mod threads;
 
 pub use accelerator::Accelerator;
+pub use cost::knob;
 pub use interrupt::Interrupt;
 pub use job::{Job, Opener, Progress, Target, Tuning};
 pub use memory::{Extent, Memory};
@@ -32,5 +33,5 @@ pub use report::Report;
 pub use scheduler::{Demand, Finished, Flow, Scheduler, Work};
 pub use slot::{InputSlot, SLOT_EXTRA, open_with_ring};
 pub use stage::{Decoder, Stage, Turn, run_in_order};
-pub use tasks::{BatchSize, TaskKind, TaskQueue, each_in_order, map_in_order};
+pub use tasks::{BatchSize, TaskKind, TaskQueue, ThreadQueue, each_in_order, map_in_order};
 pub use threads::{Core, Cores, ThreadPool, thread_pool};

@@ -76,6 +76,9 @@ impl Report {
     /// Lines that tell the dialect, each device's share of the work and each phase's time.
     pub fn account(&self) -> Vec<String> {
         let mut lines = Vec::from_iter(self.dialect.map(|dialect| {
+            if dialect.is_json {
+                return "dialect: JSON".into();
+            }
             let byte = |byte: Option<u8>| byte.map_or("none".into(), |byte| format!("'{}'", byte.escape_ascii()));
             let spaces = match dialect.spaces {
                 Spaces::Kept => "kept",

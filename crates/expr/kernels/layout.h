@@ -71,6 +71,8 @@ struct Table {
     const u8* list_steps;
     // The programs that must refuse no row, even one that a filter leaves out.
     const Span* checks;
+    // If the rows are JSON: for each record the value of each key, counted back from this address.
+    Span* json_values;
     // For each slot, what was seen in it.
     u32* seen;
     // As the host's `Widths`.
@@ -90,7 +92,33 @@ struct Table {
     u32 parts;
     u32 room_per_byte;
     u32 check_count;
-    u32 padding;
+    // How many keys a row of JSON has values for, or 0 for delimited text.
+    u32 json_keys;
+};
+
+constexpr u32 JSON_THREADS = 256;
+constexpr u32 JSON_BLOCKS = 4;
+// In the start of a value of JSON, it says that the text is in the scratch.
+constexpr u32 IN_SCRATCH = 0x80000000;
+
+// As the host's `Key`. Its name is a span of all keys' names.
+struct JsonKey {
+    Span name;
+    u32 parent;
+    u32 end;
+    u32 is_read;
+    u32 is_presumed;
+};
+
+struct JsonArguments {
+    Table table;
+    // Those of the table. Each record's one mark gets its kind as its label.
+    u32* marks;
+    const JsonKey* keys;
+    const u8* names;
+    // How many words the ends of the records and their values have together.
+    u32 room;
+    u32 is_closed;
 };
 
 constexpr u32 LINE_THREADS = 256;

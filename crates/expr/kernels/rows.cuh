@@ -199,6 +199,7 @@ struct Record : Row {
     }
 
     DEVICE RecordKind kind() const {
+        if (table.json_keys) return RecordKind(table.marks[first_mark] & LABEL_MASK);
         u32 first = table.text[start];
         bool is_stray = has_stray_quote();
         // Nearly all rows end here, after one branch and with all their loads side by side.
@@ -220,7 +221,17 @@ struct Record : Row {
         return fits && is_empty_from(table.filled_cells) ? ROW : IRREGULAR;
     }
 
+    // The value of each key, if it is a line of JSON.
+    DEVICE Span* json_values() const {
+        return table.json_values - (first_mark + 1) * table.json_keys;
+    }
+
     DEVICE Text undone(u32 column) const {
+        if (table.json_keys) {
+            Span value = json_values()[column];
+            const u8* bytes = value.start & IN_SCRATCH ? table.scratch : table.text;
+            return {bytes + (value.start & ~IN_SCRATCH), value.length};
+        }
         Text text = raw(column);
         u8* out = table.scratch + (text.bytes - table.text);
         if (table.escape != NO_BYTE && holds(text, table.escape)) {

@@ -141,6 +141,7 @@ impl Evaluator {
             widths: Widths::exactly(1),
             slots: Vec::new(),
             constants: Vec::new(),
+            keys: None,
         };
         let mut row = b"x\n".to_vec();
         let mut splitter = Splitter::new(Vectors::best(), 1, true);

@@ -11,6 +11,7 @@ use gpu::{Buffer, Device, Feed, Kernel, Module, Result};
 
 use crate::Programs;
 use crate::constants::Constants;
+use crate::json_gpu::Finder;
 use crate::layout::*;
 
 static LINES: Module = gpu::module!("lines");
@@ -28,6 +29,8 @@ pub struct Reader {
     /// The shape that the device holds.
     loaded: Option<Shape>,
     slots: Buffer<Slot>,
+    /// What finds the cells of that shape, if it is JSON.
+    finder: Option<Finder>,
     list_steps: Buffer<u8>,
     parts: u32,
     constants: Constants,
@@ -80,6 +83,7 @@ impl Reader {
             record_ends: Buffer::new(device, capacity)?,
             records: Buffer::new(device, 1)?,
             loaded: None,
+            finder: None,
             list_steps: Buffer::from_slice(device, &crate::list::MACHINE.packed_steps())?,
             parts: programs.explosion.as_ref().map_or(0, |explosion| explosion.parts as u32),
             slots: Buffer::new(device, programs.columns.len())?,
@@ -94,10 +98,20 @@ impl Reader {
     /// Queues the scan of the first `length` bytes of `text`, which are whole records of parts
     /// with this shape. The result is good until the next scan.
     pub fn scan(&mut self, text: &Buffer<u8>, length: usize, shape: &Shape) -> Result<Table> {
+        let table = self.mark(text, length, shape)?;
+        let Some(finder) = &self.finder else { return Ok(table) };
+        // SAFETY: it has just been scanned.
+        unsafe { finder.find(table, length, &self.record_ends) }
+    }
+
+    /// The same as far as the marks.
+    fn mark(&mut self, text: &Buffer<u8>, length: usize, shape: &Shape) -> Result<Table> {
         let dialect = shape.grammar.dialect;
         if self.loaded.as_ref() != Some(shape) {
             self.scanner.set_machine(&self.device, &shape.grammar.machine)?;
             self.slots.write(0, &shape.slots)?;
+            self.finder =
+                shape.keys.as_ref().map(|keys| Finder::new(&self.device, keys)).transpose()?;
             self.loaded = Some(shape.clone());
         }
         self.scanner.scan(text, length, 0)?;
@@ -132,7 +146,8 @@ impl Reader {
             room_per_byte: self.room_per_byte,
             checks: self.constants.checks.pointer(),
             check_count: self.constants.checks.len() as u32,
-            padding: 0,
+            json_values: bytemuck::Zeroable::zeroed(),
+            json_keys: 0,
             trim_leading: (dialect.spaces != Spaces::Kept).into(),
             trim_trailing: (dialect.spaces == Spaces::Both).into(),
         })
@@ -141,7 +156,7 @@ impl Reader {
     /// Finds the whole records in the first `length` bytes of `text`, which start with one. The last
     /// byte ends none by itself, since it may be half of a line end.
     pub fn measure(&mut self, text: &Buffer<u8>, length: usize, shape: &Shape) -> Result<Whole> {
-        let Table { text, marks, record_ends, records, .. } = self.scan(text, length - 1, shape)?;
+        let Table { text, marks, record_ends, records, .. } = self.mark(text, length - 1, shape)?;
         let load = || {
             let kernel = Kernel::load(&self.device, &LINES, "count_lines", LINE_THREADS)?;
             Ok((kernel, Buffer::new(&self.device, 1)?))

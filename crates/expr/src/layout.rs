@@ -80,6 +80,8 @@ pub struct Table {
     pub list_steps: gpu::Pointer<u8>,
     /// The programs that must refuse no row, even one that a filter leaves out.
     pub checks: gpu::Pointer<Span>,
+    /// If the rows are JSON: for each record the value of each key, counted back from this address.
+    pub json_values: gpu::Pointer<Span>,
     /// For each slot, what was seen in it.
     pub seen: gpu::Pointer<u32>,
     /// As the host's `Widths`.
@@ -99,7 +101,37 @@ pub struct Table {
     pub parts: u32,
     pub room_per_byte: u32,
     pub check_count: u32,
-    pub padding: u32,
+    /// How many keys a row of JSON has values for, or 0 for delimited text.
+    pub json_keys: u32,
+}
+
+pub const JSON_THREADS: u32 = 256;
+pub const JSON_BLOCKS: u32 = 4;
+/// In the start of a value of JSON, it says that the text is in the scratch.
+pub const IN_SCRATCH: u32 = 0x80000000;
+
+/// As the host's `Key`. Its name is a span of all keys' names.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct JsonKey {
+    pub name: Span,
+    pub parent: u32,
+    pub end: u32,
+    pub is_read: u32,
+    pub is_presumed: u32,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct JsonArguments {
+    pub table: Table,
+    /// Those of the table. Each record's one mark gets its kind as its label.
+    pub marks: gpu::Pointer<u32>,
+    pub keys: gpu::Pointer<JsonKey>,
+    pub names: gpu::Pointer<u8>,
+    /// How many words the ends of the records and their values have together.
+    pub room: u32,
+    pub is_closed: u32,
 }
 
 pub const LINE_THREADS: u32 = 256;

@@ -26,6 +26,7 @@ mod functions;
 pub mod gpu;
 mod interval;
 mod items;
+mod json_gpu;
 mod key_filter;
 pub mod layout;
 mod list;

@@ -185,7 +185,7 @@ impl<W: GpuRowWork> OnAny<'_, W> {
         size: usize,
         turn: &Turn<'_, '_, Self>,
     ) -> Option<(Taken<'a>, Option<W::Found>)> {
-        let (mut lodged, mut receipt) = (None, bzip2::Receipt::default());
+        let (mut lodged, mut receipt) = (None, codec::Receipt::default());
         let tried = turn.with_engine(size, |(engine, text)| {
             let measure = |text: &Buffer<u8>, length, shape: &_| {
                 // The engine may have another stream than the one that copies the text.
@@ -199,7 +199,12 @@ impl<W: GpuRowWork> OnAny<'_, W> {
             Ok(Some((found, if needs_text { text.to_vec(0..*length)? } else { Vec::new() })))
         });
         let Lodged { length, place, number } = lodged?;
-        let (found, mut text) = tried.unwrap_or_else(|| (None, receipt.redeem()));
+        let (found, mut text) = match tried.map_or_else(|| Ok((None, receipt.redeem()?)), Ok) {
+            Ok(outcome) => outcome,
+            Err(error) => {
+                return Some((Taken { number, ..Taken::unreadable(&place, error) }, None));
+            }
+        };
         text.truncate(length);
         *spare = text;
         let chunk = Some(Chunk { rows: Rows::Text(Text::pad(spare)), place });

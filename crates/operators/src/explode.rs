@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 
+use arrow_schema::DataType;
 use column::{Cell, Error, Result, quoted};
 use expr::layout::{INDEX_COLUMN, ITEM_COLUMN, MOST_PARTS, PART_COLUMN};
 use expr::{Catalog, Compiler, Evaluator, Explosion, Expr, object, parse_items};
@@ -27,6 +28,13 @@ pub struct List {
 /// they first come.
 fn member_names(expr: &Expr, source: &Source) -> Result<Option<Vec<String>>> {
     let mut compiler = Compiler::new(source, false);
+    // A type knows those of all rows.
+    if let Some(field) = compiler.cell_of(expr)?.and_then(|column| source.stated_field(column))
+        && let DataType::Struct(members) = field.data_type()
+        && !members.is_empty()
+    {
+        return Ok(Some(members.iter().map(|member| member.name().clone()).collect()));
+    }
     let program = compiler.as_text(expr)?.program;
     let mut names = Vec::new();
     let mut seen = HashSet::new();
@@ -75,7 +83,10 @@ pub fn explode(list: &List, source: &mut Source) -> Result<Vec<usize>> {
     let explosion = Explosion { parts: explosion.names.len(), ..explosion };
 
     let names = source.names().all();
-    let mut taken = HashSet::<String>::from_iter(names.iter().cloned());
+    let mut taken = HashSet::new();
+    for column in (0..names.len()).filter(|&column| !source.is_member(column)) {
+        taken.insert(names[column].clone());
+    }
     if let Some(column) = replaced {
         taken.remove(&names[column]);
     }

@@ -2,7 +2,7 @@
 
 use column::{Error, Result};
 use exec::{Job, Report};
-use formats::input::{Options, Origin};
+use formats::input::{Options, Origin, Presumption};
 use formats::output::{Destination, Style};
 
 use crate::aggregate::ranks;
@@ -78,10 +78,24 @@ impl Plan {
     /// given, a faulty template is refused before any work.
     pub fn answer(self, job: &Job, summary: &Summary, style: Option<&Style>) -> Result<Answer> {
         let Input { origins, options, notices } = self.into_input(job)?;
-        let mut answer = match summary {
+        let run = |origins, options| match summary {
             Summary::Aggregate(query) => aggregate::run(job, query, style, origins, options),
             Summary::Ranks(query) => ranks::run(job, query, style, origins, options),
             Summary::Profile(query) => profile::run(job, query, style, origins, options),
+        };
+        // Nothing is written before all rows are read, so the job can start again.
+        let again: Option<Vec<Origin>> = origins.iter().map(Origin::again).collect();
+        let mut answer = match again {
+            Some(again) => {
+                let presumption = Presumption::default();
+                let presuming =
+                    Options { presumption: Some(presumption.clone()), ..options.clone() };
+                match run(origins, presuming) {
+                    Err(error) if presumption.may_explain(&error) => run(again, options),
+                    outcome => outcome,
+                }
+            }
+            None => run(origins, options),
         }?;
         answer.report.notices.splice(..0, notices);
         Ok(answer)
@@ -92,7 +106,7 @@ impl Plan {
     pub fn optimistically<R>(self, mut attempt: impl FnMut(Self) -> Result<R>) -> Result<R> {
         let Some(optimistic) = self.optimistic_twin() else { return attempt(self) };
         match attempt(optimistic) {
-            Err(Error::Data(_)) => attempt(self),
+            Err(Error::Data(_) | Error::Usage(_)) => attempt(self),
             outcome => outcome,
         }
     }

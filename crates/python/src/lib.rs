@@ -54,8 +54,8 @@ mod _native {
         run_command,
         select::{kth, quantiles, top},
         shared::{
-            divisible_rows, end_states, finish, gather, merge_surveys, ranked_words, read_portion,
-            survey, write_portion,
+            divisible_rows, end_states, finish, gather, json_outline, merge_json_outlines,
+            merge_surveys, ranked_words, read_portion, survey, write_portion,
         },
         statements::run_sql,
         table::Table,

@@ -1,10 +1,15 @@
 //! The keyword arguments that say how to read an input.
 
-use formats::input::Options;
+use std::sync::Arc;
+
+use formats::input::{JsonOutline, Options};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use warpmill::internal::{column_type, one_byte, options_of, size, typed_columns};
 use warpmill::{ColumnType, Input};
+
+use crate::errors;
 
 #[derive(FromPyObject)]
 enum Typing {
@@ -42,6 +47,7 @@ pub struct Reading {
     decimal: Option<String>,
     thousands: Option<String>,
     encoding: Option<String>,
+    sheet: Option<String>,
     date_format: Option<String>,
     types: Vec<Typing>,
     all_text: bool,
@@ -49,6 +55,7 @@ pub struct Reading {
     keep_blank_rows: bool,
     skip_bad: bool,
     max_record: Option<String>,
+    json_outline: Option<PyBackedBytes>,
 }
 
 /// The value of an argument that is given as text.
@@ -100,6 +107,9 @@ impl Reading {
         if let Some(label) = self.encoding {
             input = input.encoding(label);
         }
+        if let Some(name) = self.sheet {
+            input = input.sheet(name);
+        }
         if let Some(format) = self.date_format {
             input = input.date_format(format);
         }
@@ -114,6 +124,8 @@ impl Reading {
                 input = input.column_type(column, kind);
             }
         }
-        Ok(options_of(input))
+        let outline = self.json_outline.map(|bytes| JsonOutline::merged(&[bytes]).map(Arc::new));
+        let json_outline = outline.transpose().map_err(errors::of_job)?;
+        Ok(Options { json_outline, ..options_of(input) })
     }
 }

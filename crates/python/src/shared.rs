@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use column::Kind;
-use formats::input::{Options, Origin, Scope, Sharing, Surveys};
+use formats::input::{JsonOutline, Options, Origin, Scope, Sharing, Source, Surveys};
 use formats::output::Destination;
 use numpy::PyArray1;
 use operators::Plan;
@@ -86,6 +86,7 @@ impl Task {
             Some(own) => Options {
                 types: [&own.types[..], &given.types].concat(),
                 interrupt: given.interrupt,
+                json_outline: own.json_outline.or(given.json_outline),
                 ..own
             },
             None => given,
@@ -138,6 +139,30 @@ pub fn end_states(
     run(py, input, resources, move |_, origins, options, _| {
         formats::input::Portion::end_states(origins, file, &task.options(options), start..end)
     })
+}
+
+/// The keys that one portion has, if the table is JSON.
+#[pyfunction]
+pub fn json_outline(
+    py: Python<'_>,
+    query: Query,
+    portion: Portion,
+    input: Input,
+    resources: Resources,
+) -> PyResult<Option<Vec<u8>>> {
+    let task = query.task()?;
+    run(py, input, resources, move |job, origins, options, _| {
+        let sharing =
+            Sharing { rows: Scope::Nothing, surveyed: scope(Some(portion)), surveys: None };
+        let options = Options { sharing, ..task.options(options) };
+        let source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
+        Ok(source.options().json_outline.as_ref().map(|outline| outline.to_bytes()))
+    })
+}
+
+#[pyfunction]
+pub fn merge_json_outlines(outlines: Vec<PyBackedBytes>) -> PyResult<Vec<u8>> {
+    Ok(JsonOutline::merged(&outlines).map_err(errors::of_job)?.to_bytes())
 }
 
 /// What the surveys that a query's plan asks for find in one portion.

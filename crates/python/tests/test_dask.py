@@ -341,3 +341,12 @@ def test_portions_agree_on_the_header_and_the_footer(client, tmp_path):
     with pytest.warns(wm.Notice, match="left out 1 row of totals"):
         found = wd.agg(path, "count(*) as n, sum(c2) as s", client=client, block_size=50_001)
     assert found.to_pydict() == {"n": [count + 1], "s": [1900 + sum(range(count))]}
+
+
+def test_json_has_the_keys_and_kinds_of_all_portions(client, tmp_path, device):
+    lines = [f'{{"k":{number % 3},"in":{{"n":{number}}}}}\n' for number in range(30_000)]
+    path = tmp_path / "log.jsonl"
+    path.write_text("".join(lines) + '{"k":"1x","late":2.5}\n')
+    aggregates = 'sum("in.n"), max(late)'
+    found = wd.groupby(path, ["k"], aggregates, client=client, block_size=100_001, device=device)
+    same(found, wm.groupby(path, ["k"], aggregates))

@@ -63,6 +63,7 @@ impl Arrangement {
     }
 
     fn bind(&self, query: &rows::Query, reading: Reading, context: &Context<'_>) -> Result<Query> {
+        reading.stop_presuming();
         let source = reading.open(context)?;
         let names = source.names();
         // The id of each of the input's columns is its own name.

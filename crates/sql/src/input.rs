@@ -3,13 +3,15 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use column::{Error, Result};
 use exec::Memory;
 use expr::Catalog;
-use formats::input::{Mentions, Options, Origin, Source, discover, refuse_own_output};
+use formats::input::{
+    JsonOutline, Mentions, Options, Origin, Presumption, Source, discover, refuse_own_output,
+};
 use operators::join::fits_int64;
 use parking_lot::Mutex;
 
@@ -97,6 +99,10 @@ pub struct Reading {
     pub mentions: Mutex<Mentions>,
     /// Whether `*` stands for its columns, so that a later file's other columns would be lost.
     pub is_exhaustive: AtomicBool,
+    /// What lets the keys of its first rows of JSON stand for all, unless the query needs a survey.
+    presumption: Mutex<Option<Presumption>>,
+    /// What that survey has found.
+    json_outline: OnceLock<Arc<JsonOutline>>,
 }
 
 /// A column as its file has it.
@@ -111,7 +117,18 @@ pub struct Heading {
 
 impl Reading {
     pub fn new(input: Arc<Input>) -> Self {
-        Self { input, mentions: Mutex::default(), is_exhaustive: AtomicBool::new(false) }
+        Self {
+            input,
+            mentions: Mutex::default(),
+            is_exhaustive: AtomicBool::new(false),
+            presumption: Some(Presumption::default()).into(),
+            json_outline: OnceLock::new(),
+        }
+    }
+
+    /// Has it find the keys of all rows of JSON from now on, and says whether it has done without so far.
+    pub fn stop_presuming(&self) -> bool {
+        self.presumption.lock().take().is_some_and(|presumption| presumption.was_made())
     }
 
     /// What a plan reads, and how.
@@ -119,14 +136,20 @@ impl Reading {
         let mut options = self.input.options.clone().mentioning([]);
         options.mentions.add_all(&self.mentions.lock());
         options.interrupt = context.interrupt.clone();
+        options.json_outline = self.json_outline.get().cloned();
         Ok((self.input.origins(context)?, options))
     }
 
     /// Reads as far as the first row.
     pub fn open(&self, context: &Context<'_>) -> Result<Source> {
-        let (origins, options) = self.parts(context)?;
+        let (origins, mut options) = self.parts(context)?;
+        options.presumption = self.presumption.lock().clone();
         let job = (context.new_job)();
-        Source::open(origins, options, job.tuning.vectors, job.threads)
+        let source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
+        if let Some(outline) = source.options().json_outline.as_ref().filter(|own| own.is_whole()) {
+            self.json_outline.get_or_init(|| outline.clone());
+        }
+        Ok(source)
     }
 }
 

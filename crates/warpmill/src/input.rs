@@ -174,6 +174,12 @@ impl Input {
         self
     }
 
+    /// Names the sheet of a workbook. That is needed only where several hold a table.
+    pub fn sheet(mut self, name: impl Into<String>) -> Self {
+        self.options.sheet = Some(name.into());
+        self
+    }
+
     /// Names the encoding of files that have no byte order mark, as the WHATWG Encoding Standard
     /// does: `windows-1252`, `utf-16le`, `shift_jis`.
     pub fn encoding(mut self, label: impl Into<String>) -> Self {

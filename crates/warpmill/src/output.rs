@@ -15,6 +15,8 @@ pub enum Format {
     Tsv,
     /// A JSON object to a line.
     JsonLines,
+    /// One JSON array of those.
+    Json,
     /// Columns that line up, for people.
     Table,
     /// The One Billion Row Challenge's `{key=a/b/c, …}`, with one place and ties rounded upward.
@@ -52,6 +54,7 @@ impl Output {
             Format::Csv => output::Format::Delimited(b','),
             Format::Tsv => output::Format::Delimited(b'\t'),
             Format::JsonLines => output::Format::JsonLines,
+            Format::Json => output::Format::Json,
             Format::Table => output::Format::Aligned,
             Format::OneBrc => output::Format::Challenge,
             Format::Template(text) => output::Format::Template(text),

@@ -112,6 +112,7 @@ fn with_option(input: Input, name: &str, value: &str) -> Result<Option<Input>, S
         "decimal" => input.decimal(one_byte(value)?),
         "thousands" => input.thousands(parsed(value, "one character")?),
         "encoding" => input.encoding(value),
+        "sheet" => input.sheet(value),
         "date_format" => input.date_format(value),
         "keep_blank_rows" => input.keep_blank_rows(is_on()?),
         "null" | "nullstr" => input.null(value),

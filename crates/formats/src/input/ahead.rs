@@ -1,18 +1,18 @@
 //! The start of an input, which is read before its dialect is known.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::sync::Arc;
 
 use column::text::count_lines;
 use column::{Error, Fault, Result};
 
-use super::Options;
 use super::cause::{Charset, Wording};
 use super::cut::unfinished;
-use super::open::Stream;
+use super::open::{Stream, copy_to_file};
 use super::sniff::{Sample, dialect};
-use codec::Bzip2;
+use super::{Options, Origin};
+use codec::Lent;
 
 /// How many bytes guesses are made from, unless the first record is longer.
 const SAMPLE_BYTES: usize = 256 << 10;
@@ -24,7 +24,7 @@ pub(super) struct Ahead {
     pub file: Option<(Arc<File>, u64)>,
     pub charset: Charset,
     pub reader: Box<dyn Read + Send>,
-    pub bzip2: Option<Bzip2>,
+    pub decoder: Option<Lent>,
     pub ended: bool,
     pub bytes: Vec<u8>,
     pub offset: u64,
@@ -34,14 +34,14 @@ pub(super) struct Ahead {
 impl Ahead {
     /// Reads a sample's worth, and passes over a byte order mark.
     pub fn new(name: String, stream: Stream) -> Result<Self> {
-        let Stream { reader, file, bzip2, charset } = stream;
+        let Stream { reader, file, decoder, charset, .. } = stream;
         let mut ahead = Self {
             name,
             offset: file.as_ref().map_or(0, |(_, range)| range.start),
             file: file.map(|(file, range)| (file.into(), range.end)),
             charset,
             reader,
-            bzip2,
+            decoder,
             ended: false,
             bytes: Vec::new(),
             line: 1,
@@ -51,6 +51,21 @@ impl Ahead {
             ahead.consume(3)?;
         }
         Ok(ahead)
+    }
+
+    /// Copies the rest of its text to a temporary file, and reads on from there. Gives a second way to that.
+    pub fn spool(&mut self) -> Result<Origin> {
+        // The mark says that it has been decoded, and the lines keep their numbers.
+        let start = "\u{FEFF}".to_owned() + &"\n".repeat(self.line as usize - 1);
+        let text = start.as_bytes().chain(&self.bytes[..]).chain(&mut self.reader);
+        let copy = || {
+            let file = copy_to_file(text)?;
+            let length = file.metadata()?.len();
+            io::Result::Ok((Stream::of_shared(&file, 0..length)?, file, length))
+        };
+        let (stream, file, length) = copy().map_err(Error::io(&self.name))?;
+        *self = Self::new(self.name.clone(), Stream { charset: self.charset, ..stream })?;
+        Ok(Origin::Open(self.name.clone(), file.into(), 0..length))
     }
 
     /// The bytes that are ahead, for a guess.
@@ -93,6 +108,7 @@ impl Ahead {
     pub fn error(&self, fault: Fault) -> Error {
         let wording = Wording {
             header: None,
+            keys: Vec::new(),
             columns: 0,
             dialect: None,
             charset: self.charset,

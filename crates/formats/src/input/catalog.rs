@@ -39,7 +39,7 @@ impl Catalog for Source {
     }
 
     fn stated_field(&self, column: usize) -> Option<FieldRef> {
-        self.field(column).cloned()
+        self.field(column).or(self.nested_field(column)).cloned()
     }
 
     fn zone(&self, column: usize) -> Result<Option<Zone>> {
@@ -189,7 +189,8 @@ impl Catalog for Source {
     }
 
     fn lists_texts(&self, column: usize) -> bool {
-        let Some(field) = self.stated.get(column).and_then(Stated::field) else { return false };
+        let stated = self.stated.get(column).and_then(Stated::field);
+        let Some(field) = stated.or(self.nested_field(column)) else { return false };
         let mut data_type = value_type(field.data_type());
         while let DataType::List(item)
         | DataType::LargeList(item)

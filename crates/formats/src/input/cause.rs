@@ -23,6 +23,8 @@ pub(super) enum Charset {
 pub(super) struct Wording {
     /// The names in its header, if it has one.
     pub header: Option<Names>,
+    /// If it is JSON, the table's column and the name of each key that is sought.
+    pub keys: Vec<(usize, String)>,
     /// How many columns it has.
     pub columns: usize,
     /// Its dialect, once its rows have begun.
@@ -62,12 +64,19 @@ impl Wording {
                 format!("its path's column {}: {cause}", quoted(name.as_bytes())),
             );
         }
-        let name = self.header.as_ref().and_then(|names| names.all().get(column).cloned());
+        let (column, name) = match self.keys.get(column) {
+            Some((in_table, name)) => (*in_table, Some(name.clone())),
+            None => {
+                (column, self.header.as_ref().and_then(|names| names.all().get(column).cloned()))
+            }
+        };
         let typed_name = name.clone().unwrap_or(format!("c{}", column + 1));
+        let is_of_row = matches!(cause, Cause::TooLong(_, false) | Cause::NoRow(_))
+            || name.as_deref() == Some("");
         Error::Data(DataError {
             file: file.into(),
             line: Some(line),
-            column: (!matches!(cause, Cause::TooLong(_, false))).then_some((column + 1, name)),
+            column: (!is_of_row).then_some((column + 1, name)),
             cause: self.describe(cause, column, &typed_name),
         })
     }
@@ -95,7 +104,9 @@ impl Wording {
                 quoted(text)
             ),
             Cause::NotUtf8(text) => self.undecoded(text),
-            Cause::Refused(reason) | Cause::Damaged(reason) => reason.clone(),
+            Cause::NoRow(reason) | Cause::Refused(reason) | Cause::Damaged(reason) => {
+                reason.clone()
+            }
             Cause::OpenQuote => {
                 "a quote opens here and never closes; --no-quote reads quotes as text".into()
             }

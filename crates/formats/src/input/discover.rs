@@ -13,6 +13,8 @@ use std::path::{Path, PathBuf};
 use glob::Pattern;
 use walkdir::{DirEntry, WalkDir};
 
+use super::archive;
+
 /// The extensions of what is kept beside data: checksums, documents, pictures and programs.
 const OTHER_EXTENSIONS: [&str; 21] = [
     "crc", "md5", "sha1", "sha256", "sha512", "sig", "md", "rst", "pdf", "html", "docx", "png",
@@ -47,7 +49,11 @@ type Result<T> = std::result::Result<T, Unlisted>;
 /// The files that `path` stands for, in the order of their names. There is at least one.
 pub fn discover(path: &Path) -> Result<Vec<PathBuf>> {
     let mut files = BTreeSet::new();
-    let cause = if path.is_dir() {
+    let cause = if let Some((archive, within)) = archive::holding(path) {
+        add_members(archive, &within, &mut files);
+        // If it is not there, its reader will say so.
+        return Ok(if files.is_empty() { vec![path.into()] } else { Vec::from_iter(files) });
+    } else if path.is_dir() {
         add_data_files(path, &mut files)?;
         "the folder holds no data file"
     } else if is_pattern(path.as_os_str()) && !exists(path) {
@@ -55,12 +61,33 @@ pub fn discover(path: &Path) -> Result<Vec<PathBuf>> {
         "no file has this name, and no data file matches it as a pattern"
     } else {
         // If it cannot be read, its reader will say why.
-        return Ok(vec![path.into()]);
+        return Ok(tables_of(path.into()));
     };
     if files.is_empty() {
         return Err(failed(path, io::Error::new(ErrorKind::NotFound, cause)));
     }
-    Ok(Vec::from_iter(files))
+    Ok(files.into_iter().flat_map(tables_of).collect())
+}
+
+/// A file, or the tables in it if it is an archive of several.
+fn tables_of(file: PathBuf) -> Vec<PathBuf> {
+    archive::several_tables(&file).unwrap_or_else(|| vec![file])
+}
+
+/// Adds the tables of an archive that a folder or a pattern within it stands for.
+fn add_members(archive: &Path, within: &str, files: &mut BTreeSet<PathBuf>) {
+    let pattern = Pattern::new(within).unwrap_or_default();
+    for path in archive::several_tables(archive).unwrap_or_default() {
+        let name = path.strip_prefix(archive).unwrap_or(&path);
+        if name.starts_with(within) || pattern.matches_path(name) {
+            files.insert(path);
+        }
+    }
+}
+
+/// Whether a file with this path within a folder is read as a part of it.
+pub(super) fn is_data(path: &Path) -> bool {
+    may_hold_data(path) && !path.iter().any(|part| part != "." && is_hidden(part))
 }
 
 /// Keeps a job from reading its own output through a folder or a pattern.
@@ -107,9 +134,10 @@ fn is_pattern(name: &OsStr) -> bool {
     name.as_encoded_bytes().iter().any(|byte| b"*?[".contains(byte))
 }
 
-/// Hadoop and Spark mark their own files so, as in `_SUCCESS` and `.part-0.crc`.
+/// Hadoop and Spark mark their own files so, as in `_SUCCESS` and `.part-0.crc`. Excel starts that of
+/// its lock with `~$`.
 fn is_hidden(name: &OsStr) -> bool {
-    matches!(name.as_encoded_bytes(), [b'.' | b'_', ..])
+    matches!(name.as_encoded_bytes(), [b'.' | b'_', ..] | [b'~', b'$', ..])
 }
 
 fn may_hold_data(file: &Path) -> bool {

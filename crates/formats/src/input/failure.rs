@@ -1,7 +1,6 @@
 //! Faults in the input. Threads find them in any order, so each carries its place, and the first
 //! in the input is the one reported. Lines are counted only then.
 
-use column::text::count_lines;
 use column::{Error, Fault};
 
 use super::Place;
@@ -22,7 +21,7 @@ impl Failure {
         let part = &place.part;
         let line = match part.fields {
             Some(_) => fault.offset as u64,
-            None => count_lines(&text[..fault.offset]),
+            None => part.count_lines(&text[..fault.offset]),
         };
         let error = part.wording.error(&part.name, line, fault.column, &fault.cause);
         let order = (part.index, place.offset + fault.offset as u64);

@@ -1,5 +1,7 @@
 //! An input whose names are known, be it text or typed.
 
+use std::sync::Arc;
+
 use arrow_schema::FieldRef;
 use column::{Error, Names, Result, Rows, Shape, Text};
 
@@ -11,7 +13,7 @@ use super::path_columns::PathColumn;
 use super::request::{Request, Wanted};
 use super::text_head::TextHead;
 use super::typed::TypedHead;
-use super::{Options, Origin};
+use super::{Options, Origin, json};
 
 pub(super) enum Head {
     Text(Box<TextHead>),
@@ -28,9 +30,13 @@ impl Head {
     ) -> Result<Option<Self>> {
         let name = origin.name();
         let again = origin.again();
-        Ok(match origin.open(options.text_encoding()?, threads)? {
+        Ok(match origin.open(options, threads)? {
             Opened::Text(stream) => {
                 let head = TextHead::read(Ahead::new(name, stream)?, index, again, options)?;
+                head.map(|head| Self::Text(head.into()))
+            }
+            Opened::Sheet(stream, options) => {
+                let head = TextHead::read(Ahead::new(name, stream)?, index, again, &options)?;
                 head.map(|head| Self::Text(head.into()))
             }
             Opened::Typed(table) => {
@@ -41,6 +47,11 @@ impl Head {
 
     pub fn text(&self) -> Option<&TextHead> {
         if let Self::Text(head) = self { Some(head) } else { None }
+    }
+
+    /// The columns of its table, if both are JSON.
+    pub fn json_columns(&self) -> Option<&Arc<json::Columns>> {
+        self.text()?.json.as_ref()?.columns.as_ref()
     }
 
     pub fn typed(&self) -> Option<&TypedHead> {

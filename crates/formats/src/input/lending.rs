@@ -1,9 +1,9 @@
-//! Lends a job's GPU to the decoders of its bzip2 inputs, and takes records that stay there.
+//! Lends a job's GPU to the decoders of its compressed inputs, and takes records that stay there.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use bzip2::Receipt;
+use codec::Receipt;
 use column::Shape;
 use exec::Report;
 use expr::layout::Whole;

@@ -8,9 +8,13 @@
 //! leave out a footer. The [`Source`] is the queue over all parts, `types` says what its columns
 //! hold, `doubts` what may mislead, and a [`Failure`] is a fault with its place. [`Raw`] is the queue
 //! for text that is no table. With `sharing`, a source reads only one machine's portion. With
-//! `lending`, the job's GPU decodes bzip2.
+//! `lending`, the job's GPU decodes bzip2 and gzip.
+//!
+//! A `json_head` is the head of text whose rows are `json`. A `workbook` becomes text, and the tables of an
+//! `archive` are files. The heads of `later` inputs are read side by side.
 
 mod ahead;
+mod archive;
 mod catalog;
 mod cause;
 mod census;
@@ -24,6 +28,9 @@ mod file;
 mod fill;
 mod fits;
 mod head;
+mod json;
+mod json_head;
+mod later;
 mod lending;
 mod mentions;
 mod numerals;
@@ -46,6 +53,7 @@ mod totals;
 mod transcoder;
 mod typed;
 mod types;
+mod workbook;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -57,6 +65,7 @@ pub use census::{Census, Reading};
 pub use discover::{Unlisted, discover, refuse_own_output};
 pub use excerpt::Excerpt;
 pub use failure::Failure;
+pub use json::{JsonOutline, Presumption};
 pub use lending::Lodged;
 pub use mentions::Mentions;
 pub use options::Options;
@@ -106,6 +115,7 @@ impl Origin {
     pub fn total_size(origins: &[Self]) -> column::Result<Option<u64>> {
         origins.iter().try_fold(Some(0), |size, origin| {
             let metadata = match origin {
+                Self::Path(path) if archive::holding(path).is_some() => None,
                 Self::Path(path) => {
                     Some(path.metadata().map_err(column::Error::io(&origin.name()))?)
                 }
@@ -128,7 +138,9 @@ impl Origin {
     /// A second way to the same bytes, if they can be read twice.
     pub fn again(&self) -> Option<Self> {
         match self {
-            Self::Path(path) if path.is_file() => Some(Self::Path(path.clone())),
+            Self::Path(path) if path.is_file() || archive::holding(path).is_some() => {
+                Some(Self::Path(path.clone()))
+            }
             Self::Open(name, file, range) => {
                 Some(Self::Open(name.clone(), file.clone(), range.clone()))
             }
@@ -157,6 +169,19 @@ pub struct Part {
     /// The way back to its file, if that can be read at any offset. Its lines are then counted only
     /// for an error.
     file: Option<Reopen>,
+    /// Whether its line feeds are not the input's own, whose lines end with carriage returns instead.
+    is_reframed: bool,
+}
+
+impl Part {
+    /// How many of the input's lines end in some of its text.
+    fn count_lines(&self, text: &[u8]) -> u64 {
+        if self.is_reframed {
+            memchr::memchr_iter(b'\r', text).count() as u64
+        } else {
+            count_lines(text)
+        }
+    }
 }
 
 /// The way back to a file. A job may keep thousands of parts, so a path is not held open.
@@ -215,7 +240,7 @@ impl Place {
     /// The spot that comes after `text`, which starts at another spot of this part.
     #[inline]
     pub fn spot_after(&self, spot: Spot, text: &[u8]) -> Spot {
-        let lines = if self.part.file.is_some() { 0 } else { count_lines(text) };
+        let lines = if self.part.file.is_some() { 0 } else { self.part.count_lines(text) };
         Spot { offset: spot.offset + text.len() as u64, line: spot.line + lines, ..spot }
     }
 

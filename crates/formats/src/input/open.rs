@@ -6,16 +6,16 @@ use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::Arc;
 
-use codec::{Bzip2, Codec};
+use codec::{Codec, Decoding, Lent};
 use column::{Error, Result};
 use encoding_rs::{Encoding, UTF_8};
 
-use super::Origin;
 use super::cause::Charset;
 use super::fill::fill;
 use super::shared::Shared;
 use super::transcoder::Transcoder;
 use super::typed::{self, Container, Memory, StoredTable, Table};
+use super::{Options, Origin, archive, workbook};
 
 /// How many compressions may lie within each other.
 const MOST_LAYERS: usize = 3;
@@ -23,12 +23,14 @@ const MOST_LAYERS: usize = 3;
 const SIGNATURE_BYTES: usize = 16;
 
 /// The formats that are never empty, each with its extensions and its first bytes.
-const BINARY_FORMATS: [(&str, &[&str], &[u8]); 8] = [
+const BINARY_FORMATS: [(&str, &[&str], &[u8]); 10] = [
     ("gzip", &["gz"], b"\x1F\x8B"),
     ("zstd", &["zst", "zstd"], b"\x28\xB5\x2F\xFD"),
     ("bzip2", &["bz2"], b"BZh"),
     ("xz", &["xz"], b"\xFD7zXZ\0"),
     ("zip", &["zip"], b"PK\x03\x04"),
+    ("workbook", &["xlsx", "xlsm", "ods"], b"PK\x03\x04"),
+    ("workbook", &["xls"], b"\xD0\xCF\x11\xE0"),
     ("Parquet", &["parquet", "pq"], b"PAR1"),
     ("Arrow", &["arrow", "feather", "ipc"], b"ARROW1\0\0"),
     ("NumPy", &["npy"], b"\x93NUMPY"),
@@ -40,13 +42,15 @@ pub(super) struct Stream {
     /// The file and the range that the bytes take in it, if they can be read at any offset.
     pub file: Option<(File, std::ops::Range<u64>)>,
     /// The decoder that the reader leads straight to, if any.
-    pub bzip2: Option<Bzip2>,
+    pub decoder: Option<Lent>,
     /// What its text was decoded from.
     pub charset: Charset,
 }
 
 pub(super) enum Opened {
     Text(Stream),
+    /// The sheet of a workbook, as CSV, with the options that read it.
+    Sheet(Stream, Box<Options>),
     Typed(Arc<dyn Table>),
 }
 
@@ -79,9 +83,37 @@ fn remnant(name: &Path, start: &[u8]) -> Option<String> {
     None
 }
 
+/// Copies all that a reader gives to a temporary file.
+pub(super) fn copy_to_file(mut reader: impl Read) -> io::Result<File> {
+    // A fault of the copy is no fault of the input, so it says where the copy is.
+    let no_room = |error: io::Error| {
+        let folder = std::env::temp_dir();
+        let cause = format!(
+            "it must be copied to the temporary folder {}, which failed: {error}; TMPDIR names another folder",
+            folder.display()
+        );
+        io::Error::new(error.kind(), cause)
+    };
+    let mut copy = tempfile::tempfile().map_err(no_room)?;
+    let mut buffer = vec![0; 256 << 10];
+    loop {
+        let count = fill(&mut reader, &mut buffer)?;
+        copy.write_all(&buffer[..count]).map_err(no_room)?;
+        if count < buffer.len() {
+            return Ok(copy);
+        }
+    }
+}
+
+impl From<Decoding> for Stream {
+    fn from(Decoding { reader, lent }: Decoding) -> Self {
+        Self { reader, file: None, decoder: lent, charset: Charset::Assumed }
+    }
+}
+
 impl Stream {
     pub fn of(reader: impl Read + Send + 'static) -> Self {
-        Self { reader: Box::new(reader), file: None, bzip2: None, charset: Charset::Assumed }
+        Self { reader: Box::new(reader), file: None, decoder: None, charset: Charset::Assumed }
     }
 
     fn of_file(mut file: File) -> io::Result<Self> {
@@ -96,7 +128,7 @@ impl Stream {
     }
 
     /// A range of a file whose position others may move.
-    fn of_shared(file: &File, range: std::ops::Range<u64>) -> io::Result<Self> {
+    pub fn of_shared(file: &File, range: std::ops::Range<u64>) -> io::Result<Self> {
         let mut reader = Shared::new(file.try_clone()?)?;
         // Those who read by offsets take the file's ends for the input's, so a part is a stream.
         if range != (0..reader.length()) {
@@ -111,24 +143,7 @@ impl Stream {
         if let Some((file, _)) = self.file.filter(|(_, range)| range.start == 0) {
             return Shared::new(file);
         }
-        // A fault of the copy is no fault of the input, so it says where the copy is.
-        let no_room = |error: io::Error| {
-            let folder = std::env::temp_dir();
-            let cause = format!(
-                "it must be copied to the temporary folder {}, which failed: {error}; TMPDIR names another folder",
-                folder.display()
-            );
-            io::Error::new(error.kind(), cause)
-        };
-        let mut copy = tempfile::tempfile().map_err(no_room)?;
-        let mut buffer = vec![0; 256 << 10];
-        loop {
-            let count = fill(&mut self.reader, &mut buffer)?;
-            copy.write_all(&buffer[..count]).map_err(no_room)?;
-            if count < buffer.len() {
-                return Shared::new(copy);
-            }
-        }
+        Shared::new(copy_to_file(&mut self.reader)?)
     }
 
     /// Its text as UTF-8. A byte order mark overrides the encoding that is `given`.
@@ -143,20 +158,14 @@ impl Stream {
         Self { charset, ..stream }
     }
 
-    fn decompressed(self, codec: Codec, threads: usize) -> io::Result<Self> {
+    fn decompressed(self, codec: Codec, threads: usize) -> io::Result<Decoding> {
+        let file = self.file.as_ref().map(|(file, range)| (file, range.clone()));
         match codec {
-            Codec::Gzip => Ok(Self::of(codec::gzip(self.reader))),
-            Codec::Zstd => Ok(Self::of(codec::zstd(self.reader)?)),
-            Codec::Zip => Ok(Self::of(codec::zip(self.into_file()?)?)),
-            Codec::Bzip2 => {
-                let file = self.file.as_ref().map(|(file, range)| (file, range.start));
-                let (reader, decoder) = codec::bzip2(self.reader, file, threads)?;
-                Ok(Self { bzip2: Some(decoder), ..Self::of(reader) })
-            }
-            Codec::Xz => {
-                let cause = "this is an xz file; pipe it through `xz -dc`";
-                Err(io::Error::new(io::ErrorKind::InvalidData, cause))
-            }
+            Codec::Gzip => codec::gzip(self.reader, file, threads),
+            Codec::Bzip2 => codec::bzip2(self.reader, file, threads),
+            Codec::Zstd => codec::zstd(self.reader, threads),
+            Codec::Xz => codec::xz(self.reader, threads),
+            Codec::Zip => unreachable!("an archive is no stream"),
         }
     }
 
@@ -164,6 +173,7 @@ impl Stream {
         mut self,
         name: &str,
         encoding: Option<&'static Encoding>,
+        options: &Options,
         threads: usize,
     ) -> io::Result<Opened> {
         let refuse = |cause: &str| Err(io::Error::new(io::ErrorKind::InvalidData, cause));
@@ -175,7 +185,16 @@ impl Stream {
                 typed::open(stream.into_file()?, container).map(Opened::Typed)
             };
             if let Some(codec) = Codec::detect(&start) {
-                self = self.decompressed(codec, threads)?;
+                self = if codec == Codec::Zip {
+                    let file = self.into_file()?;
+                    let members = codec::zip::members(file.clone())?;
+                    if let Some(format) = workbook::Format::of_archive(&members)? {
+                        return workbook::open(file, format, options);
+                    }
+                    archive::only_table(&members)?.open(file, threads)?.into()
+                } else {
+                    self.decompressed(codec, threads)?.into()
+                };
                 // What is within `x.parquet.gz` is `x.parquet`.
                 name.set_extension("");
                 continue;
@@ -191,7 +210,7 @@ impl Stream {
                     refuse("this is UTF-32; save it as UTF-8")
                 }
                 [0xD0, 0xCF, 0x11, 0xE0, ..] => {
-                    refuse("this is an Excel 97 workbook; save it as CSV")
+                    workbook::open(self.into_file()?, workbook::Format::Xls, options)
                 }
                 _ => match remnant(&name, &start) {
                     Some(cause) => refuse(&cause),
@@ -204,15 +223,17 @@ impl Stream {
 }
 
 impl Origin {
-    /// Opens it, and takes off any compression and encoding. Only bzip2 uses the `threads`.
-    pub(super) fn open(
-        self,
-        encoding: Option<&'static Encoding>,
-        threads: usize,
-    ) -> Result<Opened> {
+    /// Opens it, and takes off any compression and encoding.
+    pub(super) fn open(self, options: &Options, threads: usize) -> Result<Opened> {
+        let encoding = options.text_encoding()?;
         let name = self.name();
         let stream = match self {
-            Self::Path(path) => File::open(path).and_then(Stream::of_file),
+            Self::Path(path) => match archive::holding(&path) {
+                Some((archive, member)) => {
+                    archive::open(archive, &member, threads).map(Stream::from)
+                }
+                None => File::open(path).and_then(Stream::of_file),
+            },
             Self::Stdin => {
                 io::stdin().as_fd().try_clone_to_owned().map(File::from).and_then(Stream::of_file)
             }
@@ -223,11 +244,11 @@ impl Origin {
                 return Ok(Opened::Typed(Arc::new(Memory { schema, batches })));
             }
         };
-        stream.and_then(|stream| stream.unwrap(&name, encoding, threads)).map_err(|error| {
-            match error.kind() {
+        stream.and_then(|stream| stream.unwrap(&name, encoding, options, threads)).map_err(
+            |error| match error.kind() {
                 io::ErrorKind::InvalidData => Error::data(&name, None, error.to_string()),
                 _ => Error::io(&name)(error),
-            }
-        })
+            },
+        )
     }
 }

@@ -1,11 +1,13 @@
 //! What a user can say about the input.
 
+use std::sync::Arc;
+
 use arrow_schema::DataType;
 use column::{Error, Kind, Names, Result, quoted, time};
 use encoding_rs::Encoding;
 use exec::Interrupt;
 
-use super::{Mentions, Sharing};
+use super::{JsonOutline, Mentions, Presumption, Sharing};
 
 /// How to read the input.
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
@@ -40,6 +42,8 @@ pub struct Options {
     pub thousands: Option<char>,
     /// The encoding of files that have no byte order mark, if not UTF-8.
     pub encoding: Option<String>,
+    /// The sheet of a workbook. Without it, only one may hold a table.
+    pub sheet: Option<String>,
     /// The strptime pattern of dates. Without it, each column's is guessed.
     pub date_format: Option<String>,
     /// Whether rows whose cells are all empty are kept.
@@ -59,6 +63,11 @@ pub struct Options {
     pub stored_types: Vec<(String, DataType)>,
     /// Whether columns without a type are text.
     pub all_text: bool,
+    /// The keys of its JSON, if they are known.
+    pub json_outline: Option<Arc<JsonOutline>>,
+    /// What lets them be those of the first rows.
+    #[serde(skip)]
+    pub presumption: Option<Presumption>,
     /// What ends the reading early.
     #[serde(skip)]
     pub interrupt: Interrupt,
@@ -84,6 +93,7 @@ impl Default for Options {
             expected_decimal: None,
             thousands: None,
             encoding: None,
+            sheet: None,
             date_format: None,
             keep_blank: false,
             nulls: Vec::new(),
@@ -93,6 +103,8 @@ impl Default for Options {
             types: Vec::new(),
             stored_types: Vec::new(),
             all_text: false,
+            json_outline: None,
+            presumption: None,
             interrupt: Interrupt::default(),
             sharing: Sharing::default(),
         }

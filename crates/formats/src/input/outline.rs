@@ -40,6 +40,9 @@ impl Stated {
     }
 
     fn of(head: &Head, column: usize) -> Self {
+        if head.json_columns().is_some_and(|columns| columns.all[column].is_text) {
+            return Self::Kind(Some(Kind::Text));
+        }
         head.field(column).map_or(Self::Nothing, |field| Self::Field(field.clone()))
     }
 

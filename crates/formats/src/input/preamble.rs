@@ -1,4 +1,4 @@
-//! Reads what comes before a text's rows: skipped lines, a `sep=` line, a title, the header and
+//! Reads what comes before a text's rows: a `sep=` line, a title, the header and
 //! units. `sniff` makes the guesses, and here they are applied and put into words.
 
 use column::{Cause, Error, Fault, Grammar, Names, Result, quoted};
@@ -28,7 +28,6 @@ pub(super) fn read(ahead: &mut Ahead, options: &Options) -> Result<Option<Preamb
         return Err(Error::data(&ahead.name, None, cause.into()));
     }
     let mut notices = Vec::new();
-    ahead.skip_lines(options.skip.unwrap_or(0))?;
     let named_delimiter = take_sep_line(ahead, options)?;
     let delimiter = options.delimiter.or(named_delimiter);
     if options.skip.is_none() && options.header != Some(false) {

@@ -72,11 +72,11 @@ impl Raw {
     }
 
     fn start(&self, input: usize, origin: Origin) -> Result<Open> {
-        let Opened::Text(stream) = origin.open(self.options.text_encoding()?, self.threads)? else {
+        let Opened::Text(stream) = origin.open(&self.options, self.threads)? else {
             return Err(Error::data(
                 &self.names[input],
                 None,
-                "this is Parquet or Arrow, not text".into(),
+                "this is Parquet, Arrow or a workbook, not text".into(),
             ));
         };
         let mut ahead = Ahead::new(self.names[input].clone(), stream)?;

@@ -1,5 +1,6 @@
 //! What a job asks of each of its inputs.
 
+use column::Names;
 use expr::Programs;
 use expr::layout::{Slot, Span};
 
@@ -18,6 +19,8 @@ pub(super) enum Wanted {
 /// What a job reads of each part.
 pub(super) struct Request<'a> {
     pub wanted: &'a [Wanted],
+    /// All the table's columns.
+    pub names: &'a Names,
     /// Whether it stands for all columns, so that a value in any other would be lost.
     pub is_exhaustive: bool,
     /// What leaves rows out, so that they need not be read.

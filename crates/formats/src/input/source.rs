@@ -1,6 +1,7 @@
 //! The queue of chunks over all inputs. Chunks are handed out in order, to any thread.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use arrow_array::ArrayRef;
@@ -17,13 +18,14 @@ use parking_lot::Mutex;
 use super::cursor::Cursor;
 use super::cut::{Cut, Growing};
 use super::head::Head;
+use super::later::Later;
 use super::lending::Lending;
 use super::numerals::Guess;
 use super::outline::{Outline, Stated};
 use super::request::{Request, Wanted};
 use super::text_head::TextHead;
 use super::types::Knowledge;
-use super::{Chunk, Failure, Options, Origin, Place, numerals, path_columns};
+use super::{Chunk, Failure, Options, Origin, Place, json, numerals, path_columns};
 
 /// What one turn at the queue brought.
 pub struct Taken<'a> {
@@ -60,7 +62,7 @@ impl<'a> Taken<'a> {
         Self { chunk: None, failure: Some(failure), bytes: 0, number: 0 }
     }
 
-    fn unreadable(place: &Place, error: std::io::Error) -> Self {
+    pub(crate) fn unreadable(place: &Place, error: std::io::Error) -> Self {
         Self::failed(Failure::at(
             place.part.index,
             place.offset,
@@ -70,7 +72,7 @@ impl<'a> Taken<'a> {
 }
 
 pub(super) struct Queue {
-    origins: std::iter::Enumerate<std::vec::IntoIter<Origin>>,
+    later: Later,
     pub cursor: Option<Cursor>,
     pub turns: u64,
 }
@@ -78,8 +80,6 @@ pub(super) struct Queue {
 /// Inputs that are read as one table. The first that is not empty gives the names.
 pub struct Source {
     pub(super) options: Options,
-    /// The same for the inputs after the first part.
-    later_options: Options,
     pub(super) vectors: Vectors,
     pub(super) threads: usize,
     pub(super) date_pattern: Option<Vec<u8>>,
@@ -96,6 +96,8 @@ pub struct Source {
     pub(super) names: Names,
     /// Those of the first part's columns that may be no more than the delimiter that ends its rows.
     unnamed_columns: Range<usize>,
+    /// Its columns, if the first part is JSON.
+    pub(super) json: Option<Arc<json::Columns>>,
     /// The columns that the path of some input gives.
     path_names: IndexSet<String>,
     /// What each column stands for.
@@ -117,20 +119,28 @@ impl Source {
     /// Reads as far as the first row. A path that leads nowhere is an error at once.
     pub fn open(
         origins: Vec<Origin>,
-        options: Options,
+        mut options: Options,
         vectors: Vectors,
         threads: usize,
     ) -> Result<Self> {
         options.check()?;
         let size = Origin::total_size(&origins)?;
-        let again = Vec::from_iter(origins.iter().map(Origin::again));
+        let mut again = Vec::from_iter(origins.iter().map(Origin::again));
         let mut first_name = origins.first().map_or("the input".into(), Origin::name);
         let of_origin = |origin: &Origin| path_columns::columns_of(&origin.name(), &options);
         let path_names =
             IndexSet::from_iter(origins.iter().flat_map(of_origin).map(|column| column.name));
         let mut origins = origins.into_iter().enumerate();
         let read = |(index, origin)| Head::read(origin, index, &options, threads).transpose();
-        let first = origins.find_map(read).transpose()?;
+        let mut first = origins.find_map(read).transpose()?;
+        if let Some(Head::Text(head)) = &mut first
+            && head.json.is_some()
+        {
+            again[head.index] = head.again.as_ref().and_then(Origin::again);
+            let outline = json::outline_of(head, &again, &options, vectors, threads)?;
+            head.start_table(json::Columns::new(&outline).into());
+            options.json_outline = Some(outline);
+        }
         if let Some(head) = &first {
             first_name = head.name().into();
         }
@@ -171,7 +181,7 @@ impl Source {
         let is_sampled = first.is_none() || text_head.is_some_and(TextHead::is_all_sampled);
         let dialect = text_head.map_or(Dialect::CSV, |head| head.grammar.dialect);
         Ok(Self {
-            later_options,
+            json: first.as_ref().and_then(Head::json_columns).cloned(),
             date_pattern: options.date_pattern()?,
             programs: Programs::new(&options.nulls),
             is_typed_input,
@@ -199,7 +209,11 @@ impl Source {
             filter: None,
             sifting: None,
             exhaustive: false.into(),
-            queue: Mutex::new(Queue { origins, cursor: None, turns: 0 }),
+            queue: Mutex::new(Queue {
+                later: Later::new(origins, later_options, threads)?,
+                cursor: None,
+                turns: 0,
+            }),
             lending: Lending::default(),
             stopped: false.into(),
         })
@@ -240,12 +254,22 @@ impl Source {
     /// What keeps its text from the GPU once it has started, if anything.
     pub fn cpu_only(&self) -> Option<&'static str> {
         let is_from_path = |wanted: &Wanted| matches!(wanted, Wanted::Column(name, _) if self.path_names.contains(name));
+        /// A thread of the GPU compares a name with the keys one by one.
+        const MOST_KEYS: usize = 100;
+        if self.json.is_some() && self.wanted.len() > MOST_KEYS {
+            return Some("JSON with so many keys");
+        }
         self.wanted.iter().any(is_from_path).then_some("a column from a path")
     }
 
     /// What reading it all demands of a scheduler.
     pub fn demand(&self) -> Demand {
         Demand { size: self.size, is_dense: self.is_typed_input, ..Demand::default() }
+    }
+
+    /// The columns that [`Source::all_columns`] leaves out as members of others.
+    pub fn members(&self) -> impl Iterator<Item = usize> {
+        (0..self.names.all().len()).filter(|&column| self.is_member(column))
     }
 
     /// Whether the first part is text whose names come from a row. It is asked before the start.
@@ -267,7 +291,19 @@ impl Source {
         };
         let Range { start, end } = self.unnamed_columns;
         let kept = unnamed.into_iter().rfind(is_kept).map_or(start, |last| last + 1);
-        Ok((0..kept).chain(end..names.len()).collect())
+        let all = (0..kept).chain(end..names.len());
+        Ok(all.filter(|&column| !self.is_member(column)).collect())
+    }
+
+    /// Whether a column is a member of the objects in another, which `*` leaves out.
+    pub fn is_member(&self, column: usize) -> bool {
+        self.json.as_ref().is_some_and(|json| (json.own..json.all.len()).contains(&column))
+    }
+
+    /// The type of a column that has only arrays or objects of JSON, unless the user gives it another.
+    pub(super) fn nested_field(&self, column: usize) -> Option<&FieldRef> {
+        let field = self.json.as_ref()?.all.get(column)?.nested.as_ref()?;
+        self.options.given_kind(&self.names, column).is_none().then_some(field)
     }
 
     /// The first part's dialect, unless there is no record at all.
@@ -360,7 +396,7 @@ impl Source {
 
     /// Whether other inputs come after the first part.
     pub(super) fn has_later_parts(&self) -> bool {
-        self.queue.lock().origins.len() > 0
+        self.queue.lock().later.has_more()
     }
 
     pub(super) fn wanted_of(&self, columns: &[usize]) -> Vec<Wanted> {
@@ -387,6 +423,16 @@ impl Source {
     /// Starts a job that uses no row on which its `filter` is not true. Stretches of such rows are
     /// not read, where a file's statistics show them.
     pub fn start_filtered(&mut self, programs: &Programs, filter: Span) -> Result<()> {
+        // No scan checks what lies within such values, so the job must start again with a survey.
+        let is_presumed = self.json.as_ref().is_some_and(|json| !json.is_whole);
+        if is_presumed && programs.columns.iter().any(|&column| self.nested_field(column).is_some())
+        {
+            return Err(Error::data(
+                &self.first_name,
+                None,
+                "its nested values have no type yet".into(),
+            ));
+        }
         // Checks must see every row.
         if filter.length > 0 && programs.checks.is_empty() {
             self.filter = Some((programs.clone(), filter));
@@ -419,6 +465,7 @@ impl Source {
     fn start_part(&self, head: Head) -> Result<Option<Cursor>> {
         let request = Request {
             wanted: &self.wanted,
+            names: &self.names,
             is_exhaustive: self.exhaustive.load(Relaxed),
             filter: self.filter.as_ref().map(|(programs, filter)| (programs, *filter)),
             options: &self.options,
@@ -430,7 +477,12 @@ impl Source {
         cursor
     }
 
-    fn start_later(&self, head: Head) -> Result<Option<Cursor>> {
+    fn start_later(&self, mut head: Head) -> Result<Option<Cursor>> {
+        if let Head::Text(text) = &mut head
+            && let Some(json) = &mut text.json
+        {
+            json.columns.clone_from(&self.json);
+        }
         let is_new =
             |name: &&String| self.exhaustive.load(Relaxed) && self.names.find(name).is_none();
         if let Some(name) = head.used_names().iter().find(is_new) {
@@ -496,11 +548,9 @@ impl Source {
                 }
                 _ => {}
             }
-            let (index, origin) =
-                queue.origins.find(|(index, _)| self.options.sharing.rows.has_input(*index))?;
-            match Head::read(origin, index, &self.later_options, self.threads)
-                .and_then(|head| head.map_or(Ok(None), |head| self.start_later(head)))
-            {
+            let are_all_read = self.filter.is_none() || self.path_names.is_empty();
+            let (index, head) = queue.later.next(are_all_read)?;
+            match head.and_then(|head| head.map_or(Ok(None), |head| self.start_later(head))) {
                 Ok(cursor) => queue.cursor = cursor,
                 Err(error) => break Taken::failed(Failure::at(index, 0, error)),
             }

@@ -3,9 +3,8 @@
 use std::collections::VecDeque;
 use std::io::{self, Read};
 
-use bzip2::Receipt;
 use column::dialect::RECORD_START;
-use column::text::{count_lines, trim_line_ends};
+use column::text::trim_line_ends;
 use column::{Error, Shape};
 use expr::layout::Whole;
 use fsm::Vectors;
@@ -16,7 +15,7 @@ use super::cut::{Growing, OVERLAP, cut};
 use super::fill::fill;
 use super::tail::Tail;
 use super::{Failure, Place, Taken};
-use codec::Bzip2;
+use codec::{Lent, Receipt};
 
 /// How much more is held back than a footer needs, so that a line end or two change nothing.
 const SPARE_BYTES: usize = 256;
@@ -35,13 +34,13 @@ pub(super) struct Cursor {
     /// Gone once it has ended, because a terminal would give more after that.
     reader: Option<Box<dyn Read + Send>>,
     /// The decoder behind it, and how many of its blocks on the GPU have been told of.
-    bzip2: Option<Bzip2>,
+    decoder: Option<Lent>,
     gpu_blocks: u64,
 }
 
 impl Cursor {
     pub fn new(place: Place, ahead: Ahead, tail: Option<Box<Tail>>) -> Self {
-        let Ahead { bytes, reader, bzip2, ended, .. } = ahead;
+        let Ahead { bytes, reader, decoder, ended, .. } = ahead;
         Self {
             place,
             ahead: bytes.into(),
@@ -50,7 +49,7 @@ impl Cursor {
             notice: None,
             refusal: None,
             reader: if ended { None } else { Some(reader) },
-            bzip2: if ended { None } else { bzip2 },
+            decoder: if ended { None } else { decoder },
             gpu_blocks: 0,
         }
     }
@@ -58,12 +57,12 @@ impl Cursor {
     /// Gives its decoder, if it has one, the GPU and room on it. Says whether that is long, and how
     /// many more blocks the GPU has decoded.
     pub fn attend(&mut self, gpu: Option<&(Device, usize)>) -> Option<(bool, u64)> {
-        let decoder = self.bzip2.take()?;
+        let decoder = self.decoder.take()?;
         let before = std::mem::replace(&mut self.gpu_blocks, decoder.gpu_blocks());
         let news = (decoder.is_long(), self.gpu_blocks - before);
         if self.reader.is_some() {
             gpu.inspect(|(device, room)| decoder.add_gpu(device, *room));
-            self.bzip2 = Some(decoder);
+            self.decoder = Some(decoder);
         }
         Some(news)
     }
@@ -167,7 +166,7 @@ impl Cursor {
             cut.end = trim_line_ends(text).len();
         }
         self.place.offset += cut.end as u64;
-        self.place.landmark = (self.place.offset, place.landmark.1 + count_lines(text));
+        self.place.landmark = (self.place.offset, place.landmark.1 + place.part.count_lines(text));
         let consumed = text.len();
         Ok(Taken::new(bytes, 0, cut, place, consumed))
     }
@@ -184,8 +183,8 @@ impl Cursor {
     ) -> gpu::Result<Option<(usize, Place)>> {
         let (place, ahead) = (self.place.clone(), &*self.ahead.make_contiguous());
         let has_room = ahead.len().max(self.held_back) < size / 2;
-        let suits = self.reader.is_some() && has_room && place.part.shape.widths.usual > 1;
-        let Some(decoder) = self.bzip2.as_ref().filter(|_| suits) else { return Ok(None) };
+        let suits = self.reader.is_some() && has_room && place.part.shape.widths.usual != 1;
+        let Some(decoder) = self.decoder.as_ref().filter(|_| suits) else { return Ok(None) };
         if let Some(receipt) = &mut receipt {
             receipt.add_bytes(ahead);
         }
@@ -213,7 +212,14 @@ impl Cursor {
         };
         let read: gpu::Result<_> = read();
         if let Some(receipt) = receipt.filter(|_| read.is_err()) {
-            self.ahead = receipt.redeem().into();
+            match receipt.redeem() {
+                Ok(bytes) => self.ahead = bytes.into(),
+                Err(error) => {
+                    self.ahead.clear();
+                    self.reader = None;
+                    self.refusal = Some(Error::io(&place.part.name)(error));
+                }
+            }
         }
         let Some((Whole { bytes, lines }, rest)) = read? else { return Ok(None) };
         self.ahead = rest.into();

@@ -240,7 +240,9 @@ impl Tail {
     fn read_again(&self) -> Result<Option<impl Read + use<>>> {
         let Some((origin, offset)) = &self.again else { return Ok(None) };
         let Some(origin) = origin.again() else { return Ok(None) };
-        let Opened::Text(mut stream) = origin.open(self.options.text_encoding()?, 1)? else {
+        let (Opened::Text(mut stream) | Opened::Sheet(mut stream, _)) =
+            origin.open(&self.options, 1)?
+        else {
             return Ok(None);
         };
         let mut head = (&mut stream.reader).take(*offset);

@@ -12,6 +12,8 @@ use expr::layout::{CONSTANT_COLUMN, Notation, Slot};
 use super::ahead::Ahead;
 use super::cause::Wording;
 use super::cursor::Cursor;
+use super::json::{self, Columns, Framing};
+use super::json_head::{JsonHead, titles};
 use super::numerals::Guess;
 use super::path_columns::{self, PathColumn};
 use super::request::{Request, Wanted};
@@ -24,11 +26,11 @@ const SAMPLE_ROWS: usize = 2000;
 /// An input whose dialect and names are known.
 pub(super) struct TextHead {
     ahead: Ahead,
-    index: usize,
+    pub index: usize,
     /// A second way to it, if there is one.
-    again: Option<Origin>,
+    pub again: Option<Origin>,
     pub grammar: Grammar,
-    widths: Widths,
+    pub widths: Widths,
     pub names: Names,
     /// How many columns are left without the last ones that have neither a name nor a value in the
     /// sample. Those may be no more than the delimiter that ends each row.
@@ -44,13 +46,15 @@ pub(super) struct TextHead {
     tail: Option<Box<Tail>>,
     pub has_header: bool,
     first_line: u64,
+    /// It is there if the rows are objects of JSON.
+    pub json: Option<JsonHead>,
 }
 
 impl TextHead {
-    fn new(ahead: Ahead, grammar: Grammar, names: Names) -> Self {
+    pub(super) fn new(ahead: Ahead, grammar: Grammar, names: Names, sample: Vec<u8>) -> Self {
         let columns = names.all().len();
         Self {
-            sample: first_records(&ahead, &grammar),
+            sample,
             ahead,
             index: 0,
             again: None,
@@ -64,6 +68,7 @@ impl TextHead {
             tail: None,
             has_header: true,
             first_line: 1,
+            json: None,
         }
     }
 
@@ -74,19 +79,27 @@ impl TextHead {
         again: Option<Origin>,
         options: &Options,
     ) -> Result<Option<Self>> {
-        let Some(preamble) = preamble::read(&mut ahead, options)? else { return Ok(None) };
         // Standard input has no path, but it may be a file.
         let open_file =
             ahead.file.clone().map(|(file, end)| Origin::Open(ahead.name.clone(), file, 0..end));
+        let again = again.or(open_file);
+        ahead.skip_lines(options.skip.unwrap_or(0))?;
+        if options.delimiter.is_none()
+            && let Some(framing) = json::framing(&ahead.name, &ahead.bytes)
+        {
+            return Self::read_json(ahead, framing, index, again, options);
+        }
+        let Some(preamble) = preamble::read(&mut ahead, options)? else { return Ok(None) };
+        let sample = first_records(&ahead, &preamble.grammar);
         let mut head = Self {
             index,
-            again: again.or(open_file),
+            again,
             widths: preamble.columns.widths,
             used_columns: preamble.columns.used,
             notices: preamble.notices,
             has_header: preamble.has_header,
             first_line: preamble.first_line,
-            ..Self::new(ahead, preamble.grammar, preamble.names)
+            ..Self::new(ahead, preamble.grammar, preamble.names, sample)
         };
         head.path_columns = path_columns::added_to(&head.names, head.name(), options)?;
         head.notations = head.guess_notations(options);
@@ -107,6 +120,7 @@ impl TextHead {
                 widths: self.widths,
                 slots,
                 constants: Vec::new(),
+                keys: None,
             },
             columns: self.used_columns,
             options: options.clone(),
@@ -183,6 +197,28 @@ impl TextHead {
         ))
     }
 
+    /// Makes its columns those of a table of JSON, of which it is the first input.
+    pub fn start_table(&mut self, columns: Arc<Columns>) {
+        self.names = Names::new(columns.names.clone());
+        self.used_columns = columns.names.len();
+        self.notations = vec![Guess::PLAIN; self.used_columns];
+        self.json = self.json.take().map(|json| JsonHead {
+            columns: Some(columns),
+            is_unseen: false,
+            ..json
+        });
+    }
+
+    /// Has so much more of its text decoded now, if it is compressed.
+    pub fn decode_start(&mut self, bytes: usize) {
+        let Ahead { reader, decoder, file: None, ended: false, .. } = &mut self.ahead else {
+            return;
+        };
+        *decoder = None;
+        *reader =
+            codec::with_start_decoded(std::mem::replace(reader, Box::new(std::io::empty())), bytes);
+    }
+
     pub fn name(&self) -> &str {
         &self.ahead.name
     }
@@ -210,6 +246,7 @@ impl TextHead {
         let mut cause = Names::new(self.names.all().iter().chain(added).cloned().collect())
             .explain_unknown(name);
         let advice = match self.index {
+            _ if self.json.is_some() => None,
             0 => self.advice_on_names(name),
             _ if !self.has_header => {
                 Some("Its first row is data, unlike that of the first file".into())
@@ -219,7 +256,7 @@ impl TextHead {
         if let Some(advice) = advice {
             cause = format!("{cause}. {advice}");
         }
-        Error::data(self.name(), Some(self.first_line), cause)
+        Error::data(self.name(), self.json.is_none().then_some(self.first_line), cause)
     }
 
     /// How the first row might have to be read for it to give this name.
@@ -241,15 +278,21 @@ impl TextHead {
 
     /// Where the `wanted` columns are.
     pub fn shape(&self, wanted: &[Wanted], options: &Options) -> Result<Shape> {
-        let slots: Vec<Slot> =
-            wanted.iter().map(|wanted| self.slot(wanted, options)).collect::<Result<_>>()?;
+        if let Some(json) = &self.json {
+            return Ok(self.json_shape(json, wanted, None));
+        }
+        let slots = wanted.iter().map(|wanted| self.slot(wanted, options));
+        Ok(self.shape_with(slots.collect::<Result<_>>()?))
+    }
+
+    pub(super) fn shape_with(&self, slots: Vec<Slot>) -> Shape {
         // Files whose constants are not read have equal shapes, and so share the GPU's batches.
         let mut constants = Vec::new();
         if slots.iter().any(|slot| self.path_column(slot).is_some()) {
             constants
                 .extend(self.path_columns.iter().map(|column| column.text.clone().into_bytes()));
         }
-        Ok(Shape { grammar: self.grammar.clone(), widths: self.widths, slots, constants })
+        Shape { grammar: self.grammar.clone(), widths: self.widths, slots, constants, keys: None }
     }
 
     fn path_column(&self, slot: &Slot) -> Option<&PathColumn> {
@@ -299,7 +342,12 @@ impl TextHead {
         notices: &mut Vec<String>,
     ) -> Result<Option<Cursor>> {
         let scope = &request.options.sharing.rows;
-        let mut shape = self.shape(request.wanted, request.options)?;
+        let mut shape = match &self.json {
+            Some(json) if request.is_exhaustive => {
+                self.json_shape(json, request.wanted, Some(request.names.all()))
+            }
+            _ => self.shape(request.wanted, request.options)?,
+        };
         if !scope.has_input(self.index) || !self.may_pass(&shape, request) {
             return Ok(None);
         }
@@ -307,7 +355,7 @@ impl TextHead {
         let read_columns = Vec::from_iter(
             shape.slots.iter().map(|slot| slot.column as usize).filter(|&column| column < columns),
         );
-        if request.is_exhaustive {
+        if request.is_exhaustive && self.json.is_none() {
             // A value in a column that was taken for empty must not vanish.
             shape.widths.filled =
                 read_columns.iter().map(|last| last + 1).fold(self.used_columns, usize::max);
@@ -319,7 +367,9 @@ impl TextHead {
             Some(Origin::Open(_, file, _)) => Some(Reopen::Open(file)),
             _ => None,
         };
+        let number_of = |title: String| (request.names.find(&title).unwrap_or(0), title);
         let wording = Wording {
+            keys: shape.keys.iter().flat_map(|keys| titles(keys)).map(number_of).collect(),
             header: self.has_header.then_some(self.names),
             columns,
             dialect: Some(self.grammar.dialect),
@@ -334,6 +384,7 @@ impl TextHead {
             index: self.index,
             wording,
             file: reopen,
+            is_reframed: self.json.is_some_and(|json| json.framing == Framing::Brackets),
         };
         let landmark = (ahead.offset, ahead.line);
         let place = Place { part: part.into(), offset: ahead.offset, landmark };

@@ -244,7 +244,8 @@ impl Source {
     pub fn stored_field(&self, column: usize, is_intermediate: bool) -> Result<Option<Field>> {
         let field_of = |data_type| Field::new("", data_type, true);
         if self.given_kind(column).is_some() {
-            return Ok(self.given_type(column).map(field_of));
+            let nested = self.nested_field(column).map(|field| Field::clone(field));
+            return Ok(self.given_type(column).map(field_of).or(nested));
         }
         let fits = self.best_known(column);
         if fits.kind() != Kind::Float {

@@ -95,12 +95,12 @@ impl CellWriter {
     pub fn new(style: &Style, columns: usize) -> Self {
         let quoting = match style.format {
             Format::Delimited(delimiter) => Quoting::Csv { delimiter, alone: columns == 1 },
-            Format::JsonLines => Quoting::Json,
+            Format::JsonLines | Format::Json => Quoting::Json,
             _ => Quoting::None,
         };
         Self {
             rounding: style.round.map(|places| (places, Ties::Away)),
-            escape_formulas: style.escape_formulas && style.format != Format::JsonLines,
+            escape_formulas: style.escape_formulas && !style.format.is_json(),
             escape_controls: style.escape_controls || style.format == Format::Aligned,
             quoting,
         }

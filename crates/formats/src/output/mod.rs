@@ -25,6 +25,7 @@ mod writer;
 
 pub use arrays::Batch;
 pub use cell::Quoting;
+pub(crate) use cell::write_csv_cell;
 pub use controls::escape_controls;
 pub use listing::Listing;
 pub use partition::{FolderDraft, Partitioning};
@@ -102,6 +103,8 @@ pub enum Format {
     Delimited(u8),
     /// A JSON object to a line.
     JsonLines,
+    /// One JSON array of those.
+    Json,
     /// Columns that line up, for people.
     Aligned,
     /// The One Billion Row Challenge's `{key=a/b/c, …}`.
@@ -124,14 +127,18 @@ impl Format {
     pub fn has_text_lines(&self) -> bool {
         match self {
             Self::Delimited(delimiter) => delimiter.is_ascii(),
-            Self::JsonLines | Self::Challenge | Self::Template(_) => true,
+            Self::JsonLines | Self::Json | Self::Challenge | Self::Template(_) => true,
             Self::Aligned | Self::Parquet(_) | Self::Arrow => false,
         }
     }
 
     /// Whether its values have types, so that a cell's spelling does not show.
     pub fn is_typed(&self) -> bool {
-        self.is_columnar() || *self == Self::JsonLines
+        self.is_columnar() || self.is_json()
+    }
+
+    fn is_json(&self) -> bool {
+        matches!(self, Self::JsonLines | Self::Json)
     }
 }
 

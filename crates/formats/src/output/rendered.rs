@@ -1,8 +1,8 @@
 //! The cells of an Arrow column as text, for the formats that are text.
 
 use arrow_schema::Field;
-use column::Kind;
 use column::cell_text::CellText;
+use column::{Kind, json};
 
 use super::Column;
 
@@ -15,8 +15,10 @@ pub(super) struct Rendered {
 
 impl Rendered {
     pub fn new(source: &Column, field: &Field, for_json: bool) -> Self {
-        let is_json = for_json && !field.data_type().is_string();
+        let holds_json = field.extension_type_name() == Some(json::EXTENSION);
+        let is_json = for_json && (holds_json || !field.data_type().is_string());
         let mut column = Column::new(Kind::Text);
+        let mut text = Vec::new();
         for array in &source.arrays {
             let cells = CellText::of_checked(array, Some(field));
             column.offsets.reserve(array.len());
@@ -26,8 +28,12 @@ impl Rendered {
                     column.push_text(b"");
                     continue;
                 }
-                if is_json {
+                if is_json && !holds_json {
                     cells.write_json(row, &mut column.bytes);
+                } else if is_json {
+                    text.clear();
+                    cells.write_bytes(row, &mut text);
+                    json::write_standard(&text, &mut column.bytes);
                 } else {
                     cells.write_bytes(row, &mut column.bytes);
                 }

@@ -75,13 +75,21 @@ impl Writer {
                 });
                 Some(row)
             }
-            Format::JsonLines => {
+            Format::JsonLines | Format::Json => {
+                let (start, end) =
+                    if style.format == Format::Json { (",\n{", "}") } else { ("{", "}\n") };
+                if style.format == Format::Json {
+                    opening = b"[".into();
+                    between = 1;
+                    closing = b"\n]\n";
+                }
                 let before = |column: usize| {
-                    let mut text = vec![if column == 0 { b'{' } else { b',' }];
+                    let mut text = Vec::from(if column == 0 { start } else { "," });
                     cells.write(&name(column), &mut text);
                     [text, vec![b':']].concat()
                 };
-                Some(Template::of_all(columns, before, "}\n"))
+                let end = if columns == 0 { format!("{start}{end}") } else { end.into() };
+                Some(Template::of_all(columns, before, &end))
             }
             Format::Challenge => {
                 cells.rounding = Some((style.round.unwrap_or(1), Ties::Upward));
@@ -106,6 +114,11 @@ impl Writer {
     /// Whether columns must have types that hold for all rows.
     pub fn is_typed(&self) -> bool {
         self.format.is_typed()
+    }
+
+    /// Whether it writes JSON.
+    pub fn is_json(&self) -> bool {
+        matches!(self.format, Format::Json | Format::JsonLines)
     }
 
     /// Whether a column is one of the [`Style::keys`].

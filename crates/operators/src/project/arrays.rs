@@ -10,7 +10,7 @@ use arrow_array::{
 use arrow_cast::CastOptions;
 use arrow_schema::DataType;
 use column::arrays::value_type;
-use column::{Block, Cause, Exact, MOST_DIGITS, Number, Wide, quoted};
+use column::{Block, Cause, Exact, MOST_DIGITS, Number, Wide, json, quoted};
 use expr::Evaluator;
 
 /// The same values in another type, unless one would change.
@@ -64,6 +64,7 @@ pub fn kept(block: &mut Block<'_>, slot: u32, data_type: &DataType) -> ArrayRef 
 /// Whether a type's values are made from text, and not from numbers.
 pub fn is_from_text(data_type: &DataType) -> bool {
     matches!(data_type, DataType::Utf8 | DataType::Binary | DataType::Time64(_))
+        || data_type.is_nested()
 }
 
 /// The values of the evaluator's last run, which are those of the column in `slot` or are computed from
@@ -77,7 +78,10 @@ pub fn cast(
 ) -> ArrayRef {
     let mut report = |row| {
         block.report(row, slot, |text| {
-            let name = data_type.to_string().to_lowercase().replace("decimal128", "decimal");
+            let name = match data_type.is_nested() {
+                true => column::type_name(data_type),
+                false => data_type.to_string().to_lowercase().replace("decimal128", "decimal"),
+            };
             let text = quoted(&text);
             Cause::Refused(match is_computed {
                 true => {
@@ -89,6 +93,14 @@ pub fn cast(
             })
         });
     };
+    if data_type.is_nested() {
+        let values = Vec::from_iter(evaluator.texts());
+        return json::to_arrays(&values, data_type).unwrap_or_else(|| {
+            let is_unfit = |&row: &usize| json::to_arrays(&values[row..=row], data_type).is_none();
+            (0..values.len()).filter(is_unfit).for_each(report);
+            new_null_array(data_type, values.len())
+        });
+    }
     if is_from_text(data_type) {
         let bytes: ArrayRef = Arc::new(BinaryArray::from_iter(evaluator.texts()));
         if *data_type == DataType::Binary {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use arrow_schema::{Field, FieldRef};
 use column::arrays::is_carried;
-use column::{Kind, Names, Result};
+use column::{Kind, Names, Result, json};
 use expr::layout::{MOST_PLACES, ROUND, Span};
 use expr::{Catalog, Compiler, Expr, Programs, Typed};
 use formats::input::Source;
@@ -172,7 +172,13 @@ impl Outputs {
         for (Output { expr, treatment, .. }, &at) in outputs.iter().zip(&used) {
             let goes_on = self.is_intermediate || self.writer.is_key(at);
             let cast = match (treatment, column_of(expr, source)) {
-                (Treatment::Stored, Some(column)) => source.stored_field(column, goes_on)?,
+                (Treatment::Stored, Some(column)) => {
+                    let field = source.stored_field(column, goes_on)?;
+                    // From JSON to JSON, arrays and objects stay as they are written.
+                    let stays =
+                        |field: &Field| self.writer.is_json() && field.data_type().is_nested();
+                    field.map(|field| if stays(&field) { json::text_field() } else { field })
+                }
                 (Treatment::Stored, None) => {
                     let kind = compiler.stored_kind(expr)?;
                     let operands = Operands { source, partners: compiler.partners() };
@@ -200,7 +206,10 @@ impl Outputs {
             programs.push(typed);
         }
         let mut writer = self.writer;
-        writer.empty_strings = source.options().all_text && source.options().nulls.is_empty();
+        // JSON tells an empty string from a missing value by itself.
+        let is_json = source.dialect().is_some_and(|dialect| dialect.is_json);
+        writer.empty_strings =
+            source.options().all_text && source.options().nulls.is_empty() && !is_json;
         writer.set_types(&types, outputs.iter().map(|output| output.is_rounded).collect());
         Ok(Compiled { programs, types, is_cast, writer })
     }

@@ -119,9 +119,10 @@ fn a_byte_that_the_encoding_lacks_is_refused_where_it_is() {
 
 #[test]
 fn other_kinds_of_file_are_named() {
-    convert(zipped(&["[Content_Types].xml", "xl/workbook.xml"])).fails("1.csv: this is a workbook");
+    convert(zipped(&["[Content_Types].xml", "xl/workbook.xml"]))
+        .fails("1.csv: cannot read it as a workbook");
     convert(zipped(&["a.csv", "b.csv"])).fails("1.csv: this is a zip archive of 2 files");
-    convert(b"\xD0\xCF\x11\xE0rest").fails("1.csv: this is an Excel 97 workbook");
+    convert(b"\xD0\xCF\x11\xE0rest").fails("1.csv: cannot read it as a workbook");
     convert(&zipped(&["a.csv"])[..60])
         .fails("1.csv: this is a zip archive or a workbook that cannot be read");
     convert(&gzipped(CLEAN.as_bytes())[..30]).fails("1.csv: cannot read it as gzip");
@@ -203,7 +204,6 @@ fn a_guess_needs_evidence() {
     convert("id,name,note\nx,Al\ny,2\nz,3\n").fails("1.csv: line 2");
     convert("a\n1,5\n2,5\n").with(|case| case.options.decimal = Some(b',')).gives("a\n1.5\n2.5\n");
     convert("a,b\n\"1,50\",x\n").gives("a,b\n1.50,x\n! 1.csv: numbers are read with decimal commas, as in the column \"a\"; --decimal says otherwise\n");
-    convert("{\"a\":1,\"b\":2}\n").fails("1.csv: this looks like JSON");
     convert([&[0; 257][..], b"ustar"].concat()).fails("1.csv: this is a tar archive");
     convert(b"a,b\nK\xF6ln,2\n")
         .select("b")

@@ -7,6 +7,7 @@ mod expressions;
 mod faults;
 mod files;
 mod fuzz;
+mod json;
 mod layout;
 mod lists;
 mod parquet;

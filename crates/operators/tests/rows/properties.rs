@@ -64,7 +64,9 @@ fn doubles_are_those_of_str_parse() {
         _ => format!("{:?}", random.f64() * 100.0),
     };
     let cells = Vec::from_iter((0..4000).map(cell));
-    let lines = convert(format!("x\n{}\n", cells.join("\n"))).json().everywhere().unwrap();
+    let case = convert(format!("x\n{}\n", cells.join("\n"))).json();
+    let case = case.with(|case| case.options.types = vec![("x".into(), column::Kind::Float)]);
+    let lines = case.everywhere().unwrap();
     let read =
         lines.lines().map(|line| line["{\"x\":".len()..line.len() - 1].parse::<f64>().unwrap());
     assert!(read.eq(cells.iter().map(|cell| cell.parse::<f64>().unwrap())));

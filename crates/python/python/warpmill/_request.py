@@ -44,6 +44,7 @@ class Options(TextOptions, total=False):
     null: str | Iterable[str] | None
     decimal: str | None
     thousands: str | None
+    sheet: str | None
     date_format: str | None
     types: str | Mapping[str, str] | None
     all_text: bool
@@ -74,6 +75,7 @@ class Reading(NamedTuple):
     decimal: str | None
     thousands: str | None
     encoding: str | None
+    sheet: str | None
     date_format: str | None
     types: list[str | tuple[str, str]]
     all_text: bool
@@ -81,6 +83,8 @@ class Reading(NamedTuple):
     keep_blank_rows: bool
     skip_bad: bool
     max_record: str | None
+    json_outline: bytes | None = None
+    """The keys of all rows, once a cluster has found them."""
 
 
 Place = str | _native.Table | tuple[str, int, int, int]
@@ -273,6 +277,7 @@ def reading(options: Mapping[str, Any], known: type = Options) -> Reading:
         thousands=_text(options, "thousands"),
         filename=_text(options, "filename"),
         encoding=_text(options, "encoding"),
+        sheet=_text(options, "sheet"),
         date_format=_text(options, "date_format"),
         types=_types(options.get("types")),
         all_text=bool(options.get("all_text")),

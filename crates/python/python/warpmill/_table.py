@@ -106,7 +106,7 @@ class Table:
     ) -> None:
         """Writes a file as the command's `-o` does. An old file is replaced only by a whole one.
 
-        The extension picks the format, unless `to` is "csv", "tsv", "jsonl", "table", "parquet" or
+        The extension picks the format, unless `to` is "csv", "tsv", "json", "jsonl", "table", "parquet" or
         "arrow". Parquet's `compression` is "snappy", "zstd" or "none".
         """
         file = OutputFile(os.path.expanduser(path), to, compression)

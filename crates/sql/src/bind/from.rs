@@ -150,6 +150,7 @@ impl Binder<'_> {
                     self.join_using(pair, &names.collect::<Result<Vec<_>>>()?)?
                 }
                 JoinConstraint::Natural => {
+                    self.readings.are_all_used = true;
                     let names = shared_names(&pair)?;
                     self.join_using(pair, &names)?
                 }
@@ -230,7 +231,7 @@ fn used_column(fields: &[Field], name: &str, side: &str) -> Result<usize> {
 /// The names that both sides of a natural join have.
 fn shared_names(pair: &Pair) -> Result<Vec<String>> {
     let mut names = Vec::new();
-    for field in pair.left.fields.iter().filter(|field| !field.is_hidden) {
+    for field in pair.left.fields.iter().filter(|field| field.is_listed()) {
         if find_field(&pair.right.fields, None, &field.name)?.is_some() {
             names.push(field.name.clone());
         }

@@ -64,6 +64,7 @@ impl Binder<'_> {
         let is_meant = |field: &&Field| {
             // Two fields may share a column, and a column's own name may have points.
             column(&field.id) == expr
+                && !field.is_member
                 && field.name.to_lowercase().trim_end().ends_with(typed.to_lowercase().trim())
         };
         match self.level().fields.iter().find(is_meant) {
@@ -85,8 +86,9 @@ impl Binder<'_> {
             (options.opt_rename.is_some(), "* rename"),
             (options.opt_alias.is_some(), "* as"),
         ])?;
-        let mut fields =
-            Vec::from_iter(self.level().fields.iter().filter(|field| field.is_in(table)).cloned());
+        self.readings.are_all_used = true;
+        let is_meant = |field: &&Field| field.is_in(table) && !field.is_member;
+        let mut fields = Vec::from_iter(self.level().fields.iter().filter(is_meant).cloned());
         if let (Some(table), true) = (table, fields.is_empty()) {
             return Err(
                 format!("there is no table {} in this `from`", quoted(table.as_bytes())).into()

@@ -20,13 +20,20 @@ pub struct Field {
     pub id: Id,
     /// Whether it is found only with its table's name, as is the second of two that `using` joins.
     pub is_hidden: bool,
+    /// Whether it is a member of the objects in another column, which `*` leaves out.
+    pub is_member: bool,
     /// The file that it has come from under this name.
     pub reading: Option<Arc<Reading>>,
 }
 
 impl Field {
     pub fn new(name: String, id: Id) -> Self {
-        Self { table: None, name, id, is_hidden: false, reading: None }
+        Self { table: None, name, id, is_hidden: false, is_member: false, reading: None }
+    }
+
+    /// Whether a bare `*` stands for it.
+    pub fn is_listed(&self) -> bool {
+        !self.is_hidden && !self.is_member
     }
 
     /// Whether it is found with this name of a table before it, or with none.

@@ -61,6 +61,8 @@ struct Readings {
     reached: usize,
     /// Whether a name that was not found has been sought in some for the first time.
     have_new_mention: bool,
+    /// Whether the query depends on columns that it does not name.
+    are_all_used: bool,
 }
 
 struct Binder<'a> {
@@ -104,7 +106,14 @@ pub fn bind(
         };
         let outcome = binder.bind(query, names);
         // A name such as `c2` tells that a file has no header, so its columns may now be others.
-        if outcome.is_ok() || !readings.have_new_mention {
+        let mut may_differ = outcome.is_err() && readings.have_new_mention;
+        // So may those of JSON, once all its rows have been seen.
+        if outcome.is_err() || readings.are_all_used {
+            for reading in &readings.all {
+                may_differ |= reading.stop_presuming();
+            }
+        }
+        if !may_differ {
             return Ok(outcome?);
         }
         readings.reached = 0;

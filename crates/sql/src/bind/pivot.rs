@@ -61,8 +61,11 @@ impl Binder<'_> {
             }
             Ok(cells)
         })?;
-        let others =
-            level.fields.iter().filter(|field| !field.is_hidden && !level.used.contains(&field.id));
+        self.readings.are_all_used = true;
+        let others = level
+            .fields
+            .iter()
+            .filter(|field| field.is_listed() && !level.used.contains(&field.id));
         let mut items = Vec::from_iter(others.map(item_of));
         let keys = Some(items.iter().map(|item| item.expr.clone()).collect());
         items.extend(cells);

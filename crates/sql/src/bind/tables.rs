@@ -17,7 +17,16 @@ use crate::input::{Input, Reading, headings};
 use crate::node::{Node, Operator, Scan};
 
 /// All of these read any format.
-const READERS: [&str; 4] = ["read", "read_csv", "read_csv_auto", "read_parquet"];
+const READERS: [&str; 8] = [
+    "read",
+    "read_csv",
+    "read_csv_auto",
+    "read_parquet",
+    "read_json",
+    "read_json_auto",
+    "read_ndjson",
+    "read_xlsx",
+];
 
 /// The words between the points of a name. There is at least one.
 pub fn parts_of(name: &ast::ObjectName) -> Result<Vec<&Ident>> {
@@ -229,10 +238,14 @@ impl Binder<'_> {
         let source = reading.open(self.context)?;
         let mut fields = Vec::new();
         let mut columns = Vec::new();
-        for heading in headings(&source, source.all_columns()?) {
+        let mut all = source.all_columns()?;
+        let listed = all.len();
+        all.extend(source.members());
+        for heading in headings(&source, all) {
             let id = self.id_for(&heading.name);
             fields.push(Field {
                 reading: Some(reading.clone()),
+                is_member: fields.len() >= listed,
                 ..Field::new(heading.name.clone(), id.clone())
             });
             columns.push((id, heading));

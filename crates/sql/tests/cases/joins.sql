@@ -169,7 +169,7 @@ West,2
 select sum(paid) as s from visits anti join places on town = place and land = 'West'
 --
 s
-500.0
+500
 
 select sum(paid) as s from visits semi join places on town = place and length(land) > paid
 --

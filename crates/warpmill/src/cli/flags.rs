@@ -79,6 +79,9 @@ pub struct InputFlags {
     /// The encoding of files with no byte order mark, as in windows-1252 [default: utf-8]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
+    /// A workbook's sheet [default: the one that holds a table]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
     /// The spelling of dates in strptime codes, as in %d/%m/%Y [default: a guess]
     #[arg(long, value_name = "FORMAT")]
     date_format: Option<String>,
@@ -116,6 +119,7 @@ impl InputFlags {
         let input = self.decimal.into_iter().fold(input, Input::decimal);
         let input = self.thousands.into_iter().fold(input, Input::thousands);
         let input = self.encoding.into_iter().fold(input, Input::encoding);
+        let input = self.sheet.into_iter().fold(input, Input::sheet);
         let input = self.date_format.into_iter().fold(input, Input::date_format);
         let input = self.comment.into_iter().fold(input, Input::comment);
         let input = self.null.into_iter().fold(input, Input::null);
@@ -142,6 +146,7 @@ impl InputFlags {
 enum To {
     Csv,
     Tsv,
+    Json,
     Jsonl,
     Table,
     Parquet,
@@ -177,7 +182,7 @@ pub struct TableFlags<Rows: Args> {
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 pub struct OutputFlags {
-    /// Write this file, which is replaced only once the result is whole. Its extension picks the format
+    /// Write this file, which is replaced only once the result is whole. Its extension picks the format, and .gz, .zst or .bz2 compresses it
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// The format [default: table on a terminal, and csv elsewhere]
@@ -235,11 +240,6 @@ impl OutputFlags {
         )
     }
 
-    /// Whether the file's name asks for bzip2 around the format.
-    pub fn is_bzip2(&self) -> bool {
-        self.path().is_some_and(files::is_bzip2)
-    }
-
     /// The format of a partitioned folder, unless the flags or its name ask for another.
     fn partitioned_format(&self) -> Result<Format> {
         let Some(folder) = self.path() else {
@@ -262,6 +262,7 @@ impl OutputFlags {
             (Some(template), _) => Some(Format::Template(template.clone())),
             (None, Some(To::Csv)) => Some(Format::Csv),
             (None, Some(To::Tsv)) => Some(Format::Tsv),
+            (None, Some(To::Json)) => Some(Format::Json),
             (None, Some(To::Jsonl)) => Some(Format::JsonLines),
             (None, Some(To::Table)) => Some(Format::Table),
             (None, Some(To::OneBrc)) => Some(Format::OneBrc),

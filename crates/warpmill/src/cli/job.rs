@@ -7,14 +7,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use formats::output::FolderDraft;
-use warpmill::bzip2::Encoder;
-use warpmill::{Device, Output, Resources, Summary, Table};
+use warpmill::{Output, Resources, Summary, Table};
 
 use crate::cli::destination::{Destination, fit_to_terminal};
 use crate::cli::flags::{OutputFlags, ResourceFlags};
 use crate::cli::progress::Progress;
 use crate::cli::say;
 use crate::cli::signals::{Ending, remove_on_signal};
+use crate::files::Packing;
 
 /// Opens the output, has `work` fill it, and tells how that went. Unless it `streams` its rows,
 /// `work` drops the progress bar before it writes.
@@ -65,12 +65,10 @@ pub fn run_into(
     // A bar would tear rows that are on their way to the same terminal.
     let progress = Progress::new(resources.quiet || streams && output.is_terminal());
     let watched = progress.watch(resources.get());
-    let summary = if output.is_bzip2() {
-        // The GPU and its memory are the job's own.
-        let mut encoder =
-            Encoder::new(destination.file(), 9, &resources.get().device(Device::Cpu))?;
-        let summary = work(Out::Stream(&mut encoder), &style, &watched, progress)?;
-        encoder.finish().context("the output")?;
+    let summary = if let Some(packing) = output.path().and_then(Packing::of) {
+        let mut packer = packing.start(destination.file(), &resources.get())?;
+        let summary = work(Out::Stream(packer.writer()), &style, &watched, progress)?;
+        packer.finish().context("the output")?;
         summary
     } else if destination.is_new_file() {
         work(Out::New(destination.file()), &style, &watched, progress)?

@@ -2,19 +2,21 @@
 //!
 //! A [`Destination`] is what a path given by the user leads to: a stream, or a file to replace. A
 //! new file is a [`Draft`] until it is whole, and takes over the [`Access`] of the one that it
-//! stands for. `format` has what its name says about its format.
+//! stands for. `format` has what its name says about its format, and `packing` about its compression.
 
 mod access;
 mod destination;
 mod draft;
 mod format;
+mod packing;
 mod removal;
 mod table_file;
 
 pub use access::Access;
 pub use destination::Destination;
 pub use draft::Draft;
-pub use format::{format_for, is_bzip2};
+pub use format::format_for;
+pub use packing::Packing;
 #[cfg(feature = "cli")]
 pub use removal::remove_in_handler;
 pub use table_file::TableFile;

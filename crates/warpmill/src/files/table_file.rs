@@ -6,9 +6,8 @@ use column::Error;
 use exec::Report;
 use formats::output;
 
-use super::{Destination, format_for, is_bzip2};
-use crate::bzip2::Encoder;
-use crate::{Compression, Device, Format, Output, Resources};
+use super::{Destination, Packing, format_for};
+use crate::{Compression, Format, Output, Resources};
 
 /// A file to write a table to.
 pub struct TableFile {
@@ -24,12 +23,13 @@ fn format_named(name: &str) -> Result<Format, String> {
     match name {
         "csv" => Ok(Format::Csv),
         "tsv" => Ok(Format::Tsv),
+        "json" => Ok(Format::Json),
         "jsonl" => Ok(Format::JsonLines),
         "table" => Ok(Format::Table),
         "parquet" => Ok(Format::Parquet),
         "arrow" => Ok(Format::Arrow),
         _ => Err(format!(
-            "the format is {name:?}, but it must be csv, tsv, jsonl, table, parquet or arrow"
+            "the format is {name:?}, but it must be csv, tsv, json, jsonl, table, parquet or arrow"
         )),
     }
 }
@@ -58,12 +58,11 @@ impl TableFile {
         let name = self.path.display().to_string();
         let destination = Destination::open(&self.path).map_err(Error::io(&name))?;
         let mut file = destination.file();
-        let report = if is_bzip2(&self.path) {
-            // The GPU and its memory are the job's own.
-            let resources = Resources::new().device(Device::Cpu).threads(threads);
-            let mut encoder = Encoder::new(file, 9, &resources).map_err(Error::io(&name))?;
-            let report = job(output::Destination::Bytes(&mut encoder, &style))?;
-            encoder.finish().map_err(Error::io(&name))?;
+        let report = if let Some(packing) = Packing::of(&self.path) {
+            let resources = Resources::new().threads(threads);
+            let mut packer = packing.start(file, &resources).map_err(Error::io(&name))?;
+            let report = job(output::Destination::Bytes(packer.writer(), &style))?;
+            packer.finish().map_err(Error::io(&name))?;
             report
         } else {
             job(output::Destination::Bytes(&mut file, &style))?

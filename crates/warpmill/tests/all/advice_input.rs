@@ -39,7 +39,6 @@ fn advice_on_the_layout() {
     adds("a;1,5\nb;2,5\n", "convert -n", "-d ','", "c1,c2 a;1,5 b;2,5");
     follows("a:b\n1:2\n", "convert -s b", "give it with -d", "-d :", "b 2");
     adds(late("a,", "1,", "2,x"), "convert --where 'a > 1'", "--types \"c2:text\"", "a,c2 2,x");
-    adds("{\"a\":1}\n", "convert --template '{c1}'", "-n -d '\\t'", "{\"a\":1}");
 }
 
 #[test]
@@ -188,9 +187,6 @@ fn advice_on_archives() {
     assert_eq!(folder.shell("tar -cf t.tar t.csv").status, 0);
     folder.refuses("convert t.tar", "`tar -xOf`");
     assert_eq!(folder.shell("tar -xOf t.tar t.csv | warpmill convert").out, "k\na\n");
-    assert_eq!(folder.shell("xz -k t.csv").status, 0);
-    folder.refuses("convert t.csv.xz", "`xz -dc`");
-    assert_eq!(folder.shell("xz -dc t.csv.xz | warpmill convert").out, "k\na\n");
 
     assert_eq!(folder.shell("warpmill bzip2 -c t.csv > t.bz2; echo more >> t.bz2").status, 0);
     folder.refuses("convert t.bz2", "`warpmill bzip2 -dc`");

@@ -42,7 +42,7 @@ fn tables_come_from_paths_flags_folders_and_standard_input() {
     folder.refuses("sql \"from 'absent.csv'\"", "absent.csv: No such file");
     folder
         .refuses("sql \"from read('t.csv', skip = 'x')\"", "skip is \"x\", but it must be a count");
-    folder.refuses("sql \"from read('t.csv', sheet = 1)\"", "read() has no option sheet");
+    folder.refuses("sql \"from read('t.csv', colour = 1)\"", "read() has no option colour");
     folder.write("db/one.tsv", "x\n1\n");
     folder.refuses("sql --tables db 'from one'", "could be db/one.csv or db/one.tsv");
 }

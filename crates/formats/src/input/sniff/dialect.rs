@@ -36,6 +36,7 @@ pub fn guess(
 /// The grammar that reads the sample with this delimiter.
 pub fn with_delimiter(sample: Sample<'_>, delimiter: u8, options: &Options) -> Grammar {
     let mut dialect = Dialect {
+        is_json: false,
         delimiter,
         quote: options.quote,
         comment: options.comment,

@@ -8,8 +8,6 @@ pub fn other_format(text: &[u8]) -> Option<&'static str> {
         Some("this looks like UTF-16 with no byte order mark; give --encoding utf-16le")
     } else if let [0, 1..=127, 0, 1..=127, 0, 1..=127, ..] = text {
         Some("this looks like UTF-16 with no byte order mark; give --encoding utf-16be")
-    } else if is_json(text) {
-        Some("this looks like JSON, which is not read; -n -d '\\t' reads each line as text")
     } else {
         None
     }
@@ -19,9 +17,4 @@ fn is_tar(text: &[u8]) -> bool {
     const MAGIC_OFFSET: usize = 257;
     text.split_at_checked(MAGIC_OFFSET)
         .is_some_and(|(fields, rest)| fields.contains(&0) && rest.starts_with(b"ustar"))
-}
-
-fn is_json(text: &[u8]) -> bool {
-    let first_line = text.split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii();
-    matches!(first_line, [b'{', b'"', .., b'}'] | [b'[', b'{', b'"', ..] | [b'{' | b'['])
 }

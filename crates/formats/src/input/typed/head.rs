@@ -126,7 +126,13 @@ impl TypedHead {
         };
         let widths = Widths::exactly(self.fields.len());
         Ok((
-            Shape { grammar: self.grammar.clone(), widths, slots, constants: Vec::new() },
+            Shape {
+                grammar: self.grammar.clone(),
+                widths,
+                slots,
+                constants: Vec::new(),
+                keys: None,
+            },
             decoded,
             assembly,
         ))
@@ -236,6 +242,7 @@ impl TypedHead {
         let stretches = guard::run(|| self.table.clone().stretches(selection));
         let stretches = stretches.map_err(|error| self.failed(&*error))?;
         let wording = Wording {
+            keys: Vec::new(),
             columns: self.fields.len(),
             header: Some(self.names),
             dialect: None,
@@ -243,7 +250,15 @@ impl TypedHead {
             path_columns: Vec::new(),
         };
         let fields = Some(assembly.fields.clone());
-        let part = Part { name: self.name, shape, fields, index: self.index, wording, file: None };
+        let part = Part {
+            is_reframed: false,
+            name: self.name,
+            shape,
+            fields,
+            index: self.index,
+            wording,
+            file: None,
+        };
         Ok(Some(Cursor::new(part, stretches, assembly)))
     }
 }

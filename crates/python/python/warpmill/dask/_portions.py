@@ -62,6 +62,10 @@ def _map_states(setting: Setting, query: Query, block: tuple[int, int, int]) -> 
     return _native.end_states(query, block, setting.files, setting.on_cpu)
 
 
+def _outline(setting: Setting, query: Query, portion: Portion) -> bytes | None:
+    return _native.json_outline(query, portion, setting.files, setting.on_cpu)
+
+
 def _survey(setting: Setting, query: Query, portion: Portion) -> bytes:
     return _native.survey(query, portion, setting.files, setting.on_cpu)
 
@@ -110,6 +114,20 @@ class Divided:
             if file not in states:
                 self.portions.append((file, rows and (*rows, 0)))
         self.portions.sort(key=lambda portion: portion[0])
+        self._find_keys()
+
+    def _find_keys(self) -> None:
+        """Has every task know the keys of all rows, if the table is JSON."""
+        job = (self.setting, self.query)
+        outlines = []
+        # The first portion shows whether it is.
+        for portions in (self.portions[:1], self.portions[1:]):
+            outlines += [task.result() for task in each(self.client, _outline, job, portions)]
+            if not any(outlines):
+                return
+        files = self.setting.files
+        how = files.reading._replace(json_outline=_native.merge_json_outlines(outlines))
+        self.setting = self.setting._replace(files=files._replace(reading=how))
 
     def planned(self, found: Sequence[tuple[str, str]] = ()) -> Setting:
         """The setting with these columns' types, and those that the query's plan needs."""

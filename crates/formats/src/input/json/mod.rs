@@ -1,0 +1,97 @@
+//! JSON Lines, and arrays of objects.
+//!
+//! Whatever is not one object to a line is `reframed` as that. The `outline` has the keys of all rows and
+//! the kinds of their values. It comes from a `survey`, or is presumed from the first rows by a job that can
+//! start again. The `columns` of the table follow from it.
+
+mod columns;
+mod outline;
+mod reframed;
+mod survey;
+
+use std::io::{Cursor, Read};
+use std::path::Path;
+
+use column::json::{Parser, Token};
+use column::{Cause, Fault, Result};
+
+pub(super) use columns::Columns;
+pub use outline::JsonOutline;
+pub use survey::Presumption;
+pub(super) use survey::outline_of;
+
+use super::Options;
+use super::ahead::Ahead;
+use reframed::Reframed;
+
+/// How the objects of a text are set apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Framing {
+    /// Each has a line.
+    Lines,
+    /// They are the items of an array, or take several lines each.
+    Brackets,
+}
+
+/// The framing of a text with this name and this start, if it is JSON.
+pub(super) fn framing(name: &str, start: &[u8]) -> Option<Framing> {
+    let text = start.trim_ascii_start();
+    let inside = text.get(1..)?.trim_ascii_start();
+    let is_named = {
+        let name = Path::new(name).file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        name.split('.').skip(1).any(|extension| ["json", "jsonl", "ndjson"].contains(&extension))
+    };
+    match (text[0], inside.first()) {
+        (b'[', Some(b'{' | b']')) => {}
+        (b'{', Some(b'"' | b'}')) => {}
+        (b'[' | b'{', _) if is_named => {}
+        _ => return None,
+    }
+
+    let mut parser = Parser::new(text, 0);
+    let first = parser.value();
+    let next = parser.skip_spaces();
+    let rest = &text[parser.end_of_line()..];
+    match first {
+        Ok(Token::Object) if next == b'\n' => Some(Framing::Lines),
+        Ok(_) if matches!(next, b'\n' | b'{' | b'[') => Some(Framing::Brackets),
+        // It is only the first cell of a row.
+        Ok(_) if !is_named && !text[..parser.end_of_line()].trim_ascii_end().ends_with(b",") => {
+            None
+        }
+        // The first of many lines is bad.
+        _ if text[0] == b'{' && rest.starts_with(b"\n{") => Some(Framing::Lines),
+        _ => Some(Framing::Brackets),
+    }
+}
+
+/// Makes lines of a text, and reads at least its first row. Gives the whole lines that are then ahead.
+pub(super) fn read_sample(
+    ahead: &mut Ahead,
+    framing: Framing,
+    options: &Options,
+) -> Result<Vec<u8>> {
+    if framing == Framing::Brackets {
+        let start = Cursor::new(std::mem::take(&mut ahead.bytes));
+        let rest = std::mem::replace(&mut ahead.reader, Box::new(std::io::empty()));
+        let rest = rest.take(if ahead.ended { 0 } else { u64::MAX });
+        ahead.reader = Box::new(Reframed::new(start.chain(rest)));
+        ahead.file = None;
+        ahead.decoder = None;
+        ahead.ended = false;
+        ahead.consume(0)?;
+    }
+    loop {
+        let whole_lines = memchr::memrchr(b'\n', &ahead.bytes).map_or(0, |end| end + 1);
+        let sample = &ahead.bytes[..if ahead.ended { ahead.bytes.len() } else { whole_lines }];
+        if ahead.ended && sample.trim_ascii().is_empty() {
+            return Ok(Vec::new());
+        } else if !sample.trim_ascii().is_empty() {
+            return Ok([sample, b"\n"].concat());
+        } else if ahead.bytes.len() > options.max_record {
+            let cause = Cause::TooLong(options.max_record, false);
+            return Err(ahead.error(Fault { offset: 0, column: 0, cause }));
+        }
+        ahead.fill((4 * ahead.bytes.len()).min(options.max_record + 2))?;
+    }
+}

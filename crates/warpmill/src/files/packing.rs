@@ -1,0 +1,64 @@
+//! The compression that the name of an output asks for.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+
+use crate::{Device, Resources, bzip2};
+
+/// A compression around a format.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Packing {
+    Gzip,
+    Zstd,
+    Bzip2,
+}
+
+/// Compresses into a file. Unless it is finished, what it wrote is not whole.
+pub enum Packer<'a> {
+    Parts(codec::Encoder<&'a File>),
+    Bzip2(Box<bzip2::Encoder<&'a File>>),
+}
+
+impl Packing {
+    /// The one that a name ends in, if any.
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_string_lossy().to_lowercase().as_str() {
+            "gz" => Some(Self::Gzip),
+            "zst" | "zstd" => Some(Self::Zstd),
+            "bz2" => Some(Self::Bzip2),
+            _ => None,
+        }
+    }
+
+    /// It uses only the threads, since the GPU and its memory are the job's own.
+    pub fn start<'a>(self, file: &'a File, resources: &Resources) -> io::Result<Packer<'a>> {
+        let threads = crate::internal::threads_of(resources);
+        Ok(match self {
+            Self::Gzip => Packer::Parts(codec::Encoder::gzip(file, threads)?),
+            Self::Zstd => Packer::Parts(codec::Encoder::zstd(file, threads)?),
+            Self::Bzip2 => {
+                let resources = resources.clone().device(Device::Cpu);
+                Packer::Bzip2(bzip2::Encoder::new(file, 9, &resources)?.into())
+            }
+        })
+    }
+}
+
+impl Packer<'_> {
+    /// What takes the bytes.
+    pub fn writer(&mut self) -> &mut (dyn Write + Send) {
+        match self {
+            Self::Parts(encoder) => encoder,
+            Self::Bzip2(encoder) => encoder,
+        }
+    }
+
+    /// Writes the rest.
+    pub fn finish(self) -> io::Result<()> {
+        match self {
+            Self::Parts(encoder) => encoder.finish().map(drop),
+            Self::Bzip2(encoder) => encoder.finish().map(drop),
+        }
+    }
+}
