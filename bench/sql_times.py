@@ -1,13 +1,14 @@
 """Times `warpmill sql` beside DuckDB on TPC-H and on h2o, and checks the answers of TPC-H.
 
-Warpmill is timed as a whole process, and DuckDB in this one. The row `cliffs` times Warpmill
-beside itself, with one hot key and with a quarter of the memory.
+Warpmill is timed as a whole process, and DuckDB in this one. The device `warm` is Warpmill's Python
+package, also in this one. The row `cliffs` times Warpmill beside itself, with one hot key and with a quarter of the memory.
 """
 
 from __future__ import annotations
 
 import argparse
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -46,6 +47,23 @@ def ours(arguments: argparse.Namespace, words: list[str], device: str) -> tuple[
     return best
 
 
+def answer(
+    arguments: argparse.Namespace, query: str, folder: Path, device: str
+) -> tuple[float, pyarrow.Table]:
+    if device != "warm":
+        seconds, output = ours(arguments, [query, f"--tables={folder}", "--to=arrow"], device)
+        return seconds, pyarrow.ipc.open_file(output).read_all()
+
+    import warpmill
+
+    seconds = float("inf")
+    for _ in range(arguments.runs):
+        began = time.perf_counter()
+        table = warpmill.sql(query, tables=folder)
+        seconds = min(seconds, time.perf_counter() - began)
+    return seconds, pyarrow.table(table)
+
+
 def print_row(name: str, seconds: list[float]) -> None:
     print(f"  {name:20}" + "".join(f"{own:8.2f} s" for own in seconds), flush=True)
 
@@ -74,9 +92,8 @@ def tpch(arguments: argparse.Namespace, extension: str) -> None:
             theirs_best = min(theirs_best, time.perf_counter() - began)
         seconds = []
         for device in arguments.devices:
-            own, output = ours(arguments, [query, f"--tables={folder}", "--to=arrow"], device)
-            columns = pyarrow.ipc.open_file(output).read_all().columns
-            rows = list(zip(*(column.to_pylist() for column in columns), strict=True))
+            own, table = answer(arguments, query, folder, device)
+            rows = list(zip(*(column.to_pylist() for column in table.columns), strict=True))
             # Rows that tie may come in any order.
             if fault := difference(rows, theirs, is_ordered=False):
                 print(f"  {name} on {device} differs: {fault}")
@@ -115,6 +132,13 @@ def time_and_memory(command: list[str]) -> tuple[float, int]:
     return time.perf_counter() - began, usage.ru_maxrss * 1024
 
 
+def gpu_memory_of(command: list[str]) -> int:
+    """The most bytes that any step of a query takes on the GPU."""
+    words = [word for word in command if word != "--quiet"]
+    said = subprocess.run([*words, "-v"], capture_output=True, text=True, check=True).stderr
+    return 10**6 * max(map(int, re.findall(r"gpu: .*, memory (\d+) MB", said)), default=0)
+
+
 def cliffs(arguments: argparse.Namespace) -> None:
     rows = int(float(arguments.scale) * 10_000_000)
     folder = arguments.folder / f"cliffs-{arguments.scale}"
@@ -124,14 +148,17 @@ def cliffs(arguments: argparse.Namespace) -> None:
         duckdb.execute(f"copy ({FACTS.format(rows=rows)}) to '{folder}/facts.parquet'")
         duckdb.execute(f"copy ({names}) to '{folder}/names.parquet'")
     for device in arguments.devices:
-        print(f"\n{rows} rows on {device}: even keys, one hot key, a quarter of the memory")
+        print(f"\n{rows} rows on {device}: even keys, one hot key, a quarter of each memory")
         flags = [f"--tables={folder}", "--output=/dev/null", "--quiet", f"--device={device}"]
         for name, query in CLIFFS.items():
             even = [arguments.warpmill, "sql", query.format(key="even"), *flags]
             hot = [arguments.warpmill, "sql", query.format(key="hot"), *flags]
             seconds, memory = time_and_memory(even)
             tight, _ = time_and_memory([*even, f"--memory={memory // 4}"])
-            print_row(name, [seconds, time_and_memory(hot)[0], tight])
+            times = [seconds, time_and_memory(hot)[0], tight]
+            if device == "gpu" and (used := gpu_memory_of(even)):
+                times.append(time_and_memory([*even, f"--gpu-memory={used // 4}"])[0])
+            print_row(name, times)
 
 
 def main() -> None:
