@@ -7,13 +7,15 @@ use std::thread::Builder;
 use crate::Reader;
 
 const BLOCK_BYTES: usize = 512 << 10;
-/// A reader that takes no more than this wants only a sample, and is not worth a thread.
-const SAMPLE_BYTES: usize = 1 << 20;
+/// A reader that takes no more blocks than this wants only a sample, and is not worth a thread.
+const SAMPLE_BLOCKS: usize = 2;
 /// How many blocks the thread may be ahead.
 const MOST_AHEAD: usize = 8;
 
+type Items<T> = Box<dyn Iterator<Item = io::Result<T>> + Send>;
+
 /// Decoded bytes, in order.
-pub type AnyBlocks = Box<dyn Iterator<Item = io::Result<Vec<u8>>> + Send>;
+pub type AnyBlocks = Items<Vec<u8>>;
 
 /// The bytes of a reader, a block at a time. All that it gives before an error comes before that.
 pub struct Blocks<R> {
@@ -58,34 +60,48 @@ pub fn with_start_decoded(decoder: Reader, bytes: usize) -> Reader {
     Box::new(Ahead::new(Blocks::of(decoder).started(bytes), 1))
 }
 
-/// Reads blocks. Once they turn out to be many, a thread of its own makes them.
+/// The same items, up to the first error. Once they turn out to be many, a thread of its own makes them,
+/// unless there is to be only one thread.
+pub fn run_ahead<T: Send + 'static>(
+    items: impl Iterator<Item = io::Result<T>> + Send + 'static,
+    threads: usize,
+) -> impl Iterator<Item = io::Result<T>> + Send {
+    let mut has_failed = false;
+    let mut items = items.fuse();
+    let until_error = std::iter::from_fn(move || {
+        let item = if has_failed { None } else { items.next() };
+        has_failed |= matches!(item, Some(Err(_)));
+        item
+    });
+    let mut items: Items<T> = Box::new(until_error);
+    (0..).map_while(move |given| {
+        if given == SAMPLE_BLOCKS && threads > 1 {
+            items = on_own_thread(std::mem::replace(&mut items, Box::new(std::iter::empty())));
+        }
+        items.next()
+    })
+}
+
+fn on_own_thread<T: Send + 'static>(mut items: Items<T>) -> Items<T> {
+    let (sender, receiver) = sync_channel(MOST_AHEAD);
+    // It ends when the reader goes.
+    if let Err(error) = Builder::new().spawn(move || while sender.send(items.next()).is_ok() {}) {
+        return Box::new(std::iter::once(Err(error)));
+    }
+    // A thread that dies must not pass for the end of the data, so it sends the end too.
+    let died = |_| Some(Err(io::Error::other("its decoder failed")));
+    Box::new(std::iter::from_fn(move || receiver.recv().unwrap_or_else(died)).fuse())
+}
+
+/// Reads blocks that [run ahead](run_ahead).
 pub struct Ahead {
     blocks: AnyBlocks,
     block: Cursor<Vec<u8>>,
-    given: usize,
-    may_start_thread: bool,
 }
 
 impl Ahead {
-    /// With one thread, all is done on the reader's.
-    pub fn new(
-        blocks: impl Iterator<Item = io::Result<Vec<u8>>> + Send + 'static,
-        threads: usize,
-    ) -> Self {
-        let blocks = Box::new(blocks);
-        Self { blocks, block: Cursor::default(), given: 0, may_start_thread: threads > 1 }
-    }
-
-    fn start_thread(&mut self) -> io::Result<()> {
-        let (sender, receiver) = sync_channel(MOST_AHEAD);
-        // A thread that dies must not pass for the end of the data, so it sends the end too.
-        let received = std::iter::from_fn(move || {
-            receiver.recv().unwrap_or_else(|_| Some(Err(io::Error::other("its decoder failed"))))
-        });
-        let mut blocks = std::mem::replace(&mut self.blocks, Box::new(received.fuse())).fuse();
-        // It ends when the reader goes.
-        Builder::new().spawn(move || while sender.send(blocks.next()).is_ok() {})?;
-        Ok(())
+    pub fn new(blocks: impl Iterator<Item = io::Result<Vec<u8>>> + Send + 'static, threads: usize) -> Self {
+        Self { blocks: Box::new(run_ahead(blocks, threads)), block: Cursor::default() }
     }
 }
 
@@ -96,11 +112,7 @@ impl Read for Ahead {
             if count > 0 || buffer.is_empty() {
                 return Ok(count);
             }
-            if self.given >= SAMPLE_BYTES && std::mem::take(&mut self.may_start_thread) {
-                self.start_thread()?;
-            }
             let Some(block) = self.blocks.next().transpose()? else { return Ok(0) };
-            self.given += block.len();
             self.block = Cursor::new(block);
         }
     }

@@ -1,7 +1,7 @@
 //! Takes compression off a stream of bytes, and puts it on. Internal: use the `warpmill` crate.
 //!
 //! A stream's first bytes say which [`Codec`] it has. Each decoder is a reader whose errors name its
-//! format. Those of [`gzip`] and `bzip2` work on all threads, and can be `lent` a GPU. Those of `zstd`
+//! format. Those of [`gzip`] and `bzip2` work on all threads, and can be `lent` a GPU. Those of [`mod@zstd`]
 //! and `xz` run `ahead` of their reader. An [`Encoder`] writes gzip or zstd.
 
 mod ahead;
@@ -12,7 +12,8 @@ mod layout;
 mod lent;
 mod xz;
 pub mod zip;
-mod zstd;
+pub mod zstd;
+mod pool;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -82,7 +83,7 @@ impl Decoding {
 /// All members of a gzip stream.
 pub fn gzip(reader: Reader, file: Whereabouts<'_>, threads: usize) -> io::Result<Decoding> {
     let lent = Lent::new(threads, |job| {
-        gzip::Decoder::new(reader, file, job, exec::knob("PIECE", gzip::PIECE_BYTES >> 10) << 10)
+        gzip::Decoder::new(reader, file, job, gzip::PIECE_BYTES)
     })?;
     Ok(Decoding::of_lent("gzip", lent))
 }
@@ -95,7 +96,8 @@ pub fn bzip2(reader: Reader, file: Whereabouts<'_>, threads: usize) -> io::Resul
 
 /// All frames of a zstd stream.
 pub fn zstd(reader: Reader, threads: usize) -> io::Result<Decoding> {
-    Ok(Decoding::on_threads("zstd", Ahead::new(zstd::Frames::new(reader, threads)?, threads)))
+    let frames = zstd::Frames::new(reader, threads, zstd::MOST_FRAME_BYTES)?;
+Ok(Decoding::on_threads("zstd", Ahead::new(frames, threads)))
 }
 
 /// All streams of an xz file.

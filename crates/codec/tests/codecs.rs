@@ -247,3 +247,64 @@ fn xz_has_all_its_streams_and_is_refused_if_it_is_cut() {
         );
     }
 }
+
+/// What the walk makes of a stream, since no frame is short to it.
+fn walked(bytes: &[u8], threads: usize) -> io::Result<Vec<u8>> {
+    let frames = codec::zstd::Frames::new(Box::new(Cursor::new(bytes.to_vec())), threads, 0)?;
+    Ok(frames.collect::<io::Result<Vec<_>>>()?.concat())
+}
+
+/// A frame with a checksum, whose blocks have at most so many bytes of text.
+fn frame(random: &mut Rng, text: &[u8], level: i32, block_bytes: usize) -> Vec<u8> {
+    let mut encoder = zstd::Encoder::new(Vec::new(), level).unwrap();
+    encoder.include_checksum(true).unwrap();
+    encoder.set_pledged_src_size(random.bool().then_some(text.len() as u64)).unwrap();
+    encoder.window_log(random.u32(10..=22)).unwrap();
+    let mut rest = text;
+    while !rest.is_empty() {
+        let block = rest.split_off(..random.usize(1..=block_bytes).min(rest.len())).unwrap();
+        encoder.write_all(block).and_then(|()| encoder.flush()).unwrap();
+    }
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn a_long_zstd_frame_agrees_with_the_library_at_every_level() {
+    let random = &mut Rng::with_seed(8);
+    for level in (-3..=19).step_by(2) {
+        let noise = Vec::from_iter((0..200_000).map(|_| random.u8(..)));
+        let length = if level == 1 { 20 << 20 } else { 500_000 };
+        let text = [sample(random, length), noise.clone(), vec![7; 300_000], noise].concat();
+        let bytes = frame(random, &text, level, 2 << 20);
+        assert!(walked(&bytes, 3).unwrap() == text, "{level}");
+    }
+}
+
+#[test]
+fn fuzz_zstd() {
+    emulator::fuzz(400, |random, _| {
+        let mut text = Vec::new();
+        let mut bytes = Vec::new();
+        for _ in 0..random.u8(1..3) {
+            let most = random.choice([40, 3000, 60_000]).unwrap();
+            let length = random.usize(..most);
+            let part = sample(random, length);
+            let level = random.i32(-2..=16);
+            let block_bytes = random.choice([60, 2000, 100_000]).unwrap();
+            bytes.extend(frame(random, &part, level, block_bytes));
+            text.extend(part);
+        }
+        assert!(walked(&bytes, random.usize(1..4)).unwrap() == text);
+
+        // Damage is the same error on any threads, unless it is to a bit that means nothing.
+        for _ in 0..5 {
+            let mut damaged = bytes.clone();
+            damaged[random.usize(..bytes.len())] ^= 1 << random.u8(..8);
+            let [alone, together] = [1, 3].map(|threads| walked(&damaged, threads).map_err(|error| error.to_string()));
+            assert!(alone == together);
+            if let Ok(found) = alone {
+                assert!(found == text || zstd::decode_all(&damaged[..]).is_ok_and(|theirs| theirs == found));
+            }
+        }
+    });
+}

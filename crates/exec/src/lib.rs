@@ -24,7 +24,6 @@ mod tasks;
 mod threads;
 
 pub use accelerator::Accelerator;
-pub use cost::knob;
 pub use interrupt::Interrupt;
 pub use job::{Job, Opener, Progress, Target, Tuning};
 pub use memory::{Extent, Memory};

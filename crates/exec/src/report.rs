@@ -21,7 +21,7 @@ pub struct Report {
     pub gpu_bytes: u64,
     /// How many rows of those the GPU left to the CPU.
     pub deferred_rows: u64,
-    /// How many bzip2 blocks the GPU decoded.
+    /// How many blocks of bzip2 or gzip the GPU decoded.
     pub gpu_blocks: u64,
     /// How many of its bytes were cut into records there, straight from the decoder.
     pub resident_bytes: u64,
@@ -100,7 +100,7 @@ impl Report {
         lines.push(match (&self.gpu, &self.gpu_fault, self.cpu_only) {
             (Some(name), ..) => {
                 let counts = [
-                    ("bzip2 blocks decoded", self.gpu_blocks),
+                    ("compressed blocks decoded", self.gpu_blocks),
                     ("bytes scanned in place", self.resident_bytes),
                     ("rows left to the CPU", self.deferred_rows),
                     ("moves of groups to the host", self.spills),

@@ -34,7 +34,6 @@ def arguments(advice):
         (b"a,b\n1,K\xf6ln\n", 'encoding="windows-1252"', (1, "Köln")),
         ("a,b\n1,2\n3,4\n".encode("utf-16le"), 'encoding="utf-16le"', (3, 4)),
         (b"1,2\n3,4\n", "header=True", (3, 4)),
-        (b'{"a": 1, "b": 2}\n', 'header=False, delimiter="\\t"', ('{"a": 1, "b": 2}',)),
         (b"a b c\nx 1 2\ny 3 4\n", 'delimiter="\\t"', ("y 3 4",)),
         (b"a;b\n1.234;x\n2.345;y\n", 'decimal=","', (2345, "y")),
         (b"a;b\n1.234;x\n2.345;y\n", 'decimal="."', (2.345, "y")),

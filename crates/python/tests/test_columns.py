@@ -88,11 +88,11 @@ def test_a_table_is_written_as_the_command_writes_it(name, command, tmp_path):
 
 def test_a_file_is_replaced_only_by_a_whole_one(tmp_path):
     table = wm.read(TEXT)
-    (path := tmp_path / "t.json").write_text("old")
+    (path := tmp_path / "t.npz").write_text("old")
     path.chmod(0o600)
-    (link := tmp_path / "link.json").symlink_to(path)
+    (link := tmp_path / "link.npz").symlink_to(path)
     for options, words in [
-        ({}, "cannot write .json.* or give to="),
+        ({}, "cannot write .npz.* or give to="),
         ({"to": "xml"}, "it must be csv"),
         ({"to": "csv", "compression": "zstd"}, "for Parquet"),
     ]:
@@ -105,6 +105,6 @@ def test_a_file_is_replaced_only_by_a_whole_one(tmp_path):
     table.write(link, to="parquet", compression="zstd")
     assert wm.read(path).to_pydict() == table.to_pydict()
     assert link.is_symlink() and path.stat().st_mode & 0o777 == 0o600
-    assert sorted(os.listdir(tmp_path)) == ["link.json", "t.json"]
+    assert sorted(os.listdir(tmp_path)) == ["link.npz", "t.npz"]
     with pytest.raises(FileNotFoundError, match="nowhere/t.csv"):
         table.write(tmp_path / "nowhere/t.csv")

@@ -73,16 +73,16 @@ def test_a_sheet_is_named_only_where_several_hold_a_table(tmp_path):
     one = workbook(tmp_path / "one.xlsx", Notes=[["Read me"]], Data=table, Empty=[])
     assert rows(wm.read(one)) == [{"a": 1, "b": 2}]
     two = workbook(tmp_path / "two.xlsx", Old=table, New=[["a", "b"], [3, 4]])
-    with pytest.raises(wm.Error, match="Old.*New.*each hold a table"):
+    with pytest.raises(wm.DataError, match="Old.*New.*each hold a table"):
         wm.read(two)
     assert rows(wm.read(two, sheet="new")) == [{"a": 3, "b": 4}]
-    with pytest.raises(wm.Error, match="no sheet"):
+    with pytest.raises(wm.DataError, match="no sheet"):
         wm.read(two, sheet="Other")
 
 
 def test_a_formula_without_its_value_is_an_error(tmp_path):
     path = workbook(tmp_path / "t.xlsx", Data=[["a", "b"], [1, "=A2*2"]])
-    with pytest.raises(wm.Error, match="row 2, column 2 has no saved value"):
+    with pytest.raises(wm.DataError, match="row 2, column 2 has no saved value"):
         wm.read(path)
 
 
@@ -105,7 +105,7 @@ def test_streams_follow_each_other_and_damage_is_an_error(pack, device):
     middle = len(packed) // 2
     flipped = packed[:middle] + bytes([packed[middle] ^ 1]) + packed[middle + 1 :]
     for damaged in (packed[:-9], flipped):
-        with pytest.raises(wm.Error):
+        with pytest.raises(wm.DataError):
             wm.agg(damaged, "sum(id)", device=device)
 
 

@@ -300,13 +300,13 @@ def doom(client, tmp_path):
 
 
 def test_a_lost_worker_does_not_change_the_groups(files, doom):
-    doom("_read", 3)
+    doom("read", 3)
     same(wd.groupby(files, "k", AGGREGATES, block_size=50_000), wm.groupby(files, "k", AGGREGATES))
 
 
 def test_a_lost_worker_does_not_change_the_quantiles(files, doom):
     # The values have all been read by then, and the lost worker's are needed again.
-    doom("_finish", 1)
+    doom("finish", 1)
     found = wd.quantile(files, "x", 0.3, block_size=200_000).to_pydict()["value"]
     assert found == wm.agg(files, "quantile(x, 0.3) as value").to_pydict()["value"]
 

@@ -13,7 +13,8 @@ use super::codes::{Bits, Fault};
 use super::inflate::{Inflater, Output, Stage};
 use super::input::{Input, read_slices};
 use super::resident::Resident;
-use super::work::{Decoding, Pool, Run, Span, Symbols};
+use crate::pool::Pool;
+use super::work::{Decoding, Run, Span, Symbols};
 use super::{Sizes, WINDOW, piece};
 use crate::{cut_short, damaged};
 

@@ -1,11 +1,9 @@
 //! What a task queue does with a span of the input.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use exec::{BatchSize, TaskKind};
 use gpu::Device;
-use parking_lot::Mutex;
 
 use super::Sizes;
 use super::batch::BatchDecoder;
@@ -13,29 +11,7 @@ use super::inflate::{Inflater, Output};
 use super::input::{Slice, read_slices};
 use super::piece::{self, Boundary};
 use super::resident::Unresolved;
-
-/// Memory that is used again, since new pages cost as much as decoding into them.
-pub struct Pool<T>(Arc<Mutex<Vec<Vec<T>>>>);
-
-impl<T> Pool<T> {
-    pub fn new() -> Self {
-        Self(Arc::default())
-    }
-
-    pub fn take(&self) -> Vec<T> {
-        self.0.lock().pop().unwrap_or_default()
-    }
-
-    pub fn put(&self, memory: Vec<T>) {
-        self.0.lock().push(memory);
-    }
-}
-
-impl<T> Clone for Pool<T> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-}
+use crate::pool::Pool;
 
 /// The blocks that start in a range of the input.
 pub struct Span {
@@ -69,7 +45,7 @@ impl TaskKind for Decoding {
     type Lane = BatchDecoder;
 
     fn lanes(&self) -> (usize, usize) {
-        (exec::knob("LANES", BatchDecoder::LANES.0), exec::knob("TASKS", BatchDecoder::LANES.1))
+        BatchDecoder::LANES
     }
 
     fn batch(&self, tasks: usize) -> BatchSize {

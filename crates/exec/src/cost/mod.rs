@@ -44,16 +44,13 @@ impl Forecast {
 }
 
 /// How many of a job's threads take tasks of their own beside a GPU of this [size](gpu::Power::size).
-/// Busy cores slow its feeding, which costs a large one more than they add.
+/// Busy cores slow its feeding, which costs a large one more than they add, and even a small one needs a core.
 pub fn threads_beside_gpu(threads: usize, size: f64) -> usize {
-    knob("BESIDE", (threads as f64 * (1.0 - 0.75 * size.min(1.0))).ceil() as usize)
+    let with_feeder = (threads as f64 * (1.0 - 0.75 * size.min(1.0))).ceil() as usize;
+    with_feeder.saturating_sub(1)
 }
 
 /// How many of a job's threads rest while its GPU starts.
 pub fn resting_threads(threads: usize) -> usize {
-    knob("REST", threads / 4)
-}
-/// KNOB
-pub fn knob(name: &str, usual: usize) -> usize {
-    std::env::var(name).map_or(usual, |v| v.parse().unwrap())
+    threads / 4
 }

@@ -48,18 +48,24 @@ impl<T: Send + 'static> TaskKind for Functions<T> {
 pub struct ThreadQueue<T: Send + 'static> {
     tasks: TaskQueue<Functions<T>>,
     waiting: usize,
+    taken: usize,
 }
 
 impl<T: Send + 'static> ThreadQueue<T> {
     /// With one thread, each runs on the owner's when its result is asked for.
     pub fn new(threads: usize) -> io::Result<Self> {
         let tasks = TaskQueue::new(Functions(PhantomData), &Job::on_cpu(threads))?;
-        Ok(Self { tasks, waiting: 0 })
+        Ok(Self { tasks, waiting: 0, taken: 0 })
     }
 
     /// Whether enough results are on their way to keep all threads busy.
     pub fn is_full(&self) -> bool {
         self.waiting > self.tasks.threads()
+    }
+
+    /// The opposite, for an owner that may want only the first results. The more it takes, the more are begun.
+    pub fn wants_more(&self) -> bool {
+        !self.is_full() && self.waiting <= self.taken
     }
 
     /// Adds a function.
@@ -71,6 +77,7 @@ impl<T: Send + 'static> ThreadQueue<T> {
     /// Waits for the oldest result, if there is any.
     pub fn next_result(&mut self) -> Option<T> {
         self.waiting = self.waiting.saturating_sub(1);
+        self.taken += 1;
         self.tasks.next_result().expect("only a GPU fails")
     }
 }

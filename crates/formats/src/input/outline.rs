@@ -40,8 +40,12 @@ impl Stated {
     }
 
     fn of(head: &Head, column: usize) -> Self {
-        if head.json_columns().is_some_and(|columns| columns.all[column].is_text) {
-            return Self::Kind(Some(Kind::Text));
+        if let Some(columns) = head.json_columns() {
+            match &columns.all[column] {
+                own if own.is_text => return Self::Kind(Some(Kind::Text)),
+                own if own.has_only_bools && columns.is_whole => return Self::Kind(Some(Kind::Bool)),
+                _ => {}
+            }
         }
         head.field(column).map_or(Self::Nothing, |field| Self::Field(field.clone()))
     }

@@ -22,6 +22,7 @@ pub(in crate::input) struct Column {
     pub path: Vec<String>,
     /// Whether it is text whatever its cells look like.
     pub is_text: bool,
+    pub has_only_bools: bool,
     /// The type that it is stored in, if it has only arrays or objects.
     pub nested: Option<FieldRef>,
 }
@@ -67,7 +68,7 @@ impl Column {
         });
         let is_text =
             node.kinds & (kind::STRING | kind::TIME | NESTED) != 0 && !has_only(kind::TIME);
-        Self { path, is_text, nested: nested.map(Arc::new) }
+        Self { path, is_text, has_only_bools: has_only(kind::BOOL), nested: nested.map(Arc::new) }
     }
 }
 
