@@ -100,7 +100,10 @@ pub struct Ahead {
 }
 
 impl Ahead {
-    pub fn new(blocks: impl Iterator<Item = io::Result<Vec<u8>>> + Send + 'static, threads: usize) -> Self {
+    pub fn new(
+        blocks: impl Iterator<Item = io::Result<Vec<u8>>> + Send + 'static,
+        threads: usize,
+    ) -> Self {
         Self { blocks: Box::new(run_ahead(blocks, threads)), block: Cursor::default() }
     }
 }

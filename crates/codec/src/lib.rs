@@ -10,10 +10,10 @@ mod encoder;
 pub mod gzip;
 mod layout;
 mod lent;
+mod pool;
 mod xz;
 pub mod zip;
 pub mod zstd;
-mod pool;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -82,9 +82,7 @@ impl Decoding {
 
 /// All members of a gzip stream.
 pub fn gzip(reader: Reader, file: Whereabouts<'_>, threads: usize) -> io::Result<Decoding> {
-    let lent = Lent::new(threads, |job| {
-        gzip::Decoder::new(reader, file, job, gzip::PIECE_BYTES)
-    })?;
+    let lent = Lent::new(threads, |job| gzip::Decoder::new(reader, file, job, gzip::PIECE_BYTES))?;
     Ok(Decoding::of_lent("gzip", lent))
 }
 
@@ -97,7 +95,7 @@ pub fn bzip2(reader: Reader, file: Whereabouts<'_>, threads: usize) -> io::Resul
 /// All frames of a zstd stream.
 pub fn zstd(reader: Reader, threads: usize) -> io::Result<Decoding> {
     let frames = zstd::Frames::new(reader, threads, zstd::MOST_FRAME_BYTES)?;
-Ok(Decoding::on_threads("zstd", Ahead::new(frames, threads)))
+    Ok(Decoding::on_threads("zstd", Ahead::new(frames, threads)))
 }
 
 /// All streams of an xz file.

@@ -25,4 +25,3 @@ impl<T> Clone for Pool<T> {
         Self(self.0.clone())
     }
 }
-

@@ -300,10 +300,14 @@ fn fuzz_zstd() {
         for _ in 0..5 {
             let mut damaged = bytes.clone();
             damaged[random.usize(..bytes.len())] ^= 1 << random.u8(..8);
-            let [alone, together] = [1, 3].map(|threads| walked(&damaged, threads).map_err(|error| error.to_string()));
+            let [alone, together] =
+                [1, 3].map(|threads| walked(&damaged, threads).map_err(|error| error.to_string()));
             assert!(alone == together);
             if let Ok(found) = alone {
-                assert!(found == text || zstd::decode_all(&damaged[..]).is_ok_and(|theirs| theirs == found));
+                assert!(
+                    found == text
+                        || zstd::decode_all(&damaged[..]).is_ok_and(|theirs| theirs == found)
+                );
             }
         }
     });

@@ -344,12 +344,8 @@ impl Number {
         if self.kind.max(other.kind) > MOST_PLACES {
             return in_doubles(self, other);
         }
-        // With equal places the digits divide, which rounds once: 0.3 / 0.1 is 3.
-        let digits = |left: Self, right: Self| {
-            let places = left.kind.max(right.kind);
-            left.scaled(places).zip(right.scaled(places)).filter(|_| operation == DIVIDE)
-        };
-        if let Some((top, bottom)) = digits(self, other)
+        if operation == DIVIDE
+            && let Some((top, bottom)) = self.digits_beside(other)
             && top.unsigned_abs().max(bottom.unsigned_abs()) <= 1 << 53
         {
             return in_doubles(Self::integer(top), Self::integer(bottom));
@@ -357,10 +353,22 @@ impl Number {
         // Zeros at the end of an operand must not show in the result.
         let left = self.without_zeros();
         let right = other.without_zeros();
-        left.exactly(operation, right).unwrap_or_else(|| match digits(left, right) {
-            Some((top, bottom)) => in_doubles(Self::integer(top), Self::integer(bottom)),
-            None => in_doubles(left, right),
-        })
+        if let Some(exact) = left.exactly(operation, right) {
+            return exact;
+        }
+        if operation == DIVIDE
+            && let Some((top, bottom)) = left.digits_beside(right)
+        {
+            return in_doubles(Self::integer(top), Self::integer(bottom));
+        }
+        in_doubles(left, right)
+    }
+
+    /// The digits of two decimals at equal places. Their quotient rounds once: 0.3 / 0.1 is 3.
+    #[inline(always)]
+    fn digits_beside(self, other: Self) -> Option<(i64, i64)> {
+        let places = self.kind.max(other.kind);
+        self.scaled(places).zip(other.scaled(places))
     }
 
     /// The same decimal without the zeros at its end. It keeps a place if it has any.

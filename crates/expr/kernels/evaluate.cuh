@@ -1,4 +1,4 @@
-// Runs a program on one row. `src/evaluate.rs` must agree.
+// Runs a program on one row. `src/evaluate` must agree.
 //
 // A value of a kind above KIND_MISSING means that the CPU must take the row.
 #pragma once

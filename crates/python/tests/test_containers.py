@@ -46,8 +46,9 @@ def test_a_sheet_is_its_csv_export(tmp_path):
         'Sales in March,,,,\n,,,,\nshop,zip,total,day,open\n"Köln, ""Dom""",01067,0.3,2024-02-29,TRUE\n'
         '"Bonn\nSüd",53111,2.5,2024-03-01,FALSE\nUlm,,4,,TRUE\n'
     )
-    with pytest.warns(UserWarning):
+    with pytest.warns(wm.Notice, match="Sales in March"):
         found = wm.read(workbook(tmp_path / "sales.xlsx", March=cells))
+    with pytest.warns(wm.Notice, match="Sales in March"):
         expected = wm.read(export.encode())
     assert pa.table(found).equals(pa.table(expected))
     assert [row["zip"] for row in rows(found)] == ["01067", "53111", None]

@@ -13,9 +13,9 @@ use super::codes::{Bits, Fault};
 use super::inflate::{Inflater, Output, Stage};
 use super::input::{Input, read_slices};
 use super::resident::Resident;
-use crate::pool::Pool;
 use super::work::{Decoding, Run, Span, Symbols};
 use super::{Sizes, WINDOW, piece};
+use crate::pool::Pool;
 use crate::{cut_short, damaged};
 
 /// How much input it holds for itself. Any header fits.

@@ -30,9 +30,11 @@ pub struct Backward<'a> {
 
 impl<'a> Backward<'a> {
     /// The highest set bit of its last byte marks where it starts.
+    #[inline(always)]
     pub fn new(bytes: &'a [u8]) -> io::Result<Self> {
         let mark = bytes.last().and_then(|last| last.checked_ilog2()).ok_or_else(corrupt)?;
-        let mut bits = Self { bytes, left: 8 * (bytes.len() as isize - 1) + mark as isize, word: 0 };
+        let mut bits =
+            Self { bytes, left: 8 * (bytes.len() as isize - 1) + mark as isize, word: 0 };
         bits.refill();
         Ok(bits)
     }
@@ -62,10 +64,9 @@ impl<'a> Backward<'a> {
 
     #[inline(always)]
     pub fn read(&mut self, count: u8) -> u32 {
-        // Two shifts, since the count may be 0.
-        let value = (self.word >> 1) >> (63 - count);
-        self.skip(count);
-        value as u32
+        self.word = self.word.rotate_left(count.into());
+        self.left -= isize::from(count);
+        (self.word & ((1 << count) - 1)) as u32
     }
 }
 

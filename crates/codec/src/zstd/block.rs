@@ -3,6 +3,8 @@
 use std::io;
 use std::sync::Arc;
 
+use fsm::Vectors;
+
 use super::fse::Distribution;
 use super::literals::Literals;
 use super::sequences::{self, Offsets, Sequence, Sequences};
@@ -81,7 +83,10 @@ impl Batch {
             block.literals.decode(&block.bytes, &mut literals)?;
             let literal_bytes = literals.len() - earlier;
             let (used, match_bytes) = match &block.sequences {
-                Some(own) => own.decode(&block.bytes, &mut offsets, &mut sequences)?,
+                Some(own) => Vectors::best().run(
+                    #[inline(always)]
+                    || own.decode(&block.bytes, &mut offsets, &mut sequences),
+                )?,
                 None => (0, 0),
             };
             let last_literals = literal_bytes.checked_sub(used).ok_or_else(corrupt)?;

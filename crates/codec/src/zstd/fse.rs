@@ -89,7 +89,9 @@ impl Distribution {
             symbols[first_rare] = symbol as u8;
         }
         let step = size / 2 + size / 8 + 3;
-        let mut places = (0..size).map(|number| (number * step) & (size - 1)).filter(|&place| place < first_rare);
+        let mut places = (0..size)
+            .map(|number| (number * step) & (size - 1))
+            .filter(|&place| place < first_rare);
         for (symbol, &count) in self.counts.iter().enumerate() {
             for place in places.by_ref().take(count.max(0) as usize) {
                 symbols[place] = symbol as u8;
@@ -116,12 +118,12 @@ impl Distribution {
 
 impl Table {
     #[inline(always)]
-    pub fn first(&self, bits: &mut Backward<'_>) -> State {
-        self.states[bits.read(self.log) as usize % MOST_STATES]
+    pub fn first(&self, bits: &mut Backward<'_>) -> &State {
+        &self.states[bits.read(self.log) as usize % MOST_STATES]
     }
 
     #[inline(always)]
-    pub fn after(&self, state: State, bits: &mut Backward<'_>) -> State {
-        self.states[(usize::from(state.first_next) + bits.read(state.bits) as usize) % MOST_STATES]
+    pub fn after(&self, state: &State, bits: &mut Backward<'_>) -> &State {
+        &self.states[(usize::from(state.first_next) + bits.read(state.bits) as usize) % MOST_STATES]
     }
 }

@@ -26,7 +26,10 @@ struct Code([(u8, u8); 1 << MOST_CODE_BITS]);
 
 impl Literals {
     /// Gives the section at a block's start, and the rest. A code that it describes becomes the `latest`.
-    pub fn read<'a>(block: &'a [u8], latest: &mut Option<Arc<[u8]>>) -> io::Result<(Self, &'a [u8])> {
+    pub fn read<'a>(
+        block: &'a [u8],
+        latest: &mut Option<Arc<[u8]>>,
+    ) -> io::Result<(Self, &'a [u8])> {
         const RAW: u8 = 0;
         const REPEATED: u8 = 1;
         const WITH_CODE: u8 = 2;
@@ -156,7 +159,9 @@ impl Code {
     /// The streams take turns, so that the CPU overlaps their waits.
     fn decode_four(&self, mut bytes: &[u8], out: &mut [u8]) -> io::Result<()> {
         let lengths = take(&mut bytes, 6)?;
-        let mut stream = |at: usize| Backward::new(take(&mut bytes, little_endian(&lengths[at..at + 2]) as usize)?);
+        let mut stream = |at: usize| {
+            Backward::new(take(&mut bytes, little_endian(&lengths[at..at + 2]) as usize)?)
+        };
         let mut streams = [stream(0)?, stream(2)?, stream(4)?, Backward::new(bytes)?];
         let quarter = out.len().div_ceil(4);
         let last_quarter = out.len().checked_sub(3 * quarter).ok_or_else(corrupt)?;

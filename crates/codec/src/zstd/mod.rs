@@ -94,7 +94,9 @@ impl Frames {
         let mut frames = Vec::new();
         while let Some(reader) = self.reader.as_mut().filter(|_| frames.len() < INPUT_BYTES) {
             let rest = &self.input[self.used..];
-            if let Ok(length) = find_frame_compressed_size(&rest[..rest.len().min(self.most_frame_bytes)]) {
+            if let Ok(length) =
+                find_frame_compressed_size(&rest[..rest.len().min(self.most_frame_bytes)])
+            {
                 frames.extend_from_slice(&rest[..length]);
                 self.used += length;
             } else if self.has_ended || rest.len() > self.most_frame_bytes {

@@ -1,5 +1,6 @@
 //! The sequences of a block. Each is a run of literals and then a match.
 
+use std::hint::select_unpredictable;
 use std::io;
 use std::sync::Arc;
 
@@ -33,7 +34,10 @@ const FIELDS: [Field; 3] = [
     Field {
         least: 1,
         plain_symbols: 1,
-        extra_bits: &[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31],
+        extra_bits: &[
+            1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24,
+            25, 26, 27, 28, 29, 30, 31,
+        ],
         most_log: 8,
         usual_counts: &[(1, 6), (2, 3), (1, 15), (RARE, 5)],
         usual_log: 5,
@@ -52,6 +56,9 @@ const FIELDS: [Field; 3] = [
 pub const MOST_OFFSET: u32 = 1 << MOST_WINDOW_BITS;
 /// How far apart those three stand. No batch has so many sequences, each of which may take one off.
 const STAND_IN_STEP: u32 = 1 << 28;
+
+/// So many bits are left in a refill, beside those of the three next states.
+const MOST_EXTRA_BITS: u8 = 57 - 26;
 
 /// Its lengths are short, so that a batch takes little of the cache. A long one is several.
 #[derive(Clone, Copy)]
@@ -79,13 +86,21 @@ impl Field {
     }
 
     /// Takes what a distribution of this mode has off the front.
-    fn distribution(&self, mode: usize, bytes: &mut &[u8], latest: Option<Arc<Distribution>>) -> io::Result<Arc<Distribution>> {
+    fn distribution(
+        &self,
+        mode: usize,
+        bytes: &mut &[u8],
+        latest: Option<Arc<Distribution>>,
+    ) -> io::Result<Arc<Distribution>> {
         const PREDEFINED: usize = 0;
         const ONE_SYMBOL: usize = 1;
         const DESCRIBED: usize = 2;
         let distribution = match mode {
             PREDEFINED => {
-                let counts = self.usual_counts.iter().flat_map(|&(count, run)| std::iter::repeat_n(count, run));
+                let counts = self
+                    .usual_counts
+                    .iter()
+                    .flat_map(|&(count, run)| std::iter::repeat_n(count, run));
                 Distribution { counts: counts.collect(), log: self.usual_log }
             }
             ONE_SYMBOL => Distribution::of_one(take_number(bytes, 1)?),
@@ -110,7 +125,8 @@ impl Field {
 impl Offsets {
     pub const AT_FRAME_START: Self = Self([1, 4, 8]);
     /// A batch is decoded before the offsets at its start are known.
-    pub const STAND_INS: Self = Self([u32::MAX, u32::MAX - STAND_IN_STEP, u32::MAX - 2 * STAND_IN_STEP]);
+    pub const STAND_INS: Self =
+        Self([u32::MAX, u32::MAX - STAND_IN_STEP, u32::MAX - 2 * STAND_IN_STEP]);
 
     /// The true value of an offset in a batch that starts with these. One that is too small gives 0.
     #[inline(always)]
@@ -126,23 +142,29 @@ impl Offsets {
     #[inline(always)]
     fn take(&mut self, value: u32, has_literals: bool) -> u32 {
         let [first, second, third] = self.0;
-        self.0 = match value {
-            4.. => [value - 3, first, second],
-            _ => match value - u32::from(has_literals) {
-                0 => [first, second, third],
-                1 => [second, first, third],
-                2 => [third, first, second],
-                _ => [first.saturating_sub(1), first, second],
-            },
-        };
+        // A choice by index spares the CPU a branch that it could not foresee.
+        let choice = if value > 3 { 4 } else { value - u32::from(has_literals) };
+        let offset =
+            [first, second, third, first.saturating_sub(1), value.wrapping_sub(3)][choice as usize];
+        self.0 = [
+            offset,
+            select_unpredictable(choice == 0, second, first),
+            select_unpredictable(choice <= 1, third, second),
+        ];
         self.0[0]
     }
 }
 
-/// Appends a sequence of any length.
-#[inline(always)]
-pub fn push(out: &mut Vec<Sequence>, mut literal_bytes: usize, mut match_bytes: usize, offset: u32) {
-    const LONGEST: usize = u16::MAX as usize;
+const LONGEST: usize = u16::MAX as usize;
+
+/// Appends the start of a long sequence, and gives the lengths that are left.
+#[cold]
+fn push_start(
+    out: &mut Vec<Sequence>,
+    mut literal_bytes: usize,
+    mut match_bytes: usize,
+    offset: u32,
+) -> (usize, usize) {
     while literal_bytes > LONGEST {
         out.push(Sequence { literal_bytes: u16::MAX, match_bytes: 0, offset });
         literal_bytes -= LONGEST;
@@ -152,12 +174,33 @@ pub fn push(out: &mut Vec<Sequence>, mut literal_bytes: usize, mut match_bytes: 
         literal_bytes = 0;
         match_bytes -= LONGEST;
     }
-    out.push(Sequence { literal_bytes: literal_bytes as u16, match_bytes: match_bytes as u16, offset });
+    (literal_bytes, match_bytes)
+}
+
+/// Appends a sequence of any length.
+#[inline(always)]
+pub fn push(
+    out: &mut Vec<Sequence>,
+    mut literal_bytes: usize,
+    mut match_bytes: usize,
+    offset: u32,
+) {
+    if literal_bytes | match_bytes > LONGEST {
+        (literal_bytes, match_bytes) = push_start(out, literal_bytes, match_bytes, offset);
+    }
+    out.push(Sequence {
+        literal_bytes: literal_bytes as u16,
+        match_bytes: match_bytes as u16,
+        offset,
+    });
 }
 
 impl Sequences {
     /// Reads the rest of a block after its literals. Its distributions become the `latest`.
-    pub fn read(mut bytes: &[u8], latest: &mut [Option<Arc<Distribution>>; 3]) -> io::Result<Option<Self>> {
+    pub fn read(
+        mut bytes: &[u8],
+        latest: &mut [Option<Arc<Distribution>>; 3],
+    ) -> io::Result<Option<Self>> {
         let count = match take_number(&mut bytes, 1)? {
             first @ ..128 => first,
             first @ ..255 => ((first - 128) << 8) + take_number(&mut bytes, 1)?,
@@ -170,7 +213,8 @@ impl Sequences {
         ensure(modes & 3 == 0)?;
         let mut read = |field: usize| {
             let mode = modes >> (6 - 2 * field) & 3;
-            let distribution = FIELDS[field].distribution(mode, &mut bytes, latest[field].take())?;
+            let distribution =
+                FIELDS[field].distribution(mode, &mut bytes, latest[field].take())?;
             io::Result::Ok(latest[field].insert(distribution).clone())
         };
         let distributions = [read(0)?, read(1)?, read(2)?];
@@ -178,7 +222,13 @@ impl Sequences {
     }
 
     /// Appends them, and gives the bytes of their literals and of their matches.
-    pub fn decode(&self, block: &[u8], latest: &mut Offsets, out: &mut Vec<Sequence>) -> io::Result<(usize, usize)> {
+    #[inline(always)]
+    pub fn decode(
+        &self,
+        block: &[u8],
+        latest: &mut Offsets,
+        out: &mut Vec<Sequence>,
+    ) -> io::Result<(usize, usize)> {
         let [literal_table, offset_table, match_table] =
             [0, 1, 2].map(|field| FIELDS[field].table(&self.distributions[field]));
         let mut bits = Backward::new(&block[block.len() - self.stream_bytes..])?;
@@ -192,7 +242,11 @@ impl Sequences {
             bits.refill();
             let value = offset_state.base + bits.read(offset_state.extra_bits);
             let match_bytes = (match_state.base + bits.read(match_state.extra_bits)) as usize;
-            bits.refill();
+            if offset_state.extra_bits + match_state.extra_bits + literal_state.extra_bits
+                > MOST_EXTRA_BITS
+            {
+                bits.refill();
+            }
             let literal_bytes = (literal_state.base + bits.read(literal_state.extra_bits)) as usize;
             if later > 0 {
                 literal_state = literal_table.after(literal_state, &mut bits);

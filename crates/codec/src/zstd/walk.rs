@@ -122,7 +122,8 @@ impl Walk {
             let (block, is_last) = input.block(&mut frame.codes)?;
             blocks.push(block);
             if is_last {
-                let checksum = if frame.start.has_checksum { Some(input.number(4)? as u32) } else { None };
+                let checksum =
+                    if frame.start.has_checksum { Some(input.number(4)? as u32) } else { None };
                 end = Some(FrameEnd { length: frame.length, checksum });
             }
         }

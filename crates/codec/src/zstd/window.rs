@@ -51,7 +51,12 @@ fn repeat(bytes: &mut [u8], from: usize, mut to: usize, end: usize) {
 }
 
 /// Writes a batch's text from `at` on. The bytes have room for that and a stride.
-fn copy_sequences(batch: &Batch, offsets: Offsets, bytes: &mut [u8], mut at: usize) -> io::Result<()> {
+fn copy_sequences(
+    batch: &Batch,
+    offsets: Offsets,
+    bytes: &mut [u8],
+    mut at: usize,
+) -> io::Result<()> {
     let mut literals = &batch.literals[..];
     for sequence in &batch.sequences {
         let literal_bytes = usize::from(sequence.literal_bytes);

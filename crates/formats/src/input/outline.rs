@@ -43,7 +43,9 @@ impl Stated {
         if let Some(columns) = head.json_columns() {
             match &columns.all[column] {
                 own if own.is_text => return Self::Kind(Some(Kind::Text)),
-                own if own.has_only_bools && columns.is_whole => return Self::Kind(Some(Kind::Bool)),
+                own if own.has_only_bools && columns.is_whole => {
+                    return Self::Kind(Some(Kind::Bool));
+                }
                 _ => {}
             }
         }

@@ -122,6 +122,17 @@ fn what_python_writes_for_doubles_is_read() {
 }
 
 #[test]
+fn a_remark_above_json_is_no_header() {
+    for rows in ["{\"a\":1}\n{\"a\":2}\n", "[\n{\"a\":1},\n{\"a\":2}\n]\n"] {
+        for remark in ["// exported today", "# v1, v2", "```json"] {
+            let case = convert(format!("{remark}\n{rows}"));
+            case.fails("1.csv: line 1: ");
+            case.with(|case| case.options.skip = Some(1)).gives("a\n1\n2\n");
+        }
+    }
+}
+
+#[test]
 fn depth_has_a_limit() {
     let nested = |depth: usize| {
         let row = format!("{{\"a\":1,\"b\":{}{}}}\n", "[".repeat(depth), "]".repeat(depth));

@@ -47,10 +47,7 @@ pub(super) fn fuse(
 ) -> Result<Option<Pipeline>> {
     let cells: usize = small.iter().map(|own| own.rows.rows * own.rows.fields().count()).sum();
     let bytes: usize = small.iter().map(|own| own.rows.bytes()).sum();
-    if !need.is_grouped
-        || cells > MOST_CELLS
-        || bytes > MOST_BYTES
-    {
+    if !need.is_grouped || cells > MOST_CELLS || bytes > MOST_BYTES {
         return Ok(None);
     }
     let Some(files) = large.open_for_join(runner.context)? else { return Ok(None) };

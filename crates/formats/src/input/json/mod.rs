@@ -33,14 +33,27 @@ pub(super) enum Framing {
     Brackets,
 }
 
-/// The framing of a text with this name and this start, if it is JSON.
+/// The framing of a text with this name and this start, if it is JSON. It is so also after a few remarks, or
+/// after any few lines if it is named so. Those are then bad rows, and not the header of delimited text.
 pub(super) fn framing(name: &str, start: &[u8]) -> Option<Framing> {
-    let text = start.trim_ascii_start();
-    let inside = text.get(1..)?.trim_ascii_start();
+    const MOST_LINES_ABOVE: usize = 30;
     let is_named = {
         let name = Path::new(name).file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         name.split('.').skip(1).any(|extension| ["json", "jsonl", "ndjson"].contains(&extension))
     };
+    let mut text = start.trim_ascii_start();
+    for _ in 0..MOST_LINES_ABOVE {
+        let is_remark = [&b"//"[..], b"#", b"```"].iter().any(|mark| text.starts_with(mark));
+        if matches!(text.first()?, b'[' | b'{') || !is_remark && !is_named {
+            break;
+        }
+        text = text[memchr::memchr(b'\n', text)?..].trim_ascii_start();
+    }
+    framing_of_start(text, is_named)
+}
+
+fn framing_of_start(text: &[u8], is_named: bool) -> Option<Framing> {
+    let inside = text.get(1..)?.trim_ascii_start();
     match (text[0], inside.first()) {
         (b'[', Some(b'{' | b']')) => {}
         (b'{', Some(b'"' | b'}')) => {}

@@ -157,8 +157,7 @@ impl Criterion<'_> {
     /// Compares one of its own groups with one of some `others`.
     #[inline(always)]
     fn compare_with(&self, left: &Ranked, others: &Totals, right: &Ranked) -> Ordering {
-        let sure =
-            |item: &Ranked| u128::from(item.rank[0]) << 64 | u128::from(item.rank[1] & !UNSURE);
+        let sure = |item: &Ranked| joined(item.rank) & !u128::from(UNSURE);
         match sure(left).cmp(&sure(right)) {
             Ordering::Equal if (left.rank[1] | right.rank[1]) & UNSURE != 0 => {
                 self.compare_whole(left.group, others, right.group)

@@ -1,0 +1,221 @@
+//! The instructions that work on the topmost columns of the stack.
+
+use column::{Cell, Kind, Need, Number, Wide, time, write_value};
+
+use super::{Evaluator, matcher_of, need_of, test_texts, unread};
+use crate::layout::*;
+use crate::{Programs, arity, decimals, texts};
+
+impl Evaluator {
+    pub(super) fn unary(
+        &mut self,
+        programs: &Programs,
+        instruction: &Instruction,
+        slots: &[Slot],
+        at: usize,
+    ) {
+        let exact = if self.wide.is_used() {
+            self.exact_results(programs, instruction, at)
+        } else {
+            Vec::new()
+        };
+        self.unary_on_numbers(programs, instruction, slots, at);
+        for (row, result) in exact {
+            self.stack[at][row] = result;
+        }
+    }
+
+    /// The results of an instruction on the rows where it must be exact. Any other wide value gives
+    /// way to its nearest double.
+    #[cold]
+    fn exact_results(
+        &mut self,
+        programs: &Programs,
+        instruction: &Instruction,
+        at: usize,
+    ) -> Vec<(usize, Number)> {
+        let Self { stack, texts, wide, .. } = self;
+        let mut results = Vec::new();
+        for (row, place) in stack[at].iter_mut().enumerate() {
+            let Some(value) = wide.operand(*place) else { continue };
+            let result = match instruction.operation {
+                LOOK_UP if place.kind == KIND_HARD => {
+                    let lookup = &programs.lookups[instruction.operand as usize];
+                    Some(texts.pushed(programs, lookup.of_exact(&value)))
+                }
+                FIND_ROW if place.kind == KIND_HARD => {
+                    let whole = Wide::of_exact(&value).and_then(|own| own.scaled(0));
+                    let key = whole.and_then(|whole| whole.try_into().ok()).map(Number::integer);
+                    let partner = &programs.partners[instruction.operand as usize];
+                    Some(key.map_or(Number::MISSING, |key| partner.row_of_number(key)))
+                }
+                WRITE_TEXT if (TYPE_INTEGER..=TYPE_FLOAT).contains(&instruction.operand) => {
+                    // With a test, equal numbers give equal texts.
+                    let is_whole = instruction.test != 0
+                        && value.compare(&value.floor()).is_some_and(|order| order.is_eq());
+                    let value = if is_whole && instruction.operand != TYPE_FLOAT {
+                        value.floor()
+                    } else {
+                        value
+                    };
+                    Some(texts.add(|out| value.write(None, out)))
+                }
+                _ => wide.unary(instruction, value),
+            };
+            results.extend(result.map(|result| (row, result)));
+            *place = if result.is_some() { Number::MISSING } else { wide.nearest(*place) };
+        }
+        results
+    }
+
+    fn unary_on_numbers(
+        &mut self,
+        programs: &Programs,
+        instruction: &Instruction,
+        slots: &[Slot],
+        at: usize,
+    ) {
+        let Instruction { operation, slot, operand, test, bits } = *instruction;
+        if let FIND_ROW | FETCH = operation {
+            let partner = &programs.partners[operand as usize];
+            return partner.apply(operation, &mut self.stack[at], &mut self.texts);
+        }
+        let (texts, spare) = (&mut self.texts, &mut self.spare);
+        let values =
+            self.stack[at].iter_mut().filter(|value| value.is_present() || operation == IS_MISSING);
+        // A loop for each operation, so that none is chosen row by row.
+        macro_rules! apply {
+            (|$value:ident| $($known:pat => $result:expr,)*) => { match operation {
+                $($known => values.for_each(|place| { let $value = *place; *place = $result }),)*
+            } };
+        }
+        apply!(|value|
+            ROUND => value.round(bits as i32),
+            TO_INTEGER => value.whole().unwrap_or(Number::bad(slot, Kind::Integer)),
+            TO_DOUBLE => Number::stored(value.to_f64()),
+            TO_TIME => {
+                let time = value.round(0).whole().filter(|time| (FIRST_TIME..=LAST_TIME).contains(&time.bits));
+                time.unwrap_or(Number::bad(slot, Kind::Timestamp))
+            },
+            TIME_PART => Number::integer(match programs.zone(test) {
+                Some(zone) => time::part(zone.clock(value.bits), operand),
+                None => time::part(value.bits, operand),
+            }),
+            TIME_FLOOR => Number::integer(match programs.zone(test) {
+                Some(zone) => zone.floor(value.bits, operand),
+                None => time::floor(value.bits, operand),
+            }),
+            READ_NUMBER => {
+                let number = Self::number(texts.get(value), &Notation::PLAIN, slot);
+                Notation::PLAIN.wide(texts.get(value), number).map_or(number, |exact| self.wide.store(exact.into()))
+            },
+            READ_BOOL => match texts::to_bool(texts.get(value)) {
+                Some(holds) => Number::truth(holds),
+                None => unread(texts.get(value), slot, need_of(instruction)),
+            },
+            READ_TIME => match time::read(texts.get(value), &programs.texts[operand as usize]) {
+                Some((time, form)) if form & !test == 0 => Number::integer(time),
+                _ => unread(texts.get(value), slot, need_of(instruction)),
+            },
+            LOOK_UP => texts.look_up(programs, instruction, value),
+            MATCH => {
+                let matcher = matcher_of(instruction, &self.matchers, programs);
+                Number::truth(matcher.matches(texts.get(value), test, spare))
+            },
+            PROBE => Number::truth(programs.key_filters[operand as usize].may_have(value)),
+            LENGTH => Number::integer(texts::length(texts.get(value))),
+            UNDO_NOTATION => match &slots[slot as usize].notation {
+                notation if notation.rewritten == 0 => value,
+                notation => match notation.parse(texts.get(value)) {
+                    Cell::Number(_) => texts.derive(spare, |texts, out| notation.undo(texts.get(value), out)),
+                    Cell::Word => value,
+                    Cell::Text => Number::unfit(slot, Need { kind: Kind::Number, is_inferred: true }),
+                },
+            },
+            WRITE_TEXT => texts.add(|out| write_value(value, Kind::from_code(operand), test != 0, out)),
+            TRIM | LOWER | UPPER | FOLD_CASE => texts.derive(spare, |texts, out| texts::build(operation, &[texts.get(value)], out)),
+            _ => value.unary(operation),
+        );
+    }
+
+    pub(super) fn combine(&mut self, programs: &Programs, instruction: &Instruction, at: usize) {
+        let (Instruction { operation, test, .. }, texts, spare) =
+            (*instruction, &mut self.texts, &mut self.spare);
+        let [first, second, third, ..] = &mut self.stack[at..] else {
+            unreachable!("`run` makes room")
+        };
+        if self.wide.is_used() {
+            match operation {
+                ADD..=TEST => {
+                    for (left, &right) in first.iter_mut().zip(&*second) {
+                        *left = self.wide.binary(operation, test, *left, right);
+                    }
+                    return;
+                }
+                // An alternative passes through as it is.
+                COALESCE => {}
+                CALL if instruction.operand == crate::natives::TRY as u32 => {}
+                CHOOSE => second.iter_mut().for_each(|value| *value = self.wide.nearest(*value)),
+                _ => {
+                    let operands =
+                        [&mut *first, &mut *second, &mut *third].into_iter().take(arity(operation));
+                    operands.flatten().for_each(|value| *value = self.wide.nearest(*value));
+                }
+            }
+        }
+        if operation == CALL {
+            let pattern = usize::try_from(instruction.bits).ok();
+            let regex = pattern.and_then(|at| self.patterns.get(at).or(programs.patterns.get(at)));
+            return crate::calls::run(programs, instruction, [first, second, third], texts, regex);
+        }
+        if let AND | OR = operation {
+            return decimals::logic(operation, first, second);
+        }
+        if decimals::combine(operation, test, first, second) {
+            return;
+        }
+        let pairs = first.iter_mut().zip(&*second);
+        macro_rules! arithmetic {
+            ($($known:ident)*) => { match operation {
+                $($known => return pairs.for_each(|(a, b)| *a = a.binary($known, test, *b)),)*
+                _ => {}
+            } };
+        }
+        arithmetic!(ADD SUBTRACT MULTIPLY DIVIDE REMAINDER TEST);
+        for (row, (place, &b)) in pairs.enumerate() {
+            let (a, c) = (*place, if operation >= CHOOSE { third[row] } else { b });
+            *place = match operation {
+                COALESCE if a.kind == KIND_MISSING => b,
+                CHOOSE if b.kind == KIND_BAD => b,
+                CHOOSE if b.is_true() => c,
+                COALESCE | CHOOSE => a,
+                _ if a.kind.max(b.kind).max(c.kind) > KIND_DOUBLE => {
+                    [c, b, a].into_iter().max_by_key(|value| value.kind).unwrap_or(a)
+                }
+                TEXT_TEST => test_texts(test, texts.get(a), texts.get(b)),
+                MEMBER => match crate::object::reach(texts.get(a), texts.get(b)) {
+                    Some(value) => texts.add(|bytes| bytes.extend(value)),
+                    None => Number::MISSING,
+                },
+                LIKE => Number::truth(texts::like(texts.get(a), texts.get(b))),
+                HAS_PART => Number::truth(texts::has_part(texts.get(a), texts.get(b), test)),
+                SUBSTRING => {
+                    let [start, count] =
+                        [b, c].map(|number| number.to_f64().clamp(-1e15, 1e15) as i64);
+                    let (within, from) = (
+                        texts::substring(texts.get(a), start, count),
+                        texts.ranges[a.bits as usize].start,
+                    );
+                    texts.view(from + within.start..from + within.end)
+                }
+                _ => texts.derive(spare, |texts, out| {
+                    texts::build(
+                        operation,
+                        &[a, b, c].map(|value| texts.get(value))[..arity(operation)],
+                        out,
+                    )
+                }),
+            };
+        }
+    }
+}
