@@ -64,7 +64,8 @@ constexpr u32 TIME_PART = 17;
 constexpr u32 TIME_FLOOR = 18;
 // These and the next four take text. With a test, this one reads a constant too wide for the GPU.
 constexpr u32 READ_NUMBER = 19;
-// In these two, bits say that the type was inferred from other cells.
+// In these two, bits say that the type was inferred from other cells. With a test, this one takes
+// only true and false.
 constexpr u32 READ_BOOL = 20;
 // Its operand is the pattern's text, and its test the forms that it takes.
 constexpr u32 READ_TIME = 21;

@@ -66,7 +66,8 @@ pub const TIME_PART: u32 = 17;
 pub const TIME_FLOOR: u32 = 18;
 /// These and the next four take text. With a test, this one reads a constant too wide for the GPU.
 pub const READ_NUMBER: u32 = 19;
-/// In these two, bits say that the type was inferred from other cells.
+/// In these two, bits say that the type was inferred from other cells. With a test, this one takes
+/// only true and false.
 pub const READ_BOOL: u32 = 20;
 /// Its operand is the pattern's text, and its test the forms that it takes.
 pub const READ_TIME: u32 = 21;

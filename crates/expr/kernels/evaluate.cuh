@@ -98,7 +98,8 @@ OUTLINED Value unary(const Instruction& instruction, Value value) {
             return text.length ? parse_marked(powers, {'.', ',', 0, 0, 1, 0}, text) : missing();
         case READ_BOOL: {
             Text word = trim(text);
-            if (word.length == 0 || word.length > 8) return unread(powers, text);
+            u32 least_length = instruction.test ? sizeof("true") - 1 : 1;
+            if (word.length < least_length || word.length > 8) return unread(powers, text);
             switch (packed_in_lower_case(word)) {
                 case packed("true"):
                 case packed("t"):

@@ -319,7 +319,11 @@ impl<'a> Compiler<'a> {
                 // A pipe takes 5.0 for an integer, but a survey does not.
                 last.bits = (kind == Kind::Integer && self.source.is_presumed(column)).into();
             }
-            READ_BOOL => last.bits = guessed.into(),
+            READ_BOOL => {
+                last.bits = guessed.into();
+                // A pipe takes `yes` for a bool, but a survey does not.
+                last.test = self.source.is_presumed(column).into();
+            }
             READ_TIME => {
                 last.test = self.source.timing(column)?.forms;
                 last.bits = self.source.given_kind(column).is_none().into();

@@ -106,7 +106,7 @@ def test_streams_follow_each_other_and_damage_is_an_error(pack, device):
     middle = len(packed) // 2
     flipped = packed[:middle] + bytes([packed[middle] ^ 1]) + packed[middle + 1 :]
     for damaged in (packed[:-9], flipped):
-        with pytest.raises(wm.DataError):
+        with pytest.raises(OSError, match="cannot read it as"):
             wm.agg(damaged, "sum(id)", device=device)
 
 
@@ -143,3 +143,13 @@ def test_json_of_pandas_is_the_frame(tmp_path):
     frame.to_json(tmp_path / "t.json", orient="records")
     expected = [{"a/b": "x/é", "n": 1, "x": 0.5}, {"a/b": None, "n": 2, "x": None}]
     assert rows(wm.read(tmp_path / "t.jsonl")) == rows(wm.read(tmp_path / "t.json")) == expected
+
+
+@pytest.mark.parametrize("late", ["FALSE", "yes", "t", "1", "NA", " true"])
+@pytest.mark.parametrize("where", ["n >= 0", "n = 0"])
+def test_bools_that_are_presumed_get_the_type_of_a_survey(tmp_path, command, late, where, device):
+    path = tmp_path / "t.csv.gz"
+    path.write_bytes(gzip.compress(b"n,b\n" + b"0,true\n" * 99_999 + f"1,{late}\n".encode()))
+    words = ["convert", path, "--where", where, "--to", "arrow", "--device", device]
+    command(*words, "-o", tmp_path / "t.arrow")
+    assert (tmp_path / "t.arrow").read_bytes() == command(*words)

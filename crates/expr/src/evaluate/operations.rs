@@ -110,8 +110,8 @@ impl Evaluator {
                 Notation::PLAIN.wide(texts.get(value), number).map_or(number, |exact| self.wide.store(exact.into()))
             },
             READ_BOOL => match texts::to_bool(texts.get(value)) {
-                Some(holds) => Number::truth(holds),
-                None => unread(texts.get(value), slot, need_of(instruction)),
+                Some(holds) if test == 0 || column::read_bool(texts.get(value)).is_some() => Number::truth(holds),
+                _ => unread(texts.get(value), slot, need_of(instruction)),
             },
             READ_TIME => match time::read(texts.get(value), &programs.texts[operand as usize]) {
                 Some((time, form)) if form & !test == 0 => Number::integer(time),

@@ -145,7 +145,7 @@ impl Source {
         self.knowledge.lock().sampled[&column]
     }
 
-    /// Spares those of these columns that start with numbers or ISO times their survey, as if they were
+    /// Spares those of these columns that start with numbers, bools or ISO times their survey, as if they were
     /// a pipe's. A job that stores or checks every cell of them then either fails, or has the types that
     /// a survey gives. For `is_intermediate`, see [`Source::stored_field`].
     pub fn presume_types(&self, columns: &[usize], is_intermediate: bool) {
@@ -165,6 +165,7 @@ impl Source {
                     first.as_double == AsDouble::Shortest
                 }
                 Kind::Integer | Kind::Float => !first.is_rounded(),
+                Kind::Bool => true,
                 kind => kind.is_time() && first.patterns & 1 == 1 && self.date_pattern.is_none(),
             }
         };
