@@ -105,8 +105,9 @@ def test_streams_follow_each_other_and_damage_is_an_error(pack, device):
     assert rows(wm.agg(packed, "sum(id) as s", device=device)) == [{"s": sum(range(50_000))}]
     middle = len(packed) // 2
     flipped = packed[:middle] + bytes([packed[middle] ^ 1]) + packed[middle + 1 :]
+    # A bad row may come before the checksum.
     for damaged in (packed[:-9], flipped):
-        with pytest.raises(OSError, match="cannot read it as"):
+        with pytest.raises((OSError, wm.DataError)):
             wm.agg(damaged, "sum(id)", device=device)
 
 
