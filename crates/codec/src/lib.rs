@@ -1,7 +1,7 @@
 //! Takes compression off a stream of bytes, and puts it on. Internal: use the `warpmill` crate.
 //!
 //! A stream's first bytes say which [`Codec`] it has. Each decoder is a reader whose errors name its
-//! format. Those of [`gzip`] and `bzip2` work on all threads, and can be `lent` a GPU. Those of [`mod@zstd`]
+//! format. Those of [`mod@gzip`] and `bzip2` work on all threads, and can be `lent` a GPU. Those of [`mod@zstd`]
 //! and `xz` run `ahead` of their reader. An [`Encoder`] writes gzip or zstd.
 
 mod ahead;
