@@ -8,8 +8,10 @@ use fsm::Vectors;
 use super::fse::Distribution;
 use super::literals::Literals;
 use super::sequences::{self, Offsets, Sequence, Sequences};
-use super::window::STRIDE;
 use super::{MOST_BLOCK_BYTES, corrupt, ensure};
+
+/// A short copy takes so many bytes at once, and so may overrun its end.
+pub const STRIDE: usize = 16;
 
 /// It has all that it takes from earlier blocks, but for their text and their offsets.
 pub struct Block {

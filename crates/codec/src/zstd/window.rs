@@ -5,14 +5,12 @@ use std::io;
 
 use twox_hash::XxHash64;
 
-use super::block::{Batch, FrameEnd, FrameStart};
+use super::block::{Batch, FrameEnd, FrameStart, STRIDE};
 use super::ensure;
 use super::sequences::{Offsets, Sequence};
 use crate::damaged;
 use crate::pool::Pool;
 
-/// A short copy takes so many bytes at once, and so may overrun its end.
-pub const STRIDE: usize = 16;
 /// The text grows by at least so much before its last window moves to the front.
 const LEAST_GROWTH: usize = 8 << 20;
 

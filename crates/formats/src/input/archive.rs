@@ -11,7 +11,7 @@ use codec::Decoding;
 use codec::zip::{self, Member};
 use parking_lot::Mutex;
 
-use super::discover::is_data;
+use super::data_names::is_data;
 use super::shared::Shared;
 
 type Members = BTreeMap<String, Member>;

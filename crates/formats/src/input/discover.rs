@@ -1,9 +1,5 @@
 //! Finds the files that a path stands for: itself, the data files under a folder, or what a pattern
 //! matches.
-//!
-//! A file's name cannot show that it holds data, only that it does not. So all under a folder is
-//! read but for what is hidden or plainly something else, and a file that does not fit the others
-//! is an error.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -14,26 +10,7 @@ use glob::Pattern;
 use walkdir::{DirEntry, WalkDir};
 
 use super::archive;
-
-/// The extensions of what is kept beside data: checksums, documents, pictures and programs.
-const OTHER_EXTENSIONS: [&str; 21] = [
-    "crc", "md5", "sha1", "sha256", "sha512", "sig", "md", "rst", "pdf", "html", "docx", "png",
-    "jpg", "jpeg", "svg", "py", "ipynb", "r", "sh", "sql", "toml",
-];
-
-/// The names of notes and checksums, alone or before `.txt`. Their case counts, since
-/// `license.txt` may well be a table of licences.
-const OTHER_NAMES: [&str; 9] = [
-    "README",
-    "Readme",
-    "readme",
-    "LICENSE",
-    "LICENCE",
-    "COPYING",
-    "CHANGELOG",
-    "MD5SUMS",
-    "SHA256SUMS",
-];
+use super::data_names::{is_hidden, may_hold_data};
 
 /// A folder or a pattern whose files cannot be listed.
 #[derive(Debug)]
@@ -85,11 +62,6 @@ fn add_members(archive: &Path, within: &str, files: &mut BTreeSet<PathBuf>) {
     }
 }
 
-/// Whether a file with this path within a folder is read as a part of it.
-pub(super) fn is_data(path: &Path) -> bool {
-    may_hold_data(path) && !path.iter().any(|part| part != "." && is_hidden(part))
-}
-
 /// Keeps a job from reading its own output through a folder or a pattern.
 ///
 /// Both guesses can do harm. To read the file would count an earlier run's rows again, and to pass it
@@ -132,21 +104,6 @@ fn exists(path: &Path) -> bool {
 
 fn is_pattern(name: &OsStr) -> bool {
     name.as_encoded_bytes().iter().any(|byte| b"*?[".contains(byte))
-}
-
-/// Hadoop and Spark mark their own files so, as in `_SUCCESS` and `.part-0.crc`. Excel starts that of
-/// its lock with `~$`.
-fn is_hidden(name: &OsStr) -> bool {
-    matches!(name.as_encoded_bytes(), [b'.' | b'_', ..] | [b'~', b'$', ..])
-}
-
-fn may_hold_data(file: &Path) -> bool {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let extension = file.extension().unwrap_or_default();
-    let has_other_name = OTHER_NAMES.contains(&name.trim_end_matches(".txt"));
-    let has_other_extension =
-        OTHER_EXTENSIONS.iter().any(|other| extension.eq_ignore_ascii_case(other));
-    !has_other_name && !has_other_extension
 }
 
 /// The empty path, from which a relative pattern starts, is the working folder.

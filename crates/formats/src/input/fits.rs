@@ -6,7 +6,7 @@ use column::{
 };
 use expr::layout::*;
 
-use super::doubts::Stray;
+use super::stray::Stray;
 
 /// The spellings of dates that are guessed. Day and month in figures come in both orders.
 const PATTERNS: [&[u8]; 21] = [

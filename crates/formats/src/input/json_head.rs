@@ -1,25 +1,14 @@
 //! An input of JSON that has been read as far as its first row, and where a job's cells are in it.
 
-use std::sync::Arc;
-
 use column::json::{Keys, KeysBuilder};
 use column::{Dialect, Grammar, Names, Result, Shape, Widths};
 use expr::layout::{CONSTANT_COLUMN, Notation, Slot};
 
 use super::ahead::Ahead;
-use super::json::{self, Columns, Framing, JsonOutline};
+use super::json::{self, Columns, Framing, JsonHead, JsonOutline};
 use super::request::Wanted;
 use super::text_head::TextHead;
 use super::{Options, Origin, path_columns};
-
-/// What a head of JSON has besides that of any text.
-pub(super) struct JsonHead {
-    pub framing: Framing,
-    /// Those of the table, unless its first input is not JSON.
-    pub columns: Option<Arc<Columns>>,
-    /// Whether no survey has read it, as it is a pipe after the first input.
-    pub is_unseen: bool,
-}
 
 impl TextHead {
     /// Reads the head of the `index`th input. One without any row has none.
@@ -94,18 +83,4 @@ impl TextHead {
         let slots = wanted.iter().map(slot).collect();
         Shape { keys: Some(keys.into()), ..self.shape_with(slots) }
     }
-}
-
-/// The name that messages give each key, as in `a.b`.
-pub(super) fn titles(keys: &Keys) -> Vec<String> {
-    let mut titles: Vec<String> = Vec::new();
-    for key in &keys.all {
-        let name = String::from_utf8_lossy(&key.name);
-        titles.push(if key.parent == 0 {
-            name.into()
-        } else {
-            format!("{}.{name}", titles[key.parent])
-        });
-    }
-    titles
 }

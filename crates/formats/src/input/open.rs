@@ -189,7 +189,7 @@ impl Stream {
                     let file = self.into_file()?;
                     let members = codec::zip::members(file.clone())?;
                     if let Some(format) = workbook::Format::of_archive(&members)? {
-                        return workbook::open(file, format, options);
+                        return open_sheet(file, format, options);
                     }
                     archive::only_table(&members)?.open(file, threads)?.into()
                 } else {
@@ -210,7 +210,7 @@ impl Stream {
                     refuse("this is UTF-32; save it as UTF-8")
                 }
                 [0xD0, 0xCF, 0x11, 0xE0, ..] => {
-                    workbook::open(self.into_file()?, workbook::Format::Xls, options)
+                    open_sheet(self.into_file()?, workbook::Format::Xls, options)
                 }
                 _ => match remnant(&name, &start) {
                     Some(cause) => refuse(&cause),
@@ -251,4 +251,9 @@ impl Origin {
             },
         )
     }
+}
+
+fn open_sheet(file: Shared, format: workbook::Format, options: &Options) -> io::Result<Opened> {
+    let (csv, options) = workbook::export(file, format, options)?;
+    Ok(Opened::Sheet(Stream::of(Cursor::new(csv)), options.into()))
 }

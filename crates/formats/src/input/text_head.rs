@@ -13,7 +13,7 @@ use super::ahead::Ahead;
 use super::cause::Wording;
 use super::cursor::Cursor;
 use super::json::{self, Columns, Framing};
-use super::json_head::{JsonHead, titles};
+use super::json::{JsonHead, titles};
 use super::numerals::Guess;
 use super::path_columns::{self, PathColumn};
 use super::request::{Request, Wanted};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
-use std::io::{self, BufReader, Cursor};
+use std::io::{self, BufReader};
 
 use calamine::{Data, ExcelDateTime, Ods, Reader, Sheet, SheetType, SheetVisible, Xls, Xlsx};
 use codec::zip::Member;
@@ -10,7 +10,6 @@ use column::names::loosen;
 use column::{DOUBLE_DIGITS, quoted};
 
 use super::Options;
-use super::open::{Opened, Stream};
 use super::shared::Shared;
 use crate::output::write_csv_cell;
 
@@ -230,8 +229,12 @@ fn to_csv(cells: &[Cell], point: char) -> io::Result<Vec<u8>> {
     Ok(csv)
 }
 
-/// The sheet of a workbook that the options ask for.
-pub(super) fn open(file: Shared, format: Format, options: &Options) -> io::Result<Opened> {
+/// The sheet of a workbook that the options ask for, as CSV, and the options that read that.
+pub(super) fn export(
+    file: Shared,
+    format: Format,
+    options: &Options,
+) -> io::Result<(Vec<u8>, Options)> {
     let cells = choose_sheet(&mut Workbook::open(file, format)?, options.sheet.as_deref())?;
     let point = options.point().unwrap_or(b'.');
     // Its numbers say what the mark is. Without any, texts that look like numbers must show it.
@@ -244,5 +247,5 @@ pub(super) fn open(file: Shared, format: Format, options: &Options) -> io::Resul
         decimal: if has_fractions { Some(point) } else { options.decimal },
         ..options.clone()
     };
-    Ok(Opened::Sheet(Stream::of(Cursor::new(to_csv(&cells, point.into())?)), options.into()))
+    Ok((to_csv(&cells, point.into())?, options))
 }

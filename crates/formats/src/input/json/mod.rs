@@ -11,8 +11,9 @@ mod survey;
 
 use std::io::{Cursor, Read};
 use std::path::Path;
+use std::sync::Arc;
 
-use column::json::{Parser, Token};
+use column::json::{Keys, Parser, Token};
 use column::{Cause, Fault, Result};
 
 pub(super) use columns::Columns;
@@ -31,6 +32,15 @@ pub(super) enum Framing {
     Lines,
     /// They are the items of an array, or take several lines each.
     Brackets,
+}
+
+/// What a head of JSON has besides that of any text.
+pub(super) struct JsonHead {
+    pub framing: Framing,
+    /// Those of the table, unless its first input is not JSON.
+    pub columns: Option<Arc<Columns>>,
+    /// Whether no survey has read it, as it is a pipe after the first input.
+    pub is_unseen: bool,
 }
 
 /// The framing of a text with this name and this start, if it is JSON. It is so also after a few remarks, or
@@ -107,4 +117,18 @@ pub(super) fn read_sample(
         }
         ahead.fill((4 * ahead.bytes.len()).min(options.max_record + 2))?;
     }
+}
+
+/// The name that messages give each key, as in `a.b`.
+pub(super) fn titles(keys: &Keys) -> Vec<String> {
+    let mut titles: Vec<String> = Vec::new();
+    for key in &keys.all {
+        let name = String::from_utf8_lossy(&key.name);
+        titles.push(if key.parent == 0 {
+            name.into()
+        } else {
+            format!("{}.{name}", titles[key.parent])
+        });
+    }
+    titles
 }
