@@ -35,8 +35,3 @@ pub fn open_gpu(ordinal: usize) -> gpu::Result<gpu::Device> {
 pub fn cause(error: crate::Error) -> column::Error {
     error.0
 }
-
-/// How many threads work.
-pub fn threads_of(resources: &crate::Resources) -> usize {
-    resources.thread_count()
-}

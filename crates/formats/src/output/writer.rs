@@ -118,7 +118,7 @@ impl Writer {
 
     /// Whether it writes JSON.
     pub fn is_json(&self) -> bool {
-        matches!(self.format, Format::Json | Format::JsonLines)
+        self.format.is_json()
     }
 
     /// Whether a column is one of the [`Style::keys`].

@@ -33,7 +33,7 @@ impl Packing {
 
     /// It uses only the threads, since the GPU and its memory are the job's own.
     pub fn start<'a>(self, file: &'a File, resources: &Resources) -> io::Result<Packer<'a>> {
-        let threads = crate::internal::threads_of(resources);
+        let threads = resources.thread_count();
         Ok(match self {
             Self::Gzip => Packer::Parts(codec::Encoder::gzip(file, threads)?),
             Self::Zstd => Packer::Parts(codec::Encoder::zstd(file, threads)?),
