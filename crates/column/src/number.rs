@@ -88,6 +88,12 @@ impl Number {
         }
     }
 
+    /// Whether it is a decimal with places or a double, as `1.0` is and `1` is not.
+    #[inline]
+    pub fn has_point(&self) -> bool {
+        (1..=KIND_DOUBLE).contains(&self.kind)
+    }
+
     /// A double from a typed column. There NaN is a value, which equals itself and is the greatest.
     #[inline(always)]
     pub fn stored(value: f64) -> Self {

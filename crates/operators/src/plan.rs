@@ -104,19 +104,25 @@ impl Plan {
     /// Runs a plan whose output can be taken back. Where that spares a pass, `attempt` first gets a
     /// form of it that trusts the types of the first rows, and the plan itself only after a fault.
     pub fn optimistically<R>(self, mut attempt: impl FnMut(Self) -> Result<R>) -> Result<R> {
-        let Some(optimistic) = self.optimistic_twin() else { return attempt(self) };
+        let Some((optimistic, presumption)) = self.optimistic_twin() else { return attempt(self) };
         match attempt(optimistic) {
-            Err(Error::Data(_) | Error::Usage(_)) => attempt(self),
+            Err(Error::Data(_)) => attempt(self),
+            Err(error) if presumption.may_explain(&error) => attempt(self),
             outcome => outcome,
         }
     }
 
-    fn optimistic_twin(&self) -> Option<Self> {
+    fn optimistic_twin(&self) -> Option<(Self, Presumption)> {
         let Self::Rows(before, query) = self else { return None };
         let Self::Read(origins, options) = &**before else { return None };
+        if !query.tests_every_row() {
+            return None;
+        }
         let origins = origins.iter().map(Origin::again).collect::<Option<_>>()?;
+        let mut options = options.clone();
+        let presumption = options.presumption.get_or_insert_default().clone();
         let query = rows::Query { is_optimistic: true, ..query.clone() };
-        query.tests_every_row().then(|| Self::Read(origins, options.clone()).rows(query))
+        Some((Self::Read(origins, options).rows(query), presumption))
     }
 
     /// Runs it as far as the next pipeline needs. Files are read by that pipeline itself.

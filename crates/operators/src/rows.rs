@@ -187,9 +187,6 @@ pub(crate) fn run(
         fit_to_batches(&mut job, query);
     }
     let mut options = query.options(options);
-    if query.is_optimistic {
-        options.presumption.get_or_insert_default();
-    }
     let lines = query.parsed.as_ref().and_then(|parsed| parsed.lines.as_deref());
     let style = lines.unwrap_or(destination.style());
     if let (Format::Template(template), None) = (&style.format, &query.select) {

@@ -154,3 +154,13 @@ def test_bools_that_are_presumed_get_the_type_of_a_survey(tmp_path, command, lat
     words = ["convert", path, "--where", where, "--to", "arrow", "--device", device]
     command(*words, "-o", tmp_path / "t.arrow")
     assert (tmp_path / "t.arrow").read_bytes() == command(*words)
+
+
+@pytest.mark.parametrize("late", ["31.12.2024", "31.12.2024 10:30", "2024-12-31", "1.2.24", "NA"])
+@pytest.mark.parametrize("where", ["n >= 0", "n = 0"])
+def test_dates_that_are_presumed_get_the_type_of_a_survey(tmp_path, command, late, where, device):
+    path = tmp_path / "t.csv.gz"
+    path.write_bytes(gzip.compress(b"n,d\n" + b"0,24.03.2021\n" * 99_999 + f"1,{late}\n".encode()))
+    words = ["convert", path, "--where", where, "--to", "arrow", "--device", device]
+    command(*words, "-o", tmp_path / "t.arrow")
+    assert (tmp_path / "t.arrow").read_bytes() == command(*words)

@@ -254,6 +254,13 @@ impl Fits {
         self.patterns & 1 == 0 && self.patterns.count_ones() > 1
     }
 
+    /// Whether the pattern of its times is the one that all rows would give, if that reads them all.
+    /// ISO's comes before any that is guessed.
+    pub fn has_settled_pattern(&self, is_one_given: bool) -> bool {
+        let is_iso = self.patterns & 1 == 1;
+        if is_iso { !is_one_given } else { !self.is_ambiguous() }
+    }
+
     /// Whether every value is a time by some one pattern.
     pub fn has_only_times(&self) -> bool {
         self.values > 0 && self.kinds & bit(Kind::Date) != 0 && self.patterns != 0

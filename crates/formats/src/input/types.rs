@@ -145,7 +145,7 @@ impl Source {
         self.knowledge.lock().sampled[&column]
     }
 
-    /// Spares those of these columns that start with numbers, bools or ISO times their survey, as if they were
+    /// Spares those of these columns that start with numbers, bools or times their survey, as if they were
     /// a pipe's. A job that stores or checks every cell of them then either fails, or has the types that
     /// a survey gives. For `is_intermediate`, see [`Source::stored_field`].
     pub fn presume_types(&self, columns: &[usize], is_intermediate: bool) {
@@ -166,7 +166,7 @@ impl Source {
                 }
                 Kind::Integer | Kind::Float => !first.is_rounded(),
                 Kind::Bool => true,
-                kind => kind.is_time() && first.patterns & 1 == 1 && self.date_pattern.is_none(),
+                kind => kind.is_time() && first.has_settled_pattern(self.date_pattern.is_some()),
             }
         };
         let presumed = open.into_iter().filter(can_be_checked).collect();

@@ -28,14 +28,14 @@ impl Rendered {
                     column.push_text(b"");
                     continue;
                 }
-                if is_json && !holds_json {
-                    cells.write_json(row, &mut column.bytes);
-                } else if is_json {
-                    text.clear();
-                    cells.write_bytes(row, &mut text);
-                    json::write_standard(&text, &mut column.bytes);
-                } else {
-                    cells.write_bytes(row, &mut column.bytes);
+                match (is_json, holds_json) {
+                    (false, _) => cells.write_bytes(row, &mut column.bytes),
+                    (true, false) => cells.write_json(row, &mut column.bytes),
+                    (true, true) => {
+                        text.clear();
+                        cells.write_bytes(row, &mut text);
+                        json::write_standard(&text, &mut column.bytes);
+                    }
                 }
                 if column.bytes.len() == start {
                     column.push_empty_text();

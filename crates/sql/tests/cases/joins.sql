@@ -169,7 +169,12 @@ West,2
 select sum(paid) as s from visits anti join places on town = place and land = 'West'
 --
 s
-500
+500.0
+
+select sum(paid) as s, max(paid) as m from visits where town = 'Ulm'
+--
+s,m
+452.0,256.0
 
 select sum(paid) as s from visits semi join places on town = place and length(land) > paid
 --

@@ -2,7 +2,7 @@
 
 use column::{Block, Number, UNPARSED, parse_short_decimals};
 use expr::Evaluator;
-use expr::layout::{KIND_BAD, KIND_DOUBLE, PUSH_NUMBER};
+use expr::layout::{KIND_BAD, PUSH_NUMBER};
 
 use super::{AWAY, Steps, Values};
 use crate::aggregate::home::{Window, at_home};
@@ -95,8 +95,7 @@ impl Steps<'_> {
         let word = |&number: &Number| if window.holds(number) { number.bits } else { AWAY };
         digits.extend(numbers.iter().map(word));
 
-        let is_fractional = |number: &Number| (1..=KIND_DOUBLE).contains(&number.kind);
-        self.tally.fractional[index] |= u32::from(numbers.iter().any(is_fractional));
+        self.tally.fractional[index] |= u32::from(numbers.iter().any(Number::has_point));
         *all_at_home = !digits.contains(&AWAY);
         if !*all_at_home {
             numbers.clone_into(away);

@@ -11,7 +11,7 @@ pub use value::{Function, GroupValue};
 use std::sync::Arc;
 
 use column::rank::Rank;
-use column::{Error, Kind, Names, Result};
+use column::{Error, Kind, Names, Number, Result};
 use expr::layout::Span;
 use expr::{
     Catalog, Evaluator, Expr, Item, Partner, SortItem, Typed, exclude, parse, parse_items,
@@ -122,7 +122,7 @@ pub struct Outline {
     /// See [`Parsed::is_intermediate`].
     pub is_intermediate: bool,
     pub key_names: Vec<String>,
-    /// For each argument, whether it is a non-integer whatever the input holds.
+    /// For each argument, whether it is a non-integer whatever the scan finds.
     pub fractional: Vec<bool>,
 }
 
@@ -204,13 +204,16 @@ pub fn plan(
     } = binder;
     let key_values = inputs[..keys.len()].to_vec();
     let key_names = outputs.into_iter().take(keys.len()).map(|(name, _)| name).collect();
-    let fractional = programs.iter().map(|typed| typed.kind == Kind::Float).collect();
     let all_programs = compiler.finish()?;
     let group_programs = over_groups.finish()?;
     let mut arguments = Vec::new();
     let mut homes = Vec::new();
-    for Typed { program, .. } in programs {
+    let mut fractional = Vec::new();
+    for Typed { program, kind } in programs {
         let sample = Evaluator::on_sample(source, &all_programs, program);
+        // The scan sees only the rows that pass, so the first rows speak for those that a filter hides.
+        let hides_fraction = clauses.filter.is_some() && sample.iter().any(Number::has_point);
+        fractional.push(kind == Kind::Float || hides_fraction);
         let places = best_places(&sample);
         arguments.push(Argument { program, places });
         homes.push(Home::choose(&sample, places));
