@@ -107,7 +107,7 @@ fn sales() -> [(&'static str, String); 1] {
 fn a_filtered_group_by_stays_on_the_gpu() {
     let text = "select town, sum(twice) as s from (select town, 2 * total as twice from sales)
                 where twice > 3 group by all having s > 0 order by s desc limit 1";
-    case_of(text, &sales()).runs_on_the_gpu().gives("town,s\nKöln,14\n");
+    case_of(text, &sales()).runs_on_the_gpu().gives("town,s\nKöln,14.0\n");
 }
 
 #[test]

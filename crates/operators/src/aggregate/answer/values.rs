@@ -24,6 +24,8 @@ pub struct Totals {
     pub shards: Vec<Groups>,
     /// For each argument, whether it is a column of non-integers.
     pub fractional: Vec<bool>,
+    /// See [`Outline::hides_fraction`]. Such integers print with a point, but are ranked as they are.
+    hides_fraction: Vec<bool>,
     /// For each argument, whether it has values that no word holds.
     pub wide: Vec<bool>,
     pub numbering: Numbering,
@@ -85,6 +87,7 @@ impl Totals {
             plan,
             shards: Vec::new(),
             fractional,
+            hides_fraction: outline.hides_fraction.clone(),
             wide,
             numbering: Numbering::new(&[]),
             distinct: Vec::new(),
@@ -107,6 +110,7 @@ impl Totals {
             numbering: Numbering::new(&shards),
             shards,
             fractional: self.fractional.clone(),
+            hides_fraction: self.hides_fraction.clone(),
             wide: self.wide.clone(),
             distinct: Vec::new(),
             picked: Vec::new(),
@@ -214,7 +218,8 @@ impl Totals {
 
     fn aggregate(&self, group: Group, function: Function, index: usize) -> Option<Exact> {
         let (measure, count) = (&self.plan.measures[index], self.count(group, index));
-        let fractional = self.fractional[measure.x as usize];
+        let argument = measure.x as usize;
+        let fractional = self.fractional[argument] || self.hides_fraction[argument];
         let sum = || self.total(group, index, SUM);
         match function {
             Function::Count => Some(as_integer(sum())),

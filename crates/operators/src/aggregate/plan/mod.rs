@@ -124,6 +124,8 @@ pub struct Outline {
     pub key_names: Vec<String>,
     /// For each argument, whether it is a non-integer whatever the scan finds.
     pub fractional: Vec<bool>,
+    /// And whether the first rows have a non-integer, if a filter may hide that from the scan.
+    pub hides_fraction: Vec<bool>,
 }
 
 /// Plans a query, and readies the source to hand out its chunks. For `is_typed`, see [`Outline`].
@@ -209,11 +211,11 @@ pub fn plan(
     let mut arguments = Vec::new();
     let mut homes = Vec::new();
     let mut fractional = Vec::new();
+    let mut hides_fraction = Vec::new();
     for Typed { program, kind } in programs {
         let sample = Evaluator::on_sample(source, &all_programs, program);
-        // The scan sees only the rows that pass, so the first rows speak for those that a filter hides.
-        let hides_fraction = clauses.filter.is_some() && sample.iter().any(Number::has_point);
-        fractional.push(kind == Kind::Float || hides_fraction);
+        fractional.push(kind == Kind::Float);
+        hides_fraction.push(clauses.filter.is_some() && sample.iter().any(Number::has_point));
         let places = best_places(&sample);
         arguments.push(Argument { program, places });
         homes.push(Home::choose(&sample, places));
@@ -275,6 +277,7 @@ pub fn plan(
             is_intermediate: clauses.is_intermediate,
             key_names,
             fractional,
+            hides_fraction,
         },
     ))
 }
