@@ -1,21 +1,26 @@
 """Times `warpmill sql` beside DuckDB on TPC-H and on h2o, and checks the answers of TPC-H.
 
-Warpmill is timed as a whole process, and DuckDB in this one. The device `warm` is Warpmill's Python
-package, also in this one. The row `cliffs` times Warpmill beside itself, with one hot key and with a quarter of the memory.
+Warpmill is timed as a whole process, and DuckDB in this one. The devices `warm` and `session` are
+`warpmill.sql` and a `Session`, also in this one. The row `cliffs` times Warpmill beside itself, with one hot key and with a quarter of the memory.
 """
 
 from __future__ import annotations
 
 import argparse
+import functools
 import os
 import re
 import subprocess
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import duckdb
 import pyarrow
 from sql_answers import difference
+
+if TYPE_CHECKING:
+    from warpmill import Session
 
 LIKE = """select l_shipmode, count(*) from lineitem where lower(l_comment) like '%final%'
           group by 1 order by 1"""
@@ -47,21 +52,29 @@ def ours(arguments: argparse.Namespace, words: list[str], device: str) -> tuple[
     return best
 
 
+@functools.cache
+def open_session() -> Session:
+    import warpmill
+
+    return warpmill.Session()
+
+
 def answer(
     arguments: argparse.Namespace, query: str, folder: Path, device: str
 ) -> tuple[float, pyarrow.Table]:
-    if device != "warm":
+    if device not in ("warm", "session"):
         seconds, output = ours(arguments, [query, f"--tables={folder}", "--to=arrow"], device)
         return seconds, pyarrow.ipc.open_file(output).read_all()
 
     import warpmill
 
+    run = open_session().sql if device == "session" else warpmill.sql
     seconds = float("inf")
     for _ in range(arguments.runs):
         began = time.perf_counter()
-        table = warpmill.sql(query, tables=folder)
+        table = pyarrow.table(run(query, tables=folder))
         seconds = min(seconds, time.perf_counter() - began)
-    return seconds, pyarrow.table(table)
+    return seconds, table
 
 
 def print_row(name: str, seconds: list[float]) -> None:

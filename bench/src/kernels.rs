@@ -9,7 +9,7 @@ use formats::output::{Destination, Format, Style};
 use gpu::primitives::{Key, Scan, Sort};
 use gpu::{Buffer, Device, Feed};
 use operators::aggregate::Query;
-use operators::{resident, rows};
+use operators::{preloaded, rows};
 use rayon::prelude::*;
 
 use crate::Bench;
@@ -31,7 +31,7 @@ pub fn resident(bench: &Bench) -> Result<()> {
         let options = Options { header: Some(false), delimiter: Some(b';'), ..Options::default() };
         let input = (Origin::Path(question.file.clone()), options);
         let (answer, elapsed) =
-            resident::time_aggregate(&device, &query, input, &Tuning::default())?;
+            preloaded::time_aggregate(&device, &query, input, &Tuning::default())?;
 
         let mut text = Vec::new();
         answer.write(Destination::Bytes(&mut text, &Style::new(Format::Delimited(b','))))?;
@@ -61,7 +61,7 @@ pub fn resident_rows(bench: &Bench) -> Result<()> {
             (Origin::Path(taxi.clone()), Options::default()),
             Destination::Bytes(&mut text, &Style::new(format)),
         );
-        let elapsed = resident::time_rows(&device, &query, input, &Tuning::default(), to)?;
+        let elapsed = preloaded::time_rows(&device, &query, input, &Tuning::default(), to)?;
         ensure!(text == on_cpu.output()?.stdout, "the kernels and the CPU differ");
         println!(
             "  {title:14} {:6.0} GB/s",

@@ -70,6 +70,7 @@ constexpr u32 READ_BOOL = 20;
 // Its operand is the pattern's text, and its test the forms that it takes.
 constexpr u32 READ_TIME = 21;
 constexpr u32 TRIM = 22;
+// It counts characters, unless its operand is OF_BYTES.
 constexpr u32 LENGTH = 23;
 // The GPU runs it only as a program's last instruction. It refuses text in a column with decimal
 // commas, since only a column of numbers may be respelled.
@@ -116,6 +117,8 @@ constexpr u32 SUBSTRING = 49;
 constexpr u32 REPLACE = 50;
 // A function that only the CPU has. Its operand is its number there.
 constexpr u32 CALL = 51;
+
+constexpr u32 OF_BYTES = 1;
 
 // What a double makes of a decimal, as in `AsDouble`.
 constexpr u32 AS_SHORTEST = 0;

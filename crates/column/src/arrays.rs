@@ -50,6 +50,16 @@ pub fn kind_of(field: &Field) -> Option<Kind> {
     })
 }
 
+/// Whether a column holds text and nothing that stands for more.
+pub fn is_text(field: &Field) -> bool {
+    value_type(field.data_type()).is_string() && field.extension_type_name().is_none()
+}
+
+/// The type in which a column passes between operators.
+pub fn plain_type(field: &Field) -> DataType {
+    if is_text(field) { DataType::Utf8View } else { value_type(field.data_type()).clone() }
+}
+
 /// The key in the metadata of a column that passes between operators in another type than its own.
 pub const CARRIED: &str = "warpmill.carried";
 

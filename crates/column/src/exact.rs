@@ -246,9 +246,10 @@ impl Exact {
     }
 
     /// A total order on numbers with the same nearest double: those that print as that double
-    /// are equal, and come before those that print in full.
+    /// are equal, and come before those that print in full. Zero prints in one way.
     pub fn break_tie(&self, other: &Self) -> Ordering {
         match (self.as_decimal().is_some(), other.as_decimal().is_some()) {
+            _ if self.is_zero() && other.is_zero() => Ordering::Equal,
             (true, true) => self.compare(other).unwrap_or(Ordering::Equal),
             (left, right) => left.cmp(&right),
         }

@@ -72,6 +72,7 @@ pub const READ_BOOL: u32 = 20;
 /// Its operand is the pattern's text, and its test the forms that it takes.
 pub const READ_TIME: u32 = 21;
 pub const TRIM: u32 = 22;
+/// It counts characters, unless its operand is OF_BYTES.
 pub const LENGTH: u32 = 23;
 /// The GPU runs it only as a program's last instruction. It refuses text in a column with decimal
 /// commas, since only a column of numbers may be respelled.
@@ -118,6 +119,8 @@ pub const SUBSTRING: u32 = 49;
 pub const REPLACE: u32 = 50;
 /// A function that only the CPU has. Its operand is its number there.
 pub const CALL: u32 = 51;
+
+pub const OF_BYTES: u32 = 1;
 
 /// What a double makes of a decimal, as in `AsDouble`.
 pub const AS_SHORTEST: u32 = 0;

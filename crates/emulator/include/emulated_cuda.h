@@ -46,6 +46,7 @@ const u64* emulator_exchange(u64 value);
 #define blockDim (emulator_place()->threads)
 #define gridDim (emulator_place()->blocks)
 #define pause emulator_yield
+inline void prefetch(const void*) {}
 
 struct alignas(16) uint4 {
     u32 x, y, z, w;

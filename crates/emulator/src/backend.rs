@@ -33,6 +33,7 @@ pub struct Emulator {
     requests: AtomicU64,
     refused: Range<u64>,
     refuses_pinning: bool,
+    checks_bounds: bool,
     loaded: Mutex<BTreeSet<&'static str>>,
     stalls_at: usize,
     has_stalled: AtomicBool,
@@ -58,6 +59,7 @@ impl Emulator {
             requests: 0.into(),
             refused: 0..0,
             refuses_pinning: false,
+            checks_bounds: true,
             loaded: Mutex::default(),
             stalls_at: usize::MAX,
             has_stalled: false.into(),
@@ -78,6 +80,11 @@ impl Emulator {
     /// Refuses to page-lock host memory.
     pub fn without_pinning(self) -> Self {
         Self { refuses_pinning: true, ..self }
+    }
+
+    /// Lets a pool keep freed memory, as a real GPU does.
+    pub fn with_caching(self) -> Self {
+        Self { checks_bounds: false, ..self }
     }
 
     /// Never finishes loading a module once it has loaded so many.
@@ -136,6 +143,10 @@ impl Backend for Emulator {
 
     fn fork(self: Arc<Self>) -> Result<Arc<dyn Backend>> {
         Ok(self)
+    }
+
+    fn checks_bounds(&self) -> bool {
+        self.checks_bounds
     }
 
     fn free_memory(&self) -> Result<usize> {

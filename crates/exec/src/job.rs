@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use column::Vectors;
-use gpu::{Device, Power};
+use gpu::{Device, LazyPool, Pool, Power};
 
 use crate::Memory;
 
@@ -92,6 +92,10 @@ pub struct Job {
     pub memory: Memory,
     /// The most GPU memory that it may allocate.
     pub gpu_memory: Option<usize>,
+    /// Where its columns on the GPU get their memory.
+    pub pool: LazyPool,
+    /// Whether it only passes over chunks, and brings no whole columns to the GPU.
+    pub only_scans: bool,
     /// What is known of its GPU before the job uses it.
     pub power: Power,
     /// How many bytes of text the jobs that follow it will read. They gain too if it wakes the GPU.
@@ -111,6 +115,8 @@ impl Job {
             threads,
             memory: Memory::unlimited(),
             gpu_memory: None,
+            pool: LazyPool::default(),
+            only_scans: false,
             power: Power::USUAL,
             later_bytes: 0,
             progress: None,
@@ -134,8 +140,27 @@ impl Job {
         matches!(self.target, Target::Auto { warm: true, .. })
     }
 
-    /// Opens its GPU, within its budget.
+    /// Whether it may bring whole columns to a GPU.
+    pub fn may_hold_columns(&self) -> bool {
+        !self.only_scans && !matches!(self.target, Target::Cpu)
+    }
+
+    /// Its pool, for which it opens the GPU unless that has been done.
+    pub fn open_pool(&self) -> gpu::Result<Option<Arc<Pool>>> {
+        let pool = self.may_hold_columns().then_some(&self.pool);
+        pool.map(|pool| pool.get_or_open(|| self.open_gpu())).transpose()
+    }
+
+    /// Has its pool give back what it does not keep between queries.
+    pub fn rest_pool(&self) {
+        self.pool.get().into_iter().for_each(|pool| pool.rest());
+    }
+
+    /// Opens its GPU, within its budget. The columns in its pool count against that.
     pub fn open_gpu(&self) -> gpu::Result<Device> {
+        if let Some(pool) = self.pool.get() {
+            return Ok(pool.device.without_cache());
+        }
         let (Target::Gpu(open) | Target::Auto { open, .. }) = &self.target else {
             return Err(gpu::Error::Unavailable("the job is for the CPU".into()));
         };

@@ -17,8 +17,12 @@ pub struct Report {
     pub threads: usize,
     /// What in the job only the CPU can do, if anything.
     pub cpu_only: Option<&'static str>,
+    /// Why steps on whole columns in the GPU's memory were left to the CPU.
+    pub declined: Vec<&'static str>,
     /// How many bytes the GPU did.
     pub gpu_bytes: u64,
+    /// How many steps it did on whole columns.
+    pub gpu_steps: u64,
     /// How many rows of those the GPU left to the CPU.
     pub deferred_rows: u64,
     /// How many blocks of bzip2 or gzip the GPU decoded.
@@ -58,6 +62,8 @@ impl Report {
                 None => self.phases.push((name, time)),
             }
         }
+        self.gpu_steps += later.gpu_steps;
+        self.declined.extend(later.declined);
         self.dialect = self.dialect.or(later.dialect);
         self.cpu_only = self.cpu_only.or(later.cpu_only);
         self.gpu = self.gpu.take().or(later.gpu);
@@ -100,6 +106,7 @@ impl Report {
         lines.push(match (&self.gpu, &self.gpu_fault, self.cpu_only) {
             (Some(name), ..) => {
                 let counts = [
+                    ("steps on whole columns", self.gpu_steps),
                     ("compressed blocks decoded", self.gpu_blocks),
                     ("bytes scanned in place", self.resident_bytes),
                     ("rows left to the CPU", self.deferred_rows),
@@ -120,6 +127,7 @@ impl Report {
             (None, None, Some(cause)) => format!("gpu: not used; {cause} runs only on the CPU"),
             (None, None, None) => "gpu: not used".into(),
         });
+        lines.extend(self.declined.iter().map(|cause| format!("left to the CPU: {cause}")));
         if self.temporary_bytes > 0 {
             lines.push(format!("temporary files: {} bytes", self.temporary_bytes));
         }

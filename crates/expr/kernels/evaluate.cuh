@@ -125,7 +125,7 @@ OUTLINED Value unary(const Instruction& instruction, Value value) {
         case TRIM:
             return Value::computed(trim(text));
         case LENGTH:
-            return Number{characters(text), 0};
+            return Number{instruction.operand == OF_BYTES ? text.length : characters(text), 0};
         case PROBE:
             return truth(value.kind ||
                          may_have_key(job_text(table, instruction.operand), value.bits));
@@ -221,9 +221,9 @@ OUTLINED Value build(const Instruction& instruction, Span record, Stack& stack) 
     return Value::computed(builder.text());
 }
 
-OUTLINED Value interpret(Row row, Span program) {
-    const Table& table = shared_copy<Table>();
-    Record record(table, row);
+// `push` gives the value that an instruction pushes, and `build_text` the text that one builds.
+template <class Push, class Build>
+DEVICE Value run_program(const Table& table, Span program, Push push, Build build_text) {
     Stack stack;
     Value top = missing();
     ROLLED
@@ -232,12 +232,12 @@ OUTLINED Value interpret(Row row, Span program) {
         u32 operation = instruction.operation;
         if (operation < NEGATE) {
             stack.push(top);
-            top = pushed(record, instruction);
+            top = push(instruction);
         } else if (operation == IS_MISSING) {
             if (top.kind <= KIND_MISSING) top = truth(top.kind == KIND_MISSING);
         } else if (builds_text(operation)) {
             stack.push(top);
-            top = build(instruction, record.span(), stack);
+            top = build_text(instruction, stack);
         } else if (operation < ADD) {
             if (top.is_present())
                 top = operation == NOT ? Value(truth(top.bits == 0)) : unary(instruction, top);
@@ -249,6 +249,16 @@ OUTLINED Value interpret(Row row, Span program) {
         }
     }
     return top;
+}
+
+OUTLINED Value interpret(Row row, Span program) {
+    const Table& table = shared_copy<Table>();
+    Record record(table, row);
+    auto push = [&](const Instruction& instruction) { return pushed(record, instruction); };
+    auto build_text = [&](const Instruction& instruction, Stack& stack) {
+        return build(instruction, record.span(), stack);
+    };
+    return run_program(table, program, push, build_text);
 }
 
 DEVICE bool passes_checks(const Record& record) {

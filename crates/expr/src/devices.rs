@@ -1,12 +1,14 @@
 //! Which instructions the GPU can run.
 
+use column::Kind;
+
 use crate::Programs;
 use crate::layout::*;
 use crate::natives::NATIVES;
 
 impl Programs {
     /// What in a program only the CPU can do, if anything.
-    pub(crate) fn cpu_only_in(&self, span: Span) -> Option<&'static str> {
+    pub fn cpu_only_in(&self, span: Span) -> Option<&'static str> {
         let program = self.program(span);
         let has_quotient = program.iter().any(|own| own.operation == DIVIDE);
         let cause = |(at, own): (usize, &Instruction)| match own.operation {
@@ -22,6 +24,23 @@ impl Programs {
             _ => None,
         };
         program.iter().enumerate().find_map(cause)
+    }
+
+    /// The kind of values that a program gives, if its last instruction calls a function of the CPU's or
+    /// builds text.
+    pub fn kind_of_call(&self, span: Span) -> Option<Kind> {
+        let last = self.program(span).last()?;
+        match last.operation {
+            CALL => NATIVES.get(last.operand as usize).map(|own| own.kind()),
+            LOOK_UP => Some(Kind::Bool),
+            LOWER..=FOLD_CASE | CONCATENATE | REPLACE => Some(Kind::Text),
+            _ => None,
+        }
+    }
+
+    /// Whether they are likely to run on columns in the GPU's memory, where no text is built.
+    pub fn runs_on_whole_columns(&self) -> bool {
+        self.cpu_only.is_none() && !self.needs_room
     }
 
     /// Whether the GPU needs room for the texts that a program builds.

@@ -1,9 +1,7 @@
 //! Scans a batch on the GPU, and gives an engine's kernel the [`Table`] through which the headers
 //! in `kernels/` read its rows.
 
-use column::{Dialect, Grammar, Number, Shape, Spaces};
-use dashu_int::UBig;
-use dashu_int::ops::BitTest;
+use column::{Dialect, Grammar, Shape, Spaces};
 use fsm::Scanner;
 use fsm::layout::LABEL_MASK;
 use gpu::primitives::Scan;
@@ -35,28 +33,9 @@ pub struct Reader {
     parts: u32,
     constants: Constants,
     null_texts: u32,
-    powers: Buffer<u64>,
     seen: Buffer<u32>,
     /// What `measure` needs, once it has been called.
     measuring: Option<(Kernel<LineArguments>, Buffer<Whole>)>,
-}
-
-/// The powers of ten that fit a word, then the top 128 bits of each power of five as Eisel and
-/// Lemire's algorithm wants them: rounded up where the power is small and negative, else down.
-fn powers() -> Vec<u64> {
-    let of_five = |exponent: i32| {
-        let mut power = UBig::from(5u8).pow(exponent.unsigned_abs() as usize);
-        if exponent < 0 {
-            let bits =
-                if exponent >= -27 { power.bit_len() + 127 } else { 2 * power.bit_len() + 128 };
-            power = (UBig::ONE << bits) / power + 1u8;
-        }
-        let length = power.bit_len();
-        let top = u128::try_from((power << 128) >> length).expect("128 bits are left");
-        [(top >> 64) as u64, top as u64]
-    };
-    let of_ten = (0..=MOST_PLACES).map(|places| Number::power_of_ten(places) as u64);
-    of_ten.chain((LEAST_POWER..=GREATEST_POWER).flat_map(of_five)).collect()
 }
 
 impl Reader {
@@ -89,7 +68,6 @@ impl Reader {
             slots: Buffer::new(device, programs.columns.len())?,
             constants: Constants::new(device, programs)?,
             null_texts: programs.null_texts as u32,
-            powers: Buffer::from_slice(device, &powers())?,
             seen: Buffer::zeroed(device, programs.columns.len())?,
             measuring: None,
         })
@@ -127,10 +105,6 @@ impl Reader {
             records: self.records.pointer(),
             slots: self.slots.pointer(),
             list_steps: self.list_steps.pointer(),
-            instructions: self.constants.instructions.pointer(),
-            texts: self.constants.texts.pointer(),
-            strings: self.constants.strings.pointer(),
-            powers: self.powers.pointer(),
             seen: self.seen.pointer(),
             usual_cells: shape.widths.usual as u32,
             least_cells: shape.widths.least as u32,
@@ -144,12 +118,9 @@ impl Reader {
             keep_blank: dialect.keep_blank.into(),
             parts: self.parts,
             room_per_byte: self.room_per_byte,
-            checks: self.constants.checks.pointer(),
-            check_count: self.constants.checks.len() as u32,
-            json_values: bytemuck::Zeroable::zeroed(),
-            json_keys: 0,
             trim_leading: (dialect.spaces != Spaces::Kept).into(),
             trim_trailing: (dialect.spaces == Spaces::Both).into(),
+            ..self.constants.table()
         })
     }
 

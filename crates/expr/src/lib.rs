@@ -51,6 +51,7 @@ mod wide;
 
 pub use catalog::{Catalog, Timing};
 pub use compiler::{Compiler, Typed};
+pub use constants::Constants;
 pub use convert::{MOST_DEPTH, Resolver, convert};
 pub use dialect::Dialect;
 pub use evaluate::Evaluator;
@@ -58,8 +59,7 @@ pub use functions::{FUNCTIONS, Family, Function, call, is_aggregate, unknown_fun
 pub use items::{Item, SortItem, choose_columns, exclude, parse_items, parse_sort_items};
 pub use key_filter::KeyFilter;
 pub use partners::{Partner, PartnerColumn};
-pub(crate) use program::arity;
-pub use program::{Explosion, Programs};
+pub use program::{Explosion, Programs, arity};
 pub use syntax::{
     MOST_RECURSION, check_size, describe, parse, parse_stored, spelled, with_deep_stack,
 };

@@ -220,7 +220,7 @@ impl Programs {
 
 /// How many values an operation takes from the stack. Each puts one back.
 #[inline]
-pub(crate) fn arity(operation: u32) -> usize {
+pub fn arity(operation: u32) -> usize {
     match operation {
         0..NEGATE => 0,
         NEGATE..ADD => 1,

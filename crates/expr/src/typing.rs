@@ -78,7 +78,7 @@ impl Compiler<'_> {
             Expr::Function(CALL, number, parts) if NATIVES[*number as usize].name == "//" => {
                 self.numeric_kind(&parts[0])?.max(self.numeric_kind(&parts[1])?)
             }
-            Expr::Function(LENGTH, _, parts) if self.is_list(&parts[0])? => {
+            Expr::Function(LENGTH, 0, parts) if self.is_list(&parts[0])? => {
                 let cause =
                     "length() counts characters, and not the items of a list; x::text is its text";
                 return Err(Error::Usage(cause.into()));

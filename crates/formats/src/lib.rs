@@ -6,9 +6,10 @@
 //! A `machine` of the user's own reads text that is no table.
 
 pub mod input;
+mod layout;
 #[cfg(feature = "machine")]
 pub mod machine;
 pub mod output;
-pub mod resident;
+pub mod preloaded;
 pub mod sifted;
 pub mod stages;

@@ -23,6 +23,8 @@ using i64 = long long;
 #define ROLLED _Pragma("unroll 1")
 // Stands in the body of every loop that waits for another thread.
 DEVICE void pause() { __nanosleep(20); }
+// Starts to bring the line at an address into this multiprocessor's cache.
+DEVICE void prefetch(const void* address) { asm volatile("prefetch.L1 [%0];" ::"l"(address)); }
 // As __byte_perm, but a selector from 8 on gives the sign of its byte in all eight bits.
 DEVICE u32 permute_or_sign(u32 low, u32 high, u32 selectors) {
     u32 picked;

@@ -94,6 +94,8 @@ pub trait Backend: Send + Sync {
     fn has_compiled(&self) -> bool {
         false
     }
+    /// Whether it finds a kernel that strays from its buffers, as the emulator and a sanitizer do.
+    fn checks_bounds(&self) -> bool;
     /// Queues a kernel.
     ///
     /// # Safety

@@ -12,6 +12,26 @@ use crate::{Device, Result, Stream};
 #[repr(transparent)]
 pub struct Pointer<T>(u64, PhantomData<T>);
 
+impl<T> Pointer<T> {
+    /// What a kernel takes for no memory.
+    pub const NULL: Self = Self::at(0);
+
+    /// The pointer with this address.
+    pub const fn at(address: u64) -> Self {
+        Self(address, PhantomData)
+    }
+
+    /// Its address.
+    pub fn address(self) -> u64 {
+        self.0
+    }
+
+    /// The same address, of another type.
+    pub fn cast<U>(self) -> Pointer<U> {
+        Pointer::at(self.0)
+    }
+}
+
 /// An array in device memory, charged to its device's budget.
 pub struct Buffer<T> {
     device: Device,
@@ -131,9 +151,7 @@ impl<T: Pod> Buffer<T> {
 
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
-        let address = self.address;
         // SAFETY: this is the address's last use.
-        self.device.release(move |backend| unsafe { backend.free(address) });
-        self.device.refund(self.len * size_of::<T>());
+        unsafe { self.device.free(self.address, self.len * size_of::<T>()) };
     }
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use bytemuck::NoUninit;
 
+use crate::cache::Cache;
 use crate::driver::Driver;
 use crate::{Backend, Error, Info, Launch, Module, Patience, Result, Stream};
 
@@ -20,6 +21,8 @@ struct Budget {
 pub struct Device {
     pub(crate) backend: Arc<dyn Backend>,
     budget: Arc<Budget>,
+    /// Where its buffers' memory comes from, if not straight from the backend.
+    pub(crate) cache: Option<Arc<Cache>>,
     /// For how long a module is waited for. Without it, that is until it has loaded.
     patience: Option<Patience>,
 }
@@ -53,6 +56,28 @@ impl Device {
         Self { patience: Some(patience.clone()), ..self.clone() }
     }
 
+    /// The same GPU and budget, with a cache of its own. A backend that checks bounds needs each buffer to
+    /// have just its size, and so gets none.
+    pub(crate) fn with_cache(&self) -> Self {
+        let cache = Cache::new(self.backend.clone());
+        Self { cache: (!self.backend.checks_bounds()).then(|| cache.into()), ..self.clone() }
+    }
+
+    /// The same GPU and budget, whose buffers any stream may use.
+    pub fn without_cache(&self) -> Self {
+        Self { cache: None, ..self.clone() }
+    }
+
+    /// Whether another device is the same GPU, with the same streams.
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.backend, &other.backend)
+    }
+
+    /// Whether a module would load at once, without the driver's compiler.
+    pub fn has_machine_code(&self, module: &Module) -> bool {
+        self.backend.has_loaded(module) || module.cubin(self.info().capability).is_some()
+    }
+
     /// Whether its user would rather do without it than wait for a module.
     pub fn is_optional(&self) -> bool {
         self.patience.is_some()
@@ -65,12 +90,12 @@ impl Device {
 
     /// The same GPU and budget with a stream of its own, whose work overlaps that of the others.
     pub fn fork(&self) -> Result<Self> {
-        Ok(Self { backend: self.backend.clone().fork()?, ..self.clone() })
+        Ok(Self { backend: self.backend.clone().fork()?, ..self.without_cache() })
     }
 
     fn limited(backend: Arc<dyn Backend>, limit: usize) -> Self {
         let budget = Arc::new(Budget { limit, used: 0.into(), peak: 0.into() });
-        Self { backend, budget, patience: None }
+        Self { backend, budget, cache: None, patience: None }
     }
 
     /// Describes the GPU.
@@ -81,7 +106,13 @@ impl Device {
     /// How many more bytes both the budget and the GPU allow.
     pub fn room(&self) -> Result<usize> {
         let unspent = self.budget.limit - self.budget.used.load(Relaxed);
-        Ok(self.backend.free_memory()?.min(unspent))
+        let idle = self.cache.as_ref().map_or(0, |cache| cache.idle_bytes());
+        Ok((self.backend.free_memory()? + idle).min(unspent))
+    }
+
+    /// The most bytes that the budget and the GPU would ever allow.
+    pub fn capacity(&self) -> usize {
+        self.budget.limit.min(self.info().memory)
     }
 
     /// The most bytes that this budget's buffers have held at once.
@@ -115,12 +146,28 @@ impl Device {
         let spend = |used: usize| used.checked_add(bytes).filter(|total| total <= limit);
         let before =
             used.fetch_update(Relaxed, Relaxed, spend).or(Err(Error::OutOfMemory(bytes)))?;
-        let address = self.backend.allocate(bytes.max(1)).inspect_err(|_| self.refund(bytes))?;
+        let address = match &self.cache {
+            Some(cache) => cache.allocate(bytes, limit - before - bytes),
+            None => self.backend.allocate(bytes.max(1)),
+        };
+        let address = address.inspect_err(|_| self.refund(bytes))?;
         peak.fetch_max(before + bytes, Relaxed);
         Ok(address)
     }
 
-    pub(crate) fn refund(&self, bytes: usize) {
+    /// # Safety
+    /// `address` came from `allocate` for so many bytes, and is not used again.
+    pub(crate) unsafe fn free(&self, address: u64, bytes: usize) {
+        match &self.cache {
+            // SAFETY: the caller vouches for it.
+            Some(cache) => unsafe { cache.free(address, bytes) },
+            // SAFETY: the same.
+            None => self.release(move |backend| unsafe { backend.free(address) }),
+        }
+        self.refund(bytes);
+    }
+
+    fn refund(&self, bytes: usize) {
         self.budget.used.fetch_sub(bytes, Relaxed);
     }
 }

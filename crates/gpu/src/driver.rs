@@ -279,6 +279,10 @@ impl Backend for Driver {
         self.has_compiled.load(Relaxed)
     }
 
+    fn checks_bounds(&self) -> bool {
+        self.serial
+    }
+
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<()> {
         let _current = self.enter()?;
         let Launch { kernel, blocks, threads, arguments } = launch;

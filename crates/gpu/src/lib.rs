@@ -3,10 +3,12 @@
 //! A [`Device`] owns [`Buffer`]s and launches [`Kernel`]s through a [`Backend`], which is the CUDA
 //! driver or, in tests, the emulator. A [`Feed`] carries chunks from many host threads into large
 //! device batches by way of a pinned [`Ring`], a [`Shuttle`] carries whole arrays, and [`Staging`]
-//! queues one thread's copies. [`primitives`] has the device-wide scan, compaction and radix sort.
+//! queues one thread's copies. A [`Pool`] keeps memory between queries.
+//! [`primitives`] has the device-wide scan, compaction and radix sort.
 
 mod backend;
 mod buffer;
+mod cache;
 mod device;
 mod driver;
 mod feed;
@@ -15,6 +17,7 @@ mod libcuda;
 mod module;
 mod patience;
 mod pinned;
+mod pool;
 mod power;
 pub mod primitives;
 mod ring;
@@ -29,6 +32,7 @@ pub use feed::{Batch, Feed};
 pub use module::Module;
 pub use patience::Patience;
 pub use pinned::Pinned;
+pub use pool::{LazyPool, Pool};
 pub use power::Power;
 pub use ring::{Lane, Ring};
 pub use shuttle::Shuttle;

@@ -24,10 +24,10 @@ impl Shuttle {
         Self { device: device.clone(), idle: Mutex::default() }
     }
 
-    fn with_slot(&self, work: impl FnOnce(&mut Staging) -> Result<()>) -> Result<()> {
+    fn with_slot<R>(&self, work: impl FnOnce(&mut Staging) -> Result<R>) -> Result<R> {
         let idle = self.idle.lock().pop();
         let mut slot = idle.map_or_else(|| Staging::new(&self.device, SLOT_BYTES), Ok)?;
-        let done = work(&mut slot).and_then(|()| slot.settle());
+        let done = work(&mut slot).and_then(|result| slot.settle().map(|()| result));
         self.idle.lock().push(slot);
         done
     }
@@ -44,6 +44,24 @@ impl Shuttle {
             }
             _ => self.with_slot(|slot| slot.send(to, start, items)),
         }
+    }
+
+    /// The most bytes that [`Self::fill`] takes.
+    pub const MOST_FILLED: usize = SLOT_BYTES;
+
+    /// Has `fill` make the bytes of a `range` of a buffer, straight in a slot. It gives what that gives.
+    pub fn fill<R>(
+        &self,
+        to: &Buffer<u8>,
+        range: Range<usize>,
+        fill: impl FnOnce(&mut [u8]) -> R,
+    ) -> Result<R> {
+        self.with_slot(|slot| slot.fill(to, range, fill))
+    }
+
+    /// Frees the slots that nobody uses.
+    pub(crate) fn clear(&self) {
+        self.idle.lock().clear();
     }
 
     /// Fetches the items in `range` of a buffer.

@@ -49,6 +49,23 @@ impl Staging {
         Ok(())
     }
 
+    /// Has `fill` make the bytes of a `range` of a buffer, which fit, and queues their copy.
+    pub(crate) fn fill<R>(
+        &mut self,
+        buffer: &Buffer<u8>,
+        range: Range<usize>,
+        fill: impl FnOnce(&mut [u8]) -> R,
+    ) -> Result<R> {
+        self.settle()?;
+        let to = buffer.address_of(range.start, range.len());
+        let bytes = &mut self.pinned.bytes()[..range.len()];
+        let result = fill(bytes);
+        self.queued = range.len();
+        // SAFETY: the range was checked, and the mapping is not written again before `settle`.
+        unsafe { self.device.backend.upload(Stream::Compute, to, bytes)? };
+        Ok(result)
+    }
+
     /// Waits for the work of the buffer's own stream, then fetches as much of a `range` as fits.
     pub fn fetch<T: Pod>(&mut self, buffer: &Buffer<T>, range: Range<usize>) -> Result<&[T]> {
         self.settle()?;

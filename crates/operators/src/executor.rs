@@ -15,9 +15,11 @@ use parking_lot::Mutex;
 
 use crate::cluster::{Cluster, Scan};
 use crate::offload::{Cost, Gpu, Offload};
+use crate::on_gpu::pipelines::{self, Done};
+use crate::on_gpu::{self, Frame};
 use crate::relation::{Collector, Relation, Thin};
 use crate::table::{Column, NAME, Table};
-use crate::{Plan, rows};
+use crate::{Answer, Plan, Summary, rows};
 
 /// What one operator did.
 #[derive(Debug, Clone)]
@@ -36,7 +38,7 @@ pub struct Step {
 pub struct Executor<'a> {
     /// Each plan gets a new job, since an earlier one may have opened the GPU.
     new_job: &'a (dyn Fn() -> Job + Sync),
-    pool: ThreadPool,
+    pool: Arc<ThreadPool>,
     offload: Offload,
     /// How many plans are running.
     running: AtomicUsize,
@@ -54,12 +56,20 @@ pub struct Executor<'a> {
 }
 
 impl<'a> Executor<'a> {
-    /// Starts its threads.
-    pub fn new(new_job: &'a (dyn Fn() -> Job + Sync), interrupt: Interrupt) -> Result<Self> {
+    /// It starts its threads, unless it is given the [`Executor::pool`] of an earlier one.
+    pub fn new(
+        new_job: &'a (dyn Fn() -> Job + Sync),
+        interrupt: Interrupt,
+        pool: Option<Arc<ThreadPool>>,
+    ) -> Result<Self> {
         let job = new_job();
+        let pool = match pool.filter(|pool| pool.current_num_threads() == job.threads) {
+            Some(pool) => pool,
+            None => thread_pool(job.threads)?.into(),
+        };
         Ok(Self {
             new_job,
-            pool: thread_pool(job.threads)?,
+            pool,
             offload: Offload::new(&job),
             running: 0.into(),
             unread_text: 0.into(),
@@ -86,6 +96,11 @@ impl<'a> Executor<'a> {
     /// Runs work on its threads.
     pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         self.pool.install(work)
+    }
+
+    /// Its threads.
+    pub fn pool(&self) -> Arc<ThreadPool> {
+        self.pool.clone()
     }
 
     pub(crate) fn threads(&self) -> usize {
@@ -119,6 +134,37 @@ impl<'a> Executor<'a> {
         result
     }
 
+    /// Has some work write to its report.
+    fn reporting<T>(&self, work: impl FnOnce(&mut Report) -> T) -> T {
+        let mut own = Report::default();
+        let result = work(&mut own);
+        self.report.lock().add(own);
+        result
+    }
+
+    /// See [`on_gpu::attempt`]. The work runs on its threads.
+    pub(crate) fn attempt<T: Send>(
+        &self,
+        name: &'static str,
+        work: impl FnOnce(&resident::Gpu) -> resident::Result<T> + Send,
+    ) -> Result<Option<T>> {
+        let job = (self.new_job)();
+        self.reporting(|report| self.install(|| on_gpu::attempt(&job, name, report, work)))
+    }
+
+    /// The same, if some of these relations lie on the GPU.
+    pub(crate) fn on_resident<'r, T: Send>(
+        &self,
+        relations: impl IntoIterator<Item = &'r Relation>,
+        name: &'static str,
+        work: impl FnOnce(&resident::Gpu) -> resident::Result<T> + Send,
+    ) -> Result<Option<T>> {
+        match relations.into_iter().any(Relation::is_resident) {
+            true => self.attempt(name, work),
+            false => Ok(None),
+        }
+    }
+
     /// Runs an operator on its threads, as the step of this name.
     pub fn step(
         &self,
@@ -127,9 +173,13 @@ impl<'a> Executor<'a> {
     ) -> Result<Relation> {
         self.interrupt.check()?;
         let began = Instant::now();
-        let gpu_bytes = self.report.lock().gpu_bytes;
+        let gpu_work = || {
+            let report = self.report.lock();
+            report.gpu_bytes + report.gpu_steps
+        };
+        let work_before = gpu_work();
         let table = self.pool.install(operator)?;
-        let is_on_gpu = self.report.lock().gpu_bytes > gpu_bytes;
+        let is_on_gpu = gpu_work() > work_before;
         self.steps.lock().push(Step {
             name: name.into(),
             rows: table.rows,
@@ -145,15 +195,70 @@ impl<'a> Executor<'a> {
         Plan::Read(vec![relation.origin(NAME)], options)
     }
 
+    /// The job of its next plan.
+    fn job(&self) -> Job {
+        let later_bytes = self.unread_text.load(Relaxed);
+        let job = Job { memory: self.memory.clone(), later_bytes, ..(self.new_job)() };
+        // Other machines scan a cluster's files.
+        if self.cluster.is_some() { Job { only_scans: true, ..job } } else { job }
+    }
+
     /// Runs a plan.
-    pub fn write(&self, plan: Plan, mut destination: Destination<'_>) -> Result<()> {
+    pub fn write(&self, plan: Plan, destination: Destination<'_>) -> Result<()> {
+        let job = self.job();
+        let style = destination.style();
+        match &plan {
+            Plan::Summary(read, Summary::Aggregate(query)) if pipelines::is_at_hand(&job, read) => {
+                let group = |report: &mut _| {
+                    pipelines::group(&job, (read, query), Some(style), false, &self.pool, report)
+                };
+                match self.reporting(group)? {
+                    Some(Done::Answer(answer)) => self.write_answer(&answer, destination),
+                    _ => self.scan(Job { only_scans: true, ..job }, plan, destination),
+                }
+            }
+            _ => match self.reporting(|report| {
+                pipelines::prefiltered(&job, &plan, style, &self.pool, report)
+            })? {
+                Some(shorter) => match self.scan(job.clone(), shorter, destination) {
+                    // A fault's place is among the table's own rows.
+                    Err(error @ Error::Data(_)) => self
+                        .scan(job, plan, Destination::Bytes(&mut io::sink(), style))
+                        .and(Err(error)),
+                    outcome => outcome,
+                },
+                None => self.scan(job, plan, destination),
+            },
+        }
+    }
+
+    fn write_answer(&self, answer: &Answer, destination: Destination<'_>) -> Result<()> {
+        self.report.lock().add(answer.report.clone());
+        answer.write(destination)
+    }
+
+    /// Runs a plan that reads a table on the GPU. It gives the result if that can stay there, and else sends it
+    /// to the `destination`, which takes batches.
+    pub fn keep(&self, plan: Plan, destination: Destination<'_>) -> Result<Option<Frame>> {
+        if !plan.is_resident() {
+            return self.write(plan, destination).map(|()| None);
+        }
+        let job = self.job();
+        match self.reporting(|report| pipelines::run(&job, &plan, &self.pool, report))? {
+            Some(Done::Frame(frame)) => Ok(Some(frame)),
+            Some(Done::Answer(answer)) => self.write_answer(&answer, destination).map(|()| None),
+            None if matches!(plan, Plan::Rows(..)) => self.write(plan, destination).map(|()| None),
+            None => self.scan(Job { only_scans: true, ..job }, plan, destination).map(|()| None),
+        }
+    }
+
+    /// Runs a plan by a pass over its chunks.
+    fn scan(&self, job: Job, plan: Plan, mut destination: Destination<'_>) -> Result<()> {
         if let (Some(cluster), Destination::Batches(send)) = (&self.cluster, &mut destination)
             && let Some(scan) = Scan::of_plan(&plan, &**cluster)
         {
             return cluster.run(&scan, send);
         }
-        let later_bytes = self.unread_text.load(Relaxed);
-        let job = Job { memory: self.memory.clone(), later_bytes, ..(self.new_job)() };
         self.running.fetch_add(1, Relaxed);
         let own = plan.write(&job, destination);
         self.running.fetch_sub(1, Relaxed);
@@ -192,7 +297,7 @@ impl<'a> Executor<'a> {
             thin.into_iter().for_each(|thin| collector.thin_by(thin, self.wave_rows));
             collector
         };
-        let attempt = |plan| {
+        let gather = |write: &mut dyn FnMut(Destination<'_>) -> Result<()>| {
             let mut collector = None;
             let mut failure = None;
             let mut keep = |batch| {
@@ -201,12 +306,68 @@ impl<'a> Executor<'a> {
                     io::Error::from(io::ErrorKind::Other)
                 })
             };
-            let outcome = self.write(plan, Destination::Batches(&mut keep));
+            let outcome = write(Destination::Batches(&mut keep));
             failure.map_or(outcome, Err)?;
             let collector = collector.expect("a plan gives at least its schema");
             self.phase("concatenate columns", || collector.finish())
         };
-        self.pool.install(|| plan.optimistically(attempt))
+
+        let mut job = self.job();
+        if pipelines::is_at_hand(&job, &plan) {
+            match self.reporting(|report| pipelines::run(&job, &plan, &self.pool, report))? {
+                Some(Done::Frame(frame)) => return self.carry(&frame, is_stated, memory),
+                Some(Done::Answer(answer)) => {
+                    return self.install(|| {
+                        gather(&mut |destination| self.write_answer(&answer, destination))
+                    });
+                }
+                None => job.only_scans = true,
+            }
+        }
+        let attempt = |plan| {
+            let mut plan = Some(plan);
+            gather(&mut |destination| {
+                self.scan(job.clone(), plan.take().expect("it runs once"), destination)
+            })
+        };
+        self.install(|| plan.optimistically(attempt))
+    }
+
+    /// A result in the types in which columns pass between operators.
+    fn carry(
+        &self,
+        frame: &Frame,
+        is_stated: &(dyn Fn(&str) -> bool + Sync),
+        memory: &Memory,
+    ) -> Result<Relation> {
+        if let Some(relation) = self.attempt("carry whole columns", |_| frame.carried(is_stated))? {
+            return Ok(relation);
+        }
+        let fields = frame.schema.fields().clone();
+        let are_stated = fields.iter().map(|field| is_stated(field.name())).collect();
+        let mut collector = Collector::new(fields, are_stated, memory);
+        collector.push(RecordBatch::new_empty(frame.schema.clone()))?;
+        self.install(|| {
+            frame.download(usize::MAX)?.into_iter().try_for_each(|batch| collector.push(batch))?;
+            collector.finish()
+        })
+    }
+
+    /// Some columns of the rows of a relation for which a condition is true.
+    pub(crate) fn filter(
+        &self,
+        relation: &Relation,
+        condition: &Expr,
+        names: &[&str],
+    ) -> Result<Relation> {
+        let parsed = rows::Parsed {
+            filter: Some(relation.header().without_guesses(condition)),
+            columns: names.iter().map(|&name| (name.into(), Expr::Column(name.into()))).collect(),
+            is_intermediate: true,
+            ..rows::Parsed::default()
+        };
+        let query = rows::Query { parsed: Some(parsed.into()), ..rows::Query::default() };
+        self.collect(self.read(relation).rows(query), &|_| true, None)
     }
 
     /// The values of expressions on each row of a table.
@@ -261,6 +422,7 @@ impl<'a> Executor<'a> {
 
     /// The account of all plans.
     pub fn finish(self) -> Report {
+        (self.new_job)().rest_pool();
         Report { temporary_bytes: self.memory.written(), ..self.report.into_inner() }
     }
 }

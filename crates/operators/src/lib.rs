@@ -9,6 +9,7 @@
 //! Each works on [`Table`]s in memory, and first divides a relation that is too large for one, by
 //! `partition`. They compare rows by their `keys`, find them through an `index`, and run on the threads of
 //! an [`Executor`], which collects their inputs from plans. They `offload` a sort or an index to the GPU.
+//! Tables whose columns lie there have the operators [`on_gpu`].
 
 pub mod aggregate;
 mod answer;
@@ -19,14 +20,15 @@ mod index;
 pub mod join;
 mod keys;
 mod offload;
+pub mod on_gpu;
 mod parallel;
 mod partition;
 mod plan;
+pub mod preloaded;
 pub mod profile;
 mod project;
 mod radix;
 pub mod relation;
-pub mod resident;
 pub mod rows;
 pub mod sets;
 pub mod sort;

@@ -6,6 +6,7 @@ use formats::input::{Options, Origin, Presumption};
 use formats::output::{Destination, Style};
 
 use crate::aggregate::ranks;
+use crate::on_gpu::takeover::group_or_scan;
 use crate::{Answer, aggregate, profile, rows};
 
 /// A pipeline that must see all rows before it gives any.
@@ -77,6 +78,16 @@ impl Plan {
     /// Runs it, and keeps its summary. If the `style` in which that will be written is
     /// given, a faulty template is refused before any work.
     pub fn answer(self, job: &Job, summary: &Summary, style: Option<&Style>) -> Result<Answer> {
+        match summary {
+            Summary::Aggregate(query) => {
+                group_or_scan(job, self, query, style, |job, read| read.scan(job, summary, style))
+            }
+            _ => self.scan(job, summary, style),
+        }
+    }
+
+    /// The same by a pass over its chunks.
+    fn scan(self, job: &Job, summary: &Summary, style: Option<&Style>) -> Result<Answer> {
         let Input { origins, options, notices } = self.into_input(job)?;
         let run = |origins, options| match summary {
             Summary::Aggregate(query) => aggregate::run(job, query, style, origins, options),
@@ -141,6 +152,14 @@ impl Plan {
         let origin =
             Origin::Batches(crate::table::NAME.into(), batches[0].schema(), batches.into());
         Ok(Input { origins: vec![origin], options, notices: report.notices })
+    }
+
+    /// Whether it reads a table that lies on a GPU.
+    pub(crate) fn is_resident(&self) -> bool {
+        match self {
+            Self::Read(origins, _) => origins.first().is_some_and(Origin::is_resident),
+            Self::Rows(before, _) | Self::Summary(before, _) => before.is_resident(),
+        }
     }
 
     fn options(&self) -> &Options {

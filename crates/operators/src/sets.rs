@@ -10,7 +10,7 @@ use crate::partition::{NUMBER, each_by_keys};
 use crate::relation::{Relation, Spiller, stack};
 use crate::sort::restore_order;
 use crate::table::Table;
-use crate::{Executor, name_of};
+use crate::{Executor, name_of, on_gpu};
 
 /// How the rows of two tables combine.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,6 +36,9 @@ pub fn distinct(
     keys: &[Expr],
     needs_order: bool,
 ) -> Result<Relation> {
+    if let Some(firsts) = on_gpu::tables::distinct(executor, &relation, keys)? {
+        return Ok(firsts);
+    }
     let memory = &executor.memory;
     let firsts_of = |table: Table| table.take(&distinct_rows(executor, &table, keys)?);
     if relation.fits(memory.share()) {

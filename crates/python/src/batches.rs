@@ -68,7 +68,7 @@ impl Batches {
     fn take(&self, py: Python<'_>) -> PyResult<Option<Table>> {
         self.process.check()?;
         let batch = waiting::receive(py, &self.receiver)?;
-        Ok(batch.map(|batch| Table { schema: batch.schema(), batches: vec![batch] }))
+        Ok(batch.map(|batch| Table::of_batches(batch.schema(), vec![batch])))
     }
 
     /// How the job went, once it is over. Only the first call is told.
@@ -97,10 +97,14 @@ pub fn export_batches<'py>(
 ) -> PyResult<Bound<'py, PyCapsule>> {
     let next = move |py: Python<'_>| {
         let table = tables.bind(py).clone().next()?;
-        Some(match table.and_then(|table| Ok(table.cast::<Table>()?.get().batches.clone())) {
-            Ok(batches) => Vec::from_iter(batches.into_iter().map(Ok)),
-            Err(error) => vec![Err(ArrowError::ExternalError(error.to_string().into()))],
-        })
+        Some(
+            match table
+                .and_then(|table| table.cast::<Table>()?.get().batches().map_err(errors::of_job))
+            {
+                Ok(batches) => Vec::from_iter(batches.into_iter().map(Ok)),
+                Err(error) => vec![Err(ArrowError::ExternalError(error.to_string().into()))],
+            },
+        )
     };
     export(py, like.schema.clone(), std::iter::from_fn(move || Python::attach(&next)).flatten())
 }

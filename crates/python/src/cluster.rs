@@ -40,14 +40,14 @@ impl Cluster for Driven {
         while (wanted > 0 || schema.is_none())
             && let Some(table) = Python::attach(next).map_err(raised)?
         {
-            let Table { schema: own, batches } = table.get();
+            let own = &table.get().schema;
             if schema.is_none() {
                 send(RecordBatch::new_empty(own.clone()))?;
             }
             if schema.get_or_insert_with(|| own.clone()) != own {
                 return Err(Error::data("the input", None, "it changed as it was read".into()));
             }
-            for batch in batches {
+            for batch in table.get().batches()? {
                 let rows = batch.num_rows().min(wanted);
                 wanted -= rows;
                 send(batch.slice(0, rows))?;

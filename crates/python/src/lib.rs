@@ -5,7 +5,7 @@
 //! `table`, `batches` or `files`, and `shared` has the steps of those that machines share. Their
 //! `errors` and notices name `keywords`. Other libraries give and take tables as a `c_stream`, and
 //! a `table_column` also gives its `values`. `select` and `forest` work on an `array`, which may have
-//! come through `dlpack`. `python/warpmill/_native.pyi` has the types of all this.
+//! come through `dlpack`, as do the `tensors` of a table. `python/warpmill/_native.pyi` has the types of all this.
 
 mod array;
 mod batches;
@@ -27,6 +27,7 @@ mod shared;
 mod statements;
 mod table;
 mod table_column;
+mod tensors;
 mod values;
 mod waiting;
 
@@ -57,7 +58,7 @@ mod _native {
             divisible_rows, end_states, finish, gather, json_outline, merge_json_outlines,
             merge_surveys, ranked_words, read_portion, survey, write_portion,
         },
-        statements::run_sql,
+        statements::Session,
         table::Table,
         table_column::Column,
     };

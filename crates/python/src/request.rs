@@ -57,9 +57,7 @@ impl Input {
                     origins.extend(files_at(py, &path)?.into_iter().map(Origin::Path));
                 }
                 Place::Table(table) => {
-                    let Table { schema, batches } = table.get();
-                    let batches = batches.as_slice().into();
-                    origins.push(Origin::Batches("the table".into(), schema.clone(), batches));
+                    origins.push(table.get().origin("the table").map_err(errors::of_job)?);
                 }
                 Place::Open(name, descriptor, start, end) => {
                     if let Entry::Vacant(entry) = files.entry(descriptor) {

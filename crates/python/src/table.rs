@@ -1,4 +1,6 @@
-//! A table in memory.
+//! A table in the memory of the host or of a GPU.
+
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_array::ffi::FFI_ArrowSchema;
@@ -6,38 +8,131 @@ use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::SchemaRef;
 use column::{Names, type_name};
+use formats::input::Origin;
 use formats::output::Destination;
+use gpu::Buffer;
+use operators::on_gpu::Frame;
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule};
+use resident::Gpu;
 
+use crate::array::Array;
 use crate::table_column::Column;
-use crate::{c_stream, errors};
+use crate::waiting::Process;
+use crate::{c_stream, dlpack, errors, tensors};
 
 #[pyclass(frozen, module = "warpmill._native")]
 pub struct Table {
     pub schema: SchemaRef,
-    pub batches: Vec<RecordBatch>,
+    rows: Rows,
+    /// Where its columns become tensors, if not on the host.
+    home: Option<Home>,
+}
+
+enum Rows {
+    OnHost(Vec<RecordBatch>),
+    OnGpu(Frame),
+}
+
+/// A GPU, and its number.
+#[derive(Clone)]
+pub struct Home {
+    pub gpu: Gpu,
+    pub ordinal: usize,
+    pub process: Process,
 }
 
 impl Table {
+    pub fn of_batches(schema: SchemaRef, batches: Vec<RecordBatch>) -> Self {
+        Self { schema, rows: Rows::OnHost(batches), home: None }
+    }
+
+    pub fn of_frame(frame: Frame, home: Option<Home>) -> Self {
+        Self { schema: frame.schema.clone(), rows: Rows::OnGpu(frame), home }
+    }
+
     /// All that a job sends to its destination, and what it returns.
     pub fn collect<R>(
         job: impl FnOnce(Destination<'_>) -> column::Result<R>,
     ) -> column::Result<(Self, R)> {
+        Self::keep(None, |destination| Ok((None, job(destination)?)))
+    }
+
+    /// The same for a job that may leave its rows on the GPU instead.
+    pub fn keep<R>(
+        home: Option<Home>,
+        job: impl FnOnce(Destination<'_>) -> column::Result<(Option<Frame>, R)>,
+    ) -> column::Result<(Self, R)> {
         let mut batches = Vec::new();
-        let outcome = job(Destination::Batches(&mut |batch| {
+        let (frame, outcome) = job(Destination::Batches(&mut |batch| {
             batches.push(batch);
             Ok(())
         }))?;
-        Ok((Self { schema: batches.remove(0).schema(), batches }, outcome))
+        let table = match frame {
+            Some(frame) => Self::of_frame(frame, home),
+            None => Self { home, ..Self::of_batches(batches.remove(0).schema(), batches) },
+        };
+        Ok((table, outcome))
+    }
+
+    /// Its rows on the host. Those on a GPU are fetched each time.
+    pub fn batches(&self) -> column::Result<Vec<RecordBatch>> {
+        match &self.rows {
+            Rows::OnHost(batches) => Ok(batches.clone()),
+            Rows::OnGpu(frame) => self.check_process().and_then(|()| frame.download(usize::MAX)),
+        }
+    }
+
+    fn fetch(&self, py: Python<'_>) -> PyResult<Vec<RecordBatch>> {
+        py.detach(|| self.batches()).map_err(errors::of_job)
+    }
+
+    fn check_process(&self) -> column::Result<()> {
+        if self.home.as_ref().is_some_and(|home| home.process != Process::current()) {
+            let cause = "the table lies on the GPU of the process that this one is a fork of";
+            return Err(gpu::Error::Unavailable(cause.into()).into());
+        }
+        Ok(())
+    }
+
+    /// It as the input of a job.
+    pub fn origin(&self, name: &str) -> column::Result<Origin> {
+        Ok(match &self.rows {
+            Rows::OnHost(batches) => {
+                Origin::Batches(name.into(), self.schema.clone(), batches[..].into())
+            }
+            Rows::OnGpu(frame) => {
+                self.check_process().map(|()| frame.to_relation().origin(name))?
+            }
+        })
+    }
+
+    /// A copy of its only column on its GPU, unless some value is missing.
+    fn tensor(&self, home: &Home) -> column::Result<Option<Buffer<u64>>> {
+        self.check_process()?;
+        let column = match &self.rows {
+            Rows::OnGpu(frame) => frame.columns[0].clone(),
+            Rows::OnHost(batches) => {
+                let all = arrow_select::concat::concat_batches(&self.schema, batches);
+                let all = all.expect("numbers of one type go together");
+                resident::Column::upload(&home.gpu, self.schema.field(0), all.column(0))?
+            }
+        };
+        let plain = column.to_plain()?.filter(|plain| plain.validity.is_none());
+        // So the taker's stream need not wait for ours.
+        home.gpu.device().synchronize()?;
+        Ok(plain.map(|plain| plain.values))
     }
 }
 
 #[pymethods]
 impl Table {
     fn __len__(&self) -> usize {
-        self.batches.iter().map(RecordBatch::num_rows).sum()
+        match &self.rows {
+            Rows::OnHost(batches) => batches.iter().map(RecordBatch::num_rows).sum(),
+            Rows::OnGpu(frame) => frame.rows,
+        }
     }
 
     /// Each column's name and type.
@@ -46,10 +141,58 @@ impl Table {
         fields.map(|field| (field.name().as_str(), type_name(field.data_type()))).collect()
     }
 
-    /// The column at a place, from 0.
-    fn column(&self, at: usize) -> Column {
-        let chunks = self.batches.iter().map(|batch| batch.column(at).clone());
-        Column { field: self.schema.fields()[at].clone(), chunks: chunks.collect() }
+    /// The table of its column at a place, from 0.
+    fn only(&self, at: usize) -> PyResult<Self> {
+        let schema = Arc::new(self.schema.project(&[at]).map_err(errors::of_arrow)?);
+        let rows = match &self.rows {
+            Rows::OnHost(batches) => {
+                let own = batches.iter().map(|batch| batch.project(&[at]));
+                Rows::OnHost(own.collect::<Result<_, _>>().map_err(errors::of_arrow)?)
+            }
+            Rows::OnGpu(frame) => {
+                let columns = vec![frame.columns[at].clone()];
+                Rows::OnGpu(Frame { schema: schema.clone(), rows: frame.rows, columns })
+            }
+        };
+        Ok(Self { schema, rows, home: self.home.clone() })
+    }
+
+    /// That column on the host. It may end after `most_rows`.
+    #[pyo3(signature = (at, most_rows = usize::MAX))]
+    fn column(&self, py: Python<'_>, at: usize, most_rows: usize) -> PyResult<Column> {
+        let mut own = self.only(at)?;
+        if let Rows::OnGpu(frame) = &mut own.rows {
+            frame.rows = frame.rows.min(most_rows);
+        }
+        let chunks = own.fetch(py)?.iter().map(|batch| batch.column(0).clone()).collect();
+        Ok(Column { field: self.schema.fields()[at].clone(), chunks })
+    }
+
+    /// The number of the GPU on which its columns become tensors.
+    fn gpu(&self) -> Option<usize> {
+        self.home.as_ref().map(|home| home.ordinal)
+    }
+
+    /// Its only column, which has numbers, as a tensor on that GPU. It gives nothing if some value is missing.
+    fn export_tensor<'py>(
+        &self,
+        py: Python<'py>,
+        is_versioned: bool,
+    ) -> PyResult<Option<Bound<'py, PyCapsule>>> {
+        let home = self.home.as_ref().expect("the Python side asks for the GPU first");
+        let values = py.detach(|| self.tensor(home)).map_err(errors::of_job)?;
+        let data_type = self.schema.field(0).data_type();
+        let export = |values| {
+            dlpack::export(py, values, self.__len__(), data_type, home.ordinal, is_versioned)
+        };
+        values.map(export).transpose()
+    }
+
+    /// A copy, on their GPU, of tensors that have one length. Each comes with its name, and whether its bytes
+    /// are truth values.
+    #[staticmethod]
+    fn from_tensors(py: Python<'_>, tensors: Vec<(String, Py<Array>, bool)>) -> PyResult<Self> {
+        py.detach(|| tensors::table(&tensors)).map_err(errors::of_job)
     }
 
     /// The place of the column with exactly this name.
@@ -64,7 +207,7 @@ impl Table {
     #[staticmethod]
     fn from_stream(capsule: &Bound<'_, PyCapsule>) -> PyResult<Self> {
         let (schema, batches) = c_stream::import(capsule)?;
-        Ok(Self { schema, batches })
+        Ok(Self::of_batches(schema, batches))
     }
 
     fn export_schema<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
@@ -73,14 +216,15 @@ impl Table {
     }
 
     fn export_stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        c_stream::export(py, self.schema.clone(), self.batches.clone().into_iter().map(Ok))
+        c_stream::export(py, self.schema.clone(), self.fetch(py)?.into_iter().map(Ok))
     }
 
     /// Its bytes in Arrow's IPC stream format.
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let batches = self.fetch(py)?;
         let bytes = py.detach(|| {
             let mut writer = StreamWriter::try_new(Vec::new(), &self.schema)?;
-            self.batches.iter().try_for_each(|batch| writer.write(batch))?;
+            batches.iter().try_for_each(|batch| writer.write(batch))?;
             writer.into_inner()
         });
         Ok(PyBytes::new(py, &bytes.map_err(errors::of_arrow)?))
@@ -90,7 +234,7 @@ impl Table {
     fn from_bytes(py: Python<'_>, bytes: &[u8]) -> PyResult<Self> {
         let table = py.detach(|| {
             let reader = StreamReader::try_new(bytes, None)?;
-            Ok(Self { schema: reader.schema(), batches: reader.collect::<Result<_, _>>()? })
+            Ok(Self::of_batches(reader.schema(), reader.collect::<Result<_, _>>()?))
         });
         table.map_err(errors::of_arrow)
     }

@@ -1,4 +1,4 @@
-"""The examples of docs/python.md show what they really give."""
+"""The examples of docs/python.md and docs/sessions.md show what they really give."""
 
 import doctest
 from pathlib import Path
@@ -8,11 +8,13 @@ import warpmill as wm
 
 PAGE = Path(__file__).parents[3] / "docs/python.md"
 SECTIONS = dict(part.split("\n", 1) for part in PAGE.read_text("utf-8").split("\n## ")[1:])
+SESSIONS = PAGE.with_name("sessions.md").read_text("utf-8").split("\n## ")
+SECTIONS |= {"Sessions": SESSIONS[0], "Results and tensors": SESSIONS[-1]}
 
 
 @pytest.mark.parametrize("title", SECTIONS)
 def test_the_examples_give_what_the_page_shows(title, root, monkeypatch, request):
-    if title == "CUDA tensors":
+    if title in ("CUDA tensors", "Results and tensors"):
         request.getfixturevalue("gpu")
         pytest.importorskip("torch")
     if title == "Many machines":

@@ -41,7 +41,7 @@ impl Arrangement {
         context: &Context<'_>,
         destination: Destination<'_>,
     ) -> Result<Report> {
-        let executor = Executor::new(context.new_job, context.interrupt.clone())?;
+        let executor = Executor::new(context.new_job, context.interrupt.clone(), None)?;
         options = query.options(options).mentioning([self.sort.as_deref()]);
         let mut query = query.clone();
         if query.list.is_some() || query.top.is_some() {

@@ -41,6 +41,13 @@ impl Catalog {
         Self { entries: BTreeMap::new(), options, set_option }
     }
 
+    /// Its own names and options, and the names of another that it does not have.
+    pub fn over(&self, other: &Self) -> Self {
+        let mut entries = other.entries.clone();
+        entries.extend(self.entries.clone());
+        Self { entries, options: self.options.clone(), set_option: self.set_option }
+    }
+
     pub fn get(&self, name: &str) -> Option<&Entry> {
         self.entries.get(&loosen(name))
     }

@@ -6,8 +6,12 @@
 
 #[path = "../../formats/tests/harness/mod.rs"]
 mod harness;
+#[path = "cases/pages.rs"]
+mod pages;
 #[path = "cases/properties.rs"]
 mod properties;
+#[path = "cases/resident.rs"]
+mod resident;
 
 use std::collections::{HashMap, HashSet};
 
@@ -72,6 +76,7 @@ fn check(file: &str) {
         if found.trim_end_matches('\n') != expected {
             faults += &format!("{text}\n-- gives\n{found}\n-- but should give\n{expected}\n\n");
         }
+        faults += &resident::differences(text, &tables);
         count += 1;
     }
     assert!(count > 0 && faults.is_empty(), "{faults}");

@@ -26,6 +26,16 @@ pub fn job_of(resources: &Resources) -> Job {
     resources.job()
 }
 
+/// The same resources for many jobs, with the cores counted once.
+pub fn with_counted_threads(resources: &Resources) -> Resources {
+    resources.with_counted_threads()
+}
+
+/// The number of the GPU that a job with these resources would use.
+pub fn ordinal_of(resources: &Resources) -> usize {
+    resources.ordinal()
+}
+
 /// The process's one handle on a GPU.
 pub fn open_gpu(ordinal: usize) -> gpu::Result<gpu::Device> {
     Resources::new().open_gpu(ordinal)

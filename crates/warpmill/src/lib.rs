@@ -3,7 +3,7 @@
 //! An [`Input`] says what to read and how, and [`Resources`] what a job may use. A `Schema` lists
 //! an input's columns and their types. A `GroupBy`, `Ranks`
 //! or `Stats` gives a `Table` in memory. A `Convert` selects, filters, explodes and ranks rows, and a
-//! `Scan` runs your own `Machine`; both stream their rows. `Sql` joins, sorts and does the rest. Any result is written as an [`Output`]
+//! `Scan` runs your own `Machine`; both stream their rows. `Sql` joins, sorts and does the rest, and a `Session` keeps its tables on the GPU. Any result is written as an [`Output`]
 //! says, or comes as Arrow [`Batches`]. It is the same on every device and with any number of
 //! threads. The module `forest` trains Extra Trees on tables, `select` works on arrays of numbers, and `bzip2` on any bytes.
 //!
@@ -66,6 +66,8 @@ pub mod select;
 #[cfg(feature = "groupby")]
 mod selection;
 #[cfg(feature = "sql")]
+mod session;
+#[cfg(feature = "sql")]
 mod statements;
 mod summary;
 mod value;
@@ -88,6 +90,8 @@ pub use result::Table;
 pub use schema::Schema;
 #[cfg(feature = "groupby")]
 pub use selection::{Ranks, Stats};
+#[cfg(feature = "sql")]
+pub use session::Session;
 #[cfg(feature = "sql")]
 pub use statements::Sql;
 pub use summary::Summary;

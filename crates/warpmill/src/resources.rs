@@ -149,8 +149,12 @@ impl Resources {
         Self { progress: Some(Arc::new(report)), ..self }
     }
 
+    pub(crate) fn ordinal(&self) -> usize {
+        if let Device::Gpu(ordinal) = self.device { ordinal } else { 0 }
+    }
+
     fn target(&self) -> Target {
-        let ordinal = if let Device::Gpu(ordinal) = self.device { ordinal } else { 0 };
+        let ordinal = self.ordinal();
         let resources = self.clone();
         let open = Arc::new(move || resources.open_gpu(ordinal));
         match self.device {
@@ -179,6 +183,11 @@ impl Resources {
     /// A GPU, within the budget.
     pub(crate) fn open_gpu(&self, ordinal: usize) -> gpu::Result<gpu::Device> {
         Ok(open_gpu(ordinal)?.with_budget(self.gpu_memory.unwrap_or(usize::MAX)))
+    }
+
+    /// The same for many jobs. Counting the cores reads several files, and a small query has a dozen jobs.
+    pub(crate) fn with_counted_threads(&self) -> Self {
+        self.clone().threads(self.thread_count())
     }
 
     pub(crate) fn thread_count(&self) -> usize {

@@ -9,6 +9,7 @@ use arrow_schema::Schema;
 use exec::{Interrupt, Report};
 use formats::input::Options;
 use formats::output::{Destination, Format, Style};
+use operators::on_gpu::Frame;
 use sql::{Context, CopyTarget, Session, Statement};
 
 use crate::files::TableFile;
@@ -76,7 +77,7 @@ impl Sql {
         output: &Output,
         resources: &Resources,
     ) -> Result<Summary> {
-        self.run(resources, Destination::Bytes(&mut out, &output.style()))
+        self.run(None, resources, Destination::Bytes(&mut out, &output.style()))
             .map(Summary)
             .map_err(Error)
     }
@@ -84,30 +85,41 @@ impl Sql {
     /// Runs the statements, and gives the result as Arrow batches.
     pub fn batches(self, resources: &Resources) -> Result<Batches> {
         let resources = resources.clone();
-        Batches::start(move |destination| self.run(&resources, destination))
+        Batches::start(move |destination| self.run(None, &resources, destination))
     }
 
-    fn run(self, resources: &Resources, destination: Destination<'_>) -> column::Result<Report> {
+    /// Runs the statements in a session, or else in a new one.
+    pub(crate) fn run(
+        self,
+        session: Option<Session>,
+        resources: &Resources,
+        destination: Destination<'_>,
+    ) -> column::Result<Report> {
         let statements = Statement::parse_all(&self.text)?;
-        let mut session = Session::new(self.options, set_option);
+        let mut session = session.unwrap_or_else(|| Session::new(Options::default(), set_option));
+        session.read_with(self.options);
         for folder in &self.folders {
             session.define_folder(folder)?;
         }
         for (name, input) in self.tables {
             session.define_input(&name, input.origins, input.options);
         }
-        run_script(&mut session, &statements, resources, &Interrupt::default(), destination)
+        let resources = &resources.with_counted_threads();
+        let interrupt = Interrupt::default();
+        Ok(run_script(&mut session, &statements, resources, &interrupt, destination, false)?.1)
     }
 }
 
-/// Runs statements, of which only the last may give rows. If it gives none, the result has no columns.
+/// Runs statements, of which only the last may give rows. If it gives none, the result has no columns. If the
+/// rows `may_stay` on the GPU and can, it gives them, and the `destination` gets none.
 pub fn run_script(
     session: &mut Session,
     statements: &[Statement],
     resources: &Resources,
     interrupt: &Interrupt,
     destination: Destination<'_>,
-) -> column::Result<Report> {
+    may_stay: bool,
+) -> column::Result<(Option<Frame>, Report)> {
     let usage = |cause: &str| Err(column::Error::Usage(cause.into()));
     let Some((last, earlier)) = statements.split_last() else {
         return usage("the query has no statement");
@@ -122,15 +134,19 @@ pub fn run_script(
     if last.has_rows() {
         let context =
             Context { new_job: &|| resources.job(), interrupt: interrupt.clone(), output: None };
-        report.add(session.run(last, &context, destination)?);
-        return Ok(report);
+        let (frame, own) = match may_stay {
+            true => session.keep(last, &context, destination)?,
+            false => (None, session.run(last, &context, destination)?),
+        };
+        report.add(own);
+        return Ok((frame, report));
     }
     report.add(run_without_rows(session, last, resources, interrupt)?);
     if let Destination::Batches(send) = destination {
         send(RecordBatch::new_empty(Arc::new(Schema::empty())))
             .map_err(column::Error::io("the result"))?;
     }
-    Ok(report)
+    Ok((None, report))
 }
 
 /// Runs a statement that gives its caller no rows.

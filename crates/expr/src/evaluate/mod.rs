@@ -12,6 +12,7 @@ use column::{
 use crate::Walker;
 use crate::layout::*;
 use crate::matchers::Matcher;
+use crate::natives::NATIVES;
 use crate::text_values::Texts;
 use crate::wide::WideValues;
 use crate::{Catalog, Programs, Typed, arity, decimals};
@@ -70,6 +71,20 @@ fn matcher_of<'a>(test: &Instruction, own: &'a [Matcher], programs: &'a Programs
     own.get(number).unwrap_or(&programs.matchers[number])
 }
 
+/// Lends a table of one row, whose one cell takes any blame.
+fn with_one_row<R>(work: impl FnOnce(&Block<'_>) -> R) -> R {
+    let shape = Shape {
+        grammar: Grammar::new(Dialect::CSV),
+        widths: Widths::exactly(1),
+        slots: Vec::new(),
+        constants: Vec::new(),
+        keys: None,
+    };
+    let mut row = b"x\n".to_vec();
+    let mut splitter = Splitter::new(Vectors::best(), 1, true);
+    work(&splitter.split((Text::pad(&mut row), 0), &shape, &[]).0)
+}
+
 impl Evaluator {
     /// An evaluator for these programs.
     pub fn new(programs: &Programs) -> Self {
@@ -124,23 +139,14 @@ impl Evaluator {
         programs: &Programs,
         program: Span,
     ) -> Option<(Vec<u8>, Kind)> {
-        // It runs on a table of one row, whose one cell takes the blame.
-        let shape = Shape {
-            grammar: Grammar::new(Dialect::CSV),
-            widths: Widths::exactly(1),
-            slots: Vec::new(),
-            constants: Vec::new(),
-            keys: None,
-        };
-        let mut row = b"x\n".to_vec();
-        let mut splitter = Splitter::new(Vectors::best(), 1, true);
-        let (block, _) = splitter.split((Text::pad(&mut row), 0), &shape, &[]);
         let operand = Span { length: program.length - 1, ..program };
         let last = Instruction { slot: 0, ..*programs.program(program).last()? };
-
         let mut evaluator = Self::default();
-        let value = evaluator.run(programs, operand, &block)[0];
-        evaluator.unary(programs, &last, block.slots(), 0);
+        let value = with_one_row(|block| {
+            let value = evaluator.run(programs, operand, block)[0];
+            evaluator.unary(programs, &last, block.slots(), 0);
+            value
+        });
         let result = evaluator.values()[0];
         if result.kind != KIND_BAD {
             return None;
@@ -151,6 +157,23 @@ impl Evaluator {
             _ => shown.extend(evaluator.texts.get(value)),
         }
         Some((shown, result.blame().1.kind))
+    }
+
+    /// The value of a program without columns, if that is surely a number that a word holds.
+    pub fn constant_number(programs: &Programs, program: Span) -> Option<Number> {
+        let last = programs.program(program).last()?;
+        let gives_number = match last.operation {
+            NEGATE..=READ_TIME | ADD..=OR => true,
+            CALL => NATIVES.get(last.operand as usize).is_some_and(|own| own.kind() != Kind::Text),
+            _ => false,
+        };
+        if !gives_number {
+            return None;
+        }
+        let mut evaluator = Self::new(programs);
+        let value = with_one_row(|block| evaluator.run(programs, program, block)[0]);
+        let is_plain = value.is_present() && !value.is_nan() && evaluator.wide_rows().is_empty();
+        is_plain.then_some(value)
     }
 
     /// The last run's value on each row.

@@ -123,7 +123,10 @@ impl Evaluator {
                 Number::truth(matcher.matches(texts.get(value), test, spare))
             },
             PROBE => Number::truth(programs.key_filters[operand as usize].may_have(value)),
-            LENGTH => Number::integer(texts::length(texts.get(value))),
+            LENGTH => Number::integer(match operand {
+                OF_BYTES => texts.get(value).len() as i64,
+                _ => texts::length(texts.get(value)),
+            }),
             UNDO_NOTATION => match &slots[slot as usize].notation {
                 notation if notation.rewritten == 0 => value,
                 notation => match notation.parse(texts.get(value)) {

@@ -74,6 +74,10 @@ pub fn trim(mut arguments: Vec<Expr>) -> Built {
     }
 }
 
+pub fn strlen(mut arguments: Vec<Expr>) -> Built {
+    Ok(arguments.remove(0).function(LENGTH, OF_BYTES as i32))
+}
+
 pub fn substr(mut arguments: Vec<Expr>) -> Built {
     arguments.resize(3, Expr::integer(1 << 40));
     Ok(Expr::Function(SUBSTRING, 0, arguments))

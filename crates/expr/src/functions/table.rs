@@ -65,7 +65,7 @@ pub static FUNCTIONS: &[Function] = &[
         "Whether it is NaN"),
     function(Text, "length", "x", 1..=1, Operation(LENGTH),
         "How many characters it has"),
-    function(Text, "strlen", "x", 1..=1, Native,
+    function(Text, "strlen", "x", 1..=1, With(strlen),
         "How many bytes it has"),
     function(Text, "lower", "x", 1..=1, Operation(LOWER),
         "It in lower case"),

@@ -138,11 +138,6 @@ const fn text(
 
 pub const TEXTS: &[Native] = &[
     native("strpos", TWO, Body::Number(Kind::Integer, strpos)),
-    native(
-        "strlen",
-        &[Kind::Text],
-        Body::Number(Kind::Integer, |call| Some(Number::integer(call.texts[0].len() as i64))),
-    ),
     text("split_part", &[Kind::Text, Kind::Text, Kind::Number], split_part),
     text("string_split", TWO, string_split),
     text("left", WITH_COUNT, |call, out| {

@@ -11,7 +11,7 @@
 //! `lending`, the job's GPU decodes bzip2 and gzip.
 //!
 //! A `json_head` is the head of text whose rows are `json`. A `workbook` becomes text, and the tables of an
-//! `archive` are files. The heads of `later` inputs are read side by side.
+//! `archive` are files. The heads of `later` inputs are read side by side. A source's columns may also become `resident` on the GPU.
 
 mod ahead;
 mod archive;
@@ -43,6 +43,7 @@ mod preamble;
 mod raw;
 mod relay;
 mod request;
+mod resident;
 mod shared;
 mod sharing;
 mod sniff;
@@ -74,7 +75,7 @@ pub use options::Options;
 pub use raw::{Raw, RawChunk};
 pub use sharing::{Portion, Scope, Sharing, Surveys};
 pub use source::{Source, Taken};
-pub use typed::Stored;
+pub use typed::{Stored, WholeColumns};
 pub use types::Precision;
 
 use arrow_array::RecordBatch;

@@ -24,6 +24,7 @@ use super::numerals::Guess;
 use super::outline::{Outline, Stated};
 use super::request::{Request, Wanted};
 use super::text_head::TextHead;
+use super::typed::TypedHead;
 use super::types::Knowledge;
 use super::{Chunk, Failure, Options, Origin, Place, json, numerals, path_columns};
 
@@ -89,10 +90,12 @@ pub struct Source {
     pub(super) knowledge: Mutex<Knowledge>,
     pub(super) first_name: String,
     /// A second way to each input, if all have one.
-    again: Option<Mutex<Vec<Origin>>>,
+    pub(super) again: Option<Mutex<Vec<Origin>>>,
     size: Option<u64>,
     is_typed_input: bool,
     pub(super) first: Mutex<Option<Head>>,
+    /// A copy of that head for after the start, if the GPU may take its whole columns.
+    pub(super) gpu_head: Option<TypedHead>,
     pub(super) names: Names,
     /// Those of the first part's columns that may be no more than the delimiter that ends its rows.
     unnamed_columns: Range<usize>,
@@ -185,6 +188,7 @@ impl Source {
             date_pattern: options.date_pattern()?,
             programs: Programs::new(&options.nulls),
             is_typed_input,
+            gpu_head: typed_head.filter(|head| head.suits_the_gpu()).cloned(),
             size: options.sharing.rows.size(size.filter(|_| is_plain || counts_its_bytes)),
             options,
             vectors,
@@ -462,17 +466,21 @@ impl Source {
         Ok(())
     }
 
-    fn start_part(&self, head: Head) -> Result<Option<Cursor>> {
-        let request = Request {
+    /// What the job that has started asks of each input.
+    pub(super) fn request(&self) -> Request<'_> {
+        Request {
             wanted: &self.wanted,
             names: &self.names,
             is_exhaustive: self.exhaustive.load(Relaxed),
             filter: self.filter.as_ref().map(|(programs, filter)| (programs, *filter)),
             options: &self.options,
             threads: self.threads,
-        };
+        }
+    }
+
+    fn start_part(&self, head: Head) -> Result<Option<Cursor>> {
         let mut notices = head.notices();
-        let cursor = head.into_cursor(&request, &mut notices);
+        let cursor = head.into_cursor(&self.request(), &mut notices);
         notices.into_iter().for_each(|notice| self.notice(notice));
         cursor
     }

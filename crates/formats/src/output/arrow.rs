@@ -15,7 +15,8 @@ use super::{Column, Parts, Rows};
 /// The type of integers past 64 bits.
 const WIDE: DataType = DataType::Decimal128(38, 0);
 
-pub(super) fn data_type(kind: Kind) -> DataType {
+/// The type that stores values of a kind.
+pub fn data_type(kind: Kind) -> DataType {
     match kind {
         Kind::Text => DataType::Utf8,
         Kind::Bool => DataType::Boolean,

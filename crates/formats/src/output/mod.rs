@@ -24,6 +24,7 @@ mod whole;
 mod writer;
 
 pub use arrays::Batch;
+pub use arrow::data_type as data_type_of;
 pub use cell::Quoting;
 pub(crate) use cell::write_csv_cell;
 pub use controls::escape_controls;

@@ -36,7 +36,7 @@ pub struct Writer {
     pub(super) names: Names,
     pub(super) cells: CellWriter,
     pub(super) lines: Option<Lines>,
-    pub(super) schema: SchemaRef,
+    pub schema: SchemaRef,
     /// See [`Style::keys`]. They come after the names.
     keys: usize,
     /// For each column, whether the style's rounding is for it.

@@ -75,6 +75,13 @@ impl Home {
         }
     }
 
+    /// One for totals of doubles whose unit is 2 to this exponent.
+    pub fn of_doubles(exponent: i32) -> Self {
+        Self::Doubles(Window {
+            lowest: (exponent + (EXPONENT_OF_ONE + FRACTION_BITS) as i32) as u32,
+        })
+    }
+
     pub fn is_for_doubles(self) -> bool {
         matches!(self, Self::Doubles(_))
     }

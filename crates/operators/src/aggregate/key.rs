@@ -55,6 +55,17 @@ pub fn last_word(bytes: u64, length: u32) -> u64 {
     bytes & ((1 << (8 * length)) - 1) | CELL_CLOSE << (8 * length)
 }
 
+/// Appends the words of a cell that is this text, or is missing.
+pub fn push_text(text: Option<&[u8]>, words: &mut Vec<u64>) {
+    if text == Some(b"") {
+        return words.push(EMPTY_TEXT);
+    }
+    let (whole, rest) = text.unwrap_or_default().as_chunks();
+    words.extend(whole.iter().copied().map(u64::from_le_bytes));
+    let last = rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
+    words.push(last_word(last, rest.len() as u32));
+}
+
 /// Where an entry's key is in the arena, if it is long.
 #[inline(always)]
 pub fn offset(entry: &[u64]) -> Option<usize> {

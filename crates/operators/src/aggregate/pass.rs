@@ -205,7 +205,7 @@ impl Gathered {
             }
             return Ok(Outcome::Split(split));
         }
-        let mut answer = columns.into_answer(all, &source, &memory, pool, report)?;
+        let mut answer = columns.into_answer(all, &source, &memory, pool.into(), report)?;
         answer.report.temporary_bytes = memory.written();
         // What the reader has to say comes before what the groups' order has.
         let notices = source.notices().into_iter().chain(tally.left_out.notices());

@@ -48,7 +48,7 @@ impl JoinKind {
     }
 
     /// Whether the rows of the left that have no partner are in its result.
-    pub(super) fn keeps_lone_left(self) -> bool {
+    pub(crate) fn keeps_lone_left(self) -> bool {
         matches!(self, Self::Left | Self::Full | Self::LeftAsOf | Self::Anti)
     }
 

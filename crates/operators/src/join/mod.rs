@@ -20,7 +20,7 @@ use crate::keys::cast;
 use crate::relation::Relation;
 use crate::sort::restore_order;
 use crate::table::Table;
-use crate::{Executor, KeyFilter};
+use crate::{Executor, KeyFilter, on_gpu};
 use held::{SAMPLES, choose_next, is_ready};
 pub use kind::{JoinKind, Output};
 use tuples::Tuples;
@@ -38,14 +38,16 @@ fn number_of(place: usize) -> String {
     format!("#row of table {place}")
 }
 
-/// Runs a join whose rows come in no order, and gives them theirs if that is wanted. It gets the relations,
-/// and what tells the columns to keep.
+/// What tells the columns to keep.
+type Wanted<'a> = &'a (dyn Fn(&str) -> bool + Sync);
+
+/// Runs a join whose rows come in no order, if it gives any, and gives them theirs if that is wanted.
 fn in_any_order(
     executor: &Executor<'_>,
     mut relations: Vec<Relation>,
     output: Output<'_>,
-    join: impl FnOnce(Vec<Relation>, &dyn Fn(&str) -> bool) -> Result<Relation>,
-) -> Result<Relation> {
+    join: impl FnOnce(Vec<Relation>, Wanted<'_>) -> Result<Option<Relation>>,
+) -> Result<Option<Relation>> {
     if !output.is_ordered {
         return join(relations, output.has_column);
     }
@@ -55,9 +57,23 @@ fn in_any_order(
         *relation = std::mem::take(relation).numbered(name);
     }
     let joined = join(relations, &|name| (output.has_column)(name) || numbers.contains(&name))?;
+    let Some(joined) = joined else { return Ok(None) };
     // A semi join has only those of the left.
     numbers.retain(|name| joined.fields().any(|field| field.name() == name));
-    restore_order(executor, joined, &numbers)
+    restore_order(executor, joined, &numbers).map(Some)
+}
+
+/// The join on the GPU, if some of the relations lie there and that takes it.
+fn on_the_gpu(
+    executor: &Executor<'_>,
+    kind: Option<JoinKind>,
+    relations: &[Relation],
+    conditions: &[Expr],
+    output: Output<'_>,
+) -> Result<Option<Relation>> {
+    in_any_order(executor, relations.to_vec(), output, |relations, wanted| {
+        on_gpu::join::join(executor, kind, &relations, conditions, wanted)
+    })
 }
 
 /// Joins two relations.
@@ -68,15 +84,19 @@ pub fn join_two(
     conditions: &[Expr],
     output: Output<'_>,
 ) -> Result<Relation> {
+    if let Some(joined) = on_the_gpu(executor, Some(kind), &relations, conditions, output)? {
+        return Ok(joined);
+    }
     if let Some([left, right]) = as_tables(executor, &relations)?.as_deref()
         && let Some(joined) = held::join_two(executor, kind, [left, right], conditions, output)?
     {
         return Ok(joined.into());
     }
-    in_any_order(executor, relations, output, |mut relations, wanted| {
+    let joined = in_any_order(executor, relations, output, |mut relations, wanted| {
         let sides = [relations.remove(0), relations.remove(0)];
-        blocks::join(executor, Some(kind), sides, conditions, wanted)
-    })
+        blocks::join(executor, Some(kind), sides, conditions, wanted).map(Some)
+    });
+    Ok(joined?.expect("blocks take any join"))
 }
 
 /// The inner join of any number of relations. It starts from the largest.
@@ -86,12 +106,15 @@ pub fn join_all(
     conditions: &[Expr],
     output: Output<'_>,
 ) -> Result<Relation> {
+    if let Some(joined) = on_the_gpu(executor, None, &relations, conditions, output)? {
+        return Ok(joined);
+    }
     if let Some(tables) = as_tables(executor, &relations)?
         && let Some(joined) = held::join_all(executor, &tables, conditions, output)?
     {
         return Ok(joined.into());
     }
-    in_any_order(executor, relations, output, |mut waiting, wanted| {
+    let joined = in_any_order(executor, relations, output, |mut waiting, wanted| {
         let largest = (0..waiting.len()).rev().max_by_key(|&at| waiting[at].rows);
         let mut joined = waiting.remove(largest.expect("a join has tables"));
         let mut conditions = conditions.to_vec();
@@ -106,8 +129,9 @@ pub fn join_all(
             let is_kept = |name: &str| wanted(name) || later.contains(&name);
             joined = blocks::join(executor, None, [joined, next], &ready, &is_kept)?;
         }
-        Ok(joined.only(wanted))
-    })
+        Ok(Some(joined.only(wanted)))
+    });
+    Ok(joined?.expect("blocks take any join"))
 }
 
 /// See [`choose_next`].

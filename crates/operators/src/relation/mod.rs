@@ -1,8 +1,9 @@
 //! What passes between SQL's operators. A [`Relation`] is a table whose columns may be `stored` in
 //! temporary files, in `parts`. A `collector` makes one from batches, and keeps it in memory if it fits.
-//! A `spiller` makes one that is known not to.
+//! A `spiller` makes one that is known not to. `moving` takes columns to the GPU and back.
 
 mod collector;
+mod moving;
 mod parts;
 mod spiller;
 mod stack;

@@ -20,8 +20,12 @@ pub fn stack(relations: &[Relation], memory: &Memory) -> Result<Relation> {
     let mut is_stated = Vec::new();
     for at in 0..fields[0].len() {
         // A column with no values has no type that its cells could have shown.
-        let with_values = relations.iter().zip(&fields).filter(|(own, _)| own.has_values(at));
-        let mut typed = Vec::from_iter(with_values.map(|(_, fields)| &**fields[at]));
+        let mut typed = Vec::new();
+        for (own, fields) in relations.iter().zip(&fields) {
+            if own.has_values(at)? {
+                typed.push(&**fields[at]);
+            }
+        }
         if typed.is_empty() {
             typed.push(fields[0][at]);
         }

@@ -21,27 +21,29 @@ use crate::table::{Column, Table, compacted, concatenate, of_arrow, size_of};
 pub(super) const ROW_BYTES: usize = 24;
 /// So many rows fit any budget, so that dividing rows comes to an end.
 const LEAST_ROWS: usize = 2;
+const HEAD_ROWS: usize = 2000;
 
-/// Columns of one length, whose names differ. Each is in memory or in temporary files.
+/// Columns of one length, whose names differ. Each is in memory, in temporary files or on a GPU.
 #[derive(Clone, Default)]
 pub struct Relation {
     /// That length.
     pub rows: usize,
-    columns: Vec<StoredColumn>,
+    pub(super) columns: Vec<StoredColumn>,
 }
 
 #[derive(Clone)]
-struct StoredColumn {
-    field: FieldRef,
-    values: Values,
+pub(super) struct StoredColumn {
+    pub field: FieldRef,
+    pub values: Values,
     /// Which of those is in the relation's first row.
-    first: usize,
+    pub first: usize,
 }
 
 #[derive(Clone)]
-enum Values {
+pub(super) enum Values {
     Held(ArrayRef),
     Saved(Arc<Parts>),
+    Resident(resident::Column),
     /// 0, 1, 2 and so on.
     Numbers,
 }
@@ -62,6 +64,7 @@ impl StoredColumn {
         match &self.values {
             Values::Held(values) => size_of(&values.slice(self.first, rows)),
             Values::Saved(parts) => rows * parts.bytes.div_ceil(parts.rows.max(1)),
+            Values::Resident(column) => rows * column.host_bytes_per_row(),
             Values::Numbers => rows * 8,
         }
     }
@@ -79,6 +82,7 @@ impl StoredColumn {
         match &self.values {
             _ if rows.is_empty() => Ok(new_empty_array(self.field.data_type())),
             Values::Held(values) => Ok(values.slice(rows.start, rows.len())),
+            Values::Resident(column) => Ok(column.download(rows)?),
             Values::Numbers => {
                 Ok(Arc::new(Int64Array::from_iter_values(rows.map(|row| row as i64))))
             }
@@ -116,19 +120,25 @@ impl Relation {
 
     /// Whether none of its values is in memory.
     pub(super) fn is_saved(&self) -> bool {
-        !self.columns.iter().any(|column| matches!(column.values, Values::Held(_)))
+        !self
+            .columns
+            .iter()
+            .any(|column| matches!(column.values, Values::Held(_) | Values::Resident(_)))
     }
 
     /// Whether a column has any value that is not missing.
-    pub(super) fn has_values(&self, column: usize) -> bool {
+    pub(super) fn has_values(&self, column: usize) -> Result<bool> {
         let StoredColumn { values, first, .. } = &self.columns[column];
-        match values {
+        Ok(match values {
+            Values::Resident(own) if own.may_be_missing() => {
+                own.download(*first..first + self.rows)?.logical_null_count() < self.rows
+            }
             Values::Held(values) => {
                 values.slice(*first, self.rows).logical_null_count() < self.rows
             }
             Values::Saved(parts) => parts.has_values && self.rows > 0,
-            Values::Numbers => self.rows > 0,
-        }
+            Values::Resident(_) | Values::Numbers => self.rows > 0,
+        })
     }
 
     /// The same with only the columns whose names are `wanted`.
@@ -295,7 +305,22 @@ impl Stored for Relation {
             }
         }
         let size = 2 * PART_ROWS;
-        (0..self.rows).step_by(size).map(|start| start..self.rows.min(start + size)).collect()
+        // A look at the first rows takes the whole first stretch, which a GPU would have to send.
+        let head = if self.is_resident() { HEAD_ROWS.min(self.rows) } else { 0 };
+        let later = (head..self.rows).step_by(size).map(|start| start..self.rows.min(start + size));
+        std::iter::once(0..head).filter(|rows| !rows.is_empty()).chain(later).collect()
+    }
+
+    fn resident_rows(&self) -> Option<usize> {
+        self.is_resident().then_some(self.rows)
+    }
+
+    fn resident_column(&self, column: usize) -> Option<resident::Column> {
+        let StoredColumn { values: Values::Resident(own), first, .. } = &self.columns[column]
+        else {
+            return None;
+        };
+        own.slice(*first..first + self.rows).ok()
     }
 
     fn load_batch(&self, rows: Range<usize>, columns: &[usize]) -> Result<RecordBatch> {

@@ -18,6 +18,7 @@ use rayon::prelude::*;
 
 use crate::Executor;
 use crate::keys::Key;
+use crate::on_gpu::{self, tables::Sorted};
 use crate::parallel::{concatenate, shares};
 use crate::partition::{distribute, fan_out};
 use crate::relation::{Relation, Spiller, spread};
@@ -158,6 +159,10 @@ pub fn sort(
     limit: usize,
     wanted: &(dyn Fn(&str) -> bool + Sync),
 ) -> Result<Relation> {
+    let relation = match on_gpu::tables::sort(executor, relation, keys, limit, wanted)? {
+        Sorted::Wholly(sorted) => return Ok(sorted),
+        Sorted::Partly(relation) => relation,
+    };
     if relation.fits(executor.memory.share()) {
         return Ok(sorted_table(executor, &relation, keys, limit, wanted)?.into());
     }

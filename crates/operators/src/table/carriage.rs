@@ -8,7 +8,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal64Type, Float64Type};
 use arrow_array::{Array, ArrayRef, Decimal64Array, Float64Array};
 use arrow_schema::{DataType, Field};
-use column::arrays::{CARRIED, carried_field, value_type};
+pub use column::arrays::plain_type;
+use column::arrays::{CARRIED, carried_field, is_text};
 use rayon::prelude::*;
 
 /// How many values a thread takes at a time.
@@ -32,15 +33,6 @@ pub fn typed_field(field: &Field) -> Field {
 fn untyped_field(name: &str, data_type: DataType) -> Field {
     let metadata = HashMap::from([(CARRIED.to_owned(), UNTYPED.to_owned())]);
     Field::new(name, data_type, true).with_metadata(metadata)
-}
-
-fn is_text(field: &Field) -> bool {
-    value_type(field.data_type()).is_string() && field.extension_type_name().is_none()
-}
-
-/// The type to which all parts of a column are cast first.
-pub fn plain_type(field: &Field) -> DataType {
-    if is_text(field) { DataType::Utf8View } else { value_type(field.data_type()).clone() }
 }
 
 /// Doubles that are each the nearest to a short decimal.
@@ -103,6 +95,13 @@ impl Contents {
             has_values: values.logical_null_count() < values.len(),
             decimals: doubles.and_then(Decimals::of),
         }
+    }
+
+    /// Those of a column that has values, which are decimals with these places if it has any.
+    pub fn of_values(places: Option<i8>) -> Self {
+        // The size matters only where parts are merged.
+        let decimals = places.map(|places| Decimals { places, greatest_size: 0.0 });
+        Self { has_values: true, decimals }
     }
 
     #[must_use]

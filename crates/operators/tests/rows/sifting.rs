@@ -44,7 +44,7 @@ fn a_filter_that_leaves_most_rows_stays_on_the_cpu() {
 
 #[test]
 fn a_fault_among_the_rows_that_are_left_has_its_place() {
-    let case = convert(table(200) + "x,row\n").filter("n % 100 = 1 and strlen(t) > 0");
+    let case = convert(table(200) + "x,row\n").filter("n % 100 = 1 and strpos(t, '#') >= 0");
     case.fails("1.csv: line 206, column 1 (\"n\"): \"x\" is not a number");
 }
 

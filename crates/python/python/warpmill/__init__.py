@@ -1,6 +1,7 @@
 """Fast, exact work on raw data files and on arrays, on NVIDIA GPUs and on CPUs.
 
-Tables come from `read`, `sql`, `groupby`, `agg`, `explode`, `top`, `stats` and `scan`. Arrays have
+Tables come from `read`, `sql`, `groupby`, `agg`, `explode`, `top`, `stats` and `scan`. A `Session`
+keeps them on the GPU. Arrays have
 `quantile`, `nanquantile`, `median`, `kth` and `topk`. `bz2` stands in for the standard module, and
 `ExtraTreesClassifier` and `ExtraTreesRegressor` for scikit-learn's. `warpmill.dask` is for many
 machines. Whatever has an underscore before its name is internal.
@@ -13,7 +14,7 @@ from ._column import Column
 from ._errors import DataError, GpuError, Notice
 from ._jobs import agg, explode, groupby, read, read_csv, scan, stats, top
 from ._native import VERSION as _VERSION
-from ._sql import sql
+from ._sql import Session, sql
 from ._table import Batches, Table
 
 __version__: str = _VERSION
@@ -25,6 +26,7 @@ __all__ = [
     "DataError",
     "GpuError",
     "Notice",
+    "Session",
     "Table",
     "agg",
     "bz2",

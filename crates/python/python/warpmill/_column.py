@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 _CPU = (1, 0)
 """DLPack's `kDLCPU`, and the number of that device."""
 
+_CUDA = 2
+"""DLPack's `kDLCUDA`."""
+
 _EXACT_IN_A_FLOAT = 2**53
 
 
@@ -65,36 +68,41 @@ class Column:
     """
 
     __module__ = "warpmill"
-    __slots__ = ("_cells",)
-    _cells: _native.Column
+    __slots__ = ("_table",)
+    _table: _native.Table
 
     def __init__(self) -> None:
         raise TypeError("a Column comes from a Table, as table['name']")
 
     @classmethod
-    def _of(cls, cells: _native.Column) -> Column:
+    def _of(cls, table: _native.Table) -> Column:
+        """The only column of a table."""
         column = object.__new__(cls)
-        column._cells = cells
+        column._table = table
         return column
+
+    @property
+    def _cells(self) -> _native.Column:
+        return self._table.column(0)
 
     @property
     def name(self) -> str:
         """Its name in the table."""
-        return self._cells.name()
+        return self._table.fields()[0][0]
 
     @property
     def type(self) -> str:
         """The name of its type, as in `Table.schema`."""
-        return self._cells.type_name()
+        return self._table.fields()[0][1]
 
     def __len__(self) -> int:
-        return len(self._cells)
+        return len(self._table)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.to_pylist())
 
     def __repr__(self) -> str:
-        return _preview.column_as_text(self._cells)
+        return _preview.column_as_text(self._table)
 
     def to_pylist(self) -> list[Any]:
         """Python's own values, with None where one is missing."""
@@ -113,16 +121,32 @@ class Column:
         return array.copy() if copy and is_view else array
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _CPU
+        gpu = self._table.gpu()
+        return _CPU if gpu is None else (_CUDA, gpu)
 
     def __dlpack__(self, **request: Any) -> object:
         if not self.type.startswith(("int", "uint", "float")):
             raise BufferError(f"DLPack takes integers and floats, but {self.name!r} is {self.type}")
-        if self._cells.missing() is not None:
-            raise BufferError(f"DLPack has no missing values, but {self.name!r} has some")
-        array = _as_array(self._cells)
         # Before its version 1, DLPack could not say that memory is read-only.
         is_old = (request.get("max_version") or (0, 0)) < (1, 0)
+        device = tuple(request.get("dl_device") or self.__dlpack_device__())
+        if device not in (_CPU, self.__dlpack_device__()):
+            raise BufferError(f"the column {self.name!r} is not on the device {device}")
+        if self._table.gpu() is not None and request.get("copy") is False:
+            raise BufferError(f"the column {self.name!r} cannot be given without a copy")
+        if device == _CPU:
+            capsule = self._export_from_host(is_old, request)
+        else:
+            capsule = self._table.export_tensor(is_versioned=not is_old)
+        if capsule is None:
+            raise BufferError(f"DLPack has no missing values, but {self.name!r} has some")
+        return capsule
+
+    def _export_from_host(self, is_old: bool, request: dict[str, Any]) -> object | None:
+        cells = self._cells
+        if cells.missing() is not None:
+            return None
+        array = _as_array(cells)
         is_view = not array.flags.writeable
         if request.get("copy") is False and (is_old or not is_view):
             raise BufferError(f"the column {self.name!r} cannot be given without a copy")

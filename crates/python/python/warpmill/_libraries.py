@@ -1,7 +1,7 @@
 """The array libraries. Each arranges its own arrays, on their own device, and takes answers back."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy
@@ -141,3 +141,21 @@ def on_gpu(x: Any) -> Standard | None:
             "as their from_dlpack makes it"
         )
     return Standard(x, gpu)
+
+
+def table_of(tensors: Mapping[str, Any]) -> _native.Table:
+    """A table with a column for each CUDA tensor. It is a copy, which stays on their GPU."""
+    columns = []
+    places = set()
+    for name, x in tensors.items():
+        library = on_gpu(x)
+        if library is None or x.ndim != 1:
+            raise TypeError(
+                f"a dict is a table if it has CUDA tensors of one axis, but {name!r} is not one; "
+                "pyarrow.table makes a table of other values"
+            )
+        places.add((library.gpu, x.shape[0]))
+        columns.append((name, library.compact([0]), _type_name(x) == "bool"))
+    if len(places) != 1:
+        raise ValueError("a table needs one or more tensors, of one length and on one GPU")
+    return _native.Table.from_tensors(columns)

@@ -13,17 +13,18 @@ def _shown(cell: object) -> str:
     return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 1] + "…"
 
 
-def _cells(column: _native.Column) -> list[str]:
+def _cells(table: _native.Table, at: int) -> list[str]:
     """A column's name, its type and its first values."""
+    column = table.column(at, _SHOWN_ROWS)
     cells = [column.name(), column.type_name(), *column.values(_SHOWN_ROWS)]
-    if len(column) > _SHOWN_ROWS:
+    if len(table) > _SHOWN_ROWS:
         cells.append("…")
     return [_shown(cell) for cell in cells]
 
 
 def _first_columns(table: _native.Table) -> list[list[str]]:
     count = len(table.fields())
-    columns = [_cells(table.column(at)) for at in range(min(count, _SHOWN_COLUMNS))]
+    columns = [_cells(table, at) for at in range(min(count, _SHOWN_COLUMNS))]
     if count > _SHOWN_COLUMNS:
         columns.append(["…"] * len(columns[0]))
     return columns
@@ -46,8 +47,9 @@ def _lines(columns: list[list[str]]) -> list[str]:
     return ["  ".join(row).rstrip() for row in zip(*aligned, strict=True)]
 
 
-def column_as_text(column: _native.Column) -> str:
-    return "\n".join([*_lines([_cells(column)]), _counted(len(column), "row")])
+def column_as_text(table: _native.Table) -> str:
+    """The only column of a table."""
+    return "\n".join([*_lines([_cells(table, 0)]), _counted(len(table), "row")])
 
 
 def as_text(table: _native.Table) -> str:

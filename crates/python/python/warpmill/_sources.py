@@ -28,7 +28,7 @@ class ArrowStream(Protocol):
 
 
 Path = str | os.PathLike[str]
-_One = Path | bytes | bytearray | memoryview | Readable | ArrowStream
+_One = Path | bytes | bytearray | memoryview | Readable | ArrowStream | Mapping[str, Any]
 Source = _One | Sequence[_One]
 
 
@@ -54,6 +54,9 @@ def several(source: Any) -> list[Any]:
 
 def _imported(source: Any) -> _native.Table:
     """Another library's table, in that library's memory. A series is a table of one column."""
+    if type(source).__module__ == "warpmill" and hasattr(source, "_rows"):
+        rows: _native.Table = source._rows
+        return rows  # One of ours may lie on a GPU.
     if hasattr(source, "to_frame"):
         source = source.to_frame()
     stream = _pandas.stream_of(source) if _pandas.is_frame(source) else source.__arrow_c_stream__()
@@ -139,6 +142,10 @@ def opened(source: Source, options: Mapping[str, Any], known: type = Options) ->
                 places.append(os.path.expanduser(os.fsdecode(one)))
             elif hasattr(one, "__arrow_c_stream__"):
                 places.append(_imported(one))
+            elif isinstance(one, Mapping):
+                from ._libraries import table_of  # It loads NumPy.
+
+                places.append(table_of(one))
             else:
                 places.append(copies.add(one, options.get("encoding")))
         yield Input(places, how)

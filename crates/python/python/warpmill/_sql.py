@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, NamedTuple
 
 from . import _native
@@ -13,7 +13,7 @@ from ._sources import Path, Source, opened
 from ._table import Table
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
+    from typing_extensions import Self, Unpack
 
 
 class Cluster(NamedTuple):
@@ -42,10 +42,54 @@ def sql(
     return run(query, tables, device, options, None)
 
 
+class Session:
+    """Keeps the GPU open, and on it the tables that `create table` makes.
+
+    `options` are those of `read`. `gpu_memory` bounds the tables and the queries together. Without a
+    GPU, the tables lie in the host's memory. Threads may share a session.
+    """
+
+    __module__ = "warpmill"
+
+    def __init__(self, *, device: str = "auto", **options: Unpack[Options]) -> None:
+        reading(options)  # A wrong option shows now, and not at the first query.
+        self._options = options
+        self._native = _native.Session(resources(device, options), stays=True)
+
+    def sql(self, query: str, *, tables: Mapping[str, Source] | Path | None = None) -> Table:
+        """Runs SQL as `warpmill.sql` does. `tables` are for this call only.
+
+        The rows stay on the GPU until they are asked for, and their columns become CUDA tensors.
+        """
+        return _run_in(self._native, query, tables, self._options, None)
+
+    def close(self) -> None:
+        """Frees the tables. Results and tensors stay valid, and keep what they need."""
+        self._native.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
 def run(
     query: str,
     tables: Mapping[str, Source] | Path | None,
     device: str,
+    options: Options,
+    cluster: Cluster | None,
+) -> Table:
+    """Runs statements in a session of their own."""
+    with closing(_native.Session(resources(device, options), stays=False)) as session:
+        return _run_in(session, query, tables, options, cluster)
+
+
+def _run_in(
+    session: _native.Session,
+    query: str,
+    tables: Mapping[str, Source] | Path | None,
     options: Options,
     cluster: Cluster | None,
 ) -> Table:
@@ -61,5 +105,4 @@ def run(
             folder = os.path.expanduser(os.fsdecode(tables))
         elif tables is not None:
             raise TypeError(f"tables must be a dict or a folder, not {type(tables).__name__}")
-        here = resources(device, options)
-        return Table._of(*_native.run_sql(query, folder, named, reading(options), here, cluster))
+        return Table._of(*session.run(query, folder, named, reading(options), cluster))

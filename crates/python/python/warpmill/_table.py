@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 class Table:
     """Rows in Arrow's memory, which PyArrow, Polars and DuckDB take without a copy.
 
-    Tables come from `read` and its kin. They never change, and can be pickled.
+    Tables come from `read` and its kin. They never change, and can be pickled. Those of a
+    `Session` stay on its GPU, and are fetched each time that their rows are asked for.
     """
 
     __module__ = "warpmill"
@@ -57,7 +58,7 @@ class Table:
     def __getitem__(self, name: str) -> Column:
         if not isinstance(name, str):
             raise TypeError(f"a Table takes the name of a column, not {type(name).__name__}")
-        return Column._of(self._rows.column(self._rows.find(name)))
+        return Column._of(self._rows.only(self._rows.find(name)))
 
     def __arrow_c_schema__(self) -> object:
         return self._rows.export_schema()

@@ -61,7 +61,11 @@ impl<'c> Inputs<'c> {
         need: &Need,
     ) -> Result<()> {
         let executor = runner.executor;
-        for earlier in self.done.iter().filter(|earlier| !earlier.is_whole_file) {
+        // On the GPU the join itself is quicker than a filter of its keys.
+        let is_typed = pipeline.has_stated_types();
+        let may_thin =
+            |earlier: &&Done| !(earlier.is_whole_file || is_typed && earlier.rows.is_resident());
+        for earlier in self.done.iter().filter(may_thin) {
             for [own, other] in self.conditions.iter().flat_map(equal_columns) {
                 if pipeline.can_filter_keys(own)
                     && earlier.rows.fields().any(|field| field.name() == other)
@@ -76,8 +80,9 @@ impl<'c> Inputs<'c> {
         self.done.push(Done { place, rows, is_whole_file });
 
         // Those that wait for the others do so in temporary files, if they must.
-        if self.done.iter().map(|done| done.rows.bytes()).sum::<usize>() > executor.memory.share() {
-            for Done { rows, .. } in &mut self.done {
+        let on_host = Vec::from_iter(self.done.iter_mut().filter(|done| !done.rows.is_resident()));
+        if on_host.iter().map(|done| done.rows.bytes()).sum::<usize>() > executor.memory.share() {
+            for Done { rows, .. } in on_host {
                 *rows = executor.install(|| rows.saved(&executor.memory))?;
             }
         }

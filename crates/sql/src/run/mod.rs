@@ -17,7 +17,8 @@ use std::path::Path;
 use column::{Names, Result};
 use exec::{Interrupt, Job};
 use formats::output::Destination;
-use operators::{Executor, Relation, Table};
+use operators::on_gpu::Frame;
+use operators::{Executor, Plan, Relation};
 
 use crate::node::{Id, Ids, Node, Operator, Query};
 use pipeline::Pipeline;
@@ -80,7 +81,7 @@ pub struct Runner<'a> {
     executor: &'a Executor<'a>,
     context: &'a Context<'a>,
     /// Those of the subqueries that are running, by the ids of their numbers.
-    domains: HashMap<Id, Table>,
+    domains: HashMap<Id, Relation>,
 }
 
 impl<'a> Runner<'a> {
@@ -100,10 +101,22 @@ impl<'a> Runner<'a> {
         if makes_lines && sorted_lines::ends_in_sort(&query.root) {
             return self.write_sorted_lines(query, destination);
         }
+        let plan = self.last_plan(query)?;
+        self.executor.write(plan, destination)
+    }
+
+    /// Runs a query, and gives its rows if they can stay on the GPU. Else the `destination` gets their batches.
+    pub fn keep(mut self, mut query: Query, destination: Destination<'_>) -> Result<Option<Frame>> {
+        self.prepare(&mut query)?;
+        let plan = self.last_plan(query)?;
+        self.executor.keep(plan, destination)
+    }
+
+    /// Runs all of a query but the pipeline that gives its rows.
+    fn last_plan(&mut self, query: Query) -> Result<Plan> {
         let need = Need::ordered(query.columns.iter().map(|(_, id)| id.clone()));
         let pipeline = self.pipeline(query.root, &need)?;
-        let plan = pipeline.into_plan(self.executor, self.context, &query.columns, false)?;
-        self.executor.write(plan, destination)
+        pipeline.into_plan(self.executor, self.context, &query.columns, false)
     }
 
     /// Runs a query, and keeps its rows.

@@ -50,11 +50,11 @@ pub(super) fn fuse(
     if !need.is_grouped || cells > MOST_CELLS || bytes > MOST_BYTES {
         return Ok(None);
     }
-    let Some(files) = large.open_for_join(runner.context)? else { return Ok(None) };
     // The usual join takes typed columns faster, and only a cluster would have to send them first.
-    if files.is_typed_input() && runner.executor.cluster.is_none() {
+    if large.has_stated_types() && runner.executor.cluster.is_none() {
         return Ok(None);
     }
+    let Some(files) = large.open_for_join(runner.context)? else { return Ok(None) };
     let mut fusion = Fusion {
         pipeline: large.clone(),
         files,

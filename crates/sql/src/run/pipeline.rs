@@ -165,6 +165,11 @@ impl Pipeline {
         }
     }
 
+    /// Whether its source states the types of its columns, as text does not.
+    pub fn has_stated_types(&self) -> bool {
+        !self.stated.is_empty()
+    }
+
     /// Whether it can leave out rows by their keys in a column.
     pub fn can_filter_keys(&self, id: &str) -> bool {
         self.can_group()

@@ -7,13 +7,13 @@ use operators::sets::{SetOperation, combine, distinct, distinct_rows};
 use operators::sort::{SortKey, sort, sorted_rows};
 use operators::subquery::{Answers, Domain};
 use operators::table::Column;
-use operators::{Relation, Table, unnest};
+use operators::{Relation, Table, on_gpu, unnest};
 
 use super::inputs::Inputs;
 use super::pipeline::Pipeline;
 use super::{Need, Runner, renamed};
 use crate::explain::name_of;
-use crate::node::{Ids, Node, Operator, Set, Subquery, Test, column};
+use crate::node::{Correlation, Ids, Node, Operator, Set, Subquery, Test, column};
 
 impl Runner<'_> {
     /// Runs an operator. It gets what is needed `below` it, and gives what is needed above.
@@ -32,7 +32,7 @@ impl Runner<'_> {
                 let numbers = Column::of_rows(&id, &Vec::from_iter(0..rows as u32));
                 Ok(Table { rows, columns: vec![numbers] }.into())
             }
-            Operator::Domain(correlation) => Ok(self.domains[&correlation.number].clone().into()),
+            Operator::Domain(correlation) => Ok(self.domains[&correlation.number].clone()),
             Operator::Distinct(mut keys) => {
                 let mut pipeline = self.ready(inputs.remove(0), below, Pipeline::can_compute)?;
                 let wanted = compute_keys(&mut pipeline, keys.iter_mut(), need);
@@ -134,6 +134,9 @@ impl Runner<'_> {
         );
         let asked = asked.only(|id| used.contains(id));
 
+        if let Some(answers) = self.answer_on_gpu(&subquery, &inputs[0], &asked, name)? {
+            return Ok(outer.beside(answers));
+        }
         let waves = asked.waves(memory.share());
         let mut answers = Vec::new();
         for rows in &waves {
@@ -145,6 +148,59 @@ impl Runner<'_> {
             answers.push(executor.install(|| own.saved(memory))?);
         }
         Ok(outer.beside(executor.install(|| stack(&answers, memory))?))
+    }
+
+    /// What [`Self::answer`] gives, if the table lies on the GPU and that takes the subquery.
+    fn answer_on_gpu(
+        &mut self,
+        Subquery { id, test, correlation }: &Subquery,
+        node: &Node,
+        asked: &Relation,
+        name: &str,
+    ) -> Result<Option<Relation>> {
+        let executor = self.executor;
+        if matches!(test, Test::Contains(..)) && !correlation.parameters.is_empty() {
+            return Ok(None);
+        }
+        let names =
+            correlation.parameters.iter().map(|(id, expr)| (operators::name_of(expr), id.as_str()));
+        let parameters = asked.renamed(names);
+        let Some(domain) =
+            on_gpu::subquery::Domain::new(executor, asked, &parameters, &correlation.number)?
+        else {
+            return Ok(None);
+        };
+        let inner = self.within(&domain.relation, correlation, test, node.clone())?;
+
+        let mut is_answered = true;
+        let answers = executor.step(name, || {
+            let answers = match test {
+                Test::Exists => domain.exists(executor, &inner, id),
+                Test::Scalar(own) => domain.scalar(executor, &inner, own, id),
+                Test::Contains(own, operand) => {
+                    let operand = asked.only(|name| name == operators::name_of(operand));
+                    domain.contains(executor, &inner, own, &operand, id)
+                }
+            }?;
+            is_answered = answers.is_some();
+            Ok(answers.unwrap_or_default())
+        })?;
+        Ok(is_answered.then_some(answers))
+    }
+
+    /// Runs a subquery on a domain.
+    fn within(
+        &mut self,
+        domain: &Relation,
+        correlation: &Correlation,
+        test: &Test,
+        node: Node,
+    ) -> Result<Relation> {
+        self.domains.insert(correlation.number.clone(), domain.clone());
+        let columns = test.column().into_iter().chain([&correlation.number]).cloned();
+        let inner = self.table(node, &Need::unordered(columns));
+        self.domains.remove(&correlation.number);
+        inner
     }
 
     /// A subquery's answer for each row of a table that has its expressions as columns.
@@ -163,10 +219,7 @@ impl Runner<'_> {
         let domain =
             executor.install(|| Domain::new(executor, &parameters, &correlation.number))?;
 
-        self.domains.insert(correlation.number.clone(), domain.table.clone());
-        let columns = test.column().into_iter().chain([&correlation.number]).cloned();
-        let mut inner = self.table(node, &Need::unordered(columns))?;
-        self.domains.remove(&correlation.number);
+        let mut inner = self.within(&domain.table.clone().into(), correlation, test, node)?;
 
         executor.step(name, || {
             // Only a value must not be there twice.

@@ -10,6 +10,7 @@ use expr::bounds::{Bounds, may_pass};
 use expr::layout::{ITEM_COLUMN, Notation, Slot};
 
 use super::cursor::{Assembly, Cursor, Supply};
+use super::whole::Portion;
 use super::{
     MOST_DEPTH, SAMPLE_ROWS, Selection, Sieve, Table, damaged, guard, is_within_depth, prune,
     too_deep,
@@ -19,6 +20,7 @@ use crate::input::request::{Request, Wanted};
 use crate::input::{Options, Part, path_columns};
 
 /// An input whose names and types are known.
+#[derive(Clone)]
 pub(in crate::input) struct TypedHead {
     pub name: String,
     pub index: usize,
@@ -172,16 +174,21 @@ impl TypedHead {
         (groups.len() > 1).then(|| groups.iter().map(|group| group.bytes).sum())
     }
 
+    /// For each group of rows, whether the request's filter may keep any.
+    fn passing_groups(&self, shape: &Shape, request: &Request<'_>) -> Vec<bool> {
+        let count = self.table.groups().len();
+        let mut bounds = |slot: u32| self.bounds(shape.slots[slot as usize].column as usize);
+        match request.filter {
+            Some(filter) if count > 0 => may_pass(filter, count, &mut bounds),
+            _ => vec![true; count],
+        }
+    }
+
     /// For each group of rows, those that are in the request's scope and that its filter may keep.
     fn rows_of_groups(&self, shape: &Shape, request: &Request<'_>) -> Vec<Range<usize>> {
         let groups = self.table.groups();
         let column_of = |slot: u32| shape.slots[slot as usize].column as usize;
-        let passes = match request.filter {
-            Some(filter) if !groups.is_empty() => {
-                may_pass(filter, groups.len(), &mut |slot| self.bounds(column_of(slot)))
-            }
-            _ => vec![true; groups.len()],
-        };
+        let passes = self.passing_groups(shape, request);
         // The pages' bounds take time to read, and can help only where like values lie together.
         let may_be_clustered = passes.contains(&false) || groups.len() <= request.threads;
         let slots = request.filter.and_then(|(programs, filter)| programs.slots_alone(filter));
@@ -228,6 +235,27 @@ impl TypedHead {
             filter,
             resting: 0.into(),
         })
+    }
+
+    /// Whether the GPU may take its whole columns.
+    pub fn suits_the_gpu(&self) -> bool {
+        self.table.as_parquet().is_some() || self.table.resident_rows().is_some()
+    }
+
+    /// The row groups that the request's filter may keep, if it has the wanted columns in just these types.
+    pub fn portion(&self, request: &Request<'_>, fields: &[FieldRef]) -> Option<Portion> {
+        let (shape, ..) = self.locate(request.wanted, request.options).ok()?;
+        let columns = Vec::from_iter(shape.slots.iter().map(|slot| slot.column as usize));
+        let is_alike = |(&column, field): (&usize, &FieldRef)| {
+            column < self.stored_columns() && self.fields[column].data_type() == field.data_type()
+        };
+        if !columns.iter().zip(fields).all(is_alike) {
+            return None;
+        }
+        let passes = self.passing_groups(&shape, request);
+        let groups = self.table.groups().into_iter().zip(passes);
+        let groups = groups.map(|(group, passes)| 0..if passes { group.rows } else { 0 }).collect();
+        Some(Portion { table: self.table.clone(), columns, groups })
     }
 
     /// Starts on the rows that the request's filter may keep, unless none are in the scope.

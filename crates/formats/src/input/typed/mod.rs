@@ -4,6 +4,8 @@
 //! maps a job's columns to its own, with those that its path adds, and its `cursor` hands the
 //! stretches out as chunks. Rows that a filter would drop are left
 //! out by their bounds (`prune`) or by the `sieve`. `unite` finds the type that a column has over several inputs.
+//!
+//! Instead, the GPU may take `whole` columns, and decode Parquet's `pages` itself.
 
 mod arrow;
 mod cursor;
@@ -12,11 +14,13 @@ mod head;
 mod int96;
 mod memory;
 mod npy;
+mod pages;
 mod parquet;
 mod prune;
 mod sieve;
 mod stored;
 mod unite;
+mod whole;
 
 use std::io;
 use std::ops::Range;
@@ -35,6 +39,7 @@ use self::sieve::Sieve;
 pub use self::stored::Stored;
 pub(super) use self::stored::StoredTable;
 pub(super) use self::unite::unite;
+pub use self::whole::WholeColumns;
 use super::shared::Shared;
 
 /// How deep lists, structs and maps may lie in each other. It bounds every recursion over a type.
@@ -131,6 +136,21 @@ pub(super) trait Table: Send + Sync {
 
     /// The same for each page of a column in one of them.
     fn pages(&self, _group: usize, _column: usize) -> Option<Pages> {
+        None
+    }
+
+    /// It as a Parquet file, if it is one.
+    fn as_parquet(&self) -> Option<&parquet::Parquet> {
+        None
+    }
+
+    /// How many rows it has, if some of its columns lie on a GPU.
+    fn resident_rows(&self) -> Option<usize> {
+        None
+    }
+
+    /// One of those.
+    fn resident_column(&self, _column: usize) -> Option<resident::Column> {
         None
     }
 

@@ -19,6 +19,7 @@ use parquet::file::metadata::{
 };
 
 use super::npy::nans_as_missing;
+use super::pages::{Chunk, Storage};
 use super::{
     Decoded, Group, MOST_DEPTH, Pages, Run, Selection, Shared, Sieve, Stretch, Stretches, Table,
     int96, too_deep,
@@ -35,7 +36,7 @@ const STRETCH_ROWS: Range<usize> = 1 << 17..1 << 20;
 /// The footer's parser recurses for each level of a type, before the depth can be checked.
 const FOOTER_STACK_BYTES: usize = 256 << 20;
 
-pub(super) struct Parquet {
+pub(in crate::input) struct Parquet {
     file: Shared,
     /// Its footer, with the types to decode to.
     footer: ArrowReaderMetadata,
@@ -179,6 +180,22 @@ impl Parquet {
         })))
     }
 
+    /// A column's chunks in some row groups, if the GPU can decode them to this type.
+    pub(super) fn chunks(
+        &self,
+        column: usize,
+        data_type: &DataType,
+        groups: impl Iterator<Item = usize>,
+    ) -> Option<Vec<Chunk>> {
+        let &[leaf] = &self.leaves[column][..] else { return None };
+        let storage = Storage::of(&self.footer.parquet_schema().column(leaf), data_type)?;
+        let chunk = |group: usize| {
+            let group = &self.row_groups()[group];
+            Chunk::new(&self.file, group.column(leaf), group.num_rows() as usize, storage)
+        };
+        groups.map(chunk).collect()
+    }
+
     /// What reads a column's bounds, if all writers give them the same order.
     fn with_converter<R>(
         &self,
@@ -240,6 +257,10 @@ impl Table for Parquet {
 
     fn schema(&self) -> SchemaRef {
         self.schema.clone()
+    }
+
+    fn as_parquet(&self) -> Option<&Self> {
+        Some(self)
     }
 
     fn decoded_schema(&self) -> SchemaRef {

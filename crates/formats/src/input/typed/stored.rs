@@ -19,6 +19,10 @@ pub trait Stored: Send + Sync {
     fn stretches(&self, columns: &[usize]) -> Vec<Range<usize>>;
     /// These rows of these columns.
     fn load_batch(&self, rows: Range<usize>, columns: &[usize]) -> column::Result<RecordBatch>;
+    /// How many rows it has, if some of its columns lie on a GPU.
+    fn resident_rows(&self) -> Option<usize>;
+    /// One of those.
+    fn resident_column(&self, column: usize) -> Option<resident::Column>;
 }
 
 pub(in crate::input) struct StoredTable(pub Arc<dyn Stored>);
@@ -34,6 +38,14 @@ impl Table for StoredTable {
 
     fn counts_its_bytes(&self) -> bool {
         true
+    }
+
+    fn resident_rows(&self) -> Option<usize> {
+        self.0.resident_rows()
+    }
+
+    fn resident_column(&self, column: usize) -> Option<resident::Column> {
+        self.0.resident_column(column)
     }
 
     fn stretches(self: Arc<Self>, selection: Selection) -> Fallible<Stretches> {

@@ -16,6 +16,8 @@ pub struct AllGroups {
     pub held: Totals,
     /// Each of them fits the memory.
     pub saved: Vec<SavedTotals>,
+    /// How many more there were, which the answer was sure not to have.
+    pub left_out: usize,
 }
 
 /// Some finished groups, in order.
@@ -34,7 +36,7 @@ struct Piece {
 
 impl AllGroups {
     pub fn of(held: Totals) -> Self {
-        Self { held, saved: Vec::new() }
+        Self { held, saved: Vec::new(), left_out: 0 }
     }
 
     pub fn count(&self) -> usize {

@@ -46,7 +46,7 @@ pub fn check_inputs(all: &AllGroups, outline: &Outline) -> Result<()> {
 /// The notices about the keys.
 pub fn notices(all: &AllGroups, outline: &Outline, keys: &[KeyColumn]) -> Result<Vec<String>> {
     let mut notices = Vec::new();
-    if all.count() <= lookalikes::MOST_GROUPS {
+    if all.count() + all.left_out <= lookalikes::MOST_GROUPS {
         for key in 0..keys.len() {
             let mut texts = Vec::new();
             all.each(|totals| texts.par_extend(totals.texts_of(key).map(<[u8]>::to_vec)))?;

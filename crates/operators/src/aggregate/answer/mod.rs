@@ -21,6 +21,7 @@ use rayon::ThreadPool;
 
 pub use all::{AllGroups, SavedTotals};
 pub use grouped::Columns;
+pub use lookalikes::MOST_GROUPS as MOST_TYPED_GROUPS;
 pub use moments::deviation_of;
 pub use values::Totals;
 
@@ -35,7 +36,7 @@ impl Columns {
         all: AllGroups,
         source: &Source,
         memory: &Memory,
-        pool: ThreadPool,
+        pool: Arc<ThreadPool>,
         mut report: Report,
     ) -> Result<Answer> {
         let columns = Arc::new(self);
@@ -46,7 +47,6 @@ impl Columns {
             let rows = pool.install(|| order::arrange(&all.held, outline, keys));
             return Ok(Answer::new(Grouped { totals: all.held, columns, rows }, pool, report));
         }
-        let pool = Arc::new(pool);
         let interrupt = &source.options().interrupt;
         let ranges = pool.install(|| Ranges::new(all, columns, pool.clone(), memory, interrupt))?;
         Ok(Answer::new(ranges, pool, report))

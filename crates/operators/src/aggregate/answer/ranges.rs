@@ -24,7 +24,7 @@ pub struct Ranges {
 impl Ranges {
     /// It runs on the threads of the current pool.
     pub fn new(
-        AllGroups { held: like, saved }: AllGroups,
+        AllGroups { held: like, saved, .. }: AllGroups,
         columns: Arc<Columns>,
         pool: Arc<ThreadPool>,
         memory: &Memory,

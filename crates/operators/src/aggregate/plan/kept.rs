@@ -87,6 +87,13 @@ impl Plan {
         Self::counting(Programs::default(), Span::EMPTY, self.hasher, false)
     }
 
+    /// Gives its arguments other homes, and its entries the words for those.
+    pub fn move_to(&mut self, homes: Vec<Home>) {
+        self.stride = place_words(&mut self.measures, &homes);
+        self.merges = merges(&self.measures, &homes);
+        self.homes = homes;
+    }
+
     /// How many groups one row may make.
     pub fn groups_per_row(&self) -> usize {
         if self.are_keys_apart { self.keys.len().max(1) } else { 1 }

@@ -141,6 +141,7 @@ impl Shell {
         }
         let output = Some(output_path(self.output.path()));
         job::run((&self.output, &self.resources), false, |out, style, resources, progress| {
+            let resources = resources.with_counted_threads();
             let context =
                 Context { new_job: &|| resources.job(), interrupt: interrupt.clone(), output };
             let mut out = progress.until_written(out, self.output.is_terminal());

@@ -27,6 +27,11 @@ extern "C" fn raise_interrupt(_: c_int) {
 }
 
 pub fn run(shell: &mut Shell) -> Result<()> {
+    // The GPU opens while the first statement is typed. A statement that needs it meets any error again.
+    let session = shell.session.clone();
+    let job = shell.resources.get().job();
+    std::thread::spawn(move || session.open_gpu(job).ok());
+
     if shell.output.path().is_some() {
         bail!(Usage("-o needs a query; at the prompt, `copy … to` writes a file".into()));
     }

@@ -26,7 +26,7 @@ pub fn time_aggregate(
     let mut source = Source::open(vec![origin], options, tuning.vectors, 1)?;
     let (plan, outline) = aggregate::plan::plan(query, false, &mut source, Hasher::new(false))?;
     assert!(plan.held.is_empty() && plan.distinct.is_empty(), "only totals are timed");
-    let batches = formats::resident::load(device, &source, tuning.batch_bytes)?;
+    let batches = formats::preloaded::load(device, &source, tuning.batch_bytes)?;
     let memory = Memory::unlimited();
     let shards = Shards::new(&plan, &memory);
     let pool = thread_pool(1)?;
@@ -46,7 +46,7 @@ pub fn time_aggregate(
     let groups = shards.into_groups();
     let all = AllGroups::of(Totals::new(plan.into(), &outline, groups, &tally.fractional));
     let columns = pool.install(|| Columns::new(&all, outline, &source, &memory))?;
-    Ok((columns.into_answer(all, &source, &memory, pool, Report::default())?, elapsed))
+    Ok((columns.into_answer(all, &source, &memory, pool.into(), Report::default())?, elapsed))
 }
 
 /// Loads one input onto the device and converts it batch by batch. Gives the time from each batch's
@@ -60,7 +60,7 @@ pub fn time_rows(
 ) -> Result<Duration> {
     let mut source = Source::open(vec![origin], options, tuning.vectors, 1)?;
     let (plan, _) = rows::bind(query, destination.style(), &mut source)?;
-    let batches = formats::resident::load(device, &source, tuning.batch_bytes)?;
+    let batches = formats::preloaded::load(device, &source, tuning.batch_bytes)?;
     let mut engine = project::gpu::Engine::new(
         device,
         &plan,

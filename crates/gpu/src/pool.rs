@@ -1,0 +1,69 @@
+//! What work on whole tables keeps from one query to the next: freed device memory, and pinned slots.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::{Device, Result, Shuttle};
+
+/// A device whose buffers come from a cache, and the way to and from it.
+pub struct Pool {
+    /// All that use its buffers queue their work on its compute stream.
+    pub device: Device,
+    /// It carries ordinary memory there and back.
+    pub shuttle: Shuttle,
+    /// The most bytes that stay idle between queries.
+    kept_bytes: usize,
+}
+
+impl Pool {
+    /// Gives back the idle memory that it is not to keep between queries.
+    pub fn rest(&self) {
+        self.device.cache.iter().for_each(|cache| cache.trim(self.kept_bytes));
+    }
+}
+
+/// A pool that is made when it is first wanted. Its clones share it.
+#[derive(Clone)]
+pub struct LazyPool {
+    pool: Arc<Mutex<Option<Arc<Pool>>>>,
+    kept_share: usize,
+}
+
+impl LazyPool {
+    /// Between queries it keeps at most one part in `kept_share` of the GPU's memory idle.
+    pub fn new(kept_share: usize) -> Self {
+        Self { pool: Arc::default(), kept_share }
+    }
+
+    /// The pool, if it has been made.
+    pub fn get(&self) -> Option<Arc<Pool>> {
+        self.pool.lock().clone()
+    }
+
+    /// The pool, on the device that `open` gives if there is none yet.
+    pub fn get_or_open(&self, open: impl FnOnce() -> Result<Device>) -> Result<Arc<Pool>> {
+        if let Some(pool) = self.get() {
+            return Ok(pool);
+        }
+        let device = open()?.with_cache();
+        let kept_bytes = device.capacity() / self.kept_share;
+        let pool = Pool { shuttle: Shuttle::new(&device), device, kept_bytes };
+        Ok(self.pool.lock().get_or_insert(pool.into()).clone())
+    }
+
+    /// Gives back all that is idle. Buffers that are still in use are given back as they are dropped.
+    pub fn close(&self) {
+        if let Some(pool) = self.pool.lock().take() {
+            pool.device.cache.iter().for_each(|cache| cache.close());
+            pool.shuttle.clear();
+        }
+    }
+}
+
+impl Default for LazyPool {
+    /// One that takes little from other users of the GPU.
+    fn default() -> Self {
+        Self::new(32)
+    }
+}

@@ -1,0 +1,54 @@
+//! A table of another library's CUDA tensors. It is a copy on their GPU, since tables never change and tensors do.
+
+use std::sync::Arc;
+
+use arrow_schema::{DataType, Field, Schema};
+use gpu::LazyPool;
+use operators::on_gpu::Frame;
+use pyo3::Py;
+use resident::{Column, Gpu};
+use warpmill::internal::open_gpu;
+
+use crate::array::Array;
+use crate::extent::Code;
+use crate::table::{Home, Table};
+use crate::waiting::Process;
+
+fn type_of(code: Code) -> column::Result<DataType> {
+    Ok(match code {
+        (b'i', 1) => DataType::Int8,
+        (b'i', 2) => DataType::Int16,
+        (b'i', 4) => DataType::Int32,
+        (b'i', 8) => DataType::Int64,
+        (b'u', 1) => DataType::UInt8,
+        (b'u', 2) => DataType::UInt16,
+        (b'u', 4) => DataType::UInt32,
+        (b'u', 8) => DataType::UInt64,
+        (b'f', 4) => DataType::Float32,
+        (b'f', 8) => DataType::Float64,
+        _ => return Err(column::Error::Usage("a tensor's numbers are wider than 64 bits".into())),
+    })
+}
+
+/// See `Table.from_tensors`.
+pub fn table(tensors: &[(String, Py<Array>, bool)]) -> column::Result<Table> {
+    let first = tensors[0].1.get().extent();
+    let ordinal = first.gpu.expect("the Python side checks the devices");
+    let pool = LazyPool::default();
+    let gpu = Gpu::new(pool.get_or_open(|| open_gpu(ordinal))?);
+    // No later query would use its idle memory.
+    pool.close();
+
+    let mut fields = Vec::new();
+    let mut columns = Vec::new();
+    for (name, array, is_bool) in tensors {
+        let extent = array.get().extent();
+        assert!(extent.gpu == first.gpu && extent.count == first.count);
+        let data_type = if *is_bool { DataType::Boolean } else { type_of(extent.code)? };
+        fields.push(Field::new(name, data_type.clone(), true));
+        // SAFETY: the array keeps so many aligned numbers there.
+        columns.push(unsafe { Column::copy_of(&gpu, extent.address, extent.count, data_type)? });
+    }
+    let frame = Frame { schema: Arc::new(Schema::new(fields)), rows: first.count, columns };
+    Ok(Table::of_frame(frame, Some(Home { gpu, ordinal, process: Process::current() })))
+}
