@@ -20,6 +20,8 @@ constexpr u32 NO_LEVELS = 0;
 constexpr u32 LEVELS_IN_BODY = 1;
 constexpr u32 LEVELS_APART = 2;
 
+constexpr u32 NOT_STATED = 0xFFFFFFFF;
+
 // Snappy's usual compressors take so many bytes at a time, and no copy reaches into an earlier
 // piece. Warps can then inflate the pieces at once.
 constexpr u32 FRAGMENT_BYTES = 65536;
@@ -63,6 +65,9 @@ struct Page {
     u32 stored_width;
     u32 is_big_endian;
     u32 width;
+    // How many of its rows its header says to be missing, or NOT_STATED.
+    u32 stated_nulls;
+    u32 padding;
 };
 
 struct PageArguments {

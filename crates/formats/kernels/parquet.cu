@@ -29,6 +29,8 @@ DEVICE bool each_hybrid(Text bytes, u32 width, u32 count, Take take) {
         u32 run = u32(lesser(is_packed ? header / 2 * 8 : header / 2, u64(count - done)));
         u64 size = (u64(is_packed ? run : 1) * width + 7) / 8;
         if (size > bytes.length - at) return false;
+        // Some writers cut the last group short, but each must have begun.
+        if (is_packed && width > 0 && (header / 2 - 1) * width >= bytes.length - at) return false;
         u32 repeated = is_packed ? 0 : u32(packed_at(bytes.bytes + at, 0, u32(8 * size)));
         ROLLED
         for (u32 place = lane(); place - lane() < run; place += WARP) {
@@ -193,6 +195,8 @@ struct Decoder {
 
     DEVICE bool read() {
         if (page.level_place != NO_LEVELS && !read_levels()) return false;
+        if (page.stated_nulls != NOT_STATED && page.stated_nulls != page.count - present)
+            return false;
         if (page.encoding == AS_NOTHING) return true;
         if (page.encoding == AS_INDICES) return read_indices();
         if (page.encoding == AS_DELTAS) return read_deltas();

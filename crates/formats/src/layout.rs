@@ -23,8 +23,10 @@ pub const NO_LEVELS: u32 = 0;
 pub const LEVELS_IN_BODY: u32 = 1;
 pub const LEVELS_APART: u32 = 2;
 
-/// Snappy's usual compressors take so many bytes at a time, and no copy reaches into an earlier piece. Warps can
-/// then inflate the pieces at once.
+pub const NOT_STATED: u32 = 0xFFFFFFFF;
+
+/// Snappy's usual compressors take so many bytes at a time, and no copy reaches into an earlier
+/// piece. Warps can then inflate the pieces at once.
 pub const FRAGMENT_BYTES: u32 = 65536;
 /// The start of a fragment that the page's first has taken over.
 pub const NOT_APART: u32 = 0xFFFFFFFF;
@@ -70,6 +72,9 @@ pub struct Page {
     pub stored_width: u32,
     pub is_big_endian: u32,
     pub width: u32,
+    /// How many of its rows its header says to be missing, or NOT_STATED.
+    pub stated_nulls: u32,
+    pub padding: u32,
 }
 
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]

@@ -140,8 +140,3 @@ def test_each_library_takes_and_gives_columns(gpu, session, name):
         assert table.to_pydict() == {"x": [1, 3, 120], "n": [2, 1, 1]}
     with pytest.raises(BufferError, match="missing"):
         session.sql("select nullif(id, 7) as x from sales")["x"].__dlpack__()
-
-
-def test_a_dict_of_other_values_is_refused():
-    with pytest.raises(TypeError, match="pyarrow.table"):
-        wm.read({"x": [1, 2]})

@@ -253,7 +253,7 @@ def test_a_bad_file_has_the_commands_message(command, tmp_path, device):
         ([], {}, ValueError, "no input"),
         (7, {}, TypeError, "not int"),
         (pyarrow.chunked_array([[1]]), {}, TypeError, "not one column"),
-        ({"a": [1]}, {}, TypeError, "not dict"),
+        ({"a": [1]}, {}, TypeError, "pyarrow.table makes"),
         (io.StringIO("a\n"), {"encoding": "latin1"}, ValueError, "has been decoded"),
         (b"a\n1\n", {"sep": ";"}, TypeError, "'sep'.*delimiter"),
         (b"a\n1\n", {"delimiter": "ab"}, ValueError, "one byte"),

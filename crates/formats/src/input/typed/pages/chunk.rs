@@ -112,6 +112,7 @@ pub struct StoredPage {
     pub inflated_bytes: Option<u32>,
     /// How many rows it has, or entries if it is a dictionary.
     pub count: u32,
+    pub stated_nulls: u32,
     pub encoding: u32,
     pub is_dictionary: bool,
 }
@@ -175,6 +176,7 @@ impl Chunk {
         let storage = self.storage;
         let levels_at = |place| if storage.is_nullable { place } else { NO_LEVELS };
         let mut level_bytes = 0;
+        let mut stated_nulls = NOT_STATED;
         let mut is_compressed = self.is_compressed;
         let (encoding, level_place) = match kind {
             _ if own.has(CHECKSUM) => return None,
@@ -189,10 +191,9 @@ impl Chunk {
                 of_kind.flag(3)?;
                 (if storage.is_text() { AS_PLAIN } else { AS_NOTHING }, NO_LEVELS)
             }
-            DATA_V2
-                if of_kind.get(6)? == 0 && of_kind.get(3)? == count && of_kind.get(2)? <= count =>
-            {
+            DATA_V2 if of_kind.get(6)? == 0 && of_kind.get(3)? == count => {
                 level_bytes = of_kind.get(5)?;
+                stated_nulls = of_kind.get(2)?;
                 is_compressed &= of_kind.flag(7)?;
                 (storage.encoding(of_kind.get(4)?)?, levels_at(LEVELS_APART))
             }
@@ -219,6 +220,7 @@ impl Chunk {
             level_place,
             inflated_bytes,
             count,
+            stated_nulls,
             encoding,
             is_dictionary,
         })

@@ -137,6 +137,7 @@ impl<'a> Paged<'a> {
                     },
                     first_row: row as u32,
                     count: page.count,
+                    stated_nulls: page.stated_nulls,
                     encoding: page.encoding,
                     stored_width: storage.stored_width,
                     is_big_endian: storage.is_big_endian().into(),
