@@ -100,6 +100,8 @@ pub struct Job {
     pub power: Power,
     /// How many bytes of text the jobs that follow it will read. They gain too if it wakes the GPU.
     pub later_bytes: u64,
+    /// How long an open GPU would take to do all of it anew, if its opener would have it do so.
+    pub takeover_seconds: Option<f64>,
     /// Whom to tell how far it is.
     pub progress: Option<Progress>,
     /// Sizes and strategies.
@@ -119,6 +121,7 @@ impl Job {
             only_scans: false,
             power: Power::USUAL,
             later_bytes: 0,
+            takeover_seconds: None,
             progress: None,
             tuning,
         }

@@ -121,6 +121,7 @@ impl<W: Work> Scheduler<W> {
         let all_bytes = size.map(|size| size + later_bytes);
         let mut throughput = Throughput::new(all_bytes, threads, job.is_warm(), job.power);
         throughput.hold_values(selecting);
+        throughput.allow_takeover(job.takeover_seconds);
         let report = Report { threads, cpu_only, ..Report::default() };
         let scheduler = Self {
             work,

@@ -63,6 +63,7 @@ pub struct Throughput {
     warm: bool,
     power: Power,
     selecting: Selecting,
+    anew: Option<f64>,
     history: VecDeque<Reading>,
 }
 
@@ -75,6 +76,7 @@ impl Throughput {
             warm,
             power,
             selecting: Selecting::Nothing,
+            anew: None,
             history: VecDeque::new(),
         }
     }
@@ -82,6 +84,11 @@ impl Throughput {
     /// Says whether the job holds values to select from.
     pub fn hold_values(&mut self, selecting: Selecting) {
         self.selecting = selecting;
+    }
+
+    /// Says in how many seconds an open GPU could do the whole job anew, if it could.
+    pub fn allow_takeover(&mut self, seconds: Option<f64>) {
+        self.anew = seconds;
     }
 
     /// Takes a reading, and says whether to wake the GPU now.
@@ -113,7 +120,8 @@ impl Throughput {
             set_up: if self.warm { WARM_SET_UP } else { 0.0 },
             has_head_start: true,
         };
-        forecast.pays(self.warm)
+        let takeover = self.anew.map(|gpu| Forecast { gpu, has_head_start: false, ..forecast });
+        forecast.pays(self.warm) || takeover.is_some_and(|takeover| takeover.pays(self.warm))
     }
 
     /// Keeps a reading, and gives the one that a rate is taken from, once there is enough history.
@@ -167,6 +175,19 @@ mod tests {
         for total in [Some(2_000_000_000), None] {
             assert!(!wakes(total, 1.45e9) && wakes(total, 10e9) && wakes(total, 300e9));
         }
+    }
+
+    #[test]
+    fn a_gpu_that_would_decode_too_is_woken_sooner() {
+        let wakes = |total: f64, anew| {
+            let mut throughput = Throughput::new(Some(total as u64), 16, false, Power::USUAL);
+            throughput.allow_takeover(anew);
+            (1..100).map(|tick| tick as f64 * 0.002).any(|elapsed| {
+                let bytes = (4e9 * elapsed) as u64;
+                throughput.wants_gpu(Reading { elapsed, bytes, computing: elapsed, writing: 0.0 })
+            })
+        };
+        assert!(wakes(2.4e9, Some(0.12)) && !wakes(2.4e9, None) && !wakes(1.2e9, Some(0.08)));
     }
 
     #[test]

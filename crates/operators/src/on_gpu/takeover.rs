@@ -16,6 +16,8 @@ use crate::{Answer, Plan, aggregate};
 const LEAST_BYTES: u64 = 256 << 20;
 /// The GPU takes over unless the threads have done so many tenths.
 const TOO_LATE: u64 = 7;
+/// How many values of Parquet a GPU reads and groups in a second.
+const CELL_RATE: f64 = 3.5e9;
 
 /// Runs a group-by of some inputs: on whole columns on the GPU where that gains, and else by `scan`, which
 /// gets a job and the inputs.
@@ -69,7 +71,9 @@ pub(crate) fn group_or_scan(
             }
         };
         let target = Target::Auto { open: Arc::new(open_and_stop), warm: false };
-        let first = Job { target, progress: Some(Arc::new(progress)), ..job.clone() };
+        let takeover_seconds = Some(grouping.input.columns.cells() as f64 / CELL_RATE);
+        let first =
+            Job { target, takeover_seconds, progress: Some(Arc::new(progress)), ..job.clone() };
         match scan(&first, Plan::Read(again, options)) {
             Err(_) if takes_over.load(Relaxed) => {
                 done = grouping.run(job, false, &pool, &mut report)?

@@ -126,6 +126,9 @@ const WRITERS: [(&str, &str); 3] = [
 
 /// Starts a job, and gives it with its pipe once it is at work.
 fn start(folder: &Path, job: &str, preload: Option<&Path>) -> (Child, File) {
+    // A job that was killed may hold the last pipe for a moment after it has been waited for.
+    fs::remove_file(folder.join("in")).unwrap();
+    make_pipe(folder);
     let mut ask = command(&Vec::from_iter(job.split(' ')));
     ask.envs(preload.map(|library| ("LD_PRELOAD", library)));
     let child = ask.current_dir(folder).spawn().unwrap();
@@ -136,9 +139,13 @@ fn start(folder: &Path, job: &str, preload: Option<&Path>) -> (Child, File) {
     (child, feed)
 }
 
+fn make_pipe(folder: &Path) {
+    assert!(Command::new("mkfifo").arg(folder.join("in")).status().unwrap().success());
+}
+
 fn folder_with_pipe() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
-    assert!(Command::new("mkfifo").arg(folder.path().join("in")).status().unwrap().success());
+    make_pipe(folder.path());
     folder
 }
 
