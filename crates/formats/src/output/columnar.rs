@@ -53,13 +53,9 @@ impl<'a> ColumnarWriter<'a> {
             }
             _ => File::Arrow(arrow_file::File::new(out, schema.clone())?.into()),
         };
-        let grouper = match file {
-            File::Parquet(_) => Grouper::for_parquet(schema.clone()),
-            File::Arrow(_) => Grouper::new(schema.clone()),
-        };
         Ok(Self {
             file,
-            grouper,
+            grouper: Grouper::new(schema.clone()),
             schema,
             pool: exec::thread_pool(threads).map_err(io::Error::other)?,
             cores: Cores::new(threads).into(),

@@ -8,17 +8,11 @@ use super::arrays::Batch;
 /// A group ends at this many rows, or with the row that takes it to this weight.
 const GROUP_ROWS: usize = 1 << 18;
 const GROUP_WEIGHT: usize = (32 << 20) * Batch::BYTE_WEIGHT;
-/// A table with more columns is likely a log of many keys, whose cells are nearly all null. If those
-/// filled its groups, the footer would grow as rows times columns.
-const MOST_DENSE_COLUMNS: usize = 256;
-/// Each array of such a table takes room that its weight does not show.
-const SPARSE_GROUP_ROWS: usize = 1 << 16;
 
 /// Gathers rows until they fill a group.
 pub struct Grouper {
     schema: SchemaRef,
     most_rows: usize,
-    is_sparse: bool,
     open: Vec<Batch>,
     rows: usize,
     weight: usize,
@@ -36,24 +30,11 @@ impl Grouper {
     pub fn new(schema: SchemaRef) -> Self {
         let short_runs = schema.fields().iter().any(|field| has_short_runs(field.data_type()));
         let most_rows = if short_runs { i16::MAX as usize } else { GROUP_ROWS };
-        Self { schema, most_rows, is_sparse: false, open: Vec::new(), rows: 0, weight: 0 }
-    }
-
-    /// For Parquet, which stores no nulls and lays out one column at a time.
-    pub fn for_parquet(schema: SchemaRef) -> Self {
-        let mut grouper = Self::new(schema);
-        if grouper.schema.fields().len() > MOST_DENSE_COLUMNS {
-            grouper.is_sparse = true;
-            grouper.most_rows = grouper.most_rows.min(SPARSE_GROUP_ROWS);
-        }
-        grouper
+        Self { schema, most_rows, open: Vec::new(), rows: 0, weight: 0 }
     }
 
     /// Adds rows, and gives the groups that they fill.
     pub fn push(&mut self, mut batch: Batch) -> Vec<Vec<Batch>> {
-        if self.is_sparse {
-            batch = batch.into_sparse(&self.schema);
-        }
         let mut full = Vec::new();
         while batch.rows > 0 {
             let head = self.head_that_fits(&batch);

@@ -111,27 +111,3 @@ fn a_bound_of_zero_takes_in_both_zeros() {
     describes(group.column(0), &[-0.0, 1.0], |one: &f64| one.to_le_bytes().into());
     describes(group.column(1), &[-1.0, 0.0], |one: &f64| one.to_le_bytes().into());
 }
-
-#[test]
-fn a_log_of_many_keys_has_few_row_groups() {
-    const KEYS: usize = 1000;
-    const ROWS: usize = 9000;
-    let line = |row: usize| match row % KEYS {
-        key if key % 2 == 0 => format!("{{\"k{key}\":{row}}}\n"),
-        key => format!("{{\"k{key}\":\"t{row}\"}}\n"),
-    };
-    let case = convert(String::from_iter((0..ROWS).map(line)));
-    let file = case.to(Format::Parquet(Compression::Snappy)).bytes(&Setup::on(None)).unwrap().0;
-    let reader = ParquetRecordBatchReaderBuilder::try_new(bytes::Bytes::from(file)).unwrap();
-    assert_eq!(reader.metadata().num_row_groups(), 1);
-
-    let all = reader.with_batch_size(ROWS).build().unwrap().next().unwrap().unwrap();
-    for row in 0..ROWS {
-        let column = all.column(row % KEYS);
-        assert_eq!(column.null_count(), ROWS - ROWS / KEYS);
-        match column.as_primitive_opt::<Int64Type>() {
-            Some(numbers) => assert_eq!(numbers.value(row), row as i64),
-            None => assert_eq!(column.as_string::<i32>().value(row), format!("t{row}")),
-        }
-    }
-}

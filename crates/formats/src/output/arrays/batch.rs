@@ -3,8 +3,6 @@
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
 
-use super::size::CELL_BYTES;
-use super::sparse::{can_be_sparse, sparse};
 use super::{Canonical, size_of_values};
 
 /// Arrays of one length, one for each field of a schema.
@@ -14,8 +12,6 @@ pub struct Batch {
     pub(in crate::output) columns: Vec<ArrayRef>,
     /// How much of a file's group it fills. This is found once, by the thread that makes it.
     pub(in crate::output) weight: usize,
-    /// Whether it has been through [`Self::into_sparse`].
-    is_sparse: bool,
 }
 
 impl Batch {
@@ -30,20 +26,7 @@ impl Batch {
             let byte_weight = if is_dictionary { 1 } else { Self::BYTE_WEIGHT };
             weight += byte_weight * size_of_values(array);
         }
-        Self { rows, columns, weight, is_sparse: false }
-    }
-
-    /// The same rows, in which the nulls of flat columns weigh nothing and take little room.
-    pub(in crate::output) fn into_sparse(mut self, schema: &Schema) -> Self {
-        for (field, array) in schema.fields().iter().zip(&mut self.columns) {
-            if can_be_sparse(field.data_type()) {
-                self.weight -= Self::BYTE_WEIGHT * CELL_BYTES * array.logical_null_count();
-                if let Some(runs) = sparse(array) {
-                    *array = runs;
-                }
-            }
-        }
-        Self { is_sparse: true, ..self }
+        Self { rows, columns, weight }
     }
 
     /// The first rows.
@@ -52,15 +35,14 @@ impl Batch {
             return self.clone();
         }
         let columns = self.columns.iter().map(|array| array.slice(0, rows));
-        let head = Self::new(schema, rows, columns.collect());
-        if self.is_sparse { head.into_sparse(schema) } else { head }
+        Self::new(schema, rows, columns.collect())
     }
 
     /// The rows that follow its [`head`](Self::head).
     pub(in crate::output) fn after(&self, head: &Self) -> Self {
         let rows = self.rows - head.rows;
         let columns = self.columns.iter().map(|array| array.slice(head.rows, rows));
-        Self { rows, columns: columns.collect(), weight: self.weight - head.weight, ..*self }
+        Self { rows, columns: columns.collect(), weight: self.weight - head.weight }
     }
 
     /// Gives each array its field's type. Those that have it already are not copied.

@@ -9,7 +9,6 @@ mod canonical;
 mod dictionary;
 mod picks;
 mod size;
-mod sparse;
 
 pub use batch::Batch;
 pub(super) use canonical::Canonical;

@@ -7,7 +7,7 @@ use column::array_access::{ByteValues, Lists};
 use super::Picks;
 
 /// What each row and each item counts for, besides its text.
-pub const CELL_BYTES: usize = 8;
+const CELL_BYTES: usize = 8;
 
 /// The size depends on the values alone, not on their layout, and the sizes of parts add up to that
 /// of the whole. So it can decide where a file's groups end.
