@@ -192,7 +192,9 @@ impl Table {
     /// are truth values.
     #[staticmethod]
     fn from_tensors(py: Python<'_>, tensors: Vec<(String, Py<Array>, bool)>) -> PyResult<Self> {
-        py.detach(|| tensors::table(&tensors)).map_err(errors::of_job)
+        let (frame, gpu, ordinal) =
+            py.detach(|| tensors::frame(&tensors)).map_err(errors::of_job)?;
+        Ok(Self::of_frame(frame, Some(Home { gpu, ordinal, process: Process::current() })))
     }
 
     /// The place of the column with exactly this name.

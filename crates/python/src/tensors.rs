@@ -11,8 +11,6 @@ use warpmill::internal::open_gpu;
 
 use crate::array::Array;
 use crate::extent::Code;
-use crate::table::{Home, Table};
-use crate::waiting::Process;
 
 fn type_of(code: Code) -> column::Result<DataType> {
     Ok(match code {
@@ -30,8 +28,8 @@ fn type_of(code: Code) -> column::Result<DataType> {
     })
 }
 
-/// See `Table.from_tensors`.
-pub fn table(tensors: &[(String, Py<Array>, bool)]) -> column::Result<Table> {
+/// The columns of `Table.from_tensors`, their GPU, and its number.
+pub fn frame(tensors: &[(String, Py<Array>, bool)]) -> column::Result<(Frame, Gpu, usize)> {
     let first = tensors[0].1.get().extent();
     let ordinal = first.gpu.expect("the Python side checks the devices");
     let pool = LazyPool::default();
@@ -50,5 +48,5 @@ pub fn table(tensors: &[(String, Py<Array>, bool)]) -> column::Result<Table> {
         columns.push(unsafe { Column::copy_of(&gpu, extent.address, extent.count, data_type)? });
     }
     let frame = Frame { schema: Arc::new(Schema::new(fields)), rows: first.count, columns };
-    Ok(Table::of_frame(frame, Some(Home { gpu, ordinal, process: Process::current() })))
+    Ok((frame, gpu, ordinal))
 }

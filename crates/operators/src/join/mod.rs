@@ -4,7 +4,7 @@
 
 mod blocks;
 mod held;
-mod kind;
+pub(crate) mod kind;
 mod matching;
 mod search;
 mod tuples;

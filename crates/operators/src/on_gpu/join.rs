@@ -6,7 +6,7 @@ use expr::layout::{EQUAL, TEST};
 use resident::{Column, Found, Gpu, Index, MOST_ROWS, Meaning, Missing, Pairs, Rows, decline};
 
 use super::or_decline;
-use crate::join::JoinKind;
+use crate::join::kind::JoinKind;
 use crate::{Executor, Relation, name_of};
 
 /// How many rows of the join so far stand for all when the next table is chosen.

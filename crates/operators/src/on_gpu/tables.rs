@@ -6,7 +6,7 @@ use resident::sort::{Key, contenders, sorted_rows};
 use resident::{Gpu, Index, Stop};
 
 use super::or_decline;
-use crate::sort::SortKey;
+use crate::sort::key::SortKey;
 use crate::{Executor, Relation, name_of};
 
 /// A session's tables leave one part in so many of its GPU memory to their queries.

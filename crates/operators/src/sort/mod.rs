@@ -6,6 +6,7 @@
 
 mod cpu;
 mod gpu;
+pub(crate) mod key;
 mod lines;
 mod normalised;
 
@@ -23,6 +24,7 @@ use crate::parallel::{concatenate, shares};
 use crate::partition::{distribute, fan_out};
 use crate::relation::{Relation, Spiller, spread};
 use crate::table::Table;
+pub use key::{Direction, SortKey};
 pub use lines::write_sorted_lines;
 use normalised::Normalised;
 
@@ -33,24 +35,6 @@ const SELECTIVE: usize = 8;
 
 /// How many rows of a sample stand for each range.
 const SAMPLES_TO_A_RANGE: usize = 64;
-
-/// Which way a key goes.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Direction {
-    /// Whether the greatest value comes first.
-    pub is_descending: bool,
-    /// Whether missing values come before the others, in either direction.
-    pub nulls_first: bool,
-}
-
-/// One key of an order.
-#[derive(Debug, Clone, PartialEq)]
-pub struct SortKey {
-    /// What is compared.
-    pub expr: Expr,
-    /// Which way.
-    pub direction: Direction,
-}
 
 impl Direction {
     /// Compares the values of two rows of a key, or of a pair of keys.
