@@ -11,6 +11,7 @@ use exec::Cores;
 
 use super::arrays::Batch;
 use super::grouping::Grouper;
+use super::sparse::SparseGroup;
 use super::{Format, arrow_file, parquet};
 
 /// The footer is held until the end, and has an entry for each column of each group.
@@ -35,6 +36,8 @@ pub(super) struct ColumnarWriter<'a> {
     /// The pool shares them with the threads that make the rows.
     pub cores: Arc<Cores>,
     grouper: Grouper,
+    /// The last groups of a Parquet file, while they have few values.
+    sparse: SparseGroup,
     encoding: VecDeque<Receiver<io::Result<Group>>>,
 }
 
@@ -56,6 +59,7 @@ impl<'a> ColumnarWriter<'a> {
         Ok(Self {
             file,
             grouper: Grouper::new(schema.clone()),
+            sparse: SparseGroup::new(schema.clone()),
             schema,
             pool: exec::thread_pool(threads).map_err(io::Error::other)?,
             cores: Cores::new(threads).into(),
@@ -71,19 +75,39 @@ impl<'a> ColumnarWriter<'a> {
     }
 
     fn encode(&mut self, batches: Vec<Batch>) -> io::Result<()> {
-        let schema = self.schema.clone();
-        let encoder = match &self.file {
-            File::Parquet(file) => Some(file.encoder.clone()),
-            File::Arrow(_) => None,
+        let File::Parquet(file) = &self.file else {
+            let schema = self.schema.clone();
+            return self.spawn(move || arrow_file::Group::new(schema, batches).map(Group::Arrow));
         };
+        let encoder = file.encoder.clone();
+        if !self.sparse.suits(&batches) {
+            self.encode_sparse()?;
+            return self.spawn(move || encoder.encode(&batches).map(Group::Parquet));
+        }
+        if !self.sparse.has_room_for(&batches) {
+            self.encode_sparse()?;
+        }
+        self.sparse.add(&batches).map_err(io::Error::other)
+    }
+
+    fn encode_sparse(&mut self) -> io::Result<()> {
+        let (File::Parquet(file), Some(group)) = (&self.file, self.sparse.close()) else {
+            return Ok(());
+        };
+        let encoder = file.encoder.clone();
+        self.spawn(move || encoder.encode_sparse(&group).map(Group::Parquet))
+    }
+
+    /// Has the pool make the next group.
+    fn spawn(
+        &mut self,
+        encode: impl FnOnce() -> io::Result<Group> + Send + 'static,
+    ) -> io::Result<()> {
         let (sender, receiver) = sync_channel(1);
         let cores = self.cores.clone();
         self.pool.spawn_fifo(move || {
             let _core = cores.take();
-            let _ = sender.send(match encoder {
-                Some(encoder) => encoder.encode(&batches).map(Group::Parquet),
-                None => arrow_file::Group::new(schema, batches).map(Group::Arrow),
-            });
+            let _ = sender.send(encode());
         });
         self.encoding.push_back(receiver);
         self.write_groups(self.pool.current_num_threads() + 1)
@@ -109,6 +133,7 @@ impl<'a> ColumnarWriter<'a> {
         if let Some(batches) = self.grouper.close() {
             self.encode(batches)?;
         }
+        self.encode_sparse()?;
         self.write_groups(0)?;
         match self.file {
             File::Parquet(file) => file.finish()?.flush(),

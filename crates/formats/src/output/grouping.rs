@@ -5,9 +5,10 @@ use column::array_access::child_fields;
 
 use super::arrays::Batch;
 
-/// A group ends at this many rows, or with the row that takes it to this weight.
-const GROUP_ROWS: usize = 1 << 18;
-const GROUP_WEIGHT: usize = (32 << 20) * Batch::BYTE_WEIGHT;
+/// A group ends at this many rows, or with the row that takes it to this size.
+pub const GROUP_ROWS: usize = 1 << 18;
+pub const GROUP_BYTES: usize = 32 << 20;
+const GROUP_WEIGHT: usize = GROUP_BYTES * Batch::BYTE_WEIGHT;
 
 /// Gathers rows until they fill a group.
 pub struct Grouper {

@@ -19,6 +19,7 @@ mod partition;
 mod piece;
 mod rendered;
 mod sink;
+mod sparse;
 mod template;
 mod whole;
 mod writer;

@@ -111,3 +111,31 @@ fn a_bound_of_zero_takes_in_both_zeros() {
     describes(group.column(0), &[-0.0, 1.0], |one: &f64| one.to_le_bytes().into());
     describes(group.column(1), &[-1.0, 0.0], |one: &f64| one.to_le_bytes().into());
 }
+
+#[test]
+fn a_log_of_many_keys_has_one_row_group() {
+    const KEYS: usize = 900;
+    const ROWS: usize = 11 * KEYS;
+    let line = |row: usize| match row % KEYS {
+        key if key % 3 == 0 => format!("{{\"k{key}\":{row},\"all\":{row}}}\n"),
+        key if key % 3 == 1 => format!("{{\"k{key}\":\"t{row}\",\"all\":{row}}}\n"),
+        key => format!("{{\"k{key}\":[{row},1],\"all\":{row}}}\n"),
+    };
+    let reader = reader_of(&String::from_iter((0..ROWS).map(line)));
+    assert_eq!(reader.metadata().num_row_groups(), 1);
+
+    let read = reader.with_batch_size(ROWS).build().unwrap().next().unwrap().unwrap();
+    assert!(read["all"].as_primitive::<Int64Type>().iter().eq((0..ROWS as i64).map(Some)));
+    for row in 0..ROWS {
+        let column = &read[&*format!("k{}", row % KEYS)];
+        assert_eq!(column.null_count(), ROWS - ROWS / KEYS);
+        match row % 3 {
+            0 => assert_eq!(column.as_primitive::<Int64Type>().value(row), row as i64),
+            1 => assert_eq!(column.as_string::<i32>().value(row), format!("t{row}")),
+            _ => {
+                let items = column.as_list::<i32>().value(row);
+                assert_eq!(items.as_primitive::<Int64Type>().values()[..], [row as i64, 1]);
+            }
+        }
+    }
+}

@@ -23,6 +23,7 @@ use parquet::file::metadata::{
 use parquet::schema::types::{ColumnDescPtr, SchemaDescPtr};
 
 use super::arrays::Canonical;
+use super::sparse::SparseGroup;
 use super::{Batch, Compression};
 use chunk::Chunk;
 use flat::FlatColumn;
@@ -76,6 +77,17 @@ impl Encoder {
             chunks.extend(self.encode_column(field, &arrays, first_leaf).map_err(of_parquet)?);
         }
         Ok(Group { rows: batches.iter().map(|batch| batch.rows).sum(), chunks })
+    }
+
+    /// The same for a sparse group, of which only one column at a time has a slot for each cell.
+    pub(super) fn encode_sparse(&self, group: &SparseGroup) -> io::Result<Group> {
+        let mut chunks = Vec::new();
+        for (at, field) in self.fields.fields().iter().enumerate() {
+            let array = group.column(at).map_err(io::Error::other)?;
+            let first_leaf = self.schema.column(chunks.len());
+            chunks.extend(self.encode_column(field, &[&array], first_leaf).map_err(of_parquet)?);
+        }
+        Ok(Group { rows: group.rows(), chunks })
     }
 
     fn encode_column(
