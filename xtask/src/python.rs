@@ -11,7 +11,7 @@ use crate::shell::{cargo, files_in, root, run, target};
 use crate::trial;
 
 /// What the tests and the type check import. The package itself needs only NumPy.
-const PACKAGES: [&str; 11] = [
+const PACKAGES: [&str; 12] = [
     "distributed==2026.11.0",
     "maturin==1.17.0",
     "numpy==2.4.6",
@@ -22,6 +22,7 @@ const PACKAGES: [&str; 11] = [
     "pyarrow==27.0.0",
     "pytest==9.2.0",
     "scikit-learn==1.9.1",
+    "shap==0.51.0",
     "xlwt==1.3.0",
 ];
 const MOST_WHEEL_BYTES: u64 = 25_000_000;

@@ -216,16 +216,22 @@ impl<'a> Sampler<'a> {
         Some(format!("{}:{:08x}", self.draws, crc32fast::hash(bytemuck::cast_slice(ends))))
     }
 
-    /// The bag of the tree with this number.
-    pub fn bag(&self, tree: u64) -> Bag {
+    /// The rows that are drawn for the tree with this number.
+    pub fn sample(&self, tree: u64) -> impl Iterator<Item = usize> {
         let key = draw(tree_key(self.parameters.seed, tree), u64::MAX - 1);
-        let mut copies = vec![0; self.data.rows];
-        for number in 0..self.draws as u64 {
+        (0..self.draws as u64).map(move |number| {
             let random = draw(key, number);
-            let row = match &self.distribution {
+            match &self.distribution {
                 Some(distribution) => distribution.row(random),
                 None => below(random, self.data.rows),
-            };
+            }
+        })
+    }
+
+    /// That tree's bag.
+    pub fn bag(&self, tree: u64) -> Bag {
+        let mut copies = vec![0; self.data.rows];
+        for row in self.sample(tree) {
             copies[row] += 1;
         }
         if self.parameters.class_weight == Some(ClassWeight::BalancedSubsample) {

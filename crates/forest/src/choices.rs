@@ -1,7 +1,7 @@
 //! A node's random choices and the worth of a split. `kernels/choices.cuh` must agree to the last
 //! bit, so only the four operations are used on floats.
 
-use crate::layout::{ENTROPY, GOLDEN, MISSING_KEY};
+use crate::layout::{ENTROPY, GOLDEN, MISSING_KEY, MISSING_LEFT, Split};
 
 /// The `number`th random word of a key: SplitMix64, entered at any place.
 #[inline(always)]
@@ -16,6 +16,12 @@ pub fn draw(key: u64, number: u64) -> u64 {
 #[inline(always)]
 pub fn below(random: u64, count: usize) -> usize {
     ((u128::from(random) * count as u128) >> 64) as usize
+}
+
+/// A number from 0 up to 1, from a random word.
+#[inline(always)]
+pub fn uniform(random: u64) -> f64 {
+    (random >> 11) as f64 / (1u64 << 53) as f64
 }
 
 /// A word that orders as the value does. The two zeros are one.
@@ -76,11 +82,19 @@ impl Cut {
         if least == greatest {
             return Self { shift: 0, bound: key_of(f32::MAX) };
         }
-        let (low, share) =
-            (f64::from(value_of(least)), (random >> 11) as f64 / (1u64 << 53) as f64);
+        let low = f64::from(value_of(least));
+        let share = uniform(random);
         let cut = key_of((low + share * (f64::from(value_of(greatest)) - low)) as f32);
         let shift = u32::from(has_missing) & random as u32;
         Self { shift, bound: if cut < greatest { cut } else { least } + shift }
+    }
+
+    /// The split that a tree keeps. Where the node had no missing values, they go with most rows.
+    #[inline(always)]
+    pub fn split(self, feature: u32, has_missing: bool, most_go_left: bool) -> Split {
+        let missing_left = if has_missing { self.shift != 0 } else { most_go_left };
+        let feature = feature | if missing_left { MISSING_LEFT } else { 0 };
+        Split { cut: self.bound - self.shift, feature, left: 0 }
     }
 
     #[inline(always)]
@@ -89,9 +103,9 @@ impl Cut {
     }
 }
 
-/// The binary logarithm of a value from 1 on, by the series of the inverse hyperbolic tangent.
+/// The binary logarithm of a positive value, by the series of the inverse hyperbolic tangent.
 #[inline(always)]
-fn logarithm(value: f64) -> f64 {
+pub fn logarithm(value: f64) -> f64 {
     let bits = value.to_bits() as i64;
     let exponent = (bits - std::f64::consts::FRAC_1_SQRT_2.to_bits() as i64) >> 52;
     let near_one = f64::from_bits((bits - (exponent << 52)) as u64);

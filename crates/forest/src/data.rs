@@ -11,6 +11,7 @@ const MOST_ROWS: usize = (1 << 31) - 1;
 pub(crate) const MOST_FEATURES: usize = 1 << 20;
 /// The square of a larger target, summed, could overflow.
 pub(crate) const GREATEST_TARGET: f64 = 1e100;
+const NO_TARGET: &str = "no target that can be learnt";
 
 /// Rows of features, one after another. NaN is a missing value.
 #[derive(Clone, Copy)]
@@ -39,6 +40,25 @@ pub struct Data {
     pub(crate) class_ends: Vec<u32>,
     pub(crate) weights: Option<Vec<f64>>,
     pub(crate) target_range: f64,
+    /// For each row, its place in the matrix.
+    pub(crate) order: Vec<usize>,
+    /// The outputs after the first.
+    further: Vec<Output>,
+}
+
+struct Output {
+    /// For each row, its target or the number of its class.
+    targets: Vec<f64>,
+    classes: usize,
+}
+
+impl Targets<'_> {
+    fn can_be_learnt(self, row: usize) -> bool {
+        match self {
+            Self::Classes(classes, labels) => (classes[row] as usize) < labels.len(),
+            Self::Values(values) => (0.0..=GREATEST_TARGET).contains(&values[row].abs()),
+        }
+    }
 }
 
 impl<'a> Matrix<'a> {
@@ -75,12 +95,7 @@ impl Data {
         let fault = first_bad("an infinite feature", &|row| {
             matrix.row(row).iter().any(|value| value.is_infinite())
         })
-        .or_else(|| {
-            first_bad("no target that can be learnt", &|row| match targets {
-                Targets::Classes(classes, labels) => classes[row] as usize >= labels.len(),
-                Targets::Values(values) => !(0.0..=GREATEST_TARGET).contains(&values[row].abs()),
-            })
-        })
+        .or_else(|| first_bad(NO_TARGET, &|row| !targets.can_be_learnt(row)))
         .or_else(|| {
             first_bad("a weight that is not a number from 0 on", &|row| {
                 weights.is_some_and(|weights| !(0.0..f64::INFINITY).contains(&weights[row]))
@@ -118,7 +133,49 @@ impl Data {
             class_ends,
             weights,
             target_range,
+            order,
+            further: Vec::new(),
         })
+    }
+
+    /// Adds an output for the same trees to predict. It has classes if the first has.
+    pub fn add_output(&mut self, targets: Targets<'_>) -> Result<()> {
+        if let Some(row) = self.order.iter().filter(|&&row| !targets.can_be_learnt(row)).min() {
+            let cause = format!("the row with index {row} has {NO_TARGET}");
+            return Err(Error::data("the input", None, cause));
+        }
+        let rows = self.order.iter();
+        let output = match targets {
+            Targets::Classes(classes, labels) => Output {
+                targets: rows.map(|&row| classes[row].into()).collect(),
+                classes: labels.len(),
+            },
+            Targets::Values(values) => {
+                Output { targets: rows.map(|&row| values[row] + 0.0).collect(), classes: 0 }
+            }
+        };
+        assert_eq!(output.classes == 0, self.classes.is_empty());
+        self.further.push(output);
+        Ok(())
+    }
+
+    pub(crate) fn outputs(&self) -> usize {
+        1 + self.further.len()
+    }
+
+    /// How many classes each output has.
+    pub(crate) fn class_counts(&self) -> Vec<usize> {
+        let further = self.further.iter().map(|output| output.classes);
+        [self.classes.len()].into_iter().chain(further).collect()
+    }
+
+    /// A row's target in one output, or the number of its class there.
+    pub(crate) fn output(&self, output: usize, row: u32) -> f64 {
+        match output {
+            0 if self.classes.is_empty() => self.target(row),
+            0 => self.class_of(row).into(),
+            _ => self.further[output - 1].targets[row as usize],
+        }
     }
 
     /// A checksum of its rows.

@@ -15,7 +15,7 @@ use exec::{Accelerator, Interrupt, Job, Report};
 use crate::bag::small_sample_notice;
 use crate::gpu::apply::{Grove, size};
 use crate::gpu::load_kernels;
-use crate::{Data, Forest, Matrix, Parameters, Workers};
+use crate::{Data, Explainer, Forest, Matrix, Parameters, Workers};
 
 /// The seconds that a thread and that a GPU of size 1 take for a key of a node's row.
 const KEY_SECONDS: (f64, f64) = (4e-9, 2e-11);
@@ -42,6 +42,8 @@ pub struct Devices<'a> {
     /// The seconds of all work so far on the CPU, and what they would have been on a GPU.
     seconds: (f64, f64),
     used: Option<Device>,
+    /// The option for which the CPU grew the trees.
+    rare_option: Option<&'static str>,
     notices: Vec<String>,
 }
 
@@ -60,6 +62,7 @@ impl<'a> Devices<'a> {
             relief: Interrupt::default(),
             seconds,
             used: None,
+            rare_option: None,
             notices: Vec::new(),
         })
     }
@@ -69,8 +72,18 @@ impl<'a> Devices<'a> {
         self.used.is_some() && self.accelerator.get().is_some()
     }
 
+    /// What kept the growing from the GPU, if an option did.
+    pub fn cpu_only(&self) -> Option<String> {
+        self.rare_option.map(|option| format!("{option} runs only on the CPU"))
+    }
+
     /// Adds the GPU's part and any notices to a report.
-    pub fn report(self, report: &mut Report) {
+    pub fn report(mut self, report: &mut Report) {
+        if self.job.needs_gpu() {
+            self.notices.extend(self.cpu_only());
+        }
+        // Each fold of a cross-validation may say the same.
+        self.notices.dedup();
         if let Some(device) = &self.used {
             report.note_gpu(device);
         }
@@ -180,6 +193,11 @@ impl<'a> Devices<'a> {
         let (rules, trees) =
             (parameters.rules(data)?, numbers.end.saturating_sub(numbers.start) as f64);
         self.notices.extend(small_sample_notice(data, parameters)?);
+        self.rare_option = parameters.rare_option(data);
+        if self.rare_option.is_some() {
+            let workers = Workers { progress, interrupt: self.interrupt, ..self.workers() };
+            return Forest::grow(data, parameters, numbers, workers);
+        }
         let levels = (data.rows as f64).log2().min(rules.most_depth.into());
         let keys = trees * data.rows as f64 * levels * f64::from(rules.candidates + 2);
         let threads = trees.clamp(1.0, self.job.threads as f64);
@@ -231,6 +249,9 @@ impl<'b> Predictor<'_, 'b> {
     pub fn predict(&mut self, matrix: Matrix<'_>) -> Result<Vec<f64>> {
         let forest = self.forest;
         let workers = self.devices.workers();
+        if !forest.fits_kernel() {
+            return forest.predict(matrix, workers);
+        }
         let on_gpu = |grove: &mut Grove<'b>, matrix: Matrix<'_>| {
             Ok(forest.means(&grove.totals(matrix, forest.width())?))
         };
@@ -245,6 +266,14 @@ impl<'b> Predictor<'_, 'b> {
             matrix,
             |grove, matrix| Ok(grove.leaves(matrix)?),
             |matrix| forest.leaves(matrix, workers),
+        )
+    }
+
+    /// As [`Explainer::explain`].
+    pub fn explain(&mut self, explainer: &Explainer<'_>, matrix: Matrix<'_>) -> Result<Vec<f64>> {
+        explainer.explain(
+            matrix,
+            Workers { interrupt: self.devices.interrupt, ..self.devices.workers() },
         )
     }
 

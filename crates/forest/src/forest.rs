@@ -11,7 +11,8 @@ use rayon::prelude::*;
 use crate::bag::{Bag, Sampler, tree_key};
 use crate::gpu::apply::Grove;
 use crate::gpu::grow::Nursery;
-use crate::{Data, Matrix, Parameters, Tree, cpu};
+use crate::leaves::Leaves;
+use crate::{Data, Matrix, Parameters, Tree, cpu, general};
 
 /// Stands for the checksum of samples that were drawn by different weights.
 const MIXED_SAMPLES: &str = "mixed";
@@ -34,7 +35,7 @@ impl<'a> Workers<'a> {
         Self { gpu, vectors: Vectors::best(), progress: &|_| (), interrupt: None, relief: None }
     }
 
-    fn go_on(&self) -> Result<()> {
+    pub(crate) fn go_on(&self) -> Result<()> {
         self.interrupt.into_iter().chain(self.relief).try_for_each(Interrupt::check)
     }
 }
@@ -43,24 +44,17 @@ impl<'a> Workers<'a> {
 #[derive(Clone)]
 pub struct Forest {
     pub(crate) features: usize,
-    /// A regression has none.
-    pub(crate) classes: usize,
+    /// How many classes each output has. Those of a regression have none.
+    pub(crate) outputs: Vec<usize>,
     pub(crate) parameters: Parameters,
     /// The checksum of the sampler that drew the trees' rows, if it drew them by weight.
     pub(crate) sampling: Option<String>,
     pub(crate) trees: Vec<Tree>,
 }
 
-/// What the trees say of the training rows that their samples lack.
-pub struct OutOfBag {
-    /// The target and the prediction of each row that some tree's sample lacks. A class is its number.
-    pub outcomes: Vec<(f64, f64)>,
-    /// What to tell the user, if other rows are in every sample.
-    pub notice: Option<String>,
-}
-
 impl Forest {
     /// Grows the trees with these numbers. It fails for want of memory on a GPU if one does not fit.
+    /// With a rare option the threads do all the work.
     pub fn grow(
         data: &Data,
         parameters: &Parameters,
@@ -72,12 +66,14 @@ impl Forest {
             return Err(Error::Usage("a forest has at least one tree".into()));
         }
         let done = AtomicU64::new(0);
-        let finish = |number, shape, bag: &Bag| {
-            let tree = Tree::new(number, shape, data, bag);
+        let count = |tree: Tree| {
             (workers.progress)(done.fetch_add(1, Relaxed) + 1);
             tree
         };
         let key = |number: u64| tree_key(parameters.seed, number);
+        let finish = |number, shape, bag: &Bag| Tree::new(number, key(number), shape, data, bag);
+        let resolved = parameters.resolved(data.classes.is_empty());
+        let is_rare = parameters.rare_option(data).is_some();
         // Each tree draws its own bag, or else all share one.
         let mut sampler = None;
         let mut shared = Vec::new();
@@ -89,7 +85,9 @@ impl Forest {
         let own = |&number: &u64| sampler.as_ref().map(|sampler| sampler.bag(number));
 
         let mut trees = Vec::new();
-        if let Some(device) = workers.gpu {
+        if let Some(device) = workers.gpu
+            && !is_rare
+        {
             let mut nursery =
                 Nursery::new(device, data, rules, numbers.len(), parameters.bootstrap)?;
             for batch in numbers.chunks(nursery.batch()) {
@@ -99,12 +97,12 @@ impl Forest {
                 nursery.grow(&Vec::from_iter(batch.iter().copied().map(key)), bags)?;
                 let fetch = |(at, &number)| {
                     let bag: &Bag = &bags[at % bags.len()];
-                    Ok(finish(number, nursery.fetch(at, bag.rows.len())?, bag))
+                    Ok(count(finish(number, nursery.fetch(at, bag.rows.len())?, bag)))
                 };
                 trees.extend(batch.par_iter().enumerate().map(fetch).collect::<Result<Vec<_>>>()?);
             }
         } else {
-            let by_row = cpu::grow::by_row(data, &rules);
+            let by_row = if is_rare { Vec::new() } else { cpu::grow::by_row(data, &rules) };
             let grow = |index: usize| {
                 let number = &numbers[index];
                 workers.go_on()?;
@@ -112,24 +110,22 @@ impl Forest {
                 let bag = own.as_ref().unwrap_or_else(|| &shared[0]);
                 let is_wanted = || workers.go_on().is_ok();
                 let key = key(*number);
-                match cpu::grow::grow(
-                    (data, &by_row),
-                    bag,
-                    &rules,
-                    key,
-                    workers.vectors,
-                    &is_wanted,
-                ) {
-                    Some(shape) => Ok(finish(*number, shape, bag)),
-                    None => Err(workers.go_on().expect_err("an interrupt stays raised")),
-                }
+                let tree = if is_rare {
+                    let recipe = general::Recipe { data, parameters: &resolved, rules: &rules };
+                    general::grow(recipe, bag, *number, key, &is_wanted)
+                } else {
+                    cpu::grow::grow((data, &by_row), bag, &rules, key, workers.vectors, &is_wanted)
+                        .map(|shape| finish(*number, shape, bag))
+                };
+                tree.map(count)
+                    .ok_or_else(|| workers.go_on().expect_err("an interrupt stays raised"))
             };
             trees = exec::map_in_order(rayon::current_num_threads(), numbers.len(), grow)?;
         }
         Ok(Self {
             features: data.features,
-            classes: data.classes.len(),
-            parameters: parameters.resolved(data.classes.is_empty()),
+            outputs: data.class_counts(),
+            parameters: resolved,
             sampling: sampler.as_ref().and_then(Sampler::checksum),
             trees,
         })
@@ -137,8 +133,8 @@ impl Forest {
 
     /// The forest that has the trees of both. They have the same parameters, and no tree in common.
     pub fn join(mut self, other: Self) -> Result<Self> {
-        if (self.features, self.classes, &self.parameters)
-            != (other.features, other.classes, &other.parameters)
+        if (self.features, &self.outputs, &self.parameters)
+            != (other.features, &other.outputs, &other.parameters)
         {
             return Err(Error::Usage("the two forests differ in their seed or parameters".into()));
         }
@@ -166,24 +162,57 @@ impl Forest {
         self.trees.last().map_or(0, |tree| tree.number.saturating_add(1))
     }
 
+    pub(crate) fn is_regression(&self) -> bool {
+        self.outputs[0] == 0
+    }
+
+    /// How many numbers a prediction has: one for each class, or else for each output.
+    pub fn values(&self) -> usize {
+        if self.is_regression() { self.outputs.len() } else { self.outputs.iter().sum() }
+    }
+
     /// How many totals a row has.
     pub(crate) fn width(&self) -> usize {
-        if self.classes == 0 { 2 } else { self.classes }
+        if self.is_regression() { 2 * self.values() } else { self.values() }
+    }
+
+    /// Whether the GPU's kernel can add up its leaves, which have only one mean there.
+    pub(crate) fn fits_kernel(&self) -> bool {
+        !self.is_regression() || self.outputs.len() == 1
     }
 
     /// Appends the mean of what so many trees said of a row.
-    fn push_mean(&self, totals: &[f64], trees: usize, means: &mut Vec<f64>) {
-        match self.classes {
-            0 => means.push(totals[0] + totals[1] / trees as f64),
-            _ => means.extend(totals.iter().map(|total| total / trees as f64)),
+    pub(crate) fn push_mean(&self, totals: &[f64], trees: usize, means: &mut Vec<f64>) {
+        if self.is_regression() {
+            let mean = |&[first, differences]: &[f64; 2]| first + differences / trees as f64;
+            means.extend(totals.as_chunks().0.iter().map(mean));
+        } else {
+            means.extend(totals.iter().map(|total| total / trees as f64));
         }
+    }
+
+    /// Whether every tree remembers its rows, as those of format 1 do not.
+    pub fn has_statistics(&self) -> bool {
+        self.trees.iter().all(|tree| tree.statistics.is_some())
+    }
+
+    /// Each tree with what it remembers of its rows. Otherwise the error names the `purpose`.
+    pub(crate) fn with_statistics(&self, purpose: &str) -> Result<Vec<(&Tree, &Leaves)>> {
+        let trees = self.trees.iter().map(|tree| Some((tree, tree.statistics.as_ref()?)));
+        trees.collect::<Option<_>>().ok_or_else(|| {
+            Error::Usage(format!(
+                "{purpose} need to know each leaf's rows, which a model of format 1 lacks; train it again"
+            ))
+        })
     }
 
     /// For each row, its value in a regression, or else the probability of each class.
     pub fn predict(&self, matrix: Matrix<'_>, workers: Workers<'_>) -> Result<Vec<f64>> {
         assert_eq!(matrix.features, self.features);
-        let (trees, width) = (&self.trees, self.width());
-        Ok(self.means(&match workers.gpu {
+        let trees = &self.trees;
+        let width = self.width();
+        let gpu = if self.fits_kernel() { workers.gpu } else { None };
+        Ok(self.means(&match gpu {
             Some(device) => Grove::new(device, trees)?.totals(matrix, width)?,
             None => cpu::apply::apply(trees, matrix, width, |at, leaf, totals| {
                 trees[at].add(leaf, at == 0, totals)
@@ -228,66 +257,5 @@ impl Forest {
         }
         let whole: f64 = shares.iter().sum();
         shares.into_iter().map(|share| if share > 0.0 { share / whole } else { 0.0 }).collect()
-    }
-
-    /// The sampler that draws its trees' rows again. With other weights it would draw other rows, and
-    /// a tree would then be scored on rows that it has seen.
-    pub(crate) fn sampler<'a>(&'a self, data: &'a Data) -> Result<Sampler<'a>> {
-        let sampler = Sampler::new(data, &self.parameters)?;
-        if sampler.checksum() != self.sampling {
-            let cause = "the rows of the earlier trees were not drawn by these weights, so --oob \
-                         could score rows that they have seen; leave out --oob or --warm-start";
-            return Err(Error::Usage(cause.into()));
-        }
-        Ok(sampler)
-    }
-
-    /// Predicts each row of the training data with the trees whose bags lack it.
-    pub fn out_of_bag(&self, data: &Data) -> Result<OutOfBag> {
-        const BLOCK: usize = 1 << 12;
-        let sampler = self.sampler(data)?;
-        let width = self.width();
-        let (mut totals, mut votes) = (vec![0.0; data.rows * width], vec![0; data.rows]);
-        for trees in self.trees.chunks(rayon::current_num_threads()) {
-            let bags: Vec<_> = trees.par_iter().map(|tree| sampler.bag(tree.number)).collect();
-            let blocks = totals.par_chunks_mut(BLOCK * width).zip(votes.par_chunks_mut(BLOCK));
-            blocks.enumerate().for_each(|(block, (totals, votes))| {
-                for (tree, bag) in trees.iter().zip(&bags) {
-                    let out = Vec::from_iter(
-                        (0..votes.len())
-                            .filter(|row| bag.weight_of((block * BLOCK + row) as u32) == 0),
-                    );
-                    let key = |at: usize, feature| data.column(feature)[block * BLOCK + out[at]];
-                    cpu::apply::walk(tree, out.len(), key, |at, leaf| {
-                        tree.add(
-                            leaf,
-                            votes[out[at]] == 0,
-                            &mut totals[out[at] * width..][..width],
-                        );
-                        votes[out[at]] += 1;
-                    });
-                }
-            });
-        }
-        let mut means = Vec::new();
-        let rows = (0..).zip(totals.chunks(width).zip(votes)).filter(|(_, (_, votes))| *votes > 0);
-        let outcome = |(row, (totals, votes))| {
-            means.clear();
-            self.push_mean(totals, votes, &mut means);
-            match self.classes {
-                0 => (data.target(row), means[0]),
-                _ => (data.class_of(row).into(), Self::likeliest(&means) as f64),
-            }
-        };
-        let outcomes = Vec::from_iter(rows.map(outcome));
-        let unscored = data.rows - outcomes.len();
-        let notice = (unscored > 0).then(|| {
-            format!(
-                "the out-of-bag scores leave out {unscored} of the {} rows, which every tree has \
-                 seen; more --trees or a smaller --max-samples leave out fewer",
-                data.rows
-            )
-        });
-        Ok(OutOfBag { outcomes, notice })
     }
 }

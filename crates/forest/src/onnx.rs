@@ -144,7 +144,7 @@ impl Model {
         };
         for (place, tree) in (0..).zip(self.forest.trees()) {
             tree.visit(|subtree, _| {
-                let own = subtree.first + subtree.leaf;
+                let own = subtree.node();
                 if subtree.size > 0 {
                     let split = &tree.splits[subtree.first as usize];
                     let (right, missing_left) =
@@ -153,7 +153,8 @@ impl Model {
                         &mut nodes,
                         &[place, own, split.column() as u32, own + 1, right, missing_left],
                     );
-                    cuts.floats.push(value_of(split.cut));
+                    let feature = &self.features[split.column()];
+                    cuts.floats.push(feature.threshold(value_of(split.cut)) as f32);
                     return modes.strings.push("BRANCH_LEQ".into());
                 }
                 push(&mut nodes, &[place, own, 0, 0, 0, 0]);
@@ -179,6 +180,7 @@ impl Model {
 
     /// The bytes of an ONNX file.
     pub fn to_onnx(&self) -> Result<Vec<u8>> {
+        self.check_one_output("the export to ONNX")?;
         let trees = self.forest.trees();
         let count: usize = trees.iter().map(|tree| 2 * tree.leaves() + tree.shares.len() / 3).sum();
         if count * NODE_BYTES > i32::MAX as usize {

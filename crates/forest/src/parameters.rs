@@ -13,9 +13,22 @@ pub enum Criterion {
     Gini,
     /// Shannon entropy.
     Entropy,
-    /// Squared error, which is the only one for a regression.
+    /// Squared error, the default for a regression.
     SquaredError,
+    /// Absolute error. A leaf's value is then its median.
+    AbsoluteError,
+    /// Poisson deviance, for counts.
+    Poisson,
 }
+
+/// Each criterion with its name in scikit-learn. Its place is its number in a model file.
+pub const CRITERIA: [(Criterion, &str); 5] = [
+    (Criterion::Gini, "gini"),
+    (Criterion::Entropy, "entropy"),
+    (Criterion::SquaredError, "squared_error"),
+    (Criterion::AbsoluteError, "absolute_error"),
+    (Criterion::Poisson, "poisson"),
+];
 
 /// A number of rows.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -67,6 +80,12 @@ pub struct Parameters {
     pub bootstrap: bool,
     pub max_samples: Option<Size>,
     pub class_weight: Option<ClassWeight>,
+    pub max_leaves: Option<usize>,
+    /// What a leaf must lower the impurity by, to survive cost-complexity pruning.
+    pub ccp_alpha: f64,
+    /// For each feature, or for none: 1 if the prediction must not fall as it rises, -1 if it must not
+    /// rise, and else 0.
+    pub monotonic: Vec<i8>,
 }
 
 impl Default for Parameters {
@@ -83,6 +102,9 @@ impl Default for Parameters {
             bootstrap: false,
             max_samples: None,
             class_weight: None,
+            max_leaves: None,
+            ccp_alpha: 0.0,
+            monotonic: Vec::new(),
         }
     }
 }
@@ -161,28 +183,73 @@ impl Parameters {
                 weights.iter().all(|(_, weight)| (0.0..f64::INFINITY).contains(weight)),
                 "a class's weight is 0 or more",
             ),
+            (self.max_leaves.is_none_or(|most| most >= 2), "--max-leaves is a count from 2"),
+            (self.ccp_alpha >= 0.0, "--ccp-alpha is 0 or more"),
+            (
+                self.monotonic.iter().all(|sign| (-1..=1).contains(sign)),
+                "--monotonic has 1, 0 or -1 for each feature",
+            ),
+        ])
+    }
+
+    /// What only the general grower can do, if it is asked for.
+    pub(crate) fn rare_option(&self, data: &Data) -> Option<&'static str> {
+        let options = [
+            (data.outputs() > 1, "a forest with several outputs"),
+            (self.criterion == Some(Criterion::AbsoluteError), "the criterion absolute_error"),
+            (self.criterion == Some(Criterion::Poisson), "the criterion poisson"),
+            (self.max_leaves.is_some(), "--max-leaves"),
+            (self.ccp_alpha > 0.0, "--ccp-alpha"),
+            (self.monotonic.iter().any(|&sign| sign != 0), "--monotonic"),
+        ];
+        options.into_iter().find(|(is_asked, _)| *is_asked).map(|(_, name)| name)
+    }
+
+    /// Refuses what does not go with this data.
+    fn check_for(&self, data: &Data) -> Result<()> {
+        let is_regression = data.classes.is_empty();
+        let criterion = self.resolved(is_regression).criterion;
+        let is_for_classes = matches!(criterion, Some(Criterion::Gini | Criterion::Entropy));
+        let is_free = self.monotonic.is_empty();
+        let are_counts = |output| {
+            let targets = || (0..data.rows as u32).map(|row| data.output(output, row));
+            targets().all(|target| target >= 0.0) && targets().any(|target| target > 0.0)
+        };
+        require(&[
+            (
+                is_regression != is_for_classes,
+                "the criterion is gini or entropy for classes, and squared_error, absolute_error or \
+                 poisson for a regression",
+            ),
+            (
+                !is_regression || self.class_weight.is_none(),
+                "--class-weight is for classes, and this is a regression",
+            ),
+            (
+                criterion != Some(Criterion::Poisson) || (0..data.outputs()).all(are_counts),
+                "the criterion poisson needs targets that are 0 or more, and not all 0",
+            ),
+            (
+                is_free || self.monotonic.len() == data.features,
+                "--monotonic has 1, 0 or -1 for each feature",
+            ),
+            (
+                is_free || data.outputs() == 1 && data.classes.len() <= 2,
+                "--monotonic is for one output, which is a number or has two classes",
+            ),
         ])
     }
 
     pub(crate) fn rules(&self, data: &Data) -> Result<Rules> {
         self.check()?;
-        let (rows, features, regression) = (data.rows, data.features, data.classes.is_empty());
-        let Self { criterion, max_features, .. } = self.resolved(regression);
+        self.check_for(data)?;
+        let Data { rows, features, .. } = *data;
+        let Self { criterion, max_features, .. } = self.resolved(data.classes.is_empty());
         let criterion = match criterion {
+            Some(Criterion::Gini) => GINI,
             Some(Criterion::Entropy) => ENTROPY,
-            Some(Criterion::SquaredError) => SQUARED_ERROR,
-            _ => GINI,
+            _ => SQUARED_ERROR,
         };
-        require(&[
-            (
-                regression == (criterion == SQUARED_ERROR),
-                "the criterion is gini or entropy for classes, and squared_error for a regression",
-            ),
-            (
-                !regression || self.class_weight.is_none(),
-                "--class-weight is for classes, and this is a regression",
-            ),
-        ])?;
         let candidates = match max_features.expect("it was resolved") {
             MaxFeatures::Sqrt => features.isqrt(),
             MaxFeatures::Log2 => features.ilog2().max(1) as usize,

@@ -3,21 +3,29 @@
 //! A walk down it knows how many splits its subtree has, and that number only falls. So a walk
 //! ends, and stays within the tree, if each split's left subtree is smaller than its own.
 
+use std::sync::OnceLock;
+
 use crate::Data;
 use crate::bag::Bag;
 use crate::layout::{MISSING_KEY, MISSING_LEFT, MIXED, Share, Split};
+use crate::leaves::Leaves;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Tree {
     /// Its number among all trees of its seed.
     pub(crate) number: u64,
     pub(crate) splits: Vec<Split>,
-    /// For each leaf, its class or its first share, or else its mean.
+    /// For each leaf, its class or its first share, or else its mean in each output. The classes of
+    /// several outputs are numbered one after another.
     pub(crate) classes: Vec<u32>,
     pub(crate) shares: Vec<Share>,
     pub(crate) means: Vec<f64>,
     /// The features whose splits lowered the impurity, and by how much in all.
     pub(crate) importances: Vec<(u32, u64)>,
+    /// A tree from a file of format 1 has none.
+    pub(crate) statistics: Option<Leaves>,
+    /// Each leaf's number among the nodes, once someone has asked.
+    pub(crate) leaf_nodes: OnceLock<Vec<u32>>,
 }
 
 /// What a device makes of a bag.
@@ -39,6 +47,11 @@ pub struct Subtree {
 }
 
 impl Subtree {
+    /// The number of its root among all nodes, in preorder.
+    pub fn node(self) -> u32 {
+        self.first + self.leaf
+    }
+
     /// Its left or its right part, given its first split.
     #[inline(always)]
     pub fn part(self, split: &Split, left: bool) -> Self {
@@ -64,42 +77,77 @@ impl Split {
 }
 
 impl Tree {
-    /// Works out the leaves of a shape.
-    pub(crate) fn new(number: u64, shape: Shape, data: &Data, bag: &Bag) -> Self {
-        let Shape { mut splits, rows, leaves, importances } = shape;
+    /// A tree with no leaves yet. `importances` has one for each feature.
+    pub(crate) fn with_splits(number: u64, mut splits: Vec<Split>, importances: Vec<u64>) -> Self {
         splits.shrink_to_fit();
         let importances = (0..).zip(importances).filter(|(_, total)| *total > 0).collect();
-        let ends = leaves[1..].iter().map(|&end| end as usize).chain([rows.len()]);
-        let leaves = leaves.iter().zip(ends).map(|(&start, end)| &rows[start as usize..end]);
-        let weight = |rows: &[u32]| rows.iter().map(|&row| bag.weight_of(row)).sum::<u64>() as f64;
-        let (mut classes, mut shares, mut means) = (Vec::new(), Vec::new(), Vec::new());
-        for rows in leaves {
-            if data.classes.is_empty() {
-                // As differences from the first, equal targets give exactly their own value.
-                let first = data.target(rows[0]);
-                let excess: f64 = rows
-                    .iter()
-                    .map(|&row| bag.weight_of(row) as f64 * (data.target(row) - first))
-                    .sum();
-                means.push(first + excess / weight(rows));
-            } else if data.class_of(rows[0]) == data.class_of(rows[rows.len() - 1]) {
-                classes.push(data.class_of(rows[0]));
-            } else {
-                classes.push(MIXED | shares.len() as u32);
-                let whole = weight(rows);
-                for run in
-                    rows.chunk_by(|&a, &b| data.targets[a as usize] == data.targets[b as usize])
-                {
-                    let last = u32::from(run.last() == rows.last());
-                    shares.push(Share {
-                        label: data.class_of(run[0]),
-                        last,
-                        share: (weight(run) / whole).to_bits(),
-                    });
-                }
+        Self { number, splits, importances, ..Self::default() }
+    }
+
+    /// Works out the leaves of a shape that grew with this key.
+    pub(crate) fn new(number: u64, key: u64, shape: Shape, data: &Data, bag: &Bag) -> Self {
+        let Shape { splits, rows, leaves: starts, importances } = shape;
+        let mut tree = Self::with_splits(number, splits, importances);
+        let mut leaves = Leaves::new(starts, rows.len());
+        if data.classes.is_empty() {
+            tree.means.reserve_exact(tree.leaves());
+        } else {
+            tree.classes.reserve_exact(tree.leaves());
+        }
+        let mut rest = &rows[..];
+        for leaf in 0..tree.leaves() {
+            let rows =
+                rest.split_off(..leaves.rows[leaf] as usize).expect("the leaves share the rows");
+            let weight = leaves.weigh(rows, bag) as f64;
+            if !data.classes.is_empty() {
+                tree.push_classes(rows, weight, data, bag);
+            } else if let Some(variance) = tree.push_mean(rows, weight, data, bag) {
+                leaves.keep_targets(leaf as u32, rows, variance, data, bag, key);
             }
         }
-        Self { number, splits, classes, shares, means, importances }
+        Self { statistics: Some(leaves), ..tree }
+    }
+
+    /// Adds the leaf of these rows, and gives their variance unless they have one target.
+    #[inline(always)]
+    fn push_mean(&mut self, rows: &[u32], weight: f64, data: &Data, bag: &Bag) -> Option<f64> {
+        // As differences from the first, equal targets give exactly their own value.
+        let first = data.target(rows[0]);
+        let mut sum = 0.0;
+        let mut squares = 0.0;
+        let mut differ = false;
+        for &row in &rows[1..] {
+            let difference = data.target(row) - first;
+            let weighted = bag.weight_of(row) as f64 * difference;
+            sum += weighted;
+            squares += weighted * difference;
+            differ |= difference != 0.0;
+        }
+        let excess = sum / weight;
+        self.means.push(first + excess);
+        differ.then(|| (squares / weight - excess * excess).max(0.0))
+    }
+
+    /// Adds the leaf of these rows, which are in the order of their classes.
+    #[inline(always)]
+    fn push_classes(&mut self, rows: &[u32], weight: f64, data: &Data, bag: &Bag) {
+        let first_class = data.class_of(rows[0]);
+        if first_class == data.class_of(rows[rows.len() - 1]) {
+            return self.classes.push(first_class);
+        }
+        let runs = rows.chunk_by(|&a, &b| data.targets[a as usize] == data.targets[b as usize]);
+        self.push_shares(runs.map(|run| {
+            let own: u64 = run.iter().map(|&row| bag.weight_of(row)).sum();
+            (data.class_of(run[0]), own as f64 / weight)
+        }));
+    }
+
+    /// Adds a leaf with at least one class, and the share of each.
+    pub(crate) fn push_shares(&mut self, shares: impl IntoIterator<Item = (u32, f64)>) {
+        self.classes.push(MIXED | self.shares.len() as u32);
+        let stored = |(label, share): (u32, f64)| Share { label, last: 0, share: share.to_bits() };
+        self.shares.extend(shares.into_iter().map(stored));
+        self.shares.last_mut().expect("a leaf has a class").last = 1;
     }
 
     #[inline(always)]
@@ -139,17 +187,49 @@ impl Tree {
         }
     }
 
-    /// Adds a leaf to a row's totals: one for each class, or else the first tree's value and the
-    /// sum of the others' differences from it.
+    /// Visits each of a leaf's values with its place in a prediction.
+    #[inline(always)]
+    pub(crate) fn each_value(&self, leaf: u32, outputs: usize, mut visit: impl FnMut(usize, f64)) {
+        if self.means.is_empty() {
+            return self.each_share(leaf, |class, share| visit(class as usize, share));
+        }
+        for output in 0..outputs {
+            visit(output, self.means[leaf as usize * outputs + output]);
+        }
+    }
+
+    /// Adds a leaf to a row's totals: one for each class, or else for each output the first tree's
+    /// value and the sum of the others' differences from it.
     #[inline(always)]
     pub(crate) fn add(&self, leaf: u32, is_first: bool, totals: &mut [f64]) {
-        let Some(&mean) = self.means.get(leaf as usize) else {
+        if self.means.is_empty() {
             return self.each_share(leaf, |class, share| totals[class as usize] += share);
-        };
-        if is_first {
-            totals[0] = mean;
         }
-        totals[1] += mean - totals[0];
+        let outputs = totals.as_chunks_mut::<2>().0;
+        let means = &self.means[leaf as usize * outputs.len()..];
+        for ([first, differences], &mean) in outputs.iter_mut().zip(means) {
+            if is_first {
+                *first = mean;
+            }
+            *differences += mean - *first;
+        }
+    }
+
+    /// Each leaf's number among all nodes, in preorder.
+    pub fn leaf_nodes(&self) -> &[u32] {
+        self.leaf_nodes.get_or_init(|| {
+            let mut nodes = Vec::with_capacity(self.leaves());
+            self.visit(|subtree, _| {
+                if subtree.size == 0 {
+                    nodes.push(subtree.node());
+                }
+            });
+            nodes
+        })
+    }
+
+    pub fn number(&self) -> u64 {
+        self.number
     }
 
     pub fn leaves(&self) -> usize {

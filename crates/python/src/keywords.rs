@@ -7,7 +7,7 @@
 use formats::input::Origin;
 
 /// The flags that take no value, and the forests', which are attributes as much as arguments.
-const WHOLE: [(&str, &str); 23] = [
+const WHOLE: [(&str, &str); 27] = [
     ("-n", "header=False"),
     ("--no-header", "header=False"),
     ("--header", "header=True"),
@@ -20,15 +20,19 @@ const WHOLE: [(&str, &str); 23] = [
     ("--smallest", "smallest=True"),
     ("--trim", "trim=True"),
     ("--bootstrap", "bootstrap"),
+    ("--ccp-alpha", "ccp_alpha"),
     ("--class-weight", "class_weight"),
     ("--max-depth", "max_depth"),
     ("--max-features", "max_features"),
+    ("--max-leaves", "max_leaf_nodes"),
     ("--max-samples", "max_samples"),
     ("--min-decrease", "min_impurity_decrease"),
     ("--min-leaf", "min_samples_leaf"),
     ("--min-leaf-weight", "min_weight_fraction_leaf"),
     ("--min-split", "min_samples_split"),
+    ("--monotonic", "monotonic_cst"),
     ("--oob", "oob_score"),
+    ("--quantiles", "quantiles"),
     ("--trees", "n_estimators"),
     ("--warm-start", "warm_start"),
 ];

@@ -49,11 +49,11 @@ mod _native {
         bz2::{Decoder, Encoder, pushed::PushedDecoder},
         dlpack::gpu_stream,
         files::write_file,
-        forest::Model,
+        forest::{Model, examples::bounds},
         jobs::{convert, group_by, scan, stats, write_table},
         request::discover,
         run_command,
-        select::{kth, quantiles, top},
+        select::{kth, neighbours, quantiles, top},
         shared::{
             divisible_rows, end_states, finish, gather, json_outline, merge_json_outlines,
             merge_surveys, ranked_words, read_portion, survey, write_portion,

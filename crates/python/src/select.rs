@@ -4,7 +4,7 @@ use numpy::PyArray1;
 use parking_lot::Mutex;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use warpmill::select::{Nans, Order, Selector, Values};
+use warpmill::select::{Nans, Neighbours, Order, Selector, Values};
 
 use crate::array::{Array, Number};
 use crate::extent::Extent;
@@ -29,9 +29,17 @@ fn selector_for(resources: &Resources) -> PyResult<Selector> {
     Selector::new(&resources.get()?).map_err(errors::of_library)
 }
 
-/// An array, and how many rows of one length it has.
+/// An array, and how it is divided.
 #[derive(FromPyObject)]
-pub struct Rows(Py<Array>, usize);
+pub struct Rows(Py<Array>, Division);
+
+#[derive(FromPyObject)]
+enum Division {
+    /// Into so many rows of one length.
+    Even(usize),
+    /// At these uint64 places, with the array's two ends.
+    Bounds(Py<Array>),
+}
 
 impl Rows {
     fn ask<T: Number, R: Send + 'static>(
@@ -40,7 +48,8 @@ impl Rows {
         resources: Resources,
         ask: impl FnOnce(&mut Selector, Values<T>) -> warpmill::Result<R> + Send + 'static,
     ) -> PyResult<R> {
-        let (Self(array, rows), mut selector) = (self, selector_for(&resources)?);
+        let Self(array, division) = self;
+        let mut selector = selector_for(&resources)?;
         let Extent { gpu, address, count, .. } = array.get().extent();
         let work = move || {
             let values = match gpu {
@@ -49,7 +58,15 @@ impl Rows {
                 Some(gpu) => unsafe { Values::on_gpu(gpu, address, count) },
                 None => Values::new(array.get().as_slice()),
             };
-            (values.rows(rows).and_then(|values| ask(&mut selector, values)), selector, array)
+            let divided = match &division {
+                Division::Even(rows) => values.rows(*rows),
+                Division::Bounds(bounds) => {
+                    values.segments(bytemuck::cast_slice(bounds.get().as_slice::<u64>()))
+                }
+            };
+            let answer = divided.and_then(|values| ask(&mut selector, values));
+            // The arrays go back, to be released where the interpreter is locked.
+            (answer, selector, (array, division))
         };
         let (answer, selector, _) = if gpu.is_some() || count < LONG {
             py.detach(work)
@@ -79,6 +96,10 @@ macro_rules! with_type {
 
 fn order(largest: bool) -> Order {
     if largest { Order::Largest } else { Order::Smallest }
+}
+
+fn nans(skip_nans: bool) -> Nans {
+    if skip_nans { Nans::Skip } else { Nans::Spread }
 }
 
 #[pyfunction]
@@ -124,11 +145,53 @@ pub fn quantiles<'py>(
     resources: Resources,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let method = method.parse().map_err(PyValueError::new_err)?;
-    let nans = if skip_nans { Nans::Skip } else { Nans::Spread };
+    let nans = nans(skip_nans);
     let found = with_type!(
         rows,
         rows.ask::<T, _>(py, resources, move |selector, values| selector
             .quantiles(values, &fractions, method, nans))
     );
     Ok(PyArray1::from_vec(py, found?))
+}
+
+/// The lower neighbours, the upper ones, and the weights. A weight of NaN marks a quantile with none.
+type NeighbourArrays<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, Bound<'py, PyArray1<f64>>);
+
+fn neighbour_arrays<T: Number + Default>(
+    py: Python<'_>,
+    found: Vec<Option<Neighbours<T>>>,
+) -> NeighbourArrays<'_> {
+    let none = Neighbours { lower: T::default(), upper: T::default(), weight: f64::NAN };
+    let all = || found.iter().map(|neighbours| neighbours.unwrap_or(none));
+    (
+        PyArray1::from_iter(py, all().map(|neighbours| neighbours.lower)).into_any(),
+        PyArray1::from_iter(py, all().map(|neighbours| neighbours.upper)).into_any(),
+        PyArray1::from_iter(py, all().map(|neighbours| neighbours.weight)),
+    )
+}
+
+#[pyfunction]
+pub fn neighbours<'py>(
+    py: Python<'py>,
+    rows: Rows,
+    fractions: Vec<f64>,
+    method: &str,
+    skip_nans: bool,
+    weights: Option<Py<Array>>,
+    resources: Resources,
+) -> PyResult<NeighbourArrays<'py>> {
+    let method = method.parse().map_err(PyValueError::new_err)?;
+    let nans = nans(skip_nans);
+    with_type!(rows, {
+        let found = rows.ask::<T, _>(py, resources, move |selector, values| {
+            let Some(weights) = weights else {
+                return selector.neighbours(values, &fractions, method, nans);
+            };
+            let weights = weights.get().as_slice();
+            let picked = selector.weighted_quantiles(values, weights, &fractions, nans)?;
+            let alone = |value| Neighbours { lower: value, upper: value, weight: 0.0 };
+            Ok(picked.into_iter().map(|value| value.map(alone)).collect())
+        })?;
+        Ok(neighbour_arrays(py, found))
+    })
 }

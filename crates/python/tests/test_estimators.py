@@ -30,7 +30,9 @@ def file_of(forest, folder):
 
 def excepted(estimator):
     reason = "a node's random cuts follow from its place among the rows, which repeated rows move"
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+    return {
+        f"check_sample_weight_equivalence_on_{form}_data": reason for form in ("dense", "sparse")
+    }
 
 
 @parametrize_with_checks(
@@ -184,7 +186,7 @@ def test_a_bad_file_is_refused(tmp_path):
 @pytest.mark.parametrize(
     "name, value",
     [
-        *[("max_leaf_nodes", 5), ("ccp_alpha", 0.1), ("monotonic_cst", [1] * 6)],
+        *[("max_leaf_nodes", 1), ("ccp_alpha", -0.1), ("monotonic_cst", [1] * 6)],
         *[("criterion", "poisson"), ("n_estimators", 0), ("max_depth", 0), ("max_depth", 2.5)],
         *[("min_samples_split", 1), ("min_samples_leaf", -1), ("max_features", "auto")],
         *[("max_features", 1.5), ("min_weight_fraction_leaf", 0.6), ("max_samples", 5)],

@@ -1,4 +1,4 @@
-"""The examples of docs/python.md and docs/sessions.md show what they really give."""
+"""The examples of the manual's pages on Python show what they really give."""
 
 import doctest
 from pathlib import Path
@@ -10,6 +10,7 @@ PAGE = Path(__file__).parents[3] / "docs/python.md"
 SECTIONS = dict(part.split("\n", 1) for part in PAGE.read_text("utf-8").split("\n## ")[1:])
 SESSIONS = PAGE.with_name("sessions.md").read_text("utf-8").split("\n## ")
 SECTIONS |= {"Sessions": SESSIONS[0], "Results and tensors": SESSIONS[-1]}
+SECTIONS["Forests in Python"] = PAGE.with_name("estimators.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize("title", SECTIONS)

@@ -32,3 +32,18 @@ def test_estimators_of_release_0_1():
     regressor = load("0.1-regressor")
     assert regressor.predict(X).tolist() == [1.5, 1.5, 1.5, 3.0, 3.0, 4.5]
     assert regressor.get_params()["max_depth"] == 1
+
+
+def test_those_estimators_keep_their_leaves_and_ask_to_be_trained_again():
+    pytest.importorskip("sklearn")
+    regressor = load("0.1-regressor")
+    assert set(regressor.apply(X).ravel()) == {0, 1} and len(regressor) == regressor.n_estimators
+    for ask in (
+        regressor.shap_values,
+        lambda x: regressor.predict(x, 0.5),
+        regressor.decision_path,
+    ):
+        with pytest.raises(ValueError, match="train it again"):
+            ask(X)
+    before = regressor.predict(X)
+    assert (pickle.loads(pickle.dumps(regressor)).predict(X) == before).all()

@@ -1,4 +1,9 @@
+from functools import partial
+
 import numpy
+import pandas
+import polars
+import pyarrow
 import pytest
 import warpmill as wm
 from numpy.testing import assert_allclose, assert_array_equal
@@ -34,6 +39,8 @@ TYPES = [
     ">f4",
     ">i8",
 ]
+PICKING = ["inverted_cdf", "closest_observation", "lower", "higher", "nearest"]
+weighted = partial(wm.quantile, method="inverted_cdf")
 
 
 def layouts(x):
@@ -96,8 +103,126 @@ def test_answers_have_numpys_shapes(axis, q, keepdims):
 def test_nans_spread_are_skipped_or_come_last(device):
     x = numpy.array([[1, numpy.nan, 3], [4, 5, 6], [numpy.nan] * 3])
     assert_array_equal(wm.quantile(x, 0.5, 1, device=device), [numpy.nan, 5, numpy.nan])
-    assert_array_equal(wm.nanquantile(x, 0.5, 1, device=device), [2, 5, numpy.nan])
+    with pytest.warns(RuntimeWarning, match="All-NaN slice") as warned:
+        assert_array_equal(wm.nanquantile(x, 0.5, 1, device=device), [2, 5, numpy.nan])
+    assert warned[0].filename == __file__
     assert_array_equal(wm.kth(x[0], [1, 2], largest=True, device=device), [numpy.nan, 3])
+
+
+@pytest.mark.parametrize("name", ["percentile", "nanpercentile", "nanquantile"])
+def test_numpys_arguments_come_in_its_order(name):
+    x = numpy.array([[1, numpy.nan, 3, 9], [4, 5, 6, 8]])
+    out, expected = numpy.zeros((2, 2, 1)), numpy.zeros((2, 2, 1))
+    getattr(numpy, name)(x, [0.25, 1], 1, expected, False, "hazen", True)
+    assert getattr(wm, name)(x, [0.25, 1], 1, out, True, "hazen", True) is out
+    assert_allclose(out, expected)
+    same(wm.nanmedian(x, 1, None, False, True), numpy.nanmedian(x, 1, keepdims=True))
+
+
+@pytest.mark.parametrize("method", PICKING)
+@pytest.mark.parametrize("dtype", TYPES)
+def test_a_picked_value_keeps_its_type(method, dtype, device):
+    x = numpy.random.default_rng(4).integers(0, 99, (3, 11))
+    x = (x + 2**62 if dtype.endswith(("int64", "i8")) else x).astype(dtype)
+    found = wm.quantile(x, [0, 0.3, 1], 1, method=method, device=device)
+    same(found, numpy.quantile(x, [0, 0.3, 1], 1, method=method))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_weighted_quantiles_are_numpys(seed):
+    rng = numpy.random.default_rng(seed)
+    x = rng.integers(-9, 9, (4, 5, 30)).astype(["int64", "float32"][seed % 2])
+    if seed % 4 == 1:
+        x[rng.random(x.shape) < 0.01] = numpy.nan
+    axis = [None, 2, (2, 0), (0, 1)][seed // 5]
+    along_axes = x.shape if axis is None else numpy.take(x.shape, axis)
+    weights = rng.integers(0, 9, x.shape if seed % 3 else along_axes)
+    given = {"q": numpy.arange(11) / 10, "axis": axis, "method": "inverted_cdf"}
+    found = wm.quantile(numpy.asfortranarray(x), weights=weights, **given)
+    same(found, numpy.quantile(x, weights=weights, **given))
+    if seed % 3:
+        found = wm.nanquantile(x, weights=weights, **given)
+        expected = numpy.quantile(numpy.nan_to_num(x), weights=weights * ~numpy.isnan(x), **given)
+        same(found, expected)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("dtype", ["M8[ns]", "M8[D]", "m8[s]", ">M8[us]"])
+def test_times_have_numpys_quantiles(method, dtype, device):
+    x = numpy.random.default_rng(5).integers(-(10**5), 10**5, (3, 12))
+    x = (x + 17 * 10**17 * ("ns" in dtype)).astype(dtype)
+    x[1, 4] = "NaT"
+    for name in ("quantile", "nanquantile"):
+        found = getattr(wm, name)(x, [0, 0.25, 0.625], 1, method=method, device=device)
+        plain = x.astype(x.dtype.name)
+        same(found, getattr(numpy, name)(plain, [0, 0.25, 0.625], 1, method=method))
+
+
+def test_not_a_time_is_the_latest():
+    x = numpy.array(["2026-01-02", "NaT", "1600-01-01"], "M8[D]")
+    same(wm.kth(x, [1, 2, 3]), numpy.sort(x))
+    assert wm.topk(x, 2)[1].tolist() == [1, 0]
+    assert numpy.isnat(wm.median(x[1]))
+    with pytest.warns(RuntimeWarning, match="All-NaN slice"):
+        assert numpy.isnat(wm.nanmedian(x[1:2]))
+    assert wm.median(numpy.array([-(2**63) + 1, 2**63 - 1], "m8[ns]")).astype(int) in (-1, 0, 1)
+
+
+LARGE = [2**60 + 1, None, 2**60 + 5, 2**60 + 3, None]
+COLUMNS = {
+    "masked": numpy.ma.masked_equal([value or 2**62 for value in LARGE], 2**62),
+    "pandas": pandas.Series(LARGE, dtype="Int64"),
+    "pandas on arrow": pandas.Series(LARGE, dtype="int64[pyarrow]"),
+    "polars": polars.Series(LARGE),
+    "pyarrow": pyarrow.array(LARGE),
+    "chunks": pyarrow.chunked_array([LARGE[:2], LARGE[2:]]),
+    "ours": wm.read(pyarrow.table({"x": LARGE}))["x"],
+}
+
+
+@pytest.mark.parametrize("x", COLUMNS.values(), ids=COLUMNS)
+def test_nulls_are_left_out(x, device):
+    assert wm.quantile(x, 0.5, method="lower", device=device) == 2**60 + 3
+    assert wm.median(x, device=device) == 2.0**60
+    assert wm.kth(x, 1, largest=True, device=device) == 2**60 + 5
+    values, indices = wm.topk(x, 2, device=device)
+    assert (values.tolist(), indices.tolist()) == ([2**60 + 5, 2**60 + 3], [2, 3])
+    assert weighted(x, 0.5, weights=[1, 99, 3, 1, 99]) == 2**60 + 5
+
+
+def test_a_nan_is_a_null_only_in_pandas():
+    values = [1.0, numpy.nan, None, 3.0]
+    assert wm.median(pandas.Series(values)) == 2
+    assert numpy.isnan(wm.median(polars.Series(values)))
+    assert wm.nanmedian(pyarrow.array(values)) == 2
+    assert numpy.isnan(wm.median(pyarrow.array([None, None])))
+    days = pandas.Series(pandas.to_datetime(["2026-01-01", None, "2026-01-03"]))
+    assert wm.median(days) == numpy.datetime64("2026-01-02")
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [pandas.DataFrame, polars.DataFrame, pyarrow.table, lambda x: wm.read(pyarrow.table(x))],
+)
+def test_frames_leave_out_their_nulls(frame):
+    assert wm.median(frame({"a": [1, None, 5], "b": [2.0, 4.0, 9.0]}), 0).tolist() == [3, 4]
+    assert wm.median(frame({"a": [1, 2, 5], "b": [2.0, 4.0, 9.0]}), 0).tolist() == [2, 4]
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1, 2])
+def test_masked_rows_differ_in_length(axis, device):
+    rng = numpy.random.default_rng(6)
+    x = numpy.ma.array(rng.integers(0, 9, (7, 8, 9)), mask=rng.random((7, 8, 9)) < 0.2)
+    assert_array_equal(wm.median(x, axis, device=device), numpy.ma.median(x, axis))
+    expected = numpy.argsort(-x.filled(-1), axis, kind="stable").take(range(2), axis)
+    same(wm.topk(x, 2, axis, device=device)[1], expected)
+
+
+def test_integers_with_no_values_are_masked():
+    x = numpy.ma.array([[1, 2], [3, 4]], mask=[[1, 1], [0, 1]])
+    assert wm.quantile(x, 0.5, 1, method="lower").tolist() == [None, 3]
+    assert numpy.isnan(wm.quantile(x[0], 0.5, method="lower"))
+    assert_array_equal(wm.median(x, 1), [numpy.nan, 3])
 
 
 def test_cases_that_numpy_gets_wrong():
@@ -132,8 +257,18 @@ def test_a_long_array_has_a_thread_of_its_own():
         (lambda: wm.median([[1]], (0, -2)), ValueError, "repeated"),
         (lambda: wm.median(["a"]), TypeError, "integers or floats"),
         (lambda: wm.median([1j]), TypeError, "complex"),
-        (lambda: wm.median(numpy.ma.array([1, 2], mask=[0, 1])), TypeError, "masked"),
-        (lambda: wm.median([1], out=None), TypeError, "'out'"),
+        (lambda: wm.topk(numpy.ma.array([1, 2], mask=[0, 1]), 2), ValueError, "from 1 to 1"),
+        (lambda: wm.median([1], output=None), TypeError, "'output'"),
+        (lambda: wm.median([[1]], 0, numpy.zeros(2)), ValueError, r"the answer has \(1,\)"),
+        (lambda: wm.median([1, 2], out=numpy.zeros((), int)), TypeError, "Cannot cast"),
+        (lambda: wm.percentile([1], 101), ValueError, "from 0 to 100"),
+        (lambda: wm.quantile([1], 0.5, weights=[1]), ValueError, "need method='inverted_cdf'"),
+        (lambda: weighted([1, 2], 0.5, weights=[1]), ValueError, r"shape \(1,\)"),
+        (lambda: weighted([1, 2], 0.5, weights=[1, -1]), ValueError, "a weight is -1"),
+        (lambda: weighted([1, 2], 0.5, weights=[1, numpy.nan]), ValueError, "a weight is NaN"),
+        (lambda: weighted([1, 2], 0.5, weights=[0, 0]), ValueError, "add up to 0"),
+        (lambda: weighted([1, 2], 0.5, weights=[1e308, 1e308]), ValueError, "add up to inf"),
+        (lambda: weighted([1], 0.5, weights=[1], device="gpu"), ValueError, "only on the CPU"),
         (lambda: wm.median([1], device="gpu:99"), wm.GpuError, "no usable GPU"),
     ],
 )

@@ -17,12 +17,15 @@ pub enum Order {
 }
 
 mod sealed {
+    use crate::layout::Coding;
+
     pub trait Sealed: bytemuck::Pod + Send + Sync {
         const SIGNED: bool;
         /// The bits of infinity, or zero for an integer.
         const INFINITY_BITS: u64;
         fn with_bits(bits: u64) -> Self;
         fn double(self) -> f64;
+        fn key(self, coding: &Coding) -> u64;
     }
 }
 
@@ -39,6 +42,10 @@ macro_rules! elements {
             }
             fn double(self) -> f64 {
                 self as f64
+            }
+            #[inline(always)]
+            fn key(self, coding: &Coding) -> u64 {
+                coding.key(bytemuck::cast::<Self, $bits>(self)).into()
             }
         }
         impl Element for $element {}
@@ -67,6 +74,11 @@ pub trait Bits: Pod + Send + Sync {
 pub trait Key:
     Bits<Key = Self> + Ord + Into<u64> + BitAnd<Output = Self> + BitXor<Output = Self>
 {
+    /// A key above an index of 32 bits, as one number that sorts in the order of top-k.
+    type Indexed: Copy + Ord;
+
+    fn with_index(self, index: u32) -> Self::Indexed;
+    fn pair_of(indexed: Self::Indexed) -> [u64; 2];
     fn narrow(key: u64) -> Self;
     fn minus(self, other: Self) -> Self;
     /// The top bit in every place.
@@ -74,11 +86,21 @@ pub trait Key:
 }
 
 macro_rules! keys {
-    ($($key:ty: $signed:ty, $($bits:ty),*;)*) => {$(
+    ($($key:ty: $signed:ty, $indexed:ty, $($bits:ty),*;)*) => {$(
         $(impl Bits for $bits {
             type Key = $key;
         })*
         impl Key for $key {
+            type Indexed = $indexed;
+
+            #[inline(always)]
+            fn with_index(self, index: u32) -> $indexed {
+                <$indexed>::from(self) << 32 | <$indexed>::from(index)
+            }
+            #[inline(always)]
+            fn pair_of(indexed: $indexed) -> [u64; 2] {
+                [(indexed >> 32) as u64, (indexed as u32).into()]
+            }
             #[inline(always)]
             fn narrow(key: u64) -> Self {
                 key as Self
@@ -96,8 +118,8 @@ macro_rules! keys {
 }
 
 keys! {
-    u32: i32, u8, u16, u32;
-    u64: i64, u64;
+    u32: i32, u64, u8, u16, u32;
+    u64: i64, u128, u64;
 }
 
 impl Coding {

@@ -5,7 +5,7 @@
 //! and one read counts and keeps the keys in those `windows`. For many ranks, one read counts in a
 //! `grid` and another keeps. `ranks` narrows them from there by radix select, which also bounds the
 //! work when the sample misleads. It and `top` drive either device through the same few `passes`.
-//! A [`Method`] says which ranks a quantile needs.
+//! A [`Method`] says which ranks a quantile needs, and `weighted` has those that take a sort.
 
 mod bins;
 mod coding;
@@ -20,6 +20,7 @@ mod selector;
 mod sketch;
 mod top;
 mod values;
+mod weighted;
 mod windows;
 mod work;
 
@@ -27,8 +28,9 @@ pub use self::gpu::load_kernels;
 pub use coding::{Element, Order};
 pub use method::{METHODS, Method, Position, constants, interpolate, position};
 pub use passes::{Tuning, sample_index, sample_size};
-pub use selector::{Nans, Selector};
+pub use selector::{Nans, Neighbours, Selector};
 pub use values::{Segments, Values};
+pub use weighted::weighted_quantiles;
 
 /// Why a selection has no answer.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -47,6 +49,9 @@ pub enum Error {
     /// Segments that do not fit the values.
     #[error("{0}")]
     Segments(String),
+    /// Weights that cannot be used.
+    #[error("{0}")]
+    Weights(String),
     /// The GPU failed.
     #[error(transparent)]
     Gpu(#[from] ::gpu::Error),

@@ -8,7 +8,9 @@ use crate::layout::Coding;
 use crate::passes::Tuning;
 use crate::values::{Choose, Parts, Place, Question};
 use crate::work::Work;
-use crate::{Element, Error, Method, Order, Result, Values, cpu, interpolate, position};
+use crate::{
+    Element, Error, Method, Order, Result, Values, cpu, interpolate, position, weighted_quantiles,
+};
 
 /// What a NaN does to a quantile.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,6 +20,17 @@ pub enum Nans {
     Spread,
     /// It is left out.
     Skip,
+}
+
+/// The two values that a quantile lies between.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Neighbours<T> {
+    /// The lesser. A method that picks a value has picked this one.
+    pub lower: T,
+    /// The greater.
+    pub upper: T,
+    /// How far the quantile is toward the greater, from 0 up to 1.
+    pub weight: f64,
 }
 
 /// Answers on the threads of the current rayon pool, or on a GPU. Answers come segment by segment.
@@ -97,7 +110,9 @@ impl Selector {
         check_ranks(&values.parts(), &[k as u64])?;
         let coding = Coding::of::<T>(order);
         let (slots, _) = self.ask((values.parts(), coding), Question::Top, k.saturating_mul(2))?;
-        Ok(slots.chunks(2).map(|pair| (coding.value::<T>(pair[0]), pair[1] as usize)).unzip())
+        let pairs = || slots.as_chunks::<2>().0.par_iter().with_min_len(1 << 16);
+        let found = pairs().map(|&[key, _]| coding.value::<T>(key)).collect();
+        Ok((found, pairs().map(|&[_, index]| index as usize).collect()))
     }
 
     /// The quantile for each of `fractions`. With no values it is NaN.
@@ -108,9 +123,63 @@ impl Selector {
         method: Method,
         nans: Nans,
     ) -> Result<Vec<f64>> {
-        if let Some(&p) = fractions.iter().find(|&p| !(0.0..=1.0).contains(p)) {
-            return Err(Error::Fraction(p));
+        self.map_neighbours(values, fractions, method, nans, |found| match found {
+            Some(found) => interpolate(found.lower.double(), found.upper.double(), found.weight),
+            None => f64::NAN,
+        })
+    }
+
+    /// The values around each of those quantiles, unless it is NaN for want of values or by a NaN.
+    pub fn neighbours<T: Element>(
+        &mut self,
+        values: Values<T>,
+        fractions: &[f64],
+        method: Method,
+        nans: Nans,
+    ) -> Result<Vec<Option<Neighbours<T>>>> {
+        self.map_neighbours(values, fractions, method, nans, |found| found)
+    }
+
+    /// [`weighted_quantiles`] of each segment. The values are on the host, and each has a weight.
+    pub fn weighted<T: Element>(
+        values: Values<T>,
+        weights: &[f64],
+        fractions: &[f64],
+        nans: Nans,
+    ) -> Result<Vec<Option<T>>> {
+        check_fractions(fractions)?;
+        let parts = values.parts();
+        let Place::Host(bytes) = parts.place else {
+            return Err(Error::Weights("values with weights must be on the host".into()));
+        };
+        if weights.len() != parts.values {
+            let cause = format!("there are {} weights for {} values", weights.len(), parts.values);
+            return Err(Error::Weights(cause));
         }
+        let values: &[T] = bytemuck::cast_slice(bytes);
+        let mut found = vec![None; parts.count() * fractions.len()];
+        let segments = found.par_chunks_mut(fractions.len().max(1)).enumerate();
+        let faults = segments.map(|(number, found)| {
+            let range = parts.range(number);
+            let own = weighted_quantiles(&values[range.clone()], &weights[range], fractions, nans)?;
+            for (slot, value) in found.iter_mut().zip(own.unwrap_or_default()) {
+                *slot = Some(value);
+            }
+            Ok(())
+        });
+        faults.find_first(Result::is_err).transpose()?;
+        Ok(found)
+    }
+
+    fn map_neighbours<T: Element, R: Send>(
+        &mut self,
+        values: Values<T>,
+        fractions: &[f64],
+        method: Method,
+        nans: Nans,
+        answer: impl Fn(Option<Neighbours<T>>) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        check_fractions(fractions)?;
         let counted = |length: u64, found: u64| match nans {
             Nans::Skip => length - found,
             Nans::Spread => length,
@@ -128,12 +197,19 @@ impl Selector {
             let (segment, p) = (at / fractions.len(), fractions[at % fractions.len()]);
             let count = counted(parts.range(segment).len() as u64, found[segment]);
             if count == 0 || nans == Nans::Spread && found[segment] > 0 {
-                return f64::NAN;
+                return answer(None);
             }
-            let [lower, upper] = [0, 1].map(|side| coding.value::<T>(keys[side]).double());
-            interpolate(lower, upper, position(method, count, p).weight)
+            let [lower, upper] = [0, 1].map(|side| coding.value::<T>(keys[side]));
+            answer(Some(Neighbours { lower, upper, weight: position(method, count, p).weight }))
         };
         Ok(keys.par_chunks(2).with_min_len(1 << 12).enumerate().map(quantile).collect())
+    }
+}
+
+fn check_fractions(fractions: &[f64]) -> Result<()> {
+    match fractions.iter().find(|&p| !(0.0..=1.0).contains(p)) {
+        Some(&p) => Err(Error::Fraction(p)),
+        None => Ok(()),
     }
 }
 

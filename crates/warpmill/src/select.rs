@@ -21,7 +21,7 @@ use std::fmt;
 
 use exec::{ThreadPool, thread_pool};
 use select::Segments;
-pub use select::{Element, Nans, Order};
+pub use select::{Element, Nans, Neighbours, Order};
 
 use crate::{Device, Error, Method, Resources, Result};
 
@@ -160,6 +160,39 @@ impl Selector {
         self.ask((values, fractions.len()), |selector| {
             selector.quantiles(values.values, fractions, method, nans)
         })
+    }
+
+    /// The two values around each of those quantiles, in their own type. There are none where the
+    /// quantile is NaN.
+    pub fn neighbours<T: Element>(
+        &mut self,
+        values: Values<T>,
+        fractions: &[f64],
+        method: Method,
+        nans: Nans,
+    ) -> Result<Vec<Option<Neighbours<T>>>> {
+        self.ask((values, fractions.len()), |selector| {
+            selector.neighbours(values.values, fractions, method, nans)
+        })
+    }
+
+    /// For each of `fractions`, the least value that has at least so much of its segment's weight
+    /// at or below it. That is [`Method::InvertedCdf`] with a weight for each value.
+    ///
+    /// It sorts on the CPU, so the values must be on the host.
+    pub fn weighted_quantiles<T: Element>(
+        &mut self,
+        values: Values<T>,
+        weights: &[f64],
+        fractions: &[f64],
+        nans: Nans,
+    ) -> Result<Vec<Option<T>>> {
+        if let Device::Gpu(_) = self.resources.chosen_device() {
+            let cause = "quantiles with weights run only on the CPU, but the device is a GPU";
+            return Err(Error(column::Error::Usage(cause.into())));
+        }
+        let find = || select::Selector::weighted(values.values, weights, fractions, nans);
+        self.pool.install(find).map_err(failed)
     }
 }
 

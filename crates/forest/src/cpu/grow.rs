@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use crate::Data;
 use crate::bag::Bag;
 use crate::choices::{Cut, Shuffle, draw, purity, scale_of, term};
-use crate::layout::{IMPORTANCE_UNIT, MISSING_KEY, MISSING_LEFT, Rules, SQUARED_ERROR, Split};
+use crate::layout::{IMPORTANCE_UNIT, MISSING_KEY, Rules, SQUARED_ERROR};
 use crate::tree::Shape;
 
 /// Before a node of so many rows, a tree makes sure that it is still wanted.
@@ -123,7 +123,7 @@ pub fn grow(
 
 /// The least key, the greatest, and the greatest that is not missing.
 #[inline(always)]
-fn range_of(keys: &[u32]) -> (u32, u32, u32) {
+pub fn range_of(keys: &[u32]) -> (u32, u32, u32) {
     let (least, top) =
         keys.iter().fold((u32::MAX, 0), |(least, top), &key| (least.min(key), top.max(key)));
     let present = || keys.iter().fold(0, |high, key| key.wrapping_add(1).max(high)).wrapping_sub(1);
@@ -365,9 +365,7 @@ impl Grower<'_> {
         let whole = self.scale * f64::from_bits(rules.target_range);
         self.shape.importances[feature as usize] +=
             (share / whole / whole * IMPORTANCE_UNIT as f64) as u64;
-        let missing_left = if has_missing { cut.shift != 0 } else { 2 * lefts > rows.len() };
-        let feature = feature | if missing_left { MISSING_LEFT } else { 0 };
-        self.shape.splits.push(Split { cut: cut.bound - cut.shift, feature, left: 0 });
+        self.shape.splits.push(cut.split(feature, has_missing, 2 * lefts > rows.len()));
 
         let ([rights, keys], mut placed) = (&mut self.keys, 0);
         for (at, &key) in keys[..rows.len()].iter().enumerate() {

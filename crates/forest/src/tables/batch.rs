@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::places::find_features;
 use super::read::{Reader, Role, Wanted};
-use crate::{Devices, Feature, Matrix, Model, Nature, Predictor};
+use crate::{Devices, Explainer, Feature, Matrix, Model, Nature, Predictor, precision};
 
 /// How many features and results a batch has, about.
 const BATCH_VALUES: usize = 1 << 23;
@@ -93,7 +93,12 @@ fn fill(features: &[Feature], piece: &Piece, values: &mut [f32]) -> Vec<u64> {
     for (at, (feature, column)) in features.iter().zip(&piece.columns).enumerate() {
         for (row, value) in values.iter_mut().skip(at).step_by(features.len()).enumerate() {
             *value = match &feature.nature {
-                Nature::Typed(_) => f32::from_bits(column.bits[row] as u32),
+                Nature::Ranked(_, bounds) if column.number(row).is_present() => {
+                    precision::rank(bounds, precision::whole(column.number(row)))
+                }
+                Nature::Typed(kind) | Nature::Ranked(kind, _) => {
+                    precision::plain(column.number(row), *kind)
+                }
                 Nature::Categories(texts) => {
                     let found =
                         texts.binary_search_by(|text| text.as_bytes().cmp(column.text(row)));
@@ -192,5 +197,9 @@ impl Applier<'_, '_, '_> {
 
     pub fn leaves(&mut self) -> Result<Vec<u32>> {
         self.pool.install(|| self.predictor.leaves(self.matrix))
+    }
+
+    pub fn explain(&mut self, explainer: &Explainer<'_>) -> Result<Vec<f64>> {
+        self.pool.install(|| self.predictor.explain(explainer, self.matrix))
     }
 }

@@ -1,15 +1,24 @@
-//! Forests on raw files. `read` gives the columns that a job uses a piece at a time, [`train`] holds
-//! them all, and [`predict`] and [`score`] work on one `batch` of rows after another. They read
-//! as `habits` says, and find columns without names by their `places`.
+//! Forests on raw files. `read` gives the columns that a job uses a piece at a time. For [`train`] they
+//! are all `held`, and `validation` sets some aside. [`predict`], [`explain`] and [`score`] work on one
+//! `batch` of rows after another, and the first two `append` their results to it. They read as `habits`
+//! says, and find columns without names by their `places`.
 
+mod append;
 mod batch;
+mod explain;
 mod habits;
+mod held;
+mod metrics;
 mod places;
 mod predict;
 mod read;
 mod score;
 mod train;
+mod validation;
 
+pub use append::Selection;
+pub use explain::explain;
+pub use metrics::Scores;
 pub use predict::{Prediction, predict};
-pub use score::{Scores, score};
+pub use score::score;
 pub use train::{Task, Trained, Training, train};

@@ -2,7 +2,7 @@
 
 use column::{Block, Cause, Kind, Number, Result, quoted, write_value};
 use exec::{Flow, Job, Report, Target, Tuning};
-use expr::layout::{NO_SLOT, SECOND_MICROS, Span};
+use expr::layout::{NO_SLOT, Span};
 use expr::{Evaluator, LeftOut, Programs, Typed, Walker};
 use formats::input::{Chunk, Failure, Source};
 use formats::output::{OutputType, Piece};
@@ -13,7 +13,6 @@ use crate::data::GREATEST_TARGET;
 /// What a column is read for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
-    /// Unless it is text, its bits in a piece are those of a float.
     Feature,
     Target,
     Weight,
@@ -132,16 +131,6 @@ impl Reader<'_> {
                 continue;
             }
             column.push_values(values);
-            if wanted.role == Role::Feature {
-                let unit = if kind.is_time() { SECOND_MICROS as f64 } else { 1.0 };
-                let float = |value: &Number| {
-                    if value.is_present() { (value.to_f64() / unit) as f32 } else { f32::NAN }
-                };
-                column.bits[piece.rows..]
-                    .iter_mut()
-                    .zip(values)
-                    .for_each(|(bits, value)| *bits = float(value).to_bits().into());
-            }
         }
     }
 }

@@ -1,20 +1,19 @@
 //! From a table to a model. Each column has the type that holds all its cells, and texts are
 //! numbered in the order of their bytes.
 
-use std::collections::HashMap;
 use std::time::Instant;
 
 use column::{Cell, Error, Kind, Number, Result, quoted};
 use exec::{Job, Report, thread_pool};
 use expr::{Catalog, Compiler, Expr, Item, exclude, parse_items};
 use formats::input::{Options, Origin, Source};
-use formats::output::{Column, Piece};
 
 use super::Scores;
 use super::batch::Columns;
+use super::held::{Dictionary, Rows};
 use super::read::{Role, for_shell, label};
-use crate::choices::draw;
-use crate::{Data, Devices, Feature, Matrix, Model, Nature, OutOfBag, Parameters, Targets};
+use super::validation::{Division, stratified};
+use crate::{Data, Devices, Feature, Forest, Matrix, Model, Nature, Parameters, Targets};
 
 /// About how many bytes a cell takes in a file, for a first guess at its rows.
 const CELL_BYTES: usize = 10;
@@ -26,6 +25,8 @@ const MOST_CATEGORIES: usize = 1 << 24;
 /// The note that has the checksum of the rows that were trained on.
 const ROWS: &str = "rows";
 const MOST_TREES: u64 = 1 << 20;
+/// About how many features and probabilities are scored at a time.
+const SCORED_VALUES: usize = 1 << 23;
 
 /// What is predicted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -52,6 +53,8 @@ pub struct Training {
     pub weight: Option<String>,
     /// The share of rows that is kept for scoring.
     pub holdout: Option<f64>,
+    /// How many folds a cross-validation has.
+    pub folds: Option<usize>,
     pub out_of_bag: bool,
     /// The numbers of the trees.
     pub trees: std::ops::Range<u64>,
@@ -60,70 +63,10 @@ pub struct Training {
 
 pub struct Trained {
     pub model: Model,
+    /// On the rows that were held out, or on those of all folds.
     pub holdout: Option<Scores>,
     pub out_of_bag: Option<Scores>,
     pub report: Report,
-}
-
-/// Numbers texts as they come.
-#[derive(Default)]
-struct Dictionary(HashMap<Vec<u8>, u32>);
-
-impl Dictionary {
-    fn number(&mut self, text: &[u8]) -> u32 {
-        let next = self.0.len() as u32;
-        self.0.get(text).copied().unwrap_or_else(|| *self.0.entry(text.into()).or_insert(next))
-    }
-
-    /// The texts in order, and for each number its text's place among them.
-    fn sorted(self) -> (Vec<String>, Vec<u32>) {
-        let mut entries = Vec::from_iter(self.0);
-        entries.sort_unstable();
-        let mut places = vec![0; entries.len()];
-        (0..).zip(&entries).for_each(|(place, (_, number))| places[*number as usize] = place);
-        let text = |(text, _)| String::from_utf8(text).expect("texts are checked as they are read");
-        (entries.into_iter().map(text).collect(), places)
-    }
-}
-
-/// All rows so far. A text is its number in its column's dictionary, the target's being the last.
-struct Rows {
-    values: Vec<f32>,
-    targets: Vec<Number>,
-    weights: Vec<f64>,
-    dictionaries: Vec<Dictionary>,
-}
-
-impl Rows {
-    fn add(&mut self, Piece { rows, columns }: &Piece) {
-        let (features, start) = (self.dictionaries.len() - 1, self.values.len());
-        self.values.resize(start + rows * features, f32::NAN);
-        for (at, (column, dictionary)) in
-            columns.iter().zip(&mut self.dictionaries).take(features).enumerate()
-        {
-            for (row, value) in
-                self.values[start..].iter_mut().skip(at).step_by(features).enumerate()
-            {
-                match column.kind {
-                    Kind::Text if column.text(row).is_empty() => {}
-                    Kind::Text => *value = dictionary.number(column.text(row)) as f32,
-                    _ => *value = f32::from_bits(column.bits[row] as u32),
-                }
-            }
-        }
-        let (column, dictionary): (&Column, _) =
-            (&columns[features], &mut self.dictionaries[features]);
-        self.targets.extend((0..*rows).map(|row| match column.kind {
-            Kind::Text => Number::integer(dictionary.number(column.text(row)).into()),
-            _ => column.number(row),
-        }));
-        self.weights.extend(
-            columns
-                .get(features + 1)
-                .into_iter()
-                .flat_map(|column| (0..*rows).map(|row| column.number(row).to_f64())),
-        );
-    }
 }
 
 /// The features, the target and the weight if there is one, with their types, and the columns that
@@ -254,27 +197,15 @@ fn leaving_out(text: &str, target_spelling: &str) -> String {
     format!("--null {} --where {} leaves out such rows", for_shell(text), for_shell(&condition))
 }
 
-/// The rows to train on and those to score on. Each class, or each stretch of a regression's
-/// targets, gives its share.
-fn hold_out(share: f64, seed: u64, targets: &[f64]) -> [Vec<usize>; 2] {
-    let key = draw(seed, 1);
-    let mut order =
-        Vec::from_iter((0..targets.len()).map(|row| (targets[row], draw(key, row as u64), row)));
-    order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-    let start = (draw(seed, 2) >> 11) as f64 / (1u64 << 53) as f64;
-    let held_before = |place: usize| (start + share * place as f64) as usize;
-    let mut parts = [Vec::new(), Vec::new()];
-    order.iter().enumerate().for_each(|(place, row)| {
-        parts[(held_before(place + 1) - held_before(place)).min(1)].push(row.2)
-    });
-    parts.iter_mut().for_each(|rows| rows.sort_unstable());
-    parts
-}
-
 impl Training {
     fn check(&self, extend: Option<&Model>) -> Result<()> {
         let cause = match self.holdout {
             Some(share) if !(share > 0.0 && share < 1.0) => "--holdout is a share between 0 and 1",
+            Some(_) if self.folds.is_some() => "--cv and --holdout are two ways to score; give one",
+            _ if self.folds.is_some_and(|folds| folds < 2) => "--cv is a count of folds from 2",
+            _ if self.folds.is_some() && extend.is_some() => {
+                "--cv would score rows that the trees of --warm-start may have seen; use --test"
+            }
             _ if extend.is_some_and(|model| {
                 model.forest.parameters != self.parameters.resolved(model.classes.is_empty())
             }) =>
@@ -298,7 +229,7 @@ impl Training {
 }
 
 /// Trains a model. If one is given to `extend`, the result has its trees too. `progress` is told
-/// how many new ones are done.
+/// how many new ones are done, with those of a cross-validation.
 pub fn train(
     job: &Job,
     (query, extend): (&Training, Option<&Model>),
@@ -306,6 +237,7 @@ pub fn train(
     progress: &(dyn Fn(u64) + Sync),
 ) -> Result<Trained> {
     query.check(extend)?;
+    extend.map_or(Ok(()), |model| model.check_one_output("--warm-start"))?;
     let mut devices = Devices::new(job)?;
     let lists = [&query.weight, &query.select, &query.exclude, &query.filter].map(Option::as_deref);
     let options = options.mentioning(lists.into_iter().chain([Some(query.target.as_str())]));
@@ -339,9 +271,7 @@ pub fn train(
         .transpose()?;
     let compiled = columns.finish(query.filter.as_deref())?;
 
-    let dictionaries = (0..=features.len()).map(|_| Dictionary::default()).collect();
-    let mut rows =
-        Rows { values: Vec::new(), targets: Vec::new(), weights: Vec::new(), dictionaries };
+    let mut rows = Rows::new(features.len());
     let limit = query.limit.unwrap_or(usize::MAX);
     if let (Some(bytes), None) = (source.size(), &query.filter) {
         let rows = (bytes as usize / (CELL_BYTES * source.names().all().len())).min(limit);
@@ -353,7 +283,12 @@ pub fn train(
         Ok(rows.targets.len() < limit)
     })?;
     report.phases.insert(0, ("survey types", source.survey_time()));
-    let Rows { mut values, targets, weights, mut dictionaries } = rows;
+    let pool = thread_pool(job.threads)?;
+    for (at, feature) in features.iter_mut().enumerate() {
+        let earlier = extend.and_then(|model| model.features.get(at));
+        pool.install(|| rows.keep_apart(at, feature, earlier));
+    }
+    let Rows { mut values, targets, weights, mut dictionaries, .. } = rows;
     let classes = classes(
         query.task,
         target.kind(),
@@ -419,8 +354,10 @@ pub fn train(
         Some((_, classes)) => classes.iter().map(|&class| class.into()).collect(),
         None => targets.iter().map(|target| target.to_f64()).collect(),
     };
-    let parts = query.holdout.map(|share| hold_out(share, query.parameters.seed, &numbers));
-    let chosen = parts.as_ref().map(|[chosen, _]| &chosen[..]);
+    let seed = query.parameters.seed;
+    let parts =
+        query.holdout.map(|share| Division::hold_out(&stratified(seed, &numbers), share, seed));
+    let chosen = parts.as_ref().map(|parts| &parts.trained[..]);
     let trained_on = chosen.map_or(numbers.len(), <[_]>::len);
     if trained_on > 0 && trained_on == numbers.len() && parts.is_some() {
         return Err(Error::Usage(format!(
@@ -428,6 +365,8 @@ pub fn train(
         )));
     } else if trained_on == 0 {
         return Err(Error::data("the input", None, "there are no rows to train on".into()));
+    } else if query.folds > Some(trained_on) {
+        return Err(Error::Usage(format!("--cv has more folds than the {trained_on} rows")));
     }
     report.notices.push(match &classes {
         Some((labels, _)) => format!(
@@ -436,12 +375,13 @@ pub fn train(
         ),
         None => format!("regressing {name}; features {count}, rows {trained_on}"),
     });
-    thread_pool(job.threads)?.install(|| {
+    pool.install(|| {
         let (began, matrix) = (Instant::now(), Matrix { values: &values, features: count });
         let targets = classes.as_ref().map_or(Targets::Values(&numbers), |(labels, classes)| {
             Targets::Classes(classes, labels)
         });
-        let data = Data::new(matrix, targets, query.weight.as_ref().map(|_| &weights[..]), chosen)?;
+        let weights = query.weight.is_some().then_some(&weights[..]);
+        let data = Data::new(matrix, targets, weights, chosen)?;
         notes.push((ROWS.into(), data.checksum()));
         if let Some(model) = extend {
             model.check_columns(&target, &data.classes, &features)?;
@@ -463,26 +403,41 @@ pub fn train(
             },
             began.elapsed(),
         ));
-        let model = Model { target, classes: data.classes.clone(), features, forest, notes };
+        let model = Model { target, classes: data.classes.clone(), further: Vec::new(), features, forest, notes };
         let model = extend.cloned().into_iter().try_fold(model, Model::join)?;
 
-        let (mut holdout, mut out_of_bag) = (None, None);
-        if let Some([_, held]) = &parts {
-            let values = Vec::from_iter(held.iter().flat_map(|&row| matrix.row(row)).copied());
-            let means = devices.predictor(&model.forest).predict(Matrix { values: &values, ..matrix })?;
-            holdout.insert(Scores::new(&model)).add_all(
-                model.classes.len(),
-                held.iter().map(|&row| numbers[row]),
-                &means,
-            );
-        }
+        let mut out_of_bag = None;
         if query.out_of_bag {
-            let scores = out_of_bag.insert(Scores::new(&model));
-            let OutOfBag { outcomes, notice } = model.forest.out_of_bag(&data)?;
-            for (target, predicted) in outcomes {
-                scores.add(target, predicted);
+            let scores = out_of_bag.insert(Scores::new(&model.classes));
+            let add = |row: usize, prediction: &[f64]| scores.add(numbers[row], prediction);
+            report.notices.extend(model.forest.out_of_bag(&data, add)?);
+        }
+        drop(data);
+
+        let mut holdout = None;
+        let mut score = |devices: &mut Devices<'_>, forest: &Forest, rows: &[usize]| {
+            let scores = holdout.get_or_insert_with(|| Scores::new(&model.classes));
+            let mut predictor = devices.predictor(forest);
+            for rows in rows.chunks(SCORED_VALUES.div_ceil(count + forest.values())) {
+                let values = Vec::from_iter(rows.iter().flat_map(|&row| matrix.row(row)).copied());
+                let predictions = predictor.predict(Matrix { values: &values, ..matrix })?;
+                scores.add_all(rows.iter().map(|&row| numbers[row]), &predictions);
             }
-            report.notices.extend(notice);
+            Result::<()>::Ok(())
+        };
+        if let Some(parts) = &parts {
+            score(&mut devices, &model.forest, &parts.scored)?;
+        }
+        if let Some(folds) = query.folds {
+            let order = stratified(seed, &numbers);
+            for fold in 0..folds {
+                let parts = Division::fold(&order, fold, folds);
+                let data = Data::new(matrix, targets, weights, Some(&parts.trained))?;
+                let trees_before = (fold as u64 + 1) * (query.trees.end - query.trees.start);
+                let progress = |done| progress(trees_before + done);
+                let forest = devices.grow((&data, &query.parameters), query.trees.clone(), &progress)?;
+                score(&mut devices, &forest, &parts.scored)?;
+            }
         }
         devices.report(&mut report);
         Ok(Trained { model, holdout, out_of_bag, report })

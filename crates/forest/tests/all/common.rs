@@ -72,6 +72,7 @@ impl Sample {
         Model {
             target: column("y".into(), Kind::Integer),
             classes: self.labels(),
+            further: Vec::new(),
             features,
             forest,
             notes: Vec::new(),
@@ -105,13 +106,25 @@ impl Sample {
         forest.predict(self.matrix(), Workers::new(None)).unwrap()
     }
 
+    fn pick(&self, prediction: &[f64]) -> f64 {
+        if self.classes == 0 { prediction[0] } else { Forest::likeliest(prediction) as f64 }
+    }
+
     /// Each row's predicted value or class.
     pub fn fitted(&self, forest: &Forest) -> Vec<f64> {
-        let pick =
-            |row: &[f64]| if self.classes == 0 { row[0] } else { Forest::likeliest(row) as f64 };
-        self.predict(forest).chunks(self.classes.max(1)).map(pick).collect()
+        self.predict(forest).chunks(self.classes.max(1)).map(|row| self.pick(row)).collect()
+    }
+
+    /// The target and that for each row that some tree has not seen, and any notice.
+    pub fn out_of_bag(&self, forest: &Forest) -> column::Result<(Vec<Outcome>, Option<String>)> {
+        let mut outcomes = Vec::new();
+        let add = |row: usize, found: &[f64]| outcomes.push((self.targets[row], self.pick(found)));
+        let notice = forest.out_of_bag(&self.data()?, add)?;
+        Ok((outcomes, notice))
     }
 }
+
+type Outcome = (f64, f64);
 
 pub fn bytes(model: &Model) -> Vec<u8> {
     let mut bytes = Vec::new();

@@ -1,4 +1,4 @@
-use warpmill_forest::{Forest, Matrix, Model, Parameters, Workers};
+use warpmill_forest::{Explainer, Forest, Matrix, Model, Parameters, Workers};
 
 use crate::common::*;
 
@@ -34,7 +34,16 @@ fn models_of_version_1_open_whole() {
             format!("{:.4?}", model.forest.predict(rows, Workers::new(None)).unwrap()),
             expected
         );
-        assert!(bytes(&model) == file);
+        // Format 2 only adds to each record.
+        let again = read(&bytes(&model)).unwrap();
+        assert_eq!(again.forest.importances(), model.forest.importances());
+        assert_eq!(
+            format!("{:.4?}", again.forest.predict(rows, Workers::new(None)).unwrap()),
+            expected
+        );
+        assert!((&again.features, &again.notes) == (&model.features, &model.notes));
+        let refusal = Explainer::new(&again.forest).err().unwrap().to_string();
+        assert!(refusal.ends_with("which a model of format 1 lacks; train it again"));
     }
 }
 
@@ -53,7 +62,7 @@ fn every_cut_and_every_flipped_bit_is_refused() {
     assert!(read(b"a,b\n1,2\n").err().unwrap().contains("is not a model"));
     assert!(read(&[&file[..], b"x"].concat()).err().unwrap().contains("bytes follow"));
     assert!(
-        read(&[&file[..8], &[2, 0, 0, 0]].concat())
+        read(&[&file[..8], &[3, 0, 0, 0]].concat())
             .err()
             .unwrap()
             .contains("needs a newer Warpmill")
@@ -82,7 +91,14 @@ fn fuzz_files_with_good_checksums() {
         let Some(model) = model else { return };
         let expected = sample.predict(&model.forest);
         assert!(expected.iter().all(|value| value.is_finite()));
-        let _ = (model.to_onnx(), model.properties(), model.importances(true));
+        let _ = (model.to_onnx(), model.properties(), model.importances(true), model.nodes(0));
+        let row = Matrix { values: sample.matrix().row(0), ..sample.matrix() };
+        let _ =
+            model.forest.quantiles(&model.forest.leaves(row, Workers::new(None)).unwrap(), &[0.5]);
+        if let Ok(explainer) = Explainer::new(&model.forest) {
+            let parts = explainer.explain(row, Workers::new(None)).unwrap();
+            assert!(parts.iter().all(|part| part.is_finite()));
+        }
         for device in devices.iter().filter(|_| round % 50 == 0) {
             let found = model.forest.predict(sample.matrix(), Workers::new(Some(device)));
             assert_eq!(found.unwrap(), expected);

@@ -2,7 +2,9 @@
 
 mod cases;
 mod common;
+mod explanations;
 mod file;
 mod properties;
+mod rare_options;
 mod tables;
 mod weights;

@@ -204,7 +204,7 @@ fn it_learns_and_knows_from_which_features() {
             pairs.iter().map(|(a, b)| (a - b).abs()).sum::<f64>() / pairs.len() as f64
         };
         let tested = error(test.targets.iter().copied().zip(test.fitted(&forest)).collect());
-        let out_of_bag = error(forest.out_of_bag(&train.data().unwrap()).unwrap().outcomes);
+        let out_of_bag = error(train.out_of_bag(&forest).unwrap().0);
         assert!(
             tested < if classes == 0 { 30.0 } else { 0.09 }
                 && (0.7..1.4).contains(&(out_of_bag / tested)),

@@ -39,7 +39,7 @@ impl harness::Engine for Query {
             Options::default(),
         );
         match &self.prediction {
-            Some(prediction) => predict(job, (&trained.model, prediction), input, to),
+            Some(prediction) => predict(job, &trained.model, prediction, input, to),
             None => score(job, &trained.model, None, input)
                 .and_then(|(scores, report)| write(&scores, to).map(|()| report)),
         }
@@ -74,7 +74,7 @@ const PETS: &str = "kg,sound,pet\n4,purr,cat\n4,,cat\n4,,cat\n4,bark,dog\n";
 fn columns_are_matched_by_name_and_an_unseen_category_is_missing() {
     learn(PETS, "pet")
         .predict("id,SOUND,kg\n07,bark,\n08,moo,4\n", |query| {
-            (query.keep, query.probabilities) = (Some("id".into()), true)
+            (query.selection.keep, query.probabilities) = (Some("id".into()), true)
         })
         .gives(
             "id,prediction,proba_cat,proba_dog\n07,dog,0.0,1.0\n08,cat,1.0,0.0\n\
@@ -126,7 +126,7 @@ fn features_may_be_expressions_times_and_numbers_as_people_write_them() {
     let rows = "price;day\n1,5;2024-04-25\n1,5;2024-05-26\n";
     model("*").predict(rows, |_| ()).gives("prediction\ntrue\nfalse\n");
     model("month(day) as m")
-        .predict(rows, |query| (query.leaves, query.limit) = (true, Some(1)))
+        .predict(rows, |query| (query.leaves, query.selection.limit) = (true, Some(1)))
         .gives("prediction,leaf_0,leaf_1,leaf_2\ntrue,0,0,0\n");
 }
 
@@ -174,7 +174,7 @@ fn scores_have_their_usual_meanings() {
     rounded(learn(PETS, "pet"))
         .score("kg,sound,pet\n4,bark,dog\n4,bark,cat\n4,purr,cat\n4,purr,cat\n4,purr,eel\n")
         .gives(
-            "metric,value\naccuracy,0.6000\nbalanced_accuracy,0.5556\nmacro_f1,0.4444\nrows,5\n\
+            "metric,value\naccuracy,0.6000\nbalanced_accuracy,0.5556\nmacro_f1,0.4444\nauc,0.8750\nlog_loss,14.4175\nrows,5\n\
          ! 1 row has a class that training did not have, such as \"eel\"\n",
         );
     let line = || rounded(learn("x,y\n1,1.5\n2,3.5\n", "y"));
@@ -188,7 +188,7 @@ fn scores_have_their_usual_meanings() {
 fn a_holdout_takes_its_share_of_each_class() {
     let text = format!("x,y\n{}{}", "0,a\n".repeat(30), "0,b\n".repeat(10));
     learn(text, "y").training(|query| query.holdout = Some(0.2)).template("{metric}={value}").gives(
-        "accuracy=0.75\nbalanced_accuracy=0.5\nmacro_f1=0.42857142857142855\nrows=8\n! classifying \"y\"; classes 2, features 1, rows 32\n",
+        "accuracy=0.75\nbalanced_accuracy=0.5\nmacro_f1=0.42857142857142855\nauc=0.5\nlog_loss=0.5623351446188083\nrows=8\n! classifying \"y\"; classes 2, features 1, rows 32\n",
     );
 }
 

@@ -72,9 +72,9 @@ fn a_share_is_one_of_the_total_weight_and_may_pass_1() {
 fn rows_that_every_tree_has_seen_get_a_notice() {
     let sample = alike(&[0.0, 1.0, 1.0], &[1.0, 0.0, 0.0]);
     let forest = sample.grow(&bootstrap(Size::Count(1), None), 3);
-    let scored = forest.out_of_bag(&sample.data().unwrap()).unwrap();
-    assert_eq!(scored.outcomes, [(1.0, 0.0); 2]);
-    assert!(scored.notice.unwrap().contains("leave out 1 of the 3 rows"));
+    let (outcomes, notice) = sample.out_of_bag(&forest).unwrap();
+    assert_eq!(outcomes, [(1.0, 0.0); 2]);
+    assert!(notice.unwrap().contains("leave out 1 of the 3 rows"));
 }
 
 #[test]
@@ -91,8 +91,8 @@ fn trees_that_were_drawn_otherwise_predict_and_join_but_are_not_scored_out_of_ba
 
     let data = sample.data().unwrap();
     let new = Forest::grow(&data, old.forest.parameters(), 2..4, Workers::new(None)).unwrap();
-    assert!(new.out_of_bag(&data).is_ok() && old.forest.out_of_bag(&data).is_err());
+    assert!(sample.out_of_bag(&new).is_ok() && sample.out_of_bag(&old.forest).is_err());
     let joined = bytes(&sample.model(old.forest.join(new).unwrap()));
     let joined = Model::read("m", &mut &joined[..]).unwrap().forest;
-    assert!(joined.trees().len() == 4 && joined.out_of_bag(&data).is_err());
+    assert!(joined.trees().len() == 4 && sample.out_of_bag(&joined).is_err());
 }

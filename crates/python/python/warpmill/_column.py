@@ -153,3 +153,17 @@ class Column:
         if is_old and is_view:
             array = array.copy()
         return array.__dlpack__(**request)
+
+
+def with_nulls(column: Column) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    """Its values in their own type, and which are missing if any is."""
+    import numpy
+
+    cells = column._cells
+    dtype = cells.dtype()
+    missing = cells.missing()
+    if dtype is not None:
+        return _joined(cells, dtype), missing
+    if missing is not None and cells.type_name() == "bool":
+        return numpy.array([value is True for value in column]), missing
+    return _as_array(cells), missing

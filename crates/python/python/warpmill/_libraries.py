@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from . import _native
 
@@ -18,6 +18,11 @@ _WIDER = {"bool": "uint8", "float16": "float32", "bfloat16": "float32"}
 
 def _type_name(x: Any) -> str:
     return str(x.dtype).rpartition(".")[2]
+
+
+def native(array: Any, dtype: DTypeLike) -> _native.Array:
+    """An array on the host as the engine takes it. It is copied only if it must be."""
+    return _native.Array.from_numpy(numpy.require(array, dtype, ["C", "A"]))
 
 
 def _export(x: Any, gpu: int) -> _native.Array:
@@ -36,8 +41,6 @@ class Host:
     gpu: int | None = None
 
     def __init__(self, x: Any) -> None:
-        if hasattr(x, "mask") and isinstance(x, numpy.ma.MaskedArray):
-            raise TypeError("a masked array must first be filled or compressed")
         self.x = numpy.asarray(x)
         if self.x.dtype.kind not in "biuf" or self.x.dtype.itemsize > 8:
             raise TypeError(f"the values must be integers or floats, not {self.x.dtype}")
@@ -45,8 +48,7 @@ class Host:
     def compact(self, axes: Sequence[int] | None) -> _native.Array:
         """Its values with the axes in this order, or in any. It is copied only if it must be."""
         x = self.x.ravel("K") if axes is None else self.x.transpose(axes)
-        dtype = numpy.dtype(_WIDER.get(x.dtype.name, x.dtype.name))
-        return _native.Array.from_numpy(numpy.require(x, dtype, ["C", "A"]))
+        return native(x, _WIDER.get(x.dtype.name, x.dtype.name))
 
     def give(self, answer: NDArray[Any], own_type: bool = False) -> Any:
         """An answer as an array of this library on this device, and perhaps of this type."""

@@ -1,15 +1,17 @@
-//! A trained forest, and the work on it. The types that come in are those of `_forest.py`.
+//! A trained forest, and the work on it. The types that come in are those of the package's `_forest`.
 
+pub mod examples;
 mod parameters;
 
 use std::sync::Arc;
 
-use column::Kind;
 use exec::{Interrupt, Job, Report, thread_pool};
-use forest::{Data, Devices, Feature, Matrix, Nature, OutOfBag, Targets};
+use forest::{Devices, Explainer, Matrix, Nodes, Predictor, Workers};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyDict;
+use rayon::prelude::*;
 use warpmill::internal::job_of;
 
 use crate::array::Array;
@@ -17,69 +19,13 @@ use crate::jobs::{Told, told};
 use crate::keywords::Keywords;
 use crate::request::Resources;
 use crate::{errors, waiting};
+use examples::{Column, Examples};
 use parameters::Parameters;
 
 /// How many rows are predicted between two looks for Ctrl-C.
 const BATCH_ROWS: usize = 1 << 18;
 /// So many walks down a tree are worth a thread.
 const THREAD_WALKS: usize = 1 << 12;
-
-fn type_name(kind: Kind) -> &'static str {
-    if kind == Kind::Utc { "timestamp[UTC]" } else { kind.name() }
-}
-
-/// A column's name, the name of its type, and its categories if that is text.
-#[derive(FromPyObject, IntoPyObject)]
-pub struct Column(String, String, Vec<String>);
-
-impl Column {
-    fn of(feature: &Feature) -> Self {
-        let categories = if let Nature::Categories(texts) = &feature.nature {
-            texts.clone()
-        } else {
-            Vec::new()
-        };
-        Self(feature.name.clone(), type_name(feature.kind()).into(), categories)
-    }
-
-    fn into_feature(self) -> Feature {
-        use Kind::*;
-        let mut kinds = [Bool, Integer, Float, Date, Timestamp, Utc].into_iter();
-        let kind = kinds.find(|&kind| type_name(kind) == self.1);
-        Feature {
-            name: self.0,
-            expression: None,
-            nature: kind.map_or(Nature::Categories(self.2), Nature::Typed),
-        }
-    }
-}
-
-/// Rows of float32 features, with targets that are uint32 classes or else float64.
-#[derive(FromPyObject)]
-pub struct Examples {
-    features: Vec<Column>,
-    target: Column,
-    classes: Vec<String>,
-    values: Py<Array>,
-    targets: Py<Array>,
-    weights: Option<Py<Array>>,
-}
-
-impl Examples {
-    fn data(&self) -> column::Result<Data> {
-        let matrix = Matrix { values: self.values.get().as_slice(), features: self.features.len() };
-        let targets = match self.classes.is_empty() {
-            true => Targets::Values(self.targets.get().as_slice()),
-            false => Targets::Classes(self.targets.get().as_slice(), &self.classes),
-        };
-        Data::new(
-            matrix,
-            targets,
-            self.weights.as_ref().map(|weights| weights.get().as_slice()),
-            None,
-        )
-    }
-}
 
 /// Runs work on a pool of at most so many threads, until it ends or Ctrl-C.
 fn run<R: Send + 'static>(
@@ -97,10 +43,24 @@ fn run<R: Send + 'static>(
 
 /// The devices' notices, and which device did what.
 fn told_by(devices: Devices<'_>, what: &str) -> Told {
-    let (device, mut report) = (if devices.is_on_gpu() { "GPU" } else { "CPU" }, Report::default());
+    let device = if devices.is_on_gpu() { "GPU" } else { "CPU" };
+    let mut account = vec![format!("{what} the trees on the {device}")];
+    account.extend(devices.cpu_only().map(|cause| Keywords::default().respell(&cause)));
+    let mut report = Report::default();
     devices.report(&mut report);
     let (notices, _) = told(&report, &Keywords::default());
-    (notices, vec![format!("{what} the trees on the {device}")])
+    (notices, account)
+}
+
+/// The predictions of the rows that some tree's sample lacks, without their zeros.
+#[derive(Default)]
+struct OutOfBag {
+    rows: Vec<usize>,
+    /// Where each row's numbers start, and then where the last one's end.
+    starts: Vec<usize>,
+    /// Each number's place in its prediction.
+    places: Vec<u32>,
+    numbers: Vec<f64>,
 }
 
 #[pyclass(frozen, module = "warpmill._native")]
@@ -112,7 +72,7 @@ impl Model {
         &self,
         py: Python<'_>,
         (values, resources): (Py<Array>, Resources),
-        apply: fn(&mut forest::Predictor<'_, '_>, Matrix<'_>) -> column::Result<Vec<T>>,
+        apply: impl Fn(&mut Predictor<'_, '_>, Matrix<'_>) -> column::Result<Vec<T>> + Send + 'static,
     ) -> PyResult<(Py<PyArray1<T>>, Told)> {
         let (model, features) = (self.0.clone(), self.0.features.len());
         let walks = values.get().extent().count / features * model.forest.trees().len();
@@ -148,10 +108,13 @@ impl Model {
             devices.interrupt = Some(interrupt);
             let forest =
                 devices.grow((&examples.data()?, &parameters), numbers.0..numbers.1, &|_| ())?;
-            let Examples { features, target, classes, .. } = examples;
-            let (features, target) =
-                (features.into_iter().map(Column::into_feature).collect(), target.into_feature());
-            let model = forest::Model { target, classes, features, forest, notes: Vec::new() };
+            let features = examples.features.into_iter().map(Column::into_feature).collect();
+            let outputs = examples.outputs.into_iter();
+            let mut further =
+                Vec::from_iter(outputs.map(|one| (one.column.into_feature(), one.classes)));
+            let (target, classes) = further.remove(0);
+            let model =
+                forest::Model { target, classes, further, features, forest, notes: Vec::new() };
             Ok((Self(model.into()), told_by(devices, "grew")))
         })
     }
@@ -194,31 +157,133 @@ impl Model {
         self.apply(py, (values, resources), |predictor, matrix| predictor.predict(matrix))
     }
 
-    /// Each row's leaf in each tree.
+    /// Each row's leaf in each tree, by its number among the leaves or among all nodes.
     fn leaves(
         &self,
         py: Python<'_>,
         values: Py<Array>,
+        as_nodes: bool,
         resources: Resources,
     ) -> PyResult<(Py<PyArray1<u32>>, Told)> {
-        self.apply(py, (values, resources), |predictor, matrix| predictor.leaves(matrix))
+        let model = self.0.clone();
+        self.apply(py, (values, resources), move |predictor, matrix| {
+            let mut leaves = predictor.leaves(matrix)?;
+            if as_nodes {
+                let trees = model.forest.trees();
+                let nodes = Vec::from_par_iter(trees.par_iter().map(|tree| tree.leaf_nodes()));
+                leaves.par_chunks_mut(trees.len()).for_each(|row| {
+                    for (leaf, nodes) in row.iter_mut().zip(&nodes) {
+                        *leaf = nodes[*leaf as usize];
+                    }
+                });
+            }
+            Ok(leaves)
+        })
     }
 
-    /// The target and then the prediction of each example that some tree's sample lacks, and a notice
-    /// if there are others.
+    /// Each row's quantiles.
+    fn quantiles(
+        &self,
+        py: Python<'_>,
+        values: Py<Array>,
+        fractions: Vec<f64>,
+        resources: Resources,
+    ) -> PyResult<(Py<PyArray1<f64>>, Told)> {
+        self.0.forest.check_quantiles(&fractions).map_err(errors::of_job)?;
+        let model = self.0.clone();
+        self.apply(py, (values, resources), move |predictor, matrix| {
+            model.forest.quantiles(&predictor.leaves(matrix)?, &fractions)
+        })
+    }
+
+    /// The base of each number of a prediction, and each feature's part in it for each row.
+    fn shapley(
+        &self,
+        py: Python<'_>,
+        values: Py<Array>,
+        resources: Resources,
+    ) -> PyResult<(Vec<f64>, Py<PyArray1<f64>>)> {
+        let model = self.0.clone();
+        let (base, parts) = run(py, (resources, usize::MAX), move |_, interrupt| {
+            let explainer = Explainer::new(&model.forest)?;
+            let matrix = Matrix { values: values.get().as_slice(), features: model.features.len() };
+            let workers = Workers { interrupt: Some(interrupt), ..Workers::new(None) };
+            Ok((explainer.base(), explainer.explain(matrix, workers)?))
+        })?;
+        Ok((base, PyArray1::from_vec(py, parts).unbind()))
+    }
+
+    /// The fields of an [`OutOfBag`], and a notice if it lacks some rows.
     fn out_of_bag<'py>(
         &self,
         py: Python<'py>,
         examples: Examples,
         resources: Resources,
-    ) -> PyResult<(Bound<'py, PyArray1<f64>>, Option<String>)> {
+    ) -> PyResult<([Bound<'py, PyAny>; 4], Option<String>)> {
         let model = self.0.clone();
-        let OutOfBag { outcomes, notice } = run(py, (resources, usize::MAX), move |_, _| {
-            model.forest.out_of_bag(&examples.data()?)
+        let (found, notice) = run(py, (resources, usize::MAX), move |_, _| {
+            let mut found = OutOfBag { starts: vec![0], ..OutOfBag::default() };
+            let notice = model.forest.out_of_bag(&examples.data()?, |row, prediction| {
+                for (place, &number) in (0..).zip(prediction).filter(|(_, number)| **number != 0.0)
+                {
+                    found.places.push(place);
+                    found.numbers.push(number);
+                }
+                found.rows.push(row);
+                found.starts.push(found.numbers.len());
+            })?;
+            Ok((found, notice))
         })?;
-        let pairs = outcomes.into_iter().flat_map(<[f64; 2]>::from);
-        let notice = notice.map(|notice| Keywords::default().respell(&notice));
-        Ok((PyArray1::from_iter(py, pairs), notice))
+        let fields = [
+            PyArray1::from_vec(py, found.rows).into_any(),
+            PyArray1::from_vec(py, found.starts).into_any(),
+            PyArray1::from_vec(py, found.places).into_any(),
+            PyArray1::from_vec(py, found.numbers).into_any(),
+        ];
+        Ok((fields, notice.map(|notice| Keywords::default().respell(&notice))))
+    }
+
+    /// The rows that were drawn for each tree. Of the examples only the targets and weights count.
+    fn samples<'py>(
+        &self,
+        py: Python<'py>,
+        examples: Examples,
+        resources: Resources,
+    ) -> PyResult<Vec<Bound<'py, PyArray1<i32>>>> {
+        let model = self.0.clone();
+        let draw = move |_: &Job, _: &Interrupt| model.forest.samples(&examples.data()?);
+        let samples = run(py, (resources, usize::MAX), draw)?;
+        Ok(samples.into_iter().map(|rows| PyArray1::from_vec(py, rows)).collect())
+    }
+
+    /// The nodes of the tree at this place, under the names of scikit-learn's fields.
+    fn nodes<'py>(&self, py: Python<'py>, place: usize) -> PyResult<Bound<'py, PyDict>> {
+        let nodes: Nodes = py.detach(|| self.0.nodes(place)).map_err(errors::of_job)?;
+        let fields = PyDict::new(py);
+        fields.set_item("left_child", PyArray1::from_vec(py, nodes.left))?;
+        fields.set_item("right_child", PyArray1::from_vec(py, nodes.right))?;
+        fields.set_item("feature", PyArray1::from_vec(py, nodes.features))?;
+        fields.set_item("threshold", PyArray1::from_vec(py, nodes.thresholds))?;
+        fields.set_item("missing_go_to_left", PyArray1::from_vec(py, nodes.missing_left))?;
+        fields.set_item("n_node_samples", PyArray1::from_vec(py, nodes.rows))?;
+        fields.set_item("weighted_n_node_samples", PyArray1::from_vec(py, nodes.weights))?;
+        fields.set_item("impurity", PyArray1::from_vec(py, nodes.impurities))?;
+        fields.set_item("values", PyArray1::from_vec(py, nodes.values))?;
+        Ok(fields)
+    }
+
+    /// The number and the depth of the tree at this place.
+    fn tree(&self, place: usize) -> (u64, usize) {
+        let tree = &self.0.forest.trees()[place];
+        (tree.number(), tree.depth())
+    }
+
+    fn has_statistics(&self) -> bool {
+        self.0.forest.has_statistics()
+    }
+
+    fn float32_notice(&self) -> Option<String> {
+        self.0.float32_notice()
     }
 
     fn importances<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
@@ -233,12 +298,13 @@ impl Model {
         self.0.features.iter().map(Column::of).collect()
     }
 
-    fn target(&self) -> Column {
-        Column::of(&self.0.target)
-    }
-
-    fn classes(&self) -> Vec<String> {
-        self.0.classes.clone()
+    /// Each output's column, and the labels of its classes.
+    fn outputs(&self) -> Vec<(Column, Vec<String>)> {
+        let mut outputs = vec![(Column::of(&self.0.target), self.0.classes.clone())];
+        outputs.extend(
+            self.0.further.iter().map(|(column, labels)| (Column::of(column), labels.clone())),
+        );
+        outputs
     }
 
     /// How many trees it has, and the number after that of its last.

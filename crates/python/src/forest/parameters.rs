@@ -1,14 +1,8 @@
 //! A forest's parameters as Python has them, in both directions.
 
-use forest::{ClassWeight, Criterion, MaxFeatures, Size};
+use forest::{CRITERIA, ClassWeight, MaxFeatures, Size};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-
-const CRITERIA: [(&str, Criterion); 3] = [
-    ("gini", Criterion::Gini),
-    ("entropy", Criterion::Entropy),
-    ("squared_error", Criterion::SquaredError),
-];
 
 #[derive(FromPyObject, IntoPyObject)]
 enum Amount {
@@ -48,6 +42,9 @@ pub struct Parameters {
     bootstrap: bool,
     max_samples: Option<Amount>,
     class_weight: Option<Weighing>,
+    max_leaf_nodes: Option<usize>,
+    ccp_alpha: f64,
+    monotonic_cst: Option<Vec<i8>>,
 }
 
 impl TryFrom<Parameters> for forest::Parameters {
@@ -63,8 +60,8 @@ impl TryFrom<Parameters> for forest::Parameters {
         let criterion = given.criterion.map(|name| {
             CRITERIA
                 .iter()
-                .find(|known| known.0 == name)
-                .map(|known| known.1)
+                .find(|known| known.1 == name)
+                .map(|known| known.0)
                 .ok_or_else(|| unknown(&name))
         });
         let max_features = given.max_features.map(|amount| match amount {
@@ -94,16 +91,19 @@ impl TryFrom<Parameters> for forest::Parameters {
             bootstrap: given.bootstrap,
             max_samples: given.max_samples.map(size).transpose()?,
             class_weight: class_weight.transpose()?,
+            max_leaves: given.max_leaf_nodes,
+            ccp_alpha: given.ccp_alpha,
+            monotonic: given.monotonic_cst.unwrap_or_default(),
         })
     }
 }
 
 impl From<forest::Parameters> for Parameters {
     fn from(held: forest::Parameters) -> Self {
-        let criterion = CRITERIA.iter().find(|known| Some(known.1) == held.criterion);
+        let criterion = CRITERIA.iter().find(|known| Some(known.0) == held.criterion);
         Self {
             random_state: held.seed,
-            criterion: criterion.map(|known| known.0.into()),
+            criterion: criterion.map(|known| known.1.into()),
             max_depth: held.max_depth,
             min_samples_split: held.min_split.into(),
             min_samples_leaf: held.min_leaf.into(),
@@ -116,6 +116,9 @@ impl From<forest::Parameters> for Parameters {
             }),
             min_impurity_decrease: held.min_decrease,
             bootstrap: held.bootstrap,
+            max_leaf_nodes: held.max_leaves,
+            ccp_alpha: held.ccp_alpha,
+            monotonic_cst: (!held.monotonic.is_empty()).then_some(held.monotonic),
             max_samples: held.max_samples.map(Amount::from),
             class_weight: held.class_weight.map(|weight| match weight {
                 ClassWeight::Given(weights) => Weighing::Given(weights),

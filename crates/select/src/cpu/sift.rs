@@ -140,10 +140,10 @@ impl<'a> Sieve<'a> {
 
 /// Visits the places of the keys from `low` to `low + span`, in a block where they are rare.
 #[inline(always)]
-fn for_each_within<K: Key>(keys: &[K], low: K, span: K, mut visit: impl FnMut(usize)) {
+pub fn for_each_within<K: Key>(keys: &[K], low: K, span: K, mut visit: impl FnMut(usize)) {
     let mut flags = [0u8; BLOCK];
     flags.iter_mut().zip(keys).for_each(|(flag, key)| *flag = u8::from(key.minus(low) <= span));
-    for (number, flags) in flags.as_chunks::<64>().0.iter().enumerate() {
+    for (number, flags) in flags.as_chunks::<64>().0[..keys.len().div_ceil(64)].iter().enumerate() {
         // Bit 8i + j stands for flag 8j + i, which spares a transposition.
         let words = flags.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word));
         let mut mask = words.enumerate().fold(0, |mask, (at, word)| mask | word << at);

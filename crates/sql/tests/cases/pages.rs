@@ -106,14 +106,23 @@ fn fuzz_pages() {
     });
 }
 
+/// Checks each Parquet file of a folder, and gives for how many the GPU did all.
+fn count_agreeing(folder: impl AsRef<std::path::Path>) -> usize {
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let paths = paths.filter(|path| path.extension().is_some_and(|end| end == "parquet"));
+    paths.filter(|path| agrees(std::fs::read(path).unwrap(), &path.display().to_string())).count()
+}
+
 #[test]
 fn public_files_are_the_same_on_each_device() {
     let Some(folder) = emulator::test_data("parquet") else { return };
-    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let paths = paths.filter(|path| path.extension().is_some_and(|end| end == "parquet"));
-    let whole =
-        paths.filter(|path| agrees(std::fs::read(path).unwrap(), &path.display().to_string()));
-    assert!(whole.count() > 40);
+    assert!(count_agreeing(folder) > 40);
+}
+
+#[test]
+#[ignore = "it needs the files of bench/parquet_samples.py, in the folder that WARPMILL_TEST_PARQUET names"]
+fn files_of_peers_are_the_same_on_each_device() {
+    assert!(count_agreeing(std::env::var_os("WARPMILL_TEST_PARQUET").unwrap()) >= 20);
 }
 
 /// A file of one compressed page.

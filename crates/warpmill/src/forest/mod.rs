@@ -1,8 +1,8 @@
 //! Extra Trees on tables: classification and regression, exact and repeatable.
 //!
 //! A [`Training`] gives a [`Model`], which remembers its columns' names, types and categories.
-//! [`Predict`] applies it to a table, or gives its [`Scores`]. A seed gives the
-//! same model on every device and with any number of threads.
+//! [`Predict`] applies it to a table, or gives its [`Scores`], and [`Explain`] tells each feature's
+//! part. A seed gives the same model on every device and with any number of threads.
 //!
 //! ```
 //! use warpmill::forest::{Predict, Training};
@@ -18,11 +18,13 @@
 //! # Ok::<(), warpmill::Error>(())
 //! ```
 
+mod explain;
 mod model;
 mod predict;
 mod scores;
 mod training;
 
+pub use explain::Explain;
 pub use forest::tables::Task;
 pub use forest::{ClassWeight, Criterion, MaxFeatures, Size};
 pub use model::Model;

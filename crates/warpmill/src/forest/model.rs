@@ -45,6 +45,11 @@ impl Model {
         self.0.to_onnx().map_err(Error)
     }
 
+    /// What to tell whoever uses that file, if its float32 input cannot tell apart all that the model does.
+    pub fn onnx_notice(&self) -> Option<String> {
+        self.0.float32_notice()
+    }
+
     /// The model that has the trees of both. They must have the same columns, seed and parameters,
     /// and no tree in common.
     pub fn join(self, other: Self) -> Result<Self> {

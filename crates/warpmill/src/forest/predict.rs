@@ -23,23 +23,31 @@ impl Predict {
     }
 
     /// Keeps only the rows for which `condition` is true, as SQL's `where` does.
-    pub fn filter(self, condition: impl Into<String>) -> Self {
-        Self(self.0, Prediction { filter: Some(condition.into()), ..self.1 })
+    pub fn filter(mut self, condition: impl Into<String>) -> Self {
+        self.1.selection.filter = Some(condition.into());
+        self
     }
 
     /// Keeps only the first rows.
-    pub fn limit(self, rows: usize) -> Self {
-        Self(self.0, Prediction { limit: Some(rows), ..self.1 })
+    pub fn limit(mut self, rows: usize) -> Self {
+        self.1.selection.limit = Some(rows);
+        self
     }
 
     /// Lists columns or expressions of the input that come before the prediction. `*` is all.
-    pub fn keep(self, columns: impl Into<String>) -> Self {
-        Self(self.0, Prediction { keep: Some(columns.into()), ..self.1 })
+    pub fn keep(mut self, columns: impl Into<String>) -> Self {
+        self.1.selection.keep = Some(columns.into());
+        self
     }
 
     /// Says whether `proba_CLASS` follows for each class.
     pub fn probabilities(self, probabilities: bool) -> Self {
         Self(self.0, Prediction { probabilities, ..self.1 })
+    }
+
+    /// Lists quantiles of a regression's target, from 0 to 1, that follow as `q0.05` and so on.
+    pub fn quantiles(self, fractions: impl Into<Vec<f64>>) -> Self {
+        Self(self.0, Prediction { quantiles: fractions.into(), ..self.1 })
     }
 
     /// Says whether `leaf_N` follows for each tree. N is its number, and its leaves count from 0,
@@ -63,7 +71,8 @@ impl Predict {
 
     /// Compares the predictions with the input's targets, on all rows that pass the filter.
     pub fn score(&self, input: Input, resources: &Resources) -> Result<Scores> {
-        let (filter, input) = (self.1.filter.as_deref(), (input.origins, input.options));
+        let filter = self.1.selection.filter.as_deref();
+        let input = (input.origins, input.options);
         let (scores, report) = score(&resources.job(), &self.0.0, filter, input).map_err(Error)?;
         Ok(Scores { main: Some(scores), out_of_bag: None, report })
     }
@@ -80,6 +89,6 @@ impl Predict {
         resources: &Resources,
         destination: Destination<'_>,
     ) -> column::Result<exec::Report> {
-        predict(&resources.job(), (&self.0.0, &self.1), (input.origins, input.options), destination)
+        predict(&resources.job(), &self.0.0, &self.1, (input.origins, input.options), destination)
     }
 }

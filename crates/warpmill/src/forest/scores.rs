@@ -9,8 +9,8 @@ use crate::{Result, Summary, Table};
 
 /// Metrics of a model's predictions.
 ///
-/// Classes have `accuracy`, `balanced_accuracy` and `macro_f1`, and a regression has `r2`, `rmse`
-/// and `mae`. Those of rows that were out of the bag have `oob_` before their names.
+/// Classes have `accuracy`, `balanced_accuracy`, `macro_f1`, `auc` and `log_loss`, and a regression
+/// has `r2`, `rmse` and `mae`. Those of rows that were out of the bag have `oob_` before their names.
 #[derive(Clone)]
 pub struct Scores {
     pub(super) main: Option<forest::tables::Scores>,

@@ -72,6 +72,9 @@ impl Training {
         /// Keeps this share of the rows out of training, and scores the model on them. They are
         /// drawn by the seed, in proportion from each class or from the range of the target.
         holdout(share: f64) query.holdout = Some(share);
+        /// Scores the parameters by cross-validation: each of so many folds is predicted by a forest
+        /// of the others. The model itself is trained on all rows.
+        cross_validate(folds: usize) query.folds = Some(folds);
         /// Says whether each row is scored by the trees whose samples lack it (`oob_score`).
         out_of_bag(score: bool) query.out_of_bag = score;
         /// Sets how many trees there are (`n_estimators`).
@@ -101,6 +104,13 @@ impl Training {
         max_samples(rows: Size) query.parameters.max_samples = Some(rows);
         /// Sets the classes' weights (`class_weight`).
         class_weight(weight: ClassWeight) query.parameters.class_weight = Some(weight);
+        /// Sets the most leaves of a tree, whose best splits are then made first (`max_leaf_nodes`).
+        max_leaves(count: usize) query.parameters.max_leaves = Some(count);
+        /// Sets the cost of a leaf in cost-complexity pruning (`ccp_alpha`).
+        ccp_alpha(cost: f64) query.parameters.ccp_alpha = cost;
+        /// Says for each feature that the prediction never falls as it rises (1), never rises (-1),
+        /// or is free (0) (`monotonic_cst`).
+        monotonic(signs: Vec<i8>) query.parameters.monotonic = signs;
         /// Has `report` told, on any thread, how many trees have been grown, and of how many.
         progress(report: impl Fn(u64, u64) + Send + Sync + 'static) progress = Arc::new(report);
     }
@@ -117,8 +127,9 @@ impl Training {
         };
         let query =
             tables::Training { trees: first..first.saturating_add(count), ..self.query.clone() };
-        let (input, progress) =
-            ((input.origins, input.options), |done| (self.progress)(done, count));
+        let input = (input.origins, input.options);
+        let forests = (query.folds.unwrap_or(0) as u64).saturating_add(1);
+        let progress = |done| (self.progress)(done, count.saturating_mul(forests));
         let tables::Trained { model, holdout, out_of_bag, report } =
             train(&resources.job(), (&query, start), input, &progress).map_err(Error)?;
         Ok(Trained {
@@ -140,7 +151,7 @@ impl Trained {
         self.model
     }
 
-    /// Its scores on the rows that were held out or out of the bag, where those were asked for.
+    /// Its scores on the rows that were held out, in folds or out of the bag, where those were asked for.
     pub fn scores(&self) -> &Scores {
         &self.scores
     }

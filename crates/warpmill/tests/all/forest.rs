@@ -79,7 +79,8 @@ fn a_model_is_scored_inspected_and_exported() {
     let scores = gives("train y t.csv --holdout 0.2 --bootstrap --oob --template {metric} -o m");
     assert_eq!(
         scores.replace('\n', " "),
-        "accuracy balanced_accuracy macro_f1 rows oob_accuracy oob_balanced_accuracy oob_macro_f1 oob_rows "
+        "accuracy balanced_accuracy macro_f1 auc log_loss rows \
+         oob_accuracy oob_balanced_accuracy oob_macro_f1 oob_auc oob_log_loss oob_rows "
     );
     assert_eq!(gives("train y t.csv -o m"), "");
     assert_eq!(
@@ -110,7 +111,7 @@ fn a_failure_harms_no_file() {
         ("train y t.csv --holdout 20 -o m", 2, "between 0 and 1"),
         ("train y t.csv --oob -o m", 2, "needs --bootstrap"),
         ("train y t.csv --class-weight mid:2 -o m", 2, "there is no class \"mid\""),
-        ("train x t.csv --criterion gini -o m", 2, "squared_error for a regression"),
+        ("train x t.csv --criterion gini -o m", 2, "poisson for a regression"),
         ("predict m t.csv -o m", 2, "would replace the input"),
         ("score m t.csv -o t.csv", 2, "would replace the input"),
         ("export m -o m", 2, "would replace the input"),
@@ -198,5 +199,131 @@ fn a_stored_expression_keeps_its_meaning_and_an_unknown_width_gets_a_notice() {
         let ran = forest(folder.path(), "predict -n m new.csv");
         assert_eq!(ran.out, "prediction\na\nb\n");
         assert_eq!(ran.said.contains("the table has 4 columns"), has_notice, "{ran:?}");
+    }
+}
+
+/// The numbers of some CSV, row by row.
+fn numbers(csv: &str) -> Vec<Vec<f64>> {
+    let row = |line: &str| line.split(',').filter_map(|cell| cell.parse().ok()).collect();
+    csv.lines().skip(1).map(row).collect()
+}
+
+fn metric(scores: &str, name: &str) -> f64 {
+    let line = scores.lines().find_map(|line| line.strip_prefix(&format!("{name},")));
+    line.unwrap().parse().unwrap()
+}
+
+#[test]
+fn an_explanation_adds_up_to_the_prediction() {
+    let folder = folder_with_table();
+    let folder = folder.path();
+    for (target, flag, header, proba) in [
+        ("y", "", "base,x,noise\n", 1),
+        ("y", " --class high", "base,x,noise\n", 0),
+        ("x", "", "base,noise,y\n", 0),
+    ] {
+        gives(folder, &format!("train {target} t.csv --trees 5 --max-depth 3 -o m"));
+        let explained = gives(folder, &format!("explain m t.csv{flag}"));
+        assert!(explained.starts_with(header), "{explained}");
+        let predict = if target == "y" { "predict m t.csv --proba" } else { "predict m t.csv" };
+        let predicted = numbers(&gives(folder, predict));
+        assert_eq!(predicted.len(), numbers(&explained).len());
+        for (parts, predicted) in numbers(&explained).iter().zip(predicted) {
+            assert!((parts.iter().sum::<f64>() - predicted[proba]).abs() < 1e-12);
+        }
+    }
+    assert!(forest(folder, "explain m t.csv --class low").said.contains("is a regression"));
+    gives(folder, "train noise t.csv --trees 5 -o m");
+    let of_many = gives(folder, "explain m t.csv --keep x+1 --where x=9 --round 9");
+    assert!(of_many.starts_with("x+1,base,x,y,prediction\n10,") && of_many.ends_with(",2\n"));
+    assert!((numbers(&of_many)[0][1..4].iter().sum::<f64>() - 1.0).abs() < 1e-8);
+    assert!(forest(folder, "explain m t.csv --class 7").said.contains("has no class \"7\""));
+}
+
+#[test]
+fn people_get_a_bar_for_each_feature() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("t.csv"), "a,b,y\n0,0,0.0\n0,1,2.0\n1,0,6.0\n1,1,8.0\n").unwrap();
+    gives(folder.path(), "train y t.csv --trees 1 -o m");
+    let table = gives(folder.path(), "explain m t.csv --where y=2 --to table --round 3");
+    let words = |line: &str| Vec::from_iter(line.replace('│', "").split_whitespace()).join(" ");
+    let lines = Vec::from_iter(table.lines().skip(3).take(4).map(words));
+    let expected = [
+        "1 (base) 4.000",
+        "1 a -3.000 ███████████████┊",
+        "1 b 1.000 ┊█████",
+        "1 (prediction) 2.000",
+    ];
+    assert_eq!(lines, expected, "{table}");
+}
+
+#[test]
+fn intervals_cover_their_share_of_real_rows() {
+    let Some(data) = emulator::test_data("forest") else { return };
+    let model = tempfile::NamedTempFile::new().unwrap();
+    let model = model.path().display();
+    let table = "california_housing.csv --null NA --where";
+    for leaf in [1, 5] {
+        let train = format!("train median_house_value {table} population%5>0 --min-leaf {leaf}");
+        gives(&data, &format!("{train} --trees 50 -o {model}"));
+        let predict = format!("predict {model} {table} population%5=0 --keep median_house_value");
+        let rows = gives(&data, &format!("{predict} --quantiles 0.1,0.9"));
+        assert!(rows.starts_with("median_house_value,prediction,q0.1,q0.9\n"));
+        let rows = numbers(&rows);
+        let covered = rows.iter().filter(|row| (row[2]..=row[3]).contains(&row[0])).count();
+        let share = covered as f64 / rows.len() as f64;
+        assert!((0.76..0.88).contains(&share), "{share} with leaves of {leaf}");
+    }
+}
+
+#[test]
+fn cross_validation_scores_every_row_once_and_leaves_the_model_alone() {
+    let folder = folder_with_table();
+    let folder = folder.path();
+    gives(folder, "train y t.csv --trees 9 -o plain");
+    let scores = gives(folder, "train y t.csv --trees 9 --cv 4 -o m");
+    assert_eq!(fs::read(folder.join("m")).unwrap(), fs::read(folder.join("plain")).unwrap());
+    assert!(metric(&scores, "rows") == 60.0 && metric(&scores, "auc") > 0.95, "{scores}");
+    // A tree that had seen a row would know its noise.
+    assert!(metric(&gives(folder, "train noise t.csv --trees 9 --cv 4 -o m"), "accuracy") < 0.2);
+    for (flags, words) in [("--cv 1", "from 2"), ("--cv 61", "more folds than the 60 rows")] {
+        assert!(forest(folder, &format!("train y t.csv {flags} -o m")).said.contains(words));
+    }
+}
+
+#[test]
+fn close_times_and_large_integers_stay_apart() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    let time = |step: u64| format!("2026-03-01 12:00:00.{step:06}");
+    let integer = |step: u64| (if step < 2 { step } else { (1 << 60) + step }).to_string();
+    for cell in [&time as &dyn Fn(u64) -> String, &integer] {
+        let write = |name: &str, steps: std::ops::Range<u64>| {
+            let rows = steps.map(|step| format!("{},{}\n", cell(step), step % 2));
+            fs::write(folder.join(name), format!("x,y\n,0\n{}", String::from_iter(rows))).unwrap();
+        };
+        write("first.csv", 0..20);
+        write("later.csv", 20..40);
+        write("coarse.csv", 1..2);
+        let accuracy = |line: &str| metric(&gives(folder, &format!("score {line}")), "accuracy");
+        gives(folder, "train y first.csv --trees 3 -o first");
+        assert_eq!(accuracy("first first.csv"), 1.0);
+        gives(folder, "train y later.csv --warm-start first --trees 10 -o more");
+        assert_eq!(accuracy("more later.csv"), 1.0);
+        assert!(forest(folder, "export first -o x.onnx").said.contains("as a float32"));
+
+        // Each model ranks its own values, or none, and a join must not move any cut.
+        gives(folder, "train y later.csv --first-tree 3 --trees 1 -o later");
+        gives(folder, "train y coarse.csv --first-tree 4 --trees 1 -o coarse");
+        gives(folder, "join first later coarse -o all");
+        let leaves = |model: &str| {
+            let rows =
+                numbers(&gives(folder, &format!("predict {model} first.csv later.csv --leaves")));
+            Vec::from_iter(rows.into_iter().map(|row| row[1..].to_vec()))
+        };
+        let parts = ["first", "later", "coarse"].map(leaves);
+        for (row, all) in leaves("all").into_iter().enumerate() {
+            assert_eq!(all, parts.each_ref().map(|part| &part[row][..]).concat());
+        }
     }
 }

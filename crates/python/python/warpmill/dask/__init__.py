@@ -29,13 +29,13 @@ from ._portions import Divided, Paths
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from .._estimators import _ExtraTrees
+    from .._forest.fitting import ExtraTrees
     from .._sources import Path, Source
 
 __all__ = ["agg", "fit", "groupby", "quantile", "sql", "to_parquet"]
 
 _BLOCK_SIZE = 1 << 30
-_Estimator = TypeVar("_Estimator", bound="_ExtraTrees")
+_Estimator = TypeVar("_Estimator", bound="ExtraTrees")
 
 
 def groupby(
@@ -151,9 +151,9 @@ def fit(
     Every worker gets all the rows, and grows some of the trees. With "auto", the device is the
     estimator's.
     """
-    from .._estimators import _ExtraTrees
+    from .._forest.fitting import ExtraTrees
 
-    if not isinstance(estimator, _ExtraTrees):
+    if not isinstance(estimator, ExtraTrees):
         raise TypeError("the estimator must be Warpmill's ExtraTreesClassifier or its regressor")
     grower = _training.grower(
         client or get_client(), estimator.device if device == "auto" else device

@@ -6,25 +6,27 @@ from typing import TYPE_CHECKING, Any
 
 from distributed import Client
 
-from .. import _forest, _native
+from .. import _native
 from .._errors import Told
+from .._forest.examples import Examples
+from .._forest.examples import grow as grow_here
 from .._request import Resources
 from ._tasks import here, submit
 
 if TYPE_CHECKING:
-    from .._estimators import Grower
+    from .._forest.fitting import Grower
 
 
 def _grow_trees(
-    parameters: dict[str, Any], trees: range, resources: Resources, examples: _forest.Examples
+    parameters: dict[str, Any], trees: range, resources: Resources, examples: Examples
 ) -> tuple[bytes, Told]:
-    model, told = _forest.grow(examples, parameters, trees, here(resources))
+    model, told = grow_here(examples, parameters, trees, here(resources))
     return model.write(resources), told
 
 
 def grower(client: Client, device: str) -> Grower:
     def grow(
-        examples: _forest.Examples, parameters: dict[str, Any], trees: range, resources: Resources
+        examples: Examples, parameters: dict[str, Any], trees: range, resources: Resources
     ) -> tuple[_native.Model, Told]:
         # Each worker has a copy, since Dask cannot make the rows again if their only holder is lost.
         [rows] = client.scatter([examples], broadcast=True, hash=False)  # type: ignore[no-untyped-call]

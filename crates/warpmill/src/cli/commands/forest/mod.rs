@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
-use warpmill::forest::{Model, Predict, Scores};
+use warpmill::forest::{Explain, Model, Predict, Scores};
 use warpmill::{Output, Resources};
 
 use crate::cli::Usage;
@@ -22,6 +22,7 @@ const EXAMPLES: &str = "\
 Examples:
   warpmill forest train species penguins.csv --holdout 0.2 -o penguins.forest
   warpmill forest predict penguins.forest new.csv --keep id --proba
+  warpmill forest explain penguins.forest new.csv --limit 1
   warpmill forest score penguins.forest labelled.csv
   warpmill forest inspect penguins.forest
   warpmill forest export penguins.forest -o penguins.onnx";
@@ -47,9 +48,26 @@ enum Action {
         /// Write each class's probability too
         #[arg(long, help_heading = ROWS)]
         proba: bool,
+        /// Write these quantiles of a regression's target too. 0.1,0.9 is an interval that should hold 80% of the rows
+        #[arg(long, value_name = "P,...", value_delimiter = ',', help_heading = ROWS)]
+        quantiles: Vec<f64>,
         /// Write the row's leaf in each tree too
         #[arg(long, help_heading = ROWS)]
         leaves: bool,
+        /// Keep only the first N rows
+        #[arg(long, value_name = "N", help_heading = ROWS)]
+        limit: Option<usize>,
+    },
+    /// Write each feature's part in each row's prediction, as Shapley values
+    Explain {
+        #[command(flatten)]
+        applied: Applied,
+        /// Write these columns or expressions first. * is all columns
+        #[arg(long, value_name = "COLUMNS", help_heading = ROWS)]
+        keep: Option<String>,
+        /// Explain the probability of this class [default: the second of two, or else each row's likeliest]
+        #[arg(long, value_name = "LABEL", allow_hyphen_values = true, help_heading = ROWS)]
+        class: Option<String>,
         /// Keep only the first N rows
         #[arg(long, value_name = "N", help_heading = ROWS)]
         limit: Option<usize>,
@@ -152,7 +170,9 @@ fn write_scores(
 
 pub fn run(Arguments { action }: Arguments) -> Result<()> {
     match &action {
-        Action::Predict { applied, .. } | Action::Score(applied) => {
+        Action::Predict { applied, .. }
+        | Action::Explain { applied, .. }
+        | Action::Score(applied) => {
             spare(applied.output.path(), tables(&applied.files).chain([&applied.model]))?
         }
         Action::Inspect { model, output, .. } => spare(output.path(), [model])?,
@@ -161,15 +181,28 @@ pub fn run(Arguments { action }: Arguments) -> Result<()> {
     }
     match action {
         Action::Train(arguments) => train::run(*arguments),
-        Action::Predict { applied, keep, proba, leaves, limit } => {
+        Action::Predict { applied, keep, proba, quantiles, leaves, limit } => {
             let Applied { model, files, filter, input, output, resources } = applied;
             let query = Predict::new(&Model::load(model, &resources.get())?)
                 .probabilities(proba)
+                .quantiles(quantiles)
                 .leaves(leaves);
             let query = filter.into_iter().fold(query, Predict::filter);
             let query = keep.into_iter().fold(query, Predict::keep);
             let (query, input) =
                 (limit.into_iter().fold(query, Predict::limit), input.open(&files)?);
+            crate::cli::job::run((&output, &resources), true, |out, style, resources, _progress| {
+                query.write(input, out, style, resources)
+            })
+        }
+        Action::Explain { applied, keep, class, limit } => {
+            let Applied { model, files, filter, input, output, resources } = applied;
+            let query = Explain::new(&Model::load(model, &resources.get())?);
+            let query = filter.into_iter().fold(query, Explain::filter);
+            let query = keep.into_iter().fold(query, Explain::keep);
+            let query = class.into_iter().fold(query, Explain::class);
+            let query = limit.into_iter().fold(query, Explain::limit);
+            let input = input.open(&files)?;
             crate::cli::job::run((&output, &resources), true, |out, style, resources, _progress| {
                 query.write(input, out, style, resources)
             })
@@ -201,7 +234,9 @@ pub fn run(Arguments { action }: Arguments) -> Result<()> {
         }
         Action::Export { model, output } => {
             let destination = open_binary(output.as_deref())?;
-            destination.file().write_all(&Model::load(model, &Resources::new())?.to_onnx()?)?;
+            let model = Model::load(model, &Resources::new())?;
+            destination.file().write_all(&model.to_onnx()?)?;
+            model.onnx_notice().iter().for_each(crate::cli::say);
             destination.finish()
         }
         Action::Join { models, output } => {

@@ -39,6 +39,9 @@ enum Impurity {
     Entropy,
     #[value(name = "squared_error", alias = "squared-error")]
     SquaredError,
+    #[value(name = "absolute_error", alias = "absolute-error")]
+    AbsoluteError,
+    Poisson,
 }
 
 #[derive(Args)]
@@ -71,6 +74,21 @@ pub struct ParameterFlags {
     /// The least fall in impurity that is worth a split [default: 0]
     #[arg(long, value_name = "X", alias = "min-impurity-decrease")]
     min_decrease: Option<f64>,
+    /// The most leaves of a tree, whose best splits are made first [default: no limit]
+    #[arg(long, value_name = "N", alias = "max-leaf-nodes")]
+    max_leaves: Option<usize>,
+    /// Prune the branches that lower the impurity by less than this for each leaf [default: 0]
+    #[arg(long, value_name = "X")]
+    ccp_alpha: Option<f64>,
+    /// For each feature in order: 1 if the prediction must never fall as it rises, -1 if it must never rise, or 0
+    #[arg(
+        long,
+        value_name = "SIGNS",
+        value_delimiter = ',',
+        allow_hyphen_values = true,
+        alias = "monotonic-cst"
+    )]
+    monotonic: Option<Vec<i8>>,
     /// Give each tree its own sample of the rows, drawn with replacement
     #[arg(long)]
     bootstrap: bool,
@@ -91,6 +109,8 @@ impl ParameterFlags {
             Impurity::Gini => Criterion::Gini,
             Impurity::Entropy => Criterion::Entropy,
             Impurity::SquaredError => Criterion::SquaredError,
+            Impurity::AbsoluteError => Criterion::AbsoluteError,
+            Impurity::Poisson => Criterion::Poisson,
         });
         let training = criterion.into_iter().fold(training, Training::criterion);
         let training = self.trees.into_iter().fold(training, Training::trees);
@@ -101,6 +121,9 @@ impl ParameterFlags {
         let training = self.min_leaf.into_iter().fold(training, Training::min_leaf);
         let training = self.min_leaf_weight.into_iter().fold(training, Training::min_leaf_weight);
         let training = self.min_decrease.into_iter().fold(training, Training::min_decrease);
+        let training = self.max_leaves.into_iter().fold(training, Training::max_leaves);
+        let training = self.ccp_alpha.into_iter().fold(training, Training::ccp_alpha);
+        let training = self.monotonic.into_iter().fold(training, Training::monotonic);
         let training = self.max_samples.into_iter().fold(training, Training::max_samples);
         let training = self.class_weight.into_iter().fold(training, Training::class_weight);
         let training = self.first_tree.into_iter().fold(training, Training::first_tree);

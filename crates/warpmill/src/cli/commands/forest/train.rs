@@ -47,6 +47,9 @@ pub struct Arguments {
     /// Keep this share of the rows out of training, and score the model on them
     #[arg(long, value_name = "FRACTION", conflicts_with = "test")]
     holdout: Option<f64>,
+    /// Score by cross-validation with K folds. The model is still trained on all rows
+    #[arg(long, value_name = "K", conflicts_with_all = ["test", "holdout"])]
+    cv: Option<usize>,
     /// Score each row by the trees whose samples lack it. It needs --bootstrap
     #[arg(long, alias = "oob-score")]
     oob: bool,
@@ -102,6 +105,7 @@ pub fn run(mut flags: Arguments) -> Result<()> {
         flags.task.map(|aim| if let Aim::Classify = aim { Task::Classify } else { Task::Regress });
     let training = task.into_iter().fold(flags.parameters.apply(training), Training::task);
     let training = flags.holdout.into_iter().fold(training, Training::holdout);
+    let training = flags.cv.into_iter().fold(training, Training::cross_validate);
     let training = flags.filter.into_iter().fold(training, Training::filter);
     let training = flags.limit.into_iter().fold(training, Training::limit);
     let training = flags.select.into_iter().fold(training, Training::select);
@@ -121,7 +125,7 @@ pub fn run(mut flags: Arguments) -> Result<()> {
         scores = trained.test(input, &flags.resources.get())?;
         tell(&scores.summary(), &flags.resources);
     }
-    if flags.test.is_some() || flags.holdout.is_some() || flags.oob {
+    if flags.test.is_some() || flags.holdout.is_some() || flags.cv.is_some() || flags.oob {
         write_scores(&scores, &mut io::stdout(), &style, flags.output.is_for_people())?;
     }
     Ok(())

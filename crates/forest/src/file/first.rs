@@ -1,24 +1,17 @@
-//! The model file, which `docs/model-file.md` describes. The types here are the format: they never
-//! change, and a new version gets its own.
-//!
-//! All that is read is checked, so that no file can make a walk loop or leave its tree.
+//! The fields of format 1, with which every record starts. These types never change.
 
 use std::collections::HashSet;
-use std::io::{self, Read, Write};
 
-use column::{Error, Kind, Result};
-use rayon::prelude::*;
+use column::Kind;
 use serde::{Deserialize, Serialize};
 
 use crate::choices::{key_of, value_of};
 use crate::data::{GREATEST_TARGET, MOST_FEATURES};
 use crate::layout::{MISSING_LEFT, MIXED, Share, Split};
 use crate::{
-    ClassWeight, Criterion, Feature, Forest, MaxFeatures, Model, Nature, Parameters, Size, Tree,
+    CRITERIA, ClassWeight, Feature, Forest, MaxFeatures, Model, Nature, Parameters, Size, Tree,
 };
 
-const MAGIC: &[u8; 8] = b"\x89FOREST\n";
-const VERSION: u32 = 1;
 /// The note that has the checksum of the weights by which rows were drawn.
 const SAMPLING: &str = "sampling";
 /// The types of columns, by their numbers in the file.
@@ -26,8 +19,8 @@ const KINDS: [Kind; 7] =
     [Kind::Text, Kind::Bool, Kind::Integer, Kind::Float, Kind::Date, Kind::Timestamp, Kind::Utc];
 
 #[derive(Serialize, Deserialize)]
-struct Head {
-    trees: u64,
+pub struct Head {
+    pub trees: u64,
     target: Column,
     classes: Vec<String>,
     features: Vec<Column>,
@@ -46,7 +39,7 @@ struct Head {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Column {
+pub struct Column {
     name: String,
     expression: Option<String>,
     kind: u8,
@@ -62,7 +55,7 @@ enum Amount {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+pub struct Stored {
     number: u64,
     /// The cut, twice the feature plus 1 if missing values go left, and the left subtree's splits.
     splits: Vec<(f32, u32, u32)>,
@@ -73,18 +66,18 @@ struct Stored {
     importances: Vec<(u32, u64)>,
 }
 
-const CRITERIA: [Criterion; 3] = [Criterion::Gini, Criterion::Entropy, Criterion::SquaredError];
-
 impl Column {
-    fn of(feature: &Feature) -> Self {
-        let Feature { name, expression, nature } = feature.clone();
-        let kind =
-            KINDS.iter().position(|&kind| kind == feature.kind()).expect("a stored type") as u8;
-        let categories = if let Nature::Categories(texts) = nature { texts } else { Vec::new() };
-        Self { name, expression, kind, categories }
+    pub fn of(feature: &Feature) -> Self {
+        let kind = KINDS.iter().position(|&kind| kind == feature.kind()).expect("a stored type");
+        Self {
+            name: feature.name.clone(),
+            expression: feature.expression.clone(),
+            kind: kind as u8,
+            categories: feature.categories().into(),
+        }
     }
 
-    fn read(self) -> Option<Feature> {
+    pub fn read(self) -> Option<Feature> {
         let nature = match *KINDS.get(usize::from(self.kind))? {
             Kind::Text => {
                 Nature::Categories(Some(self.categories).filter(|texts| texts.is_sorted())?)
@@ -112,8 +105,14 @@ impl Amount {
     }
 }
 
+pub fn is_sound_target(target: &Feature, classes: &[String]) -> bool {
+    (target.kind().is_numeric() || !classes.is_empty())
+        && classes.len() < MIXED as usize
+        && HashSet::<_>::from_iter(classes).len() == classes.len()
+}
+
 impl Head {
-    fn of(Model { target, classes, features, forest, notes }: &Model) -> Self {
+    pub fn of(Model { target, classes, features, forest, notes, .. }: &Model) -> Self {
         let parameters = &forest.parameters;
         let mut notes = notes.clone();
         notes.extend(forest.sampling.clone().map(|checksum| (SAMPLING.into(), checksum)));
@@ -126,7 +125,7 @@ impl Head {
             seed: parameters.seed,
             criterion: CRITERIA
                 .iter()
-                .position(|&known| Some(known) == parameters.criterion)
+                .position(|&(known, _)| Some(known) == parameters.criterion)
                 .map(|at| at as u8),
             max_features: parameters.max_features.map(|amount| match amount {
                 MaxFeatures::Count(count) => Amount::Count(count as u64),
@@ -150,12 +149,13 @@ impl Head {
     }
 
     /// The model, as yet with no trees.
-    fn read(self) -> Option<Model> {
+    pub fn read(self) -> Option<Model> {
         let parameters = Parameters {
             seed: self.seed,
-            criterion: self
-                .criterion
-                .map_or(Some(None), |at| CRITERIA.get(usize::from(at)).copied().map(Some))?,
+            criterion: match self.criterion {
+                Some(at) => Some(CRITERIA.get(usize::from(at))?.0),
+                None => None,
+            },
             max_features: self.max_features.map(|amount| match amount {
                 Amount::Count(count) => MaxFeatures::Count(count as usize),
                 Amount::Share(share) => MaxFeatures::Share(share),
@@ -176,6 +176,7 @@ impl Head {
                 Some((2, _)) => Some(ClassWeight::BalancedSubsample),
                 Some(_) => return None,
             },
+            ..Parameters::default()
         };
         let (target, classes) = (self.target.read()?, self.classes);
         let features: Vec<_> =
@@ -183,24 +184,22 @@ impl Head {
         let is_sound = parameters.check().is_ok()
             && self.trees > 0
             && (1..=MOST_FEATURES).contains(&features.len())
-            && (target.kind().is_numeric() || !classes.is_empty())
-            && classes.len() < MIXED as usize
-            && HashSet::<_>::from_iter(&classes).len() == classes.len();
+            && is_sound_target(&target, &classes);
         let mut notes = self.notes;
         let sampling = notes.extract_if(.., |note| note.0 == SAMPLING).last().map(|note| note.1);
         let forest = Forest {
             features: features.len(),
-            classes: classes.len(),
+            outputs: vec![classes.len()],
             parameters,
             sampling,
             trees: Vec::new(),
         };
-        is_sound.then_some(Model { target, classes, features, forest, notes })
+        is_sound.then_some(Model { target, classes, further: Vec::new(), features, forest, notes })
     }
 }
 
 impl Stored {
-    fn of(tree: &Tree, classes: u32) -> Self {
+    pub fn of(tree: &Tree, classes: u32) -> Self {
         let split = |split: &Split| (value_of(split.cut), split.feature.rotate_left(1), split.left);
         let mixed = tree.shares.split_inclusive(|share| share.last != 0);
         let share = |share: &Share| (share.label, f64::from_bits(share.share));
@@ -214,10 +213,10 @@ impl Stored {
         }
     }
 
-    fn read(self, forest: &Forest) -> Option<Tree> {
+    pub fn read(self, forest: &Forest) -> Option<Tree> {
         let Self { number, splits, mut classes, mixed, means, importances } = self;
-        let (count, is_feature) =
-            (forest.classes as u32, |feature: u32| (feature as usize) < forest.features);
+        let count = forest.outputs.iter().sum::<usize>() as u32;
+        let is_feature = |feature: u32| (feature as usize) < forest.features;
         let split = |(cut, feature, left): (f32, u32, u32)| {
             (cut.is_finite() && is_feature(feature / 2)).then_some(Split {
                 cut: key_of(cut),
@@ -242,87 +241,17 @@ impl Stored {
                 shares.push(Some(share).filter(|_| label < count)?);
             }
         }
-        let leaves = if count == 0 { (0, splits.len() + 1) } else { (splits.len() + 1, 0) };
+        let leaves = if count == 0 {
+            (0, (splits.len() + 1) * forest.values())
+        } else {
+            (splits.len() + 1, 0)
+        };
         let is_sound = splits.len() < MIXED as usize
             && (classes.len(), means.len()) == leaves
             && mixed.next().is_none()
             && means.iter().all(|mean| mean.abs() <= 2.0 * GREATEST_TARGET)
             && importances.iter().all(|&(feature, total)| is_feature(feature) && total > 0);
-        Some(Tree { number, splits, classes, shares, means, importances })
+        Some(Tree { number, splits, classes, shares, means, importances, ..Tree::default() })
             .filter(|tree| is_sound && tree.visit(|_, _| ()))
-    }
-}
-
-/// A record: its length, its bytes and their checksum.
-fn record(value: &impl Serialize) -> Vec<u8> {
-    let body = postcard::to_stdvec(value).expect("every list has a length");
-    [&(body.len() as u64).to_le_bytes()[..], &body, &crc32fast::hash(&body).to_le_bytes()].concat()
-}
-
-fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Option<T> {
-    postcard::take_from_bytes(body).ok().filter(|(_, rest)| rest.is_empty()).map(|(value, _)| value)
-}
-
-impl Model {
-    /// Writes it, with the threads of the current pool.
-    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes(), &record(&Head::of(self))].concat())?;
-        for trees in self.forest.trees.chunks(2 * rayon::current_num_threads()) {
-            let stored = |tree| record(&Stored::of(tree, self.classes.len() as u32));
-            Vec::from_par_iter(trees.par_iter().map(stored))
-                .iter()
-                .try_for_each(|record| out.write_all(record))?;
-        }
-        out.flush()
-    }
-
-    /// Reads a file, which messages call `name`, with the threads of the current pool.
-    pub fn read(name: &str, from: &mut dyn Read) -> Result<Self> {
-        let refused = |cause: &str| Error::data(name, None, cause.into());
-        let damaged = |part: &str| refused(&format!("the model is damaged: {part}"));
-        let mut take = |count: u64| {
-            let mut bytes = Vec::new();
-            from.take(count)
-                .read_to_end(&mut bytes)
-                .map_err(|error| Error::Io { file: name.into(), error })?;
-            Result::<_>::Ok(Some(bytes).filter(|bytes| bytes.len() as u64 == count))
-        };
-        if take(8)?.is_none_or(|start| start != MAGIC) {
-            return Err(refused("this is not a model that `warpmill forest train` wrote"));
-        }
-        let mut whole =
-            |count| take(count)?.ok_or_else(|| refused("the model is cut short, or damaged"));
-        let number =
-            |bytes: Vec<u8>| bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte));
-        match number(whole(4)?) {
-            1 => {}
-            0 => return Err(damaged("its version is 0")),
-            version => {
-                return Err(refused(&format!(
-                    "the model has format {version}, and needs a newer Warpmill; this one reads up to {VERSION}"
-                )));
-            }
-        }
-        let mut next = || {
-            let length = number(whole(8)?);
-            let body = whole(length)?;
-            let matches = number(whole(4)?) == u64::from(crc32fast::hash(&body));
-            matches.then_some(body).ok_or_else(|| damaged("a checksum does not match"))
-        };
-        let head: Head = parse(&next()?).ok_or_else(|| damaged("its head cannot be read"))?;
-        let (mut left, mut model) =
-            (head.trees, head.read().ok_or_else(|| damaged("its head makes no sense"))?);
-        while left > 0 {
-            let wave = left.min(2 * rayon::current_num_threads() as u64);
-            let bodies = (0..wave).map(|_| next()).collect::<Result<Vec<_>>>()?;
-            let trees: Option<Vec<_>> =
-                bodies.par_iter().map(|body| parse::<Stored>(body)?.read(&model.forest)).collect();
-            model.forest.trees.extend(trees.ok_or_else(|| damaged("a tree makes no sense"))?);
-            left -= wave;
-        }
-        if !model.forest.trees.is_sorted_by(|a, b| a.number < b.number) {
-            return Err(damaged("its trees are out of order"));
-        }
-        take(1)?.map_or(Ok(model), |_| Err(damaged("bytes follow its last tree")))
     }
 }

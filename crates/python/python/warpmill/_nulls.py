@@ -1,0 +1,78 @@
+"""Arrays, columns and frames of any library on the host, as NumPy values and a mask of nulls.
+
+`numpy.asarray` alone would turn a null into NaN, and a column of integers into rounded floats.
+"""
+
+import sys
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+
+from ._column import Column, with_nulls
+from ._table import Table
+
+Masked = tuple[NDArray[Any], NDArray[numpy.bool_] | None]
+"""Values, and which of them are null if any is. What lies under a null means nothing."""
+
+
+def _is_a(x: Any, module: str, *names: str) -> bool:
+    """Whether `x` is of one of these classes, without importing their module."""
+    return isinstance(x, tuple(getattr(sys.modules.get(module), name, ()) for name in names))
+
+
+def columns_of(x: Any) -> list[Any] | None:
+    """The columns of a frame."""
+    if isinstance(x, Table):
+        return [x[name] for name in x.columns]
+    if _is_a(x, "pandas", "DataFrame"):
+        return [column for _, column in x.items()]
+    if _is_a(x, "polars", "DataFrame"):
+        return list(x.get_columns())
+    if _is_a(x, "pyarrow", "Table", "RecordBatch"):
+        return list(x.columns)
+    return None
+
+
+def _of_column(x: Any) -> Masked:
+    if isinstance(x, Column):
+        return with_nulls(x)
+    if _is_a(x, "pandas", "Series") and getattr(x.dtype, "tz", None) is not None:
+        # NumPy has no zones, and would make an object of each time.
+        x = x.dt.tz_convert(None)
+    if hasattr(x, "isna") and hasattr(x, "dropna"):
+        nulls, drop_nulls = x.isna(), x.dropna
+    elif _is_a(x, "polars", "Series"):
+        nulls, drop_nulls = x.is_null(), x.drop_nulls
+    elif _is_a(x, "pyarrow", "Array", "ChunkedArray"):
+        nulls, drop_nulls = x.is_null(), x.drop_null
+    else:
+        return numpy.asarray(x), None
+    nulls = numpy.asarray(nulls, bool)
+    if not nulls.any():
+        return numpy.asarray(x), None
+    # A column of nothing but nulls may have no type of its own.
+    present = numpy.asarray(drop_nulls(), float if nulls.all() else None)
+    values = numpy.zeros(len(nulls), present.dtype)
+    values[~nulls] = present
+    return values, nulls
+
+
+def _of_frame(frame: Any, columns: list[Any]) -> Masked:
+    parts = [_of_column(column) for column in columns]
+    if all(nulls is None for _, nulls in parts) and not isinstance(frame, Table):
+        # The frame's own library may have the whole array already.
+        return numpy.asarray(frame), None
+    no_nulls = numpy.zeros(len(frame), bool)
+    masks = [no_nulls if nulls is None else nulls for _, nulls in parts]
+    return numpy.column_stack([values for values, _ in parts]), numpy.column_stack(masks)
+
+
+def values_and_nulls(x: Any) -> Masked:
+    """In pandas a NaN is a null, as it is in a table that is read from there."""
+    if type(x) is numpy.ndarray:
+        return x, None
+    if isinstance(x, numpy.ma.MaskedArray):
+        return numpy.asarray(x), numpy.ma.getmaskarray(x) if numpy.ma.is_masked(x) else None
+    columns = columns_of(x)
+    return _of_column(x) if columns is None else _of_frame(x, columns)
