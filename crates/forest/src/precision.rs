@@ -21,11 +21,14 @@ pub(crate) fn plain(value: Number, kind: Kind) -> f32 {
     if value.is_present() { (value.to_f64() / unit(kind)) as f32 } else { f32::NAN }
 }
 
-/// The least whole number that a value does not exceed, which lies on the same side of every bound.
-/// That of a missing value means nothing.
+/// The nearest whole number. That of a missing value means nothing.
 #[inline(always)]
 pub(crate) fn whole(value: Number) -> i64 {
-    if value.kind == 0 || !value.is_present() { value.bits } else { value.to_f64().ceil() as i64 }
+    if value.kind == 0 || !value.is_present() {
+        value.bits
+    } else {
+        value.to_f64().round_ties_even() as i64
+    }
 }
 
 pub(crate) fn rank(bounds: &[i64], value: i64) -> f32 {

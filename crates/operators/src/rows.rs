@@ -187,6 +187,9 @@ pub(crate) fn run(
         fit_to_batches(&mut job, query);
     }
     let mut options = query.options(options);
+    if query.limit.is_none() {
+        options = options.keeping_text(&job.memory);
+    }
     let lines = query.parsed.as_ref().and_then(|parsed| parsed.lines.as_deref());
     let style = lines.unwrap_or(destination.style());
     if let (Format::Template(template), None) = (&style.format, &query.select) {

@@ -164,3 +164,12 @@ def test_dates_that_are_presumed_get_the_type_of_a_survey(tmp_path, command, lat
     words = ["convert", path, "--where", where, "--to", "arrow", "--device", device]
     command(*words, "-o", tmp_path / "t.arrow")
     assert (tmp_path / "t.arrow").read_bytes() == command(*words)
+
+
+@pytest.mark.parametrize("folder", [".", "nowhere"])
+def test_a_long_text_is_kept_for_the_second_pass_or_decoded_again(tmp_path, command, folder):
+    lines = [b'{"id":%d,"note":"%s"}\n' % (row, b"x" * 500) for row in range(40_000)]
+    text = b"".join(lines)
+    (tmp_path / "t.jsonl.gz").write_bytes(gzip.compress(text, 1))
+    flags = ["--to=jsonl", "--temp-dir", tmp_path / folder]
+    assert command("convert", tmp_path / "t.jsonl.gz", *flags) == text

@@ -1,6 +1,7 @@
 """The estimators in scikit-learn's place, and in the libraries around it."""
 
 import datetime
+import decimal
 import pickle
 
 import numpy
@@ -204,3 +205,39 @@ def test_large_integers_stay_apart_in_an_array(dtype):
 def test_verbose_names_the_option_that_needs_the_cpu(capsys):
     wm.ExtraTreesRegressor(2, verbose=1, max_leaf_nodes=4).fit(X, VALUES)
     assert capsys.readouterr().err.endswith("max_leaf_nodes runs only on the CPU\n")
+
+
+ODD = {
+    "durations": pandas.to_timedelta(range(8), unit="s").as_unit("ms"),
+    "decimals": [decimal.Decimal(10**15 + row) for row in range(8)],
+    "numerals": [str(10**15 + row) for row in range(8)],
+    "codes": ["1_1", "11", "02134", "2134", "1", "1.0", "nan", "inf"],
+    "intervals": pandas.cut(numpy.arange(8.0), 8),
+    "periods": pandas.period_range("2026-01", periods=8, freq="M"),
+    "clock": [datetime.time(hour) for hour in range(8)],
+}
+
+
+@pytest.mark.parametrize("name", ODD)
+def test_other_types_keep_their_values_apart_in_the_command_too(name, command, tmp_path):
+    frame = pandas.DataFrame({"a": ODD[name]})
+    y = [row + 0.5 for row in range(8)]
+    forest = wm.ExtraTreesRegressor(3).fit(frame, y)
+    assert forest.predict(frame).tolist() == y
+    if name == "durations":
+        for other in (frame.astype("m8[ns]"), polars.DataFrame(frame), pyarrow.table(frame)):
+            assert forest.predict(other).tolist() == y
+    forest.save(tmp_path / "m")
+    wm.read(frame).write(tmp_path / "t.parquet")
+    written = command("forest", "predict", tmp_path / "m", tmp_path / "t.parquet")
+    assert wm.read(written).to_pydict()["prediction"] == y
+
+
+def test_a_ranked_feature_takes_a_fraction_for_the_nearest_integer():
+    forest = wm.ExtraTreesRegressor(3).fit([[0.0], [1], [2**25], [2**25 + 1]], [0, 10, 20, 30])
+    assert forest.predict([[0.01], [0.9]]).tolist() == [0, 10]
+
+
+def test_showing_a_forest_makes_no_trees():
+    forest = wm.ExtraTreesRegressor(2).fit(X, VALUES)
+    assert forest._repr_html_() and "estimators" not in vars(forest._model)

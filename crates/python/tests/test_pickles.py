@@ -45,5 +45,6 @@ def test_those_estimators_keep_their_leaves_and_ask_to_be_trained_again():
     ):
         with pytest.raises(ValueError, match="train it again"):
             ask(X)
+    assert not hasattr(regressor, "estimators_") and regressor._repr_html_()
     before = regressor.predict(X)
     assert (pickle.loads(pickle.dumps(regressor)).predict(X) == before).all()

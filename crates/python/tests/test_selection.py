@@ -209,6 +209,28 @@ def test_frames_leave_out_their_nulls(frame):
     assert wm.median(frame({"a": [1, 2, 5], "b": [2.0, 4.0, 9.0]}), 0).tolist() == [2, 4]
 
 
+@pytest.mark.parametrize("backend", ["numpy_nullable", "pyarrow"])
+def test_frames_of_pandas_own_types(backend):
+    def frame(**columns):
+        return pandas.DataFrame(columns, dtype=object).convert_dtypes(dtype_backend=backend)
+
+    assert wm.median(frame(a=[1, 2], b=[True, True]), 0).tolist() == [1.5, 1]
+    assert wm.kth(frame(a=[None, None], b=[2**60 + 1, 5]), 2) == 2**60 + 1
+    times = pandas.date_range("2026-01-01", periods=3, tz="Asia/Tokyo")
+    for x in (
+        times,
+        pandas.DataFrame({"a": times, "b": None}).convert_dtypes(dtype_backend=backend),
+    ):
+        assert wm.median(x) == numpy.datetime64("2026-01-01T15")
+
+
+def test_a_weight_may_be_null_only_where_its_value_is():
+    masked = numpy.ma.array([1, 2, 100], mask=[0, 0, 1])
+    assert weighted(masked, 0.5, weights=masked) == 2
+    with pytest.raises(ValueError, match="a weight is NaN"):
+        weighted([1, 2, 3], 0.5, weights=masked)
+
+
 @pytest.mark.parametrize("axis", [None, 0, 1, 2])
 def test_masked_rows_differ_in_length(axis, device):
     rng = numpy.random.default_rng(6)

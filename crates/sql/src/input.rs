@@ -10,7 +10,8 @@ use column::{Error, Result};
 use exec::Memory;
 use expr::Catalog;
 use formats::input::{
-    JsonOutline, Mentions, Options, Origin, Presumption, Source, discover, refuse_own_output,
+    JsonOutline, KeptText, Mentions, Options, Origin, Presumption, Source, discover,
+    refuse_own_output,
 };
 use operators::join::fits_int64;
 use parking_lot::Mutex;
@@ -103,6 +104,8 @@ pub struct Reading {
     presumption: Mutex<Option<Presumption>>,
     /// What that survey has found.
     json_outline: OnceLock<Arc<JsonOutline>>,
+    /// What it has decoded, until the scan takes that.
+    kept_text: Mutex<KeptText>,
 }
 
 /// A column as its file has it.
@@ -123,6 +126,7 @@ impl Reading {
             is_exhaustive: AtomicBool::new(false),
             presumption: Some(Presumption::default()).into(),
             json_outline: OnceLock::new(),
+            kept_text: Mutex::default(),
         }
     }
 
@@ -137,6 +141,7 @@ impl Reading {
         options.mentions.add_all(&self.mentions.lock());
         options.interrupt = context.interrupt.clone();
         options.json_outline = self.json_outline.get().cloned();
+        options.kept_text = std::mem::take(&mut self.kept_text.lock());
         Ok((self.input.origins(context)?, options))
     }
 
@@ -145,6 +150,8 @@ impl Reading {
         let (origins, mut options) = self.parts(context)?;
         options.presumption = self.presumption.lock().clone();
         let job = (context.new_job)();
+        let options = options.keeping_text(&job.memory);
+        *self.kept_text.lock() = options.kept_text.clone();
         let source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
         if let Some(outline) = source.options().json_outline.as_ref().filter(|own| own.is_whole()) {
             self.json_outline.get_or_init(|| outline.clone());

@@ -241,7 +241,8 @@ pub fn train(
     let mut devices = Devices::new(job)?;
     let lists = [&query.weight, &query.select, &query.exclude, &query.filter].map(Option::as_deref);
     let options = options.mentioning(lists.into_iter().chain([Some(query.target.as_str())]));
-    let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
+    let mut source =
+        Source::open(origins, options.keeping_text(&job.memory), job.tuning.vectors, job.threads)?;
     let (mut features, used) = choose(query, &mut source)?;
     let mut notes = super::habits::notes(&source, &used)?;
     notes.extend(super::places::note(&source));

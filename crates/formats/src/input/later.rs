@@ -58,9 +58,10 @@ impl Later {
                 continue;
             }
             let options = self.options.clone();
+            let decodes_early = are_all_read && !options.kept_text.has(index);
             self.heads.push(move || {
                 let mut head = Head::read(origin, index, &options, 1);
-                if let (Ok(Some(Head::Text(head))), true) = (&mut head, are_all_read) {
+                if let (Ok(Some(Head::Text(head))), true) = (&mut head, decodes_early) {
                     head.decode_start(EARLY_BYTES);
                 }
                 (index, head)

@@ -8,7 +8,7 @@
 //! leave out a footer. The [`Source`] is the queue over all parts, `types` says what its columns
 //! hold, `doubts` what may mislead, and a [`Failure`] is a fault with its place. [`Raw`] is the queue
 //! for text that is no table. With `sharing`, a source reads only one machine's portion. With
-//! `lending`, the job's GPU decodes bzip2 and gzip.
+//! `lending`, the job's GPU decodes bzip2 and gzip. What a survey has decoded is `kept`.
 //!
 //! A `json_head` is the head of text whose rows are `json`. A `workbook` becomes text, and the tables of an
 //! `archive` are files. The heads of `later` inputs are read side by side. A source's columns may also become `resident` on the GPU.
@@ -31,6 +31,7 @@ mod fits;
 mod head;
 mod json;
 mod json_head;
+mod kept;
 mod later;
 mod lending;
 mod mentions;
@@ -69,6 +70,7 @@ pub use discover::{Unlisted, discover, refuse_own_output};
 pub use excerpt::Excerpt;
 pub use failure::Failure;
 pub use json::{JsonOutline, Presumption};
+pub use kept::KeptText;
 pub use lending::Lodged;
 pub use mentions::Mentions;
 pub use options::Options;

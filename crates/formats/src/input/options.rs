@@ -5,9 +5,9 @@ use std::sync::Arc;
 use arrow_schema::DataType;
 use column::{Error, Kind, Names, Result, quoted, time};
 use encoding_rs::Encoding;
-use exec::Interrupt;
+use exec::{Interrupt, Memory};
 
-use super::{JsonOutline, Mentions, Presumption, Sharing};
+use super::{JsonOutline, KeptText, Mentions, Presumption, Sharing};
 
 /// How to read the input.
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
@@ -68,6 +68,9 @@ pub struct Options {
     /// What lets them be those of the first rows.
     #[serde(skip)]
     pub presumption: Option<Presumption>,
+    /// What spares the job the decoding that a survey has done.
+    #[serde(skip)]
+    pub kept_text: KeptText,
     /// What ends the reading early.
     #[serde(skip)]
     pub interrupt: Interrupt,
@@ -105,6 +108,7 @@ impl Default for Options {
             all_text: false,
             json_outline: None,
             presumption: None,
+            kept_text: KeptText::default(),
             interrupt: Interrupt::default(),
             sharing: Sharing::default(),
         }
@@ -112,6 +116,16 @@ impl Default for Options {
 }
 
 impl Options {
+    /// The same for a job that reads all rows after any survey, and so gains by keeping the survey's text.
+    #[must_use]
+    pub fn keeping_text(mut self, memory: &Memory) -> Self {
+        // Machines that share a job survey in one task, and read in another.
+        if self.kept_text.is_off() && self.sharing.surveys.is_none() {
+            self.kept_text = KeptText::new(memory);
+        }
+        self
+    }
+
     /// The same options for a job that has these lists of expressions over rows.
     #[must_use]
     pub fn mentioning<'a>(mut self, lists: impl IntoIterator<Item = Option<&'a str>>) -> Self {

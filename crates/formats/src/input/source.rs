@@ -235,6 +235,7 @@ impl Source {
             .flat_map(|origins| Vec::from_iter(origins.lock().iter().flat_map(Origin::again)));
         let mut options = self.options.clone();
         options.sharing.rows = options.sharing.surveyed.clone();
+        options.kept_text = options.kept_text.recording();
         let mut source = Self::open(origins.collect(), options, self.vectors, self.threads)?;
         source.columns.clone_from(&self.columns);
         source.start(columns).map(|()| source)

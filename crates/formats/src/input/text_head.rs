@@ -376,7 +376,7 @@ impl TextHead {
             charset: self.ahead.charset,
             path_columns: self.path_columns.into_iter().map(|column| column.name).collect(),
         };
-        let ahead = self.ahead;
+        let mut ahead = self.ahead;
         let part = Part {
             name: ahead.name.clone(),
             shape,
@@ -392,6 +392,7 @@ impl TextHead {
         if let Some((file, rows)) = plain_rows {
             return start_in_file(file, place, rows.end, self.tail, scope, notices).map(Some);
         }
+        request.options.kept_text.attach(self.index, &mut ahead);
         Ok(Some(Cursor::Stream(stream::Cursor::new(place, ahead, self.tail))))
     }
 }

@@ -347,6 +347,7 @@ impl Source {
             let mut look = self.look(&programs, &slots, start.clone(), thorough);
             let (mut slot, mut spare) = (vec![0; (256 << 10) + exec::SLOT_EXTRA], Vec::new());
             while let Some(taken) = source.take(&mut slot, &mut spare) {
+                self.options.kept_text.save();
                 look.fits.iter_mut().for_each(|fits| fits.stray.reach(taken.number));
                 taken.chunk.inspect(|chunk| look.add(&chunk.rows, &chunk.place.part.shape));
             }

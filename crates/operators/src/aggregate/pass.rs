@@ -113,8 +113,8 @@ impl Gathered {
         states: Option<&mut dyn Iterator<Item = Result<State>>>,
     ) -> Result<Self, Halt> {
         let began = Instant::now();
-        let mut source =
-            Source::open(origins, query.options(options), job.tuning.vectors, job.threads)?;
+        let options = query.options(options).keeping_text(&job.memory);
+        let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
         let is_typed = style.is_none_or(|style| style.format.is_typed());
         let (plan, outline) = plan(query, is_typed, &mut source, Hasher::new(job.tuning.collide))?;
         style.map(|style| Writer::new(style, &outline.names)).transpose()?;

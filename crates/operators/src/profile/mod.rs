@@ -66,7 +66,7 @@ fn profile(
 ) -> Result<Answer, Halt> {
     let began = Instant::now();
     let chosen = query.select.as_deref().or(query.exclude.as_deref());
-    let options = options.mentioning([query.filter.as_deref(), chosen]);
+    let options = options.mentioning([query.filter.as_deref(), chosen]).keeping_text(&job.memory);
     let mut source = Source::open(origins, options, job.tuning.vectors, job.threads)?;
     let all = source.all_columns()?;
     let mut columns =

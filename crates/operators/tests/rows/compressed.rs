@@ -1,5 +1,6 @@
 //! bzip2 input, which the GPU decodes and scans in place once the first rows have been read.
 
+use formats::output::Format;
 use warpmill_operators::Top;
 
 use crate::common::{Case, Setup, compressed, convert, explode};
@@ -53,4 +54,25 @@ fn with_one_thread_the_gpu_decodes_the_blocks_that_follow_the_first_rows() {
 #[test]
 fn text_that_is_lost_with_the_gpu_is_decoded_again() {
     convert(compressed(&table(50, ""))).survives_faults();
+}
+
+#[test]
+fn text_that_a_survey_has_decoded_is_not_decoded_again() {
+    // The last row changes a type, and each file is longer than what its head reads.
+    let plain = table(5000, "0.5,[],last\n");
+    let typed = |file: &[u8]| {
+        convert(file).to(Format::JsonLines).with(|case| case.files = vec![file.into(); 2])
+    };
+    let (expected, _) = typed(plain.as_bytes()).run(&Setup::on(None)).unwrap();
+    let case = typed(&compressed(&plain));
+    for device in emulator::devices().into_iter().take(1) {
+        // Only a decoder would give the GPU blocks to decode.
+        let mut setup = Setup { threads: 1, ..Setup::on(Some(device)) };
+        let (text, report) = case.run(&setup).unwrap();
+        assert!(text == expected && report.gpu_blocks == 0, "{report:?}");
+
+        setup.memory = 3000;
+        let (text, report) = case.run(&setup).unwrap();
+        assert!(text == expected && report.gpu_blocks > 0, "{report:?}");
+    }
 }

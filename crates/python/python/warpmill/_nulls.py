@@ -37,9 +37,11 @@ def columns_of(x: Any) -> list[Any] | None:
 def _of_column(x: Any) -> Masked:
     if isinstance(x, Column):
         return with_nulls(x)
-    if _is_a(x, "pandas", "Series") and getattr(x.dtype, "tz", None) is not None:
-        # NumPy has no zones, and would make an object of each time.
-        x = x.dt.tz_convert(None)
+    if hasattr(x, "isna") and getattr(getattr(x, "dtype", None), "kind", "") == "M":
+        # NumPy has no zones, and would make an object of each time. These are in UTC.
+        index = sys.modules["pandas"].DatetimeIndex(x)
+        times = numpy.asarray(index if index.tz is None else index.tz_convert(None))
+        return times, numpy.isnat(times) if numpy.isnat(times).any() else None
     if hasattr(x, "isna") and hasattr(x, "dropna"):
         nulls, drop_nulls = x.isna(), x.dropna
     elif _is_a(x, "polars", "Series"):
@@ -62,10 +64,19 @@ def _of_frame(frame: Any, columns: list[Any]) -> Masked:
     parts = [_of_column(column) for column in columns]
     if all(nulls is None for _, nulls in parts) and not isinstance(frame, Table):
         # The frame's own library may have the whole array already.
-        return numpy.asarray(frame), None
-    no_nulls = numpy.zeros(len(frame), bool)
-    masks = [no_nulls if nulls is None else nulls for _, nulls in parts]
-    return numpy.column_stack([values for values, _ in parts]), numpy.column_stack(masks)
+        whole = numpy.asarray(frame)
+        if whole.dtype != object:
+            return whole, None
+    filled = [values for values, nulls in parts if nulls is None or not nulls.all()]
+    dtype = numpy.result_type(*filled) if filled else numpy.dtype(float)
+    values = numpy.zeros((len(frame), len(parts)), dtype)
+    all_nulls = numpy.zeros(values.shape, bool)
+    for place, (own, nulls) in enumerate(parts):
+        if nulls is not None:
+            all_nulls[:, place] = nulls
+        if nulls is None or not nulls.all():
+            values[:, place] = own
+    return values, all_nulls if all_nulls.any() else None
 
 
 def values_and_nulls(x: Any) -> Masked:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._libraries import native, on_gpu
+from ._nulls import values_and_nulls
 from ._request import Limits
 from ._rows import NOT_A_TIME, Axis, Rows, on_host
 
@@ -52,7 +53,11 @@ def _weights(question: _Question, rows: Rows) -> _native.Array | None:
     if question.method != "inverted_cdf":
         raise ValueError(f"weights need method='inverted_cdf', not {question.method!r}")
     tensor = on_gpu(question.weights)
-    weights = numpy.asarray(tensor.to_host() if tensor else question.weights, numpy.float64)
+    weights, nulls = values_and_nulls(tensor.to_host() if tensor else question.weights)
+    # A null is a fault unless its value is left out too, as the NaN that it becomes is.
+    weights = weights.astype(numpy.float64, copy=False)
+    if nulls is not None:
+        weights = numpy.where(nulls, numpy.nan, weights)
     if weights.shape != rows.shape:
         along_axes = tuple(rows.shape[one] for one in rows.reduced)
         if weights.shape != along_axes:

@@ -10,6 +10,9 @@ use crate::work::Work;
 const FEWEST_GROUPS: usize = 16;
 /// Sorting so few keys for each rank is faster than partitioning them.
 const SORTED_KEYS: usize = 16;
+/// So many keys are sorted by counting, in one vector or in a few.
+const FEW: usize = 16;
+const SOME: usize = 64;
 
 /// The memory that a thread keeps from segment to segment.
 pub struct Scratch<K: Key> {
@@ -47,7 +50,7 @@ impl<K: Key> Scratch<K> {
         self.ranks.extend_from_slice(slots);
         self.ranks.sort_unstable();
         self.ranks.dedup();
-        place_ranks(&mut self.keys, 0, &self.ranks);
+        select(&mut self.keys, &self.ranks);
         for slot in slots {
             *slot = self.keys[*slot as usize].into();
         }
@@ -69,18 +72,21 @@ impl<K: Key> Scratch<K> {
                 *least = coding.key(bits).min(*least);
             }
         }
-        place_ranks(&mut self.keys, 0, &[k as u64 - 1]);
+        select(&mut self.keys, &[k as u64 - 1]);
         self.keys[k - 1]
     }
 
-    /// Fills `top` with the least keys and their indices.
+    /// Finds some keys with their indices, among which are the `k` least.
     #[inline(always)]
-    fn top<B: Bits<Key = K>>(&mut self, coding: &Coding, values: &[B], top: &mut [[u64; 2]]) {
-        let k = top.len();
+    fn gather<B: Bits<Key = K>>(&mut self, coding: &Coding, values: &[B], k: usize) {
+        self.candidates.clear();
+        if values.len() <= FEW {
+            let all = (0..).zip(values).map(|(index, &bits)| coding.key(bits).with_index(index));
+            return self.candidates.extend(all);
+        }
         let mut bound = self.bound(coding, values, k);
         let mut ties = 0;
         let mut keys = [bound; BLOCK];
-        self.candidates.clear();
         for (block, first) in values.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
             for (key, &bits) in keys.iter_mut().zip(block) {
                 *key = coding.key(bits);
@@ -96,18 +102,62 @@ impl<K: Key> Scratch<K> {
                 ties = 0;
             }
         }
+    }
+
+    /// Fills `top` with the least keys and their indices.
+    #[inline(always)]
+    fn top<B: Bits<Key = K>>(&mut self, coding: &Coding, values: &[B], top: &mut [[u64; 2]]) {
+        let k = top.len();
+        self.gather(coding, values, k);
         if self.candidates.len() > 2 * k + SORTED_KEYS {
             self.candidates.select_nth_unstable(k - 1);
             self.candidates.truncate(k);
         }
-        self.candidates.sort_unstable();
+        if self.candidates.len() <= FEW {
+            let ends = [K::narrow(0).with_index(0), K::narrow(u64::MAX).with_index(u32::MAX)];
+            sort_by_counting::<_, FEW>(&mut self.candidates, ends);
+        } else {
+            self.candidates.sort_unstable();
+        }
         for (pair, &candidate) in top.iter_mut().zip(&self.candidates) {
             *pair = K::pair_of(candidate);
         }
     }
 }
 
-/// Moves the key of each rank to its place in a sort. `keys` are those from rank `first` on.
+/// Sorts at most `N` items, which lie between two ends. Each is compared with all, which vectors do
+/// in less time than a sort's mispredicted branches take.
+#[inline(always)]
+fn sort_by_counting<T: Copy + Ord, const N: usize>(items: &mut [T], [least, greatest]: [T; 2]) {
+    let mut padded = [greatest; N];
+    padded[..items.len()].copy_from_slice(items);
+    let mut sorted = [least; N];
+    for &item in &*items {
+        let less = padded.iter().fold(0u32, |less, &other| less + u32::from(other < item));
+        sorted[less as usize % N] = item;
+    }
+    // Equal items have all gone to the first of their places.
+    let mut last = least;
+    for (item, &placed) in items.iter_mut().zip(&sorted) {
+        last = last.max(placed);
+        *item = last;
+    }
+}
+
+/// Moves the key of each rank to its place in a sort.
+#[inline(always)]
+fn select<K: Key>(keys: &mut [K], ranks: &[u64]) {
+    let ends = [K::narrow(0), K::narrow(u64::MAX)];
+    if keys.len() <= FEW {
+        sort_by_counting::<K, FEW>(keys, ends);
+    } else if keys.len() <= SOME && size_of::<K>() == 4 {
+        sort_by_counting::<K, SOME>(keys, ends);
+    } else {
+        place_ranks(keys, 0, ranks);
+    }
+}
+
+/// The same by partitions. `keys` are those from rank `first` on.
 fn place_ranks<K: Ord>(keys: &mut [K], first: u64, ranks: &[u64]) {
     if ranks.is_empty() {
         return;

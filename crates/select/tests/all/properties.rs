@@ -149,3 +149,28 @@ fn quantiles_skip_or_spread_nans_in_each_segment() {
         });
     }
 }
+
+#[test]
+fn short_rows_of_every_length_on_the_cpu() {
+    fn with<T: Plain>(random: &mut Rng, length: usize) {
+        let values = shaped::<T>(random.choice(SHAPES).unwrap(), length, random);
+        let order = any_order(random);
+        let expected = sorted(&values, order);
+        let most = random.choice([3, length]).unwrap().min(length);
+        let k = random.usize(1..=most);
+        for vectors in fsm::Vectors::available() {
+            let mut selector = Selector::on_cpu();
+            selector.tuning.vectors = vectors;
+            let (_, indices) = selector.top(Values::on_host(&values), k, order).unwrap();
+            assert_eq!(indices, expected[..k], "{values:?}");
+            let kth = selector.kth(Values::on_host(&values), &[k as u64], order).unwrap();
+            assert_eq!(kth[0].place(), values[expected[k - 1]].place(), "{values:?}");
+        }
+    }
+    let random = &mut Rng::with_seed(7);
+    for length in (1..=80).cycle().take(800).chain((81..3000).step_by(13)) {
+        with::<u8>(random, length);
+        with::<f32>(random, length);
+        with::<f64>(random, length);
+    }
+}

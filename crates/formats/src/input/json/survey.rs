@@ -57,6 +57,7 @@ pub(in crate::input) fn outline_of(
     let mut own_options = options.clone();
     own_options.json_outline = Some(first.clone().into());
     own_options.sharing.rows = options.sharing.surveyed.clone();
+    own_options.kept_text = options.kept_text.recording();
     let origins = Vec::from_iter(inputs.iter().flatten().filter_map(Origin::again));
     let mut source = Source::open(origins, own_options, vectors, threads)?;
     source.start(&[])?;
@@ -66,6 +67,7 @@ pub(in crate::input) fn outline_of(
         let mut spare = Vec::new();
         // The job itself will meet what cannot be read.
         while let Some(taken) = source.take(&mut slot, &mut spare) {
+            options.kept_text.save();
             if let Some(chunk) = taken.chunk.filter(|chunk| chunk.place.part.shape.keys.is_some()) {
                 let lines = chunk.rows.text().expect("JSON is text").bytes();
                 outline.add(

@@ -1,6 +1,8 @@
 """A forest's features, and the numbers that its trees compare in place of texts, times and large integers."""
 
 import datetime
+import numbers
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy
@@ -29,6 +31,20 @@ class Column(NamedTuple):
         return self.type not in ("text", *_TIMES) and not self.bounds
 
 
+def _as_numbers(values: NDArray[Any]) -> NDArray[Any]:
+    """Numbers of NumPy's for those that are objects, and seconds for durations. Others stay."""
+    if values.dtype.kind == "m":
+        return numpy.asarray(values / numpy.timedelta64(1, "s"))
+    if values.dtype != object:
+        return values
+    if all(isinstance(one, numbers.Real | Decimal | numpy.bool_) for one in values):
+        is_whole = all(abs(one) < 2**63 and one % 1 == 0 for one in values)
+        return values.astype(numpy.int64 if is_whole else numpy.float64)
+    if all(isinstance(one, datetime.timedelta) for one in values):
+        return numpy.array([one.total_seconds() for one in values])
+    return values
+
+
 class _Cells(NamedTuple):
     """One column of the rows: the values that are there, and which rows have them."""
 
@@ -44,10 +60,9 @@ class _Cells(NamedTuple):
             present &= numpy.not_equal(values, None) & numpy.equal(values, values)  # type: ignore[call-overload]
         elif values.dtype.kind in "fM":
             present &= ~numpy.isnan(values)
-        values = values[present]
-        if values.dtype == object and all(isinstance(one, int | float) for one in values):
-            values = numpy.array(values.tolist())
-        return cls(values, present)
+        elif values.dtype.kind == "m":
+            present &= ~numpy.isnat(values)
+        return cls(_as_numbers(values[present]), present)
 
     def are_numbers(self) -> bool:
         return self.values.dtype.kind in "biuf"
@@ -57,17 +72,9 @@ def _type_of(cells: _Cells) -> str:
     values = cells.values
     if values.dtype.kind == "M":
         return "timestamp"
-    if values.dtype.kind in "OUT":
-        if all(isinstance(one, datetime.date) for one in values):
-            return "timestamp"
-        try:
-            # As in a file, and in scikit-learn, numerals are numbers.
-            values.astype(numpy.float64)
-        except ValueError:
-            return "text"
-    elif _has_large_integers(values):
-        return "int64"
-    return "float64"
+    if values.dtype.kind in "OUST":
+        return "timestamp" if all(isinstance(one, datetime.date) for one in values) else "text"
+    return "int64" if _has_large_integers(values) else "float64"
 
 
 def _has_large_integers(values: NDArray[Any]) -> bool:
@@ -79,10 +86,14 @@ def _has_large_integers(values: NDArray[Any]) -> bool:
     return values.dtype.kind != "f" or bool((values == numpy.floor(values)).all())
 
 
+def _are_times(cells: _Cells, type_name: str) -> bool:
+    return type_name in _TIMES and not cells.are_numbers()
+
+
 def _integers(cells: _Cells, type_name: str) -> NDArray[numpy.int64]:
-    """The least integers, or microseconds, that the values do not exceed."""
+    """The nearest integers, or microseconds."""
     values = cells.values
-    if type_name in _TIMES and not cells.are_numbers():
+    if _are_times(cells, type_name):
         if values.dtype.kind != "M":
             import pandas
 
@@ -95,7 +106,7 @@ def _integers(cells: _Cells, type_name: str) -> NDArray[numpy.int64]:
     scaled = values.astype(numpy.float64) * (_MICROSECONDS if type_name in _TIMES else 1)
     if numpy.isinf(scaled).any():
         raise ValueError("Input X contains infinity")
-    return numpy.ceil(scaled).clip(-(2.0**63), numpy.nextafter(2.0**63, 0)).astype(numpy.int64)
+    return numpy.rint(scaled).clip(-(2.0**63), numpy.nextafter(2.0**63, 0)).astype(numpy.int64)
 
 
 def _with_bounds(feature: Column, cells: _Cells) -> Column:
@@ -166,12 +177,23 @@ def _places(feature: Column, cells: _Cells) -> NDArray[numpy.float64]:
 def _numbers(feature: Column, cells: _Cells, has_name: bool, ranks: bool) -> NDArray[Any]:
     if feature.type == "text" and (has_name or not cells.are_numbers()):
         return _places(feature, cells)
+    if cells.values.dtype.kind == "M" and feature.type not in _TIMES:
+        raise ValueError(f"the feature {feature.name!r} has times, but training had numbers")
     if feature.bounds and ranks:
         bounds = numpy.frombuffer(feature.bounds, numpy.int64)
         return numpy.searchsorted(bounds, _integers(cells, feature.type))
-    if feature.type in _TIMES and not cells.are_numbers():
+    if _are_times(cells, feature.type):
         return _integers(cells, feature.type) / _MICROSECONDS
     return cells.values
+
+
+def _may_have_others(x: Any) -> bool:
+    """Whether its types leave room for cells, such as durations, that NumPy would make wrong numbers of."""
+    if hasattr(x, "iloc"):
+        return any(dtype.kind not in "biuf" for dtype in x.dtypes)
+    if (columns := columns_of(x)) is not None:
+        return any(numpy.asarray(column[:0]).dtype.kind not in "biuf" for column in columns)
+    return isinstance(x, numpy.ndarray) and x.dtype.kind == "m"
 
 
 def encode(x: Any, features: list[Column], ranks: bool = True) -> Any:
@@ -179,7 +201,7 @@ def encode(x: Any, features: list[Column], ranks: bool = True) -> Any:
 
     A number is taken as a time's seconds and, in columns without names, as the place of a text.
     """
-    if all(feature.is_plain() for feature in features):
+    if all(feature.is_plain() for feature in features) and not _may_have_others(x):
         return x
     has_names = any(
         isinstance(name, str) for name in getattr(x, "column_names", getattr(x, "columns", []))

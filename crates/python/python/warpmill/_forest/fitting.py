@@ -14,6 +14,7 @@ import numpy
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -40,6 +41,12 @@ _ALL_CORES = Resources("cpu", 0)
 _NO_NEW_TREES = "Warm-start fitting without increasing n_estimators does not fit new trees."
 """Programs filter scikit-learn's warning by these words."""
 
+_MADE_ON_DEMAND = (
+    "estimators_",
+    "estimators_samples_",
+    "expected_value_",
+    "oob_decision_function_",
+)
 _SCORES = ("oob_score_", "oob_prediction_", "_out_of_bag")
 _SHARED = ("n_features_in_", "feature_names_in_", "n_outputs_", "classes_", "n_classes_")
 """The attributes of a fitted forest that scikit-learn's has too."""
@@ -72,6 +79,19 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
     def _trained(self) -> Trained:
         check_is_fitted(self)
         return self._model
+
+    def _with_statistics(self) -> Trained:
+        """The same for an attribute, which `hasattr` must find missing in a model of format 1."""
+        if not self._trained().model.has_statistics():
+            raise NotFittedError(
+                "a model of format 1 does not know each leaf's rows; train it again"
+            )
+        return self._model
+
+    def __dir__(self) -> list[str]:
+        """scikit-learn reads each of these to show an estimator, so it lacks those that take long."""
+        names = (name for name in object.__dir__(self) if name not in _MADE_ON_DEMAND)
+        return [name for name in names if hasattr(self, name)]
 
     def _resources(self) -> Resources:
         threads = self.n_jobs
@@ -237,7 +257,9 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
     @property
     def expected_value_(self) -> Any:
         """The prediction that knows no feature."""
-        base, _ = self._trained().model.shapley(native([], numpy.float32), self._resources())
+        base, _ = self._with_statistics().model.shapley(
+            native([], numpy.float32), self._resources()
+        )
         return self._in_shaps_shape(numpy.array(base))
 
     @property
@@ -248,7 +270,7 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
     @property
     def estimators_(self) -> tuple[Any, ...]:
         """The trees as scikit-learn's, which are made on first use."""
-        return self._trained().estimators
+        return self._with_statistics().estimators
 
     @property
     def estimators_samples_(self) -> list[NDArray[numpy.int32]]:
