@@ -123,6 +123,18 @@ fn longest_step<O: OffsetSizeTrait>(offsets: &[O]) -> usize {
     steps.max().map_or(0, O::as_usize)
 }
 
+/// The first of some rows, if each of the others follows the one before. The rows of items may repeat.
+#[inline(always)]
+pub(crate) fn first_of_consecutive(rows: &[u32]) -> Option<usize> {
+    let first = rows.first().copied().unwrap_or(0);
+    if rows.last().is_some_and(|&last| (last - first) as usize + 1 != rows.len()) {
+        return None;
+    }
+    let pairs = rows.iter().zip(rows.iter().skip(1));
+    let all_follow = pairs.fold(true, |all, (&row, &next)| all & (row + 1 == next));
+    all_follow.then_some(first as usize)
+}
+
 /// Appends what `read` makes of each row's value, or a missing one.
 #[inline(always)]
 fn gather<T: ArrowPrimitiveType>(
@@ -259,6 +271,15 @@ pub fn bools(array: &dyn Array, rows: &[u32], out: &mut Vec<Number>) -> bool {
     true
 }
 
+/// The form of an array's times.
+pub(crate) fn form_of(array: &dyn Array) -> u32 {
+    match array.data_type() {
+        DataType::Timestamp(_, None) => FORM_LOCAL,
+        DataType::Timestamp(_, Some(_)) => FORM_ZONED,
+        _ => FORM_DAY,
+    }
+}
+
 /// Appends the rows' times, and says whether the array has such. A time that is outside the years 1
 /// to 9999, or has none of these `forms`, is `refused`.
 #[inline(always)]
@@ -268,11 +289,7 @@ pub fn times(
     (forms, refused): (u32, Number),
     out: &mut Vec<Number>,
 ) -> bool {
-    let form = match array.data_type() {
-        DataType::Timestamp(_, None) => FORM_LOCAL,
-        DataType::Timestamp(_, Some(_)) => FORM_ZONED,
-        _ => FORM_DAY,
-    };
+    let form = form_of(array);
     let time = |count: i64, micros: i64| match count.saturating_mul(micros) {
         time @ FIRST_TIME..=LAST_TIME if forms & form != 0 => Number::integer(time),
         _ => refused,

@@ -136,8 +136,7 @@ impl<'a> Block<'a> {
     pub fn stored(&self, slot: u32) -> Option<ArrayRef> {
         let (batch, rows) = self.batch()?;
         let array = batch.stored(slot);
-        let first = rows.first().map_or(0, |&first| first as usize);
-        if rows.iter().zip(first..).all(|(&row, expected)| row as usize == expected) {
+        if let Some(first) = arrays::first_of_consecutive(rows) {
             return Some(array.slice(first, rows.len()));
         }
         let indices = UInt32Array::from(rows.to_vec());

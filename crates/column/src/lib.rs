@@ -35,6 +35,7 @@ pub mod time;
 mod type_name;
 mod value;
 mod wide;
+mod words;
 
 pub use batch::{Batch, Batches, Rows, Slicer};
 pub use block::Block;
@@ -56,6 +57,7 @@ pub use text::Text;
 pub use type_name::{type_name, unit_name};
 pub use value::{Value, read_bool, write_value};
 pub use wide::{AsDouble, DOUBLE_DIGITS, MOST_DIGITS, Wide};
+pub use words::Words;
 
 /// Asks for the cache line of `item`.
 #[inline(always)]

@@ -18,7 +18,8 @@ enum Search {
     Anywhere(Box<Finder<'static>>),
     AtStart(Vec<u8>),
     AtEnd(Vec<u8>),
-    Like(Vec<u8>),
+    /// With the pattern's longest part between wildcards. Most texts lack that, which is quick to see.
+    Like(Vec<u8>, Box<Finder<'static>>),
     Regex(Regex),
 }
 
@@ -48,16 +49,19 @@ impl Search {
     }
 
     fn of_like(pattern: &[u8]) -> Self {
-        let (place, part) = match pattern {
-            [b'%', part @ .., b'%'] => (ANYWHERE, part),
-            [b'%', part @ ..] => (AT_END, part),
-            [part @ .., b'%'] => (AT_START, part),
-            _ => return Self::Like(pattern.into()),
+        let only_part = match pattern {
+            [b'%', part @ .., b'%'] => Some((ANYWHERE, part)),
+            [b'%', part @ ..] => Some((AT_END, part)),
+            [part @ .., b'%'] => Some((AT_START, part)),
+            _ => None,
         };
-        if part.iter().any(is_wildcard) {
-            return Self::Like(pattern.into());
+        if let Some((place, part)) = only_part
+            && !part.iter().any(is_wildcard)
+        {
+            return Self::of_part(place, part);
         }
-        Self::of_part(place, part)
+        let longest = pattern.split(is_wildcard).max_by_key(|part| part.len()).unwrap_or_default();
+        Self::Like(pattern.into(), Finder::new(longest).into_owned().into())
     }
 
     /// The regular expression that does the same. For a `_` it does so only on UTF-8.
@@ -71,7 +75,9 @@ impl Search {
             Self::Anywhere(finder) => escaped(finder.needle()),
             Self::AtStart(part) => format!("^{}", escaped(part)),
             Self::AtEnd(part) => format!("{}$", escaped(part)),
-            Self::Like(pattern) => format!("^{}$", String::from_iter(pattern.iter().map(of_like))),
+            Self::Like(pattern, _) => {
+                format!("^{}$", String::from_iter(pattern.iter().map(of_like)))
+            }
             Self::Regex(regex) => return regex.as_str().into(),
         };
         format!("(?s-u){on_bytes}")
@@ -92,7 +98,7 @@ impl Matcher {
             Search::Anywhere(finder) => finder.find(text).is_some(),
             Search::AtStart(part) => text.starts_with(part),
             Search::AtEnd(part) => text.ends_with(part),
-            Search::Like(pattern) => texts::like(text, pattern),
+            Search::Like(pattern, part) => part.find(text).is_some() && texts::like(text, pattern),
             Search::Regex(regex) => regex.is_match(text),
         }
     }

@@ -21,6 +21,8 @@ struct Budget {
 pub struct Device {
     pub(crate) backend: Arc<dyn Backend>,
     budget: Arc<Budget>,
+    /// So many bytes of the budget it leaves to others that share that.
+    reserved: usize,
     /// Where its buffers' memory comes from, if not straight from the backend.
     pub(crate) cache: Option<Arc<Cache>>,
     /// For how long a module is waited for. Without it, that is until it has loaded.
@@ -63,6 +65,11 @@ impl Device {
         Self { cache: (!self.backend.checks_bounds()).then(|| cache.into()), ..self.clone() }
     }
 
+    /// The same GPU and budget, of which it leaves so many bytes unspent.
+    pub(crate) fn reserving(&self, reserved: usize) -> Self {
+        Self { reserved, ..self.clone() }
+    }
+
     /// The same GPU and budget, whose buffers any stream may use.
     pub fn without_cache(&self) -> Self {
         Self { cache: None, ..self.clone() }
@@ -95,7 +102,7 @@ impl Device {
 
     fn limited(backend: Arc<dyn Backend>, limit: usize) -> Self {
         let budget = Arc::new(Budget { limit, used: 0.into(), peak: 0.into() });
-        Self { backend, budget, cache: None, patience: None }
+        Self { backend, budget, reserved: 0, cache: None, patience: None }
     }
 
     /// Describes the GPU.
@@ -105,7 +112,8 @@ impl Device {
 
     /// How many more bytes both the budget and the GPU allow.
     pub fn room(&self) -> Result<usize> {
-        let unspent = self.budget.limit - self.budget.used.load(Relaxed);
+        let spendable = self.budget.limit - self.reserved;
+        let unspent = spendable.saturating_sub(self.budget.used.load(Relaxed));
         let idle = self.cache.as_ref().map_or(0, |cache| cache.idle_bytes());
         Ok((self.backend.free_memory()? + idle).min(unspent))
     }
@@ -143,7 +151,8 @@ impl Device {
 
     pub(crate) fn allocate(&self, bytes: usize) -> Result<u64> {
         let Budget { limit, used, peak } = &*self.budget;
-        let spend = |used: usize| used.checked_add(bytes).filter(|total| total <= limit);
+        let spendable = limit - self.reserved;
+        let spend = |used: usize| used.checked_add(bytes).filter(|&total| total <= spendable);
         let before =
             used.fetch_update(Relaxed, Relaxed, spend).or(Err(Error::OutOfMemory(bytes)))?;
         let address = match &self.cache {

@@ -2,14 +2,23 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
 use crate::{Device, Result, Shuttle};
+
+/// Work that finds the GPU full is left to the CPU, which needs room there to fetch its input. So one part
+/// in this many of the budget is kept for that, up to so many bytes.
+const RESERVED_SHARE: usize = 16;
+const MOST_RESERVED_BYTES: usize = 4 << 20;
 
 /// A device whose buffers come from a cache, and the way to and from it.
 pub struct Pool {
     /// All that use its buffers queue their work on its compute stream.
     pub device: Device,
+    /// The same with all of its budget, for buffers that are soon given back.
+    pub reserve: Device,
+    /// Downloads share it. One that has found no room holds it alone, and so has all of the reserve.
+    pub downloads: RwLock<()>,
     /// It carries ordinary memory there and back.
     pub shuttle: Shuttle,
     /// The most bytes that stay idle between queries.
@@ -46,9 +55,16 @@ impl LazyPool {
         if let Some(pool) = self.get() {
             return Ok(pool);
         }
-        let device = open()?.with_cache();
-        let kept_bytes = device.capacity() / self.kept_share;
-        let pool = Pool { shuttle: Shuttle::new(&device), device, kept_bytes };
+        let reserve = open()?.with_cache();
+        let capacity = reserve.capacity();
+        let device = reserve.reserving(MOST_RESERVED_BYTES.min(capacity / RESERVED_SHARE));
+        let pool = Pool {
+            shuttle: Shuttle::new(&device),
+            device,
+            reserve,
+            downloads: RwLock::default(),
+            kept_bytes: capacity / self.kept_share,
+        };
         Ok(self.pool.lock().get_or_insert(pool.into()).clone())
     }
 

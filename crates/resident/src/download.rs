@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, StringArray, StringViewArray, UInt32Array, make_array};
+use arrow_array::{ArrayRef, StringArray, StringViewArray, UInt32Array, make_array};
 use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType};
@@ -52,7 +52,7 @@ impl Column {
         let gpu = self.gpu();
         let words = Mask::words_for(rows.len());
         let validity = self.may_be_missing().then(|| Buffer::new(device, words)).transpose()?;
-        let has_missing = gpu.zeroed::<u32>(1)?;
+        let has_missing = Buffer::<u32>::zeroed(gpu.reserve(), 1)?;
         let arguments = CopyArguments {
             view: self.view(),
             values,
@@ -130,17 +130,42 @@ impl Column {
         self.copied(Copying { width: 4, filler: 0, change: IN_DAYS }, DataType::Date32)
     }
 
-    /// Some of its rows on the host. Texts come as views.
+    /// Some of its rows on the host. Texts come as views. From a GPU that is full they come in parts.
     pub fn download(&self, rows: Range<usize>) -> Result<ArrayRef> {
         if let Some(array) = &self.entries.on_host {
             return self.take_on_host(array, rows);
         }
+        let downloads = &self.gpu().0.downloads;
+        let beside_others = downloads.read();
+        let outcome = self.download_at_once(rows.clone());
+        drop(beside_others);
+        if !lacks_memory(&outcome) {
+            return outcome;
+        }
+        let _alone = downloads.write();
+        let mut parts = Vec::new();
+        let mut rest = rows;
+        let mut part_rows = rest.len();
+        while parts.is_empty() || !rest.is_empty() {
+            let end = rest.end.min(rest.start + part_rows);
+            let outcome = self.download_at_once(rest.start..end);
+            if lacks_memory(&outcome) && part_rows > 1 {
+                part_rows /= 2;
+            } else {
+                parts.push(outcome?);
+                rest.start = end;
+            }
+        }
+        joined(parts)
+    }
+
+    fn download_at_once(&self, rows: Range<usize>) -> Result<ArrayRef> {
         if self.meaning() == Meaning::Text {
             return self.download_texts(rows);
         }
         let gpu = self.gpu();
         let copying = Copying { width: width_of(&self.data_type), ..Copying::default() };
-        let Plain { values, validity } = self.copy(gpu.device(), &rows, copying)?;
+        let Plain { values, validity } = self.copy(gpu.reserve(), &rows, copying)?;
         let data = ArrayData::builder(self.data_type.clone())
             .len(rows.len())
             .add_buffer(arrow_buffer::Buffer::from_vec(gpu.fetch(&values)?))
@@ -158,24 +183,29 @@ impl Column {
 
     fn download_texts(&self, rows: Range<usize>) -> Result<ArrayRef> {
         let gpu = self.gpu();
-        let mut parts = Vec::new();
-        for packed in self.pack(gpu.device(), rows, Pointer::NULL)? {
+        let mut parts = Vec::<ArrayRef>::new();
+        for packed in self.pack(gpu.reserve(), rows, Pointer::NULL)? {
             let validity =
-                self.copy_to(gpu.device(), &packed.rows, Copying::default(), Pointer::NULL)?;
+                self.copy_to(gpu.reserve(), &packed.rows, Copying::default(), Pointer::NULL)?;
             let offsets = OffsetBuffer::new(
                 arrow_buffer::Buffer::from_vec(gpu.fetch(&packed.offsets)?).into(),
             );
             let bytes = gpu.shuttle().fetch(&packed.bytes, 0..packed.size)?;
             let nulls = fetch_nulls(gpu, validity, packed.rows.len())?;
             let texts = StringArray::try_new(offsets, bytes.into(), nulls).map_err(of_arrow)?;
-            parts.push(StringViewArray::from(&texts));
+            parts.push(Arc::new(StringViewArray::from(&texts)));
         }
-        if parts.len() == 1 {
-            return Ok(Arc::new(parts.remove(0)));
-        }
-        let parts = Vec::from_iter(parts.iter().map(|part| part as &dyn Array));
-        arrow_select::concat::concat(&parts).map_err(of_arrow)
+        joined(parts)
     }
+}
+
+fn lacks_memory<T>(outcome: &Result<T>) -> bool {
+    matches!(outcome, Err(Stop::Gpu(gpu::Error::OutOfMemory(_))))
+}
+
+fn joined(parts: Vec<ArrayRef>) -> Result<ArrayRef> {
+    let parts = Vec::from_iter(parts.iter().map(|part| part.as_ref()));
+    arrow_select::concat::concat(&parts).map_err(of_arrow)
 }
 
 fn fetch_nulls(

@@ -47,7 +47,7 @@ impl Entry {
 
 /// A GPU and its pool. All work is queued on one stream, and waits only where the host needs a count.
 #[derive(Clone)]
-pub struct Gpu(Arc<Pool>);
+pub struct Gpu(pub(crate) Arc<Pool>);
 
 impl Gpu {
     /// That of a pool.
@@ -58,6 +58,11 @@ impl Gpu {
     /// Its device, whose buffers come from the pool.
     pub fn device(&self) -> &Device {
         &self.0.device
+    }
+
+    /// See [`Pool::reserve`].
+    pub(crate) fn reserve(&self) -> &Device {
+        &self.0.reserve
     }
 
     /// The way to it and back.
@@ -91,9 +96,9 @@ impl Gpu {
 
     /// Replaces each count by the sum of those before it, and gives the sum of all.
     pub(crate) fn exclusive_sums(&self, counts: &mut Buffer<u32>) -> Result<Buffer<u32>> {
-        let mut total = self.buffer(1)?;
+        let mut total = Buffer::new(self.reserve(), 1)?;
         let count = counts.len();
-        Scan::new(self.device(), count)?.exclusive_sums(counts, count, &mut total)?;
+        Scan::new(self.reserve(), count)?.exclusive_sums(counts, count, &mut total)?;
         Ok(total)
     }
 

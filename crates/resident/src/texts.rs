@@ -38,7 +38,7 @@ impl Column {
         let gpu = self.gpu();
         let mut offsets = Buffer::<u32>::new(device, rows.len() + 1)?;
         offsets.zero(rows.len()..rows.len() + 1)?;
-        let total = gpu.zeroed::<u64>(1)?;
+        let total = Buffer::<u64>::zeroed(gpu.reserve(), 1)?;
         let mut arguments = PackArguments {
             view: self.view(),
             offsets: offsets.pointer(),

@@ -44,6 +44,7 @@ pub fn name_of(operator: &Operator) -> &'static str {
             Test::Contains(..) => "in",
         },
         Operator::Domain(_) => "outer values",
+        Operator::Shared(_) => "shared",
     }
 }
 

@@ -4,7 +4,8 @@
 //!
 //! 1. `bind` finds its tables in the `catalog` and its columns in their `input`, and gives a tree of
 //!    `node`s. A `fault` there has its place in the text.
-//! 2. `push` moves each condition down the tree, as far as it keeps its meaning.
+//! 2. `push` moves each condition down the tree, as far as it keeps its meaning. `share` finds the tables
+//!    that need only be worked out once.
 //! 3. `run` fuses what it can into the pipelines of the other commands, and has the operators on whole
 //!    tables do the rest. `explain` shows the tree instead.
 //!
@@ -20,6 +21,7 @@ mod node;
 mod push;
 mod run;
 mod session;
+mod share;
 mod statement;
 
 pub use arrangement::Arrangement;

@@ -67,6 +67,16 @@ pub enum Operator {
     Subquery(Subquery),
     /// Within a subquery, the values of its parameters for which it is asked.
     Domain(Correlation),
+    /// The rows of its input, which are worked out once for all uses of one view or table of `with`.
+    Shared(Shared),
+}
+
+#[derive(Clone)]
+pub struct Shared {
+    /// What all those uses have in common, and no other does.
+    pub table: String,
+    /// The ids that this use has for the table's columns.
+    pub columns: Vec<Id>,
 }
 
 #[derive(Clone)]
@@ -148,7 +158,7 @@ impl Operator {
         }
         match self {
             Self::Scan(_) | Self::Numbers(..) | Self::Limit { .. } => Vec::new(),
-            Self::Set(_) | Self::Domain(_) => Vec::new(),
+            Self::Set(_) | Self::Domain(_) | Self::Shared(_) => Vec::new(),
             Self::Filter(exprs) | Self::Inner(exprs) => exprs.iter_mut().collect(),
             Self::Join(_, exprs) | Self::Distinct(exprs) => exprs.iter_mut().collect(),
             Self::Compute(columns) => values(columns).collect(),

@@ -1,6 +1,9 @@
 //! Runs a program over all rows of a block, an instruction at a time. `kernels/evaluate.cuh` must
 //! agree. An instruction either does a `push` of a column, or is one of the `operations` on the topmost.
+//! Typed columns may be tested in a more `direct` way, and a `filter` works on ever fewer rows.
 
+mod direct;
+mod filter;
 mod operations;
 mod push;
 
@@ -15,8 +18,9 @@ use crate::matchers::Matcher;
 use crate::natives::NATIVES;
 use crate::text_values::Texts;
 use crate::wide::WideValues;
-use crate::{Catalog, Programs, Typed, arity, decimals};
+use crate::{Catalog, Programs, Typed, arity};
 use column::rank::value_of;
+use direct::Direct;
 
 /// The stack of columns that programs work on, and what they have seen.
 #[derive(Debug, Default)]
@@ -27,7 +31,8 @@ pub struct Evaluator {
     texts: Texts,
     wide: WideValues,
     wide_rows: Vec<(usize, Wide)>,
-    verdicts: Vec<Number>,
+    direct: Direct,
+    doubts: Vec<Number>,
     cells: CellBuffer,
     digits: (Vec<i64>, Vec<u64>),
     spare: Vec<u8>,
@@ -192,52 +197,6 @@ impl Evaluator {
         self.values().iter().map(|&value| value.is_present().then(|| self.texts.get(value)))
     }
 
-    /// Keeps the rows on which a program is true, and reports the cells that it refuses.
-    pub fn filter(&mut self, programs: &Programs, program: Span, block: &mut Block<'_>) {
-        if program.length == 0 || block.is_empty() {
-            return;
-        }
-        if programs.sides_of_and(program).is_none() {
-            let verdicts = self.run(programs, program, block);
-            block.report_bad(verdicts);
-            return block.retain(verdicts.iter().map(|verdict| verdict.is_true()));
-        }
-        let mut verdicts = std::mem::take(&mut self.verdicts);
-        verdicts.clear();
-        verdicts.resize(block.len(), Number::truth(true));
-        self.narrow(programs, program, block, &mut verdicts);
-        block.report_bad(&verdicts);
-        block.retain(verdicts.iter().map(|verdict| verdict.is_true()));
-        self.verdicts = verdicts;
-    }
-
-    /// Takes a condition into each row's verdict. One false side of an `and` decides alone, so the next is
-    /// worked out only on the rows that are left.
-    fn narrow(
-        &mut self,
-        programs: &Programs,
-        condition: Span,
-        block: &mut Block<'_>,
-        verdicts: &mut Vec<Number>,
-    ) {
-        let Some([first, second]) = programs.sides_of_and(condition) else {
-            if !block.is_empty() {
-                decimals::logic(AND, verdicts, self.run(programs, condition, block));
-            }
-            return;
-        };
-        self.narrow(programs, first, block, verdicts);
-        let is_open = |verdict: &Number| !verdict.is_present() | (verdict.bits != 0);
-        block.retain(verdicts.iter().map(is_open));
-        let mut kept = 0;
-        for row in 0..verdicts.len() {
-            verdicts[kept] = verdicts[row];
-            kept += usize::from(is_open(&verdicts[row]));
-        }
-        verdicts.truncate(kept);
-        self.narrow(programs, second, block, verdicts);
-    }
-
     /// The program's value on each row.
     pub fn run(&mut self, programs: &Programs, program: Span, block: &Block<'_>) -> &[Number] {
         self.wide.start(false);
@@ -274,16 +233,7 @@ impl Evaluator {
             self.stack.resize_with(self.stack.len().max(height + 3), Vec::new);
             let mut done = 1;
             match arity(instruction.operation) {
-                0 => block.vectors.run(
-                    #[inline(always)]
-                    || {
-                        let typed = self.push_typed(rest, block, height);
-                        match typed.or_else(|| self.push_matches(programs, rest, block, height)) {
-                            Some(count) => done = count,
-                            None => self.push(programs, instruction, block, height),
-                        }
-                    },
-                ),
+                0 => done = self.push_next(programs, rest, block, height),
                 1 => self.unary(programs, instruction, block.slots(), height),
                 _ => self.combine(programs, instruction, height),
             }

@@ -21,15 +21,36 @@ fn widen(values: &mut [Number], cells: Cells<'_>, wide: &mut WideValues) {
 }
 
 impl Evaluator {
-    /// Does what the first instructions would do with a column's text, if the column has the type
-    /// that they read. Gives how many it has done.
-    #[inline(always)]
-    pub(super) fn push_typed(
+    /// Does the first of the `next` instructions, and any others that go with it in one pass. Gives how
+    /// many it has done.
+    pub(super) fn push_next(
         &mut self,
+        programs: &Programs,
         next: &[Instruction],
         block: &Block<'_>,
         at: usize,
-    ) -> Option<usize> {
+    ) -> usize {
+        if let Some((verdicts, done)) = self.direct.first(programs, next, block) {
+            verdicts.write_numbers(&mut self.stack[at]);
+            return done;
+        }
+        block.vectors.run(
+            #[inline(always)]
+            || {
+                let typed = self.push_typed(next, block, at);
+                if let Some(done) = typed.or_else(|| self.push_matches(programs, next, block, at)) {
+                    return done;
+                }
+                self.push(programs, &next[0], block, at);
+                1
+            },
+        )
+    }
+
+    /// Does what the first instructions would do with a column's text, if the column has the type
+    /// that they read. Gives how many it has done.
+    #[inline(always)]
+    fn push_typed(&mut self, next: &[Instruction], block: &Block<'_>, at: usize) -> Option<usize> {
         let (push, reading) = (&next[0], next.get(1));
         let reads_a_column = [PUSH_NUMBER, PUSH_GUESSED, PUSH_TEXT].contains(&push.operation);
         let (array, rows) = reads_a_column.then(|| block.array(push.slot))??;
@@ -64,7 +85,7 @@ impl Evaluator {
     /// Tests a column's cells where they lie, if the first two instructions do that. Gives how many it
     /// has done.
     #[inline(always)]
-    pub(super) fn push_matches(
+    fn push_matches(
         &mut self,
         programs: &Programs,
         next: &[Instruction],
@@ -86,7 +107,7 @@ impl Evaluator {
     }
 
     #[inline(always)]
-    pub(super) fn push(
+    fn push(
         &mut self,
         programs: &Programs,
         instruction: &Instruction,

@@ -55,6 +55,7 @@ pub struct Gathered {
 }
 
 /// What a scan has merged.
+#[expect(clippy::large_enum_variant, reason = "a scan has only one")]
 pub(crate) enum Merged {
     Held {
         groups: Vec<Groups>,

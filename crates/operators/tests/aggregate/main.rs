@@ -5,6 +5,7 @@ mod arrays;
 mod cells;
 mod common;
 mod compressed;
+mod conditions;
 mod distinct;
 mod doubles;
 mod everyday;

@@ -8,6 +8,7 @@ use sqlparser::ast::{self, SetExpr};
 use super::level::Level;
 use super::{Binder, Relation};
 use crate::fault::{Fault, Result, refuse_any};
+use crate::node::Id;
 
 /// A query within another counts as so many operations.
 const QUERY_DEPTH: usize = 2;
@@ -24,6 +25,8 @@ pub enum Role {
 pub struct CommonTable {
     pub alias: ast::TableAlias,
     pub query: Arc<ast::Query>,
+    /// What tells it from any other of its name.
+    pub id: Id,
 }
 
 /// The clauses that follow a query's body.
@@ -53,7 +56,8 @@ impl Binder<'_> {
         let outer_tables = self.common_tables.len();
         for table in query.with.iter().flat_map(|with| &with.cte_tables) {
             let query = Arc::new(ast::Query::clone(&table.query));
-            self.common_tables.push(CommonTable { alias: table.alias.clone(), query });
+            let id = self.new_id();
+            self.common_tables.push(CommonTable { alias: table.alias.clone(), query, id });
         }
         let tail = self.tail(query)?;
         let relation = self.body(&query.body, tail, role)?;

@@ -14,7 +14,8 @@ use super::{Binder, Relation};
 use crate::catalog::Entry;
 use crate::fault::{Fault, Result, refuse_any};
 use crate::input::{Input, Reading, headings};
-use crate::node::{Node, Operator, Scan};
+use crate::node::{Node, Operator, Scan, Shared};
+use crate::share::is_worth_sharing;
 
 /// All of these read any format.
 const READERS: [&str; 8] = [
@@ -151,10 +152,12 @@ impl Binder<'_> {
             (Some(at), _) if !is_file => {
                 let table = &self.common_tables[at];
                 let names = Vec::from_iter(table.alias.columns.iter().map(|own| own.name.clone()));
-                self.view(&table.query.clone(), &names, at)?
+                self.view(table.id.clone(), &table.query.clone(), &names, at)?
             }
             (_, Some(entry)) if !is_file => match entry {
-                Entry::View(query, names) => self.view(query, names, 0)?,
+                Entry::View(query, names) => {
+                    self.view(format!("view {}", loosen(&name)), query, names, 0)?
+                }
                 Entry::Input(input) => self.scan(|_| Ok(input.clone()))?,
                 Entry::Path(path) => self.files(&[path], options())?,
                 Entry::Ambiguous(one, other) => {
@@ -176,8 +179,15 @@ impl Binder<'_> {
         Ok(relation)
     }
 
-    /// A query that was defined where only so many tables of `with` could be seen.
-    fn view(&mut self, query: &ast::Query, names: &[Ident], seen: usize) -> Result<Relation> {
+    /// A query that was defined where only so many tables of `with` could be seen. All its uses have the
+    /// same `table`.
+    fn view(
+        &mut self,
+        table: String,
+        query: &ast::Query,
+        names: &[Ident],
+        seen: usize,
+    ) -> Result<Relation> {
         let later_tables = self.common_tables.split_off(seen);
         // Its names must not find the columns of the query that uses it.
         let levels = std::mem::take(&mut self.levels);
@@ -185,6 +195,10 @@ impl Binder<'_> {
         self.levels = levels;
         self.common_tables.extend(later_tables);
         rename_columns(&mut relation, names.iter())?;
+        if is_worth_sharing(&relation.node) {
+            let columns = relation.fields.iter().map(|field| field.id.clone()).collect();
+            relation.node = relation.node.then(Operator::Shared(Shared { table, columns }));
+        }
         Ok(relation)
     }
 

@@ -82,11 +82,13 @@ pub struct Runner<'a> {
     context: &'a Context<'a>,
     /// Those of the subqueries that are running, by the ids of their numbers.
     domains: HashMap<Id, Relation>,
+    /// The shared tables that have run, each with the ids of its columns.
+    shared: HashMap<String, (Relation, Vec<Id>)>,
 }
 
 impl<'a> Runner<'a> {
     pub fn new(executor: &'a Executor<'a>, context: &'a Context<'a>) -> Self {
-        Self { executor, context, domains: HashMap::new() }
+        Self { executor, context, domains: HashMap::new(), shared: HashMap::new() }
     }
 
     /// Runs a query, and writes its rows.

@@ -13,7 +13,7 @@ use super::inputs::Inputs;
 use super::pipeline::Pipeline;
 use super::{Need, Runner, renamed};
 use crate::explain::name_of;
-use crate::node::{Correlation, Ids, Node, Operator, Set, Subquery, Test, column};
+use crate::node::{Correlation, Ids, Node, Operator, Set, Shared, Subquery, Test, column};
 
 impl Runner<'_> {
     /// Runs an operator. It gets what is needed `below` it, and gives what is needed above.
@@ -61,8 +61,22 @@ impl Runner<'_> {
             }
             Operator::Set(set) => self.set(&set, inputs, need, name),
             Operator::Subquery(subquery) => self.subquery(&subquery, inputs, below, name),
+            Operator::Shared(shared) => Ok(self.shared(&shared, inputs.remove(0))?.only(is_wanted)),
             _ => unreachable!("the others are joins, or parts of pipelines"),
         }
+    }
+
+    /// The first use runs the table, with all the columns that a later one may need.
+    fn shared(&mut self, Shared { table, columns }: &Shared, node: Node) -> Result<Relation> {
+        // A table may have one column twice.
+        let mut seen = Ids::new();
+        let columns = Vec::from_iter(columns.iter().filter(|&id| seen.insert(id.clone())).cloned());
+        if !self.shared.contains_key(table) {
+            let rows = self.table(node, &Need::ordered(columns.clone()))?;
+            self.shared.insert(table.clone(), (rows, columns.clone()));
+        }
+        let (rows, first_columns) = &self.shared[table];
+        Ok(renamed(rows, first_columns, &columns))
     }
 
     /// The first `limit` rows of a node by these keys, or all.

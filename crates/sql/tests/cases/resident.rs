@@ -165,16 +165,19 @@ fn what_does_not_fit_the_gpu_stays_on_the_host() {
     for text in [QUERIES[1], QUERIES[9], QUERIES[25]] {
         let case = held(text, &tables);
         let expected = case.run(&Setup::on(None)).unwrap().0;
-        for device in emulator::devices() {
-            let mut setup =
-                Setup { auto: true, gpu_memory: Some(100_000), ..Setup::on(Some(device)) };
-            setup.tuning.wake_at_once = true;
-            let (found, report) = case.run(&setup).unwrap();
-            assert!(!report.declined.is_empty(), "{report:?}");
-            assert_eq!(
-                Vec::from_iter(found.lines().filter(|line| !line.starts_with('!'))),
-                Vec::from_iter(expected.lines())
-            );
+        // With some of these, the tables leave less room than it takes to fetch a column in one piece.
+        for budget in [40_000, 55_000, 70_000, 85_000, 100_000] {
+            for device in emulator::devices() {
+                let mut setup =
+                    Setup { auto: true, gpu_memory: Some(budget), ..Setup::on(Some(device)) };
+                setup.tuning.wake_at_once = true;
+                let (found, report) = case.run(&setup).unwrap();
+                assert!(!report.declined.is_empty(), "{report:?}");
+                assert_eq!(
+                    Vec::from_iter(found.lines().filter(|line| !line.starts_with('!'))),
+                    Vec::from_iter(expected.lines())
+                );
+            }
         }
     }
 }

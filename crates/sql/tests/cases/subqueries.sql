@@ -54,3 +54,30 @@ select (select count(*) from big) as n, max(id) as last from sales
 --
 n,last
 3,4
+
+create table held as from sales;
+create view counts as select item, count(*) as n, item as again from held group by item;
+with t as (select item, count(*) as n from held group by item)
+select item, again, (with t as (select max(id) as n from held) select a.n + b.n from t a, t b) as twice
+from counts where n = (select max(n) from counts) and item in (select item from t where n > 1)
+--
+item,again,twice
+jam,jam,12
+
+create table held as from sales;
+explain with t as (select item, count(*) as n from held group by item), once as (select max(id) as m from held)
+select item from t, once where n = (select max(n) from t)
+--
+plan
+join
+  filter
+    shared
+      aggregate: item
+        scan held
+  aggregate: id:2
+    scan held
+constant
+  aggregate
+    shared
+      aggregate: item:4
+        scan held

@@ -1,0 +1,75 @@
+//! Filters a block. One false side of an `and` decides alone, so the next is worked out only on the rows
+//! that are left.
+
+use column::{Block, Number};
+
+use super::Evaluator;
+use crate::layout::{AND, Span};
+use crate::{Programs, decimals};
+
+/// Whether a later side of an `and` may still change a verdict.
+fn is_open(verdict: &Number) -> bool {
+    !verdict.is_present() | (verdict.bits != 0)
+}
+
+impl Evaluator {
+    /// Keeps the rows on which a program is true, and reports the cells that it refuses.
+    pub fn filter(&mut self, programs: &Programs, program: Span, block: &mut Block<'_>) {
+        if program.length == 0 {
+            return;
+        }
+        let mut doubts = std::mem::take(&mut self.doubts);
+        doubts.clear();
+        self.narrow(programs, program, block, &mut doubts);
+        if !doubts.is_empty() {
+            block.report_bad(&doubts);
+            block.retain(doubts.iter().map(|verdict| verdict.is_true()));
+        }
+        self.doubts = doubts;
+    }
+
+    /// Leaves out the rows on which a condition is false. `doubts` has the verdict so far on each of the
+    /// others, once any is missing or bad.
+    fn narrow(
+        &mut self,
+        programs: &Programs,
+        condition: Span,
+        block: &mut Block<'_>,
+        doubts: &mut Vec<Number>,
+    ) {
+        if block.is_empty() {
+            return;
+        }
+        if let Some([first, second]) = programs.sides_of_and(condition) {
+            self.narrow(programs, first, block, doubts);
+            return self.narrow(programs, second, block, doubts);
+        }
+        let verdicts = match self.direct.whole(programs, programs.program(condition), block) {
+            Some(verdicts) if doubts.is_empty() && verdicts.are_known() => {
+                return block.retain(verdicts.truths());
+            }
+            Some(verdicts) => {
+                self.stack.resize_with(self.stack.len().max(1), Vec::new);
+                verdicts.write_numbers(&mut self.stack[0]);
+                self.values()
+            }
+            None => self.run(programs, condition, block),
+        };
+        if !doubts.is_empty() {
+            decimals::logic(AND, doubts, verdicts);
+        } else if verdicts.iter().fold(true, |all, verdict| all & verdict.is_present()) {
+            return block.retain(verdicts.iter().map(|verdict| verdict.bits != 0));
+        } else {
+            doubts.extend(verdicts);
+        }
+
+        block.retain(doubts.iter().map(is_open));
+        // Verdicts come in no pattern, so this does not branch on one as `Vec::retain` does.
+        let mut kept = 0;
+        for row in 0..doubts.len() {
+            doubts[kept] = doubts[row];
+            kept += usize::from(is_open(&doubts[row]));
+        }
+        doubts.truncate(kept);
+    }
+}
