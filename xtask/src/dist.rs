@@ -43,7 +43,15 @@ pub fn make(installs: bool) -> Result<()> {
     }
     let manual = staging.path().join(&name).join("share/doc/warpmill");
     fs::create_dir_all(&manual)?;
-    let files = ["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs", "examples"];
+    let files = [
+        "README.md",
+        "CHANGELOG.md",
+        "CONTRIBUTING.md",
+        "LICENSE-APACHE",
+        "LICENSE-MIT",
+        "docs",
+        "examples",
+    ];
     run(Command::new("cp").arg("-R").args(files).arg(manual).current_dir(root()))?;
     let archive = target().join(format!("{name}.tar.gz"));
     run(Command::new("tar")

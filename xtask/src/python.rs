@@ -83,7 +83,7 @@ pub fn wheel(from_git: bool) -> Result<()> {
     Ok(())
 }
 
-/// Installs the package with only what it needs, and groups a file with its function and its command.
+/// Installs the package with only what it needs, and joins two files with its function and its command.
 fn try_out(requirement: OsString) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let environment = folder.path().join("environment");
@@ -92,10 +92,9 @@ fn try_out(requirement: OsString) -> Result<()> {
         .arg(&requirement)
         .env_remove("CARGO_TARGET_DIR")
         .current_dir(&folder))?;
-    let script =
-        "import warpmill; print(warpmill.groupby('t.csv', 'k', 'sum(v) as v').to_pydict())";
+    let script = format!("import warpmill; print(warpmill.sql({:?}).to_pydict())", trial::QUERY);
     let mut python = Command::new(programs.join("python"));
-    trial::prints(python.args(["-c", script]), folder.path(), "{'k': ['a'], 'v': [0.3]}\n")
+    trial::prints(python.args(["-c", &script]), folder.path(), "{'name': ['x'], 'v': [0.3]}\n")
         .and_then(|()| trial::program(&environment))
         .with_context(|| format!("from {requirement:?}"))
 }

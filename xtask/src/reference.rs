@@ -22,8 +22,12 @@ fn gather(program: &Path, words: &str, sections: &mut Sections) -> Result<()> {
     ensure!(output.status.success(), "{words} has no help");
     let help = String::from_utf8(output.stdout)?;
     sections.push((words.into(), help.trim().into()));
-    let listed = help.lines().skip_while(|&line| line != "Commands:").skip(1);
-    let names = listed.map_while(|line| line.strip_prefix("  ")?.split(' ').next());
+    if !help.contains("<COMMAND>") {
+        return Ok(());
+    }
+    let is_list = |part: &&str| !part.starts_with("Options:") && !part.starts_with("Examples:");
+    let listed = help.split("\n\n").filter(is_list).flat_map(str::lines);
+    let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     names
         .filter(|&name| !name.is_empty() && name != "help")
         .try_for_each(|name| gather(program, &format!("{words} {name}"), sections))

@@ -72,6 +72,11 @@ mod statements;
 mod summary;
 mod value;
 
+/// The manual's page on the library, so that its examples are tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;
+
 pub use batches::{ArrowArrayStream, Batch, Batches};
 pub use column::rank::Method;
 #[cfg(feature = "convert")]

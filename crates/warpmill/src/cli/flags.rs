@@ -170,9 +170,9 @@ pub struct TableFlags<Rows: Args> {
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
     #[command(flatten)]
-    pub input: InputFlags,
-    #[command(flatten)]
     pub rows: Rows,
+    #[command(flatten)]
+    pub input: InputFlags,
     #[command(flatten)]
     pub output: OutputFlags,
     #[command(flatten)]

@@ -3,6 +3,7 @@
 mod commands;
 mod destination;
 mod flags;
+mod help;
 mod job;
 mod own_output;
 mod progress;
@@ -75,7 +76,10 @@ fn parse(words: &[OsString]) -> Command {
 }
 
 fn match_words(words: &[OsString]) -> ArgMatches {
-    let mut error = match Command::command().try_get_matches_from(words) {
+    if let Some(advice) = help::advice(words) {
+        fail(&Usage(advice).into());
+    }
+    let mut error = match help::by_job(Command::command()).try_get_matches_from(words) {
         Ok(matches) => return matches,
         Err(error) => error,
     };

@@ -181,3 +181,43 @@ fn a_file_in_the_place_of_the_aggregates_is_named() {
     let file = root().join("examples/sales.csv");
     refuses(&["groupby", "town", file.to_str().unwrap()], "", 2, "stands where AGGREGATES belong");
 }
+
+#[test]
+fn help_lists_every_command_and_shows_its_own_flags_first() {
+    let help = output(&["--help"], "");
+    let completions = output(&["completions", "fish"], "");
+    let offers = completions.lines().filter(|line| line.contains("needs_command\" -f -a"));
+    let names = Vec::from_iter(offers.filter_map(|line| line.split('"').nth(3)));
+    assert!(names.contains(&"groupby"), "{completions}");
+    for name in names.into_iter().filter(|&name| name != "help") {
+        assert!(help.contains(&format!("\n  {name} ")), "{name}");
+        let own = output(&[name, "--help"], "");
+        if let (Some(rows), Some(input)) = (own.find("Rows and columns:"), own.find("\nInput:")) {
+            assert!(rows < input, "{name}");
+        }
+    }
+}
+
+#[test]
+fn another_tools_command_gets_a_line_that_works() {
+    let shell = |line: &str| {
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", &format!("warpmill() {{ \"$0\" \"$@\"; }}; {line}")]).arg(program());
+        shell.current_dir(root().join("examples"));
+        run(shell, "")
+    };
+    for (typed, start) in [
+        ("sort towns.csv", "town,region,people\nAachen"),
+        ("head -n 3 towns.csv", "town,region,people\nBonn"),
+        ("count towns.csv towns.csv", "count(*)\n8\n"),
+        ("describe towns.csv", "column,type"),
+        ("join towns.csv sales.csv", "town,region,people,date"),
+    ] {
+        let refused = shell(&format!("warpmill {typed}"));
+        assert_eq!(refused.status, 2);
+        let (_, line) = refused.said.split_once("does it: ").unwrap();
+        let found = shell(&line.replace("COLUMN", "town")).out;
+        assert!(found.starts_with(start), "{line} gave {found}");
+    }
+    assert!(shell("warpmill sort 'a b'").said.ends_with("convert --sort COLUMN FILE\n"));
+}

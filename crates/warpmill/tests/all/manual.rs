@@ -1,6 +1,7 @@
 //! Every `console` block of the README and the manual shows what its commands really write.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::process::Command;
 
 use crate::common::*;
@@ -11,6 +12,9 @@ fn the_examples_write_what_the_pages_show() {
     let mut examples = 0;
     for page in pages.chain([root().join("README.md")]) {
         let text = fs::read_to_string(&page).unwrap();
+        // A page's examples may write files, and later ones read those.
+        let folder = tempfile::tempdir().unwrap();
+        symlink(root().join("examples"), folder.path().join("examples")).unwrap();
         let blocks =
             text.split("```console").skip(1).map(|rest| rest.split("\n```").next().unwrap());
         for example in blocks.flat_map(|block| block.split("\n$ ").skip(1)) {
@@ -20,8 +24,8 @@ fn the_examples_write_what_the_pages_show() {
             let script = typed.replace("cargo run --release --", "warpmill");
             let mut shell = Command::new("sh");
             shell.args(["-c", &format!("warpmill() {{ \"$0\" \"$@\" 2>&1; }}; {script}")]);
-            shell.arg(program()).current_dir(root());
-            assert_eq!(run(shell, "").out.trim(), shown.trim(), "{}: {typed}", page.display());
+            shell.arg(program()).current_dir(&folder);
+            assert_eq!(run(shell, "").out.replace("\r\n", "\n").trim(), shown.trim(), "{}: {typed}", page.display());
             examples += 1;
         }
     }
