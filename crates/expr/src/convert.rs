@@ -1,6 +1,6 @@
 //! From sqlparser's tree to an [`Expr`]. `in` and `between` become comparisons here.
 
-use column::{Cell, Kind};
+use column::{Cell, Kind, Number};
 use sqlparser::ast::{self, BinaryOperator, UnaryOperator};
 
 use crate::Expr;
@@ -226,7 +226,13 @@ pub fn convert<R: Resolver>(
 fn cast(value: Expr, data_type: &ast::DataType) -> Result<Expr, String> {
     use ast::ExactNumberInfo::{Precision, PrecisionAndScale};
     let (ast::DataType::Decimal(size) | ast::DataType::Numeric(size)) = data_type else {
-        return Ok(Expr::Cast(kind_named(&data_type.to_string())?, value.into()));
+        return Ok(match (kind_named(&data_type.to_string())?, value) {
+            // In a cell this word means a missing value, but here it is the only way to write NaN.
+            (Kind::Float, Expr::Text(text)) if text.eq_ignore_ascii_case("nan") => {
+                Expr::Number(Number::stored(f64::NAN))
+            }
+            (kind, value) => Expr::Cast(kind, value.into()),
+        });
     };
     let places = match size {
         PrecisionAndScale(_, places) => *places,

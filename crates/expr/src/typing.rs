@@ -5,7 +5,7 @@ use arrow_schema::{DataType, FieldRef};
 use column::array_access::child_fields;
 use column::arrays::{kind_of, value_type};
 use column::time::Zone;
-use column::{Error, Kind, Names, Result, quoted, time};
+use column::{Error, Kind, Names, Result, quoted, time, type_name};
 
 use super::{Compiler, Expr, Input, is_aggregate, unknown_function};
 use crate::layout::*;
@@ -143,6 +143,11 @@ impl Compiler<'_> {
             }
             (DataType::Map(entries, _), _) => child_fields(entries.data_type()).pop().cloned(),
             (DataType::Struct(_) | DataType::Union(..), _) => None,
+            (other, _) if other.is_primitive() || *other == DataType::Boolean => {
+                let name = quoted(outer.name().as_bytes());
+                let cause = format!("{name} is {}, which has no members", type_name(other));
+                return Err(Error::Usage(cause));
+            }
             (other, _) => child_fields(other).pop().cloned(),
         })
     }

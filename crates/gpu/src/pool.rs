@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
 
-use crate::{Device, Result, Shuttle};
+use crate::{Device, Error, Result, Shuttle};
 
 /// Work that finds the GPU full is left to the CPU, which needs room there to fetch its input. So one part
 /// in this many of the budget is kept for that, up to so many bytes.
@@ -19,6 +19,8 @@ pub struct Pool {
     pub reserve: Device,
     /// Downloads share it. One that has found no room holds it alone, and so has all of the reserve.
     pub downloads: RwLock<()>,
+    /// How many of them have failed, and why the last did.
+    pub failed_downloads: Mutex<Option<(u64, Error)>>,
     /// It carries ordinary memory there and back.
     pub shuttle: Shuttle,
     /// The most bytes that stay idle between queries.
@@ -63,6 +65,7 @@ impl LazyPool {
             device,
             reserve,
             downloads: RwLock::default(),
+            failed_downloads: Mutex::default(),
             kept_bytes: capacity / self.kept_share,
         };
         Ok(self.pool.lock().get_or_insert(pool.into()).clone())

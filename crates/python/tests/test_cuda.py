@@ -116,3 +116,10 @@ def test_a_tensor_needs_a_usable_gpu(no_gpu):
     tensor.__array_namespace__ = lambda: numpy
     with pytest.raises(wm.GpuError, match="no usable GPU"):
         wm.median(tensor)
+
+
+def test_a_tensor_on_the_cpu_may_have_a_gradient_or_be_bfloat16():
+    torch = pytest.importorskip("torch")
+    learnt = torch.tensor([0.5, 2.0, 1.5], requires_grad=True)
+    for x in (learnt, learnt.bfloat16()):
+        assert [part.tolist() for part in wm.topk(x, 2)] == [[2.0, 1.5], [1, 2]]

@@ -132,6 +132,16 @@ impl Column {
 
     /// Some of its rows on the host. Texts come as views. From a GPU that is full they come in parts.
     pub fn download(&self, rows: Range<usize>) -> Result<ArrayRef> {
+        let outcome = self.download_in_parts(rows);
+        if let Err(Stop::Gpu(cause)) = &outcome {
+            let mut failed = self.gpu().0.failed_downloads.lock();
+            let count = failed.as_ref().map_or(0, |(count, _)| *count);
+            *failed = Some((count + 1, cause.clone()));
+        }
+        outcome
+    }
+
+    fn download_in_parts(&self, rows: Range<usize>) -> Result<ArrayRef> {
         if let Some(array) = &self.entries.on_host {
             return self.take_on_host(array, rows);
         }

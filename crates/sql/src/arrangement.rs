@@ -14,6 +14,7 @@ use operators::{Executor, Plan, rows};
 use crate::input::{Input, Reading, headings};
 use crate::node::{Id, Node, Operator, Query, Scan, column};
 use crate::run::{Context, Runner};
+use crate::takeover::run_or_take_over;
 
 /// The steps of a conversion that need all its rows. They run in this order, before its limit.
 #[derive(Debug, Clone, Default)]
@@ -56,10 +57,18 @@ impl Arrangement {
             origins = vec![table.origin("the input")];
             options = Options::default();
         }
-        let input = Input::new("the input".into(), origins, options);
-        let tree = self.bind(&query, Reading::new(Arc::new(input)), context)?;
-        Runner::new(&executor, context).write(tree, destination)?;
-        Ok(executor.finish())
+        let input = Arc::new(Input::new("the input".into(), origins, options));
+        let pool = (context.new_job)().pool;
+        let ((), own) = run_or_take_over(&pool, context, destination, |context, destination| {
+            let threads = Some(executor.pool());
+            let executor = Executor::new(context.new_job, context.interrupt.clone(), threads)?;
+            let tree = self.bind(&query, Reading::new(input.clone()), context)?;
+            Runner::new(&executor, context).write(tree, destination)?;
+            Ok(((), executor.finish()))
+        })?;
+        let mut report = executor.finish();
+        report.add(own);
+        Ok(report)
     }
 
     fn bind(&self, query: &rows::Query, reading: Reading, context: &Context<'_>) -> Result<Query> {

@@ -7,7 +7,7 @@
 //! 2. `push` moves each condition down the tree, as far as it keeps its meaning. `share` finds the tables
 //!    that need only be worked out once.
 //! 3. `run` fuses what it can into the pipelines of the other commands, and has the operators on whole
-//!    tables do the rest. `explain` shows the tree instead.
+//!    tables do the rest. `explain` shows the tree instead. If the GPU fails, the CPU has its `takeover`.
 //!
 //! An [`Arrangement`] builds such a tree for `convert --sort`.
 
@@ -23,6 +23,7 @@ mod run;
 mod session;
 mod share;
 mod statement;
+mod takeover;
 
 pub use arrangement::Arrangement;
 pub use catalog::SetOption;

@@ -22,6 +22,7 @@ use crate::input::Input;
 use crate::node::{Operator, Query};
 use crate::run::{Context, Runner};
 use crate::statement::{Action, Creation};
+use crate::takeover::run_or_take_over;
 use crate::{Statement, explain};
 
 /// Between statements a session keeps at most one part in so many of the GPU's memory idle.
@@ -117,10 +118,13 @@ impl Session {
         context: &Context<'_>,
         destination: Destination<'_>,
     ) -> Result<Report> {
-        let run = |session: &mut Self, executor: &Executor<'_>, context: &Context<'_>| {
-            session.run_with(statement, executor, context, destination)
-        };
-        self.with_executor(context, run).map(|((), report)| report)
+        let pool = self.shared.pool.clone();
+        let outcome = run_or_take_over(&pool, context, destination, |context, destination| {
+            self.with_executor(context, |session, executor, context| {
+                session.run_with(statement, executor, context, destination)
+            })
+        });
+        outcome.map(|((), report)| report)
     }
 
     /// The same, but it gives a query's rows if they can stay on the GPU. The `destination` takes batches.
@@ -133,8 +137,11 @@ impl Session {
         let Action::Query(query) = &statement.0 else {
             return Ok((None, self.run(statement, context, destination)?));
         };
-        self.with_executor(context, |session, executor, context| {
-            Runner::new(executor, context).keep(session.bind(query, context)?, destination)
+        let pool = self.shared.pool.clone();
+        run_or_take_over(&pool, context, destination, |context, destination| {
+            self.with_executor(context, |session, executor, context| {
+                Runner::new(executor, context).keep(session.bind(query, context)?, destination)
+            })
         })
     }
 

@@ -1,8 +1,8 @@
 //! Decides which views and tables of `with` are worked out once for all their uses in a statement.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use crate::node::{Node, Operator, Shared};
+use crate::node::{Id, Ids, Node, Operator, Query, Shared};
 
 /// Whether keeping a table's rows costs little and changes nothing. Groups are as a rule few, and no
 /// condition from above could have reached their scan. A key from a text file would lose its spelling.
@@ -27,31 +27,62 @@ fn has_stated_types(node: &Node) -> bool {
     }
 }
 
-/// Takes the mark off each table that these trees use only once, so that it fuses with what follows.
-pub fn unmark_single_uses(mut trees: Vec<&mut Node>) {
-    let mut uses = HashMap::new();
-    for tree in &trees {
-        count_uses(tree, &mut uses);
+/// How a statement uses one table.
+#[derive(Default)]
+struct Uses {
+    count: usize,
+    /// The places of the columns that any of them reads.
+    places: HashSet<usize>,
+}
+
+/// Leaves each shared table only the columns that some use reads. One that is used only once is no longer
+/// shared, so that it fuses with what follows.
+pub fn settle(query: &mut Query) {
+    let mut read = Ids::from_iter(query.columns.iter().map(|(_, id)| id.clone()));
+    read.extend(query.constants.iter().filter_map(|(_, test)| test.column().cloned()));
+    each_node(query, &mut |node| note_read_columns(&mut node.operator, &mut read));
+
+    let mut all = HashMap::<String, Uses>::new();
+    each_node(query, &mut |node| {
+        let Operator::Shared(Shared { table, columns }) = &node.operator else { return };
+        let uses = all.entry(table.clone()).or_default();
+        uses.count += 1;
+        uses.places.extend((0..columns.len()).filter(|&place| read.contains(&columns[place])));
+    });
+
+    each_node(query, &mut |node| {
+        let Operator::Shared(Shared { table, columns }) = &mut node.operator else { return };
+        let Uses { count, places } = &all[table];
+        if *count == 1 {
+            *node = node.inputs.remove(0);
+            return;
+        }
+        let kept = (0..columns.len()).filter(|place| places.contains(place));
+        *columns = kept.map(|place| columns[place].clone()).collect();
+    });
+}
+
+fn note_read_columns(operator: &mut Operator, read: &mut Ids) {
+    for expr in operator.exprs_mut() {
+        read.extend(expr.columns().into_iter().map(Id::from));
     }
-    for tree in &mut trees {
-        unmark(tree, &uses);
+    match operator {
+        Operator::Set(set) => read.extend(set.sources.iter().flatten().cloned()),
+        Operator::Subquery(subquery) => read.extend(subquery.test.column().cloned()),
+        _ => {}
     }
 }
 
-fn count_uses(node: &Node, uses: &mut HashMap<String, usize>) {
-    if let Operator::Shared(Shared { table, .. }) = &node.operator {
-        *uses.entry(table.clone()).or_default() += 1;
+/// Visits all nodes of a query, each after its inputs.
+fn each_node(query: &mut Query, visit: &mut dyn FnMut(&mut Node)) {
+    fn descend(node: &mut Node, visit: &mut dyn FnMut(&mut Node)) {
+        for input in &mut node.inputs {
+            descend(input, visit);
+        }
+        visit(node);
     }
-    for input in &node.inputs {
-        count_uses(input, uses);
+    for (node, _) in &mut query.constants {
+        descend(node, visit);
     }
-}
-
-fn unmark(node: &mut Node, uses: &HashMap<String, usize>) {
-    for input in &mut node.inputs {
-        unmark(input, uses);
-    }
-    if matches!(&node.operator, Operator::Shared(shared) if uses[&shared.table] == 1) {
-        *node = node.inputs.remove(0);
-    }
+    descend(&mut query.root, visit);
 }

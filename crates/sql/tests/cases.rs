@@ -123,6 +123,21 @@ fn a_join_survives_every_fault_of_the_gpu() {
     case_of(text, &[(name, csv + &more)]).survives_faults();
 }
 
+#[test]
+fn the_other_operators_survive_every_fault_of_the_gpu() {
+    let [(name, csv)] = sales();
+    let more = String::from_iter((0..30).map(|number| format!("Ulm {},3\n", number % 7)));
+    let tables = [(name, csv + &more)];
+    for text in [
+        "select distinct town from sales",
+        "select town from sales except all select town from sales where total > 2",
+        "select town, sum(total) over (partition by town order by total) from sales",
+        "select a.town from sales a full join sales b on a.town = b.town and a.total < b.total",
+    ] {
+        case_of(text, &tables).survives_faults();
+    }
+}
+
 /// A few wanted keys, and more rows than are sampled, with this `late` one at their end.
 fn probed(text: &str, late: &str) -> Case<Script> {
     let row =

@@ -88,9 +88,12 @@ pub fn set_option(options: Options, name: &str, value: &str) -> Result<Options, 
     let input = Input { origins: Vec::new(), options };
     match with_option(input, name, value) {
         Ok(Some(input)) => Ok(input.options),
-        Ok(None) => {
-            Err(format!("read() has no option {name}; it has the input flags, such as no_header"))
-        }
+        Ok(None) => Err(match name {
+            // These do more here than in DuckDB, so they are not simply taken.
+            "union_by_name" | "null_padding" => format!("read() has pad in place of {name}"),
+            "ignore_errors" => format!("read() has skip_bad in place of {name}"),
+            _ => format!("read() has no option {name}; it has the input flags, such as no_header"),
+        }),
         Err(cause) => Err(format!("{name} is {value:?}, but {cause}")),
     }
 }
@@ -113,7 +116,7 @@ fn with_option(input: Input, name: &str, value: &str) -> Result<Option<Input>, S
         "thousands" => input.thousands(parsed(value, "one character")?),
         "encoding" => input.encoding(value),
         "sheet" => input.sheet(value),
-        "date_format" => input.date_format(value),
+        "date_format" | "dateformat" => input.date_format(value),
         "keep_blank_rows" => input.keep_blank_rows(is_on()?),
         "null" | "nullstr" => input.null(value),
         "types" => {
@@ -126,6 +129,7 @@ fn with_option(input: Input, name: &str, value: &str) -> Result<Option<Input>, S
             Ok(false) => input,
             Err(_) => input.filename(value),
         },
+        "hive_partitioning" if is_on()? => input,
         "trim" => input.trim(is_on()?),
         "skip_bad" => input.skip_bad(is_on()?),
         "max_record" => input.max_record(size(value)?),

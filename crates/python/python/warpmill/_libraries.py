@@ -20,6 +20,14 @@ def _type_name(x: Any) -> str:
     return str(x.dtype).rpartition(".")[2]
 
 
+def without_torch(x: Any) -> Any:
+    """A tensor of PyTorch as NumPy can hold it, and anything else as it is."""
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(x, torch.Tensor):
+        return x
+    return (x.float() if _type_name(x) == "bfloat16" else x).numpy(force=True)
+
+
 def native(array: Any, dtype: DTypeLike) -> _native.Array:
     """An array on the host as the engine takes it. It is copied only if it must be."""
     return _native.Array.from_numpy(numpy.require(array, dtype, ["C", "A"]))
@@ -104,8 +112,7 @@ class Torch(Standard):
         return tensor.to(self.x.dtype) if own_type else tensor
 
     def to_host(self) -> NDArray[Any]:
-        x = self.x.detach()
-        return numpy.asarray((x.float() if _type_name(x) == "bfloat16" else x).cpu())
+        return numpy.asarray(without_torch(self.x))
 
 
 class CuPy(Standard):

@@ -9,7 +9,7 @@ import numpy
 from numpy.typing import NDArray
 
 from . import _native
-from ._libraries import Host, native, on_gpu
+from ._libraries import Host, native, on_gpu, without_torch
 from ._nulls import values_and_nulls
 from ._request import Limits, check_names, resources
 
@@ -45,7 +45,7 @@ class Rows:
         self.length = math.prod(self.shape[one] for one in self.reduced)
 
     def _on_host(self, x: Any) -> Host:
-        values, self.nulls = values_and_nulls(x)
+        values, self.nulls = values_and_nulls(without_torch(x))
         if values.dtype.kind not in "mM":
             return Host(values)
         self.time_type = values.dtype.newbyteorder("=")

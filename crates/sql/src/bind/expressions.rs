@@ -105,7 +105,10 @@ impl Binder<'_> {
 
     /// What a name means in a level. One that belongs to a level further out becomes a parameter.
     fn find(&mut self, at: usize, path: &[&str]) -> Result<Option<Expr>> {
-        let found = self.levels[at].find(path)?;
+        // In `town.town`, a table further out wins over a member of this level's column `town`.
+        let is_outer = self.levels[..at].iter().any(|level| level.has_qualified(path))
+            && !self.levels[at].has_qualified(path);
+        let found = if is_outer { None } else { self.levels[at].find(path)? };
         if found.is_some() || at == 0 {
             return Ok(found);
         }

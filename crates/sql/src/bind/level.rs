@@ -124,6 +124,17 @@ impl Level {
         Ok(self.alias(name).or(found))
     }
 
+    /// Whether a name starts with one of its tables and a column of that, or is a column's as a whole.
+    pub fn has_qualified(&self, path: &[&str]) -> bool {
+        let is_called =
+            |field: &Field, parts: &[&str]| loosen(&field.name) == loosen(&parts.join("."));
+        let is_meant = |field: &Field, end: usize| {
+            is_called(field, &path[..end])
+                || field.is_in(Some(path[0])) && is_called(field, &path[1..end])
+        };
+        (2..=path.len()).any(|end| self.fields.iter().any(|field| is_meant(field, end)))
+    }
+
     fn alias(&self, name: &str) -> Option<Expr> {
         let found = self.aliases.iter().rfind(|(own, _)| loosen(own) == loosen(name));
         found.map(|(_, expr)| expr.clone())

@@ -32,7 +32,7 @@ use crate::input::Reading;
 use crate::node::{Correlation, Id, Node, Query, Test};
 use crate::push::push_down;
 use crate::run::Context;
-use crate::share::unmark_single_uses;
+use crate::share;
 use level::{Field, Level};
 use query::{CommonTable, Role};
 
@@ -126,12 +126,16 @@ impl Binder<'_> {
     fn bind(mut self, query: &ast::Query, names: &[ast::Ident]) -> Result<Query> {
         let mut relation = self.query(query, Role::Table)?;
         tables::rename_columns(&mut relation, names.iter())?;
-        let constants = self.constants.iter_mut().map(|(node, _)| node);
-        unmark_single_uses(constants.chain([&mut relation.node]).collect());
-        let constants = self.constants.into_iter().map(|(node, test)| (push_down(node), test));
-        Ok(Query {
-            root: push_down(relation.node),
+        let mut query = Query {
+            root: relation.node,
             columns: relation.fields.into_iter().map(|field| (field.name, field.id)).collect(),
+            constants: self.constants,
+        };
+        share::settle(&mut query);
+        let constants = query.constants.into_iter().map(|(node, test)| (push_down(node), test));
+        Ok(Query {
+            root: push_down(query.root),
+            columns: query.columns,
             constants: constants.collect(),
         })
     }

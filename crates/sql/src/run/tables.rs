@@ -66,7 +66,7 @@ impl Runner<'_> {
         }
     }
 
-    /// The first use runs the table, with all the columns that a later one may need.
+    /// The first use runs the table, with the columns of the later ones too.
     fn shared(&mut self, Shared { table, columns }: &Shared, node: Node) -> Result<Relation> {
         // A table may have one column twice.
         let mut seen = Ids::new();

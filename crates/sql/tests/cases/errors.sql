@@ -70,3 +70,8 @@ error: the query: line 1, column 61: queries and views lie more than 128 deep, o
 select item + 1 from sales order by id
 --
 error: the query: in the column "item", "tea" is not a number, but the column is used as one; --null TEXT makes it a missing value, and --skip-bad leaves out such rows
+
+create table held as from sales;
+select id.part from held
+--
+error: "id" is int64, which has no members

@@ -67,3 +67,9 @@ shop,tea,sweet
 20,,7.25
 30,,
 ,,
+
+select k::int as n from (select k, count(*) from (values ('1'), ('x'), ('2')) t(k) group by k) where k <> 'x'
+--
+n
+1
+2

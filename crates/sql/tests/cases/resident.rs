@@ -1,11 +1,16 @@
 //! Tables that lie on the GPU, and Parquet that it decodes. Each must give just what the CPU gives.
 
+use std::io::Cursor;
 use std::sync::Arc;
 
+use arrow_array::RecordBatch;
 use emulator::Emulator;
+use exec::{Interrupt, Job, Target};
 use fastrand::Rng;
-use formats::output::{Compression, Format};
+use formats::input::{Options, Origin};
+use formats::output::{Compression, Destination, Format};
 use gpu::Device;
+use warpmill_sql::{Context, Session, Statement};
 
 use super::harness::{Case, Setup};
 use super::{Script, case_of};
@@ -191,4 +196,63 @@ fn memory_that_is_used_again_changes_no_answer() {
         case.run(&Setup::on(Some(device))).unwrap().0,
         case.run(&Setup::on(None)).unwrap().0
     );
+}
+
+/// A GPU that is lost takes a session's tables with it, so even under `auto` that may be an error.
+#[test]
+fn a_session_gives_the_answer_or_the_fault_of_its_gpu() {
+    let case = held(QUERIES[20], &tables(6, 20));
+    let (expected, _) = case.bytes(&Setup::on(None)).unwrap();
+    emulator::each_fault(|device| {
+        let mut setup = Setup { auto: true, threads: 1, ..Setup::on(Some(device)) };
+        setup.tuning.wake_at_once = true;
+        match case.bytes(&setup) {
+            Ok((found, _)) => assert!(found == expected),
+            Err(error) => {
+                let causes = ["out of GPU memory", "the GPU failed"];
+                assert!(causes.iter().any(|cause| error.starts_with(cause)), "{error}");
+            }
+        }
+    });
+}
+
+/// Between their steps, these queries have rows that only the GPU holds.
+#[test]
+fn queries_of_parquet_survive_every_fault_of_the_gpu() {
+    for (query, format) in [(20, Format::Arrow), (22, Format::JsonLines)] {
+        let case = of_parquet(QUERIES[query], &tables(6, 20)).to(format);
+        let (expected, _) = case.bytes(&Setup::on(None)).unwrap();
+        emulator::each_fault(|device| {
+            let mut setup = Setup { auto: true, threads: 1, ..Setup::on(Some(device)) };
+            setup.tuning.wake_at_once = true;
+            assert!(case.bytes(&setup).unwrap().0 == expected, "{}", QUERIES[query]);
+        });
+    }
+}
+
+#[test]
+fn batches_come_once_each_whenever_the_gpu_fails() {
+    let parquet = of_parquet(QUERIES[20], &tables(6, 20)).files.remove(0);
+    let batches_on = |target: Target| {
+        let mut job = Job { target, ..Job::on_cpu(1) };
+        job.tuning.wake_at_once = true;
+        let mut session = Session::new(Options::default(), |_, name, _| Err(name.into()));
+        let origin = Origin::Reader("orders".into(), Box::new(Cursor::new(parquet.clone())));
+        session.define_input("orders", vec![origin], Options::default());
+        let context =
+            Context { new_job: &|| job.clone(), interrupt: Interrupt::default(), output: None };
+        let mut counts = Vec::new();
+        let mut count = |batch: RecordBatch| {
+            counts.push(batch.num_rows());
+            Ok(())
+        };
+        let statement = Statement::parse_all(QUERIES[20]).unwrap().remove(0);
+        session.run(&statement, &context, Destination::Batches(&mut count)).unwrap();
+        counts
+    };
+    let expected = batches_on(Target::Cpu);
+    emulator::each_fault(|device| {
+        let open = Arc::new(move || Ok(device.clone()));
+        assert_eq!(batches_on(Target::Auto { open, warm: true }), expected);
+    });
 }

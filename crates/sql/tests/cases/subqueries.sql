@@ -81,3 +81,24 @@ constant
     shared
       aggregate: item:4
         scan held
+
+select town from shops shop where not exists (from sales where sales.shop = shop.shop)
+--
+town
+Ulm
+
+create table held as from sales;
+with t as (select shop, count(*) as n, max(item::int) as unused from held group by shop)
+select a.n, (select count(*) from t) as groups from t a join t b using (shop)
+--
+n,groups
+3,4
+1,4
+1,4
+
+create table held as from sales;
+with t as (select item, count(*) as n from held group by item)
+select count(*) as n from (from t union from t), t b where exists (from t)
+--
+n
+9

@@ -308,3 +308,9 @@ select count(*) as n from (select distinct boundless::text from mixed)
 --
 n
 3
+
+select x = 'nan'::double as same, x < 'NaN'::double as less from (values ('nan'::double), (1)) t(x)
+--
+same,less
+true,false
+false,true

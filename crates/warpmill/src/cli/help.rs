@@ -24,9 +24,10 @@ Examples:
 `warpmill COMMAND --help` tells more.";
 
 /// Commands of other tools, each with the line that does the same here.
-const ADVICE: [(&[&str], &str); 8] = [
+const ADVICE: [(&[&str], &str); 9] = [
     (&["sort"], "convert --sort COLUMN FILE"),
     (&["head"], "convert --limit 10 FILE"),
+    (&["cat"], "convert FILE"),
     (&["count", "wc"], "agg 'count(*)' FILE"),
     (&["describe", "summary"], "stats FILE"),
     (&["uniq", "distinct"], "convert --distinct FILE"),
@@ -60,11 +61,13 @@ fn plain_path(word: &OsString) -> Option<&str> {
 pub fn advice(words: &[OsString]) -> Option<String> {
     let name = words.get(1)?.to_str()?;
     let (_, line) = ADVICE.iter().find(|(names, _)| names.contains(&name))?;
-    let files = Vec::from_iter(words[2..].iter().filter_map(plain_path));
+    let is_output_flag = |word: &OsString| word == "-o" || word == "--output";
+    let inputs = words[1..].windows(2).filter(|pair| !is_output_flag(&pair[0]));
+    let files = Vec::from_iter(inputs.filter_map(|pair| plain_path(&pair[1])));
     let line = match (line.split_once("'LEFT' join 'RIGHT'"), &files[..]) {
         (Some((before, after)), [left, right]) => format!("{before}'{left}' join '{right}'{after}"),
         (None, [_, ..]) => line.replace("FILE", &files.join(" ")),
         _ => (*line).to_owned(),
     };
-    Some(format!("there is no command {name}, but this does it: warpmill {line}"))
+    Some(format!("there is no command {name}, but a line like this does it: warpmill {line}"))
 }

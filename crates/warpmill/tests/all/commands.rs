@@ -208,7 +208,7 @@ fn another_tools_command_gets_a_line_that_works() {
     };
     for (typed, start) in [
         ("sort towns.csv", "town,region,people\nAachen"),
-        ("head -n 3 towns.csv", "town,region,people\nBonn"),
+        ("head -n 3 towns.csv -o sales.csv", "town,region,people\nBonn"),
         ("count towns.csv towns.csv", "count(*)\n8\n"),
         ("describe towns.csv", "column,type"),
         ("join towns.csv sales.csv", "town,region,people,date"),

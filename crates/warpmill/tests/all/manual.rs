@@ -25,7 +25,12 @@ fn the_examples_write_what_the_pages_show() {
             let mut shell = Command::new("sh");
             shell.args(["-c", &format!("warpmill() {{ \"$0\" \"$@\" 2>&1; }}; {script}")]);
             shell.arg(program()).current_dir(&folder);
-            assert_eq!(run(shell, "").out.replace("\r\n", "\n").trim(), shown.trim(), "{}: {typed}", page.display());
+            assert_eq!(
+                run(shell, "").out.replace("\r\n", "\n").trim(),
+                shown.trim(),
+                "{}: {typed}",
+                page.display()
+            );
             examples += 1;
         }
     }

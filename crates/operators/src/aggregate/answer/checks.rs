@@ -10,10 +10,12 @@ use super::{lookalikes, order};
 use crate::aggregate::key::key_number;
 use crate::aggregate::plan::{GroupValue, Outline};
 
-/// Fails if an expression over groups refuses a value of any, such as a key that is no number.
+/// Fails if an expression over groups refuses a value, such as a key that is no number. A group that
+/// `having` leaves out is spared the other expressions.
 pub fn check_inputs(all: &AllGroups, outline: &Outline) -> Result<()> {
     let sorted = outline.sort.iter().map(|(value, _)| value);
-    for value in outline.columns.iter().chain(&outline.having).chain(sorted) {
+    let others = outline.columns.iter().chain(sorted).map(|value| (value, outline.having));
+    for (value, guard) in outline.having.iter().map(|test| (test, None)).chain(others) {
         let &GroupValue::Computed(typed) = value else { continue };
         if !all.held.plan.group_programs.may_refuse(typed.program) {
             continue;
@@ -22,6 +24,9 @@ pub fn check_inputs(all: &AllGroups, outline: &Outline) -> Result<()> {
         all.each(|totals| {
             let refusals = totals.groups().filter_map(|group| {
                 let (input, need) = totals.compute(group, typed).err()?;
+                if guard.is_some_and(|test| !totals.passes(group, test)) {
+                    return None;
+                }
                 let text = totals.text(group, totals.plan.inputs[input as usize]);
                 Some((input as usize, text.map(String::from), need.kind))
             });
@@ -29,7 +34,9 @@ pub fn check_inputs(all: &AllGroups, outline: &Outline) -> Result<()> {
         })?;
         let Some((input, text, kind)) = first else { continue };
         let noun = kind.noun();
-        return Err(Error::Usage(match (outline.key_names.get(input), text) {
+        // SQL's keys have names that no user knows.
+        let name = outline.key_names.get(input).filter(|name| !name.starts_with("#key "));
+        return Err(Error::Usage(match (name, text) {
             (Some(name), Some(text)) => {
                 let [name, text] = [name, &text].map(|text| quoted(text.as_bytes()));
                 format!("the key {name} is used as {noun}, but holds {text}")

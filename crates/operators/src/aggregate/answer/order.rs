@@ -327,9 +327,8 @@ pub fn sort_first(
 
 /// The groups of the answer, in order.
 pub fn arrange(totals: &Totals, outline: &Outline, keys: &[KeyColumn]) -> Vec<Ranked> {
-    let passes = |group, test| totals.number(group, test).is_some_and(|verdict| !verdict.is_zero());
     let mut items = match outline.having {
-        Some(test) => unranked(totals).filter(|item| passes(item.group, test)).collect(),
+        Some(test) => unranked(totals).filter(|item| totals.passes(item.group, test)).collect(),
         None => all_of(totals),
     };
     sort_first(totals, outline, keys, &mut items, outline.limit.unwrap_or(usize::MAX));

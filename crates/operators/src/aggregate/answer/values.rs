@@ -188,6 +188,11 @@ impl Totals {
         }
     }
 
+    /// Whether a condition is true of a group.
+    pub fn passes(&self, group: Group, test: GroupValue) -> bool {
+        self.number(group, test).is_some_and(|verdict| !verdict.is_zero())
+    }
+
     pub fn text(&self, group: Group, value: GroupValue) -> Option<std::borrow::Cow<'_, str>> {
         if let Value::Text(text) = self.value(group, value) { Some(text) } else { None }
     }
