@@ -121,10 +121,14 @@ pub struct Correlation {
 }
 
 impl Scan {
+    /// Whether its files are text, which does not state the types of its columns.
+    pub fn is_text(&self) -> bool {
+        self.columns.iter().any(|(_, heading)| !heading.is_stated)
+    }
+
     /// The size of its files, if they are text and that is known.
     pub fn text_bytes(&self) -> u64 {
-        let is_text = self.columns.iter().any(|(_, heading)| !heading.is_stated);
-        if is_text { self.reading.input.size().unwrap_or(0) } else { 0 }
+        if self.is_text() { self.reading.input.size().unwrap_or(0) } else { 0 }
     }
 }
 

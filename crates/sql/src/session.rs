@@ -118,11 +118,8 @@ impl Session {
         context: &Context<'_>,
         destination: Destination<'_>,
     ) -> Result<Report> {
-        let pool = self.shared.pool.clone();
-        let outcome = run_or_take_over(&pool, context, destination, |context, destination| {
-            self.with_executor(context, |session, executor, context| {
-                session.run_with(statement, executor, context, destination)
-            })
+        let outcome = self.attempt(context, destination, |session, executor, context, to| {
+            session.run_with(statement, executor, context, to)
         });
         outcome.map(|((), report)| report)
     }
@@ -137,10 +134,22 @@ impl Session {
         let Action::Query(query) = &statement.0 else {
             return Ok((None, self.run(statement, context, destination)?));
         };
+        self.attempt(context, destination, |session, executor, context, to| {
+            Runner::new(executor, context).keep(session.bind(query, context)?, to)
+        })
+    }
+
+    /// Does a statement's work, and does it again on the CPU if the GPU fails.
+    fn attempt<T>(
+        &mut self,
+        context: &Context<'_>,
+        destination: Destination<'_>,
+        work: impl Fn(&mut Self, &Executor<'_>, &Context<'_>, Destination<'_>) -> Result<T>,
+    ) -> Result<(T, Report)> {
         let pool = self.shared.pool.clone();
-        run_or_take_over(&pool, context, destination, |context, destination| {
+        run_or_take_over(&pool, context, destination, |context, to| {
             self.with_executor(context, |session, executor, context| {
-                Runner::new(executor, context).keep(session.bind(query, context)?, destination)
+                work(session, executor, context, to)
             })
         })
     }

@@ -7,7 +7,7 @@ use crate::node::{Id, Ids, Node, Operator, Query, Shared};
 /// Whether keeping a table's rows costs little and changes nothing. Groups are as a rule few, and no
 /// condition from above could have reached their scan. A key from a text file would lose its spelling.
 pub fn is_worth_sharing(node: &Node) -> bool {
-    gives_groups(node) && has_stated_types(node)
+    gives_groups(node) && !reads_text(node)
 }
 
 fn gives_groups(node: &Node) -> bool {
@@ -20,10 +20,10 @@ fn gives_groups(node: &Node) -> bool {
     }
 }
 
-fn has_stated_types(node: &Node) -> bool {
+fn reads_text(node: &Node) -> bool {
     match &node.operator {
-        Operator::Scan(scan) => scan.columns.iter().all(|(_, heading)| heading.is_stated),
-        _ => node.inputs.iter().all(has_stated_types),
+        Operator::Scan(scan) => scan.is_text(),
+        _ => node.inputs.iter().any(reads_text),
     }
 }
 

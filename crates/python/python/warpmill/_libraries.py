@@ -20,10 +20,14 @@ def _type_name(x: Any) -> str:
     return str(x.dtype).rpartition(".")[2]
 
 
+def is_a(x: Any, module: str, *names: str) -> bool:
+    """Whether `x` is of one of these classes, without importing their module."""
+    return isinstance(x, tuple(getattr(sys.modules.get(module), name, ()) for name in names))
+
+
 def without_torch(x: Any) -> Any:
     """A tensor of PyTorch as NumPy can hold it, and anything else as it is."""
-    torch = sys.modules.get("torch")
-    if torch is None or not isinstance(x, torch.Tensor):
+    if not is_a(x, "torch", "Tensor"):
         return x
     return (x.float() if _type_name(x) == "bfloat16" else x).numpy(force=True)
 
@@ -142,7 +146,7 @@ def on_gpu(x: Any) -> Standard | None:
     if kind not in _CUDA_DEVICES:
         return None
     for module, name, library in (("torch", "Tensor", Torch), ("cupy", "ndarray", CuPy)):
-        if isinstance(x, getattr(sys.modules.get(module), name, ())):
+        if is_a(x, module, name):
             return library(x, gpu)
     if not hasattr(x, "__array_namespace__"):
         raise TypeError(

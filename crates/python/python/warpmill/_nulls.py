@@ -10,26 +10,22 @@ import numpy
 from numpy.typing import NDArray
 
 from ._column import Column, with_nulls
+from ._libraries import is_a
 from ._table import Table
 
 Masked = tuple[NDArray[Any], NDArray[numpy.bool_] | None]
 """Values, and which of them are null if any is. What lies under a null means nothing."""
 
 
-def _is_a(x: Any, module: str, *names: str) -> bool:
-    """Whether `x` is of one of these classes, without importing their module."""
-    return isinstance(x, tuple(getattr(sys.modules.get(module), name, ()) for name in names))
-
-
 def columns_of(x: Any) -> list[Any] | None:
     """The columns of a frame."""
     if isinstance(x, Table):
         return [x[name] for name in x.columns]
-    if _is_a(x, "pandas", "DataFrame"):
+    if is_a(x, "pandas", "DataFrame"):
         return [column for _, column in x.items()]
-    if _is_a(x, "polars", "DataFrame"):
+    if is_a(x, "polars", "DataFrame"):
         return list(x.get_columns())
-    if _is_a(x, "pyarrow", "Table", "RecordBatch"):
+    if is_a(x, "pyarrow", "Table", "RecordBatch"):
         return list(x.columns)
     return None
 
@@ -44,9 +40,9 @@ def _of_column(x: Any) -> Masked:
         return times, numpy.isnat(times) if numpy.isnat(times).any() else None
     if hasattr(x, "isna") and hasattr(x, "dropna"):
         nulls, drop_nulls = x.isna(), x.dropna
-    elif _is_a(x, "polars", "Series"):
+    elif is_a(x, "polars", "Series"):
         nulls, drop_nulls = x.is_null(), x.drop_nulls
-    elif _is_a(x, "pyarrow", "Array", "ChunkedArray"):
+    elif is_a(x, "pyarrow", "Array", "ChunkedArray"):
         nulls, drop_nulls = x.is_null(), x.drop_null
     else:
         return numpy.asarray(x), None

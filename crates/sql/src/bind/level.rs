@@ -126,13 +126,18 @@ impl Level {
 
     /// Whether a name starts with one of its tables and a column of that, or is a column's as a whole.
     pub fn has_qualified(&self, path: &[&str]) -> bool {
-        let is_called =
-            |field: &Field, parts: &[&str]| loosen(&field.name) == loosen(&parts.join("."));
-        let is_meant = |field: &Field, end: usize| {
-            is_called(field, &path[..end])
-                || field.is_in(Some(path[0])) && is_called(field, &path[1..end])
-        };
-        (2..=path.len()).any(|end| self.fields.iter().any(|field| is_meant(field, end)))
+        // A column's own name may have points, and members may follow it.
+        for end in 2..=path.len() {
+            let whole = loosen(&path[..end].join("."));
+            let after_table = loosen(&path[1..end].join("."));
+            for field in &self.fields {
+                let name = loosen(&field.name);
+                if name == whole || name == after_table && field.is_in(Some(path[0])) {
+                    return true;
+                }
+            }
+        }
+        false
     }
 
     fn alias(&self, name: &str) -> Option<Expr> {
