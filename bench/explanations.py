@@ -31,15 +31,18 @@ def main() -> None:
     forest = wm.ExtraTreesRegressor(max_depth=12, random_state=0).fit(x[job.rows :], y[job.rows :])
     rows = x[: job.rows]
 
-    ours, seconds = timed(lambda: forest.shap_values(rows), 3)
+    on_cpu, cpu_seconds = timed(lambda: forest.set_params(device="cpu").shap_values(rows), 3)
     # shap works on one core, so each core gets a share of the rows.
     explainer = shap.TreeExplainer(forest)
     cores = len(sched_getaffinity(0))
     with ProcessPoolExecutor(cores) as pool:
         parts = numpy.array_split(rows, cores)
         theirs, peer = timed(lambda: numpy.vstack(list(pool.map(explainer.shap_values, parts))))
+    ours, seconds = timed(lambda: forest.set_params(device="auto").shap_values(rows), 5)
+    numpy.testing.assert_array_equal(ours, on_cpu)
     numpy.testing.assert_allclose(ours, theirs, atol=1e-8)
-    print(f"Shapley values on {cores} cores: {seconds:.3g} s, shap {shap.__version__} {peer:.3g} s")
+    print(f"Shapley values: auto {seconds:.3g} s, {cores} cores {cpu_seconds:.3g} s", end=", ")
+    print(f"shap {shap.__version__} {peer:.3g} s")
 
     twin = forest.to_sklearn()
     _, seconds = timed(lambda: forest.predict(rows[:1]), 200)

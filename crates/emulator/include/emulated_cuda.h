@@ -69,11 +69,23 @@ T __shfl_up_sync(u32 mask, T value, u32 distance) {
     return __shfl_sync(mask, value, own >= distance ? own - distance : own);
 }
 
+template <class T>
+T __shfl_xor_sync(u32 mask, T value, u32 lanes) {
+    return __shfl_sync(mask, value, threadIdx.x ^ lanes);
+}
+
 inline u32 __ballot_sync(u32, bool vote) {
     const u64* all = emulator_exchange(vote);
     u32 votes = 0;
     for (u32 lane = 0; lane < 32; lane++) votes |= u32(all[lane]) << lane;
     return votes;
+}
+
+inline u32 __match_any_sync(u32, u32 value) {
+    const u64* all = emulator_exchange(value);
+    u32 alike = 0;
+    for (u32 lane = 0; lane < 32; lane++) alike |= u32(all[lane] == value) << lane;
+    return alike;
 }
 
 inline bool __any_sync(u32 mask, bool vote) { return __ballot_sync(mask, vote) != 0; }
@@ -130,6 +142,9 @@ inline u32 permute_or_sign(u32 low, u32 high, u32 selectors) {
 }
 
 inline double floor(double value) { return __builtin_floor(value); }
+inline double ceil(double value) { return __builtin_ceil(value); }
+inline double rint(double value) { return __builtin_rint(value); }
+inline double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
 
 inline double __longlong_as_double(i64 bits) {
     double value;

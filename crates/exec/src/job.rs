@@ -1,6 +1,6 @@
 //! What a job may use.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use column::Vectors;
 use gpu::{Device, LazyPool, Pool, Power};
@@ -159,6 +159,15 @@ impl Job {
         self.pool.get().into_iter().for_each(|pool| pool.rest());
     }
 
+    /// Has all that open its GPU get the same device, and so spend from one budget.
+    pub fn share_one_budget(&mut self) {
+        let before = self.clone();
+        let opened = OnceLock::new();
+        if let Target::Gpu(open) | Target::Auto { open, .. } = &mut self.target {
+            *open = Arc::new(move || opened.get_or_init(|| before.open_gpu()).clone());
+        }
+    }
+
     /// Opens its GPU, within its budget. The columns in its pool count against that.
     pub fn open_gpu(&self) -> gpu::Result<Device> {
         if let Some(pool) = self.pool.get() {
@@ -169,8 +178,8 @@ impl Job {
         };
         let device = open()?;
         Ok(match self.gpu_memory {
-            Some(budget) => device.with_budget(budget),
-            None => device,
+            Some(budget) if budget < device.capacity() => device.with_budget(budget),
+            _ => device,
         })
     }
 }

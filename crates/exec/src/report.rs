@@ -27,6 +27,8 @@ pub struct Report {
     pub deferred_rows: u64,
     /// How many blocks of bzip2 or gzip the GPU decoded.
     pub gpu_blocks: u64,
+    /// How many pages of Parquet it encoded.
+    pub gpu_pages: u64,
     /// How many of its bytes were cut into records there, straight from the decoder.
     pub resident_bytes: u64,
     /// The GPU's name, if one was used.
@@ -74,6 +76,7 @@ impl Report {
         self.gpu_bytes += later.gpu_bytes;
         self.deferred_rows += later.deferred_rows;
         self.gpu_blocks += later.gpu_blocks;
+        self.gpu_pages += later.gpu_pages;
         self.resident_bytes += later.resident_bytes;
         self.spills += later.spills;
         self.temporary_bytes += later.temporary_bytes;
@@ -108,6 +111,7 @@ impl Report {
                 let counts = [
                     ("steps on whole columns", self.gpu_steps),
                     ("compressed blocks decoded", self.gpu_blocks),
+                    ("pages encoded", self.gpu_pages),
                     ("bytes scanned in place", self.resident_bytes),
                     ("rows left to the CPU", self.deferred_rows),
                     ("moves of groups to the host", self.spills),

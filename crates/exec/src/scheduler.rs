@@ -189,7 +189,7 @@ impl<W: Work> Scheduler<W> {
 
     pub(crate) fn start_gpu(&self) -> gpu::Result<()> {
         if !self.job.needs_gpu() && !self.job.is_warm() {
-            self.rest.begin(resting_threads(self.threads));
+            self.rest.begin(resting_threads(self.threads, self.job.takeover_seconds.is_some()));
         }
         let started = self.accelerator.start(|| self.work.start_gpu(self));
         self.rest.end();

@@ -8,9 +8,8 @@ KERNEL(apply_tree, ApplyArguments, APPLY_THREADS, 4) {
     const u32* values = arguments.values + u64(row) * arguments.features;
     for (u32 at = 0, size = arguments.split_count; size > 0;) {
         Split split = arguments.splits[at];
-        float value = __uint_as_float(values[split.feature & ~MISSING_LEFT]);
-        bool left = value != value ? split.feature >= MISSING_LEFT
-                                   : forest::key_of(__float_as_uint(value + 0.0f)) <= split.cut;
+        u32 key = forest::key_of_feature(values[split.feature & ~MISSING_LEFT]);
+        bool left = forest::sends_left(split, key);
         u32 passed = left ? 0 : split.left + 1;
         size = left ? split.left : size - passed;
         at += left ? 1 : passed, leaf += passed;

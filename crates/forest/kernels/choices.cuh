@@ -13,6 +13,16 @@ DEVICE u64 draw(u64 key, u64 number) {
 
 DEVICE u32 key_of(u32 bits) { return bits ^ (bits >> 31 ? 0xFFFFFFFF : 0x80000000); }
 
+// The key of a feature's float, which may be missing. The two zeros are one.
+DEVICE u32 key_of_feature(u32 bits) {
+    float value = __uint_as_float(bits);
+    return value != value ? MISSING_KEY : key_of(__float_as_uint(value + 0.0f));
+}
+
+DEVICE bool sends_left(const Split& split, u32 key) {
+    return key == MISSING_KEY ? split.feature >= MISSING_LEFT : key <= split.cut;
+}
+
 DEVICE double value_of(u32 key) {
     return __uint_as_float(key ^ (key >> 31 ? 0x80000000 : 0xFFFFFFFF));
 }

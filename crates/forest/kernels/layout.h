@@ -146,3 +146,99 @@ struct ApplyArguments {
     u32 is_regression;
     u32 is_first;
 };
+
+constexpr u32 EXPLAIN_THREADS = 64;
+
+// A tree that is ready to be explained.
+struct WeighedParts {
+    const Split* splits;
+    const u32* classes;
+    const u64* means;
+    const Share* shares;
+    // The weight of the leaves before each, and then that of all.
+    const u64* weights_before;
+    // For each point of its quadrature two doubles: its place and its weight.
+    const u64* points;
+    u32 split_count;
+    u32 point_count;
+};
+
+// What the path so far says of one feature.
+struct Condition {
+    // The bits of a double: the product of the shares at its splits.
+    u64 share;
+    // A bit for each row that follows all of those.
+    u64 followers;
+};
+
+// A split on a walk's path.
+struct Level {
+    // The condition of its feature, before the walk came here.
+    Condition before;
+    u32 first;
+    u32 size;
+    u32 leaf;
+    // How many of its steps are done: down the left edge, up it, down the right one, and up that.
+    u32 steps;
+};
+
+// A walk is one tree's with one block of 32 rows. Walk w has block w % blocks, and tree w / blocks.
+struct ExplainArguments {
+    // Row by row, `features` floats.
+    const u32* values;
+    const WeighedParts* trees;
+    // For each walk: the depth that it has reached, a level for each depth, and a condition for
+    // each feature.
+    u32* depths;
+    Level* levels;
+    Condition* conditions;
+    // For each walk a double for each of its rows: for each depth and point, for each depth, value
+    // and point, and for each feature and value.
+    u64* products;
+    u64* sums;
+    u64* shapley;
+    // The same as the last, for each block. The walks' are added to it.
+    u64* totals;
+    u32 rows;
+    u32 blocks;
+    u32 tree_count;
+    u32 features;
+    // How many numbers a prediction has.
+    u32 value_count;
+    u32 is_regression;
+    // The most depths and points that any tree has.
+    u32 most_depths;
+    u32 most_points;
+    // A launch takes so many steps of each walk, and the next goes on from there.
+    u32 steps;
+    u32 is_first;
+};
+
+// The kinds of number that another library's column may have.
+constexpr u32 SIGNED_CELLS = 0;
+constexpr u32 UNSIGNED_CELLS = 1;
+constexpr u32 FLOAT_CELLS = 2;
+
+struct ForeignColumn {
+    const u8* cells;
+    // How many cells lie from one row's to the next.
+    u64 stride;
+    u32 kind;
+    // A float has 4 or 8.
+    u32 bytes;
+};
+
+struct MatrixArguments {
+    const ForeignColumn* columns;
+    // Row by row, `features` floats.
+    u32* values;
+    // It is set if a cell is infinite, or so large that a float may merge it with another whole
+    // number.
+    u32* is_unusual;
+    // For each row to train on, its place among those. It gets `pitch` keys.
+    const u64* order;
+    u32* keys;
+    u64 rows;
+    u32 features;
+    u32 pitch;
+};

@@ -1,9 +1,13 @@
 //! Training rows as trees want them: keys feature by feature, and rows in the order of their
 //! classes. Splitting keeps that order, so each class of a node is one run of its rows.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use column::{Error, Result};
 use rayon::prelude::*;
 
+use crate::GpuMatrix;
 use crate::choices::key_of;
 
 /// Slots and leaves are numbered in 31 bits.
@@ -29,10 +33,13 @@ pub enum Targets<'a> {
     Values(&'a [f64]),
 }
 
+#[derive(Clone)]
 pub struct Data {
     pub(crate) rows: usize,
     pub(crate) features: usize,
+    /// There are none if the features are on a GPU.
     pub(crate) keys: Vec<u32>,
+    pub(crate) on_gpu: Option<Arc<GpuMatrix>>,
     /// For each row, its target as a double's bits, or else the first row of the next class.
     pub(crate) targets: Vec<u64>,
     /// The labels, of which a regression has none, and the row after each one's last.
@@ -46,6 +53,7 @@ pub struct Data {
     further: Vec<Output>,
 }
 
+#[derive(Clone)]
 struct Output {
     /// For each row, its target or the number of its class.
     targets: Vec<f64>,
@@ -80,8 +88,39 @@ impl Data {
         weights: Option<&[f64]>,
         chosen: Option<&[usize]>,
     ) -> Result<Self> {
-        let mut order = chosen.map_or_else(|| Vec::from_iter(0..matrix.rows()), Vec::from);
-        let (rows, features) = (order.len(), matrix.features);
+        let order = chosen.map_or_else(|| Vec::from_iter(0..matrix.rows()), Vec::from);
+        let is_infinite = |row| matrix.row(row).iter().any(|value| value.is_infinite());
+        let data = Self::without_keys(order, matrix.features, &is_infinite, targets, weights)?;
+        Ok(Self { keys: transpose(matrix, &data.order), ..data })
+    }
+
+    /// All rows of a matrix that stays on its GPU.
+    pub fn on_gpu(
+        matrix: Arc<GpuMatrix>,
+        targets: Targets<'_>,
+        weights: Option<&[f64]>,
+    ) -> Result<Self> {
+        let order = Vec::from_iter(0..matrix.rows());
+        let data = Self::without_keys(order, matrix.features, &|_| false, targets, weights)?;
+        Ok(Self { on_gpu: Some(matrix), ..data })
+    }
+
+    /// The same with its keys on the host.
+    pub(crate) fn on_host(&self) -> Result<Cow<'_, Self>> {
+        let Some(matrix) = &self.on_gpu else { return Ok(Cow::Borrowed(self)) };
+        let values = matrix.fetch(0..matrix.rows())?;
+        let keys = transpose(Matrix { values: &values, features: self.features }, &self.order);
+        Ok(Cow::Owned(Self { keys, on_gpu: None, ..self.clone() }))
+    }
+
+    fn without_keys(
+        mut order: Vec<usize>,
+        features: usize,
+        is_infinite: &(dyn Fn(usize) -> bool + Sync),
+        targets: Targets<'_>,
+        weights: Option<&[f64]>,
+    ) -> Result<Self> {
+        let rows = order.len();
         let refuse = |cause: String| Err(Error::data("the input", None, cause));
         if !(1..=MOST_ROWS).contains(&rows) || features > MOST_FEATURES {
             return refuse(format!(
@@ -92,15 +131,13 @@ impl Data {
             let row = order.par_iter().find_first(|&&row| is_bad(row));
             row.map(|row| format!("the row with index {row} has {what}"))
         };
-        let fault = first_bad("an infinite feature", &|row| {
-            matrix.row(row).iter().any(|value| value.is_infinite())
-        })
-        .or_else(|| first_bad(NO_TARGET, &|row| !targets.can_be_learnt(row)))
-        .or_else(|| {
-            first_bad("a weight that is not a number from 0 on", &|row| {
-                weights.is_some_and(|weights| !(0.0..f64::INFINITY).contains(&weights[row]))
-            })
-        });
+        let fault = first_bad("an infinite feature", is_infinite)
+            .or_else(|| first_bad(NO_TARGET, &|row| !targets.can_be_learnt(row)))
+            .or_else(|| {
+                first_bad("a weight that is not a number from 0 on", &|row| {
+                    weights.is_some_and(|weights| !(0.0..f64::INFINITY).contains(&weights[row]))
+                })
+            });
         if let Some(fault) = fault {
             return refuse(fault);
         }
@@ -127,7 +164,8 @@ impl Data {
         Ok(Self {
             rows,
             features,
-            keys: transpose(matrix, &order),
+            keys: Vec::new(),
+            on_gpu: None,
             targets,
             classes,
             class_ends,

@@ -1,4 +1,4 @@
-//! Which device grows and applies a job's trees. Under `auto` the GPU is woken if a rough count of
+//! Which device works on a job's trees. Under `auto` the GPU is woken if a rough count of
 //! the work says that it pays. The CPU works until it is ready, and does again whatever it fails at.
 
 use std::ops::Range;
@@ -13,14 +13,11 @@ use exec::cost::Forecast;
 use exec::{Accelerator, Interrupt, Job, Report};
 
 use crate::bag::small_sample_notice;
-use crate::gpu::apply::{Grove, size};
 use crate::gpu::load_kernels;
-use crate::{Data, Explainer, Forest, Matrix, Parameters, Workers};
+use crate::{Data, Forest, Parameters, Workers};
 
 /// The seconds that a thread and that a GPU of size 1 take for a key of a node's row.
 const KEY_SECONDS: (f64, f64) = (4e-9, 2e-11);
-/// The same for a row's step down a tree that fits the cache.
-const STEP_SECONDS: (f64, f64) = (4e-9, 1e-11);
 /// The seconds to set up on an open GPU, and for each tree that goes there.
 const SET_UP_SECONDS: f64 = 5e-3;
 const TREE_SECONDS: f64 = 2e-5;
@@ -28,14 +25,12 @@ const TREE_SECONDS: f64 = 2e-5;
 const LINK_SHARE: f64 = 0.5;
 /// How long machine code may take to load on a GPU that is open, before the CPU starts on the work.
 const LOADING: Duration = Duration::from_millis(30);
-/// How many rows the CPU predicts between its looks at a GPU that is starting.
-const SLICE_ROWS: usize = 1 << 15;
 
 /// The devices of one job. It works with the threads of the current rayon pool.
 pub struct Devices<'a> {
     /// What ends the growing early.
     pub interrupt: Option<&'a Interrupt>,
-    job: &'a Job,
+    pub(crate) job: &'a Job,
     accelerator: Arc<Accelerator<Device>>,
     /// It is raised when a GPU that was woken is ready.
     relief: Interrupt,
@@ -93,10 +88,14 @@ impl<'a> Devices<'a> {
 
     /// Wakes the GPU if it pays, now that so many more seconds of work on each device are known. As
     /// much work as has come may yet follow, so the earlier work counts too.
-    fn consider(&mut self, cpu: f64, gpu: f64, set_up: f64) {
+    pub(crate) fn consider(&mut self, cpu: f64, gpu: f64, set_up: f64) {
         self.seconds.0 += cpu;
         self.seconds.1 += gpu;
-        let (cpu, gpu) = self.seconds;
+        self.consider_once(self.seconds.0, self.seconds.1, set_up);
+    }
+
+    /// The same, where the caller has counted the earlier work.
+    pub(crate) fn consider_once(&self, cpu: f64, gpu: f64, set_up: f64) {
         self.wake_if_it_pays(Forecast { cpu, gpu, set_up, has_head_start: false });
     }
 
@@ -110,6 +109,14 @@ impl<'a> Devices<'a> {
             set_up: self.set_up_seconds(trees, rows * (4.0 * features + 8.0 * trees)),
             has_head_start: false,
         });
+    }
+
+    /// Opens the GPU at once, since the rows are there.
+    pub(crate) fn follow_rows(&self) {
+        if self.accelerator.wake() {
+            // If that fails, the CPU fetches them.
+            let _ = self.accelerator.start(|| self.job.open_gpu());
+        }
     }
 
     fn wake_if_it_pays(&self, forecast: Forecast) {
@@ -139,22 +146,22 @@ impl<'a> Devices<'a> {
     }
 
     /// Whether the GPU has been woken, and may yet become ready.
-    fn is_starting(&self) -> bool {
+    pub(crate) fn is_starting(&self) -> bool {
         Arc::strong_count(&self.accelerator) > 1 && self.accelerator.get().is_none()
     }
 
     /// The seconds to set up so many trees on the GPU, and to send so many bytes there.
-    fn set_up_seconds(&self, trees: f64, bytes: f64) -> f64 {
+    pub(crate) fn set_up_seconds(&self, trees: f64, bytes: f64) -> f64 {
         SET_UP_SECONDS + trees * TREE_SECONDS + self.sending_seconds(bytes)
     }
 
-    fn sending_seconds(&self, bytes: f64) -> f64 {
+    pub(crate) fn sending_seconds(&self, bytes: f64) -> f64 {
         bytes / (LINK_SHARE * self.job.power.link)
     }
 
     /// What `work` gives, or nothing if it is left to the CPU. The user is then told that memory is
     /// `lacking`, or what became of the work when the GPU was `lost`.
-    fn on_gpu<R>(
+    pub(crate) fn on_gpu<R>(
         &mut self,
         lacking: &str,
         lost: &str,
@@ -179,7 +186,7 @@ impl<'a> Devices<'a> {
         Ok(None)
     }
 
-    fn workers(&self) -> Workers<'static> {
+    pub(crate) fn workers(&self) -> Workers<'static> {
         Workers { vectors: self.job.tuning.vectors, ..Workers::new(None) }
     }
 
@@ -197,6 +204,9 @@ impl<'a> Devices<'a> {
         if self.rare_option.is_some() {
             let workers = Workers { progress, interrupt: self.interrupt, ..self.workers() };
             return Forest::grow(data, parameters, numbers, workers);
+        }
+        if data.on_gpu.is_some() {
+            self.follow_rows();
         }
         let levels = (data.rows as f64).log2().min(rules.most_depth.into());
         let keys = trees * data.rows as f64 * levels * f64::from(rules.candidates + 2);
@@ -229,93 +239,5 @@ impl<'a> Devices<'a> {
             Some(forest) => Ok(forest),
             None => grow(None),
         }
-    }
-
-    /// Applies a forest to any number of matrices. On a GPU its trees stay there in between.
-    pub fn predictor<'b>(&'b mut self, forest: &'b Forest) -> Predictor<'a, 'b> {
-        Predictor { devices: self, forest, grove: None }
-    }
-}
-
-/// A forest and the devices that apply it.
-pub struct Predictor<'a, 'b> {
-    devices: &'b mut Devices<'a>,
-    forest: &'b Forest,
-    grove: Option<Grove<'b>>,
-}
-
-impl<'b> Predictor<'_, 'b> {
-    /// As [`Forest::predict`].
-    pub fn predict(&mut self, matrix: Matrix<'_>) -> Result<Vec<f64>> {
-        let forest = self.forest;
-        let workers = self.devices.workers();
-        if !forest.fits_kernel() {
-            return forest.predict(matrix, workers);
-        }
-        let on_gpu = |grove: &mut Grove<'b>, matrix: Matrix<'_>| {
-            Ok(forest.means(&grove.totals(matrix, forest.width())?))
-        };
-        self.apply(matrix, on_gpu, |matrix| forest.predict(matrix, workers))
-    }
-
-    /// As [`Forest::leaves`].
-    pub fn leaves(&mut self, matrix: Matrix<'_>) -> Result<Vec<u32>> {
-        let forest = self.forest;
-        let workers = self.devices.workers();
-        self.apply(
-            matrix,
-            |grove, matrix| Ok(grove.leaves(matrix)?),
-            |matrix| forest.leaves(matrix, workers),
-        )
-    }
-
-    /// As [`Explainer::explain`].
-    pub fn explain(&mut self, explainer: &Explainer<'_>, matrix: Matrix<'_>) -> Result<Vec<f64>> {
-        explainer.explain(
-            matrix,
-            Workers { interrupt: self.devices.interrupt, ..self.devices.workers() },
-        )
-    }
-
-    fn apply<T>(
-        &mut self,
-        mut matrix: Matrix<'_>,
-        on_gpu: impl FnOnce(&mut Grove<'b>, Matrix<'_>) -> Result<Vec<T>>,
-        on_cpu: impl Fn(Matrix<'_>) -> Result<Vec<T>>,
-    ) -> Result<Vec<T>> {
-        self.consider(matrix);
-        let mut results = Vec::new();
-        while self.devices.is_starting() && matrix.rows() > SLICE_ROWS {
-            let (values, rest) = matrix.values.split_at(SLICE_ROWS * matrix.features);
-            results.extend(on_cpu(Matrix { values, ..matrix })?);
-            matrix.values = rest;
-        }
-        let lacking = "a tree and a row do not fit the GPU's memory, so the CPU applied the trees";
-        let rest = self.devices.on_gpu(lacking, "the CPU did the rest", |device| {
-            let new = || Grove::new(device, self.forest.trees());
-            let mut grove = self.grove.take().map_or_else(new, Ok)?;
-            on_gpu(&mut grove, matrix).inspect(|_| self.grove = Some(grove))
-        })?;
-        let rest = rest.map_or_else(|| on_cpu(matrix), Ok)?;
-        if results.is_empty() {
-            return Ok(rest);
-        }
-        results.extend(rest);
-        Ok(results)
-    }
-
-    fn consider(&mut self, matrix: Matrix<'_>) {
-        assert_eq!(matrix.features, self.forest.features);
-        let trees = self.forest.trees();
-        let depth = |tree: &crate::Tree| 1.5 * (tree.leaves() as f64).log2();
-        let steps = matrix.rows() as f64 * trees.iter().map(depth).sum::<f64>();
-        let bytes = trees.iter().map(size).sum::<usize>() as f64;
-        // A step in a tree that has outgrown the cache waits for memory.
-        let step = STEP_SECONDS.0 * (bytes / trees.len() as f64 / 2e5).sqrt().clamp(1.0, 4.0);
-        let on_cpu = steps * step / self.devices.job.threads as f64;
-        let sending = self.devices.sending_seconds(size_of_val(matrix.values) as f64);
-        let on_gpu = steps * STEP_SECONDS.1 / self.devices.job.power.size + sending;
-        let set_up = self.devices.set_up_seconds(trees.len() as f64, bytes);
-        self.devices.consider(on_cpu, on_gpu, set_up);
     }
 }

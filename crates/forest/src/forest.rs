@@ -1,11 +1,13 @@
 //! Trees together: growing them on either device, and what they say of rows.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ::gpu::Device;
 use column::{Error, Result, Vectors};
 use exec::Interrupt;
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use crate::bag::{Bag, Sampler, tree_key};
@@ -50,6 +52,23 @@ pub struct Forest {
     /// The checksum of the sampler that drew the trees' rows, if it drew them by weight.
     pub(crate) sampling: Option<String>,
     pub(crate) trees: Vec<Tree>,
+    /// Whatever changes the trees must empty this.
+    pub(crate) kept: Kept,
+}
+
+/// What one prediction leaves for the next. A clone of its forest starts without it.
+#[derive(Default)]
+pub(crate) struct Kept {
+    /// The trees on a GPU.
+    pub grove: Mutex<Option<Grove>>,
+    /// The seconds that those would have saved so far, while they were not there.
+    pub missed_seconds: Mutex<f64>,
+}
+
+impl Clone for Kept {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 impl Forest {
@@ -65,6 +84,9 @@ impl Forest {
         if numbers.is_empty() {
             return Err(Error::Usage("a forest has at least one tree".into()));
         }
+        let is_rare = parameters.rare_option(data).is_some();
+        let gpu = if is_rare { None } else { workers.gpu };
+        let data = &*if gpu.is_some() { Cow::Borrowed(data) } else { data.on_host()? };
         let done = AtomicU64::new(0);
         let count = |tree: Tree| {
             (workers.progress)(done.fetch_add(1, Relaxed) + 1);
@@ -73,7 +95,6 @@ impl Forest {
         let key = |number: u64| tree_key(parameters.seed, number);
         let finish = |number, shape, bag: &Bag| Tree::new(number, key(number), shape, data, bag);
         let resolved = parameters.resolved(data.classes.is_empty());
-        let is_rare = parameters.rare_option(data).is_some();
         // Each tree draws its own bag, or else all share one.
         let mut sampler = None;
         let mut shared = Vec::new();
@@ -85,9 +106,7 @@ impl Forest {
         let own = |&number: &u64| sampler.as_ref().map(|sampler| sampler.bag(number));
 
         let mut trees = Vec::new();
-        if let Some(device) = workers.gpu
-            && !is_rare
-        {
+        if let Some(device) = gpu {
             let mut nursery =
                 Nursery::new(device, data, rules, numbers.len(), parameters.bootstrap)?;
             for batch in numbers.chunks(nursery.batch()) {
@@ -128,6 +147,7 @@ impl Forest {
             parameters: resolved,
             sampling: sampler.as_ref().and_then(Sampler::checksum),
             trees,
+            kept: Kept::default(),
         })
     }
 
@@ -141,6 +161,7 @@ impl Forest {
         if self.sampling != other.sampling {
             self.sampling = Some(MIXED_SAMPLES.into());
         }
+        self.kept = Kept::default();
         self.trees.extend(other.trees);
         self.trees.sort_by_key(|tree| tree.number);
         match self.trees.windows(2).find(|pair| pair[0].number == pair[1].number) {
@@ -198,12 +219,7 @@ impl Forest {
 
     /// Each tree with what it remembers of its rows. Otherwise the error names the `purpose`.
     pub(crate) fn with_statistics(&self, purpose: &str) -> Result<Vec<(&Tree, &Leaves)>> {
-        let trees = self.trees.iter().map(|tree| Some((tree, tree.statistics.as_ref()?)));
-        trees.collect::<Option<_>>().ok_or_else(|| {
-            Error::Usage(format!(
-                "{purpose} need to know each leaf's rows, which a model of format 1 lacks; train it again"
-            ))
-        })
+        self.trees.iter().map(|tree| Ok((tree, tree.statistics_for(purpose)?))).collect()
     }
 
     /// For each row, its value in a regression, or else the probability of each class.
@@ -213,7 +229,7 @@ impl Forest {
         let width = self.width();
         let gpu = if self.fits_kernel() { workers.gpu } else { None };
         Ok(self.means(&match gpu {
-            Some(device) => Grove::new(device, trees)?.totals(matrix, width)?,
+            Some(device) => Grove::new(device, trees)?.totals(trees, matrix.into(), width)?,
             None => cpu::apply::apply(trees, matrix, width, |at, leaf, totals| {
                 trees[at].add(leaf, at == 0, totals)
             }),
@@ -233,7 +249,7 @@ impl Forest {
     pub fn leaves(&self, matrix: Matrix<'_>, workers: Workers<'_>) -> Result<Vec<u32>> {
         assert_eq!(matrix.features, self.features);
         Ok(match workers.gpu {
-            Some(device) => Grove::new(device, &self.trees)?.leaves(matrix)?,
+            Some(device) => Grove::new(device, &self.trees)?.leaves(&self.trees, matrix.into())?,
             None => cpu::apply::apply(&self.trees, matrix, self.trees.len(), |at, leaf, leaves| {
                 leaves[at] = leaf
             }),

@@ -162,3 +162,111 @@ pub struct ApplyArguments {
     pub is_regression: u32,
     pub is_first: u32,
 }
+
+pub const EXPLAIN_THREADS: u32 = 64;
+
+/// A tree that is ready to be explained.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct WeighedParts {
+    pub splits: gpu::Pointer<Split>,
+    pub classes: gpu::Pointer<u32>,
+    pub means: gpu::Pointer<u64>,
+    pub shares: gpu::Pointer<Share>,
+    /// The weight of the leaves before each, and then that of all.
+    pub weights_before: gpu::Pointer<u64>,
+    /// For each point of its quadrature two doubles: its place and its weight.
+    pub points: gpu::Pointer<u64>,
+    pub split_count: u32,
+    pub point_count: u32,
+}
+
+/// What the path so far says of one feature.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Condition {
+    /// The bits of a double: the product of the shares at its splits.
+    pub share: u64,
+    /// A bit for each row that follows all of those.
+    pub followers: u64,
+}
+
+/// A split on a walk's path.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Level {
+    /// The condition of its feature, before the walk came here.
+    pub before: Condition,
+    pub first: u32,
+    pub size: u32,
+    pub leaf: u32,
+    /// How many of its steps are done: down the left edge, up it, down the right one, and up that.
+    pub steps: u32,
+}
+
+/// A walk is one tree's with one block of 32 rows. Walk w has block w % blocks, and tree w / blocks.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct ExplainArguments {
+    /// Row by row, `features` floats.
+    pub values: gpu::Pointer<u32>,
+    pub trees: gpu::Pointer<WeighedParts>,
+    /// For each walk: the depth that it has reached, a level for each depth, and a condition for
+    /// each feature.
+    pub depths: gpu::Pointer<u32>,
+    pub levels: gpu::Pointer<Level>,
+    pub conditions: gpu::Pointer<Condition>,
+    /// For each walk a double for each of its rows: for each depth and point, for each depth, value
+    /// and point, and for each feature and value.
+    pub products: gpu::Pointer<u64>,
+    pub sums: gpu::Pointer<u64>,
+    pub shapley: gpu::Pointer<u64>,
+    /// The same as the last, for each block. The walks' are added to it.
+    pub totals: gpu::Pointer<u64>,
+    pub rows: u32,
+    pub blocks: u32,
+    pub tree_count: u32,
+    pub features: u32,
+    /// How many numbers a prediction has.
+    pub value_count: u32,
+    pub is_regression: u32,
+    /// The most depths and points that any tree has.
+    pub most_depths: u32,
+    pub most_points: u32,
+    /// A launch takes so many steps of each walk, and the next goes on from there.
+    pub steps: u32,
+    pub is_first: u32,
+}
+
+/// The kinds of number that another library's column may have.
+pub const SIGNED_CELLS: u32 = 0;
+pub const UNSIGNED_CELLS: u32 = 1;
+pub const FLOAT_CELLS: u32 = 2;
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct ForeignColumn {
+    pub cells: gpu::Pointer<u8>,
+    /// How many cells lie from one row's to the next.
+    pub stride: u64,
+    pub kind: u32,
+    /// A float has 4 or 8.
+    pub bytes: u32,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct MatrixArguments {
+    pub columns: gpu::Pointer<ForeignColumn>,
+    /// Row by row, `features` floats.
+    pub values: gpu::Pointer<u32>,
+    /// It is set if a cell is infinite, or so large that a float may merge it with another whole
+    /// number.
+    pub is_unusual: gpu::Pointer<u32>,
+    /// For each row to train on, its place among those. It gets `pitch` keys.
+    pub order: gpu::Pointer<u64>,
+    pub keys: gpu::Pointer<u32>,
+    pub rows: u64,
+    pub features: u32,
+    pub pitch: u32,
+}

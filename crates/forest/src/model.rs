@@ -112,6 +112,7 @@ impl Model {
     /// Gives a feature bounds that include those, and moves its cuts so that no prediction changes.
     fn rank_among(&mut self, at: usize, bounds: &[i64]) {
         let feature = &mut self.features[at];
+        self.forest.kept = Default::default();
         for split in self.forest.trees.iter_mut().flat_map(|tree| &mut tree.splits) {
             if split.column() == at {
                 let cut =

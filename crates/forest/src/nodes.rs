@@ -62,7 +62,8 @@ impl Model {
     /// The nodes of the tree at this place.
     pub fn nodes(&self, place: usize) -> Result<Nodes> {
         let forest = &self.forest;
-        let (tree, leaves) = forest.with_statistics("scikit-learn's trees")?[place];
+        let tree = &forest.trees[place];
+        let leaves = tree.statistics_for("scikit-learn's trees")?;
         let values = forest.values();
         let count = 2 * tree.leaves() - 1;
         let mut nodes = Nodes::leaves(count, values);

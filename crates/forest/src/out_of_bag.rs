@@ -55,6 +55,7 @@ impl Forest {
         data: &Data,
         mut visit: impl FnMut(usize, &[f64]),
     ) -> Result<Option<String>> {
+        let data = &*data.on_host()?;
         let sampler = self.sampler(data)?;
         let seen =
             self.trees.par_iter().map(|tree| Seen::new(data.rows, sampler.sample(tree.number)));

@@ -3,7 +3,8 @@
 /// Newton's method has converged long before so many steps.
 const STEPS: usize = 8;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub struct Point {
     pub place: f64,
     pub weight: f64,

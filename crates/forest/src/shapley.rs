@@ -12,7 +12,8 @@
 //!
 //! That is a polynomial, so a few points of `quadrature` give it exactly. One walk carries the product
 //! at each point down the tree, and brings the sum over the leaves back up. The work for a row is
-//! nodes × depth / 2, where following each path takes nodes × depth².
+//! nodes × depth / 2, where following each path takes nodes × depth². `kernels/explain.cu` does the
+//! same arithmetic in the same order.
 
 use column::Result;
 use rayon::prelude::*;
@@ -24,21 +25,21 @@ use crate::tree::Subtree;
 use crate::{Forest, Matrix, Tree, Workers};
 
 /// How many rows walk a tree together. Each has a bit of a mask, and a lane of each vector.
-const LANES: usize = u32::BITS as usize;
-type Lanes = [f64; LANES];
+pub(crate) const LANES: usize = u32::BITS as usize;
+pub(crate) type Lanes = [f64; LANES];
 
 /// A forest that is ready to explain any number of rows.
 pub struct Explainer<'a> {
-    forest: &'a Forest,
-    trees: Vec<WeighedTree<'a>>,
+    pub(crate) forest: &'a Forest,
+    pub(crate) trees: Vec<WeighedTree<'a>>,
 }
 
-struct WeighedTree<'a> {
-    tree: &'a Tree,
+pub(crate) struct WeighedTree<'a> {
+    pub tree: &'a Tree,
     /// The weight of the leaves before each, and then that of all.
-    weights_before: Vec<u64>,
-    depth: usize,
-    points: Vec<Point>,
+    pub weights_before: Vec<u64>,
+    pub depth: usize,
+    pub points: Vec<Point>,
 }
 
 /// What the path so far says of one feature.
@@ -150,7 +151,7 @@ impl<'a> Explainer<'a> {
     /// For each row and feature, its part in each number of the prediction. The threads find them.
     pub fn explain(&self, matrix: Matrix<'_>, workers: Workers<'_>) -> Result<Vec<f64>> {
         assert_eq!(matrix.features, self.forest.features);
-        let each = matrix.features * self.forest.values();
+        let each = self.row_width();
         let mut found = vec![0.0; matrix.rows() * each];
         let blocks = matrix.values.par_chunks(LANES * matrix.features);
         blocks.zip(found.par_chunks_mut(LANES * each)).try_for_each(|(values, found)| {
@@ -171,8 +172,7 @@ impl<'a> Explainer<'a> {
                 keys[lane] = key_of(value);
             }
         }
-        let each = block.features * self.forest.values();
-        let mut totals = vec![[0.0; LANES]; each];
+        let mut totals = vec![[0.0; LANES]; self.row_width()];
         // Threads that have no block take some of the trees, which are added in order.
         for wave in self.trees.chunks(rayon::current_num_threads()) {
             workers.go_on()?;
@@ -190,12 +190,22 @@ impl<'a> Explainer<'a> {
                 }
             }
         }
-        for (lane, row) in found.chunks_mut(each).enumerate() {
-            for (value, total) in row.iter_mut().zip(&totals) {
+        self.write_means(&totals, found);
+        Ok(())
+    }
+
+    /// How many numbers a row's explanation has.
+    pub(crate) fn row_width(&self) -> usize {
+        self.forest.features * self.forest.values()
+    }
+
+    /// Gives the rows of a block their means, from the totals of all trees.
+    pub(crate) fn write_means(&self, totals: &[Lanes], found: &mut [f64]) {
+        for (lane, row) in found.chunks_mut(totals.len()).enumerate() {
+            for (value, total) in row.iter_mut().zip(totals) {
                 *value = total[lane] / self.trees.len() as f64;
             }
         }
-        Ok(())
     }
 }
 

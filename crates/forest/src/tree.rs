@@ -228,6 +228,15 @@ impl Tree {
         })
     }
 
+    /// What it remembers of its rows. Otherwise the error names the `purpose`.
+    pub(crate) fn statistics_for(&self, purpose: &str) -> column::Result<&Leaves> {
+        self.statistics.as_ref().ok_or_else(|| {
+            column::Error::Usage(format!(
+                "{purpose} need to know each leaf's rows, which a model of format 1 lacks; train it again"
+            ))
+        })
+    }
+
     pub fn number(&self) -> u64 {
         self.number
     }

@@ -1,4 +1,4 @@
-// The pages of Parquet's flat columns, as the kernels get them.
+// The pages of Parquet's flat columns, as the kernels that read and write them get them.
 #pragma once
 #include "resident/kernels/layout.h"
 
@@ -83,4 +83,81 @@ struct TextCheckArguments {
     const StoredText* texts;
     u32* is_damaged;
     u64 count;
+};
+
+// The most rows of a page that is written.
+constexpr u32 PAGE_ROWS = 65536;
+constexpr u32 MOST_ENTRIES = 32768;
+// The shortest repeat that is looked for. It is a whole number of the format's groups of eight.
+constexpr u32 RUN_VALUES = 32;
+// How Snappy's compressor finds a word again.
+constexpr u32 HASH_BITS = 13;
+constexpr u32 HASH_FACTOR = 0x9E3779B1;
+constexpr u32 ENCODE_THREADS = 256;
+
+// A column that is being written.
+struct WrittenColumn {
+    // A hash table of `slot_mask + 1` slots. Each is 0, or the inverted place among the plain bytes
+    // where a value first comes. Beside it, the number of that value's entry.
+    u32* slots;
+    u16* entry_numbers;
+    u32 slot_mask;
+    // How many bytes a value has, or 0 for texts.
+    u32 width;
+    u32 first_page;
+    // Its dictionary's body, and the most bytes of that.
+    u32 body;
+    u32 room;
+    // They start at 0. It is plain if its entries turn out too many.
+    u32 entries;
+    u32 entry_bytes;
+    u32 is_plain;
+};
+
+// A page that is being written. Its places are among the plain bytes.
+struct WrittenPage {
+    // For each value, its slot.
+    u16* slots;
+    // Room for its body, if that has numbers of entries.
+    u8* numbered;
+    u32 column;
+    u32 body;
+    // Where its levels start, where the values follow those, and where they end.
+    u32 levels;
+    u32 values;
+    u32 end;
+    // For texts, the place of a word for each that tells how far into the values it starts.
+    u32 starts;
+    u32 count;
+    u32 padding;
+};
+
+// A page's bytes before they are compressed. They can be read up to 8 past their end.
+struct Body {
+    u8* bytes;
+    u64 length;
+};
+
+// A fragment that a body may have.
+struct BodyFragment {
+    // Room for its elements.
+    u8* elements;
+    u32 body;
+    u32 start;
+};
+
+struct EncodeArguments {
+    // They can be read up to 8 past their end.
+    const u8* plain;
+    WrittenColumn* columns;
+    const WrittenPage* pages;
+    Body* bodies;
+    const BodyFragment* fragments;
+    // For each fragment, how many bytes its elements take.
+    u32* sizes;
+    // Room for the elements of all fragments, one after another.
+    u8* joined;
+    // How many blocks hash the values of each page.
+    u32 page_blocks;
+    u32 seed;
 };

@@ -1,6 +1,6 @@
 // @generated from kernels/layout.h by `cargo xtask kernels`. Do not edit.
 
-//! The pages of Parquet's flat columns, as the kernels get them.
+//! The pages of Parquet's flat columns, as the kernels that read and write them get them.
 #![allow(dead_code, missing_docs)]
 #![cfg_attr(rustfmt, rustfmt::skip)]
 pub use resident::layout::*;
@@ -94,4 +94,91 @@ pub struct TextCheckArguments {
     pub texts: gpu::Pointer<StoredText>,
     pub is_damaged: gpu::Pointer<u32>,
     pub count: u64,
+}
+
+/// The most rows of a page that is written.
+pub const PAGE_ROWS: u32 = 65536;
+pub const MOST_ENTRIES: u32 = 32768;
+/// The shortest repeat that is looked for. It is a whole number of the format's groups of eight.
+pub const RUN_VALUES: u32 = 32;
+/// How Snappy's compressor finds a word again.
+pub const HASH_BITS: u32 = 13;
+pub const HASH_FACTOR: u32 = 0x9E3779B1;
+pub const ENCODE_THREADS: u32 = 256;
+
+/// A column that is being written.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct WrittenColumn {
+    /// A hash table of `slot_mask + 1` slots. Each is 0, or the inverted place among the plain bytes
+    /// where a value first comes. Beside it, the number of that value's entry.
+    pub slots: gpu::Pointer<u32>,
+    pub entry_numbers: gpu::Pointer<u16>,
+    pub slot_mask: u32,
+    /// How many bytes a value has, or 0 for texts.
+    pub width: u32,
+    pub first_page: u32,
+    /// Its dictionary's body, and the most bytes of that.
+    pub body: u32,
+    pub room: u32,
+    /// They start at 0. It is plain if its entries turn out too many.
+    pub entries: u32,
+    pub entry_bytes: u32,
+    pub is_plain: u32,
+}
+
+/// A page that is being written. Its places are among the plain bytes.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct WrittenPage {
+    /// For each value, its slot.
+    pub slots: gpu::Pointer<u16>,
+    /// Room for its body, if that has numbers of entries.
+    pub numbered: gpu::Pointer<u8>,
+    pub column: u32,
+    pub body: u32,
+    /// Where its levels start, where the values follow those, and where they end.
+    pub levels: u32,
+    pub values: u32,
+    pub end: u32,
+    /// For texts, the place of a word for each that tells how far into the values it starts.
+    pub starts: u32,
+    pub count: u32,
+    pub padding: u32,
+}
+
+/// A page's bytes before they are compressed. They can be read up to 8 past their end.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Body {
+    pub bytes: gpu::Pointer<u8>,
+    pub length: u64,
+}
+
+/// A fragment that a body may have.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct BodyFragment {
+    /// Room for its elements.
+    pub elements: gpu::Pointer<u8>,
+    pub body: u32,
+    pub start: u32,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct EncodeArguments {
+    /// They can be read up to 8 past their end.
+    pub plain: gpu::Pointer<u8>,
+    pub columns: gpu::Pointer<WrittenColumn>,
+    pub pages: gpu::Pointer<WrittenPage>,
+    pub bodies: gpu::Pointer<Body>,
+    pub fragments: gpu::Pointer<BodyFragment>,
+    /// For each fragment, how many bytes its elements take.
+    pub sizes: gpu::Pointer<u32>,
+    /// Room for the elements of all fragments, one after another.
+    pub joined: gpu::Pointer<u8>,
+    /// How many blocks hash the values of each page.
+    pub page_blocks: u32,
+    pub seed: u32,
 }

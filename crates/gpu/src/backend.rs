@@ -46,6 +46,13 @@ pub trait Backend: Send + Sync {
     fn info(&self) -> &Info;
     /// The same device with a stream of its own, which serves as both.
     fn fork(self: Arc<Self>) -> Result<Arc<dyn Backend>>;
+    /// The same device on another library's `CUstream`, if it has such streams.
+    ///
+    /// # Safety
+    /// The stream is one of its primary context, and outlives what this gives.
+    unsafe fn on_stream(self: Arc<Self>, _stream: usize) -> Result<Arc<dyn Backend>> {
+        self.fork()
+    }
     /// How many bytes of device memory nobody uses.
     fn free_memory(&self) -> Result<usize>;
     /// Allocates at least one byte, aligned to 256, with arbitrary contents.

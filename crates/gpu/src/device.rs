@@ -16,6 +16,9 @@ struct Budget {
     peak: AtomicUsize,
 }
 
+/// Gives the address of so many bytes, which stay another library's. They are aligned to 256.
+pub type Lender = Arc<dyn Fn(usize) -> Result<u64> + Send + Sync>;
+
 /// An open GPU. Clones share its streams and its budget.
 #[derive(Clone)]
 pub struct Device {
@@ -25,6 +28,8 @@ pub struct Device {
     reserved: usize,
     /// Where its buffers' memory comes from, if not straight from the backend.
     pub(crate) cache: Option<Arc<Cache>>,
+    /// The same, where that is another library's pool.
+    lender: Option<Lender>,
     /// For how long a module is waited for. Without it, that is until it has loaded.
     patience: Option<Patience>,
 }
@@ -100,9 +105,30 @@ impl Device {
         Ok(Self { backend: self.backend.clone().fork()?, ..self.without_cache() })
     }
 
+    /// The same GPU and budget, whose work is queued on another library's `CUstream` and whose buffers come
+    /// from that library's pool. Nothing then waits for the GPU, unless it reads or writes a buffer.
+    ///
+    /// # Safety
+    /// The stream is one of this GPU's primary context. It and the lent memory outlive what this gives, and
+    /// that memory is reused only by later work on that stream.
+    pub unsafe fn as_guest(&self, stream: usize, lender: Lender) -> Result<Self> {
+        // SAFETY: the caller vouches for the stream.
+        let backend = unsafe { self.backend.clone().on_stream(stream)? };
+        Ok(Self { backend, lender: Some(lender), ..self.without_cache() })
+    }
+
+    /// Blocks until another library's `CUevent` has been passed.
+    ///
+    /// # Safety
+    /// It is alive.
+    pub unsafe fn wait_for_event(&self, event: usize) -> Result<()> {
+        // SAFETY: the caller vouches for it.
+        unsafe { self.backend.wait(event) }
+    }
+
     fn limited(backend: Arc<dyn Backend>, limit: usize) -> Self {
         let budget = Arc::new(Budget { limit, used: 0.into(), peak: 0.into() });
-        Self { backend, budget, reserved: 0, cache: None, patience: None }
+        Self { backend, budget, reserved: 0, cache: None, lender: None, patience: None }
     }
 
     /// Describes the GPU.
@@ -155,9 +181,10 @@ impl Device {
         let spend = |used: usize| used.checked_add(bytes).filter(|&total| total <= spendable);
         let before =
             used.fetch_update(Relaxed, Relaxed, spend).or(Err(Error::OutOfMemory(bytes)))?;
-        let address = match &self.cache {
-            Some(cache) => cache.allocate(bytes, limit - before - bytes),
-            None => self.backend.allocate(bytes.max(1)),
+        let address = match (&self.cache, &self.lender) {
+            (Some(cache), _) => cache.allocate(bytes, limit - before - bytes),
+            (None, Some(lend)) => lend(bytes.max(1)),
+            (None, None) => self.backend.allocate(bytes.max(1)),
         };
         let address = address.inspect_err(|_| self.refund(bytes))?;
         peak.fetch_max(before + bytes, Relaxed);
@@ -170,6 +197,7 @@ impl Device {
         match &self.cache {
             // SAFETY: the caller vouches for it.
             Some(cache) => unsafe { cache.free(address, bytes) },
+            None if self.lender.is_some() => {}
             // SAFETY: the same.
             None => self.release(move |backend| unsafe { backend.free(address) }),
         }

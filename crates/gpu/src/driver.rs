@@ -87,6 +87,8 @@ pub(crate) struct Driver {
     device: c_int,
     context: Handle,
     streams: [Handle; 2],
+    /// Whether its stream is another library's.
+    borrows_stream: bool,
     modules: Mutex<HashMap<&'static str, Handle>>,
     has_compiled: AtomicBool,
     /// The driver whose modules it uses, if it is a fork.
@@ -119,28 +121,43 @@ impl Driver {
             )));
         }
         let (device, info) = describe(ordinal)?;
-        Self::with_streams(device, info, None)
-    }
-
-    fn with_streams(device: c_int, info: Info, parent: Option<Arc<Self>>) -> Result<Self> {
         let mut context = 0;
         cuda!(cuDevicePrimaryCtxRetain(&mut context, device))?;
-        let mut driver = Self {
+        let driver = Self {
             info,
             device,
             context,
             streams: [0; 2],
+            borrows_stream: false,
             modules: Mutex::default(),
             has_compiled: false.into(),
-            serial: parent.as_ref().is_some_and(|parent| parent.serial),
-            parent,
+            parent: None,
+            serial: false,
         };
-        let _current = driver.enter()?;
-        // Streams share a few queues in the hardware, so a fork has one for both purposes.
-        for stream in &mut driver.streams[..if driver.parent.is_some() { 1 } else { 2 }] {
+        driver.with_streams(2)
+    }
+
+    /// One with the same context and modules, and no stream yet.
+    fn child(self: Arc<Self>) -> Self {
+        Self {
+            info: self.info.clone(),
+            device: self.device,
+            context: self.context,
+            streams: [0; 2],
+            borrows_stream: false,
+            modules: Mutex::default(),
+            has_compiled: false.into(),
+            serial: self.serial,
+            parent: Some(self),
+        }
+    }
+
+    fn with_streams(mut self, count: usize) -> Result<Self> {
+        let _current = self.enter()?;
+        for stream in &mut self.streams[..count] {
             cuda!(cuStreamCreate(stream, libcuda::STREAM_NON_BLOCKING))?;
         }
-        Ok(driver)
+        Ok(self)
     }
 
     fn enter(&self) -> Result<Current> {
@@ -173,6 +190,9 @@ impl Driver {
 
 impl Drop for Driver {
     fn drop(&mut self) {
+        if self.borrows_stream {
+            return;
+        }
         if let Ok(_current) = self.enter() {
             for &module in self.modules.get_mut().values() {
                 let _ = cuda!(cuModuleUnload(module));
@@ -181,7 +201,9 @@ impl Drop for Driver {
                 let _ = cuda!(cuStreamDestroy_v2(stream));
             }
         }
-        let _ = cuda!(cuDevicePrimaryCtxRelease_v2(self.device));
+        if self.parent.is_none() {
+            let _ = cuda!(cuDevicePrimaryCtxRelease_v2(self.device));
+        }
     }
 }
 
@@ -191,7 +213,15 @@ impl Backend for Driver {
     }
 
     fn fork(self: Arc<Self>) -> Result<Arc<dyn Backend>> {
-        Ok(Arc::new(Self::with_streams(self.device, self.info.clone(), Some(self))?))
+        // Streams share a few queues in the hardware, so a fork has one for both purposes.
+        Ok(Arc::new(self.child().with_streams(1)?))
+    }
+
+    unsafe fn on_stream(self: Arc<Self>, stream: usize) -> Result<Arc<dyn Backend>> {
+        let mut child = self.child();
+        child.streams[0] = stream;
+        child.borrows_stream = true;
+        Ok(Arc::new(child))
     }
 
     fn free_memory(&self) -> Result<usize> {

@@ -26,7 +26,7 @@ mod staging;
 
 pub use backend::{Backend, Info, Launch, Stream};
 pub use buffer::{Buffer, Pointer};
-pub use device::{Device, Event, Kernel};
+pub use device::{Device, Event, Kernel, Lender};
 pub use driver::survey;
 pub use feed::{Batch, Feed};
 pub use module::Module;

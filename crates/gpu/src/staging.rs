@@ -50,7 +50,7 @@ impl Staging {
     }
 
     /// Has `fill` make the bytes of a `range` of a buffer, which fit, and queues their copy.
-    pub(crate) fn fill<R>(
+    pub fn fill<R>(
         &mut self,
         buffer: &Buffer<u8>,
         range: Range<usize>,

@@ -201,12 +201,16 @@ pub(crate) fn run(
         [("plan", began.elapsed() - source.survey_time()), ("survey types", source.survey_time())];
 
     let mut sink = Sink::new(&projection.writer, destination, query.limit, job.threads)?;
+    let encoders = sink.offer_gpu(&mut job);
     let (mut report, left_out) = match &ranking {
         Some(ranking) => top::run(&job, &projection, ranking, &source, &mut sink)?,
         None => project::stream(&job, &projection, &source, &mut sink)?,
     };
     let scanned = Instant::now();
     sink.finish()?;
+    if let Some(encoders) = encoders {
+        report.add(encoders.report());
+    }
     report.dialect = source.dialect();
     report.notices.splice(..0, source.notices().into_iter().chain(left_out.notices()));
     report.phases.splice(..0, phases);

@@ -4,28 +4,51 @@ use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
+use warpmill::select::{Bfloat16, Float16};
 
 use crate::dlpack;
-use crate::extent::{Code, Extent};
+use crate::extent::{BFLOAT, Code, Extent};
 
 /// A type that an array can have. Every pattern of its bits is a value.
-pub trait Number: warpmill::select::Element + numpy::Element {
+pub trait Number: warpmill::select::Element + Default {
     const CODE: Code;
+    /// The type that NumPy gets for it.
+    type Given: numpy::Element + From<Self>;
 }
 
 macro_rules! numbers {
-    ($($kind:literal: $($number:ty),*;)*) => {$($(
+    ($($kind:expr => $($number:ty as $given:ty),*;)*) => {$($(
         impl Number for $number {
             const CODE: Code = ($kind, size_of::<Self>());
+            type Given = $given;
         }
     )*)*};
 }
 
 numbers! {
-    b'u': u8, u16, u32, u64;
-    b'i': i8, i16, i32, i64;
-    b'f': f32, f64;
+    b'u' => u8 as u8, u16 as u16, u32 as u32, u64 as u64;
+    b'i' => i8 as i8, i16 as i16, i32 as i32, i64 as i64;
+    b'f' => Float16 as f32, f32 as f32, f64 as f64;
+    BFLOAT => Bfloat16 as f32;
 }
+
+/// Evaluates `$body` with `T` as the type of number that has a code.
+macro_rules! with_type {
+    ($code:expr, $body:expr) => {{
+        use warpmill::select::{Bfloat16, Float16};
+        with_type!($code, $body, f32 f64 Float16 Bfloat16 i8 i16 i32 i64 u8 u16 u32 u64)
+    }};
+    ($code:expr, $body:expr, $($number:ty)*) => {
+        match $code {
+            $(<$number as $crate::array::Number>::CODE => {
+                type T = $number;
+                $body
+            })*
+            _ => Err(pyo3::exceptions::PyTypeError::new_err("the values must be integers or floats")),
+        }
+    };
+}
+pub(crate) use with_type;
 
 /// It keeps the memory alive, and never changes it.
 #[pyclass(frozen, module = "warpmill._native")]

@@ -15,7 +15,7 @@ use crate::errors;
 const CAPSULE_NAME: &CStr = c"arrow_array_stream";
 /// The interface has a table as a column of structs.
 const STRUCT_FORMAT: &str = "+s";
-const EINVAL: c_int = 22;
+pub const EINVAL: c_int = 22;
 
 /// A capsule that releases the stream unless a consumer has moved it out.
 pub fn export<'py>(
@@ -86,16 +86,19 @@ pub fn export_column(
     PyCapsule::new_with_value(py, stream, CAPSULE_NAME)
 }
 
-/// The start of the interface's `struct ArrowArray`, whose fields the arrow crate keeps private.
+/// The interface's `struct ArrowArray`, whose fields the arrow crate keeps private.
 #[repr(C)]
-struct RawArray {
-    _length: i64,
-    _null_count: i64,
-    _offset: i64,
-    n_buffers: i64,
-    n_children: i64,
-    _buffers: *const c_void,
-    children: *const *mut RawArray,
+pub struct RawArray {
+    pub length: i64,
+    pub null_count: i64,
+    pub offset: i64,
+    pub n_buffers: i64,
+    pub n_children: i64,
+    pub buffers: *const u64,
+    pub children: *const *mut Self,
+    pub dictionary: *mut Self,
+    pub release: Option<unsafe extern "C" fn(*mut Self)>,
+    pub private_data: *mut c_void,
 }
 
 /// Polars gives an array of the type Null a buffer, which the interface does not, and the arrow
@@ -115,25 +118,58 @@ unsafe fn hide_buffers_of_nulls(array: *mut RawArray, schema: &FFI_ArrowSchema) 
     }
 }
 
+/// The schema of a table, which a lone column does not have.
+pub fn schema_of_table(c_schema: &FFI_ArrowSchema) -> PyResult<SchemaRef> {
+    if c_schema.format() != STRUCT_FORMAT {
+        return Err(PyTypeError::new_err("an input must be a table, and not one column"));
+    }
+    Ok(Schema::try_from(c_schema).map_err(errors::of_arrow)?.into())
+}
+
+/// A batch in host memory, given its schema in both its forms.
+///
+/// # Safety
+/// The array is one of this schema, and is not released.
+pub unsafe fn batch_of(
+    mut array: FFI_ArrowArray,
+    c_schema: &FFI_ArrowSchema,
+    schema: &SchemaRef,
+) -> Result<RecordBatch, ArrowError> {
+    // SAFETY: the caller vouches for the array.
+    let data = unsafe {
+        hide_buffers_of_nulls((&raw mut array).cast(), c_schema);
+        from_ffi_and_data_type(array, DataType::Struct(schema.fields().clone()))?
+    };
+    // A table may have rows but no columns.
+    let options = RecordBatchOptions::new().with_row_count(Some(data.len()));
+    let (_, columns, _) = StructArray::from(data).into_parts();
+    RecordBatch::try_new_with_options(schema.clone(), columns, &options)
+}
+
+/// The error of a stream that has failed.
+///
+/// # Safety
+/// The text is a C string, or null.
+pub unsafe fn failure(text: *const c_char) -> ArrowError {
+    let mut message = String::from("the table's stream failed");
+    if !text.is_null() {
+        // SAFETY: the caller vouches for it.
+        message += &format!(": {}", unsafe { CStr::from_ptr(text) }.to_string_lossy());
+    }
+    ArrowError::CDataInterface(message)
+}
+
 /// Another library's stream of a table.
 struct Producer(Stream);
 
 impl Producer {
     fn check(&mut self, status: Option<c_int>) -> Result<(), ArrowError> {
-        let mut message = String::from("the table's stream failed");
-        match (status, self.0.get_last_error()) {
-            (Some(0), _) => return Ok(()),
-            (Some(_), Some(last_error)) => {
-                // SAFETY: the last call failed, so its message may be asked for.
-                let text = unsafe { last_error(&raw mut self.0) };
-                if !text.is_null() {
-                    // SAFETY: it is a C string, which lives until the next call.
-                    message += &format!(": {}", unsafe { CStr::from_ptr(text) }.to_string_lossy());
-                }
-            }
-            _ => {}
+        if status == Some(0) {
+            return Ok(());
         }
-        Err(ArrowError::CDataInterface(message))
+        let last_error = self.0.get_last_error();
+        // SAFETY: the last call failed, so its message may be asked for. That lives until the next call.
+        Err(unsafe { failure(last_error.map_or(std::ptr::null(), |last| last(&raw mut self.0))) })
     }
 
     fn schema(&mut self) -> Result<FFI_ArrowSchema, ArrowError> {
@@ -161,24 +197,14 @@ impl Producer {
             return Ok(None);
         }
         // SAFETY: a stream's arrays have its schema.
-        let data = unsafe {
-            hide_buffers_of_nulls((&raw mut array).cast(), c_schema);
-            from_ffi_and_data_type(array, DataType::Struct(schema.fields().clone()))?
-        };
-        // A table may have rows but no columns.
-        let options = RecordBatchOptions::new().with_row_count(Some(data.len()));
-        let (_, columns, _) = StructArray::from(data).into_parts();
-        RecordBatch::try_new_with_options(schema.clone(), columns, &options).map(Some)
+        unsafe { batch_of(array, c_schema, schema) }.map(Some)
     }
 
     fn read_all(mut self, py: Python<'_>) -> PyResult<(SchemaRef, Vec<RecordBatch>)> {
         // The producer's own threads may need the interpreter.
         py.detach(move || {
             let c_schema = self.schema().map_err(errors::of_arrow)?;
-            if c_schema.format() != STRUCT_FORMAT {
-                return Err(PyTypeError::new_err("an input must be a table, and not one column"));
-            }
-            let schema = SchemaRef::new(Schema::try_from(&c_schema).map_err(errors::of_arrow)?);
+            let schema = schema_of_table(&c_schema)?;
             let mut batches = Vec::new();
             while let Some(batch) = self.next(&c_schema, &schema).map_err(errors::of_arrow)? {
                 batches.push(batch);

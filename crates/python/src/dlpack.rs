@@ -10,12 +10,12 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::errors;
-use crate::extent::Extent;
+use crate::extent::{BFLOAT, Extent};
 
 /// `kDLCUDA` and `kDLCUDAManaged`.
 const CUDA_DEVICES: [i32; 2] = [2, 13];
-/// NumPy's letters for `kDLInt`, `kDLUInt` and `kDLFloat`.
-const KINDS: [u8; 3] = *b"iuf";
+/// `kDLInt`, `kDLUInt`, `kDLFloat` and `kDLBfloat`, each with its kind.
+const KINDS: [(u8, u8); 4] = [(0, b'i'), (1, b'u'), (2, b'f'), (4, BFLOAT)];
 
 /// `DLTensor`, with which a `DLManagedTensor` starts.
 #[repr(C)]
@@ -169,11 +169,11 @@ pub fn extent(capsule: &Bound<'_, PyCapsule>) -> PyResult<Option<Extent>> {
     if !CUDA_DEVICES.contains(&tensor.device_type) {
         return Err(PyBufferError::new_err("the tensor is not on a CUDA device"));
     }
-    let kind = KINDS
-        .get(usize::from(tensor.type_code))
-        .filter(|_| tensor.lanes == 1 && tensor.bits.is_multiple_of(8));
-    let kind =
-        *kind.ok_or_else(|| PyTypeError::new_err("the values must be integers or floats"))?;
+    let is_plain = tensor.lanes == 1 && tensor.bits.is_multiple_of(8);
+    let Some(&(_, kind)) = KINDS.iter().find(|(code, _)| is_plain && *code == tensor.type_code)
+    else {
+        return Err(PyTypeError::new_err("the values must be integers or floats"));
+    };
     let (mut count, mut is_compact) = (1, true);
     for axis in (0..tensor.dimensions as usize).rev() {
         // SAFETY: the shape has a length for each axis, and so have the strides unless they are null.

@@ -3,6 +3,9 @@
 /// A type of number: NumPy's letter for its kind, and its bytes.
 pub type Code = (u8, usize);
 
+/// The kind of bfloat16, which NumPy lacks.
+pub const BFLOAT: u8 = b'E';
+
 /// Where an array's numbers are.
 #[derive(Clone, Copy)]
 pub struct Extent {

@@ -3,15 +3,18 @@
 //! The Python side checks and arranges arguments into a `request`, with a `reading` for its input.
 //! The work runs without the interpreter's lock, and `waiting` has it end on Ctrl-C. `jobs` and `statements` give a
 //! `table`, `batches` or `files`, and `shared` has the steps of those that machines share. Their
-//! `errors` and notices name `keywords`. Other libraries give and take tables as a `c_stream`, and
-//! a `table_column` also gives its `values`. `select` and `forest` work on an `array`, which may have
-//! come through `dlpack`, as do the `tensors` of a table. `python/warpmill/_native.pyi` has the types of all this.
+//! `errors` and notices name `keywords`. Other libraries give and take tables as a `c_stream`, or as
+//! `device_tables` through `c_device`, and a `table_column` also gives its `values`. `select` and `forest` work on
+//! an `array`, which may have come through `dlpack`, as do the `tensors` of a table. Selection from a tensor is
+//! as a rule only `queued`. `python/warpmill/_native.pyi` has the types of all this.
 
 mod array;
 mod batches;
 mod bz2;
+mod c_device;
 mod c_stream;
 mod cluster;
+mod device_tables;
 mod dlpack;
 mod errors;
 mod extent;
@@ -20,6 +23,7 @@ mod forest;
 mod jobs;
 mod keywords;
 mod memory;
+mod queued;
 mod reading;
 mod request;
 mod select;
@@ -49,8 +53,9 @@ mod _native {
         bz2::{Decoder, Encoder, pushed::PushedDecoder},
         dlpack::gpu_stream,
         files::write_file,
-        forest::{Model, examples::bounds},
+        forest::{Model, examples::bounds, rows::GpuRows},
         jobs::{convert, group_by, scan, stats, write_table},
+        queued::QueuedRows,
         request::discover,
         run_command,
         select::{kth, neighbours, quantiles, top},
@@ -65,4 +70,6 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const TOO_LONG_A_ROW: usize = ::select::TensorRows::TOO_LONG;
 }

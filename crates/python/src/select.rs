@@ -2,12 +2,12 @@
 
 use numpy::PyArray1;
 use parking_lot::Mutex;
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use warpmill::select::{Nans, Neighbours, Order, Selector, Values};
 
-use crate::array::{Array, Number};
-use crate::extent::Extent;
+use crate::array::{Array, Number, with_type};
+use crate::extent::{Code, Extent};
 use crate::request::Resources;
 use crate::waiting::Process;
 use crate::{errors, waiting};
@@ -42,6 +42,10 @@ enum Division {
 }
 
 impl Rows {
+    fn code(&self) -> Code {
+        self.0.get().extent().code
+    }
+
     fn ask<T: Number, R: Send + 'static>(
         self,
         py: Python<'_>,
@@ -78,27 +82,15 @@ impl Rows {
     }
 }
 
-/// Evaluates `$body` with `T` as the type of the rows' numbers.
-macro_rules! with_type {
-    ($rows:expr, $body:expr) => {
-        with_type!($rows, $body, f32 f64 i8 i16 i32 i64 u8 u16 u32 u64)
-    };
-    ($rows:expr, $body:expr, $($number:ty)*) => {
-        match $rows.0.get().extent().code {
-            $(<$number>::CODE => {
-                type T = $number;
-                $body
-            })*
-            _ => Err(PyTypeError::new_err("the values must be integers, float32 or float64")),
-        }
-    };
+fn array_of<T: Number>(py: Python<'_>, numbers: impl IntoIterator<Item = T>) -> Bound<'_, PyAny> {
+    PyArray1::from_vec(py, numbers.into_iter().map(T::Given::from).collect()).into_any()
 }
 
-fn order(largest: bool) -> Order {
+pub fn order(largest: bool) -> Order {
     if largest { Order::Largest } else { Order::Smallest }
 }
 
-fn nans(skip_nans: bool) -> Nans {
+pub fn nans(skip_nans: bool) -> Nans {
     if skip_nans { Nans::Skip } else { Nans::Spread }
 }
 
@@ -110,11 +102,11 @@ pub fn kth(
     largest: bool,
     resources: Resources,
 ) -> PyResult<Bound<'_, PyAny>> {
-    with_type!(rows, {
+    with_type!(rows.code(), {
         let found = rows.ask::<T, _>(py, resources, move |selector, values| {
             selector.kth(values, &ks, order(largest))
         })?;
-        Ok(PyArray1::from_vec(py, found).into_any())
+        Ok(array_of(py, found))
     })
 }
 
@@ -126,12 +118,12 @@ pub fn top(
     largest: bool,
     resources: Resources,
 ) -> PyResult<(Bound<'_, PyAny>, Bound<'_, PyArray1<i64>>)> {
-    with_type!(rows, {
+    with_type!(rows.code(), {
         let (found, indices) = rows.ask::<T, _>(py, resources, move |selector, values| {
             selector.top(values, k, order(largest))
         })?;
         let indices = indices.into_iter().map(|index| index as i64).collect();
-        Ok((PyArray1::from_vec(py, found).into_any(), PyArray1::from_vec(py, indices)))
+        Ok((array_of(py, found), PyArray1::from_vec(py, indices)))
     })
 }
 
@@ -147,7 +139,7 @@ pub fn quantiles<'py>(
     let method = method.parse().map_err(PyValueError::new_err)?;
     let nans = nans(skip_nans);
     let found = with_type!(
-        rows,
+        rows.code(),
         rows.ask::<T, _>(py, resources, move |selector, values| selector
             .quantiles(values, &fractions, method, nans))
     );
@@ -157,15 +149,15 @@ pub fn quantiles<'py>(
 /// The lower neighbours, the upper ones, and the weights. A weight of NaN marks a quantile with none.
 type NeighbourArrays<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, Bound<'py, PyArray1<f64>>);
 
-fn neighbour_arrays<T: Number + Default>(
+fn neighbour_arrays<T: Number>(
     py: Python<'_>,
     found: Vec<Option<Neighbours<T>>>,
 ) -> NeighbourArrays<'_> {
     let none = Neighbours { lower: T::default(), upper: T::default(), weight: f64::NAN };
     let all = || found.iter().map(|neighbours| neighbours.unwrap_or(none));
     (
-        PyArray1::from_iter(py, all().map(|neighbours| neighbours.lower)).into_any(),
-        PyArray1::from_iter(py, all().map(|neighbours| neighbours.upper)).into_any(),
+        array_of(py, all().map(|neighbours| neighbours.lower)),
+        array_of(py, all().map(|neighbours| neighbours.upper)),
         PyArray1::from_iter(py, all().map(|neighbours| neighbours.weight)),
     )
 }
@@ -182,7 +174,7 @@ pub fn neighbours<'py>(
 ) -> PyResult<NeighbourArrays<'py>> {
     let method = method.parse().map_err(PyValueError::new_err)?;
     let nans = nans(skip_nans);
-    with_type!(rows, {
+    with_type!(rows.code(), {
         let found = rows.ask::<T, _>(py, resources, move |selector, values| {
             let Some(weights) = weights else {
                 return selector.neighbours(values, &fractions, method, nans);

@@ -10,17 +10,19 @@ use arrow_schema::SchemaRef;
 use column::{Names, type_name};
 use formats::input::Origin;
 use formats::output::Destination;
-use gpu::Buffer;
+use gpu::{Buffer, LazyPool};
 use operators::on_gpu::Frame;
-use pyo3::exceptions::PyKeyError;
+use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule};
 use resident::Gpu;
+use warpmill::internal::open_gpu;
 
 use crate::array::Array;
+use crate::c_device::{DeviceArray, Imported};
 use crate::table_column::Column;
 use crate::waiting::Process;
-use crate::{c_stream, dlpack, errors, tensors};
+use crate::{c_device, c_stream, device_tables, dlpack, errors, tensors};
 
 #[pyclass(frozen, module = "warpmill._native")]
 pub struct Table {
@@ -41,6 +43,17 @@ pub struct Home {
     pub gpu: Gpu,
     pub ordinal: usize,
     pub process: Process,
+}
+
+impl Home {
+    /// That of a table which comes from another library.
+    fn open(ordinal: usize) -> column::Result<Self> {
+        let pool = LazyPool::default();
+        let gpu = Gpu::new(pool.get_or_open(|| open_gpu(ordinal))?);
+        // No later query would use its idle memory.
+        pool.close();
+        Ok(Self { gpu, ordinal, process: Process::current() })
+    }
 }
 
 impl Table {
@@ -108,18 +121,56 @@ impl Table {
         })
     }
 
+    /// Its rows on its GPU.
+    fn frame(&self, home: &Home) -> column::Result<Frame> {
+        self.check_process()?;
+        match &self.rows {
+            Rows::OnGpu(frame) => Ok(frame.clone()),
+            Rows::OnHost(batches) => device_tables::upload(&home.gpu, &self.schema, batches),
+        }
+    }
+
+    /// Its rows for Arrow's device interface: on its GPU, if it has one and that can hold all their types.
+    fn device_batches(&self, py: Python<'_>) -> PyResult<(SchemaRef, Vec<DeviceArray>)> {
+        let export = || -> column::Result<_> {
+            if let Some(home) = &self.home
+                && let Some(exported) =
+                    device_tables::export(&self.frame(home)?, &home.gpu, home.ordinal)?
+            {
+                return Ok(exported);
+            }
+            let batches = device_tables::export_from_host(&self.schema, self.batches()?);
+            Ok((self.schema.clone(), batches))
+        };
+        py.detach(export).map_err(errors::of_job)
+    }
+
+    /// Rows on the host stay in their library's memory, and those on a GPU are copied there.
+    fn of_imported(py: Python<'_>, imported: Imported) -> PyResult<Self> {
+        let gpus = imported.batches.iter().map(DeviceArray::gpu).collect::<Result<Vec<_>, _>>();
+        let gpus = gpus.map_err(errors::of_arrow)?;
+        if gpus.iter().any(|gpu| *gpu != gpus[0]) {
+            return Err(PyValueError::new_err("a table's batches must all be on one device"));
+        }
+        let Some(&Some(ordinal)) = gpus.first() else {
+            let Imported { c_schema, schema, batches } = imported;
+            // SAFETY: a stream's batches have its schema.
+            let batch =
+                |own: DeviceArray| unsafe { c_stream::batch_of(own.array, &c_schema, &schema) };
+            let batches = batches.into_iter().map(batch).collect::<Result<_, _>>();
+            return Ok(Self::of_batches(schema, batches.map_err(errors::of_arrow)?));
+        };
+        let copy = move || -> column::Result<_> {
+            let home = Home::open(ordinal)?;
+            Ok(Self::of_frame(device_tables::import(&home.gpu, &imported)?, Some(home)))
+        };
+        py.detach(copy).map_err(errors::of_job)
+    }
+
     /// A copy of its only column on its GPU, unless some value is missing.
     fn tensor(&self, home: &Home) -> column::Result<Option<Buffer<u64>>> {
-        self.check_process()?;
-        let column = match &self.rows {
-            Rows::OnGpu(frame) => frame.columns[0].clone(),
-            Rows::OnHost(batches) => {
-                let all = arrow_select::concat::concat_batches(&self.schema, batches);
-                let all = all.expect("numbers of one type go together");
-                resident::Column::upload(&home.gpu, self.schema.field(0), all.column(0))?
-            }
-        };
-        let plain = column.to_plain()?.filter(|plain| plain.validity.is_none());
+        let plain =
+            self.frame(home)?.columns[0].to_plain()?.filter(|plain| plain.validity.is_none());
         // So the taker's stream need not wait for ours.
         home.gpu.device().synchronize()?;
         Ok(plain.map(|plain| plain.values))
@@ -192,9 +243,44 @@ impl Table {
     /// are truth values.
     #[staticmethod]
     fn from_tensors(py: Python<'_>, tensors: Vec<(String, Py<Array>, bool)>) -> PyResult<Self> {
-        let (frame, gpu, ordinal) =
-            py.detach(|| tensors::frame(&tensors)).map_err(errors::of_job)?;
-        Ok(Self::of_frame(frame, Some(Home { gpu, ordinal, process: Process::current() })))
+        let copy = || -> column::Result<_> {
+            let ordinal =
+                tensors[0].1.get().extent().gpu.expect("the Python side checks the devices");
+            let home = Home::open(ordinal)?;
+            Ok(Self::of_frame(tensors::frame(&home.gpu, &tensors)?, Some(home)))
+        };
+        py.detach(copy).map_err(errors::of_job)
+    }
+
+    #[staticmethod]
+    fn from_device_stream(capsule: &Bound<'_, PyCapsule>) -> PyResult<Self> {
+        Self::of_imported(capsule.py(), c_device::import_stream(capsule)?)
+    }
+
+    #[staticmethod]
+    fn from_device_array(
+        schema: &Bound<'_, PyCapsule>,
+        array: &Bound<'_, PyCapsule>,
+    ) -> PyResult<Self> {
+        Self::of_imported(array.py(), c_device::import_array(schema, array)?)
+    }
+
+    fn export_device_stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        let (schema, batches) = self.device_batches(py)?;
+        c_device::export_stream(py, schema, batches)
+    }
+
+    fn export_device_array<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyCapsule>, Bound<'py, PyCapsule>)> {
+        let (schema, batches) = self.device_batches(py)?;
+        let Ok([batch]) = <[_; 1]>::try_from(batches) else {
+            return Err(PyValueError::new_err(
+                "the table takes several arrays; ask for it as a stream",
+            ));
+        };
+        Ok(c_device::export_array(py, &schema, batch)?.into())
     }
 
     /// The place of the column with exactly this name.

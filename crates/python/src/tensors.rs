@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Schema};
-use gpu::LazyPool;
 use operators::on_gpu::Frame;
 use pyo3::Py;
 use resident::{Column, Gpu};
-use warpmill::internal::open_gpu;
 
 use crate::array::Array;
 use crate::extent::Code;
@@ -28,15 +26,9 @@ fn type_of(code: Code) -> column::Result<DataType> {
     })
 }
 
-/// The columns of `Table.from_tensors`, their GPU, and its number.
-pub fn frame(tensors: &[(String, Py<Array>, bool)]) -> column::Result<(Frame, Gpu, usize)> {
+/// The columns of `Table.from_tensors`.
+pub fn frame(gpu: &Gpu, tensors: &[(String, Py<Array>, bool)]) -> column::Result<Frame> {
     let first = tensors[0].1.get().extent();
-    let ordinal = first.gpu.expect("the Python side checks the devices");
-    let pool = LazyPool::default();
-    let gpu = Gpu::new(pool.get_or_open(|| open_gpu(ordinal))?);
-    // No later query would use its idle memory.
-    pool.close();
-
     let mut fields = Vec::new();
     let mut columns = Vec::new();
     for (name, array, is_bool) in tensors {
@@ -45,8 +37,7 @@ pub fn frame(tensors: &[(String, Py<Array>, bool)]) -> column::Result<(Frame, Gp
         let data_type = if *is_bool { DataType::Boolean } else { type_of(extent.code)? };
         fields.push(Field::new(name, data_type.clone(), true));
         // SAFETY: the array keeps so many aligned numbers there.
-        columns.push(unsafe { Column::copy_of(&gpu, extent.address, extent.count, data_type)? });
+        columns.push(unsafe { Column::copy_of(gpu, extent.address, extent.count, data_type)? });
     }
-    let frame = Frame { schema: Arc::new(Schema::new(fields)), rows: first.count, columns };
-    Ok((frame, gpu, ordinal))
+    Ok(Frame { schema: Arc::new(Schema::new(fields)), rows: first.count, columns })
 }

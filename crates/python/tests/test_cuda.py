@@ -74,6 +74,67 @@ def test_pytorchs_queued_work_comes_first_and_nothing_is_copied(gpu):
     assert wm.kth(learnt.bfloat16(), 2).dtype == torch.bfloat16
 
 
+def test_a_call_only_queues_work_and_copies_nothing(gpu):
+    torch = pytest.importorskip("torch")
+    x = torch.zeros(512, 3, 4100, device="cuda", dtype=torch.bfloat16)
+    last = x[:, -1]
+
+    def ask():
+        return (
+            wm.topk(last, 5, 1)[1],
+            wm.topk(x, 2, 0)[0],
+            wm.nanmedian(last, 1),
+            wm.kth(last[:1], [1, 4100]),
+        )
+
+    ask()
+    wm.topk(last[:2], 4100, 1)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        # The library's pool for this stream is filled first, since growing it may wait.
+        ask()
+        wm.topk(last[:2], 4100, 1)
+        torch.cuda._sleep(500_000_000)
+        x.copy_(torch.arange(4100, device="cuda") // 1025)
+        torch.cuda.reset_peak_memory_stats()
+        found = ask()
+        assert torch.cuda.max_memory_allocated() < torch.cuda.memory_allocated() + (1 << 20)
+        whole = wm.topk(last[:2], 4100, 1, largest=False)[1]
+        assert not torch.cuda.current_stream().query()
+        assert found[0].tolist() == [[3075, 3076, 3077, 3078, 3079]] * 512
+        assert torch.equal(found[1], x[:2]) and found[2].tolist() == [1.5] * 512
+        assert found[3].tolist() == [0, 3] and whole.tolist() == [list(range(4100))] * 2
+
+
+def test_a_call_can_be_part_of_a_graph(gpu):
+    torch = pytest.importorskip("torch")
+    x = torch.zeros(2, 600_000, device="cuda")
+    wm.topk(x, 3, 1)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        values, indices = wm.topk(x, 3, 1)
+    x.copy_(torch.randn_like(x))
+    graph.replay()
+    expected = x.sort(dim=1, descending=True, stable=True)
+    assert torch.equal(values, expected[0][:, :3]) and torch.equal(indices, expected[1][:, :3])
+
+
+def test_quantiles_of_a_tensor_have_numpys_shapes_and_values(library):
+    x = numpy.random.default_rng(4).normal(size=(5, 6, 7, 300)).astype(numpy.float32)
+    x[x > 2.5] = numpy.nan
+    tensor = library.send(x)
+    for axis in (None, 1, -1, (0, 2), (3, 1)):
+        for options in ({}, {"method": "nearest", "keepdims": True}):
+            for call in (wm.quantile, wm.nanquantile):
+                found = library.fetch(call(tensor[:, ::2], [[0.1, 0.5]], axis, **options))
+                expected = call(x[:, ::2], [[0.1, 0.5]], axis, **options)
+                numpy.testing.assert_allclose(found, expected, rtol=1e-6)
+    assert library.fetch(wm.topk(tensor[:0], 2, 1)[1]) == []
+    with pytest.raises(ValueError, match="K is 7, but it must be from 1 to 6"):
+        wm.topk(tensor, 7, 1)
+    with pytest.raises(ValueError, match="P is 2"):
+        wm.quantile(tensor, 2)
+
+
 def test_cupys_queued_work_comes_first(gpu):
     cupy = pytest.importorskip("cupy")
     code = "long long start = clock64(); while (clock64() - start < 200000000); x[0] = 7"
@@ -95,6 +156,41 @@ def test_estimators_take_and_give_tensors(library):
         library.fetch(forest.predict_proba(library.send(-x))), expected.predict_proba(-x)
     )
     assert forest.score(library.send(x), library.send(y)) == 1
+
+
+def test_a_forest_leaves_the_features_on_the_gpu(gpu):
+    torch = pytest.importorskip("torch")
+    pandas = pytest.importorskip("pandas")
+    rows = 100_000
+    columns = {f"x{place}": torch.randn(rows, device="cuda") for place in range(100)}
+    columns["count"] = torch.arange(rows, device="cuda") % 5
+    y = (columns["x0"] > 0).int()
+    frame = pandas.DataFrame({name: cells.cpu().numpy() for name, cells in columns.items()})
+
+    def forest(**options):
+        return wm.ExtraTreesClassifier(2, max_depth=4, random_state=0, **options)
+
+    expected = forest(device="cpu").fit(frame, y)
+    with wm.Session(device="gpu") as session:
+        table = session.sql("from t", tables={"t": columns})
+    for x in (columns, table):
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+            fitted = forest().fit(x, y)
+            found = fitted.predict_proba(x)
+        assert_array_equal(found, expected.predict_proba(frame))
+        assert_array_equal(fitted.feature_names_in_, frame.columns)
+        # The targets, the trees and the answers cross the bus. The features would take 2 ms at least.
+        events = [one for one in profile.events() if "HtoD" in one.name or "DtoH" in one.name]
+        assert events and sum(event.device_time for event in events) < 1500
+
+    few = torch.stack([cells[:50].float() for cells in columns.values()], dim=1)
+    on_host = forest(device="cpu", bootstrap=True, oob_score=True).fit(few.cpu(), y[:50])
+    on_gpu = forest(bootstrap=True, oob_score=True).fit(few, y[:50])
+    assert on_gpu.oob_score_ == on_host.oob_score_
+    assert_array_equal(on_gpu.shap_values(few).cpu(), on_host.shap_values(few.cpu()))
+    few[3, 4] = torch.inf
+    with pytest.raises(ValueError, match="infinity"):
+        on_gpu.predict(few)
 
 
 class Claimed:

@@ -1,5 +1,6 @@
 """Sessions, on the GPU if there is one, and their hand-over to tensor libraries."""
 
+import ctypes
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -140,3 +141,71 @@ def test_each_library_takes_and_gives_columns(gpu, session, name):
         assert table.to_pydict() == {"x": [1, 3, 120], "n": [2, 1, 1]}
     with pytest.raises(BufferError, match="missing"):
         session.sql("select nullif(id, 7) as x from sales")["x"].__dlpack__()
+
+
+class OnlyOnDevice:
+    """Another library's table, which has only one method of Arrow's device interface."""
+
+    def __init__(self, kind, export):
+        setattr(self, f"__arrow_c_device_{kind}__", export)
+
+
+def test_a_table_on_the_host_comes_through_the_device_interface():
+    batch = pyarrow.record_batch({"n": [1, None, 3], "words": [["a"], [], None]})
+    table = wm.read(OnlyOnDevice("array", batch.slice(1).__arrow_c_device_array__))
+    assert table.to_pydict() == {"n": [None, 3], "words": [[], None]}
+    assert not hasattr(table, "__arrow_c_device_stream__")
+    with pytest.raises(TypeError, match="not one column"):
+        wm.read(OnlyOnDevice("array", batch["n"].__arrow_c_device_array__))
+
+    # A session gives a table in this way if its GPU cannot hold one of the types.
+    stream = table._rows.export_device_stream()
+    assert wm.read(OnlyOnDevice("stream", lambda: stream)).to_pydict() == table.to_pydict()
+    with pytest.raises(ValueError, match="has been read"):
+        wm.read(OnlyOnDevice("stream", lambda: stream))
+    theirs = pyarrow.RecordBatch._import_from_c_device_capsule(*table._rows.export_device_array())
+    assert theirs.to_pydict() == table.to_pydict()
+
+
+class ArrowArray(ctypes.Structure):
+    """As Arrow's specification declares it, with the fields of `ArrowDeviceArray` after its own."""
+
+    _fields_ = [
+        *[
+            (name, ctypes.c_int64)
+            for name in ("length", "nulls", "offset", "n_buffers", "n_children")
+        ],
+        *[(name, ctypes.POINTER(ctypes.c_uint64)) for name in ("buffers", "children")],
+        *[(name, ctypes.c_void_p) for name in ("dictionary", "release", "private_data")],
+        ("device_id", ctypes.c_int64),
+        ("device_type", ctypes.c_int32),
+    ]
+
+
+def test_tables_pass_through_the_device_interface_on_the_gpu(gpu):
+    cupy = pytest.importorskip("cupy")
+    query = """select id, nullif(town, 'Bonn') as town, total, id % 3 = 0 as third,
+               date '2024-01-01' as day from sales where id % 7 > 0"""
+    with wm.Session(device="gpu") as session:
+        session.sql("create table sales as from given", tables={"given": sales()})
+        table = session.sql(query)
+        few = session.sql("select median(total) as middle from sales")
+        nested = session.sql("select string_split(town, 'o') as parts from sales limit 2")
+    for own in (table, few, nested):
+        for kind in ("stream", "array"):
+            theirs = OnlyOnDevice(kind, getattr(own, f"__arrow_c_device_{kind}__"))
+            assert wm.read(theirs).to_pydict() == own.to_pydict()
+
+    _, capsule = table.__arrow_c_device_array__()
+    pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    address = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"arrow_device_array")
+    batch = ArrowArray.from_address(address)
+    assert (batch.device_type, batch.device_id, batch.length, batch.n_children) == (
+        2,
+        0,
+        len(table),
+        5,
+    )
+    memory = cupy.cuda.UnownedMemory(ArrowArray.from_address(batch.children[0]).buffers[1], 0, None)
+    ids = cupy.ndarray(len(table), "int64", cupy.cuda.MemoryPointer(memory, 0))
+    assert ids.tolist() == table["id"].to_pylist()

@@ -80,6 +80,26 @@ struct CopyArguments {
     u32 change;
 };
 
+// Copies rows of another library's array, which has Arrow's layout, to their places in a longer
+// column.
+struct ImportArguments {
+    // It may be null.
+    const u8* validity;
+    // Words, bits, or the offsets of texts.
+    const u8* values;
+    const u8* text_bytes;
+    // Words of at most 8 bytes, bits or texts, and a bit for each row. The bits start as zeros.
+    u8* own_values;
+    u32* own_validity;
+    // The first row there, and its place here.
+    u64 offset;
+    u32 first;
+    u32 count;
+    // The bytes of a word or an offset. Values of no width are bits.
+    u32 width;
+    u32 has_texts;
+};
+
 struct PackArguments {
     View view;
     // The texts' lengths, and later their offsets.

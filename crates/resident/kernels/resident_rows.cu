@@ -87,6 +87,34 @@ KERNEL(copy_values, CopyArguments, ROW_THREADS, ROW_BLOCKS) {
     if (has_missing) set_flags(arguments.has_missing, 1);
 }
 
+KERNEL(import_values, ImportArguments, ROW_THREADS, ROW_BLOCKS) {
+    auto is_set = [](const u8* bits, u64 place) { return bits[place / 8] >> place % 8 & 1; };
+    auto word = [&](u64 place) {
+        View view = {};
+        // A decimal of 16 bytes has all its digits in the first 8.
+        view.values = arguments.values + place * arguments.width;
+        view.width = lesser(arguments.width, 8u);
+        return word_at(view, 0);
+    };
+    each_row(arguments.count, [&](u32 row, bool is_row) {
+        if (!is_row) return;
+        u64 from = arguments.offset + row;
+        u32 to = arguments.first + row;
+        u32 bit = 1u << to % WARP;
+        bool is_present = !arguments.validity || is_set(arguments.validity, from);
+        if (is_present && arguments.own_validity) atomicOr(arguments.own_validity + to / WARP, bit);
+        if (arguments.has_texts) {
+            u64 length = is_present ? word(from + 1) - word(from) : 0;
+            StoredText text = {u64(arguments.text_bytes + word(from)), length};
+            reinterpret_cast<StoredText*>(arguments.own_values)[to] = text;
+        } else if (arguments.width > 0) {
+            put_word(arguments.own_values, lesser(arguments.width, 8u), to, word(from));
+        } else if (is_set(arguments.values, from)) {
+            atomicOr(reinterpret_cast<u32*>(arguments.own_values) + to / WARP, bit);
+        }
+    });
+}
+
 KERNEL(measure_texts, PackArguments, ROW_THREADS, ROW_BLOCKS) {
     u64 bytes = 0;
     each_row(arguments.count, [&](u32 place, bool is_row) {

@@ -95,6 +95,28 @@ pub struct CopyArguments {
     pub change: u32,
 }
 
+/// Copies rows of another library's array, which has Arrow's layout, to their places in a longer
+/// column.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct ImportArguments {
+    /// It may be null.
+    pub validity: gpu::Pointer<u8>,
+    /// Words, bits, or the offsets of texts.
+    pub values: gpu::Pointer<u8>,
+    pub text_bytes: gpu::Pointer<u8>,
+    /// Words of at most 8 bytes, bits or texts, and a bit for each row. The bits start as zeros.
+    pub own_values: gpu::Pointer<u8>,
+    pub own_validity: gpu::Pointer<u32>,
+    /// The first row there, and its place here.
+    pub offset: u64,
+    pub first: u32,
+    pub count: u32,
+    /// The bytes of a word or an offset. Values of no width are bits.
+    pub width: u32,
+    pub has_texts: u32,
+}
+
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct PackArguments {

@@ -1,8 +1,8 @@
 //! Columns in device memory, and the kernels that work on them. Internal: use the `warpmill` crate.
 //!
 //! A [`Column`] is some entries and the [`Rows`] that lead to them, so a filter or a join moves only the
-//! numbers of rows. It comes by `upload`, leaves by `download`, and is made small by `compact`. An
-//! [`Evaluator`] runs a job's programs on columns, once they are a `tree`, and leaves some functions `on_threads`. An [`Index`] finds equal keys:
+//! numbers of rows. It comes by `upload`, leaves by `download`, is made small by `compact`, and
+//! passes to other libraries by `exchange`. An [`Evaluator`] runs a job's programs on columns, once they are a `tree`, and leaves some functions `on_threads`. An [`Index`] finds equal keys:
 //! it gives a join its `pairs`, and [`Groups`] their totals. [`sort`] orders rows, and `texts` gives texts
 //! the ranks for that.
 //!
@@ -12,6 +12,7 @@ mod columns;
 mod compact;
 mod download;
 mod evaluate;
+mod exchange;
 mod groups;
 mod index;
 mod launch;
@@ -28,6 +29,7 @@ mod upload;
 pub use columns::{Bounds, Column, Entries, Meaning, Memory, Words};
 pub use download::Plain;
 pub use evaluate::Evaluator;
+pub use exchange::{ForeignArray, foreign_width};
 pub use groups::{Addend, Groups, Sum};
 pub use index::{Found, Index, Missing};
 pub use launch::{Gpu, has_machine_code};

@@ -120,19 +120,134 @@ struct PickArguments {
     u64 count;
 };
 
-constexpr u32 SEGMENT_THREADS = 256;
-// A warp takes a segment up to this long, and a block a longer one.
-constexpr u32 SHORT_SEGMENT = 256;
-// A segment's row has its start, its length, and then its slots.
-constexpr u32 ROW_HEAD = 2;
-
-struct SegmentArguments {
-    Array array;
-    // `count` rows of segments that are not empty. A length is replaced by a count of NaNs.
-    u64* rows;
+// Rows of values, which are not empty. All places and distances count values, not bytes.
+struct Rows {
+    const u8* values;
+    Coding coding;
+    // So many rows, from the one with this number on.
+    u64 first;
     u64 count;
-    // A slot has a rank, which is replaced by the key of that rank.
-    u32 slots;
-    // If not zero, the slots get the least keys instead, each followed by its index.
-    u32 top;
+    // Each row's start and its length. If this is null, the rows are evenly spaced and of one
+    // length.
+    const u64* extents;
+    // Row r then starts at r / inner_count * outer_stride + r % inner_count * inner_stride.
+    u64 inner_count;
+    i64 outer_stride;
+    i64 inner_stride;
+    // The distance from one value of a row to the next.
+    i64 step;
+    // That of the longest row. It is below 2^31.
+    u64 length;
+};
+
+// How many keys each thread has while its team sorts.
+constexpr u32 SORTED_ITEMS = 8;
+// The threads of a block that sorts keys of 4 bytes, and of 8. Its keys fill its shared memory.
+constexpr u32 ROW_THREADS_32 = 512;
+constexpr u32 ROW_THREADS_64 = 256;
+// The threads of a block whose warps or threads work alone.
+constexpr u32 LOOSE_THREADS = 256;
+
+struct RowArguments {
+    Rows rows;
+    // For each row, `width` slots. For top-k they get the indices. Otherwise each has a rank from
+    // 0, and gets the key of that rank.
+    u64* slots;
+    // For top-k, room for as many values. Otherwise it is null.
+    u8* top;
+    // If it is not null, it has for each value of the rows the index that top-k gives for it.
+    const u64* origins;
+    u64 width;
+    // How many keys of a row are sorted at most: a power of two, from SORTED_ITEMS to a team's
+    // share.
+    u32 sorted;
+    // Each row is cut into so many, which each have slots of their own.
+    u32 pieces;
+};
+
+// A block counts keys by so many of their bits at a time.
+constexpr u32 BLOCK_DIGIT_BITS = 11;
+constexpr u32 PIECE_THREADS = 512;
+
+struct DigitArguments {
+    Rows rows;
+    // For each row `width` slots, which start with a rank. They get the digits of its key, one a
+    // pass.
+    u64* slots;
+    // For each slot, its rank among the keys that start with those digits.
+    u32* ranks;
+    // For each slot, a count for each digit. They are zero between passes.
+    u32* counts;
+    u32 width;
+    u32 pieces;
+    // How many of a key's bits are not known before this pass, and after it.
+    u32 unknown_bits;
+    u32 later_bits;
+};
+
+struct WinnerArguments {
+    Rows rows;
+    // For each row its k-th key, and how many equal keys come before that one.
+    const u64* bounds;
+    const u32* ties;
+    // For each piece of each row, how many keys are below the bound, and how many are at it.
+    u32* tallies;
+    // For each row, k of each. A key has its row's number above it, if there is room. A place is
+    // the row's number times the longest length, and the index.
+    u64* keys;
+    u32* places;
+    // For each row, k values and indices.
+    u8* top;
+    u64* indices;
+    u32 k;
+    u32 pieces;
+};
+
+// How many ranks or fractions the arguments of one launch hold.
+constexpr u32 MOST_ASKED = 32;
+// How many values of a row one thread looks at, when NaNs are counted.
+constexpr u32 NAN_ITEMS = 64;
+
+// Where a quantile's place comes from. The first is for all methods that have an alpha and a beta.
+constexpr u32 PLACE_BY_CONSTANTS = 0;
+constexpr u32 PLACE_LINEAR = 1;
+constexpr u32 PLACE_LOWER = 2;
+constexpr u32 PLACE_HIGHER = 3;
+constexpr u32 PLACE_MIDPOINT = 4;
+constexpr u32 PLACE_NEAREST = 5;
+constexpr u32 PLACE_INVERTED_CDF = 6;
+constexpr u32 PLACE_AVERAGED_INVERTED_CDF = 7;
+constexpr u32 PLACE_CLOSEST_OBSERVATION = 8;
+// What is asked for is no fraction, but a rank from 0.
+constexpr u32 PLACE_GIVEN = 9;
+
+struct NanArguments {
+    Rows rows;
+    // For each row a count, which is added to.
+    u32* nans;
+    // How many threads share a row.
+    u64 row_threads;
+};
+
+struct AskArguments {
+    Rows rows;
+    // For each row, its count of NaNs. If it is null, they count as any value does.
+    const u32* nans;
+    // For each row, `width` slots. Each question has `sides` of them.
+    u64* slots;
+    // For each question and row, a double if there are two sides, and else a value.
+    u8* answers;
+    // If it is not null, it has each row's values in order, and the slots are not used.
+    const u8* sorted;
+    // The `count` questions from number `first` on. A fraction is the bits of a double.
+    u64 asked[32];
+    u32 first;
+    u32 count;
+    u32 width;
+    u32 sides;
+    u32 place;
+    // Hyndman and Fan's constants, in 24ths.
+    u32 alpha;
+    u32 beta;
+    u32 skips_nans;
 };

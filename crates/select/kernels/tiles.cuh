@@ -1,60 +1,12 @@
-// Reading an array as keys, and writing out the few that are wanted. The twin of `src/coding.rs`.
+// Reading one long array as keys, and writing out the few that are wanted.
 #pragma once
-#include "collectives.cuh"
-#include "select/kernels/layout.h"
+#include "coding.cuh"
 
 namespace selection {
 
 template <class Key>
-DEVICE bool is_nan(const Coding& coding, Key bits) {
-    return (bits & Key(coding.magnitude)) > Key(coding.infinity);
-}
-
-DEVICE u64 load_bits(const Array& array, u64 index) {
-    if (array.coding.width == 8) return reinterpret_cast<const u64*>(array.bytes)[index];
-    if (array.coding.width == 4) return reinterpret_cast<const u32*>(array.bytes)[index];
-    if (array.coding.width == 2) return reinterpret_cast<const u16*>(array.bytes)[index];
-    return array.bytes[index];
-}
-
-template <class Key>
-DEVICE Key key_of(const Coding& coding, Key bits) {
-    Key negative = Key(0) - (bits >> (sizeof(Key) * 8 - 1));
-    Key key = bits ^ Key(coding.flip) ^ (negative & Key(coding.magnitude));
-    return is_nan(coding, bits) ? Key(coding.nan) : key;
-}
-
-// The key of a value that may be narrower than a `Key`.
-template <class Key>
-DEVICE Key key_of_any(const Coding& coding, u64 bits) {
-    if (sizeof(Key) == 8 && coding.width == 8) return Key(key_of(coding, bits));
-    return key_of(coding, u32(bits));
-}
-
-template <class Key>
 DEVICE Key load_key(const Array& array, u64 index) {
-    return key_of_any<Key>(array.coding, load_bits(array, index));
-}
-
-DEVICE void load_vector(const Array& array, u64 index, u64* bits) {
-    uint4 words = *reinterpret_cast<const uint4*>(array.bytes + index * 8);
-    bits[0] = u64(words.y) << 32 | words.x;
-    bits[1] = u64(words.w) << 32 | words.z;
-}
-
-template <u32 WIDTH>
-DEVICE void load_vector(const Array& array, u64 index, u32* bits) {
-    const u8* from = array.bytes + index * WIDTH;
-    if (WIDTH == 4) {
-        uint4 words = *reinterpret_cast<const uint4*>(from);
-        bits[0] = words.x, bits[1] = words.y, bits[2] = words.z, bits[3] = words.w;
-    } else {
-        u64 word =
-            WIDTH == 2 ? *reinterpret_cast<const u64*>(from) : *reinterpret_cast<const u32*>(from);
-        UNROLL
-        for (u32 at = 0; at < 4; at++)
-            bits[at] = u32(word >> at * WIDTH * 8) & ~0u >> (32 - WIDTH * 8);
-    }
+    return key_of(array.coding, Key(load_bits(array.coding, array.bytes, index)));
 }
 
 // One thread's keys in a tile. An item outside the array is not valid, and has the greatest key.
@@ -79,11 +31,11 @@ struct Tile {
             UNROLL
             for (u32 item = 0; item < ITEMS; item++) {
                 bool inside = index(item) >= array.first && index(item) < array.end;
-                keys[item] = inside ? Key(load_bits(array, index(item))) : 0;
+                keys[item] = inside ? Key(load_bits(array.coding, array.bytes, index(item))) : 0;
                 valid ^= u32(!inside) << item;
             }
         } else if (sizeof(Key) == 8 || array.coding.width == 4) {
-            load_whole<4>(array);
+            load_whole<sizeof(Key)>(array);
         } else if (array.coding.width == 2) {
             load_whole<2>(array);
         } else {
@@ -114,13 +66,8 @@ struct Tile {
     template <u32 WIDTH>
     DEVICE void load_whole(const Array& array) {
         UNROLL
-        for (u32 item = 0; item < ITEMS; item += VECTOR) {
-            if constexpr (sizeof(Key) == 8) {
-                load_vector(array, index(item), keys + item);
-            } else {
-                load_vector<WIDTH>(array, index(item), keys + item);
-            }
-        }
+        for (u32 item = 0; item < ITEMS; item += VECTOR)
+            load_vector<WIDTH>(array.bytes + index(item) * WIDTH, keys + item);
     }
 };
 

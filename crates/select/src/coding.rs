@@ -1,9 +1,9 @@
 //! Values as unsigned keys that sort the same way, with -0 before 0 and every NaN last.
-//! The twin of `kernels/tiles.cuh`.
+//! The twin of `kernels/coding.cuh`.
 
 use std::ops::{BitAnd, BitXor};
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 
 use crate::layout::Coding;
 
@@ -29,11 +29,33 @@ mod sealed {
     }
 }
 
-/// A type of number that can be selected from: integers of 8 to 64 bits, `f32` and `f64`.
+/// A type of number that can be selected from: integers of 8 to 64 bits, and floats of 16 to 64.
 pub trait Element: sealed::Sealed {}
 
+/// The bits of IEEE 754's float of 16 bits.
+#[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Float16(pub u16);
+
+/// The upper 16 bits of an `f32`.
+#[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Bfloat16(pub u16);
+
+impl From<Float16> for f32 {
+    fn from(value: Float16) -> Self {
+        half::f16::from_bits(value.0).to_f32()
+    }
+}
+
+impl From<Bfloat16> for f32 {
+    fn from(value: Bfloat16) -> Self {
+        half::bf16::from_bits(value.0).to_f32()
+    }
+}
+
 macro_rules! elements {
-    ($($element:ty: $bits:ty, $signed:expr, $infinity:expr;)*) => {$(
+    ($($element:ty as $number:ty: $bits:ty, $signed:expr, $infinity:expr;)*) => {$(
         impl sealed::Sealed for $element {
             const SIGNED: bool = $signed;
             const INFINITY_BITS: u64 = $infinity;
@@ -41,7 +63,7 @@ macro_rules! elements {
                 bytemuck::cast(bits as $bits)
             }
             fn double(self) -> f64 {
-                self as f64
+                <$number>::from(self) as f64
             }
             #[inline(always)]
             fn key(self, coding: &Coding) -> u64 {
@@ -53,16 +75,18 @@ macro_rules! elements {
 }
 
 elements! {
-    u8: u8, false, 0;
-    u16: u16, false, 0;
-    u32: u32, false, 0;
-    u64: u64, false, 0;
-    i8: u8, true, 0;
-    i16: u16, true, 0;
-    i32: u32, true, 0;
-    i64: u64, true, 0;
-    f32: u32, true, f32::INFINITY.to_bits() as u64;
-    f64: u64, true, f64::INFINITY.to_bits();
+    u8 as u8: u8, false, 0;
+    u16 as u16: u16, false, 0;
+    u32 as u32: u32, false, 0;
+    u64 as u64: u64, false, 0;
+    i8 as i8: u8, true, 0;
+    i16 as i16: u16, true, 0;
+    i32 as i32: u32, true, 0;
+    i64 as i64: u64, true, 0;
+    Float16 as f32: u16, true, half::f16::INFINITY.to_bits() as u64;
+    Bfloat16 as f32: u16, true, half::bf16::INFINITY.to_bits() as u64;
+    f32 as f32: u32, true, f32::INFINITY.to_bits() as u64;
+    f64 as f64: u64, true, f64::INFINITY.to_bits();
 }
 
 /// The bits of a value, of whatever type.
@@ -81,8 +105,8 @@ pub trait Key:
     fn pair_of(indexed: Self::Indexed) -> [u64; 2];
     fn narrow(key: u64) -> Self;
     fn minus(self, other: Self) -> Self;
-    /// The top bit in every place.
-    fn spread_sign(self) -> Self;
+    /// The top bit of its lowest `bytes`, in every place.
+    fn spread_sign(self, bytes: usize) -> Self;
 }
 
 macro_rules! keys {
@@ -110,8 +134,8 @@ macro_rules! keys {
                 self.wrapping_sub(other)
             }
             #[inline(always)]
-            fn spread_sign(self) -> Self {
-                (self as $signed >> (Self::BITS - 1)) as Self
+            fn spread_sign(self, bytes: usize) -> Self {
+                ((self << (8 * (size_of::<Self>() - bytes))) as $signed >> (Self::BITS - 1)) as Self
             }
         }
     )*};
@@ -162,8 +186,19 @@ impl Coding {
     #[inline(always)]
     pub(crate) fn key<B: Bits>(&self, bits: B) -> B::Key {
         let wide = B::Key::from(bits);
-        let key = wide ^ Key::narrow(self.flip) ^ wide.spread_sign() & Key::narrow(self.magnitude);
+        let if_negative = wide.spread_sign(size_of::<B>()) & Key::narrow(self.magnitude);
+        let key = wide ^ Key::narrow(self.flip) ^ if_negative;
         if self.is_nan(bits) { Key::narrow(self.nan) } else { key }
+    }
+
+    /// The key of the value that has these bytes.
+    pub(crate) fn key_of_bytes(&self, bytes: &[u8]) -> u64 {
+        match bytes.len() {
+            1 => self.key(bytes[0]).into(),
+            2 => self.key(bytemuck::pod_read_unaligned::<u16>(bytes)).into(),
+            4 => self.key(bytemuck::pod_read_unaligned::<u32>(bytes)).into(),
+            _ => self.key(bytemuck::pod_read_unaligned::<u64>(bytes)),
+        }
     }
 
     /// The value of a key. That of NaN is the usual quiet one.

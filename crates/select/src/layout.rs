@@ -138,21 +138,146 @@ pub struct PickArguments {
     pub count: u64,
 }
 
-pub const SEGMENT_THREADS: u32 = 256;
-/// A warp takes a segment up to this long, and a block a longer one.
-pub const SHORT_SEGMENT: u32 = 256;
-/// A segment's row has its start, its length, and then its slots.
-pub const ROW_HEAD: u32 = 2;
+/// Rows of values, which are not empty. All places and distances count values, not bytes.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Rows {
+    pub values: gpu::Pointer<u8>,
+    pub coding: Coding,
+    /// So many rows, from the one with this number on.
+    pub first: u64,
+    pub count: u64,
+    /// Each row's start and its length. If this is null, the rows are evenly spaced and of one
+    /// length.
+    pub extents: gpu::Pointer<u64>,
+    /// Row r then starts at r / inner_count * outer_stride + r % inner_count * inner_stride.
+    pub inner_count: u64,
+    pub outer_stride: i64,
+    pub inner_stride: i64,
+    /// The distance from one value of a row to the next.
+    pub step: i64,
+    /// That of the longest row. It is below 2^31.
+    pub length: u64,
+}
+
+/// How many keys each thread has while its team sorts.
+pub const SORTED_ITEMS: u32 = 8;
+/// The threads of a block that sorts keys of 4 bytes, and of 8. Its keys fill its shared memory.
+pub const ROW_THREADS_32: u32 = 512;
+pub const ROW_THREADS_64: u32 = 256;
+/// The threads of a block whose warps or threads work alone.
+pub const LOOSE_THREADS: u32 = 256;
 
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub struct SegmentArguments {
-    pub array: Array,
-    /// `count` rows of segments that are not empty. A length is replaced by a count of NaNs.
-    pub rows: gpu::Pointer<u64>,
-    pub count: u64,
-    /// A slot has a rank, which is replaced by the key of that rank.
-    pub slots: u32,
-    /// If not zero, the slots get the least keys instead, each followed by its index.
-    pub top: u32,
+pub struct RowArguments {
+    pub rows: Rows,
+    /// For each row, `width` slots. For top-k they get the indices. Otherwise each has a rank from
+    /// 0, and gets the key of that rank.
+    pub slots: gpu::Pointer<u64>,
+    /// For top-k, room for as many values. Otherwise it is null.
+    pub top: gpu::Pointer<u8>,
+    /// If it is not null, it has for each value of the rows the index that top-k gives for it.
+    pub origins: gpu::Pointer<u64>,
+    pub width: u64,
+    /// How many keys of a row are sorted at most: a power of two, from SORTED_ITEMS to a team's
+    /// share.
+    pub sorted: u32,
+    /// Each row is cut into so many, which each have slots of their own.
+    pub pieces: u32,
+}
+
+/// A block counts keys by so many of their bits at a time.
+pub const BLOCK_DIGIT_BITS: u32 = 11;
+pub const PIECE_THREADS: u32 = 512;
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct DigitArguments {
+    pub rows: Rows,
+    /// For each row `width` slots, which start with a rank. They get the digits of its key, one a
+    /// pass.
+    pub slots: gpu::Pointer<u64>,
+    /// For each slot, its rank among the keys that start with those digits.
+    pub ranks: gpu::Pointer<u32>,
+    /// For each slot, a count for each digit. They are zero between passes.
+    pub counts: gpu::Pointer<u32>,
+    pub width: u32,
+    pub pieces: u32,
+    /// How many of a key's bits are not known before this pass, and after it.
+    pub unknown_bits: u32,
+    pub later_bits: u32,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct WinnerArguments {
+    pub rows: Rows,
+    /// For each row its k-th key, and how many equal keys come before that one.
+    pub bounds: gpu::Pointer<u64>,
+    pub ties: gpu::Pointer<u32>,
+    /// For each piece of each row, how many keys are below the bound, and how many are at it.
+    pub tallies: gpu::Pointer<u32>,
+    /// For each row, k of each. A key has its row's number above it, if there is room. A place is
+    /// the row's number times the longest length, and the index.
+    pub keys: gpu::Pointer<u64>,
+    pub places: gpu::Pointer<u32>,
+    /// For each row, k values and indices.
+    pub top: gpu::Pointer<u8>,
+    pub indices: gpu::Pointer<u64>,
+    pub k: u32,
+    pub pieces: u32,
+}
+
+/// How many ranks or fractions the arguments of one launch hold.
+pub const MOST_ASKED: u32 = 32;
+/// How many values of a row one thread looks at, when NaNs are counted.
+pub const NAN_ITEMS: u32 = 64;
+
+/// Where a quantile's place comes from. The first is for all methods that have an alpha and a beta.
+pub const PLACE_BY_CONSTANTS: u32 = 0;
+pub const PLACE_LINEAR: u32 = 1;
+pub const PLACE_LOWER: u32 = 2;
+pub const PLACE_HIGHER: u32 = 3;
+pub const PLACE_MIDPOINT: u32 = 4;
+pub const PLACE_NEAREST: u32 = 5;
+pub const PLACE_INVERTED_CDF: u32 = 6;
+pub const PLACE_AVERAGED_INVERTED_CDF: u32 = 7;
+pub const PLACE_CLOSEST_OBSERVATION: u32 = 8;
+/// What is asked for is no fraction, but a rank from 0.
+pub const PLACE_GIVEN: u32 = 9;
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct NanArguments {
+    pub rows: Rows,
+    /// For each row a count, which is added to.
+    pub nans: gpu::Pointer<u32>,
+    /// How many threads share a row.
+    pub row_threads: u64,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct AskArguments {
+    pub rows: Rows,
+    /// For each row, its count of NaNs. If it is null, they count as any value does.
+    pub nans: gpu::Pointer<u32>,
+    /// For each row, `width` slots. Each question has `sides` of them.
+    pub slots: gpu::Pointer<u64>,
+    /// For each question and row, a double if there are two sides, and else a value.
+    pub answers: gpu::Pointer<u8>,
+    /// If it is not null, it has each row's values in order, and the slots are not used.
+    pub sorted: gpu::Pointer<u8>,
+    /// The `count` questions from number `first` on. A fraction is the bits of a double.
+    pub asked: [u64; 32],
+    pub first: u32,
+    pub count: u32,
+    pub width: u32,
+    pub sides: u32,
+    pub place: u32,
+    /// Hyndman and Fan's constants, in 24ths.
+    pub alpha: u32,
+    pub beta: u32,
+    pub skips_nans: u32,
 }

@@ -6,6 +6,8 @@
 //! `grid` and another keeps. `ranks` narrows them from there by radix select, which also bounds the
 //! work when the sample misleads. It and `top` drive either device through the same few `passes`.
 //! A [`Method`] says which ranks a quantile needs, and `weighted` has those that take a sort.
+//!
+//! Shorter segments go many at a time. On a GPU the same kernels serve [`TensorRows`], whose answers stay there.
 
 mod bins;
 mod coding;
@@ -24,8 +26,8 @@ mod weighted;
 mod windows;
 mod work;
 
-pub use self::gpu::load_kernels;
-pub use coding::{Element, Order};
+pub use self::gpu::{Asked, Axis, TensorRows, load_kernels};
+pub use coding::{Bfloat16, Element, Float16, Order};
 pub use method::{METHODS, Method, Position, constants, interpolate, position};
 pub use passes::{Tuning, sample_index, sample_size};
 pub use selector::{Nans, Neighbours, Selector};

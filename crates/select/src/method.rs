@@ -1,6 +1,7 @@
 //! NumPy's 13 definitions of a quantile: which two ranks each takes, and how it weighs them.
 //!
 //! The arithmetic on doubles is NumPy's, so that a method that jumps does so at the same P.
+//! `kernels/quantiles.cu` has the same.
 
 use std::fmt;
 use std::str::FromStr;
@@ -39,6 +40,14 @@ pub enum Method {
     Midpoint,
     /// The nearer of the two, or the odd rank on a tie.
     Nearest,
+}
+
+impl Method {
+    /// Whether its quantile is always one of the values.
+    pub fn picks(self) -> bool {
+        use Method::*;
+        matches!(self, InvertedCdf | ClosestObservation | Lower | Higher | Nearest)
+    }
 }
 
 /// A place among sorted values.

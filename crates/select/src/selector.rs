@@ -206,7 +206,7 @@ impl Selector {
     }
 }
 
-fn check_fractions(fractions: &[f64]) -> Result<()> {
+pub(crate) fn check_fractions(fractions: &[f64]) -> Result<()> {
     match fractions.iter().find(|&p| !(0.0..=1.0).contains(p)) {
         Some(&p) => Err(Error::Fraction(p)),
         None => Ok(()),

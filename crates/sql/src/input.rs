@@ -116,6 +116,8 @@ pub struct Heading {
     pub is_stated: bool,
     /// Whether that is one of integers that fit 64 bits.
     pub has_integers: bool,
+    /// Whether its values, printed anew, look as its first cells do.
+    pub prints_alike: bool,
 }
 
 impl Reading {
@@ -165,6 +167,7 @@ pub fn headings(source: &Source, columns: impl IntoIterator<Item = usize>) -> Ve
     let heading = |column: usize| Heading {
         name: source.names().all()[column].clone(),
         is_stated: source.is_typed(column),
+        prints_alike: source.starts_in_plain_spelling(column),
         has_integers: source
             .stated_field(column)
             .is_some_and(|field| fits_int64(field.data_type())),

@@ -215,9 +215,9 @@ impl Node {
         if columns.is_empty() { self } else { self.then(Operator::Compute(columns)) }
     }
 
-    /// Visits its operator, and those below it whose columns it passes on.
-    pub fn each_visible<'a>(&'a self, visit: &mut impl FnMut(&'a Operator)) {
-        visit(&self.operator);
+    /// Visits it, and the nodes below it whose columns it passes on.
+    pub fn each_visible<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
+        visit(self);
         let visible = match self.operator {
             Operator::Aggregate { .. } | Operator::Set(_) => &[],
             Operator::Subquery(_) | Operator::Join(JoinKind::Semi | JoinKind::Anti, _) => {
@@ -241,7 +241,7 @@ impl Node {
     /// The columns that it gives.
     pub fn columns(&self) -> Ids {
         let mut ids = Ids::new();
-        self.each_visible(&mut |operator| ids.extend(operator.new_columns().into_iter().cloned()));
+        self.each_visible(&mut |node| ids.extend(node.operator.new_columns().into_iter().cloned()));
         ids
     }
 

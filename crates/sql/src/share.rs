@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crate::node::{Id, Ids, Node, Operator, Query, Shared};
 
 /// Whether keeping a table's rows costs little and changes nothing. Groups are as a rule few, and no
-/// condition from above could have reached their scan. A key from a text file would lose its spelling.
+/// condition from above could have reached their scan. A shared table would lack the spellings of a text file's keys.
 pub fn is_worth_sharing(node: &Node) -> bool {
     gives_groups(node) && !reads_text(node)
 }

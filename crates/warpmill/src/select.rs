@@ -21,7 +21,7 @@ use std::fmt;
 
 use exec::{ThreadPool, thread_pool};
 use select::Segments;
-pub use select::{Element, Nans, Neighbours, Order};
+pub use select::{Bfloat16, Element, Float16, Nans, Neighbours, Order};
 
 use crate::{Device, Error, Method, Resources, Result};
 

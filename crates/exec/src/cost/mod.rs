@@ -50,7 +50,7 @@ pub fn threads_beside_gpu(threads: usize, size: f64) -> usize {
     with_feeder.saturating_sub(1)
 }
 
-/// How many of a job's threads rest while its GPU starts.
-pub fn resting_threads(threads: usize) -> usize {
-    threads / 4
+/// How many of a job's threads rest while its GPU starts. If that will do the job anew, their work would be lost.
+pub fn resting_threads(threads: usize, starts_anew: bool) -> usize {
+    if starts_anew { threads * 3 / 4 } else { threads / 4 }
 }

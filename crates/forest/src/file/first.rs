@@ -193,6 +193,7 @@ impl Head {
             parameters,
             sampling,
             trees: Vec::new(),
+            kept: Default::default(),
         };
         is_sound.then_some(Model { target, classes, further: Vec::new(), features, forest, notes })
     }

@@ -88,14 +88,20 @@ impl Nursery {
             .min(MOST_BATCH_ROWS / stride);
         let trees = trees.div_ceil(trees.div_ceil(fitting.min(enough)));
 
-        let (shuttle, piece) = (Shuttle::new(device), PIECE_KEYS.div_ceil(pitch));
+        let shuttle = Shuttle::new(device);
+        let piece = PIECE_KEYS.div_ceil(pitch);
         let pieces = data.targets.par_chunks(piece).enumerate();
         pieces.try_for_each_init(Vec::new, |copy, (number, part)| {
-            copy.resize(part.len() * pitch, 0);
-            data.copy_rows(number * piece, pitch, copy);
-            shuttle.write(&keys, number * piece * pitch, copy)?;
+            if data.on_gpu.is_none() {
+                copy.resize(part.len() * pitch, 0);
+                data.copy_rows(number * piece, pitch, copy);
+                shuttle.write(&keys, number * piece * pitch, copy)?;
+            }
             shuttle.write(&targets, number * piece, part)
         })?;
+        if let Some(matrix) = &data.on_gpu {
+            matrix.arrange(&data.order, pitch, &keys)?;
+        }
 
         let words = |each: usize| Buffer::<u32>::new(device, each * stride);
         let bags = if own_bags { trees } else { 1 };

@@ -121,7 +121,7 @@ pub fn each_batch(
 ) -> Result<Report> {
     let (mut devices, pool, features) =
         (Devices::new(job)?, thread_pool(job.threads)?, model.features.len());
-    let mut predictor = devices.predictor(&model.forest);
+    let mut predictor = Predictor::new(&mut devices, &model.forest);
     super::habits::compare(model, reader.source, &reader.programs.columns);
     // A row may be two bytes, and even one piece's results must not be much more than a batch.
     let mut job = job.clone();
@@ -171,6 +171,7 @@ pub fn each_batch(
             "took {count} {cells} of {name} as missing, for a text that training did not have"
         ));
     }
+    drop(predictor);
     report.phases.push((
         if devices.is_on_gpu() {
             "apply the trees on the GPU"

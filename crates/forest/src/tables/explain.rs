@@ -1,7 +1,7 @@
 //! Each feature's Shapley value in each row of a table.
 
 use column::{Error, Kind, Names, Number, Result, quoted};
-use exec::{Job, Report, Target, thread_pool};
+use exec::{Job, Report, thread_pool};
 use formats::input::{Options, Origin};
 use formats::output::{Destination, Format, OutputType, Piece, Sink, Writer};
 
@@ -151,25 +151,21 @@ pub fn explain(
     destination: Destination<'_>,
 ) -> Result<Report> {
     let explanation = thread_pool(job.threads)?.install(|| Explanation::new(model, class))?;
-    let on_cpu = Job { target: Target::Cpu, ..job.clone() };
     let mut report = if destination.style().format == Format::Aligned && selection.keep.is_none() {
-        explanation.write_bars(&on_cpu, selection, input, destination)?
+        explanation.write_bars(job, selection, input, destination)?
     } else {
         let results = Results {
             columns: explanation.columns(),
             working_numbers: explanation.working_numbers(),
             find: &|applier| explanation.find(applier),
         };
-        append(&on_cpu, model, selection, results, input, destination)?
+        append(job, model, selection, results, input, destination)?
     };
     if let ([_, second], None) = (&model.classes[..], class) {
         let label = quoted(second.as_bytes());
         report
             .notices
             .push(format!("explaining the probability of {label}; --class names another"));
-    }
-    if job.needs_gpu() {
-        report.notices.push("Shapley values are found only on the CPU".into());
     }
     Ok(report)
 }

@@ -13,7 +13,9 @@ use super::batch::Columns;
 use super::held::{Dictionary, Rows};
 use super::read::{Role, for_shell, label};
 use super::validation::{Division, stratified};
-use crate::{Data, Devices, Feature, Forest, Matrix, Model, Nature, Parameters, Targets};
+use crate::{
+    Data, Devices, Feature, Forest, Matrix, Model, Nature, Parameters, Predictor, Targets,
+};
 
 /// About how many bytes a cell takes in a file, for a first guess at its rows.
 const CELL_BYTES: usize = 10;
@@ -418,7 +420,7 @@ pub fn train(
         let mut holdout = None;
         let mut score = |devices: &mut Devices<'_>, forest: &Forest, rows: &[usize]| {
             let scores = holdout.get_or_insert_with(|| Scores::new(&model.classes));
-            let mut predictor = devices.predictor(forest);
+            let mut predictor = Predictor::new(devices, forest);
             for rows in rows.chunks(SCORED_VALUES.div_ceil(count + forest.values())) {
                 let values = Vec::from_iter(rows.iter().flat_map(|&row| matrix.row(row)).copied());
                 let predictions = predictor.predict(Matrix { values: &values, ..matrix })?;

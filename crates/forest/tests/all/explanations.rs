@@ -1,7 +1,10 @@
 //! Shapley values and quantiles, against their definitions.
 
 use column::Vectors;
-use warpmill_forest::{Explainer, Forest, Matrix, Nodes, Parameters, Size, Workers};
+use exec::{Job, Target};
+use warpmill_forest::{
+    Devices, Explainer, Forest, Matrix, Nodes, Parameters, Predictor, Size, Workers,
+};
 
 use crate::common::*;
 
@@ -59,6 +62,9 @@ fn shapley_values_are_those_of_the_definition() {
         };
         let found = explain(Vectors::best(), new.matrix());
         assert!(Vectors::available().all(|vectors| explain(vectors, new.matrix()) == found));
+        if round % 3 == 0 || emulator::real_gpu().is_some() {
+            explains_alike_on_gpus(&model.forest, new.matrix(), usize::MAX);
+        }
         let last = Matrix { values: new.matrix().row(34), features };
         assert!(found.ends_with(&explain(Vectors::best(), last)));
 
@@ -83,6 +89,36 @@ fn shapley_values_are_those_of_the_definition() {
     });
 }
 
+/// Checks that each GPU, within a budget, gives the bytes that the CPU does.
+fn explains_alike_on_gpus(forest: &Forest, matrix: Matrix<'_>, budget: usize) {
+    let explainer = Explainer::new(forest).unwrap();
+    let expected = explainer.explain(matrix, Workers::new(None)).unwrap();
+    for device in emulator::devices() {
+        let job = Job { target: Target::this_gpu(device.with_budget(budget)), ..Job::on_cpu(2) };
+        let mut devices = Devices::new(&job).unwrap();
+        let found = Predictor::new(&mut devices, forest).explain(&explainer, matrix).unwrap();
+        assert!(devices.is_on_gpu());
+        assert!(found.iter().map(|one| one.to_bits()).eq(expected.iter().map(|one| one.to_bits())));
+    }
+}
+
+#[test]
+fn a_gpu_explains_in_several_waves_and_launches() {
+    let grow = |sample: &Sample, trees| {
+        Forest::grow(&sample.data().unwrap(), &Parameters::default(), 0..trees, Workers::new(None))
+            .unwrap()
+    };
+    let small = Sample::random(1, 70, 5, 3);
+    explains_alike_on_gpus(&grow(&small, 5), small.matrix(), 150_000);
+    // With so many classes, a launch takes few steps.
+    let wide = Sample::random(2, 260, 3, 150);
+    explains_alike_on_gpus(
+        &grow(&wide, 1),
+        Matrix { values: &wide.values[..6], features: 3 },
+        usize::MAX,
+    );
+}
+
 #[test]
 fn shapley_values_of_a_very_deep_tree_add_up() {
     // Each feature sets one row apart, so the tree is a chain through all of them.
@@ -96,6 +132,13 @@ fn shapley_values_of_a_very_deep_tree_add_up() {
     assert_eq!(forest.trees()[0].depth(), ROWS - 1);
     let explainer = Explainer::new(&forest).unwrap();
     let parts = explainer.explain(sample.matrix(), workers).unwrap();
+    if emulator::real_gpu().is_some() {
+        explains_alike_on_gpus(
+            &forest,
+            Matrix { values: &values[..2 * ROWS], features: ROWS },
+            usize::MAX,
+        );
+    }
     for (parts, target) in parts.chunks(ROWS).zip(targets) {
         assert!((parts.iter().sum::<f64>() - (target - explainer.base()[0])).abs() < 1e-6);
     }

@@ -48,6 +48,23 @@ fn models_of_version_1_open_whole() {
 }
 
 #[test]
+fn a_model_of_version_2_opens_whole() {
+    let model = read(include_bytes!("../version-2-regression.forest")).unwrap();
+    let row = Matrix { values: &[0.0, 1.0], features: 2 };
+    let workers = Workers::new(None);
+    let explainer = Explainer::new(&model.forest).unwrap();
+    let leaves = model.forest.leaves(row, workers).unwrap();
+    let found = [
+        model.forest.predict(row, workers).unwrap(),
+        explainer.base(),
+        explainer.explain(row, workers).unwrap(),
+        model.forest.quantiles(&leaves, &[0.1, 0.9]).unwrap(),
+    ];
+    let expected = "[[4.8167], [4.6550], [-0.4461, 0.6078], [0.5000, 12.4500]]";
+    assert_eq!(format!("{found:.4?}"), expected);
+}
+
+#[test]
 fn every_cut_and_every_flipped_bit_is_refused() {
     let (_, file) = small(3);
     assert!(bytes(&read(&file).unwrap()) == file);

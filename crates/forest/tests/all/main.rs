@@ -6,5 +6,6 @@ mod explanations;
 mod file;
 mod properties;
 mod rare_options;
+mod resident;
 mod tables;
 mod weights;

@@ -67,6 +67,13 @@ impl Source {
         (is_plain && matches!(kind, Kind::Integer | Kind::Text)).then_some(kind)
     }
 
+    /// Whether a column's first cells are integers, text or ISO dates, which are printed as they are spelled.
+    pub fn starts_in_plain_spelling(&self, column: usize) -> bool {
+        let first = self.sampled(column);
+        let are_iso_dates = first.kind() == Kind::Date && first.patterns & 1 != 0;
+        are_iso_dates || self.key_kind(column).is_some()
+    }
+
     /// Whether a column's first rows are dates that could be read in two ways.
     pub fn starts_with_ambiguous_dates(&self, column: usize) -> bool {
         let fits = self.sampled(column);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, sync_channel};
 
 use arrow_schema::SchemaRef;
-use exec::Cores;
+use exec::{Core, Cores, Job};
 
 use super::arrays::Batch;
 use super::grouping::Grouper;
@@ -35,6 +35,8 @@ pub(super) struct ColumnarWriter<'a> {
     pool: rayon::ThreadPool,
     /// The pool shares them with the threads that make the rows.
     pub cores: Arc<Cores>,
+    /// Without them, only the pool encodes.
+    devices: Option<Arc<parquet::Devices>>,
     grouper: Grouper,
     /// The last groups of a Parquet file, while they have few values.
     sparse: SparseGroup,
@@ -63,8 +65,25 @@ impl<'a> ColumnarWriter<'a> {
             schema,
             pool: exec::thread_pool(threads).map_err(io::Error::other)?,
             cores: Cores::new(threads).into(),
+            devices: None,
             encoding: VecDeque::new(),
         })
+    }
+
+    /// See [`Sink::offer_gpu`](super::Sink::offer_gpu).
+    pub fn offer_gpu(&mut self, job: &mut Job) -> Option<Arc<parquet::Devices>> {
+        if !matches!(&self.file, File::Parquet(file) if file.encoder.suits_gpu()) {
+            return None;
+        }
+        job.share_one_budget();
+        let devices = Arc::new(parquet::Devices::new(job));
+        self.devices = Some(devices.clone());
+        let own_progress = job.progress.take();
+        job.progress = Some(Arc::new(move |bytes, size| {
+            devices.note_progress(bytes, size);
+            own_progress.iter().for_each(|own| own(bytes, size));
+        }));
+        self.devices.clone()
     }
 
     pub fn push(&mut self, batch: Batch) -> io::Result<()> {
@@ -77,12 +96,17 @@ impl<'a> ColumnarWriter<'a> {
     fn encode(&mut self, batches: Vec<Batch>) -> io::Result<()> {
         let File::Parquet(file) = &self.file else {
             let schema = self.schema.clone();
-            return self.spawn(move || arrow_file::Group::new(schema, batches).map(Group::Arrow));
+            return self
+                .spawn(move |_core| arrow_file::Group::new(schema, batches).map(Group::Arrow));
         };
         let encoder = file.encoder.clone();
         if !self.sparse.suits(&batches) {
             self.encode_sparse()?;
-            return self.spawn(move || encoder.encode(&batches).map(Group::Parquet));
+            let devices = self.devices.clone();
+            return self.spawn(move |core| match devices {
+                Some(devices) => encoder.encode_on(&devices, &batches, core).map(Group::Parquet),
+                None => encoder.encode(&batches).map(Group::Parquet),
+            });
         }
         if !self.sparse.has_room_for(&batches) {
             self.encode_sparse()?;
@@ -95,19 +119,18 @@ impl<'a> ColumnarWriter<'a> {
             return Ok(());
         };
         let encoder = file.encoder.clone();
-        self.spawn(move || encoder.encode_sparse(&group).map(Group::Parquet))
+        self.spawn(move |_core| encoder.encode_sparse(&group).map(Group::Parquet))
     }
 
     /// Has the pool make the next group.
     fn spawn(
         &mut self,
-        encode: impl FnOnce() -> io::Result<Group> + Send + 'static,
+        encode: impl FnOnce(Core<'_>) -> io::Result<Group> + Send + 'static,
     ) -> io::Result<()> {
         let (sender, receiver) = sync_channel(1);
         let cores = self.cores.clone();
         self.pool.spawn_fifo(move || {
-            let _core = cores.take();
-            let _ = sender.send(encode());
+            let _ = sender.send(encode(cores.take()));
         });
         self.encoding.push_back(receiver);
         self.write_groups(self.pool.current_num_threads() + 1)

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use column::array_access::{MOST_DEPTH, is_too_deep};
 use column::{Error, Result, Value};
-use exec::Cores;
+use exec::{Cores, Job};
 
 use super::aligned::Pager;
 use super::arrow_file::of_arrow;
 use super::columnar::ColumnarWriter;
+use super::parquet::Devices;
 use super::partition::PartitionWriter;
 use super::{Batch, Format, Piece, Prepared, Style, Writer};
 
@@ -48,7 +49,10 @@ pub struct Sink<'a> {
 }
 
 fn failed(error: io::Error) -> Error {
-    Error::Io { file: "the output".into(), error }
+    match error.downcast::<gpu::Error>() {
+        Ok(error) => error.into(),
+        Err(error) => Error::Io { file: "the output".into(), error },
+    }
 }
 
 impl<'a> Sink<'a> {
@@ -95,6 +99,12 @@ impl<'a> Sink<'a> {
     /// The cores that its own threads work on, if it has any. Those that make rows should share them.
     pub fn cores(&self) -> Option<Arc<Cores>> {
         if let Outlet::Columnar(file) = &self.outlet { Some(file.cores.clone()) } else { None }
+    }
+
+    /// Lets it encode on a job's GPU, if its format can. The job is changed so that the two share the budget,
+    /// and so that the devices learn how far it is.
+    pub fn offer_gpu(&mut self, job: &mut Job) -> Option<Arc<Devices>> {
+        if let Outlet::Columnar(file) = &mut self.outlet { file.offer_gpu(job) } else { None }
     }
 
     /// Whether it takes more rows.

@@ -3,6 +3,7 @@
 mod common;
 mod compressed;
 mod doubts;
+mod exchange;
 mod expressions;
 mod faults;
 mod files;

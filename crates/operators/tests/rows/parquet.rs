@@ -9,7 +9,7 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::{ColumnOrder, Encoding};
 use parquet::file::metadata::ColumnChunkMetaData;
 
-use crate::common::{Setup, convert};
+use crate::common::{Case, Setup, convert};
 
 /// Runs and noise of any width, with gaps. The last rows may all be missing.
 fn column(random: &mut Rng, rows: usize) -> Vec<Option<i64>> {
@@ -138,4 +138,87 @@ fn a_log_of_many_keys_has_one_row_group() {
             }
         }
     }
+}
+
+/// A column as the cells of a text file, with the repeats that dictionaries and Snappy look for.
+fn cells(random: &mut Rng, rows: usize) -> Vec<String> {
+    let words =
+        ["a", "of", "the", "final", "deposits", "carefully", "x0123456789012345678901234567890"];
+    let kind = random.u8(..5);
+    let cell = |value: Option<i64>| {
+        let Some(value) = value else { return String::new() };
+        let mut own = Rng::with_seed(value as u64);
+        match kind {
+            0 => value.to_string(),
+            1 => format!("{:e}", (value % 1000) as f64 / 7.0),
+            2 => format!("2024-01-{:02}", 1 + value.rem_euclid(28)),
+            3 => format!("id{:07}", value.rem_euclid(1_000_000)),
+            _ => {
+                Vec::from_iter((0..own.usize(1..30)).map(|_| own.choice(words).unwrap())).join(" ")
+            }
+        }
+    };
+    column(random, rows).into_iter().map(cell).collect()
+}
+
+fn table(columns: &[Vec<String>]) -> Case {
+    let names = Vec::from_iter((0..columns.len()).map(|place| format!("n{place}")));
+    let line = |row: usize| {
+        format!("{},{row}\n", Vec::from_iter(columns.iter().map(|own| &*own[row])).join(","))
+    };
+    let text =
+        format!("{},row\n{}", names.join(","), String::from_iter((0..columns[0].len()).map(line)));
+    convert(text).to(Format::Parquet(Compression::Snappy))
+}
+
+/// Checks that each GPU encodes a table, to the bytes that the CPU does. Parquet is its input, so that its
+/// kernels do nothing else.
+fn encodes_alike(case: &Case, devices: &[gpu::Device]) {
+    let (expected, _) = case.bytes(&Setup::on(None)).unwrap();
+    let again = convert(&expected).to(Format::Parquet(Compression::Snappy));
+    for device in devices {
+        let (found, report) = again.bytes(&Setup::on(Some(device.clone()))).unwrap();
+        assert!(found == expected && report.gpu_pages > 0, "{report:?}");
+    }
+}
+
+#[test]
+fn every_device_writes_the_same_bytes() {
+    emulator::fuzz(24, |random, round| {
+        let rows = random.usize(1..if round % 6 == 0 { 2000 } else { 200 });
+        let columns = Vec::from_iter((0..4).map(|_| cells(random, rows)));
+        encodes_alike(&table(&columns), &emulator::devices());
+    });
+}
+
+#[test]
+fn so_do_several_pages_and_groups_on_a_real_gpu() {
+    let Some(device) = emulator::real_gpu() else { return };
+    emulator::fuzz(if emulator::is_sanitized() { 1 } else { 8 }, |random, _| {
+        let rows = if emulator::is_sanitized() { 70_000 } else { 300_000 };
+        let columns = Vec::from_iter((0..6).map(|_| cells(random, rows)));
+        encodes_alike(&table(&columns), std::slice::from_ref(&device));
+    });
+}
+
+#[test]
+fn long_texts_take_several_pages_or_are_left_to_the_cpu() {
+    let random = &mut Rng::with_seed(1);
+    let mut noise = |length| String::from_iter((0..length).map(|_| random.alphabetic()));
+    let too_many = Vec::from_iter((0..12).map(|_| noise(100_000)));
+    let repeated = vec![noise(70_000); 12];
+    let mut too_long = vec![String::from("short"); 12];
+    too_long[7] = noise(2_200_000);
+    encodes_alike(&table(&[too_many, repeated, too_long]), &emulator::devices());
+}
+
+#[test]
+fn a_gpu_that_fails_while_it_encodes_loses_nothing() {
+    let case = table(&[cells(&mut Rng::with_seed(2), 20)]);
+    let (file, _) = case.bytes(&Setup::on(None)).unwrap();
+    let again = convert(&file).to(Format::Parquet(Compression::Snappy));
+    emulator::each_fault(|device| match again.bytes(&Setup::on(Some(device))) {
+        Ok((found, _)) => assert!(found == file),
+        Err(error) => assert!(error.starts_with("the GPU failed"), "{error}"),
+    });
 }

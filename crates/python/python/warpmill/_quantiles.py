@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native
 from ._libraries import native, on_gpu
 from ._nulls import values_and_nulls
+from ._queued import Queue
 from ._request import Limits
 from ._rows import NOT_A_TIME, Axis, Rows, on_host
 
@@ -116,8 +117,14 @@ def _find(question: _Question, rows: Rows) -> Any:
     def arrange(found: NDArray[Any]) -> NDArray[Any]:
         return rows.arrange(found, question.fractions, question.keepdims)
 
+    fractions = question.fractions.ravel().tolist()
+    if queue := Queue.of(rows):
+        shape = rows.shape_of(question.fractions, question.keepdims)
+        answers, address = queue.new(shape, None if question.picks() else "float64")
+        queue.rows.quantiles(fractions, question.method, question.skip_nans, address)
+        return answers
+
     if not question.picks() and rows.time_type is None and question.weights is None:
-        fractions = question.fractions.ravel().tolist()
         found = _native.quantiles(
             rows.values(), fractions, question.method, question.skip_nans, rows.resources
         )

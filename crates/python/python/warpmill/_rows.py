@@ -9,7 +9,7 @@ import numpy
 from numpy.typing import NDArray
 
 from . import _native
-from ._libraries import Host, native, on_gpu, without_torch
+from ._libraries import Host, names_gpu, native, on_gpu, without_torch
 from ._nulls import values_and_nulls
 from ._request import Limits, check_names, resources
 
@@ -34,15 +34,16 @@ class Rows:
         self.shape = tuple(self.array.x.shape)
         every = range(len(self.shape))
         self.reduced = list(every)
-        if axis is not None:
-            named = axis if isinstance(axis, Sequence) else [axis]
-            self.reduced = [self._axis(operator.index(one)) for one in named]
+        if isinstance(axis, Sequence):
+            self.reduced = [self._axis(operator.index(one)) for one in axis]
             if len(set(self.reduced)) < len(self.reduced):
                 raise ValueError("an axis is repeated")
+        elif axis is not None:
+            self.reduced = [self._axis(operator.index(axis))]
         self.kept = [one for one in every if one not in self.reduced]
         self.kept_shape = [self.shape[one] for one in self.kept]
         self.count = math.prod(self.kept_shape)
-        self.length = math.prod(self.shape[one] for one in self.reduced)
+        self.length = math.prod([self.shape[one] for one in self.reduced])
 
     def _on_host(self, x: Any) -> Host:
         values, self.nulls = values_and_nulls(without_torch(x))
@@ -56,6 +57,10 @@ class Rows:
         if not -len(self.shape) <= axis < len(self.shape):
             raise numpy.exceptions.AxisError(axis, len(self.shape))
         return axis % len(self.shape)
+
+    def is_on_own_gpu(self) -> bool:
+        """Whether the device that is asked for is the GPU that the values are on."""
+        return names_gpu(self.resources.device, self.array.gpu)
 
     def _order(self) -> list[int]:
         return self.kept + sorted(self.reduced)
@@ -92,20 +97,27 @@ class Rows:
     def check_ranks(self, ks: NDArray[Any]) -> None:
         if ks.size and ks.dtype.kind not in "iu":
             raise TypeError(f"k must be an integer, not {ks.dtype}")
+        self.check_each_rank(ks.ravel().tolist())
+
+    def check_each_rank(self, ks: Sequence[int]) -> None:
         count = self.length
         if self.nulls is not None:
             count = int(numpy.diff(self._bounds(self.nulls)).min(initial=count))
-        for k in ks.ravel().tolist():
+        for k in ks:
             if not 1 <= k <= count:
                 valid = f"it must be from 1 to {count}, the number of values"
                 raise ValueError(f"K is {k}, but {valid if count else 'there are no values'}")
 
-    def arrange(self, found: NDArray[Any], asked: NDArray[Any], keepdims: bool) -> NDArray[Any]:
-        """The answers with the axes of what was asked first, as NumPy has them."""
+    def shape_of(self, asked: NDArray[Any], keepdims: bool) -> tuple[int, ...]:
+        """That of the answers, with the axes of what was asked first, as NumPy has them."""
         shape = self.kept_shape
         if keepdims:
             shape = [size if one in self.kept else 1 for one, size in enumerate(self.shape)]
-        return found.reshape(self.count, asked.size).T.reshape((*asked.shape, *shape))
+        return (*asked.shape, *shape)
+
+    def arrange(self, found: NDArray[Any], asked: NDArray[Any], keepdims: bool) -> NDArray[Any]:
+        """The engine's answers in that shape."""
+        return found.reshape(self.count, asked.size).T.reshape(self.shape_of(asked, keepdims))
 
     def give_values(self, found: NDArray[Any]) -> Any:
         """Some of the engine's numbers in the array's own library, device and type."""

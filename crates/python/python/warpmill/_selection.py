@@ -5,10 +5,10 @@ from __future__ import annotations
 import operator
 from typing import TYPE_CHECKING, Any
 
-import numpy
 from numpy.typing import ArrayLike
 
 from . import _native
+from ._queued import Queue
 from ._request import Limits
 from ._rows import Axis, Rows, on_host
 
@@ -33,6 +33,10 @@ def kth(
     rows = Rows(x, axis, device, limits)
     asked = on_host(k)
     rows.check_ranks(asked)
+    if queue := Queue.of(rows, bool(largest)):
+        answers, address = queue.new(rows.shape_of(asked, keepdims))
+        queue.rows.ranks([one - 1 for one in asked.ravel().tolist()], address)
+        return answers
     found = _native.kth(rows.values(), asked.ravel().tolist(), bool(largest), rows.resources)
     return rows.give_values(rows.arrange(found, asked, keepdims))
 
@@ -53,11 +57,27 @@ def topk(
     """
     rows = Rows(x, None if axis is None else operator.index(axis), device, limits)
     k = operator.index(k)
-    rows.check_ranks(numpy.asarray(k))
+    rows.check_each_rank((k,))
+    shape = (*rows.kept_shape, k)
+    if queue := Queue.of(rows, bool(largest), in_order=True):
+        values, values_address = queue.new(shape)
+        indices, indices_address = queue.new(shape, "int64")
+        queue.rows.top(k, values_address, indices_address)
+        if axis is None:
+            return values, indices
+        return _move_last_axis(values, rows.reduced[0]), _move_last_axis(indices, rows.reduced[0])
+
     values, indices = _native.top(rows.values(in_order=True), k, bool(largest), rows.resources)
-    values = values.reshape(*rows.kept_shape, k)
-    indices = rows.places(indices).reshape(*rows.kept_shape, k)
+    values = values.reshape(shape)
+    indices = rows.places(indices).reshape(shape)
     if axis is not None:
-        values = numpy.moveaxis(values, -1, axis)
-        indices = numpy.moveaxis(indices, -1, axis)
+        values = _move_last_axis(values, rows.reduced[0])
+        indices = _move_last_axis(indices, rows.reduced[0])
     return rows.give_values(values), rows.array.give(indices)
+
+
+def _move_last_axis(x: Any, place: int) -> Any:
+    """A view of an array of any library, since all have `swapaxes`."""
+    for axis in range(x.ndim - 1, place, -1):
+        x = x.swapaxes(axis, axis - 1)
+    return x

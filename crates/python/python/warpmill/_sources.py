@@ -27,16 +27,29 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
+class ArrowDeviceStream(Protocol):
+    def __arrow_c_device_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+class ArrowDeviceArray(Protocol):
+    def __arrow_c_device_array__(self, requested_schema: Any = None) -> Any: ...
+
+
 Path = str | os.PathLike[str]
-_One = Path | bytes | bytearray | memoryview | Readable | ArrowStream | Mapping[str, Any]
+_Arrow = ArrowStream | ArrowDeviceStream | ArrowDeviceArray
+_One = Path | bytes | bytearray | memoryview | Readable | _Arrow | Mapping[str, Any]
 Source = _One | Sequence[_One]
+
+
+def _is_table(source: Any) -> bool:
+    kinds = ("stream", "device_stream", "device_array")
+    return any(hasattr(source, f"__arrow_c_{kind}__") for kind in kinds)
 
 
 def _each(source: Any) -> Iterator[Any]:
     """The inputs of one source, or of a collection of them, which is asked for one at a time."""
-    is_one = isinstance(source, str | bytes | bytearray | memoryview | os.PathLike) or any(
-        hasattr(source, name) for name in ("read", "__arrow_c_stream__")
-    )
+    is_one = isinstance(source, str | bytes | bytearray | memoryview | os.PathLike)
+    is_one = is_one or hasattr(source, "read") or _is_table(source)
     is_collection = not is_one and isinstance(source, Sequence | Iterator)
     inputs: Iterable[Any] = source if is_collection else [source]
     is_empty = True
@@ -53,10 +66,14 @@ def several(source: Any) -> list[Any]:
 
 
 def _imported(source: Any) -> _native.Table:
-    """Another library's table, in that library's memory. A series is a table of one column."""
+    """Another library's table, in that library's memory unless it is on a GPU. A series is a table of one column."""
     if type(source).__module__ == "warpmill" and hasattr(source, "_rows"):
         rows: _native.Table = source._rows
         return rows  # One of ours may lie on a GPU.
+    if hasattr(source, "__arrow_c_device_stream__"):
+        return _native.Table.from_device_stream(source.__arrow_c_device_stream__())
+    if hasattr(source, "__arrow_c_device_array__"):
+        return _native.Table.from_device_array(*source.__arrow_c_device_array__())
     if hasattr(source, "to_frame"):
         source = source.to_frame()
     stream = _pandas.stream_of(source) if _pandas.is_frame(source) else source.__arrow_c_stream__()
@@ -140,7 +157,7 @@ def opened(source: Source, options: Mapping[str, Any], known: type = Options) ->
         for one in _each(source):
             if isinstance(one, str | os.PathLike):
                 places.append(os.path.expanduser(os.fsdecode(one)))
-            elif hasattr(one, "__arrow_c_stream__"):
+            elif _is_table(one):
                 places.append(_imported(one))
             elif isinstance(one, Mapping):
                 from ._libraries import table_of  # It loads NumPy.

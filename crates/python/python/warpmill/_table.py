@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native, _preview
 from ._column import Column
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import pandas
     import polars
     from typing_extensions import Self, Unpack
+
+_Exported = TypeVar("_Exported")
 
 
 class Table:
@@ -65,6 +67,27 @@ class Table:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self._rows.export_stream()
+
+    @property
+    def __arrow_c_device_stream__(self) -> Callable[..., object]:
+        """Only a table on a GPU has it, since libraries that find it may ask for nothing else."""
+        return self._device_export(self._rows.export_device_stream)
+
+    @property
+    def __arrow_c_device_array__(self) -> Callable[..., tuple[object, object]]:
+        return self._device_export(self._rows.export_device_array)
+
+    def _device_export(self, export: Callable[[], _Exported]) -> Callable[..., _Exported]:
+        if self._rows.gpu() is None:
+            raise AttributeError("only a table on a GPU has Arrow's device interface")
+
+        def method(requested_schema: object = None, **options: object) -> _Exported:
+            # The protocol keeps these for its later versions.
+            if given := [name for name, value in options.items() if value is not None]:
+                raise NotImplementedError(f"there is no argument {given[0]!r}")
+            return export()
+
+        return method
 
     def to_pandas(self) -> pandas.DataFrame:
         """The rows as pandas has them. It needs PyArrow.

@@ -4,6 +4,7 @@ use column::Kind;
 use forest::{Data, Feature, Matrix, Nature, Targets, precision};
 use pyo3::prelude::*;
 
+use super::rows::Rows;
 use crate::array::Array;
 
 fn type_name(kind: Kind) -> &'static str {
@@ -78,15 +79,22 @@ impl Output {
 pub struct Examples {
     pub features: Vec<Column>,
     pub outputs: Vec<Output>,
-    values: Py<Array>,
+    values: Rows,
     weights: Option<Py<Array>>,
 }
 
 impl Examples {
     pub fn data(&self) -> column::Result<Data> {
-        let matrix = Matrix { values: self.values.get().as_slice(), features: self.features.len() };
         let weights = self.weights.as_ref().map(|weights| weights.get().as_slice());
-        let mut data = Data::new(matrix, self.outputs[0].targets(), weights, None)?;
+        let targets = self.outputs[0].targets();
+        let mut data = match &self.values {
+            Rows::OnGpu(rows) => Data::on_gpu(rows.get().0.clone(), targets, weights)?,
+            Rows::OnHost(values) => {
+                let matrix =
+                    Matrix { values: values.get().as_slice(), features: self.features.len() };
+                Data::new(matrix, targets, weights, None)?
+            }
+        };
         for output in &self.outputs[1..] {
             data.add_output(output.targets())?;
         }

@@ -2,11 +2,12 @@
 
 pub mod examples;
 mod parameters;
+pub mod rows;
 
 use std::sync::Arc;
 
 use exec::{Interrupt, Job, Report, thread_pool};
-use forest::{Devices, Explainer, Matrix, Nodes, Predictor, Workers};
+use forest::{AnyMatrix, Devices, Explainer, Nodes, Predictor};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -14,13 +15,13 @@ use pyo3::types::PyDict;
 use rayon::prelude::*;
 use warpmill::internal::job_of;
 
-use crate::array::Array;
 use crate::jobs::{Told, told};
 use crate::keywords::Keywords;
 use crate::request::Resources;
 use crate::{errors, waiting};
 use examples::{Column, Examples};
 use parameters::Parameters;
+use rows::Rows;
 
 /// How many rows are predicted between two looks for Ctrl-C.
 const BATCH_ROWS: usize = 1 << 18;
@@ -67,26 +68,33 @@ struct OutOfBag {
 pub struct Model(Arc<forest::Model>);
 
 impl Model {
+    /// How many threads a walk of each row down each tree is worth.
+    fn threads_for(&self, rows: &Rows) -> usize {
+        rows.matrix(self.0.features.len()).rows() * self.0.forest.trees().len() / THREAD_WALKS + 1
+    }
+
     /// The results of `apply` on each batch of rows in turn.
     fn apply<T: Send + numpy::Element + 'static>(
         &self,
         py: Python<'_>,
-        (values, resources): (Py<Array>, Resources),
-        apply: impl Fn(&mut Predictor<'_, '_>, Matrix<'_>) -> column::Result<Vec<T>> + Send + 'static,
+        rows: Rows,
+        resources: Resources,
+        most_threads: usize,
+        apply: impl Fn(&mut Predictor<'_, '_>, AnyMatrix<'_>) -> column::Result<Vec<T>> + Send + 'static,
     ) -> PyResult<(Py<PyArray1<T>>, Told)> {
-        let (model, features) = (self.0.clone(), self.0.features.len());
-        let walks = values.get().extent().count / features * model.forest.trees().len();
-        let (results, told) =
-            run(py, (resources, walks / THREAD_WALKS + 1), move |job, interrupt| {
-                let (mut devices, mut results) = (Devices::new(job)?, Vec::new());
-                let mut predictor = devices.predictor(&model.forest);
-                for values in values.get().as_slice().chunks(BATCH_ROWS * features) {
-                    interrupt.check()?;
-                    results.append(&mut apply(&mut predictor, Matrix { values, features })?);
-                }
-                drop(predictor);
-                Ok((results, told_by(devices, "applied")))
-            })?;
+        let model = self.0.clone();
+        let (results, told) = run(py, (resources, most_threads), move |job, interrupt| {
+            let mut devices = Devices::new(job)?;
+            devices.interrupt = Some(interrupt);
+            let mut predictor = Predictor::new(&mut devices, &model.forest);
+            let mut results = Vec::new();
+            for batch in rows.matrix(model.features.len()).chunks(BATCH_ROWS) {
+                interrupt.check()?;
+                results.append(&mut apply(&mut predictor, batch)?);
+            }
+            drop(predictor);
+            Ok((results, told_by(devices, "applied")))
+        })?;
         Ok((PyArray1::from_vec(py, results).unbind(), told))
     }
 }
@@ -151,22 +159,24 @@ impl Model {
     fn predict(
         &self,
         py: Python<'_>,
-        values: Py<Array>,
+        rows: Rows,
         resources: Resources,
     ) -> PyResult<(Py<PyArray1<f64>>, Told)> {
-        self.apply(py, (values, resources), |predictor, matrix| predictor.predict(matrix))
+        let threads = self.threads_for(&rows);
+        self.apply(py, rows, resources, threads, |predictor, matrix| predictor.predict(matrix))
     }
 
     /// Each row's leaf in each tree, by its number among the leaves or among all nodes.
     fn leaves(
         &self,
         py: Python<'_>,
-        values: Py<Array>,
+        rows: Rows,
         as_nodes: bool,
         resources: Resources,
     ) -> PyResult<(Py<PyArray1<u32>>, Told)> {
         let model = self.0.clone();
-        self.apply(py, (values, resources), move |predictor, matrix| {
+        let threads = self.threads_for(&rows);
+        self.apply(py, rows, resources, threads, move |predictor, matrix| {
             let mut leaves = predictor.leaves(matrix)?;
             if as_nodes {
                 let trees = model.forest.trees();
@@ -185,32 +195,35 @@ impl Model {
     fn quantiles(
         &self,
         py: Python<'_>,
-        values: Py<Array>,
+        rows: Rows,
         fractions: Vec<f64>,
         resources: Resources,
     ) -> PyResult<(Py<PyArray1<f64>>, Told)> {
         self.0.forest.check_quantiles(&fractions).map_err(errors::of_job)?;
         let model = self.0.clone();
-        self.apply(py, (values, resources), move |predictor, matrix| {
+        let threads = self.threads_for(&rows);
+        self.apply(py, rows, resources, threads, move |predictor, matrix| {
             model.forest.quantiles(&predictor.leaves(matrix)?, &fractions)
         })
     }
 
-    /// The base of each number of a prediction, and each feature's part in it for each row.
+    /// For each row and feature, its part in each number of the prediction.
     fn shapley(
         &self,
         py: Python<'_>,
-        values: Py<Array>,
+        rows: Rows,
         resources: Resources,
-    ) -> PyResult<(Vec<f64>, Py<PyArray1<f64>>)> {
+    ) -> PyResult<(Py<PyArray1<f64>>, Told)> {
         let model = self.0.clone();
-        let (base, parts) = run(py, (resources, usize::MAX), move |_, interrupt| {
-            let explainer = Explainer::new(&model.forest)?;
-            let matrix = Matrix { values: values.get().as_slice(), features: model.features.len() };
-            let workers = Workers { interrupt: Some(interrupt), ..Workers::new(None) };
-            Ok((explainer.base(), explainer.explain(matrix, workers)?))
-        })?;
-        Ok((base, PyArray1::from_vec(py, parts).unbind()))
+        self.apply(py, rows, resources, usize::MAX, move |predictor, matrix| {
+            predictor.explain(&Explainer::new(&model.forest)?, matrix)
+        })
+    }
+
+    /// The prediction to which those add.
+    fn base(&self, py: Python<'_>, resources: Resources) -> PyResult<Vec<f64>> {
+        let model = self.0.clone();
+        run(py, (resources, usize::MAX), move |_, _| Ok(Explainer::new(&model.forest)?.base()))
     }
 
     /// The fields of an [`OutOfBag`], and a notice if it lacks some rows.

@@ -2,16 +2,22 @@
 //! a small share of the values' size and lasts from call to call.
 
 mod passes;
+mod pieces;
+mod quantiles;
+mod rows;
 mod sampler;
 mod segments;
 mod source;
+mod tensor;
 
 use gpu::primitives::Sort;
 use gpu::{Buffer, Device, Result, Shuttle};
 
 use self::passes::{Kernels, Launches};
+pub use self::quantiles::Asked;
 use self::sampler::Samplers;
 use self::source::Source;
+pub use self::tensor::{Axis, TensorRows};
 use crate::layout::{GRID_STRETCHES, MOST_BINS, TOTAL_BINS, WINDOW_SLOTS, Window};
 use crate::work::Work;
 
@@ -21,7 +27,9 @@ const ARENA_SHARE: f64 = 0.035;
 /// Loads every module that a selection may need.
 pub fn load_kernels(device: &Device) -> Result<()> {
     Kernels::load(device)?;
-    segments::load(device, "select_short")?;
+    rows::load_kernels(device)?;
+    pieces::load_kernels(device)?;
+    quantiles::load_kernels(device)?;
     Sort::<u32>::new(device, 1).map(drop)
 }
 

@@ -1,23 +1,26 @@
-//! The host side of `kernels/segments.cu`: many segments to a launch, as rows in the arena.
+//! Many segments to a launch, for answers on the host. A batch's extents and answers lie in the arena.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
-use gpu::{Kernel, Module, Result};
+use gpu::{Pointer, Result};
 use rayon::prelude::*;
 
 use super::Memory;
+use super::pieces::WINNER_BYTES;
+use super::quantiles::count_nans;
+use super::rows::{DeviceRows, MIDDLING_ROW, SHORT_ROW, Winners};
 use super::source::Source;
-use crate::layout::{ROW_HEAD, SEGMENT_THREADS, SHORT_SEGMENT, SegmentArguments};
-use crate::passes::Pair;
-use crate::values::Question;
+use crate::layout::Rows;
+use crate::values::{Choose, Question};
 use crate::work::Work;
 
-static MODULE: Module = gpu::module!("segments");
-
-const HEAD: usize = ROW_HEAD as usize;
 /// A block reads its segment again for every rank, so past this many reads of values in all it
 /// is quicker to give the segment the whole GPU.
 const BLOCK_READS: usize = 1 << 22;
+/// Segments up to each of these lengths go together, since the longest of a batch chooses its kernel.
+const CLASSES: [usize; 5] = [16, SHORT_ROW, 2048, MIDDLING_ROW, (1 << 30) - 1];
+/// The words of a segment besides its slots: its extent, and its count of NaNs.
+const HEAD: usize = 3;
 
 /// Answers for the segments that a warp or a block can take, and gives the numbers of the others.
 pub(super) fn answer_short(
@@ -27,122 +30,174 @@ pub(super) fn answer_short(
     slots: &mut [u64],
     nans: &mut [u64],
 ) -> Result<Vec<usize>> {
-    let most_rows = memory.arena.len() / (HEAD + work.width);
-    let searches = if matches!(work.question, Question::Top) { 1 } else { work.width };
+    let is_top = matches!(work.question, Question::Top);
+    // A sort of the winners takes memory beside the arena, and so is given a smaller batch.
+    let words = HEAD + if is_top { work.width * (1 + WINNER_BYTES / 16) } else { work.width };
+    let most_rows = memory.arena.len() / words;
+    let searches = if is_top { 1 } else { work.width };
     let length = |number| work.parts.range(number).len();
     let with_length = |lengths: RangeInclusive<usize>| -> Vec<usize> {
         let numbers = (0..work.parts.count()).into_par_iter().with_min_len(1 << 14);
         numbers.filter(|&number| lengths.contains(&length(number))).collect()
     };
-    let fitting = if most_rows == 0 { 0 } else { source.stretch() };
+    let fitting = if most_rows == 0 { 0 } else { source.stretch().min(CLASSES[4]) };
     let usual = work.tuning.long_segment.min(BLOCK_READS / searches).min(fitting);
     // Long segments take turns, and blocks work side by side, so with many a block can take more.
     let mut long = with_length(usual + 1..=usize::MAX);
     let longest = usual.max(work.tuning.long_segment / searches * (long.len() / 2)).min(fitting);
     long.retain(|&number| length(number) > longest);
-    let shortest_medium = longest.min(SHORT_SEGMENT as usize) + 1;
-    let (short, medium) =
-        (with_length(1..=shortest_medium - 1), with_length(shortest_medium..=longest));
-    let warps = SEGMENT_THREADS as usize / 32;
-    for (name, rows_per_block, mut numbers) in
-        [("select_short", warps, short), ("select_medium", 1, medium)]
-    {
-        // Ranks are chosen as if there were no NaNs, and once more where that was wrong.
-        while !numbers.is_empty() {
-            let kernel = load(&memory.device, name)?;
-            let mut launcher = Launcher { kernel, rows_per_block, memory, source, work };
-            let (mut rest, mut again) = (&numbers[..], Vec::new());
-            while let Some(&first) = rest.first() {
-                let end = work.parts.range(first).start + launcher.source.stretch();
-                let fitting = rest.partition_point(|&number| work.parts.range(number).end <= end);
-                let batch;
-                (batch, rest) = rest.split_at(fitting.min(most_rows));
-                launcher.launch(batch, nans)?;
-                again.extend(launcher.fetch(batch, slots, nans)?);
+
+    let mut shortest = 1;
+    for class in CLASSES {
+        let numbers = with_length(shortest..=class.min(longest));
+        shortest = class + 1;
+        let mut rest = &numbers[..];
+        while let Some(&first) = rest.first() {
+            let end = work.parts.range(first).start + source.stretch();
+            let fitting = rest.partition_point(|&number| work.parts.range(number).end <= end);
+            let numbers = rest.split_off(..fitting.min(most_rows)).expect("it has so many");
+            let batch = Batch::new(memory, source, work, numbers)?;
+            match work.question {
+                Question::Top => batch.top(slots)?,
+                Question::Ranks(choose) => batch.ranks(choose, slots, nans)?,
             }
-            numbers = again;
         }
     }
     Ok(long)
 }
 
-struct Launcher<'a, 'b> {
-    kernel: Kernel<SegmentArguments>,
-    rows_per_block: usize,
-    memory: &'a mut Memory,
-    source: &'a mut Source<'b>,
+/// Segments that fit the arena and lie in one stretch. The arena has their extents, and then the rest.
+struct Batch<'a> {
+    memory: &'a Memory,
     work: &'a Work<'a>,
+    numbers: &'a [usize],
+    rows: DeviceRows<'a>,
 }
 
-impl Launcher<'_, '_> {
-    /// How many rows a thread carries at a time.
-    fn piece_rows(&self) -> usize {
-        self.work.tuning.piece.div_ceil(HEAD + self.work.width)
-    }
-
-    /// Starts on these segments, which fit the arena and lie in one stretch.
-    fn launch(&mut self, batch: &[usize], nans: &[u64]) -> Result<()> {
-        let Work { parts, question, width, .. } = *self.work;
-        let values = parts.range(batch[0]).start..parts.range(batch[batch.len() - 1]).end;
-        let (Memory { arena, shuttle, .. }, piece_rows) = (&*self.memory, self.piece_rows());
-        batch.par_chunks(piece_rows).enumerate().try_for_each(|(piece, numbers)| {
-            let mut rows = vec![0; numbers.len() * (HEAD + width)];
-            for (row, &number) in rows.chunks_mut(HEAD + width).zip(numbers) {
-                let range = parts.range(number);
-                (row[0], row[1]) = ((range.start - values.start) as u64, range.len() as u64);
-                if let Question::Ranks(choose) = question {
-                    choose(range.len() as u64, nans[number], &mut row[HEAD..]);
-                    assert!(row[HEAD..].iter().all(|&rank| rank < range.len() as u64));
-                }
-            }
-            shuttle.write(arena, piece * piece_rows * (HEAD + width), &rows)
-        })?;
-        let arguments = SegmentArguments {
-            array: self.source.array(values)?,
-            rows: arena.pointer(),
-            count: batch.len() as u64,
-            slots: width as u32,
-            top: matches!(question, Question::Top).into(),
+impl<'a> Batch<'a> {
+    fn new(
+        memory: &'a Memory,
+        source: &mut Source,
+        work: &'a Work<'a>,
+        numbers: &'a [usize],
+    ) -> Result<Self> {
+        let range_of = |number: usize| work.parts.range(number);
+        let values = range_of(numbers[0]).start..range_of(numbers[numbers.len() - 1]).end;
+        let array = source.array(values.clone())?;
+        let longest = numbers.iter().map(|&number| range_of(number).len()).max().unwrap_or(0);
+        let rows = Rows {
+            extents: memory.arena.pointer(),
+            ..Rows::compact(array.bytes, work.coding, numbers.len(), longest)
         };
-        // SAFETY: the rows were just written. Their segments lie in the array, have the lengths
-        // that this kernel takes, and hold every rank that is asked of them.
-        unsafe { self.kernel.launch(batch.len().div_ceil(self.rows_per_block), &arguments) }
+        let rows = DeviceRows { device: &memory.device, rows, piece: work.tuning.piece };
+        let batch = Self { memory, work, numbers, rows };
+        batch.send(0, 2, |number, extent| {
+            extent[0] = array.first + (range_of(number).start - values.start) as u64;
+            extent[1] = range_of(number).len() as u64;
+        })?;
+        Ok(batch)
     }
 
-    /// Fills in the batch's answers, and gives the segments whose count of NaNs was not as thought.
+    /// How many segments a thread carries at a time. Their values then fill whole words.
+    fn piece_rows(&self) -> usize {
+        self.work.tuning.piece.div_ceil(HEAD + self.work.width).next_multiple_of(8)
+    }
+
+    /// Sends `width` words for each segment, to the arena from word `start` on.
+    fn send(
+        &self,
+        start: usize,
+        width: usize,
+        fill: impl Fn(usize, &mut [u64]) + Sync,
+    ) -> Result<()> {
+        let Memory { arena, shuttle, .. } = self.memory;
+        self.numbers.par_chunks(self.piece_rows()).enumerate().try_for_each(|(piece, numbers)| {
+            let mut words = vec![0; numbers.len() * width];
+            for (own, &number) in words.chunks_mut(width).zip(numbers) {
+                fill(number, own);
+            }
+            shuttle.write(arena, start + piece * self.piece_rows() * width, &words)
+        })
+    }
+
+    /// Fetches `bytes` for each segment, from word `start` of the arena on. `take` gets those with the
+    /// segment's `width` answers.
     fn fetch(
         &self,
-        batch: &[usize],
-        mut slots: &mut [u64],
-        mut nans: &mut [u64],
-    ) -> Result<Vec<usize>> {
-        let (&Work { question, width, .. }, piece_rows) = (self.work, self.piece_rows());
+        start: usize,
+        bytes: usize,
+        mut answers: &mut [u64],
+        width: usize,
+        take: impl Fn(&[u8], &mut [u64]) + Sync,
+    ) -> Result<()> {
         let mut pieces = Vec::new();
-        for (piece, numbers) in batch.chunks(piece_rows).enumerate().rev() {
-            let own = (slots.split_off_mut(numbers[0] * width..), nans.split_off_mut(numbers[0]..));
-            pieces.push((piece, numbers, own.0.zip(own.1).expect("the numbers are in order")));
+        for (piece, numbers) in self.numbers.chunks(self.piece_rows()).enumerate().rev() {
+            let own =
+                answers.split_off_mut(numbers[0] * width..).expect("the numbers are in order");
+            let first = start + piece * self.piece_rows() * bytes / 8;
+            let words: Range<usize> = first..first + (numbers.len() * bytes).div_ceil(8);
+            pieces.push((words, numbers, own));
         }
-        let (Memory { arena, shuttle, .. }, words) = (&*self.memory, HEAD + width);
-        let again = pieces.into_par_iter().rev().map(|(piece, numbers, (slots, nans))| {
-            let (first, mut again) = (piece * piece_rows * words, Vec::new());
-            let rows = shuttle.fetch(arena, first..first + numbers.len() * words)?;
-            for (&number, row) in numbers.iter().zip(rows.chunks(words)) {
-                let at = number - numbers[0];
-                let own = &mut slots[at * width..][..width];
-                own.copy_from_slice(&row[HEAD..]);
-                if let Question::Top = question {
-                    bytemuck::cast_slice_mut::<_, Pair>(own).sort_unstable();
-                } else if row[1] != nans[at] {
-                    nans[at] = row[1];
-                    again.push(number);
-                }
+        let Memory { arena, shuttle, .. } = self.memory;
+        pieces.into_par_iter().try_for_each(|(words, numbers, answers)| {
+            let words = shuttle.fetch(arena, words)?;
+            for (&number, own) in numbers.iter().zip(bytemuck::cast_slice(&words).chunks(bytes)) {
+                take(own, &mut answers[(number - numbers[0]) * width..][..width]);
             }
-            Ok(again)
-        });
-        Ok(again.collect::<Result<Vec<_>>>()?.concat())
+            Ok(())
+        })
     }
-}
 
-pub fn load(device: &gpu::Device, name: &str) -> Result<Kernel<SegmentArguments>> {
-    Kernel::load(device, &MODULE, name, SEGMENT_THREADS)
+    fn pointer<T>(&self, word: usize) -> Pointer<T> {
+        self.memory.arena.pointer_at(word).cast()
+    }
+
+    fn top(&self, slots: &mut [u64]) -> Result<()> {
+        let Work { coding, width, .. } = *self.work;
+        let k = width / 2;
+        let indices = 2 * self.numbers.len();
+        let values = indices + k * self.numbers.len();
+        // SAFETY: the arena has two words for each winner.
+        unsafe {
+            self.rows
+                .top(k, Winners { values: self.pointer(values), indices: self.pointer(indices) })?
+        };
+
+        let value_bytes = coding.width as usize;
+        self.fetch(values, k * value_bytes, slots, width, |values, pairs| {
+            for (pair, value) in pairs.chunks_mut(2).zip(values.chunks(value_bytes)) {
+                pair[0] = coding.key_of_bytes(value);
+            }
+        })?;
+        self.fetch(indices, k * 8, slots, width, |indices, pairs| {
+            for (pair, &index) in pairs.chunks_mut(2).zip(indices.as_chunks().0) {
+                pair[1] = u64::from_ne_bytes(index);
+            }
+        })
+    }
+
+    fn ranks(&self, choose: Choose<'_>, slots: &mut [u64], nans: &mut [u64]) -> Result<()> {
+        let Work { coding, width, parts, .. } = *self.work;
+        let counts = 2 * self.numbers.len();
+        let ranks = HEAD * self.numbers.len();
+        if coding.magnitude != 0 {
+            self.send(counts, 1, |_, _| {})?;
+            // SAFETY: the arena has a zero for each segment.
+            unsafe { count_nans(&self.rows, self.pointer(counts))? };
+            self.fetch(counts, 4, nans, 1, |count, nans| {
+                nans[0] = bytemuck::pod_read_unaligned::<u32>(count).into();
+            })?;
+        }
+
+        self.send(ranks, width, |number, own| {
+            let length = parts.range(number).len() as u64;
+            choose(length, nans[number], own);
+            assert!(own.iter().all(|&rank| rank < length));
+        })?;
+        // SAFETY: the ranks were just checked and sent.
+        unsafe { self.rows.ranks(self.pointer(ranks), width)? };
+        self.fetch(ranks, 8 * width, slots, width, |keys, own| {
+            bytemuck::cast_slice_mut(own).copy_from_slice(keys);
+        })
+    }
 }

@@ -4,7 +4,8 @@ use fastrand::Rng;
 use fsm::Vectors;
 use gpu::{Buffer, Device};
 use warpmill_select::{
-    Element, Order, Segments, Selector, Tuning, Values, sample_index, sample_size,
+    Bfloat16, Element, Float16, Order, Segments, Selector, Tuning, Values, sample_index,
+    sample_size,
 };
 
 /// A number as the reference sees it.
@@ -40,6 +41,21 @@ macro_rules! plain {
 }
 
 plain!(u8, u16, u32, u64, i8, i16, i32, i64; f32, f64);
+
+macro_rules! plain_halves {
+    ($($own:ident as $half:ty),*) => {$(
+        impl Plain for $own {
+            fn place(self) -> i128 {
+                f32::from(self).place()
+            }
+            fn near(value: f64) -> Self {
+                Self(<$half>::from_f64(value).to_bits())
+            }
+        }
+    )*};
+}
+
+plain_halves!(Float16 as half::f16, Bfloat16 as half::bf16);
 
 pub fn places<T: Plain>(values: &[T]) -> Vec<i128> {
     values.iter().map(|value| value.place()).collect()

@@ -4,3 +4,4 @@ mod cases;
 mod common;
 mod properties;
 mod resources;
+mod tensors;

@@ -3,7 +3,9 @@ use std::sync::Arc;
 use emulator::Emulator;
 use fastrand::Rng;
 use gpu::Device;
-use warpmill_select::{Method, Nans, Order, Segments, Selector, Tuning, Values, interpolate};
+use warpmill_select::{
+    Bfloat16, Float16, Method, Nans, Order, Segments, Selector, Tuning, Values, interpolate,
+};
 
 use crate::common::*;
 
@@ -41,6 +43,7 @@ types! {
     every_shape_of_i16: i16,
     every_shape_of_u32: u32,
     every_shape_of_i64: i64,
+    every_shape_of_f16: Float16,
     every_shape_of_f32: f32,
     every_shape_of_f64: f64,
 }
@@ -55,6 +58,7 @@ fn the_other_types_sort_as_their_values() {
     }
     both_ends::<i8>();
     both_ends::<u16>();
+    both_ends::<Bfloat16>();
     both_ends::<i32>();
     both_ends::<u64>();
 }
@@ -103,7 +107,7 @@ fn every_rank_at_once() {
 fn segments_of_every_length() {
     fn mixed<T: Plain>(random: &mut Rng) {
         for shape in ["any bits", "many-valued", "constant"] {
-            let mut lengths = vec![3, 31, 32, 33, 255, 256, 257, 700, 701, 2500];
+            let mut lengths = vec![3, 16, 17, 128, 129, 256, 257, 700, 701, 2500];
             lengths.extend((0..30).map(|_| random.usize(3..40)));
             random.shuffle(&mut lengths);
             let mut bounds = vec![5];
@@ -118,6 +122,18 @@ fn segments_of_every_length() {
     mixed::<u8>(random);
     mixed::<f32>(random);
     mixed::<i64>(random);
+}
+
+#[test]
+fn segments_with_more_winners_than_a_block_sorts() {
+    let values = shaped::<f64>("many-valued", 7000, &mut Rng::with_seed(8));
+    let tuning = Tuning { piece: 500, ..Tuning::default() };
+    check(
+        (&values, &[1, 2200, 4900, 7000]),
+        (&[2100], 2100, Order::Largest),
+        tuning,
+        "many winners",
+    );
 }
 
 #[test]

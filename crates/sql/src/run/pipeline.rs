@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use column::arrays::is_text;
 use column::{Kind, Result};
 use expr::layout::{FETCH, IS_MISSING};
 use expr::{Catalog, Expr, Item, Partner, SortItem};
@@ -217,16 +218,33 @@ impl Pipeline {
         expr.columns().into_iter().all(|id| self.values.contains_key(id))
     }
 
+    /// Whether a key holds its cells' text, so that its spelling needs no aggregate.
+    fn groups_by_spelling(&self, key: &Expr) -> bool {
+        match (&self.source, key) {
+            (Source::Files(_), Expr::Column(_)) => true,
+            (Source::Table(_, header), Expr::Column(name)) => {
+                header.column(name).is_some_and(|own| is_text(&own.field))
+            }
+            _ => false,
+        }
+    }
+
     pub fn group(&mut self, keys: Vec<(Id, Expr)>, calls: Vec<(Id, Expr)>) {
         let mut grouping = Grouping::default();
         let mut values = HashMap::new();
+        let mut spellings = HashMap::new();
         for (id, key) in keys {
             let name = format!("#key {}", grouping.keys.len());
+            let key = self.inlined(&key);
+            if self.groups_by_spelling(&key) {
+                spellings.insert(spelling_of(&id), Expr::Cast(Kind::Text, column(&name).into()));
+            }
             values.insert(id, column(&name));
-            grouping.keys.push(Item::named(name, self.inlined(&key)));
+            grouping.keys.push(Item::named(name, key));
         }
         for (id, call) in calls {
-            values.insert(id, self.inlined(&call));
+            let value = spellings.remove(&id).unwrap_or_else(|| self.inlined(&call));
+            values.insert(id, value);
         }
         self.values = values;
         self.stated.clear();

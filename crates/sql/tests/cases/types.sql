@@ -314,3 +314,46 @@ select x = 'nan'::double as same, x < 'NaN'::double as less from (values ('nan':
 same,less
 true,false
 false,true
+
+-- table respelled
+id,day,price
+1,12/31/2024,1.50
+2,01/15/2024,2.00
+3,12/31/2024,1.50
+
+-- A group's key keeps its spelling, whatever comes before the group-by and after it.
+select day, price, count(*) as n from respelled group by all
+--
+day,price,n
+01/15/2024,2.00,1
+12/31/2024,1.50,2
+
+select day, price, rank() over (order by count(*) desc) as r from respelled group by day, price
+--
+day,price,r
+01/15/2024,2.00,2
+12/31/2024,1.50,1
+
+select a.day, b.price, count(*) as n from respelled a join respelled b on a.id <= b.id and a.day = b.day group by all
+--
+day,price,n
+01/15/2024,2.00,1
+12/31/2024,1.50,3
+
+select a.day, b.price, count(*) as n from respelled a join respelled b using (id) group by all
+--
+day,price,n
+01/15/2024,2.00,1
+12/31/2024,1.50,2
+
+with days as (select day, count(*) as n from respelled group by day)
+select left(a.day, 2) as month, b.day from days a join days b on a.n < b.n
+--
+month,day
+01,12/31/2024
+
+select price, count(*) as n from (select price, day from respelled group by all order by day limit 5) group by price
+--
+price,n
+1.50,1
+2.00,1

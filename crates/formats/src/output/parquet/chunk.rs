@@ -1,22 +1,23 @@
-//! Encodes one column of a row group: with a dictionary if all its values fit one, in pages.
+//! One column of a row group as the file has it: pages with their headers, and what the footer says.
 //!
-//! Other values are plain. The format has tighter encodings, but not every reader knows them, and
-//! fastparquet misreads wide differences with no error.
+//! It has a dictionary if all its values fit one, and is plain otherwise. The format has tighter
+//! encodings, but not every reader knows them, and fastparquet misreads wide differences with no error.
+
+use std::io;
 
 use parquet::basic::Encoding;
-use parquet::column::page::{CompressedPage, Page, PageWriter};
-use parquet::errors::Result;
 use parquet::file::metadata::{ColumnChunkMetaData, ColumnChunkMetaDataBuilder};
-use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
-use parquet::schema::types::ColumnDescPtr;
 
-use super::dictionary::Dictionary;
-use super::packing::{put_runs, width_of};
-use super::stored::Stored;
-use crate::output::Compression;
+use super::bounds::Bounds;
+use super::packing::put_varint;
+use super::plain::FlatColumn;
 
-/// The most rows in a page, and about the most bytes that its values take in the plain encoding.
-const PAGE: (usize, usize) = (1 << 16, 1 << 20);
+/// The numbers that Parquet's Thrift gives to kinds of page, and to encodings.
+const DATA_PAGE: usize = 0;
+const DICTIONARY_PAGE: usize = 2;
+const PLAIN: usize = 0;
+const RLE: usize = 3;
+const RLE_DICTIONARY: usize = 8;
 
 /// A column's pages. Their offsets in the file are not known yet.
 pub struct Chunk {
@@ -26,124 +27,90 @@ pub struct Chunk {
     pub metadata: ColumnChunkMetaDataBuilder,
 }
 
-/// The rows of a column.
-pub struct Values<T> {
-    /// The values that are not null.
-    pub present: Vec<T>,
-    /// Each row's definition level: 1 if it has a value.
-    pub levels: Vec<u16>,
-    /// Values that its dictionary starts with, whether or not a row has them. Readers take the
-    /// order of an ordered dictionary from there.
-    pub first_entries: Vec<T>,
+/// What a page holds.
+#[derive(Clone, Copy)]
+pub enum Contents {
+    Entries(usize),
+    Rows(usize),
 }
 
-impl<T> Values<T> {
-    pub fn with_capacity(rows: usize) -> Self {
-        Self {
-            present: Vec::with_capacity(rows),
-            levels: Vec::with_capacity(rows),
-            first_entries: Vec::new(),
+/// Puts a chunk together. Its dictionary comes first, if it has one.
+#[derive(Default)]
+pub struct ChunkWriter {
+    pub bytes: Vec<u8>,
+    has_dictionary: bool,
+    /// Where the first page of rows starts.
+    first_rows: Option<usize>,
+    /// How many there would be without compression.
+    plain_bytes: usize,
+}
+
+impl ChunkWriter {
+    /// Writes the next fields of a struct in Thrift's compact form, where each is an `i32`.
+    fn put_fields(&mut self, fields: &[usize]) {
+        for &field in fields {
+            self.bytes.push(0x15);
+            put_varint(2 * field as u64, &mut self.bytes);
         }
     }
-}
 
-/// Compresses pages and gives them their headers.
-struct Pages {
-    out: TrackedWrite<Vec<u8>>,
-    compression: Compression,
-    plain_bytes: usize,
-    encodings: Vec<Encoding>,
-}
-
-impl Pages {
-    /// Adds the page that `make` makes around a body once that is compressed.
-    fn add(&mut self, body: &[u8], make: impl FnOnce(bytes::Bytes) -> Page) -> Result<()> {
-        let compressed = match self.compression {
-            Compression::None => body.to_vec(),
-            Compression::Snappy => snap::raw::Encoder::new().compress_vec(body)?,
-            Compression::Zstd => zstd::bulk::compress(body, 1)?,
-        };
-        let page = CompressedPage::new(make(compressed.into()), body.len());
-        self.encodings.push(page.encoding());
-        self.plain_bytes +=
-            SerializedPageWriter::new(&mut self.out).write_page(page)?.uncompressed_size;
+    /// Writes a page's header. Its `stored_bytes` must follow.
+    pub fn begin_page(
+        &mut self,
+        contents: Contents,
+        body_bytes: usize,
+        stored_bytes: usize,
+    ) -> io::Result<()> {
+        if i32::try_from(body_bytes.max(stored_bytes)).is_err() {
+            return Err(io::Error::other(
+                "a value of 2 GiB or more does not fit a page of Parquet",
+            ));
+        }
+        let start = self.bytes.len();
+        // The fourth field is a struct, whose tag says how far its number is from the third's.
+        match contents {
+            Contents::Entries(count) => {
+                self.has_dictionary = true;
+                self.put_fields(&[DICTIONARY_PAGE, body_bytes, stored_bytes]);
+                self.bytes.push(0x4C);
+                self.put_fields(&[count, PLAIN]);
+            }
+            Contents::Rows(count) => {
+                self.first_rows.get_or_insert(start);
+                self.put_fields(&[DATA_PAGE, body_bytes, stored_bytes]);
+                self.bytes.push(0x2C);
+                let encoding = if self.has_dictionary { RLE_DICTIONARY } else { PLAIN };
+                self.put_fields(&[count, encoding, RLE, RLE]);
+            }
+        }
+        // Both structs end.
+        self.bytes.extend([0, 0]);
+        self.plain_bytes += self.bytes.len() - start + body_bytes;
         Ok(())
     }
-}
 
-/// Encodes a column that has at least one row. The bytes depend on the rows alone.
-pub fn encode<T: Stored>(
-    column: Values<T>,
-    descriptor: ColumnDescPtr,
-    compression: Compression,
-) -> Result<Chunk> {
-    let Values { present: values, levels, first_entries } = &column;
-    let is_nullable = descriptor.max_def_level() > 0;
-    if !is_nullable && values.len() < levels.len() {
-        let name = column::quoted(descriptor.name().as_bytes());
-        let cause = format!("the column {name} is declared to have no missing values, but has one");
-        return Err(std::io::Error::other(cause).into());
-    }
-    let out = TrackedWrite::new(Vec::new());
-    let mut pages = Pages { out, compression, plain_bytes: 0, encodings: vec![Encoding::RLE] };
-    let mut body = Vec::new();
-    let size = values.iter().map(|value| value.size()).sum::<usize>();
-    let dictionary = Dictionary::of(first_entries, values, size);
-    let mut page_rows = PAGE.0;
-    if let Some(Dictionary { entries, .. }) = &dictionary {
-        T::put_plain(entries, &mut body);
-        let (num_values, encoding) = (entries.len() as u32, Encoding::PLAIN);
-        pages.add(&body, |buf| Page::DictionaryPage {
-            buf,
-            num_values,
-            encoding,
-            is_sorted: false,
-        })?;
-    } else {
-        page_rows = (levels.len() * PAGE.1 / size.max(1)).clamp(1, PAGE.0);
-    }
-
-    let (dictionary_bytes, mut range) = (pages.out.bytes_written(), 0..0);
-    for levels in levels.chunks(page_rows) {
-        range =
-            range.end..range.end + levels.iter().map(|&one| u32::from(one)).sum::<u32>() as usize;
-        body.clear();
-        if is_nullable {
-            body.extend([0; 4]);
-            put_runs(levels, 1, &mut body);
-            let level_bytes = body.len() as u32 - 4;
-            body[..4].copy_from_slice(&level_bytes.to_le_bytes());
+    /// `count` of the column's rows are not null.
+    pub fn finish(
+        self,
+        column: &FlatColumn<'_>,
+        count: usize,
+        bounds: Bounds,
+    ) -> io::Result<Chunk> {
+        let nulls = column.rows - count;
+        if nulls > 0 && column.descriptor.max_def_level() == 0 {
+            let name = column::quoted(column.descriptor.name().as_bytes());
+            let cause =
+                format!("the column {name} is declared to have no missing values, but has one");
+            return Err(io::Error::other(cause));
         }
-        let encoding = match &dictionary {
-            Some(Dictionary { entries, numbers }) => {
-                let width = width_of(entries.len() as u64 - 1).max(1);
-                body.push(width as u8);
-                put_runs(&numbers[range.clone()], width, &mut body);
-                Encoding::RLE_DICTIONARY
-            }
-            None => {
-                T::put_plain(&values[range.clone()], &mut body);
-                Encoding::PLAIN
-            }
-        };
-        pages.add(&body, |buf| Page::DataPage {
-            buf,
-            num_values: levels.len() as u32,
-            encoding,
-            def_level_encoding: Encoding::RLE,
-            rep_level_encoding: Encoding::RLE,
-            statistics: None,
-        })?;
+        let mut encodings = vec![Encoding::RLE, Encoding::PLAIN];
+        encodings.extend(self.has_dictionary.then_some(Encoding::RLE_DICTIONARY));
+        let metadata = ColumnChunkMetaData::builder(column.descriptor.clone())
+            .set_encodings(encodings)
+            .set_num_values(column.rows as i64)
+            .set_total_uncompressed_size(self.plain_bytes as i64)
+            .set_statistics(bounds.into_statistics(nulls as u64));
+        let dictionary_bytes = self.first_rows.expect("a group has rows");
+        Ok(Chunk { bytes: self.bytes, dictionary_bytes, metadata })
     }
-
-    let distinct = match &dictionary {
-        Some(dictionary) if first_entries.is_empty() => &dictionary.entries,
-        _ => values,
-    };
-    let metadata = ColumnChunkMetaData::builder(descriptor)
-        .set_encodings(pages.encodings)
-        .set_num_values(levels.len() as i64)
-        .set_total_uncompressed_size(pages.plain_bytes as i64)
-        .set_statistics(T::describe(values, distinct, (levels.len() - values.len()) as u64));
-    Ok(Chunk { bytes: pages.out.into_inner()?, dictionary_bytes, metadata })
 }

@@ -1,95 +1,108 @@
-//! Numbers the distinct values of one column of a row group.
+//! Numbers the distinct values of one column of a row group, in the order in which they first come.
+//! The twin of the first two kernels of `kernels/encode.cu`.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use foldhash::fast::RandomState;
 
-use super::stored::Stored;
+use super::plain::{FlatColumn, Page, VECTOR};
+use crate::layout::MOST_ENTRIES;
 
 /// A column with more distinct values than fit this gains little from a dictionary.
 const DICTIONARY_BYTES: usize = 128 << 10;
-const MOST_ENTRIES: usize = 1 << 15;
 /// Codes, counts and years below this have a slot each, and need no hash.
 const SMALL_VALUES: usize = 1 << 12;
 
-pub struct Dictionary<T> {
-    pub entries: Vec<T>,
-    /// Each value's place among the entries.
-    pub numbers: Vec<u16>,
+/// The most bytes that the entries of a column's dictionary may take.
+pub fn room_for(column: &FlatColumn<'_>) -> usize {
+    // Long values that repeat are worth a larger dictionary, and an order is worth any.
+    if column.is_ordered { usize::MAX } else { DICTIONARY_BYTES.max(column.plain_bytes / 16) }
 }
 
-impl<T: Stored> Dictionary<T> {
-    /// Numbers the values in the order in which they first come, after the `first_entries`, if they
-    /// fit. They take `plain_bytes` without a dictionary.
-    pub fn of(first_entries: &[T], values: &[T], plain_bytes: usize) -> Option<Self> {
-        let count = first_entries.len() + values.len();
-        if !T::IS_LISTED || count == 0 {
-            return None;
-        }
-        // Long values that repeat are worth a larger dictionary, and an order is worth any.
-        let room = match first_entries {
-            [] => DICTIONARY_BYTES.max(plain_bytes / 16),
-            _ => usize::MAX,
-        };
-        let mut table = Table {
-            slots: vec![0; 2 * count.next_power_of_two().min(MOST_ENTRIES)],
-            small_slots: [0; SMALL_VALUES],
-            hasher: RandomState::default(),
-            entries: Vec::new(),
-            room,
-        };
-        table.number_all(first_entries)?;
-        let numbers = table.number_all(values)?;
-        Some(Self { entries: table.entries, numbers })
-    }
+/// How many slots a hash table of so many values has. At most half of them are taken.
+pub fn slots_for(values: usize) -> usize {
+    2 * values.next_power_of_two().min(MOST_ENTRIES as usize)
 }
 
-struct Table<T> {
-    /// At most half of them are taken, each by an entry's number and one more.
+pub struct Dictionary {
+    pub entries: Page,
+    /// The first vector of each entry, without the bytes past its end.
+    heads: Vec<u128>,
+    /// Each is 0, or an entry's number and one more.
     slots: Vec<u16>,
     small_slots: [u16; SMALL_VALUES],
     hasher: RandomState,
-    entries: Vec<T>,
-    /// How many more bytes the entries may take.
+    width: Option<usize>,
     room: usize,
 }
 
-impl<T: Stored> Table<T> {
-    fn number_all(&mut self, values: &[T]) -> Option<Vec<u16>> {
-        let Self { slots, small_slots, hasher, entries, room } = self;
+impl Dictionary {
+    /// One that has only a column's first entries, if those fit.
+    pub fn new(column: &FlatColumn<'_>) -> Option<Self> {
+        let first_entries = column.first_entries();
+        let mut dictionary = Self {
+            entries: Page::default(),
+            heads: Vec::new(),
+            slots: vec![0; slots_for(first_entries.count + column.rows)],
+            small_slots: [0; SMALL_VALUES],
+            hasher: RandomState::default(),
+            width: column.physical.width(),
+            room: room_for(column),
+        };
+        dictionary.number(&first_entries)?;
+        Some(dictionary)
+    }
+
+    /// Gives each of a page's values its place among the entries, if they all fit.
+    pub fn number(&mut self, page: &Page) -> Option<Vec<u16>> {
+        match self.width {
+            Some(width) => self.number_each(page, |at| at * width..(at + 1) * width),
+            None => self.number_each(page, |at| page.text_at(page.starts[at])),
+        }
+    }
+
+    fn number_each(
+        &mut self,
+        page: &Page,
+        place_of: impl Fn(usize) -> Range<usize>,
+    ) -> Option<Vec<u16>> {
+        let Self { entries, heads, slots, small_slots, hasher, room, .. } = self;
         let slots = &mut slots[..];
         let mask = slots.len() - 1;
-        let mut numbers = vec![0; values.len()];
-        let mut last: Option<(T, u16)> = None;
-        for (number, &value) in numbers.iter_mut().zip(values) {
-            if let Some((_, same)) = last.filter(|(last, _)| value.shares_memory(*last)) {
-                *number = same;
-                continue;
-            }
-            let slot = match value.as_index().filter(|&index| index < SMALL_VALUES) {
-                Some(index) => &mut small_slots[index],
-                None => {
-                    let mut at = hasher.hash_one(value) as usize & mask;
-                    while slots[at] != 0 && entries[usize::from(slots[at] - 1)] != value {
-                        at = (at + 1) & mask;
-                    }
-                    &mut slots[at]
+        let mut numbers = vec![0; page.count];
+        for (at, number) in numbers.iter_mut().enumerate() {
+            let place = place_of(at);
+            let value = || &page.values()[place.clone()];
+            let is_short = place.len() <= VECTOR;
+            let kept_bits = u128::MAX >> (8 * (VECTOR - place.len().min(VECTOR)));
+            let head = u128::from_le_bytes(page.vector_at(place.start)) & kept_bits;
+            let is_entry = |entry: usize| {
+                let whole = || &entries.values()[entries.text_at(entries.starts[entry])];
+                heads[entry] == head && (is_short || whole() == value())
+            };
+
+            let slot = if is_short && head < SMALL_VALUES as u128 {
+                &mut small_slots[head as usize]
+            } else {
+                let hash = if is_short { hasher.hash_one(head) } else { hasher.hash_one(value()) };
+                let mut slot = hash as usize & mask;
+                while slots[slot] != 0 && !is_entry(usize::from(slots[slot] - 1)) {
+                    slot = (slot + 1) & mask;
                 }
+                &mut slots[slot]
             };
             if *slot == 0 {
-                *slot = add_entry(entries, room, value)?;
+                *room = room.checked_sub(place.len())?;
+                if heads.len() == MOST_ENTRIES as usize {
+                    return None;
+                }
+                entries.push_plain(value());
+                heads.push(head);
+                *slot = heads.len() as u16;
             }
             *number = *slot - 1;
-            last = Some((value, *number));
         }
         Some(numbers)
     }
-}
-
-/// Gives the count of entries with this one, if there is room for it.
-#[cold]
-fn add_entry<T: Stored>(entries: &mut Vec<T>, room: &mut usize, value: T) -> Option<u16> {
-    *room = room.checked_sub(value.size()).filter(|_| entries.len() < MOST_ENTRIES)?;
-    entries.push(value);
-    Some(entries.len() as u16)
 }

@@ -1,4 +1,4 @@
-//! Encodes a column of any type with the `parquet` crate, which is slower than `flat`.
+//! Encodes a column of any type with the `parquet` crate, which is slower than our own encoders.
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{FieldRef, Schema};

@@ -1,19 +1,26 @@
-//! Writes a Parquet file. Flat columns of the common types go through `flat` to `chunk`, which is
-//! several times faster than a general encoder. The `parquet` crate encodes the rest, in `general`,
-//! and writes headers and the footer.
+//! Writes a Parquet file. A flat column of a common type is read as `plain` pages, from which the `cpu` and
+//! the `gpu` make the same `chunk`, several times faster than a general encoder. The `parquet` crate encodes
+//! the rest, in `general`, and writes the footer.
 
+mod bounds;
 mod chunk;
+mod cpu;
+mod devices;
 mod dictionary;
-mod flat;
 mod general;
+mod gpu;
 mod packing;
+mod plain;
 mod schema;
-mod stored;
+mod snappy;
 
 use std::io::{self, Write};
+use std::sync::Arc;
+use std::time::Instant;
 
 use arrow_array::Array;
-use arrow_schema::{FieldRef, Schema, SchemaRef};
+use arrow_schema::{Schema, SchemaRef};
+use exec::Core;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, ArrowSchemaConverter, encode_arrow_schema};
 use parquet::basic::CompressionCodec;
 use parquet::errors::ParquetError;
@@ -26,7 +33,9 @@ use super::arrays::Canonical;
 use super::sparse::SparseGroup;
 use super::{Batch, Compression};
 use chunk::Chunk;
-use flat::FlatColumn;
+use cpu::CpuEncoder;
+pub use devices::Devices;
+use plain::FlatColumn;
 
 const MAGIC: &[u8] = b"PAR1";
 
@@ -52,6 +61,8 @@ pub struct Encoder {
     /// The columns, in the types in which they are stored.
     fields: SchemaRef,
     schema: SchemaDescPtr,
+    /// The first leaf of each column.
+    first_leaves: Arc<[ColumnDescPtr]>,
     compression: Compression,
 }
 
@@ -60,7 +71,13 @@ impl Encoder {
     pub fn new(schema: &Schema, compression: Compression) -> io::Result<Self> {
         let fields = schema::stored_schema(schema)?;
         let schema = ArrowSchemaConverter::new().convert(&fields).map_err(of_parquet)?;
-        Ok(Self { fields: fields.into(), schema: schema.into(), compression })
+        let is_first = |&leaf: &usize| {
+            leaf == 0 || schema.get_column_root_idx(leaf) != schema.get_column_root_idx(leaf - 1)
+        };
+        let first_leaves =
+            (0..schema.num_columns()).filter(is_first).map(|leaf| schema.column(leaf));
+        let first_leaves = first_leaves.collect();
+        Ok(Self { fields: fields.into(), schema: schema.into(), first_leaves, compression })
     }
 
     /// How many chunks a group has. A nested column has one for each of its leaves.
@@ -68,47 +85,100 @@ impl Encoder {
         self.schema.num_columns()
     }
 
+    /// Whether a GPU can compress its pages.
+    pub fn suits_gpu(&self) -> bool {
+        self.compression == Compression::Snappy
+    }
+
     /// Makes one group of batches, which have at least one row.
     pub fn encode(&self, batches: &[Batch]) -> io::Result<Group> {
+        let mut cpu = CpuEncoder::new(self.compression);
         let mut chunks = Vec::new();
-        for (at, field) in self.fields.fields().iter().enumerate() {
-            let arrays = Vec::from_iter(batches.iter().map(|batch| batch.columns[at].as_ref()));
-            let first_leaf = self.schema.column(chunks.len());
-            chunks.extend(self.encode_column(field, &arrays, first_leaf).map_err(of_parquet)?);
+        for (place, arrays) in self.columns_of(batches).iter().enumerate() {
+            chunks.extend(self.encode_column(place, arrays, &mut cpu)?);
         }
         Ok(Group { rows: batches.iter().map(|batch| batch.rows).sum(), chunks })
     }
 
-    /// The same for a sparse group, of which only one column at a time has a slot for each cell.
-    pub(super) fn encode_sparse(&self, group: &SparseGroup) -> io::Result<Group> {
+    /// The same on either device. The core is given up while the thread waits for the GPU.
+    pub(super) fn encode_on(
+        &self,
+        devices: &Devices,
+        batches: &[Batch],
+        core: Core<'_>,
+    ) -> io::Result<Group> {
+        let mut core = Some(core);
+        let on_gpu = devices.on_gpu(|gpu| {
+            let arrays = self.columns_of(batches);
+            let flat = |(place, arrays)| self.flat_column(place, Vec::as_slice(arrays));
+            let columns = Vec::from_iter(arrays.iter().enumerate().map(flat));
+            let sent = gpu.start(&columns)?;
+            let pages = sent.pages();
+
+            let mut cpu = CpuEncoder::new(self.compression);
+            let mut chunks = Vec::new();
+            for (place, arrays) in arrays.iter().enumerate() {
+                let is_sent = sent.has(place);
+                chunks.push(if is_sent {
+                    Ok(Vec::new())
+                } else {
+                    self.encode_column(place, arrays, &mut cpu)
+                });
+            }
+            core = None;
+            for (place, chunk) in gpu.finish(sent, &columns)? {
+                chunks[place] = chunk.map(|chunk| vec![chunk]);
+            }
+            devices.count_gpu_pages(pages);
+            Ok(chunks)
+        });
+        let Some(columns) = on_gpu.map_err(io::Error::other)? else {
+            let began = Instant::now();
+            return self.encode(batches).inspect(|_| devices.note_cpu_time(began.elapsed()));
+        };
         let mut chunks = Vec::new();
-        for (at, field) in self.fields.fields().iter().enumerate() {
-            let array = group.column(at).map_err(io::Error::other)?;
-            let first_leaf = self.schema.column(chunks.len());
-            chunks.extend(self.encode_column(field, &[&array], first_leaf).map_err(of_parquet)?);
+        for column in columns {
+            chunks.extend(column?);
+        }
+        Ok(Group { rows: batches.iter().map(|batch| batch.rows).sum(), chunks })
+    }
+
+    /// Makes a sparse group, of which only one column at a time has a slot for each cell.
+    pub(super) fn encode_sparse(&self, group: &SparseGroup) -> io::Result<Group> {
+        let mut cpu = CpuEncoder::new(self.compression);
+        let mut chunks = Vec::new();
+        for place in 0..self.fields.fields().len() {
+            let array = group.column(place).map_err(io::Error::other)?;
+            chunks.extend(self.encode_column(place, &[&array], &mut cpu)?);
         }
         Ok(Group { rows: group.rows(), chunks })
     }
 
+    /// Each column's arrays.
+    fn columns_of<'a>(&self, batches: &'a [Batch]) -> Vec<Vec<&'a dyn Array>> {
+        let column =
+            |place: usize| batches.iter().map(|batch| batch.columns[place].as_ref()).collect();
+        (0..self.fields.fields().len()).map(column).collect()
+    }
+
+    fn flat_column<'a>(&self, place: usize, arrays: &'a [&'a dyn Array]) -> Option<FlatColumn<'a>> {
+        FlatColumn::new(self.fields.field(place), arrays, self.first_leaves[place].clone())
+    }
+
     fn encode_column(
         &self,
-        field: &FieldRef,
+        place: usize,
         arrays: &[&dyn Array],
-        first_leaf: ColumnDescPtr,
-    ) -> Result<Vec<Chunk>, ParquetError> {
-        let compression = self.compression;
-        let encode_flat = |arrays: &[&dyn Array]| {
-            FlatColumn { field, arrays, descriptor: first_leaf.clone(), compression }.encode()
-        };
-        if arrays.iter().all(|array| flat::needs_no_cast(array.data_type(), field.data_type()))
-            && let Some(chunk) = encode_flat(arrays)
-        {
-            return Ok(vec![chunk?]);
+        cpu: &mut CpuEncoder,
+    ) -> io::Result<Vec<Chunk>> {
+        if let Some(column) = self.flat_column(place, arrays) {
+            return Ok(vec![cpu.encode(&column)?]);
         }
-        let whole = Canonical::new(field).concatenate(arrays)?;
-        match encode_flat(&[&whole]) {
-            Some(chunk) => Ok(vec![chunk?]),
-            None => general::encode(field, whole, compression),
+        let field = &self.fields.fields()[place];
+        let whole = Canonical::new(field).concatenate(arrays).map_err(io::Error::other)?;
+        match self.flat_column(place, &[&whole]) {
+            Some(column) => Ok(vec![cpu.encode(&column)?]),
+            None => general::encode(field, whole, self.compression).map_err(of_parquet),
         }
     }
 

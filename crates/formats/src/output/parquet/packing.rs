@@ -1,14 +1,15 @@
-//! Packs bits, alone or between runs.
+//! Packs bits, alone or between runs. The twin of `pack_numbers` in `kernels/encode.cu`.
 
-/// The shortest repeat that is looked for. It is a whole number of the format's groups of eight.
-const RUN: usize = 32;
+use crate::layout::RUN_VALUES;
+
+const RUN: usize = RUN_VALUES as usize;
 
 /// How many bits a value takes.
 pub fn width_of(value: u64) -> u32 {
     u64::BITS - value.leading_zeros()
 }
 
-fn put_varint(mut value: u64, out: &mut Vec<u8>) {
+pub fn put_varint(mut value: u64, out: &mut Vec<u8>) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
         value >>= 7;

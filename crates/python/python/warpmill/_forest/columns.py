@@ -143,9 +143,14 @@ def _split(x: Any) -> list[Any]:
     return list(numpy.asarray(rows).T)
 
 
+def of_numbers(names: list[str]) -> list[Column]:
+    """The features of columns whose numbers need only become float32."""
+    return [Column(name, "float64", [], b"") for name in names]
+
+
 def learn(x: Any, names: list[str]) -> list[Column]:
     """The features of rows to train on. Only a frame may have texts and times."""
-    features = [Column(name, "float64", [], b"") for name in names]
+    features = of_numbers(names)
     if (columns := columns_of(x)) is not None:
         return [_learn_column(name, column) for name, column in zip(names, columns, strict=True)]
     rows = numpy.asarray(x) if isinstance(x, numpy.ndarray | list | tuple) else numpy.zeros(0)

@@ -11,6 +11,12 @@ from .._libraries import native
 from .._request import Resources
 from .columns import Column
 
+Rows = NDArray[numpy.float32] | _native.GpuRows
+
+
+def native_rows(rows: Rows) -> _native.Array | _native.GpuRows:
+    return rows if isinstance(rows, _native.GpuRows) else native(rows, numpy.float32)
+
 
 class NativeOutput(NamedTuple):
     column: Column
@@ -21,7 +27,7 @@ class NativeOutput(NamedTuple):
 class NativeExamples(NamedTuple):
     features: list[Column]
     outputs: list[NativeOutput]
-    values: _native.Array
+    values: _native.Array | _native.GpuRows
     weights: _native.Array | None
 
 
@@ -40,14 +46,14 @@ class Output(NamedTuple):
 class Examples(NamedTuple):
     features: list[Column]
     outputs: list[Output]
-    values: NDArray[numpy.float32]
+    values: Rows
     weights: NDArray[numpy.float64] | None
 
     def native(self) -> NativeExamples:
         return NativeExamples(
             self.features,
             [output.native() for output in self.outputs],
-            native(self.values, numpy.float32),
+            native_rows(self.values),
             None if self.weights is None else native(self.weights, numpy.float64),
         )
 

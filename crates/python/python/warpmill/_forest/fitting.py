@@ -21,10 +21,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import _native
 from .._errors import Told, tell
-from .._libraries import native
 from .._request import Resources, resources, whole
 from . import inputs, out_of_bag
-from .examples import Examples, Output, classes_of, grow
+from .examples import Examples, Output, classes_of, grow, native_rows
 from .inputs import beside, on_host
 from .parameters import flag, parameters
 from .trees import Trained
@@ -33,7 +32,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 Grower = Callable[[Examples, dict[str, Any], range, Resources], tuple[_native.Model, Told]]
-Work = Callable[[_native.Array, Resources], tuple[NDArray[Any], Told]]
+Work = Callable[[_native.Array | _native.GpuRows, Resources], tuple[NDArray[Any], Told]]
 
 _MOST_TREES = 1 << 20
 _ALL_CORES = Resources("cpu", 0)
@@ -113,22 +112,22 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grows the trees.
 
-        `X` is an array, a sparse matrix, a CUDA tensor or a frame, with NaN for missing. A frame may
+        `X` is an array, a sparse matrix, a CUDA tensor, a dictionary of those or a frame, with NaN for missing. A frame may
         have texts, categories and times. `y` may have a column for each of several outputs.
         """
         return self._fit(X, y, sample_weight, grow)
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, grow: Grower) -> Self:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, grower: Grower) -> Self:
         """After a fault or Ctrl-C, the estimator is as it was."""
         before = dict(vars(self))
         try:
-            self._learn(X, y, sample_weight, grow)
+            self._learn(X, y, sample_weight, grower)
         except BaseException:
             self.__dict__ = before
             raise
         return self
 
-    def _learn(self, X: Any, y: Any, sample_weight: Any, grow: Grower) -> None:
+    def _learn(self, X: Any, y: Any, sample_weight: Any, grower: Grower) -> None:
         start = getattr(self, "_model", None) if flag("warm_start", self.warm_start) else None
         have, first = start.model.trees() if start else (0, 0)
         wanted = whole("n_estimators", self.n_estimators)
@@ -140,7 +139,9 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
         if scores and not self.bootstrap:
             raise ValueError("oob_score needs bootstrap")
 
-        examples, classes = inputs.examples(self, X, y, sample_weight, start)
+        # Rows that go to other machines must be on the host.
+        device = self._resources().device if grower is grow else "cpu"
+        examples, classes = inputs.examples(self, X, y, sample_weight, start, device)
         if scores and len(classes) > 1 and any(len(own) != 2 for own in classes):
             raise ValueError("oob_score takes several outputs only if each has two classes")
         given = self.get_params()
@@ -157,7 +158,7 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
                 raise ValueError("oob_score needs the rows that the trees were grown on")
         else:
             numbers = range(first, first + wanted - have)
-            model, told = grow(examples, checked, numbers, self._resources())
+            model, told = grower(examples, checked, numbers, self._resources())
             self._take(start.model.join(model) if start else model, classes)
             self._note_rows(examples, is_more=start is not None)
             tell(told)
@@ -204,8 +205,9 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
     def _each_row(self, X: Any, work: Work) -> NDArray[Any]:
         """What the trees say of each row, on the host."""
         parts = []
-        for rows in inputs.rows(self, X, self._model.features):
-            results, told = work(native(rows, numpy.float32), self._resources())
+        allowed = self._resources()
+        for rows in inputs.rows_on(allowed.device, self, X, self._model.features):
+            results, told = work(native_rows(rows), allowed)
             tell(told)
             parts.append(results.reshape(len(rows), len(results) // len(rows)))
         return parts[0] if len(parts) == 1 else numpy.concatenate(parts)
@@ -245,21 +247,14 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
         As in shap, the shape is rows by features, with a last axis for classes or several values.
         """
         trained = self._trained()
-        notices = (
-            ["Shapley values are found only on the CPU"] if self.device.startswith("gpu") else []
-        )
-        found = self._each_row(
-            X, lambda rows, resources: (trained.model.shapley(rows, resources)[1], (notices, []))
-        )
+        found = self._each_row(X, trained.model.shapley)
         shaped = self._in_shaps_shape(found.reshape(len(found), len(trained.features), -1))
         return [beside(X, own) for own in shaped] if isinstance(shaped, list) else beside(X, shaped)
 
     @property
     def expected_value_(self) -> Any:
         """The prediction that knows no feature."""
-        base, _ = self._with_statistics().model.shapley(
-            native([], numpy.float32), self._resources()
-        )
+        base = self._with_statistics().model.base(self._resources())
         return self._in_shaps_shape(numpy.array(base))
 
     @property

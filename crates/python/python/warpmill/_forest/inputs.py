@@ -17,7 +17,8 @@ from .._libraries import on_gpu
 from .._table import Table
 from . import columns
 from .columns import Column
-from .examples import Examples, Output, label, label_type
+from .examples import Examples, Output, Rows, label, label_type
+from .resident import as_table, resident
 from .trees import Trained
 
 _DENSE_CELLS = 1 << 24
@@ -29,6 +30,7 @@ _TRAINING_BYTES = 12
 
 def on_host(x: Any) -> Any:
     """An argument as scikit-learn reads it, which would pass over a mask."""
+    x = as_table(x)
     if isinstance(x, Table):
         return x.to_pandas()
     if numpy.ma.is_masked(x):
@@ -102,13 +104,28 @@ def _encoded(estimator: Any, x: Any, start: Trained | None) -> tuple[Any, list[C
     return columns.encode(x, features), features
 
 
+def _are_plain(features: list[Column]) -> bool:
+    return all(feature.is_plain() for feature in features)
+
+
 def examples(
-    estimator: Any, x: Any, y: Any, weights: Any, start: Trained | None
+    estimator: Any, x: Any, y: Any, weights: Any, start: Trained | None, device: str
 ) -> tuple[Examples, list[NDArray[Any]]]:
-    """The checked rows, and the classes of each output. With a model to add to, the columns are its own."""
+    """The checked rows, and the classes of each output. With a model to add to, the columns are its own.
+
+    Rows stay on a GPU that the `device` would use.
+    """
     if sparse.issparse(y):
         raise ValueError("y must not be sparse")
-    x, features = _encoded(estimator, _dense(on_host(x)), start)
+    x = as_table(x)
+    found = resident(x, device) if start is None or _are_plain(start.features) else None
+    if found is None:
+        x, features = _encoded(estimator, _dense(on_host(x)), start)
+    else:
+        validate_data(estimator, found.like, reset=start is None, skip_check_array=True, y=[0])
+        features = start.features if start else columns.of_numbers(_names(estimator)[0])
+        # The targets are checked beside it. Its memory is never touched.
+        x = numpy.empty((len(found.rows), 1), numpy.float32)
     # The engine looks for infinite features, on all threads.
     values, targets = check_X_y(
         x,
@@ -139,7 +156,8 @@ def examples(
         if start is not None and place < len(start.outputs):
             column = start.outputs[place][0]
         outputs.append(Output(column, list(map(label, classes)), own))
-    return Examples(features, outputs, values, _weights(weights, len(values))), all_classes
+    own_rows = values if found is None else found.rows
+    return Examples(features, outputs, own_rows, _weights(weights, len(values))), all_classes
 
 
 def with_class_weights(given: Examples, classes: list[NDArray[Any]], class_weight: Any) -> Examples:
@@ -157,10 +175,20 @@ def with_class_weights(given: Examples, classes: list[NDArray[Any]], class_weigh
     return given._replace(weights=weights * factors)
 
 
+def rows_on(device: str, estimator: Any, x: Any, features: list[Column]) -> Iterator[Rows]:
+    """Rows to predict. They stay on a GPU that the `device` would use."""
+    x = as_table(x)
+    found = resident(x, device) if _are_plain(features) else None
+    if found is None:
+        return rows(estimator, x, features)
+    validate_data(estimator, found.like, reset=False, skip_check_array=True)
+    return iter([found.rows])
+
+
 def rows(
     estimator: Any, x: Any, features: list[Column], ranks: bool = True
 ) -> Iterator[NDArray[Any]]:
-    """Rows to predict, as float32. Sparse ones come a part at a time."""
+    """Rows to predict, as float32 on the host. Sparse ones come a part at a time."""
     x = on_host(x)
     if sparse.issparse(x) or not _has_shape_of_rows(x):
         x = check_array(x, accept_sparse="csr", ensure_all_finite=False, estimator=estimator)

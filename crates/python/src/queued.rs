@@ -1,0 +1,108 @@
+//! Selection from a CUDA tensor that only queues kernels on its library's stream. That library allocates the
+//! answers and any working memory.
+
+use std::sync::Arc;
+
+use gpu::Device;
+use parking_lot::Mutex;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use select::{Asked, Axis, TensorRows};
+use warpmill::internal::{open_gpu, size};
+
+use crate::array::with_type;
+use crate::errors;
+use crate::reading::parsed;
+use crate::select::{nans, order};
+
+/// The rows of a tensor, which outlives them.
+#[pyclass(frozen, module = "warpmill._native")]
+pub struct QueuedRows {
+    rows: TensorRows,
+    device: Device,
+    /// The library's own error, if it had no memory to lend.
+    refusal: Arc<Mutex<Option<PyErr>>>,
+}
+
+impl QueuedRows {
+    fn check(&self, outcome: select::Result<()>) -> PyResult<()> {
+        outcome.map_err(|error| self.refusal.lock().take().unwrap_or_else(|| errors::of_job(error)))
+    }
+}
+
+#[pymethods]
+impl QueuedRows {
+    /// It gives nothing if the kernels cannot read the tensor as it lies. Its strides count values. `lend` gives
+    /// the address of so many bytes, which the library reuses only after the queued work.
+    #[staticmethod]
+    #[expect(clippy::too_many_arguments, reason = "Python passes them faster than a tuple")]
+    fn of(
+        gpu: usize,
+        stream: usize,
+        address: u64,
+        kind: char,
+        width: usize,
+        shape: Vec<usize>,
+        strides: Vec<isize>,
+        reduced: Vec<usize>,
+        largest: bool,
+        lend: Py<PyAny>,
+        gpu_memory: Option<&str>,
+    ) -> PyResult<Option<Self>> {
+        let axis_at = |place: usize| Axis { length: shape[place], stride: strides[place] };
+        let kept =
+            Vec::from_iter((0..shape.len()).filter(|place| !reduced.contains(place)).map(axis_at));
+        let reduced = Vec::from_iter(reduced.into_iter().map(axis_at));
+        let rows = with_type!((kind as u8, width), {
+            // SAFETY: the Python side passes what a live tensor says of itself.
+            Ok(unsafe { TensorRows::new::<T>(address, &kept, &reduced, order(largest)) })
+        });
+        let Some(rows) = rows?.filter(|_| address.is_multiple_of(width as u64)) else {
+            return Ok(None);
+        };
+
+        let refusal = Arc::new(Mutex::new(None));
+        let own_refusal = refusal.clone();
+        let lender = Arc::new(move |bytes: usize| {
+            Python::attach(|py| lend.call1(py, (bytes,))?.extract(py)).map_err(|error| {
+                *own_refusal.lock() = Some(error);
+                gpu::Error::OutOfMemory(bytes)
+            })
+        });
+        let budget = gpu_memory.map(|text| parsed("gpu_memory", text, size)).transpose()?;
+        let device =
+            open_gpu(gpu).map_err(errors::of_job)?.with_budget(budget.unwrap_or(usize::MAX));
+        // SAFETY: the stream is the library's current one, for which it also allocates.
+        let device = unsafe { device.as_guest(stream, lender) };
+        Ok(Some(Self { rows, device: device.map_err(errors::of_job)?, refusal }))
+    }
+
+    /// The two addresses are those of new tensors with `k` values and `k` int64 for each row.
+    fn top(&self, k: usize, values: u64, indices: u64) -> PyResult<()> {
+        // SAFETY: the Python side makes those.
+        self.check(unsafe { self.rows.top(&self.device, k, values, indices) })
+    }
+
+    /// The address is that of a new tensor with a value for each rank from 0, and each row.
+    fn ranks(&self, ranks: Vec<u64>, answers: u64) -> PyResult<()> {
+        // SAFETY: the Python side makes that.
+        self.check(unsafe { self.rows.answer(&self.device, Asked::Ranks(&ranks), answers) })
+    }
+
+    /// The same for quantiles, which are float64 unless the method picks a value.
+    fn quantiles(
+        &self,
+        fractions: Vec<f64>,
+        method: &str,
+        skip_nans: bool,
+        answers: u64,
+    ) -> PyResult<()> {
+        let asked = Asked::Quantiles(
+            &fractions,
+            method.parse().map_err(PyValueError::new_err)?,
+            nans(skip_nans),
+        );
+        // SAFETY: the Python side makes that.
+        self.check(unsafe { self.rows.answer(&self.device, asked, answers) })
+    }
+}
