@@ -20,6 +20,7 @@ mod pinned;
 mod pool;
 mod power;
 pub mod primitives;
+pub mod queues;
 mod ring;
 mod shuttle;
 mod staging;

@@ -87,14 +87,14 @@ def test_a_call_only_queues_work_and_copies_nothing(gpu):
             wm.kth(last[:1], [1, 4100]),
         )
 
-    ask()
-    wm.topk(last[:2], 4100, 1)
     with torch.cuda.stream(torch.cuda.Stream()):
-        # The library's pool for this stream is filled first, since growing it may wait.
+        # Kernels are loaded and the library's pool for this stream is filled first, since both may wait.
+        steps = (torch.arange(4100, device="cuda") // 1025).to(x.dtype)
+        x.copy_(steps).zero_()
         ask()
         wm.topk(last[:2], 4100, 1)
         torch.cuda._sleep(500_000_000)
-        x.copy_(torch.arange(4100, device="cuda") // 1025)
+        x.copy_(steps)
         torch.cuda.reset_peak_memory_stats()
         found = ask()
         assert torch.cuda.max_memory_allocated() < torch.cuda.memory_allocated() + (1 << 20)
@@ -184,8 +184,9 @@ def test_a_forest_leaves_the_features_on_the_gpu(gpu):
         assert events and sum(event.device_time for event in events) < 1500
 
     few = torch.stack([cells[:50].float() for cells in columns.values()], dim=1)
-    on_host = forest(device="cpu", bootstrap=True, oob_score=True).fit(few.cpu(), y[:50])
-    on_gpu = forest(bootstrap=True, oob_score=True).fit(few, y[:50])
+    bagging = {"n_estimators": 30, "bootstrap": True, "oob_score": True}
+    on_host = forest(device="cpu").set_params(**bagging).fit(few.cpu(), y[:50])
+    on_gpu = forest().set_params(**bagging).fit(few, y[:50])
     assert on_gpu.oob_score_ == on_host.oob_score_
     assert_array_equal(on_gpu.shap_values(few).cpu(), on_host.shap_values(few.cpu()))
     few[3, 4] = torch.inf

@@ -11,7 +11,7 @@ mod source;
 mod tensor;
 
 use gpu::primitives::Sort;
-use gpu::{Buffer, Device, Result, Shuttle};
+use gpu::{Buffer, Device, Result, Shuttle, Staging};
 
 use self::passes::{Kernels, Launches};
 pub use self::quantiles::Asked;
@@ -43,6 +43,8 @@ struct Memory {
     kernels: Kernels,
     samplers: Samplers,
     shuttle: Shuttle,
+    /// A pass sends its small tables through it, and so waits only for its totals.
+    staging: Staging,
     windows: Buffer<Window>,
     forms: Buffer<u32>,
     wanted: Buffer<u8>,
@@ -83,6 +85,7 @@ impl Memory {
             kernels: Kernels::load(device)?,
             samplers: Samplers::new(device)?,
             shuttle: Shuttle::new(device),
+            staging: Staging::new(device, 1)?,
             windows: Buffer::new(device, WINDOW_SLOTS as usize)?,
             forms: Buffer::new(device, GRID_STRETCHES as usize)?,
             wanted: Buffer::new(device, MOST_BINS as usize)?,

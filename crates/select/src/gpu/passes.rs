@@ -74,10 +74,10 @@ impl<'a, 'b> Launches<'a, 'b> {
         let (room, bins) = if wanted.is_some() { (self.room(), 0) } else { (0, grid.bin_count()) };
         let memory = &mut *self.memory;
         memory.totals.zero(0..TOTAL_BINS as usize + bins)?;
-        memory.forms.write(0, &grid.forms)?;
+        memory.staging.send(&memory.forms, 0, &grid.forms)?;
         let kernels = match wanted {
             Some(wanted) => {
-                memory.wanted.write(0, bytemuck::cast_slice(wanted))?;
+                memory.staging.send(&memory.wanted, 0, bytemuck::cast_slice(wanted))?;
                 &memory.kernels.keep_grid
             }
             None => &memory.kernels.count_grid,
@@ -128,7 +128,8 @@ impl Passes for Launches<'_, '_> {
             let bytes = &bytes[self.range.start * width..self.range.end * width];
             return Ok(cpu::sketch(bytes, &self.coding, size, places));
         }
-        self.memory.samplers.sketch(self.source.array(self.range.clone())?, size, places)
+        let array = self.source.array(self.range.clone())?;
+        self.memory.samplers.sketch(array, size, places, &mut self.memory.staging)
     }
 
     fn room(&self) -> u64 {
@@ -140,7 +141,7 @@ impl Passes for Launches<'_, '_> {
         let (room, first) = (if keep { self.room() } else { 0 }, self.first_free_word());
         let (memory, words) = (&mut *self.memory, TOTAL_BINS as usize + windows.bin_count);
         memory.totals.zero(0..words)?;
-        memory.windows.write(0, &windows.slots)?;
+        memory.staging.send(&memory.windows, 0, &windows.slots)?;
         let kernels =
             if windows.sparse { &memory.kernels.sift_few } else { &memory.kernels.sift_many };
         let launch = |array: Array, _| {

@@ -28,6 +28,8 @@ const WARP_KEYS: usize = WARP * SORTED_ITEMS as usize;
 const BLOCKS: usize = 8;
 /// Cutting rows takes more launches, so it must give at least so many pieces.
 const FEWEST_PIECES: usize = 4;
+/// A block's search for all that it can sort, in a row of this length, takes as long as the device-wide sort.
+const CROWDED_ROW: usize = 1 << 16;
 /// A search for so many ranks of a row takes as long as a block's sort of it.
 const SEARCHES_IN_A_SORT: usize = 6;
 
@@ -171,12 +173,14 @@ impl DeviceRows<'_> {
     /// # Safety
     /// The winners lead to room for those.
     pub unsafe fn top(&self, k: usize, winners: Winners) -> Result<()> {
-        if k > self.block_keys() {
+        // The winners of all pieces are a row that is at most this share as long.
+        let pieces = self.pieces(16 * k);
+        // One block would take long over that row, with no room to spare.
+        let is_crowded = 2 * k > self.block_keys() && pieces * k > CROWDED_ROW;
+        if k > self.block_keys() || is_crowded {
             // SAFETY: the caller vouches for the room.
             return unsafe { pieces::sort_winners(self, k, winners) };
         }
-        // The winners of all pieces are a row that is at most this share as long.
-        let pieces = self.pieces(16 * k);
         if pieces < FEWEST_PIECES || self.rows.extents.address() != 0 {
             // SAFETY: as above.
             return unsafe { self.top_at_once(k, 1, Pointer::NULL, winners) };

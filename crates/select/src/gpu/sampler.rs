@@ -1,7 +1,7 @@
 //! Takes and sorts a sample of values that are on the GPU, so that only a few keys come back.
 
 use gpu::primitives::{Key, Sort};
-use gpu::{Buffer, Device, Kernel, Result};
+use gpu::{Buffer, Device, Kernel, Result, Staging};
 
 use super::passes::MODULE;
 use crate::layout::{Array, Coding, PickArguments, SAMPLE_THREADS, SampleArguments};
@@ -30,11 +30,17 @@ impl Samplers {
     }
 
     /// The keys at `places` in a sorted sample of `array`.
-    pub fn sketch(&mut self, array: Array, size: usize, places: &[u64]) -> Result<Vec<u64>> {
+    pub fn sketch(
+        &mut self,
+        array: Array,
+        size: usize,
+        places: &[u64],
+        staging: &mut Staging,
+    ) -> Result<Vec<u64>> {
         if self.places.len() < places.len() {
             self.places = Buffer::new(&self.device, places.len())?;
         }
-        self.places.write(0, places)?;
+        staging.send(&self.places, 0, places)?;
         let array = match array.coding.key_bytes() {
             4 => sorted_sample(&self.device, &mut self.narrow, array, size)?,
             _ => sorted_sample(&self.device, &mut self.wide, array, size)?,

@@ -256,8 +256,8 @@ impl OutputFlags {
         Ok(Format::Parquet)
     }
 
-    pub fn style(&self) -> Result<Output> {
-        let to_terminal = self.is_terminal();
+    /// The format that the flags and the file's name ask for.
+    pub fn format(&self) -> Result<Format> {
         let given = match (&self.template, self.to) {
             (Some(template), _) => Some(Format::Template(template.clone())),
             (None, Some(To::Csv)) => Some(Format::Csv),
@@ -275,16 +275,12 @@ impl OutputFlags {
             Some(path) => files::format_for(path, given).map_err(Usage)?,
             None => given,
         };
-        let format = match (chosen, &self.partition_by) {
-            (_, Some(_)) if self.path().is_none() => {
-                bail!(Usage("--partition-by writes a table to a folder; give -o FOLDER".into()))
-            }
-            (None | Some(Format::Parquet), Some(_)) => Format::Parquet,
-            (Some(_), Some(_)) => bail!(Usage("--partition-by writes only Parquet".into())),
-            (Some(format), None) => format,
-            (None, None) if to_terminal => Format::Table,
-            (None, None) => Format::Csv,
-        };
+        Ok(chosen.unwrap_or_else(|| if self.is_terminal() { Format::Table } else { Format::Csv }))
+    }
+
+    pub fn style(&self) -> Result<Output> {
+        let to_terminal = self.is_terminal();
+        let format = self.format()?;
         if to_terminal && matches!(format, Format::Parquet | Format::Arrow) {
             bail!(Usage("Parquet and Arrow are not text for a terminal; give -o FILE".into()));
         }

@@ -16,7 +16,7 @@ use clap::error::ContextValue;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 use formats::output::escape_controls;
 
-use warpmill::ErrorKind;
+use warpmill::{ErrorKind, Format};
 
 pub use signals::out_of_memory;
 
@@ -108,23 +108,37 @@ fn match_words(words: &[OsString]) -> ArgMatches {
     exit(error.exit_code())
 }
 
+fn streams_to_parquet(command: &Command) -> bool {
+    let output = match command {
+        Command::Convert(arguments) => &arguments.common.output,
+        Command::Explode(arguments) => &arguments.common.output,
+        Command::Scan(arguments) => &arguments.output,
+        _ => return false,
+    };
+    output.format().is_ok_and(|format| format == Format::Parquet)
+}
+
 /// Runs a command line, whose first word is the program's name, and ends the process.
 ///
 /// # Safety
 /// No other thread reads or writes the environment.
 pub unsafe fn main(words: Vec<OsString>) -> ! {
+    signals::abandon_on_refusals();
     let as_bzip2 = commands::bzip2::as_called(&words).map(Command::Bzip2);
-    // The driver starts faster with fewer queues. Only the lanes of bzip2 gain from more than one.
     let has_lanes =
         as_bzip2.is_some() || words.iter().any(|word| word.as_encoded_bytes().ends_with(b".bz2"));
-    if std::env::var_os("CUDA_DEVICE_MAX_CONNECTIONS").is_none() {
-        // SAFETY: the caller vouches for the other threads.
-        unsafe {
-            std::env::set_var("CUDA_DEVICE_MAX_CONNECTIONS", if has_lanes { "2" } else { "1" })
-        };
-    }
-    signals::abandon_on_refusals();
-    let outcome = match as_bzip2.unwrap_or_else(|| parse(&words)) {
+    let command = as_bzip2.unwrap_or_else(|| parse(&words));
+    // Only Parquet's encoders and the lanes of bzip2 gain from more than one queue.
+    let queues = if streams_to_parquet(&command) {
+        gpu::queues::USUAL
+    } else if has_lanes {
+        2
+    } else {
+        1
+    };
+    // SAFETY: the caller vouches for the other threads.
+    unsafe { gpu::queues::ask_for(queues) };
+    let outcome = match command {
         Command::Sql(arguments) => commands::sql::run(arguments),
         Command::Groupby(arguments) => commands::groupby::run(arguments),
         Command::Agg(arguments) => commands::agg::run(arguments),

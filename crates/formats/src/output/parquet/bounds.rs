@@ -3,7 +3,7 @@
 use parquet::data_type::ByteArray;
 use parquet::file::statistics::{Statistics, ValueStatistics};
 
-use super::plain::{LENGTH_BYTES, Page, Physical, VECTOR};
+use super::plain::{FIRST_BYTES, LENGTH_BYTES, Page, Physical, VECTOR};
 
 /// Longer texts would swell the footer, so they are not stated as bounds.
 const MOST_BOUND_BYTES: usize = 256;
@@ -42,21 +42,21 @@ fn count_of<const WIDTH: usize>(page: &Page, holds: impl Fn([u8; WIDTH]) -> bool
 }
 
 fn least_and_greatest_text(page: &Page) -> Option<(&[u8], &[u8])> {
-    // Its first bytes as one number, which settles most comparisons, and all its bytes.
-    let keyed = |&start: &u32| {
+    let text_at = |start: u32| &page.values()[page.text_at(start)][LENGTH_BYTES..];
+    // Its first bytes as one number, which settles most comparisons.
+    let head_at = |start: u32| {
         let place = page.text_at(start);
-        let text = &page.values()[place.start + LENGTH_BYTES..place.end];
-        let head = u128::from_be_bytes(page.vector_at(place.start + LENGTH_BYTES));
-        let excess = if text.len() < VECTOR { u128::MAX >> (8 * text.len()) } else { 0 };
-        (head & !excess, text)
+        let vector = u128::from_le_bytes(page.vector_at(place.start + LENGTH_BYTES));
+        (vector & FIRST_BYTES[(place.len() - LENGTH_BYTES).min(VECTOR)]).swap_bytes()
     };
-    let mut texts = page.starts.iter().map(keyed);
-    let mut least = texts.next()?;
+    let &first = page.starts.first()?;
+    let mut least = (head_at(first), text_at(first));
     let mut most = least;
-    for text in texts {
-        if text.0 <= least.0 || text.0 >= most.0 {
-            least = least.min(text);
-            most = most.max(text);
+    for &start in &page.starts {
+        let head = head_at(start);
+        if head <= least.0 || head >= most.0 {
+            least = least.min((head, text_at(start)));
+            most = most.max((head, text_at(start)));
         }
     }
     Some((least.1, most.1))

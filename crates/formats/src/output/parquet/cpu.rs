@@ -69,8 +69,9 @@ impl CpuEncoder {
         if column.physical == Physical::Bool {
             return None;
         }
-        // Texts are slow to compare, and their entries have the same bounds unless some are unused.
-        let entries_have_bounds = column.physical == Physical::Text && !column.is_ordered;
+        // The entries have the same bounds unless some are unused, but NaNs must be counted by row.
+        let is_float = matches!(column.physical, Physical::Float32 | Physical::Float64);
+        let entries_have_bounds = !is_float && !column.is_ordered;
         let mut bounds = Bounds::new(column.physical);
         let mut dictionary = Dictionary::new(column)?;
         let mut numbered = Vec::new();

@@ -1,5 +1,5 @@
 //! Which device encodes a file's next row group. Under `auto` the threads start, and the GPU is woken if
-//! their pace says that it pays. They also do any group that it fails at.
+//! their pace says that it pays. They also do any group that it is too busy for, or fails at.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use super::gpu::{GpuEncoder, load_kernels};
 
 /// The share of a group's time that is left to its thread, which reads the pages and sends them.
-const HOST_SHARE: f64 = 0.3;
+const HOST_SHARE: f64 = 0.5;
 /// The seconds to make the encoders on a GPU that is open.
 const SET_UP_SECONDS: f64 = 0.03;
 
@@ -38,11 +38,13 @@ struct Encoders {
 
 impl Devices {
     pub(in crate::output) fn new(job: &Job) -> Self {
+        // A group holds its queue for milliseconds, so more encoders would only wait. One is left for the scan.
+        let most = (gpu::queues::count() - 1).clamp(1, job.threads);
         Self {
             job: job.clone(),
             accelerator: Accelerator::new(job).into(),
             idle: Mutex::default(),
-            encoders: Encoders { made: 0, most: job.threads }.into(),
+            encoders: Encoders { made: 0, most }.into(),
             share_read: Mutex::default(),
             cpu_time: Mutex::default(),
             gpu_pages: 0.into(),

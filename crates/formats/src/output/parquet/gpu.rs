@@ -93,9 +93,9 @@ fn reserve<T: Pod>(buffer: &mut Buffer<T>, count: usize) -> Result<()> {
     Ok(())
 }
 
-fn upload<T: Pod>(buffer: &mut Buffer<T>, items: &[T]) -> Result<()> {
+fn upload<T: Pod>(staging: &mut Staging, buffer: &mut Buffer<T>, items: &[T]) -> Result<()> {
     reserve(buffer, items.len())?;
-    buffer.write(0, items)
+    staging.send(buffer, 0, items)
 }
 
 /// Turns a place in a buffer into a pointer.
@@ -296,10 +296,10 @@ impl GpuEncoder {
         for fragment in &mut group.fragments {
             locate(&mut fragment.elements, &self.work);
         }
-        upload(&mut self.columns, &group.columns)?;
-        upload(&mut self.pages, &group.pages)?;
-        upload(&mut self.bodies, &group.bodies)?;
-        upload(&mut self.fragments, &group.fragments)?;
+        upload(&mut self.staging, &mut self.columns, &group.columns)?;
+        upload(&mut self.staging, &mut self.pages, &group.pages)?;
+        upload(&mut self.staging, &mut self.bodies, &group.bodies)?;
+        upload(&mut self.staging, &mut self.fragments, &group.fragments)?;
         self.slots.zero(0..group.slots)?;
 
         let most_values = group.pages.iter().map(|page| page.count).max().unwrap_or(0);

@@ -19,6 +19,16 @@ use crate::output::arrays::{Picks, size_of_values};
 const PAGE_BYTES: usize = 1 << 20;
 /// So many bytes are copied and compared as one vector.
 pub const VECTOR: usize = 16;
+/// For each count of bytes, the mask that keeps so many of a little-endian vector. It is faster than a shift.
+pub const FIRST_BYTES: [u128; VECTOR + 1] = {
+    let mut masks = [0; VECTOR + 1];
+    let mut bytes = 1;
+    while bytes <= VECTOR {
+        masks[bytes] = u128::MAX >> (8 * (VECTOR - bytes));
+        bytes += 1;
+    }
+    masks
+};
 /// A text's length comes before it.
 pub const LENGTH_BYTES: usize = 4;
 

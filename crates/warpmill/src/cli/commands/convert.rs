@@ -19,7 +19,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(flatten)]
-    common: Common,
+    pub common: Common,
     /// Keep only the first of the output rows that are equal
     #[arg(long, help_heading = "Rows and columns")]
     distinct: bool,

@@ -30,7 +30,7 @@ pub struct Arguments {
     #[arg(long)]
     keep_empty: bool,
     #[command(flatten)]
-    common: Common,
+    pub common: Common,
 }
 
 pub fn run(Arguments { column, sep, into, index, keep_empty, common }: Arguments) -> Result<()> {

@@ -49,7 +49,7 @@ pub struct Arguments {
     #[arg(long, value_name = "SIZE", value_parser = size, default_value = "64MiB")]
     max_record: usize,
     #[command(flatten)]
-    output: OutputFlags,
+    pub output: OutputFlags,
     #[command(flatten)]
     resources: ResourceFlags,
 }
