@@ -6,7 +6,7 @@ use regex::bytes::Regex;
 
 use crate::compiler::misused;
 use crate::layout::*;
-use crate::natives::{Body, Call, Constant, NATIVES, TRY};
+use crate::natives::{Body, Call, Constant, Finder, NATIVES, TRY};
 use crate::text_values::Texts;
 use crate::{Compiler, Expr, Programs};
 
@@ -87,7 +87,7 @@ pub(crate) fn compile(pattern: &str) -> Result<Regex> {
 /// Fails unless a format can spell some time.
 fn check_format(body: Body, format: &str) -> Result<()> {
     let texts = [&[], format.as_bytes(), &[]];
-    let call = Call { numbers: [Number::integer(0); 3], texts, zone: &Zone::UTC, regex: None };
+    let call = Call { numbers: [Number::integer(0); 3], texts, zone: &Zone::UTC, finder: None };
     match body {
         Body::Text(write) if write(&call, &mut Vec::new()).is_none() => {
             misused(format!("the format {} has an unknown code", quoted(format.as_bytes())))
@@ -114,6 +114,7 @@ pub(crate) fn run(
     let utc = Zone::UTC;
     let zone = programs.zone(instruction.test).unwrap_or(&utc);
     let is_text = [0, 1, 2].map(|at| native.operands.get(at) == Some(&Kind::Text));
+    let finder = regex.map(Finder::new);
     let mut out = Vec::new();
     for ((place, &second), &third) in first.iter_mut().zip(&*second).zip(&*third) {
         let numbers = [*place, second, third];
@@ -125,7 +126,7 @@ pub(crate) fn run(
             continue;
         }
         let operands = [0, 1, 2].map(|at| if is_text[at] { texts.get(numbers[at]) } else { &[] });
-        let call = Call { numbers, texts: operands, zone, regex };
+        let call = Call { numbers, texts: operands, zone, finder: finder.as_ref() };
         out.clear();
         let result = match native.body {
             Body::Number(_, work_out) => work_out(&call),

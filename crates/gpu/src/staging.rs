@@ -1,6 +1,7 @@
 //! One thread's copies between ordinary memory and a device, by way of pinned memory.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
@@ -68,17 +69,43 @@ impl Staging {
 
     /// Waits for the work of the buffer's own stream, then fetches as much of a `range` as fits.
     pub fn fetch<T: Pod>(&mut self, buffer: &Buffer<T>, range: Range<usize>) -> Result<&[T]> {
-        self.settle()?;
+        // On their own stream, the queued copies come first anyway.
+        if !Arc::ptr_eq(&buffer.device().backend, &self.device.backend) {
+            self.settle()?;
+        }
         let count = range.len().min(self.pinned.memory.len() / size_of::<T>());
         let from = buffer.address_of(range.start, count);
-        // SAFETY: both ranges were checked, and no copy from the mapping is under way.
+        // SAFETY: both ranges were checked, and each copy from the mapping ends before this one starts.
         unsafe {
             let part = std::slice::from_raw_parts_mut(
                 self.pinned.memory.as_mut_ptr(),
                 count * size_of::<T>(),
             );
-            buffer.device().backend.download(part, from).map(|()| bytemuck::cast_slice(part))
+            buffer.device().backend.download(part, from)?;
+            self.queued = 0;
+            Ok(bytemuck::cast_slice(part))
         }
+    }
+
+    /// The same for all of a range, which it adds to `items`.
+    pub fn fetch_onto<T: Pod>(
+        &mut self,
+        buffer: &Buffer<T>,
+        mut range: Range<usize>,
+        items: &mut Vec<T>,
+    ) -> Result<()> {
+        while !range.is_empty() {
+            let part = self.fetch(buffer, range.clone())?;
+            items.extend_from_slice(part);
+            range.start += part.len();
+        }
+        Ok(())
+    }
+
+    /// The same into a new vector.
+    pub fn fetch_all<T: Pod>(&mut self, buffer: &Buffer<T>, range: Range<usize>) -> Result<Vec<T>> {
+        let mut items = Vec::with_capacity(range.len());
+        self.fetch_onto(buffer, range, &mut items).map(|()| items)
     }
 
     /// Waits for the queued copies.

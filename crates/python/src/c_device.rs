@@ -146,6 +146,12 @@ impl DeviceArray {
         unsafe { self.sync_event.as_ref() }.copied()
     }
 
+    /// Whether a batch may have rows that are null as a whole.
+    pub fn may_lack_rows(&self) -> bool {
+        let has_bitmap = self.array.num_buffers() > 0 && !self.array.buffer(0).is_null();
+        has_bitmap && self.array.null_count_opt() != Some(0)
+    }
+
     /// One column of a batch.
     pub fn column(&self, place: usize) -> ForeignArray {
         let child = self.array.child(place);

@@ -142,8 +142,18 @@ pub unsafe fn batch_of(
     };
     // A table may have rows but no columns.
     let options = RecordBatchOptions::new().with_row_count(Some(data.len()));
+    if data.null_count() > 0 {
+        return Err(missing_rows());
+    }
     let (_, columns, _) = StructArray::from(data).into_parts();
     RecordBatch::try_new_with_options(schema.clone(), columns, &options)
+}
+
+/// The error for an array of structs that has nulls. Its members hold anything there.
+pub fn missing_rows() -> ArrowError {
+    ArrowError::CDataInterface(
+        "a table's rows cannot be null; give the array as a column of a table".into(),
+    )
 }
 
 /// The error of a stream that has failed.

@@ -55,14 +55,9 @@ pub fn export(
     Ok(Some((Arc::new(Schema::new(fields)), batches)))
 }
 
-/// At least one batch with these rows, which stay on the host.
-pub fn export_from_host(schema: &SchemaRef, mut batches: Vec<RecordBatch>) -> Vec<DeviceArray> {
-    if batches.is_empty() {
-        batches.push(RecordBatch::new_empty(schema.clone()));
-    }
-    let export =
-        |batch| DeviceArray::on_host(FFI_ArrowArray::new(&StructArray::from(batch).into_data()));
-    batches.into_iter().map(export).collect()
+/// A batch that stays on the host.
+pub fn export_from_host(batch: RecordBatch) -> DeviceArray {
+    DeviceArray::on_host(FFI_ArrowArray::new(&StructArray::from(batch).into_data()))
 }
 
 /// A copy of batches that all lie on this GPU.

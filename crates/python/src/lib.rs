@@ -58,7 +58,7 @@ mod _native {
         queued::QueuedRows,
         request::discover,
         run_command,
-        select::{kth, neighbours, quantiles, top},
+        select::{kth, neighbours, picks, quantiles, top},
         shared::{
             divisible_rows, end_states, finish, gather, json_outline, merge_json_outlines,
             merge_surveys, ranked_words, read_portion, survey, write_portion,
@@ -70,6 +70,4 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
-    #[pymodule_export]
-    const TOO_LONG_A_ROW: usize = ::select::TensorRows::TOO_LONG;
 }

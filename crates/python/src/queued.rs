@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use gpu::Device;
 use parking_lot::Mutex;
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use select::{Asked, Axis, TensorRows};
-use warpmill::internal::{open_gpu, size};
+use warpmill::internal::open_gpu;
 
 use crate::array::with_type;
 use crate::errors;
-use crate::reading::parsed;
 use crate::select::{nans, order};
 
 /// The rows of a tensor, which outlives them.
@@ -47,8 +46,12 @@ impl QueuedRows {
         reduced: Vec<usize>,
         largest: bool,
         lend: Py<PyAny>,
-        gpu_memory: Option<&str>,
     ) -> PyResult<Option<Self>> {
+        if address == 0 {
+            return Err(PyTypeError::new_err(
+                "the tensor has no memory of its own; give a plain one",
+            ));
+        }
         let axis_at = |place: usize| Axis { length: shape[place], stride: strides[place] };
         let kept =
             Vec::from_iter((0..shape.len()).filter(|place| !reduced.contains(place)).map(axis_at));
@@ -69,9 +72,7 @@ impl QueuedRows {
                 gpu::Error::OutOfMemory(bytes)
             })
         });
-        let budget = gpu_memory.map(|text| parsed("gpu_memory", text, size)).transpose()?;
-        let device =
-            open_gpu(gpu).map_err(errors::of_job)?.with_budget(budget.unwrap_or(usize::MAX));
+        let device = open_gpu(gpu).map_err(errors::of_job)?.with_budget(usize::MAX);
         // SAFETY: the stream is the library's current one, for which it also allocates.
         let device = unsafe { device.as_guest(stream, lender) };
         Ok(Some(Self { rows, device: device.map_err(errors::of_job)?, refusal }))

@@ -187,3 +187,9 @@ pub fn neighbours<'py>(
         Ok(neighbour_arrays(py, found))
     })
 }
+
+/// Whether a method's answer is one of the values.
+#[pyfunction]
+pub fn picks(method: &str) -> PyResult<bool> {
+    method.parse().map(select::Method::picks).map_err(PyValueError::new_err)
+}

@@ -130,19 +130,13 @@ impl Table {
         }
     }
 
-    /// Its rows for Arrow's device interface: on its GPU, if it has one and that can hold all their types.
-    fn device_batches(&self, py: Python<'_>) -> PyResult<(SchemaRef, Vec<DeviceArray>)> {
-        let export = || -> column::Result<_> {
-            if let Some(home) = &self.home
-                && let Some(exported) =
-                    device_tables::export(&self.frame(home)?, &home.gpu, home.ordinal)?
-            {
-                return Ok(exported);
-            }
-            let batches = device_tables::export_from_host(&self.schema, self.batches()?);
-            Ok((self.schema.clone(), batches))
-        };
-        py.detach(export).map_err(errors::of_job)
+    /// Its rows for Arrow's device interface, if it has a GPU that can hold them and all their types.
+    fn gpu_batches(&self, py: Python<'_>) -> PyResult<Option<(SchemaRef, Vec<DeviceArray>)>> {
+        let Some(home) = &self.home else { return Ok(None) };
+        match py.detach(|| device_tables::export(&self.frame(home)?, &home.gpu, home.ordinal)) {
+            Err(column::Error::Gpu(gpu::Error::OutOfMemory(_))) => Ok(None),
+            exported => exported.map_err(errors::of_job),
+        }
     }
 
     /// Rows on the host stay in their library's memory, and those on a GPU are copied there.
@@ -160,6 +154,9 @@ impl Table {
             let batches = batches.into_iter().map(batch).collect::<Result<_, _>>();
             return Ok(Self::of_batches(schema, batches.map_err(errors::of_arrow)?));
         };
+        if imported.batches.iter().any(DeviceArray::may_lack_rows) {
+            return Err(errors::of_arrow(c_stream::missing_rows()));
+        }
         let copy = move || -> column::Result<_> {
             let home = Home::open(ordinal)?;
             Ok(Self::of_frame(device_tables::import(&home.gpu, &imported)?, Some(home)))
@@ -266,15 +263,22 @@ impl Table {
     }
 
     fn export_device_stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        let (schema, batches) = self.device_batches(py)?;
-        c_device::export_stream(py, schema, batches)
+        if let Some((schema, batches)) = self.gpu_batches(py)? {
+            return c_device::export_stream(py, schema, batches);
+        }
+        let batches = self.fetch(py)?.into_iter().map(device_tables::export_from_host);
+        c_device::export_stream(py, self.schema.clone(), batches.collect())
     }
 
     fn export_device_array<'py>(
         &self,
         py: Python<'py>,
     ) -> PyResult<(Bound<'py, PyCapsule>, Bound<'py, PyCapsule>)> {
-        let (schema, batches) = self.device_batches(py)?;
+        let Some((schema, batches)) = self.gpu_batches(py)? else {
+            let all = arrow_select::concat::concat_batches(&self.schema, &self.fetch(py)?);
+            let batch = device_tables::export_from_host(all.map_err(errors::of_arrow)?);
+            return Ok(c_device::export_array(py, &self.schema, batch)?.into());
+        };
         let Ok([batch]) = <[_; 1]>::try_from(batches) else {
             return Err(PyValueError::new_err(
                 "the table takes several arrays; ask for it as a stream",

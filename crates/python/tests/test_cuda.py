@@ -220,3 +220,15 @@ def test_a_tensor_on_the_cpu_may_have_a_gradient_or_be_bfloat16():
     learnt = torch.tensor([0.5, 2.0, 1.5], requires_grad=True)
     for x in (learnt, learnt.bfloat16()):
         assert [part.tolist() for part in wm.topk(x, 2)] == [[2.0, 1.5], [1, 2]]
+
+
+def test_many_quantiles_take_bounded_memory(gpu):
+    torch = pytest.importorskip("torch")
+    x = torch.randn(4096, 65_536, device="cuda")
+    q = numpy.arange(101) / 100
+    torch.cuda.reset_peak_memory_stats()
+    found = wm.quantile(x, q, 1, method="lower")
+    assert torch.cuda.max_memory_allocated() < torch.cuda.memory_allocated() + 1.5e9
+    assert torch.equal(found, x.sort(1).values[:, (q * 65_535).astype(int)].T)
+    short = x.view(-1, 8)[:1_000_000]
+    assert torch.equal(wm.median(short, 1, gpu_memory="10MB"), wm.median(short, 1))

@@ -1,3 +1,4 @@
+import enum
 from functools import partial
 
 import numpy
@@ -252,6 +253,12 @@ def test_cases_that_numpy_gets_wrong():
     assert wm.median(numpy.array([32767, -1], numpy.int16)) == 16383
     assert wm.kth(numpy.array([2**64 - 1, 2**64 - 2], numpy.uint64), 1) == 2**64 - 2
     assert wm.topk([5, 4, 5, 4], 2, largest=False)[1].tolist() == [1, 3]
+
+
+def test_a_method_may_be_an_enum_of_strings(device):
+    Method = enum.Enum("Method", {"LOWER": "lower"}, type=str)
+    found = wm.quantile(numpy.arange(10), 0.5, method=Method.LOWER, device=device)
+    assert (found, found.dtype) == (4, numpy.int64)
 
 
 def test_scalars_and_empty_arrays():

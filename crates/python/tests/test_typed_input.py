@@ -400,3 +400,11 @@ def test_long_lists_and_cases_mean_what_short_ones_do(count, device):
     arms = " ".join(f"when {number} then 'is {number}'" for number in numbers)
     found = column(text, f"case n when 3 then null {arms} when 2 then 'late' else s end")
     assert found == ["is 2", "is 2", None, None, "k0"]
+
+
+def test_structs_with_a_null_are_no_table():
+    structs = pa.array([{"a": 1}, None, {"a": 3}])
+    for source in (structs, pa.chunked_array([structs])):
+        with pytest.raises(ValueError, match="rows cannot be null"):
+            wm.read(source)
+    assert wm.read(structs[2:]).to_pydict() == {"a": [3]}

@@ -237,6 +237,8 @@ struct AskArguments {
     u64* slots;
     // For each question and row, a double if there are two sides, and else a value.
     u8* answers;
+    // How far apart a row's answers are. The rows may be a batch of those that have answers.
+    u64 answer_stride;
     // If it is not null, it has each row's values in order, and the slots are not used.
     const u8* sorted;
     // The `count` questions from number `first` on. A fraction is the bits of a double.

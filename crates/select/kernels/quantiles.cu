@@ -142,7 +142,7 @@ KERNEL(write_answers, AskArguments, LOOSE_THREADS, 4) {
         i64 place = question.row * rows.length + rank;
         return key_of(rows.coding, load_bits(rows.coding, arguments.sorted, place));
     };
-    u64 answer = question.number * rows.count + question.row;
+    u64 answer = question.number * arguments.answer_stride + question.row;
     u64 lower = key_at(0, question.position.lower);
     if (arguments.sides == 1) {
         u64 key = question.has_answer ? lower : rows.coding.nan;

@@ -267,6 +267,8 @@ pub struct AskArguments {
     pub slots: gpu::Pointer<u64>,
     /// For each question and row, a double if there are two sides, and else a value.
     pub answers: gpu::Pointer<u8>,
+    /// How far apart a row's answers are. The rows may be a batch of those that have answers.
+    pub answer_stride: u64,
     /// If it is not null, it has each row's values in order, and the slots are not used.
     pub sorted: gpu::Pointer<u8>,
     /// The `count` questions from number `first` on. A fraction is the bits of a double.

@@ -116,6 +116,8 @@ pub struct Heading {
     pub is_stated: bool,
     /// Whether that is one of integers that fit 64 bits.
     pub has_integers: bool,
+    /// Whether its first cells show that it is text.
+    pub is_text: bool,
     /// Whether its values, printed anew, look as its first cells do.
     pub prints_alike: bool,
 }
@@ -167,6 +169,7 @@ pub fn headings(source: &Source, columns: impl IntoIterator<Item = usize>) -> Ve
     let heading = |column: usize| Heading {
         name: source.names().all()[column].clone(),
         is_stated: source.is_typed(column),
+        is_text: source.key_kind(column) == Some(column::Kind::Text),
         prints_alike: source.starts_in_plain_spelling(column),
         has_integers: source
             .stated_field(column)

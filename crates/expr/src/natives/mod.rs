@@ -5,11 +5,14 @@ mod numbers;
 mod texts;
 mod times;
 
+use std::cell::RefCell;
+use std::ops::Range;
+
 use std::sync::LazyLock;
 
 use column::time::Zone;
 use column::{Kind, Number};
-use regex::bytes::Regex;
+use regex::bytes::{CaptureLocations, Regex};
 
 /// In the place of a native's number, it makes its operand missing where that is refused.
 pub(crate) const TRY: i32 = -1;
@@ -20,7 +23,31 @@ pub(crate) struct Call<'a> {
     pub texts: [&'a [u8]; 3],
     /// That of the first operand, or the one that is named.
     pub zone: &'a Zone,
-    pub regex: Option<&'a Regex>,
+    pub finder: Option<&'a Finder<'a>>,
+}
+
+/// A pattern with room for its groups. New room for each row would have the threads contend for the pattern's
+/// count of references.
+pub(crate) struct Finder<'a> {
+    regex: &'a Regex,
+    groups: RefCell<CaptureLocations>,
+}
+
+impl<'a> Finder<'a> {
+    pub fn new(regex: &'a Regex) -> Self {
+        Self { regex, groups: regex.capture_locations().into() }
+    }
+
+    /// The place of the first match from byte `from` on.
+    fn find(&self, text: &[u8], from: usize) -> Option<Range<usize>> {
+        let found = self.regex.captures_read_at(&mut self.groups.borrow_mut(), text, from)?;
+        Some(found.range())
+    }
+
+    /// A group of the match that was last found in this text. It is empty if the match has no such group.
+    fn group<'t>(&self, text: &'t [u8], number: usize) -> &'t [u8] {
+        self.groups.borrow().get(number).map_or(&[], |(start, end)| &text[start..end])
+    }
 }
 
 impl Call<'_> {
@@ -33,8 +60,8 @@ impl Call<'_> {
         self.double(at).clamp(-1e15, 1e15) as i64
     }
 
-    fn regex(&self) -> &Regex {
-        self.regex.expect("the compiler has read the pattern")
+    fn finder(&self) -> &Finder<'_> {
+        self.finder.expect("the compiler has read the pattern")
     }
 }
 

@@ -94,28 +94,34 @@ fn strpos(call: &Call<'_>) -> Option<Number> {
 
 fn regexp_extract(call: &Call<'_>, out: &mut Vec<u8>) -> Option<()> {
     let group = usize::try_from(call.count(2)).ok()?;
-    let found = call.regex().captures(call.texts[0]).and_then(|groups| groups.get(group));
-    put(found.map_or(&[], |found| found.as_bytes()), out)
+    let text = call.texts[0];
+    let finder = call.finder();
+    put(finder.find(text, 0).map_or(&[], |_| finder.group(text, group)), out)
 }
 
 /// Replaces at most so many matches. In the replacement, `\1` to `\9` are their groups.
 fn regexp_replace(call: &Call<'_>, most: usize, out: &mut Vec<u8>) -> Option<()> {
     let [text, _, replacement] = call.texts;
+    let finder = call.finder();
     let mut done = 0;
-    // A pattern of bytes finds empty matches within a character too.
-    let starts_character = |groups: &regex::bytes::Captures<'_>| {
-        groups.get(0).and_then(|whole| text.get(whole.start())).is_none_or(|byte| byte >> 6 != 0b10)
-    };
-    for groups in call.regex().captures_iter(text).filter(starts_character).take(most) {
-        let whole = groups.get(0)?;
-        out.extend_from_slice(&text[done..whole.start()]);
-        done = whole.end();
+    let mut replaced = 0;
+    let mut from = 0;
+    while replaced < most && from <= text.len() {
+        let Some(whole) = finder.find(text, from) else { break };
+        from = whole.end + usize::from(whole.is_empty());
+        // A pattern of bytes finds empty matches within a character too, and at the end of the last match.
+        let is_within_character = text.get(whole.start).is_some_and(|byte| byte >> 6 == 0b10);
+        if is_within_character || whole.is_empty() && replaced > 0 && whole.start == done {
+            continue;
+        }
+        out.extend_from_slice(&text[done..whole.start]);
+        done = whole.end;
+        replaced += 1;
         let mut rest = replacement;
         while let [first, others @ ..] = rest {
             rest = match (first, others) {
                 (b'\\', [digit @ b'0'..=b'9', after @ ..]) => {
-                    let group = groups.get(usize::from(digit - b'0'));
-                    out.extend_from_slice(group.map_or(&[], |group| group.as_bytes()));
+                    out.extend_from_slice(finder.group(text, usize::from(digit - b'0')));
                     after
                 }
                 (b'\\', [b'\\', after @ ..]) | (_, after) => {

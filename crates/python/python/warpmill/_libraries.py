@@ -223,7 +223,8 @@ def on_gpu(x: Any) -> Standard | None:
     """The way to work on `x`, if it is a CUDA tensor."""
     # PyTorch's own answer takes a tenth of the time of its DLPack one.
     if (torch := sys.modules.get("torch")) and isinstance(x, torch.Tensor):
-        return Torch(x, x.get_device()) if x.is_cuda else None
+        # It calls AMD's GPUs CUDA too.
+        return Torch(x, x.get_device()) if x.is_cuda and not torch.version.hip else None
     if not hasattr(x, "__dlpack_device__") or not hasattr(x, "ndim"):
         return None
     kind, gpu = x.__dlpack_device__()

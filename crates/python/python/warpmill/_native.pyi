@@ -22,7 +22,6 @@ from ._request import (
 from ._sql import Cluster
 
 VERSION: str
-TOO_LONG_A_ROW: int
 
 def run_command(words: list[str]) -> NoReturn: ...
 def write_file(path: str, bytes: bytes) -> None: ...
@@ -115,6 +114,7 @@ def neighbours(
     weights: Array | None,
     resources: Resources,
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[numpy.float64]]: ...
+def picks(method: str) -> bool: ...
 
 class QueuedRows:
     @staticmethod
@@ -129,7 +129,6 @@ class QueuedRows:
         reduced: Sequence[int],
         largest: bool,
         lend: Callable[[int], int],
-        gpu_memory: str | None,
     ) -> QueuedRows | None: ...
     def top(self, k: int, values: int, indices: int) -> None: ...
     def ranks(self, ranks: list[int], answers: int) -> None: ...

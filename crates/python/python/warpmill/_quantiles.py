@@ -18,9 +18,6 @@ from ._rows import NOT_A_TIME, Axis, Rows, on_host
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-_PICKING = ("inverted_cdf", "closest_observation", "lower", "higher", "nearest")
-"""The methods whose answer is one of the values."""
-
 _HALF = numpy.array(0.5)
 
 
@@ -32,7 +29,7 @@ class _Question(NamedTuple):
     skip_nans: bool
 
     def picks(self) -> bool:
-        return str(self.method).lower().replace("-", "_") in _PICKING
+        return _native.picks(self.method)
 
 
 def _fractions(q: ArrayLike) -> NDArray[numpy.float64]:

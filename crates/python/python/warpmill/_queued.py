@@ -10,7 +10,7 @@ from ._libraries import Writable
 from ._rows import Rows
 
 _SAMPLED = 1 << 26
-"""In one row so long, a sample spares more time than a wait for the GPU takes."""
+"""In a row so long, a sample spares more time than a wait for the GPU takes."""
 
 
 class Queue:
@@ -23,7 +23,7 @@ class Queue:
         self._lent: list[Any] = []
 
     def _rows_of(
-        self, reduced: Sequence[int], in_order: bool, largest: bool, gpu_memory: str | None
+        self, reduced: Sequence[int], in_order: bool, largest: bool
     ) -> _native.QueuedRows | None:
         tensor = self.tensor
         code = tensor.code()
@@ -41,9 +41,7 @@ class Queue:
             return tensor.address(lent[-1])
 
         place = (tensor.gpu, tensor.stream(), tensor.address(tensor.x))
-        return _native.QueuedRows.of(
-            *place, *code, tensor.x.shape, strides, reduced, largest, lend, gpu_memory
-        )
+        return _native.QueuedRows.of(*place, *code, tensor.x.shape, strides, reduced, largest, lend)
 
     @classmethod
     def of(cls, rows: Rows, largest: bool = False, in_order: bool = False) -> Queue | None:
@@ -51,16 +49,16 @@ class Queue:
         tensor = rows.array
         if not isinstance(tensor, Writable) or not rows.is_on_own_gpu():
             return None
-        is_sampled = rows.count == 1 and rows.length >= _SAMPLED
-        if is_sampled or rows.count * rows.length == 0 or rows.length >= _native.TOO_LONG_A_ROW:
+        # Only the way that waits can keep to a limit on memory.
+        is_limited = rows.resources.gpu_memory is not None
+        if is_limited or rows.count == 0 or not 0 < rows.length < _SAMPLED:
             return None
         queue = cls(tensor)
-        gpu_memory = rows.resources.gpu_memory
-        found = queue._rows_of(rows.reduced, in_order, largest, gpu_memory)
+        found = queue._rows_of(rows.reduced, in_order, largest)
         if found is None and tensor.code() is not None:
             queue.tensor = tensor.in_order(rows.kept + rows.reduced)
             last = range(len(rows.kept), len(rows.shape))
-            found = queue._rows_of(last, in_order, largest, gpu_memory)
+            found = queue._rows_of(last, in_order, largest)
         if found is None:
             return None
         queue.rows = found

@@ -43,7 +43,7 @@ struct Memory {
     kernels: Kernels,
     samplers: Samplers,
     shuttle: Shuttle,
-    /// A pass sends its small tables through it, and so waits only for its totals.
+    /// A pass sends its small tables and fetches its totals through it, and so waits only once.
     staging: Staging,
     windows: Buffer<Window>,
     forms: Buffer<u32>,

@@ -107,7 +107,9 @@ impl<'a, 'b> Launches<'a, 'b> {
     /// What a pass with so many bins found, and its other totals. The kept keys become a level, if
     /// there was `room` for them.
     fn add_up(&mut self, bin_count: usize, room: u64) -> Result<(Sifted, Vec<u64>)> {
-        let mut totals = self.memory.totals.to_vec(0..TOTAL_BINS as usize + bin_count)?;
+        let memory = &mut *self.memory;
+        let mut totals =
+            memory.staging.fetch_all(&memory.totals, 0..TOTAL_BINS as usize + bin_count)?;
         let bins = totals.split_off(TOTAL_BINS as usize);
         let kept = Some(totals[TOTAL_KEPT as usize]).filter(|&kept| room > 0 && kept <= room);
         self.levels.extend(kept.map(|kept| (self.first_free_word(), kept as usize)));
@@ -187,7 +189,8 @@ impl Passes for Launches<'_, '_> {
 
     fn fetch(&mut self) -> Result<Vec<u64>> {
         let level = *self.levels.last().expect("keys were kept");
-        let words = self.memory.arena.to_vec(self.words(level))?;
+        let words = self.words(level);
+        let words = self.memory.staging.fetch_all(&self.memory.arena, words)?;
         Ok(match self.coding.key_bytes() {
             4 => bytemuck::cast_slice::<_, u32>(&words)[..level.1]
                 .iter()

@@ -71,7 +71,7 @@ impl Search {
 }
 
 /// The memory that sorts the winners of a batch of rows.
-struct WinnerSort {
+pub struct WinnerSort {
     search: Search,
     bounds: Buffer<u64>,
     tallies: Buffer<u32>,
@@ -81,7 +81,7 @@ struct WinnerSort {
 }
 
 impl WinnerSort {
-    fn new(rows: &DeviceRows<'_>, k: usize) -> Result<Self> {
+    pub fn new(rows: &DeviceRows<'_>, k: usize) -> Result<Self> {
         let device = rows.device;
         // A last batch of fewer rows cuts them into more pieces, but no more than one row alone would have.
         let alone = DeviceRows { rows: Rows { count: 1, ..rows.rows }, ..*rows };
@@ -97,7 +97,7 @@ impl WinnerSort {
 
     /// # Safety
     /// As for [`DeviceRows::top`]. It was made for at least so many rows.
-    unsafe fn run(&mut self, rows: &DeviceRows<'_>, k: usize, winners: Winners) -> Result<()> {
+    pub unsafe fn run(&mut self, rows: &DeviceRows<'_>, k: usize, winners: Winners) -> Result<()> {
         let kernel = |name: &str, threads| Kernel::load(rows.device, &MODULE, name, threads);
         let typed_kernel =
             |name: &str| kernel(&format!("{name}_{}", rows.key_bits()), PIECE_THREADS);
@@ -139,20 +139,18 @@ impl WinnerSort {
     }
 }
 
+/// How many rows to sort the `k` winners of at once.
+pub fn batch_rows(all: &DeviceRows<'_>, k: usize) -> usize {
+    let affordable = (all.device.capacity() / 4 / WINNER_BYTES).min(BATCH_WINNERS);
+    // A winner's place among a batch's values has 32 bits.
+    (affordable / k).clamp(1, u32::MAX as usize / all.length()).min(all.count())
+}
+
 /// # Safety
 /// As for [`DeviceRows::top`]. `k` is below 2^30.
 pub unsafe fn sort_winners(all: &DeviceRows<'_>, k: usize, winners: Winners) -> Result<()> {
-    let affordable = (all.device.capacity() / 4 / WINNER_BYTES).min(BATCH_WINNERS);
-    // A winner's place among a batch's values has 32 bits.
-    let batch = (affordable / k).clamp(1, u32::MAX as usize / all.length()).min(all.count());
-    let batch_from = |first: usize| {
-        let count = batch.min(all.count() - first) as u64;
-        DeviceRows {
-            rows: Rows { first: all.rows.first + first as u64, count, ..all.rows },
-            ..*all
-        }
-    };
-    let mut sort = WinnerSort::new(&batch_from(0), k)?;
+    let batch = batch_rows(all, k);
+    let mut sort = WinnerSort::new(&all.part(0, batch), k)?;
     for first in (0..all.count()).step_by(batch) {
         let before = (first * k) as u64;
         let own = Winners {
@@ -160,7 +158,7 @@ pub unsafe fn sort_winners(all: &DeviceRows<'_>, k: usize, winners: Winners) -> 
             indices: Pointer::at(winners.indices.address() + before * 8),
         };
         // SAFETY: that is those rows' share of the room.
-        unsafe { sort.run(&batch_from(first), k, own)? };
+        unsafe { sort.run(&all.part(first, batch), k, own)? };
     }
     Ok(())
 }

@@ -92,6 +92,12 @@ impl DeviceRows<'_> {
         self.rows.length as usize
     }
 
+    /// At most so many of them, from row `first` on.
+    pub fn part(&self, first: usize, most: usize) -> Self {
+        let count = most.min(self.count() - first) as u64;
+        Self { rows: Rows { first: self.rows.first + first as u64, count, ..self.rows }, ..*self }
+    }
+
     pub fn key_bits(&self) -> usize {
         8 * self.rows.coding.key_bytes()
     }

@@ -49,7 +49,7 @@ impl Samplers {
         let arguments = PickArguments { array, places: self.places.pointer(), count: count as u64 };
         // SAFETY: the places were just written, and lie in the sample.
         unsafe { self.pick.launch(count.div_ceil(SAMPLE_THREADS as usize), &arguments)? };
-        self.places.to_vec(0..count)
+        staging.fetch_all(&self.places, 0..count)
     }
 }
 

@@ -42,7 +42,7 @@ fn merged(axes: &[Axis]) -> Vec<Axis> {
 
 impl TensorRows {
     /// A row has fewer values than this.
-    pub const TOO_LONG: usize = 1 << 30;
+    const TOO_LONG: usize = 1 << 30;
 
     /// A row for each place along the `kept` axes, with the values along the `reduced` ones. It gives nothing if
     /// there are no values, if rows are too long, or if their strides are too irregular for the kernels.

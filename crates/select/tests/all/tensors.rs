@@ -254,8 +254,16 @@ fn every_method_agrees_with_the_cpu() {
 #[test]
 fn a_small_budget_sorts_a_few_rows_at_a_time() {
     let tensor = Tensor::<i64>::random(3, 2200, "many-valued", &mut Rng::with_seed(3));
+    let long = Tensor::<f32>::random(3, 4200, "any bits", &mut Rng::with_seed(3));
+    let short = Tensor::<f32>::random(200, 30, "any bits", &mut Rng::with_seed(3));
+    let fractions = Vec::from_iter((0..=64).map(|step| f64::from(step) / 64.0));
     for device in emulator::devices() {
-        tensor.check_top(&device.with_budget(500_000), 2100, Order::Smallest);
+        let small = &device.with_budget(500_000);
+        tensor.check_top(small, 2100, Order::Smallest);
+        for floats in [&long, &short] {
+            floats.check_quantiles(small, &fractions, Method::Linear, Nans::Skip);
+            floats.check_quantiles(small, &fractions, Method::Lower, Nans::Skip);
+        }
     }
 }
 

@@ -68,6 +68,8 @@ pub struct Pipeline {
     stated: Ids,
     /// The columns of files that may be integers.
     integers: Ids,
+    /// Those that are text.
+    texts: Ids,
     filter: Vec<Expr>,
     key_filters: Vec<(Expr, Arc<KeyFilter>)>,
     /// The columns of the small tables that it joins.
@@ -86,6 +88,7 @@ impl Pipeline {
             values,
             stated,
             integers: Ids::new(),
+            texts: Ids::new(),
             filter: Vec::new(),
             key_filters: Vec::new(),
             partners: Vec::new(),
@@ -100,17 +103,21 @@ impl Pipeline {
         let mut values = HashMap::new();
         let mut stated = Ids::new();
         let mut integers = Ids::new();
+        let mut texts = Ids::new();
         for (id, heading) in scan.columns {
             values.insert(spelling_of(&id), column(&heading.name));
             values.insert(id, column(&heading.name));
             if heading.has_integers || !heading.is_stated {
                 integers.insert(heading.name.clone());
             }
+            if heading.is_text {
+                texts.insert(heading.name.clone());
+            }
             if heading.is_stated {
                 stated.insert(heading.name);
             }
         }
-        Self { integers, ..Self::new(Source::Files(scan.reading), values, stated) }
+        Self { integers, texts, ..Self::new(Source::Files(scan.reading), values, stated) }
     }
 
     pub fn of_table(table: Relation) -> Self {
@@ -218,10 +225,10 @@ impl Pipeline {
         expr.columns().into_iter().all(|id| self.values.contains_key(id))
     }
 
-    /// Whether a key holds its cells' text, so that its spelling needs no aggregate.
+    /// Whether a key is text, so that its spelling needs no aggregate.
     fn groups_by_spelling(&self, key: &Expr) -> bool {
         match (&self.source, key) {
-            (Source::Files(_), Expr::Column(_)) => true,
+            (Source::Files(_), Expr::Column(name)) => self.texts.contains(name),
             (Source::Table(_, header), Expr::Column(name)) => {
                 header.column(name).is_some_and(|own| is_text(&own.field))
             }

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use column::Kind;
 use expr::Expr;
 
-use crate::node::{Id, Node, Operator, Query, column, spelling_of};
+use crate::node::{Correlation, Id, Ids, Node, Operator, Query, column, is_spelling, spelling_of};
 
 /// A column that has cells of a text file.
 #[derive(Clone, Copy)]
@@ -38,6 +38,12 @@ fn cells_of(node: &Node) -> HashMap<Id, Cells> {
                 }
             }
         }
+        Operator::Domain(Correlation { parameters, .. }) => {
+            let is_given = |id: &str| parameters.iter().any(|(own, _)| own == id);
+            for (id, _) in parameters.iter().filter(|(id, _)| is_given(&spelling_of(id))) {
+                all.insert(id.clone(), Cells { print_alike: false, are_keys: false });
+            }
+        }
         _ => {}
     });
     all
@@ -58,8 +64,13 @@ pub fn spell_outputs(query: &mut Query) {
 /// keys as aggregates, which are dropped unless something needs them.
 pub fn spell_texts(node: &mut Node) {
     let mut cells = HashMap::new();
-    for input in &mut node.inputs {
-        spell_texts(input);
+    for (place, input) in node.inputs.iter_mut().enumerate() {
+        match &mut node.operator {
+            Operator::Subquery(subquery) if place == 1 => {
+                spell_subquery(input, &mut subquery.correlation, &cells);
+            }
+            _ => spell_texts(input),
+        }
         cells.extend(cells_of(input));
     }
     let spelling = |id: &str| cells.contains_key(id).then(|| column(&spelling_of(id)));
@@ -75,5 +86,49 @@ pub fn spell_texts(node: &mut Node) {
                 calls.push((spelling_of(id), Expr::Call("min".into(), vec![text])));
             }
         }
+    }
+}
+
+/// The same for a subquery, which gets the spellings of the `outer` cells that it uses as text.
+fn spell_subquery(inner: &mut Node, correlation: &mut Correlation, outer: &HashMap<Id, Cells>) {
+    let spelling = |(id, value): &(Id, Expr)| match value {
+        Expr::Column(own) if outer.contains_key(own) => {
+            Some((spelling_of(id), column(&spelling_of(own))))
+        }
+        _ => None,
+    };
+    let spellings = Vec::from_iter(correlation.parameters.iter().filter_map(spelling));
+    correlation.parameters.extend(spellings);
+    set_domains(inner, correlation);
+    spell_texts(inner);
+
+    let mut used = Ids::new();
+    add_used_spellings(inner, &mut used);
+    correlation.parameters.retain(|(id, _)| !is_spelling(id) || used.contains(id));
+    set_domains(inner, correlation);
+}
+
+/// Has the nodes that stand for a subquery's domain give its parameters.
+fn set_domains(node: &mut Node, correlation: &Correlation) {
+    if let Operator::Domain(own) = &mut node.operator
+        && own.number == correlation.number
+    {
+        own.clone_from(correlation);
+    }
+    for input in &mut node.inputs {
+        set_domains(input, correlation);
+    }
+}
+
+/// Adds the spellings that a tree needs, given those that are needed of it.
+fn add_used_spellings(node: &mut Node, used: &mut Ids) {
+    if let Operator::Aggregate { calls, .. } = &mut node.operator {
+        calls.retain(|(id, _)| !is_spelling(id) || used.contains(id));
+    }
+    for expr in node.operator.exprs_mut() {
+        used.extend(expr.columns().into_iter().filter(|id| is_spelling(id)).map(Id::from));
+    }
+    for input in &mut node.inputs {
+        add_used_spellings(input, used);
     }
 }

@@ -45,7 +45,7 @@ select x, count(*) as n from amounts group by x
 --
 x,n
 1.5,2
-2.0,1
+2,1
 
 select count(distinct x) as n from amounts
 --
@@ -162,6 +162,12 @@ select hour(to_timestamp(0) at time zone 'Asia/Tokyo') as h, date_part('month', 
 h,m,r,z
 9,3,-é-,c
 
+select regexp_replace('abbc', 'b*', '-', 'g') as e, regexp_replace('ab cb', '(a)?(c)?b', '<\1\2\7>', 'g') as g,
+  regexp_replace('aa', '^a', '', 'g') as s, regexp_extract('ab', '(x)?b', 1) || '.' as x
+--
+e,g,s,x
+-a-c-,<a> <c>,a,.
+
 select length(string_split('a,b', ','))
 --
 error: length() counts characters, and not the items of a list; x::text is its text
@@ -268,7 +274,7 @@ x,n
 0.30000000000000005,1
 1.5,2
 9.000000000000001,1
-10.0,1
+10,1
 
 -- The zeros that a column's type adds to a value change no result.
 select x * 0.001 as v, x / 3 as w from (from long order by x) where x > 9 and x < 10
@@ -357,3 +363,37 @@ select price, count(*) as n from (select price, day from respelled group by all 
 price,n
 1.50,1
 2.00,1
+
+-- A subquery sees the spelling of the outer query's cells.
+select id from respelled a where exists (from respelled b where b.id = 1 and a.price like '%00')
+--
+id
+2
+
+select id, (select count(*) from respelled b where exists (from respelled c where c.id = b.id and a.price || '' = c.price::text)) as n,
+  (select max(b.id) || a.day from respelled b where b.id < a.id) as d from respelled a
+--
+id,n,d
+1,2,
+2,1,101/15/2024
+3,2,212/31/2024
+
+-- table mixed_spellings
+id,price
+1,1.50
+2,1.5
+3,3.10
+4,4.00
+
+-- A group with two spellings has the lesser, and leaves those of the others alone.
+select price, count(*) as n from mixed_spellings group by price
+--
+price,n
+1.5,2
+3.10,1
+4.00,1
+
+select price, count(*) as n from mixed_spellings group by price having price = '4.00'
+--
+price,n
+4.00,1

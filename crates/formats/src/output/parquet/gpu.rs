@@ -3,7 +3,6 @@
 
 use std::hash::BuildHasher;
 use std::io;
-use std::ops::Range;
 use std::time::Duration;
 
 use bytemuck::{Pod, Zeroable, cast_slice};
@@ -327,15 +326,6 @@ impl GpuEncoder {
         self.done.record(Stream::Compute)
     }
 
-    fn fetch(&mut self, mut range: Range<usize>, out: &mut Vec<u8>) -> Result<()> {
-        while !range.is_empty() {
-            let part = self.staging.fetch(&self.work, range.clone())?;
-            out.extend_from_slice(part);
-            range.start += part.len();
-        }
-        Ok(())
-    }
-
     /// Waits for a group, and gives the chunk of each column that it has, with that column's place.
     pub fn finish(
         &mut self,
@@ -376,7 +366,7 @@ impl GpuEncoder {
                 );
                 begun.expect("the GPU has no large pages");
                 chunk.bytes.extend(opening);
-                self.fetch(next..next + sizes[body], &mut chunk.bytes)?;
+                self.staging.fetch_onto(&self.work, next..next + sizes[body], &mut chunk.bytes)?;
                 next += sizes[body];
             }
             let column = columns[sent.place].as_ref().expect("it was sent");

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy
+from scipy import sparse
 
 from .. import _native
+from .._errors import GpuError
 from .._libraries import WITHOUT_HALVES, names_gpu, on_gpu, table_of
 from .._table import Table
 
@@ -20,7 +22,9 @@ class Resident(NamedTuple):
 
 def as_table(x: Any) -> Any:
     """A dictionary of CUDA tensors as a table, and anything else as it is."""
-    return Table._of(table_of(x)) if isinstance(x, Mapping) else x
+    # One kind of sparse matrix is a dictionary too.
+    is_table = isinstance(x, Mapping) and not sparse.issparse(x)
+    return Table._of(table_of(x)) if is_table else x
 
 
 def _would_use(device: str, gpu: int | None) -> bool:
@@ -33,7 +37,11 @@ def _of_table(table: Table) -> Resident | None:
     if not all(name.startswith(_PLAIN_TYPES) for name in table.schema.values()):
         return None
     columns = (table._rows.only(place) for place in range(len(table.columns)))
-    capsules = [column.export_tensor(is_versioned=True) for column in columns]
+    try:
+        capsules = [column.export_tensor(is_versioned=True) for column in columns]
+    except GpuError:
+        # The host can take a table that the GPU has no room for, and reports any other failure again.
+        return None
     # A column with missing values is no tensor.
     if None in capsules:
         return None
