@@ -139,7 +139,7 @@ def h2o(arguments: argparse.Namespace) -> None:
 def time_and_memory(command: list[str]) -> tuple[float, int]:
     """The seconds of a process, and its most bytes of memory."""
     began = time.perf_counter()
-    _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ), 0)
+    _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
     if status != 0:
         raise SystemExit(f"{command} failed")
     return time.perf_counter() - began, usage.ru_maxrss * 1024

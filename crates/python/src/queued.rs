@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use gpu::Device;
+use gpu::{Device, Lender};
 use parking_lot::Mutex;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -13,6 +13,28 @@ use warpmill::internal::open_gpu;
 use crate::array::with_type;
 use crate::errors;
 use crate::select::{nans, order};
+
+/// Small buffers share so many lent bytes, since each call to the library takes microseconds.
+const SLAB_BYTES: usize = 128 << 10;
+/// The driver's own buffers start at multiples of this.
+const ALIGNMENT: usize = 256;
+
+fn in_slabs(ask: impl Fn(usize) -> gpu::Result<u64> + Send + Sync + 'static) -> Lender {
+    let unused = Mutex::new(0..0);
+    Arc::new(move |bytes: usize| {
+        if bytes > SLAB_BYTES / 2 {
+            return ask(bytes);
+        }
+        let mut unused = unused.lock();
+        let taken = bytes.max(1).next_multiple_of(ALIGNMENT) as u64;
+        if unused.end - unused.start < taken {
+            let slab = ask(SLAB_BYTES)?;
+            *unused = slab..slab + SLAB_BYTES as u64;
+        }
+        unused.start += taken;
+        Ok(unused.start - taken)
+    })
+}
 
 /// The rows of a tensor, which outlives them.
 #[pyclass(frozen, module = "warpmill._native")]
@@ -66,12 +88,13 @@ impl QueuedRows {
 
         let refusal = Arc::new(Mutex::new(None));
         let own_refusal = refusal.clone();
-        let lender = Arc::new(move |bytes: usize| {
+        let ask = move |bytes: usize| {
             Python::attach(|py| lend.call1(py, (bytes,))?.extract(py)).map_err(|error| {
                 *own_refusal.lock() = Some(error);
                 gpu::Error::OutOfMemory(bytes)
             })
-        });
+        };
+        let lender = in_slabs(ask);
         let device = open_gpu(gpu).map_err(errors::of_job)?.with_budget(usize::MAX);
         // SAFETY: the stream is the library's current one, for which it also allocates.
         let device = unsafe { device.as_guest(stream, lender) };

@@ -284,3 +284,12 @@ def test_rows_of_numbers_need_no_pandas(command, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pandas", None)
     for rows in ([[0], [1]], numpy.array([[0], [1]], object)):
         assert forest.predict(rows).tolist() == ["a", "b"]
+
+
+def test_a_late_infinity_is_not_predicted():
+    x = numpy.zeros((100_000, 2))
+    forest = wm.ExtraTreesClassifier(2).fit([[0, 1], [1, 0]], [0, 1])
+    x[-1, 1] = -numpy.inf
+    for method in (forest.predict, forest.apply, forest.shap_values):
+        with pytest.raises(ValueError, match="contains infinity"):
+            method(x)

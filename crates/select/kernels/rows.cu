@@ -109,7 +109,7 @@ struct Search {
         u32 shift = free_bits - lesser(free_bits, DIGIT_BITS);
         u32 digits = 1u << (free_bits - shift);
         if (cell.key_bits == 0) {
-            each_loose_key<Key, Team>(coding, row, 0, 0, [&](Key key, u32 index) {
+            each_key<Key, Team>(coding, row, [&](Key key, u32 index) {
                 u32 digit = (index - cell.low.index) >> shift;
                 if (key == cell.low.key && digit < digits) atomicAdd(&shared.counts[digit], 1u);
             });

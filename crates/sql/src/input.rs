@@ -166,11 +166,15 @@ impl Reading {
 
 /// These columns of a source.
 pub fn headings(source: &Source, columns: impl IntoIterator<Item = usize>) -> Vec<Heading> {
+    let columns = Vec::from_iter(columns);
+    // Only text has spellings. A look at any other input's first rows would be wasted.
+    let is_spelled = |column: usize| !source.is_typed(column);
+    source.sample(&Vec::from_iter(columns.iter().copied().filter(|&column| is_spelled(column))));
     let heading = |column: usize| Heading {
         name: source.names().all()[column].clone(),
         is_stated: source.is_typed(column),
-        is_text: source.key_kind(column) == Some(column::Kind::Text),
-        prints_alike: source.starts_in_plain_spelling(column),
+        is_text: is_spelled(column) && source.key_kind(column) == Some(column::Kind::Text),
+        prints_alike: !is_spelled(column) || source.starts_in_plain_spelling(column),
         has_integers: source
             .stated_field(column)
             .is_some_and(|field| fits_int64(field.data_type())),

@@ -84,6 +84,7 @@ impl Model {
     ) -> PyResult<(Py<PyArray1<T>>, Told)> {
         let model = self.0.clone();
         let (results, told) = run(py, (resources, most_threads), move |job, interrupt| {
+            rows.refuse_infinities()?;
             let mut devices = Devices::new(job)?;
             devices.interrupt = Some(interrupt);
             let mut predictor = Predictor::new(&mut devices, &model.forest);

@@ -7,11 +7,15 @@ use forest::{
 };
 use gpu::Pointer;
 use pyo3::prelude::*;
+use rayon::prelude::*;
 use warpmill::internal::open_gpu;
 
 use crate::array::Array;
 use crate::errors;
 use crate::extent::Extent;
+
+/// A thread checks so many at a time.
+const CHECKED_VALUES: usize = 1 << 16;
 
 /// Rows that were made on a GPU.
 #[pyclass(frozen, module = "warpmill._native")]
@@ -68,6 +72,20 @@ pub enum Rows {
 }
 
 impl Rows {
+    /// Rows on a GPU were checked as they were made.
+    pub fn refuse_infinities(&self) -> column::Result<()> {
+        let Self::OnHost(values) = self else { return Ok(()) };
+        // A loop that does not stop early is compiled to vector instructions.
+        let has_one =
+            |part: &[f32]| part.iter().fold(false, |has, value| has | value.is_infinite());
+        if values.get().as_slice().par_chunks(CHECKED_VALUES).any(has_one) {
+            // These are scikit-learn's words.
+            let cause = "Input X contains infinity or a value too large for dtype('float32').";
+            return Err(column::Error::Usage(cause.into()));
+        }
+        Ok(())
+    }
+
     pub fn matrix(&self, features: usize) -> AnyMatrix<'_> {
         match self {
             Self::OnHost(values) => Matrix { values: values.get().as_slice(), features }.into(),

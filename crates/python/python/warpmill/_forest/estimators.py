@@ -20,6 +20,14 @@ from .fitting import ExtraTrees
 from .inputs import beside
 
 
+def _likeliest(probabilities: NDArray[numpy.float64]) -> NDArray[numpy.intp]:
+    """Each row's likeliest class, and the first among equals."""
+    # NumPy's argmax is slow on so short rows.
+    if probabilities.shape[1] == 2:
+        return (probabilities[:, 1] > probabilities[:, 0]).astype(numpy.intp)
+    return numpy.asarray(probabilities.argmax(axis=1))
+
+
 class ExtraTreesClassifier(ExtraTrees, ensemble.ExtraTreesClassifier):  # type: ignore[misc]
     """Extra Trees for classes, with the parameters of scikit-learn's class of this name.
 
@@ -61,11 +69,9 @@ class ExtraTreesClassifier(ExtraTrees, ensemble.ExtraTreesClassifier):  # type: 
         """Gives each row's likeliest class, in each output."""
         probabilities = self._predictions(X)
         if self.n_outputs_ == 1:
-            return beside(X, self.classes_[probabilities.argmax(axis=1)])
+            return beside(X, self.classes_[_likeliest(probabilities)])
         outputs = zip(self.classes_, self._model.by_output(probabilities), strict=True)
-        return beside(
-            X, numpy.column_stack([classes[own.argmax(axis=1)] for classes, own in outputs])
-        )
+        return beside(X, numpy.column_stack([classes[_likeliest(own)] for classes, own in outputs]))
 
     def _by_output(self, X: Any, found: NDArray[numpy.float64]) -> Any:
         outputs = [beside(X, own) for own in self._model.by_output(found)]

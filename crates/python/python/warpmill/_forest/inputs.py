@@ -202,7 +202,8 @@ def rows(
             columns.encode(part, features, ranks),
             dtype=numpy.float32,
             order="C",
-            ensure_all_finite="allow-nan",
+            # The engine looks, on all threads.
+            ensure_all_finite=False,
             estimator=estimator,
             input_name="X",
         )
