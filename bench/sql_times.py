@@ -1,7 +1,8 @@
 """Times `warpmill sql` beside DuckDB on TPC-H and on h2o, and checks the answers of TPC-H.
 
 Warpmill is timed as a whole process, and DuckDB in this one. The devices `warm` and `session` are
-`warpmill.sql` and a `Session`, also in this one. The row `cliffs` times Warpmill beside itself, with one hot key and with a quarter of the memory.
+`warpmill.sql` and a `Session`, also in this one. The latter opens the GPU, so `warm` has that open if it comes
+after. The row `cliffs` times Warpmill beside itself, with one hot key and with a quarter of the memory.
 """
 
 from __future__ import annotations

@@ -14,8 +14,8 @@ use super::gpu::{GpuEncoder, load_kernels};
 
 /// The share of a group's time that is left to its thread, which reads the pages and sends them.
 const HOST_SHARE: f64 = 0.5;
-/// The seconds to make the encoders on a GPU that is open.
-const SET_UP_SECONDS: f64 = 0.03;
+/// The seconds to make the encoders on a GPU that is open, and to free them.
+const SET_UP_SECONDS: f64 = 0.1;
 
 /// The devices that encode one Parquet file.
 pub struct Devices {
