@@ -66,8 +66,8 @@ fn make<T: Number>(bench: &Bench, shape: Shape, count: usize) -> Vec<T> {
     values.par_chunks_mut(PIECE).enumerate().for_each(|(piece, values)| {
         let mut random = Rng::with_seed(bench.seed << 32 | piece as u64);
         for (value, at) in values.iter_mut().zip(piece * PIECE..) {
-            let (radius, angle) =
-                (-2.0 * (1.0 - random.f64()).ln(), std::f64::consts::TAU * random.f64());
+            let radius = -2.0 * (1.0 - random.f64()).ln();
+            let angle = std::f64::consts::TAU * random.f64();
             let normal = radius.sqrt() * angle.cos();
             *value = match shape {
                 Shape::Normal | Shape::AgainstTheSample => T::near(normal),
@@ -123,7 +123,8 @@ pub fn check(bench: &Bench) -> Result<()> {
         for (shape, count) in
             shapes.map(|shape| (shape, 300_000)).into_iter().chain([(Normal, 1), (Normal, 50)])
         {
-            let (values, mut lines) = (make::<T>(bench, shape, count), String::new());
+            let values = make::<T>(bench, shape, count);
+            let mut lines = String::new();
             for (method, name) in METHODS {
                 for selector in &mut *selectors {
                     let found = selector.quantiles(
@@ -224,8 +225,10 @@ fn row<T: Number>(
     device: Option<&Device>,
 ) -> Result<()> {
     let count = (times * bench.scale * f64::from(1 << 28)) as usize;
-    let (values, mut sorted) = (make::<T>(bench, shape, count.max(100)), Vec::new());
-    let (mut title, mut expected) = (format!("{} {shape:?}", T::NAME), Answers::default());
+    let values = make::<T>(bench, shape, count.max(100));
+    let mut sorted = Vec::new();
+    let mut title = format!("{} {shape:?}", T::NAME);
+    let mut expected = Answers::default();
     if times <= 1.0 {
         sorted.par_extend(values.par_iter().map(|&value| value.into()));
         sorted.par_sort_unstable_by(f64::total_cmp);
@@ -250,8 +253,8 @@ fn row<T: Number>(
     print("cpu", on_cpu, format!(", one read {:.3}", 1e3 * one_read(bench, &values)));
     let mut peers = vec![("numpy", "partition", vec![on_cpu[0]])];
     if let Some(device) = device {
-        let (buffer, extra) =
-            (Buffer::from_slice(device, &values)?, device.with_budget(usize::MAX));
+        let buffer = Buffer::from_slice(device, &values)?;
+        let extra = device.with_budget(usize::MAX);
         // SAFETY: the buffer has just been filled, and outlives the calls.
         let resident = unsafe { Values::on_gpu(bytemuck::cast(buffer.pointer()), values.len()) };
         let times = time(bench, &mut Selector::on_gpu(&extra), (resident, &values), &mut expected)?;
@@ -324,9 +327,11 @@ pub fn rows(bench: &Bench) -> Result<()> {
     for length in [1 << 24, 1 << 20, 1 << 14, 1 << 6] {
         let mut last = values[count - length..].to_vec();
         last.par_sort_unstable_by(f32::total_cmp);
-        let (mut line, mut first) = (format!("  {:8} rows:", count / length), None);
+        let mut line = format!("  {:8} rows:", count / length);
+        let mut first = None;
         for (name, selector, values) in &mut sides {
-            let (rows, mut best) = (values.divided(Segments::Rows(count / length))?, f64::INFINITY);
+            let rows = values.divided(Segments::Rows(count / length))?;
+            let mut best = f64::INFINITY;
             for _ in 0..bench.runs {
                 let start = Instant::now();
                 let found = selector.kth(rows, &[length as u64 / 2], Order::Smallest)?;

@@ -35,7 +35,8 @@ fn theirs(peer: &str, flags: &str, file: &Path) -> Command {
 
 /// Times one direction, whose result must be `expected` and whose plain data has `bytes`.
 fn time(bench: &Bench, flags: &str, (input, expected): (&Path, &Path), bytes: u64) -> Result<()> {
-    let (other, nowhere) = (bench.folder.join("other"), Path::new("/dev/null"));
+    let other = bench.folder.join("other");
+    let nowhere = Path::new("/dev/null");
     let mut seconds = Vec::new();
     if let Some(timing) =
         crate::commands::within_gpu_memory(bench, ours("gpu", flags, input)?, &other)?
@@ -77,8 +78,10 @@ fn compressed(bench: &Bench, plain: &Path) -> Result<PathBuf> {
 }
 
 fn both_ways(bench: &Bench, title: &str, plain: &Path) -> Result<()> {
-    let (packed, bytes) = (compressed(bench, plain)?, plain.metadata()?.len());
-    let (gigabytes, size) = (bytes as f64 / 1e9, packed.metadata()?.len());
+    let packed = compressed(bench, plain)?;
+    let bytes = plain.metadata()?.len();
+    let gigabytes = bytes as f64 / 1e9;
+    let size = packed.metadata()?.len();
     println!("\n{title}, {gigabytes:.2} GB: compress, to {size} bytes");
     time(bench, "-c", (plain, &packed), bytes)?;
     println!("{title}: decompress");
@@ -91,7 +94,8 @@ pub fn tar(bench: &Bench) -> Result<()> {
 }
 
 pub fn cliffs(bench: &Bench) -> Result<()> {
-    let (path, mut random) = (bench.folder.join("part"), fastrand::Rng::with_seed(bench.seed));
+    let path = bench.folder.join("part");
+    let mut random = fastrand::Rng::with_seed(bench.seed);
     let mut piece = vec![0; 1_001_000];
     for (title, period, flaws) in [
         ("period 2", Some(2), 0),
@@ -124,7 +128,8 @@ pub fn h2o(bench: &Bench) -> Result<()> {
         decompressor: Some("lbzip2"),
         ..Question::default()
     };
-    let (title, ours) = ("h2o as .bz2: sum(v1) by id1", |device: &str| question.ours(device));
+    let title = "h2o as .bz2: sum(v1) by id1";
+    let ours = |device: &str| question.ours(device);
     let seconds = report_command(bench, title, (&question.file, &ours), bench.runs)?;
     if bench.peer_runs > 0 && is_on_path("lbzip2") && is_installed(bench, "polars") {
         let run = |_| question.theirs(bench, "polars", &answer_path(bench));

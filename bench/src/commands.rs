@@ -147,11 +147,13 @@ pub fn challenge(bench: &Bench, workload: Workload) -> Result<()> {
     beside_floor(bench, &question, &ours)?;
     beside_peers(bench, &question, &ours)?;
     if let Some(program) = &bench.record {
-        let (mut record, theirs) = (Command::new(program), bench.folder.join("theirs.txt"));
+        let mut record = Command::new(program);
+        let theirs = bench.folder.join("theirs.txt");
         record.arg(&question.file).arg(std::thread::available_parallelism()?.to_string());
         print_peer("record", best_of(bench.runs, &mut record, &theirs)?.seconds, &ours);
         best_of(1, question.ours("auto")?.args(["--to", "1brc"]), &answer_path(bench))?;
-        let (ours, theirs) = (fs::read_to_string(answer_path(bench))?, fs::read_to_string(theirs)?);
+        let ours = fs::read_to_string(answer_path(bench))?;
+        let theirs = fs::read_to_string(theirs)?;
         // The record keeps the sign of a mean that rounds to zero.
         let theirs = theirs.replace("/-0.0/", "/0.0/");
         if let Some(pair) =
@@ -217,7 +219,8 @@ pub fn cliffs(bench: &Bench) -> Result<()> {
 }
 
 pub fn many_groups(bench: &Bench) -> Result<()> {
-    let (keys, aggregates) = ("id1,id2,id3,id4,id5,id6", "sum(v3), count(*) as n");
+    let keys = "id1,id2,id3,id4,id5,id6";
+    let aggregates = "sum(v3), count(*) as n";
     let question =
         Question { file: make(bench, Workload::H2o)?, keys, aggregates, ..Question::default() };
     report(bench, "h2o: sum(v3), count(*) by all six ids", &question, 1)?;
@@ -227,10 +230,12 @@ pub fn many_groups(bench: &Bench) -> Result<()> {
 }
 
 pub fn auto(bench: &Bench) -> Result<()> {
-    let (whole, part) = (make(bench, Workload::OneBrc)?, bench.folder.join("part"));
+    let whole = make(bench, Workload::OneBrc)?;
+    let part = bench.folder.join("part");
     println!("\n--device auto on the first bytes of 1brc, in ms");
     let sizes = [1e3, 1e5, 1e7, 1e8, 1e9, 2e9, 4e9, 6e9, 8e9, 1e10].map(|size| size as u64);
-    let (mut from, mut to) = (BufReader::new(File::open(&whole)?), File::create(&part)?);
+    let mut from = BufReader::new(File::open(&whole)?);
+    let mut to = File::create(&part)?;
     for size in
         sizes.into_iter().filter(|&size| whole.metadata().is_ok_and(|file| size <= file.len()))
     {
@@ -246,7 +251,8 @@ pub fn auto(bench: &Bench) -> Result<()> {
         let each =
             timings.iter().map(|(device, timing)| format!("{device} {:6.1}", 1e3 * timing.seconds));
         let behind = timings[0].1.seconds - best;
-        let (each, share) = (Vec::from_iter(each).join(", "), 100.0 * behind / best);
+        let each = Vec::from_iter(each).join(", ");
+        let share = 100.0 * behind / best;
         println!(
             "  {size:>11} bytes: {each}; auto is behind by {:.1} ms, {share:.0}%",
             1e3 * behind

@@ -62,7 +62,8 @@ pub fn to_parquet(bench: &Bench, title: &str, file: &Path, filter: Option<&str>)
 
 /// Writing the lines to a file takes longer than making them, so it is also timed without that.
 pub fn taxi(bench: &Bench) -> Result<()> {
-    let (file, theirs) = (make(bench, Workload::Taxi)?, bench.folder.join("theirs.txt"));
+    let file = make(bench, Workload::Taxi)?;
+    let theirs = bench.folder.join("theirs.txt");
     let explode = |device: &str| our_taxi(&file, device);
     let seconds = report_command(bench, "taxi: to a file", (&file, &explode), bench.runs)?;
     beside_each_peer(bench, &seconds, |peer| {

@@ -28,10 +28,13 @@ pub fn run(file: Option<&Path>) -> Result<()> {
         std::mem::forget(Device::open(0)?);
         return Ok(());
     };
-    let (size, threads) = (file.metadata()?.len(), rayon::current_num_threads());
+    let size = file.metadata()?.len();
+    let threads = rayon::current_num_threads();
     let (device, ring) = rayon::join(|| Device::open(0), || Ring::new(threads, CHUNK));
-    let (device, next) = (device?, AtomicU64::new(0));
-    let (ring, feed) = (std::sync::Arc::new(ring?.pin(&device)), Feed::new(&device, 16 * CHUNK)?);
+    let device = device?;
+    let next = AtomicU64::new(0);
+    let ring = std::sync::Arc::new(ring?.pin(&device));
+    let feed = Feed::new(&device, 16 * CHUNK)?;
     let send = |slot: &mut [u8]| -> Result<bool> {
         let offset = next.fetch_add(CHUNK as u64, Relaxed).min(size);
         let chunk = &mut slot[..CHUNK.min((size - offset) as usize)];

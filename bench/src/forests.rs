@@ -36,8 +36,8 @@ pub fn check(bench: &Bench) -> Result<()> {
         return Ok(());
     };
     println!("\nAccuracy or R2 on a quarter of each table, over five seeds");
-    let (program, device) =
-        (PathBuf::from(warpmill()?.get_program()), if bench.has_gpu { "gpu" } else { "cpu" });
+    let program = PathBuf::from(warpmill()?.get_program());
+    let device = if bench.has_gpu { "gpu" } else { "cpu" };
     for (file, target, task) in [
         ("iris_train.data", "c5", "classify"),
         ("penguins.csv", "species", "classify"),
@@ -93,8 +93,8 @@ pub fn time(bench: &Bench, task: &str, rows: f64, features: usize) -> Result<()>
     }
     let values: Vec<f32> = bytemuck::pod_collect_to_vec(&fs::read(stem.with_extension("x"))?);
     let targets: Vec<f64> = bytemuck::pod_collect_to_vec(&fs::read(stem.with_extension("y"))?);
-    let (classes, labels) =
-        (Vec::from_iter(targets.iter().map(|&class| class as u32)), ["0".into(), "1".into()]);
+    let classes = Vec::from_iter(targets.iter().map(|&class| class as u32));
+    let labels = ["0".into(), "1".into()];
     let known = if task == "classify" {
         Targets::Classes(&classes, &labels)
     } else {
@@ -120,7 +120,8 @@ pub fn time(bench: &Bench, task: &str, rows: f64, features: usize) -> Result<()>
             answer,
         ))
     };
-    let (device, mut ours) = (bench.has_gpu.then(|| Device::open(0)).transpose()?, Vec::new());
+    let device = bench.has_gpu.then(|| Device::open(0)).transpose()?;
+    let mut ours = Vec::new();
     let trees = bench.peer_trees.unwrap_or(bench.trees);
     let on_cpu = (trees > 0).then_some(("cpu", None, trees, bench.peer_runs));
     let on_gpu = device.as_ref().map(|device| ("gpu", Some(device), bench.trees, bench.runs));
@@ -134,7 +135,8 @@ pub fn time(bench: &Bench, task: &str, rows: f64, features: usize) -> Result<()>
         if gpu.is_none() && device.is_some() {
             ensure!(run(device.as_ref(), trees)?.1 == answer, "the devices differ");
         }
-        let ([fit, predict], score) = (best, score(&targets[rows..], &answer));
+        let [fit, predict] = best;
+        let score = score(&targets[rows..], &answer);
         println!(
             "  {name:20} fit {fit:7.3} s, predict {predict:6.3} s, score {score:.4}, from {trees} trees"
         );

@@ -44,7 +44,8 @@ pub fn resident(bench: &Bench) -> Result<()> {
 
 pub fn resident_rows(bench: &Bench) -> Result<()> {
     println!("\nFrom text in device memory to a result there");
-    let (device, taxi) = (Device::open(0)?, make(bench, Workload::Taxi)?);
+    let device = Device::open(0)?;
+    let taxi = make(bench, Workload::Taxi)?;
     let mut plain = warpmill()?;
     plain.args(["convert", "--device", "cpu"]).arg(&taxi);
     let list = operators::List {
@@ -56,11 +57,10 @@ pub fn resident_rows(bench: &Bench) -> Result<()> {
         ("taxi explode", Some(list), Format::Template(TAXI_LINE.into()), our_taxi(&taxi, "cpu")?),
         ("taxi to CSV", None, Format::Delimited(b','), plain),
     ] {
-        let (query, mut text) = (rows::Query { list, ..Default::default() }, Vec::new());
-        let (input, to) = (
-            (Origin::Path(taxi.clone()), Options::default()),
-            Destination::Bytes(&mut text, &Style::new(format)),
-        );
+        let query = rows::Query { list, ..Default::default() };
+        let mut text = Vec::new();
+        let input = (Origin::Path(taxi.clone()), Options::default());
+        let to = Destination::Bytes(&mut text, &Style::new(format));
         let elapsed = preloaded::time_rows(&device, &query, input, &Tuning::default(), to)?;
         ensure!(text == on_cpu.output()?.stdout, "the kernels and the CPU differ");
         println!(
@@ -78,14 +78,17 @@ fn own_machine(bench: &Bench, device: &Device) -> Result<()> {
         include_str!("../../examples/access-log.toml"),
     )?
     .check()?;
-    let (machine, text, tuning) =
-        (checked.machine(), std::fs::read(make(bench, Workload::Log)?)?, Tuning::default());
-    let (mut scanner, mut state, mut seconds) =
-        (fsm::Scanner::new(device, machine, tuning.batch_bytes)?, 0, 0.0);
+    let machine = checked.machine();
+    let text = std::fs::read(make(bench, Workload::Log)?)?;
+    let tuning = Tuning::default();
+    let mut scanner = fsm::Scanner::new(device, machine, tuning.batch_bytes)?;
+    let mut state = 0;
+    let mut seconds = 0.0;
     for batch in text.chunks(tuning.batch_bytes) {
         let mut on_device = Buffer::new(device, batch.len() + Feed::PADDING)?;
         on_device.write(0, batch)?;
-        let (began, mut expected) = (Instant::now(), Vec::new());
+        let began = Instant::now();
+        let mut expected = Vec::new();
         scanner.scan(&on_device, batch.len(), state)?;
         let count = scanner.marks().1.get(0)? as usize;
         seconds += began.elapsed().as_secs_f64();
@@ -118,13 +121,14 @@ fn fastest<T>(
 
 /// `cub` is what CUB's own sort of pairs does on an H100, in billions a second.
 fn sort<K: Key + Ord + Sync>(bench: &Bench, device: &Device, keys: &[K], cub: f64) -> Result<()> {
-    let (count, bits) = (keys.len(), 8 * size_of::<K>() as u32);
+    let count = keys.len();
+    let bits = 8 * size_of::<K>() as u32;
     let unsorted = (
         Buffer::from_slice(device, keys)?,
         Buffer::from_slice(device, &Vec::from_iter(0..count as u32))?,
     );
-    let (mut pairs, mut sort) =
-        ((Buffer::new(device, count)?, Buffer::new(device, count)?), Sort::new(device, count)?);
+    let mut pairs = (Buffer::new(device, count)?, Buffer::new(device, count)?);
+    let mut sort = Sort::new(device, count)?;
     let seconds = fastest(
         (bench, device),
         &mut pairs,
@@ -133,7 +137,8 @@ fn sort<K: Key + Ord + Sync>(bench: &Bench, device: &Device, keys: &[K], cub: f6
         },
         |(keys, values)| sort.sort((keys, values), count, bits),
     )?;
-    let (sorted, values) = (pairs.0.to_vec(0..count)?, pairs.1.to_vec(0..count)?);
+    let sorted = pairs.0.to_vec(0..count)?;
+    let values = pairs.1.to_vec(0..count)?;
     let in_place = |at: usize| {
         let follows = at == 0 || (sorted[at - 1], values[at - 1]) < (sorted[at], values[at]);
         follows && keys.get(values[at] as usize) == Some(&sorted[at])
@@ -148,7 +153,8 @@ fn sort<K: Key + Ord + Sync>(bench: &Bench, device: &Device, keys: &[K], cub: f6
 }
 
 pub fn primitives(bench: &Bench) -> Result<()> {
-    let (device, count) = (Device::open(0)?, ((1 << 27) as f64 * bench.scale).ceil() as usize);
+    let device = Device::open(0)?;
+    let count = ((1 << 27) as f64 * bench.scale).ceil() as usize;
     println!("\nDevice-wide primitives on {count} random items, in billions a second");
     let mut random = fastrand::Rng::with_seed(bench.seed);
     let long = Vec::from_iter((0..count).map(|_| random.u64(..)));
@@ -156,10 +162,10 @@ pub fn primitives(bench: &Bench) -> Result<()> {
     sort(bench, &device, &long, 10.9)?;
     sort(bench, &device, words, 31.0)?;
 
-    let (input, length) =
-        (Buffer::from_slice(&device, words)?, Buffer::from_slice(&device, &[count as u32])?);
-    let (mut scan, mut out) =
-        (Scan::new(&device, count)?, (Buffer::new(&device, count)?, Buffer::new(&device, 1)?));
+    let input = Buffer::from_slice(&device, words)?;
+    let length = Buffer::from_slice(&device, &[count as u32])?;
+    let mut scan = Scan::new(&device, count)?;
+    let mut out = (Buffer::new(&device, count)?, Buffer::new(&device, 1)?);
     let copy = |(values, _): &mut (Buffer<u32>, _)| values.copy_from(&input, count);
     let copying = fastest((bench, &device), &mut out, |_| Ok(()), copy)?;
     let print = |name: &str, seconds: f64| {

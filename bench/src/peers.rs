@@ -109,7 +109,8 @@ fn rows(path: &Path, keys: usize) -> Result<BTreeMap<Vec<String>, Vec<Option<f64
 }
 
 pub fn agree(ours: &Path, theirs: &Path, keys: usize) -> Result<()> {
-    let (ours, theirs) = (rows(ours, keys)?, rows(theirs, keys)?);
+    let ours = rows(ours, keys)?;
+    let theirs = rows(theirs, keys)?;
     ensure!(ours.len() == theirs.len(), "{} groups against {}", ours.len(), theirs.len());
     for (our, their) in ours.iter().zip(&theirs) {
         let near = |pair: (&Option<f64>, &Option<f64>)| match pair {

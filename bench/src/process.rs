@@ -36,7 +36,8 @@ fn once(command: &mut Command, output: &Path) -> Result<Timing> {
     let _ = std::fs::write("/proc/self/clear_refs", "5");
     let start = Instant::now();
     let mut child = command.spawn().with_context(|| format!("cannot start {command:?}"))?;
-    let (mut said, mut status) = (String::new(), 0);
+    let mut said = String::new();
+    let mut status = 0;
     child.stderr.take().context("a pipe")?.read_to_string(&mut said)?;
     // SAFETY: a usage is plain integers, and the child is ours and has not been waited for.
     let usage = unsafe {

@@ -40,7 +40,8 @@ fn time(bench: &Bench, words: &[&str], [tenth, whole]: [&Path; 2], answer: bool)
 
 /// Copies the lines that start in the first tenth of a file.
 fn copy_tenth(from: &Path, to: &Path) -> Result<()> {
-    let (mut reader, mut writer) = (BufReader::new(File::open(from)?), File::create(to)?);
+    let mut reader = BufReader::new(File::open(from)?);
+    let mut writer = File::create(to)?;
     io::copy(&mut (&mut reader).take(from.metadata()?.len() / 10), &mut writer)?;
     let mut rest_of_line = Vec::new();
     reader.read_until(b'\n', &mut rest_of_line)?;

@@ -85,7 +85,8 @@ pub fn make(bench: &Bench, workload: Workload) -> Result<PathBuf> {
 /// A value from the standard normal distribution, by Marsaglia's polar method.
 fn normal(random: &mut Rng) -> f64 {
     loop {
-        let (x, y) = (2.0 * random.f64() - 1.0, 2.0 * random.f64() - 1.0);
+        let x = 2.0 * random.f64() - 1.0;
+        let y = 2.0 * random.f64() - 1.0;
         let square = x * x + y * y;
         if square > 0.0 && square < 1.0 {
             return x * (-2.0 * square.ln() / square).sqrt();
@@ -112,7 +113,8 @@ fn random_stations(
     count: usize,
     length: impl Fn(&mut Rng) -> usize,
 ) -> Vec<(String, f64)> {
-    let (random, mut names) = (&mut Rng::with_seed(seed), BTreeSet::new());
+    let random = &mut Rng::with_seed(seed);
+    let mut names = BTreeSet::new();
     while names.len() < count {
         names.insert(String::from_iter(
             (0..length(random).clamp(1, 100)).map(|_| random.alphabetic()),
@@ -147,7 +149,8 @@ impl Maker {
         row: impl Fn(&mut Rng, &mut Vec<u8>) + Sync,
     ) -> Result<()> {
         self.file.write_all_at(header, 0)?;
-        let (mut end, mut texts) = (header.len() as u64, vec![Vec::new(); 64]);
+        let mut end = header.len() as u64;
+        let mut texts = vec![Vec::new(); 64];
         for first in (0..count).step_by(texts.len() * PIECE_ROWS) {
             texts.par_iter_mut().enumerate().for_each(|(piece, text)| {
                 let start = first + piece * PIECE_ROWS;
@@ -267,7 +270,9 @@ impl Maker {
             "POLYLINE",
         ];
         self.rows(format!("\"{}\"\n", names.join("\",\"")).as_bytes(), self.scaled(1_800_000), |random, out| {
-            let (time, taxi, call) = (random.u32(1_372_636_800..1_404_172_800), random.u32(1..1000), random.char('A'..='C'));
+            let time = random.u32(1_372_636_800..1_404_172_800);
+let taxi = random.u32(1..1000);
+let call = random.char('A'..='C');
             out.extend(format!(r#""{time}620000{taxi:03}","{call}","20000{taxi:03}","{time}","A","False","["#).bytes());
             let mut point = [random.u32(550_000..690_000), random.u32(100_000..190_000)];
             for at in 0..random.u32(..97) {
@@ -284,7 +289,10 @@ impl Maker {
 
     fn log(&self) -> Result<()> {
         self.rows(b"", self.scaled(7_000_000), |random, out| {
-            let (host, minute, page, bytes) = (random.u8(..), random.u8(10..60), random.u32(..1_000_000), random.u16(..));
+            let host = random.u8(..);
+let minute = random.u8(10..60);
+let page = random.u32(..1_000_000);
+let bytes = random.u16(..);
             let request = format!(r#""GET /pages/{page}.html HTTP/1.1" 200 {bytes} "https://example.com/""#);
             let line = format!(r#"192.0.2.{host} - - [02/Mar/2026:09:{minute}:00 +0100] {request} "Mozilla/5.0 (X11; Linux x86_64)""#);
             out.extend(line.bytes().chain([b'\n']));
@@ -322,8 +330,8 @@ impl Maker {
         let header = (1..=28).map(|number| format!("x{number},")).collect::<String>() + "class\n";
         self.rows(header.as_bytes(), self.scaled(1_000_000), |random, out| {
             let cluster = random.usize(..clusters.len());
-            let ((centre, spread), point) =
-                (&clusters[cluster], [0; INFORMATIVE].map(|_| normal(random)));
+            let (centre, spread) = &clusters[cluster];
+            let point = [0; INFORMATIVE].map(|_| normal(random));
             let mut features =
                 Vec::from_iter(centre.iter().zip(spread).map(|(c, row)| c + dot(row, &point)));
             features.extend(mixes.map(|mix| dot(&mix, &features)));

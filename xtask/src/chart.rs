@@ -46,7 +46,8 @@ pub fn write(check: bool) -> Result<()> {
     let readme = fs::read_to_string(root().join("README.md"))?;
     let measured = fs::read_to_string(root().join("docs/performance.md"))?;
     let rows = readme.lines().skip_while(|&line| line != HEADER).skip(2);
-    let (mut shapes, mut y) = (String::new(), 0.0);
+    let mut shapes = String::new();
+    let mut y = 0.0;
     for row in rows.map_while(|line| line.strip_prefix("| ")?.strip_suffix(" |")) {
         let (job, cells) = row.split_once(" | ").context("a row has no figures")?;
         let figures: Option<Vec<_>> = cells.split(" | ").map(Figure::parse).collect();
@@ -59,7 +60,8 @@ pub fn write(check: bool) -> Result<()> {
             ensure!(figure.stands_in(&measured), "{job}: docs/performance.md lacks {time}");
             y += LINE;
             let length = LONGEST_BAR * seconds / slowest;
-            let (top, end) = (y - 11.0, BARS_LEFT + length + 6.0);
+            let top = y - 11.0;
+            let end = BARS_LEFT + length + 6.0;
             writeln!(
                 shapes,
                 r#"<text x="12" y="{y}">{column}{name}</text><rect x="{BARS_LEFT}" y="{top}" width="{length:.1}" height="13" fill="{colour}"/><text x="{end:.1}" y="{y}">{time}</text>"#

@@ -28,8 +28,8 @@ pub fn make(installs: bool) -> Result<()> {
     let bytes = program.metadata()?.len();
     ensure!(bytes < MOST_PROGRAM_BYTES, "the program has {bytes} bytes");
 
-    let (name, staging) =
-        (format!("warpmill-{VERSION}-{}-linux", std::env::consts::ARCH), tempfile::tempdir()?);
+    let name = format!("warpmill-{VERSION}-{}-linux", std::env::consts::ARCH);
+    let staging = tempfile::tempdir()?;
     let put = |path: &str, contents: &[u8]| {
         let path = staging.path().join(&name).join(path);
         fs::create_dir_all(path.parent().unwrap_or(&path))?;

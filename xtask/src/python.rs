@@ -42,7 +42,8 @@ fn pip_install(programs: &Path) -> Command {
 /// The interpreter of the environment that has [`PACKAGES`], which is made on first use.
 pub fn interpreter() -> Result<PathBuf> {
     let folder = target().join("tools/python");
-    let (stamp, wanted) = (folder.join("installed"), PACKAGES.join("\n"));
+    let stamp = folder.join("installed");
+    let wanted = PACKAGES.join("\n");
     if fs::read_to_string(&stamp).ok().as_ref() != Some(&wanted) {
         run(pip_install(&new_environment(&folder)?).arg("--no-compile").args(PACKAGES))?;
         fs::write(stamp, wanted)?;

@@ -38,7 +38,8 @@ pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
 /// Installs pinned Python packages in a folder under `target/`, unless they are there already.
 pub fn python_packages(name: &str, packages: &[&str]) -> Result<PathBuf> {
     let folder = target().join("tools").join(name);
-    let (stamp, wanted) = (folder.join("installed"), packages.join("\n"));
+    let stamp = folder.join("installed");
+    let wanted = packages.join("\n");
     if fs::read_to_string(&stamp).ok().as_ref() != Some(&wanted) {
         let install = ["-m", "pip", "install", "--quiet", "--upgrade", "--target"];
         run(Command::new("python3").args(install).arg(&folder).args(packages))?;

@@ -65,7 +65,8 @@ impl Bits {
 
     /// Appends the first `count` bits of `bytes`.
     pub fn append(&mut self, bytes: &[u8], count: usize) {
-        let (words, loose) = (&bytes.as_chunks().0[..count / 64], self.loose);
+        let words = &bytes.as_chunks().0[..count / 64];
+        let loose = self.loose;
         let start = self.bytes.len();
         self.bytes.resize(start + 8 * words.len(), 0);
         for (out, &word) in self.bytes[start..].as_chunks_mut().0.iter_mut().zip(words) {

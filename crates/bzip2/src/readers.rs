@@ -65,7 +65,8 @@ impl<Part: Send + 'static> Readers<Part> {
         let threads = (threads / 2).min(MOST_THREADS);
         let spawn = |first: usize| {
             let depth = (AHEAD_BYTES / step).clamp(1, 32);
-            let ((sender, receiver), shared) = (sync_channel(depth), shared.clone());
+            let (sender, receiver) = sync_channel(depth);
+            let shared = shared.clone();
             let mut offsets = (first as u64..).step_by(threads).map(move |part| part * step as u64);
             let work =
                 move || offsets.all(|offset| sender.send(shared.1(&shared.0, offset)).is_ok());

@@ -59,17 +59,21 @@ fn put_piece(byte: u8, length: usize, out: &mut Vec<u8>) {
 /// Packs the bytes of all parts.
 pub fn pack<'a>(parts: impl Iterator<Item = &'a [u8]>, out: &mut Vec<u8>) {
     // The last piece, which may yet grow.
-    let (mut byte, mut length) = (0, 0);
+    let mut byte = 0;
+    let mut length = 0;
     for mut rest in parts {
         loop {
             let more = count_leading(&rest[..rest.len().min(LONGEST_PIECE - length)], byte);
-            (length, rest) = (length + more, &rest[more..]);
+            length = length + more;
+            rest = &rest[more..];
             let Some(&last) = rest.last() else { break };
             put_piece(byte, length, out);
             let last_piece = || rest.iter().rposition(|&byte| byte != last).map_or(0, |at| at + 1);
             let plain = find_run(rest).unwrap_or_else(last_piece);
             out.extend_from_slice(&rest[..plain]);
-            (byte, length, rest) = (rest[plain], 1, &rest[plain + 1..]);
+            byte = rest[plain];
+            length = 1;
+            rest = &rest[plain + 1..];
         }
     }
     put_piece(byte, length, out);

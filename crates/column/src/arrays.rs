@@ -366,7 +366,8 @@ fn locate<'a, O: OffsetSizeTrait>(
         let [from, to] = [offsets[row as usize], offsets[row as usize + 1]].map(O::as_usize);
         // This keeps every cell within the text, which unchecked reads rely on.
         assert!(first <= from && from <= to && to <= end);
-        (*start, *length) = ((from - first) as u32, (to - from) as u32);
+        *start = (from - first) as u32;
+        *length = (to - from) as u32;
     }
     let onward = &array.value_data()[first..];
     if onward.len() >= end - first + Text::PADDING {
@@ -388,11 +389,13 @@ fn copy_views<'a>(
     let views = &array.views()[..];
     for ((start, length), &row) in starts.iter_mut().zip(lengths).zip(rows) {
         let view = views[row as usize];
-        (*start, *length) = (copied.len() as u32, view as u32);
+        *start = copied.len() as u32;
+        *length = view as u32;
         if *length <= INLINE_BYTES {
             copied.extend_from_slice(&(view >> 32).to_le_bytes());
         } else if array.is_valid(row as usize) {
-            let (buffer, offset) = ((view >> 64) as u32, (view >> 96) as u32);
+            let buffer = (view >> 64) as u32;
+            let offset = (view >> 96) as u32;
             let bytes = &array.data_buffers()[buffer as usize];
             append(copied, bytes, offset as usize, *length as usize);
         } else {

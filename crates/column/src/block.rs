@@ -175,7 +175,8 @@ impl<'a> Block<'a> {
             let fault = Fault { offset: self.record(row).start, column: 0, cause };
             return self.faults.push((self.rank(row), fault));
         }
-        let (index, column) = (self.rows[row], self.column(slot));
+        let index = self.rows[row];
+        let column = self.column(slot);
         let (column, text) = match (&self.items, self.body) {
             (Some((items, numbers)), _) if column >= ITEM_COLUMN => {
                 (self.column(items.slot), items.cell(numbers[row], column).to_vec())

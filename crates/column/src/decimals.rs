@@ -71,7 +71,8 @@ pub fn parse_short_decimals(
     };
     if lengths.iter().fold(0, |longest, &length| length.max(longest)) <= 8 {
         for (value, &length) in values.iter_mut().zip(lengths) {
-            let (word, sign) = (*value as u64, sign_of(*value as u64));
+            let word = *value as u64;
+            let sign = sign_of(*value as u64);
             let body = u64::from(length).wrapping_sub(sign);
             let (size, wrong) = read_word(word >> (8 * sign), body, point);
             *value = finish(size, sign, (wrong == 0) & (body as i64 > 0));
@@ -85,9 +86,11 @@ pub fn parse_short_decimals(
     }
     let scale: u32 = if places == 0 { 100_000_000 } else { 10_000_000 };
     for ((value, &last), &length) in values.iter_mut().zip(&*spare).zip(lengths) {
-        let (first, sign) = (*value as u64, sign_of(*value as u64));
+        let first = *value as u64;
+        let sign = sign_of(*value as u64);
         let body = i64::from(length) - sign as i64;
-        let (long, in_last) = (u64::from(body > 8).wrapping_neg(), sign & u64::from(length <= 8));
+        let long = u64::from(body > 8).wrapping_neg();
+        let in_last = sign & u64::from(length <= 8);
         let (low, low_wrong) = read_word(last >> (8 * in_last), body.min(8) as u64, point);
         let (high, high_wrong) = read_word(first >> (8 * sign), body as u64, Point::default());
         let size = (high & long & 0xFFFF_FFFF) * u64::from(scale) + low;

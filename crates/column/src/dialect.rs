@@ -137,7 +137,8 @@ impl Dialect {
         let Some(quote) = self.quote.filter(|quote| raw.first() == Some(quote)) else {
             return raw.into();
         };
-        let (mut rest, mut text) = (&raw[1..], Vec::new());
+        let mut rest = &raw[1..];
+        let mut text = Vec::new();
         while let Some(at) = memchr(quote, rest) {
             if at + 2 == raw.len() {
                 return rest[..at].into();
@@ -226,7 +227,8 @@ impl Grammar {
     /// What `text` does to every state. It works back from the end and stops once the start state
     /// no longer matters, which in quoted text takes a few cells.
     pub fn map(&self, mut text: &[u8], vectors: Vectors) -> StateMap {
-        let (mut map, mut window) = (StateMap::IDENTITY, 128);
+        let mut map = StateMap::IDENTITY;
+        let mut window = 128;
         while !text.is_empty() && self.machine.settled(map).is_none() {
             let last_quote = self.dialect.quote.and_then(|quote| memrchr(quote, text));
             let last_escape = self.dialect.escape.and_then(|escape| memrchr(escape, text));
@@ -239,7 +241,9 @@ impl Grammar {
             let last_line = &plain[memrchr2(b'\n', b'\r', plain).unwrap_or(0)..];
             let (rest, quoted) = rest.split_at(rest.len().saturating_sub(window));
             let maps = [quoted, last_line].map(|piece| self.machine.map(piece, vectors));
-            (text, map, window) = (rest, maps[0].then(maps[1]).then(map), window * 2);
+            text = rest;
+            map = maps[0].then(maps[1]).then(map);
+            window = window * 2;
         }
         map
     }
@@ -308,7 +312,8 @@ impl Grammar {
 
     /// The first `most` cells of one record, or one more, as they are written. The record may lack its line end.
     pub fn raw_cells<'a>(&self, record: &'a [u8], most: usize) -> Vec<&'a [u8]> {
-        let (mut cells, mut start) = (Vec::new(), 0);
+        let mut cells = Vec::new();
+        let mut start = 0;
         let state = self.each_cell_end(record, |end| {
             cells.extend((cells.len() < most).then_some(&record[start..end]));
             start = end + 1;

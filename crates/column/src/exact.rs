@@ -43,7 +43,9 @@ fn nearest_double(digits: u64, inexact: bool, exponent: isize) -> f64 {
     if dropped > length {
         return 0.0;
     }
-    let (kept, rest, half) = (digits >> dropped, digits & ((1 << dropped) - 1), 1 << (dropped - 1));
+    let kept = digits >> dropped;
+    let rest = digits & ((1 << dropped) - 1);
+    let half = 1 << (dropped - 1);
     let up = rest > half || rest == half && (inexact || kept % 2 == 1);
     // The leading bit of a normal significand adds one to the exponent, as does a carry out of it.
     let biased = (exponent + dropped + 1074).min(2047) as u64;
@@ -192,7 +194,8 @@ impl Exact {
             Self::Ratio(numerator, denominator) => Some((numerator.clone(), denominator.clone())),
             Self::Double(double) if double.is_finite() => {
                 let (significand, exponent) = Self::split_double(*double);
-                let (up, down) = (exponent.max(0) as usize, (-exponent).max(0) as usize);
+                let up = exponent.max(0) as usize;
+                let down = (-exponent).max(0) as usize;
                 Some((IBig::from(significand) << up, UBig::ONE << down))
             }
             Self::Root(..) | Self::Double(_) => None,
@@ -202,7 +205,8 @@ impl Exact {
     /// A finite double as an integer of at most 53 bits and the power of two that scales it.
     #[inline]
     pub fn split_double(double: f64) -> (i64, i32) {
-        let (biased, fraction) = (double.to_bits() >> 52 & 0x7FF, double.to_bits() % (1 << 52));
+        let biased = double.to_bits() >> 52 & 0x7FF;
+        let fraction = double.to_bits() % (1 << 52);
         let size = (fraction | u64::from(biased > 0) << 52) as i64;
         let exponent = if size == 0 { 0 } else { biased.max(1) as i32 - 1075 };
         (if double < 0.0 { -size } else { size }, exponent)
@@ -241,7 +245,8 @@ impl Exact {
                 Ordering::Greater => left.cmp(&(right * Self::power_of_ten(own - theirs))),
             });
         }
-        let ((a, b), (c, d)) = (self.to_ratio()?, other.to_ratio()?);
+        let (a, b) = self.to_ratio()?;
+        let (c, d) = other.to_ratio()?;
         Some((a * d).cmp(&(c * b)))
     }
 
@@ -282,7 +287,8 @@ impl Exact {
             let whole = matches!((self, other), (Self::Integer(_), Self::Integer(_)));
             return Some(if whole { Self::Integer(digits) } else { Self::Decimal(digits, places) });
         }
-        let ((a, b), (c, d)) = (self.to_ratio()?, other.to_ratio()?);
+        let (a, b) = self.to_ratio()?;
+        let (c, d) = other.to_ratio()?;
         Some(match operation {
             MULTIPLY => Self::Ratio(a * c, b * d),
             DIVIDE => Self::Ratio(a * d * c.sign(), b * c.unsigned_abs()),
@@ -314,7 +320,8 @@ impl Exact {
 
     /// Its value rounded to `places` places, which may be negative, with ties away from zero.
     pub fn round(&self, places: i32) -> Self {
-        let (up, down) = (places.max(0) as u32, Self::power_of_ten((-places).max(0) as u32));
+        let up = places.max(0) as u32;
+        let down = Self::power_of_ten((-places).max(0) as u32);
         let scaled = match self {
             Self::Integer(_) if places >= 0 => return self.clone(),
             _ if places >= 0 => Some(self.clone()),
@@ -366,7 +373,9 @@ fn write_decimal(digits: &IBig, places: u32, out: &mut Vec<u8>) {
     if digits.sign() == Sign::Negative {
         out.push(b'-');
     }
-    let (size, mut short, long) = (digits.unsigned_abs(), itoa::Buffer::new(), &mut String::new());
+    let size = digits.unsigned_abs();
+    let mut short = itoa::Buffer::new();
+    let long = &mut String::new();
     let text = match u64::try_from(&size) {
         Ok(size) => short.format(size),
         Err(_) => {

@@ -179,7 +179,8 @@ impl Marks {
         size: usize,
         shortcuts: bool,
     ) -> usize {
-        let (dialect, length) = (grammar.dialect, text.bytes().len());
+        let dialect = grammar.dialect;
+        let length = text.bytes().len();
         let unusual = !shortcuts
             || dialect.comment.or(dialect.escape).is_some()
             || dialect.spaces != Spaces::Kept;
@@ -187,9 +188,13 @@ impl Marks {
         let mut offsets = std::mem::take(&mut self.offsets);
         offsets.clear();
         offsets.push((start as u32).wrapping_sub(1));
-        let (mut records, mut seen_quotes, mut seen_returns, mut inner_quotes) = (0, 0, 0, 0);
+        let mut records = 0;
+        let mut seen_quotes = 0;
+        let mut seen_returns = 0;
+        let mut inner_quotes = 0;
         let mut stray_quotes = 0;
-        let (mut state, mut at) = (RECORD_START, start);
+        let mut state = RECORD_START;
+        let mut at = start;
         let shortcuts = shortcuts && !dialect.joins_spaces();
         // After 64 bytes with no quote or CR, their cell ends, from which the state follows.
         let mut after_plain = None;
@@ -206,21 +211,24 @@ impl Marks {
                     L::equal(bytes, quote) & real & quote_mask,
                 ]
             };
-            let (mut ends, mut record_ends) = (delimiters | feeds, feeds);
+            let mut ends = delimiters | feeds;
+            let mut record_ends = feeds;
             if returns | quotes == 0 && !unusual && after_plain.is_some() {
                 after_plain = Some(ends);
             } else {
                 if let Some(ends) = after_plain.take() {
                     state = if ends >> 63 == 1 { CELL_START } else { UNQUOTED };
                 }
-                (seen_quotes, seen_returns) = (seen_quotes | quotes, seen_returns | returns);
+                seen_quotes = seen_quotes | quotes;
+                seen_returns = seen_returns | returns;
                 let was = |wanted| u64::from(state == wanted);
                 // SAFETY: as above.
                 let within = unsafe { L::odd_prefixes(quotes) } ^ was(QUOTED).wrapping_neg();
                 let separators = (delimiters | feeds | returns) & !within;
                 let after_closing = (quotes & !within) << 1 | was(AFTER_QUOTE);
                 let may_open = separators << 1 | u64::from(state <= CELL_START) | after_closing;
-                let (mut comments, mut escapes) = (0, 0);
+                let mut comments = 0;
+                let mut escapes = 0;
                 // SAFETY: as above.
                 unsafe {
                     if let Some(byte) = dialect.comment {
@@ -258,7 +266,9 @@ impl Marks {
                         after_plain = Some(ends);
                     }
                 } else {
-                    (ends, record_ends, inner_quotes) = (0, 0, inner_quotes | seen_quotes);
+                    ends = 0;
+                    record_ends = 0;
+                    inner_quotes = inner_quotes | seen_quotes;
                     let bytes = &bytes[..WIDTH.min(length - at)];
                     state = grammar.machine.run(state, bytes, |offset, label| {
                         let is_stray = u64::from(u32::from(label) == STRAY_QUOTE);

@@ -21,7 +21,8 @@ pub fn loosen(name: &str) -> String {
 impl Names {
     /// Takes names as they are. Of two that are equal, the first is found.
     pub fn new(names: Vec<String>) -> Self {
-        let (mut exact, mut loose) = (HashMap::new(), HashMap::new());
+        let mut exact = HashMap::new();
+        let mut loose = HashMap::new();
         for (index, name) in names.iter().enumerate() {
             exact.entry(name.clone()).or_insert(index);
             loose.entry(loosen(name)).and_modify(|only| *only = None).or_insert(Some(index));
@@ -37,7 +38,8 @@ impl Names {
     /// Makes names that differ: an empty one is numbered, and a repeated one gains `_1`, `_2`, ….
     pub fn distinct(written: &[String]) -> Self {
         let reserved: HashSet<&str> = written.iter().map(String::as_str).collect();
-        let (mut taken, mut repeats) = (HashSet::new(), HashMap::new());
+        let mut taken = HashSet::new();
+        let mut repeats = HashMap::new();
         let name_column = |(index, written): (usize, &String)| {
             let stem = if written.is_empty() { format!("c{}", index + 1) } else { written.clone() };
             let mut name = stem.clone();
@@ -66,7 +68,8 @@ impl Names {
     pub fn explain_unknown(&self, name: &str) -> String {
         const SHOWN: usize = 8;
         let short = |name: &str| loosen(name).chars().take(100).collect::<String>();
-        let (wanted, mut nearest) = (short(name), Vec::from_iter(&self.names));
+        let wanted = short(name);
+        let mut nearest = Vec::from_iter(&self.names);
         let mut message = format!("there is no column {}", quoted(name.as_bytes()));
         if nearest.len() > SHOWN {
             nearest.sort_by_cached_key(|other| strsim::osa_distance(&wanted, &short(other)));

@@ -123,7 +123,8 @@ impl Notation {
     }
 
     fn parse_marked(&self, text: &[u8]) -> Cell {
-        let (mut short, mut long) = ([0; 48], Vec::new());
+        let mut short = [0; 48];
+        let mut long = Vec::new();
         let plain = if text.len() + PLAIN_GROWTH <= short.len() {
             &mut short[..]
         } else {
@@ -178,7 +179,8 @@ impl Notation {
             text = text.strip_suffix(b"+").filter(|rest| !rest.is_empty()).unwrap_or(text);
         }
 
-        let (mut digits, mut marks) = (leading_digits(text), 0);
+        let mut digits = leading_digits(text);
+        let mut marks = 0;
         while let Some(rest) = after(&text[digits..], self.thousands).filter(|_| digits > 0) {
             // In India the groups before the last have two digits.
             let fits = match marks {
@@ -186,7 +188,9 @@ impl Notation {
                 _ => digits == 3 || digits == 2 && self.thousands == u32::from(b','),
             };
             push(&text[..digits]);
-            (text, digits, marks) = (fits.then_some(rest)?, leading_digits(rest), marks + 1);
+            text = fits.then_some(rest)?;
+            digits = leading_digits(rest);
+            marks = marks + 1;
         }
         if marks > 0 && (digits != 3 || marks == 1 && self.doubtful != 0 && digits == text.len()) {
             return None;

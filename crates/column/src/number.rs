@@ -9,7 +9,8 @@ use crate::layout::*;
 use crate::{Exact, Kind};
 
 const POWERS_OF_TEN: [i64; MOST_PLACES as usize + 1] = {
-    let (mut powers, mut at) = ([1; MOST_PLACES as usize + 1], 1);
+    let mut powers = [1; MOST_PLACES as usize + 1];
+    let mut at = 1;
     while at < powers.len() {
         powers[at] = powers[at - 1] * 10;
         at += 1;
@@ -146,7 +147,8 @@ impl Number {
             [sign @ (b'-' | b'+'), body @ ..] => (*sign == b'-', body),
             body => (false, body),
         };
-        let (mut value, mut point) = (0i64, None);
+        let mut value = 0i64;
+        let mut point = None;
         for (at, &byte) in body.iter().enumerate() {
             match byte {
                 b'0'..=b'9' => value = value.wrapping_mul(10).wrapping_add((byte - b'0').into()),
@@ -285,7 +287,8 @@ impl Number {
     /// Rounds the exact value to from -18 to 18 places, with ties away from zero. A value whose
     /// digits would not fit stays as it is.
     pub fn round(self, places: i32) -> Self {
-        let (up, down) = (places.max(0) as u32, (-places).max(0) as u32);
+        let up = places.max(0) as u32;
+        let down = (-places).max(0) as u32;
         let ten = |power: u32| i128::from(Self::power_of_ten(power));
         // The size in halves of the last place, rounded down.
         let halves = if self.kind == KIND_DOUBLE {

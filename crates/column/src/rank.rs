@@ -213,7 +213,9 @@ impl Rank {
             return Some(Place::of_step(method, p, count));
         };
         let Fraction { digits, scale, .. } = p;
-        let (alpha, beta, unit) = (u128::from(alpha), u128::from(beta), 24 * scale);
+        let alpha = u128::from(alpha);
+        let beta = u128::from(beta);
+        let unit = 24 * scale;
         let place = (24 * u128::from(count) + 24 - alpha - beta) * digits + alpha * scale;
         let place = place.saturating_sub(unit).min(u128::from(last) * unit);
         Some(Place { lower: (place / unit) as u64, share: (place % unit, unit) })

@@ -36,7 +36,8 @@ impl<'a> Records<'a> {
         let plain = !self.marks.quotes && !self.marks.returns;
         let mut ends_cell = [0u8; 256];
         ends_cell[usize::from(dialect.delimiter)] = 1;
-        let (mut ragged, mut suspects) = (0, 0);
+        let mut ragged = 0;
+        let mut suspects = 0;
         for record in 1..=*records {
             // SAFETY: the count of marks was checked, and each is an offset in the text.
             let [end, next] = unsafe {
@@ -221,7 +222,8 @@ impl<'a> Records<'a> {
                 // SAFETY: every cell lies within the text.
                 let [first] = unsafe { text.window_unchecked(*start as usize) };
                 let found = u32::from(first == byte && *length > back);
-                (*start, *length) = (*start + found, *length - found * (1 + back));
+                *start = *start + found;
+                *length = *length - found * (1 + back);
             }
         };
         if column == 0 && self.marks.returns {
@@ -245,7 +247,8 @@ impl<'a> Records<'a> {
         (starts, lengths): (&mut [u32], &mut [u32]),
         first_mark: impl Fn(usize) -> usize,
     ) {
-        let (marks, starts) = (self.marks.offsets.as_ptr(), &mut starts[..lengths.len()]);
+        let marks = self.marks.offsets.as_ptr();
+        let starts = &mut starts[..lengths.len()];
         for (row, (start, length)) in starts.iter_mut().zip(lengths).enumerate() {
             // SAFETY: a whole row of marks follows each row's first.
             let (before, end) = unsafe {
@@ -266,7 +269,8 @@ impl<'a> Records<'a> {
     ) -> Text<'b> {
         copied.clear();
         // The items of one list share their record's cells.
-        let (mut last, mut undone) = (None, (0, 0));
+        let mut last = None;
+        let mut undone = (0, 0);
         for (start, length) in starts.iter_mut().zip(lengths) {
             if last.replace(*start) != Some(*start) {
                 let raw = &self.text.bytes()[*start as usize..][..*length as usize];

@@ -102,7 +102,8 @@ pub(crate) fn run_grid(kernel: &Kernel, blocks: u32, arguments: *const c_void, s
 }
 
 fn run_block(kernel: &Kernel, place: Place, arguments: *const c_void) {
-    let (threads, run) = (place.threads as usize, kernel.run);
+    let threads = place.threads as usize;
+    let run = kernel.run;
     let start = |_| {
         let stack = STACKS.with_borrow_mut(Vec::pop);
         let stack = stack.unwrap_or_else(|| DefaultStack::new(STACK_BYTES).expect("a stack"));
@@ -115,11 +116,13 @@ fn run_block(kernel: &Kernel, place: Place, arguments: *const c_void) {
     let mut fibers = std::mem::ManuallyDrop::new(Vec::from_iter((0..threads).map(start)));
     let mut exchanges = vec![Exchange::default(); threads / WARP];
     let mut runnable: Vec<usize> = (0..threads).collect();
-    let (mut at_barrier, mut finished) = (0, 0);
+    let mut at_barrier = 0;
+    let mut finished = 0;
     while !runnable.is_empty() {
         let pick = RANDOM.with_borrow_mut(|random| random.usize(..runnable.len()));
         let thread = runnable.swap_remove(pick);
-        let (warp, lane) = (thread / WARP, thread % WARP);
+        let warp = thread / WARP;
+        let lane = thread % WARP;
         PLACE.set(Place { thread: thread as u32, ..place });
         match fibers[thread].resume(exchanges[warp].gathered.as_ptr()) {
             CoroutineResult::Return(()) => finished += 1,

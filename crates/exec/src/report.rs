@@ -48,7 +48,8 @@ pub struct Report {
 impl Report {
     /// Notes the GPU that was used, and the most memory that it held.
     pub fn note_gpu(&mut self, device: &gpu::Device) {
-        (self.gpu, self.gpu_memory) = (Some(device.info().name.clone()), device.peak());
+        self.gpu = Some(device.info().name.clone());
+        self.gpu_memory = device.peak();
     }
 
     /// Adds the account of a later part of the same job.

@@ -78,7 +78,8 @@ pub fn may_pass(
 
 /// The bounds as `read` gives them, unless it says that they have another type.
 fn between(bounds: Option<Bounds>, read: impl Fn(&ArrayRef, &mut Vec<Number>) -> bool) -> Term {
-    let (mut least, mut greatest) = (Vec::new(), Vec::new());
+    let mut least = Vec::new();
+    let mut greatest = Vec::new();
     match bounds {
         Some(bounds)
             if read(&bounds.least, &mut least) && read(&bounds.greatest, &mut greatest) =>

@@ -158,8 +158,8 @@ impl Compiler<'_> {
     }
 
     fn emit_text_test(&mut self, test: u32, column: usize, text: &str) -> Result<()> {
-        let (ordered, given) =
-            (test != EQUAL && test != LESS | GREATER, self.source.given_kind(column));
+        let ordered = test != EQUAL && test != LESS | GREATER;
+        let given = self.source.given_kind(column);
         let guessed = || {
             ordered
                 && !self.source.starts_with_text(column)
@@ -171,8 +171,8 @@ impl Compiler<'_> {
             (.., Cell::Text) => self.source.slot(column).notation.parse(text.as_bytes()),
             (.., plain) => plain,
         };
-        let (name, shown) =
-            (quoted(self.source.names().all()[column].as_bytes()), quoted(text.as_bytes()));
+        let name = quoted(self.source.names().all()[column].as_bytes());
+        let shown = quoted(text.as_bytes());
         let has_digit = text.bytes().any(|byte| byte.is_ascii_digit());
         if given.map_or_else(guessed, Kind::is_numeric) {
             if let Cell::Number(number) = number
@@ -211,7 +211,8 @@ impl Compiler<'_> {
                 self.source.notice(format!("{shown} is not a time, such as '2024-01-31', so the column {name} is compared as text"));
             }
         }
-        let (slot, index) = (self.programs.slot(column), self.programs.text(text));
+        let slot = self.programs.slot(column);
+        let index = self.programs.text(text);
         self.programs.instructions.push(Instruction {
             operation: PUSH_TEXT_TEST,
             slot,

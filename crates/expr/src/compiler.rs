@@ -116,7 +116,8 @@ impl<'a> Compiler<'a> {
 
     /// An expression of which the least or the greatest value is wanted.
     pub fn ordered(&mut self, expr: &Expr) -> Result<Typed> {
-        let (column, source) = (self.cell_of(expr)?, self.source);
+        let column = self.cell_of(expr)?;
+        let source = self.source;
         let kind = match column {
             // Codes of one length order alike as text, which keeps them whole.
             Some(column) if source.starts_with_codes(column) == Some(false) => Kind::Number,

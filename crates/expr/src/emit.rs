@@ -101,7 +101,8 @@ impl Compiler<'_> {
     }
 
     pub(super) fn emit_column(&mut self, column: usize, wanted: Kind) -> Result<()> {
-        let (slot, place) = (self.programs.slot(column), self.source.slot(column).column);
+        let slot = self.programs.slot(column);
+        let place = self.source.slot(column).column;
         if place == INDEX_COLUMN && !wanted.is_time() {
             self.push(PUSH_INDEX, 0, 0, 0);
             if wanted == Kind::Text {

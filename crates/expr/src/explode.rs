@@ -99,7 +99,8 @@ impl Window {
         explosion: &Explosion,
         visit: &mut dyn FnMut(&mut Block<'_>) -> bool,
     ) -> bool {
-        let (text, slot) = (Text::pad(&mut self.text), explosion.slot);
+        let text = Text::pad(&mut self.text);
+        let slot = explosion.slot;
         let items = Items {
             slot,
             text,
@@ -185,7 +186,8 @@ impl Exploder {
                 records.report(row, explosion.slot, |_| Cause::NotList(cell.into()));
                 if skip_bad { continue } else { break }
             };
-            let (rank, others) = (records.rank(row), records.bytes_besides(row, explosion.slot));
+            let rank = records.rank(row);
+            let others = records.bytes_besides(row, explosion.slot);
             // The list itself may be a column of each row, too.
             let row_bytes = others + if explosion.repeated { cell.len() } else { 0 };
             let empty = (items.is_empty() && explosion.keep_empty).then_some((0, &(0..0)));

@@ -93,7 +93,8 @@ impl Reader {
             self.loaded = Some(shape.clone());
         }
         self.scanner.scan(text, length, 0)?;
-        let (marks, ends) = (self.scanner.marks(), (&mut self.record_ends, &mut self.records));
+        let marks = self.scanner.marks();
+        let ends = (&mut self.record_ends, &mut self.records);
         // SAFETY: there is at most one mark for each byte.
         unsafe { self.compaction.compact(marks, length, (LABEL_MASK, RECORD_END), ends)? };
         Ok(Table {

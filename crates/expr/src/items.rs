@@ -54,7 +54,8 @@ pub struct SortItem {
 fn split_list<'a>(text: &'a str, names: &Names) -> Result<Vec<&'a str>> {
     /// How many commas a name may hold and still be found without quotes.
     const COMMAS_IN_NAME: usize = 4;
-    let (mut items, mut rest) = (Vec::new(), text);
+    let mut items = Vec::new();
+    let mut rest = text;
     loop {
         let ends = rest.match_indices(',').map(|(at, _)| at).chain([rest.len()]);
         let named = ends.take(1 + COMMAS_IN_NAME).find(|&end| names.find(&rest[..end]).is_some());
@@ -75,7 +76,8 @@ fn split_list<'a>(text: &'a str, names: &Names) -> Result<Vec<&'a str>> {
 }
 
 fn top_level_comma(text: &str) -> usize {
-    let (mut depth, mut quote) = (0, None);
+    let mut depth = 0;
+    let mut quote = None;
     for (at, byte) in text.bytes().enumerate() {
         match (quote, byte) {
             (Some(open), _) => quote = quote.filter(|_| byte != open),
@@ -144,7 +146,8 @@ pub fn choose_columns(
     let column = |at: usize| {
         (source.names().all()[at].clone(), Expr::Column(source.names().all()[at].clone()))
     };
-    let (compiler, mut columns) = (Compiler::new(source, false), Vec::new());
+    let compiler = Compiler::new(source, false);
+    let mut columns = Vec::new();
     let mut has_all = select.is_none();
     for item in select.map_or(Ok(Vec::new()), |text| parse_items(text, source.names()))? {
         match &item.expr {

@@ -57,7 +57,8 @@ fn find_signs(bytes: [u8; 16]) -> (u32, u32) {
     use std::arch::x86_64::*;
     // SAFETY: every x86-64 CPU has these instructions.
     unsafe {
-        let (bytes, all) = (bytemuck::cast(bytes), |byte: u8| _mm_set1_epi8(byte as i8));
+        let bytes = bytemuck::cast(bytes);
+        let all = |byte: u8| _mm_set1_epi8(byte as i8);
         let equal =
             |ignored: u8, byte: u8| _mm_cmpeq_epi8(_mm_or_si128(bytes, all(ignored)), all(byte));
         let bits = |a, b, c| _mm_movemask_epi8(_mm_or_si128(_mm_or_si128(a, b), c)) as u32;
@@ -82,7 +83,8 @@ fn find_signs(bytes: [u8; 16]) -> (u32, u32) {
 #[inline(always)]
 pub(crate) fn split(text: &[u8], items: &mut Vec<Range<u32>>) -> Option<bool> {
     const LABELS: [u8; 256] = {
-        let (mut labels, mut byte) = ([0; 256], 0);
+        let mut labels = [0; 256];
+        let mut byte = 0;
         while byte < 256 {
             labels[byte] = step(START, byte as u8).label;
             byte += 1;
@@ -91,7 +93,10 @@ pub(crate) fn split(text: &[u8], items: &mut Vec<Range<u32>>) -> Option<bool> {
     };
     items.clear();
     // A depth below zero wraps, and so is too deep as well.
-    let (mut depth, mut deepest, mut start, mut state) = (0u32, 0, 0, None);
+    let mut depth = 0u32;
+    let mut deepest = 0;
+    let mut start = 0;
+    let mut state = None;
     let mut mark = |at: usize, label: u8| {
         let label = u32::from(label);
         if (label == LIST_COMMA) & (depth == 0) {
@@ -120,7 +125,8 @@ pub(crate) fn split(text: &[u8], items: &mut Vec<Range<u32>>) -> Option<bool> {
         while marks != 0 {
             let at = done + marks.trailing_zeros() as usize;
             mark(at, LABELS[usize::from(text[at])]);
-            (after_mark, marks) = (at + 1, marks & (marks - 1));
+            after_mark = at + 1;
+            marks = marks & (marks - 1);
         }
     }
     if start > 0 || !text.trim_ascii().is_empty() {

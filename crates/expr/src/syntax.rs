@@ -160,7 +160,8 @@ fn tokenize(text: &str, names: &Names) -> Result<Vec<Token>, String> {
     let has_case = tokens.iter().any(|token| is_keyword(token, Keyword::WHEN));
     for at in 0..tokens.len() {
         // A column may be called `date` or `end`, so the words around tell which is meant.
-        let (before, after) = (tokens.get(at.wrapping_sub(1)), tokens.get(at + 1));
+        let before = tokens.get(at.wrapping_sub(1));
+        let after = tokens.get(at + 1);
         let follows_value = |token: &Token| match token {
             Token::Word(word) => {
                 !OPERATOR_WORDS.contains(&word.keyword)

@@ -232,7 +232,9 @@ impl Compiler<'_> {
         &self,
         parts: impl Iterator<Item = &'a Expr>,
     ) -> Result<Option<Kind>> {
-        let (mut columns, mut others, mut texts) = (Vec::new(), Vec::new(), Vec::new());
+        let mut columns = Vec::new();
+        let mut others = Vec::new();
+        let mut texts = Vec::new();
         for part in parts {
             match part {
                 Expr::Column(_) | Expr::Input(Input { kind: Kind::Text, origin: Some(_), .. }) => {

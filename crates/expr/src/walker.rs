@@ -17,7 +17,8 @@ pub struct LeftOut {
 
 impl std::ops::AddAssign for LeftOut {
     fn add_assign(&mut self, other: Self) {
-        (self.blank, self.bad) = (self.blank + other.blank, self.bad + other.bad);
+        self.blank = self.blank + other.blank;
+        self.bad = self.bad + other.bad;
     }
 }
 
@@ -112,7 +113,8 @@ impl Walk<'_> {
         exploder: &mut Exploder,
         visit: &mut dyn FnMut(&mut Block<'_>) -> bool,
     ) -> bool {
-        let (programs, skip_bad) = (self.programs, self.skip_bad);
+        let programs = self.programs;
+        let skip_bad = self.skip_bad;
         let wants_more = match &programs.explosion {
             None => visit(block),
             Some(explosion) => block.vectors.run(

@@ -53,7 +53,8 @@ impl Shuffle {
     #[inline(always)]
     pub fn restart(&mut self) {
         for (place, from) in self.taken.drain(..).enumerate() {
-            (self.features[place], self.features[from]) = (place as u32, from as u32);
+            self.features[place] = place as u32;
+            self.features[from] = from as u32;
         }
     }
 
@@ -140,7 +141,8 @@ mod tests {
     #[test]
     fn every_pair_of_features_is_about_as_likely_to_come_first() {
         for features in [1, 2, 3, 4, 5, 8, 17] {
-            let (mut pairs, each) = (vec![0; (features * features) as usize], 1000);
+            let mut pairs = vec![0; (features * features) as usize];
+            let each = 1000;
             let mut shuffle = Shuffle::new(features);
             for key in (0..each * features * (features - 1).max(1)).map(|node| draw(7, node.into()))
             {

@@ -253,7 +253,8 @@ impl Data {
 /// The keys of these rows, feature by feature.
 fn transpose(matrix: Matrix<'_>, order: &[usize]) -> Vec<u32> {
     const TILE_ROWS: usize = 256;
-    let (mut keys, piece) = (vec![0; order.len() * matrix.features], order.len().div_ceil(64));
+    let mut keys = vec![0; order.len() * matrix.features];
+    let piece = order.len().div_ceil(64);
     let mut pieces = Vec::from_iter(order.chunks(piece).map(|rows| (rows, Vec::new())));
     for column in keys.chunks_mut(order.len()) {
         pieces

@@ -197,8 +197,8 @@ impl<'a> Devices<'a> {
         numbers: Range<u64>,
         progress: &(dyn Fn(u64) + Sync),
     ) -> Result<Forest> {
-        let (rules, trees) =
-            (parameters.rules(data)?, numbers.end.saturating_sub(numbers.start) as f64);
+        let rules = parameters.rules(data)?;
+        let trees = numbers.end.saturating_sub(numbers.start) as f64;
         self.notices.extend(small_sample_notice(data, parameters)?);
         self.rare_option = parameters.rare_option(data);
         if self.rare_option.is_some() {

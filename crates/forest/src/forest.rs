@@ -80,7 +80,8 @@ impl Forest {
         numbers: Range<u64>,
         workers: Workers<'_>,
     ) -> Result<Self> {
-        let (rules, numbers) = (parameters.rules(data)?, Vec::from_iter(numbers));
+        let rules = parameters.rules(data)?;
+        let numbers = Vec::from_iter(numbers);
         if numbers.is_empty() {
             return Err(Error::Usage("a forest has at least one tree".into()));
         }

@@ -38,8 +38,9 @@ impl Model {
 
     /// What it predicts, its size and its parameters, as the columns `property` and `value`.
     pub fn properties(&self) -> Listing {
-        let (trees, parameters, classifies) =
-            (self.forest.trees(), &self.forest.parameters, !self.classes.is_empty());
+        let trees = self.forest.trees();
+        let parameters = &self.forest.parameters;
+        let classifies = !self.classes.is_empty();
         let size = |size: Size| match size {
             Size::Count(count) => count.to_string(),
             Size::Share(share) => format!("{share:?}"),

@@ -131,11 +131,9 @@ impl Model {
         .map(|name| attribute(&format!("nodes_{name}"), 7));
         let mut targets =
             ["treeids", "nodeids", "ids"].map(|name| attribute(&format!("target_{name}"), 7));
-        let (mut cuts, mut weights, mut modes) = (
-            attribute("nodes_values", 6),
-            attribute("target_weights", 6),
-            attribute("nodes_modes", 8),
-        );
+        let mut cuts = attribute("nodes_values", 6);
+        let mut weights = attribute("target_weights", 6);
+        let mut modes = attribute("nodes_modes", 8);
         let push = |lists: &mut [Attribute], values: &[u32]| {
             lists
                 .iter_mut()
@@ -147,8 +145,8 @@ impl Model {
                 let own = subtree.node();
                 if subtree.size > 0 {
                     let split = &tree.splits[subtree.first as usize];
-                    let (right, missing_left) =
-                        (own + 2 * split.left + 2, split.feature / MISSING_LEFT);
+                    let right = own + 2 * split.left + 2;
+                    let missing_left = split.feature / MISSING_LEFT;
                     push(
                         &mut nodes,
                         &[place, own, split.column() as u32, own + 1, right, missing_left],
@@ -221,7 +219,8 @@ impl Model {
                 vec![integer("axis", 1), integer("keepdims", 0)],
             ));
             graph.nodes.push(node("Gather", &["labels", "class"], "prediction", Vec::new()));
-            let (shape, strings) = (vec![classes as i64], self.classes.clone());
+            let shape = vec![classes as i64];
+            let strings = self.classes.clone();
             graph.constants.push(Tensor {
                 shape,
                 element: STRING,

@@ -11,7 +11,8 @@ pub type Loaded = (Buffer<u8>, usize, Arc<Part>);
 
 /// Loads all of a started source onto the device, so that kernels can be timed alone.
 pub fn load(device: &Device, source: &Source, batch_bytes: usize) -> column::Result<Vec<Loaded>> {
-    let (mut slot, mut spare) = (vec![0; batch_bytes], Vec::new());
+    let mut slot = vec![0; batch_bytes];
+    let mut spare = Vec::new();
     let mut batches = Vec::new();
     while let Some(taken) = source.take(&mut slot, &mut spare) {
         if let Some(failure) = taken.failure {

@@ -124,7 +124,8 @@ pub(crate) fn deliver<W: RowWork>(
         );
     };
     let (rows, left_out, fault) = done.unwrap_or_else(|| {
-        let (began, mut waiting) = (Instant::now(), Duration::ZERO);
+        let began = Instant::now();
+        let mut waiting = Duration::ZERO;
         let outcome = work.on_cpu(worker, &chunk, |rows| {
             let since = Instant::now();
             let wanted = turn.send(number, Output::early(rows), false);
@@ -185,7 +186,8 @@ impl<W: GpuRowWork> OnAny<'_, W> {
         size: usize,
         turn: &Turn<'_, '_, Self>,
     ) -> Option<(Taken<'a>, Option<W::Found>)> {
-        let (mut lodged, mut receipt) = (None, codec::Receipt::default());
+        let mut lodged = None;
+        let mut receipt = codec::Receipt::default();
         let tried = turn.with_engine(size, |(engine, text)| {
             let measure = |text: &Buffer<u8>, length, shape: &_| {
                 // The engine may have another stream than the one that copies the text.

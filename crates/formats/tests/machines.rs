@@ -144,7 +144,9 @@ fn random_machines_agree_with_a_plain_run() {
         .unwrap();
 
         let text = String::from_iter((0..40_000).map(|_| random.lowercase()));
-        let (mut state, mut start, mut expected) = (1, 0, String::from("offset,label,text\n"));
+        let mut state = 1;
+        let mut start = 0;
+        let mut expected = String::from("offset,label,text\n");
         for (at, letter) in text.bytes().enumerate() {
             let (next, label) = &table[usize::from(letter - b'a')][state];
             if let Some(label) = label {
@@ -176,7 +178,8 @@ fn fuzz_machines() {
         (r"\\", b"\\"),
     ];
     emulator::fuzz(60, |random, round| {
-        let (states, per_line) = (random.usize(1..=16), random.bool());
+        let states = random.usize(1..=16);
+        let per_line = random.bool();
         let mut toml = format!("start = 's0'\nper_line = {per_line}\n");
         let mut steps = Vec::from_iter((0..states).map(|state| [(state, None); 256]));
         for (state, steps) in steps.iter_mut().enumerate() {
@@ -184,8 +187,8 @@ fn fuzz_machines() {
             let every = Vec::from_iter(0..=255);
             let rules = BYTES.map(|(name, bytes)| (format!("on.'{name}'"), bytes));
             for (key, bytes) in [("default".into(), &every[..])].into_iter().chain(rules) {
-                let (to, label) =
-                    (random.usize(..states), Some(random.u8(..30)).filter(|&label| label < 15));
+                let to = random.usize(..states);
+                let label = Some(random.u8(..30)).filter(|&label| label < 15);
                 if random.bool() {
                     let emit = label.map_or(String::new(), |label| format!(", emit = 'l{label}'"));
                     toml += &format!("{key} = {{ to = 's{to}'{emit} }}\n");
@@ -196,7 +199,8 @@ fn fuzz_machines() {
         let text = Vec::from_iter(
             (0..random.usize(..3000)).map(|_| b"abcdz\n\xC3-,\\"[random.usize(..10)]),
         );
-        let (mut state, mut expected) = (0, String::from("offset,label\n"));
+        let mut state = 0;
+        let mut expected = String::from("offset,label\n");
         for (at, &byte) in text.iter().enumerate() {
             let (to, label) = steps[state][usize::from(byte)];
             expected.extend(label.map(|label| format!("{at},l{label}\n")));

@@ -18,10 +18,13 @@ impl Machine {
 
     /// The same, but it works back from the end and stops once the start state no longer matters.
     pub fn map_from_end(&self, mut text: &[u8], vectors: Vectors) -> StateMap {
-        let (mut map, mut window) = (StateMap::IDENTITY, 256);
+        let mut map = StateMap::IDENTITY;
+        let mut window = 256;
         while !text.is_empty() && self.settled(map).is_none() {
             let (rest, last) = text.split_at(text.len().saturating_sub(window));
-            (text, map, window) = (rest, self.map(last, vectors).then(map), window * 2);
+            text = rest;
+            map = self.map(last, vectors).then(map);
+            window = window * 2;
         }
         map
     }
@@ -31,10 +34,12 @@ impl Machine {
         // Each step waits for the one before, so several stretches of the text run side by side.
         const LANES: usize = 4;
         const STRETCH: usize = 2048;
-        let (mut state, mut found) = (state, [[0u32; STRETCH]; LANES]);
+        let mut state = state;
+        let mut found = [[0u32; STRETCH]; LANES];
         let (rounds, rest) = text.as_chunks::<{ LANES * STRETCH }>();
         for (start, round) in (0..).step_by(LANES * STRETCH).zip(rounds) {
-            let (mut states, mut counts) = ([state; LANES], [0; LANES]);
+            let mut states = [state; LANES];
+            let mut counts = [0; LANES];
             for (lane, before) in (1..LANES).zip(round.chunks(STRETCH)) {
                 states[lane] = self.map_from_end(before, vectors).apply(states[lane - 1]);
             }

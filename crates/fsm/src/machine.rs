@@ -46,7 +46,8 @@ impl Machine {
     /// Takes one byte.
     #[inline]
     pub fn step(&self, state: u8, byte: u8) -> Step {
-        let (byte, state) = (usize::from(byte), usize::from(state) % STATES);
+        let byte = usize::from(byte);
+        let state = usize::from(state) % STATES;
         Step { next: self.next[byte][state], label: self.labels[byte][state] }
     }
 

@@ -63,14 +63,16 @@ fn marks_are_right_whether_or_not_the_guess_of_the_state_is() {
         (_, b'"') => Step { next: 1 - state, label: 0 },
         _ => Step { next: state, label: u8::from(state == 0 && byte == b',') },
     };
-    let (machine, plain) = (Machine::new(2, step), b"ab,".repeat(20_000));
+    let machine = Machine::new(2, step);
+    let plain = b"ab,".repeat(20_000);
     for (device, quote) in emulator::devices()
         .into_iter()
         .flat_map(|device| [0, 63, 64, 16_383, 59_000, 59_990].map(|at| (device.clone(), at)))
     {
         let mut scanner = Scanner::new(&device, &machine, plain.len()).unwrap();
         for quoted in [false, true, false] {
-            let (mut text, mut expected) = ([&plain[..], &[0; Feed::PADDING]].concat(), Vec::new());
+            let mut text = [&plain[..], &[0; Feed::PADDING]].concat();
+            let mut expected = Vec::new();
             text[quote] = if quoted { b'"' } else { b'x' };
             machine.mark(0, &text[..plain.len()], Vectors::best(), &mut expected);
             scanner.scan(&Buffer::from_slice(&device, &text).unwrap(), plain.len(), 0).unwrap();

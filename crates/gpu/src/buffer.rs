@@ -136,7 +136,8 @@ impl<T: Pod> Buffer<T> {
     /// Queues a copy of a `range` of `other`, to item `start` on.
     pub fn copy_range(&mut self, start: usize, other: &Self, range: Range<usize>) -> Result<()> {
         let count = range.len();
-        let (to, from) = (self.address_of(start, count), other.address_of(range.start, count));
+        let to = self.address_of(start, count);
+        let from = other.address_of(range.start, count);
         // SAFETY: both ranges were checked, and the borrows show that the buffers differ.
         unsafe { self.device.backend.copy(to, from, count * size_of::<T>()) }
     }

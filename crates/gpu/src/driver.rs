@@ -41,10 +41,12 @@ fn unavailable(error: Error) -> Error {
 
 /// Starts the driver and counts its devices.
 fn start() -> Result<usize> {
-    let (mut version, mut count) = (0, 0);
+    let mut version = 0;
+    let mut count = 0;
     cuda!(cuDriverGetVersion(&mut version))?;
     if version < OLDEST_DRIVER {
-        let (major, minor) = (version / 1000, version % 1000 / 10);
+        let major = version / 1000;
+        let minor = version % 1000 / 10;
         return Err(Error::Unavailable(format!(
             "the NVIDIA driver supports CUDA {major}.{minor}; 12.0 (driver 525) or later is needed"
         )));
@@ -55,7 +57,9 @@ fn start() -> Result<usize> {
 }
 
 fn describe(ordinal: usize) -> Result<(c_int, Info)> {
-    let (mut device, mut memory, mut name) = (0, 0, [0u8; 256]);
+    let mut device = 0;
+    let mut memory = 0;
+    let mut name = [0u8; 256];
     cuda!(cuDeviceGet(&mut device, ordinal as i32))?;
     cuda!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32 - 1, device))?;
     cuda!(cuDeviceTotalMem_v2(&mut memory, device))?;
@@ -226,7 +230,8 @@ impl Backend for Driver {
 
     fn free_memory(&self) -> Result<usize> {
         let _current = self.enter()?;
-        let (mut free, mut total) = (0, 0);
+        let mut free = 0;
+        let mut total = 0;
         cuda!(cuMemGetInfo_v2(&mut free, &mut total)).map(|()| free)
     }
 
@@ -318,7 +323,8 @@ impl Backend for Driver {
         let Launch { kernel, blocks, threads, arguments } = launch;
         let mut parameters = [arguments.as_ptr() as *mut c_void];
         let parameters = parameters.as_mut_ptr();
-        let (stream, extra) = (self.stream(Stream::Compute), null_mut());
+        let stream = self.stream(Stream::Compute);
+        let extra = null_mut();
         cuda!(cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, 0, stream, parameters, extra))
     }
 

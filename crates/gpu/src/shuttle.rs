@@ -34,7 +34,8 @@ impl Shuttle {
 
     /// Copies `items` to a buffer, starting at item `start`.
     pub fn write<T: Pod>(&self, to: &Buffer<T>, start: usize, items: &[T]) -> Result<()> {
-        let (address, bytes) = (to.address_of(start, items.len()), bytemuck::cast_slice(items));
+        let address = to.address_of(start, items.len());
+        let bytes = bytemuck::cast_slice(items);
         match bytes.len() {
             0 => Ok(()),
             1..FEW_BYTES => {

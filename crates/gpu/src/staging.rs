@@ -45,7 +45,8 @@ impl Staging {
                 self.queued += count;
                 self.device.backend.upload(Stream::Compute, to, part)?;
             }
-            (to, bytes) = (to + count as u64, &bytes[count..]);
+            to = to + count as u64;
+            bytes = &bytes[count..];
         }
         Ok(())
     }

@@ -66,7 +66,8 @@ pub fn time_rows(
         &plan,
         batches.iter().map(|(_, length, _)| *length).max().unwrap_or(0),
     )?;
-    let (mut sink, mut elapsed) = (Sink::new(&plan.writer, destination, None, 1)?, Duration::ZERO);
+    let mut sink = Sink::new(&plan.writer, destination, None, 1)?;
+    let mut elapsed = Duration::ZERO;
     // The first launch of a kernel also loads it.
     if let Some((text, length, part)) = batches.first() {
         engine.build((text, *length), &part.shape)?;

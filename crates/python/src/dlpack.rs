@@ -174,7 +174,8 @@ pub fn extent(capsule: &Bound<'_, PyCapsule>) -> PyResult<Option<Extent>> {
     else {
         return Err(PyTypeError::new_err("the values must be integers or floats"));
     };
-    let (mut count, mut is_compact) = (1, true);
+    let mut count = 1;
+    let mut is_compact = true;
     for axis in (0..tensor.dimensions as usize).rev() {
         // SAFETY: the shape has a length for each axis, and so have the strides unless they are null.
         let (length, stride) = unsafe {

@@ -149,7 +149,8 @@ keys! {
 impl Coding {
     pub(crate) fn of<T: Element>(order: Order) -> Self {
         let plain = Self::plain(size_of::<T>());
-        let (ones, sign) = (plain.last(), plain.last() / 2 + 1);
+        let ones = plain.last();
+        let sign = plain.last() / 2 + 1;
         let reverse = if order == Order::Largest { ones } else { 0 };
         Self {
             flip: reverse ^ if T::SIGNED { sign } else { 0 },

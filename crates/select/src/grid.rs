@@ -27,7 +27,8 @@ pub struct Grid {
 impl Grid {
     /// A grid for these points of a sample, each a share and its key, unless they crowd.
     pub fn new(points: &[(f64, u64)]) -> Option<Self> {
-        let (low, high) = (points.first()?.1, points.last()?.1);
+        let low = points.first()?.1;
+        let high = points.last()?.1;
         let shift = (0..64).find(|shift| (high - low) >> shift < GRID_STRETCHES.into())?;
         let mut shares = vec![0.0; ((high - low) >> shift) as usize + 1];
         let intervals = points.iter().zip(&points[1..]);
@@ -52,10 +53,13 @@ impl Grid {
 
     /// Makes bins that hold at most the share `fullest`, as far as keys can be parted.
     fn divide((low, high, shift): (u64, u64, u32), shares: &[f64], fullest: f64) -> Self {
-        let (mut forms, mut lows, mut open) = (Vec::new(), Vec::new(), f64::INFINITY);
+        let mut forms = Vec::new();
+        let mut lows = Vec::new();
+        let mut open = f64::INFINITY;
         for (number, &share) in (0u64..).zip(shares) {
             let parts = ((share / fullest).ceil() as u64).next_power_of_two();
-            let (start, own) = (number << shift, shift.saturating_sub(parts.ilog2()));
+            let start = number << shift;
+            let own = shift.saturating_sub(parts.ilog2());
             let joins = open + share <= fullest;
             let first = lows.len() - usize::from(joins);
             if !joins {

@@ -99,8 +99,10 @@ pub fn constants(method: Method) -> Option<(u8, u8)> {
 
 /// Where the quantile `p` lies among `count` values, of which there is at least one.
 pub fn position(method: Method, count: u64, p: f64) -> Position {
-    let (n, last) = (count as f64, (count - 1) as f64);
-    let (linear, inverted) = (last * p, n * p - 1.0);
+    let n = count as f64;
+    let last = (count - 1) as f64;
+    let linear = last * p;
+    let inverted = n * p - 1.0;
     let place = match method {
         Method::Linear => linear,
         Method::Lower => linear.floor(),
@@ -116,7 +118,8 @@ pub fn position(method: Method, count: u64, p: f64) -> Position {
         },
         _ => {
             let (alpha, beta) = constants(method).expect("the others interpolate");
-            let (alpha, beta) = (f64::from(alpha) / 24.0, f64::from(beta) / 24.0);
+            let alpha = f64::from(alpha) / 24.0;
+            let beta = f64::from(beta) / 24.0;
             n * p + (alpha + p * (1.0 - alpha - beta)) - 1.0
         }
     };

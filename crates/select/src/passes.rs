@@ -82,7 +82,8 @@ pub fn sample_size(count: u64) -> usize {
 /// Which of `count` values a sample of `size` takes as its `number`th: one from each equal share.
 pub fn sample_index(number: usize, size: usize, count: u64) -> u64 {
     let share = |number: usize| number as u64 * count / size as u64;
-    let (start, end) = (share(number), share(number + 1));
+    let start = share(number);
+    let end = share(number + 1);
     let mixed = (number as u64 + 1).wrapping_mul(SAMPLE_MIXER);
     let fraction = (mixed ^ mixed >> 32).wrapping_mul(SAMPLE_MIXER);
     start + ((u128::from(fraction) * u128::from(end - start)) >> 64) as u64

@@ -83,14 +83,16 @@ impl Search<'_> {
     fn divide(&mut self, cells: &[Cell], bins: &dyn Bins, sifted: &Sifted) -> Vec<Cell> {
         let mut divided = Vec::new();
         for cell in cells {
-            let (mut number, mut below) = (bins.bin_of(*cell.keys.start()), cell.below);
+            let mut number = bins.bin_of(*cell.keys.start());
+            let mut below = cell.below;
             let mut first = cell.ranks.start;
             while first < cell.ranks.end {
                 while below + sifted.bins[number] <= self.ranks[first] {
                     below += sifted.bins[number];
                     number += 1;
                 }
-                let (keys, count) = (bins.keys_of(number, self.last), sifted.bins[number]);
+                let keys = bins.keys_of(number, self.last);
+                let count = sifted.bins[number];
                 let end = self.ranks.partition_point(|&rank| rank < below + count);
                 if keys.start() == keys.end() {
                     self.keys[first..end].fill(*keys.start());
@@ -149,7 +151,9 @@ impl Search<'_> {
         let room = self.passes.room();
         let most_keys = if cells.len() > MOST_WINDOWS { room.max(size / 32) } else { u64::MAX };
         while !cells.is_empty() {
-            let (mut ranges, mut taken, mut count) = (Vec::new(), 0, 0);
+            let mut ranges = Vec::new();
+            let mut taken = 0;
+            let mut count = 0;
             for cell in cells {
                 let cut = self.sketch.cut(&cell.keys);
                 let fits =
@@ -158,7 +162,8 @@ impl Search<'_> {
                     break;
                 }
                 ranges.extend(cut);
-                (taken, count) = (taken + 1, count + cell.count);
+                taken = taken + 1;
+                count = count + cell.count;
             }
             let windows = Windows::new(&ranges, count as f64 / size as f64);
             let keep = count <= room && (count <= size / 2 || count <= self.few_keys);

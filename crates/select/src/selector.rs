@@ -59,7 +59,8 @@ impl Selector {
         question: Question,
         width: usize,
     ) -> Result<(Vec<u64>, Vec<u64>)> {
-        let (mut slots, mut nans) = (vec![0; parts.count() * width], vec![0; parts.count()]);
+        let mut slots = vec![0; parts.count() * width];
+        let mut nans = vec![0; parts.count()];
         let work = Work { parts, coding, question, tuning: self.tuning, width };
         match (&mut self.gpu, parts.place) {
             _ if width == 0 => {}
@@ -190,11 +191,13 @@ impl Selector {
                 ranks.copy_from_slice(&[position.lower, position.upper()]);
             }
         };
-        let (parts, coding) = (values.parts(), Coding::of::<T>(Order::Smallest));
+        let parts = values.parts();
+        let coding = Coding::of::<T>(Order::Smallest);
         let (keys, found) =
             self.ask((parts, coding), Question::Ranks(&choose), 2 * fractions.len())?;
         let quantile = |(at, keys): (usize, &[u64])| {
-            let (segment, p) = (at / fractions.len(), fractions[at % fractions.len()]);
+            let segment = at / fractions.len();
+            let p = fractions[at % fractions.len()];
             let count = counted(parts.range(segment).len() as u64, found[segment]);
             if count == 0 || nans == Nans::Spread && found[segment] > 0 {
                 return answer(None);

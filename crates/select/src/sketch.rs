@@ -65,7 +65,8 @@ impl Sketch {
         let mut ranges: Vec<RangeInclusive<u64>> = Vec::new();
         for run in intervals.chunk_by(|earlier, later| earlier + 1 == *later) {
             for part in run.chunks(run.len().div_ceil(run.len().div_ceil(3 * REACH))) {
-                let (low, high) = (start(part[0]).1, end(part[part.len() - 1]).1);
+                let low = start(part[0]).1;
+                let high = end(part[part.len() - 1]).1;
                 match ranges.last().map(|range| *range.end()) {
                     Some(taken) if taken >= high => {}
                     Some(taken) => ranges.push(low.max(taken + 1)..=high),
@@ -89,7 +90,8 @@ impl Sketch {
     /// Cuts a range on both sides of its heavy keys, into no more windows than a pass can have.
     pub fn cut(&self, range: &RangeInclusive<u64>) -> Vec<RangeInclusive<u64>> {
         let heavy = &self.heavy[self.heavy.partition_point(|key| key < range.start())..];
-        let (mut parts, mut low) = (Vec::new(), *range.start());
+        let mut parts = Vec::new();
+        let mut low = *range.start();
         for &key in heavy.iter().take_while(|&key| key <= range.end()).take(MOST_WINDOWS / 2) {
             parts.extend((low < key).then(|| low..=key - 1));
             parts.push(key..=key);

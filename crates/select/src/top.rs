@@ -19,7 +19,8 @@ pub fn find(
     tuning: &Tuning,
     top: &mut [Pair],
 ) -> Result<()> {
-    let (k, size) = (top.len() as u64, sample_size(count));
+    let k = top.len() as u64;
+    let size = sample_size(count);
     let per_point = count as f64 / size as f64;
     let expected = k as f64 / per_point;
     let place = (expected + 4.5 * expected.sqrt() + 4.0) as u64;
@@ -66,7 +67,9 @@ fn earliest(
     stretch: u64,
 ) -> Result<Vec<Pair>> {
     let room = wanted.max(4096).min(passes.pair_room());
-    let (mut pairs, mut start, mut stretch) = (Vec::new(), 0, stretch.max(room));
+    let mut pairs = Vec::new();
+    let mut start = 0;
+    let mut stretch = stretch.max(room);
     while start < count && (pairs.len() as u64) < wanted {
         let end = count.min(start + stretch);
         (start, stretch) = match passes.gather(start..end, &keys, room)? {

@@ -172,8 +172,8 @@ impl Decoder<File> {
     /// Decodes the rest of a file. This is the fastest way in: several threads read a long file, and
     /// its size lets the job wake the GPU at once.
     pub fn from_file(mut file: File, resources: &Resources) -> io::Result<Self> {
-        let (mut decoder, mut meter) =
-            (Self::new(file.try_clone()?, resources)?, Meter::new(resources));
+        let mut decoder = Self::new(file.try_clone()?, resources)?;
+        let mut meter = Meter::new(resources);
         if let Ok(start) = file.stream_position() {
             let mut moved = file.try_clone()?;
             decoder.0.know_file((&file, start), move |done| {

@@ -59,7 +59,8 @@ fn decimal_type(name: &str) -> Option<ColumnType> {
 
 /// Columns with their types. A name may hold commas, since each type ends an item.
 pub fn typed_columns(text: &str) -> Result<Types, String> {
-    let (mut types, mut start) = (Vec::new(), 0);
+    let mut types = Vec::new();
+    let mut start = 0;
     for end in text.match_indices(',').map(|(at, _)| at).chain([text.len()]) {
         let Some((name, kind)) = text[start..end].rsplit_once(':') else { continue };
         // The comma in `decimal(10,2)` ends nothing.

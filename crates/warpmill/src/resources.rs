@@ -222,7 +222,8 @@ pub struct DeviceInfo {
 
 /// Lists the CPU and each GPU. Where there is no GPU, one unusable entry says why.
 pub fn devices() -> Vec<DeviceInfo> {
-    let (threads, vectors) = (Resources::new().thread_count(), column::Vectors::best().name());
+    let threads = Resources::new().thread_count();
+    let vectors = column::Vectors::best().name();
     let cpu = format!("{threads} thread{}, {vectors}", if threads == 1 { "" } else { "s" });
     let describe = |(ordinal, found): (usize, gpu::Result<gpu::Info>)| {
         let description = match &found {

@@ -95,7 +95,8 @@ impl Ranks {
 
     /// Reads the input and selects from it.
     pub fn run(&self, input: Input, resources: &Resources) -> Result<Table> {
-        let (mut query, (fractions, method)) = (self.query.clone(), &self.fractions);
+        let mut query = self.query.clone();
+        let (fractions, method) = &self.fractions;
         for p in fractions {
             query.ranks.push(Rank::Quantile(p.parse().map_err(Error)?, *method));
         }

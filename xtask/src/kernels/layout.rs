@@ -13,7 +13,8 @@ pub fn to_rust(header: &str, in_gpu_crate: bool) -> Result<String> {
     let mut rust = String::new();
     let mut opening = true;
     for line in header.lines() {
-        let (code, indent) = (line.trim(), if line.starts_with(' ') { "    " } else { "" });
+        let code = line.trim();
+        let indent = if line.starts_with(' ') { "    " } else { "" };
         if let Some(comment) = code.strip_prefix("//") {
             writeln!(rust, "{indent}//{}{comment}", if opening { '!' } else { '/' })?;
         } else if code == "#pragma once" {

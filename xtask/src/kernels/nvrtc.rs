@@ -43,7 +43,8 @@ impl Compiler {
         let options = OPTIONS.map(String::from).into_iter().chain(includes).map(CString::new);
         let options = options.collect::<Result<Vec<_>, _>>()?;
         let options: Vec<Text> = options.iter().map(|option| option.as_ptr()).collect();
-        let (name, source) = (CString::new(name)?, CString::new(source)?);
+        let name = CString::new(name)?;
+        let source = CString::new(source)?;
         let mut program = null_mut();
         // SAFETY: the signatures are those of nvrtc.h, and every string outlives its call.
         unsafe {

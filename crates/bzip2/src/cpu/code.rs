@@ -10,7 +10,8 @@ pub const QUICK_BITS: usize = layout::QUICK_BITS as usize;
 
 /// The first code of each length, and of one more. A length of 0 is a symbol with no code.
 pub fn first_codes(lengths: &[u8]) -> [u32; MOST_CODE_BITS + 2] {
-    let (mut counts, mut first) = ([0; MOST_CODE_BITS + 1], [0; MOST_CODE_BITS + 2]);
+    let mut counts = [0; MOST_CODE_BITS + 1];
+    let mut first = [0; MOST_CODE_BITS + 2];
     lengths.iter().for_each(|&length| counts[usize::from(length)] += 1);
     (1..=MOST_CODE_BITS).for_each(|bits| first[bits + 1] = 2 * (first[bits] + counts[bits]));
     first
@@ -38,11 +39,13 @@ impl Entry {
 
 impl CodeTable {
     pub fn new(lengths: &[u8]) -> Self {
-        let (first, mut starts) = (first_codes(lengths), [0; MOST_CODE_BITS + 2]);
+        let first = first_codes(lengths);
+        let mut starts = [0; MOST_CODE_BITS + 2];
         for bits in 1..=MOST_CODE_BITS {
             starts[bits + 1] = starts[bits] + first[bits + 1] / 2 - first[bits];
         }
-        let (mut quick, mut sorted) = ([0; 1 << QUICK_BITS], [0; MOST_SYMBOLS]);
+        let mut quick = [0; 1 << QUICK_BITS];
+        let mut sorted = [0; MOST_SYMBOLS];
         let mut next = first;
         for (symbol, length) in lengths.iter().map(|&length| usize::from(length)).enumerate() {
             let code = next[length];

@@ -81,7 +81,8 @@ impl Header {
     /// Reads all but the codes, and says how many of those follow.
     pub(super) fn read_start(bits: &mut Reader<'_>) -> Result<(Self, usize), Fault> {
         bits.take(MAGIC_BITS);
-        let (crc, is_randomised) = (bits.take(32) as u32, bits.take(1) == 1);
+        let crc = bits.take(32) as u32;
+        let is_randomised = bits.take(1) == 1;
         let origin = bits.take(24) as usize;
         let set = |mask: u64| (0..16u8).filter(move |bit| mask << bit & 0x8000 != 0);
         let mut used = Vec::new();
@@ -90,7 +91,8 @@ impl Header {
         }
         require(!used.is_empty(), "a block uses no byte")?;
 
-        let (tables, groups) = (bits.take(3) as usize, bits.take(15));
+        let tables = bits.take(3) as usize;
+        let groups = bits.take(15);
         require((2..=MOST_TABLES).contains(&tables), "a block has not 2 to 6 tables")?;
         let selectors = read_selectors(bits, tables as u32, groups as usize)?;
         let codes = Vec::with_capacity(tables);
@@ -101,7 +103,9 @@ impl Header {
 /// A GPU's lane does this for hundreds of blocks in turn, so it is worth a list of its own: the
 /// tables are the hexadecimal digits of one word, with the most recent lowest.
 fn read_selectors(reader: &mut Reader<'_>, tables: u32, count: usize) -> Result<Vec<u8>, Fault> {
-    let (mut bits, mut recent, mut selectors) = (*reader, 0x543210u32, vec![0; count]);
+    let mut bits = *reader;
+    let mut recent = 0x543210u32;
+    let mut selectors = vec![0; count];
     for some in selectors.chunks_mut(57 / MOST_TABLES) {
         let mut word = !bits.peek();
         for selector in some {
@@ -110,8 +114,10 @@ fn read_selectors(reader: &mut Reader<'_>, tables: u32, count: usize) -> Result<
                 reader.position = bits.position + tables as usize + 1;
                 return Err(Fault::Damaged("a selector names no table"));
             }
-            (word, bits.position) = (word << 1 << rank, bits.position + rank as usize + 1);
-            let (table, through) = (recent >> (4 * rank) & 15, (16 << (4 * rank)) - 1);
+            word = word << 1 << rank;
+            bits.position = bits.position + rank as usize + 1;
+            let table = recent >> (4 * rank) & 15;
+            let through = (16 << (4 * rank)) - 1;
             recent ^= (recent ^ (recent << 4 | table)) & through;
             *selector = table as u8;
         }
@@ -121,7 +127,8 @@ fn read_selectors(reader: &mut Reader<'_>, tables: u32, count: usize) -> Result<
 }
 
 fn read_code(bits: &mut Reader<'_>, alphabet: usize) -> Result<CodeTable, Fault> {
-    let (mut length, mut lengths) = (bits.take(5) as usize, Vec::with_capacity(alphabet));
+    let mut length = bits.take(5) as usize;
+    let mut lengths = Vec::with_capacity(alphabet);
     while lengths.len() < alphabet {
         require((1..=MOST_CODE_BITS).contains(&length), "a code has not 1 to 20 bits")?;
         match bits.take(1) {
@@ -141,10 +148,13 @@ fn read_links(
     room: &mut Vec<u32>,
     counts: &mut [u32; 256],
 ) -> Result<usize, Fault> {
-    let (mut bits, end) = (*reader, header.used.len() + 1);
+    let mut bits = *reader;
+    let end = header.used.len() + 1;
     let mut rows = Rows::new(header.used.iter().copied());
     let mut recent = rows.recent();
-    let (mut links, mut length, mut digit) = (&mut room[..], 0, 0);
+    let mut links = &mut room[..];
+    let mut length = 0;
+    let mut digit = 0;
     let outcome = 'block: {
         for &selector in &header.selectors {
             let code = &header.codes[usize::from(selector)];
@@ -202,8 +212,8 @@ fn grow(room: &mut Vec<u32>, rows: usize) -> &mut [u32] {
 /// Writes the links of a run of equal bytes, and up to `BURST` more.
 #[inline(always)]
 fn write_links(links: &mut [u32], first: u32, count: usize) {
-    let (mut burst, mut done): ([u32; BURST], _) =
-        (std::array::from_fn(|at| first + link(0, at as u32)), 0);
+    let mut burst: [u32; BURST] = std::array::from_fn(|at| first + link(0, at as u32));
+    let mut done = 0;
     loop {
         links[done..done + BURST].copy_from_slice(&burst);
         done += BURST;
@@ -225,7 +235,8 @@ pub struct BlockDecoder {
 impl BlockDecoder {
     /// Decodes the block whose magic number `bits` stands at. If the bits end first, it is cut.
     pub fn decode(&mut self, mut bits: Reader<'_>) -> Result<Decoded, Fault> {
-        let (start, mut counts) = (bits.position, [0; 256]);
+        let start = bits.position;
+        let mut counts = [0; 256];
         let read = Header::read(&mut bits).and_then(|header| {
             Ok((read_links(&mut bits, &header, &mut self.links, &mut counts)?, header))
         });
@@ -241,7 +252,8 @@ impl BlockDecoder {
     /// Unpacks all of a block for its checksum, and keeps the first slice.
     fn check(&mut self, bytes: &[u8], bits: usize, crc: u32) -> Result<Decoded, Fault> {
         let length = bytes.len();
-        let (mut slice, mut found) = (Vec::with_capacity(length + length / 4), Crc::default());
+        let mut slice = Vec::with_capacity(length + length / 4);
+        let mut found = Crc::default();
         let unpacked = runs::unpack(bytes, &mut slice, SLICE_BYTES)?;
         found.add(&slice);
         let mut rest = &bytes[unpacked..];

@@ -28,7 +28,8 @@ impl BlockEncoder {
         let mut is_used = [false; 256];
         self.packed.iter().for_each(|&byte| is_used[usize::from(byte)] = true);
         let used = Vec::from_iter((0..=255).filter(|&byte| is_used[usize::from(byte)]));
-        let (symbols, alphabet) = (symbols(&self.last, &used, &mut self.symbols), used.len() + 2);
+        let symbols = symbols(&self.last, &used, &mut self.symbols);
+        let alphabet = used.len() + 2;
         let tables = tables::choose(symbols, alphabet);
 
         let mut out = Bits::default();
@@ -77,7 +78,8 @@ fn put_lengths(lengths: &[u8], out: &mut Bits) {
 
 fn put_symbols(symbols: &[u16], tables: &Tables, out: &mut Bits) {
     let codes = Vec::from_iter(tables.lengths.iter().map(|lengths| {
-        let (mut next, mut codes) = (first_codes(lengths), [(0, 0); 512]);
+        let mut next = first_codes(lengths);
+        let mut codes = [(0, 0); 512];
         for (code, &length) in codes.iter_mut().zip(lengths) {
             *code = (next[usize::from(length)], u32::from(length));
             next[usize::from(length)] += 1;

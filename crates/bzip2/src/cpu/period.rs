@@ -16,7 +16,8 @@ pub fn common_prefix(left: &[u8], right: &[u8]) -> usize {
 /// The least period of bytes that are many copies of it, of which the last may be cut short.
 pub fn short_period(bytes: &[u8]) -> Option<usize> {
     let longest = bytes.len() / LEAST_COPIES;
-    let (mut shift, mut sought) = (0, SOUGHT_FIRST.min(longest));
+    let mut shift = 0;
+    let mut sought = SOUGHT_FIRST.min(longest);
     while shift < longest {
         shift += 1 + memmem::find(&bytes[shift + 1..longest + sought], &bytes[..sought])?;
         let same = common_prefix(bytes, &bytes[shift..]);

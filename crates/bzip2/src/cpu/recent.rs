@@ -27,7 +27,8 @@ const ROW: usize = 16;
 
 /// For each place, the bits of a row up to and including that byte.
 static THROUGH: [u128; ROW] = {
-    let (mut masks, mut place) = ([0; ROW], 0);
+    let mut masks = [0; ROW];
+    let mut place = 0;
     while place < ROW {
         masks[place] = u128::MAX >> (8 * (ROW - 1 - place));
         place += 1;

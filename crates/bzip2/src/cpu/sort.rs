@@ -25,7 +25,8 @@ fn least_rotation(twice: &[u8]) -> (usize, usize) {
     let length = twice.len() / 2;
     let key = |at: usize| twice[at..].first_chunk().map(|&eight| u64::from_be_bytes(eight));
     // Of all starts before `rival`, only `best` can still be the least.
-    let (mut best, mut rival) = (0, 1);
+    let mut best = 0;
+    let mut rival = 1;
     loop {
         if length >= 8 {
             let least = key(best);
@@ -93,7 +94,8 @@ impl Sorter {
     fn transform_cut_copies(&mut self, block: &[u8], period: usize, last: &mut Vec<u8>) -> usize {
         let left_out = block.len() / period - SORTED_COPIES;
         let few = &block[left_out * period..];
-        let (start, mut origin) = (self.sort_root(few), 0);
+        let start = self.sort_root(few);
+        let mut origin = 0;
         for &suffix in &self.suffixes {
             let before = (start + suffix as usize + few.len() - 1) % few.len();
             if before == few.len() - 1 {
@@ -119,7 +121,8 @@ pub fn rotations(block: &[u8]) -> Vec<u32> {
         return Vec::new();
     }
     let mut sorter = Sorter::default();
-    let (start, period) = (sorter.sort_root(block), sorter.suffixes.len());
+    let start = sorter.sort_root(block);
+    let period = sorter.suffixes.len();
     let copies = |&suffix| ((start + suffix as usize) % period..block.len()).step_by(period);
     sorter.suffixes.iter().flat_map(copies).map(|at| at as u32).collect()
 }

@@ -9,7 +9,8 @@ const TILE: usize = 2048;
 
 /// The digits of the lengths below 255. Those of `n` are the bits of `n + 1` but for the highest.
 static DIGITS: [[u16; 8]; 256] = {
-    let (mut digits, mut at) = ([[0; 8]; 256], 0);
+    let mut digits = [[0; 8]; 256];
+    let mut at = 0;
     while at < 256 * 8 {
         digits[at / 8][at % 8] = ((at / 8) >> (at % 8) & 1) as u16;
         at += 1;
@@ -20,7 +21,8 @@ static DIGITS: [[u16; 8]; 256] = {
 /// Writes the digits of a run's length at the start of `out`, and gives their count.
 #[inline(always)]
 fn write_run(length: usize, out: &mut [u16]) -> usize {
-    let (bits, count) = (length + 1, (length + 1).ilog2() as usize);
+    let bits = length + 1;
+    let count = (length + 1).ilog2() as usize;
     match DIGITS.get(bits) {
         Some(digits) => out[..8].copy_from_slice(digits),
         None => (0..count).for_each(|digit| out[digit] = (bits >> digit & 1) as u16),
@@ -46,7 +48,9 @@ pub fn symbols<'a>(last: &[u8], used: &[u8], out: &'a mut Vec<u16>) -> &'a [u16]
 #[inline(always)]
 fn write_symbols<'a>(last: &[u8], used: &[u8], out: &'a mut [u16]) -> &'a [u16] {
     let mut ranks = Ranks::new(used.iter().copied());
-    let (mut count, mut run_start, mut previous) = (0, 0, used[0]);
+    let mut count = 0;
+    let mut run_start = 0;
+    let mut previous = used[0];
     let mut changes = [0; TILE];
     // Listing the changes first spares both loops a branch that cannot be predicted.
     for (number, tile) in last.chunks(TILE).enumerate() {
@@ -60,7 +64,8 @@ fn write_symbols<'a>(last: &[u8], used: &[u8], out: &'a mut [u16]) -> &'a [u16] 
             let at = number * TILE + usize::from(at);
             count += write_run(at - run_start, &mut out[count..]);
             out[count] = u16::from(ranks.rank_of(last[at])) + 1;
-            (count, run_start) = (count + 1, at + 1);
+            count = count + 1;
+            run_start = at + 1;
         }
     }
     count += write_run(last.len() - run_start, &mut out[count..]);

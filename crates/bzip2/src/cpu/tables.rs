@@ -38,10 +38,12 @@ fn code_lengths(counts: &[u32]) -> Lengths {
     let leaves = counts.len();
     let mut order = Vec::from_iter((0..leaves).map(|symbol| (weight(counts, symbol), symbol)));
     order.sort_unstable();
-    let (mut weights, mut parents) = ([0; 2 * MOST_SYMBOLS], [0; 2 * MOST_SYMBOLS]);
+    let mut weights = [0; 2 * MOST_SYMBOLS];
+    let mut parents = [0; 2 * MOST_SYMBOLS];
     weights.iter_mut().zip(&order).for_each(|(weight, leaf)| *weight = leaf.0);
     loop {
-        let (mut leaf, mut subtree) = (0, leaves);
+        let mut leaf = 0;
+        let mut subtree = leaves;
         for node in leaves..2 * leaves - 1 {
             weights[node] = 0;
             for _ in 0..2 {
@@ -83,10 +85,14 @@ fn range_costs(symbols: &[u16], tables: usize) -> Costs {
     let mut counts = [0; 512];
     symbols.iter().for_each(|&symbol| counts[usize::from(symbol) % 512] += 1);
     let ones: u64 = (0..tables).map(|table| 1 << (COST_BITS * table)).sum();
-    let (mut table, mut left, mut taken) = (0, symbols.len(), 0);
+    let mut table = 0;
+    let mut left = symbols.len();
+    let mut taken = 0;
     counts.map(|count: usize| {
         if taken > 0 && table + 1 < tables && (2 * taken + count) * (tables - table) > 2 * left {
-            (table, left, taken) = (table + 1, left - taken, 0);
+            table = table + 1;
+            left = left - taken;
+            taken = 0;
         }
         taken += count;
         ones - (1 << (COST_BITS * table))
@@ -117,10 +123,12 @@ pub fn choose(symbols: &[u16], alphabet: usize) -> Tables {
         }
         let mut before = None;
         for (number, group) in symbols.chunks(GROUP).enumerate() {
-            let (own, after) = (selectors[number], selectors.get(number + 1).copied());
+            let own = selectors[number];
+            let after = selectors.get(number + 1).copied();
             let unlike = |table| u64::from(before != Some(table)) + u64::from(after != Some(table));
             let best = cheapest(group, &costs, tables, unlike);
-            (before, selectors[number]) = (Some(own), best);
+            before = Some(own);
+            selectors[number] = best;
             // Few groups move, so the counts are mended and not made anew.
             if let Ok([from, to]) = counts.get_disjoint_mut([own, best].map(usize::from)) {
                 for &symbol in group {

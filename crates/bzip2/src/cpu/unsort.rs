@@ -48,7 +48,8 @@ impl Unsorter {
         let rows = Rows(links, counts.map(|count| (total += count, total - count).1));
         self.spell_stretches(&rows, origin % SPACING);
 
-        let (mut block, mut row) = (Vec::with_capacity(links.len()), origin);
+        let mut block = Vec::with_capacity(links.len());
+        let mut row = origin;
         loop {
             match self.stretches.get(row / SPACING) {
                 Some(stretch)
@@ -88,19 +89,24 @@ impl Unsorter {
         let stride = (rows.0.len() / LANES + 1).next_multiple_of(128) + 64;
         self.staged.resize(LANES * stride, 0);
         self.stretches.resize(count, Stretch::default());
-        let (staged, stretches) = (&mut self.staged[..], &mut self.stretches[..]);
+        let staged = &mut self.staged[..];
+        let stretches = &mut self.stretches[..];
         let mut at: [usize; LANES] = std::array::from_fn(|lane| phase + lane * SPACING);
         // Each lane's stretch, and where its bytes start.
         let mut open: [(usize, usize); LANES] = std::array::from_fn(|lane| (lane, lane * stride));
-        let (mut unused, mut step) = (LANES, 0);
+        let mut unused = LANES;
+        let mut step = 0;
         while unused + LANES <= count {
             for lane in 0..LANES {
-                let (place, (byte, next)) = (lane * stride + step, rows.follow(at[lane]));
-                (staged[place], at[lane]) = (byte, next);
+                let place = lane * stride + step;
+                let (byte, next) = rows.follow(at[lane]);
+                staged[place] = byte;
+                at[lane] = next;
                 if next % SPACING == phase {
                     let (stretch, start) = open[lane];
                     stretches[stretch] = Stretch { start, end: place + 1, next };
-                    (open[lane], at[lane]) = ((unused, place + 1), phase + unused * SPACING);
+                    open[lane] = (unused, place + 1);
+                    at[lane] = phase + unused * SPACING;
                     unused += 1;
                 }
             }

@@ -95,7 +95,8 @@ impl<R: Read> Input<R> {
     }
 
     fn next_span(&mut self) -> Option<Span> {
-        let (last, own) = (self.spans.back(), self.span_bytes);
+        let last = self.spans.back();
+        let own = self.span_bytes;
         let shared = last.and_then(|last| last.bytes.get(own..)).unwrap_or_default();
         let start = last.map_or(0, |last| last.start + own as u64);
         if self.ended {

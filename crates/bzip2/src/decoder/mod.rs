@@ -156,7 +156,8 @@ impl<R: Read> Decoder<R> {
     fn attempt(&mut self, step: impl FnOnce(&mut Self) -> io::Result<()>) -> io::Result<()> {
         step(self).inspect_err(|error| {
             self.outcome = Some(Err((error.kind(), error.to_string())));
-            (self.block, self.used) = (Block::OnHost(Default::default()), 0);
+            self.block = Block::OnHost(Default::default());
+            self.used = 0;
             self.walk.skip_to(u64::MAX);
         })
     }
@@ -185,7 +186,8 @@ impl<R: Read> Decoder<R> {
         self.walk.tasks.lose_gpu(error)?;
         let mut again = self.walk.decode_here()?;
         let used = again.seek(block.used)?;
-        (self.block, self.used) = (Block::OnHost(again), used);
+        self.block = Block::OnHost(again);
+        self.used = used;
         self.gpu_blocks -= 1;
         Ok(())
     }

@@ -30,13 +30,15 @@ impl Receipt {
     /// All the bytes that it stands for, decoded on this thread.
     pub fn redeem(&self) -> Vec<u8> {
         const CHECKED: &str = "the block has passed its checksum";
-        let (mut all, mut decoder) = (Vec::new(), BlockDecoder::default());
+        let mut all = Vec::new();
+        let mut decoder = BlockDecoder::default();
         for part in &self.parts {
             match part {
                 Part::Bytes(bytes) => all.extend(bytes),
                 Part::Coded(candidate, range) => {
                     let mut block = decoder.decode(candidate.bits()).expect(CHECKED);
-                    let (mut used, end) = (range.start, all.len() + range.len());
+                    let mut used = range.start;
+                    let end = all.len() + range.len();
                     while all.len() < end {
                         used = block.seek(used).expect(CHECKED);
                         let rest = &block.slice[used..];

@@ -43,7 +43,8 @@ impl Scout {
         from: u64,
         blocks: usize,
     ) -> Option<Candidate> {
-        let (size, reach) = (input.span_bytes, MOST_REACH.min(blocks * input.span_bytes / 2));
+        let size = input.span_bytes;
+        let reach = MOST_REACH.min(blocks * input.span_bytes / 2);
         self.next = self.next.max(from / 8);
         loop {
             if let Some(candidate) =

@@ -30,7 +30,8 @@ impl Span {
 /// Whether two bytes, with the first lowest, can be all within a magic number that starts from 1 to
 /// 32 bits before them. So it is enough to look at every fourth pair.
 static IS_WITHIN: [bool; 1 << 16] = {
-    let (mut table, mut before) = ([false; 1 << 16], 1);
+    let mut table = [false; 1 << 16];
+    let mut before = 1;
     while before <= 32 {
         table[((BLOCK_MAGIC >> (32 - before)) as u16).swap_bytes() as usize] = true;
         before += 1;

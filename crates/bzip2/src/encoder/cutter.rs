@@ -124,7 +124,8 @@ impl Cutter {
             }
         }
         self.seal();
-        (self.open, self.filled) = (bytes, count);
+        self.open = bytes;
+        self.filled = count;
         self.seal();
         full.into_iter().map(|lengths| self.cut(lengths)).collect()
     }
@@ -143,7 +144,8 @@ impl Cutter {
     }
 
     fn cut(&mut self, lengths: Lengths) -> Block {
-        let (mut parts, mut left) = (Vec::new(), lengths.raw);
+        let mut parts = Vec::new();
+        let mut left = lengths.raw;
         while left > 0 {
             let (chunk, range) = self.parts.pop_front().expect("the gauge has seen its bytes");
             let end = range.end.min(range.start + left);

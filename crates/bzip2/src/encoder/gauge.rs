@@ -35,7 +35,8 @@ pub struct Summary {
 impl Summary {
     /// `bytes` is not empty.
     pub fn of(bytes: &[u8]) -> Self {
-        let (lead, mut rest) = (count_leading(bytes, bytes[0]), Gauge::new(usize::MAX));
+        let lead = count_leading(bytes, bytes[0]);
+        let mut rest = Gauge::new(usize::MAX);
         rest.take(&mut &bytes[lead..]);
         Self { byte: bytes[0], lead, rest }
     }
@@ -84,8 +85,8 @@ impl Gauge {
     /// Takes the bytes of a summary unless they fill the block, and says whether it did.
     pub fn skip(&mut self, Summary { byte, lead, rest }: &Summary) -> bool {
         let before = if *byte == self.byte { self.piece } else { 0 };
-        let (whole, open) =
-            ((before + lead - 1) / LONGEST_PIECE, (before + lead - 1) % LONGEST_PIECE + 1);
+        let whole = (before + lead - 1) / LONGEST_PIECE;
+        let open = (before + lead - 1) % LONGEST_PIECE + 1;
         let run = whole * packed_size(LONGEST_PIECE) + packed_size(open) - packed_size(before);
         let packed = self.block.packed + run + rest.block.packed;
         if packed <= self.capacity {
@@ -98,7 +99,8 @@ impl Gauge {
 
     fn add(&mut self, byte: u8) {
         let before = if byte == self.byte { self.piece % LONGEST_PIECE } else { 0 };
-        (self.byte, self.piece) = (byte, before + 1);
+        self.byte = byte;
+        self.piece = before + 1;
         self.block.raw += 1;
         self.block.packed += packed_size(before + 1) - packed_size(before);
     }
@@ -106,7 +108,9 @@ impl Gauge {
     /// Adds the bytes after the first, which it has had, in as many whole steps as surely fit.
     fn add_steps(&mut self, input: &[u8]) -> usize {
         const _: () = assert!(SPELLED == 4);
-        let (mut packed, mut piece, mut done) = (self.block.packed, self.piece, 0);
+        let mut packed = self.block.packed;
+        let mut piece = self.piece;
+        let mut done = 0;
         while packed + 2 * STEP <= self.capacity
             && let Some(bytes) = input[done..].first_chunk()
         {
@@ -124,7 +128,8 @@ impl Gauge {
             piece = same.leading_ones() as usize + if same == u64::MAX { piece } else { 1 };
             done += STEP;
         }
-        (self.byte, self.piece) = (input[done], piece);
+        self.byte = input[done];
+        self.piece = piece;
         self.block = Lengths { raw: self.block.raw + done, packed };
         done
     }

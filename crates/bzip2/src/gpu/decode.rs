@@ -124,7 +124,8 @@ impl BatchDecoder {
 
     /// Sends the input from the first candidate on, and gives the offset at which that is.
     fn send(&mut self, candidates: &[Candidate]) -> Result<u64> {
-        let (base, end) = (candidates[0].start / 8, candidates[candidates.len() - 1].span.end());
+        let base = candidates[0].start / 8;
+        let end = candidates[candidates.len() - 1].span.end();
         let input = self.input.of((end - base) as usize + 4 * INPUT_SLACK_WORDS as usize)?;
         let mut sent = base;
         for Candidate { span, .. } in candidates {
@@ -142,8 +143,10 @@ impl BatchDecoder {
         let Some(groups) = blocks.iter().map(|block| block.selectors as usize).max() else {
             return Ok(Vec::new());
         };
-        let (count, each) = (blocks.len(), (groups * GROUP).div_ceil(PIECE as usize));
-        let (pieces, text) = (count * each, &mut *self.text.lock());
+        let count = blocks.len();
+        let each = (groups * GROUP).div_ceil(PIECE as usize);
+        let pieces = count * each;
+        let text = &mut *self.text.lock();
         let described = text.blocks.holding(blocks)?;
         let scratch = text.scratch.of(3 * PIECE as usize * pieces)?;
         let mut arguments = DecodingArguments {
@@ -171,8 +174,8 @@ impl BatchDecoder {
             return Ok(blocks);
         };
         let stride = longest.next_multiple_of(LINK_TILE) as usize;
-        (arguments.last, arguments.stride) =
-            (text.bytes.of(count * stride)?.pointer(), stride as u64);
+        arguments.last = text.bytes.of(count * stride)?.pointer();
+        arguments.stride = stride as u64;
         // SAFETY: as above, and each block's length and origin have been checked. If the scratch
         // grows, freeing it waits for the kernel that reads the symbols.
         unsafe {

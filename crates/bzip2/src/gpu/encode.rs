@@ -75,7 +75,8 @@ impl BatchEncoder {
     }
 
     pub fn batch(tasks: usize, block_bytes: usize) -> BatchSize {
-        let (stride, weight) = (stride_for(block_bytes), tasks * block_bytes * 3 / 2);
+        let stride = stride_for(block_bytes);
+        let weight = tasks * block_bytes * 3 / 2;
         let each = POSITION_BYTES * stride + out_bytes(stride) + size_of::<PlainBlock>();
         let memory = tasks * each + raw_bytes(tasks, weight, block_bytes) + OTHER_BYTES;
         BatchSize { tasks, weight, memory, is_certain: false }
@@ -89,7 +90,8 @@ impl BatchEncoder {
     ) -> Result<Self> {
         let supply = Supply { device, at_once: is_certain };
         let stride = stride_for(block_bytes);
-        let (positions, out) = (tasks * stride, out_bytes(stride));
+        let positions = tasks * stride;
+        let out = out_bytes(stride);
         Ok(Self {
             turns,
             pack_runs: Kernel::load(device, &RUNS, "bzip2_pack_runs", RUN_THREADS)?,
@@ -111,7 +113,9 @@ impl BatchEncoder {
     /// Sends the blocks' bytes, and describes them.
     fn send(&mut self, blocks: &[Block]) -> Result<Vec<PlainBlock>> {
         let raw = self.raw.of(blocks.iter().map(|block| block.lengths.raw + 8).sum())?;
-        let (mut described, mut sent, mut start) = (Vec::new(), 0usize, 0);
+        let mut described = Vec::new();
+        let mut sent = 0usize;
+        let mut start = 0;
         for block in blocks {
             sent = sent.next_multiple_of(8);
             described.push(PlainBlock {
@@ -136,7 +140,8 @@ impl BatchEncoder {
         assert!((1..=MOST_BLOCKS).contains(&blocks.len()));
         let lengths = || blocks.iter().map(|block| block.lengths.packed);
         let stride = stride_for(lengths().max().unwrap_or(0));
-        let (positions, out_bytes) = (blocks.len() * stride, out_bytes(stride));
+        let positions = blocks.len() * stride;
+        let out_bytes = out_bytes(stride);
         let described = self.send(blocks)?;
         let described = self.blocks.holding(&described)?;
         let batch = PlainBatch {
@@ -144,9 +149,10 @@ impl BatchEncoder {
             count: blocks.len() as u32,
             stride: stride as u32,
         };
-        let (raw, text) = (self.raw.of(0)?.pointer(), self.text.of(positions)?.pointer());
-        let (ranks, last) =
-            (self.ranks.of(positions)?.pointer(), self.last.of(positions)?.pointer());
+        let raw = self.raw.of(0)?.pointer();
+        let text = self.text.of(positions)?.pointer();
+        let ranks = self.ranks.of(positions)?.pointer();
+        let last = self.last.of(positions)?.pointer();
         let out = self.out.of(blocks.len() * out_bytes)?;
         out.zero(0..blocks.len() * out_bytes)?;
         let arguments = CodingArguments {
@@ -170,7 +176,8 @@ impl BatchEncoder {
             self.write_blocks.run(blocks.len(), &arguments)?;
         }
         let fetch = |(number, block): (usize, PlainBlock)| {
-            let (start, bits) = (number * out_bytes, block.bits as usize);
+            let start = number * out_bytes;
+            let bits = block.bits as usize;
             let bytes = self.staging.fetch(out, start..start + bits.div_ceil(8))?.to_vec();
             Ok(Coded { bytes, bits, crc: block.crc })
         };

@@ -29,7 +29,8 @@ impl Headers {
     /// Adds a candidate, and gives its block's number. The device has the input from bit `base` on.
     pub fn add(&mut self, candidate: &Candidate, base: u64) -> Result<usize, Fault> {
         let mut bits = candidate.bits();
-        let (start, header) = (bits.position, Header::read(&mut bits));
+        let start = bits.position;
+        let header = Header::read(&mut bits);
         let mut header = if bits.overran() { Err(Fault::Cut) } else { header }?;
         header.selectors.truncate(MOST_SELECTORS);
         let mut block = CodedBlock {

@@ -93,11 +93,13 @@ impl RotationSort {
         text: Pointer<u8>,
         (ranks, last): (Pointer<u32>, Pointer<u8>),
     ) -> Result<()> {
-        let (positions, threads) = ((batch.count * batch.stride) as usize, THREADS as usize);
+        let positions = (batch.count * batch.stride) as usize;
+        let threads = THREADS as usize;
         let kept = self.lists.take().filter(|lists| lists.keys.len() >= positions);
         let new = || Lists::new(self.large_count.device(), grown(positions, self.most_positions));
         let lists = self.lists.insert(kept.map_or_else(new, Ok)?);
-        let (mut depth, mut small) = (0, 0usize);
+        let mut depth = 0;
+        let mut small = 0usize;
         while count + small > 0 {
             let mut arguments = RotationArguments {
                 batch,

@@ -68,7 +68,8 @@ impl Text {
         // SAFETY: the caller vouches for the blocks, and it does not use the window.
         unsafe { self.check_blocks.launch(count, &self.arguments)? };
         let mut blocks = described.to_vec(0..count)?;
-        (self.count, self.total) = (count, 0);
+        self.count = count;
+        self.total = 0;
         for block in &mut blocks {
             block.start = self.total;
             self.total += u64::from(block.unpacked);
@@ -79,7 +80,8 @@ impl Text {
 
     /// Where the output from `start` on is, as far as it is unpacked. The device has done that.
     fn window(&mut self, start: u64) -> Result<(&Buffer<u8>, Range<usize>)> {
-        let (scratch, arguments) = (self.scratch.of(0)?, &mut self.arguments);
+        let scratch = self.scratch.of(0)?;
+        let arguments = &mut self.arguments;
         let margin = most_unpacked(arguments.stride as usize / RUN_THREADS as usize);
         if !(arguments.window_start..arguments.window_end).contains(&start) {
             arguments.window = scratch.pointer_at(margin);
@@ -129,9 +131,10 @@ impl Resident {
         (candidate, bits): (&Candidate, usize),
         lease: &Arc<Lease>,
     ) -> Self {
-        let (length, place) =
-            (block.length as usize, block.start..block.start + u64::from(block.unpacked));
-        let (candidate, lease) = (candidate.clone(), lease.clone());
+        let length = block.length as usize;
+        let place = block.start..block.start + u64::from(block.unpacked);
+        let candidate = candidate.clone();
+        let lease = lease.clone();
         Self { candidate, bits, length, crc: block.crc, used: 0, place, lease }
     }
 

@@ -58,7 +58,8 @@ impl Unsort {
         (bytes, links): (Pointer<u8>, Pointer<u32>),
     ) -> Result<()> {
         let spacing = SPACING as usize;
-        let (tiles, stretches) = (count * stride / LINK_TILE as usize, count * stride / spacing);
+        let tiles = count * stride / LINK_TILE as usize;
+        let stretches = count * stride / spacing;
         let arguments = UnsortArguments {
             blocks,
             bytes,

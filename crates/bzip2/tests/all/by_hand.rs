@@ -27,15 +27,18 @@ fn crc(data: &[u8]) -> u64 {
 /// A column of `length` bytes, with the codes 0 and 10 for the digits and 11 for the end.
 fn column(length: usize, data: &[u8]) -> Stream {
     let digits = (0..(length + 1).ilog2()).map(|bit| ["0", "10"][(length + 1) >> bit & 1]);
-    let (codes, selectors) = (digits.chain(["11"]).collect(), vec![0]);
-    let (data, lengths) = (data.into(), vec![1, 2, 2]);
+    let codes = digits.chain(["11"]).collect();
+    let selectors = vec![0];
+    let data = data.into();
+    let lengths = vec![1, 2, 2];
     Stream { level: 1, data, origin: 0, tables: 2, selectors, lengths, padding: 0, codes }
 }
 
 impl Stream {
     fn bytes(&self) -> Vec<u8> {
         let Self { origin, tables, ref lengths, .. } = *self;
-        let (crc, count) = (crc(&self.data), self.selectors.len());
+        let crc = crc(&self.data);
+        let count = self.selectors.len();
         let mut text = format!("{BLOCK_MAGIC:048b}{crc:032b}{origin:025b}");
         let used = format!("0{:0<15}", "1".repeat(lengths.len() - 2));
         text += &format!("{:016b}{used}{tables:03b}{count:015b}", 0x8000 >> 6);
@@ -75,13 +78,16 @@ fn a_full_block_may_have_a_symbol_for_each_byte() {
     if emulator::is_sanitized() {
         return;
     }
-    let (mut data, mut equal) = (Vec::new(), 0);
+    let mut data = Vec::new();
+    let mut equal = 0;
     for byte in warpmill_bzip2::inverse(&b"ba".repeat(450_000), 1) {
         let last = data.last().copied().unwrap_or(0);
         data.extend(if equal == 4 { vec![last; byte.into()] } else { vec![byte] });
         equal = if equal == 4 { 0 } else { 1 + equal * u32::from(byte == last) };
     }
-    let (selectors, lengths, codes) = (vec![0; 18_002], vec![3, 3, 1, 2], "0".repeat(900_000));
+    let selectors = vec![0; 18_002];
+    let lengths = vec![3, 3, 1, 2];
+    let codes = "0".repeat(900_000);
     let full = Stream { level: 9, origin: 1, data, selectors, lengths, ..one() };
     Stream { codes: codes.clone() + "10", ..full.clone() }.is_read();
     Stream { codes: codes + &"0".repeat(50) + "10", ..full }.is_refused("too long");

@@ -74,7 +74,8 @@ pub fn outcome(stream: &[u8]) -> Outcome {
 #[track_caller]
 pub fn outcome_of(jobs: Vec<Job>, stream: &[u8]) -> Outcome {
     let mut outcomes = jobs.into_iter().map(|job| {
-        let (mut decoder, mut data) = (Decoder::new(stream, &job).unwrap(), Vec::new());
+        let mut decoder = Decoder::new(stream, &job).unwrap();
+        let mut data = Vec::new();
         let ending = decoder.read_to_end(&mut data).map(|_| decoder.has_trailing_bytes());
         assert!(decoder.gpu_blocks() > 0 || matches!(job.target, Target::Cpu) || data.is_empty());
         (data, ending.map_err(|error| (error.kind(), error.to_string())))
@@ -117,7 +118,8 @@ pub fn noise(seed: u64, length: usize) -> Vec<u8> {
 
 /// Stretches of noise, runs and repeats, over an alphabet of any size.
 pub fn mixture(random: &mut Rng, length: usize) -> Vec<u8> {
-    let (mut data, first) = (Vec::new(), random.u8(..));
+    let mut data = Vec::new();
+    let first = random.u8(..);
     let top = random.choice([0, 1, 2, 15, 16, 17, 90, 255]).unwrap();
     while data.len() < length {
         let count = 1 + random.usize(..=1 << random.clone().usize(..10));
@@ -136,7 +138,8 @@ pub fn mixture(random: &mut Rng, length: usize) -> Vec<u8> {
 }
 
 pub fn fibonacci_word(length: usize) -> Vec<u8> {
-    let (mut word, mut before) = (b"ab".to_vec(), 1);
+    let mut word = b"ab".to_vec();
+    let mut before = 1;
     while word.len() < length {
         let now = word.len();
         word.extend_from_within(..before);

@@ -21,7 +21,8 @@ fn try_compress(job: &Job, data: &[u8]) -> io::Result<Vec<u8>> {
 
 /// The data, and how many blocks the GPU decoded.
 fn try_decompress(job: &Job, stream: &[u8]) -> io::Result<(Vec<u8>, u64)> {
-    let (mut decoder, mut data) = (Decoder::new(stream, job)?, Vec::new());
+    let mut decoder = Decoder::new(stream, job)?;
+    let mut data = Vec::new();
     decoder.read_to_end(&mut data).map(|_| (data, decoder.gpu_blocks()))
 }
 
@@ -99,8 +100,8 @@ fn decoded_bytes_can_stay_on_the_device() {
     let data = [mixture(&mut Rng::with_seed(2), 3000), vec![9; 60_000], noise(1, 900)].concat();
     let whole = compress_with(&Job { level_bytes: 700, ..Job::new(1) }, &data, 1);
     for (device, cut) in emulator::devices().iter().flat_map(|device| [(device, 0), (device, 5)]) {
-        let (stream, mut target) =
-            (&whole[..whole.len() - cut], Buffer::new(device, 20_003).unwrap());
+        let stream = &whole[..whole.len() - cut];
+        let mut target = Buffer::new(device, 20_003).unwrap();
         let mut decoder = Decoder::new(stream, &Job { batch_blocks: 3, ..Job::new(1) }).unwrap();
         // The first block is the CPU's.
         let mut found = vec![0; 10];

@@ -57,15 +57,19 @@ fn blocks_end_where_a_plain_count_of_pieces_says() {
     let first_crc = |data: &[u8]| bits(&their_compress(data, 1), 32 + 48, 32);
     for seed in 0..30 {
         let random = &mut Rng::with_seed(seed);
-        let (data, level_bytes) = (mixture(random, 20_000), random.usize(300..3000));
-        let (mut starts, mut at, mut packed) = (vec![0], 0, 0);
+        let data = mixture(random, 20_000);
+        let level_bytes = random.usize(300..3000);
+        let mut starts = vec![0];
+        let mut at = 0;
+        let mut packed = 0;
         for piece in data.chunk_by(u8::eq).flat_map(|run| run.chunks(255)) {
             let size = if piece.len() < 4 { piece.len() } else { 5 };
             if packed + size > level_bytes {
                 starts.push(at);
                 packed = 0;
             }
-            (at, packed) = (at + piece.len(), packed + size);
+            at = at + piece.len();
+            packed = packed + size;
         }
         starts.push(at);
         let stream = compress_with(&Job { level_bytes, ..Job::new(1) }, &data, 1);
@@ -138,7 +142,8 @@ fn more_than_4_gib_pass_through_a_pipe() {
         (0..PIECES).try_for_each(|number| encoder.write_all(&piece(number)))?;
         encoder.finish().map(drop)
     });
-    let (mut decoder, mut found) = (Decoder::new(reader, &Job::new(2)).unwrap(), piece(0));
+    let mut decoder = Decoder::new(reader, &Job::new(2)).unwrap();
+    let mut found = piece(0);
     for number in 0..PIECES {
         decoder.read_exact(&mut found).unwrap();
         assert!(found == piece(number));

@@ -26,8 +26,9 @@ fn a_file_is_cut_into_the_same_blocks_as_a_stream() {
         }
         data.truncate(length + 2);
         let job = Job { level_bytes: 30_000, ..Job::new(6) };
-        let (mut encoder, mut file, mut told) =
-            (Encoder::new(Vec::new(), 1, &job).unwrap(), file_of(&data[2..]), 0);
+        let mut encoder = Encoder::new(Vec::new(), 1, &job).unwrap();
+        let mut file = file_of(&data[2..]);
+        let mut told = 0;
         encoder.write_all(&data[..2]).unwrap();
         encoder.read_file(&file, |count| told += count).unwrap();
         assert!(encoder.finish().unwrap() == compress_with(&job, &data, 1));
@@ -39,9 +40,11 @@ fn a_file_is_cut_into_the_same_blocks_as_a_stream() {
 fn a_file_is_decoded_as_a_stream_is() {
     let whole = compress_with(&Job { level_bytes: 900, ..Job::new(1) }, &noise(1, 6000), 1);
     for stream in [&whole[..], &whole[..6000], &whole[..7555], &[&whole[..], b"-"].concat()] {
-        let (job, file) = (Job { span_bytes: 1000, ..Job::new(6) }, file_of(stream));
+        let job = Job { span_bytes: 1000, ..Job::new(6) };
+        let file = file_of(stream);
         // The threads alone read it.
-        let (mut decoder, mut data) = (Decoder::new(std::io::empty(), &job).unwrap(), Vec::new());
+        let mut decoder = Decoder::new(std::io::empty(), &job).unwrap();
+        let mut data = Vec::new();
         decoder.know_file((&file, 3), drop);
         let ending = decoder.read_to_end(&mut data).map(|_| decoder.has_trailing_bytes());
         let ending = ending.map_err(|error| (error.kind(), error.to_string()));

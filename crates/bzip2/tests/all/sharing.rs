@@ -22,10 +22,12 @@ fn share(threads: usize, device: impl Fn() -> Device) -> (u64, [bool; 2]) {
     encoder.write_all(&data[..500]).unwrap();
     encoder.add_gpu(&device(), usize::MAX);
     encoder.write_all(&data[500..]).and_then(|()| encoder.flush()).unwrap();
-    let (fault, stream) = (encoder.gpu_fault(), encoder.finish().unwrap());
+    let fault = encoder.gpu_fault();
+    let stream = encoder.finish().unwrap();
     assert!(stream == compress_with(&job, &data, 1));
 
-    let (mut decoder, mut found) = (Decoder::new(&stream[..], &job).unwrap(), vec![0; 100]);
+    let mut decoder = Decoder::new(&stream[..], &job).unwrap();
+    let mut found = vec![0; 100];
     decoder.read_exact(&mut found).unwrap();
     decoder.add_gpu(&device(), usize::MAX);
     decoder.read_to_end(&mut found).unwrap();
@@ -68,14 +70,16 @@ fn with_missing_gpu() -> (Job, Arc<AtomicUsize>) {
 fn only_a_long_job_looks_for_its_gpu_and_does_without() {
     let (job, looks) = with_missing_gpu();
     for (length, is_long) in [(1000, false), (3_000_000, true)] {
-        let (data, mut encoder) = (noise(1, length), Encoder::new(Vec::new(), 1, &job).unwrap());
+        let data = noise(1, length);
+        let mut encoder = Encoder::new(Vec::new(), 1, &job).unwrap();
         encoder.expect(if is_long { 1 << 26 } else { length as u64 });
         encoder.write_all(&data).unwrap();
         let stream = encoder.finish().unwrap();
         assert!(their_decompress(&stream).as_ref() == Some(&data));
         assert_eq!(looks.swap(0, Relaxed), usize::from(is_long));
 
-        let (mut decoder, mut found) = (Decoder::new(&stream[..], &job).unwrap(), Vec::new());
+        let mut decoder = Decoder::new(&stream[..], &job).unwrap();
+        let mut found = Vec::new();
         decoder.expect(if is_long { 1 << 30 } else { stream.len() as u64 });
         decoder.read_to_end(&mut found).unwrap();
         drop(decoder);
@@ -85,7 +89,8 @@ fn only_a_long_job_looks_for_its_gpu_and_does_without() {
 
 #[test]
 fn periodic_data_is_no_reason_to_look_for_a_gpu() {
-    let ((job, looks), data) = (with_missing_gpu(), noise(1, 777).repeat(4000));
+    let (job, looks) = with_missing_gpu();
+    let data = noise(1, 777).repeat(4000);
     let mut encoder = Encoder::new(Vec::new(), 1, &job).unwrap();
     encoder.expect(1 << 40);
     encoder.write_all(&data).unwrap();

@@ -41,7 +41,8 @@ fn other_bytes_after_a_stream_end_the_data() {
 #[test]
 fn a_magic_number_within_each_block_is_data() {
     let used = Vec::from_iter((0..48).filter(|bit| BLOCK_MAGIC << bit & 1 << 47 != 0));
-    let (random, mut at) = (&mut Rng::with_seed(1), 0);
+    let random = &mut Rng::with_seed(1);
+    let mut at = 0;
     let data = Vec::from_iter((0..350_000).map(|_| {
         at = (at + random.usize(1..used.len())) % used.len();
         used[at] as u8
@@ -76,8 +77,8 @@ fn an_error_of_the_reader_comes_after_the_data_before_it_and_stays() {
     let stream = compress(b"whole", 9).repeat(2);
     for (job, length) in jobs().iter().zip([stream.len() / 2, stream.len() / 2 + 20].repeat(3)) {
         let given = Cell::new(0);
-        let (mut decoder, mut data) =
-            (Decoder::new(Trickle(&stream[..length], &given), job).unwrap(), vec![]);
+        let mut decoder = Decoder::new(Trickle(&stream[..length], &given), job).unwrap();
+        let mut data = vec![];
         for _ in 0..2 {
             assert_eq!(decoder.read_to_end(&mut data).unwrap_err().kind(), io::ErrorKind::TimedOut);
         }
@@ -87,7 +88,8 @@ fn an_error_of_the_reader_comes_after_the_data_before_it_and_stays() {
 
 #[test]
 fn the_decoder_reads_a_bounded_way_ahead() {
-    let (one, job) = (compress(b"x", 9), Job { span_bytes: 1000, ..Job::new(4) });
+    let one = compress(b"x", 9);
+    let job = Job { span_bytes: 1000, ..Job::new(4) };
     for input in [one.repeat(10_000), [&one[..], &one, &[0; 400_000]].concat()] {
         let given = Cell::new(0);
         Decoder::new(Trickle(&input, &given), &job).unwrap().read_exact(&mut [0; 2]).unwrap();

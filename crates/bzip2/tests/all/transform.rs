@@ -6,7 +6,8 @@ use warpmill_bzip2::{inverse, rotations, transform};
 use crate::common::*;
 
 fn check(block: &[u8]) {
-    let (twice, length) = (block.repeat(2), block.len());
+    let twice = block.repeat(2);
+    let length = block.len();
     let mut order = Vec::from_iter(0..length as u32);
     order.sort_by_key(|&start| &twice[start as usize..][..length]);
     let last = Vec::from_iter(order.iter().map(|&start| twice[start as usize + length - 1]));
@@ -30,7 +31,8 @@ fn every_short_word_of_two_letters_sorts_as_its_rotations_do() {
 fn periodic_and_nearly_periodic_blocks_sort_as_their_rotations_do() {
     for seed in 0..300 {
         let random = &mut Rng::with_seed(seed);
-        let (period, copies) = (random.usize(1..200), random.usize(1..8));
+        let period = random.usize(1..200);
+        let copies = random.usize(1..8);
         let mut block = mixture(random, period).repeat(copies);
         check(&block);
         block.truncate(random.usize(1..=block.len()));
@@ -75,7 +77,8 @@ fn the_inverse_of_any_column_is_what_a_forward_walk_spells() {
     for seed in 0..40 {
         let random = &mut Rng::with_seed(seed);
         let length = random.usize(1..60_000);
-        let (last, origin) = (mixture(random, length), random.usize(..length));
+        let last = mixture(random, length);
+        let origin = random.usize(..length);
         let mut next = Vec::from_iter(0..length);
         next.sort_by_key(|&row| last[row]);
         let walk = std::iter::successors(Some(next[origin]), |&row| Some(next[row]));

@@ -74,7 +74,8 @@ pub fn floor(time: i64, unit: u32) -> i64 {
         let seconds = [7 * 86_400, 86_400, 3600, 60, 1][(unit - WEEK) as usize];
         return time - (time - FIRST_TIME) % (seconds * SECOND_MICROS);
     }
-    let ([year, month, _], months) = (calendar(time), [12, 3, 1][unit as usize]);
+    let [year, month, _] = calendar(time);
+    let months = [12, 3, 1][unit as usize];
     day_number(year, month - (month - 1) % months, 1) * DAY_MICROS
 }
 
@@ -107,7 +108,8 @@ mod tests {
 
     #[test]
     fn the_calendar_counts_every_day() {
-        let (mut date, mut time) = ([1, 1, 1], FIRST_TIME);
+        let mut date = [1, 1, 1];
+        let mut time = FIRST_TIME;
         while time <= LAST_TIME {
             assert_eq!(
                 (calendar(time), day_number(date[0], date[1], date[2]) * DAY_MICROS),

@@ -127,7 +127,8 @@ impl Reader<'_> {
 
     fn clock(&mut self) -> Option<()> {
         (self.take(b"t") || self.take(b", ") || self.take(b" ")).then_some(())?;
-        (self.hour, self.form) = (self.number(1, 2, 24)?, FORM_LOCAL);
+        self.hour = self.number(1, 2, 24)?;
+        self.form = FORM_LOCAL;
         self.minute = self.take(b":").then(|| self.number(2, 2, 60))??;
         if self.take(b":") {
             self.seconds()?;

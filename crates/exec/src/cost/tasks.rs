@@ -82,7 +82,8 @@ mod tests {
         let mut sample = TaskSample::new(16, false);
         sample.whole = is_known.then_some(16_000 * waves as u64);
         (0..10 + waves * each).find(|&tick| {
-            let (now, is_next) = (tick as f64 / 1e3, tick > 10 && (tick - 10) % each == 0);
+            let now = tick as f64 / 1e3;
+            let is_next = tick > 10 && (tick - 10) % each == 0;
             (0..16).filter(|_| is_next).for_each(|_| sample.end(now, suits_gpu));
             (0..16)
                 .filter(|_| is_next || tick == 0)

@@ -147,7 +147,8 @@ mod tests {
         let mut throughput =
             Throughput::new(total.map(|total| total as u64), 16, warm, Power::USUAL);
         (1..1000).map(|tick| tick as f64 * 0.002).any(|elapsed| {
-            let (bytes, computing) = ((rate * elapsed) as u64, 16.0 * computing * elapsed);
+            let bytes = (rate * elapsed) as u64;
+            let computing = 16.0 * computing * elapsed;
             throughput.wants_gpu(Reading { elapsed, bytes, computing, writing: 0.0 })
         })
     }
@@ -168,7 +169,8 @@ mod tests {
             let mut throughput = Throughput::new(total, 16, false, Power::USUAL);
             (1..700).map(|tick| tick as f64 * 0.002).any(|elapsed| {
                 let bytes = 1.4e9 * (elapsed - 0.75 * elapsed.min(0.012));
-                let (computing, writing) = (16.0 * 0.7 * elapsed, bytes / writer_rate);
+                let computing = 16.0 * 0.7 * elapsed;
+                let writing = bytes / writer_rate;
                 throughput.wants_gpu(Reading { elapsed, bytes: bytes as u64, computing, writing })
             })
         };

@@ -80,7 +80,8 @@ impl Evaluator {
             let partner = &programs.partners[operand as usize];
             return partner.apply(operation, &mut self.stack[at], &mut self.texts);
         }
-        let (texts, spare) = (&mut self.texts, &mut self.spare);
+        let texts = &mut self.texts;
+        let spare = &mut self.spare;
         let values =
             self.stack[at].iter_mut().filter(|value| value.is_present() || operation == IS_MISSING);
         // A loop for each operation, so that none is chosen row by row.
@@ -142,8 +143,9 @@ impl Evaluator {
     }
 
     pub(super) fn combine(&mut self, programs: &Programs, instruction: &Instruction, at: usize) {
-        let (Instruction { operation, test, .. }, texts, spare) =
-            (*instruction, &mut self.texts, &mut self.spare);
+        let Instruction { operation, test, .. } = *instruction;
+        let texts = &mut self.texts;
+        let spare = &mut self.spare;
         let [first, second, third, ..] = &mut self.stack[at..] else {
             unreachable!("`run` makes room")
         };
@@ -186,7 +188,8 @@ impl Evaluator {
         }
         arithmetic!(ADD SUBTRACT MULTIPLY DIVIDE REMAINDER TEST);
         for (row, (place, &b)) in pairs.enumerate() {
-            let (a, c) = (*place, if operation >= CHOOSE { third[row] } else { b });
+            let a = *place;
+            let c = if operation >= CHOOSE { third[row] } else { b };
             *place = match operation {
                 COALESCE if a.kind == KIND_MISSING => b,
                 CHOOSE if b.kind == KIND_BAD => b,
@@ -205,10 +208,8 @@ impl Evaluator {
                 SUBSTRING => {
                     let [start, count] =
                         [b, c].map(|number| number.to_f64().clamp(-1e15, 1e15) as i64);
-                    let (within, from) = (
-                        texts::substring(texts.get(a), start, count),
-                        texts.ranges[a.bits as usize].start,
-                    );
+                    let within = texts::substring(texts.get(a), start, count);
+                    let from = texts.ranges[a.bits as usize].start;
                     texts.view(from + within.start..from + within.end)
                 }
                 _ => texts.derive(spare, |texts, out| {

@@ -51,7 +51,8 @@ impl Evaluator {
     /// that they read. Gives how many it has done.
     #[inline(always)]
     fn push_typed(&mut self, next: &[Instruction], block: &Block<'_>, at: usize) -> Option<usize> {
-        let (push, reading) = (&next[0], next.get(1));
+        let push = &next[0];
+        let reading = next.get(1);
         let reads_a_column = [PUSH_NUMBER, PUSH_GUESSED, PUSH_TEXT].contains(&push.operation);
         let (array, rows) = reads_a_column.then(|| block.array(push.slot))??;
         let values = &mut self.stack[at];
@@ -115,7 +116,8 @@ impl Evaluator {
         at: usize,
     ) {
         let Instruction { operation, slot, operand, test, bits } = *instruction;
-        let (values, texts) = (&mut self.stack[at], &mut self.texts);
+        let values = &mut self.stack[at];
+        let texts = &mut self.texts;
         values.clear();
         match operation {
             PUSH_CONSTANT | PUSH_LITERAL => {
@@ -129,7 +131,8 @@ impl Evaluator {
         match operation {
             PUSH_NUMBER => {
                 let first = cells.iter().next().map(|text| Self::number(text, notation, slot).kind);
-                let (places, (digits, spare)) = (first.unwrap_or(0), &mut self.digits);
+                let places = first.unwrap_or(0);
+                let (digits, spare) = &mut self.digits;
                 let are_short = parse_short_decimals(cells, places, (digits, spare));
                 values.extend(digits.iter().enumerate().map(|(row, &bits)| match bits {
                     UNPARSED => Self::number(cells.get(row), notation, slot),

@@ -22,7 +22,8 @@ pub fn walk(
         return (0..rows).for_each(|row| reach(row, 0));
     }
     let mut walkers: [_; WALKERS] = std::array::from_fn(|row| (row, tree.whole()));
-    let (mut walking, mut next) = (rows.min(WALKERS), rows.min(WALKERS));
+    let mut walking = rows.min(WALKERS);
+    let mut next = rows.min(WALKERS);
     while walking > 0 {
         for at in (0..walking).rev() {
             let (row, subtree) = walkers[at];
@@ -35,7 +36,8 @@ pub fn walk(
             }
             reach(row, part.leaf);
             if next < rows {
-                (walkers[at], next) = ((next, tree.whole()), next + 1);
+                walkers[at] = (next, tree.whole());
+                next = next + 1;
             } else {
                 walking -= 1;
                 walkers[at] = walkers[walking];
@@ -51,7 +53,8 @@ pub fn apply<T: Copy + Default + Send>(
     width: usize,
     add: impl Fn(usize, u32, &mut [T]) + Sync,
 ) -> Vec<T> {
-    let (mut results, features) = (vec![T::default(); matrix.rows() * width], matrix.features);
+    let mut results = vec![T::default(); matrix.rows() * width];
+    let features = matrix.features;
     let block = (BLOCK_KEYS / features)
         .min(matrix.rows().div_ceil(rayon::current_num_threads()))
         .max(WALKERS);

@@ -91,10 +91,11 @@ pub fn grow(
     vectors: Vectors,
     is_wanted: &dyn Fn() -> bool,
 ) -> Option<Shape> {
-    let (mut rows, (splits, leaves, weights, amounts, runs)) =
-        (bag.rows.clone(), Default::default());
+    let mut rows = bag.rows.clone();
+    let (splits, leaves, weights, amounts, runs) = Default::default();
     let shape = Shape { splits, rows: Vec::new(), leaves, importances: vec![0; data.features] };
-    let (keys, tree_weight) = ([0; 2].map(|_| vec![0; rows.len()]), bag.weight as f64);
+    let keys = [0; 2].map(|_| vec![0; rows.len()]);
+    let tree_weight = bag.weight as f64;
     let mut grower = Grower {
         is_wanted,
         rules,
@@ -153,7 +154,8 @@ impl Grower<'_> {
         root: Node,
         copied: usize,
     ) {
-        let (mut waiting, mut copy) = (vec![root], Vec::new());
+        let mut waiting = vec![root];
+        let mut copy = Vec::new();
         self.vectors.run(
             #[inline(always)]
             || {
@@ -161,7 +163,8 @@ impl Grower<'_> {
                     if range.len() >= LONG_NODE_ROWS && !(self.is_wanted)() {
                         return;
                     }
-                    let (own, next) = (&mut rows[range.clone()], self.shape.splits.len());
+                    let own = &mut rows[range.clone()];
+                    let next = self.shape.splits.len();
                     if let Some(parent) = after {
                         self.shape.splits[parent].left = (next - parent - 1) as u32;
                     }
@@ -171,7 +174,8 @@ impl Grower<'_> {
                         let node = Node { rows: 0..own.len(), slot, depth, after: None };
                         self.grow_copy(view, (own, offset + range.start), node, &mut copy);
                     } else if let Some(lefts) = self.split(view, own, slot) {
-                        let (middle, depth) = (range.start + lefts, depth + 1);
+                        let middle = range.start + lefts;
+                        let depth = depth + 1;
                         waiting.push(Node {
                             rows: middle..range.end,
                             slot: slot + lefts as u32,
@@ -199,7 +203,8 @@ impl Grower<'_> {
         node: Node,
         keys: &mut Vec<u32>,
     ) {
-        let (features, by_row) = (self.rules.features as usize, view.by_row);
+        let features = self.rules.features as usize;
+        let by_row = view.by_row;
         let of = |row: u32| &by_row[row as usize * features..][..features];
         keys.resize(rows.len() * features, 0);
         for (tile, own) in rows.chunks(TILE_ROWS).enumerate() {
@@ -235,7 +240,8 @@ impl Grower<'_> {
     /// Finds the node's weights, amounts and runs, and tells whether it may be split.
     #[inline(always)]
     fn prepare(&mut self, view: &View<'_>, rows: &[u32], depth: u32) -> bool {
-        let (rules, target) = (self.rules, |row: u32| view.targets[row as usize]);
+        let rules = self.rules;
+        let target = |row: u32| view.targets[row as usize];
         let is_one_class = || {
             rules.criterion != SQUARED_ERROR && u64::from(rows[rows.len() - 1]) < target(rows[0])
         };
@@ -290,7 +296,10 @@ impl Grower<'_> {
     fn score(&self, keys: &[u32], cut: Cut) -> Option<(usize, f64)> {
         let criterion = self.rules.criterion;
         let amounts = if criterion == SQUARED_ERROR { &self.amounts } else { &self.weights };
-        let (mut start, mut total, mut left_terms, mut right_terms) = (0, 0, 0.0, 0.0);
+        let mut start = 0;
+        let mut total = 0;
+        let mut left_terms = 0.0;
+        let mut right_terms = 0.0;
         for &(end, both) in &self.runs {
             let left = match amounts.get(start..end) {
                 Some(amounts) => sum_left(&keys[start..end], amounts, cut),
@@ -298,7 +307,8 @@ impl Grower<'_> {
             };
             left_terms += term(criterion, left);
             right_terms += term(criterion, both - left);
-            (start, total) = (end, total + left);
+            start = end;
+            total = total + left;
         }
         let lefts = if amounts.is_empty() { total as usize } else { count_left(keys, cut) };
         let left_weight = match criterion {
@@ -317,16 +327,17 @@ impl Grower<'_> {
     /// The best candidate, whose keys are then the second of the two lists.
     #[inline(always)]
     fn choose(&mut self, view: &View<'_>, rows: &[u32], slot: u32) -> Option<Candidate> {
-        let (rules, key, stride) = (self.rules, draw(self.key, slot.into()), view.targets.len());
+        let rules = self.rules;
+        let key = draw(self.key, slot.into());
+        let stride = view.targets.len();
         assert!((rows[rows.len() - 1] as usize) < stride);
-        let (mut best, mut tried) = (None::<Candidate>, 0);
+        let mut best = None::<Candidate>;
+        let mut tried = 0;
         self.shuffle.restart();
         for place in 0..rules.features {
             let feature = self.shuffle.next(key);
-            let (column, keys) = (
-                &view.keys[feature as usize * stride..][..stride],
-                &mut self.keys[0][..rows.len()],
-            );
+            let column = &view.keys[feature as usize * stride..][..stride];
+            let keys = &mut self.keys[0][..rows.len()];
             for (key, &row) in keys.iter_mut().zip(rows) {
                 // SAFETY: a node's rows are in order, and the last was checked.
                 *key = unsafe { *column.get_unchecked(row as usize) };
@@ -354,8 +365,9 @@ impl Grower<'_> {
     /// Splits a node that is prepared, and gives how many of its rows are now on the left.
     #[inline(always)]
     fn split(&mut self, view: &View<'_>, rows: &mut [u32], slot: u32) -> Option<usize> {
-        let (Candidate { feature, cut, has_missing, lefts, score }, rules) =
-            (self.choose(view, rows, slot)?, self.rules);
+        let Candidate { feature, cut, has_missing, lefts, score } =
+            self.choose(view, rows, slot)?;
+        let rules = self.rules;
         let terms = self.runs.iter().fold(0.0, |terms, run| terms + term(rules.criterion, run.1));
         let share =
             (score - purity(rules.criterion, terms, self.weight)).max(0.0) / self.tree_weight;
@@ -367,10 +379,12 @@ impl Grower<'_> {
             (share / whole / whole * IMPORTANCE_UNIT as f64) as u64;
         self.shape.splits.push(cut.split(feature, has_missing, 2 * lefts > rows.len()));
 
-        let ([rights, keys], mut placed) = (&mut self.keys, 0);
+        let [rights, keys] = &mut self.keys;
+        let mut placed = 0;
         for (at, &key) in keys[..rows.len()].iter().enumerate() {
             let row = rows[at];
-            (rows[placed], rights[at - placed]) = (row, row);
+            rows[placed] = row;
+            rights[at - placed] = row;
             placed += usize::from(cut.goes_left(key));
         }
         let right = &mut rows[lefts..];

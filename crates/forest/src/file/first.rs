@@ -178,7 +178,8 @@ impl Head {
             },
             ..Parameters::default()
         };
-        let (target, classes) = (self.target.read()?, self.classes);
+        let target = self.target.read()?;
+        let classes = self.classes;
         let features: Vec<_> =
             self.features.into_iter().map(Column::read).collect::<Option<_>>()?;
         let is_sound = parameters.check().is_ok()
@@ -227,7 +228,8 @@ impl Stored {
         };
         const { assert!(MISSING_LEFT == 1u32.rotate_right(1)) };
         let splits: Vec<_> = splits.into_iter().map(split).collect::<Option<_>>()?;
-        let (mut mixed, mut shares) = (mixed.into_iter(), Vec::new());
+        let mut mixed = mixed.into_iter();
+        let mut shares = Vec::new();
         for class in classes.iter_mut().filter(|class| **class >= count) {
             let leaf = mixed.next().filter(|leaf| {
                 *class == count && !leaf.is_empty() && shares.len() < MIXED as usize

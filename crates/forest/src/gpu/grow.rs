@@ -61,7 +61,8 @@ impl Nursery {
         own_bags: bool,
     ) -> Result<Self> {
         // A row takes as few of the memory's sectors of eight words as it can.
-        let (stride, features) = (data.rows, data.features);
+        let stride = data.rows;
+        let features = data.features;
         let pitch = features.next_power_of_two().min(features.next_multiple_of(8));
         let width = rules.candidates.div_ceil(rules.candidates.div_ceil(32)) as usize;
         // Gathered keys are written once and read twice, instead of a second read of whole rows.
@@ -69,9 +70,11 @@ impl Nursery {
         let medium_node = (MEDIUM_KEYS / width).max(MEDIUM_CLASS_ROWS * data.classes.len());
         // A level's nodes are apart, and each has two children.
         let medium = stride / SMALL_NODE as usize + 1;
-        let (large, small) = (stride / medium_node + 1, 2 * medium);
+        let large = stride / medium_node + 1;
+        let small = 2 * medium;
 
-        let (keys, targets) = (Buffer::new(device, stride * pitch)?, Buffer::new(device, stride)?);
+        let keys = Buffer::new(device, stride * pitch)?;
+        let targets = Buffer::new(device, stride)?;
         let each = stride * (12 + 4 * gathered + size_of::<Split>())
             + (2 * (large + medium) + small) * size_of::<Node>()
             + 8 * features
@@ -105,14 +108,20 @@ impl Nursery {
 
         let words = |each: usize| Buffer::<u32>::new(device, each * stride);
         let bags = if own_bags { trees } else { 1 };
-        let (bag_rows, bag_weights) = (words(bags)?, words(bags)?);
-        let (rows, spare, leaves) = (words(trees)?, words(trees)?, words(trees)?);
-        let (copies, splits) = (words(trees * gathered)?, Buffer::new(device, trees * stride)?);
-        let (seedlings, sizes) = (Buffer::new(device, trees)?, Buffer::new(device, trees)?);
+        let bag_rows = words(bags)?;
+        let bag_weights = words(bags)?;
+        let rows = words(trees)?;
+        let spare = words(trees)?;
+        let leaves = words(trees)?;
+        let copies = words(trees * gathered)?;
+        let splits = Buffer::new(device, trees * stride)?;
+        let seedlings = Buffer::new(device, trees)?;
+        let sizes = Buffer::new(device, trees)?;
         let importances = Buffer::new(device, trees * features)?;
         let queue = |each: usize| Buffer::new(device, trees * each);
         let queues = [queue(large)?, queue(medium)?, queue(large)?, queue(medium)?];
-        let (small, counts) = (queue(small)?, Buffer::new(device, COUNTS as usize)?);
+        let small = queue(small)?;
+        let counts = Buffer::new(device, COUNTS as usize)?;
         let job = GrowArguments {
             rules,
             keys: keys.pointer(),
@@ -176,7 +185,8 @@ impl Nursery {
 
     /// Grows a tree for each key. There is one bag, or one for each.
     pub fn grow(&mut self, keys: &[u64], bags: &[Bag]) -> Result<()> {
-        let (trees, stride) = (keys.len(), self.job.stride as usize);
+        let trees = keys.len();
+        let stride = self.job.stride as usize;
         let weighted = !bags[0].weights.is_empty();
         bags.par_iter().enumerate().try_for_each(|(at, bag)| {
             assert_eq!(bag.weights.len(), if weighted { stride } else { 0 });
@@ -184,7 +194,8 @@ impl Nursery {
             self.shuttle.write(&self.bag_weights, at * stride, &bag.weights)
         })?;
         let seedling = |(at, &key): (usize, &u64)| {
-            let (bag, Bag { rows, weight, .. }) = (at % bags.len(), &bags[at % bags.len()]);
+            let bag = at % bags.len();
+            let Bag { rows, weight, .. } = &bags[at % bags.len()];
             Seedling { key, weight: *weight, count: rows.len() as u32, bag: bag as u32 }
         };
         self.seedlings.write(0, &Vec::from_iter(keys.iter().enumerate().map(seedling)))?;
@@ -232,7 +243,8 @@ impl Nursery {
 
     /// Fetches one tree of the batch, whose bag has so many rows.
     pub fn fetch(&self, tree: usize, rows: usize) -> Result<Shape> {
-        let (first, size) = (tree * self.job.stride as usize, self.sizes.get(tree)? as usize);
+        let first = tree * self.job.stride as usize;
+        let size = self.sizes.get(tree)? as usize;
         let features = self.job.rules.features as usize;
         Ok(Shape {
             splits: self.shuttle.fetch(&self.splits, first..first + size)?,

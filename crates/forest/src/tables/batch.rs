@@ -58,7 +58,8 @@ impl<'a> Columns<'a> {
             }
             None => (Expr::Column(feature.name.clone()), spelled(&feature.name)),
         };
-        let (compiler, kind) = (&mut self.compiler, feature.kind());
+        let compiler = &mut self.compiler;
+        let kind = feature.kind();
         let program = match kind {
             Kind::Text if feature.expression.is_none() => compiler.printed(&expr)?,
             Kind::Text => compiler.key(&expr)?,
@@ -119,17 +120,20 @@ pub fn each_batch(
     (reader, limit, results): (&Reader<'_>, Option<usize>, usize),
     mut take: impl FnMut(Vec<Piece>, &mut Applier) -> Result<()>,
 ) -> Result<Report> {
-    let (mut devices, pool, features) =
-        (Devices::new(job)?, thread_pool(job.threads)?, model.features.len());
+    let mut devices = Devices::new(job)?;
+    let pool = thread_pool(job.threads)?;
+    let features = model.features.len();
     let mut predictor = Predictor::new(&mut devices, &model.forest);
     super::habits::compare(model, reader.source, &reader.programs.columns);
     // A row may be two bytes, and even one piece's results must not be much more than a batch.
     let mut job = job.clone();
     job.tuning.cpu_chunk_bytes =
         job.tuning.cpu_chunk_bytes.min((2 * BATCH_VALUES / results.max(1)).max(64));
-    let (mut unseen, mut applying) = (vec![0; features], Duration::ZERO);
+    let mut unseen = vec![0; features];
+    let mut applying = Duration::ZERO;
     let mut flush = |pieces: Vec<Piece>| {
-        let (began, rows) = (Instant::now(), pieces.iter().map(|piece| piece.rows).sum::<usize>());
+        let began = Instant::now();
+        let rows = pieces.iter().map(|piece| piece.rows).sum::<usize>();
         let mut values = vec![0.0; rows * features];
         let mut rest = &mut values[..];
         let parts = Vec::from_iter(
@@ -151,10 +155,13 @@ pub fn each_batch(
         applying += began.elapsed();
         taken
     };
-    let (mut pieces, mut rows, mut left) = (Vec::new(), 0, limit.unwrap_or(usize::MAX));
+    let mut pieces = Vec::new();
+    let mut rows = 0;
+    let mut left = limit.unwrap_or(usize::MAX);
     let mut report = reader.run(&job, |mut piece| {
         piece.truncate(left);
-        (left, rows) = (left - piece.rows, rows + piece.rows);
+        left = left - piece.rows;
+        rows = rows + piece.rows;
         pieces.extend(Some(piece).filter(|piece| piece.rows > 0));
         let kept: usize = pieces.iter().map(Piece::bytes).sum();
         if rows * (features + results) + kept / 32 >= BATCH_VALUES {
@@ -165,8 +172,8 @@ pub fn each_batch(
     })?;
     flush(pieces)?;
     for (feature, count) in model.features.iter().zip(unseen).filter(|(_, count)| *count > 0) {
-        let (name, cells) =
-            (quoted(feature.name.as_bytes()), if count == 1 { "cell" } else { "cells" });
+        let name = quoted(feature.name.as_bytes());
+        let cells = if count == 1 { "cell" } else { "cells" };
         report.notices.push(format!(
             "took {count} {cells} of {name} as missing, for a text that training did not have"
         ));

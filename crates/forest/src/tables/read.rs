@@ -59,7 +59,8 @@ impl Wanted {
     /// Why a row cannot have this value, if it cannot.
     #[inline]
     fn refusal(&self, value: Number) -> Option<String> {
-        let (x, is_text) = (&self.spelling, self.typed.kind == Kind::Text);
+        let x = &self.spelling;
+        let is_text = self.typed.kind == Kind::Text;
         let size = if value.is_present() && !is_text { value.to_f64() } else { 0.0 };
         let (fault, condition) = match self.role {
             Role::Feature if (size as f32).is_infinite() => {
@@ -79,7 +80,8 @@ impl Wanted {
             }
             _ => return None,
         };
-        let (name, condition) = (quoted(self.name.as_bytes()), for_shell(&condition));
+        let name = quoted(self.name.as_bytes());
+        let condition = for_shell(&condition);
         let (role, more) = match self.role {
             Role::Feature => {
                 ("feature", format!(", and in training -x {} the feature", for_shell(&self.name)))
@@ -94,7 +96,8 @@ impl Wanted {
 impl Reader<'_> {
     /// Gives all rows to `consume` in order, until it gives false.
     pub fn run(&self, job: &Job, mut consume: impl FnMut(Piece) -> Result<bool>) -> Result<Report> {
-        let (job, mut all) = (Job { target: Target::Cpu, ..job.clone() }, LeftOut::default());
+        let job = Job { target: Target::Cpu, ..job.clone() };
+        let mut all = LeftOut::default();
         let work = Reading(self, &job.tuning);
         let mut report = run_on_cpu(&job, self.source, &work, |output| {
             all += output.left_out;

@@ -20,8 +20,9 @@ pub fn score(
 ) -> Result<(Scores, Report)> {
     let mut source = super::habits::open(job, model, (origins, options))?;
     let compiled = Columns::of(model, &source, true)?.finish(filter)?;
-    let (mut scores, classes, kind) =
-        (Scores::new(&model.classes), model.classes.len(), model.target.kind());
+    let mut scores = Scores::new(&model.classes);
+    let classes = model.classes.len();
+    let kind = model.target.kind();
     let mut known = HashMap::<_, _>::from_iter(model.classes.iter().cloned().zip(0..));
     let mut strangers = 0;
     let mut report = each_batch(
@@ -53,10 +54,8 @@ pub fn score(
         },
     )?;
     if let Some(first) = scores.labels.get(classes) {
-        let (first, rows) = (
-            column::quoted(first.as_bytes()),
-            if strangers == 1 { "row has" } else { "rows have" },
-        );
+        let first = column::quoted(first.as_bytes());
+        let rows = if strangers == 1 { "row has" } else { "rows have" };
         report.notices.push(format!(
             "{strangers} {rows} a class that training did not have, such as {first}"
         ));

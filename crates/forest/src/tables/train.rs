@@ -101,7 +101,8 @@ fn choose(query: &Training, source: &mut Source) -> Result<(Vec<Feature>, Vec<us
         });
         columns.into_iter().collect::<Result<Vec<_>>>()
     };
-    let (used, mut items) = (columns_of(&others)?, Vec::new());
+    let used = columns_of(&others)?;
+    let mut items = Vec::new();
     for item in parse_items(query.select.as_deref().unwrap_or("*"), source.names())? {
         match item.expr {
             Expr::Everything => {
@@ -185,7 +186,8 @@ fn stray_text(name: &str, spelling: &str, texts: &[String]) -> Option<String> {
     let stray = strays
         .first()
         .filter(|_| texts.len() - strays.len() > strays.len().max(MOST_INTEGER_CLASSES))?;
-    let (name, shown) = (quoted(name.as_bytes()), quoted(stray.as_bytes()));
+    let name = quoted(name.as_bytes());
+    let shown = quoted(stray.as_bytes());
     Some(format!(
         "the target {name} is mostly numbers, but {shown} makes it text; {}",
         leaving_out(stray, spelling)
@@ -324,7 +326,8 @@ pub fn train(
         .enumerate()
         .filter(|(_, (feature, _))| feature.kind() == Kind::Text)
     {
-        let ((texts, places), name) = (dictionary.sorted(), quoted(feature.name.as_bytes()));
+        let (texts, places) = dictionary.sorted();
+        let name = quoted(feature.name.as_bytes());
         if texts.len() > MOST_CATEGORIES {
             let cause = format!(
                 "the feature {name} has more than {MOST_CATEGORIES} different texts; -x {} leaves it out",
@@ -379,7 +382,8 @@ pub fn train(
         None => format!("regressing {name}; features {count}, rows {trained_on}"),
     });
     pool.install(|| {
-        let (began, matrix) = (Instant::now(), Matrix { values: &values, features: count });
+        let began = Instant::now();
+let matrix = Matrix { values: &values, features: count };
         let targets = classes.as_ref().map_or(Targets::Values(&numbers), |(labels, classes)| {
             Targets::Classes(classes, labels)
         });

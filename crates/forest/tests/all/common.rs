@@ -25,8 +25,9 @@ impl Sample {
 
     /// Features of several sorts, of which the first two decide the target but for some noise.
     pub fn random(seed: u64, rows: usize, features: usize, classes: usize) -> Self {
-        let (mut random, mut values, mut targets) =
-            (fastrand::Rng::with_seed(seed), Vec::new(), Vec::new());
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut values = Vec::new();
+        let mut targets = Vec::new();
         for _ in 0..rows {
             let row = Vec::from_iter((0..features).map(|feature| match feature % 6 {
                 2 => f32::from(random.u8(..3)) - 1.0,
@@ -55,8 +56,8 @@ impl Sample {
     }
 
     pub fn data(&self) -> column::Result<Data> {
-        let (classes, labels) =
-            (Vec::from_iter(self.targets.iter().map(|&class| class as u32)), self.labels());
+        let classes = Vec::from_iter(self.targets.iter().map(|&class| class as u32));
+        let labels = self.labels();
         let targets = if self.classes == 0 {
             Targets::Values(&self.targets)
         } else {
@@ -82,7 +83,8 @@ impl Sample {
     /// The forest that every device grows. They must also agree on what it says of these rows.
     #[track_caller]
     pub fn grow(&self, parameters: &Parameters, trees: u64) -> Forest {
-        let (data, devices) = (self.data().unwrap(), emulator::devices());
+        let data = self.data().unwrap();
+        let devices = emulator::devices();
         let on_cpu = Vectors::available().map(|vectors| Workers { vectors, ..Workers::new(None) });
         let mut first = None;
         for workers in on_cpu.chain(devices.iter().map(|device| Workers::new(Some(device)))) {

@@ -7,10 +7,8 @@ fn read(mut bytes: &[u8]) -> Result<Model, String> {
 }
 
 fn small(classes: usize) -> (Sample, Vec<u8>) {
-    let (sample, parameters) = (
-        Sample::random(1, 40, 5, classes),
-        Parameters { max_depth: Some(3), ..Parameters::default() },
-    );
+    let sample = Sample::random(1, 40, 5, classes);
+    let parameters = Parameters { max_depth: Some(3), ..Parameters::default() };
     let forest =
         Forest::grow(&sample.data().unwrap(), &parameters, 0..2, Workers::new(None)).unwrap();
     let file = bytes(&sample.model(forest));
@@ -88,7 +86,9 @@ fn every_cut_and_every_flipped_bit_is_refused() {
 
 #[test]
 fn fuzz_files_with_good_checksums() {
-    let (models, devices, mut opened) = ([small(0), small(3)], emulator::devices(), 0);
+    let models = [small(0), small(3)];
+    let devices = emulator::devices();
+    let mut opened = 0;
     emulator::fuzz(6000, |random, round| {
         let (sample, file) = &models[random.usize(..2)];
         let length_at = |at: usize| u64::from_le_bytes(*file[at..].first_chunk().unwrap()) as usize;

@@ -36,7 +36,8 @@ fn means(sample: &Sample, rows: &[usize]) -> Vec<f64> {
 
 /// The rows' weight times their impurity, by the textbook.
 fn impurity(sample: &Sample, rows: &[usize], criterion: Criterion) -> f64 {
-    let (means, whole) = (means(sample, rows), weight(sample, rows));
+    let means = means(sample, rows);
+    let whole = weight(sample, rows);
     match criterion {
         Criterion::Gini => whole * (1.0 - means.iter().map(|share| share * share).sum::<f64>()),
         Criterion::Entropy => {
@@ -77,7 +78,8 @@ fn a_split_is_the_best_of_its_candidates() {
         };
         let best = (0..8).max_by(|&a, &b| fall(a).total_cmp(&fall(b))).unwrap();
         let stump = |min_decrease| {
-            let (criterion, max_features) = (Some(criterion), Some(MaxFeatures::Share(1.0)));
+            let criterion = Some(criterion);
+            let max_features = Some(MaxFeatures::Share(1.0));
             sample.grow(
                 &Parameters {
                     criterion,
@@ -102,7 +104,9 @@ fn leaves_keep_to_the_limits_and_hold_their_rows_means() {
         let mut sample = Sample::random(random.u64(..), random.usize(300..700), 7, classes);
         let all = Vec::from_iter(0..sample.targets.len());
         sample.weights = (round % 2 == 0).then(|| all.iter().map(|_| 0.1 + random.f64()).collect());
-        let (least, depth, share) = (random.usize(1..9), random.usize(3..12), random.f64() / 50.0);
+        let least = random.usize(1..9);
+        let depth = random.usize(3..12);
+        let share = random.f64() / 50.0;
         let parameters = Parameters {
             seed: random.u64(..),
             criterion: Some(criterion),
@@ -114,7 +118,8 @@ fn leaves_keep_to_the_limits_and_hold_their_rows_means() {
             ..Parameters::default()
         };
         let forest = sample.grow(&parameters, 1);
-        let (leaves, predicted) = (leaves(&sample, &forest), sample.predict(&forest));
+        let leaves = leaves(&sample, &forest);
+        let predicted = sample.predict(&forest);
         assert!(
             leaves.len() == forest.trees()[0].leaves()
                 && leaves.len() > 3
@@ -195,8 +200,8 @@ fn cuts_are_uniform() {
 #[test]
 fn it_learns_and_knows_from_which_features() {
     for classes in [0, 2] {
-        let (train, test) =
-            (Sample::random(3, 3000, 12, classes), Sample::random(4, 1000, 12, classes));
+        let train = Sample::random(3, 3000, 12, classes);
+        let test = Sample::random(4, 1000, 12, classes);
         let parameters = Parameters { bootstrap: true, ..Parameters::default() };
         let forest =
             Forest::grow(&train.data().unwrap(), &parameters, 0..30, Workers::new(None)).unwrap();
@@ -245,12 +250,11 @@ fn samples_and_class_weights_are_the_same_on_every_device() {
 #[test]
 fn a_tree_depends_only_on_the_seed_its_number_and_the_data() {
     let sample = Sample::random(6, 20_000, 9, 2);
-    let (data, parameters) = (
-        sample.data().unwrap(),
-        Parameters { max_depth: Some(3), seed: 9, ..Parameters::default() },
-    );
+    let data = sample.data().unwrap();
+    let parameters = Parameters { max_depth: Some(3), seed: 9, ..Parameters::default() };
     let grow = |numbers, workers| Forest::grow(&data, &parameters, numbers, workers).unwrap();
-    let (cpu, file) = (Workers::new(None), |forest| bytes(&sample.model(forest)));
+    let cpu = Workers::new(None);
+    let file = |forest| bytes(&sample.model(forest));
     let whole = file(grow(0..3, cpu));
     assert!(file(grow(2..3, cpu).join(grow(0..2, cpu)).unwrap()) == whole);
     assert!(grow(0..2, cpu).join(grow(1..3, cpu)).is_err());
@@ -258,7 +262,8 @@ fn a_tree_depends_only_on_the_seed_its_number_and_the_data() {
     assert!(file(one_thread.install(|| grow(0..3, cpu))) == whole);
     for device in emulator::devices() {
         // This has room for one tree at a time, and the next for only some of the rows.
-        let (small, smaller) = (device.with_budget(2_900_000), device.with_budget(400_000));
+        let small = device.with_budget(2_900_000);
+        let smaller = device.with_budget(400_000);
         let forest = Forest::grow(&data, &parameters, 0..3, Workers::new(Some(&small))).unwrap();
         assert!(
             forest.predict(sample.matrix(), Workers::new(Some(&smaller))).unwrap()

@@ -96,7 +96,8 @@ impl Ahead {
             let usable = self.bytes.len() - usize::from(!self.ended && self.bytes.ends_with(b"\r"));
             let ends = memchr::memchr2_iter(b'\n', b'\r', &self.bytes[..usable]);
             let mut ends = ends.filter(|&at| !self.bytes[at..].starts_with(b"\r\n"));
-            let (wanted, before) = (usize::try_from(lines - 1).unwrap_or(usize::MAX), self.line);
+            let wanted = usize::try_from(lines - 1).unwrap_or(usize::MAX);
+            let before = self.line;
             let count = ends.nth(wanted).map_or(usable, |at| at + 1);
             self.consume(count)?;
             lines -= self.line - before;

@@ -123,7 +123,8 @@ impl<'a> Census<'a> {
                 Cell::Number(number) => self.surplus += i64::from(number.is_present()),
                 Cell::Word => {}
                 Cell::Text => {
-                    (self.numerals, self.surplus) = (false, self.surplus - 1);
+                    self.numerals = false;
+                    self.surplus = self.surplus - 1;
                     if self.stray.as_deref().is_none_or(|least| text < least) {
                         self.stray = Some(text.into());
                     }

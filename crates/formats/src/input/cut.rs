@@ -46,7 +46,8 @@ impl<'a> Growing<'a> {
         }
         let buffer = if self.spilled { &mut self.spare[..] } else { &mut *self.slot };
         let read = read(&mut buffer[self.len..self.len + count])?;
-        (self.len, self.ended) = (self.len + read, read < count);
+        self.len = self.len + read;
+        self.ended = read < count;
         Ok(())
     }
 
@@ -116,9 +117,11 @@ pub(super) fn unfinished(
     if whole && record.len() <= limit {
         return None;
     }
-    let (mut offset, mut column) = (0, 0);
+    let mut offset = 0;
+    let mut column = 0;
     let state = grammar.each_cell_end(&record[..record.len().min(limit)], |end| {
-        (offset, column) = (end + 1, column + 1);
+        offset = end + 1;
+        column = column + 1;
     });
     Some(match (record.len() > limit, is_open(state)) {
         (true, false) => Fault { offset: 0, column: 0, cause: Cause::TooLong(limit, false) },

@@ -11,7 +11,8 @@ pub struct Excerpt {
 impl Excerpt {
     /// Copies records that lack their line ends.
     pub fn new(records: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
-        let (mut padded, mut starts) = (Vec::new(), Vec::new());
+        let mut padded = Vec::new();
+        let mut starts = Vec::new();
         for record in records {
             starts.push(padded.len());
             padded.extend_from_slice(record.as_ref());

@@ -132,7 +132,8 @@ pub(super) fn count_lines_in(file: &File, range: Range<u64>) -> io::Result<u64> 
 
 /// Where a file's last line ends, if the line ends after it are not counted.
 pub(super) fn end_of_last_line(file: &File, rows: Range<u64>) -> io::Result<u64> {
-    let (mut end, mut buffer) = (rows.end, [0; OVERLAP]);
+    let mut end = rows.end;
+    let mut buffer = [0; OVERLAP];
     while end > rows.start {
         let piece = &mut buffer[..(end - rows.start).min(OVERLAP as u64) as usize];
         end -= piece.len() as u64;

@@ -91,8 +91,10 @@ impl Fits {
     };
 
     pub fn merge(&mut self, other: &Self) {
-        (self.kinds, self.patterns) = (self.kinds & other.kinds, self.patterns & other.patterns);
-        (self.forms, self.values) = (self.forms | other.forms, self.values.max(other.values));
+        self.kinds = self.kinds & other.kinds;
+        self.patterns = self.patterns & other.patterns;
+        self.forms = self.forms | other.forms;
+        self.values = self.values.max(other.values);
         self.has_cells |= other.has_cells;
         self.as_double = self.as_double.max(other.as_double);
         self.whole_digits = self.whole_digits.max(other.whole_digits);
@@ -176,7 +178,8 @@ impl Fits {
         self.has_cells = true;
         let mut kinds = 0;
         if (thorough || self.kinds & bit(Kind::Date) != 0) && self.add_time(text, patterns) {
-            (kinds, self.times) = (bit(Kind::Date), self.times + 1);
+            kinds = bit(Kind::Date);
+            self.times = self.times + 1;
         }
         if kinds == 0 || thorough || self.kinds & NUMBERS != 0 {
             match notation.parse(text) {
@@ -238,7 +241,8 @@ impl Fits {
                 if let Some((_, form)) = time::read_by_pattern(text, pattern)
                     && !(guessed && is_version && pattern == b"%d.%m.%y")
                 {
-                    (read, self.forms) = (read | 1 << index, self.forms | form);
+                    read = read | 1 << index;
+                    self.forms = self.forms | form;
                 }
             }
             if read != 0 {

@@ -64,8 +64,8 @@ impl Raw {
     /// Of the options, the encoding and the lines to skip count.
     pub fn open(origins: Vec<Origin>, options: Options, threads: usize) -> Result<Self> {
         options.check()?;
-        let (names, size) =
-            (origins.iter().map(Origin::name).collect(), Origin::total_size(&origins)?);
+        let names = origins.iter().map(Origin::name).collect();
+        let size = Origin::total_size(&origins)?;
         let queue =
             Queue { origins: origins.into_iter().enumerate().collect(), open: None, taken: 0 };
         Ok(Self { names, size, options, threads, queue: queue.into() })
@@ -108,8 +108,10 @@ impl Raw {
             Ok(open) => open,
             Err(error) => return Some((number, Err(error))),
         };
-        let (input, offset, share, relay) =
-            (open.input, open.offset, open.shares, open.relay.clone());
+        let input = open.input;
+        let offset = open.offset;
+        let share = open.shares;
+        let relay = open.relay.clone();
         let (mut length, file) = match &mut open.rest {
             Rest::File(file, end) => {
                 (Ok(end.saturating_sub(offset).min(slot.len() as u64) as usize), Some(file.clone()))

@@ -144,8 +144,9 @@ impl Portion {
         // Typed rows have no grammar, and so one state.
         let Some(head) = head.text() else { return Ok(vec![0]) };
         let (file, _) = head.plain_rows().ok_or_else(changed)?;
-        let (machine, mut map, mut buffer) =
-            (&head.grammar.machine, StateMap::IDENTITY, vec![0; PIECE]);
+        let machine = &head.grammar.machine;
+        let mut map = StateMap::IDENTITY;
+        let mut buffer = vec![0; PIECE];
         for start in Vec::from_iter(bytes.clone().step_by(PIECE)).into_iter().rev() {
             if machine.settled(map).is_some() {
                 break;

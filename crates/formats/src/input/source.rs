@@ -354,8 +354,8 @@ impl Source {
             true => format!("{name} (list)"),
             false => name.clone(),
         };
-        let (mut names, notation) =
-            (Vec::from_iter(self.names.all().iter().map(hide)), numerals::given(&self.options));
+        let mut names = Vec::from_iter(self.names.all().iter().map(hide));
+        let notation = numerals::given(&self.options);
         let notation = if programs.explosion.as_ref().is_some_and(|list| list.separator.is_some()) {
             notation
         } else {
@@ -366,7 +366,8 @@ impl Source {
             self.stated.push(Stated::Kind(kind));
             self.columns.push(Wanted::Exploded(Slot { column, notation }));
         }
-        (self.names, self.programs) = (Names::new(names), programs);
+        self.names = Names::new(names);
+        self.programs = programs;
     }
 
     /// The type that the inputs give a column in expressions.

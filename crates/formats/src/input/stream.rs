@@ -181,7 +181,8 @@ impl Cursor {
         measure: impl FnOnce(&Buffer<u8>, usize, &Shape) -> gpu::Result<Whole>,
         mut receipt: Option<&mut Receipt>,
     ) -> gpu::Result<Option<(usize, Place)>> {
-        let (place, ahead) = (self.place.clone(), &*self.ahead.make_contiguous());
+        let place = self.place.clone();
+        let ahead = &*self.ahead.make_contiguous();
         let has_room = ahead.len().max(self.held_back) < size / 2;
         let suits = self.reader.is_some() && has_room && place.part.shape.widths.usual != 1;
         let Some(decoder) = self.decoder.as_ref().filter(|_| suits) else { return Ok(None) };

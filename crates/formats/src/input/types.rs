@@ -78,7 +78,8 @@ struct Look<'a> {
 impl Look<'_> {
     /// Bad rows are passed over. The job itself will meet them.
     fn add(&mut self, rows: &Rows<'_>, shape: &Shape) {
-        let (mut buffer, mut spare) = (CellBuffer::default(), Default::default());
+        let mut buffer = CellBuffer::default();
+        let mut spare = Default::default();
         let _ = self.walker.walk((rows, shape), self.programs, true, &mut |block| {
             for (fits, &slot) in self.fits.iter_mut().zip(self.slots) {
                 if self.thorough || !fits.is_text() {
@@ -337,15 +338,15 @@ impl Source {
         if columns.is_empty() || self.all_sampled || !self.can_reopen() {
             return Ok(());
         }
-        let (began, (programs, slots)) = (Instant::now(), self.slots_for(&columns));
-        let (source, start) = (
-            self.reopen(&programs.columns)?,
-            Vec::from_iter(columns.iter().map(|&column| self.sampled(column))),
-        );
+        let began = Instant::now();
+        let (programs, slots) = self.slots_for(&columns);
+        let source = self.reopen(&programs.columns)?;
+        let start = Vec::from_iter(columns.iter().map(|&column| self.sampled(column)));
         let all = Mutex::new(start.clone());
         let work = |_| {
             let mut look = self.look(&programs, &slots, start.clone(), thorough);
-            let (mut slot, mut spare) = (vec![0; (256 << 10) + exec::SLOT_EXTRA], Vec::new());
+            let mut slot = vec![0; (256 << 10) + exec::SLOT_EXTRA];
+            let mut spare = Vec::new();
             while let Some(taken) = source.take(&mut slot, &mut spare) {
                 self.options.kept_text.save();
                 look.fits.iter_mut().for_each(|fits| fits.stray.reach(taken.number));

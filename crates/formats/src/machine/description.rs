@@ -85,7 +85,8 @@ impl Description {
         };
         number(&self.start.0, self.start.1)?;
 
-        let (mut labels, mut table) = (Vec::<String>::new(), [[None; 257]; MOST_STATES as usize]);
+        let mut labels = Vec::<String>::new();
+        let mut table = [[None; 257]; MOST_STATES as usize];
         for (name, _, rules) in &self.states {
             let state = number(name, None)?;
             for Rule { bytes, next, label, line } in rules {

@@ -8,7 +8,8 @@ use super::{Description, Rule};
 
 /// The bytes that a rule's key names: characters, `\xNN` and its kin, and ranges such as `a-z`.
 fn bytes_of(key: &str) -> Result<Vec<u8>, String> {
-    let (mut rest, mut atoms) = (key.as_bytes(), Vec::new());
+    let mut rest = key.as_bytes();
+    let mut atoms = Vec::new();
     while !rest.is_empty() {
         let hexadecimal = || {
             rest.get(2..4)
@@ -30,7 +31,8 @@ fn bytes_of(key: &str) -> Result<Vec<u8>, String> {
         atoms.push((byte, length == 1));
         rest = &rest[length..];
     }
-    let (mut rest, mut bytes) = (&atoms[..], Vec::new());
+    let mut rest = &atoms[..];
+    let mut bytes = Vec::new();
     loop {
         rest = match rest {
             [(low, _), (b'-', true), (high, _), ..] if low > high => {
@@ -140,7 +142,8 @@ impl Description {
                 format!("this is not TOML: {}", error.message()),
             )
         })?;
-        let (mut start, mut description) = (None, Self { name: name.into(), ..Self::default() });
+        let mut start = None;
+        let mut description = Self { name: name.into(), ..Self::default() };
         for (key, value) in root.get_ref() {
             match (&**key.get_ref(), value.get_ref().as_bool()) {
                 ("start", _) => start = Some((file.name(value)?, file.line(value.span().start))),

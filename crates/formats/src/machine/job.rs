@@ -75,13 +75,13 @@ impl Scan<'_> {
         piece: &mut Piece,
         output: &mut Output,
     ) -> Result<(), BadSpan> {
-        let ((input, offset), per_line) = (output.place, self.layout.checked.per_line);
+        let (input, offset) = output.place;
+        let per_line = self.layout.checked.per_line;
         let mut line_ends =
             memchr::memchr_iter(b'\n', if per_line { text } else { &[] }).peekable();
-        let (mut marks, mut start) = (
-            marks.iter().map(|mark| ((mark >> LABEL_BITS) as usize, mark & LABEL_MASK)).peekable(),
-            0,
-        );
+        let mut marks =
+            marks.iter().map(|mark| ((mark >> LABEL_BITS) as usize, mark & LABEL_MASK)).peekable();
+        let mut start = 0;
         while let Some(end) =
             marks.peek().map(|(at, _)| *at).into_iter().chain(line_ends.peek().copied()).min()
         {
@@ -108,7 +108,8 @@ impl Scan<'_> {
     }
 
     fn add_rows(&self, text: &[u8], marks: &[u32], output: &mut Output) {
-        let (mut piece, (input, offset)) = (Piece::new(&self.types), output.place);
+        let mut piece = Piece::new(&self.types);
+        let (input, offset) = output.place;
         match self.layout.wanted {
             Wanted::Counts => {
                 return marks
@@ -153,7 +154,8 @@ impl Stage for Scan<'_> {
     }
 
     fn take_turn(&self, marks: &mut Vec<u32>, slot: &mut [u8], turn: &Turn<'_, '_, Self>) -> Flow {
-        let (machine, size) = (&self.layout.checked.machine, slot.len() - exec::SLOT_EXTRA);
+        let machine = &self.layout.checked.machine;
+        let size = slot.len() - exec::SLOT_EXTRA;
         let (number, RawChunk { input, offset, length, state }) =
             match self.raw.take(&mut slot[..size], machine, self.vectors) {
                 Some((number, Ok(chunk))) => (number, chunk),
@@ -166,10 +168,9 @@ impl Stage for Scan<'_> {
                 }
                 None => return Flow::Stop,
             };
-        let (text, mut output) = (
-            &slot[..length],
-            Output { place: (input, offset), ends_input: length < size, ..Output::default() },
-        );
+        let text = &slot[..length];
+        let mut output =
+            Output { place: (input, offset), ends_input: length < size, ..Output::default() };
         marks.clear();
         let on_gpu = |Engine { scanner, text: on_device, pinned }: &mut Engine| {
             on_device.write(0, text)?;
@@ -205,7 +206,8 @@ pub fn run(
     options: Options,
     destination: Destination<'_>,
 ) -> Result<Report> {
-    let (longest_span, raw) = (options.max_record, Raw::open(origins, options, job.threads)?);
+    let longest_span = options.max_record;
+    let raw = Raw::open(origins, options, job.threads)?;
     let inputs = Some(&raw.names[..]).filter(|names| names.len() > 1);
     let layout = Layout { checked: &query.machine, wanted: query.wanted, inputs, longest_span };
     let (names, kinds) = layout.columns();
@@ -223,7 +225,9 @@ pub fn run(
     };
 
     // The span that the chunks so far leave open, and its offset unless a new input comes next.
-    let (mut open, mut start, mut counts) = (Vec::new(), None, Counts::default());
+    let mut open = Vec::new();
+    let mut start = None;
+    let mut counts = Counts::default();
     let report = run_in_order(
         job,
         &scan,

@@ -176,7 +176,8 @@ impl Column {
     pub fn push_cells(&mut self, cells: Cells<'_>) {
         let first_row = self.offsets.len() as u32 - 1;
         self.empty_texts.extend(cells.empty_texts().iter().map(|row| first_row + row));
-        let (text, bytes) = (cells.padded_text(), &mut self.bytes);
+        let text = cells.padded_text();
+        let bytes = &mut self.bytes;
         let lengths = cells.lengths().iter().map(|&length| length as usize);
         if lengths.clone().fold(0, usize::max) <= SHORT {
             // Each text is copied as one vector, whose excess the next overwrites.
@@ -247,8 +248,8 @@ impl Column {
 
     /// The rows from `first` on whose text is not UTF-8.
     pub fn rows_not_utf8(&self, first: usize) -> impl Iterator<Item = usize> {
-        let (offsets, bytes) =
-            (&self.offsets[first..], &self.bytes[self.offsets[first] as usize..]);
+        let offsets = &self.offsets[first..];
+        let bytes = &self.bytes[self.offsets[first] as usize..];
         let starts_character =
             |&offset: &u32| self.bytes.get(offset as usize).is_none_or(|byte| byte >> 6 != 2);
         let good = bytes.is_ascii()

@@ -22,7 +22,8 @@ pub struct Template {
 impl Template {
     fn new(cells: Vec<(Vec<u8>, usize)>, ending: Vec<u8>) -> Self {
         let (befores, columns): (Vec<_>, _) = cells.into_iter().unzip();
-        let (mut text, mut fixed) = (Vec::new(), Vec::new());
+        let mut text = Vec::new();
+        let mut fixed = Vec::new();
         for piece in befores.into_iter().chain([ending]) {
             fixed.push(Span { start: text.len() as u32, length: piece.len() as u32 });
             text.extend(piece);
@@ -41,7 +42,8 @@ impl Template {
     pub(super) fn parse(mut text: &str, names: &Names) -> Result<Self, String> {
         const ESCAPES: [(&str, char); 5] =
             [("{{", '{'), ("}}", '}'), ("\\t", '\t'), ("\\n", '\n'), ("\\\\", '\\')];
-        let (mut cells, mut fixed) = (Vec::new(), String::new());
+        let mut cells = Vec::new();
+        let mut fixed = String::new();
         while let Some(first) = text.chars().next() {
             if let Some((escape, letter)) = ESCAPES.iter().find(|(code, _)| text.starts_with(code))
             {
@@ -79,10 +81,12 @@ impl Template {
         let cell_bytes: usize = columns.iter().map(|(_, bytes)| bytes.len()).sum();
         out.reserve(cell_bytes + rows * (self.text.len() - WINDOW) + WINDOW);
         let before = out.len();
-        let (room, mut written) = (out.spare_capacity_mut(), 0);
+        let room = out.spare_capacity_mut();
+        let mut written = 0;
         let mut copy = |bytes: &[u8], start: u32, length: u32| {
-            let (from, to, length) =
-                (&bytes[start as usize..], &mut room[written..], length as usize);
+            let from = &bytes[start as usize..];
+            let to = &mut room[written..];
+            let length = length as usize;
             match (from.first_chunk::<WINDOW>(), to.first_chunk_mut::<WINDOW>()) {
                 (Some(from), Some(to)) if length <= WINDOW => {
                     // SAFETY: both arrays have the same layout. `map` would be a call where it is not inlined.

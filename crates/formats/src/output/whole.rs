@@ -99,9 +99,10 @@ fn write_part(
         }
         Prepared::Text(text)
     };
-    let (piece, wave) =
-        ((PIECE_CELLS / rows.names().all().len().max(1)).max(1), 4 * pool.current_num_threads());
-    let (mut ready, mut next) = (Vec::new(), Vec::new());
+    let piece = (PIECE_CELLS / rows.names().all().len().max(1)).max(1);
+    let wave = 4 * pool.current_num_threads();
+    let mut ready = Vec::new();
+    let mut next = Vec::new();
     for start in (0..rows.count()).step_by(wave * piece) {
         let starts = (start..rows.count().min(start + wave * piece)).into_par_iter().step_by(piece);
         // The next wave is prepared while this thread writes the last.

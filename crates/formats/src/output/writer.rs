@@ -54,8 +54,11 @@ impl Writer {
         if let Some(partitioning) = &style.partitioning {
             partitioning.keys(names)?;
         }
-        let (columns, mut cells) = (names.all().len(), CellWriter::new(style, names.all().len()));
-        let (mut opening, mut between, mut closing) = (Vec::new(), 0, &b""[..]);
+        let columns = names.all().len();
+        let mut cells = CellWriter::new(style, names.all().len());
+        let mut opening = Vec::new();
+        let mut between = 0;
+        let mut closing = &b""[..];
         let name = |column: usize| Value::Text((&names.all()[column]).into());
         let row = match &style.format {
             Format::Parquet(_) if columns > MOST_PARQUET_COLUMNS => {
@@ -93,12 +96,14 @@ impl Writer {
             }
             Format::Challenge => {
                 cells.rounding = Some((style.round.unwrap_or(1), Ties::Upward));
-                (opening, between, closing) = (b"{".into(), 2, b"}\n");
+                opening = b"{".into();
+                between = 2;
+                closing = b"}\n";
                 Some(Template::of_all(columns, |column| [", ", "=", "/"][column.min(2)].into(), ""))
             }
         };
-        let (lines, schema) =
-            (row.map(|row| Lines { opening, between, row, closing }), Schema::empty().into());
+        let lines = row.map(|row| Lines { opening, between, row, closing });
+        let schema = Schema::empty().into();
         Ok(Self {
             format: style.format.clone(),
             names: names.clone(),
@@ -273,8 +278,8 @@ impl Writer {
                 |at, out| {
                     let column = columns[at];
                     if plain[at] && column.offsets[row] < column.offsets[row + 1] {
-                        let (start, end) =
-                            (column.offsets[row] as usize, column.offsets[row + 1] as usize);
+                        let start = column.offsets[row] as usize;
+                        let end = column.offsets[row + 1] as usize;
                         out.extend(quoted.then_some(b'"'));
                         append(out, &column.bytes, start, end - start);
                         out.extend(quoted.then_some(b'"'));

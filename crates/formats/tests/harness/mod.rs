@@ -172,7 +172,8 @@ pub struct Case<Q> {
 
 impl<Q: Engine> Case<Q> {
     pub fn new(text: impl AsRef<[u8]>, query: Q) -> Self {
-        let (files, style) = (vec![text.as_ref().into()], Style::new(Format::Delimited(b',')));
+        let files = vec![text.as_ref().into()];
+        let style = Style::new(Format::Delimited(b','));
         Self { files, query, options: Options::default(), style, pipes: true }
     }
 
@@ -202,7 +203,9 @@ impl<Q: Engine> Case<Q> {
         };
         thread_local!(static WAKER: Cell<Option<Sender<()>>> = const { Cell::new(None) });
         let (waker, woken) = channel();
-        let (waker, woken, ticks) = (Mutex::new(Some(waker)), Mutex::new(woken), AtomicU64::new(0));
+        let waker = Mutex::new(Some(waker));
+        let woken = Mutex::new(woken);
+        let ticks = AtomicU64::new(0);
         let device = setup.device.clone();
         let open = Arc::new(move || {
             WAKER.set(waker.lock().unwrap().take());
@@ -225,7 +228,8 @@ impl<Q: Engine> Case<Q> {
             tuning: setup.tuning.clone(),
             ..Job::on_cpu(1)
         };
-        let (origins, mut out) = ((1..).zip(&self.files).map(origin).collect(), Vec::new());
+        let origins = (1..).zip(&self.files).map(origin).collect();
+        let mut out = Vec::new();
         let report = self.query.run(
             &job,
             origins,
@@ -282,8 +286,10 @@ impl<Q: Engine> Case<Q> {
         for auto in [false, true] {
             emulator::each_fault(|device| {
                 let mut setup = Setup { auto, threads: 1, ..Setup::on(Some(device)) };
-                (setup.tuning.wake_at_once, setup.tuning.cpu_chunk_bytes) = (true, 50);
-                (setup.tuning.gpu_groups, setup.tuning.batch_bytes) = (1, 20_000);
+                setup.tuning.wake_at_once = true;
+                setup.tuning.cpu_chunk_bytes = 50;
+                setup.tuning.gpu_groups = 1;
+                setup.tuning.batch_bytes = 20_000;
                 match self.bytes(&Setup { pause: auto && report.gpu_bytes > 0, ..setup }) {
                     Ok((found, _)) => assert!(found == expected, "{:?}", self.query),
                     Err(error) => {

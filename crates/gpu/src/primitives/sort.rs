@@ -65,7 +65,8 @@ impl<K: Key> Sort<K> {
         bits: u32,
     ) -> Result<()> {
         assert!(count <= keys.len().min(values.len()).min(self.keys.len()) && bits <= Self::BITS);
-        let (tiles, passes) = (count.div_ceil(K::TILE), bits.div_ceil(DIGIT_BITS));
+        let tiles = count.div_ceil(K::TILE);
+        let passes = bits.div_ceil(DIGIT_BITS);
         self.histograms.zero(0..self.histograms.len())?;
         let mut arguments = SortArguments {
             keys: bytemuck::cast(keys.pointer()),

@@ -235,7 +235,8 @@ impl Groups {
     /// The first group that may have a key with this hash and that `accept` takes.
     #[inline(always)]
     pub fn search(&self, hash: u64, accept: impl Fn(u32) -> bool) -> Option<u32> {
-        let (mask, mut at) = (self.mask(), hash as usize);
+        let mask = self.mask();
+        let mut at = hash as usize;
         loop {
             let slot = NonZero::new(self.index[at & mask])?.get();
             if (slot ^ tag(hash)) & !mask as u32 == 0 && accept(slot & mask as u32) {
@@ -249,8 +250,11 @@ impl Groups {
     /// if that is not the key's.
     #[inline(always)]
     pub fn probe(&self, keys: impl Iterator<Item = Inline>, starts: &mut [u32]) {
-        let (stride, hasher, mask) = (self.stride, self.hasher, self.mask());
-        let (entries, index) = (self.entries.as_ptr(), self.index.as_ptr());
+        let stride = self.stride;
+        let hasher = self.hasher;
+        let mask = self.mask();
+        let entries = self.entries.as_ptr();
+        let index = self.index.as_ptr();
         for (start, key) in starts.iter_mut().zip(keys) {
             // SAFETY: the mask keeps to the index, and leaves of a slot the number of an entry.
             let (word, held) = unsafe {

@@ -19,7 +19,8 @@ pub fn run(
     mut origins: Vec<Origin>,
     mut options: Options,
 ) -> Result<Answer> {
-    let (mut job, mut notices) = (job.clone(), Vec::new());
+    let mut job = job.clone();
+    let mut notices = Vec::new();
     loop {
         let again: Option<Vec<_>> = origins.iter().map(Origin::again).collect();
         let (outcome, lost) = surviving_the_gpu(&mut job, origins, |job, origins| {

@@ -25,7 +25,8 @@ const SHORT_CELLS: [[Inline; 2]; 17] = {
     const fn halves(bits: u128) -> Inline {
         [bits as u64, (bits >> 64) as u64]
     }
-    let (mut table, mut length) = ([[[0; 2], UNBUILT]; 17], 0);
+    let mut table = [[[0; 2], UNBUILT]; 17];
+    let mut length = 0;
     while length < 16 {
         let close = (CELL_CLOSE as u128) << (8 * length);
         table[length] = [halves((1 << (8 * length)) - 1), halves(close)];
@@ -37,8 +38,8 @@ const SHORT_CELLS: [[Inline; 2]; 17] = {
 /// The key of one cell, from the bytes at its start. A long one matches no entry.
 #[inline(always)]
 pub fn of_one(window: [u8; 16], length: u32) -> Inline {
-    let (words, [keep, set]): (Inline, _) =
-        (bytemuck::cast(window), SHORT_CELLS[length.min(16) as usize]);
+    let words: Inline = bytemuck::cast(window);
+    let [keep, set] = SHORT_CELLS[length.min(16) as usize];
     [words[0] & keep[0] | set[0], words[1] & keep[1] | set[1]]
 }
 

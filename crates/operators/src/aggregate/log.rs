@@ -72,7 +72,8 @@ impl Log {
     /// Adds each row's value, unless it is missing.
     #[inline(always)]
     pub fn add(&mut self, (starts, stride): Rows<'_>, value: impl Fn(usize) -> Number) {
-        let (page, entry) = (self.page(starts.len()), entry_of(stride));
+        let page = self.page(starts.len());
+        let entry = entry_of(stride);
         for (row, &start) in starts.iter().enumerate() {
             let value = value(row);
             if start != 0 && value.is_present() {
@@ -98,7 +99,8 @@ impl Log {
         if starts.iter().fold(places > 0 && !all_small, |any, &start| any | (start == 0)) {
             return self.add(rows, |row| Number { bits: digits[row], kind: places });
         }
-        let (page, entry) = (self.page(starts.len()), entry_of(stride));
+        let page = self.page(starts.len());
+        let entry = entry_of(stride);
         let mark = if places == 0 { 0 } else { HELD_DOUBLE };
         page.tags.extend(starts.iter().map(|&start| entry(start) | mark));
         if places == 0 {

@@ -71,7 +71,8 @@ impl Lookup {
         for (first, starts) in (0..).step_by(32).zip(starts.chunks(32)) {
             let mut missed = zeros(starts);
             while missed != 0 {
-                let (row, start) = (first + missed.trailing_zeros(), words.len());
+                let row = first + missed.trailing_zeros();
+                let start = words.len();
                 build_key(&columns, row as usize, words);
                 let hash = plan.hasher.words(&words[start..]);
                 if searched {
@@ -84,7 +85,8 @@ impl Lookup {
 
         let mut start = 0;
         for &Miss { row, end, hash } in misses.iter() {
-            let (row, key) = (row as usize, &words[start..end as usize]);
+            let row = row as usize;
+            let key = &words[start..end as usize];
             let group = match if searched { groups.find(hash, key) } else { None } {
                 Some(group) => group,
                 None => match first_not_utf8(&columns, row, key) {
@@ -100,7 +102,8 @@ impl Lookup {
                     }
                 },
             };
-            (starts[row], start) = (group * plan.stride as u32, end as usize);
+            starts[row] = group * plan.stride as u32;
+            start = end as usize;
         }
     }
 }

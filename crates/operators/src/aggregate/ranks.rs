@@ -135,7 +135,8 @@ fn from_array(
 ) -> Result<Option<(Found, Answer)>> {
     let ([origin], None) = (origins, &query.filter) else { return Ok(None) };
     let Some(origin) = origin.again() else { return Ok(None) };
-    let (began, pool) = (Instant::now(), thread_pool(job.threads)?);
+    let began = Instant::now();
+    let pool = thread_pool(job.threads)?;
     let options = query.as_group_by().options(options.clone());
     let source = Source::open(vec![origin], options, job.tuning.vectors, job.threads)?;
     let column = source.names().find(&query.column);
@@ -143,7 +144,8 @@ fn from_array(
     else {
         return Ok(None);
     };
-    let (read, bytes) = (began.elapsed(), array.get_buffer_memory_size() as u64);
+    let read = began.elapsed();
+    let bytes = array.get_buffer_memory_size() as u64;
     // Sending values to a GPU takes longer than selecting from them where they are.
     let device = job.needs_gpu().then(|| job.open_gpu()).transpose()?;
     let selector = &mut device.as_ref().map_or_else(Selector::on_cpu, Selector::on_gpu);
@@ -197,7 +199,8 @@ fn pick<T: ArrowPrimitiveType<Native: Element>>(
             .ranked(values, Order::Smallest, 2 * ranks.len(), &choose)
             .map_err(Error::from)
             .map(|(picked, nans)| {
-                let (count, kind) = (array.len() as u64 - nans[0], ranks[0].kind(kind));
+                let count = array.len() as u64 - nans[0];
+                let kind = ranks[0].kind(kind);
                 let value = |(rank, pair): (&Rank, &[T::Native])| {
                     value_of(rank.between(count, [exact(pair[0]), exact(pair[1])]), kind)
                 };

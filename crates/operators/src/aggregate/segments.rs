@@ -51,8 +51,8 @@ impl Column<'_> {
         // SAFETY: the two types have one size and alignment, and the array is borrowed whole.
         let places = unsafe { &*(std::ptr::from_mut(&mut placed[..]) as *const [AtomicI64]) };
         sealed.par_iter_mut().for_each(|Sealed { groups, logs }| {
-            let (Log(pages), mut next) =
-                (std::mem::take(&mut logs[self.held]), vec![0; groups.len() + 1]);
+            let Log(pages) = std::mem::take(&mut logs[self.held]);
+            let mut next = vec![0; groups.len() + 1];
             let entry = |tag: u32| (tag & !HELD_DOUBLE) as usize;
             for tags in pages.iter().map(|page| &page.tags) {
                 tags.chunk_by(u32::eq).for_each(|run| next[entry(run[0])] += run.len());

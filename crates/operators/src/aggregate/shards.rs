@@ -91,7 +91,8 @@ impl Sorted {
         let mut starts = [0; SHARDS + 1];
         hashes.clone().for_each(|(_, hash)| starts[shard(hash) + 1] += 1);
         (0..SHARDS).for_each(|shard| starts[shard + 1] += starts[shard]);
-        let (mut items, mut next) = (vec![0; starts[SHARDS]], starts);
+        let mut items = vec![0; starts[SHARDS]];
+        let mut next = starts;
         for (item, hash) in hashes {
             items[next[shard(hash)]] = item;
             next[shard(hash)] += 1;
@@ -150,10 +151,12 @@ impl<'a> Shards<'a> {
             Some((index, *hash_of(term.entry.checked_sub(first)? as usize)?))
         }));
 
-        let (mut merged_into, mut new) = (vec![0; hashes.len()], 0);
+        let mut merged_into = vec![0; hashes.len()];
+        let mut new = 0;
         let mut merge = |shard: usize, own: &mut Shard| {
             let groups = &mut own.groups;
-            let (indices, before) = (entries_by_shard.of(shard), groups.count());
+            let indices = entries_by_shard.of(shard);
+            let before = groups.count();
             // Each entry's slot is fetched, then the entry that it leads to, and then it is merged.
             for step in 0..indices.len() + 2 * AHEAD {
                 let behind = |steps| indices.get(step.wrapping_sub(steps)).map(|&at| at as usize);
@@ -166,7 +169,8 @@ impl<'a> Shards<'a> {
                     key::offset(entry(index)).inspect(|&offset| prefetch(&arena[offset]));
                 }
                 if let Some(index) = behind(2 * AHEAD) {
-                    let (hash, other) = (hashes[index], entry(index));
+                    let hash = hashes[index];
+                    let other = entry(index);
                     let key = key::words(other, arena);
                     let group = groups.find(hash, key).unwrap_or_else(|| groups.insert(hash, key));
                     merge_entry(merges, groups.entry_mut(group), other);

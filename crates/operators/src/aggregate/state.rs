@@ -84,8 +84,8 @@ impl State {
         tally: Tally,
         notices: Vec<String>,
     ) -> Self {
-        let (numbering, mut held) =
-            (Numbering::new(groups), Vec::from_iter(plan.held.iter().map(|_| Values::default())));
+        let numbering = Numbering::new(groups);
+        let mut held = Vec::from_iter(plan.held.iter().map(|_| Values::default()));
         assert!(held.is_empty() || numbering.count() < HELD_DOUBLE as usize, "tags have 31 bits");
         for Sealed { groups, logs } in sealed {
             let renumber = |tag: u32| {
@@ -132,7 +132,8 @@ impl State {
         };
         shards.hold(Sealed { groups, logs: self.held.iter().map(log).collect() });
         let [blank, bad] = self.left_out;
-        let (seen, fractional) = (self.seen.clone(), self.fractional.clone());
+        let seen = self.seen.clone();
+        let fractional = self.fractional.clone();
         tally.merge(&Tally { seen, fractional, left_out: LeftOut { blank, bad } });
     }
 }

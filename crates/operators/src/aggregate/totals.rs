@@ -169,7 +169,8 @@ pub fn add(to: &mut [u64], value: &[u64]) {
     let mut carry = 0;
     for (limb, &addend) in to.iter_mut().zip(value) {
         let sum = u128::from(*limb) + u128::from(addend) + carry;
-        (*limb, carry) = (sum as u64, sum >> 64);
+        *limb = sum as u64;
+        carry = sum >> 64;
     }
 }
 
@@ -201,13 +202,18 @@ pub fn term_of(part: u32, x: Number, y: Number) -> (u32, [u64; 4]) {
             [extreme_word(part, reorder(x.bits, x.kind)), 0, 0, 0],
         );
     }
-    let (mut digits, mut places, mut exponent, mut tag) = (1i128, 0, EXPONENT_BIAS, part);
+    let mut digits = 1i128;
+    let mut places = 0;
+    let mut exponent = EXPONENT_BIAS;
+    let mut tag = part;
     for factor in [x, [Number::integer(1), x, y][part as usize]] {
         if factor.kind != KIND_DOUBLE {
-            (digits, places) = (digits * i128::from(factor.bits), places + factor.kind);
+            digits = digits * i128::from(factor.bits);
+            places = places + factor.kind;
         } else if factor.to_f64().is_finite() {
             let (significand, power) = Exact::split_double(factor.to_f64());
-            (digits, exponent) = (digits * i128::from(significand), exponent + power);
+            digits = digits * i128::from(significand);
+            exponent = exponent + power;
             tag |= FROM_DOUBLES;
         } else {
             let range = match factor.to_f64() {

@@ -33,8 +33,8 @@ struct Unsent<'a> {
 
 impl<'a> Converter<'a> {
     pub fn new(plan: &'a Projection, tuning: &Tuning) -> Self {
-        let (piece, lines) =
-            (Piece::new(&plan.types), (plan.writer.has_lines() && !plan.counted).then(Vec::new));
+        let piece = Piece::new(&plan.types);
+        let lines = (plan.writer.has_lines() && !plan.counted).then(Vec::new);
         let rows = Unsent {
             plan,
             evaluator: Evaluator::new(&plan.programs),
@@ -55,7 +55,8 @@ impl<'a> Converter<'a> {
         input: (&Rows<'_>, &Shape),
         mut send: impl FnMut(Prepared) -> bool,
     ) -> (Prepared, LeftOut, Option<Fault>) {
-        let (plan, rows) = (self.rows.plan, &mut self.rows);
+        let plan = self.rows.plan;
+        let rows = &mut self.rows;
         let most_bytes = match input.0 {
             Rows::Batches(_) if !plan.counted => TYPED_PART_BYTES,
             _ => PART_BYTES,

@@ -49,8 +49,8 @@ struct Scratch<'a> {
 impl<'a> Ranker<'a> {
     pub fn new(plan: &'a Projection, ranking: &'a Ranking, tuning: &Tuning) -> Self {
         let keys = ranking.keys.iter().map(|_| CellBuffer::default()).collect();
-        let (evaluator, (spare, lasts, hopeful, built)) =
-            (Evaluator::new(&plan.programs), Default::default());
+        let evaluator = Evaluator::new(&plan.programs);
+        let (spare, lasts, hopeful, built) = Default::default();
         let values = ranking.criteria.iter().map(|_| Scores::default()).collect();
         let rows = Scratch {
             plan,
@@ -100,7 +100,8 @@ impl<'a> Ranker<'a> {
             reached = (offset, place.spot_after(reached.1, &text.bytes()[reached.0..offset]));
             reached.1
         };
-        let (plan, rows) = (self.rows.plan, &mut self.rows);
+        let plan = self.rows.plan;
+        let rows = &mut self.rows;
         let outcome = self.walker.walk(
             (&Rows::Text(walked), &place.part.shape),
             &plan.programs,
@@ -118,7 +119,9 @@ impl<'a> Ranker<'a> {
 
     /// The same for typed rows. A chunk of them is long, so each block's rows are offered at once.
     fn add_typed(&mut self, chunk: &Chunk<'_>, best: &Best) -> (LeftOut, Option<Fault>) {
-        let (plan, rows, place) = (self.rows.plan, &mut self.rows, &chunk.place);
+        let plan = self.rows.plan;
+        let rows = &mut self.rows;
+        let place = &chunk.place;
         let mut records = Vec::new();
         let outcome =
             self.walker.walk(chunk.shaped(), &plan.programs, plan.skip_bad, &mut |block| {
@@ -216,10 +219,8 @@ impl Scratch<'_> {
                 last = last_of(hash, &built[first..]);
             }
             if last.is_none_or(|last| last.may_lose_to(score, start)) {
-                let (record, asks) = (
-                    block.record(row),
-                    last.is_some() || lasts.len() < REMEMBERED || floors.is_some(),
-                );
+                let record = block.record(row);
+                let asks = last.is_some() || lasts.len() < REMEMBERED || floors.is_some();
                 let rest = has_rest.then(|| {
                     let mut bytes = Vec::new();
                     for (scores, &criterion) in values.iter().zip(&ranking.criteria) {

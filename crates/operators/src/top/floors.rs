@@ -52,7 +52,8 @@ impl FloorTable {
             // The first round takes just one of a new key's floors.
             for _ in 0..2 {
                 self.round = self.round % u32::MAX + 1;
-                let (raised, count) = (self.raised.pointer(), piece.len() as u32);
+                let raised = self.raised.pointer();
+                let count = piece.len() as u32;
                 let arguments =
                     RaiseArguments { floors: self.floors(), raised, count, round: self.round };
                 // SAFETY: the piece was just written, and the mask keeps to the slots.

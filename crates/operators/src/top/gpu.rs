@@ -54,7 +54,8 @@ impl Sieve {
         };
         let values =
             Buffer::from_slice(device, &Vec::from_iter(ranking.criteria.iter().map(ranked)))?;
-        let (counts, listed) = (Buffer::new(device, 2)?, Buffer::new(device, capacity / 64 + 1)?);
+        let counts = Buffer::new(device, 2)?;
+        let listed = Buffer::new(device, capacity / 64 + 1)?;
         let arguments = BestArguments {
             counts: counts.pointer(),
             listed: listed.pointer(),

@@ -135,16 +135,18 @@ pub fn run(
     source: &Source,
     sink: &mut Sink<'_>,
 ) -> Result<(Report, LeftOut)> {
-    let (best, (floors, parts), tuning) =
-        (Best::new(ranking.rows), Default::default(), &job.tuning);
-    let (contest, mut all) =
-        (Contest { plan, ranking, source, tuning, best, floors, parts }, LeftOut::default());
+    let best = Best::new(ranking.rows);
+    let (floors, parts) = Default::default();
+    let tuning = &job.tuning;
+    let contest = Contest { plan, ranking, source, tuning, best, floors, parts };
+    let mut all = LeftOut::default();
     let mut report = run_on_any(job, source, &contest, plan.programs.cpu_only, |output| {
         all += output.left_out;
         Failure::check(output.failure)
     })?;
 
-    let (pool, parts) = (thread_pool(report.threads)?, contest.parts.into_inner());
+    let pool = thread_pool(report.threads)?;
+    let parts = contest.parts.into_inner();
     let scanned = Instant::now();
     let winners = pool.install(|| contest.best.into_winners(ranking.keys.len()));
     report.phases.push(("sort", scanned.elapsed()));

@@ -149,7 +149,8 @@ fn groups_are_filtered_then_sorted_then_cut_then_selected() {
     let shape = |having: &str, sort: &str, limit| {
         ask(text, "k", "sum(x) as s, count(*)").with(|case| {
             case.query.having = Some(having.into());
-            (case.query.sort, case.query.limit) = (Some(sort.into()), Some(limit));
+            case.query.sort = Some(sort.into());
+            case.query.limit = Some(limit);
             case.query.exclude = Some("count(*)".into());
         })
     };

@@ -46,11 +46,13 @@ fn it_takes_expressions_and_stands_beside_other_aggregates() {
 
 #[test]
 fn each_group_counts_the_members_of_its_sets() {
-    let (mut random, mut text) = (fastrand::Rng::with_seed(1), String::from("k,x,y\n"));
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut text = String::from("k,x,y\n");
     let mut groups = BTreeMap::<_, (BTreeSet<_>, BTreeSet<_>, Vec<_>)>::new();
     for _ in 0..1500 {
         let key = "key".repeat(random.usize(1..12));
-        let (x, y) = (random.u8(..200), "y".repeat(random.usize(1..40)));
+        let x = random.u8(..200);
+        let y = "y".repeat(random.usize(1..40));
         writeln!(text, "{key},{x}{},{y}", if random.bool() { ".0" } else { "" }).unwrap();
         let (xs, ys, all) = groups.entry(key).or_default();
         all.push(x);

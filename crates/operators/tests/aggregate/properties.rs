@@ -82,9 +82,11 @@ fn reference(rows: &[(Option<Fraction>, Option<Fraction>)]) -> Vec<Option<f64>> 
     let x = Vec::from_iter(rows.iter().filter_map(|row| row.0.clone()));
     let (a, b): (Vec<_>, Vec<_>) =
         rows.iter().filter_map(|row| row.0.clone().zip(row.1.clone())).unzip();
-    let (count, sum) = (BigInt::from(x.len()), (!x.is_empty()).then(|| x.iter().sum::<Fraction>()));
+    let count = BigInt::from(x.len());
+    let sum = (!x.is_empty()).then(|| x.iter().sum::<Fraction>());
     let variance = (x.len() > 1).then(|| spread(&x, &x) / (&count * (&count - 1)));
-    let (both, each) = (spread(&a, &b), spread(&a, &a) * spread(&b, &b));
+    let both = spread(&a, &b);
+    let each = spread(&a, &a) * spread(&b, &b);
     [
         Some(BigInt::from(rows.len()).into()),
         Some(count.clone().into()),
@@ -104,7 +106,8 @@ fn reference(rows: &[(Option<Fraction>, Option<Fraction>)]) -> Vec<Option<f64>> 
 fn random_tables_agree_with_the_reference() {
     for seed in 0..21 {
         let random = &mut Rng::with_seed(seed);
-        let (key_count, kinds) = (1 + seed as usize % 3, 1 + seed as u8 % 7);
+        let key_count = 1 + seed as usize % 3;
+        let kinds = 1 + seed as u8 % 7;
         let keys =
             Vec::from_iter((0..random.usize(1..30) / key_count + 1).map(|_| random_key(random)));
         let quote_one_in = [1, 4, 255][random.usize(..3)];
@@ -113,8 +116,9 @@ fn random_tables_agree_with_the_reference() {
         let mut text = String::from("k0,x,k1,k2,y,id\n");
         for id in 0..random.usize(..700) {
             let mut cells = [0; 6].map(|_| keys[random.usize(..keys.len())].clone());
-            (cells[1], cells[4], cells[5]) =
-                (random_number(random, kinds), random_number(random, kinds), id.to_string());
+            cells[1] = random_number(random, kinds);
+            cells[4] = random_number(random, kinds);
+            cells[5] = id.to_string();
             text += &cells.map(|cell| write_cell(random, &cell, quote_one_in)).join(",");
             text += ends[random.usize(..ends.len())];
         }

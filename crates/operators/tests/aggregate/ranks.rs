@@ -64,10 +64,12 @@ fn quantiles_go_anywhere_that_an_aggregate_does() {
 
 /// Rows of a key and a number of hundredths, and each key's numbers in order.
 fn random_groups(seed: u64, rows: usize, keys: u32) -> (String, BTreeMap<u32, Vec<i64>>) {
-    let (mut random, mut text) = (fastrand::Rng::with_seed(seed), String::from("k,x\n"));
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut text = String::from("k,x\n");
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for _ in 0..rows {
-        let (key, value) = (random.u32(..keys).min(random.u32(..keys)), random.i64(-999..999));
+        let key = random.u32(..keys).min(random.u32(..keys));
+        let value = random.i64(-999..999);
         let values = groups.entry(key).or_default();
         match random.u8(..10) {
             0 => writeln!(text, "{key},").unwrap(),
@@ -85,7 +87,8 @@ fn random_groups(seed: u64, rows: usize, keys: u32) -> (String, BTreeMap<u32, Ve
 fn tenths_of(groups: &BTreeMap<u32, Vec<i64>>, tenths: [usize; 2]) -> String {
     let quantile = |values: &[i64], tenths: usize| {
         let Some(last) = values.len().checked_sub(1) else { return String::new() };
-        let (lower, share) = (last * tenths / 10, (last * tenths % 10) as i64);
+        let lower = last * tenths / 10;
+        let share = (last * tenths % 10) as i64;
         let thousandths = values[lower] * (10 - share) + values[last.min(lower + 1)] * share;
         format!("{:?}", thousandths as f64 / 1000.0)
     };

@@ -14,8 +14,10 @@ fn the_challenges_samples_match_byte_for_byte() {
     for path in samples {
         ask(std::fs::read(&path).unwrap(), "c1", "min(c2), mean(c2), max(c2)")
             .with(|case| {
-                (case.options.header, case.options.delimiter) = (Some(false), Some(b';'));
-                (case.style.format, case.query.keys_by_bytes) = (Format::Challenge, true);
+                case.options.header = Some(false);
+                case.options.delimiter = Some(b';');
+                case.style.format = Format::Challenge;
+                case.query.keys_by_bytes = true;
             })
             .gives(&std::fs::read_to_string(path.with_extension("out")).unwrap());
     }

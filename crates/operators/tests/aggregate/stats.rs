@@ -91,7 +91,8 @@ fn a_screen_gets_histograms_and_short_texts() {
 
 #[test]
 fn its_figures_are_those_of_the_aggregates() {
-    let (mut random, mut text) = (fastrand::Rng::with_seed(1), String::from("a,b,c\n"));
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut text = String::from("a,b,c\n");
     for _ in 0..3000 {
         let wide = (random.f64() - 0.5) * 10f64.powi(random.i32(-30..30));
         writeln!(text, "{},{:.3},{wide:e}", random.i8(..), random.f64()).unwrap();

@@ -25,9 +25,12 @@ fn fuzz_delimited_text() {
         }
         let case = convert(&text).with(|case| {
             let options = &mut case.options;
-            (options.delimiter, options.skip) = (Some(b','), Some(0));
-            (options.header, options.footer) = (Some(true), Some(0));
-            (options.all_text, options.skip_bad) = (true, true);
+            options.delimiter = Some(b',');
+            options.skip = Some(0);
+            options.header = Some(true);
+            options.footer = Some(0);
+            options.all_text = true;
+            options.skip_bad = true;
         });
         let found = case.somewhere(round);
         // Otherwise the text ends within quotes.
@@ -66,8 +69,8 @@ fn fuzz_delimited_text() {
             "1e999",
             "sep=;",
         ];
-        let (between, columns) =
-            (random.choice([",", ";", "\t", "|", ", "]).unwrap(), random.usize(1..5));
+        let between = random.choice([",", ";", "\t", "|", ", "]).unwrap();
+        let columns = random.usize(1..5);
         let kinds = Vec::from_iter((0..columns).map(|_| random.choice(cells).unwrap()));
         let mut text = ["a", "b", "c", "d"][..columns].join(between);
         for _ in 0..random.usize(..40) {
@@ -100,7 +103,9 @@ fn number(random: &mut Rng, columns: &[Worked], depth: u32) -> Worked {
         return random.choice([&columns[0], &columns[1], &constant]).unwrap().clone();
     }
     let [x, y] = [depth - 1, random.u32(..depth)].map(|depth| number(random, columns, depth));
-    let (parts, (left, right)) = ([&x, &y], (&x.0, &y.0));
+    let parts = [&x, &y];
+    let left = &x.0;
+    let right = &y.0;
     match random.u8(..9) {
         0 => map(format!("({left} + {right})"), parts, |[x, y]| Some(x? + y?)),
         1 => map(format!("({left} - {right})"), parts, |[x, y]| Some(x? - y?)),
@@ -132,7 +137,10 @@ fn test(random: &mut Rng, columns: &[Worked], depth: u32) -> Worked {
         };
     }
     let [x, y, z] = [depth.min(1), 0, 0].map(|depth| number(random, columns, depth));
-    let (parts, (first, second, third)) = ([&x, &y, &z], (&x.0, &y.0, &z.0));
+    let parts = [&x, &y, &z];
+    let first = &x.0;
+    let second = &y.0;
+    let third = &z.0;
     match random.u8(..5) {
         0 => map(format!("({first} < {second})"), parts, |[x, y, _]| holds(x, y, i64::lt)),
         1 => map(format!("({first} <> {second})"), parts, |[x, y, _]| holds(x, y, i64::ne)),
@@ -157,7 +165,8 @@ fn fuzz_expressions() {
         let line =
             |row: usize| format!("r,{},{}\n", show(columns[0].1[row]), show(columns[1].1[row]));
         let text = format!("k,a,b\n{}", String::from_iter((0..30).map(line)));
-        let (value, filter) = (number(random, &columns, 3), test(random, &columns, 2));
+        let value = number(random, &columns, 3);
+        let filter = test(random, &columns, 2);
         let kept = value.1.iter().zip(&filter.1).filter(|(_, kept)| **kept == Some(1));
         let expected = String::from_iter(kept.map(|(&value, _)| format!("r,{}\n", show(value))));
         let case = convert(&text).select(&format!("k, {} as x", value.0)).filter(&filter.0);

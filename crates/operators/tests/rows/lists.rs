@@ -78,7 +78,8 @@ fn lists_of_figures_give_their_lines_whatever_follows() {
     let random = &mut fastrand::Rng::with_seed(2);
     for (parts, odd) in [(1, ""), (2, ""), (8, ""), (9, ""), (2, "x"), (2, "a,b")] {
         let names = Vec::from_iter((0..parts).map(|part| format!("p{part}"))).join(",");
-        let (mut text, mut expected) = (String::from("k,list,n\n"), format!("k,{names},n\n"));
+        let mut text = String::from("k,list,n\n");
+        let mut expected = format!("k,{names},n\n");
         for row in 0..120 {
             let key = match (row, odd) {
                 (90, "a,b") => quoted(odd),
@@ -112,7 +113,8 @@ fn the_first_bad_item_or_row_is_the_one_reported() {
 
 #[test]
 fn a_list_can_be_enormous_and_so_can_its_output() {
-    let (wide, count) = ("w".repeat(3000), 4000);
+    let wide = "w".repeat(3000);
+    let count = 4000;
     let case = explode(format!("k,p\n{wide},\"[{}]\"\n", ["1"; 4000].join(",")), "p");
     case.gives(&format!("k,p\n{}", format!("{wide},1\n").repeat(count)));
     let long = Vec::from_iter((0..300_000).map(|item| item.to_string()));
@@ -149,8 +151,9 @@ fn random_item(random: &mut fastrand::Rng, depth: usize) -> (String, String) {
 #[test]
 fn random_lists_give_the_items_that_they_were_made_of() {
     let random = &mut fastrand::Rng::with_seed(1);
-    let (mut text, mut whole, mut spread) =
-        (String::from("k,list\n"), String::new(), String::new());
+    let mut text = String::from("k,list\n");
+    let mut whole = String::new();
+    let mut spread = String::new();
     for row in 0..150 {
         let pairs =
             Vec::from_iter((0..random.usize(..6)).map(|_| [0, 1].map(|_| random_item(random, 0))));
@@ -167,7 +170,8 @@ fn random_lists_give_the_items_that_they_were_made_of() {
 /// A GPU guesses how many records a chunk has from the one before.
 #[test]
 fn records_may_grow_short_and_long_from_chunk_to_chunk() {
-    let (mut text, mut expected) = (String::from("id,path\n"), String::new());
+    let mut text = String::from("id,path\n");
+    let mut expected = String::new();
     for row in 0..900 {
         let points = 0..if row / 150 % 2 == 0 { 30 } else { 1 };
         let list = Vec::from_iter(points.clone().map(|x| format!("[{x},{row}]"))).join(",");

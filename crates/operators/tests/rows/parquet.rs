@@ -13,8 +13,10 @@ use crate::common::{Case, Setup, convert};
 
 /// Runs and noise of any width, with gaps. The last rows may all be missing.
 fn column(random: &mut Rng, rows: usize) -> Vec<Option<i64>> {
-    let (shift, longest) = (random.u32(..64), random.choice([1, 1, 40, 700]).unwrap());
-    let (gaps, mut values) = (random.choice([0.0, 0.0, 0.1, 0.9]).unwrap(), vec![Some(1)]);
+    let shift = random.u32(..64);
+    let longest = random.choice([1, 1, 40, 700]).unwrap();
+    let gaps = random.choice([0.0, 0.0, 0.1, 0.9]).unwrap();
+    let mut values = vec![Some(1)];
     let filled = if random.u8(..4) == 0 { rows / 2 } else { rows };
     while values.len() < filled {
         let value = (random.f32() >= gaps).then(|| random.i64(..) >> shift);
@@ -57,7 +59,8 @@ fn random_columns_and_their_bounds_read_back() {
         let file = bytes::Bytes::from(case.bytes(&Setup::on(None)).unwrap().0);
 
         let reader = ParquetRecordBatchReaderBuilder::try_new(file).unwrap();
-        let (schema, group) = (reader.schema().clone(), reader.metadata().row_group(0).clone());
+        let schema = reader.schema().clone();
+        let group = reader.metadata().row_group(0).clone();
         let batches = Vec::from_iter(reader.build().unwrap().map(Result::unwrap));
         let read = concat_batches(&schema, &batches).unwrap();
         assert!(read["i"].as_primitive::<Int64Type>().iter().eq(integers.iter().copied()));

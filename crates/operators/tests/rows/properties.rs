@@ -14,8 +14,10 @@ fn pick(random: &mut Rng, pieces: &[&str], most: usize) -> String {
 #[test]
 fn cells_are_those_that_the_csv_crate_finds() {
     for seed in 0..4 {
-        let (random, delimiter) = (&mut Rng::with_seed(seed), b",;\t|"[seed as usize]);
-        let (between, mut text) = (char::from(delimiter).to_string(), String::new());
+        let random = &mut Rng::with_seed(seed);
+        let delimiter = b",;\t|"[seed as usize];
+        let between = char::from(delimiter).to_string();
+        let mut text = String::new();
         // Long enough to cross tiles, with cells of every length to slide across their edges.
         while text.len() < 40_000 {
             let mut cell = |_| match random.bool() {
@@ -153,7 +155,9 @@ fn a_lost_gpu_costs_nothing_and_a_small_one_serves() {
     };
     let lost = "the GPU failed: the emulator was told to fail";
     assert_eq!(convert(&text).run(&setup).unwrap_err(), lost);
-    (setup.auto, setup.tuning.wake_at_once, setup.tuning.cpu_chunk_bytes) = (true, true, 1);
+    setup.auto = true;
+    setup.tuning.wake_at_once = true;
+    setup.tuning.cpu_chunk_bytes = 1;
     assert!(
         convert(&text).run(&setup).unwrap().0 == format!("{text}! {lost}; the CPU did the rest\n")
     );

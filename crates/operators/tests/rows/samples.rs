@@ -49,9 +49,8 @@ fn real_files_have_the_cells_that_the_csv_crate_finds() {
         let mut decode = as_utf8;
         if str::from_utf8(&text).is_err() {
             assert!(case.everywhere().unwrap_err().contains("--encoding"));
-            (case.options.encoding, decode) = (Some("windows-1252".into()), |cell: &[u8]| {
-                cell.iter().copied().map(char::from).collect()
-            });
+            case.options.encoding = Some("windows-1252".into());
+            decode = |cell: &[u8]| cell.iter().copied().map(char::from).collect();
         }
         assert!(
             cells(case.everywhere().unwrap().as_bytes(), as_utf8) == cells(&text, decode),
@@ -64,10 +63,9 @@ fn real_files_have_the_cells_that_the_csv_crate_finds() {
 fn the_taxi_trips_give_their_points_in_both_spellings() {
     let Some(path) = emulator::test_data("porto/trips.csv") else { return };
     let text = fs::read(path).unwrap();
-    let (mut expected, mut quoted) = (
-        String::new(),
-        csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(Vec::new()),
-    );
+    let mut expected = String::new();
+    let mut quoted =
+        csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(Vec::new());
     for record in csv::ReaderBuilder::new()
         .has_headers(false)
         .from_reader(&text[..])

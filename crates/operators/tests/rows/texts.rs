@@ -29,7 +29,8 @@ fn values(t: &str, u: &str, part: &str, pattern: &str) -> Vec<(String, String)> 
     let is_like = |text: &str, pattern: &str| {
         like(&Vec::from_iter(text.chars()), &Vec::from_iter(pattern.chars())).to_string()
     };
-    let (lower, upper) = (t.to_lowercase(), t.to_uppercase());
+    let lower = t.to_lowercase();
+    let upper = t.to_uppercase();
     vec![
         ("lower(t)".into(), lower.clone()),
         ("upper(t) || '-' || u || length(u)".into(), format!("{upper}-{u}{}", u.chars().count())),

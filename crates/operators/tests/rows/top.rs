@@ -86,7 +86,8 @@ fn the_best_rows_are_the_first_of_a_stable_sort() {
         let lines = |rows: &[(u8, i32, i32)]| {
             String::from_iter(rows.iter().map(|(k, x, at)| format!("{k},{x},{at}\n")))
         };
-        let (text, k) = (format!("k,x,at\n{}", lines(&rows)), [40, 3, 1, 5][shape]);
+        let text = format!("k,x,at\n{}", lines(&rows));
+        let k = [40, 3, 1, 5][shape];
         rows.sort_by_key(|row| -row.1);
         top(&text, "x", k).gives(&format!("k,x,at\n{}", lines(&rows[..k])));
         top(&text, "-x", k).smallest().gives(&format!("k,x,at\n{}", lines(&rows[..k])));

@@ -60,7 +60,8 @@ impl Encoder {
 impl Encoder {
     #[new]
     fn new(py: Python<'_>, level: u32, resources: Resources) -> PyResult<Self> {
-        let (written, resources) = (Written::default(), resources.get()?);
+        let written = Written::default();
+        let resources = resources.get()?;
         let encoder = py.detach(|| bzip2::Encoder::new(written.clone(), level, &resources));
         Ok(Self {
             encoder: Some(encoder.map_err(errors::of_bzip2)?).into(),

@@ -85,7 +85,8 @@ impl Walk {
             if !expected.iter().zip(&self.input).all(|(range, byte)| range.contains(byte)) {
                 return Err(damaged("this is not bzip2 data"));
             }
-            (self.header, self.at) = (self.input.first_chunk().copied(), 8 * HEADER_BYTES);
+            self.header = self.input.first_chunk().copied();
+            self.at = 8 * HEADER_BYTES;
             return Ok(self.header.is_some());
         };
         self.check_magic()?;
@@ -95,7 +96,8 @@ impl Walk {
             if crc != u64::from(self.crc) {
                 return Err(damaged("the compressed data is damaged: a stream fails its checksum"));
             }
-            (self.at, self.ended) = ((self.at + MAGIC_BITS + CRC_BITS).next_multiple_of(8), true);
+            self.at = (self.at + MAGIC_BITS + CRC_BITS).next_multiple_of(8);
+            self.ended = true;
             return Ok(true);
         }
         let Some(end) = self.skimmer.find_end(&self.input, self.at)? else {

@@ -150,7 +150,8 @@ impl Model {
 
     /// The bytes of its file.
     fn write(&self, py: Python<'_>, resources: Resources) -> PyResult<Vec<u8>> {
-        let (model, mut file) = (self.0.clone(), Vec::new());
+        let model = self.0.clone();
+        let mut file = Vec::new();
         Ok(run(py, (resources, usize::MAX), move |_, _| {
             Ok(model.write(&mut file).map(|()| file))
         })??)

@@ -13,9 +13,12 @@ pub fn sift<B: Bits>(
     wanted: Option<&[bool]>,
     tally: &mut Tally<B::Key>,
 ) {
-    let (mut keys, mut bins) = ([Key::narrow(0); BLOCK], [0; BLOCK]);
-    let (low, high): (B::Key, B::Key) = (Key::narrow(grid.low), Key::narrow(grid.high));
-    let (forms, shift) = (&grid.forms[..], grid.shift);
+    let mut keys = [Key::narrow(0); BLOCK];
+    let mut bins = [0; BLOCK];
+    let low: B::Key = Key::narrow(grid.low);
+    let high: B::Key = Key::narrow(grid.high);
+    let forms = &grid.forms[..];
+    let shift = grid.shift;
     let last = forms.len().checked_sub(1).expect("a grid has a stretch");
     for block in values.chunks(BLOCK) {
         let keys = tally.read(block, coding, &mut keys);

@@ -33,12 +33,14 @@ impl<'a, B: Bits> Threads<'a, B> {
         (bin_count, room): (usize, u64),
         sift: impl Fn(&[V], bool, &mut Tally<B::Key>) + Sync,
     ) -> Vec<Tally<B::Key>> {
-        let (next, kept) = (AtomicUsize::new(0), AtomicU64::new(0));
+        let next = AtomicUsize::new(0);
+        let kept = AtomicU64::new(0);
         let threads = rayon::current_num_threads().min(pieces.len()).max(1);
         let work = |_| {
             let mut tally = Tally::new(bin_count);
             while let Some(piece) = pieces.get(next.fetch_add(1, Relaxed)) {
-                let (keep, before) = (room > 0 && kept.load(Relaxed) <= room, tally.kept.len());
+                let keep = room > 0 && kept.load(Relaxed) <= room;
+                let before = tally.kept.len();
                 self.tuning.vectors.run(
                     #[inline(always)]
                     || sift(piece, keep, &mut tally),
@@ -66,7 +68,8 @@ impl<'a, B: Bits> Threads<'a, B> {
     }
 
     fn sift_grid(&mut self, grid: &Grid, wanted: Option<&[bool]>) -> Sifted {
-        let (pieces, coding) = (Vec::from_iter(self.values.chunks(self.tuning.piece)), self.coding);
+        let pieces = Vec::from_iter(self.values.chunks(self.tuning.piece));
+        let coding = self.coding;
         let room = if wanted.is_some() { self.room() } else { 0 };
         let tallies = self.sift_pieces(
             &pieces,
@@ -105,7 +108,8 @@ impl<B: Bits> Passes for Threads<'_, B> {
     }
 
     fn sift(&mut self, windows: &Windows, keep: bool) -> Result<Sifted> {
-        let (room, piece) = (if keep { self.room() } else { 0 }, self.tuning.piece);
+        let room = if keep { self.room() } else { 0 };
+        let piece = self.tuning.piece;
         let mut tallies = match self.levels.last() {
             None => {
                 let pieces = Vec::from_iter(self.values.chunks(piece));
@@ -149,16 +153,18 @@ impl<B: Bits> Passes for Threads<'_, B> {
         keys: &RangeInclusive<u64>,
         room: u64,
     ) -> Result<Gathered> {
-        let (values, piece) =
-            (&self.values[indices.start as usize..indices.end as usize], self.tuning.piece);
+        let values = &self.values[indices.start as usize..indices.end as usize];
+        let piece = self.tuning.piece;
         // Pieces are taken in order and always finished, so the least index is among those found.
-        let (next, found) = (AtomicUsize::new(0), AtomicU64::new(0));
+        let next = AtomicUsize::new(0);
+        let found = AtomicU64::new(0);
         let work = |_| {
             let mut pairs = Vec::new();
             while found.load(Relaxed) <= room {
                 let number = next.fetch_add(1, Relaxed);
                 let Some(values) = values.chunks(piece).nth(number) else { break };
-                let (first, before) = (indices.start + (number * piece) as u64, pairs.len());
+                let first = indices.start + (number * piece) as u64;
+                let before = pairs.len();
                 self.tuning.vectors.run(
                     #[inline(always)]
                     || gather(values, &self.coding, keys, first, &mut pairs),

@@ -78,7 +78,8 @@ impl<'a> Sieve<'a> {
 
     #[inline(always)]
     pub fn sift<B: Bits>(&self, values: &[B], keep: bool, tally: &mut Tally<B::Key>) {
-        let (coding, mut keys) = (self.coding, [Key::narrow(0); BLOCK]);
+        let coding = self.coding;
+        let mut keys = [Key::narrow(0); BLOCK];
         for block in values.chunks(BLOCK) {
             let keys = tally.read(block, &coding, &mut keys);
             if self.windows.sparse {
@@ -93,7 +94,8 @@ impl<'a> Sieve<'a> {
     #[inline(always)]
     fn compare<K: Key>(&self, keys: &[K], keep: bool, tally: &mut Tally<K>) {
         for (window, total) in self.windows.windows().iter().zip(&mut tally.below) {
-            let (low, span) = (K::narrow(window.low), K::narrow(window.span));
+            let low = K::narrow(window.low);
+            let span = K::narrow(window.span);
             *total += u64::from(keys.iter().fold(0u32, |below, &key| below + u32::from(key < low)));
             if window.span == 0 {
                 let equal = keys.iter().fold(0u32, |equal, &key| equal + u32::from(key == low));
@@ -113,7 +115,8 @@ impl<'a> Sieve<'a> {
     /// Finds the slot of every key, with no branch that depends on it.
     #[inline(always)]
     fn search<K: Key>(&self, keys: &mut [K], keep: bool, tally: &mut Tally<K>) {
-        let (mut slots, last_step) = ([0u8; BLOCK], self.guide.len() - 1);
+        let mut slots = [0u8; BLOCK];
+        let last_step = self.guide.len() - 1;
         for (slot, &key) in slots.iter_mut().zip(&*keys) {
             let step = key.into().saturating_sub(self.base) >> self.shift;
             *slot = self.guide[last_step.min(step as usize)];
@@ -125,7 +128,8 @@ impl<'a> Sieve<'a> {
                 *slot += u8::from(key.into() > before[usize::from(*slot)]) << level;
             }
         }
-        let (windows, mut kept): (&[Window], _) = (&self.windows.slots, 0);
+        let windows: &[Window] = &self.windows.slots;
+        let mut kept = 0;
         for (at, &slot) in slots[..keys.len()].iter().enumerate() {
             let (bin, wanted) = windows[usize::from(slot)].bin(keys[at].into());
             tally.bins[bin] += 1;
@@ -164,7 +168,8 @@ pub fn gather<B: Bits>(
     first: u64,
     pairs: &mut Vec<Pair>,
 ) {
-    let (low, span) = (Key::narrow(*range.start()), Key::narrow(range.end() - range.start()));
+    let low = Key::narrow(*range.start());
+    let span = Key::narrow(range.end() - range.start());
     let mut keys: [B::Key; BLOCK] = [low; BLOCK];
     for (block, first) in values.chunks(BLOCK).zip((first..).step_by(BLOCK)) {
         keys.iter_mut().zip(block).for_each(|(key, &bits)| *key = coding.key(bits));

@@ -140,8 +140,10 @@ impl Passes for Launches<'_, '_> {
     }
 
     fn sift(&mut self, windows: &Windows, keep: bool) -> Result<Sifted> {
-        let (room, first) = (if keep { self.room() } else { 0 }, self.first_free_word());
-        let (memory, words) = (&mut *self.memory, TOTAL_BINS as usize + windows.bin_count);
+        let room = if keep { self.room() } else { 0 };
+        let first = self.first_free_word();
+        let memory = &mut *self.memory;
+        let words = TOTAL_BINS as usize + windows.bin_count;
         memory.totals.zero(0..words)?;
         memory.staging.send(&memory.windows, 0, &windows.slots)?;
         let kernels =
@@ -215,7 +217,8 @@ impl Passes for Launches<'_, '_> {
         room: u64,
     ) -> Result<Gathered> {
         assert!(self.levels.is_empty() && room <= self.pair_room());
-        let (memory, start) = (&mut *self.memory, self.range.start);
+        let memory = &mut *self.memory;
+        let start = self.range.start;
         memory.totals.zero(0..TOTAL_BINS as usize)?;
         let range = start + indices.start as usize..start + indices.end as usize;
         self.source.for_each_stretch(range, |array, first| {

@@ -100,7 +100,8 @@ fn each_method_has_its_own_definition() {
 
 #[test]
 fn a_rank_or_fraction_out_of_range_gives_the_range() {
-    let (mut selector, values) = (Selector::on_cpu(), Values::on_host(&[1, 2, 3]));
+    let mut selector = Selector::on_cpu();
+    let values = Values::on_host(&[1, 2, 3]);
     for k in [0, 4] {
         let message = format!("K is {k}, but it must be from 1 to 3, the number of values");
         assert_eq!(selector.kth(values, &[k], Order::Smallest).unwrap_err().to_string(), message);

@@ -166,7 +166,9 @@ pub fn check<T: Plain>(
     tuning: Tuning,
     case: &str,
 ) {
-    let (mut kth, mut top, mut indices) = (Vec::new(), Vec::new(), Vec::new());
+    let mut kth = Vec::new();
+    let mut top = Vec::new();
+    let mut indices = Vec::new();
     for segment in bounds.windows(2).map(|ends| &values[ends[0]..ends[1]]) {
         let sorted = sorted(segment, order);
         kth.extend(ks.iter().map(|&k| segment[sorted[k as usize - 1]].place()));

@@ -98,7 +98,8 @@ fn percentiles_are_found_among_nans_and_outliers() {
 fn every_rank_at_once() {
     let random = &mut Rng::with_seed(3);
     for shape in ["normal", "many-valued"] {
-        let (values, ks) = (shaped::<f64>(shape, 3000, random), Vec::from_iter(1..=3000));
+        let values = shaped::<f64>(shape, 3000, random);
+        let ks = Vec::from_iter(1..=3000);
         check((&values, &[0, 3000]), (&ks, 3000, Order::Smallest), tiny(), shape);
     }
 }

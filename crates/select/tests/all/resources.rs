@@ -28,7 +28,8 @@ fn a_few_ranks_take_under_a_twentieth_more_memory() {
     let values = shaped::<f64>("normal", 1_500_000, &mut Rng::with_seed(2));
     let expected = Selector::on_cpu().kth(Values::on_host(&values), &[750_000], Order::Smallest);
     for device in emulator::devices() {
-        let (buffer, extra) = (upload(&device, &values), device.with_budget(usize::MAX));
+        let buffer = upload(&device, &values);
+        let extra = device.with_budget(usize::MAX);
         let mut selector = Selector::on_gpu(&extra);
         selector.tuning.few_keys = 1000;
         assert_eq!(selector.kth(resident(&buffer), &[750_000], Order::Smallest), expected);

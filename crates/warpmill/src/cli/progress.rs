@@ -43,7 +43,8 @@ impl Progress {
         if !self.shown {
             return resources;
         }
-        let (bar, began) = (self.bar.clone(), Instant::now());
+        let bar = self.bar.clone();
+        let began = Instant::now();
         resources.progress(move |done, total| {
             if began.elapsed() > DELAY {
                 bar.get_or_init(|| new_bar(done, total.or(size))).set_position(done);
@@ -58,8 +59,10 @@ impl Progress {
 
     /// What moves the bar once the input is read, given how many `things` are done and of how many.
     pub fn count(&self, things: &str) -> impl Fn(u64, u64) + Send + Sync + 'static {
-        let (shown, bar, began, started) =
-            (self.shown, self.bar.clone(), Instant::now(), Once::new());
+        let shown = self.shown;
+        let bar = self.bar.clone();
+        let began = Instant::now();
+        let started = Once::new();
         let template = format!("{{wide_bar}} {{pos}}/{{len}} {things} {{eta}}");
         move |done, total| {
             if shown && began.elapsed() > DELAY {

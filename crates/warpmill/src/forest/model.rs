@@ -89,7 +89,8 @@ impl Model {
 
 impl fmt::Debug for Model {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (target, trees) = (&self.0.target.name, self.0.forest.trees().len());
+        let target = &self.0.target.name;
+        let trees = self.0.forest.trees().len();
         out.debug_struct("Model")
             .field("target", target)
             .field("trees", &trees)

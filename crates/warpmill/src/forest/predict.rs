@@ -79,7 +79,8 @@ impl Predict {
 
     /// Reads the input, and gives the result as Arrow batches.
     pub fn batches(&self, input: Input, resources: &Resources) -> Result<Batches> {
-        let (query, resources) = (self.clone(), resources.clone());
+        let query = self.clone();
+        let resources = resources.clone();
         Batches::start(move |destination| query.run(input, &resources, destination))
     }
 

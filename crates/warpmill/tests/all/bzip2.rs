@@ -40,7 +40,8 @@ fn names(folder: &Path) -> Vec<String> {
 
 #[test]
 fn every_device_and_count_of_threads_writes_the_same_stream() {
-    let (data, here) = (text(30_000), Path::new("."));
+    let data = text(30_000);
+    let here = Path::new(".");
     for (device, threads) in devices().into_iter().zip(["--threads=1", "--threads=3"].repeat(2)) {
         let stream = pipe(bzip2_in(here, &["-1", "--device", device, threads]), &data).stdout;
         assert!(stream == packed(&data));
@@ -204,7 +205,8 @@ fn the_library_refuses_other_bytes_after_a_stream_unless_a_decoder_is_used() {
 
 #[test]
 fn compressed_data_does_not_pass_a_terminal() {
-    let (mut master, mut slave) = (0, 0);
+    let mut master = 0;
+    let mut slave = 0;
     // SAFETY: the call writes the two numbers, which then are descriptors of our own.
     let (_master, terminal) = unsafe {
         assert_eq!(libc::openpty(&mut master, &mut slave, null_mut(), null(), null()), 0);
@@ -224,7 +226,8 @@ fn compressed_data_does_not_pass_a_terminal() {
 
 #[test]
 fn the_library_tells_errors_apart_by_kind() {
-    let (stream, resources) = (packed(b"ten bytes."), Resources::new());
+    let stream = packed(b"ten bytes.");
+    let resources = Resources::new();
     let kind = |data, limit| bzip2::decompress(data, limit, &resources).unwrap_err().kind();
     assert_eq!(bzip2::decompress(&stream, Some(10), &resources).unwrap(), b"ten bytes.");
     assert_eq!(kind(&stream, Some(9)), ErrorKind::FileTooLarge);

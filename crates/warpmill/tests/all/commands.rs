@@ -62,7 +62,8 @@ fn files_and_standard_input_are_one_table() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("more.csv");
     fs::write(&path, "total;town\n1;Bonn\n").unwrap();
-    let (path, start) = (path.to_str().unwrap(), ["groupby", "town", "sum(total)", "--limit", "1"]);
+    let path = path.to_str().unwrap();
+    let start = ["groupby", "town", "sum(total)", "--limit", "1"];
     assert_eq!(output(&[&start[..], &[path, "-"]].concat(), SALES), "town,sum(total)\nBonn,1.3\n");
     refuses(&["agg", "count(*)", "-", "-"], SALES, 2, "only once");
     refuses(&["agg", "count(*)", path, "absent.csv"], "", 1, "absent.csv: No such file");

@@ -42,7 +42,8 @@ fn the_extension_picks_the_format() {
 #[test]
 fn an_old_file_is_replaced_whole_or_not_at_all() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, link) = (folder.path().join("old.csv"), folder.path().join("link.csv"));
+    let path = folder.path().join("old.csv");
+    let link = folder.path().join("link.csv");
     fs::write(&path, SALES).unwrap();
     fs::set_permissions(&path, Permissions::from_mode(0o640)).unwrap();
     symlink(&path, &link).unwrap();

@@ -63,7 +63,8 @@ fn is_refused(folder: &Path, job: &str, kilobytes: u64) -> bool {
 
 #[test]
 fn a_cap_on_memory_gives_the_answer_or_one_line_and_no_file() {
-    let (folder, mut refusals) = (prepared(100_000), 0);
+    let folder = prepared(100_000);
+    let mut refusals = 0;
     for job in JOBS {
         let to = if job.starts_with("bzip2") { ">" } else { "-o" };
         let job = format!("\"$0\" {job} --device cpu --threads 40 {to} out");

@@ -49,7 +49,8 @@ fn arrays_are_selected_from_on_every_device() {
     for device in devices() {
         let resources =
             Resources::new().device(device.parse().unwrap()).threads(2).gpu_memory(2 << 20);
-        let (mut selector, values) = (Selector::new(&resources).unwrap(), Values::new(&values));
+        let mut selector = Selector::new(&resources).unwrap();
+        let values = Values::new(&values);
         assert_eq!(selector.kth(values, &[600, 601], Order::Largest).unwrap(), [999, 998]);
         let parts = values.segments(&[0, 1, 1, 1001]).unwrap();
         let medians = selector.quantiles(parts, &[0.5], Method::Midpoint, Nans::Skip).unwrap();

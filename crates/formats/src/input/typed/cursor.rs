@@ -172,7 +172,8 @@ impl Cursor {
             }
         };
         self.next_row = stretch.rows.end;
-        let (place, bytes) = (self.place(stretch.rows.start), stretch.bytes);
+        let place = self.place(stretch.rows.start);
+        let bytes = stretch.bytes;
         let rows = Rows::Batches(Box::new(Claim { stretch, assembly: self.assembly.clone() }));
         Some(Taken { chunk: Some(Chunk { rows, place }), failure: None, bytes, number: 0 })
     }

@@ -60,7 +60,8 @@ impl TypedHead {
             constants.push(column.value);
         }
         let names = names_of(&fields);
-        let (metadata, grammar) = (schema.metadata().clone(), Grammar::new(Dialect::CSV));
+        let metadata = schema.metadata().clone();
+        let grammar = Grammar::new(Dialect::CSV);
         Ok(Some(Self { name, index, names, fields, metadata, constants, table, grammar }))
     }
 

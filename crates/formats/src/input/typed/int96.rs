@@ -39,7 +39,9 @@ pub(super) fn with_fitting_units(
 }
 
 fn fits_nanoseconds(metadata: &ParquetMetaData, file: &Shared, leaf: usize) -> Fallible<bool> {
-    let (mut values, mut definitions, mut repetitions) = (Vec::new(), Vec::new(), Vec::new());
+    let mut values = Vec::new();
+    let mut definitions = Vec::new();
+    let mut repetitions = Vec::new();
     for group in metadata.row_groups() {
         let chunk = group.column(leaf);
         let rows = group.num_rows() as usize;

@@ -82,9 +82,10 @@ impl Npy {
             [_, _] => Err(format!("it has more than {MOST_COLUMNS} columns, which is the limit"))?,
             ref shape => Err(format!("it has {} dimensions, and a table has 2", shape.len()))?,
         };
-        let (start, width) = (head.len() - rest.len(), plain.size_field() as usize);
-        let (needed, held) =
-            (rows as u128 * (columns * width) as u128, file.length() - start as u64);
+        let start = head.len() - rest.len();
+        let width = plain.size_field() as usize;
+        let needed = rows as u128 * (columns * width) as u128;
+        let held = file.length() - start as u64;
         if needed != u128::from(held) {
             Err(format!("its shape takes {needed} bytes, but {held} follow the header"))?;
         }
@@ -112,7 +113,8 @@ impl Npy {
 
     /// Fills the bytes of some rows for each of the `wanted` columns.
     fn read(&self, rows: Range<usize>, wanted: &mut [(usize, &mut [u8])]) -> std::io::Result<()> {
-        let (width, row_bytes) = (self.width, self.columns * self.width);
+        let width = self.width;
+        let row_bytes = self.columns * self.width;
         let mut whole = vec![0; if self.by_column { 0 } else { rows.len() * row_bytes }];
         self.file.read_exact_at(&mut whole, self.start + rows.start * row_bytes)?;
         for (column, out) in wanted {
@@ -163,7 +165,8 @@ impl Npy {
 
     /// A whole column, read on the threads of the current pool.
     fn column(&self, column: usize) -> Fallible<ArrayRef> {
-        let (mut room, step) = (self.room(self.rows), self.piece_rows());
+        let mut room = self.room(self.rows);
+        let step = self.piece_rows();
         let pieces = self.bytes(&mut room, self.rows).par_chunks_mut(step * self.width);
         pieces.enumerate().try_for_each(|(piece, out)| {
             self.read(piece * step..piece * step + out.len() / self.width, &mut [(column, out)])
@@ -185,7 +188,8 @@ impl Table for Npy {
         let columns: Arc<[usize]> = selection.columns.into();
         Ok(Box::new((0..self.rows).step_by(self.piece_rows()).map(move |start| {
             let end = self.rows.min(start + self.piece_rows());
-            let (array, columns) = (self.clone(), columns.clone());
+            let array = self.clone();
+            let columns = columns.clone();
             Ok(Stretch {
                 rows: start as u64..end as u64,
                 bytes: (end - start) * self.columns * self.width,

@@ -223,7 +223,8 @@ impl<W: Write> File<W> {
             Compression::Snappy => CompressionCodec::SNAPPY,
             Compression::Zstd => CompressionCodec::ZSTD,
         };
-        let (start, mut columns) = (self.offset, Vec::with_capacity(chunks.len()));
+        let start = self.offset;
+        let mut columns = Vec::with_capacity(chunks.len());
         for Chunk { bytes, dictionary_bytes, metadata } in chunks {
             self.out.write_all(&bytes)?;
             let metadata = metadata

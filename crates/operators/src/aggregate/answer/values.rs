@@ -222,7 +222,8 @@ impl Totals {
     }
 
     fn aggregate(&self, group: Group, function: Function, index: usize) -> Option<Exact> {
-        let (measure, count) = (&self.plan.measures[index], self.count(group, index));
+        let measure = &self.plan.measures[index];
+        let count = self.count(group, index);
         let argument = measure.x as usize;
         let fractional = self.fractional[argument] || self.hides_fraction[argument];
         let sum = || self.total(group, index, SUM);

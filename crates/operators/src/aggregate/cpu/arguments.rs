@@ -13,7 +13,8 @@ impl Steps<'_> {
     /// Works out an argument's values. It gives up, and says so, if any is wide.
     #[inline(always)]
     pub(super) fn evaluate(&mut self, index: usize, block: &Block<'_>) -> bool {
-        let (argument, programs) = (self.plan.arguments[index], &self.plan.programs);
+        let argument = self.plan.arguments[index];
+        let programs = &self.plan.programs;
         let Values { digits, all_at_home, away, .. } = &mut self.values[index];
         let mut fractional = false;
         *all_at_home = true;

@@ -34,8 +34,8 @@ pub struct Tally {
 
 impl Tally {
     pub fn new(plan: &Plan) -> Self {
-        let (seen, fractional) =
-            (vec![0; plan.programs.columns.len()], vec![0; plan.arguments.len()]);
+        let seen = vec![0; plan.programs.columns.len()];
+        let fractional = vec![0; plan.arguments.len()];
         Self { seen, fractional, ..Self::default() }
     }
 

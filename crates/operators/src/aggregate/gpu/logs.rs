@@ -87,8 +87,8 @@ impl DeviceLogs {
 
     fn add_page(&mut self) -> Result<()> {
         let values = self.held.len() * self.capacity;
-        let (tags, words) =
-            (Buffer::zeroed(&self.device, values)?, Buffer::new(&self.device, values)?);
+        let tags = Buffer::zeroed(&self.device, values)?;
+        let words = Buffer::new(&self.device, values)?;
         self.pages.push(DevicePage { tags, words, rows: 0..0 });
         Ok(())
     }
@@ -137,8 +137,8 @@ impl DeviceLogs {
     pub fn spill(&mut self, most_bytes: usize, mut keep: impl FnMut(Sealed)) -> Result<()> {
         let fetch = |page: &DevicePage, held| {
             let places = self.places(page, held);
-            let (mut tags, mut words) =
-                (page.tags.to_vec(places.clone())?, page.words.to_vec(places)?);
+            let mut tags = page.tags.to_vec(places.clone())?;
+            let mut words = page.words.to_vec(places)?;
             let mut present = tags.iter().map(|&tag| tag != 0);
             words.retain(|_| present.next() == Some(true));
             tags.retain(|&tag| tag != 0);

@@ -145,7 +145,9 @@ impl DeviceGroups {
     /// Grows whatever has passed its limit. If memory runs out, the store is still whole.
     pub fn grow(&mut self) -> Result<()> {
         let Counts { groups, terms, arena, .. } = self.counts;
-        let (groups, terms, arena) = (groups as usize, terms as usize, arena as usize);
+        let groups = groups as usize;
+        let terms = terms as usize;
+        let arena = arena as usize;
         let doubled = |count: usize, slack: usize| match 2 * count + slack {
             capacity @ ..=MOST_ITEMS => Ok(capacity),
             capacity => Err(Error::OutOfMemory(capacity)),
@@ -193,7 +195,8 @@ impl DeviceGroups {
         let Counts { groups, terms, .. } = self.counts;
         let mut terms = self.terms.to_vec(0..terms as usize)?;
         terms.retain(|term| term.measure != UNUSED_TERM);
-        let (stride, piece) = (self.stride, PIECE_WORDS.div_ceil(self.stride));
+        let stride = self.stride;
+        let piece = PIECE_WORDS.div_ceil(self.stride);
         let merge_piece = |first: u32, terms: &[Term]| {
             let end = groups.min(first + piece as u32);
             let mut words = self

@@ -113,7 +113,8 @@ impl Binder<'_> {
             ("count", []) => return Ok(GroupValue::Rows),
             ("count", [x]) => self.compiler.number(&x.clone().unary(IS_MISSING).unary(NOT))?,
             ("corr", [x, y]) => {
-                let (x, y) = (self.compiler.number(x)?, self.compiler.number(y)?);
+                let x = self.compiler.number(x)?;
+                let y = self.compiler.number(y)?;
                 return Ok(GroupValue::Correlation(
                     self.measure(x, y, &[SUM, SQUARE, PRODUCT]),
                     self.measure(y, x, parts),

@@ -77,7 +77,8 @@ impl Lines {
 
     /// Fills in the arguments for one launch that writes lines.
     pub fn describe(&mut self, job: &mut RowArguments) -> Result<()> {
-        (job.line, job.fixed_text) = (self.cells.pointer(), self.fixed_text.pointer());
+        job.line = self.cells.pointer();
+        job.fixed_text = self.fixed_text.pointer();
         (job.line_cells, job.chain) = (self.cells.len() as u32 - 1, self.chain.reset(self.tiles)?);
         (job.delimiter, job.alone) = match self.quoting {
             Quoting::Csv { delimiter, alone } => (delimiter.into(), alone.into()),

@@ -142,8 +142,8 @@ impl<'a> Engine<'a> {
             })),
         };
         let lists = |_| {
-            let (lists, items) =
-                (Buffer::new(device, most_units)?, Buffer::new(device, most_units)?);
+            let lists = Buffer::new(device, most_units)?;
+            let items = Buffer::new(device, most_units)?;
             Ok(Lists {
                 find_lists: kernel(&LISTS, "find_lists")?,
                 count_items: kernel(&LISTS, "count_items")?,
@@ -246,17 +246,20 @@ impl<'a> Engine<'a> {
                 lines.record_cells.filter(has_room).zip(self.lists.as_ref())
             {
                 // The records' cells come after their lists.
-                (job.record_cells, job.record_cell_count, is_quick) =
-                    (lists.lists.pointer_at(records), cells as u32, true);
+                job.record_cells = lists.lists.pointer_at(records);
+                job.record_cell_count = cells as u32;
+                is_quick = true;
             }
         }
         let mut units = self.reader.records();
         if let Some((lists, explosion)) = self.lists.as_mut().zip(plan.programs.explosion.as_ref())
         {
-            (job.lists, job.item_counts, job.items) =
-                (lists.lists.pointer(), lists.item_counts.pointer(), lists.items.pointer());
-            (job.list, job.keep_empty, job.units) =
-                (explosion.list, explosion.keep_empty.into(), lists.total.pointer());
+            job.lists = lists.lists.pointer();
+            job.item_counts = lists.item_counts.pointer();
+            job.items = lists.items.pointer();
+            job.list = explosion.list;
+            job.keep_empty = explosion.keep_empty.into();
+            job.units = lists.total.pointer();
             job.separator =
                 explosion.separator.as_ref().map_or(NO_BYTE, |separator| separator[0].into());
             // SAFETY: there is room for each record's list and cells, and the kernels keep to that for items.
@@ -292,9 +295,11 @@ impl<'a> Engine<'a> {
                     kinds,
                     offsets,
                 } = &mut **columns;
-                (job.verdicts, job.row_units) = (verdicts.pointer(), row_units.pointer());
-                (job.bits, job.kinds, job.offsets) =
-                    (bits.pointer(), kinds.pointer(), offsets.pointer());
+                job.verdicts = verdicts.pointer();
+                job.row_units = row_units.pointer();
+                job.bits = bits.pointer();
+                job.kinds = kinds.pointer();
+                job.offsets = offsets.pointer();
                 let most = units.get(0)? as usize;
                 if most > self.most_units {
                     return Ok(None);
@@ -305,7 +310,8 @@ impl<'a> Engine<'a> {
                     self.scan.compact((verdicts, units), most, (1, 1), (row_units, count))?;
                 }
                 job.rows = count.get(0)?;
-                let (rows, texts) = (job.rows as usize, plan.text_columns());
+                let rows = job.rows as usize;
+                let texts = plan.text_columns();
                 if rows * texts.max(plan.outputs.len() - texts) > self.most_units {
                     return Ok(None);
                 }

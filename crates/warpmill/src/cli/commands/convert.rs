@@ -70,8 +70,8 @@ pub fn run_query(
     let query = rows.filter.into_iter().fold(query, Convert::filter);
     let query = rows.limit.into_iter().fold(query, Convert::limit);
     let query = rows.select.into_iter().fold(query, Convert::select);
-    let (query, input) =
-        (rows.exclude.into_iter().fold(query, Convert::exclude), input.open(&files)?);
+    let query = rows.exclude.into_iter().fold(query, Convert::exclude);
+    let input = input.open(&files)?;
     run_into((&output, &resources), true, |out, style, resources, _progress| match out {
         Out::New(file) => query.fill(input, file, style, resources),
         Out::Stream(out) => query.write(input, out, style, resources),

@@ -83,7 +83,8 @@ pub fn run_query(query: GroupBy, common: Common) -> Result<()> {
         let cause = "is a file, but it stands where AGGREGATES belong, such as 'count(*)'";
         bail!(Usage(format!("{} {cause}", common.aggregates)));
     }
-    let (query, input) = (rows.apply(query), input.open(&files)?);
+    let query = rows.apply(query);
+    let input = input.open(&files)?;
     crate::cli::job::run_table((&output, &resources), |style, resources| {
         query.for_output(style).run(input, resources)
     })

@@ -62,8 +62,8 @@ pub fn run_query(
     let query = rows.filter.into_iter().fold(query, Ranks::filter);
     let query = rows.limit.into_iter().fold(query, Ranks::limit);
     let query = rows.select.into_iter().fold(query, Ranks::select);
-    let (query, input) =
-        (rows.exclude.into_iter().fold(query, Ranks::exclude), input.open(&files)?);
+    let query = rows.exclude.into_iter().fold(query, Ranks::exclude);
+    let input = input.open(&files)?;
     crate::cli::job::run_table((&output, &resources), |style, resources| {
         query.for_output(style).run(input, resources)
     })

@@ -41,8 +41,8 @@ pub fn run(Arguments { table }: Arguments) -> Result<()> {
     let query = rows.filter.into_iter().fold(Stats::new(), Stats::filter);
     let query = rows.limit.into_iter().fold(query, Stats::limit);
     let query = rows.select.into_iter().fold(query, Stats::select);
-    let (query, input) =
-        (rows.exclude.into_iter().fold(query, Stats::exclude), input.open(&files)?);
+    let query = rows.exclude.into_iter().fold(query, Stats::exclude);
+    let input = input.open(&files)?;
     crate::cli::job::run_table((&output, &resources), |style, resources| {
         query.for_output(style).run(input, resources)
     })

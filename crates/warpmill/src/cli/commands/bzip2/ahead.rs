@@ -31,16 +31,18 @@ fn code_early(path: &Path, settings: &Settings, threads: usize) -> Option<Early>
     let is_small = |file: &Metadata| file.is_file() && (1..=most).contains(&file.len());
     path.metadata().ok().filter(is_small)?;
     let input = File::open(path).ok()?;
-    let (metadata, mut output) = (input.metadata().ok()?, Vec::new());
-    let (mut bytes, resources) =
-        ((&input).take(most + 1), settings.resources().device(Device::Cpu).threads(threads));
+    let metadata = input.metadata().ok()?;
+    let mut output = Vec::new();
+    let mut bytes = (&input).take(most + 1);
+    let resources = settings.resources().device(Device::Cpu).threads(threads);
     let done = code((&mut bytes, None), &mut output, settings, &resources, MOST_OUTPUT).ok()?;
     (bytes.limit() > 0).then_some(Early { output, done, metadata, _input: input })
 }
 
 /// Gives each file to `take` in order, with any early output, for as long as it says to go on.
 pub fn for_each(settings: &Settings, mut take: impl FnMut(&Path, Option<Early>) -> bool) {
-    let (files, threads) = (&settings.files, settings.threads());
+    let files = &settings.files;
+    let threads = settings.threads();
     let lanes = files.len().min(threads).min(MOST_LANES);
     if lanes < 2 || matches!(settings.device, Device::Gpu(_)) {
         files.iter().all(|path| take(path, None));

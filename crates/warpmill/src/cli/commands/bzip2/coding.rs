@@ -104,6 +104,7 @@ fn decode(mut decoder: Decoder<impl Read>, mut out: impl Write) -> Result<Done, 
         let count = out.write_all(bytes).map(|()| bytes.len())?;
         decoder.consume(count);
     }
-    let (has_trailing_bytes, gpu_fault) = (decoder.has_trailing_bytes(), decoder.gpu_fault());
+    let has_trailing_bytes = decoder.has_trailing_bytes();
+    let gpu_fault = decoder.gpu_fault();
     Ok(Done { has_trailing_bytes, gpu_fault, ..Done::default() })
 }

@@ -111,7 +111,8 @@ impl Settings {
     pub fn read(name: &str, words: Vec<OsString>) -> Result<Option<Self>, String> {
         let mut settings = Self { level: 9, ..Self::default() };
         let mut words = words_of("BZIP2").into_iter().chain(words_of("BZIP")).chain(words);
-        let (mut short, mut long) = (String::new(), String::new());
+        let mut short = String::new();
+        let mut long = String::new();
         let mut device = env::var("WARPMILL_DEVICE").unwrap_or_default();
         while let Some(word) = words.next() {
             let text = word.to_string_lossy();

@@ -189,8 +189,8 @@ pub fn run(Arguments { action }: Arguments) -> Result<()> {
                 .leaves(leaves);
             let query = filter.into_iter().fold(query, Predict::filter);
             let query = keep.into_iter().fold(query, Predict::keep);
-            let (query, input) =
-                (limit.into_iter().fold(query, Predict::limit), input.open(&files)?);
+            let query = limit.into_iter().fold(query, Predict::limit);
+            let input = input.open(&files)?;
             crate::cli::job::run((&output, &resources), true, |out, style, resources, _progress| {
                 query.write(input, out, style, resources)
             })
@@ -208,7 +208,8 @@ pub fn run(Arguments { action }: Arguments) -> Result<()> {
             })
         }
         Action::Score(Applied { model, files, filter, input, output, resources }) => {
-            let (model, input) = (Model::load(model, &resources.get())?, input.open(&files)?);
+            let model = Model::load(model, &resources.get())?;
+            let input = input.open(&files)?;
             crate::cli::job::run((&output, &resources), false, |out, style, resources, progress| {
                 let scores = filter
                     .into_iter()
@@ -219,8 +220,8 @@ pub fn run(Arguments { action }: Arguments) -> Result<()> {
             })
         }
         Action::Inspect { model, properties, output, resources } => {
-            let (model, for_people) =
-                (Model::load(model, &resources.get())?, output.is_for_people());
+            let model = Model::load(model, &resources.get())?;
+            let for_people = output.is_for_people();
             crate::cli::job::run((&output, &resources), false, |out, style, _, _| {
                 let table = model.property_table()?;
                 if properties || for_people {
