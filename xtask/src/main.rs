@@ -87,10 +87,8 @@ enum Task {
 
 fn main() -> Result<()> {
     match Task::parse() {
-        Task::Test { arguments } => {
-            run(cargo("test --workspace --locked").args(&arguments))?;
-            if arguments.is_empty() { python::test(&[]) } else { Ok(()) }
-        }
+        Task::Test { arguments } if arguments.is_empty() => test_everything(),
+        Task::Test { arguments } => test_rust(&arguments),
         Task::Pytest { arguments } => python::test(&arguments),
         Task::Wheel { from_git } => python::wheel(from_git),
         Task::Kernels { check } => kernels::generate(check),
@@ -108,6 +106,22 @@ fn main() -> Result<()> {
             run(std::process::Command::new(program).args(arguments))
         }
     }
+}
+
+fn test_everything() -> Result<()> {
+    // Installing waits for the network and the disk, so it goes on beside the build.
+    let installing = std::thread::spawn(python::interpreter);
+    python::build()?;
+    test_rust(&[])?;
+    installing.join().expect("installing does not panic")?;
+    python::test(&[])
+}
+
+fn test_rust(arguments: &[OsString]) -> Result<()> {
+    // Many tests wait for threads or processes, so one for each core would leave cores idle.
+    let threads = 2 * std::thread::available_parallelism()?.get();
+    let mut tests = cargo("test --workspace --locked");
+    run(tests.args(arguments).env("RUST_TEST_THREADS", threads.to_string()))
 }
 
 fn lint() -> Result<()> {

@@ -51,10 +51,15 @@ pub fn interpreter() -> Result<PathBuf> {
     Ok(folder.join("bin/python"))
 }
 
+/// Builds the extension module together with the Rust tests, so that both use one build of every other
+/// crate. maturin would choose other features.
+pub fn build() -> Result<()> {
+    run(&mut cargo("build --workspace --lib --tests --locked"))
+}
+
 /// Lays the package out under `target/`, and runs pytest on it.
 pub fn test(arguments: &[OsString]) -> Result<()> {
-    // With the tests' features, every other crate is already built. maturin would choose others.
-    run(&mut cargo("build --workspace --lib --tests --locked"))?;
+    build()?;
     let site = target().join("python");
     if site.exists() {
         fs::remove_dir_all(&site)?;

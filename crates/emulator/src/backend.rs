@@ -224,9 +224,7 @@ impl Backend for Emulator {
             std::thread::park();
         }
         self.loaded.lock().insert(module.name);
-        let entry = format!(".entry {name}(");
-        let has_entry = module.ptx().to_string_lossy().contains(&entry);
-        assert!(has_entry, "the PTX of {} has no {name}", module.name);
+        assert!(has_entry(module, name), "the PTX of {} has no {name}", module.name);
         let list = &raw const emulated_kernels;
         // SAFETY: the list is read no further than its null, and its entries are static.
         let mut kernels = (0..).map_while(|index| unsafe { list.add(index).read().as_ref() });
@@ -275,4 +273,16 @@ impl Backend for Emulator {
     fn synchronize(&self, _: Stream) -> Result<()> {
         Ok(())
     }
+}
+
+/// Whether a module's PTX has a kernel. Tests load kernels thousands of times, so each is read once.
+fn has_entry(module: &Module, name: &str) -> bool {
+    static ENTRIES: Mutex<BTreeMap<&str, Vec<String>>> = Mutex::new(BTreeMap::new());
+    let read_entries = || {
+        let ptx = module.ptx().into_string().expect("PTX is text");
+        let names = ptx.split(".entry ").skip(1).filter_map(|rest| rest.split('(').next());
+        names.map(String::from).collect()
+    };
+    let mut entries = ENTRIES.lock();
+    entries.entry(module.name).or_insert_with(read_entries).iter().any(|entry| entry == name)
 }
