@@ -141,8 +141,11 @@ fn beside_floor(bench: &Bench, question: &Question<'_>, ours: &[f64]) -> Result<
 
 pub fn challenge(bench: &Bench, workload: Workload) -> Result<()> {
     let question = challenge_on(make(bench, workload)?);
-    let title =
-        if workload == Workload::OneBrc { "1brc, 413 stations" } else { "1brc, 10,000 stations" };
+    let title = match workload {
+        Workload::OneBrc10k => "1brc, 10,000 stations",
+        Workload::OneBrc10kShort => "1brc, 10,000 stations with short names",
+        _ => "1brc, 413 stations",
+    };
     let ours = report(bench, title, &question, bench.runs)?;
     beside_floor(bench, &question, &ours)?;
     beside_peers(bench, &question, &ours)?;

@@ -33,6 +33,8 @@ enum Row {
     OneBrc,
     #[value(name = "1brc-10k")]
     OneBrc10k,
+    #[value(name = "1brc-10k-short")]
+    OneBrc10kShort,
     H2oId1,
     H2oId3,
     /// The median and the deviation of v3 by id4 and id5
@@ -177,6 +179,7 @@ fn main() -> Result<()> {
             Row::Real => real::check(&bench).and_then(|()| arrays::check(&bench))?,
             Row::OneBrc => commands::challenge(&bench, Workload::OneBrc)?,
             Row::OneBrc10k => commands::challenge(&bench, Workload::OneBrc10k)?,
+            Row::OneBrc10kShort => commands::challenge(&bench, Workload::OneBrc10kShort)?,
             Row::H2oId1 => commands::h2o(&bench, "id1", "sum(v1) as a")?,
             Row::H2oId3 => commands::h2o(&bench, "id3", "sum(v1) as a, avg(v3) as b")?,
             Row::H2oMedian => commands::h2o(&bench, "id4,id5", "median(v3) as a, stddev(v3) as b")?,

@@ -23,6 +23,9 @@ pub enum Workload {
     /// The same with 10,000 stations, whose names have up to 100 bytes
     #[value(name = "1brc-10k")]
     OneBrc10k,
+    /// The same with 10,000 stations, whose names have about 8 bytes as the usual ones do
+    #[value(name = "1brc-10k-short")]
+    OneBrc10kShort,
     /// The same with one station
     OneKey,
     /// The same as 1brc with every cell quoted
@@ -67,6 +70,9 @@ pub fn make(bench: &Bench, workload: Workload) -> Result<PathBuf> {
                 |random: &mut Rng| (4.0 + 2500.0 * (random.f64() - 0.372).powi(7)) as usize;
             maker.readings(&random_stations(bench.seed, 10_000, length), "")
         }
+        Workload::OneBrc10kShort => {
+            maker.readings(&random_stations(bench.seed, 10_000, usual_length), "")
+        }
         Workload::H2o => maker.h2o(),
         Workload::H2oJson => maker.h2o_json(),
         Workload::JsonLog => maker.json_log(),
@@ -98,14 +104,18 @@ fn normal(random: &mut Rng) -> f64 {
 fn usual_stations(seed: u64) -> Result<Vec<(String, f64)>> {
     let Some(data) = std::env::var_os("WARPMILL_TEST_DATA") else {
         println!("WARPMILL_TEST_DATA is not set, so the 413 stations have random names.");
-        let length = |random: &mut Rng| (7.9 * (0.36 * normal(random)).exp()) as usize;
-        return Ok(random_stations(seed, 413, length));
+        return Ok(random_stations(seed, 413, usual_length));
     };
     let station = |line: &str| {
         let (name, mean) = line.split_once(';').context("a station and its mean")?;
         Ok((name.into(), mean.parse()?))
     };
     fs::read_to_string(Path::new(&data).join("1brc/stations.csv"))?.lines().map(station).collect()
+}
+
+/// The length of a name, spread as those of the challenge's stations are.
+fn usual_length(random: &mut Rng) -> usize {
+    (7.9 * (0.36 * normal(random)).exp()) as usize
 }
 
 fn random_stations(
