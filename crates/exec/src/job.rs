@@ -168,6 +168,24 @@ impl Job {
         }
     }
 
+    /// Where work beside it runs, such as the compression of its output. That work never needs the GPU,
+    /// and takes at most a third of the memory that is free when it joins.
+    pub fn target_beside(&self) -> Target {
+        if matches!(self.target, Target::Cpu) {
+            return Target::Cpu;
+        }
+        let job = self.clone();
+        let open = Arc::new(move || {
+            let device = job.open_gpu()?;
+            // The job may yet need all that the user has allowed it.
+            if device.capacity() < device.info().memory {
+                return Err(gpu::Error::Unavailable("its budget is the job's own".into()));
+            }
+            Ok(device.with_budget(device.room()? / 3))
+        });
+        Target::Auto { open, warm: self.is_warm() || self.needs_gpu() }
+    }
+
     /// Opens its GPU, within its budget. The columns in its pool count against that.
     pub fn open_gpu(&self) -> gpu::Result<Device> {
         if let Some(pool) = self.pool.get() {

@@ -69,8 +69,8 @@ pub fn write_table(
     resources: Resources,
 ) -> PyResult<Told> {
     run(py, input, resources, move |job, origins, options, keywords| {
-        let report = TableFile::from(file)
-            .write(job.threads, |out| Plan::Read(origins, options).write(job, out))?;
+        let report =
+            TableFile::from(file).write(job, |out| Plan::Read(origins, options).write(job, out))?;
         Ok(told(&report, keywords))
     })
 }

@@ -298,7 +298,7 @@ pub fn write_portion(
     run(py, input, resources, move |job, origins, options, keywords| {
         let options = within(task.options(options), portion, &surveys)?;
         let report = warpmill::internal::TableFile::from(file)
-            .write(job.threads, |out| task.rows(origins, options).write(job, out))?;
+            .write(job, |out| task.rows(origins, options).write(job, out))?;
         Ok(told(&report, keywords))
     })
 }

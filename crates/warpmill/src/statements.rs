@@ -167,7 +167,5 @@ pub fn run_without_rows(
         return session.run(statement, &context, Destination::Bytes(&mut io::sink(), &unused));
     };
     let file = TableFile { path, format, compression };
-    file.write(resources.thread_count(), |destination| {
-        session.run(statement, &context, destination)
-    })
+    file.write(&resources.job(), |destination| session.run(statement, &context, destination))
 }

@@ -112,3 +112,17 @@ fn auto_never_waits_for_a_module() {
         });
     }
 }
+
+#[test]
+fn beside_another_job_it_takes_a_third_of_what_is_free_and_none_of_a_budget() {
+    let gpu_beside = |device: Device| {
+        let other = exec::Job { target: Target::this_gpu(device), ..exec::Job::on_cpu(1) };
+        let Target::Auto { open, .. } = other.target_beside() else { panic!("it is a spare") };
+        open()
+    };
+    let device = Device::new(Arc::new(Emulator::new(1)));
+    let spare = gpu_beside(device.clone()).unwrap();
+    assert_eq!(spare.capacity(), device.room().unwrap() / 3);
+    assert!(gpu_beside(device.with_budget(device.capacity() / 2)).is_err());
+    assert!(matches!(exec::Job::on_cpu(1).target_beside(), Target::Cpu));
+}

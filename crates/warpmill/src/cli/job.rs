@@ -66,7 +66,7 @@ pub fn run_into(
     let progress = Progress::new(resources.quiet || streams && output.is_terminal());
     let watched = progress.watch(resources.get());
     let summary = if let Some(packing) = output.path().and_then(Packing::of) {
-        let mut packer = packing.start(destination.file(), &resources.get())?;
+        let mut packer = packing.start(destination.file(), &resources.get().job())?;
         let summary = work(Out::Stream(packer.writer()), &style, &watched, progress)?;
         packer.finish().context("the output")?;
         summary

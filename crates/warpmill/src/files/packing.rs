@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::{Device, Resources, bzip2};
+use exec::Job;
 
 /// A compression around a format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,15 +31,15 @@ impl Packing {
         }
     }
 
-    /// It uses only the threads, since the GPU and its memory are the job's own.
-    pub fn start<'a>(self, file: &'a File, resources: &Resources) -> io::Result<Packer<'a>> {
-        let threads = resources.thread_count();
+    /// Starts to compress the output of a job. bzip2 is slower than any job, so a long one wakes the GPU.
+    pub fn start<'a>(self, file: &'a File, job: &Job) -> io::Result<Packer<'a>> {
+        let threads = job.threads;
         Ok(match self {
             Self::Gzip => Packer::Parts(codec::Encoder::gzip(file, threads)?),
             Self::Zstd => Packer::Parts(codec::Encoder::zstd(file, threads)?),
             Self::Bzip2 => {
-                let resources = resources.clone().device(Device::Cpu);
-                Packer::Bzip2(bzip2::Encoder::new(file, 9, &resources)?.into())
+                let beside = bzip2::Job { target: job.target_beside(), ..bzip2::Job::new(threads) };
+                Packer::Bzip2(bzip2::Encoder::new(file, 9, &beside)?.into())
             }
         })
     }

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use column::Error;
-use exec::Report;
+use exec::{Job, Report};
 use formats::output;
 
 use super::{Destination, Packing, format_for};
-use crate::{Compression, Format, Output, Resources};
+use crate::{Compression, Format, Output};
 
 /// A file to write a table to.
 pub struct TableFile {
@@ -48,24 +48,23 @@ impl TableFile {
         Ok(Output::new(format).compression(compression))
     }
 
-    /// Has a job with so many threads fill it.
+    /// Has the `work` of a job fill it.
     pub fn write(
         &self,
-        threads: usize,
-        job: impl FnOnce(output::Destination<'_>) -> column::Result<Report>,
+        job: &Job,
+        work: impl FnOnce(output::Destination<'_>) -> column::Result<Report>,
     ) -> column::Result<Report> {
         let style = self.output().map_err(Error::Usage)?.style();
         let name = self.path.display().to_string();
         let destination = Destination::open(&self.path).map_err(Error::io(&name))?;
         let mut file = destination.file();
         let report = if let Some(packing) = Packing::of(&self.path) {
-            let resources = Resources::new().threads(threads);
-            let mut packer = packing.start(file, &resources).map_err(Error::io(&name))?;
-            let report = job(output::Destination::Bytes(packer.writer(), &style))?;
+            let mut packer = packing.start(file, job).map_err(Error::io(&name))?;
+            let report = work(output::Destination::Bytes(packer.writer(), &style))?;
             packer.finish().map_err(Error::io(&name))?;
             report
         } else {
-            job(output::Destination::Bytes(&mut file, &style))?
+            work(output::Destination::Bytes(&mut file, &style))?
         };
         destination.finish().map_err(Error::io(&name))?;
         Ok(report)
