@@ -243,7 +243,7 @@ impl Grammar {
             let maps = [quoted, last_line].map(|piece| self.machine.map(piece, vectors));
             text = rest;
             map = maps[0].then(maps[1]).then(map);
-            window = window * 2;
+            window *= 2;
         }
         map
     }

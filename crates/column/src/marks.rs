@@ -219,8 +219,8 @@ impl Marks {
                 if let Some(ends) = after_plain.take() {
                     state = if ends >> 63 == 1 { CELL_START } else { UNQUOTED };
                 }
-                seen_quotes = seen_quotes | quotes;
-                seen_returns = seen_returns | returns;
+                seen_quotes |= quotes;
+                seen_returns |= returns;
                 let was = |wanted| u64::from(state == wanted);
                 // SAFETY: as above.
                 let within = unsafe { L::odd_prefixes(quotes) } ^ was(QUOTED).wrapping_neg();
@@ -268,7 +268,7 @@ impl Marks {
                 } else {
                     ends = 0;
                     record_ends = 0;
-                    inner_quotes = inner_quotes | seen_quotes;
+                    inner_quotes |= seen_quotes;
                     let bytes = &bytes[..WIDTH.min(length - at)];
                     state = grammar.machine.run(state, bytes, |offset, label| {
                         let is_stray = u64::from(u32::from(label) == STRAY_QUOTE);

@@ -190,7 +190,7 @@ impl Notation {
             push(&text[..digits]);
             text = fits.then_some(rest)?;
             digits = leading_digits(rest);
-            marks = marks + 1;
+            marks += 1;
         }
         if marks > 0 && (digits != 3 || marks == 1 && self.doubtful != 0 && digits == text.len()) {
             return None;

@@ -222,8 +222,8 @@ impl<'a> Records<'a> {
                 // SAFETY: every cell lies within the text.
                 let [first] = unsafe { text.window_unchecked(*start as usize) };
                 let found = u32::from(first == byte && *length > back);
-                *start = *start + found;
-                *length = *length - found * (1 + back);
+                *start += found;
+                *length -= found * (1 + back);
             }
         };
         if column == 0 && self.marks.returns {

@@ -6,7 +6,7 @@ use regex::bytes::Regex;
 
 use crate::compiler::misused;
 use crate::layout::*;
-use crate::natives::{Body, Call, Constant, Finder, NATIVES, TRY};
+use crate::natives::{Body, Call, Constant, Finder, MOST_WIDTH, NATIVES, TRY};
 use crate::text_values::Texts;
 use crate::{Compiler, Expr, Programs};
 
@@ -25,7 +25,8 @@ impl Compiler<'_> {
         let mut zone = self.zone_of(&operands[0])?;
         let mut pattern = -1;
         match (native.constant, operands.get(1)) {
-            (Constant::None, _) => {}
+            (Constant::Width, Some(Expr::Number(width))) => check_width(native.name, *width)?,
+            (Constant::None | Constant::Width, _) => {}
             (Constant::Regex, Some(Expr::Text(text))) => {
                 pattern = self.programs.patterns.len() as i64;
                 self.programs.patterns.push(compile(text)?);
@@ -82,6 +83,13 @@ pub(crate) fn compile(pattern: &str) -> Result<Regex> {
             quoted(pattern.as_bytes())
         ))
     })
+}
+
+fn check_width(function: &str, width: Number) -> Result<()> {
+    if width.is_present() && width.to_f64() > MOST_WIDTH as f64 {
+        return misused(format!("{function}() pads to a width of at most {MOST_WIDTH}"));
+    }
+    Ok(())
 }
 
 /// Fails unless a format can spell some time.

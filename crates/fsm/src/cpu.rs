@@ -24,7 +24,7 @@ impl Machine {
             let (rest, last) = text.split_at(text.len().saturating_sub(window));
             text = rest;
             map = self.map(last, vectors).then(map);
-            window = window * 2;
+            window *= 2;
         }
         map
     }

@@ -17,6 +17,9 @@ use regex::bytes::{CaptureLocations, Regex};
 /// In the place of a native's number, it makes its operand missing where that is refused.
 pub(crate) const TRY: i32 = -1;
 
+/// The greatest width that a text is padded to. A block of wider ones would take gigabytes.
+pub(crate) const MOST_WIDTH: i64 = 1 << 20;
+
 /// The operands of one row, all of which are present.
 pub(crate) struct Call<'a> {
     pub numbers: [Number; 3],
@@ -79,6 +82,8 @@ pub(crate) enum Constant {
     Regex,
     Zone,
     TimeFormat,
+    /// It may also differ from row to row.
+    Width,
 }
 
 /// One form of a function. Those of one name follow each other, and differ in their first operand.

@@ -3,14 +3,12 @@
 use column::{Kind, Number};
 use memchr::memmem;
 
-use super::{Body, Call, Constant, Native, native};
+use super::{Body, Call, Constant, MOST_WIDTH, Native, native};
 use crate::texts::{length, substring};
 
 const TWO: &[Kind] = &[Kind::Text; 2];
 const WITH_COUNT: &[Kind] = &[Kind::Text, Kind::Number];
 const PADDED: &[Kind] = &[Kind::Text, Kind::Number, Kind::Text];
-/// Padding to a greater width gives a missing value, and not gigabytes.
-const MOST_WIDTH: i64 = 1 << 20;
 
 fn put(text: &[u8], out: &mut Vec<u8>) -> Option<()> {
     out.extend_from_slice(text);
@@ -150,8 +148,8 @@ pub const TEXTS: &[Native] = &[
         put(&call.texts[0][substring(call.texts[0], 1, kept(call))], out)
     }),
     text("right", WITH_COUNT, right),
-    text("lpad", PADDED, |call, out| pad(call, true, out)),
-    text("rpad", PADDED, |call, out| pad(call, false, out)),
+    text("lpad", PADDED, |call, out| pad(call, true, out)).with(Constant::Width),
+    text("rpad", PADDED, |call, out| pad(call, false, out)).with(Constant::Width),
     text("ltrim", TWO, |&Call { texts: [text, unwanted, _], .. }, out| {
         put(&text[run_of(characters(text), unwanted)..], out)
     }),

@@ -208,12 +208,12 @@ pub fn term_of(part: u32, x: Number, y: Number) -> (u32, [u64; 4]) {
     let mut tag = part;
     for factor in [x, [Number::integer(1), x, y][part as usize]] {
         if factor.kind != KIND_DOUBLE {
-            digits = digits * i128::from(factor.bits);
-            places = places + factor.kind;
+            digits *= i128::from(factor.bits);
+            places += factor.kind;
         } else if factor.to_f64().is_finite() {
             let (significand, power) = Exact::split_double(factor.to_f64());
-            digits = digits * i128::from(significand);
-            exponent = exponent + power;
+            digits *= i128::from(significand);
+            exponent += power;
             tag |= FROM_DOUBLES;
         } else {
             let range = match factor.to_f64() {
