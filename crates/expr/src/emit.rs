@@ -202,7 +202,7 @@ impl Compiler<'_> {
     fn emit_own(&mut self, expr: &Expr, kind: Option<Kind>) -> Result<Option<Kind>> {
         let start = self.programs.instructions.len();
         let own = kind.unwrap_or(Kind::Number);
-        self.note_slip(expr);
+        self.warn_of_constant_test(expr);
         match expr {
             Expr::Number(number) => self.push_constant(*number),
             Expr::Wide(digits) => self.emit_wide(digits),

@@ -1,7 +1,7 @@
 //! Expressions, from their text to their values on each device. Internal: use the `warpmill` crate.
 //!
 //! `syntax`, `convert` and `functions` turn what a user types into an [`Expr`], `items` splits lists of them,
-//! and `mistakes` and `slips` refuse what cannot have been meant. The [`Compiler`] works out their
+//! and `mistakes` and `lints` refuse what cannot have been meant. The [`Compiler`] works out their
 //! types (`typing`) from a table's [`Catalog`], and turns them into [`Programs`] (`emit`,
 //! `comparisons`). On the CPU a [`Walker`] visits a chunk's blocks and an [`Evaluator`] runs programs
 //! over each, or over one group's [`Input`]s, with `wide` for exact values. On the GPU the headers in `kernels/` do so a row to a thread, as set up by [`gpu`].
@@ -29,6 +29,7 @@ mod items;
 mod json_gpu;
 mod key_filter;
 pub mod layout;
+mod lints;
 mod list;
 mod lookup;
 mod matchers;
@@ -38,7 +39,6 @@ pub mod object;
 mod partners;
 mod program;
 pub mod sifting;
-mod slips;
 mod states;
 mod syntax;
 mod text_uses;

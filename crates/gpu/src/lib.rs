@@ -2,7 +2,7 @@
 //!
 //! A [`Device`] owns [`Buffer`]s and launches [`Kernel`]s through a [`Backend`], which is the CUDA
 //! driver or, in tests, the emulator. A [`Feed`] carries chunks from many host threads into large
-//! device batches by way of a pinned [`Ring`], a [`Shuttle`] carries whole arrays, and [`Staging`]
+//! device batches by way of a pinned [`Ring`], a [`StagingPool`] carries whole arrays, and [`Staging`]
 //! queues one thread's copies. A [`Pool`] keeps memory between queries.
 //! [`primitives`] has the device-wide scan, compaction and radix sort.
 
@@ -22,8 +22,8 @@ mod power;
 pub mod primitives;
 pub mod queues;
 mod ring;
-mod shuttle;
 mod staging;
+mod staging_pool;
 
 pub use backend::{Backend, Info, Launch, Stream};
 pub use buffer::{Buffer, Pointer};
@@ -36,8 +36,8 @@ pub use pinned::Pinned;
 pub use pool::{LazyPool, Pool};
 pub use power::Power;
 pub use ring::{Lane, Ring};
-pub use shuttle::Shuttle;
 pub use staging::Staging;
+pub use staging_pool::StagingPool;
 
 /// Why a GPU could not do what was asked.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

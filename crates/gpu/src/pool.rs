@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
 
-use crate::{Device, Error, Result, Shuttle};
+use crate::{Device, Error, Result, StagingPool};
 
 /// Work that finds the GPU full is left to the CPU, which needs room there to fetch its input. So one part
 /// in this many of the budget is kept for that, up to so many bytes.
@@ -22,7 +22,7 @@ pub struct Pool {
     /// How many of them have failed, and why the last did.
     pub failed_downloads: Mutex<Option<(u64, Error)>>,
     /// It carries ordinary memory there and back.
-    pub shuttle: Shuttle,
+    pub staging_pool: StagingPool,
     /// The most bytes that stay idle between queries.
     kept_bytes: usize,
 }
@@ -61,7 +61,7 @@ impl LazyPool {
         let capacity = reserve.capacity();
         let device = reserve.reserving(MOST_RESERVED_BYTES.min(capacity / RESERVED_SHARE));
         let pool = Pool {
-            shuttle: Shuttle::new(&device),
+            staging_pool: StagingPool::new(&device),
             device,
             reserve,
             downloads: RwLock::default(),
@@ -75,7 +75,7 @@ impl LazyPool {
     pub fn close(&self) {
         if let Some(pool) = self.pool.lock().take() {
             pool.device.cache.iter().for_each(|cache| cache.close());
-            pool.shuttle.clear();
+            pool.staging_pool.clear();
         }
     }
 }

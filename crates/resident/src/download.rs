@@ -186,7 +186,7 @@ impl Column {
 
     fn take_on_host(&self, array: &ArrayRef, rows: Range<usize>) -> Result<ArrayRef> {
         let Some(own) = &self.rows else { return Ok(array.slice(rows.start, rows.len())) };
-        let numbers = self.gpu().shuttle().fetch(&own.numbers, rows)?;
+        let numbers = self.gpu().staging_pool().fetch(&own.numbers, rows)?;
         let places = UInt32Array::from_iter(numbers.iter().map(|&row| (row != GAP).then_some(row)));
         arrow_select::take::take(array, &places, None).map_err(of_arrow)
     }
@@ -200,7 +200,7 @@ impl Column {
             let offsets = OffsetBuffer::new(
                 arrow_buffer::Buffer::from_vec(gpu.fetch(&packed.offsets)?).into(),
             );
-            let bytes = gpu.shuttle().fetch(&packed.bytes, 0..packed.size)?;
+            let bytes = gpu.staging_pool().fetch(&packed.bytes, 0..packed.size)?;
             let nulls = fetch_nulls(gpu, validity, packed.rows.len())?;
             let texts = StringArray::try_new(offsets, bytes.into(), nulls).map_err(of_arrow)?;
             parts.push(Arc::new(StringViewArray::from(&texts)));

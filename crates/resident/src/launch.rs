@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::{NoUninit, Pod};
 use gpu::primitives::Scan;
-use gpu::{Buffer, Device, Kernel, Module, Pool, Result, Shuttle};
+use gpu::{Buffer, Device, Kernel, Module, Pool, Result, StagingPool};
 use rayon::prelude::*;
 
 use crate::layout::*;
@@ -66,8 +66,8 @@ impl Gpu {
     }
 
     /// The way to it and back.
-    pub fn shuttle(&self) -> &Shuttle {
-        &self.0.shuttle
+    pub fn staging_pool(&self) -> &StagingPool {
+        &self.0.staging_pool
     }
 
     /// A buffer with arbitrary contents.
@@ -85,13 +85,13 @@ impl Gpu {
         let buffer = self.buffer(items.len())?;
         let share = SENT_BYTES / size_of::<T>();
         let send =
-            |(number, own): (usize, &[T])| self.shuttle().write(&buffer, number * share, own);
+            |(number, own): (usize, &[T])| self.staging_pool().write(&buffer, number * share, own);
         items.par_chunks(share).enumerate().try_for_each(send)?;
         Ok(buffer)
     }
 
     pub(crate) fn fetch<T: Pod>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
-        self.shuttle().fetch(buffer, 0..buffer.len())
+        self.staging_pool().fetch(buffer, 0..buffer.len())
     }
 
     /// Replaces each count by the sum of those before it, and gives the sum of all.

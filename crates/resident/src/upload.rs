@@ -39,8 +39,8 @@ fn send_texts(gpu: &Gpu, texts: &StringViewArray) -> gpu::Result<Entries> {
             own_stored.push(StoredText { address, length: text.len() as u64 });
             own_bytes.extend_from_slice(text.as_bytes());
         }
-        gpu.shuttle().write(&bytes, start, &own_bytes)?;
-        gpu.shuttle().write(&stored, first, &own_stored)
+        gpu.staging_pool().write(&bytes, start, &own_bytes)?;
+        gpu.staging_pool().write(&stored, first, &own_stored)
     })?;
     Ok(Entries::new(gpu, texts.len(), Words::signed(stored)).with_texts(vec![bytes.into()], total))
 }

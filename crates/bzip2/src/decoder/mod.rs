@@ -1,11 +1,11 @@
 //! Hands out the bytes of the blocks that the `walk` arrives at, to the host or to a GPU.
 //!
-//! The `scout` finds candidates in each `span` of the `input`, and a task queue does their `work`. No byte of a block is
-//! given out before its checksum has passed.
+//! Each `span` of the `input` is searched for `candidates`, and a task queue does their `work`. No byte
+//! of a block is given out before its checksum has passed.
 
+mod candidates;
 mod input;
 mod receipt;
-mod scout;
 mod span;
 mod walk;
 mod work;
@@ -19,8 +19,8 @@ use gpu::{Buffer, Device};
 use crate::gpu::Fetcher;
 use crate::readers::length_from;
 use crate::{Fault, Job};
+pub(crate) use candidates::Candidate;
 pub use receipt::Receipt;
-pub(crate) use scout::Candidate;
 use walk::{Block, Step, Walk};
 
 /// Decompresses all the streams of a reader, one after another.

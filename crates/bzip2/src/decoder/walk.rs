@@ -6,8 +6,8 @@
 use std::collections::VecDeque;
 use std::io::{self, Read};
 
+use super::candidates::CandidateFinder;
 use super::input::Input;
-use super::scout::Scout;
 use super::work::{Decoding, Tried};
 use crate::bits::Reader;
 use crate::cpu::Decoded;
@@ -40,7 +40,7 @@ struct Stream {
 
 pub struct Walk<R> {
     pub input: Input<R>,
-    scout: Scout,
+    finder: CandidateFinder,
     pub tasks: TaskQueue<Decoding>,
     /// The first bits of the candidates that the task queue has.
     under_way: VecDeque<u64>,
@@ -54,7 +54,7 @@ impl<R: Read> Walk<R> {
     pub fn new(reader: R, job: &Job) -> io::Result<Self> {
         Ok(Self {
             input: Input::new(reader, job.span_bytes),
-            scout: Scout::default(),
+            finder: CandidateFinder::default(),
             tasks: TaskQueue::new(
                 Decoding { span_bytes: job.span_bytes, batch_blocks: job.batch_blocks },
                 &job.resources(),
@@ -130,7 +130,7 @@ impl<R: Read> Walk<R> {
         self.skip_to(self.at);
         let window = self.tasks.window();
         while self.under_way.len() < window
-            && let Some(candidate) = self.scout.next(&mut self.input, self.at, window)
+            && let Some(candidate) = self.finder.next(&mut self.input, self.at, window)
         {
             self.under_way.push_back(candidate.start);
             self.tasks.push(candidate);

@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::gauge::{Gauge, Lengths, Summary};
+use super::block_size::{BlockSizeCounter, Lengths, Summary};
 use crate::cpu::short_period;
 use crate::readers::{Readers, Rest};
 
-/// A chunk is still in the cache when it is gauged.
+/// A chunk is still in the cache when it is counted.
 const CHUNK_BYTES: usize = 256 << 10;
-/// Only a stretch in which a block ends is gauged again.
+/// Only a stretch in which a block ends is counted again.
 const SUMMARY_BYTES: usize = 8 << 10;
 
 /// Memory that has been used once costs no page faults.
@@ -67,7 +67,7 @@ impl Block {
 }
 
 pub struct Cutter {
-    gauge: Gauge,
+    counter: BlockSizeCounter,
     /// The input that is in no block yet: these parts, and then the start of `open`.
     parts: VecDeque<Part>,
     open: Vec<u8>,
@@ -78,7 +78,7 @@ pub struct Cutter {
 impl Cutter {
     pub fn new(capacity: usize) -> Self {
         let (parts, open, filled, pool) = Default::default();
-        Self { gauge: Gauge::new(capacity), parts, open, filled, pool }
+        Self { counter: BlockSizeCounter::new(capacity), parts, open, filled, pool }
     }
 
     /// Where the next input goes. It is not empty.
@@ -92,7 +92,7 @@ impl Cutter {
     /// Takes `count` bytes that were put in the room, and gives the blocks that they complete.
     pub fn add(&mut self, count: usize) -> Vec<Block> {
         let mut rest = &self.open[self.filled..][..count];
-        let full = Vec::from_iter(std::iter::from_fn(|| self.gauge.take(&mut rest)));
+        let full = Vec::from_iter(std::iter::from_fn(|| self.counter.take(&mut rest)));
         self.filled += count;
         if self.filled == CHUNK_BYTES || !full.is_empty() {
             self.seal();
@@ -119,8 +119,8 @@ impl Cutter {
     pub fn add_prepared(&mut self, Prepared { bytes, count, summaries }: Prepared) -> Vec<Block> {
         let mut full = Vec::new();
         for (mut stretch, summary) in bytes[..count].chunks(SUMMARY_BYTES).zip(&summaries) {
-            if !self.gauge.skip(summary) {
-                full.extend(std::iter::from_fn(|| self.gauge.take(&mut stretch)));
+            if !self.counter.skip(summary) {
+                full.extend(std::iter::from_fn(|| self.counter.take(&mut stretch)));
             }
         }
         self.seal();
@@ -133,7 +133,7 @@ impl Cutter {
     /// The block that is left at the end of the input.
     pub fn finish(&mut self) -> Option<Block> {
         self.seal();
-        (self.gauge.block.raw > 0).then(|| self.cut(self.gauge.block))
+        (self.counter.block.raw > 0).then(|| self.cut(self.counter.block))
     }
 
     fn seal(&mut self) {
@@ -147,7 +147,7 @@ impl Cutter {
         let mut parts = Vec::new();
         let mut left = lengths.raw;
         while left > 0 {
-            let (chunk, range) = self.parts.pop_front().expect("the gauge has seen its bytes");
+            let (chunk, range) = self.parts.pop_front().expect("the counter has seen its bytes");
             let end = range.end.min(range.start + left);
             if end < range.end {
                 self.parts.push_front((chunk.clone(), end..range.end));

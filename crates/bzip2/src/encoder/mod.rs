@@ -1,8 +1,8 @@
-//! Writes one stream. The `cutter` makes blocks where the `gauge` says, they are coded in any
+//! Writes one stream. The `cutter` makes blocks where `block_size` says, they are coded in any
 //! order, and their bits are joined in theirs.
 
+mod block_size;
 mod cutter;
-mod gauge;
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};

@@ -164,7 +164,7 @@ impl BatchEncoder {
             out: bytemuck::cast(out.pointer()),
             out_words: out_bytes as u64 / 4,
         };
-        // SAFETY: the arrays were just sized as the layout says, and the gauge has counted what
+        // SAFETY: the arrays were just sized as the layout says, and the cutter has counted what
         // each block packs to.
         unsafe {
             self.pack_runs.run(blocks.len(), &PackArguments { batch, raw, text })?;

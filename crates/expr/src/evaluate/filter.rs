@@ -18,34 +18,34 @@ impl Evaluator {
         if program.length == 0 {
             return;
         }
-        let mut doubts = std::mem::take(&mut self.doubts);
-        doubts.clear();
-        self.narrow(programs, program, block, &mut doubts);
-        if !doubts.is_empty() {
-            block.report_bad(&doubts);
-            block.retain(doubts.iter().map(|verdict| verdict.is_true()));
+        let mut running_verdicts = std::mem::take(&mut self.running_verdicts);
+        running_verdicts.clear();
+        self.narrow(programs, program, block, &mut running_verdicts);
+        if !running_verdicts.is_empty() {
+            block.report_bad(&running_verdicts);
+            block.retain(running_verdicts.iter().map(|verdict| verdict.is_true()));
         }
-        self.doubts = doubts;
+        self.running_verdicts = running_verdicts;
     }
 
-    /// Leaves out the rows on which a condition is false. `doubts` has the verdict so far on each of the
-    /// others, once any is missing or bad.
+    /// Leaves out the rows on which a condition is false. `running_verdicts` has the verdict so far on
+    /// each of the others, once any is missing or bad.
     fn narrow(
         &mut self,
         programs: &Programs,
         condition: Span,
         block: &mut Block<'_>,
-        doubts: &mut Vec<Number>,
+        running_verdicts: &mut Vec<Number>,
     ) {
         if block.is_empty() {
             return;
         }
         if let Some([first, second]) = programs.sides_of_and(condition) {
-            self.narrow(programs, first, block, doubts);
-            return self.narrow(programs, second, block, doubts);
+            self.narrow(programs, first, block, running_verdicts);
+            return self.narrow(programs, second, block, running_verdicts);
         }
         let verdicts = match self.direct.whole(programs, programs.program(condition), block) {
-            Some(verdicts) if doubts.is_empty() && verdicts.are_known() => {
+            Some(verdicts) if running_verdicts.is_empty() && verdicts.are_known() => {
                 return block.retain(verdicts.truths());
             }
             Some(verdicts) => {
@@ -55,21 +55,21 @@ impl Evaluator {
             }
             None => self.run(programs, condition, block),
         };
-        if !doubts.is_empty() {
-            decimals::logic(AND, doubts, verdicts);
+        if !running_verdicts.is_empty() {
+            decimals::logic(AND, running_verdicts, verdicts);
         } else if verdicts.iter().fold(true, |all, verdict| all & verdict.is_present()) {
             return block.retain(verdicts.iter().map(|verdict| verdict.bits != 0));
         } else {
-            doubts.extend(verdicts);
+            running_verdicts.extend(verdicts);
         }
 
-        block.retain(doubts.iter().map(is_open));
+        block.retain(running_verdicts.iter().map(is_open));
         // Verdicts come in no pattern, so this does not branch on one as `Vec::retain` does.
         let mut kept = 0;
-        for row in 0..doubts.len() {
-            doubts[kept] = doubts[row];
-            kept += usize::from(is_open(&doubts[row]));
+        for row in 0..running_verdicts.len() {
+            running_verdicts[kept] = running_verdicts[row];
+            kept += usize::from(is_open(&running_verdicts[row]));
         }
-        doubts.truncate(kept);
+        running_verdicts.truncate(kept);
     }
 }

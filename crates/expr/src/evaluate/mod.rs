@@ -32,7 +32,7 @@ pub struct Evaluator {
     wide: WideValues,
     wide_rows: Vec<(usize, Wide)>,
     direct: Direct,
-    doubts: Vec<Number>,
+    running_verdicts: Vec<Number>,
     cells: CellBuffer,
     digits: (Vec<i64>, Vec<u64>),
     spare: Vec<u8>,

@@ -84,7 +84,7 @@ impl Grove {
         let mut results = Vec::with_capacity(matrix.rows() * each);
         for part in matrix.chunks(most) {
             let rows = part.rows();
-            let values = part.on_gpu(&self.arena.shuttle, &room)?;
+            let values = part.on_gpu(&self.arena.staging_pool, &room)?;
             found.zero(0..rows * each)?;
             for batch in 0..self.arena.batch_count() {
                 for place in self.arena.load(batch, &all_parts)? {
@@ -112,7 +112,7 @@ impl Grove {
                     };
                 }
             }
-            results.append(&mut self.arena.shuttle.fetch(&found, 0..rows * each)?);
+            results.append(&mut self.arena.staging_pool.fetch(&found, 0..rows * each)?);
         }
         Ok(results)
     }

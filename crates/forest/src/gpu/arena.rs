@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gpu::{Buffer, Device, Pointer, Result, Shuttle};
+use gpu::{Buffer, Device, Pointer, Result, StagingPool};
 use rayon::prelude::*;
 
 /// The bytes that a tree takes there. It has some parts, which are each aligned to 8.
@@ -12,7 +12,7 @@ pub fn size_of_parts(parts: &[&[u8]]) -> usize {
 
 /// It holds no reference to the trees, so each call must be given the same ones.
 pub struct Arena<const PARTS: usize> {
-    pub shuttle: Shuttle,
+    pub staging_pool: StagingPool,
     bytes: Buffer<u8>,
     /// Where each tree's parts start while its batch is here.
     starts: Vec<[usize; PARTS]>,
@@ -42,7 +42,7 @@ impl<const PARTS: usize> Arena<PARTS> {
         }
         firsts.push(trees.len());
         Ok(Self {
-            shuttle: Shuttle::new(device),
+            staging_pool: StagingPool::new(device),
             bytes: Buffer::new(device, most)?,
             starts,
             batches: firsts.windows(2).map(|pair| pair[0]..pair[1]).collect(),
@@ -68,7 +68,8 @@ impl<const PARTS: usize> Arena<PARTS> {
         if self.loaded.take() != Some(batch) {
             places.clone().into_par_iter().try_for_each(|place| {
                 let mut parts = trees[place].into_iter().zip(self.starts[place]);
-                parts.try_for_each(|(part, start)| self.shuttle.write(&self.bytes, start, part))
+                parts
+                    .try_for_each(|(part, start)| self.staging_pool.write(&self.bytes, start, part))
             })?;
         }
         self.loaded = Some(batch);

@@ -133,7 +133,7 @@ impl Walker {
         let wave_rows = wave.most_blocks * LANES;
         for (part, found) in matrix.chunks(wave_rows).zip(found.chunks_mut(wave_rows * each)) {
             let blocks = part.rows().div_ceil(LANES);
-            wave.arguments.values = part.on_gpu(&self.arena.shuttle, &room)?;
+            wave.arguments.values = part.on_gpu(&self.arena.staging_pool, &room)?;
             wave.arguments.rows = part.rows() as u32;
             wave.arguments.blocks = blocks as u32;
             wave.totals.zero(0..blocks * each)?;
@@ -143,7 +143,7 @@ impl Walker {
                     self.walk(explainer, places, &mut wave, workers)?;
                 }
             }
-            let totals = self.arena.shuttle.fetch(&wave.totals, 0..blocks * each)?;
+            let totals = self.arena.staging_pool.fetch(&wave.totals, 0..blocks * each)?;
             for (totals, found) in totals.chunks(each).zip(found.chunks_mut(LANES * each)) {
                 explainer.write_means(totals, found);
             }

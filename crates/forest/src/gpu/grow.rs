@@ -1,6 +1,6 @@
 //! The host side of `kernels/grow.cu`.
 
-use gpu::{Buffer, Device, Error, Kernel, Module, Result, Shuttle};
+use gpu::{Buffer, Device, Error, Kernel, Module, Result, StagingPool};
 use rayon::prelude::*;
 
 use crate::Data;
@@ -32,7 +32,7 @@ pub struct Nursery {
     grow_small: [Kernel<GrowArguments>; 2],
     pack: Kernel<GrowArguments>,
     multiprocessors: usize,
-    shuttle: Shuttle,
+    staging_pool: StagingPool,
     /// All that is the same for every launch.
     job: GrowArguments,
     seedlings: Buffer<Seedling>,
@@ -91,16 +91,16 @@ impl Nursery {
             .min(MOST_BATCH_ROWS / stride);
         let trees = trees.div_ceil(trees.div_ceil(fitting.min(enough)));
 
-        let shuttle = Shuttle::new(device);
+        let staging_pool = StagingPool::new(device);
         let piece = PIECE_KEYS.div_ceil(pitch);
         let pieces = data.targets.par_chunks(piece).enumerate();
         pieces.try_for_each_init(Vec::new, |copy, (number, part)| {
             if data.on_gpu.is_none() {
                 copy.resize(part.len() * pitch, 0);
                 data.copy_rows(number * piece, pitch, copy);
-                shuttle.write(&keys, number * piece * pitch, copy)?;
+                staging_pool.write(&keys, number * piece * pitch, copy)?;
             }
-            shuttle.write(&targets, number * piece, part)
+            staging_pool.write(&targets, number * piece, part)
         })?;
         if let Some(matrix) = &data.on_gpu {
             matrix.arrange(&data.order, pitch, &keys)?;
@@ -160,7 +160,7 @@ impl Nursery {
             grow_small: both("grow_small", SMALL_THREADS)?,
             pack: kernel("pack_trees", LARGE_THREADS)?,
             multiprocessors,
-            shuttle,
+            staging_pool,
             job,
             seedlings,
             bag_rows,
@@ -190,8 +190,8 @@ impl Nursery {
         let weighted = !bags[0].weights.is_empty();
         bags.par_iter().enumerate().try_for_each(|(at, bag)| {
             assert_eq!(bag.weights.len(), if weighted { stride } else { 0 });
-            self.shuttle.write(&self.bag_rows, at * stride, &bag.rows)?;
-            self.shuttle.write(&self.bag_weights, at * stride, &bag.weights)
+            self.staging_pool.write(&self.bag_rows, at * stride, &bag.rows)?;
+            self.staging_pool.write(&self.bag_weights, at * stride, &bag.weights)
         })?;
         let seedling = |(at, &key): (usize, &u64)| {
             let bag = at % bags.len();
@@ -247,9 +247,9 @@ impl Nursery {
         let size = self.sizes.get(tree)? as usize;
         let features = self.job.rules.features as usize;
         Ok(Shape {
-            splits: self.shuttle.fetch(&self.splits, first..first + size)?,
-            rows: self.shuttle.fetch(&self.rows, first..first + rows)?,
-            leaves: self.shuttle.fetch(&self.leaves, first..first + size + 1)?,
+            splits: self.staging_pool.fetch(&self.splits, first..first + size)?,
+            rows: self.staging_pool.fetch(&self.rows, first..first + rows)?,
+            leaves: self.staging_pool.fetch(&self.leaves, first..first + size + 1)?,
             importances: self.importances.to_vec(tree * features..(tree + 1) * features)?,
         })
     }

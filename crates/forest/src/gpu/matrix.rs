@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::{Zeroable, cast_slice};
-use gpu::{Buffer, Device, Kernel, Module, Pointer, Result, Shuttle};
+use gpu::{Buffer, Device, Kernel, Module, Pointer, Result, StagingPool};
 use rayon::prelude::*;
 
 use crate::Matrix;
@@ -143,15 +143,20 @@ impl AnyMatrix<'_> {
     }
 
     /// Its values on the GPU. Those on the host go to that room, by the threads of the current pool.
-    pub(crate) fn on_gpu(&self, shuttle: &Shuttle, room: &Buffer<f32>) -> Result<Pointer<u32>> {
+    pub(crate) fn on_gpu(
+        &self,
+        staging_pool: &StagingPool,
+        room: &Buffer<f32>,
+    ) -> Result<Pointer<u32>> {
         match *self {
             Self::OnGpu(matrix, first, _) => {
                 Ok(matrix.values.pointer_at(first * matrix.features).cast())
             }
             Self::OnHost(matrix) => {
                 let pieces = matrix.values.par_chunks(PIECE).enumerate();
-                pieces
-                    .try_for_each(|(number, piece)| shuttle.write(room, number * PIECE, piece))?;
+                pieces.try_for_each(|(number, piece)| {
+                    staging_pool.write(room, number * PIECE, piece)
+                })?;
                 Ok(room.pointer().cast())
             }
         }

@@ -106,7 +106,7 @@ pub fn append(
     destination: Destination<'_>,
 ) -> Result<Report> {
     let style = destination.style();
-    let mut source = super::habits::open(job, model, input)?;
+    let mut source = super::read_options::open(job, model, input)?;
     let kept = match &selection.keep {
         Some(text) => choose_columns(&source, source.all_columns()?, Some(text), None)?,
         None => Vec::new(),

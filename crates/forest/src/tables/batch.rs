@@ -124,7 +124,7 @@ pub fn each_batch(
     let pool = thread_pool(job.threads)?;
     let features = model.features.len();
     let mut predictor = Predictor::new(&mut devices, &model.forest);
-    super::habits::compare(model, reader.source, &reader.programs.columns);
+    super::read_options::compare(model, reader.source, &reader.programs.columns);
     // A row may be two bytes, and even one piece's results must not be much more than a batch.
     let mut job = job.clone();
     job.tuning.cpu_chunk_bytes =

@@ -110,7 +110,7 @@ impl<'a> Explanation<'a> {
         let mut writer = Writer::new(style, &Names::distinct(&names))?;
         writer.set_types(&types, vec![false, false, style.round.is_some(), false]);
 
-        let mut source = super::habits::open(job, self.model, input)?;
+        let mut source = super::read_options::open(job, self.model, input)?;
         let columns = Columns::of(self.model, &source, false)?;
         let compiled = columns.finish(selection.filter.as_deref())?;
         let mut sink = Sink::new(&writer, destination, None, job.threads)?;

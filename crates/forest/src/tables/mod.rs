@@ -1,17 +1,17 @@
 //! Forests on raw files. `read` gives the columns that a job uses a piece at a time. For [`train`] they
 //! are all `held`, and `validation` sets some aside. [`predict`], [`explain`] and [`score`] work on one
-//! `batch` of rows after another, and the first two `append` their results to it. They read as `habits`
-//! says, and find columns without names by their `places`.
+//! `batch` of rows after another, and the first two `append` their results to it. They read with the
+//! `read_options` of training, and find columns without names by their `places`.
 
 mod append;
 mod batch;
 mod explain;
-mod habits;
 mod held;
 mod metrics;
 mod places;
 mod predict;
 mod read;
+mod read_options;
 mod score;
 mod train;
 mod validation;

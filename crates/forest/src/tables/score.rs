@@ -18,7 +18,7 @@ pub fn score(
     filter: Option<&str>,
     (origins, options): (Vec<Origin>, Options),
 ) -> Result<(Scores, Report)> {
-    let mut source = super::habits::open(job, model, (origins, options))?;
+    let mut source = super::read_options::open(job, model, (origins, options))?;
     let compiled = Columns::of(model, &source, true)?.finish(filter)?;
     let mut scores = Scores::new(&model.classes);
     let classes = model.classes.len();

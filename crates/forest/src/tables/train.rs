@@ -248,7 +248,7 @@ pub fn train(
     let mut source =
         Source::open(origins, options.keeping_text(&job.memory), job.tuning.vectors, job.threads)?;
     let (mut features, used) = choose(query, &mut source)?;
-    let mut notes = super::habits::notes(&source, &used)?;
+    let mut notes = super::read_options::notes(&source, &used)?;
     notes.extend(super::places::note(&source));
     let weight = query.weight.as_ref().and_then(|_| features.pop());
     let mut target = features.pop().expect("there is a target");
@@ -303,12 +303,12 @@ pub fn train(
     let count = features.len();
     if let Some((labels, _)) = classes.as_ref().filter(|_| target.kind() == Kind::Text) {
         if query.task.is_none()
-            && let Some(doubt) = stray_text(&target.name, &target_spelling, labels)
+            && let Some(cause) = stray_text(&target.name, &target_spelling, labels)
         {
             return Err(Error::data(
                 "the input",
                 None,
-                format!("{doubt}, and --task classify takes it as it is"),
+                format!("{cause}, and --task classify takes it as it is"),
             ));
         }
         let word = labels.iter().find(|label| Cell::parse(label.as_bytes()) == Cell::Word);

@@ -13,7 +13,7 @@ use super::cause::types_flag;
 use super::fits::patterns;
 use super::outline::Stated;
 use super::request::Wanted;
-use super::{Source, doubts};
+use super::{Source, warnings};
 
 impl Catalog for Source {
     fn names(&self) -> &Names {
@@ -91,7 +91,7 @@ impl Catalog for Source {
             return Err(Error::data(&self.first_name, None, cause));
         }
         let fits = self.best_known(column);
-        self.doubt(column, &fits).into_iter().for_each(|notice| self.notice(notice));
+        self.ambiguous_dates(column, &fits).into_iter().for_each(|notice| self.notice(notice));
         self.note_stray(column);
         self.note_serial_dates(column);
         Ok(fits.kind())
@@ -247,7 +247,7 @@ impl Catalog for Source {
             && 2 * first.numbers > first.values
             && self.given_kind(column).is_none()
         {
-            self.notice(doubts::stray_text(&self.names().all()[column], &text));
+            self.notice(warnings::stray_text(&self.names().all()[column], &text));
         }
     }
 
@@ -272,10 +272,10 @@ impl Catalog for Source {
 
     fn note_serial_dates(&self, column: usize) {
         let name = &self.names().all()[column];
-        if doubts::is_named_for_dates(name) && self.given_kind(column).is_none() {
+        if warnings::is_named_for_dates(name) && self.given_kind(column).is_none() {
             let first = self.sampled(column);
             if first.kind() == Kind::Integer && first.lengths == (5, 5) {
-                self.notice(doubts::serial_dates(name));
+                self.notice(warnings::serial_dates(name));
             }
         }
     }

@@ -8,7 +8,7 @@ use expr::layout::{NO_SLOT, Notation};
 use expr::{Catalog, Evaluator};
 
 use super::fits::{Fits, patterns};
-use super::{Source, doubts};
+use super::{Source, warnings};
 
 /// How a key writes the double that is not a number.
 const NAN_TEXT: &[u8] = b"NaN";
@@ -156,10 +156,10 @@ impl<'a> Census<'a> {
         let notice = column.filter(|_| given.is_none()).and_then(|column| match kind {
             Kind::Integer | Kind::Float => source.notice_of_notation(column),
             _ if kind.is_time() => source.short_years(column, &fits, pattern),
-            _ => source.doubt(column, &fits).or_else(|| {
+            _ => source.ambiguous_dates(column, &fits).or_else(|| {
                 let stray = self.stray?;
                 let name = &source.names().all()[column];
-                let mostly_numbers = (self.surplus > 0).then(|| doubts::stray_text(name, &stray));
+                let mostly_numbers = (self.surplus > 0).then(|| warnings::stray_text(name, &stray));
                 source.ambiguous_point(column, &stray).or(mostly_numbers)
             }),
         });

@@ -6,7 +6,7 @@
 //! passes over what comes before the rows, and `numerals` guesses how numbers are written. `file` and
 //! `stream` cut the rest into [`Chunk`]s, with `cut` to finish a chunk's last record and `tail` to
 //! leave out a footer. The [`Source`] is the queue over all parts, `types` says what its columns
-//! hold, `doubts` what may mislead, and a [`Failure`] is a fault with its place. [`Raw`] is the queue
+//! hold, `warnings` what may mislead, and a [`Failure`] is a fault with its place. [`Raw`] is the queue
 //! for text that is no table. With `sharing`, a source reads only one machine's portion. With
 //! `lending`, the job's GPU decodes bzip2 and gzip. What a survey has decoded is `kept`.
 //!
@@ -22,7 +22,6 @@ mod cursor;
 mod cut;
 mod data_names;
 mod discover;
-mod doubts;
 mod excerpt;
 mod failure;
 mod file;
@@ -57,6 +56,7 @@ mod totals;
 mod transcoder;
 mod typed;
 mod types;
+mod warnings;
 mod workbook;
 
 use std::fs::File;

@@ -13,7 +13,7 @@ use expr::{Catalog, Programs, Walker};
 use parking_lot::Mutex;
 
 use super::fits::{Fits, patterns};
-use super::{Source, doubts};
+use super::{Source, warnings};
 
 /// What is known of the columns so far.
 #[derive(Default)]
@@ -257,7 +257,7 @@ impl Source {
         match (fits.as_double, fits.decimal_places().map(decimal)) {
             (AsDouble::Rounded, Some(decimal)) => Ok(Some(field_of(decimal))),
             (AsDouble::Rounded, None) => {
-                let cause = doubts::no_type_holds(&self.names.all()[column]);
+                let cause = warnings::no_type_holds(&self.names.all()[column]);
                 Err(Error::data(&self.first_name, None, cause))
             }
             (AsDouble::Padded, Some(decimal)) if is_intermediate => {
@@ -314,7 +314,7 @@ impl Source {
         let is_ambiguous = self.guess(column)?.is_ambiguous
             && self.given_kind(column).is_none()
             && matches!(Cell::parse(refused), Cell::Number(_));
-        is_ambiguous.then(|| doubts::ambiguous_points(&self.names().all()[column], refused))
+        is_ambiguous.then(|| warnings::ambiguous_points(&self.names().all()[column], refused))
     }
 
     /// What [`Source::survey_for_census`] found, if it looked at this column.
@@ -379,7 +379,7 @@ impl Source {
     }
 
     /// What the user is told of a column of dates that could be read in two ways.
-    pub(super) fn doubt(&self, column: usize, fits: &Fits) -> Option<String> {
+    pub(super) fn ambiguous_dates(&self, column: usize, fits: &Fits) -> Option<String> {
         (fits.has_only_times() && fits.is_ambiguous())
             .then(|| format!("{}; it is kept as text", self.ambiguity(column, fits)))
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::Pod;
 use exec::Job;
 use gpu::primitives::{Scan, Sort};
-use gpu::{Buffer, Device, Kernel, Module, Result, Shuttle};
+use gpu::{Buffer, Device, Kernel, Module, Result, StagingPool};
 use rayon::prelude::*;
 
 use super::layout::{
@@ -35,7 +35,7 @@ pub struct Gpu {
     pub kernels: Kernels,
     /// The bits of a hash that count. Tests take few, so that keys collide.
     pub hash_mask: u64,
-    shuttle: Shuttle,
+    staging_pool: StagingPool,
 }
 
 /// The blocks of a launch with a thread for each of so many items.
@@ -58,7 +58,7 @@ impl Gpu {
         Sort::<u32>::new(&device, 0)?;
         Scan::new(&device, 0)?;
         let hash_mask = if job.tuning.collide { 3 } else { u64::MAX };
-        Ok(Self { kernels, hash_mask, shuttle: Shuttle::new(&device), device })
+        Ok(Self { kernels, hash_mask, staging_pool: StagingPool::new(&device), device })
     }
 
     /// 0, 1, 2 and so on.
@@ -77,7 +77,7 @@ impl Gpu {
         count: usize,
         items_of: &(dyn Fn(Range<usize>) -> Vec<T> + Sync),
     ) -> Result<()> {
-        let send = |share: Range<usize>| self.shuttle.write(to, share.start, &items_of(share));
+        let send = |share: Range<usize>| self.staging_pool.write(to, share.start, &items_of(share));
         shares(count, SHARE_BYTES / size_of::<T>()).try_for_each(send)
     }
 
@@ -85,6 +85,6 @@ impl Gpu {
     pub fn fetch(&self, from: &Buffer<u32>, count: usize) -> Result<Vec<u32>> {
         let all = Vec::from_par_iter(shares(count, SHARE_BYTES / size_of::<u32>()));
         let lengths = Vec::from_iter(all.iter().map(Range::len));
-        try_chain(&lengths, |at| self.shuttle.fetch(from, all[at].clone()))
+        try_chain(&lengths, |at| self.staging_pool.fetch(from, all[at].clone()))
     }
 }

@@ -205,7 +205,7 @@ fn numbers_that_a_word_turns_into_text_get_a_notice() {
 }
 
 #[test]
-fn a_slip_in_an_aggregate_or_on_groups_is_refused() {
+fn a_mistake_in_an_aggregate_or_on_groups_is_refused() {
     let counted = ask("k,v\na,\n", "k", "count('v') as n").everywhere().unwrap_err();
     assert!(counted.ends_with("write `count(\"v\") as n`"), "{counted}");
     let chained = ask("k\na\n", "k", "count(*) as n")

@@ -2,7 +2,6 @@
 
 mod common;
 mod compressed;
-mod doubts;
 mod exchange;
 mod expressions;
 mod faults;
@@ -18,3 +17,4 @@ mod sifting;
 mod texts;
 mod top;
 mod types;
+mod warnings;

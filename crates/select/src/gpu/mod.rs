@@ -11,7 +11,7 @@ mod source;
 mod tensor;
 
 use gpu::primitives::Sort;
-use gpu::{Buffer, Device, Result, Shuttle, Staging};
+use gpu::{Buffer, Device, Result, Staging, StagingPool};
 
 use self::passes::{Kernels, Launches};
 pub use self::quantiles::Asked;
@@ -42,7 +42,7 @@ struct Memory {
     device: Device,
     kernels: Kernels,
     samplers: Samplers,
-    shuttle: Shuttle,
+    staging_pool: StagingPool,
     /// A pass sends its small tables and fetches its totals through it, and so waits only once.
     staging: Staging,
     windows: Buffer<Window>,
@@ -84,7 +84,7 @@ impl Memory {
             device: device.clone(),
             kernels: Kernels::load(device)?,
             samplers: Samplers::new(device)?,
-            shuttle: Shuttle::new(device),
+            staging_pool: StagingPool::new(device),
             staging: Staging::new(device, 1)?,
             windows: Buffer::new(device, WINDOW_SLOTS as usize)?,
             forms: Buffer::new(device, GRID_STRETCHES as usize)?,

@@ -110,13 +110,13 @@ impl<'a> Batch<'a> {
         width: usize,
         fill: impl Fn(usize, &mut [u64]) + Sync,
     ) -> Result<()> {
-        let Memory { arena, shuttle, .. } = self.memory;
+        let Memory { arena, staging_pool, .. } = self.memory;
         self.numbers.par_chunks(self.piece_rows()).enumerate().try_for_each(|(piece, numbers)| {
             let mut words = vec![0; numbers.len() * width];
             for (own, &number) in words.chunks_mut(width).zip(numbers) {
                 fill(number, own);
             }
-            shuttle.write(arena, start + piece * self.piece_rows() * width, &words)
+            staging_pool.write(arena, start + piece * self.piece_rows() * width, &words)
         })
     }
 
@@ -138,9 +138,9 @@ impl<'a> Batch<'a> {
             let words: Range<usize> = first..first + (numbers.len() * bytes).div_ceil(8);
             pieces.push((words, numbers, own));
         }
-        let Memory { arena, shuttle, .. } = self.memory;
+        let Memory { arena, staging_pool, .. } = self.memory;
         pieces.into_par_iter().try_for_each(|(words, numbers, answers)| {
-            let words = shuttle.fetch(arena, words)?;
+            let words = staging_pool.fetch(arena, words)?;
             for (&number, own) in numbers.iter().zip(bytemuck::cast_slice(&words).chunks(bytes)) {
                 take(own, &mut answers[(number - numbers[0]) * width..][..width]);
             }

@@ -1,7 +1,7 @@
 //! The groups in device memory: how they grow, and how they come back to the host.
 
 use bytemuck::Zeroable;
-use gpu::{Buffer, Device, Error, Kernel, Module, Result, Shuttle};
+use gpu::{Buffer, Device, Error, Kernel, Module, Result, StagingPool};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
@@ -21,7 +21,7 @@ const PIECE_WORDS: usize = 1 << 17;
 
 pub struct DeviceGroups {
     device: Device,
-    shuttle: Shuttle,
+    staging_pool: StagingPool,
     index_groups: Kernel<Store>,
     entries: Buffer<u64>,
     index: Buffer<u64>,
@@ -71,7 +71,7 @@ impl DeviceGroups {
         let capacity = groups + group_slack;
         Ok(Self {
             device: device.clone(),
-            shuttle: Shuttle::new(device),
+            staging_pool: StagingPool::new(device),
             index_groups: Kernel::load(device, &MODULE, "index_groups", BLOCK_THREADS)?,
             entries: Buffer::new(device, capacity * plan.stride)?,
             index: empty_index(device, capacity)?,
@@ -181,7 +181,7 @@ impl DeviceGroups {
         entries
             .filter(|entry| key::offset(entry).is_some())
             .for_each(|entry| entry[1] -= first as u64);
-        self.shuttle.fetch(&self.arena, first..last + 1 + self.arena.get(last)? as usize)
+        self.staging_pool.fetch(&self.arena, first..last + 1 + self.arena.get(last)? as usize)
     }
 
     /// Merges all groups into the shards, and empties the store. If asked, it tells which group
@@ -200,7 +200,7 @@ impl DeviceGroups {
         let merge_piece = |first: u32, terms: &[Term]| {
             let end = groups.min(first + piece as u32);
             let mut words = self
-                .shuttle
+                .staging_pool
                 .fetch(&self.entries, first as usize * stride..end as usize * stride)?;
             let arena = self.fetch_keys(&mut words)?;
             let [from, to] =

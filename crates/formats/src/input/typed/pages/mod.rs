@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use arrow_schema::DataType;
 use bytemuck::Zeroable;
-use gpu::{Buffer, Feed, Kernel, Module, Pointer, Shuttle};
+use gpu::{Buffer, Feed, Kernel, Module, Pointer, StagingPool};
 use rayon::prelude::*;
 use resident::{Column, Entries, Gpu, Result, Rows, Words, decline};
 
@@ -84,8 +84,8 @@ impl<'a> Paged<'a> {
         let mut pieces = Vec::new();
         let mut start = 0;
         for chunk in self.chunks {
-            for offset in chunk.bytes.clone().step_by(Shuttle::MOST_FILLED) {
-                let size = Shuttle::MOST_FILLED.min(chunk.bytes.end - offset);
+            for offset in chunk.bytes.clone().step_by(StagingPool::MOST_FILLED) {
+                let size = StagingPool::MOST_FILLED.min(chunk.bytes.end - offset);
                 pieces.push((&chunk.file, offset, start..start + size));
                 start += size;
             }
@@ -95,12 +95,12 @@ impl<'a> Paged<'a> {
         let mut rest = &pieces[..];
         while let Some((.., first)) = rest.first() {
             let count =
-                rest.partition_point(|(.., own)| own.end - first.start <= Shuttle::MOST_FILLED);
+                rest.partition_point(|(.., own)| own.end - first.start <= StagingPool::MOST_FILLED);
             slots.extend(rest.split_off(..count));
         }
         slots.into_par_iter().try_for_each(|pieces| {
             let all = pieces[0].2.start..pieces[pieces.len() - 1].2.end;
-            let read = gpu.shuttle().fill(stored, all.clone(), |slot| {
+            let read = gpu.staging_pool().fill(stored, all.clone(), |slot| {
                 pieces.iter().try_for_each(|(file, offset, own)| {
                     file.read_exact_at(&mut slot[own.start - all.start..][..own.len()], *offset)
                 })

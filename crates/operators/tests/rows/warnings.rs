@@ -30,7 +30,7 @@ fn a_test_that_cannot_be_meant_is_refused() {
 }
 
 #[test]
-fn a_slip_that_may_be_meant_gets_a_notice() {
+fn a_mistake_that_may_be_meant_gets_a_notice() {
     for (condition, start) in [
         ("(1 < x) < 10", "5\n30\n! a comparison gives 0 or 1"),
         ("x between null and 10", "! a comparison with null is never true"),

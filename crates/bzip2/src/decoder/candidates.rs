@@ -28,14 +28,14 @@ impl Candidate {
 }
 
 #[derive(Default)]
-pub struct Scout {
+pub struct CandidateFinder {
     /// The first byte that has not been searched, and that of the latest candidate.
     next: u64,
     latest: u64,
     found: VecDeque<Candidate>,
 }
 
-impl Scout {
+impl CandidateFinder {
     /// The next candidate from bit `from` on, if there is one within the room of `blocks` blocks.
     pub fn next(
         &mut self,

@@ -15,7 +15,7 @@ pub struct Lengths {
     pub packed: usize,
 }
 
-pub struct Gauge {
+pub struct BlockSizeCounter {
     capacity: usize,
     /// The block so far, with its last piece, which may yet grow.
     pub block: Lengths,
@@ -29,14 +29,14 @@ pub struct Summary {
     byte: u8,
     lead: usize,
     /// The others, as if they started a block.
-    rest: Gauge,
+    rest: BlockSizeCounter,
 }
 
 impl Summary {
     /// `bytes` is not empty.
     pub fn of(bytes: &[u8]) -> Self {
         let lead = count_leading(bytes, bytes[0]);
-        let mut rest = Gauge::new(usize::MAX);
+        let mut rest = BlockSizeCounter::new(usize::MAX);
         rest.take(&mut &bytes[lead..]);
         Self { byte: bytes[0], lead, rest }
     }
@@ -61,7 +61,7 @@ fn repeats(bytes: &[u8; STEP + 1]) -> u64 {
     flags.as_chunks().0.iter().rev().fold(0, |all, &eight| all << 8 | bits(eight))
 }
 
-impl Gauge {
+impl BlockSizeCounter {
     pub fn new(capacity: usize) -> Self {
         Self { capacity, block: Lengths::default(), byte: 0, piece: 0 }
     }

@@ -51,7 +51,7 @@ impl Compiler<'_> {
     }
 
     /// Gives a notice if an expression's outermost operation is a test that no row can change.
-    pub(super) fn note_slip(&self, expr: &Expr) {
+    pub(super) fn warn_of_constant_test(&self, expr: &Expr) {
         let Expr::Binary(TEST, _, left, right) = expr else { return };
         let notice = match (&**left, &**right) {
             // As in `x between null and 5`.

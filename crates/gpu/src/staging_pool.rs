@@ -13,13 +13,13 @@ const SLOT_BYTES: usize = 2 << 20;
 const FEW_BYTES: usize = 64 << 10;
 
 /// A slot for each thread that has used it at once. Copies wait for the queued kernels.
-pub struct Shuttle {
+pub struct StagingPool {
     device: Device,
     idle: Mutex<Vec<Staging>>,
 }
 
-impl Shuttle {
-    /// A shuttle with no slots yet.
+impl StagingPool {
+    /// A pool with no slots yet.
     pub fn new(device: &Device) -> Self {
         Self { device: device.clone(), idle: Mutex::default() }
     }
