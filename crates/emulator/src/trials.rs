@@ -11,12 +11,15 @@ use crate::{Emulator, is_sanitized};
 /// Gives `body` a GPU that fails at each launch in turn, and then one that refuses each allocation,
 /// once or from then on. None of its memory may be left in use.
 pub fn each_fault(mut body: impl FnMut(Device)) {
+    if is_sanitized() {
+        return;
+    }
     let faults: [fn(u64) -> Emulator; 3] = [
         |number| Emulator::new(1).lost_after(number),
         |number| Emulator::new(1).refusing(number..number + 1),
         |number| Emulator::new(1).refusing(number..u64::MAX),
     ];
-    for fault in faults.into_iter().filter(|_| !is_sanitized()) {
+    for fault in faults {
         let strikes = |&number: &u64| {
             let emulator = Arc::new(fault(number));
             body(Device::new(emulator.clone()));

@@ -150,10 +150,14 @@ impl<W: Work> Scheduler<W> {
     /// Runs a step that either device can do. It gets the GPU if that is the faster for this thread,
     /// and is not backed up with work. So the threads that it cannot keep busy work on beside it.
     pub fn share_step<R>(&self, is_backed_up: bool, step: impl FnOnce(Option<&W::Gpu>) -> R) -> R {
-        let gpu = self.gpu().filter(|_| {
+        let prefers_gpu = || {
             let (cpu, gpu) = self.monitor.paces();
             self.job.needs_gpu() || !is_backed_up && Pace::favours_gpu(cpu, gpu, self.threads)
-        });
+        };
+        let gpu = match self.gpu() {
+            Some(gpu) if prefers_gpu() => Some(gpu),
+            _ => None,
+        };
         let began = Instant::now();
         let result = step(gpu);
         self.monitor.count_step(gpu.is_some(), began.elapsed());

@@ -142,7 +142,7 @@ pub struct Turn<'a, 'stage, S: Stage> {
 
 impl<S: Stage> Turn<'_, '_, S> {
     fn gpu(&self) -> Option<&Engines<S::Engine>> {
-        self.scheduler.gpu().filter(|_| self.is_on_gpu)
+        if self.is_on_gpu { self.scheduler.gpu() } else { None }
     }
 
     /// Has an engine work on a chunk of `length` bytes. It gives nothing if there is no engine, if

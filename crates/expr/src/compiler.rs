@@ -129,9 +129,12 @@ impl<'a> Compiler<'a> {
         };
         let program = self.program(|compiler| {
             compiler.emit(expr, kind)?;
-            column
-                .filter(|_| kind.is_time())
-                .map_or(Ok(()), |column| compiler.refuse_losses(column, kind))
+            if let Some(column) = column
+                && kind.is_time()
+            {
+                compiler.refuse_losses(column, kind)?;
+            }
+            Ok(())
         })?;
         Ok(Typed { program: self.share(program), kind })
     }

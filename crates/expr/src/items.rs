@@ -80,7 +80,8 @@ fn top_level_comma(text: &str) -> usize {
     let mut quote = None;
     for (at, byte) in text.bytes().enumerate() {
         match (quote, byte) {
-            (Some(open), _) => quote = quote.filter(|_| byte != open),
+            (Some(open), _) if byte == open => quote = None,
+            (Some(_), _) => {}
             (None, b'"' | b'\'' | b'`') => quote = Some(byte),
             (None, b'(') => depth += 1,
             (None, b')') => depth -= 1,
@@ -108,7 +109,8 @@ pub fn parse_items(text: &str, names: &Names) -> Result<Vec<Item>> {
 /// Parses a sort order, such as `a desc, b`.
 pub fn parse_sort_items(text: &str, names: &Names) -> Result<Vec<SortItem>> {
     let item = |typed: &str| {
-        let split = typed.rsplit_once(char::is_whitespace).filter(|_| names.find(typed).is_none());
+        let is_a_name = names.find(typed).is_some();
+        let split = if is_a_name { None } else { typed.rsplit_once(char::is_whitespace) };
         let (typed, descending) = match split {
             Some((rest, word)) if word.eq_ignore_ascii_case("desc") => (rest, true),
             Some((rest, word)) if word.eq_ignore_ascii_case("asc") => (rest, false),

@@ -217,10 +217,11 @@ impl Resolver for &Names {
 /// the rest are members.
 fn path_to(parts: &[&str], names: &Names) -> Expr {
     let is_column = |&count: &usize| names.find(&parts[..count].join(".")).is_some();
-    let count = (1..=parts.len())
-        .rfind(is_column)
-        .filter(|_| parts.len() <= MOST_DEPTH)
-        .unwrap_or(parts.len());
+    let count = if parts.len() <= MOST_DEPTH {
+        (1..=parts.len()).rfind(is_column).unwrap_or(parts.len())
+    } else {
+        parts.len()
+    };
     parts[count..]
         .iter()
         .fold(Expr::Column(parts[..count].join(".")), |value, name| value.member(name))

@@ -61,9 +61,10 @@ pub fn explode(list: &List, source: &mut Source) -> Result<Vec<usize>> {
     };
     let replaced =
         if let Expr::Column(name) = &item.expr { Some(source.find(name)?) } else { None };
-    let name = replaced
-        .filter(|_| !item.renamed)
-        .map_or(item.name, |column| source.names().all()[column].clone());
+    let name = match replaced {
+        Some(column) if !item.renamed => source.names().all()[column].clone(),
+        _ => item.name,
+    };
     if list.separator.as_deref() == Some("") {
         return Err(Error::Usage("--sep cannot be empty".into()));
     }

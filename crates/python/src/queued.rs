@@ -82,9 +82,10 @@ impl QueuedRows {
             // SAFETY: the Python side passes what a live tensor says of itself.
             Ok(unsafe { TensorRows::new::<T>(address, &kept, &reduced, order(largest)) })
         });
-        let Some(rows) = rows?.filter(|_| address.is_multiple_of(width as u64)) else {
+        let Some(rows) = rows? else { return Ok(None) };
+        if !address.is_multiple_of(width as u64) {
             return Ok(None);
-        };
+        }
 
         let refusal = Arc::new(Mutex::new(None));
         let own_refusal = refusal.clone();

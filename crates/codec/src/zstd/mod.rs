@@ -92,7 +92,9 @@ impl Frames {
     /// The next short frames. There are none at the end, or before one that is long or damaged.
     fn take_short_frames(&mut self) -> io::Result<Vec<u8>> {
         let mut frames = Vec::new();
-        while let Some(reader) = self.reader.as_mut().filter(|_| frames.len() < INPUT_BYTES) {
+        while frames.len() < INPUT_BYTES
+            && let Some(reader) = self.reader.as_mut()
+        {
             let rest = &self.input[self.used..];
             if let Ok(length) =
                 find_frame_compressed_size(&rest[..rest.len().min(self.most_frame_bytes)])
@@ -127,9 +129,10 @@ impl Frames {
                 self.decoded = decoded;
                 continue;
             }
-            let Some(reader) = self.reader.take().filter(|_| self.used < self.input.len()) else {
+            let Some(reader) = self.reader.take() else { return Ok(None) };
+            if self.used >= self.input.len() {
                 return Ok(None);
-            };
+            }
             let start = Cursor::new(std::mem::take(&mut self.input).split_off(self.used));
             self.decoded = decode_long(Box::new(start.chain(reader)), self.threads)?;
         }

@@ -84,10 +84,12 @@ mod tests {
         (0..10 + waves * each).find(|&tick| {
             let now = tick as f64 / 1e3;
             let is_next = tick > 10 && (tick - 10) % each == 0;
-            (0..16).filter(|_| is_next).for_each(|_| sample.end(now, suits_gpu));
-            (0..16)
-                .filter(|_| is_next || tick == 0)
-                .for_each(|_| sample.begin(now, 1000, suits_gpu));
+            if is_next {
+                (0..16).for_each(|_| sample.end(now, suits_gpu));
+            }
+            if is_next || tick == 0 {
+                (0..16).for_each(|_| sample.begin(now, 1000, suits_gpu));
+            }
             sample.wants_gpu(now)
         })
     }

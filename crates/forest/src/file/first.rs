@@ -241,7 +241,10 @@ impl Stored {
                     last: u32::from(at + 1 == leaf.len()),
                     share: Some(share).filter(|share| (0.0..=1.0).contains(share))?.to_bits(),
                 };
-                shares.push(Some(share).filter(|_| label < count)?);
+                if label >= count {
+                    return None;
+                }
+                shares.push(share);
             }
         }
         let leaves = if count == 0 {

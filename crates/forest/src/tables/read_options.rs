@@ -15,15 +15,20 @@ const DECIMAL: &str = "decimal";
 /// The notes on a source of which these columns are used.
 pub fn notes(source: &Source, columns: &[usize]) -> Result<Vec<(String, String)>> {
     let mut formats = Vec::from_iter(source.options().date_format.clone());
-    for &column in columns.iter().filter(|_| source.options().date_format.is_none()) {
-        if source.whole_kind(column)?.is_time() {
-            let pattern =
-                Some(source.timing(column)?.pattern).filter(|own| own != column::time::ISO);
-            formats.extend(pattern.and_then(|pattern| String::from_utf8(pattern).ok()));
+    if source.options().date_format.is_none() {
+        for &column in columns {
+            if source.whole_kind(column)?.is_time() {
+                let pattern =
+                    Some(source.timing(column)?.pattern).filter(|own| own != column::time::ISO);
+                formats.extend(pattern.and_then(|pattern| String::from_utf8(pattern).ok()));
+            }
         }
     }
     formats.dedup();
-    let format = formats.pop().filter(|_| formats.is_empty()).map(|format| (DATE_FORMAT, format));
+    let format = match &formats[..] {
+        [only] => Some((DATE_FORMAT, only.clone())),
+        _ => None,
+    };
     let decimal = columns.iter().filter_map(|&column| source.decimal_mark(column)).min();
     let nulls = source.options().nulls.iter().map(|null| (NULL, null.clone()));
     let all = nulls.chain(format).chain(decimal.map(|mark| (DECIMAL, mark.into())));

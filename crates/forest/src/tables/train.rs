@@ -183,9 +183,11 @@ fn classes(
 fn stray_text(name: &str, spelling: &str, texts: &[String]) -> Option<String> {
     let strays =
         Vec::from_iter(texts.iter().filter(|text| Cell::parse(text.as_bytes()) == Cell::Text));
-    let stray = strays
-        .first()
-        .filter(|_| texts.len() - strays.len() > strays.len().max(MOST_INTEGER_CLASSES))?;
+    let stray = strays.first()?;
+    let numbers = texts.len() - strays.len();
+    if numbers <= strays.len().max(MOST_INTEGER_CLASSES) {
+        return None;
+    }
     let name = quoted(name.as_bytes());
     let shown = quoted(stray.as_bytes());
     Some(format!(
@@ -301,7 +303,9 @@ pub fn train(
         dictionaries.pop().expect("the target has one"),
     );
     let count = features.len();
-    if let Some((labels, _)) = classes.as_ref().filter(|_| target.kind() == Kind::Text) {
+    if let Some((labels, _)) = &classes
+        && target.kind() == Kind::Text
+    {
         if query.task.is_none()
             && let Some(cause) = stray_text(&target.name, &target_spelling, labels)
         {
@@ -342,17 +346,19 @@ pub fn train(
         feature.nature = Nature::Categories(texts);
     }
 
-    for (at, feature) in features.iter().enumerate().filter(|_| targets.len() > 50) {
-        // The first rows tell, and a float32 could not count all of a long table.
-        let column = values.iter().skip(at).step_by(count).take(1 << 20);
-        if feature.kind() == Kind::Integer
-            && (0..).zip(column).all(|(row, &value)| value == values[at] + row as f32)
-        {
-            let name = quoted(feature.name.as_bytes());
-            report.notices.push(format!(
-                "the feature {name} only numbers the rows; -x {} leaves it out",
-                for_shell(&feature.name)
-            ));
+    if targets.len() > 50 {
+        for (at, feature) in features.iter().enumerate() {
+            // The first rows tell, and a float32 could not count all of a long table.
+            let column = values.iter().skip(at).step_by(count).take(1 << 20);
+            if feature.kind() == Kind::Integer
+                && (0..).zip(column).all(|(row, &value)| value == values[at] + row as f32)
+            {
+                let name = quoted(feature.name.as_bytes());
+                report.notices.push(format!(
+                    "the feature {name} only numbers the rows; -x {} leaves it out",
+                    for_shell(&feature.name)
+                ));
+            }
         }
     }
 

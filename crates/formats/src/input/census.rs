@@ -153,7 +153,8 @@ impl<'a> Census<'a> {
         let of_no_values = (column.is_none() && fits.values == 0).then_some(Kind::Float);
         let kind = given.or(of_no_values).unwrap_or(fits.kind());
         let pattern = *pattern.unwrap_or(&time::ISO);
-        let notice = column.filter(|_| given.is_none()).and_then(|column| match kind {
+        let notice = column.and_then(|column| match kind {
+            _ if given.is_some() => None,
             Kind::Integer | Kind::Float => source.notice_of_notation(column),
             _ if kind.is_time() => source.short_years(column, &fits, pattern),
             _ => source.ambiguous_dates(column, &fits).or_else(|| {

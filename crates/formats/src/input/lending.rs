@@ -60,8 +60,10 @@ impl Source {
         receipt: Option<&mut Receipt>,
     ) -> gpu::Result<Option<Lodged>> {
         let mut queue = self.queue.lock();
-        let goes_on = !self.stopped.load(Relaxed) && self.options.interrupt.check().is_ok();
-        let Some(Cursor::Stream(cursor)) = queue.cursor.as_mut().filter(|_| goes_on) else {
+        if self.stopped.load(Relaxed) || self.options.interrupt.check().is_err() {
+            return Ok(None);
+        }
+        let Some(Cursor::Stream(cursor)) = queue.cursor.as_mut() else {
             return Ok(None);
         };
         // So no record that is whole in it is too long.

@@ -228,7 +228,7 @@ pub(super) fn notations(columns: &[Vec<&[u8]>], delimiter: u8, options: &Options
         };
         let Some(&found) = column.best.iter().find(|notation| notation.point == point) else {
             let file = Options {
-                decimal: Some(b',').filter(|_| commas && !points).or(options.decimal),
+                decimal: if commas && !points { Some(b',') } else { options.decimal },
                 ..options.clone()
             };
             return given(&file);

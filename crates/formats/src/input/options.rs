@@ -178,7 +178,7 @@ impl Options {
     pub(super) fn check(&self) -> Result<()> {
         self.text_encoding().and(self.date_pattern())?;
         // An escape that is the quote means doubled quotes, which are always read.
-        let escape = self.escape.filter(|_| self.escape != self.quote);
+        let escape = if self.escape == self.quote { None } else { self.escape };
         let bytes = [self.delimiter, self.quote, self.comment, escape, Some(b'\n'), Some(b'\r')];
         let repeated = |at: usize| bytes[at].is_some() && bytes[at + 1..].contains(&bytes[at]);
         let fault = if (0..4).any(repeated) {

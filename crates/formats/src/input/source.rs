@@ -189,7 +189,7 @@ impl Source {
             programs: Programs::new(&options.nulls),
             is_typed_input,
             gpu_head: typed_head.filter(|head| head.suits_the_gpu()).cloned(),
-            size: options.sharing.rows.size(size.filter(|_| is_plain || counts_its_bytes)),
+            size: options.sharing.rows.size(if is_plain || counts_its_bytes { size } else { None }),
             options,
             vectors,
             threads,
@@ -388,8 +388,10 @@ impl Source {
 
     /// The decimal mark that a column is read with, unless its file gives it a type.
     pub fn decimal_mark(&self, column: usize) -> Option<char> {
-        let is_typed = self.stated_kind(column).is_some();
-        char::from_u32(self.slot(column).notation.point).filter(|_| !is_typed)
+        if self.stated_kind(column).is_some() {
+            return None;
+        }
+        char::from_u32(self.slot(column).notation.point)
     }
 
     /// How a column writes numbers in the first part, unless it comes from a list.

@@ -185,7 +185,10 @@ impl Cursor {
         let ahead = &*self.ahead.make_contiguous();
         let has_room = ahead.len().max(self.held_back) < size / 2;
         let suits = self.reader.is_some() && has_room && place.part.shape.widths.usual != 1;
-        let Some(decoder) = self.decoder.as_ref().filter(|_| suits) else { return Ok(None) };
+        if !suits {
+            return Ok(None);
+        }
+        let Some(decoder) = &self.decoder else { return Ok(None) };
         if let Some(receipt) = &mut receipt {
             receipt.add_bytes(ahead);
         }
@@ -212,7 +215,9 @@ impl Cursor {
             Ok(Some((whole, rest)))
         };
         let read: gpu::Result<_> = read();
-        if let Some(receipt) = receipt.filter(|_| read.is_err()) {
+        if let Some(receipt) = receipt
+            && read.is_err()
+        {
             match receipt.redeem() {
                 Ok(bytes) => self.ahead = bytes.into(),
                 Err(error) => {

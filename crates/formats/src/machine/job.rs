@@ -248,12 +248,19 @@ pub fn run(
                 close(&mut sink, &open, from, ending)?;
                 (open, from) = tail;
             }
-            rows.map(|rows| sink.push(rows)).transpose()?;
-            error.filter(|_| sink.wants_more()).map_or(Ok(()), Err)?;
+            if let Some(rows) = rows {
+                sink.push(rows)?;
+            }
+            // Rows past the limit do not count, and neither do their faults.
+            if let Some(error) = error
+                && sink.wants_more()
+            {
+                return Err(error);
+            }
             if ends_input && !open.is_empty() && sink.wants_more() {
                 close(&mut sink, &std::mem::take(&mut open), from, (0, false))?;
             }
-            start = Some(from).filter(|_| !ends_input);
+            start = if ends_input { None } else { Some(from) };
             Ok(Flow::continue_if(sink.wants_more()))
         },
     )?;

@@ -86,7 +86,7 @@ impl Layout<'_> {
         piece: &mut Piece,
     ) -> Result<(), BadSpan> {
         self.check_length(offset, text.len())?;
-        let text = text.strip_suffix(b"\r").filter(|_| ends_line).unwrap_or(text);
+        let text = if ends_line { text.strip_suffix(b"\r").unwrap_or(text) } else { text };
         if !text.is_ascii() && str::from_utf8(text).is_err() {
             return Err(BadSpan(
                 offset,

@@ -66,12 +66,11 @@ fn write_part(
     let prepare = |piece: Range<usize>| {
         let Some(lines) = &writer.lines else {
             let array = |(column, types)| {
-                arrow::array_from(
-                    rows,
-                    (piece.clone(), column),
-                    types,
-                    style.round.filter(|_| computed[column]),
-                )
+                let places = match style.round {
+                    Some(places) if computed[column] => Some(places),
+                    _ => None,
+                };
+                arrow::array_from(rows, (piece.clone(), column), types, places)
             };
             let arrays = types.iter().enumerate().map(array).collect();
             return Prepared::Batches(vec![Batch::new(&writer.schema, piece.len(), arrays)]);

@@ -181,7 +181,10 @@ impl Writer {
             && !self.cells.escapes()
             && self.cells.quoting != Quoting::Json
             && !self.rounded.contains(&true);
-        self.lines.as_ref().filter(|_| plain).map(|lines| (&lines.row, self.cells.quoting))
+        if !plain {
+            return None;
+        }
+        self.lines.as_ref().map(|lines| (&lines.row, self.cells.quoting))
     }
 
     /// Does all that can be done for a piece before its turn.

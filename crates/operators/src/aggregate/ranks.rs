@@ -57,8 +57,10 @@ pub(crate) fn run(
     }
     let outline = query.listing(Kind::Number, Vec::new())?;
     style.map(|style| Writer::new(style, outline.names())).transpose()?;
-    let name =
-        origins.first().filter(|_| origins.len() == 1).map_or("the input".into(), Origin::name);
+    let name = match &origins[..] {
+        [only] => only.name(),
+        _ => "the input".into(),
+    };
     let (found, mut answer) = match from_array(job, query, &origins, &options)? {
         Some(found) => found,
         None => from_table(job, query, origins, options)?,

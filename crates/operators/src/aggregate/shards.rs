@@ -141,8 +141,10 @@ impl<'a> Shards<'a> {
         let Plan { stride, hasher, merges, text_extremes, .. } = self.plan;
         let entry = |index: usize| &words[index * stride..][..*stride];
         let hashes = Vec::from_iter(words.chunks_exact(*stride).map(|entry| hasher.entry(entry)));
-        let hash_of =
-            |index: usize| hashes.get(index).filter(|_| entry(index)[ROWS_WORD as usize] > 0);
+        let hash_of = |index: usize| {
+            let hash = hashes.get(index)?;
+            if entry(index)[ROWS_WORD as usize] > 0 { Some(hash) } else { None }
+        };
         let entries_by_shard = Sorted::new(
             (0..hashes.len()).filter_map(|index| Some((index as u32, *hash_of(index)?))),
         );

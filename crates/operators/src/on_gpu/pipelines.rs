@@ -32,7 +32,10 @@ pub(super) struct Opened {
 /// A second way to the inputs of a plan, if they may have such columns.
 fn open(job: &Job, read: &Plan, options: impl FnOnce(Options) -> Options) -> Option<Source> {
     let Plan::Read(origins, own_options) = read else { return None };
-    let first = origins.first().filter(|_| job.may_hold_columns())?;
+    let first = origins.first()?;
+    if !job.may_hold_columns() {
+        return None;
+    }
     if !(first.is_resident() || first.is_parquet()) {
         return None;
     }

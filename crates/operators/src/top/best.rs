@@ -126,7 +126,10 @@ fn shard_of(hash: u64) -> usize {
 impl Group {
     /// The rank that the next record must beat, if there are `rows` already.
     fn last(&self, rows: usize) -> Option<&Rank> {
-        self.heap.peek().filter(|_| self.heap.len() == rows).map(|last| &last.0.rank)
+        if self.heap.len() != rows {
+            return None;
+        }
+        self.heap.peek().map(|last| &last.0.rank)
     }
 
     fn offer(&mut self, rank: &Rank, record: &[u8], rows: usize) {

@@ -127,9 +127,10 @@ impl<'a> Ranker<'a> {
             self.walker.walk(chunk.shaped(), &plan.programs, plan.skip_bad, &mut |block| {
                 rows.filter(block);
                 while !rows.add(block, place.spot(), &mut |row| place.spot_of_row(row), best) {}
-                let Some((batch, _)) = block.batch().filter(|_| !rows.hopeful.is_empty()) else {
+                let Some((batch, _)) = block.batch() else { return true };
+                if rows.hopeful.is_empty() {
                     return true;
-                };
+                }
                 let index = |row: &Hopeful| (row.record.start - batch.first_row) as u32;
                 let indices = rows.hopeful.iter().map(index).collect();
                 let mut hopeful = rows.hopeful.iter_mut();
@@ -182,13 +183,16 @@ impl Scratch<'_> {
             ranking.keys.iter().zip(keys).map(|(&key, buffer)| texts(key, buffer, block)),
         );
         // A row that would be left out as it is written must not take another's place.
-        let outputs = plan.outputs.iter().zip(&plan.types);
-        let computed = outputs.filter(|(_, output_type)| matches!(output_type, OutputType::Own(_)));
-        for (output, _) in computed.filter(|_| plan.skip_bad) {
-            block.report_bad(evaluator.run(&plan.programs, output.program, block));
-            if output.kind == Kind::Text {
-                for row in spare.hold(evaluator.texts()).rows_not_utf8() {
-                    block.report(row, plan.programs.first_slot(output.program), Cause::NotUtf8);
+        if plan.skip_bad {
+            let outputs = plan.outputs.iter().zip(&plan.types);
+            let computed =
+                outputs.filter(|(_, output_type)| matches!(output_type, OutputType::Own(_)));
+            for (output, _) in computed {
+                block.report_bad(evaluator.run(&plan.programs, output.program, block));
+                if output.kind == Kind::Text {
+                    for row in spare.hold(evaluator.texts()).rows_not_utf8() {
+                        block.report(row, plan.programs.first_slot(output.program), Cause::NotUtf8);
+                    }
                 }
             }
         }

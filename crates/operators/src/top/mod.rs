@@ -170,7 +170,9 @@ pub fn run(
         });
         for (rows, failure) in converted {
             rows.into_iter().try_for_each(|rows| sink.push(rows))?;
-            if let Some(failure) = failure.filter(|_| sink.wants_more()) {
+            if let Some(failure) = failure
+                && sink.wants_more()
+            {
                 return Err(failure.into_error());
             }
         }

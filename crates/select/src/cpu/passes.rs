@@ -121,8 +121,10 @@ impl<B: Bits> Passes for Threads<'_, B> {
                 self.sift_windows((&pieces, coding), windows, room)
             }
         };
-        for tally in tallies.iter_mut().filter(|_| windows.sparse) {
-            windows.fill_gaps(&mut tally.bins, &tally.below, tally.count);
+        if windows.sparse {
+            for tally in &mut tallies {
+                windows.fill_gaps(&mut tally.bins, &tally.below, tally.count);
+            }
         }
         Ok(self.add_up(tallies, room))
     }

@@ -61,7 +61,8 @@ impl Assembly {
             text.clear();
             printer.write_bytes(row, &mut text);
             // The float -999.0 is what `--null -999` means.
-            let whole = text.strip_suffix(b".0").filter(|_| array.data_type().is_numeric());
+            let whole =
+                if array.data_type().is_numeric() { text.strip_suffix(b".0") } else { None };
             self.nulls.iter().any(|null| null.as_bytes() == text || Some(null.as_bytes()) == whole)
         }));
         // Taking a missing index works for every layout, and a mask does not.

@@ -233,7 +233,7 @@ fn read_footer(file: &Shared) -> Fallible<ParquetMetaData> {
     }
     let mut rows: i64 = 0;
     for group in metadata.row_groups() {
-        let sum = rows.checked_add(group.num_rows()).filter(|_| group.num_rows() >= 0);
+        let sum = if group.num_rows() < 0 { None } else { rows.checked_add(group.num_rows()) };
         rows = sum.ok_or("a row group has an impossible count of rows")?;
     }
     if rows == stated.num_rows() {

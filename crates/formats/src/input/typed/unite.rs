@@ -47,7 +47,7 @@ fn unite_types(left: &DataType, right: &DataType) -> Option<DataType> {
         (List(one) | LargeList(one), List(other) | LargeList(other)) => List(unite(one, other)?),
         (Struct(one), Struct(other)) if one.len() == other.len() => {
             let member = |(one, other): (&FieldRef, &FieldRef)| {
-                unite(one, other).filter(|_| one.name() == other.name())
+                if one.name() == other.name() { unite(one, other) } else { None }
             };
             Struct(one.iter().zip(other).map(member).collect::<Option<_>>()?)
         }

@@ -124,7 +124,9 @@ impl Devices {
     /// What the GPU has done.
     pub fn report(&self) -> Report {
         let mut report = Report { gpu_pages: self.gpu_pages.load(Relaxed), ..Report::default() };
-        if let Some(device) = self.accelerator.get().filter(|_| report.gpu_pages > 0) {
+        if let Some(device) = self.accelerator.get()
+            && report.gpu_pages > 0
+        {
             report.note_gpu(device);
         }
         let loss = self.accelerator.loss();

@@ -278,8 +278,11 @@ impl<'a> FlatColumn<'a> {
     /// order of an ordered dictionary from there.
     pub fn first_entries(&self) -> Page {
         let mut entries = Page::default();
+        if !self.is_ordered {
+            return entries;
+        }
         let mut last = None;
-        for &array in self.arrays.iter().filter(|_| self.is_ordered) {
+        for &array in self.arrays {
             let Some(dictionary) = Picks::new(array, Vec::new()).dictionary else { continue };
             if last.replace(dictionary).is_some_and(|last| std::ptr::addr_eq(last, dictionary)) {
                 continue;
@@ -319,7 +322,9 @@ impl<'a> Pages<'a> {
     /// Fills a page with the next rows, unless there are none.
     pub fn read(&mut self, page: &mut Page) -> bool {
         page.clear();
-        while let Some(&array) = self.arrays.first().filter(|_| !page.is_full()) {
+        while let Some(&array) = self.arrays.first()
+            && !page.is_full()
+        {
             let before = page.rows;
             let rows = self.row..array.len().min(self.row + PAGE_ROWS as usize - before);
             match self.column.physical {

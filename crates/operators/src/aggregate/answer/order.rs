@@ -241,9 +241,10 @@ fn sort_packed(items: &mut [Ranked], criteria: &[Criterion<'_>]) -> bool {
 
 /// Sorts at least the first `limit` items.
 fn sort(mut items: &mut [Ranked], criteria: &[Criterion<'_>], limit: usize) {
-    let Some((criterion, later)) = criteria.split_first().filter(|_| items.len() > 1) else {
+    if items.len() <= 1 {
         return;
-    };
+    }
+    let Some((criterion, later)) = criteria.split_first() else { return };
     let compare = |left: &Ranked, right: &Ranked| criterion.compare(left, right);
     let tied = |left: &Ranked, right: &Ranked| compare(left, right).is_eq();
     if items.len() < PARALLEL_FROM {

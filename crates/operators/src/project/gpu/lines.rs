@@ -30,9 +30,12 @@ fn cells_of(plan: &Projection, template: &Template) -> Vec<LineCell> {
             .for_each(|(to, from)| *to = *from);
         let output = template.columns.get(at).copied();
         let slot = output.and_then(|output| plan.programs.plain_slot(plan.outputs[output].program));
-        let part = slot
-            .and_then(|slot| plan.programs.columns[slot as usize].checked_sub(plan.first_part))
-            .filter(|_| plan.programs.nulls().is_empty());
+        let part = match slot {
+            Some(slot) if plan.programs.nulls().is_empty() => {
+                plan.programs.columns[slot as usize].checked_sub(plan.first_part)
+            }
+            _ => None,
+        };
         LineCell {
             before,
             before_bytes: u32::from_le_bytes(bytes),

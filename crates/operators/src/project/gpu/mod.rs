@@ -118,8 +118,8 @@ impl<'a> Engine<'a> {
         // Only the CPU prints doubles.
         let no_doubles =
             !plan.kinds().iter().any(|kind| matches!(kind, Kind::Number | Kind::Float));
-        let form = match plan.writer.plain_lines().filter(|_| no_doubles && !plan.counted) {
-            Some(lines) => {
+        let form = match plan.writer.plain_lines() {
+            Some(lines) if no_doubles && !plan.counted => {
                 let kernels = LineKernels {
                     write_lines: kernel(&LINES, "write_lines")?,
                     write_quick_lines: kernel(&LINES, "write_quick_lines")?,
@@ -129,7 +129,7 @@ impl<'a> Engine<'a> {
                     kernels,
                 )
             }
-            None => Form::Columns(Box::new(Columns {
+            _ => Form::Columns(Box::new(Columns {
                 judge_units: kernel(&COLUMNS, "judge_units")?,
                 fill_columns: kernel(&COLUMNS, "fill_columns")?,
                 gather_texts: kernel(&COLUMNS, "gather_texts")?,

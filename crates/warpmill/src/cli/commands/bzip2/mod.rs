@@ -170,14 +170,16 @@ impl Run<'_> {
                     let name = escape_controls(name);
                     let _ = writeln!(io::stderr(), "  {name}: {}", done.account(mode));
                 }
-                if let Some(fault) = done.gpu_fault.filter(|_| !quiet) {
+                if let Some(fault) = done.gpu_fault
+                    && !quiet
+                {
                     say(format_args!("{name}: {fault}; the CPU did the rest"));
                 }
                 let warning = || format!("{name}: trailing garbage after EOF ignored");
                 (0, true, (done.has_trailing_bytes && !quiet).then(warning))
             }
             Err(Failure::Refused(cause)) => (1, true, Some(cause)),
-            Err(Failure::Skipped(cause)) => (1, true, Some(cause).filter(|_| !quiet)),
+            Err(Failure::Skipped(cause)) => (1, true, if quiet { None } else { Some(cause) }),
             Err(Failure::NotBzip2) => (2, true, Some(format!("{name} is not a bzip2 file"))),
             Err(Failure::Damaged(error)) => {
                 (2, mode == Mode::Test, Some(format!("{name}: {error}")))

@@ -52,7 +52,9 @@ pub fn is_unchanged(before: &Metadata, now: &Metadata) -> bool {
 pub fn check_input(path: &Path, settings: &Settings) -> Result<(), Failure> {
     let name = path.display();
     let metadata = path.metadata().map_err(|error| cannot("open", path, error))?;
-    if let Some((suffix, _)) = suffix_of(path).filter(|_| settings.mode == Mode::Compress) {
+    if settings.mode == Mode::Compress
+        && let Some((suffix, _)) = suffix_of(path)
+    {
         return Err(Failure::Skipped(format!("{name} already has the suffix {suffix}")));
     }
     if metadata.is_dir() {
