@@ -55,8 +55,10 @@ impl<Part: Send + 'static> Readers<Part> {
     /// Has some of a job's `threads` make a part for every `step` bytes, given its offset from
     /// `start`. There are none unless that is possible and pays.
     pub fn start(
-        (file, start): (&File, u64),
-        (threads, step): (usize, usize),
+        file: &File,
+        start: u64,
+        threads: usize,
+        step: usize,
         make: impl Fn(&Rest, u64) -> Part + Send + Sync + 'static,
     ) -> Option<Self> {
         length_from(file, start)

@@ -30,7 +30,8 @@ enum Term {
 
 /// For each of so many stretches, whether a filter can be true on one of its rows.
 pub fn may_pass(
-    (programs, filter): (&Programs, Span),
+    programs: &Programs,
+    filter: Span,
     stretches: usize,
     bounds_of_slot: &mut dyn FnMut(u32) -> Option<Bounds>,
 ) -> Vec<bool> {

@@ -27,7 +27,7 @@ struct Window {
 
 impl Window {
     #[inline(always)]
-    fn add(&mut self, explosion: &Explosion, (text, plain): (&[u8], bool), range: &Range<u32>) {
+    fn add(&mut self, explosion: &Explosion, text: &[u8], plain: bool, range: &Range<u32>) {
         let item = text[range.start as usize..range.end as usize].trim_ascii();
         match (explosion.parts, &explosion.separator) {
             (0, Some(_)) => self.text.extend_from_slice(item),
@@ -182,7 +182,7 @@ impl Exploder {
                 true => Some(whole(cell, items)),
                 false => split(cell, explosion.separator.as_deref(), items),
             };
-            let Some(text) = text else {
+            let Some((text, plain)) = text else {
                 records.report(row, explosion.slot, |_| Cause::NotList(cell.into()));
                 if skip_bad { continue } else { break }
             };
@@ -192,7 +192,7 @@ impl Exploder {
             let row_bytes = others + if explosion.repeated { cell.len() } else { 0 };
             let empty = (items.is_empty() && explosion.keep_empty).then_some((0, &(0..0)));
             for (number, range) in (1..).zip(items.iter()).chain(empty) {
-                window.add(explosion, text, range);
+                window.add(explosion, text, plain, range);
                 window.rows.push(rank);
                 window.numbers.push(number);
                 window.bytes += row_bytes;

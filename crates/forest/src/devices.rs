@@ -193,7 +193,8 @@ impl<'a> Devices<'a> {
     /// Grows the trees with these numbers. `progress` is told how many are done.
     pub fn grow(
         &mut self,
-        (data, parameters): (&Data, &Parameters),
+        data: &Data,
+        parameters: &Parameters,
         numbers: Range<u64>,
         progress: &(dyn Fn(u64) + Sync),
     ) -> Result<Forest> {

@@ -134,7 +134,7 @@ impl Forest {
                     let recipe = general::Recipe { data, parameters: &resolved, rules: &rules };
                     general::grow(recipe, bag, *number, key, &is_wanted)
                 } else {
-                    cpu::grow::grow((data, &by_row), bag, &rules, key, workers.vectors, &is_wanted)
+                    cpu::grow::grow(data, &by_row, bag, &rules, key, workers.vectors, &is_wanted)
                         .map(|shape| finish(*number, shape, bag))
                 };
                 tree.map(count)

@@ -73,10 +73,11 @@ impl<W: RowWork> Stage for AfterSifting<'_, W> {
 
     fn take_turn(
         &self,
-        (worker, spare): &mut Self::Worker,
+        state: &mut Self::Worker,
         slot: &mut [u8],
         turn: &Turn<'_, '_, Self>,
     ) -> Flow {
+        let (worker, spare) = state;
         let Some(taken) = self.source.take(slot, spare) else {
             self.work.leave(worker);
             return Flow::Stop;
@@ -87,6 +88,6 @@ impl<W: RowWork> Stage for AfterSifting<'_, W> {
             turn.count_on_gpu(taken.bytes, left);
             outcome
         });
-        deliver((self.work, worker), taken, done, turn)
+        deliver(self.work, worker, taken, done, turn)
     }
 }

@@ -68,7 +68,9 @@ pub trait GpuRowWork: RowWork {
         &self,
         worker: &mut Self::Worker,
         engine: &mut Self::Engine,
-        chunk: ((&Buffer<u8>, usize), &Place),
+        text: &Buffer<u8>,
+        length: usize,
+        place: &Place,
     ) -> gpu::Result<Option<Self::Found>>;
     /// How many of the records the GPU has left to the CPU.
     fn deferred(_found: &Self::Found) -> usize {
@@ -110,7 +112,8 @@ pub fn run_on_any<W: GpuRowWork>(
 
 /// Sends what came of a turn's chunk. The CPU does it unless it is `done`.
 pub(crate) fn deliver<W: RowWork>(
-    (work, worker): (&W, &mut W::Worker),
+    work: &W,
+    worker: &mut W::Worker,
     Taken { chunk, failure, bytes, number }: Taken<'_>,
     done: Option<Outcome<W::Rows>>,
     turn: &Turn<'_, '_, impl Stage<Output = Output<W::Rows>>>,
@@ -160,15 +163,16 @@ impl<W: RowWork> Stage for OnCpu<'_, W> {
 
     fn take_turn(
         &self,
-        (worker, spare): &mut Self::Worker,
+        state: &mut Self::Worker,
         slot: &mut [u8],
         turn: &Turn<'_, '_, Self>,
     ) -> Flow {
+        let (worker, spare) = state;
         let Some(taken) = self.source.take(slot, spare) else {
             self.work.leave(worker);
             return Flow::Stop;
         };
-        deliver((self.work, worker), taken, None, turn)
+        deliver(self.work, worker, taken, None, turn)
     }
 }
 
@@ -182,7 +186,8 @@ impl<W: GpuRowWork> OnAny<'_, W> {
     /// works on it there. Its text comes to `spare` only if the CPU needs it.
     fn take_in_place<'a>(
         &self,
-        (worker, spare): (&mut W::Worker, &'a mut Vec<u8>),
+        worker: &mut W::Worker,
+        spare: &'a mut Vec<u8>,
         size: usize,
         turn: &Turn<'_, '_, Self>,
     ) -> Option<(Taken<'a>, Option<W::Found>)> {
@@ -194,9 +199,9 @@ impl<W: GpuRowWork> OnAny<'_, W> {
                 text.device().synchronize()?;
                 engine.as_mut().measure(text, length, shape)
             };
-            lodged = self.source.take_on_device((text, size), measure, Some(&mut receipt))?;
+            lodged = self.source.take_on_device(text, size, measure, Some(&mut receipt))?;
             let Some(Lodged { length, place, .. }) = &lodged else { return Ok(None) };
-            let found = self.work.on_gpu(worker, engine, ((text, *length), place))?;
+            let found = self.work.on_gpu(worker, engine, text, *length, place)?;
             let needs_text = found.as_ref().is_none_or(|found| W::deferred(found) > 0);
             Ok(Some((found, if needs_text { text.to_vec(0..*length)? } else { Vec::new() })))
         });
@@ -224,21 +229,22 @@ impl<W: GpuRowWork> OnAny<'_, W> {
         let length = text.bytes().len();
         turn.with_engine(length, |(engine, on_device)| {
             on_device.write(0, text.bytes())?;
-            self.work.on_gpu(worker, engine, ((on_device, length), place))
+            self.work.on_gpu(worker, engine, on_device, length, place)
         })
     }
 
     fn finish(
         &self,
         worker: &mut W::Worker,
-        (taken, found): (Taken<'_>, Option<W::Found>),
+        taken: Taken<'_>,
+        found: Option<W::Found>,
         turn: &Turn<'_, '_, Self>,
     ) -> Flow {
         let done = found.zip(taken.chunk.as_ref()).map(|(found, chunk)| {
             turn.count_on_gpu(taken.bytes, W::deferred(&found));
             self.work.finish(worker, found, chunk)
         });
-        deliver((self.work, worker), taken, done, turn)
+        deliver(self.work, worker, taken, done, turn)
     }
 }
 
@@ -263,21 +269,22 @@ impl<W: GpuRowWork> Stage for OnAny<'_, W> {
 
     fn take_turn(
         &self,
-        (worker, spare): &mut Self::Worker,
+        state: &mut Self::Worker,
         slot: &mut [u8],
         turn: &Turn<'_, '_, Self>,
     ) -> Flow {
+        let (worker, spare) = state;
         if self.source.is_decoding()
-            && let Some(tried) =
-                self.take_in_place((worker, spare), slot.len() - exec::SLOT_EXTRA, turn)
+            && let Some((taken, found)) =
+                self.take_in_place(worker, spare, slot.len() - exec::SLOT_EXTRA, turn)
         {
-            return self.finish(worker, tried, turn);
+            return self.finish(worker, taken, found, turn);
         }
         let Some(taken) = self.source.take(slot, spare) else {
             self.work.leave(worker);
             return Flow::Stop;
         };
         let found = taken.chunk.as_ref().and_then(|chunk| self.send_to_gpu(worker, chunk, turn));
-        self.finish(worker, (taken, found), turn)
+        self.finish(worker, taken, found, turn)
     }
 }

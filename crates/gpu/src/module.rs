@@ -49,7 +49,8 @@ impl Module {
     }
 
     /// The cubin for a GPU of this compute capability, if there is one that was made from this PTX.
-    pub fn cubin(&self, (major, minor): (u32, u32)) -> Option<Vec<u8>> {
+    pub fn cubin(&self, capability: (u32, u32)) -> Option<Vec<u8>> {
+        let (major, minor) = capability;
         let (hash, mut rest) = self.cubins.split_first_chunk()?;
         if u64::from_le_bytes(*hash) != XxHash64::oneshot(0, self.compressed_ptx) {
             return None;

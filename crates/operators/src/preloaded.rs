@@ -70,11 +70,11 @@ pub fn time_rows(
     let mut elapsed = Duration::ZERO;
     // The first launch of a kernel also loads it.
     if let Some((text, length, part)) = batches.first() {
-        engine.build((text, *length), &part.shape)?;
+        engine.build(text, *length, &part.shape)?;
     }
     for (text, length, part) in &batches {
         let began = Instant::now();
-        let built = engine.build((text, *length), &part.shape)?;
+        let built = engine.build(text, *length, &part.shape)?;
         elapsed += began.elapsed();
         let (status, rows) =
             built.ok_or_else(|| Error::data(&part.name, None, "some rows need the CPU".into()))?;

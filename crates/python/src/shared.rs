@@ -185,7 +185,7 @@ pub fn survey(
         let options = Options { sharing, ..task.options(options) };
         // A plan from a part of the rows may fail where that from all does not, which comes later.
         let _ = match &task.work {
-            Work::Groups(query) => Gathered::new(job, query, (origins, options), []).map(drop),
+            Work::Groups(query) => Gathered::new(job, query, origins, options, []).map(drop),
             Work::Rows(_) => {
                 let nowhere = Destination::Batches(&mut |_| Ok(()));
                 task.rows(origins, options).write(job, nowhere).map(drop)
@@ -213,9 +213,9 @@ pub fn gather(
     let task = query.task()?;
     let (portion, states) = rows;
     run(py, input, resources, move |job, origins, options, _| {
-        let input = (origins, within(task.options(options), portion, &surveys)?);
+        let options = within(task.options(options), portion, &surveys)?;
         let states = states.iter().map(|bytes| State::from_bytes(bytes));
-        let mut state = Gathered::new(job, task.groups(), input, states)?.into_state();
+        let mut state = Gathered::new(job, task.groups(), origins, options, states)?.into_state();
         let values = task.ranks.map(|_| state.take_values().to_bytes());
         Ok((state.to_bytes(), values))
     })
@@ -255,8 +255,9 @@ pub fn finish(
     let task = query.task()?;
     let (state, picked) = rows;
     run(py, input, resources, move |job, origins, options, keywords| {
-        let input = (origins, within(task.options(options), None, &surveys)?);
-        let gathered = Gathered::new(job, task.groups(), input, [State::from_bytes(&state)])?;
+        let options = within(task.options(options), None, &surveys)?;
+        let gathered =
+            Gathered::new(job, task.groups(), origins, options, [State::from_bytes(&state)])?;
         let ranks = &task.ranks;
         let none = Ending::default();
         Ok(match gathered.finish(ranks.as_ref().map(|_| picked))? {

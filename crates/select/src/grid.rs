@@ -40,7 +40,7 @@ impl Grid {
         // Halving gives a stretch about 1.5 times the bins that its share asks for.
         let grid = (6..)
             .map(|quarters| f64::from(quarters) / f64::from(4 * MOST_BINS))
-            .map(|fullest| Self::divide((low, high, shift), &shares, fullest))
+            .map(|fullest| Self::divide(low, high, shift, &shares, fullest))
             .find(|grid| grid.bin_count() <= MOST_BINS as usize)?;
         let crowd = |from: u64, to: u64| {
             let bin = grid.bin_of(from);
@@ -52,7 +52,7 @@ impl Grid {
     }
 
     /// Makes bins that hold at most the share `fullest`, as far as keys can be parted.
-    fn divide((low, high, shift): (u64, u64, u32), shares: &[f64], fullest: f64) -> Self {
+    fn divide(low: u64, high: u64, shift: u32, shares: &[f64], fullest: f64) -> Self {
         let mut forms = Vec::new();
         let mut lows = Vec::new();
         let mut open = f64::INFINITY;

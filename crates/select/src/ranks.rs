@@ -36,7 +36,8 @@ struct Search<'a> {
 /// or a guess at it, `choose` puts in each slot the rank that is wanted there.
 pub fn find(
     passes: &mut dyn Passes,
-    (coding, count): (&Coding, u64),
+    coding: &Coding,
+    count: u64,
     tuning: &Tuning,
     choose: &dyn Fn(u64, &mut [u64]),
     slots: &mut [u64],

@@ -55,7 +55,8 @@ impl Selector {
     /// Each segment's slots, and its number of NaNs.
     fn ask(
         &mut self,
-        (parts, coding): (Parts, Coding),
+        parts: Parts,
+        coding: Coding,
         question: Question,
         width: usize,
     ) -> Result<(Vec<u64>, Vec<u64>)> {
@@ -83,7 +84,7 @@ impl Selector {
         choose: Choose,
     ) -> Result<(Vec<T>, Vec<u64>)> {
         let coding = Coding::of::<T>(order);
-        let (keys, nans) = self.ask((values.parts(), coding), Question::Ranks(choose), width)?;
+        let (keys, nans) = self.ask(values.parts(), coding, Question::Ranks(choose), width)?;
         Ok((keys.par_iter().with_min_len(1 << 16).map(|&key| coding.value(key)).collect(), nans))
     }
 
@@ -110,7 +111,7 @@ impl Selector {
     ) -> Result<(Vec<T>, Vec<usize>)> {
         check_ranks(&values.parts(), &[k as u64])?;
         let coding = Coding::of::<T>(order);
-        let (slots, _) = self.ask((values.parts(), coding), Question::Top, k.saturating_mul(2))?;
+        let (slots, _) = self.ask(values.parts(), coding, Question::Top, k.saturating_mul(2))?;
         let pairs = || slots.as_chunks::<2>().0.par_iter().with_min_len(1 << 16);
         let found = pairs().map(|&[key, _]| coding.value::<T>(key)).collect();
         Ok((found, pairs().map(|&[_, index]| index as usize).collect()))
@@ -194,7 +195,7 @@ impl Selector {
         let parts = values.parts();
         let coding = Coding::of::<T>(Order::Smallest);
         let (keys, found) =
-            self.ask((parts, coding), Question::Ranks(&choose), 2 * fractions.len())?;
+            self.ask(parts, coding, Question::Ranks(&choose), 2 * fractions.len())?;
         let quantile = |(at, keys): (usize, &[u64])| {
             let segment = at / fractions.len();
             let p = fractions[at % fractions.len()];

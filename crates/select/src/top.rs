@@ -15,7 +15,8 @@ use crate::ranks;
 /// Fills `top`, which is not empty, from `count` values, of which there are enough.
 pub fn find(
     passes: &mut dyn Passes,
-    (coding, count): (&Coding, u64),
+    coding: &Coding,
+    count: u64,
     tuning: &Tuning,
     top: &mut [Pair],
 ) -> Result<()> {
@@ -32,7 +33,7 @@ pub fn find(
     }
     if pairs.len() < top.len() {
         let mut bound = [0];
-        ranks::find(passes, (coding, count), tuning, &|_, slots| slots[0] = k - 1, &mut bound)?;
+        ranks::find(passes, coding, count, tuning, &|_, slots| slots[0] = k - 1, &mut bound)?;
         pairs = up_to(passes, count, bound[0], k, k)?;
     }
     pairs.select_nth_unstable(top.len() - 1);

@@ -23,15 +23,19 @@ impl Work<'_> {
         count: usize,
         slots: &mut [u64],
     ) -> gpu::Result<u64> {
-        let array = (&self.coding, count as u64);
         match self.question {
             Question::Ranks(choose) => {
                 let choose = |nans, slots: &mut [u64]| choose(count as u64, nans, slots);
-                ranks::find(passes, array, &self.tuning, &choose, slots)
+                ranks::find(passes, &self.coding, count as u64, &self.tuning, &choose, slots)
             }
-            Question::Top => {
-                top::find(passes, array, &self.tuning, bytemuck::cast_slice_mut(slots)).map(|()| 0)
-            }
+            Question::Top => top::find(
+                passes,
+                &self.coding,
+                count as u64,
+                &self.tuning,
+                bytemuck::cast_slice_mut(slots),
+            )
+            .map(|()| 0),
         }
     }
 }

@@ -97,7 +97,8 @@ impl Selector {
 
     fn ask<T, R: Send>(
         &mut self,
-        (values, answers): (Values<T>, usize),
+        values: Values<T>,
+        answers: usize,
         ask: impl FnOnce(&mut select::Selector) -> select::Result<R> + Send,
     ) -> Result<R> {
         let ordinal = match (self.resources.chosen_device(), values.gpu) {
@@ -133,7 +134,7 @@ impl Selector {
         order: Order,
     ) -> Result<Vec<T>> {
         let ks = Vec::from_iter(ks.iter().map(|&k| k as u64));
-        self.ask((values, ks.len()), |selector| selector.kth(values.values, &ks, order))
+        self.ask(values, ks.len(), |selector| selector.kth(values.values, &ks, order))
     }
 
     /// The first `k` values in this order, and their indices within the segment. Among equals the
@@ -144,7 +145,7 @@ impl Selector {
         k: usize,
         order: Order,
     ) -> Result<(Vec<T>, Vec<usize>)> {
-        self.ask((values, k), |selector| selector.top(values.values, k, order))
+        self.ask(values, k, |selector| selector.top(values.values, k, order))
     }
 
     /// The quantile for each of `fractions`, which are from 0 to 1. With no values it is NaN.
@@ -157,7 +158,7 @@ impl Selector {
         method: Method,
         nans: Nans,
     ) -> Result<Vec<f64>> {
-        self.ask((values, fractions.len()), |selector| {
+        self.ask(values, fractions.len(), |selector| {
             selector.quantiles(values.values, fractions, method, nans)
         })
     }
@@ -171,7 +172,7 @@ impl Selector {
         method: Method,
         nans: Nans,
     ) -> Result<Vec<Option<Neighbours<T>>>> {
-        self.ask((values, fractions.len()), |selector| {
+        self.ask(values, fractions.len(), |selector| {
             selector.neighbours(values.values, fractions, method, nans)
         })
     }

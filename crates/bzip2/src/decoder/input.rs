@@ -50,12 +50,13 @@ impl<R: Read> Input<R> {
     /// Has threads read a long file from an offset on. Nothing may have been read yet.
     pub fn read_ahead(
         &mut self,
-        file: (&File, u64),
+        file: &File,
+        offset: u64,
         threads: usize,
         report: Box<dyn FnMut(u64) + Send + Sync>,
     ) {
         assert!(self.spans.is_empty());
-        match Extent::of(file.0, file.1) {
+        match Extent::of(file, offset) {
             Ok(extent) => self.extent = extent,
             Err(error) => return self.fail(error),
         }
@@ -66,7 +67,7 @@ impl<R: Read> Input<R> {
             bytes.truncate(count);
             (Span::new(start, bytes, own), error)
         };
-        let readers = Readers::start(file, (threads, own), read);
+        let readers = Readers::start(file, offset, threads, own, read);
         self.ahead = readers.map(|readers| Ahead { readers, report });
     }
 

@@ -70,8 +70,9 @@ impl<R: Read> Decoder<R> {
         file: (&File, u64),
         report: impl FnMut(u64) + Send + Sync + 'static,
     ) {
-        length_from(file.0, file.1).inspect(|&length| self.expect(length));
-        self.walk.input.read_ahead(file, self.walk.tasks.threads(), Box::new(report));
+        let (file, offset) = file;
+        length_from(file, offset).inspect(|&length| self.expect(length));
+        self.walk.input.read_ahead(file, offset, self.walk.tasks.threads(), Box::new(report));
     }
 
     /// Has a GPU share the work from now on, if `room` bytes of its memory are enough.

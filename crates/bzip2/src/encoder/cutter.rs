@@ -103,11 +103,12 @@ impl Cutter {
     /// Has some of a job's threads prepare the chunks of a file from an offset on, if that pays.
     pub fn readers(
         &self,
-        file: (&File, u64),
+        file: &File,
+        start: u64,
         threads: usize,
     ) -> Option<Readers<io::Result<Prepared>>> {
         let pool = self.pool.clone();
-        Readers::start(file, (threads, CHUNK_BYTES), move |rest: &Rest, offset| {
+        Readers::start(file, start, threads, CHUNK_BYTES, move |rest: &Rest, offset| {
             let mut bytes = new_chunk(&pool);
             let (count, error) = rest.read(offset, &mut bytes);
             let summaries = bytes[..count].chunks(SUMMARY_BYTES).map(Summary::of).collect();

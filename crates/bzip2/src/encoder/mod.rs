@@ -137,7 +137,7 @@ impl<W: Write> Encoder<W> {
         mut report: impl FnMut(usize),
     ) -> io::Result<()> {
         let mut at = file.stream_position()?;
-        let mut readers = self.cutter.readers((file, at), self.tasks.threads());
+        let mut readers = self.cutter.readers(file, at, self.tasks.threads());
         while let Some(chunk) = readers.as_mut().map(Readers::next).transpose()? {
             at += chunk.count as u64;
             report(chunk.count);

@@ -113,7 +113,7 @@ impl BatchDecoder {
             match block.verdict {
                 VERDICT_READ => {
                     let bits = base + u64::from(block.bit) - candidate.start;
-                    Ok(Resident::new(block, (candidate, bits as usize), &lease))
+                    Ok(Resident::new(block, candidate, bits as usize, &lease))
                 }
                 VERDICT_CUT => Err(Fault::Cut),
                 _ => Err(Fault::Damaged("it breaks a rule")),
@@ -181,7 +181,7 @@ impl BatchDecoder {
         unsafe {
             self.spell_pieces.launch(pieces, &arguments)?;
             let links = bytemuck::cast(text.scratch.of(4 * count * stride)?.pointer());
-            self.unsort.run((arguments.blocks, count), stride, (arguments.last, links))?;
+            self.unsort.run(arguments.blocks, count, stride, arguments.last, links)?;
             text.check(count, stride)
         }
     }

@@ -169,7 +169,7 @@ impl BatchEncoder {
         unsafe {
             self.pack_runs.run(blocks.len(), &PackArguments { batch, raw, text })?;
             let turn = self.turns.lock();
-            self.rotations.run((batch, lengths().sum()), text, (ranks, last))?;
+            self.rotations.run(batch, lengths().sum(), text, ranks, last)?;
             drop(turn);
             self.ranking.run(batch, last, arguments.symbols)?;
             self.choose_tables.run(blocks.len(), &arguments)?;

@@ -89,9 +89,11 @@ impl RotationSort {
     /// The batch describes its blocks truly, and the three arrays have an item for each position.
     pub unsafe fn run(
         &mut self,
-        (batch, mut count): (PlainBatch, usize),
+        batch: PlainBatch,
+        mut count: usize,
         text: Pointer<u8>,
-        (ranks, last): (Pointer<u32>, Pointer<u8>),
+        ranks: Pointer<u32>,
+        last: Pointer<u8>,
     ) -> Result<()> {
         let positions = (batch.count * batch.stride) as usize;
         let threads = THREADS as usize;

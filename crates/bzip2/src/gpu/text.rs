@@ -128,7 +128,8 @@ pub struct Resident {
 impl Resident {
     pub(super) fn new(
         block: &CodedBlock,
-        (candidate, bits): (&Candidate, usize),
+        candidate: &Candidate,
+        bits: usize,
         lease: &Arc<Lease>,
     ) -> Self {
         let length = block.length as usize;

@@ -53,9 +53,11 @@ impl Unsort {
     /// is a multiple of `LINK_TILE`, and both arrays have as many items for each.
     pub unsafe fn run(
         &mut self,
-        (blocks, count): (Pointer<CodedBlock>, usize),
+        blocks: Pointer<CodedBlock>,
+        count: usize,
         stride: usize,
-        (bytes, links): (Pointer<u8>, Pointer<u32>),
+        bytes: Pointer<u8>,
+        links: Pointer<u32>,
     ) -> Result<()> {
         let spacing = SPACING as usize;
         let tiles = count * stride / LINK_TILE as usize;

@@ -56,7 +56,8 @@ impl TaskKind for Decoding {
         (span.own.end - span.own.start) as usize
     }
 
-    fn on_cpu((inflater, bytes): &mut Self::Scratch, span: &Span) -> Vec<Run> {
+    fn on_cpu(scratch: &mut Self::Scratch, span: &Span) -> Vec<Run> {
+        let (inflater, bytes) = scratch;
         // The walk will meet the same error, and tell of it.
         if read_slices(std::slice::from_ref(&span.slice), bytes).is_err() {
             return Vec::new();

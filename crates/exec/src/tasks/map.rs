@@ -23,7 +23,7 @@ impl<T: Send, F: Fn(usize) -> Result<T> + Sync> Work for Numbered<F> {
         Ok(())
     }
 
-    fn step(&self, (): &mut (), scheduler: &Scheduler<Self>) -> Flow {
+    fn step(&self, _: &mut (), scheduler: &Scheduler<Self>) -> Flow {
         let number = self.next.fetch_add(1, Relaxed);
         if number >= self.count {
             return Flow::Stop;

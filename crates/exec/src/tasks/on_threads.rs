@@ -23,7 +23,7 @@ impl<T: Send + 'static> TaskKind for Functions<T> {
         1
     }
 
-    fn on_cpu((): &mut (), task: &Self::Task) -> T {
+    fn on_cpu(_: &mut (), task: &Self::Task) -> T {
         task.take().expect("a task is done once")()
     }
 
@@ -39,7 +39,7 @@ impl<T: Send + 'static> TaskKind for Functions<T> {
         unreachable!("{NO_GPU}")
     }
 
-    fn on_gpu((): &mut (), _: &[Self::Task]) -> gpu::Result<Vec<T>> {
+    fn on_gpu(_: &mut (), _: &[Self::Task]) -> gpu::Result<Vec<T>> {
         unreachable!("{NO_GPU}")
     }
 }

@@ -84,7 +84,8 @@ pub fn by_row(data: &Data, rules: &Rules) -> Vec<u32> {
 
 /// Grows one tree, unless `is_wanted` turns false on the way.
 pub fn grow(
-    (data, by_row): (&Data, &[u32]),
+    data: &Data,
+    by_row: &[u32],
     bag: &Bag,
     rules: &Rules,
     key: u64,
@@ -115,7 +116,8 @@ pub fn grow(
     let root = Node { rows: 0..rows.len(), slot: 0, depth: 0, after: None };
     grower.grow(
         &view,
-        (&mut rows, 0),
+        &mut rows,
+        0,
         root,
         if by_row.is_empty() { 0 } else { COPIED_KEYS / data.features },
     );
@@ -150,7 +152,8 @@ impl Grower<'_> {
     fn grow(
         &mut self,
         view: &View<'_>,
-        (rows, offset): (&mut [u32], usize),
+        rows: &mut [u32],
+        offset: usize,
         root: Node,
         copied: usize,
     ) {
@@ -172,7 +175,7 @@ impl Grower<'_> {
                         self.shape.leaves.push((offset + range.start) as u32);
                     } else if (16..=copied).contains(&own.len()) && own.len() < view.targets.len() {
                         let node = Node { rows: 0..own.len(), slot, depth, after: None };
-                        self.grow_copy(view, (own, offset + range.start), node, &mut copy);
+                        self.grow_copy(view, own, offset + range.start, node, &mut copy);
                     } else if let Some(lefts) = self.split(view, own, slot) {
                         let middle = range.start + lefts;
                         let depth = depth + 1;
@@ -199,7 +202,8 @@ impl Grower<'_> {
     fn grow_copy(
         &mut self,
         view: &View<'_>,
-        (rows, offset): (&mut [u32], usize),
+        rows: &mut [u32],
+        offset: usize,
         node: Node,
         keys: &mut Vec<u32>,
     ) {
@@ -225,7 +229,8 @@ impl Grower<'_> {
         let mut order = Vec::from_iter(0..rows.len() as u32);
         self.grow(
             &View { keys, by_row: &[], targets: &targets, weights: &weights },
-            (&mut order, offset),
+            &mut order,
+            offset,
             node,
             0,
         );

@@ -102,11 +102,12 @@ pub fn append(
     model: &Model,
     selection: &Selection,
     results: Results<'_>,
-    input: (Vec<Origin>, Options),
+    origins: Vec<Origin>,
+    options: Options,
     destination: Destination<'_>,
 ) -> Result<Report> {
     let style = destination.style();
-    let mut source = super::read_options::open(job, model, input)?;
+    let mut source = super::read_options::open(job, model, origins, options)?;
     let kept = match &selection.keep {
         Some(text) => choose_columns(&source, source.all_columns()?, Some(text), None)?,
         None => Vec::new(),
@@ -144,7 +145,7 @@ pub fn append(
     let mut sink = Sink::new(&writer, destination, None, job.threads)?;
     let reader = compiled.reader(&mut source)?;
     let numbers = forms.len() + results.working_numbers;
-    let report = each_batch(job, model, (&reader, selection.limit, numbers), |pieces, applier| {
+    let report = each_batch(job, model, &reader, selection.limit, numbers, |pieces, applier| {
         let found = (results.find)(applier)?;
         let mut rest = &found[..];
         let mut parts = Vec::new();

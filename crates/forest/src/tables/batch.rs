@@ -117,7 +117,9 @@ fn fill(features: &[Feature], piece: &Piece, values: &mut [f32]) -> Vec<u64> {
 pub fn each_batch(
     job: &Job,
     model: &Model,
-    (reader, limit, results): (&Reader<'_>, Option<usize>, usize),
+    reader: &Reader<'_>,
+    limit: Option<usize>,
+    results: usize,
     mut take: impl FnMut(Vec<Piece>, &mut Applier) -> Result<()>,
 ) -> Result<Report> {
     let mut devices = Devices::new(job)?;

@@ -101,7 +101,8 @@ impl<'a> Explanation<'a> {
         &self,
         job: &Job,
         selection: &Selection,
-        input: (Vec<Origin>, Options),
+        origins: Vec<Origin>,
+        options: Options,
         destination: Destination<'_>,
     ) -> Result<Report> {
         let style = destination.style();
@@ -110,7 +111,7 @@ impl<'a> Explanation<'a> {
         let mut writer = Writer::new(style, &Names::distinct(&names))?;
         writer.set_types(&types, vec![false, false, style.round.is_some(), false]);
 
-        let mut source = super::read_options::open(job, self.model, input)?;
+        let mut source = super::read_options::open(job, self.model, origins, options)?;
         let columns = Columns::of(self.model, &source, false)?;
         let compiled = columns.finish(selection.filter.as_deref())?;
         let mut sink = Sink::new(&writer, destination, None, job.threads)?;
@@ -120,7 +121,7 @@ impl<'a> Explanation<'a> {
         let numbers = 20 * width + self.working_numbers();
         let mut rows = 0;
         let report =
-            each_batch(job, self.model, (&reader, selection.limit, numbers), |_, applier| {
+            each_batch(job, self.model, &reader, selection.limit, numbers, |_, applier| {
                 let mut piece = Piece::new(&types);
                 for found in self.find(applier)?.chunks(width) {
                     rows += 1;
@@ -147,19 +148,20 @@ pub fn explain(
     model: &Model,
     selection: &Selection,
     class: Option<&str>,
-    input: (Vec<Origin>, Options),
+    origins: Vec<Origin>,
+    options: Options,
     destination: Destination<'_>,
 ) -> Result<Report> {
     let explanation = thread_pool(job.threads)?.install(|| Explanation::new(model, class))?;
     let mut report = if destination.style().format == Format::Aligned && selection.keep.is_none() {
-        explanation.write_bars(job, selection, input, destination)?
+        explanation.write_bars(job, selection, origins, options, destination)?
     } else {
         let results = Results {
             columns: explanation.columns(),
             working_numbers: explanation.working_numbers(),
             find: &|applier| explanation.find(applier),
         };
-        append(job, model, selection, results, input, destination)?
+        append(job, model, selection, results, origins, options, destination)?
     };
     if let ([_, second], None) = (&model.classes[..], class) {
         let label = quoted(second.as_bytes());

@@ -72,7 +72,8 @@ pub fn predict(
     job: &Job,
     model: &Model,
     query: &Prediction,
-    input: (Vec<Origin>, Options),
+    origins: Vec<Origin>,
+    options: Options,
     destination: Destination<'_>,
 ) -> Result<Report> {
     let forest = &model.forest;
@@ -88,5 +89,5 @@ pub fn predict(
         working_numbers: 2 * forest.values() + leaves,
         find: &|applier| query.find(forest, applier),
     };
-    append(job, model, &query.selection, results, input, destination)
+    append(job, model, &query.selection, results, origins, options, destination)
 }

@@ -149,10 +149,11 @@ impl RowWork for Reading<'_> {
 
     fn on_cpu(
         &self,
-        (walker, evaluator): &mut Self::Worker,
+        worker: &mut Self::Worker,
         chunk: &Chunk<'_>,
         _: impl FnMut(Piece) -> bool,
     ) -> Outcome<Piece> {
+        let (walker, evaluator) = worker;
         let Reader { source, programs, filter, columns } = *self.0;
         let skip_bad = source.options().skip_bad;
         let mut piece =

@@ -36,7 +36,7 @@ pub fn notes(source: &Source, columns: &[usize]) -> Result<Vec<(String, String)>
 }
 
 /// Opens a table that the model is to be applied to.
-pub fn open(job: &Job, model: &Model, (origins, given): (Vec<Origin>, Options)) -> Result<Source> {
+pub fn open(job: &Job, model: &Model, origins: Vec<Origin>, given: Options) -> Result<Source> {
     model.check_one_output("a job on a table")?;
     Source::open(origins, options(model, given), job.tuning.vectors, job.threads)
 }

@@ -16,9 +16,10 @@ pub fn score(
     job: &Job,
     model: &Model,
     filter: Option<&str>,
-    (origins, options): (Vec<Origin>, Options),
+    origins: Vec<Origin>,
+    options: Options,
 ) -> Result<(Scores, Report)> {
-    let mut source = super::read_options::open(job, model, (origins, options))?;
+    let mut source = super::read_options::open(job, model, origins, options)?;
     let compiled = Columns::of(model, &source, true)?.finish(filter)?;
     let mut scores = Scores::new(&model.classes);
     let classes = model.classes.len();
@@ -28,7 +29,9 @@ pub fn score(
     let mut report = each_batch(
         job,
         model,
-        (&compiled.reader(&mut source)?, None, 2 * classes),
+        &compiled.reader(&mut source)?,
+        None,
+        2 * classes,
         |pieces, applier| {
             let mut targets = Vec::new();
             for (column, row) in pieces.iter().flat_map(|piece| {

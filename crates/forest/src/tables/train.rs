@@ -238,8 +238,10 @@ impl Training {
 /// how many new ones are done, with those of a cross-validation.
 pub fn train(
     job: &Job,
-    (query, extend): (&Training, Option<&Model>),
-    (origins, options): (Vec<Origin>, Options),
+    query: &Training,
+    extend: Option<&Model>,
+    origins: Vec<Origin>,
+    options: Options,
     progress: &(dyn Fn(u64) + Sync),
 ) -> Result<Trained> {
     query.check(extend)?;
@@ -407,7 +409,7 @@ let matrix = Matrix { values: &values, features: count };
                 model.forest.sampler(&data)?;
             }
         }
-        let forest = devices.grow((&data, &query.parameters), query.trees.clone(), progress)?;
+        let forest = devices.grow(&data, &query.parameters, query.trees.clone(), progress)?;
         report.phases.push((
             if devices.is_on_gpu() {
                 "grow the trees on the GPU"
@@ -448,7 +450,7 @@ let matrix = Matrix { values: &values, features: count };
                 let data = Data::new(matrix, targets, weights, Some(&parts.trained))?;
                 let trees_before = (fold as u64 + 1) * (query.trees.end - query.trees.start);
                 let progress = |done| progress(trees_before + done);
-                let forest = devices.grow((&data, &query.parameters), query.trees.clone(), &progress)?;
+                let forest = devices.grow(&data, &query.parameters, query.trees.clone(), &progress)?;
                 score(&mut devices, &forest, &parts.scored)?;
             }
         }

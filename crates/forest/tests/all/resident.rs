@@ -51,7 +51,7 @@ fn rows_on_a_gpu_give_the_same_forest() {
                     .unwrap();
             let job = job_on(&device);
             let mut devices = Devices::new(&job).unwrap();
-            let forest = devices.grow((&data, &parameters), 0..2, &|_| ()).unwrap();
+            let forest = devices.grow(&data, &parameters, 0..2, &|_| ()).unwrap();
             assert!(bytes(&sample.model(forest.clone())) == bytes(&sample.model(expected)));
 
             let mut predictor = Predictor::new(&mut devices, &forest);

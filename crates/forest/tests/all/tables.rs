@@ -26,7 +26,7 @@ impl harness::Engine for Query {
         options: Options,
         to: Destination<'_>,
     ) -> column::Result<Report> {
-        let trained = train(job, (&self.training, None), (origins, options), &|_| ())?;
+        let trained = train(job, &self.training, None, origins, options, &|_| ())?;
         let write = |scores: &Scores, to| {
             write_rows(&Scores::listing(&[("", scores)]), &thread_pool(1)?, to)
         };
@@ -34,13 +34,11 @@ impl harness::Engine for Query {
             trained.holdout.iter().zip([to]).try_for_each(|(scores, to)| write(scores, to))?;
             return Ok(trained.report);
         };
-        let input = (
-            vec![Origin::Reader("new.csv".into(), Box::new(other.as_bytes()))],
-            Options::default(),
-        );
+        let origins = vec![Origin::Reader("new.csv".into(), Box::new(other.as_bytes()))];
+        let options = Options::default();
         match &self.prediction {
-            Some(prediction) => predict(job, &trained.model, prediction, input, to),
-            None => score(job, &trained.model, None, input)
+            Some(prediction) => predict(job, &trained.model, prediction, origins, options, to),
+            None => score(job, &trained.model, None, origins, options)
                 .and_then(|(scores, report)| write(&scores, to).map(|()| report)),
         }
     }

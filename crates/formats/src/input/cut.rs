@@ -74,7 +74,9 @@ pub(super) struct Cut {
 pub(super) fn cut(
     grammar: &Grammar,
     bytes: &mut Growing<'_>,
-    (start, share, mut state): (usize, usize, u8),
+    start: usize,
+    share: usize,
+    mut state: u8,
     limit: usize,
     mut read: impl FnMut(&mut [u8]) -> io::Result<usize>,
 ) -> io::Result<Cut> {

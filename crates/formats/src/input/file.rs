@@ -47,9 +47,9 @@ impl Cursor {
     }
 
     /// Keeps to the records that start in these bytes, at whose first the grammar has this state.
-    pub fn narrowed(self, (bytes, state): &(Range<u64>, u8)) -> Self {
+    pub fn narrowed(self, bytes: &Range<u64>, state: u8) -> Self {
         let left = bytes.start..bytes.end.min(self.end_of_file);
-        Self { left, relay: Relay::starting_in(*state).into(), ..self }
+        Self { left, relay: Relay::starting_in(state).into(), ..self }
     }
 
     pub fn claim(&mut self, size: usize) -> Option<Share> {
@@ -98,7 +98,7 @@ impl Share {
             Sought::Start(start) if start < self.length => start,
             _ => return Ok(Taken { chunk: None, failure: None, bytes: self.length, number: 0 }),
         };
-        let cut = cut(grammar, &mut bytes, (start, self.length, map.apply(state)), limit, read)?;
+        let cut = cut(grammar, &mut bytes, start, self.length, map.apply(state), limit, read)?;
         let place = Place { offset: self.place.offset + start as u64, ..self.place.clone() };
         Ok(Taken::new(bytes, start, cut, place, self.length))
     }

@@ -55,7 +55,8 @@ impl Source {
     /// the GPU fails.
     pub fn take_on_device(
         &self,
-        (target, capacity): (&mut Buffer<u8>, usize),
+        target: &mut Buffer<u8>,
+        capacity: usize,
         measure: impl FnOnce(&Buffer<u8>, usize, &Shape) -> gpu::Result<Whole>,
         receipt: Option<&mut Receipt>,
     ) -> gpu::Result<Option<Lodged>> {
@@ -68,7 +69,7 @@ impl Source {
         };
         // So no record that is whole in it is too long.
         let size = capacity.min(self.options.max_record);
-        let taken = cursor.read_on_device((target, size), measure, receipt);
+        let taken = cursor.read_on_device(target, size, measure, receipt);
         self.lending.attend(&mut queue.cursor);
         Ok(taken?.map(|(length, place)| {
             self.lending.resident_bytes.fetch_add(length as u64, Relaxed);

@@ -161,19 +161,14 @@ impl Outline {
             let origins = Vec::from_iter(wave.iter().flatten().flat_map(Origin::again));
             let heads: Vec<_> = pool.install(|| origins.into_par_iter().filter_map(read).collect());
             for head in &heads {
-                self.add(head, (first_names, &mut added), options.pad);
+                self.add(head, first_names, &mut added, options.pad);
             }
         }
         Ok(())
     }
 
     /// Takes in one more input. `added` has the names that the first one lacks.
-    fn add(
-        &mut self,
-        head: &Head,
-        (first_names, added): (&Names, &mut HashSet<String>),
-        pads: bool,
-    ) {
+    fn add(&mut self, head: &Head, first_names: &Names, added: &mut HashSet<String>, pads: bool) {
         for (name, stated) in self.names.iter().zip(&mut self.stated) {
             match head.names().find(name) {
                 Some(column) => *stated = stated.with(head.field(column)),

@@ -156,7 +156,7 @@ impl Cursor {
         bytes.extend(size + OVERLAP, |buffer| self.fill(buffer))?;
         let share = size.min(bytes.bytes().len());
         let state = grammar.map(&bytes.bytes()[..share], vectors).apply(RECORD_START);
-        let mut cut = cut(grammar, &mut bytes, (0, share, state), limit, |into| self.fill(into))?;
+        let mut cut = cut(grammar, &mut bytes, 0, share, state, limit, |into| self.fill(into))?;
         let (text, rest) = bytes.bytes().split_at(cut.end);
         self.unread(rest);
         if cut.fault.is_some() {
@@ -177,7 +177,8 @@ impl Cursor {
     /// With a `receipt`, which then starts with those records, nothing is lost if the GPU fails.
     pub fn read_on_device(
         &mut self,
-        (target, size): (&mut Buffer<u8>, usize),
+        target: &mut Buffer<u8>,
+        size: usize,
         measure: impl FnOnce(&Buffer<u8>, usize, &Shape) -> gpu::Result<Whole>,
         mut receipt: Option<&mut Receipt>,
     ) -> gpu::Result<Option<(usize, Place)>> {

@@ -306,7 +306,9 @@ impl TextHead {
             Some(Bounds { least: value.clone(), greatest: value.clone() })
         };
         shape.constants.is_empty()
-            || request.filter.is_none_or(|filter| may_pass(filter, 1, bounds)[0])
+            || request
+                .filter
+                .is_none_or(|(programs, filter)| may_pass(programs, filter, 1, bounds)[0])
     }
 
     fn slot(&self, wanted: &Wanted, options: &Options) -> Result<Slot> {
@@ -442,5 +444,8 @@ fn start_in_file(
         end = file::end_of_last_line(&file, place.offset..end).map_err(&failed)?;
     }
     let cursor = file::Cursor::new(file, place.clone(), end);
-    Ok(Cursor::File(scope.bytes().into_iter().fold(cursor, file::Cursor::narrowed)))
+    Ok(Cursor::File(match scope.bytes() {
+        Some((bytes, state)) => cursor.narrowed(bytes, *state),
+        None => cursor,
+    }))
 }

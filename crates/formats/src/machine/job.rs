@@ -12,7 +12,7 @@ use fsm::layout::{LABEL_BITS, LABEL_MASK};
 use gpu::{Buffer, Device, Feed, Pinned};
 
 use super::Checked;
-use super::rows::{BadSpan, Layout, Wanted};
+use super::rows::{BadSpan, Ending, Layout, Wanted};
 
 type Counts = [u64; 1 << LABEL_BITS];
 
@@ -39,7 +39,7 @@ struct Output {
     /// Its input and its offset there.
     place: (usize, u64),
     /// The bytes before its first span's end, and how that ends if it does.
-    head: (Vec<u8>, Option<(u32, bool)>),
+    head: (Vec<u8>, Option<Ending>),
     rows: Option<Prepared>,
     /// The bytes after its last span's end, and their offset.
     tail: (Vec<u8>, u64),
@@ -85,14 +85,15 @@ impl Scan<'_> {
         while let Some(end) =
             marks.peek().map(|(at, _)| *at).into_iter().chain(line_ends.peek().copied()).min()
         {
-            let ending = (
-                marks.next_if(|(at, _)| *at == end).map_or(0, |(_, label)| label),
-                line_ends.next_if_eq(&end).is_some(),
-            );
+            let ending = Ending {
+                label: marks.next_if(|(at, _)| *at == end).map_or(0, |(_, label)| label),
+                ends_line: line_ends.next_if_eq(&end).is_some(),
+            };
             match start {
                 0 => output.head = (text[..end].into(), Some(ending)),
                 _ => self.layout.span(
-                    (input, offset + start as u64),
+                    input,
+                    offset + start as u64,
                     &text[start..end],
                     ending,
                     piece,
@@ -123,7 +124,8 @@ impl Scan<'_> {
             Wanted::Emissions => {
                 marks.iter().for_each(|mark| {
                     self.layout.emission(
-                        (input, offset + u64::from(mark >> LABEL_BITS)),
+                        input,
+                        offset + u64::from(mark >> LABEL_BITS),
                         mark & LABEL_MASK,
                         &mut piece,
                     )
@@ -237,7 +239,7 @@ pub fn run(
             let close = |sink: &mut Sink<'_>, text: &[u8], start: u64, ending| {
                 let mut piece = Piece::new(&scan.types);
                 scan.layout
-                    .span((input, start), text, ending, &mut piece)
+                    .span(input, start, text, ending, &mut piece)
                     .map_err(scan.refuse(input))?;
                 sink.push(Prepared::Piece(piece))
             };
@@ -258,7 +260,7 @@ pub fn run(
                 return Err(error);
             }
             if ends_input && !open.is_empty() && sink.wants_more() {
-                close(&mut sink, &std::mem::take(&mut open), from, (0, false))?;
+                close(&mut sink, &std::mem::take(&mut open), from, Ending::default())?;
             }
             start = if ends_input { None } else { Some(from) };
             Ok(Flow::continue_if(sink.wants_more()))

@@ -21,6 +21,14 @@ pub enum Wanted {
 /// Why a span cannot be a row, and its offset.
 pub struct BadSpan(pub u64, pub String);
 
+/// What ends a span. The default is the end of its input.
+#[derive(Clone, Copy, Default)]
+pub struct Ending {
+    /// The number of the label that is emitted there, or 0 for none.
+    pub label: u32,
+    pub ends_line: bool,
+}
+
 /// The columns of a result.
 pub struct Layout<'a> {
     pub checked: &'a Checked,
@@ -58,7 +66,7 @@ impl Layout<'_> {
 
     /// Adds an emission of the label with this number, or of none.
     #[inline]
-    pub fn emission(&self, (input, offset): (usize, u64), label: u32, piece: &mut Piece) {
+    pub fn emission(&self, input: usize, offset: u64, label: u32, piece: &mut Piece) {
         let first = usize::from(self.inputs.is_some());
         if let Some(names) = self.inputs {
             piece.columns[0].push_text(names[input].as_bytes());
@@ -80,11 +88,13 @@ impl Layout<'_> {
     #[inline]
     pub fn span(
         &self,
-        (input, offset): (usize, u64),
+        input: usize,
+        offset: u64,
         text: &[u8],
-        (label, ends_line): (u32, bool),
+        ending: Ending,
         piece: &mut Piece,
     ) -> Result<(), BadSpan> {
+        let Ending { label, ends_line } = ending;
         self.check_length(offset, text.len())?;
         let text = if ends_line { text.strip_suffix(b"\r").unwrap_or(text) } else { text };
         if !text.is_ascii() && str::from_utf8(text).is_err() {
@@ -94,7 +104,7 @@ impl Layout<'_> {
             ));
         }
         if label != 0 || !text.is_empty() {
-            self.emission((input, offset), label, piece);
+            self.emission(input, offset, label, piece);
             piece.columns.last_mut().expect("a column of text").push_text(text);
         }
         Ok(())

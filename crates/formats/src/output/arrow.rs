@@ -194,8 +194,10 @@ pub(super) fn types_of(parts: &dyn Parts) -> Result<Vec<(Kind, DataType)>> {
 /// Some rows of one column of a result, with non-integers rounded to `places` if given.
 pub(super) fn array_from(
     rows: &dyn Rows,
-    (range, column): (Range<usize>, usize),
-    (kind, data_type): &(Kind, DataType),
+    range: Range<usize>,
+    column: usize,
+    kind: Kind,
+    data_type: &DataType,
     places: Option<u32>,
 ) -> ArrayRef {
     let values = range.map(|row| match (rows.value(row, column), places) {
@@ -206,16 +208,16 @@ pub(super) fn array_from(
         let digits = values.map(|value| scaled(&value, places as u32));
         return Arc::new(Decimal128Array::from_iter(digits).with_data_type(data_type.clone()));
     }
-    let mut built = Column::new(*kind);
+    let mut built = Column::new(kind);
     for value in values {
         match value {
             Value::Text(text) if text.is_empty() => built.push_empty_text(),
             Value::Text(text) => built.push_text(text.as_bytes()),
-            Value::Missing if *kind == Kind::Text => built.push_text(b""),
+            Value::Missing if kind == Kind::Text => built.push_text(b""),
             Value::Missing => built.push_values(&[Number::MISSING]),
             Value::Bool(holds) => built.push_values(&[Number::truth(holds)]),
             Value::Time(time, _) => built.push_values(&[Number::integer(time)]),
-            _ if *kind == Kind::Integer => {
+            _ if kind == Kind::Integer => {
                 built.push_values(&[Number::integer(wide(&value).unwrap_or(0) as i64)])
             }
             Value::Number(number) => {

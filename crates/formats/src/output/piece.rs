@@ -204,7 +204,8 @@ impl Column {
     pub fn push_decimals(
         &mut self,
         cells: Cells<'_>,
-        (digits, spare): &mut (Vec<i64>, Vec<u64>),
+        digits: &mut Vec<i64>,
+        spare: &mut Vec<u64>,
     ) -> bool {
         let places = match cells.iter().next().map(|text| cells.notation().parse(text)) {
             Some(Cell::Number(first)) if self.kind == Kind::Float => first.kind,

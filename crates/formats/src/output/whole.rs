@@ -65,14 +65,15 @@ fn write_part(
 
     let prepare = |piece: Range<usize>| {
         let Some(lines) = &writer.lines else {
-            let array = |(column, types)| {
+            let array = |column: usize| {
+                let (kind, data_type) = &types[column];
                 let places = match style.round {
                     Some(places) if computed[column] => Some(places),
                     _ => None,
                 };
-                arrow::array_from(rows, (piece.clone(), column), types, places)
+                arrow::array_from(rows, piece.clone(), column, *kind, data_type, places)
             };
-            let arrays = types.iter().enumerate().map(array).collect();
+            let arrays = (0..types.len()).map(array).collect();
             return Prepared::Batches(vec![Batch::new(&writer.schema, piece.len(), arrays)]);
         };
         let mut text =

@@ -18,7 +18,8 @@ use crate::aggregate::segments::{Column, Segments};
 pub fn pick(
     totals: &Totals,
     segments: &Segments,
-    (mut sealed, mut on_gpu): (Vec<Sealed>, Option<DeviceLogs>),
+    mut sealed: Vec<Sealed>,
+    mut on_gpu: Option<DeviceLogs>,
     report: &mut Report,
 ) -> gpu::Result<Vec<Vec<i64>>> {
     let mut picked = Vec::new();

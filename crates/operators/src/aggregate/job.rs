@@ -24,7 +24,7 @@ pub fn run(
     loop {
         let again: Option<Vec<_>> = origins.iter().map(Origin::again).collect();
         let (outcome, lost) = surviving_the_gpu(&mut job, origins, |job, origins| {
-            Gathered::scan(job, (query, style), (origins, options.clone()), None)?.conclude(None)
+            Gathered::scan(job, query, style, origins, options.clone(), None)?.conclude(None)
         })?;
         notices.extend(lost);
         origins = match (outcome, again) {

@@ -109,8 +109,10 @@ impl Gathered {
     /// to merge in, and leaves no values on the GPU. A faulty `style` is refused before any work.
     pub(crate) fn scan(
         job: &Job,
-        (query, style): (&Query, Option<&Style>),
-        (origins, options): (Vec<Origin>, Options),
+        query: &Query,
+        style: Option<&Style>,
+        origins: Vec<Origin>,
+        options: Options,
         states: Option<&mut dyn Iterator<Item = Result<State>>>,
     ) -> Result<Self, Halt> {
         let began = Instant::now();
@@ -179,7 +181,7 @@ impl Gathered {
                 }
                 totals.picked = match picked {
                     None => pool
-                        .install(|| held::pick(&totals, &segments, (sealed, on_gpu), &mut report))
+                        .install(|| held::pick(&totals, &segments, sealed, on_gpu, &mut report))
                         .map_err(Halt::GpuLost)?,
                     Some(words) => match wanted_ranks(&totals)? {
                         (ranks, _) if ranks.len() == words.len() => vec![words],

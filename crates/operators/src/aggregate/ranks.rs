@@ -157,7 +157,7 @@ fn from_array(
     };
     macro_rules! of_types {
         ($($stored:ty => $kind:ident, $exact:expr;)*) => {
-            None$(.or_else(|| pick::<$stored>(selector, &array, (&query.ranks, Kind::$kind), $exact)))*
+            None$(.or_else(|| pick::<$stored>(selector, &array, &query.ranks, Kind::$kind, $exact)))*
         };
     }
     let found = pool.install(|| {
@@ -191,7 +191,8 @@ fn from_array(
 fn pick<T: ArrowPrimitiveType<Native: Element>>(
     selector: &mut Selector,
     array: &dyn Array,
-    (ranks, kind): (&[Rank], Kind),
+    ranks: &[Rank],
+    kind: Kind,
     exact: impl Fn(T::Native) -> Exact,
 ) -> Option<Result<Found>> {
     let values = Values::on_host(array.as_primitive_opt::<T>()?.values());

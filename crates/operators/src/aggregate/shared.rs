@@ -16,14 +16,15 @@ impl Gathered {
     pub fn new(
         job: &Job,
         query: &Query,
-        (origins, options): (Vec<Origin>, Options),
+        origins: Vec<Origin>,
+        options: Options,
         states: impl IntoIterator<Item = Result<State>>,
     ) -> Result<Self> {
         let mut states = states.into_iter();
         // A state travels whole, so it is of no use to keep it out of memory.
         let mut job = Job { memory: Memory::unlimited(), ..job.clone() };
         let (mut gathered, lost) = surviving_the_gpu(&mut job, origins, |job, origins| {
-            Self::scan(job, (query, None), (origins, options.clone()), Some(&mut states))
+            Self::scan(job, query, None, origins, options.clone(), Some(&mut states))
         })?;
         gathered.report.notices.extend(lost);
         Ok(gathered)

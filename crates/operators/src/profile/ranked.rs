@@ -20,7 +20,8 @@ struct Range {
 }
 
 /// It orders as the value does, and compares without a branch.
-fn sort_key((value, _): &Counted) -> i128 {
+fn sort_key(counted: &Counted) -> i128 {
+    let (value, _) = counted;
     (i128::from(value.word) << 64) + i128::from(value.excess)
 }
 

@@ -25,7 +25,8 @@ struct Unsent<'a> {
     plan: &'a Projection,
     evaluator: Evaluator,
     cells: CellBuffer,
-    digits: (Vec<i64>, Vec<u64>),
+    digits: Vec<i64>,
+    spare_digits: Vec<u64>,
     piece: Piece,
     /// Their lines, if pieces are written as they come.
     lines: Option<Vec<u8>>,
@@ -39,7 +40,8 @@ impl<'a> Converter<'a> {
             plan,
             evaluator: Evaluator::new(&plan.programs),
             cells: CellBuffer::default(),
-            digits: Default::default(),
+            digits: Vec::new(),
+            spare_digits: Vec::new(),
             piece,
             lines,
         };
@@ -115,7 +117,11 @@ impl Unsent<'_> {
             }
             if let Some(slot) = programs.stored_slot(output.program)
                 && block.array(slot).is_none()
-                && column.push_decimals(block.cells(slot, &mut self.cells), &mut self.digits)
+                && column.push_decimals(
+                    block.cells(slot, &mut self.cells),
+                    &mut self.digits,
+                    &mut self.spare_digits,
+                )
             {
                 continue;
             }

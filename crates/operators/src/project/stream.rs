@@ -61,17 +61,20 @@ impl<'a> GpuRowWork for Conversion<'a> {
         &self,
         _: &mut Converter<'a>,
         engine: &mut Engine<'a>,
-        (text, place): ((&Buffer<u8>, usize), &Place),
+        text: &Buffer<u8>,
+        length: usize,
+        place: &Place,
     ) -> gpu::Result<Option<Self::Found>> {
-        engine.convert(text, &place.part.shape)
+        engine.convert(text, length, &place.part.shape)
     }
 
     fn finish(
         &self,
         _: &mut Converter<'a>,
-        (built, left_out): Self::Found,
+        found: Self::Found,
         _: &Chunk<'_>,
     ) -> Outcome<Prepared> {
+        let (built, left_out) = found;
         let rows = match built {
             Built::Lines(lines) => Prepared::Text(lines),
             Built::Columns(piece) => self.plan.prepare(piece),

@@ -162,7 +162,8 @@ impl Best {
     pub fn offer(
         &self,
         rows: &[Hopeful],
-        (keys, text): (&[u8], &[u8]),
+        keys: &[u8],
+        text: &[u8],
         mut tell: impl FnMut(&Hopeful, &Rank),
     ) {
         // With one lock for a shard's rows, the waits for their groups' memory overlap.

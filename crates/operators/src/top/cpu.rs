@@ -249,7 +249,7 @@ impl Scratch<'_> {
             hopeful.select_nth_unstable_by(ranking.rows, |a, b| b.rank.cmp(&a.rank));
             hopeful.truncate(ranking.rows);
         }
-        best.offer(hopeful, (built, text), |row, last| {
+        best.offer(hopeful, built, text, |row, last| {
             let key = &built[row.key.clone()];
             if let Some(floors) = floors.as_mut().filter(|floors| floors.len() < UNSENT_FLOORS) {
                 floors.extend(Floor::new(key, last));

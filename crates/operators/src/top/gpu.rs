@@ -39,7 +39,8 @@ impl Sieve {
     /// Sets up for chunks of at most `capacity` bytes.
     pub fn new(
         device: &Device,
-        (plan, ranking): (&Projection, &Ranking),
+        plan: &Projection,
+        ranking: &Ranking,
         floors: Floors,
         capacity: usize,
     ) -> Result<Self> {
@@ -84,7 +85,9 @@ impl Sieve {
     /// If there are too many it gives nothing.
     pub fn sift(
         &mut self,
-        ((text, length), place): ((&Buffer<u8>, usize), &Place),
+        text: &Buffer<u8>,
+        length: usize,
+        place: &Place,
         bound: Bound,
     ) -> Result<Option<(Vec<Range<usize>>, u64)>> {
         self.counts.zero(0..2)?;

@@ -94,31 +94,35 @@ impl<'a> GpuRowWork for Contest<'a> {
             *table = Some(FloorTable::new(device, self.source.size())?);
         }
         let floors = table.as_ref().map_or_else(bytemuck::Zeroable::zeroed, FloorTable::floors);
-        Sieve::new(device, (self.plan, self.ranking), floors, capacity)
+        Sieve::new(device, self.plan, self.ranking, floors, capacity)
     }
 
     fn on_gpu(
         &self,
         ranker: &mut Ranker<'a>,
         sieve: &mut Sieve,
-        chunk: ((&Buffer<u8>, usize), &Place),
+        text: &Buffer<u8>,
+        length: usize,
+        place: &Place,
     ) -> ::gpu::Result<Option<Self::Found>> {
         if let Some(table) = &mut *self.floors.lock() {
             table.raise(&ranker.take_floors())?;
         }
-        sieve.sift(chunk, self.best.bound_from(chunk.1.spot()))
+        sieve.sift(text, length, place, self.best.bound_from(place.spot()))
     }
 
-    fn deferred((listed, _): &Self::Found) -> usize {
+    fn deferred(found: &Self::Found) -> usize {
+        let (listed, _) = found;
         listed.len()
     }
 
     fn finish(
         &self,
         ranker: &mut Ranker<'a>,
-        (listed, blank): Self::Found,
+        found: Self::Found,
         chunk: &Chunk<'_>,
     ) -> Outcome<()> {
+        let (listed, blank) = found;
         let ((), left_out, fault) = self.rank(ranker, chunk, Some(&listed));
         ((), LeftOut { blank, ..left_out }, fault)
     }

@@ -87,7 +87,7 @@ impl Case {
         let mut options = self.options.clone();
         options.sharing.rows = rows;
         let states = states.iter().map(|bytes| State::from_bytes(bytes));
-        Gathered::new(&job, &self.query, (origins, options), states).unwrap()
+        Gathered::new(&job, &self.query, origins, options, states).unwrap()
     }
 
     /// The state of one of its files.

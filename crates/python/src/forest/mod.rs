@@ -31,7 +31,8 @@ const THREAD_WALKS: usize = 1 << 12;
 /// Runs work on a pool of at most so many threads, until it ends or Ctrl-C.
 fn run<R: Send + 'static>(
     py: Python<'_>,
-    (resources, most_threads): (Resources, usize),
+    resources: Resources,
+    most_threads: usize,
     work: impl FnOnce(&Job, &Interrupt) -> column::Result<R> + Send + 'static,
 ) -> PyResult<R> {
     let resources = resources.get()?;
@@ -83,7 +84,7 @@ impl Model {
         apply: impl Fn(&mut Predictor<'_, '_>, AnyMatrix<'_>) -> column::Result<Vec<T>> + Send + 'static,
     ) -> PyResult<(Py<PyArray1<T>>, Told)> {
         let model = self.0.clone();
-        let (results, told) = run(py, (resources, most_threads), move |job, interrupt| {
+        let (results, told) = run(py, resources, most_threads, move |job, interrupt| {
             rows.refuse_infinities()?;
             let mut devices = Devices::new(job)?;
             devices.interrupt = Some(interrupt);
@@ -112,11 +113,11 @@ impl Model {
         resources: Resources,
     ) -> PyResult<(Self, Told)> {
         let parameters = forest::Parameters::try_from(parameters)?;
-        run(py, (resources, usize::MAX), move |job, interrupt| {
+        run(py, resources, usize::MAX, move |job, interrupt| {
             let mut devices = Devices::new(job)?;
             devices.interrupt = Some(interrupt);
             let forest =
-                devices.grow((&examples.data()?, &parameters), numbers.0..numbers.1, &|_| ())?;
+                devices.grow(&examples.data()?, &parameters, numbers.0..numbers.1, &|_| ())?;
             let features = examples.features.into_iter().map(Column::into_feature).collect();
             let outputs = examples.outputs.into_iter();
             let mut further =
@@ -142,7 +143,7 @@ impl Model {
         files: Vec<PyBackedBytes>,
         resources: Resources,
     ) -> PyResult<Self> {
-        run(py, (resources, usize::MAX), move |_, _| {
+        run(py, resources, usize::MAX, move |_, _| {
             let models = files.iter().map(|file| forest::Model::read(&name, &mut &file[..]));
             Ok(Self(models.reduce(|all, next| all?.join(next?)).expect("there is a file")?.into()))
         })
@@ -152,9 +153,7 @@ impl Model {
     fn write(&self, py: Python<'_>, resources: Resources) -> PyResult<Vec<u8>> {
         let model = self.0.clone();
         let mut file = Vec::new();
-        Ok(run(py, (resources, usize::MAX), move |_, _| {
-            Ok(model.write(&mut file).map(|()| file))
-        })??)
+        Ok(run(py, resources, usize::MAX, move |_, _| Ok(model.write(&mut file).map(|()| file)))??)
     }
 
     /// Each row's value, or the probability of each of its classes.
@@ -225,7 +224,7 @@ impl Model {
     /// The prediction to which those add.
     fn base(&self, py: Python<'_>, resources: Resources) -> PyResult<Vec<f64>> {
         let model = self.0.clone();
-        run(py, (resources, usize::MAX), move |_, _| Ok(Explainer::new(&model.forest)?.base()))
+        run(py, resources, usize::MAX, move |_, _| Ok(Explainer::new(&model.forest)?.base()))
     }
 
     /// The fields of an [`OutOfBag`], and a notice if it lacks some rows.
@@ -236,7 +235,7 @@ impl Model {
         resources: Resources,
     ) -> PyResult<([Bound<'py, PyAny>; 4], Option<String>)> {
         let model = self.0.clone();
-        let (found, notice) = run(py, (resources, usize::MAX), move |_, _| {
+        let (found, notice) = run(py, resources, usize::MAX, move |_, _| {
             let mut found = OutOfBag { starts: vec![0], ..OutOfBag::default() };
             let notice = model.forest.out_of_bag(&examples.data()?, |row, prediction| {
                 for (place, &number) in (0..).zip(prediction).filter(|(_, number)| **number != 0.0)
@@ -267,7 +266,7 @@ impl Model {
     ) -> PyResult<Vec<Bound<'py, PyArray1<i32>>>> {
         let model = self.0.clone();
         let draw = move |_: &Job, _: &Interrupt| model.forest.samples(&examples.data()?);
-        let samples = run(py, (resources, usize::MAX), draw)?;
+        let samples = run(py, resources, usize::MAX, draw)?;
         Ok(samples.into_iter().map(|rows| PyArray1::from_vec(py, rows)).collect())
     }
 

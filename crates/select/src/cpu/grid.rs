@@ -8,7 +8,8 @@ use crate::layout::Coding;
 /// Counts the keys in their bins, or else keeps those of the `wanted` bins.
 #[inline(always)]
 pub fn sift<B: Bits>(
-    (values, coding): (&[B], &Coding),
+    values: &[B],
+    coding: &Coding,
     grid: &Grid,
     wanted: Option<&[bool]>,
     tally: &mut Tally<B::Key>,

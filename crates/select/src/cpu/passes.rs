@@ -30,7 +30,8 @@ impl<'a, B: Bits> Threads<'a, B> {
     fn sift_pieces<V: Sync>(
         &self,
         pieces: &[&[V]],
-        (bin_count, room): (usize, u64),
+        bin_count: usize,
+        room: u64,
         sift: impl Fn(&[V], bool, &mut Tally<B::Key>) + Sync,
     ) -> Vec<Tally<B::Key>> {
         let next = AtomicUsize::new(0);
@@ -54,14 +55,16 @@ impl<'a, B: Bits> Threads<'a, B> {
 
     fn sift_windows<V: Bits<Key = B::Key>>(
         &self,
-        (pieces, coding): (&[&[V]], Coding),
+        pieces: &[&[V]],
+        coding: Coding,
         windows: &Windows,
         room: u64,
     ) -> Vec<Tally<B::Key>> {
         let sieve = Sieve::new(windows, coding);
         self.sift_pieces(
             pieces,
-            (windows.bin_count, room),
+            windows.bin_count,
+            room,
             #[inline(always)]
             |piece, keep, tally| sieve.sift(piece, keep, tally),
         )
@@ -73,9 +76,10 @@ impl<'a, B: Bits> Threads<'a, B> {
         let room = if wanted.is_some() { self.room() } else { 0 };
         let tallies = self.sift_pieces(
             &pieces,
-            (grid.bin_count(), room),
+            grid.bin_count(),
+            room,
             #[inline(always)]
-            |piece, _, tally| super::grid::sift((piece, &coding), grid, wanted, tally),
+            |piece, _, tally| super::grid::sift(piece, &coding, grid, wanted, tally),
         );
         self.add_up(tallies, room)
     }
@@ -113,12 +117,12 @@ impl<B: Bits> Passes for Threads<'_, B> {
         let mut tallies = match self.levels.last() {
             None => {
                 let pieces = Vec::from_iter(self.values.chunks(piece));
-                self.sift_windows((&pieces, self.coding), windows, room)
+                self.sift_windows(&pieces, self.coding, windows, room)
             }
             Some(level) => {
                 let pieces = Vec::from_iter(level.iter().flat_map(|keys| keys.chunks(piece)));
                 let coding = Coding::plain(size_of::<B::Key>());
-                self.sift_windows((&pieces, coding), windows, room)
+                self.sift_windows(&pieces, coding, windows, room)
             }
         };
         if windows.sparse {

@@ -60,12 +60,12 @@ impl<'a, 'b> Launches<'a, 'b> {
         Self { memory, source, range, coding, levels: Vec::new() }
     }
 
-    fn words(&self, (first, count): (usize, usize)) -> Range<usize> {
+    fn words(&self, first: usize, count: usize) -> Range<usize> {
         first..first + (count * self.coding.key_bytes()).div_ceil(8)
     }
 
     fn first_free_word(&self) -> usize {
-        self.levels.last().map_or(0, |&level| self.words(level).end)
+        self.levels.last().map_or(0, |&(first, count)| self.words(first, count).end)
     }
 
     /// Counts the array's keys in the bins of a grid, or else keeps those of the `wanted` bins.
@@ -190,11 +190,11 @@ impl Passes for Launches<'_, '_> {
     }
 
     fn fetch(&mut self) -> Result<Vec<u64>> {
-        let level = *self.levels.last().expect("keys were kept");
-        let words = self.words(level);
+        let (first, count) = *self.levels.last().expect("keys were kept");
+        let words = self.words(first, count);
         let words = self.memory.staging.fetch_all(&self.memory.arena, words)?;
         Ok(match self.coding.key_bytes() {
-            4 => bytemuck::cast_slice::<_, u32>(&words)[..level.1]
+            4 => bytemuck::cast_slice::<_, u32>(&words)[..count]
                 .iter()
                 .map(|&key| key.into())
                 .collect(),

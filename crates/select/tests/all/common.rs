@@ -161,8 +161,11 @@ pub fn resident<T: Plain>(buffer: &Buffer<T>) -> Values<'_, T> {
 
 /// Checks the k-th values and the top `k` of each segment against a sort.
 pub fn check<T: Plain>(
-    (values, bounds): (&[T], &[usize]),
-    (ks, k, order): (&[u64], usize, Order),
+    values: &[T],
+    bounds: &[usize],
+    ks: &[u64],
+    k: usize,
+    order: Order,
     tuning: Tuning,
     case: &str,
 ) {

@@ -25,7 +25,7 @@ fn every_shape<T: Plain>(seed: u64) {
             _ => (0..20).map(|_| random.u64(1..=count as u64)).collect(),
         };
         let k = random.choice([1, 100, count / 3]).unwrap();
-        check((&values, &[0, count]), (&ks, k, any_order(random)), tiny(), shape);
+        check(&values, &[0, count], &ks, k, any_order(random), tiny(), shape);
     }
 }
 
@@ -53,7 +53,7 @@ fn the_other_types_sort_as_their_values() {
     fn both_ends<T: Plain>() {
         let values = shaped::<T>("any bits", 3000, &mut Rng::with_seed(1));
         for order in [Order::Smallest, Order::Largest] {
-            check((&values, &[0, 3000]), (&[1, 1500, 3000], 10, order), tiny(), "any bits");
+            check(&values, &[0, 3000], &[1, 1500, 3000], 10, order, tiny(), "any bits");
         }
     }
     both_ends::<i8>();
@@ -70,7 +70,7 @@ fn a_long_array_at_the_usual_sizes() {
     for shape in ["normal", "two-valued", "high sample"] {
         let values = shaped::<f32>(shape, count, random);
         let ks = [count as u64 / 2, count as u64 / 2 + 1];
-        check((&values, &[0, count]), (&ks, 100, Order::Largest), Tuning::default(), shape);
+        check(&values, &[0, count], &ks, 100, Order::Largest, Tuning::default(), shape);
     }
 }
 
@@ -81,7 +81,7 @@ fn percentiles_are_found_among_nans_and_outliers() {
         values.iter_mut().step_by(250).zip(odd.iter().cycle()).for_each(|(to, from)| *to = *from);
         let ks = Vec::from_iter((0..=100).map(|step| 1 + step * 19_999 / 100));
         let tuning = Tuning { few_keys: 1000, ..tiny() };
-        check((&values, &[0, values.len()]), (&ks, 1, order), tuning, "percentiles");
+        check(&values, &[0, values.len()], &ks, 1, order, tuning, "percentiles");
 
         let emulator = Arc::new(Emulator::new(1));
         let mut selector = Selector::on_gpu(&Device::new(emulator.clone()));
@@ -100,7 +100,7 @@ fn every_rank_at_once() {
     for shape in ["normal", "many-valued"] {
         let values = shaped::<f64>(shape, 3000, random);
         let ks = Vec::from_iter(1..=3000);
-        check((&values, &[0, 3000]), (&ks, 3000, Order::Smallest), tiny(), shape);
+        check(&values, &[0, 3000], &ks, 3000, Order::Smallest, tiny(), shape);
     }
 }
 
@@ -114,10 +114,10 @@ fn segments_of_every_length() {
             let mut bounds = vec![5];
             lengths.iter().for_each(|length| bounds.push(bounds[bounds.len() - 1] + length));
             let values = shaped::<T>(shape, bounds[lengths.len()] + 2, random);
-            check((&values, &bounds), (&[3, 1, 2], 3, any_order(random)), tiny(), shape);
+            check(&values, &bounds, &[3, 1, 2], 3, any_order(random), tiny(), shape);
         }
         let values = shaped::<T>("many-valued", 1300, random);
-        check((&values, &[0, 600, 1300]), (&[600, 300], 400, any_order(random)), tiny(), "deep");
+        check(&values, &[0, 600, 1300], &[600, 300], 400, any_order(random), tiny(), "deep");
     }
     let random = &mut Rng::with_seed(4);
     mixed::<u8>(random);
@@ -129,12 +129,7 @@ fn segments_of_every_length() {
 fn segments_with_more_winners_than_a_block_sorts() {
     let values = shaped::<f64>("many-valued", 7000, &mut Rng::with_seed(8));
     let tuning = Tuning { piece: 500, ..Tuning::default() };
-    check(
-        (&values, &[1, 2200, 4900, 7000]),
-        (&[2100], 2100, Order::Largest),
-        tuning,
-        "many winners",
-    );
+    check(&values, &[1, 2200, 4900, 7000], &[2100], 2100, Order::Largest, tuning, "many winners");
 }
 
 #[test]

@@ -19,7 +19,8 @@ use crate::files::Packing;
 /// Opens the output, has `work` fill it, and tells how that went. Unless it `streams` its rows,
 /// `work` drops the progress bar before it writes.
 pub fn run(
-    (output, resources): (&OutputFlags, &ResourceFlags),
+    output: &OutputFlags,
+    resources: &ResourceFlags,
     streams: bool,
     work: impl FnOnce(
         &mut (dyn Write + Send),
@@ -28,7 +29,7 @@ pub fn run(
         Progress,
     ) -> warpmill::Result<Summary>,
 ) -> Result<()> {
-    run_into((output, resources), streams, |out, style, resources, progress| match out {
+    run_into(output, resources, streams, |out, style, resources, progress| match out {
         Out::New(mut file) => work(&mut file, style, resources, progress),
         Out::Stream(out) => work(out, style, resources, progress),
     })
@@ -43,7 +44,8 @@ pub enum Out<'a> {
 
 /// The same for work that tells those apart.
 pub fn run_into(
-    (output, resources): (&OutputFlags, &ResourceFlags),
+    output: &OutputFlags,
+    resources: &ResourceFlags,
     streams: bool,
     work: impl FnOnce(Out<'_>, &Output, &Resources, Progress) -> warpmill::Result<Summary>,
 ) -> Result<()> {
@@ -92,11 +94,12 @@ pub fn tell(summary: &Summary, resources: &ResourceFlags) {
 
 /// The same for work whose result is all in memory before it is written.
 pub fn run_table(
-    flags @ (_, resources): (&OutputFlags, &ResourceFlags),
+    output: &OutputFlags,
+    resources: &ResourceFlags,
     work: impl FnOnce(&Output, &Resources) -> warpmill::Result<Table>,
 ) -> Result<()> {
     let mut writing = Duration::ZERO;
-    run(flags, false, |out, style, resources, progress| {
+    run(output, resources, false, |out, style, resources, progress| {
         let table = work(style, resources);
         drop(progress);
         // The process is about to end, which frees it at once.

@@ -75,8 +75,15 @@ impl Explain {
         resources: &Resources,
         destination: Destination<'_>,
     ) -> column::Result<exec::Report> {
-        let input = (input.origins, input.options);
         let class = self.class.as_deref();
-        explain(&resources.job(), &self.model.0, &self.selection, class, input, destination)
+        explain(
+            &resources.job(),
+            &self.model.0,
+            &self.selection,
+            class,
+            input.origins,
+            input.options,
+            destination,
+        )
     }
 }

@@ -72,8 +72,9 @@ impl Predict {
     /// Compares the predictions with the input's targets, on all rows that pass the filter.
     pub fn score(&self, input: Input, resources: &Resources) -> Result<Scores> {
         let filter = self.1.selection.filter.as_deref();
-        let input = (input.origins, input.options);
-        let (scores, report) = score(&resources.job(), &self.0.0, filter, input).map_err(Error)?;
+        let (scores, report) =
+            score(&resources.job(), &self.0.0, filter, input.origins, input.options)
+                .map_err(Error)?;
         Ok(Scores { main: Some(scores), out_of_bag: None, report })
     }
 
@@ -90,6 +91,6 @@ impl Predict {
         resources: &Resources,
         destination: Destination<'_>,
     ) -> column::Result<exec::Report> {
-        predict(&resources.job(), &self.0.0, &self.1, (input.origins, input.options), destination)
+        predict(&resources.job(), &self.0.0, &self.1, input.origins, input.options, destination)
     }
 }

@@ -127,11 +127,11 @@ impl Training {
         };
         let query =
             tables::Training { trees: first..first.saturating_add(count), ..self.query.clone() };
-        let input = (input.origins, input.options);
         let forests = (query.folds.unwrap_or(0) as u64).saturating_add(1);
         let progress = |done| (self.progress)(done, count.saturating_mul(forests));
         let tables::Trained { model, holdout, out_of_bag, report } =
-            train(&resources.job(), (&query, start), input, &progress).map_err(Error)?;
+            train(&resources.job(), &query, start, input.origins, input.options, &progress)
+                .map_err(Error)?;
         Ok(Trained {
             model: Model(model.into()),
             filter: query.filter,

@@ -180,7 +180,7 @@ impl TypedHead {
         let count = self.table.groups().len();
         let mut bounds = |slot: u32| self.bounds(shape.slots[slot as usize].column as usize);
         match request.filter {
-            Some(filter) if count > 0 => may_pass(filter, count, &mut bounds),
+            Some((programs, filter)) if count > 0 => may_pass(programs, filter, count, &mut bounds),
             _ => vec![true; count],
         }
     }
@@ -195,7 +195,8 @@ impl TypedHead {
         let slots = request.filter.and_then(|(programs, filter)| programs.slots_alone(filter));
         let narrowed = |group: usize| {
             let rows = groups[group].rows;
-            let (Some(filter), Some(slots), true) = (request.filter, &slots, may_be_clustered)
+            let (Some((programs, filter)), Some(slots), true) =
+                (request.filter, &slots, may_be_clustered)
             else {
                 return 0..rows;
             };
@@ -203,7 +204,7 @@ impl TypedHead {
             let pages = stored.filter_map(|&slot| {
                 Some((slot, guard::run(|| Ok(self.table.pages(group, column_of(slot)))).ok()??))
             });
-            prune::passing_rows(filter, rows, &Vec::from_iter(pages))
+            prune::passing_rows(programs, filter, rows, &Vec::from_iter(pages))
         };
 
         let portion = request.options.sharing.rows.bytes();

@@ -13,7 +13,8 @@ use super::Pages;
 /// The rows from the first that may pass to the last, among so many. `pages` has those of each slot
 /// that the filter reads, if they are known.
 pub(super) fn passing_rows(
-    filter: (&Programs, Span),
+    programs: &Programs,
+    filter: Span,
     rows: usize,
     pages: &[(u32, Pages)],
 ) -> Range<usize> {
@@ -32,7 +33,7 @@ pub(super) fn passing_rows(
         let greatest = take(&bounds.greatest, &indices, None).ok()?;
         Some(Bounds { least, greatest })
     };
-    let passes = may_pass(filter, starts.len(), bounds);
+    let passes = may_pass(programs, filter, starts.len(), bounds);
     let first = passes.iter().position(|&passes| passes);
     let last = passes.iter().rposition(|&passes| passes);
     first.zip(last).map_or(0..0, |(first, last)| cuts[first]..cuts[last + 1])

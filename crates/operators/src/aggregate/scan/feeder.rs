@@ -108,7 +108,7 @@ impl<'a> Feeder<'_, 'a> {
         let fill = |target: &mut Buffer<u8>| {
             let measure = |text: &_, length, shape: &_| engine.lock().measure(text, length, shape);
             let source = self.scheduler.work.source;
-            let taken = source.take_on_device((target, feed.capacity()), measure, None)?;
+            let taken = source.take_on_device(target, feed.capacity(), measure, None)?;
             Ok(taken.map(|lodged| (lodged.length, Sent::Text(lodged.place))))
         };
         feed.fill(fill, |batch| {

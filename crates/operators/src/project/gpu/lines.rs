@@ -64,7 +64,8 @@ impl Lines {
     pub fn new(
         device: &Device,
         plan: &Projection,
-        (template, quoting): (&Template, Quoting),
+        template: &Template,
+        quoting: Quoting,
         tiles: usize,
     ) -> Result<Self> {
         let cells = cells_of(plan, template);

@@ -119,13 +119,13 @@ impl<'a> Engine<'a> {
         let no_doubles =
             !plan.kinds().iter().any(|kind| matches!(kind, Kind::Number | Kind::Float));
         let form = match plan.writer.plain_lines() {
-            Some(lines) if no_doubles && !plan.counted => {
+            Some((template, quoting)) if no_doubles && !plan.counted => {
                 let kernels = LineKernels {
                     write_lines: kernel(&LINES, "write_lines")?,
                     write_quick_lines: kernel(&LINES, "write_quick_lines")?,
                 };
                 Form::Lines(
-                    Lines::new(device, plan, lines, most_units / THREADS + 1)?.into(),
+                    Lines::new(device, plan, template, quoting, most_units / THREADS + 1)?.into(),
                     kernels,
                 )
             }
@@ -177,10 +177,11 @@ impl<'a> Engine<'a> {
     /// Converts whole records, unless they are for the CPU.
     pub fn convert(
         &mut self,
-        text: (&Buffer<u8>, usize),
+        text: &Buffer<u8>,
+        length: usize,
         shape: &Shape,
     ) -> Result<Option<(Built, LeftOut)>> {
-        let built = self.build(text, shape)?;
+        let built = self.build(text, length, shape)?;
         let fetch = |(status, rows): (Status, usize)| {
             Ok((
                 self.fetch(status.bytes as usize, rows)?,
@@ -194,7 +195,8 @@ impl<'a> Engine<'a> {
     /// rows, unless the chunk is for the CPU.
     pub fn build(
         &mut self,
-        (text, length): (&Buffer<u8>, usize),
+        text: &Buffer<u8>,
+        length: usize,
         shape: &Shape,
     ) -> Result<Option<(Status, usize)>> {
         let table = self.reader.scan(text, length, shape)?;
@@ -206,7 +208,7 @@ impl<'a> Engine<'a> {
             None => 0,
         };
         while records <= self.most_units {
-            let Some(rows) = self.launch((table, length), records)? else { break };
+            let Some(rows) = self.launch(table, length, records)? else { break };
             let status = self.status.get(0)?;
             if let Some(lists) = &mut self.lists {
                 lists.density = Some(f64::from(status.records) / length as f64);
@@ -222,7 +224,7 @@ impl<'a> Engine<'a> {
 
     /// Queues the kernels on a scanned chunk. Those of lists take at most so many `records`. Gives
     /// the count of rows for columns, unless there is no room.
-    fn launch(&mut self, (table, length): (Table, usize), records: usize) -> Result<Option<usize>> {
+    fn launch(&mut self, table: Table, length: usize, records: usize) -> Result<Option<usize>> {
         let plan = self.plan;
         self.status.zero(0..1)?;
         let mut job = RowArguments {

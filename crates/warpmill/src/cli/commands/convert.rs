@@ -72,7 +72,7 @@ pub fn run_query(
     let query = rows.select.into_iter().fold(query, Convert::select);
     let query = rows.exclude.into_iter().fold(query, Convert::exclude);
     let input = input.open(&files)?;
-    run_into((&output, &resources), true, |out, style, resources, _progress| match out {
+    run_into(&output, &resources, true, |out, style, resources, _progress| match out {
         Out::New(file) => query.fill(input, file, style, resources),
         Out::Stream(out) => query.write(input, out, style, resources),
     })

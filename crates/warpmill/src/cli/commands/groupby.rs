@@ -85,7 +85,7 @@ pub fn run_query(query: GroupBy, common: Common) -> Result<()> {
     }
     let query = rows.apply(query);
     let input = input.open(&files)?;
-    crate::cli::job::run_table((&output, &resources), |style, resources| {
+    crate::cli::job::run_table(&output, &resources, |style, resources| {
         query.for_output(style).run(input, resources)
     })
 }

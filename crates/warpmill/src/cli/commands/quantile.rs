@@ -64,7 +64,7 @@ pub fn run_query(
     let query = rows.select.into_iter().fold(query, Ranks::select);
     let query = rows.exclude.into_iter().fold(query, Ranks::exclude);
     let input = input.open(&files)?;
-    crate::cli::job::run_table((&output, &resources), |style, resources| {
+    crate::cli::job::run_table(&output, &resources, |style, resources| {
         query.for_output(style).run(input, resources)
     })
 }

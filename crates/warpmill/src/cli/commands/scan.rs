@@ -78,7 +78,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
         .fold(input, Input::encoding)
         .max_record(arguments.max_record);
     crate::cli::job::run(
-        (&arguments.output, &arguments.resources),
+        &arguments.output,
+        &arguments.resources,
         !arguments.count,
         |out, style, resources, _progress| scan.write(input, out, style, resources),
     )

@@ -26,7 +26,7 @@ struct NoRowFlags {}
 
 pub fn run(Arguments { table }: Arguments) -> Result<()> {
     let input = table.input.open(&table.files)?;
-    job::run((&table.output, &table.resources), false, |out, style, resources, progress| {
+    job::run(&table.output, &table.resources, false, |out, style, resources, progress| {
         let schema = Schema::of(input, resources)?;
         drop(progress);
         schema.write(out, style)?;

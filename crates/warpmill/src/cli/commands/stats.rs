@@ -43,7 +43,7 @@ pub fn run(Arguments { table }: Arguments) -> Result<()> {
     let query = rows.select.into_iter().fold(query, Stats::select);
     let query = rows.exclude.into_iter().fold(query, Stats::exclude);
     let input = input.open(&files)?;
-    crate::cli::job::run_table((&output, &resources), |style, resources| {
+    crate::cli::job::run_table(&output, &resources, |style, resources| {
         query.for_output(style).run(input, resources)
     })
 }

@@ -35,7 +35,7 @@ fn code_early(path: &Path, settings: &Settings, threads: usize) -> Option<Early>
     let mut output = Vec::new();
     let mut bytes = (&input).take(most + 1);
     let resources = settings.resources().device(Device::Cpu).threads(threads);
-    let done = code((&mut bytes, None), &mut output, settings, &resources, MOST_OUTPUT).ok()?;
+    let done = code(&mut bytes, None, &mut output, settings, &resources, MOST_OUTPUT).ok()?;
     (bytes.limit() > 0).then_some(Early { output, done, metadata, _input: input })
 }
 

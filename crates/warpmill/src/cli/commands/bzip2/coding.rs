@@ -54,7 +54,8 @@ impl<W: Write> Write for Counted<'_, W> {
 /// `file` is the input, if that is all the rest of one. Decompressing fails past `limit` bytes of
 /// output.
 pub fn code(
-    (mut input, file): (impl Read, Option<&File>),
+    mut input: impl Read,
+    file: Option<&File>,
     mut out: impl Write,
     settings: &Settings,
     resources: &Resources,

@@ -158,7 +158,7 @@ impl Run<'_> {
         let size = input.metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
         let progress = Progress::new(self.settings.quiet || to_terminal);
         let resources = progress.watch_up_to(self.settings.resources(), size);
-        coding::code((input, Some(input)), out, self.settings, &resources, u64::MAX)
+        coding::code(input, Some(input), out, self.settings, &resources, u64::MAX)
     }
 
     /// Tells how a file went, and says whether to go on to the next.

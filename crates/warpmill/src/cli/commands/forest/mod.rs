@@ -191,7 +191,7 @@ pub fn run(Arguments { action }: Arguments) -> Result<()> {
             let query = keep.into_iter().fold(query, Predict::keep);
             let query = limit.into_iter().fold(query, Predict::limit);
             let input = input.open(&files)?;
-            crate::cli::job::run((&output, &resources), true, |out, style, resources, _progress| {
+            crate::cli::job::run(&output, &resources, true, |out, style, resources, _progress| {
                 query.write(input, out, style, resources)
             })
         }
@@ -203,14 +203,14 @@ pub fn run(Arguments { action }: Arguments) -> Result<()> {
             let query = class.into_iter().fold(query, Explain::class);
             let query = limit.into_iter().fold(query, Explain::limit);
             let input = input.open(&files)?;
-            crate::cli::job::run((&output, &resources), true, |out, style, resources, _progress| {
+            crate::cli::job::run(&output, &resources, true, |out, style, resources, _progress| {
                 query.write(input, out, style, resources)
             })
         }
         Action::Score(Applied { model, files, filter, input, output, resources }) => {
             let model = Model::load(model, &resources.get())?;
             let input = input.open(&files)?;
-            crate::cli::job::run((&output, &resources), false, |out, style, resources, progress| {
+            crate::cli::job::run(&output, &resources, false, |out, style, resources, progress| {
                 let scores = filter
                     .into_iter()
                     .fold(Predict::new(&model), Predict::filter)
@@ -222,7 +222,7 @@ pub fn run(Arguments { action }: Arguments) -> Result<()> {
         Action::Inspect { model, properties, output, resources } => {
             let model = Model::load(model, &resources.get())?;
             let for_people = output.is_for_people();
-            crate::cli::job::run((&output, &resources), false, |out, style, _, _| {
+            crate::cli::job::run(&output, &resources, false, |out, style, _, _| {
                 let table = model.property_table()?;
                 if properties || for_people {
                     table.write(&mut *out, style)?;

@@ -140,7 +140,7 @@ impl Shell {
             return Ok(());
         }
         let output = Some(output_path(self.output.path()));
-        job::run((&self.output, &self.resources), false, |out, style, resources, progress| {
+        job::run(&self.output, &self.resources, false, |out, style, resources, progress| {
             let resources = resources.with_counted_threads();
             let context =
                 Context { new_job: &|| resources.job(), interrupt: interrupt.clone(), output };
