@@ -33,7 +33,7 @@ pub fn time_aggregate(
     let longest = batches.iter().map(|(_, length, _)| *length).max().unwrap_or(0);
     let ring = gpu::Ring::new(1, tuning.gpu_chunk_bytes)?.pin(device).into();
     let mut engine =
-        aggregate::gpu::Engine::new(device, &ring, &plan, Feeding::Text, longest, tuning)?;
+        aggregate::gpu::GpuAggregator::new(device, &ring, &plan, Feeding::Text, longest, tuning)?;
     device.synchronize()?;
     let start = Instant::now();
     for (text, length, part) in &batches {
@@ -61,7 +61,7 @@ pub fn time_rows(
     let mut source = Source::open(vec![origin], options, tuning.vectors, 1)?;
     let (plan, _) = rows::bind(query, destination.style(), &mut source)?;
     let batches = formats::preloaded::load(device, &source, tuning.batch_bytes)?;
-    let mut engine = project::gpu::Engine::new(
+    let mut engine = project::gpu::GpuConverter::new(
         device,
         &plan,
         batches.iter().map(|(_, length, _)| *length).max().unwrap_or(0),

@@ -13,7 +13,7 @@ use column::{Error, Result};
 use rayon::prelude::*;
 
 use crate::Executor;
-use crate::index::{Coding, Index, Rows, first_of_each, leading_rows};
+use crate::index::{Coding, Index, RowSelection, first_of_each, leading_rows};
 use crate::keys::Key;
 use crate::table::{Column, NO_ROW, Table, bits};
 
@@ -112,7 +112,7 @@ impl Domain {
             listed.push(Key::of_words(numbers));
             sought.push(Key::of_words(self.firsts.par_iter().map(|&first| first.into()).collect()));
         }
-        let present = Rows::with_values(&[&listed[0]], answers.rows);
+        let present = RowSelection::with_values(&[&listed[0]], answers.rows);
         let index = Index::new(&listed, &present, Coding::new(&listed, &present));
         let found = bits(self.firsts.len(), |row| index.contains(&sought, row as u32));
         let known = bits(self.firsts.len(), |row| {

@@ -27,12 +27,12 @@ use crate::{c_device, c_stream, device_tables, dlpack, errors, tensors};
 #[pyclass(frozen, module = "warpmill._native")]
 pub struct Table {
     pub schema: SchemaRef,
-    rows: Rows,
+    rows: Storage,
     /// Where its columns become tensors, if not on the host.
     home: Option<Home>,
 }
 
-enum Rows {
+enum Storage {
     OnHost(Vec<RecordBatch>),
     OnGpu(Frame),
 }
@@ -58,11 +58,11 @@ impl Home {
 
 impl Table {
     pub fn of_batches(schema: SchemaRef, batches: Vec<RecordBatch>) -> Self {
-        Self { schema, rows: Rows::OnHost(batches), home: None }
+        Self { schema, rows: Storage::OnHost(batches), home: None }
     }
 
     pub fn of_frame(frame: Frame, home: Option<Home>) -> Self {
-        Self { schema: frame.schema.clone(), rows: Rows::OnGpu(frame), home }
+        Self { schema: frame.schema.clone(), rows: Storage::OnGpu(frame), home }
     }
 
     /// All that a job sends to its destination, and what it returns.
@@ -92,8 +92,8 @@ impl Table {
     /// Its rows on the host. Those on a GPU are fetched each time.
     pub fn batches(&self) -> column::Result<Vec<RecordBatch>> {
         match &self.rows {
-            Rows::OnHost(batches) => Ok(batches.clone()),
-            Rows::OnGpu(frame) => self.check_process().and_then(|()| frame.download(usize::MAX)),
+            Storage::OnHost(batches) => Ok(batches.clone()),
+            Storage::OnGpu(frame) => self.check_process().and_then(|()| frame.download(usize::MAX)),
         }
     }
 
@@ -112,10 +112,10 @@ impl Table {
     /// It as the input of a job.
     pub fn origin(&self, name: &str) -> column::Result<Origin> {
         Ok(match &self.rows {
-            Rows::OnHost(batches) => {
+            Storage::OnHost(batches) => {
                 Origin::Batches(name.into(), self.schema.clone(), batches[..].into())
             }
-            Rows::OnGpu(frame) => {
+            Storage::OnGpu(frame) => {
                 self.check_process().map(|()| frame.to_relation().origin(name))?
             }
         })
@@ -125,8 +125,8 @@ impl Table {
     fn frame(&self, home: &Home) -> column::Result<Frame> {
         self.check_process()?;
         match &self.rows {
-            Rows::OnGpu(frame) => Ok(frame.clone()),
-            Rows::OnHost(batches) => device_tables::upload(&home.gpu, &self.schema, batches),
+            Storage::OnGpu(frame) => Ok(frame.clone()),
+            Storage::OnHost(batches) => device_tables::upload(&home.gpu, &self.schema, batches),
         }
     }
 
@@ -178,8 +178,8 @@ impl Table {
 impl Table {
     fn __len__(&self) -> usize {
         match &self.rows {
-            Rows::OnHost(batches) => batches.iter().map(RecordBatch::num_rows).sum(),
-            Rows::OnGpu(frame) => frame.rows,
+            Storage::OnHost(batches) => batches.iter().map(RecordBatch::num_rows).sum(),
+            Storage::OnGpu(frame) => frame.rows,
         }
     }
 
@@ -193,13 +193,13 @@ impl Table {
     fn only(&self, at: usize) -> PyResult<Self> {
         let schema = Arc::new(self.schema.project(&[at]).map_err(errors::of_arrow)?);
         let rows = match &self.rows {
-            Rows::OnHost(batches) => {
+            Storage::OnHost(batches) => {
                 let own = batches.iter().map(|batch| batch.project(&[at]));
-                Rows::OnHost(own.collect::<Result<_, _>>().map_err(errors::of_arrow)?)
+                Storage::OnHost(own.collect::<Result<_, _>>().map_err(errors::of_arrow)?)
             }
-            Rows::OnGpu(frame) => {
+            Storage::OnGpu(frame) => {
                 let columns = vec![frame.columns[at].clone()];
-                Rows::OnGpu(Frame { schema: schema.clone(), rows: frame.rows, columns })
+                Storage::OnGpu(Frame { schema: schema.clone(), rows: frame.rows, columns })
             }
         };
         Ok(Self { schema, rows, home: self.home.clone() })
@@ -209,7 +209,7 @@ impl Table {
     #[pyo3(signature = (at, most_rows = usize::MAX))]
     fn column(&self, py: Python<'_>, at: usize, most_rows: usize) -> PyResult<Column> {
         let mut own = self.only(at)?;
-        if let Rows::OnGpu(frame) = &mut own.rows {
+        if let Storage::OnGpu(frame) = &mut own.rows {
             frame.rows = frame.rows.min(most_rows);
         }
         let chunks = own.fetch(py)?.iter().map(|batch| batch.column(0).clone()).collect();

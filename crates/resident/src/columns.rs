@@ -9,7 +9,7 @@ use gpu::{Buffer, Pointer};
 
 use crate::launch::Entry;
 use crate::layout::*;
-use crate::{Gpu, Mask, Result, Rows, decline};
+use crate::{Gpu, Mask, Result, RowNumbers, decline};
 
 /// Device memory, and what keeps it alive.
 #[derive(Clone)]
@@ -175,14 +175,14 @@ impl Entries {
 pub struct Column {
     pub(crate) data_type: DataType,
     pub(crate) len: usize,
-    pub(crate) rows: Option<Rows>,
+    pub(crate) rows: Option<RowNumbers>,
     pub(crate) codes: Option<Words>,
     pub(crate) entries: Arc<Entries>,
 }
 
 impl Column {
     /// The numbers of some rows, of which none is a gap.
-    pub fn of_rows(gpu: &Gpu, rows: &Rows) -> Self {
+    pub fn of_rows(gpu: &Gpu, rows: &RowNumbers) -> Self {
         let words = Words { memory: rows.numbers.clone().into(), width: 4, is_unsigned: true };
         Entries::new(gpu, rows.count(), words).into_column(DataType::Int64)
     }
@@ -261,7 +261,7 @@ impl Column {
     }
 
     /// These of its rows.
-    pub fn take(&self, gpu: &Gpu, rows: &Rows) -> Result<Self> {
+    pub fn take(&self, gpu: &Gpu, rows: &RowNumbers) -> Result<Self> {
         Ok(Self::take_all(gpu, [self], rows)?.remove(0))
     }
 
@@ -269,16 +269,16 @@ impl Column {
     pub fn take_all<'a>(
         gpu: &Gpu,
         columns: impl IntoIterator<Item = &'a Self>,
-        rows: &Rows,
+        rows: &RowNumbers,
     ) -> Result<Vec<Self>> {
-        let mut known: Vec<(&Rows, Rows)> = Vec::new();
+        let mut known: Vec<(&RowNumbers, RowNumbers)> = Vec::new();
         let mut taken = Vec::new();
         for column in columns {
             let own = match &column.rows {
                 None => rows.clone(),
                 Some(old) => {
                     let is_same =
-                        |(other, _): &&(&Rows, _)| Arc::ptr_eq(&other.numbers, &old.numbers);
+                        |(other, _): &&(&RowNumbers, _)| Arc::ptr_eq(&other.numbers, &old.numbers);
                     let new = match known.iter().find(is_same) {
                         Some((_, new)) => new.clone(),
                         None => old.take(gpu, rows)?,
@@ -296,7 +296,7 @@ impl Column {
     pub fn slice(&self, rows: std::ops::Range<usize>) -> Result<Self> {
         match rows.start {
             0 => Ok(self.head(rows.end)),
-            _ => self.take(self.gpu(), &Rows::of_range(self.gpu(), rows)?),
+            _ => self.take(self.gpu(), &RowNumbers::of_range(self.gpu(), rows)?),
         }
     }
 
@@ -310,7 +310,7 @@ impl Column {
         let Entries { words, validity, .. } = &*self.entries;
         let meaning = self.meaning();
         View {
-            rows: self.rows.as_ref().map_or(Pointer::NULL, Rows::pointer),
+            rows: self.rows.as_ref().map_or(Pointer::NULL, RowNumbers::pointer),
             codes: self.codes.as_ref().map_or(Pointer::NULL, |codes| codes.memory.pointer),
             values: words.memory.pointer,
             validity: validity.as_ref().map_or(Pointer::NULL, |bits| bits.pointer.cast()),

@@ -11,7 +11,7 @@ use gpu::{Buffer, Device, Pointer};
 
 use crate::launch::Entry;
 use crate::layout::{CopyArguments, GAP, IN_DAYS, INVERTED, UNCHANGED};
-use crate::{Column, Entries, Gpu, Mask, Meaning, Result, Rows, Stop, Words};
+use crate::{Column, Entries, Gpu, Mask, Meaning, Result, RowNumbers, Stop, Words};
 
 /// Values side by side, as Arrow lays them out.
 pub struct Plain {
@@ -107,22 +107,22 @@ impl Column {
     }
 
     /// Its values as the numbers of rows, which they are. A missing one is a gap.
-    pub fn to_rows(&self) -> Result<Rows> {
+    pub fn to_rows(&self) -> Result<RowNumbers> {
         self.to_numbers(Copying { width: 4, filler: GAP.into(), change: UNCHANGED })
     }
 
     /// The rows that totals have kept under their extremes. A group without values has a gap.
-    pub fn to_inverted_rows(&self) -> Result<Rows> {
+    pub fn to_inverted_rows(&self) -> Result<RowNumbers> {
         let rows = self.to_numbers(Copying { width: 4, filler: 0, change: INVERTED })?;
-        Ok(Rows { has_gaps: true, ..rows })
+        Ok(RowNumbers { has_gaps: true, ..rows })
     }
 
-    fn to_numbers(&self, copying: Copying) -> Result<Rows> {
+    fn to_numbers(&self, copying: Copying) -> Result<RowNumbers> {
         let gpu = self.gpu();
         let numbers = gpu.buffer::<u32>(self.len)?;
         let validity =
             self.copy_to(gpu.device(), &(0..self.len), copying, numbers.pointer().cast())?;
-        Ok(Rows::new(numbers, validity.is_some()))
+        Ok(RowNumbers::new(numbers, validity.is_some()))
     }
 
     /// Its microseconds as dates.

@@ -10,7 +10,7 @@ use crate::launch::Entry;
 use crate::layout::*;
 use crate::ranges::Range;
 use crate::tree::{Tree, Yield};
-use crate::{Column, Entries, Gpu, Mask, Meaning, Memory, Result, Rows, Words, decline};
+use crate::{Column, Entries, Gpu, Mask, Meaning, Memory, Result, RowNumbers, Words, decline};
 
 /// A job's programs, and a column for each of their slots.
 #[derive(Clone)]
@@ -74,7 +74,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn keep(&mut self, mask: &Mask) -> Result<()> {
-        let kept: Rows = mask.set_rows(self.gpu)?;
+        let kept: RowNumbers = mask.set_rows(self.gpu)?;
         if kept.count() < self.rows {
             self.columns = Column::take_all(self.gpu, &self.columns, &kept)?;
             self.rows = kept.count();

@@ -8,7 +8,7 @@ use gpu::{Buffer, Pointer};
 
 use crate::launch::Entry;
 use crate::layout::*;
-use crate::{Column, Entries, Gpu, Index, Mask, Meaning, Result, Rows, Words};
+use crate::{Column, Entries, Gpu, Index, Mask, Meaning, Result, RowNumbers, Words};
 
 /// How many bits of a value a limb takes. Its total has room for those of all rows.
 const LIMB_BITS: i32 = 32;
@@ -25,10 +25,10 @@ pub struct Groups {
 
 #[derive(Clone)]
 struct ByKeys {
-    firsts: Rows,
+    firsts: RowNumbers,
     mask: Mask,
     counts: Arc<Buffer<u32>>,
-    leaders: Rows,
+    leaders: RowNumbers,
 }
 
 /// What one total takes of each row that has both its values, as in [`Total`].
@@ -138,11 +138,11 @@ impl Groups {
 
     /// How many there are.
     pub fn count(&self) -> usize {
-        self.leaders().map_or(1, Rows::count)
+        self.leaders().map_or(1, RowNumbers::count)
     }
 
     /// The first row of each, if they have keys.
-    pub fn leaders(&self) -> Option<&Rows> {
+    pub fn leaders(&self) -> Option<&RowNumbers> {
         self.by_keys.as_ref().map(|own| &own.leaders)
     }
 
@@ -152,7 +152,7 @@ impl Groups {
     }
 
     /// The same groups, with only these of their rows.
-    pub fn of_rows(&self, rows: &Rows) -> Result<Self> {
+    pub fn of_rows(&self, rows: &RowNumbers) -> Result<Self> {
         let mut fewer = Self { rows: rows.count(), ..self.clone() };
         if let Some(ByKeys { firsts, .. }) = &mut fewer.by_keys {
             *firsts = firsts.take(&self.gpu, rows)?;

@@ -5,7 +5,7 @@ use gpu::{Buffer, Pointer};
 
 use crate::launch::Entry;
 use crate::layout::{IndexArguments, Keys, MOST_KEYS};
-use crate::{Column, Gpu, Mask, Meaning, Result, Rows, decline};
+use crate::{Column, Gpu, Mask, Meaning, Result, RowNumbers, decline};
 
 /// Keys get a slot for each of their possible values if that takes at most so many for each row.
 const DENSE_SLOTS_TO_A_ROW: u64 = 4;
@@ -29,7 +29,7 @@ pub struct Index {
     _slots: Buffer<u32>,
     has_repeats: Buffer<u32>,
     /// For each row the first that has its key, or a gap if that equals nothing.
-    pub firsts: Rows,
+    pub firsts: RowNumbers,
     /// The rows that are first.
     pub leaders: Mask,
 }
@@ -37,7 +37,7 @@ pub struct Index {
 /// What a search for some rows' keys has found.
 pub struct Found {
     /// For each, the first indexed row with its key, or a gap.
-    pub firsts: Rows,
+    pub firsts: RowNumbers,
     /// Those that have one.
     pub mask: Mask,
 }
@@ -89,7 +89,7 @@ impl Index {
         let slot_count = dense.map_or((2 * rows).next_power_of_two(), |slots| slots as usize);
 
         let slots = gpu.zeroed(slot_count)?;
-        let firsts = Rows::new(gpu.buffer(rows)?, missing == Missing::EqualsNothing);
+        let firsts = RowNumbers::new(gpu.buffer(rows)?, missing == Missing::EqualsNothing);
         let leaders = Mask::unfilled(gpu, rows)?;
         let has_repeats = gpu.zeroed(1)?;
         let arguments = IndexArguments {
@@ -137,7 +137,7 @@ impl Index {
     /// Seeks the keys of so many rows, whose words mean what its own do.
     pub fn find(&self, columns: &[Column], rows: usize) -> Result<Found> {
         assert!(columns.iter().map(Column::meaning).eq(self.keys.iter().map(Column::meaning)));
-        let firsts = Rows::new(self.gpu.buffer(rows)?, true);
+        let firsts = RowNumbers::new(self.gpu.buffer(rows)?, true);
         let mask = Mask::unfilled(&self.gpu, rows)?;
         let arguments = IndexArguments {
             probes: with_views(self.arguments.keys, columns, rows),

@@ -1,6 +1,6 @@
 //! Columns in device memory, and the kernels that work on them. Internal: use the `warpmill` crate.
 //!
-//! A [`Column`] is some entries and the [`Rows`] that lead to them, so a filter or a join moves only the
+//! A [`Column`] is some entries and the [`RowNumbers`] that lead to them, so a filter or a join moves only the
 //! numbers of rows. It comes by `upload`, leaves by `download`, is made small by `compact`, and
 //! passes to other libraries by `exchange`. An [`Evaluator`] runs a job's programs on columns, once they are a `tree`, and leaves some functions `on_threads`. An [`Index`] finds equal keys:
 //! it gives a join its `pairs`, and [`Groups`] their totals. [`sort`] orders rows, and `texts` gives texts
@@ -34,7 +34,7 @@ pub use groups::{Addend, Groups, Sum};
 pub use index::{Found, Index, Missing};
 pub use launch::{Gpu, has_machine_code};
 pub use pairs::Pairs;
-pub use rows::{MOST_ROWS, Mask, Rows};
+pub use rows::{MOST_ROWS, Mask, RowNumbers};
 
 /// Why some work was not done.
 #[derive(Debug, Clone, PartialEq, Eq)]

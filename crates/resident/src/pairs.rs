@@ -5,14 +5,14 @@ use gpu::Buffer;
 
 use crate::launch::Entry;
 use crate::layout::PairArguments;
-use crate::{Found, Index, Result, Rows, decline};
+use crate::{Found, Index, Result, RowNumbers, decline};
 
 /// Pairs of a row that was sought and one of an index. They follow the former.
 pub struct Pairs {
     /// The sought row of each, unless each of those has one pair.
-    pub sought: Option<Rows>,
+    pub sought: Option<RowNumbers>,
     /// Its partner.
-    pub indexed: Rows,
+    pub indexed: RowNumbers,
 }
 
 /// How many partners the sought rows have.
@@ -92,6 +92,9 @@ impl Index {
             gpu.launch(Entry::of_keys("gather_members"), starts.len(), &of_indexed)?;
             gpu.launch(Entry::of_keys("list_partners"), total as usize, &of_pairs)?;
         }
-        Ok(Pairs { sought: Some(Rows::new(sought, false)), indexed: Rows::new(indexed, false) })
+        Ok(Pairs {
+            sought: Some(RowNumbers::new(sought, false)),
+            indexed: RowNumbers::new(indexed, false),
+        })
     }
 }

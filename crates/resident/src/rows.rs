@@ -14,13 +14,13 @@ pub const MOST_ROWS: usize = (1 << 30) - 1;
 
 /// The numbers of some rows.
 #[derive(Clone)]
-pub struct Rows {
+pub struct RowNumbers {
     pub(crate) numbers: Arc<Buffer<u32>>,
     /// Whether some may be a [gap](crate::layout::GAP).
     pub(crate) has_gaps: bool,
 }
 
-impl Rows {
+impl RowNumbers {
     /// These numbers.
     pub fn new(numbers: Buffer<u32>, has_gaps: bool) -> Self {
         Self { numbers: numbers.into(), has_gaps }
@@ -127,17 +127,17 @@ impl Mask {
     }
 
     /// The rows whose bits are set, in order.
-    pub fn set_rows(&self, gpu: &Gpu) -> Result<Rows> {
+    pub fn set_rows(&self, gpu: &Gpu) -> Result<RowNumbers> {
         Ok(self.list(gpu, true)?.0)
     }
 
     /// The others.
-    pub fn clear_rows(&self, gpu: &Gpu) -> Result<Rows> {
+    pub fn clear_rows(&self, gpu: &Gpu) -> Result<RowNumbers> {
         Ok(self.list(gpu, false)?.0)
     }
 
     /// The rows that have this bit, and for each word how many those before it have.
-    pub(crate) fn list(&self, gpu: &Gpu, bit: bool) -> Result<(Rows, Buffer<u32>)> {
+    pub(crate) fn list(&self, gpu: &Gpu, bit: bool) -> Result<(RowNumbers, Buffer<u32>)> {
         let mut counts = gpu.buffer(Self::words_for(self.rows))?;
         let mut arguments = MaskArguments {
             mask: self.pointer(),
@@ -153,6 +153,6 @@ impl Mask {
         arguments.listed = listed.pointer();
         // SAFETY: there is room for as many as were counted.
         unsafe { gpu.launch(Entry::of_rows("list_marked"), self.rows, &arguments)? };
-        Ok((Rows::new(listed, false), counts))
+        Ok((RowNumbers::new(listed, false), counts))
     }
 }

@@ -10,7 +10,7 @@ use gpu::{Buffer, Pointer};
 
 use crate::launch::Entry;
 use crate::layout::*;
-use crate::{Column, Entries, Gpu, Meaning, Result, Rows, Words, decline};
+use crate::{Column, Entries, Gpu, Meaning, Result, RowNumbers, Words, decline};
 
 /// So many rows stand for all when the best are sought.
 const SAMPLE_ROWS: usize = 1 << 15;
@@ -130,22 +130,22 @@ impl Fields {
     }
 }
 
-fn numbers_of(rows: Rows) -> Buffer<u32> {
+fn numbers_of(rows: RowNumbers) -> Buffer<u32> {
     std::sync::Arc::into_inner(rows.numbers).expect("they are new")
 }
 
-fn take_keys(gpu: &Gpu, keys: &[Key], rows: &Rows) -> Result<Vec<Key>> {
+fn take_keys(gpu: &Gpu, keys: &[Key], rows: &RowNumbers) -> Result<Vec<Key>> {
     let columns = Column::take_all(gpu, keys.iter().map(|key| &key.column), rows)?;
     Ok(keys.iter().zip(columns).map(|(key, column)| Key { column, ..*key }).collect())
 }
 
 /// The rows whose first bits are no worse than those of the `limit`th best of a sample.
-fn better_than_a_sample(gpu: &Gpu, keys: &[Key], rows: usize, limit: usize) -> Result<Rows> {
+fn better_than_a_sample(gpu: &Gpu, keys: &[Key], rows: usize, limit: usize) -> Result<RowNumbers> {
     let fields = Fields::of(keys)?;
     // A range is of words with a sign.
     let bits = fields.bits().min(u64::BITS - 1);
     let count = SAMPLE_ROWS.max(limit * SELECTIVE).min(rows);
-    let sample = Rows::spaced(gpu, 0, rows / count, count)?;
+    let sample = RowNumbers::spaced(gpu, 0, rows / count, count)?;
     let mut sampled = fields.words(gpu, 0..bits, sample.pointer(), count)?;
     Sort::new(gpu.device(), count)?.sort((&mut sampled, &mut numbers_of(sample)), count, bits)?;
     let worst = sampled.get(limit - 1)?;
@@ -157,9 +157,14 @@ fn better_than_a_sample(gpu: &Gpu, keys: &[Key], rows: usize, limit: usize) -> R
 
 /// Some of so many rows, in their own order, among which are the first `limit` by these keys and all that tie
 /// with those. It gives nothing if it leaves none out.
-pub fn contenders(gpu: &Gpu, keys: &[Key], mut rows: usize, limit: usize) -> Result<Option<Rows>> {
+pub fn contenders(
+    gpu: &Gpu,
+    keys: &[Key],
+    mut rows: usize,
+    limit: usize,
+) -> Result<Option<RowNumbers>> {
     let mut keys = keys.to_vec();
-    let mut kept: Option<Rows> = None;
+    let mut kept: Option<RowNumbers> = None;
     while limit > 0 && limit <= rows / SELECTIVE {
         let better = better_than_a_sample(gpu, &keys, rows, limit)?;
         if better.count() > rows / 2 {
@@ -176,7 +181,7 @@ pub fn contenders(gpu: &Gpu, keys: &[Key], mut rows: usize, limit: usize) -> Res
 }
 
 /// The numbers of so many rows in their order, as far as the first `limit`. Ties keep the order that they had.
-pub fn sorted_rows(gpu: &Gpu, keys: &[Key], rows: usize, limit: usize) -> Result<Rows> {
+pub fn sorted_rows(gpu: &Gpu, keys: &[Key], rows: usize, limit: usize) -> Result<RowNumbers> {
     // So few rows are sorted as quickly as a sample of them is.
     let kept = if rows > SAMPLE_ROWS { contenders(gpu, keys, rows, limit)? } else { None };
     let (keys, rows) = match &kept {
@@ -188,7 +193,7 @@ pub fn sorted_rows(gpu: &Gpu, keys: &[Key], rows: usize, limit: usize) -> Result
         return decline("an order by so many different texts");
     }
 
-    let mut order = numbers_of(Rows::of_range(gpu, 0..rows)?);
+    let mut order = numbers_of(RowNumbers::of_range(gpu, 0..rows)?);
     let mut sort = Sort::new(gpu.device(), rows)?;
     let mut end = fields.bits();
     while end > 0 {
@@ -200,6 +205,6 @@ pub fn sorted_rows(gpu: &Gpu, keys: &[Key], rows: usize, limit: usize) -> Result
     if limit < rows {
         order = order.resized(limit, limit)?;
     }
-    let order = Rows::new(order, false);
+    let order = RowNumbers::new(order, false);
     kept.map_or(Ok(order.clone()), |kept| kept.take(gpu, &order))
 }

@@ -12,7 +12,7 @@ use operators::sort::{Direction, SortKey};
 use operators::{Executor, Plan, rows};
 
 use crate::input::{Input, Reading, headings};
-use crate::node::{Id, Node, Operator, Query, Scan, column};
+use crate::node::{BoundQuery, Id, Node, Operator, Scan, column};
 use crate::run::{Context, Runner};
 use crate::takeover::run_or_take_over;
 
@@ -71,7 +71,12 @@ impl Arrangement {
         Ok(report)
     }
 
-    fn bind(&self, query: &rows::Query, reading: Reading, context: &Context<'_>) -> Result<Query> {
+    fn bind(
+        &self,
+        query: &rows::Query,
+        reading: Reading,
+        context: &Context<'_>,
+    ) -> Result<BoundQuery> {
         reading.stop_presuming();
         let source = reading.open(context)?;
         let names = source.names();
@@ -117,7 +122,7 @@ impl Arrangement {
             root = root.then(Operator::Sort(sort_keys(text, &columns, names)?));
         }
         root = root.then(Operator::Limit { offset: self.offset, count: query.limit });
-        Ok(Query { root, columns, constants: Vec::new() })
+        Ok(BoundQuery { root, columns, constants: Vec::new() })
     }
 }
 

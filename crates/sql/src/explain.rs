@@ -11,7 +11,7 @@ use operators::sets::SetOperation;
 use operators::table::Column;
 use operators::{Relation, Step, Table};
 
-use crate::node::{Node, Operator, Query, Test};
+use crate::node::{BoundQuery, Node, Operator, Test};
 
 pub fn name_of(operator: &Operator) -> &'static str {
     match operator {
@@ -58,7 +58,7 @@ fn table_of<const N: usize>(columns: [(&str, ArrayRef); N]) -> Relation {
 }
 
 /// A line for each operator, with its inputs set in below it.
-pub fn plan(mut query: Query) -> Relation {
+pub fn plan(mut query: BoundQuery) -> Relation {
     let mut lines = Vec::new();
     add_lines(&mut query.root, 0, &mut lines);
     for (node, _) in &mut query.constants {

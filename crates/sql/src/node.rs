@@ -18,7 +18,7 @@ pub type Id = String;
 pub type Ids = HashSet<Id>;
 
 /// A statement's query, with its names found.
-pub struct Query {
+pub struct BoundQuery {
     pub root: Node,
     /// Each output column's name and id.
     pub columns: Vec<(String, Id)>,

@@ -19,7 +19,7 @@ use crate::bind::bind;
 use crate::catalog::{Catalog, Entry, SetOption};
 use crate::fault::Fault;
 use crate::input::Input;
-use crate::node::{Operator, Query};
+use crate::node::{BoundQuery, Operator};
 use crate::run::{Context, Runner};
 use crate::statement::{Action, Creation};
 use crate::takeover::run_or_take_over;
@@ -221,7 +221,7 @@ impl Session {
         Ok(())
     }
 
-    fn bind(&self, query: &ast::Query, context: &Context<'_>) -> Result<Query> {
+    fn bind(&self, query: &ast::Query, context: &Context<'_>) -> Result<BoundQuery> {
         bind(query, &[], &self.catalog(), context)
     }
 

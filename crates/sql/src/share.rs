@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::node::{Id, Ids, Node, Operator, Query, Shared};
+use crate::node::{BoundQuery, Id, Ids, Node, Operator, Shared};
 
 /// Whether keeping a table's rows costs little and changes nothing. Groups are as a rule few, and no
 /// condition from above could have reached their scan. A shared table would lack the spellings of a text file's keys.
@@ -37,7 +37,7 @@ struct Uses {
 
 /// Leaves each shared table only the columns that some use reads. One that is used only once is no longer
 /// shared, so that it fuses with what follows.
-pub fn settle(query: &mut Query) {
+pub fn settle(query: &mut BoundQuery) {
     let mut read = Ids::from_iter(query.columns.iter().map(|(_, id)| id.clone()));
     read.extend(query.constants.iter().filter_map(|(_, test)| test.column().cloned()));
     each_node(query, &mut |node| note_read_columns(&mut node.operator, &mut read));
@@ -74,7 +74,7 @@ fn note_read_columns(operator: &mut Operator, read: &mut Ids) {
 }
 
 /// Visits all nodes of a query, each after its inputs.
-fn each_node(query: &mut Query, visit: &mut dyn FnMut(&mut Node)) {
+fn each_node(query: &mut BoundQuery, visit: &mut dyn FnMut(&mut Node)) {
     fn descend(node: &mut Node, visit: &mut dyn FnMut(&mut Node)) {
         for input in &mut node.inputs {
             descend(input, visit);

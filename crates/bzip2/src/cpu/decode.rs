@@ -5,7 +5,7 @@ use std::hint::select_unpredictable;
 
 use super::code::QUICK_BITS;
 use super::randomised;
-use super::recent::Rows;
+use super::recent::MoveToFrontList;
 use super::unsort::{Unsorter, link};
 use crate::bits::Reader;
 use crate::fault::require;
@@ -150,8 +150,8 @@ fn read_links(
 ) -> Result<usize, Fault> {
     let mut bits = *reader;
     let end = header.used.len() + 1;
-    let mut rows = Rows::new(header.used.iter().copied());
-    let mut recent = rows.recent();
+    let mut list = MoveToFrontList::new(header.used.iter().copied());
+    let mut recent = list.recent();
     let mut links = &mut room[..];
     let mut length = 0;
     let mut digit = 0;

@@ -44,9 +44,9 @@ fn shift_in(row: u128, byte: u8, place: usize) -> u128 {
 
 /// The decoder's form: the bytes in order. A row of 16 moves as one number, with its first byte
 /// lowest, and most ranks fall in the first row, which stays in registers.
-pub struct Rows([u8; 256]);
+pub struct MoveToFrontList([u8; 256]);
 
-impl Rows {
+impl MoveToFrontList {
     pub fn new(bytes: impl IntoIterator<Item = u8>) -> Self {
         let mut list = [0; 256];
         list.iter_mut().zip(bytes).for_each(|(place, byte)| *place = byte);

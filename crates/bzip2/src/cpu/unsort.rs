@@ -25,9 +25,9 @@ struct Stretch {
 }
 
 /// The links of all rows, and the first row that starts with each byte.
-struct Rows<'a>(&'a [u32], [u32; 256]);
+struct RowLinks<'a>(&'a [u32], [u32; 256]);
 
-impl Rows<'_> {
+impl RowLinks<'_> {
     #[inline(always)]
     fn follow(&self, row: usize) -> (u8, usize) {
         let link = self.0[row];
@@ -45,7 +45,7 @@ impl Unsorter {
     /// The block whose own row is `origin`. `counts` says how often each byte occurs.
     pub fn unsort(&mut self, links: &[u32], counts: &[u32; 256], origin: usize) -> Vec<u8> {
         let mut total = 0;
-        let rows = Rows(links, counts.map(|count| (total += count, total - count).1));
+        let rows = RowLinks(links, counts.map(|count| (total += count, total - count).1));
         self.spell_stretches(&rows, origin % SPACING);
 
         let mut block = Vec::with_capacity(links.len());
@@ -78,7 +78,7 @@ impl Unsorter {
 
     /// Spells from the rows `phase`, `phase + SPACING` and so on, until a lane finds no more work.
     /// The others stop where they are.
-    fn spell_stretches(&mut self, rows: &Rows<'_>, phase: usize) {
+    fn spell_stretches(&mut self, rows: &RowLinks<'_>, phase: usize) {
         let count = (rows.0.len() - phase).div_ceil(SPACING);
         self.stretches.clear();
         if count < 2 * LANES {

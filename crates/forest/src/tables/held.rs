@@ -30,7 +30,7 @@ impl Dictionary {
 }
 
 /// All rows so far. A text is its number in its column's dictionary, the target's being the last.
-pub struct Rows {
+pub struct TrainingRows {
     pub values: Vec<f32>,
     pub targets: Vec<Number>,
     pub weights: Vec<f64>,
@@ -50,7 +50,7 @@ fn may_be_merged(column: &Column) -> bool {
     }
 }
 
-impl Rows {
+impl TrainingRows {
     pub fn new(features: usize) -> Self {
         Self {
             values: Vec::new(),

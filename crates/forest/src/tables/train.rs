@@ -10,7 +10,7 @@ use formats::input::{Options, Origin, Source};
 
 use super::Scores;
 use super::batch::Columns;
-use super::held::{Dictionary, Rows};
+use super::held::{Dictionary, TrainingRows};
 use super::read::{Role, for_shell, label};
 use super::validation::{Division, stratified};
 use crate::{
@@ -280,7 +280,7 @@ pub fn train(
         .transpose()?;
     let compiled = columns.finish(query.filter.as_deref())?;
 
-    let mut rows = Rows::new(features.len());
+    let mut rows = TrainingRows::new(features.len());
     let limit = query.limit.unwrap_or(usize::MAX);
     if let (Some(bytes), None) = (source.size(), &query.filter) {
         let rows = (bytes as usize / (CELL_BYTES * source.names().all().len())).min(limit);
@@ -297,7 +297,7 @@ pub fn train(
         let earlier = extend.and_then(|model| model.features.get(at));
         pool.install(|| rows.keep_apart(at, feature, earlier));
     }
-    let Rows { mut values, targets, weights, mut dictionaries, .. } = rows;
+    let TrainingRows { mut values, targets, weights, mut dictionaries, .. } = rows;
     let classes = classes(
         query.task,
         target.kind(),

@@ -11,14 +11,14 @@ use warpmill_forest::tables::{Prediction, Scores, Task, Training, predict, score
 
 /// Trains on the files, and then applies the model to `other`, or else gives its own scores.
 #[derive(Debug, Clone)]
-struct Query {
+struct TrainAndApply {
     training: Training,
     other: Option<&'static str>,
     /// Without one, the model is scored.
     prediction: Option<Prediction>,
 }
 
-impl harness::Engine for Query {
+impl harness::Engine for TrainAndApply {
     fn run(
         &self,
         job: &Job,
@@ -44,11 +44,11 @@ impl harness::Engine for Query {
     }
 }
 
-type Case = harness::Case<Query>;
+type Case = harness::Case<TrainAndApply>;
 
 fn learn(text: impl AsRef<[u8]>, target: &str) -> Case {
     let training = Training { target: target.into(), trees: 0..3, ..Training::default() };
-    Case::new(text, Query { training, other: None, prediction: None })
+    Case::new(text, TrainAndApply { training, other: None, prediction: None })
 }
 
 impl Case {

@@ -27,7 +27,7 @@ pub struct Query {
     pub limit: Option<usize>,
 }
 
-struct Engine {
+struct GpuScanner {
     scanner: Scanner,
     text: Buffer<u8>,
     pinned: Pinned,
@@ -139,7 +139,7 @@ impl Scan<'_> {
 
 impl Stage for Scan<'_> {
     type Worker = Vec<u32>;
-    type Engine = Engine;
+    type Engine = GpuScanner;
     type Output = Output;
     const BYTES_PER_BYTE: usize = 6;
 
@@ -147,8 +147,8 @@ impl Stage for Scan<'_> {
         Vec::new()
     }
 
-    fn engine(&self, device: &Device, capacity: usize) -> gpu::Result<Engine> {
-        Ok(Engine {
+    fn engine(&self, device: &Device, capacity: usize) -> gpu::Result<GpuScanner> {
+        Ok(GpuScanner {
             scanner: Scanner::new(device, &self.layout.checked.machine, capacity)?,
             text: Buffer::new(device, capacity + Feed::PADDING)?,
             pinned: Pinned::new(capacity * size_of::<u32>())?.pin(device),
@@ -174,7 +174,7 @@ impl Stage for Scan<'_> {
         let mut output =
             Output { place: (input, offset), ends_input: length < size, ..Output::default() };
         marks.clear();
-        let on_gpu = |Engine { scanner, text: on_device, pinned }: &mut Engine| {
+        let on_gpu = |GpuScanner { scanner, text: on_device, pinned }: &mut GpuScanner| {
             on_device.write(0, text)?;
             scanner.scan(on_device, length, state)?;
             match (self.layout.wanted, scanner.marks()) {

@@ -10,7 +10,7 @@ use column::{Exact, Kind, MOST_DIGITS, Number, Result, Value, Wide};
 use expr::layout::{DAY_MICROS, KIND_MISSING};
 use rayon::prelude::*;
 
-use super::{Column, Parts, Rows};
+use super::{Column, Parts, ResultRows};
 
 /// The type of integers past 64 bits.
 const WIDE: DataType = DataType::Decimal128(38, 0);
@@ -137,7 +137,7 @@ impl Numbers {
         own
     }
 
-    fn of_column(rows: &dyn Rows, column: usize) -> Self {
+    fn of_column(rows: &dyn ResultRows, column: usize) -> Self {
         let keeps_digits = rows.keeps_digits(column);
         let type_depends_on_values = match rows.kind(column) {
             Kind::Integer | Kind::Number => true,
@@ -193,7 +193,7 @@ pub(super) fn types_of(parts: &dyn Parts) -> Result<Vec<(Kind, DataType)>> {
 
 /// Some rows of one column of a result, with non-integers rounded to `places` if given.
 pub(super) fn array_from(
-    rows: &dyn Rows,
+    rows: &dyn ResultRows,
     range: Range<usize>,
     column: usize,
     kind: Kind,

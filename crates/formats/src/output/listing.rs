@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use column::{Error, Kind, Names, Result, Value};
 use expr::{Expr, exclude, parse_items};
 
-use super::Rows;
+use super::ResultRows;
 
 /// Columns of equal length.
 pub struct Listing {
@@ -66,7 +66,7 @@ impl Listing {
     }
 }
 
-impl Rows for Listing {
+impl ResultRows for Listing {
     fn names(&self) -> &Names {
         &self.names
     }

@@ -1,6 +1,6 @@
 //! Writes results. A [`Writer`] is a [`Style`] checked against a result's names: any thread can
 //! have it prepare a [`Piece`] of rows, and a [`Sink`] writes what was prepared, in order. A result
-//! that is worked out already is [`Rows`], or [`Parts`] of those, which `whole` sends the same way.
+//! that is worked out already is [`ResultRows`], or [`Parts`] of those, which `whole` sends the same way.
 //!
 //! A piece's column is one of our own, or Arrow arrays of any type. The text formats have such
 //! arrays `rendered`, and Parquet and Arrow files take them as a [`Batch`].
@@ -40,7 +40,7 @@ pub use writer::{Prepared, Writer};
 use column::{Kind, Names, Result, Value};
 
 /// A result, whose cells can be asked for in any order and from any thread.
-pub trait Rows: Sync {
+pub trait ResultRows: Sync {
     /// The column names.
     fn names(&self) -> &Names;
     /// How many rows there are.
@@ -74,13 +74,16 @@ pub trait Parts: Sync {
     /// How many rows all parts have.
     fn row_count(&self) -> usize;
     /// Shows `visit` each part, and at least one. Unless it `needs_order`, rows may come in any.
-    fn each(&self, needs_order: bool, visit: &mut dyn FnMut(&dyn Rows) -> Result<()>)
-    -> Result<()>;
+    fn each(
+        &self,
+        needs_order: bool,
+        visit: &mut dyn FnMut(&dyn ResultRows) -> Result<()>,
+    ) -> Result<()>;
     /// All rows at once. They stay in memory from then on.
-    fn whole(&self) -> Result<&dyn Rows>;
+    fn whole(&self) -> Result<&dyn ResultRows>;
 }
 
-impl<R: Rows> Parts for R {
+impl<R: ResultRows> Parts for R {
     fn column_names(&self) -> &Names {
         self.names()
     }
@@ -89,11 +92,11 @@ impl<R: Rows> Parts for R {
         self.count()
     }
 
-    fn each(&self, _: bool, visit: &mut dyn FnMut(&dyn Rows) -> Result<()>) -> Result<()> {
+    fn each(&self, _: bool, visit: &mut dyn FnMut(&dyn ResultRows) -> Result<()>) -> Result<()> {
         visit(self)
     }
 
-    fn whole(&self) -> Result<&dyn Rows> {
+    fn whole(&self) -> Result<&dyn ResultRows> {
         Ok(self)
     }
 }

@@ -7,7 +7,7 @@ use column::{Kind, Result, Value};
 use rayon::prelude::*;
 
 use super::{
-    Batch, Destination, Format, OutputType, Parts, Prepared, Rows, Sink, Style, Writer, arrow,
+    Batch, Destination, Format, OutputType, Parts, Prepared, ResultRows, Sink, Style, Writer, arrow,
 };
 
 /// How many cells a thread prepares at a time.
@@ -36,7 +36,7 @@ pub fn write_rows(
 
 /// Sends some rows to the sink. Only a columnar format has `types`.
 fn write_part(
-    rows: &dyn Rows,
+    rows: &dyn ResultRows,
     writer: &Writer,
     style: &Style,
     types: &[(Kind, DataType)],

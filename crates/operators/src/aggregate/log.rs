@@ -38,7 +38,7 @@ impl Sealed {
 }
 
 /// For each row the first word of its entry, or 0 if it has none, and the size of an entry.
-type Rows<'a> = (&'a [u32], usize);
+type EntryStarts<'a> = (&'a [u32], usize);
 
 /// Divides a multiple of `stride` by it.
 #[inline(always)]
@@ -71,7 +71,7 @@ impl Log {
 
     /// Adds each row's value, unless it is missing.
     #[inline(always)]
-    pub fn add(&mut self, (starts, stride): Rows<'_>, value: impl Fn(usize) -> Number) {
+    pub fn add(&mut self, (starts, stride): EntryStarts<'_>, value: impl Fn(usize) -> Number) {
         let page = self.page(starts.len());
         let entry = entry_of(stride);
         for (row, &start) in starts.iter().enumerate() {
@@ -91,7 +91,12 @@ impl Log {
 
     /// Adds a decimal with these places for every row.
     #[inline(always)]
-    pub fn add_digits(&mut self, rows @ (starts, stride): Rows<'_>, digits: &[i64], places: u32) {
+    pub fn add_digits(
+        &mut self,
+        rows @ (starts, stride): EntryStarts<'_>,
+        digits: &[i64],
+        places: u32,
+    ) {
         // So small an integer becomes a double by an addition, which vectors have.
         const BIAS: f64 = (3u64 << 51) as f64;
         let small = |digits: i64| digits.wrapping_add(1 << 51) as u64 >> 52;

@@ -11,7 +11,7 @@ use column::{Error, Exact, Kind, Result, Value};
 use exec::{Job, Report, thread_pool};
 use expr::Catalog;
 use formats::input::{Options, Origin, Source};
-use formats::output::{Listing, Rows, Style, Writer};
+use formats::output::{Listing, ResultRows, Style, Writer};
 use select::{Element, Order, Selector, Values};
 
 use crate::Answer;
@@ -117,7 +117,7 @@ fn from_table(
     Ok((found_in(query, answer.rows.whole()?), answer))
 }
 
-fn found_in(query: &Query, rows: &dyn Rows) -> Found {
+fn found_in(query: &Query, rows: &dyn ResultRows) -> Found {
     let value = |column| match rows.value(0, column) {
         Value::Number(number) => Value::Number(number),
         Value::Time(time, kind) => Value::Time(time, kind),

@@ -8,7 +8,7 @@ use hashbrown::HashTable;
 use rayon::prelude::*;
 
 use super::gpu::{Lookup, Partners, Side};
-use super::{Rows, hashes_of};
+use super::{RowSelection, hashes_of};
 use crate::Executor;
 use crate::keys::Key;
 use crate::parallel::{concatenate, rows_where};
@@ -22,7 +22,7 @@ const ROW_SECONDS: f64 = 25e-9;
 /// For each of so many rows, the first that has the same keys.
 pub fn first_of_each(executor: &Executor<'_>, keys: &[Key], rows: usize) -> Result<Vec<u32>> {
     // On the GPU the table is joined with itself.
-    let all = Side { keys, rows: &Rows::All(rows) };
+    let all = Side { keys, rows: &RowSelection::All(rows) };
     let lookup =
         Lookup { left: all, right: all, inequalities: Vec::new(), partners: Partners::First };
     let cost = lookup.cost(rows as f64 * ROW_SECONDS);

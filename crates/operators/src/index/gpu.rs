@@ -12,7 +12,7 @@ use gpu::primitives::{Scan, Sort};
 use gpu::{Buffer, Result};
 use rayon::prelude::*;
 
-use super::{Pairs, Rows, hash_of, only_words};
+use super::{Pairs, RowSelection, hash_of, only_words};
 use crate::keys::Key;
 use crate::offload::layout::{
     self, ALL_PARTNERS, FIRST_PARTNER, HashIndex, LAST_PARTNER, ListArguments, MixArguments,
@@ -34,7 +34,7 @@ const PROBING: f64 = 0.3e-9;
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
     pub keys: &'a [Key],
-    pub rows: &'a Rows,
+    pub rows: &'a RowSelection,
 }
 
 /// Which of its partners a row on the left wants.
@@ -92,7 +92,7 @@ fn send_values(
     gpu: &Gpu,
     to: &Buffer<i64>,
     key: &Key,
-    rows: &Rows,
+    rows: &RowSelection,
     places: Range<usize>,
 ) -> Result<()> {
     let words = key.words().expect("other inequalities are for the CPU");
@@ -103,7 +103,7 @@ fn send_values(
 impl Side<'_> {
     /// Whether each row's word can be its key.
     fn has_words(&self) -> bool {
-        let is_whole = |key: &Key| !key.has_nulls() || matches!(self.rows, Rows::Listed(_));
+        let is_whole = |key: &Key| !key.has_nulls() || matches!(self.rows, RowSelection::Listed(_));
         self.keys.is_empty() || only_words(self.keys).is_some() && is_whole(&self.keys[0])
     }
 

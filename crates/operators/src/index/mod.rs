@@ -19,7 +19,7 @@ use crate::keys::Key;
 use crate::parallel::{picked, shares};
 use crate::radix::{self, Entry};
 pub use firsts::{first_of_each, leading_rows};
-pub use rows::{Pairs, Rows};
+pub use rows::{Pairs, RowSelection};
 
 /// How many buckets or rows a thread takes at a time.
 const SHARE: usize = 1 << 14;
@@ -77,7 +77,7 @@ fn only_words(keys: &[Key]) -> Option<&[i64]> {
 
 impl Coding {
     /// The best for some rows that have all their keys.
-    pub fn new(keys: &[Key], rows: &Rows) -> Self {
+    pub fn new(keys: &[Key], rows: &RowSelection) -> Self {
         let hash = Self::Hash(RandomState::default());
         let Some(words) = only_words(keys) else { return hash };
         let widen = |a: (i64, i64), b: (i64, i64)| (a.0.min(b.0), a.1.max(b.1));
@@ -116,14 +116,14 @@ impl Coding {
 
 impl<'a> Index<'a> {
     /// Lists some rows that have all their keys, in the coding that was made for them.
-    pub fn new(keys: &'a [Key], rows: &Rows, coding: Coding) -> Self {
+    pub fn new(keys: &'a [Key], rows: &RowSelection, coding: Coding) -> Self {
         let entry = |place: usize| {
             Entry::new(coding.code(keys, rows.at(place)).expect("it is listed"), place as u32)
         };
         let mut entries =
             Vec::from_par_iter((0..rows.len()).into_par_iter().with_min_len(SHARE).map(entry));
         radix::sort(&mut entries, coding.bits());
-        if let Rows::Listed(rows) = rows {
+        if let RowSelection::Listed(rows) = rows {
             let with_row =
                 |entry: &mut Entry| *entry = Entry::new(entry.key(), rows[entry.row() as usize]);
             entries.par_iter_mut().with_min_len(SHARE).for_each(with_row);

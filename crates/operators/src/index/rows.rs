@@ -7,13 +7,13 @@ use crate::parallel::{concatenate, rows_where};
 use crate::table::gather;
 
 /// Some rows of a table. A row's *place* is its number among them.
-pub enum Rows {
+pub enum RowSelection {
     /// All of so many.
     All(usize),
     Listed(Vec<u32>),
 }
 
-impl Rows {
+impl RowSelection {
     /// Those of so many rows that have a value for each key.
     pub fn with_values(keys: &[&Key], rows: usize) -> Self {
         if !keys.iter().any(|key| key.has_nulls()) {

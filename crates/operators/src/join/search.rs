@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::kind::Wanted;
 use crate::Executor;
 use crate::index::gpu::{Inequality, Lookup, Partners, Side};
-use crate::index::{Coding, Index, Pairs, Rows};
+use crate::index::{Coding, Index, Pairs, RowSelection};
 use crate::keys::Key;
 use crate::offload::Gpu;
 use crate::parallel::{picked, shares};
@@ -45,14 +45,14 @@ pub struct Search {
     tests: Vec<u32>,
     left_rows: usize,
     /// The rows on the right that may be partners, in the order of their bounded value.
-    listed: Rows,
+    listed: RowSelection,
 }
 
 /// Takes pairs in order, and says whether it wants more.
 pub type Take<'a> = &'a mut dyn FnMut(Pairs) -> bool;
 
-fn with_values(equal: &[Key], bounds: &[Key], rows: usize) -> Rows {
-    Rows::with_values(&Vec::from_iter(equal.iter().chain(bounds)), rows)
+fn with_values(equal: &[Key], bounds: &[Key], rows: usize) -> RowSelection {
+    RowSelection::with_values(&Vec::from_iter(equal.iter().chain(bounds)), rows)
 }
 
 impl Search {
@@ -78,17 +78,17 @@ impl Search {
                     .filter(has_values)
                     .collect()
             };
-            Rows::Listed(picked(right_rows, &sift))
+            RowSelection::Listed(picked(right_rows, &sift))
         } else {
             with_values(&equal.right, &bounds.right, right_rows)
         };
         if let Some(bounded) = bounds.right.first() {
             let key = match &listed {
-                Rows::All(_) => bounded.clone(),
-                Rows::Listed(rows) => bounded.take(rows),
+                RowSelection::All(_) => bounded.clone(),
+                RowSelection::Listed(rows) => bounded.take(rows),
             };
             let places = order(executor, &[(key, Direction::default())], listed.len(), usize::MAX)?;
-            listed = Rows::Listed(listed.at_all(places));
+            listed = RowSelection::Listed(listed.at_all(places));
         }
         Ok(Self { equal, bounds, tests, left_rows, listed })
     }

@@ -8,7 +8,7 @@ use column::Kind;
 use expr::layout::{AND, IS_MISSING, NOT, OR, PUSH_CONSTANT, PUSH_INPUT, TEST};
 use formats::output::data_type_of;
 use resident::sort::{Key, contenders, sorted_rows};
-use resident::{Column, Evaluator, Gpu, Result, Rows, Stop, Sum};
+use resident::{Column, Evaluator, Gpu, Result, RowNumbers, Stop, Sum};
 
 use super::frame::{Frame, stored};
 use super::totals::{Content, GroupColumns};
@@ -22,15 +22,15 @@ struct Exact<'a> {
     groups: &'a GroupColumns,
     plan: &'a Plan,
     /// The groups that are left, unless all are.
-    kept: Option<Rows>,
+    kept: Option<RowNumbers>,
 }
 
 impl Exact<'_> {
     fn count(&self) -> usize {
-        self.kept.as_ref().map_or(self.groups.count, Rows::count)
+        self.kept.as_ref().map_or(self.groups.count, RowNumbers::count)
     }
 
-    fn keep(&mut self, places: &Rows) -> Result<()> {
+    fn keep(&mut self, places: &RowNumbers) -> Result<()> {
         self.kept = Some(match &self.kept {
             Some(kept) => kept.take(self.gpu, places)?,
             None => places.clone(),
@@ -77,7 +77,7 @@ impl Exact<'_> {
     fn test(&mut self, test: GroupValue) -> Result<bool> {
         let GroupValue::Computed(typed) = test else { return Ok(false) };
         let programs = &self.plan.group_programs;
-        let numbers = Column::of_rows(self.gpu, &Rows::of_range(self.gpu, 0..self.count())?);
+        let numbers = Column::of_rows(self.gpu, &RowNumbers::of_range(self.gpu, 0..self.count())?);
         let mut columns = vec![numbers; self.plan.inputs.len() + 1];
         for step in programs.program(typed.program) {
             match step.operation {

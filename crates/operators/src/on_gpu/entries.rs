@@ -15,7 +15,7 @@ use exec::{Job, Report, ThreadPool};
 use expr::layout::KIND_DOUBLE;
 use formats::input::Source;
 use rayon::prelude::*;
-use resident::{Column, Gpu, Meaning, Rows};
+use resident::{Column, Gpu, Meaning, RowNumbers};
 
 use super::totals::{Content, GroupColumns};
 use crate::Answer;
@@ -89,7 +89,8 @@ impl Fetched {
                 places.extend(ranks.iter().map(place));
                 start += rows as u64;
             }
-            let values = Values::of(&sorted.take(gpu, &Rows::new(gpu.send(&places)?, true))?)?;
+            let values =
+                Values::of(&sorted.take(gpu, &RowNumbers::new(gpu.send(&places)?, true))?)?;
             let is_fractional = outline.fractional[plan.measures[held.measure].x as usize];
             let words =
                 values.words().iter().map(|&word| word_of(values.number(word), is_fractional));

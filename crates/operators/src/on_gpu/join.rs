@@ -3,7 +3,9 @@
 use column::Result;
 use expr::Expr;
 use expr::layout::{EQUAL, TEST};
-use resident::{Column, Found, Gpu, Index, MOST_ROWS, Meaning, Missing, Pairs, Rows, decline};
+use resident::{
+    Column, Found, Gpu, Index, MOST_ROWS, Meaning, Missing, Pairs, RowNumbers, decline,
+};
 
 use super::or_decline;
 use crate::join::kind::JoinKind;
@@ -108,7 +110,7 @@ impl Joiner<'_> {
         let Some(test) = Expr::all_of(ties.others.clone()) else { return Ok(pairs) };
 
         let names = test.columns();
-        let sought = pairs.sought.map_or_else(|| Rows::of_range(gpu, 0..left.rows), Ok)?;
+        let sought = pairs.sought.map_or_else(|| RowNumbers::of_range(gpu, 0..left.rows), Ok)?;
         let mut candidates = Relation::of_resident(sought.count(), []);
         for ((side, rows), name) in
             [left, right].into_iter().zip([&sought, &pairs.indexed]).zip(PAIRED)
@@ -150,7 +152,8 @@ impl Joiner<'_> {
         let found = index.find(&ties.keys[0], left.rows)?;
         let pairs_of_all = || {
             let pairs = self.pairs(sides, &ties, &index, &found)?;
-            let sought = pairs.sought.map_or_else(|| Rows::of_range(gpu, 0..left.rows), Ok)?;
+            let sought =
+                pairs.sought.map_or_else(|| RowNumbers::of_range(gpu, 0..left.rows), Ok)?;
             resident::Result::Ok((sought, pairs.indexed))
         };
         if let JoinKind::Semi | JoinKind::Anti = kind {
@@ -167,13 +170,13 @@ impl Joiner<'_> {
         }
 
         let (mut sought, mut indexed) = pairs_of_all()?;
-        let add_lone = |own: &mut Rows, other: &mut Rows, rows: usize| {
+        let add_lone = |own: &mut RowNumbers, other: &mut RowNumbers, rows: usize| {
             let lone = own.marks(gpu, rows)?.clear_rows(gpu)?;
             if own.count() + lone.count() > MOST_ROWS {
                 return decline("a join with so many pairs");
             }
             *own = own.followed_by(gpu, &lone)?;
-            *other = other.followed_by(gpu, &Rows::gaps(gpu, lone.count())?)?;
+            *other = other.followed_by(gpu, &RowNumbers::gaps(gpu, lone.count())?)?;
             Ok(())
         };
         if kind.keeps_lone_left() {
@@ -216,7 +219,7 @@ impl Joiner<'_> {
             return Ok(tied.first().copied().or(smallest).expect("some table waits"));
         }
         let count = joined.rows.min(SAMPLE_ROWS);
-        let sample = Rows::spaced(self.gpu, 0, joined.rows / count.max(1), count)?;
+        let sample = RowNumbers::spaced(self.gpu, 0, joined.rows / count.max(1), count)?;
         let mut estimates = Vec::new();
         for at in tied {
             let ties = self.ties(joined, &waiting[at].relation, conditions)?;

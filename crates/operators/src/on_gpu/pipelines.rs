@@ -80,13 +80,13 @@ impl Opened {
 }
 
 /// A pipeline of rows that is bound.
-struct Rows {
+struct BoundProjection {
     input: Opened,
     projection: Projection,
     limit: usize,
 }
 
-impl Rows {
+impl BoundProjection {
     /// That of a query whose rows go out in this style. The CPU meets any mistake in it.
     fn bind(
         job: &Job,
@@ -237,7 +237,7 @@ pub(crate) fn run(
         Plan::Summary(read, Summary::Aggregate(query)) => {
             return group(job, (read, query), Some(&style), true, pool, report);
         }
-        Plan::Rows(read, query) => Rows::bind(job, read, query, &style, pool),
+        Plan::Rows(read, query) => BoundProjection::bind(job, read, query, &style, pool),
         _ => None,
     };
     let Some(rows) = rows else { return Ok(None) };
@@ -262,8 +262,8 @@ pub(crate) fn prefiltered(
 ) -> Result<Option<Plan>> {
     let Plan::Rows(read, query) = plan else { return Ok(None) };
     let has_filter = query.parsed.as_ref().is_some_and(|parsed| parsed.filter.is_some());
-    let rows =
-        (has_filter && read.is_resident()).then(|| Rows::bind(job, read, query, style, pool));
+    let rows = (has_filter && read.is_resident())
+        .then(|| BoundProjection::bind(job, read, query, style, pool));
     let Some(rows) = rows.flatten() else { return Ok(None) };
     let source = &rows.input.source;
     let keep = |gpu: &Gpu| {

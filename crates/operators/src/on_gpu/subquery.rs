@@ -2,7 +2,7 @@
 
 use arrow_schema::{DataType, Field};
 use column::Result;
-use resident::{Column, Gpu, Index, Meaning, Missing, Rows, decline};
+use resident::{Column, Gpu, Index, Meaning, Missing, RowNumbers, decline};
 
 use crate::{Executor, Relation};
 
@@ -10,7 +10,7 @@ use crate::{Executor, Relation};
 pub struct Domain {
     rows: usize,
     /// For each row, the first that has its parameters, if there are any.
-    firsts: Option<Rows>,
+    firsts: Option<RowNumbers>,
     /// The name of the column that numbers those first rows.
     number: String,
     /// The parameters of those rows, and then their numbers.
@@ -33,7 +33,7 @@ impl Domain {
             let rows = parameters.rows;
             let keys = parameters.columns_on(gpu)?;
             let (firsts, leaders) = match keys.is_empty() {
-                true => (None, Rows::of_range(gpu, 0..rows.min(1))?),
+                true => (None, RowNumbers::of_range(gpu, 0..rows.min(1))?),
                 false => {
                     let index = Index::of_groups(gpu, &keys, rows)?;
                     (Some(index.firsts.clone()), index.leaders.set_rows(gpu)?)
@@ -46,7 +46,7 @@ impl Domain {
     }
 
     /// For each row of the table and for each of a subquery's result, the number in the domain that it is for.
-    fn numbers(&self, gpu: &Gpu, answers: &Relation) -> resident::Result<(&Rows, Column)> {
+    fn numbers(&self, gpu: &Gpu, answers: &Relation) -> resident::Result<(&RowNumbers, Column)> {
         match &self.firsts {
             Some(firsts) => Ok((firsts, answers.column_on(gpu, &self.number)?)),
             None => decline("a subquery without parameters"),

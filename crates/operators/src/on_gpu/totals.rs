@@ -232,7 +232,7 @@ impl GroupColumns {
     }
 
     /// Keeps only these groups.
-    pub fn keep(&mut self, gpu: &Gpu, kept: &resident::Rows) -> Result<()> {
+    pub fn keep(&mut self, gpu: &Gpu, kept: &resident::RowNumbers) -> Result<()> {
         let columns = Column::take_all(gpu, self.columns.values(), kept)?;
         self.columns = self.columns.keys().copied().zip(columns).collect();
         self.count = kept.count();

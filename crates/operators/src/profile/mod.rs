@@ -14,7 +14,7 @@ use exec::{Job, Memory, thread_pool};
 use expr::layout::Span;
 use expr::{Catalog, Compiler, Expr, Typed, choose_columns, parse};
 use formats::input::{Census, Options, Origin, Source};
-use formats::output::{Format, Rows, Style, Writer};
+use formats::output::{Format, ResultRows, Style, Writer};
 use rayon::prelude::*;
 
 use crate::Answer;

@@ -12,7 +12,7 @@ use formats::stages::{GpuRowWork, Outcome, Output, RowWork, run_on_any};
 use gpu::{Buffer, Device};
 
 use super::cpu::Converter;
-use super::gpu::{Built, Engine};
+use super::gpu::{Built, GpuConverter};
 use super::projection::Projection;
 use crate::offload::crowds_the_gpu;
 
@@ -48,19 +48,19 @@ impl<'a> RowWork for Conversion<'a> {
 }
 
 impl<'a> GpuRowWork for Conversion<'a> {
-    type Engine = Engine<'a>;
+    type Engine = GpuConverter<'a>;
     type Found = (Built, LeftOut);
-    const BYTES_PER_BYTE: usize = Engine::BYTES_PER_BYTE;
+    const BYTES_PER_BYTE: usize = GpuConverter::BYTES_PER_BYTE;
 
-    fn engine(&self, device: &Device, capacity: usize) -> gpu::Result<Engine<'a>> {
+    fn engine(&self, device: &Device, capacity: usize) -> gpu::Result<GpuConverter<'a>> {
         // On a stream of its own, its kernels overlap the copies and the kernels of the others.
-        Engine::new(&device.fork()?, self.plan, capacity)
+        GpuConverter::new(&device.fork()?, self.plan, capacity)
     }
 
     fn on_gpu(
         &self,
         _: &mut Converter<'a>,
-        engine: &mut Engine<'a>,
+        engine: &mut GpuConverter<'a>,
         text: &Buffer<u8>,
         length: usize,
         place: &Place,

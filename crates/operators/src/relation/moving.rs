@@ -2,7 +2,7 @@
 
 use arrow_schema::{DataType, Field, FieldRef};
 use exec::Memory;
-use resident::{Column, Gpu, Result, Rows, decline};
+use resident::{Column, Gpu, Result, RowNumbers, decline};
 
 use super::stored::{Relation, StoredColumn, Values};
 
@@ -15,7 +15,7 @@ impl Relation {
     }
 
     /// One column with the numbers of some rows.
-    pub(crate) fn of_rows(gpu: &Gpu, name: &str, rows: &Rows) -> Self {
+    pub(crate) fn of_rows(gpu: &Gpu, name: &str, rows: &RowNumbers) -> Self {
         let field = Field::new(name, DataType::Int64, true).into();
         Self::of_resident(rows.count(), [(field, Column::of_rows(gpu, rows))])
     }
@@ -43,7 +43,7 @@ impl Relation {
                 }
                 Values::Resident(_) => decline("a table on another GPU"),
                 Values::Held(array) => Column::upload(gpu, field, &array.slice(*first, self.rows)),
-                Values::Numbers => Ok(Column::of_rows(gpu, &Rows::of_range(gpu, rows)?)),
+                Values::Numbers => Ok(Column::of_rows(gpu, &RowNumbers::of_range(gpu, rows)?)),
                 Values::Saved(_) => decline("a table in temporary files"),
             }
         };
@@ -56,7 +56,7 @@ impl Relation {
     }
 
     /// These of its rows, on a GPU.
-    pub(crate) fn take_on(&self, gpu: &Gpu, rows: &Rows) -> Result<Self> {
+    pub(crate) fn take_on(&self, gpu: &Gpu, rows: &RowNumbers) -> Result<Self> {
         let columns = Column::take_all(gpu, &self.columns_on(gpu)?, rows)?;
         Ok(Self::of_resident(rows.count(), self.fields().cloned().zip(columns)))
     }

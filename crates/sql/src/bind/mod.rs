@@ -29,7 +29,7 @@ use sqlparser::ast;
 use crate::catalog::Catalog;
 use crate::fault::Result;
 use crate::input::Reading;
-use crate::node::{Correlation, Id, Node, Query, Test};
+use crate::node::{BoundQuery, Correlation, Id, Node, Test};
 use crate::push::push_down;
 use crate::run::Context;
 use crate::share;
@@ -90,7 +90,7 @@ pub fn bind(
     names: &[ast::Ident],
     catalog: &Catalog,
     context: &Context<'_>,
-) -> column::Result<Query> {
+) -> column::Result<BoundQuery> {
     let mut readings = Readings::default();
     loop {
         let binder = Binder {
@@ -123,17 +123,17 @@ pub fn bind(
 }
 
 impl Binder<'_> {
-    fn bind(mut self, query: &ast::Query, names: &[ast::Ident]) -> Result<Query> {
+    fn bind(mut self, query: &ast::Query, names: &[ast::Ident]) -> Result<BoundQuery> {
         let mut relation = self.query(query, Role::Table)?;
         tables::rename_columns(&mut relation, names.iter())?;
-        let mut query = Query {
+        let mut query = BoundQuery {
             root: relation.node,
             columns: relation.fields.into_iter().map(|field| (field.name, field.id)).collect(),
             constants: self.constants,
         };
         share::settle(&mut query);
         let constants = query.constants.into_iter().map(|(node, test)| (push_down(node), test));
-        Ok(Query {
+        Ok(BoundQuery {
             root: push_down(query.root),
             columns: query.columns,
             constants: constants.collect(),

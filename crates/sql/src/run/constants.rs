@@ -10,11 +10,11 @@ use operators::table::{Column, Table};
 
 use super::spelling::spell_texts;
 use super::{Need, Runner};
-use crate::node::{Node, Operator, Query, Test, column};
+use crate::node::{BoundQuery, Node, Operator, Test, column};
 
 impl Runner<'_> {
     /// Readies a query's tree to be run.
-    pub(super) fn prepare(&mut self, query: &mut Query) -> Result<()> {
+    pub(super) fn prepare(&mut self, query: &mut BoundQuery) -> Result<()> {
         let nodes = query.constants.iter().map(|(node, _)| node).chain([&query.root]);
         self.executor.expect_text(nodes.map(Node::text_bytes).sum());
         let mut values = Vec::new();

@@ -20,7 +20,7 @@ use formats::output::Destination;
 use operators::on_gpu::Frame;
 use operators::{Executor, Plan, Relation};
 
-use crate::node::{Id, Ids, Node, Operator, Query};
+use crate::node::{BoundQuery, Id, Ids, Node, Operator};
 use pipeline::Pipeline;
 
 /// What a statement runs with.
@@ -92,7 +92,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Runs a query, and writes its rows.
-    pub fn write(mut self, mut query: Query, destination: Destination<'_>) -> Result<()> {
+    pub fn write(mut self, mut query: BoundQuery, destination: Destination<'_>) -> Result<()> {
         self.prepare(&mut query)?;
         if !destination.style().format.is_typed() {
             spelling::spell_outputs(&mut query);
@@ -108,21 +108,25 @@ impl<'a> Runner<'a> {
     }
 
     /// Runs a query, and gives its rows if they can stay on the GPU. Else the `destination` gets their batches.
-    pub fn keep(mut self, mut query: Query, destination: Destination<'_>) -> Result<Option<Frame>> {
+    pub fn keep(
+        mut self,
+        mut query: BoundQuery,
+        destination: Destination<'_>,
+    ) -> Result<Option<Frame>> {
         self.prepare(&mut query)?;
         let plan = self.last_plan(query)?;
         self.executor.keep(plan, destination)
     }
 
     /// Runs all of a query but the pipeline that gives its rows.
-    fn last_plan(&mut self, query: Query) -> Result<Plan> {
+    fn last_plan(&mut self, query: BoundQuery) -> Result<Plan> {
         let need = Need::ordered(query.columns.iter().map(|(_, id)| id.clone()));
         let pipeline = self.pipeline(query.root, &need)?;
         pipeline.into_plan(self.executor, self.context, &query.columns, false)
     }
 
     /// Runs a query, and keeps its rows.
-    pub fn collect(mut self, mut query: Query) -> Result<Relation> {
+    pub fn collect(mut self, mut query: BoundQuery) -> Result<Relation> {
         self.prepare(&mut query)?;
         let (names, ids): (Vec<String>, Vec<Id>) = query.columns.into_iter().unzip();
         let table = self.table(query.root, &Need::ordered(ids.clone()))?;

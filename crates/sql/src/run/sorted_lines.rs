@@ -9,7 +9,7 @@ use operators::sort::write_sorted_lines;
 use super::pipeline::Pipeline;
 use super::tables::compute_keys;
 use super::{Need, Runner};
-use crate::node::{Node, Operator, Query};
+use crate::node::{BoundQuery, Node, Operator};
 
 /// Whether a node is such a sort, perhaps with the output columns computed above it.
 pub fn ends_in_sort(node: &Node) -> bool {
@@ -35,11 +35,11 @@ impl Runner<'_> {
     /// Runs a query that [`ends_in_sort`].
     pub(super) fn write_sorted_lines(
         &mut self,
-        query: Query,
+        query: BoundQuery,
         destination: Destination<'_>,
     ) -> Result<()> {
         let executor = self.executor;
-        let Query { root: mut node, columns, .. } = query;
+        let BoundQuery { root: mut node, columns, .. } = query;
         let mut need = Need::ordered(columns.iter().map(|(_, id)| id.clone()));
         let mut computed = Vec::new();
         if !matches!(node.operator, Operator::Sort(_)) {

@@ -6,7 +6,9 @@ use std::collections::HashMap;
 use column::Kind;
 use expr::Expr;
 
-use crate::node::{Correlation, Id, Ids, Node, Operator, Query, column, is_spelling, spelling_of};
+use crate::node::{
+    BoundQuery, Correlation, Id, Ids, Node, Operator, column, is_spelling, spelling_of,
+};
 
 /// A column that has cells of a text file.
 #[derive(Clone, Copy)]
@@ -50,7 +52,7 @@ fn cells_of(node: &Node) -> HashMap<Id, Cells> {
 }
 
 /// Has the cells that reach an output of text keep their spelling, as in `convert` and `groupby`.
-pub fn spell_outputs(query: &mut Query) {
+pub fn spell_outputs(query: &mut BoundQuery) {
     let all = cells_of(&query.root);
     for (_, id) in &mut query.columns {
         // After a join, a key's spelling takes an aggregate of texts, which most keys can do without.

@@ -8,7 +8,7 @@ use exec::Memory;
 use expr::Catalog;
 use expr::layout::PUSH_INPUT;
 use formats::input::{Reading, Source};
-use formats::output::Rows;
+use formats::output::ResultRows;
 
 use super::all::AllGroups;
 use super::keys::{self, KeyColumn};
@@ -81,7 +81,7 @@ impl Grouped {
     }
 }
 
-impl Rows for Grouped {
+impl ResultRows for Grouped {
     fn names(&self) -> &Names {
         &self.columns.outline.names
     }

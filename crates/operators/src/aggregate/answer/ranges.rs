@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use column::{Names, Result};
 use exec::{Interrupt, Memory, ThreadPool};
-use formats::output::{Parts, Rows};
+use formats::output::{Parts, ResultRows};
 
 use super::all::{AllGroups, SavedTotals, load};
 use super::grouped::{Columns, Grouped};
@@ -95,7 +95,7 @@ impl Parts for Ranges {
     fn each(
         &self,
         needs_order: bool,
-        visit: &mut dyn FnMut(&dyn Rows) -> Result<()>,
+        visit: &mut dyn FnMut(&dyn ResultRows) -> Result<()>,
     ) -> Result<()> {
         let mut left = self.row_count();
         for range in &self.ranges {
@@ -109,7 +109,7 @@ impl Parts for Ranges {
         Ok(())
     }
 
-    fn whole(&self) -> Result<&dyn Rows> {
+    fn whole(&self) -> Result<&dyn ResultRows> {
         if let Some(whole) = self.whole.get() {
             return Ok(whole);
         }

@@ -95,7 +95,7 @@ impl Adder {
 }
 
 /// A job's kernels and memory on the GPU.
-pub struct Engine {
+pub struct GpuAggregator {
     device: Device,
     adder: Adder,
     groups: DeviceGroups,
@@ -114,7 +114,7 @@ pub struct Engine {
     pub spills: u64,
 }
 
-impl Engine {
+impl GpuAggregator {
     pub fn new(
         device: &Device,
         ring: &Arc<Ring>,

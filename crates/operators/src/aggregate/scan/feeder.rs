@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use super::{Scan, Worker};
 use crate::aggregate::cpu::Aggregator;
-use crate::aggregate::gpu::{DeviceLogs, Engine, Feeding, Packed, Packer, batch_bytes};
+use crate::aggregate::gpu::{DeviceLogs, Feeding, GpuAggregator, Packed, Packer, batch_bytes};
 use crate::aggregate::plan::Plan;
 
 /// More deferred records than this in a chunk are fetched by fetching the chunk.
@@ -26,7 +26,7 @@ enum Sent {
 
 /// A job's share of a GPU.
 pub struct GpuShare {
-    engine: Mutex<Engine>,
+    engine: Mutex<GpuAggregator>,
     feed: Feed<Sent>,
     /// The most bytes of a chunk, besides the end of its last record.
     chunk_bytes: usize,
@@ -44,7 +44,7 @@ impl GpuShare {
     ) -> gpu::Result<Self> {
         let capacity = batch_bytes(device.room()?, plan, tuning);
         let feed = Feed::new(device, capacity)?;
-        let engine = Engine::new(device, &ring, plan, feeding, capacity, tuning)?.into();
+        let engine = GpuAggregator::new(device, &ring, plan, feeding, capacity, tuning)?.into();
         let chunk_bytes = tuning.gpu_chunk_bytes.min(capacity / 2);
         Ok(Self { engine, feed, chunk_bytes, ring, device: device.clone() })
     }
@@ -121,7 +121,7 @@ impl<'a> Feeder<'_, 'a> {
     /// may follow it.
     fn with_engine<R: Default>(
         self,
-        add: impl FnOnce(&mut Engine) -> gpu::Result<R>,
+        add: impl FnOnce(&mut GpuAggregator) -> gpu::Result<R>,
     ) -> gpu::Result<R> {
         let mut engine = self.gpu.engine.lock();
         if self.scheduler.gpu().is_none() {

@@ -67,7 +67,7 @@ enum Form {
 }
 
 /// The kernels and the memory for one chunk at a time.
-pub struct Engine<'a> {
+pub struct GpuConverter<'a> {
     plan: &'a Projection,
     reader: Reader,
     scan: Scan,
@@ -92,13 +92,13 @@ fn upload<T: bytemuck::Pod>(
     Buffer::from_slice(device, &Vec::from_iter(items.into_iter().chain([T::zeroed()])))
 }
 
-impl AsMut<Reader> for Engine<'_> {
+impl AsMut<Reader> for GpuConverter<'_> {
     fn as_mut(&mut self) -> &mut Reader {
         &mut self.reader
     }
 }
 
-impl<'a> Engine<'a> {
+impl<'a> GpuConverter<'a> {
     /// How many bytes of device memory it takes for each byte of a chunk, rounded up.
     pub const BYTES_PER_BYTE: usize = Reader::BYTES_PER_BYTE + GROWTH + 36 / 2 + 21 / 2 + 2;
 

@@ -10,7 +10,7 @@ use arrow_schema::DataType;
 use bytemuck::Zeroable;
 use gpu::{Buffer, Feed, Kernel, Module, Pointer, StagingPool};
 use rayon::prelude::*;
-use resident::{Column, Entries, Gpu, Result, Rows, Words, decline};
+use resident::{Column, Entries, Gpu, Result, RowNumbers, Words, decline};
 
 use crate::layout::*;
 use chunk::StoredPage;
@@ -183,7 +183,7 @@ impl<'a> Paged<'a> {
             Entries::new(gpu, self.rows(), words).into_column(self.data_type.clone())
         };
         check_width(&column)?;
-        rows.map_or(Ok(column.clone()), |rows| column.take(gpu, &Rows::new(rows, true)))
+        rows.map_or(Ok(column.clone()), |rows| column.take(gpu, &RowNumbers::new(rows, true)))
     }
 }
 
