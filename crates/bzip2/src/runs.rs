@@ -64,7 +64,7 @@ pub fn pack<'a>(parts: impl Iterator<Item = &'a [u8]>, out: &mut Vec<u8>) {
     for mut rest in parts {
         loop {
             let more = count_leading(&rest[..rest.len().min(LONGEST_PIECE - length)], byte);
-            length = length + more;
+            length += more;
             rest = &rest[more..];
             let Some(&last) = rest.last() else { break };
             put_piece(byte, length, out);

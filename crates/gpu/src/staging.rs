@@ -45,7 +45,7 @@ impl Staging {
                 self.queued += count;
                 self.device.backend.upload(Stream::Compute, to, part)?;
             }
-            to = to + count as u64;
+            to += count as u64;
             bytes = &bytes[count..];
         }
         Ok(())

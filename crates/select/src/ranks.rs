@@ -163,8 +163,8 @@ impl Search<'_> {
                     break;
                 }
                 ranges.extend(cut);
-                taken = taken + 1;
-                count = count + cell.count;
+                taken += 1;
+                count += cell.count;
             }
             let windows = Windows::new(&ranges, count as f64 / size as f64);
             let keep = count <= room && (count <= size / 2 || count <= self.few_keys);

@@ -64,7 +64,7 @@ fn write_symbols<'a>(last: &[u8], used: &[u8], out: &'a mut [u16]) -> &'a [u16] 
             let at = number * TILE + usize::from(at);
             count += write_run(at - run_start, &mut out[count..]);
             out[count] = u16::from(ranks.rank_of(last[at])) + 1;
-            count = count + 1;
+            count += 1;
             run_start = at + 1;
         }
     }

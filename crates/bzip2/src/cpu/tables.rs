@@ -90,8 +90,8 @@ fn range_costs(symbols: &[u16], tables: usize) -> Costs {
     let mut taken = 0;
     counts.map(|count: usize| {
         if taken > 0 && table + 1 < tables && (2 * taken + count) * (tables - table) > 2 * left {
-            table = table + 1;
-            left = left - taken;
+            table += 1;
+            left -= taken;
             taken = 0;
         }
         taken += count;

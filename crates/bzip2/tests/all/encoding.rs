@@ -68,8 +68,8 @@ fn blocks_end_where_a_plain_count_of_pieces_says() {
                 starts.push(at);
                 packed = 0;
             }
-            at = at + piece.len();
-            packed = packed + size;
+            at += piece.len();
+            packed += size;
         }
         starts.push(at);
         let stream = compress_with(&Job { level_bytes, ..Job::new(1) }, &data, 1);

@@ -37,7 +37,7 @@ pub fn walk(
             reach(row, part.leaf);
             if next < rows {
                 walkers[at] = (next, tree.whole());
-                next = next + 1;
+                next += 1;
             } else {
                 walking -= 1;
                 walkers[at] = walkers[walking];

@@ -313,7 +313,7 @@ impl Grower<'_> {
             left_terms += term(criterion, left);
             right_terms += term(criterion, both - left);
             start = end;
-            total = total + left;
+            total += left;
         }
         let lefts = if amounts.is_empty() { total as usize } else { count_left(keys, cut) };
         let left_weight = match criterion {

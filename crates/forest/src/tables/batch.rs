@@ -162,8 +162,8 @@ pub fn each_batch(
     let mut left = limit.unwrap_or(usize::MAX);
     let mut report = reader.run(&job, |mut piece| {
         piece.truncate(left);
-        left = left - piece.rows;
-        rows = rows + piece.rows;
+        left -= piece.rows;
+        rows += piece.rows;
         pieces.extend(Some(piece).filter(|piece| piece.rows > 0));
         let kept: usize = pieces.iter().map(Piece::bytes).sum();
         if rows * (features + results) + kept / 32 >= BATCH_VALUES {

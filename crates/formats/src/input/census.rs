@@ -124,7 +124,7 @@ impl<'a> Census<'a> {
                 Cell::Word => {}
                 Cell::Text => {
                     self.numerals = false;
-                    self.surplus = self.surplus - 1;
+                    self.surplus -= 1;
                     if self.stray.as_deref().is_none_or(|least| text < least) {
                         self.stray = Some(text.into());
                     }

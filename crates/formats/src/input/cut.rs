@@ -46,7 +46,7 @@ impl<'a> Growing<'a> {
         }
         let buffer = if self.spilled { &mut self.spare[..] } else { &mut *self.slot };
         let read = read(&mut buffer[self.len..self.len + count])?;
-        self.len = self.len + read;
+        self.len += read;
         self.ended = read < count;
         Ok(())
     }
@@ -123,7 +123,7 @@ pub(super) fn unfinished(
     let mut column = 0;
     let state = grammar.each_cell_end(&record[..record.len().min(limit)], |end| {
         offset = end + 1;
-        column = column + 1;
+        column += 1;
     });
     Some(match (record.len() > limit, is_open(state)) {
         (true, false) => Fault { offset: 0, column: 0, cause: Cause::TooLong(limit, false) },

@@ -91,9 +91,9 @@ impl Fits {
     };
 
     pub fn merge(&mut self, other: &Self) {
-        self.kinds = self.kinds & other.kinds;
-        self.patterns = self.patterns & other.patterns;
-        self.forms = self.forms | other.forms;
+        self.kinds &= other.kinds;
+        self.patterns &= other.patterns;
+        self.forms |= other.forms;
         self.values = self.values.max(other.values);
         self.has_cells |= other.has_cells;
         self.as_double = self.as_double.max(other.as_double);
@@ -179,7 +179,7 @@ impl Fits {
         let mut kinds = 0;
         if (thorough || self.kinds & bit(Kind::Date) != 0) && self.add_time(text, patterns) {
             kinds = bit(Kind::Date);
-            self.times = self.times + 1;
+            self.times += 1;
         }
         if kinds == 0 || thorough || self.kinds & NUMBERS != 0 {
             match notation.parse(text) {
@@ -241,8 +241,8 @@ impl Fits {
                 if let Some((_, form)) = time::read_by_pattern(text, pattern)
                     && !(guessed && is_version && pattern == b"%d.%m.%y")
                 {
-                    read = read | 1 << index;
-                    self.forms = self.forms | form;
+                    read |= 1 << index;
+                    self.forms |= form;
                 }
             }
             if read != 0 {
