@@ -110,7 +110,8 @@ impl<S: Stage> Work for Chunks<'_, S> {
         })
     }
 
-    fn step(&self, (worker, slot): &mut Self::Worker, scheduler: &Scheduler<Self>) -> Flow {
+    fn step(&self, state: &mut Self::Worker, scheduler: &Scheduler<Self>) -> Flow {
+        let (worker, slot) = state;
         // Input that is decoded on the GPU would have to come back for the CPU.
         let is_decoding = self.stage.source().is_some_and(Decoder::is_decoding);
         let is_backed_up = !is_decoding
@@ -142,7 +143,7 @@ pub struct Turn<'a, 'stage, S: Stage> {
 
 impl<S: Stage> Turn<'_, '_, S> {
     fn gpu(&self) -> Option<&Engines<S::Engine>> {
-        self.scheduler.gpu().filter(|_| self.is_on_gpu)
+        if self.is_on_gpu { self.scheduler.gpu() } else { None }
     }
 
     /// Has an engine work on a chunk of `length` bytes. It gives nothing if there is no engine, if

@@ -33,7 +33,7 @@ pub fn time_aggregate(
     let longest = batches.iter().map(|(_, length, _)| *length).max().unwrap_or(0);
     let ring = gpu::Ring::new(1, tuning.gpu_chunk_bytes)?.pin(device).into();
     let mut engine =
-        aggregate::gpu::Engine::new(device, &ring, &plan, Feeding::Text, longest, tuning)?;
+        aggregate::gpu::GpuAggregator::new(device, &ring, &plan, Feeding::Text, longest, tuning)?;
     device.synchronize()?;
     let start = Instant::now();
     for (text, length, part) in &batches {
@@ -61,7 +61,7 @@ pub fn time_rows(
     let mut source = Source::open(vec![origin], options, tuning.vectors, 1)?;
     let (plan, _) = rows::bind(query, destination.style(), &mut source)?;
     let batches = formats::preloaded::load(device, &source, tuning.batch_bytes)?;
-    let mut engine = project::gpu::Engine::new(
+    let mut engine = project::gpu::GpuConverter::new(
         device,
         &plan,
         batches.iter().map(|(_, length, _)| *length).max().unwrap_or(0),
@@ -70,11 +70,11 @@ pub fn time_rows(
     let mut elapsed = Duration::ZERO;
     // The first launch of a kernel also loads it.
     if let Some((text, length, part)) = batches.first() {
-        engine.build((text, *length), &part.shape)?;
+        engine.build(text, *length, &part.shape)?;
     }
     for (text, length, part) in &batches {
         let began = Instant::now();
-        let built = engine.build((text, *length), &part.shape)?;
+        let built = engine.build(text, *length, &part.shape)?;
         elapsed += began.elapsed();
         let (status, rows) =
             built.ok_or_else(|| Error::data(&part.name, None, "some rows need the CPU".into()))?;

@@ -11,7 +11,7 @@ use gpu::{Buffer, Device, Pointer};
 
 use crate::launch::Entry;
 use crate::layout::{CopyArguments, GAP, IN_DAYS, INVERTED, UNCHANGED};
-use crate::{Column, Entries, Gpu, Mask, Meaning, Result, Rows, Stop, Words};
+use crate::{Column, Entries, Gpu, Mask, Meaning, Result, RowNumbers, Stop, Words};
 
 /// Values side by side, as Arrow lays them out.
 pub struct Plain {
@@ -107,22 +107,22 @@ impl Column {
     }
 
     /// Its values as the numbers of rows, which they are. A missing one is a gap.
-    pub fn to_rows(&self) -> Result<Rows> {
+    pub fn to_rows(&self) -> Result<RowNumbers> {
         self.to_numbers(Copying { width: 4, filler: GAP.into(), change: UNCHANGED })
     }
 
     /// The rows that totals have kept under their extremes. A group without values has a gap.
-    pub fn to_inverted_rows(&self) -> Result<Rows> {
+    pub fn to_inverted_rows(&self) -> Result<RowNumbers> {
         let rows = self.to_numbers(Copying { width: 4, filler: 0, change: INVERTED })?;
-        Ok(Rows { has_gaps: true, ..rows })
+        Ok(RowNumbers { has_gaps: true, ..rows })
     }
 
-    fn to_numbers(&self, copying: Copying) -> Result<Rows> {
+    fn to_numbers(&self, copying: Copying) -> Result<RowNumbers> {
         let gpu = self.gpu();
         let numbers = gpu.buffer::<u32>(self.len)?;
         let validity =
             self.copy_to(gpu.device(), &(0..self.len), copying, numbers.pointer().cast())?;
-        Ok(Rows::new(numbers, validity.is_some()))
+        Ok(RowNumbers::new(numbers, validity.is_some()))
     }
 
     /// Its microseconds as dates.
@@ -186,7 +186,7 @@ impl Column {
 
     fn take_on_host(&self, array: &ArrayRef, rows: Range<usize>) -> Result<ArrayRef> {
         let Some(own) = &self.rows else { return Ok(array.slice(rows.start, rows.len())) };
-        let numbers = self.gpu().shuttle().fetch(&own.numbers, rows)?;
+        let numbers = self.gpu().staging_pool().fetch(&own.numbers, rows)?;
         let places = UInt32Array::from_iter(numbers.iter().map(|&row| (row != GAP).then_some(row)));
         arrow_select::take::take(array, &places, None).map_err(of_arrow)
     }
@@ -200,7 +200,7 @@ impl Column {
             let offsets = OffsetBuffer::new(
                 arrow_buffer::Buffer::from_vec(gpu.fetch(&packed.offsets)?).into(),
             );
-            let bytes = gpu.shuttle().fetch(&packed.bytes, 0..packed.size)?;
+            let bytes = gpu.staging_pool().fetch(&packed.bytes, 0..packed.size)?;
             let nulls = fetch_nulls(gpu, validity, packed.rows.len())?;
             let texts = StringArray::try_new(offsets, bytes.into(), nulls).map_err(of_arrow)?;
             parts.push(Arc::new(StringViewArray::from(&texts)));

@@ -36,7 +36,8 @@ struct Search<'a> {
 /// or a guess at it, `choose` puts in each slot the rank that is wanted there.
 pub fn find(
     passes: &mut dyn Passes,
-    (coding, count): (&Coding, u64),
+    coding: &Coding,
+    count: u64,
     tuning: &Tuning,
     choose: &dyn Fn(u64, &mut [u64]),
     slots: &mut [u64],
@@ -162,8 +163,8 @@ impl Search<'_> {
                     break;
                 }
                 ranges.extend(cut);
-                taken = taken + 1;
-                count = count + cell.count;
+                taken += 1;
+                count += cell.count;
             }
             let windows = Windows::new(&ranges, count as f64 / size as f64);
             let keep = count <= room && (count <= size / 2 || count <= self.few_keys);

@@ -1,8 +1,8 @@
-//! Writes one stream. The `cutter` makes blocks where the `gauge` says, they are coded in any
+//! Writes one stream. The `cutter` makes blocks where `block_size` says, they are coded in any
 //! order, and their bits are joined in theirs.
 
+mod block_size;
 mod cutter;
-mod gauge;
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -137,7 +137,7 @@ impl<W: Write> Encoder<W> {
         mut report: impl FnMut(usize),
     ) -> io::Result<()> {
         let mut at = file.stream_position()?;
-        let mut readers = self.cutter.readers((file, at), self.tasks.threads());
+        let mut readers = self.cutter.readers(file, at, self.tasks.threads());
         while let Some(chunk) = readers.as_mut().map(Readers::next).transpose()? {
             at += chunk.count as u64;
             report(chunk.count);

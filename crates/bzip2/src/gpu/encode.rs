@@ -164,12 +164,12 @@ impl BatchEncoder {
             out: bytemuck::cast(out.pointer()),
             out_words: out_bytes as u64 / 4,
         };
-        // SAFETY: the arrays were just sized as the layout says, and the gauge has counted what
+        // SAFETY: the arrays were just sized as the layout says, and the cutter has counted what
         // each block packs to.
         unsafe {
             self.pack_runs.run(blocks.len(), &PackArguments { batch, raw, text })?;
             let turn = self.turns.lock();
-            self.rotations.run((batch, lengths().sum()), text, (ranks, last))?;
+            self.rotations.run(batch, lengths().sum(), text, ranks, last)?;
             drop(turn);
             self.ranking.run(batch, last, arguments.symbols)?;
             self.choose_tables.run(blocks.len(), &arguments)?;

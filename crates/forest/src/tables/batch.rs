@@ -117,14 +117,16 @@ fn fill(features: &[Feature], piece: &Piece, values: &mut [f32]) -> Vec<u64> {
 pub fn each_batch(
     job: &Job,
     model: &Model,
-    (reader, limit, results): (&Reader<'_>, Option<usize>, usize),
+    reader: &Reader<'_>,
+    limit: Option<usize>,
+    results: usize,
     mut take: impl FnMut(Vec<Piece>, &mut Applier) -> Result<()>,
 ) -> Result<Report> {
     let mut devices = Devices::new(job)?;
     let pool = thread_pool(job.threads)?;
     let features = model.features.len();
     let mut predictor = Predictor::new(&mut devices, &model.forest);
-    super::habits::compare(model, reader.source, &reader.programs.columns);
+    super::read_options::compare(model, reader.source, &reader.programs.columns);
     // A row may be two bytes, and even one piece's results must not be much more than a batch.
     let mut job = job.clone();
     job.tuning.cpu_chunk_bytes =
@@ -160,8 +162,8 @@ pub fn each_batch(
     let mut left = limit.unwrap_or(usize::MAX);
     let mut report = reader.run(&job, |mut piece| {
         piece.truncate(left);
-        left = left - piece.rows;
-        rows = rows + piece.rows;
+        left -= piece.rows;
+        rows += piece.rows;
         pieces.extend(Some(piece).filter(|piece| piece.rows > 0));
         let kept: usize = pieces.iter().map(Piece::bytes).sum();
         if rows * (features + results) + kept / 32 >= BATCH_VALUES {

@@ -10,7 +10,7 @@ use formats::input::{Options, Origin, Source};
 
 use super::Scores;
 use super::batch::Columns;
-use super::held::{Dictionary, Rows};
+use super::held::{Dictionary, TrainingRows};
 use super::read::{Role, for_shell, label};
 use super::validation::{Division, stratified};
 use crate::{
@@ -183,9 +183,11 @@ fn classes(
 fn stray_text(name: &str, spelling: &str, texts: &[String]) -> Option<String> {
     let strays =
         Vec::from_iter(texts.iter().filter(|text| Cell::parse(text.as_bytes()) == Cell::Text));
-    let stray = strays
-        .first()
-        .filter(|_| texts.len() - strays.len() > strays.len().max(MOST_INTEGER_CLASSES))?;
+    let stray = strays.first()?;
+    let numbers = texts.len() - strays.len();
+    if numbers <= strays.len().max(MOST_INTEGER_CLASSES) {
+        return None;
+    }
     let name = quoted(name.as_bytes());
     let shown = quoted(stray.as_bytes());
     Some(format!(
@@ -236,8 +238,10 @@ impl Training {
 /// how many new ones are done, with those of a cross-validation.
 pub fn train(
     job: &Job,
-    (query, extend): (&Training, Option<&Model>),
-    (origins, options): (Vec<Origin>, Options),
+    query: &Training,
+    extend: Option<&Model>,
+    origins: Vec<Origin>,
+    options: Options,
     progress: &(dyn Fn(u64) + Sync),
 ) -> Result<Trained> {
     query.check(extend)?;
@@ -248,7 +252,7 @@ pub fn train(
     let mut source =
         Source::open(origins, options.keeping_text(&job.memory), job.tuning.vectors, job.threads)?;
     let (mut features, used) = choose(query, &mut source)?;
-    let mut notes = super::habits::notes(&source, &used)?;
+    let mut notes = super::read_options::notes(&source, &used)?;
     notes.extend(super::places::note(&source));
     let weight = query.weight.as_ref().and_then(|_| features.pop());
     let mut target = features.pop().expect("there is a target");
@@ -276,7 +280,7 @@ pub fn train(
         .transpose()?;
     let compiled = columns.finish(query.filter.as_deref())?;
 
-    let mut rows = Rows::new(features.len());
+    let mut rows = TrainingRows::new(features.len());
     let limit = query.limit.unwrap_or(usize::MAX);
     if let (Some(bytes), None) = (source.size(), &query.filter) {
         let rows = (bytes as usize / (CELL_BYTES * source.names().all().len())).min(limit);
@@ -293,7 +297,7 @@ pub fn train(
         let earlier = extend.and_then(|model| model.features.get(at));
         pool.install(|| rows.keep_apart(at, feature, earlier));
     }
-    let Rows { mut values, targets, weights, mut dictionaries, .. } = rows;
+    let TrainingRows { mut values, targets, weights, mut dictionaries, .. } = rows;
     let classes = classes(
         query.task,
         target.kind(),
@@ -301,14 +305,16 @@ pub fn train(
         dictionaries.pop().expect("the target has one"),
     );
     let count = features.len();
-    if let Some((labels, _)) = classes.as_ref().filter(|_| target.kind() == Kind::Text) {
+    if let Some((labels, _)) = &classes
+        && target.kind() == Kind::Text
+    {
         if query.task.is_none()
-            && let Some(doubt) = stray_text(&target.name, &target_spelling, labels)
+            && let Some(cause) = stray_text(&target.name, &target_spelling, labels)
         {
             return Err(Error::data(
                 "the input",
                 None,
-                format!("{doubt}, and --task classify takes it as it is"),
+                format!("{cause}, and --task classify takes it as it is"),
             ));
         }
         let word = labels.iter().find(|label| Cell::parse(label.as_bytes()) == Cell::Word);
@@ -342,17 +348,19 @@ pub fn train(
         feature.nature = Nature::Categories(texts);
     }
 
-    for (at, feature) in features.iter().enumerate().filter(|_| targets.len() > 50) {
-        // The first rows tell, and a float32 could not count all of a long table.
-        let column = values.iter().skip(at).step_by(count).take(1 << 20);
-        if feature.kind() == Kind::Integer
-            && (0..).zip(column).all(|(row, &value)| value == values[at] + row as f32)
-        {
-            let name = quoted(feature.name.as_bytes());
-            report.notices.push(format!(
-                "the feature {name} only numbers the rows; -x {} leaves it out",
-                for_shell(&feature.name)
-            ));
+    if targets.len() > 50 {
+        for (at, feature) in features.iter().enumerate() {
+            // The first rows tell, and a float32 could not count all of a long table.
+            let column = values.iter().skip(at).step_by(count).take(1 << 20);
+            if feature.kind() == Kind::Integer
+                && (0..).zip(column).all(|(row, &value)| value == values[at] + row as f32)
+            {
+                let name = quoted(feature.name.as_bytes());
+                report.notices.push(format!(
+                    "the feature {name} only numbers the rows; -x {} leaves it out",
+                    for_shell(&feature.name)
+                ));
+            }
         }
     }
 
@@ -401,7 +409,7 @@ let matrix = Matrix { values: &values, features: count };
                 model.forest.sampler(&data)?;
             }
         }
-        let forest = devices.grow((&data, &query.parameters), query.trees.clone(), progress)?;
+        let forest = devices.grow(&data, &query.parameters, query.trees.clone(), progress)?;
         report.phases.push((
             if devices.is_on_gpu() {
                 "grow the trees on the GPU"
@@ -442,7 +450,7 @@ let matrix = Matrix { values: &values, features: count };
                 let data = Data::new(matrix, targets, weights, Some(&parts.trained))?;
                 let trees_before = (fold as u64 + 1) * (query.trees.end - query.trees.start);
                 let progress = |done| progress(trees_before + done);
-                let forest = devices.grow((&data, &query.parameters), query.trees.clone(), &progress)?;
+                let forest = devices.grow(&data, &query.parameters, query.trees.clone(), &progress)?;
                 score(&mut devices, &forest, &parts.scored)?;
             }
         }

@@ -11,14 +11,14 @@ use warpmill_forest::tables::{Prediction, Scores, Task, Training, predict, score
 
 /// Trains on the files, and then applies the model to `other`, or else gives its own scores.
 #[derive(Debug, Clone)]
-struct Query {
+struct TrainAndApply {
     training: Training,
     other: Option<&'static str>,
     /// Without one, the model is scored.
     prediction: Option<Prediction>,
 }
 
-impl harness::Engine for Query {
+impl harness::Engine for TrainAndApply {
     fn run(
         &self,
         job: &Job,
@@ -26,7 +26,7 @@ impl harness::Engine for Query {
         options: Options,
         to: Destination<'_>,
     ) -> column::Result<Report> {
-        let trained = train(job, (&self.training, None), (origins, options), &|_| ())?;
+        let trained = train(job, &self.training, None, origins, options, &|_| ())?;
         let write = |scores: &Scores, to| {
             write_rows(&Scores::listing(&[("", scores)]), &thread_pool(1)?, to)
         };
@@ -34,23 +34,21 @@ impl harness::Engine for Query {
             trained.holdout.iter().zip([to]).try_for_each(|(scores, to)| write(scores, to))?;
             return Ok(trained.report);
         };
-        let input = (
-            vec![Origin::Reader("new.csv".into(), Box::new(other.as_bytes()))],
-            Options::default(),
-        );
+        let origins = vec![Origin::Reader("new.csv".into(), Box::new(other.as_bytes()))];
+        let options = Options::default();
         match &self.prediction {
-            Some(prediction) => predict(job, &trained.model, prediction, input, to),
-            None => score(job, &trained.model, None, input)
+            Some(prediction) => predict(job, &trained.model, prediction, origins, options, to),
+            None => score(job, &trained.model, None, origins, options)
                 .and_then(|(scores, report)| write(&scores, to).map(|()| report)),
         }
     }
 }
 
-type Case = harness::Case<Query>;
+type Case = harness::Case<TrainAndApply>;
 
 fn learn(text: impl AsRef<[u8]>, target: &str) -> Case {
     let training = Training { target: target.into(), trees: 0..3, ..Training::default() };
-    Case::new(text, Query { training, other: None, prediction: None })
+    Case::new(text, TrainAndApply { training, other: None, prediction: None })
 }
 
 impl Case {

@@ -8,7 +8,7 @@ use expr::layout::{NO_SLOT, Notation};
 use expr::{Catalog, Evaluator};
 
 use super::fits::{Fits, patterns};
-use super::{Source, doubts};
+use super::{Source, warnings};
 
 /// How a key writes the double that is not a number.
 const NAN_TEXT: &[u8] = b"NaN";
@@ -124,7 +124,7 @@ impl<'a> Census<'a> {
                 Cell::Word => {}
                 Cell::Text => {
                     self.numerals = false;
-                    self.surplus = self.surplus - 1;
+                    self.surplus -= 1;
                     if self.stray.as_deref().is_none_or(|least| text < least) {
                         self.stray = Some(text.into());
                     }
@@ -153,13 +153,14 @@ impl<'a> Census<'a> {
         let of_no_values = (column.is_none() && fits.values == 0).then_some(Kind::Float);
         let kind = given.or(of_no_values).unwrap_or(fits.kind());
         let pattern = *pattern.unwrap_or(&time::ISO);
-        let notice = column.filter(|_| given.is_none()).and_then(|column| match kind {
+        let notice = column.and_then(|column| match kind {
+            _ if given.is_some() => None,
             Kind::Integer | Kind::Float => source.notice_of_notation(column),
             _ if kind.is_time() => source.short_years(column, &fits, pattern),
-            _ => source.doubt(column, &fits).or_else(|| {
+            _ => source.ambiguous_dates(column, &fits).or_else(|| {
                 let stray = self.stray?;
                 let name = &source.names().all()[column];
-                let mostly_numbers = (self.surplus > 0).then(|| doubts::stray_text(name, &stray));
+                let mostly_numbers = (self.surplus > 0).then(|| warnings::stray_text(name, &stray));
                 source.ambiguous_point(column, &stray).or(mostly_numbers)
             }),
         });

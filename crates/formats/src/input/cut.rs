@@ -46,7 +46,7 @@ impl<'a> Growing<'a> {
         }
         let buffer = if self.spilled { &mut self.spare[..] } else { &mut *self.slot };
         let read = read(&mut buffer[self.len..self.len + count])?;
-        self.len = self.len + read;
+        self.len += read;
         self.ended = read < count;
         Ok(())
     }
@@ -74,7 +74,9 @@ pub(super) struct Cut {
 pub(super) fn cut(
     grammar: &Grammar,
     bytes: &mut Growing<'_>,
-    (start, share, mut state): (usize, usize, u8),
+    start: usize,
+    share: usize,
+    mut state: u8,
     limit: usize,
     mut read: impl FnMut(&mut [u8]) -> io::Result<usize>,
 ) -> io::Result<Cut> {
@@ -121,7 +123,7 @@ pub(super) fn unfinished(
     let mut column = 0;
     let state = grammar.each_cell_end(&record[..record.len().min(limit)], |end| {
         offset = end + 1;
-        column = column + 1;
+        column += 1;
     });
     Some(match (record.len() > limit, is_open(state)) {
         (true, false) => Fault { offset: 0, column: 0, cause: Cause::TooLong(limit, false) },

@@ -55,18 +55,21 @@ impl Source {
     /// the GPU fails.
     pub fn take_on_device(
         &self,
-        (target, capacity): (&mut Buffer<u8>, usize),
+        target: &mut Buffer<u8>,
+        capacity: usize,
         measure: impl FnOnce(&Buffer<u8>, usize, &Shape) -> gpu::Result<Whole>,
         receipt: Option<&mut Receipt>,
     ) -> gpu::Result<Option<Lodged>> {
         let mut queue = self.queue.lock();
-        let goes_on = !self.stopped.load(Relaxed) && self.options.interrupt.check().is_ok();
-        let Some(Cursor::Stream(cursor)) = queue.cursor.as_mut().filter(|_| goes_on) else {
+        if self.stopped.load(Relaxed) || self.options.interrupt.check().is_err() {
+            return Ok(None);
+        }
+        let Some(Cursor::Stream(cursor)) = queue.cursor.as_mut() else {
             return Ok(None);
         };
         // So no record that is whole in it is too long.
         let size = capacity.min(self.options.max_record);
-        let taken = cursor.read_on_device((target, size), measure, receipt);
+        let taken = cursor.read_on_device(target, size, measure, receipt);
         self.lending.attend(&mut queue.cursor);
         Ok(taken?.map(|(length, place)| {
             self.lending.resident_bytes.fetch_add(length as u64, Relaxed);

@@ -156,7 +156,7 @@ impl Cursor {
         bytes.extend(size + OVERLAP, |buffer| self.fill(buffer))?;
         let share = size.min(bytes.bytes().len());
         let state = grammar.map(&bytes.bytes()[..share], vectors).apply(RECORD_START);
-        let mut cut = cut(grammar, &mut bytes, (0, share, state), limit, |into| self.fill(into))?;
+        let mut cut = cut(grammar, &mut bytes, 0, share, state, limit, |into| self.fill(into))?;
         let (text, rest) = bytes.bytes().split_at(cut.end);
         self.unread(rest);
         if cut.fault.is_some() {
@@ -177,7 +177,8 @@ impl Cursor {
     /// With a `receipt`, which then starts with those records, nothing is lost if the GPU fails.
     pub fn read_on_device(
         &mut self,
-        (target, size): (&mut Buffer<u8>, usize),
+        target: &mut Buffer<u8>,
+        size: usize,
         measure: impl FnOnce(&Buffer<u8>, usize, &Shape) -> gpu::Result<Whole>,
         mut receipt: Option<&mut Receipt>,
     ) -> gpu::Result<Option<(usize, Place)>> {
@@ -185,7 +186,10 @@ impl Cursor {
         let ahead = &*self.ahead.make_contiguous();
         let has_room = ahead.len().max(self.held_back) < size / 2;
         let suits = self.reader.is_some() && has_room && place.part.shape.widths.usual != 1;
-        let Some(decoder) = self.decoder.as_ref().filter(|_| suits) else { return Ok(None) };
+        if !suits {
+            return Ok(None);
+        }
+        let Some(decoder) = &self.decoder else { return Ok(None) };
         if let Some(receipt) = &mut receipt {
             receipt.add_bytes(ahead);
         }
@@ -212,7 +216,9 @@ impl Cursor {
             Ok(Some((whole, rest)))
         };
         let read: gpu::Result<_> = read();
-        if let Some(receipt) = receipt.filter(|_| read.is_err()) {
+        if let Some(receipt) = receipt
+            && read.is_err()
+        {
             match receipt.redeem() {
                 Ok(bytes) => self.ahead = bytes.into(),
                 Err(error) => {

@@ -12,7 +12,7 @@ use fsm::layout::{LABEL_BITS, LABEL_MASK};
 use gpu::{Buffer, Device, Feed, Pinned};
 
 use super::Checked;
-use super::rows::{BadSpan, Layout, Wanted};
+use super::rows::{BadSpan, Ending, Layout, Wanted};
 
 type Counts = [u64; 1 << LABEL_BITS];
 
@@ -27,7 +27,7 @@ pub struct Query {
     pub limit: Option<usize>,
 }
 
-struct Engine {
+struct GpuScanner {
     scanner: Scanner,
     text: Buffer<u8>,
     pinned: Pinned,
@@ -39,7 +39,7 @@ struct Output {
     /// Its input and its offset there.
     place: (usize, u64),
     /// The bytes before its first span's end, and how that ends if it does.
-    head: (Vec<u8>, Option<(u32, bool)>),
+    head: (Vec<u8>, Option<Ending>),
     rows: Option<Prepared>,
     /// The bytes after its last span's end, and their offset.
     tail: (Vec<u8>, u64),
@@ -85,14 +85,15 @@ impl Scan<'_> {
         while let Some(end) =
             marks.peek().map(|(at, _)| *at).into_iter().chain(line_ends.peek().copied()).min()
         {
-            let ending = (
-                marks.next_if(|(at, _)| *at == end).map_or(0, |(_, label)| label),
-                line_ends.next_if_eq(&end).is_some(),
-            );
+            let ending = Ending {
+                label: marks.next_if(|(at, _)| *at == end).map_or(0, |(_, label)| label),
+                ends_line: line_ends.next_if_eq(&end).is_some(),
+            };
             match start {
                 0 => output.head = (text[..end].into(), Some(ending)),
                 _ => self.layout.span(
-                    (input, offset + start as u64),
+                    input,
+                    offset + start as u64,
                     &text[start..end],
                     ending,
                     piece,
@@ -123,7 +124,8 @@ impl Scan<'_> {
             Wanted::Emissions => {
                 marks.iter().for_each(|mark| {
                     self.layout.emission(
-                        (input, offset + u64::from(mark >> LABEL_BITS)),
+                        input,
+                        offset + u64::from(mark >> LABEL_BITS),
                         mark & LABEL_MASK,
                         &mut piece,
                     )
@@ -137,7 +139,7 @@ impl Scan<'_> {
 
 impl Stage for Scan<'_> {
     type Worker = Vec<u32>;
-    type Engine = Engine;
+    type Engine = GpuScanner;
     type Output = Output;
     const BYTES_PER_BYTE: usize = 6;
 
@@ -145,8 +147,8 @@ impl Stage for Scan<'_> {
         Vec::new()
     }
 
-    fn engine(&self, device: &Device, capacity: usize) -> gpu::Result<Engine> {
-        Ok(Engine {
+    fn engine(&self, device: &Device, capacity: usize) -> gpu::Result<GpuScanner> {
+        Ok(GpuScanner {
             scanner: Scanner::new(device, &self.layout.checked.machine, capacity)?,
             text: Buffer::new(device, capacity + Feed::PADDING)?,
             pinned: Pinned::new(capacity * size_of::<u32>())?.pin(device),
@@ -172,7 +174,7 @@ impl Stage for Scan<'_> {
         let mut output =
             Output { place: (input, offset), ends_input: length < size, ..Output::default() };
         marks.clear();
-        let on_gpu = |Engine { scanner, text: on_device, pinned }: &mut Engine| {
+        let on_gpu = |GpuScanner { scanner, text: on_device, pinned }: &mut GpuScanner| {
             on_device.write(0, text)?;
             scanner.scan(on_device, length, state)?;
             match (self.layout.wanted, scanner.marks()) {
@@ -237,7 +239,7 @@ pub fn run(
             let close = |sink: &mut Sink<'_>, text: &[u8], start: u64, ending| {
                 let mut piece = Piece::new(&scan.types);
                 scan.layout
-                    .span((input, start), text, ending, &mut piece)
+                    .span(input, start, text, ending, &mut piece)
                     .map_err(scan.refuse(input))?;
                 sink.push(Prepared::Piece(piece))
             };
@@ -248,12 +250,19 @@ pub fn run(
                 close(&mut sink, &open, from, ending)?;
                 (open, from) = tail;
             }
-            rows.map(|rows| sink.push(rows)).transpose()?;
-            error.filter(|_| sink.wants_more()).map_or(Ok(()), Err)?;
-            if ends_input && !open.is_empty() && sink.wants_more() {
-                close(&mut sink, &std::mem::take(&mut open), from, (0, false))?;
+            if let Some(rows) = rows {
+                sink.push(rows)?;
             }
-            start = Some(from).filter(|_| !ends_input);
+            // Rows past the limit do not count, and neither do their faults.
+            if let Some(error) = error
+                && sink.wants_more()
+            {
+                return Err(error);
+            }
+            if ends_input && !open.is_empty() && sink.wants_more() {
+                close(&mut sink, &std::mem::take(&mut open), from, Ending::default())?;
+            }
+            start = if ends_input { None } else { Some(from) };
             Ok(Flow::continue_if(sink.wants_more()))
         },
     )?;

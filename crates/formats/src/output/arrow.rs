@@ -10,7 +10,7 @@ use column::{Exact, Kind, MOST_DIGITS, Number, Result, Value, Wide};
 use expr::layout::{DAY_MICROS, KIND_MISSING};
 use rayon::prelude::*;
 
-use super::{Column, Parts, Rows};
+use super::{Column, Parts, ResultRows};
 
 /// The type of integers past 64 bits.
 const WIDE: DataType = DataType::Decimal128(38, 0);
@@ -137,7 +137,7 @@ impl Numbers {
         own
     }
 
-    fn of_column(rows: &dyn Rows, column: usize) -> Self {
+    fn of_column(rows: &dyn ResultRows, column: usize) -> Self {
         let keeps_digits = rows.keeps_digits(column);
         let type_depends_on_values = match rows.kind(column) {
             Kind::Integer | Kind::Number => true,
@@ -193,9 +193,11 @@ pub(super) fn types_of(parts: &dyn Parts) -> Result<Vec<(Kind, DataType)>> {
 
 /// Some rows of one column of a result, with non-integers rounded to `places` if given.
 pub(super) fn array_from(
-    rows: &dyn Rows,
-    (range, column): (Range<usize>, usize),
-    (kind, data_type): &(Kind, DataType),
+    rows: &dyn ResultRows,
+    range: Range<usize>,
+    column: usize,
+    kind: Kind,
+    data_type: &DataType,
     places: Option<u32>,
 ) -> ArrayRef {
     let values = range.map(|row| match (rows.value(row, column), places) {
@@ -206,16 +208,16 @@ pub(super) fn array_from(
         let digits = values.map(|value| scaled(&value, places as u32));
         return Arc::new(Decimal128Array::from_iter(digits).with_data_type(data_type.clone()));
     }
-    let mut built = Column::new(*kind);
+    let mut built = Column::new(kind);
     for value in values {
         match value {
             Value::Text(text) if text.is_empty() => built.push_empty_text(),
             Value::Text(text) => built.push_text(text.as_bytes()),
-            Value::Missing if *kind == Kind::Text => built.push_text(b""),
+            Value::Missing if kind == Kind::Text => built.push_text(b""),
             Value::Missing => built.push_values(&[Number::MISSING]),
             Value::Bool(holds) => built.push_values(&[Number::truth(holds)]),
             Value::Time(time, _) => built.push_values(&[Number::integer(time)]),
-            _ if *kind == Kind::Integer => {
+            _ if kind == Kind::Integer => {
                 built.push_values(&[Number::integer(wide(&value).unwrap_or(0) as i64)])
             }
             Value::Number(number) => {

@@ -7,7 +7,7 @@ use column::{Kind, Result, Value};
 use rayon::prelude::*;
 
 use super::{
-    Batch, Destination, Format, OutputType, Parts, Prepared, Rows, Sink, Style, Writer, arrow,
+    Batch, Destination, Format, OutputType, Parts, Prepared, ResultRows, Sink, Style, Writer, arrow,
 };
 
 /// How many cells a thread prepares at a time.
@@ -36,7 +36,7 @@ pub fn write_rows(
 
 /// Sends some rows to the sink. Only a columnar format has `types`.
 fn write_part(
-    rows: &dyn Rows,
+    rows: &dyn ResultRows,
     writer: &Writer,
     style: &Style,
     types: &[(Kind, DataType)],
@@ -65,15 +65,15 @@ fn write_part(
 
     let prepare = |piece: Range<usize>| {
         let Some(lines) = &writer.lines else {
-            let array = |(column, types)| {
-                arrow::array_from(
-                    rows,
-                    (piece.clone(), column),
-                    types,
-                    style.round.filter(|_| computed[column]),
-                )
+            let array = |column: usize| {
+                let (kind, data_type) = &types[column];
+                let places = match style.round {
+                    Some(places) if computed[column] => Some(places),
+                    _ => None,
+                };
+                arrow::array_from(rows, piece.clone(), column, *kind, data_type, places)
             };
-            let arrays = types.iter().enumerate().map(array).collect();
+            let arrays = (0..types.len()).map(array).collect();
             return Prepared::Batches(vec![Batch::new(&writer.schema, piece.len(), arrays)]);
         };
         let mut text =

@@ -11,7 +11,7 @@ use column::{Error, Exact, Kind, Result, Value};
 use exec::{Job, Report, thread_pool};
 use expr::Catalog;
 use formats::input::{Options, Origin, Source};
-use formats::output::{Listing, Rows, Style, Writer};
+use formats::output::{Listing, ResultRows, Style, Writer};
 use select::{Element, Order, Selector, Values};
 
 use crate::Answer;
@@ -57,8 +57,10 @@ pub(crate) fn run(
     }
     let outline = query.listing(Kind::Number, Vec::new())?;
     style.map(|style| Writer::new(style, outline.names())).transpose()?;
-    let name =
-        origins.first().filter(|_| origins.len() == 1).map_or("the input".into(), Origin::name);
+    let name = match &origins[..] {
+        [only] => only.name(),
+        _ => "the input".into(),
+    };
     let (found, mut answer) = match from_array(job, query, &origins, &options)? {
         Some(found) => found,
         None => from_table(job, query, origins, options)?,
@@ -115,7 +117,7 @@ fn from_table(
     Ok((found_in(query, answer.rows.whole()?), answer))
 }
 
-fn found_in(query: &Query, rows: &dyn Rows) -> Found {
+fn found_in(query: &Query, rows: &dyn ResultRows) -> Found {
     let value = |column| match rows.value(0, column) {
         Value::Number(number) => Value::Number(number),
         Value::Time(time, kind) => Value::Time(time, kind),
@@ -155,7 +157,7 @@ fn from_array(
     };
     macro_rules! of_types {
         ($($stored:ty => $kind:ident, $exact:expr;)*) => {
-            None$(.or_else(|| pick::<$stored>(selector, &array, (&query.ranks, Kind::$kind), $exact)))*
+            None$(.or_else(|| pick::<$stored>(selector, &array, &query.ranks, Kind::$kind, $exact)))*
         };
     }
     let found = pool.install(|| {
@@ -189,7 +191,8 @@ fn from_array(
 fn pick<T: ArrowPrimitiveType<Native: Element>>(
     selector: &mut Selector,
     array: &dyn Array,
-    (ranks, kind): (&[Rank], Kind),
+    ranks: &[Rank],
+    kind: Kind,
     exact: impl Fn(T::Native) -> Exact,
 ) -> Option<Result<Found>> {
     let values = Values::on_host(array.as_primitive_opt::<T>()?.values());

@@ -12,7 +12,7 @@ use formats::stages::{GpuRowWork, Outcome, Output, RowWork, run_on_any};
 use gpu::{Buffer, Device};
 
 use super::cpu::Converter;
-use super::gpu::{Built, Engine};
+use super::gpu::{Built, GpuConverter};
 use super::projection::Projection;
 use crate::offload::crowds_the_gpu;
 
@@ -48,30 +48,33 @@ impl<'a> RowWork for Conversion<'a> {
 }
 
 impl<'a> GpuRowWork for Conversion<'a> {
-    type Engine = Engine<'a>;
+    type Engine = GpuConverter<'a>;
     type Found = (Built, LeftOut);
-    const BYTES_PER_BYTE: usize = Engine::BYTES_PER_BYTE;
+    const BYTES_PER_BYTE: usize = GpuConverter::BYTES_PER_BYTE;
 
-    fn engine(&self, device: &Device, capacity: usize) -> gpu::Result<Engine<'a>> {
+    fn engine(&self, device: &Device, capacity: usize) -> gpu::Result<GpuConverter<'a>> {
         // On a stream of its own, its kernels overlap the copies and the kernels of the others.
-        Engine::new(&device.fork()?, self.plan, capacity)
+        GpuConverter::new(&device.fork()?, self.plan, capacity)
     }
 
     fn on_gpu(
         &self,
         _: &mut Converter<'a>,
-        engine: &mut Engine<'a>,
-        (text, place): ((&Buffer<u8>, usize), &Place),
+        engine: &mut GpuConverter<'a>,
+        text: &Buffer<u8>,
+        length: usize,
+        place: &Place,
     ) -> gpu::Result<Option<Self::Found>> {
-        engine.convert(text, &place.part.shape)
+        engine.convert(text, length, &place.part.shape)
     }
 
     fn finish(
         &self,
         _: &mut Converter<'a>,
-        (built, left_out): Self::Found,
+        found: Self::Found,
         _: &Chunk<'_>,
     ) -> Outcome<Prepared> {
+        let (built, left_out) = found;
         let rows = match built {
             Built::Lines(lines) => Prepared::Text(lines),
             Built::Columns(piece) => self.plan.prepare(piece),

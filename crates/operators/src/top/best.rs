@@ -126,7 +126,10 @@ fn shard_of(hash: u64) -> usize {
 impl Group {
     /// The rank that the next record must beat, if there are `rows` already.
     fn last(&self, rows: usize) -> Option<&Rank> {
-        self.heap.peek().filter(|_| self.heap.len() == rows).map(|last| &last.0.rank)
+        if self.heap.len() != rows {
+            return None;
+        }
+        self.heap.peek().map(|last| &last.0.rank)
     }
 
     fn offer(&mut self, rank: &Rank, record: &[u8], rows: usize) {
@@ -159,7 +162,8 @@ impl Best {
     pub fn offer(
         &self,
         rows: &[Hopeful],
-        (keys, text): (&[u8], &[u8]),
+        keys: &[u8],
+        text: &[u8],
         mut tell: impl FnMut(&Hopeful, &Rank),
     ) {
         // With one lock for a shard's rows, the waits for their groups' memory overlap.
