@@ -10,8 +10,9 @@ mod shell;
 mod trial;
 
 use std::ffi::OsString;
+use std::io::{self, Write};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Parser;
 
 use shell::{cargo, root, run};
@@ -89,7 +90,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Test { arguments } if arguments.is_empty() => test_everything(),
         Task::Test { arguments } => test_rust(&arguments),
-        Task::Pytest { arguments } => python::test(&arguments),
+        Task::Pytest { arguments } => run(python::pytest()?.args(arguments)),
         Task::Wheel { from_git } => python::wheel(from_git),
         Task::Kernels { check } => kernels::generate(check),
         Task::Cubins { check } => kernels::cubins::generate(check),
@@ -112,9 +113,17 @@ fn test_everything() -> Result<()> {
     // Installing waits for the network and the disk, so it goes on beside the build.
     let installing = std::thread::spawn(python::interpreter);
     python::build()?;
-    test_rust(&[])?;
     installing.join().expect("installing does not panic")?;
-    python::test(&[])
+
+    // pytest keeps only one core busy, so it runs beside the Rust tests. Its report follows theirs.
+    let mut pytest = python::pytest()?;
+    let testing = std::thread::spawn(move || pytest.output());
+    let rust_outcome = test_rust(&[]);
+    let report = testing.join().expect("waiting does not panic")?;
+    io::stdout().write_all(&report.stdout)?;
+    io::stderr().write_all(&report.stderr)?;
+    ensure!(report.status.success(), "pytest ended with {}", report.status);
+    rust_outcome
 }
 
 fn test_rust(arguments: &[OsString]) -> Result<()> {

@@ -54,11 +54,11 @@ pub fn interpreter() -> Result<PathBuf> {
 /// Builds the extension module together with the Rust tests, so that both use one build of every other
 /// crate. maturin would choose other features.
 pub fn build() -> Result<()> {
-    run(&mut cargo("build --workspace --lib --tests --locked"))
+    run(&mut cargo("build --workspace --lib --bins --tests --locked"))
 }
 
-/// Lays the package out under `target/`, and runs pytest on it.
-pub fn test(arguments: &[OsString]) -> Result<()> {
+/// Lays the package out under `target/`, and gives the command that tests it.
+pub fn pytest() -> Result<Command> {
     build()?;
     let site = target().join("python");
     if site.exists() {
@@ -67,7 +67,8 @@ pub fn test(arguments: &[OsString]) -> Result<()> {
     run(Command::new("cp").arg("-R").arg(root().join("crates/python/python")).arg(&site))?;
     fs::copy(target().join("debug/lib_native.so"), site.join("warpmill/_native.abi3.so"))?;
     let mut pytest = Command::new(interpreter()?);
-    run(pytest.args(["-m", "pytest"]).args(arguments).env("PYTHONPATH", site).current_dir(root()))
+    pytest.args(["-m", "pytest"]).env("PYTHONPATH", site).current_dir(root());
+    Ok(pytest)
 }
 
 /// Builds the wheel, and tries it. With `from_git` it also tries an install from the last commit.

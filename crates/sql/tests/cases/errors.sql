@@ -75,3 +75,7 @@ create table held as from sales;
 select id.part from held
 --
 error: "id" is int64, which has no members
+
+select lpad(item, 2000000, '.') from sales
+--
+error: the query: line 1, column 8: lpad() pads to a width of at most 1048576
