@@ -34,9 +34,16 @@ fn read_word(word: u64, length: u64, point: Point) -> (u64, u64) {
     let wrong = (digits.wrapping_add(0x76 * ONES) | digits) & (0x80 * ONES)
         | (aligned ^ point.marks) & point.byte;
 
-    let pairs = digits.wrapping_mul(10).wrapping_add(digits >> 8);
-    let fours = (pairs & 0xFF_0000_00FF) * 100 + (pairs >> 16 & 0xFF_0000_00FF);
-    ((fours & 0xFFFF) * 10_000 + (fours >> 32), wrong)
+    let value = read_four_digits(digits & 0xFFFF_FFFF) * 10_000 + read_four_digits(digits >> 32);
+    (value, wrong)
+}
+
+/// The value of four digits, of which the lowest byte has the first. Each product has factors of 32 bits,
+/// which vectors multiply in one step.
+#[inline(always)]
+fn read_four_digits(digits: u64) -> u64 {
+    let pairs = (digits * (10 << 8 | 1)) >> 8 & 0x00FF_00FF;
+    (pairs * (100 << 16 | 1)) >> 16 & 0xFFFF
 }
 
 /// Gives each cell's digits, if it has at most 16 bytes, exactly `places` places and at most a

@@ -3,13 +3,20 @@
 //! Where quotes are used in the ordinary way, a byte is within quotes if an odd number of them
 //! precede it, which is one carry-less multiplication. Any other 64 bytes go through the machine.
 
+use std::ops::Range;
+
 use fsm::Vectors;
 
 use crate::dialect::{AFTER_CR, AFTER_QUOTE, CELL_START, QUOTED, RECORD_START, UNQUOTED};
+#[cfg(target_arch = "x86_64")]
+use crate::lanes::x86;
+use crate::lanes::{Lanes, Portable, WIDTH};
 use crate::layout::{RECORD_END, STRAY_QUOTE};
-use crate::{Grammar, Spaces, Text};
+use crate::{Dialect, Grammar, Spaces, Text};
 
-const WIDTH: usize = 64;
+/// After so many vectors with no quote and no CR, the text is taken for plain. In a table with a quoted
+/// column, a lower count would switch between the two loops in every row.
+const PLAIN_RUN: usize = 4;
 
 /// The ends of the cells in a block of whole records.
 #[derive(Debug, Default)]
@@ -27,117 +34,52 @@ pub(crate) struct Marks {
     pub stray_quotes: bool,
 }
 
-/// The operations on 64 bytes. They need the instructions that their type is named for.
-trait Lanes {
-    /// A bit for each byte that equals `byte`.
-    unsafe fn equal(bytes: &[u8; WIDTH], byte: u8) -> u64;
-
-    /// A bit wherever an odd number of bits is set at or below it.
-    #[inline(always)]
-    unsafe fn odd_prefixes(mut bits: u64) -> u64 {
-        for shift in [1, 2, 4, 8, 16, 32] {
-            bits ^= bits << shift;
-        }
-        bits
-    }
-
-    /// Writes `base` plus the number of each set bit, and then anything up to 64 words in all.
-    #[inline(always)]
-    unsafe fn write_offsets(mut bits: u64, base: u32, mut out: *mut u32) {
-        // Ordinary text has up to 12, so that the loop's end is not mispredicted.
-        let mut write = |count| {
-            for _ in 0..count {
-                // SAFETY: the rounds of 12 and then 4 stop at 64.
-                unsafe {
-                    out.write(base + bits.trailing_zeros());
-                    out = out.add(1);
-                }
-                bits &= bits.wrapping_sub(1);
-            }
-            bits != 0
-        };
-        let mut more = write(12);
-        while more {
-            more = write(4);
-        }
-    }
+/// The state after 64 ordinary bytes, from what the last one is: within quotes, a quote, a CR, a line feed,
+/// or the end of a cell. The first of those that holds decides. It is random, so no branch tests it.
+#[inline(always)]
+fn state_after(classes: [u64; 5]) -> u8 {
+    const STATES: [u8; 6] = [QUOTED, AFTER_QUOTE, AFTER_CR, RECORD_START, CELL_START, UNQUOTED];
+    let holding = classes.iter().rfold(1, |holding, bits| holding << 1 | bits >> 63);
+    STATES[holding.trailing_zeros() as usize]
 }
 
-struct Portable;
-
-impl Lanes for Portable {
-    #[inline(always)]
-    unsafe fn equal(bytes: &[u8; WIDTH], byte: u8) -> u64 {
-        let flags = bytes.map(|other| u8::from(other == byte));
-        let gather =
-            |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080);
-        flags.as_chunks().0.iter().fold(0, |bits, eight| bits >> 8 | gather(eight) & 0xFF << 56)
-    }
+/// What [`mark_plain_text`] has passed over.
+struct PlainText {
+    end: usize,
+    records: usize,
 }
 
-#[cfg(target_arch = "x86_64")]
-mod x86 {
-    use std::arch::x86_64::*;
-
-    use bytemuck::cast;
-
-    use super::{Lanes, WIDTH};
-
-    pub struct Avx2;
-    pub struct Avx512;
-
-    impl Lanes for Avx2 {
-        #[inline(always)]
-        unsafe fn equal(bytes: &[u8; WIDTH], byte: u8) -> u64 {
-            let [low, high]: [__m256i; 2] = cast(*bytes);
-            // SAFETY: the caller vouches for the instructions.
-            unsafe {
-                let wanted = _mm256_set1_epi8(byte as i8);
-                let low = _mm256_movemask_epi8(_mm256_cmpeq_epi8(low, wanted)) as u32;
-                let high = _mm256_movemask_epi8(_mm256_cmpeq_epi8(high, wanted)) as u32;
-                u64::from(high) << 32 | u64::from(low)
+/// Marks the cells of `range` for as long as it has no quote and no CR. It starts outside quotes, and takes
+/// only whole vectors. Most text is like this, so it has a loop with no state.
+#[inline(always)]
+unsafe fn mark_plain_text<L: Lanes>(
+    dialect: Dialect,
+    text: Text<'_>,
+    range: Range<usize>,
+    offsets: &mut Vec<u32>,
+) -> PlainText {
+    let quote = dialect.quote.unwrap_or(b'\r');
+    let mut at = range.start;
+    let mut records = 0;
+    let mut count = offsets.len();
+    offsets.reserve(range.len());
+    for bytes in text.bytes()[range].as_chunks::<WIDTH>().0 {
+        // SAFETY: the caller vouches for the instructions, and there is room for a mark for each byte.
+        unsafe {
+            if L::has_either(bytes, b'\r', quote) {
+                break;
             }
+            let feeds = L::equal(bytes, b'\n');
+            let ends = L::equal(bytes, dialect.delimiter) | feeds;
+            L::write_offsets(ends, at as u32, offsets.as_mut_ptr().add(count));
+            count += ends.count_ones() as usize;
+            records += feeds.count_ones() as usize;
         }
-
-        #[inline(always)]
-        unsafe fn odd_prefixes(bits: u64) -> u64 {
-            // SAFETY: the caller vouches for the instructions.
-            let product = unsafe { _mm_clmulepi64_si128(cast([bits, 0]), cast([!0u64, 0]), 0) };
-            cast::<_, [u64; 2]>(product)[0]
-        }
+        at += WIDTH;
     }
-
-    impl Lanes for Avx512 {
-        #[inline(always)]
-        unsafe fn equal(bytes: &[u8; WIDTH], byte: u8) -> u64 {
-            // SAFETY: the caller vouches for the instructions.
-            unsafe { _mm512_cmpeq_epi8_mask(cast(*bytes), _mm512_set1_epi8(byte as i8)) }
-        }
-
-        #[inline(always)]
-        unsafe fn odd_prefixes(bits: u64) -> u64 {
-            // SAFETY: this set includes that one.
-            unsafe { Avx2::odd_prefixes(bits) }
-        }
-
-        #[inline(always)]
-        unsafe fn write_offsets(bits: u64, base: u32, out: *mut u32) {
-            let numbers: [u8; WIDTH] = std::array::from_fn(|at| at as u8);
-            // SAFETY: the caller vouches for the instructions, and for room for 64 words.
-            unsafe {
-                let mut packed = _mm512_maskz_compress_epi8(bits, cast(numbers));
-                for written in [0, 16, 32, 48] {
-                    let wide = _mm512_cvtepu8_epi32(_mm512_castsi512_si128(packed));
-                    let offsets = _mm512_add_epi32(wide, _mm512_set1_epi32(base as i32));
-                    _mm512_storeu_si512(out.add(written).cast(), offsets);
-                    if bits.count_ones() as usize <= written + 16 {
-                        break;
-                    }
-                    packed = _mm512_alignr_epi32(packed, packed, 4);
-                }
-            }
-        }
-    }
+    // SAFETY: so many were written.
+    unsafe { offsets.set_len(count) };
+    PlainText { end: at, records }
 }
 
 impl Marks {
@@ -145,8 +87,10 @@ impl Marks {
     /// The text is whole records. Without `shortcuts` the machine reads every byte.
     pub fn find(
         &mut self,
-        (grammar, text): (&Grammar, Text<'_>),
-        (start, size): (usize, usize),
+        grammar: &Grammar,
+        text: Text<'_>,
+        start: usize,
+        size: usize,
         vectors: Vectors,
         shortcuts: bool,
     ) -> usize {
@@ -195,9 +139,8 @@ impl Marks {
         let mut stray_quotes = 0;
         let mut state = RECORD_START;
         let mut at = start;
+        let mut plain_vectors = 0;
         let shortcuts = shortcuts && !dialect.joins_spaces();
-        // After 64 bytes with no quote or CR, their cell ends, from which the state follows.
-        let mut after_plain = None;
 
         while at < length && (at < start + size || records == 0) {
             let bytes = text.window::<WIDTH>(at);
@@ -211,72 +154,46 @@ impl Marks {
                     L::equal(bytes, quote) & real & quote_mask,
                 ]
             };
-            let mut ends = delimiters | feeds;
-            let mut record_ends = feeds;
-            if returns | quotes == 0 && !unusual && after_plain.is_some() {
-                after_plain = Some(ends);
-            } else {
-                if let Some(ends) = after_plain.take() {
-                    state = if ends >> 63 == 1 { CELL_START } else { UNQUOTED };
+            let mut ends = 0;
+            let mut record_ends = 0;
+            seen_quotes |= quotes;
+            seen_returns |= returns;
+            let was = |wanted| u64::from(state == wanted);
+            // SAFETY: as above.
+            let within = unsafe { L::odd_prefixes(quotes) } ^ was(QUOTED).wrapping_neg();
+            let separators = (delimiters | feeds | returns) & !within;
+            let after_closing = (quotes & !within) << 1 | was(AFTER_QUOTE);
+            let may_open = separators << 1 | u64::from(state <= CELL_START) | after_closing;
+            let mut comments = 0;
+            let mut escapes = 0;
+            // SAFETY: as above.
+            unsafe {
+                if let Some(byte) = dialect.comment {
+                    comments = L::equal(bytes, byte);
                 }
-                seen_quotes |= quotes;
-                seen_returns |= returns;
-                let was = |wanted| u64::from(state == wanted);
-                // SAFETY: as above.
-                let within = unsafe { L::odd_prefixes(quotes) } ^ was(QUOTED).wrapping_neg();
-                let separators = (delimiters | feeds | returns) & !within;
-                let after_closing = (quotes & !within) << 1 | was(AFTER_QUOTE);
-                let may_open = separators << 1 | u64::from(state <= CELL_START) | after_closing;
-                let mut comments = 0;
-                let mut escapes = 0;
-                // SAFETY: as above.
-                unsafe {
-                    if let Some(byte) = dialect.comment {
-                        comments = L::equal(bytes, byte);
-                    }
-                    if let Some(byte) = dialect.escape {
-                        escapes = L::equal(bytes, byte);
-                    }
+                if let Some(byte) = dialect.escape {
+                    escapes = L::equal(bytes, byte);
                 }
-                inner_quotes |= escapes;
-                let skips_last = dialect.spaces != Spaces::Kept && bytes[WIDTH - 1] == b' ';
+            }
+            inner_quotes |= escapes;
+            let skips_last = dialect.spaces != Spaces::Kept && bytes[WIDTH - 1] == b' ';
 
-                let ordinary =
-                    (quotes & within & !may_open) | comments | escapes == 0 && !skips_last;
-                if ordinary && shortcuts && state <= AFTER_QUOTE {
-                    ends = separators & !(feeds & (returns << 1 | was(AFTER_CR)));
-                    record_ends = ends & !delimiters;
-                    inner_quotes |= after_closing & !separators & real;
-                    stray_quotes |= after_closing & !separators & !quotes & real;
-                    state = match [
-                        within >> 63,
-                        quotes >> 63,
-                        returns >> 63,
-                        feeds >> 63,
-                        ends >> 63,
-                    ] {
-                        [1, ..] => QUOTED,
-                        [_, 1, ..] => AFTER_QUOTE,
-                        [_, _, 1, ..] => AFTER_CR,
-                        [_, _, _, 1, _] => RECORD_START,
-                        [.., 1] => CELL_START,
-                        _ => UNQUOTED,
-                    };
-                    if returns | quotes | within == 0 && !unusual {
-                        after_plain = Some(ends);
-                    }
-                } else {
-                    ends = 0;
-                    record_ends = 0;
-                    inner_quotes |= seen_quotes;
-                    let bytes = &bytes[..WIDTH.min(length - at)];
-                    state = grammar.machine.run(state, bytes, |offset, label| {
-                        let is_stray = u64::from(u32::from(label) == STRAY_QUOTE);
-                        stray_quotes |= is_stray;
-                        ends |= (is_stray ^ 1) << offset;
-                        record_ends |= u64::from(u32::from(label) == RECORD_END) << offset;
-                    });
-                }
+            let ordinary = (quotes & within & !may_open) | comments | escapes == 0 && !skips_last;
+            if ordinary && shortcuts && state <= AFTER_QUOTE {
+                ends = separators & !(feeds & (returns << 1 | was(AFTER_CR)));
+                record_ends = ends & !delimiters;
+                inner_quotes |= after_closing & !separators & real;
+                stray_quotes |= after_closing & !separators & !quotes & real;
+                state = state_after([within, quotes, returns, feeds, ends]);
+            } else {
+                inner_quotes |= seen_quotes;
+                let bytes = &bytes[..WIDTH.min(length - at)];
+                state = grammar.machine.run(state, bytes, |offset, label| {
+                    let is_stray = u64::from(u32::from(label) == STRAY_QUOTE);
+                    stray_quotes |= is_stray;
+                    ends |= (is_stray ^ 1) << offset;
+                    record_ends |= u64::from(u32::from(label) == RECORD_END) << offset;
+                });
             }
             offsets.reserve(WIDTH);
             // SAFETY: there is room for 64 more, and one is written for each set bit.
@@ -286,6 +203,22 @@ impl Marks {
             }
             records += record_ends.count_ones() as usize;
             at += WIDTH;
+
+            let block_end = length.min(start + size);
+            plain_vectors = if returns | quotes == 0 { plain_vectors + 1 } else { 0 };
+            let is_outside_quotes = state <= UNQUOTED;
+            if plain_vectors >= PLAIN_RUN && is_outside_quotes && !unusual && at < block_end {
+                // SAFETY: the caller vouches for the instructions.
+                let plain =
+                    unsafe { mark_plain_text::<L>(dialect, text, at..block_end, &mut offsets) };
+                at = plain.end;
+                records += plain.records;
+                state = match text.bytes()[at - 1] {
+                    b'\n' => RECORD_START,
+                    byte if byte == dialect.delimiter => CELL_START,
+                    _ => UNQUOTED,
+                };
+            }
         }
 
         let ends_cell = |&offset: &u32| text.bytes()[offset as usize] == dialect.delimiter;
@@ -303,5 +236,44 @@ impl Marks {
             stray_quotes: stray_quotes != 0,
         };
         last + 1 + usize::from(text.bytes()[last..].starts_with(b"\r\n"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Records whose quotes and CRs are so far apart that plain runs start and end at any place.
+    fn records(random: &mut fastrand::Rng) -> Vec<u8> {
+        let rarity = random.choice([20, 300, 3000]).unwrap();
+        let mut text = String::new();
+        for _ in 0..random.usize(..3000) {
+            let pieces: &[&str] = match random.u32(..rarity) {
+                0 => &["\r\n", "\r", ",\"a,\n\"\"\",", "\n\"\"\n", "a\"", ",\"a\"b,"],
+                _ => &["a", "abc", ",", "\n"],
+            };
+            text += random.choice(pieces).unwrap();
+        }
+        (text + "a\n").into()
+    }
+
+    #[test]
+    fn the_shortcuts_find_the_marks_of_the_machine() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..1000 {
+            let quote = random.choice([Some(b'"'), None]).unwrap();
+            let grammar = Grammar::new(Dialect { quote, ..Dialect::CSV });
+            let mut bytes = records(&mut random);
+            let text = Text::pad(&mut bytes);
+            let size = random.usize(1..6000);
+            let found = |vectors, shortcuts| {
+                let mut marks = Marks::default();
+                let end = marks.find(&grammar, text, 0, size, vectors, shortcuts);
+                (end, marks.offsets, marks.records, marks.stray_quotes)
+            };
+            for vectors in Vectors::available() {
+                assert_eq!(found(vectors, true), found(vectors, false));
+            }
+        }
     }
 }

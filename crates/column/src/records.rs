@@ -28,26 +28,20 @@ impl<'a> Records<'a> {
             return false;
         }
         // A blank row or a comment starts with one of these, unless it is in quotes.
-        let mut suspect = [0u8; 256];
+        let mut suspect = [0u32; 256];
         let space = (dialect.spaces != Spaces::Kept).then_some(b' ');
         for byte in [Some(dialect.delimiter), dialect.comment, space].into_iter().flatten() {
             suspect[usize::from(byte)] = 1;
         }
         let plain = !self.marks.quotes && !self.marks.returns;
-        let mut ends_cell = [0u8; 256];
-        ends_cell[usize::from(dialect.delimiter)] = 1;
-        let mut ragged = 0;
         let mut suspects = 0;
-        for record in 1..=*records {
-            // SAFETY: the count of marks was checked, and each is an offset in the text.
-            let [end, next] = unsafe {
-                self.text.window_unchecked(*offsets.get_unchecked(record * columns) as usize)
-            };
-            ragged |= ends_cell[usize::from(end)];
+        for marks in offsets[1..].chunks_exact(columns) {
+            // SAFETY: each mark is an offset in the text.
+            let [end, next] = unsafe { self.text.window_unchecked(marks[columns - 1] as usize) };
+            if end == dialect.delimiter {
+                return false;
+            }
             suspects |= suspect[usize::from(next)];
-        }
-        if ragged != 0 {
-            return false;
         }
         rows.clear();
         rows.extend((0..*records as u32).map(|row| row * columns as u32));

@@ -52,7 +52,7 @@ impl Splitter {
             let objects = Objects { text, found, keys: keys.all.len() };
             return (Block::new(Body::Objects(objects), shape, nulls, *vectors, rows, faults), end);
         }
-        let end = marks.find((&shape.grammar, text), (start, *size), *vectors, *shortcuts);
+        let end = marks.find(&shape.grammar, text, start, *size, *vectors, *shortcuts);
         let mut records = Records { text, shape, marks, widths: &[] };
         let mut blank_rows = 0;
         let is_regular = vectors.run(

@@ -274,7 +274,9 @@ impl Groups {
             #[inline(always)]
             |group| match (words, self.entry(group)) {
                 ([first, second], entry) => entry[0] == *first && entry[1] == *second,
-                (_, entry) => entry[0] == hash && self.key(group) == words,
+                (_, entry) => {
+                    entry[0] == hash && key::are_equal(key::words(entry, &self.arena), words)
+                }
             },
         )
     }

@@ -79,6 +79,12 @@ pub fn words<'a>(entry: &'a [u64], arena: &'a [u64]) -> &'a [u64] {
     offset(entry).map_or(&entry[..2], |at| &arena[at + 1..][..arena[at] as usize])
 }
 
+/// Whether two keys have the same words. They have so few that a call of `memcmp` would take longer.
+#[inline(always)]
+pub fn are_equal(left: &[u64], right: &[u64]) -> bool {
+    left.len() == right.len() && left.iter().zip(right).all(|(left, right)| left == right)
+}
+
 /// The cells of a key. A missing one is `None`.
 #[inline]
 pub fn cells(mut words: &[u64]) -> impl Iterator<Item = Option<&[u8]>> {

@@ -12,12 +12,12 @@ use crate::aggregate::local::LocalTable;
 use crate::aggregate::plan::Plan;
 
 /// How many words of a cell are copied at once, whatever its length.
-const WINDOW_WORDS: usize = 8;
+const WINDOW_WORDS: usize = 4;
 
-/// A row that takes the long way, and where its key ends among those that were built.
-struct Miss {
-    row: u32,
-    end: u32,
+/// A key that was built: where it ends among the others, and its hash.
+#[derive(Clone, Copy, Default)]
+struct Built {
+    end: usize,
     hash: u64,
 }
 
@@ -25,7 +25,9 @@ struct Miss {
 #[derive(Default)]
 pub struct Lookup {
     cells: Vec<CellBuffer>,
-    misses: Vec<Miss>,
+    /// The rows that take the long way, in order.
+    missed: Vec<u32>,
+    built: Vec<Built>,
     words: Vec<u64>,
 }
 
@@ -41,7 +43,7 @@ impl Lookup {
         evaluator: &mut Evaluator,
         bad: &mut Vec<(usize, Number)>,
     ) {
-        let Self { cells, misses, words } = self;
+        let Self { cells, missed, built, words } = self;
         let searched = table.is_searched();
         let LocalTable { groups, starts, rows, .. } = table;
         *rows += block.len();
@@ -65,28 +67,28 @@ impl Lookup {
         for &row in columns.iter().flat_map(|cells| cells.empty_texts()) {
             starts[row as usize] = 0;
         }
+        list_zeros(starts, missed);
 
-        misses.clear();
         words.clear();
-        for (first, starts) in (0..).step_by(32).zip(starts.chunks(32)) {
-            let mut missed = zeros(starts);
-            while missed != 0 {
-                let row = first + missed.trailing_zeros();
-                let start = words.len();
-                build_key(&columns, row as usize, words);
-                let hash = plan.hasher.words(&words[start..]);
-                if searched {
-                    groups.prefetch_slot(hash);
-                }
-                misses.push(Miss { row, end: words.len() as u32, hash });
-                missed &= missed - 1;
-            }
+        built.resize(missed.len(), Built::default());
+        for (built, &row) in built.iter_mut().zip(&*missed) {
+            build_key(&columns, row as usize, words);
+            built.end = words.len();
         }
 
         let mut start = 0;
-        for &Miss { row, end, hash } in misses.iter() {
+        for built in built.iter_mut() {
+            built.hash = plan.hasher.words(&words[start..built.end]);
+            if searched {
+                groups.prefetch_slot(built.hash);
+            }
+            start = built.end;
+        }
+
+        let mut start = 0;
+        for (&Built { end, hash }, &row) in built.iter().zip(&*missed) {
             let row = row as usize;
-            let key = &words[start..end as usize];
+            let key = &words[start..end];
             let group = match if searched { groups.find(hash, key) } else { None } {
                 Some(group) => group,
                 None => match first_not_utf8(&columns, row, key) {
@@ -103,7 +105,7 @@ impl Lookup {
                 },
             };
             starts[row] = group * plan.stride as u32;
-            start = end as usize;
+            start = end;
         }
     }
 }
@@ -132,19 +134,23 @@ pub fn key_cells<'a, 'block: 'a>(
     columns
 }
 
-/// A bit for each of at most 32 values that is zero.
+/// Lists the places of the values that are zero. As a rule they are few, so it tests 64 at a time.
 #[inline(always)]
-fn zeros(values: &[u32]) -> u32 {
-    let mut all = [1; 32];
-    match values.first_chunk() {
-        Some(whole) => all = *whole,
-        None => all[..values.len()].copy_from_slice(values),
+fn list_zeros(values: &[u32], places: &mut Vec<u32>) {
+    places.clear();
+    let (chunks, rest) = values.as_chunks::<64>();
+    for (first, chunk) in (0..).step_by(64).zip(chunks) {
+        let mut zeros = column::bits_of_flags(chunk.map(|value| u8::from(value == 0)));
+        while zeros != 0 {
+            places.push(first + zeros.trailing_zeros());
+            zeros &= zeros - 1;
+        }
     }
-    let mut bits = 0;
-    for (at, value) in all.into_iter().enumerate() {
-        bits |= u32::from(value == 0) << at;
+    for (place, &value) in (64 * chunks.len() as u32..).zip(rest) {
+        if value == 0 {
+            places.push(place);
+        }
     }
-    bits
 }
 
 /// Adds the words of one cell to a key.
@@ -154,13 +160,21 @@ pub fn push_cell(cells: &Cells<'_>, row: usize, words: &mut Vec<u64>) {
     if length == 0 && cells.empty_texts().binary_search(&(row as u32)).is_ok() {
         return words.push(key::EMPTY_TEXT);
     }
-    let last = words.len() + length as usize / 8;
-    for offset in (0..=length as usize).step_by(8 * WINDOW_WORDS) {
-        let window = *cells.window::<{ 8 * WINDOW_WORDS }>(row, offset);
-        words.extend_from_slice(&bytemuck::cast::<_, [u64; WINDOW_WORDS]>(window));
+    let whole_words = length as usize / 8;
+    let last = u64::from_le_bytes(*cells.window(row, 8 * whole_words));
+    words.reserve(whole_words + WINDOW_WORDS);
+    // SAFETY: the last window starts at the cell's last word or before it, so there is room for all.
+    unsafe {
+        let out = words.as_mut_ptr().add(words.len());
+        let mut copied = 0;
+        while copied == 0 || copied < whole_words {
+            let window: &[u8; 8 * WINDOW_WORDS] = cells.window(row, 8 * copied);
+            out.add(copied).cast::<[u8; 8 * WINDOW_WORDS]>().write(*window);
+            copied += WINDOW_WORDS;
+        }
+        out.add(whole_words).write(key::last_word(last, length % 8));
+        words.set_len(words.len() + whole_words + 1);
     }
-    words.truncate(last + 1);
-    words[last] = key::last_word(words[last], length % 8);
 }
 
 /// Appends a row's key, which has at least two words.
