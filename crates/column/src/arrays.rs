@@ -84,9 +84,12 @@ pub(crate) fn unpacked(array: &ArrayRef, field: &Field) -> ArrayRef {
     if stands_for_text(field) {
         let printer = CellText::of_checked(array, Some(field));
         let text = |row| {
+            if printer.is_null(row) {
+                return None;
+            }
             let mut bytes = Vec::new();
             printer.write_bytes(row, &mut bytes);
-            String::from_utf8(bytes).ok().filter(|_| !printer.is_null(row))
+            String::from_utf8(bytes).ok()
         };
         return Arc::new(StringViewArray::from_iter((0..array.len()).map(text)));
     }
@@ -138,7 +141,9 @@ pub(crate) fn first_of_consecutive(rows: &[u32]) -> Option<usize> {
 /// Appends what `read` makes of each row's value, or a missing one.
 #[inline(always)]
 fn gather<T: ArrowPrimitiveType>(
-    (array, rows, out): (&dyn Array, &[u32], &mut Vec<Number>),
+    array: &dyn Array,
+    rows: &[u32],
+    out: &mut Vec<Number>,
     read: impl Fn(T::Native) -> Number,
 ) {
     let array = array.as_primitive::<T>();
@@ -214,47 +219,52 @@ fn of_huge_decimal(digits: &dyn std::fmt::Display, places: i8) -> Number {
 /// Appends the rows' numbers, and says whether the array has such. A duration is its seconds.
 #[inline(always)]
 pub fn numbers(array: &dyn Array, rows: &[u32], out: &mut Vec<Number>) -> bool {
-    let job = (array, rows, out);
     let integer = |value: i64| Number::integer(value);
     match *array.data_type() {
-        DataType::Int8 => gather::<Int8Type>(job, |value| integer(value.into())),
-        DataType::Int16 => gather::<Int16Type>(job, |value| integer(value.into())),
-        DataType::Int32 => gather::<Int32Type>(job, |value| integer(value.into())),
-        DataType::Int64 => gather::<Int64Type>(job, integer),
-        DataType::UInt8 => gather::<UInt8Type>(job, |value| integer(value.into())),
-        DataType::UInt16 => gather::<UInt16Type>(job, |value| integer(value.into())),
-        DataType::UInt32 => gather::<UInt32Type>(job, |value| integer(value.into())),
-        DataType::UInt64 => gather::<UInt64Type>(job, |value| of_decimal(value.into(), 0)),
-        DataType::Float16 => gather::<Float16Type>(job, |value| of_single(value.to_f32())),
-        DataType::Float32 => gather::<Float32Type>(job, of_single),
-        DataType::Float64 => gather::<Float64Type>(job, Number::stored),
+        DataType::Int8 => gather::<Int8Type>(array, rows, out, |value| integer(value.into())),
+        DataType::Int16 => gather::<Int16Type>(array, rows, out, |value| integer(value.into())),
+        DataType::Int32 => gather::<Int32Type>(array, rows, out, |value| integer(value.into())),
+        DataType::Int64 => gather::<Int64Type>(array, rows, out, integer),
+        DataType::UInt8 => gather::<UInt8Type>(array, rows, out, |value| integer(value.into())),
+        DataType::UInt16 => gather::<UInt16Type>(array, rows, out, |value| integer(value.into())),
+        DataType::UInt32 => gather::<UInt32Type>(array, rows, out, |value| integer(value.into())),
+        DataType::UInt64 => {
+            gather::<UInt64Type>(array, rows, out, |value| of_decimal(value.into(), 0))
+        }
+        DataType::Float16 => {
+            gather::<Float16Type>(array, rows, out, |value| of_single(value.to_f32()))
+        }
+        DataType::Float32 => gather::<Float32Type>(array, rows, out, of_single),
+        DataType::Float64 => gather::<Float64Type>(array, rows, out, Number::stored),
         DataType::Decimal32(_, places) => {
-            gather::<Decimal32Type>(job, |digits| of_decimal(digits.into(), places))
+            gather::<Decimal32Type>(array, rows, out, |digits| of_decimal(digits.into(), places))
         }
         DataType::Decimal64(_, places) if (0..=MOST_PLACES as i8).contains(&places) => {
-            gather::<Decimal64Type>(job, |bits| Number { bits, kind: places as u32 })
+            gather::<Decimal64Type>(array, rows, out, |bits| Number { bits, kind: places as u32 })
         }
         DataType::Decimal64(_, places) => {
-            gather::<Decimal64Type>(job, |digits| of_decimal(digits.into(), places))
+            gather::<Decimal64Type>(array, rows, out, |digits| of_decimal(digits.into(), places))
         }
         DataType::Decimal128(_, places) => {
-            gather::<Decimal128Type>(job, |digits| of_decimal(digits, places))
+            gather::<Decimal128Type>(array, rows, out, |digits| of_decimal(digits, places))
         }
         DataType::Decimal256(_, places) => {
-            gather::<Decimal256Type>(job, |digits| match digits.to_i128() {
+            gather::<Decimal256Type>(array, rows, out, |digits| match digits.to_i128() {
                 Some(digits) => of_decimal(digits, places),
                 None => of_huge_decimal(&digits, places),
             })
         }
-        DataType::Duration(TimeUnit::Second) => gather::<DurationSecondType>(job, integer),
+        DataType::Duration(TimeUnit::Second) => {
+            gather::<DurationSecondType>(array, rows, out, integer)
+        }
         DataType::Duration(TimeUnit::Millisecond) => {
-            gather::<DurationMillisecondType>(job, |bits| Number { bits, kind: 3 })
+            gather::<DurationMillisecondType>(array, rows, out, |bits| Number { bits, kind: 3 })
         }
         DataType::Duration(TimeUnit::Microsecond) => {
-            gather::<DurationMicrosecondType>(job, |bits| Number { bits, kind: 6 })
+            gather::<DurationMicrosecondType>(array, rows, out, |bits| Number { bits, kind: 6 })
         }
         DataType::Duration(TimeUnit::Nanosecond) => {
-            gather::<DurationNanosecondType>(job, |bits| Number { bits, kind: 9 })
+            gather::<DurationNanosecondType>(array, rows, out, |bits| Number { bits, kind: 9 })
         }
         _ => return false,
     }
@@ -286,7 +296,8 @@ pub(crate) fn form_of(array: &dyn Array) -> u32 {
 pub fn times(
     array: &dyn Array,
     rows: &[u32],
-    (forms, refused): (u32, Number),
+    forms: u32,
+    refused: Number,
     out: &mut Vec<Number>,
 ) -> bool {
     let form = form_of(array);
@@ -294,23 +305,24 @@ pub fn times(
         time @ FIRST_TIME..=LAST_TIME if forms & form != 0 => Number::integer(time),
         _ => refused,
     };
-    let job = (array, rows, out);
     match array.data_type() {
-        DataType::Date32 => gather::<Date32Type>(job, |days| time(days.into(), DAY_MICROS)),
-        DataType::Date64 => {
-            gather::<Date64Type>(job, |millis| time(millis.div_euclid(86_400_000), DAY_MICROS))
+        DataType::Date32 => {
+            gather::<Date32Type>(array, rows, out, |days| time(days.into(), DAY_MICROS))
         }
+        DataType::Date64 => gather::<Date64Type>(array, rows, out, |millis| {
+            time(millis.div_euclid(86_400_000), DAY_MICROS)
+        }),
         DataType::Timestamp(TimeUnit::Second, _) => {
-            gather::<TimestampSecondType>(job, |seconds| time(seconds, SECOND_MICROS))
+            gather::<TimestampSecondType>(array, rows, out, |seconds| time(seconds, SECOND_MICROS))
         }
         DataType::Timestamp(TimeUnit::Millisecond, _) => {
-            gather::<TimestampMillisecondType>(job, |millis| time(millis, 1000))
+            gather::<TimestampMillisecondType>(array, rows, out, |millis| time(millis, 1000))
         }
         DataType::Timestamp(TimeUnit::Microsecond, _) => {
-            gather::<TimestampMicrosecondType>(job, |micros| time(micros, 1))
+            gather::<TimestampMicrosecondType>(array, rows, out, |micros| time(micros, 1))
         }
         DataType::Timestamp(TimeUnit::Nanosecond, _) => {
-            gather::<TimestampNanosecondType>(job, |nanos| {
+            gather::<TimestampNanosecondType>(array, rows, out, |nanos| {
                 let loses_digits = forms & FORM_FINE == 0 && nanos % 1000 != 0;
                 if loses_digits { refused } else { time(nanos.div_euclid(1000), 1) }
             })

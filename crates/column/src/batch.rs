@@ -154,7 +154,8 @@ impl Slicer {
     /// The block at the row `start` of a batch, and where the next one starts.
     pub fn slice<'a>(
         &'a mut self,
-        (batch, start): (&'a Batch, usize),
+        batch: &'a Batch,
+        start: usize,
         shape: &'a Shape,
         nulls: &'a [Vec<u8>],
     ) -> (Block<'a>, usize) {

@@ -62,7 +62,8 @@ impl<'a> Block<'a> {
     pub fn with_items<'b>(
         &'b self,
         items: Items<'b>,
-        (rows, numbers): (&'b mut Vec<u32>, &'b mut Vec<u32>),
+        rows: &'b mut Vec<u32>,
+        numbers: &'b mut Vec<u32>,
         faults: &'b mut Vec<(u32, Fault)>,
     ) -> Block<'b> {
         numbers.clear();
@@ -128,7 +129,10 @@ impl<'a> Block<'a> {
     /// the column is text that has yet to be parsed.
     #[inline(always)]
     pub fn array(&self, slot: u32) -> Option<(&'a ArrayRef, &[u32])> {
-        let (batch, rows) = self.batch().filter(|_| self.column(slot) < ITEM_COLUMN)?;
+        let (batch, rows) = self.batch()?;
+        if self.column(slot) >= ITEM_COLUMN {
+            return None;
+        }
         Some((batch.plain(slot), rows))
     }
 
@@ -260,7 +264,7 @@ impl<'a> Block<'a> {
         lengths.resize(self.len(), 0);
         let text = match (self.column(slot), &self.items, &self.body) {
             (column @ ITEM_COLUMN.., Some((items, numbers)), _) => {
-                items.locate(numbers, column, (starts, lengths))
+                items.locate(numbers, column, starts, lengths)
             }
             (column @ CONSTANT_COLUMN.., ..) => {
                 self.constant(column).clone_into(copied);
@@ -269,16 +273,12 @@ impl<'a> Block<'a> {
                 Text::pad(copied)
             }
             (column, items, Body::Records(records)) => {
-                let rows = (&self.rows[..], items.is_some());
-                records.find_cells(rows, column as usize, (starts, lengths), copied)
+                let has_repeats = items.is_some();
+                records.find_cells(self.rows, has_repeats, column as usize, starts, lengths, copied)
             }
-            (column, _, Body::Objects(objects)) => objects.find_cells(
-                self.rows,
-                column as usize,
-                (starts, lengths),
-                empty_texts,
-                copied,
-            ),
+            (column, _, Body::Objects(objects)) => {
+                objects.find_cells(self.rows, column as usize, starts, lengths, empty_texts, copied)
+            }
             (.., Body::Batch(_)) => unreachable!("only a block of items is asked for them"),
         };
         for null in self.nulls {

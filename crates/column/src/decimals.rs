@@ -52,7 +52,8 @@ fn read_four_digits(digits: u64) -> u64 {
 pub fn parse_short_decimals(
     cells: Cells<'_>,
     places: u32,
-    (values, spare): (&mut Vec<i64>, &mut Vec<u64>),
+    values: &mut Vec<i64>,
+    spare: &mut Vec<u64>,
 ) -> bool {
     let lengths = cells.lengths();
     values.resize(lengths.len(), 0);

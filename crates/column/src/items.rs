@@ -43,7 +43,8 @@ impl<'a> Items<'a> {
         &self,
         items: &[u32],
         column: u32,
-        (starts, lengths): (&mut [u32], &mut [u32]),
+        starts: &mut [u32],
+        lengths: &mut [u32],
     ) -> Text<'a> {
         debug_assert!(column >= ITEM_COLUMN);
         for ((start, length), &item) in starts.iter_mut().zip(lengths).zip(items) {

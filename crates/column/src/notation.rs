@@ -16,11 +16,11 @@ fn bytes_of(mark: &u32) -> &[u8] {
 }
 
 fn after(text: &[u8], mark: u32) -> Option<&[u8]> {
-    text.strip_prefix(bytes_of(&mark)).filter(|_| mark != 0)
+    if mark == 0 { None } else { text.strip_prefix(bytes_of(&mark)) }
 }
 
 fn before(text: &[u8], mark: u32) -> Option<&[u8]> {
-    text.strip_suffix(bytes_of(&mark)).filter(|_| mark != 0)
+    if mark == 0 { None } else { text.strip_suffix(bytes_of(&mark)) }
 }
 
 /// `text` without the spaces and tabs around it.
@@ -181,7 +181,9 @@ impl Notation {
 
         let mut digits = leading_digits(text);
         let mut marks = 0;
-        while let Some(rest) = after(&text[digits..], self.thousands).filter(|_| digits > 0) {
+        while digits > 0
+            && let Some(rest) = after(&text[digits..], self.thousands)
+        {
             // In India the groups before the last have two digits.
             let fits = match marks {
                 0 => digits <= 3 && text[0] != b'0',

@@ -184,9 +184,11 @@ impl<'a> Records<'a> {
     #[inline(always)]
     pub fn find_cells<'b>(
         &self,
-        (rows, has_repeats): (&[u32], bool),
+        rows: &[u32],
+        has_repeats: bool,
         column: usize,
-        (starts, lengths): (&mut [u32], &mut [u32]),
+        starts: &mut [u32],
+        lengths: &mut [u32],
         copied: &'b mut Vec<u8>,
     ) -> Text<'b>
     where
@@ -205,11 +207,11 @@ impl<'a> Records<'a> {
                     lengths[row] = span.len() as u32;
                 }
             }
-            1 if whole => self.locate(column, (starts, lengths), |row| row),
-            2 if whole => self.locate(column, (starts, lengths), |row| 2 * row),
-            3 if whole => self.locate(column, (starts, lengths), |row| 3 * row),
-            4 if whole => self.locate(column, (starts, lengths), |row| 4 * row),
-            _ => self.locate(column, (starts, lengths), |row| rows[row] as usize),
+            1 if whole => self.locate(column, starts, lengths, |row| row),
+            2 if whole => self.locate(column, starts, lengths, |row| 2 * row),
+            3 if whole => self.locate(column, starts, lengths, |row| 3 * row),
+            4 if whole => self.locate(column, starts, lengths, |row| 4 * row),
+            _ => self.locate(column, starts, lengths, |row| rows[row] as usize),
         }
         let mut strip = |byte: u8, back: u32| {
             for (start, length) in starts.iter_mut().zip(&mut *lengths) {
@@ -226,7 +228,9 @@ impl<'a> Records<'a> {
         if dialect.spaces != Spaces::Kept || self.marks.inner_quotes {
             return self.undo_all(starts, lengths, copied);
         }
-        if let Some(quote) = dialect.quote.filter(|_| self.marks.quotes) {
+        if self.marks.quotes
+            && let Some(quote) = dialect.quote
+        {
             strip(quote, 1);
         }
         text
@@ -238,7 +242,8 @@ impl<'a> Records<'a> {
     fn locate(
         &self,
         column: usize,
-        (starts, lengths): (&mut [u32], &mut [u32]),
+        starts: &mut [u32],
+        lengths: &mut [u32],
         first_mark: impl Fn(usize) -> usize,
     ) {
         let marks = self.marks.offsets.as_ptr();

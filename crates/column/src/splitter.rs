@@ -40,7 +40,8 @@ impl Splitter {
     /// the next one starts.
     pub fn split<'a>(
         &'a mut self,
-        (text, start): (Text<'a>, usize),
+        text: Text<'a>,
+        start: usize,
         shape: &'a Shape,
         nulls: &'a [Vec<u8>],
     ) -> (Block<'a>, usize) {
@@ -48,7 +49,7 @@ impl Splitter {
         faults.clear();
         if let Some(keys) = &shape.keys {
             // Most of the bytes are names, or values that the job does not read.
-            let end = found.find((text, start), 4 * *size, keys, rows, faults);
+            let end = found.find(text, start, 4 * *size, keys, rows, faults);
             let objects = Objects { text, found, keys: keys.all.len() };
             return (Block::new(Body::Objects(objects), shape, nulls, *vectors, rows, faults), end);
         }

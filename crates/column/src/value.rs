@@ -25,7 +25,8 @@ pub fn write_value(value: Number, kind: Kind, canonical: bool, out: &mut Vec<u8>
     match kind {
         Kind::Bool => out.extend_from_slice(if value.is_true() { b"true" } else { b"false" }),
         _ if kind.is_time() => time::write(value.bits, kind, out),
-        _ => value.whole().filter(|_| canonical).unwrap_or(value).write(kind == Kind::Float, out),
+        _ if canonical => value.whole().unwrap_or(value).write(kind == Kind::Float, out),
+        _ => value.write(kind == Kind::Float, out),
     }
 }
 

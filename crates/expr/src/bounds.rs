@@ -47,7 +47,7 @@ pub fn may_pass(
                 between(bounds_of_slot(slot), |array, out| arrays::numbers(array, &all, out))
             }
             (READ_TIME, [Term::Cell(slot)]) => between(bounds_of_slot(*slot), |array, out| {
-                arrays::times(array, &all, (test, Number::MISSING), out)
+                arrays::times(array, &all, test, Number::MISSING, out)
             }),
             (PUSH_TEXT_TEST, _) => bounds_of_slot(slot).map_or(Term::Unknown, |bounds| {
                 test_texts(&bounds, &all, test, &programs.texts[operand as usize])

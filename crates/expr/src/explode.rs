@@ -108,8 +108,7 @@ impl Window {
             cells: 1 + explosion.parts,
             numbers: &self.numbers,
         };
-        let mut block =
-            records.with_items(items, (&mut self.rows, &mut self.kept), &mut self.faults);
+        let mut block = records.with_items(items, &mut self.rows, &mut self.kept, &mut self.faults);
         for (row, cause) in self.refused.drain(..) {
             block.report(row, slot, |_| cause);
         }
@@ -166,7 +165,8 @@ impl Exploder {
     pub fn run(
         &mut self,
         records: &mut Block<'_>,
-        (programs, explosion): (&Programs, &Explosion),
+        programs: &Programs,
+        explosion: &Explosion,
         skip_bad: bool,
         visit: &mut dyn FnMut(&mut Block<'_>) -> bool,
     ) -> bool {

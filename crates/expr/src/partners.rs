@@ -63,7 +63,7 @@ impl PartnerColumn {
             (Kind::Bool, _) => arrays::bools(values, &rows, &mut numbers),
             (Kind::Date | Kind::Timestamp, _) => {
                 let refused = Number::bad(0, kind);
-                arrays::times(values, &rows, (FORM_DAY | FORM_LOCAL, refused), &mut numbers)
+                arrays::times(values, &rows, FORM_DAY | FORM_LOCAL, refused, &mut numbers)
             }
             (_, DataType::Float16 | DataType::Float32 | DataType::Duration(_)) => false,
             _ => arrays::numbers(values, &rows, &mut numbers),

@@ -83,7 +83,7 @@ impl Walker {
             Rows::Text(text) => {
                 let mut start = 0;
                 while go_on && start < text.bytes().len() {
-                    let (mut block, end) = splitter.split((*text, start), shape, programs.nulls());
+                    let (mut block, end) = splitter.split(*text, start, shape, programs.nulls());
                     go_on = walk.step(&mut block, exploder, visit);
                     start = end;
                 }
@@ -93,8 +93,7 @@ impl Walker {
                 while go_on && let Some(batch) = batches.next().transpose()? {
                     let mut start = 0;
                     while go_on && start < batch.rows() {
-                        let (mut block, end) =
-                            slicer.slice((&batch, start), shape, programs.nulls());
+                        let (mut block, end) = slicer.slice(&batch, start, shape, programs.nulls());
                         go_on = walk.step(&mut block, exploder, visit);
                         start = end;
                     }
@@ -122,7 +121,7 @@ impl Walk<'_> {
                 || {
                     let visit_items =
                         &mut |items: &mut Block<'_>| visit(items) & self.settle(items);
-                    exploder.run(block, (programs, explosion), skip_bad, visit_items)
+                    exploder.run(block, programs, explosion, skip_bad, visit_items)
                 },
             ),
         };

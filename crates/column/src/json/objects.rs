@@ -143,7 +143,8 @@ impl Found {
     /// numbers of those with rows go to `rows`.
     pub fn find(
         &mut self,
-        (text, start): (Text<'_>, usize),
+        text: Text<'_>,
+        start: usize,
         size: usize,
         keys: &Keys,
         rows: &mut Vec<u32>,
@@ -223,7 +224,8 @@ impl<'a> Objects<'a> {
         &self,
         rows: &[u32],
         key: usize,
-        (starts, lengths): (&mut [u32], &mut [u32]),
+        starts: &mut [u32],
+        lengths: &mut [u32],
         empty_texts: &mut Vec<u32>,
         copied: &'b mut Vec<u8>,
     ) -> Text<'b>

@@ -87,7 +87,7 @@ fn with_one_row<R>(work: impl FnOnce(&Block<'_>) -> R) -> R {
     };
     let mut row = b"x\n".to_vec();
     let mut splitter = Splitter::new(Vectors::best(), 1, true);
-    work(&splitter.split((Text::pad(&mut row), 0), &shape, &[]).0)
+    work(&splitter.split(Text::pad(&mut row), 0, &shape, &[]).0)
 }
 
 impl Evaluator {

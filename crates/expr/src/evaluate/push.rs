@@ -77,7 +77,7 @@ impl Evaluator {
             }
             (PUSH_TEXT, Some(reading)) if reading.operation == READ_TIME => {
                 let refused = Number::unfit(push.slot, need_of(reading));
-                arrays::times(array, rows, (reading.test, refused), values).then_some(2)
+                arrays::times(array, rows, reading.test, refused, values).then_some(2)
             }
             _ => None,
         }
@@ -133,7 +133,7 @@ impl Evaluator {
                 let first = cells.iter().next().map(|text| Self::number(text, notation, slot).kind);
                 let places = first.unwrap_or(0);
                 let (digits, spare) = &mut self.digits;
-                let are_short = parse_short_decimals(cells, places, (digits, spare));
+                let are_short = parse_short_decimals(cells, places, digits, spare);
                 values.extend(digits.iter().enumerate().map(|(row, &bits)| match bits {
                     UNPARSED => Self::number(cells.get(row), notation, slot),
                     _ => Number { bits, kind: places },

@@ -148,7 +148,7 @@ impl Fits {
             Some(Cell::Number(first))
                 if !thorough && self.kinds & !NUMBERS == 0 && first.kind <= MOST_PLACES =>
             {
-                parse_short_decimals(cells, first.kind, (&mut spare.0, &mut spare.1));
+                parse_short_decimals(cells, first.kind, &mut spare.0, &mut spare.1);
                 for (row, (&digits, start)) in spare.0.iter().zip(cells.windows::<3>()).enumerate()
                 {
                     let is_code =

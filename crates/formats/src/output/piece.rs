@@ -212,7 +212,7 @@ impl Column {
             Some(Cell::Number(first)) if self.kind == Kind::Integer && first.kind == 0 => 0,
             _ => return false,
         };
-        if !parse_short_decimals(cells, places, (digits, spare)) || !cells.keep_whole(digits) {
+        if !parse_short_decimals(cells, places, digits, spare) || !cells.keep_whole(digits) {
             return false;
         }
         if self.kind == Kind::Float {

@@ -137,7 +137,7 @@ impl Groups {
         }
         for extreme in 0..self.text_extremes {
             if let Some(text) = other.text(original, extreme) {
-                self.reach_text(copy, (extreme, LEAST), text);
+                self.reach_text(copy, extreme, LEAST, text);
             }
         }
     }
@@ -353,7 +353,7 @@ impl Groups {
 
     /// Takes a text into one of a group's extremes, which is of this part.
     #[inline]
-    pub fn reach_text(&mut self, group: u32, (extreme, part): (usize, u32), text: &[u8]) {
+    pub fn reach_text(&mut self, group: u32, extreme: usize, part: u32, text: &[u8]) {
         self.texts.resize(self.texts.len().max((self.count + 1) * self.text_extremes), None);
         let held = &mut self.texts[group as usize * self.text_extremes + extreme];
         if held.as_deref().is_none_or(|held| (text < held) == (part == LEAST)) {

@@ -181,7 +181,7 @@ impl<'a> Shards<'a> {
                     for (extreme, ((_, part), text)) in text_extremes.iter().zip(texts).enumerate()
                     {
                         if let Some(text) = text {
-                            groups.reach_text(group, (extreme, *part), text);
+                            groups.reach_text(group, extreme, *part, text);
                         }
                     }
                 }

@@ -53,7 +53,7 @@ impl Measure {
     /// Adds rows whose values are all at home, given where each one's entry starts. Each part has
     /// a loop of its own, in which nothing is left to decide.
     #[inline(always)]
-    pub fn add_all_at_home(&self, words: &mut [u64], starts: &[u32], (x, y): (&[i64], &[i64])) {
+    pub fn add_all_at_home(&self, words: &mut [u64], starts: &[u32], x: &[i64], y: &[i64]) {
         for (part, word) in self.parts() {
             let places = starts.iter().map(|&start| start as usize + word);
             let rows = places.zip(x.iter().zip(if part == PRODUCT { y } else { x }));

@@ -177,7 +177,7 @@ impl Fetched {
         for (index, &(_, part)) in plan.text_extremes.iter().enumerate() {
             let texts = self.columns[&Content::Text(index)].array.as_string_view();
             for (number, group) in numbered().filter(|&(_, group)| texts.is_valid(group)) {
-                shard.reach_text(number, (index, part), texts.value(group).as_bytes());
+                shard.reach_text(number, index, part, texts.value(group).as_bytes());
             }
         }
         shard

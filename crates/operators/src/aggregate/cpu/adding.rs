@@ -32,7 +32,7 @@ impl Steps<'_> {
         let [x, y] = [measure.x, measure.y].map(|argument| &self.values[argument as usize]);
         let LocalTable { groups, starts, .. } = &mut self.table;
         if x.all_at_home && y.all_at_home {
-            return measure.add_all_at_home(groups.words_mut(), starts, (&x.digits, &y.digits));
+            return measure.add_all_at_home(groups.words_mut(), starts, &x.digits, &y.digits);
         }
         let [x_home, y_home] = [measure.x, measure.y].map(|at| self.plan.homes[at as usize]);
         for (row, &start) in starts.iter().enumerate() {
@@ -115,18 +115,22 @@ pub(super) fn add_simple(
     count: bool,
 ) {
     // The usual sets of parts each get a loop in which nothing is left to decide.
-    let rows = (words, starts, digits, count);
     match [SUM, LEAST, GREATEST].map(|part| measure.words[part as usize] != 0) {
-        [true, false, false] => add_rows(rows, measure, [true, false, false]),
-        [true, true, true] => add_rows(rows, measure, [true; 3]),
-        kept => add_rows(rows, measure, kept),
+        [true, false, false] => {
+            add_rows(words, starts, digits, count, measure, [true, false, false])
+        }
+        [true, true, true] => add_rows(words, starts, digits, count, measure, [true; 3]),
+        kept => add_rows(words, starts, digits, count, measure, kept),
     }
 }
 
 /// `kept` says whether there is a sum, a least and a greatest. They follow the count of missing values.
 #[inline(always)]
 pub(super) fn add_rows(
-    (words, starts, digits, count): (&mut [u64], &[u32], &[i64], bool),
+    words: &mut [u64],
+    starts: &[u32],
+    digits: &[i64],
+    count: bool,
     measure: &Measure,
     kept: [bool; 3],
 ) {

@@ -35,7 +35,7 @@ impl Steps<'_> {
             [only] if only.operation == PUSH_NUMBER && block.array(only.slot).is_none() => {
                 let cells = block.cells(only.slot, &mut self.cells);
                 settled = 0;
-                if !parse_short_decimals(cells, argument.places, (digits, &mut self.spare)) {
+                if !parse_short_decimals(cells, argument.places, digits, &mut self.spare) {
                     for (row, digits) in
                         digits.iter_mut().enumerate().filter(|(_, d)| **d == UNPARSED)
                     {

@@ -225,7 +225,7 @@ impl Steps<'_> {
             self.evaluator.run(&self.plan.programs, program, block);
             for (text, &start) in self.evaluator.texts().zip(&*starts) {
                 if let Some(text) = text {
-                    groups.reach_text(groups.group_at(start), (extreme, part), text);
+                    groups.reach_text(groups.group_at(start), extreme, part, text);
                 }
             }
         }
