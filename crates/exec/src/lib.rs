@@ -19,6 +19,7 @@ mod report;
 mod rest;
 mod scheduler;
 mod slot;
+mod spill_file;
 mod stage;
 mod tasks;
 mod threads;

@@ -13,6 +13,8 @@ use bytemuck::Pod;
 use column::{Error, Result};
 use parking_lot::Mutex;
 
+use crate::spill_file::SpillFile;
+
 /// The system lets one thread at a time write a file, so a job has several.
 const FILES: usize = 8;
 /// No job is refused for less than this, which its buffers may take in any case.
@@ -30,21 +32,15 @@ struct Folder {
     /// Without it, the system's is used.
     path: Option<PathBuf>,
     /// Each is made when it is first needed.
-    files: [Mutex<Option<TemporaryFile>>; FILES],
+    files: [Mutex<Option<Arc<SpillFile>>>; FILES],
     writes: AtomicUsize,
     written: AtomicU64,
-}
-
-#[derive(Debug)]
-struct TemporaryFile {
-    file: Arc<File>,
-    end: u64,
 }
 
 /// Bytes in a temporary file. Dropping them frees their room.
 #[derive(Debug)]
 pub struct Extent {
-    file: Arc<File>,
+    file: Arc<SpillFile>,
     offset: u64,
     length: usize,
 }
@@ -99,15 +95,15 @@ impl Memory {
     pub fn save<T: Pod>(&self, values: &[T]) -> Result<Extent> {
         let bytes: &[u8] = bytemuck::cast_slice(values);
         let mut place = self.folder.files[self.folder.writes.fetch_add(1, Relaxed) % FILES].lock();
-        let TemporaryFile { file, end } = match &mut *place {
-            Some(open) => open,
-            unmade => unmade.insert(TemporaryFile { file: Arc::new(self.new_file()?), end: 0 }),
+        let file = match &mut *place {
+            Some(open) => open.clone(),
+            unmade => unmade.insert(Arc::new(SpillFile::new(self.new_file()?))).clone(),
         };
-        let extent = Extent { file: file.clone(), offset: *end, length: bytes.len() };
-        *end += bytes.len() as u64;
         drop(place);
 
-        extent.file.write_all_at(bytes, extent.offset).map_err(|error| self.failure(error))?;
+        let extent = Extent { offset: file.reserve(bytes.len()), file, length: bytes.len() };
+        let written = extent.file.file().write_all_at(bytes, extent.offset);
+        written.map_err(|error| self.failure(error))?;
         self.folder.written.fetch_add(bytes.len() as u64, Relaxed);
         Ok(extent)
     }
@@ -126,23 +122,15 @@ impl Extent {
     /// The values that were saved.
     pub fn load<T: Pod>(&self) -> Result<Vec<T>> {
         let mut values = bytemuck::zeroed_vec(self.length / size_of::<T>());
-        let read = self.file.read_exact_at(bytemuck::cast_slice_mut(&mut values), self.offset);
+        let read =
+            self.file.file().read_exact_at(bytemuck::cast_slice_mut(&mut values), self.offset);
         read.map_err(Error::io("a temporary file"))?;
         Ok(values)
     }
 }
 
-#[cfg(target_os = "linux")]
 impl Drop for Extent {
     fn drop(&mut self) {
-        use std::os::fd::AsRawFd;
-        /// A shorter one may not cover any block of the file.
-        const LEAST_FREED: usize = 8 << 10;
-        if self.length < LEAST_FREED {
-            return;
-        }
-        let mode = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
-        // SAFETY: the file is open. Where this fails, the room is freed when that closes.
-        unsafe { libc::fallocate(self.file.as_raw_fd(), mode, self.offset as _, self.length as _) };
+        self.file.free(self.offset..self.offset + self.length as u64);
     }
 }
