@@ -1,6 +1,7 @@
 //! Looks for the partners of the left side's rows by the equalities and the bounds, on either device.
 
 use std::cmp::Ordering;
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -140,6 +141,41 @@ impl Search {
     }
 }
 
+/// Keeps of each row's candidates, which are in the order of their `values`, those that pass a test against
+/// the row's limit. All binary searches take each step together, so that their waits for memory overlap.
+fn narrow(candidates: &mut [(u32, &[Entry])], values: &Key, test: u32, limits: &Key) {
+    let keeps_start = passes(test, Ordering::Less);
+    for (row, entries) in candidates.iter_mut() {
+        if limits.is_null(*row) {
+            *entries = &[];
+        }
+    }
+    // Where the test's outcome changes in each row's candidates, as far as that is known.
+    let mut changes = Vec::from_iter(candidates.iter().map(|(_, entries)| 0..entries.len()));
+    let middle_of = |range: &Range<usize>| range.start + range.len() / 2;
+    while changes.iter().any(|range| !range.is_empty()) {
+        for (range, (_, entries)) in changes.iter().zip(&*candidates) {
+            if !range.is_empty() {
+                values.prefetch(entries[middle_of(range)].row());
+            }
+        }
+        for (range, &(row, entries)) in changes.iter_mut().zip(&*candidates) {
+            if Range::is_empty(range) {
+                continue;
+            }
+            let middle = middle_of(range);
+            let holds = passes(test, values.compare(entries[middle].row(), limits, row));
+            let is_before_change = holds == keeps_start;
+            range.start = select_unpredictable(is_before_change, middle + 1, range.start);
+            range.end = select_unpredictable(is_before_change, range.end, middle);
+        }
+    }
+    for (range, (_, entries)) in changes.iter().zip(candidates) {
+        let (before, after) = entries.split_at(range.start);
+        *entries = if keeps_start { before } else { after };
+    }
+}
+
 /// A search with the CPU's index.
 pub struct Probe<'a> {
     search: &'a Search,
@@ -155,17 +191,11 @@ impl Probe<'_> {
         mut visit: impl FnMut(u32, &[Entry]) -> Option<()>,
     ) -> Option<()> {
         let Search { equal, bounds, tests, .. } = self.search;
-        for (row, mut entries) in self.index.candidates(&equal.left, rows) {
-            for (at, &test) in tests.iter().enumerate() {
-                let limit = &bounds.left[at];
-                let holds =
-                    |entry: &Entry| passes(test, bounds.right[at].compare(entry.row(), limit, row));
-                entries = match passes(test, Ordering::Less) {
-                    _ if limit.is_null(row) => &[],
-                    true => &entries[..entries.partition_point(holds)],
-                    false => &entries[entries.partition_point(|entry| !holds(entry))..],
-                };
-            }
+        let mut candidates = self.index.candidates(&equal.left, rows);
+        for (at, &test) in tests.iter().enumerate() {
+            narrow(&mut candidates, &bounds.right[at], test, &bounds.left[at]);
+        }
+        for (row, entries) in candidates {
             visit(row, entries)?;
         }
         Some(())
