@@ -53,8 +53,8 @@ pub fn spelled(name: &str) -> String {
 
 /// Parses an expression, and the name that `as` gives it.
 pub(super) fn parse_aliased(text: &str, names: &Names) -> Result<(Expr, Option<String>)> {
-    let Parsed { expr, alias, tree } =
-        read(text, names).map_err(|cause| unreadable(text, cause))?;
+    let Parsed { expr, alias, tree } = read(text, names)
+        .map_err(|cause| unreadable(text, with_quoting_hint(cause, text, names)))?;
     if let Some((cause, mut spelling)) = tree.and_then(|tree| mistakes::find(tree, names)) {
         if let Some(alias) = alias {
             spelling += &format!(" as {}", spelled(&alias));
@@ -63,6 +63,22 @@ pub(super) fn parse_aliased(text: &str, names: &Names) -> Result<(Expr, Option<S
         return Err(Error::Usage(format!("in {text}, {cause}; write `{spelling}`")));
     }
     Ok((expr, alias))
+}
+
+/// Adds to the cause of a fault that a column's name needs quotes, as in `mean(Body Mass (g))`.
+fn with_quoting_hint(cause: String, text: &str, names: &Names) -> String {
+    let lacks_quotes = |name: &&String| {
+        let has_letter = name.contains(char::is_alphabetic);
+        has_letter && text.contains(*name) && !text.contains(&spelled(name))
+    };
+    // A name such as `in` may well be meant as SQL's word.
+    let is_no_word = |name: &&String| !name.chars().all(char::is_alphabetic);
+    match names.all().iter().filter(lacks_quotes).filter(is_no_word).max_by_key(|name| name.len()) {
+        Some(name) if !cause.contains("quotes") => {
+            format!("{cause}; the column's name needs double quotes: {}", quoted(name.as_bytes()))
+        }
+        _ => cause,
+    }
 }
 
 /// The same for an expression that a file holds. It keeps its meaning in SQL, whatever was meant.

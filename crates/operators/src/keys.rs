@@ -105,6 +105,28 @@ pub(crate) fn common_type(left: &DataType, right: &DataType) -> Option<DataType>
     })
 }
 
+fn not_comparable(left: &Column, right: &Column) -> Error {
+    let kind = |column: &Column| kind_of(&column.field).unwrap_or(Kind::Number);
+    // Text beside a time is most likely a time too.
+    let wanted = [kind(left), kind(right)].into_iter().find(|kind| kind.is_time());
+    let wanted = wanted.unwrap_or(Kind::Text).name();
+    let [left, right] = [left, right].map(|column| {
+        let noun = kind(column).noun();
+        if column.name().starts_with('#') {
+            return noun.into();
+        }
+        // SQL numbers the columns that share a name, as in `year:2`.
+        let name = match column.name().rsplit_once(':') {
+            Some((name, number)) if number.parse::<usize>().is_ok() => name,
+            _ => column.name(),
+        };
+        format!("{} ({noun})", quoted(name.as_bytes()))
+    });
+    Error::Usage(format!(
+        "{left} cannot be compared with {right}; cast one of them, as in x::{wanted}"
+    ))
+}
+
 impl Key {
     pub fn of(column: &Column) -> Result<Self> {
         Self::of_array(&column.values)
@@ -173,16 +195,7 @@ impl Key {
             _ if is_empty(right) => left_type.clone(),
             Some(common) => common,
             None => {
-                let [left, right] = [left, right].map(|column| {
-                    let noun = kind_of(&column.field).unwrap_or(Kind::Number).noun();
-                    match column.name().starts_with('#') {
-                        true => noun.into(),
-                        false => format!("{} ({noun})", quoted(column.name().as_bytes())),
-                    }
-                });
-                return Err(Error::Usage(format!(
-                    "{left} cannot be compared with {right}; cast one of them, as in x::text"
-                )));
+                return Err(not_comparable(left, right));
             }
         };
         // A cast to a timestamp without a zone keeps the instant.

@@ -30,8 +30,8 @@ pub struct Schema {
 impl Schema {
     /// Reads as much of the input as its types depend on.
     pub fn of(input: Input, resources: &Resources) -> Result<Self> {
-        let mut batches = Convert::new().limit(0).batches(input, resources)?;
-        // There are no rows, but the job's faults and notices come at their end.
+        let mut batches = Convert::new().limit(1).batches(input, resources)?;
+        // One row shows whether the header fits the table. The job's faults and notices come after it.
         for batch in &mut batches {
             batch?;
         }

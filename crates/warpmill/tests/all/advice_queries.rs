@@ -142,6 +142,12 @@ fn a_faulty_query_works_as_its_message_says() {
             "agg 'count(*)' --where '\"unit price\" > 5'",
             "1",
         ],
+        [
+            "agg 'count(unit price)'",
+            "the column's name needs double quotes: \"unit price\"",
+            "agg 'count(\"unit price\") > 0'",
+            "true",
+        ],
         ["agg 'sum(x > 1 && x < 5)'", "`and` and `or`", "agg 'sum(x > 1 and x < 5)'", "1"],
         ["agg 'sum(x--1)'", "write `- -`", "agg 'sum(x- -1)'", "11"],
         ["agg 'sum(x::number)'", "there are int64, float64", "agg 'sum(x::float64)'", "8.0"],

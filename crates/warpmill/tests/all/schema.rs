@@ -23,5 +23,7 @@ fn the_types_hold_for_all_rows_of_all_files() {
 fn it_tells_of_guesses_and_faults() {
     let folder = Folder::with("Title\n\na,b\nx,1\ny,2\n");
     folder.notes("schema t.csv", "above the header");
+    folder.write("counts.csv", "2,3,names\n1,2,3,4,5\n6,7,8,9,0\n");
+    folder.refuses("schema counts.csv --header", "the row has 5 cells");
     folder.refuses("schema none.csv", "none.csv: No such file");
 }
