@@ -34,6 +34,16 @@ pub struct Need {
     pub kind: Kind,
     /// Whether that was inferred from the cells before it, so that the job could do with another.
     pub is_inferred: bool,
+    /// Whether the cell is good, but what is computed from it passes a limit: that on years if the type
+    /// is a time, and else that on widths.
+    pub is_past_limit: bool,
+}
+
+impl Need {
+    /// The need for a type that was inferred, or else asked for.
+    pub fn of(kind: Kind, is_inferred: bool) -> Self {
+        Self { kind, is_inferred, is_past_limit: false }
+    }
 }
 
 /// What a cell holds, read as a number.
@@ -111,7 +121,12 @@ impl Number {
     /// The mark of a cell that is not what an expression needs. With no cell to blame, it is
     /// missing.
     pub fn bad(slot: u32, kind: Kind) -> Self {
-        Self::unfit(slot, Need { kind, is_inferred: false })
+        Self::unfit(slot, Need::of(kind, false))
+    }
+
+    /// The mark of a cell from which a value past a limit was computed.
+    pub fn past_limit(slot: u32, kind: Kind) -> Self {
+        Self::unfit(slot, Need { kind, is_inferred: false, is_past_limit: true })
     }
 
     /// The same for any need.
@@ -119,14 +134,19 @@ impl Number {
         if slot == NO_SLOT {
             return Self::MISSING;
         }
-        let bits = i64::from(need.is_inferred) << 40 | (need.kind as i64) << 32 | i64::from(slot);
+        let flags = i64::from(need.is_past_limit) << 1 | i64::from(need.is_inferred);
+        let bits = flags << 40 | (need.kind as i64) << 32 | i64::from(slot);
         Self { bits, kind: KIND_BAD }
     }
 
     /// The slot and the need in the mark of a bad cell.
     pub fn blame(self) -> (u32, Need) {
         let kind = Kind::from_code(u32::from((self.bits >> 32) as u8));
-        (self.bits as u32, Need { kind, is_inferred: self.bits >> 40 != 0 })
+        let flags = self.bits >> 40;
+        (
+            self.bits as u32,
+            Need { kind, is_inferred: flags & 1 != 0, is_past_limit: flags & 2 != 0 },
+        )
     }
 
     /// 1 or 0.

@@ -8,7 +8,7 @@ use crate::compiler::misused;
 use crate::layout::*;
 use crate::natives::{Body, Call, Constant, Finder, MOST_WIDTH, NATIVES, TRY};
 use crate::text_values::Texts;
-use crate::{Compiler, Expr, Programs};
+use crate::{Compiler, Evaluator, Expr, Programs};
 
 impl Compiler<'_> {
     pub(super) fn emit_call(&mut self, number: i32, operands: &[Expr], kind: Kind) -> Result<()> {
@@ -17,7 +17,12 @@ impl Compiler<'_> {
         }
         let number = self.form_of(number, operands)?;
         let native = &NATIVES[number];
-        for (operand, &kind) in operands.iter().zip(native.operands) {
+        let start = self.programs.instructions.len();
+        let mut blamed_from = start;
+        for (at, (operand, &kind)) in operands.iter().zip(native.operands).enumerate() {
+            if at == 1 && native.constant == Constant::Width {
+                blamed_from = self.programs.instructions.len();
+            }
             self.emit(operand, kind)?;
         }
         self.fill_operands(operands.len());
@@ -40,9 +45,23 @@ impl Compiler<'_> {
             _ => return needs_a_constant(native.name),
         }
         let test = self.programs.add_zone(zone);
+        let slot = self.programs.first_slot(self.span_from(blamed_from));
         let call =
-            Instruction { operation: CALL, slot: 0, operand: number as u32, test, bits: pattern };
+            Instruction { operation: CALL, slot, operand: number as u32, test, bits: pattern };
         self.programs.instructions.push(call);
+        if native.kind().is_time() && self.is_constant_from(start) {
+            self.check_constant_time(start)?;
+        }
+        Ok(())
+    }
+
+    /// Fails if the constant call that was just emitted leaves the years. It has no cell to blame later.
+    fn check_constant_time(&mut self, start: usize) -> Result<()> {
+        // Without any slot, the mark of a bad value would be a missing one.
+        self.programs.instructions.last_mut().expect("a call was emitted").slot = 0;
+        if Evaluator::is_past_limit(&self.programs, self.span_from(start)) {
+            return misused(format!("a constant is {}", past_limit(Kind::Timestamp)));
+        }
         Ok(())
     }
 
@@ -85,6 +104,14 @@ pub(crate) fn compile(pattern: &str) -> Result<Regex> {
     })
 }
 
+/// What a message calls a computed value that passes the limit of its type.
+pub fn past_limit(kind: Kind) -> String {
+    match kind.is_time() {
+        true => "a time outside the years 1 to 9999".into(),
+        false => format!("a width of more than {MOST_WIDTH}"),
+    }
+}
+
 fn check_width(function: &str, width: Number) -> Result<()> {
     if width.is_present() && width.to_f64() > MOST_WIDTH as f64 {
         return misused(format!("{function}() pads to a width of at most {MOST_WIDTH}"));
@@ -123,6 +150,10 @@ pub(crate) fn run(
     let zone = programs.zone(instruction.test).unwrap_or(&utc);
     let is_text = [0, 1, 2].map(|at| native.operands.get(at) == Some(&Kind::Text));
     let finder = regex.map(Finder::new);
+    let without_result = match native.limited_kind() {
+        Some(kind) => Number::past_limit(instruction.slot, kind),
+        None => Number::MISSING,
+    };
     let mut out = Vec::new();
     for ((place, &second), &third) in first.iter_mut().zip(&*second).zip(&*third) {
         let numbers = [*place, second, third];
@@ -142,6 +173,6 @@ pub(crate) fn run(
                 write(&call, &mut out).map(|()| texts.add(|bytes| bytes.extend(&out)))
             }
         };
-        *place = result.unwrap_or(Number::MISSING);
+        *place = result.unwrap_or(without_result);
     }
 }

@@ -7,6 +7,7 @@ use super::texts::refuse_constant;
 use super::typing::{arithmetic_kind, literal_time, operand_kinds};
 use super::{Compiler, Expr, Input, arity};
 use crate::Evaluator;
+use crate::calls::past_limit;
 use crate::layout::*;
 
 const ANY_FORM: u32 = FORM_DAY | FORM_LOCAL | FORM_ZONED | FORM_FINE;
@@ -39,21 +40,32 @@ impl Compiler<'_> {
         operand: u32,
         test: u32,
     ) -> Result<()> {
-        let length = (self.programs.instructions.len() - start) as u32;
-        let value = Span { start: start as u32, length };
-        let slot = self.programs.first_slot(value);
+        let slot = self.programs.first_slot(self.span_from(start));
         self.push(operation, slot, operand, test);
+        if !self.is_constant_from(start) {
+            return Ok(());
+        }
+        match Evaluator::refusal_of_constant(&self.programs, self.span_from(start)) {
+            Some(_) if operation == TO_TIME => {
+                misused(format!("a constant is {}", past_limit(Kind::Timestamp)))
+            }
+            Some((text, kind)) => Err(refuse_constant(&text, kind)),
+            None => Ok(()),
+        }
+    }
+
+    /// The instructions that were emitted since there were `start`.
+    pub(super) fn span_from(&self, start: usize) -> Span {
+        Span { start: start as u32, length: (self.programs.instructions.len() - start) as u32 }
+    }
+
+    /// Whether those read no column.
+    pub(super) fn is_constant_from(&self, start: usize) -> bool {
         let is_constant = |instruction: &Instruction| {
             arity(instruction.operation) > 0
                 || [PUSH_CONSTANT, PUSH_LITERAL].contains(&instruction.operation)
         };
-        if !self.programs.program(value).iter().all(is_constant) {
-            return Ok(());
-        }
-        match Evaluator::refusal_of_constant(&self.programs, Span { length: length + 1, ..value }) {
-            Some((text, kind)) => Err(refuse_constant(&text, kind)),
-            None => Ok(()),
-        }
+        self.programs.instructions[start..].iter().all(is_constant)
     }
 
     /// Emits an expression as text, a number or a time, whichever `wanted` is.

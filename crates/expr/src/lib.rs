@@ -49,6 +49,7 @@ mod typing;
 mod walker;
 mod wide;
 
+pub use calls::past_limit;
 pub use catalog::{Catalog, Timing};
 pub use compiler::{Compiler, Typed};
 pub use constants::Constants;

@@ -8,6 +8,7 @@ use column::time::Zone;
 use crate::layout::*;
 use crate::lookup::Lookup;
 use crate::matchers::Matcher;
+use crate::natives::NATIVES;
 use crate::{KeyFilter, Partner};
 
 /// How each row becomes one for each item of a list.
@@ -188,8 +189,11 @@ impl Programs {
 
     /// Whether a program over groups can find one of its inputs bad.
     pub fn may_refuse(&self, span: Span) -> bool {
-        let refuses = |instruction: &Instruction| {
-            [READ_NUMBER, READ_BOOL, READ_TIME, TO_TIME].contains(&instruction.operation)
+        let refuses = |instruction: &Instruction| match instruction.operation {
+            CALL => NATIVES
+                .get(instruction.operand as usize)
+                .is_some_and(|own| own.limited_kind().is_some()),
+            other => [READ_NUMBER, READ_BOOL, READ_TIME, TO_TIME].contains(&other),
         };
         self.program(span).iter().any(refuses)
     }

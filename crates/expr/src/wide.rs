@@ -80,7 +80,7 @@ impl WideValues {
             (TO_INTEGER, value) if self.is_exact => value,
             (TO_INTEGER, _) => return Some(Number::bad(instruction.slot, Kind::Integer)),
             (TO_TIME, value) => {
-                let bad = Number::bad(instruction.slot, Kind::Timestamp);
+                let bad = Number::past_limit(instruction.slot, Kind::Timestamp);
                 return Some(value.to_time().map_or(bad, Number::integer));
             }
             _ => return None,

@@ -4,7 +4,10 @@ use jiff::Timestamp;
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
 
-use crate::layout::{DAY, FIRST_TIME, LAST_TIME, SECOND_MICROS};
+use crate::layout::{DAY, DAY_MICROS, FIRST_TIME, LAST_TIME, SECOND_MICROS};
+
+/// The microseconds of 400 years.
+const CALENDAR_CYCLE: i64 = 146_097 * DAY_MICROS;
 
 /// A zone's clock. Its rules are built into the program, so that every machine gives one answer.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -37,7 +40,8 @@ impl Zone {
         self.0.to_offset(instant).seconds().into()
     }
 
-    fn offset(&self, time: i64) -> i64 {
+    /// The same in microseconds.
+    pub fn offset(&self, time: i64) -> i64 {
         self.seconds_ahead(time.div_euclid(SECOND_MICROS)) * SECOND_MICROS
     }
 
@@ -48,10 +52,13 @@ impl Zone {
 
     /// The time at which its clock first shows this.
     pub fn time_at(&self, clock: i64) -> i64 {
-        let seconds = clock.div_euclid(SECOND_MICROS);
-        let shown =
-            Offset::UTC.to_datetime(Timestamp::from_second(seconds).unwrap_or(Timestamp::MAX));
-        match self.0.to_timestamp(shown) {
+        // jiff's instants end before the year 9999 does. The calendar, and so a zone's rule, repeats itself.
+        let is_near_end = clock > LAST_TIME - 7 * DAY_MICROS;
+        let like_clock = if is_near_end { clock - CALENDAR_CYCLE } else { clock };
+        let seconds = like_clock.div_euclid(SECOND_MICROS);
+        let instant = Timestamp::from_second(seconds)
+            .and_then(|shown| self.0.to_timestamp(Offset::UTC.to_datetime(shown)));
+        match instant {
             Ok(instant) => clock + (instant.as_second() - seconds) * SECOND_MICROS,
             Err(_) => clock - self.offset(clock),
         }

@@ -67,7 +67,7 @@ fn need_of(reading: &Instruction) -> Need {
         (_, FORM_DAY) => Kind::Date,
         _ => Kind::Timestamp,
     };
-    Need { kind, is_inferred: reading.bits != 0 }
+    Need::of(kind, reading.bits != 0)
 }
 
 /// An evaluator's `own` copy of an instruction's matcher, if it has one.
@@ -162,6 +162,13 @@ impl Evaluator {
             _ => shown.extend(evaluator.texts.get(value)),
         }
         Some((shown, result.blame().1.kind))
+    }
+
+    /// Whether a program without columns gives a value that passes a limit.
+    pub(crate) fn is_past_limit(programs: &Programs, program: Span) -> bool {
+        let mut evaluator = Self::new(programs);
+        let value = with_one_row(|block| evaluator.run(programs, program, block)[0]);
+        value.kind == KIND_BAD && value.blame().1.is_past_limit
     }
 
     /// The value of a program without columns, if that is surely a number that a word holds.

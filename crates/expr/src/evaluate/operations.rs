@@ -96,7 +96,7 @@ impl Evaluator {
             TO_DOUBLE => Number::stored(value.to_f64()),
             TO_TIME => {
                 let time = value.round(0).whole().filter(|time| (FIRST_TIME..=LAST_TIME).contains(&time.bits));
-                time.unwrap_or(Number::bad(slot, Kind::Timestamp))
+                time.unwrap_or(Number::past_limit(slot, Kind::Timestamp))
             },
             TIME_PART => Number::integer(match programs.zone(test) {
                 Some(zone) => time::part(zone.clock(value.bits), operand),
@@ -133,7 +133,7 @@ impl Evaluator {
                 notation => match notation.parse(texts.get(value)) {
                     Cell::Number(_) => texts.derive(spare, |texts, out| notation.undo(texts.get(value), out)),
                     Cell::Word => value,
-                    Cell::Text => Number::unfit(slot, Need { kind: Kind::Number, is_inferred: true }),
+                    Cell::Text => Number::unfit(slot, Need::of(Kind::Number, true)),
                 },
             },
             WRITE_TEXT => texts.add(|out| write_value(value, Kind::from_code(operand), test != 0, out)),

@@ -152,7 +152,7 @@ impl Evaluator {
                         let kind = if is_lost { Kind::Float } else { kind };
                         if is_lost || value.kind == KIND_BAD || kind == Kind::Integer && is_fraction
                         {
-                            *value = Number::unfit(slot, Need { kind, is_inferred: true });
+                            *value = Number::unfit(slot, Need::of(kind, true));
                         }
                     }
                 }

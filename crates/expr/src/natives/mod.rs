@@ -68,7 +68,7 @@ impl Call<'_> {
     }
 }
 
-/// What works a result out. It gives nothing where that is missing.
+/// What works a result out. It gives nothing where that is missing, or where a time or a width passes its limit.
 #[derive(Clone, Copy)]
 pub(crate) enum Body {
     Number(Kind, fn(&Call<'_>) -> Option<Number>),
@@ -121,6 +121,15 @@ impl Native {
         let is_last =
             |at: usize| NATIVES.get(at + 1).is_none_or(|next| next.name != NATIVES[at].name);
         (number..).find(|&at| takes(NATIVES[at].operands[0]) || is_last(at)).unwrap_or(number)
+    }
+
+    /// The type of the value that it may find to be past a limit: a time or a width.
+    pub fn limited_kind(&self) -> Option<Kind> {
+        match self.constant {
+            _ if self.kind().is_time() => Some(Kind::Timestamp),
+            Constant::Width => Some(Kind::Integer),
+            _ => None,
+        }
     }
 
     pub fn kind(&self) -> Kind {

@@ -1,5 +1,5 @@
 //! Functions on times. One with a zone goes by that zone's clock. A result outside the years 1 to 9999
-//! is missing.
+//! is an error.
 
 use column::{Kind, Number, time};
 use jiff::SignedDuration;
@@ -43,13 +43,17 @@ fn add_micros(call: &Call<'_>) -> Option<Number> {
 }
 
 fn bucket_of_micros(call: &Call<'_>) -> Option<Number> {
-    let within = (clock(call) - FIRST_BUCKET).checked_rem_euclid(whole(call)?)?;
+    let Some(within) = (clock(call) - FIRST_BUCKET).checked_rem_euclid(whole(call)?) else {
+        return Some(Number::MISSING);
+    };
     at_clock(call, clock(call).checked_sub(within)?)
 }
 
 fn bucket_of_months(call: &Call<'_>) -> Option<Number> {
     let months = 12 * (time::part(clock(call), YEAR) - 2000) + time::part(clock(call), MONTH) - 1;
-    let within = months.checked_rem_euclid(whole(call)?)?;
+    let Some(within) = months.checked_rem_euclid(whole(call)?) else {
+        return Some(Number::MISSING);
+    };
     at_clock(call, time::add_months(time::floor(clock(call), MONTH), -within)?)
 }
 
@@ -115,7 +119,9 @@ pub const TIMES: &[Native] = &[
     native(
         "timezone",
         &[Kind::Utc, Kind::Text],
-        Body::Number(Kind::Timestamp, |call| in_range(clock(call))),
+        Body::Number(Kind::Timestamp, |call| {
+            in_range(call.numbers[0].bits + call.zone.offset(call.numbers[0].bits))
+        }),
     )
     .with(Constant::Zone),
     native(

@@ -192,8 +192,11 @@ fn is_finer_than_micros(text: &[u8]) -> bool {
 
 /// Why a cell of the column `name` is not what is needed.
 fn unfit(text: &[u8], need: Need, name: &str) -> String {
-    let Need { kind, is_inferred } = need;
+    let Need { kind, is_inferred, is_past_limit } = need;
     let shown = quoted(text);
+    if is_past_limit {
+        return format!("{shown} gives {}", expr::past_limit(kind));
+    }
     let is_number = matches!(Cell::parse(text), Cell::Number(_));
     let has_only_marks = text.iter().all(|byte| b"0123456789+-,.' ".contains(byte));
     let is_time = patterns(None).into_iter().any(|pattern| time::read(text, pattern).is_some());

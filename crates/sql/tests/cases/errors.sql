@@ -53,7 +53,7 @@ error: the query: a subquery that stands for one value gives more than one row
 
 from sales join shops on item = shops.shop
 --
-error: "item" (text) cannot be compared with "shop:2" (an integer of 64 bits); cast one of them, as in x::text
+error: "item" (text) cannot be compared with "shop" (an integer of 64 bits); cast one of them, as in x::text
 
 select id from sales union select town from shops
 --
@@ -78,4 +78,46 @@ error: "id" is int64, which has no members
 
 select lpad(item, 2000000, '.') from sales
 --
-error: the query: line 1, column 8: lpad() pads to a width of at most 1048576
+error: lpad() pads to a width of at most 1048576
+
+-- table terms
+name,last_day,width
+a,2024-01-31,3
+b,9999-12-31,2000000
+
+select name from terms where last_day + interval 1 day > date '2025-01-01'
+--
+error: 3.csv: line 3, column 2 ("last_day"): "9999-12-31" gives a time outside the years 1 to 9999
+
+select last_day + 1 from terms
+--
+error: 3.csv: line 3, column 2 ("last_day"): "9999-12-31" gives a time outside the years 1 to 9999
+
+select max(last_day) + interval 1 month from terms
+--
+error: the result has a time outside the years 1 to 9999
+
+select date '9999-12-31' + interval 1 day
+--
+error: a constant is a time outside the years 1 to 9999
+
+select to_timestamp(253402300800)
+--
+error: a constant is a time outside the years 1 to 9999
+
+select lpad(name, width, '.') from terms
+--
+error: 3.csv: line 3, column 3 ("width"): "2000000" gives a width of more than 1048576
+
+select case when last_day < date '9999-01-01' then last_day + interval 1 day end as next,
+       last_day::timestamp at time zone 'Europe/Berlin' as start from terms
+--
+next,start
+2024-02-01T00:00:00,2024-01-30T23:00:00Z
+,9999-12-30T23:00:00Z
+
+select (last_day::timestamp + interval 13 hour) at time zone 'Europe/Berlin' as noon from terms
+--
+noon
+2024-01-31T12:00:00Z
+9999-12-31T12:00:00Z

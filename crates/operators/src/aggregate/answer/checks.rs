@@ -28,11 +28,14 @@ pub fn check_inputs(all: &AllGroups, outline: &Outline) -> Result<()> {
                     return None;
                 }
                 let text = totals.text(group, totals.plan.inputs[input as usize]);
-                Some((input as usize, text.map(String::from), need.kind))
+                Some((input as usize, text.map(String::from), need.kind, need.is_past_limit))
             });
             first = first.take().into_iter().chain(refusals.min()).min();
         })?;
-        let Some((input, text, kind)) = first else { continue };
+        let Some((input, text, kind, is_past_limit)) = first else { continue };
+        if is_past_limit {
+            return Err(Error::Usage(format!("the result has {}", expr::past_limit(kind))));
+        }
         let noun = kind.noun();
         // SQL's keys have names that no user knows.
         let name = outline.key_names.get(input).filter(|name| !name.starts_with("#key "));
@@ -44,7 +47,7 @@ pub fn check_inputs(all: &AllGroups, outline: &Outline) -> Result<()> {
             (None, Some(text)) => {
                 format!("in the result, {} is not {noun}", quoted(text.as_bytes()))
             }
-            (_, None) => "in the result, a time lies outside the years 1 to 9999".into(),
+            (_, None) => format!("in the result, a value is not {noun}"),
         }));
     }
     Ok(())
