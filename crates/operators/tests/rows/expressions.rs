@@ -83,7 +83,7 @@ fn a_misused_value_is_refused() {
     let select = |columns: &str| convert(TABLE).select(columns);
     select("cast(t as int)").fails("1.csv: line 2, column 2 (\"t\"): \" Köln \" is not a number");
     select("to_timestamp(x * 1e12)")
-        .fails("1.csv: line 2, column 1 (\"x\"): \"-2.50\" is not a timestamp");
+        .fails("1.csv: line 2, column 1 (\"x\"): \"-2.50\" gives a time outside the years");
     select("trim(t) + 1").fails("text is used as a number");
     select("date * 2").fails("times can only be subtracted");
     select("date > 'soon'").fails("the text \"soon\" is not a time");
