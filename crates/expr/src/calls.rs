@@ -20,17 +20,18 @@ impl Compiler<'_> {
         let start = self.programs.instructions.len();
         let mut blamed_from = start;
         for (at, (operand, &kind)) in operands.iter().zip(native.operands).enumerate() {
-            if at == 1 && native.constant == Constant::Width {
-                blamed_from = self.programs.instructions.len();
-            }
+            let operand_start = self.programs.instructions.len();
             self.emit(operand, kind)?;
+            if at == 1 && native.constant == Constant::Width {
+                self.check_constant_width(native.name, operand_start)?;
+                blamed_from = operand_start;
+            }
         }
         self.fill_operands(operands.len());
 
         let mut zone = self.zone_of(&operands[0])?;
         let mut pattern = -1;
         match (native.constant, operands.get(1)) {
-            (Constant::Width, Some(Expr::Number(width))) => check_width(native.name, *width)?,
             (Constant::None | Constant::Width, _) => {}
             (Constant::Regex, Some(Expr::Text(text))) => {
                 pattern = self.programs.patterns.len() as i64;
@@ -59,8 +60,21 @@ impl Compiler<'_> {
     fn check_constant_time(&mut self, start: usize) -> Result<()> {
         // Without any slot, the mark of a bad value would be a missing one.
         self.programs.instructions.last_mut().expect("a call was emitted").slot = 0;
-        if Evaluator::is_past_limit(&self.programs, self.span_from(start)) {
-            return misused(format!("a constant is {}", past_limit(Kind::Timestamp)));
+        let time = Evaluator::value_of_constant(&self.programs, self.span_from(start));
+        if time.kind == KIND_BAD && time.blame().1.is_past_limit {
+            return refuse_constant_time();
+        }
+        Ok(())
+    }
+
+    /// Fails if the width that was just emitted is a constant, and too great.
+    fn check_constant_width(&self, function: &str, start: usize) -> Result<()> {
+        if !self.is_constant_from(start) {
+            return Ok(());
+        }
+        let width = Evaluator::value_of_constant(&self.programs, self.span_from(start));
+        if width.is_present() && width.to_f64() > MOST_WIDTH as f64 {
+            return misused(format!("{function}() pads to a width of at most {MOST_WIDTH}"));
         }
         Ok(())
     }
@@ -112,11 +126,8 @@ pub fn past_limit(kind: Kind) -> String {
     }
 }
 
-fn check_width(function: &str, width: Number) -> Result<()> {
-    if width.is_present() && width.to_f64() > MOST_WIDTH as f64 {
-        return misused(format!("{function}() pads to a width of at most {MOST_WIDTH}"));
-    }
-    Ok(())
+pub(crate) fn refuse_constant_time() -> Result<()> {
+    misused(format!("a constant is {}", past_limit(Kind::Timestamp)))
 }
 
 /// Fails unless a format can spell some time.

@@ -7,7 +7,7 @@ use super::texts::refuse_constant;
 use super::typing::{arithmetic_kind, literal_time, operand_kinds};
 use super::{Compiler, Expr, Input, arity};
 use crate::Evaluator;
-use crate::calls::past_limit;
+use crate::calls::refuse_constant_time;
 use crate::layout::*;
 
 const ANY_FORM: u32 = FORM_DAY | FORM_LOCAL | FORM_ZONED | FORM_FINE;
@@ -46,9 +46,7 @@ impl Compiler<'_> {
             return Ok(());
         }
         match Evaluator::refusal_of_constant(&self.programs, self.span_from(start)) {
-            Some(_) if operation == TO_TIME => {
-                misused(format!("a constant is {}", past_limit(Kind::Timestamp)))
-            }
+            Some(_) if operation == TO_TIME => refuse_constant_time(),
             Some((text, kind)) => Err(refuse_constant(&text, kind)),
             None => Ok(()),
         }

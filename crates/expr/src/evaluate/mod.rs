@@ -164,11 +164,10 @@ impl Evaluator {
         Some((shown, result.blame().1.kind))
     }
 
-    /// Whether a program without columns gives a value that passes a limit.
-    pub(crate) fn is_past_limit(programs: &Programs, program: Span) -> bool {
+    /// The value of a program without columns. It may be the mark of a bad one.
+    pub(crate) fn value_of_constant(programs: &Programs, program: Span) -> Number {
         let mut evaluator = Self::new(programs);
-        let value = with_one_row(|block| evaluator.run(programs, program, block)[0]);
-        value.kind == KIND_BAD && value.blame().1.is_past_limit
+        with_one_row(|block| evaluator.run(programs, program, block)[0])
     }
 
     /// The value of a program without columns, if that is surely a number that a word holds.

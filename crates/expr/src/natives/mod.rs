@@ -7,7 +7,6 @@ mod times;
 
 use std::cell::RefCell;
 use std::ops::Range;
-
 use std::sync::LazyLock;
 
 use column::time::Zone;

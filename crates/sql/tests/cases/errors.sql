@@ -80,6 +80,10 @@ select lpad(item, 2000000, '.') from sales
 --
 error: lpad() pads to a width of at most 1048576
 
+select rpad(item, 1000 * 2000, '.') from sales
+--
+error: rpad() pads to a width of at most 1048576
+
 -- table terms
 name,last_day,width
 a,2024-01-31,3
