@@ -237,3 +237,35 @@ KERNEL(select_by_block_32, RowArguments, ROW_THREADS_32, 2) {
 KERNEL(select_by_block_64, RowArguments, ROW_THREADS_64, 3) {
     select_rows<u64, Team<ROW_THREADS_64>, 1>(arguments);
 }
+
+// Each row is sorted pieces of `width` values. A thread finds one value's rank by a search of each.
+KERNEL(merge_pieces, RowArguments, LOOSE_THREADS, 4) {
+    const Rows& rows = arguments.rows;
+    u64 number = u64(blockIdx.x) * LOOSE_THREADS + threadIdx.x;
+    if (number >= rows.count * rows.length) return;
+    u64 row_number = number / rows.length;
+    Row row = row_at(rows, row_number);
+    auto pair_at = [&](u32 index) {
+        return Pair<u64>{index, key_of(rows.coding, bits_at<u64>(rows.coding, row, index))};
+    };
+    Pair<u64> own = pair_at(u32(number - row_number * rows.length));
+
+    u32 k = u32(arguments.width);
+    u32 rank = 0;
+    ROLLED
+    for (u32 start = 0; start < row.length && rank < k; start += k) {
+        u32 low = start;
+        u32 high = start + k;
+        ROLLED
+        while (low < high) {
+            u32 middle = low + (high - low) / 2;
+            if (pair_at(middle) < own) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        rank += low - start;
+    }
+    if (rank < k) write_winner(arguments, row_number, row_number * k + rank, own);
+}

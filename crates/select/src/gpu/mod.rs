@@ -1,9 +1,11 @@
 //! Selection on a GPU. All that a pass or a batch of segments needs lies in one arena, which is
 //! a small share of the values' size and lasts from call to call.
 
+mod answers;
 mod passes;
 mod pieces;
 mod quantiles;
+mod routes;
 mod rows;
 mod sampler;
 mod segments;

@@ -149,7 +149,7 @@ impl<T: Plain> Tensor<T> {
 }
 
 /// Rows, their length, and k. Between them they take every route.
-const SIZES: [(usize, usize, usize); 13] = [
+const SIZES: [(usize, usize, usize); 14] = [
     (600, 1, 1),
     (70, 7, 7),
     (34, 64, 8),
@@ -161,6 +161,7 @@ const SIZES: [(usize, usize, usize); 13] = [
     (4, 3000, 300),
     (3, 9000, 2048),
     (1, 12_000, 20),
+    (2, 21_000, 260),
     (2, 5000, 4097),
     (1, 4500, 4500),
 ];
@@ -189,8 +190,8 @@ fn every_route<T: Plain>(seed: u64) {
             );
         }
     }
-    for kernel in ["sort_rows", "select_by_warp", "select_by_block", "count_piece", "list_winners"]
-    {
+    let by_rows = ["sort_rows", "select_by_warp", "select_by_block", "merge_pieces"];
+    for kernel in by_rows.into_iter().chain(["count_piece", "list_winners"]) {
         assert!(emulated.is_none() || emulator.has_run(kernel), "{kernel}");
     }
 }
