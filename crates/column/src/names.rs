@@ -18,6 +18,11 @@ pub fn loosen(name: &str) -> String {
     name.trim().to_lowercase()
 }
 
+/// Whether a name loosens to this. A wide table asks that of each of its names, so it seldom makes a copy.
+pub fn is_loosely(name: &str, loose: &str) -> bool {
+    if name.is_ascii() { name.trim().eq_ignore_ascii_case(loose) } else { loosen(name) == loose }
+}
+
 impl Names {
     /// Takes names as they are. Of two that are equal, the first is found.
     pub fn new(names: Vec<String>) -> Self {

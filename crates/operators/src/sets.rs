@@ -61,16 +61,18 @@ pub fn distinct(
     if needs_order { restore_order(executor, kept.finish(), &[NUMBER]) } else { Ok(kept.finish()) }
 }
 
-/// Combines the rows of relations that have the same names. Unless it `keeps_repeats`, equal rows count once.
+/// Combines the rows of relations that have the same names. Rows are equal if their first `compared` columns
+/// are. Unless it `keeps_repeats`, equal rows count once.
 pub fn combine(
     executor: &Executor<'_>,
     mut relations: Vec<Relation>,
+    compared: usize,
     operation: SetOperation,
     keeps_repeats: bool,
 ) -> Result<Relation> {
     let memory = &executor.memory;
     let header = relations[0].header();
-    let names = Vec::from_iter(header.columns.iter().map(|column| column.name()));
+    let names = Vec::from_iter(header.columns[..compared].iter().map(|column| column.name()));
     let keys = Vec::from_iter(names.iter().map(|&name| Expr::Column(name.into())));
     if operation == SetOperation::Union {
         let all = stack(&relations, memory)?;
@@ -85,7 +87,7 @@ pub fn combine(
     let both = stack(&relations, memory)?;
     drop(relations);
     let kept_of = |table: Table, left_rows: usize| {
-        let keys = Key::of_all(&table.columns[..names.len()])?;
+        let keys = Key::of_all(&table.columns[..compared])?;
         table.take(&kept_rows(
             &first_of_each(executor, &keys, table.rows)?,
             left_rows,
@@ -100,7 +102,7 @@ pub fn combine(
     let mut kept = Spiller::new(both.fields(), memory);
     each_by_keys(executor, both, &names, &mut |partition| {
         let table = partition.load_whole("a row with all its repeats", memory)?;
-        let numbers = table.columns[names.len()].as_rows();
+        let numbers = table.columns[header.columns.len()].as_rows();
         kept.push(&kept_of(
             table,
             numbers.partition_point(|&number| (number as usize) < left_rows),

@@ -118,8 +118,8 @@ pub struct Heading {
     pub has_integers: bool,
     /// Whether its first cells show that it is text.
     pub is_text: bool,
-    /// Whether its values, printed anew, look as its first cells do.
-    pub prints_alike: bool,
+    /// See [`Source::first_date_pattern`].
+    pub date_pattern: Option<u32>,
 }
 
 impl Reading {
@@ -174,7 +174,7 @@ pub fn headings(source: &Source, columns: impl IntoIterator<Item = usize>) -> Ve
         name: source.names().all()[column].clone(),
         is_stated: source.is_typed(column),
         is_text: is_spelled(column) && source.key_kind(column) == Some(column::Kind::Text),
-        prints_alike: !is_spelled(column) || source.starts_in_plain_spelling(column),
+        date_pattern: if is_spelled(column) { source.first_date_pattern(column) } else { None },
         has_integers: source
             .stated_field(column)
             .is_some_and(|field| fits_int64(field.data_type())),

@@ -85,7 +85,7 @@ pub struct Scan {
     pub columns: Vec<(Id, Heading)>,
 }
 
-/// Its columns are all new.
+/// Its columns are all new. Any spellings among them come last, and are not compared.
 #[derive(Clone)]
 pub struct Set {
     pub operation: SetOperation,
@@ -265,7 +265,12 @@ pub fn spelling_of(id: &str) -> Id {
     format!("{id}\0")
 }
 
-/// Whether an id is such.
+/// The column whose spelling this one is, if it is such.
+pub fn spelled_by(id: &str) -> Option<&str> {
+    id.strip_suffix('\0')
+}
+
+/// Whether an id is that of a spelling.
 pub fn is_spelling(id: &str) -> bool {
-    id.ends_with('\0')
+    spelled_by(id).is_some()
 }

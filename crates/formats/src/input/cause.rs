@@ -190,12 +190,22 @@ fn is_finer_than_micros(text: &[u8]) -> bool {
     readings.any(|(_, form)| form & FORM_FINE != 0)
 }
 
+/// Whether it starts as ISO 8601 writes a date whose year is negative or has over four digits.
+fn has_signed_year(text: &[u8]) -> bool {
+    let [b'+' | b'-', rest @ ..] = text else { return false };
+    let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    digits >= 4 && matches!(rest[digits..], [b'-', _, _, b'-', _, _, ..])
+}
+
 /// Why a cell of the column `name` is not what is needed.
 fn unfit(text: &[u8], need: Need, name: &str) -> String {
     let Need { kind, is_inferred, is_past_limit } = need;
     let shown = quoted(text);
     if is_past_limit {
         return format!("{shown} gives {}", expr::past_limit(kind));
+    }
+    if kind.is_time() && has_signed_year(text) {
+        return format!("{shown} is {}", expr::past_limit(kind));
     }
     let is_number = matches!(Cell::parse(text), Cell::Number(_));
     let has_only_marks = text.iter().all(|byte| b"0123456789+-,.' ".contains(byte));

@@ -67,11 +67,14 @@ impl Source {
         (is_plain && matches!(kind, Kind::Integer | Kind::Text)).then_some(kind)
     }
 
-    /// Whether a column's first cells are integers, text or ISO dates, which are printed as they are spelled.
-    pub fn starts_in_plain_spelling(&self, column: usize) -> bool {
-        let first = self.sampled(column);
-        let are_iso_dates = first.kind() == Kind::Date && first.patterns & 1 != 0;
-        are_iso_dates || self.key_kind(column).is_some()
+    /// The number of the one pattern that reads a column's first dates. It is 0 for ISO's, and where
+    /// there are no dates.
+    pub fn first_date_pattern(&self, column: usize) -> Option<u32> {
+        let fits = self.sampled(column);
+        if !fits.has_only_times() {
+            return Some(0);
+        }
+        (!fits.is_ambiguous()).then(|| fits.patterns.trailing_zeros())
     }
 
     /// Whether a column's first rows are dates that could be read in two ways.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use column::names::loosen;
 use column::{Names, quoted};
 use expr::{Expr, MOST_DEPTH, Resolver, convert};
 use sqlparser::ast;
@@ -150,6 +151,13 @@ impl Binder<'_> {
             self.readings.have_new_mention |= !was_sought && mentions.has(name);
         }
         let names = Names::new(fields.iter().map(|field| field.name.clone()).collect());
-        names.explain_unknown(name).into()
+        let mut cause = names.explain_unknown(name);
+        // The rest of such a name was taken for an alias.
+        let first_word = format!("{} ", loosen(name));
+        if let Some(spaced) = names.all().iter().find(|own| loosen(own).starts_with(&first_word)) {
+            cause +=
+                &format!("; a name with spaces needs double quotes: {}", expr::spelled(spaced));
+        }
+        cause.into()
     }
 }

@@ -63,7 +63,7 @@ impl Binder<'_> {
         let typed = &typed.value;
         let is_meant = |field: &&Field| {
             // Two fields may share a column, and a column's own name may have points.
-            column(&field.id) == expr
+            matches!(&expr, Expr::Column(id) if *id == field.id)
                 && !field.is_member
                 && field.name.to_lowercase().trim_end().ends_with(typed.to_lowercase().trim())
         };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use column::names::loosen;
+use column::names::{is_loosely, loosen};
 use column::quoted;
 use expr::Expr;
 use sqlparser::ast;
@@ -48,7 +48,7 @@ impl Field {
 /// The place of the field that a name means. An exact name wins over one that differs in case.
 pub fn find_field(fields: &[Field], table: Option<&str>, name: &str) -> Result<Option<usize>> {
     let loose = loosen(name);
-    let is_candidate = |field: &Field| loosen(&field.name) == loose && field.is_in(table);
+    let is_candidate = |field: &Field| is_loosely(&field.name, &loose) && field.is_in(table);
     let mut found = Vec::from_iter((0..fields.len()).filter(|&at| is_candidate(&fields[at])));
     // Only a file can have names that differ just in case. Those of two tables are a clash.
     let is_of_one_table = found.iter().all(|&at| fields[at].table == fields[found[0]].table);
@@ -141,7 +141,8 @@ impl Level {
     }
 
     fn alias(&self, name: &str) -> Option<Expr> {
-        let found = self.aliases.iter().rfind(|(own, _)| loosen(own) == loosen(name));
+        let loose = loosen(name);
+        let found = self.aliases.iter().rfind(|(own, _)| is_loosely(own, &loose));
         found.map(|(_, expr)| expr.clone())
     }
 

@@ -158,6 +158,9 @@ impl<'a> Runner<'a> {
             }
             Operator::Aggregate { keys, calls } => {
                 let mut pipeline = self.ready(inputs.remove(0), &below, Pipeline::can_group)?;
+                if let Some(table) = pipeline.table() {
+                    pipeline.find_plain_spellings(self.executor, &table)?;
+                }
                 pipeline.group(keys, calls);
                 pipeline
             }

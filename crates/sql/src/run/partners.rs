@@ -18,7 +18,9 @@ use crate::node::{Ids, column, is_spelling};
 
 /// The small tables of one join have at most so many cells.
 pub(super) const MOST_CELLS: usize = 1 << 23;
-/// And at most so many bytes, which only long texts reach.
+/// They are at most so many, since each is sought among all that are left.
+const MOST_TABLES: usize = 32;
+/// And they have at most so many bytes, which only long texts reach.
 const MOST_BYTES: usize = 256 << 20;
 
 /// A pipeline that small tables are being joined to.
@@ -47,7 +49,7 @@ pub(super) fn fuse(
 ) -> Result<Option<Pipeline>> {
     let cells: usize = small.iter().map(|own| own.rows.rows * own.rows.fields().count()).sum();
     let bytes: usize = small.iter().map(|own| own.rows.bytes()).sum();
-    if !need.is_grouped || cells > MOST_CELLS || bytes > MOST_BYTES {
+    if !need.is_grouped || small.len() > MOST_TABLES || cells > MOST_CELLS || bytes > MOST_BYTES {
         return Ok(None);
     }
     // The usual join takes typed columns faster, and only a cluster would have to send them first.
@@ -65,8 +67,8 @@ pub(super) fn fuse(
     // A table that was filtered leaves rows out, which spares them the later searches.
     let mut small = Vec::from_iter(small);
     small.sort_by_key(|own| own.is_whole_file);
-    let load = |own: &Done| runner.executor.install(|| own.rows.load(0..own.rows.rows));
-    let mut waiting: Vec<Table> = small.into_iter().map(load).collect::<Result<_>>()?;
+    let load = |own: &&Done| runner.executor.install(|| own.rows.load(0..own.rows.rows));
+    let mut waiting: Vec<Table> = small.iter().map(load).collect::<Result<_>>()?;
     while !waiting.is_empty() {
         let mut tables = waiting.iter().enumerate();
         let Some((place, row)) =
@@ -77,6 +79,9 @@ pub(super) fn fuse(
         if fusion.add(&waiting.remove(place), row, kind).is_none() {
             return Ok(None);
         }
+    }
+    for own in small {
+        fusion.pipeline.find_plain_spellings(runner.executor, &own.rows)?;
     }
     Ok(Some(fusion.pipeline))
 }

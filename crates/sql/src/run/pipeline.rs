@@ -5,13 +5,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use column::arrays::is_text;
 use column::{Kind, Result};
 use expr::layout::{FETCH, IS_MISSING};
 use expr::{Catalog, Expr, Item, Partner, SortItem};
 use formats::input::Source as Opened;
 use formats::output::Style;
-use operators::relation::Thin;
+use operators::relation::{Thin, is_spelled_plainly};
 use operators::sort::SortKey;
 use operators::{
     Executor, FirstRows, KeyFilter, Plan, Relation, Summary, Table, aggregate, name_of, rows,
@@ -19,7 +18,7 @@ use operators::{
 
 use super::Context;
 use crate::input::Reading;
-use crate::node::{Id, Ids, Scan, column, is_spelling, spelling_of};
+use crate::node::{Id, Ids, Scan, column, is_spelling, spelled_by, spelling_of};
 
 /// A value with more parts is not copied into the expressions that use it, or copies of copies would
 /// grow without bound.
@@ -68,8 +67,8 @@ pub struct Pipeline {
     stated: Ids,
     /// The columns of files that may be integers.
     integers: Ids,
-    /// Those that are text.
-    texts: Ids,
+    /// The columns whose cells are all spelled as their values are printed.
+    plainly_spelled: Ids,
     filter: Vec<Expr>,
     key_filters: Vec<(Expr, Arc<KeyFilter>)>,
     /// The columns of the small tables that it joins.
@@ -88,7 +87,7 @@ impl Pipeline {
             values,
             stated,
             integers: Ids::new(),
-            texts: Ids::new(),
+            plainly_spelled: Ids::new(),
             filter: Vec::new(),
             key_filters: Vec::new(),
             partners: Vec::new(),
@@ -103,21 +102,17 @@ impl Pipeline {
         let mut values = HashMap::new();
         let mut stated = Ids::new();
         let mut integers = Ids::new();
-        let mut texts = Ids::new();
         for (id, heading) in scan.columns {
             values.insert(spelling_of(&id), column(&heading.name));
             values.insert(id, column(&heading.name));
             if heading.has_integers || !heading.is_stated {
                 integers.insert(heading.name.clone());
             }
-            if heading.is_text {
-                texts.insert(heading.name.clone());
-            }
             if heading.is_stated {
                 stated.insert(heading.name);
             }
         }
-        Self { integers, texts, ..Self::new(Source::Files(scan.reading), values, stated) }
+        Self { integers, ..Self::new(Source::Files(scan.reading), values, stated) }
     }
 
     pub fn of_table(table: Relation) -> Self {
@@ -225,14 +220,26 @@ impl Pipeline {
         expr.columns().into_iter().all(|id| self.values.contains_key(id))
     }
 
-    /// Whether a key is text, so that its spelling needs no aggregate.
-    fn groups_by_spelling(&self, key: &Expr) -> bool {
-        match (&self.source, key) {
-            (Source::Files(_), Expr::Column(name)) => self.texts.contains(name),
-            (Source::Table(_, header), Expr::Column(name)) => {
-                header.column(name).is_some_and(|own| is_text(&own.field))
+    /// Finds the columns of a table, which is its source or a partner, whose cells are spelled as their values
+    /// are printed. As keys, those need no aggregate of texts, which only the CPU can keep.
+    pub fn find_plain_spellings(
+        &mut self,
+        executor: &Executor<'_>,
+        table: &Relation,
+    ) -> Result<()> {
+        for id in table.fields().filter_map(|field| spelled_by(field.name())) {
+            if executor.install(|| is_spelled_plainly(table, id, &spelling_of(id)))? {
+                self.plainly_spelled.insert(id.into());
             }
-            _ => false,
+        }
+        Ok(())
+    }
+
+    /// The table that it reads, unless it reads files.
+    pub fn table(&self) -> Option<Relation> {
+        match &self.source {
+            Source::Table(table, _) => Some(table.clone()),
+            Source::Files(_) => None,
         }
     }
 
@@ -242,12 +249,11 @@ impl Pipeline {
         let mut spellings = HashMap::new();
         for (id, key) in keys {
             let name = format!("#key {}", grouping.keys.len());
-            let key = self.inlined(&key);
-            if self.groups_by_spelling(&key) {
+            if matches!(&key, Expr::Column(own) if self.plainly_spelled.contains(own)) {
                 spellings.insert(spelling_of(&id), Expr::Cast(Kind::Text, column(&name).into()));
             }
             values.insert(id, column(&name));
-            grouping.keys.push(Item::named(name, key));
+            grouping.keys.push(Item::named(name, self.inlined(&key)));
         }
         for (id, call) in calls {
             let value = spellings.remove(&id).unwrap_or_else(|| self.inlined(&call));

@@ -5,17 +5,21 @@ use std::collections::HashMap;
 
 use column::Kind;
 use expr::Expr;
+use operators::sets::SetOperation;
 
 use crate::node::{
-    BoundQuery, Correlation, Id, Ids, Node, Operator, column, is_spelling, spelling_of,
+    BoundQuery, Correlation, Id, Ids, Node, Operator, Set, column, is_spelling, spelled_by,
+    spelling_of,
 };
 
 /// A column that has cells of a text file.
 #[derive(Clone, Copy)]
 struct Cells {
-    /// See [`Heading::prints_alike`](crate::input::Heading::prints_alike).
-    print_alike: bool,
+    /// Whether its type is text, so that its values are its spellings.
+    are_text: bool,
     are_keys: bool,
+    /// How it writes dates, if that is known.
+    date_pattern: Option<u32>,
 }
 
 /// The columns of a node that are cells of text files, or the keys of groups by such.
@@ -26,7 +30,11 @@ fn cells_of(node: &Node) -> HashMap<Id, Cells> {
             for (id, heading) in scan.columns.iter().filter(|(_, heading)| !heading.is_stated) {
                 all.insert(
                     id.clone(),
-                    Cells { print_alike: heading.prints_alike, are_keys: false },
+                    Cells {
+                        are_text: heading.is_text,
+                        are_keys: false,
+                        date_pattern: heading.date_pattern,
+                    },
                 );
             }
         }
@@ -40,10 +48,20 @@ fn cells_of(node: &Node) -> HashMap<Id, Cells> {
                 }
             }
         }
+        Operator::Set(set) => {
+            let first = cells_of(&visible.inputs[0]);
+            for (id, source) in set.columns.iter().zip(&set.sources[0]) {
+                if let (Some(id), Some(source)) = (spelled_by(id), spelled_by(source)) {
+                    all.insert(id.into(), Cells { are_text: false, ..first[source] });
+                }
+            }
+        }
         Operator::Domain(Correlation { parameters, .. }) => {
-            let is_given = |id: &str| parameters.iter().any(|(own, _)| own == id);
-            for (id, _) in parameters.iter().filter(|(id, _)| is_given(&spelling_of(id))) {
-                all.insert(id.clone(), Cells { print_alike: false, are_keys: false });
+            for id in parameters.iter().filter_map(|(id, _)| spelled_by(id)) {
+                all.insert(
+                    id.into(),
+                    Cells { are_text: false, are_keys: false, date_pattern: None },
+                );
             }
         }
         _ => {}
@@ -55,8 +73,7 @@ fn cells_of(node: &Node) -> HashMap<Id, Cells> {
 pub fn spell_outputs(query: &mut BoundQuery) {
     let all = cells_of(&query.root);
     for (_, id) in &mut query.columns {
-        // After a join, a key's spelling takes an aggregate of texts, which most keys can do without.
-        if all.get(id).is_some_and(|cells| !(cells.are_keys && cells.print_alike)) {
+        if all.get(id).is_some_and(|cells| !(cells.are_keys && cells.are_text)) {
             *id = spelling_of(id);
         }
     }
@@ -79,6 +96,9 @@ pub fn spell_texts(node: &mut Node) {
     for expr in node.operator.exprs_mut() {
         *expr = expr.with_spellings(&spelling);
     }
+    if let Operator::Set(set) = &mut node.operator {
+        spell_set(set, &mut node.inputs, &cells);
+    }
     if let Operator::Aggregate { keys, calls } = &mut node.operator {
         for (id, key) in keys {
             if let Expr::Column(own) = key
@@ -88,6 +108,37 @@ pub fn spell_texts(node: &mut Node) {
                 calls.push((spelling_of(id), Expr::Call("min".into(), vec![text])));
             }
         }
+    }
+}
+
+/// Gives a set operation the spellings of the columns that get only `cells` from its inputs.
+fn spell_set(set: &mut Set, inputs: &mut [Node], cells: &HashMap<Id, Cells>) {
+    // The later input of `intersect` or `except` gives no rows.
+    let kept_inputs = if set.operation == SetOperation::Union { inputs.len() } else { 1 };
+    let (kept, others) = set.sources.split_at_mut(kept_inputs);
+    let mut blanks = Vec::new();
+    for place in 0..set.columns.len() {
+        let all = kept.iter().map(|sources| cells.get(&sources[place]));
+        let Some(all) = all.collect::<Option<Vec<_>>>() else { continue };
+        // In one column, nobody could tell dates with the day first from those with the month first.
+        let agree = |pair: &[&Cells]| {
+            pair[0].date_pattern.is_some() && pair[0].date_pattern == pair[1].date_pattern
+        };
+        if all.iter().all(|cells| cells.are_text) || !all.windows(2).all(agree) {
+            continue;
+        }
+        let spelling = spelling_of(&set.columns[place]);
+        for sources in kept.iter_mut() {
+            sources.push(spelling_of(&sources[place]));
+        }
+        if let [sources] = others {
+            sources.push(spelling.clone());
+            blanks.push((spelling.clone(), Expr::Text(String::new())));
+        }
+        set.columns.push(spelling);
+    }
+    if let Some(other) = inputs.get_mut(kept_inputs) {
+        *other = other.clone().compute(blanks);
     }
 }
 
@@ -126,6 +177,12 @@ fn set_domains(node: &mut Node, correlation: &Correlation) {
 fn add_used_spellings(node: &mut Node, used: &mut Ids) {
     if let Operator::Aggregate { calls, .. } = &mut node.operator {
         calls.retain(|(id, _)| !is_spelling(id) || used.contains(id));
+    }
+    if let Operator::Set(set) = &node.operator {
+        let places = (0..set.columns.len()).filter(|&place| used.contains(&set.columns[place]));
+        for place in Vec::from_iter(places) {
+            used.extend(set.sources.iter().map(|sources| sources[place].clone()));
+        }
     }
     for expr in node.operator.exprs_mut() {
         used.extend(expr.columns().into_iter().filter(|id| is_spelling(id)).map(Id::from));

@@ -13,7 +13,9 @@ use super::inputs::Inputs;
 use super::pipeline::Pipeline;
 use super::{Need, Runner, renamed};
 use crate::explain::name_of;
-use crate::node::{Correlation, Ids, Node, Operator, Set, Shared, Subquery, Test, column};
+use crate::node::{
+    Correlation, Ids, Node, Operator, Set, Shared, Subquery, Test, column, is_spelling, spelling_of,
+};
 
 impl Runner<'_> {
     /// Runs an operator. It gets what is needed `below` it, and gives what is needed above.
@@ -112,9 +114,14 @@ impl Runner<'_> {
     fn set(&mut self, set: &Set, inputs: Vec<Node>, need: &Need, name: &str) -> Result<Relation> {
         // Only `union all` can do without some of its columns.
         let compares_rows = set.operation != SetOperation::Union || !set.keeps_repeats;
+        let is_kept = |id: &str| {
+            // The values must agree in type, even where only their spellings show.
+            let is_needed = need.columns.contains(id) || need.columns.contains(&spelling_of(id));
+            is_needed || compares_rows && !is_spelling(id)
+        };
         let kept_of = |ids: &[String]| {
-            let is_kept = |(_, own): &(_, &String)| compares_rows || need.columns.contains(*own);
-            Vec::from_iter(ids.iter().zip(&set.columns).filter(is_kept).map(|(id, _)| id.clone()))
+            let kept = ids.iter().zip(&set.columns).filter(|(_, own)| is_kept(own));
+            Vec::from_iter(kept.map(|(id, _)| id.clone()))
         };
         let ids = Vec::from_iter(set.sources.iter().map(|sources| kept_of(sources)));
         let mut all = Inputs::new(&[]);
@@ -127,7 +134,9 @@ impl Runner<'_> {
             *table = renamed(table, ids, &kept_of(&set.columns));
         }
         let executor = self.executor;
-        executor.step(name, || combine(executor, tables, set.operation, set.keeps_repeats))
+        let compared = kept_of(&set.columns).iter().filter(|id| !is_spelling(id)).count();
+        executor
+            .step(name, || combine(executor, tables, compared, set.operation, set.keeps_repeats))
     }
 
     /// A subquery runs once for each wave of the outer rows, of which there is one if they fit the memory.

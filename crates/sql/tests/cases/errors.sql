@@ -125,3 +125,20 @@ select (last_day::timestamp + interval 13 hour) at time zone 'Europe/Berlin' as 
 noon
 2024-01-31T12:00:00Z
 9999-12-31T12:00:00Z
+
+-- table spaced
+unit price,n
+1,2
+
+select unit price from spaced
+--
+error: the query: line 1, column 8: there is no column "unit"; the columns are "unit price", "n"; a name with spaces needs double quotes: "unit price"
+
+-- table far
+day
+2024-01-01
++10000-01-01
+
+select year(day) from far
+--
+error: 5.csv: line 3, column 1 ("day"): "+10000-01-01" is a time outside the years 1 to 9999

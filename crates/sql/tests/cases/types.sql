@@ -95,7 +95,7 @@ select month, count(*) as n from months group by month
 --
 month,n
 1,2
-,2
+NA,2
 
 -- table spelled
 id,day,price,flag
@@ -364,6 +364,91 @@ price,n
 1.50,1
 2.00,1
 
+-- So does a cell that passes through a set operation, which compares values.
+select day, price from respelled where id < 3 union all select day, price from respelled where id = 3
+--
+day,price
+12/31/2024,1.50
+01/15/2024,2.00
+12/31/2024,1.50
+
+select price from respelled union select id from respelled
+--
+price
+1.50
+2.00
+1
+3
+
+select price from respelled except select 2
+--
+price
+1.50
+
+select price from respelled intersect all select id from respelled
+--
+price
+2.00
+
+select count(*) as n from (select day from respelled union select day from respelled) where day like '12/%'
+--
+n
+1
+
+-- table european
+day
+31/12/2024
+01/02/2024
+
+-- Dates that are written in two ways would be misread in one column.
+select day from respelled where id = 2 union all select day from european
+--
+day
+2024-01-15
+2024-12-31
+2024-02-01
+
+-- table signed
+id,change
+1,5
+2,+7
+3,5
+4,-2
+
+-- table twice_signed
+id,change
+1,5
+2,+5
+3,+7
+
+-- Whole numbers have spellings too.
+select b.change, count(*) as n from signed a join signed b using (id) group by all
+--
+change,n
+-2,1
+5,2
++7,1
+
+select b.change, count(*) as n from signed a join signed b on a.id >= b.id group by all order by n
+--
+change,n
+-2,1
++7,3
+5,6
+
+select change, rank() over (order by count(*) desc) as r from signed group by change
+--
+change,r
+-2,2
+5,1
++7,2
+
+select change, count(*) as n from twice_signed group by change
+--
+change,n
++5,2
++7,1
+
 -- A subquery sees the spelling of the outer query's cells.
 select id from respelled a where exists (from respelled b where b.id = 1 and a.price like '%00')
 --
@@ -397,3 +482,23 @@ select price, count(*) as n from mixed_spellings group by price having price = '
 --
 price,n
 4.00,1
+
+-- table gaps
+id,n,day,word
+1,1,2024-01-01,x
+2,2,NA,NA
+3,NA,2024-01-02,y
+
+-- A key is missing where its cells are.
+select n is null as n, day is null as day, word is null as word, coalesce(n, 'none') as t, coalesce(n, 0) as z
+from gaps group by id, gaps.n, gaps.day, gaps.word
+--
+n,day,word,t,z
+false,false,false,1,1
+false,true,false,2,2
+true,false,false,none,0
+
+select min(id) as id from gaps group by n having n is null
+--
+id
+3

@@ -2,7 +2,7 @@
 //! left is compiled as an expression over rows is. `aggregates` gathers what the inputs need kept.
 
 use column::{Error, Kind, Names, Number, Result, quoted};
-use expr::layout::Span;
+use expr::layout::{COALESCE, EQUAL, IS_MISSING, Span};
 use expr::{Catalog, Compiler, Expr, Input, Typed, is_aggregate, spelled};
 
 use super::kept::{Distinct, Held};
@@ -12,7 +12,7 @@ use crate::aggregate::layout::Measure;
 pub(super) struct Binder<'a> {
     pub compiler: Compiler<'a>,
     pub over_groups: Compiler<'a>,
-    input_names: &'a Names,
+    source: &'a dyn Catalog,
     /// What the expressions over groups read.
     pub inputs: Vec<GroupValue>,
     /// The keys and aggregates so far, which later expressions may name.
@@ -36,7 +36,7 @@ impl<'a> Binder<'a> {
         Self {
             compiler: Compiler::new(source, true),
             over_groups: Compiler::over_groups(source),
-            input_names: source.names(),
+            source,
             inputs: Vec::new(),
             outputs: Vec::new(),
             keys: Vec::new(),
@@ -76,7 +76,7 @@ impl<'a> Binder<'a> {
     /// The names of the outputs, and of the input's other columns.
     pub fn known_names(&self) -> Names {
         let outputs = self.output_names();
-        let others = self.input_names.all().iter().filter(|name| outputs.find(name).is_none());
+        let others = self.source.names().all().iter().filter(|name| outputs.find(name).is_none());
         Names::new(outputs.all().iter().chain(others).cloned().collect())
     }
 
@@ -89,15 +89,81 @@ impl<'a> Binder<'a> {
             if let Some(key) = self.key_exprs.iter().position(|key| key == part) {
                 return Ok(Some(self.outputs[key].1.clone()));
             }
+            if let Some(key) = self.key_spelled_by(part) {
+                return Ok(Some(Expr::Cast(Kind::Text, self.outputs[key].1.clone().into())));
+            }
             match part {
                 Expr::Call(name, arguments) => self.aggregate(name, arguments).map(Some),
+                Expr::Unary(IS_MISSING, inner) => {
+                    let inner = self.resolve(inner)?;
+                    let of_rows = self.is_missing_key(&inner)?;
+                    Ok(of_rows.or(Some(inner.unary(IS_MISSING))))
+                }
+                Expr::Function(COALESCE, setting, parts) => {
+                    self.coalesce(*setting, parts).map(Some)
+                }
                 _ => Ok(None),
             }
         })
     }
 
+    /// If a resolved expression is a key in whose column words such as `NA` may be missing, the test of that.
+    /// Its text alone does not tell, so the group's rows are asked.
+    fn is_missing_key(&mut self, resolved: &Expr) -> Result<Option<Expr>> {
+        let Expr::Input(input) = resolved else { return Ok(None) };
+        let key = input.index as usize;
+        let Some(&Some(column)) = self.key_columns.get(key) else { return Ok(None) };
+        let leaning = self.source.leaning(column);
+        let has_only_text =
+            self.source.starts_with_text(column) && !leaning.is_time() && leaning != Kind::Bool;
+        if self.source.given_kind(column).is_some() || has_only_text {
+            return Ok(None);
+        }
+        let present = self.aggregate("count", &[self.key_exprs[key].clone()])?;
+        Ok(Some(present.test(EQUAL, Expr::integer(0))))
+    }
+
+    /// The first of some values that is not missing. If that is text, a key's `NA` must not pass for one.
+    fn coalesce(&mut self, setting: i32, parts: &[Expr]) -> Result<Expr> {
+        let mut parts = parts.iter().map(|part| self.resolve(part)).collect::<Result<Vec<_>>>()?;
+        let plain = Expr::Function(COALESCE, setting, parts.clone());
+        if !matches!(self.over_groups.kind(&plain), Ok(Kind::Text)) {
+            return Ok(plain);
+        }
+        for part in &mut parts {
+            if let Some(is_missing) = self.is_missing_key(part)? {
+                *part = Expr::choice(is_missing, Expr::NULL, part.clone());
+            }
+        }
+        Ok(Expr::Function(COALESCE, setting, parts))
+    }
+
+    /// SQL asks for a key's spelling as the least text of its cells. This is that key, if it groups by
+    /// their text, so that a group has only one.
+    fn key_spelled_by(&self, expr: &Expr) -> Option<usize> {
+        let Expr::Call(name, arguments) = expr else { return None };
+        let ("min", [Expr::Cast(Kind::Text, cell)]) = (name.as_str(), &arguments[..]) else {
+            return None;
+        };
+        let mut keys = self.key_exprs.iter().zip(&self.key_columns);
+        keys.position(|(key, column)| *key == **cell && column.is_some())
+    }
+
+    /// The value of a column of the result. One that is only written as text may be a key itself, which is
+    /// quicker to write than an expression.
+    pub fn compile_column(&mut self, expr: &Expr, is_typed: bool) -> Result<GroupValue> {
+        if let Expr::Cast(Kind::Text, inner) = expr
+            && let Expr::Input(input) = &**inner
+            && let key @ GroupValue::Key(_, Kind::Text) = self.inputs[input.index as usize]
+            && !is_typed
+        {
+            return Ok(key);
+        }
+        self.compile(expr)
+    }
+
     /// The value of an expression that has been resolved.
-    pub fn compile(&mut self, expr: &Expr) -> Result<GroupValue> {
+    fn compile(&mut self, expr: &Expr) -> Result<GroupValue> {
         match expr {
             Expr::Input(input) => Ok(self.inputs[input.index as usize]),
             _ => self.over_groups.printed(expr).map(GroupValue::Computed).map_err(in_the_result),
@@ -128,9 +194,10 @@ impl<'a> Binder<'a> {
     fn named(&self, name: &str) -> Result<Expr> {
         let outputs = self.output_names();
         let column = self
-            .input_names
+            .source
+            .names()
             .find(name)
-            .map(|column| Expr::Column(self.input_names.all()[column].clone()));
+            .map(|column| Expr::Column(self.source.names().all()[column].clone()));
         let key = || self.key_exprs.iter().position(|key| Some(key) == column.as_ref());
         let found = outputs.find(name).or_else(key).map(|index| self.outputs[index].1.clone());
         match (found, column) {

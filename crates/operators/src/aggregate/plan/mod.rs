@@ -188,7 +188,7 @@ pub fn plan(
         sort.push((binder.bind_sort_key(&item.expr)?, item.descending));
     }
     let (names, columns): (Vec<_>, _) =
-        choose_columns(query, clauses.columns, &mut binder)?.into_iter().unzip();
+        choose_columns(query, clauses.columns, is_typed, &mut binder)?.into_iter().unzip();
 
     let Binder {
         compiler,
@@ -294,6 +294,7 @@ fn survey_keys(source: &Source, key_columns: &[Option<usize>], is_typed: bool) -
 fn choose_columns(
     query: &Query,
     selected: Vec<Item>,
+    is_typed: bool,
     binder: &mut Binder<'_>,
 ) -> Result<Vec<(String, GroupValue)>> {
     let mut columns = binder.outputs.clone();
@@ -307,5 +308,8 @@ fn choose_columns(
         }
     }
     let chosen = exclude(columns, query.exclude.as_deref())?;
-    chosen.into_iter().map(|(name, expr)| Ok((name, binder.compile(&expr)?))).collect()
+    chosen
+        .into_iter()
+        .map(|(name, expr)| Ok((name, binder.compile_column(&expr, is_typed)?)))
+        .collect()
 }
