@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use gpu::{Buffer, Device, Error, Kernel, Lane, Result, Ring};
+use gpu::{Buffer, Device, Error, Kernel, Lane, Result, Ring, StagingPool};
 use rayon::prelude::*;
 use select::{Selector, Values};
 
@@ -17,6 +17,8 @@ use crate::aggregate::segments::Column;
 
 /// How many of the host's values a thread sends at a time.
 const SHARE_VALUES: usize = 1 << 17;
+/// How many rows of a page a thread fetches at a time.
+const FETCHED_ROWS: usize = 1 << 19;
 
 /// Some of the host's values on their way to the GPU.
 struct Share<'a> {
@@ -58,6 +60,7 @@ pub struct DeviceLogs {
     pub device: Device,
     /// Once the scan is over, its pinned memory carries the host's values.
     ring: Arc<Ring>,
+    staging: StagingPool,
     held: Buffer<u32>,
     /// There is always one, and the last has the batch.
     pages: Vec<DevicePage>,
@@ -76,6 +79,7 @@ impl DeviceLogs {
         let mut logs = Self {
             device: device.clone(),
             ring,
+            staging: StagingPool::new(device),
             held: Buffer::from_slice(device, &held)?,
             pages: Vec::new(),
             capacity,
@@ -132,25 +136,45 @@ impl DeviceLogs {
         Ok(bytes > host_bytes && bytes > self.device.room()?)
     }
 
+    /// The values of one measure in some rows of a page.
+    fn fetch(&self, page: &DevicePage, rows: &Range<usize>, held: usize) -> Result<Page> {
+        let places = held * self.capacity + rows.start..held * self.capacity + rows.end;
+        let mut tags = self.staging.fetch(&page.tags, places.clone())?;
+        let mut words = self.staging.fetch(&page.words, places)?;
+        let mut present = tags.iter().map(|&tag| tag != 0);
+        words.retain(|_| present.next() == Some(true));
+        tags.retain(|&tag| tag != 0);
+        words.shrink_to_fit();
+        tags.shrink_to_fit();
+        Ok(Page { tags, words })
+    }
+
     /// Moves all values to the host, about `most_bytes` at a time. The batch keeps its places, which are
-    /// then empty.
+    /// then empty. It runs on the threads of the current pool.
     pub fn spill(&mut self, most_bytes: usize, mut keep: impl FnMut(Sealed)) -> Result<()> {
-        let fetch = |page: &DevicePage, held| {
-            let places = self.places(page, held);
-            let mut tags = page.tags.to_vec(places.clone())?;
-            let mut words = page.words.to_vec(places)?;
-            let mut present = tags.iter().map(|&tag| tag != 0);
-            words.retain(|_| present.next() == Some(true));
-            tags.retain(|&tag| tag != 0);
-            words.shrink_to_fit();
-            tags.shrink_to_fit();
-            Ok(Page { tags, words })
-        };
-        for pages in self.pages.chunks((most_bytes / self.page_bytes()).max(1)) {
-            let log =
-                |held| pages.iter().map(|page| fetch(page, held)).collect::<Result<_>>().map(Log);
+        let piece_rows = FETCHED_ROWS.min(self.capacity);
+        let mut pieces = Vec::new();
+        for page in &self.pages {
+            for start in page.rows.clone().step_by(piece_rows) {
+                pieces.push((page, start..page.rows.end.min(start + piece_rows)));
+            }
+        }
+        // Short logs let more threads place their values later. But each has a copy of the groups, which
+        // should stay small beside those values.
+        let pieces_in_a_log = (4 * self.groups.len()).div_ceil(piece_rows).max(1);
+        let seal = |pieces: &[(&DevicePage, Range<usize>)]| {
+            let log = |held| {
+                let pages = pieces.par_iter().map(|(page, rows)| self.fetch(page, rows, held));
+                pages.collect::<Result<_>>().map(Log)
+            };
             let logs = (0..self.held.len()).map(log).collect::<Result<_>>()?;
-            keep(Sealed { groups: self.groups.clone(), logs });
+            Ok(Sealed { groups: self.groups.clone(), logs })
+        };
+        let piece_bytes = piece_rows * self.held.len() * VALUE_BYTES;
+        for wave in pieces.chunks((most_bytes / piece_bytes).max(1)) {
+            let sealed: Vec<_> =
+                wave.par_chunks(pieces_in_a_log).map(seal).collect::<Result<_>>()?;
+            sealed.into_iter().for_each(&mut keep);
         }
         self.groups = Vec::new();
         self.pages.drain(..self.pages.len() - 1);

@@ -325,7 +325,7 @@ impl GpuAggregator {
     fn spill(&mut self, shards: &Shards<'_>, pool: &ThreadPool) -> Result<()> {
         self.drain(shards, pool)?;
         if let Some(logs) = &mut self.logs {
-            logs.spill(shards.memory.share(), |sealed| shards.hold(sealed))?;
+            pool.install(|| logs.spill(shards.memory.share(), |sealed| shards.hold(sealed)))?;
         }
         self.spills += 1;
         Ok(())
