@@ -14,13 +14,10 @@ pub(crate) trait Lanes {
         unsafe { Self::equal(bytes, one) | Self::equal(bytes, other) != 0 }
     }
 
-    /// A bit wherever an odd number of bits is set at or below it.
+    /// See [`odd_prefixes`].
     #[inline(always)]
-    unsafe fn odd_prefixes(mut bits: u64) -> u64 {
-        for shift in [1, 2, 4, 8, 16, 32] {
-            bits ^= bits << shift;
-        }
-        bits
+    unsafe fn odd_prefixes(bits: u64) -> u64 {
+        odd_prefixes(bits)
     }
 
     /// Writes `base` plus the number of each set bit, and then anything up to 64 words in all.
@@ -63,6 +60,15 @@ impl Lanes for Portable {
     unsafe fn equal(bytes: &[u8; WIDTH], byte: u8) -> u64 {
         bits_of_flags(bytes.map(|other| u8::from(other == byte)))
     }
+}
+
+/// A bit wherever an odd number of bits is set at or below it.
+#[inline(always)]
+pub fn odd_prefixes(mut bits: u64) -> u64 {
+    for shift in [1, 2, 4, 8, 16, 32] {
+        bits ^= bits << shift;
+    }
+    bits
 }
 
 /// A bit for each of 64 flags, which are 0 or 1. A product gathers eight at a time in its top byte.

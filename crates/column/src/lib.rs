@@ -50,7 +50,7 @@ pub use fsm::Vectors;
 pub use identity::Identity;
 pub use items::Items;
 pub use kind::Kind;
-pub use lanes::bits_of_flags;
+pub use lanes::{bits_of_flags, odd_prefixes};
 pub use names::Names;
 pub use number::{Cell, Need, Number, passes};
 pub use shape::{Shape, Widths};

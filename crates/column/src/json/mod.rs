@@ -13,7 +13,7 @@ use arrow_schema::{DataType, Field};
 
 pub use keys::{Key, Keys, KeysBuilder};
 pub use nested::to_arrays;
-pub use parser::{Flaw, Name, Parser, Token, string_stop};
+pub use parser::{Flaw, Name, Parser, Token};
 
 /// The extension type of a column of text whose cells are JSON.
 pub const EXTENSION: &str = "arrow.json";

@@ -4,9 +4,11 @@
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use column::json::string_stop;
+use column::{bits_of_flags, odd_prefixes};
+use fsm::Vectors;
 
 const BUFFER_BYTES: usize = 256 << 10;
+const BLOCK_BYTES: usize = 64;
 /// What follows an array that is not closed. As a row, it gets the error that says so.
 const UNCLOSED: &[u8] = b"\n[\n";
 
@@ -25,6 +27,28 @@ struct State {
     is_in_string: bool,
     is_escaped: bool,
     is_after_return: bool,
+}
+
+/// A bit for each byte of a block that passes a test.
+#[inline(always)]
+fn bits_where(block: &[u8; BLOCK_BYTES], test: impl Fn(u8) -> bool) -> u64 {
+    let mut flags = [0; BLOCK_BYTES];
+    for (flag, &byte) in flags.iter_mut().zip(block) {
+        *flag = test(byte).into();
+    }
+    bits_of_flags(flags)
+}
+
+/// The bytes that these backslashes escape, unless one of those lies in the next block.
+#[inline(always)]
+fn escaped_by(mut backslashes: u64) -> Option<u64> {
+    let mut escaped = 0;
+    while backslashes != 0 {
+        let next = 1u64.checked_shl(backslashes.trailing_zeros() + 1)?;
+        escaped |= next;
+        backslashes &= (backslashes - 1) & !next;
+    }
+    Some(escaped)
 }
 
 impl State {
@@ -58,27 +82,57 @@ impl State {
         byte
     }
 
-    fn reframe(&mut self, text: &[u8], out: &mut Vec<u8>) {
-        // All bytes up to here are in the output, and only some of the later ones will change.
+    /// Appends what a byte becomes, and a line end if it closes an object that is in no array.
+    #[inline(always)]
+    fn push(&mut self, byte: u8, out: &mut Vec<u8>) {
+        out.push(self.step(byte));
+        if byte == b'}' && self.depth == 0 && !self.is_in_array && !self.is_in_string {
+            out.push(b'\n');
+        }
+    }
+
+    /// Does what [`Self::push`] does for each byte of a block, but visits only those that may change. It
+    /// declines a block that has a stray quote or backslash, or an escape across one of its ends.
+    #[inline(always)]
+    fn push_block(&mut self, block: &[u8; BLOCK_BYTES], out: &mut Vec<u8>) -> Option<()> {
+        let backslashes = bits_where(block, |byte| byte == b'\\');
+        let quotes = bits_where(block, |byte| byte == b'"') & !escaped_by(backslashes)?;
+        let in_strings = odd_prefixes(quotes) ^ if self.is_in_string { u64::MAX } else { 0 };
+        let line_ends = bits_where(block, |byte| matches!(byte, b'\n' | b'\r'));
+        if self.is_escaped || line_ends & in_strings != 0 || backslashes & !in_strings != 0 {
+            return None;
+        }
+        // This bit is all that tells a square bracket from a curly one.
+        let brackets = bits_where(block, |byte| matches!(byte | 0x20, b'{' | b'}'));
+        let commas = bits_where(block, |byte| byte == b',');
+
+        self.is_in_string = false;
         let mut copied = 0;
-        let mut at = 0;
-        while at < text.len() {
-            if self.is_in_string && !self.is_escaped {
-                at = string_stop(text, at);
+        loop {
+            let stops = brackets | line_ends | if self.depth == 0 { commas } else { 0 };
+            let ahead = stops & !in_strings & u64::MAX.unbounded_shl(copied as u32);
+            let at = ahead.trailing_zeros() as usize;
+            if at > copied {
+                out.extend_from_slice(&block[copied..at]);
+                self.is_after_return = false;
             }
-            let Some(&byte) = text.get(at) else { break };
-            let changed = self.step(byte);
-            let ends_row =
-                byte == b'}' && self.depth == 0 && !self.is_in_array && !self.is_in_string;
-            at += 1;
-            if changed != byte || ends_row {
-                out.extend_from_slice(&text[copied..at - 1]);
-                out.push(changed);
-                out.extend(ends_row.then_some(b'\n'));
-                copied = at;
+            let Some(&byte) = block.get(at) else { break };
+            self.push(byte, out);
+            copied = at + 1;
+        }
+        self.is_in_string = in_strings >> (BLOCK_BYTES - 1) == 1;
+        Some(())
+    }
+
+    #[inline(always)]
+    fn reframe(&mut self, text: &[u8], out: &mut Vec<u8>) {
+        let (blocks, rest) = text.as_chunks();
+        for block in blocks {
+            if self.push_block(block, out).is_none() {
+                block.iter().for_each(|&byte| self.push(byte, out));
             }
         }
-        out.extend_from_slice(&text[copied..]);
+        rest.iter().for_each(|&byte| self.push(byte, out));
     }
 }
 
@@ -97,7 +151,10 @@ impl<R: Read> Read for Reframed<R> {
             self.output.set_position(0);
             let out = self.output.get_mut();
             out.clear();
-            self.state.reframe(text, out);
+            Vectors::best().run(
+                #[inline(always)]
+                || self.state.reframe(text, out),
+            );
             self.input.consume(length);
             self.has_ended = length == 0;
             if self.has_ended && self.state.is_in_array {
@@ -105,5 +162,31 @@ impl<R: Read> Read for Reframed<R> {
             }
         }
         self.output.read(buffer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blocks_become_what_their_bytes_do() {
+        let sound =
+            ["{", "}", "[", "]", ",", "\n", "\r\n", " 12", "\"a,]\\\"}\\\\\"", "\"long text\""];
+        let stray = ["\"", "\\", "\r"];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let mut text = Vec::new();
+            for _ in 0..random.usize(..200) {
+                let parts = if random.u8(..100) == 0 { &stray[..] } else { &sound[..] };
+                text.extend(random.choice(parts).unwrap().bytes());
+            }
+            let mut found = Vec::new();
+            State::default().reframe(&text, &mut found);
+            let mut expected = Vec::new();
+            let mut state = State::default();
+            text.iter().for_each(|&byte| state.push(byte, &mut expected));
+            assert_eq!(String::from_utf8(found), String::from_utf8(expected));
+        }
     }
 }
