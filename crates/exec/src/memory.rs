@@ -81,6 +81,14 @@ impl Memory {
         Err(Error::io("the job")(io::Error::new(io::ErrorKind::OutOfMemory, cause)))
     }
 
+    /// Whether its files may hold so many bytes that a job could do without. As many must stay free, also
+    /// while other jobs fill the disk. A folder that lies in memory gets an operator's share at most.
+    pub fn can_spare(&self, bytes: usize) -> bool {
+        let Ok(disk) = rustix::fs::statfs(self.path()) else { return false };
+        let free = (disk.f_bavail as usize).saturating_mul(disk.f_bsize as usize);
+        bytes <= free && (disk.f_type != libc::TMPFS_MAGIC || bytes <= self.share())
+    }
+
     /// How many bytes have gone to its files.
     pub fn written(&self) -> u64 {
         self.folder.written.load(Relaxed)

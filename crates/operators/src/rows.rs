@@ -86,6 +86,13 @@ impl Query {
         self.list.is_none() && self.top.is_none() && self.limit.is_none()
     }
 
+    /// Whether its limit is sure to end it within the first chunks.
+    fn reads_only_the_start(&self) -> bool {
+        const FEW_ROWS: usize = 10_000;
+        let unlimited = Self { limit: None, ..self.clone() };
+        self.limit.is_some_and(|rows| rows <= FEW_ROWS) && unlimited.keeps_every_row()
+    }
+
     fn typing(&self, source: &Source) -> Typing {
         // A job that skips bad rows would take a late change of type for one.
         if !self.is_optimistic || source.options().skip_bad {
@@ -187,7 +194,7 @@ pub(crate) fn run(
         fit_to_batches(&mut job, query);
     }
     let mut options = query.options(options);
-    if query.limit.is_none() {
+    if !query.reads_only_the_start() {
         options = options.keeping_text(&job.memory);
     }
     let lines = query.parsed.as_ref().and_then(|parsed| parsed.lines.as_deref());

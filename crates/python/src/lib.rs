@@ -56,7 +56,7 @@ mod _native {
         forest::{Model, examples::bounds, rows::GpuRows},
         jobs::{convert, group_by, scan, stats, write_table},
         queued::QueuedRows,
-        request::discover,
+        request::{KeptText, discover},
         run_command,
         select::{kth, neighbours, picks, quantiles, top},
         shared::{

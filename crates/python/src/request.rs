@@ -32,6 +32,29 @@ enum Place {
 pub struct Input {
     places: Vec<Place>,
     reading: Reading,
+    kept_text: Option<TextStore>,
+}
+
+#[derive(FromPyObject)]
+struct TextStore {
+    native: Py<KeptText>,
+}
+
+/// The text that the surveys of a shared job have decoded in this process.
+#[pyclass(frozen, module = "warpmill._native")]
+pub struct KeptText(formats::input::KeptText);
+
+#[pymethods]
+impl KeptText {
+    #[new]
+    fn new(resources: Resources) -> PyResult<Self> {
+        Ok(Self(formats::input::KeptText::new(&internal::job_of(&resources.get()?).memory)))
+    }
+
+    /// Whether it has the input at this place.
+    fn has(&self, input: usize) -> bool {
+        self.0.has(input)
+    }
 }
 
 fn files_at(py: Python<'_>, path: &Path) -> PyResult<Vec<PathBuf>> {
@@ -47,7 +70,10 @@ pub fn discover(py: Python<'_>, path: PathBuf) -> PyResult<Vec<OsString>> {
 impl Input {
     /// What a job reads and how. That needs nothing more of the caller.
     pub fn open(self, py: Python<'_>) -> PyResult<(Vec<Origin>, Options)> {
-        let options = self.reading.options()?;
+        let mut options = self.reading.options()?;
+        if let Some(kept) = self.kept_text {
+            options.kept_text = kept.native.get().0.clone();
+        }
         // Many sources may lie in one file, and must not take a descriptor each.
         let mut files = HashMap::new();
         let mut origins = Vec::new();

@@ -86,6 +86,7 @@ impl Task {
             Some(own) => Options {
                 types: [&own.types[..], &given.types].concat(),
                 interrupt: given.interrupt,
+                kept_text: given.kept_text,
                 json_outline: own.json_outline.or(given.json_outline),
                 ..own
             },

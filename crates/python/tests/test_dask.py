@@ -350,3 +350,37 @@ def test_json_has_the_keys_and_kinds_of_all_portions(client, tmp_path, device):
     aggregates = 'sum("in.n"), max(late)'
     found = wd.groupby(path, ["k"], aggregates, client=client, block_size=100_001, device=device)
     same(found, wm.groupby(path, ["k"], aggregates))
+
+
+def test_a_compressed_file_is_decoded_once(client, tmp_path, monkeypatch):
+    """After the survey its checksum is spoilt, which only a second decoding would meet."""
+    rng = random.Random(2)
+    rows = "".join(f"{rng.randrange(9)},{rng.getrandbits(60)}\n" for _ in range(1_000_000))
+    (path := tmp_path / "t.csv.gz").write_bytes(gzip.compress(f"k,n\n{rows}".encode(), 1))
+    expected = wm.groupby(path, "k", "max(n)", where="n > 5")
+    planned = wd.Divided.planned
+
+    def plan_and_spoil(divided, *types):
+        setting = planned(divided, *types)
+        with open(path, "r+b") as file:
+            file.seek(-8, os.SEEK_END)
+            file.write(b"\0\0\0\0")
+        return setting
+
+    monkeypatch.setattr(wd.Divided, "planned", plan_and_spoil)
+    same(wd.groupby(path, "k", "max(n)", where="n > 5", client=client), expected)
+    with pytest.raises(OSError, match="checksum"):
+        wm.groupby(path, "k", "max(n)")
+
+
+def test_a_job_that_fails_frees_its_decoded_text(client, tmp_path):
+    def temporary_bytes():
+        links = [f"/proc/self/fd/{number}" for number in os.listdir("/proc/self/fd")]
+        files = [os.stat(link) for link in links if os.path.isfile(link)]
+        return sum(file.st_size for file in files if file.st_nlink == 0)
+
+    rows = "".join(f"{number % 9},{number:060}1\n" for number in range(500_000))
+    (path := tmp_path / "t.csv.gz").write_bytes(gzip.compress(f"k,n\n{rows}1,2,3\n".encode(), 1))
+    with pytest.raises(wm.DataError, match="line 500002"):
+        wd.groupby(path, "k", "count(*)", where="k > 5", client=client)
+    assert sum(client.run(temporary_bytes).values()) < 1 << 20

@@ -1,7 +1,7 @@
 //! The text that a survey has decoded, kept so that the job's own pass need not decode it again.
 //!
-//! It goes to temporary files. An input that is too long for its share of the budget, or for the disk, is
-//! not kept, and is then simply decoded twice.
+//! It goes to temporary files. An input that their folder has no room for is not kept, and is then simply
+//! decoded twice.
 
 use std::collections::HashMap;
 use std::io::{self, Cursor, Read};
@@ -57,6 +57,7 @@ enum Bytes {
 }
 
 impl KeptText {
+    /// An empty store, whose files are those of this memory.
     pub fn new(memory: &Memory) -> Self {
         let store = Store { memory: memory.clone(), state: Mutex::default() };
         Self { store: Some(store.into()), is_recording: false }
@@ -72,7 +73,7 @@ impl KeptText {
     }
 
     /// Whether it has the input at this place.
-    pub(super) fn has(&self, index: usize) -> bool {
+    pub fn has(&self, index: usize) -> bool {
         self.store.as_ref().is_some_and(|store| store.state.lock().texts.contains_key(&index))
     }
 
@@ -132,14 +133,14 @@ impl Read for Recorder {
 
         let mut state = self.store.state.lock();
         state.bytes += self.piece.len();
-        // The folder may lie in memory, and a copy that must be read from a disk gains little.
-        state.is_full |= state.bytes > self.store.memory.share();
+        let needs_file = state.bytes > HELD_BYTES.min(self.store.memory.share());
+        state.is_full |= needs_file && !self.store.memory.can_spare(state.bytes);
         if state.is_full {
             self.text = None;
             return Ok(count);
         }
         let piece = Arc::new(Mutex::new(Bytes::Held(std::mem::take(&mut self.piece))));
-        if state.bytes > HELD_BYTES {
+        if needs_file {
             state.unsaved.push(piece.clone());
         }
         text.pieces.push(piece);

@@ -119,7 +119,7 @@ impl Options {
     /// The same for a job that reads all rows after any survey, and so gains by keeping the survey's text.
     #[must_use]
     pub fn keeping_text(mut self, memory: &Memory) -> Self {
-        // Machines that share a job survey in one task, and read in another.
+        // Machines that share a job survey in one task and read in another, so they bring their own.
         if self.kept_text.is_off() && self.sharing.surveys.is_none() {
             self.kept_text = KeptText::new(memory);
         }

@@ -33,6 +33,7 @@ pub struct Setup {
     /// Whether the CPU waits after its second chunk until the thread that wakes the GPU has ended.
     pub pause: bool,
     pub memory: usize,
+    pub temp_dir: Option<&'static str>,
     pub gpu_memory: Option<usize>,
     pub tuning: Tuning,
 }
@@ -52,6 +53,7 @@ impl Setup {
             piped: false,
             pause: false,
             memory: usize::MAX,
+            temp_dir: None,
             gpu_memory: None,
             tuning,
         }
@@ -222,7 +224,7 @@ impl<Q: Engine> Case<Q> {
                 (_, true) => Target::Auto { open, warm: true },
             },
             threads: setup.threads,
-            memory: Memory::new(Some(setup.memory), None),
+            memory: Memory::new(Some(setup.memory), setup.temp_dir.map(Into::into)),
             gpu_memory: setup.gpu_memory,
             progress: setup.pause.then_some(Arc::new(pause)),
             tuning: setup.tuning.clone(),

@@ -1,5 +1,6 @@
 //! bzip2 input, which the GPU decodes and scans in place once the first rows have been read.
 
+use exec::Memory;
 use formats::output::Format;
 use warpmill_operators::Top;
 
@@ -71,7 +72,14 @@ fn text_that_a_survey_has_decoded_is_not_decoded_again() {
         let (text, report) = case.run(&setup).unwrap();
         assert!(text == expected && report.gpu_blocks == 0, "{report:?}");
 
+        // A small budget sends the text to the folder, unless that lies in memory too.
         setup.memory = 3000;
+        if Memory::new(Some(0), None).can_spare(1 << 26) {
+            let (text, report) = case.run(&setup).unwrap();
+            assert!(text == expected && report.gpu_blocks == 0, "{report:?}");
+        }
+
+        setup.temp_dir = Some("/a folder that is not there");
         let (text, report) = case.run(&setup).unwrap();
         assert!(text == expected && report.gpu_blocks > 0, "{report:?}");
     }

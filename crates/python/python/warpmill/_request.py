@@ -3,7 +3,7 @@
 import operator
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, Protocol, TypedDict
 
 from . import _native
 
@@ -91,9 +91,16 @@ Place = str | _native.Table | tuple[str, int, int, int]
 """A path, a table in memory, or a name for messages with a descriptor and a range of its bytes."""
 
 
+class TextStore(Protocol):
+    """Where the steps of a shared job keep the text that they have decoded."""
+
+    native: _native.KeptText
+
+
 class Input(NamedTuple):
     places: list[Place]
     reading: Reading
+    kept_text: TextStore | None = None
 
 
 class OutputFile(NamedTuple):

@@ -133,8 +133,8 @@ def to_parquet(
     "snappy", "zstd" or "none".
     """
     query = Conversion(choice(where, None, columns, exclude))
-    files = Divided(paths, query, client, block_size, device, options)
-    return _dataset.write(files, query, folder, compression)
+    with Divided(paths, query, client, block_size, device, options) as files:
+        return _dataset.write(files, query, folder, compression)
 
 
 def fit(

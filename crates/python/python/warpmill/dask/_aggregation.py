@@ -11,7 +11,7 @@ from .._request import Grouping, Quantiles
 from .._table import Table
 from ._portions import Divided, Portion, Setting
 from ._ranks import Held, pick
-from ._tasks import each, first_fault, here, in_tree, submit, where_they_lie
+from ._tasks import first_fault, here, in_tree, submit, where_they_lie
 
 Query = Grouping | Quantiles | bytes
 Given: TypeAlias = "Query | Future[Any]"
@@ -42,7 +42,7 @@ def _finish(setting: Setting, query: Query, picked: Sequence[int], state: bytes)
 
 
 def _groups(divided: Divided, job: tuple[Setting, Given]) -> Any:
-    states = each(divided.client, _read, job, divided.portions)
+    states = divided.each(_read, job)
     ending = submit(
         divided.client, _finish, (*job, ()), in_tree(divided.client, _merge, job, states)
     )
@@ -52,7 +52,7 @@ def _groups(divided: Divided, job: tuple[Setting, Given]) -> Any:
 
 
 def _quantiles(divided: Divided, job: tuple[Setting, Given]) -> Any:
-    client, held = divided.client, each(divided.client, _read, job, divided.portions)
+    client, held = divided.client, divided.each(_read, job)
     states = [state for some in where_they_lie(client, _states, held) for state in some]
     merged = submit(client, _merge, (*job, states))
     ending = submit(client, _finish, (*job, ()), merged).result()
@@ -76,4 +76,5 @@ def answer(divided: Divided, query: Given) -> _native.Table:
 
 
 def run(divided: Divided, query: Query) -> Table:
-    return Table._of(answer(divided, query), ([], []))
+    with divided:
+        return Table._of(answer(divided, query), ([], []))

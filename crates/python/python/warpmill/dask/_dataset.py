@@ -10,7 +10,7 @@ from .. import _native, _sources
 from .._errors import tell
 from .._request import Conversion, OutputFile
 from ._portions import Divided, Portion, Setting, as_text, notices_of
-from ._tasks import each, first_fault, here, submit
+from ._tasks import first_fault, here, submit
 
 _DRAFTS = ".warpmill-*"
 """What a lost worker leaves on a file system where a file needs a name while it is written."""
@@ -22,9 +22,11 @@ def _prepare(folder: str) -> None:
         raise FileExistsError(f"{folder}: the folder of a data set must be new or empty")
 
 
-def _write_part(setting: Setting, query: Conversion, part: tuple[Portion, OutputFile]) -> list[str]:
+def _write_part(
+    setting: Setting, query: Conversion, file: OutputFile, portion: Portion
+) -> list[str]:
     return _native.write_portion(
-        query, *part, setting.surveys, setting.files, here(setting.resources)
+        query, portion, file, setting.surveys, setting.files, here(setting.resources)
     )[0]
 
 
@@ -42,7 +44,8 @@ def write(divided: Divided, query: Conversion, given: _sources.Path, compression
     paths = [os.path.join(folder, f"part-{number:0{digits}}.parquet") for number in range(count)]
     files = [OutputFile(path, "parquet", compression) for path in paths]
     parts = zip(divided.portions, files, strict=True)
-    tasks = each(client, _write_part, (divided.planned(), query), parts)
+    setting = divided.planned()
+    tasks = [divided.start(_write_part, (setting, query, file), portion) for portion, file in parts]
     try:
         first_fault(tasks)
         notices = [task.result() for task in tasks]

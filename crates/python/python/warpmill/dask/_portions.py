@@ -5,14 +5,26 @@ maps, and following them from the start gives each range its true state, even wi
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
-from distributed import Client, Future, get_client
+from distributed import Client, Future, get_client, get_worker
 
 from .. import _native
-from .._request import Conversion, Grouping, Input, Quantiles, Resources, reading, resources, whole
+from .._request import (
+    Conversion,
+    Grouping,
+    Input,
+    TextStore,
+    Quantiles,
+    Resources,
+    reading,
+    resources,
+    whole,
+)
 from .._sources import Path, several
+from ._kept import KeptText, forget
 from ._tasks import each, submit
 
 Paths = Path | Sequence[Path]
@@ -62,16 +74,30 @@ def _map_states(setting: Setting, query: Query, block: tuple[int, int, int]) -> 
     return _native.end_states(query, block, setting.files, setting.on_cpu)
 
 
-def _outline(setting: Setting, query: Query, portion: Portion) -> bytes | None:
-    return _native.json_outline(query, portion, setting.files, setting.on_cpu)
+class Survey(NamedTuple):
+    """What comes of a pass over a portion that only looks at it."""
+
+    found: Any
+    holder: str | None
+    """The worker that has kept its decoded text."""
+    kept: TextStore | None
+    """A result that refers to that text keeps it alive."""
 
 
-def _survey(setting: Setting, query: Query, portion: Portion) -> bytes:
-    return _native.survey(query, portion, setting.files, setting.on_cpu)
+def _look(
+    step: Callable[..., bytes | None], setting: Setting, query: Query, portion: Portion
+) -> Survey:
+    found = step(query, portion, setting.files, setting.on_cpu)
+    kept = setting.files.kept_text
+    is_kept = kept is not None and kept.native.has(portion[0])
+    return Survey(found, get_worker().address if is_kept else None, kept)
 
 
 class Divided:
-    """Files, their portions in order for a query, and the cluster that reads them."""
+    """Files, their portions in order for a query, and the cluster that reads them.
+
+    A job runs within its `with`.
+    """
 
     def __init__(
         self,
@@ -88,10 +114,12 @@ class Divided:
         patterns = [os.path.join(os.getcwd(), as_text(path)) for path in several(paths)]
         self.query = query
         self.client = client = client or get_client()
-        files = Input(submit(client, _list_files, (patterns,)).result(), how)
-        self.setting = setting = Setting(
-            files, resources(device, options)._replace(device=device), b""
-        )
+        asked = resources(device, options)._replace(device=device)
+        self._kept = kept = KeptText(asked._replace(device="cpu"))
+        files = Input(submit(client, _list_files, (patterns,)).result(), how, kept)
+        self.setting = setting = Setting(files, asked, b"")
+        self._holders: dict[int, str] = {}
+        self._looks: list[Future[Any]] = []
 
         found = [
             task.result()
@@ -114,15 +142,48 @@ class Divided:
             if file not in states:
                 self.portions.append((file, rows and (*rows, 0)))
         self.portions.sort(key=lambda portion: portion[0])
-        self._find_keys()
+
+    def __enter__(self) -> "Divided":
+        with ExitStack() as on_failure:
+            on_failure.push(self)
+            self._find_keys()
+            on_failure.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # Only a file that is read whole can be compressed.
+        if any(rows is None for _, rows in self.portions):
+            self.client.run(forget, self._kept.job, on_error="ignore")
+
+    def start(
+        self, step: Callable[..., Any], fixed: tuple[Any, ...], portion: Portion
+    ) -> "Future[Any]":
+        """Starts a step on a portion, by preference on the worker that has its text."""
+        return submit(self.client, step, (*fixed, portion), best_on=self._holders.get(portion[0]))
+
+    def each(self, step: Callable[..., Any], fixed: tuple[Any, ...]) -> list["Future[Any]"]:
+        """The same on every portion."""
+        return [self.start(step, fixed, portion) for portion in self.portions]
+
+    def _look_at(
+        self, step: Callable[..., bytes | None], setting: Setting, portions: Iterable[Portion]
+    ) -> list[Any]:
+        tasks = [(own, self.start(_look, (step, setting, self.query), own)) for own in portions]
+        found = []
+        for (file, _), task in tasks:
+            look = task.result()
+            found.append(look.found)
+            if look.holder:
+                self._holders[file] = look.holder
+                self._looks.append(task)
+        return found
 
     def _find_keys(self) -> None:
         """Has every task know the keys of all rows, if the table is JSON."""
-        job = (self.setting, self.query)
         outlines = []
         # The first portion shows whether it is.
         for portions in (self.portions[:1], self.portions[1:]):
-            outlines += [task.result() for task in each(self.client, _outline, job, portions)]
+            outlines += self._look_at(_native.json_outline, self.setting, portions)
             if not any(outlines):
                 return
         files = self.setting.files
@@ -135,5 +196,5 @@ class Divided:
         types = [*files.reading.types, *found]
         files = files._replace(reading=files.reading._replace(types=types))
         setting = self.setting._replace(files=files)
-        tasks = each(self.client, _survey, (setting, self.query), self.portions)
-        return setting._replace(surveys=_native.merge_surveys([task.result() for task in tasks]))
+        surveys = self._look_at(_native.survey, setting, self.portions)
+        return setting._replace(surveys=_native.merge_surveys(surveys))

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from distributed import Client
+from distributed import Client, Future
 
 from .. import _native
 from .._errors import tell
 from .._sources import Path
 from . import _aggregation
 from ._portions import Divided, Portion, Setting, notices_of
-from ._tasks import each, here, submit
+from ._tasks import here, submit
 
 _RESOURCES = ("threads", "gpu_memory")
 """A scan has its own options for reading."""
@@ -36,12 +36,15 @@ def run(
     for_tasks = {name: options[name] for name in _RESOURCES if name in options}
     # It holds the small tables, so it goes to each worker once and not with each task.
     shared = submit(client, bytes, (scan,))
-    divided = Divided(paths, shared, client, block_size, device, for_tasks)
-    if has_groups:
-        yield _aggregation.answer(divided, shared)
-        return
+    with Divided(paths, shared, client, block_size, device, for_tasks) as divided:
+        if has_groups:
+            yield _aggregation.answer(divided, shared)
+        else:
+            yield from _rows(divided, shared)
 
-    tasks = each(client, _read, (divided.planned(), shared), divided.portions)
+
+def _rows(divided: Divided, shared: "Future[Any]") -> Iterator[_native.Table]:
+    tasks = divided.each(_read, (divided.planned(), shared))
     told: set[str] = set()
     for number in range(len(tasks)):
         # Once it is no longer in the list, the cluster can forget its rows.

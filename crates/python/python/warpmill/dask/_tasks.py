@@ -24,13 +24,20 @@ def _with_fixed(
 
 
 def submit(
-    client: Client, step: Callable[..., Any], fixed: tuple[Any, ...], *given: Any
+    client: Client,
+    step: Callable[..., Any],
+    fixed: tuple[Any, ...],
+    *given: Any,
+    best_on: str | None = None,
 ) -> "Future[Any]":
     """Starts a step. Dask looks for futures in what is `given`, but not within the `fixed`."""
     shared = {place: own for place, own in enumerate(fixed) if isinstance(own, Future)}
     plain = {place: own for place, own in enumerate(fixed) if place not in shared}
     key = f"{step.__name__.strip('_')}-{uuid4().hex}"
-    return client.submit(partial(_with_fixed, step, plain), shared, *given, key=key)
+    task = partial(_with_fixed, step, plain)
+    return client.submit(
+        task, shared, *given, key=key, workers=best_on, allow_other_workers=best_on is not None
+    )
 
 
 def each(
