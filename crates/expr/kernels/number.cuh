@@ -20,12 +20,20 @@ DEVICE Number from_double(double value) {
     return {value == 0 ? 0 : __double_as_longlong(value), KIND_DOUBLE};
 }
 
+// The top two words of a power of five, and so of ten.
+DEVICE const u64* power_of_five(const u64* powers, i32 exponent) {
+    return powers + MOST_PLACES + 1 + 2 * (exponent - LEAST_POWER);
+}
+
+// That of the top bit of a power of ten. 217706 / 2^16 is the binary logarithm of ten.
+DEVICE i32 binary_exponent(i32 tens) { return 217706 * tens >> 16; }
+
 // The bits of the double nearest to `digits * 10^exponent`, by Eisel and Lemire's algorithm. It is
 // always right for 64 bits of digits (Mushtak and Lemire, Fast Number Parsing Without Fallback).
 OUTLINED u64 nearest_double(const u64* powers, u64 digits, i32 exponent) {
     if (digits == 0 || exponent < LEAST_POWER) return 0;
     if (exponent > GREATEST_POWER) return INFINITE_BITS;
-    const u64* five = powers + MOST_PLACES + 1 + 2 * (exponent - LEAST_POWER);
+    const u64* five = power_of_five(powers, exponent);
     i32 zeros = __clzll(digits);
     digits <<= zeros;
     u64 high = __umul64hi(digits, five[0]), low = digits * five[0];
@@ -36,8 +44,7 @@ OUTLINED u64 nearest_double(const u64* powers, u64 digits, i32 exponent) {
     }
     u32 dropped = 9 + u32(high >> 63);
     u64 halves = high >> dropped;
-    // 217706 / 2^16 is the binary logarithm of ten.
-    i32 biased = (217706 * exponent >> 16) + i32(dropped) - zeros + 1077;
+    i32 biased = binary_exponent(exponent) + i32(dropped) - zeros + 1077;
     if (biased <= 0) return biased < -62 ? 0 : ((halves >> (1 - biased)) + 1) >> 1;
     bool tie = low <= 1 && exponent >= -4 && exponent <= 23 && halves << dropped == high;
     if (tie && halves % 4 == 1) halves--;

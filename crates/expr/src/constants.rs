@@ -21,7 +21,8 @@ pub struct Constants {
     powers: Buffer<u64>,
 }
 
-static POWERS: LazyLock<Vec<u64>> = LazyLock::new(powers);
+/// The powers of a [`Table`].
+pub static POWERS: LazyLock<Vec<u64>> = LazyLock::new(powers);
 
 /// The powers of ten that fit a word, then the top 128 bits of each power of five as Eisel and
 /// Lemire's algorithm wants them: rounded up where the power is small and negative, else down.

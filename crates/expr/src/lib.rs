@@ -52,7 +52,7 @@ mod wide;
 pub use calls::past_limit;
 pub use catalog::{Catalog, Timing};
 pub use compiler::{Compiler, Typed};
-pub use constants::Constants;
+pub use constants::{Constants, POWERS};
 pub use convert::{MOST_DEPTH, Resolver, convert};
 pub use dialect::Dialect;
 pub use evaluate::Evaluator;

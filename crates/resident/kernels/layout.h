@@ -185,6 +185,16 @@ struct ShortenArguments {
     u32 rows;
 };
 
+struct WidenArguments {
+    // Of float32.
+    View view;
+    // As a `Table` has them.
+    const u64* powers;
+    // The bits of a double for each row.
+    u64* doubles;
+    u64 rows;
+};
+
 constexpr u32 MOST_KEYS = 8;
 
 // With `is_dense`, a key's slot is a number with a digit for each column: 0 if it is missing, and

@@ -1,4 +1,5 @@
 // Chooses rows, and copies and sums up their values.
+#include "resident/kernels/singles.cuh"
 #include "resident/kernels/view.cuh"
 
 namespace {
@@ -215,6 +216,15 @@ KERNEL(shorten_doubles, ShortenArguments, ROW_THREADS, ROW_BLOCKS) {
         }
     });
     set_flags(arguments.misfits, misfits);
+}
+
+KERNEL(widen_singles, WidenArguments, ROW_THREADS, ROW_BLOCKS) {
+    each_row(u32(arguments.rows), [&](u32 row, bool is_row) {
+        if (!is_row) return;
+        u32 entry = entry_of(arguments.view, row);
+        u32 bits = entry == GAP ? 0 : u32(word_at(arguments.view, entry));
+        arguments.doubles[row] = double_of_single(arguments.powers, bits);
+    });
 }
 
 KERNEL(make_sort_words, SortWordArguments, ROW_THREADS, ROW_BLOCKS) {

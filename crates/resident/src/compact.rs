@@ -1,11 +1,11 @@
 //! Gives a column the form in which it is kept for many queries, or passes from one operator to the next.
 
 use arrow_schema::DataType;
-use gpu::Pointer;
+use gpu::{Buffer, Pointer};
 
 use crate::download::Copying;
 use crate::launch::Entry;
-use crate::layout::{SHORT_DIGITS, ShortenArguments};
+use crate::layout::{SHORT_DIGITS, ShortenArguments, WidenArguments};
 use crate::{Column, Entries, Index, Meaning, Missing, Result, Words};
 
 /// How many bytes hold each integer from the least to the greatest, with its sign.
@@ -85,5 +85,27 @@ impl Column {
         let entries = Entries::new(gpu, self.len, Words::signed(digits));
         let data_type = DataType::Decimal64(18, places as i8);
         Ok(Some(entries.with_validity(validity.map(Into::into)).into_column(data_type)))
+    }
+
+    /// Itself, or if it has float32, the doubles that those stand for.
+    pub(crate) fn widened(&self) -> Result<Self> {
+        if *self.data_type() != DataType::Float32 || self.entries.on_host.is_some() {
+            return Ok(self.clone());
+        }
+        let gpu = self.gpu();
+        let powers = Buffer::from_slice(gpu.device(), &expr::POWERS)?;
+        let doubles = gpu.buffer::<u64>(self.len)?;
+        let arguments = WidenArguments {
+            view: self.view(),
+            powers: powers.pointer(),
+            doubles: doubles.pointer(),
+            rows: self.len as u64,
+        };
+        // SAFETY: there is a word for each row.
+        unsafe { gpu.launch(Entry::of_rows("widen_singles"), self.len, &arguments)? };
+        let validity =
+            self.copy_to(gpu.device(), &(0..self.len), Copying::default(), Pointer::NULL)?;
+        let entries = Entries::new(gpu, self.len, Words::signed(doubles));
+        Ok(entries.with_validity(validity.map(Into::into)).into_column(DataType::Float64))
     }
 }

@@ -216,6 +216,18 @@ pub struct ShortenArguments {
     pub rows: u32,
 }
 
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct WidenArguments {
+    /// Of float32.
+    pub view: View,
+    /// As a `Table` has them.
+    pub powers: gpu::Pointer<u64>,
+    /// The bits of a double for each row.
+    pub doubles: gpu::Pointer<u64>,
+    pub rows: u64,
+}
+
 pub const MOST_KEYS: u32 = 8;
 
 /// With `is_dense`, a key's slot is a number with a digit for each column: 0 if it is missing, and

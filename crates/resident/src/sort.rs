@@ -134,6 +134,10 @@ fn numbers_of(rows: RowNumbers) -> Buffer<u32> {
     std::sync::Arc::into_inner(rows.numbers).expect("they are new")
 }
 
+fn widen_keys(keys: &[Key]) -> Result<Vec<Key>> {
+    keys.iter().map(|key| Ok(Key { column: key.column.widened()?, ..*key })).collect()
+}
+
 fn take_keys(gpu: &Gpu, keys: &[Key], rows: &RowNumbers) -> Result<Vec<Key>> {
     let columns = Column::take_all(gpu, keys.iter().map(|key| &key.column), rows)?;
     Ok(keys.iter().zip(columns).map(|(key, column)| Key { column, ..*key }).collect())
@@ -163,7 +167,7 @@ pub fn contenders(
     mut rows: usize,
     limit: usize,
 ) -> Result<Option<RowNumbers>> {
-    let mut keys = keys.to_vec();
+    let mut keys = widen_keys(keys)?;
     let mut kept: Option<RowNumbers> = None;
     while limit > 0 && limit <= rows / SELECTIVE {
         let better = better_than_a_sample(gpu, &keys, rows, limit)?;
@@ -182,6 +186,7 @@ pub fn contenders(
 
 /// The numbers of so many rows in their order, as far as the first `limit`. Ties keep the order that they had.
 pub fn sorted_rows(gpu: &Gpu, keys: &[Key], rows: usize, limit: usize) -> Result<RowNumbers> {
+    let keys = &widen_keys(keys)?;
     // So few rows are sorted as quickly as a sample of them is.
     let kept = if rows > SAMPLE_ROWS { contenders(gpu, keys, rows, limit)? } else { None };
     let (keys, rows) = match &kept {

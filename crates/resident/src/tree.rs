@@ -92,6 +92,11 @@ impl Tree {
         let Instruction { operation, slot, operand, test, .. } = self.instruction;
         if reads_a_slot(operation) {
             let column = &columns[slot as usize];
+            if operation == PUSH_NUMBER && *column.data_type() == DataType::Float32 {
+                columns.push(column.widened()?);
+                self.instruction.slot = columns.len() as u32 - 1;
+            }
+            let column = &columns[self.instruction.slot as usize];
             return match (operation, column.meaning()) {
                 (PUSH_TEXT | PUSH_TEXT_TEST, Meaning::Text) => Ok(self),
                 (PUSH_NUMBER, Meaning::Double) if column.bounds()?.has_nan => decline("NaN"),

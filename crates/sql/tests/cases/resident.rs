@@ -3,13 +3,14 @@
 use std::io::Cursor;
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
+use arrow_array::{Float32Array, RecordBatch};
 use emulator::Emulator;
 use exec::{Interrupt, Job, Target};
 use fastrand::Rng;
 use formats::input::{Options, Origin};
 use formats::output::{Compression, Destination, Format};
 use gpu::Device;
+use parquet::arrow::ArrowWriter;
 use warpmill_sql::{Context, Session, Statement};
 
 use super::harness::{Case, Setup};
@@ -148,6 +149,31 @@ fn the_gpu_answers_queries_of_parquet() {
     let faults = QUERIES.map(|text| differences_in(&case(text), false)).concat();
     assert!(faults.is_empty(), "{faults}");
     assert_eq!(differences_in(&case(QUERIES[9]), true), "");
+}
+
+#[test]
+fn a_float32_stands_for_its_shortest_decimal() {
+    let as_parquet = |text: &str, values: Vec<Option<f32>>| {
+        let batch = RecordBatch::try_from_iter([("x", Arc::new(Float32Array::from(values)) as _)]);
+        let batch = batch.unwrap();
+        let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+        writer.write(&batch).unwrap();
+        let file = writer.into_inner().unwrap();
+        held(text, &[("singles", String::new())]).with(|case| case.files = vec![file])
+    };
+    let mut random = Rng::with_seed(6);
+    let count = if emulator::real_gpu().is_some() { 100_000 } else { 4000 };
+    let around_powers =
+        (0..255u32).flat_map(|power| [0, 1, 0x7F_FFFF].map(|low| power << 23 | low));
+    let any = around_powers.chain((0..count).map(|_| random.u32(..))).map(f32::from_bits);
+    let any = Vec::from_iter(any.map(|value| value.is_finite().then_some(value)));
+    for text in ["select x / 2 from singles", "from singles order by x desc limit 50"] {
+        assert_eq!(differences_in(&as_parquet(text, any.clone()), true), "");
+    }
+
+    let short = Vec::from_iter((0..900).map(|_| Some(random.i32(-999..999) as f32 / 100.0)));
+    let text = "select sum(x), min(x), avg(x * x), median(x) from singles where x > 0.1";
+    assert_eq!(differences_in(&as_parquet(text, short), true), "");
 }
 
 #[test]
