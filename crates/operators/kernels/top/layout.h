@@ -36,6 +36,37 @@ struct RaiseArguments {
     u32 round;
 };
 
+// A floor for the group that has this slot.
+struct SlotFloor {
+    u64 slot;
+    u64 word;
+    u64 since;
+};
+
+struct RaiseSlotArguments {
+    Floors floors;
+    const SlotFloor* raised;
+    u64 count;
+};
+
+// The group of a record that only the CPU can judge, or whose key has no slot. No slot is so high.
+constexpr u32 NO_GROUP = 0xFFFFFF;
+
+// What is known of the listed records, besides where they are.
+struct Standings {
+    // The slot of each one's floor, or 0 where there are no keys. These two are sorted together.
+    u32* groups;
+    u32* places;
+    // The word of each one's first value, by its place in the list, and then in the sorted order.
+    i64* words;
+    i64* sorted_words;
+};
+
+struct GatherWordArguments {
+    Standings standings;
+    u64 count;
+};
+
 // What becomes of a row that lacks a value.
 constexpr u32 MISSING_IS_DROPPED = 0;
 constexpr u32 MISSING_IS_WORST = 1;
@@ -66,6 +97,7 @@ struct BestArguments {
     // the room, neither is whole.
     u32* counts;
     Span* listed;
+    Standings standings;
     // Empty if all rows count.
     Span filter;
     // There are `value_count` of them. The later ones settle ties.

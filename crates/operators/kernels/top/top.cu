@@ -22,26 +22,32 @@ DEVICE bool has_key(const Floor& floor, const Key& key) {
     return differences == 0;
 }
 
-// Whether a value with this word is known to be too low for its record's group.
-DEVICE bool is_under_floor(const BestArguments& job, const Record& record, u64 word) {
+// The slot of the floor of a record's group, or NO_GROUP.
+DEVICE u32 group_of(const BestArguments& job, const Record& record) {
     Key key = {};
     u8* out = reinterpret_cast<u8*>(key);
     ROLLED
     for (u32 number = 0, length = 0; number < job.key_count; number++) {
         Text text = record.cell(job.key_slots[number]);
-        if (text.length >= sizeof key - length) return false;
+        if (text.length >= sizeof key - length) return NO_GROUP;
         for (u32 at = 0; at < text.length; at++) out[length++] = text.bytes[at];
         out[length++] = CELL_CLOSE;
     }
     u64 hash = hash_of(key);
     ROLLED
     for (u32 probe = 0; probe < FLOOR_PROBES; probe++) {
-        const Floor& floor = job.floors.slots[(hash + probe) & job.floors.mask];
-        if (floor.tag == 0) break;
-        if (has_key(floor, key))
-            return word < floor.word || (word == floor.word && floor.since < job.spot);
+        u32 slot = u32((hash + probe) & job.floors.mask);
+        if (job.floors.slots[slot].tag == 0) break;
+        if (has_key(job.floors.slots[slot], key)) return slot;
     }
-    return false;
+    return NO_GROUP;
+}
+
+// Whether a value with this word is known to be too low for a group.
+DEVICE bool is_under_floor(const BestArguments& job, u32 group, u64 word) {
+    if (group == NO_GROUP) return false;
+    const Floor& floor = job.floors.slots[group];
+    return word < floor.word || (word == floor.word && floor.since < job.spot);
 }
 
 // Compares a row's values with the bound's, as the bytes that settle ties.
@@ -118,7 +124,13 @@ DEVICE Score score_of(const Record& record, RankedValue ranked, TieBreak& tie_br
     return {0, word};
 }
 
-DEVICE bool is_wanted(const BestArguments& job, const Record& record) {
+struct Standing {
+    u32 group = NO_GROUP;
+    i64 word = 0;
+};
+
+// Whether a record is to be listed. It fills in the standing of one that it can judge.
+DEVICE bool is_wanted(const BestArguments& job, const Record& record, Standing& standing) {
     RecordKind kind = record.kind();
     if (kind == EMPTY_ROW) atomicAdd(job.counts + 1, 1u);
     if (kind != ROW) return kind == IRREGULAR;
@@ -136,7 +148,8 @@ DEVICE bool is_wanted(const BestArguments& job, const Record& record) {
         if (at == 0) first = score;
     }
     if (first.kind == KIND_MISSING && job.values[0].missing == MISSING_IS_DROPPED) return false;
-    if (job.key_count) return !is_under_floor(job, record, first.word ^ SIGN);
+    standing = {job.key_count ? group_of(job, record) : 0, first.word};
+    if (job.key_count) return !is_under_floor(job, standing.group, first.word ^ SIGN);
     return first.word > job.bound.word || (first.word == job.bound.word && !tie_break.is_lost);
 }
 
@@ -148,12 +161,32 @@ KERNEL(list_best, BestArguments, TOP_THREADS, TOP_BLOCKS) {
     u32 index = blockIdx.x * TOP_THREADS + threadIdx.x;
     ROLLED
     for (; index < *arguments.table.records; index += gridDim.x * TOP_THREADS) {
-        Record record(arguments.table, index);
-        if (!is_wanted(arguments, record)) continue;
+        // Where values rise the last records are the best, so they are the ones to find room.
+        Record record(arguments.table, *arguments.table.records - 1 - index);
+        Standing standing;
+        if (!is_wanted(arguments, record, standing)) continue;
         u32 place = atomicAdd(arguments.counts, 1u);
         if (place >= arguments.room) return;
         arguments.listed[place] = record.span();
+        arguments.standings.groups[place] = standing.group;
+        arguments.standings.places[place] = place;
+        arguments.standings.words[place] = standing.word;
     }
+}
+
+KERNEL(gather_words, GatherWordArguments, TOP_THREADS, 1) {
+    const Standings& standings = arguments.standings;
+    u32 own = blockIdx.x * TOP_THREADS + threadIdx.x;
+    if (own < arguments.count) standings.sorted_words[own] = standings.words[standings.places[own]];
+}
+
+KERNEL(raise_slots, RaiseSlotArguments, TOP_THREADS, 1) {
+    u32 own = blockIdx.x * TOP_THREADS + threadIdx.x;
+    if (own >= arguments.count) return;
+    SlotFloor raised = arguments.raised[own];
+    Floor& floor = arguments.floors.slots[raised.slot];
+    atomicMax(&floor.word, raised.word);
+    atomicMax(&floor.since, raised.since);
 }
 
 // A floor that finds no slot is dropped. So is one whose slot another thread may still be filling.

@@ -64,12 +64,16 @@ pub fn wide_score(value: Wide, flip: i64) -> Score {
     (word_of(Number::stored(double), true) ^ flip, if flip == 0 { excess } else { -excess })
 }
 
+/// Whether a number's word is that of a double below 2^53, with which no integer is rounded.
+pub fn has_exact_word(word: i64) -> bool {
+    f64::from_bits(reorder(word) as u64).abs() < (1u64 << 53) as f64
+}
+
 impl Rank {
     /// Whether no row that the GPU can read has this rank's word and better values.
     pub fn is_only_value(&self) -> bool {
         let (word, excess) = self.score;
-        let is_exact = f64::from_bits(reorder(word) as u64).abs() < (1u64 << 53) as f64;
-        self.rest.is_none() && excess == 0 && is_exact
+        self.rest.is_none() && excess == 0 && has_exact_word(word)
     }
 
     pub fn spot(&self) -> Spot {
@@ -86,7 +90,8 @@ impl Rank {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Candidate {
     pub rank: Rank,
-    pub record: Vec<u8>,
+    /// A short one lies here, which spares a wait for memory when it is replaced.
+    pub record: SmallVec<[u8; 64]>,
 }
 
 /// The cells of a group's keys, each closed. A short one lies in its table.
@@ -134,10 +139,14 @@ impl Group {
 
     fn offer(&mut self, rank: &Rank, record: &[u8], rows: usize) {
         if self.heap.len() < rows {
-            self.heap.push(Reverse(Candidate { rank: rank.clone(), record: record.into() }));
+            self.heap.push(Reverse(Candidate {
+                rank: rank.clone(),
+                record: SmallVec::from_slice(record),
+            }));
         } else if let Some(mut last) = self.heap.peek_mut().filter(|last| last.0.rank < *rank) {
             last.0.rank = rank.clone();
-            record.clone_into(&mut last.0.record);
+            last.0.record.clear();
+            last.0.record.extend_from_slice(record);
         }
         self.least = self.last(rows).map_or(i64::MIN, |last| last.score.0);
     }

@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use column::{Block, Cause, CellBuffer, Fault, Kind, Rows};
+use column::{Block, Cause, CellBuffer, Cells, Fault, Kind, Rows};
 use exec::Tuning;
 use expr::layout::Span;
 use expr::{Evaluator, LeftOut, Walker};
@@ -42,6 +42,8 @@ struct Scratch<'a> {
     /// The rows of this chunk that beat it, and their keys.
     hopeful: Vec<Hopeful>,
     built: Vec<u8>,
+    /// Where the keys of a block's rows start among those, and where the last ends.
+    key_ends: Vec<usize>,
     /// The floors that it has learnt and the GPU has not, once there is a GPU to tell.
     floors: Option<Vec<Floor>>,
 }
@@ -50,18 +52,18 @@ impl<'a> Ranker<'a> {
     pub fn new(plan: &'a Projection, ranking: &'a Ranking, tuning: &Tuning) -> Self {
         let keys = ranking.keys.iter().map(|_| CellBuffer::default()).collect();
         let evaluator = Evaluator::new(&plan.programs);
-        let (spare, lasts, hopeful, built) = Default::default();
         let values = ranking.criteria.iter().map(|_| Scores::default()).collect();
         let rows = Scratch {
             plan,
             ranking,
             evaluator,
             keys,
-            spare,
+            spare: CellBuffer::default(),
             values,
-            lasts,
-            hopeful,
-            built,
+            lasts: HashTable::new(),
+            hopeful: Vec::new(),
+            built: Vec::new(),
+            key_ends: Vec::new(),
             floors: None,
         };
         Self { walker: Walker::new(tuning.vectors, tuning.block_bytes, tuning.shortcuts), rows }
@@ -147,6 +149,33 @@ impl<'a> Ranker<'a> {
     }
 }
 
+/// Appends the key of each of so many rows, if there are keys.
+fn build_keys(keys: &[Cells<'_>], rows: usize, built: &mut Vec<u8>, ends: &mut Vec<usize>) {
+    const WINDOW: usize = 16;
+    ends.clear();
+    ends.push(built.len());
+    if keys.is_empty() {
+        return;
+    }
+    for row in 0..rows {
+        for cells in keys {
+            let cell = cells.get(row);
+            if cell.is_empty() && cells.empty_texts().binary_search(&(row as u32)).is_ok() {
+                built.extend_from_slice(EMPTY_TEXT);
+            } else if cell.len() <= WINDOW {
+                // A copy of constant length needs no call.
+                let end = built.len() + cell.len();
+                built.extend_from_slice(cells.window::<WINDOW>(row, 0));
+                built.truncate(end);
+            } else {
+                built.extend_from_slice(cell);
+            }
+            built.push(CELL_CLOSE);
+        }
+        ends.push(built.len());
+    }
+}
+
 impl Scratch<'_> {
     /// Has all rows prove the types that were presumed, and keeps those that pass the filter.
     fn filter(&mut self, block: &mut Block<'_>) {
@@ -166,8 +195,19 @@ impl Scratch<'_> {
         spot_of: &mut impl FnMut(usize) -> Spot,
         best: &Best,
     ) -> bool {
-        let Self { plan, ranking, evaluator, keys, spare, values, lasts, hopeful, built, floors } =
-            self;
+        let Self {
+            plan,
+            ranking,
+            evaluator,
+            keys,
+            spare,
+            values,
+            lasts,
+            hopeful,
+            built,
+            key_ends,
+            floors,
+        } = self;
         for (scores, &criterion) in values.iter_mut().zip(&ranking.criteria) {
             scores.evaluate(evaluator, &plan.programs, criterion, block);
         }
@@ -200,27 +240,21 @@ impl Scratch<'_> {
             return false;
         }
 
+        // All keys are built before any is read, since a load would wait for the small stores that made it.
+        build_keys(&keys, values[0].all.len(), built, key_ends);
         let last_of =
             |hash, key: &[u8]| lasts.find(hash, |(known, _)| **known == *key).map(|(_, last)| last);
         let mut hash = best.hash(&[]);
         let mut last = last_of(hash, &[]);
-        let has_rest = ranking.criteria[0].value.kind == Kind::Text || values.len() > 1;
+        let has_rest = ranking.has_rest();
         let score_of_missing = ranking.criteria[0].score_of_missing();
         for (row, &score) in values[0].all.iter().enumerate() {
             let Some(score) = score.or(score_of_missing) else { continue };
-            let first = built.len();
+            let mut key = 0..0;
             if !keys.is_empty() {
-                for cells in &keys {
-                    built.extend_from_slice(cells.get(row));
-                    if cells.get(row).is_empty()
-                        && cells.empty_texts().binary_search(&(row as u32)).is_ok()
-                    {
-                        built.extend_from_slice(EMPTY_TEXT);
-                    }
-                    built.push(CELL_CLOSE);
-                }
-                hash = best.hash(&built[first..]);
-                last = last_of(hash, &built[first..]);
+                key = key_ends[row]..key_ends[row + 1];
+                hash = best.hash(&built[key.clone()]);
+                last = last_of(hash, &built[key.clone()]);
             }
             if last.is_none_or(|last| last.may_lose_to(score, start)) {
                 let record = block.record(row);
@@ -233,11 +267,10 @@ impl Scratch<'_> {
                     bytes.into()
                 });
                 let rank = Rank { score, rest, place: Reverse(spot_of(record.start)) };
-                hopeful.push(Hopeful { hash, key: first..built.len(), rank, record, asks });
-            } else {
-                built.truncate(first);
+                hopeful.push(Hopeful { hash, key, rank, record, asks });
             }
         }
+        built.truncate(hopeful.last().map_or(0, |last| last.key.end));
         true
     }
 

@@ -1,11 +1,13 @@
-//! What a row must reach in each group, as far as the GPU has been told. All engines share it.
+//! What a row must reach in each group, as far as the GPU has been told. All engines share it. They also
+//! share one stream, so no kernel sees a floor that is half raised.
 
 use bytemuck::Zeroable;
-use gpu::{Buffer, Device, Kernel, Result};
+use gpu::{Buffer, Device, Kernel, Module, Result};
 
 use super::best::Rank;
-use super::gpu::MODULE;
-use super::layout::{Floor, Floors, RaiseArguments, TOP_THREADS};
+use super::layout::{Floor, Floors, RaiseArguments, RaiseSlotArguments, SlotFloor, TOP_THREADS};
+
+pub static MODULE: Module = gpu::module!("top/top");
 
 const MOST_SLOTS: usize = 1 << 22;
 /// How many floors are sent at a time.
@@ -19,6 +21,22 @@ impl Floor {
         let mut floor = Self { word: (word ^ i64::MIN) as u64, since, ..Self::zeroed() };
         bytemuck::bytes_of_mut(&mut floor.key).get_mut(..key.len())?.copy_from_slice(key);
         Some(floor)
+    }
+}
+
+impl Floors {
+    /// Raises the floors that have these slots.
+    ///
+    /// # Safety
+    /// Their table is still on the device, and has those slots.
+    pub(super) unsafe fn raise_slots(self, device: &Device, floors: &[SlotFloor]) -> Result<()> {
+        let kernel = Kernel::load(device, &MODULE, "raise_slots", TOP_THREADS)?;
+        let raised = Buffer::from_slice(device, floors)?;
+        let count = floors.len() as u64;
+        let arguments = RaiseSlotArguments { floors: self, raised: raised.pointer(), count };
+        // SAFETY: the caller vouches for the slots.
+        unsafe { kernel.launch(floors.len().div_ceil(TOP_THREADS as usize), &arguments)? };
+        device.synchronize()
     }
 }
 

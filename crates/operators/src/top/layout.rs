@@ -45,6 +45,45 @@ pub struct RaiseArguments {
     pub round: u32,
 }
 
+/// A floor for the group that has this slot.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct SlotFloor {
+    pub slot: u64,
+    pub word: u64,
+    pub since: u64,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct RaiseSlotArguments {
+    pub floors: Floors,
+    pub raised: gpu::Pointer<SlotFloor>,
+    pub count: u64,
+}
+
+/// The group of a record that only the CPU can judge, or whose key has no slot. No slot is so high.
+pub const NO_GROUP: u32 = 0xFFFFFF;
+
+/// What is known of the listed records, besides where they are.
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Standings {
+    /// The slot of each one's floor, or 0 where there are no keys. These two are sorted together.
+    pub groups: gpu::Pointer<u32>,
+    pub places: gpu::Pointer<u32>,
+    /// The word of each one's first value, by its place in the list, and then in the sorted order.
+    pub words: gpu::Pointer<i64>,
+    pub sorted_words: gpu::Pointer<i64>,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct GatherWordArguments {
+    pub standings: Standings,
+    pub count: u64,
+}
+
 /// What becomes of a row that lacks a value.
 pub const MISSING_IS_DROPPED: u32 = 0;
 pub const MISSING_IS_WORST: u32 = 1;
@@ -81,6 +120,7 @@ pub struct BestArguments {
     /// the room, neither is whole.
     pub counts: gpu::Pointer<u32>,
     pub listed: gpu::Pointer<Span>,
+    pub standings: Standings,
     /// Empty if all rows count.
     pub filter: Span,
     /// There are `value_count` of them. The later ones settle ties.

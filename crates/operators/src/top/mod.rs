@@ -2,9 +2,11 @@
 //!
 //! The best records so far are kept as bytes (`best`), and only the winners are ever
 //! converted. A row is dropped at once unless it beats the last of those. The `gpu` drops such rows
-//! from a chunk, as far as it knows the groups' `floors`, and the `cpu` ranks the rest by their `scores`.
+//! from a chunk, as far as it knows the groups' `floors` or finds them among the chunk's own `contenders`.
+//! The `cpu` ranks the rest by their `scores`.
 
 mod best;
+mod contenders;
 mod cpu;
 mod floors;
 mod gpu;

@@ -1,6 +1,6 @@
 //! What the best rows are the best in.
 
-use column::{Error, Names, Result};
+use column::{Error, Kind, Names, Result};
 use expr::layout::Span;
 use expr::{Compiler, Expr, Programs, Typed, parse, parse_items};
 use formats::input::Source;
@@ -111,6 +111,11 @@ impl Ranking {
     /// Whether only rows that have the first value count.
     pub fn drops_missing(&self) -> bool {
         self.criteria[0].missing == MISSING_IS_DROPPED
+    }
+
+    /// Whether the word of a row's first value is not all that it is ranked by.
+    pub fn has_rest(&self) -> bool {
+        self.criteria[0].value.kind == Kind::Text || self.criteria.len() > 1
     }
 
     /// What in it only the CPU can do, if anything.

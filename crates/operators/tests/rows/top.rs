@@ -133,6 +133,24 @@ fn the_gpu_drops_most_rows_of_groups_too() {
 }
 
 #[test]
+fn the_gpu_selects_within_a_chunk_where_values_rise() {
+    let text = String::from_iter((0..20_000).map(|at| format!("{},{},{at}\n", at % 3, at / 5)));
+    for (values, keys) in [("c2", Some("c1")), ("c2, c3", Some("c1")), ("c2", None)] {
+        let mut case = top(&text, values, 2).with(|case| case.options.header = Some(false));
+        if let Some(keys) = keys {
+            case = case.by(keys);
+        }
+        let expected = case.run(&Setup::on(None)).unwrap().0;
+        for device in emulator::devices() {
+            let (found, report) = case.run(&Setup::on(Some(device))).unwrap();
+            assert_eq!(found, expected);
+            let is_thinned = report.gpu_bytes > report.cpu_bytes && report.deferred_rows < 2000;
+            assert!(is_thinned, "{values}: {report:?}");
+        }
+    }
+}
+
+#[test]
 fn the_gpu_drops_rows_by_texts_and_by_several_values() {
     let random = &mut fastrand::Rng::with_seed(2);
     let mut row = |at: usize| {
