@@ -18,6 +18,11 @@ impl Dictionary {
         self.0.get(text).copied().unwrap_or_else(|| *self.0.entry(text.into()).or_insert(next))
     }
 
+    /// How many texts it has.
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
     /// The texts in order, and for each number its text's place among them.
     pub fn sorted(self) -> (Vec<String>, Vec<u32>) {
         let mut entries = Vec::from_iter(self.0);

@@ -289,6 +289,7 @@ pub fn train(
     let mut report = compiled.reader(&mut source)?.run(job, |mut piece| {
         piece.truncate(limit - rows.targets.len());
         rows.add(&piece);
+        refuse_too_many_texts(&features, &rows)?;
         Ok(rows.targets.len() < limit)
     })?;
     report.phases.insert(0, ("survey types", source.survey_time()));
@@ -334,13 +335,7 @@ pub fn train(
     {
         let (texts, places) = dictionary.sorted();
         let name = quoted(feature.name.as_bytes());
-        if texts.len() > MOST_CATEGORIES {
-            let cause = format!(
-                "the feature {name} has more than {MOST_CATEGORIES} different texts; -x {} leaves it out",
-                for_shell(&feature.name)
-            );
-            return Err(Error::data("the input", None, cause));
-        } else if texts.len() > 50 && 2 * texts.len() > targets.len() {
+        if texts.len() > 50 && 2 * texts.len() > targets.len() {
             report.notices.push(format!("the feature {name} is text that mostly differs from row to row; -x {} leaves it out", for_shell(&feature.name)));
         }
         let known = values.iter_mut().skip(at).step_by(count).filter(|value| !value.is_nan());
@@ -457,4 +452,18 @@ let matrix = Matrix { values: &values, features: count };
         devices.report(&mut report);
         Ok(Trained { model, holdout, out_of_bag, report })
     })
+}
+
+/// Fails once a feature has more texts than a float32 can number.
+fn refuse_too_many_texts(features: &[Feature], rows: &TrainingRows) -> Result<()> {
+    let mut all = features.iter().zip(&rows.dictionaries);
+    let Some((feature, _)) = all.find(|(_, texts)| texts.count() > MOST_CATEGORIES) else {
+        return Ok(());
+    };
+    let cause = format!(
+        "the feature {} has more than {MOST_CATEGORIES} different texts; -x {} leaves it out",
+        quoted(feature.name.as_bytes()),
+        for_shell(&feature.name)
+    );
+    Err(Error::data("the input", None, cause))
 }
