@@ -102,6 +102,8 @@ pub struct Job {
     pub later_bytes: u64,
     /// How long an open GPU would take to do all of it anew, if its opener would have it do so.
     pub takeover_seconds: Option<f64>,
+    /// The [`Forecast::overhead`](crate::cost::Forecast::overhead) of what else would start with the GPU.
+    pub gpu_overhead: f64,
     /// Whom to tell how far it is.
     pub progress: Option<Progress>,
     /// Sizes and strategies.
@@ -122,6 +124,7 @@ impl Job {
             power: Power::USUAL,
             later_bytes: 0,
             takeover_seconds: None,
+            gpu_overhead: 0.0,
             progress: None,
             tuning,
         }

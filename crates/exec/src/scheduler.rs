@@ -122,6 +122,7 @@ impl<W: Work> Scheduler<W> {
         let mut throughput = Throughput::new(all_bytes, threads, job.is_warm(), job.power);
         throughput.hold_values(selecting);
         throughput.allow_takeover(job.takeover_seconds);
+        throughput.expect_overhead(job.gpu_overhead);
         let report = Report { threads, cpu_only, ..Report::default() };
         let scheduler = Self {
             work,

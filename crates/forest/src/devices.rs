@@ -96,7 +96,7 @@ impl<'a> Devices<'a> {
 
     /// The same, where the caller has counted the earlier work.
     pub(crate) fn consider_once(&self, cpu: f64, gpu: f64, set_up: f64) {
-        self.wake_if_it_pays(Forecast { cpu, gpu, set_up, has_head_start: false });
+        self.wake_if_it_pays(Forecast { cpu, gpu, set_up, overhead: 0.0, has_head_start: false });
     }
 
     /// Is told of a table before it is read, so that the GPU can open in the meantime.
@@ -107,6 +107,7 @@ impl<'a> Devices<'a> {
             cpu: keys * KEY_SECONDS.0 / trees.clamp(1.0, self.job.threads as f64),
             gpu: keys * KEY_SECONDS.1 / self.job.power.size,
             set_up: self.set_up_seconds(trees, rows * (4.0 * features + 8.0 * trees)),
+            overhead: 0.0,
             has_head_start: false,
         });
     }

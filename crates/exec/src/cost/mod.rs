@@ -29,6 +29,8 @@ pub struct Forecast {
     pub gpu: f64,
     /// To set it up on a GPU that is open.
     pub set_up: f64,
+    /// What the set-up and its undoing take from the threads, whatever they do meanwhile.
+    pub overhead: f64,
     /// Whether the GPU is spared what the threads do while it starts.
     pub has_head_start: bool,
 }
@@ -39,7 +41,7 @@ impl Forecast {
         let start = self.set_up + if warm { 0.0 } else { COLD_START };
         let exit = if warm { 0.0 } else { COLD_EXIT };
         let share_done = if self.has_head_start { (start / self.cpu).min(1.0) } else { 0.0 };
-        start + (1.0 - share_done) * self.gpu + exit < self.cpu
+        start + (1.0 - share_done) * self.gpu + self.overhead + exit < self.cpu
     }
 }
 

@@ -68,7 +68,8 @@ impl TaskSample {
         let at_full_pace = each - each.min(WARMING) * 2.0 / 3.0;
         let cpu = at_full_pace * whole.saturating_sub(bytes) as f64 / bytes as f64;
         // The GPU is so much faster that its time and the threads' head start about cancel.
-        Forecast { cpu, gpu: 0.0, set_up: FIRST_BATCH, has_head_start: false }.pays(self.warm)
+        Forecast { cpu, gpu: 0.0, set_up: FIRST_BATCH, overhead: 0.0, has_head_start: false }
+            .pays(self.warm)
     }
 }
 

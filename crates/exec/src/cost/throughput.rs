@@ -64,6 +64,7 @@ pub struct Throughput {
     power: Power,
     selecting: Selecting,
     anew: Option<f64>,
+    overhead: f64,
     history: VecDeque<Reading>,
 }
 
@@ -77,6 +78,7 @@ impl Throughput {
             power,
             selecting: Selecting::Nothing,
             anew: None,
+            overhead: 0.0,
             history: VecDeque::new(),
         }
     }
@@ -89,6 +91,11 @@ impl Throughput {
     /// Says in how many seconds an open GPU could do the whole job anew, if it could.
     pub fn allow_takeover(&mut self, seconds: Option<f64>) {
         self.anew = seconds;
+    }
+
+    /// Says that a GPU would bring this [`Forecast::overhead`].
+    pub fn expect_overhead(&mut self, seconds: f64) {
+        self.overhead = seconds;
     }
 
     /// Takes a reading, and says whether to wake the GPU now.
@@ -118,6 +125,7 @@ impl Throughput {
             cpu: left / rate * (1.0 + self.selecting.share()),
             gpu: left / rate_with_gpu,
             set_up: if self.warm { WARM_SET_UP } else { 0.0 },
+            overhead: self.overhead,
             has_head_start: true,
         };
         let takeover = self.anew.map(|gpu| Forecast { gpu, has_head_start: false, ..forecast });
@@ -190,6 +198,20 @@ mod tests {
             })
         };
         assert!(wakes(2.4e9, Some(0.12)) && !wakes(2.4e9, None) && !wakes(1.2e9, Some(0.08)));
+    }
+
+    #[test]
+    fn an_overhead_keeps_the_gpu_from_middling_jobs() {
+        let wakes = |total: f64, overhead| {
+            let mut throughput = Throughput::new(Some(total as u64), 16, false, Power::USUAL);
+            throughput.expect_overhead(overhead);
+            (1..300).map(|tick| tick as f64 * 0.002).any(|elapsed| {
+                let bytes = (1.9e9 * elapsed) as u64;
+                let computing = 16.0 * 0.45 * elapsed;
+                throughput.wants_gpu(Reading { elapsed, bytes, computing, writing: 0.0 })
+            })
+        };
+        assert!(wakes(1.5e9, 0.0) && !wakes(1.5e9, 0.25) && wakes(5e9, 0.25));
     }
 
     #[test]

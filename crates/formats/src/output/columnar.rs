@@ -76,6 +76,7 @@ impl<'a> ColumnarWriter<'a> {
             return None;
         }
         job.share_one_budget();
+        job.gpu_overhead = parquet::OVERHEAD_SECONDS;
         let devices = Arc::new(parquet::Devices::new(job));
         self.devices = Some(devices.clone());
         let own_progress = job.progress.take();

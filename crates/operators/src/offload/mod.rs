@@ -42,6 +42,7 @@ impl Cost {
             cpu: self.on_cpu / threads,
             gpu: moving + self.kernels / job.power.size,
             set_up: SET_UP,
+            overhead: 0.0,
             has_head_start: false,
         };
         job.tuning.wake_at_once || forecast.pays(job.is_warm())

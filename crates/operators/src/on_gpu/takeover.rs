@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use column::Result;
+use exec::cost::Forecast;
 use exec::{Job, Report, Target, thread_pool};
 use formats::input::Origin;
 use formats::output::Style;
@@ -18,6 +19,8 @@ const LEAST_BYTES: u64 = 256 << 20;
 const TOO_LATE: u64 = 7;
 /// How many values of Parquet a GPU reads and groups in a second.
 const CELL_RATE: f64 = 3.5e9;
+/// A thread does fewer.
+const MOST_THREAD_RATE: f64 = 200e6;
 
 /// Runs a group-by of some inputs: on whole columns on the GPU where that gains, and else by `scan`, which
 /// gets a job and the inputs.
@@ -71,9 +74,19 @@ pub(crate) fn group_or_scan(
             }
         };
         let target = Target::Auto { open: Arc::new(open_and_stop), warm: false };
-        let takeover_seconds = Some(grouping.input.columns.cells() as f64 / CELL_RATE);
-        let first =
+        let cells = grouping.input.columns.cells() as f64;
+        let at_best = Forecast {
+            cpu: cells / MOST_THREAD_RATE / job.threads as f64,
+            gpu: cells / CELL_RATE,
+            set_up: 0.0,
+            overhead: 0.0,
+            has_head_start: false,
+        };
+        let takeover_seconds = Some(at_best.gpu);
+        let mut first =
             Job { target, takeover_seconds, progress: Some(Arc::new(progress)), ..job.clone() };
+        // If even the fastest threads would lose, watching their pace only delays the GPU.
+        first.tuning.wake_at_once |= at_best.pays(false);
         match scan(&first, Plan::Read(again, options)) {
             Err(_) if takes_over.load(Relaxed) => {
                 done = grouping.run(job, false, &pool, &mut report)?

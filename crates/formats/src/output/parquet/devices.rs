@@ -14,8 +14,9 @@ use super::gpu::{GpuEncoder, load_kernels};
 
 /// The share of a group's time that is left to its thread, which reads the pages and sends them.
 const HOST_SHARE: f64 = 0.5;
-/// The seconds to make the encoders on a GPU that is open, and to free them.
-const SET_UP_SECONDS: f64 = 0.1;
+/// The seconds that it takes from all threads to make the encoders and to free them. Pinning their memory
+/// stalls every thread that faults a page in.
+pub const OVERHEAD_SECONDS: f64 = 0.25;
 
 /// The devices that encode one Parquet file.
 pub struct Devices {
@@ -63,8 +64,13 @@ impl Devices {
         // Where the input's size is not known, as much as has come may yet follow.
         let share = self.share_read.lock().unwrap_or(0.5).clamp(1e-3, 1.0);
         let cpu = total.as_secs_f64() / self.job.threads as f64 * (1.0 - share) / share;
-        let forecast =
-            Forecast { cpu, gpu: HOST_SHARE * cpu, set_up: SET_UP_SECONDS, has_head_start: true };
+        let forecast = Forecast {
+            cpu,
+            gpu: HOST_SHARE * cpu,
+            set_up: 0.0,
+            overhead: OVERHEAD_SECONDS,
+            has_head_start: true,
+        };
         let pays = self.job.tuning.wake_at_once || forecast.pays(self.job.is_warm());
         if pays && self.accelerator.wake() {
             let accelerator = self.accelerator.clone();

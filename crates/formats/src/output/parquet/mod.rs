@@ -34,7 +34,7 @@ use super::sparse::SparseGroup;
 use super::{Batch, Compression};
 use chunk::Chunk;
 use cpu::CpuEncoder;
-pub use devices::Devices;
+pub use devices::{Devices, OVERHEAD_SECONDS};
 use plain::FlatColumn;
 
 const MAGIC: &[u8] = b"PAR1";
