@@ -20,6 +20,26 @@ from sql_answers import Row, difference, with_defined_ties
 SMALL = "select n_regionkey, count(*) from nation where n_nationkey > 3 group by 1"
 
 
+# Each column has 8 bytes to a row in the session, but for the two keys, which have 1 and 4.
+FACTS = """select (hash(i, 1) % 100)::bigint as few, (hash(i, 2) % 1000000)::bigint as many,
+           (hash(i, 3) >> 30)::bigint as amount, (hash(i, 4) >> 11) / 2 ** 53 as ratio,
+           (hash(i, 5) % 1000000 / 1000)::float as single"""
+OPERATORS = {
+    "filter": ("select count(*) from facts where amount < 170000000", 8),
+    "evaluate": ("select max(amount * 3 + many) from facts", 12),
+    "sum": ("select sum(amount) from facts", 8),
+    "doubles": ("select sum(ratio) from facts", 8),
+    "float32": ("select sum(single) from facts", 4),
+    "groups": ("select few, sum(amount) from facts group by 1", 9),
+    "many": ("select many, sum(amount) as s from facts group by 1 order by s limit 9", 12),
+    "distinct": ("select count(distinct many) from facts", 4),
+    "join": ("select sum(weight) from facts join names on many = key", 4),
+    "top": ("select amount from facts order by amount desc limit 9", 8),
+    "sort": ("select amount from facts order by amount offset {offset}", 8),
+}
+"""A query that is nearly all one operator, and the bytes that it must read for a row."""
+
+
 def skewed(count: int, salt: str) -> str:
     """A number below `count`. The least tenth of those is in almost half of all rows."""
     return f"floor({max(count, 2)} * pow(hash(i, '{salt}') / 2 ** 64, 3))::bigint"
@@ -69,6 +89,15 @@ def hits_columns(rows: int) -> dict[str, str]:
     }
 
 
+def write_rows(path: Path, select: str, rows: int) -> None:
+    """Writes so many rows of expressions over their numbers `i`."""
+    # Only a file of several row groups is read on all threads.
+    numbers = path.with_suffix(".numbers")
+    duckdb.execute(f"copy (from range({rows}) as t(i)) to '{numbers}' (format parquet)")
+    duckdb.execute(f"copy ({select} from read_parquet('{numbers}')) to '{path}'")
+    numbers.unlink()
+
+
 def make_hits(path: Path, schema: str, rows: int) -> None:
     special = hits_columns(rows)
     values = []
@@ -76,11 +105,7 @@ def make_hits(path: Path, schema: str, rows: int) -> None:
         plain = "timestamp '2013-07-01'" if kind.upper() == "TIMESTAMP" else "i % 7"
         if name != "PRIMARY":
             values.append(f"({special.get(name, plain)})::{kind} as {name}")
-    # Only a file of several row groups is read on all threads.
-    numbers = path.with_suffix(".numbers")
-    duckdb.execute(f"copy (from range({rows}) as t(i)) to '{numbers}' (format parquet)")
-    duckdb.execute(f"copy (select {', '.join(values)} from read_parquet('{numbers}')) to '{path}'")
-    numbers.unlink()
+    write_rows(path, f"select {', '.join(values)}", rows)
 
 
 def best_of(runs: int, work: Callable[[], pyarrow.Table]) -> tuple[float, pyarrow.Table]:
@@ -123,16 +148,22 @@ class Contest:
             flush=True,
         )
 
-    def run(self, queries: dict[str, str], for_check: Callable[[str], str]) -> None:
+    def check_and_time(
+        self, name: str, query: str, for_check: Callable[[str], str]
+    ) -> tuple[float, float]:
         """`for_check` makes a query for DuckDB that has only one right answer."""
+        seconds, answer = self.times(query, self.runs)
+        expected = self.database.execute(for_check(query)).fetchall()
+        if fault := difference(rows_of(answer), expected, is_ordered=False):
+            print(f"  {name} differs: {fault}")
+        self.print_row(name, seconds)
+        return seconds
+
+    def run(self, queries: dict[str, str], for_check: Callable[[str], str]) -> None:
         ours = 0.0
         theirs = 0.0
         for name, query in queries.items():
-            seconds, answer = self.times(query, self.runs)
-            expected = self.database.execute(for_check(query)).fetchall()
-            if fault := difference(rows_of(answer), expected, is_ordered=False):
-                print(f"  {name} differs: {fault}")
-            self.print_row(name, seconds)
+            seconds = self.check_and_time(name, query, for_check)
             ours += seconds[0]
             theirs += seconds[1]
         self.print_row(f"all {len(queries)}", (ours, theirs))
@@ -161,12 +192,27 @@ def clickbench(arguments: argparse.Namespace, session: warpmill.Session) -> None
     Contest(session, folder, arguments.runs).run(queries, with_defined_ties)
 
 
+def operators(arguments: argparse.Namespace, session: warpmill.Session) -> None:
+    """Also prints how fast each reads its columns, to compare with the speed of device memory."""
+    rows = int(float(arguments.scale) * 20_000_000)
+    folder = arguments.folder / f"operators-{arguments.scale}"
+    if not folder.exists():
+        folder.mkdir(parents=True)
+        names = "select range as key, range % 7 as weight from range(1000000)"
+        duckdb.execute(f"copy ({names}) to '{folder}/names.parquet'")
+        write_rows(folder / "facts.parquet", FACTS, rows)
+    contest = Contest(session, folder, arguments.runs)
+    for name, (query, row_bytes) in OPERATORS.items():
+        seconds = contest.check_and_time(name, query.format(offset=rows - 9), str)
+        print(f"  {'':8}{rows * row_bytes / seconds[0] / 1e9:10.0f} GB/s")
+
+
 def main() -> None:
-    suites = {"tpch": tpch, "clickbench": clickbench}
+    suites = {"tpch": tpch, "clickbench": clickbench, "operators": operators}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="+", choices=suites)
     parser.add_argument("--folder", type=Path, required=True, help="where the data is kept")
-    parser.add_argument("--queries", type=Path, required=True, help="the folder of both suites'")
+    parser.add_argument("--queries", type=Path, required=True, help="the folder of the suites'")
     parser.add_argument("--tpchgen", default="tpchgen-cli", help="the maker of TPC-H's data")
     parser.add_argument("--scale", default="10", help="10 gives ClickBench 20 million rows")
     parser.add_argument("--device", default="auto")
