@@ -19,6 +19,8 @@ use crate::project::Projection;
 
 /// A list that takes more than one in so many of its places is worth a selection.
 const CROWDED: u32 = 8;
+/// A chunk gets no more, since ties can keep its list as long as it was.
+const MOST_SELECTIONS: usize = 4;
 
 /// The kernel and the memory for one chunk at a time.
 pub struct Sieve {
@@ -112,8 +114,16 @@ impl Sieve {
         let spot = place.spot().rough_order();
         let mut arguments = BestArguments { table, bound, spot, ..self.arguments };
         let mut counts = self.list(length, &arguments)?;
-        if self.raise_by_selection(counts[0], &mut arguments)? {
+        // A list that overflows has any of the records, so a selection among those may leave a crowd.
+        for _ in 0..MOST_SELECTIONS {
+            if !self.raise_by_selection(counts[0], &mut arguments)? {
+                break;
+            }
+            let had_room = counts[0] <= arguments.room;
             counts = self.list(length, &arguments)?;
+            if had_room {
+                break;
+            }
         }
         if counts[0] > self.arguments.room {
             return Ok(None);
