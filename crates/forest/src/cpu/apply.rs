@@ -18,25 +18,28 @@ pub fn walk(
     key: impl Fn(usize, usize) -> u32,
     mut reach: impl FnMut(usize, u32),
 ) {
-    if tree.splits.is_empty() {
+    // Through `tree`, each step would load these anew.
+    let splits = &tree.splits[..];
+    let whole = tree.whole();
+    if splits.is_empty() {
         return (0..rows).for_each(|row| reach(row, 0));
     }
-    let mut walkers: [_; WALKERS] = std::array::from_fn(|row| (row, tree.whole()));
+    let mut walkers: [_; WALKERS] = std::array::from_fn(|row| (row, whole));
     let mut walking = rows.min(WALKERS);
     let mut next = rows.min(WALKERS);
     while walking > 0 {
         for at in (0..walking).rev() {
             let (row, subtree) = walkers[at];
-            let split = &tree.splits[subtree.first as usize];
+            let split = &splits[subtree.first as usize];
             let part = subtree.part(split, split.sends_left(key(row, split.column())));
             walkers[at].1 = part;
             if part.size > 0 {
-                column::prefetch(&tree.splits[part.first as usize]);
+                column::prefetch(&splits[part.first as usize]);
                 continue;
             }
             reach(row, part.leaf);
             if next < rows {
-                walkers[at] = (next, tree.whole());
+                walkers[at] = (next, whole);
                 next += 1;
             } else {
                 walking -= 1;
@@ -62,12 +65,13 @@ pub fn apply<T: Copy + Default + Send>(
         matrix.values.par_chunks(block * features).zip(results.par_chunks_mut(block * width));
     blocks.for_each(|(values, results)| {
         let keys = Vec::from_iter(values.iter().map(|&value| key_of(value)));
+        let keys = &keys[..];
         let mut leaves = vec![0; values.len() / features];
         for (place, tree) in trees.iter().enumerate() {
             walk(
                 tree,
                 leaves.len(),
-                |row, feature| keys[row * features + feature],
+                move |row, feature| keys[row * features + feature],
                 |row, leaf| leaves[row] = leaf,
             );
             leaves
