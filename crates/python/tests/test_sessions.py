@@ -83,6 +83,7 @@ def test_a_thousand_queries_leave_the_hosts_memory_level(session):
 
 
 def test_the_gpus_memory_stays_level_and_is_freed(gpu):
+    """It reads the whole device's free memory, so no other process may use the GPU meanwhile."""
     torch = pytest.importorskip("torch")
 
     def free_bytes():

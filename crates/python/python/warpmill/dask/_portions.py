@@ -7,7 +7,7 @@ maps, and following them from the start gives each range its true state, even wi
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from distributed import Client, Future, get_client, get_worker
 
@@ -16,9 +16,9 @@ from .._request import (
     Conversion,
     Grouping,
     Input,
-    TextStore,
     Quantiles,
     Resources,
+    TextStore,
     reading,
     resources,
     whole,
@@ -26,6 +26,9 @@ from .._request import (
 from .._sources import Path, several
 from ._kept import KeptText, forget
 from ._tasks import each, submit
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 Paths = Path | Sequence[Path]
 Query = Grouping | Quantiles | Conversion | bytes
@@ -143,7 +146,7 @@ class Divided:
                 self.portions.append((file, rows and (*rows, 0)))
         self.portions.sort(key=lambda portion: portion[0])
 
-    def __enter__(self) -> "Divided":
+    def __enter__(self) -> "Self":
         with ExitStack() as on_failure:
             on_failure.push(self)
             self._find_keys()
