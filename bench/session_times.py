@@ -20,7 +20,7 @@ from sql_answers import Row, difference, with_defined_ties
 SMALL = "select n_regionkey, count(*) from nation where n_nationkey > 3 group by 1"
 
 
-# Each column has 8 bytes to a row in the session, but for the two keys, which have 1 and 4.
+# In the session `few` has 1 byte to a row, `many` and `single` have 4, and the others 8.
 FACTS = """select (hash(i, 1) % 100)::bigint as few, (hash(i, 2) % 1000000)::bigint as many,
            (hash(i, 3) >> 30)::bigint as amount, (hash(i, 4) >> 11) / 2 ** 53 as ratio,
            (hash(i, 5) % 1000000 / 1000)::float as single"""

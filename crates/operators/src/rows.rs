@@ -89,8 +89,11 @@ impl Query {
     /// Whether its limit is sure to end it within the first chunks.
     fn reads_only_the_start(&self) -> bool {
         const FEW_ROWS: usize = 10_000;
+        if self.limit.is_none_or(|rows| rows > FEW_ROWS) {
+            return false;
+        }
         let unlimited = Self { limit: None, ..self.clone() };
-        self.limit.is_some_and(|rows| rows <= FEW_ROWS) && unlimited.keeps_every_row()
+        unlimited.keeps_every_row()
     }
 
     fn typing(&self, source: &Source) -> Typing {

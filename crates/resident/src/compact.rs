@@ -80,11 +80,8 @@ impl Column {
         arguments.places = places;
         // SAFETY: there is a word for each row.
         unsafe { gpu.launch(Entry::of_rows("shorten_doubles"), self.len, &arguments)? };
-        let validity =
-            self.copy_to(gpu.device(), &(0..self.len), Copying::default(), Pointer::NULL)?;
-        let entries = Entries::new(gpu, self.len, Words::signed(digits));
         let data_type = DataType::Decimal64(18, places as i8);
-        Ok(Some(entries.with_validity(validity.map(Into::into)).into_column(data_type)))
+        self.with_row_words(Words::signed(digits), data_type).map(Some)
     }
 
     /// Itself, or if it has float32, the doubles that those stand for.
@@ -103,9 +100,15 @@ impl Column {
         };
         // SAFETY: there is a word for each row.
         unsafe { gpu.launch(Entry::of_rows("widen_singles"), self.len, &arguments)? };
+        self.with_row_words(Words::signed(doubles), DataType::Float64)
+    }
+
+    /// A column that has one of these words for each of its rows, and is null where it is.
+    fn with_row_words(&self, words: Words, data_type: DataType) -> Result<Self> {
+        let gpu = self.gpu();
         let validity =
             self.copy_to(gpu.device(), &(0..self.len), Copying::default(), Pointer::NULL)?;
-        let entries = Entries::new(gpu, self.len, Words::signed(doubles));
-        Ok(entries.with_validity(validity.map(Into::into)).into_column(DataType::Float64))
+        let entries = Entries::new(gpu, self.len, words);
+        Ok(entries.with_validity(validity.map(Into::into)).into_column(data_type))
     }
 }

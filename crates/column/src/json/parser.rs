@@ -56,7 +56,7 @@ pub struct Parser<'a> {
 
 /// The offset from `at` on of the first quote, backslash or control character, or else the text's length.
 #[inline(always)]
-pub(super) fn string_stop(text: &[u8], mut at: usize) -> usize {
+fn string_stop(text: &[u8], mut at: usize) -> usize {
     #[cfg(target_arch = "x86_64")]
     while let Some(bytes) = text.get(at..at + 16) {
         use std::arch::x86_64::*;

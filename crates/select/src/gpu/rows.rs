@@ -13,6 +13,7 @@ pub const WARP_KEYS: usize = WARP * SORTED_ITEMS as usize;
 const BLOCKS: usize = 8;
 /// Cutting rows takes more launches, so it must give at least so many pieces.
 pub const FEWEST_PIECES: usize = 4;
+
 pub fn load_kernels(device: &Device) -> Result<()> {
     Kernel::<RowArguments>::load(device, &MODULE, "sort_rows_32", ROW_THREADS_32).map(drop)
 }

@@ -122,8 +122,9 @@ impl DeviceLogs {
         }
     }
 
-    fn places(&self, page: &DevicePage, held: usize) -> Range<usize> {
-        held * self.capacity + page.rows.start..held * self.capacity + page.rows.end
+    /// Where a page has one measure's values for some of its rows.
+    fn places(&self, rows: &Range<usize>, held: usize) -> Range<usize> {
+        held * self.capacity + rows.start..held * self.capacity + rows.end
     }
 
     fn page_bytes(&self) -> usize {
@@ -138,7 +139,7 @@ impl DeviceLogs {
 
     /// The values of one measure in some rows of a page.
     fn fetch(&self, page: &DevicePage, rows: &Range<usize>, held: usize) -> Result<Page> {
-        let places = held * self.capacity + rows.start..held * self.capacity + rows.end;
+        let places = self.places(rows, held);
         let mut tags = self.staging.fetch(&page.tags, places.clone())?;
         let mut words = self.staging.fetch(&page.words, places)?;
         let mut present = tags.iter().map(|&tag| tag != 0);
@@ -222,7 +223,7 @@ impl DeviceLogs {
         let segments = Buffer::from_slice(device, &segments.concat())?;
         if !self.groups.is_empty() {
             for page in &self.pages {
-                place((&page.tags, &page.words), self.places(page, column.held), &segments)?;
+                place((&page.tags, &page.words), self.places(&page.rows, column.held), &segments)?;
             }
         }
 
