@@ -74,6 +74,20 @@ pub fn carried_field(name: &str, data_type: DataType) -> Field {
     Field::new(name, data_type, true).with_metadata(metadata)
 }
 
+/// The value of [`CARRIED`] for lists that pass as their text.
+const LISTS: &str = "lists";
+
+/// The field of such a column.
+pub fn carried_lists(name: &str, data_type: DataType) -> Field {
+    let metadata = HashMap::from([(CARRIED.to_owned(), LISTS.to_owned())]);
+    Field::new(name, data_type, true).with_metadata(metadata)
+}
+
+/// Whether a column is one.
+pub fn carries_lists(field: &Field) -> bool {
+    field.metadata().get(CARRIED).is_some_and(|why| why == LISTS)
+}
+
 /// Whether a column has an extension type whose stored values would mean nothing to a user.
 fn stands_for_text(field: &Field) -> bool {
     matches!(field.extension_type_name(), Some("pandas.period" | "arrow.uuid"))
@@ -105,7 +119,7 @@ pub(crate) fn unpacked(array: &ArrayRef, field: &Field) -> ArrayRef {
 
 /// About how many bytes an array's longest cell has.
 pub(crate) fn longest_cell(array: &dyn Array) -> usize {
-    let of_views = |views: &[u128]| views.iter().map(|&view| view as u32).max().unwrap_or(0);
+    let of_views = |views: &[u128]| views.iter().map(|&view| view as u32).fold(0, u32::max);
     match array.data_type() {
         DataType::Utf8 => longest_step(array.as_string::<i32>().value_offsets()),
         DataType::LargeUtf8 => longest_step(array.as_string::<i64>().value_offsets()),

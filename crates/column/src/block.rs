@@ -163,9 +163,10 @@ impl<'a> Block<'a> {
     pub fn retain(&mut self, keep: impl Iterator<Item = bool> + Clone) {
         let lists = [Some(&mut *self.rows), self.items.as_mut().map(|(_, numbers)| &mut **numbers)];
         for list in lists.into_iter().flatten() {
+            let items = &mut list[..];
             let mut kept = 0;
-            for (row, keep) in keep.clone().enumerate() {
-                list[kept] = list[row];
+            for (row, keep) in (0..items.len()).zip(keep.clone()) {
+                items[kept] = items[row];
                 kept += usize::from(keep);
             }
             list.truncate(kept);

@@ -81,7 +81,20 @@ impl<'a> Cells<'a> {
     #[inline(always)]
     pub fn rows_not_utf8(self) -> impl Iterator<Item = usize> {
         let is_bad = |text: &[u8]| !text.is_ascii() && simdutf8::basic::from_utf8(text).is_err();
-        (0..self.starts.len()).filter(move |&row| is_bad(self.get(row)))
+        let suspects = if self.are_short_and_ascii() { 0 } else { self.starts.len() };
+        (0..suspects).filter(move |&row| is_bad(self.get(row)))
+    }
+
+    /// Whether each cell lies in one vector of ASCII, which takes no branch to see.
+    #[inline(always)]
+    fn are_short_and_ascii(self) -> bool {
+        const VECTOR: usize = 16;
+        let longest = self.lengths.iter().fold(0, |longest, &length| length.max(longest));
+        if longest as usize > VECTOR {
+            return false;
+        }
+        let any = self.windows().fold(0, |any, window| any | u128::from_ne_bytes(window));
+        any.to_ne_bytes().is_ascii()
     }
 
     /// Each row's text.

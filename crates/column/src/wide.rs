@@ -84,7 +84,10 @@ impl Wide {
 
     /// How many digits it has from the first that is not zero.
     pub fn count_of_digits(self) -> u32 {
-        self.digits.unsigned_abs().checked_ilog10().map_or(0, |log| log + 1)
+        let size = self.digits.unsigned_abs();
+        // That of 128 bits divides, which takes many times as long.
+        let log = u64::try_from(size).map_or_else(|_| size.checked_ilog10(), u64::checked_ilog10);
+        log.map_or(0, |log| log + 1)
     }
 
     /// The same value as a decimal [`Number`], if one holds it.

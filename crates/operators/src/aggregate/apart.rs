@@ -5,9 +5,10 @@ use column::{Block, Cause, CellBuffer, Cells};
 use expr::Evaluator;
 
 use super::groups::Groups;
-use super::key::{self, EMPTY_TEXT};
+use super::key::{self, EMPTY_TEXT, Inline, UNBUILT};
 use super::layout::{KEY_NUMBER_SHIFT, ROWS_WORD};
 use super::lookup::{key_cells, push_cell};
+use super::misses::Misses;
 use super::plan::Plan;
 
 /// The bits of a key's last word that its cell may have.
@@ -36,7 +37,9 @@ pub fn text_of(key: &[u64]) -> Option<&[u8]> {
 #[derive(Default)]
 pub struct Counter {
     buffers: Vec<CellBuffer>,
-    words: Vec<u64>,
+    misses: Misses,
+    /// For each row, the first word of its cell's entry.
+    starts: Vec<u32>,
 }
 
 impl Counter {
@@ -49,8 +52,9 @@ impl Counter {
         evaluator: &mut Evaluator,
         groups: &mut Groups,
     ) -> bool {
+        let Self { buffers, misses, starts } = self;
         let mut bad = Vec::new();
-        let columns = key_cells(plan, block, evaluator, &mut self.buffers, &mut bad);
+        let columns = key_cells(plan, block, evaluator, buffers, &mut bad);
         bad.into_iter().for_each(|(row, value)| block.report_if_bad(row, value));
         for (cells, &program) in columns.iter().zip(&plan.keys) {
             for row in cells.rows_not_utf8() {
@@ -60,31 +64,39 @@ impl Counter {
         if block.drop_bad_rows(plan.skip_bad) {
             return false;
         }
-        for (number, cells) in (0..).zip(&columns) {
-            for (row, (window, &length)) in cells.windows().zip(cells.lengths()).enumerate() {
-                let mut inline = key::of_one(window, length);
-                inline[1] |= number << KEY_NUMBER_SHIFT;
-                let key = match length {
-                    1..=LONGEST_INLINE => &inline[..],
-                    _ => build_key(cells, row, number, &mut self.words),
-                };
-                let hash = plan.hasher.words(key);
-                let group = groups.find(hash, key).unwrap_or_else(|| groups.insert(hash, key));
-                groups.entry_mut(group)[ROWS_WORD as usize] += 1;
+        starts.resize(block.len(), 0);
+        for (number, &cells) in (0..).zip(&columns) {
+            let numbered = |[first, second]: Inline| [first, second | number << KEY_NUMBER_SHIFT];
+            let keys = key::each_of_one(cells).zip(cells.lengths());
+            let short =
+                |(key, &length)| if length <= LONGEST_INLINE { numbered(key) } else { UNBUILT };
+            groups.probe(keys.map(short), starts);
+            misses.list(&[cells], starts);
+            // A cell of no bytes may be an empty text.
+            let is_short = |row: usize| (1..=LONGEST_INLINE).contains(&cells.lengths()[row]);
+            let short_key_of = |row| is_short(row).then(|| numbered(key::of_row(&[cells], row)));
+            misses.settle_short_keys(plan.hasher, groups, starts, short_key_of);
+            misses.build_keys(plan.hasher, Some(groups), |row, words| {
+                build_key(&cells, row, number, words)
+            });
+            for (row, hash, key) in misses.keys() {
+                starts[row] = groups.start_of(hash, key);
             }
+            let words = groups.words_mut();
+            starts.iter().for_each(|&start| words[(start + ROWS_WORD) as usize] += 1);
         }
         true
     }
 }
 
+/// Appends the key of a row's cell in the column with this number.
 #[inline(always)]
-fn build_key<'a>(cells: &Cells<'_>, row: usize, number: u64, words: &'a mut Vec<u64>) -> &'a [u64] {
-    words.clear();
+fn build_key(cells: &Cells<'_>, row: usize, number: u64, words: &mut Vec<u64>) {
+    let start = words.len();
     push_cell(cells, row, words);
-    if words.len() < 2 || words[words.len() - 1] > CELL_BITS {
+    if words.len() < start + 2 || words[words.len() - 1] > CELL_BITS {
         words.push(0);
     }
     let last = words.len() - 1;
     words[last] |= number << KEY_NUMBER_SHIFT;
-    words
 }

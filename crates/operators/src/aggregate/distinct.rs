@@ -78,7 +78,7 @@ pub fn absorb_by_first_keys(keys: usize, fine: &Groups, coarse: &Shards<'_>) -> 
         shortened.entry_mut(number)[2..].copy_from_slice(&fine.entry(number)[2..]);
     }
     let Entries { words, arena, .. } = shortened.entries();
-    coarse.absorb(Entries { words, arena, ..fine.entries() }).collect()
+    coarse.absorb(Entries { words, arena, ..fine.entries() })
 }
 
 /// The group of the answer that each group of a side table belongs to.

@@ -266,6 +266,35 @@ impl Groups {
         }
     }
 
+    /// Gives each row that has a key an entry of its own, which no search will find. It writes the first word
+    /// of that, or else 0.
+    #[inline(always)]
+    pub fn append_each(&mut self, keys: impl Iterator<Item = Option<Inline>>, starts: &mut [u32]) {
+        let stride = self.stride;
+        let mut count = self.count;
+        self.entries.resize(self.entries.len().max((count + 1 + starts.len()) * stride), 0);
+        for (start, key) in starts.iter_mut().zip(keys) {
+            *start = 0;
+            if let Some(key) = key {
+                count += 1;
+                self.entries[count * stride..][..2].copy_from_slice(&key);
+                *start = (count * stride) as u32;
+            }
+        }
+        self.count = count;
+    }
+
+    /// The first word of the entry with this key, which is added if it is new.
+    #[inline(always)]
+    pub fn start_of(&mut self, hash: u64, words: &[u64]) -> u32 {
+        self.find_or_insert(hash, words) * self.stride as u32
+    }
+
+    #[inline(always)]
+    pub fn find_or_insert(&mut self, hash: u64, words: &[u64]) -> u32 {
+        self.find(hash, words).unwrap_or_else(|| self.insert(hash, words))
+    }
+
     /// The group with this key of at least two words, if there is one.
     #[inline(always)]
     pub fn find(&self, hash: u64, words: &[u64]) -> Option<u32> {

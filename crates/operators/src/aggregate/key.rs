@@ -1,11 +1,11 @@
-//! Keys as words, as `kernels/aggregate/layout.h` describes them. `kernels/keys.cuh` must agree.
+//! Keys as words, as `kernels/aggregate/layout.h` describes them. `kernels/aggregate/keys.cuh` must agree.
 //!
 //! Two keys of UTF-8 cells have the same words only if they are equal, and any other key has too
 //! many closing bytes to equal one of those. So a key is checked only when it is new.
 //!
 //! A cell of no bytes is missing. An empty text, which only the CPU meets, is [`EMPTY_TEXT`].
 
-use column::{Cell, Number};
+use column::{Cell, Cells, Number};
 
 use crate::aggregate::layout::{CELL_CLOSE, LONG_KEY, OFFSET_MASK};
 
@@ -37,7 +37,7 @@ const SHORT_CELLS: [[Inline; 2]; 17] = {
 
 /// The key of one cell, from the bytes at its start. A long one matches no entry.
 #[inline(always)]
-pub fn of_one(window: [u8; 16], length: u32) -> Inline {
+fn of_one(window: [u8; 16], length: u32) -> Inline {
     let words: Inline = bytemuck::cast(window);
     let [keep, set] = SHORT_CELLS[length.min(16) as usize];
     [words[0] & keep[0] | set[0], words[1] & keep[1] | set[1]]
@@ -45,9 +45,46 @@ pub fn of_one(window: [u8; 16], length: u32) -> Inline {
 
 /// The key of two cells. A long one matches no entry.
 #[inline(always)]
-pub fn of_two(windows: [[u8; 8]; 2], lengths: [u32; 2]) -> Inline {
+fn of_two(windows: [[u8; 8]; 2], lengths: [u32; 2]) -> Inline {
     let word = |at: usize| last_word(u64::from_le_bytes(windows[at]), lengths[at] % 8);
     if (lengths[0] | lengths[1]) < 8 { [word(0), word(1)] } else { UNBUILT }
+}
+
+/// Each row's key [`of_one`] cell.
+#[inline(always)]
+pub fn each_of_one(cells: Cells<'_>) -> impl Iterator<Item = Inline> {
+    cells.windows().zip(cells.lengths()).map(|(window, &length)| of_one(window, length))
+}
+
+/// Each row's key [`of_two`] cells.
+#[inline(always)]
+pub fn each_of_two<'a>(left: Cells<'a>, right: Cells<'a>) -> impl Iterator<Item = Inline> {
+    let windows = left.windows().zip(right.windows());
+    let lengths = left.lengths().iter().zip(right.lengths());
+    windows.zip(lengths).map(|((a, b), (&m, &n))| of_two([a, b], [m, n]))
+}
+
+/// One row's key, of however many cells. A long one matches no entry.
+#[inline(always)]
+pub fn of_row(columns: &[Cells<'_>], row: usize) -> Inline {
+    match columns {
+        [only] => of_one(*only.window(row, 0), only.lengths()[row]),
+        [left, right] => {
+            let windows = [*left.window(row, 0), *right.window(row, 0)];
+            of_two(windows, [left.lengths()[row], right.lengths()[row]])
+        }
+        _ => UNBUILT,
+    }
+}
+
+/// The high bit of each byte of a word.
+pub const HIGH_BITS: u64 = 0x8080_8080_8080_8080;
+
+/// Whether a key of so many cells is short and ASCII. Then only the byte that closes each has its high bit set.
+#[inline(always)]
+pub fn is_short_and_ascii(key: Inline, cells: usize) -> bool {
+    let high_bits = (key[0] & HIGH_BITS).count_ones() + (key[1] & HIGH_BITS).count_ones();
+    (high_bits as usize == cells) & (key[1] != UNBUILT[1])
 }
 
 /// The word that closes a cell, of which it holds `length` bytes.

@@ -86,7 +86,7 @@ impl LocalTable {
         };
         if !logs.is_empty() {
             let logs = logs.iter_mut().map(std::mem::take).collect();
-            shards.hold(Sealed { groups: merged.collect(), logs });
+            shards.hold(Sealed { groups: merged, logs });
         }
         groups.clear();
         *rows = 0;

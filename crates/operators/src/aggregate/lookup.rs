@@ -1,40 +1,32 @@
 //! Finds the group of each row of a block in one thread's table.
 //!
-//! Most rows have a short key that is in its first slot, which takes no branch to see. The rest
-//! have their keys built and their slots fetched together, and are then looked up one by one.
+//! Most rows have a short key that is in its first slot, which takes no branch to see. The rest are
+//! [`Misses`].
 
 use column::{Block, Cause, CellBuffer, Cells, Number};
 use expr::Evaluator;
 use expr::layout::KIND_BAD;
 
-use crate::aggregate::key;
+use crate::aggregate::key::{self, Inline};
 use crate::aggregate::local::LocalTable;
+use crate::aggregate::misses::Misses;
 use crate::aggregate::plan::Plan;
 
+/// The key of a job's only group, if it has no keys.
+const NO_KEYS: Inline = [0, 0];
 /// How many words of a cell are copied at once, whatever its length.
 const WINDOW_WORDS: usize = 4;
-
-/// A key that was built: where it ends among the others, and its hash.
-#[derive(Clone, Copy, Default)]
-struct Built {
-    end: usize,
-    hash: u64,
-}
 
 /// The memory of the search.
 #[derive(Default)]
 pub struct Lookup {
     cells: Vec<CellBuffer>,
-    /// The rows that take the long way, in order.
-    missed: Vec<u32>,
-    built: Vec<Built>,
-    words: Vec<u64>,
+    misses: Misses,
 }
 
 impl Lookup {
     /// Writes to the table's `starts` the first word of each row's entry, or 0 if its key is bad.
     /// Cells that a key's program refuses go to `bad`.
-    #[inline(always)]
     pub fn find_groups(
         &mut self,
         plan: &Plan,
@@ -43,70 +35,87 @@ impl Lookup {
         evaluator: &mut Evaluator,
         bad: &mut Vec<(usize, Number)>,
     ) {
-        let Self { cells, missed, built, words } = self;
-        let searched = table.is_searched();
-        let LocalTable { groups, starts, rows, .. } = table;
-        *rows += block.len();
+        block.vectors.run(
+            #[inline(always)]
+            || self.find_with_vectors(plan, block, table, evaluator, bad),
+        );
+    }
+
+    #[inline(always)]
+    fn find_with_vectors(
+        &mut self,
+        plan: &Plan,
+        block: &mut Block<'_>,
+        table: &mut LocalTable,
+        evaluator: &mut Evaluator,
+        bad: &mut Vec<(usize, Number)>,
+    ) {
+        let Self { cells, misses } = self;
         let columns = key_cells(plan, block, evaluator, cells, bad);
-        starts.resize(block.len(), 0);
+        table.rows += block.len();
+        table.starts.resize(block.len(), 0);
         match columns[..] {
-            [] => groups.probe(std::iter::repeat([0, 0]), starts),
-            [only] if searched => {
-                let keys = only.windows().zip(only.lengths());
-                groups.probe(keys.map(|(window, &length)| key::of_one(window, length)), starts);
+            [] => {
+                let start = table.groups.start_of(plan.hasher.short(NO_KEYS), &NO_KEYS);
+                return table.starts.fill(start);
             }
-            [left, right] if searched => {
-                let lengths = left.lengths().iter().zip(right.lengths());
-                let cells = left.windows().zip(right.windows()).zip(lengths);
-                groups.probe(cells.map(|((a, b), (&m, &n))| key::of_two([a, b], [m, n])), starts);
+            [only] => find_short_keys(plan, &columns, key::each_of_one(only), table, misses),
+            [left, right] => {
+                find_short_keys(plan, &columns, key::each_of_two(left, right), table, misses)
             }
-            _ => starts.fill(0),
-        }
-
-        // The probe took each empty text for a missing one.
-        for &row in columns.iter().flat_map(|cells| cells.empty_texts()) {
-            starts[row as usize] = 0;
-        }
-        list_zeros(starts, missed);
-
-        words.clear();
-        built.resize(missed.len(), Built::default());
-        for (built, &row) in built.iter_mut().zip(&*missed) {
-            build_key(&columns, row as usize, words);
-            built.end = words.len();
-        }
-
-        let mut start = 0;
-        for built in built.iter_mut() {
-            built.hash = plan.hasher.words(&words[start..built.end]);
-            if searched {
-                groups.prefetch_slot(built.hash);
+            _ => {
+                table.starts.fill(0);
+                misses.list(&columns, &mut table.starts);
             }
-            start = built.end;
         }
 
-        let mut start = 0;
-        for (&Built { end, hash }, &row) in built.iter().zip(&*missed) {
-            let row = row as usize;
-            let key = &words[start..end];
+        let searched = table.is_searched();
+        let LocalTable { groups, starts, .. } = table;
+        misses.build_keys(
+            plan.hasher,
+            searched.then_some(groups),
+            #[inline(always)]
+            |row, words| build_key(&columns, row, words),
+        );
+        for (row, hash, key) in misses.keys() {
             let group = match if searched { groups.find(hash, key) } else { None } {
                 Some(group) => group,
                 None => match first_not_utf8(&columns, row, key) {
                     None if searched => groups.insert(hash, key),
                     None => groups.append(hash, key),
                     Some(column) => {
-                        block.report(
-                            row,
-                            plan.programs.first_slot(plan.keys[column]),
-                            Cause::NotUtf8,
-                        );
+                        let slot = plan.programs.first_slot(plan.keys[column]);
+                        block.report(row, slot, Cause::NotUtf8);
                         0
                     }
                 },
             };
             starts[row] = group * plan.stride as u32;
-            start = end;
         }
+    }
+}
+
+/// Finds the groups of the rows whose keys are short and need no closer look, and lists the other rows.
+#[inline(always)]
+fn find_short_keys(
+    plan: &Plan,
+    columns: &[Cells<'_>],
+    keys: impl Iterator<Item = Inline>,
+    table: &mut LocalTable,
+    misses: &mut Misses,
+) {
+    // An empty text has the short key of a missing one, which must not become a group.
+    let may_add = columns.iter().all(|cells| cells.empty_texts().is_empty());
+    let cells = columns.len();
+    let if_good = move |key| (may_add & key::is_short_and_ascii(key, cells)).then_some(key);
+    if table.is_searched() {
+        table.groups.probe(keys, &mut table.starts);
+        misses.list(columns, &mut table.starts);
+        let key_of = |row| if_good(key::of_row(columns, row));
+        misses.settle_short_keys(plan.hasher, &mut table.groups, &mut table.starts, key_of);
+    } else {
+        table.groups.append_each(keys.map(if_good), &mut table.starts);
+        misses.list(columns, &mut table.starts);
     }
 }
 
@@ -132,25 +141,6 @@ pub fn key_cells<'a, 'block: 'a>(
         });
     }
     columns
-}
-
-/// Lists the places of the values that are zero. As a rule they are few, so it tests 64 at a time.
-#[inline(always)]
-fn list_zeros(values: &[u32], places: &mut Vec<u32>) {
-    places.clear();
-    let (chunks, rest) = values.as_chunks::<64>();
-    for (first, chunk) in (0..).step_by(64).zip(chunks) {
-        let mut zeros = column::bits_of_flags(chunk.map(|value| u8::from(value == 0)));
-        while zeros != 0 {
-            places.push(first + zeros.trailing_zeros());
-            zeros &= zeros - 1;
-        }
-    }
-    for (place, &value) in (64 * chunks.len() as u32..).zip(rest) {
-        if value == 0 {
-            places.push(place);
-        }
-    }
 }
 
 /// Adds the words of one cell to a key.
@@ -192,7 +182,7 @@ pub fn build_key(columns: &[Cells<'_>], row: usize, words: &mut Vec<u64>) {
 /// The first of a row's cells that is not UTF-8, given its key.
 #[inline(always)]
 pub fn first_not_utf8(columns: &[Cells<'_>], row: usize, key: &[u64]) -> Option<usize> {
-    let high_bytes = key.iter().map(|word| (word & 0x8080_8080_8080_8080).count_ones());
+    let high_bytes = key.iter().map(|word| (word & key::HIGH_BITS).count_ones());
     // In ASCII, each cell has one byte with its high bit set, which closes it or marks it as empty.
     if high_bytes.sum::<u32>() as usize == columns.len() {
         return None;

@@ -4,22 +4,19 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use column::{Error, Result, prefetch};
+use column::{Error, Result};
 use exec::Memory;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use crate::aggregate::groups::{Entries, Group, Groups};
-use crate::aggregate::key;
-use crate::aggregate::layout::{ROWS_WORD, UNUSED_TERM};
+use crate::aggregate::incoming::Incoming;
+use crate::aggregate::layout::ROWS_WORD;
 use crate::aggregate::log::Sealed;
 use crate::aggregate::plan::Plan;
 use crate::aggregate::saved::{SavedShard, values_by_shard};
-use crate::aggregate::totals::merge_entry;
 
 pub const SHARDS: usize = 256;
-/// How many entries ahead of its use memory is asked for.
-const AHEAD: usize = 8;
 
 pub struct Shards<'a> {
     pub plan: &'a Plan,
@@ -70,39 +67,14 @@ impl Numbering {
     }
 }
 
-fn shard(hash: u64) -> usize {
+pub fn shard_of(hash: u64) -> usize {
     (hash >> (64 - SHARDS.ilog2())) as usize
 }
 
 /// The group that has this key among all the shards of a job, if one has.
 pub fn find(shards: &[Groups], hash: u64, key: &[u64]) -> Option<Group> {
-    let number = shards[shard(hash)].find(hash, key)?;
-    Some(Group(shard(hash) as u32, number))
-}
-
-/// Indices of items in the order of their shards, and where each shard's run starts.
-struct Sorted {
-    items: Vec<u32>,
-    starts: [usize; SHARDS + 1],
-}
-
-impl Sorted {
-    fn new(hashes: impl Iterator<Item = (u32, u64)> + Clone) -> Self {
-        let mut starts = [0; SHARDS + 1];
-        hashes.clone().for_each(|(_, hash)| starts[shard(hash) + 1] += 1);
-        (0..SHARDS).for_each(|shard| starts[shard + 1] += starts[shard]);
-        let mut items = vec![0; starts[SHARDS]];
-        let mut next = starts;
-        for (item, hash) in hashes {
-            items[next[shard(hash)]] = item;
-            next[shard(hash)] += 1;
-        }
-        Self { items, starts }
-    }
-
-    fn of(&self, shard: usize) -> &[u32] {
-        &self.items[self.starts[shard]..self.starts[shard + 1]]
-    }
+    let number = shards[shard_of(hash)].find(hash, key)?;
+    Some(Group(shard_of(hash) as u32, number))
 }
 
 impl<'a> Shards<'a> {
@@ -134,73 +106,19 @@ impl<'a> Shards<'a> {
 
     /// Merges entries in, and tells which group each became. Those with no rows are left out, and
     /// have the number 0.
-    pub fn absorb(
-        &self,
-        Entries { words, first, arena, terms, texts }: Entries<'_>,
-    ) -> impl Iterator<Item = Group> + use<> {
-        let Plan { stride, hasher, merges, text_extremes, .. } = self.plan;
-        let entry = |index: usize| &words[index * stride..][..*stride];
-        let hashes = Vec::from_iter(words.chunks_exact(*stride).map(|entry| hasher.entry(entry)));
-        let hash_of = |index: usize| {
-            let hash = hashes.get(index)?;
-            if entry(index)[ROWS_WORD as usize] > 0 { Some(hash) } else { None }
-        };
-        let entries_by_shard = Sorted::new(
-            (0..hashes.len()).filter_map(|index| Some((index as u32, *hash_of(index)?))),
-        );
-        let used = (0..).zip(terms).filter(|(_, term)| term.measure != UNUSED_TERM);
-        let terms_by_shard = Sorted::new(used.filter_map(|(index, term)| {
-            Some((index, *hash_of(term.entry.checked_sub(first)? as usize)?))
-        }));
-
-        let mut merged_into = vec![0; hashes.len()];
+    pub fn absorb(&self, entries: Entries<'_>) -> Vec<Group> {
+        let mut incoming = Incoming::new(self.plan, entries);
+        let mut left = Vec::from_iter((0..SHARDS).filter(|&shard| incoming.has_any_for(shard)));
         let mut new = 0;
         let mut merge = |shard: usize, own: &mut Shard| {
-            let groups = &mut own.groups;
-            let indices = entries_by_shard.of(shard);
-            let before = groups.count();
-            // Each entry's slot is fetched, then the entry that it leads to, and then it is merged.
-            for step in 0..indices.len() + 2 * AHEAD {
-                let behind = |steps| indices.get(step.wrapping_sub(steps)).map(|&at| at as usize);
-                if let Some(index) = behind(0) {
-                    groups.prefetch_slot(hashes[index]);
-                    [0, stride - 1].into_iter().for_each(|word| prefetch(&entry(index)[word]));
-                }
-                if let Some(index) = behind(AHEAD) {
-                    groups.prefetch_entry(groups.search(hashes[index], |_| true).unwrap_or(0));
-                    key::offset(entry(index)).inspect(|&offset| prefetch(&arena[offset]));
-                }
-                if let Some(index) = behind(2 * AHEAD) {
-                    let hash = hashes[index];
-                    let other = entry(index);
-                    let key = key::words(other, arena);
-                    let group = groups.find(hash, key).unwrap_or_else(|| groups.insert(hash, key));
-                    merge_entry(merges, groups.entry_mut(group), other);
-                    merged_into[index] = group;
-                    let texts = texts.get(index * text_extremes.len()..).unwrap_or_default();
-                    for (extreme, ((_, part), text)) in text_extremes.iter().zip(texts).enumerate()
-                    {
-                        if let Some(text) = text {
-                            groups.reach_text(group, extreme, *part, text);
-                        }
-                    }
-                }
-            }
-            for term in terms_by_shard.of(shard).iter().map(|&index| &terms[index as usize]) {
-                let group = merged_into[(term.entry - first) as usize];
-                groups.add_term(group, term.measure, (term.tag, term.limbs));
-            }
-            new += groups.count() - before;
-            if own.saved.entries > 0 {
-                indices.iter().for_each(|&index| merged_into[index as usize] += own.saved.entries);
-            }
+            let before = own.groups.count();
+            incoming.merge(shard, &mut own.groups, own.saved.entries);
+            new += own.groups.count() - before;
             if own.groups.bytes() > self.shard_bytes {
                 self.save_groups(own);
             }
         };
         // Threads start at different shards, and come back to those that were busy.
-        let mut left =
-            Vec::from_iter((0..SHARDS).filter(|&shard| !entries_by_shard.of(shard).is_empty()));
         let turn = fastrand::usize(..=left.len());
         left.rotate_left(turn);
         left.retain(|&shard| {
@@ -208,8 +126,8 @@ impl<'a> Shards<'a> {
         });
         left.into_iter().for_each(|shard| merge(shard, &mut self.shards[shard].lock()));
         self.new.fetch_add(new, Relaxed);
-        self.merged.fetch_add(entries_by_shard.items.len(), Relaxed);
-        hashes.into_iter().zip(merged_into).map(|(hash, number)| Group(shard(hash) as u32, number))
+        self.merged.fetch_add(incoming.count(), Relaxed);
+        incoming.into_groups()
     }
 
     /// Counts one row for each of these groups, under the key that `rekey` makes of its own. That
@@ -222,8 +140,7 @@ impl<'a> Shards<'a> {
                 key.clear();
                 if rekey(groups.key(number), &mut key) {
                     let hash = self.plan.hasher.words(&key);
-                    let group =
-                        counted.find(hash, &key).unwrap_or_else(|| counted.insert(hash, &key));
+                    let group = counted.find_or_insert(hash, &key);
                     counted.entry_mut(group)[ROWS_WORD as usize] += 1;
                 }
             }

@@ -44,7 +44,7 @@ fn write(value: &impl Serialize) -> Vec<u8> {
 }
 
 /// Merges another scan's entries in, and tells which group each became.
-fn merge(own: &OwnedEntries, shards: &Shards<'_>) -> impl Iterator<Item = Group> + use<> {
+fn merge(own: &OwnedEntries, shards: &Shards<'_>) -> Vec<Group> {
     let mut words = Cow::from(&own.words);
     // The entry of a long key holds its hash, which was made with other seeds.
     if !own.arena.is_empty() {

@@ -111,18 +111,28 @@ pub fn merges(measures: &[Measure], homes: &[Home]) -> Vec<Merge> {
     merges
 }
 
-/// Adds another entry's totals to `entry`.
-#[inline(always)]
-pub fn merge_entry(merges: &[Merge], entry: &mut [u64], other: &[u64]) {
+/// Adds other entries' totals to those in `words`. Each pair of `starts` is that of an entry and of the other.
+pub fn merge_entries(merges: &[Merge], words: &mut [u64], others: &[u64], starts: &[[usize; 2]]) {
     for &merge in merges {
         // With a known width, the carries are one chain of instructions.
         match merge {
-            Merge::Add(at, 1) => entry[at] += other[at],
-            Merge::Add(at, 2) => add(&mut entry[at..][..2], &other[at..][..2]),
-            Merge::Add(at, 3) => add(&mut entry[at..][..3], &other[at..][..3]),
-            Merge::Add(at, _) => add(&mut entry[at..][..4], &other[at..][..4]),
-            Merge::Greater(at) => entry[at] = entry[at].max(other[at]),
+            Merge::Add(at, 1) => add_totals::<1>(&mut words[at..], &others[at..], starts),
+            Merge::Add(at, 2) => add_totals::<2>(&mut words[at..], &others[at..], starts),
+            Merge::Add(at, 3) => add_totals::<3>(&mut words[at..], &others[at..], starts),
+            Merge::Add(at, _) => add_totals::<4>(&mut words[at..], &others[at..], starts),
+            Merge::Greater(at) => {
+                for [own, other] in starts {
+                    words[own + at] = words[own + at].max(others[other + at]);
+                }
+            }
         }
+    }
+}
+
+#[inline(always)]
+fn add_totals<const WIDTH: usize>(words: &mut [u64], others: &[u64], starts: &[[usize; 2]]) {
+    for &[own, other] in starts {
+        add(&mut words[own..][..WIDTH], &others[other..][..WIDTH]);
     }
 }
 

@@ -35,7 +35,7 @@ impl Wave {
             for run in &saved[shard].runs {
                 let groups = merged.absorb(run.load()?.entries());
                 if !plan.held.is_empty() {
-                    numbers.extend(groups.map(|Group(_, number)| number));
+                    numbers.extend(groups.into_iter().map(|Group(_, number)| number));
                 }
                 memory.check("a 256th of the groups", merged.bytes_of(shard))?;
             }

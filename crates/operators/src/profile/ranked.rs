@@ -19,20 +19,22 @@ struct Range {
     values: Vec<Counted>,
 }
 
-/// It orders as the value does, and compares without a branch.
-fn sort_key(counted: &Counted) -> i128 {
-    let (value, _) = counted;
-    (i128::from(value.word) << 64) + i128::from(value.excess)
+/// Nearly all values differ in their words, which compare faster than the whole.
+fn word_of(counted: &Counted) -> i64 {
+    counted.0.word
 }
 
-/// The different values of some runs from `least` on, and below `limit`.
-fn merge(runs: &[Vec<Counted>], least: Option<Identity>, limit: Option<Identity>) -> Vec<Counted> {
+/// The different values of some runs whose words are from `least` on, and below `limit`.
+fn merge(runs: &[Vec<Counted>], least: Option<i64>, limit: Option<i64>) -> Vec<Counted> {
     let stretches = runs.iter().map(|run| {
-        let place = |bound: Identity| run.partition_point(|(value, _)| *value < bound);
+        let place = |bound: i64| run.partition_point(|counted| word_of(counted) < bound);
         &run[least.map_or(0, place)..limit.map_or(run.len(), place)]
     });
     let mut values = Vec::from_iter(stretches).concat();
-    values.sort_unstable_by_key(sort_key);
+    values.sort_unstable_by_key(word_of);
+    for ties in values.chunk_by_mut(|left, right| word_of(left) == word_of(right)) {
+        ties.sort_unstable_by_key(|(value, _)| value.excess);
+    }
     let mut rows = 0;
     for (_, count) in &mut values {
         rows += *count;
@@ -52,10 +54,10 @@ fn merge(runs: &[Vec<Counted>], least: Option<Identity>, limit: Option<Identity>
 impl Ranked {
     /// Values lie in `runs` by their hashes, so any run is a fair sample of all.
     pub fn new(mut runs: Vec<Vec<Counted>>) -> Self {
-        runs.par_iter_mut().for_each(|run| run.sort_unstable_by_key(sort_key));
+        runs.par_iter_mut().for_each(|run| run.sort_unstable_by_key(word_of));
         let sample = &runs[0];
         let step = sample.len().div_ceil(runs.len()).max(1);
-        let splitters = sample.iter().step_by(step).skip(1).map(|(value, _)| Some(*value));
+        let splitters = sample.iter().step_by(step).skip(1).map(|counted| Some(word_of(counted)));
         let bounds = Vec::from_iter([None].into_iter().chain(splitters).chain([None]));
         let merged: Vec<_> =
             bounds.par_windows(2).map(|bounds| merge(&runs, bounds[0], bounds[1])).collect();

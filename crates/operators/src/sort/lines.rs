@@ -11,8 +11,8 @@ use crate::{Executor, table};
 
 /// About how many bytes of lines a thread gathers at a time.
 const PIECE_BYTES: usize = 1 << 20;
-/// How many rows ahead it asks for a line.
-const AHEAD: usize = 16;
+/// How many lines it asks for at a time. Requests that come together walk the page tables side by side.
+const BURST: usize = 32;
 
 /// Sorts and writes rows that have these names. The relation has their lines, and then their keys: see
 /// [`Style::keys`](formats::output::Style::keys).
@@ -52,11 +52,16 @@ fn write_lines(executor: &Executor<'_>, lines: &table::Column, sink: &mut Sink<'
         executor.interrupt.check()?;
         let own = piece * piece_rows..rows.min((piece + 1) * piece_rows);
         let mut text = Vec::with_capacity(PIECE_BYTES);
-        for row in own {
+        for first in own.clone().step_by(BURST) {
+            let next = own.end.min(first + BURST);
             // The lines lie in the order of the input, and most cross a cache line.
-            let later = lines.value((row + AHEAD).min(rows - 1)).as_bytes();
-            later.first().into_iter().chain(later.last()).for_each(prefetch);
-            text.extend_from_slice(lines.value(row).as_bytes());
+            for row in next..own.end.min(next + BURST) {
+                let line = lines.value(row).as_bytes();
+                line.first().into_iter().chain(line.last()).for_each(prefetch);
+            }
+            for row in first..next {
+                text.extend_from_slice(lines.value(row).as_bytes());
+            }
         }
         Ok(Prepared::Text(text))
     };

@@ -2,15 +2,19 @@
 //! show merges.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal64Type, Float64Type};
 use arrow_array::{Array, ArrayRef, Decimal64Array, Float64Array};
 use arrow_schema::{DataType, Field};
+use column::Vectors;
 pub use column::arrays::plain_type;
-use column::arrays::{CARRIED, carried_field, is_text};
+use column::arrays::{CARRIED, carried_field, carried_lists, carries_lists, is_text};
 use rayon::prelude::*;
+
+use crate::parallel::shares;
 
 /// How many values a thread takes at a time.
 const SHARE: usize = 1 << 14;
@@ -61,22 +65,44 @@ fn is_short(digits: i64) -> bool {
     digits.unsigned_abs() < 10u64.pow(DOUBLE_DIGITS as u32)
 }
 
+/// The bits of the greatest size among some doubles, if each is the nearest to a short decimal of this scale. It has no
+/// branch and no conversion to an integer, so that vectors do several at once.
+#[inline(always)]
+fn greatest_short_size(values: impl Iterator<Item = f64>, scale: f64) -> Option<u64> {
+    let limit = scale_of(DOUBLE_DIGITS);
+    let mut all_fit = true;
+    let mut greatest = 0;
+    for size in values.map(f64::abs) {
+        let digits = (size * scale + 0.5).trunc();
+        all_fit &= (digits < limit) & (digits / scale == size);
+        // Sizes order as their bits do.
+        greatest = greatest.max(size.to_bits());
+    }
+    all_fit.then_some(greatest)
+}
+
 impl Decimals {
     fn of(doubles: &Float64Array) -> Option<Self> {
-        let present = || {
-            let all = doubles.values().par_iter().enumerate().with_min_len(SHARE);
-            all.filter(|(row, _)| doubles.is_valid(*row)).map(|(_, &value)| value)
-        };
-        let fits = |places: &i8| {
-            let scale = scale_of(*places);
-            present().all(|value| {
-                let digits = digits_of(value, scale);
-                is_short(digits) && digits as f64 / scale == value
-            })
-        };
         // With no places they would be taken for integers.
-        let places = (1..=DOUBLE_DIGITS).find(fits)?;
-        Some(Self { places, greatest_size: present().map(f64::abs).reduce(|| 0.0, f64::max) })
+        (1..=DOUBLE_DIGITS).find_map(|places| Self::with_places(doubles, places))
+    }
+
+    fn with_places(doubles: &Float64Array, places: i8) -> Option<Self> {
+        let scale = scale_of(places);
+        let vectors = Vectors::best();
+        let of_share = |rows: Range<usize>| {
+            let share = doubles.slice(rows.start, rows.len());
+            if share.null_count() > 0 {
+                return greatest_short_size(share.iter().flatten(), scale);
+            }
+            vectors.run(
+                #[inline(always)]
+                || greatest_short_size(share.values().iter().copied(), scale),
+            )
+        };
+        let sizes = shares(doubles.len(), SHARE).map(of_share);
+        let greatest = sizes.try_reduce(|| 0, |left, right| Some(left.max(right)))?;
+        Some(Self { places, greatest_size: f64::from_bits(greatest) })
     }
 
     fn merge(self, other: Self) -> Option<Self> {
@@ -115,7 +141,9 @@ impl Contents {
     /// The field of a column that has these contents, and came with the `given` one.
     pub fn field(self, given: &Field, is_stated: bool) -> Field {
         let data_type = plain_type(given);
-        if (!is_stated || is_untyped(given)) && !self.has_values {
+        if carries_lists(given) {
+            carried_lists(given.name(), data_type)
+        } else if (!is_stated || is_untyped(given)) && !self.has_values {
             untyped_field(given.name(), data_type)
         } else if is_text(given) {
             carried_field(given.name(), data_type)

@@ -82,12 +82,16 @@ fn rank_of_double(double: f64) -> u64 {
 fn rank_of_text(text: &[u8]) -> (u64, u64, bool) {
     // A copy of a length that varies is a call, and reading it back as words stalls.
     let word_at = |at: usize| u64::from_be_bytes(*text[at..].first_chunk().expect("it is so long"));
+    let half_at = |at: usize| {
+        u64::from(u32::from_be_bytes(*text[at..].first_chunk().expect("it is so long")))
+    };
     let length = text.len();
     let (high, low) = match length {
-        0..8 => {
+        0..4 => {
             let start = text.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
             (start << (56 - 8 * length) << 8, 0)
         }
+        4..8 => (half_at(0) << 32 | half_at(length - 4) << (64 - 8 * length), 0),
         8..16 => (word_at(0), word_at(length - 8) << (120 - 8 * length) << 8),
         _ => (word_at(0), word_at(8) & !0xFF),
     };
@@ -109,14 +113,11 @@ impl Criterion<'_> {
 
     fn rank(&self, group: Group) -> [u64; 2] {
         let (high, low, unsure) = match self.by {
-            By::KeyBytes(key) => match self.totals.key(group, key) {
-                Some(text) => rank_of_text(text),
-                None => return MISSING,
-            },
-            By::Text(value) => match self.totals.text(group, value) {
-                Some(text) => rank_of_text(text.as_bytes()),
-                None => return MISSING,
-            },
+            By::KeyBytes(key) => return self.rank_by_bytes(self.totals.key(group, key)),
+            By::Text(value) => {
+                let text = self.totals.text(group, value);
+                return self.rank_by_bytes(text.as_deref().map(str::as_bytes));
+            }
             By::KeyValue(key) => match self.totals.key(group, key) {
                 None => return MISSING,
                 Some([]) => (0, 2, false),
@@ -145,6 +146,18 @@ impl Criterion<'_> {
                 (rank_of_double(double), 0, unsure)
             }
         };
+        self.directed(high, low, unsure)
+    }
+
+    #[inline(always)]
+    fn rank_by_bytes(&self, text: Option<&[u8]>) -> [u64; 2] {
+        let Some(text) = text else { return MISSING };
+        let (high, low, unsure) = rank_of_text(text);
+        self.directed(high, low, unsure)
+    }
+
+    #[inline(always)]
+    fn directed(&self, high: u64, low: u64, unsure: bool) -> [u64; 2] {
         let flip = if self.descending { u64::MAX } else { 0 };
         [high ^ flip, (low ^ flip) & !UNSURE | u64::from(unsure)]
     }
@@ -197,6 +210,20 @@ fn joined([high, low]: [u64; 2]) -> u128 {
     u128::from(high) << 64 | u128::from(low)
 }
 
+/// A group's rank by each criterion. One walk along its key finds the cells that come in order.
+#[inline(always)]
+fn ranks<'a>(criteria: &'a [Criterion<'a>], group: Group) -> impl Iterator<Item = u128> + use<'a> {
+    let mut cells = criteria[0].totals.keys(group);
+    let mut next = 0;
+    criteria.iter().map(move |criterion| match criterion.by {
+        By::KeyBytes(key) if key == next => {
+            next += 1;
+            joined(criterion.rank_by_bytes(cells.next().flatten()))
+        }
+        _ => joined(criterion.rank(group)),
+    })
+}
+
 /// How many of the first criteria fit one rank, and are enough to part nearly all of so many items.
 fn packable(spreads: &[Spread], items: usize) -> usize {
     /// Values do not fill their bits evenly, so this many more are wanted than would number the items.
@@ -213,13 +240,15 @@ fn packable(spreads: &[Spread], items: usize) -> usize {
 /// Sorts all items, unless fewer than two criteria can be packed. It says whether it has.
 fn sort_packed(items: &mut [Ranked], criteria: &[Criterion<'_>]) -> bool {
     const SAMPLE: usize = 256;
-    let rank = |item: &&Ranked, criterion: usize| joined(criteria[criterion].rank(item.group));
-    let sample = items.par_iter().step_by(items.len().div_ceil(SAMPLE));
-    let likely = packable(&Spread::of_each(sample, criteria.len(), rank), items.len());
+    let spreads_of = |step: usize, criteria: &[Criterion<'_>]| {
+        let groups = items.par_iter().step_by(step).map(|item| item.group);
+        Spread::of_each(groups, criteria.len(), |group| ranks(criteria, group))
+    };
+    let likely = packable(&spreads_of(items.len().div_ceil(SAMPLE), criteria), items.len());
     if likely < 2 {
         return false;
     }
-    let spreads = Spread::of_each(items.par_iter(), likely, rank);
+    let spreads = spreads_of(1, &criteria[..likely]);
     let count = packable(&spreads, items.len());
     if count < 2 {
         return false;
@@ -228,8 +257,8 @@ fn sort_packed(items: &mut [Ranked], criteria: &[Criterion<'_>]) -> bool {
     let packers = Vec::from_iter(spreads[..count].iter().map(|spread| spread.packer()));
     items.par_iter_mut().for_each(|item| {
         let mut packed = 0;
-        for (packer, criterion) in packers.iter().zip(criteria) {
-            packed = packer.append(packed, joined(criterion.rank(item.group)));
+        for (packer, rank) in packers.iter().zip(ranks(criteria, item.group)) {
+            packed = packer.append(packed, rank);
         }
         item.rank = [(packed >> 64) as u64, packed as u64];
     });

@@ -15,15 +15,14 @@ impl Spread {
     const OF_NONE: Self = Self { in_any: 0, in_all: u128::MAX };
 
     /// That of each of so many criteria, among some items.
-    pub fn of_each<T>(
+    pub fn of_each<T, R: Iterator<Item = u128>>(
         items: impl ParallelIterator<Item = T>,
         criteria: usize,
-        rank: impl Fn(&T, usize) -> u128 + Sync,
+        ranks: impl Fn(T) -> R + Sync,
     ) -> Vec<Self> {
         let start = || vec![Self::OF_NONE; criteria];
         let add = |mut spreads: Vec<Self>, item: T| {
-            for (criterion, spread) in spreads.iter_mut().enumerate() {
-                let own = rank(&item, criterion);
+            for (spread, own) in spreads.iter_mut().zip(ranks(item)) {
                 *spread = spread.merge(Self { in_any: own, in_all: own });
             }
             spreads

@@ -105,8 +105,9 @@ pub(super) fn add_away(
     }
 }
 
-/// Adds values that are all at home to a measure with no products, and counts the rows if asked.
-#[inline(always)]
+/// Adds values that are all at home to a measure with no products, and counts the rows if asked. It gains
+/// nothing from vectors, and its loops keep more in registers in a function of their own.
+#[inline(never)]
 pub(super) fn add_simple(
     words: &mut [u64],
     starts: &[u32],
@@ -124,9 +125,13 @@ pub(super) fn add_simple(
     }
 }
 
+/// Tells the compiler that a branch is seldom taken, so that the usual way has no jump.
+#[cold]
+fn seldom() {}
+
 /// `kept` says whether there is a sum, a least and a greatest. They follow the count of missing values.
 #[inline(always)]
-pub(super) fn add_rows(
+fn add_rows(
     words: &mut [u64],
     starts: &[u32],
     digits: &[i64],
@@ -148,6 +153,7 @@ pub(super) fn add_rows(
             }
             for (part, kept) in [(LEAST, kept[1]), (GREATEST, kept[2])] {
                 if kept && *word < extreme_word(part, value) {
+                    seldom();
                     *word = extreme_word(part, value);
                 }
                 word = word.add(kept.into());

@@ -131,24 +131,14 @@ impl<'a> Packer<'a> {
 /// Writes each row's key, and says whether that is all there is to do: whether all are short and ASCII.
 #[inline(always)]
 fn write_short_keys<'a>(columns: &[Cells<'_>], rows: impl Iterator<Item = &'a mut [u64]>) -> bool {
-    // In ASCII, each cell has one byte with its high bit set, which closes it.
-    const HIGH_BITS: u64 = 0x8080_8080_8080_8080;
     let mut are_plain = columns.iter().all(|cells| cells.empty_texts().is_empty());
     let write = |(row, key): (&mut [u64], Inline)| {
-        let high_bits = (key[0] & HIGH_BITS).count_ones() + (key[1] & HIGH_BITS).count_ones();
-        are_plain &= (high_bits as usize == columns.len()) & (key != key::UNBUILT);
+        are_plain &= key::is_short_and_ascii(key, columns.len());
         row[..2].copy_from_slice(&key);
     };
-    match columns {
-        [only] => {
-            let cells = only.windows().zip(only.lengths());
-            rows.zip(cells.map(|(window, &length)| key::of_one(window, length))).for_each(write);
-        }
-        [left, right] => {
-            let lengths = left.lengths().iter().zip(right.lengths());
-            let cells = left.windows().zip(right.windows()).zip(lengths);
-            rows.zip(cells.map(|((a, b), (&m, &n))| key::of_two([a, b], [m, n]))).for_each(write);
-        }
+    match *columns {
+        [only] => rows.zip(key::each_of_one(only)).for_each(write),
+        [left, right] => rows.zip(key::each_of_two(left, right)).for_each(write),
         _ => return false,
     }
     are_plain

@@ -214,7 +214,7 @@ impl DeviceGroups {
                 terms: &own_terms,
                 texts: &[],
             });
-            Ok(Vec::from_iter(merged.take_while(|_| tell)))
+            Ok(if tell { merged } else { Vec::new() })
         };
         let merged: Vec<_> = pool.install(|| {
             terms.par_sort_unstable_by_key(|term| term.entry);
