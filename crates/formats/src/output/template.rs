@@ -1,12 +1,38 @@
 //! A row's text as fixed pieces with cells between them. Every format but the aligned table is one.
 
-use std::mem::MaybeUninit;
-
 use column::Names;
 use column::text::{WINDOW, append};
 use expr::layout::Span;
 
 use super::Column;
+
+/// How many bytes of a fixed text are copied at once. Most are a delimiter or a name.
+const FIXED_WINDOW: usize = 16;
+
+/// The first `length` of some bytes.
+#[derive(Clone, Copy)]
+struct Piece<'a> {
+    from: &'a [u8],
+    length: usize,
+}
+
+impl Piece<'_> {
+    /// Copies it, and gives its length. If that is at most `N`, it takes no call.
+    ///
+    /// # Safety
+    /// There is room for it, and for `N` bytes.
+    #[inline(always)]
+    unsafe fn copy_to<const N: usize>(self, to: *mut u8) -> usize {
+        // SAFETY: the caller vouches for the room.
+        unsafe {
+            match self.from.first_chunk::<N>() {
+                Some(window) if self.length <= N => to.cast::<[u8; N]>().write(*window),
+                _ => to.copy_from_nonoverlapping(self.from[..self.length].as_ptr(), self.length),
+            }
+        }
+        self.length
+    }
+}
 
 /// Fixed texts, and between each two a column's cell.
 #[derive(Debug, Clone)]
@@ -75,43 +101,40 @@ impl Template {
         out: &mut Vec<u8>,
         mut mark_end: impl FnMut(usize),
     ) {
-        let columns = Vec::from_iter(
-            self.columns.iter().map(|&at| (&columns[at].offsets[..=rows], &columns[at].bytes[..])),
+        let mut fixed_texts = self.fixed.iter().map(|span| Piece {
+            from: &self.text[span.start as usize..],
+            length: span.length as usize,
+        });
+        let cells = self.columns.iter().map(|&at| columns[at]);
+        let steps = Vec::from_iter(
+            cells
+                .zip(&mut fixed_texts)
+                .map(|(column, before)| (before, &column.offsets[..=rows], &column.bytes[..])),
         );
-        let cell_bytes: usize = columns.iter().map(|(_, bytes)| bytes.len()).sum();
-        out.reserve(cell_bytes + rows * (self.text.len() - WINDOW) + WINDOW);
-        let before = out.len();
-        let room = out.spare_capacity_mut();
-        let mut written = 0;
-        let mut copy = |bytes: &[u8], start: u32, length: u32| {
-            let from = &bytes[start as usize..];
-            let to = &mut room[written..];
-            let length = length as usize;
-            match (from.first_chunk::<WINDOW>(), to.first_chunk_mut::<WINDOW>()) {
-                (Some(from), Some(to)) if length <= WINDOW => {
-                    // SAFETY: both arrays have the same layout. `map` would be a call where it is not inlined.
-                    *to = unsafe {
-                        std::mem::transmute::<[u8; WINDOW], [MaybeUninit<u8>; WINDOW]>(*from)
-                    };
-                }
-                _ => to
-                    .iter_mut()
-                    .zip(&from[..length])
-                    .for_each(|(to, &from)| *to = MaybeUninit::new(from)),
-            }
-            written += length;
-            written
-        };
+        let ending = fixed_texts.next().expect("a text follows the last cell");
+        let cell_bytes: usize = steps.iter().map(|(_, _, bytes)| bytes.len()).sum();
+        let fixed_bytes: usize = self.fixed.iter().map(|span| span.length as usize).sum();
+        out.reserve(cell_bytes + rows * fixed_bytes + WINDOW.max(FIXED_WINDOW));
+
+        let room = out.as_mut_ptr();
+        let mut end = out.len();
         for row in 0..rows {
-            for (fixed, (offsets, bytes)) in self.fixed.iter().zip(&columns) {
-                copy(&self.text, fixed.start, fixed.length);
-                copy(bytes, offsets[row], offsets[row + 1] - offsets[row]);
+            // SAFETY: each column has offsets for these rows. A copy fails unless they rise within its bytes, so
+            // all that is copied fits the room, with a window to spare.
+            unsafe {
+                for &(before, offsets, bytes) in &steps {
+                    let start = *offsets.get_unchecked(row);
+                    let length = offsets.get_unchecked(row + 1).wrapping_sub(start) as usize;
+                    let cell = Piece { from: &bytes[start as usize..], length };
+                    end += before.copy_to::<FIXED_WINDOW>(room.add(end));
+                    end += cell.copy_to::<WINDOW>(room.add(end));
+                }
+                end += ending.copy_to::<FIXED_WINDOW>(room.add(end));
             }
-            let last = &self.fixed[columns.len()];
-            mark_end(before + copy(&self.text, last.start, last.length));
+            mark_end(end);
         }
         // SAFETY: that many bytes were written, end to end.
-        unsafe { out.set_len(out.len() + written) };
+        unsafe { out.set_len(end) };
     }
 
     #[inline(always)]

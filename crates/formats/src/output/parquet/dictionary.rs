@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use foldhash::fast::RandomState;
 
-use super::plain::{FIRST_BYTES, FlatColumn, Page, VECTOR};
+use super::plain::{FIRST_BYTES, FlatColumn, LENGTH_BYTES, Page, VECTOR};
 use crate::layout::MOST_ENTRIES;
 
 /// A column with more distinct values than fit this gains little from a dictionary.
@@ -31,7 +31,9 @@ pub struct Dictionary {
     heads: Vec<u128>,
     /// Each has an entry's number, or is [`FREE`].
     slots: Vec<u16>,
+    /// These hash long values and short ones.
     hasher: RandomState,
+    seeds: [u64; 2],
     width: Option<usize>,
     room: usize,
 }
@@ -40,11 +42,13 @@ impl Dictionary {
     /// One that has only a column's first entries, if those fit.
     pub fn new(column: &FlatColumn<'_>) -> Option<Self> {
         let first_entries = column.first_entries();
+        let hasher = RandomState::default();
         let mut dictionary = Self {
             entries: Page::default(),
             heads: Vec::new(),
             slots: vec![FREE; slots_for(first_entries.count + column.rows)],
-            hasher: RandomState::default(),
+            seeds: [0, 1].map(|number| hasher.hash_one(number)),
+            hasher,
             width: column.physical.width(),
             room: room_for(column),
         };
@@ -54,62 +58,52 @@ impl Dictionary {
 
     /// Gives each of a page's values its place among the entries, if they all fit.
     pub fn number(&mut self, page: &Page) -> Option<Vec<u16>> {
-        // With a constant width, a value's head is one load.
-        match self.width {
-            Some(4) => self.number_each(page, |at| at * 4..at * 4 + 4),
-            Some(8) => self.number_each(page, |at| at * 8..at * 8 + 8),
-            Some(width) => self.number_each(page, |at| at * width..(at + 1) * width),
-            None => self.number_each(page, |at| page.text_at(page.starts[at])),
-        }
-    }
-
-    #[inline(always)]
-    fn number_each(
-        &mut self,
-        page: &Page,
-        place_of: impl Fn(usize) -> Range<usize>,
-    ) -> Option<Vec<u16>> {
         let mut numbers = vec![0; page.count];
         let mut at = 0;
         loop {
-            at = self.number_known(page, &place_of, at, &mut numbers);
+            let left = &mut numbers[at..];
+            at += match self.width {
+                None => self.number_known(heads_of_short_texts(page, at), left),
+                Some(4) => self.number_known(heads_of_numbers::<4>(page, at), left),
+                Some(8) => self.number_known(heads_of_numbers::<8>(page, at), left),
+                Some(16) => self.number_known(heads_of_numbers::<16>(page, at), left),
+                Some(_) => 0,
+            };
             let Some(number) = numbers.get_mut(at) else { return Some(numbers) };
-            *number = self.find_or_add(page, place_of(at))?;
+            let place = match self.width {
+                Some(width) => at * width..(at + 1) * width,
+                None => page.text_at(page.starts[at]),
+            };
+            *number = self.find_or_add(page, place)?;
             at += 1;
         }
     }
 
-    /// Numbers values from `first` on while they are short and in their first slots, and says where it stopped.
+    /// Numbers short values while they are in their first slots, and says how many those were.
     #[inline(always)]
-    fn number_known(
-        &self,
-        page: &Page,
-        place_of: impl Fn(usize) -> Range<usize>,
-        first: usize,
-        numbers: &mut [u16],
-    ) -> usize {
-        let mask = self.slots.len() - 1;
-        for (number, at) in numbers[first..].iter_mut().zip(first..) {
-            let place = place_of(at);
-            if place.len() > VECTOR {
-                return at;
-            }
-            let head = head_of(page, &place);
-            let entry = self.slots[self.hasher.hash_one(head) as usize & mask];
-            if self.heads.get(usize::from(entry)) != Some(&head) {
-                return at;
+    fn number_known(&self, heads: impl Iterator<Item = u128>, numbers: &mut [u16]) -> usize {
+        let seeds = self.seeds;
+        let known = &self.heads[..];
+        let slots = &self.slots[..];
+        let mask = slots.len().checked_sub(1).expect("there are slots");
+        let mut count = 0;
+        for (number, head) in numbers.iter_mut().zip(heads) {
+            let entry = slots[hash_of_head(head, seeds) as usize & mask];
+            if known.get(usize::from(entry)) != Some(&head) {
+                break;
             }
             *number = entry;
+            count += 1;
         }
-        numbers.len()
+        count
     }
 
     fn find_or_add(&mut self, page: &Page, place: Range<usize>) -> Option<u16> {
-        let Self { entries, heads, slots, hasher, room, .. } = self;
+        let Self { entries, heads, slots, hasher, seeds, room, .. } = self;
         let head = head_of(page, &place);
         let value = &page.values()[place];
         let is_short = value.len() <= VECTOR;
-        let hash = if is_short { hasher.hash_one(head) } else { hasher.hash_one(value) };
+        let hash = if is_short { hash_of_head(head, *seeds) } else { hasher.hash_one(value) };
         let mask = slots.len() - 1;
         let mut slot = hash as usize & mask;
         while slots[slot] != FREE {
@@ -136,4 +130,31 @@ impl Dictionary {
 #[inline(always)]
 fn head_of(page: &Page, place: &Range<usize>) -> u128 {
     u128::from_le_bytes(page.vector_at(place.start)) & FIRST_BYTES[place.len().min(VECTOR)]
+}
+
+/// The [`head_of`] each value from `first` on. With a constant width, that is one load.
+#[inline(always)]
+fn heads_of_numbers<const WIDTH: usize>(page: &Page, first: usize) -> impl Iterator<Item = u128> {
+    page.values().as_chunks::<WIDTH>().0[first..].iter().map(|bytes| {
+        let mut head = [0; VECTOR];
+        head[..WIDTH].copy_from_slice(bytes);
+        u128::from_le_bytes(head)
+    })
+}
+
+/// The [`head_of`] each text from `first` on, for as long as that is all of it.
+#[inline(always)]
+fn heads_of_short_texts(page: &Page, first: usize) -> impl Iterator<Item = u128> {
+    page.starts[first..].iter().map_while(|&start| {
+        let vector = u128::from_le_bytes(page.vector_at(start as usize));
+        let length = vector as u32 as usize;
+        Some(vector & FIRST_BYTES.get(LENGTH_BYTES + length)?)
+    })
+}
+
+/// A folded product. A general hasher would load its seeds again for each value.
+#[inline(always)]
+fn hash_of_head(head: u128, seeds: [u64; 2]) -> u64 {
+    let product = u128::from(head as u64 ^ seeds[0]) * u128::from((head >> 64) as u64 ^ seeds[1]);
+    (product >> 64) as u64 ^ product as u64
 }

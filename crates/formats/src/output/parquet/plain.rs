@@ -180,6 +180,35 @@ impl Page {
         self.rows == PAGE_ROWS as usize || self.length >= PAGE_BYTES && !self.starts.is_empty()
     }
 
+    /// Adds the texts of the first of these rows, for as long as `plain` gives each with its length in one
+    /// vector. It stops before the page is full, and gives the rows that are left.
+    #[inline(always)]
+    fn push_short_texts(
+        &mut self,
+        rows: Range<usize>,
+        plain: impl Fn(usize) -> Option<u128>,
+    ) -> Range<usize> {
+        let most = rows.len().min((PAGE_BYTES - 1).saturating_sub(self.length) / VECTOR);
+        let mut length = self.length;
+        let mut count = 0;
+        self.extend(most * VECTOR);
+        self.starts.resize(self.count + most, 0);
+        let bytes = &mut self.bytes[..];
+        for (start, row) in self.starts[self.count..].iter_mut().zip(rows.clone()) {
+            let Some(vector) = plain(row) else { break };
+            // The next text overwrites the excess.
+            bytes[length..][..VECTOR].copy_from_slice(&vector.to_le_bytes());
+            *start = length as u32;
+            length += LENGTH_BYTES + vector as u32 as usize;
+            count += 1;
+        }
+        self.length = length;
+        self.count += count;
+        self.rows += count;
+        self.starts.truncate(self.count);
+        rows.start + count..rows.end
+    }
+
     /// Has `push` add the texts of these rows until the page is full.
     #[inline(always)]
     fn push_texts(&mut self, rows: Range<usize>, push: impl Fn(&mut Self, usize)) {
@@ -344,6 +373,7 @@ impl<'a> Pages<'a> {
     fn read_texts(&mut self, array: &'a dyn Array, rows: Range<usize>, page: &mut Page) {
         let nulls = array.nulls();
         let is_null = |row| nulls.is_some_and(|nulls| nulls.is_null(row));
+        let rows = if array.null_count() == 0 { read_short_texts(array, rows, page) } else { rows };
         match ByteValues::of(array) {
             Some(ByteValues::Offsets(ends, bytes)) => page.push_texts(rows, |page, row| {
                 if is_null(row) {
@@ -370,6 +400,22 @@ impl<'a> Pages<'a> {
                 });
             }
         }
+    }
+}
+
+/// Reads the first of these rows while their texts are short, and gives the rest. None may be null.
+fn read_short_texts(array: &dyn Array, rows: Range<usize>, page: &mut Page) -> Range<usize> {
+    match ByteValues::of(array) {
+        Some(ByteValues::Offsets(ends, bytes)) => page.push_short_texts(rows, |row| {
+            let length = (ends[row + 1] - ends[row]) as u32;
+            let vector = u128::from_le_bytes(*bytes[ends[row] as usize..].first_chunk()?);
+            (length <= MAX_INLINE_VIEW_LEN).then_some(vector << 32 | u128::from(length))
+        }),
+        // The view of a short text is its plain encoding.
+        Some(ByteValues::Views(views, _)) => page.push_short_texts(rows, |row| {
+            (views[row] as u32 <= MAX_INLINE_VIEW_LEN).then_some(views[row])
+        }),
+        _ => rows,
     }
 }
 

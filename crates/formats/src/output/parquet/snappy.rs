@@ -1,5 +1,7 @@
 //! Compresses with Snappy. The twin of `kernels/compress.cuh`, so it tries places in rounds of 32.
 
+use bytemuck::zeroed_box;
+
 use super::packing::put_varint;
 use crate::layout::{FRAGMENT_BYTES, HASH_BITS, HASH_FACTOR};
 
@@ -8,131 +10,155 @@ const ROUND: usize = 32;
 const WORD: usize = 4;
 /// A literal up to this long is copied as one vector.
 const VECTOR: usize = 16;
+/// Every place in a fragment is less than this.
+const PLACES: usize = FRAGMENT_BYTES as usize;
 
 /// The most bytes that a fragment of this length compresses to.
-pub fn most_compressed(length: usize) -> usize {
+pub const fn most_compressed(length: usize) -> usize {
     length + length / 6 + 2 * VECTOR
 }
 
-/// Memory for one thread's work.
+/// A power of two that no fragment's elements reach.
+const ELEMENT_PLACES: usize = most_compressed(PLACES).next_power_of_two();
+
+/// Memory for one thread's work. A vector fits at any place in its buffers, so that the remainder by a
+/// constant stands in for each check of their bounds.
 pub struct Compressor {
     /// For each hash, the last place that had it.
     table: Box<[u16; 1 << HASH_BITS]>,
-    elements: Vec<u8>,
+    fragment: Box<[u8; PLACES + VECTOR]>,
+    elements: Box<[u8; ELEMENT_PLACES + VECTOR]>,
 }
 
 impl Default for Compressor {
     fn default() -> Self {
-        Self { table: [0; 1 << HASH_BITS].into(), elements: Vec::new() }
+        Self { table: zeroed_box(), fragment: zeroed_box(), elements: zeroed_box() }
     }
 }
 
 impl Compressor {
     pub fn compress(&mut self, body: &[u8], out: &mut Vec<u8>) {
         put_varint(body.len() as u64, out);
-        for fragment in body.chunks(FRAGMENT_BYTES as usize) {
-            let room = most_compressed(fragment.len());
-            if self.elements.len() < room {
-                self.elements.resize(room, 0);
-            }
+        for bytes in body.chunks(PLACES) {
             self.table.fill(0);
-            let mut elements = Elements { bytes: &mut self.elements, length: 0 };
-            compress_fragment(fragment, &mut self.table, &mut elements);
-            out.extend_from_slice(&elements.bytes[..elements.length]);
+            self.fragment[..bytes.len()].copy_from_slice(bytes);
+            let fragment = Fragment { bytes: &self.fragment, length: bytes.len() };
+            let length = compress_fragment(fragment, &mut self.table, &mut self.elements);
+            out.extend_from_slice(&self.elements[..length]);
         }
     }
 }
 
-#[inline(always)]
-fn word_at(bytes: &[u8], place: usize) -> u32 {
-    u32::from_le_bytes(*bytes[place..place + WORD].first_chunk().expect("it has that length"))
+/// What is compressed by itself. Any bytes may follow its `length`.
+#[derive(Clone, Copy)]
+struct Fragment<'a> {
+    bytes: &'a [u8; PLACES + VECTOR],
+    length: usize,
 }
 
-/// The next place from `place` on whose word has come before, and where it came.
-#[inline(always)]
-fn find_match(
-    fragment: &[u8],
+impl Fragment<'_> {
+    #[inline(always)]
+    fn window<const N: usize>(self, place: usize) -> [u8; N] {
+        *self.bytes[place % PLACES..].first_chunk().expect("a vector fits at any place")
+    }
+
+    /// The next place from `place` on whose word has come before, and where it came.
+    #[inline(always)]
+    fn find_match(
+        self,
+        table: &mut [u16; 1 << HASH_BITS],
+        mut place: usize,
+    ) -> Option<(usize, usize)> {
+        let end = self.length.saturating_sub(WORD - 1);
+        let mut step = 1;
+        while place < end {
+            let end_of_round = end.min(place + ROUND * step);
+            while place < end_of_round {
+                let word = u32::from_le_bytes(self.window(place));
+                let hash = word.wrapping_mul(HASH_FACTOR) >> (32 - HASH_BITS);
+                let earlier =
+                    usize::from(std::mem::replace(&mut table[hash as usize], place as u16));
+                if u32::from_le_bytes(self.window(earlier)) == word && earlier < place {
+                    return Some((place, earlier));
+                }
+                place += step;
+            }
+            // What has not compressed so far is hurried over.
+            step += 1 + step / 2;
+        }
+        None
+    }
+
+    /// How many bytes are alike at two places, whose words are.
+    #[inline(always)]
+    fn match_length(self, earlier: usize, place: usize) -> usize {
+        let longest = self.length - place;
+        let mut length = WORD;
+        loop {
+            let difference = u64::from_le_bytes(self.window(earlier + length))
+                ^ u64::from_le_bytes(self.window(place + length));
+            length += difference.trailing_zeros() as usize / 8;
+            if difference != 0 || length >= longest {
+                return length.min(longest);
+            }
+        }
+    }
+}
+
+/// Gives the length of the elements.
+#[inline(never)]
+fn compress_fragment(
+    fragment: Fragment<'_>,
     table: &mut [u16; 1 << HASH_BITS],
-    mut place: usize,
-) -> Option<(usize, usize)> {
-    let mut step = 1;
-    loop {
-        for _ in 0..ROUND {
-            if place + WORD > fragment.len() {
-                return None;
-            }
-            let word = word_at(fragment, place);
-            let slot = &mut table[(word.wrapping_mul(HASH_FACTOR) >> (32 - HASH_BITS)) as usize];
-            let earlier = usize::from(std::mem::replace(slot, place as u16));
-            if word_at(fragment, earlier) == word && earlier < place {
-                return Some((place, earlier));
-            }
-            place += step;
-        }
-        // What has not compressed so far is hurried over.
-        step += 1 + step / 2;
-    }
-}
-
-/// How many bytes the two start with alike. The first is the longer.
-#[inline(always)]
-fn common_length(earlier: &[u8], later: &[u8]) -> usize {
-    let mut length = 0;
-    for (earlier, later) in earlier.as_chunks().0.iter().zip(later.as_chunks().0) {
-        let difference = u64::from_le_bytes(*earlier) ^ u64::from_le_bytes(*later);
-        if difference != 0 {
-            return length + difference.trailing_zeros() as usize / 8;
-        }
-        length += size_of::<u64>();
-    }
-    length + earlier[length..].iter().zip(&later[length..]).take_while(|(a, b)| a == b).count()
-}
-
-fn compress_fragment(fragment: &[u8], table: &mut [u16; 1 << HASH_BITS], out: &mut Elements<'_>) {
+    room: &mut [u8; ELEMENT_PLACES + VECTOR],
+) -> usize {
+    let mut out = Elements { bytes: room, length: 0 };
     let mut done = 0;
-    while let Some((place, earlier)) = find_match(fragment, table, done) {
-        let length = WORD + common_length(&fragment[earlier + WORD..], &fragment[place + WORD..]);
-        out.literal(&fragment[done..], place - done);
+    while let Some((place, earlier)) = fragment.find_match(table, done) {
+        let length = fragment.match_length(earlier, place);
+        out.literal(fragment, done, place - done);
         out.copy(place - earlier, length);
         done = place + length;
     }
-    out.literal(&fragment[done..], fragment.len() - done);
+    out.literal(fragment, done, fragment.length - done);
+    out.length
 }
 
 /// The literals and copies of one fragment.
 struct Elements<'a> {
-    bytes: &'a mut [u8],
+    bytes: &'a mut [u8; ELEMENT_PLACES + VECTOR],
     length: usize,
 }
 
 impl Elements<'_> {
-    /// Writes the lowest `count` bytes of a tag.
+    /// Adds the first `count` of a few bytes. What comes next overwrites the others.
     #[inline(always)]
-    fn tag(&mut self, tag: usize, count: usize) {
-        self.bytes[self.length..self.length + 4].copy_from_slice(&(tag as u32).to_le_bytes());
+    fn put<const N: usize>(&mut self, bytes: [u8; N], count: usize) {
+        self.bytes[self.length % ELEMENT_PLACES..][..N].copy_from_slice(&bytes);
         self.length += count;
     }
 
-    /// Writes the first `length` of some bytes, which may be none.
+    /// Writes the lowest `count` bytes of a tag.
     #[inline(always)]
-    fn literal(&mut self, from: &[u8], length: usize) {
+    fn tag(&mut self, tag: usize, count: usize) {
+        self.put((tag as u32).to_le_bytes(), count);
+    }
+
+    /// Writes some bytes of the fragment, which may be none.
+    #[inline(always)]
+    fn literal(&mut self, fragment: Fragment<'_>, start: usize, length: usize) {
         let stated = length.wrapping_sub(1);
-        match from.first_chunk::<VECTOR>() {
-            Some(vector) if length <= VECTOR => {
-                // Whether there is a literal at all is hard to predict, so this does not branch on it.
-                self.tag(stated << 2, usize::from(length > 0));
-                self.bytes[self.length..self.length + VECTOR].copy_from_slice(vector);
-            }
-            _ => {
-                match length {
-                    0 => {}
-                    1..=60 => self.tag(stated << 2, 1),
-                    61..=256 => self.tag(60 << 2 | stated << 8, 2),
-                    _ => self.tag(61 << 2 | stated << 8, 3),
-                }
-                self.bytes[self.length..self.length + length].copy_from_slice(&from[..length]);
-            }
+        if length <= VECTOR {
+            // Whether there is a literal at all is hard to predict, so this does not branch on it.
+            self.tag(stated << 2, usize::from(length > 0));
+            return self.put(fragment.window::<VECTOR>(start), length);
         }
+        match length {
+            ..=60 => self.tag(stated << 2, 1),
+            61..=256 => self.tag(60 << 2 | stated << 8, 2),
+            _ => self.tag(61 << 2 | stated << 8, 3),
+        }
+        self.bytes[self.length..][..length].copy_from_slice(&fragment.bytes[start..][..length]);
         self.length += length;
     }
 
