@@ -80,6 +80,9 @@ pub(super) fn repeat(value: &ArrayRef, rows: usize) -> Fallible<ArrayRef> {
     Ok(arrow_select::take::take(value, &UInt32Array::from_value(0, rows), None)?)
 }
 
+/// The damage of a file that has more or fewer rows than it says.
+pub(super) const ROWS_DIFFER: &str = "its pages and its footer differ in their rows";
+
 /// A stretch that a thread has taken.
 struct Claim {
     stretch: Stretch,
@@ -127,7 +130,7 @@ impl Iterator for Assembled {
                 }
             }
             if self.rows.start != self.rows.end {
-                Err("its pages and its footer differ in their rows")?;
+                Err(ROWS_DIFFER)?;
             }
             Ok(None)
         });

@@ -5,7 +5,7 @@
 //! stretches out as chunks. Rows that a filter would drop are left
 //! out by their bounds (`prune`) or by the `sieve`. `unite` finds the type that a column has over several inputs.
 //!
-//! Instead, the GPU may take `whole` columns, and decode Parquet's `pages` itself.
+//! Instead, the GPU may take `whole` columns. Either device decodes Parquet's usual `pages` itself.
 
 mod arrow;
 mod cursor;
@@ -17,6 +17,7 @@ mod npy;
 mod pages;
 mod parquet;
 mod prune;
+mod row_group;
 mod sieve;
 mod stored;
 mod unite;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use arrow_array::{ArrayRef, BooleanArray, RecordBatch};
+use arrow_array::{ArrayRef, BooleanArray};
 use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef};
 use column::arrays::value_type;
 use column::cell_text::Fallible;
@@ -12,14 +12,17 @@ use expr::bounds::Bounds;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReaderBuilder, RowSelection};
+use parquet::arrow::arrow_reader::{
+    ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
+};
 use parquet::basic::{SortOrder, Type as Physical};
 use parquet::file::metadata::{
     FileMetaData, PageIndexPolicy, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData,
 };
 
 use super::npy::nans_as_missing;
-use super::pages::{Chunk, Storage};
+use super::pages::{Chunk, ColumnReader, PageList, Storage, column_reader};
+use super::row_group::RowGroupReader;
 use super::{
     Decoded, Group, MOST_DEPTH, Pages, Run, Selection, Shared, Sieve, Stretch, Stretches, Table,
     int96, too_deep,
@@ -45,6 +48,8 @@ pub(in crate::input) struct Parquet {
     schema: SchemaRef,
     /// For each column, the chunks that hold it in a row group.
     leaves: Vec<Vec<usize>>,
+    /// One for each column of each row group.
+    page_lists: Vec<PageList>,
 }
 
 /// Gives the columns that Parquet calls UUIDs Arrow's type for those.
@@ -101,7 +106,8 @@ impl Parquet {
         if leaves.len() != schema.fields().len() {
             Err("it has a struct with no members")?;
         }
-        Ok(Self { file, footer, indexed: OnceLock::new(), schema, leaves })
+        let page_lists = vec![PageList::new(); footer.metadata().num_row_groups() * leaves.len()];
+        Ok(Self { file, footer, indexed: OnceLock::new(), schema, leaves, page_lists })
     }
 
     fn row_groups(&self) -> &[RowGroupMetaData] {
@@ -128,14 +134,20 @@ impl Parquet {
         (BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS)
     }
 
-    /// Decodes some columns of some runs of rows of a row group.
-    fn read(
+    /// Our own reader of a column in a row group, if it has one for such pages.
+    pub(super) fn own_reader(&self, group: usize, column: usize) -> Option<Box<dyn ColumnReader>> {
+        let data_type = self.footer.schema().field(column).data_type();
+        let chunk = self.chunks(column, data_type, std::iter::once(group))?.pop()?;
+        column_reader(chunk, &self.page_lists[group * self.leaves.len() + column], data_type)
+    }
+
+    /// The `parquet` crate's reader of some columns of a row group, whose batches have these rows.
+    pub(super) fn general_reader(
         &self,
         group: usize,
-        runs: Vec<Range<usize>>,
         columns: &[usize],
-        batch_rows: usize,
-    ) -> Fallible<impl Iterator<Item = Fallible<RecordBatch>> + use<>> {
+        batches: &[Range<usize>],
+    ) -> Fallible<ParquetRecordBatchReader> {
         let group_rows = self.row_groups()[group].num_rows() as usize;
         let leaves = columns.iter().flat_map(|&column| &self.leaves[column]);
         let mask = ProjectionMask::leaves(self.footer.parquet_schema(), leaves.copied());
@@ -145,42 +157,41 @@ impl Parquet {
         )
         .with_row_groups(vec![group])
         .with_projection(mask)
-        .with_batch_size(batch_rows);
-        if runs.iter().map(Range::len).sum::<usize>() < group_rows {
-            let chosen = RowSelection::from_consecutive_ranges(runs.into_iter(), group_rows);
+        .with_batch_size(batches.first().map_or(1, Range::len));
+        if batches.iter().map(Range::len).sum::<usize>() < group_rows {
+            let chosen = RowSelection::from_consecutive_ranges(batches.iter().cloned(), group_rows);
             builder = builder.with_row_selection(chosen);
         }
-        Ok(builder.build()?.map(|batch| Ok(batch?)))
+        Ok(builder.build()?)
     }
 
     /// Decodes those batches of some rows of a row group that the sieve needs.
     fn decode(
-        &self,
+        self: &Arc<Self>,
         group: usize,
         rows: Range<usize>,
         columns: &[usize],
         sieve: Option<&Sieve>,
     ) -> Fallible<Decoded> {
         let batch_rows = self.batch_rows(group, columns);
-        let all = |columns| self.read(group, vec![rows.clone()], columns, batch_rows);
+        let end = rows.end;
+        let runs = rows.step_by(batch_rows).map(move |start| start..end.min(start + batch_rows));
+        let all =
+            |columns| RowGroupReader::new(self.clone(), group, columns, runs.clone().collect());
         let Some(needed) = sieve.and_then(|sieve| sieve.needed(|| all(&sieve.columns))) else {
             return Ok(Box::new(all(columns)?.map(|batch| batch.map(Run::Decoded))));
         };
         // Whole batches are left out, so each one that is read has consecutive rows.
-        let end = rows.end;
-        let runs = rows
-            .step_by(batch_rows)
-            .map(move |start| start..end.min(start + batch_rows))
-            .zip(needed);
+        let runs = runs.zip(needed);
         let kept = runs.clone().filter_map(|(run, is_needed)| is_needed.then_some(run));
-        let mut batches = self.read(group, kept.collect(), columns, batch_rows)?;
+        let mut batches = RowGroupReader::new(self.clone(), group, columns, kept.collect())?;
         Ok(Box::new(runs.map_while(move |(run, is_needed)| match is_needed {
             true => Some(batches.next()?.map(Run::Decoded)),
             false => Some(Ok(Run::Skipped(run.len()))),
         })))
     }
 
-    /// A column's chunks in some row groups, if the GPU can decode them to this type.
+    /// A column's chunks in some row groups, if our own decoders can give them this type.
     pub(super) fn chunks(
         &self,
         column: usize,

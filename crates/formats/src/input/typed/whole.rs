@@ -179,5 +179,6 @@ fn chunks_of(portions: &[Portion], slot: usize, data_type: &DataType) -> Option<
             read.map(|(group, _)| group),
         )?);
     }
-    chunks.iter().all(|chunk| chunk.storage == chunks[0].storage).then_some(chunks)
+    let suits = |chunk: &Chunk| chunk.suits_gpu() && chunk.storage == chunks[0].storage;
+    chunks.iter().all(suits).then_some(chunks)
 }

@@ -1,4 +1,4 @@
-//! A column's pages in one row group, as far as the GPU can decode them.
+//! A column's pages in one row group, as far as our own decoders can read them.
 
 use std::ops::Range;
 
@@ -103,6 +103,7 @@ impl Storage {
 const RLE: u32 = 3;
 
 /// A page as its file has it.
+#[derive(Clone)]
 pub struct StoredPage {
     /// Where its body is among the chunk's bytes, and the levels that come before that.
     pub body: Range<usize>,
@@ -117,26 +118,34 @@ pub struct StoredPage {
     pub is_dictionary: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Codec {
+    None,
+    Snappy,
+    Zstd,
+}
+
 pub struct Chunk {
     pub file: Shared,
     pub bytes: Range<usize>,
     pub rows: usize,
     pub may_have_nulls: bool,
     pub storage: Storage,
-    is_compressed: bool,
+    pub codec: Codec,
 }
 
 impl Chunk {
-    /// That of a row group with so many rows, if its codec is one that the GPU has.
+    /// That of a row group with so many rows, if its codec is one of ours.
     pub fn new(
         file: &Shared,
         stated: &ColumnChunkMetaData,
         rows: usize,
         storage: Storage,
     ) -> Option<Self> {
-        let is_compressed = match stated.compression_codec() {
-            CompressionCodec::SNAPPY => true,
-            CompressionCodec::UNCOMPRESSED => false,
+        let codec = match stated.compression_codec() {
+            CompressionCodec::UNCOMPRESSED => Codec::None,
+            CompressionCodec::SNAPPY => Codec::Snappy,
+            CompressionCodec::ZSTD => Codec::Zstd,
             _ => return None,
         };
         let start = stated.dictionary_page_offset().unwrap_or(stated.data_page_offset());
@@ -144,15 +153,14 @@ impl Chunk {
         let end = start.checked_add(stated.compressed_size().try_into().ok()?)?;
         let nulls = stated.statistics().and_then(|statistics| statistics.null_count_opt());
         let may_have_nulls = storage.is_nullable && nulls != Some(0);
-        let chunk = Self {
-            file: file.clone(),
-            bytes: start..end,
-            rows,
-            may_have_nulls,
-            storage,
-            is_compressed,
-        };
+        let chunk =
+            Self { file: file.clone(), bytes: start..end, rows, may_have_nulls, storage, codec };
         (end as u64 <= file.length()).then_some(chunk)
+    }
+
+    /// Whether the GPU has its codec.
+    pub fn suits_gpu(&self) -> bool {
+        self.codec != Codec::Zstd
     }
 
     fn header_at(&self, offset: usize) -> Option<Header> {
@@ -177,7 +185,7 @@ impl Chunk {
         let levels_at = |place| if storage.is_nullable { place } else { NO_LEVELS };
         let mut level_bytes = 0;
         let mut stated_nulls = NOT_STATED;
-        let mut is_compressed = self.is_compressed;
+        let mut is_compressed = self.codec != Codec::None;
         let (encoding, level_place) = match kind {
             _ if own.has(CHECKSUM) => return None,
             DATA if of_kind.get(3)? == RLE || !storage.is_nullable => {
@@ -226,7 +234,7 @@ impl Chunk {
         })
     }
 
-    /// Its pages, if the GPU can decode them all.
+    /// Its pages, if all have encodings that the kernels know.
     pub fn pages(&self) -> Option<Vec<StoredPage>> {
         let mut pages: Vec<StoredPage> = Vec::new();
         let mut offset = 0;

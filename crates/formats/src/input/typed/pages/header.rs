@@ -1,6 +1,8 @@
 //! The headers of Parquet's pages, which are in Thrift's compact form. The `parquet` crate reads them only
 //! together with their bodies.
 
+use super::take_varint;
+
 /// The fields that are numbered up to this are all that the format has.
 const FIELDS: usize = 9;
 /// A header has a struct for its kind of page, and that may have one for statistics.
@@ -54,18 +56,6 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn varint(&mut self) -> Option<u64> {
-        let mut value = 0;
-        for shift in (0..u64::BITS).step_by(7) {
-            let byte = *self.bytes.split_off_first()?;
-            value |= u64::from(byte & 0x7F) << shift;
-            if byte < 0x80 {
-                return Some(value);
-            }
-        }
-        None
-    }
-
     fn fields(&mut self, depth: usize) -> Option<Fields> {
         const TRUE: u8 = 1;
         const FALSE: u8 = 2;
@@ -87,11 +77,11 @@ impl Reader<'_> {
                 TRUE => Value::Bool(true),
                 FALSE => Value::Bool(false),
                 INT32 | INT64 => {
-                    let zigzag = self.varint()?;
+                    let zigzag = take_varint(&mut self.bytes)?;
                     Value::Integer((zigzag >> 1) as i64 ^ -(zigzag as i64 & 1))
                 }
                 BINARY => {
-                    let length = self.varint()?.try_into().ok()?;
+                    let length = take_varint(&mut self.bytes)?.try_into().ok()?;
                     self.bytes.split_off(..length)?;
                     Value::Other
                 }
