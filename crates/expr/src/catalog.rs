@@ -4,8 +4,8 @@ use arrow_schema::FieldRef;
 use column::time::Zone;
 use column::{AsDouble, Kind, Names, Result, Rows, Shape};
 
-use super::Programs;
-use crate::layout::Slot;
+use super::{Expr, Programs};
+use crate::layout::{Slot, Span};
 
 /// How a column's times are read.
 #[derive(Debug, Clone)]
@@ -80,8 +80,15 @@ pub trait Catalog {
     /// Whether the first cells are all missing.
     fn starts_empty(&self, column: usize) -> bool;
 
-    /// Whether the first file states that a column's cells are lists of texts, at any depth.
-    fn lists_texts(&self, column: usize) -> bool;
+    /// The type of a member, from a program that gives its values as JSON writes them. Unless that must be
+    /// `whole`, it may be that of the first rows.
+    fn written_kind(
+        &self,
+        member: &Expr,
+        programs: &Programs,
+        program: Span,
+        is_whole: bool,
+    ) -> Result<Kind>;
 
     /// Whether a column's decimal commas become points where its cells pass through. That needs
     /// all of them to be numbers: among codes such as `A-7`, `1.200` is not `1200`.

@@ -4,12 +4,15 @@
 //! run twice guesses numbers unless the first rows hold text, and notes what it sees, so a wrong
 //! guess never reaches the answer. Any other job surveys the column first.
 
+use arrow_schema::DataType;
+use column::arrays::value_type;
+use column::cell_text::time_of_day;
 use column::time::Zone;
 use column::{Cell, Error, Kind, Number, Result, quoted, read_bool, time};
 
 use super::compiler::misused;
 use super::typing::literal_time;
-use super::{Compiler, Expr, Input};
+use super::{Compiler, Expr};
 use crate::layout::*;
 
 /// The time that a constant names by the clock of a zone, if it is a time without an offset.
@@ -21,10 +24,6 @@ fn time_in_zone(constant: &Expr, zone: &Zone) -> Option<Number> {
     };
     let (clock, form) = time::read_by_pattern(text.as_bytes(), time::ISO)?;
     (form & FORM_ZONED == 0).then(|| Number::integer(zone.time_at(clock)))
-}
-
-fn is_text_key(input: &Input) -> bool {
-    input.kind == Kind::Text && input.origin.is_some()
 }
 
 impl Compiler<'_> {
@@ -136,7 +135,7 @@ impl Compiler<'_> {
             (Some(_), None, ..) => self.kind_of(right)?.unwrap_or(Kind::Text),
             (None, None, ..) if self.are_times(left, right)? => Kind::Timestamp,
             (None, None, Expr::Input(left), Expr::Input(right))
-                if is_text_key(left) && is_text_key(right) =>
+                if left.is_text_key() && right.is_text_key() =>
             {
                 self.emit_test_of_keys(test, left.index, right.index);
                 return Ok(());
@@ -211,8 +210,18 @@ impl Compiler<'_> {
                 self.source.notice(format!("{shown} is not a time, such as '2024-01-31', so the column {name} is compared as text"));
             }
         }
+        let stated = self.source.stated_field(column);
+        let as_cell = match stated.as_ref().map(|field| value_type(field.data_type())) {
+            Some(DataType::Time32(_) | DataType::Time64(_)) => time_of_day(text),
+            Some(DataType::Interval(_)) if ordered => {
+                return misused(format!(
+                    "the column {name} has intervals, which only `=` and `<>` compare"
+                ));
+            }
+            _ => None,
+        };
         let slot = self.programs.slot(column);
-        let index = self.programs.text(text);
+        let index = self.programs.text(as_cell.as_deref().unwrap_or(text.as_bytes()));
         self.programs.instructions.push(Instruction {
             operation: PUSH_TEXT_TEST,
             slot,

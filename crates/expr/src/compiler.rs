@@ -182,6 +182,13 @@ impl<'a> Compiler<'a> {
                 Some(kind) => self.typed_key(expr, kind),
             };
         }
+        if let Expr::Function(MEMBER, ..) = expr {
+            match self.member_kind(expr, true)? {
+                Kind::Text => return self.as_text(expr),
+                kind if kind.is_numeric() => return self.typed_key(expr, kind),
+                _ => {}
+            }
+        }
         let kind = self.kind(expr)?;
         let program = self.program(|compiler| compiler.emit(expr, Kind::Text))?;
         let instructions = &mut self.programs.instructions[program.start as usize..];
@@ -194,7 +201,7 @@ impl<'a> Compiler<'a> {
         Ok(Typed { program, kind })
     }
 
-    /// A column of numbers or bools as a key. A cell that is not of its type is refused.
+    /// A column or a member of numbers or bools as a key. A cell that is not of its type is refused.
     fn typed_key(&mut self, column: &Expr, kind: Kind) -> Result<Typed> {
         let program = self.program(|compiler| {
             let start = compiler.programs.instructions.len();
@@ -222,6 +229,11 @@ impl<'a> Compiler<'a> {
 
     /// An expression for output as text. A column keeps its text, and any other has its own type.
     pub fn printed(&mut self, expr: &Expr) -> Result<Typed> {
+        // So does a member without a stated type, which spares it a survey.
+        let is_within_cell = matches!(expr, Expr::Function(MEMBER, ..)) && !self.is_over_groups;
+        if is_within_cell && self.stated_member_kind(expr)?.is_none() {
+            return self.as_text(expr);
+        }
         let Expr::Column(name) = expr else {
             let kind = self.kind(expr)?;
             return Ok(Typed {

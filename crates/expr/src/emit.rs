@@ -5,7 +5,7 @@ use column::{Error, Kind, Number, Result, quoted, time};
 use super::compiler::misused;
 use super::texts::refuse_constant;
 use super::typing::{arithmetic_kind, literal_time, operand_kinds};
-use super::{Compiler, Expr, Input, arity};
+use super::{Compiler, Expr, arity};
 use crate::Evaluator;
 use crate::calls::refuse_constant_time;
 use crate::layout::*;
@@ -72,13 +72,11 @@ impl Compiler<'_> {
         let own = match expr {
             Expr::Column(name) => return self.emit_column(self.source.find(name)?, wanted),
             Expr::Text(text) => return self.emit_literal(text, wanted, time::ISO),
-            Expr::Input(Input { kind: Kind::Text, index, origin: Some(_) })
-                if wanted != Kind::Text =>
-            {
-                return self.emit_text_input(expr, *index, wanted);
+            Expr::Input(input) if input.is_text_key() && wanted != Kind::Text => {
+                return self.emit_text_input(expr, input.index, wanted);
             }
             Expr::Function(MEMBER, _, parts) => {
-                self.emit_member(parts, self.member_kind(expr)?, wanted)?
+                self.emit_member(parts, self.stated_member_kind(expr)?, wanted)?
             }
             // Columns that are alternatives are whatever their use needs, as they are on their own.
             Expr::Function(COALESCE | CHOOSE, ..)
@@ -210,6 +208,9 @@ impl Compiler<'_> {
 
     /// Emits an expression that is no column and no text as this type, and gives that.
     fn emit_own(&mut self, expr: &Expr, kind: Option<Kind>) -> Result<Option<Kind>> {
+        if let Some(on_lists) = self.form_for_lists(expr)? {
+            return self.emit_own(&on_lists, kind);
+        }
         let start = self.programs.instructions.len();
         let own = kind.unwrap_or(Kind::Number);
         self.warn_of_constant_test(expr);

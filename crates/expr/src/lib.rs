@@ -2,7 +2,7 @@
 //!
 //! `syntax`, `convert` and `functions` turn what a user types into an [`Expr`], `items` splits lists of them,
 //! and `mistakes` and `lints` refuse what cannot have been meant. The [`Compiler`] works out their
-//! types (`typing`) from a table's [`Catalog`], and turns them into [`Programs`] (`emit`,
+//! types (`typing`, `nested`) from a table's [`Catalog`], and turns them into [`Programs`] (`emit`,
 //! `comparisons`). On the CPU a [`Walker`] visits a chunk's blocks and an [`Evaluator`] runs programs
 //! over each, or over one group's [`Input`]s, with `wide` for exact values. On the GPU the headers in `kernels/` do so a row to a thread, as set up by [`gpu`].
 //! `devices` says what they can run, and `cases` and `states` make their tables. Where they cannot run
@@ -35,6 +35,7 @@ mod lookup;
 mod matchers;
 mod mistakes;
 mod natives;
+mod nested;
 pub mod object;
 mod partners;
 mod program;
@@ -118,8 +119,28 @@ pub struct Input {
     /// Its type.
     pub kind: Kind,
     /// The expression over rows whose values it has, if any. That gives a time its zone, and a text
-    /// the pattern of its dates.
+    /// the pattern of its dates and the types of its members. For an aggregate of text it is that call.
     pub origin: Option<Box<Expr>>,
+}
+
+impl Input {
+    /// Whether it is a key of text, which like a column is whatever its use needs.
+    fn is_text_key(&self) -> bool {
+        let is_key = self.origin.as_deref().is_some_and(|own| !matches!(own, Expr::Call(..)));
+        is_key && self.kind == Kind::Text
+    }
+
+    /// The expression over rows of which it is one value.
+    fn row_value(&self) -> Option<&Expr> {
+        match self.origin.as_deref()? {
+            // A key's spelling is the least of its cells as text.
+            Expr::Call(_, arguments) => match arguments.first()? {
+                Expr::Cast(Kind::Text, cells) => Some(cells),
+                argument => Some(argument),
+            },
+            key => Some(key),
+        }
+    }
 }
 
 impl Expr {

@@ -135,6 +135,12 @@ pub(crate) fn split(text: &[u8], items: &mut Vec<Range<u32>>) -> Option<bool> {
     (depth == 0 && deepest < MOST_LIST_DEPTH && state <= Some(PLAIN)).then_some(state.is_none())
 }
 
+/// Whether an item, without the spaces around it, is missing.
+#[inline(always)]
+pub(crate) fn is_null(written: &[u8]) -> bool {
+    matches!(written, b"null" | b"NULL")
+}
+
 /// Appends the text of the item at `range`, which may be known to be `plain`. A string loses its quotes and escapes, `null` is missing, and a nested
 /// list stays as it is.
 #[inline(always)]
@@ -142,7 +148,7 @@ pub(crate) fn write_item(text: &[u8], range: &Range<u32>, plain: bool, out: &mut
     let from_start = text[range.start as usize..range.end as usize].trim_ascii_start();
     let item = from_start.trim_ascii_end();
     match item {
-        b"null" | b"NULL" => {}
+        _ if is_null(item) => {}
         _ if plain => append(out, text, range.end as usize - from_start.len(), item.len()),
         [quote @ (b'"' | b'\''), inner @ .., last] if last == quote => unescape(inner, *quote, out),
         _ if inside(item).is_none() && item.contains(&b'\\') => unescape(item, b'\\', out),

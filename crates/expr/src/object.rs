@@ -39,8 +39,8 @@ fn end_of_name(pair: &[u8]) -> Option<usize> {
 }
 
 /// The text of an object's member of this name, or of a list's item of this number, unless that is
-/// missing. The last of a repeated name counts.
-pub(crate) fn reach(text: &[u8], key: &[u8]) -> Option<Vec<u8>> {
+/// missing. The last of a repeated name counts. A string loses its quotes, unless it is wanted `as_written`.
+pub(crate) fn reach(text: &[u8], key: &[u8], as_written: bool) -> Option<Vec<u8>> {
     let text = text.trim_ascii();
     let (text, range) = match members(text) {
         Some(members) => (text, members.into_iter().rfind(|member| member.name == key)?.value),
@@ -57,9 +57,14 @@ pub(crate) fn reach(text: &[u8], key: &[u8]) -> Option<Vec<u8>> {
             (inner, items.get(place)?.clone())
         }
     };
-    let is_null =
-        matches!(text[range.start as usize..range.end as usize].trim_ascii(), b"null" | b"NULL");
+    let written = text[range.start as usize..range.end as usize].trim_ascii();
+    if list::is_null(written) {
+        return None;
+    }
+    if as_written {
+        return Some(written.into());
+    }
     let mut value = Vec::new();
     list::write_item(text, &range, false, &mut value);
-    (!is_null).then_some(value)
+    Some(value)
 }

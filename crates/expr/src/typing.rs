@@ -1,11 +1,8 @@
 //! The types of expressions. A column has none of its own where its use says what it must be:
 //! `x > 5` needs a number, `x = 'a'` text and `year(x)` a time. Elsewhere its cells decide.
 
-use arrow_schema::{DataType, FieldRef};
-use column::array_access::child_fields;
-use column::arrays::{kind_of, value_type};
 use column::time::Zone;
-use column::{Error, Kind, Names, Result, quoted, time, type_name};
+use column::{Error, Kind, Result, time};
 
 use super::{Compiler, Expr, Input, is_aggregate, unknown_function};
 use crate::layout::*;
@@ -78,13 +75,10 @@ impl Compiler<'_> {
             Expr::Function(CALL, number, parts) if NATIVES[*number as usize].name == "//" => {
                 self.numeric_kind(&parts[0])?.max(self.numeric_kind(&parts[1])?)
             }
-            Expr::Function(LENGTH, 0, parts) if self.is_list(&parts[0])? => {
-                let cause =
-                    "length() counts characters, and not the items of a list; x::text is its text";
-                return Err(Error::Usage(cause.into()));
-            }
             Expr::Function(CALL, number, parts) => NATIVES[self.form_of(*number, parts)?].kind(),
-            Expr::Function(MEMBER, ..) => self.member_kind(expr)?.unwrap_or(Kind::Text),
+            Expr::Function(MEMBER, ..) => {
+                self.member_kind(expr, self.whole_kinds || self.is_over_groups)?
+            }
             Expr::Function(FIND_ROW, ..) => Kind::Integer,
             Expr::Function(FETCH, number, _) => self.partners()[*number as usize].column().kind(),
             Expr::Function(READ_TIME, _, parts) if names_offset(&parts[1]) => Kind::Utc,
@@ -119,50 +113,6 @@ impl Compiler<'_> {
             Some(column) if self.source.leaning(column).is_time() => self.column_kind(column),
             _ => self.operand_kind(expr),
         }
-    }
-
-    /// The type that the files state for a column or for what lies within one.
-    fn stated_field(&self, expr: &Expr) -> Result<Option<FieldRef>> {
-        let Expr::Function(MEMBER, _, parts) = expr else {
-            return Ok(self.cell_of(expr)?.and_then(|column| self.source.stated_field(column)));
-        };
-        let Some(outer) = self.stated_field(&parts[0])? else { return Ok(None) };
-        Ok(match (value_type(outer.data_type()), &parts[1]) {
-            (DataType::Struct(members), Expr::Text(name)) => {
-                let names =
-                    Names::new(members.iter().map(|member| member.name().clone()).collect());
-                let found = members.find(name).map(|(_, member)| member.clone());
-                let cause = || {
-                    format!(
-                        "within {}, {}",
-                        quoted(outer.name().as_bytes()),
-                        names.explain_unknown(name)
-                    )
-                };
-                Some(found.ok_or_else(|| Error::Usage(cause()))?)
-            }
-            (DataType::Map(entries, _), _) => child_fields(entries.data_type()).pop().cloned(),
-            (DataType::Struct(_) | DataType::Union(..), _) => None,
-            (other, _) if other.is_primitive() || *other == DataType::Boolean => {
-                let name = quoted(outer.name().as_bytes());
-                let cause = format!("{name} is {}, which has no members", type_name(other));
-                return Err(Error::Usage(cause));
-            }
-            (other, _) => child_fields(other).pop().cloned(),
-        })
-    }
-
-    /// Whether an expression is known to give lists.
-    fn is_list(&self, expr: &Expr) -> Result<bool> {
-        if let Expr::Function(CALL, number @ 0.., _) = expr {
-            return Ok(NATIVES[*number as usize].name == "string_split");
-        }
-        Ok(self.stated_field(expr)?.is_some_and(|field| field.data_type().is_list()))
-    }
-
-    /// The type of a member or an item, if the files state one.
-    pub fn member_kind(&self, expr: &Expr) -> Result<Option<Kind>> {
-        Ok(self.stated_field(expr)?.and_then(|field| kind_of(&field)))
     }
 
     pub(super) fn column_kind(&self, column: usize) -> Result<Kind> {
@@ -237,9 +187,8 @@ impl Compiler<'_> {
         let mut texts = Vec::new();
         for part in parts {
             match part {
-                Expr::Column(_) | Expr::Input(Input { kind: Kind::Text, origin: Some(_), .. }) => {
-                    columns.extend(self.kind_of(part)?)
-                }
+                Expr::Column(_) => columns.extend(self.kind_of(part)?),
+                Expr::Input(input) if input.is_text_key() => columns.push(Kind::Text),
                 Expr::Text(text) => {
                     texts.push(literal_time(text, time::ISO).map_or(Kind::Text, |(_, kind)| kind))
                 }

@@ -96,6 +96,7 @@ files! {
     errors,
     groups,
     joins,
+    nested,
     rows,
     sets,
     statements,

@@ -15,6 +15,7 @@ use arrow_schema::{DataType, Field};
 
 use crate::array_access::{ByteValues, Encoded, Lists, child_fields};
 use scalar::{Class, Scalar};
+pub use temporal::time_of_day;
 
 /// A result with any error.
 pub type Fallible<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;

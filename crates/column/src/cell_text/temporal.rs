@@ -79,6 +79,14 @@ pub fn write_duration(count: i64, unit: TimeUnit, out: &mut Vec<u8>) {
     write_clock(size / per_second, size % per_second * (SECOND_NANOS as u64 / per_second), out);
 }
 
+/// A time of day such as `9:30`, as the cells of a column of those are written. Such texts order as their times do.
+pub fn time_of_day(typed: &str) -> Option<Vec<u8>> {
+    let nanos = arrow_cast::parse::string_to_time_nanoseconds(typed).ok()?;
+    let mut text = Vec::new();
+    write_duration(nanos, TimeUnit::Nanosecond, &mut text);
+    Some(text)
+}
+
 pub fn write_timestamp(count: i64, unit: TimeUnit, zone: Option<&Zone>, out: &mut Vec<u8>) {
     let per_second = per_second(unit);
     let seconds = count.div_euclid(per_second);

@@ -4,6 +4,7 @@ use column::{Cell, Kind, Need, Number, Wide, time, write_value};
 
 use super::{Evaluator, matcher_of, need_of, test_texts, unread};
 use crate::layout::*;
+use crate::nested::AS_WRITTEN;
 use crate::{Programs, arity, decimals, texts};
 
 impl Evaluator {
@@ -199,10 +200,12 @@ impl Evaluator {
                     [c, b, a].into_iter().max_by_key(|value| value.kind).unwrap_or(a)
                 }
                 TEXT_TEST => test_texts(test, texts.get(a), texts.get(b)),
-                MEMBER => match crate::object::reach(texts.get(a), texts.get(b)) {
-                    Some(value) => texts.add(|bytes| bytes.extend(value)),
-                    None => Number::MISSING,
-                },
+                MEMBER => {
+                    match crate::object::reach(texts.get(a), texts.get(b), test == AS_WRITTEN) {
+                        Some(value) => texts.add(|bytes| bytes.extend(value)),
+                        None => Number::MISSING,
+                    }
+                }
                 LIKE => Number::truth(texts::like(texts.get(a), texts.get(b))),
                 HAS_PART => Number::truth(texts::has_part(texts.get(a), texts.get(b), test)),
                 SUBSTRING => {

@@ -61,6 +61,15 @@ pub fn sign(mut arguments: Vec<Expr>) -> Built {
     Ok(minus(x.clone().test(GREATER, Expr::integer(0)), x.test(LESS, Expr::integer(0))))
 }
 
+pub fn remainder(arguments: Vec<Expr>) -> Built {
+    let [x, divisor] = take(arguments);
+    Ok(x.binary(REMAINDER, 0, divisor))
+}
+
+pub fn pi(_: Vec<Expr>) -> Built {
+    Ok(Expr::Number(Number::double(std::f64::consts::PI)))
+}
+
 /// `ltrim` or `rtrim`.
 pub fn trimmed(name: &str, mut arguments: Vec<Expr>) -> Expr {
     arguments.resize(2, Expr::Text(" ".into()));
@@ -137,6 +146,22 @@ pub fn regexp_replace(mut arguments: Vec<Expr>) -> Built {
 fn unit_of(name: &Expr) -> Result<u32, &'static str> {
     let Expr::Text(name) = name else { return Err(UNITS) };
     time::unit(name.strip_suffix('s').unwrap_or(name)).ok_or(UNITS)
+}
+
+pub fn date(mut arguments: Vec<Expr>) -> Built {
+    Ok(Expr::Cast(Kind::Date, arguments.remove(0).into()))
+}
+
+/// A time in a format of `strftime`.
+pub fn spelled_time(format: &str, mut arguments: Vec<Expr>) -> Expr {
+    arguments.push(Expr::Text(format.into()));
+    native("strftime", arguments)
+}
+
+pub fn last_day(mut arguments: Vec<Expr>) -> Built {
+    let first_day = arguments.remove(0).function(TIME_FLOOR, MONTH as i32);
+    let next_month = native("add_months", vec![first_day, Expr::integer(1)]);
+    Ok(minus(date(vec![next_month])?, Expr::integer(1)))
 }
 
 pub fn date_trunc(arguments: Vec<Expr>) -> Built {

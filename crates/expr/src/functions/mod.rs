@@ -36,6 +36,8 @@ pub enum Family {
     Numbers,
     /// Or on its texts.
     Text,
+    /// Or on its lists.
+    Lists,
     /// Or on its times.
     Times,
     /// It chooses among its values, or changes their type.
@@ -54,6 +56,7 @@ impl Family {
         match self {
             Self::Numbers => "numbers",
             Self::Text => "text",
+            Self::Lists => "lists",
             Self::Times => "times",
             Self::Choices => "choices",
             Self::Aggregates => "aggregates",
@@ -78,12 +81,11 @@ pub struct Function {
 }
 
 /// What other languages and spreadsheets call some of ours.
-const FOREIGN_NAMES: [(&str, &str); 10] = [
+const FOREIGN_NAMES: [(&str, &str); 9] = [
     ("any_value", "first"),
     ("average", "mean"),
     ("dayofweek", "weekday"),
     ("dow", "weekday"),
-    ("len", "length"),
     ("nvl", "coalesce"),
     ("sd", "std"),
     ("stdev", "std"),

@@ -1,6 +1,7 @@
-//! The functions that are plain Rust, and so run on the CPU: those of `numbers`, `texts` and `times`.
+//! The functions that are plain Rust, and so run on the CPU: those of `numbers`, `texts`, `lists` and `times`.
 //! One instruction, `CALL`, runs any of them.
 
+mod lists;
 mod numbers;
 mod texts;
 mod times;
@@ -99,7 +100,7 @@ const fn native(name: &'static str, operands: &'static [Kind], body: Body) -> Na
 }
 
 pub(crate) static NATIVES: LazyLock<Vec<Native>> =
-    LazyLock::new(|| [numbers::NUMBERS, texts::TEXTS, times::TIMES].concat());
+    LazyLock::new(|| [numbers::NUMBERS, texts::TEXTS, lists::LISTS, times::TIMES].concat());
 
 impl Native {
     const fn with(self, constant: Constant) -> Self {

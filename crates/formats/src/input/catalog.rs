@@ -7,11 +7,10 @@ use column::arrays::{is_carried, kind_of, value_type};
 use column::time::Zone;
 use column::{AsDouble, Error, Kind, Names, Result, Rows, Shape, quoted, time};
 use expr::layout::*;
-use expr::{Catalog, Programs, Timing};
+use expr::{Catalog, Expr, Programs, Timing};
 
 use super::cause::types_flag;
 use super::fits::patterns;
-use super::outline::Stated;
 use super::request::Wanted;
 use super::{Source, warnings};
 
@@ -188,20 +187,14 @@ impl Catalog for Source {
         self.sampled(column).values == 0
     }
 
-    fn lists_texts(&self, column: usize) -> bool {
-        let stated = self.stated.get(column).and_then(Stated::field);
-        let Some(field) = stated.or(self.nested_field(column)) else { return false };
-        let mut data_type = value_type(field.data_type());
-        while let DataType::List(item)
-        | DataType::LargeList(item)
-        | DataType::FixedSizeList(item, _) = data_type
-        {
-            data_type = value_type(item.data_type());
-            if data_type.is_string() {
-                return true;
-            }
-        }
-        false
+    fn written_kind(
+        &self,
+        member: &Expr,
+        programs: &Programs,
+        program: Span,
+        is_whole: bool,
+    ) -> Result<Kind> {
+        self.survey_member(member, programs, program, is_whole)
     }
 
     fn respells(&self, column: usize) -> Result<bool> {

@@ -6,7 +6,7 @@
 //! passes over what comes before the rows, and `numerals` guesses how numbers are written. `file` and
 //! `stream` cut the rest into [`Chunk`]s, with `cut` to finish a chunk's last record and `tail` to
 //! leave out a footer. The [`Source`] is the queue over all parts, `types` says what its columns
-//! hold, `warnings` what may mislead, and a [`Failure`] is a fault with its place. [`Raw`] is the queue
+//! and their `members` hold, `warnings` what may mislead, and a [`Failure`] is a fault with its place. [`Raw`] is the queue
 //! for text that is no table. With `sharing`, a source reads only one machine's portion. With
 //! `lending`, the job's GPU decodes bzip2 and gzip. What a survey has decoded is `kept`.
 //!
@@ -33,6 +33,7 @@ mod json_head;
 mod kept;
 mod later;
 mod lending;
+mod members;
 mod mentions;
 mod numerals;
 mod open;

@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Date32Array, Int64Array, NullArray, StringArray};
+use arrow_array::{ArrayRef, BooleanArray, Date32Array, Int64Array, NullArray, StringArray};
 use column::layout::{DAY_MICROS, FORM_DAY};
 use column::{Error, Names, Result, quoted, time};
 use percent_encoding::percent_decode_str;
@@ -65,8 +65,11 @@ pub(super) fn added_to(own: &Names, path: &str, options: &Options) -> Result<Vec
     Ok(columns)
 }
 
-/// An integer or a date only if that is written back the same, so `007` stays text.
+/// A bool, an integer or a date only if that is written back the same, so `007` stays text.
 fn value_of(text: &str) -> ArrayRef {
+    if let Ok(truth) = text.parse::<bool>() {
+        return Arc::new(BooleanArray::from(vec![truth]));
+    }
     if let Some(integer) = text.parse::<i64>().ok().filter(|integer| integer.to_string() == text) {
         return Arc::new(Int64Array::from(vec![integer]));
     }

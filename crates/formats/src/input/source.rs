@@ -325,13 +325,17 @@ impl Source {
         added: Vec<(String, u32)>,
     ) -> Result<()> {
         let compiler = Compiler::new(self, false);
-        let of_texts = compiler.cell_of(list)?.is_some_and(|column| self.lists_texts(column));
+        let of_texts = compiler.lists_texts(list)?;
         let mut kinds = Vec::new();
         for &(_, column) in &added {
             kinds.push(match column.checked_sub(PART_COLUMN) {
                 Some(part) if explosion.is_object => {
                     let name = Expr::Text(explosion.names[part as usize].clone());
-                    compiler.member_kind(&Expr::Function(MEMBER, 0, vec![list.clone(), name]))?
+                    compiler.stated_member_kind(&Expr::Function(
+                        MEMBER,
+                        0,
+                        vec![list.clone(), name],
+                    ))?
                 }
                 _ => (of_texts && column != INDEX_COLUMN).then_some(Kind::Text),
             });

@@ -10,10 +10,10 @@ use column::arrays::{carried_field, is_carried, value_type};
 use column::{AsDouble, Cell, CellBuffer, Error, Kind, MOST_DIGITS, Result, Rows, Shape, quoted};
 use expr::layout::*;
 use expr::{Catalog, Programs, Walker};
-use parking_lot::Mutex;
 
 use super::fits::{Fits, patterns};
-use super::{Source, warnings};
+use super::members::Member;
+use super::{Source, Taken, warnings};
 
 /// What is known of the columns so far.
 #[derive(Default)]
@@ -27,6 +27,8 @@ pub(super) struct Knowledge {
     pub(super) presumed: HashSet<usize>,
     /// The columns whose keys have a point in place of a decimal comma.
     pub(super) respelled_keys: HashSet<usize>,
+    /// What the members within its cells hold.
+    pub(super) members: Vec<Member>,
     survey_time: Duration,
 }
 
@@ -338,34 +340,47 @@ impl Source {
         if columns.is_empty() || self.all_sampled || !self.can_reopen() {
             return Ok(());
         }
-        let began = Instant::now();
         let (programs, slots) = self.slots_for(&columns);
-        let source = self.reopen(&programs.columns)?;
-        let start = Vec::from_iter(columns.iter().map(|&column| self.sampled(column)));
-        let all = Mutex::new(start.clone());
+        let mut all = Vec::from_iter(columns.iter().map(|&column| self.sampled(column)));
+        let start = || self.look(&programs, &slots, all.clone(), thorough);
+        let looks = self.read_again(&programs.columns, start, |look, taken| {
+            look.fits.iter_mut().for_each(|fits| fits.stray.reach(taken.number));
+            taken.chunk.inspect(|chunk| look.add(&chunk.rows, &chunk.place.part.shape));
+        })?;
+        for look in looks {
+            all.iter_mut().zip(&look.fits).for_each(|(all, own)| all.merge(own));
+        }
+        if let Some(shared) = shared {
+            let keys = columns.iter().map(|&column| (column, thorough));
+            shared.0.lock().extend(keys.zip(all.iter().copied()));
+        }
+        let found = columns.into_iter().zip(all.into_iter().map(|fits| (fits, thorough)));
+        self.knowledge.lock().surveyed.extend(found);
+        Ok(())
+    }
+
+    /// The pass of a survey over these columns. Each thread has a state, which it gives in the end.
+    pub(super) fn read_again<T: Send>(
+        &self,
+        columns: &[usize],
+        start: impl Fn() -> T + Sync,
+        add: impl Fn(&mut T, Taken<'_>) + Sync,
+    ) -> Result<Vec<T>> {
+        let began = Instant::now();
+        let source = self.reopen(columns)?;
         let work = |_| {
-            let mut look = self.look(&programs, &slots, start.clone(), thorough);
+            let mut state = start();
             let mut slot = vec![0; (256 << 10) + exec::SLOT_EXTRA];
             let mut spare = Vec::new();
             while let Some(taken) = source.take(&mut slot, &mut spare) {
                 self.options.kept_text.save();
-                look.fits.iter_mut().for_each(|fits| fits.stray.reach(taken.number));
-                taken.chunk.inspect(|chunk| look.add(&chunk.rows, &chunk.place.part.shape));
+                add(&mut state, taken);
             }
-            all.lock().iter_mut().zip(&look.fits).for_each(|(all, own)| all.merge(own));
-            Ok(())
+            Ok(state)
         };
-        exec::map_in_order(self.threads, self.threads, work)?;
-        if let Some(shared) = shared {
-            let keys = columns.iter().map(|&column| (column, thorough));
-            shared.0.lock().extend(keys.zip(all.lock().iter().copied()));
-        }
-        let mut knowledge = self.knowledge.lock();
-        knowledge.surveyed.extend(
-            columns.into_iter().zip(all.into_inner().into_iter().map(|fits| (fits, thorough))),
-        );
-        knowledge.survey_time += began.elapsed();
-        Ok(())
+        let states = exec::map_in_order(self.threads, self.threads, work)?;
+        self.knowledge.lock().survey_time += began.elapsed();
+        Ok(states)
     }
 
     /// How long surveys have taken.

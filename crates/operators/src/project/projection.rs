@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use arrow_schema::{Field, FieldRef};
-use column::arrays::is_carried;
+use arrow_schema::{DataType, Field, FieldRef};
+use column::arrays::{carried_lists, is_carried};
 use column::{Kind, Names, Result, json};
 use expr::layout::{MOST_PLACES, ROUND, Span};
 use expr::{Catalog, Compiler, Expr, Programs, Typed};
@@ -178,6 +178,11 @@ impl Outputs {
                     let stays =
                         |field: &Field| self.writer.is_json() && field.data_type().is_nested();
                     field.map(|field| if stays(&field) { json::text_field() } else { field })
+                }
+                (Treatment::Stored, None) | (Treatment::Printed, _)
+                    if self.is_intermediate && compiler.is_list(expr)? =>
+                {
+                    Some(carried_lists("", DataType::Utf8))
                 }
                 (Treatment::Stored, None) => {
                     let kind = compiler.stored_kind(expr)?;

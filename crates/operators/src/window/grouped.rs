@@ -33,7 +33,7 @@ pub fn of_frames(
     if distinct.iter().map(Range::len).sum::<usize>() > MOST_ROWS {
         return Err(Error::Usage(format!(
             "the frames of a window have more than {MOST_ROWS} rows in all, which is the limit for \
-             aggregates other than count, sum, mean, min and max"
+             aggregates other than count, sum, mean, var, std, min and max"
         )));
     }
 

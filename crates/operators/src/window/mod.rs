@@ -1,7 +1,8 @@
 //! Window functions. The rows are sorted into their `partitions`, each function gives its values in that
-//! order, and those go back to their rows. `sums` adds frames up exactly, and any other aggregate
-//! is `grouped`.
+//! order, and those go back to their rows. `sums` adds frames up exactly, `distinct` counts their
+//! values, and any other aggregate is `grouped`.
 
+mod distinct;
 mod grouped;
 mod partitions;
 mod sums;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, Float64Array, Int64Array, StringViewArray};
-use column::{Kind, Result};
+use column::{Exact, Kind, Result};
 use expr::Expr;
 
 use crate::keys::Key;
@@ -45,10 +46,16 @@ pub enum Function {
     Last(Expr),
     /// How many values the frame has.
     Count(Expr),
+    /// How many different ones.
+    CountDistinct(Expr),
     /// Their sum.
     Sum(Expr),
     /// Their mean.
     Mean(Expr),
+    /// Their variance as a sample.
+    Variance(Expr),
+    /// Its root.
+    Deviation(Expr),
     /// Their least, or their greatest.
     Extreme(Expr, Ordering),
     /// In a partition's first row, its texts joined by a separator. The other rows are missing.
@@ -79,8 +86,11 @@ impl Function {
             | First(x)
             | Last(x)
             | Count(x)
+            | CountDistinct(x)
             | Sum(x)
             | Mean(x)
+            | Variance(x)
+            | Deviation(x)
             | Extreme(x, _)
             | Joined(x, _) => std::slice::from_mut(x),
             Aggregate(_, arguments) => arguments,
@@ -110,7 +120,11 @@ impl Window {
         name: &str,
     ) -> Result<Relation> {
         let memory = &executor.memory;
-        if let Function::Sum(x) | Function::Mean(x) = &mut self.function {
+        if let Function::Sum(x)
+        | Function::Mean(x)
+        | Function::Variance(x)
+        | Function::Deviation(x) = &mut self.function
+        {
             // Adding zero makes a number of whatever can be read as one.
             *x = x.clone().binary(expr::layout::ADD, 0, Expr::integer(0));
         }
@@ -191,6 +205,11 @@ impl Window {
                 &frames()?,
                 matches!(self.function, Function::Mean(_)),
             )?,
+            Function::Variance(x) => sums::spreads(&sorted(x)?, &frames()?, Exact::Ratio)?,
+            Function::Deviation(x) => sums::spreads(&sorted(x)?, &frames()?, Exact::Root)?,
+            Function::CountDistinct(x) => {
+                integers(distinct::counts(executor, &sorted(x)?, &frames()?)?)
+            }
             Function::Extreme(x, wanted) => {
                 let values = sorted(x)?;
                 let tree = ExtremeTree::new(Key::of(&values)?, table.rows, *wanted);

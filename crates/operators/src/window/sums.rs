@@ -1,4 +1,4 @@
-//! The exact sum of each frame, as the difference of two running totals.
+//! The exact sum of each frame, as the difference of two running totals. Its variance follows from such sums.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -47,6 +47,30 @@ impl Totals {
         Self { totals, denominator, endless: Default::default() }
     }
 
+    fn of_values(values: &ArrayRef) -> Result<Self> {
+        Ok(match *values.data_type() {
+            DataType::Int64 => Self::of_digits(values, 0)?,
+            DataType::Decimal64(_, places) => Self::of_digits(values, places)?,
+            DataType::Decimal128(_, places @ 0..) => Self::new(
+                values
+                    .as_primitive::<Decimal128Type>()
+                    .iter()
+                    .map(|digits| digits.unwrap_or(0).into()),
+                Exact::power_of_ten(places as u32),
+            ),
+            _ => {
+                let doubles = arrow_cast::cast(values, &DataType::Float64).map_err(of_arrow)?;
+                Self::of_doubles(doubles.as_primitive::<Float64Type>())
+            }
+        })
+    }
+
+    /// Those of the squares of its finite values.
+    fn of_squares(&self) -> Self {
+        let squares = self.totals.windows(2).map(|pair| (&pair[1] - &pair[0]).sqr().into());
+        Self::new(squares, self.denominator.sqr())
+    }
+
     fn of_digits(array: &ArrayRef, places: i8) -> Result<Self> {
         let digits =
             array.to_data().into_builder().data_type(DataType::Int64).build().map_err(of_arrow)?;
@@ -84,10 +108,14 @@ impl Totals {
         &self.totals[frame.end] - &self.totals[frame.start]
     }
 
+    /// Whether a frame has values that are infinite or NaN, on the side of each sign.
+    fn is_endless(&self, frame: &Range<usize>) -> [bool; 2] {
+        self.endless.each_ref().map(|counts| counts.get(frame.end) != counts.get(frame.start))
+    }
+
     /// The nearest double to a frame's sum over `count`.
     fn nearest(&self, frame: &Range<usize>, count: u32) -> f64 {
-        match self.endless.each_ref().map(|counts| counts.get(frame.end) != counts.get(frame.start))
-        {
+        match self.is_endless(frame) {
             [true, true] => f64::NAN,
             [true, false] => f64::NEG_INFINITY,
             [false, true] => f64::INFINITY,
@@ -99,19 +127,7 @@ impl Totals {
 /// The sum or the mean of each frame of a column of integers, decimals or doubles.
 pub fn of_frames(numbers: &Column, frames: &Frames<'_>, is_mean: bool) -> Result<Column> {
     let values = &numbers.values;
-    let totals = match *values.data_type() {
-        DataType::Int64 => Totals::of_digits(values, 0)?,
-        DataType::Decimal64(_, places) => Totals::of_digits(values, places)?,
-        DataType::Decimal128(_, places @ 0..) => Totals::new(
-            values.as_primitive::<Decimal128Type>().iter().map(|digits| digits.unwrap_or(0).into()),
-            Exact::power_of_ten(places as u32),
-        ),
-        _ => Totals::of_doubles(
-            arrow_cast::cast(values, &DataType::Float64)
-                .map_err(of_arrow)?
-                .as_primitive::<Float64Type>(),
-        ),
-    };
+    let totals = Totals::of_values(values)?;
     let counts = counts(numbers);
     let count_of = |frame: &Range<usize>| {
         Some(counts[frame.end] - counts[frame.start]).filter(|&count| count > 0)
@@ -145,6 +161,34 @@ pub fn of_frames(numbers: &Column, frames: &Frames<'_>, is_mean: bool) -> Result
     let result = |frame| {
         count_of(&frame).map(|count| totals.nearest(&frame, if is_mean { count } else { 1 }))
     };
-    let doubles: ArrayRef = Arc::new(Float64Array::from(frames.map(result)));
+    column_of(frames.map(result))
+}
+
+/// The variance of each frame of such a column, or its root, whichever `result` makes of its ratio.
+pub fn spreads(
+    numbers: &Column,
+    frames: &Frames<'_>,
+    result: fn(IBig, UBig) -> Exact,
+) -> Result<Column> {
+    let totals = Totals::of_values(&numbers.values)?;
+    let squares = totals.of_squares();
+    let counts = counts(numbers);
+    let of_frame = |frame: Range<usize>| {
+        let count = u64::from(counts[frame.end] - counts[frame.start]);
+        if count < 2 {
+            return None;
+        }
+        if totals.is_endless(&frame).contains(&true) {
+            return Some(f64::NAN);
+        }
+        let spread = squares.of(&frame) * count - totals.of(&frame).sqr();
+        let pairs = count * (count - 1);
+        Some(result(spread, &squares.denominator * pairs).to_f64())
+    };
+    column_of(frames.map(of_frame))
+}
+
+fn column_of(doubles: Vec<Option<f64>>) -> Result<Column> {
+    let doubles: ArrayRef = Arc::new(Float64Array::from(doubles));
     Column::of_parts(&Field::new("", DataType::Float64, true), &[doubles], false)
 }

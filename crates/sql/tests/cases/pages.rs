@@ -1,4 +1,4 @@
-//! Parquet's pages, which the GPU decodes for a table that it is to hold. The CPU has another decoder.
+//! Parquet's pages, which the GPU decodes for a table that it is to hold. The CPU must give the same.
 
 use std::sync::Arc;
 

@@ -168,9 +168,16 @@ select regexp_replace('abbc', 'b*', '-', 'g') as e, regexp_replace('ab cb', '(a)
 e,g,s,x
 -a-c-,<a> <c>,a,.
 
-select length(string_split('a,b', ','))
+select pi() as p, mod(7, 3) as m, instr('abc', 'c') as i, len('Köln') as n
 --
-error: length() counts characters, and not the items of a list; x::text is its text
+p,m,i,n
+3.141592653589793,1,3,4
+
+select date(day + interval 30 hour) as d, last_day(day + 31) as l, dayname(day) as n, monthname(day) as m
+from sales where id = 1
+--
+d,l,n,m
+2024-01-02,2024-02-29,Monday,January
 
 -- table ledger
 id,amount

@@ -44,3 +44,24 @@ from sales where id <> 4 group by item
 item,n,everything,items
 jam,3,5,jam|tea
 tea,2,5,jam|tea
+
+select id, var(total) over (order by id rows 2 preceding) as v, std(id) over (order by id) as s,
+  count(distinct shop) over (order by id) as so_far,
+  count(distinct item) over (order by id rows between 1 following and 2 following) as next
+from sales
+--
+id,v,s,so_far,next
+1,,,1,2
+2,16.53125,0.7071067811865476,2,2
+3,14.3575,1.0,2,2
+4,13.715833333333334,1.2909944487358056,2,1
+5,1.805,1.5811388300841898,3,1
+6,1.62,1.8708286933869707,3,0
+
+select id, std(if(id = 2, 'inf'::double, id)) over (order by id rows 1 preceding) as s from sales where id < 5
+--
+id,s
+1,
+2,NaN
+3,NaN
+4,0.7071067811865476

@@ -130,3 +130,11 @@ fn a_file_whose_path_fails_the_filter_is_not_read() {
     folder.gives("agg 'sum(n)' d --where 'year = 2023'", "1");
     folder.refuses("agg 'sum(n)' d", "b.csv: line 4");
 }
+
+#[test]
+fn a_partition_of_bools_is_a_test() {
+    let folder = Folder::with("paid,n\ntrue,1\nfalse,2\ntrue,4\n");
+    assert_eq!(folder.run("convert --partition-by paid -o out").status, 0);
+    folder.gives("agg 'sum(n)' out --where paid", "5");
+    folder.gives("agg 'sum(n)' out --where \"paid = 'false'\"", "2");
+}

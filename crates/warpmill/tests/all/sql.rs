@@ -195,3 +195,31 @@ fn the_prompt_keeps_its_tables_and_history_through_errors_and_ctrl_c() {
     let history = fs::read_to_string(folder.0.path().join(".warpmill_history")).unwrap();
     assert!(history.contains("select max(n) from t;"));
 }
+
+#[test]
+fn the_type_of_a_member_holds_for_every_row() {
+    let table = |first: &str, last: &str| {
+        let rows = format!("{{'n': {first}}}\n").repeat(100_000);
+        Folder::with(format!("doc\n{rows}{{'n': 10}}\n{{'n': {last}}}\n"))
+    };
+    let greatest = "sql \"select doc.n from 't.csv' group by 1 order by 1 desc limit 2\"";
+    table("9", "11").gives(greatest, "11 10");
+    table("9", "9.5").gives(greatest, "10.0 9.5");
+    table("null", "9").gives(greatest, "10 9");
+    table("9", "'x'").gives(greatest, "x 9");
+    table("9", "'x'").gives("sql \"select doc.n from 't.csv' where doc.n like 'x'\"", "x");
+    table("9", "'x'").refuses("agg 'max(doc.n)'", "is not a number");
+}
+
+#[test]
+fn a_time_of_day_may_be_typed_in_short() {
+    let folder = Folder::with("id,at\n1,09:30:00\n2,10:30:00\n3,10:30:00.5\n");
+    assert_eq!(folder.run("convert --types at:time -o t.parquet").status, 0);
+    let gives = |test: &str, ids| {
+        folder.gives(&format!("sql \"select id from 't.parquet' where t.at {test}\""), ids);
+    };
+    gives("= '9:30'", "1");
+    gives("> '9:30'", "2 3");
+    gives("between '09:00' and '10:30'", "1 2");
+    gives("in ('10:30:00.50', '11:00')", "3");
+}

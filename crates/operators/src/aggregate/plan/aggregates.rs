@@ -45,8 +45,12 @@ impl Binder<'_> {
             }
             _ => {
                 let total = self.total(name, arguments)?;
-                let origin = if total.kind().is_time() { arguments.first() } else { None };
-                return Ok(self.input(total, origin));
+                let origin = match total.kind() {
+                    Kind::Text => Some(Expr::Call(name.into(), arguments.into())),
+                    kind if kind.is_time() => arguments.first().cloned(),
+                    _ => None,
+                };
+                return Ok(self.input(total, origin.as_ref()));
             }
         };
         let held = self.hold(&arguments[0])?;

@@ -2,7 +2,7 @@
 //! left is compiled as an expression over rows is. `aggregates` gathers what the inputs need kept.
 
 use column::{Error, Kind, Names, Number, Result, quoted};
-use expr::layout::{COALESCE, EQUAL, IS_MISSING, Span};
+use expr::layout::{COALESCE, EQUAL, HAS_PART, IS_MISSING, LENGTH, MEMBER, Span};
 use expr::{Catalog, Compiler, Expr, Input, Typed, is_aggregate, spelled};
 
 use super::kept::{Distinct, Held};
@@ -101,6 +101,13 @@ impl<'a> Binder<'a> {
                 }
                 Expr::Function(COALESCE, setting, parts) => {
                     self.coalesce(*setting, parts).map(Some)
+                }
+                // These need the key itself, whose type tells what lies within its text.
+                Expr::Function(operation @ (MEMBER | LENGTH | HAS_PART), setting, parts) => {
+                    let Some(key) = self.key_spelled_by(&parts[0]) else { return Ok(None) };
+                    let mut parts = parts.clone();
+                    parts[0] = self.key_exprs[key].clone();
+                    self.resolve(&Expr::Function(*operation, *setting, parts)).map(Some)
                 }
                 _ => Ok(None),
             }

@@ -138,6 +138,7 @@ pub fn plan(
     let mut binder = Binder::new(source);
     if let Some(parsed) = &query.parsed {
         binder.compiler.join(&parsed.partners);
+        binder.over_groups.join(&parsed.partners);
     }
     let keys = match (&query.parsed, &query.keys) {
         (Some(parsed), _) => parsed.keys.clone(),
