@@ -179,6 +179,8 @@ class Generator:
             f"count(distinct {self.any_value(scope)})",
             f"{self.one_of('min', 'max')}({self.any_value(scope)})",
             f"{self.one_of('sum', 'avg', 'median', 'stddev', 'var_pop')}({number})",
+            f"{self.one_of('quantile_cont', 'quantile_disc')}({number}, 0.75)",
+            f"covar_samp({number}, {scope[-1]}.n)",
             f"bool_or({scope[0]}.n > 2)",
         ]
         if not is_window:

@@ -186,7 +186,7 @@ impl Rank {
     }
 
     /// Whether its value is always one of the column's.
-    fn picks(self) -> bool {
+    pub fn picks(self) -> bool {
         let Self::Quantile(_, method) = self else { return true };
         select::constants(method).is_none()
             && ![Method::Midpoint, Method::AveragedInvertedCdf].contains(&method)

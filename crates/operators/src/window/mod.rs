@@ -1,11 +1,12 @@
 //! Window functions. The rows are sorted into their `partitions`, each function gives its values in that
 //! order, and those go back to their rows. `sums` adds frames up exactly, `distinct` counts their
-//! values, and any other aggregate is `grouped`.
+//! values, and `quantiles` ranks those, with a `wavelet` matrix where frames are wide.
 
 mod distinct;
-mod grouped;
 mod partitions;
+mod quantiles;
 mod sums;
+mod wavelet;
 
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -13,9 +14,12 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, Float64Array, Int64Array, StringViewArray};
-use column::{Exact, Kind, Result};
-use expr::Expr;
+use arrow_buffer::NullBuffer;
+use arrow_schema::DataType::{Date32, Date64, Timestamp};
+use column::{Exact, Kind, Result, rank};
+use expr::{Expr, unknown_function};
 
+use crate::aggregate::plan::rank_of;
 use crate::keys::Key;
 use crate::partition::{NUMBER, each_by_keys};
 use crate::relation::{Relation, stack};
@@ -56,12 +60,16 @@ pub enum Function {
     Variance(Expr),
     /// Its root.
     Deviation(Expr),
+    /// The covariance of the rows that have both values.
+    Covariance([Expr; 2]),
+    /// Their correlation.
+    Correlation([Expr; 2]),
+    /// A quantile of the frame's values.
+    Quantile(Expr, rank::Rank),
     /// Their least, or their greatest.
     Extreme(Expr, Ordering),
     /// In a partition's first row, its texts joined by a separator. The other rows are missing.
     Joined(Expr, String),
-    /// Any other aggregate of the frame, by its name and its arguments.
-    Aggregate(String, Vec<Expr>),
 }
 
 /// A window function, and the rows that it looks at.
@@ -78,6 +86,27 @@ pub struct Window {
 }
 
 impl Function {
+    /// That for one of a group-by's aggregates.
+    pub fn of_aggregate(name: &str, arguments: &[Expr]) -> Result<Self> {
+        if let Some(rank) = rank_of(name, arguments)? {
+            return Ok(Self::Quantile(arguments[0].clone(), rank));
+        }
+        Ok(match (name, arguments) {
+            ("count", []) => Self::Count(Expr::Truth(true)),
+            ("count", [x]) => Self::Count(x.clone()),
+            ("sum", [x]) => Self::Sum(x.clone()),
+            ("mean", [x]) => Self::Mean(x.clone()),
+            ("var", [x]) => Self::Variance(x.clone()),
+            ("std", [x]) => Self::Deviation(x.clone()),
+            ("covar_samp", [x, y]) => Self::Covariance([x.clone(), y.clone()]),
+            ("corr", [x, y]) => Self::Correlation([x.clone(), y.clone()]),
+            (Expr::COUNT_DISTINCT, [x]) => Self::CountDistinct(x.clone()),
+            ("min", [x]) => Self::Extreme(x.clone(), Ordering::Less),
+            ("max", [x]) => Self::Extreme(x.clone(), Ordering::Greater),
+            _ => return Err(unknown_function(name)),
+        })
+    }
+
     fn arguments(&mut self) -> &mut [Expr] {
         use Function::*;
         match self {
@@ -91,10 +120,30 @@ impl Function {
             | Mean(x)
             | Variance(x)
             | Deviation(x)
+            | Quantile(x, _)
             | Extreme(x, _)
             | Joined(x, _) => std::slice::from_mut(x),
-            Aggregate(_, arguments) => arguments,
+            Covariance(both) | Correlation(both) => both,
         }
+    }
+
+    /// Turns the arguments that must be numbers, which are columns of a table, into expressions that are.
+    fn make_numbers(&mut self, header: &Table) -> &mut [Expr] {
+        use Function::*;
+        let needs_numbers = match self {
+            Sum(_) | Mean(_) | Variance(_) | Deviation(_) | Covariance(_) | Correlation(_) => true,
+            Quantile(x, _) => {
+                let column = header.column(name_of(x)).expect("it was computed");
+                !matches!(column.field.data_type(), Date32 | Date64 | Timestamp(..))
+            }
+            _ => false,
+        };
+        let numbers = if needs_numbers { self.arguments() } else { &mut [] };
+        for x in numbers.iter_mut() {
+            // Adding zero makes a number of whatever can be read as one.
+            *x = x.clone().binary(expr::layout::ADD, 0, Expr::integer(0));
+        }
+        numbers
     }
 }
 
@@ -120,20 +169,14 @@ impl Window {
         name: &str,
     ) -> Result<Relation> {
         let memory = &executor.memory;
-        if let Function::Sum(x)
-        | Function::Mean(x)
-        | Function::Variance(x)
-        | Function::Deviation(x) = &mut self.function
-        {
-            // Adding zero makes a number of whatever can be read as one.
-            *x = x.clone().binary(expr::layout::ADD, 0, Expr::integer(0));
-        }
         // The types of these depend on all rows, so they are not worked out partition by partition.
         let mut exprs = Vec::from_iter(&mut self.partition);
-        if !matches!(self.function, Function::Aggregate(..) | Function::Joined(..)) {
+        if !matches!(self.function, Function::Joined(..)) {
             exprs.extend(self.function.arguments());
         }
         let relation = executor.compute(relation, exprs, "#window ")?;
+        let numbers = self.function.make_numbers(&relation.header());
+        let relation = executor.compute(relation, numbers, "#number ")?;
         let used = Vec::from_iter(
             self.exprs_mut().into_iter().flat_map(|expr| expr.columns()).map(String::from),
         );
@@ -207,6 +250,15 @@ impl Window {
             )?,
             Function::Variance(x) => sums::spreads(&sorted(x)?, &frames()?, Exact::Ratio)?,
             Function::Deviation(x) => sums::spreads(&sorted(x)?, &frames()?, Exact::Root)?,
+            Function::Covariance([x, y]) => {
+                sums::covariances(&paired(sorted(x)?, sorted(y)?)?, &frames()?)?
+            }
+            Function::Correlation([x, y]) => {
+                sums::correlations(&paired(sorted(x)?, sorted(y)?)?, &frames()?)?
+            }
+            Function::Quantile(x, rank) => {
+                quantiles::of_frames(executor, &sorted(x)?, &frames()?, *rank)?
+            }
             Function::CountDistinct(x) => {
                 integers(distinct::counts(executor, &sorted(x)?, &frames()?)?)
             }
@@ -219,12 +271,6 @@ impl Window {
                 let texts = sorted(&Expr::Cast(Kind::Text, x.clone().into()))?;
                 Column::carried(name, joined(&texts, separator, &partitions))
             }
-            Function::Aggregate(name, arguments) => {
-                let call = Expr::Call(name.clone(), arguments.clone());
-                let used = call.columns();
-                let values = table.only(|name| used.contains(&name)).take(&partitions.rows)?;
-                grouped::of_frames(executor, &values, &call, &frames()?)?
-            }
         };
         Ok(column.take(&partitions.places())?.named(name))
     }
@@ -232,6 +278,16 @@ impl Window {
 
 fn number_of(row: Option<usize>) -> u32 {
     row.map_or(NO_ROW, |row| row as u32)
+}
+
+/// Two columns, each of which is missing wherever the other is.
+fn paired(x: Column, y: Column) -> Result<[Column; 2]> {
+    let nulls =
+        NullBuffer::union(x.values.logical_nulls().as_ref(), y.values.logical_nulls().as_ref());
+    let Some(nulls) = nulls else { return Ok([x, y]) };
+    let rows = (0..nulls.len()).map(|row| number_of(nulls.is_valid(row).then_some(row)));
+    let rows = Vec::from_iter(rows);
+    Ok([x.take(&rows)?, y.take(&rows)?])
 }
 
 /// The part, from 1, of a row among so many. The first parts have one row more than the others.

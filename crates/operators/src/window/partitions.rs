@@ -162,6 +162,19 @@ impl<'a> Frames<'a> {
         }
     }
 
+    /// The different frames, and for each place the number of its own. Places that share one are neighbours.
+    pub fn distinct(&self) -> (Vec<Range<usize>>, Vec<u32>) {
+        let mut distinct = Vec::new();
+        let mut numbers = Vec::new();
+        for frame in self.map(|frame| frame) {
+            if distinct.last() != Some(&frame) {
+                distinct.push(frame);
+            }
+            numbers.push(distinct.len() as u32 - 1);
+        }
+        (distinct, numbers)
+    }
+
     /// A value for each place, from the places of its frame.
     pub fn map<T: Send>(&self, value: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
         self.partitions.map(|place, all| {

@@ -1,4 +1,4 @@
-//! The exact sum of each frame, as the difference of two running totals. Its variance follows from such sums.
+//! The exact sum of each frame, as the difference of two running totals. Its moments follow from such sums.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,8 +9,10 @@ use arrow_array::{Array, ArrayRef, Decimal128Array, Float64Array, Int64Array};
 use arrow_schema::{DataType, Field};
 use column::{Exact, MOST_DIGITS, Result};
 use dashu_int::{IBig, UBig};
+use rayon::prelude::*;
 
 use super::partitions::Frames;
+use crate::aggregate::answer::correlation_of;
 use crate::table::{Column, of_arrow};
 
 /// For each place and for the end, how many before it pass a test.
@@ -65,10 +67,8 @@ impl Totals {
         })
     }
 
-    /// Those of the squares of its finite values.
-    fn of_squares(&self) -> Self {
-        let squares = self.totals.windows(2).map(|pair| (&pair[1] - &pair[0]).sqr().into());
-        Self::new(squares, self.denominator.sqr())
+    fn terms(&self) -> impl Iterator<Item = IBig> {
+        self.totals.windows(2).map(|pair| &pair[1] - &pair[0])
     }
 
     fn of_digits(array: &ArrayRef, places: i8) -> Result<Self> {
@@ -124,6 +124,34 @@ impl Totals {
     }
 }
 
+/// The running totals of two columns, and of their products.
+struct Products<'a> {
+    factors: [&'a Totals; 2],
+    totals: Totals,
+}
+
+impl<'a> Products<'a> {
+    fn new(x: &'a Totals, y: &'a Totals) -> Self {
+        let terms = x.terms().zip(y.terms()).map(|(x, y)| x * y);
+        Self { factors: [x, y], totals: Totals::new(terms, &x.denominator * &y.denominator) }
+    }
+
+    /// The covariance of a frame of `count` values, times `count * (count - 1)` and the products' denominator.
+    /// There is none unless they are all finite.
+    fn spread(&self, frame: &Range<usize>, count: u64) -> Option<IBig> {
+        let [x, y] = self.factors;
+        let is_finite = [x, y].iter().all(|factor| factor.is_endless(frame) == [false; 2]);
+        is_finite.then(|| self.totals.of(frame) * count - x.of(frame) * y.of(frame))
+    }
+
+    /// What `result` makes of the ratio that is the covariance of that frame.
+    fn covariance(&self, frame: &Range<usize>, count: u64, result: fn(IBig, UBig) -> Exact) -> f64 {
+        let Some(spread) = self.spread(frame, count) else { return f64::NAN };
+        let pairs = count * (count - 1);
+        result(spread, &self.totals.denominator * pairs).to_f64()
+    }
+}
+
 /// The sum or the mean of each frame of a column of integers, decimals or doubles.
 pub fn of_frames(numbers: &Column, frames: &Frames<'_>, is_mean: bool) -> Result<Column> {
     let values = &numbers.values;
@@ -171,24 +199,47 @@ pub fn spreads(
     result: fn(IBig, UBig) -> Exact,
 ) -> Result<Column> {
     let totals = Totals::of_values(&numbers.values)?;
-    let squares = totals.of_squares();
-    let counts = counts(numbers);
-    let of_frame = |frame: Range<usize>| {
-        let count = u64::from(counts[frame.end] - counts[frame.start]);
-        if count < 2 {
-            return None;
-        }
-        if totals.is_endless(&frame).contains(&true) {
-            return Some(f64::NAN);
-        }
-        let spread = squares.of(&frame) * count - totals.of(&frame).sqr();
-        let pairs = count * (count - 1);
-        Some(result(spread, &squares.denominator * pairs).to_f64())
-    };
-    column_of(frames.map(of_frame))
+    let squares = Products::new(&totals, &totals);
+    of_samples(numbers, frames, &|frame, count| Some(squares.covariance(frame, count, result)))
 }
 
-fn column_of(doubles: Vec<Option<f64>>) -> Result<Column> {
+/// The covariance of each frame of two such columns, whose values are missing in the same places.
+pub fn covariances([x, y]: &[Column; 2], frames: &Frames<'_>) -> Result<Column> {
+    let x_totals = Totals::of_values(&x.values)?;
+    let y_totals = Totals::of_values(&y.values)?;
+    let both = Products::new(&x_totals, &y_totals);
+    of_samples(x, frames, &|frame, count| Some(both.covariance(frame, count, Exact::Ratio)))
+}
+
+/// Their correlation.
+pub fn correlations([x, y]: &[Column; 2], frames: &Frames<'_>) -> Result<Column> {
+    let x_totals = Totals::of_values(&x.values)?;
+    let y_totals = Totals::of_values(&y.values)?;
+    let both = Products::new(&x_totals, &y_totals);
+    let x_squares = Products::new(&x_totals, &x_totals);
+    let y_squares = Products::new(&y_totals, &y_totals);
+    of_samples(x, frames, &|frame, count| {
+        let Some(both) = both.spread(frame, count) else { return Some(f64::NAN) };
+        let each = x_squares.spread(frame, count)? * y_squares.spread(frame, count)?;
+        correlation_of(&both, each).map(|correlation| correlation.to_f64())
+    })
+}
+
+type Moment<'a> = dyn Fn(&Range<usize>, u64) -> Option<f64> + Sync + 'a;
+
+/// A `moment` of each frame that has two values or more, from its places and that count.
+fn of_samples(numbers: &Column, frames: &Frames<'_>, moment: &Moment<'_>) -> Result<Column> {
+    let counts = counts(numbers);
+    let (frames, frame_numbers) = frames.distinct();
+    let of_frame = |frame: &Range<usize>| {
+        let count = u64::from(counts[frame.end] - counts[frame.start]);
+        if count < 2 { None } else { moment(frame, count) }
+    };
+    column_of(frames.par_iter().map(of_frame).collect())?.take(&frame_numbers)
+}
+
+/// A column of computed doubles.
+pub fn column_of(doubles: Vec<Option<f64>>) -> Result<Column> {
     let doubles: ArrayRef = Arc::new(Float64Array::from(doubles));
     Column::of_parts(&Field::new("", DataType::Float64, true), &[doubles], false)
 }

@@ -1,7 +1,5 @@
 //! Calls with `over`, and `unnest`.
 
-use std::cmp::Ordering;
-
 use column::names::loosen;
 use column::quoted;
 use expr::layout::IS_MISSING;
@@ -29,22 +27,6 @@ pub fn direction_of(options: &ast::OrderByOptions) -> Result<Direction> {
         is_descending: options.sort == Some(ast::OrderBySort::Desc),
         nulls_first: options.nulls_first == Some(true),
     })
-}
-
-/// The window function for one of a group-by's aggregates.
-fn function_of(name: &str, arguments: &[Expr]) -> Function {
-    match (name, arguments) {
-        ("count", []) => Function::Count(Expr::Truth(true)),
-        ("count", [x]) => Function::Count(x.clone()),
-        ("sum", [x]) => Function::Sum(x.clone()),
-        ("mean", [x]) => Function::Mean(x.clone()),
-        ("var", [x]) => Function::Variance(x.clone()),
-        ("std", [x]) => Function::Deviation(x.clone()),
-        (Expr::COUNT_DISTINCT, [x]) => Function::CountDistinct(x.clone()),
-        ("min", [x]) => Function::Extreme(x.clone(), Ordering::Less),
-        ("max", [x]) => Function::Extreme(x.clone(), Ordering::Greater),
-        _ => Function::Aggregate(name.into(), arguments.into()),
-    }
 }
 
 impl Binder<'_> {
@@ -137,7 +119,7 @@ impl Binder<'_> {
         let value = self.aggregate(own, &Partition::Keys(partition.clone()))?;
         value.rewritten(&mut |part| match part {
             Expr::Call(name, arguments) => {
-                self.add_window(window(function_of(name, arguments)), false).map(Some)
+                self.add_window(window(Function::of_aggregate(name, arguments)?), false).map(Some)
             }
             _ => Ok(None),
         })

@@ -1,4 +1,4 @@
-//! Sorts and joins of random tables beside plain loops, and the device that does them.
+//! Sorts, joins and windows of random tables beside plain loops, and the device that does them.
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::HashSet;
@@ -345,6 +345,38 @@ fn distinct_keeps_the_same_rows_on_all_devices() {
         let case =
             case_of(&format!("select distinct on ({names}) id from t"), &[("t", csv_of(&rows))]);
         check_on(emulator::devices(), &case, 1000, "find equal rows", &expected);
+    });
+}
+
+#[test]
+fn a_frame_has_the_aggregates_of_a_group_of_its_rows() {
+    let calls = [
+        "median(i)",
+        "quantile(f, 0.3)",
+        "quantile_disc(i, 0.9)",
+        "median(i > 0)",
+        "median(epoch_ms(i % 1000000000))",
+        "quantile(epoch_ms(i % 1000000000 * 1000)::date, 0.25)",
+        "quantile_disc(epoch_ms(i % 1000000000 * 1000)::date, 0.5)",
+        "std(f)",
+        "covar_samp(i, f)",
+        "corr(i, f)",
+        "corr(i, i % 2)",
+    ];
+    emulator::fuzz(3 * calls.len() as u64, |random, round| {
+        let call = calls[round as usize % calls.len()];
+        let before = [2, 50, 1000][round as usize / calls.len() % 3];
+        let table = csv_of(&random_rows(random, 200));
+        let frame = format!("range between {before} preceding and 1 preceding");
+        let window = format!("{call} over (partition by id % 2 order by id {frame})");
+        let is_in_frame =
+            format!("b.id % 2 = a.id % 2 and b.id between a.id - {before} and a.id - 1");
+        let group = format!("(select {call} from t b where {is_in_frame})");
+        let [found, expected] = [window, group].map(|value| {
+            let case = case_of(&format!("select {value} as x from t a"), &[("t", table.clone())]);
+            case.run(&Setup::on(None)).unwrap().0
+        });
+        assert_eq!(found, expected, "{call} of {before}");
     });
 }
 

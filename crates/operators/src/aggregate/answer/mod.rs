@@ -22,7 +22,7 @@ use rayon::ThreadPool;
 pub use all::{AllGroups, SavedTotals};
 pub use grouped::Columns;
 pub use lookalikes::MOST_GROUPS as MOST_TYPED_GROUPS;
-pub use moments::deviation_of;
+pub use moments::{correlation_of, deviation_of};
 pub use values::Totals;
 
 use crate::Answer;

@@ -37,6 +37,12 @@ pub fn deviation_of(count: u64, sum: Exact, squares: Exact) -> Option<Exact> {
     variance_of(count, sum, squares).map(Exact::signed_root)
 }
 
+/// Pearson's, from the spread of `both` columns and the product of that of `each`. Their scales cancel.
+pub fn correlation_of(both: &IBig, each: IBig) -> Option<Exact> {
+    let signed_square = IBig::from_parts(both.sign(), both.sqr());
+    (!each.is_zero()).then(|| Exact::Root(signed_square, each.unsigned_abs()))
+}
+
 /// The part of the measure `x` that holds its products with the values of the measure `y`.
 fn products_part(x: usize, y: usize) -> u32 {
     if x == y { SQUARE } else { PRODUCT }
@@ -74,13 +80,8 @@ impl Totals {
         if self.has_terms(group, x) || self.has_terms(group, y) {
             return self.correlation_with_terms(group, x, y);
         }
-        // The scales cancel.
-        let both = self.spread_at_home(group, x, y);
         let each = self.spread_at_home(group, x, x) * self.spread_at_home(group, y, y);
-        if each.is_zero() {
-            return None;
-        }
-        Some(Exact::Root(IBig::from_parts(both.sign(), both.sqr()), each.unsigned_abs()))
+        correlation_of(&self.spread_at_home(group, x, y), each)
     }
 
     fn correlation_with_terms(&self, group: Group, x: usize, y: usize) -> Option<Exact> {

@@ -22,36 +22,43 @@ fn moved(value: Expr, operation: u32) -> Expr {
     Expr::Binary(operation, 0, value.into(), Expr::Number(Number::integer(i64::MIN)).into())
 }
 
+/// The order statistic that an aggregate's call asks for, if it asks for one.
+pub fn rank_of(name: &str, arguments: &[Expr]) -> Result<Option<Rank>> {
+    let rank = match (name, arguments) {
+        ("median", [_]) => Rank::linear(0.5)?,
+        ("quantile", [_, Expr::Number(p)]) if p.is_present() => {
+            Rank::Quantile(Fraction::of_number(*p)?, Method::Linear)
+        }
+        ("quantile_disc", [_, Expr::Number(p)]) if p.is_present() => {
+            Rank::Quantile(Fraction::of_number(*p)?, Method::InvertedCdf)
+        }
+        ("median", _) => return Err(Error::Usage(format!("{name}() takes one value"))),
+        ("quantile" | "quantile_disc", _) => {
+            let cause = "is used as in quantile(x, 0.9), with a number from 0 to 1";
+            return Err(Error::Usage(format!("{name}() {cause}")));
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(rank))
+}
+
 impl Binder<'_> {
     pub fn aggregate(&mut self, name: &str, arguments: &[Expr]) -> Result<Expr> {
-        let rank = match (name, arguments) {
-            (Expr::COUNT_DISTINCT, [x]) => {
-                let count = self.count_distinct(x)?;
-                return Ok(self.input(count, None));
-            }
-            ("median", [_]) => Rank::linear(0.5)?,
-            ("quantile", [_, Expr::Number(p)]) if p.is_present() => {
-                Rank::Quantile(Fraction::of_number(*p)?, Method::Linear)
-            }
-            ("quantile_disc", [_, Expr::Number(p)]) if p.is_present() => {
-                Rank::Quantile(Fraction::of_number(*p)?, Method::InvertedCdf)
-            }
-            ("median" | Expr::COUNT_DISTINCT, _) => {
+        if name == Expr::COUNT_DISTINCT {
+            let [x] = arguments else {
                 return Err(Error::Usage(format!("{name}() takes one value")));
-            }
-            ("quantile" | "quantile_disc", _) => {
-                let cause = "is used as in quantile(x, 0.9), with a number from 0 to 1";
-                return Err(Error::Usage(format!("{name}() {cause}")));
-            }
-            _ => {
-                let total = self.total(name, arguments)?;
-                let origin = match total.kind() {
-                    Kind::Text => Some(Expr::Call(name.into(), arguments.into())),
-                    kind if kind.is_time() => arguments.first().cloned(),
-                    _ => None,
-                };
-                return Ok(self.input(total, origin.as_ref()));
-            }
+            };
+            let count = self.count_distinct(x)?;
+            return Ok(self.input(count, None));
+        }
+        let Some(rank) = rank_of(name, arguments)? else {
+            let total = self.total(name, arguments)?;
+            let origin = match total.kind() {
+                Kind::Text => Some(Expr::Call(name.into(), arguments.into())),
+                kind if kind.is_time() => arguments.first().cloned(),
+                _ => None,
+            };
+            return Ok(self.input(total, origin.as_ref()));
         };
         let held = self.hold(&arguments[0])?;
         let place = index_in(&mut self.held[held].ranks, rank, Rank::eq);

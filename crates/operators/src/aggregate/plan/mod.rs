@@ -5,6 +5,7 @@ mod binder;
 mod kept;
 mod value;
 
+pub use aggregates::rank_of;
 pub use kept::{Held, Plan};
 pub use value::{Function, GroupValue};
 
