@@ -6,7 +6,7 @@ use regex::bytes::Regex;
 
 use crate::compiler::misused;
 use crate::layout::*;
-use crate::natives::{Body, Call, Constant, Finder, MOST_WIDTH, NATIVES, TRY};
+use crate::natives::{Body, Call, Constant, Finder, MOST_WIDTH, NATIVES, TRY, with_full_fractions};
 use crate::text_values::Texts;
 use crate::{Compiler, Evaluator, Expr, Programs};
 
@@ -21,7 +21,12 @@ impl Compiler<'_> {
         let mut blamed_from = start;
         for (at, (operand, &kind)) in operands.iter().zip(native.operands).enumerate() {
             let operand_start = self.programs.instructions.len();
-            self.emit(operand, kind)?;
+            match operand {
+                Expr::Text(format) if at == 1 && native.constant == Constant::TimeFormat => {
+                    self.emit(&Expr::Text(with_full_fractions(format)), kind)?;
+                }
+                _ => self.emit(operand, kind)?,
+            }
             if at == 1 && native.constant == Constant::Width {
                 self.check_constant_width(native.name, operand_start)?;
                 blamed_from = operand_start;
@@ -132,7 +137,8 @@ pub(crate) fn refuse_constant_time() -> Result<()> {
 
 /// Fails unless a format can spell some time.
 fn check_format(body: Body, format: &str) -> Result<()> {
-    let texts = [&[], format.as_bytes(), &[]];
+    let codes = with_full_fractions(format);
+    let texts = [&[], codes.as_bytes(), &[]];
     let call = Call { numbers: [Number::integer(0); 3], texts, zone: &Zone::UTC, finder: None };
     match body {
         Body::Text(write) if write(&call, &mut Vec::new()).is_none() => {

@@ -8,7 +8,6 @@ use crate::functions::forms::native;
 use crate::functions::{call, is_aggregate, kind_named};
 use crate::interval::Interval;
 use crate::layout::*;
-use crate::natives::TRY;
 use crate::typed_call::TypedCall;
 
 /// How deep operations may lie, as in a sum of this many columns.
@@ -105,7 +104,7 @@ pub fn convert<R: Resolver>(
             Expr::Function(CHOOSE, 0, parts)
         }
         Sql::Cast { kind: ast::CastKind::TryCast, expr, data_type, format: None } => {
-            Expr::Function(CALL, TRY, vec![cast(inner(expr)?, data_type)?])
+            cast(inner(expr)?, data_type)?.attempted()
         }
         Sql::Cast {
             kind: ast::CastKind::Cast | ast::CastKind::DoubleColon,

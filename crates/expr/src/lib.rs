@@ -170,6 +170,11 @@ impl Expr {
         Self::Function(COALESCE, 0, vec![self, other])
     }
 
+    /// Its value, or a missing one where it refuses a cell.
+    pub fn attempted(self) -> Self {
+        Self::Function(layout::CALL, natives::TRY, vec![self])
+    }
+
     /// Its comparison with another.
     pub fn test(self, test: u32, other: Self) -> Self {
         self.binary(TEST, test, other)

@@ -8,6 +8,7 @@ use arrow_array::types::{Float64Type, Int64Type};
 use arrow_array::{Array, ArrayRef, BinaryViewArray, make_array, new_null_array};
 use arrow_buffer::{NullBuffer, ScalarBuffer};
 use arrow_cast::{CastOptions, cast_with_options};
+use arrow_data::MAX_INLINE_VIEW_LEN;
 use arrow_row::{RowConverter, SortField};
 use arrow_schema::{DataType, TimeUnit};
 use column::arrays::kind_of;
@@ -225,9 +226,21 @@ impl Key {
     #[inline(always)]
     pub fn is_same(&self, row: u32, other: &Self, other_row: u32) -> bool {
         match (self.is_null(row), other.is_null(other_row)) {
-            (false, false) => self.compare(row, other, other_row).is_eq(),
+            (false, false) => self.is_equal(row, other, other_row),
             (left, right) => left && right,
         }
+    }
+
+    #[inline(always)]
+    fn is_equal(&self, row: u32, other: &Self, other_row: u32) -> bool {
+        // A short text lies within its view.
+        if let (Values::Bytes(own), Values::Bytes(others)) = (&self.values, &other.values)
+            && self.length(row) <= MAX_INLINE_VIEW_LEN as usize
+            && own.views()[row as usize] == others.views()[other_row as usize]
+        {
+            return true;
+        }
+        self.compare(row, other, other_row).is_eq()
     }
 
     /// Whether any value is missing.

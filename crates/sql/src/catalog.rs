@@ -89,12 +89,16 @@ impl Catalog {
         Ok(())
     }
 
+    /// Those that the user has given, in order.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.entries.keys().filter(|name| *name != "stdin")
+    }
+
     /// Says that there is no table of a name, and which there are.
     pub fn explain_unknown(&self, name: &str) -> String {
         const SHOWN: usize = 12;
         let unknown = format!("there is no table {}", quoted(name.as_bytes()));
-        let names = self.entries.keys().filter(|name| *name != "stdin");
-        let names = Vec::from_iter(names.map(|name| quoted(name.as_bytes())));
+        let names = Vec::from_iter(self.names().map(|name| quoted(name.as_bytes())));
         match names.len() {
             1..=SHOWN => format!("{unknown}; the tables are {}", names.join(", ")),
             _ => format!("{unknown}; a file's name goes in single quotes, as in from 'sales.csv'"),

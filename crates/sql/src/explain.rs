@@ -11,6 +11,7 @@ use operators::sets::SetOperation;
 use operators::table::Column;
 use operators::{Relation, Step, Table};
 
+use crate::catalog::Catalog;
 use crate::node::{BoundQuery, Node, Operator, Test};
 
 pub fn name_of(operator: &Operator) -> &'static str {
@@ -109,6 +110,11 @@ pub fn description(schema: &Schema) -> Relation {
         ("column", texts(fields.iter().map(|field| field.name()))),
         ("type", texts(fields.iter().map(|field| type_name(field.data_type())))),
     ])
+}
+
+/// A row for each table and view.
+pub fn tables(catalog: &Catalog) -> Relation {
+    table_of([("name", texts(catalog.names()))])
 }
 
 /// A row for each function.

@@ -49,6 +49,11 @@ impl Input {
         Origin::total_size(&self.origins.lock()).ok().flatten()
     }
 
+    /// Whether it lies on a GPU.
+    pub fn is_resident(&self) -> bool {
+        self.origins.lock().iter().any(Origin::is_resident)
+    }
+
     /// One more way to its bytes.
     fn origins(&self, context: &Context<'_>) -> Result<Vec<Origin>> {
         let mut origins = self.origins.lock();

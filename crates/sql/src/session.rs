@@ -199,6 +199,9 @@ impl Session {
                 let description = explain::description(batches[0].schema_ref());
                 executor.write(executor.read(&description), destination)?;
             }
+            Action::ShowTables => {
+                executor.write(executor.read(&explain::tables(&self.catalog())), destination)?;
+            }
             Action::Explain { query, analyzes: false } => {
                 let plan = explain::plan(self.bind(query, context)?);
                 executor.write(executor.read(&plan), destination)?;

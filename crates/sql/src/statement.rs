@@ -44,6 +44,7 @@ impl Drop for Tree {
 pub enum Action {
     Query(Arc<Tree>),
     Describe(Arc<Tree>),
+    ShowTables,
     Explain { query: Arc<Tree>, analyzes: bool },
     Copy(Arc<Tree>, CopyTarget),
     Create(Creation),
@@ -100,7 +101,10 @@ impl Statement {
 
     /// Whether it gives rows to its caller.
     pub fn has_rows(&self) -> bool {
-        matches!(self.0, Action::Query(_) | Action::Describe(_) | Action::Explain { .. })
+        matches!(
+            self.0,
+            Action::Query(_) | Action::Describe(_) | Action::ShowTables | Action::Explain { .. }
+        )
     }
 
     /// The file for its rows, if it is `copy … to`.
@@ -198,6 +202,10 @@ fn parse(tokens: &[TokenWithSpan]) -> Result<Action> {
         let first = parser.next_token();
         match keyword_of(&first) {
             Keyword::DESCRIBE | Keyword::DESC => Action::Describe(query_or_table(&mut parser)?),
+            Keyword::SHOW => {
+                parser.expect_keyword_is(Keyword::TABLES)?;
+                Action::ShowTables
+            }
             Keyword::EXPLAIN => {
                 let analyzes = parser.parse_keyword(Keyword::ANALYZE);
                 Action::Explain { query: Tree::parse(&mut parser)?, analyzes }
@@ -216,7 +224,7 @@ fn parse(tokens: &[TokenWithSpan]) -> Result<Action> {
             _ => {
                 let cause = format!(
                     "`{first}` is not supported; a statement starts with select, from, with, values, \
-                     create, drop, copy, describe or explain"
+                     create, drop, copy, show, describe or explain"
                 );
                 return Err(Fault::from(cause).at(start));
             }

@@ -14,6 +14,8 @@ use column::time::Zone;
 use column::{Kind, Number};
 use regex::bytes::{CaptureLocations, Regex};
 
+pub(crate) use times::with_full_fractions;
+
 /// In the place of a native's number, it makes its operand missing where that is refused.
 pub(crate) const TRY: i32 = -1;
 

@@ -20,32 +20,32 @@ fn characters(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
 }
 
 /// The pieces between a separator. An empty one separates all characters.
-fn pieces<'a>(text: &'a [u8], separator: &[u8]) -> Vec<&'a [u8]> {
-    if separator.is_empty() {
-        return characters(text).collect();
-    }
-    let mut pieces = Vec::new();
-    let mut start = 0;
-    for at in memmem::find_iter(text, separator) {
-        pieces.push(&text[start..at]);
-        start = at + separator.len();
-    }
-    pieces.push(&text[start..]);
-    pieces
+fn pieces<'a>(text: &'a [u8], separator: &[u8]) -> impl Iterator<Item = &'a [u8]> {
+    let mut rest = Some(text).filter(|text| !text.is_empty() || !separator.is_empty());
+    std::iter::from_fn(move || {
+        let text = rest?;
+        let end = match separator {
+            [] => characters(text).next().map(<[u8]>::len).filter(|&end| end < text.len()),
+            [byte] => text.iter().position(|own| own == byte),
+            _ => memmem::find(text, separator),
+        };
+        rest = end.map(|end| &text[end + separator.len()..]);
+        Some(&text[..end.unwrap_or(text.len())])
+    })
 }
 
 fn split_part(call: &Call<'_>, out: &mut Vec<u8>) -> Option<()> {
-    let pieces = pieces(call.texts[0], call.texts[1]);
+    let pieces = || pieces(call.texts[0], call.texts[1]);
     let number = call.count(2);
-    let index = if number < 0 { pieces.len() as i64 + number } else { number - 1 };
-    let piece = usize::try_from(index).ok().and_then(|index| pieces.get(index));
-    put(piece.unwrap_or(&&[][..]), out)
+    let index = if number < 0 { pieces().count() as i64 + number } else { number - 1 };
+    let piece = usize::try_from(index).ok().and_then(|index| pieces().nth(index));
+    put(piece.unwrap_or_default(), out)
 }
 
 /// A list is JSON text.
 fn string_split(call: &Call<'_>, out: &mut Vec<u8>) -> Option<()> {
     let pieces = pieces(call.texts[0], call.texts[1]);
-    let texts: Result<Vec<_>, _> = pieces.into_iter().map(str::from_utf8).collect();
+    let texts: Result<Vec<_>, _> = pieces.map(str::from_utf8).collect();
     match texts {
         Ok(texts) => serde_json::to_writer(out, &texts).ok(),
         // It is refused where it is used.

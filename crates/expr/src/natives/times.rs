@@ -3,7 +3,7 @@
 
 use column::{Kind, Number, time};
 use jiff::SignedDuration;
-use jiff::civil::DateTime;
+use jiff::civil::{Date, DateTime};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::Offset;
 
@@ -11,6 +11,7 @@ use super::{Body, Call, Constant, Native, native};
 use crate::layout::*;
 
 const TIME: &[Kind] = &[Kind::Timestamp];
+const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 /// Buckets count from this Monday, 3 January 2000, as DuckDB's do.
 const FIRST_BUCKET: i64 = 10_959 * DAY_MICROS;
 
@@ -58,18 +59,30 @@ fn bucket_of_months(call: &Call<'_>) -> Option<Number> {
 }
 
 fn civil(call: &Call<'_>) -> Option<DateTime> {
-    let epoch = jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0);
-    epoch.checked_add(SignedDuration::from_micros(clock(call))).ok()
+    EPOCH.checked_add(SignedDuration::from_micros(clock(call))).ok()
+}
+
+fn make_date(call: &Call<'_>) -> Option<Number> {
+    let [year, month, day] = call.numbers.map(|part| part.whole().map(|whole| whole.bits));
+    let date = || {
+        let date =
+            Date::new(year?.try_into().ok()?, month?.try_into().ok()?, day?.try_into().ok()?);
+        in_range(date.ok()?.duration_since(EPOCH.date()).as_micros() as i64)
+    };
+    Some(date().unwrap_or(Number::MISSING))
 }
 
 fn strftime(call: &Call<'_>, out: &mut Vec<u8>) -> Option<()> {
     let mut parts = BrokenDownTime::from(civil(call)?);
     let ahead = (clock(call) - call.numbers[0].bits) / SECOND_MICROS;
     parts.set_offset(Offset::from_seconds(ahead as i32).ok());
-    // DuckDB's fractions always have their full width.
-    let format = str::from_utf8(call.texts[1]).ok()?;
+    parts.format(call.texts[1], out).ok()
+}
+
+/// A format as `strftime` takes it. DuckDB's fractions always have their full width.
+pub fn with_full_fractions(format: &str) -> String {
     let codes = format.split("%%").map(|part| part.replace("%f", "%6f").replace("%g", "%3f"));
-    parts.format(Vec::from_iter(codes).join("%%"), out).ok()
+    Vec::from_iter(codes).join("%%")
 }
 
 const fn integer(name: &'static str, run: fn(&Call<'_>) -> Option<Number>) -> Native {
@@ -97,6 +110,7 @@ pub const TIMES: &[Native] = &[
     local("bucket_of_months", bucket_of_months),
     zoned("bucket_of_micros", bucket_of_micros),
     local("bucket_of_micros", bucket_of_micros),
+    native("make_date", &[Kind::Number; 3], Body::Number(Kind::Date, make_date)),
     integer("week", |call| {
         Some(Number::integer(civil(call)?.date().iso_week_date().week().into()))
     }),

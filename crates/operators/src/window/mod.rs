@@ -1,12 +1,14 @@
 //! Window functions. The rows are sorted into their `partitions`, each function gives its values in that
 //! order, and those go back to their rows. `sums` adds frames up exactly, `distinct` counts their
-//! values, and `quantiles` ranks those, with a `wavelet` matrix where frames are wide.
+//! values, and `quantiles` ranks those, with a `wavelet` matrix where frames are wide. Most
+//! functions of `whole` partitions do without the sort.
 
 mod distinct;
 mod partitions;
 mod quantiles;
 mod sums;
 mod wavelet;
+mod whole;
 
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -23,11 +25,15 @@ use crate::aggregate::plan::rank_of;
 use crate::keys::Key;
 use crate::partition::{NUMBER, each_by_keys};
 use crate::relation::{Relation, stack};
-use crate::sort::{SortKey, restore_order};
+use crate::sort::{Direction, SortKey, restore_order};
 use crate::table::{Column, NO_ROW, Table};
 use crate::{Executor, name_of};
 pub use partitions::Bound;
 use partitions::{Frames, Partitions};
+use whole::WholePartitions;
+
+/// The frame that is a row's whole partition.
+pub const WHOLE_FRAME: [Bound; 2] = [Bound::Unbounded, Bound::Unbounded];
 
 /// What a window works out. Those with an expression skip its missing values, unless they pick a row.
 #[derive(Debug, Clone, PartialEq)]
@@ -70,6 +76,8 @@ pub enum Function {
     Extreme(Expr, Ordering),
     /// In a partition's first row, its texts joined by a separator. The other rows are missing.
     Joined(Expr, String),
+    /// What a group-by gives for the whole partition, by the aggregate's name and its arguments.
+    Grouped(String, Vec<Expr>),
 }
 
 /// A window function, and the rows that it looks at.
@@ -86,8 +94,12 @@ pub struct Window {
 }
 
 impl Function {
-    /// That for one of a group-by's aggregates.
-    pub fn of_aggregate(name: &str, arguments: &[Expr]) -> Result<Self> {
+    /// That for one of a group-by's aggregates in a frame.
+    pub fn of_aggregate(name: &str, arguments: &[Expr], frame: &[Bound; 2]) -> Result<Self> {
+        // A group-by would give the least or the greatest as text, if that is not a number or a time.
+        if *frame == WHOLE_FRAME && !matches!(name, "min" | "max") {
+            return Ok(Self::Grouped(name.into(), arguments.into()));
+        }
         if let Some(rank) = rank_of(name, arguments)? {
             return Ok(Self::Quantile(arguments[0].clone(), rank));
         }
@@ -124,6 +136,7 @@ impl Function {
             | Extreme(x, _)
             | Joined(x, _) => std::slice::from_mut(x),
             Covariance(both) | Correlation(both) => both,
+            Grouped(_, arguments) => arguments,
         }
     }
 
@@ -171,8 +184,13 @@ impl Window {
         let memory = &executor.memory;
         // The types of these depend on all rows, so they are not worked out partition by partition.
         let mut exprs = Vec::from_iter(&mut self.partition);
-        if !matches!(self.function, Function::Joined(..)) {
-            exprs.extend(self.function.arguments());
+        match &mut self.function {
+            Function::Joined(..) => {}
+            // The share of a quantile stays a constant.
+            Function::Grouped(_, arguments) => {
+                exprs.extend(arguments.iter_mut().filter(|x| !x.columns().is_empty()));
+            }
+            other => exprs.extend(other.arguments()),
         }
         let relation = executor.compute(relation, exprs, "#window ")?;
         let numbers = self.function.make_numbers(&relation.header());
@@ -203,6 +221,25 @@ impl Window {
     }
 
     fn on_table(&self, executor: &Executor<'_>, table: &Table, name: &str) -> Result<Column> {
+        let whole = || WholePartitions::new(executor, table, &self.partition);
+        let column = match &self.function {
+            _ if self.frame != WHOLE_FRAME => self.on_sorted(executor, table, name)?,
+            Function::Grouped(aggregate, arguments) => {
+                whole()?.aggregate(&Expr::Call(aggregate.clone(), arguments.clone()))?
+            }
+            Function::First(x) => whole()?.value_at_end(x, &self.order, Ordering::Less)?,
+            Function::Last(x) => whole()?.value_at_end(x, &self.order, Ordering::Greater)?,
+            Function::Extreme(x, wanted) => {
+                let direction = Direction { is_descending: wanted.is_gt(), nulls_first: false };
+                let order = [SortKey { expr: x.clone(), direction }];
+                whole()?.value_at_end(x, &order, Ordering::Less)?
+            }
+            _ => self.on_sorted(executor, table, name)?,
+        };
+        Ok(column.named(name))
+    }
+
+    fn on_sorted(&self, executor: &Executor<'_>, table: &Table, name: &str) -> Result<Column> {
         let partitions = Partitions::new(executor, table, &self.partition, &self.order)?;
         let values_of =
             |x: &Expr| Ok::<_, column::Error>(executor.evaluate(table, &[x])?.remove(0));
@@ -271,8 +308,9 @@ impl Window {
                 let texts = sorted(&Expr::Cast(Kind::Text, x.clone().into()))?;
                 Column::carried(name, joined(&texts, separator, &partitions))
             }
+            Function::Grouped(..) => unreachable!("its frame is the whole partition"),
         };
-        Ok(column.take(&partitions.places())?.named(name))
+        column.take(&partitions.places())
     }
 }
 

@@ -7,13 +7,17 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal128Type, Float64Type};
 use arrow_array::{Array, ArrayRef, Decimal128Array, Float64Array, Int64Array};
 use arrow_schema::{DataType, Field};
-use column::{Exact, MOST_DIGITS, Result};
+use column::{DOUBLE_DIGITS, Exact, MOST_DIGITS, Result};
+use dashu_int::ops::UnsignedAbs;
 use dashu_int::{IBig, UBig};
 use rayon::prelude::*;
 
 use super::partitions::Frames;
 use crate::aggregate::answer::correlation_of;
 use crate::table::{Column, of_arrow};
+
+/// A double stands for any decimal whose digits are below this.
+const SHORT: u64 = 10u64.pow(DOUBLE_DIGITS);
 
 /// For each place and for the end, how many before it pass a test.
 fn running_count(places: usize, passes: impl Fn(usize) -> bool) -> Vec<u32> {
@@ -160,7 +164,14 @@ pub fn of_frames(numbers: &Column, frames: &Frames<'_>, is_mean: bool) -> Result
     let count_of = |frame: &Range<usize>| {
         Some(counts[frame.end] - counts[frame.start]).filter(|&count| count > 0)
     };
-    if !is_mean && let DataType::Decimal128(_, places @ 0..) = *values.data_type() {
+    let is_long = |frame: Range<usize>| totals.of(&frame).unsigned_abs() >= UBig::from(SHORT);
+    let decimal_places = match *values.data_type() {
+        _ if is_mean => None,
+        DataType::Decimal128(_, places @ 0..) => Some(places),
+        DataType::Decimal64(_, places) => frames.map(is_long).contains(&true).then_some(places),
+        _ => None,
+    };
+    if let Some(places) = decimal_places {
         let sum_of = |frame: &Range<usize>| {
             let digits = i128::try_from(totals.of(frame)).ok();
             digits.filter(|digits| digits.unsigned_abs() < 10u128.pow(MOST_DIGITS)).ok_or(())

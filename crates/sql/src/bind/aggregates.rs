@@ -4,7 +4,7 @@
 use expr::layout::{EQUAL, IS_MISSING, NOT};
 use expr::{Expr, Family, Function, TypedCall, unknown_function};
 use operators::sort::{Direction, SortKey};
-use operators::window::{self, Bound, Window};
+use operators::window::{self, WHOLE_FRAME, Window};
 use sqlparser::ast;
 
 use super::Binder;
@@ -132,7 +132,7 @@ impl Binder<'_> {
         let mut tests = Vec::from_iter(filter.map(Expr::holds));
         match name {
             "arg_min" | "arg_max" => tests.extend(arguments.iter().map(is_present)),
-            "mode" => tests.push(is_present(&arguments[0])),
+            "any_value" | "mode" => tests.push(is_present(&arguments[0])),
             _ => {}
         }
         let counts = Expr::all_of(tests);
@@ -148,7 +148,7 @@ impl Binder<'_> {
         match name {
             "arg_min" | "arg_max" => order.insert(0, key(arguments[1].clone(), name == "arg_max")),
             "mode" => {
-                let count = window::Function::Count(value.clone());
+                let count = window::Function::Grouped("count".into(), vec![value.clone()]);
                 let repeats = self.over(partition, count, vec![value.clone()], Vec::new())?;
                 order.insert(0, key(repeats, true));
             }
@@ -181,12 +181,7 @@ impl Binder<'_> {
         if let Partition::Keys(own) = partition {
             keys.splice(..0, own.iter().cloned());
         }
-        let window = Window {
-            function,
-            partition: keys,
-            order,
-            frame: [Bound::Unbounded, Bound::Unbounded],
-        };
+        let window = Window { function, partition: keys, order, frame: WHOLE_FRAME };
         self.add_window(window, matches!(partition, Partition::Group))
     }
 }

@@ -5,7 +5,7 @@ use column::quoted;
 use expr::layout::IS_MISSING;
 use expr::{Expr, Family, TypedCall};
 use operators::sort::{Direction, SortKey};
-use operators::window::{Bound, Function, Window};
+use operators::window::{Bound, Function, WHOLE_FRAME, Window};
 use sqlparser::ast::{self, BinaryOperator, WindowFrameBound, WindowFrameUnits, WindowSpec};
 
 use super::Binder;
@@ -108,7 +108,7 @@ impl Binder<'_> {
             }
             return self.window_function(known.name(), own.arguments, window);
         }
-        if !own.is_plain() && frame != [Bound::Unbounded, Bound::Unbounded] {
+        if !own.is_plain() && frame != WHOLE_FRAME {
             let call =
                 format!("{}({})", typed.name, if own.is_distinct { "distinct …" } else { "" });
             return Err(Fault::unsupported(format_args!(
@@ -118,9 +118,9 @@ impl Binder<'_> {
         own.order.extend(order.iter().cloned());
         let value = self.aggregate(own, &Partition::Keys(partition.clone()))?;
         value.rewritten(&mut |part| match part {
-            Expr::Call(name, arguments) => {
-                self.add_window(window(Function::of_aggregate(name, arguments)?), false).map(Some)
-            }
+            Expr::Call(name, arguments) => self
+                .add_window(window(Function::of_aggregate(name, arguments, &frame)?), false)
+                .map(Some),
             _ => Ok(None),
         })
     }

@@ -42,7 +42,7 @@ impl Runner<'_> {
     }
 
     /// The expression for a column's one value, as a user would type that.
-    fn literal_of(&self, values: &Column) -> Result<Expr> {
+    pub(super) fn literal_of(&self, values: &Column) -> Result<Expr> {
         let data_type = values.field.data_type();
         let kind = column::arrays::kind_of(&values.field);
         if values.values.logical_null_count() > 0 {

@@ -1,12 +1,13 @@
 //! Runs a tree of operators. Those that fuse become a `pipeline`, and the others work on whole `tables`.
 //! Some have several `inputs`, and `joins` may make small tables the `partners` of a scan. Subqueries that are `constants` run first, and some cells keep their `spelling`.
-//! A result that is sorted and written as text goes as `sorted_lines`.
+//! A `sort` may have a limit. A result that is sorted and written as text goes as `sorted_lines`.
 
 mod constants;
 mod inputs;
 mod joins;
 mod partners;
 mod pipeline;
+mod sort;
 mod sorted_lines;
 mod spelling;
 mod tables;

@@ -1,7 +1,7 @@
 //! Operators that run as one pass over their source: a filter, a group-by with its own filter and order,
 //! a limit, and any computed columns between those.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -290,6 +290,20 @@ impl Pipeline {
         if matches!(self.source, Source::Files(_)) && self.can_group() {
             self.first_rows = Some((keys.to_vec(), rows));
         }
+    }
+
+    /// Whether its files store columns apart, and the filter and one column use at most half as many of those as
+    /// the filter and the `wanted` ones do.
+    pub fn gains_by_reading_first(&self, id: &str, wanted: &Ids) -> bool {
+        let Source::Files(reading) = &self.source else { return false };
+        if !self.can_group() || !self.passes_on(id) || reading.input.is_resident() {
+            return false;
+        }
+        let first_exprs = self.filter.iter().chain([&self.values[id]]);
+        let first = HashSet::<&str>::from_iter(first_exprs.flat_map(Expr::columns));
+        let mut all = first.clone();
+        all.extend(wanted.iter().filter_map(|id| self.values.get(id)).flat_map(Expr::columns));
+        all.iter().all(|&name| self.stated.contains(name)) && 2 * first.len() <= all.len()
     }
 
     pub fn limit(&mut self, rows: usize) {

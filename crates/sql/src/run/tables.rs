@@ -4,7 +4,6 @@ use column::Result;
 use expr::Expr;
 use operators::relation::{Thin, stack};
 use operators::sets::{SetOperation, combine, distinct, distinct_rows};
-use operators::sort::{SortKey, sort, sorted_rows};
 use operators::subquery::{Answers, Domain};
 use operators::table::Column;
 use operators::{Relation, Table, on_gpu, unnest};
@@ -79,36 +78,6 @@ impl Runner<'_> {
         }
         let (rows, first_columns) = &self.shared[table];
         Ok(renamed(rows, first_columns, &columns))
-    }
-
-    /// The first `limit` rows of a node by these keys, or all.
-    pub(super) fn sort(
-        &mut self,
-        input: Node,
-        keys: &[SortKey],
-        limit: Option<usize>,
-        below: &Need,
-        need: &Need,
-    ) -> Result<Pipeline> {
-        let executor = self.executor;
-        let mut pipeline = self.ready(input, below, Pipeline::can_compute)?;
-        if pipeline.can_sort() {
-            pipeline.sort(keys);
-            return Ok(pipeline);
-        }
-        let mut keys = keys.to_vec();
-        let wanted = compute_keys(&mut pipeline, keys.iter_mut().map(|key| &mut key.expr), need);
-        if let Some(limit) = limit {
-            pipeline.keep_first(&keys, limit);
-        }
-        let pick = |table: &Table| sorted_rows(executor, table, &keys, limit.unwrap_or(usize::MAX));
-        let columns = Vec::from_iter(keys.iter().map(|key| operators::name_of(&key.expr)));
-        let thin = limit.map(|_| Thin { columns: &columns, pick: &pick });
-        let table = pipeline.collect_thinned(executor, self.context, &wanted, thin)?;
-        let is_wanted = |id: &str| need.columns.contains(id);
-        let limit = limit.unwrap_or(usize::MAX);
-        let sorted = executor.step("sort", || sort(executor, table, &keys, limit, &is_wanted))?;
-        Ok(Pipeline::of_table(sorted))
     }
 
     fn set(&mut self, set: &Set, inputs: Vec<Node>, need: &Need, name: &str) -> Result<Relation> {

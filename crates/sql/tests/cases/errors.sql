@@ -37,7 +37,7 @@ error: the query: line 1, column 8: unterminated string literal
 
 delete from sales
 --
-error: the query: line 1, column 1: `delete` is not supported; a statement starts with select, from, with, values, create, drop, copy, describe or explain
+error: the query: line 1, column 1: `delete` is not supported; a statement starts with select, from, with, values, create, drop, copy, show, describe or explain
 
 with recursive t as (select 1) from t
 --

@@ -73,3 +73,24 @@ select k::int as n from (select k, count(*) from (values ('1'), ('x'), ('2')) t(
 n
 1
 2
+
+-- table readings
+station,year,month,day,level
+a,2024,2,29,
+a,2023,2,29,4
+b,1969,12,31,
+a,2024,1.5,1,5
+
+select station, any_value(level) as level, any_value(level order by year desc) as latest from readings group by all
+--
+station,level,latest
+a,4,5
+b,,
+
+select make_date(year, month, day) as date, make_date(2024, 1, 31) + 1 as next from readings
+--
+date,next
+2024-02-29,2024-02-01
+,2024-02-01
+1969-12-31,2024-02-01
+,2024-02-01

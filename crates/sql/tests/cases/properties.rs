@@ -380,6 +380,39 @@ fn a_frame_has_the_aggregates_of_a_group_of_its_rows() {
     });
 }
 
+/// A frame that only covers its partition is worked out from sorted rows, and one that is the partition without.
+#[test]
+fn a_whole_partition_has_the_values_of_a_frame_that_covers_it() {
+    let calls = [
+        "count(*)",
+        "count(t)",
+        "count(distinct t)",
+        "sum(i)",
+        "sum(f)",
+        "sum(i > 0)",
+        "avg(i)",
+        "std(f)",
+        "corr(i, f)",
+        "quantile(f, 0.3)",
+        "min(t)",
+        "max(f)",
+        "first_value(t)",
+        "last_value(id)",
+    ];
+    emulator::fuzz(4 * calls.len() as u64, |random, round| {
+        let call = calls[round as usize % calls.len()];
+        let keys = random.choice(["", "partition by t", "partition by i % 3, f"]).unwrap();
+        let rows = random.choice([0, 200, 200]).unwrap();
+        let table = csv_of(&random_rows(random, rows));
+        let [whole, covering] = ["unbounded", "200"].map(|reach| {
+            let frame = format!("rows between {reach} preceding and {reach} following");
+            let text = format!("select {call} over ({keys} order by f desc {frame}) as x from t");
+            case_of(&text, &[("t", table.clone())]).run(&Setup::on(None)).unwrap().0
+        });
+        assert_eq!(whole, covering, "{call} {keys}");
+    });
+}
+
 #[test]
 fn the_cpu_sorts_what_does_not_fit_the_gpu() {
     let text = "select a.id from t a, t b order by a.id * b.id % 1000 limit 3 offset 150000";

@@ -14,6 +14,12 @@ create table t as select 1 as x; create table if not exists t as select 2 as x; 
 x
 1
 
+create view Dear as from sales where total > 1; drop table shops; show tables
+--
+name
+dear
+sales
+
 drop table if exists t; drop view shops; from shops
 --
 error: the query: line 1, column 47: there is no table "shops"; the tables are "sales"

@@ -236,6 +236,32 @@ p,s
 2.25,9007199254740993.25
 9007199254740995,9007199254740993.25
 
+-- table payments
+id,amount
+1,9999999999999.99
+2,9999999999999.99
+3,9999999999999.99
+4,9999999999999.99
+5,9999999999999.99
+6,9999999999999.99
+7,9999999999999.99
+8,9999999999999.99
+9,9999999999999.99
+
+-- A sum keeps the digits that a double would round on its way to another operator.
+select total, total - 89999999999999 as rest, twice
+from (select sum(amount) as total, 2 * sum(amount) as twice from payments), (select 1)
+--
+total,rest,twice
+89999999999999.91,0.91,179999999999999.82
+
+select (select sum(amount) from payments) - 89999999999999 as rest,
+  sum(amount) over () - 89999999999999 as whole, sum(amount) over (order by id) - 89999999999999 as running
+from payments order by id desc limit 1
+--
+rest,whole,running
+0.91,0.91,0.91
+
 -- table close
 large,small
 9007199254740992.1,0.30000000000000004
@@ -315,7 +341,7 @@ n
 
 select count(*) as n from (select distinct boundless from mixed)
 --
-error: 16.csv: the column "boundless" has numbers that a double would round, beside others such as 1e-30 or inf that no decimal holds; --types "boundless:float64" rounds them, and --types "boundless:text" keeps their text
+error: 17.csv: the column "boundless" has numbers that a double would round, beside others such as 1e-30 or inf that no decimal holds; --types "boundless:float64" rounds them, and --types "boundless:text" keeps their text
 
 select count(*) as n from (select distinct boundless::text from mixed)
 --

@@ -59,11 +59,12 @@ impl Grouped {
     }
 
     /// In SQL, a value that comes from the input's must still equal that, and differ from the others.
+    /// Nor is a sum rounded on its way to another operator.
     fn keeps_digits_of(&self, value: GroupValue) -> bool {
         let Totals { plan, wide, .. } = &self.totals;
         match value {
             GroupValue::Key(..) => self.columns.outline.is_by_value,
-            GroupValue::Aggregate(Function::Min | Function::Max, ..)
+            GroupValue::Aggregate(Function::Min | Function::Max | Function::Sum, ..)
                 if self.columns.outline.is_intermediate =>
             {
                 true
