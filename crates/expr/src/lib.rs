@@ -175,6 +175,12 @@ impl Expr {
         Self::Function(layout::CALL, natives::TRY, vec![self])
     }
 
+    /// The same instant, as if it came from a column with the zone of this name.
+    pub fn in_zone(self, name: &str) -> Self {
+        let number = natives::Native::number_of("in_zone");
+        Self::Function(layout::CALL, number as i32, vec![self, Self::Text(name.into())])
+    }
+
     /// Its comparison with another.
     pub fn test(self, test: u32, other: Self) -> Self {
         self.binary(TEST, test, other)

@@ -139,6 +139,11 @@ impl Compiler<'_> {
                 self.zone_of(inner)
             }
             Expr::Function(TIME_FLOOR, unit, parts) if *unit as u32 > DAY => first_among(parts, 1),
+            Expr::Function(CALL, number, parts)
+                if *number == Native::number_of("in_zone") as i32 =>
+            {
+                Ok(if let Expr::Text(name) = &parts[1] { Zone::named(name) } else { None })
+            }
             Expr::Function(CALL, _, parts) if self.kind(expr)? == Kind::Utc => {
                 self.zone_of(&parts[0])
             }
@@ -146,6 +151,13 @@ impl Compiler<'_> {
             Expr::Function(CHOOSE, _, parts) => first_among(parts, 2),
             _ => Ok(None),
         }
+    }
+
+    /// The zone in which a value is stored, so that later steps go by the same clock. One that is not known gives
+    /// way to UTC.
+    pub fn stored_zone(&self, expr: &Expr) -> Option<Zone> {
+        let is_zoned = self.kind(expr).is_ok_and(|kind| kind == Kind::Utc);
+        is_zoned.then(|| self.zone_of(expr).ok().flatten())?
     }
 
     /// If an expression is a key whose column of text has mostly times, that column.

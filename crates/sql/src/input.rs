@@ -49,6 +49,11 @@ impl Input {
         Origin::total_size(&self.origins.lock()).ok().flatten()
     }
 
+    /// Whether rows with bad cells are left out, so that its rows depend on the columns that are read.
+    pub fn skips_bad_rows(&self) -> bool {
+        self.options.skip_bad
+    }
+
     /// Whether it lies on a GPU.
     pub fn is_resident(&self) -> bool {
         self.origins.lock().iter().any(Origin::is_resident)

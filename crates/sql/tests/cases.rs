@@ -14,6 +14,8 @@ mod pages;
 mod properties;
 #[path = "cases/resident.rs"]
 mod resident;
+#[path = "cases/zones.rs"]
+mod zones;
 
 use std::collections::{HashMap, HashSet};
 

@@ -1,5 +1,8 @@
 //! The zones that typed columns of timestamps name.
 
+use std::borrow::Cow;
+
+use arrow_schema::{DataType, TimeUnit};
 use jiff::Timestamp;
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
@@ -11,11 +14,14 @@ const CALENDAR_CYCLE: i64 = 146_097 * DAY_MICROS;
 
 /// A zone's clock. Its rules are built into the program, so that every machine gives one answer.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Zone(TimeZone);
+pub struct Zone {
+    rules: TimeZone,
+    name: Cow<'static, str>,
+}
 
 impl Zone {
     /// UTC itself.
-    pub const UTC: Self = Self(TimeZone::UTC);
+    pub const UTC: Self = Self { rules: TimeZone::UTC, name: Cow::Borrowed("UTC") };
 
     /// The zone with a name such as `Europe/Paris`, or an offset such as `+05:30`.
     pub fn named(name: &str) -> Option<Self> {
@@ -25,19 +31,24 @@ impl Zone {
         DateTimeParser::new()
             .parse_time_zone_with(&TimeZoneDatabase::bundled(), name)
             .ok()
-            .map(Self)
+            .map(|rules| Self { rules, name: name.to_owned().into() })
+    }
+
+    /// The type of timestamps that keep it.
+    pub fn data_type(&self) -> DataType {
+        DataType::Timestamp(TimeUnit::Microsecond, Some(self.name.as_ref().into()))
     }
 
     /// Whether its clock always shows UTC.
     pub fn is_utc(&self) -> bool {
-        self.0.to_fixed_offset().is_ok_and(|offset| offset == Offset::UTC)
+        self.rules.to_fixed_offset().is_ok_and(|offset| offset == Offset::UTC)
     }
 
     /// How many seconds its clock is ahead of UTC, so many seconds from 1970.
     pub fn seconds_ahead(&self, seconds: i64) -> i64 {
         let nearest = if seconds < 0 { Timestamp::MIN } else { Timestamp::MAX };
         let instant = Timestamp::from_second(seconds).unwrap_or(nearest);
-        self.0.to_offset(instant).seconds().into()
+        self.rules.to_offset(instant).seconds().into()
     }
 
     /// The same in microseconds.
@@ -57,7 +68,7 @@ impl Zone {
         let like_clock = if is_near_end { clock - CALENDAR_CYCLE } else { clock };
         let seconds = like_clock.div_euclid(SECOND_MICROS);
         let instant = Timestamp::from_second(seconds)
-            .and_then(|shown| self.0.to_timestamp(Offset::UTC.to_datetime(shown)));
+            .and_then(|shown| self.rules.to_timestamp(Offset::UTC.to_datetime(shown)));
         match instant {
             Ok(instant) => clock + (instant.as_second() - seconds) * SECOND_MICROS,
             Err(_) => clock - self.offset(clock),

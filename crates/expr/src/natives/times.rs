@@ -131,6 +131,11 @@ pub const TIMES: &[Native] = &[
     native("strftime", &[Kind::Timestamp, Kind::Text], Body::Text(strftime))
         .with(Constant::TimeFormat),
     native(
+        "in_zone",
+        &[Kind::Utc, Kind::Text],
+        Body::Number(Kind::Utc, |call| Some(call.numbers[0])),
+    ),
+    native(
         "timezone",
         &[Kind::Utc, Kind::Text],
         Body::Number(Kind::Timestamp, |call| {

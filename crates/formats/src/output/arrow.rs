@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::TimestampMicrosecondType;
 use arrow_array::*;
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::{DataType, TimeUnit};
@@ -180,15 +182,20 @@ impl Numbers {
 
 /// The types that hold a whole result.
 pub(super) fn types_of(parts: &dyn Parts) -> Result<Vec<(Kind, DataType)>> {
-    let mut columns = vec![(Kind::Text, Numbers::default()); parts.column_names().all().len()];
+    let count = parts.column_names().all().len();
+    let mut numbers = vec![Numbers::default(); count];
+    let mut types = vec![(Kind::Text, data_type(Kind::Text)); count];
     parts.each(false, &mut |rows| {
-        for (column, (kind, numbers)) in columns.iter_mut().enumerate() {
-            *kind = rows.kind(column);
+        for (column, numbers) in numbers.iter_mut().enumerate() {
             *numbers = numbers.merge(Numbers::of_column(rows, column));
+            types[column] = match (rows.kind(column), rows.zone(column)) {
+                (Kind::Utc, Some(zone)) => (Kind::Utc, zone.data_type()),
+                (kind, _) => numbers.type_for(kind),
+            };
         }
         Ok(())
     })?;
-    Ok(columns.into_iter().map(|(kind, numbers)| numbers.type_for(kind)).collect())
+    Ok(types)
 }
 
 /// Some rows of one column of a result, with non-integers rounded to `places` if given.
@@ -225,5 +232,9 @@ pub(super) fn array_from(
             }
         }
     }
-    array_of(built)
+    let array = array_of(built);
+    match array.as_primitive_opt::<TimestampMicrosecondType>() {
+        Some(times) => Arc::new(times.clone().with_data_type(data_type.clone())),
+        None => array,
+    }
 }

@@ -37,6 +37,7 @@ pub use template::Template;
 pub use whole::write_rows;
 pub use writer::{Prepared, Writer};
 
+use column::time::Zone;
 use column::{Kind, Names, Result, Value};
 
 /// A result, whose cells can be asked for in any order and from any thread.
@@ -62,6 +63,10 @@ pub trait ResultRows: Sync {
     /// Whether a column of non-integers is stored as decimals where doubles would round them.
     fn keeps_digits(&self, _column: usize) -> bool {
         false
+    }
+    /// The zone in which a column's times are stored, unless that is UTC.
+    fn zone(&self, _column: usize) -> Option<&Zone> {
+        None
     }
     /// Says that the rows from this one on will be asked for in order.
     fn prefetch(&self, _row: usize) {}

@@ -14,8 +14,8 @@ use crate::keys::Key;
 use crate::parallel::{concatenate, rows_where};
 use crate::radix::Entry;
 
-/// How many rows a thread takes at a time.
-const SHARE: usize = 1 << 14;
+/// How many rows a thread hashes at a time, and how many different ones its cache holds.
+const CACHED: usize = 1 << 14;
 /// The seconds that a thread takes for a row.
 const ROW_SECONDS: f64 = 25e-9;
 
@@ -53,21 +53,28 @@ fn on_cpu(keys: &[Key], rows: usize) -> Vec<u32> {
     // Repeats within a thread's share are found in its cache. The other rows go on to their partitions.
     let hasher = RandomState::default();
     let firsts = Vec::from_par_iter((0..rows as u32).into_par_iter().map(AtomicU32::new));
+    let share_rows = rows.div_ceil(2 * rayon::current_num_threads()).clamp(CACHED, 16 * CACHED);
     let of_share = |(share, firsts): (usize, &[AtomicU32])| {
-        let start = share * SHARE;
-        let hashes = hashes_of(keys, start..start + firsts.len(), &hasher);
-        let mut seen = HashTable::with_capacity(firsts.len());
+        let mut seen = HashTable::with_capacity(firsts.len().min(CACHED));
         let mut partitions = vec![Vec::new(); PARTITIONS];
-        for ((row, hash), first) in (start as u32..).zip(hashes).zip(firsts) {
-            let entry = Entry::new((hash >> 32) as u32, row);
-            match first_in(&mut seen, entry) {
-                own if own == row => partitions[hash as usize % PARTITIONS].push(entry),
-                earlier => first.store(earlier, Relaxed),
+        let starts = (share * share_rows..).step_by(CACHED);
+        for (start, firsts) in starts.zip(firsts.chunks(CACHED)) {
+            // Few keys stay known, so that their rows need not be compared outside the cache.
+            if seen.len() >= CACHED * 7 / 8 {
+                seen.clear();
+            }
+            let hashes = hashes_of(keys, start..start + firsts.len(), &hasher);
+            for ((row, hash), first) in (start as u32..).zip(hashes).zip(firsts) {
+                let entry = Entry::new((hash >> 32) as u32, row);
+                match first_in(&mut seen, entry) {
+                    own if own == row => partitions[hash as usize % PARTITIONS].push(entry),
+                    earlier => first.store(earlier, Relaxed),
+                }
             }
         }
         partitions
     };
-    let shares: Vec<_> = firsts.par_chunks(SHARE).enumerate().map(of_share).collect();
+    let shares: Vec<_> = firsts.par_chunks(share_rows).enumerate().map(of_share).collect();
     (0..PARTITIONS).into_par_iter().for_each(|partition| {
         let mut seen = HashTable::new();
         for &entry in shares.iter().flat_map(|share| &share[partition]) {
@@ -77,9 +84,9 @@ fn on_cpu(keys: &[Key], rows: usize) -> Vec<u32> {
             }
         }
     });
-    // A row names the first of its share, and that one the first of all.
+    // A row names an earlier one of its share, and that one the first of all.
     let first_of = |row: &AtomicU32| firsts[row.load(Relaxed) as usize].load(Relaxed);
-    firsts.par_iter().with_min_len(SHARE).map(first_of).collect()
+    firsts.par_iter().with_min_len(CACHED).map(first_of).collect()
 }
 
 /// The rows that are the first with their keys, given [`first_of_each`].

@@ -114,7 +114,8 @@ impl Exact<'_> {
         let (keys, is_whole) = self.order(outline)?;
         let has_one_type =
             |value: &GroupValue| ![Kind::Number, Kind::Float].contains(&value.kind());
-        if !is_whole || !outline.columns.iter().all(has_one_type) || self.count() == 0 {
+        let has_zone = outline.zones.iter().any(Option::is_some);
+        if !is_whole || has_zone || !outline.columns.iter().all(has_one_type) || self.count() == 0 {
             return Ok(None);
         }
         let mut columns = Vec::new();

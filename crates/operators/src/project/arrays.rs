@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::{
     Array, ArrayRef, BinaryArray, Decimal128Array, DurationMicrosecondArray, Float32Array,
-    new_null_array,
+    TimestampMicrosecondArray, new_null_array,
 };
 use arrow_cast::CastOptions;
 use arrow_schema::DataType;
@@ -120,6 +120,11 @@ pub fn cast(
         DataType::Decimal128(precision, places) => {
             let digits = digits(evaluator, precision.into(), places as u32, report);
             Arc::new(digits.with_data_type(data_type.clone()))
+        }
+        DataType::Timestamp(..) => {
+            let times =
+                evaluator.values().iter().map(|time| time.is_present().then_some(time.bits));
+            Arc::new(TimestampMicrosecondArray::from_iter(times).with_data_type(data_type.clone()))
         }
         // Its numbers are seconds, and 18 digits fit its 64 bits.
         DataType::Duration(_) => {

@@ -187,11 +187,16 @@ impl Outputs {
                 (Treatment::Stored, None) => {
                     let kind = compiler.stored_kind(expr)?;
                     let operands = Operands { source, partners: compiler.partners() };
-                    operands.decimal_type(expr, kind)?.map(|decimal| Field::new("", decimal, true))
+                    let zoned = compiler.stored_zone(expr).map(|zone| zone.data_type());
+                    let data_type = operands.decimal_type(expr, kind)?.or(zoned);
+                    data_type.map(|data_type| Field::new("", data_type, true))
                 }
                 _ => None,
             };
             let typed = match (treatment, &cast) {
+                (_, Some(field)) if matches!(field.data_type(), DataType::Timestamp(..)) => {
+                    compiler.stored(expr)?
+                }
                 (_, Some(field)) if !arrays::is_from_text(field.data_type()) => {
                     compiler.number(expr)?
                 }

@@ -25,12 +25,11 @@ use crate::aggregate::plan::rank_of;
 use crate::keys::Key;
 use crate::partition::{NUMBER, each_by_keys};
 use crate::relation::{Relation, stack};
-use crate::sort::{Direction, SortKey, restore_order};
+use crate::sort::{SortKey, restore_order};
 use crate::table::{Column, NO_ROW, Table};
 use crate::{Executor, name_of};
 pub use partitions::Bound;
 use partitions::{Frames, Partitions};
-use whole::WholePartitions;
 
 /// The frame that is a row's whole partition.
 pub const WHOLE_FRAME: [Bound; 2] = [Bound::Unbounded, Bound::Unbounded];
@@ -76,8 +75,6 @@ pub enum Function {
     Extreme(Expr, Ordering),
     /// In a partition's first row, its texts joined by a separator. The other rows are missing.
     Joined(Expr, String),
-    /// What a group-by gives for the whole partition, by the aggregate's name and its arguments.
-    Grouped(String, Vec<Expr>),
 }
 
 /// A window function, and the rows that it looks at.
@@ -94,12 +91,8 @@ pub struct Window {
 }
 
 impl Function {
-    /// That for one of a group-by's aggregates in a frame.
-    pub fn of_aggregate(name: &str, arguments: &[Expr], frame: &[Bound; 2]) -> Result<Self> {
-        // A group-by would give the least or the greatest as text, if that is not a number or a time.
-        if *frame == WHOLE_FRAME && !matches!(name, "min" | "max") {
-            return Ok(Self::Grouped(name.into(), arguments.into()));
-        }
+    /// That for one of a group-by's aggregates.
+    pub fn of_aggregate(name: &str, arguments: &[Expr]) -> Result<Self> {
         if let Some(rank) = rank_of(name, arguments)? {
             return Ok(Self::Quantile(arguments[0].clone(), rank));
         }
@@ -136,23 +129,22 @@ impl Function {
             | Extreme(x, _)
             | Joined(x, _) => std::slice::from_mut(x),
             Covariance(both) | Correlation(both) => both,
-            Grouped(_, arguments) => arguments,
         }
     }
 
-    /// Turns the arguments that must be numbers, which are columns of a table, into expressions that are.
+    /// Has its arguments read as numbers, where it needs those. They are columns of a table. It gives the
+    /// arguments that are then still to be computed.
     fn make_numbers(&mut self, header: &Table) -> &mut [Expr] {
         use Function::*;
+        let type_of =
+            |x: &Expr| header.column(name_of(x)).expect("it was computed").field.data_type();
         let needs_numbers = match self {
             Sum(_) | Mean(_) | Variance(_) | Deviation(_) | Covariance(_) | Correlation(_) => true,
-            Quantile(x, _) => {
-                let column = header.column(name_of(x)).expect("it was computed");
-                !matches!(column.field.data_type(), Date32 | Date64 | Timestamp(..))
-            }
+            Quantile(x, _) => !matches!(type_of(x), Date32 | Date64 | Timestamp(..)),
             _ => false,
         };
         let numbers = if needs_numbers { self.arguments() } else { &mut [] };
-        for x in numbers.iter_mut() {
+        for x in numbers.iter_mut().filter(|x| !sums::is_one_word(type_of(x))) {
             // Adding zero makes a number of whatever can be read as one.
             *x = x.clone().binary(expr::layout::ADD, 0, Expr::integer(0));
         }
@@ -184,13 +176,8 @@ impl Window {
         let memory = &executor.memory;
         // The types of these depend on all rows, so they are not worked out partition by partition.
         let mut exprs = Vec::from_iter(&mut self.partition);
-        match &mut self.function {
-            Function::Joined(..) => {}
-            // The share of a quantile stays a constant.
-            Function::Grouped(_, arguments) => {
-                exprs.extend(arguments.iter_mut().filter(|x| !x.columns().is_empty()));
-            }
-            other => exprs.extend(other.arguments()),
+        if !matches!(self.function, Function::Joined(..)) {
+            exprs.extend(self.function.arguments());
         }
         let relation = executor.compute(relation, exprs, "#window ")?;
         let numbers = self.function.make_numbers(&relation.header());
@@ -221,20 +208,9 @@ impl Window {
     }
 
     fn on_table(&self, executor: &Executor<'_>, table: &Table, name: &str) -> Result<Column> {
-        let whole = || WholePartitions::new(executor, table, &self.partition);
-        let column = match &self.function {
-            _ if self.frame != WHOLE_FRAME => self.on_sorted(executor, table, name)?,
-            Function::Grouped(aggregate, arguments) => {
-                whole()?.aggregate(&Expr::Call(aggregate.clone(), arguments.clone()))?
-            }
-            Function::First(x) => whole()?.value_at_end(x, &self.order, Ordering::Less)?,
-            Function::Last(x) => whole()?.value_at_end(x, &self.order, Ordering::Greater)?,
-            Function::Extreme(x, wanted) => {
-                let direction = Direction { is_descending: wanted.is_gt(), nulls_first: false };
-                let order = [SortKey { expr: x.clone(), direction }];
-                whole()?.value_at_end(x, &order, Ordering::Less)?
-            }
-            _ => self.on_sorted(executor, table, name)?,
+        let column = match whole::values(executor, table, self)? {
+            Some(column) => column,
+            None => self.on_sorted(executor, table, name)?,
         };
         Ok(column.named(name))
     }
@@ -308,7 +284,6 @@ impl Window {
                 let texts = sorted(&Expr::Cast(Kind::Text, x.clone().into()))?;
                 Column::carried(name, joined(&texts, separator, &partitions))
             }
-            Function::Grouped(..) => unreachable!("its frame is the whole partition"),
         };
         column.take(&partitions.places())
     }

@@ -8,7 +8,6 @@ use arrow_array::types::{Decimal128Type, Float64Type};
 use arrow_array::{Array, ArrayRef, Decimal128Array, Float64Array, Int64Array};
 use arrow_schema::{DataType, Field};
 use column::{DOUBLE_DIGITS, Exact, MOST_DIGITS, Result};
-use dashu_int::ops::UnsignedAbs;
 use dashu_int::{IBig, UBig};
 use rayon::prelude::*;
 
@@ -17,7 +16,38 @@ use crate::aggregate::answer::correlation_of;
 use crate::table::{Column, of_arrow};
 
 /// A double stands for any decimal whose digits are below this.
-const SHORT: u64 = 10u64.pow(DOUBLE_DIGITS);
+const SHORT: u128 = 10u128.pow(DOUBLE_DIGITS);
+
+/// Whether the values of a type are numbers that can be added as they are.
+pub fn is_one_word(data_type: &DataType) -> bool {
+    matches!(data_type, DataType::Int64 | DataType::Decimal64(_, 1..) | DataType::Float64)
+}
+
+/// The digits of integers or of decimals that are each one word.
+pub fn digits_of(array: &ArrayRef) -> Result<Int64Array> {
+    let digits = array.to_data().into_builder().data_type(DataType::Int64).build();
+    Ok(digits.map_err(of_arrow)?.into())
+}
+
+/// Sums of such digits, in that `data_type` if they fit it and a double would not round them.
+pub fn of_digits(sums: Vec<Option<i128>>, data_type: &DataType) -> Result<Column> {
+    let present = || sums.iter().flatten();
+    let places = match *data_type {
+        DataType::Decimal64(_, places) if present().all(|sum| sum.unsigned_abs() < SHORT) => {
+            // Both are exact as doubles, so their quotient is the nearest.
+            let scale = 10f64.powi(places.into());
+            return column_of(sums.par_iter().map(|&sum| Some(sum? as f64 / scale)).collect());
+        }
+        DataType::Decimal64(_, places) => places,
+        _ if present().all(|&sum| i64::try_from(sum).is_ok()) => {
+            let narrow = sums.iter().map(|&sum| Some(sum? as i64));
+            return Ok(Column::new("", Arc::new(Int64Array::from_iter(narrow))));
+        }
+        _ => 0,
+    };
+    let wide = DataType::Decimal128(MOST_DIGITS as u8, places);
+    Ok(Column::new("", Arc::new(Decimal128Array::from(sums).with_data_type(wide))))
+}
 
 /// For each place and for the end, how many before it pass a test.
 fn running_count(places: usize, passes: impl Fn(usize) -> bool) -> Vec<u32> {
@@ -76,13 +106,9 @@ impl Totals {
     }
 
     fn of_digits(array: &ArrayRef, places: i8) -> Result<Self> {
-        let digits =
-            array.to_data().into_builder().data_type(DataType::Int64).build().map_err(of_arrow)?;
-        let digits = Int64Array::from(digits);
-        Ok(Self::new(
-            digits.iter().map(|digits| digits.unwrap_or(0).into()),
-            Exact::power_of_ten(places as u32),
-        ))
+        let digits = digits_of(array)?;
+        let terms = digits.iter().map(|digits| digits.unwrap_or(0).into());
+        Ok(Self::new(terms, Exact::power_of_ten(places as u32)))
     }
 
     fn of_doubles(doubles: &Float64Array) -> Self {
@@ -164,14 +190,7 @@ pub fn of_frames(numbers: &Column, frames: &Frames<'_>, is_mean: bool) -> Result
     let count_of = |frame: &Range<usize>| {
         Some(counts[frame.end] - counts[frame.start]).filter(|&count| count > 0)
     };
-    let is_long = |frame: Range<usize>| totals.of(&frame).unsigned_abs() >= UBig::from(SHORT);
-    let decimal_places = match *values.data_type() {
-        _ if is_mean => None,
-        DataType::Decimal128(_, places @ 0..) => Some(places),
-        DataType::Decimal64(_, places) => frames.map(is_long).contains(&true).then_some(places),
-        _ => None,
-    };
-    if let Some(places) = decimal_places {
+    if !is_mean && let DataType::Decimal128(_, places @ 0..) = *values.data_type() {
         let sum_of = |frame: &Range<usize>| {
             let digits = i128::try_from(totals.of(frame)).ok();
             digits.filter(|digits| digits.unsigned_abs() < 10u128.pow(MOST_DIGITS)).ok_or(())
@@ -183,19 +202,11 @@ pub fn of_frames(numbers: &Column, frames: &Frames<'_>, is_mean: bool) -> Result
             return Ok(Column::new("", Arc::new(sums.with_data_type(data_type))));
         }
     }
-    if !is_mean && *values.data_type() == DataType::Int64 {
+    if !is_mean && matches!(values.data_type(), DataType::Int64 | DataType::Decimal64(..)) {
         // Fewer than 2^32 integers of 64 bits cannot outgrow 128.
         let sums = frames
             .map(|frame| count_of(&frame).and_then(|_| i128::try_from(totals.of(&frame)).ok()));
-        let narrow: Result<Int64Array, _> =
-            sums.iter().map(|sum| sum.map(i64::try_from).transpose()).collect();
-        let sums: ArrayRef = match narrow {
-            Ok(narrow) => Arc::new(narrow),
-            Err(_) => {
-                Arc::new(Decimal128Array::from(sums).with_data_type(DataType::Decimal128(38, 0)))
-            }
-        };
-        return Ok(Column::new("", sums));
+        return of_digits(sums, values.data_type());
     }
     let result = |frame| {
         count_of(&frame).map(|count| totals.nearest(&frame, if is_mean { count } else { 1 }))

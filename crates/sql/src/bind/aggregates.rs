@@ -148,7 +148,7 @@ impl Binder<'_> {
         match name {
             "arg_min" | "arg_max" => order.insert(0, key(arguments[1].clone(), name == "arg_max")),
             "mode" => {
-                let count = window::Function::Grouped("count".into(), vec![value.clone()]);
+                let count = window::Function::Count(value.clone());
                 let repeats = self.over(partition, count, vec![value.clone()], Vec::new())?;
                 order.insert(0, key(repeats, true));
             }

@@ -118,9 +118,9 @@ impl Binder<'_> {
         own.order.extend(order.iter().cloned());
         let value = self.aggregate(own, &Partition::Keys(partition.clone()))?;
         value.rewritten(&mut |part| match part {
-            Expr::Call(name, arguments) => self
-                .add_window(window(Function::of_aggregate(name, arguments, &frame)?), false)
-                .map(Some),
+            Expr::Call(name, arguments) => {
+                self.add_window(window(Function::of_aggregate(name, arguments)?), false).map(Some)
+            }
             _ => Ok(None),
         })
     }

@@ -3,6 +3,8 @@
 
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
+use arrow_schema::DataType;
+use column::time::Zone;
 use column::{Kind, Names, Number, Result};
 use expr::Expr;
 use operators::subquery::too_many_rows;
@@ -52,6 +54,11 @@ impl Runner<'_> {
         let as_text = Expr::Cast(Kind::Text, column(values.name()).into());
         let texts = self.executor.evaluate(&table, &[&as_text])?.remove(0).values;
         let text = texts.as_string_view().value(0).to_owned();
+        if let DataType::Timestamp(_, Some(zone)) = data_type
+            && Zone::named(zone).is_some_and(|zone| !zone.is_utc())
+        {
+            return Ok(Expr::Cast(Kind::Timestamp, Expr::Text(text).into()).in_zone(zone));
+        }
         Ok(match kind {
             Some(Kind::Text) => Expr::Text(text),
             Some(Kind::Bool) => Expr::Truth(text == "true"),

@@ -292,18 +292,22 @@ impl Pipeline {
         }
     }
 
-    /// Whether its files store columns apart, and the filter and one column use at most half as many of those as
-    /// the filter and the `wanted` ones do.
+    /// Whether it pays to read one column with the filter's in a pass of their own. They must be at most half
+    /// of all that it reads for the `wanted` ones.
     pub fn gains_by_reading_first(&self, id: &str, wanted: &Ids) -> bool {
         let Source::Files(reading) = &self.source else { return false };
-        if !self.can_group() || !self.passes_on(id) || reading.input.is_resident() {
+        let input = &reading.input;
+        if !self.can_group() || !self.passes_on(id) || input.is_resident() || input.skips_bad_rows()
+        {
             return false;
         }
         let first_exprs = self.filter.iter().chain([&self.values[id]]);
         let first = HashSet::<&str>::from_iter(first_exprs.flat_map(Expr::columns));
         let mut all = first.clone();
         all.extend(wanted.iter().filter_map(|id| self.values.get(id)).flat_map(Expr::columns));
-        all.iter().all(|&name| self.stated.contains(name)) && 2 * first.len() <= all.len()
+        // The formats that state their types also store their columns apart.
+        let are_apart = all.iter().all(|&name| self.stated.contains(name));
+        are_apart && 2 * first.len() <= all.len()
     }
 
     pub fn limit(&mut self, rows: usize) {

@@ -92,6 +92,7 @@ impl Runner<'_> {
         // A file may have times that are sorted, but lie outside the years that expressions know.
         let Ok(test) = self.executor.install(checked_test) else { return Ok(None) };
         Ok(Some(if bound.field.data_type().is_temporal() {
+            // Those pass, and with them the missing ones, wherever they are to come.
             test.attempted().or_else(Expr::Truth(true))
         } else if key.direction.nulls_first {
             Expr::any_of(vec![test, key.expr.clone().unary(IS_MISSING)])
@@ -101,6 +102,7 @@ impl Runner<'_> {
     }
 }
 
+/// Expressions take many types for text or for doubles, which may order in another way.
 fn is_compared_as_it_is_sorted(data_type: &DataType) -> bool {
     use DataType::*;
     let is_short_decimal =

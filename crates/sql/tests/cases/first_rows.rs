@@ -89,3 +89,16 @@ fn only_the_rows_that_can_win_are_built() {
     let (steps, _) = case.with(|case| case.files = vec![file]).run(&Setup::on(None)).unwrap();
     assert!(steps.contains("filter\",7,"), "{steps}");
 }
+
+#[test]
+fn rows_that_are_skipped_do_not_count_for_a_limit() {
+    let text = |id: usize| if id.is_multiple_of(2) { "word".into() } else { id.to_string() };
+    let file = parquet_of(Arc::new(StringArray::from_iter_values((0..ROWS).map(text))));
+    let query = "from (select id, k::int as number from t) order by id limit 2";
+    let case = case_of(query, &[("t", String::new())]).with(|case| {
+        case.files = vec![file];
+        case.options.skip_bad = true;
+    });
+    let (found, _) = case.run(&Setup::on(None)).unwrap();
+    assert!(found.starts_with("id,number\n1,1\n3,3\n"), "{found}");
+}

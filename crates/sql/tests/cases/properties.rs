@@ -348,6 +348,27 @@ fn distinct_keeps_the_same_rows_on_all_devices() {
     });
 }
 
+/// So many rows that a thread meets more keys than it keeps, or the same ones again and again.
+#[test]
+fn distinct_keeps_the_first_of_many_rows() {
+    let random = &mut Rng::with_seed(1);
+    for spread in [5000, 40_000] {
+        let keys = Vec::from_iter((0..280_000).map(|_| random.u32(..spread)));
+        let lines = keys.iter().enumerate().map(|(id, key)| format!("{id},{key}"));
+        let case =
+            case_of("select distinct on (key) id from t", &[("t", lines_of("id,key", lines))]);
+        let mut seen = HashSet::new();
+        let expected = lines_of("id", (0..keys.len()).filter(|&id| seen.insert(keys[id])));
+        check_on(
+            Vec::from_iter(emulator::real_gpu()),
+            &case,
+            1 << 20,
+            "find equal rows",
+            &expected,
+        );
+    }
+}
+
 #[test]
 fn a_frame_has_the_aggregates_of_a_group_of_its_rows() {
     let calls = [
@@ -393,7 +414,8 @@ fn a_whole_partition_has_the_values_of_a_frame_that_covers_it() {
         "avg(i)",
         "std(f)",
         "corr(i, f)",
-        "quantile(f, 0.3)",
+        "median(f)",
+        "sum(f / 3)",
         "min(t)",
         "max(f)",
         "first_value(t)",

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use column::time::Zone;
 use column::{Kind, Names, Result, Value};
 use exec::Memory;
 use expr::Catalog;
@@ -129,6 +130,10 @@ impl ResultRows for Grouped {
 
     fn keeps_digits(&self, column: usize) -> bool {
         self.keeps_digits_of(self.columns.outline.columns[column])
+    }
+
+    fn zone(&self, column: usize) -> Option<&Zone> {
+        self.columns.outline.zones[column].as_ref()
     }
 
     fn prefetch(&self, row: usize) {

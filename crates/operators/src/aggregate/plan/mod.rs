@@ -12,6 +12,7 @@ pub use value::{Function, GroupValue};
 use std::sync::Arc;
 
 use column::rank::Rank;
+use column::time::Zone;
 use column::{Error, Kind, Names, Number, Result};
 use expr::layout::Span;
 use expr::{
@@ -107,6 +108,8 @@ impl Query {
 pub struct Outline {
     pub names: Names,
     pub columns: Vec<GroupValue>,
+    /// For each, its zone if it has times that are not in UTC.
+    pub zones: Vec<Option<Zone>>,
     pub keys: Vec<GroupValue>,
     /// For each key, its column if it is the text of one that may turn out to have a type.
     pub key_columns: Vec<Option<usize>>,
@@ -189,8 +192,14 @@ pub fn plan(
     for item in &clauses.sort {
         sort.push((binder.bind_sort_key(&item.expr)?, item.descending));
     }
-    let (names, columns): (Vec<_>, _) =
-        choose_columns(query, clauses.columns, is_typed, &mut binder)?.into_iter().unzip();
+    let mut names = Vec::new();
+    let mut columns = Vec::new();
+    let mut zones = Vec::new();
+    for (name, expr) in choose_columns(query, clauses.columns, &mut binder)? {
+        names.push(name);
+        columns.push(binder.compile_column(&expr, is_typed)?);
+        zones.push(binder.over_groups.stored_zone(&expr));
+    }
 
     let Binder {
         compiler,
@@ -268,6 +277,7 @@ pub fn plan(
         Outline {
             names,
             columns,
+            zones,
             keys: key_values,
             key_columns,
             is_typed,
@@ -296,9 +306,8 @@ fn survey_keys(source: &Source, key_columns: &[Option<usize>], is_typed: bool) -
 fn choose_columns(
     query: &Query,
     selected: Vec<Item>,
-    is_typed: bool,
     binder: &mut Binder<'_>,
-) -> Result<Vec<(String, GroupValue)>> {
+) -> Result<Vec<(String, Expr)>> {
     let mut columns = binder.outputs.clone();
     if !selected.is_empty() {
         columns.clear();
@@ -309,9 +318,5 @@ fn choose_columns(
             }
         }
     }
-    let chosen = exclude(columns, query.exclude.as_deref())?;
-    chosen
-        .into_iter()
-        .map(|(name, expr)| Ok((name, binder.compile_column(&expr, is_typed)?)))
-        .collect()
+    exclude(columns, query.exclude.as_deref())
 }

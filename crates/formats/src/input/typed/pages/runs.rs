@@ -83,7 +83,7 @@ impl Runs {
     fn begin_run(&mut self) -> Option<()> {
         let mut bytes = self.bytes.get(self.read..)?;
         let header = u32::try_from(take_varint(&mut bytes)?).ok()? as usize;
-        let (run, count) = if header % 2 == 0 {
+        let (run, count) = if header.is_multiple_of(2) {
             let value = bytes.split_off(..self.width.div_ceil(8))?;
             let value = value.iter().rfold(0, |value, &byte| value << 8 | u32::from(byte));
             (RunKind::Repeated(value), header / 2)
