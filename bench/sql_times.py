@@ -1,5 +1,6 @@
-"""Times `warpmill sql` beside DuckDB on TPC-H and on h2o, and checks the answers of TPC-H.
+"""Times `warpmill sql` beside DuckDB on TPC-H, on h2o and on everyday questions.
 
+It checks all answers but those of h2o.
 Warpmill is timed as a whole process, and DuckDB in this one. The devices `warm` and `session` are
 `warpmill.sql` and a `Session`, also in this one. The latter opens the GPU, so `warm` has that open if it comes
 after. The row `cliffs` times Warpmill beside itself, with one hot key and with a quarter of the memory.
@@ -14,7 +15,7 @@ import re
 import subprocess
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 import pyarrow
@@ -40,6 +41,24 @@ CLIFFS = {
     "a sort": "select id from facts order by {key}",
     "many groups": "select id, sum({key}) from facts group by 1",
     "medians": "select {key} % 100, median(id) from facts group by 1",
+}
+# Visits to a shop, and questions of them that the other benchmarks do not ask.
+VISITS = """select range as id, (hash(range, 1) % 100)::int as shop, (hash(range, 2) % 5)::int as stars,
+            (hash(range, 3) % 100000000) / 1e6 as amount, md5(range::text) as note,
+            timestamp '2024-01-01' + to_seconds((hash(range, 4) % 30000000)::bigint) as time,
+            'https://example.org/item/' || hash(range, 5) % 2000 as url from range({rows})"""
+EVERYDAY = {
+    "the first rows": "from visits order by amount desc, id limit 10",
+    "a late page": "from visits limit 10 offset 1000000",
+    "distinct": "select distinct shop, stars from visits",
+    "arg_max": "select shop, arg_max(id, amount) from visits group by 1",
+    "mode": "select shop, mode(stars) from visits group by 1",
+    "strftime": "select strftime(time, '%Y-%m'), count(*) from visits group by 1",
+    "regexp_extract": "select regexp_extract(url, 'item/(.)', 1), count(*) from visits group by 1",
+    "a group's share": "select max(share) from"
+    " (select amount / sum(amount) over (partition by shop) as share from visits)",
+    "a running median": "select max(middle) from"
+    " (select median(amount) over (partition by shop order by id) as middle from visits)",
 }
 
 
@@ -86,37 +105,58 @@ def print_heading(title: str, devices: list[str]) -> None:
     print(f"\n{title}\n  {'':20}" + "".join(f"{name:>10}" for name in [*devices, "DuckDB"]))
 
 
-def tpch(arguments: argparse.Namespace, extension: str) -> None:
-    folder = arguments.folder / f"tpch-{arguments.scale}-{extension}"
-    if not folder.exists():
-        command = [arguments.tpchgen, extension, f"--scale-factor={arguments.scale}"]
-        subprocess.run([*command, f"--output-dir={folder}"], check=True, capture_output=True)
+def theirs(
+    arguments: argparse.Namespace, database: duckdb.DuckDBPyConnection, query: str
+) -> tuple[float, list[tuple[Any, ...]]]:
+    seconds = float("inf")
+    for _ in range(arguments.runs):
+        began = time.perf_counter()
+        rows = database.execute(query).fetchall()
+        seconds = min(seconds, time.perf_counter() - began)
+    return seconds, rows
+
+
+def compare(arguments: argparse.Namespace, folder: Path, queries: dict[str, str]) -> list[float]:
+    """Checks and times queries of a folder's tables. It gives each device's total, and DuckDB's."""
     database = duckdb.connect()
     for path in folder.iterdir():
         database.execute(f"create view {path.stem} as from '{path}'")
-    queries = {path.stem: path.read_text() for path in sorted(arguments.queries.glob("*.sql"))}
-
-    print_heading(f"TPC-H at scale {arguments.scale} from {extension}", arguments.devices)
     totals = [0.0] * (len(arguments.devices) + 1)
-    for name, query in {**queries, "like": LIKE}.items():
-        theirs_best = float("inf")
-        for _ in range(arguments.runs):
-            began = time.perf_counter()
-            theirs = database.execute(query).fetchall()
-            theirs_best = min(theirs_best, time.perf_counter() - began)
+    for name, query in queries.items():
+        their_seconds, expected = theirs(arguments, database, query)
         seconds = []
         for device in arguments.devices:
             own, table = answer(arguments, query, folder, device)
             rows = list(zip(*(column.to_pylist() for column in table.columns), strict=True))
             # Rows that tie may come in any order.
-            if fault := difference(rows, theirs, is_ordered=False):
+            if fault := difference(rows, expected, is_ordered=False):
                 print(f"  {name} on {device} differs: {fault}")
             seconds.append(own)
-        seconds.append(theirs_best)
+        seconds.append(their_seconds)
         print_row(name, seconds)
-        if name in queries:
-            totals = [total + own for total, own in zip(totals, seconds, strict=True)]
-    print_row(f"all {len(queries)}", totals)
+        totals = [total + own for total, own in zip(totals, seconds, strict=True)]
+    return totals
+
+
+def tpch(arguments: argparse.Namespace, extension: str) -> None:
+    folder = arguments.folder / f"tpch-{arguments.scale}-{extension}"
+    if not folder.exists():
+        command = [arguments.tpchgen, extension, f"--scale-factor={arguments.scale}"]
+        subprocess.run([*command, f"--output-dir={folder}"], check=True, capture_output=True)
+    queries = {path.stem: path.read_text() for path in sorted(arguments.queries.glob("*.sql"))}
+    print_heading(f"TPC-H at scale {arguments.scale} from {extension}", arguments.devices)
+    print_row(f"all {len(queries)}", compare(arguments, folder, queries))
+    compare(arguments, folder, {"like": LIKE})
+
+
+def everyday(arguments: argparse.Namespace) -> None:
+    rows = int(float(arguments.scale) * 5_000_000)
+    folder = arguments.folder / f"everyday-{arguments.scale}"
+    if not folder.exists():
+        folder.mkdir(parents=True)
+        duckdb.execute(f"copy ({VISITS.format(rows=rows)}) to '{folder}/visits.parquet'")
+    print_heading(f"{rows} visits from Parquet", arguments.devices)
+    compare(arguments, folder, EVERYDAY)
 
 
 def h2o(arguments: argparse.Namespace) -> None:
@@ -177,7 +217,7 @@ def cliffs(arguments: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="+", choices=["csv", "parquet", "h2o", "cliffs"])
+    parser.add_argument("rows", nargs="+", choices=["csv", "parquet", "h2o", "everyday", "cliffs"])
     parser.add_argument("--warpmill", required=True, help="the program")
     parser.add_argument("--folder", type=Path, help="where TPC-H's data is kept")
     parser.add_argument("--queries", type=Path, help="the folder of TPC-H's queries")
@@ -190,6 +230,8 @@ def main() -> None:
     for row in arguments.rows:
         if row == "h2o":
             h2o(arguments)
+        elif row == "everyday":
+            everyday(arguments)
         elif row == "cliffs":
             cliffs(arguments)
         else:
