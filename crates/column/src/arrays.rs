@@ -70,23 +70,22 @@ pub fn is_carried(field: &Field) -> bool {
 
 /// The field of a column that is carried in this type.
 pub fn carried_field(name: &str, data_type: DataType) -> Field {
-    let metadata = HashMap::from([(CARRIED.to_owned(), String::new())]);
+    carried_as("", name, data_type)
+}
+
+/// The same with a `mark` that says what the column stands for.
+pub fn carried_as(mark: &str, name: &str, data_type: DataType) -> Field {
+    let metadata = HashMap::from([(CARRIED.to_owned(), mark.to_owned())]);
     Field::new(name, data_type, true).with_metadata(metadata)
 }
 
-/// The value of [`CARRIED`] for lists that pass as their text.
-const LISTS: &str = "lists";
-
-/// The field of such a column.
-pub fn carried_lists(name: &str, data_type: DataType) -> Field {
-    let metadata = HashMap::from([(CARRIED.to_owned(), LISTS.to_owned())]);
-    Field::new(name, data_type, true).with_metadata(metadata)
+/// Whether a column has this mark.
+pub fn is_carried_as(mark: &str, field: &Field) -> bool {
+    field.metadata().get(CARRIED).is_some_and(|own| own == mark)
 }
 
-/// Whether a column is one.
-pub fn carries_lists(field: &Field) -> bool {
-    field.metadata().get(CARRIED).is_some_and(|why| why == LISTS)
-}
+/// The mark of lists that pass as their text.
+pub const LISTS: &str = "lists";
 
 /// Whether a column has an extension type whose stored values would mean nothing to a user.
 fn stands_for_text(field: &Field) -> bool {

@@ -7,6 +7,8 @@ use crate::{Exact, Number};
 pub const MOST_DIGITS: u32 = 38;
 /// A double keeps every decimal of so many digits.
 pub const DOUBLE_DIGITS: u32 = 15;
+/// So it stands for any decimal whose digits are below this.
+pub const SHORT_LIMIT: u64 = 10u64.pow(DOUBLE_DIGITS);
 /// Any double can be written with fewer digits than this, so a number with fewer may stand for one.
 const MORE_THAN_A_DOUBLE: u32 = 18;
 
@@ -154,7 +156,7 @@ impl Wide {
             digits /= 10;
             places -= 1;
         }
-        if digits < 10u64.pow(DOUBLE_DIGITS) {
+        if digits < SHORT_LIMIT {
             return Some(AsDouble::Shortest);
         }
         if places > MOST_FIVES {

@@ -3,7 +3,7 @@
 
 use arrow_schema::{DataType, Field, FieldRef};
 use column::array_access::child_fields;
-use column::arrays::{carries_lists, kind_of, value_type};
+use column::arrays::{LISTS, is_carried_as, kind_of, value_type};
 use column::{Error, Kind, Names, Result, quoted, type_name};
 
 use crate::functions::forms::native;
@@ -58,7 +58,7 @@ impl Compiler<'_> {
     /// Whether an expression is known to give lists.
     pub fn is_list(&self, expr: &Expr) -> Result<bool> {
         let field = self.stated_field(expr)?;
-        Ok(field.is_some_and(|field| field.data_type().is_list() || carries_lists(&field)))
+        Ok(field.is_some_and(|field| field.data_type().is_list() || is_carried_as(LISTS, &field)))
     }
 
     /// Whether it is known to give lists of texts, at any depth.

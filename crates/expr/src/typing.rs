@@ -156,8 +156,10 @@ impl Compiler<'_> {
     /// The zone in which a value is stored, so that later steps go by the same clock. One that is not known gives
     /// way to UTC.
     pub fn stored_zone(&self, expr: &Expr) -> Option<Zone> {
-        let is_zoned = self.kind(expr).is_ok_and(|kind| kind == Kind::Utc);
-        is_zoned.then(|| self.zone_of(expr).ok().flatten())?
+        match self.kind(expr) {
+            Ok(Kind::Utc) => self.zone_of(expr).unwrap_or(None),
+            _ => None,
+        }
     }
 
     /// If an expression is a key whose column of text has mostly times, that column.

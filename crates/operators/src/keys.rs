@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};
-use arrow_array::{Array, ArrayRef, BinaryViewArray, make_array, new_null_array};
+use arrow_array::{Array, ArrayRef, BinaryViewArray, Int64Array, new_null_array};
 use arrow_buffer::{NullBuffer, ScalarBuffer};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_data::MAX_INLINE_VIEW_LEN;
@@ -55,6 +55,12 @@ pub(crate) fn cast(array: &ArrayRef, data_type: &DataType) -> Result<ArrayRef> {
     let starts = (0..array.len()).step_by(SHARE);
     let parts = starts.map(|start| array.slice(start, SHARE.min(array.len() - start)));
     concatenate_with(&Vec::from_iter(parts), data_type, &cast)
+}
+
+/// The words of an array whose type stores each value in one.
+pub(crate) fn words_of(array: &ArrayRef) -> Result<Int64Array> {
+    let words = array.to_data().into_builder().data_type(DataType::Int64).build();
+    Ok(words.map_err(of_arrow)?.into())
 }
 
 /// NaN is one value and the greatest, and both zeros are equal.
@@ -155,10 +161,7 @@ impl Key {
             DataType::Int64
             | DataType::Decimal64(..)
             | DataType::Timestamp(..)
-            | DataType::Duration(_) => {
-                let same = array.to_data().into_builder().data_type(DataType::Int64);
-                words(make_array(same.build().map_err(of_arrow)?))
-            }
+            | DataType::Duration(_) => Values::Words(words_of(array)?.values().clone()),
             &DataType::Decimal128(digits @ ..=18, places) => {
                 return Self::of_array(&cast(array, &DataType::Decimal64(digits, places))?);
             }

@@ -54,10 +54,7 @@ impl Answers<'_> {
 impl Domain {
     /// That of a table's parameters. Its column of numbers gets this name.
     pub fn new(executor: &Executor<'_>, parameters: &Table, name: &str) -> Result<Self> {
-        let firsts = match parameters.columns.is_empty() {
-            true => vec![0; parameters.rows],
-            false => first_of_each(executor, &Key::of_all(&parameters.columns)?, parameters.rows)?,
-        };
+        let firsts = first_of_each(executor, &Key::of_all(&parameters.columns)?, parameters.rows)?;
         let leading = leading_rows(&firsts);
         let table = parameters.take(&leading)?.with(Column::of_rows(name, &leading));
         Ok(Self { firsts, table })

@@ -19,10 +19,13 @@ mod zones;
 
 use std::collections::{HashMap, HashSet};
 
+use arrow_array::RecordBatch;
 use exec::{Interrupt, Job, Report};
 use formats::input::{Options, Origin};
 use formats::output::Destination;
 use harness::{Case, Engine, Setup};
+use parquet::arrow::ArrowWriter;
+use parquet::file::properties::WriterPropertiesBuilder;
 use warpmill_sql::{Context, Session, Statement};
 
 /// Every file may use these.
@@ -61,6 +64,19 @@ fn case_of(text: &str, tables: &[(&str, String)]) -> Case<Script> {
     let names = tables.iter().map(|(name, _)| name.to_string()).collect();
     let files = tables.iter().map(|(_, csv)| csv.clone().into_bytes()).collect();
     Case::new("", Script { text: text.into(), tables: names }).with(|case| case.files = files)
+}
+
+/// A file that the `parquet` crate writes.
+fn parquet_file(batch: &RecordBatch, properties: WriterPropertiesBuilder) -> Vec<u8> {
+    let mut writer =
+        ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
+    writer.write(batch).unwrap();
+    writer.into_inner().unwrap()
+}
+
+/// What `make` gives for each number that is not missing.
+fn each<T>(numbers: Vec<Option<i64>>, make: fn(i64) -> T) -> impl Iterator<Item = Option<T>> {
+    numbers.into_iter().map(move |number| number.map(make))
 }
 
 fn check(file: &str) {

@@ -81,8 +81,7 @@ pub struct Function {
 }
 
 /// What other languages and spreadsheets call some of ours.
-const FOREIGN_NAMES: [(&str, &str); 9] = [
-    ("any_value", "first"),
+const FOREIGN_NAMES: [(&str, &str); 8] = [
     ("average", "mean"),
     ("dayofweek", "weekday"),
     ("dow", "weekday"),

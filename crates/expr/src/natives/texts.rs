@@ -21,7 +21,8 @@ fn characters(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
 
 /// The pieces between a separator. An empty one separates all characters.
 fn pieces<'a>(text: &'a [u8], separator: &[u8]) -> impl Iterator<Item = &'a [u8]> {
-    let mut rest = Some(text).filter(|text| !text.is_empty() || !separator.is_empty());
+    // An empty text is one empty piece, but it has no characters.
+    let mut rest = if text.is_empty() && separator.is_empty() { None } else { Some(text) };
     std::iter::from_fn(move || {
         let text = rest?;
         let end = match separator {

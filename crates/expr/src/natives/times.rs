@@ -63,13 +63,16 @@ fn civil(call: &Call<'_>) -> Option<DateTime> {
 }
 
 fn make_date(call: &Call<'_>) -> Option<Number> {
-    let [year, month, day] = call.numbers.map(|part| part.whole().map(|whole| whole.bits));
-    let date = || {
-        let date =
-            Date::new(year?.try_into().ok()?, month?.try_into().ok()?, day?.try_into().ok()?);
-        in_range(date.ok()?.duration_since(EPOCH.date()).as_micros() as i64)
-    };
-    Some(date().unwrap_or(Number::MISSING))
+    // To give nothing would say that the date is past a limit, which is an error.
+    Some(date_of(call.numbers).unwrap_or(Number::MISSING))
+}
+
+fn date_of([year, month, day]: [Number; 3]) -> Option<Number> {
+    let year = year.whole()?.bits.try_into().ok()?;
+    let month = month.whole()?.bits.try_into().ok()?;
+    let day = day.whole()?.bits.try_into().ok()?;
+    let date = Date::new(year, month, day).ok()?;
+    in_range(date.duration_since(EPOCH.date()).as_micros() as i64)
 }
 
 fn strftime(call: &Call<'_>, out: &mut Vec<u8>) -> Option<()> {

@@ -95,12 +95,10 @@ fn scaled(value: &Value<'_>, places: u32) -> Option<i128> {
 
 /// Whether a value is a decimal that its nearest double does not stand for.
 fn is_rounded_by_a_double(value: &Value<'_>) -> bool {
-    /// A double stands for any decimal below this.
-    const SHORT: u128 = 10u128.pow(column::DOUBLE_DIGITS);
     let Value::Number(number) = value else { return false };
     let without_zeros = |text: String| text.replace('.', "").trim_matches(['-', '0']).to_owned();
     decimal(value).is_some_and(|(digits, _)| {
-        digits.unsigned_abs() >= SHORT
+        digits.unsigned_abs() >= column::SHORT_LIMIT.into()
             && without_zeros(digits.to_string()) != without_zeros(number.to_f64().to_string())
     })
 }

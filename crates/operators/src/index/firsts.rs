@@ -21,6 +21,9 @@ const ROW_SECONDS: f64 = 25e-9;
 
 /// For each of so many rows, the first that has the same keys.
 pub fn first_of_each(executor: &Executor<'_>, keys: &[Key], rows: usize) -> Result<Vec<u32>> {
+    if keys.is_empty() {
+        return Ok(vec![0; rows]);
+    }
     // On the GPU the table is joined with itself.
     let all = Side { keys, rows: &RowSelection::All(rows) };
     let lookup =

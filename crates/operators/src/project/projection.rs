@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use arrow_schema::{DataType, Field, FieldRef};
-use column::arrays::{carried_lists, is_carried};
+use column::arrays::{LISTS, carried_as, is_carried};
 use column::{Kind, Names, Result, json};
 use expr::layout::{MOST_PLACES, ROUND, Span};
 use expr::{Catalog, Compiler, Expr, Programs, Typed};
@@ -182,7 +182,7 @@ impl Outputs {
                 (Treatment::Stored, None) | (Treatment::Printed, _)
                     if self.is_intermediate && compiler.is_list(expr)? =>
                 {
-                    Some(carried_lists("", DataType::Utf8))
+                    Some(carried_as(LISTS, "", DataType::Utf8))
                 }
                 (Treatment::Stored, None) => {
                     let kind = compiler.stored_kind(expr)?;

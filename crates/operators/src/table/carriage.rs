@@ -1,7 +1,6 @@
 //! Chooses the type in which a column is carried. That depends on all its values, so what parts of it
 //! show merges.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,9 +8,9 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal64Type, Float64Type};
 use arrow_array::{Array, ArrayRef, Decimal64Array, Float64Array};
 use arrow_schema::{DataType, Field};
-use column::Vectors;
 pub use column::arrays::plain_type;
-use column::arrays::{CARRIED, carried_field, carried_lists, carries_lists, is_text};
+use column::arrays::{LISTS, carried_as, carried_field, is_carried_as, is_text};
+use column::{SHORT_LIMIT, Vectors};
 use rayon::prelude::*;
 
 use crate::parallel::shares;
@@ -19,11 +18,11 @@ use crate::parallel::shares;
 /// How many values a thread takes at a time.
 const SHARE: usize = 1 << 14;
 const DOUBLE_DIGITS: i8 = column::DOUBLE_DIGITS as i8;
-/// The value of [`CARRIED`] for a column that has no values, and so only a guess at a type.
+/// The mark of a column that has no values, and so only a guess at a type.
 const UNTYPED: &str = "untyped";
 
 pub fn is_untyped(field: &Field) -> bool {
-    field.metadata().get(CARRIED).is_some_and(|why| why == UNTYPED)
+    is_carried_as(UNTYPED, field)
 }
 
 /// The field that an untyped column would have if it had values.
@@ -32,11 +31,6 @@ pub fn typed_field(field: &Field) -> Field {
         true => carried_field(field.name(), field.data_type().clone()),
         false => Field::new(field.name(), field.data_type().clone(), true),
     }
-}
-
-fn untyped_field(name: &str, data_type: DataType) -> Field {
-    let metadata = HashMap::from([(CARRIED.to_owned(), UNTYPED.to_owned())]);
-    Field::new(name, data_type, true).with_metadata(metadata)
 }
 
 /// Doubles that are each the nearest to a short decimal.
@@ -62,19 +56,18 @@ fn digits_of(value: f64, scale: f64) -> i64 {
 }
 
 fn is_short(digits: i64) -> bool {
-    digits.unsigned_abs() < 10u64.pow(DOUBLE_DIGITS as u32)
+    digits.unsigned_abs() < SHORT_LIMIT
 }
 
 /// The bits of the greatest size among some doubles, if each is the nearest to a short decimal of this scale. It has no
 /// branch and no conversion to an integer, so that vectors do several at once.
 #[inline(always)]
 fn greatest_short_size(values: impl Iterator<Item = f64>, scale: f64) -> Option<u64> {
-    let limit = scale_of(DOUBLE_DIGITS);
     let mut all_fit = true;
     let mut greatest = 0;
     for size in values.map(f64::abs) {
         let digits = (size * scale + 0.5).trunc();
-        all_fit &= (digits < limit) & (digits / scale == size);
+        all_fit &= (digits < SHORT_LIMIT as f64) & (digits / scale == size);
         // Sizes order as their bits do.
         greatest = greatest.max(size.to_bits());
     }
@@ -141,10 +134,10 @@ impl Contents {
     /// The field of a column that has these contents, and came with the `given` one.
     pub fn field(self, given: &Field, is_stated: bool) -> Field {
         let data_type = plain_type(given);
-        if carries_lists(given) {
-            carried_lists(given.name(), data_type)
+        if is_carried_as(LISTS, given) {
+            carried_as(LISTS, given.name(), data_type)
         } else if (!is_stated || is_untyped(given)) && !self.has_values {
-            untyped_field(given.name(), data_type)
+            carried_as(UNTYPED, given.name(), data_type)
         } else if is_text(given) {
             carried_field(given.name(), data_type)
         } else if let Some(Decimals { places, .. }) = self.decimals {

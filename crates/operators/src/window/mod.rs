@@ -1,9 +1,10 @@
 //! Window functions. The rows are sorted into their `partitions`, each function gives its values in that
-//! order, and those go back to their rows. `sums` adds frames up exactly, `distinct` counts their
-//! values, and `quantiles` ranks those, with a `wavelet` matrix where frames are wide. Most
-//! functions of `whole` partitions do without the sort.
+//! order, and those go back to their rows. `sums` adds frames up exactly, and their `moments` follow from that.
+//! `distinct` counts their values, and `quantiles` ranks those, with a `wavelet` matrix where frames are wide.
+//! Most functions of `whole` partitions do without the sort.
 
 mod distinct;
+mod moments;
 mod partitions;
 mod quantiles;
 mod sums;
@@ -16,7 +17,6 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, Float64Array, Int64Array, StringViewArray};
-use arrow_buffer::NullBuffer;
 use arrow_schema::DataType::{Date32, Date64, Timestamp};
 use column::{Exact, Kind, Result, rank};
 use expr::{Expr, unknown_function};
@@ -261,13 +261,13 @@ impl Window {
                 &frames()?,
                 matches!(self.function, Function::Mean(_)),
             )?,
-            Function::Variance(x) => sums::spreads(&sorted(x)?, &frames()?, Exact::Ratio)?,
-            Function::Deviation(x) => sums::spreads(&sorted(x)?, &frames()?, Exact::Root)?,
+            Function::Variance(x) => moments::variances(&sorted(x)?, &frames()?, Exact::Ratio)?,
+            Function::Deviation(x) => moments::variances(&sorted(x)?, &frames()?, Exact::Root)?,
             Function::Covariance([x, y]) => {
-                sums::covariances(&paired(sorted(x)?, sorted(y)?)?, &frames()?)?
+                moments::covariances(sorted(x)?, sorted(y)?, &frames()?)?
             }
             Function::Correlation([x, y]) => {
-                sums::correlations(&paired(sorted(x)?, sorted(y)?)?, &frames()?)?
+                moments::correlations(sorted(x)?, sorted(y)?, &frames()?)?
             }
             Function::Quantile(x, rank) => {
                 quantiles::of_frames(executor, &sorted(x)?, &frames()?, *rank)?
@@ -291,16 +291,6 @@ impl Window {
 
 fn number_of(row: Option<usize>) -> u32 {
     row.map_or(NO_ROW, |row| row as u32)
-}
-
-/// Two columns, each of which is missing wherever the other is.
-fn paired(x: Column, y: Column) -> Result<[Column; 2]> {
-    let nulls =
-        NullBuffer::union(x.values.logical_nulls().as_ref(), y.values.logical_nulls().as_ref());
-    let Some(nulls) = nulls else { return Ok([x, y]) };
-    let rows = (0..nulls.len()).map(|row| number_of(nulls.is_valid(row).then_some(row)));
-    let rows = Vec::from_iter(rows);
-    Ok([x.take(&rows)?, y.take(&rows)?])
 }
 
 /// The part, from 1, of a row among so many. The first parts have one row more than the others.

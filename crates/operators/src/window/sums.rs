@@ -1,4 +1,4 @@
-//! The exact sum of each frame, as the difference of two running totals. Its moments follow from such sums.
+//! The exact sum of each frame, as the difference of two running totals.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -7,33 +7,26 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal128Type, Float64Type};
 use arrow_array::{Array, ArrayRef, Decimal128Array, Float64Array, Int64Array};
 use arrow_schema::{DataType, Field};
-use column::{DOUBLE_DIGITS, Exact, MOST_DIGITS, Result};
+use column::{Exact, MOST_DIGITS, Result, SHORT_LIMIT};
 use dashu_int::{IBig, UBig};
 use rayon::prelude::*;
 
 use super::partitions::Frames;
-use crate::aggregate::answer::correlation_of;
+use crate::keys::words_of;
 use crate::table::{Column, of_arrow};
-
-/// A double stands for any decimal whose digits are below this.
-const SHORT: u128 = 10u128.pow(DOUBLE_DIGITS);
 
 /// Whether the values of a type are numbers that can be added as they are.
 pub fn is_one_word(data_type: &DataType) -> bool {
     matches!(data_type, DataType::Int64 | DataType::Decimal64(_, 1..) | DataType::Float64)
 }
 
-/// The digits of integers or of decimals that are each one word.
-pub fn digits_of(array: &ArrayRef) -> Result<Int64Array> {
-    let digits = array.to_data().into_builder().data_type(DataType::Int64).build();
-    Ok(digits.map_err(of_arrow)?.into())
-}
-
-/// Sums of such digits, in that `data_type` if they fit it and a double would not round them.
+/// Sums of the digits of integers or of decimals, in that `data_type` if they fit it and a double would not round them.
 pub fn of_digits(sums: Vec<Option<i128>>, data_type: &DataType) -> Result<Column> {
     let present = || sums.iter().flatten();
     let places = match *data_type {
-        DataType::Decimal64(_, places) if present().all(|sum| sum.unsigned_abs() < SHORT) => {
+        DataType::Decimal64(_, places)
+            if present().all(|sum| sum.unsigned_abs() < SHORT_LIMIT.into()) =>
+        {
             // Both are exact as doubles, so their quotient is the nearest.
             let scale = 10f64.powi(places.into());
             return column_of(sums.par_iter().map(|&sum| Some(sum? as f64 / scale)).collect());
@@ -67,15 +60,15 @@ pub fn counts(column: &Column) -> Vec<u32> {
 }
 
 /// Running totals of integers, each of which stands for itself over one denominator.
-struct Totals {
+pub struct Totals {
     totals: Vec<IBig>,
-    denominator: UBig,
+    pub denominator: UBig,
     /// The running counts of values that are infinite or NaN, on the side of each sign.
     endless: [Vec<u32>; 2],
 }
 
 impl Totals {
-    fn new(terms: impl Iterator<Item = IBig>, denominator: UBig) -> Self {
+    pub fn new(terms: impl Iterator<Item = IBig>, denominator: UBig) -> Self {
         let mut totals = vec![IBig::ZERO];
         for term in terms {
             totals.push(&totals[totals.len() - 1] + term);
@@ -83,7 +76,7 @@ impl Totals {
         Self { totals, denominator, endless: Default::default() }
     }
 
-    fn of_values(values: &ArrayRef) -> Result<Self> {
+    pub fn of_values(values: &ArrayRef) -> Result<Self> {
         Ok(match *values.data_type() {
             DataType::Int64 => Self::of_digits(values, 0)?,
             DataType::Decimal64(_, places) => Self::of_digits(values, places)?,
@@ -101,12 +94,12 @@ impl Totals {
         })
     }
 
-    fn terms(&self) -> impl Iterator<Item = IBig> {
+    pub fn terms(&self) -> impl Iterator<Item = IBig> {
         self.totals.windows(2).map(|pair| &pair[1] - &pair[0])
     }
 
     fn of_digits(array: &ArrayRef, places: i8) -> Result<Self> {
-        let digits = digits_of(array)?;
+        let digits = words_of(array)?;
         let terms = digits.iter().map(|digits| digits.unwrap_or(0).into());
         Ok(Self::new(terms, Exact::power_of_ten(places as u32)))
     }
@@ -134,12 +127,12 @@ impl Totals {
         }
     }
 
-    fn of(&self, frame: &Range<usize>) -> IBig {
+    pub fn of(&self, frame: &Range<usize>) -> IBig {
         &self.totals[frame.end] - &self.totals[frame.start]
     }
 
     /// Whether a frame has values that are infinite or NaN, on the side of each sign.
-    fn is_endless(&self, frame: &Range<usize>) -> [bool; 2] {
+    pub fn is_endless(&self, frame: &Range<usize>) -> [bool; 2] {
         self.endless.each_ref().map(|counts| counts.get(frame.end) != counts.get(frame.start))
     }
 
@@ -151,34 +144,6 @@ impl Totals {
             [false, true] => f64::INFINITY,
             [false, false] => Exact::Ratio(self.of(frame), &self.denominator * count).to_f64(),
         }
-    }
-}
-
-/// The running totals of two columns, and of their products.
-struct Products<'a> {
-    factors: [&'a Totals; 2],
-    totals: Totals,
-}
-
-impl<'a> Products<'a> {
-    fn new(x: &'a Totals, y: &'a Totals) -> Self {
-        let terms = x.terms().zip(y.terms()).map(|(x, y)| x * y);
-        Self { factors: [x, y], totals: Totals::new(terms, &x.denominator * &y.denominator) }
-    }
-
-    /// The covariance of a frame of `count` values, times `count * (count - 1)` and the products' denominator.
-    /// There is none unless they are all finite.
-    fn spread(&self, frame: &Range<usize>, count: u64) -> Option<IBig> {
-        let [x, y] = self.factors;
-        let is_finite = [x, y].iter().all(|factor| factor.is_endless(frame) == [false; 2]);
-        is_finite.then(|| self.totals.of(frame) * count - x.of(frame) * y.of(frame))
-    }
-
-    /// What `result` makes of the ratio that is the covariance of that frame.
-    fn covariance(&self, frame: &Range<usize>, count: u64, result: fn(IBig, UBig) -> Exact) -> f64 {
-        let Some(spread) = self.spread(frame, count) else { return f64::NAN };
-        let pairs = count * (count - 1);
-        result(spread, &self.totals.denominator * pairs).to_f64()
     }
 }
 
@@ -212,52 +177,6 @@ pub fn of_frames(numbers: &Column, frames: &Frames<'_>, is_mean: bool) -> Result
         count_of(&frame).map(|count| totals.nearest(&frame, if is_mean { count } else { 1 }))
     };
     column_of(frames.map(result))
-}
-
-/// The variance of each frame of such a column, or its root, whichever `result` makes of its ratio.
-pub fn spreads(
-    numbers: &Column,
-    frames: &Frames<'_>,
-    result: fn(IBig, UBig) -> Exact,
-) -> Result<Column> {
-    let totals = Totals::of_values(&numbers.values)?;
-    let squares = Products::new(&totals, &totals);
-    of_samples(numbers, frames, &|frame, count| Some(squares.covariance(frame, count, result)))
-}
-
-/// The covariance of each frame of two such columns, whose values are missing in the same places.
-pub fn covariances([x, y]: &[Column; 2], frames: &Frames<'_>) -> Result<Column> {
-    let x_totals = Totals::of_values(&x.values)?;
-    let y_totals = Totals::of_values(&y.values)?;
-    let both = Products::new(&x_totals, &y_totals);
-    of_samples(x, frames, &|frame, count| Some(both.covariance(frame, count, Exact::Ratio)))
-}
-
-/// Their correlation.
-pub fn correlations([x, y]: &[Column; 2], frames: &Frames<'_>) -> Result<Column> {
-    let x_totals = Totals::of_values(&x.values)?;
-    let y_totals = Totals::of_values(&y.values)?;
-    let both = Products::new(&x_totals, &y_totals);
-    let x_squares = Products::new(&x_totals, &x_totals);
-    let y_squares = Products::new(&y_totals, &y_totals);
-    of_samples(x, frames, &|frame, count| {
-        let Some(both) = both.spread(frame, count) else { return Some(f64::NAN) };
-        let each = x_squares.spread(frame, count)? * y_squares.spread(frame, count)?;
-        correlation_of(&both, each).map(|correlation| correlation.to_f64())
-    })
-}
-
-type Moment<'a> = dyn Fn(&Range<usize>, u64) -> Option<f64> + Sync + 'a;
-
-/// A `moment` of each frame that has two values or more, from its places and that count.
-fn of_samples(numbers: &Column, frames: &Frames<'_>, moment: &Moment<'_>) -> Result<Column> {
-    let counts = counts(numbers);
-    let (frames, frame_numbers) = frames.distinct();
-    let of_frame = |frame: &Range<usize>| {
-        let count = u64::from(counts[frame.end] - counts[frame.start]);
-        if count < 2 { None } else { moment(frame, count) }
-    };
-    column_of(frames.par_iter().map(of_frame).collect())?.take(&frame_numbers)
 }
 
 /// A column of computed doubles.

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::{Function, WHOLE_FRAME, Window, sums};
 use crate::index::{first_of_each, leading_rows};
-use crate::keys::Key;
+use crate::keys::{Key, words_of};
 use crate::sort::{self, Direction, SortKey, compare_rows};
 use crate::table::{Column, Table, gather};
 use crate::{Executor, Summary, aggregate, name_of};
@@ -75,10 +75,7 @@ struct WholePartitions<'a> {
 impl<'a> WholePartitions<'a> {
     fn new(executor: &'a Executor<'a>, table: &'a Table, keys: &[Expr]) -> Result<Self> {
         let keys = Key::of_all(&executor.evaluate(table, &Vec::from_iter(keys))?)?;
-        let firsts = match keys.is_empty() {
-            true => vec![0; table.rows],
-            false => first_of_each(executor, &keys, table.rows)?,
-        };
+        let firsts = first_of_each(executor, &keys, table.rows)?;
         let first_rows = leading_rows(&firsts);
         let mut numbers_of_firsts = vec![0; table.rows];
         for (number, &row) in (0..).zip(&first_rows) {
@@ -106,7 +103,7 @@ impl<'a> WholePartitions<'a> {
     /// The sum of integers or of decimals that are each one word.
     fn sum(&self, column: &Column) -> Result<Column> {
         let mut sums = vec![None; self.first_rows.len()];
-        for (digits, &number) in sums::digits_of(&column.values)?.iter().zip(&self.numbers) {
+        for (digits, &number) in words_of(&column.values)?.iter().zip(&self.numbers) {
             if let Some(digits) = digits {
                 *sums[number as usize].get_or_insert(0) += i128::from(digits);
             }

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use arrow_array::*;
 use fastrand::Rng;
-use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
 
-use super::case_of;
 use super::harness::Setup;
+use super::{case_of, each, parquet_file};
 
 const ROWS: usize = 300;
 const TYPES: u64 = 14;
@@ -19,9 +18,6 @@ fn random_keys(random: &mut Rng, number: u64) -> ArrayRef {
     let gaps = random.choice([0, 1, 9]).unwrap();
     let mut next = |_| (random.u8(..10) >= gaps).then(|| random.i64(..) >> (64 - bits));
     let numbers = Vec::from_iter((0..ROWS).map(&mut next));
-    fn each<T>(numbers: Vec<Option<i64>>, make: fn(i64) -> T) -> impl Iterator<Item = Option<T>> {
-        numbers.into_iter().map(move |number| number.map(make))
-    }
     fn double(number: i64) -> f64 {
         let odd = [f64::NAN, -f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0, 1e-300];
         odd.get(number as usize % 100).copied().unwrap_or(number as f64 / 7.0)
@@ -54,10 +50,7 @@ fn parquet_of(keys: ArrayRef) -> Vec<u8> {
     let ids: ArrayRef = Arc::new(Int64Array::from_iter_values(0..ROWS as i64));
     let batch = RecordBatch::try_from_iter([("id", ids), ("k", keys)]).unwrap();
     let properties = WriterProperties::builder().set_max_row_group_row_count(Some(ROWS / 6));
-    let mut writer =
-        ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
-    writer.write(&batch).unwrap();
-    writer.into_inner().unwrap()
+    parquet_file(&batch, properties)
 }
 
 #[test]

@@ -5,12 +5,11 @@ use std::sync::Arc;
 use arrow_array::*;
 use fastrand::Rng;
 use formats::output::Format;
-use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::{WriterProperties, WriterVersion};
 
-use super::case_of;
 use super::harness::Setup;
+use super::{case_of, each, parquet_file};
 
 /// Checks that each device gives the same rows or the same error. It gives whether the GPU left nothing to the
 /// CPU.
@@ -43,9 +42,6 @@ fn random_batch(random: &mut Rng, rows: usize) -> RecordBatch {
         };
         Vec::from_iter((0..rows).map(&mut next))
     };
-    fn each<T>(numbers: Vec<Option<i64>>, make: fn(i64) -> T) -> impl Iterator<Item = Option<T>> {
-        numbers.into_iter().map(move |number| number.map(make))
-    }
     let text = |n: i64| format!("é{n}").repeat(n.rem_euclid(5) as usize);
     let decimals = Decimal128Array::from_iter(each(numbers(), |n| (n % 10i64.pow(15)).into()));
     let columns: [ArrayRef; 11] = [
@@ -78,10 +74,7 @@ fn random_file(random: &mut Rng, most_rows: usize) -> Vec<u8> {
         .set_write_batch_size(random.choice([37, 1024]).unwrap())
         .set_data_page_row_count_limit(random.choice([100, 20_000]).unwrap())
         .set_max_row_group_row_count(Some(random.usize(rows.div_ceil(3)..=rows)));
-    let mut writer =
-        ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
-    writer.write(&batch).unwrap();
-    writer.into_inner().unwrap()
+    parquet_file(&batch, properties)
 }
 
 #[test]
@@ -134,10 +127,7 @@ fn long_page(numbers: Vec<i64>) -> Vec<u8> {
         .set_compression(Compression::SNAPPY)
         .set_dictionary_enabled(false)
         .set_data_page_row_count_limit(usize::MAX);
-    let mut writer =
-        ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
-    writer.write(&batch).unwrap();
-    writer.into_inner().unwrap()
+    parquet_file(&batch, properties)
 }
 
 #[test]

@@ -10,11 +10,11 @@ use fastrand::Rng;
 use formats::input::{Options, Origin};
 use formats::output::{Compression, Destination, Format};
 use gpu::Device;
-use parquet::arrow::ArrowWriter;
+use parquet::file::properties::WriterProperties;
 use warpmill_sql::{Context, Session, Statement};
 
 use super::harness::{Case, Setup};
-use super::{Script, case_of};
+use super::{Script, case_of, parquet_file};
 
 /// Some statements, after others that hold each of the tables that they name.
 fn held(text: &str, tables: &[(&str, String)]) -> Case<Script> {
@@ -156,9 +156,7 @@ fn a_float32_stands_for_its_shortest_decimal() {
     let as_parquet = |text: &str, values: Vec<Option<f32>>| {
         let batch = RecordBatch::try_from_iter([("x", Arc::new(Float32Array::from(values)) as _)]);
         let batch = batch.unwrap();
-        let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
-        writer.write(&batch).unwrap();
-        let file = writer.into_inner().unwrap();
+        let file = parquet_file(&batch, WriterProperties::builder());
         held(text, &[("singles", String::new())]).with(|case| case.files = vec![file])
     };
     let mut random = Rng::with_seed(6);

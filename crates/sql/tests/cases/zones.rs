@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, TimestampMillisecondArray};
-use parquet::arrow::ArrowWriter;
+use parquet::file::properties::WriterProperties;
 
-use super::case_of;
+use super::{case_of, parquet_file};
 
 /// Each gives a column `x` with the one time of the table, or another in its hour.
 const QUERIES: [&str; 13] = [
@@ -30,9 +30,7 @@ fn a_computed_time_keeps_its_zone() {
     let times =
         TimestampMillisecondArray::from(vec![1_700_000_000_000]).with_timezone("Asia/Tokyo");
     let batch = RecordBatch::try_from_iter([("t", Arc::new(times) as _)]).unwrap();
-    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
-    writer.write(&batch).unwrap();
-    let file = writer.into_inner().unwrap();
+    let file = parquet_file(&batch, WriterProperties::builder());
     for query in QUERIES {
         for (text, expected) in [
             (format!("select hour(x) as h from ({query})"), "h\n7\n"),

@@ -3,15 +3,10 @@
 //! DuckDB works out the differences of 32-bit integers in 64 bits, which the `parquet` crate refuses. Sums that
 //! wrap round end in the same low bits either way, so any width up to 64 is read.
 
-use super::take_varint;
+use super::{take_varint, take_zigzag};
 
 /// A page of more numbers is left to the crate, which needs no memory for them all.
 const MOST_NUMBERS: usize = 1 << 24;
-
-fn take_signed(bytes: &mut &[u8]) -> Option<u64> {
-    let zigzag = take_varint(bytes)?;
-    Some((zigzag >> 1) ^ (zigzag & 1).wrapping_neg())
-}
 
 /// The 64 bits that start at one. Those past the end are zeros.
 #[inline(always)]
@@ -36,11 +31,11 @@ pub fn decode<T>(mut bytes: &[u8], rows: usize, cut: impl Fn(u64) -> T) -> Optio
         return None;
     }
 
-    let mut last = take_signed(&mut bytes)?;
+    let mut last = take_zigzag(&mut bytes)? as u64;
     let mut numbers = Vec::with_capacity(count);
     numbers.extend((count > 0).then(|| cut(last)));
     while numbers.len() < count {
-        let least = take_signed(&mut bytes)?;
+        let least = take_zigzag(&mut bytes)? as u64;
         let widths = bytes.split_off(..miniblocks)?;
         // The miniblocks after the last number have a width of any value, and no bytes.
         for &width in widths.iter().take((count - numbers.len()).div_ceil(size)) {

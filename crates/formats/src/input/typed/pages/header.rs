@@ -1,7 +1,7 @@
 //! The headers of Parquet's pages, which are in Thrift's compact form. The `parquet` crate reads them only
 //! together with their bodies.
 
-use super::take_varint;
+use super::{take_varint, take_zigzag};
 
 /// The fields that are numbered up to this are all that the format has.
 const FIELDS: usize = 9;
@@ -76,10 +76,7 @@ impl Reader<'_> {
             let value = match tag & 0xF {
                 TRUE => Value::Bool(true),
                 FALSE => Value::Bool(false),
-                INT32 | INT64 => {
-                    let zigzag = take_varint(&mut self.bytes)?;
-                    Value::Integer((zigzag >> 1) as i64 ^ -(zigzag as i64 & 1))
-                }
+                INT32 | INT64 => Value::Integer(take_zigzag(&mut self.bytes)?),
                 BINARY => {
                     let length = take_varint(&mut self.bytes)?.try_into().ok()?;
                     self.bytes.split_off(..length)?;

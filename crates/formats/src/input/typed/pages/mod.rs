@@ -28,3 +28,15 @@ fn take_varint(bytes: &mut &[u8]) -> Option<u64> {
     }
     None
 }
+
+/// Takes such a number that has its sign in its lowest bit.
+fn take_zigzag(bytes: &mut &[u8]) -> Option<i64> {
+    let zigzag = take_varint(bytes)?;
+    Some((zigzag >> 1) as i64 ^ -(zigzag as i64 & 1))
+}
+
+/// Takes a little-endian number of at most four bytes.
+fn take_number(bytes: &mut &[u8], count: usize) -> Option<u32> {
+    let own = bytes.split_off(..count)?;
+    Some(own.iter().rfold(0, |number, &byte| number << 8 | u32::from(byte)))
+}

@@ -3,8 +3,8 @@
 use arrow_buffer::Buffer;
 use column::Vectors;
 
-use super::take_varint;
 use super::unpack::{GROUP, WIDEST, unpack};
+use super::{take_number, take_varint};
 
 /// How many numbers are decoded ahead.
 const AHEAD: usize = 1024;
@@ -84,8 +84,7 @@ impl Runs {
         let mut bytes = self.bytes.get(self.read..)?;
         let header = u32::try_from(take_varint(&mut bytes)?).ok()? as usize;
         let (run, count) = if header.is_multiple_of(2) {
-            let value = bytes.split_off(..self.width.div_ceil(8))?;
-            let value = value.iter().rfold(0, |value, &byte| value << 8 | u32::from(byte));
+            let value = take_number(&mut bytes, self.width.div_ceil(8))?;
             (RunKind::Repeated(value), header / 2)
         } else {
             // Some writers cut the last group short.

@@ -3,7 +3,7 @@
 //! Most elements are a few bytes long, and the time goes on finding where the next one starts. So a quick loop
 //! takes a short literal and the copy after it from one word, and leaves all else to a careful step.
 
-use super::take_varint;
+use super::{take_number, take_varint};
 
 /// How many bytes the quick loop moves for each element.
 const WINDOW: usize = 16;
@@ -116,7 +116,7 @@ fn inflate_element<'a>(mut stored: &'a [u8], most: usize, out: &mut Vec<u8>) -> 
     let room = most.checked_sub(out.len())?;
     if byte % 4 == LITERAL {
         if length > LONGEST_IN_TAG {
-            length = take_number(&mut stored, length - LONGEST_IN_TAG)? + 1;
+            length = take_number(&mut stored, length - LONGEST_IN_TAG)? as usize + 1;
         }
         if length > room {
             return None;
@@ -126,7 +126,8 @@ fn inflate_element<'a>(mut stored: &'a [u8], most: usize, out: &mut Vec<u8>) -> 
     }
 
     let distance_bytes = tag.distance_mask.count_ones() as usize / 8;
-    let distance = take_number(&mut stored, distance_bytes)? + usize::from(tag.high_distance);
+    let distance =
+        take_number(&mut stored, distance_bytes)? as usize + usize::from(tag.high_distance);
     let from = out.len().checked_sub(distance)?;
     if distance == 0 || length > room {
         return None;
@@ -138,11 +139,6 @@ fn inflate_element<'a>(mut stored: &'a [u8], most: usize, out: &mut Vec<u8>) -> 
         length -= part;
     }
     Some(stored)
-}
-
-/// Takes a little-endian number of so many bytes.
-fn take_number(bytes: &mut &[u8], count: usize) -> Option<usize> {
-    Some(bytes.split_off(..count)?.iter().rfold(0, |number, &byte| number << 8 | usize::from(byte)))
 }
 
 #[cfg(test)]
