@@ -72,11 +72,11 @@ DEVICE void assign_codes(const u8* lengths, u32 alphabet, u32* codes) {
     }
 }
 
-DEVICE void put_header(const PlainBlock& block, u32 origin, u32 groups, Writer& out) {
+DEVICE void put_header(const PlainBlock& block, u32 groups, Writer& out) {
     out.put(u32(BLOCK_MAGIC >> 24), 24);
     out.put(u32(BLOCK_MAGIC % (1 << 24)), 24);
     out.put(block.crc, 32);
-    out.put(origin, 25);
+    out.put(block.origin, 25);
     auto mask_of = [&](u32 sixteen) { return block.used[sixteen / 2] << sixteen % 2 * 16 >> 16; };
     for (u32 sixteen = 0; sixteen < 16; sixteen++) out.put(mask_of(sixteen) != 0, 1);
     for (u32 sixteen = 0; sixteen < 16; sixteen++) {
@@ -118,7 +118,7 @@ KERNEL(bzip2_write_blocks, CodingArguments, CODING_THREADS, 1) {
     u32 recent = Recency::then(0x654321, block_scan<Recency, CODING_THREADS>(own).before);
 
     u32 bit = section(words, 0, [&](Writer& out) {
-        if (threadIdx.x == 0) put_header(block, arguments.ranks[base], groups, out);
+        if (threadIdx.x == 0) put_header(block, groups, out);
         for (u32 group = first, list = recent; group < end; group++) {
             u32 rank = Recency::rank_of(list, selectors[group] + 1);
             list = Recency::use(list, selectors[group] + 1);

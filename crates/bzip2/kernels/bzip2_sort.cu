@@ -1,9 +1,9 @@
-// The block sort of a batch, by prefix doubling. It gives the order of `cpu/sort.rs`.
+// Sorts the samples of a batch's blocks by prefix doubling. `bzip2_samples.cu` picks them, and
+// makes the order of `cpu/sort.rs` from theirs.
 //
-// All rotations are sorted by their first bytes. Each group that is still tied is then sorted by
-// the ranks of the rotations `depth` bytes on, which doubles the depth. Large groups go through the
-// device's radix sort together, and small ones are sorted in shared memory. Rotations that can
-// never be parted are equal, end in the same byte, and share the first row as rank.
+// All are sorted by their first keys. Each group that is still tied is then sorted by the ranks of
+// the samples `depth` on, which doubles the depth. Large groups go through the device's radix sort
+// together, and small ones are sorted in shared memory. Samples that can never be parted are equal.
 #include "collectives.cuh"
 #include "layout.h"
 
@@ -13,38 +13,38 @@ namespace {
 DEVICE u32 index_of(u32 word) { return word % SMALL_GROUP; }
 DEVICE u32 rank_of(u32 word) { return word / SMALL_GROUP; }
 
-// What a round does to one rotation.
-struct Rotation {
+// What a round does to one sample.
+struct Sample {
     const RotationArguments& arguments;
-    u32 position, base;
+    u32 number, base;
     PlainBlock& block;
 
-    DEVICE Rotation(const RotationArguments& all, u32 own)
+    DEVICE Sample(const RotationArguments& all, u32 own)
         : arguments(all),
-          position(own),
+          number(own),
           base(own / all.batch.stride * all.batch.stride),
           block(all.batch.blocks[own / all.batch.stride]) {}
 
     DEVICE u32 later_rank() const {
-        u32 later = position + arguments.depth;
-        return arguments.ranks[later - base >= block.length ? later - block.length : later];
+        u32 later = number + arguments.depth;
+        return arguments.ranks[later - base >= block.samples ? later - block.samples : later];
     }
 
     // If a round parts nothing in a block, no later one will.
     DEVICE bool may_part() const {
-        return arguments.depth < block.length && 2 * block.parted_at >= arguments.depth;
+        return arguments.depth < block.samples && 2 * block.parted_at >= arguments.depth;
     }
 
     DEVICE void move_to(u32 rank) const {
-        arguments.ranks[position] = rank;
+        arguments.ranks[number] = rank;
         if (block.parted_at != arguments.depth) block.parted_at = arguments.depth;
     }
 
-    DEVICE u32 last_byte() const {
-        return arguments.text[(position == base ? position + block.length : position) - 1];
+    // Gives it a row among its equals. Every sample of a block has as many of those as the first.
+    DEVICE void settle(u32 rank, u32 within, u32 entry) const {
+        arguments.sorted_samples[base + rank + within] = entry;
+        if (rank == 0 && within >= block.copies) atomicMax(&block.copies, within + 1);
     }
-
-    DEVICE void settle(u32 row, u32 byte) const { arguments.last[base + row] = byte; }
 };
 
 // The first index whose key is that of `index`.
@@ -74,19 +74,19 @@ DEVICE void visit_share(const RotationArguments& arguments, Visit visit) {
         u64 key = keys[index];
         bool is_head = index == 0 || keys[index - 1] != key;
         bool is_tail = index + 1 == count || keys[index + 1] != key;
-        Rotation rotation(arguments, arguments.positions[index]);
+        Sample sample(arguments, arguments.numbers[index]);
         u32 heads = __ballot_sync(ALL_LANES, is_head), own = heads & (2 * lanes_below() + 1);
         u32 head = own ? base + 31 - __clz(own) : earlier_head;
         if (heads) earlier_head = base + 31 - __clz(heads);
         Fate fate = Fate::Small;
         if (base + lane() >= count) {
             fate = Fate::None;
-        } else if ((is_head && is_tail) || !rotation.may_part()) {
+        } else if ((is_head && is_tail) || !sample.may_part()) {
             fate = Fate::Settled;
         } else if (head + SMALL_GROUP < count && keys[head + SMALL_GROUP] == key) {
             fate = Fate::Large;
         }
-        visit(rotation, index, head, fate);
+        visit(sample, index, head, fate);
     }
 }
 
@@ -102,29 +102,11 @@ struct HeadAndCount {
 
 }  // namespace
 
-// A thread for each position.
-KERNEL(bzip2_first_keys, RotationArguments, THREADS, 4) {
-    u32 position = blockIdx.x * THREADS + threadIdx.x, stride = arguments.batch.stride;
-    u32 number = position / stride, offset = position % stride;
-    u32 length = arguments.batch.blocks[number].length;
-    if (offset >= length) return;
-    u64 key = number;
-    UNROLL
-    for (u32 taken = 0, at = offset; taken < FIRST_DEPTH; taken++) {
-        key = key << 8 | arguments.text[number * stride + at];
-        at = at + 1 == length ? 0 : at + 1;
-    }
-    u32 index = arguments.batch.blocks[number].start + offset;
-    arguments.keys[index] = key;
-    arguments.positions[index] = position;
-    if (offset == 0) arguments.shifts[number] = -index;
-}
-
 // A thread for each member of a large group.
 KERNEL(bzip2_large_keys, RotationArguments, THREADS, 4) {
     u32 index = blockIdx.x * THREADS + threadIdx.x;
     if (index >= arguments.count) return;
-    u32 rank = Rotation(arguments, arguments.positions[index]).later_rank();
+    u32 rank = Sample(arguments, arguments.numbers[index]).later_rank();
     arguments.keys[index] = u64(arguments.groups[index]) << RANK_BITS | rank;
 }
 
@@ -133,7 +115,7 @@ KERNEL(bzip2_small_keys, RotationArguments, THREADS, 4) {
     u32 index = blockIdx.x * THREADS + threadIdx.x;
     if (index >= arguments.small_count) return;
     u64 member = arguments.members[index];
-    u32 rank = Rotation(arguments, u32(member)).later_rank();
+    u32 rank = Sample(arguments, u32(member)).later_rank();
     arguments.small_keys[index] = rank * SMALL_GROUP + index_of(member >> 32);
 }
 
@@ -141,7 +123,7 @@ KERNEL(bzip2_small_keys, RotationArguments, THREADS, 4) {
 KERNEL(bzip2_tally_ties, RotationArguments, THREADS, 4) {
     if (own_share() * WARP_SHARE >= arguments.count) return;
     u32 both = 0;
-    visit_share(arguments, [&](const Rotation&, u32, u32, Fate fate) {
+    visit_share(arguments, [&](const Sample&, u32, u32, Fate fate) {
         both += (fate == Fate::Large) << 16 | (fate == Fate::Small);
     });
     both = warp_scan<Sum>(both);
@@ -150,28 +132,28 @@ KERNEL(bzip2_tally_ties, RotationArguments, THREADS, 4) {
     arguments.small_tallies[own_share()] = u16(both);
 }
 
-// A warp for each share. It ranks every rotation, and either settles it or lists it as tied.
-KERNEL(bzip2_rank_rotations, RotationArguments, THREADS, 4) {
+// A warp for each share. It ranks every sample, and either settles it or lists it as tied.
+KERNEL(bzip2_rank_samples, RotationArguments, THREADS, 4) {
     if (own_share() * WARP_SHARE >= arguments.count) return;
     u32 large = arguments.large_tallies[own_share()], small = arguments.small_tallies[own_share()];
-    bool is_first = arguments.depth == FIRST_DEPTH;
+    bool is_first = arguments.depth == 1;
     auto group_at = [&](u32 index) { return u32(arguments.keys[index] >> arguments.group_shift); };
-    visit_share(arguments, [&](const Rotation& rotation, u32 index, u32 head, Fate fate) {
+    visit_share(arguments, [&](const Sample& sample, u32 index, u32 head, Fate fate) {
         u32 larges = __ballot_sync(ALL_LANES, fate == Fate::Large);
         u32 smalls = __ballot_sync(ALL_LANES, fate == Fate::Small);
         u32 group = group_at(index), rank = head + arguments.shifts[group], within = index - head;
         // The first part of a group keeps its rank.
         if (fate != Fate::None && (is_first || (head > 0 && group_at(head - 1) == group))) {
-            rotation.move_to(rank);
+            sample.move_to(rank);
         }
         if (fate == Fate::Settled) {
-            rotation.settle(rank + within, rotation.last_byte());
+            sample.settle(rank, within, arguments.samples[sample.number]);
         } else if (fate == Fate::Small) {
             arguments.next_members[small + __popc(smalls & lanes_below())] =
-                u64(rank * SMALL_GROUP + within) << 32 | rotation.position;
+                u64(rank * SMALL_GROUP + within) << 32 | sample.number;
         } else if (fate == Fate::Large) {
             u32 place = large + __popc(larges & lanes_below());
-            arguments.next_positions[place] = rotation.position;
+            arguments.next_numbers[place] = sample.number;
             arguments.groups[place] = (place - within) / SMALL_GROUP;
             if (within == 0) arguments.next_shifts[place / SMALL_GROUP] = rank - place;
         }
@@ -185,10 +167,10 @@ KERNEL(bzip2_rank_rotations, RotationArguments, THREADS, 4) {
 // ask for all that they need from memory before they wait for any.
 KERNEL(bzip2_part_groups, RotationArguments, THREADS, 6) {
     constexpr u32 SLOTS = SMALL_TILE + SMALL_GROUP, ITEMS = SLOTS / THREADS;
-    // No position has this bit, and no sum of steps.
+    // No number has this bit, and no sum of steps.
     constexpr u32 STAYS = 1u << 31;
     static_assert(SLOTS % THREADS == 0);
-    __shared__ u32 keys[SLOTS + 1], sorted[SLOTS + 1], positions[SLOTS];
+    __shared__ u32 keys[SLOTS + 1], sorted[SLOTS + 1], numbers[SLOTS];
     __shared__ u16 ends[SMALL_TILE];
     u32 first = blockIdx.x * SMALL_TILE, count = lesser(SLOTS, arguments.small_count - first);
     auto is_own = [&](u32 slot) {
@@ -206,7 +188,7 @@ KERNEL(bzip2_part_groups, RotationArguments, THREADS, 6) {
     }
     if (threadIdx.x == 0) keys[SLOTS] = 0;
     UNROLL
-    for (u32& position : own) position |= Rotation(arguments, position).may_part() ? STAYS : 0;
+    for (u32& number : own) number |= Sample(arguments, number).may_part() ? STAYS : 0;
     __syncthreads();
     for (u32 slot = threadIdx.x; slot < count; slot += THREADS) {
         if (is_own(slot) && index_of(keys[slot + 1]) == 0) ends[slot - index_of(keys[slot])] = slot;
@@ -218,7 +200,7 @@ KERNEL(bzip2_part_groups, RotationArguments, THREADS, 6) {
         u32 key = keys[slot], start = slot - index_of(key), place = start, end = ends[start];
         for (u32 other = start; other <= end; other++) place += keys[other] < key;
         sorted[place] = rank_of(key);
-        positions[place] = own[item];
+        numbers[place] = own[item];
     }
     __syncthreads();
 
@@ -232,7 +214,7 @@ KERNEL(bzip2_part_groups, RotationArguments, THREADS, 6) {
         steps[item] = 0;
         if (!is_own(slot)) continue;
         bool is_head = starts_part(slot), is_alone = is_head && starts_part(slot + 1);
-        steps[item] = (is_head ? slot << 16 : 0) | (!is_alone && positions[slot] >= STAYS);
+        steps[item] = (is_head ? slot << 16 : 0) | (!is_alone && numbers[slot] >= STAYS);
         all = HeadAndCount::then(all, steps[item]);
     }
     auto [through, total] = block_scan<HeadAndCount, THREADS>(all);
@@ -247,20 +229,20 @@ KERNEL(bzip2_part_groups, RotationArguments, THREADS, 6) {
     UNROLL
     for (u32 item = 0, slot = threadIdx.x; item < ITEMS; item++, slot += THREADS) {
         if (!is_own(slot) || sorted[slot] >= STAYS) continue;
-        own[item] = Rotation(arguments, positions[slot] % STAYS).last_byte();
+        own[item] = arguments.samples[numbers[slot] % STAYS];
     }
     UNROLL
     for (u32 item = 0, slot = threadIdx.x; item < ITEMS; item++, slot += THREADS) {
         if (!is_own(slot)) continue;
         u32 sums = sorted[slot], row = rank_of(olds[item]) + index_of(olds[item]);
         u32 within = slot - (sums % STAYS >> 16), rank = row - within;
-        Rotation rotation(arguments, positions[slot] % STAYS);
-        if (rank != rank_of(olds[item])) rotation.move_to(rank);
+        Sample sample(arguments, numbers[slot] % STAYS);
+        if (rank != rank_of(olds[item])) sample.move_to(rank);
         if (sums < STAYS) {
-            rotation.settle(row, own[item]);
+            sample.settle(rank, within, own[item]);
         } else {
             arguments.next_members[listed + u16(sums) - 1] =
-                u64(rank * SMALL_GROUP + within) << 32 | rotation.position;
+                u64(rank * SMALL_GROUP + within) << 32 | sample.number;
         }
     }
 }

@@ -40,12 +40,22 @@ constexpr u32 RUN_THREADS = 512;
 // Every array goes on for this many bytes after its last item.
 constexpr u32 READ_SLACK = 16;
 
-// The first key of a rotation has this many bytes of it, after a byte for the block's number.
-constexpr u32 FIRST_DEPTH = 7;
+// These threads induce one block's order.
+constexpr u32 INDUCING_THREADS = 512;
+// The kinds of rotations, as `bzip2_samples.cu` tells them apart. All level ones are samples.
+constexpr u32 FALLING = 0;
+constexpr u32 FALLING_SAMPLE = 1;
+constexpr u32 LEVEL = 2;
+constexpr u32 RISING_SAMPLE = 3;
+constexpr u32 RISING = 4;
+constexpr u32 KINDS = 5;
+
+// The first key of a sample has this many bytes of it, after a byte for the block's number.
+constexpr u32 KEY_BYTES = 7;
 constexpr u32 RANK_BITS = 20;
-// A warp looks for ties among this many sorted rotations.
+// A warp looks for ties among this many sorted samples.
 constexpr u32 WARP_SHARE = 256;
-// A group of up to this many tied rotations is small.
+// A group of up to this many tied samples is small.
 constexpr u32 SMALL_GROUP = 256;
 constexpr u32 SMALL_TILE = 1024;
 
@@ -54,12 +64,16 @@ struct PlainBlock {
     // Where its bytes are before their runs are packed. The start is a multiple of 8.
     u32 raw_start;
     u32 raw_length;
-    // Its length after that, and the sum of those of the blocks before it.
+    // Its length after that.
     u32 length;
-    u32 start;
-    // The greatest depth at which the sort has parted any of its rotations, or FIRST_DEPTH.
+    // The greatest depth at which the sort has parted any of its samples, or 1.
     u32 parted_at;
     // Kernels fill in the rest.
+    u32 samples;
+    // How many rotations equal each one. It is 1 unless the block is periodic.
+    u32 copies;
+    // The first row of the rotation that is the block itself.
+    u32 origin;
     u32 crc;
     u32 symbols;
     u32 tables;
@@ -68,6 +82,8 @@ struct PlainBlock {
     u32 used[8];
     // MOST_SYMBOLS code lengths for each table.
     u8 lengths[1548];
+    // For each of the KINDS and each byte: how many such rotations start with it.
+    u32 kinds[1280];
 };
 
 // An array "by position" has `stride` items for each block, of which the first are in use.
@@ -85,19 +101,24 @@ struct PackArguments {
     u8* text;
 };
 
-// A round reads the lists of the groups that are tied, and writes the next round's.
+// A round reads the lists of the groups that are tied, and writes the next round's. A block's
+// samples are numbered as its first positions are.
 struct RotationArguments {
     PlainBatch batch;
-    // By position: the bytes, each rotation's first row among its equals so far, and the last
-    // column.
+    // By position.
     const u8* text;
+    // For each piece and one more: how many samples it has, and then how many are before it.
+    u32* piece_samples;
+    // For each sample: its offset above its last byte, and its first row among its equals so far.
+    u32* samples;
     u32* ranks;
-    u8* last;
-    // For each of `count` members of large groups: its key and its position, which are sorted
+    // The former again, in each block's order.
+    u32* sorted_samples;
+    // For each of `count` members of large groups: its key and its number, which are sorted
     // together, and its group. That is the place at which the group starts, over SMALL_GROUP.
     u64* keys;
-    u32* positions;
-    u32* next_positions;
+    u32* numbers;
+    u32* next_numbers;
     u32* groups;
     // For each large group: what leads from a place in the list to a row. At first a block is one.
     u32* shifts;
@@ -106,7 +127,7 @@ struct RotationArguments {
     u32* large_tallies;
     u32* small_tallies;
     // For each of `small_count` members of small groups: its rank and its index in the group above
-    // its position, and its key.
+    // its number, and its key.
     const u64* members;
     u64* next_members;
     u32* small_keys;
@@ -114,10 +135,19 @@ struct RotationArguments {
     u32* next_count;
     u32 count;
     u32 small_count;
-    // How many bytes of each rotation its rank stands for: for keys the old rank, else the new.
+    // How many keys of each sample its rank stands for: for keys the old rank, else the new.
     u32 depth;
     // How far a key is shifted to give its group.
     u32 group_shift;
+};
+
+struct InducingArguments {
+    PlainBatch batch;
+    // By position: the bytes, the sorted samples, room for all rotations, and the last column.
+    const u8* text;
+    const u32* sorted_samples;
+    u32* rows;
+    u8* last;
 };
 
 struct SymbolArguments {
@@ -138,7 +168,6 @@ struct SymbolArguments {
 struct CodingArguments {
     PlainBatch batch;
     // By position.
-    const u32* ranks;
     const u16* symbols;
     // By position too: a block's selectors, and in its second half those of every other round.
     u8* selectors;

@@ -42,12 +42,22 @@ pub const RUN_THREADS: u32 = 512;
 /// Every array goes on for this many bytes after its last item.
 pub const READ_SLACK: u32 = 16;
 
-/// The first key of a rotation has this many bytes of it, after a byte for the block's number.
-pub const FIRST_DEPTH: u32 = 7;
+/// These threads induce one block's order.
+pub const INDUCING_THREADS: u32 = 512;
+/// The kinds of rotations, as `bzip2_samples.cu` tells them apart. All level ones are samples.
+pub const FALLING: u32 = 0;
+pub const FALLING_SAMPLE: u32 = 1;
+pub const LEVEL: u32 = 2;
+pub const RISING_SAMPLE: u32 = 3;
+pub const RISING: u32 = 4;
+pub const KINDS: u32 = 5;
+
+/// The first key of a sample has this many bytes of it, after a byte for the block's number.
+pub const KEY_BYTES: u32 = 7;
 pub const RANK_BITS: u32 = 20;
-/// A warp looks for ties among this many sorted rotations.
+/// A warp looks for ties among this many sorted samples.
 pub const WARP_SHARE: u32 = 256;
-/// A group of up to this many tied rotations is small.
+/// A group of up to this many tied samples is small.
 pub const SMALL_GROUP: u32 = 256;
 pub const SMALL_TILE: u32 = 1024;
 
@@ -58,12 +68,16 @@ pub struct PlainBlock {
     /// Where its bytes are before their runs are packed. The start is a multiple of 8.
     pub raw_start: u32,
     pub raw_length: u32,
-    /// Its length after that, and the sum of those of the blocks before it.
+    /// Its length after that.
     pub length: u32,
-    pub start: u32,
-    /// The greatest depth at which the sort has parted any of its rotations, or FIRST_DEPTH.
+    /// The greatest depth at which the sort has parted any of its samples, or 1.
     pub parted_at: u32,
     /// Kernels fill in the rest.
+    pub samples: u32,
+    /// How many rotations equal each one. It is 1 unless the block is periodic.
+    pub copies: u32,
+    /// The first row of the rotation that is the block itself.
+    pub origin: u32,
     pub crc: u32,
     pub symbols: u32,
     pub tables: u32,
@@ -72,6 +86,8 @@ pub struct PlainBlock {
     pub used: [u32; 8],
     /// MOST_SYMBOLS code lengths for each table.
     pub lengths: [u8; 1548],
+    /// For each of the KINDS and each byte: how many such rotations start with it.
+    pub kinds: [u32; 1280],
 }
 
 /// An array "by position" has `stride` items for each block, of which the first are in use.
@@ -93,21 +109,26 @@ pub struct PackArguments {
     pub text: gpu::Pointer<u8>,
 }
 
-/// A round reads the lists of the groups that are tied, and writes the next round's.
+/// A round reads the lists of the groups that are tied, and writes the next round's. A block's
+/// samples are numbered as its first positions are.
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct RotationArguments {
     pub batch: PlainBatch,
-    /// By position: the bytes, each rotation's first row among its equals so far, and the last
-    /// column.
+    /// By position.
     pub text: gpu::Pointer<u8>,
+    /// For each piece and one more: how many samples it has, and then how many are before it.
+    pub piece_samples: gpu::Pointer<u32>,
+    /// For each sample: its offset above its last byte, and its first row among its equals so far.
+    pub samples: gpu::Pointer<u32>,
     pub ranks: gpu::Pointer<u32>,
-    pub last: gpu::Pointer<u8>,
-    /// For each of `count` members of large groups: its key and its position, which are sorted
+    /// The former again, in each block's order.
+    pub sorted_samples: gpu::Pointer<u32>,
+    /// For each of `count` members of large groups: its key and its number, which are sorted
     /// together, and its group. That is the place at which the group starts, over SMALL_GROUP.
     pub keys: gpu::Pointer<u64>,
-    pub positions: gpu::Pointer<u32>,
-    pub next_positions: gpu::Pointer<u32>,
+    pub numbers: gpu::Pointer<u32>,
+    pub next_numbers: gpu::Pointer<u32>,
     pub groups: gpu::Pointer<u32>,
     /// For each large group: what leads from a place in the list to a row. At first a block is one.
     pub shifts: gpu::Pointer<u32>,
@@ -116,7 +137,7 @@ pub struct RotationArguments {
     pub large_tallies: gpu::Pointer<u32>,
     pub small_tallies: gpu::Pointer<u32>,
     /// For each of `small_count` members of small groups: its rank and its index in the group above
-    /// its position, and its key.
+    /// its number, and its key.
     pub members: gpu::Pointer<u64>,
     pub next_members: gpu::Pointer<u64>,
     pub small_keys: gpu::Pointer<u32>,
@@ -124,10 +145,21 @@ pub struct RotationArguments {
     pub next_count: gpu::Pointer<u32>,
     pub count: u32,
     pub small_count: u32,
-    /// How many bytes of each rotation its rank stands for: for keys the old rank, else the new.
+    /// How many keys of each sample its rank stands for: for keys the old rank, else the new.
     pub depth: u32,
     /// How far a key is shifted to give its group.
     pub group_shift: u32,
+}
+
+#[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct InducingArguments {
+    pub batch: PlainBatch,
+    /// By position: the bytes, the sorted samples, room for all rotations, and the last column.
+    pub text: gpu::Pointer<u8>,
+    pub sorted_samples: gpu::Pointer<u32>,
+    pub rows: gpu::Pointer<u32>,
+    pub last: gpu::Pointer<u8>,
 }
 
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -152,7 +184,6 @@ pub struct SymbolArguments {
 pub struct CodingArguments {
     pub batch: PlainBatch,
     /// By position.
-    pub ranks: gpu::Pointer<u32>,
     pub symbols: gpu::Pointer<u16>,
     /// By position too: a block's selectors, and in its second half those of every other round.
     pub selectors: gpu::Pointer<u8>,

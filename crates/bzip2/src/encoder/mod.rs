@@ -11,7 +11,7 @@ use gpu::Device;
 
 use crate::bits::Bits;
 use crate::format::{END_MAGIC, MAGIC_BITS, SIGNATURE, stream_crc};
-use crate::gpu::{BatchEncoder, SortTurns};
+use crate::gpu::{BatchEncoder, SharedSort};
 use crate::readers::Readers;
 use crate::{Extent, Job, cpu};
 pub(crate) use cutter::Block;
@@ -28,7 +28,7 @@ pub(crate) struct Coded {
 struct Encoding {
     block_bytes: usize,
     batch_blocks: usize,
-    turns: SortTurns,
+    sort: SharedSort,
 }
 
 impl TaskKind for Encoding {
@@ -46,6 +46,10 @@ impl TaskKind for Encoding {
         BatchEncoder::batch(tasks, self.block_bytes)
     }
 
+    fn shared_memory(&self, tasks: usize) -> usize {
+        SharedSort::memory(tasks, self.block_bytes)
+    }
+
     fn weight(block: &Block) -> usize {
         block.lengths.raw
     }
@@ -60,7 +64,7 @@ impl TaskKind for Encoding {
     }
 
     fn lane(&self, device: &Device, batch: BatchSize) -> gpu::Result<BatchEncoder> {
-        BatchEncoder::new(device, batch, self.block_bytes, self.turns.clone())
+        BatchEncoder::new(device, batch, self.block_bytes, &self.sort)
     }
 
     fn on_gpu(encoder: &mut BatchEncoder, blocks: &[Block]) -> gpu::Result<Vec<Coded>> {
@@ -89,7 +93,7 @@ impl<W: Write> Encoder<W> {
         }
         let block_bytes = level as usize * job.level_bytes;
         let encoding =
-            Encoding { block_bytes, batch_blocks: job.batch_blocks, turns: SortTurns::default() };
+            Encoding { block_bytes, batch_blocks: job.batch_blocks, sort: SharedSort::default() };
         let tasks = TaskQueue::new(encoding, &job.resources())?;
         let mut joined = Bits::default();
         joined.bytes.extend(SIGNATURE.iter().chain(&[b'0' + level as u8]));

@@ -1,18 +1,18 @@
 //! Codes a batch of blocks.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use bytemuck::Zeroable;
 use gpu::{Device, Kernel, Module, Result, Staging};
 use parking_lot::Mutex;
 
-use super::sort::RotationSort;
+use super::sort::{SAMPLES, SampleSort};
 use super::symbols::Symbols;
 use super::{Room, STAGING_BYTES, Supply};
 use crate::encoder::{Block, Coded};
 use crate::layout::{
-    CODING_THREADS, CodingArguments, FIRST_DEPTH, LONGEST_CODE, MOST_SYMBOLS, MOST_TABLES, PIECE,
-    PackArguments, PlainBatch, PlainBlock, RUN_THREADS,
+    CODING_THREADS, CodingArguments, INDUCING_THREADS, InducingArguments, LONGEST_CODE,
+    MOST_SYMBOLS, MOST_TABLES, PIECE, PackArguments, PlainBatch, PlainBlock, RUN_THREADS,
 };
 use crate::runs::most_unpacked;
 use exec::BatchSize;
@@ -26,8 +26,8 @@ const LANES: usize = 4;
 const MOST_POSITIONS: usize = 48 << 20;
 /// A block's number is a byte of its keys.
 const MOST_BLOCKS: usize = 256;
-/// The device memory for a position: its text, rank, last byte and symbol, and the two stages'.
-const POSITION_BYTES: usize = 8 + RotationSort::POSITION_BYTES + Symbols::POSITION_BYTES;
+/// A lane's device memory for a position: its text, two rows, last byte and symbol, and their ranking.
+const POSITION_BYTES: usize = 12 + Symbols::POSITION_BYTES;
 /// That for all that is small.
 const OTHER_BYTES: usize = 64 << 10;
 
@@ -48,14 +48,33 @@ fn raw_bytes(tasks: usize, weight: usize, block_bytes: usize) -> usize {
     weight.max(most_unpacked(block_bytes)) + 8 * tasks
 }
 
-/// The sort fills a GPU, so lanes take turns at it. Otherwise they fall into step, and then all copy
-/// their input while it has nothing to do.
-pub type SortTurns = Arc<Mutex<()>>;
+/// The sort fills a GPU and takes most of the memory, so the lanes have one, and take turns at it. It
+/// lasts as long as they do.
+#[derive(Default)]
+pub struct SharedSort(Mutex<Weak<Mutex<SampleSort>>>);
+
+impl SharedSort {
+    /// Its device memory, for batches of so many blocks.
+    pub fn memory(tasks: usize, block_bytes: usize) -> usize {
+        SampleSort::POSITION_BYTES * tasks * stride_for(block_bytes)
+    }
+
+    fn get(&self, supply: Supply<'_>, positions: usize) -> Result<Arc<Mutex<SampleSort>>> {
+        let mut shared = self.0.lock();
+        if let Some(sort) = shared.upgrade() {
+            return Ok(sort);
+        }
+        let device = &supply.device.fork()?;
+        let sort = Arc::new(Mutex::new(SampleSort::new(Supply { device, ..supply }, positions)?));
+        *shared = Arc::downgrade(&sort);
+        Ok(sort)
+    }
+}
 
 pub struct BatchEncoder {
-    turns: SortTurns,
     pack_runs: Kernel<PackArguments>,
-    rotations: RotationSort,
+    sort: Arc<Mutex<SampleSort>>,
+    induce_rows: Kernel<InducingArguments>,
     ranking: Symbols,
     choose_tables: Kernel<CodingArguments>,
     write_blocks: Kernel<CodingArguments>,
@@ -63,7 +82,8 @@ pub struct BatchEncoder {
     blocks: Room<PlainBlock>,
     raw: Room<u8>,
     text: Room<u8>,
-    ranks: Room<u32>,
+    rows: Room<u32>,
+    sorted_samples: Room<u32>,
     last: Room<u8>,
     symbols: Room<u16>,
     out: Room<u8>,
@@ -86,16 +106,16 @@ impl BatchEncoder {
         device: &Device,
         BatchSize { tasks, weight, is_certain, .. }: BatchSize,
         block_bytes: usize,
-        turns: SortTurns,
+        sort: &SharedSort,
     ) -> Result<Self> {
         let supply = Supply { device, at_once: is_certain };
         let stride = stride_for(block_bytes);
         let positions = tasks * stride;
         let out = out_bytes(stride);
         Ok(Self {
-            turns,
             pack_runs: Kernel::load(device, &RUNS, "bzip2_pack_runs", RUN_THREADS)?,
-            rotations: RotationSort::new(supply, positions)?,
+            sort: sort.get(supply, positions)?,
+            induce_rows: Kernel::load(device, &SAMPLES, "bzip2_induce_rows", INDUCING_THREADS)?,
             ranking: Symbols::new(supply, positions)?,
             choose_tables: Kernel::load(device, &TABLES, "bzip2_choose_tables", CODING_THREADS)?,
             write_blocks: Kernel::load(device, &BITS, "bzip2_write_blocks", CODING_THREADS)?,
@@ -103,7 +123,8 @@ impl BatchEncoder {
             blocks: supply.room(tasks)?,
             raw: supply.room(raw_bytes(tasks, weight, block_bytes))?,
             text: supply.room(positions)?,
-            ranks: supply.room(positions)?,
+            rows: supply.room(positions)?,
+            sorted_samples: supply.room(positions)?,
             last: supply.room(positions)?,
             symbols: supply.room(positions)?,
             out: supply.room(tasks * out)?,
@@ -115,22 +136,19 @@ impl BatchEncoder {
         let raw = self.raw.of(blocks.iter().map(|block| block.lengths.raw + 8).sum())?;
         let mut described = Vec::new();
         let mut sent = 0usize;
-        let mut start = 0;
         for block in blocks {
             sent = sent.next_multiple_of(8);
             described.push(PlainBlock {
                 raw_start: sent as u32,
                 raw_length: block.lengths.raw as u32,
                 length: block.lengths.packed as u32,
-                start,
-                parted_at: FIRST_DEPTH,
+                parted_at: 1,
                 ..PlainBlock::zeroed()
             });
             for part in block.parts() {
                 self.staging.send(raw, sent, part)?;
                 sent += part.len();
             }
-            start += block.lengths.packed as u32;
         }
         Ok(described)
     }
@@ -138,8 +156,8 @@ impl BatchEncoder {
     /// Codes a batch that is no larger than the one that it was set up for.
     pub fn encode(&mut self, blocks: &[Block]) -> Result<Vec<Coded>> {
         assert!((1..=MOST_BLOCKS).contains(&blocks.len()));
-        let lengths = || blocks.iter().map(|block| block.lengths.packed);
-        let stride = stride_for(lengths().max().unwrap_or(0));
+        let lengths = blocks.iter().map(|block| block.lengths.packed);
+        let stride = stride_for(lengths.max().unwrap_or(0));
         let positions = blocks.len() * stride;
         let out_bytes = out_bytes(stride);
         let described = self.send(blocks)?;
@@ -151,13 +169,13 @@ impl BatchEncoder {
         };
         let raw = self.raw.of(0)?.pointer();
         let text = self.text.of(positions)?.pointer();
-        let ranks = self.ranks.of(positions)?.pointer();
+        let rows = self.rows.of(positions)?.pointer();
+        let sorted_samples = self.sorted_samples.of(positions)?.pointer();
         let last = self.last.of(positions)?.pointer();
         let out = self.out.of(blocks.len() * out_bytes)?;
         out.zero(0..blocks.len() * out_bytes)?;
         let arguments = CodingArguments {
             batch,
-            ranks,
             symbols: self.symbols.of(positions)?.pointer(),
             // The text is no longer needed by then.
             selectors: text,
@@ -165,12 +183,13 @@ impl BatchEncoder {
             out_words: out_bytes as u64 / 4,
         };
         // SAFETY: the arrays were just sized as the layout says, and the cutter has counted what
-        // each block packs to.
+        // each block packs to. `run` waits, so the lane's stream is idle while the sort works.
         unsafe {
             self.pack_runs.run(blocks.len(), &PackArguments { batch, raw, text })?;
-            let turn = self.turns.lock();
-            self.rotations.run(batch, lengths().sum(), text, ranks, last)?;
-            drop(turn);
+            // The rows hold the samples until those are sorted.
+            self.sort.lock().run(batch, text, rows, sorted_samples)?;
+            let inducing = InducingArguments { batch, text, sorted_samples, rows, last };
+            self.induce_rows.run(blocks.len(), &inducing)?;
             self.ranking.run(batch, last, arguments.symbols)?;
             self.choose_tables.run(blocks.len(), &arguments)?;
             self.write_blocks.run(blocks.len(), &arguments)?;

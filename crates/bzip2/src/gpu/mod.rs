@@ -15,7 +15,7 @@ use gpu::{Buffer, Device, Result};
 
 use crate::layout::READ_SLACK;
 pub use decode::BatchDecoder;
-pub use encode::{BatchEncoder, SortTurns};
+pub use encode::{BatchEncoder, SharedSort};
 pub use text::{Fetcher, Resident};
 
 /// A lane's pinned memory. It waits for its copies once in this many bytes.

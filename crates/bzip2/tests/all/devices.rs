@@ -69,7 +69,38 @@ fn batches_keep_within_the_budget() {
     }
 }
 
-/// Groups of up to 256 tied rotations are sorted in another way than larger ones.
+/// A GPU sorts only some rotations, which it picks by how their bytes rise and fall.
+#[test]
+fn slopes_and_plateaus_of_every_length_are_sorted_alike() {
+    for seed in 0..6 {
+        let random = &mut Rng::with_seed(seed);
+        let mut word = Vec::new();
+        for _ in 0..random.usize(1..60) {
+            let start = random.u8(240..245);
+            let slope = Vec::from_iter(start..start + random.u8(1..=11));
+            match random.u8(..4) {
+                0 => word.extend(slope),
+                1 => word.extend(slope.iter().rev()),
+                2 => word.extend(vec![start; slope.len()]),
+                // The count of a full piece is this byte too, so packing leaves a long run.
+                _ => word.extend(vec![251; 100 * slope.len()]),
+            }
+        }
+        compress(&word.repeat(random.usize(1..4)), 1);
+    }
+}
+
+#[test]
+fn blocks_that_are_shorter_than_a_key_are_sorted_alike() {
+    for length in 1..=4 {
+        let letters = |word: u32| (0..length).map(move |at| (word / 3u32.pow(at) % 3) as u8);
+        let words = Vec::from_iter((0..3u32.pow(length)).flat_map(letters));
+        compress_in_blocks(&words, 1, 4 + length as usize);
+        compress(&words[..length as usize], 1);
+    }
+}
+
+/// Groups of up to 256 tied samples are sorted in another way than larger ones.
 #[test]
 fn ties_of_every_size_are_sorted_alike() {
     let random = &mut Rng::with_seed(1);

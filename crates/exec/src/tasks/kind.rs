@@ -34,6 +34,10 @@ pub trait TaskKind: Send + Sync + 'static {
     fn lanes(&self) -> (usize, usize);
     /// The size of a batch of so many tasks.
     fn batch(&self, tasks: usize) -> BatchSize;
+    /// The bytes on the device that all lanes have in common, for batches of so many tasks.
+    fn shared_memory(&self, _tasks: usize) -> usize {
+        0
+    }
     /// How many bytes of input a task stands for.
     fn weight(task: &Self::Task) -> usize;
     /// Whether a GPU would do it faster than the threads. Only such tasks are a reason to wake one.

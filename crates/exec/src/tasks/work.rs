@@ -71,7 +71,7 @@ impl<K: TaskKind> Tasks<K> {
             let least_tasks = if count == 1 { 1 } else { most_tasks.min(LEAST_TASKS) };
             for tasks in (least_tasks..=most_tasks).rev() {
                 let batch = self.kind.batch(tasks);
-                if count * batch.memory <= room {
+                if count * batch.memory + self.kind.shared_memory(tasks) <= room {
                     return Ok(Lanes {
                         device: device.clone(),
                         batch,
@@ -81,7 +81,8 @@ impl<K: TaskKind> Tasks<K> {
                 }
             }
         }
-        Err(gpu::Error::OutOfMemory(self.kind.batch(1).memory - room))
+        let least = self.kind.batch(1).memory + self.kind.shared_memory(1);
+        Err(gpu::Error::OutOfMemory(least - room))
     }
 
     /// The GPU, once it takes tasks or if they are to wait for it.
