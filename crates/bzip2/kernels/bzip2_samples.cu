@@ -284,18 +284,19 @@ KERNEL(bzip2_first_keys, RotationArguments, THREADS, 4) {
     u32 stride = arguments.batch.stride;
     const u32* own_pieces = arguments.piece_samples + piece.block_number * (stride / PIECE);
     u32 start = own_pieces[0];
-    for (u32 number = threadIdx.x; number < total; number += THREADS) {
-        u32 position = positions[number];
+    for (u32 own = threadIdx.x; own < total; own += THREADS) {
+        u32 position = positions[own];
         u64 key = piece.block_number;
         UNROLL
         for (u32 taken = 0; taken < KEY_BYTES; taken++) {
             key = key << 8 | piece.byte(position + taken);
         }
-        u32 index = arguments.piece_samples[blockIdx.x] + number;
-        u32 sample = piece.block_number * stride + index - start;
+        u32 index = arguments.piece_samples[blockIdx.x] + own;
+        u32 place = index - start;
         arguments.keys[index] = key;
-        arguments.numbers[index] = sample;
-        arguments.samples[sample] = entry_of(piece.offset + position, piece.byte_before(position));
+        arguments.numbers[index] = piece.block_number << RANK_BITS | place;
+        arguments.samples[piece.block_number * stride + place] =
+            entry_of(piece.offset + position, piece.byte_before(position));
     }
     if (piece.offset == 0 && threadIdx.x == 0) {
         arguments.batch.blocks[piece.block_number].samples = own_pieces[stride / PIECE] - start;

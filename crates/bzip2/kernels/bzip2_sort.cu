@@ -16,18 +16,24 @@ DEVICE u32 rank_of(u32 word) { return word / SMALL_GROUP; }
 // What a round does to one sample.
 struct Sample {
     const RotationArguments& arguments;
-    u32 number, base;
+    u32 number;
+    // Where its block's items start in an array by position, and its place among those.
+    u32 base;
+    u32 place;
     PlainBlock& block;
 
     DEVICE Sample(const RotationArguments& all, u32 own)
         : arguments(all),
           number(own),
-          base(own / all.batch.stride * all.batch.stride),
-          block(all.batch.blocks[own / all.batch.stride]) {}
+          base((own >> RANK_BITS) * all.batch.stride),
+          place(own % (1 << RANK_BITS)),
+          block(all.batch.blocks[own >> RANK_BITS]) {}
+
+    DEVICE u32 entry() const { return arguments.samples[base + place]; }
 
     DEVICE u32 later_rank() const {
-        u32 later = number + arguments.depth;
-        return arguments.ranks[later - base >= block.samples ? later - block.samples : later];
+        u32 later = place + arguments.depth;
+        return arguments.ranks[base + (later >= block.samples ? later - block.samples : later)];
     }
 
     // If a round parts nothing in a block, no later one will.
@@ -36,7 +42,7 @@ struct Sample {
     }
 
     DEVICE void move_to(u32 rank) const {
-        arguments.ranks[number] = rank;
+        arguments.ranks[base + place] = rank;
         if (block.parted_at != arguments.depth) block.parted_at = arguments.depth;
     }
 
@@ -147,7 +153,7 @@ KERNEL(bzip2_rank_samples, RotationArguments, THREADS, 4) {
             sample.move_to(rank);
         }
         if (fate == Fate::Settled) {
-            sample.settle(rank, within, arguments.samples[sample.number]);
+            sample.settle(rank, within, sample.entry());
         } else if (fate == Fate::Small) {
             arguments.next_members[small + __popc(smalls & lanes_below())] =
                 u64(rank * SMALL_GROUP + within) << 32 | sample.number;
@@ -229,7 +235,7 @@ KERNEL(bzip2_part_groups, RotationArguments, THREADS, 6) {
     UNROLL
     for (u32 item = 0, slot = threadIdx.x; item < ITEMS; item++, slot += THREADS) {
         if (!is_own(slot) || sorted[slot] >= STAYS) continue;
-        own[item] = arguments.samples[numbers[slot] % STAYS];
+        own[item] = Sample(arguments, numbers[slot] % STAYS).entry();
     }
     UNROLL
     for (u32 item = 0, slot = threadIdx.x; item < ITEMS; item++, slot += THREADS) {

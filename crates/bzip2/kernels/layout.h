@@ -101,15 +101,16 @@ struct PackArguments {
     u8* text;
 };
 
-// A round reads the lists of the groups that are tied, and writes the next round's. A block's
-// samples are numbered as its first positions are.
+// A round reads the lists of the groups that are tied, and writes the next round's. A sample's
+// number is that of its block, above RANK_BITS of its place among the block's samples.
 struct RotationArguments {
     PlainBatch batch;
     // By position.
     const u8* text;
     // For each piece and one more: how many samples it has, and then how many are before it.
     u32* piece_samples;
-    // For each sample: its offset above its last byte, and its first row among its equals so far.
+    // By position, for each sample: its offset above its last byte, and its first row among its
+    // equals so far.
     u32* samples;
     u32* ranks;
     // The former again, in each block's order.

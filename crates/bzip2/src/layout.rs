@@ -109,8 +109,8 @@ pub struct PackArguments {
     pub text: gpu::Pointer<u8>,
 }
 
-/// A round reads the lists of the groups that are tied, and writes the next round's. A block's
-/// samples are numbered as its first positions are.
+/// A round reads the lists of the groups that are tied, and writes the next round's. A sample's
+/// number is that of its block, above RANK_BITS of its place among the block's samples.
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct RotationArguments {
@@ -119,7 +119,8 @@ pub struct RotationArguments {
     pub text: gpu::Pointer<u8>,
     /// For each piece and one more: how many samples it has, and then how many are before it.
     pub piece_samples: gpu::Pointer<u32>,
-    /// For each sample: its offset above its last byte, and its first row among its equals so far.
+    /// By position, for each sample: its offset above its last byte, and its first row among its
+    /// equals so far.
     pub samples: gpu::Pointer<u32>,
     pub ranks: gpu::Pointer<u32>,
     /// The former again, in each block's order.

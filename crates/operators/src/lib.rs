@@ -30,6 +30,7 @@ mod project;
 mod radix;
 pub mod relation;
 pub mod rows;
+mod sample_sort;
 pub mod sets;
 pub mod sort;
 pub mod subquery;

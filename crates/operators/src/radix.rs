@@ -8,6 +8,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::parallel::shares;
+use crate::sample_sort::{rooms_for, split};
 
 /// How many bits a pass looks at, at the most. With more, the lines that it writes would leave the cache.
 const PASS_BITS: u32 = 10;
@@ -67,11 +68,6 @@ impl Pass {
     }
 }
 
-/// Divides entries into stretches of these lengths.
-fn split<'a>(mut entries: &'a mut [Entry], lengths: &[usize]) -> Vec<&'a mut [Entry]> {
-    lengths.iter().map(|&length| entries.split_off_mut(..length).expect("it fits")).collect()
-}
-
 fn is_sorted(entries: &[Entry]) -> bool {
     let is_in_order =
         |share: Range<usize>| entries[share.start.saturating_sub(1)..share.end].is_sorted();
@@ -113,17 +109,10 @@ fn sort_with(entries: &mut [Entry], spare: &mut [Entry], bits: u32) {
 }
 
 /// Copies entries to their buckets on all threads, and gives the buckets' lengths.
-fn distribute(entries: &[Entry], mut out: &mut [Entry], pass: Pass) -> Vec<usize> {
+fn distribute(entries: &[Entry], out: &mut [Entry], pass: Pass) -> Vec<usize> {
     let share = entries.len().div_ceil(4 * rayon::current_num_threads()).max(CACHED / 4);
     let counts = Vec::from_par_iter(entries.par_chunks(share).map(|own| pass.count(own)));
-    let mut lengths = vec![0; 1 << pass.bits];
-    let mut rooms = Vec::from_iter(counts.iter().map(|_| Vec::with_capacity(lengths.len())));
-    for (bucket, length) in lengths.iter_mut().enumerate() {
-        for (counts, rooms) in counts.iter().zip(&mut rooms) {
-            rooms.push(out.split_off_mut(..counts[bucket]).expect("it fits"));
-            *length += counts[bucket];
-        }
-    }
+    let (rooms, lengths) = rooms_for(out, &counts);
     entries.par_chunks(share).zip(rooms).for_each(|(own, rooms)| pass.scatter(own, rooms));
     lengths
 }

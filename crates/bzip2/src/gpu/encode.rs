@@ -21,7 +21,7 @@ pub(super) static RUNS: Module = gpu::module!("bzip2_runs");
 static TABLES: Module = gpu::module!("bzip2_tables");
 static BITS: Module = gpu::module!("bzip2_bits");
 
-const LANES: usize = 4;
+const LANES: usize = 6;
 /// More positions than this make a batch no faster, and only cost memory on both sides.
 const MOST_POSITIONS: usize = 48 << 20;
 /// A block's number is a byte of its keys.

@@ -6,6 +6,7 @@ use column::arrays::value_type;
 use column::{AsDouble, Cell, Kind, Number, Wide, read_bool, time};
 use expr::layout::{NO_SLOT, Notation};
 use expr::{Catalog, Evaluator};
+use rayon::prelude::*;
 
 use super::fits::{Fits, patterns};
 use super::{Source, warnings};
@@ -108,7 +109,7 @@ impl<'a> Census<'a> {
     }
 
     /// Takes in one text.
-    pub fn with(mut self, text: &[u8]) -> Self {
+    pub fn add(&mut self, text: &[u8]) {
         if self.given.is_some_and(Kind::is_numeric) {
             let number = Evaluator::number(text, &self.notation, NO_SLOT);
             if self.notation.wide(text, number).is_some() {
@@ -120,7 +121,7 @@ impl<'a> Census<'a> {
             // That has read it already.
             if self.fits.numbers > numbers && !text.trim_ascii().is_empty() {
                 self.surplus += 1;
-                return self;
+                return;
             }
             match self.notation.parse(text) {
                 Cell::Number(number) => self.surplus += i64::from(number.is_present()),
@@ -134,7 +135,17 @@ impl<'a> Census<'a> {
                 }
             }
         }
-        self
+    }
+
+    /// A copy of a new census that has taken in these texts, on the threads of the current pool.
+    pub fn after<'t>(&self, texts: impl ParallelIterator<Item = &'t [u8]>) -> Self {
+        // A fold moves its state for each item, and a census is large.
+        let add = |mut own: Box<Self>, text| {
+            own.add(text);
+            own
+        };
+        let parts = texts.fold(|| Box::new(self.clone()), add);
+        parts.map(|own| *own).reduce(|| self.clone(), Self::merge)
     }
 
     /// Takes in another thread's texts.

@@ -5,9 +5,13 @@ use bytemuck::Pod;
 use crate::layout::{
     DIGIT_BITS, DIGITS, MOST_SORTED, SORT_ITEMS_32, SORT_ITEMS_64, SORT_THREADS, SortArguments,
 };
-use crate::{Buffer, Device, Kernel, Module, Result};
+use crate::{Buffer, Device, Kernel, Module, Pointer, Result};
 
 static MODULE: Module = crate::module!("sort");
+
+/// A short sort waits for its launches. So up to this many words, it has links for all passes, and
+/// zeroes them at once.
+const FEW_LINK_WORDS: usize = 1 << 17;
 
 /// An integer type that can be sorted.
 pub trait Key: Pod {
@@ -29,26 +33,28 @@ pub struct Sort<K> {
     pass: Kernel<SortArguments>,
     keys: Buffer<K>,
     values: Buffer<u32>,
-    histograms: Buffer<u32>,
-    links: Buffer<u32>,
+    /// The histograms, and then the links of as many passes as fit.
+    counters: Buffer<u32>,
     resident_blocks: usize,
 }
 
 impl<K: Key> Sort<K> {
     const BITS: u32 = size_of::<K>() as u32 * 8;
+    const HISTOGRAM_WORDS: usize = size_of::<K>() * DIGITS as usize;
 
     /// Sets up for at most `capacity` pairs, which is less than 2^30.
     pub fn new(device: &Device, capacity: usize) -> Result<Self> {
         assert!(capacity <= MOST_SORTED as usize);
         let kernel =
             |name| Kernel::load(device, &MODULE, &format!("{name}_{}", Self::BITS), SORT_THREADS);
+        let one_pass = Self::link_words(capacity);
+        let link_words = one_pass.max(FEW_LINK_WORDS.min(size_of::<K>() * one_pass));
         Ok(Self {
             count_digits: kernel("count_digits")?,
             pass: kernel("sort_pass")?,
             keys: Buffer::new(device, capacity)?,
             values: Buffer::new(device, capacity)?,
-            histograms: Buffer::new(device, size_of::<K>() * DIGITS as usize)?,
-            links: Buffer::new(device, Self::link_words(capacity))?,
+            counters: Buffer::new(device, Self::HISTOGRAM_WORDS + link_words)?,
             resident_blocks: device.info().multiprocessors as usize * 8,
         })
     }
@@ -67,22 +73,30 @@ impl<K: Key> Sort<K> {
         assert!(count <= keys.len().min(values.len()).min(self.keys.len()) && bits <= Self::BITS);
         let tiles = count.div_ceil(K::TILE);
         let passes = bits.div_ceil(DIGIT_BITS);
-        self.histograms.zero(0..self.histograms.len())?;
+        let link_words = Self::link_words(count);
+        let room = (self.counters.len() - Self::HISTOGRAM_WORDS) / link_words;
+        let passes_at_once = room.min(passes as usize);
+        let links = Self::HISTOGRAM_WORDS..Self::HISTOGRAM_WORDS + passes_at_once * link_words;
+        self.counters.zero(0..links.end)?;
         let mut arguments = SortArguments {
             keys: bytemuck::cast(keys.pointer()),
             values: values.pointer(),
             sorted_keys: bytemuck::cast(self.keys.pointer()),
             sorted_values: self.values.pointer(),
-            histograms: self.histograms.pointer(),
-            links: self.links.pointer(),
+            histograms: self.counters.pointer(),
+            links: Pointer::NULL,
             count: count as u32,
             pass: passes,
         };
         // SAFETY: all four arrays hold `count` items, and there is a histogram per key byte.
         unsafe { self.count_digits.launch(tiles.min(self.resident_blocks), &arguments)? };
         for pass in 0..passes {
-            self.links.zero(0..Self::link_words(count))?;
-            // SAFETY: as above, and the links were just zeroed.
+            let turn = pass as usize % passes_at_once;
+            if turn == 0 && pass > 0 {
+                self.counters.zero(links.clone())?;
+            }
+            arguments.links = self.counters.pointer_at(links.start + turn * link_words);
+            // SAFETY: as above, and no pass has used these links since they were zeroed.
             unsafe { self.pass.launch(tiles, &SortArguments { pass, ..arguments })? };
             std::mem::swap(&mut arguments.keys, &mut arguments.sorted_keys);
             std::mem::swap(&mut arguments.values, &mut arguments.sorted_values);

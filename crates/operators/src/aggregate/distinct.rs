@@ -134,8 +134,7 @@ pub fn new_census<'a>(plan: &Plan, index: usize, source: &'a Source) -> Census<'
 
 /// A new census after the texts of these fine groups.
 pub fn add_to_census<'a>(new: Census<'a>, keys: usize, fine: &[Groups]) -> Census<'a> {
-    let parts = texts_of(keys, fine).fold(|| new.clone(), |census, (_, text)| census.with(text));
-    parts.reduce(|| new.clone(), Census::merge)
+    new.after(texts_of(keys, fine).map(|(_, text)| text))
 }
 
 /// How the texts are read. The user is told what that assumes.

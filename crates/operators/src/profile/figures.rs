@@ -43,14 +43,15 @@ fn text_of(bytes: &[u8]) -> String {
 impl Profile {
     pub fn new(texts: &Texts<'_>, census: Census<'_>) -> Self {
         let survey = |run: Run<'_, '_>| {
-            run.present().map(|(text, _)| text).fold(census.clone(), Census::with)
+            let mut own = census.clone();
+            run.each(|text, _| own.add(text));
+            own
         };
         let census = texts.runs().map(survey).reduce_with(Census::merge).unwrap_or(census);
-        let rows = texts.runs().map(Run::rows).sum();
         let reading = census.finish();
         let mut profile = Self {
             kind: reading.kind,
-            rows,
+            rows: texts.rows,
             missing: 0,
             distinct: 0,
             spread: [const { Value::Missing }; 5],
@@ -73,8 +74,13 @@ impl Profile {
     /// Gives the count of values.
     fn add_texts(&mut self, texts: &Texts<'_>, reading: &Reading) -> u64 {
         let of_run = |run| {
-            let present = Run::present(run).filter(|(text, _)| !reading.is_missing(text));
-            TextFigures::new(present.collect())
+            let mut present = Vec::with_capacity(Run::count(run));
+            run.each(|text, count| {
+                if !reading.is_missing(text) {
+                    present.push((text, count));
+                }
+            });
+            TextFigures::new(present)
         };
         let all = texts.runs().map(of_run).reduce(TextFigures::default, TextFigures::merge);
         let value = |text: Option<&[u8]>| {
@@ -94,14 +100,14 @@ impl Profile {
         let fractional = kind == Kind::Float;
         let read = |run: Run<'_, '_>| {
             let mut moments = Moments::default();
-            let mut values = Vec::new();
-            for (text, count) in run.present() {
+            let mut values = Vec::with_capacity(run.count());
+            run.each(|text, count| {
                 let value = reading.value(text);
                 if value.is_present() {
                     values.push((Identity::new(value, fractional), count));
                     moments.add(value, count);
                 }
-            }
+            });
             (moments, values)
         };
         let (moments, runs): (Vec<_>, _) = texts.runs().map(read).unzip();

@@ -104,7 +104,7 @@ fn profile(
     let releasing = gpu.map(|gpu| std::thread::spawn(move || drop(gpu)));
     let scanned = Instant::now();
     let profiles: Vec<_> = pool.install(|| {
-        let counts = texts::Counts::new(shards.into_groups());
+        let counts = texts::Counts::new(shards.into_groups(), columns.len());
         let profile = |(at, ((name, _), (key, column))): (usize, (_, (Typed, _)))| {
             (name, Profile::new(&counts.of(at), Census::new(&source, column, key.kind)))
         };

@@ -1,22 +1,26 @@
-//! A column's different values in order. Threads sort their own runs, and then each merges one range
-//! of values from all runs, so no step is left to one thread.
+//! A column's different values in order, with the count of rows up to each.
+
+use std::ops::Range;
 
 use column::Identity;
 use rayon::prelude::*;
+
+use crate::sample_sort::{self, Sorted};
 
 /// A value, and a count of rows.
 pub type Counted = (Identity, u64);
 
 pub struct Ranked {
+    /// Those of all stretches, each with how many rows of its stretch have a value that is no greater.
+    values: Vec<Counted>,
     /// None is empty.
-    ranges: Vec<Range>,
+    stretches: Vec<Stretch>,
 }
 
-struct Range {
-    /// How many rows have a value of an earlier range.
+struct Stretch {
+    /// How many rows have a value of an earlier stretch.
     rows_before: u64,
-    /// Each with how many rows of this range have a value that is no greater.
-    values: Vec<Counted>,
+    places: Range<usize>,
 }
 
 /// Nearly all values differ in their words, which compare faster than the whole.
@@ -24,74 +28,72 @@ fn word_of(counted: &Counted) -> i64 {
     counted.0.word
 }
 
-/// The different values of some runs whose words are from `least` on, and below `limit`.
-fn merge(runs: &[Vec<Counted>], least: Option<i64>, limit: Option<i64>) -> Vec<Counted> {
-    let stretches = runs.iter().map(|run| {
-        let place = |bound: i64| run.partition_point(|counted| word_of(counted) < bound);
-        &run[least.map_or(0, place)..limit.map_or(run.len(), place)]
-    });
-    let mut values = Vec::from_iter(stretches).concat();
-    values.sort_unstable_by_key(word_of);
+/// Moves the different ones of some values to the front, adds their rows up, and says how many they are.
+/// The values are in the order of their words.
+fn accumulate(values: &mut [Counted]) -> usize {
     for ties in values.chunk_by_mut(|left, right| word_of(left) == word_of(right)) {
         ties.sort_unstable_by_key(|(value, _)| value.excess);
     }
+    let mut different = 0;
     let mut rows = 0;
-    for (_, count) in &mut values {
-        rows += *count;
-        *count = rows;
-    }
-    // `1.0` and `1.00` are two texts of one value.
-    values.dedup_by(|later, earlier| {
-        let is_same = later.0 == earlier.0;
-        if is_same {
-            earlier.1 = later.1;
+    for at in 0..values.len() {
+        let (value, count) = values[at];
+        rows += count;
+        // `1.0` and `1.00` are two texts of one value.
+        if different == 0 || values[different - 1].0 != value {
+            different += 1;
         }
-        is_same
-    });
-    values
+        values[different - 1] = (value, rows);
+    }
+    different
 }
 
 impl Ranked {
-    /// Values lie in `runs` by their hashes, so any run is a fair sample of all.
-    pub fn new(mut runs: Vec<Vec<Counted>>) -> Self {
-        runs.par_iter_mut().for_each(|run| run.sort_unstable_by_key(word_of));
-        let sample = &runs[0];
-        let step = sample.len().div_ceil(runs.len()).max(1);
-        let splitters = sample.iter().step_by(step).skip(1).map(|counted| Some(word_of(counted)));
-        let bounds = Vec::from_iter([None].into_iter().chain(splitters).chain([None]));
-        let merged: Vec<_> =
-            bounds.par_windows(2).map(|bounds| merge(&runs, bounds[0], bounds[1])).collect();
+    /// A thread takes a run at a time.
+    pub fn new(runs: Vec<Vec<Counted>>) -> Self {
+        let parts = Vec::from_iter(runs.iter().map(Vec::as_slice));
+        let Sorted { items: mut values, lengths } = sample_sort::sort(&parts, word_of);
+        let ranges = sample_sort::split(&mut values, &lengths);
+        let counts = Vec::from_par_iter(ranges.into_par_iter().map(accumulate));
 
-        let mut ranges = Vec::new();
+        let mut stretches = Vec::new();
         let mut rows_before = 0;
-        for values in merged {
-            if let Some(&(_, rows)) = values.last() {
-                ranges.push(Range { rows_before, values });
-                rows_before += rows;
+        let mut start = 0;
+        for (length, different) in lengths.into_iter().zip(counts) {
+            if different > 0 {
+                stretches.push(Stretch { rows_before, places: start..start + different });
+                rows_before += values[start + different - 1].1;
             }
+            start += length;
         }
-        Self { ranges }
+        Self { values, stretches }
+    }
+
+    fn of(&self, stretch: &Stretch) -> &[Counted] {
+        &self.values[stretch.places.clone()]
     }
 
     pub fn distinct(&self) -> u64 {
-        self.ranges.iter().map(|range| range.values.len() as u64).sum()
+        self.stretches.iter().map(|stretch| stretch.places.len() as u64).sum()
     }
 
     pub fn values(&self) -> impl DoubleEndedIterator<Item = Identity> {
-        self.ranges.iter().flat_map(|range| &range.values).map(|(value, _)| *value)
+        self.stretches.iter().flat_map(|stretch| self.of(stretch)).map(|(value, _)| *value)
     }
 
     /// How many rows have one of the least values, which are those for which `holds` does.
     pub fn rows_while(&self, holds: impl Fn(Identity) -> bool) -> u64 {
-        let begun = self.ranges.partition_point(|range| holds(range.values[0].0));
-        let Some(Range { rows_before, values }) = self.ranges[..begun].last() else { return 0 };
-        rows_before + values[values.partition_point(|(value, _)| holds(*value)) - 1].1
+        let begun = self.stretches.partition_point(|stretch| holds(self.of(stretch)[0].0));
+        let Some(stretch) = self.stretches[..begun].last() else { return 0 };
+        let values = self.of(stretch);
+        stretch.rows_before + values[values.partition_point(|(value, _)| holds(*value)) - 1].1
     }
 
     /// The value of the row with this rank from 0.
     pub fn at(&self, rank: u64) -> Identity {
-        let begun = self.ranges.partition_point(|range| range.rows_before <= rank);
-        let Range { rows_before, values } = &self.ranges[begun - 1];
-        values[values.partition_point(|(_, rows)| rows_before + rows <= rank)].0
+        let begun = self.stretches.partition_point(|stretch| stretch.rows_before <= rank);
+        let stretch = &self.stretches[begun - 1];
+        let values = self.of(stretch);
+        values[values.partition_point(|(_, rows)| stretch.rows_before + rows <= rank)].0
     }
 }

@@ -16,13 +16,15 @@ pub struct Counts {
 
 struct Shard {
     groups: Groups,
-    /// The numbers of its groups, column by column.
-    numbers: Vec<u32>,
+    /// For each column: the numbers of its groups, in the order of their memory, and their count of rows.
+    columns: Vec<(Vec<u32>, u64)>,
 }
 
 /// The distinct texts of one column, in runs for threads to take.
 pub struct Texts<'a> {
     runs: Vec<Vec<Piece<'a>>>,
+    /// How many rows have them, or are missing.
+    pub rows: u64,
 }
 
 /// Those of one shard.
@@ -37,32 +39,32 @@ struct Piece<'a> {
 pub struct Run<'t, 'a>(&'t [Piece<'a>]);
 
 impl Shard {
-    fn new(groups: Groups) -> Self {
-        let mut numbers = Vec::from_iter(1..=groups.count() as u32);
-        // A stable sort keeps a column's groups in the order of their memory.
-        numbers.sort_by_key(|&number| apart::number_of(groups.key(number)));
-        Self { groups, numbers }
+    fn new(groups: Groups, columns: usize) -> Self {
+        let mut columns = vec![(Vec::new(), 0); columns];
+        for number in 1..=groups.count() as u32 {
+            let (numbers, rows) = &mut columns[apart::number_of(groups.key(number))];
+            numbers.push(number);
+            *rows += groups.entry(number)[ROWS_WORD as usize];
+        }
+        Self { groups, columns }
     }
 
     fn piece(&self, column: usize) -> Piece<'_> {
-        let Self { groups, numbers } = self;
-        let column_of = |number: &u32| apart::number_of(groups.key(*number));
-        let start = numbers.partition_point(|number| column_of(number) < column);
-        let end = numbers.partition_point(|number| column_of(number) <= column);
-        Piece { groups, numbers: &numbers[start..end] }
+        Piece { groups: &self.groups, numbers: &self.columns[column].0 }
     }
 }
 
 impl Counts {
-    pub fn new(shards: Vec<Groups>) -> Self {
-        Self { shards: shards.into_par_iter().map(Shard::new).collect() }
+    pub fn new(shards: Vec<Groups>, columns: usize) -> Self {
+        Self { shards: shards.into_par_iter().map(|groups| Shard::new(groups, columns)).collect() }
     }
 
     pub fn of(&self, column: usize) -> Texts<'_> {
         let pieces = Vec::from_iter(self.shards.iter().map(|shard| shard.piece(column)));
         let count: usize = pieces.iter().map(|piece| piece.numbers.len()).sum();
         let tasks = count.div_ceil(TASK_TEXTS).max(1);
-        Texts { runs: pieces.chunks(pieces.len().div_ceil(tasks)).map(Vec::from).collect() }
+        let runs = pieces.chunks(pieces.len().div_ceil(tasks)).map(Vec::from).collect();
+        Texts { runs, rows: self.shards.iter().map(|shard| shard.columns[column].1).sum() }
     }
 }
 
@@ -74,21 +76,20 @@ impl<'a> Texts<'a> {
 }
 
 impl<'t, 'a> Run<'t, 'a> {
-    /// Those that are not missing.
-    pub fn present(self) -> impl Iterator<Item = (&'a [u8], u64)> + use<'t, 'a> {
-        self.iter().filter_map(|(text, count)| Some((text?, count)))
+    /// How many there are. One of them may be missing.
+    pub fn count(self) -> usize {
+        self.0.iter().map(|piece| piece.numbers.len()).sum()
     }
 
-    /// How many rows have them.
-    pub fn rows(self) -> u64 {
-        self.iter().map(|(_, count)| count).sum()
-    }
-
-    fn iter(self) -> impl Iterator<Item = (Option<&'a [u8]>, u64)> + use<'t, 'a> {
-        self.0.iter().flat_map(|&Piece { groups, numbers }| {
-            numbers.iter().map(|&number| {
-                (apart::text_of(groups.key(number)), groups.entry(number)[ROWS_WORD as usize])
-            })
-        })
+    /// Shows `visit` each one that is not missing, with its count.
+    #[inline]
+    pub fn each(self, mut visit: impl FnMut(&'a [u8], u64)) {
+        for &Piece { groups, numbers } in self.0 {
+            for &number in numbers {
+                if let Some(text) = apart::text_of(groups.key(number)) {
+                    visit(text, groups.entry(number)[ROWS_WORD as usize]);
+                }
+            }
+        }
     }
 }

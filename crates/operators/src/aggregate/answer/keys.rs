@@ -142,8 +142,7 @@ impl KeyColumn {
         let start = Census::of_key(source, column);
         let mut census = start.clone();
         all.each(|totals| {
-            let parts = totals.texts_of(key).fold(|| start.clone(), Census::with);
-            census = census.clone().merge(parts.reduce(|| start.clone(), Census::merge));
+            census = census.clone().merge(start.after(totals.texts_of(key)));
         })?;
         let reading = census.finish();
         if reading.kind == Kind::Text {

@@ -16,6 +16,7 @@ use super::values::{Totals, key_value};
 use crate::aggregate::groups::Group;
 use crate::aggregate::key::key_number;
 use crate::aggregate::plan::{GroupValue, Outline};
+use crate::sample_sort;
 
 /// In a rank: groups whose ranks differ in nothing but this bit may still differ.
 const UNSURE: u64 = 1;
@@ -238,7 +239,7 @@ fn packable(spreads: &[Spread], items: usize) -> usize {
 }
 
 /// Sorts all items, unless fewer than two criteria can be packed. It says whether it has.
-fn sort_packed(items: &mut [Ranked], criteria: &[Criterion<'_>]) -> bool {
+fn sort_packed(items: &mut Vec<Ranked>, criteria: &[Criterion<'_>]) -> bool {
     const SAMPLE: usize = 256;
     let spreads_of = |step: usize, criteria: &[Criterion<'_>]| {
         let groups = items.par_iter().step_by(step).map(|item| item.group);
@@ -262,7 +263,9 @@ fn sort_packed(items: &mut [Ranked], criteria: &[Criterion<'_>]) -> bool {
         }
         item.rank = [(packed >> 64) as u64, packed as u64];
     });
-    items.par_sort_unstable_by_key(|item| joined(item.rank));
+    let share = items.len().div_ceil(4 * rayon::current_num_threads());
+    let parts = Vec::from_iter(items.chunks(share));
+    *items = sample_sort::sort(&parts, |item| joined(item.rank)).items;
     let ties = items.par_chunk_by_mut(|left, right| left.rank == right.rank);
     ties.for_each(|run| sort(run, &criteria[count..], usize::MAX));
     true
