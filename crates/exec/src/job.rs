@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use column::Vectors;
 use gpu::{Device, LazyPool, Pool, Power};
 
+use crate::Cores;
 use crate::Memory;
 
 /// Opens the GPU that a job may use.
@@ -88,6 +89,8 @@ pub struct Job {
     pub target: Target,
     /// How many threads work.
     pub threads: usize,
+    /// Their cores, which the encoders of its output may borrow.
+    pub cores: Option<Arc<Cores>>,
     /// How much of the host's memory it may use.
     pub memory: Memory,
     /// The most GPU memory that it may allocate.
@@ -117,6 +120,7 @@ impl Job {
         Self {
             target: Target::Cpu,
             threads,
+            cores: None,
             memory: Memory::unlimited(),
             gpu_memory: None,
             pool: LazyPool::default(),

@@ -9,6 +9,7 @@
 //! tasks that its owner pushes, and [`map_in_order`] a count of tasks that is known beforehand.
 
 mod accelerator;
+mod cores;
 pub mod cost;
 mod interrupt;
 mod job;
@@ -25,6 +26,7 @@ mod tasks;
 mod threads;
 
 pub use accelerator::Accelerator;
+pub use cores::{Core, Cores};
 pub use interrupt::Interrupt;
 pub use job::{Job, Opener, Progress, Target, Tuning};
 pub use memory::{Extent, Memory};
@@ -34,4 +36,4 @@ pub use scheduler::{Demand, Finished, Flow, Scheduler, Work};
 pub use slot::{InputSlot, SLOT_EXTRA, open_with_ring};
 pub use stage::{Decoder, Stage, Turn, run_in_order};
 pub use tasks::{BatchSize, TaskKind, TaskQueue, ThreadQueue, each_in_order, map_in_order};
-pub use threads::{Core, Cores, ThreadPool, thread_pool};
+pub use threads::{ThreadPool, thread_pool};

@@ -112,6 +112,9 @@ impl<S: Stage> Work for Chunks<'_, S> {
 
     fn step(&self, state: &mut Self::Worker, scheduler: &Scheduler<Self>) -> Flow {
         let (worker, slot) = state;
+        if let Some(cores) = &scheduler.job.cores {
+            cores.give_way();
+        }
         // Input that is decoded on the GPU would have to come back for the CPU.
         let is_decoding = self.stage.source().is_some_and(Decoder::is_decoding);
         let is_backed_up = !is_decoding

@@ -6,9 +6,18 @@ use regex::bytes::Regex;
 
 use crate::compiler::misused;
 use crate::layout::*;
+use crate::memo::Memo;
 use crate::natives::{Body, Call, Constant, Finder, MOST_WIDTH, NATIVES, TRY, with_full_fractions};
 use crate::text_values::Texts;
 use crate::{Compiler, Evaluator, Expr, Programs};
+
+/// The regular expression of one call.
+#[derive(Debug, Clone)]
+pub(crate) struct Pattern {
+    pub regex: Regex,
+    /// Whether the call's result depends on its first operand alone.
+    pub is_fixed: bool,
+}
 
 impl Compiler<'_> {
     pub(super) fn emit_call(&mut self, number: i32, operands: &[Expr], kind: Kind) -> Result<()> {
@@ -40,7 +49,10 @@ impl Compiler<'_> {
             (Constant::None | Constant::Width, _) => {}
             (Constant::Regex, Some(Expr::Text(text))) => {
                 pattern = self.programs.patterns.len() as i64;
-                self.programs.patterns.push(compile(text)?);
+                let is_literal =
+                    |operand: &Expr| matches!(operand, Expr::Text(_) | Expr::Number(_));
+                let is_fixed = operands[2..].iter().all(is_literal);
+                self.programs.patterns.push(Pattern { regex: compile(text)?, is_fixed });
             }
             (Constant::Zone, Some(Expr::Text(name))) => {
                 let unknown =
@@ -155,6 +167,7 @@ pub(crate) fn run(
     [first, second, third]: [&mut Vec<Number>; 3],
     texts: &mut Texts,
     regex: Option<&Regex>,
+    mut memo: Option<&mut Memo>,
 ) {
     let Some(native) = NATIVES.get(instruction.operand as usize) else {
         first
@@ -187,7 +200,11 @@ pub(crate) fn run(
         let result = match native.body {
             Body::Number(_, work_out) => work_out(&call),
             Body::Text(write) => {
-                write(&call, &mut out).map(|()| texts.add(|bytes| bytes.extend(&out)))
+                let written = match &mut memo {
+                    Some(memo) => memo.write(operands[0], &mut out, |out| write(&call, out)),
+                    None => write(&call, &mut out),
+                };
+                written.map(|()| texts.add(|bytes| bytes.extend(&out)))
             }
         };
         *place = result.unwrap_or(without_result);

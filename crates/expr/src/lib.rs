@@ -33,6 +33,7 @@ mod lints;
 mod list;
 mod lookup;
 mod matchers;
+mod memo;
 mod mistakes;
 mod natives;
 mod nested;

@@ -50,7 +50,7 @@ pub struct Programs {
     slots: HashMap<usize, u32>,
     zones: Vec<Zone>,
     pub(super) lookups: Vec<Lookup>,
-    pub(super) patterns: Vec<regex::bytes::Regex>,
+    pub(super) patterns: Vec<crate::calls::Pattern>,
     pub(super) matchers: Vec<Matcher>,
     pub(super) key_filters: Vec<Arc<KeyFilter>>,
     pub(super) partners: Vec<Arc<Partner>>,

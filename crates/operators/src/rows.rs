@@ -211,7 +211,7 @@ pub(crate) fn run(
         [("plan", began.elapsed() - source.survey_time()), ("survey types", source.survey_time())];
 
     let mut sink = Sink::new(&projection.writer, destination, query.limit, job.threads)?;
-    let encoders = sink.offer_gpu(&mut job);
+    let encoders = sink.share_devices(&mut job);
     let (mut report, left_out) = match &ranking {
         Some(ranking) => top::run(&job, &projection, ranking, &source, &mut sink)?,
         None => project::stream(&job, &projection, &source, &mut sink)?,

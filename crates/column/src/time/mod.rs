@@ -14,14 +14,18 @@ use crate::layout::*;
 /// leap day.
 const EPOCH: i64 = 719_468;
 
+#[inline(always)]
 fn days_before_year(year: i64) -> i64 {
     365 * year + year / 4 - year / 100 + year / 400
 }
 
 /// The number of a day. The month may be 13.
+#[inline(always)]
 fn day_number(year: i64, month: i64, day: i64) -> i64 {
-    let (year, month) = if month < 3 { (year - 1, month + 9) } else { (year, month - 3) };
-    days_before_year(year) + (153 * month + 2) / 5 + day - 1 - EPOCH
+    // Months come in no order, so a branch here would often be mispredicted.
+    let is_early = i64::from(month < 3);
+    let month = month + 12 * is_early - 3;
+    days_before_year(year - is_early) + (153 * month + 2) / 5 + day - 1 - EPOCH
 }
 
 /// The year, month and day of a time.

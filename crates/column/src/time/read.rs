@@ -9,6 +9,7 @@ use crate::notation::trim;
 pub const ISO: &[u8] = b"%Y-%m-%d";
 const MONTHS: &[u8] =
     b"january february march april may june july august september october november december ";
+const SHORTEST_MONTHS: [i64; 12] = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 
 /// Reduces a user's pattern to the codes that the devices know.
 pub fn compile_pattern(typed: &str) -> Result<Vec<u8>, String> {
@@ -180,11 +181,12 @@ fn read_plain_day(text: &[u8]) -> Option<i64> {
         return None;
     }
     let days = day_number(year, month, day);
-    (day <= 28 || days < day_number(year, month + 1, 1)).then_some(days * DAY_MICROS)
+    let is_in_every_year = day <= SHORTEST_MONTHS[month as usize - 1];
+    (is_in_every_year || days < day_number(year, month + 1, 1)).then_some(days * DAY_MICROS)
 }
 
 /// A cell's time and its form, by a compiled pattern alone.
-#[inline]
+#[inline(always)]
 pub fn read_by_pattern(text: &[u8], pattern: &[u8]) -> Option<(i64, u32)> {
     if pattern == ISO
         && let Some(time) = read_plain_day(text)
@@ -221,7 +223,7 @@ fn read_by_codes(text: &[u8], mut pattern: &[u8]) -> Option<(i64, u32)> {
 }
 
 /// A cell's time and its form, by a compiled pattern or else as ISO 8601.
-#[inline]
+#[inline(always)]
 pub fn read(text: &[u8], pattern: &[u8]) -> Option<(i64, u32)> {
     read_by_pattern(text, pattern).or_else(|| read_by_pattern(text, ISO))
 }

@@ -9,12 +9,14 @@ mod push;
 
 use column::{
     Block, Cell, CellBuffer, Dialect, Grammar, Kind, Need, Number, Shape, Splitter, Text, Value,
-    Vectors, Wide, Widths, passes,
+    Vectors, Wide, Widths, passes, time,
 };
 
 use crate::Walker;
+use crate::calls::Pattern;
 use crate::layout::*;
 use crate::matchers::Matcher;
+use crate::memo::Memo;
 use crate::natives::NATIVES;
 use crate::text_values::Texts;
 use crate::wide::WideValues;
@@ -37,7 +39,7 @@ pub struct Evaluator {
     digits: (Vec<i64>, Vec<u64>),
     spare: Vec<u8>,
     /// Its own copies of the programs' patterns, so that threads do not share their memory.
-    patterns: Vec<regex::bytes::Regex>,
+    patterns: Vec<(Pattern, Memo)>,
     matchers: Vec<Matcher>,
 }
 
@@ -70,6 +72,15 @@ fn need_of(reading: &Instruction) -> Need {
     Need::of(kind, reading.bits != 0)
 }
 
+/// What an instruction that reads times by this pattern makes of a text.
+#[inline(always)]
+fn read_time(text: &[u8], pattern: &[u8], reading: &Instruction) -> Number {
+    match time::read(text, pattern) {
+        Some((time, form)) if form & !reading.test == 0 => Number::integer(time),
+        _ => unread(text, reading.slot, need_of(reading)),
+    }
+}
+
 /// An evaluator's `own` copy of an instruction's matcher, if it has one.
 fn matcher_of<'a>(test: &Instruction, own: &'a [Matcher], programs: &'a Programs) -> &'a Matcher {
     let number = test.operand as usize;
@@ -95,7 +106,7 @@ impl Evaluator {
     pub fn new(programs: &Programs) -> Self {
         Self {
             seen: vec![0; programs.columns.len()],
-            patterns: programs.patterns.clone(),
+            patterns: programs.patterns.iter().map(|own| (own.clone(), Memo::default())).collect(),
             matchers: programs.matchers.clone(),
             ..Self::default()
         }

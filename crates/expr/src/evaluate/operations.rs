@@ -2,7 +2,7 @@
 
 use column::{Cell, Kind, Need, Number, Wide, time, write_value};
 
-use super::{Evaluator, matcher_of, need_of, test_texts, unread};
+use super::{Evaluator, matcher_of, need_of, read_time, test_texts, unread};
 use crate::layout::*;
 use crate::nested::AS_WRITTEN;
 use crate::{Programs, arity, decimals, texts};
@@ -115,10 +115,7 @@ impl Evaluator {
                 Some(holds) if test == 0 || column::read_bool(texts.get(value)).is_some() => Number::truth(holds),
                 _ => unread(texts.get(value), slot, need_of(instruction)),
             },
-            READ_TIME => match time::read(texts.get(value), &programs.texts[operand as usize]) {
-                Some((time, form)) if form & !test == 0 => Number::integer(time),
-                _ => unread(texts.get(value), slot, need_of(instruction)),
-            },
+            READ_TIME => read_time(texts.get(value), &programs.texts[operand as usize], instruction),
             LOOK_UP => texts.look_up(programs, instruction, value),
             MATCH => {
                 let matcher = matcher_of(instruction, &self.matchers, programs);
@@ -170,9 +167,13 @@ impl Evaluator {
             }
         }
         if operation == CALL {
-            let pattern = usize::try_from(instruction.bits).ok();
-            let regex = pattern.and_then(|at| self.patterns.get(at).or(programs.patterns.get(at)));
-            return crate::calls::run(programs, instruction, [first, second, third], texts, regex);
+            let at = instruction.bits as usize;
+            let (regex, memo) = match self.patterns.get_mut(at) {
+                Some((own, memo)) => (Some(&own.regex), own.is_fixed.then_some(memo)),
+                None => (programs.patterns.get(at).map(|shared| &shared.regex), None),
+            };
+            let operands = [first, second, third];
+            return crate::calls::run(programs, instruction, operands, texts, regex, memo);
         }
         if let AND | OR = operation {
             return decimals::logic(operation, first, second);

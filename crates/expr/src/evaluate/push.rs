@@ -2,7 +2,7 @@
 
 use column::{Block, Cell, Cells, Kind, Need, Number, UNPARSED, arrays, parse_short_decimals};
 
-use super::{Evaluator, has_doubles, matcher_of, need_of, test_texts};
+use super::{Evaluator, has_doubles, matcher_of, need_of, read_time, test_texts};
 use crate::Programs;
 use crate::layout::*;
 use crate::wide::WideValues;
@@ -38,7 +38,8 @@ impl Evaluator {
             #[inline(always)]
             || {
                 let typed = self.push_typed(next, block, at);
-                if let Some(done) = typed.or_else(|| self.push_matches(programs, next, block, at)) {
+                if let Some(done) = typed.or_else(|| self.push_in_place(programs, next, block, at))
+                {
                     return done;
                 }
                 self.push(programs, &next[0], block, at);
@@ -83,27 +84,36 @@ impl Evaluator {
         }
     }
 
-    /// Tests a column's cells where they lie, if the first two instructions do that. Gives how many it
-    /// has done.
+    /// Tests a column's cells where they lie, or reads them as times, if the first two instructions do
+    /// that. Gives how many it has done.
     #[inline(always)]
-    fn push_matches(
+    fn push_in_place(
         &mut self,
         programs: &Programs,
         next: &[Instruction],
         block: &Block<'_>,
         at: usize,
     ) -> Option<usize> {
-        let [push, test, ..] = next else { return None };
-        if (push.operation, test.operation) != (PUSH_TEXT, MATCH) {
+        let [push, second, ..] = next else { return None };
+        if push.operation != PUSH_TEXT || ![MATCH, READ_TIME].contains(&second.operation) {
             return None;
         }
-        let matcher = matcher_of(test, &self.matchers, programs);
         let cells = block.cells(push.slot, &mut self.cells);
-        self.stack[at].clear();
-        self.stack[at].extend(cells.texts().map(|text| match text {
-            Some(text) => Number::truth(matcher.matches(text, test.test, &mut self.spare)),
-            None => Number::MISSING,
-        }));
+        let values = &mut self.stack[at];
+        values.clear();
+        if second.operation == MATCH {
+            let matcher = matcher_of(second, &self.matchers, programs);
+            values.extend(cells.texts().map(|text| match text {
+                Some(text) => Number::truth(matcher.matches(text, second.test, &mut self.spare)),
+                None => Number::MISSING,
+            }));
+        } else {
+            let pattern = &programs.texts[second.operand as usize];
+            values.extend(cells.texts().map(|text| match text {
+                Some(text) => read_time(text, pattern, second),
+                None => Number::MISSING,
+            }));
+        }
         Some(2)
     }
 

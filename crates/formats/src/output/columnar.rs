@@ -17,6 +17,9 @@ use super::{Format, arrow_file, parquet};
 /// The footer is held until the end, and has an entry for each column of each group.
 pub(super) const MOST_PARQUET_COLUMNS: usize = 10_000;
 
+/// The scan waits while groups are written, so a backlog is worked off this many at a time.
+const GROUPS_AT_A_TIME: usize = 2;
+
 type Out<'a> = BufWriter<&'a mut (dyn Write + Send)>;
 
 enum File<'a> {
@@ -34,7 +37,7 @@ pub(super) struct ColumnarWriter<'a> {
     schema: SchemaRef,
     pool: rayon::ThreadPool,
     /// The pool shares them with the threads that make the rows.
-    pub cores: Arc<Cores>,
+    cores: Arc<Cores>,
     /// Without them, only the pool encodes.
     devices: Option<Arc<parquet::Devices>>,
     grouper: Grouper,
@@ -64,14 +67,15 @@ impl<'a> ColumnarWriter<'a> {
             sparse: SparseGroup::new(schema.clone()),
             schema,
             pool: exec::thread_pool(threads).map_err(io::Error::other)?,
-            cores: Cores::new(threads).into(),
+            cores: Arc::default(),
             devices: None,
             encoding: VecDeque::new(),
         })
     }
 
-    /// See [`Sink::offer_gpu`](super::Sink::offer_gpu).
-    pub fn offer_gpu(&mut self, job: &mut Job) -> Option<Arc<parquet::Devices>> {
+    /// See [`Sink::share_devices`](super::Sink::share_devices).
+    pub fn share_devices(&mut self, job: &mut Job) -> Option<Arc<parquet::Devices>> {
+        job.cores = Some(self.cores.clone());
         if !matches!(&self.file, File::Parquet(file) if file.encoder.suits_gpu()) {
             return None;
         }
@@ -131,18 +135,25 @@ impl<'a> ColumnarWriter<'a> {
         let (sender, receiver) = sync_channel(1);
         let cores = self.cores.clone();
         self.pool.spawn_fifo(move || {
-            let _ = sender.send(encode(cores.take()));
+            let _ = sender.send(encode(cores.borrow()));
         });
         self.encoding.push_back(receiver);
         self.write_groups(self.pool.current_num_threads() + 1)
     }
 
-    /// Writes the groups that are ready, and waits for others until at most `ahead` are left.
+    /// Writes a few groups that are ready, and waits for others until at most `ahead` are left.
     fn write_groups(&mut self, ahead: usize) -> io::Result<()> {
+        let mut written = 0;
         while let Some(first) = self.encoding.front() {
-            let group =
-                if self.encoding.len() > ahead { first.recv().ok() } else { first.try_recv().ok() };
+            let group = if self.encoding.len() > ahead {
+                first.recv().ok()
+            } else if written < GROUPS_AT_A_TIME {
+                first.try_recv().ok()
+            } else {
+                None
+            };
             let Some(group) = group else { break };
+            written += 1;
             self.encoding.pop_front();
             match (group?, &mut self.file) {
                 (Group::Parquet(group), File::Parquet(file)) => file.write(group)?,

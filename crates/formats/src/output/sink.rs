@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use column::array_access::{MOST_DEPTH, is_too_deep};
 use column::{Error, Result, Value};
-use exec::{Cores, Job};
+use exec::Job;
 
 use super::aligned::Pager;
 use super::arrow_file::of_arrow;
@@ -96,15 +96,10 @@ impl<'a> Sink<'a> {
         Ok(Self { writer, outlet: outlet.map_err(failed)?, left: limit })
     }
 
-    /// The cores that its own threads work on, if it has any. Those that make rows should share them.
-    pub fn cores(&self) -> Option<Arc<Cores>> {
-        if let Outlet::Columnar(file) = &self.outlet { Some(file.cores.clone()) } else { None }
-    }
-
-    /// Lets it encode on a job's GPU, if its format can. The job is changed so that the two share the budget,
-    /// and so that the devices learn how far it is.
-    pub fn offer_gpu(&mut self, job: &mut Job) -> Option<Arc<Devices>> {
-        if let Outlet::Columnar(file) = &mut self.outlet { file.offer_gpu(job) } else { None }
+    /// Lets it encode on a job's cores, and on its GPU if its format can. The job is changed so that its scan
+    /// gives way, so that the two share the GPU's budget, and so that the devices learn how far it is.
+    pub fn share_devices(&mut self, job: &mut Job) -> Option<Arc<Devices>> {
+        if let Outlet::Columnar(file) = &mut self.outlet { file.share_devices(job) } else { None }
     }
 
     /// Whether it takes more rows.

@@ -1,9 +1,7 @@
 //! Each chunk goes to a device, and what comes of them to the sink in order.
 
-use std::sync::Arc;
-
 use column::Result;
-use exec::{Cores, Flow, Job, Report, Tuning};
+use exec::{Flow, Job, Report, Tuning};
 use expr::LeftOut;
 use formats::input::{Chunk, Failure, Place, Source};
 use formats::output::{Prepared, Sink};
@@ -19,7 +17,6 @@ use crate::offload::crowds_the_gpu;
 struct Conversion<'a> {
     plan: &'a Projection,
     tuning: &'a Tuning,
-    cores: Option<Arc<Cores>>,
 }
 
 impl<'a> RowWork for Conversion<'a> {
@@ -34,16 +31,9 @@ impl<'a> RowWork for Conversion<'a> {
         &self,
         converter: &mut Converter<'a>,
         chunk: &Chunk<'_>,
-        mut send: impl FnMut(Prepared) -> bool,
+        send: impl FnMut(Prepared) -> bool,
     ) -> Outcome<Prepared> {
-        let take_core = || self.cores.as_deref().map(Cores::take);
-        let mut core = take_core();
-        converter.convert(chunk.shaped(), |rows| {
-            drop(core.take());
-            let wants_more = send(rows);
-            core = take_core();
-            wants_more
-        })
+        converter.convert(chunk.shaped(), send)
     }
 }
 
@@ -90,7 +80,7 @@ pub fn stream(
     source: &Source,
     sink: &mut Sink<'_>,
 ) -> Result<(Report, LeftOut)> {
-    let conversion = Conversion { plan, tuning: &job.tuning, cores: sink.cores() };
+    let conversion = Conversion { plan, tuning: &job.tuning };
     let mut left_out = LeftOut::default();
     let consume = |output: Output<Prepared>| {
         if let Some(rows) = output.rows {

@@ -51,6 +51,25 @@ fn full_sized_batches_give_the_same_answer() {
 }
 
 #[test]
+fn many_groups_come_in_the_order_of_all_their_keys() {
+    let mut random = fastrand::Rng::with_seed(1);
+    // Half of the groups share their first two keys, which leaves some ranges empty and one full.
+    let mut keys = Vec::from_iter((0..70_000).map(|row| match row % 2 {
+        0 => (7, 7, row),
+        _ => (random.u32(..50), random.u32(..), row),
+    }));
+    let line = |(a, b, c): &(u32, u32, u32)| format!("k{a:02},k{b:010},k{c:05},1\n");
+    let case = ask(
+        format!("a,b,c,x\n{}", String::from_iter(keys.iter().map(line))),
+        "a,b,c",
+        "sum(x) as x",
+    );
+    keys.sort_unstable();
+    let (found, _) = case.run(&Setup { threads: 4, ..Setup::on(None) }).unwrap();
+    assert!(found == format!("a,b,c,x\n{}", String::from_iter(keys.iter().map(line))));
+}
+
+#[test]
 fn a_lost_gpu_means_a_second_pass_or_an_error() {
     let (case, expected) = many_groups(30_000);
     for launches in [0, 4, 12] {

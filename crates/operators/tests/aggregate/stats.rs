@@ -169,3 +169,15 @@ fn cells_of_every_length_are_counted_in_their_own_column_on_the_gpu() {
     ));
     case.runs_on_the_gpu();
 }
+
+#[test]
+fn many_different_values_are_ranked_across_their_ranges() {
+    // Each of 0 to 70,000 comes once, and every hundredth once more in another spelling.
+    let mut values = Vec::from_iter((0..=70_000).map(|value| format!("{value}.5")));
+    values.extend((0..=70_000).step_by(100).map(|value| format!("{value}.50")));
+    fastrand::Rng::with_seed(1).shuffle(&mut values);
+    let case = profile(format!("x\n{}\n", values.join("\n")));
+    let (found, _) = case.run(&Setup { threads: 4, ..Setup::on(None) }).unwrap();
+    let figures = "x,float64,70702,0,70001,0.5,17500.5,35000.5,52500.5,70000.5,35000.5,";
+    assert!(found.starts_with(&format!("{HEADER}{figures}")), "{found}");
+}

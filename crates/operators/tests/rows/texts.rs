@@ -149,3 +149,22 @@ fn a_text_that_outgrows_its_room_is_left_to_the_cpu() {
     let case = convert("t\naa\nb\n").select(&format!("replace(t, 'a', '{long}') as v"));
     case.gives(&format!("v\n{long}{long}\nb\n"));
 }
+
+/// Results are remembered while texts repeat, and not for long where they all differ.
+#[test]
+fn a_regular_expression_gives_each_row_its_own_result() {
+    let columns = r"regexp_extract(t, '(\d+)-(\d+)', 2) as a, regexp_extract(t, '(\d+)-(\d+)', g) as b,
+                    regexp_replace(t, '-', g) as c";
+    for different in [7, 9000, 40_000] {
+        let mut rows = String::from("t,g\n");
+        let mut expected = String::from("a,b,c\n");
+        for row in 0..40_000 {
+            let parts = [row % different, row % different % 13];
+            let group = row % 3 % 2 + 1;
+            rows += &format!("x{}-{},{group}\n", parts[0], parts[1]);
+            expected += &format!("{},{},x{}{group}{0}\n", parts[1], parts[group - 1], parts[0]);
+        }
+        let case = convert(rows).select(columns);
+        assert!(case.run(&Setup::on(None)).unwrap().0 == expected, "{different} texts");
+    }
+}
