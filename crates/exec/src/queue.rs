@@ -5,6 +5,10 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
+/// Senders wait apart by their numbers, so that a part that leaves wakes only the one that it makes room for.
+/// If all woke, the receiver would wait for the lock behind them.
+const WAITING_ROOMS: usize = 64;
+
 struct Part<T> {
     output: T,
     /// Whether no other part has its number.
@@ -30,7 +34,7 @@ pub(crate) struct OrderedQueue<T> {
     /// How far a number may be ahead of the one that is wanted.
     window: u64,
     arrived: Condvar,
-    left: Condvar,
+    left: [Condvar; WAITING_ROOMS],
 }
 
 /// A thread that may yet send. After its panic nothing more can come in order.
@@ -49,7 +53,18 @@ impl<T> Drop for Sender<'_, T> {
 impl<T> OrderedQueue<T> {
     pub fn new(window: u64) -> Self {
         let state = State { next: 0, parts: BTreeMap::new(), senders: 0, is_closed: false };
-        Self { state: state.into(), window, arrived: Condvar::new(), left: Condvar::new() }
+        let left = [const { Condvar::new() }; WAITING_ROOMS];
+        Self { state: state.into(), window, arrived: Condvar::new(), left }
+    }
+
+    fn room_of(&self, number: u64) -> &Condvar {
+        &self.left[number as usize % WAITING_ROOMS]
+    }
+
+    /// Goes on to the next number, which lets one more into the window.
+    fn advance(&self, state: &mut State<T>) {
+        self.room_of(state.next.wrapping_add(self.window)).notify_all();
+        state.next += 1;
     }
 
     pub fn sender(&self) -> Sender<'_, T> {
@@ -60,7 +75,7 @@ impl<T> OrderedQueue<T> {
     /// Waits for room for a part of output `number`, and says whether more are wanted.
     pub fn send(&self, number: u64, output: T, is_last: bool) -> bool {
         let mut state = self.state.lock();
-        self.left.wait_while(&mut state, |state| {
+        self.room_of(number).wait_while(&mut state, |state| {
             let is_early = number >= state.next.saturating_add(self.window);
             !state.is_closed && (is_early || state.parts.contains_key(&number))
         });
@@ -87,8 +102,11 @@ impl<T> OrderedQueue<T> {
         let mut state = self.state.lock();
         let next = state.next;
         let part = state.parts.remove(&next)?;
-        state.next += u64::from(part.is_last);
-        self.left.notify_all();
+        if part.is_last {
+            self.advance(&mut state);
+        } else {
+            self.room_of(next).notify_all();
+        }
         Some(part.output)
     }
 
@@ -105,13 +123,15 @@ impl<T> OrderedQueue<T> {
         let mut state = self.state.lock();
         let next = state.next;
         state.parts.remove(&next);
-        state.next += 1;
+        self.advance(&mut state);
     }
 
     /// Says that no more outputs are wanted.
     pub fn close(&self) {
         self.state.lock().is_closed = true;
-        self.left.notify_all();
+        for room in &self.left {
+            room.notify_all();
+        }
         self.arrived.notify_one();
     }
 

@@ -124,6 +124,9 @@ impl<W: Work> Scheduler<W> {
         throughput.allow_takeover(job.takeover_seconds);
         throughput.expect_overhead(job.gpu_overhead);
         let report = Report { threads, cpu_only, ..Report::default() };
+        // Where there are encoders, the output is written in bursts, which the threads should not have to wait for.
+        let outputs_each = if job.cores.is_some() { 4 } else { 2 };
+        let window = if bounds_outputs { u64::MAX } else { outputs_each * threads as u64 };
         let scheduler = Self {
             work,
             job: job.clone(),
@@ -132,7 +135,7 @@ impl<W: Work> Scheduler<W> {
             is_cpu_only: cpu_only.is_some(),
             rest: Rest::default(),
             accelerator: Accelerator::new(job),
-            outputs: OrderedQueue::new(if bounds_outputs { u64::MAX } else { 2 * threads as u64 }),
+            outputs: OrderedQueue::new(window),
         };
         if job.needs_gpu() && scheduler.is_cpu_only {
             // Work that cannot use the GPU still fails without one, so that a script finds out.
