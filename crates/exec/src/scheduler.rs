@@ -124,8 +124,8 @@ impl<W: Work> Scheduler<W> {
         throughput.allow_takeover(job.takeover_seconds);
         throughput.expect_overhead(job.gpu_overhead);
         let report = Report { threads, cpu_only, ..Report::default() };
-        // Where there are encoders, the output is written in bursts, which the threads should not have to wait for.
-        let outputs_each = if job.cores.is_some() { 4 } else { 2 };
+        // Encoded groups are written in bursts, which threads with small outputs should not have to wait for.
+        let outputs_each = if job.cores.is_some() && !demand.is_dense { 4 } else { 2 };
         let window = if bounds_outputs { u64::MAX } else { outputs_each * threads as u64 };
         let scheduler = Self {
             work,

@@ -3,10 +3,10 @@
 
 use foldhash::HashMap;
 
-/// It starts again at this size, so that it stays in a core's cache.
-const MOST_BYTES: usize = 512 << 10;
+/// One starts again at this size, so that it stays in a core's cache. All those of a thread have twice that.
+const MOST_BYTES: usize = 1 << 20;
 /// What an entry takes besides its texts.
-const ENTRY_BYTES: usize = 48;
+const ENTRY_BYTES: usize = 96;
 /// Once it has been full to no avail, it passes over so many texts for each that it held.
 const REST: usize = 32;
 
@@ -15,12 +15,18 @@ const REST: usize = 32;
 pub(crate) struct Memo {
     results: HashMap<Box<[u8]>, Option<Box<[u8]>>>,
     bytes: usize,
+    most_bytes: usize,
     hits: usize,
     /// How many more texts it passes over.
     resting: usize,
 }
 
 impl Memo {
+    /// One of so many that a thread has.
+    pub fn new(count: usize) -> Self {
+        Self { most_bytes: MOST_BYTES.min(2 * MOST_BYTES / count), ..Self::default() }
+    }
+
     /// Puts a text's result into `out`, which is empty, and has `write` make it if it is not known.
     pub fn write(
         &mut self,
@@ -39,10 +45,10 @@ impl Memo {
         let outcome = write(out);
         self.results.insert(text.into(), outcome.map(|()| out[..].into()));
         self.bytes += ENTRY_BYTES + text.len() + out.len();
-        if self.bytes > MOST_BYTES {
+        if self.bytes > self.most_bytes {
             let held = self.results.len();
             let resting = if self.hits < held { REST * held } else { 0 };
-            *self = Self { resting, ..Self::default() };
+            *self = Self { resting, most_bytes: self.most_bytes, ..Self::default() };
         }
         outcome
     }

@@ -56,7 +56,7 @@ pub struct SharedSort(Mutex<Weak<Mutex<SampleSort>>>);
 impl SharedSort {
     /// Its device memory, for batches of so many blocks.
     pub fn memory(tasks: usize, block_bytes: usize) -> usize {
-        SampleSort::POSITION_BYTES * tasks * stride_for(block_bytes)
+        SampleSort::bytes(tasks * stride_for(block_bytes))
     }
 
     fn get(&self, supply: Supply<'_>, positions: usize) -> Result<Arc<Mutex<SampleSort>>> {

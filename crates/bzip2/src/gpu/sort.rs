@@ -68,8 +68,12 @@ pub struct SampleSort {
 }
 
 impl SampleSort {
-    /// The device memory for a position.
-    pub const POSITION_BYTES: usize = 57;
+    /// Its device memory, for batches of at most `positions`.
+    pub fn bytes(positions: usize) -> usize {
+        /// Those of the other lists, with one for all that are short.
+        const POSITION_BYTES: usize = 45;
+        POSITION_BYTES * positions + Sort::<u64>::bytes(positions)
+    }
 
     /// Sets up for batches of at most `positions`.
     pub(super) fn new(supply: Supply<'_>, positions: usize) -> Result<Self> {

@@ -104,9 +104,10 @@ fn with_one_row<R>(work: impl FnOnce(&Block<'_>) -> R) -> R {
 impl Evaluator {
     /// An evaluator for these programs.
     pub fn new(programs: &Programs) -> Self {
+        let with_memo = |own: &Pattern| (own.clone(), Memo::new(programs.patterns.len()));
         Self {
             seen: vec![0; programs.columns.len()],
-            patterns: programs.patterns.iter().map(|own| (own.clone(), Memo::default())).collect(),
+            patterns: programs.patterns.iter().map(with_memo).collect(),
             matchers: programs.matchers.clone(),
             ..Self::default()
         }

@@ -11,7 +11,7 @@ static MODULE: Module = crate::module!("sort");
 
 /// A short sort waits for its launches. So up to this many words, it has links for all passes, and
 /// zeroes them at once.
-const FEW_LINK_WORDS: usize = 1 << 17;
+const FEW_LINK_WORDS: usize = 1 << 15;
 
 /// An integer type that can be sorted.
 pub trait Key: Pod {
@@ -47,16 +47,25 @@ impl<K: Key> Sort<K> {
         assert!(capacity <= MOST_SORTED as usize);
         let kernel =
             |name| Kernel::load(device, &MODULE, &format!("{name}_{}", Self::BITS), SORT_THREADS);
-        let one_pass = Self::link_words(capacity);
-        let link_words = one_pass.max(FEW_LINK_WORDS.min(size_of::<K>() * one_pass));
         Ok(Self {
             count_digits: kernel("count_digits")?,
             pass: kernel("sort_pass")?,
             keys: Buffer::new(device, capacity)?,
             values: Buffer::new(device, capacity)?,
-            counters: Buffer::new(device, Self::HISTOGRAM_WORDS + link_words)?,
+            counters: Buffer::new(device, Self::counter_words(capacity))?,
             resident_blocks: device.info().multiprocessors as usize * 8,
         })
+    }
+
+    /// The device memory that it takes for at most `capacity` pairs.
+    pub fn bytes(capacity: usize) -> usize {
+        let pair = size_of::<K>() + size_of::<u32>();
+        capacity * pair + Self::counter_words(capacity) * size_of::<u32>()
+    }
+
+    fn counter_words(capacity: usize) -> usize {
+        let one_pass = Self::link_words(capacity);
+        Self::HISTOGRAM_WORDS + one_pass.max(FEW_LINK_WORDS.min(size_of::<K>() * one_pass))
     }
 
     fn link_words(count: usize) -> usize {

@@ -44,14 +44,15 @@ impl Profile {
     pub fn new(texts: &Texts<'_>, census: Census<'_>) -> Self {
         let survey = |run: Run<'_, '_>| {
             let mut own = census.clone();
-            run.each(|text, _| own.add(text));
-            own
+            let rows = run.each(|text, _| own.add(text));
+            (own, rows)
         };
-        let census = texts.runs().map(survey).reduce_with(Census::merge).unwrap_or(census);
+        let (parts, rows): (Vec<_>, Vec<u64>) = texts.runs().map(survey).unzip();
+        let census = parts.into_iter().reduce(Census::merge).unwrap_or(census);
         let reading = census.finish();
         let mut profile = Self {
             kind: reading.kind,
-            rows: texts.rows,
+            rows: rows.iter().sum(),
             missing: 0,
             distinct: 0,
             spread: [const { Value::Missing }; 5],

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use crate::aggregate::apart;
 use crate::aggregate::groups::Groups;
 use crate::aggregate::layout::ROWS_WORD;
+use crate::radix::{self, Entry};
 
 /// Fewer texts than this are not worth a task of their own.
 const TASK_TEXTS: usize = 4096;
@@ -16,22 +17,20 @@ pub struct Counts {
 
 struct Shard {
     groups: Groups,
-    /// For each column: the numbers of its groups, in the order of their memory, and their count of rows.
-    columns: Vec<(Vec<u32>, u64)>,
+    /// Each group's column and number. A column's groups are in the order of their memory.
+    entries: Vec<Entry>,
 }
 
 /// The distinct texts of one column, in runs for threads to take.
 pub struct Texts<'a> {
     runs: Vec<Vec<Piece<'a>>>,
-    /// How many rows have them, or are missing.
-    pub rows: u64,
 }
 
 /// Those of one shard.
 #[derive(Clone, Copy)]
 struct Piece<'a> {
     groups: &'a Groups,
-    numbers: &'a [u32],
+    entries: &'a [Entry],
 }
 
 /// Some distinct texts of one column, each with its count.
@@ -40,17 +39,17 @@ pub struct Run<'t, 'a>(&'t [Piece<'a>]);
 
 impl Shard {
     fn new(groups: Groups, columns: usize) -> Self {
-        let mut columns = vec![(Vec::new(), 0); columns];
-        for number in 1..=groups.count() as u32 {
-            let (numbers, rows) = &mut columns[apart::number_of(groups.key(number))];
-            numbers.push(number);
-            *rows += groups.entry(number)[ROWS_WORD as usize];
-        }
-        Self { groups, columns }
+        let entry_of = |number| Entry::new(apart::number_of(groups.key(number)) as u32, number);
+        let mut entries = Vec::from_iter((1..=groups.count() as u32).map(entry_of));
+        radix::sort(&mut entries, columns.next_power_of_two().ilog2());
+        Self { groups, entries }
     }
 
-    fn piece(&self, column: usize) -> Piece<'_> {
-        Piece { groups: &self.groups, numbers: &self.columns[column].0 }
+    fn piece(&self, column: u32) -> Piece<'_> {
+        let Self { groups, entries } = self;
+        let start = entries.partition_point(|entry| entry.key() < column);
+        let end = entries.partition_point(|entry| entry.key() <= column);
+        Piece { groups, entries: &entries[start..end] }
     }
 }
 
@@ -60,11 +59,9 @@ impl Counts {
     }
 
     pub fn of(&self, column: usize) -> Texts<'_> {
-        let pieces = Vec::from_iter(self.shards.iter().map(|shard| shard.piece(column)));
-        let count: usize = pieces.iter().map(|piece| piece.numbers.len()).sum();
-        let tasks = count.div_ceil(TASK_TEXTS).max(1);
-        let runs = pieces.chunks(pieces.len().div_ceil(tasks)).map(Vec::from).collect();
-        Texts { runs, rows: self.shards.iter().map(|shard| shard.columns[column].1).sum() }
+        let pieces = Vec::from_iter(self.shards.iter().map(|shard| shard.piece(column as u32)));
+        let tasks = Run(&pieces).count().div_ceil(TASK_TEXTS).max(1);
+        Texts { runs: pieces.chunks(pieces.len().div_ceil(tasks)).map(Vec::from).collect() }
     }
 }
 
@@ -78,18 +75,22 @@ impl<'a> Texts<'a> {
 impl<'t, 'a> Run<'t, 'a> {
     /// How many there are. One of them may be missing.
     pub fn count(self) -> usize {
-        self.0.iter().map(|piece| piece.numbers.len()).sum()
+        self.0.iter().map(|piece| piece.entries.len()).sum()
     }
 
-    /// Shows `visit` each one that is not missing, with its count.
+    /// Shows `visit` each one that is not missing, with its count. It gives the count of all rows.
     #[inline]
-    pub fn each(self, mut visit: impl FnMut(&'a [u8], u64)) {
-        for &Piece { groups, numbers } in self.0 {
-            for &number in numbers {
-                if let Some(text) = apart::text_of(groups.key(number)) {
-                    visit(text, groups.entry(number)[ROWS_WORD as usize]);
+    pub fn each(self, mut visit: impl FnMut(&'a [u8], u64)) -> u64 {
+        let mut rows = 0;
+        for &Piece { groups, entries } in self.0 {
+            for entry in entries {
+                let count = groups.entry(entry.row())[ROWS_WORD as usize];
+                if let Some(text) = apart::text_of(groups.key(entry.row())) {
+                    visit(text, count);
                 }
+                rows += count;
             }
         }
+        rows
     }
 }

@@ -4,52 +4,21 @@
 use std::sync::Arc;
 
 use column::time::Zone;
-use column::{Kind, Names, Result, Value};
-use exec::Memory;
-use expr::Catalog;
+use column::{Kind, Names, Value};
 use expr::layout::PUSH_INPUT;
-use formats::input::{Reading, Source};
+use formats::input::Reading;
 use formats::output::ResultRows;
 
-use super::all::AllGroups;
-use super::keys::{self, KeyColumn};
+use super::columns::Columns;
+use super::keys;
 use super::order::{self, Ranked};
 use super::values::Totals;
-use crate::aggregate::plan::{Function, GroupValue, Outline};
+use crate::aggregate::plan::{Function, GroupValue};
 
 pub struct Grouped {
     pub totals: Totals,
     pub columns: Arc<Columns>,
     pub rows: Vec<Ranked>,
-}
-
-/// The columns of the answer, and what all groups have in each key.
-pub struct Columns {
-    pub outline: Outline,
-    pub keys: Vec<KeyColumn>,
-}
-
-impl Columns {
-    /// It runs on the threads of the current pool.
-    pub fn new(
-        all: &AllGroups,
-        outline: Outline,
-        source: &Source,
-        memory: &Memory,
-    ) -> Result<Self> {
-        Ok(Self { keys: KeyColumn::of_all(all, &outline, source, memory)?, outline })
-    }
-
-    /// The columns that spell one value in several ways where that must be one group, with their types.
-    pub fn split_columns(&self, source: &Source) -> Vec<(String, Kind)> {
-        let mut split = Vec::new();
-        for (key, column) in self.keys.iter().zip(&self.outline.key_columns) {
-            if let (true, Some(reading), Some(column)) = (key.is_split, &key.reading, column) {
-                split.push((source.names().all()[*column].clone(), reading.kind));
-            }
-        }
-        split
-    }
 }
 
 impl Grouped {

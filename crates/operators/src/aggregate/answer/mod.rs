@@ -3,6 +3,7 @@
 
 mod all;
 mod checks;
+mod columns;
 mod grouped;
 mod keys;
 mod lookalikes;
@@ -20,7 +21,7 @@ use formats::input::Source;
 use rayon::ThreadPool;
 
 pub use all::{AllGroups, SavedTotals};
-pub use grouped::Columns;
+pub use columns::Columns;
 pub use lookalikes::MOST_GROUPS as MOST_TYPED_GROUPS;
 pub use moments::{correlation_of, deviation_of};
 pub use values::Totals;
@@ -40,11 +41,11 @@ impl Columns {
         mut report: Report,
     ) -> Result<Answer> {
         let columns = Arc::new(self);
-        let Self { outline, keys } = &*columns;
+        let Self { outline, keys, .. } = &*columns;
         pool.install(|| checks::check_inputs(&all, outline))?;
         report.notices.extend(pool.install(|| checks::notices(&all, outline, keys))?);
         if all.saved.is_empty() {
-            let rows = pool.install(|| order::arrange(&all.held, outline, keys));
+            let rows = pool.install(|| order::arrange(&all.held, &columns));
             return Ok(Answer::new(Grouped { totals: all.held, columns, rows }, pool, report));
         }
         let interrupt = &source.options().interrupt;

@@ -10,6 +10,7 @@ use column::{Exact, Kind};
 use formats::input::Reading;
 use rayon::prelude::*;
 
+use super::columns::Columns;
 use super::keys::{KeyColumn, is_plain_integer, word_of_text};
 use super::packing::Spread;
 use super::values::{Totals, key_value};
@@ -238,8 +239,9 @@ fn packable(spreads: &[Spread], items: usize) -> usize {
     spreads.iter().take_while(fits).count()
 }
 
-/// Sorts all items, unless fewer than two criteria can be packed. It says whether it has.
-fn sort_packed(items: &mut Vec<Ranked>, criteria: &[Criterion<'_>]) -> bool {
+/// Sorts all items, unless fewer than two criteria can be packed. It says whether it has. It is faster if
+/// a copy of them fits `spare_bytes`.
+fn sort_packed(items: &mut Vec<Ranked>, criteria: &[Criterion<'_>], spare_bytes: usize) -> bool {
     const SAMPLE: usize = 256;
     let spreads_of = |step: usize, criteria: &[Criterion<'_>]| {
         let groups = items.par_iter().step_by(step).map(|item| item.group);
@@ -263,9 +265,13 @@ fn sort_packed(items: &mut Vec<Ranked>, criteria: &[Criterion<'_>]) -> bool {
         }
         item.rank = [(packed >> 64) as u64, packed as u64];
     });
-    let share = items.len().div_ceil(4 * rayon::current_num_threads());
-    let parts = Vec::from_iter(items.chunks(share));
-    *items = sample_sort::sort(&parts, |item| joined(item.rank)).items;
+    let key = |item: &Ranked| joined(item.rank);
+    if size_of_val(&items[..]) <= spare_bytes {
+        let share = items.len().div_ceil(4 * rayon::current_num_threads());
+        *items = sample_sort::sort(&Vec::from_iter(items.chunks(share)), key).items;
+    } else {
+        items.par_sort_unstable_by_key(key);
+    }
     let ties = items.par_chunk_by_mut(|left, right| left.rank == right.rank);
     ties.for_each(|run| sort(run, &criteria[count..], usize::MAX));
     true
@@ -343,28 +349,24 @@ pub fn all_of(totals: &Totals) -> Vec<Ranked> {
 }
 
 /// Keeps the first `limit` of these groups, in order.
-pub fn sort_first(
-    totals: &Totals,
-    outline: &Outline,
-    keys: &[KeyColumn],
-    items: &mut Vec<Ranked>,
-    limit: usize,
-) {
+pub fn sort_first(totals: &Totals, columns: &Columns, items: &mut Vec<Ranked>, limit: usize) {
+    let Columns { outline, keys, spare_bytes } = columns;
     let criteria = criteria(totals, outline, keys);
     let sorts_many = items.len() >= PARALLEL_FROM && limit >= items.len() / SELECTED_SHARE;
-    if !(sorts_many && criteria.len() > 1 && sort_packed(items, &criteria)) {
+    if !(sorts_many && criteria.len() > 1 && sort_packed(items, &criteria, *spare_bytes)) {
         sort(items, &criteria, limit);
     }
     items.truncate(limit);
 }
 
 /// The groups of the answer, in order.
-pub fn arrange(totals: &Totals, outline: &Outline, keys: &[KeyColumn]) -> Vec<Ranked> {
+pub fn arrange(totals: &Totals, columns: &Columns) -> Vec<Ranked> {
+    let outline = &columns.outline;
     let mut items = match outline.having {
         Some(test) => unranked(totals).filter(|item| totals.passes(item.group, test)).collect(),
         None => all_of(totals),
     };
-    sort_first(totals, outline, keys, &mut items, outline.limit.unwrap_or(usize::MAX));
+    sort_first(totals, columns, &mut items, outline.limit.unwrap_or(usize::MAX));
     items
 }
 

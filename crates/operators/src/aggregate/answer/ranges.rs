@@ -8,7 +8,8 @@ use exec::{Interrupt, Memory, ThreadPool};
 use formats::output::{Parts, ResultRows};
 
 use super::all::{AllGroups, SavedTotals, load};
-use super::grouped::{Columns, Grouped};
+use super::columns::Columns;
+use super::grouped::Grouped;
 use super::order;
 use super::values::Totals;
 
@@ -30,7 +31,7 @@ impl Ranges {
         memory: &Memory,
         interrupt: &Interrupt,
     ) -> Result<Self> {
-        let Columns { outline, keys } = &*columns;
+        let Columns { outline, keys, .. } = &*columns;
         let count = saved.len();
         let mut ranges = Vec::from_iter((0..count).map(|_| SavedTotals::default()));
         let mut splitters = None;
@@ -38,7 +39,7 @@ impl Ranges {
             interrupt.check()?;
             let totals = load(&[&part], &like)?;
             drop(part);
-            let rows = order::arrange(&totals, outline, keys);
+            let rows = order::arrange(&totals, &columns);
             let groups = Vec::from_iter(rows.into_iter().map(|row| row.group));
             if groups.is_empty() {
                 continue;
@@ -69,13 +70,7 @@ impl Ranges {
             let totals = load(ranges, &self.like)?;
             let mut rows = order::all_of(&totals);
             if needs_order || limit < rows.len() {
-                order::sort_first(
-                    &totals,
-                    &self.columns.outline,
-                    &self.columns.keys,
-                    &mut rows,
-                    limit,
-                );
+                order::sort_first(&totals, &self.columns, &mut rows, limit);
             }
             Ok(Grouped { totals, columns: self.columns.clone(), rows })
         })
