@@ -231,7 +231,7 @@ class Induction {
         __syncthreads();
     }
 
-    // Fills each bucket's falling rotations in from its start, and then its rising ones from its end.
+    // Fills in each bucket's falling rotations from its start, then its rising ones from its end.
     DEVICE void run() {
         const Bucket& own = shared.buckets[threadIdx.x % 256];
         next_row = own.first_row;
