@@ -223,7 +223,10 @@ fn under_auto_the_cpu_grows_the_trees_of_a_lost_gpu() {
     setup.auto = true;
     assert!(!case.run(&setup).unwrap().0.contains("GPU"), "so little work wakes no GPU");
     setup.tuning.wake_at_once = true;
-    assert!(case.run(&setup).unwrap().0.ends_with("; the CPU grew the trees\n"));
+    // On a busy machine the CPU may be done before the GPU is ready, and then nobody finds it lost.
+    let mut outputs = (0..1000).map(|_| case.run(&setup).unwrap().0);
+    let told = outputs.find(|output| output.contains("GPU")).unwrap();
+    assert!(told.ends_with("; the CPU grew the trees\n"), "{told}");
 }
 
 #[test]
