@@ -1,6 +1,7 @@
 """Runs NumPy's tests of quantiles, or scikit-learn's of Extra Trees, on Warpmill's stand-ins.
 
-The tests come from the installed packages. It prints why each of the others fails, and how many pass.
+The tests come from the installed packages, and NumPy's need hypothesis. It prints why each of the others
+fails, and how many pass.
 """
 
 import argparse
@@ -55,7 +56,9 @@ def main() -> None:
         setattr(importlib.import_module(module), name, getattr(warpmill, name))
     tally = Tally()
     quiet = ["-p", "no:terminal", "-p", "no:cacheprovider", "-c", "/dev/null"]
-    pytest.main([*quiet, "-k", chosen, "--pyargs", *tests], [tally])
+    status = pytest.main([*quiet, "-k", chosen, "--pyargs", *tests], [tally])
+    if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+        raise SystemExit(f"the tests did not run; try to import {tests[0]}")
     for failure, count in tally.failures.items():
         print(f"{count:4} {failure}")
     print(f"{tally.passed} of {tally.passed + tally.failures.total()} tests of {job.suite} pass.")
