@@ -6,10 +6,9 @@
 use column::prefetch;
 
 use crate::aggregate::groups::{Entries, Group, Groups};
-use crate::aggregate::key;
+use crate::aggregate::key::{self, SHARDS, shard_of};
 use crate::aggregate::layout::{ROWS_WORD, UNUSED_TERM};
 use crate::aggregate::plan::Plan;
-use crate::aggregate::shards::{SHARDS, shard_of};
 use crate::aggregate::totals::merge_entries;
 
 /// How many entries take each step together.

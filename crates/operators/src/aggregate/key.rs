@@ -138,6 +138,13 @@ pub fn cells(mut words: &[u64]) -> impl Iterator<Item = Option<&[u8]>> {
     })
 }
 
+/// How many parts a job's groups are split into, by the hashes of their keys.
+pub const SHARDS: usize = 256;
+
+pub fn shard_of(hash: u64) -> usize {
+    (hash >> (64 - SHARDS.ilog2())) as usize
+}
+
 /// A job's hash function. Its seeds are random, so no file can be made to collide; no result
 /// depends on them.
 #[derive(Debug, Clone, Copy)]

@@ -11,12 +11,11 @@ use rayon::prelude::*;
 
 use crate::aggregate::groups::{Entries, Group, Groups};
 use crate::aggregate::incoming::Incoming;
+use crate::aggregate::key::{SHARDS, shard_of};
 use crate::aggregate::layout::ROWS_WORD;
 use crate::aggregate::log::Sealed;
 use crate::aggregate::plan::Plan;
 use crate::aggregate::saved::{SavedShard, values_by_shard};
-
-pub const SHARDS: usize = 256;
 
 pub struct Shards<'a> {
     pub plan: &'a Plan,
@@ -65,10 +64,6 @@ impl Numbering {
         let shard = self.0.partition_point(|&start| start <= index) - 1;
         Group(shard as u32, (index - self.0[shard] + 1) as u32)
     }
-}
-
-pub fn shard_of(hash: u64) -> usize {
-    (hash >> (64 - SHARDS.ilog2())) as usize
 }
 
 /// The group that has this key among all the shards of a job, if one has.

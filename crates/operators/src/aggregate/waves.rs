@@ -8,9 +8,10 @@ use exec::Memory;
 use rayon::prelude::*;
 
 use crate::aggregate::groups::{Group, Groups};
+use crate::aggregate::key::SHARDS;
 use crate::aggregate::plan::Plan;
 use crate::aggregate::saved::SavedShard;
-use crate::aggregate::shards::{SHARDS, Shards};
+use crate::aggregate::shards::Shards;
 
 /// The groups of some shards.
 pub struct Wave {

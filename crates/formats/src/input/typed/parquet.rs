@@ -22,7 +22,7 @@ use parquet::file::metadata::{
 
 use super::npy::nans_as_missing;
 use super::pages::{Chunk, ColumnReader, PageList, Storage, column_reader};
-use super::row_group::RowGroupReader;
+use super::row_group::{RowGroupReader, RowGroups};
 use super::{
     Decoded, Group, MOST_DEPTH, Pages, Run, Selection, Shared, Sieve, Stretch, Stretches, Table,
     int96, too_deep,
@@ -134,37 +134,6 @@ impl Parquet {
         (BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS)
     }
 
-    /// Our own reader of a column in a row group, if it has one for such pages.
-    pub(super) fn own_reader(&self, group: usize, column: usize) -> Option<Box<dyn ColumnReader>> {
-        let data_type = self.footer.schema().field(column).data_type();
-        let chunk = self.chunks(column, data_type, std::iter::once(group))?.pop()?;
-        column_reader(chunk, &self.page_lists[group * self.leaves.len() + column], data_type)
-    }
-
-    /// The `parquet` crate's reader of some columns of a row group, whose batches have these rows.
-    pub(super) fn general_reader(
-        &self,
-        group: usize,
-        columns: &[usize],
-        batches: &[Range<usize>],
-    ) -> Fallible<ParquetRecordBatchReader> {
-        let group_rows = self.row_groups()[group].num_rows() as usize;
-        let leaves = columns.iter().flat_map(|&column| &self.leaves[column]);
-        let mask = ProjectionMask::leaves(self.footer.parquet_schema(), leaves.copied());
-        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(
-            self.file.clone(),
-            self.footer.clone(),
-        )
-        .with_row_groups(vec![group])
-        .with_projection(mask)
-        .with_batch_size(batches.first().map_or(1, Range::len));
-        if batches.iter().map(Range::len).sum::<usize>() < group_rows {
-            let chosen = RowSelection::from_consecutive_ranges(batches.iter().cloned(), group_rows);
-            builder = builder.with_row_selection(chosen);
-        }
-        Ok(builder.build()?)
-    }
-
     /// Decodes those batches of some rows of a row group that the sieve needs.
     fn decode(
         self: &Arc<Self>,
@@ -259,6 +228,37 @@ fn read_footer(file: &Shared) -> Fallible<ParquetMetaData> {
         stated.column_orders().cloned(),
     );
     Ok(ParquetMetaData::new(counted, metadata.row_groups().to_vec()))
+}
+
+impl RowGroups for Parquet {
+    fn own_reader(&self, group: usize, column: usize) -> Option<Box<dyn ColumnReader>> {
+        let data_type = self.footer.schema().field(column).data_type();
+        let chunk = self.chunks(column, data_type, std::iter::once(group))?.pop()?;
+        column_reader(chunk, &self.page_lists[group * self.leaves.len() + column], data_type)
+    }
+
+    fn general_reader(
+        &self,
+        group: usize,
+        columns: &[usize],
+        batches: &[Range<usize>],
+    ) -> Fallible<ParquetRecordBatchReader> {
+        let group_rows = self.row_groups()[group].num_rows() as usize;
+        let leaves = columns.iter().flat_map(|&column| &self.leaves[column]);
+        let mask = ProjectionMask::leaves(self.footer.parquet_schema(), leaves.copied());
+        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(
+            self.file.clone(),
+            self.footer.clone(),
+        )
+        .with_row_groups(vec![group])
+        .with_projection(mask)
+        .with_batch_size(batches.first().map_or(1, Range::len));
+        if batches.iter().map(Range::len).sum::<usize>() < group_rows {
+            let chosen = RowSelection::from_consecutive_ranges(batches.iter().cloned(), group_rows);
+            builder = builder.with_row_selection(chosen);
+        }
+        Ok(builder.build()?)
+    }
 }
 
 impl Table for Parquet {

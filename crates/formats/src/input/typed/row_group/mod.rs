@@ -12,10 +12,23 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use super::Table;
 use super::cursor::ROWS_DIFFER;
 use super::pages::ColumnReader;
-use super::parquet::Parquet;
+
+/// A file that has readers for the columns of its row groups.
+pub trait RowGroups: Table {
+    /// Our own reader of a column in a row group, if it has one for such pages.
+    fn own_reader(&self, group: usize, column: usize) -> Option<Box<dyn ColumnReader>>;
+
+    /// The `parquet` crate's reader of some columns of a row group, whose batches have these rows.
+    fn general_reader(
+        &self,
+        group: usize,
+        columns: &[usize],
+        batches: &[Range<usize>],
+    ) -> Fallible<ParquetRecordBatchReader>;
+}
 
 pub struct RowGroupReader {
-    file: Arc<Parquet>,
+    file: Arc<dyn RowGroups>,
     group: usize,
     columns: Vec<usize>,
     schema: SchemaRef,
@@ -30,7 +43,7 @@ pub struct RowGroupReader {
 impl RowGroupReader {
     /// `columns` are in rising order, and so are the `rows` of the batches.
     pub fn new(
-        file: Arc<Parquet>,
+        file: Arc<dyn RowGroups>,
         group: usize,
         columns: &[usize],
         rows: Vec<Range<usize>>,

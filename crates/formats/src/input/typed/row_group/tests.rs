@@ -10,6 +10,7 @@ use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder, Write
 
 use super::*;
 use crate::input::shared::Shared;
+use crate::input::typed::parquet::Parquet;
 
 /// We have no reader for the last.
 const COLUMNS: [usize; 5] = [0, 1, 2, 3, 4];
