@@ -8,14 +8,13 @@ from __future__ import annotations
 import argparse
 import re
 import subprocess
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import duckdb
 import pyarrow
 import warpmill
-from sql_answers import Row, difference, with_defined_ties
+from sql_answers import best_of, difference, rows_of, with_defined_ties
 
 SMALL = "select n_regionkey, count(*) from nation where n_nationkey > 3 group by 1"
 
@@ -106,19 +105,6 @@ def make_hits(path: Path, schema: str, rows: int) -> None:
         if name != "PRIMARY":
             values.append(f"({special.get(name, plain)})::{kind} as {name}")
     write_rows(path, f"select {', '.join(values)}", rows)
-
-
-def best_of(runs: int, work: Callable[[], pyarrow.Table]) -> tuple[float, pyarrow.Table]:
-    seconds = float("inf")
-    for _ in range(runs):
-        began = time.perf_counter()
-        table = work()
-        seconds = min(seconds, time.perf_counter() - began)
-    return seconds, table
-
-
-def rows_of(table: pyarrow.Table) -> list[Row]:
-    return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 
 class Contest:

@@ -13,10 +13,11 @@ import random
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import pyarrow
@@ -24,6 +25,7 @@ from sql_generator import TABLES, Generator
 
 FORMATS = ("csv", "parquet")
 Row = tuple[Any, ...]
+Answer = TypeVar("Answer")
 
 
 @dataclass
@@ -33,6 +35,20 @@ class Case:
     #: The same for DuckDB, with the order of ties that Warpmill defines.
     theirs: str
     is_ordered: bool = True
+
+
+def best_of(runs: int, work: Callable[[], Answer]) -> tuple[float, Answer]:
+    """The seconds of the fastest run, and what the last one gave."""
+    seconds = float("inf")
+    for _ in range(runs):
+        began = time.perf_counter()
+        answer = work()
+        seconds = min(seconds, time.perf_counter() - began)
+    return seconds, answer
+
+
+def rows_of(table: pyarrow.Table) -> list[Row]:
+    return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 
 def plain(value: Any) -> Any:
@@ -106,8 +122,7 @@ class Suite:
             if again.stdout != done.stdout:
                 return f"--memory {memory} gives other bytes. {again.stderr.decode().strip()}"
         table = pyarrow.ipc.open_file(done.stdout).read_all()
-        ours = list(zip(*(column.to_pylist() for column in table.columns), strict=True))
-        return difference(ours, theirs, case.is_ordered)
+        return difference(rows_of(table), theirs, case.is_ordered)
 
     def check(self, cases: list[Case]) -> int:
         """Tells of each wrong answer, and gives their count."""

@@ -15,11 +15,11 @@ import re
 import subprocess
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import duckdb
 import pyarrow
-from sql_answers import difference
+from sql_answers import Row, best_of, difference, rows_of
 
 if TYPE_CHECKING:
     from warpmill import Session
@@ -64,12 +64,7 @@ EVERYDAY = {
 
 def ours(arguments: argparse.Namespace, words: list[str], device: str) -> tuple[float, bytes]:
     command = [arguments.warpmill, "sql", *words, "--quiet", "--device", device]
-    best = (float("inf"), b"")
-    for _ in range(arguments.runs):
-        began = time.perf_counter()
-        done = subprocess.run(command, stdout=subprocess.PIPE, check=True)
-        best = min(best, (time.perf_counter() - began, done.stdout))
-    return best
+    return best_of(arguments.runs, lambda: subprocess.check_output(command))
 
 
 @functools.cache
@@ -89,12 +84,7 @@ def answer(
     import warpmill
 
     run = open_session().sql if device == "session" else warpmill.sql
-    seconds = float("inf")
-    for _ in range(arguments.runs):
-        began = time.perf_counter()
-        table = pyarrow.table(run(query, tables=folder))
-        seconds = min(seconds, time.perf_counter() - began)
-    return seconds, table
+    return best_of(arguments.runs, lambda: pyarrow.table(run(query, tables=folder)))
 
 
 def print_row(name: str, seconds: list[float]) -> None:
@@ -107,13 +97,8 @@ def print_heading(title: str, devices: list[str]) -> None:
 
 def theirs(
     arguments: argparse.Namespace, database: duckdb.DuckDBPyConnection, query: str
-) -> tuple[float, list[tuple[Any, ...]]]:
-    seconds = float("inf")
-    for _ in range(arguments.runs):
-        began = time.perf_counter()
-        rows = database.execute(query).fetchall()
-        seconds = min(seconds, time.perf_counter() - began)
-    return seconds, rows
+) -> tuple[float, list[Row]]:
+    return best_of(arguments.runs, lambda: database.execute(query).fetchall())
 
 
 def compare(arguments: argparse.Namespace, folder: Path, queries: dict[str, str]) -> list[float]:
@@ -127,9 +112,8 @@ def compare(arguments: argparse.Namespace, folder: Path, queries: dict[str, str]
         seconds = []
         for device in arguments.devices:
             own, table = answer(arguments, query, folder, device)
-            rows = list(zip(*(column.to_pylist() for column in table.columns), strict=True))
             # Rows that tie may come in any order.
-            if fault := difference(rows, expected, is_ordered=False):
+            if fault := difference(rows_of(table), expected, is_ordered=False):
                 print(f"  {name} on {device} differs: {fault}")
             seconds.append(own)
         seconds.append(their_seconds)

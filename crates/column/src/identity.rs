@@ -2,7 +2,7 @@
 
 use crate::layout::KIND_DOUBLE;
 use crate::rank::{number_of, word_of};
-use crate::{Exact, Number};
+use crate::{Exact, Number, SHORT_LIMIT};
 
 /// A value of a column. Unlike its word alone, it tells apart decimals that share a double.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,7 +31,7 @@ impl Identity {
     pub fn new(number: Number, fractional: bool) -> Self {
         let word = word_of(number, fractional);
         // A decimal of 15 digits is the shortest of its double.
-        if !fractional || number.kind == KIND_DOUBLE || number.bits.unsigned_abs() < 10u64.pow(15) {
+        if !fractional || number.kind == KIND_DOUBLE || number.bits.unsigned_abs() < SHORT_LIMIT {
             return Self { word, excess: 0 };
         }
         let (digits, places) = digits_of(number_of(word, true).to_f64());

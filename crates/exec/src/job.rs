@@ -5,8 +5,7 @@ use std::sync::{Arc, OnceLock};
 use column::Vectors;
 use gpu::{Device, LazyPool, Pool, Power};
 
-use crate::Cores;
-use crate::Memory;
+use crate::{Cores, Memory};
 
 /// Opens the GPU that a job may use.
 pub type Opener = Arc<dyn Fn() -> gpu::Result<Device> + Send + Sync>;

@@ -15,6 +15,28 @@ pub fn shares(rows: usize, size: usize) -> impl IndexedParallelIterator<Item = R
     (0..rows).into_par_iter().step_by(size).map(move |start| start..rows.min(start + size))
 }
 
+/// Divides items into stretches of these lengths.
+pub fn split<'a, T>(mut items: &'a mut [T], lengths: &[usize]) -> Vec<&'a mut [T]> {
+    lengths.iter().map(|&length| items.split_off_mut(..length).expect("it fits")).collect()
+}
+
+/// Divides memory among parts that have so many items for each range. It gives each part its room in each
+/// range, and the lengths of the ranges.
+pub fn rooms_for<'a, T>(
+    mut out: &'a mut [T],
+    counts: &[Vec<usize>],
+) -> (Vec<Vec<&'a mut [T]>>, Vec<usize>) {
+    let mut lengths = vec![0; counts.first().map_or(0, Vec::len)];
+    let mut rooms = Vec::from_iter(counts.iter().map(|_| Vec::with_capacity(lengths.len())));
+    for (range, length) in lengths.iter_mut().enumerate() {
+        for (counts, rooms) in counts.iter().zip(&mut rooms) {
+            rooms.push(out.split_off_mut(..counts[range]).expect("it fits"));
+            *length += counts[range];
+        }
+    }
+    (rooms, lengths)
+}
+
 /// The items of parts that have these lengths, end to end. `items_of` gives those of a part by its number.
 pub fn try_chain<T: Send, I: IntoIterator<Item = T>, E: Send>(
     lengths: &[usize],
@@ -22,9 +44,8 @@ pub fn try_chain<T: Send, I: IntoIterator<Item = T>, E: Send>(
 ) -> Result<Vec<T>, E> {
     let total = lengths.iter().sum();
     let mut all = Vec::with_capacity(total);
-    let mut room = all.spare_capacity_mut();
-    let rooms = lengths.iter().map(|&length| room.split_off_mut(..length).expect("there is room"));
-    Vec::from_iter(rooms).into_par_iter().enumerate().try_for_each(|(part, room)| {
+    let rooms = split(all.spare_capacity_mut(), lengths);
+    rooms.into_par_iter().enumerate().try_for_each(|(part, room)| {
         let mut written = 0;
         for (place, item) in room.iter_mut().zip(items_of(part)?) {
             place.write(item);

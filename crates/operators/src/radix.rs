@@ -7,8 +7,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::parallel::shares;
-use crate::sample_sort::{rooms_for, split};
+use crate::parallel::{rooms_for, shares, split};
 
 /// How many bits a pass looks at, at the most. With more, the lines that it writes would leave the cache.
 const PASS_BITS: u32 = 10;

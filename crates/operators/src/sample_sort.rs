@@ -7,6 +7,8 @@ use std::mem::MaybeUninit;
 
 use rayon::prelude::*;
 
+use crate::parallel::{rooms_for, split};
+
 /// A range should have about so many items.
 const RANGE_ITEMS: usize = 1 << 14;
 /// With more ranges, the lines that a thread writes to would leave its cache.
@@ -19,28 +21,6 @@ pub struct Sorted<T> {
     pub items: Vec<T>,
     /// Those of its ranges, some of which may be empty. Equal keys lie in one range.
     pub lengths: Vec<usize>,
-}
-
-/// Divides items into stretches of these lengths.
-pub fn split<'a, T>(mut items: &'a mut [T], lengths: &[usize]) -> Vec<&'a mut [T]> {
-    lengths.iter().map(|&length| items.split_off_mut(..length).expect("it fits")).collect()
-}
-
-/// Divides memory among parts that have so many items for each range. It gives each part its room in each
-/// range, and the lengths of the ranges.
-pub fn rooms_for<'a, T>(
-    mut out: &'a mut [T],
-    counts: &[Vec<usize>],
-) -> (Vec<Vec<&'a mut [T]>>, Vec<usize>) {
-    let mut lengths = vec![0; counts.first().map_or(0, Vec::len)];
-    let mut rooms = Vec::from_iter(counts.iter().map(|_| Vec::with_capacity(lengths.len())));
-    for (range, length) in lengths.iter_mut().enumerate() {
-        for (counts, rooms) in counts.iter().zip(&mut rooms) {
-            rooms.push(out.split_off_mut(..counts[range]).expect("it fits"));
-            *length += counts[range];
-        }
-    }
-    (rooms, lengths)
 }
 
 /// The least key of each range. Their count is a power of two, and the first is never looked at.

@@ -115,7 +115,7 @@ impl SampleSort {
         let new = || Lists::new(self.large_count.device(), grown(positions, self.most_positions));
         let lists = self.lists.insert(kept.map_or_else(new, Ok)?);
         let next_count = self.small_count.pointer();
-        let first_arguments = |lists: &Lists| RotationArguments {
+        let common_arguments = |lists: &Lists| RotationArguments {
             batch,
             text,
             piece_samples: lists.piece_samples.pointer(),
@@ -143,13 +143,13 @@ impl SampleSort {
         lists.piece_samples.zero(pieces..pieces + 1)?;
         // SAFETY: the caller vouches for its arrays, and the lists have room for all positions.
         unsafe {
-            self.count_samples.launch(pieces, &first_arguments(lists))?;
+            self.count_samples.launch(pieces, &common_arguments(lists))?;
             self.scan.exclusive_sums(
                 &mut lists.piece_samples,
                 pieces + 1,
                 &mut self.large_count,
             )?;
-            self.first_keys.launch(pieces, &first_arguments(lists))?;
+            self.first_keys.launch(pieces, &common_arguments(lists))?;
         }
         let mut count = self.large_count.get(0)? as usize;
         let mut small = 0usize;
@@ -159,7 +159,7 @@ impl SampleSort {
                 count: count as u32,
                 small_count: small as u32,
                 depth,
-                ..first_arguments(lists)
+                ..common_arguments(lists)
             };
             let shares = count.div_ceil(WARP_SHARE as usize);
             // SAFETY: the lists have room for all positions, and the last round filled them in.

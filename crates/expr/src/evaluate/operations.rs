@@ -167,6 +167,7 @@ impl Evaluator {
             }
         }
         if operation == CALL {
+            // A call without a pattern has -1, which wraps to a place past the end of both lists.
             let at = instruction.bits as usize;
             let (regex, memo) = match self.patterns.get_mut(at) {
                 Some((own, memo)) => (Some(&own.regex), own.is_fixed.then_some(memo)),

@@ -5,6 +5,7 @@ use std::ops::Range;
 use column::Identity;
 use rayon::prelude::*;
 
+use crate::parallel::split;
 use crate::sample_sort::{self, Sorted};
 
 /// A value, and a count of rows.
@@ -53,7 +54,7 @@ impl Ranked {
     pub fn new(runs: Vec<Vec<Counted>>) -> Self {
         let parts = Vec::from_iter(runs.iter().map(Vec::as_slice));
         let Sorted { items: mut values, lengths } = sample_sort::sort(&parts, word_of);
-        let ranges = sample_sort::split(&mut values, &lengths);
+        let ranges = split(&mut values, &lengths);
         let counts = Vec::from_par_iter(ranges.into_par_iter().map(accumulate));
 
         let mut stretches = Vec::new();
