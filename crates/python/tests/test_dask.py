@@ -6,6 +6,7 @@ import os
 import random
 import signal
 import warnings
+from concurrent.futures import CancelledError
 from pathlib import Path
 
 import numpy
@@ -14,6 +15,7 @@ import pyarrow.parquet
 import pytest
 import warpmill as wm
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 wd = pytest.importorskip("warpmill.dask")
 
@@ -321,6 +323,40 @@ def test_a_lost_worker_does_not_change_the_forest(doom, tmp_path):
     doom("grow_trees", 1)
     (alone, shared), examples = forests("ExtraTreesClassifier")
     assert file_of(wd.fit(shared, *examples), tmp_path) == file_of(alone.fit(*examples), tmp_path)
+
+
+def lose_the_rows(client, monkeypatch, times):
+    """Restarts the workers that hold the rows just after they get them. Gives each loss's workers."""
+    losses, scatter = [], client.scatter
+
+    def scatter_and_lose(*arguments, **keywords):
+        held = scatter(*arguments, **keywords)
+        if len(losses) < times:
+            [holders] = client.who_has(held).values()
+            losses.append(holders)
+            client.restart_workers(list(holders))
+            client.wait_for_workers(2, timeout=60)
+        return held
+
+    monkeypatch.setattr(client, "scatter", scatter_and_lose)
+    return losses
+
+
+def test_lost_rows_are_sent_again(client, tmp_path, monkeypatch):
+    losses = lose_the_rows(client, monkeypatch, times=1)
+    (alone, shared), examples = forests("ExtraTreesClassifier")
+    wd.fit(shared, *examples, client=client)
+    assert len(losses) == 1
+    assert file_of(shared, tmp_path) == file_of(alone.fit(*examples), tmp_path)
+
+
+def test_rows_that_are_lost_again_and_again_end_the_job(client, monkeypatch):
+    losses = lose_the_rows(client, monkeypatch, times=9)
+    (_, shared), examples = forests("ExtraTreesClassifier")
+    impatient = dask.config.set({"distributed.scheduler.allowed-failures": 1})
+    with impatient, pytest.raises(CancelledError):
+        wd.fit(shared, *examples, client=client)
+    assert len(losses) == 2
 
 
 def test_a_relative_path_means_what_it_does_on_one_machine(client, tmp_path, monkeypatch):

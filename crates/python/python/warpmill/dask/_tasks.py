@@ -5,11 +5,14 @@ Every task can be run again to the same effect, so Dask makes up for a lost work
 
 import asyncio
 from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any
 from uuid import uuid4
 
+import dask.config
 from distributed import Client, Future, wait
+from distributed.comm import CommClosedError
 
 from .._request import Resources, resources
 
@@ -45,6 +48,31 @@ def each(
 ) -> list["Future[Any]"]:
     """Starts a step for each item, which is its last argument."""
     return [submit(client, step, (*fixed, item)) for item in items]
+
+
+def each_with_data(
+    client: Client, step: Callable[..., Any], arguments: list[tuple[Any, ...]], data: Any
+) -> list[Any]:
+    """The results of a step on each of `arguments`, followed by `data`, which only this process has.
+
+    Dask cannot make such data again, so it cancels the tasks if the last holder is lost. A copy on
+    each worker would not do, since Dask drops the copies that no running task needs.
+    """
+    results: dict[int, Any] = {}
+    losses_left = dask.config.get("distributed.scheduler.allowed-failures")
+    while True:
+        try:
+            [held] = client.scatter([data], hash=False)  # type: ignore[no-untyped-call]
+            undone = [at for at in range(len(arguments)) if at not in results]
+            tasks = {at: submit(client, step, arguments[at], held) for at in undone}
+            for at, task in tasks.items():
+                results[at] = task.result()
+            return [results[at] for at in range(len(arguments))]
+        except (CancelledError, CommClosedError):
+            # The job itself may be what ends the workers.
+            if losses_left == 0:
+                raise
+            losses_left -= 1
 
 
 def in_tree(

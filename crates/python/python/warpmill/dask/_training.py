@@ -11,7 +11,7 @@ from .._errors import Told
 from .._forest.examples import Examples
 from .._forest.examples import grow as grow_here
 from .._request import Resources
-from ._tasks import here, submit
+from ._tasks import each_with_data, here
 
 if TYPE_CHECKING:
     from .._forest.fitting import Grower
@@ -28,15 +28,13 @@ def grower(client: Client, device: str) -> Grower:
     def grow(
         examples: Examples, parameters: dict[str, Any], trees: range, resources: Resources
     ) -> tuple[_native.Model, Told]:
-        # Each worker has a copy, since Dask cannot make the rows again if their only holder is lost.
-        [rows] = client.scatter([examples], broadcast=True, hash=False)  # type: ignore[no-untyped-call]
         count = max(min(sum(client.nthreads().values()), len(trees)), 1)  # type: ignore[no-untyped-call]
         shares = (
             trees[len(trees) * at // count : len(trees) * (at + 1) // count] for at in range(count)
         )
         asked = resources._replace(device=device)
-        tasks = [submit(client, _grow_trees, (parameters, share, asked), rows) for share in shares]
-        files, told = zip(*(task.result() for task in tasks), strict=True)
+        arguments = [(parameters, share, asked) for share in shares]
+        files, told = zip(*each_with_data(client, _grow_trees, arguments, examples), strict=True)
         notices = dict.fromkeys(notice for own, _ in told for notice in own)
         account = [line for _, own in told for line in own]
         return _native.Model.read("a worker's trees", list(files), resources), (
