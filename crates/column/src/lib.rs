@@ -58,7 +58,7 @@ pub use splitter::Splitter;
 pub use text::Text;
 pub use type_name::{type_name, unit_name};
 pub use value::{Value, read_bool, write_value};
-pub use wide::{AsDouble, DOUBLE_DIGITS, MOST_DIGITS, SHORT_LIMIT, Wide};
+pub use wide::{AsDouble, DOUBLE_DIGITS, MOST_DIGITS, SHORT_LIMIT, Wide, too_many_digits};
 pub use words::Words;
 
 /// Asks for the cache line of `item`.

@@ -1,7 +1,7 @@
 //! Decimals of up to 38 digits, which is more than a [`Number`] holds.
 
 use crate::layout::{KIND_DOUBLE, MOST_PLACES};
-use crate::{Exact, Number};
+use crate::{Error, Exact, Number};
 
 /// The most digits, and the most places, that a wide decimal has.
 pub const MOST_DIGITS: u32 = 38;
@@ -32,6 +32,14 @@ pub enum AsDouble {
     Padded,
     /// The double would change it.
     Rounded,
+}
+
+/// The error for exact results that no type holds.
+pub fn too_many_digits() -> Error {
+    Error::Usage(format!(
+        "a column of the result has numbers that a double would round, and no decimal of \
+         {MOST_DIGITS} digits holds them all; round(x, 6) shortens them, and x / 1 makes them doubles"
+    ))
 }
 
 impl Wide {

@@ -269,6 +269,16 @@ impl Source {
         }
     }
 
+    /// Whether one of these columns has numbers that a double would round, beside others that no
+    /// decimal holds. Only a survey can tell.
+    pub fn has_column_without_type(&self, columns: &[usize]) -> Result<bool> {
+        let mut open = columns.to_vec();
+        open.retain(|&column| self.may_infer_type(column));
+        self.survey(&open)?;
+        let mut all = open.into_iter().map(|column| self.best_known(column));
+        Ok(all.any(|fits| fits.is_rounded() && fits.decimal_places().is_none()))
+    }
+
     /// The digits of a column, if all its values are integers or decimals.
     pub fn precision(&self, column: usize) -> Result<Option<Precision>> {
         // What is carried between operators stands for a text file's cells.

@@ -8,14 +8,11 @@ use arrow_array::types::TimestampMicrosecondType;
 use arrow_array::*;
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::{DataType, TimeUnit};
-use column::{Exact, Kind, MOST_DIGITS, Number, Result, Value, Wide};
+use column::{Kind, Number, Value};
 use expr::layout::{DAY_MICROS, KIND_MISSING};
-use rayon::prelude::*;
 
-use super::{Column, Parts, ResultRows};
-
-/// The type of integers past 64 bits.
-const WIDE: DataType = DataType::Decimal128(38, 0);
+use super::result_types::{scaled, wide};
+use super::{Column, ResultRows};
 
 /// The type that stores values of a kind.
 pub fn data_type(kind: Kind) -> DataType {
@@ -71,129 +68,6 @@ pub(super) fn array_of(column: Column) -> ArrayRef {
         ),
         _ => Arc::new(Float64Array::new(ScalarBuffer::from(Buffer::from_vec(bits)), nulls)),
     }
-}
-
-fn wide(value: &Value<'_>) -> Option<i128> {
-    let Value::Number(Exact::Integer(whole)) = value else { return None };
-    i128::try_from(whole).ok().filter(|whole| whole.unsigned_abs() < 10u128.pow(38))
-}
-
-/// A decimal's digits and places, if it has at most 38.
-fn decimal(value: &Value<'_>) -> Option<(i128, u32)> {
-    match value {
-        Value::Number(Exact::Decimal(digits, places)) => Some((digits.try_into().ok()?, *places)),
-        _ => Some((wide(value)?, 0)),
-    }
-}
-
-/// Its digits with so many places, if they then fit.
-fn scaled(value: &Value<'_>, places: u32) -> Option<i128> {
-    let (digits, own) = decimal(value)?;
-    let scaled = Wide { digits, places: own }.scaled(places)?;
-    (scaled.unsigned_abs() < 10u128.pow(MOST_DIGITS)).then_some(scaled)
-}
-
-/// Whether a value is a decimal that its nearest double does not stand for.
-fn is_rounded_by_a_double(value: &Value<'_>) -> bool {
-    let Value::Number(number) = value else { return false };
-    let without_zeros = |text: String| text.replace('.', "").trim_matches(['-', '0']).to_owned();
-    decimal(value).is_some_and(|(digits, _)| {
-        digits.unsigned_abs() >= column::SHORT_LIMIT.into()
-            && without_zeros(digits.to_string()) != without_zeros(number.to_f64().to_string())
-    })
-}
-
-/// What the numbers of a column are like. What two stretches of rows show merges in any order.
-#[derive(Clone, Copy, Default)]
-struct Numbers {
-    has_any: bool,
-    exceeds_int64: bool,
-    has_fractions: bool,
-    /// The rest is known only for a column that keeps its digits.
-    has_non_decimals: bool,
-    is_rounded: bool,
-    whole_digits: u32,
-    places: u32,
-}
-
-impl Numbers {
-    fn of_value(value: &Value<'_>, keeps_digits: bool) -> Self {
-        let mut own = Self { has_any: *value != Value::Missing, ..Self::default() };
-        if !own.has_any {
-            return own;
-        }
-        match wide(value) {
-            Some(whole) => own.exceeds_int64 = i64::try_from(whole).is_err(),
-            None => own.has_fractions = true,
-        }
-        match keeps_digits.then(|| decimal(value)).flatten() {
-            Some((digits, places)) => {
-                own.is_rounded = is_rounded_by_a_double(value);
-                own.whole_digits = Wide { digits, places }.count_of_digits().saturating_sub(places);
-                own.places = places;
-            }
-            None => own.has_non_decimals = true,
-        }
-        own
-    }
-
-    fn of_column(rows: &dyn ResultRows, column: usize) -> Self {
-        let keeps_digits = rows.keeps_digits(column);
-        let type_depends_on_values = match rows.kind(column) {
-            Kind::Integer | Kind::Number => true,
-            kind => kind == Kind::Float && keeps_digits,
-        };
-        let count = if type_depends_on_values { rows.count() } else { 0 };
-        let of_row = |row| Self::of_value(&rows.value(row, column), keeps_digits);
-        (0..count).into_par_iter().map(of_row).reduce(Self::default, Self::merge)
-    }
-
-    fn merge(self, other: Self) -> Self {
-        Self {
-            has_any: self.has_any || other.has_any,
-            exceeds_int64: self.exceeds_int64 || other.exceeds_int64,
-            has_fractions: self.has_fractions || other.has_fractions,
-            has_non_decimals: self.has_non_decimals || other.has_non_decimals,
-            is_rounded: self.is_rounded || other.is_rounded,
-            whole_digits: self.whole_digits.max(other.whole_digits),
-            places: self.places.max(other.places),
-        }
-    }
-
-    /// The narrowest of int64, decimal128 and float64, for a column of numbers.
-    fn type_for(self, kind: Kind) -> (Kind, DataType) {
-        let is_whole = kind != Kind::Float && !self.has_fractions;
-        let fits_decimal = !self.has_non_decimals && self.whole_digits + self.places <= MOST_DIGITS;
-        if !self.has_any {
-            (kind, data_type(kind))
-        } else if is_whole && self.exceeds_int64 {
-            (kind, WIDE)
-        } else if is_whole {
-            (Kind::Integer, DataType::Int64)
-        } else if self.is_rounded && fits_decimal {
-            (Kind::Float, DataType::Decimal128(MOST_DIGITS as u8, self.places as i8))
-        } else {
-            (Kind::Float, DataType::Float64)
-        }
-    }
-}
-
-/// The types that hold a whole result.
-pub(super) fn types_of(parts: &dyn Parts) -> Result<Vec<(Kind, DataType)>> {
-    let count = parts.column_names().all().len();
-    let mut numbers = vec![Numbers::default(); count];
-    let mut types = vec![(Kind::Text, data_type(Kind::Text)); count];
-    parts.each(false, &mut |rows| {
-        for (column, numbers) in numbers.iter_mut().enumerate() {
-            *numbers = numbers.merge(Numbers::of_column(rows, column));
-            types[column] = match (rows.kind(column), rows.zone(column)) {
-                (Kind::Utc, Some(zone)) => (Kind::Utc, zone.data_type()),
-                (kind, _) => numbers.type_for(kind),
-            };
-        }
-        Ok(())
-    })?;
-    Ok(types)
 }
 
 /// Some rows of one column of a result, with non-integers rounded to `places` if given.

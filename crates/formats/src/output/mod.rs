@@ -18,6 +18,7 @@ mod parquet;
 mod partition;
 mod piece;
 mod rendered;
+mod result_types;
 mod sink;
 mod sparse;
 mod template;
@@ -32,6 +33,7 @@ pub use controls::escape_controls;
 pub use listing::Listing;
 pub use partition::{FolderDraft, Partitioning};
 pub use piece::{Column, OutputType, Piece};
+pub use result_types::{is_rounded_by_a_double, prints_as_a_double};
 pub use sink::{Destination, Sink};
 pub use template::Template;
 pub use whole::write_rows;
@@ -63,6 +65,10 @@ pub trait ResultRows: Sync {
     /// Whether a column of non-integers is stored as decimals where doubles would round them.
     fn keeps_digits(&self, _column: usize) -> bool {
         false
+    }
+    /// Whether doubles among such decimals make doubles of them all. Otherwise that is an error.
+    fn may_have_doubles(&self) -> bool {
+        true
     }
     /// The zone in which a column's times are stored, unless that is UTC.
     fn zone(&self, _column: usize) -> Option<&Zone> {

@@ -6,6 +6,7 @@ use arrow_schema::{DataType, Field};
 use column::{Kind, Result, Value};
 use rayon::prelude::*;
 
+use super::result_types::types_of;
 use super::{
     Batch, Destination, Format, OutputType, Parts, Prepared, ResultRows, Sink, Style, Writer, arrow,
 };
@@ -23,7 +24,7 @@ pub fn write_rows(
     let mut writer = Writer::new(style, parts.column_names())?;
     let mut types = Vec::new();
     if style.format.is_columnar() {
-        types = pool.install(|| arrow::types_of(parts))?;
+        types = pool.install(|| types_of(parts))?;
         let fields = types.iter().map(|(_, data_type)| Field::new("", data_type.clone(), true));
         let output_types = Vec::from_iter(fields.map(|field| OutputType::Arrow(field.into())));
         // The arrays are rounded as they are made.

@@ -7,7 +7,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal128Type, Float64Type};
 use arrow_array::{Array, ArrayRef, Decimal128Array, Float64Array, Int64Array};
 use arrow_schema::{DataType, Field};
-use column::{Exact, MOST_DIGITS, Result, SHORT_LIMIT};
+use column::{Exact, MOST_DIGITS, Result, SHORT_LIMIT, too_many_digits};
 use dashu_int::{IBig, UBig};
 use rayon::prelude::*;
 
@@ -161,11 +161,10 @@ pub fn of_frames(numbers: &Column, frames: &Frames<'_>, is_mean: bool) -> Result
             digits.filter(|digits| digits.unsigned_abs() < 10u128.pow(MOST_DIGITS)).ok_or(())
         };
         let sums = frames.map(|frame| count_of(&frame).map(|_| sum_of(&frame)).transpose());
-        // Only a sum of more than 38 digits is a double.
-        if let Ok(sums) = sums.into_iter().collect::<Result<Decimal128Array, ()>>() {
-            let data_type = DataType::Decimal128(MOST_DIGITS as u8, places);
-            return Ok(Column::new("", Arc::new(sums.with_data_type(data_type))));
-        }
+        let sums: Result<Decimal128Array, ()> = sums.into_iter().collect();
+        let sums = sums.map_err(|()| too_many_digits())?;
+        let data_type = DataType::Decimal128(MOST_DIGITS as u8, places);
+        return Ok(Column::new("", Arc::new(sums.with_data_type(data_type))));
     }
     if !is_mean && matches!(values.data_type(), DataType::Int64 | DataType::Decimal64(..)) {
         // Fewer than 2^32 integers of 64 bits cannot outgrow 128.

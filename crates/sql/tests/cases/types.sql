@@ -535,3 +535,84 @@ select min(id) as id from gaps group by n having n is null
 --
 id
 3
+
+-- table long_and_short
+k,v
+a,12345678901234567.25
+a,1.01
+b,0.5
+c,3
+
+-- A short extreme does not make doubles of the long ones.
+select max(m) as most, min(m) as least from (select max(v) as m from long_and_short group by k)
+--
+most,least
+12345678901234567.25,0.5
+
+-- table far_apart
+k,v
+a,0.123456789012345678901
+b,123456789012345678901234.5
+
+select k, sum(v) as s from far_apart group by k
+--
+k,s
+a,0.123456789012345678901
+b,123456789012345678901234.5
+
+select min(s) from (select sum(v) as s from far_apart group by k)
+--
+error: a column of the result has numbers that a double would round, and no decimal of 38 digits holds them all; round(x, 6) shortens them, and x / 1 makes them doubles
+
+select min(s) as s from (select round(sum(v), 6) as s from far_apart group by k)
+--
+s
+0.123457
+
+select min(s) as s from (select sum(v) / 1 as s from far_apart group by k)
+--
+s
+0.12345678901234568
+
+-- table long_and_tiny
+k,v
+a,12345678901234567.25
+a,1.01
+b,1e-50
+
+select s, rank() over (order by s) from (select sum(v) as s from long_and_tiny group by k)
+--
+error: a column of the result has numbers that a double would round, and no decimal of 38 digits holds them all; round(x, 6) shortens them, and x / 1 makes them doubles
+
+select max(m) from (select max(v) + 1 as m from long_and_tiny group by k)
+--
+error: a column of the result has numbers that a double would round, and no decimal of 38 digits holds them all; round(x, 6) shortens them, and x / 1 makes them doubles
+
+-- table doubles
+k,v
+a,0.1234567890123456
+a,100.5
+b,1e-50
+c,1e30
+
+-- Each cell is a double, so the sums are too.
+select s, rank() over (order by s) as r from (select sum(v) as s from doubles group by k)
+--
+s,r
+100.62345678901235,2
+1e-50,1
+1e30,3
+
+-- table nearly_full
+k,v
+a,9999999999999999999999999999999999999.5
+a,9999999999999999999999999999999999999.5
+b,12345678901234567.5
+
+select min(s) from (select sum(v) as s from nearly_full group by k)
+--
+error: a column of the result has numbers that a double would round, and no decimal of 38 digits holds them all; round(x, 6) shortens them, and x / 1 makes them doubles
+
+select sum(v) over (partition by k) from nearly_full
+--
+error: a column of the result has numbers that a double would round, and no decimal of 38 digits holds them all; round(x, 6) shortens them, and x / 1 makes them doubles

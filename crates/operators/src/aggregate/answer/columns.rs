@@ -6,6 +6,7 @@ use expr::Catalog;
 use formats::input::Source;
 
 use super::all::AllGroups;
+use super::digits;
 use super::keys::KeyColumn;
 use crate::aggregate::plan::Outline;
 
@@ -13,6 +14,8 @@ use crate::aggregate::plan::Outline;
 pub struct Columns {
     pub outline: Outline,
     pub keys: Vec<KeyColumn>,
+    /// See [`digits::may_have_doubles`].
+    pub may_have_doubles: bool,
     /// The memory that a sort may take besides the groups and their list.
     pub spare_bytes: usize,
 }
@@ -26,7 +29,8 @@ impl Columns {
         memory: &Memory,
     ) -> Result<Self> {
         let keys = KeyColumn::of_all(all, &outline, source, memory)?;
-        Ok(Self { outline, keys, spare_bytes: memory.share() / 4 })
+        let may_have_doubles = digits::may_have_doubles(all, &outline, source)?;
+        Ok(Self { outline, keys, may_have_doubles, spare_bytes: memory.share() / 4 })
     }
 
     /// The columns that spell one value in several ways where that must be one group, with their types.

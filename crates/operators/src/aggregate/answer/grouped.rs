@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use column::time::Zone;
 use column::{Kind, Names, Value};
-use expr::layout::PUSH_INPUT;
 use formats::input::Reading;
 use formats::output::ResultRows;
 
 use super::columns::Columns;
+use super::digits::keeps_digits;
 use super::keys;
 use super::order::{self, Ranked};
 use super::values::Totals;
-use crate::aggregate::plan::{Function, GroupValue};
+use crate::aggregate::plan::GroupValue;
 
 pub struct Grouped {
     pub totals: Totals,
@@ -26,29 +26,6 @@ impl Grouped {
     fn typed_key(&self, column: usize) -> Option<(usize, &Reading)> {
         let GroupValue::Key(key, _) = self.columns.outline.columns[column] else { return None };
         Some((key, self.columns.keys[key].typed()?))
-    }
-
-    /// In SQL, a value that comes from the input's must still equal that, and differ from the others.
-    /// Nor is a sum rounded on its way to another operator.
-    fn keeps_digits_of(&self, value: GroupValue) -> bool {
-        let Totals { plan, wide, .. } = &self.totals;
-        match value {
-            GroupValue::Key(..) => self.columns.outline.is_by_value,
-            GroupValue::Aggregate(Function::Min | Function::Max | Function::Sum, ..)
-                if self.columns.outline.is_intermediate =>
-            {
-                true
-            }
-            GroupValue::Aggregate(_, measure, _) => {
-                self.columns.outline.is_by_value && wide[plan.measures[measure].x as usize]
-            }
-            GroupValue::Computed(typed) => {
-                let steps = plan.group_programs.program(typed.program).iter();
-                let mut inputs = steps.filter(|step| step.operation == PUSH_INPUT);
-                inputs.any(|input| self.keeps_digits_of(plan.inputs[input.slot as usize]))
-            }
-            _ => false,
-        }
     }
 }
 
@@ -98,7 +75,12 @@ impl ResultRows for Grouped {
     }
 
     fn keeps_digits(&self, column: usize) -> bool {
-        self.keeps_digits_of(self.columns.outline.columns[column])
+        let outline = &self.columns.outline;
+        keeps_digits(&self.totals, outline, outline.columns[column])
+    }
+
+    fn may_have_doubles(&self) -> bool {
+        self.columns.may_have_doubles
     }
 
     fn zone(&self, column: usize) -> Option<&Zone> {

@@ -4,6 +4,7 @@
 mod all;
 mod checks;
 mod columns;
+mod digits;
 mod grouped;
 mod keys;
 mod lookalikes;

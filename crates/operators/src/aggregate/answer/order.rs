@@ -350,7 +350,7 @@ pub fn all_of(totals: &Totals) -> Vec<Ranked> {
 
 /// Keeps the first `limit` of these groups, in order.
 pub fn sort_first(totals: &Totals, columns: &Columns, items: &mut Vec<Ranked>, limit: usize) {
-    let Columns { outline, keys, spare_bytes } = columns;
+    let Columns { outline, keys, spare_bytes, .. } = columns;
     let criteria = criteria(totals, outline, keys);
     let sorts_many = items.len() >= PARALLEL_FROM && limit >= items.len() / SELECTED_SHARE;
     if !(sorts_many && criteria.len() > 1 && sort_packed(items, &criteria, *spare_bytes)) {

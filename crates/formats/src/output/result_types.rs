@@ -1,0 +1,181 @@
+//! The types that hold a result which is worked out already. Those of numbers depend on their values.
+
+use arrow_schema::DataType;
+use column::{Exact, Kind, MOST_DIGITS, Result, Value, Wide, too_many_digits};
+use rayon::prelude::*;
+
+use super::arrow::data_type;
+use super::{Parts, ResultRows};
+
+/// The type of integers past 64 bits.
+const WIDE: DataType = DataType::Decimal128(MOST_DIGITS as u8, 0);
+
+/// An integer of at most 38 digits.
+pub(super) fn wide(value: &Value<'_>) -> Option<i128> {
+    let Value::Number(Exact::Integer(whole)) = value else { return None };
+    i128::try_from(whole).ok().filter(|whole| whole.unsigned_abs() < 10u128.pow(MOST_DIGITS))
+}
+
+/// A value as a decimal, if it is one whose digits fit 128 bits.
+fn decimal(value: &Value<'_>) -> Option<Wide> {
+    match value {
+        Value::Number(Exact::Decimal(digits, places)) => {
+            Some(Wide { digits: digits.try_into().ok()?, places: *places })
+        }
+        // A short extreme is a ratio, so that it prints as a double does.
+        Value::Number(Exact::Ratio(digits, denominator)) => {
+            let denominator = u128::try_from(denominator).ok()?;
+            let places = denominator.ilog10();
+            let digits = digits.try_into().ok()?;
+            (10u128.pow(places) == denominator).then_some(Wide { digits, places })
+        }
+        _ => Some(Wide { digits: wide(value)?, places: 0 }),
+    }
+}
+
+/// Its digits with so many places, if they then fit.
+pub(super) fn scaled(value: &Value<'_>, places: u32) -> Option<i128> {
+    let scaled = decimal(value)?.scaled(places)?;
+    (scaled.unsigned_abs() < 10u128.pow(MOST_DIGITS)).then_some(scaled)
+}
+
+/// Whether a value is an integer or a decimal that its nearest double does not stand for.
+pub fn is_rounded_by_a_double(value: &Value<'_>) -> bool {
+    let Value::Number(number @ (Exact::Integer(digits) | Exact::Decimal(digits, _))) = value else {
+        return false;
+    };
+    if i64::try_from(digits).is_ok_and(|digits| digits.unsigned_abs() < column::SHORT_LIMIT) {
+        return false;
+    }
+    let without_zeros = |text: String| text.replace('.', "").trim_matches(['-', '0']).to_owned();
+    without_zeros(digits.to_string()) != without_zeros(number.to_f64().to_string())
+}
+
+/// Whether a value is a number that is not written in full.
+pub fn prints_as_a_double(value: &Value<'_>) -> bool {
+    matches!(value, Value::Number(Exact::Ratio(..) | Exact::Root(..) | Exact::Double(_)))
+}
+
+/// What the numbers of a column are like. What two stretches of rows show merges in any order.
+#[derive(Clone, Copy, Default)]
+struct Numbers {
+    has_any: bool,
+    exceeds_int64: bool,
+    has_fractions: bool,
+    /// The rest is known only for a column that keeps its digits.
+    has_doubles: bool,
+    is_rounded: bool,
+    /// More than any type has, if a value is no decimal.
+    whole_digits: u32,
+    places: u32,
+}
+
+impl Numbers {
+    fn of_value(value: &Value<'_>, keeps_digits: bool) -> Self {
+        let mut own = Self { has_any: *value != Value::Missing, ..Self::default() };
+        if !own.has_any {
+            return own;
+        }
+        match wide(value) {
+            Some(whole) => own.exceeds_int64 = i64::try_from(whole).is_err(),
+            None => own.has_fractions = true,
+        }
+        if !keeps_digits {
+            return own;
+        }
+        own.is_rounded = is_rounded_by_a_double(value);
+        own.has_doubles = prints_as_a_double(value);
+        match decimal(value) {
+            Some(decimal) => {
+                own.whole_digits = decimal.count_of_digits().saturating_sub(decimal.places);
+                own.places = decimal.places;
+            }
+            None => own.whole_digits = MOST_DIGITS + 1,
+        }
+        own
+    }
+
+    fn of_column(rows: &dyn ResultRows, column: usize) -> Self {
+        let keeps_digits = rows.keeps_digits(column);
+        let type_depends_on_values = match rows.kind(column) {
+            Kind::Integer | Kind::Number => true,
+            kind => kind == Kind::Float && keeps_digits,
+        };
+        let count = if type_depends_on_values { rows.count() } else { 0 };
+        let of_row = |row| Self::of_value(&rows.value(row, column), keeps_digits);
+        (0..count).into_par_iter().map(of_row).reduce(Self::default, Self::merge)
+    }
+
+    fn merge(self, other: Self) -> Self {
+        Self {
+            has_any: self.has_any || other.has_any,
+            exceeds_int64: self.exceeds_int64 || other.exceeds_int64,
+            has_fractions: self.has_fractions || other.has_fractions,
+            has_doubles: self.has_doubles || other.has_doubles,
+            is_rounded: self.is_rounded || other.is_rounded,
+            whole_digits: self.whole_digits.max(other.whole_digits),
+            places: self.places.max(other.places),
+        }
+    }
+
+    /// The narrowest of int64, decimal128 and float64, for a column of numbers.
+    fn type_for(self, column: &Declared) -> Result<(Kind, DataType)> {
+        let kind = column.kind;
+        if !self.has_any {
+            return Ok((kind, data_type(kind)));
+        }
+        if kind != Kind::Float && !self.has_fractions {
+            let whole =
+                if self.exceeds_int64 { (kind, WIDE) } else { (Kind::Integer, DataType::Int64) };
+            return Ok(whole);
+        }
+        if !self.is_rounded {
+            Ok((Kind::Float, DataType::Float64))
+        } else if self.whole_digits + self.places <= MOST_DIGITS {
+            Ok((Kind::Float, DataType::Decimal128(MOST_DIGITS as u8, self.places as i8)))
+        } else if self.has_doubles && column.may_have_doubles {
+            // Decimals beside doubles are doubles, as in any SQL.
+            Ok((Kind::Float, DataType::Float64))
+        } else {
+            Err(too_many_digits())
+        }
+    }
+}
+
+/// What a result says of a column, whatever its values are.
+#[derive(Clone)]
+struct Declared {
+    kind: Kind,
+    zoned_type: Option<DataType>,
+    may_have_doubles: bool,
+}
+
+impl Declared {
+    fn of(rows: &dyn ResultRows, column: usize) -> Self {
+        let kind = rows.kind(column);
+        let zoned_type = match (kind, rows.zone(column)) {
+            (Kind::Utc, Some(zone)) => Some(zone.data_type()),
+            _ => None,
+        };
+        Self { kind, zoned_type, may_have_doubles: rows.may_have_doubles() }
+    }
+}
+
+/// The types that hold a whole result.
+pub(super) fn types_of(parts: &dyn Parts) -> Result<Vec<(Kind, DataType)>> {
+    let count = parts.column_names().all().len();
+    let mut numbers = vec![Numbers::default(); count];
+    let mut declared = Vec::new();
+    parts.each(false, &mut |rows| {
+        declared = Vec::from_iter((0..count).map(|column| Declared::of(rows, column)));
+        for (column, numbers) in numbers.iter_mut().enumerate() {
+            *numbers = numbers.merge(Numbers::of_column(rows, column));
+        }
+        Ok(())
+    })?;
+    let type_of = |(column, numbers): (Declared, Numbers)| match column.zoned_type {
+        Some(zoned) => Ok((Kind::Utc, zoned)),
+        None => numbers.type_for(&column),
+    };
+    declared.into_iter().zip(numbers).map(type_of).collect()
+}
