@@ -10,10 +10,11 @@ use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, GenericStringArray, Offse
 use arrow_schema::{DataType, Field, TimeUnit};
 
 use crate::cell_text::CellText;
+use crate::digits::print_integers;
 use crate::layout::{DAY_MICROS, FIRST_TIME, FORM_DAY, FORM_FINE, FORM_LOCAL, FORM_ZONED};
 use crate::layout::{LAST_TIME, MOST_PLACES, Notation, SECOND_MICROS};
 use crate::text::append;
-use crate::{Cell, CellBuffer, Cells, Kind, Number, Text, Wide};
+use crate::{Cell, CellBuffer, Cells, Kind, Number, Text, Vectors, Wide, Words};
 
 /// The type of the values in a dictionary or in runs. Any other type is its own.
 pub fn value_type(data_type: &DataType) -> &DataType {
@@ -348,7 +349,7 @@ pub fn times(
 /// The rows' texts. Values of other types are written as they are printed.
 #[inline(always)]
 pub fn cells<'a>(array: &'a dyn Array, rows: &[u32], buffer: &'a mut CellBuffer) -> Cells<'a> {
-    let CellBuffer { starts, lengths, empty_texts, copied } = buffer;
+    let CellBuffer { starts, lengths, empty_texts, copied, integers } = buffer;
     starts.resize(rows.len(), 0);
     lengths.resize(rows.len(), 0);
     copied.clear();
@@ -356,6 +357,9 @@ pub fn cells<'a>(array: &'a dyn Array, rows: &[u32], buffer: &'a mut CellBuffer)
         DataType::Utf8 => locate(array.as_string::<i32>(), rows, (starts, lengths), copied),
         DataType::LargeUtf8 => locate(array.as_string::<i64>(), rows, (starts, lengths), copied),
         DataType::Utf8View => copy_views(array.as_string_view(), rows, (starts, lengths), copied),
+        integer if integer.is_signed_integer() => {
+            print_signed(array, rows, (starts, lengths), integers, copied)
+        }
         _ => print(array, rows, (starts, lengths), copied),
     };
     empty_texts.clear();
@@ -428,6 +432,24 @@ fn copy_views<'a>(
         }
     }
     Text::pad(copied)
+}
+
+/// It is compiled once, and not into each loop that asks for cells.
+#[inline(never)]
+fn print_signed<'a>(
+    array: &dyn Array,
+    rows: &[u32],
+    (starts, lengths): Spans<'_>,
+    integers: &mut Words,
+    copied: &'a mut Vec<u8>,
+) -> Text<'a> {
+    Vectors::best().run(
+        #[inline(always)]
+        || {
+            integers.read_numbers(array, rows).expect("an integer is a word");
+            print_integers(integers.all(), starts, lengths, copied)
+        },
+    )
 }
 
 fn print<'a>(

@@ -173,6 +173,16 @@ impl<'a> Block<'a> {
         }
     }
 
+    /// Has `work` see only these of its rows, which are in order. They are no items.
+    pub fn with_only<R>(&mut self, rows: &[u32], work: impl FnOnce(&mut Self) -> R) -> R {
+        debug_assert!(self.items.is_none());
+        let picked = rows.iter().map(|&row| self.rows[row as usize]).collect();
+        let all = std::mem::replace(self.rows, picked);
+        let result = work(self);
+        *self.rows = all;
+        result
+    }
+
     /// Notes a fault in a row's cell. `cause` is given the cell's text.
     pub fn report(&mut self, row: usize, slot: u32, cause: impl FnOnce(Vec<u8>) -> Cause) {
         if slot == NO_SLOT {
@@ -259,7 +269,7 @@ impl<'a> Block<'a> {
         if let Some((array, rows)) = self.array(slot) {
             return arrays::cells(array, rows, buffer);
         }
-        let CellBuffer { starts, lengths, empty_texts, copied } = buffer;
+        let CellBuffer { starts, lengths, empty_texts, copied, .. } = buffer;
         empty_texts.clear();
         starts.resize(self.len(), 0);
         lengths.resize(self.len(), 0);

@@ -1,7 +1,7 @@
 //! The cells of one column of a block.
 
-use crate::Text;
 use crate::layout::Notation;
+use crate::{Text, Words};
 
 /// The memory of one column's [`Cells`].
 #[derive(Debug, Default)]
@@ -10,12 +10,13 @@ pub struct CellBuffer {
     pub(crate) lengths: Vec<u32>,
     pub(crate) empty_texts: Vec<u32>,
     pub(crate) copied: Vec<u8>,
+    pub(crate) integers: Words,
 }
 
 impl CellBuffer {
     /// Holds copies of texts as cells.
     pub fn hold<'a, 'b>(&'a mut self, texts: impl Iterator<Item = Option<&'b [u8]>>) -> Cells<'a> {
-        let Self { starts, lengths, empty_texts, copied } = self;
+        let Self { starts, lengths, empty_texts, copied, .. } = self;
         starts.clear();
         lengths.clear();
         empty_texts.clear();

@@ -14,6 +14,7 @@ pub mod cell_text;
 mod cells;
 mod decimals;
 pub mod dialect;
+mod digits;
 mod error;
 mod exact;
 mod fault;

@@ -271,7 +271,7 @@ impl Number {
     }
 
     /// Applies an instruction of one operand.
-    #[inline]
+    #[inline(always)]
     pub fn unary(self, operation: u32) -> Self {
         match operation {
             IS_MISSING if self.kind <= KIND_MISSING => Self::truth(self.kind == KIND_MISSING),
@@ -293,9 +293,10 @@ impl Number {
         match self.kind {
             0 => Some(self),
             KIND_DOUBLE => {
-                let whole =
-                    Some(self.to_f64() as i128).filter(|&whole| whole as f64 == self.to_f64());
-                whole?.try_into().ok().map(Self::integer)
+                let double = self.to_f64();
+                // The greatest integer would round to 2^63, which does not fit.
+                let is_whole = (double as i64) as f64 == double && double < i64::MAX as f64;
+                is_whole.then(|| Self::integer(double as i64))
             }
             places => {
                 let scale = Self::power_of_ten(places);
@@ -306,7 +307,27 @@ impl Number {
 
     /// Rounds the exact value to from -18 to 18 places, with ties away from zero. A value whose
     /// digits would not fit stays as it is.
+    #[inline]
     pub fn round(self, places: i32) -> Self {
+        self.round_plain_double(places).unwrap_or_else(|| self.round_exactly(places))
+    }
+
+    /// Rounds a double that is so far from a tie that the error of a product cannot matter.
+    #[inline(always)]
+    fn round_plain_double(self, places: i32) -> Option<Self> {
+        /// Below this a product is wrong by at most 2^-14.
+        const LIMIT: f64 = (1u64 << 40) as f64;
+        const MARGIN: f64 = 1.0 / 1024.0;
+        if self.kind != KIND_DOUBLE || places < 0 {
+            return None;
+        }
+        let scaled = self.to_f64() * Self::power_of_ten(places as u32) as f64;
+        let nearest = (scaled + 0.5f64.copysign(scaled)) as i64;
+        let is_plain = scaled.abs() < LIMIT && (scaled - nearest as f64).abs() < 0.5 - MARGIN;
+        is_plain.then_some(Self { bits: nearest, kind: places as u32 })
+    }
+
+    fn round_exactly(self, places: i32) -> Self {
         let up = places.max(0) as u32;
         let down = (-places).max(0) as u32;
         let ten = |power: u32| i128::from(Self::power_of_ten(power));
@@ -443,4 +464,21 @@ pub fn calculate(operation: u32, left: f64, right: f64) -> f64 {
 #[inline(always)]
 pub fn passes(test: u32, outcome: Ordering) -> bool {
     test >> (outcome as i32 + 1) & 1 != 0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_way_rounds_as_the_exact_one_does() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..300_000 {
+            let places = random.i32(0..=18);
+            let digits = random.i64(..) >> random.u32(15..64);
+            let past = [0.0, 0.5, 0.499, 0.501, random.f64()][random.usize(..5)];
+            let double = Number::double((digits as f64 + past) / 10f64.powi(places));
+            assert_eq!(double.round(places), double.round_exactly(places), "{double:?}");
+        }
+    }
 }

@@ -59,6 +59,7 @@ impl Words {
         };
         let mut all_fit = true;
         match array.data_type() {
+            DataType::Int8 => self.read::<Int8Type>(array, rows, i64::from),
             DataType::Int16 => self.read::<Int16Type>(array, rows, i64::from),
             DataType::Int32 => self.read::<Int32Type>(array, rows, i64::from),
             DataType::Int64 => self.read::<Int64Type>(array, rows, i64::from),

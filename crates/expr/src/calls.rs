@@ -7,7 +7,9 @@ use regex::bytes::Regex;
 use crate::compiler::misused;
 use crate::layout::*;
 use crate::memo::Memo;
-use crate::natives::{Body, Call, Constant, Finder, MOST_WIDTH, NATIVES, TRY, with_full_fractions};
+use crate::natives::{
+    Body, Call, Constant, Finder, MOST_WIDTH, NATIVES, Native, TRY, with_full_fractions,
+};
 use crate::text_values::Texts;
 use crate::{Compiler, Evaluator, Expr, Programs};
 
@@ -26,6 +28,8 @@ impl Compiler<'_> {
         }
         let number = self.form_of(number, operands)?;
         let native = &NATIVES[number];
+        let of_date = on_date_alone(native, operands);
+        let operands = of_date.as_deref().unwrap_or(operands);
         let start = self.programs.instructions.len();
         let mut blamed_from = start;
         for (at, (operand, &kind)) in operands.iter().zip(native.operands).enumerate() {
@@ -117,6 +121,17 @@ impl Compiler<'_> {
             self.push_constant(Number::integer(0));
         }
     }
+}
+
+/// The operands of `strftime` with a date for its time, if the format shows no more. As a key of groups, each date
+/// is then written only once.
+fn on_date_alone(native: &Native, operands: &[Expr]) -> Option<Vec<Expr>> {
+    const DATE_CODES: &str = "aAbBCdDeFGhjmuUVwWyY";
+    let ("strftime", [time, Expr::Text(format)]) = (native.name, operands) else { return None };
+    let mut codes = format.split('%').skip(1).map(|rest| rest.trim_start_matches('-'));
+    let shows_only_the_date = codes.all(|code| code.starts_with(|own| DATE_CODES.contains(own)));
+    let date = time.clone().function(TIME_FLOOR, DAY as i32);
+    shows_only_the_date.then(|| vec![date, operands[1].clone()])
 }
 
 pub(crate) fn needs_a_constant(function: &str) -> Result<()> {

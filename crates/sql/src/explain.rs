@@ -33,6 +33,7 @@ pub fn name_of(operator: &Operator) -> &'static str {
         Operator::Limit { .. } => "limit",
         Operator::Distinct(_) => "distinct",
         Operator::Window(..) => "window",
+        Operator::Leaders(..) => "first rows of partitions",
         Operator::Unnest(..) => "unnest",
         Operator::Set(set) => match set.operation {
             SetOperation::Union => "union",

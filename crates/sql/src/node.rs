@@ -60,6 +60,8 @@ pub enum Operator {
     Distinct(Vec<Expr>),
     /// Adds a window function's column.
     Window(Id, Window),
+    /// The rows on which a window's value is at most so much, and perhaps others.
+    Leaders(Window, usize),
     /// A row for each item of a list, with the item as a new column.
     Unnest(Id, Expr),
     Set(Set),
@@ -168,7 +170,7 @@ impl Operator {
             Self::Compute(columns) => values(columns).collect(),
             Self::Aggregate { keys, calls } => values(keys).chain(values(calls)).collect(),
             Self::Sort(keys) => keys.iter_mut().map(|key| &mut key.expr).collect(),
-            Self::Window(_, window) => window.exprs_mut(),
+            Self::Window(_, window) | Self::Leaders(window, _) => window.exprs_mut(),
             Self::Unnest(_, lists) => vec![lists],
             Self::Subquery(subquery) => subquery.exprs_mut(),
         }

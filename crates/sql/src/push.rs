@@ -2,7 +2,7 @@
 //! an inner join learns what ties its tables together.
 
 use expr::Expr;
-use expr::layout::{AND, OR};
+use expr::layout::{AND, EQUAL, GREATER, LESS, OR, TEST};
 use operators::join::JoinKind;
 
 use crate::node::{Ids, Node, Operator, Subquery, Test};
@@ -23,9 +23,32 @@ fn push(Node { operator, mut inputs }: Node, conditions: Vec<Expr>) -> Node {
             let (below, above) = part_at(&operator, conditions);
             push(inputs.remove(0), below).then(operator).filter(above)
         }
+        Operator::Window(ref id, ref window) => {
+            let mut input = push_down(inputs.remove(0));
+            let most = conditions.iter().filter_map(|own| greatest_passing(own, id)).min();
+            if let (true, Some(most @ 1..)) = (window.has_leaders(), most) {
+                input = input.then(Operator::Leaders(window.clone(), most));
+            }
+            input.then(operator).filter(conditions)
+        }
         // The others would give other values for the rows that remain.
         _ => Node::new(operator, inputs.into_iter().map(push_down).collect()).filter(conditions),
     }
+}
+
+/// The greatest integer that a column may have, if a condition compares it with one, as `n <= 3` does.
+fn greatest_passing(condition: &Expr, id: &str) -> Option<usize> {
+    let Expr::Binary(TEST, test, left, right) = condition else { return None };
+    let (limit, beyond) = match (&**left, &**right) {
+        (Expr::Column(own), Expr::Number(limit)) if own == id => (limit, GREATER),
+        (Expr::Number(limit), Expr::Column(own)) if own == id => (limit, LESS),
+        _ => return None,
+    };
+    if test & beyond != 0 || limit.kind != 0 {
+        return None;
+    }
+    let limit = usize::try_from(limit.bits).ok()?;
+    if test & EQUAL == 0 { limit.checked_sub(1) } else { Some(limit) }
 }
 
 /// The conditions that do without an operator's new columns, and the others.

@@ -12,6 +12,8 @@ mod harness;
 mod pages;
 #[path = "cases/properties.rs"]
 mod properties;
+#[path = "cases/repeats.rs"]
+mod repeats;
 #[path = "cases/resident.rs"]
 mod resident;
 #[path = "cases/zones.rs"]

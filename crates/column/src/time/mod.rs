@@ -29,14 +29,17 @@ fn day_number(year: i64, month: i64, day: i64) -> i64 {
 }
 
 /// The year, month and day of a time.
+#[inline(always)]
 fn calendar(time: i64) -> [i64; 3] {
-    let days = time.div_euclid(DAY_MICROS) + EPOCH;
-    let estimate = (days + 2) * 400 / 146_097;
-    let year = estimate - i64::from(days_before_year(estimate) > days);
-    let in_year = days - days_before_year(year);
+    // In quarters of a day, a century has as many as 400 years have days, and so on.
+    let quarters = 4 * (time.div_euclid(DAY_MICROS) + EPOCH) as u32 + 3;
+    let in_century = (quarters % 146_097) | 3;
+    let year = 100 * (quarters / 146_097) + in_century / 1461;
+    let in_year = in_century % 1461 / 4;
     let month = (5 * in_year + 2) / 153;
     let day = in_year - (153 * month + 2) / 5 + 1;
-    if month < 10 { [year, month + 3, day] } else { [year + 1, month - 9, day] }
+    let is_early = u32::from(month >= 10);
+    [year + is_early, month + 3 - 12 * is_early, day].map(i64::from)
 }
 
 /// The same day and clock so many months later, or the last day of that month if it is shorter.
@@ -58,6 +61,7 @@ pub fn unit(name: &str) -> Option<u32> {
 }
 
 /// The number of a time's year, month and so on. For a week it is the day, with Monday as 1.
+#[inline]
 pub fn part(time: i64, unit: u32) -> i64 {
     let seconds = time.rem_euclid(DAY_MICROS) / SECOND_MICROS;
     match unit {
@@ -73,14 +77,23 @@ pub fn part(time: i64, unit: u32) -> i64 {
 }
 
 /// The start of a time's year, month and so on. The first day of all is a Monday.
+#[inline]
 pub fn floor(time: i64, unit: u32) -> i64 {
-    if unit >= WEEK {
-        let seconds = [7 * 86_400, 86_400, 3600, 60, 1][(unit - WEEK) as usize];
-        return time - (time - FIRST_TIME) % (seconds * SECOND_MICROS);
+    // Each divisor is a constant, and so a multiplication.
+    let start_of = |micros: i64| time - (time - FIRST_TIME) % micros;
+    match unit {
+        YEAR => day_number(calendar(time)[0], 1, 1) * DAY_MICROS,
+        QUARTER => {
+            let [year, month, _] = calendar(time);
+            day_number(year, month - (month - 1) % 3, 1) * DAY_MICROS
+        }
+        MONTH => (time.div_euclid(DAY_MICROS) - (calendar(time)[2] - 1)) * DAY_MICROS,
+        WEEK => start_of(7 * DAY_MICROS),
+        DAY => start_of(DAY_MICROS),
+        HOUR => start_of(3600 * SECOND_MICROS),
+        MINUTE => start_of(60 * SECOND_MICROS),
+        _ => start_of(SECOND_MICROS),
     }
-    let [year, month, _] = calendar(time);
-    let months = [12, 3, 1][unit as usize];
-    day_number(year, month - (month - 1) % months, 1) * DAY_MICROS
 }
 
 /// Appends a time of this type as ISO 8601 writes it.

@@ -1,11 +1,15 @@
 //! Filters a block. One false side of an `and` decides alone, so the next is worked out only on the rows
 //! that are left.
 
+use arrow_schema::DataType;
 use column::{Block, Number};
 
-use super::Evaluator;
-use crate::layout::{AND, Span};
+use super::{Evaluator, Recall};
+use crate::layout::{AND, NO_SLOT, Span};
 use crate::{Programs, decimals};
+
+/// The verdicts that are remembered, by their numbers from 1.
+const VERDICTS: [Number; 3] = [Number::integer(0), Number::integer(1), Number::MISSING];
 
 /// Whether a later side of an `and` may still change a verdict.
 fn is_open(verdict: &Number) -> bool {
@@ -53,7 +57,7 @@ impl Evaluator {
                 verdicts.write_numbers(&mut self.stack[0]);
                 self.values()
             }
-            None => self.run(programs, condition, block),
+            None => self.test(programs, condition, block),
         };
         if !running_verdicts.is_empty() {
             decimals::logic(AND, running_verdicts, verdicts);
@@ -71,5 +75,50 @@ impl Evaluator {
             kept += usize::from(is_open(&running_verdicts[row]));
         }
         running_verdicts.truncate(kept);
+    }
+
+    /// A condition's verdict on each row. On a column of texts it runs only on those that are new.
+    fn test(&mut self, programs: &Programs, condition: Span, block: &mut Block<'_>) -> &[Number] {
+        let slot = programs.first_slot(condition);
+        let may_recall = slot != NO_SLOT
+            && programs.explosion.is_none()
+            && block.array(slot).is_some_and(|(array, _)| *array.data_type() == DataType::Utf8View);
+        if !may_recall {
+            return self.run(programs, condition, block);
+        }
+        let known = self.recalls.remove(&condition.start);
+        let mut recall = known.unwrap_or_else(|| Recall::new(programs, &[condition]));
+        let mut numbers = std::mem::take(&mut self.recalled);
+        if recall.look_up(programs, block, self, &mut numbers) {
+            self.complete(programs, condition, block, &mut recall, &numbers);
+        } else {
+            self.run(programs, condition, block);
+        }
+        self.recalled = numbers;
+        self.recalls.insert(condition.start, recall);
+        self.values()
+    }
+
+    /// Leaves the verdicts that were recalled as `numbers` on the stack, with those of the new rows.
+    fn complete(
+        &mut self,
+        programs: &Programs,
+        condition: Span,
+        block: &mut Block<'_>,
+        recall: &mut Recall,
+        numbers: &[u32],
+    ) {
+        let new_rows = recall.new_rows().to_vec();
+        let fresh = block.with_only(&new_rows, |new| self.run(programs, condition, new).to_vec());
+        let verdicts = &mut self.stack[0];
+        verdicts.clear();
+        verdicts.extend(numbers.iter().map(|number| VERDICTS[number.saturating_sub(1) as usize]));
+        for (row, verdict) in new_rows.into_iter().zip(fresh) {
+            verdicts[row as usize] = verdict;
+            // A refused cell is reported each time.
+            if let Some(place) = VERDICTS.iter().position(|&known| known == verdict) {
+                recall.learn(row, place as u32 + 1);
+            }
+        }
     }
 }

@@ -1,16 +1,19 @@
 //! Runs a program over all rows of a block, an instruction at a time. `kernels/evaluate.cuh` must
 //! agree. An instruction either does a `push` of a column, or is one of the `operations` on the topmost.
 //! Typed columns may be tested in a more `direct` way, and a `filter` works on ever fewer rows.
+//! `recall` spares the rows whose values have come before.
 
 mod direct;
 mod filter;
 mod operations;
 mod push;
+mod recall;
 
 use column::{
     Block, Cell, CellBuffer, Dialect, Grammar, Kind, Need, Number, Shape, Splitter, Text, Value,
     Vectors, Wide, Widths, passes, time,
 };
+use foldhash::HashMap;
 
 use crate::Walker;
 use crate::calls::Pattern;
@@ -23,6 +26,7 @@ use crate::wide::WideValues;
 use crate::{Catalog, Programs, Typed, arity};
 use column::rank::value_of;
 use direct::Direct;
+pub use recall::Recall;
 
 /// The stack of columns that programs work on, and what they have seen.
 #[derive(Debug, Default)]
@@ -35,6 +39,9 @@ pub struct Evaluator {
     wide_rows: Vec<(usize, Wide)>,
     direct: Direct,
     running_verdicts: Vec<Number>,
+    /// For each condition on one column of texts, by its first instruction.
+    recalls: HashMap<u32, Recall>,
+    recalled: Vec<u32>,
     cells: CellBuffer,
     digits: (Vec<i64>, Vec<u64>),
     spare: Vec<u8>,

@@ -1,11 +1,29 @@
 //! The instructions that work on the topmost columns of the stack.
 
+use std::hint::select_unpredictable;
+
 use column::{Cell, Kind, Need, Number, Wide, time, write_value};
 
 use super::{Evaluator, matcher_of, need_of, read_time, test_texts, unread};
 use crate::layout::*;
 use crate::nested::AS_WRITTEN;
 use crate::{Programs, arity, decimals, texts};
+
+/// Puts an alternative in the place of each of the `first` values that is missing, or whose condition holds.
+/// Those follow no pattern, so nothing here branches on one.
+fn choose(operation: u32, first: &mut [Number], second: &[Number], third: &[Number]) {
+    if operation == COALESCE {
+        for (value, &other) in first.iter_mut().zip(second) {
+            *value = select_unpredictable(value.kind == KIND_MISSING, other, *value);
+        }
+        return;
+    }
+    for ((value, &condition), &other) in first.iter_mut().zip(second).zip(third) {
+        let holds = condition.is_present() & (condition.bits != 0);
+        let chosen = select_unpredictable(holds, other, *value);
+        *value = if condition.kind == KIND_BAD { condition } else { chosen };
+    }
+}
 
 impl Evaluator {
     pub(super) fn unary(
@@ -83,8 +101,10 @@ impl Evaluator {
         }
         let texts = &mut self.texts;
         let spare = &mut self.spare;
-        let values =
-            self.stack[at].iter_mut().filter(|value| value.is_present() || operation == IS_MISSING);
+        if operation == IS_MISSING {
+            return self.stack[at].iter_mut().for_each(|value| *value = value.unary(IS_MISSING));
+        }
+        let values = self.stack[at].iter_mut().filter(|value| value.is_present());
         // A loop for each operation, so that none is chosen row by row.
         macro_rules! apply {
             (|$value:ident| $($known:pat => $result:expr,)*) => { match operation {
@@ -92,6 +112,8 @@ impl Evaluator {
             } };
         }
         apply!(|value|
+            NOT => value.unary(NOT),
+            FLOOR => value.unary(FLOOR),
             ROUND => value.round(bits as i32),
             TO_INTEGER => value.whole().unwrap_or(Number::bad(slot, Kind::Integer)),
             TO_DOUBLE => Number::stored(value.to_f64()),
@@ -179,6 +201,9 @@ impl Evaluator {
         if let AND | OR = operation {
             return decimals::logic(operation, first, second);
         }
+        if let COALESCE | CHOOSE = operation {
+            return choose(operation, first, second, third);
+        }
         if decimals::combine(operation, test, first, second) {
             return;
         }
@@ -194,10 +219,6 @@ impl Evaluator {
             let a = *place;
             let c = if operation >= CHOOSE { third[row] } else { b };
             *place = match operation {
-                COALESCE if a.kind == KIND_MISSING => b,
-                CHOOSE if b.kind == KIND_BAD => b,
-                CHOOSE if b.is_true() => c,
-                COALESCE | CHOOSE => a,
                 _ if a.kind.max(b.kind).max(c.kind) > KIND_DOUBLE => {
                     [c, b, a].into_iter().max_by_key(|value| value.kind).unwrap_or(a)
                 }

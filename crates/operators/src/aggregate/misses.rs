@@ -46,6 +46,11 @@ impl Misses {
         }
     }
 
+    /// How many rows it has.
+    pub fn count(&self) -> usize {
+        self.rows.len()
+    }
+
     /// Finds or adds the groups of the rows for which `key_of` has a short key, and keeps the other rows. The
     /// probe has left their slots in the cache.
     #[inline(always)]

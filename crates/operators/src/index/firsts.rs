@@ -8,7 +8,7 @@ use hashbrown::HashTable;
 use rayon::prelude::*;
 
 use super::gpu::{Lookup, Partners, Side};
-use super::{RowSelection, hashes_of};
+use super::{RowSelection, dense, hashes_of};
 use crate::Executor;
 use crate::keys::Key;
 use crate::parallel::{concatenate, rows_where};
@@ -37,11 +37,11 @@ pub fn first_of_each(executor: &Executor<'_>, keys: &[Key], rows: usize) -> Resu
         })?;
         Ok(is_done.then(|| concatenate(&waves)))
     })?;
-    Ok(on_gpu
-        .unwrap_or_else(|| executor.phase("find equal rows on the CPU", || on_cpu(keys, rows))))
+    let on_cpu = || dense::first_of_each(keys, rows).unwrap_or_else(|| by_hashes(keys, rows));
+    Ok(on_gpu.unwrap_or_else(|| executor.phase("find equal rows on the CPU", on_cpu)))
 }
 
-fn on_cpu(keys: &[Key], rows: usize) -> Vec<u32> {
+fn by_hashes(keys: &[Key], rows: usize) -> Vec<u32> {
     /// Each thread's table of a partition should stay in its cache.
     const PARTITIONS: usize = 256;
     let is_same = |row: u32, other: u32| keys.iter().all(|key| key.is_same(row, key, other));

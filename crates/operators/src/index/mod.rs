@@ -1,10 +1,11 @@
 //! Finds the `rows` of a table that have given keys. This is the CPU's index, and `gpu` has its twin.
-//! `firsts` finds the equal rows of one table.
+//! `firsts` finds the equal rows of one table, with no hash if their keys are `dense`.
 //!
 //! The entries are sorted by a 32-bit code of their keys, and a directory says where each bucket of codes
 //! starts. Rows with equal keys are therefore next to each other, in the order in which they were listed.
 //! Each bucket also has a small Bloom filter, which turns most absent keys away without a look at the entries.
 
+mod dense;
 mod firsts;
 pub mod gpu;
 mod rows;

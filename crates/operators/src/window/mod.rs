@@ -1,9 +1,11 @@
 //! Window functions. The rows are sorted into their `partitions`, each function gives its values in that
 //! order, and those go back to their rows. `sums` adds frames up exactly, and their `moments` follow from that.
 //! `distinct` counts their values, and `quantiles` ranks those, with a `wavelet` matrix where frames are wide.
-//! Most functions of `whole` partitions do without the sort.
+//! Most functions of `whole` partitions do without the sort. If only the first few rows of each are wanted, the
+//! `leaders` alone are sorted.
 
 mod distinct;
+mod leaders;
 mod moments;
 mod partitions;
 mod quantiles;
@@ -75,6 +77,9 @@ pub enum Function {
     Extreme(Expr, Ordering),
     /// In a partition's first row, its texts joined by a separator. The other rows are missing.
     Joined(Expr, String),
+    /// The first of these, in the row of a whole partition that is first in order, or last. The other rows are
+    /// missing. Those that lack one of the other values do not count.
+    Picked(Vec<Expr>, Ordering),
 }
 
 /// A window function, and the rows that it looks at.
@@ -129,6 +134,7 @@ impl Function {
             | Extreme(x, _)
             | Joined(x, _) => std::slice::from_mut(x),
             Covariance(both) | Correlation(both) => both,
+            Picked(all, _) => all,
         }
     }
 
@@ -280,6 +286,7 @@ impl Window {
                 let tree = ExtremeTree::new(Key::of(&values)?, table.rows, *wanted);
                 values.take(&frames()?.map(|frame| tree.best_in(frame)))?
             }
+            Function::Picked(..) => unreachable!("its frame is the whole partition"),
             Function::Joined(x, separator) => {
                 let texts = sorted(&Expr::Cast(Kind::Text, x.clone().into()))?;
                 Column::carried(name, joined(&texts, separator, &partitions))

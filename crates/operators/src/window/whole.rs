@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use arrow_array::Int64Array;
+use arrow_buffer::NullBuffer;
 use arrow_schema::DataType;
 use column::Result;
 use column::rank::Rank;
@@ -14,11 +15,14 @@ use rayon::prelude::*;
 use super::{Function, WHOLE_FRAME, Window, sums};
 use crate::index::{first_of_each, leading_rows};
 use crate::keys::{Key, words_of};
+use crate::parallel::shares;
 use crate::sort::{self, Direction, SortKey, compare_rows};
-use crate::table::{Column, Table, gather};
+use crate::table::{Column, NO_ROW, Table, gather};
 use crate::{Executor, Summary, aggregate, name_of};
 
 const PARTITION: &str = "#partition";
+/// How many rows a thread takes at a time.
+const SHARE: usize = 1 << 16;
 
 /// A window's value on each row, unless that needs the rows in order. Its arguments are columns of the table.
 pub fn values(executor: &Executor<'_>, table: &Table, window: &Window) -> Result<Option<Column>> {
@@ -32,6 +36,11 @@ pub fn values(executor: &Executor<'_>, table: &Table, window: &Window) -> Result
         let is_plain = arguments.iter().all(|x| sums::is_one_word(column(x).field.data_type()));
         let call = Expr::Call(name.into(), arguments.into());
         is_plain.then(|| partitions()?.aggregate(&call)).transpose()
+    };
+    let spread = |x: &Expr, order: &[SortKey], end| {
+        let partitions = partitions()?;
+        let best_rows = partitions.best_rows(order, end, &[])?;
+        column(x).take(&best_rows)?.take(&partitions.numbers).map(Some)
     };
     let one = std::slice::from_ref;
     match &window.function {
@@ -47,16 +56,15 @@ pub fn values(executor: &Executor<'_>, table: &Table, window: &Window) -> Result
         Function::Covariance(both) => group("covar_samp", both),
         Function::Correlation(both) => group("corr", both),
         Function::Quantile(x, rank) if *rank == Rank::linear(0.5)? => group("median", one(x)),
-        Function::First(x) => {
-            partitions()?.pick(column(x), &window.order, Ordering::Less).map(Some)
-        }
-        Function::Last(x) => {
-            partitions()?.pick(column(x), &window.order, Ordering::Greater).map(Some)
-        }
+        Function::First(x) => spread(x, &window.order, Ordering::Less),
+        Function::Last(x) => spread(x, &window.order, Ordering::Greater),
         Function::Extreme(x, wanted) => {
             let direction = Direction { is_descending: wanted.is_gt(), nulls_first: false };
-            let order = [SortKey { expr: x.clone(), direction }];
-            partitions()?.pick(column(x), &order, Ordering::Less).map(Some)
+            spread(x, &[SortKey { expr: x.clone(), direction }], Ordering::Less)
+        }
+        Function::Picked(arguments, end) => {
+            let columns = Vec::from_iter(arguments.iter().map(column));
+            partitions()?.pick(columns[0], &columns[1..], &window.order, *end).map(Some)
         }
         _ => Ok(None),
     }
@@ -64,16 +72,16 @@ pub fn values(executor: &Executor<'_>, table: &Table, window: &Window) -> Result
 
 /// The partitions of a table, which are numbered in the order of their first rows. Its methods give each row
 /// the value of its partition.
-struct WholePartitions<'a> {
+pub(super) struct WholePartitions<'a> {
     executor: &'a Executor<'a>,
     table: &'a Table,
-    first_rows: Vec<u32>,
+    pub first_rows: Vec<u32>,
     /// That of each row.
-    numbers: Vec<u32>,
+    pub numbers: Vec<u32>,
 }
 
 impl<'a> WholePartitions<'a> {
-    fn new(executor: &'a Executor<'a>, table: &'a Table, keys: &[Expr]) -> Result<Self> {
+    pub fn new(executor: &'a Executor<'a>, table: &'a Table, keys: &[Expr]) -> Result<Self> {
         let keys = Key::of_all(&executor.evaluate(table, &Vec::from_iter(keys))?)?;
         let firsts = first_of_each(executor, &keys, table.rows)?;
         let first_rows = leading_rows(&firsts);
@@ -126,19 +134,64 @@ impl<'a> WholePartitions<'a> {
         self.executor.collect_table(plan, false)?.columns[0].take(&self.numbers)
     }
 
-    /// The value in the row that comes before all others in an order, or after them, as `end` says.
-    fn pick(&self, column: &Column, order: &[SortKey], end: Ordering) -> Result<Column> {
+    /// The row of each partition that comes before all others in an order, or after them, as `end` says. It must
+    /// have a value in each `required` column.
+    fn best_rows(
+        &self,
+        order: &[SortKey],
+        end: Ordering,
+        required: &[&Column],
+    ) -> Result<Vec<u32>> {
         let keys = sort::keys_of(self.executor, self.table, order)?;
-        let best_rows = Vec::from_iter(self.first_rows.iter().copied().map(AtomicU32::new));
-        let offer = |(row, &number): (usize, &u32)| {
-            let row = row as u32;
-            // Ties keep the order of their rows, so the same one wins however the threads meet.
-            let wins = |best| compare_rows(&keys, row, best).then(row.cmp(&best)) == end;
-            let best = &best_rows[number as usize];
-            let _ = best.fetch_update(Relaxed, Relaxed, |best| wins(best).then_some(row));
+        let nulls = required.iter().filter_map(|column| column.values.logical_nulls());
+        let nulls = nulls.fold(None, |all, own| NullBuffer::union(all.as_ref(), Some(&own)));
+        let partition_of = |row: usize| {
+            let counts = nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
+            counts.then(|| self.numbers[row] as usize)
         };
-        self.numbers.par_iter().enumerate().for_each(offer);
-        let best_rows = Vec::from_iter(best_rows.into_iter().map(AtomicU32::into_inner));
-        column.take(&best_rows)?.take(&self.numbers)
+        Ok(best_of_each(&keys, end, self.table.rows, self.first_rows.len(), partition_of))
     }
+
+    /// See [`Function::Picked`].
+    fn pick(
+        &self,
+        column: &Column,
+        required: &[&Column],
+        order: &[SortKey],
+        end: Ordering,
+    ) -> Result<Column> {
+        let mut rows = vec![NO_ROW; self.table.rows];
+        for best in self.best_rows(order, end, required)? {
+            if best != NO_ROW {
+                rows[best as usize] = best;
+            }
+        }
+        column.take(&rows)
+    }
+}
+
+/// For each of so many `sets` of rows, the one that comes before all others or after them, as `end` says. An
+/// empty set has [`NO_ROW`].
+pub(super) fn best_of_each(
+    keys: &[(Key, Direction)],
+    end: Ordering,
+    rows: usize,
+    sets: usize,
+    set_of: impl Fn(usize) -> Option<usize> + Sync,
+) -> Vec<u32> {
+    let best_rows = Vec::from_iter((0..sets).map(|_| AtomicU32::new(NO_ROW)));
+    let offer = |row: usize| {
+        let Some(set) = set_of(row) else { return };
+        let row = row as u32;
+        // Ties keep the order of their rows, so the same one wins however the threads meet.
+        let wins =
+            |best| best == NO_ROW || compare_rows(keys, row, best).then(row.cmp(&best)) == end;
+        let _ = best_rows[set].fetch_update(Relaxed, Relaxed, |best| wins(best).then_some(row));
+    };
+    shares(rows, SHARE).for_each(|share| match end {
+        // Otherwise each row would win, if there is no order but theirs.
+        Ordering::Greater => share.rev().for_each(offer),
+        _ => share.for_each(offer),
+    });
+    best_rows.into_iter().map(AtomicU32::into_inner).collect()
 }

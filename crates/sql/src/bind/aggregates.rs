@@ -1,7 +1,9 @@
 //! Calls of aggregates. A group-by's own aggregates do not depend on the order of the rows. One that does
 //! becomes a window over each group, of which the group-by then takes the one value.
 
-use expr::layout::{EQUAL, IS_MISSING, NOT};
+use std::cmp::Ordering;
+
+use expr::layout::EQUAL;
 use expr::{Expr, Family, Function, TypedCall, unknown_function};
 use operators::sort::{Direction, SortKey};
 use operators::window::{self, WHOLE_FRAME, Window};
@@ -128,46 +130,47 @@ impl Binder<'_> {
     fn ordered(&mut self, own: Aggregate, partition: &Partition) -> Result<Expr> {
         let Aggregate { function, arguments, mut order, filter, .. } = own;
         let name = function.name();
-        let is_present = |value: &Expr| value.clone().unary(IS_MISSING).unary(NOT);
-        let mut tests = Vec::from_iter(filter.map(Expr::holds));
-        match name {
-            "arg_min" | "arg_max" => tests.extend(arguments.iter().map(is_present)),
-            "any_value" | "mode" => tests.push(is_present(&arguments[0])),
-            _ => {}
-        }
-        let counts = Expr::all_of(tests);
-        let value = match &counts {
-            Some(counts) => Expr::choice(counts.clone(), arguments[0].clone(), Expr::NULL),
-            None => arguments[0].clone(),
+        let value = arguments[0].clone();
+        // The value, where its row counts.
+        let counted = |value: Expr| match &filter {
+            Some(filter) => Expr::choice(filter.clone().holds(), value, Expr::NULL),
+            None => value,
         };
+        if name == "string_agg" {
+            let separator = match &arguments[1..] {
+                [] => ",".into(),
+                [Expr::Text(separator)] => separator.clone(),
+                _ => return Err("the separator of string_agg() is a text in quotes".into()),
+            };
+            let joined = window::Function::Joined(counted(value), separator);
+            return self.over(partition, joined, Vec::new(), order);
+        }
 
+        // A row counts if it has all of these but the first.
+        let mut picked = vec![value.clone()];
+        if filter.is_some() {
+            picked.push(counted(Expr::Truth(true)));
+        }
         let key = |expr, is_descending| SortKey {
             expr,
             direction: Direction { is_descending, nulls_first: false },
         };
         match name {
-            "arg_min" | "arg_max" => order.insert(0, key(arguments[1].clone(), name == "arg_max")),
+            "arg_min" | "arg_max" => {
+                order.insert(0, key(arguments[1].clone(), name == "arg_max"));
+                picked.extend(arguments);
+            }
             "mode" => {
-                let count = window::Function::Count(value.clone());
+                let count = window::Function::Count(counted(value.clone()));
                 let repeats = self.over(partition, count, vec![value.clone()], Vec::new())?;
                 order.insert(0, key(repeats, true));
+                picked.push(value);
             }
+            "any_value" => picked.push(value),
             _ => {}
         }
-        // The rows that do not count go to the end from which no value is taken.
-        order.splice(..0, counts.map(|counts| key(counts, name != "last")));
-        let function = match (name, &arguments[1..]) {
-            ("last", _) => window::Function::Last(value),
-            ("string_agg", []) => window::Function::Joined(value, ",".into()),
-            ("string_agg", [Expr::Text(separator)]) => {
-                window::Function::Joined(value, separator.clone())
-            }
-            ("string_agg", _) => {
-                return Err("the separator of string_agg() is a text in quotes".into());
-            }
-            _ => window::Function::First(value),
-        };
-        self.over(partition, function, Vec::new(), order)
+        let end = if name == "last" { Ordering::Greater } else { Ordering::Less };
+        self.over(partition, window::Function::Picked(picked, end), Vec::new(), order)
     }
 
     /// A function of each whole partition, which more `keys` may divide.

@@ -66,7 +66,10 @@ impl Need {
                 below = Self { is_grouped: true, ..Self::unordered([]) };
             }
             // These pick rows or values by their order.
-            Operator::Limit { .. } | Operator::Distinct(_) | Operator::Window(..) => {
+            Operator::Limit { .. }
+            | Operator::Distinct(_)
+            | Operator::Window(..)
+            | Operator::Leaders(..) => {
                 below.is_ordered = true;
             }
             _ => {}

@@ -52,6 +52,25 @@ impl Runner<'_> {
                     Ok(table.only(is_wanted).beside(window.evaluate(executor, table, &id)?))
                 })
             }
+            Operator::Leaders(mut window, most) => {
+                let mut pipeline = self.ready(inputs.remove(0), below, Pipeline::can_compute)?;
+                let order = window.order.iter_mut().map(|key| &mut key.expr);
+                let wanted =
+                    compute_keys(&mut pipeline, window.partition.iter_mut().chain(order), need);
+                let order = window.order.iter().map(|key| &key.expr);
+                let keys = window.partition.iter().chain(order);
+                let columns = Vec::from_iter(keys.map(operators::name_of));
+                let pick = |table: &Table| window.leaders(executor, table, most);
+                let thin = Thin { columns: &columns, pick: &pick };
+                let rows = pipeline.collect_thinned(executor, self.context, &wanted, Some(thin))?;
+                executor.step(name, || {
+                    if !rows.fits(executor.memory.share()) {
+                        return Ok(rows.only(is_wanted));
+                    }
+                    let table = rows.load(0..rows.rows)?;
+                    Ok(table.only(is_wanted).take(&pick(&table)?)?.into())
+                })
+            }
             Operator::Unnest(id, lists) => {
                 let table = self.table(inputs.remove(0), below)?;
                 executor.step(name, || {

@@ -456,3 +456,32 @@ fn a_sort_survives_every_fault_of_the_gpu() {
     let table = lines_of("id,key", (0..200).map(|id| format!("{id},{}", id * 7 % 13)));
     case_of("select id from t order by key", &[("t", table)]).survives_faults();
 }
+
+#[test]
+fn the_first_rows_of_partitions_are_those_of_the_whole_window() {
+    emulator::fuzz(150, |random, _| {
+        let count = random.usize(1..400);
+        let table = [("t", csv_of(&random_rows(random, count)))];
+        let function = random.choice(["row_number", "rank", "dense_rank"]).unwrap();
+        let partition =
+            random.choice(["", "partition by i % 3", "partition by t, id % 2"]).unwrap();
+        let order = random.choice(["", "order by f desc", "order by t nulls first, i"]).unwrap();
+        let most = random.choice([0, 1, 1, 2, 5, 40]).unwrap();
+        let test =
+            random.choice(["n = #", "n <= #", "n < #", "# >= n", "n <> #", "n > #"]).unwrap();
+        let test = test.replace('#', &most.to_string());
+        let run = |test: &str, setup: &Setup| {
+            let text = format!(
+                "select id, n from (select id, {function}() over ({partition} {order}) as n from t)
+                 where {test}"
+            );
+            case_of(&text, &table).run(setup).unwrap().0
+        };
+        // The planner does not see through the sum.
+        let expected = run(&test.replace('n', "n + 0"), &Setup::on(None));
+        let mut setup = Setup::on(None);
+        setup.tuning.cpu_chunk_bytes = 500;
+        setup.tuning.wave_rows = random.choice([2, 50, 1000]).unwrap();
+        assert_eq!(run(&test, &setup), expected, "{function} {partition} {order} {test}");
+    });
+}

@@ -222,8 +222,15 @@ impl Steps<'_> {
 
         let LocalTable { groups, logs, starts, .. } = &mut self.table;
         for (extreme, &(program, part)) in self.plan.text_extremes.iter().enumerate() {
-            self.evaluator.run(&self.plan.programs, program, block);
-            for (text, &start) in self.evaluator.texts().zip(&*starts) {
+            let programs = &self.plan.programs;
+            let cells = match programs.plain_slot(program) {
+                Some(slot) => block.cells(slot, &mut self.cells),
+                None => {
+                    self.evaluator.run(programs, program, block);
+                    self.cells.hold(self.evaluator.texts())
+                }
+            };
+            for (text, &start) in cells.texts().zip(&*starts) {
                 if let Some(text) = text {
                     groups.reach_text(groups.group_at(start), extreme, part, text);
                 }
@@ -282,11 +289,21 @@ impl Steps<'_> {
     fn drop_bad_texts(&mut self, block: &mut Block<'_>) {
         let programs = &self.plan.programs;
         for &(program, _) in &self.plan.text_extremes {
-            block.report_bad(self.evaluator.run(programs, program, block));
-            for (row, text) in self.evaluator.texts().enumerate() {
-                if text.is_some_and(|text| str::from_utf8(text).is_err()) {
-                    block.report(row, programs.first_slot(program), Cause::NotUtf8);
+            let cells = match programs.plain_slot(program) {
+                // Arrow's texts were checked as they were read.
+                Some(slot)
+                    if block.array(slot).is_some_and(|(own, _)| own.data_type().is_string()) =>
+                {
+                    continue;
                 }
+                Some(slot) => block.cells(slot, &mut self.cells),
+                None => {
+                    block.report_bad(self.evaluator.run(programs, program, block));
+                    self.cells.hold(self.evaluator.texts())
+                }
+            };
+            for row in cells.rows_not_utf8() {
+                block.report(row, programs.first_slot(program), Cause::NotUtf8);
             }
         }
         block.drop_bad_rows(true);

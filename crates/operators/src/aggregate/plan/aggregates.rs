@@ -2,7 +2,7 @@
 
 use column::rank::{Fraction, Method, Rank};
 use column::{Error, Kind, Number, Result};
-use expr::layout::{ADD, IS_MISSING, NOT, SUBTRACT};
+use expr::layout::{ADD, CHOOSE, COALESCE, DIVIDE, IS_MISSING, MULTIPLY, NOT, SUBTRACT};
 use expr::{Expr, Typed, unknown_function};
 
 use super::binder::Binder;
@@ -141,7 +141,7 @@ impl Binder<'_> {
                 return Err(Error::Usage(format!("{name}() takes two values")));
             }
             ("min" | "max", [x]) => self.compiler.ordered(x)?,
-            (_, [x]) => self.compiler.number(x)?,
+            (_, [x]) => self.compiler.number(&self.with_double_zeros(x))?,
             _ => return Err(Error::Usage(format!("{name}() takes one value"))),
         };
         if typed.kind == Kind::Text {
@@ -149,6 +149,37 @@ impl Binder<'_> {
             return Ok(GroupValue::TextExtreme(self.text_extremes.len() - 1));
         }
         Ok(GroupValue::Aggregate(function, self.measure(typed, typed, parts), typed.kind))
+    }
+
+    /// An argument whose zeros are doubles if its other values are, as in `case when … then price else 0 end`.
+    /// Its totals are the same, and all its values then have one home.
+    fn with_double_zeros(&self, argument: &Expr) -> Expr {
+        let mut argument = argument.clone();
+        let Expr::Function(operation @ (CHOOSE | COALESCE), _, parts) = &mut argument else {
+            return argument;
+        };
+        let step = if *operation == CHOOSE { 2 } else { 1 };
+        if parts.iter().step_by(step).any(|part| self.is_stored_double(part)) {
+            for zero in parts.iter_mut().step_by(step).filter(|part| **part == Expr::integer(0)) {
+                *zero = Expr::Number(Number::double(0.0));
+            }
+        }
+        argument
+    }
+
+    /// Whether an expression is a typed column of doubles, or arithmetic on one.
+    fn is_stored_double(&self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Column(name) => {
+                let column = self.source.names().find(name);
+                let field = column.and_then(|column| self.source.stated_field(column));
+                field.is_some_and(|field| field.data_type().is_floating())
+            }
+            Expr::Binary(ADD | SUBTRACT | MULTIPLY | DIVIDE, _, left, right) => {
+                self.is_stored_double(left) || self.is_stored_double(right)
+            }
+            _ => false,
+        }
     }
 
     fn measure(&mut self, x: Typed, y: Typed, parts: &[u32]) -> usize {

@@ -12,7 +12,7 @@ use crate::aggregate::layout::Measure;
 pub(super) struct Binder<'a> {
     pub compiler: Compiler<'a>,
     pub over_groups: Compiler<'a>,
-    source: &'a dyn Catalog,
+    pub source: &'a dyn Catalog,
     /// What the expressions over groups read.
     pub inputs: Vec<GroupValue>,
     /// The keys and aggregates so far, which later expressions may name.

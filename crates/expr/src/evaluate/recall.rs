@@ -1,0 +1,264 @@
+//! Remembers what some programs came to on earlier rows, so that they run only on new values.
+//!
+//! A row is known by a *sign* for each program: 128 bits that decide its result. The texts of Parquet's and
+//! Arrow's dictionaries have the same views wherever they stand, so none of their bytes is read. A date or
+//! a number is known before it is written as a text.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, StringViewArray};
+use arrow_buffer::Buffer;
+use column::{Block, CellBuffer, Kind};
+use foldhash::HashMap;
+
+use super::Evaluator;
+use crate::Programs;
+use crate::layout::{CALL, PUSH_CONSTANT, PUSH_LITERAL, Span, WRITE_TEXT};
+use crate::natives::NATIVES;
+
+/// It starts again after so many rows, so that its tables stay in a core's cache.
+const MOST_LEARNED: usize = 1 << 15;
+/// Each time that so many rows were new, it judges whether it pays.
+const TRIAL_ROWS: usize = 1 << 14;
+/// If not, it passes over so many.
+const RESTING_ROWS: usize = 64 * TRIAL_ROWS;
+
+/// No view or cell has these signs.
+const MISSING: u128 = u128::MAX;
+const EMPTY_TEXT: u128 = u128::MAX - 1;
+/// A cell's sign has its bytes, and then its length.
+const LONGEST_CELL: usize = 15;
+
+/// One thread's memory of the rows that it has seen, with a number for each. That is never 0.
+#[derive(Debug)]
+pub struct Recall {
+    levels: Vec<Level>,
+    /// The rows of the last block that were not known.
+    new_rows: Vec<u32>,
+    cells: CellBuffer,
+    learned: usize,
+    /// How many rows were known and how many new since it last judged.
+    hits: usize,
+    misses: usize,
+    resting_rows: usize,
+}
+
+/// What is known of one program.
+#[derive(Debug)]
+struct Level {
+    program: Span,
+    /// The one slot that it reads.
+    only_slot: Option<u32>,
+    /// Its first part, if that gives a number of which the rest makes a text.
+    number: Option<Span>,
+    origin: Origin,
+    /// That of each row of the last block.
+    signs: Vec<u128>,
+    /// From what the level before gives and from a sign to a number. The last level's is the row's own.
+    known: HashMap<(u32, u128), u32>,
+}
+
+/// What signs are made of.
+#[derive(Debug, Clone)]
+enum Origin {
+    /// They point into these buffers, which cannot be used for anything else while they are held.
+    Views(Arc<[Buffer]>),
+    Numbers,
+    Cells,
+}
+
+impl Origin {
+    fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Views(own), Self::Views(other)) => {
+                let is_same = |(own, other): (&Buffer, &Buffer)| own.ptr_eq(other);
+                Arc::ptr_eq(own, other)
+                    || own.len() == other.len() && own.iter().zip(other.iter()).all(is_same)
+            }
+            (Self::Numbers, Self::Numbers) | (Self::Cells, Self::Cells) => true,
+            _ => false,
+        }
+    }
+}
+
+/// The part of a program before the instructions that make a text of one number.
+fn number_within(programs: &Programs, program: Span) -> Option<Span> {
+    let is_constant = |operation| [PUSH_CONSTANT, PUSH_LITERAL].contains(&operation);
+    let last_steps = match programs.program(program) {
+        [.., last] if last.operation == WRITE_TEXT => 1,
+        [.., second, third, last] if last.operation == CALL => {
+            let native = NATIVES.get(last.operand as usize)?;
+            let spells_a_number = native.operands[0] != Kind::Text && native.kind() == Kind::Text;
+            if !(spells_a_number && is_constant(second.operation) && is_constant(third.operation)) {
+                return None;
+            }
+            3
+        }
+        _ => return None,
+    };
+    Some(Span { length: program.length - last_steps, ..program })
+}
+
+impl Level {
+    fn new(programs: &Programs, program: Span) -> Self {
+        let only_slot = match programs.slots_alone(program).as_deref() {
+            Some(&[only]) => Some(only),
+            _ => None,
+        };
+        Self {
+            program,
+            only_slot,
+            number: number_within(programs, program),
+            origin: Origin::Cells,
+            signs: Vec::new(),
+            known: HashMap::default(),
+        }
+    }
+
+    /// Finds the sign of each row, if all have one.
+    fn sign(
+        &mut self,
+        programs: &Programs,
+        block: &Block<'_>,
+        evaluator: &mut Evaluator,
+        cells: &mut CellBuffer,
+    ) -> Option<Origin> {
+        self.signs.clear();
+        if let Some((array, rows)) = self.only_slot.and_then(|slot| block.array(slot))
+            && let Some(texts) = array.as_string_view_opt()
+        {
+            self.sign_views(texts, rows);
+            return Some(Origin::Views(texts.data_buffers().clone()));
+        }
+        if let Some(number) = self.number {
+            let numbers = evaluator.run(programs, number, block).iter();
+            let signs = numbers.map(|own| u128::from(own.bits as u64) | u128::from(own.kind) << 64);
+            self.signs.extend(signs);
+            return evaluator.wide_rows().is_empty().then_some(Origin::Numbers);
+        }
+        let cells = block.cells(programs.plain_slot(self.program)?, cells);
+        if cells.lengths().iter().fold(0, |longest, &own| own.max(longest)) > LONGEST_CELL as u32 {
+            return None;
+        }
+        self.signs.extend(cells.windows().zip(cells.lengths()).map(|(window, &length)| {
+            let bytes = u128::from_le_bytes(window) & ((1 << (8 * length)) - 1);
+            bytes | u128::from(length) << (8 * LONGEST_CELL)
+        }));
+        for &row in cells.empty_texts() {
+            self.signs[row as usize] = EMPTY_TEXT;
+        }
+        Some(Origin::Cells)
+    }
+
+    fn sign_views(&mut self, texts: &StringViewArray, rows: &[u32]) {
+        let views = &texts.views()[..];
+        self.signs.extend(rows.iter().map(|&row| views[row as usize]));
+        let Some(nulls) = texts.nulls().filter(|nulls| nulls.null_count() > 0) else { return };
+        for (sign, &row) in self.signs.iter_mut().zip(rows) {
+            *sign = if nulls.is_valid(row as usize) { *sign } else { MISSING };
+        }
+    }
+}
+
+impl Recall {
+    /// One that knows rows by the results of all these programs, of which there is at least one.
+    pub fn new(programs: &Programs, spans: &[Span]) -> Self {
+        Self {
+            levels: spans.iter().map(|&span| Level::new(programs, span)).collect(),
+            new_rows: Vec::new(),
+            cells: CellBuffer::default(),
+            learned: 0,
+            hits: 0,
+            misses: 0,
+            resting_rows: 0,
+        }
+    }
+
+    /// Gives each row its number, or 0 if it is among the [`Self::new_rows`]. It does nothing, and says so, if
+    /// it cannot tell the rows apart or would not gain.
+    pub fn look_up(
+        &mut self,
+        programs: &Programs,
+        block: &Block<'_>,
+        evaluator: &mut Evaluator,
+        numbers: &mut Vec<u32>,
+    ) -> bool {
+        if self.resting_rows > 0 {
+            self.resting_rows = self.resting_rows.saturating_sub(block.len());
+            return false;
+        }
+        let mut is_stale = self.learned > MOST_LEARNED;
+        for level in &mut self.levels {
+            let Some(origin) = level.sign(programs, block, evaluator, &mut self.cells) else {
+                self.rest();
+                return false;
+            };
+            is_stale |= !level.origin.is_same(&origin);
+            level.origin = origin;
+        }
+        if is_stale {
+            self.forget();
+        }
+
+        numbers.clear();
+        numbers.resize(block.len(), 1);
+        for level in &self.levels {
+            for (number, &sign) in numbers.iter_mut().zip(&level.signs) {
+                *number = level.known.get(&(*number, sign)).copied().unwrap_or(0);
+            }
+        }
+        self.new_rows.clear();
+        if numbers.contains(&0) {
+            let rows = (0..).zip(numbers.iter());
+            self.new_rows.extend(rows.filter(|(_, number)| **number == 0).map(|(row, _)| row));
+        }
+        self.judge(block.len());
+        true
+    }
+
+    /// The rows that the last [`Self::look_up`] did not know, in order.
+    pub fn new_rows(&self) -> &[u32] {
+        &self.new_rows
+    }
+
+    /// Gives one of those its number.
+    pub fn learn(&mut self, row: u32, number: u32) {
+        let (last, earlier) = self.levels.split_last_mut().expect("there is a program");
+        let mut before = 1;
+        for level in earlier {
+            let next = level.known.len() as u32 + 1;
+            before = *level.known.entry((before, level.signs[row as usize])).or_insert(next);
+        }
+        let is_new = last.known.insert((before, last.signs[row as usize]), number).is_none();
+        self.learned += usize::from(is_new);
+    }
+
+    /// Forgets all rows, whose numbers no longer hold.
+    pub fn forget(&mut self) {
+        self.learned = 0;
+        for level in &mut self.levels {
+            level.known.clear();
+        }
+    }
+
+    fn judge(&mut self, rows: usize) {
+        self.misses += self.new_rows.len();
+        self.hits += rows - self.new_rows.len();
+        if self.misses < TRIAL_ROWS {
+            return;
+        }
+        // With as many values as it can hold, a quarter as many rows are known at first.
+        if self.hits < self.misses / 4 {
+            self.resting_rows = RESTING_ROWS;
+        }
+        self.hits = 0;
+        self.misses = 0;
+    }
+
+    /// Some levels may have other origins by now than their signs came from.
+    fn rest(&mut self) {
+        self.forget();
+        self.resting_rows = RESTING_ROWS;
+    }
+}

@@ -1,0 +1,54 @@
+//! Drops most rows that cannot be among the first few of their partition, with no sort.
+//!
+//! For the first `k`, a partition's rows are dealt into `k` hands. The best rows of those are `k` different ones,
+//! so no row that comes after the worst of them is wanted. About `k ln k` rows are left.
+
+use std::cmp::Ordering;
+
+use column::Result;
+
+use super::whole::{WholePartitions, best_of_each};
+use super::{Function, Window};
+use crate::Executor;
+use crate::parallel::rows_where;
+use crate::sort::{compare_rows, keys_of};
+use crate::table::{NO_ROW, Table};
+
+/// The hand of a row, among so many. It is a hash, since a partition may have every tenth row.
+fn hand_of(row: usize, hands: usize) -> usize {
+    let mixed = (row as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
+    ((mixed * hands as u64) >> 32) as usize
+}
+
+impl Window {
+    /// Whether its value on a row depends only on the rows before that, and is at least their count.
+    pub fn has_leaders(&self) -> bool {
+        matches!(self.function, Function::RowNumber | Function::Rank)
+    }
+
+    /// Some rows of a table, among which are all whose values are at most `most`. That is at least 1.
+    pub fn leaders(&self, executor: &Executor<'_>, table: &Table, most: usize) -> Result<Vec<u32>> {
+        let partitions = WholePartitions::new(executor, table, &self.partition)?;
+        let hands = partitions.first_rows.len().saturating_mul(most);
+        if hands >= table.rows {
+            return Ok((0..table.rows as u32).collect());
+        }
+        let keys = keys_of(executor, table, &self.order)?;
+        let hand = |row: usize| Some(partitions.numbers[row] as usize * most + hand_of(row, most));
+        let best_rows = best_of_each(&keys, Ordering::Less, table.rows, hands, hand);
+
+        let compare = |&row: &u32, &other: &u32| match self.function {
+            Function::Rank => compare_rows(&keys, row, other),
+            _ => compare_rows(&keys, row, other).then(row.cmp(&other)),
+        };
+        let bound_of = |best_rows: &[u32]| match best_rows.contains(&NO_ROW) {
+            true => None,
+            false => best_rows.iter().copied().max_by(compare),
+        };
+        let bounds = Vec::from_iter(best_rows.chunks(most).map(bound_of));
+        Ok(rows_where(table.rows, |row| {
+            let bound = bounds[partitions.numbers[row as usize] as usize];
+            bound.is_none_or(|bound| compare(&row, &bound).is_le())
+        }))
+    }
+}
