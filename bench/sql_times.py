@@ -55,6 +55,13 @@ EVERYDAY = {
     "mode": "select shop, mode(stars) from visits group by 1",
     "strftime": "select strftime(time, '%Y-%m'), count(*) from visits group by 1",
     "regexp_extract": "select regexp_extract(url, 'item/(.)', 1), count(*) from visits group by 1",
+    "any_value": "select shop, any_value(url), sum(stars) from visits group by 1",
+    "two keys": "select shop, stars, count(*) from visits group by all",
+    "months": "select date_trunc('month', time), count(*) from visits group by 1",
+    "long keys": "select url, count(*) from visits group by 1",
+    "a sum of a case": "select shop, sum(if(stars > 2, amount, 0)) from visits group by 1",
+    "the latest rows": "select id from visits"
+    " qualify row_number() over (partition by shop order by time desc, id) = 1",
     "a group's share": "select max(share) from"
     " (select amount / sum(amount) over (partition by shop) as share from visits)",
     "a running median": "select max(middle) from"

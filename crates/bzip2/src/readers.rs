@@ -17,12 +17,12 @@ const AHEAD_BYTES: usize = 8 << 20;
 const LEAST_PARTS: u64 = 4;
 
 /// The rest of a file, from some offset on.
-pub struct Rest {
+pub struct FileTail {
     file: File,
     start: u64,
 }
 
-impl Rest {
+impl FileTail {
     /// Fills `bytes` from `offset` on as far as there are any, and says how far, and why no further.
     pub fn read(&self, offset: u64, bytes: &mut [u8]) -> (usize, Option<io::Error>) {
         let mut count = 0;
@@ -59,11 +59,11 @@ impl<Part: Send + 'static> Readers<Part> {
         start: u64,
         threads: usize,
         step: usize,
-        make: impl Fn(&Rest, u64) -> Part + Send + Sync + 'static,
+        make: impl Fn(&FileTail, u64) -> Part + Send + Sync + 'static,
     ) -> Option<Self> {
         length_from(file, start)
             .filter(|length| length / step as u64 >= LEAST_PARTS && threads > 1)?;
-        let shared = Arc::new((Rest { file: file.try_clone().ok()?, start }, make));
+        let shared = Arc::new((FileTail { file: file.try_clone().ok()?, start }, make));
         let threads = (threads / 2).min(MOST_THREADS);
         let spawn = |first: usize| {
             let depth = (AHEAD_BYTES / step).clamp(1, 32);

@@ -72,6 +72,16 @@ impl Demand {
     pub fn threads(&self, job: &Job) -> usize {
         if self.is_dense { job.threads } else { job.threads_for(self.size) }
     }
+
+    /// How many outputs its threads may be ahead of the one that is consumed.
+    fn window(&self, job: &Job) -> u64 {
+        if self.bounds_outputs {
+            return u64::MAX;
+        }
+        // Encoded groups are written in bursts, which threads with small outputs should not have to wait for.
+        let outputs_each = if job.cores.is_some() && !self.is_dense { 4 } else { 2 };
+        outputs_each * self.threads(job) as u64
+    }
 }
 
 /// Some work, and the threads and the GPU that do it.
@@ -114,7 +124,7 @@ impl<F: FnMut()> Drop for OnDrop<F> {
 impl<W: Work> Scheduler<W> {
     /// Starts the clock, and the GPU if the job has asked for it by name.
     pub fn new(job: &Job, work: W, demand: Demand) -> gpu::Result<Self> {
-        let Demand { size, cpu_only, selecting, bounds_outputs, .. } = demand;
+        let Demand { size, cpu_only, selecting, .. } = demand;
         let threads = demand.threads(job);
         // Once the GPU is open, each job decides for itself.
         let later_bytes = if job.is_warm() { 0 } else { job.later_bytes };
@@ -124,9 +134,6 @@ impl<W: Work> Scheduler<W> {
         throughput.allow_takeover(job.takeover_seconds);
         throughput.expect_overhead(job.gpu_overhead);
         let report = Report { threads, cpu_only, ..Report::default() };
-        // Encoded groups are written in bursts, which threads with small outputs should not have to wait for.
-        let outputs_each = if job.cores.is_some() && !demand.is_dense { 4 } else { 2 };
-        let window = if bounds_outputs { u64::MAX } else { outputs_each * threads as u64 };
         let scheduler = Self {
             work,
             job: job.clone(),
@@ -135,7 +142,7 @@ impl<W: Work> Scheduler<W> {
             is_cpu_only: cpu_only.is_some(),
             rest: Rest::default(),
             accelerator: Accelerator::new(job),
-            outputs: OrderedQueue::new(window),
+            outputs: OrderedQueue::new(demand.window(job)),
         };
         if job.needs_gpu() && scheduler.is_cpu_only {
             // Work that cannot use the GPU still fails without one, so that a script finds out.

@@ -209,7 +209,8 @@ pub(crate) fn run(
             *place = absent;
             continue;
         }
-        let operands = [0, 1, 2].map(|at| if is_text[at] { texts.get(numbers[at]) } else { &[] });
+        let text_at = |at: usize| if is_text[at] { texts.get(numbers[at]) } else { &[] };
+        let operands = [text_at(0), text_at(1), text_at(2)];
         let call = Call { numbers, texts: operands, zone, finder: finder.as_ref() };
         out.clear();
         let result = match native.body {

@@ -9,7 +9,7 @@ use super::span::Span;
 use crate::Fault;
 use crate::bits::Reader;
 use crate::extent::{Extent, shrank};
-use crate::readers::{Readers, Rest};
+use crate::readers::{FileTail, Readers};
 
 /// A file that threads read, in place of the reader.
 struct Ahead {
@@ -61,7 +61,7 @@ impl<R: Read> Input<R> {
             Err(error) => return self.fail(error),
         }
         let own = self.span_bytes;
-        let read = move |rest: &Rest, start| {
+        let read = move |rest: &FileTail, start| {
             let mut bytes = vec![0; Span::whole(own)];
             let (count, error) = rest.read(start, &mut bytes);
             bytes.truncate(count);

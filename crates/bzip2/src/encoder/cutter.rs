@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::block_size::{BlockSizeCounter, Lengths, Summary};
 use crate::cpu::short_period;
-use crate::readers::{Readers, Rest};
+use crate::readers::{FileTail, Readers};
 
 /// A chunk is still in the cache when it is counted.
 const CHUNK_BYTES: usize = 256 << 10;
@@ -108,7 +108,7 @@ impl Cutter {
         threads: usize,
     ) -> Option<Readers<io::Result<Prepared>>> {
         let pool = self.pool.clone();
-        Readers::start(file, start, threads, CHUNK_BYTES, move |rest: &Rest, offset| {
+        Readers::start(file, start, threads, CHUNK_BYTES, move |rest: &FileTail, offset| {
             let mut bytes = new_chunk(&pool);
             let (count, error) = rest.read(offset, &mut bytes);
             let summaries = bytes[..count].chunks(SUMMARY_BYTES).map(Summary::of).collect();

@@ -232,16 +232,15 @@ impl Evaluator {
                 LIKE => Number::truth(texts::like(texts.get(a), texts.get(b))),
                 HAS_PART => Number::truth(texts::has_part(texts.get(a), texts.get(b), test)),
                 SUBSTRING => {
-                    let [start, count] =
-                        [b, c].map(|number| number.to_f64().clamp(-1e15, 1e15) as i64);
-                    let within = texts::substring(texts.get(a), start, count);
+                    let count_of = |number: Number| number.to_f64().clamp(-1e15, 1e15) as i64;
+                    let within = texts::substring(texts.get(a), count_of(b), count_of(c));
                     let from = texts.ranges[a.bits as usize].start;
                     texts.view(from + within.start..from + within.end)
                 }
                 _ => texts.derive(spare, |texts, out| {
                     texts::build(
                         operation,
-                        &[a, b, c].map(|value| texts.get(value))[..arity(operation)],
+                        &[texts.get(a), texts.get(b), texts.get(c)][..arity(operation)],
                         out,
                     )
                 }),

@@ -30,14 +30,14 @@ pub struct RawChunk {
     pub state: u8,
 }
 
-enum Rest {
+enum Unread {
     File(Arc<File>, u64),
     Stream(Box<dyn Read + Send>),
 }
 
 struct Open {
     input: usize,
-    rest: Rest,
+    rest: Unread,
     offset: u64,
     shares: u64,
     relay: Arc<Relay>,
@@ -82,9 +82,9 @@ impl Raw {
         let mut ahead = Ahead::new(self.names[input].clone(), stream)?;
         ahead.skip_lines(self.options.skip.unwrap_or(0))?;
         let rest = match ahead.file {
-            _ if ahead.ended => Rest::Stream(Box::new(Cursor::new(ahead.bytes))),
-            Some((file, end)) => Rest::File(file, end),
-            None => Rest::Stream(Box::new(Cursor::new(ahead.bytes).chain(ahead.reader))),
+            _ if ahead.ended => Unread::Stream(Box::new(Cursor::new(ahead.bytes))),
+            Some((file, end)) => Unread::File(file, end),
+            None => Unread::Stream(Box::new(Cursor::new(ahead.bytes).chain(ahead.reader))),
         };
         Ok(Open { input, rest, offset: ahead.offset, shares: 0, relay: Arc::default() })
     }
@@ -113,10 +113,10 @@ impl Raw {
         let share = open.shares;
         let relay = open.relay.clone();
         let (mut length, file) = match &mut open.rest {
-            Rest::File(file, end) => {
+            Unread::File(file, end) => {
                 (Ok(end.saturating_sub(offset).min(slot.len() as u64) as usize), Some(file.clone()))
             }
-            Rest::Stream(reader) => (fill(reader, slot), None),
+            Unread::Stream(reader) => (fill(reader, slot), None),
         };
         if length.as_ref().is_ok_and(|&length| length == slot.len()) {
             queue.open =

@@ -101,10 +101,18 @@ fn count(
     source: &Source,
 ) -> Vec<u64> {
     let keys = plan.keys.len();
+    let counts = Vec::from_iter((0..segments.numbering.count()).map(|_| AtomicU64::new(0)));
+    // A key of such a type was written from its value, so each text is another value.
+    if matches!(plan.distinct[index].kind, Kind::Integer | Kind::Date) {
+        count_once(
+            texts_of(keys, fine).map(|(group, _)| (segments.of(group), ())).collect(),
+            true,
+            &counts,
+        );
+        return counts.into_iter().map(AtomicU64::into_inner).collect();
+    }
     let reading = reading_of(add_to_census(new_census(plan, index, source), keys, fine), source);
     let present = texts_of(keys, fine).filter(|(_, text)| !reading.is_missing(text));
-
-    let counts = Vec::from_iter((0..segments.numbering.count()).map(|_| AtomicU64::new(0)));
     if reading.kind == Kind::Text {
         count_once(present.map(|(group, _)| (segments.of(group), ())).collect(), true, &counts);
     } else {

@@ -63,8 +63,10 @@ impl<'a> Collector<'a> {
             && (self.rows >= most_rows || self.bytes > most_bytes)
         {
             let mut kept = (thin.pick)(&self.table(&|name| thin.columns.contains(&name))?)?;
-            kept.par_sort_unstable();
-            self.keep(&kept)?;
+            if kept.len() < self.rows {
+                kept.par_sort_unstable();
+                self.keep(&kept)?;
+            }
             // Each row that stays is looked at again, so the waves must grow much faster than those.
             self.thinning = Some((thin, most_rows.max(8 * self.rows)));
             most_bytes /= 2;

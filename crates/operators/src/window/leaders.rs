@@ -14,6 +14,22 @@ use crate::parallel::rows_where;
 use crate::sort::{compare_rows, keys_of};
 use crate::table::{NO_ROW, Table};
 
+/// So many of the first rows tell how large the partitions are.
+const SAMPLE_ROWS: usize = 1 << 18;
+
+/// The fewest rows that the average hand should have.
+const LEAST_HAND_ROWS: usize = 4;
+
+/// About how many partitions there are, if so many rows have `found` of them.
+fn expected_partitions(rows: usize, found: usize) -> usize {
+    if 2 * found <= rows {
+        return found;
+    }
+    // Any two rows share a partition once in so many times.
+    let pairs = rows * rows / 2;
+    pairs / (rows - found).max(1)
+}
+
 /// The hand of a row, among so many. It is a hash, since a partition may have every tenth row.
 fn hand_of(row: usize, hands: usize) -> usize {
     let mixed = (row as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
@@ -28,9 +44,16 @@ impl Window {
 
     /// Some rows of a table, among which are all whose values are at most `most`. That is at least 1.
     pub fn leaders(&self, executor: &Executor<'_>, table: &Table, most: usize) -> Result<Vec<u32>> {
-        let partitions = WholePartitions::new(executor, table, &self.partition)?;
+        let partitions_of = |table| WholePartitions::new(executor, table, &self.partition);
+        // Small partitions take longer to find than to sort, and would lose few rows.
+        let sample = table.clone().slice(0, SAMPLE_ROWS);
+        let expected = expected_partitions(sample.rows, partitions_of(&sample)?.first_rows.len());
+        if expected.saturating_mul(most) > table.rows / LEAST_HAND_ROWS {
+            return Ok((0..table.rows as u32).collect());
+        }
+        let partitions = partitions_of(table)?;
         let hands = partitions.first_rows.len().saturating_mul(most);
-        if hands >= table.rows {
+        if hands > table.rows {
             return Ok((0..table.rows as u32).collect());
         }
         let keys = keys_of(executor, table, &self.order)?;

@@ -68,7 +68,11 @@ impl Runner<'_> {
                         return Ok(rows.only(is_wanted));
                     }
                     let table = rows.load(0..rows.rows)?;
-                    Ok(table.only(is_wanted).take(&pick(&table)?)?.into())
+                    let leaders = pick(&table)?;
+                    if leaders.len() == table.rows {
+                        return Ok(rows.only(is_wanted));
+                    }
+                    Ok(table.only(is_wanted).take(&leaders)?.into())
                 })
             }
             Operator::Unnest(id, lists) => {

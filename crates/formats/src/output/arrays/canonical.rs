@@ -8,12 +8,13 @@ use std::sync::Arc;
 use arrow_array::builder::BinaryViewBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::*;
-use arrow_buffer::{BooleanBuffer, Buffer, MutableBuffer, NullBuffer};
+use arrow_buffer::{BooleanBuffer, Buffer, MutableBuffer, NullBuffer, OffsetBuffer};
 use arrow_cast::{CastOptions, cast_with_options};
-use arrow_data::{ArrayData, ArrayDataBuilder};
+use arrow_data::{ArrayData, ArrayDataBuilder, ByteView, MAX_INLINE_VIEW_LEN};
 use arrow_schema::{ArrowError, DataType, Field, UnionFields, UnionMode};
 use arrow_select::concat::concat;
 use column::array_access::{ByteValues, Lists, child_fields};
+use column::text::{Text, append};
 
 use super::Picks;
 use super::dictionary::Numbering;
@@ -52,6 +53,39 @@ fn offset_buffer(offsets: &[usize], large: bool) -> Result<Buffer> {
     Ok(offsets.iter().map(|&offset| offset as i32).collect())
 }
 
+/// The texts of views, of which none is null.
+fn end_to_end(texts: &StringViewArray) -> Result<ArrayRef> {
+    let total: usize = texts.lengths().map(|length| length as usize).sum();
+    if i32::try_from(total).is_err() {
+        return Err(ArrowError::OffsetOverflowError(total));
+    }
+    let mut bytes = Vec::with_capacity(total + Text::PADDING);
+    let mut offsets = Vec::with_capacity(texts.len() + 1);
+    offsets.push(0);
+    for &view in texts.views() {
+        let length = view as u32 as usize;
+        if length <= MAX_INLINE_VIEW_LEN as usize {
+            let end = bytes.len() + length;
+            bytes.extend_from_slice(&(view >> 32).to_le_bytes());
+            bytes.truncate(end);
+        } else {
+            let ByteView { buffer_index, offset, .. } = view.into();
+            append(
+                &mut bytes,
+                &texts.data_buffers()[buffer_index as usize],
+                offset as usize,
+                length,
+            );
+        }
+        offsets.push(bytes.len() as i32);
+    }
+    // SAFETY: the offsets rise from 0 to the end of the bytes, and each text was UTF-8.
+    let texts = unsafe {
+        StringArray::new_unchecked(OffsetBuffer::new_unchecked(offsets.into()), bytes.into(), None)
+    };
+    Ok(Arc::new(texts))
+}
+
 impl Canonical {
     pub fn new(field: &Field) -> Self {
         Self::of_type(field.data_type(), field.dict_is_ordered() == Some(true))
@@ -79,6 +113,13 @@ impl Canonical {
             |array: &&dyn Array| *array.data_type() == self.data_type && array.nulls().is_none();
         if is_flat && arrays.iter().all(is_canonical) {
             return concat(arrays);
+        }
+        // Parquet's texts are read as views, and most of them come this way.
+        if let ([only], DataType::Utf8) = (arrays, &self.data_type)
+            && let Some(views) = only.as_string_view_opt()
+            && views.null_count() == 0
+        {
+            return end_to_end(views);
         }
         self.build(&Vec::from_iter(arrays.iter().map(|&array| Picks::all(array))))
     }

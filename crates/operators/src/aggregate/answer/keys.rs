@@ -14,7 +14,7 @@ use super::all::AllGroups;
 use crate::aggregate::groups::Groups;
 use crate::aggregate::key::{self, key_number};
 use crate::aggregate::layout::ROWS_WORD;
-use crate::aggregate::plan::Outline;
+use crate::aggregate::plan::{GroupValue, Outline};
 use crate::aggregate::shards::Shards;
 
 /// What all groups have in one key.
@@ -72,13 +72,21 @@ impl Spelling {
         }
     }
 
-    /// That of each of so many keys, from one pass over the groups.
-    fn of_keys(all: &AllGroups, keys: usize) -> Result<Vec<Self>> {
+    /// That of each key, from one pass over the groups. A key whose type settles its order is not looked at.
+    fn of_keys(all: &AllGroups, outline: &Outline) -> Result<Vec<Self>> {
+        let start_of = |(key, column): (&GroupValue, &Option<usize>)| {
+            let is_settled = match key.kind() {
+                Kind::Text => outline.is_by_value && column.is_none(),
+                _ => true,
+            };
+            if is_settled { Self::NONE } else { Self::ANY }
+        };
+        let start = Vec::from_iter(outline.keys.iter().zip(&outline.key_columns).map(start_of));
         let both = |left: Vec<Self>, right: Vec<Self>| {
             Vec::from_iter(left.into_iter().zip(right).map(|(left, right)| left.and(right)))
         };
         let of_shard = |groups: &Groups| {
-            let mut spellings = vec![Self::ANY; keys];
+            let mut spellings = start.clone();
             for number in 1..=groups.count() as u32 {
                 for (spelling, text) in spellings.iter_mut().zip(key::cells(groups.key(number))) {
                     if let (Some(text), true) = (text, *spelling != Self::NONE) {
@@ -91,7 +99,7 @@ impl Spelling {
             }
             spellings
         };
-        let mut spellings = vec![Self::ANY; keys];
+        let mut spellings = start.clone();
         all.each(|totals| {
             let of_shards = totals.shards.par_iter().map(of_shard);
             spellings = of_shards.reduce(|| spellings.clone(), both);
@@ -108,7 +116,7 @@ impl KeyColumn {
         source: &Source,
         memory: &Memory,
     ) -> Result<Vec<Self>> {
-        let spellings = Spelling::of_keys(all, outline.keys.len())?.into_iter().enumerate();
+        let spellings = Spelling::of_keys(all, outline)?.into_iter().enumerate();
         spellings
             .map(|(key, spelling)| Self::new(all, outline, key, spelling, source, memory))
             .collect()

@@ -16,6 +16,7 @@ use super::packing::Spread;
 use super::values::{Totals, key_value};
 use crate::aggregate::groups::Group;
 use crate::aggregate::key::key_number;
+use crate::aggregate::layout::ROWS_WORD;
 use crate::aggregate::plan::{GroupValue, Outline};
 use crate::sample_sort;
 
@@ -136,6 +137,10 @@ impl Criterion<'_> {
                     Some(word) => (word as u64 ^ 1 << 63, 1 << 63, !is_apart),
                     None => return [NO_NUMBER[0], NO_NUMBER[1] | UNSURE],
                 }
+            }
+            // The commonest order of all needs no exact number.
+            By::Number(GroupValue::Rows) => {
+                (self.totals.entry(group)[ROWS_WORD as usize], 0, false)
             }
             By::Number(value) => {
                 let Some(number) = self.totals.number(group, value) else { return MISSING };

@@ -7,6 +7,10 @@ use super::{take_number, take_varint};
 
 /// How many bytes the quick loop moves for each element.
 const WINDOW: usize = 16;
+/// The longest element whose tag has its length, which the quick loop moves as several windows.
+const LONGEST: usize = 64;
+/// A literal that is longer has its length in the next bytes.
+const LONGEST_IN_TAG: usize = 60;
 /// The longest literal that leaves the next tag in the same word as its own.
 const LITERAL_IN_WORD: usize = 6;
 /// The kinds of element, which the low bits of a tag give. The other two are copies.
@@ -52,7 +56,7 @@ pub fn inflate(mut stored: &[u8], length: usize) -> Option<Vec<u8>> {
     if take_varint(&mut stored)? != length as u64 || length > MOST_GROWTH * stored.len() {
         return None;
     }
-    let mut out = Vec::with_capacity(length + WINDOW);
+    let mut out = Vec::with_capacity(length + 2 * LONGEST);
     while !stored.is_empty() {
         stored = inflate_short_elements(stored, length, &mut out);
         stored = inflate_element(stored, length, &mut out)?;
@@ -60,24 +64,27 @@ pub fn inflate(mut stored: &[u8], length: usize) -> Option<Vec<u8>> {
     (out.len() == length).then_some(out)
 }
 
-/// Inflates elements for as long as each is one move of a window, and gives the rest. That has at least a byte.
+/// Inflates elements for as long as each is a few moves of a window, and gives the rest. That has at least a byte.
 fn inflate_short_elements<'a>(stored: &'a [u8], most: usize, out: &mut Vec<u8>) -> &'a [u8] {
-    assert!(out.capacity() >= most + WINDOW);
+    assert!(out.capacity() >= most + 2 * LONGEST);
     let input = stored.as_ptr();
     let output = out.as_mut_ptr();
     let mut at = 0;
     let mut written = out.len();
-    while at + 2 * WINDOW < stored.len() && written + WINDOW <= most {
-        // SAFETY: two elements read less than two windows, and write at most two. A copy starts among the bytes
-        // that are written, and those of its window that are not lie past its length.
+    while at + LONGEST + WINDOW < stored.len() && written <= most {
+        // SAFETY: a turn reads less than the longest element and a window, and writes at most two such elements. A
+        // copy starts among the bytes that are written, and those of its window that are not lie past its length.
         unsafe {
             let mut word = u64::from_le_bytes(input.add(at).cast::<[u8; 8]>().read());
             if word as usize % 4 == LITERAL {
                 let length = usize::from(word as u8 >> 2) + 1;
-                if length > WINDOW {
+                if length <= WINDOW {
+                    output.add(written).copy_from_nonoverlapping(input.add(at + 1), WINDOW);
+                } else if length <= LONGEST_IN_TAG {
+                    output.add(written).copy_from_nonoverlapping(input.add(at + 1), LONGEST);
+                } else {
                     break;
                 }
-                output.add(written).copy_from_nonoverlapping(input.add(at + 1), WINDOW);
                 written += length;
                 at += 1 + length;
                 if length > LITERAL_IN_WORD {
@@ -93,10 +100,14 @@ fn inflate_short_elements<'a>(stored: &'a [u8], most: usize, out: &mut Vec<u8>) 
             let distance =
                 (after_tag & tag.distance_mask) as usize + usize::from(tag.high_distance);
             // A second literal has the distance 0.
-            if length > WINDOW || distance < length || distance > written || kind == FAR_COPY {
+            if distance < length || distance > written || kind == FAR_COPY {
                 break;
             }
-            output.add(written).copy_from(output.add(written - distance), WINDOW);
+            if length <= WINDOW {
+                output.add(written).copy_from(output.add(written - distance), WINDOW);
+            } else {
+                output.add(written).copy_from(output.add(written - distance), LONGEST);
+            }
             written += length;
             at += 1 + kind;
         }
@@ -108,8 +119,6 @@ fn inflate_short_elements<'a>(stored: &'a [u8], most: usize, out: &mut Vec<u8>) 
 
 /// Inflates any one element, unless it is damaged or takes the bytes past `most`, and gives the rest.
 fn inflate_element<'a>(mut stored: &'a [u8], most: usize, out: &mut Vec<u8>) -> Option<&'a [u8]> {
-    /// A literal that is longer has its length in the next bytes.
-    const LONGEST_IN_TAG: usize = 60;
     let byte = usize::from(*stored.split_off_first()?);
     let tag = TAGS[byte];
     let mut length = usize::from(tag.length);
