@@ -173,9 +173,9 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// Has `work` see only these of its rows, which are in order. They are no items.
+    /// Has `work` see only these of its rows, which are in order. It must not be a block of a list's items.
     pub fn with_only<R>(&mut self, rows: &[u32], work: impl FnOnce(&mut Self) -> R) -> R {
-        debug_assert!(self.items.is_none());
+        assert!(self.items.is_none());
         let picked = rows.iter().map(|&row| self.rows[row as usize]).collect();
         let all = std::mem::replace(self.rows, picked);
         let result = work(self);

@@ -433,20 +433,25 @@ pub fn name_of(expr: &Expr) -> &str {
     name
 }
 
+/// A column's name as its user knows it. SQL numbers the columns that share one, as in `year:2`.
+pub fn without_number(name: &str) -> &str {
+    match name.rsplit_once(':') {
+        Some((shared, number)) if number.parse::<usize>().is_ok() => shared,
+        _ => name,
+    }
+}
+
 /// The place of a row between two operators is no line of any file, so a message names only its column.
 fn without_line(error: Error) -> Error {
     match error {
         Error::Data(DataError { file, column: Some((_, Some(name))), cause, .. })
             if file == NAME =>
         {
-            Error::data(
-                "the query",
-                None,
-                format!(
-                    "in the column {}, {cause}",
-                    quoted(name.trim_end_matches('\0').as_bytes())
-                ),
-            )
+            let known = without_number(name.trim_end_matches('\0'));
+            let cause =
+                cause.replace(&format!("--types \"{name}:"), &format!("--types \"{known}:"));
+            let cause = format!("in the column {}, {cause}", quoted(known.as_bytes()));
+            Error::data("the query", None, cause)
         }
         other => other,
     }

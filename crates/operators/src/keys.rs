@@ -17,6 +17,7 @@ use foldhash::fast::RandomState;
 use rayon::prelude::*;
 
 use crate::table::{Column, bits, concatenate_with, gather, of_arrow, take_views};
+use crate::without_number;
 
 /// How many values a thread casts at a time.
 const SHARE: usize = 1 << 15;
@@ -122,11 +123,7 @@ fn not_comparable(left: &Column, right: &Column) -> Error {
         if column.name().starts_with('#') {
             return noun.into();
         }
-        // SQL numbers the columns that share a name, as in `year:2`.
-        let name = match column.name().rsplit_once(':') {
-            Some((name, number)) if number.parse::<usize>().is_ok() => name,
-            _ => column.name(),
-        };
+        let name = without_number(column.name());
         format!("{} ({noun})", quoted(name.as_bytes()))
     });
     Error::Usage(format!(

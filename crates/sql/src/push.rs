@@ -26,7 +26,9 @@ fn push(Node { operator, mut inputs }: Node, conditions: Vec<Expr>) -> Node {
         Operator::Window(ref id, ref window) => {
             let mut input = push_down(inputs.remove(0));
             let most = conditions.iter().filter_map(|own| greatest_passing(own, id)).min();
-            if let (true, Some(most @ 1..)) = (window.has_leaders(), most) {
+            if let Some(most @ 1..) = most
+                && window.has_leaders()
+            {
                 input = input.then(Operator::Leaders(window.clone(), most));
             }
             input.then(operator).filter(conditions)
@@ -44,7 +46,7 @@ fn greatest_passing(condition: &Expr, id: &str) -> Option<usize> {
         (Expr::Number(limit), Expr::Column(own)) if own == id => (limit, LESS),
         _ => return None,
     };
-    if test & beyond != 0 || limit.kind != 0 {
+    if test & beyond != 0 || !limit.is_present() || limit.has_point() {
         return None;
     }
     let limit = usize::try_from(limit.bits).ok()?;

@@ -31,7 +31,8 @@ fn day_number(year: i64, month: i64, day: i64) -> i64 {
 /// The year, month and day of a time.
 #[inline(always)]
 fn calendar(time: i64) -> [i64; 3] {
-    // In quarters of a day, a century has as many as 400 years have days, and so on.
+    // Time is counted in quarters of a day, up to a day's last. An average century then has as many as 400 years
+    // have days, and an average year as many as four have. `| 3` goes to the last quarter of the day again.
     let quarters = 4 * (time.div_euclid(DAY_MICROS) + EPOCH) as u32 + 3;
     let in_century = (quarters % 146_097) | 3;
     let year = 100 * (quarters / 146_097) + in_century / 1461;

@@ -4,7 +4,7 @@
 use arrow_schema::DataType;
 use column::{Block, Number};
 
-use super::{Evaluator, Recall};
+use super::{Evaluator, RowCache};
 use crate::layout::{AND, NO_SLOT, Span};
 use crate::{Programs, decimals};
 
@@ -80,35 +80,35 @@ impl Evaluator {
     /// A condition's verdict on each row. On a column of texts it runs only on those that are new.
     fn test(&mut self, programs: &Programs, condition: Span, block: &mut Block<'_>) -> &[Number] {
         let slot = programs.first_slot(condition);
-        let may_recall = slot != NO_SLOT
+        let may_cache = slot != NO_SLOT
             && programs.explosion.is_none()
             && block.array(slot).is_some_and(|(array, _)| *array.data_type() == DataType::Utf8View);
-        if !may_recall {
+        if !may_cache {
             return self.run(programs, condition, block);
         }
-        let known = self.recalls.remove(&condition.start);
-        let mut recall = known.unwrap_or_else(|| Recall::new(programs, &[condition]));
-        let mut numbers = std::mem::take(&mut self.recalled);
-        if recall.look_up(programs, block, self, &mut numbers) {
-            self.complete(programs, condition, block, &mut recall, &numbers);
+        let known = self.caches.remove(&condition.start);
+        let mut cache = known.unwrap_or_else(|| RowCache::new(programs, &[condition]));
+        let mut numbers = std::mem::take(&mut self.cached);
+        if cache.look_up(programs, block, self, &mut numbers) {
+            self.complete(programs, condition, block, &mut cache, &numbers);
         } else {
             self.run(programs, condition, block);
         }
-        self.recalled = numbers;
-        self.recalls.insert(condition.start, recall);
+        self.cached = numbers;
+        self.caches.insert(condition.start, cache);
         self.values()
     }
 
-    /// Leaves the verdicts that were recalled as `numbers` on the stack, with those of the new rows.
+    /// Leaves the verdicts that were cached as `numbers` on the stack, with those of the new rows.
     fn complete(
         &mut self,
         programs: &Programs,
         condition: Span,
         block: &mut Block<'_>,
-        recall: &mut Recall,
+        cache: &mut RowCache,
         numbers: &[u32],
     ) {
-        let new_rows = recall.new_rows().to_vec();
+        let new_rows = cache.new_rows().to_vec();
         let fresh = block.with_only(&new_rows, |new| self.run(programs, condition, new).to_vec());
         let verdicts = &mut self.stack[0];
         verdicts.clear();
@@ -117,7 +117,7 @@ impl Evaluator {
             verdicts[row as usize] = verdict;
             // A refused cell is reported each time.
             if let Some(place) = VERDICTS.iter().position(|&known| known == verdict) {
-                recall.learn(row, place as u32 + 1);
+                cache.learn(row, place as u32 + 1);
             }
         }
     }

@@ -1,13 +1,13 @@
 //! Runs a program over all rows of a block, an instruction at a time. `kernels/evaluate.cuh` must
 //! agree. An instruction either does a `push` of a column, or is one of the `operations` on the topmost.
 //! Typed columns may be tested in a more `direct` way, and a `filter` works on ever fewer rows.
-//! `recall` spares the rows whose values have come before.
+//! A `row_cache` spares the rows whose values have come before.
 
 mod direct;
 mod filter;
 mod operations;
 mod push;
-mod recall;
+mod row_cache;
 
 use column::{
     Block, Cell, CellBuffer, Dialect, Grammar, Kind, Need, Number, Shape, Splitter, Text, Value,
@@ -26,7 +26,7 @@ use crate::wide::WideValues;
 use crate::{Catalog, Programs, Typed, arity};
 use column::rank::value_of;
 use direct::Direct;
-pub use recall::Recall;
+pub use row_cache::RowCache;
 
 /// The stack of columns that programs work on, and what they have seen.
 #[derive(Debug, Default)]
@@ -39,9 +39,10 @@ pub struct Evaluator {
     wide_rows: Vec<(usize, Wide)>,
     direct: Direct,
     running_verdicts: Vec<Number>,
-    /// For each condition on one column of texts, by its first instruction.
-    recalls: HashMap<u32, Recall>,
-    recalled: Vec<u32>,
+    /// For each condition on one column of texts, by its first instruction. So a filter must always get the same
+    /// programs.
+    caches: HashMap<u32, RowCache>,
+    cached: Vec<u32>,
     cells: CellBuffer,
     digits: (Vec<i64>, Vec<u64>),
     spare: Vec<u8>,

@@ -14,6 +14,7 @@ use expr::{Catalog, Programs, Walker};
 use super::fits::{Fits, patterns};
 use super::members::Member;
 use super::{Source, Taken, warnings};
+use crate::output::Rounding;
 
 /// What is known of the columns so far.
 #[derive(Default)]
@@ -269,14 +270,25 @@ impl Source {
         }
     }
 
-    /// Whether one of these columns has numbers that a double would round, beside others that no
-    /// decimal holds. Only a survey can tell.
-    pub fn has_column_without_type(&self, columns: &[usize]) -> Result<bool> {
-        let mut open = columns.to_vec();
-        open.retain(|&column| self.may_infer_type(column));
-        self.survey(&open)?;
-        let mut all = open.into_iter().map(|column| self.best_known(column));
-        Ok(all.any(|fits| fits.is_rounded() && fits.decimal_places().is_none()))
+    /// Whether what is worked out from these columns may be rounded to doubles. For text, that takes a survey.
+    pub fn rounding_of(&self, columns: &[usize]) -> Result<Rounding> {
+        self.survey(columns)?;
+        let of_column = |&column: &usize| {
+            if self.given_kind(column).is_some() {
+                let field = self.field(column).filter(|field| !is_carried(field));
+                let stated = field.map(|field| value_type(field.data_type()).clone());
+                let is_decimal =
+                    stated.or(self.given_type(column)).is_some_and(|own| own.is_decimal());
+                return if is_decimal { Rounding::BesideDoubles } else { Rounding::Always };
+            }
+            let fits = self.best_known(column);
+            match fits.decimal_places() {
+                _ if !fits.is_rounded() => Rounding::Always,
+                Some(_) => Rounding::BesideDoubles,
+                None => Rounding::Never,
+            }
+        };
+        Ok(columns.iter().map(of_column).max().unwrap_or(Rounding::Always))
     }
 
     /// The digits of a column, if all its values are integers or decimals.

@@ -11,7 +11,7 @@ use arrow_schema::{DataType, TimeUnit};
 use column::{Kind, Number, Value};
 use expr::layout::{DAY_MICROS, KIND_MISSING};
 
-use super::result_types::{scaled, wide};
+use super::result_types::{rounded, scaled, wide};
 use super::{Column, ResultRows};
 
 /// The type that stores values of a kind.
@@ -79,10 +79,7 @@ pub(super) fn array_from(
     data_type: &DataType,
     places: Option<u32>,
 ) -> ArrayRef {
-    let values = range.map(|row| match (rows.value(row, column), places) {
-        (Value::Number(number), Some(places)) => Value::Number(number.round(places as i32)),
-        (value, _) => value,
-    });
+    let values = range.map(|row| rounded(rows.value(row, column), places));
     if let DataType::Decimal128(_, places) = *data_type {
         let digits = values.map(|value| scaled(&value, places as u32));
         return Arc::new(Decimal128Array::from_iter(digits).with_data_type(data_type.clone()));

@@ -33,7 +33,7 @@ pub use controls::escape_controls;
 pub use listing::Listing;
 pub use partition::{FolderDraft, Partitioning};
 pub use piece::{Column, OutputType, Piece};
-pub use result_types::{is_rounded_by_a_double, prints_as_a_double};
+pub use result_types::{Digits, Rounding, is_rounded_by_a_double};
 pub use sink::{Destination, Sink};
 pub use template::Template;
 pub use whole::write_rows;
@@ -66,9 +66,9 @@ pub trait ResultRows: Sync {
     fn keeps_digits(&self, _column: usize) -> bool {
         false
     }
-    /// Whether doubles among such decimals make doubles of them all. Otherwise that is an error.
-    fn may_have_doubles(&self) -> bool {
-        true
+    /// What becomes of such a column if no decimal type holds it.
+    fn rounding(&self, _column: usize) -> Rounding {
+        Rounding::Always
     }
     /// The zone in which a column's times are stored, unless that is UTC.
     fn zone(&self, _column: usize) -> Option<&Zone> {

@@ -33,6 +33,14 @@ fn decimal(value: &Value<'_>) -> Option<Wide> {
     }
 }
 
+/// A value with at most so many places, if those are given.
+pub(super) fn rounded(value: Value<'_>, places: Option<u32>) -> Value<'_> {
+    match (value, places) {
+        (Value::Number(number), Some(places)) => Value::Number(number.round(places as i32)),
+        (value, _) => value,
+    }
+}
+
 /// Its digits with so many places, if they then fit.
 pub(super) fn scaled(value: &Value<'_>, places: u32) -> Option<i128> {
     let scaled = decimal(value)?.scaled(places)?;
@@ -52,8 +60,52 @@ pub fn is_rounded_by_a_double(value: &Value<'_>) -> bool {
 }
 
 /// Whether a value is a number that is not written in full.
-pub fn prints_as_a_double(value: &Value<'_>) -> bool {
+fn prints_as_a_double(value: &Value<'_>) -> bool {
     matches!(value, Value::Number(Exact::Ratio(..) | Exact::Root(..) | Exact::Double(_)))
+}
+
+/// The digits that a decimal type needs to hold some values.
+#[derive(Clone, Copy, Default)]
+pub struct Digits {
+    /// More than any type has, if a value is no decimal.
+    whole: u32,
+    places: u32,
+}
+
+impl Digits {
+    /// Those of one value.
+    pub fn of(value: &Value<'_>) -> Self {
+        match decimal(value) {
+            Some(own) => {
+                Self { whole: own.count_of_digits().saturating_sub(own.places), places: own.places }
+            }
+            None if *value == Value::Missing => Self::default(),
+            None => Self { whole: MOST_DIGITS + 1, places: 0 },
+        }
+    }
+
+    /// Those that hold the values of both.
+    #[must_use]
+    pub fn merge(self, other: Self) -> Self {
+        Self { whole: self.whole.max(other.whole), places: self.places.max(other.places) }
+    }
+
+    /// Whether a type has so many.
+    pub fn fit_a_type(self) -> bool {
+        self.whole + self.places <= MOST_DIGITS
+    }
+}
+
+/// When a column that keeps its digits becomes one of doubles, if no decimal type holds it. Otherwise that is an
+/// error.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rounding {
+    /// Its values come from doubles, though some may have been read as decimals.
+    Always,
+    /// They come from decimals, which beside doubles are doubles, as in any SQL.
+    BesideDoubles,
+    /// They come from a column that no type holds either.
+    Never,
 }
 
 /// What the numbers of a column are like. What two stretches of rows show merges in any order.
@@ -65,9 +117,7 @@ struct Numbers {
     /// The rest is known only for a column that keeps its digits.
     has_doubles: bool,
     is_rounded: bool,
-    /// More than any type has, if a value is no decimal.
-    whole_digits: u32,
-    places: u32,
+    digits: Digits,
 }
 
 impl Numbers {
@@ -85,24 +135,19 @@ impl Numbers {
         }
         own.is_rounded = is_rounded_by_a_double(value);
         own.has_doubles = prints_as_a_double(value);
-        match decimal(value) {
-            Some(decimal) => {
-                own.whole_digits = decimal.count_of_digits().saturating_sub(decimal.places);
-                own.places = decimal.places;
-            }
-            None => own.whole_digits = MOST_DIGITS + 1,
-        }
+        own.digits = Digits::of(value);
         own
     }
 
-    fn of_column(rows: &dyn ResultRows, column: usize) -> Self {
+    fn of_column(rows: &dyn ResultRows, column: usize, places: Option<u32>) -> Self {
         let keeps_digits = rows.keeps_digits(column);
         let type_depends_on_values = match rows.kind(column) {
             Kind::Integer | Kind::Number => true,
             kind => kind == Kind::Float && keeps_digits,
         };
         let count = if type_depends_on_values { rows.count() } else { 0 };
-        let of_row = |row| Self::of_value(&rows.value(row, column), keeps_digits);
+        let places = if keeps_digits && rows.is_computed(column) { places } else { None };
+        let of_row = |row| Self::of_value(&rounded(rows.value(row, column), places), keeps_digits);
         (0..count).into_par_iter().map(of_row).reduce(Self::default, Self::merge)
     }
 
@@ -113,8 +158,7 @@ impl Numbers {
             has_fractions: self.has_fractions || other.has_fractions,
             has_doubles: self.has_doubles || other.has_doubles,
             is_rounded: self.is_rounded || other.is_rounded,
-            whole_digits: self.whole_digits.max(other.whole_digits),
-            places: self.places.max(other.places),
+            digits: self.digits.merge(other.digits),
         }
     }
 
@@ -129,16 +173,19 @@ impl Numbers {
                 if self.exceeds_int64 { (kind, WIDE) } else { (Kind::Integer, DataType::Int64) };
             return Ok(whole);
         }
-        if !self.is_rounded {
-            Ok((Kind::Float, DataType::Float64))
-        } else if self.whole_digits + self.places <= MOST_DIGITS {
-            Ok((Kind::Float, DataType::Decimal128(MOST_DIGITS as u8, self.places as i8)))
-        } else if self.has_doubles && column.may_have_doubles {
-            // Decimals beside doubles are doubles, as in any SQL.
-            Ok((Kind::Float, DataType::Float64))
-        } else {
-            Err(too_many_digits())
+        if self.is_rounded && self.digits.fit_a_type() {
+            let places = self.digits.places as i8;
+            return Ok((Kind::Float, DataType::Decimal128(MOST_DIGITS as u8, places)));
         }
+        let may_round = match column.rounding {
+            Rounding::Always => true,
+            Rounding::BesideDoubles => self.has_doubles,
+            Rounding::Never => false,
+        };
+        if self.is_rounded && !may_round {
+            return Err(too_many_digits());
+        }
+        Ok((Kind::Float, DataType::Float64))
     }
 }
 
@@ -147,7 +194,7 @@ impl Numbers {
 struct Declared {
     kind: Kind,
     zoned_type: Option<DataType>,
-    may_have_doubles: bool,
+    rounding: Rounding,
 }
 
 impl Declared {
@@ -157,19 +204,19 @@ impl Declared {
             (Kind::Utc, Some(zone)) => Some(zone.data_type()),
             _ => None,
         };
-        Self { kind, zoned_type, may_have_doubles: rows.may_have_doubles() }
+        Self { kind, zoned_type, rounding: rows.rounding(column) }
     }
 }
 
-/// The types that hold a whole result.
-pub(super) fn types_of(parts: &dyn Parts) -> Result<Vec<(Kind, DataType)>> {
+/// The types that hold a whole result, whose computed numbers are rounded to `places` if those are given.
+pub(super) fn types_of(parts: &dyn Parts, places: Option<u32>) -> Result<Vec<(Kind, DataType)>> {
     let count = parts.column_names().all().len();
     let mut numbers = vec![Numbers::default(); count];
     let mut declared = Vec::new();
     parts.each(false, &mut |rows| {
         declared = Vec::from_iter((0..count).map(|column| Declared::of(rows, column)));
         for (column, numbers) in numbers.iter_mut().enumerate() {
-            *numbers = numbers.merge(Numbers::of_column(rows, column));
+            *numbers = numbers.merge(Numbers::of_column(rows, column, places));
         }
         Ok(())
     })?;

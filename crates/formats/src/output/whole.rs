@@ -24,7 +24,7 @@ pub fn write_rows(
     let mut writer = Writer::new(style, parts.column_names())?;
     let mut types = Vec::new();
     if style.format.is_columnar() {
-        types = pool.install(|| types_of(parts))?;
+        types = pool.install(|| types_of(parts, style.round))?;
         let fields = types.iter().map(|(_, data_type)| Field::new("", data_type.clone(), true));
         let output_types = Vec::from_iter(fields.map(|field| OutputType::Arrow(field.into())));
         // The arrays are rounded as they are made.

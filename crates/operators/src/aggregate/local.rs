@@ -2,7 +2,7 @@
 //! few in all that the thread can keep them.
 
 use exec::Tuning;
-use expr::Recall;
+use expr::RowCache;
 
 use crate::aggregate::groups::Groups;
 use crate::aggregate::layout::ROWS_WORD;
@@ -25,7 +25,7 @@ pub struct LocalTable {
     /// For each row of the block, the first word of its entry, or 0 if it does not count.
     pub starts: Vec<u32>,
     /// The starts of earlier rows, once keys have turned out to take long to build.
-    pub recall: Option<Recall>,
+    pub cache: Option<RowCache>,
     /// How many rows went into the groups.
     pub rows: usize,
     /// How many more times the table is filled without a search.
@@ -45,7 +45,7 @@ impl LocalTable {
             groups: Groups::new(plan, true),
             logs: plan.held.iter().map(|_| Log::default()).collect(),
             starts: Vec::new(),
-            recall: None,
+            cache: None,
             rows: 0,
             unsearched: 0,
             usual_bytes: tuning.thread_table_bytes,
@@ -93,8 +93,8 @@ impl LocalTable {
             shards.hold(Sealed { groups: merged, logs });
         }
         groups.clear();
-        if let Some(recall) = &mut self.recall {
-            recall.forget();
+        if let Some(cache) = &mut self.cache {
+            cache.forget();
         }
         *rows = 0;
     }

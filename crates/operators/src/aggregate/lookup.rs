@@ -1,11 +1,11 @@
 //! Finds the group of each row of a block in one thread's table.
 //!
 //! Most rows have a short key that is in its first slot, which takes no branch to see. The rest are
-//! [`Misses`]. Keys that are computed, long or many are first sought by a [`Recall`] of earlier rows.
+//! [`Misses`]. Keys that are computed, long or many are first sought by a [`RowCache`] of earlier rows.
 
 use column::{Block, Cause, CellBuffer, Cells, Number};
 use expr::layout::KIND_BAD;
-use expr::{Evaluator, Recall};
+use expr::{Evaluator, RowCache};
 
 use crate::aggregate::key::{self, Inline};
 use crate::aggregate::local::LocalTable;
@@ -22,7 +22,7 @@ const WINDOW_WORDS: usize = 4;
 pub struct Lookup {
     cells: Vec<CellBuffer>,
     misses: Misses,
-    recalled: Vec<u32>,
+    cached: Vec<u32>,
 }
 
 impl Lookup {
@@ -37,28 +37,28 @@ impl Lookup {
         bad: &mut Vec<(usize, Number)>,
     ) {
         table.rows += block.len();
-        let is_recalled = table.is_searched()
-            && table.recall.as_mut().is_some_and(|recall| {
-                recall.look_up(&plan.programs, block, evaluator, &mut self.recalled)
+        let is_cached = table.is_searched()
+            && table.cache.as_mut().is_some_and(|cache| {
+                cache.look_up(&plan.programs, block, evaluator, &mut self.cached)
             });
-        if is_recalled {
+        if is_cached {
             return self.find_new_rows(plan, block, table, evaluator, bad);
         }
         self.find_by_keys(plan, block, table, evaluator, bad);
-        if table.recall.is_none() && self.were_keys_costly(plan, block) {
-            table.recall = Some(Recall::new(&plan.programs, &plan.keys));
+        if table.cache.is_none() && self.were_keys_costly(plan, block) {
+            table.cache = Some(RowCache::new(&plan.programs, &plan.keys));
         }
     }
 
     /// Whether the keys of the last block were computed, or were typed and mostly had to be built. The cells
-    /// of a text file take as long to recall as to build.
+    /// of a text file take as long to look up as to build.
     fn were_keys_costly(&self, plan: &Plan, block: &Block<'_>) -> bool {
         let is_computed = plan.keys.iter().any(|&key| plan.programs.plain_slot(key).is_none());
         let were_built = !plan.keys.is_empty() && 4 * self.misses.count() > block.len();
         is_computed || were_built && block.batch().is_some()
     }
 
-    /// Adds the starts of the rows that were not recalled to those of the others.
+    /// Adds the starts of the rows that were not cached to those of the others.
     fn find_new_rows(
         &mut self,
         plan: &Plan,
@@ -67,8 +67,8 @@ impl Lookup {
         evaluator: &mut Evaluator,
         bad: &mut Vec<(usize, Number)>,
     ) {
-        let mut recall = table.recall.take().expect("it has looked the rows up");
-        let new_rows = recall.new_rows().to_vec();
+        let mut cache = table.cache.take().expect("it has looked the rows up");
+        let new_rows = cache.new_rows().to_vec();
         if !new_rows.is_empty() {
             let mut refused = Vec::new();
             block.with_only(&new_rows, |new| {
@@ -79,15 +79,15 @@ impl Lookup {
                 bad.push((new_rows[place] as usize, value));
             }
             for (&row, &start) in new_rows.iter().zip(&table.starts) {
-                self.recalled[row as usize] = start;
+                self.cached[row as usize] = start;
                 // A bad key is reported each time.
                 if start != 0 {
-                    recall.learn(row, start);
+                    cache.learn(row, start);
                 }
             }
         }
-        std::mem::swap(&mut table.starts, &mut self.recalled);
-        table.recall = Some(recall);
+        std::mem::swap(&mut table.starts, &mut self.cached);
+        table.cache = Some(cache);
     }
 
     fn find_by_keys(

@@ -1,6 +1,6 @@
 //! Drops most rows that cannot be among the first few of their partition, with no sort.
 //!
-//! For the first `k`, a partition's rows are dealt into `k` hands. The best rows of those are `k` different ones,
+//! For the first `k`, a partition's rows are hashed into `k` buckets. The best rows of those are `k` different ones,
 //! so no row that comes after the worst of them is wanted. About `k ln k` rows are left.
 
 use std::cmp::Ordering;
@@ -17,27 +17,27 @@ use crate::table::{NO_ROW, Table};
 /// So many of the first rows tell how large the partitions are.
 const SAMPLE_ROWS: usize = 1 << 18;
 
-/// The fewest rows that the average hand should have.
-const LEAST_HAND_ROWS: usize = 4;
+/// The fewest rows that the average bucket should have.
+const LEAST_BUCKET_ROWS: usize = 4;
 
 /// About how many partitions there are, if so many rows have `found` of them.
 fn expected_partitions(rows: usize, found: usize) -> usize {
     if 2 * found <= rows {
         return found;
     }
-    // Any two rows share a partition once in so many times.
+    // As with birthdays, one pair of rows in so many shares a partition, and each repeat is about one such pair.
     let pairs = rows * rows / 2;
     pairs / (rows - found).max(1)
 }
 
-/// The hand of a row, among so many. It is a hash, since a partition may have every tenth row.
-fn hand_of(row: usize, hands: usize) -> usize {
+/// The bucket of a row, among so many. It is a hash, since a partition may have every tenth row.
+fn bucket_of(row: usize, buckets: usize) -> usize {
     let mixed = (row as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
-    ((mixed * hands as u64) >> 32) as usize
+    ((mixed * buckets as u64) >> 32) as usize
 }
 
 impl Window {
-    /// Whether its value on a row depends only on the rows before that, and is at least their count.
+    /// Whether its value on a row is one more than the count of the rows that beat it.
     pub fn has_leaders(&self) -> bool {
         matches!(self.function, Function::RowNumber | Function::Rank)
     }
@@ -48,17 +48,18 @@ impl Window {
         // Small partitions take longer to find than to sort, and would lose few rows.
         let sample = table.clone().slice(0, SAMPLE_ROWS);
         let expected = expected_partitions(sample.rows, partitions_of(&sample)?.first_rows.len());
-        if expected.saturating_mul(most) > table.rows / LEAST_HAND_ROWS {
+        if expected.saturating_mul(most) > table.rows / LEAST_BUCKET_ROWS {
             return Ok((0..table.rows as u32).collect());
         }
         let partitions = partitions_of(table)?;
-        let hands = partitions.first_rows.len().saturating_mul(most);
-        if hands > table.rows {
+        let buckets = partitions.first_rows.len().saturating_mul(most);
+        if buckets > table.rows {
             return Ok((0..table.rows as u32).collect());
         }
         let keys = keys_of(executor, table, &self.order)?;
-        let hand = |row: usize| Some(partitions.numbers[row] as usize * most + hand_of(row, most));
-        let best_rows = best_of_each(&keys, Ordering::Less, table.rows, hands, hand);
+        let bucket =
+            |row: usize| Some(partitions.numbers[row] as usize * most + bucket_of(row, most));
+        let best_rows = best_of_each(&keys, Ordering::Less, table.rows, buckets, bucket);
 
         let compare = |&row: &u32, &other: &u32| match self.function {
             Function::Rank => compare_rows(&keys, row, other),

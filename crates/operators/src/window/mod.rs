@@ -77,9 +77,15 @@ pub enum Function {
     Extreme(Expr, Ordering),
     /// In a partition's first row, its texts joined by a separator. The other rows are missing.
     Joined(Expr, String),
-    /// The first of these, in the row of a whole partition that is first in order, or last. The other rows are
-    /// missing. Those that lack one of the other values do not count.
-    Picked(Vec<Expr>, Ordering),
+    /// A value in one row of each whole partition. The other rows are missing.
+    Picked {
+        /// What is taken from that row.
+        value: Expr,
+        /// The rows that lack one of these do not count.
+        required: Vec<Expr>,
+        /// Whether the row comes before the others, or after them.
+        end: Ordering,
+    },
 }
 
 /// A window function, and the rows that it looks at.
@@ -117,10 +123,10 @@ impl Function {
         })
     }
 
-    fn arguments(&mut self) -> &mut [Expr] {
+    fn arguments(&mut self) -> Vec<&mut Expr> {
         use Function::*;
         match self {
-            RowNumber | Rank | DenseRank | PercentRank | Ntile(_) => &mut [],
+            RowNumber | Rank | DenseRank | PercentRank | Ntile(_) => Vec::new(),
             Lead(x, _)
             | First(x)
             | Last(x)
@@ -132,15 +138,15 @@ impl Function {
             | Deviation(x)
             | Quantile(x, _)
             | Extreme(x, _)
-            | Joined(x, _) => std::slice::from_mut(x),
-            Covariance(both) | Correlation(both) => both,
-            Picked(all, _) => all,
+            | Joined(x, _) => vec![x],
+            Covariance(both) | Correlation(both) => both.iter_mut().collect(),
+            Picked { value, required, .. } => std::iter::once(value).chain(required).collect(),
         }
     }
 
     /// Has its arguments read as numbers, where it needs those. They are columns of a table. It gives the
     /// arguments that are then still to be computed.
-    fn make_numbers(&mut self, header: &Table) -> &mut [Expr] {
+    fn make_numbers(&mut self, header: &Table) -> Vec<&mut Expr> {
         use Function::*;
         let type_of =
             |x: &Expr| header.column(name_of(x)).expect("it was computed").field.data_type();
@@ -149,10 +155,10 @@ impl Function {
             Quantile(x, _) => !matches!(type_of(x), Date32 | Date64 | Timestamp(..)),
             _ => false,
         };
-        let numbers = if needs_numbers { self.arguments() } else { &mut [] };
+        let mut numbers = if needs_numbers { self.arguments() } else { Vec::new() };
         for x in numbers.iter_mut().filter(|x| !sums::is_one_word(type_of(x))) {
             // Adding zero makes a number of whatever can be read as one.
-            *x = x.clone().binary(expr::layout::ADD, 0, Expr::integer(0));
+            **x = x.clone().binary(expr::layout::ADD, 0, Expr::integer(0));
         }
         numbers
     }
@@ -161,7 +167,7 @@ impl Function {
 impl Window {
     /// All its expressions.
     pub fn exprs_mut(&mut self) -> Vec<&mut Expr> {
-        let mut exprs = Vec::from_iter(self.function.arguments());
+        let mut exprs = self.function.arguments();
         exprs.extend(&mut self.partition);
         exprs.extend(self.order.iter_mut().map(|key| &mut key.expr));
         for bound in &mut self.frame {
@@ -286,7 +292,7 @@ impl Window {
                 let tree = ExtremeTree::new(Key::of(&values)?, table.rows, *wanted);
                 values.take(&frames()?.map(|frame| tree.best_in(frame)))?
             }
-            Function::Picked(..) => unreachable!("its frame is the whole partition"),
+            Function::Picked { .. } => unreachable!("its frame is the whole partition"),
             Function::Joined(x, separator) => {
                 let texts = sorted(&Expr::Cast(Kind::Text, x.clone().into()))?;
                 Column::carried(name, joined(&texts, separator, &partitions))

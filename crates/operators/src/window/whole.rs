@@ -62,9 +62,9 @@ pub fn values(executor: &Executor<'_>, table: &Table, window: &Window) -> Result
             let direction = Direction { is_descending: wanted.is_gt(), nulls_first: false };
             spread(x, &[SortKey { expr: x.clone(), direction }], Ordering::Less)
         }
-        Function::Picked(arguments, end) => {
-            let columns = Vec::from_iter(arguments.iter().map(column));
-            partitions()?.pick(columns[0], &columns[1..], &window.order, *end).map(Some)
+        Function::Picked { value, required, end } => {
+            let required = Vec::from_iter(required.iter().map(column));
+            partitions()?.pick(column(value), &required, &window.order, *end).map(Some)
         }
         _ => Ok(None),
     }

@@ -146,10 +146,9 @@ impl Binder<'_> {
             return self.over(partition, joined, Vec::new(), order);
         }
 
-        // A row counts if it has all of these but the first.
-        let mut picked = vec![value.clone()];
+        let mut required = Vec::new();
         if filter.is_some() {
-            picked.push(counted(Expr::Truth(true)));
+            required.push(counted(Expr::Truth(true)));
         }
         let key = |expr, is_descending| SortKey {
             expr,
@@ -158,19 +157,19 @@ impl Binder<'_> {
         match name {
             "arg_min" | "arg_max" => {
                 order.insert(0, key(arguments[1].clone(), name == "arg_max"));
-                picked.extend(arguments);
+                required.extend(arguments);
             }
             "mode" => {
                 let count = window::Function::Count(counted(value.clone()));
                 let repeats = self.over(partition, count, vec![value.clone()], Vec::new())?;
                 order.insert(0, key(repeats, true));
-                picked.push(value);
+                required.push(value.clone());
             }
-            "any_value" => picked.push(value),
+            "any_value" => required.push(value.clone()),
             _ => {}
         }
         let end = if name == "last" { Ordering::Greater } else { Ordering::Less };
-        self.over(partition, window::Function::Picked(picked, end), Vec::new(), order)
+        self.over(partition, window::Function::Picked { value, required, end }, Vec::new(), order)
     }
 
     /// A function of each whole partition, which more `keys` may divide.

@@ -6,6 +6,7 @@ use expr::layout::IS_MISSING;
 use expr::{Expr, Family, TypedCall};
 use operators::sort::{Direction, SortKey};
 use operators::window::{Bound, Function, WHOLE_FRAME, Window};
+use operators::without_number;
 use sqlparser::ast::{self, BinaryOperator, WindowFrameBound, WindowFrameUnits, WindowSpec};
 
 use super::Binder;
@@ -47,7 +48,11 @@ impl Binder<'_> {
             return Ok(column(&step.id));
         }
         self.count_part()?;
-        let id = self.new_id();
+        let id = match &window.function {
+            // A message about a picked value names the column that it is from.
+            Function::Picked { value: Expr::Column(own), .. } => self.id_for(without_number(own)),
+            _ => self.new_id(),
+        };
         let operator = Operator::Window(id.clone(), window);
         self.level().steps.push(Step { id: id.clone(), operator, subquery: None, is_by_group });
         Ok(column(&id))

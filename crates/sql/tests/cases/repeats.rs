@@ -1,4 +1,4 @@
-//! Typed columns whose values come again and again, beside plain loops. Keys and tests are recalled there.
+//! Typed columns whose values come again and again, beside plain loops. Keys and tests are cached there.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -124,7 +124,7 @@ fn check(random: &mut Rng, visits: &[Visit], setups: &[Setup]) {
 }
 
 #[test]
-fn recalled_keys_and_tests_give_the_groups_of_a_plain_loop() {
+fn cached_keys_and_tests_give_the_groups_of_a_plain_loop() {
     emulator::fuzz(120, |random, round| {
         let spread = random.choice([8, 40, 5000]).unwrap();
         let visits = random_visits(random, 900, spread);
@@ -141,7 +141,7 @@ fn recalled_keys_and_tests_give_the_groups_of_a_plain_loop() {
 }
 
 #[test]
-fn too_many_values_to_recall_change_nothing() {
+fn too_many_values_to_cache_change_nothing() {
     emulator::fuzz(6, |random, _| {
         let spread = random.choice([30_000, 1 << 30]).unwrap();
         let visits = random_visits(random, 150_000, spread);
@@ -152,7 +152,7 @@ fn too_many_values_to_recall_change_nothing() {
 }
 
 #[test]
-fn a_refused_cell_is_not_recalled_as_a_good_one() {
+fn a_refused_cell_is_not_cached_as_a_good_one() {
     let texts = (0..400).map(|row| if row % 100 == 99 { "no number at all" } else { "12" });
     let column: ArrayRef = Arc::new(StringArray::from_iter_values(texts));
     let batch = RecordBatch::try_from_iter([("x", column)]).unwrap();
@@ -173,6 +173,14 @@ fn a_refused_cell_is_not_recalled_as_a_good_one() {
     }
 }
 
+/// The output of a query on a table `t` of Parquet, or its error.
+fn run_on<const N: usize>(columns: [(&str, ArrayRef); N], text: &str) -> Result<String, String> {
+    let batch = RecordBatch::try_from_iter(columns).unwrap();
+    let file = parquet_file(&batch, WriterProperties::builder());
+    let case = case_of(text, &[("t", String::new())]).with(|case| case.files = vec![file]);
+    case.run(&Setup::on(None)).map(|(output, _)| output)
+}
+
 #[test]
 fn integers_of_every_width_are_keys() {
     let values = || [Some(-128), Some(7), None, Some(7)].into_iter();
@@ -183,10 +191,28 @@ fn integers_of_every_width_are_keys() {
         Arc::new(Int64Array::from_iter(values().map(|own| own.map(i64::from)))),
     ];
     for column in columns {
-        let batch = RecordBatch::try_from_iter([("k", column)]).unwrap();
-        let case = case_of("select k, count(*) as n from t group by k", &[("t", String::new())]);
-        let case =
-            case.with(|case| case.files = vec![parquet_file(&batch, WriterProperties::builder())]);
-        assert_eq!(case.run(&Setup::on(None)).unwrap().0, "k,n\n-128,1\n7,2\n,1\n");
+        let found = run_on([("k", column)], "select k, count(*) as n from t group by k");
+        assert_eq!(found.unwrap(), "k,n\n-128,1\n7,2\n,1\n");
     }
+}
+
+#[test]
+fn only_doubles_make_a_double_of_a_zero() {
+    let columns: [(&str, ArrayRef); 3] = [
+        ("c", Arc::new(Int64Array::from(vec![0, 1, 1]))),
+        ("i", Arc::new(Int64Array::from(vec![0, 9_007_199_254_740_993, 2]))),
+        ("f", Arc::new(Float64Array::from(vec![0.5; 3]))),
+    ];
+    let text = "select sum(case when c = 2 then f when c = 1 then i else 0 end) as s from t";
+    assert_eq!(run_on(columns, text).unwrap(), "s\n9007199254740995.0\n");
+}
+
+#[test]
+fn a_picked_value_that_is_refused_names_its_column() {
+    let times: ArrayRef = Arc::new(TimestampNanosecondArray::from(vec![1_700_000_000_123_456_789]));
+    let error = run_on([("sent", times)], "select any_value(sent) from t").unwrap_err();
+    assert!(
+        error.contains("column \"sent\"") && error.contains("--types \"sent:timestamp\""),
+        "{error}"
+    );
 }

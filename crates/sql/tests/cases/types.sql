@@ -616,3 +616,15 @@ error: a column of the result has numbers that a double would round, and no deci
 select sum(v) over (partition by k) from nearly_full
 --
 error: a column of the result has numbers that a double would round, and no decimal of 38 digits holds them all; round(x, 6) shortens them, and x / 1 makes them doubles
+
+-- table factors
+k,v,w,odd
+a,0.1234567890123456,0.7654321098765432,12345678901234567.25
+a,100.5,0,1e-50
+b,12345.5,1000.5,1
+
+-- No double is among these products, but their columns are of doubles. Another column does not count.
+select max(s) as s from (select sum(v) * sum(w) as s from factors where odd >= 0 group by k)
+--
+s
+12351672.75

@@ -4,6 +4,7 @@ use column::{Kind, Result};
 use exec::Memory;
 use expr::Catalog;
 use formats::input::Source;
+use formats::output::Rounding;
 
 use super::all::AllGroups;
 use super::digits;
@@ -14,8 +15,8 @@ use crate::aggregate::plan::Outline;
 pub struct Columns {
     pub outline: Outline,
     pub keys: Vec<KeyColumn>,
-    /// See [`digits::may_have_doubles`].
-    pub may_have_doubles: bool,
+    /// For each column, its [`digits::rounding`].
+    pub roundings: Vec<Rounding>,
     /// The memory that a sort may take besides the groups and their list.
     pub spare_bytes: usize,
 }
@@ -29,8 +30,9 @@ impl Columns {
         memory: &Memory,
     ) -> Result<Self> {
         let keys = KeyColumn::of_all(all, &outline, source, memory)?;
-        let may_have_doubles = digits::may_have_doubles(all, &outline, source)?;
-        Ok(Self { outline, keys, may_have_doubles, spare_bytes: memory.share() / 4 })
+        let rounding = |&value| digits::rounding(all, &outline, source, value);
+        let roundings = outline.columns.iter().map(rounding).collect::<Result<_>>()?;
+        Ok(Self { outline, keys, roundings, spare_bytes: memory.share() / 4 })
     }
 
     /// The columns that spell one value in several ways where that must be one group, with their types.

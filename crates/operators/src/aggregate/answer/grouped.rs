@@ -6,7 +6,7 @@ use std::sync::Arc;
 use column::time::Zone;
 use column::{Kind, Names, Value};
 use formats::input::Reading;
-use formats::output::ResultRows;
+use formats::output::{ResultRows, Rounding};
 
 use super::columns::Columns;
 use super::digits::keeps_digits;
@@ -79,8 +79,8 @@ impl ResultRows for Grouped {
         keeps_digits(&self.totals, outline, outline.columns[column])
     }
 
-    fn may_have_doubles(&self) -> bool {
-        self.columns.may_have_doubles
+    fn rounding(&self, column: usize) -> Rounding {
+        self.columns.roundings[column]
     }
 
     fn zone(&self, column: usize) -> Option<&Zone> {

@@ -151,16 +151,20 @@ impl Binder<'_> {
         Ok(GroupValue::Aggregate(function, self.measure(typed, typed, parts), typed.kind))
     }
 
-    /// An argument whose zeros are doubles if its other values are, as in `case when … then price else 0 end`.
-    /// Its totals are the same, and all its values then have one home.
+    /// An argument whose zeros are doubles if all its other values are, as in `case when … then price else 0 end`.
+    /// Its totals are the same. Decimals and doubles are added apart, and a mix is several times slower.
     fn with_double_zeros(&self, argument: &Expr) -> Expr {
         let mut argument = argument.clone();
-        let Expr::Function(operation @ (CHOOSE | COALESCE), _, parts) = &mut argument else {
-            return argument;
+        let results: Vec<&mut Expr> = match &mut argument {
+            // Its conditions stand between its results.
+            Expr::Function(CHOOSE, _, parts) => parts.iter_mut().step_by(2).collect(),
+            Expr::Function(COALESCE, _, parts) => parts.iter_mut().collect(),
+            _ => Vec::new(),
         };
-        let step = if *operation == CHOOSE { 2 } else { 1 };
-        if parts.iter().step_by(step).any(|part| self.is_stored_double(part)) {
-            for zero in parts.iter_mut().step_by(step).filter(|part| **part == Expr::integer(0)) {
+        let (zeros, others): (Vec<_>, Vec<_>) =
+            results.into_iter().partition(|result| **result == Expr::integer(0));
+        if !others.is_empty() && others.iter().all(|result| self.is_stored_double(result)) {
+            for zero in zeros {
                 *zero = Expr::Number(Number::double(0.0));
             }
         }

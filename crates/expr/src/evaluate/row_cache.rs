@@ -1,6 +1,6 @@
 //! Remembers what some programs came to on earlier rows, so that they run only on new values.
 //!
-//! A row is known by a *sign* for each program: 128 bits that decide its result. The texts of Parquet's and
+//! A row is known by a *fingerprint* for each program: 128 bits that decide its result. The texts of Parquet's and
 //! Arrow's dictionaries have the same views wherever they stand, so none of their bytes is read. A date or
 //! a number is known before it is written as a text.
 
@@ -19,32 +19,32 @@ use crate::natives::NATIVES;
 
 /// It starts again after so many rows, so that its tables stay in a core's cache.
 const MOST_LEARNED: usize = 1 << 15;
-/// Each time that so many rows were new, it judges whether it pays.
+/// Each time that so many rows were new, a trial ends, which tells whether it pays.
 const TRIAL_ROWS: usize = 1 << 14;
 /// If not, it passes over so many.
-const RESTING_ROWS: usize = 64 * TRIAL_ROWS;
+const BYPASSED_ROWS: usize = 64 * TRIAL_ROWS;
 
-/// No view or cell has these signs.
+/// No view or cell has these fingerprints.
 const MISSING: u128 = u128::MAX;
 const EMPTY_TEXT: u128 = u128::MAX - 1;
-/// A cell's sign has its bytes, and then its length.
+/// A cell's fingerprint has its bytes, and then its length.
 const LONGEST_CELL: usize = 15;
 
 /// One thread's memory of the rows that it has seen, with a number for each. That is never 0.
 #[derive(Debug)]
-pub struct Recall {
+pub struct RowCache {
     levels: Vec<Level>,
     /// The rows of the last block that were not known.
     new_rows: Vec<u32>,
     cells: CellBuffer,
     learned: usize,
-    /// How many rows were known and how many new since it last judged.
+    /// How many rows were known and how many new in the current trial.
     hits: usize,
     misses: usize,
-    resting_rows: usize,
+    bypassed_rows: usize,
 }
 
-/// What is known of one program.
+/// What is known of one program. A row is looked up in each level in turn, as in a trie.
 #[derive(Debug)]
 struct Level {
     program: Span,
@@ -52,23 +52,23 @@ struct Level {
     only_slot: Option<u32>,
     /// Its first part, if that gives a number of which the rest makes a text.
     number: Option<Span>,
-    origin: Origin,
+    basis: Basis,
     /// That of each row of the last block.
-    signs: Vec<u128>,
-    /// From what the level before gives and from a sign to a number. The last level's is the row's own.
+    fingerprints: Vec<u128>,
+    /// From what the level before gives and from a fingerprint to a number. The last level's is the row's own.
     known: HashMap<(u32, u128), u32>,
 }
 
-/// What signs are made of.
+/// What fingerprints are made of.
 #[derive(Debug, Clone)]
-enum Origin {
+enum Basis {
     /// They point into these buffers, which cannot be used for anything else while they are held.
     Views(Arc<[Buffer]>),
     Numbers,
     Cells,
 }
 
-impl Origin {
+impl Basis {
     fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Views(own), Self::Views(other)) => {
@@ -110,58 +110,59 @@ impl Level {
             program,
             only_slot,
             number: number_within(programs, program),
-            origin: Origin::Cells,
-            signs: Vec::new(),
+            basis: Basis::Cells,
+            fingerprints: Vec::new(),
             known: HashMap::default(),
         }
     }
 
-    /// Finds the sign of each row, if all have one.
-    fn sign(
+    /// Finds the fingerprint of each row, if all have one.
+    fn read_fingerprints(
         &mut self,
         programs: &Programs,
         block: &Block<'_>,
         evaluator: &mut Evaluator,
         cells: &mut CellBuffer,
-    ) -> Option<Origin> {
-        self.signs.clear();
+    ) -> Option<Basis> {
+        self.fingerprints.clear();
         if let Some((array, rows)) = self.only_slot.and_then(|slot| block.array(slot))
             && let Some(texts) = array.as_string_view_opt()
         {
-            self.sign_views(texts, rows);
-            return Some(Origin::Views(texts.data_buffers().clone()));
+            self.read_views(texts, rows);
+            return Some(Basis::Views(texts.data_buffers().clone()));
         }
         if let Some(number) = self.number {
             let numbers = evaluator.run(programs, number, block).iter();
-            let signs = numbers.map(|own| u128::from(own.bits as u64) | u128::from(own.kind) << 64);
-            self.signs.extend(signs);
-            return evaluator.wide_rows().is_empty().then_some(Origin::Numbers);
+            let fingerprints =
+                numbers.map(|own| u128::from(own.bits as u64) | u128::from(own.kind) << 64);
+            self.fingerprints.extend(fingerprints);
+            return evaluator.wide_rows().is_empty().then_some(Basis::Numbers);
         }
         let cells = block.cells(programs.plain_slot(self.program)?, cells);
         if cells.lengths().iter().fold(0, |longest, &own| own.max(longest)) > LONGEST_CELL as u32 {
             return None;
         }
-        self.signs.extend(cells.windows().zip(cells.lengths()).map(|(window, &length)| {
+        self.fingerprints.extend(cells.windows().zip(cells.lengths()).map(|(window, &length)| {
             let bytes = u128::from_le_bytes(window) & ((1 << (8 * length)) - 1);
             bytes | u128::from(length) << (8 * LONGEST_CELL)
         }));
         for &row in cells.empty_texts() {
-            self.signs[row as usize] = EMPTY_TEXT;
+            self.fingerprints[row as usize] = EMPTY_TEXT;
         }
-        Some(Origin::Cells)
+        Some(Basis::Cells)
     }
 
-    fn sign_views(&mut self, texts: &StringViewArray, rows: &[u32]) {
+    fn read_views(&mut self, texts: &StringViewArray, rows: &[u32]) {
         let views = &texts.views()[..];
-        self.signs.extend(rows.iter().map(|&row| views[row as usize]));
+        self.fingerprints.extend(rows.iter().map(|&row| views[row as usize]));
         let Some(nulls) = texts.nulls().filter(|nulls| nulls.null_count() > 0) else { return };
-        for (sign, &row) in self.signs.iter_mut().zip(rows) {
-            *sign = if nulls.is_valid(row as usize) { *sign } else { MISSING };
+        for (fingerprint, &row) in self.fingerprints.iter_mut().zip(rows) {
+            *fingerprint = if nulls.is_valid(row as usize) { *fingerprint } else { MISSING };
         }
     }
 }
 
-impl Recall {
+impl RowCache {
     /// One that knows rows by the results of all these programs, of which there is at least one.
     pub fn new(programs: &Programs, spans: &[Span]) -> Self {
         Self {
@@ -171,7 +172,7 @@ impl Recall {
             learned: 0,
             hits: 0,
             misses: 0,
-            resting_rows: 0,
+            bypassed_rows: 0,
         }
     }
 
@@ -184,18 +185,19 @@ impl Recall {
         evaluator: &mut Evaluator,
         numbers: &mut Vec<u32>,
     ) -> bool {
-        if self.resting_rows > 0 {
-            self.resting_rows = self.resting_rows.saturating_sub(block.len());
+        if self.bypassed_rows > 0 {
+            self.bypassed_rows = self.bypassed_rows.saturating_sub(block.len());
             return false;
         }
         let mut is_stale = self.learned > MOST_LEARNED;
         for level in &mut self.levels {
-            let Some(origin) = level.sign(programs, block, evaluator, &mut self.cells) else {
-                self.rest();
+            let Some(basis) = level.read_fingerprints(programs, block, evaluator, &mut self.cells)
+            else {
+                self.bypass();
                 return false;
             };
-            is_stale |= !level.origin.is_same(&origin);
-            level.origin = origin;
+            is_stale |= !level.basis.is_same(&basis);
+            level.basis = basis;
         }
         if is_stale {
             self.forget();
@@ -204,8 +206,8 @@ impl Recall {
         numbers.clear();
         numbers.resize(block.len(), 1);
         for level in &self.levels {
-            for (number, &sign) in numbers.iter_mut().zip(&level.signs) {
-                *number = level.known.get(&(*number, sign)).copied().unwrap_or(0);
+            for (number, &fingerprint) in numbers.iter_mut().zip(&level.fingerprints) {
+                *number = level.known.get(&(*number, fingerprint)).copied().unwrap_or(0);
             }
         }
         self.new_rows.clear();
@@ -213,7 +215,7 @@ impl Recall {
             let rows = (0..).zip(numbers.iter());
             self.new_rows.extend(rows.filter(|(_, number)| **number == 0).map(|(row, _)| row));
         }
-        self.judge(block.len());
+        self.count_hits(block.len());
         true
     }
 
@@ -228,9 +230,9 @@ impl Recall {
         let mut before = 1;
         for level in earlier {
             let next = level.known.len() as u32 + 1;
-            before = *level.known.entry((before, level.signs[row as usize])).or_insert(next);
+            before = *level.known.entry((before, level.fingerprints[row as usize])).or_insert(next);
         }
-        let is_new = last.known.insert((before, last.signs[row as usize]), number).is_none();
+        let is_new = last.known.insert((before, last.fingerprints[row as usize]), number).is_none();
         self.learned += usize::from(is_new);
     }
 
@@ -242,23 +244,24 @@ impl Recall {
         }
     }
 
-    fn judge(&mut self, rows: usize) {
+    /// Counts the last block's hits, and has the cache bypassed for a while if they have been few.
+    fn count_hits(&mut self, rows: usize) {
         self.misses += self.new_rows.len();
         self.hits += rows - self.new_rows.len();
         if self.misses < TRIAL_ROWS {
             return;
         }
-        // With as many values as it can hold, a quarter as many rows are known at first.
+        // An empty cache has about one hit in four misses on a column with as many values as it can hold.
         if self.hits < self.misses / 4 {
-            self.resting_rows = RESTING_ROWS;
+            self.bypassed_rows = BYPASSED_ROWS;
         }
         self.hits = 0;
         self.misses = 0;
     }
 
-    /// Some levels may have other origins by now than their signs came from.
-    fn rest(&mut self) {
+    /// Some levels may have other bases by now than their fingerprints came from.
+    fn bypass(&mut self) {
         self.forget();
-        self.resting_rows = RESTING_ROWS;
+        self.bypassed_rows = BYPASSED_ROWS;
     }
 }
