@@ -12,7 +12,6 @@ from uuid import uuid4
 
 import dask.config
 from distributed import Client, Future, wait
-from distributed.comm import CommClosedError
 
 from .._request import Resources, resources
 
@@ -68,8 +67,8 @@ def each_with_data(
             for at, task in tasks.items():
                 results[at] = task.result()
             return [results[at] for at in range(len(arguments))]
-        except (CancelledError, CommClosedError):
-            # The job itself may be what ends the workers.
+        except (CancelledError, OSError):
+            # The second is a worker lost on the way. The job itself may be what ends them.
             if losses_left == 0:
                 raise
             losses_left -= 1
