@@ -86,3 +86,11 @@ impl Names {
         message + &Vec::from_iter(nearest.iter().map(|name| quoted(name.as_bytes()))).join(", ")
     }
 }
+
+/// A column's name as its user knows it. SQL numbers the columns that share one, as in `year:2`.
+pub fn without_number(name: &str) -> &str {
+    match name.rsplit_once(':') {
+        Some((shared, number)) if number.parse::<usize>().is_ok() => shared,
+        _ => name,
+    }
+}

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use arrow_array::RecordBatch;
+use column::names::without_number;
 use column::{DataError, Error, Result, quoted};
 use exec::{Interrupt, Job, Memory, Report, ThreadPool, thread_pool};
 use expr::Expr;
@@ -431,14 +432,6 @@ impl<'a> Executor<'a> {
 pub fn name_of(expr: &Expr) -> &str {
     let Expr::Column(name) = expr else { unreachable!("it was computed") };
     name
-}
-
-/// A column's name as its user knows it. SQL numbers the columns that share one, as in `year:2`.
-pub fn without_number(name: &str) -> &str {
-    match name.rsplit_once(':') {
-        Some((shared, number)) if number.parse::<usize>().is_ok() => shared,
-        _ => name,
-    }
 }
 
 /// The place of a row between two operators is no line of any file, so a message names only its column.

@@ -12,12 +12,12 @@ use arrow_data::MAX_INLINE_VIEW_LEN;
 use arrow_row::{RowConverter, SortField};
 use arrow_schema::{DataType, TimeUnit};
 use column::arrays::kind_of;
+use column::names::without_number;
 use column::{Error, Kind, Result, prefetch, quoted};
 use foldhash::fast::RandomState;
 use rayon::prelude::*;
 
 use crate::table::{Column, bits, concatenate_with, gather, of_arrow, take_views};
-use crate::without_number;
 
 /// How many values a thread casts at a time.
 const SHARE: usize = 1 << 15;

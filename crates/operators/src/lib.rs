@@ -40,7 +40,7 @@ mod unnest;
 pub mod window;
 
 pub use answer::Answer;
-pub use executor::{Executor, Step, name_of, without_number};
+pub use executor::{Executor, Step, name_of};
 pub use explode::List;
 pub use expr::KeyFilter;
 pub use plan::{Plan, Summary};

@@ -9,16 +9,16 @@ use crate::layout::*;
 use crate::nested::AS_WRITTEN;
 use crate::{Programs, arity, decimals, texts};
 
-/// Puts an alternative in the place of each of the `first` values that is missing, or whose condition holds.
-/// Those follow no pattern, so nothing here branches on one.
-fn choose(operation: u32, first: &mut [Number], second: &[Number], third: &[Number]) {
-    if operation == COALESCE {
-        for (value, &other) in first.iter_mut().zip(second) {
-            *value = select_unpredictable(value.kind == KIND_MISSING, other, *value);
-        }
-        return;
+/// Puts the other value in the place of each that is missing. Those follow no pattern, so this does not branch.
+fn coalesce(values: &mut [Number], others: &[Number]) {
+    for (value, &other) in values.iter_mut().zip(others) {
+        *value = select_unpredictable(value.kind == KIND_MISSING, other, *value);
     }
-    for ((value, &condition), &other) in first.iter_mut().zip(second).zip(third) {
+}
+
+/// The same for each value whose condition holds.
+fn choose(values: &mut [Number], conditions: &[Number], others: &[Number]) {
+    for ((value, &condition), &other) in values.iter_mut().zip(conditions).zip(others) {
         let holds = condition.is_present() & (condition.bits != 0);
         let chosen = select_unpredictable(holds, other, *value);
         *value = if condition.kind == KIND_BAD { condition } else { chosen };
@@ -198,11 +198,11 @@ impl Evaluator {
             let operands = [first, second, third];
             return crate::calls::run(programs, instruction, operands, texts, regex, memo);
         }
-        if let AND | OR = operation {
-            return decimals::logic(operation, first, second);
-        }
-        if let COALESCE | CHOOSE = operation {
-            return choose(operation, first, second, third);
+        match operation {
+            AND | OR => return decimals::logic(operation, first, second),
+            COALESCE => return coalesce(first, second),
+            CHOOSE => return choose(first, second, third),
+            _ => {}
         }
         if decimals::combine(operation, test, first, second) {
             return;

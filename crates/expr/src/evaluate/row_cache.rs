@@ -37,7 +37,6 @@ pub struct RowCache {
     /// The rows of the last block that were not known.
     new_rows: Vec<u32>,
     cells: CellBuffer,
-    learned: usize,
     /// How many rows were known and how many new in the current trial.
     hits: usize,
     misses: usize,
@@ -169,7 +168,6 @@ impl RowCache {
             levels: spans.iter().map(|&span| Level::new(programs, span)).collect(),
             new_rows: Vec::new(),
             cells: CellBuffer::default(),
-            learned: 0,
             hits: 0,
             misses: 0,
             bypassed_rows: 0,
@@ -189,7 +187,7 @@ impl RowCache {
             self.bypassed_rows = self.bypassed_rows.saturating_sub(block.len());
             return false;
         }
-        let mut is_stale = self.learned > MOST_LEARNED;
+        let mut is_stale = self.levels.iter().any(|level| level.known.len() > MOST_LEARNED);
         for level in &mut self.levels {
             let Some(basis) = level.read_fingerprints(programs, block, evaluator, &mut self.cells)
             else {
@@ -232,13 +230,11 @@ impl RowCache {
             let next = level.known.len() as u32 + 1;
             before = *level.known.entry((before, level.fingerprints[row as usize])).or_insert(next);
         }
-        let is_new = last.known.insert((before, last.fingerprints[row as usize]), number).is_none();
-        self.learned += usize::from(is_new);
+        last.known.insert((before, last.fingerprints[row as usize]), number);
     }
 
     /// Forgets all rows, whose numbers no longer hold.
     pub fn forget(&mut self) {
-        self.learned = 0;
         for level in &mut self.levels {
             level.known.clear();
         }

@@ -1,18 +1,14 @@
-//! Our columns and results as Arrow's arrays.
+//! Our columns as Arrow's arrays.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::TimestampMicrosecondType;
 use arrow_array::*;
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::{DataType, TimeUnit};
-use column::{Kind, Number, Value};
+use column::Kind;
 use expr::layout::{DAY_MICROS, KIND_MISSING};
 
-use super::result_types::{rounded, scaled, wide};
-use super::{Column, ResultRows};
+use super::Column;
 
 /// The type that stores values of a kind.
 pub fn data_type(kind: Kind) -> DataType {
@@ -67,43 +63,5 @@ pub(super) fn array_of(column: Column) -> ArrayRef {
             TimestampMicrosecondArray::new(bits.into(), nulls).with_data_type(data_type(kind)),
         ),
         _ => Arc::new(Float64Array::new(ScalarBuffer::from(Buffer::from_vec(bits)), nulls)),
-    }
-}
-
-/// Some rows of one column of a result, with non-integers rounded to `places` if given.
-pub(super) fn array_from(
-    rows: &dyn ResultRows,
-    range: Range<usize>,
-    column: usize,
-    kind: Kind,
-    data_type: &DataType,
-    places: Option<u32>,
-) -> ArrayRef {
-    let values = range.map(|row| rounded(rows.value(row, column), places));
-    if let DataType::Decimal128(_, places) = *data_type {
-        let digits = values.map(|value| scaled(&value, places as u32));
-        return Arc::new(Decimal128Array::from_iter(digits).with_data_type(data_type.clone()));
-    }
-    let mut built = Column::new(kind);
-    for value in values {
-        match value {
-            Value::Text(text) if text.is_empty() => built.push_empty_text(),
-            Value::Text(text) => built.push_text(text.as_bytes()),
-            Value::Missing if kind == Kind::Text => built.push_text(b""),
-            Value::Missing => built.push_values(&[Number::MISSING]),
-            Value::Bool(holds) => built.push_values(&[Number::truth(holds)]),
-            Value::Time(time, _) => built.push_values(&[Number::integer(time)]),
-            _ if kind == Kind::Integer => {
-                built.push_values(&[Number::integer(wide(&value).unwrap_or(0) as i64)])
-            }
-            Value::Number(number) => {
-                built.push_values(&[Number::integer(number.to_f64().to_bits() as i64)]);
-            }
-        }
-    }
-    let array = array_of(built);
-    match array.as_primitive_opt::<TimestampMicrosecondType>() {
-        Some(times) => Arc::new(times.clone().with_data_type(data_type.clone())),
-        None => array,
     }
 }

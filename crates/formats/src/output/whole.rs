@@ -6,9 +6,9 @@ use arrow_schema::{DataType, Field};
 use column::{Kind, Result, Value};
 use rayon::prelude::*;
 
-use super::result_types::types_of;
+use super::result_arrays::{array_from, types_of};
 use super::{
-    Batch, Destination, Format, OutputType, Parts, Prepared, ResultRows, Sink, Style, Writer, arrow,
+    Batch, Destination, Format, OutputType, Parts, Prepared, ResultRows, Sink, Style, Writer,
 };
 
 /// How many cells a thread prepares at a time.
@@ -72,7 +72,7 @@ fn write_part(
                     Some(places) if computed[column] => Some(places),
                     _ => None,
                 };
-                arrow::array_from(rows, piece.clone(), column, *kind, data_type, places)
+                array_from(rows, piece.clone(), column, *kind, data_type, places)
             };
             let arrays = (0..types.len()).map(array).collect();
             return Prepared::Batches(vec![Batch::new(&writer.schema, piece.len(), arrays)]);

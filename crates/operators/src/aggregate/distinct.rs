@@ -101,25 +101,23 @@ fn count(
     source: &Source,
 ) -> Vec<u64> {
     let keys = plan.keys.len();
-    let counts = Vec::from_iter((0..segments.numbering.count()).map(|_| AtomicU64::new(0)));
+    let groups = segments.numbering.count();
+    let texts = texts_of(keys, fine).map(|(group, text)| (segments.of(group), text));
     // A key of such a type was written from its value, so each text is another value.
     if matches!(plan.distinct[index].kind, Kind::Integer | Kind::Date) {
-        count_once(
-            texts_of(keys, fine).map(|(group, _)| (segments.of(group), ())).collect(),
-            true,
-            &counts,
-        );
-        return counts.into_iter().map(AtomicU64::into_inner).collect();
+        return count_each(texts.map(|(segment, _)| segment).collect(), groups);
     }
     let reading = reading_of(add_to_census(new_census(plan, index, source), keys, fine), source);
-    let present = texts_of(keys, fine).filter(|(_, text)| !reading.is_missing(text));
+    let present = texts.filter(|(_, text)| !reading.is_missing(text));
     if reading.kind == Kind::Text {
-        count_once(present.map(|(group, _)| (segments.of(group), ())).collect(), true, &counts);
-    } else {
-        let values = present.map(|(group, text)| (segments.of(group), identity(&reading, text)));
-        count_once(values.collect(), false, &counts);
+        return count_each(present.map(|(segment, _)| segment).collect(), groups);
     }
-    counts.into_iter().map(AtomicU64::into_inner).collect()
+    // Several texts may have one value.
+    let values = present.map(|(segment, text)| (segment, identity(&reading, text)));
+    let mut values = Vec::from_par_iter(values);
+    values.par_sort_unstable();
+    values.dedup();
+    count_each(values.into_par_iter().map(|(segment, _)| segment).collect(), groups)
 }
 
 /// The text that follows so many cells in a fine group's key, unless it is missing.
@@ -166,17 +164,11 @@ pub fn identity(reading: &Reading, text: &[u8]) -> [u64; 3] {
     }
 }
 
-/// Adds to each segment's count that of its different values. They may be known to all differ.
-fn count_once<T: Ord + Send + Sync>(
-    mut values: Vec<(usize, T)>,
-    differ: bool,
-    counts: &[AtomicU64],
-) {
-    if !differ {
-        values.par_sort_unstable();
-        values.dedup();
-    }
-    values.par_chunk_by(|a, b| a.0 == b.0).for_each(|run| {
-        counts[run[0].0].fetch_add(run.len() as u64, Relaxed);
+/// How often each of so many segments is listed.
+fn count_each(listed: Vec<usize>, segments: usize) -> Vec<u64> {
+    let counts = Vec::from_iter((0..segments).map(|_| AtomicU64::new(0)));
+    listed.par_chunk_by(|a, b| a == b).for_each(|run| {
+        counts[run[0]].fetch_add(run.len() as u64, Relaxed);
     });
+    counts.into_iter().map(AtomicU64::into_inner).collect()
 }

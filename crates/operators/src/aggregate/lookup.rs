@@ -4,8 +4,8 @@
 //! [`Misses`]. Keys that are computed, long or many are first sought by a [`RowCache`] of earlier rows.
 
 use column::{Block, Cause, CellBuffer, Cells, Number};
-use expr::layout::KIND_BAD;
-use expr::{Evaluator, RowCache};
+use expr::layout::{KIND_BAD, Span};
+use expr::{Evaluator, Programs, RowCache};
 
 use crate::aggregate::key::{self, Inline};
 use crate::aggregate::local::LocalTable;
@@ -53,9 +53,8 @@ impl Lookup {
     /// Whether the keys of the last block were computed, or were typed and mostly had to be built. The cells
     /// of a text file take as long to look up as to build.
     fn were_keys_costly(&self, plan: &Plan, block: &Block<'_>) -> bool {
-        let is_computed = plan.keys.iter().any(|&key| plan.programs.plain_slot(key).is_none());
         let were_built = !plan.keys.is_empty() && 4 * self.misses.count() > block.len();
-        is_computed || were_built && block.batch().is_some()
+        plan.computes_keys() || were_built && block.batch().is_some()
     }
 
     /// Adds the starts of the rows that were not cached to those of the others.
@@ -193,16 +192,27 @@ pub fn key_cells<'a, 'block: 'a>(
     buffers.resize_with(plan.keys.len(), CellBuffer::default);
     let mut columns = Vec::with_capacity(plan.keys.len());
     for (&key, buffer) in plan.keys.iter().zip(buffers) {
-        columns.push(match plan.programs.plain_slot(key) {
-            Some(slot) => block.cells(slot, buffer),
-            None => {
-                let values = evaluator.run(&plan.programs, key, block).iter().copied().enumerate();
-                bad.extend(values.filter(|(_, value)| value.kind == KIND_BAD));
-                buffer.hold(evaluator.texts())
-            }
-        });
+        columns.push(cells_of(&plan.programs, key, block, evaluator, buffer, bad));
     }
     columns
+}
+
+/// The texts that a program gives. Cells that it refuses go to `bad`.
+#[inline(always)]
+pub fn cells_of<'a, 'block: 'a>(
+    programs: &Programs,
+    program: Span,
+    block: &Block<'block>,
+    evaluator: &mut Evaluator,
+    buffer: &'a mut CellBuffer,
+    bad: &mut Vec<(usize, Number)>,
+) -> Cells<'a> {
+    if let Some(slot) = programs.plain_slot(program) {
+        return block.cells(slot, buffer);
+    }
+    let values = evaluator.run(programs, program, block).iter().copied().enumerate();
+    bad.extend(values.filter(|(_, value)| value.kind == KIND_BAD));
+    buffer.hold(evaluator.texts())
 }
 
 /// Adds the words of one cell to a key.

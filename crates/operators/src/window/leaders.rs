@@ -44,18 +44,10 @@ impl Window {
 
     /// Some rows of a table, among which are all whose values are at most `most`. That is at least 1.
     pub fn leaders(&self, executor: &Executor<'_>, table: &Table, most: usize) -> Result<Vec<u32>> {
-        let partitions_of = |table| WholePartitions::new(executor, table, &self.partition);
-        // Small partitions take longer to find than to sort, and would lose few rows.
-        let sample = table.clone().slice(0, SAMPLE_ROWS);
-        let expected = expected_partitions(sample.rows, partitions_of(&sample)?.first_rows.len());
-        if expected.saturating_mul(most) > table.rows / LEAST_BUCKET_ROWS {
+        let Some(partitions) = self.large_partitions(executor, table, most)? else {
             return Ok((0..table.rows as u32).collect());
-        }
-        let partitions = partitions_of(table)?;
-        let buckets = partitions.first_rows.len().saturating_mul(most);
-        if buckets > table.rows {
-            return Ok((0..table.rows as u32).collect());
-        }
+        };
+        let buckets = partitions.first_rows.len() * most;
         let keys = keys_of(executor, table, &self.order)?;
         let bucket =
             |row: usize| Some(partitions.numbers[row] as usize * most + bucket_of(row, most));
@@ -65,14 +57,37 @@ impl Window {
             Function::Rank => compare_rows(&keys, row, other),
             _ => compare_rows(&keys, row, other).then(row.cmp(&other)),
         };
-        let bound_of = |best_rows: &[u32]| match best_rows.contains(&NO_ROW) {
-            true => None,
-            false => best_rows.iter().copied().max_by(compare),
+        let bound_of = |best_rows: &[u32]| {
+            // A partition with an empty bucket keeps all its rows.
+            if best_rows.contains(&NO_ROW) {
+                return None;
+            }
+            best_rows.iter().copied().max_by(compare)
         };
         let bounds = Vec::from_iter(best_rows.chunks(most).map(bound_of));
         Ok(rows_where(table.rows, |row| {
             let bound = bounds[partitions.numbers[row as usize] as usize];
             bound.is_none_or(|bound| compare(&row, &bound).is_le())
         }))
+    }
+
+    /// A table's partitions, unless they are too small for `most` buckets each. Small ones would lose few rows.
+    fn large_partitions<'a>(
+        &self,
+        executor: &'a Executor<'a>,
+        table: &'a Table,
+        most: usize,
+    ) -> Result<Option<WholePartitions<'a>>> {
+        let are_large = |count: usize| count.saturating_mul(most) <= table.rows / LEAST_BUCKET_ROWS;
+        // They also take longer to find than to sort, so a long table is judged by its start first.
+        if table.rows > SAMPLE_ROWS {
+            let sample = table.clone().slice(0, SAMPLE_ROWS);
+            let found = WholePartitions::new(executor, &sample, &self.partition)?.first_rows.len();
+            if !are_large(expected_partitions(SAMPLE_ROWS, found)) {
+                return Ok(None);
+            }
+        }
+        let partitions = WholePartitions::new(executor, table, &self.partition)?;
+        Ok(are_large(partitions.first_rows.len()).then_some(partitions))
     }
 }

@@ -1,12 +1,12 @@
 //! Calls with `over`, and `unnest`.
 
 use column::names::loosen;
+use column::names::without_number;
 use column::quoted;
 use expr::layout::IS_MISSING;
 use expr::{Expr, Family, TypedCall};
 use operators::sort::{Direction, SortKey};
 use operators::window::{Bound, Function, WHOLE_FRAME, Window};
-use operators::without_number;
 use sqlparser::ast::{self, BinaryOperator, WindowFrameBound, WindowFrameUnits, WindowSpec};
 
 use super::Binder;

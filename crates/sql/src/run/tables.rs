@@ -6,6 +6,7 @@ use operators::relation::{Thin, stack};
 use operators::sets::{SetOperation, combine, distinct, distinct_rows};
 use operators::subquery::{Answers, Domain};
 use operators::table::Column;
+use operators::window::Window;
 use operators::{Relation, Table, on_gpu, unnest};
 
 use super::inputs::Inputs;
@@ -52,28 +53,9 @@ impl Runner<'_> {
                     Ok(table.only(is_wanted).beside(window.evaluate(executor, table, &id)?))
                 })
             }
-            Operator::Leaders(mut window, most) => {
-                let mut pipeline = self.ready(inputs.remove(0), below, Pipeline::can_compute)?;
-                let order = window.order.iter_mut().map(|key| &mut key.expr);
-                let wanted =
-                    compute_keys(&mut pipeline, window.partition.iter_mut().chain(order), need);
-                let order = window.order.iter().map(|key| &key.expr);
-                let keys = window.partition.iter().chain(order);
-                let columns = Vec::from_iter(keys.map(operators::name_of));
-                let pick = |table: &Table| window.leaders(executor, table, most);
-                let thin = Thin { columns: &columns, pick: &pick };
-                let rows = pipeline.collect_thinned(executor, self.context, &wanted, Some(thin))?;
-                executor.step(name, || {
-                    if !rows.fits(executor.memory.share()) {
-                        return Ok(rows.only(is_wanted));
-                    }
-                    let table = rows.load(0..rows.rows)?;
-                    let leaders = pick(&table)?;
-                    if leaders.len() == table.rows {
-                        return Ok(rows.only(is_wanted));
-                    }
-                    Ok(table.only(is_wanted).take(&leaders)?.into())
-                })
+            Operator::Leaders(window, most) => {
+                let pipeline = self.ready(inputs.remove(0), below, Pipeline::can_compute)?;
+                self.leaders(pipeline, window, most, need, name)
             }
             Operator::Unnest(id, lists) => {
                 let table = self.table(inputs.remove(0), below)?;
@@ -88,6 +70,37 @@ impl Runner<'_> {
             Operator::Shared(shared) => Ok(self.shared(&shared, inputs.remove(0))?.only(is_wanted)),
             _ => unreachable!("the others are joins, or parts of pipelines"),
         }
+    }
+
+    /// See [`Operator::Leaders`]. Rows are dropped while they are collected, and once more at the end.
+    fn leaders(
+        &self,
+        mut pipeline: Pipeline,
+        mut window: Window,
+        most: usize,
+        need: &Need,
+        name: &str,
+    ) -> Result<Relation> {
+        let executor = self.executor;
+        let order = window.order.iter_mut().map(|key| &mut key.expr);
+        let wanted = compute_keys(&mut pipeline, window.partition.iter_mut().chain(order), need);
+        let keys = window.partition.iter().chain(window.order.iter().map(|key| &key.expr));
+        let columns = Vec::from_iter(keys.map(operators::name_of));
+        let pick = |table: &Table| window.leaders(executor, table, most);
+        let thin = Thin { columns: &columns, pick: &pick };
+        let rows = pipeline.collect_thinned(executor, self.context, &wanted, Some(thin))?;
+
+        let is_wanted = |id: &str| need.columns.contains(id);
+        executor.step(name, || {
+            if rows.fits(executor.memory.share()) {
+                let table = rows.load(0..rows.rows)?;
+                let leaders = pick(&table)?;
+                if leaders.len() < table.rows {
+                    return Ok(table.only(is_wanted).take(&leaders)?.into());
+                }
+            }
+            Ok(rows.only(is_wanted))
+        })
     }
 
     /// The first use runs the table, with the columns of the later ones too.

@@ -48,6 +48,8 @@ pub fn rounding(
     }
     let mut columns = Vec::new();
     add_columns(&all.held.plan, value, &mut columns);
+    columns.sort_unstable();
+    columns.dedup();
     // This spares most jobs a survey.
     let needs_survey = columns.iter().any(|&column| source.may_infer_type(column));
     if needs_survey && has_a_type(all, value)? {
@@ -83,8 +85,6 @@ fn add_columns(plan: &Plan, value: GroupValue, columns: &mut Vec<usize>) {
     for push in steps.filter(|step| [PUSH_NUMBER, PUSH_GUESSED].contains(&step.operation)) {
         columns.push(plan.programs.columns[push.slot as usize]);
     }
-    columns.sort_unstable();
-    columns.dedup();
 }
 
 /// Whether doubles or one decimal type hold a value of all groups.

@@ -13,7 +13,7 @@ use expr::{Evaluator, LeftOut, Walker};
 use crate::aggregate::apart::Counter;
 use crate::aggregate::home::Home;
 use crate::aggregate::local::LocalTable;
-use crate::aggregate::lookup::Lookup;
+use crate::aggregate::lookup::{Lookup, cells_of};
 use crate::aggregate::plan::Plan;
 use crate::aggregate::shards::Shards;
 use crate::aggregate::totals::Operand;
@@ -222,14 +222,8 @@ impl Steps<'_> {
 
         let LocalTable { groups, logs, starts, .. } = &mut self.table;
         for (extreme, &(program, part)) in self.plan.text_extremes.iter().enumerate() {
-            let programs = &self.plan.programs;
-            let cells = match programs.plain_slot(program) {
-                Some(slot) => block.cells(slot, &mut self.cells),
-                None => {
-                    self.evaluator.run(programs, program, block);
-                    self.cells.hold(self.evaluator.texts())
-                }
-            };
+            let Self { plan, evaluator, cells, bad, .. } = self;
+            let cells = cells_of(&plan.programs, program, block, evaluator, cells, bad);
             for (text, &start) in cells.texts().zip(&*starts) {
                 if let Some(text) = text {
                     groups.reach_text(groups.group_at(start), extreme, part, text);
@@ -289,19 +283,17 @@ impl Steps<'_> {
     fn drop_bad_texts(&mut self, block: &mut Block<'_>) {
         let programs = &self.plan.programs;
         for &(program, _) in &self.plan.text_extremes {
-            let cells = match programs.plain_slot(program) {
-                // Arrow's texts were checked as they were read.
-                Some(slot)
-                    if block.array(slot).is_some_and(|(own, _)| own.data_type().is_string()) =>
-                {
-                    continue;
-                }
-                Some(slot) => block.cells(slot, &mut self.cells),
-                None => {
-                    block.report_bad(self.evaluator.run(programs, program, block));
-                    self.cells.hold(self.evaluator.texts())
-                }
-            };
+            // Arrow's texts were checked as they were read.
+            let array = programs.plain_slot(program).and_then(|slot| block.array(slot));
+            if array.is_some_and(|(array, _)| array.data_type().is_string()) {
+                continue;
+            }
+            let mut bad = Vec::new();
+            let cells =
+                cells_of(programs, program, block, &mut self.evaluator, &mut self.cells, &mut bad);
+            for (row, value) in bad {
+                block.report_if_bad(row, value);
+            }
             for row in cells.rows_not_utf8() {
                 block.report(row, programs.first_slot(program), Cause::NotUtf8);
             }

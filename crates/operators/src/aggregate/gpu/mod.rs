@@ -69,7 +69,7 @@ impl Adder {
             return Ok(Self::Packed(kernel, Buffer::from_slice(device, &powers)?));
         }
         let reader = Reader::new(device, &plan.programs, batch_bytes)?;
-        let computes_keys = plan.keys.iter().any(|&key| plan.programs.plain_slot(key).is_none());
+        let computes_keys = plan.computes_keys();
         if plan.held.is_empty() {
             let (module, name) = match computes_keys {
                 _ if plan.are_keys_apart => (&APART, "count_keys_apart"),

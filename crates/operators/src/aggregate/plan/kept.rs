@@ -58,6 +58,11 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Whether any key is more than a column's text.
+    pub fn computes_keys(&self) -> bool {
+        self.keys.iter().any(|&key| self.programs.plain_slot(key).is_none())
+    }
+
     /// A plan whose entries have only a key and a count of rows.
     pub fn counting(programs: Programs, filter: Span, hasher: Hasher, skip_bad: bool) -> Self {
         let stride = place_words(&mut [], &[]);

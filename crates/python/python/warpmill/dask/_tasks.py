@@ -67,8 +67,9 @@ def each_with_data(
             for at, task in tasks.items():
                 results[at] = task.result()
             return [results[at] for at in range(len(arguments))]
+        # An OSError says that the worker was lost while the data was on its way.
         except (CancelledError, OSError):
-            # The second is a worker lost on the way. The job itself may be what ends them.
+            # The job itself may be what kills the workers, so it is not tried for ever.
             if losses_left == 0:
                 raise
             losses_left -= 1

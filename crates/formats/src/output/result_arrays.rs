@@ -1,17 +1,23 @@
-//! The types that hold a result which is worked out already. Those of numbers depend on their values.
+//! A result that is worked out already, as Arrow's arrays. The types of its numbers depend on their values.
 
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::TimestampMicrosecondType;
+use arrow_array::{ArrayRef, Decimal128Array};
 use arrow_schema::DataType;
-use column::{Exact, Kind, MOST_DIGITS, Result, Value, Wide, too_many_digits};
+use column::{Exact, Kind, MOST_DIGITS, Number, Result, Value, Wide, too_many_digits};
 use rayon::prelude::*;
 
-use super::arrow::data_type;
-use super::{Parts, ResultRows};
+use super::arrow::{array_of, data_type};
+use super::{Column, Parts, ResultRows};
 
 /// The type of integers past 64 bits.
 const WIDE: DataType = DataType::Decimal128(MOST_DIGITS as u8, 0);
 
 /// An integer of at most 38 digits.
-pub(super) fn wide(value: &Value<'_>) -> Option<i128> {
+fn wide(value: &Value<'_>) -> Option<i128> {
     let Value::Number(Exact::Integer(whole)) = value else { return None };
     i128::try_from(whole).ok().filter(|whole| whole.unsigned_abs() < 10u128.pow(MOST_DIGITS))
 }
@@ -34,7 +40,7 @@ fn decimal(value: &Value<'_>) -> Option<Wide> {
 }
 
 /// A value with at most so many places, if those are given.
-pub(super) fn rounded(value: Value<'_>, places: Option<u32>) -> Value<'_> {
+fn rounded(value: Value<'_>, places: Option<u32>) -> Value<'_> {
     match (value, places) {
         (Value::Number(number), Some(places)) => Value::Number(number.round(places as i32)),
         (value, _) => value,
@@ -42,7 +48,7 @@ pub(super) fn rounded(value: Value<'_>, places: Option<u32>) -> Value<'_> {
 }
 
 /// Its digits with so many places, if they then fit.
-pub(super) fn scaled(value: &Value<'_>, places: u32) -> Option<i128> {
+fn scaled(value: &Value<'_>, places: u32) -> Option<i128> {
     let scaled = decimal(value)?.scaled(places)?;
     (scaled.unsigned_abs() < 10u128.pow(MOST_DIGITS)).then_some(scaled)
 }
@@ -225,4 +231,42 @@ pub(super) fn types_of(parts: &dyn Parts, places: Option<u32>) -> Result<Vec<(Ki
         None => numbers.type_for(&column),
     };
     declared.into_iter().zip(numbers).map(type_of).collect()
+}
+
+/// Some rows of one column of a result, with non-integers rounded to `places` if given.
+pub(super) fn array_from(
+    rows: &dyn ResultRows,
+    range: Range<usize>,
+    column: usize,
+    kind: Kind,
+    data_type: &DataType,
+    places: Option<u32>,
+) -> ArrayRef {
+    let values = range.map(|row| rounded(rows.value(row, column), places));
+    if let DataType::Decimal128(_, places) = *data_type {
+        let digits = values.map(|value| scaled(&value, places as u32));
+        return Arc::new(Decimal128Array::from_iter(digits).with_data_type(data_type.clone()));
+    }
+    let mut built = Column::new(kind);
+    for value in values {
+        match value {
+            Value::Text(text) if text.is_empty() => built.push_empty_text(),
+            Value::Text(text) => built.push_text(text.as_bytes()),
+            Value::Missing if kind == Kind::Text => built.push_text(b""),
+            Value::Missing => built.push_values(&[Number::MISSING]),
+            Value::Bool(holds) => built.push_values(&[Number::truth(holds)]),
+            Value::Time(time, _) => built.push_values(&[Number::integer(time)]),
+            _ if kind == Kind::Integer => {
+                built.push_values(&[Number::integer(wide(&value).unwrap_or(0) as i64)])
+            }
+            Value::Number(number) => {
+                built.push_values(&[Number::integer(number.to_f64().to_bits() as i64)]);
+            }
+        }
+    }
+    let array = array_of(built);
+    match array.as_primitive_opt::<TimestampMicrosecondType>() {
+        Some(times) => Arc::new(times.clone().with_data_type(data_type.clone())),
+        None => array,
+    }
 }
