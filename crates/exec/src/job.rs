@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use column::Vectors;
 use gpu::{Device, LazyPool, Pool, Power};
 
+use crate::cost::History;
 use crate::{Cores, Memory};
 
 /// Opens the GPU that a job may use.
@@ -100,6 +101,8 @@ pub struct Job {
     pub only_scans: bool,
     /// What is known of its GPU before the job uses it.
     pub power: Power,
+    /// That of its process, to which it adds its scans.
+    pub history: Arc<History>,
     /// How many bytes of text the jobs that follow it will read. They gain too if it wakes the GPU.
     pub later_bytes: u64,
     /// How long an open GPU would take to do all of it anew, if its opener would have it do so.
@@ -125,6 +128,7 @@ impl Job {
             pool: LazyPool::default(),
             only_scans: false,
             power: Power::USUAL,
+            history: Arc::default(),
             later_bytes: 0,
             takeover_seconds: None,
             gpu_overhead: 0.0,

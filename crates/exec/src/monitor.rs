@@ -124,6 +124,11 @@ impl Monitor {
         may_wake.then(|| ticker.throughput.wants_gpu(reading))
     }
 
+    /// The time since it began.
+    pub(crate) fn elapsed(&self) -> Duration {
+        self.began.elapsed()
+    }
+
     /// The report so far.
     pub fn report(&self) -> MutexGuard<'_, Report> {
         self.report.lock()

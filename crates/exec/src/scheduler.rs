@@ -261,6 +261,9 @@ impl<W: Work> Scheduler<W> {
 
     /// Stops the clock.
     pub fn finish(self) -> Finished<W> {
+        if let Target::Auto { warm: false, .. } = self.job.target {
+            self.job.history.add_scan(self.monitor.elapsed());
+        }
         let mut report = self.monitor.finish();
         report.gpu_fault = self.accelerator.start_fault().cloned();
         let loss = self.accelerator.loss().cloned();

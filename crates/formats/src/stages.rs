@@ -47,6 +47,10 @@ pub trait RowWork: Sync {
         chunk: &Chunk<'_>,
         send: impl FnMut(Self::Rows) -> bool,
     ) -> Outcome<Self::Rows>;
+    /// How much of a thread's time since it was last asked a GPU would not have spared it.
+    fn take_unspared_time(&self, _worker: &mut Self::Worker) -> Duration {
+        Duration::ZERO
+    }
     /// Called when no chunk is left for a thread.
     fn leave(&self, _worker: &mut Self::Worker) {}
 }
@@ -135,7 +139,8 @@ pub(crate) fn deliver<W: RowWork>(
             waiting += since.elapsed();
             wanted == Flow::Continue
         });
-        turn.count_on_cpu(bytes, began.elapsed().saturating_sub(waiting));
+        let unspared = waiting + work.take_unspared_time(worker);
+        turn.count_on_cpu(bytes, began.elapsed().saturating_sub(unspared));
         outcome
     });
     let placed = fault.map(|fault| chunk.failure(fault));

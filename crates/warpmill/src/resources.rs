@@ -6,8 +6,9 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
+use exec::cost::History;
 use exec::{Job, Memory, Target};
 use gpu::Power;
 use parking_lot::Mutex;
@@ -42,6 +43,16 @@ fn open_gpu(ordinal: usize) -> gpu::Result<gpu::Device> {
     Ok(device)
 }
 
+/// The history of this process. If that makes the first GPU worth opening, it opens in the background.
+fn consult_history() -> Arc<History> {
+    static HISTORY: LazyLock<Arc<History>> = LazyLock::new(Arc::default);
+    if HISTORY.wants_gpu() {
+        // If the thread or the GPU cannot start, the jobs go on without them.
+        let _ = std::thread::Builder::new().spawn(|| open_gpu(0).map(drop));
+    }
+    HISTORY.clone()
+}
+
 /// The power of the GPU that `auto` uses. It is measured once, by the first job that finds it open.
 fn power_of_first_gpu() -> Power {
     static MEASURED: OnceLock<Power> = OnceLock::new();
@@ -60,7 +71,8 @@ fn is_open(ordinal: usize) -> bool {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Device {
-    /// The CPU starts at once, and the first GPU joins if the job is long enough to gain.
+    /// The CPU starts at once, and the first GPU joins if the job is long enough to gain. Shorter jobs open it
+    /// for those to come, once they have taken about a second together.
     #[default]
     Auto,
     /// The CPU alone.
@@ -109,6 +121,8 @@ pub struct Resources {
     temp_dir: Option<PathBuf>,
     gpu_memory: Option<usize>,
     pub(crate) progress: Option<Arc<Progress>>,
+    /// Whether the process ends with this work, so that no later job would gain from an open GPU.
+    ends_process: bool,
 }
 
 impl Resources {
@@ -149,6 +163,12 @@ impl Resources {
         Self { progress: Some(Arc::new(report)), ..self }
     }
 
+    /// Says that the process ends with this work, as a command's does.
+    #[cfg(feature = "cli")]
+    pub(crate) fn ending_the_process(self) -> Self {
+        Self { ends_process: true, ..self }
+    }
+
     pub(crate) fn ordinal(&self) -> usize {
         if let Device::Gpu(ordinal) = self.device { ordinal } else { 0 }
     }
@@ -166,9 +186,16 @@ impl Resources {
 
     pub(crate) fn job(&self) -> Job {
         let progress = self.progress.clone();
-        let power = if self.device == Device::Auto { power_of_first_gpu() } else { Power::USUAL };
         let memory = Memory::new(self.memory, self.temp_dir.clone());
-        Job { target: self.target(), memory, progress, power, ..Job::on_cpu(self.thread_count()) }
+        let mut job =
+            Job { target: self.target(), memory, progress, ..Job::on_cpu(self.thread_count()) };
+        if self.device == Device::Auto {
+            job.power = power_of_first_gpu();
+            if !self.ends_process {
+                job.history = consult_history();
+            }
+        }
+        job
     }
 
     #[cfg(feature = "bzip2")]

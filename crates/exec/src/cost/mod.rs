@@ -3,14 +3,17 @@
 //! A [`Forecast`] says how long the rest of a job would take with a GPU and without, and
 //! [`Forecast::pays`] weighs that against the time to open and close it. A job that streams its input
 //! gets its forecast from its [`Throughput`] so far, and one of long tasks from a [`TaskSample`]. Once
-//! the GPU works, the job's [`Pace`] on each device says where a thread's next step goes.
+//! the GPU works, the job's [`Pace`] on each device says where a thread's next step goes. Jobs that are
+//! each too short to open a GPU for may be worth it together, which their [`History`] tells.
 
+mod history;
 mod pace;
 #[cfg(test)]
 mod simulation;
 mod tasks;
 mod throughput;
 
+pub use history::History;
 pub use pace::Pace;
 pub use tasks::TaskSample;
 pub use throughput::{Reading, Selecting, Throughput};
@@ -19,6 +22,13 @@ pub use throughput::{Reading, Selecting, Throughput};
 const COLD_START: f64 = 0.22;
 /// Seconds that a process spends closing the GPU when it ends.
 const COLD_EXIT: f64 = 0.08;
+/// Seconds to set a job up on a GPU that is already open. A cold start includes them.
+const WARM_SET_UP: f64 = 0.03;
+/// The share of a job's threads that rest while its GPU opens, since busy cores slow the driver.
+const RESTING_SHARE: f64 = 0.25;
+/// A GPU is opened only to save this share of a job's time. The time to open it varies by more than that, and a
+/// forecast is made so often that one of them is bound to be too hopeful.
+const LEAST_GAIN: f64 = 0.1;
 
 /// The seconds that the rest of a job would take.
 #[derive(Debug, Clone, Copy)]
@@ -38,10 +48,18 @@ pub struct Forecast {
 impl Forecast {
     /// Whether the job ends sooner if the GPU is woken now. `warm` says that it is open already.
     pub fn pays(&self, warm: bool) -> bool {
-        let start = self.set_up + if warm { 0.0 } else { COLD_START };
-        let exit = if warm { 0.0 } else { COLD_EXIT };
-        let share_done = if self.has_head_start { (start / self.cpu).min(1.0) } else { 0.0 };
-        start + (1.0 - share_done) * self.gpu + self.overhead + exit < self.cpu
+        if warm {
+            return self.time_with_gpu(self.set_up, self.set_up) < self.cpu;
+        }
+        let start = self.set_up + COLD_START;
+        let working = (1.0 - RESTING_SHARE) * start;
+        self.time_with_gpu(start, working) + COLD_EXIT < (1.0 - LEAST_GAIN) * self.cpu
+    }
+
+    /// The job's seconds if the GPU takes `start` to be ready, in which the threads do `working` seconds of it.
+    fn time_with_gpu(&self, start: f64, working: f64) -> f64 {
+        let share_done = if self.has_head_start { (working / self.cpu).min(1.0) } else { 0.0 };
+        start + (1.0 - share_done) * self.gpu + self.overhead
     }
 }
 
@@ -54,5 +72,6 @@ pub fn threads_beside_gpu(threads: usize, size: f64) -> usize {
 
 /// How many of a job's threads rest while its GPU starts. If that will do the job anew, their work would be lost.
 pub fn resting_threads(threads: usize, starts_anew: bool) -> usize {
-    if starts_anew { threads * 3 / 4 } else { threads / 4 }
+    let share = if starts_anew { 1.0 - RESTING_SHARE } else { RESTING_SHARE };
+    (share * threads as f64) as usize
 }

@@ -4,10 +4,8 @@ use std::collections::VecDeque;
 
 use gpu::Power;
 
-use super::Forecast;
+use super::{Forecast, WARM_SET_UP};
 
-/// Seconds to set a job up on a GPU that is already open. A cold start includes them.
-const WARM_SET_UP: f64 = 0.03;
 /// Bytes of text a second that the kernels take on a GPU of size 1.
 const KERNEL_RATE: f64 = 110e9;
 /// The least seconds of history that a rate is taken over. Later it is the second half of the job.

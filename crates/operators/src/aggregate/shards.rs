@@ -94,9 +94,14 @@ impl<'a> Shards<'a> {
         }
     }
 
+    /// How many groups there are so far.
+    pub fn count(&self) -> usize {
+        self.new.load(Relaxed)
+    }
+
     /// How many groups there are, once most of the entries that came were of known ones.
     pub fn settled_count(&self) -> Option<usize> {
-        Some(self.new.load(Relaxed)).filter(|new| 2 * new < self.merged.load(Relaxed))
+        Some(self.count()).filter(|new| 2 * new < self.merged.load(Relaxed))
     }
 
     /// Merges entries in, and tells which group each became. Those with no rows are left out, and

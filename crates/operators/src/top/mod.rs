@@ -16,7 +16,7 @@ mod scores;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ::gpu::{Buffer, Device};
 use parking_lot::Mutex;
@@ -81,6 +81,11 @@ impl<'a> RowWork for Contest<'a> {
         _: impl FnMut(()) -> bool,
     ) -> Outcome<()> {
         self.rank(ranker, chunk, None)
+    }
+
+    /// The best records are kept on the host, whichever device finds them.
+    fn take_unspared_time(&self, ranker: &mut Ranker<'a>) -> Duration {
+        ranker.take_offering_time()
     }
 }
 

@@ -328,8 +328,8 @@ pub struct ResourceFlags {
 
 impl ResourceFlags {
     pub fn get(&self) -> Resources {
-        let resources =
-            self.threads.into_iter().fold(Resources::new().device(self.device), Resources::threads);
+        let resources = Resources::new().device(self.device).ending_the_process();
+        let resources = self.threads.into_iter().fold(resources, Resources::threads);
         let resources = self.memory.into_iter().fold(resources, Resources::memory);
         let resources = self.temp_dir.iter().fold(resources, Resources::temp_dir);
         self.gpu_memory.into_iter().fold(resources, Resources::gpu_memory)

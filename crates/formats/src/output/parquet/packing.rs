@@ -39,6 +39,12 @@ fn pack(values: &[u16], width: u32, out: &mut Vec<u8>) {
     out.truncate(end);
 }
 
+/// One value so many times.
+pub fn put_run(value: u16, count: usize, width: u32, out: &mut Vec<u8>) {
+    put_varint(2 * count as u64, out);
+    out.extend(&value.to_le_bytes()[..width.div_ceil(8) as usize]);
+}
+
 /// The hybrid of runs and packed groups, which the format calls RLE.
 pub fn put_runs(mut values: &[u16], width: u32, out: &mut Vec<u8>) {
     let repeats =
@@ -54,8 +60,7 @@ pub fn put_runs(mut values: &[u16], width: u32, out: &mut Vec<u8>) {
         let Some(&first) = rest.first() else { return };
         let count =
             rest.chunks(RUN).take_while(|part| repeats(part, first)).map(<[u16]>::len).sum();
-        put_varint(2 * count as u64, out);
-        out.extend(&first.to_le_bytes()[..width.div_ceil(8) as usize]);
+        put_run(first, count, width, out);
         values = &rest[count..];
     }
 }

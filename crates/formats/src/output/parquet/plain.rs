@@ -11,7 +11,7 @@ use column::array_access::ByteValues;
 use parquet::basic::Type;
 use parquet::schema::types::ColumnDescPtr;
 
-use super::packing::put_runs;
+use super::packing::{put_run, put_runs};
 use crate::layout::PAGE_ROWS;
 use crate::output::arrays::{Picks, size_of_values};
 
@@ -260,8 +260,12 @@ impl Page {
     fn put_levels(&mut self, out: &mut Vec<u8>) {
         let start = out.len();
         out.extend([0; 4]);
-        self.levels.resize(self.rows, 1);
-        put_runs(&self.levels, 1, out);
+        if self.count == self.rows {
+            put_run(1, self.rows, 1, out);
+        } else {
+            self.levels.resize(self.rows, 1);
+            put_runs(&self.levels, 1, out);
+        }
         let bytes = (out.len() - start - 4) as u32;
         out[start..start + 4].copy_from_slice(&bytes.to_le_bytes());
     }

@@ -95,6 +95,8 @@ struct Steps<'a> {
     lookup: Lookup,
     counter: Counter,
     merging_time: Duration,
+    /// How many keys it has looked up.
+    keys_met: usize,
 }
 
 impl<'a> Aggregator<'a> {
@@ -116,6 +118,7 @@ impl<'a> Aggregator<'a> {
             lookup: Lookup::default(),
             counter: Counter::default(),
             merging_time: Duration::ZERO,
+            keys_met: 0,
         };
         let walker = Walker::new(tuning.vectors, tuning.block_bytes, tuning.shortcuts);
         Self { shards, walker, steps }
@@ -150,6 +153,12 @@ impl<'a> Aggregator<'a> {
         std::mem::take(&mut self.steps.merging_time)
     }
 
+    /// About the share of all keys so far that were new, if so many threads have met as many as this one.
+    pub fn share_of_new_keys(&self, threads: usize) -> f64 {
+        let met = (threads * self.steps.keys_met).max(1);
+        (self.shards.count() as f64 / met as f64).min(1.0)
+    }
+
     pub fn finish(mut self) -> Tally {
         self.steps.flush(self.shards, |_| true);
         Tally {
@@ -175,8 +184,10 @@ impl Steps<'_> {
 
     fn add_filtered(&mut self, block: &mut Block<'_>) {
         if self.plan.are_keys_apart {
+            self.keys_met += block.len() * self.plan.keys.len();
             return self.count_apart(block);
         }
+        self.keys_met += block.len();
         block.vectors.run(
             #[inline(always)]
             || self.add_block(block),

@@ -4,7 +4,7 @@
 mod feeder;
 mod sifted;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use column::{Batch, Fault, Rows};
 use exec::cost::Selecting;
@@ -221,7 +221,7 @@ impl<'a> Scan<'a> {
             Some(chunk) => self.add_on_cpu(&chunk, &mut worker.cpu),
             None => {}
         }
-        scheduler.monitor.count_on_cpu(bytes, began.elapsed());
+        count_on_cpu(scheduler, &worker.cpu, bytes, began.elapsed());
         Flow::Continue
     }
 
@@ -256,7 +256,8 @@ impl<'a> Scan<'a> {
             _ => {
                 let added = worker.cpu.add(chunk.shaped());
                 // The threads would still decode and evaluate, so a GPU spares only the merging.
-                scheduler.monitor.count_on_cpu(bytes, worker.cpu.take_merging_time());
+                let merging = worker.cpu.take_merging_time();
+                count_on_cpu(scheduler, &worker.cpu, bytes, merging);
                 added
             }
         };
@@ -266,4 +267,16 @@ impl<'a> Scan<'a> {
         }
         Ok(Flow::Continue)
     }
+}
+
+/// Counts bytes that a thread has aggregated, with the time of its steps that a GPU has too. That spares it
+/// nothing for a new key, since the group must come back and be merged.
+fn count_on_cpu(
+    scheduler: &Scheduler<Scan<'_>>,
+    cpu: &Aggregator<'_>,
+    bytes: usize,
+    time: Duration,
+) {
+    let known = 1.0 - cpu.share_of_new_keys(scheduler.threads);
+    scheduler.monitor.count_on_cpu(bytes, time.mul_f64(known));
 }

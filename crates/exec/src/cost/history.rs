@@ -1,0 +1,63 @@
+//! When a process that runs many short jobs, as a notebook does, should open its GPU.
+//!
+//! Nobody knows how many more will come. So, as in the ski rental problem, the GPU is opened once going
+//! without it has cost as much as opening it would have.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::{COLD_EXIT, COLD_START, WARM_SET_UP};
+
+/// About the share of a scan's time that an open GPU spares.
+const SPARED_SHARE: f64 = 0.5;
+
+/// The scans that a process has run while its GPU was closed.
+#[derive(Debug, Default)]
+pub struct History {
+    /// The seconds that an open GPU would have saved them.
+    lost: Mutex<f64>,
+}
+
+impl History {
+    /// Adds a scan that took this long.
+    pub(crate) fn add_scan(&self, time: Duration) {
+        let saved = SPARED_SHARE * time.as_secs_f64() - WARM_SET_UP;
+        *self.lost.lock() += saved.max(0.0);
+    }
+
+    /// Whether to open the GPU now, for the jobs to come. It then counts anew, in case that fails.
+    pub fn wants_gpu(&self) -> bool {
+        let mut lost = self.lost.lock();
+        let pays = *lost >= COLD_START + COLD_EXIT;
+        if pays {
+            *lost = 0.0;
+        }
+        pays
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// After how many scans of so many milliseconds the GPU is opened.
+    fn opens_after(milliseconds: u64) -> Option<usize> {
+        let history = History::default();
+        (1..10_000).find(|_| {
+            history.add_scan(Duration::from_millis(milliseconds));
+            history.wants_gpu()
+        })
+    }
+
+    #[test]
+    fn the_gpu_is_opened_once_enough_time_was_lost_without_it() {
+        assert_eq!(opens_after(450), Some(2));
+        assert_eq!(opens_after(150), Some(7));
+    }
+
+    #[test]
+    fn scans_that_an_open_gpu_would_not_help_never_open_it() {
+        assert_eq!(opens_after(50), None);
+    }
+}
