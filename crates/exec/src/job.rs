@@ -101,6 +101,8 @@ pub struct Job {
     pub only_scans: bool,
     /// What is known of its GPU before the job uses it.
     pub power: Power,
+    /// Whether an earlier job has begun to open its GPU. The process then pays for that whatever this one does.
+    pub is_gpu_opening: bool,
     /// That of its process, to which it adds its scans.
     pub history: Arc<History>,
     /// How many bytes of text the jobs that follow it will read. They gain too if it wakes the GPU.
@@ -128,6 +130,7 @@ impl Job {
             pool: LazyPool::default(),
             only_scans: false,
             power: Power::USUAL,
+            is_gpu_opening: false,
             history: Arc::default(),
             later_bytes: 0,
             takeover_seconds: None,

@@ -34,6 +34,6 @@ pub use monitor::Monitor;
 pub use report::Report;
 pub use scheduler::{Demand, Finished, Flow, Scheduler, Work};
 pub use slot::{InputSlot, SLOT_EXTRA, open_with_ring};
-pub use stage::{Decoder, Stage, Turn, run_in_order};
+pub use stage::{Decoder, ENGINES, Stage, Turn, run_in_order};
 pub use tasks::{BatchSize, TaskKind, TaskQueue, ThreadQueue, each_in_order, map_in_order};
 pub use threads::{ThreadPool, thread_pool};

@@ -127,9 +127,10 @@ impl<W: Work> Scheduler<W> {
         let Demand { size, cpu_only, selecting, .. } = demand;
         let threads = demand.threads(job);
         // Once the GPU is open, each job decides for itself.
-        let later_bytes = if job.is_warm() { 0 } else { job.later_bytes };
+        let is_paid_for = job.is_warm() || job.is_gpu_opening;
+        let later_bytes = if is_paid_for { 0 } else { job.later_bytes };
         let all_bytes = size.map(|size| size + later_bytes);
-        let mut throughput = Throughput::new(all_bytes, threads, job.is_warm(), job.power);
+        let mut throughput = Throughput::new(all_bytes, threads, is_paid_for, job.power);
         throughput.hold_values(selecting);
         throughput.allow_takeover(job.takeover_seconds);
         throughput.expect_overhead(job.gpu_overhead);

@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use crate::{Demand, Finished, Flow, InputSlot, Job, Report, SLOT_EXTRA, Scheduler, Tuning, Work};
 
 /// Enough for the copies and the waits of one to hide behind those of the others.
-const ENGINES: usize = 6;
+pub const ENGINES: usize = 6;
 
 /// An input that a job's GPU may help to decompress.
 pub trait Decoder {
@@ -39,6 +39,8 @@ pub trait Stage: Sync + Sized {
     type Output: Send;
     /// How much device memory an engine takes for each byte of a chunk.
     const BYTES_PER_BYTE: usize;
+    /// How many engines are of use at once.
+    const MOST_ENGINES: usize = ENGINES;
 
     /// The table that it reads, if the GPU may help to decode that.
     fn source(&self) -> Option<&dyn Decoder> {
@@ -90,7 +92,7 @@ impl<S: Stage> Work for Chunks<'_, S> {
         let wanted = slot_bytes * 5 / 4;
         let affordable = device.room()? * 3 / 4 / S::BYTES_PER_BYTE;
         let capacity = affordable.min(wanted);
-        let count = (affordable / wanted).clamp(1, ENGINES.min(scheduler.threads));
+        let count = (affordable / wanted).clamp(1, S::MOST_ENGINES.min(scheduler.threads));
 
         let engines = (0..count).map(|_| self.stage.engine(&device, capacity).map(Mutex::new));
         let engines =

@@ -47,10 +47,6 @@ pub trait RowWork: Sync {
         chunk: &Chunk<'_>,
         send: impl FnMut(Self::Rows) -> bool,
     ) -> Outcome<Self::Rows>;
-    /// How much of a thread's time since it was last asked a GPU would not have spared it.
-    fn take_unspared_time(&self, _worker: &mut Self::Worker) -> Duration {
-        Duration::ZERO
-    }
     /// Called when no chunk is left for a thread.
     fn leave(&self, _worker: &mut Self::Worker) {}
 }
@@ -63,6 +59,8 @@ pub trait GpuRowWork: RowWork {
     type Found;
     /// How much device memory an engine takes for each byte of a chunk.
     const BYTES_PER_BYTE: usize;
+    /// See [`Stage::MOST_ENGINES`].
+    const MOST_ENGINES: usize = exec::ENGINES;
 
     /// Makes an engine for chunks of at most `capacity` bytes. It may fork the device, if it waits for
     /// its kernels before it gives a result.
@@ -139,8 +137,7 @@ pub(crate) fn deliver<W: RowWork>(
             waiting += since.elapsed();
             wanted == Flow::Continue
         });
-        let unspared = waiting + work.take_unspared_time(worker);
-        turn.count_on_cpu(bytes, began.elapsed().saturating_sub(unspared));
+        turn.count_on_cpu(bytes, began.elapsed().saturating_sub(waiting));
         outcome
     });
     let placed = fault.map(|fault| chunk.failure(fault));
@@ -259,6 +256,7 @@ impl<W: GpuRowWork> Stage for OnAny<'_, W> {
     type Engine = (W::Engine, Buffer<u8>);
     type Output = Output<W::Rows>;
     const BYTES_PER_BYTE: usize = W::BYTES_PER_BYTE + 1;
+    const MOST_ENGINES: usize = W::MOST_ENGINES;
 
     fn source(&self) -> Option<&dyn Decoder> {
         Some(self.source)

@@ -67,6 +67,11 @@ fn is_open(ordinal: usize) -> bool {
     !is_fork() && OPEN_GPUS.try_lock().is_some_and(|open| open.contains_key(&ordinal))
 }
 
+/// Whether a thread is at work on opening a GPU.
+fn is_opening() -> bool {
+    !is_fork() && OPEN_GPUS.is_locked()
+}
+
 /// Where a job runs. It parses from `auto`, `cpu`, `gpu` and `gpu:N`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
@@ -191,6 +196,7 @@ impl Resources {
             Job { target: self.target(), memory, progress, ..Job::on_cpu(self.thread_count()) };
         if self.device == Device::Auto {
             job.power = power_of_first_gpu();
+            job.is_gpu_opening = is_opening();
             if !self.ends_process {
                 job.history = consult_history();
             }

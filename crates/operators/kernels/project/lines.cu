@@ -9,6 +9,12 @@ namespace {
 // A line's first cells are kept between its measuring and its writing.
 constexpr u32 KEPT_CELLS = 16;
 
+DEVICE u32 count_quotes(Text text) {
+    u32 count = 0;
+    for (u32 at = 0; at < text.length; at++) count += text.bytes[at] == '"';
+    return count;
+}
+
 struct Line {
     const RowArguments& job;
     const Unit& unit;
@@ -41,9 +47,7 @@ struct Line {
                 Contents contents(text, job.delimiter);
                 if (value.kind > KIND_MISSING || !contents.is_valid) return leave_to_cpu(job);
                 if (needs_quotes(text, contents)) {
-                    length += 2;
-                    for (u32 byte = 0; byte < text.length; byte++)
-                        length += text.bytes[byte] == '"';
+                    length += 2 + (contents.has_quotes ? count_quotes(text) : 0);
                     continue;
                 }
             }
@@ -61,11 +65,14 @@ struct Line {
             if (at == job.line_cells) return;
             bool is_kept = at < KEPT_CELLS && plain >> at & 1;
             Text text = is_kept ? kept[at] : cell(own).text();
-            if (is_kept || !needs_quotes(text, Contents(text, job.delimiter))) {
-                pen.add(text);
-            } else {
-                pen = add_quoted(pen, text);
+            if (!is_kept) {
+                Contents contents(text, job.delimiter);
+                if (needs_quotes(text, contents)) {
+                    pen = add_quoted(pen, text, contents.has_quotes);
+                    continue;
+                }
             }
+            pen.add(text);
         }
     }
 };

@@ -62,12 +62,17 @@ struct Pen {
     }
 };
 
+// Adds a text between quotes. Only if it `has_quotes` to double does that go a byte at a time.
 template <bool EAGER>
-OUTLINED Pen<EAGER> add_quoted(Pen<EAGER> pen, Text text) {
+OUTLINED Pen<EAGER> add_quoted(Pen<EAGER> pen, Text text, bool has_quotes) {
     pen.add('"', 1);
-    ROLLED
-    for (u32 at = 0; at < text.length; at++)
-        text.bytes[at] == '"' ? pen.add('"' * 0x101, 2) : pen.add(text.bytes[at], 1);
+    if (has_quotes) {
+        ROLLED
+        for (u32 at = 0; at < text.length; at++)
+            text.bytes[at] == '"' ? pen.add('"' * 0x101, 2) : pen.add(text.bytes[at], 1);
+    } else {
+        pen.add(text);
+    }
     pen.add('"', 1);
     return pen;
 }

@@ -57,13 +57,14 @@ DEVICE u32 unit_count(const RowArguments& job) {
                : leave_to_cpu(job);
 }
 
-// What a text holds besides plain ASCII: whether it is UTF-8, and whether CSV must quote it.
+// What a text holds besides plain ASCII: whether it is UTF-8, whether CSV must quote it, and
+// whether it has quotes of its own.
 struct Contents {
-    bool is_valid, needs_quotes;
+    bool is_valid, needs_quotes, has_quotes;
 
     DEVICE Contents(Text text, u32 delimiter) {
         constexpr u64 ONES = 0x0101010101010101;
-        u64 all = 0, special = 0;
+        u64 all = 0, separators = 0, quotes = 0;
         ROLLED
         for (u32 at = 0; at < text.length; at += 8) {
             u64 word = text.word(at);
@@ -73,9 +74,12 @@ struct Contents {
             auto has = [&](u32 byte) {
                 return ((word ^ byte * ONES) - ONES) & ~(word ^ byte * ONES);
             };
-            special |= has(delimiter) | has('"') | has('\n') | has('\r');
+            separators |= has(delimiter) | has('\n') | has('\r');
+            quotes |= has('"');
         }
-        is_valid = !(all & 0x80 * ONES) || is_utf8(text), needs_quotes = special & 0x80 * ONES;
+        is_valid = !(all & 0x80 * ONES) || is_utf8(text);
+        needs_quotes = (separators | quotes) & 0x80 * ONES;
+        has_quotes = quotes & 0x80 * ONES;
     }
 };
 

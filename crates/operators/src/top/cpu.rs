@@ -2,7 +2,6 @@
 //! meets, and goes to the shared records only with a row that does.
 
 use std::cmp::Reverse;
-use std::time::{Duration, Instant};
 
 use column::{Block, Cause, CellBuffer, Cells, Fault, Kind, Rows};
 use exec::Tuning;
@@ -47,7 +46,6 @@ struct Scratch<'a> {
     key_ends: Vec<usize>,
     /// The floors that it has learnt and the GPU has not, once there is a GPU to tell.
     floors: Option<Vec<Floor>>,
-    offering_time: Duration,
 }
 
 impl<'a> Ranker<'a> {
@@ -67,7 +65,6 @@ impl<'a> Ranker<'a> {
             built: Vec::new(),
             key_ends: Vec::new(),
             floors: None,
-            offering_time: Duration::ZERO,
         };
         Self { walker: Walker::new(tuning.vectors, tuning.block_bytes, tuning.shortcuts), rows }
     }
@@ -77,11 +74,6 @@ impl<'a> Ranker<'a> {
         let Scratch { lasts, floors, .. } = &mut self.rows;
         let remembered = || lasts.iter().filter_map(|(key, last)| Floor::new(key, last)).collect();
         floors.replace(Vec::new()).unwrap_or_else(remembered)
-    }
-
-    /// The time that has gone on the shared records since it was last asked for.
-    pub fn take_offering_time(&mut self) -> Duration {
-        std::mem::take(&mut self.rows.offering_time)
     }
 
     /// Offers a chunk's records, or only those that are listed, as far as the first bad one.
@@ -215,7 +207,6 @@ impl Scratch<'_> {
             built,
             key_ends,
             floors,
-            ..
         } = self;
         for (scores, &criterion) in values.iter_mut().zip(&ranking.criteria) {
             scores.evaluate(evaluator, &plan.programs, criterion, block);
@@ -291,7 +282,6 @@ impl Scratch<'_> {
             hopeful.select_nth_unstable_by(ranking.rows, |a, b| b.rank.cmp(&a.rank));
             hopeful.truncate(ranking.rows);
         }
-        let began = Instant::now();
         best.offer(hopeful, built, text, |row, last| {
             let key = &built[row.key.clone()];
             if let Some(floors) = floors.as_mut().filter(|floors| floors.len() < UNSENT_FLOORS) {
@@ -307,6 +297,5 @@ impl Scratch<'_> {
         });
         hopeful.clear();
         built.clear();
-        self.offering_time += began.elapsed();
     }
 }

@@ -16,7 +16,7 @@ mod scores;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use ::gpu::{Buffer, Device};
 use parking_lot::Mutex;
@@ -82,11 +82,6 @@ impl<'a> RowWork for Contest<'a> {
     ) -> Outcome<()> {
         self.rank(ranker, chunk, None)
     }
-
-    /// The best records are kept on the host, whichever device finds them.
-    fn take_unspared_time(&self, ranker: &mut Ranker<'a>) -> Duration {
-        ranker.take_offering_time()
-    }
 }
 
 impl<'a> GpuRowWork for Contest<'a> {
@@ -94,6 +89,8 @@ impl<'a> GpuRowWork for Contest<'a> {
     /// The records that the CPU must rank, and the count of blank rows.
     type Found = (Vec<Range<usize>>, u64);
     const BYTES_PER_BYTE: usize = Sieve::BYTES_PER_BYTE;
+    /// They share one stream. The threads of any more would wait for it, when they could rank chunks themselves.
+    const MOST_ENGINES: usize = 3;
 
     fn engine(&self, device: &Device, capacity: usize) -> ::gpu::Result<Sieve> {
         let table = &mut *self.floors.lock();

@@ -156,7 +156,8 @@ impl<'a> Aggregator<'a> {
     /// About the share of all keys so far that were new, if so many threads have met as many as this one.
     pub fn share_of_new_keys(&self, threads: usize) -> f64 {
         let met = (threads * self.steps.keys_met).max(1);
-        (self.shards.count() as f64 / met as f64).min(1.0)
+        let new = self.shards.count() + threads * self.steps.table.groups.count();
+        (new as f64 / met as f64).min(1.0)
     }
 
     pub fn finish(mut self) -> Tally {
