@@ -95,6 +95,7 @@ def memory(job: argparse.Namespace) -> None:
 
     for device in job.devices:
         ours = partial(wm.groupby, table, "id3", aggregates, device=device)
+        show(f"h2o in memory: first call, {device}", best(1, ours)[1], peers)
         found, seconds = best(job.runs, ours)
         columns = found.to_pydict()
         for answer in answers:
@@ -140,6 +141,16 @@ def floats(job: argparse.Namespace) -> None:
         show(f"floats: 101 percentiles, {library}", seconds, by_sorting)
 
 
+def first(job: argparse.Namespace) -> None:
+    """The first top-k of this process. Run it twice, with the driver's cache empty at first."""
+    import torch
+
+    x = torch.randn(4096, 65536, device="cuda")
+    (found, _), seconds = best(1, lambda: wm.topk(x, 50, axis=1), torch.cuda.synchronize)
+    require(torch.equal(found, torch.topk(x, 50).values), "first")
+    show("the first top-k", seconds, {})
+
+
 def forest(job: argparse.Namespace) -> None:
     import sklearn
     from sklearn import datasets, ensemble
@@ -173,7 +184,7 @@ def forest(job: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    rows = {"arrow": arrow, "memory": memory, "floats": floats, "forest": forest}
+    rows = {"arrow": arrow, "memory": memory, "floats": floats, "first": first, "forest": forest}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="+", choices=rows)
     parser.add_argument("--h2o", metavar="FILE", help="the table")

@@ -55,7 +55,8 @@ EVERYDAY = {
     "mode": "select shop, mode(stars) from visits group by 1",
     "strftime": "select strftime(time, '%Y-%m'), count(*) from visits group by 1",
     "regexp_extract": "select regexp_extract(url, 'item/(.)', 1), count(*) from visits group by 1",
-    "any_value": "select shop, any_value(url), sum(stars) from visits group by 1",
+    # DuckDB's pick depends on its threads, so only what all URLs share is compared.
+    "any_value": "select shop, left(any_value(url), 5), sum(stars) from visits group by 1",
     "two keys": "select shop, stars, count(*) from visits group by all",
     "months": "select date_trunc('month', time), count(*) from visits group by 1",
     "long keys": "select url, count(*) from visits group by 1",

@@ -1,6 +1,7 @@
 //! The row that times each engine's first run on a machine beside its second.
 
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::Result;
 
@@ -18,20 +19,24 @@ const JOBS: [(&str, &[&str]); 5] = [
     ("forest", &["forest", "train", "v1", "-s", "v2,v3", "--limit", "200000", "-o", "/dev/null"]),
 ];
 
+fn seconds_of(command: &mut Command) -> Result<f64> {
+    Ok(best_of(1, command, Path::new("/dev/null"))?.seconds)
+}
+
 pub fn run(bench: &Bench) -> Result<()> {
     let file = make(bench, Workload::H2o)?;
     println!("\nh2o on the GPU, with an empty driver cache and a home that cannot be written");
-    for (code, forces_ptx) in [("machine code", "0"), ("PTX", "1")] {
-        for (name, words) in JOBS {
-            let cache = tempfile::tempdir()?;
-            let mut command = warpmill()?;
-            command.args(words).arg(&file).args(["--device", "gpu"]);
-            command.env("HOME", "/proc").env("CUDA_CACHE_PATH", cache.path());
-            command.env("CUDA_FORCE_PTX_JIT", forces_ptx);
-            let first = best_of(1, &mut command, Path::new("/dev/null"))?.seconds;
-            let second = best_of(1, &mut command, Path::new("/dev/null"))?.seconds;
-            println!("  {name:12} from {code:12}: first {first:6.3} s, second {second:6.3} s");
-        }
+    for (name, words) in JOBS {
+        let cache = tempfile::tempdir()?;
+        let mut command = warpmill()?;
+        command.args(words).arg(&file).args(["--device", "gpu"]);
+        command.env("HOME", "/proc").env("CUDA_CACHE_PATH", cache.path());
+        let first = seconds_of(&mut command)?;
+        let second = seconds_of(&mut command)?;
+        let compiling = seconds_of(command.env("CUDA_FORCE_PTX_JIT", "1"))?;
+        println!(
+            "  {name:12} first {first:6.3} s, second {second:6.3} s, from PTX {compiling:6.3} s"
+        );
     }
     Ok(())
 }

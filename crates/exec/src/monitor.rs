@@ -124,9 +124,9 @@ impl Monitor {
         may_wake.then(|| ticker.throughput.wants_gpu(reading))
     }
 
-    /// The time since it began.
-    pub(crate) fn elapsed(&self) -> Duration {
-        self.began.elapsed()
+    /// The time since it began, unless its input is a stream, for which it may only have waited.
+    pub(crate) fn time_at_work(&self) -> Option<Duration> {
+        self.size.map(|_| self.began.elapsed())
     }
 
     /// The report so far.

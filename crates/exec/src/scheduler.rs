@@ -262,8 +262,10 @@ impl<W: Work> Scheduler<W> {
 
     /// Stops the clock.
     pub fn finish(self) -> Finished<W> {
-        if let Target::Auto { warm: false, .. } = self.job.target {
-            self.job.history.add_scan(self.monitor.elapsed());
+        if let Target::Auto { warm: false, .. } = self.job.target
+            && let Some(time) = self.monitor.time_at_work()
+        {
+            self.job.history.add_scan(time);
         }
         let mut report = self.monitor.finish();
         report.gpu_fault = self.accelerator.start_fault().cloned();

@@ -122,6 +122,30 @@ def test_a_fork_goes_on_with_the_cpu(device, sales):
     assert len(next(batches)) == 10
 
 
+MANY_CALLS = """
+import os, warpmill as wm
+
+def has_asked_for_gpu():
+    if (child := os.fork()) == 0:
+        try:
+            wm.agg(b"a\\n1\\n", "sum(a)", device="gpu:99")
+        except wm.GpuError as error:
+            os._exit("fork" in str(error))
+    return os.waitpid(child, 0)[1] != 0
+
+# Only the CPU has this aggregate, so no call opens the GPU for itself.
+rows = b"town\\n" + b"Bonn\\n" * 20_000_000
+answers = []
+while len(answers) < 200 and not has_asked_for_gpu():
+    answers.append(wm.agg(rows, "max(lower(town)) as a", threads=1).to_pydict())
+print(2 <= len(answers) < 200, all(answer == {"a": ["bonn"]} for answer in answers))
+"""
+
+
+def test_many_calls_open_the_gpu_for_those_to_come(python):
+    assert python("-W", "ignore", "-c", MANY_CALLS) == b"True True\n"
+
+
 @contextmanager
 def limited(kind, most):
     before = resource.getrlimit(kind)
