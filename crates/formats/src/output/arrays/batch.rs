@@ -10,7 +10,9 @@ use super::{Canonical, size_of_values};
 pub struct Batch {
     pub(in crate::output) rows: usize,
     pub(in crate::output) columns: Vec<ArrayRef>,
-    /// How much of a file's group it fills. This is found once, by the thread that makes it.
+    /// Each column's [`size_of_values`]. These are found once, by the thread that has the arrays in its cache.
+    pub(in crate::output) sizes: Vec<usize>,
+    /// How much of a file's group it fills.
     pub(in crate::output) weight: usize,
 }
 
@@ -20,13 +22,14 @@ impl Batch {
     pub(in crate::output) const BYTE_WEIGHT: usize = 16;
 
     pub(in crate::output) fn new(schema: &Schema, rows: usize, columns: Vec<ArrayRef>) -> Self {
+        let sizes = Vec::from_iter(columns.iter().map(|array| size_of_values(array)));
         let mut weight = 0;
-        for (field, array) in schema.fields().iter().zip(&columns) {
+        for (field, size) in schema.fields().iter().zip(&sizes) {
             let is_dictionary = matches!(field.data_type(), DataType::Dictionary(..));
             let byte_weight = if is_dictionary { 1 } else { Self::BYTE_WEIGHT };
-            weight += byte_weight * size_of_values(array);
+            weight += byte_weight * size;
         }
-        Self { rows, columns, weight }
+        Self { rows, columns, sizes, weight }
     }
 
     /// The first rows.
@@ -42,7 +45,8 @@ impl Batch {
     pub(in crate::output) fn after(&self, head: &Self) -> Self {
         let rows = self.rows - head.rows;
         let columns = self.columns.iter().map(|array| array.slice(head.rows, rows));
-        Self { rows, columns: columns.collect(), weight: self.weight - head.weight }
+        let sizes = self.sizes.iter().zip(&head.sizes).map(|(all, first)| all - first).collect();
+        Self { rows, columns: columns.collect(), sizes, weight: self.weight - head.weight }
     }
 
     /// Gives each array its field's type. Those that have it already are not copied.

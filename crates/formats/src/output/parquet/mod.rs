@@ -18,7 +18,6 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Instant;
 
-use arrow_array::Array;
 use arrow_schema::{Schema, SchemaRef};
 use exec::Core;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, ArrowSchemaConverter, encode_arrow_schema};
@@ -35,7 +34,7 @@ use super::{Batch, Compression};
 use chunk::Chunk;
 use cpu::CpuEncoder;
 pub use devices::{Devices, OVERHEAD_SECONDS};
-use plain::FlatColumn;
+use plain::{ColumnArrays, FlatColumn};
 
 const MAGIC: &[u8] = b"PAR1";
 
@@ -110,7 +109,7 @@ impl Encoder {
         let mut core = Some(core);
         let on_gpu = devices.on_gpu(|gpu| {
             let arrays = self.columns_of(batches);
-            let flat = |(place, arrays)| self.flat_column(place, Vec::as_slice(arrays));
+            let flat = |(place, arrays)| self.flat_column(place, arrays);
             let columns = Vec::from_iter(arrays.iter().enumerate().map(flat));
             let sent = gpu.start(&columns)?;
             let pages = sent.pages();
@@ -149,34 +148,40 @@ impl Encoder {
         let mut chunks = Vec::new();
         for place in 0..self.fields.fields().len() {
             let array = group.column(place).map_err(io::Error::other)?;
-            chunks.extend(self.encode_column(place, &[&array], &mut cpu)?);
+            chunks.extend(self.encode_column(place, &ColumnArrays::of_one(&array), &mut cpu)?);
         }
         Ok(Group { rows: group.rows(), chunks })
     }
 
     /// Each column's arrays.
-    fn columns_of<'a>(&self, batches: &'a [Batch]) -> Vec<Vec<&'a dyn Array>> {
-        let column =
-            |place: usize| batches.iter().map(|batch| batch.columns[place].as_ref()).collect();
+    fn columns_of<'a>(&self, batches: &'a [Batch]) -> Vec<ColumnArrays<'a>> {
+        let column = |place: usize| ColumnArrays {
+            arrays: batches.iter().map(|batch| batch.columns[place].as_ref()).collect(),
+            size: batches.iter().map(|batch| batch.sizes[place]).sum(),
+        };
         (0..self.fields.fields().len()).map(column).collect()
     }
 
-    fn flat_column<'a>(&self, place: usize, arrays: &'a [&'a dyn Array]) -> Option<FlatColumn<'a>> {
+    fn flat_column<'a>(
+        &self,
+        place: usize,
+        arrays: &'a ColumnArrays<'a>,
+    ) -> Option<FlatColumn<'a>> {
         FlatColumn::new(self.fields.field(place), arrays, self.first_leaves[place].clone())
     }
 
     fn encode_column(
         &self,
         place: usize,
-        arrays: &[&dyn Array],
+        arrays: &ColumnArrays<'_>,
         cpu: &mut CpuEncoder,
     ) -> io::Result<Vec<Chunk>> {
         if let Some(column) = self.flat_column(place, arrays) {
             return Ok(vec![cpu.encode(&column)?]);
         }
         let field = &self.fields.fields()[place];
-        let whole = Canonical::new(field).concatenate(arrays).map_err(io::Error::other)?;
-        match self.flat_column(place, &[&whole]) {
+        let whole = Canonical::new(field).concatenate(&arrays.arrays).map_err(io::Error::other)?;
+        match self.flat_column(place, &ColumnArrays::of_one(&whole)) {
             Some(column) => Ok(vec![cpu.encode(&column)?]),
             None => general::encode(field, whole, self.compression).map_err(of_parquet),
         }

@@ -271,7 +271,20 @@ impl Page {
     }
 }
 
-/// A column's arrays in one row group, and how it is stored.
+/// A column's arrays in one row group.
+pub struct ColumnArrays<'a> {
+    pub arrays: Vec<&'a dyn Array>,
+    /// The [`size_of_values`] of them all.
+    pub size: usize,
+}
+
+impl<'a> ColumnArrays<'a> {
+    pub fn of_one(array: &'a dyn Array) -> Self {
+        Self { arrays: vec![array], size: size_of_values(array) }
+    }
+}
+
+/// Those of a flat column, and how it is stored.
 pub struct FlatColumn<'a> {
     arrays: &'a [&'a dyn Array],
     pub physical: Physical,
@@ -287,9 +300,10 @@ impl<'a> FlatColumn<'a> {
     /// Gives `None` for a type that is left to the general encoder, and for arrays that need a cast.
     pub fn new(
         field: &Field,
-        arrays: &'a [&'a dyn Array],
+        column: &'a ColumnArrays<'a>,
         descriptor: ColumnDescPtr,
     ) -> Option<Self> {
+        let arrays = &column.arrays;
         let physical = Physical::of(field.data_type(), &descriptor)?;
         let fits = |array: &&dyn Array| match physical {
             Physical::Text => is_text(array.data_type()),
@@ -301,7 +315,7 @@ impl<'a> FlatColumn<'a> {
         let rows = arrays.iter().map(|array| array.len()).sum();
         let plain_bytes = match physical.width() {
             Some(width) => width * rows,
-            None => arrays.iter().map(|&array| size_of_values(array)).sum(),
+            None => column.size,
         };
         let is_ordered = field.dict_is_ordered() == Some(true);
         Some(Self { arrays, physical, descriptor, is_ordered, rows, plain_bytes })

@@ -1,6 +1,11 @@
 //! Compresses with Snappy. The twin of `kernels/compress.cuh`, so it tries places in rounds of 32.
+//!
+//! Whether a place starts a match cannot be predicted, and each try waits for the one before it. So a try has
+//! no branch, and several fragments take turns. Their elements are written once all matches are listed.
 
-use bytemuck::zeroed_box;
+use std::hint::select_unpredictable;
+
+use bytemuck::{Zeroable, zeroed_box};
 
 use super::packing::put_varint;
 use crate::layout::{FRAGMENT_BYTES, HASH_BITS, HASH_FACTOR};
@@ -21,107 +26,177 @@ pub const fn most_compressed(length: usize) -> usize {
 /// A power of two that no fragment's elements reach.
 const ELEMENT_PLACES: usize = most_compressed(PLACES).next_power_of_two();
 
+/// How many fragments take turns.
+const TOGETHER: usize = 4;
+/// A power of two that no fragment's count of matches reaches.
+const MATCH_PLACES: usize = PLACES / WORD;
+
+/// How far apart the places of each round without a match are. What has not compressed so far is hurried over.
+const STEPS: [usize; 32] = {
+    let mut steps = [1; 32];
+    let mut round = 1;
+    while round < steps.len() {
+        steps[round] = steps[round - 1] + 1 + steps[round - 1] / 2;
+        round += 1;
+    }
+    steps
+};
+
 /// Memory for one thread's work. A vector fits at any place in its buffers, so that the remainder by a
 /// constant stands in for each check of their bounds.
 pub struct Compressor {
-    /// For each hash, the last place that had it.
-    table: Box<[u16; 1 << HASH_BITS]>,
-    fragment: Box<[u8; PLACES + VECTOR]>,
+    fragments: Box<[Fragment; TOGETHER]>,
     elements: Box<[u8; ELEMENT_PLACES + VECTOR]>,
 }
 
 impl Default for Compressor {
     fn default() -> Self {
-        Self { table: zeroed_box(), fragment: zeroed_box(), elements: zeroed_box() }
+        Self { fragments: zeroed_box(), elements: zeroed_box() }
     }
 }
 
 impl Compressor {
     pub fn compress(&mut self, body: &[u8], out: &mut Vec<u8>) {
         put_varint(body.len() as u64, out);
-        for bytes in body.chunks(PLACES) {
-            self.table.fill(0);
-            self.fragment[..bytes.len()].copy_from_slice(bytes);
-            let fragment = Fragment { bytes: &self.fragment, length: bytes.len() };
-            let length = compress_fragment(fragment, &mut self.table, &mut self.elements);
-            out.extend_from_slice(&self.elements[..length]);
+        for bytes in body.chunks(TOGETHER * PLACES) {
+            for (fragment, own) in self.fragments.iter_mut().zip(bytes.chunks(PLACES)) {
+                fragment.load(own);
+            }
+            let count = bytes.len().div_ceil(PLACES);
+            let searches = if count == TOGETHER {
+                search_together(&mut self.fragments)
+            } else {
+                Default::default()
+            };
+            for (fragment, mut search) in self.fragments[..count].iter_mut().zip(searches) {
+                while fragment.has_word_at(search.place) {
+                    fragment.try_place(&mut search);
+                }
+                let length = fragment.write_elements(search.matches, &mut self.elements);
+                out.extend_from_slice(&self.elements[..length]);
+            }
         }
     }
 }
 
-/// What is compressed by itself. Any bytes may follow its `length`.
-#[derive(Clone, Copy)]
-struct Fragment<'a> {
-    bytes: &'a [u8; PLACES + VECTOR],
-    length: usize,
+/// How far the search of a fragment has come.
+#[derive(Clone, Copy, Default)]
+struct Search {
+    place: usize,
+    /// How many places were tried since the last match.
+    misses: usize,
+    matches: usize,
 }
 
-impl Fragment<'_> {
+/// Searches all fragments until one has ended.
+#[inline(never)]
+fn search_together(fragments: &mut [Fragment; TOGETHER]) -> [Search; TOGETHER] {
+    let mut searches = [Search::default(); TOGETHER];
+    while fragments.iter().zip(&searches).all(|(own, search)| own.has_word_at(search.place)) {
+        for (fragment, search) in fragments.iter_mut().zip(&mut searches) {
+            fragment.try_place(search);
+        }
+    }
+    searches
+}
+
+/// Bytes that have come before. Their length may reach past the fragment's end.
+#[derive(Clone, Copy, Zeroable)]
+struct Match {
+    place: u16,
+    earlier: u16,
+    length: u32,
+}
+
+/// What is compressed by itself.
+#[derive(Zeroable)]
+struct Fragment {
+    /// Any bytes may follow its `length`.
+    bytes: [u8; PLACES + VECTOR],
+    length: usize,
+    /// For each hash, the last place that had it.
+    table: [u16; 1 << HASH_BITS],
+    matches: [Match; MATCH_PLACES],
+}
+
+impl Fragment {
+    fn load(&mut self, bytes: &[u8]) {
+        self.bytes[..bytes.len()].copy_from_slice(bytes);
+        self.length = bytes.len();
+        self.table.fill(0);
+    }
+
     #[inline(always)]
-    fn window<const N: usize>(self, place: usize) -> [u8; N] {
+    fn has_word_at(&self, place: usize) -> bool {
+        place + WORD <= self.length
+    }
+
+    #[inline(always)]
+    fn window<const N: usize>(&self, place: usize) -> [u8; N] {
         *self.bytes[place % PLACES..].first_chunk().expect("a vector fits at any place")
     }
 
-    /// The next place from `place` on whose word has come before, and where it came.
+    /// How many bytes are alike at the start of the vectors at two places.
     #[inline(always)]
-    fn find_match(
-        self,
-        table: &mut [u16; 1 << HASH_BITS],
-        mut place: usize,
-    ) -> Option<(usize, usize)> {
-        let end = self.length.saturating_sub(WORD - 1);
-        let mut step = 1;
-        while place < end {
-            let end_of_round = end.min(place + ROUND * step);
-            while place < end_of_round {
-                let word = u32::from_le_bytes(self.window(place));
-                let hash = word.wrapping_mul(HASH_FACTOR) >> (32 - HASH_BITS);
-                let earlier =
-                    usize::from(std::mem::replace(&mut table[hash as usize], place as u16));
-                if u32::from_le_bytes(self.window(earlier)) == word && earlier < place {
-                    return Some((place, earlier));
-                }
-                place += step;
-            }
-            // What has not compressed so far is hurried over.
-            step += 1 + step / 2;
-        }
-        None
+    fn alike(&self, earlier: usize, place: usize) -> usize {
+        let difference =
+            u128::from_le_bytes(self.window(earlier)) ^ u128::from_le_bytes(self.window(place));
+        difference.trailing_zeros() as usize / 8
     }
 
-    /// How many bytes are alike at two places, whose words are.
+    /// The length of a match whose first vectors are alike. The first place only matches itself.
     #[inline(always)]
-    fn match_length(self, earlier: usize, place: usize) -> usize {
-        let longest = self.length - place;
-        let mut length = WORD;
+    fn long_match(&self, earlier: usize, place: usize) -> usize {
+        if earlier == place {
+            return 0;
+        }
+        let mut length = VECTOR;
         loop {
-            let difference = u64::from_le_bytes(self.window(earlier + length))
-                ^ u64::from_le_bytes(self.window(place + length));
-            length += difference.trailing_zeros() as usize / 8;
-            if difference != 0 || length >= longest {
-                return length.min(longest);
+            let more = self.alike(earlier + length, place + length);
+            length += more;
+            if more < VECTOR || place + length >= self.length {
+                return length;
             }
         }
     }
-}
 
-/// Gives the length of the elements.
-#[inline(never)]
-fn compress_fragment(
-    fragment: Fragment<'_>,
-    table: &mut [u16; 1 << HASH_BITS],
-    room: &mut [u8; ELEMENT_PLACES + VECTOR],
-) -> usize {
-    let mut out = Elements { bytes: room, length: 0 };
-    let mut done = 0;
-    while let Some((place, earlier)) = fragment.find_match(table, done) {
-        let length = fragment.match_length(earlier, place);
-        out.literal(fragment, done, place - done);
-        out.copy(place - earlier, length);
-        done = place + length;
+    /// Lists a match if the word at the search's place has come before, and moves on.
+    #[inline(always)]
+    fn try_place(&mut self, search: &mut Search) {
+        let place = search.place;
+        let word = u32::from_le_bytes(self.window(place));
+        let hash = word.wrapping_mul(HASH_FACTOR) >> (32 - HASH_BITS);
+        let earlier = std::mem::replace(&mut self.table[hash as usize], place as u16);
+        let mut length = self.alike(earlier.into(), place);
+        if length == VECTOR {
+            length = self.long_match(earlier.into(), place);
+        }
+
+        // The next try overwrites what is no match.
+        self.matches[search.matches % MATCH_PLACES] =
+            Match { place: place as u16, earlier, length: length as u32 };
+        let is_match = length >= WORD;
+        let step = STEPS[search.misses / ROUND % STEPS.len()];
+        search.matches += usize::from(is_match);
+        search.place += select_unpredictable(is_match, length, step);
+        search.misses = select_unpredictable(is_match, 0, search.misses + 1);
     }
-    out.literal(fragment, done, fragment.length - done);
-    out.length
+
+    /// Writes so many matches and the bytes between them, and gives the length of that.
+    #[inline(never)]
+    fn write_elements(&self, matches: usize, room: &mut [u8; ELEMENT_PLACES + VECTOR]) -> usize {
+        let mut out = Elements { bytes: room, length: 0 };
+        let mut done = 0;
+        for found in &self.matches[..matches] {
+            let place = usize::from(found.place);
+            let length = (found.length as usize).min(self.length - place);
+            out.literal(self, done, place - done);
+            out.copy(place - usize::from(found.earlier), length);
+            done = place + length;
+        }
+        out.literal(self, done, self.length - done);
+        out.length
+    }
 }
 
 /// The literals and copies of one fragment.
@@ -146,7 +221,7 @@ impl Elements<'_> {
 
     /// Writes some bytes of the fragment, which may be none.
     #[inline(always)]
-    fn literal(&mut self, fragment: Fragment<'_>, start: usize, length: usize) {
+    fn literal(&mut self, fragment: &Fragment, start: usize, length: usize) {
         let stated = length.wrapping_sub(1);
         if length <= VECTOR {
             // Whether there is a literal at all is hard to predict, so this does not branch on it.
@@ -172,7 +247,7 @@ impl Elements<'_> {
         }
         let is_short = (length < 12) & (distance < 2048);
         let short_tag = 1 | (length - WORD) << 2 | (distance >> 8) << 5 | (distance & 255) << 8;
-        let tag = std::hint::select_unpredictable(is_short, short_tag, long_tag(length));
+        let tag = select_unpredictable(is_short, short_tag, long_tag(length));
         self.tag(tag, 3 - usize::from(is_short));
     }
 }
