@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use column::Vectors;
 use gpu::{Device, LazyPool, Pool, Power};
 
-use crate::cost::History;
+use crate::cost::LostTime;
 use crate::{Cores, Memory};
 
 /// Opens the GPU that a job may use.
@@ -101,10 +101,10 @@ pub struct Job {
     pub only_scans: bool,
     /// What is known of its GPU before the job uses it.
     pub power: Power,
-    /// Whether an earlier job has begun to open its GPU. The process then pays for that whatever this one does.
+    /// Whether an earlier job has begun to open its GPU.
     pub is_gpu_opening: bool,
     /// That of its process, to which it adds its scans.
-    pub history: Arc<History>,
+    pub lost_time: Arc<LostTime>,
     /// How many bytes of text the jobs that follow it will read. They gain too if it wakes the GPU.
     pub later_bytes: u64,
     /// How long an open GPU would take to do all of it anew, if its opener would have it do so.
@@ -131,7 +131,7 @@ impl Job {
             only_scans: false,
             power: Power::USUAL,
             is_gpu_opening: false,
-            history: Arc::default(),
+            lost_time: Arc::default(),
             later_bytes: 0,
             takeover_seconds: None,
             gpu_overhead: 0.0,
@@ -154,6 +154,11 @@ impl Job {
     /// Whether its GPU would take no time to open.
     pub fn is_warm(&self) -> bool {
         matches!(self.target, Target::Auto { warm: true, .. })
+    }
+
+    /// Whether the process pays for opening and closing its GPU, whatever this job does.
+    pub fn is_gpu_paid_for(&self) -> bool {
+        self.is_warm() || self.is_gpu_opening
     }
 
     /// Whether it may bring whole columns to a GPU.

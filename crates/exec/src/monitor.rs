@@ -124,9 +124,10 @@ impl Monitor {
         may_wake.then(|| ticker.throughput.wants_gpu(reading))
     }
 
-    /// The time since it began, unless its input is a stream, for which it may only have waited.
+    /// The time since it began, less any in which its output was taken. That of a stream is not known, since
+    /// the threads may only have waited for it.
     pub(crate) fn time_at_work(&self) -> Option<Duration> {
-        self.size.map(|_| self.began.elapsed())
+        self.size.map(|_| self.began.elapsed().saturating_sub(self.time_writing()))
     }
 
     /// The report so far.

@@ -127,7 +127,7 @@ impl<W: Work> Scheduler<W> {
         let Demand { size, cpu_only, selecting, .. } = demand;
         let threads = demand.threads(job);
         // Once the GPU is open, each job decides for itself.
-        let is_paid_for = job.is_warm() || job.is_gpu_opening;
+        let is_paid_for = job.is_gpu_paid_for();
         let later_bytes = if is_paid_for { 0 } else { job.later_bytes };
         let all_bytes = size.map(|size| size + later_bytes);
         let mut throughput = Throughput::new(all_bytes, threads, is_paid_for, job.power);
@@ -265,7 +265,7 @@ impl<W: Work> Scheduler<W> {
         if let Target::Auto { warm: false, .. } = self.job.target
             && let Some(time) = self.monitor.time_at_work()
         {
-            self.job.history.add_scan(time);
+            self.job.lost_time.add_scan(time);
         }
         let mut report = self.monitor.finish();
         report.gpu_fault = self.accelerator.start_fault().cloned();

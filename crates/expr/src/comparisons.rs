@@ -12,7 +12,7 @@ use column::{Cell, Error, Kind, Number, Result, quoted, read_bool, time};
 
 use super::compiler::misused;
 use super::typing::literal_time;
-use super::{Compiler, Expr};
+use super::{Compiler, Expr, Input};
 use crate::layout::*;
 
 /// The time that a constant names by the clock of a zone, if it is a time without an offset.
@@ -24,6 +24,11 @@ fn time_in_zone(constant: &Expr, zone: &Zone) -> Option<Number> {
     };
     let (clock, form) = time::read_by_pattern(text.as_bytes(), time::ISO)?;
     (form & FORM_ZONED == 0).then(|| Number::integer(zone.time_at(clock)))
+}
+
+/// The test that means the same once its sides are swapped.
+fn mirrored(test: u32) -> u32 {
+    test.reverse_bits() >> 29
 }
 
 impl Compiler<'_> {
@@ -56,6 +61,39 @@ impl Compiler<'_> {
             None if self.source.starts_with_text(column) => Ok(true),
             None => Ok(!self.may_guess && self.source.holds_text(column)?),
         }
+    }
+
+    /// Whether all of an expression's values are bools, in whatever case a text file spells them.
+    fn holds_bools(&self, expr: &Expr) -> Result<bool> {
+        let value = match expr {
+            Expr::Input(Input { kind: Kind::Text, origin: Some(origin), .. }) => origin,
+            _ => expr,
+        };
+        Ok(match self.cell_of(value)? {
+            Some(column) => {
+                self.source.leaning(column) == Kind::Bool && !self.source.holds_text(column)?
+            }
+            None => self.kind_of(expr)? == Some(Kind::Bool),
+        })
+    }
+
+    /// Emits a comparison of bools with a text such as `'True'`, and says whether it is one.
+    fn emit_test_of_quoted_bool(&mut self, test: u32, value: &Expr, text: &Expr) -> Result<bool> {
+        let Expr::Text(text) = text else { return Ok(false) };
+        let Some(holds) = read_bool(text.as_bytes()) else { return Ok(false) };
+        if !self.holds_bools(value)? {
+            return Ok(false);
+        }
+        match value {
+            Expr::Input(input) if input.is_text_key() => {
+                self.push(PUSH_INPUT, input.index, 0, 0);
+                self.push(READ_BOOL, input.index, 0, 0);
+            }
+            _ => self.emit(value, Kind::Bool)?,
+        }
+        self.push_constant(Number::truth(holds));
+        self.push(TEST, 0, 0, test);
+        Ok(true)
     }
 
     /// Reads a column that is taken for numbers. Seeing all of `fatal` proves that wrong.
@@ -108,12 +146,22 @@ impl Compiler<'_> {
             }
             error
         };
-        let kind = match (self.cell_of(left)?, self.cell_of(right).map_err(or_text)?, left, right) {
-            (None, Some(_), ..) => return self.emit_test(test.reverse_bits() >> 29, right, left),
+        let left_cell = self.cell_of(left)?;
+        let right_cell = self.cell_of(right).map_err(or_text)?;
+        if self.emit_test_of_quoted_bool(test, left, right)?
+            || self.emit_test_of_quoted_bool(mirrored(test), right, left)?
+        {
+            return Ok(());
+        }
+        let kind = match (left_cell, right_cell, left, right) {
+            (None, Some(_), ..) => return self.emit_test(mirrored(test), right, left),
             (Some(column), None, _, Expr::Text(text)) => {
                 return self.emit_text_test(test, column, text);
             }
             (Some(left), Some(right), ..) if is_time(left) && is_time(right) => Kind::Timestamp,
+            (Some(_), Some(_), ..) if self.holds_bools(left)? && self.holds_bools(right)? => {
+                Kind::Bool
+            }
             (Some(left), Some(right), ..) if self.is_text(left)? || self.is_text(right)? => {
                 self.source.note_stray(left);
                 self.source.note_stray(right);
@@ -165,10 +213,9 @@ impl Compiler<'_> {
                 && !self.source.starts_empty(column)
                 && self.source.starts_with_codes(column).is_none()
         };
-        let number = match (given, read_bool(text.as_bytes()), Cell::parse(text.as_bytes())) {
-            (Some(Kind::Bool), Some(holds), _) => Cell::Number(Number::truth(holds)),
-            (.., Cell::Text) => self.source.slot(column).notation.parse(text.as_bytes()),
-            (.., plain) => plain,
+        let number = match Cell::parse(text.as_bytes()) {
+            Cell::Text => self.source.slot(column).notation.parse(text.as_bytes()),
+            plain => plain,
         };
         let name = quoted(self.source.names().all()[column].as_bytes());
         let shown = quoted(text.as_bytes());

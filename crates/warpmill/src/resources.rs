@@ -8,7 +8,7 @@ use std::str::FromStr;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use exec::cost::History;
+use exec::cost::LostTime;
 use exec::{Job, Memory, Target};
 use gpu::Power;
 use parking_lot::Mutex;
@@ -23,6 +23,9 @@ static OPEN_GPUS: Mutex<BTreeMap<usize, gpu::Device>> = Mutex::new(BTreeMap::new
 
 /// The process that first asked for a GPU, or 0. The driver does not work in its forks.
 static OWNER: AtomicU32 = AtomicU32::new(0);
+
+/// What this process has lost by its first GPU being closed.
+static LOST_TIME: LazyLock<Arc<LostTime>> = LazyLock::new(Arc::default);
 
 fn is_fork() -> bool {
     ![0, std::process::id()].contains(&OWNER.load(Relaxed))
@@ -43,14 +46,12 @@ fn open_gpu(ordinal: usize) -> gpu::Result<gpu::Device> {
     Ok(device)
 }
 
-/// The history of this process. If that makes the first GPU worth opening, it opens in the background.
-fn consult_history() -> Arc<History> {
-    static HISTORY: LazyLock<Arc<History>> = LazyLock::new(Arc::default);
-    if HISTORY.wants_gpu() {
+/// Opens the first GPU in the background, if going without it has cost this process enough.
+fn open_gpu_if_overdue() {
+    if LOST_TIME.take_if_worth_a_gpu() {
         // If the thread or the GPU cannot start, the jobs go on without them.
         let _ = std::thread::Builder::new().spawn(|| open_gpu(0).map(drop));
     }
-    HISTORY.clone()
 }
 
 /// The power of the GPU that `auto` uses. It is measured once, by the first job that finds it open.
@@ -67,7 +68,7 @@ fn is_open(ordinal: usize) -> bool {
     !is_fork() && OPEN_GPUS.try_lock().is_some_and(|open| open.contains_key(&ordinal))
 }
 
-/// Whether a thread is at work on opening a GPU.
+/// Whether a GPU is being opened. Any other thread that has the lock is only looking for an open one.
 fn is_opening() -> bool {
     !is_fork() && OPEN_GPUS.is_locked()
 }
@@ -76,8 +77,8 @@ fn is_opening() -> bool {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Device {
-    /// The CPU starts at once, and the first GPU joins if the job is long enough to gain. Shorter jobs open it
-    /// for those to come, once they have taken about a second together.
+    /// The CPU starts at once, and the first GPU joins if the job is long enough to gain. A few shorter scans
+    /// of tables, of a tenth of a second or more, open it for the jobs to come.
     #[default]
     Auto,
     /// The CPU alone.
@@ -198,7 +199,8 @@ impl Resources {
             job.power = power_of_first_gpu();
             job.is_gpu_opening = is_opening();
             if !self.ends_process {
-                job.history = consult_history();
+                job.lost_time = LOST_TIME.clone();
+                open_gpu_if_overdue();
             }
         }
         job

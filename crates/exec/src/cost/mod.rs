@@ -4,16 +4,16 @@
 //! [`Forecast::pays`] weighs that against the time to open and close it. A job that streams its input
 //! gets its forecast from its [`Throughput`] so far, and one of long tasks from a [`TaskSample`]. Once
 //! the GPU works, the job's [`Pace`] on each device says where a thread's next step goes. Jobs that are
-//! each too short to open a GPU for may be worth it together, which their [`History`] tells.
+//! each too short to open a GPU for may be worth it together, which their [`LostTime`] tells.
 
-mod history;
+mod lost_time;
 mod pace;
 #[cfg(test)]
 mod simulation;
 mod tasks;
 mod throughput;
 
-pub use history::History;
+pub use lost_time::LostTime;
 pub use pace::Pace;
 pub use tasks::TaskSample;
 pub use throughput::{Reading, Selecting, Throughput};
@@ -26,6 +26,8 @@ const COLD_EXIT: f64 = 0.08;
 const WARM_SET_UP: f64 = 0.03;
 /// The share of a job's threads that rest while its GPU opens, since busy cores slow the driver.
 const RESTING_SHARE: f64 = 0.25;
+/// That share if the GPU will do the job anew, so that their work would be lost.
+const RESTING_SHARE_BEFORE_TAKEOVER: f64 = 0.75;
 /// A GPU is opened only to save this share of a job's time. The time to open it varies by more than that, and a
 /// forecast is made so often that one of them is bound to be too hopeful.
 const LEAST_GAIN: f64 = 0.1;
@@ -46,7 +48,7 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    /// Whether the job ends sooner if the GPU is woken now. `warm` says that it is open already.
+    /// Whether the job ends sooner if the GPU is woken now. `warm` says that its opening is paid for.
     pub fn pays(&self, warm: bool) -> bool {
         if warm {
             return self.time_with_gpu(self.set_up, self.set_up) < self.cpu;
@@ -70,8 +72,8 @@ pub fn threads_beside_gpu(threads: usize, size: f64) -> usize {
     with_feeder.saturating_sub(1)
 }
 
-/// How many of a job's threads rest while its GPU starts. If that will do the job anew, their work would be lost.
+/// How many of a job's threads rest while its GPU starts, which may be to do the job anew.
 pub fn resting_threads(threads: usize, starts_anew: bool) -> usize {
-    let share = if starts_anew { 1.0 - RESTING_SHARE } else { RESTING_SHARE };
+    let share = if starts_anew { RESTING_SHARE_BEFORE_TAKEOVER } else { RESTING_SHARE };
     (share * threads as f64) as usize
 }

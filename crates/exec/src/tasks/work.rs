@@ -57,7 +57,7 @@ impl<K: TaskKind> Tasks<K> {
             pending: Pending::new().into(),
             for_workers: Condvar::new(),
             for_lanes: Condvar::new(),
-            sample: TaskSample::new(job.threads, job.is_warm()).into(),
+            sample: TaskSample::new(job.threads, job.is_gpu_paid_for()).into(),
             began: Instant::now(),
             has_lane: false.into(),
         }

@@ -40,6 +40,11 @@ pub fn ceil(mut arguments: Vec<Expr>) -> Built {
     Ok(ceiling_of(arguments.remove(0)))
 }
 
+pub fn day_from_sunday(arguments: Vec<Expr>) -> Built {
+    let [time] = take(arguments);
+    Ok(time.function(TIME_PART, WEEK as i32).binary(REMAINDER, 0, Expr::integer(7)))
+}
+
 pub fn round(arguments: Vec<Expr>) -> Built {
     match &arguments[..] {
         [x] => Ok(x.clone().function(ROUND, 0)),

@@ -81,10 +81,8 @@ pub struct Function {
 }
 
 /// What other languages and spreadsheets call some of ours.
-const FOREIGN_NAMES: [(&str, &str); 8] = [
+const FOREIGN_NAMES: [(&str, &str); 6] = [
     ("average", "mean"),
-    ("dayofweek", "weekday"),
-    ("dow", "weekday"),
     ("nvl", "coalesce"),
     ("sd", "std"),
     ("stdev", "std"),

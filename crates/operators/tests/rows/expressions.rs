@@ -54,6 +54,7 @@ fn functions_run_on_the_gpu() {
         ("date < end and date >= '2024-04-01' and date = '25/04/2024'", "true|"),
         ("year(date) * 100 + month(date)", "202404|"),
         ("extract(hour from end) + weekday(end) + quarter(end)", "14|"),
+        ("dayofweek(end) + extract(dow from date + 3)", "6|"),
         ("date_trunc('week', end)", "2024-04-22|"),
         ("date_trunc('quarter', date)", "2024-04-01|"),
         ("to_timestamp(x)", "1969-12-31T23:59:57.500|1970-01-01T00:00:07"),

@@ -628,3 +628,39 @@ select max(s) as s from (select sum(v) * sum(w) as s from factors where odd >= 0
 --
 s
 12351672.75
+
+-- table flags
+id,ok,also,state
+1,True,true,True
+2,False,TRUE,true
+3,TRUE,true,open
+4,NA,false,
+
+-- A bool in quotes is one, however the file spells its own, and wherever the plan tests it.
+select count(*) filter (where ok = 'true') as a, count(*) filter (where 'FALSE' <> ok) as b,
+count(*) filter (where ok in ('true', 'false')) as c, count(*) filter (where ok = also) as d,
+count(*) filter (where state = 'true') as e, count(*) filter (where (id > 1) = 'True') as f from flags
+--
+a,b,c,d,e,f
+2,2,3,2,1,3
+
+select count(*) as n from flags a join flags b using (id) where b.ok = 'True' or a.id = 9
+--
+n
+2
+
+select count(*) as n from flags a join flags b using (id) where a.ok = 'true' or b.state = 'true'
+--
+n
+3
+
+select id from (from flags order by id desc limit 4) where ok = 'true' and ok = also
+--
+id
+3
+1
+
+select count(*) as n from flags group by ok having ok = 'true'
+--
+n
+2

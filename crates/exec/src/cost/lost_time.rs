@@ -12,23 +12,20 @@ use super::{COLD_EXIT, COLD_START, WARM_SET_UP};
 /// About the share of a scan's time that an open GPU spares.
 const SPARED_SHARE: f64 = 0.5;
 
-/// The scans that a process has run while its GPU was closed.
+/// The seconds that an open GPU would have saved a process's scans.
 #[derive(Debug, Default)]
-pub struct History {
-    /// The seconds that an open GPU would have saved them.
-    lost: Mutex<f64>,
-}
+pub struct LostTime(Mutex<f64>);
 
-impl History {
+impl LostTime {
     /// Adds a scan that took this long.
     pub(crate) fn add_scan(&self, time: Duration) {
         let saved = SPARED_SHARE * time.as_secs_f64() - WARM_SET_UP;
-        *self.lost.lock() += saved.max(0.0);
+        *self.0.lock() += saved.max(0.0);
     }
 
-    /// Whether to open the GPU now, for the jobs to come. It then counts anew, in case that fails.
-    pub fn wants_gpu(&self) -> bool {
-        let mut lost = self.lost.lock();
+    /// Whether it is enough to open the GPU for the jobs to come. It then counts anew, in case that fails.
+    pub fn take_if_worth_a_gpu(&self) -> bool {
+        let mut lost = self.0.lock();
         let pays = *lost >= COLD_START + COLD_EXIT;
         if pays {
             *lost = 0.0;
@@ -43,10 +40,10 @@ mod tests {
 
     /// After how many scans of so many milliseconds the GPU is opened.
     fn opens_after(milliseconds: u64) -> Option<usize> {
-        let history = History::default();
+        let lost = LostTime::default();
         (1..10_000).find(|_| {
-            history.add_scan(Duration::from_millis(milliseconds));
-            history.wants_gpu()
+            lost.add_scan(Duration::from_millis(milliseconds));
+            lost.take_if_worth_a_gpu()
         })
     }
 
