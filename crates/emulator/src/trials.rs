@@ -8,6 +8,9 @@ use gpu::{Backend, Device};
 
 use crate::{Emulator, is_sanitized};
 
+/// How often a fault must fail to strike before there is taken to be none so late.
+const TRIES: usize = 4;
+
 /// Gives `body` a GPU that fails at each launch in turn, and then one that refuses each allocation,
 /// once or from then on. None of its memory may be left in use.
 pub fn each_fault(mut body: impl FnMut(Device)) {
@@ -20,7 +23,7 @@ pub fn each_fault(mut body: impl FnMut(Device)) {
         |number| Emulator::new(1).refusing(number..u64::MAX),
     ];
     for fault in faults {
-        let strikes = |&number: &u64| {
+        let mut strikes_once = |number: u64| {
             let emulator = Arc::new(fault(number));
             body(Device::new(emulator.clone()));
             // A job that ends before its GPU is ready leaves the freeing to other threads.
@@ -32,6 +35,8 @@ pub fn each_fault(mut body: impl FnMut(Device)) {
             assert_eq!(emulator.free_memory(), all, "fault {number}");
             emulator.has_failed()
         };
+        // On a busy machine, a job under `auto` may end without the GPU, and so short of a fault that it has.
+        let strikes = |&number: &u64| (0..TRIES).any(|_| strikes_once(number));
         assert!((0..).take_while(strikes).count() > 0, "the GPU was not used");
     }
 }

@@ -7,7 +7,7 @@ use std::time::Instant;
 use column::Result;
 use gpu::Device;
 
-use crate::cost::{Pace, Selecting, Throughput, resting_threads};
+use crate::cost::{Pace, Selecting, Throughput, bytes_to_weigh, resting_threads};
 use crate::queue::OrderedQueue;
 use crate::rest::Rest;
 use crate::threads::cannot_start;
@@ -129,7 +129,7 @@ impl<W: Work> Scheduler<W> {
         // Once the GPU is open, each job decides for itself.
         let is_paid_for = job.is_gpu_paid_for();
         let later_bytes = if is_paid_for { 0 } else { job.later_bytes };
-        let all_bytes = size.map(|size| size + later_bytes);
+        let all_bytes = size.map(|size| bytes_to_weigh(size, later_bytes));
         let mut throughput = Throughput::new(all_bytes, threads, is_paid_for, job.power);
         throughput.hold_values(selecting);
         throughput.allow_takeover(job.takeover_seconds);

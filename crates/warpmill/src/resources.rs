@@ -77,8 +77,8 @@ fn is_opening() -> bool {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 #[non_exhaustive]
 pub enum Device {
-    /// The CPU starts at once, and the first GPU joins if the job is long enough to gain. A few shorter scans
-    /// of tables, of a tenth of a second or more, open it for the jobs to come.
+    /// The CPU starts at once, and the first GPU joins if the job is long enough to gain. Shorter scans
+    /// of tables open it for the jobs to come, once they add up.
     #[default]
     Auto,
     /// The CPU alone.

@@ -17,10 +17,12 @@ const SPARED_SHARE: f64 = 0.5;
 pub struct LostTime(Mutex<f64>);
 
 impl LostTime {
-    /// Adds a scan that took this long.
+    /// Adds a scan that took this long. One that ends before even an open GPU is set up has lost nothing.
     pub(crate) fn add_scan(&self, time: Duration) {
-        let saved = SPARED_SHARE * time.as_secs_f64() - WARM_SET_UP;
-        *self.0.lock() += saved.max(0.0);
+        let seconds = time.as_secs_f64();
+        if seconds > WARM_SET_UP {
+            *self.0.lock() += SPARED_SHARE * seconds;
+        }
     }
 
     /// Whether it is enough to open the GPU for the jobs to come. It then counts anew, in case that fails.
@@ -50,11 +52,11 @@ mod tests {
     #[test]
     fn the_gpu_is_opened_once_enough_time_was_lost_without_it() {
         assert_eq!(opens_after(450), Some(2));
-        assert_eq!(opens_after(150), Some(7));
+        assert_eq!(opens_after(70), Some(9));
     }
 
     #[test]
     fn scans_that_an_open_gpu_would_not_help_never_open_it() {
-        assert_eq!(opens_after(50), None);
+        assert_eq!(opens_after(25), None);
     }
 }

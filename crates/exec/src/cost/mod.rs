@@ -24,13 +24,6 @@ const COLD_START: f64 = 0.22;
 const COLD_EXIT: f64 = 0.08;
 /// Seconds to set a job up on a GPU that is already open. A cold start includes them.
 const WARM_SET_UP: f64 = 0.03;
-/// The share of a job's threads that rest while its GPU opens, since busy cores slow the driver.
-const RESTING_SHARE: f64 = 0.25;
-/// That share if the GPU will do the job anew, so that their work would be lost.
-const RESTING_SHARE_BEFORE_TAKEOVER: f64 = 0.75;
-/// A GPU is opened only to save this share of a job's time. The time to open it varies by more than that, and a
-/// forecast is made so often that one of them is bound to be too hopeful.
-const LEAST_GAIN: f64 = 0.1;
 
 /// The seconds that the rest of a job would take.
 #[derive(Debug, Clone, Copy)]
@@ -50,19 +43,17 @@ pub struct Forecast {
 impl Forecast {
     /// Whether the job ends sooner if the GPU is woken now. `warm` says that its opening is paid for.
     pub fn pays(&self, warm: bool) -> bool {
-        if warm {
-            return self.time_with_gpu(self.set_up, self.set_up) < self.cpu;
-        }
-        let start = self.set_up + COLD_START;
-        let working = (1.0 - RESTING_SHARE) * start;
-        self.time_with_gpu(start, working) + COLD_EXIT < (1.0 - LEAST_GAIN) * self.cpu
+        let start = self.set_up + if warm { 0.0 } else { COLD_START };
+        let exit = if warm { 0.0 } else { COLD_EXIT };
+        let share_done = if self.has_head_start { (start / self.cpu).min(1.0) } else { 0.0 };
+        start + (1.0 - share_done) * self.gpu + self.overhead + exit < self.cpu
     }
+}
 
-    /// The job's seconds if the GPU takes `start` to be ready, in which the threads do `working` seconds of it.
-    fn time_with_gpu(&self, start: f64, working: f64) -> f64 {
-        let share_done = if self.has_head_start { (working / self.cpu).min(1.0) } else { 0.0 };
-        start + (1.0 - share_done) * self.gpu + self.overhead
-    }
+/// The bytes by which a job decides, if more will be read by the jobs after it. Those count for less, since a small
+/// first file shows the threads at their slowest.
+pub fn bytes_to_weigh(own: u64, later: u64) -> u64 {
+    own + later / 3 * 2
 }
 
 /// How many of a job's threads take tasks of their own beside a GPU of this [size](gpu::Power::size).
@@ -72,8 +63,7 @@ pub fn threads_beside_gpu(threads: usize, size: f64) -> usize {
     with_feeder.saturating_sub(1)
 }
 
-/// How many of a job's threads rest while its GPU starts, which may be to do the job anew.
+/// How many of a job's threads rest while its GPU starts. If that will do the job anew, their work would be lost.
 pub fn resting_threads(threads: usize, starts_anew: bool) -> usize {
-    let share = if starts_anew { RESTING_SHARE_BEFORE_TAKEOVER } else { RESTING_SHARE };
-    (share * threads as f64) as usize
+    if starts_anew { threads * 3 / 4 } else { threads / 4 }
 }

@@ -98,7 +98,7 @@ mod tests {
     #[test]
     fn a_long_job_is_known_before_any_block_ends() {
         assert_eq!(wakes_at(220, 30, true, true), Some(6));
-        assert_eq!(wakes_at(35, 80, true, true), Some(23));
+        assert_eq!(wakes_at(35, 80, true, true), Some(22));
     }
 
     #[test]

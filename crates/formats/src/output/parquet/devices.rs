@@ -16,7 +16,7 @@ use super::gpu::{GpuEncoder, load_kernels};
 const HOST_SHARE: f64 = 0.5;
 /// The seconds that it takes from all threads to make the encoders and to free them. Pinning their memory
 /// stalls every thread that faults a page in.
-pub const OVERHEAD_SECONDS: f64 = 0.25;
+pub const OVERHEAD_SECONDS: f64 = 0.5;
 
 /// The devices that encode one Parquet file.
 pub struct Devices {

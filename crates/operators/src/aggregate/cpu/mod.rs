@@ -153,11 +153,11 @@ impl<'a> Aggregator<'a> {
         std::mem::take(&mut self.steps.merging_time)
     }
 
-    /// About the share of all keys so far that were new, if so many threads have met as many as this one.
-    pub fn share_of_new_keys(&self, threads: usize) -> f64 {
-        let met = (threads * self.steps.keys_met).max(1);
+    /// Whether three in four of all keys so far were new, if so many threads have met as many as this one.
+    pub fn meets_mostly_new_keys(&self, threads: usize) -> bool {
+        let met = threads * self.steps.keys_met;
         let new = self.shards.count() + threads * self.steps.table.groups.count();
-        (new as f64 / met as f64).min(1.0)
+        4 * new > 3 * met
     }
 
     pub fn finish(mut self) -> Tally {

@@ -270,13 +270,13 @@ impl<'a> Scan<'a> {
 }
 
 /// Counts bytes that a thread has aggregated, with the time of its steps that a GPU has too. That spares it
-/// nothing for a new key, since the group must come back and be merged.
+/// nothing where keys are new, since their groups must come back and be merged.
 fn count_on_cpu(
     scheduler: &Scheduler<Scan<'_>>,
     cpu: &Aggregator<'_>,
     bytes: usize,
     time: Duration,
 ) {
-    let known = 1.0 - cpu.share_of_new_keys(scheduler.threads);
-    scheduler.monitor.count_on_cpu(bytes, time.mul_f64(known));
+    let spared = if cpu.meets_mostly_new_keys(scheduler.threads) { Duration::ZERO } else { time };
+    scheduler.monitor.count_on_cpu(bytes, spared);
 }
