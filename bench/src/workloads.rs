@@ -58,7 +58,8 @@ pub fn make(bench: &Bench, workload: Workload) -> Result<PathBuf> {
     if path.exists() {
         return Ok(path);
     }
-    let unfinished = bench.folder.join("unfinished");
+    // Two workloads may be made at once.
+    let unfinished = bench.folder.join(format!("unfinished-{}", name.get_name()));
     let maker = Maker { file: File::create(&unfinished)?, seed: bench.seed, scale: bench.scale };
     match workload {
         Workload::OneBrc => maker.readings(&usual_stations(bench.seed)?, ""),
