@@ -15,7 +15,6 @@ use arrow_ipc::writer::{
 };
 use arrow_ipc::{Block, Footer, FooterArgs, MetadataVersion, root_as_message};
 use arrow_schema::{ArrowError, SchemaRef};
-use flatbuffers::FlatBufferBuilder;
 
 use super::arrays::{Batch, Canonical};
 
@@ -168,7 +167,9 @@ impl<W: Write> File<W> {
     }
 
     fn footer(&self) -> Vec<u8> {
-        let mut builder = FlatBufferBuilder::new();
+        // Minor releases of `arrow-ipc` change its version of `flatbuffers`, so the builder must be one of its own.
+        let mut builder = IpcSchemaEncoder::new().schema_to_fb(&arrow_schema::Schema::empty());
+        builder.reset();
         let mut tracker = DictionaryTracker::new(false);
         let mut schema_encoder = IpcSchemaEncoder::new().with_dictionary_tracker(&mut tracker);
         let dictionaries = Vec::from_iter(self.dictionaries.values().copied());
