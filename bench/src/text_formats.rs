@@ -10,7 +10,7 @@ use crate::Bench;
 use crate::bzip2::is_on_path;
 use crate::commands::{beside_peers, print_peer, report};
 use crate::peers::{Question, is_installed, run_script, script};
-use crate::workloads::{Workload, make};
+use crate::workloads::{Workload, make, unfinished};
 
 pub fn flat_json(bench: &Bench) -> Result<()> {
     let file = make(bench, Workload::H2oJson)?;
@@ -39,7 +39,7 @@ fn packed_h2o(
     let path = bench.folder.join(format!("h2o-{}-{}.csv.{extension}", bench.scale, bench.seed));
     if !path.exists() {
         let text = make(bench, Workload::H2o)?;
-        let unfinished = bench.folder.join("unfinished");
+        let unfinished = unfinished(&path);
         pack(text, &unfinished)?;
         fs::rename(unfinished, &path)?;
     }

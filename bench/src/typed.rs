@@ -11,7 +11,7 @@ use crate::Bench;
 use crate::commands::{beside_peers, report};
 use crate::conversions;
 use crate::peers::{Question, is_installed, run_script, script};
-use crate::workloads::{Workload, make};
+use crate::workloads::{Workload, make, unfinished};
 
 const Q1_AGGREGATES: &str = "sum(l_quantity) as sum_qty, \
     sum(l_extendedprice) as sum_base_price, \
@@ -55,7 +55,7 @@ fn make_h2o(bench: &Bench) -> Result<Option<PathBuf>> {
         return Ok(None);
     }
     let text = make(bench, Workload::H2o)?;
-    let unfinished = bench.folder.join("unfinished");
+    let unfinished = unfinished(&path);
     run_script(&mut script(bench, "duckdb", (&text, "parquet"), &unfinished))?;
     fs::rename(unfinished, &path)?;
     Ok(Some(path))

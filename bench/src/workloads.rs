@@ -48,6 +48,11 @@ pub enum Workload {
     Forest,
 }
 
+/// Where a file is written until it is whole. Each has its own, since two may be made at once.
+pub fn unfinished(path: &Path) -> PathBuf {
+    format!("{}.unfinished", path.display()).into()
+}
+
 /// The path of a workload, which is made unless it is there.
 pub fn make(bench: &Bench, workload: Workload) -> Result<PathBuf> {
     let name = workload.to_possible_value().expect("no workload is hidden");
@@ -58,8 +63,7 @@ pub fn make(bench: &Bench, workload: Workload) -> Result<PathBuf> {
     if path.exists() {
         return Ok(path);
     }
-    // Two workloads may be made at once.
-    let unfinished = bench.folder.join(format!("unfinished-{}", name.get_name()));
+    let unfinished = unfinished(&path);
     let maker = Maker { file: File::create(&unfinished)?, seed: bench.seed, scale: bench.scale };
     match workload {
         Workload::OneBrc => maker.readings(&usual_stations(bench.seed)?, ""),

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use column::Vectors;
 use gpu::{Device, LazyPool, Pool, Power};
 
-use crate::cost::LostTime;
+use crate::cost::{Forecast, LostTime};
 use crate::{Cores, Memory};
 
 /// Opens the GPU that a job may use.
@@ -109,7 +109,7 @@ pub struct Job {
     pub later_bytes: u64,
     /// How long an open GPU would take to do all of it anew, if its opener would have it do so.
     pub takeover_seconds: Option<f64>,
-    /// The [`Forecast::overhead`](crate::cost::Forecast::overhead) of what else would start with the GPU.
+    /// The [`Forecast::overhead`] of what else would start with the GPU.
     pub gpu_overhead: f64,
     /// Whom to tell how far it is.
     pub progress: Option<Progress>,
@@ -157,8 +157,13 @@ impl Job {
     }
 
     /// Whether the process pays for opening and closing its GPU, whatever this job does.
-    pub fn is_gpu_paid_for(&self) -> bool {
+    pub(crate) fn is_gpu_paid_for(&self) -> bool {
         self.is_warm() || self.is_gpu_opening
+    }
+
+    /// Whether to wake its GPU, given a forecast of some of its work.
+    pub fn wakes_for(&self, forecast: &Forecast) -> bool {
+        self.tuning.wake_at_once || forecast.pays(self.is_gpu_paid_for())
     }
 
     /// Whether it may bring whole columns to a GPU.

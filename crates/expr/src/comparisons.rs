@@ -64,7 +64,7 @@ impl Compiler<'_> {
     }
 
     /// Whether all of an expression's values are bools, in whatever case a text file spells them.
-    fn holds_bools(&self, expr: &Expr) -> Result<bool> {
+    pub(super) fn holds_bools(&self, expr: &Expr) -> Result<bool> {
         let value = match expr {
             Expr::Input(Input { kind: Kind::Text, origin: Some(origin), .. }) => origin,
             _ => expr,
@@ -84,13 +84,7 @@ impl Compiler<'_> {
         if !self.holds_bools(value)? {
             return Ok(false);
         }
-        match value {
-            Expr::Input(input) if input.is_text_key() => {
-                self.push(PUSH_INPUT, input.index, 0, 0);
-                self.push(READ_BOOL, input.index, 0, 0);
-            }
-            _ => self.emit(value, Kind::Bool)?,
-        }
+        self.emit(value, Kind::Bool)?;
         self.push_constant(Number::truth(holds));
         self.push(TEST, 0, 0, test);
         Ok(true)

@@ -12,6 +12,11 @@ use crate::layout::*;
 
 const ANY_FORM: u32 = FORM_DAY | FORM_LOCAL | FORM_ZONED | FORM_FINE;
 
+/// The forms in which a cell or a key may have a time of this type. A date must not lose a clock.
+fn forms_of(kind: Kind) -> u32 {
+    if kind == Kind::Date { FORM_DAY } else { ANY_FORM }
+}
+
 impl Compiler<'_> {
     pub(super) fn push(&mut self, operation: u32, slot: u32, operand: u32, test: u32) {
         self.programs.instructions.push(Instruction { operation, slot, operand, test, bits: 0 });
@@ -121,12 +126,7 @@ impl Compiler<'_> {
         } else if wanted.is_time() {
             let pattern = self.programs.text(self.source.timing(column)?.pattern);
             self.push(PUSH_TEXT, slot, 0, 0);
-            self.push(
-                READ_TIME,
-                slot,
-                pattern,
-                if wanted == Kind::Date { FORM_DAY } else { ANY_FORM },
-            );
+            self.push(READ_TIME, slot, pattern, forms_of(wanted));
         } else if wanted == Kind::Text {
             self.push(PUSH_TEXT, slot, 0, 0);
         } else if self.source.leaning(column) == Kind::Bool
@@ -147,7 +147,8 @@ impl Compiler<'_> {
     fn emit_text_input(&mut self, input: &Expr, index: u32, wanted: Kind) -> Result<()> {
         self.push(PUSH_INPUT, index, 0, 0);
         if wanted.is_numeric() {
-            self.push(READ_NUMBER, index, 0, 0);
+            let reading = if self.holds_bools(input)? { READ_BOOL } else { READ_NUMBER };
+            self.push(reading, index, 0, 0);
             return Ok(());
         }
         let pattern = match self.key_of_times(input)? {
@@ -155,7 +156,7 @@ impl Compiler<'_> {
             None => time::ISO.to_vec(),
         };
         let pattern = self.programs.text(pattern);
-        self.push(READ_TIME, index, pattern, ANY_FORM);
+        self.push(READ_TIME, index, pattern, forms_of(wanted));
         Ok(())
     }
 

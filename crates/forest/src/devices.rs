@@ -121,7 +121,7 @@ impl<'a> Devices<'a> {
     }
 
     fn wake_if_it_pays(&self, forecast: Forecast) {
-        let pays = self.job.tuning.wake_at_once || forecast.pays(self.job.is_gpu_paid_for());
+        let pays = self.job.wakes_for(&forecast);
         if pays && self.accelerator.wake() {
             self.start_gpu();
         }

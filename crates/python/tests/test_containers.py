@@ -54,6 +54,23 @@ def test_a_sheet_is_its_csv_export(tmp_path):
     assert [row["zip"] for row in rows(found)] == ["01067", "53111", None]
 
 
+@pytest.mark.parametrize("codes", [["1E5", "100000"], ["3.1", "3.10"], ["7", "2310009e13"]])
+def test_text_that_a_number_would_spoil_stays_text(tmp_path, codes):
+    cells = [[None, "code", "price"], [None, codes[0], "12.50"], [None, codes[1], "1.5E+03"]]
+    path = workbook(tmp_path / "b.xlsx", Data=cells)
+    expected = [{"code": codes[0], "price": 12.5}, {"code": codes[1], "price": 1500.0}]
+    with pytest.warns(wm.Notice, match='column "code" is text'):
+        assert rows(wm.read(path)) == expected
+    assert [row["code"] for row in rows(wm.read(path, types={"code": "float64"}))] == [
+        float(code) for code in codes
+    ]
+    # The same holds if an earlier workbook has only numbers there.
+    first = workbook(tmp_path / "a.xlsx", Data=[["code", "price"], [5, 1]])
+    with pytest.warns(wm.Notice, match='column "code" is text'):
+        groups = rows(wm.groupby([first, path], "code", "count(*) as n"))
+    assert sorted(row["code"] for row in groups) == sorted(["5", *codes])
+
+
 def test_the_three_kinds_of_workbook_agree(tmp_path):
     frame = pd.DataFrame({"id": [1, 2], "name": ["é", "b"], "x": [1.5, -2.25]})
     frame.to_excel(tmp_path / "t.xlsx", index=False)

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-use column::{Error, Result};
+use column::{Error, Kind, Result};
 use exec::Memory;
 use expr::Catalog;
 use formats::input::{
@@ -130,6 +130,8 @@ pub struct Heading {
     pub is_text: bool,
     /// See [`Source::first_date_pattern`].
     pub date_pattern: Option<u32>,
+    /// Its type, if it has times that are not written in ISO form.
+    pub respelled_time: Option<Kind>,
 }
 
 impl Reading {
@@ -180,14 +182,21 @@ pub fn headings(source: &Source, columns: impl IntoIterator<Item = usize>) -> Ve
     // Only text has spellings. A look at any other input's first rows would be wasted.
     let is_spelled = |column: usize| !source.is_typed(column);
     source.sample(&Vec::from_iter(columns.iter().copied().filter(|&column| is_spelled(column))));
-    let heading = |column: usize| Heading {
-        name: source.names().all()[column].clone(),
-        is_stated: source.is_typed(column),
-        is_text: is_spelled(column) && source.key_kind(column) == Some(column::Kind::Text),
-        date_pattern: if is_spelled(column) { source.first_date_pattern(column) } else { None },
-        has_integers: source
-            .stated_field(column)
-            .is_some_and(|field| fits_int64(field.data_type())),
+    let heading = |column: usize| {
+        let date_pattern =
+            if is_spelled(column) { source.first_date_pattern(column) } else { None };
+        let is_respelled =
+            is_spelled(column) && date_pattern != Some(0) && source.leaning(column).is_time();
+        Heading {
+            name: source.names().all()[column].clone(),
+            is_stated: source.is_typed(column),
+            is_text: is_spelled(column) && source.key_kind(column) == Some(Kind::Text),
+            date_pattern,
+            respelled_time: is_respelled.then(|| source.leaning(column)),
+            has_integers: source
+                .stated_field(column)
+                .is_some_and(|field| fits_int64(field.data_type())),
+        }
     };
     columns.into_iter().map(heading).collect()
 }

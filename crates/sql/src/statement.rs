@@ -150,6 +150,30 @@ fn respell_asof(tokens: &mut [TokenWithSpan]) -> Result<()> {
     Ok(())
 }
 
+/// Refuses by name those of DuckDB's clauses that the parser would only stumble on.
+fn refuse_unknown_clauses(tokens: &[TokenWithSpan]) -> Result<()> {
+    use Keyword::{EXCLUDE, FOLLOWING, LIMIT, PERCENT, PRECEDING, ROW, SAMPLE, TABLESAMPLE, USING};
+    for (at, token) in tokens.iter().enumerate() {
+        let is_word = |ahead: usize, word| tokens.get(at + ahead).map(keyword_of) == Some(word);
+        let is_sign =
+            |ahead: usize| tokens.get(at + ahead).is_some_and(|own| own.token == Token::Mod);
+        let is_count = |ahead: usize| {
+            tokens.get(at + ahead).is_some_and(|own| matches!(own.token, Token::Number(..)))
+        };
+        let clause = match keyword_of(token) {
+            USING if is_word(1, SAMPLE) => "`using sample`",
+            TABLESAMPLE if is_count(1) => "`tablesample`",
+            LIMIT if is_count(1) && (is_word(2, PERCENT) || is_sign(2) && !is_count(3)) => {
+                "a limit in percent"
+            }
+            ROW | PRECEDING | FOLLOWING if is_word(1, EXCLUDE) => "`exclude` in a window's frame",
+            _ => continue,
+        };
+        return Err(Fault::unsupported(clause).at(token.span.start));
+    }
+    Ok(())
+}
+
 /// The parser takes `from t` alone, but wants a `select` before any `where` or the like.
 fn with_selects(tokens: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
     use Keyword::{EXCEPT, FROM, GROUP, HAVING, INTERSECT, QUALIFY, SELECT, UNION, WHERE, WINDOW};
@@ -192,6 +216,7 @@ fn parse(tokens: &[TokenWithSpan]) -> Result<Action> {
     let start = tokens[0].span.start;
     check_size(tokens.iter().map(|token| &token.token))
         .map_err(|cause| Fault::from(format!("cannot read the statement: {cause}")).at(start))?;
+    refuse_unknown_clauses(tokens)?;
     let mut tokens = with_selects(tokens);
     respell_asof(&mut tokens)?;
     let mut parser = parser_of(tokens);

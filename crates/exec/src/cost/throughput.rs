@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use gpu::Power;
 
-use super::{Forecast, WARM_SET_UP};
+use super::{COLD_START, Forecast, WARM_SET_UP};
 
 /// Bytes of text a second that the kernels take on a GPU of size 1.
 const KERNEL_RATE: f64 = 110e9;
@@ -119,8 +119,11 @@ impl Throughput {
         let gpu_rate = feeding_rate.min(self.power.link).min(KERNEL_RATE * self.power.size);
         // The threads that are not needed to feed the GPU go on as they were.
         let rate_with_gpu = gpu_rate + (1.0 - gpu_rate / feeding_rate) * rate;
+        let scan = left / rate;
+        // Values that the threads gather while the GPU starts would have to be sent, which spares little.
+        let scan_after_start = (scan - if self.warm { WARM_SET_UP } else { COLD_START }).max(0.0);
         let forecast = Forecast {
-            cpu: left / rate * (1.0 + self.selecting.share()),
+            cpu: scan + self.selecting.share() * scan_after_start,
             gpu: left / rate_with_gpu,
             set_up: if self.warm { WARM_SET_UP } else { 0.0 },
             overhead: self.overhead,
@@ -210,6 +213,22 @@ mod tests {
             })
         };
         assert!(wakes(1.5e9, 0.0) && !wakes(1.5e9, 0.25) && wakes(5e9, 0.25));
+    }
+
+    #[test]
+    fn held_values_wake_only_a_gpu_that_is_ready_before_they_are_read() {
+        let wakes = |seconds: f64, selecting| {
+            let mut throughput =
+                Throughput::new(Some((seconds * 16e9) as u64), 16, false, Power::USUAL);
+            throughput.hold_values(selecting);
+            (1..100).map(|tick| tick as f64 * 0.002).any(|elapsed| {
+                let bytes = (16e9 * elapsed) as u64;
+                let computing = 16.0 * 0.8 * elapsed;
+                throughput.wants_gpu(Reading { elapsed, bytes, computing, writing: 0.0 })
+            })
+        };
+        assert!(!wakes(0.27, Selecting::ByGroup));
+        assert!(wakes(0.34, Selecting::ByGroup) && !wakes(0.34, Selecting::Nothing));
     }
 
     #[test]

@@ -13,6 +13,7 @@ use super::path_columns::PathColumn;
 use super::request::{Request, Wanted};
 use super::text_head::TextHead;
 use super::typed::TypedHead;
+use super::workbook::Export;
 use super::{Options, Origin, json};
 
 pub(super) enum Head {
@@ -35,9 +36,10 @@ impl Head {
                 let head = TextHead::read(Ahead::new(name, stream)?, index, again, options)?;
                 head.map(|head| Self::Text(head.into()))
             }
-            Opened::Sheet(stream, options) => {
-                let head = TextHead::read(Ahead::new(name, stream)?, index, again, &options)?;
-                head.map(|head| Self::Text(head.into()))
+            Opened::Sheet(export) => {
+                let Export { csv, options, codes } = *export;
+                let head = TextHead::read(Ahead::new(name, csv)?, index, again, &options)?;
+                head.map(|head| Self::Text(head.with_codes(&codes, &options).into()))
             }
             Opened::Typed(table) => {
                 TypedHead::new(name, index, table, options)?.map(|head| Self::Typed(head.into()))
@@ -91,6 +93,11 @@ impl Head {
     /// The type that it states for a column, if it states any.
     pub fn field(&self, column: usize) -> Option<&FieldRef> {
         Some(&self.typed()?.fields[column])
+    }
+
+    /// Whether it is a sheet which says that a column is text.
+    pub fn has_codes(&self, column: usize) -> bool {
+        self.text().is_some_and(|head| head.code_columns.contains(&column))
     }
 
     /// The guesses that the user should know of.

@@ -49,8 +49,7 @@ pub(super) struct Stream {
 
 pub(super) enum Opened {
     Text(Stream),
-    /// The sheet of a workbook, as CSV, with the options that read it.
-    Sheet(Stream, Box<Options>),
+    Sheet(Box<workbook::Export>),
     Typed(Arc<dyn Table>),
 }
 
@@ -254,6 +253,5 @@ impl Origin {
 }
 
 fn open_sheet(file: Shared, format: workbook::Format, options: &Options) -> io::Result<Opened> {
-    let (csv, options) = workbook::export(file, format, options)?;
-    Ok(Opened::Sheet(Stream::of(Cursor::new(csv)), options.into()))
+    Ok(Opened::Sheet(workbook::export(file, format, options)?.into()))
 }

@@ -40,6 +40,9 @@ impl Stated {
     }
 
     fn of(head: &Head, column: usize) -> Self {
+        if head.has_codes(column) {
+            return Self::Kind(Some(Kind::Text));
+        }
         if let Some(columns) = head.json_columns() {
             match &columns.all[column] {
                 own if own.is_text => return Self::Kind(Some(Kind::Text)),
@@ -80,10 +83,11 @@ impl Stated {
     }
 }
 
-/// Whether an input's name says that it is typed, so that thousands of text files need not be opened.
+/// Whether an input's name says that it may state types, so that thousands of text files need not be opened.
 fn seems_typed(origin: &Origin) -> bool {
     let name = origin.name().to_lowercase();
-    let endings = [".parquet", ".pq", ".arrow", ".feather", ".ipc"];
+    let endings =
+        [".parquet", ".pq", ".arrow", ".feather", ".ipc", ".xlsx", ".xlsm", ".xls", ".ods"];
     matches!(origin, Origin::Batches(..) | Origin::Stored(..))
         || endings.iter().any(|ending| name.ends_with(ending))
 }
@@ -171,6 +175,7 @@ impl Outline {
     fn add(&mut self, head: &Head, first_names: &Names, added: &mut HashSet<String>, pads: bool) {
         for (name, stated) in self.names.iter().zip(&mut self.stated) {
             match head.names().find(name) {
+                Some(column) if head.has_codes(column) => *stated = Stated::of(head, column),
                 Some(column) => *stated = stated.with(head.field(column)),
                 None if head.path_columns().iter().any(|column| column.name == *name) => {
                     *stated = stated.with(None);

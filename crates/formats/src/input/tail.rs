@@ -240,10 +240,10 @@ impl Tail {
     fn read_again(&self) -> Result<Option<impl Read + use<>>> {
         let Some((origin, offset)) = &self.again else { return Ok(None) };
         let Some(origin) = origin.again() else { return Ok(None) };
-        let (Opened::Text(mut stream) | Opened::Sheet(mut stream, _)) =
-            origin.open(&self.options, 1)?
-        else {
-            return Ok(None);
+        let mut stream = match origin.open(&self.options, 1)? {
+            Opened::Text(stream) => stream,
+            Opened::Sheet(export) => export.csv,
+            Opened::Typed(_) => return Ok(None),
         };
         let mut head = (&mut stream.reader).take(*offset);
         io::copy(&mut head, &mut io::sink()).map_err(Error::io(&self.name))?;

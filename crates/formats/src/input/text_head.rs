@@ -19,6 +19,7 @@ use super::path_columns::{self, PathColumn};
 use super::request::{Request, Wanted};
 use super::sniff::Sample;
 use super::tail::{Footer, MOST_BLANK_RUN, Tail};
+use super::workbook::Codes;
 use super::{Options, Origin, Part, Place, Reopen, Scope, file, numerals, preamble, stream};
 
 const SAMPLE_ROWS: usize = 2000;
@@ -38,6 +39,8 @@ pub(super) struct TextHead {
     pub path_columns: Vec<PathColumn>,
     /// For each column, how it writes numbers.
     pub notations: Vec<Guess>,
+    /// The columns of a sheet that are text, whatever they look like.
+    pub code_columns: Vec<usize>,
     /// The first records, ending with a line feed unless there are none.
     pub sample: Vec<u8>,
     /// The guesses that the user should know of.
@@ -64,6 +67,7 @@ impl TextHead {
             used_columns: columns,
             notations: vec![Guess::PLAIN; columns],
             path_columns: Vec::new(),
+            code_columns: Vec::new(),
             notices: Vec::new(),
             tail: None,
             has_header: true,
@@ -106,6 +110,20 @@ impl TextHead {
         head.find_footer(options)?;
         head.notices.extend(head.notice_of_decimal_commas(options));
         Ok(Some(head))
+    }
+
+    /// It as the export of a sheet that has these codes.
+    pub fn with_codes(mut self, codes: &[Codes], options: &Options) -> Self {
+        for codes in codes {
+            if let Some(name) = self.names.all().get(codes.column)
+                && options.given_kind(&self.names, codes.column).is_none()
+            {
+                self.code_columns.push(codes.column);
+                let notice = codes.notice(name).map(|notice| format!("{}: {notice}", self.name()));
+                self.notices.extend(notice);
+            }
+        }
+        self
     }
 
     /// Cuts the footer off a short input, so that it is not in the sample. That of a long one has

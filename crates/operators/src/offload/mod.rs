@@ -45,7 +45,7 @@ impl Cost {
             overhead: 0.0,
             has_head_start: false,
         };
-        job.tuning.wake_at_once || forecast.pays(job.is_gpu_paid_for())
+        job.wakes_for(&forecast)
     }
 }
 

@@ -10,6 +10,7 @@ use expr::Expr;
 use operators::subquery::too_many_rows;
 use operators::table::{Column, Table};
 
+use super::dates::cast_dates_by_value;
 use super::spelling::spell_texts;
 use super::{Need, Runner};
 use crate::node::{BoundQuery, Node, Operator, Test, column};
@@ -22,10 +23,12 @@ impl Runner<'_> {
         let mut values = Vec::new();
         for (mut node, test) in std::mem::take(&mut query.constants) {
             fill_in(&mut node, &values);
+            cast_dates_by_value(&mut node);
             spell_texts(&mut node);
             values.push(self.constant(node, &test)?);
         }
         fill_in(&mut query.root, &values);
+        cast_dates_by_value(&mut query.root);
         spell_texts(&mut query.root);
         Ok(())
     }

@@ -3,6 +3,7 @@
 //! A `sort` may have a limit. A result that is sorted and written as text goes as `sorted_lines`.
 
 mod constants;
+mod dates;
 mod inputs;
 mod joins;
 mod partners;

@@ -39,6 +39,22 @@ delete from sales
 --
 error: the query: line 1, column 1: `delete` is not supported; a statement starts with select, from, with, values, create, drop, copy, show, describe or explain
 
+from sales using sample 10%
+--
+error: the query: line 1, column 12: `using sample` is not supported
+
+from sales tablesample 10%
+--
+error: the query: line 1, column 12: `tablesample` is not supported
+
+from sales limit 10%
+--
+error: the query: line 1, column 12: a limit in percent is not supported
+
+select count(*) over (order by item rows between 1 preceding and current row exclude current row) from sales
+--
+error: the query: line 1, column 74: `exclude` in a window's frame is not supported
+
 with recursive t as (select 1) from t
 --
 error: `with recursive` is not supported

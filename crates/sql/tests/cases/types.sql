@@ -664,3 +664,50 @@ select count(*) as n from flags group by ok having ok = 'true'
 --
 n
 2
+
+-- table german
+id,day,at
+1,31.01.2024,31.01.2024 10:00
+2,01.02.2024,01.02.2024 11:30
+3,,
+4,31.01.2024,31.01.2024 10:00
+
+-- A cast to text goes by the type and not the spelling, as it does once the rows are a table.
+select day, day::text as iso, left(cast("at" as varchar), 13) as hour from german where day::text like '2024-02%'
+--
+day,iso,hour
+01.02.2024,2024-02-01,2024-02-01T11
+
+select left(day::text, 7) as month, count(*) as n from german group by month
+--
+month,n
+2024-01,2
+2024-02,1
+,1
+
+select day::text as day, "at"::text as time, count(*) as n from german group by german.day, "at"
+--
+day,time,n
+2024-01-31,2024-01-31T10:00:00,2
+2024-02-01,2024-02-01T11:30:00,1
+,,1
+
+select a.day::text as one, b.day::text as other from german a join spelled b using (id) order by b.day
+--
+one,other
+2024-02-01,2024-01-15
+2024-01-31,2024-12-31
+
+select day::text as iso from (select day from german where id = 1 union select day from german where id = 2)
+--
+iso
+2024-01-31
+2024-02-01
+
+select id, (select count(*) from spelled b where left(b.day::text, 7) = left(a.day::text, 7)) as n from german a
+--
+id,n
+1,1
+2,0
+3,0
+4,1

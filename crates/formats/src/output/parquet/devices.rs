@@ -71,7 +71,7 @@ impl Devices {
             overhead: OVERHEAD_SECONDS,
             has_head_start: true,
         };
-        let pays = self.job.tuning.wake_at_once || forecast.pays(self.job.is_gpu_paid_for());
+        let pays = self.job.wakes_for(&forecast);
         if pays && self.accelerator.wake() {
             let accelerator = self.accelerator.clone();
             let job = self.job.clone();

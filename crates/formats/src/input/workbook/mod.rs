@@ -1,15 +1,19 @@
 //! Makes CSV of a workbook's sheet, as a spreadsheet would export it. That is then read as any other.
 
+mod codes;
+
 use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Cursor};
 
 use calamine::{Data, ExcelDateTime, Ods, Reader, Sheet, SheetType, SheetVisible, Xls, Xlsx};
 use codec::zip::Member;
 use column::names::loosen;
 use column::{DOUBLE_DIGITS, quoted};
 
+pub(super) use self::codes::Codes;
 use super::Options;
+use super::open::Stream;
 use super::shared::Shared;
 use crate::output::write_csv_cell;
 
@@ -195,8 +199,7 @@ fn write_time(time: &ExcelDateTime, out: &mut String) -> std::fmt::Result {
 }
 
 /// Each row of the sheet is a line, from its first, so that messages give its own numbers.
-fn to_csv(cells: &[Cell], point: char) -> io::Result<Vec<u8>> {
-    let left = cells.iter().map(|cell| cell.column).min().unwrap_or(0);
+fn to_csv(cells: &[Cell], left: u32, point: char) -> io::Result<Vec<u8>> {
     let right = cells.iter().map(|cell| cell.column).max().unwrap_or(0);
     let rows = cells.last().map_or(0, |last| u64::from(last.row) + 1);
     if rows * (u64::from(right - left) + 1) > MOST_CELLS {
@@ -229,12 +232,17 @@ fn to_csv(cells: &[Cell], point: char) -> io::Result<Vec<u8>> {
     Ok(csv)
 }
 
-/// The sheet of a workbook that the options ask for, as CSV, and the options that read that.
-pub(super) fn export(
-    file: Shared,
-    format: Format,
-    options: &Options,
-) -> io::Result<(Vec<u8>, Options)> {
+/// A sheet as CSV.
+pub(super) struct Export {
+    pub csv: Stream,
+    /// The options that read it.
+    pub options: Options,
+    /// The columns whose type it does not show.
+    pub codes: Vec<Codes>,
+}
+
+/// Exports the sheet of a workbook that the options ask for.
+pub(super) fn export(file: Shared, format: Format, options: &Options) -> io::Result<Export> {
     let cells = choose_sheet(&mut Workbook::open(file, format)?, options.sheet.as_deref())?;
     let point = options.point().unwrap_or(b'.');
     // Its numbers say what the mark is. Without any, texts that look like numbers must show it.
@@ -247,5 +255,7 @@ pub(super) fn export(
         decimal: if has_fractions { Some(point) } else { options.decimal },
         ..options.clone()
     };
-    Ok((to_csv(&cells, point.into())?, options))
+    let left = cells.iter().map(|cell| cell.column).min().unwrap_or(0);
+    let csv = Stream::of(Cursor::new(to_csv(&cells, left, point.into())?));
+    Ok(Export { csv, options, codes: codes::find(&cells, left) })
 }
