@@ -25,7 +25,7 @@ struct Writes {
 
 /// The counts that all threads of a job share.
 pub struct Monitor {
-    size: Option<u64>,
+    pub(crate) size: Option<u64>,
     progress: Option<Progress>,
     began: Instant,
     ticker: Mutex<Ticker>,

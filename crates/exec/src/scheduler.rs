@@ -63,6 +63,8 @@ pub struct Demand {
     pub cpu_only: Option<&'static str>,
     /// Whether it holds values to select from.
     pub selecting: Selecting,
+    /// Whether the GPU is slow at first, and gets faster with the rows that it sees.
+    pub gpu_learns: bool,
     /// Whether it bounds its own outputs. If not, a thread that is far ahead waits to send.
     pub bounds_outputs: bool,
 }
@@ -95,6 +97,7 @@ pub struct Scheduler<W: Work> {
     /// Its counts.
     pub monitor: Monitor,
     is_cpu_only: bool,
+    gpu_learns: bool,
     rest: Rest,
     pub(crate) accelerator: Accelerator<W::Gpu>,
     pub(crate) outputs: OrderedQueue<W::Output>,
@@ -124,7 +127,7 @@ impl<F: FnMut()> Drop for OnDrop<F> {
 impl<W: Work> Scheduler<W> {
     /// Starts the clock, and the GPU if the job has asked for it by name.
     pub fn new(job: &Job, work: W, demand: Demand) -> gpu::Result<Self> {
-        let Demand { size, cpu_only, selecting, .. } = demand;
+        let Demand { size, cpu_only, selecting, gpu_learns, .. } = demand;
         let threads = demand.threads(job);
         // Once the GPU is open, each job decides for itself.
         let is_paid_for = job.is_gpu_paid_for();
@@ -141,6 +144,7 @@ impl<W: Work> Scheduler<W> {
             threads,
             monitor: Monitor::new(size, job.progress.clone(), throughput, report),
             is_cpu_only: cpu_only.is_some(),
+            gpu_learns,
             rest: Rest::default(),
             accelerator: Accelerator::new(job),
             outputs: OrderedQueue::new(demand.window(job)),
@@ -164,7 +168,9 @@ impl<W: Work> Scheduler<W> {
     pub fn share_step<R>(&self, is_backed_up: bool, step: impl FnOnce(Option<&W::Gpu>) -> R) -> R {
         let prefers_gpu = || {
             let (cpu, gpu) = self.monitor.paces();
-            self.job.needs_gpu() || !is_backed_up && Pace::favours_gpu(cpu, gpu, self.threads)
+            let is_learning = self.gpu_learns && Pace::is_too_soon(cpu, gpu, self.monitor.size);
+            let is_favoured = is_learning || Pace::favours_gpu(cpu, gpu, self.threads);
+            self.job.needs_gpu() || is_favoured && !is_backed_up
         };
         let gpu = match self.gpu() {
             Some(gpu) if prefers_gpu() => Some(gpu),

@@ -62,6 +62,10 @@ pub trait GpuRowWork: RowWork {
     /// See [`Stage::MOST_ENGINES`].
     const MOST_ENGINES: usize = exec::ENGINES;
 
+    /// See [`Demand::gpu_learns`].
+    fn learns(&self) -> bool {
+        false
+    }
     /// Makes an engine for chunks of at most `capacity` bytes. It may fork the device, if it waits for
     /// its kernels before it gives a result.
     fn engine(&self, device: &Device, capacity: usize) -> gpu::Result<Self::Engine>;
@@ -109,7 +113,8 @@ pub fn run_on_any<W: GpuRowWork>(
     let cpu_only = cpu_only
         .or(source.is_typed_input().then_some("Parquet, Arrow or NumPy input"))
         .or(source.cpu_only());
-    run_in_order(job, &OnAny { source, work }, Demand { cpu_only, ..source.demand() }, consume)
+    let demand = Demand { cpu_only, gpu_learns: work.learns(), ..source.demand() };
+    run_in_order(job, &OnAny { source, work }, demand, consume)
 }
 
 /// Sends what came of a turn's chunk. The CPU does it unless it is `done`.

@@ -125,3 +125,15 @@ fn a_gpu_that_is_slower_to_feed_than_to_do_without_is_left() {
     assert!(Pace::favours_gpu(cpu, Pace { bytes: 3_000_000_000, seconds: 1.0 }, 8));
     assert!(!Pace::favours_gpu(cpu, Pace { bytes: 500_000_000, seconds: 1.0 }, 8));
 }
+
+#[test]
+fn a_gpu_that_learns_is_judged_after_a_share_of_the_job() {
+    let cpu = Pace { bytes: 500_000_000, seconds: 1.0 };
+    let slow = |seconds: f64| Pace { bytes: (300e6 * seconds) as u64, seconds };
+    assert!(!Pace::favours_gpu(cpu, slow(1.0), 4));
+    assert!(Pace::is_too_soon(cpu, slow(1.0), Some(5_000_000_000)));
+    assert!(!Pace::is_too_soon(cpu, slow(3.0), Some(5_000_000_000)));
+    // On a stream it is tried again as the job grows.
+    assert!(!Pace::is_too_soon(cpu, slow(1.0), None));
+    assert!(Pace::is_too_soon(Pace { bytes: 5_000_000_000, seconds: 10.0 }, slow(1.0), None));
+}

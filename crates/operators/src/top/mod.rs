@@ -92,6 +92,11 @@ impl<'a> GpuRowWork for Contest<'a> {
     /// They share one stream. The threads of any more would wait for it, when they could rank chunks themselves.
     const MOST_ENGINES: usize = 3;
 
+    /// It can drop no row of a group before it has that group's floor.
+    fn learns(&self) -> bool {
+        !self.ranking.keys.is_empty()
+    }
+
     fn engine(&self, device: &Device, capacity: usize) -> ::gpu::Result<Sieve> {
         let table = &mut *self.floors.lock();
         if table.is_none() && !self.ranking.keys.is_empty() {
