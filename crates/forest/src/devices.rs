@@ -121,8 +121,7 @@ impl<'a> Devices<'a> {
     }
 
     fn wake_if_it_pays(&self, forecast: Forecast) {
-        let pays = self.job.wakes_for(&forecast);
-        if pays && self.accelerator.wake() {
+        if self.job.wakes_for(&forecast) && self.accelerator.wake() {
             self.start_gpu();
         }
     }

@@ -155,7 +155,7 @@ fn refuse_unknown_clauses(tokens: &[TokenWithSpan]) -> Result<()> {
     use Keyword::{EXCLUDE, FOLLOWING, LIMIT, PERCENT, PRECEDING, ROW, SAMPLE, TABLESAMPLE, USING};
     for (at, token) in tokens.iter().enumerate() {
         let is_word = |ahead: usize, word| tokens.get(at + ahead).map(keyword_of) == Some(word);
-        let is_sign =
+        let is_percent_sign =
             |ahead: usize| tokens.get(at + ahead).is_some_and(|own| own.token == Token::Mod);
         let is_count = |ahead: usize| {
             tokens.get(at + ahead).is_some_and(|own| matches!(own.token, Token::Number(..)))
@@ -163,7 +163,7 @@ fn refuse_unknown_clauses(tokens: &[TokenWithSpan]) -> Result<()> {
         let clause = match keyword_of(token) {
             USING if is_word(1, SAMPLE) => "`using sample`",
             TABLESAMPLE if is_count(1) => "`tablesample`",
-            LIMIT if is_count(1) && (is_word(2, PERCENT) || is_sign(2) && !is_count(3)) => {
+            LIMIT if is_count(1) && (is_word(2, PERCENT) || is_percent_sign(2) && !is_count(3)) => {
                 "a limit in percent"
             }
             ROW | PRECEDING | FOLLOWING if is_word(1, EXCLUDE) => "`exclude` in a window's frame",

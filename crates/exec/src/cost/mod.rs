@@ -41,9 +41,14 @@ pub struct Forecast {
 }
 
 impl Forecast {
+    /// The seconds until a GPU that is woken now can be used.
+    fn start(&self, warm: bool) -> f64 {
+        self.set_up + if warm { 0.0 } else { COLD_START }
+    }
+
     /// Whether the job ends sooner if the GPU is woken now. `warm` says that its opening is paid for.
     pub fn pays(&self, warm: bool) -> bool {
-        let start = self.set_up + if warm { 0.0 } else { COLD_START };
+        let start = self.start(warm);
         let exit = if warm { 0.0 } else { COLD_EXIT };
         let share_done = if self.has_head_start { (start / self.cpu).min(1.0) } else { 0.0 };
         start + (1.0 - share_done) * self.gpu + self.overhead + exit < self.cpu

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use gpu::Power;
 
-use super::{COLD_START, Forecast, WARM_SET_UP};
+use super::{Forecast, WARM_SET_UP};
 
 /// Bytes of text a second that the kernels take on a GPU of size 1.
 const KERNEL_RATE: f64 = 110e9;
@@ -119,16 +119,16 @@ impl Throughput {
         let gpu_rate = feeding_rate.min(self.power.link).min(KERNEL_RATE * self.power.size);
         // The threads that are not needed to feed the GPU go on as they were.
         let rate_with_gpu = gpu_rate + (1.0 - gpu_rate / feeding_rate) * rate;
-        let scan = left / rate;
-        // Values that the threads gather while the GPU starts would have to be sent, which spares little.
-        let scan_after_start = (scan - if self.warm { WARM_SET_UP } else { COLD_START }).max(0.0);
-        let forecast = Forecast {
-            cpu: scan + self.selecting.share() * scan_after_start,
+        let mut forecast = Forecast {
+            cpu: left / rate,
             gpu: left / rate_with_gpu,
             set_up: if self.warm { WARM_SET_UP } else { 0.0 },
             overhead: self.overhead,
             has_head_start: true,
         };
+        // Values that the threads gather while the GPU starts would have to be sent, which spares little.
+        let scan_after_start = (forecast.cpu - forecast.start(self.warm)).max(0.0);
+        forecast.cpu += self.selecting.share() * scan_after_start;
         let takeover = self.anew.map(|gpu| Forecast { gpu, has_head_start: false, ..forecast });
         forecast.pays(self.warm) || takeover.is_some_and(|takeover| takeover.pays(self.warm))
     }

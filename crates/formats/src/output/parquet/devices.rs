@@ -71,8 +71,7 @@ impl Devices {
             overhead: OVERHEAD_SECONDS,
             has_head_start: true,
         };
-        let pays = self.job.wakes_for(&forecast);
-        if pays && self.accelerator.wake() {
+        if self.job.wakes_for(&forecast) && self.accelerator.wake() {
             let accelerator = self.accelerator.clone();
             let job = self.job.clone();
             // Nobody waits for this thread. If the GPU cannot start, the others go on without it.
