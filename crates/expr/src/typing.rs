@@ -199,10 +199,17 @@ impl Compiler<'_> {
         let mut columns = Vec::new();
         let mut others = Vec::new();
         let mut texts = Vec::new();
+        // A key is text, but beside a date it must keep the clock that its column has.
+        let mut times_of_keys = Vec::new();
         for part in parts {
             match part {
                 Expr::Column(_) => columns.extend(self.kind_of(part)?),
-                Expr::Input(input) if input.is_text_key() => columns.push(Kind::Text),
+                Expr::Input(input) if input.is_text_key() => {
+                    columns.push(Kind::Text);
+                    if let Some(column) = self.key_of_times(part)? {
+                        times_of_keys.push(self.source.leaning(column));
+                    }
+                }
                 Expr::Text(text) => {
                     texts.push(literal_time(text, time::ISO).map_or(Kind::Text, |(_, kind)| kind))
                 }
@@ -218,7 +225,7 @@ impl Compiler<'_> {
         let follow = |all: Kind, column: Kind| {
             all.join(column).unwrap_or(if all.is_numeric() { all.max(Kind::Number) } else { all })
         };
-        Ok(Some(columns.into_iter().fold(kind, follow)))
+        Ok(Some(columns.into_iter().chain(times_of_keys).fold(kind, follow)))
     }
 }
 

@@ -117,6 +117,20 @@ fn a_late_day_settles_the_order_of_day_and_month() {
 }
 
 #[test]
+fn a_key_is_read_as_its_column_is() {
+    let select = |text: String, select: &str| {
+        ask(text, "k", "count(*) as n").with(|case| case.query.select = Some(select.into()))
+    };
+    select("k,x\n2024-01-31 10:00:00,1\n,2\n".into(), "coalesce(k, '2024-01-01'::date) as t")
+        .gives("t\n2024-01-31T10:00:00\n2024-01-01T00:00:00\n");
+    select("k\ntrue\nFalse\n".into(), "k + 1 as x").gives("x\n1\n2\n");
+    // A late clock is not dropped from what the first rows show to be dates.
+    let late_clock = format!("k\n{}31.01.2024 10:00\n", "31.01.2024\n".repeat(2100));
+    select(late_clock, "k + 1")
+        .fails("the key \"k\" is used as a date, but holds \"31.01.2024 10:00\"");
+}
+
+#[test]
 fn the_result_has_functions_too() {
     let ask = |select: &str| {
         ask(TRIPS.replace("bonn", "donn"), "town", "sum(delay) as s, min(day) as d")
