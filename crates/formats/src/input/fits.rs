@@ -230,9 +230,13 @@ impl Fits {
         if text.len() < 4 || !text.iter().any(u8::is_ascii_digit) {
             return false;
         }
+        let guessed = patterns.len() > 2;
+        // Each guessed pattern has two marks or a word after its first byte, which spares numbers all the trials.
+        if guessed && text[1..].iter().filter(|byte| !byte.is_ascii_digit()).count() < 2 {
+            return false;
+        }
         // With a short year and points, 1.2.10 is a version and not a date.
         let is_version = text.get(2) != Some(&b'.') || text.get(5) != Some(&b'.');
-        let guessed = patterns.len() > 2;
         for tried in [self.patterns, !self.patterns] {
             let mut read = 0;
             for (index, &pattern) in

@@ -37,7 +37,9 @@ const ADVICE: [(&[&str], &str); 9] = [
 ];
 
 /// The program, with a first page of help that lists its commands by job.
-pub fn by_job(program: clap::Command) -> clap::Command {
+pub fn by_job(mut program: clap::Command) -> clap::Command {
+    // A command's first line comes with its flags.
+    program.build();
     let mut page = String::from("{about}\n\n{usage-heading} {usage}\n");
     let heading = program.get_styles().get_header();
     for (job, names) in JOBS {

@@ -22,7 +22,8 @@ pub use signals::out_of_memory;
 
 /// Fast, exact work on raw data files, on NVIDIA GPUs and on CPUs
 #[derive(Parser)]
-#[command(name = "warpmill", version, max_term_width = 100)]
+// Only the command that is named gets its flags, since making them all takes longer than a small job.
+#[command(name = "warpmill", version, max_term_width = 100, defer = true)]
 enum Command {
     Sql(commands::sql::Arguments),
     Groupby(commands::groupby::Arguments),
@@ -79,7 +80,11 @@ fn match_words(words: &[OsString]) -> ArgMatches {
     if let Some(advice) = help::advice(words) {
         fail(&Usage(advice).into());
     }
-    let mut error = match help::by_job(Command::command()).try_get_matches_from(words) {
+    let mut program = Command::command();
+    if words.get(1).is_none_or(|word| program.find_subcommand(word).is_none()) {
+        program = help::by_job(program);
+    }
+    let mut error = match program.try_get_matches_from(words) {
         Ok(matches) => return matches,
         Err(error) => error,
     };

@@ -14,7 +14,8 @@ const LEAST_WORD: usize = 4;
 
 /// A key without what a typist or a system may vary.
 fn plain_form(key: &str) -> String {
-    let form = String::from_iter(key.trim().nfkc());
+    let key = key.trim();
+    let form = if key.is_ascii() { key.into() } else { String::from_iter(key.nfkc()) };
     if form.chars().count() < LEAST_WORD {
         return form;
     }
