@@ -57,6 +57,7 @@ pub(super) fn answer_short(
             let end = work.parts.range(first).start + source.stretch();
             let fitting = rest.partition_point(|&number| work.parts.range(number).end <= end);
             let numbers = rest.split_off(..fitting.min(most_rows)).expect("it has so many");
+            memory.arena.zero(Batch::nan_counts(numbers.len()))?;
             let batch = Batch::new(memory, source, work, numbers)?;
             match work.question {
                 Question::Top => batch.top(slots)?,
@@ -67,7 +68,7 @@ pub(super) fn answer_short(
     Ok(long)
 }
 
-/// Segments that fit the arena and lie in one stretch. The arena has their extents, and then the rest.
+/// Segments that fit the arena and lie in one stretch. The arena has room for their extents, and then the rest.
 struct Batch<'a> {
     memory: &'a Memory,
     work: &'a Work<'a>,
@@ -85,18 +86,34 @@ impl<'a> Batch<'a> {
         let range_of = |number: usize| work.parts.range(number);
         let values = range_of(numbers[0]).start..range_of(numbers[numbers.len() - 1]).end;
         let array = source.array(values.clone())?;
-        let longest = numbers.iter().map(|&number| range_of(number).len()).max().unwrap_or(0);
-        let rows = Rows {
+        let lengths =
+            numbers.par_iter().with_min_len(1 << 14).map(|&number| range_of(number).len());
+        let longest = lengths.max().unwrap_or(0);
+        let batch = |rows| {
+            let rows = DeviceRows { device: &memory.device, rows, piece: work.tuning.piece };
+            Self { memory, work, numbers, rows }
+        };
+
+        // The rows of a matrix need no extents, and sending those takes longer than a short row's answer.
+        let has_no_gap = numbers[numbers.len() - 1] - numbers[0] + 1 == numbers.len();
+        if has_no_gap && values.len() == longest * numbers.len() {
+            let start = Pointer::at(array.bytes.address() + array.first * work.coding.width);
+            return Ok(batch(Rows::compact(start, work.coding, numbers.len(), longest)));
+        }
+        let batch = batch(Rows {
             extents: memory.arena.pointer(),
             ..Rows::compact(array.bytes, work.coding, numbers.len(), longest)
-        };
-        let rows = DeviceRows { device: &memory.device, rows, piece: work.tuning.piece };
-        let batch = Self { memory, work, numbers, rows };
+        });
         batch.send(0, 2, |number, extent| {
             extent[0] = array.first + (range_of(number).start - values.start) as u64;
             extent[1] = range_of(number).len() as u64;
         })?;
         Ok(batch)
+    }
+
+    /// The words of the arena in which so many segments count their NaNs, from zero.
+    fn nan_counts(segments: usize) -> Range<usize> {
+        2 * segments..HEAD * segments
     }
 
     /// How many segments a thread carries at a time. Their values then fill whole words.
@@ -179,10 +196,9 @@ impl<'a> Batch<'a> {
 
     fn ranks(&self, choose: Choose<'_>, slots: &mut [u64], nans: &mut [u64]) -> Result<()> {
         let Work { coding, width, parts, .. } = *self.work;
-        let counts = 2 * self.numbers.len();
+        let counts = Self::nan_counts(self.numbers.len()).start;
         let ranks = HEAD * self.numbers.len();
         if coding.magnitude != 0 {
-            self.send(counts, 1, |_, _| {})?;
             // SAFETY: the arena has a zero for each segment.
             unsafe { count_nans(&self.rows, self.pointer(counts))? };
             self.fetch(counts, 4, nans, 1, |count, nans| {
