@@ -1,12 +1,13 @@
 //! What a job may use.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use column::Vectors;
 use gpu::{Device, LazyPool, Pool, Power};
 
-use crate::cost::{Forecast, LostTime};
-use crate::{Cores, Memory};
+use crate::cost::{Decoding, Forecast, LostTime};
+use crate::{Cores, Memory, Takeover};
 
 /// Opens the GPU that a job may use.
 pub type Opener = Arc<dyn Fn() -> gpu::Result<Device> + Send + Sync>;
@@ -101,14 +102,16 @@ pub struct Job {
     pub only_scans: bool,
     /// What is known of its GPU before the job uses it.
     pub power: Power,
-    /// Whether an earlier job has begun to open its GPU.
-    pub is_gpu_opening: bool,
+    /// When an earlier job began to open its GPU, if that is still under way.
+    pub gpu_opening_since: Option<Instant>,
     /// That of its process, to which it adds its scans.
     pub lost_time: Arc<LostTime>,
     /// How many bytes of text the jobs that follow it will read. They gain too if it wakes the GPU.
     pub later_bytes: u64,
-    /// How long an open GPU would take to do all of it anew, if its opener would have it do so.
-    pub takeover_seconds: Option<f64>,
+    /// How much Parquet they will decode, if all of their statement could run on a GPU.
+    pub later_decoding: Option<Decoding>,
+    /// What lets its GPU do all of it anew.
+    pub takeover: Option<Arc<Takeover>>,
     /// The [`Forecast::overhead`] of what else would start with the GPU.
     pub gpu_overhead: f64,
     /// Whom to tell how far it is.
@@ -130,10 +133,11 @@ impl Job {
             pool: LazyPool::default(),
             only_scans: false,
             power: Power::USUAL,
-            is_gpu_opening: false,
+            gpu_opening_since: None,
             lost_time: Arc::default(),
             later_bytes: 0,
-            takeover_seconds: None,
+            later_decoding: None,
+            takeover: None,
             gpu_overhead: 0.0,
             progress: None,
             tuning,
@@ -158,7 +162,7 @@ impl Job {
 
     /// Whether the process pays for opening and closing its GPU, whatever this job does.
     pub(crate) fn is_gpu_paid_for(&self) -> bool {
-        self.is_warm() || self.is_gpu_opening
+        self.is_warm() || self.gpu_opening_since.is_some()
     }
 
     /// Whether to wake its GPU, given a forecast of some of its work.

@@ -22,6 +22,7 @@ mod scheduler;
 mod slot;
 mod spill_file;
 mod stage;
+mod takeover;
 mod tasks;
 mod threads;
 
@@ -35,5 +36,6 @@ pub use report::Report;
 pub use scheduler::{Demand, Finished, Flow, Scheduler, Work};
 pub use slot::{InputSlot, SLOT_EXTRA, open_with_ring};
 pub use stage::{Decoder, ENGINES, Stage, Turn, run_in_order};
+pub use takeover::Takeover;
 pub use tasks::{BatchSize, TaskKind, TaskQueue, ThreadQueue, each_in_order, map_in_order};
 pub use threads::{ThreadPool, thread_pool};

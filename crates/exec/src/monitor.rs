@@ -103,15 +103,25 @@ impl Monitor {
         writes.ended + writes.current_since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
+    fn bytes_done(&self) -> u64 {
+        self.cpu_bytes.load(Relaxed) + self.gpu_bytes.load(Relaxed)
+    }
+
+    /// Whether too much is done to start anew.
+    pub(crate) fn is_nearly_done(&self) -> bool {
+        const TENTHS: u64 = 7;
+        self.size.is_some_and(|size| 10 * self.bytes_done() > TENTHS * size)
+    }
+
     /// Reports progress if it is time. Gives whether the GPU would pay, if that was looked at.
-    pub(crate) fn tick(&self, may_wake: bool) -> Option<bool> {
+    pub(crate) fn tick(&self, may_wake: bool, results: u64) -> Option<bool> {
         let now = Instant::now();
         let mut ticker = self.ticker.try_lock()?;
         if now < ticker.due {
             return None;
         }
         ticker.due = now + TICK;
-        let bytes = self.cpu_bytes.load(Relaxed) + self.gpu_bytes.load(Relaxed);
+        let bytes = self.bytes_done();
         if let Some(progress) = &self.progress {
             progress(bytes, self.size);
         }
@@ -120,6 +130,7 @@ impl Monitor {
             bytes,
             computing: self.computing_nanoseconds.load(Relaxed) as f64 / 1e9,
             writing: self.time_writing().as_secs_f64(),
+            results,
         };
         may_wake.then(|| ticker.throughput.wants_gpu(reading))
     }

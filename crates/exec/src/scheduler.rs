@@ -5,13 +5,13 @@ use std::thread::{self, Builder};
 use std::time::Instant;
 
 use column::Result;
-use gpu::Device;
+use gpu::{Device, Patience};
 
 use crate::cost::{Pace, Selecting, Throughput, bytes_to_weigh, resting_threads};
 use crate::queue::OrderedQueue;
 use crate::rest::Rest;
 use crate::threads::cannot_start;
-use crate::{Accelerator, Job, Monitor, Report, Target};
+use crate::{Accelerator, Job, Monitor, Report, Takeover, Target};
 
 /// Whether to go on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -135,7 +135,7 @@ impl<W: Work> Scheduler<W> {
         let all_bytes = size.map(|size| bytes_to_weigh(size, later_bytes));
         let mut throughput = Throughput::new(all_bytes, threads, is_paid_for, job.power);
         throughput.hold_values(selecting);
-        throughput.allow_takeover(job.takeover_seconds);
+        throughput.allow(cpu_only.is_none(), job.takeover.as_ref().map(|own| own.anew));
         throughput.expect_overhead(job.gpu_overhead);
         let report = Report { threads, cpu_only, ..Report::default() };
         let scheduler = Self {
@@ -211,18 +211,36 @@ impl<W: Work> Scheduler<W> {
 
     pub(crate) fn start_gpu(&self) -> gpu::Result<()> {
         if !self.job.needs_gpu() && !self.job.is_warm() {
-            self.rest.begin(resting_threads(self.threads, self.job.takeover_seconds.is_some()));
+            let threads = resting_threads(self.threads, self.job.takeover.is_some());
+            self.rest.begin(threads, self.job.gpu_opening_since.unwrap_or_else(Instant::now));
         }
-        let started = self.accelerator.start(|| self.work.start_gpu(self));
+        let started = self.accelerator.start(|| {
+            self.offer_takeover()?;
+            self.work.start_gpu(self)
+        });
         self.rest.end();
         started
     }
 
+    /// Opens the GPU for the job's takeover, if it has one. It fails unless the GPU is then to join the threads.
+    fn offer_takeover(&self) -> gpu::Result<()> {
+        let Some(takeover) = &self.job.takeover else { return Ok(()) };
+        let device = self.open_gpu()?;
+        if !self.monitor.is_nearly_done() {
+            takeover.offer(&device);
+        }
+        if takeover.has_happened() || self.is_cpu_only {
+            return Err(Patience::too_late());
+        }
+        Ok(())
+    }
+
     /// Reports progress, and says whether the caller must now have [`Self::start_gpu`] run.
     pub(crate) fn tick(&self) -> bool {
-        let may_wake = !self.is_cpu_only && self.accelerator.is_asleep();
-        let pays =
-            self.monitor.tick(may_wake).is_some_and(|pays| pays || self.job.tuning.wake_at_once);
+        let takeover = self.job.takeover.as_deref();
+        let may_wake = (!self.is_cpu_only || takeover.is_some()) && self.accelerator.is_asleep();
+        let verdict = self.monitor.tick(may_wake, takeover.map_or(0, Takeover::results));
+        let pays = verdict.is_some_and(|pays| pays || self.job.tuning.wake_at_once);
         (pays || may_wake && self.work.wants_gpu()) && self.accelerator.wake()
     }
 
@@ -248,6 +266,11 @@ impl<W: Work> Scheduler<W> {
             });
             // If the GPU cannot start, the threads go on without it.
             let wake = || drop(Builder::new().spawn_scoped(scope, || self.start_gpu()));
+            if self.job.takeover.as_ref().is_some_and(|own| own.is_certain)
+                && self.accelerator.wake()
+            {
+                wake();
+            }
             for _ in 0..self.threads {
                 let sender = self.outputs.sender();
                 let work = move || {

@@ -43,6 +43,11 @@ impl Programs {
         self.cpu_only.is_none() && !self.needs_room
     }
 
+    /// The same for one of them.
+    pub fn is_for_whole_columns(&self, span: Span) -> bool {
+        self.cpu_only_in(span).is_none() && !self.builds_text(span)
+    }
+
     /// Whether the GPU needs room for the texts that a program builds.
     pub(crate) fn builds_text(&self, span: Span) -> bool {
         let program = self.program(span);

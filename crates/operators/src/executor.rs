@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use arrow_array::RecordBatch;
 use column::names::without_number;
 use column::{DataError, Error, Result, quoted};
+use exec::cost::Decoding;
 use exec::{Interrupt, Job, Memory, Report, ThreadPool, thread_pool};
 use expr::Expr;
 use formats::input::Options;
@@ -16,8 +17,8 @@ use parking_lot::Mutex;
 
 use crate::cluster::{Cluster, Scan};
 use crate::offload::{Cost, Gpu, Offload};
-use crate::on_gpu::pipelines::{self, Done};
-use crate::on_gpu::{self, Frame};
+use crate::on_gpu::pipelines::{self, Bound, Done, Grouping};
+use crate::on_gpu::{self, Frame, takeover};
 use crate::relation::{Collector, Relation, Thin};
 use crate::table::{Column, NAME, Table};
 use crate::{Answer, Plan, Summary, rows};
@@ -45,6 +46,8 @@ pub struct Executor<'a> {
     running: AtomicUsize,
     /// How many bytes of text files its plans have yet to read.
     unread_text: AtomicU64,
+    /// See [`Job::later_decoding`].
+    later_decoding: Mutex<Option<Decoding>>,
     pub(crate) wave_rows: usize,
     /// The budget of all its operators.
     pub memory: Memory,
@@ -74,6 +77,7 @@ impl<'a> Executor<'a> {
             offload: Offload::new(&job),
             running: 0.into(),
             unread_text: 0.into(),
+            later_decoding: Mutex::default(),
             wave_rows: job.tuning.wave_rows,
             memory: job.memory,
             interrupt,
@@ -92,6 +96,23 @@ impl<'a> Executor<'a> {
     /// Says that the next plan reads so many of those.
     pub fn begin_text(&self, bytes: u64) {
         self.unread_text.store(self.unread_text.load(Relaxed).saturating_sub(bytes), Relaxed);
+    }
+
+    /// Whether a GPU that has yet to open might take over scans of files that have so many bytes.
+    pub fn may_be_taken_over(&self, bytes: u64) -> bool {
+        takeover::is_possible(&self.job(), bytes)
+    }
+
+    /// How much Parquet a GPU would decode for a plan.
+    pub fn decoding_of(&self, plan: &Plan) -> Decoding {
+        let bound = Bound::new(&self.job(), plan, &self.pool).filter(Bound::is_likely_to_run);
+        bound.map(|bound| bound.input().columns.decoding()).unwrap_or_default()
+    }
+
+    /// Says how much Parquet is left after its next plan, if a GPU could do the rest of the statement. It may then
+    /// take over any scan.
+    pub fn expect_decoding(&self, later: Option<Decoding>) {
+        *self.later_decoding.lock() = later;
     }
 
     /// Runs work on its threads.
@@ -153,17 +174,26 @@ impl<'a> Executor<'a> {
         self.reporting(|report| self.install(|| on_gpu::attempt(&job, name, report, work)))
     }
 
-    /// The same, if some of these relations lie on the GPU.
+    /// The same, if some of these relations lie on the GPU, or would if that had been open from the start.
     pub(crate) fn on_resident<'r, T: Send>(
         &self,
         relations: impl IntoIterator<Item = &'r Relation>,
         name: &'static str,
         work: impl FnOnce(&resident::Gpu) -> resident::Result<T> + Send,
     ) -> Result<Option<T>> {
-        match relations.into_iter().any(Relation::is_resident) {
+        match relations.into_iter().any(Relation::is_resident) || self.has_opened_gpu() {
             true => self.attempt(name, work),
             false => Ok(None),
         }
+    }
+
+    /// Whether a GPU that could do all of the statement has opened since that began.
+    fn has_opened_gpu(&self) -> bool {
+        if self.later_decoding.lock().is_none() {
+            return false;
+        }
+        let job = (self.new_job)();
+        job.is_warm() && job.open_gpu().is_ok_and(|device| resident::has_machine_code(&device))
     }
 
     /// Runs an operator on its threads, as the step of this name.
@@ -199,7 +229,9 @@ impl<'a> Executor<'a> {
     /// The job of its next plan.
     fn job(&self) -> Job {
         let later_bytes = self.unread_text.load(Relaxed);
-        let job = Job { memory: self.memory.clone(), later_bytes, ..(self.new_job)() };
+        let later_decoding = *self.later_decoding.lock();
+        let memory = self.memory.clone();
+        let job = Job { memory, later_bytes, later_decoding, ..(self.new_job)() };
         // Other machines scan a cluster's files.
         if self.cluster.is_some() { Job { only_scans: true, ..job } } else { job }
     }
@@ -210,8 +242,9 @@ impl<'a> Executor<'a> {
         let style = destination.style();
         match &plan {
             Plan::Summary(read, Summary::Aggregate(query)) if pipelines::is_at_hand(&job, read) => {
+                let grouping = Grouping::bind(&job, read, query, Some(style), &self.pool);
                 let group = |report: &mut _| {
-                    pipelines::group(&job, (read, query), Some(style), false, &self.pool, report)
+                    grouping.map_or(Ok(None), |own| own.run(&job, false, &self.pool, report))
                 };
                 match self.reporting(group)? {
                     Some(Done::Answer(answer)) => self.write_answer(&answer, destination),
@@ -233,6 +266,11 @@ impl<'a> Executor<'a> {
         }
     }
 
+    fn run_on_gpu(&self, job: &Job, bound: Option<Bound>) -> Result<Option<Done>> {
+        let Some(bound) = bound else { return Ok(None) };
+        self.reporting(|report| bound.run(job, &self.pool, report))
+    }
+
     fn write_answer(&self, answer: &Answer, destination: Destination<'_>) -> Result<()> {
         self.report.lock().add(answer.report.clone());
         answer.write(destination)
@@ -245,7 +283,7 @@ impl<'a> Executor<'a> {
             return self.write(plan, destination).map(|()| None);
         }
         let job = self.job();
-        match self.reporting(|report| pipelines::run(&job, &plan, &self.pool, report))? {
+        match self.run_on_gpu(&job, Bound::new(&job, &plan, &self.pool))? {
             Some(Done::Frame(frame)) => Ok(Some(frame)),
             Some(Done::Answer(answer)) => self.write_answer(&answer, destination).map(|()| None),
             None if matches!(plan, Plan::Rows(..)) => self.write(plan, destination).map(|()| None),
@@ -298,10 +336,15 @@ impl<'a> Executor<'a> {
             thin.into_iter().for_each(|thin| collector.thin_by(thin, self.wave_rows));
             collector
         };
-        let gather = |write: &mut dyn FnMut(Destination<'_>) -> Result<()>| {
+        let gather = |job: &Job, write: &mut dyn FnMut(Destination<'_>) -> Result<()>| {
             let mut collector = None;
             let mut failure = None;
-            let mut keep = |batch| {
+            let mut rows = 0;
+            let mut keep = |batch: RecordBatch| {
+                rows += batch.num_rows();
+                if let Some(takeover) = &job.takeover {
+                    takeover.note_results(rows);
+                }
                 collector.get_or_insert_with(|| start(&batch)).push(batch).map_err(|error| {
                     failure = Some(error);
                     io::Error::from(io::ErrorKind::Other)
@@ -313,25 +356,37 @@ impl<'a> Executor<'a> {
             self.phase("concatenate columns", || collector.finish())
         };
 
-        let mut job = self.job();
-        if pipelines::is_at_hand(&job, &plan) {
-            match self.reporting(|report| pipelines::run(&job, &plan, &self.pool, report))? {
-                Some(Done::Frame(frame)) => return self.carry(&frame, is_stated, memory),
-                Some(Done::Answer(answer)) => {
-                    return self.install(|| {
-                        gather(&mut |destination| self.write_answer(&answer, destination))
-                    });
-                }
-                None => job.only_scans = true,
+        let on_threads = |job: &Job, plan: Plan| {
+            let attempt = |plan| {
+                let mut plan = Some(plan);
+                gather(job, &mut |destination| {
+                    self.scan(job.clone(), plan.take().expect("it runs once"), destination)
+                })
+            };
+            self.install(|| plan.optimistically(attempt))
+        };
+
+        let job = self.job();
+        let is_at_hand = pipelines::is_at_hand(&job, &plan);
+        if !is_at_hand && job.later_decoding.is_none() {
+            return on_threads(&job, plan);
+        }
+        let mut bound = Bound::new(&job, &plan, &self.pool);
+        if !is_at_hand {
+            bound = bound.filter(Bound::is_likely_to_run);
+            if let Some(input) = bound.as_ref().map(Bound::input)
+                && let Some(rows) = takeover::scan_until_open(&job, &plan, input, true, on_threads)?
+            {
+                return Ok(rows);
             }
         }
-        let attempt = |plan| {
-            let mut plan = Some(plan);
-            gather(&mut |destination| {
-                self.scan(job.clone(), plan.take().expect("it runs once"), destination)
-            })
-        };
-        self.install(|| plan.optimistically(attempt))
+        match self.run_on_gpu(&job, bound)? {
+            Some(Done::Frame(frame)) => self.carry(&frame, is_stated, memory),
+            Some(Done::Answer(answer)) => self.install(|| {
+                gather(&job, &mut |destination| self.write_answer(&answer, destination))
+            }),
+            None => on_threads(&Job { only_scans: true, ..job }, plan),
+        }
     }
 
     /// A result in the types in which columns pass between operators.

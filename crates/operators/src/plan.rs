@@ -1,7 +1,7 @@
 //! A job as a chain of pipelines, and the executor that runs them in turn.
 
 use column::{Error, Result};
-use exec::{Job, Report};
+use exec::{Interrupt, Job, Report};
 use formats::input::{Options, Origin, Presumption};
 use formats::output::{Destination, Style};
 
@@ -162,7 +162,19 @@ impl Plan {
         }
     }
 
-    fn options(&self) -> &Options {
+    /// The same plan with another interrupt, if its inputs can be read again.
+    pub(crate) fn again(&self, interrupt: &Interrupt) -> Option<Self> {
+        Some(match self {
+            Self::Read(origins, options) => {
+                let origins = origins.iter().map(Origin::again).collect::<Option<_>>()?;
+                Self::Read(origins, Options { interrupt: interrupt.clone(), ..options.clone() })
+            }
+            Self::Rows(before, query) => Self::Rows(before.again(interrupt)?.into(), query.clone()),
+            Self::Summary(before, summary) => before.again(interrupt)?.summary(summary.clone()),
+        })
+    }
+
+    pub(crate) fn options(&self) -> &Options {
         match self {
             Self::Read(_, options) => options,
             Self::Rows(before, _) | Self::Summary(before, _) => before.options(),

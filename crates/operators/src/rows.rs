@@ -172,7 +172,8 @@ pub(crate) fn bind(
 fn fit_to_batches(job: &mut Job, query: &Query) {
     /// So many threads read whole rows as fast as a GPU's columns could come back.
     const MANY_THREADS: usize = 12;
-    if !job.needs_gpu() && query.keeps_every_row() && job.threads >= MANY_THREADS {
+    let has_use_for_gpu = job.needs_gpu() || job.takeover.is_some();
+    if !has_use_for_gpu && query.keeps_every_row() && job.threads >= MANY_THREADS {
         job.target = Target::Cpu;
     }
     // Each chunk becomes a batch, and whoever takes them pays for each.

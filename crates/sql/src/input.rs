@@ -10,7 +10,7 @@ use column::{Error, Kind, Result};
 use exec::Memory;
 use expr::Catalog;
 use formats::input::{
-    JsonOutline, KeptText, Mentions, Options, Origin, Presumption, Source, discover,
+    JsonOutline, KeptFooter, KeptText, Mentions, Options, Origin, Presumption, Source, discover,
     refuse_own_output,
 };
 use operators::join::fits_int64;
@@ -116,6 +116,7 @@ pub struct Reading {
     json_outline: OnceLock<Arc<JsonOutline>>,
     /// What it has decoded, until the scan takes that.
     kept_text: Mutex<KeptText>,
+    kept_footer: KeptFooter,
 }
 
 /// A column as its file has it.
@@ -143,6 +144,7 @@ impl Reading {
             presumption: Some(Presumption::default()).into(),
             json_outline: OnceLock::new(),
             kept_text: Mutex::default(),
+            kept_footer: KeptFooter::default().or_new(),
         }
     }
 
@@ -158,6 +160,7 @@ impl Reading {
         options.interrupt = context.interrupt.clone();
         options.json_outline = self.json_outline.get().cloned();
         options.kept_text = std::mem::take(&mut self.kept_text.lock());
+        options.kept_footer = self.kept_footer.clone();
         Ok((self.input.origins(context)?, options))
     }
 

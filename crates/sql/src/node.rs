@@ -232,11 +232,11 @@ impl Node {
         }
     }
 
-    /// The size of all text files that it scans.
-    pub fn text_bytes(&self) -> u64 {
+    /// The size of the files of those of its scans that count, as far as that is known.
+    pub fn bytes(&self, counts: fn(&Scan) -> bool) -> u64 {
         match &self.operator {
-            Operator::Scan(scan) => scan.text_bytes(),
-            _ => self.inputs.iter().map(Self::text_bytes).sum(),
+            Operator::Scan(scan) if counts(scan) => scan.reading.input.size().unwrap_or(0),
+            _ => self.inputs.iter().map(|input| input.bytes(counts)).sum(),
         }
     }
 

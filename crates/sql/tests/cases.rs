@@ -16,6 +16,8 @@ mod properties;
 mod repeats;
 #[path = "cases/resident.rs"]
 mod resident;
+#[path = "cases/takeover.rs"]
+mod takeover;
 #[path = "cases/zones.rs"]
 mod zones;
 

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, OnceLock};
+use std::time::Instant;
 
 use exec::cost::LostTime;
 use exec::{Job, Memory, Target};
@@ -20,6 +21,9 @@ const MOST_THREADS: usize = 1024;
 
 /// GPUs stay open for the life of the process, because opening one takes about 0.2 s.
 static OPEN_GPUS: Mutex<BTreeMap<usize, gpu::Device>> = Mutex::new(BTreeMap::new());
+
+/// When the opening of a GPU began, while it is under way.
+static OPENING_SINCE: Mutex<Option<Instant>> = Mutex::new(None);
 
 /// The process that first asked for a GPU, or 0. The driver does not work in its forks.
 static OWNER: AtomicU32 = AtomicU32::new(0);
@@ -41,7 +45,10 @@ fn open_gpu(ordinal: usize) -> gpu::Result<gpu::Device> {
     if let Some(device) = open.get(&ordinal) {
         return Ok(device.clone());
     }
-    let device = gpu::Device::open(ordinal)?;
+    *OPENING_SINCE.lock() = Some(Instant::now());
+    let opened = gpu::Device::open(ordinal);
+    *OPENING_SINCE.lock() = None;
+    let device = opened?;
     open.insert(ordinal, device.clone());
     Ok(device)
 }
@@ -68,9 +75,8 @@ fn is_open(ordinal: usize) -> bool {
     !is_fork() && OPEN_GPUS.try_lock().is_some_and(|open| open.contains_key(&ordinal))
 }
 
-/// Whether a GPU is being opened. Any other thread that has the lock is only looking for an open one.
-fn is_opening() -> bool {
-    !is_fork() && OPEN_GPUS.is_locked()
+fn opening_since() -> Option<Instant> {
+    if is_fork() { None } else { *OPENING_SINCE.try_lock()? }
 }
 
 /// Where a job runs. It parses from `auto`, `cpu`, `gpu` and `gpu:N`.
@@ -197,7 +203,7 @@ impl Resources {
             Job { target: self.target(), memory, progress, ..Job::on_cpu(self.thread_count()) };
         if self.device == Device::Auto {
             job.power = power_of_first_gpu();
-            job.is_gpu_opening = is_opening();
+            job.gpu_opening_since = opening_since();
             if !self.ends_process {
                 job.lost_time = LOST_TIME.clone();
                 open_gpu_if_overdue();

@@ -2,10 +2,12 @@
 //!
 //! A [`Forecast`] says how long the rest of a job would take with a GPU and without, and
 //! [`Forecast::pays`] weighs that against the time to open and close it. A job that streams its input
-//! gets its forecast from its [`Throughput`] so far, and one of long tasks from a [`TaskSample`]. Once
-//! the GPU works, the job's [`Pace`] on each device says where a thread's next step goes. Jobs that are
-//! each too short to open a GPU for may be worth it together, which their [`LostTime`] tells.
+//! gets its forecast from its [`Throughput`] so far, and one of long tasks from a [`TaskSample`]. Scans of
+//! Parquet have a first one from the size of their [`Decoding`]. Once the GPU works, the job's [`Pace`] on
+//! each device says where a thread's next step goes. Jobs that are each too short to open a GPU for may be
+//! worth it together, which their [`LostTime`] tells.
 
+mod decoding;
 mod lost_time;
 mod pace;
 #[cfg(test)]
@@ -13,10 +15,11 @@ mod simulation;
 mod tasks;
 mod throughput;
 
+pub use decoding::Decoding;
 pub use lost_time::LostTime;
 pub use pace::Pace;
 pub use tasks::TaskSample;
-pub use throughput::{Reading, Selecting, Throughput};
+pub use throughput::{Anew, Reading, Selecting, Throughput};
 
 /// Seconds from the decision until a cold GPU can be used, while the threads work on.
 const COLD_START: f64 = 0.22;
@@ -70,5 +73,5 @@ pub fn threads_beside_gpu(threads: usize, size: f64) -> usize {
 
 /// How many of a job's threads rest while its GPU starts. If that will do the job anew, their work would be lost.
 pub fn resting_threads(threads: usize, starts_anew: bool) -> usize {
-    if starts_anew { threads * 3 / 4 } else { threads / 4 }
+    if starts_anew { threads - 1 } else { threads / 4 }
 }

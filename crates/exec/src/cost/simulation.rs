@@ -81,7 +81,7 @@ impl Machine {
             }
             elapsed += seconds;
             let computing = done / job.working;
-            let reading = Reading { elapsed, bytes: done as u64, computing, writing: 0.0 };
+            let reading = Reading { elapsed, bytes: done as u64, computing, ..Reading::default() };
             if ready_at.is_none() && throughput.wants_gpu(reading) {
                 ready_at = Some(elapsed + start);
             }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use gpu::Power;
 
-use super::{Forecast, WARM_SET_UP};
+use super::{COLD_EXIT, COLD_START, Forecast, WARM_SET_UP, resting_threads};
 
 /// Bytes of text a second that the kernels take on a GPU of size 1.
 const KERNEL_RATE: f64 = 110e9;
@@ -16,6 +16,8 @@ const WARMING: f64 = 0.025;
 const IDLE_WRITER: f64 = 0.05;
 /// Seconds that input of unknown length must keep the CPU busy before the GPU is woken.
 const PATIENCE: f64 = 0.5;
+/// Seconds that a takeover loses by stopping a scan that is under way, and freeing what that has gathered.
+const STOPPING: f64 = 0.03;
 
 /// What a job does with the values that it holds, if it holds any.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -40,6 +42,17 @@ impl Selecting {
     }
 }
 
+/// What a GPU would do if it took a job over.
+#[derive(Debug, Clone, Copy)]
+pub struct Anew {
+    /// Its seconds for the whole job and for the scans that follow.
+    pub gpu: f64,
+    /// The threads' seconds for those scans.
+    pub later: f64,
+    /// A thread's seconds, after the scan, for each of the job's [`Reading::results`], if a GPU would spare them.
+    pub per_result: f64,
+}
+
 /// How far a job has come.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Reading {
@@ -51,6 +64,8 @@ pub struct Reading {
     pub computing: f64,
     /// Seconds spent on the output by the one thread that takes it all.
     pub writing: f64,
+    /// Rows or groups that it has gathered.
+    pub results: u64,
 }
 
 /// Watches a job on the CPU.
@@ -61,7 +76,8 @@ pub struct Throughput {
     warm: bool,
     power: Power,
     selecting: Selecting,
-    anew: Option<f64>,
+    anew: Option<Anew>,
+    may_join: bool,
     overhead: f64,
     history: VecDeque<Reading>,
 }
@@ -76,6 +92,7 @@ impl Throughput {
             power,
             selecting: Selecting::Nothing,
             anew: None,
+            may_join: true,
             overhead: 0.0,
             history: VecDeque::new(),
         }
@@ -86,9 +103,10 @@ impl Throughput {
         self.selecting = selecting;
     }
 
-    /// Says in how many seconds an open GPU could do the whole job anew, if it could.
-    pub fn allow_takeover(&mut self, seconds: Option<f64>) {
-        self.anew = seconds;
+    /// Says whether a GPU could join the threads, and whether it could do the whole job anew.
+    pub fn allow(&mut self, may_join: bool, anew: Option<Anew>) {
+        self.may_join = may_join;
+        self.anew = anew;
     }
 
     /// Says that a GPU would bring this [`Forecast::overhead`].
@@ -99,21 +117,20 @@ impl Throughput {
     /// Takes a reading, and says whether to wake the GPU now.
     pub fn wants_gpu(&mut self, now: Reading) -> bool {
         let Some(then) = self.start_of_window(now) else { return false };
+        if self.gains_by_takeover(then, now) {
+            return true;
+        }
         let seconds = now.elapsed - then.elapsed;
         let computing = (now.computing - then.computing) / seconds / self.threads as f64;
         let writing = (now.writing - then.writing) / seconds;
-        let is_warming = now.elapsed < WARMING;
-        if is_warming && writing > IDLE_WRITER {
+        if !self.may_join || now.elapsed < WARMING && writing > IDLE_WRITER {
             return false;
         }
         // The rest of the threads' time goes on reading. A GPU spares neither that nor the writing.
         let kept = (1.0 - computing).max(writing);
         let Some(total) = self.total else { return kept < 0.4 };
 
-        let mut rate = (now.bytes - then.bytes) as f64 / seconds;
-        if is_warming {
-            rate *= 3.0;
-        }
+        let rate = rate_between(then, now);
         let left = total.saturating_sub(now.bytes) as f64;
         let feeding_rate = rate / kept.max(1e-3);
         let gpu_rate = feeding_rate.min(self.power.link).min(KERNEL_RATE * self.power.size);
@@ -126,11 +143,37 @@ impl Throughput {
             overhead: self.overhead,
             has_head_start: true,
         };
-        // Values that the threads gather while the GPU starts would have to be sent, which spares little.
-        let scan_after_start = (forecast.cpu - forecast.start(self.warm)).max(0.0);
-        forecast.cpu += self.selecting.share() * scan_after_start;
-        let takeover = self.anew.map(|gpu| Forecast { gpu, has_head_start: false, ..forecast });
-        forecast.pays(self.warm) || takeover.is_some_and(|takeover| takeover.pays(self.warm))
+        forecast.cpu += self.selecting_seconds(&forecast);
+        forecast.pays(self.warm)
+    }
+
+    /// What a GPU spares of the selecting after a scan. Values that the threads gather while it starts would have
+    /// to be sent, which spares little.
+    fn selecting_seconds(&self, scan: &Forecast) -> f64 {
+        self.selecting.share() * (scan.cpu - scan.start(self.warm)).max(0.0)
+    }
+
+    fn gains_by_takeover(&self, then: Reading, now: Reading) -> bool {
+        let (Some(anew), Some(total)) = (self.anew, self.total) else { return false };
+        let left = total.saturating_sub(now.bytes) as f64;
+        let scans = left / rate_between(then, now) + anew.later;
+        let mut forecast = Forecast {
+            cpu: scans,
+            gpu: anew.gpu,
+            set_up: 0.0,
+            overhead: STOPPING,
+            has_head_start: false,
+        };
+        forecast.cpu += self.selecting_seconds(&forecast);
+
+        // Only a scan can be taken over, so what follows counts only if one still runs when the GPU is ready.
+        let working = self.threads - resting_threads(self.threads, true);
+        if scans * self.threads as f64 / working as f64 > COLD_START + COLD_EXIT {
+            let new_results = now.results.saturating_sub(then.results) as f64;
+            let results = now.results as f64 + new_results * left / (now.bytes - then.bytes) as f64;
+            forecast.cpu += anew.per_result * results / self.threads as f64;
+        }
+        forecast.pays(self.warm)
     }
 
     /// Keeps a reading, and gives the one that a rate is taken from, once there is enough history.
@@ -147,6 +190,12 @@ impl Throughput {
     }
 }
 
+/// The bytes a second that the threads will do, by two readings.
+fn rate_between(then: Reading, now: Reading) -> f64 {
+    let rate = (now.bytes - then.bytes) as f64 / (now.elapsed - then.elapsed);
+    if now.elapsed < WARMING { 3.0 * rate } else { rate }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -158,7 +207,7 @@ mod tests {
         (1..1000).map(|tick| tick as f64 * 0.002).any(|elapsed| {
             let bytes = (rate * elapsed) as u64;
             let computing = 16.0 * computing * elapsed;
-            throughput.wants_gpu(Reading { elapsed, bytes, computing, writing: 0.0 })
+            throughput.wants_gpu(Reading { elapsed, bytes, computing, ..Reading::default() })
         })
     }
 
@@ -180,7 +229,8 @@ mod tests {
                 let bytes = 1.4e9 * (elapsed - 0.75 * elapsed.min(0.012));
                 let computing = 16.0 * 0.7 * elapsed;
                 let writing = bytes / writer_rate;
-                throughput.wants_gpu(Reading { elapsed, bytes: bytes as u64, computing, writing })
+                let bytes = bytes as u64;
+                throughput.wants_gpu(Reading { elapsed, bytes, computing, writing, results: 0 })
             })
         };
         for total in [Some(2_000_000_000), None] {
@@ -188,17 +238,34 @@ mod tests {
         }
     }
 
+    /// Whether a scan of 4 GB/s on 16 threads, which no GPU could join, wakes one to take it over.
+    fn is_taken_over(total: f64, anew: Option<Anew>, results_at: impl Fn(u64) -> u64) -> bool {
+        let mut throughput = Throughput::new(Some(total as u64), 16, false, Power::USUAL);
+        throughput.allow(false, anew);
+        (1..100).map(|tick| tick as f64 * 0.002).any(|elapsed| {
+            let bytes = (4e9 * elapsed) as u64;
+            let computing = 16.0 * elapsed;
+            let results = results_at(bytes);
+            throughput.wants_gpu(Reading { elapsed, bytes, computing, writing: 0.0, results })
+        })
+    }
+
+    const ANEW: Anew = Anew { gpu: 0.1, later: 0.0, per_result: 150e-9 };
+
     #[test]
-    fn a_gpu_that_would_decode_too_is_woken_sooner() {
-        let wakes = |total: f64, anew| {
-            let mut throughput = Throughput::new(Some(total as u64), 16, false, Power::USUAL);
-            throughput.allow_takeover(anew);
-            (1..100).map(|tick| tick as f64 * 0.002).any(|elapsed| {
-                let bytes = (4e9 * elapsed) as u64;
-                throughput.wants_gpu(Reading { elapsed, bytes, computing: elapsed, writing: 0.0 })
-            })
-        };
-        assert!(wakes(2.4e9, Some(0.12)) && !wakes(2.4e9, None) && !wakes(1.2e9, Some(0.08)));
+    fn a_gpu_takes_over_if_the_scans_are_long_enough_together() {
+        assert!(is_taken_over(2.4e9, Some(ANEW), |_| 0));
+        assert!(!is_taken_over(24e9, None, |_| 0));
+        assert!(!is_taken_over(1.2e9, Some(ANEW), |_| 0));
+        assert!(is_taken_over(1.2e9, Some(Anew { later: 0.2, ..ANEW }), |_| 0));
+    }
+
+    #[test]
+    fn results_that_keep_coming_count_towards_a_takeover() {
+        assert!(is_taken_over(1.2e9, Some(ANEW), |bytes| bytes / 50));
+        assert!(!is_taken_over(1.2e9, Some(ANEW), |bytes| (bytes / 50).min(100_000)));
+        // This scan would be over before the GPU has opened.
+        assert!(!is_taken_over(0.05e9, Some(ANEW), |bytes| bytes));
     }
 
     #[test]
@@ -209,7 +276,7 @@ mod tests {
             (1..300).map(|tick| tick as f64 * 0.002).any(|elapsed| {
                 let bytes = (1.9e9 * elapsed) as u64;
                 let computing = 16.0 * 0.45 * elapsed;
-                throughput.wants_gpu(Reading { elapsed, bytes, computing, writing: 0.0 })
+                throughput.wants_gpu(Reading { elapsed, bytes, computing, ..Reading::default() })
             })
         };
         assert!(wakes(1.5e9, 0.0) && !wakes(1.5e9, 0.25) && wakes(5e9, 0.25));
@@ -224,7 +291,7 @@ mod tests {
             (1..100).map(|tick| tick as f64 * 0.002).any(|elapsed| {
                 let bytes = (16e9 * elapsed) as u64;
                 let computing = 16.0 * 0.8 * elapsed;
-                throughput.wants_gpu(Reading { elapsed, bytes, computing, writing: 0.0 })
+                throughput.wants_gpu(Reading { elapsed, bytes, computing, ..Reading::default() })
             })
         };
         assert!(!wakes(0.27, Selecting::ByGroup));

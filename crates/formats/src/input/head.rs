@@ -31,7 +31,12 @@ impl Head {
     ) -> Result<Option<Self>> {
         let name = origin.name();
         let again = origin.again();
-        Ok(match origin.open(options, threads)? {
+        let path = if let Origin::Path(path) = &origin { Some(path.clone()) } else { None };
+        let opened = match path.as_ref().and_then(|path| options.kept_footer.get(path)) {
+            Some(table) => Opened::Typed(table),
+            None => origin.open(options, threads)?,
+        };
+        Ok(match opened {
             Opened::Text(stream) => {
                 let head = TextHead::read(Ahead::new(name, stream)?, index, again, options)?;
                 head.map(|head| Self::Text(head.into()))
@@ -42,6 +47,9 @@ impl Head {
                 head.map(|head| Self::Text(head.with_codes(&codes, &options).into()))
             }
             Opened::Typed(table) => {
+                if let Some(path) = &path {
+                    options.kept_footer.keep(path, &table);
+                }
                 TypedHead::new(name, index, table, options)?.map(|head| Self::Typed(head.into()))
             }
         })

@@ -7,6 +7,7 @@ use column::{Error, Kind, Names, Result, quoted, time};
 use encoding_rs::Encoding;
 use exec::{Interrupt, Memory};
 
+use super::KeptFooter;
 use super::{JsonOutline, KeptText, Mentions, Presumption, Sharing};
 
 /// How to read the input.
@@ -71,6 +72,9 @@ pub struct Options {
     /// What spares the job the decoding that a survey has done.
     #[serde(skip)]
     pub kept_text: KeptText,
+    /// What spares it the reading of a footer that it has read before.
+    #[serde(skip)]
+    pub kept_footer: KeptFooter,
     /// What ends the reading early.
     #[serde(skip)]
     pub interrupt: Interrupt,
@@ -109,6 +113,7 @@ impl Default for Options {
             json_outline: None,
             presumption: None,
             kept_text: KeptText::default(),
+            kept_footer: KeptFooter::default(),
             interrupt: Interrupt::default(),
             sharing: Sharing::default(),
         }

@@ -3,7 +3,7 @@
 //! Each gives just what the CPU's operator would, or declines and leaves the step to that. Relations pass
 //! between the two as they are, since either fetches the columns that it lacks. `pipelines` filter and
 //! compute. A group-by works out its `totals`, keeps only the groups that it has `chosen`, and as a rule has
-//! the host make `entries` of those. `join`, `tables` and `subquery` have the rest. A job that starts on the
+//! the host make `entries` of those. `join`, `tables` and `subquery` have the rest. A scan that starts on the
 //! CPU may have the GPU's `takeover`.
 
 mod chosen;

@@ -24,7 +24,7 @@ use crate::{Answer, Plan, Relation, Summary, aggregate, rows};
 const LEAST_CELLS: usize = 1 << 20;
 
 /// Inputs that are open, and whose columns can be brought to the GPU.
-pub(super) struct Opened {
+pub(crate) struct Opened {
     source: Source,
     pub columns: WholeColumns,
 }
@@ -45,7 +45,7 @@ fn open(job: &Job, read: &Plan, options: impl FnOnce(Options) -> Options) -> Opt
 
 /// Whether a plan's inputs are worth opening for the GPU now.
 pub(crate) fn is_at_hand(job: &Job, read: &Plan) -> bool {
-    job.needs_gpu() || job.is_warm() || job.tuning.wake_at_once || read.is_resident()
+    job.needs_gpu() || job.is_warm() || read.is_resident()
 }
 
 impl Opened {
@@ -80,7 +80,7 @@ impl Opened {
 }
 
 /// A pipeline of rows that is bound.
-struct BoundProjection {
+pub(crate) struct BoundProjection {
     input: Opened,
     projection: Projection,
     limit: usize,
@@ -96,8 +96,7 @@ impl BoundProjection {
         pool: &ThreadPool,
     ) -> Option<Self> {
         let mut query = query.clone();
-        let parsed =
-            query.parsed.as_mut().filter(|own| own.lines.is_none() && is_at_hand(job, read))?;
+        let parsed = query.parsed.as_mut().filter(|own| own.lines.is_none())?;
         // These only spare the CPU some rows.
         parsed.key_filters.clear();
         parsed.first_rows = None;
@@ -110,6 +109,12 @@ impl BoundProjection {
         let input =
             Opened::new(source, &projection.programs, pool).filter(|input| input.pays(job))?;
         Some(Self { input, projection, limit: query.limit.unwrap_or(usize::MAX) })
+    }
+
+    fn is_likely_to_run(&self) -> bool {
+        let Projection { programs, filter, outputs, is_cast, .. } = &self.projection;
+        let mut spans = outputs.iter().map(|output| output.program).chain([*filter]);
+        spans.all(|span| programs.is_for_whole_columns(span)) && !is_cast.contains(&true)
     }
 
     fn kept<'a>(&'a self, job: &Job, gpu: &'a Gpu) -> resident::Result<Evaluator<'a>> {
@@ -140,9 +145,9 @@ impl BoundProjection {
 }
 
 /// A group-by that is bound.
-pub(super) struct Grouping {
+pub(crate) struct Grouping {
     pub input: Opened,
-    pub plan: aggregate::plan::Plan,
+    plan: aggregate::plan::Plan,
     outline: Outline,
 }
 
@@ -169,6 +174,16 @@ impl Grouping {
         style.map(|style| Writer::new(style, &outline.names)).transpose().ok()?;
         let input = Opened::new(source, &plan.programs, pool).filter(|input| input.pays(job))?;
         Some(Self { input, plan, outline })
+    }
+
+    /// Whether the GPU seems to have all its steps.
+    pub fn is_likely_to_run(&self) -> bool {
+        self.plan.programs.runs_on_whole_columns()
+    }
+
+    /// Whether the GPU may leave most groups out, so that the host never gets those.
+    pub fn keeps_few(&self) -> bool {
+        self.outline.having.is_some() || self.outline.limit.is_some()
     }
 
     /// If it `may_stay`, the result stays on the GPU where that can finish it.
@@ -206,49 +221,62 @@ impl Grouping {
     }
 }
 
-/// Works a group-by out on the GPU, if that takes it and is at hand. `style` is that of its result, if known.
-pub(crate) fn group(
-    job: &Job,
-    plan: (&Plan, &aggregate::Query),
-    style: Option<&Style>,
-    may_stay: bool,
-    pool: &Arc<ThreadPool>,
-    report: &mut Report,
-) -> Result<Option<Done>> {
-    let (read, query) = plan;
-    if !is_at_hand(job, read) {
-        return Ok(None);
-    }
-    match Grouping::bind(job, read, query, style, pool) {
-        Some(grouping) => grouping.run(job, may_stay, pool, report),
-        None => Ok(None),
-    }
+/// A pipeline of either kind that is bound.
+pub(crate) enum Bound {
+    Rows(Box<BoundProjection>),
+    Groups(Box<Grouping>),
 }
 
-/// The same for any plan whose result is to be Arrow's batches, and may stay there.
-pub(crate) fn run(
-    job: &Job,
-    plan: &Plan,
-    pool: &Arc<ThreadPool>,
-    report: &mut Report,
-) -> Result<Option<Done>> {
-    let style = Style::new(Format::Arrow);
-    let rows = match plan {
-        Plan::Summary(read, Summary::Aggregate(query)) => {
-            return group(job, (read, query), Some(&style), true, pool, report);
+impl Bound {
+    /// That of a plan whose result is to be Arrow's batches, if an open GPU would gain.
+    pub fn new(job: &Job, plan: &Plan, pool: &ThreadPool) -> Option<Self> {
+        let style = Style::new(Format::Arrow);
+        match plan {
+            Plan::Summary(read, Summary::Aggregate(query)) => {
+                Some(Self::Groups(Grouping::bind(job, read, query, Some(&style), pool)?.into()))
+            }
+            Plan::Rows(read, query) => {
+                Some(Self::Rows(BoundProjection::bind(job, read, query, &style, pool)?.into()))
+            }
+            _ => None,
         }
-        Plan::Rows(read, query) => BoundProjection::bind(job, read, query, &style, pool),
-        _ => None,
-    };
-    let Some(rows) = rows else { return Ok(None) };
-    let frame = pool.install(|| {
-        attempt(job, "filter and compute whole columns", report, |gpu| rows.run(job, gpu))
-    })?;
-    if frame.is_some() {
-        report.notices.extend(rows.input.source.notices());
-        report.gpu_bytes += rows.input.source.size().unwrap_or(0);
     }
-    Ok(frame.map(Done::Frame))
+
+    pub fn input(&self) -> &Opened {
+        match self {
+            Self::Rows(rows) => &rows.input,
+            Self::Groups(grouping) => &grouping.input,
+        }
+    }
+
+    /// Whether the GPU seems to have all its steps.
+    pub fn is_likely_to_run(&self) -> bool {
+        match self {
+            Self::Rows(rows) => rows.is_likely_to_run(),
+            Self::Groups(grouping) => grouping.is_likely_to_run(),
+        }
+    }
+
+    /// Runs it on the GPU, unless that declines. The result may stay there.
+    pub fn run(
+        self,
+        job: &Job,
+        pool: &Arc<ThreadPool>,
+        report: &mut Report,
+    ) -> Result<Option<Done>> {
+        let rows = match self {
+            Self::Rows(rows) => rows,
+            Self::Groups(grouping) => return grouping.run(job, true, pool, report),
+        };
+        let frame = pool.install(|| {
+            attempt(job, "filter and compute whole columns", report, |gpu| rows.run(job, gpu))
+        })?;
+        if frame.is_some() {
+            report.notices.extend(rows.input.source.notices());
+            report.gpu_bytes += rows.input.source.size().unwrap_or(0);
+        }
+        Ok(frame.map(Done::Frame))
+    }
 }
 
 /// A plan with the same result whose filter the GPU has done, if its input lies there. Then only the rows

@@ -1,99 +1,93 @@
-//! A group-by of Parquet starts on the CPU, since no job waits for the GPU to open. If that opens while most
-//! of the work is left, the GPU starts the job anew, and so decodes the pages itself.
+//! A scan of Parquet starts on the CPU, since no job waits for the GPU to open. If that opens while most
+//! of the scan is left, the GPU starts it anew, and so decodes the pages itself.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use column::Result;
-use exec::cost::Forecast;
-use exec::{Job, Report, Target, thread_pool};
+use exec::cost::{Anew, Decoding};
+use exec::{Job, Report, Takeover, Target, thread_pool};
 use formats::input::Origin;
 use formats::output::Style;
+use gpu::Device;
 
-use super::pipelines::{Done, Grouping, group};
+use super::pipelines::{Done, Grouping, Opened, is_at_hand};
 use crate::{Answer, Plan, aggregate};
 
-/// The threads finish fewer bytes before a GPU has opened.
+/// The threads finish fewer bytes of files before a GPU has opened.
 const LEAST_BYTES: u64 = 256 << 20;
-/// The GPU takes over unless the threads have done so many tenths.
-const TOO_LATE: u64 = 7;
-/// How many values of Parquet a GPU reads and groups in a second.
-const CELL_RATE: f64 = 3.5e9;
-/// A thread does fewer.
-const MOST_THREAD_RATE: f64 = 200e6;
+/// About the seconds that a thread takes to join a row that it has collected, or to test and order a group.
+const SECONDS_PER_RESULT: f64 = 150e-9;
+
+/// Whether a job's GPU is closed, and might yet take over scans of files that have so many bytes.
+pub fn is_possible(job: &Job, bytes: u64) -> bool {
+    let is_cold = matches!(job.target, Target::Auto { warm: false, .. });
+    is_cold && job.may_hold_columns() && (bytes >= LEAST_BYTES || job.tuning.wake_at_once)
+}
+
+/// Runs a plan that reads this `input` by `scan`, which gets a job and the plan. It gives nothing if the GPU has
+/// opened in time to take over. If that `spares_results`, it also has the later work on most rows or groups.
+pub(crate) fn scan_until_open<T>(
+    job: &Job,
+    plan: &Plan,
+    input: &Opened,
+    spares_results: bool,
+    scan: impl FnOnce(&Job, Plan) -> Result<T>,
+) -> Result<Option<T>> {
+    let later = job.later_decoding.unwrap_or_default();
+    let all: Decoding = [input.columns.decoding(), later].into_iter().sum();
+    let at_best = all.forecast(job.threads);
+    let anew = Anew {
+        gpu: at_best.gpu,
+        later: later.forecast(job.threads).cpu,
+        per_result: if spares_results { SECONDS_PER_RESULT } else { 0.0 },
+    };
+    let room_needed = input.columns.room_needed();
+    let suits = move |device: &Device| {
+        resident::has_machine_code(device) && device.room().is_ok_and(|room| room >= room_needed)
+    };
+    let interrupt = plan.options().interrupt.child();
+    let takeover = Arc::new(Takeover::new(anew, job.wakes_for(&at_best), interrupt.clone(), suits));
+
+    let first = Job { takeover: Some(takeover.clone()), only_scans: true, ..job.clone() };
+    let outcome = scan(&first, plan.again(&interrupt).expect("it has been opened a second time"));
+    // Even a scan that gives an answer may then have left rows out.
+    if takeover.has_happened() { Ok(None) } else { outcome.map(Some) }
+}
 
 /// Runs a group-by of some inputs: on whole columns on the GPU where that gains, and else by `scan`, which
 /// gets a job and the inputs.
 pub(crate) fn group_or_scan(
     job: &Job,
-    read: Plan,
+    mut read: Plan,
     query: &aggregate::Query,
     style: Option<&Style>,
     scan: impl Fn(&Job, Plan) -> Result<Answer>,
 ) -> Result<Answer> {
-    let Plan::Read(origins, options) = &read else { return scan(job, read) };
-    let is_parquet = job.may_hold_columns() && origins.first().is_some_and(Origin::is_parquet);
-    if !(is_parquet || read.is_resident()) {
+    let is_at_hand = is_at_hand(job, &read);
+    let is_resident = read.is_resident();
+    let Plan::Read(origins, options) = &mut read else { return scan(job, read) };
+    let may_take_over = is_possible(job, Origin::total_size(origins).ok().flatten().unwrap_or(0));
+    let is_parquet = || job.may_hold_columns() && origins.first().is_some_and(Origin::is_parquet);
+    if !(is_resident || (is_at_hand || may_take_over) && is_parquet()) {
         return scan(job, read);
     }
-    let pool = Arc::new(thread_pool(job.threads)?);
-    let mut report = Report::default();
-    let mut done = group(job, (&read, query), style, false, &pool, &mut report)?;
+    options.kept_footer = options.kept_footer.or_new();
 
-    let is_large =
-        Origin::total_size(origins).ok().flatten().is_some_and(|size| size >= LEAST_BYTES);
-    if let (None, true, Target::Auto { open, warm: false }) = (&done, is_large, &job.target)
-        && let Some(grouping) = Grouping::bind(job, &read, query, style, &pool)
-        && grouping.plan.programs.runs_on_whole_columns()
-        && let Some(again) = origins.iter().map(Origin::again).collect()
-    {
-        let mut options = options.clone();
-        options.interrupt = options.interrupt.child();
-        let is_late = Arc::new(AtomicBool::new(false));
-        let takes_over = Arc::new(AtomicBool::new(false));
-        let progress = {
-            let is_late = is_late.clone();
-            let own = job.progress.clone();
-            move |bytes: u64, size: Option<u64>| {
-                is_late.store(size.is_some_and(|size| 10 * bytes > TOO_LATE * size), Relaxed);
-                own.iter().for_each(|own| own(bytes, size));
-            }
-        };
-        let open_and_stop = {
-            let open = open.clone();
-            let takes_over = takes_over.clone();
-            let interrupt = options.interrupt.clone();
-            move || {
-                let device = open()?;
-                if is_late.load(Relaxed) || !resident::has_machine_code(&device) {
-                    return Ok(device);
-                }
-                takes_over.store(true, Relaxed);
-                interrupt.raise();
-                Err(gpu::Patience::too_late())
-            }
-        };
-        let target = Target::Auto { open: Arc::new(open_and_stop), warm: false };
-        let cells = grouping.input.columns.cells() as f64;
-        let at_best = Forecast {
-            cpu: cells / MOST_THREAD_RATE / job.threads as f64,
-            gpu: cells / CELL_RATE,
-            set_up: 0.0,
-            overhead: 0.0,
-            has_head_start: false,
-        };
-        let takeover_seconds = Some(at_best.gpu);
-        let mut first =
-            Job { target, takeover_seconds, progress: Some(Arc::new(progress)), ..job.clone() };
-        // If even the fastest threads would lose, watching their pace only delays the GPU.
-        first.tuning.wake_at_once |= at_best.pays(false);
-        match scan(&first, Plan::Read(again, options)) {
-            Err(_) if takes_over.load(Relaxed) => {
-                done = grouping.run(job, false, &pool, &mut report)?
-            }
-            outcome => return outcome,
+    let pool = Arc::new(thread_pool(job.threads)?);
+    let Some(grouping) = Grouping::bind(job, &read, query, style, &pool) else {
+        return scan(job, read);
+    };
+    if !is_at_hand {
+        if !grouping.is_likely_to_run() {
+            return scan(job, read);
+        }
+        let keeps_few = grouping.keeps_few();
+        if let Some(answer) = scan_until_open(job, &read, &grouping.input, keeps_few, &scan)? {
+            return Ok(answer);
         }
     }
+    let mut report = Report::default();
+    let done = grouping.run(job, false, &pool, &mut report)?;
     job.rest_pool();
     if let Some(Done::Answer(answer)) = done {
         return Ok(*answer);

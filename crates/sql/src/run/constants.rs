@@ -13,13 +13,13 @@ use operators::table::{Column, Table};
 use super::dates::cast_dates_by_value;
 use super::spelling::spell_texts;
 use super::{Need, Runner};
-use crate::node::{BoundQuery, Node, Operator, Test, column};
+use crate::node::{BoundQuery, Node, Operator, Scan, Test, column};
 
 impl Runner<'_> {
     /// Readies a query's tree to be run.
     pub(super) fn prepare(&mut self, query: &mut BoundQuery) -> Result<()> {
         let nodes = query.constants.iter().map(|(node, _)| node).chain([&query.root]);
-        self.executor.expect_text(nodes.map(Node::text_bytes).sum());
+        self.executor.expect_text(nodes.map(|node| node.bytes(Scan::is_text)).sum());
         let mut values = Vec::new();
         for (mut node, test) in std::mem::take(&mut query.constants) {
             fill_in(&mut node, &values);
@@ -30,6 +30,10 @@ impl Runner<'_> {
         fill_in(&mut query.root, &values);
         cast_dates_by_value(&mut query.root);
         spell_texts(&mut query.root);
+        self.look_ahead(
+            &query.root,
+            &Need::ordered(query.columns.iter().map(|(_, id)| id.clone())),
+        );
         Ok(())
     }
 
@@ -37,7 +41,9 @@ impl Runner<'_> {
         // One row shows that there are any, and two that there are too many.
         let count = Some(if test.column().is_some() { 2 } else { 1 });
         let node = node.then(Operator::Limit { offset: 0, count });
-        let table = self.table(node, &Need::ordered(test.column().cloned()))?;
+        let need = Need::ordered(test.column().cloned());
+        self.look_ahead(&node, &need);
+        let table = self.table(node, &need)?;
         match (test, table.rows) {
             (Test::Exists, rows) => Ok(Expr::Truth(rows > 0)),
             (_, 0) => Ok(Expr::NULL),

@@ -1,11 +1,13 @@
 //! Runs a tree of operators. Those that fuse become a `pipeline`, and the others work on whole `tables`.
 //! Some have several `inputs`, and `joins` may make small tables the `partners` of a scan. Subqueries that are `constants` run first, and some cells keep their `spelling`.
 //! A `sort` may have a limit. A result that is sorted and written as text goes as `sorted_lines`.
+//! A `lookahead` tells the executor how much Parquet is to come.
 
 mod constants;
 mod dates;
 mod inputs;
 mod joins;
+mod lookahead;
 mod partners;
 mod pipeline;
 mod sort;
@@ -23,6 +25,7 @@ use operators::on_gpu::Frame;
 use operators::{Executor, Plan, Relation};
 
 use crate::node::{BoundQuery, Id, Ids, Node, Operator};
+use lookahead::Lookahead;
 use pipeline::Pipeline;
 
 /// What a statement runs with.
@@ -89,11 +92,12 @@ pub struct Runner<'a> {
     domains: HashMap<Id, Relation>,
     /// The shared tables that have run, each with the ids of its columns.
     shared: HashMap<String, (Relation, Vec<Id>)>,
+    lookahead: Option<Lookahead>,
 }
 
 impl<'a> Runner<'a> {
     pub fn new(executor: &'a Executor<'a>, context: &'a Context<'a>) -> Self {
-        Self { executor, context, domains: HashMap::new(), shared: HashMap::new() }
+        Self { executor, context, domains: HashMap::new(), shared: HashMap::new(), lookahead: None }
     }
 
     /// Runs a query, and writes its rows.
@@ -148,7 +152,7 @@ impl<'a> Runner<'a> {
         let below = need.below(&mut operator);
         Ok(match operator {
             Operator::Scan(scan) => {
-                self.executor.begin_text(scan.text_bytes());
+                self.begin_scan(&scan);
                 Pipeline::of_scan(scan)
             }
             Operator::Filter(conditions) => {

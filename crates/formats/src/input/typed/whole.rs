@@ -7,6 +7,7 @@ use arrow_array::{Array, ArrayRef, new_empty_array};
 use arrow_schema::{DataType, FieldRef};
 use column::arrays::plain_type;
 use column::cell_text::Fallible;
+use exec::cost::Decoding;
 use rayon::prelude::*;
 use resident::{Column, Gpu, MOST_ROWS, Result, decline};
 
@@ -85,6 +86,24 @@ impl WholeColumns {
         self.rows * self.slots.len()
     }
 
+    /// How much there is to decode.
+    pub fn decoding(&self) -> Decoding {
+        let mut bytes = 0;
+        for slot in &self.slots {
+            if let Way::Pages(chunks) = &slot.way {
+                bytes += chunks.iter().map(|chunk| chunk.bytes.len() as u64).sum::<u64>();
+            }
+        }
+        Decoding { cells: self.cells() as u64, bytes }
+    }
+
+    /// About how much of a GPU's memory it takes to load them and to work on them.
+    pub fn room_needed(&self) -> usize {
+        /// A value takes a word, and the work on it as much again.
+        const BYTES_TO_A_CELL: usize = 16;
+        self.cells() * BYTES_TO_A_CELL
+    }
+
     /// Whether they are on a GPU already.
     pub fn are_resident(&self) -> bool {
         self.is_resident
@@ -99,11 +118,7 @@ impl WholeColumns {
     /// The column in each slot. The threads of the current pool read them, and decode those that the GPU
     /// cannot.
     pub fn load(&self, gpu: &Gpu) -> Result<Vec<Column>> {
-        /// A value takes a word, and the work on it as much again.
-        const BYTES_TO_A_CELL: usize = 16;
-        if self.rows > MOST_ROWS
-            || !self.is_resident && self.cells() * BYTES_TO_A_CELL > gpu.device().room()?
-        {
+        if self.rows > MOST_ROWS || !self.is_resident && self.room_needed() > gpu.device().room()? {
             return decline("a table that is too large for its memory");
         }
         let paged = Vec::from_par_iter(self.slots.par_iter().map(|slot| match &slot.way {

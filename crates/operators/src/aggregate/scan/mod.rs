@@ -150,6 +150,11 @@ impl<'a> Work for Scan<'a> {
         if self.shards.has_failed() {
             self.source.stop();
         }
+        if let Some(takeover) = &self.job.takeover {
+            takeover.note_results(self.shards.count());
+            // The rest of a chunk would keep the GPU waiting.
+            worker.open.take_if(|_| takeover.has_happened());
+        }
         // Input that is decoded on the GPU would have to come back for the CPU.
         let is_backed_up = !self.source.is_decoding()
             && scheduler.gpu().is_some_and(|gpu| gpu.is_backed_up() || worker.slot.is_backed_up());

@@ -1,0 +1,62 @@
+//! The forecast of scans of Parquet, from what their footers tell.
+
+use std::iter::Sum;
+
+use super::Forecast;
+
+/// The least seconds that a thread takes to decode and test a value.
+const THREAD_SECONDS_PER_CELL: f64 = 2.8e-9;
+/// And to read and inflate a byte of its pages.
+const THREAD_SECONDS_PER_BYTE: f64 = 1.3e-9;
+/// Bytes of pages a second that reach a GPU and are worked on there.
+const GPU_RATE: f64 = 15e9;
+
+/// How much some scans decode.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Decoding {
+    /// Values.
+    pub cells: u64,
+    /// The size of their pages, as those are stored.
+    pub bytes: u64,
+}
+
+impl Decoding {
+    /// Its time on so many threads at their best, and on a GPU that starts it anew.
+    pub fn forecast(self, threads: usize) -> Forecast {
+        let of_cells = self.cells as f64 * THREAD_SECONDS_PER_CELL;
+        let of_pages = self.bytes as f64 * THREAD_SECONDS_PER_BYTE;
+        Forecast {
+            cpu: (of_cells + of_pages) / threads as f64,
+            gpu: self.bytes as f64 / GPU_RATE,
+            set_up: 0.0,
+            overhead: 0.0,
+            has_head_start: false,
+        }
+    }
+}
+
+impl Sum for Decoding {
+    fn sum<I: Iterator<Item = Self>>(scans: I) -> Self {
+        let mut all = Self::default();
+        for scan in scans {
+            all.cells += scan.cells;
+            all.bytes += scan.bytes;
+        }
+        all
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn few_threads_need_a_gpu_for_scans_that_many_do_alone() {
+        let large = Decoding { cells: 350_000_000, bytes: 1_500_000_000 };
+        assert!(large.forecast(4).pays(false));
+        assert!(!large.forecast(16).pays(false));
+        let small = Decoding { cells: 50_000_000, bytes: 250_000_000 };
+        assert!(!small.forecast(4).pays(false));
+        assert!(small.forecast(4).pays(true));
+    }
+}
