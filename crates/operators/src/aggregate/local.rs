@@ -28,6 +28,8 @@ pub struct LocalTable {
     pub cache: Option<RowCache>,
     /// How many rows went into the groups.
     pub rows: usize,
+    /// How many entries have gone to the shards.
+    pub flushed: usize,
     /// How many more times the table is filled without a search.
     unsearched: u32,
     /// The size at which the groups go to the shards, as a rule and now.
@@ -47,6 +49,7 @@ impl LocalTable {
             starts: Vec::new(),
             cache: None,
             rows: 0,
+            flushed: 0,
             unsearched: 0,
             usual_bytes: tuning.thread_table_bytes,
             flush_bytes: tuning.thread_table_bytes,
@@ -77,6 +80,7 @@ impl LocalTable {
         if groups.count() == 0 {
             return;
         }
+        self.flushed += groups.count();
         let merged = shards.absorb(groups.entries());
         let all_bytes =
             shards.settled_count().map(|count| count * (groups.bytes() / groups.count()));

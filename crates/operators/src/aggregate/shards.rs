@@ -99,6 +99,14 @@ impl<'a> Shards<'a> {
         self.new.load(Relaxed)
     }
 
+    /// The share of the entries so far that were new groups.
+    pub fn share_of_new(&self) -> f64 {
+        match self.merged.load(Relaxed) {
+            0 => 1.0,
+            merged => self.count() as f64 / merged as f64,
+        }
+    }
+
     /// How many groups there are, once most of the entries that came were of known ones.
     pub fn settled_count(&self) -> Option<usize> {
         Some(self.count()).filter(|new| 2 * new < self.merged.load(Relaxed))

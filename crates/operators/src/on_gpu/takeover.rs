@@ -13,15 +13,16 @@ use gpu::Device;
 use super::pipelines::{Done, Grouping, Opened, is_at_hand};
 use crate::{Answer, Plan, aggregate};
 
-/// The threads finish fewer bytes of files before a GPU has opened.
-const LEAST_BYTES: u64 = 256 << 20;
+/// A thread finishes fewer bytes of files before a GPU has opened.
+const LEAST_BYTES: u64 = 32 << 20;
 /// About the seconds that a thread takes to join a row that it has collected, or to test and order a group.
 const SECONDS_PER_RESULT: f64 = 150e-9;
 
 /// Whether a job's GPU is closed, and might yet take over scans of files that have so many bytes.
 pub fn is_possible(job: &Job, bytes: u64) -> bool {
     let is_cold = matches!(job.target, Target::Auto { warm: false, .. });
-    is_cold && job.may_hold_columns() && (bytes >= LEAST_BYTES || job.tuning.wake_at_once)
+    let is_large = bytes >= LEAST_BYTES * job.threads as u64;
+    is_cold && job.may_hold_columns() && (is_large || job.tuning.wake_at_once)
 }
 
 /// Runs a plan that reads this `input` by `scan`, which gets a job and the plan. It gives nothing if the GPU has

@@ -153,11 +153,11 @@ impl<'a> Aggregator<'a> {
         std::mem::take(&mut self.steps.merging_time)
     }
 
-    /// Whether three in four of all keys so far were new, if so many threads have met as many as this one.
-    pub fn meets_mostly_new_keys(&self, threads: usize) -> bool {
-        let met = threads * self.steps.keys_met;
-        let new = self.shards.count() + threads * self.steps.table.groups.count();
-        4 * new > 3 * met
+    /// Whether three in four of all keys so far were new, both to this thread's table and then to the shards.
+    pub fn meets_mostly_new_keys(&self) -> bool {
+        let Steps { table, keys_met, .. } = &self.steps;
+        let entries = table.flushed + table.groups.count();
+        entries as f64 * self.shards.share_of_new() > 0.75 * *keys_met as f64
     }
 
     pub fn finish(mut self) -> Tally {

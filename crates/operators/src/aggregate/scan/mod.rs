@@ -282,6 +282,6 @@ fn count_on_cpu(
     bytes: usize,
     time: Duration,
 ) {
-    let spared = if cpu.meets_mostly_new_keys(scheduler.threads) { Duration::ZERO } else { time };
+    let spared = if cpu.meets_mostly_new_keys() { Duration::ZERO } else { time };
     scheduler.monitor.count_on_cpu(bytes, spared);
 }
