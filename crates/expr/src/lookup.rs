@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use column::{Exact, Kind, Number, Result};
 
 use crate::layout::*;
+use crate::program::are_same;
 use crate::{Compiler, Expr};
 
 /// Shorter lists are tested item by item, which the GPU can do too.
@@ -63,10 +64,6 @@ struct Equalities {
 
 fn constant(Number { bits, kind }: Number) -> Instruction {
     Instruction { operation: PUSH_CONSTANT, slot: 0, operand: kind, test: 0, bits }
-}
-
-fn are_same(left: &[Instruction], right: &[Instruction]) -> bool {
-    bytemuck::cast_slice::<_, u8>(left) == bytemuck::cast_slice::<_, u8>(right)
 }
 
 /// The tests that `or` joins.

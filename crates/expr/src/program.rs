@@ -232,3 +232,7 @@ pub fn arity(operation: u32) -> usize {
         _ => 3,
     }
 }
+
+pub(crate) fn are_same(left: &[Instruction], right: &[Instruction]) -> bool {
+    bytemuck::cast_slice::<_, u8>(left) == bytemuck::cast_slice::<_, u8>(right)
+}

@@ -1,13 +1,14 @@
 //! Runs a program over all rows of a block, an instruction at a time. `kernels/evaluate.cuh` must
 //! agree. An instruction either does a `push` of a column, or is one of the `operations` on the topmost.
 //! Typed columns may be tested in a more `direct` way, and a `filter` works on ever fewer rows.
-//! A `row_cache` spares the rows whose values have come before.
+//! A `row_cache` spares the rows whose values have come before, and a value that is `tested` again is kept.
 
 mod direct;
 mod filter;
 mod operations;
 mod push;
 mod row_cache;
+mod tested;
 
 use column::{
     Block, Cell, CellBuffer, Dialect, Grammar, Kind, Need, Number, Shape, Splitter, Text, Value,
@@ -27,6 +28,7 @@ use crate::{Catalog, Programs, Typed, arity};
 use column::rank::value_of;
 use direct::Direct;
 pub use row_cache::RowCache;
+use tested::Tested;
 
 /// The stack of columns that programs work on, and what they have seen.
 #[derive(Debug, Default)]
@@ -34,6 +36,9 @@ pub struct Evaluator {
     /// For each slot that was guessed to hold numbers, what else it held.
     pub seen: Vec<u32>,
     stack: Vec<Vec<Number>>,
+    /// For each column on the stack, the place of its first instruction.
+    starts: Vec<usize>,
+    tested: Tested,
     texts: Texts,
     wide: WideValues,
     wide_rows: Vec<(usize, Wide)>,
@@ -252,19 +257,29 @@ impl Evaluator {
         block: &Block<'_>,
     ) -> &[Number] {
         self.texts.clear();
+        self.tested.forget();
+        let program = programs.program(program);
         let mut height = 0;
-        let mut rest = programs.program(program);
-        while let [instruction, ..] = rest {
+        let mut place = 0;
+        while let Some(instruction) = program.get(place) {
             height -= arity(instruction.operation);
             self.stack.resize_with(self.stack.len().max(height + 3), Vec::new);
             let mut done = 1;
             match arity(instruction.operation) {
-                0 => done = self.push_next(programs, rest, block, height),
+                0 => {
+                    self.starts.truncate(height);
+                    self.starts.push(place);
+                    done = match self.tested.repeat(program, place, &mut self.stack[height]) {
+                        Some(count) => count,
+                        None => self.push_next(programs, &program[place..], block, height),
+                    };
+                }
                 1 => self.unary(programs, instruction, block.slots(), height),
                 _ => self.combine(programs, instruction, height),
             }
+            place += done;
+            self.tested.offer(program, self.starts[height]..place, &self.stack[height]);
             height += 1;
-            rest = &rest[done..];
         }
         self.wide_rows.clear();
         if self.wide.is_used() {

@@ -7,8 +7,7 @@ use column::{Error, Kind, Names, Result, quoted, time};
 use encoding_rs::Encoding;
 use exec::{Interrupt, Memory};
 
-use super::KeptFooter;
-use super::{JsonOutline, KeptText, Mentions, Presumption, Sharing};
+use super::{JsonOutline, KeptFooter, KeptText, Mentions, Presumption, Sharing};
 
 /// How to read the input.
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
