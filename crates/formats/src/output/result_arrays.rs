@@ -39,9 +39,10 @@ fn decimal(value: &Value<'_>) -> Option<Wide> {
     }
 }
 
-/// A value with at most so many places, if those are given.
-fn rounded(value: Value<'_>, places: Option<u32>) -> Value<'_> {
-    match (value, places) {
+/// A cell of rows that are read in order, with at most so many places if those are given.
+fn next_value(rows: &dyn ResultRows, row: usize, column: usize, places: Option<u32>) -> Value<'_> {
+    rows.prefetch(row);
+    match (rows.value(row, column), places) {
         (Value::Number(number), Some(places)) => Value::Number(number.round(places as i32)),
         (value, _) => value,
     }
@@ -153,7 +154,7 @@ impl Numbers {
         };
         let count = if type_depends_on_values { rows.count() } else { 0 };
         let places = if keeps_digits && rows.is_computed(column) { places } else { None };
-        let of_row = |row| Self::of_value(&rounded(rows.value(row, column), places), keeps_digits);
+        let of_row = |row| Self::of_value(&next_value(rows, row, column, places), keeps_digits);
         (0..count).into_par_iter().map(of_row).reduce(Self::default, Self::merge)
     }
 
@@ -242,7 +243,7 @@ pub(super) fn array_from(
     data_type: &DataType,
     places: Option<u32>,
 ) -> ArrayRef {
-    let values = range.map(|row| rounded(rows.value(row, column), places));
+    let values = range.map(|row| next_value(rows, row, column, places));
     if let DataType::Decimal128(_, places) = *data_type {
         let digits = values.map(|value| scaled(&value, places as u32));
         return Arc::new(Decimal128Array::from_iter(digits).with_data_type(data_type.clone()));

@@ -15,6 +15,7 @@ use resident::{Evaluator, Gpu, decline};
 use super::frame::{Frame, stored};
 use super::totals::GroupColumns;
 use super::{attempt, chosen, entries};
+use crate::aggregate::answer::having;
 use crate::aggregate::key::Hasher;
 use crate::aggregate::plan::{Outline, plan};
 use crate::project::Projection;
@@ -181,9 +182,12 @@ impl Grouping {
         self.plan.programs.runs_on_whole_columns()
     }
 
-    /// Whether the GPU may leave most groups out, so that the host never gets those.
-    pub fn keeps_few(&self) -> bool {
-        self.outline.having.is_some() || self.outline.limit.is_some()
+    /// Whether the host would spend long on each group, only to leave most out. The GPU can spare it that.
+    pub fn is_slow_to_choose(&self) -> bool {
+        match self.outline.having {
+            Some(condition) => !having::is_quick(&self.plan, condition),
+            None => self.outline.limit.is_some(),
+        }
     }
 
     /// If it `may_stay`, the result stays on the GPU where that can finish it.

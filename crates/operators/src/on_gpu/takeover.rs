@@ -82,8 +82,8 @@ pub(crate) fn group_or_scan(
         if !grouping.is_likely_to_run() {
             return scan(job, read);
         }
-        let keeps_few = grouping.keeps_few();
-        if let Some(answer) = scan_until_open(job, &read, &grouping.input, keeps_few, &scan)? {
+        let spares_groups = grouping.is_slow_to_choose();
+        if let Some(answer) = scan_until_open(job, &read, &grouping.input, spares_groups, &scan)? {
             return Ok(answer);
         }
     }

@@ -1,11 +1,12 @@
-//! A finished group-by. Once `all` groups have shown what their `keys` hold and passed the `checks`, they are
-//! put in `order`, as `grouped` rows. If they do not fit the memory, those come in `ranges`.
+//! A finished group-by. Once `all` groups have shown what their `keys` hold and passed the `checks`, those that
+//! `having` keeps are put in `order`, as `grouped` rows. If they do not fit the memory, those come in `ranges`.
 
 mod all;
 mod checks;
 mod columns;
 mod digits;
 mod grouped;
+pub mod having;
 mod keys;
 mod lookalikes;
 mod moments;

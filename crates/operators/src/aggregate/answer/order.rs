@@ -11,6 +11,7 @@ use formats::input::Reading;
 use rayon::prelude::*;
 
 use super::columns::Columns;
+use super::having;
 use super::keys::{KeyColumn, is_plain_integer, word_of_text};
 use super::packing::Spread;
 use super::values::{Totals, key_value};
@@ -343,14 +344,14 @@ fn criteria<'a>(
     chosen.chain(by_keys).map(|(by, descending)| Criterion { totals, by, descending }).collect()
 }
 
-fn unranked(totals: &Totals) -> impl ParallelIterator<Item = Ranked> {
-    let item = |index: usize| Ranked { rank: [0; 2], group: totals.numbering.group(index) };
-    (0..totals.numbering.count()).into_par_iter().map(item)
+fn unranked(group: Group) -> Ranked {
+    Ranked { rank: [0; 2], group }
 }
 
 /// All groups, in no order.
 pub fn all_of(totals: &Totals) -> Vec<Ranked> {
-    unranked(totals).collect()
+    let indices = (0..totals.numbering.count()).into_par_iter();
+    indices.map(|index| unranked(totals.numbering.group(index))).collect()
 }
 
 /// Keeps the first `limit` of these groups, in order.
@@ -368,7 +369,7 @@ pub fn sort_first(totals: &Totals, columns: &Columns, items: &mut Vec<Ranked>, l
 pub fn arrange(totals: &Totals, columns: &Columns) -> Vec<Ranked> {
     let outline = &columns.outline;
     let mut items = match outline.having {
-        Some(test) => unranked(totals).filter(|item| totals.passes(item.group, test)).collect(),
+        Some(test) => having::passing(totals, test).map(unranked).collect(),
         None => all_of(totals),
     };
     sort_first(totals, columns, &mut items, outline.limit.unwrap_or(usize::MAX));
