@@ -102,6 +102,8 @@ pub struct Subquery {
     pub id: Id,
     pub test: Test,
     pub correlation: Correlation,
+    /// Whether a filter above it keeps only the rows for which its answer is true.
+    pub is_required: bool,
 }
 
 /// What is asked of a subquery. An id is that of its one column.

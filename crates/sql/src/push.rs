@@ -5,7 +5,7 @@ use expr::Expr;
 use expr::layout::{AND, EQUAL, GREATER, LESS, OR, TEST};
 use operators::join::JoinKind;
 
-use crate::node::{Ids, Node, Operator, Subquery, Test};
+use crate::node::{Ids, Node, Operator, Subquery, Test, column};
 
 /// The same rows by a tree whose conditions lie as low as they can.
 pub fn push_down(node: Node) -> Node {
@@ -150,18 +150,20 @@ fn push_into_join(kind: JoinKind, own: Vec<Expr>, inputs: Vec<Node>, mut outer: 
     Node::new(Operator::Join(kind, own), pushed).filter(outer)
 }
 
-fn push_past_subquery(subquery: Subquery, mut inputs: Vec<Node>, conditions: Vec<Expr>) -> Node {
+fn push_past_subquery(
+    mut subquery: Subquery,
+    mut inputs: Vec<Node>,
+    conditions: Vec<Expr>,
+) -> Node {
     let inner = inputs.remove(1);
     let mut outer = inputs.remove(0);
     let mut conditions = conditions;
+    subquery.is_required = conditions.contains(&column(&subquery.id));
 
-    // `x in (…)` thins out the table of `x` before that is joined.
-    let own_id = Ids::from([subquery.id.clone()]);
+    // `x in (…)` thins out the table of `x` before that is joined. `not in` mostly keeps more rows than the join does.
     if let Test::Contains(_, operand) = &subquery.test
         && subquery.correlation.parameters.is_empty()
-        && conditions
-            .iter()
-            .any(|condition| !condition.columns().is_empty() && is_within(condition, &own_id))
+        && subquery.is_required
     {
         while let Operator::Filter(own) = &mut outer.operator {
             conditions.splice(..0, split(std::mem::take(own)));

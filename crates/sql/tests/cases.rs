@@ -4,6 +4,8 @@
 //! Any other is statements, a line `--`, and their output. An error is written as `error: …`, and a
 //! notice as `! …`.
 
+#[path = "cases/conditions.rs"]
+mod conditions;
 #[path = "cases/first_rows.rs"]
 mod first_rows;
 #[path = "../../formats/tests/harness/mod.rs"]

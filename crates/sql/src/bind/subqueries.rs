@@ -62,7 +62,8 @@ impl Binder<'_> {
             None => Correlation { number: self.new_id(), parameters: Vec::new() },
         };
         let id = self.new_id();
-        let operator = Operator::Subquery(Subquery { id: id.clone(), test, correlation });
+        let subquery = Subquery { id: id.clone(), test, correlation, is_required: false };
+        let operator = Operator::Subquery(subquery);
         let step = Step { id: id.clone(), operator, subquery: Some(node), is_by_group: false };
         self.level().steps.push(step);
         Ok(column(&id))

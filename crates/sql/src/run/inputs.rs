@@ -4,8 +4,8 @@
 use column::Result;
 use expr::Expr;
 use expr::layout::{EQUAL, TEST};
-use operators::Relation;
 use operators::join::key_filter;
+use operators::{Executor, Relation};
 
 use super::pipeline::Pipeline;
 use super::{Need, Runner};
@@ -35,6 +35,26 @@ pub(super) fn equal_columns(condition: &Expr) -> Vec<[&str; 2]> {
     Vec::new()
 }
 
+/// Has a scan leave out most rows whose `own` column has none of the values in a relation's `other` one, if it can.
+pub(super) fn thin_by_keys(
+    executor: &Executor<'_>,
+    pipeline: &mut Pipeline,
+    own: &str,
+    relation: &Relation,
+    other: &str,
+) -> Result<()> {
+    // On the GPU the join itself is quicker than a filter of its keys.
+    let joins_on_gpu = pipeline.has_stated_types() && relation.is_resident();
+    if !joins_on_gpu
+        && pipeline.can_filter_keys(own)
+        && relation.fields().any(|field| field.name() == other)
+        && let Some(keys) = key_filter(executor, relation, other)?
+    {
+        pipeline.filter_keys(own, keys);
+    }
+    Ok(())
+}
+
 impl<'c> Inputs<'c> {
     pub fn new(conditions: &'c [Expr]) -> Self {
         Self { conditions, done: Vec::new() }
@@ -61,18 +81,9 @@ impl<'c> Inputs<'c> {
         need: &Need,
     ) -> Result<()> {
         let executor = runner.executor;
-        // On the GPU the join itself is quicker than a filter of its keys.
-        let is_typed = pipeline.has_stated_types();
-        let may_thin =
-            |earlier: &&Done| !(earlier.is_whole_file || is_typed && earlier.rows.is_resident());
-        for earlier in self.done.iter().filter(may_thin) {
+        for earlier in self.done.iter().filter(|earlier| !earlier.is_whole_file) {
             for [own, other] in self.conditions.iter().flat_map(equal_columns) {
-                if pipeline.can_filter_keys(own)
-                    && earlier.rows.fields().any(|field| field.name() == other)
-                    && let Some(keys) = key_filter(executor, &earlier.rows, other)?
-                {
-                    pipeline.filter_keys(own, keys);
-                }
+                thin_by_keys(executor, &mut pipeline, own, &earlier.rows, other)?;
             }
         }
         let is_whole_file = pipeline.is_whole_file();

@@ -2,20 +2,17 @@
 
 use column::Result;
 use expr::Expr;
-use operators::relation::{Thin, stack};
+use operators::relation::Thin;
 use operators::sets::{SetOperation, combine, distinct, distinct_rows};
-use operators::subquery::{Answers, Domain};
 use operators::table::Column;
 use operators::window::Window;
-use operators::{Relation, Table, on_gpu, unnest};
+use operators::{Relation, Table, unnest};
 
 use super::inputs::Inputs;
 use super::pipeline::Pipeline;
 use super::{Need, Runner, renamed};
 use crate::explain::name_of;
-use crate::node::{
-    Correlation, Ids, Node, Operator, Set, Shared, Subquery, Test, column, is_spelling, spelling_of,
-};
+use crate::node::{Ids, Node, Operator, Set, Shared, column, is_spelling, spelling_of};
 
 impl Runner<'_> {
     /// Runs an operator. It gets what is needed `below` it, and gives what is needed above.
@@ -142,131 +139,6 @@ impl Runner<'_> {
         let compared = kept_of(&set.columns).iter().filter(|id| !is_spelling(id)).count();
         executor
             .step(name, || combine(executor, tables, compared, set.operation, set.keeps_repeats))
-    }
-
-    /// A subquery runs once for each wave of the outer rows, of which there is one if they fit the memory.
-    fn subquery(
-        &mut self,
-        subquery: &Subquery,
-        mut inputs: Vec<Node>,
-        below: &Need,
-        name: &str,
-    ) -> Result<Relation> {
-        let executor = self.executor;
-        let memory = &executor.memory;
-        let outer = self.table(inputs.remove(0), below)?;
-        let mut subquery = subquery.clone();
-        let asked = executor.compute(outer.clone(), subquery.exprs_mut(), "#asked ")?;
-        let used = Ids::from_iter(
-            subquery.exprs_mut().into_iter().map(|expr| operators::name_of(expr).into()),
-        );
-        let asked = asked.only(|id| used.contains(id));
-
-        if let Some(answers) = self.answer_on_gpu(&subquery, &inputs[0], &asked, name)? {
-            return Ok(outer.beside(answers));
-        }
-        let waves = asked.waves(memory.share());
-        let mut answers = Vec::new();
-        for rows in &waves {
-            let asked = executor.install(|| asked.load(rows.clone()))?;
-            let own = self.answer(&subquery, inputs[0].clone(), &asked, name)?;
-            if waves.len() == 1 {
-                return Ok(outer.beside(own));
-            }
-            answers.push(executor.install(|| own.saved(memory))?);
-        }
-        Ok(outer.beside(executor.install(|| stack(&answers, memory))?))
-    }
-
-    /// What [`Self::answer`] gives, if the table lies on the GPU and that takes the subquery.
-    fn answer_on_gpu(
-        &mut self,
-        Subquery { id, test, correlation }: &Subquery,
-        node: &Node,
-        asked: &Relation,
-        name: &str,
-    ) -> Result<Option<Relation>> {
-        let executor = self.executor;
-        if matches!(test, Test::Contains(..)) && !correlation.parameters.is_empty() {
-            return Ok(None);
-        }
-        let names =
-            correlation.parameters.iter().map(|(id, expr)| (operators::name_of(expr), id.as_str()));
-        let parameters = asked.renamed(names);
-        let Some(domain) =
-            on_gpu::subquery::Domain::new(executor, asked, &parameters, &correlation.number)?
-        else {
-            return Ok(None);
-        };
-        let inner = self.within(&domain.relation, correlation, test, node.clone())?;
-
-        let mut is_answered = true;
-        let answers = executor.step(name, || {
-            let answers = match test {
-                Test::Exists => domain.exists(executor, &inner, id),
-                Test::Scalar(own) => domain.scalar(executor, &inner, own, id),
-                Test::Contains(own, operand) => {
-                    let operand = asked.only(|name| name == operators::name_of(operand));
-                    domain.contains(executor, &inner, own, &operand, id)
-                }
-            }?;
-            is_answered = answers.is_some();
-            Ok(answers.unwrap_or_default())
-        })?;
-        Ok(is_answered.then_some(answers))
-    }
-
-    /// Runs a subquery on a domain.
-    fn within(
-        &mut self,
-        domain: &Relation,
-        correlation: &Correlation,
-        test: &Test,
-        node: Node,
-    ) -> Result<Relation> {
-        self.domains.insert(correlation.number.clone(), domain.clone());
-        let columns = test.column().into_iter().chain([&correlation.number]).cloned();
-        let inner = self.table(node, &Need::unordered(columns));
-        self.domains.remove(&correlation.number);
-        inner
-    }
-
-    /// A subquery's answer for each row of a table that has its expressions as columns.
-    fn answer(
-        &mut self,
-        Subquery { id, test, correlation }: &Subquery,
-        node: Node,
-        asked: &Table,
-        name: &str,
-    ) -> Result<Relation> {
-        let executor = self.executor;
-        let value_of =
-            |expr: &Expr| asked.column(operators::name_of(expr)).expect("it was computed");
-        let columns = correlation.parameters.iter().map(|(id, expr)| value_of(expr).named(id));
-        let parameters = Table { rows: asked.rows, columns: columns.collect() };
-        let domain =
-            executor.install(|| Domain::new(executor, &parameters, &correlation.number))?;
-
-        let mut inner = self.within(&domain.table.clone().into(), correlation, test, node)?;
-
-        executor.step(name, || {
-            // Only a value must not be there twice.
-            if !matches!(test, Test::Scalar(_)) && !inner.fits(executor.memory.share()) {
-                let keys = Vec::from_iter(inner.fields().map(|field| column(field.name())));
-                inner = distinct(executor, inner, &keys, false)?;
-            }
-            let inner = inner.load_whole("a subquery's result", &executor.memory)?;
-            let answers = Answers { rows: inner.rows, numbers: inner.column(&correlation.number) };
-            let values = |id| inner.column(id).expect("it was asked for");
-            let answered = match test {
-                Test::Exists => domain.exists(&answers, id),
-                Test::Scalar(own) => domain.scalar(&answers, values(own), id)?,
-                Test::Contains(own, operand) => {
-                    domain.contains(&answers, values(own), value_of(operand), id)?
-                }
-            };
-            Ok(Table { rows: asked.rows, columns: vec![answered] }.into())
-        })
     }
 }
 
