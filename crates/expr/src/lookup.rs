@@ -8,7 +8,6 @@ use std::collections::HashMap;
 use column::{Exact, Kind, Number, Result};
 
 use crate::layout::*;
-use crate::program::are_same;
 use crate::{Compiler, Expr};
 
 /// Shorter lists are tested item by item, which the GPU can do too.
@@ -140,8 +139,7 @@ impl Compiler<'_> {
             };
             match all.constants.first() {
                 None => all.value = value,
-                Some(first)
-                    if first.operation == pushed.operation && are_same(&all.value, &value) => {}
+                Some(first) if first.operation == pushed.operation && all.value == value => {}
                 Some(_) => return Ok(None),
             }
             all.constants.push(pushed);

@@ -80,6 +80,13 @@ impl Default for Explosion {
     }
 }
 
+/// Two instructions are equal if their bytes are, since they have no padding.
+impl PartialEq for Instruction {
+    fn eq(&self, other: &Self) -> bool {
+        bytemuck::bytes_of(self) == bytemuck::bytes_of(other)
+    }
+}
+
 impl Span {
     /// No program.
     pub const EMPTY: Self = Self { start: 0, length: 0 };
@@ -231,8 +238,4 @@ pub fn arity(operation: u32) -> usize {
         ADD..CHOOSE => 2,
         _ => 3,
     }
-}
-
-pub(crate) fn are_same(left: &[Instruction], right: &[Instruction]) -> bool {
-    bytemuck::cast_slice::<_, u8>(left) == bytemuck::cast_slice::<_, u8>(right)
 }

@@ -6,7 +6,6 @@ use std::ops::Range;
 use column::Number;
 
 use crate::layout::*;
-use crate::program::are_same;
 
 /// So many instructions may lie between a value and its repeat. Looking further would take quadratic time.
 const FARTHEST: usize = 32;
@@ -17,10 +16,6 @@ pub(super) struct Tested {
     /// The places of its instructions.
     places: Range<usize>,
     values: Vec<Number>,
-}
-
-fn starts_with(instructions: &[Instruction], first: &[Instruction]) -> bool {
-    instructions.get(..first.len()).is_some_and(|own| are_same(own, first))
 }
 
 impl Tested {
@@ -35,11 +30,11 @@ impl Tested {
         let is_tested = matches!(constant.operation, PUSH_CONSTANT | PUSH_LITERAL)
             && matches!(test.operation, TEST | TEXT_TEST);
         let own = &program[places.clone()];
-        if !is_tested || are_same(own, &program[self.places.clone()]) {
+        if !is_tested || own == &program[self.places.clone()] {
             return;
         }
         let mut starts = 0..later.len().min(FARTHEST);
-        if starts.any(|start| starts_with(&later[start..], own)) {
+        if starts.any(|start| later[start..].starts_with(own)) {
             self.places = places;
             values.clone_into(&mut self.values);
         }
@@ -53,7 +48,7 @@ impl Tested {
         values: &mut Vec<Number>,
     ) -> Option<usize> {
         let own = &program[self.places.clone()];
-        if own.is_empty() || !starts_with(&program[place..], own) {
+        if own.is_empty() || !program[place..].starts_with(own) {
             return None;
         }
         values.clone_from(&self.values);

@@ -41,8 +41,8 @@ impl Head {
                 let head = TextHead::read(Ahead::new(name, stream)?, index, again, options)?;
                 head.map(|head| Self::Text(head.into()))
             }
-            Opened::Sheet(export) => {
-                let Export { csv, options, codes } = *export;
+            Opened::Sheet(csv, export) => {
+                let Export { options, codes } = *export;
                 let head = TextHead::read(Ahead::new(name, csv)?, index, again, &options)?;
                 head.map(|head| Self::Text(head.with_codes(&codes, &options).into()))
             }

@@ -49,7 +49,7 @@ pub(super) struct Stream {
 
 pub(super) enum Opened {
     Text(Stream),
-    Sheet(Box<workbook::Export>),
+    Sheet(Stream, Box<workbook::Export>),
     Typed(Arc<dyn Table>),
 }
 
@@ -253,5 +253,6 @@ impl Origin {
 }
 
 fn open_sheet(file: Shared, format: workbook::Format, options: &Options) -> io::Result<Opened> {
-    Ok(Opened::Sheet(workbook::export(file, format, options)?.into()))
+    let (csv, export) = workbook::export(file, format, options)?;
+    Ok(Opened::Sheet(Stream::of(Cursor::new(csv)), export.into()))
 }

@@ -241,8 +241,7 @@ impl Tail {
         let Some((origin, offset)) = &self.again else { return Ok(None) };
         let Some(origin) = origin.again() else { return Ok(None) };
         let mut stream = match origin.open(&self.options, 1)? {
-            Opened::Text(stream) => stream,
-            Opened::Sheet(export) => export.csv,
+            Opened::Text(stream) | Opened::Sheet(stream, _) => stream,
             Opened::Typed(_) => return Ok(None),
         };
         let mut head = (&mut stream.reader).take(*offset);

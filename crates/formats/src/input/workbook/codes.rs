@@ -44,7 +44,8 @@ struct Seen<'a> {
 impl<'a> Seen<'a> {
     fn add_text(&mut self, text: &'a str) {
         let has_digit = text.bytes().any(|byte| byte.is_ascii_digit());
-        let (true, Ok(value)) = (has_digit, text.parse::<f64>()) else {
+        let (true, column::Cell::Number(value)) = (has_digit, column::Cell::parse(text.as_bytes()))
+        else {
             self.words += 1;
             return;
         };
@@ -52,7 +53,7 @@ impl<'a> Seen<'a> {
         if self.examples.is_some() {
             return;
         }
-        let first = *self.spellings.entry(value.to_bits()).or_insert(text);
+        let first = *self.spellings.entry(value.to_f64().to_bits()).or_insert(text);
         if is_code_with_e(text) {
             self.examples = Some(quoted(text.as_bytes()));
         } else if are_two_versions(first, text) {

@@ -4,7 +4,7 @@ mod codes;
 
 use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
-use std::io::{self, BufReader, Cursor};
+use std::io::{self, BufReader};
 
 use calamine::{Data, ExcelDateTime, Ods, Reader, Sheet, SheetType, SheetVisible, Xls, Xlsx};
 use codec::zip::Member;
@@ -13,7 +13,6 @@ use column::{DOUBLE_DIGITS, quoted};
 
 pub(super) use self::codes::Codes;
 use super::Options;
-use super::open::Stream;
 use super::shared::Shared;
 use crate::output::write_csv_cell;
 
@@ -232,9 +231,8 @@ fn to_csv(cells: &[Cell], left: u32, point: char) -> io::Result<Vec<u8>> {
     Ok(csv)
 }
 
-/// A sheet as CSV.
+/// What is known of a sheet besides its CSV.
 pub(super) struct Export {
-    pub csv: Stream,
     /// The options that read it.
     pub options: Options,
     /// The columns whose type it does not show.
@@ -242,7 +240,11 @@ pub(super) struct Export {
 }
 
 /// Exports the sheet of a workbook that the options ask for.
-pub(super) fn export(file: Shared, format: Format, options: &Options) -> io::Result<Export> {
+pub(super) fn export(
+    file: Shared,
+    format: Format,
+    options: &Options,
+) -> io::Result<(Vec<u8>, Export)> {
     let cells = choose_sheet(&mut Workbook::open(file, format)?, options.sheet.as_deref())?;
     let point = options.point().unwrap_or(b'.');
     // Its numbers say what the mark is. Without any, texts that look like numbers must show it.
@@ -256,6 +258,6 @@ pub(super) fn export(file: Shared, format: Format, options: &Options) -> io::Res
         ..options.clone()
     };
     let left = cells.iter().map(|cell| cell.column).min().unwrap_or(0);
-    let csv = Stream::of(Cursor::new(to_csv(&cells, left, point.into())?));
-    Ok(Export { csv, options, codes: codes::find(&cells, left) })
+    let csv = to_csv(&cells, left, point.into())?;
+    Ok((csv, Export { options, codes: codes::find(&cells, left) }))
 }
