@@ -10,7 +10,7 @@ use formats::output::data_type_of;
 use resident::{Column, decline};
 
 use crate::Relation;
-use crate::table::carriage::{Contents, is_untyped};
+use crate::table::carriage::{Contents, may_be_a_guess};
 use crate::table::of_arrow;
 
 /// How many rows come to the host as one batch. Their texts must fit Arrow's offsets of 31 bits.
@@ -54,7 +54,7 @@ impl Frame {
         let mut columns = Vec::new();
         for (field, column) in self.schema.fields().iter().zip(&self.columns) {
             let is_stated = is_stated(field.name());
-            if (!is_stated || is_untyped(field)) && !has_values(column)? {
+            if may_be_a_guess(field, is_stated) && !has_values(column)? {
                 return decline("a column without values");
             }
             let may_be_decimals = !is_stated && *column.data_type() == DataType::Float64;

@@ -25,6 +25,12 @@ pub fn is_untyped(field: &Field) -> bool {
     is_carried_as(UNTYPED, field)
 }
 
+/// Whether a field's type is only a guess, if its column has no values. Wide decimals are never that.
+pub fn may_be_a_guess(field: &Field, is_stated: bool) -> bool {
+    let is_known = is_stated || matches!(field.data_type(), DataType::Decimal128(..));
+    is_untyped(field) || !is_known
+}
+
 /// The field that an untyped column would have if it had values.
 pub fn typed_field(field: &Field) -> Field {
     match is_text(field) {
@@ -136,7 +142,7 @@ impl Contents {
         let data_type = plain_type(given);
         if is_carried_as(LISTS, given) {
             carried_as(LISTS, given.name(), data_type)
-        } else if (!is_stated || is_untyped(given)) && !self.has_values {
+        } else if may_be_a_guess(given, is_stated) && !self.has_values {
             carried_as(UNTYPED, given.name(), data_type)
         } else if is_text(given) {
             carried_field(given.name(), data_type)

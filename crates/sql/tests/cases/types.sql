@@ -225,6 +225,12 @@ amount
 9000000000000000.01
 0.5
 
+-- A wide decimal keeps its type when no row is left.
+describe select more from (select amount + 1 as more from ledger where amount < 0) order by more
+--
+column,type
+more,"decimal(38,2)"
+
 -- table mixed
 p
 9007199254740993
