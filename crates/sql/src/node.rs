@@ -147,6 +147,11 @@ impl Test {
 }
 
 impl Subquery {
+    /// Whether it is the list of `x in (…)`, and uses no outer column.
+    pub fn is_plain_in(&self) -> bool {
+        matches!(self.test, Test::Contains(..)) && self.correlation.parameters.is_empty()
+    }
+
     /// Its expressions over the outer query.
     pub fn exprs_mut(&mut self) -> Vec<&mut Expr> {
         let mut exprs =

@@ -160,10 +160,13 @@ fn push_past_subquery(
     let mut conditions = conditions;
     subquery.is_required = conditions.contains(&column(&subquery.id));
 
-    // `x in (…)` thins out the table of `x` before that is joined. `not in` mostly keeps more rows than the join does.
+    // `x in (…)` thins out the table of `x` before that is joined.
+    let own_id = Ids::from([subquery.id.clone()]);
     if let Test::Contains(_, operand) = &subquery.test
-        && subquery.correlation.parameters.is_empty()
-        && subquery.is_required
+        && subquery.is_plain_in()
+        && conditions
+            .iter()
+            .any(|condition| !condition.columns().is_empty() && is_within(condition, &own_id))
     {
         while let Operator::Filter(own) = &mut outer.operator {
             conditions.splice(..0, split(std::mem::take(own)));

@@ -9,7 +9,7 @@ use operators::{Executor, Relation};
 
 use super::pipeline::Pipeline;
 use super::{Need, Runner};
-use crate::node::Node;
+use crate::node::{Id, Node};
 
 /// An input that has run.
 pub(super) struct Done {
@@ -35,29 +35,48 @@ pub(super) fn equal_columns(condition: &Expr) -> Vec<[&str; 2]> {
     Vec::new()
 }
 
-/// Has a scan leave out most rows whose `own` column has none of the values in a relation's `other` one, if it can.
-pub(super) fn thin_by_keys(
-    executor: &Executor<'_>,
-    pipeline: &mut Pipeline,
-    own: &str,
-    relation: &Relation,
-    other: &str,
-) -> Result<()> {
-    // On the GPU the join itself is quicker than a filter of its keys.
-    let joins_on_gpu = pipeline.has_stated_types() && relation.is_resident();
-    if !joins_on_gpu
-        && pipeline.can_filter_keys(own)
-        && relation.fields().any(|field| field.name() == other)
-        && let Some(keys) = key_filter(executor, relation, other)?
-    {
-        pipeline.filter_keys(own, keys);
+/// The values that a column must have, for its row to be of any use.
+#[derive(Clone)]
+pub(super) struct WantedKeys {
+    /// That column.
+    pub own: Id,
+    /// The rows whose `other` column has those values.
+    pub rows: Relation,
+    pub other: Id,
+}
+
+impl WantedKeys {
+    /// Has a scan leave out most rows that have none of them, if it can.
+    pub fn thin(&self, executor: &Executor<'_>, pipeline: &mut Pipeline) -> Result<()> {
+        // On the GPU the join itself is quicker than a filter of its keys.
+        let joins_on_gpu = pipeline.has_stated_types() && self.rows.is_resident();
+        if !joins_on_gpu
+            && pipeline.can_filter_keys(&self.own)
+            && let Some(keys) = key_filter(executor, &self.rows, &self.other)?
+        {
+            pipeline.filter_keys(&self.own, keys);
+        }
+        Ok(())
     }
-    Ok(())
 }
 
 impl<'c> Inputs<'c> {
     pub fn new(conditions: &'c [Expr]) -> Self {
         Self { conditions, done: Vec::new() }
+    }
+
+    /// What the inputs so far ask of the later ones.
+    pub fn wanted_keys(&self) -> Vec<WantedKeys> {
+        let mut all = Vec::new();
+        for Done { rows, .. } in self.done.iter().filter(|earlier| !earlier.is_whole_file) {
+            for [own, other] in self.conditions.iter().flat_map(equal_columns) {
+                if rows.fields().any(|field| field.name() == other) {
+                    let rows = rows.only(|id| id == other);
+                    all.push(WantedKeys { own: own.into(), rows, other: other.into() });
+                }
+            }
+        }
+        all
     }
 
     /// Runs the input that has this place among the operator's.
@@ -81,10 +100,8 @@ impl<'c> Inputs<'c> {
         need: &Need,
     ) -> Result<()> {
         let executor = runner.executor;
-        for earlier in self.done.iter().filter(|earlier| !earlier.is_whole_file) {
-            for [own, other] in self.conditions.iter().flat_map(equal_columns) {
-                thin_by_keys(executor, &mut pipeline, own, &earlier.rows, other)?;
-            }
+        for keys in self.wanted_keys() {
+            keys.thin(executor, &mut pipeline)?;
         }
         let is_whole_file = pipeline.is_whole_file();
         let rows = pipeline.collect(executor, runner.context, &need.columns)?;

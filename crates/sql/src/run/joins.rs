@@ -13,11 +13,15 @@ use super::{Need, Runner};
 use crate::explain::name_of;
 use crate::node::{Node, Operator};
 
-/// The size of the files that a node scans, if it only filters them and computes.
+/// The size of the files that a node scans, if it only filters them and computes. That includes `not in`, which
+/// mostly keeps many rows.
 fn scanned_bytes(node: &Node) -> Option<u64> {
     match &node.operator {
         Operator::Scan(scan) => scan.reading.input.size(),
         Operator::Filter(_) | Operator::Compute(_) => scanned_bytes(&node.inputs[0]),
+        Operator::Subquery(own) if own.is_plain_in() && !own.is_required => {
+            scanned_bytes(&node.inputs[0])
+        }
         _ => None,
     }
 }
@@ -55,8 +59,9 @@ impl Runner<'_> {
         for (place, node) in nodes {
             inputs.run(self, place, node, below)?;
         }
+        let keys = inputs.wanted_keys();
         let largest =
-            self.pipeline(largest, &Need { is_grouped: need.is_grouped, ..below.clone() })?;
+            self.pipeline(largest, &Need { is_grouped: need.is_grouped, keys, ..below.clone() })?;
         if let Some(fused) = fuse(self, &largest, None, &inputs.done, conditions, need)? {
             return Ok(fused);
         }

@@ -27,6 +27,7 @@ use operators::on_gpu::Frame;
 use operators::{Executor, Plan, Relation};
 
 use crate::node::{BoundQuery, Id, Ids, Node, Operator};
+use inputs::WantedKeys;
 use lookahead::Lookahead;
 use pipeline::Pipeline;
 
@@ -49,11 +50,14 @@ struct Need {
     is_ordered: bool,
     /// Whether they go straight into groups.
     is_grouped: bool,
+    /// A join needs only the rows that have some of each of these.
+    keys: Vec<WantedKeys>,
 }
 
 impl Need {
     fn ordered(columns: impl IntoIterator<Item = Id>) -> Self {
-        Self { columns: columns.into_iter().collect(), is_ordered: true, is_grouped: false }
+        let columns = columns.into_iter().collect();
+        Self { columns, is_ordered: true, is_grouped: false, keys: Vec::new() }
     }
 
     fn unordered(columns: impl IntoIterator<Item = Id>) -> Self {
@@ -65,6 +69,9 @@ impl Need {
     fn below(&self, operator: &mut Operator) -> Self {
         let fuses = matches!(operator, Operator::Filter(_) | Operator::Compute(_));
         let mut below = Self { is_grouped: self.is_grouped && fuses, ..self.clone() };
+        // Below any other operator, rows that are left out would change those that remain.
+        let passes_keys = fuses || matches!(operator, Operator::Subquery(_));
+        below.keys.retain(|keys| passes_keys && !operator.new_columns().contains(&&keys.own));
         match operator {
             Operator::Compute(columns) => columns.retain(|(id, _)| self.columns.contains(id)),
             Operator::Aggregate { calls, .. } => {

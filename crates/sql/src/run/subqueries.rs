@@ -7,7 +7,7 @@ use operators::sets::distinct;
 use operators::subquery::{Answers, Domain};
 use operators::{Relation, Table, on_gpu};
 
-use super::inputs::thin_by_keys;
+use super::inputs::WantedKeys;
 use super::{Need, Runner};
 use crate::node::{Correlation, Ids, Node, Subquery, Test, column};
 
@@ -66,18 +66,22 @@ impl Runner<'_> {
     ) -> Result<(Relation, Inner)> {
         let inner = inputs.remove(1);
         let outer = inputs.remove(0);
-        let (Test::Contains(own, operand), []) =
-            (&subquery.test, &subquery.correlation.parameters[..])
-        else {
+        if !subquery.is_plain_in() {
             return Ok((self.table(outer, below)?, Inner::Correlated(inner)));
-        };
-        let values = self.table(inner, &Need::unordered([own.clone()]))?;
-        let mut outer = self.pipeline(outer, below)?;
-        if let Expr::Column(operand) = operand
+        }
+        let values = self.table(inner, &Need::unordered(subquery.test.column().cloned()))?;
+        let mut wanted = below.keys.clone();
+        if let Test::Contains(listed, Expr::Column(operand)) = &subquery.test
             && subquery.is_required
             && values.rows <= MOST_FILTER_KEYS
         {
-            thin_by_keys(self.executor, &mut outer, operand, &values, own)?;
+            let rows = values.clone();
+            wanted.push(WantedKeys { own: operand.clone(), rows, other: listed.clone() });
+        }
+
+        let mut outer = self.pipeline(outer, below)?;
+        for keys in wanted {
+            keys.thin(self.executor, &mut outer)?;
         }
         Ok((outer.collect(self.executor, self.context, &below.columns)?, Inner::Done(values)))
     }

@@ -128,7 +128,7 @@ impl Runner<'_> {
         let ids = Vec::from_iter(set.sources.iter().map(|sources| kept_of(sources)));
         let mut all = Inputs::new(&[]);
         for (place, (node, ids)) in inputs.into_iter().zip(&ids).enumerate() {
-            let own = Need { columns: Ids::from_iter(ids.clone()), is_grouped: false, ..*need };
+            let own = Need { is_ordered: need.is_ordered, ..Need::ordered(ids.clone()) };
             all.run(self, place, node, &own)?;
         }
         let mut tables = all.into_relations();

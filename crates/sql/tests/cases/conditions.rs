@@ -147,9 +147,20 @@ fn a_value_that_is_tested_again_is_the_same() {
     });
 }
 
+/// A condition, and whether it is true of a row's number and the answer of `in`.
+type Membership = (&'static str, fn(usize, Option<bool>) -> bool);
+
+const MEMBERSHIPS: [Membership; 4] = [
+    ("t.x in (select x from u)", |_, answer| answer == Some(true)),
+    ("t.x not in (select x from u)", |_, answer| answer == Some(false)),
+    ("(t.x in (select x from u) or t.id < 9)", |id, answer| answer == Some(true) || id < 9),
+    ("(t.x in (select x from u)) is null", |_, answer| answer.is_none()),
+];
+
 #[test]
 fn the_values_of_a_subquery_leave_out_only_rows_that_fail() {
-    emulator::fuzz(80, |random, round| {
+    const THIRDS: &str = "(from t where id % 3 > 0) kept";
+    emulator::fuzz(120, |random, round| {
         // A filter of keys cannot tell those apart that differ by a large power of two.
         let mut keys = |count: usize, missing: u8| {
             let mut key = || random.i64(-3..9) + (random.i64(0..2) << 30);
@@ -164,16 +175,18 @@ fn the_values_of_a_subquery_leave_out_only_rows_that_fail() {
             Some(_) if !listed.contains(&None) => Some(false),
             _ => None,
         };
-        let forms: [(&str, fn(usize, Option<bool>) -> bool); 4] = [
-            ("t.x in (select x from u)", |_, answer| answer == Some(true)),
-            ("t.x not in (select x from u)", |_, answer| answer == Some(false)),
-            ("(t.x in (select x from u) or t.id < 9)", |id, answer| answer == Some(true) || id < 9),
-            ("(t.x in (select x from u)) is null", |_, answer| answer.is_none()),
+        let (condition, holds) = random.choice(MEMBERSHIPS).unwrap();
+        // A join's keys thin out that scan too, unless a limit counts its rows.
+        let texts = [
+            format!("select id from t where {condition} and id % 3 > 0"),
+            format!("select t.id from {THIRDS} join t on t.id = kept.id where {condition}"),
+            format!("select id from {THIRDS} join (from t where {condition} limit 20) using (id)"),
         ];
-        let (condition, holds) = random.choice(forms).unwrap();
-        let from = random.choice(["t", "t join t same on t.id = same.id"]).unwrap();
-        let expected = Vec::from_iter((0..outer.len()).filter(|&id| holds(id, answer(outer[id]))));
-        let text = format!("select t.id from {from} where {condition} order by 1");
+        let form = random.usize(..texts.len());
+        let passing = (0..outer.len()).filter(|&id| holds(id, answer(outer[id])));
+        let limit = if form == 2 { 20 } else { usize::MAX };
+        let expected = Vec::from_iter(passing.take(limit).filter(|id| id % 3 > 0));
+        let text = format!("{} order by 1", texts[form]);
         let tables = [("t", table_of(outer.clone())), ("u", table_of(listed.clone()))];
         check(&text, &tables, round, &expected);
     });

@@ -102,3 +102,19 @@ select count(*) as n from (from t union from t), t b where exists (from t)
 --
 n
 9
+
+-- `exists` stops at a row's first partner, though `not in` tests its partners.
+create table held as from sales;
+explain select id from held a
+where exists (from held b where b.shop = a.shop and b.id not in (select shop from held))
+--
+plan
+filter
+  exists: shop
+    scan held
+"    semi join: shop:2, shop:3"
+      outer values
+      filter
+        in: id:2
+          scan held
+          scan held
