@@ -17,7 +17,7 @@ const MOST_FILTER_KEYS: usize = 1 << 22;
 /// Where a subquery's rows come from.
 enum Inner {
     /// It uses outer columns, and so runs on each domain.
-    Correlated(Node),
+    Correlated(Box<Node>),
     Done(Relation),
 }
 
@@ -67,7 +67,7 @@ impl Runner<'_> {
         let inner = inputs.remove(1);
         let outer = inputs.remove(0);
         if !subquery.is_plain_in() {
-            return Ok((self.table(outer, below)?, Inner::Correlated(inner)));
+            return Ok((self.table(outer, below)?, Inner::Correlated(inner.into())));
         }
         let values = self.table(inner, &Need::unordered(subquery.test.column().cloned()))?;
         let mut wanted = below.keys.clone();
@@ -133,7 +133,7 @@ impl Runner<'_> {
         inner: &Inner,
     ) -> Result<Relation> {
         let node = match inner {
-            Inner::Correlated(node) => node.clone(),
+            Inner::Correlated(node) => Node::clone(node),
             Inner::Done(rows) => return Ok(rows.clone()),
         };
         self.domains.insert(correlation.number.clone(), domain.clone());
