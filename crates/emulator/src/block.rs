@@ -6,6 +6,7 @@ use std::ptr::null;
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
+use parking_lot::Mutex;
 
 const WARP: usize = 32;
 const STACK_BYTES: usize = 64 << 10;
@@ -43,7 +44,17 @@ thread_local! {
     static PLACE: Cell<Place> = const { Cell::new(Place { thread: 0, block: 0, threads: 0, blocks: 0 }) };
     static YIELDER: Cell<*const Yielder<*const u64, Wait>> = const { Cell::new(null()) };
     static RANDOM: RefCell<fastrand::Rng> = const { RefCell::new(fastrand::Rng::with_seed(0)) };
-    static STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) };
+}
+
+/// The stacks that are not in use. They outlive a job's threads, since mapping them anew takes longer than most kernels.
+static STACKS: Mutex<Vec<DefaultStack>> = Mutex::new(Vec::new());
+
+fn take_stacks(count: usize) -> Vec<DefaultStack> {
+    let mut spare = STACKS.lock();
+    let left = spare.len().saturating_sub(count);
+    let mut stacks = spare.split_off(left);
+    stacks.resize_with(count, || DefaultStack::new(STACK_BYTES).expect("a stack"));
+    stacks
 }
 
 fn give_way(wait: Wait) -> *const u64 {
@@ -104,16 +115,15 @@ pub(crate) fn run_grid(kernel: &Kernel, blocks: u32, arguments: *const c_void, s
 fn run_block(kernel: &Kernel, place: Place, arguments: *const c_void) {
     let threads = place.threads as usize;
     let run = kernel.run;
-    let start = |_| {
-        let stack = STACKS.with_borrow_mut(Vec::pop);
-        let stack = stack.unwrap_or_else(|| DefaultStack::new(STACK_BYTES).expect("a stack"));
+    let start = |stack| {
         Fiber::with_stack(stack, move |yielder, _| {
             YIELDER.set(yielder);
             run(arguments);
         })
     };
+    let stacks = take_stacks(threads).into_iter();
     // A panic must not unwind the fibers, whose frames are C++.
-    let mut fibers = std::mem::ManuallyDrop::new(Vec::from_iter((0..threads).map(start)));
+    let mut fibers = std::mem::ManuallyDrop::new(Vec::from_iter(stacks.map(start)));
     let mut exchanges = vec![Exchange::default(); threads / WARP];
     let mut runnable: Vec<usize> = (0..threads).collect();
     let mut at_barrier = 0;
@@ -146,5 +156,5 @@ fn run_block(kernel: &Kernel, place: Place, arguments: *const c_void) {
     }
     assert_eq!(finished, threads, "some threads wait at a collective that others never reach");
     let fibers = std::mem::ManuallyDrop::into_inner(fibers);
-    STACKS.with_borrow_mut(|stacks| stacks.extend(fibers.into_iter().map(Fiber::into_stack)));
+    STACKS.lock().extend(fibers.into_iter().map(Fiber::into_stack));
 }
