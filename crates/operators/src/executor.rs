@@ -2,7 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use arrow_array::RecordBatch;
@@ -48,6 +48,7 @@ pub struct Executor<'a> {
     unread_text: AtomicU64,
     /// See [`Job::later_decoding`].
     later_decoding: Mutex<Option<Decoding>>,
+    has_skipped_keys: AtomicBool,
     pub(crate) wave_rows: usize,
     /// The budget of all its operators.
     pub memory: Memory,
@@ -78,6 +79,7 @@ impl<'a> Executor<'a> {
             running: 0.into(),
             unread_text: 0.into(),
             later_decoding: Mutex::default(),
+            has_skipped_keys: false.into(),
             wave_rows: job.tuning.wave_rows,
             memory: job.memory,
             interrupt,
@@ -96,6 +98,24 @@ impl<'a> Executor<'a> {
     /// Says that the next plan reads so many of those.
     pub fn begin_text(&self, bytes: u64) {
         self.unread_text.store(self.unread_text.load(Relaxed).saturating_sub(bytes), Relaxed);
+    }
+
+    /// Whether a scan of typed columns is to do without the filter of a relation's keys. On the GPU the join itself
+    /// is quicker.
+    pub fn skips_keys_of(&self, relation: &Relation) -> bool {
+        let skips = relation.is_resident() && self.job().may_hold_columns();
+        self.has_skipped_keys.fetch_or(skips, Relaxed);
+        skips
+    }
+
+    /// Whether any has, and so has worked on rows that the CPU would have left out.
+    pub fn has_skipped_keys(&self) -> bool {
+        self.has_skipped_keys.load(Relaxed)
+    }
+
+    /// Says that its joins are done, so that those rows can cause no later error.
+    pub fn forget_skipped_keys(&self) {
+        self.has_skipped_keys.store(false, Relaxed);
     }
 
     /// Whether a GPU that has yet to open might take over scans of files that have so many bytes.

@@ -14,7 +14,7 @@ use operators::{Executor, Plan, rows};
 use crate::input::{Input, Reading, headings};
 use crate::node::{BoundQuery, Id, Node, Operator, Scan, column};
 use crate::run::{Context, Runner};
-use crate::takeover::run_or_take_over;
+use crate::takeover::{Attempt, run_or_take_over};
 
 /// The steps of a conversion that need all its rows. They run in this order, before its limit.
 #[derive(Debug, Clone, Default)]
@@ -63,8 +63,8 @@ impl Arrangement {
             let threads = Some(executor.pool());
             let executor = Executor::new(context.new_job, context.interrupt.clone(), threads)?;
             let tree = self.bind(&query, Reading::new(input.clone()), context)?;
-            Runner::new(&executor, context).write(tree, destination)?;
-            Ok(((), executor.finish()))
+            let outcome = Runner::new(&executor, context).write(tree, destination);
+            Ok(Attempt::new(outcome, executor))
         })?;
         let mut report = executor.finish();
         report.add(own);

@@ -22,7 +22,7 @@ use crate::input::Input;
 use crate::node::{BoundQuery, Operator};
 use crate::run::{Context, Runner};
 use crate::statement::{Action, Creation};
-use crate::takeover::run_or_take_over;
+use crate::takeover::{Attempt, run_or_take_over};
 use crate::{Statement, explain};
 
 /// Between statements a session keeps at most one part in so many of the GPU's memory idle.
@@ -158,7 +158,7 @@ impl Session {
         &mut self,
         context: &Context<'_>,
         work: impl FnOnce(&mut Self, &Executor<'_>, &Context<'_>) -> Result<T>,
-    ) -> Result<(T, Report)> {
+    ) -> Result<Attempt<T>> {
         let own = self.clone();
         let new_job = || own.with_pool((context.new_job)());
         let context =
@@ -170,8 +170,7 @@ impl Session {
             executor.cluster = own.cluster.clone();
             let outcome = work(self, &executor, &context);
             *own.shared.threads.lock() = Some(executor.pool());
-            let report = executor.finish();
-            Ok((outcome?, report))
+            Ok(Attempt::new(outcome, executor))
         })
     }
 

@@ -1,5 +1,6 @@
 //! Has the CPU run a statement anew if the GPU fails while it holds rows of that statement. Any other
-//! fault of the GPU only leaves one step to the CPU.
+//! fault of the GPU only leaves one step to the CPU. It also does so if a bad cell may lie in a row that it would not
+//! have read.
 //!
 //! The result is the same on both, so the second run leaves out as much as the first has written.
 
@@ -10,8 +11,24 @@ use column::{Error, Result};
 use exec::{Job, Report, Target};
 use formats::output::Destination;
 use gpu::LazyPool;
+use operators::Executor;
 
 use crate::run::Context;
+
+/// One run of a statement.
+pub struct Attempt<T> {
+    outcome: Result<T>,
+    /// See [`Executor::has_skipped_keys`].
+    has_skipped_keys: bool,
+    report: Report,
+}
+
+impl<T> Attempt<T> {
+    /// That which this executor has made.
+    pub fn new(outcome: Result<T>, executor: Executor<'_>) -> Self {
+        Self { outcome, has_skipped_keys: executor.has_skipped_keys(), report: executor.finish() }
+    }
+}
 
 /// How far a result has come, in bytes or in rows.
 #[derive(Default)]
@@ -73,28 +90,35 @@ pub fn run_or_take_over<T>(
     pool: &LazyPool,
     context: &Context<'_>,
     mut destination: Destination<'_>,
-    mut run: impl FnMut(&Context<'_>, Destination<'_>) -> Result<(T, Report)>,
+    mut run: impl FnMut(&Context<'_>, Destination<'_>) -> Result<Attempt<T>>,
 ) -> Result<(T, Report)> {
     let failed_downloads = || pool.get().and_then(|pool| pool.failed_downloads.lock().clone());
     // What has gone into partitions cannot be left out a second time.
     let may_repeat = destination.style().partitioning.is_none();
     let mut progress = Progress::default();
-    let mut attempt = |context: &Context<'_>| {
+    let mut attempt = |context: &Context<'_>| -> Result<Attempt<T>> {
         let before = failed_downloads();
-        let outcome = with_new_output(&mut destination, &mut progress, |to| run(context, to));
-        match failed_downloads() {
-            // A scan takes such a failure for damage in its table.
-            Some(last) if outcome.is_err() && Some(&last) != before.as_ref() => Err(last.1.into()),
-            _ => outcome,
+        let mut own = with_new_output(&mut destination, &mut progress, |to| run(context, to))?;
+        // A scan takes such a failure for damage in its table.
+        if let Some(last) = failed_downloads()
+            && own.outcome.is_err()
+            && Some(&last) != before.as_ref()
+        {
+            own.outcome = Err(last.1.into());
         }
+        Ok(own)
     };
-    let cause = match attempt(context) {
-        Err(Error::Gpu(cause)) if may_repeat && !(context.new_job)().needs_gpu() => cause,
-        outcome => return outcome,
+    let first = attempt(context)?;
+    let notice = match first.outcome {
+        Err(Error::Gpu(cause)) if may_repeat && !(context.new_job)().needs_gpu() => {
+            Some(format!("{cause}; the CPU did the rest"))
+        }
+        Err(Error::Data(_)) if first.has_skipped_keys => None,
+        outcome => return Ok((outcome?, first.report)),
     };
     let new_job = || Job { target: Target::Cpu, ..(context.new_job)() };
     let on_cpu = Context { new_job: &new_job, interrupt: context.interrupt.clone(), ..*context };
-    let (result, mut report) = attempt(&on_cpu)?;
-    report.notices.push(format!("{cause}; the CPU did the rest"));
-    Ok((result, report))
+    let Attempt { outcome, mut report, .. } = attempt(&on_cpu)?;
+    report.notices.extend(notice);
+    Ok((outcome?, report))
 }

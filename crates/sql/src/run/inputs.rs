@@ -48,12 +48,12 @@ pub(super) struct WantedKeys {
 impl WantedKeys {
     /// Has a scan leave out most rows that have none of them, if it can.
     pub fn thin(&self, executor: &Executor<'_>, pipeline: &mut Pipeline) -> Result<()> {
-        // On the GPU the join itself is quicker than a filter of its keys.
-        let joins_on_gpu = pipeline.has_stated_types() && self.rows.is_resident();
-        if !joins_on_gpu
-            && pipeline.can_filter_keys(&self.own)
-            && let Some(keys) = key_filter(executor, &self.rows, &self.other)?
+        if !pipeline.can_filter_keys(&self.own)
+            || pipeline.has_stated_types() && executor.skips_keys_of(&self.rows)
         {
+            return Ok(());
+        }
+        if let Some(keys) = key_filter(executor, &self.rows, &self.other)? {
             pipeline.filter_keys(&self.own, keys);
         }
         Ok(())

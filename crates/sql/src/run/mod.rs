@@ -140,6 +140,7 @@ impl<'a> Runner<'a> {
     fn last_plan(&mut self, query: BoundQuery) -> Result<Plan> {
         let need = Need::ordered(query.columns.iter().map(|(_, id)| id.clone()));
         let pipeline = self.pipeline(query.root, &need)?;
+        self.executor.forget_skipped_keys();
         pipeline.into_plan(self.executor, self.context, &query.columns, false)
     }
 

@@ -280,3 +280,25 @@ fn batches_come_once_each_whenever_the_gpu_fails() {
         assert_eq!(batches_on(Target::Auto { open, warm: true }), expected);
     });
 }
+
+#[test]
+fn a_bad_cell_in_a_row_without_a_partner_fails_on_no_device() {
+    let tables = [
+        ("few", "a,is_kept\n1,true\n2,false\n".to_owned()),
+        ("more", "a,b\n1,10\n2,20\n3,30\n".to_owned()),
+        ("most", "b,code\n10,7\n20,none\n30,none at all\n".to_owned()),
+    ];
+    const CODES: &str = "(select b, code::int as number from most)";
+    for text in [
+        format!("select number from {CODES} where b in (select b from more where a = 1)"),
+        format!("select number from few join more using (a) join {CODES} using (b) where is_kept"),
+        format!(
+            "create table held as from more;
+             select number from held join {CODES} using (b) where a = 1"
+        ),
+    ] {
+        let case = of_parquet(&text, &tables);
+        assert_eq!(case.run(&Setup::on(None)).unwrap().0, "number\n7\n", "{text}");
+        assert_eq!(differences_in(&case, false), "");
+    }
+}
