@@ -30,6 +30,9 @@ use direct::Direct;
 pub use row_cache::RowCache;
 use tested::Tested;
 
+/// A sample ends with the block that takes it to so many rows.
+const SAMPLE_ROWS: usize = 500;
+
 /// The stack of columns that programs work on, and what they have seen.
 #[derive(Debug, Default)]
 pub struct Evaluator {
@@ -141,9 +144,23 @@ impl Evaluator {
         let mut values = Vec::new();
         Self::visit_sample(source, programs, program, |evaluator| {
             values.extend_from_slice(evaluator.values());
-            values.len() < 500
+            values.len() < SAMPLE_ROWS
         });
         values
+    }
+
+    /// Whether any of those values has a point. An integer that only a double stands for has none.
+    pub fn sample_has_point(source: &dyn Catalog, programs: &Programs, program: Span) -> bool {
+        let mut has_point = false;
+        let mut count = 0;
+        Self::visit_sample(source, programs, program, |evaluator| {
+            let points = evaluator.values().iter().filter(|value| value.has_point());
+            let wide_integers = evaluator.wide_rows().iter().filter(|(_, wide)| wide.places == 0);
+            has_point = points.count() > wide_integers.count();
+            count += evaluator.values().len();
+            !has_point && count < SAMPLE_ROWS
+        });
+        has_point
     }
 
     /// Runs a program on each block of the source's first rows, until `visit` gives false.

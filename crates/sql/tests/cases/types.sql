@@ -225,6 +225,12 @@ amount
 9000000000000000.01
 0.5
 
+-- An integer past 64 bits that is filtered out gives the others no point.
+select sum(b) as s, max(b + 1) as m from wide where a = 8
+--
+s,m
+7,8
+
 -- A wide decimal keeps its type when no row is left.
 describe select more from (select amount + 1 as more from ledger where amount < 0) order by more
 --

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use column::rank::Rank;
 use column::time::Zone;
-use column::{Error, Kind, Names, Number, Result};
+use column::{Error, Kind, Names, Result};
 use expr::layout::Span;
 use expr::{
     Catalog, Evaluator, Expr, Item, Partner, SortItem, Typed, exclude, parse, parse_items,
@@ -226,7 +226,8 @@ pub fn plan(
     for Typed { program, kind } in programs {
         let sample = Evaluator::on_sample(source, &all_programs, program);
         fractional.push(kind == Kind::Float);
-        hides_fraction.push(clauses.filter.is_some() && sample.iter().any(Number::has_point));
+        let has_point = || Evaluator::sample_has_point(source, &all_programs, program);
+        hides_fraction.push(clauses.filter.is_some() && has_point());
         let places = best_places(&sample);
         arguments.push(Argument { program, places });
         homes.push(Home::choose(&sample, places));
