@@ -22,6 +22,7 @@ use std::path::Path;
 
 use column::{Names, Result};
 use exec::{Interrupt, Job};
+use expr::Expr;
 use formats::output::Destination;
 use operators::on_gpu::Frame;
 use operators::{Executor, Plan, Relation};
@@ -166,9 +167,7 @@ impl<'a> Runner<'a> {
                 Pipeline::of_scan(scan)
             }
             Operator::Filter(conditions) => {
-                let mut pipeline = self.ready(inputs.remove(0), &below, Pipeline::can_filter)?;
-                pipeline.filter(&conditions);
-                pipeline
+                self.filter(inputs.remove(0), &conditions, &below, need)?
             }
             Operator::Compute(columns) => {
                 let mut pipeline = self.ready(inputs.remove(0), &below, Pipeline::can_compute)?;
@@ -206,6 +205,26 @@ impl<'a> Runner<'a> {
         if can_take(&pipeline) {
             return Ok(pipeline);
         }
+        pipeline.collect(self.executor, self.context, &need.columns).map(Pipeline::of_table)
+    }
+
+    fn filter(
+        &mut self,
+        input: Node,
+        conditions: &[Expr],
+        below: &Need,
+        need: &Need,
+    ) -> Result<Pipeline> {
+        let may_be_thinned = match &input.operator {
+            Operator::Subquery(own) => own.is_plain_in() && own.is_required,
+            _ => false,
+        };
+        let mut pipeline = self.ready(input, below, Pipeline::can_filter)?;
+        pipeline.filter(conditions);
+        if !may_be_thinned {
+            return Ok(pipeline);
+        }
+        // Which failing rows are left depends on the device, so a later operator must not take them as its sample.
         pipeline.collect(self.executor, self.context, &need.columns).map(Pipeline::of_table)
     }
 

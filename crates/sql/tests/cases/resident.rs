@@ -282,6 +282,22 @@ fn batches_come_once_each_whenever_the_gpu_fails() {
 }
 
 #[test]
+fn a_row_without_a_partner_changes_no_sum() {
+    let tables = [
+        ("few", "a\n1\n3\n".to_owned()),
+        (
+            "most",
+            "a,n,x,t\n1,4,0.5,06\n2,99999999999999999999,12345678901234567890.25,0.5\n".to_owned(),
+        ),
+    ];
+    let text =
+        "select sum(n) as n, sum(x) as x, sum(t) as t from most where a in (select a from few)";
+    let case = of_parquet(text, &tables);
+    assert_eq!(case.run(&Setup::on(None)).unwrap().0, "n,x,t\n4,0.5,6\n");
+    assert_eq!(differences_in(&case, false), "");
+}
+
+#[test]
 fn a_bad_cell_in_a_row_without_a_partner_fails_on_no_device() {
     let tables = [
         ("few", "a,is_kept\n1,true\n2,false\n".to_owned()),
