@@ -57,7 +57,7 @@ pub use compiler::{Compiler, Typed};
 pub use constants::{Constants, POWERS};
 pub use convert::{MOST_DEPTH, Resolver, convert};
 pub use dialect::Dialect;
-pub use evaluate::{Evaluator, RowCache};
+pub use evaluate::{Evaluator, RowCache, Sample};
 pub use functions::{FUNCTIONS, Family, Function, call, is_aggregate, unknown_function};
 pub use items::{Item, SortItem, choose_columns, exclude, parse_items, parse_sort_items};
 pub use key_filter::KeyFilter;

@@ -43,7 +43,7 @@ impl Sifting {
         };
         let mut is_left = Vec::new();
         for &test in &tests {
-            let values = Evaluator::on_sample(source, programs, test);
+            let values = Evaluator::on_sample(source, programs, test).values;
             is_left.resize(values.len(), true);
             for (is_left, value) in is_left.iter_mut().zip(values) {
                 *is_left &= !fails(value);

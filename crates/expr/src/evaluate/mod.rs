@@ -33,6 +33,15 @@ use tested::Tested;
 /// A sample ends with the block that takes it to so many rows.
 const SAMPLE_ROWS: usize = 500;
 
+/// What a program gives on a source's first rows.
+#[derive(Debug, Default)]
+pub struct Sample {
+    /// Its value on each. An integer past 64 bits is there as its nearest double.
+    pub values: Vec<Number>,
+    /// Whether any value has a point, which such an integer has not.
+    pub has_point: bool,
+}
+
 /// The stack of columns that programs work on, and what they have seen.
 #[derive(Debug, Default)]
 pub struct Evaluator {
@@ -140,27 +149,16 @@ impl Evaluator {
     }
 
     /// The program's value on the source's first rows, before it has started.
-    pub fn on_sample(source: &dyn Catalog, programs: &Programs, program: Span) -> Vec<Number> {
-        let mut values = Vec::new();
-        Self::visit_sample(source, programs, program, |evaluator| {
-            values.extend_from_slice(evaluator.values());
-            values.len() < SAMPLE_ROWS
-        });
-        values
-    }
-
-    /// Whether any of those values has a point. An integer that only a double stands for has none.
-    pub fn sample_has_point(source: &dyn Catalog, programs: &Programs, program: Span) -> bool {
-        let mut has_point = false;
-        let mut count = 0;
+    pub fn on_sample(source: &dyn Catalog, programs: &Programs, program: Span) -> Sample {
+        let mut sample = Sample::default();
         Self::visit_sample(source, programs, program, |evaluator| {
             let points = evaluator.values().iter().filter(|value| value.has_point());
             let wide_integers = evaluator.wide_rows().iter().filter(|(_, wide)| wide.places == 0);
-            has_point = points.count() > wide_integers.count();
-            count += evaluator.values().len();
-            !has_point && count < SAMPLE_ROWS
+            sample.has_point |= points.count() > wide_integers.count();
+            sample.values.extend_from_slice(evaluator.values());
+            sample.values.len() < SAMPLE_ROWS
         });
-        has_point
+        sample
     }
 
     /// Runs a program on each block of the source's first rows, until `visit` gives false.

@@ -226,11 +226,10 @@ pub fn plan(
     for Typed { program, kind } in programs {
         let sample = Evaluator::on_sample(source, &all_programs, program);
         fractional.push(kind == Kind::Float);
-        let has_point = || Evaluator::sample_has_point(source, &all_programs, program);
-        hides_fraction.push(clauses.filter.is_some() && has_point());
-        let places = best_places(&sample);
+        hides_fraction.push(clauses.filter.is_some() && sample.has_point);
+        let places = best_places(&sample.values);
         arguments.push(Argument { program, places });
-        homes.push(Home::choose(&sample, places));
+        homes.push(Home::choose(&sample.values, places));
     }
     if clauses.filter.is_some() {
         let counted = distinct.iter().filter_map(|(.., distinct)| distinct.column);
