@@ -62,8 +62,9 @@ impl Arrangement {
         let ((), own) = run_or_take_over(&pool, context, destination, |context, destination| {
             let threads = Some(executor.pool());
             let executor = Executor::new(context.new_job, context.interrupt.clone(), threads)?;
-            let tree = self.bind(&query, Reading::new(input.clone()), context)?;
-            let outcome = Runner::new(&executor, context).write(tree, destination);
+            let tree = self.bind(&query, Reading::new(input.clone()), context);
+            let runner = Runner::new(&executor, context);
+            let outcome = tree.and_then(|tree| runner.write(tree, destination));
             Ok(Attempt::new(outcome, executor))
         })?;
         let mut report = executor.finish();
