@@ -163,7 +163,7 @@ fn push_past_subquery(
     // `x in (…)` thins out the table of `x` before that is joined.
     let own_id = Ids::from([subquery.id.clone()]);
     if let Test::Contains(_, operand) = &subquery.test
-        && subquery.is_plain_in()
+        && subquery.correlation.parameters.is_empty()
         && conditions
             .iter()
             .any(|condition| !condition.columns().is_empty() && is_within(condition, &own_id))

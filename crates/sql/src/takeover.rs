@@ -1,6 +1,7 @@
 //! Has the CPU run a statement anew if the GPU fails while it holds rows of that statement. Any other
-//! fault of the GPU only leaves one step to the CPU. It also does so if a bad cell may lie in a row that it would not
-//! have read.
+//! fault of the GPU only leaves one step to the CPU.
+//!
+//! The CPU also runs it anew after a bad cell, if that may lie in a row which its filter of keys leaves out.
 //!
 //! The result is the same on both, so the second run leaves out as much as the first has written.
 
@@ -113,6 +114,7 @@ pub fn run_or_take_over<T>(
         Err(Error::Gpu(cause)) if may_repeat && !(context.new_job)().needs_gpu() => {
             Some(format!("{cause}; the CPU did the rest"))
         }
+        // This comes before any output, so even partitions may be repeated.
         Err(Error::Data(_)) if first.has_skipped_keys => None,
         outcome => return Ok((outcome?, first.report)),
     };

@@ -51,7 +51,7 @@ struct Need {
     is_ordered: bool,
     /// Whether they go straight into groups.
     is_grouped: bool,
-    /// A join needs only the rows that have some of each of these.
+    /// The keys that a join above it seeks. A row without them may be left out.
     keys: Vec<WantedKeys>,
 }
 
@@ -208,6 +208,7 @@ impl<'a> Runner<'a> {
         pipeline.collect(self.executor, self.context, &need.columns).map(Pipeline::of_table)
     }
 
+    /// A node's rows for which all conditions are true. It fuses with later operators, unless it is that of `x in (…)`.
     fn filter(
         &mut self,
         input: Node,
