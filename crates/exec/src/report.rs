@@ -9,7 +9,7 @@ use column::{Dialect, Spaces, Vectors};
 pub struct Report {
     /// What its user should know: rows left out, or work done again.
     pub notices: Vec<String>,
-    /// The first input's dialect.
+    /// The first input's dialect, if it is text.
     pub dialect: Option<Dialect>,
     /// How many bytes the CPU did.
     pub cpu_bytes: u64,

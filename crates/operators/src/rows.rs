@@ -222,6 +222,10 @@ pub(crate) fn run(
     if let Some(encoders) = encoders {
         report.add(encoders.report());
     }
+    // A GPU takes typed input as whole columns, which is only tried once it is open.
+    if source.is_typed_input() && !job.needs_gpu() && !job.is_warm() {
+        report.cpu_only = None;
+    }
     report.dialect = source.dialect();
     report.notices.splice(..0, source.notices().into_iter().chain(left_out.notices()));
     report.phases.splice(..0, phases);

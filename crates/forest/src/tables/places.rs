@@ -14,8 +14,7 @@ const COLUMNS: &str = "columns";
 fn width(source: &Source) -> Option<usize> {
     let names = source.names().all();
     let is_numbered = names == Names::numbered(names.len()).all();
-    let is_empty = source.dialect().is_none();
-    (is_numbered && !source.has_header_row() && !is_empty).then_some(names.len())
+    (is_numbered && !source.has_header_row() && !source.is_empty()).then_some(names.len())
 }
 
 /// The note on a table of training, if it needs one.

@@ -288,8 +288,7 @@ impl Catalog for Source {
     }
 
     fn check_given_types(&self) -> Result<()> {
-        // An empty input has no columns at all.
-        if self.dialect().is_none() {
+        if self.is_empty() {
             return Ok(());
         }
         self.options.types.iter().try_for_each(|(name, _)| self.find(name).map(drop))

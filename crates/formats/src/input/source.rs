@@ -182,7 +182,6 @@ impl Source {
         let counts_its_bytes = typed_head.is_some_and(|head| head.counts_its_bytes());
         let is_plain = first.is_none() || text_head.is_some_and(TextHead::is_plain_file);
         let is_sampled = first.is_none() || text_head.is_some_and(TextHead::is_all_sampled);
-        let dialect = text_head.map_or(Dialect::CSV, |head| head.grammar.dialect);
         Ok(Self {
             json: first.as_ref().and_then(Head::json_columns).cloned(),
             date_pattern: options.date_pattern()?,
@@ -206,7 +205,7 @@ impl Source {
             names,
             unnamed_columns,
             path_names,
-            dialect: first.is_some().then_some(dialect),
+            dialect: text_head.map(|head| head.grammar.dialect),
             notices: IndexSet::from_iter(first.iter().flat_map(Head::notices)).into(),
             first: first.into(),
             wanted: Vec::new(),
@@ -285,7 +284,7 @@ impl Source {
     /// The columns that `*` stands for. The last ones are not among them if they have no name and
     /// no value, as when a delimiter ends every row, unless the job names them.
     pub fn all_columns(&self) -> Result<Vec<usize>> {
-        if self.dialect.is_none() {
+        if self.is_empty() {
             return Ok(Vec::new());
         }
         let names = self.names.all();
@@ -311,7 +310,12 @@ impl Source {
         self.options.given_kind(&self.names, column).is_none().then_some(field)
     }
 
-    /// The first part's dialect, unless there is no record at all.
+    /// Whether there is no record at all, and so no column.
+    pub fn is_empty(&self) -> bool {
+        self.dialect.is_none() && !self.is_typed_input
+    }
+
+    /// The first part's dialect, if that part is text.
     pub fn dialect(&self) -> Option<Dialect> {
         self.dialect
     }

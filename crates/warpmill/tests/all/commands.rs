@@ -96,6 +96,16 @@ fn notices_and_accounts_go_to_standard_error() {
 }
 
 #[test]
+fn a_short_job_on_parquet_tells_of_no_dialect_and_no_lack_of_the_gpus() {
+    let folder = Folder::with("a,b\n1,2\n");
+    assert_eq!(folder.run("convert t.csv -o t.parquet").status, 0);
+    for job in ["convert", "top a 1", "agg 'sum(a)'"] {
+        let said = folder.run(&format!("{job} t.parquet -v")).said;
+        assert!(said.contains("gpu: not used\n") && !said.contains("dialect"), "{said}");
+    }
+}
+
+#[test]
 fn the_environment_names_a_device_and_the_flag_overrides_it() {
     let status = |flags: &[&str]| {
         let mut command = command(&[&["agg", "count(*)"], flags].concat());
