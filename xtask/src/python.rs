@@ -11,7 +11,8 @@ use crate::shell::{cargo, files_in, root, run, target};
 use crate::trial;
 
 /// What the tests and the type check import. The package itself needs only NumPy.
-const PACKAGES: [&str; 12] = [
+/// A newer Python gets a newer scikit-learn, whose trees have another layout.
+const PACKAGES: [&str; 14] = [
     "distributed==2026.11.0",
     "maturin==1.17.0",
     "numpy==2.4.6",
@@ -21,8 +22,10 @@ const PACKAGES: [&str; 12] = [
     "polars==2.2.0",
     "pyarrow==27.0.0",
     "pytest==9.2.0",
-    "scikit-learn==1.9.1",
-    "shap==0.51.0",
+    "scikit-learn==1.9.1; python_version < '3.12'",
+    "scikit-learn==1.10.0; python_version >= '3.12'",
+    "shap==0.51.0; python_version < '3.12'",
+    "shap==0.54.1; python_version >= '3.12'",
     "xlwt==1.3.0",
 ];
 const MOST_WHEEL_BYTES: u64 = 25_000_000;

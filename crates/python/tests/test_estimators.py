@@ -47,11 +47,23 @@ class TestBothTasks:
     def test_parameters_and_scores_are_level_with_scikit_learns(self, name, y):
         theirs = getattr(sklearn.ensemble, name)(random_state=0, bootstrap=True, oob_score=True)
         ours = getattr(wm, name)(**theirs.get_params())
-        assert type(ours)().get_params() == {**type(theirs)().get_params(), "device": "auto"}
+        added = {"categorical_features": None, "device": "auto"}
+        assert type(ours)().get_params() == {**added, **type(theirs)().get_params()}
         scores = [forest.fit(X[:400], y[:400]).score(X[400:], y[400:]) for forest in (ours, theirs)]
         assert scores[0] == pytest.approx(scores[1], abs=0.05)
         assert ours.oob_score_ == pytest.approx(theirs.oob_score_, abs=0.05)
         assert ours.feature_importances_ == pytest.approx(theirs.feature_importances_, abs=0.05)
+
+    def test_categorical_features_change_nothing_and_a_choice_of_them_is_told_so(self, name, y):
+        def fitted(**given):
+            return getattr(wm, name)(3, random_state=0, **given).fit(X, y)
+
+        expected = fitted().predict(X + 1)
+        assert (fitted(categorical_features="from_dtype").predict(X + 1) == expected).all()
+        with pytest.warns(wm.Notice, match="categorical_features has no effect"):
+            chosen = fitted(categorical_features=[0])
+        assert (chosen.predict(X + 1) == expected).all()
+        assert chosen.to_sklearn().predict(X + 1) == pytest.approx(expected)
 
     def test_a_seed_gives_one_model(self, name, y, device, tmp_path, caplog):
         whole = getattr(wm, name)(9, random_state=7, n_jobs=1, device="cpu").fit(X, y)

@@ -61,6 +61,7 @@ class ExtraTreesClassifier(ExtraTrees, ensemble.ExtraTreesClassifier):  # type: 
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
         monotonic_cst: ArrayLike | None = None,
+        categorical_features: ArrayLike | None = None,
         device: str = "auto",
     ) -> None:
         self._keep(locals())
@@ -125,6 +126,7 @@ class ExtraTreesRegressor(ExtraTrees, ensemble.ExtraTreesRegressor):  # type: ig
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
         monotonic_cst: ArrayLike | None = None,
+        categorical_features: ArrayLike | None = None,
         device: str = "auto",
     ) -> None:
         self._keep(locals())

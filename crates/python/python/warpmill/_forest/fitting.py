@@ -40,6 +40,14 @@ _ALL_CORES = Resources("cpu", 0)
 _NO_NEW_TREES = "Warm-start fitting without increasing n_estimators does not fit new trees."
 """Programs filter scikit-learn's warning by these words."""
 
+_NO_SETS_OF_CATEGORIES = (
+    "categorical_features has no effect: a text is split by its place among the column's texts, "
+    "and a number by its value"
+)
+
+_KEPT_HERE = ("categorical_features", "device")
+"""The parameters that scikit-learn's class is not given. It has the first only from 1.10 on."""
+
 _MADE_ON_DEMAND = (
     "estimators_",
     "estimators_samples_",
@@ -63,8 +71,9 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         names = self._get_param_names()
-        theirs = {name: arguments[name] for name in names if name != "device"}
+        theirs = {name: arguments[name] for name in names if name not in _KEPT_HERE}
         self._theirs.__init__(self, **theirs)  # type: ignore[misc]
+        self.categorical_features = arguments["categorical_features"]
         self.device = arguments["device"]
 
     def __sklearn_tags__(self) -> Any:
@@ -138,6 +147,9 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
         scores = callable(self.oob_score) or flag("oob_score", self.oob_score)
         if scores and not self.bootstrap:
             raise ValueError("oob_score needs bootstrap")
+        # "from_dtype" asks only that a frame's categories be taken, which they always are.
+        if not isinstance(self.categorical_features, str | None):
+            tell(([_NO_SETS_OF_CATEGORIES], []))
 
         # Rows that go to other machines must be on the host.
         device = self._resources().device if grower is grow else "cpu"
@@ -295,8 +307,7 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
 
     def to_sklearn(self) -> Any:
         """Gives a forest of scikit-learn's own class with the same trees."""
-        given = self.get_params()
-        del given["device"]
+        given = {name: own for name, own in self.get_params().items() if name not in _KEPT_HERE}
         theirs = self._theirs(**given)
         theirs.estimators_ = self._trained().make_estimators()
         theirs.estimator_ = theirs.estimator
@@ -342,7 +353,9 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        # A parameter that the pickle lacks has its default.
         self._theirs.__init__(self)  # type: ignore[misc]
+        self.categorical_features = None
         self.__dict__.update(state)
         if "_model" in state:
             self._model = Trained(_native.Model.read("the pickle", [state["_model"]], _ALL_CORES))

@@ -14,6 +14,12 @@ from .. import _native
 from .._errors import tell
 from .columns import Column
 
+_HAS_CATEGORIES = "split_kind" in NODE_DTYPE.names
+"""Whether a node may split by a set of categories, as from scikit-learn 1.10 on. None of ours does."""
+
+_LEAF = -1
+_NUMERIC_SPLIT = 0
+
 
 def _candidates(max_features: str | float, features: int) -> int:
     if max_features == "sqrt":
@@ -55,13 +61,18 @@ class Trained:
         fields = self.model.nodes(place)
         count = len(fields["feature"])
         nodes = numpy.zeros(count, NODE_DTYPE)
-        for name in NODE_DTYPE.names:
+        for name in fields.keys() - {"values"}:
             nodes[name] = fields[name]
+        categories = []
+        if _HAS_CATEGORIES:
+            nodes["split_kind"] = numpy.where(nodes["left_child"] < 0, _LEAF, _NUMERIC_SPLIT)
+            # A feature that is a number has -1 for its count of categories.
+            categories.append(numpy.full(len(self.features), -1, numpy.intp))
         widths = self.widths()
         values = numpy.zeros((count, len(widths), max(widths)))
         for output, own in enumerate(self.by_output(fields["values"].reshape(count, -1))):
             values[:, output, : widths[output]] = own
-        tree = Tree(len(self.features), numpy.array(widths, numpy.intp), len(widths))
+        tree = Tree(len(self.features), numpy.array(widths, numpy.intp), len(widths), *categories)
         tree.__setstate__(
             {"max_depth": depth, "node_count": count, "nodes": nodes, "values": values}
         )
@@ -77,6 +88,7 @@ class Trained:
         estimator = (ExtraTreeClassifier if has_classes else ExtraTreeRegressor)(**parameters)
         estimator.tree_ = self._tree(place, depth)
         estimator.n_features_in_ = len(self.features)
+        estimator.is_categorical_ = None
         estimator.n_outputs_ = len(self.outputs)
         estimator.max_features_ = _candidates(parameters["max_features"], len(self.features))
         if has_classes:
