@@ -184,6 +184,14 @@ def test_a_frame_is_learnt_as_the_command_learns_its_file(name, command, tmp_pat
     )
 
 
+@pytest.mark.parametrize("make", [pandas.DataFrame, polars.DataFrame, pyarrow.table])
+def test_a_frame_with_its_columns_in_another_order_is_refused(make):
+    forest = wm.ExtraTreesRegressor(3).fit(make({"a": [1, 2], "b": [4, 3]}), [0, 1])
+    assert forest.feature_names_in_.tolist() == ["a", "b"]
+    with pytest.raises(ValueError, match="same order"):
+        forest.predict(make({"b": [4, 3], "a": [1, 2]}))
+
+
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 def test_other_libraries_take_encoded_rows():
     frame = FRAMES["pandas"]()[["town", "day"]]

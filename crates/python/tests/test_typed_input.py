@@ -140,7 +140,7 @@ def test_a_whole_number_may_mean_a_missing_float(source):
 
 def test_a_format_with_an_offset_gives_utc():
     table = wm.read(b"s\n01.02.2024 10:00 +0100\n", columns="to_timestamp(s, '%d.%m.%Y %H:%M %z')")
-    assert pa.table(table)[0].to_pylist() == [dt.datetime(2024, 2, 1, 9, tzinfo=dt.UTC)]
+    assert pa.table(table)[0].to_pylist() == [dt.datetime(2024, 2, 1, 9, tzinfo=dt.timezone.utc)]
 
 
 def test_nanoseconds_keep_keys_apart(source):

@@ -13,6 +13,10 @@ def is_frame(source: Any) -> bool:
     return isinstance(source, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 
 
+def is_series(source: Any) -> bool:
+    return isinstance(source, getattr(sys.modules.get("pandas"), "Series", ()))
+
+
 def _is_only_pandas(cells: Any) -> bool:
     import pandas
 

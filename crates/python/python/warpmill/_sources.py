@@ -43,7 +43,9 @@ Source = _One | Sequence[_One]
 
 def _is_table(source: Any) -> bool:
     kinds = ("stream", "device_stream", "device_array")
-    return any(hasattr(source, f"__arrow_c_{kind}__") for kind in kinds)
+    has_arrow = any(hasattr(source, f"__arrow_c_{kind}__") for kind in kinds)
+    # In pandas 2 only a frame has a stream.
+    return has_arrow or _pandas.is_series(source)
 
 
 def _each(source: Any) -> Iterator[Any]:

@@ -11,13 +11,13 @@ from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.utils import check_array, check_X_y, column_or_1d, compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
 
 from .._libraries import on_gpu
 from .._table import Table
 from . import columns
 from .columns import Column
 from .examples import Examples, Output, Rows, label, label_type
+from .names import check_columns
 from .resident import as_table, resident
 from .trees import Trained
 
@@ -96,7 +96,7 @@ def _encoded(estimator: Any, x: Any, start: Trained | None) -> tuple[Any, list[C
     if not _has_shape_of_rows(x):
         # This words the fault, or else makes an array of something that is only like one.
         x = check_array(x, ensure_all_finite=False, estimator=estimator, input_name="X")
-    validate_data(estimator, x, reset=start is None, skip_check_array=True, y=[0])
+    check_columns(estimator, x, reset=start is None)
     if start is None:
         features = columns.learn(x, _names(estimator)[0])
     else:
@@ -122,7 +122,7 @@ def examples(
     if found is None:
         x, features = _encoded(estimator, _dense(on_host(x)), start)
     else:
-        validate_data(estimator, found.like, reset=start is None, skip_check_array=True, y=[0])
+        check_columns(estimator, found.like, reset=start is None)
         features = start.features if start else columns.of_numbers(_names(estimator)[0])
         # The targets are checked beside it. Its memory is never touched.
         x = numpy.empty((len(found.rows), 1), numpy.float32)
@@ -181,7 +181,7 @@ def rows_on(device: str, estimator: Any, x: Any, features: list[Column]) -> Iter
     found = resident(x, device) if _are_plain(features) else None
     if found is None:
         return rows(estimator, x, features)
-    validate_data(estimator, found.like, reset=False, skip_check_array=True)
+    check_columns(estimator, found.like, reset=False)
     return iter([found.rows])
 
 
@@ -192,7 +192,7 @@ def rows(
     x = on_host(x)
     if sparse.issparse(x) or not _has_shape_of_rows(x):
         x = check_array(x, accept_sparse="csr", ensure_all_finite=False, estimator=estimator)
-    validate_data(estimator, x, reset=False, skip_check_array=True)
+    check_columns(estimator, x, reset=False)
     parts: Any = [x]
     if sparse.issparse(x):
         step = max(_DENSE_CELLS // x.shape[1], 1)
