@@ -65,6 +65,19 @@ class TestBothTasks:
         assert (chosen.predict(X + 1) == expected).all()
         assert chosen.to_sklearn().predict(X + 1) == pytest.approx(expected)
 
+    def test_a_subclass_may_have_parameters_of_its_own(self, name, y, tmp_path):
+        class Shallow(getattr(wm, name)):
+            def __init__(self, levels=2):
+                super().__init__(3, max_depth=levels, random_state=0)
+                self.levels = levels
+
+        expected = getattr(wm, name)(3, max_depth=4, random_state=0).fit(X, y).predict(X)
+        forest = sklearn.clone(Shallow(4)).fit(X, y)
+        assert (forest.predict(X) == expected).all()
+        assert forest.to_sklearn().max_depth == 4
+        forest.save(tmp_path / "m")
+        assert (Shallow.load(tmp_path / "m").predict(X) == expected).all()
+
     def test_a_seed_gives_one_model(self, name, y, device, tmp_path, caplog):
         whole = getattr(wm, name)(9, random_state=7, n_jobs=1, device="cpu").fit(X, y)
         forest = getattr(wm, name)(4, random_state=7, warm_start=True, n_jobs=-2, device=device)

@@ -44,11 +44,8 @@ def _as_array(column: _native.Column) -> NDArray[Any]:
     if dtype is None:
         if column.type_name() == "date":
             days = _joined(column, "int32").astype("datetime64[D]")
-            return (
-                days
-                if missing is None
-                else numpy.where(missing, numpy.datetime64("NaT", "D"), days)
-            )
+            no_day = numpy.datetime64("NaT", "D")
+            return days if missing is None else numpy.where(missing, no_day, days)
         is_plain_bool = column.type_name() == "bool" and missing is None
         return _objects(column).astype(bool) if is_plain_bool else _objects(column)
 

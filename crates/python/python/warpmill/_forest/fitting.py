@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import numbers
 import os
 import re
@@ -45,9 +46,6 @@ _NO_SETS_OF_CATEGORIES = (
     "and a number by its value"
 )
 
-_KEPT_HERE = ("categorical_features", "device")
-"""The parameters that scikit-learn's class is not given. It has the first only from 1.10 on."""
-
 _MADE_ON_DEMAND = (
     "estimators_",
     "estimators_samples_",
@@ -69,10 +67,16 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
     _drawn_by: tuple[int, NDArray[Any] | None, NDArray[numpy.float64] | None] | None
     """The count of training rows, and for a bootstrap their first classes and their weights."""
 
+    def _shared(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Those that are scikit-learn's parameters too, but for one that it has only from 1.10 on.
+
+        `get_params` would not do, since a subclass has parameters of its own.
+        """
+        names = inspect.signature(self._theirs).parameters
+        return {name: values[name] for name in names if name != "categorical_features"}
+
     def _keep(self, arguments: dict[str, Any]) -> None:
-        names = self._get_param_names()
-        theirs = {name: arguments[name] for name in names if name not in _KEPT_HERE}
-        self._theirs.__init__(self, **theirs)  # type: ignore[misc]
+        self._theirs.__init__(self, **self._shared(arguments))  # type: ignore[misc]
         self.categorical_features = arguments["categorical_features"]
         self.device = arguments["device"]
 
@@ -156,7 +160,7 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
         examples, classes = inputs.examples(self, X, y, sample_weight, start, device)
         if scores and len(classes) > 1 and any(len(own) != 2 for own in classes):
             raise ValueError("oob_score takes several outputs only if each has two classes")
-        given = self.get_params()
+        given = self._shared(self.__dict__)
         if len(classes) > 1 and given["class_weight"] is not None:
             examples = inputs.with_class_weights(examples, classes, given.pop("class_weight"))
         first_classes = classes[0].tolist() if classes else []
@@ -307,8 +311,7 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
 
     def to_sklearn(self) -> Any:
         """Gives a forest of scikit-learn's own class with the same trees."""
-        given = {name: own for name, own in self.get_params().items() if name not in _KEPT_HERE}
-        theirs = self._theirs(**given)
+        theirs = self._theirs(**self._shared(self.__dict__))
         theirs.estimators_ = self._trained().make_estimators()
         theirs.estimator_ = theirs.estimator
         for name in (*_SHARED, "oob_score_", "oob_prediction_", "oob_decision_function_"):
@@ -335,7 +338,7 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
         if isinstance(weights := given.get("class_weight"), list):
             by_label = dict(zip(outputs[0][1], classes[0].tolist(), strict=True))
             given["class_weight"] = {by_label.get(key, key): weight for key, weight in weights}
-        forest.set_params(**given, n_estimators=model.trees()[0], device=device)
+        forest.__dict__.update(given, n_estimators=model.trees()[0], device=device)
         forest._take(model, classes)
         names = [feature.name for feature in forest._model.features]
         forest.n_features_in_ = len(names)
