@@ -9,6 +9,7 @@ import numpy
 from numpy.typing import DTypeLike, NDArray
 
 from . import _native
+from ._classes import is_a
 
 _CUDA_DEVICES = (2, 13)
 """DLPack's `kDLCUDA` and `kDLCUDAManaged`."""
@@ -33,11 +34,6 @@ _CODES = {
 
 def _type_name(x: Any) -> str:
     return str(x.dtype).rpartition(".")[2]
-
-
-def is_a(x: Any, module: str, *names: str) -> bool:
-    """Whether `x` is of one of these classes, without importing their module."""
-    return isinstance(x, tuple(getattr(sys.modules.get(module), name, ()) for name in names))
 
 
 def without_torch(x: Any) -> Any:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
+from ._classes import is_a
 from ._column import Column, with_nulls
-from ._libraries import is_a
 from ._table import Table
 
 Masked = tuple[NDArray[Any], NDArray[numpy.bool_] | None]

@@ -4,17 +4,8 @@ Arrow would have a period as a bare count and an interval as a struct, and refus
 types. Each of those becomes its text, as it would in a CSV file.
 """
 
-import sys
 from collections.abc import Callable
 from typing import Any
-
-
-def is_frame(source: Any) -> bool:
-    return isinstance(source, getattr(sys.modules.get("pandas"), "DataFrame", ()))
-
-
-def is_series(source: Any) -> bool:
-    return isinstance(source, getattr(sys.modules.get("pandas"), "Series", ()))
 
 
 def _is_only_pandas(cells: Any) -> bool:

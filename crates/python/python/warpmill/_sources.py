@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, Protocol
 
 from . import _native, _pandas
+from ._classes import is_a
 from ._request import Input, Options, Place, reading
 
 _PIECE = 1 << 20
@@ -45,7 +46,7 @@ def _is_table(source: Any) -> bool:
     kinds = ("stream", "device_stream", "device_array")
     has_arrow = any(hasattr(source, f"__arrow_c_{kind}__") for kind in kinds)
     # In pandas 2 only a frame has a stream.
-    return has_arrow or _pandas.is_series(source)
+    return has_arrow or is_a(source, "pandas", "Series")
 
 
 def _each(source: Any) -> Iterator[Any]:
@@ -78,8 +79,9 @@ def _imported(source: Any) -> _native.Table:
         return _native.Table.from_device_array(*source.__arrow_c_device_array__())
     if hasattr(source, "to_frame"):
         source = source.to_frame()
-    stream = _pandas.stream_of(source) if _pandas.is_frame(source) else source.__arrow_c_stream__()
-    return _native.Table.from_stream(stream)
+    if is_a(source, "pandas", "DataFrame"):
+        return _native.Table.from_stream(_pandas.stream_of(source))
+    return _native.Table.from_stream(source.__arrow_c_stream__())
 
 
 class _Copies(ExitStack):

@@ -67,16 +67,17 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
     _drawn_by: tuple[int, NDArray[Any] | None, NDArray[numpy.float64] | None] | None
     """The count of training rows, and for a bootstrap their first classes and their weights."""
 
-    def _shared(self, values: dict[str, Any]) -> dict[str, Any]:
-        """Those that are scikit-learn's parameters too, but for one that it has only from 1.10 on.
+    def _their_parameters(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Picks out the parameters of scikit-learn's class from some named values.
 
-        `get_params` would not do, since a subclass has parameters of its own.
+        `get_params` would not do, since a subclass has parameters of its own. `categorical_features` is
+        left out, since it has no effect here and scikit-learn has it only from 1.10 on.
         """
         names = inspect.signature(self._theirs).parameters
         return {name: values[name] for name in names if name != "categorical_features"}
 
     def _keep(self, arguments: dict[str, Any]) -> None:
-        self._theirs.__init__(self, **self._shared(arguments))  # type: ignore[misc]
+        self._theirs.__init__(self, **self._their_parameters(arguments))  # type: ignore[misc]
         self.categorical_features = arguments["categorical_features"]
         self.device = arguments["device"]
 
@@ -160,7 +161,7 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
         examples, classes = inputs.examples(self, X, y, sample_weight, start, device)
         if scores and len(classes) > 1 and any(len(own) != 2 for own in classes):
             raise ValueError("oob_score takes several outputs only if each has two classes")
-        given = self._shared(self.__dict__)
+        given = self._their_parameters(self.__dict__)
         if len(classes) > 1 and given["class_weight"] is not None:
             examples = inputs.with_class_weights(examples, classes, given.pop("class_weight"))
         first_classes = classes[0].tolist() if classes else []
@@ -311,7 +312,7 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
 
     def to_sklearn(self) -> Any:
         """Gives a forest of scikit-learn's own class with the same trees."""
-        theirs = self._theirs(**self._shared(self.__dict__))
+        theirs = self._theirs(**self._their_parameters(self.__dict__))
         theirs.estimators_ = self._trained().make_estimators()
         theirs.estimator_ = theirs.estimator
         for name in (*_SHARED, "oob_score_", "oob_prediction_", "oob_decision_function_"):

@@ -6,7 +6,7 @@ import sklearn
 from sklearn.utils.fixes import parse_version
 from sklearn.utils.validation import validate_data
 
-from .._libraries import is_a
+from .._classes import is_a
 
 _READS_POLARS = parse_version(sklearn.__version__) >= parse_version("1.9")
 """Earlier releases ask for names by `__dataframe__`, which Polars 2 lacks. They would then take a frame's
