@@ -68,7 +68,7 @@ sessions() {
 few_cores() (
     taskset --cpu-list --pid 0-3 "$BASHPID" >/dev/null
     alone --runs 2 h2o-id3 h2o-median many-groups
-    # A GPU that has stood idle opens more slowly, so a single run would count against the first device.
+    # The devices differ by little more than single runs do.
     sql_times parquet --devices auto gpu --runs 2
 )
 
