@@ -21,7 +21,7 @@ bench() {
 beside() {
     local peers=$1
     shift
-    bench --runs 3 --peer-runs 1 --peers "$peers" "$@"
+    bench --runs 3 --gpu-memory 2G --peer-runs 1 --peers "$peers" "$@"
 }
 
 alone() {
@@ -38,7 +38,7 @@ tables() {
 }
 
 challenge() {
-    alone --runs 3 --record "$RECORD" 1brc 1brc-10k 1brc-10k-short
+    alone --runs 3 --gpu-memory 2G --record "$RECORD" 1brc 1brc-10k 1brc-10k-short
 }
 
 text_formats() {
@@ -52,7 +52,8 @@ parquet() {
 }
 
 sql() {
-    sql_times csv parquet h2o
+    sql_times csv parquet --devices auto cpu gpu
+    sql_times h2o
     sql_times csv parquet --scale 1
     sql_times cliffs --scale 5 --devices gpu cpu
     # This has a run of its own, since other processes open the GPU sooner while a session holds it.
@@ -96,7 +97,7 @@ selection() {
 
 bzip() {
     bench --runs 2 --peer-runs 1 --corpus "$CORPUS" --gpu-memory 2G tar
-    alone --runs 1 h2o-bz2
+    alone --runs 1 --gpu-memory 2G h2o-bz2
     alone --runs 1 --scale 0.2 bzip2-cliffs
 }
 

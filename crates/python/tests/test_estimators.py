@@ -64,6 +64,8 @@ class TestBothTasks:
             chosen = fitted(categorical_features=[0])
         assert (chosen.predict(X + 1) == expected).all()
         assert chosen.to_sklearn().predict(X + 1) == pytest.approx(expected)
+        with pytest.raises(ValueError, match="categorical_features is 'town'"):
+            fitted(categorical_features="town")
 
     def test_a_subclass_may_have_parameters_of_its_own(self, name, y, tmp_path):
         class Shallow(getattr(wm, name)):

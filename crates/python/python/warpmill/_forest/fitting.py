@@ -26,7 +26,7 @@ from .._request import Resources, resources, whole
 from . import inputs, out_of_bag
 from .examples import Examples, Output, classes_of, grow, native_rows
 from .inputs import beside, on_host
-from .parameters import flag, parameters
+from .parameters import chooses_columns, flag, parameters
 from .trees import Trained
 
 if TYPE_CHECKING:
@@ -152,8 +152,7 @@ class ExtraTrees(BaseEstimator):  # type: ignore[misc]
         scores = callable(self.oob_score) or flag("oob_score", self.oob_score)
         if scores and not self.bootstrap:
             raise ValueError("oob_score needs bootstrap")
-        # "from_dtype" asks only that a frame's categories be taken, which they always are.
-        if not isinstance(self.categorical_features, str | None):
+        if chooses_columns(self.categorical_features):
             tell(([_NO_SETS_OF_CATEGORIES], []))
 
         # Rows that go to other machines must be on the host.

@@ -37,6 +37,14 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+def chooses_columns(categorical_features: Any) -> bool:
+    if isinstance(categorical_features, str):
+        # This asks only that a frame's categories be taken, which they always are.
+        _one_of("categorical_features", categorical_features, ("from_dtype",))
+        return False
+    return categorical_features is not None
+
+
 def _class_weight(given: Any, classes: Mapping[Any, str]) -> str | list[tuple[str, float]] | None:
     if not isinstance(given, Mapping):
         known = ("balanced", "balanced_subsample")
