@@ -18,6 +18,7 @@ bench() {
     "$programs/warpmill-bench" --folder "$folder" "$@"
 }
 
+# Times rows beside these peers, and checks that the GPU gives the same bytes with little memory.
 beside() {
     local peers=$1
     shift
@@ -97,7 +98,6 @@ selection() {
 
 bzip() {
     bench --runs 2 --peer-runs 1 --corpus "$CORPUS" --gpu-memory 2G tar
-    alone --runs 1 --gpu-memory 2G h2o-bz2
     alone --runs 1 --scale 0.2 bzip2-cliffs
 }
 
