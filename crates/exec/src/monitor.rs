@@ -128,6 +128,7 @@ impl Monitor {
         let reading = Reading {
             elapsed: (now - self.began).as_secs_f64(),
             bytes,
+            working: self.cpu_step_nanoseconds.load(Relaxed) as f64 / 1e9,
             computing: self.computing_nanoseconds.load(Relaxed) as f64 / 1e9,
             writing: self.time_writing().as_secs_f64(),
             results,

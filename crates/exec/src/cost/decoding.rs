@@ -6,8 +6,10 @@ use super::Forecast;
 
 /// The least seconds that a thread takes to decode and test a value.
 const THREAD_SECONDS_PER_CELL: f64 = 2.8e-9;
-/// And to read and inflate a byte of its pages.
-const THREAD_SECONDS_PER_BYTE: f64 = 1.3e-9;
+/// And to read a byte of its pages.
+const THREAD_SECONDS_PER_BYTE: f64 = 0.5e-9;
+/// And to make and check a byte of what those inflate to. Text has many for each value.
+const THREAD_SECONDS_PER_INFLATED_BYTE: f64 = 0.6e-9;
 /// Bytes of pages a second that reach a GPU and are worked on there.
 const GPU_RATE: f64 = 15e9;
 
@@ -18,6 +20,8 @@ pub struct Decoding {
     pub cells: u64,
     /// The size of their pages, as those are stored.
     pub bytes: u64,
+    /// And once they are inflated.
+    pub inflated_bytes: u64,
 }
 
 impl Decoding {
@@ -25,8 +29,9 @@ impl Decoding {
     pub fn forecast(self, threads: usize) -> Forecast {
         let of_cells = self.cells as f64 * THREAD_SECONDS_PER_CELL;
         let of_pages = self.bytes as f64 * THREAD_SECONDS_PER_BYTE;
+        let of_inflating = self.inflated_bytes as f64 * THREAD_SECONDS_PER_INFLATED_BYTE;
         Forecast {
-            cpu: (of_cells + of_pages) / threads as f64,
+            cpu: (of_cells + of_pages + of_inflating) / threads as f64,
             gpu: self.bytes as f64 / GPU_RATE,
             set_up: 0.0,
             overhead: 0.0,
@@ -41,6 +46,7 @@ impl Sum for Decoding {
         for scan in scans {
             all.cells += scan.cells;
             all.bytes += scan.bytes;
+            all.inflated_bytes += scan.inflated_bytes;
         }
         all
     }
@@ -50,12 +56,27 @@ impl Sum for Decoding {
 mod tests {
     use super::*;
 
+    /// So many millions of each.
+    fn millions(cells: u64, bytes: u64, inflated_bytes: u64) -> Decoding {
+        Decoding {
+            cells: cells * 1_000_000,
+            bytes: bytes * 1_000_000,
+            inflated_bytes: inflated_bytes * 1_000_000,
+        }
+    }
+
+    #[test]
+    fn pages_that_inflate_to_more_are_sooner_worth_a_gpu() {
+        assert!(!millions(100, 800, 800).forecast(4).pays(false));
+        assert!(millions(100, 800, 2000).forecast(4).pays(false));
+    }
+
     #[test]
     fn few_threads_need_a_gpu_for_scans_that_many_do_alone() {
-        let large = Decoding { cells: 350_000_000, bytes: 1_500_000_000 };
+        let large = millions(350, 1500, 2000);
         assert!(large.forecast(4).pays(false));
         assert!(!large.forecast(16).pays(false));
-        let small = Decoding { cells: 50_000_000, bytes: 250_000_000 };
+        let small = millions(50, 250, 350);
         assert!(!small.forecast(4).pays(false));
         assert!(small.forecast(4).pays(true));
     }

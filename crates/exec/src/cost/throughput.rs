@@ -12,6 +12,8 @@ const KERNEL_RATE: f64 = 110e9;
 const WINDOW: f64 = 0.006;
 /// For this many seconds threads start and fault pages in, so their rate may yet treble.
 const WARMING: f64 = 0.025;
+/// Seconds that a thread loses by that in its first chunk.
+const WARMING_LOSS: f64 = 0.01;
 /// A writer that is busier than this by then may turn out to be the limit, so the choice waits.
 const IDLE_WRITER: f64 = 0.05;
 /// Seconds that input of unknown length must keep the CPU busy before the GPU is woken.
@@ -60,12 +62,46 @@ pub struct Reading {
     pub elapsed: f64,
     /// Bytes done.
     pub bytes: u64,
-    /// Seconds that its threads together spent on work that a GPU would take over.
+    /// Seconds that its threads together spent on those.
+    pub working: f64,
+    /// Seconds that they spent on work that a GPU would take over.
     pub computing: f64,
     /// Seconds spent on the output by the one thread that takes it all.
     pub writing: f64,
     /// Rows or groups that it has gathered.
     pub results: u64,
+}
+
+/// How a job is likely to go on.
+#[derive(Debug, Clone, Copy)]
+struct Trend {
+    /// The bytes a second that the threads will do.
+    rate: f64,
+    results_per_byte: f64,
+}
+
+impl Trend {
+    /// By two readings.
+    fn between(then: Reading, now: Reading) -> Self {
+        let bytes = (now.bytes - then.bytes) as f64;
+        let rate = bytes / (now.elapsed - then.elapsed);
+        Self {
+            rate: if now.elapsed < WARMING { 3.0 * rate } else { rate },
+            results_per_byte: now.results.saturating_sub(then.results) as f64 / bytes,
+        }
+    }
+
+    /// By the threads' time for their first chunks, if those are so long that a second reading would come late.
+    fn of_first_chunks(now: Reading, threads: usize) -> Option<Self> {
+        if now.elapsed < WARMING || now.bytes == 0 || now.working == 0.0 {
+            return None;
+        }
+        let at_full_pace = now.working * (1.0 - WARMING_LOSS / now.elapsed);
+        Some(Self {
+            rate: threads as f64 * now.bytes as f64 / at_full_pace,
+            results_per_byte: now.results as f64 / now.bytes as f64,
+        })
+    }
 }
 
 /// Watches a job on the CPU.
@@ -116,8 +152,12 @@ impl Throughput {
 
     /// Takes a reading, and says whether to wake the GPU now.
     pub fn wants_gpu(&mut self, now: Reading) -> bool {
-        let Some(then) = self.start_of_window(now) else { return false };
-        if self.gains_by_takeover(then, now) {
+        let Some(then) = self.start_of_window(now) else {
+            let trend = Trend::of_first_chunks(now, self.threads);
+            return trend.is_some_and(|trend| self.gains_by_takeover(now, trend));
+        };
+        let trend = Trend::between(then, now);
+        if self.gains_by_takeover(now, trend) {
             return true;
         }
         let seconds = now.elapsed - then.elapsed;
@@ -130,7 +170,7 @@ impl Throughput {
         let kept = (1.0 - computing).max(writing);
         let Some(total) = self.total else { return kept < 0.4 };
 
-        let rate = rate_between(then, now);
+        let rate = trend.rate;
         let left = total.saturating_sub(now.bytes) as f64;
         let feeding_rate = rate / kept.max(1e-3);
         let gpu_rate = feeding_rate.min(self.power.link).min(KERNEL_RATE * self.power.size);
@@ -153,10 +193,10 @@ impl Throughput {
         self.selecting.share() * (scan.cpu - scan.start(self.warm)).max(0.0)
     }
 
-    fn gains_by_takeover(&self, then: Reading, now: Reading) -> bool {
+    fn gains_by_takeover(&self, now: Reading, trend: Trend) -> bool {
         let (Some(anew), Some(total)) = (self.anew, self.total) else { return false };
         let left = total.saturating_sub(now.bytes) as f64;
-        let scans = left / rate_between(then, now) + anew.later;
+        let scans = left / trend.rate + anew.later;
         let mut forecast = Forecast {
             cpu: scans,
             gpu: anew.gpu,
@@ -169,8 +209,7 @@ impl Throughput {
         // Only a scan can be taken over, so what follows counts only if one still runs when the GPU is ready.
         let working = self.threads - resting_threads(self.threads, true);
         if scans * self.threads as f64 / working as f64 > COLD_START + COLD_EXIT {
-            let new_results = now.results.saturating_sub(then.results) as f64;
-            let results = now.results as f64 + new_results * left / (now.bytes - then.bytes) as f64;
+            let results = now.results as f64 + trend.results_per_byte * left;
             forecast.cpu += anew.per_result * results / self.threads as f64;
         }
         forecast.pays(self.warm)
@@ -188,12 +227,6 @@ impl Throughput {
         let then = *self.history.front()?;
         (now.elapsed - then.elapsed >= window && now.bytes > then.bytes).then_some(then)
     }
-}
-
-/// The bytes a second that the threads will do, by two readings.
-fn rate_between(then: Reading, now: Reading) -> f64 {
-    let rate = (now.bytes - then.bytes) as f64 / (now.elapsed - then.elapsed);
-    if now.elapsed < WARMING { 3.0 * rate } else { rate }
 }
 
 #[cfg(test)]
@@ -230,7 +263,13 @@ mod tests {
                 let computing = 16.0 * 0.7 * elapsed;
                 let writing = bytes / writer_rate;
                 let bytes = bytes as u64;
-                throughput.wants_gpu(Reading { elapsed, bytes, computing, writing, results: 0 })
+                throughput.wants_gpu(Reading {
+                    elapsed,
+                    bytes,
+                    computing,
+                    writing,
+                    ..Reading::default()
+                })
             })
         };
         for total in [Some(2_000_000_000), None] {
@@ -246,7 +285,13 @@ mod tests {
             let bytes = (4e9 * elapsed) as u64;
             let computing = 16.0 * elapsed;
             let results = results_at(bytes);
-            throughput.wants_gpu(Reading { elapsed, bytes, computing, writing: 0.0, results })
+            throughput.wants_gpu(Reading {
+                elapsed,
+                bytes,
+                computing,
+                results,
+                ..Reading::default()
+            })
         })
     }
 
@@ -258,6 +303,22 @@ mod tests {
         assert!(!is_taken_over(24e9, None, |_| 0));
         assert!(!is_taken_over(1.2e9, Some(ANEW), |_| 0));
         assert!(is_taken_over(1.2e9, Some(Anew { later: 0.2, ..ANEW }), |_| 0));
+    }
+
+    #[test]
+    fn the_first_of_some_long_chunks_tells_of_a_takeover() {
+        // One of four threads ends a chunk of 4 MB.
+        let wakes = |elapsed: f64, chunks: u64, anew| {
+            let mut throughput = Throughput::new(Some(chunks << 22), 4, false, Power::USUAL);
+            throughput.allow(false, anew);
+            let first = Reading { elapsed, bytes: 1 << 22, working: elapsed, ..Reading::default() };
+            throughput.wants_gpu(first)
+        };
+        assert!(wakes(0.03, 150, Some(ANEW)));
+        assert!(!wakes(0.03, 150, None));
+        // Its time would be enough, but for the thread's slow start.
+        assert!(!wakes(0.03, 70, Some(ANEW)));
+        assert!(!wakes(0.005, 10_000, Some(ANEW)));
     }
 
     #[test]

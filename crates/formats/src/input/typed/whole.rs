@@ -88,13 +88,15 @@ impl WholeColumns {
 
     /// How much there is to decode.
     pub fn decoding(&self) -> Decoding {
-        let mut bytes = 0;
+        let mut all = Decoding { cells: self.cells() as u64, ..Decoding::default() };
         for slot in &self.slots {
-            if let Way::Pages(chunks) = &slot.way {
-                bytes += chunks.iter().map(|chunk| chunk.bytes.len() as u64).sum::<u64>();
+            let Way::Pages(chunks) = &slot.way else { continue };
+            for chunk in chunks {
+                all.bytes += chunk.bytes.len() as u64;
+                all.inflated_bytes += u64::from(chunk.inflated_bytes);
             }
         }
-        Decoding { cells: self.cells() as u64, bytes }
+        all
     }
 
     /// About how much of a GPU's memory it takes to load them and to work on them.

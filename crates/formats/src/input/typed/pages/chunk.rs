@@ -128,6 +128,8 @@ pub enum Codec {
 pub struct Chunk {
     pub file: Shared,
     pub bytes: Range<usize>,
+    /// What the footer says that those inflate to. Only forecasts go by it.
+    pub inflated_bytes: u32,
     pub rows: usize,
     pub may_have_nulls: bool,
     pub storage: Storage,
@@ -153,8 +155,16 @@ impl Chunk {
         let end = start.checked_add(stated.compressed_size().try_into().ok()?)?;
         let nulls = stated.statistics().and_then(|statistics| statistics.null_count_opt());
         let may_have_nulls = storage.is_nullable && nulls != Some(0);
-        let chunk =
-            Self { file: file.clone(), bytes: start..end, rows, may_have_nulls, storage, codec };
+        let inflated_bytes = stated.uncompressed_size().clamp(0, u32::MAX.into()) as u32;
+        let chunk = Self {
+            file: file.clone(),
+            bytes: start..end,
+            inflated_bytes,
+            rows,
+            may_have_nulls,
+            storage,
+            codec,
+        };
         (end as u64 <= file.length()).then_some(chunk)
     }
 
