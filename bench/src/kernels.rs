@@ -119,8 +119,7 @@ fn fastest<T>(
     Ok(best)
 }
 
-/// `cub` is what CUB's own sort of pairs does on an H100, in billions a second.
-fn sort<K: Key + Ord + Sync>(bench: &Bench, device: &Device, keys: &[K], cub: f64) -> Result<()> {
+fn sort<K: Key + Ord + Sync>(bench: &Bench, device: &Device, keys: &[K]) -> Result<()> {
     let count = keys.len();
     let bits = 8 * size_of::<K>() as u32;
     let unsorted = (
@@ -145,10 +144,7 @@ fn sort<K: Key + Ord + Sync>(bench: &Bench, device: &Device, keys: &[K], cub: f6
     };
     ensure!((0..count).into_par_iter().all(in_place), "the sort is wrong");
     let rate = count as f64 / 1e9 / seconds;
-    println!(
-        "  sort of pairs, {bits}-bit keys {rate:6.1}: {:.2} times CUB's {cub} on an H100",
-        rate / cub
-    );
+    println!("  sort of pairs, {bits}-bit keys {rate:6.1}");
     Ok(())
 }
 
@@ -159,8 +155,8 @@ pub fn primitives(bench: &Bench) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(bench.seed);
     let long = Vec::from_iter((0..count).map(|_| random.u64(..)));
     let words = &bytemuck::cast_slice::<_, u32>(&long)[..count];
-    sort(bench, &device, &long, 10.9)?;
-    sort(bench, &device, words, 31.0)?;
+    sort(bench, &device, &long)?;
+    sort(bench, &device, words)?;
 
     let input = Buffer::from_slice(&device, words)?;
     let length = Buffer::from_slice(&device, &[count as u32])?;

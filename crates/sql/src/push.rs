@@ -163,7 +163,7 @@ fn push_past_subquery(
     // `x in (…)` thins out the table of `x` before that is joined.
     let own_id = Ids::from([subquery.id.clone()]);
     if let Test::Contains(_, operand) = &subquery.test
-        && subquery.correlation.parameters.is_empty()
+        && subquery.is_plain_in()
         && conditions
             .iter()
             .any(|condition| !condition.columns().is_empty() && is_within(condition, &own_id))
