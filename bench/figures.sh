@@ -53,10 +53,10 @@ parquet() {
 }
 
 sql() {
-    sql_times csv parquet --devices auto cpu gpu
-    sql_times h2o
+    sql_times csv h2o --devices auto cpu gpu
+    sql_times parquet --devices auto cpu gpu --runs 2
     sql_times csv parquet --scale 1
-    sql_times cliffs --scale 5 --devices gpu cpu
+    sql_times cliffs --scale 5 --devices auto cpu gpu
     # This has a run of its own, since other processes open the GPU sooner while a session holds it.
     sql_times parquet --devices session warm
     python3 "$here/polars_times.py" --tpch "$folder/tpch-10-csv" --h2o "$(bench --make h2o)"
@@ -67,11 +67,18 @@ sessions() {
     python3 "$here/session_times.py" --folder "$folder" --queries "$queries" --runs 2 operators --scale 5
 }
 
+# Each row that has a choice of device, on all three.
 few_cores() (
     taskset --cpu-list --pid 0-3 "$BASHPID" >/dev/null
-    alone --runs 2 h2o-id3 h2o-median many-groups
-    # The devices differ by little more than single runs do.
-    sql_times parquet --devices auto gpu --runs 2
+    alone --runs 3 tpch-q1 parquet-id3 h2o-json json-log auto
+    alone --runs 3 --scale 0.2 cliffs bzip2-cliffs
+    alone --runs 2 --corpus "$CORPUS" h2o-id1 h2o-id3 h2o-median h2o-quantiles h2o-others taxi \
+        1brc 1brc-10k 1brc-10k-short parquet parquet-to-parquet h2o-gz h2o-zst h2o-bz2 tar
+    sql_times parquet --devices auto cpu gpu --runs 2
+    sql_times csv h2o --devices auto cpu gpu --no-peer
+    sql_times cliffs --scale 5 --devices auto cpu gpu
+    python3 "$here/package.py" memory arrow forest --h2o "$(bench --make h2o)" \
+        --devices auto,cpu,gpu --runs 2 --peer-runs 0
 )
 
 first_run() {

@@ -1,6 +1,6 @@
 """Times `warpmill sql` beside DuckDB on TPC-H, on h2o and on everyday questions.
 
-It checks all answers but those of h2o.
+It checks all answers but those of h2o, against the first device if DuckDB is left out.
 Warpmill is timed as a whole process, and DuckDB in this one. The devices `warm` and `session` are
 `warpmill.sql` and a `Session`, also in this one. The latter opens the GPU, so `warm` has that open if it comes
 after. The row `cliffs` times Warpmill beside itself, with one hot key and with a quarter of the memory.
@@ -13,7 +13,6 @@ import functools
 import os
 import re
 import subprocess
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -71,7 +70,7 @@ EVERYDAY = {
 
 
 def ours(arguments: argparse.Namespace, words: list[str], device: str) -> tuple[float, bytes]:
-    command = [arguments.warpmill, "sql", *words, "--quiet", "--device", device]
+    command = [arguments.warpmill, *words, "--quiet", "--device", device]
     return best_of(arguments.runs, lambda: subprocess.check_output(command))
 
 
@@ -86,7 +85,8 @@ def answer(
     arguments: argparse.Namespace, query: str, folder: Path, device: str
 ) -> tuple[float, pyarrow.Table]:
     if device not in ("warm", "session"):
-        seconds, output = ours(arguments, [query, f"--tables={folder}", "--to=arrow"], device)
+        words = ["sql", query, f"--tables={folder}", "--to=arrow"]
+        seconds, output = ours(arguments, words, device)
         return seconds, pyarrow.ipc.open_file(output).read_all()
 
     import warpmill
@@ -96,11 +96,12 @@ def answer(
 
 
 def print_row(name: str, seconds: list[float]) -> None:
-    print(f"  {name:20}" + "".join(f"{own:8.2f} s" for own in seconds), flush=True)
+    print(f"  {name:20}" + "".join(f"{own:8.3f} s" for own in seconds), flush=True)
 
 
-def print_heading(title: str, devices: list[str]) -> None:
-    print(f"\n{title}\n  {'':20}" + "".join(f"{name:>10}" for name in [*devices, "DuckDB"]))
+def print_heading(title: str, devices: list[str], has_peer: bool = False) -> None:
+    names = [*devices, "DuckDB"] if has_peer else devices
+    print(f"\n{title}\n  {'':20}" + "".join(f"{name:>10}" for name in names))
 
 
 def theirs(
@@ -110,24 +111,26 @@ def theirs(
 
 
 def compare(arguments: argparse.Namespace, folder: Path, queries: dict[str, str]) -> list[float]:
-    """Checks and times queries of a folder's tables. It gives each device's total, and DuckDB's."""
+    """Checks and times queries of a folder's tables. It gives the total of each column."""
     database = duckdb.connect()
     for path in folder.iterdir():
         database.execute(f"create view {path.stem} as from '{path}'")
-    totals = [0.0] * (len(arguments.devices) + 1)
+    all_seconds = []
     for name, query in queries.items():
-        their_seconds, expected = theirs(arguments, database, query)
-        seconds = []
-        for device in arguments.devices:
-            own, table = answer(arguments, query, folder, device)
+        answers = [answer(arguments, query, folder, device) for device in arguments.devices]
+        seconds = [own for own, _ in answers]
+        tables = [rows_of(table) for _, table in answers]
+        expected = tables[0]
+        if arguments.peer:
+            their_seconds, expected = theirs(arguments, database, query)
+            seconds.append(their_seconds)
+        for device, rows in zip(arguments.devices, tables, strict=True):
             # Rows that tie may come in any order.
-            if fault := difference(rows_of(table), expected, is_ordered=False):
+            if fault := difference(rows, expected, is_ordered=False):
                 print(f"  {name} on {device} differs: {fault}")
-            seconds.append(own)
-        seconds.append(their_seconds)
         print_row(name, seconds)
-        totals = [total + own for total, own in zip(totals, seconds, strict=True)]
-    return totals
+        all_seconds.append(seconds)
+    return [sum(column) for column in zip(*all_seconds, strict=True)]
 
 
 def tpch(arguments: argparse.Namespace, extension: str) -> None:
@@ -136,7 +139,9 @@ def tpch(arguments: argparse.Namespace, extension: str) -> None:
         command = [arguments.tpchgen, extension, f"--scale-factor={arguments.scale}"]
         subprocess.run([*command, f"--output-dir={folder}"], check=True, capture_output=True)
     queries = {path.stem: path.read_text() for path in sorted(arguments.queries.glob("*.sql"))}
-    print_heading(f"TPC-H at scale {arguments.scale} from {extension}", arguments.devices)
+    print_heading(
+        f"TPC-H at scale {arguments.scale} from {extension}", arguments.devices, arguments.peer
+    )
     print_row(f"all {len(queries)}", compare(arguments, folder, queries))
     compare(arguments, folder, {"like": LIKE})
 
@@ -147,41 +152,41 @@ def everyday(arguments: argparse.Namespace) -> None:
     if not folder.exists():
         folder.mkdir(parents=True)
         duckdb.execute(f"copy ({VISITS.format(rows=rows)}) to '{folder}/visits.parquet'")
-    print_heading(f"{rows} visits from Parquet", arguments.devices)
+    print_heading(f"{rows} visits from Parquet", arguments.devices, arguments.peer)
     compare(arguments, folder, EVERYDAY)
 
 
 def h2o(arguments: argparse.Namespace) -> None:
     database = duckdb.connect()
     database.execute(f"create view h2o as from read_csv('{arguments.h2o}')")
-    print_heading("h2o, to CSV that is discarded", arguments.devices)
+    print_heading("h2o, to CSV that is discarded", arguments.devices, arguments.peer)
     for name, query in H2O.items():
-        words = [query, f"--table=h2o={arguments.h2o}", "--output=/dev/null"]
+        words = ["sql", query, f"--table=h2o={arguments.h2o}", "--output=/dev/null"]
         seconds = [ours(arguments, words, device)[0] for device in arguments.devices]
-        began = time.perf_counter()
-        database.execute(f"copy ({query}) to '/dev/null' (format csv, use_tmp_file false)")
-        print_row(name, [*seconds, time.perf_counter() - began])
-    began = time.perf_counter()
-    stats = [arguments.warpmill, "stats", arguments.h2o, "--device", arguments.devices[0]]
-    subprocess.run(stats, stdout=subprocess.DEVNULL, check=True)
-    middle = time.perf_counter()
-    database.execute("summarize h2o").fetchall()
-    print(f"  stats {middle - began:.2f} s, summarize {time.perf_counter() - middle:.2f} s")
+        if arguments.peer:
+            copy = f"copy ({query}) to '/dev/null' (format csv, use_tmp_file false)"
+            seconds.append(theirs(arguments, database, copy)[0])
+        print_row(name, seconds)
+    words = ["stats", str(arguments.h2o)]
+    seconds = [ours(arguments, words, device)[0] for device in arguments.devices]
+    if arguments.peer:
+        seconds.append(theirs(arguments, database, "summarize h2o")[0])
+    print_row("stats", seconds)
 
 
-def time_and_memory(command: list[str]) -> tuple[float, int]:
-    """The seconds of a process, and its most bytes of memory."""
-    began = time.perf_counter()
+def memory_on_cpu(arguments: argparse.Namespace, words: list[str]) -> int:
+    """The most bytes of memory that a command takes without the GPU."""
+    command = [arguments.warpmill, *words, "--quiet", "--device=cpu"]
     _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
     if status != 0:
         raise SystemExit(f"{command} failed")
-    return time.perf_counter() - began, usage.ru_maxrss * 1024
+    return usage.ru_maxrss * 1024
 
 
-def gpu_memory_of(command: list[str]) -> int:
-    """The most bytes that any step of a query takes on the GPU."""
-    words = [word for word in command if word != "--quiet"]
-    said = subprocess.run([*words, "-v"], capture_output=True, text=True, check=True).stderr
+def memory_on_gpu(arguments: argparse.Namespace, words: list[str]) -> int:
+    """The most bytes that any step of a query takes there."""
+    command = [arguments.warpmill, *words, "-v", "--device=gpu"]
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     return 10**6 * max(map(int, re.findall(r"gpu: .*, memory (\d+) MB", said)), default=0)
 
 
@@ -193,18 +198,19 @@ def cliffs(arguments: argparse.Namespace) -> None:
         names = "select range as key, range % 7 as weight from range(1000000)"
         duckdb.execute(f"copy ({FACTS.format(rows=rows)}) to '{folder}/facts.parquet'")
         duckdb.execute(f"copy ({names}) to '{folder}/names.parquet'")
-    for device in arguments.devices:
-        print(f"\n{rows} rows on {device}: even keys, one hot key, a quarter of each memory")
-        flags = [f"--tables={folder}", "--output=/dev/null", "--quiet", f"--device={device}"]
-        for name, query in CLIFFS.items():
-            even = [arguments.warpmill, "sql", query.format(key="even"), *flags]
-            hot = [arguments.warpmill, "sql", query.format(key="hot"), *flags]
-            seconds, memory = time_and_memory(even)
-            tight, _ = time_and_memory([*even, f"--memory={memory // 4}"])
-            times = [seconds, time_and_memory(hot)[0], tight]
-            if device == "gpu" and (used := gpu_memory_of(even)):
-                times.append(time_and_memory([*even, f"--gpu-memory={used // 4}"])[0])
-            print_row(name, times)
+    flags = [f"--tables={folder}", "--output=/dev/null"]
+    for name, query in CLIFFS.items():
+        even = ["sql", query.format(key="even"), *flags]
+        cases = {
+            "even keys": even,
+            "one hot key": ["sql", query.format(key="hot"), *flags],
+            "less memory": [*even, f"--memory={memory_on_cpu(arguments, even) // 4}"],
+        }
+        if "gpu" in arguments.devices and (used := memory_on_gpu(arguments, even)):
+            cases["less GPU memory"] = [*even, f"--gpu-memory={used // 4}"]
+        print_heading(f"{rows} rows: {name}", arguments.devices)
+        for case, words in cases.items():
+            print_row(case, [ours(arguments, words, device)[0] for device in arguments.devices])
 
 
 def main() -> None:
@@ -218,6 +224,7 @@ def main() -> None:
     parser.add_argument("--h2o", type=Path, help="the file from `cargo xtask bench --make h2o`")
     parser.add_argument("--devices", nargs="+", default=["auto", "cpu"])
     parser.add_argument("--runs", type=int, default=1, help="each time is the best of so many")
+    parser.add_argument("--no-peer", dest="peer", action="store_false", help="leave DuckDB out")
     arguments = parser.parse_args()
     for row in arguments.rows:
         if row == "h2o":
