@@ -125,7 +125,8 @@ impl<'a> Executor<'a> {
 
     /// How much Parquet a GPU would decode for a plan.
     pub fn decoding_of(&self, plan: &Plan) -> Decoding {
-        let bound = Bound::new(&self.job(), plan, &self.pool).filter(Bound::is_likely_to_run);
+        let job = self.job();
+        let bound = Bound::new(&job, plan, &self.pool).filter(|own| own.is_likely_to_run(&job));
         bound.map(|bound| bound.input().columns.decoding()).unwrap_or_default()
     }
 
@@ -393,7 +394,7 @@ impl<'a> Executor<'a> {
         }
         let mut bound = Bound::new(&job, &plan, &self.pool);
         if !is_at_hand {
-            bound = bound.filter(Bound::is_likely_to_run);
+            bound = bound.filter(|own| own.is_likely_to_run(&job));
             if let Some(input) = bound.as_ref().map(Bound::input)
                 && let Some(rows) = takeover::scan_until_open(&job, &plan, input, true, on_threads)?
             {

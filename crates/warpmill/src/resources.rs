@@ -199,8 +199,13 @@ impl Resources {
     pub(crate) fn job(&self) -> Job {
         let progress = self.progress.clone();
         let memory = Memory::new(self.memory, self.temp_dir.clone());
-        let mut job =
-            Job { target: self.target(), memory, progress, ..Job::on_cpu(self.thread_count()) };
+        let mut job = Job {
+            target: self.target(),
+            memory,
+            gpu_memory: self.gpu_memory,
+            progress,
+            ..Job::on_cpu(self.thread_count())
+        };
         if self.device == Device::Auto {
             job.power = power_of_first_gpu();
             job.gpu_opening_since = opening_since();

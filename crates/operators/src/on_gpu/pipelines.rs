@@ -61,6 +61,11 @@ impl Opened {
         is_large || self.columns.are_resident() || job.needs_gpu() || job.tuning.wake_at_once
     }
 
+    /// Whether its columns are within the job's budget. The GPU's own size is known only once that is open.
+    fn may_fit(&self, job: &Job) -> bool {
+        job.gpu_memory.is_none_or(|most| self.columns.room_needed() <= most)
+    }
+
     /// Its rows that pass a filter.
     fn filtered<'a>(
         &self,
@@ -112,10 +117,11 @@ impl BoundProjection {
         Some(Self { input, projection, limit: query.limit.unwrap_or(usize::MAX) })
     }
 
-    fn is_likely_to_run(&self) -> bool {
+    fn is_likely_to_run(&self, job: &Job) -> bool {
         let Projection { programs, filter, outputs, is_cast, .. } = &self.projection;
         let mut spans = outputs.iter().map(|output| output.program).chain([*filter]);
-        spans.all(|span| programs.is_for_whole_columns(span)) && !is_cast.contains(&true)
+        let has_steps = spans.all(|span| programs.is_for_whole_columns(span));
+        has_steps && !is_cast.contains(&true) && self.input.may_fit(job)
     }
 
     fn kept<'a>(&'a self, job: &Job, gpu: &'a Gpu) -> resident::Result<Evaluator<'a>> {
@@ -177,9 +183,9 @@ impl Grouping {
         Some(Self { input, plan, outline })
     }
 
-    /// Whether the GPU seems to have all its steps.
-    pub fn is_likely_to_run(&self) -> bool {
-        self.plan.programs.runs_on_whole_columns()
+    /// Whether the GPU seems to have all its steps, and room for its columns.
+    pub fn is_likely_to_run(&self, job: &Job) -> bool {
+        self.plan.programs.runs_on_whole_columns() && self.input.may_fit(job)
     }
 
     /// Whether the host would spend long on each group, only to leave most out. The GPU can spare it that.
@@ -253,11 +259,11 @@ impl Bound {
         }
     }
 
-    /// Whether the GPU seems to have all its steps.
-    pub fn is_likely_to_run(&self) -> bool {
+    /// Whether the GPU seems to have all its steps, and room for its columns.
+    pub fn is_likely_to_run(&self, job: &Job) -> bool {
         match self {
-            Self::Rows(rows) => rows.is_likely_to_run(),
-            Self::Groups(grouping) => grouping.is_likely_to_run(),
+            Self::Rows(rows) => rows.is_likely_to_run(job),
+            Self::Groups(grouping) => grouping.is_likely_to_run(job),
         }
     }
 

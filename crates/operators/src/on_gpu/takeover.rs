@@ -79,7 +79,7 @@ pub(crate) fn group_or_scan(
         return scan(job, read);
     };
     if !is_at_hand {
-        if !grouping.is_likely_to_run() {
+        if !grouping.is_likely_to_run(job) {
             return scan(job, read);
         }
         let spares_groups = grouping.is_slow_to_choose();

@@ -38,13 +38,14 @@ fn tables() -> TempDir {
 /// Runs a statement whose GPU is closed, on a thread that is slow enough to be overtaken.
 fn run(text: &str, folder: &TempDir, device: gpu::Result<Device>) -> (String, Report) {
     // Each plan finds it closed, so each has to be taken over.
-    run_with(text, folder, device, &|| false)
+    run_with(text, folder, device, None, &|| false)
 }
 
 fn run_with(
     text: &str,
     folder: &TempDir,
     device: gpu::Result<Device>,
+    gpu_memory: Option<usize>,
     is_open: &(dyn Fn() -> bool + Sync),
 ) -> (String, Report) {
     let has_device = device.is_ok();
@@ -52,7 +53,7 @@ fn run_with(
     let new_job = || {
         let target = Target::Auto { open: open.clone(), warm: is_open() };
         let pause = |_, _| std::thread::sleep(Duration::from_millis(3));
-        let mut job = Job { target, ..Job::on_cpu(1) };
+        let mut job = Job { target, gpu_memory, ..Job::on_cpu(1) };
         job.progress = has_device.then_some(Arc::new(pause));
         job.tuning.wake_at_once = true;
         job
@@ -113,6 +114,16 @@ fn the_threads_keep_a_scan_that_the_gpu_could_not_finish() {
 }
 
 #[test]
+fn no_gpu_is_opened_for_columns_that_exceed_the_budget() {
+    let join = "select sales.id from sales join shops on sales.id = shops.id order by 1";
+    for device in emulator::devices() {
+        let (rows, report) = run_with(join, &tables(), Ok(device), Some(10), &|| false);
+        assert_eq!(rows, "0\n1\n2\n3\n4\n");
+        assert!(!has_phase(&report, "open the GPU"), "{report:?}");
+    }
+}
+
+#[test]
 fn the_threads_start_again_if_the_gpu_fails_after_its_takeover() {
     let lost = Device::new(Arc::new(Emulator::new(1).lost_after(0)));
     let (rows, report) = run(GROUPS, &tables(), Ok(lost));
@@ -128,7 +139,7 @@ fn a_join_gives_its_answer_whenever_the_gpu_opens() {
         for cold_jobs in 0..14 {
             let jobs = AtomicU64::new(0);
             let is_open = || jobs.fetch_add(1, Relaxed) >= cold_jobs;
-            let (rows, report) = run_with(JOIN, &folder, Ok(device.clone()), &is_open);
+            let (rows, report) = run_with(JOIN, &folder, Ok(device.clone()), None, &is_open);
             assert_eq!(rows, format!("1500,{sum}\n"));
             assert!(has_phase(&report, "join whole columns"), "{report:?}");
         }

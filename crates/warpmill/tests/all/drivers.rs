@@ -58,6 +58,19 @@ fn auto_does_without_a_driver_that_fails_or_hangs() {
 }
 
 #[test]
+fn a_job_knows_its_budget_before_the_gpu_opens() {
+    let folder = with_driver();
+    let keys = String::from_iter((0..20_000).map(|key| format!("{key}\n")));
+    folder.write("keys.csv", format!("key\n{keys}"));
+    let join = "sql 'select count(*) from \"t.csv\" join \"keys.csv\" on y = key' -v";
+    for (budget, is_crowded) in [("2M", true), ("2G", false)] {
+        let ran = run(&folder, "", &format!("{join} --gpu-memory {budget}"));
+        assert!(ran.out.ends_with("\n40000\n"), "{ran:?}");
+        assert_eq!(ran.said.contains("a join with so many keys"), is_crowded, "{ran:?}");
+    }
+}
+
+#[test]
 fn the_check_tells_of_each_engine() {
     let ran = run(&with_driver(), "", "devices --check");
     assert_eq!((ran.status, ran.out.matches("FAILED: the GPU failed").count()), (1, 10), "{ran:?}");
