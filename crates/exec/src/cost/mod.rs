@@ -58,6 +58,13 @@ impl Forecast {
     }
 }
 
+/// How long the work of a thread's first `seconds` would have taken it later on.
+fn at_full_pace(seconds: f64) -> f64 {
+    /// For so long it faults its memory in, and works at about a third of its pace.
+    const SLOW_START: f64 = 0.015;
+    seconds - seconds.min(SLOW_START) * 2.0 / 3.0
+}
+
 /// The bytes by which a job decides, if more will be read by the jobs after it. Those count for less, since a small
 /// first file shows the threads at their slowest.
 pub fn bytes_to_weigh(own: u64, later: u64) -> u64 {

@@ -5,12 +5,10 @@
 
 use gpu::Power;
 
-use super::{Forecast, Reading, Throughput};
+use super::{Forecast, Reading, Throughput, at_full_pace};
 
 /// Seconds from an open GPU to its first results.
 const FIRST_BATCH: f64 = 0.08;
-/// A thread's first seconds, in which it faults its memory in and works at about a third of its pace.
-const WARMING: f64 = 0.015;
 /// The least seconds of work for each thread that say anything about the rest.
 const SAMPLE: f64 = 0.004;
 
@@ -65,8 +63,7 @@ impl TaskSample {
         if self.begun < self.threads || each < SAMPLE {
             return false;
         }
-        let at_full_pace = each - each.min(WARMING) * 2.0 / 3.0;
-        let cpu = at_full_pace * whole.saturating_sub(bytes) as f64 / bytes as f64;
+        let cpu = at_full_pace(each) * whole.saturating_sub(bytes) as f64 / bytes as f64;
         // The GPU is so much faster that its time and the threads' head start about cancel.
         Forecast { cpu, gpu: 0.0, set_up: FIRST_BATCH, overhead: 0.0, has_head_start: false }
             .pays(self.warm)

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use gpu::Power;
 
-use super::{COLD_EXIT, COLD_START, Forecast, WARM_SET_UP, resting_threads};
+use super::{COLD_EXIT, COLD_START, Forecast, WARM_SET_UP, at_full_pace, resting_threads};
 
 /// Bytes of text a second that the kernels take on a GPU of size 1.
 const KERNEL_RATE: f64 = 110e9;
@@ -12,8 +12,6 @@ const KERNEL_RATE: f64 = 110e9;
 const WINDOW: f64 = 0.006;
 /// For this many seconds threads start and fault pages in, so their rate may yet treble.
 const WARMING: f64 = 0.025;
-/// Seconds that a thread loses by that in its first chunk.
-const WARMING_LOSS: f64 = 0.01;
 /// A writer that is busier than this by then may turn out to be the limit, so the choice waits.
 const IDLE_WRITER: f64 = 0.05;
 /// Seconds that input of unknown length must keep the CPU busy before the GPU is woken.
@@ -62,7 +60,7 @@ pub struct Reading {
     pub elapsed: f64,
     /// Bytes done.
     pub bytes: u64,
-    /// Seconds that its threads together spent on those.
+    /// Seconds that its threads together spent on those bytes.
     pub working: f64,
     /// Seconds that they spent on work that a GPU would take over.
     pub computing: f64,
@@ -96,9 +94,9 @@ impl Trend {
         if now.elapsed < WARMING || now.bytes == 0 || now.working == 0.0 {
             return None;
         }
-        let at_full_pace = now.working * (1.0 - WARMING_LOSS / now.elapsed);
+        let seconds = now.working * at_full_pace(now.elapsed) / now.elapsed;
         Some(Self {
-            rate: threads as f64 * now.bytes as f64 / at_full_pace,
+            rate: threads as f64 * now.bytes as f64 / seconds,
             results_per_byte: now.results as f64 / now.bytes as f64,
         })
     }
