@@ -1,6 +1,6 @@
 """Times `warpmill sql` beside DuckDB on TPC-H, on h2o and on everyday questions.
 
-It checks all answers but those of h2o, against the first device if DuckDB is left out.
+It checks the answers of TPC-H and of the everyday questions against DuckDB, or else against the first device.
 Warpmill is timed as a whole process, and DuckDB in this one. The devices `warm` and `session` are
 `warpmill.sql` and a `Session`, also in this one. The latter opens the GPU, so `warm` has that open if it comes
 after. The row `cliffs` times Warpmill beside itself, with one hot key and with a quarter of the memory.
@@ -72,6 +72,10 @@ EVERYDAY = {
 def ours(arguments: argparse.Namespace, words: list[str], device: str) -> tuple[float, bytes]:
     command = [arguments.warpmill, *words, "--quiet", "--device", device]
     return best_of(arguments.runs, lambda: subprocess.check_output(command))
+
+
+def seconds_on_each_device(arguments: argparse.Namespace, words: list[str]) -> list[float]:
+    return [ours(arguments, words, device)[0] for device in arguments.devices]
 
 
 @functools.cache
@@ -159,19 +163,19 @@ def everyday(arguments: argparse.Namespace) -> None:
 def h2o(arguments: argparse.Namespace) -> None:
     database = duckdb.connect()
     database.execute(f"create view h2o as from read_csv('{arguments.h2o}')")
+
+    def time_row(name: str, words: list[str], their_statement: str) -> None:
+        seconds = seconds_on_each_device(arguments, words)
+        if arguments.peer:
+            their_seconds, _ = theirs(arguments, database, their_statement)
+            seconds.append(their_seconds)
+        print_row(name, seconds)
+
     print_heading("h2o, to CSV that is discarded", arguments.devices, arguments.peer)
     for name, query in H2O.items():
         words = ["sql", query, f"--table=h2o={arguments.h2o}", "--output=/dev/null"]
-        seconds = [ours(arguments, words, device)[0] for device in arguments.devices]
-        if arguments.peer:
-            copy = f"copy ({query}) to '/dev/null' (format csv, use_tmp_file false)"
-            seconds.append(theirs(arguments, database, copy)[0])
-        print_row(name, seconds)
-    words = ["stats", str(arguments.h2o)]
-    seconds = [ours(arguments, words, device)[0] for device in arguments.devices]
-    if arguments.peer:
-        seconds.append(theirs(arguments, database, "summarize h2o")[0])
-    print_row("stats", seconds)
+        time_row(name, words, f"copy ({query}) to '/dev/null' (format csv, use_tmp_file false)")
+    time_row("stats", ["stats", str(arguments.h2o)], "summarize h2o")
 
 
 def memory_on_cpu(arguments: argparse.Namespace, words: list[str]) -> int:
@@ -210,7 +214,7 @@ def cliffs(arguments: argparse.Namespace) -> None:
             cases["less GPU memory"] = [*even, f"--gpu-memory={used // 4}"]
         print_heading(f"{rows} rows: {name}", arguments.devices)
         for case, words in cases.items():
-            print_row(case, [ours(arguments, words, device)[0] for device in arguments.devices])
+            print_row(case, seconds_on_each_device(arguments, words))
 
 
 def main() -> None:
