@@ -8,8 +8,10 @@ use super::Forecast;
 const THREAD_SECONDS_PER_CELL: f64 = 2.8e-9;
 /// And to read a byte of its pages.
 const THREAD_SECONDS_PER_BYTE: f64 = 0.5e-9;
-/// And to make and check a byte of what those inflate to. Text has many for each value.
+/// And to make a byte of what those inflate to.
 const THREAD_SECONDS_PER_INFLATED_BYTE: f64 = 0.6e-9;
+/// And besides that, for a byte of text. It inflates from short matches, and is then checked and searched or copied.
+const THREAD_SECONDS_PER_TEXT_BYTE: f64 = 1.2e-9;
 /// Bytes of pages a second that reach a GPU and are worked on there.
 const GPU_RATE: f64 = 15e9;
 
@@ -22,6 +24,8 @@ pub struct Decoding {
     pub bytes: u64,
     /// And once they are inflated.
     pub inflated_bytes: u64,
+    /// How many of those are in columns of text.
+    pub text_bytes: u64,
 }
 
 impl Decoding {
@@ -30,8 +34,9 @@ impl Decoding {
         let of_cells = self.cells as f64 * THREAD_SECONDS_PER_CELL;
         let of_pages = self.bytes as f64 * THREAD_SECONDS_PER_BYTE;
         let of_inflating = self.inflated_bytes as f64 * THREAD_SECONDS_PER_INFLATED_BYTE;
+        let of_text = self.text_bytes as f64 * THREAD_SECONDS_PER_TEXT_BYTE;
         Forecast {
-            cpu: (of_cells + of_pages + of_inflating) / threads as f64,
+            cpu: (of_cells + of_pages + of_inflating + of_text) / threads as f64,
             gpu: self.bytes as f64 / GPU_RATE,
             set_up: 0.0,
             overhead: 0.0,
@@ -47,6 +52,7 @@ impl Sum for Decoding {
             all.cells += scan.cells;
             all.bytes += scan.bytes;
             all.inflated_bytes += scan.inflated_bytes;
+            all.text_bytes += scan.text_bytes;
         }
         all
     }
@@ -62,6 +68,7 @@ mod tests {
             cells: cells * 1_000_000,
             bytes: bytes * 1_000_000,
             inflated_bytes: inflated_bytes * 1_000_000,
+            text_bytes: 0,
         }
     }
 
@@ -69,6 +76,15 @@ mod tests {
     fn pages_that_inflate_to_more_are_sooner_worth_a_gpu() {
         assert!(!millions(100, 800, 800).forecast(4).pays(false));
         assert!(millions(100, 800, 2000).forecast(4).pays(false));
+    }
+
+    #[test]
+    fn text_is_sooner_worth_a_gpu_than_numbers_of_the_same_size() {
+        let numbers = millions(50, 500, 1000);
+        let text = Decoding { text_bytes: numbers.inflated_bytes, ..numbers };
+        assert!(!numbers.forecast(4).pays(false));
+        assert!(text.forecast(4).pays(false));
+        assert!(!text.forecast(16).pays(false));
     }
 
     #[test]

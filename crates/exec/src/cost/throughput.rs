@@ -17,7 +17,7 @@ const IDLE_WRITER: f64 = 0.05;
 /// Seconds that input of unknown length must keep the CPU busy before the GPU is woken.
 const PATIENCE: f64 = 0.5;
 /// Seconds that a takeover loses by stopping a scan that is under way, and freeing what that has gathered.
-const STOPPING: f64 = 0.03;
+const STOPPING: f64 = 0.01;
 
 /// What a job does with the values that it holds, if it holds any.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
