@@ -396,7 +396,9 @@ impl<'a> Executor<'a> {
         if !is_at_hand {
             bound = bound.filter(|own| own.is_likely_to_run(&job));
             if let Some(input) = bound.as_ref().map(Bound::input)
-                && let Some(rows) = takeover::scan_until_open(&job, &plan, input, true, on_threads)?
+                && let Some(rows) = self.reporting(|report| {
+                    takeover::scan_until_open(&job, &plan, input, true, report, on_threads)
+                })?
             {
                 return Ok(rows);
             }

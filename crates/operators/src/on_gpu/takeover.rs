@@ -2,6 +2,7 @@
 //! of the scan is left, the GPU starts it anew, and so decodes the pages itself.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use column::Result;
 use exec::cost::{Anew, Decoding};
@@ -32,6 +33,7 @@ pub(crate) fn scan_until_open<T>(
     plan: &Plan,
     input: &Opened,
     spares_results: bool,
+    report: &mut Report,
     scan: impl FnOnce(&Job, Plan) -> Result<T>,
 ) -> Result<Option<T>> {
     let later = job.later_decoding.unwrap_or_default();
@@ -50,9 +52,14 @@ pub(crate) fn scan_until_open<T>(
     let takeover = Arc::new(Takeover::new(anew, job.wakes_for(&at_best), interrupt.clone(), suits));
 
     let first = Job { takeover: Some(takeover.clone()), only_scans: true, ..job.clone() };
+    let began = Instant::now();
     let outcome = scan(&first, plan.again(&interrupt).expect("it has been opened a second time"));
     // Even a scan that gives an answer may then have left rows out.
-    if takeover.has_happened() { Ok(None) } else { outcome.map(Some) }
+    if takeover.has_happened() {
+        report.phases.push(("scan until the GPU took over", began.elapsed()));
+        return Ok(None);
+    }
+    outcome.map(Some)
 }
 
 /// Runs a group-by of some inputs: on whole columns on the GPU where that gains, and else by `scan`, which
@@ -78,16 +85,18 @@ pub(crate) fn group_or_scan(
     let Some(grouping) = Grouping::bind(job, &read, query, style, &pool) else {
         return scan(job, read);
     };
+    let mut report = Report::default();
     if !is_at_hand {
         if !grouping.is_likely_to_run(job) {
             return scan(job, read);
         }
         let spares_groups = grouping.is_slow_to_choose();
-        if let Some(answer) = scan_until_open(job, &read, &grouping.input, spares_groups, &scan)? {
+        let input = &grouping.input;
+        if let Some(answer) = scan_until_open(job, &read, input, spares_groups, &mut report, &scan)?
+        {
             return Ok(answer);
         }
     }
-    let mut report = Report::default();
     let done = grouping.run(job, false, &pool, &mut report)?;
     job.rest_pool();
     if let Some(Done::Answer(answer)) = done {

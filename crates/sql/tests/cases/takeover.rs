@@ -88,6 +88,7 @@ fn a_gpu_takes_over_the_scans_of_a_group_by_and_of_a_join() {
         for device in emulator::devices() {
             let (rows, report) = run(text, &folder, Ok(device));
             assert_eq!(rows, expected);
+            assert!(has_phase(&report, "scan until the GPU took over"), "{report:?}");
             assert!(has_phase(&report, phase), "{report:?}");
         }
         let no_gpu = gpu::Error::Unavailable("there is none".into());
