@@ -244,6 +244,13 @@ fn cast(value: Expr, data_type: &ast::DataType) -> Result<Expr, String> {
 
 /// Whether two values are equal, or both missing.
 fn is_same(left: Expr, right: Expr) -> Result<Expr, String> {
+    // The comparison below would get the notice that it is never true.
+    if right == Expr::NULL {
+        return Ok(left.unary(IS_MISSING));
+    }
+    if left == Expr::NULL {
+        return Ok(right.unary(IS_MISSING));
+    }
     let are_missing = left
         .clone()
         .repeatable()?

@@ -54,9 +54,9 @@ impl Compiler<'_> {
     pub(super) fn warn_of_constant_test(&self, expr: &Expr) {
         let Expr::Binary(TEST, _, left, right) = expr else { return };
         let notice = match (&**left, &**right) {
-            // As in `x between null and 5`.
+            // As in `x between null and 5`. The null may also be a subquery's value, so no spelling is advised.
             (left, right) if *left == Expr::NULL || *right == Expr::NULL => {
-                "a comparison with null is never true; use `is null` or `is not null`"
+                "a comparison with null is never true; only `is null` finds a missing value"
             }
             // As in `(1 < x) < 5`.
             (Expr::Binary(TEST, ..), Expr::Number(number))

@@ -48,6 +48,8 @@ fn a_mistake_that_may_be_meant_gets_a_notice() {
         "(x < 6) = (y > 6)",
         "x < 6 and y",
         "x < 6 or false",
+        "x < 6 and x is distinct from null",
+        "x < 6 and not (null is not distinct from x)",
         "kind || 'b' = 'ab'",
         "'x' > kind and x < 6",
         "kind < 'kind' and x < 6",
