@@ -54,9 +54,9 @@ parquet() {
 
 sql() {
     sql_times csv h2o --devices auto cpu gpu
-    sql_times parquet --devices auto cpu gpu --runs 2
+    sql_times parquet --devices auto cpu gpu --runs 3
     sql_times csv parquet --scale 1
-    sql_times cliffs --scale 5 --devices auto cpu gpu
+    sql_times cliffs --scale 5 --devices auto cpu gpu --runs 3
     # This has a run of its own, since other processes open the GPU sooner while a session holds it.
     sql_times parquet --devices session warm
     python3 "$here/polars_times.py" --tpch "$folder/tpch-10-csv" --h2o "$(bench --make h2o)"
@@ -74,9 +74,9 @@ few_cores() (
     alone --runs 3 --scale 0.2 cliffs bzip2-cliffs
     alone --runs 2 --corpus "$CORPUS" h2o-id1 h2o-id3 h2o-median h2o-quantiles h2o-others taxi \
         1brc 1brc-10k 1brc-10k-short parquet parquet-to-parquet h2o-gz h2o-zst h2o-bz2 tar
-    sql_times parquet --devices auto cpu gpu --runs 2
+    sql_times parquet --devices auto cpu gpu --runs 3
     sql_times csv h2o --devices auto cpu gpu --no-peer
-    sql_times cliffs --scale 5 --devices auto cpu gpu
+    sql_times cliffs --scale 5 --devices auto cpu gpu --runs 3
     python3 "$here/package.py" memory arrow forest --h2o "$(bench --make h2o)" \
         --devices auto,cpu,gpu --runs 2 --peer-runs 0
 )

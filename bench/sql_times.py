@@ -12,7 +12,9 @@ import argparse
 import functools
 import os
 import re
+import statistics
 import subprocess
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +25,8 @@ from sql_answers import Row, best_of, difference, rows_of
 if TYPE_CHECKING:
     from warpmill import Session
 
+# A process that takes longer runs once.
+LONG_SECONDS = 2.0
 LIKE = """select l_shipmode, count(*) from lineitem where lower(l_comment) like '%final%'
           group by 1 order by 1"""
 H2O = {
@@ -70,8 +74,20 @@ EVERYDAY = {
 
 
 def ours(arguments: argparse.Namespace, words: list[str], device: str) -> tuple[float, bytes]:
+    """The median seconds of a process's runs, and its output.
+
+    Linux may finish closing the GPU after a process has ended, and the next one then waits for that. So the
+    best of some runs would often be one that has left its closing to another.
+    """
     command = [arguments.warpmill, *words, "--quiet", "--device", device]
-    return best_of(arguments.runs, lambda: subprocess.check_output(command))
+    times = []
+    for _ in range(arguments.runs):
+        began = time.perf_counter()
+        output = subprocess.check_output(command)
+        times.append(time.perf_counter() - began)
+        if times[0] > LONG_SECONDS:
+            break
+    return statistics.median(times), output
 
 
 def seconds_on_each_device(arguments: argparse.Namespace, words: list[str]) -> list[float]:
@@ -227,7 +243,9 @@ def main() -> None:
     parser.add_argument("--scale", default="10", help="TPC-H's scale factor")
     parser.add_argument("--h2o", type=Path, help="the file from `cargo xtask bench --make h2o`")
     parser.add_argument("--devices", nargs="+", default=["auto", "cpu"])
-    parser.add_argument("--runs", type=int, default=1, help="each time is the best of so many")
+    parser.add_argument(
+        "--runs", type=int, default=1, help="a process has their median, a call their best"
+    )
     parser.add_argument("--no-peer", dest="peer", action="store_false", help="leave DuckDB out")
     arguments = parser.parse_args()
     for row in arguments.rows:
