@@ -94,6 +94,19 @@ impl Coding {
         }
     }
 
+    /// Whether rows with these keys would mostly read the index near where the row before them did.
+    pub fn is_read_in_order(&self, keys: &[Key]) -> bool {
+        /// About how many pairs of neighbouring rows are looked at.
+        const SAMPLES: usize = 64;
+        /// The entries of keys that are no further apart are likely to be in the cache together.
+        const CLOSE: u64 = 1 << 10;
+        let (Self::Distance { .. }, Some(words)) = (self, only_words(keys)) else { return false };
+        let pairs = words.windows(2).step_by(words.len() / SAMPLES + 1);
+        let count = pairs.len();
+        let close = pairs.filter(|pair| pair[0].abs_diff(pair[1]) <= CLOSE).count();
+        2 * close >= count
+    }
+
     /// How many bits a code has.
     fn bits(&self) -> u32 {
         match self {
@@ -228,4 +241,29 @@ impl<'a> Index<'a> {
 fn with_code(bucket: &[Entry], code: u32) -> &[Entry] {
     let from_first = &bucket[bucket.partition_point(|entry| entry.key() < code)..];
     &from_first[..from_first.partition_point(|entry| entry.key() == code)]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ROWS: i64 = 100_000;
+
+    fn is_read_in_order(listed: Vec<i64>, asking: Vec<i64>) -> bool {
+        let rows = RowSelection::All(listed.len());
+        Coding::new(&[Key::of_words(listed)], &rows).is_read_in_order(&[Key::of_words(asking)])
+    }
+
+    #[test]
+    fn only_close_keys_that_follow_each_other_read_an_index_in_order() {
+        let ascending = || Vec::from_iter(0..ROWS);
+        let descending = Vec::from_iter((0..ROWS).rev());
+        let scattered = Vec::from_iter((0..ROWS).map(|row| row * 38_197 % ROWS));
+        let hashed = vec![0, i64::MAX];
+        assert!(is_read_in_order(ascending(), ascending()));
+        assert!(is_read_in_order(ascending(), descending));
+        assert!(is_read_in_order(ascending(), Vec::new()));
+        assert!(!is_read_in_order(ascending(), scattered));
+        assert!(!is_read_in_order(hashed, ascending()));
+    }
 }

@@ -132,7 +132,7 @@ impl Search {
             inequalities: self.tests.iter().enumerate().map(inequality).collect(),
             partners: self.partners(wanted),
         };
-        let is_near = self.listed.len() <= CACHED_ROWS || matches!(coding, Coding::Distance { .. });
+        let is_near = self.listed.len() <= CACHED_ROWS || coding.is_read_in_order(&self.equal.left);
         let row_seconds = if is_near { NEAR } else { FAR };
         let bounding = (self.left_rows * self.tests.len()) as f64 * BOUNDING;
         let cost =
