@@ -10,7 +10,7 @@ use crate::cost::Anew;
 /// What a job and its caller share for that.
 pub struct Takeover {
     pub(crate) anew: Anew,
-    /// Whether even the fastest threads would lose, so that watching their pace would only delay the GPU.
+    /// Whether even fast threads would lose, so that watching their pace would only delay the GPU.
     pub(crate) is_certain: bool,
     /// Whether a GPU could do the job.
     suits: Box<dyn Fn(&Device) -> bool + Send + Sync>,

@@ -1,17 +1,16 @@
-//! The forecast of scans of Parquet, from what their footers tell.
+//! The forecast of scans of Parquet, from what their footers tell. It comes before any pace is measured, so its
+//! rates are those of the fastest Xeons that were timed.
 
 use std::iter::Sum;
 
 use super::Forecast;
 
-/// The least seconds that a thread takes to decode and test a value.
-const THREAD_SECONDS_PER_CELL: f64 = 2.8e-9;
-/// And to read a byte of its pages.
-const THREAD_SECONDS_PER_BYTE: f64 = 0.5e-9;
-/// And to make a byte of what those inflate to.
-const THREAD_SECONDS_PER_INFLATED_BYTE: f64 = 0.6e-9;
-/// And besides that, for a byte of text. It inflates from short matches, and is then checked and searched or copied.
-const THREAD_SECONDS_PER_TEXT_BYTE: f64 = 1.2e-9;
+/// The seconds that a thread takes to decode and test a value.
+const THREAD_SECONDS_PER_CELL: f64 = 3e-9;
+/// And to undo a byte of compressed pages. That time goes on their codes and matches, however long those are.
+const THREAD_SECONDS_PER_COMPRESSED_BYTE: f64 = 1.25e-9;
+/// And to read or copy a byte of what pages hold.
+const THREAD_SECONDS_PER_INFLATED_BYTE: f64 = 0.1e-9;
 /// Bytes of pages a second that reach a GPU and are worked on there.
 const GPU_RATE: f64 = 15e9;
 
@@ -22,21 +21,20 @@ pub struct Decoding {
     pub cells: u64,
     /// The size of their pages, as those are stored.
     pub bytes: u64,
-    /// And once they are inflated.
+    /// How much of that is compressed.
+    pub compressed_bytes: u64,
+    /// The size of all pages once they are inflated.
     pub inflated_bytes: u64,
-    /// How many of those are in columns of text.
-    pub text_bytes: u64,
 }
 
 impl Decoding {
-    /// Its time on so many threads at their best, and on a GPU that starts it anew.
+    /// Its time on so many threads, and on a GPU that starts it anew.
     pub fn forecast(self, threads: usize) -> Forecast {
         let of_cells = self.cells as f64 * THREAD_SECONDS_PER_CELL;
-        let of_pages = self.bytes as f64 * THREAD_SECONDS_PER_BYTE;
-        let of_inflating = self.inflated_bytes as f64 * THREAD_SECONDS_PER_INFLATED_BYTE;
-        let of_text = self.text_bytes as f64 * THREAD_SECONDS_PER_TEXT_BYTE;
+        let of_codes = self.compressed_bytes as f64 * THREAD_SECONDS_PER_COMPRESSED_BYTE;
+        let of_copies = self.inflated_bytes as f64 * THREAD_SECONDS_PER_INFLATED_BYTE;
         Forecast {
-            cpu: (of_cells + of_pages + of_inflating + of_text) / threads as f64,
+            cpu: (of_cells + of_codes + of_copies) / threads as f64,
             gpu: self.bytes as f64 / GPU_RATE,
             set_up: 0.0,
             overhead: 0.0,
@@ -51,8 +49,8 @@ impl Sum for Decoding {
         for scan in scans {
             all.cells += scan.cells;
             all.bytes += scan.bytes;
+            all.compressed_bytes += scan.compressed_bytes;
             all.inflated_bytes += scan.inflated_bytes;
-            all.text_bytes += scan.text_bytes;
         }
         all
     }
@@ -62,29 +60,24 @@ impl Sum for Decoding {
 mod tests {
     use super::*;
 
-    /// So many millions of each.
+    /// So many millions of each, in pages that are all compressed.
     fn millions(cells: u64, bytes: u64, inflated_bytes: u64) -> Decoding {
         Decoding {
             cells: cells * 1_000_000,
             bytes: bytes * 1_000_000,
+            compressed_bytes: bytes * 1_000_000,
             inflated_bytes: inflated_bytes * 1_000_000,
-            text_bytes: 0,
         }
     }
 
     #[test]
-    fn pages_that_inflate_to_more_are_sooner_worth_a_gpu() {
-        assert!(!millions(100, 800, 800).forecast(4).pays(false));
-        assert!(millions(100, 800, 2000).forecast(4).pays(false));
-    }
-
-    #[test]
-    fn text_is_sooner_worth_a_gpu_than_numbers_of_the_same_size() {
-        let numbers = millions(50, 500, 1000);
-        let text = Decoding { text_bytes: numbers.inflated_bytes, ..numbers };
-        assert!(!numbers.forecast(4).pays(false));
-        assert!(text.forecast(4).pays(false));
-        assert!(!text.forecast(16).pays(false));
+    fn pages_that_inflate_quickly_are_not_worth_a_gpu() {
+        let prose = millions(80, 1500, 4000);
+        let repetitive = millions(80, 400, 4000);
+        let uncompressed = Decoding { compressed_bytes: 0, ..millions(80, 4000, 4000) };
+        assert!(prose.forecast(4).pays(false));
+        assert!(!repetitive.forecast(4).pays(false));
+        assert!(!uncompressed.forecast(4).pays(false));
     }
 
     #[test]

@@ -94,8 +94,8 @@ impl WholeColumns {
             for chunk in chunks {
                 all.bytes += chunk.bytes.len() as u64;
                 all.inflated_bytes += u64::from(chunk.inflated_bytes);
-                if chunk.storage.is_text() {
-                    all.text_bytes += u64::from(chunk.inflated_bytes);
+                if chunk.is_compressed() {
+                    all.compressed_bytes += chunk.bytes.len() as u64;
                 }
             }
         }

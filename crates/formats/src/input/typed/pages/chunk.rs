@@ -168,6 +168,11 @@ impl Chunk {
         (end as u64 <= file.length()).then_some(chunk)
     }
 
+    /// Whether it is stored in fewer bytes than it holds. A codec that finds nothing to save only copies.
+    pub fn is_compressed(&self) -> bool {
+        self.bytes.len() < self.inflated_bytes as usize
+    }
+
     /// Whether the GPU has its codec.
     pub fn suits_gpu(&self) -> bool {
         self.codec != Codec::Zstd
