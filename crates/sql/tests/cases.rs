@@ -10,6 +10,8 @@ mod conditions;
 mod first_rows;
 #[path = "../../formats/tests/harness/mod.rs"]
 mod harness;
+#[path = "cases/late_scans.rs"]
+mod late_scans;
 #[path = "cases/pages.rs"]
 mod pages;
 #[path = "cases/properties.rs"]

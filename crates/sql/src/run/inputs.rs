@@ -11,6 +11,9 @@ use super::pipeline::Pipeline;
 use super::{Need, Runner};
 use crate::node::{Id, Node};
 
+/// One thread makes a filter. With more keys that takes longer than it spares, unless the scan is a larger one.
+pub(super) const MOST_FILTER_KEYS: usize = 1 << 22;
+
 /// An input that has run.
 pub(super) struct Done {
     place: usize,
@@ -23,6 +26,8 @@ pub(super) struct Inputs<'c> {
     /// A row is not needed if an equality among these finds it no partner in an earlier input.
     conditions: &'c [Expr],
     pub done: Vec<Done>,
+    /// An input with more rows gives the next no filter.
+    pub most_keys: usize,
 }
 
 /// The two columns that a condition says are equal, both ways round.
@@ -62,13 +67,16 @@ impl WantedKeys {
 
 impl<'c> Inputs<'c> {
     pub fn new(conditions: &'c [Expr]) -> Self {
-        Self { conditions, done: Vec::new() }
+        Self { conditions, done: Vec::new(), most_keys: usize::MAX }
     }
 
     /// What the inputs so far ask of the later ones.
     pub fn wanted_keys(&self) -> Vec<WantedKeys> {
         let mut all = Vec::new();
-        for Done { rows, .. } in self.done.iter().filter(|earlier| !earlier.is_whole_file) {
+        for Done { rows, is_whole_file, .. } in &self.done {
+            if *is_whole_file || rows.rows > self.most_keys {
+                continue;
+            }
             for [own, other] in self.conditions.iter().flat_map(equal_columns) {
                 if rows.fields().any(|field| field.name() == other) {
                     let rows = rows.only(|id| id == other);

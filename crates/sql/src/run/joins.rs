@@ -1,5 +1,5 @@
-//! Runs a join. The smaller inputs go first. If its rows go straight into groups, the scan of the largest
-//! input may do all the rest. Otherwise that is collected too, and the tables are joined.
+//! Runs a join. The smaller inputs go first, but for any late scans. If its rows go straight into groups, the scan of
+//! the largest input may do all the rest. Otherwise that is collected too, and the tables are joined.
 
 use column::{Error, Result};
 use expr::Expr;
@@ -7,6 +7,7 @@ use operators::Relation;
 use operators::join::{JoinKind, Output, join_all, join_two};
 
 use super::inputs::Inputs;
+use super::late_scans::{most_keys_for, take_late_scans};
 use super::partners::{MOST_CELLS, fuse};
 use super::pipeline::Pipeline;
 use super::{Need, Runner};
@@ -54,6 +55,11 @@ impl Runner<'_> {
         let mut nodes = Vec::from_iter(inputs.into_iter().enumerate());
         nodes.sort_by_cached_key(|(_, node)| size_of(node));
         let (last_place, largest) = nodes.pop().expect("a join has tables");
+        // A cluster joins the smaller tables within the scan of the largest.
+        let late_scans = match self.executor.cluster {
+            Some(_) => Vec::new(),
+            None => take_late_scans(&mut nodes, &largest, conditions),
+        };
 
         let mut inputs = Inputs::new(conditions);
         for (place, node) in nodes {
@@ -62,10 +68,16 @@ impl Runner<'_> {
         let keys = inputs.wanted_keys();
         let largest =
             self.pipeline(largest, &Need { is_grouped: need.is_grouped, keys, ..below.clone() })?;
-        if let Some(fused) = fuse(self, &largest, None, &inputs.done, conditions, need)? {
+        if late_scans.is_empty()
+            && let Some(fused) = fuse(self, &largest, None, &inputs.done, conditions, need)?
+        {
             return Ok(fused);
         }
         inputs.collect(self, last_place, largest, below)?;
+        for (place, scan) in late_scans {
+            inputs.most_keys = most_keys_for(&scan);
+            inputs.run(self, place, scan, below)?;
+        }
         self.join_tables(None, inputs.into_relations(), conditions, need)
     }
 

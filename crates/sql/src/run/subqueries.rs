@@ -7,12 +7,9 @@ use operators::sets::distinct;
 use operators::subquery::{Answers, Domain};
 use operators::{Relation, Table, on_gpu};
 
-use super::inputs::WantedKeys;
+use super::inputs::{MOST_FILTER_KEYS, WantedKeys};
 use super::{Need, Runner};
 use crate::node::{Correlation, Ids, Node, Subquery, Test, column};
-
-/// One thread makes the filter of a subquery's values, which for more of them takes longer than it spares.
-const MOST_FILTER_KEYS: usize = 1 << 22;
 
 /// Where a subquery's rows come from.
 enum Inner {

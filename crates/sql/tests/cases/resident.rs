@@ -25,7 +25,7 @@ fn held(text: &str, tables: &[(&str, String)]) -> Case<Script> {
 }
 
 /// The same statements on the same tables as Parquet.
-fn of_parquet(text: &str, tables: &[(&str, String)]) -> Case<Script> {
+pub fn of_parquet(text: &str, tables: &[(&str, String)]) -> Case<Script> {
     let convert = |table: &(&str, String)| {
         let case = case_of(&format!("from {}", table.0), std::slice::from_ref(table));
         case.to(Format::Parquet(Compression::Snappy)).bytes(&Setup::on(None)).unwrap().0
