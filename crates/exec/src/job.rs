@@ -94,7 +94,7 @@ pub struct Job {
     pub cores: Option<Arc<Cores>>,
     /// How much of the host's memory it may use.
     pub memory: Memory,
-    /// The most GPU memory that it may allocate.
+    /// The budget with which its target opens the GPU. Work that exceeds it need not open that to find out.
     pub gpu_memory: Option<usize>,
     /// Where its columns on the GPU get their memory.
     pub pool: LazyPool,
@@ -221,10 +221,6 @@ impl Job {
         let (Target::Gpu(open) | Target::Auto { open, .. }) = &self.target else {
             return Err(gpu::Error::Unavailable("the job is for the CPU".into()));
         };
-        let device = open()?;
-        Ok(match self.gpu_memory {
-            Some(budget) if budget < device.capacity() => device.with_budget(budget),
-            _ => device,
-        })
+        open()
     }
 }

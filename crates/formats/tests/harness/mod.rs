@@ -209,9 +209,10 @@ impl<Q: Engine> Case<Q> {
         let woken = Mutex::new(woken);
         let ticks = AtomicU64::new(0);
         let device = setup.device.clone();
+        let budget = setup.gpu_memory.unwrap_or(usize::MAX);
         let open = Arc::new(move || {
             WAKER.set(waker.lock().unwrap().take());
-            Ok(device.as_ref().unwrap().with_budget(usize::MAX))
+            Ok(device.as_ref().unwrap().with_budget(budget))
         });
         let pause = move |_, _| match ticks.fetch_add(1, Relaxed) {
             0 => std::thread::sleep(std::time::Duration::from_millis(2)),
