@@ -25,6 +25,7 @@ fn main() {
 
     let mut registry = String::from("#include \"prelude.cuh\"\n");
     let mut entries = String::new();
+    let mut modules = Vec::new();
     for folder in sorted_entries(&here.join("..")).iter().map(|path| path.join("kernels")) {
         if folder.exists() {
             println!("cargo::rerun-if-changed={}", folder.display());
@@ -41,9 +42,12 @@ fn main() {
                 writeln!(registry, "extern const EmulatedKernel emulated_{name};").unwrap();
                 write!(entries, "&emulated_{name}, ").unwrap();
             }
+            let module = source.strip_prefix(&folder).expect("it lies there").with_extension("");
+            modules.push(module.display().to_string());
             build.file(source);
         }
     }
+    println!("cargo::rustc-env=EMULATED_MODULES={}", modules.join(" "));
     writeln!(registry, "extern \"C\" {{").unwrap();
     writeln!(registry, "const EmulatedKernel* emulated_kernels[] = {{{entries}nullptr}};").unwrap();
     writeln!(registry, "}}").unwrap();

@@ -29,6 +29,8 @@ pub struct Emulator {
     seed: u64,
     launches: AtomicU64,
     launched: Mutex<BTreeSet<&'static CStr>>,
+    /// The module of each kernel that has been asked for.
+    modules: Mutex<BTreeMap<&'static CStr, &'static str>>,
     lost_at: u64,
     requests: AtomicU64,
     refused: Range<u64>,
@@ -55,6 +57,7 @@ impl Emulator {
             seed,
             launches: 0.into(),
             launched: Mutex::default(),
+            modules: Mutex::default(),
             lost_at: u64::MAX,
             requests: 0.into(),
             refused: 0..0,
@@ -95,6 +98,21 @@ impl Emulator {
     /// Whether some thread is stuck in such a load.
     pub fn has_stalled(&self) -> bool {
         self.has_stalled.load(Relaxed)
+    }
+
+    fn load(&self, module: &Module) {
+        while !self.has_loaded(module) && self.loaded.lock().len() >= self.stalls_at {
+            self.has_stalled.store(true, Relaxed);
+            std::thread::park();
+        }
+        self.loaded.lock().insert(module.name);
+    }
+
+    /// The names of the modules, of any crate, of which no kernel has run.
+    pub fn unused_modules(&self) -> Vec<&'static str> {
+        let modules = self.modules.lock();
+        let used = Vec::from_iter(self.launched.lock().iter().map(|kernel| modules[kernel]));
+        env!("EMULATED_MODULES").split(' ').filter(|name| !used.contains(name)).collect()
     }
 
     /// The driver gives nothing back while it compiles.
@@ -218,19 +236,26 @@ impl Backend for Emulator {
         Ok(())
     }
 
-    fn kernel(&self, module: &Module, name: &str) -> Result<usize> {
-        while !self.has_loaded(module) && self.loaded.lock().len() >= self.stalls_at {
-            self.has_stalled.store(true, Relaxed);
-            std::thread::park();
+    fn load_machine_code(&self, module: &Module) -> bool {
+        // A real driver gives up on a load that another thread is stuck in.
+        if !self.has_stalled() {
+            self.load(module);
         }
-        self.loaded.lock().insert(module.name);
+        self.has_loaded(module)
+    }
+
+    fn kernel(&self, module: &Module, name: &str) -> Result<usize> {
+        self.load(module);
         assert!(has_entry(module, name), "the PTX of {} has no {name}", module.name);
         let list = &raw const emulated_kernels;
         // SAFETY: the list is read no further than its null, and its entries are static.
         let mut kernels = (0..).map_while(|index| unsafe { list.add(index).read().as_ref() });
         // SAFETY: a name is a C++ string literal.
         let named = |kernel: &&Kernel| unsafe { CStr::from_ptr(kernel.name) }.to_str() == Ok(name);
-        Ok(ptr::from_ref(kernels.find(named).expect("a compiled kernel")) as usize)
+        let kernel = kernels.find(named).expect("a compiled kernel");
+        // SAFETY: the same.
+        self.modules.lock().insert(unsafe { CStr::from_ptr(kernel.name) }, module.name);
+        Ok(ptr::from_ref(kernel) as usize)
     }
 
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use gpu::Power;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::cost::{Pace, Reading, Throughput};
@@ -121,19 +122,27 @@ impl Monitor {
             return None;
         }
         ticker.due = now + TICK;
-        let bytes = self.bytes_done();
         if let Some(progress) = &self.progress {
-            progress(bytes, self.size);
+            progress(self.bytes_done(), self.size);
         }
-        let reading = Reading {
+        may_wake.then(|| ticker.throughput.wants_gpu(self.reading(now, results)))
+    }
+
+    /// See [`Throughput::confirms_takeover`].
+    pub(crate) fn confirms_takeover(&self, power: Power, results: u64) -> bool {
+        let reading = self.reading(Instant::now(), results);
+        self.ticker.lock().throughput.confirms_takeover(reading, power)
+    }
+
+    fn reading(&self, now: Instant, results: u64) -> Reading {
+        Reading {
             elapsed: (now - self.began).as_secs_f64(),
-            bytes,
+            bytes: self.bytes_done(),
             working: self.cpu_step_nanoseconds.load(Relaxed) as f64 / 1e9,
             computing: self.computing_nanoseconds.load(Relaxed) as f64 / 1e9,
             writing: self.time_writing().as_secs_f64(),
             results,
-        };
-        may_wake.then(|| ticker.throughput.wants_gpu(reading))
+        }
     }
 
     /// The time since it began, less any in which its output was taken. That of a stream is not known, since

@@ -226,11 +226,19 @@ impl<W: Work> Scheduler<W> {
     fn offer_takeover(&self) -> gpu::Result<()> {
         let Some(takeover) = &self.job.takeover else { return Ok(()) };
         let device = self.open_gpu()?;
-        if !self.monitor.is_nearly_done() {
-            takeover.offer(&device);
+        // It was woken as a usual GPU, and may have turned out to be a slower one.
+        let gains = || {
+            self.job.tuning.wake_at_once
+                || self.monitor.confirms_takeover(device.power(), takeover.results())
+        };
+        if takeover.suits(&device) && gains() && !self.monitor.is_nearly_done() {
+            takeover.end_job();
         }
-        if takeover.has_happened() || self.is_cpu_only {
+        if takeover.has_happened() {
             return Err(Patience::too_late());
+        }
+        if self.is_cpu_only {
+            return Err(gpu::Error::Unavailable("it would not have ended the scan sooner".into()));
         }
         Ok(())
     }

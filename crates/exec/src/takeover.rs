@@ -12,7 +12,7 @@ pub struct Takeover {
     pub(crate) anew: Anew,
     /// Whether even fast threads would lose, so that watching their pace would only delay the GPU.
     pub(crate) is_certain: bool,
-    /// Whether a GPU could do the job.
+    /// Readies a GPU for the job while the threads work on, and says whether it could do that at once.
     suits: Box<dyn Fn(&Device) -> bool + Send + Sync>,
     /// What ends the job.
     interrupt: Interrupt,
@@ -41,12 +41,13 @@ impl Takeover {
         self.results.load(Relaxed)
     }
 
-    /// Ends the job if this GPU could do it.
-    pub(crate) fn offer(&self, device: &Device) {
-        if (self.suits)(device) {
-            self.has_happened.store(true, Relaxed);
-            self.interrupt.raise();
-        }
+    pub(crate) fn suits(&self, device: &Device) -> bool {
+        (self.suits)(device)
+    }
+
+    pub(crate) fn end_job(&self) {
+        self.has_happened.store(true, Relaxed);
+        self.interrupt.raise();
     }
 
     /// Whether it has ended the job, whose result is then worthless.

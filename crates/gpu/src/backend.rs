@@ -97,7 +97,9 @@ pub trait Backend: Send + Sync {
     fn kernel(&self, module: &Module, name: &str) -> Result<usize>;
     /// Whether [`Self::kernel`] would find a module loaded, and so take no time.
     fn has_loaded(&self, module: &Module) -> bool;
-    /// Whether the driver has had to compile some module's PTX.
+    /// Loads a module, unless that would take the driver's compiler. It says whether the module is there.
+    fn load_machine_code(&self, module: &Module) -> bool;
+    /// Whether the driver has had to compile some module's PTX, or is doing so.
     fn has_compiled(&self) -> bool {
         false
     }

@@ -1,14 +1,14 @@
 //! A device as one job sees it: a backend and a budget of memory.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use bytemuck::NoUninit;
 
 use crate::cache::Cache;
 use crate::driver::Driver;
-use crate::{Backend, Error, Info, Launch, Module, Patience, Result, Stream};
+use crate::{Backend, Error, Info, Launch, Module, Patience, Power, Result, Stream};
 
 struct Budget {
     limit: usize,
@@ -32,6 +32,7 @@ pub struct Device {
     lender: Option<Lender>,
     /// For how long a module is waited for. Without it, that is until it has loaded.
     patience: Option<Patience>,
+    power: Arc<OnceLock<Power>>,
 }
 
 impl Device {
@@ -55,7 +56,11 @@ impl Device {
 
     /// The same GPU with a fresh budget: its buffers may hold `limit` bytes at once.
     pub fn with_budget(&self, limit: usize) -> Self {
-        Self { patience: self.patience.clone(), ..Self::limited(self.backend.clone(), limit) }
+        Self {
+            patience: self.patience.clone(),
+            power: self.power.clone(),
+            ..Self::limited(self.backend.clone(), limit)
+        }
     }
 
     /// The same GPU and budget, on which [`Kernel::load`] fails once the patience ends.
@@ -85,9 +90,23 @@ impl Device {
         Arc::ptr_eq(&self.backend, &other.backend)
     }
 
-    /// Whether a module would load at once, without the driver's compiler.
-    pub fn has_machine_code(&self, module: &Module) -> bool {
-        self.backend.has_loaded(module) || module.cubin(self.info().capability).is_some()
+    /// Loads a module, unless that would take the driver's compiler or outlast its patience. It says whether
+    /// the module is there.
+    pub fn load_machine_code(&self, module: &'static Module) -> bool {
+        match &self.patience {
+            Some(patience) if !self.backend.has_loaded(module) => {
+                let backend = self.backend.clone();
+                patience.wait_for(move || Ok(backend.load_machine_code(module))).unwrap_or(false)
+            }
+            _ => self.backend.load_machine_code(module),
+        }
+    }
+
+    /// Its speed and its link's. The first call measures them, which takes some milliseconds.
+    pub fn power(&self) -> Power {
+        // The sample is no part of a job, whose budget may be smaller.
+        let measure = || Power::measure(&self.with_budget(usize::MAX));
+        *self.power.get_or_init(|| measure().unwrap_or(Power::USUAL))
     }
 
     /// Whether its user would rather do without it than wait for a module.
@@ -128,7 +147,15 @@ impl Device {
 
     fn limited(backend: Arc<dyn Backend>, limit: usize) -> Self {
         let budget = Arc::new(Budget { limit, used: 0.into(), peak: 0.into() });
-        Self { backend, budget, reserved: 0, cache: None, lender: None, patience: None }
+        Self {
+            backend,
+            budget,
+            reserved: 0,
+            cache: None,
+            lender: None,
+            patience: None,
+            power: Arc::default(),
+        }
     }
 
     /// Describes the GPU.

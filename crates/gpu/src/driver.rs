@@ -5,6 +5,7 @@ use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 
@@ -15,6 +16,8 @@ use crate::{Backend, Error, Info, Launch, Module, Result, Stream};
 const OLDEST_DRIVER: i32 = 12_000;
 /// The architecture that the embedded PTX targets.
 const OLDEST_CAPABILITY: (u32, u32) = (7, 5);
+/// Another thread's loading of machine code is waited for so long. It takes a few milliseconds.
+const LONGEST_LOAD: Duration = Duration::from_millis(100);
 
 /// Calls the driver, and gives its status.
 macro_rules! status_of {
@@ -170,20 +173,27 @@ impl Driver {
         cuda!(cuCtxPushCurrent_v2(self.context)).map(|()| Current { _turn })
     }
 
-    /// Loads a module's machine code, or else has the driver compile its PTX. The context is current.
-    fn load(&self, module: &Module) -> Result<Handle> {
-        let mut handle = 0;
+    /// Loads a module's machine code, if it has any that the driver takes. The context is current.
+    fn load_cubin(&self, module: &Module) -> Option<Handle> {
         // This is NVIDIA's switch for trying a program's PTX.
-        let wants_ptx = std::env::var_os("CUDA_FORCE_PTX_JIT").is_some_and(|value| value == "1");
-        if !wants_ptx
-            && let Some(cubin) = module.cubin(self.info.capability)
-            && cuda!(cuModuleLoadData(&mut handle, cubin.as_ptr().cast())).is_ok()
-        {
+        if std::env::var_os("CUDA_FORCE_PTX_JIT").is_some_and(|value| value == "1") {
+            return None;
+        }
+        let cubin = module.cubin(self.info.capability)?;
+        let mut handle = 0;
+        cuda!(cuModuleLoadData(&mut handle, cubin.as_ptr().cast())).ok()?;
+        Some(handle)
+    }
+
+    /// The same, or else it has the driver compile the module's PTX.
+    fn load(&self, module: &Module) -> Result<Handle> {
+        if let Some(handle) = self.load_cubin(module) {
             return Ok(handle);
         }
-        let ptx = module.ptx();
-        cuda!(cuModuleLoadData(&mut handle, ptx.as_ptr().cast()))?;
         self.has_compiled.store(true, Relaxed);
+        let ptx = module.ptx();
+        let mut handle = 0;
+        cuda!(cuModuleLoadData(&mut handle, ptx.as_ptr().cast()))?;
         Ok(handle)
     }
 
@@ -308,6 +318,24 @@ impl Backend for Driver {
                 self.modules.try_lock().is_some_and(|modules| modules.contains_key(module.name))
             }
         }
+    }
+
+    fn load_machine_code(&self, module: &Module) -> bool {
+        if let Some(parent) = &self.parent {
+            return parent.load_machine_code(module);
+        }
+        // Where one module needs the compiler the others do too, and the lock may be held for that.
+        if self.has_compiled() {
+            return self.has_loaded(module);
+        }
+        let Some(mut modules) = self.modules.try_lock_for(LONGEST_LOAD) else { return false };
+        if !modules.contains_key(module.name)
+            && let Ok(_current) = self.enter()
+            && let Some(handle) = self.load_cubin(module)
+        {
+            modules.insert(module.name, handle);
+        }
+        modules.contains_key(module.name)
     }
 
     fn has_compiled(&self) -> bool {

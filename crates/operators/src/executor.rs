@@ -214,7 +214,7 @@ impl<'a> Executor<'a> {
             return false;
         }
         let job = (self.new_job)();
-        job.is_warm() && job.open_gpu().is_ok_and(|device| resident::has_machine_code(&device))
+        job.is_warm() && job.open_gpu().is_ok_and(|device| resident::load_machine_code(&device))
     }
 
     /// Runs an operator on its threads, as the step of this name.

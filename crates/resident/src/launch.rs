@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytemuck::{NoUninit, Pod};
-use gpu::primitives::Scan;
+use gpu::primitives::{self, Scan};
 use gpu::{Buffer, Device, Kernel, Module, Pool, Result, StagingPool};
 use rayon::prelude::*;
 
@@ -16,9 +16,10 @@ static PROGRAMS: Module = gpu::module!("resident_programs");
 /// How many bytes a thread sends at a time.
 const SENT_BYTES: usize = 4 << 20;
 
-/// Whether a GPU loads the kernels without the driver's compiler.
-pub fn has_machine_code(device: &Device) -> bool {
-    device.has_machine_code(&ROWS)
+/// Loads the kernels of all steps, and says whether that could be done without the driver's compiler.
+pub fn load_machine_code(device: &Device) -> bool {
+    let mut modules = [&ROWS, &KEYS, &PROGRAMS].into_iter().chain(primitives::MODULES);
+    modules.all(|module| device.load_machine_code(module))
 }
 
 /// A kernel, and how many of its blocks a multiprocessor takes.

@@ -32,7 +32,7 @@ pub use evaluate::Evaluator;
 pub use exchange::{ForeignArray, foreign_width};
 pub use groups::{Addend, Groups, Sum};
 pub use index::{Found, Index, Missing};
-pub use launch::{Gpu, has_machine_code};
+pub use launch::{Gpu, load_machine_code};
 pub use pairs::Pairs;
 pub use rows::{MOST_ROWS, Mask, RowNumbers};
 

@@ -6,7 +6,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use exec::cost::LostTime;
@@ -53,6 +53,11 @@ fn open_gpu(ordinal: usize) -> gpu::Result<gpu::Device> {
     Ok(device)
 }
 
+/// Has the process take a device, such as the emulator, for the GPU of this number.
+pub fn adopt_gpu(ordinal: usize, device: gpu::Device) {
+    OPEN_GPUS.lock().insert(ordinal, device);
+}
+
 /// Opens the first GPU in the background, if going without it has cost this process enough.
 fn open_gpu_if_overdue() {
     if LOST_TIME.take_if_worth_a_gpu() {
@@ -61,14 +66,12 @@ fn open_gpu_if_overdue() {
     }
 }
 
-/// The power of the GPU that `auto` uses. It is measured once, by the first job that finds it open.
+/// The power of the GPU that `auto` uses, once that is open.
 fn power_of_first_gpu() -> Power {
-    static MEASURED: OnceLock<Power> = OnceLock::new();
     if !is_open(0) {
         return Power::USUAL;
     }
-    let measure = || open_gpu(0).and_then(|device| Power::measure(&device));
-    *MEASURED.get_or_init(|| measure().unwrap_or(Power::USUAL))
+    open_gpu(0).map_or(Power::USUAL, |device| device.power())
 }
 
 fn is_open(ordinal: usize) -> bool {

@@ -1,9 +1,9 @@
 //! Tries the model on simulated machines. Each job is a stream that its threads read, and then either
-//! work on or send to a GPU.
+//! work on or send to a GPU, or else a scan of Parquet that a GPU may take over.
 
 use gpu::Power;
 
-use super::{COLD_EXIT, COLD_START, Pace, Reading, Throughput};
+use super::{Anew, COLD_EXIT, COLD_START, Decoding, Pace, Reading, Throughput, resting_threads};
 
 const TICK: f64 = 0.001;
 /// The bytes a second that one thread reads.
@@ -105,6 +105,82 @@ fn auto_is_near_the_better_device_on_each_machine() {
                 assert!(
                     auto <= 1.1 * better + unforeseen,
                     "{auto} against {better}: {machine:?}, {job:?}"
+                );
+            }
+        }
+    }
+}
+
+/// A scan of Parquet, in a process whose GPU is closed.
+#[derive(Debug, Clone, Copy)]
+struct Scan {
+    pages: Decoding,
+    /// How many times as long the threads take as its footers tell.
+    slowness: f64,
+}
+
+impl Machine {
+    fn scan_on_cpu(&self, scan: Scan) -> f64 {
+        scan.slowness * scan.pages.cpu_seconds(self.threads)
+    }
+
+    fn scan_on_gpu(&self, scan: Scan) -> f64 {
+        self.opening + scan.pages.gpu_seconds(self.power) + COLD_EXIT
+    }
+
+    fn scan_under_auto(&self, scan: Scan) -> f64 {
+        /// Threads rest for at most so many seconds.
+        const REST: f64 = 0.3;
+        let total = scan.pages.bytes;
+        let thread_rate = total as f64 / self.scan_on_cpu(scan) / self.threads as f64;
+        let mut throughput = Throughput::new(Some(total), self.threads, false, Power::USUAL);
+        throughput.allow(false, Some(Anew { pages: scan.pages, later: 0.0, per_result: 0.0 }));
+        let is_certain = scan.pages.forecast(self.threads, Power::USUAL).pays(false);
+        let mut woken_at = is_certain.then_some(0.0);
+        let mut is_open = false;
+        let mut now = Reading::default();
+        while now.bytes < total {
+            let is_resting = !is_open && woken_at.is_some_and(|at| now.elapsed < at + REST);
+            let resting = if is_resting { resting_threads(self.threads, true) } else { 0 };
+            now.elapsed += TICK;
+            now.working += TICK * (self.threads - resting) as f64;
+            now.bytes = (now.working * thread_rate) as u64;
+            match woken_at {
+                None if throughput.wants_gpu(now) => woken_at = Some(now.elapsed),
+                Some(at) if !is_open && now.elapsed >= at + self.opening => {
+                    if throughput.confirms_takeover(now, self.power) {
+                        return at + self.scan_on_gpu(scan);
+                    }
+                    is_open = true;
+                }
+                _ => {}
+            }
+        }
+        now.elapsed + if is_open { COLD_EXIT } else { 0.0 }
+    }
+}
+
+#[test]
+fn a_scan_of_parquet_loses_at_most_the_opening_of_a_gpu_that_turns_out_slow() {
+    for machine in MACHINES {
+        for slowness in [0.5, 1.0, 3.0] {
+            for size in 0..20 {
+                let bytes = (1e7 * 1.5f64.powi(size)) as u64;
+                let pages = Decoding {
+                    cells: bytes / 4,
+                    bytes,
+                    compressed_bytes: bytes,
+                    inflated_bytes: 2 * bytes,
+                };
+                let scan = Scan { pages, slowness };
+                let auto = machine.scan_under_auto(scan);
+                let better = machine.scan_on_cpu(scan).min(machine.scan_on_gpu(scan));
+                // Only opening a GPU shows that it is worse than most, and only a scan that the threads are faster.
+                let is_as_forecast = machine.power.size >= Power::USUAL.size && slowness >= 1.0;
+                let unforeseen = if is_as_forecast { 0.1 } else { 0.4 };
+                assert!(
+                    auto <= 1.1 * better + unforeseen,
+                    "{auto} against {better}: {machine:?}, {scan:?}"
                 );
             }
         }

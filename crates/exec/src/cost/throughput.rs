@@ -4,7 +4,9 @@ use std::collections::VecDeque;
 
 use gpu::Power;
 
-use super::{COLD_EXIT, COLD_START, Forecast, WARM_SET_UP, at_full_pace, resting_threads};
+use super::{
+    COLD_EXIT, COLD_START, Decoding, Forecast, WARM_SET_UP, at_full_pace, resting_threads,
+};
 
 /// Bytes of text a second that the kernels take on a GPU of size 1.
 const KERNEL_RATE: f64 = 110e9;
@@ -45,8 +47,8 @@ impl Selecting {
 /// What a GPU would do if it took a job over.
 #[derive(Debug, Clone, Copy)]
 pub struct Anew {
-    /// Its seconds for the whole job and for the scans that follow.
-    pub gpu: f64,
+    /// What it would decode, for the whole job and for the scans that follow.
+    pub pages: Decoding,
     /// The threads' seconds for those scans.
     pub later: f64,
     /// A thread's seconds, after the scan, for each of the job's [`Reading::results`], if a GPU would spare them.
@@ -89,8 +91,8 @@ impl Trend {
         }
     }
 
-    /// By the threads' time for their first chunks, if those are so long that a second reading would come late.
-    fn of_first_chunks(now: Reading, threads: usize) -> Option<Self> {
+    /// By the time that the threads have spent on their chunks so far, which takes only one reading.
+    fn by_time_of_threads(now: Reading, threads: usize) -> Option<Self> {
         if now.elapsed < WARMING || now.bytes == 0 || now.working == 0.0 {
             return None;
         }
@@ -151,7 +153,8 @@ impl Throughput {
     /// Takes a reading, and says whether to wake the GPU now.
     pub fn wants_gpu(&mut self, now: Reading) -> bool {
         let Some(then) = self.start_of_window(now) else {
-            let trend = Trend::of_first_chunks(now, self.threads);
+            // The first chunks may be so long that a second reading would come late.
+            let trend = Trend::by_time_of_threads(now, self.threads);
             return trend.is_some_and(|trend| self.gains_by_takeover(now, trend));
         };
         let trend = Trend::between(then, now);
@@ -185,6 +188,15 @@ impl Throughput {
         forecast.pays(self.warm)
     }
 
+    /// Takes the power of the GPU that it has woken, and says whether that gains by a takeover.
+    pub fn confirms_takeover(&mut self, now: Reading, power: Power) -> bool {
+        self.warm = true;
+        self.power = power;
+        // Most threads have rested meanwhile, so only their own time tells their pace.
+        let trend = Trend::by_time_of_threads(now, self.threads);
+        trend.is_none_or(|trend| self.gains_by_takeover(now, trend))
+    }
+
     /// What a GPU spares of the selecting after a scan. Values that the threads gather while it starts would have
     /// to be sent, which spares little.
     fn selecting_seconds(&self, scan: &Forecast) -> f64 {
@@ -197,7 +209,7 @@ impl Throughput {
         let scans = left / trend.rate + anew.later;
         let mut forecast = Forecast {
             cpu: scans,
-            gpu: anew.gpu,
+            gpu: anew.pages.gpu_seconds(self.power),
             set_up: 0.0,
             overhead: STOPPING,
             has_head_start: false,
@@ -206,7 +218,7 @@ impl Throughput {
 
         // Only a scan can be taken over, so what follows counts only if one still runs when the GPU is ready.
         let working = self.threads - resting_threads(self.threads, true);
-        if scans * self.threads as f64 / working as f64 > COLD_START + COLD_EXIT {
+        if self.warm || scans * self.threads as f64 / working as f64 > COLD_START + COLD_EXIT {
             let results = now.results as f64 + trend.results_per_byte * left;
             forecast.cpu += anew.per_result * results / self.threads as f64;
         }
@@ -293,7 +305,10 @@ mod tests {
         })
     }
 
-    const ANEW: Anew = Anew { gpu: 0.1, later: 0.0, per_result: 150e-9 };
+    /// A usual GPU takes 0.1 s for these.
+    const PAGES: Decoding =
+        Decoding { cells: 0, bytes: 1_500_000_000, compressed_bytes: 0, inflated_bytes: 0 };
+    const ANEW: Anew = Anew { pages: PAGES, later: 0.0, per_result: 150e-9 };
 
     #[test]
     fn a_gpu_takes_over_if_the_scans_are_long_enough_together() {

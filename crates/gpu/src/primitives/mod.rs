@@ -8,3 +8,6 @@ mod sort;
 
 pub use scan::{Chain, Scan};
 pub use sort::{Key, Sort};
+
+/// Their kernels.
+pub static MODULES: [&crate::Module; 2] = [&scan::MODULE, &sort::MODULE];

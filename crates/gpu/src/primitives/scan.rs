@@ -3,7 +3,7 @@
 use crate::layout::{CompactArguments, SCAN_THREADS, SCAN_TILE, ScanArguments};
 use crate::{Buffer, Device, Kernel, Module, Pointer, Result};
 
-static MODULE: Module = crate::module!("scan");
+pub(super) static MODULE: Module = crate::module!("scan");
 const TILE: usize = SCAN_TILE as usize;
 
 /// The memory through which a kernel's blocks pass running totals; see `kernels/chain.cuh`.

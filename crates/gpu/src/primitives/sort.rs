@@ -7,7 +7,7 @@ use crate::layout::{
 };
 use crate::{Buffer, Device, Kernel, Module, Pointer, Result};
 
-static MODULE: Module = crate::module!("sort");
+pub(super) static MODULE: Module = crate::module!("sort");
 
 /// A short sort waits for its launches. So up to this many words, it has links for all passes, and
 /// zeroes them at once.

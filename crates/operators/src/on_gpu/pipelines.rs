@@ -58,7 +58,8 @@ impl Opened {
     /// Whether a GPU that is open would gain.
     pub fn pays(&self, job: &Job) -> bool {
         let is_large = self.columns.cells() >= LEAST_CELLS && self.columns.spare_the_threads();
-        is_large || self.columns.are_resident() || job.needs_gpu() || job.tuning.wake_at_once
+        let gains = is_large && self.columns.decoding().suits(job.threads, job.power);
+        gains || self.columns.are_resident() || job.needs_gpu() || job.tuning.wake_at_once
     }
 
     /// Whether its columns are within the job's budget. The GPU's own size is known only once that is open.
@@ -75,7 +76,7 @@ impl Opened {
         filter: Span,
     ) -> resident::Result<Evaluator<'a>> {
         let may_wait = job.needs_gpu() || job.tuning.wake_at_once || self.columns.are_resident();
-        if !may_wait && !resident::has_machine_code(gpu.device()) {
+        if !may_wait && !WholeColumns::load_machine_code(gpu.device()) {
             return decline("kernels that the driver would have to compile");
         }
         let mut evaluator =

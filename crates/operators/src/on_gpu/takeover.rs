@@ -7,7 +7,7 @@ use std::time::Instant;
 use column::Result;
 use exec::cost::{Anew, Decoding};
 use exec::{Job, Report, Takeover, Target, thread_pool};
-use formats::input::Origin;
+use formats::input::{Origin, WholeColumns};
 use formats::output::Style;
 use gpu::Device;
 
@@ -38,15 +38,16 @@ pub(crate) fn scan_until_open<T>(
 ) -> Result<Option<T>> {
     let later = job.later_decoding.unwrap_or_default();
     let all: Decoding = [input.columns.decoding(), later].into_iter().sum();
-    let at_best = all.forecast(job.threads);
+    let at_best = all.forecast(job.threads, job.power);
     let anew = Anew {
-        gpu: at_best.gpu,
-        later: later.forecast(job.threads).cpu,
+        pages: all,
+        later: later.cpu_seconds(job.threads),
         per_result: if spares_results { SECONDS_PER_RESULT } else { 0.0 },
     };
     let room_needed = input.columns.room_needed();
     let suits = move |device: &Device| {
-        resident::has_machine_code(device) && device.room().is_ok_and(|room| room >= room_needed)
+        let has_room = device.room().is_ok_and(|room| room >= room_needed);
+        has_room && WholeColumns::load_machine_code(device)
     };
     let interrupt = plan.options().interrupt.child();
     let takeover = Arc::new(Takeover::new(anew, job.wakes_for(&at_best), interrupt.clone(), suits));

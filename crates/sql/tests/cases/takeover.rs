@@ -146,3 +146,9 @@ fn a_join_gives_its_answer_whenever_the_gpu_opens() {
         }
     }
 }
+
+#[test]
+fn no_scan_is_given_up_for_a_gpu_whose_kernels_do_not_load() {
+    let folder = tables();
+    emulator::each_stall(|device| assert_eq!(run(GROUPS, &folder, Ok(device)).0, COUNTS));
+}

@@ -8,6 +8,7 @@ use arrow_schema::{DataType, FieldRef};
 use column::arrays::plain_type;
 use column::cell_text::Fallible;
 use exec::cost::Decoding;
+use gpu::Device;
 use rayon::prelude::*;
 use resident::{Column, Gpu, MOST_ROWS, Result, decline};
 
@@ -74,6 +75,12 @@ impl WholeColumns {
             rows: resident_rows.unwrap_or(read),
             is_resident: resident_rows.is_some(),
         })
+    }
+
+    /// Loads the kernels that decode such columns and work on them. It says whether that could be done without the
+    /// driver's compiler.
+    pub fn load_machine_code(device: &Device) -> bool {
+        device.load_machine_code(&pages::MODULE) && resident::load_machine_code(device)
     }
 
     /// How many rows they have, but for row groups that the job's filter rules out.

@@ -12,7 +12,7 @@ use resident::{Column, Entries, Gpu, Result, RowNumbers, Words, decline};
 use super::chunk::{Chunk, Storage, StoredPage};
 use crate::layout::*;
 
-static MODULE: Module = gpu::module!("parquet");
+pub static MODULE: Module = gpu::module!("parquet");
 const WARPS_TO_A_BLOCK: usize = PAGE_THREADS as usize / 32;
 /// Where an inflated body starts.
 const ALIGNMENT: usize = 16;

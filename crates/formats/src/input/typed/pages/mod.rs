@@ -14,7 +14,7 @@ mod unpack;
 
 pub use chunk::{Chunk, Storage};
 pub use cpu::{ColumnReader, PageList, column_reader};
-pub use gpu::{Paged, decode};
+pub use gpu::{MODULE, Paged, decode};
 
 /// Takes a number that has seven bits in each byte, lowest first.
 fn take_varint(bytes: &mut &[u8]) -> Option<u64> {
