@@ -1,4 +1,4 @@
-//! What the program and the Python package need of this crate's inside. It is no part of the
+//! What the program, its tests and the Python package need of this crate's inside. It is no part of the
 //! stable interface, and any release may change it.
 
 use exec::Job;
@@ -8,6 +8,7 @@ use formats::output::Style;
 pub use crate::cli::{main, out_of_memory};
 pub use crate::files::{Destination, TableFile};
 pub use crate::read_options::{column_type, one_byte, set_option, size, typed_columns};
+pub use crate::resources::adopt_gpu;
 pub use crate::statements::run_script;
 use crate::{Input, Output, Resources};
 

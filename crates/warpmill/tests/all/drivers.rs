@@ -1,6 +1,15 @@
 //! The command with a driver that is new, broken or slow. `mock_driver.cpp` stands in for it.
 
+#[path = "../../src/cli/commands/devices/trials.rs"]
+mod trials;
+
+use std::sync::Arc;
+
+use emulator::Emulator;
+use warpmill::{Device, Resources};
+
 use crate::common::{Folder, Ran};
+use trials::TRIALS;
 
 pub const MOCK: &str = include_str!("mock_driver.cpp");
 /// It is long enough for `auto` to wake the GPU.
@@ -73,12 +82,31 @@ fn a_job_knows_its_budget_before_the_gpu_opens() {
 #[test]
 fn the_check_tells_of_each_engine() {
     let ran = run(&with_driver(), "", "devices --check");
-    assert_eq!((ran.status, ran.out.matches("FAILED: the GPU failed").count()), (1, 10), "{ran:?}");
-    assert!(ran.out.contains("GB/s") && ran.said.contains("10 of the checks failed"));
+    let failures = ran.out.matches("FAILED: the GPU failed").count();
+    assert_eq!((ran.status, failures), (1, TRIALS.len()), "{ran:?}");
+    let verdict = format!("{failures} of the checks failed");
+    assert!(ran.out.contains("GB/s") && ran.said.contains(&verdict));
 
     let ran = Folder::with("").run("devices --check");
     match emulator::real_gpu() {
-        Some(_) => assert_eq!((ran.status, ran.out.matches("the same as").count()), (0, 10)),
+        Some(_) => {
+            assert_eq!((ran.status, ran.out.matches("the same as").count()), (0, TRIALS.len()))
+        }
         None => assert!(ran.status == 1 && ran.said.contains("no GPU to check"), "{ran:?}"),
     }
+}
+
+#[test]
+fn the_check_runs_every_module_of_kernels() {
+    /// No machine has a GPU of this number, so the other tests keep theirs.
+    const ORDINAL: usize = 1000;
+    let emulator = Arc::new(Emulator::new(1));
+    warpmill::internal::adopt_gpu(ORDINAL, gpu::Device::new(emulator.clone()));
+    let table = trials::table(3000);
+    for (name, trial) in TRIALS {
+        let expected = trial(&table, &Resources::new().device(Device::Cpu)).unwrap();
+        let found = trial(&table, &Resources::new().device(Device::Gpu(ORDINAL))).unwrap();
+        assert!(found == expected, "{name}");
+    }
+    assert_eq!(emulator.unused_modules(), ["matrix"]);
 }

@@ -12,6 +12,9 @@ use warpmill::{Device, Resources};
 
 use trials::TRIALS;
 
+/// The size of the trials' table.
+const ROWS: u64 = 100_000;
+
 /// List what can be used here, and why not if not
 #[derive(Args)]
 pub struct Arguments {
@@ -52,7 +55,7 @@ fn check_gpu(ordinal: usize, driver_seconds: f64, out: &mut impl Write) -> Resul
     writeln!(out, "  {:18} {:.2} s", "start-up", driver_seconds + began.elapsed().as_secs_f64())?;
     writeln!(out, "  {:18} {:.1} GB/s", "link", Power::measure(&device)?.link / 1e9)?;
 
-    let table = trials::table();
+    let table = trials::table(ROWS);
     let mut failures = 0;
     for (name, trial) in TRIALS {
         let expected = trial(&table, &Resources::new().device(Device::Cpu))?;

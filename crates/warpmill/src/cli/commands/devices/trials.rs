@@ -1,30 +1,40 @@
-//! A small job for each engine. Between them they load every module of kernels.
+//! A small job for each engine. Between them they run every module of kernels, but for the one that copies
+//! another library's CUDA arrays.
 
-use std::fmt::Write;
-use std::io::Cursor;
+use std::fmt::Write as _;
+use std::io::{Cursor, Write};
 
 use anyhow::Result;
-use warpmill::forest::{Predict, Training};
+use codec::Encoder;
+use tempfile::NamedTempFile;
+use warpmill::forest::{Explain, Predict, Training};
 use warpmill::select::{Nans, Order, Selector, Values};
 use warpmill::{
-    Convert, Explode, Format, GroupBy, Input, Machine, Method, Output, Resources, Scan, Top, bzip2,
+    Convert, Explode, Format, GroupBy, Input, Machine, Method, Output, Resources, Scan, Session,
+    Sql, Stats, Top, bzip2,
 };
-
-const ROWS: u64 = 100_000;
 
 /// Gives the bytes of its answer for a [`table`].
 pub type Trial = fn(&[u8], &Resources) -> Result<Vec<u8>>;
 
-pub const TRIALS: [(&str, Trial); 10] = [
+pub const TRIALS: [(&str, Trial); 18] = [
     ("group-by", group_by),
     ("quantiles", quantiles),
     ("typed group-by", typed_group_by),
+    ("stats", stats),
     ("convert", convert),
+    ("filter", sifted_filter),
     ("explode", explode),
     ("top", top),
     ("scan", scan),
+    ("JSON", json),
+    ("gzip", gzip),
+    ("Parquet", parquet),
+    ("SQL", sql),
+    ("session", session),
     ("selection", selection),
     ("forest", forest),
+    ("explanations", explanations),
     ("bzip2", compress_and_group),
 ];
 
@@ -34,9 +44,9 @@ fn scatter(row: u64) -> u64 {
 }
 
 /// CSV with keys, decimals, quotes and lists.
-pub fn table() -> Vec<u8> {
+pub fn table(rows: u64) -> Vec<u8> {
     let mut text = String::from("town,count,price,stops\n");
-    for number in (0..ROWS).map(scatter) {
+    for number in (0..rows).map(scatter) {
         let town = number % 1013;
         let count = number % 7;
         let price = (number % 100_003) as f64 / 100.0;
@@ -77,6 +87,18 @@ fn typed_group_by(table: &[u8], resources: &Resources) -> Result<Vec<u8>> {
     group_by(&rows(table, &Convert::new(), Format::Arrow, resources)?, resources)
 }
 
+fn stats(table: &[u8], resources: &Resources) -> Result<Vec<u8>> {
+    let mut out = Vec::new();
+    Stats::new().run(input(table), resources)?.write(&mut out, &Output::new(Format::Csv))?;
+    Ok(out)
+}
+
+/// The GPU tests the price, and leaves the root to the CPU.
+fn sifted_filter(table: &[u8], resources: &Resources) -> Result<Vec<u8>> {
+    let query = Convert::new().filter("price > 900 and sqrt(count) > 1");
+    rows(table, &query, Format::Csv, resources)
+}
+
 fn convert(table: &[u8], resources: &Resources) -> Result<Vec<u8>> {
     let query = Convert::new().filter("price > 500").select("town, count * price as total");
     rows(table, &query, Format::JsonLines, resources)
@@ -108,13 +130,64 @@ fn scan(table: &[u8], resources: &Resources) -> Result<Vec<u8>> {
     Ok(out)
 }
 
+fn json(table: &[u8], resources: &Resources) -> Result<Vec<u8>> {
+    group_by(&rows(table, &Convert::new(), Format::JsonLines, resources)?, resources)
+}
+
+fn gzip(_: &[u8], resources: &Resources) -> Result<Vec<u8>> {
+    /// The threads decode the first megabyte, so it takes more text than that.
+    const ROWS: u64 = 60_000;
+    let mut encoder = Encoder::gzip(Vec::new(), 1)?;
+    encoder.write_all(&table(ROWS))?;
+    let compressed = encoder.finish()?;
+    rows(&compressed, &Convert::new().filter("price > 990"), Format::Csv, resources)
+}
+
+fn parquet(table: &[u8], resources: &Resources) -> Result<Vec<u8>> {
+    let encoded = rows(table, &Convert::new(), Format::Parquet, resources)?;
+    // The GPU decodes only a file that has a path.
+    let mut file = NamedTempFile::new()?;
+    file.write_all(&encoded)?;
+    let joined = join(Input::new().path(file.path()), resources)?;
+    Ok([encoded, joined].concat())
+}
+
+/// A join and a sort of the table `sales`.
+const QUERY: &str = "select town, price, share from sales
+    join (select town, sum(count * price) / 10 as share from sales group by town) using (town)
+    order by price desc, town";
+
+fn join(sales: Input, resources: &Resources) -> Result<Vec<u8>> {
+    let mut out = Vec::new();
+    Sql::new(QUERY).table("sales", sales).write(&mut out, &Output::new(Format::Csv), resources)?;
+    Ok(out)
+}
+
+fn sql(table: &[u8], resources: &Resources) -> Result<Vec<u8>> {
+    join(input(table), resources)
+}
+
+fn session(table: &[u8], resources: &Resources) -> Result<Vec<u8>> {
+    let session = Session::new(resources)?;
+    session.execute(Sql::new("create table sales as from file").table("file", input(table)))?;
+    let mut out = Vec::new();
+    session.write(Sql::new(QUERY), &mut out, &Output::new(Format::Csv))?;
+    Ok(out)
+}
+
 fn selection(_: &[u8], resources: &Resources) -> Result<Vec<u8>> {
-    let numbers = Vec::from_iter((0..20 * ROWS).map(|row| scatter(row) as f32));
+    /// So many are too many for one block.
+    const VALUES: u64 = 300_000;
+    /// And so are so many winners.
+    const MANY: usize = 5000;
+    let numbers = Vec::from_iter((0..VALUES).map(|row| scatter(row) as f32));
     let values = Values::new(&numbers);
     let mut selector = Selector::new(resources)?;
     let best = selector.top(values, 100, Order::Largest)?;
-    let medians = selector.quantiles(values.rows(1000)?, &[0.5], Method::Linear, Nans::Skip)?;
-    Ok(format!("{best:?} {medians:?}").into())
+    let start = Values::new(&numbers[..2 * MANY]);
+    let half = selector.top(start, MANY, Order::Largest)?;
+    let medians = selector.quantiles(start.rows(20)?, &[0.5], Method::Linear, Nans::Skip)?;
+    Ok(format!("{best:?} {half:?} {medians:?}").into())
 }
 
 fn forest(table: &[u8], resources: &Resources) -> Result<Vec<u8>> {
@@ -123,6 +196,15 @@ fn forest(table: &[u8], resources: &Resources) -> Result<Vec<u8>> {
     let mut out = Vec::new();
     model.write(&mut out, resources)?;
     Predict::new(&model).write(input(table), &mut out, &Output::new(Format::Csv), resources)?;
+    Ok(out)
+}
+
+fn explanations(table: &[u8], resources: &Resources) -> Result<Vec<u8>> {
+    let training = Training::new("price").select("town, count").trees(2).max_depth(4);
+    let model = training.run(input(table), resources)?.into_model();
+    let mut out = Vec::new();
+    let explain = Explain::new(&model).limit(1000);
+    explain.write(input(table), &mut out, &Output::new(Format::Csv), resources)?;
     Ok(out)
 }
 
