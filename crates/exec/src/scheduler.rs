@@ -231,14 +231,14 @@ impl<W: Work> Scheduler<W> {
             self.job.tuning.wake_at_once
                 || self.monitor.confirms_takeover(device.power(), takeover.results())
         };
-        if takeover.suits(&device) && gains() && !self.monitor.is_nearly_done() {
+        if takeover.prepare(&device) && gains() && !self.monitor.is_nearly_done() {
             takeover.end_job();
         }
         if takeover.has_happened() {
             return Err(Patience::too_late());
         }
         if self.is_cpu_only {
-            return Err(gpu::Error::Unavailable("it would not have ended the scan sooner".into()));
+            return Err(gpu::Error::Unavailable("it was too slow, too small or not ready".into()));
         }
         Ok(())
     }

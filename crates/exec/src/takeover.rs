@@ -13,7 +13,7 @@ pub struct Takeover {
     /// Whether even fast threads would lose, so that watching their pace would only delay the GPU.
     pub(crate) is_certain: bool,
     /// Readies a GPU for the job while the threads work on, and says whether it could do that at once.
-    suits: Box<dyn Fn(&Device) -> bool + Send + Sync>,
+    prepare: Box<dyn Fn(&Device) -> bool + Send + Sync>,
     /// What ends the job.
     interrupt: Interrupt,
     results: AtomicU64,
@@ -21,15 +21,15 @@ pub struct Takeover {
 }
 
 impl Takeover {
-    /// One that raises the `interrupt`, if the GPU `suits` it.
+    /// One that raises the `interrupt`, if it can `prepare` the GPU.
     pub fn new(
         anew: Anew,
         is_certain: bool,
         interrupt: Interrupt,
-        suits: impl Fn(&Device) -> bool + Send + Sync + 'static,
+        prepare: impl Fn(&Device) -> bool + Send + Sync + 'static,
     ) -> Self {
-        let suits = Box::new(suits);
-        Self { anew, is_certain, suits, interrupt, results: 0.into(), has_happened: false.into() }
+        let prepare = Box::new(prepare);
+        Self { anew, is_certain, prepare, interrupt, results: 0.into(), has_happened: false.into() }
     }
 
     /// Says how many rows or groups the job has gathered by now.
@@ -41,8 +41,8 @@ impl Takeover {
         self.results.load(Relaxed)
     }
 
-    pub(crate) fn suits(&self, device: &Device) -> bool {
-        (self.suits)(device)
+    pub(crate) fn prepare(&self, device: &Device) -> bool {
+        (self.prepare)(device)
     }
 
     pub(crate) fn end_job(&self) {

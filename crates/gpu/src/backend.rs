@@ -99,7 +99,7 @@ pub trait Backend: Send + Sync {
     fn has_loaded(&self, module: &Module) -> bool;
     /// Loads a module, unless that would take the driver's compiler. It says whether the module is there.
     fn load_machine_code(&self, module: &Module) -> bool;
-    /// Whether the driver has had to compile some module's PTX, or is doing so.
+    /// Whether the driver has had to compile some module's PTX.
     fn has_compiled(&self) -> bool {
         false
     }

@@ -97,6 +97,7 @@ pub(crate) struct Driver {
     /// Whether its stream is another library's.
     borrows_stream: bool,
     modules: Mutex<HashMap<&'static str, Handle>>,
+    is_compiling: AtomicBool,
     has_compiled: AtomicBool,
     /// The driver whose modules it uses, if it is a fork.
     parent: Option<Arc<Driver>>,
@@ -137,6 +138,7 @@ impl Driver {
             streams: [0; 2],
             borrows_stream: false,
             modules: Mutex::default(),
+            is_compiling: false.into(),
             has_compiled: false.into(),
             parent: None,
             serial: false,
@@ -153,6 +155,7 @@ impl Driver {
             streams: [0; 2],
             borrows_stream: false,
             modules: Mutex::default(),
+            is_compiling: false.into(),
             has_compiled: false.into(),
             serial: self.serial,
             parent: Some(self),
@@ -190,10 +193,13 @@ impl Driver {
         if let Some(handle) = self.load_cubin(module) {
             return Ok(handle);
         }
-        self.has_compiled.store(true, Relaxed);
         let ptx = module.ptx();
         let mut handle = 0;
-        cuda!(cuModuleLoadData(&mut handle, ptx.as_ptr().cast()))?;
+        self.is_compiling.store(true, Relaxed);
+        let outcome = cuda!(cuModuleLoadData(&mut handle, ptx.as_ptr().cast()));
+        self.is_compiling.store(false, Relaxed);
+        outcome?;
+        self.has_compiled.store(true, Relaxed);
         Ok(handle)
     }
 
@@ -324,13 +330,13 @@ impl Backend for Driver {
         if let Some(parent) = &self.parent {
             return parent.load_machine_code(module);
         }
-        // Where one module needs the compiler the others do too, and the lock may be held for that.
-        if self.has_compiled() {
-            return self.has_loaded(module);
+        // The driver answers no call meanwhile.
+        if self.is_compiling.load(Relaxed) {
+            return false;
         }
+        let Ok(_current) = self.enter() else { return false };
         let Some(mut modules) = self.modules.try_lock_for(LONGEST_LOAD) else { return false };
         if !modules.contains_key(module.name)
-            && let Ok(_current) = self.enter()
             && let Some(handle) = self.load_cubin(module)
         {
             modules.insert(module.name, handle);

@@ -193,8 +193,10 @@ impl Throughput {
         self.warm = true;
         self.power = power;
         // Most threads have rested meanwhile, so only their own time tells their pace.
-        let trend = Trend::by_time_of_threads(now, self.threads);
-        trend.is_none_or(|trend| self.gains_by_takeover(now, trend))
+        match Trend::by_time_of_threads(now, self.threads) {
+            Some(trend) => self.gains_by_takeover(now, trend),
+            None => self.anew.is_some_and(|anew| anew.pages.suits(self.threads, power)),
+        }
     }
 
     /// What a GPU spares of the selecting after a scan. Values that the threads gather while it starts would have
@@ -332,6 +334,22 @@ mod tests {
         // Its time would be enough, but for the thread's slow start.
         assert!(!wakes(0.03, 70, Some(ANEW)));
         assert!(!wakes(0.005, 10_000, Some(ANEW)));
+    }
+
+    #[test]
+    fn a_gpu_that_turns_out_slow_takes_nothing_over() {
+        let pages = Decoding { compressed_bytes: PAGES.bytes, ..PAGES };
+        let confirms = |bytes, link| {
+            let mut throughput = Throughput::new(Some(pages.bytes), 4, false, Power::USUAL);
+            throughput.allow(false, Some(Anew { pages, ..ANEW }));
+            let now = Reading { elapsed: 0.2, bytes, working: 0.2, ..Reading::default() };
+            throughput.confirms_takeover(now, Power { link, size: 1.0 })
+        };
+        // Before any chunk has ended, only the footers tell of the threads.
+        for bytes in [0, 150_000_000] {
+            assert!(confirms(bytes, 24e9));
+            assert!(!confirms(bytes, 0.8e9));
+        }
     }
 
     #[test]

@@ -45,12 +45,13 @@ pub(crate) fn scan_until_open<T>(
         per_result: if spares_results { SECONDS_PER_RESULT } else { 0.0 },
     };
     let room_needed = input.columns.room_needed();
-    let suits = move |device: &Device| {
+    let prepare = move |device: &Device| {
         let has_room = device.room().is_ok_and(|room| room >= room_needed);
         has_room && WholeColumns::load_machine_code(device)
     };
     let interrupt = plan.options().interrupt.child();
-    let takeover = Arc::new(Takeover::new(anew, job.wakes_for(&at_best), interrupt.clone(), suits));
+    let takeover =
+        Arc::new(Takeover::new(anew, job.wakes_for(&at_best), interrupt.clone(), prepare));
 
     let first = Job { takeover: Some(takeover.clone()), only_scans: true, ..job.clone() };
     let began = Instant::now();

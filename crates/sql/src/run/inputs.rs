@@ -11,7 +11,7 @@ use super::pipeline::Pipeline;
 use super::{Need, Runner};
 use crate::node::{Id, Node};
 
-/// One thread makes a filter. With more keys that takes longer than it spares, unless the scan is a larger one.
+/// One thread makes a filter. With more keys that pays only for the scan of a table that is larger than theirs.
 pub(super) const MOST_FILTER_KEYS: usize = 1 << 22;
 
 /// An input that has run.

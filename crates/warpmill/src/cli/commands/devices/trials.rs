@@ -29,13 +29,14 @@ pub const TRIALS: [(&str, Trial); 18] = [
     ("scan", scan),
     ("JSON", json),
     ("gzip", gzip),
-    ("Parquet", parquet),
     ("SQL", sql),
     ("session", session),
     ("selection", selection),
     ("forest", forest),
     ("explanations", explanations),
     ("bzip2", compress_and_group),
+    // This comes last, since it ends the check where no temporary file can be made.
+    ("Parquet", parquet),
 ];
 
 /// Numbers that look random, and are the same on every machine.
