@@ -1,5 +1,5 @@
 #!/bin/bash
-# Takes the figures of docs/performance.md that need a GPU. Each part is a section of that page.
+# Takes the figures of docs/performance.md that need a GPU. Most parts are a section of that page.
 #
 #   bench/figures.sh PROGRAMS FOLDER [PART]...
 #
@@ -53,10 +53,10 @@ parquet() {
 }
 
 sql() {
-    sql_times csv h2o --devices auto cpu gpu
-    sql_times parquet --devices auto cpu gpu --runs 3
+    sql_times csv h2o --devices auto cpu gpu --gpu-memory 2G
+    sql_times parquet --devices auto cpu gpu --runs 3 --gpu-memory 2G
     sql_times csv parquet --scale 1
-    sql_times cliffs --scale 5 --devices auto cpu gpu --runs 3
+    sql_times cliffs --scale 5 --devices auto cpu gpu --runs 3 --gpu-memory 2G
     # This has a run of its own, since other processes open the GPU sooner while a session holds it.
     sql_times parquet --devices session warm
     python3 "$here/polars_times.py" --tpch "$folder/tpch-10-csv" --h2o "$(bench --make h2o)"
@@ -108,6 +108,13 @@ bzip() {
     alone --runs 1 --scale 0.2 bzip2-cliffs
 }
 
+# The jobs whose own part does not check them within little of the GPU's memory.
+little_memory() {
+    alone --runs 1 --gpu-memory 2G h2o-bz2 auto floats float-cliffs float-rows
+    alone --runs 1 --gpu-memory 2G --scale 0.2 cliffs bzip2-cliffs
+    alone --runs 1 --gpu-memory 2G --peer-trees 10 forest forest-regression forest-wide forest-large
+}
+
 package() {
     python3 "$here/package.py" memory arrow floats --h2o "$(bench --make h2o)"
     python3 "$here/package.py" forest --devices auto,cpu --runs 2
@@ -116,7 +123,7 @@ package() {
 
 if [ $# -eq 0 ]; then
     set -- tables challenge text_formats parquet sql sessions few_cores first_run odd_input devices \
-        kernels selection bzip package
+        kernels selection bzip little_memory package
 fi
 for part in "$@"; do
     echo "== $part"

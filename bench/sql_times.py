@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import functools
+import hashlib
 import os
 import re
 import statistics
@@ -91,7 +92,32 @@ def ours(arguments: argparse.Namespace, words: list[str], device: str) -> tuple[
 
 
 def seconds_on_each_device(arguments: argparse.Namespace, words: list[str]) -> list[float]:
-    return [ours(arguments, words, device)[0] for device in arguments.devices]
+    """Times a command whose output is discarded."""
+    discarding = [*words, "--output=/dev/null"]
+    return [ours(arguments, discarding, device)[0] for device in arguments.devices]
+
+
+def digest_of(command: list[str]) -> bytes:
+    """The hash of a command's output, which may be too large to hold."""
+    digest = hashlib.sha256()
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        assert process.stdout is not None
+        while piece := process.stdout.read(1 << 20):
+            digest.update(piece)
+    if process.returncode != 0:
+        raise SystemExit(f"{command} failed")
+    return digest.digest()
+
+
+def check_within_gpu_memory(arguments: argparse.Namespace, words: list[str]) -> None:
+    """With `--gpu-memory`, a command must write on the GPU just what it does on the CPU."""
+    if arguments.gpu_memory is None:
+        return
+    command = [arguments.warpmill, *words, "--quiet"]
+    on_cpu = digest_of([*command, "--device=cpu"])
+    on_gpu = digest_of([*command, "--device=gpu", f"--gpu-memory={arguments.gpu_memory}"])
+    if on_gpu != on_cpu:
+        raise SystemExit(f"{command} writes other bytes with less GPU memory")
 
 
 @functools.cache
@@ -138,6 +164,7 @@ def compare(arguments: argparse.Namespace, folder: Path, queries: dict[str, str]
     all_seconds = []
     for name, query in queries.items():
         answers = [answer(arguments, query, folder, device) for device in arguments.devices]
+        check_within_gpu_memory(arguments, ["sql", query, f"--tables={folder}"])
         seconds = [own for own, _ in answers]
         tables = [rows_of(table) for _, table in answers]
         expected = tables[0]
@@ -182,6 +209,7 @@ def h2o(arguments: argparse.Namespace) -> None:
 
     def time_row(name: str, words: list[str], their_statement: str) -> None:
         seconds = seconds_on_each_device(arguments, words)
+        check_within_gpu_memory(arguments, words)
         if arguments.peer:
             their_seconds, _ = theirs(arguments, database, their_statement)
             seconds.append(their_seconds)
@@ -189,14 +217,14 @@ def h2o(arguments: argparse.Namespace) -> None:
 
     print_heading("h2o, to CSV that is discarded", arguments.devices, arguments.peer)
     for name, query in H2O.items():
-        words = ["sql", query, f"--table=h2o={arguments.h2o}", "--output=/dev/null"]
+        words = ["sql", query, f"--table=h2o={arguments.h2o}"]
         time_row(name, words, f"copy ({query}) to '/dev/null' (format csv, use_tmp_file false)")
     time_row("stats", ["stats", str(arguments.h2o)], "summarize h2o")
 
 
 def memory_on_cpu(arguments: argparse.Namespace, words: list[str]) -> int:
     """The most bytes of memory that a command takes without the GPU."""
-    command = [arguments.warpmill, *words, "--quiet", "--device=cpu"]
+    command = [arguments.warpmill, *words, "--quiet", "--device=cpu", "--output=/dev/null"]
     _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
     if status != 0:
         raise SystemExit(f"{command} failed")
@@ -205,7 +233,7 @@ def memory_on_cpu(arguments: argparse.Namespace, words: list[str]) -> int:
 
 def memory_on_gpu(arguments: argparse.Namespace, words: list[str]) -> int:
     """The most bytes that any step of a query takes there."""
-    command = [arguments.warpmill, *words, "-v", "--device=gpu"]
+    command = [arguments.warpmill, *words, "-v", "--device=gpu", "--output=/dev/null"]
     said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     return 10**6 * max(map(int, re.findall(r"gpu: .*, memory (\d+) MB", said)), default=0)
 
@@ -218,12 +246,13 @@ def cliffs(arguments: argparse.Namespace) -> None:
         names = "select range as key, range % 7 as weight from range(1000000)"
         duckdb.execute(f"copy ({FACTS.format(rows=rows)}) to '{folder}/facts.parquet'")
         duckdb.execute(f"copy ({names}) to '{folder}/names.parquet'")
-    flags = [f"--tables={folder}", "--output=/dev/null"]
+    tables = f"--tables={folder}"
     for name, query in CLIFFS.items():
-        even = ["sql", query.format(key="even"), *flags]
+        even = ["sql", query.format(key="even"), tables]
+        hot = ["sql", query.format(key="hot"), tables]
         cases = {
             "even keys": even,
-            "one hot key": ["sql", query.format(key="hot"), *flags],
+            "one hot key": hot,
             "less memory": [*even, f"--memory={memory_on_cpu(arguments, even) // 4}"],
         }
         if "gpu" in arguments.devices and (used := memory_on_gpu(arguments, even)):
@@ -231,6 +260,8 @@ def cliffs(arguments: argparse.Namespace) -> None:
         print_heading(f"{rows} rows: {name}", arguments.devices)
         for case, words in cases.items():
             print_row(case, seconds_on_each_device(arguments, words))
+        check_within_gpu_memory(arguments, even)
+        check_within_gpu_memory(arguments, hot)
 
 
 def main() -> None:
@@ -245,6 +276,9 @@ def main() -> None:
     parser.add_argument("--devices", nargs="+", default=["auto", "cpu"])
     parser.add_argument(
         "--runs", type=int, default=1, help="a process has their median, a call their best"
+    )
+    parser.add_argument(
+        "--gpu-memory", help="also check that the GPU gives the same bytes within this"
     )
     parser.add_argument("--no-peer", dest="peer", action="store_false", help="leave DuckDB out")
     arguments = parser.parse_args()

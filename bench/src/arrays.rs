@@ -151,8 +151,7 @@ pub fn check(bench: &Bench) -> Result<()> {
         return Ok(());
     }
     let mut selectors = vec![Selector::on_cpu()];
-    selectors
-        .extend(bench.has_gpu.then(|| Device::open(0)).transpose()?.as_ref().map(Selector::on_gpu));
+    selectors.extend(bench.open_gpu()?.as_ref().map(Selector::on_gpu));
     check_type::<f32>(bench, &mut selectors)?;
     check_type::<f64>(bench, &mut selectors)?;
     check_type::<i16>(bench, &mut selectors)?;
@@ -217,6 +216,11 @@ fn one_read<T: Number>(bench: &Bench, values: &[T]) -> f64 {
     (0..=bench.runs).map(once).fold(f64::INFINITY, f64::min)
 }
 
+/// Values on the GPU as a caller would have them, outside the budget.
+fn as_callers<T: Number>(device: &Device, values: &[T]) -> gpu::Result<Buffer<T>> {
+    Buffer::from_slice(&device.with_budget(usize::MAX), values)
+}
+
 /// Times so many `times` the usual count. More than that is too much to sort, so there the devices
 /// must agree, and the median must halve the values.
 fn row<T: Number>(
@@ -253,8 +257,8 @@ fn row<T: Number>(
     print("cpu", on_cpu, format!(", one read {:.3}", 1e3 * one_read(bench, &values)));
     let mut peers = vec![("numpy", "partition", vec![on_cpu[0]])];
     if let Some(device) = device {
-        let buffer = Buffer::from_slice(device, &values)?;
-        let extra = device.with_budget(usize::MAX);
+        let buffer = as_callers(device, &values)?;
+        let extra = device.with_budget(device.capacity());
         // SAFETY: the buffer has just been filled, and outlives the calls.
         let resident = unsafe { Values::on_gpu(bytemuck::cast(buffer.pointer()), values.len()) };
         let times = time(bench, &mut Selector::on_gpu(&extra), (resident, &values), &mut expected)?;
@@ -297,7 +301,7 @@ fn row<T: Number>(
 /// Times normal data of each type and size, or else the odd shapes.
 pub fn floats(bench: &Bench, cliffs: bool) -> Result<()> {
     println!("\nSelection in ms: the median, the top 100 with indices, and 101 percentiles");
-    let device = bench.has_gpu.then(|| Device::open(0)).transpose()?;
+    let device = bench.open_gpu()?;
     if cliffs {
         let shapes = [Shape::Sorted, Shape::Constant, Shape::TwoValued, Shape::AgainstTheSample];
         return shapes
@@ -315,8 +319,8 @@ pub fn floats(bench: &Bench, cliffs: bool) -> Result<()> {
 pub fn rows(bench: &Bench) -> Result<()> {
     let count = ((bench.scale * f64::from(1 << 28)) as usize).max(1 << 24).next_power_of_two();
     let values = make::<f32>(bench, Shape::Normal, count);
-    let device = bench.has_gpu.then(|| Device::open(0)).transpose()?;
-    let buffer = device.as_ref().map(|device| Buffer::from_slice(device, &values)).transpose()?;
+    let device = bench.open_gpu()?;
+    let buffer = device.as_ref().map(|device| as_callers(device, &values)).transpose()?;
     let mut sides = vec![("cpu", Selector::on_cpu(), Values::on_host(&values))];
     sides.extend(device.iter().zip(&buffer).map(|(device, buffer)| {
         // SAFETY: the buffer has been filled, and outlives the calls.

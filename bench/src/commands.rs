@@ -68,8 +68,12 @@ pub fn within_gpu_memory(
     mut command: Command,
     output: &Path,
 ) -> Result<Option<Timing>> {
-    let size = bench.gpu_memory.as_ref().filter(|_| bench.has_gpu);
-    size.map(|size| best_of(1, command.args(["--gpu-memory", size]), output)).transpose()
+    match bench.gpu_memory {
+        Some(bytes) if bench.has_gpu => {
+            best_of(1, command.arg(format!("--gpu-memory={bytes}")), output).map(Some)
+        }
+        _ => Ok(None),
+    }
 }
 
 /// Prints a question's times, and gives them in seconds: auto, cpu, and gpu if there is one.

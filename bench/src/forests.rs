@@ -120,7 +120,7 @@ pub fn time(bench: &Bench, task: &str, rows: f64, features: usize) -> Result<()>
             answer,
         ))
     };
-    let device = bench.has_gpu.then(|| Device::open(0)).transpose()?;
+    let device = bench.open_gpu()?;
     let mut ours = Vec::new();
     let trees = bench.peer_trees.unwrap_or(bench.trees);
     let on_cpu = (trees > 0).then_some(("cpu", None, trees, bench.peer_runs));

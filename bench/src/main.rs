@@ -21,6 +21,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
+use gpu::Device;
 
 use workloads::Workload;
 
@@ -146,9 +147,10 @@ struct Bench {
     /// A program for the challenge alone, which is run as PROGRAM FILE THREADS
     #[arg(long, value_name = "PROGRAM")]
     record: Option<PathBuf>,
-    /// Also run each command on the GPU within so much of its memory, and check its answer
-    #[arg(long, value_name = "SIZE")]
-    gpu_memory: Option<String>,
+    /// Also run each command on the GPU within so much of its memory, and check its answer. Forests
+    /// and selection run only within it
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_size::parse_size(text))]
+    gpu_memory: Option<u64>,
     /// Print what `warpmill -v` said on each best run
     #[arg(short, long)]
     verbose: bool,
@@ -157,6 +159,17 @@ struct Bench {
     floor: Option<Option<PathBuf>>,
     #[arg(skip)]
     has_gpu: bool,
+}
+
+impl Bench {
+    /// The GPU, if there is one, within `--gpu-memory`.
+    fn open_gpu(&self) -> Result<Option<Device>> {
+        if !self.has_gpu {
+            return Ok(None);
+        }
+        let budget = self.gpu_memory.map_or(usize::MAX, |bytes| bytes as usize);
+        Ok(Some(Device::open(0)?.with_budget(budget)))
+    }
 }
 
 fn main() -> Result<()> {
