@@ -15,7 +15,8 @@ const THREAD_SECONDS_PER_COMPRESSED_BYTE: f64 = 1.25e-9;
 const THREAD_SECONDS_PER_INFLATED_BYTE: f64 = 0.1e-9;
 /// Bytes of pages a second that the host reads, checks and hands to a GPU.
 const FEEDING_RATE: f64 = 15e9;
-/// And that the kernels inflate and work on, on a GPU of size 1.
+/// And that the kernels inflate and work on, on a GPU of size 1. That leaves out the launches that wait for one long
+/// page, which take no longer on a smaller GPU.
 const KERNEL_RATE: f64 = 30e9;
 /// With their filters and the steps after them, scans often take the threads so many times their decoding.
 const WHOLE_WORK: f64 = 3.0;
