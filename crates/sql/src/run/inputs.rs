@@ -26,8 +26,6 @@ pub(super) struct Inputs<'c> {
     /// A row is not needed if an equality among these finds it no partner in an earlier input.
     conditions: &'c [Expr],
     pub done: Vec<Done>,
-    /// An input with more rows gives the next no filter.
-    pub most_keys: usize,
 }
 
 /// The two columns that a condition says are equal, both ways round.
@@ -67,16 +65,13 @@ impl WantedKeys {
 
 impl<'c> Inputs<'c> {
     pub fn new(conditions: &'c [Expr]) -> Self {
-        Self { conditions, done: Vec::new(), most_keys: usize::MAX }
+        Self { conditions, done: Vec::new() }
     }
 
     /// What the inputs so far ask of the later ones.
     pub fn wanted_keys(&self) -> Vec<WantedKeys> {
         let mut all = Vec::new();
-        for Done { rows, is_whole_file, .. } in &self.done {
-            if *is_whole_file || rows.rows > self.most_keys {
-                continue;
-            }
+        for Done { rows, .. } in self.done.iter().filter(|earlier| !earlier.is_whole_file) {
             for [own, other] in self.conditions.iter().flat_map(equal_columns) {
                 if rows.fields().any(|field| field.name() == other) {
                     let rows = rows.only(|id| id == other);
@@ -104,11 +99,23 @@ impl<'c> Inputs<'c> {
         &mut self,
         runner: &Runner<'_>,
         place: usize,
+        pipeline: Pipeline,
+        need: &Need,
+    ) -> Result<()> {
+        self.collect_for_keys(runner, place, pipeline, &self.wanted_keys(), need)
+    }
+
+    /// The same, where only the `wanted` keys thin it out.
+    pub fn collect_for_keys(
+        &mut self,
+        runner: &Runner<'_>,
+        place: usize,
         mut pipeline: Pipeline,
+        wanted: &[WantedKeys],
         need: &Need,
     ) -> Result<()> {
         let executor = runner.executor;
-        for keys in self.wanted_keys() {
+        for keys in wanted {
             keys.thin(executor, &mut pipeline)?;
         }
         let is_whole_file = pipeline.is_whole_file();

@@ -7,7 +7,7 @@ use operators::Relation;
 use operators::join::{JoinKind, Output, join_all, join_two};
 
 use super::inputs::Inputs;
-use super::late_scans::{most_keys_for, take_late_scans};
+use super::late_scans::{keys_worth_a_filter, take_late_scans};
 use super::partners::{MOST_CELLS, fuse};
 use super::pipeline::Pipeline;
 use super::{Need, Runner};
@@ -75,8 +75,9 @@ impl Runner<'_> {
         }
         inputs.collect(self, last_place, largest, below)?;
         for (place, scan) in late_scans {
-            inputs.most_keys = most_keys_for(&scan);
-            inputs.run(self, place, scan, below)?;
+            let keys = keys_worth_a_filter(inputs.wanted_keys(), &scan);
+            let pipeline = self.pipeline(scan, below)?;
+            inputs.collect_for_keys(self, place, pipeline, &keys, below)?;
         }
         self.join_tables(None, inputs.into_relations(), conditions, need)
     }

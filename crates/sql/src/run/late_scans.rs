@@ -5,14 +5,14 @@
 
 use expr::Expr;
 
-use super::inputs::{MOST_FILTER_KEYS, equal_columns};
+use super::inputs::{MOST_FILTER_KEYS, WantedKeys, equal_columns};
 use crate::node::{Ids, Node, Operator, Scan};
 
 /// The filter of a key takes about as long to make as so many bytes of a file take to scan.
 const BYTES_PER_KEY: u64 = 32;
 
-/// Takes the scans that are to wait out of a join's `smaller` inputs, which have their places and come by size.
-/// It gives the largest of them first, whose keys may then thin out the next.
+/// Removes the late scans from a join's `smaller` inputs, which are in order of size, each with its place in the join.
+/// It gives them from the largest down, since the keys of one may thin out the next.
 pub(super) fn take_late_scans(
     smaller: &mut Vec<(usize, Node)>,
     largest: &Node,
@@ -45,8 +45,10 @@ fn is_read_whole(node: &Node, offered: &Ids, conditions: &[Expr]) -> bool {
     !scan.is_text() && !is_tied
 }
 
-/// Up to how many keys a filter pays for the scan of a table that has waited.
-pub(super) fn most_keys_for(scan: &Node) -> usize {
+/// Those of the `wanted` keys that are few enough for their filter to pay in a late scan.
+pub(super) fn keys_worth_a_filter(mut wanted: Vec<WantedKeys>, scan: &Node) -> Vec<WantedKeys> {
     let paid_for = scan.bytes(|_| true) / BYTES_PER_KEY;
-    (paid_for as usize).min(MOST_FILTER_KEYS)
+    let most_keys = (paid_for as usize).min(MOST_FILTER_KEYS);
+    wanted.retain(|keys| keys.rows.rows <= most_keys);
+    wanted
 }

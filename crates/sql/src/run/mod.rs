@@ -1,7 +1,6 @@
 //! Runs a tree of operators. Those that fuse become a `pipeline`, and the others work on whole `tables`.
 //! Some have several `inputs`, and `joins` may make small tables the `partners` of a scan, or put them off as `late_scans`.
-//! Of the `subqueries`, those that are
-//! `constants` run first. Some cells keep their `spelling`.
+//! Of the `subqueries`, those that are `constants` run first. Some cells keep their `spelling`.
 //! A `sort` may have a limit. A result that is sorted and written as text goes as `sorted_lines`.
 //! A `lookahead` tells the executor how much Parquet is to come.
 
