@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 /// A start that takes longer is compiling kernels or powering the GPU up, and no idle core hastens that.
-const LONGEST: Duration = Duration::from_millis(300);
+pub(crate) const LONGEST: Duration = Duration::from_millis(300);
 
 #[derive(Default)]
 pub(crate) struct Rest {

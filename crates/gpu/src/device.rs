@@ -93,13 +93,12 @@ impl Device {
     /// Loads a module, unless that would take the driver's compiler or outlast its patience. It says whether
     /// the module is there.
     pub fn load_machine_code(&self, module: &'static Module) -> bool {
-        match &self.patience {
-            Some(patience) if !self.backend.has_loaded(module) => {
-                let backend = self.backend.clone();
-                patience.wait_for(move || Ok(backend.load_machine_code(module))).unwrap_or(false)
-            }
-            _ => self.backend.load_machine_code(module),
+        if self.backend.has_loaded(module) {
+            return true;
         }
+        let Some(patience) = &self.patience else { return self.backend.load_machine_code(module) };
+        let backend = self.backend.clone();
+        patience.wait_for(move || Ok(backend.load_machine_code(module))).unwrap_or(false)
     }
 
     /// Its speed and its link's. The first call measures them, which takes some milliseconds.

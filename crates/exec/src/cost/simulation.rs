@@ -4,6 +4,7 @@
 use gpu::Power;
 
 use super::{Anew, COLD_EXIT, COLD_START, Decoding, Pace, Reading, Throughput, resting_threads};
+use crate::rest;
 
 const TICK: f64 = 0.001;
 /// The bytes a second that one thread reads.
@@ -129,8 +130,7 @@ impl Machine {
     }
 
     fn scan_under_auto(&self, scan: Scan) -> f64 {
-        /// Threads rest for at most so many seconds.
-        const REST: f64 = 0.3;
+        let longest_rest = rest::LONGEST.as_secs_f64();
         let total = scan.pages.bytes;
         let thread_rate = total as f64 / self.scan_on_cpu(scan) / self.threads as f64;
         let mut throughput = Throughput::new(Some(total), self.threads, false, Power::USUAL);
@@ -140,7 +140,7 @@ impl Machine {
         let mut is_open = false;
         let mut now = Reading::default();
         while now.bytes < total {
-            let is_resting = !is_open && woken_at.is_some_and(|at| now.elapsed < at + REST);
+            let is_resting = !is_open && woken_at.is_some_and(|at| now.elapsed < at + longest_rest);
             let resting = if is_resting { resting_threads(self.threads, true) } else { 0 };
             now.elapsed += TICK;
             now.working += TICK * (self.threads - resting) as f64;

@@ -49,7 +49,7 @@ impl Selecting {
 pub struct Anew {
     /// What it would decode, for the whole job and for the scans that follow.
     pub pages: Decoding,
-    /// The threads' seconds for those scans.
+    /// The threads' seconds for the scans that follow.
     pub later: f64,
     /// A thread's seconds, after the scan, for each of the job's [`Reading::results`], if a GPU would spare them.
     pub per_result: f64,

@@ -82,16 +82,12 @@ fn a_job_knows_its_budget_before_the_gpu_opens() {
 #[test]
 fn the_check_tells_of_each_engine() {
     let ran = run(&with_driver(), "", "devices --check");
-    let failures = ran.out.matches("FAILED: the GPU failed").count();
-    assert_eq!((ran.status, failures), (1, TRIALS.len()), "{ran:?}");
-    let verdict = format!("{failures} of the checks failed");
-    assert!(ran.out.contains("GB/s") && ran.said.contains(&verdict));
+    assert_eq!((ran.status, ran.out.matches("FAILED: the GPU failed").count()), (1, 18), "{ran:?}");
+    assert!(ran.out.contains("GB/s") && ran.said.contains("18 of the checks failed"));
 
     let ran = Folder::with("").run("devices --check");
     match emulator::real_gpu() {
-        Some(_) => {
-            assert_eq!((ran.status, ran.out.matches("the same as").count()), (0, TRIALS.len()))
-        }
+        Some(_) => assert_eq!((ran.status, ran.out.matches("the same as").count()), (0, 18)),
         None => assert!(ran.status == 1 && ran.said.contains("no GPU to check"), "{ran:?}"),
     }
 }
